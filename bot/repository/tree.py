@@ -1,0 +1,98 @@
+"""What it means to read a set of files, whether they are a commit or an edited checkout."""
+
+import codecs
+from typing import NamedTuple, Protocol
+
+from bot.errors import Problem
+
+MAX_FILE_BYTES = 2 * 1024 * 1024
+
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+# macOS leaves these out when it compares file names.
+_INVISIBLE = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF])
+
+
+class NoSuchFile(Problem):
+    """The path names no file of the tree."""
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+class Tree(Protocol):
+    """Paths are always from the repository's root."""
+
+    async def files(self) -> list[str]:
+        """Every file, sorted."""
+
+    async def read(self, path: str) -> bytes:
+        """A file's bytes. Raises NoSuchFile, or Problem past 2 MB. A symlink is followed only within the tree."""
+
+    async def search(self, pattern: str, path: str | None = None) -> list[Match]:
+        """The first 200 lines that match an extended regular expression, or the plain text if it is not one."""
+
+
+class Encoding(NamedTuple):
+    mark: bytes
+    codec: str
+
+
+def encoding_of(data: bytes) -> Encoding | None:
+    """How a file's text is stored, or None for a binary file."""
+    marked = [Encoding(mark, codec) for mark, codec in _MARKS if data.startswith(mark)]
+    for encoding in (*marked, Encoding(b"", "utf-8"), Encoding(b"", "latin-1")):
+        try:
+            text = data[len(encoding.mark) :].decode(encoding.codec)
+        except UnicodeDecodeError:
+            continue
+        return None if "\0" in text else encoding
+    return None
+
+
+def decode(data: bytes) -> str | None:
+    """A file's text, without its byte-order mark, or None for a binary file."""
+    encoding = encoding_of(data)
+    return None if encoding is None else data[len(encoding.mark) :].decode(encoding.codec)
+
+
+def is_git_name(name: str) -> bool:
+    """Whether some file system would take this name for `.git`."""
+    return name.translate(_INVISIBLE).lower().rstrip(". ") in (".git", "git~1")
+
+
+def clean_path(path: str) -> str:
+    """The plain form of a path inside a repository; the root is the empty string."""
+    if any(character < " " or "\ud800" <= character <= "\udfff" for character in path):
+        raise Problem("A path cannot hold control characters.")
+    if path.startswith("/"):
+        raise Problem(f"`{path}` is an absolute path. Give the path from the repository's root.")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if ".." in parts:
+        raise Problem(f"`{path}` has `..` in it. Give the path from the repository's root.")
+    if any(is_git_name(part) for part in parts):
+        raise Problem(f"`{path}` is inside `.git`, which cannot be read or changed.")
+    return "/".join(parts)
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether a clean path is the folder or lies under it, by whole segments."""
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def printable(path: str) -> str:
+    """A file name that is not UTF-8 in a form that can be stored and shown."""
+    return path.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def too_large(path: str) -> Problem:
+    return Problem(f"`{path}` is larger than 2 MB, the most that can be read. Search it instead.")
