@@ -1,0 +1,134 @@
+"""The forms that settings take. An error says what is expected and never repeats the value, which may be a secret."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, SecretStr
+
+_SECONDS = {
+    name: seconds
+    for names, seconds in {
+        "ms": 0.001,
+        "s sec secs second seconds": 1,
+        "m min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86400,
+        "w week weeks": 604800,
+    }.items()
+    for name in names.split()
+}
+_NUMBER = r"(\d+(?:\.\d+)?|\.\d+)"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `90s`, `5m`, `4h`, `7d`, `1h30m` or a bare number."""
+    text = text.strip().lower()
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    part = rf"{_NUMBER}\s*([a-z]+)\s*"
+    parts = re.findall(part, text)
+    if not re.fullmatch(f"(?:{part})+", text) or any(unit not in _SECONDS for _, unit in parts):
+        raise ValueError("must be a duration such as 90s, 5m, 4h or 7d")
+    return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+
+
+def _duration(value: Any) -> Any:
+    return parse_duration(value) if isinstance(value, str) else value
+
+
+def _size(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (match := re.fullmatch(rf"{_NUMBER}\s*(?:([kmgt])(i?))?b?", value.lower())):
+        raise ValueError("must be a size such as 500MB or 20GB")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " "))
+
+
+def _count(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"\d{1,3}(?:[, _]\d{3})+", value):
+        return re.sub(r"\D", "", value)
+    if match := re.fullmatch(rf"{_NUMBER}\s*([km])", value.lower()):
+        return round(float(match[1]) * (1000 if match[2] == "k" else 1_000_000))
+    return value
+
+
+def _split(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [item for part in value.strip("[]").split(",") if (item := part.strip().strip("\"'"))]
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _web_url(value: str) -> str:
+    try:
+        parts = urlsplit(value)
+        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in value:
+        raise ValueError("must be a URL that starts with https:// or http://")
+    return value
+
+
+def _database_url(value: str) -> str:
+    scheme, separator, rest = value.partition("://")
+    dialect = scheme.lower().partition("+")[0]
+    if separator and dialect in ("postgres", "postgresql"):
+        return f"postgresql+psycopg://{rest}"
+    if separator and dialect == "sqlite":
+        return f"sqlite+aiosqlite://{rest}"
+    raise ValueError("must start with postgres://, postgresql:// or sqlite://")
+
+
+def _token(value: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", value.get_secret_value()):
+        raise ValueError("holds a space or an unusual character; copy it again")
+    return value
+
+
+def _fernet_key(value: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[A-Za-z0-9_+/-]{43}=", value.get_secret_value()):
+        raise ValueError("must hold Fernet keys; make one with: openssl rand -base64 32 | tr '+/' '-_'")
+    return value
+
+
+def _host(value: str) -> str:
+    host = value.lower().split("://")[-1].rstrip("/")
+    if not re.fullmatch(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::\d+)?|[0-9a-f:]+", host):
+        raise ValueError("must list host names, such as git.example.com, with no path or wildcard")
+    return host
+
+
+def _slack_id(value: str) -> str:
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]+", value):
+        raise ValueError("must list Slack ids such as U012AB3CD or C012AB3CD, not names")
+    return value
+
+
+def _path(value: Path) -> Path:
+    try:
+        return value.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("starts with a home folder that does not exist") from None
+
+
+Commas = BeforeValidator(_split)
+Lower = BeforeValidator(_lower)
+Duration = Annotated[float, BeforeValidator(_duration)]
+Size = Annotated[int, BeforeValidator(_size)]
+Count = Annotated[int, BeforeValidator(_count)]
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+ApiRoot = Annotated[WebUrl, AfterValidator(lambda url: url.rstrip("/") + "/")]
+DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
+FernetKey = Annotated[SecretStr, AfterValidator(_fernet_key)]
+Hosts = Annotated[list[Annotated[str, AfterValidator(_host)]], Commas]
+SlackIds = Annotated[list[Annotated[str, AfterValidator(_slack_id)]], Commas]
+FullPath = Annotated[Path, AfterValidator(_path)]

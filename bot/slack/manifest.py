@@ -1,0 +1,53 @@
+"""The Slack app's manifest, for Socket Mode or for HTTP mode."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from bot.errors import Problem
+
+EVENTS_PATH = "/slack/events"
+
+
+def manifest(url: str | None = None) -> dict[str, Any]:
+    """With the server's public URL, the manifest is for HTTP mode."""
+    import yaml
+
+    app: dict[str, Any] = yaml.safe_load(_source().read_text(encoding="utf-8"))
+    if url:
+        endpoint = _endpoint(url)
+        app["settings"]["socket_mode_enabled"] = False
+        app["settings"]["event_subscriptions"]["request_url"] = endpoint
+        app["settings"]["interactivity"]["request_url"] = endpoint
+        for command in app["features"]["slash_commands"]:
+            command["url"] = endpoint
+    return app
+
+
+def manifest_yaml(url: str | None = None) -> str:
+    import yaml
+
+    return yaml.safe_dump(manifest(url), sort_keys=False, allow_unicode=True, width=120)
+
+
+def create_app_link() -> str:
+    """A link that opens Slack's "Create an app" with the manifest filled in."""
+    compact = json.dumps(manifest(), separators=(",", ":"))
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"
+
+
+def bot_scopes() -> list[str]:
+    return list(manifest()["oauth_config"]["scopes"]["bot"])
+
+
+def _source() -> Path:
+    in_wheel = Path(__file__).with_name("manifest.yml")
+    return in_wheel if in_wheel.exists() else Path(__file__).parents[2] / "manifest.yml"
+
+
+def _endpoint(url: str) -> str:
+    scheme, _, rest = url.strip().rpartition("://")
+    if scheme.lower() not in ("", "https") or not rest.strip("/"):
+        raise Problem("Slack only calls https:// addresses. Give the server's public one: https://codeplot.example.com")
+    return f"https://{rest.rstrip('/').removesuffix(EVENTS_PATH)}{EVENTS_PATH}"
