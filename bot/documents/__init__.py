@@ -1,0 +1,1 @@
+"""Decision records and requirements documents: their content, checks, conventions and Markdown."""

@@ -1,0 +1,96 @@
+"""Check that what is cited exists at the commit."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.documents.mentions import Listing, mentions, plain_path, split_citation
+from bot.errors import Problem
+from bot.repository.tree import Tree, decode
+
+
+class Citation(BaseModel):
+    """`text` is as it was written, and `path` is from the repository's root."""
+
+    model_config = ConfigDict(frozen=True)
+
+    text: str
+    path: str
+    first: int | None = None
+    last: int | None = None
+    problem: str | None = None
+
+    @property
+    def label(self) -> str:
+        if self.first is None:
+            return self.path
+        return f"{self.path}:{self.first}" + (f"-{self.last}" if self.last != self.first else "")
+
+
+async def check_citations(
+    citations: Sequence[str], prose: str, tree: Tree | None, *, new_files: Sequence[str] = ()
+) -> list[Citation]:
+    """One result for each place that is cited, in the list or in the prose. Files still to be made are left out."""
+    listing = Listing(await tree.files() if tree else [])
+    planned = Listing(plain_path(path) for path in new_files)
+    listed = [text for citation in citations for text in split_ranges(citation)]
+    results: dict[str, Citation] = {}
+    for text in dict.fromkeys([*listed, *(mentions(prose, listing) if tree else ())]):
+        path, first, last = split_citation(text)
+        if path not in listing:
+            if first is None and (path in planned or planned.ending_with(path)):
+                continue
+            # Prose may shorten a path. The list is for machines too, and may not.
+            matches = [] if text in listed else listing.ending_with(path)
+            if len(matches) == 1:
+                path = matches[0]
+            elif matches and first is None:
+                continue
+        citation = Citation(text=text, path=listing.files.get(path, path), first=first, last=last)
+        if citation.label not in results:
+            problem = await _problem(citation, path, listing, tree)
+            results[citation.label] = citation.model_copy(update={"problem": problem})
+    return list(results.values())
+
+
+def split_ranges(citation: str) -> list[str]:
+    """`a.py:1-5,9` is two citations."""
+    match = re.fullmatch(r"(.+):(\d+(?:-\d+)?(?:, ?\d+(?:-\d+)?)+)", citation.strip())
+    return [f"{match[1]}:{lines.strip()}" for lines in match[2].split(",")] if match else [citation.strip()]
+
+
+async def _problem(citation: Citation, path: str, listing: Listing, tree: Tree | None) -> str | None:
+    if tree is None:
+        return f"`{citation.text}` cannot be checked, because this session has no repository."
+    if "://" in path:
+        return f"`{citation.text}` is a URL, not a path in the repository."
+    if path not in listing:
+        near = _nearest(path, listing)
+        return f"`{path}` does not exist at this commit." + (f" Did you mean `{near}`?" if near else "")
+    if citation.first is None or citation.last is None:
+        return None
+    if path in listing.folders:
+        return f"`{citation.label}` gives lines, but `{path}` is a folder."
+    if not 1 <= citation.first <= citation.last:
+        return f"`{citation.label}` is not a range: lines count from 1, and the first comes before the last."
+    try:
+        text = decode(await tree.read(citation.path))
+    except Problem as problem:
+        return f"The lines of `{citation.label}` cannot be checked. {problem}"
+    if text is None:
+        return f"`{citation.label}` gives lines, but `{path}` is a binary file."
+    length = text.count("\n") + (not text.endswith("\n") and bool(text))
+    if citation.last > length:
+        return f"`{citation.label}` is past the end of the file, which has {length} line{'s' * (length != 1)}."
+    return None
+
+
+def _nearest(path: str, listing: Listing) -> str | None:
+    folder, _, name = path.lower().rpartition("/")
+    # Comparing with each path of a large repository would take seconds.
+    likely = [known for known in listing.files if known.lower().rpartition("/")[2] == name]
+    cutoff = 0.3 if likely else 0.8
+    likely = likely or [known for known in listing.files if known.lower().rpartition("/")[0] == folder]
+    return next(iter(difflib.get_close_matches(path, likely[:1000], n=1, cutoff=cutoff)), None)

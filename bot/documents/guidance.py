@@ -1,0 +1,83 @@
+"""What a repository has already decided, and the rules it sets, for the agent to read before it asks."""
+
+import re
+
+from bot.documents.conventions import Convention
+from bot.documents.outline import Outline, read_text
+from bot.documents.status import status_of
+from bot.repository.tree import Tree
+
+_RULES = re.compile(
+    r"(?:\.github/|docs?/|\.claude/)?(?:(?:AGENTS?|CLAUDE|GEMINI|CONVENTIONS|ARCHITECTURE|CONTRIBUTING|STYLE_?GUIDE)"
+    r"(?:\.(?:md|rst|txt|adoc))?|copilot-instructions\.md)|\.(?:cursor|windsurf|cline)rules"
+    r"|(?:\.cursor/rules|\.clinerules|\.claude/rules|\.github/instructions)/.+\.mdc?",
+    re.IGNORECASE,
+)
+_NESTED_RULES = re.compile(r"(?!.*node_modules/|vendor/).+/(?:AGENTS|CLAUDE)\.md")
+_MOST_RECORDS = 100
+_MOST_RULES = 12
+_RECORDS_INTRO = "## Existing decision records, newest first\nSay so when the goal conflicts with one that stands."
+_RULES_INTRO = "## The repository's rules for contributors\nSay so when the goal conflicts with them."
+
+
+async def guidance(tree: Tree | None, convention: Convention, max_chars: int) -> str:
+    if tree is None:
+        return ""
+    rules = await _rules(tree)
+    template = _template_note(convention)
+    room = max_chars - len(template) - 4
+    # The records get what the rules do not need, and at least three fifths.
+    rules_need = sum(len(head) + len(body) + 2 for head, body in rules) + len(_RULES_INTRO) if rules else 0
+    records = await _records(tree, convention)
+    listed = _fit(_RECORDS_INTRO, records, len(convention.records), max(room - rules_need, room * 3 // 5))
+    parts = (listed, template, _fit(_RULES_INTRO, rules, len(rules), room - len(listed)))
+    return "\n\n".join(part for part in parts if part)[: max(max_chars, 0)]
+
+
+async def _records(tree: Tree, convention: Convention) -> list[tuple[str, str]]:
+    entries = []
+    for path in convention.records[::-1][:_MOST_RECORDS]:
+        outline = Outline(await read_text(tree, path))
+        named = (match["value"].strip("\"'") for _, match in outline.fields() if match["name"] == "title")
+        title = outline.title.name if outline.title else next(named, "Untitled")
+        status, section = status_of(outline), outline.section("decision")
+        decision = outline.text(section) if section and not status.startswith("Superseded") else ""
+        entries.append((f"- {title[:160]} ({status[:120] or 'no status'}), `{path}`", " ".join(decision.split())))
+    return entries
+
+
+async def _rules(tree: Tree) -> list[tuple[str, str]]:
+    files = await tree.files()
+    paths = [*sorted(filter(_RULES.fullmatch, files), key=len), *filter(_NESTED_RULES.fullmatch, files)]
+    # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
+    by_text: dict[str, str] = {}
+    for path in paths[:_MOST_RULES]:
+        by_text.setdefault((await read_text(tree, path)).strip(), path)
+    return [(f"### `{path}`", text) for text, path in by_text.items() if text]
+
+
+def _template_note(convention: Convention) -> str:
+    own = ", ".join(f"“{heading.text}”" for heading in convention.layout.headings if heading.role is None)
+    if not own:
+        return ""
+    return f"ADRs here also have these sections: {own}. To fill one, end `decision` with that heading and its text."
+
+
+def _fit(intro: str, entries: list[tuple[str, str]], total: int, room: int) -> str:
+    """As many heads as fit, and then an equal share of what is left for each body that needs it."""
+    room -= len(intro) + len(f"\n({total} more are not shown.)")
+    kept = []
+    for head, body in entries:
+        if len(head) + 2 > room:
+            break
+        room -= len(head) + 2
+        kept.append((head, body))
+    if not kept:
+        return ""
+    bodies = {}
+    for done, at in enumerate(sorted(range(len(kept)), key=lambda at: len(kept[at][1]))):
+        body, share = kept[at][1], room // (len(kept) - done)
+        bodies[at] = body if len(body) <= share else body[: share - 1] + "…" if share > 40 else ""
+        room -= len(bodies[at])
+    lines = [intro, *(f"{head}\n{bodies[at]}".rstrip() for at, (head, _) in enumerate(kept))]
+    return "\n".join(lines + [f"({total - len(kept)} more are not shown.)"] * (total > len(kept)))

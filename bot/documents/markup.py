@@ -1,0 +1,118 @@
+"""Put untrusted text into Markdown so that it stays inside the place it was given."""
+
+import re
+
+from bot.documents.citations import Citation
+from bot.documents.mentions import CODE_SPAN, URL, WORD, split_citation
+from bot.documents.outline import markdown_parser, role_of
+from bot.documents.record import Record
+
+_PIECE = re.compile(
+    rf"(?P<escaped>\\[!-/:-@\[-`{{-~])|{CODE_SPAN}|(?P<link><https?://[^\s<>`]+>|\[[^\[\]<\n]{{1,300}}\]\([^\s()<`]*\)|{URL})"
+    rf"|(?P<unsafe><(?=[A-Za-z/!?])|!(?=\[)|`)|(?P<word>(?!\\){WORD})"
+)
+_SPECIAL = re.compile(
+    rf"{CODE_SPAN}|https?://[\w./%#?=&:+~-]+|(?P<mark>[\\`*\[\]<~$]|(?<!\w)_|_(?![^\W_])|&(?=#?\w+;))"
+)
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$)))?(?(1)|(?=[#>=]|[-+*](?: |$)|[-*_ ]{3,}$|~~~|\[.*\]:))")
+_CLAIM = re.compile(
+    r"^([ \t>|]*(?:(?:[-*+]|\d+\.) +)?)(?=[*_]*(?:status\W{1,8}(?:accepted|approved|proposed|super[sc]eded|rejected)"
+    r"|(?:approved|accepted|decided|signed.off) by\b|(?:deciders|approvers|decision.makers|decision log)\b"
+    r"|written with codeplot))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FROM_THE_LOG = ("status", "log", "approvers", "deciders", "unverified")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """What a person wrote, on one line, shown as written. Only code spans and URLs keep their meaning."""
+    line = _SPECIAL.sub(lambda match: f"\\{match[0]}" if match["mark"] else match[0], _one_line(text))
+    return _BLOCK_START.sub(r"\1\\", line)
+
+
+def code(text: str) -> str:
+    text = _one_line(text)
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+class Markup:
+    """The model's Markdown, with citations linked or marked, and without headings or HTML that could pass for ours."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._cited = {
+            key: citation
+            for citation in record.report.citations
+            for key in (split_citation(citation.text), split_citation(citation.label))
+        }
+
+    def reference(self, text: str) -> str:
+        citation = self._cited.get(split_citation(text))
+        return self._link(citation, text) if citation else code(text)
+
+    def line(self, text: str) -> str:
+        line = _BLOCK_START.sub(r"\1\\", self._inline(_one_line(text)))
+        return line if _stays_inside(line, 7) else plain(text)
+
+    def block(self, text: str, level: int = 2) -> str:
+        """`level` is that of the heading above the text."""
+        text = _CONTROL.sub("", re.sub(r"\r\n?", "\n", text)).strip()
+        lines, tokens = text.split("\n"), markdown_parser(html=False).parse(text)
+        parts, at = [], 0
+        for index, token in enumerate(tokens):
+            if token.map is None or token.type not in ("fence", "code_block", "heading_open"):
+                continue
+            start, end = token.map
+            parts += [self._inline("\n".join(lines[at:start]))] * (start > at)
+            at = end
+            if token.type == "heading_open":
+                parts.append(self._heading(tokens[index + 1].content, level + 1))
+                continue
+            parts += lines[start:end]
+            unclosed = token.type == "fence" and not _stays_inside("\n".join(lines[start:end]), 1)
+            parts += [token.markup] * (unclosed and token.level == 0)
+        block = "\n".join([*parts, self._inline("\n".join(lines[at:]))]).strip()
+        # The parser has the last word: what the steps above did not tame is shown as plain text.
+        return block if _stays_inside(block, level + 1) else plain(text.replace("`", "'"))
+
+    def _heading(self, name: str, level: int) -> str:
+        if role_of(name) in _FROM_THE_LOG or re.match(r"\W*(?:decisions|status|approv)", name, re.IGNORECASE):
+            return f"\nThe agent wrote, under “{plain(name)}”:"
+        return f"{'#' * min(level, 6)} {self.line(name)}"
+
+    def _inline(self, text: str) -> str:
+        return _PIECE.sub(self._piece, _CLAIM.sub(r"\1The agent wrote: ", text))
+
+    def _piece(self, piece: re.Match[str]) -> str:
+        if piece["unsafe"]:
+            return f"\\{piece[0]}"
+        if piece["code"] and (citation := self._cited.get(split_citation(piece["code"]))):
+            return self._link(citation, piece["code"].strip())
+        word = (piece["word"] or "").strip("*").rstrip(".")
+        if re.search(r"\w[/:.]\w", word) and (citation := self._cited.get(split_citation(word))):
+            return piece[0].replace(word, self._link(citation, word), 1)
+        return piece[0]
+
+    def _link(self, citation: Citation, text: str) -> str:
+        if citation.problem:
+            return f"{code(text)} (unverified)"
+        repo = self._record.repo
+        url = repo and repo.link(self._record.commit, citation.path, citation.first, citation.last)
+        return f"[{code(text)}]({url})" if url else code(text)
+
+
+def _one_line(text: str) -> str:
+    return _CONTROL.sub("", " ".join(text.split()))
+
+
+def _stays_inside(text: str, level: int) -> bool:
+    """Whether the text has no HTML, no image and no heading above `level`, and lets the next heading be one."""
+    tokens = markdown_parser(html=True).parse(f"{text}\n\n# next")
+    inner = [child for token in tokens[:-3] for child in (token, *(token.children or ()))]
+    return tokens[-1].type == "heading_close" and not any(
+        token.type in ("html_block", "html_inline", "image")
+        or (token.type == "heading_open" and int(token.tag[1]) < min(level, 6))
+        for token in inner
+    )

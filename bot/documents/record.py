@@ -1,0 +1,58 @@
+"""The part of a document that comes from the session's log, and never from the model."""
+
+import datetime
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.documents.checks import Report
+from bot.repository.address import Repo
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Dissent(_Frozen):
+    who: str
+    text: str
+
+
+class Earlier(_Frozen):
+    """An answer that was changed later."""
+
+    who: str
+    answer: str
+
+
+class Decision(_Frozen):
+    question: str
+    answer: str
+    who: str
+    when: datetime.datetime
+    recommended: bool = False
+    dissent: list[Dissent] = []
+    earlier: list[Earlier] = []
+
+
+class Record(_Frozen):
+    """People are given by their display names. `source` is the title of the PRD that an ADR designs."""
+
+    owner: str
+    date: datetime.date
+    repo: Repo | None = None
+    commit: str = ""
+    decisions: list[Decision] = []
+    open_questions: list[str] = []
+    approved_by: list[str] = []
+    version: int = 1
+    report: Report = Report()
+    thread_url: str | None = None
+    source: str | None = None
+
+    @property
+    def status(self) -> str:
+        return "Accepted" if self.approved_by else "Proposed"
+
+    @property
+    def deciders(self) -> list[str]:
+        return list(dict.fromkeys([*(decision.who for decision in self.decisions), *self.approved_by])) or [self.owner]
