@@ -58,7 +58,7 @@ class Markup:
 
     def block(self, text: str, level: int = 2) -> str:
         """`level` is that of the heading above the text."""
-        text = _CONTROL.sub("", re.sub(r"\r\n?", "\n", text)).strip()
+        text = _CONTROL.sub("", "\n".join(text.splitlines())).strip()
         lines, tokens = text.split("\n"), markdown_parser(html=False).parse(text)
         parts, at = [], 0
         for index, token in enumerate(tokens):

@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -225,6 +225,7 @@ PIECES = [
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.lists(st.sampled_from([*PIECES, "a", "|", "![a](b)", "1. ", "\t"]), max_size=10).map("".join))
+@example("# \n\t# ")
 async def test_no_text_changes_the_structure(text):
     step = {"title": text, "description": text, "done_when": text}
     doc = adr(title=f"T{text}", context=text, consequences=[text], plan=[step], rejected_alternatives=[text])
