@@ -157,14 +157,20 @@ def split_repo(text: str) -> tuple[Repo | None, str]:
 
 
 def check_allowed(repo: Repo, allowed: Sequence[str], default: Repo | None) -> None:
-    entries = [*allowed, default.url] if default else allowed
-    if any(_admits(entry.strip(), repo) for entry in entries if entry.strip()):
+    if any(_admits(entry.strip(), repo) for entry in allowed if entry.strip()):
+        return
+    # The default admits itself, in either form, and not the repositories that lie under it.
+    if default and _admits(default.url, repo) and _depth(repo) == _depth(default):
         return
     needed = repo.url if repo.is_local else repo.origin if repo.scheme == "http" else repo.host
     raise Problem(
         f"`{repo.url}` is not among the repositories that this server may read. "
         f"Its operator can add `{needed}` to CODEPLOT_ALLOWED_REPOS."
     )
+
+
+def _depth(repo: Repo) -> int:
+    return (os.path.realpath(repo.url) if repo.is_local else repo.path).count("/")
 
 
 def _admits(entry: str, repo: Repo) -> bool:

@@ -1,0 +1,210 @@
+"""A commit's files on disk, with a session's changes to them."""
+
+import asyncio
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bot.errors import Problem
+from bot.repository import objects
+from bot.repository.disk import name_for, write_whole
+from bot.repository.edits import edited, rewritten, unified_diff
+from bot.repository.git import git
+from bot.repository.ignoring import ignored
+from bot.repository.objects import Changes, Entry
+from bot.repository.tree import MAX_FILE_BYTES, Match, NoSuchFile, clean_path, decode, is_within, printable
+from bot.repository.worktree import Worktree
+
+MAX_PATCH_BYTES = 10 * 1024 * 1024
+
+
+class Checkout:
+    """`path` holds the files and nothing else: git's folder and the record of its state lie beside it."""
+
+    def __init__(self, home: Path, commit: str, tree: str, tracked: dict[str, Entry], written: Sequence[str]) -> None:
+        self.path = home / "work"
+        self.commit = commit
+        self._home = home
+        self._git_dir = home / "git"
+        self._tree = tree
+        self._tracked = {path: entry for path, entry in tracked.items() if entry.mode != objects.SUBMODULE}
+        self._submodules = tuple(f"{path}/" for path in tracked.keys() - self._tracked.keys())
+        self._written = set(written)  # These count even where .gitignore would leave them out.
+        self._worktree = Worktree(self.path, "sha256" if len(tree) == 64 else "sha1")
+
+    async def files(self) -> list[str]:
+        return await asyncio.to_thread(sorted, map(printable, await self._present()))
+
+    async def read(self, path: str) -> bytes:
+        return await asyncio.to_thread(self._worktree.read, clean_path(path))
+
+    async def search(self, pattern: str, path: str | None = None) -> list[Match]:
+        changes = await self._changes()
+        sizes = await asyncio.to_thread(self._sizes, changes)
+        searchable = {name: None if sizes.get(name, 0) > MAX_FILE_BYTES else entry for name, entry in changes.items()}
+        return await objects.grep(self._git_dir, await self._tree_with(searchable), pattern, path)
+
+    async def write(self, path: str, content: str) -> None:
+        await self._save(path, content=content)
+
+    async def edit(self, path: str, old: str, new: str) -> None:
+        await self._save(path, old=old, new=new)
+
+    async def delete(self, path: str) -> None:
+        path = clean_path(path)
+        await asyncio.to_thread(self._before_deletion, path)
+        await asyncio.to_thread(self._worktree.delete, path)
+
+    async def preview(
+        self, path: str, *, content: str | None = None, old: str | None = None, new: str | None = None
+    ) -> str:
+        """The diff that a write, an edit or, with no arguments, a deletion would make."""
+        path = clean_path(path)
+        if content is None and old is None:
+            return await asyncio.to_thread(lambda: unified_diff(path, self._before_deletion(path), None))
+        return await asyncio.to_thread(lambda: unified_diff(path, *self._plan(path, content, old, new)))
+
+    async def digest(self, paths: Sequence[str] | None = None) -> str:
+        """Changes when these files or folders do, ignored ones too; with None, when any file that counts does."""
+        if paths is None:
+            return _digest(self._tree, await self._changes())
+        wanted = [clean_path(path) for path in paths]
+
+        def entries() -> Changes:
+            found = self._worktree.scan().items()
+            return {path: self._worktree.entry(path, status) for path, status in found if _among(path, wanted)}
+
+        return _digest("", await asyncio.to_thread(entries))
+
+    async def changed(self) -> list[str]:
+        return sorted(map(printable, await self._changes()))
+
+    async def patch(self, only: Sequence[str] | None = None) -> bytes:
+        """The changes, or those to some files and folders, in the form from which a checkout is rebuilt."""
+        everything = await self._changes()
+        changes = _select(everything, only)
+        patch = await self._difference(changes, "--binary", "--full-index", "--no-renames")
+        if len(patch) > MAX_PATCH_BYTES:
+            raise _too_much(await asyncio.to_thread(self._sizes, changes))
+        if changes == everything:
+            await self.record(patch, changes)
+        return patch
+
+    async def diff(self) -> str:
+        output = await self._difference(await self._changes(), "--patch", "--find-renames")
+        # Each file has its own encoding, so each line is decoded by itself.
+        return await asyncio.to_thread(lambda: "\n".join(decode(line) or "" for line in output.split(b"\n")))
+
+    async def take(self, other: "Checkout", files: Sequence[str]) -> None:
+        """Makes these files and folders what they are in another checkout of the same commit."""
+        theirs, ours = _select(await other._changes(), files), _select(await self._changes(), files)
+        wanted = {path: theirs.get(path, self._tracked.get(path)) for path in {*theirs, *ours}}
+
+        def copy() -> None:
+            # Deletions go first, since a file may be taking the place of a folder.
+            for path in sorted(wanted, key=lambda path: wanted[path] is not None):
+                if wanted[path] is None:
+                    with suppress(NoSuchFile):
+                        self._worktree.delete(path)
+                else:
+                    mode, data = other._worktree.load(path, MAX_PATCH_BYTES)
+                    self._worktree.save(path, data, mode)
+                    self._written.add(path)
+
+        await asyncio.to_thread(copy)
+
+    async def record(self, patch: bytes, changes: Changes) -> None:
+        """Notes that the commit with this patch gives the files as they are now."""
+        state = {"commit": self.commit, "tree": self._tree, "written": sorted(self._written)}
+        state |= {"patch": hashlib.sha256(patch).hexdigest(), "digest": _digest(self._tree, changes)}
+        await asyncio.to_thread(write_whole, self._home / "state.json", json.dumps(state))
+
+    async def _save(
+        self, path: str, content: str | None = None, old: str | None = None, new: str | None = None
+    ) -> None:
+        path = clean_path(path)
+        await asyncio.to_thread(lambda: self._worktree.save(path, self._plan(path, content, old, new)[1]))
+        self._written.add(path)
+
+    def _plan(self, path: str, content: str | None, old: str | None, new: str | None) -> tuple[bytes | None, bytes]:
+        """A file's bytes before and after a write or an edit."""
+        if f"{path}/".startswith(self._submodules):
+            raise Problem(f"`{path}` is in a submodule, which is another repository.")
+        kind = self._worktree.kind(path)
+        if kind not in (None, stat.S_IFREG):
+            what = "a symbolic link. Give the real file's path" if kind == stat.S_IFLNK else "not a regular file"
+            raise Problem(f"`{path or '.'}` is {what}.")
+        if content is None:
+            current = self._worktree.load(path)[1]
+            return current, edited(path, current, old or "", new or "")
+        before = self._worktree.load(path)[1] if kind else None
+        return before, rewritten(path, before, content)
+
+    def _before_deletion(self, path: str) -> bytes:
+        try:
+            return self._worktree.load(path)[1]
+        except NoSuchFile:
+            raise
+        except Problem:
+            return b"\0"  # Too large to show, so it is shown as a binary file is.
+
+    async def _present(self) -> dict[str, os.stat_result]:
+        found = await asyncio.to_thread(self._worktree.scan)
+        new = found.keys() - self._tracked.keys() - self._written
+        foreign = {path for path in new if f"{path}/".startswith(self._submodules)} if self._submodules else set()
+        for path in foreign | await ignored(self._git_dir, self._worktree, found, new):
+            del found[path]
+        return found
+
+    async def _changes(self) -> Changes:
+        present = await self._present()
+
+        def compare() -> Changes:
+            now = {path: self._worktree.entry(path, status) for path, status in present.items()}
+            return {path: now.get(path) for path in {*now, *self._tracked} if now.get(path) != self._tracked.get(path)}
+
+        return await asyncio.to_thread(compare)
+
+    def _sizes(self, changes: Changes) -> dict[str, int]:
+        return {path: os.lstat(self.path / path).st_size for path, entry in changes.items() if entry}
+
+    async def _tree_with(self, changes: Changes) -> str:
+        if not changes:
+            return self._tree
+        sizes = await asyncio.to_thread(self._sizes, changes)
+        if sum(sizes.values()) > 5 * MAX_PATCH_BYTES:
+            raise _too_much(sizes)
+        loaded = await asyncio.to_thread(lambda: [self._worktree.load(path, size) for path, size in sizes.items()])
+        blobs = await objects.store(self._git_dir, [data for _, data in loaded])
+        stored = {path: Entry(mode, blob) for path, (mode, _), blob in zip(sizes, loaded, blobs, strict=True)}
+        return await objects.changed_tree(self._git_dir, self._tree, {path: stored.get(path) for path in changes})
+
+    async def _difference(self, changes: Changes, *options: str) -> bytes:
+        if not changes:
+            return b""
+        return await git(self._git_dir, "diff-tree", "-r", *options, self._tree, await self._tree_with(changes))
+
+
+def _among(path: str, folders: Sequence[str]) -> bool:
+    return any(is_within(path, folder) for folder in folders)
+
+
+def _select(changes: Changes, only: Sequence[str] | None) -> Changes:
+    wanted = [""] if only is None else [clean_path(path) for path in only]
+    return {path: entry for path, entry in changes.items() if _among(path, wanted)}
+
+
+def _digest(tree: str, changes: Changes) -> str:
+    return name_for(tree, json.dumps(changes, sort_keys=True))
+
+
+def _too_much(sizes: dict[str, int]) -> Problem:
+    largest = ", ".join(f"`{printable(path)}`" for path in sorted(sizes, key=lambda path: -sizes[path])[:3])
+    return Problem(
+        f"The changes are larger than {MAX_PATCH_BYTES >> 20} MB, the most that a session keeps. "
+        f"Delete what is not needed, or add it to .gitignore. The largest: {largest}."
+    )

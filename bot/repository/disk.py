@@ -1,0 +1,82 @@
+"""Locks, scratch folders and removal in the data folder, safe across tasks and processes."""
+
+import asyncio
+import hashlib
+import os
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+
+def name_for(*parts: str) -> str:
+    """A file name that stands for any text."""
+    return hashlib.sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()[:32]
+
+
+@asynccontextmanager
+async def locked(path: Path, *, wait: bool = True) -> AsyncIterator[bool]:
+    """Holds the lock beside a path, and says whether it got it. The system frees it if the process dies."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = FileLock(f"{path}.lock", thread_local=False)
+    pause = 0.005
+    # Polling, unlike a blocked thread, can be cancelled and cannot use up the thread pool.
+    while not _acquire(lock):
+        if not wait:
+            yield False
+            return
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, 0.2)
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+def _acquire(lock: FileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return False
+    return True
+
+
+@asynccontextmanager
+async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="codeplot-", dir=parent))
+    try:
+        yield folder
+    finally:
+        await remove(folder)
+
+
+async def remove(path: Path) -> None:
+    await asyncio.to_thread(_remove, path)
+
+
+def _remove(path: Path) -> None:
+    # A command can leave folders that are unreadable, or deeper than shutil can recurse.
+    if os.path.lexists(path) and subprocess.run(["rm", "-rf", "--", path], capture_output=True).returncode != 0:
+        subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
+        subprocess.run(["rm", "-rf", "--", path], capture_output=True, check=True)
+
+
+def size_of(path: Path) -> int:
+    if path.is_file():
+        return path.stat().st_size
+    total = 0
+    for folder, _, names in os.walk(path):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += os.lstat(os.path.join(folder, name)).st_size
+    return total
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Writes a file so that a reader, or a crash, finds the old text or the new and nothing between."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, suffix=".tmp", delete=False) as file:
+        file.write(text)
+    os.replace(file.name, path)

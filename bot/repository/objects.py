@@ -1,0 +1,122 @@
+"""Reading and making git's objects by plumbing alone, which needs no work tree and consults no attributes."""
+
+import asyncio
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.errors import Problem
+from bot.repository.disk import scratch_folder
+from bot.repository.failures import GitProblem, gist
+from bot.repository.git import git, run_git
+from bot.repository.tree import Match, clean_path, decode
+
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+MAX_MATCHES = 200
+_MAX_LINE = 300
+_SEARCH_SECONDS = 20
+_GREP_LINE = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0([^\n]*)\n?")
+# A repository's own .gitattributes must not change the bytes that are checked out.
+_RAW_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+Changes = Mapping[str, Entry | None]
+"""What each path is to hold; None deletes it."""
+
+
+async def create(git_dir: Path, like: str) -> None:
+    """Makes an empty bare repository that can hold object ids like this one."""
+    algorithm = "sha256" if len(like) == 64 else "sha1"
+    await git(git_dir, "init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
+    (git_dir / "info").mkdir(exist_ok=True)
+    await asyncio.to_thread((git_dir / "info" / "attributes").write_text, _RAW_BYTES)
+
+
+async def object_id(git_dir: Path, name: str) -> str | None:
+    finished = await run_git("rev-parse", "--quiet", "--verify", "--end-of-options", name, git_dir=git_dir)
+    return finished.output.decode().strip() if finished.code == 0 else None
+
+
+async def entries(git_dir: Path, tree: str) -> dict[str, Entry]:
+    def parse(listing: bytes) -> dict[str, Entry]:
+        rows = (row.partition("\t") for row in os.fsdecode(listing).split("\0") if row)
+        return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in rows}
+
+    return await asyncio.to_thread(parse, await git(git_dir, "ls-tree", "-r", "-z", tree))
+
+
+async def store(git_dir: Path, contents: Sequence[bytes]) -> list[str]:
+    """Stores blobs, and gives their ids in order."""
+    if not contents:
+        return []
+    async with scratch_folder(git_dir) as folder:
+        await asyncio.to_thread(lambda: [(folder / str(n)).write_bytes(data) for n, data in enumerate(contents)])
+        names = "".join(f"{number}\n" for number in range(len(contents))).encode()
+        output = await git(git_dir, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names, cwd=folder)
+    return output.decode().split()
+
+
+async def changed_tree(git_dir: Path, tree: str, changes: Changes) -> str:
+    deleted = Entry("0", "0" * len(tree))
+    rows = "".join(f"{' '.join(entry or deleted)}\t{path}\0" for path, entry in changes.items())
+    async with scratch_folder(git_dir) as folder:
+        env = {"GIT_INDEX_FILE": str(folder / "index")}
+        await git(git_dir, "read-tree", tree, env=env)
+        await git(git_dir, "update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
+        return (await git(git_dir, "write-tree", env=env)).decode().strip()
+
+
+async def patched_tree(git_dir: Path, tree: str, patch: bytes) -> str:
+    if not patch:
+        return tree
+    async with scratch_folder(git_dir) as folder:
+        env = {"GIT_INDEX_FILE": str(folder / "index")}
+        await git(git_dir, "read-tree", tree, env=env)
+        applied = await run_git("apply", "--cached", "--whitespace=nowarn", git_dir=git_dir, env=env, stdin=patch)
+        if applied.code != 0:
+            raise GitProblem(f"The session's saved changes do not fit its commit: {gist(applied.errors)}")
+        return (await git(git_dir, "write-tree", env=env)).decode().strip()
+
+
+async def differences(git_dir: Path, old: str, new: str) -> dict[str, Entry | None]:
+    fields = os.fsdecode(await git(git_dir, "diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")
+    rows = ((facts.split(), path) for facts, path in zip(fields[0::2], fields[1::2], strict=False))
+    return {path: None if facts[4] == "D" else Entry(facts[1], facts[3]) for facts, path in rows}
+
+
+async def export(git_dir: Path, tree: str, target: Path, only: Sequence[str] | None = None) -> None:
+    """Writes a tree's files into an empty folder."""
+    target.mkdir(parents=True, exist_ok=True)
+    which = ["--all"] if only is None else ["-z", "--stdin"]
+    names = os.fsencode("".join(f"{path}\0" for path in only or ()))
+    async with scratch_folder(git_dir) as folder:
+        env = {"GIT_INDEX_FILE": str(folder / "index"), "GIT_WORK_TREE": str(target)}
+        await git(git_dir, "read-tree", tree, env=env)
+        await git(git_dir, "checkout-index", "--force", *which, stdin=names, env=env, cwd=target)
+
+
+async def grep(git_dir: Path, tree: str, pattern: str, path: str | None) -> list[Match]:
+    if not pattern or "\0" in pattern or len(pattern) > 2000:
+        raise Problem("A search needs a pattern of 1 to 2,000 characters.")
+    where = [folder] if (folder := clean_path(path or "")) else []
+    # Extended expressions lack \d, which everyone writes.
+    extended = re.sub(r"\\.|\[[^]]*]", lambda part: "[0-9]" if part[0] == r"\d" else part[0], pattern)
+    for syntax, text in (("--extended-regexp", extended), ("--fixed-strings", pattern)):
+        command = ["grep", "-I", "-n", "-z", syntax, "-e", text, tree, "--", *where]
+        finished = await run_git(*command, git_dir=git_dir, timeout=_SEARCH_SECONDS, limit=8 * 1024 * 1024)
+        if finished.code in (0, 1) or finished.cut:
+            rows = zip(range(MAX_MATCHES), _GREP_LINE.finditer(finished.output), strict=False)
+            return [Match(row[1].decode(errors="replace"), int(row[2]), _shorten(row[3])) for _, row in rows]
+    raise GitProblem(f"The search failed: {gist(finished.errors)}")
+
+
+def _shorten(line: bytes) -> str:
+    text = (decode(line) or "").rstrip("\r")
+    return text if len(text) <= _MAX_LINE else text[:_MAX_LINE] + "…"

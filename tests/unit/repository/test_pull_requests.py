@@ -1,0 +1,95 @@
+import json
+
+import httpx
+import pytest
+
+from bot.errors import Problem
+from bot.repository.address import parse_repo
+from bot.repository.git import AccessDenied, RateLimited
+from bot.repository.publishing import Pushed
+from bot.repository.pull_requests import Link, open_pull_request
+
+PUSHED = Pushed("codeplot/cache", "trunk", "3f2a9c1")
+PULLS = "https://api.github.com/repos/acme/shop/pulls"
+MERGES = "https://gitlab.com/api/v4/projects/acme%2Fweb%2Fshop/merge_requests"
+PULL = {"number": 7, "html_url": "https://example.org/7"}
+MERGE = {"iid": 7, "web_url": "https://example.org/7", "source_project_id": 1, "target_project_id": 1}
+
+
+async def open_for(address, token="planted", body="Why", **more):
+    return await open_pull_request(parse_repo(address), token, PUSHED, title="Cache", body=body, **more)
+
+
+def sent(route):
+    return json.loads(route.calls.last.request.content)
+
+
+@pytest.mark.parametrize(
+    ("address", "forge", "url"),
+    [
+        ("acme/shop", None, PULLS),
+        ("git@github.example.org:acme/shop.git", None, "https://github.example.org/api/v3/repos/acme/shop/pulls"),
+        ("https://example.org:8443/acme/shop", "github", "https://example.org:8443/api/v3/repos/acme/shop/pulls"),
+    ],
+)
+async def test_a_pull_request_is_created(respx_mock, address, forge, url):
+    respx_mock.get(url, params={"head": "acme:codeplot/cache", "state": "open"}).respond(json=[])
+    create = respx_mock.post(url, headers={"Authorization": "Bearer planted"}).respond(201, json=PULL)
+    assert await open_for(address, forge=forge) == Link("https://example.org/7", "pull request")
+    assert sent(create) == {"title": "Cache", "body": "Why", "head": "codeplot/cache", "base": "trunk"}
+
+
+async def test_a_merge_request_is_created_despite_a_forks_and_carries_no_quick_action(respx_mock):
+    respx_mock.get(MERGES).respond(json=[MERGE | {"source_project_id": 2}])
+    create = respx_mock.post(MERGES).respond(201, json=MERGE)
+    link = await open_for("gitlab.com/acme/web/shop", body="Why\n/merge")
+    assert link == Link("https://example.org/7", "merge request")
+    branches = {"source_branch": "codeplot/cache", "target_branch": "trunk"}
+    assert sent(create) == {"title": "Cache", "description": "Why\n /merge", **branches}
+
+
+@pytest.mark.parametrize("raced", [False, True])
+@pytest.mark.parametrize(
+    ("address", "url", "existing", "method", "status"),
+    [("acme/shop", PULLS, PULL, "PATCH", 422), ("gitlab.com/acme/web/shop", MERGES, MERGE, "PUT", 409)],
+)
+async def test_an_open_one_is_updated(respx_mock, address, url, existing, method, status, raced):
+    respx_mock.get(url).side_effect = [httpx.Response(200, json=found) for found in [[]] * raced + [[existing]]]
+    if raced:
+        respx_mock.post(url).respond(status, json={"message": "A request already exists for this branch"})
+    update = respx_mock.request(method, f"{url}/7").respond(json=existing)
+    assert (await open_for(address)).url == "https://example.org/7"
+    assert list(sent(update).values()) == ["Cache", "Why"]
+
+
+@pytest.mark.parametrize(("address", "url"), [("acme/shop", PULLS), ("gitlab.com/acme/web/shop", MERGES)])
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        (httpx.Response(401), AccessDenied),
+        (httpx.Response(403, json={"message": "Resource not accessible"}), AccessDenied),
+        (httpx.Response(404), AccessDenied),
+        (httpx.Response(403, headers={"X-RateLimit-Remaining": "0"}), RateLimited),
+        (httpx.Response(403, json={"message": "You have exceeded a secondary rate limit"}), RateLimited),
+        (httpx.Response(429, headers={"Retry-After": "7"}), RateLimited),
+        (httpx.Response(307, headers={"Location": "https://example.org/"}), Problem),
+        (httpx.Response(500, text="Bad header: Bearer planted"), Problem),
+        (httpx.Response(200, text="<html>Sign in</html>"), Problem),
+        (httpx.ConnectError("planted"), Problem),
+    ],
+)
+async def test_failures_are_told_apart(respx_mock, caplog, address, url, answer, kind):
+    respx_mock.get(url).respond(json=[])
+    respx_mock.post(url).side_effect = [answer]
+    with pytest.raises(Problem) as failure:
+        await open_for(address)
+    assert failure.type is kind
+    assert "planted" not in f"{failure.value} {caplog.text}"
+
+
+async def test_without_a_token_or_an_api_there_is_a_compare_link_or_the_branch(respx_mock):
+    compare = "https://github.com/acme/shop/compare/trunk...codeplot/cache?expand=1"
+    assert await open_for("git@github.com:acme/shop.git", None) == Link(compare, "compare")
+    assert (await open_for("bitbucket.org/acme/shop")).kind == "compare"
+    assert await open_for("https://example.org/shop") == await open_for("/srv/shop") == Link(None, "branch")
+    assert not respx_mock.calls
