@@ -1,0 +1,193 @@
+"""Fetching a web page for the model, without letting a URL reach into the server's own network."""
+
+import asyncio
+import contextlib
+import functools
+import ipaddress
+import re
+import socket
+import ssl
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+import httpx
+
+from bot.errors import Problem
+
+SIZE_LIMIT = 2 * 1024 * 1024
+MOST_REDIRECTS = 5
+HEADERS = {"User-Agent": "Codeplot", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8", "Accept-Encoding": "gzip"}
+GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+NAT64 = ipaddress.ip_network("64:ff9b::/96")
+PROTOCOL_ASSIGNMENTS = ipaddress.ip_network("192.0.0.0/24")  # Older Pythons call most of it global.
+
+Resolver = Callable[[str, int], Awaitable[Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str
+    text: str
+
+
+class Unauthorized(Problem):
+    """The site wants a credential, or a better one."""
+
+    def __init__(self, url: str, status: int) -> None:
+        super().__init__(f"{_shown(httpx.URL(url))} refused access (HTTP {status}).")
+        self.url, self.status = url, status
+
+
+async def system_resolver(host: str, port: int) -> Sequence[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address)
+    if isinstance(ip, ipaddress.IPv4Address):
+        return ip.is_global and not ip.is_multicast and ip not in PROTOCOL_ASSIGNMENTS
+    inner = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in NAT64 else ip.ipv4_mapped or ip.sixtofour
+    return is_public(str(inner)) if inner else ip.is_global and ip in GLOBAL_UNICAST
+
+
+async def fetch(
+    url: str,
+    *,
+    listed_hosts: Sequence[str],
+    header_for: Callable[[str], Awaitable[dict[str, str]]],
+    resolver: Resolver = system_resolver,
+    timeout: float = 30,
+) -> Page:
+    """The page as text. Each redirect is checked, and given its own credential, as if it had been asked for."""
+    target = _parse(url)
+    try:
+        async with asyncio.timeout(timeout):
+            for _ in range(MOST_REDIRECTS + 1):
+                addresses = await _allowed_addresses(target, listed_hosts, resolver)
+                async with _get(target, addresses, await header_for(str(target))) as response:
+                    if response.has_redirect_location:
+                        target = _parse(response.headers["location"], target)
+                        continue
+                    await _check_status(target, response)
+                    body = await _read(target, response)
+                return Page(str(target), await asyncio.to_thread(_as_text, target, response, body))
+    except TimeoutError:
+        raise Problem(f"{_shown(target)} did not load within {timeout:g} seconds.") from None
+    except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
+        # Not chained: the error's text can quote a header, and so a credential.
+        cause = "its certificate is not trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else type(error).__name__
+        raise Problem(f"{_shown(target)} could not be loaded ({cause}).") from None
+    raise Problem(f"{_shown(target)} redirects more than {MOST_REDIRECTS} times.")
+
+
+def _shown(url: httpx.URL) -> str:
+    """Without its query, which may hold a secret."""
+    return f"{url.scheme}://{url.netloc.decode()}{url.path[:200]}"
+
+
+def _parse(text: str, came_from: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = came_from.join(text.strip()) if came_from else httpx.URL(text.strip())
+        usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536
+    except (httpx.InvalidURL, ValueError):
+        usable = False
+    if not usable:
+        raise Problem("Only well-formed http:// and https:// addresses can be fetched.")
+    if url.userinfo:
+        raise Problem("An address with a user name or password in it cannot be fetched. Leave them out.")
+    return url.copy_with(fragment=None)
+
+
+async def _allowed_addresses(url: httpx.URL, listed_hosts: Sequence[str], resolver: Resolver) -> Sequence[str]:
+    host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+    try:
+        addresses = await resolver(host, port)
+    except OSError:
+        addresses = []
+    if not addresses:
+        raise Problem(f"The host {url.host} was not found.")
+    name = f"[{host}]" if ":" in host else host
+    listed = {host, name, f"{name}:{port}"} & {entry.lower() for entry in listed_hosts}
+    if not listed and not all(map(is_public, addresses)):
+        raise Problem(f"{url.host} is on a private network, and the operator has not listed it.")
+    return addresses
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+@contextlib.asynccontextmanager
+async def _get(url: httpx.URL, addresses: Sequence[str], credential: dict[str, str]) -> AsyncIterator[httpx.Response]:
+    """Connect to an address that was checked: a second look-up of the name could answer differently."""
+    headers = {**HEADERS, **credential, "Host": url.netloc.decode()}
+    extensions = {"sni_hostname": url.raw_host.decode()}
+    # A client for each hop, so that no cookie or connection passes between hosts. A proxy would resolve the name anew.
+    async with httpx.AsyncClient(verify=_tls(), trust_env=False, timeout=httpx.Timeout(None, connect=10)) as client:
+        for address in addresses:
+            request = client.build_request("GET", url.copy_with(host=address), headers=headers, extensions=extensions)
+            try:
+                response = await client.send(request, stream=True)
+                break
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if address == addresses[-1]:
+                    raise
+        async with contextlib.aclosing(response):
+            yield response
+
+
+async def _check_status(url: httpx.URL, response: httpx.Response) -> None:
+    status, headers = response.status_code, response.headers
+    limited = status == 429
+    if status == 403:
+        limited = "retry-after" in headers or "0" in (headers.get(f"{x}ratelimit-remaining") for x in ("", "x-"))
+        limited = limited or b"rate limit" in (await _read(url, response))[:2000].lower()
+    if limited:
+        raise Problem(f"{url.host} is limiting the rate of requests. Try again later.")
+    if status in (401, 403):
+        raise Unauthorized(str(url), status)
+    if not response.is_success:
+        raise Problem(f"{_shown(url)} answered HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip() + ".")
+
+
+async def _read(url: httpx.URL, response: httpx.Response) -> bytes:
+    encoding = response.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip", "x-gzip", "deflate"):
+        raise Problem(f"{_shown(url)} is compressed in a way that cannot be read.")
+    # Unpacked here, with a bound: httpx would unpack each chunk whole, however large it turned out.
+    unpacker = None if encoding == "identity" else zlib.decompressobj(zlib.MAX_WBITS | 32)
+    body, received = bytearray(), 0
+    async for chunk in response.aiter_raw():
+        received += len(chunk)
+        body += unpacker.decompress(chunk, SIZE_LIMIT + 1 - len(body)) if unpacker else chunk
+        if max(received, len(body)) > SIZE_LIMIT:
+            raise Problem(f"{_shown(url)} is larger than the limit of 2 MB.")
+    return bytes(body)
+
+
+def _as_text(url: httpx.URL, response: httpx.Response, body: bytes) -> str:
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    text = _decode(body, response.charset_encoding)
+    if "\0" in text or body.startswith(b"%PDF") or (kind.startswith(("image/", "audio/")) and "xml" not in kind):
+        raise Problem(f"{_shown(url)} is not text, so it cannot be read.")
+    if "html" not in kind and (kind or not text.lstrip().lower().startswith(("<!doctype html", "<html"))):
+        return text
+    from markdownify import markdownify
+
+    try:
+        return markdownify(text, heading_style="ATX", escape_underscores=False, strip=["img"]).strip()
+    except RecursionError:
+        raise Problem(f"{_shown(url)} is nested too deeply to be read.") from None
+
+
+def _decode(body: bytes, charset: str | None) -> str:
+    declared = re.search(rb"<meta[^>]+charset=[\"']?([\w-]+)", body[:2048], re.IGNORECASE)
+    marked = "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else None
+    for encoding in (marked, charset, declared[1].decode() if declared else None, "utf-8"):
+        if encoding:
+            with contextlib.suppress(LookupError, UnicodeError):
+                return body.decode(encoding).removeprefix("\ufeff")
+    return body.decode("cp1252", errors="replace")

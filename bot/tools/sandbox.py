@@ -1,0 +1,150 @@
+"""Shell commands inside bubblewrap: no network, no secrets, and no files but the system's programs and one checkout."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from bot.errors import Problem
+
+OUTPUT_LIMIT = 1_000_000
+WORKSPACE = Path("/workspace")
+PROGRAMS = [Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")]
+# The little of /etc that programs need in order to start.
+PROGRAM_SETTINGS = [Path("/etc", name) for name in ("alternatives", "ld.so.cache", "localtime")]
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+# No nested namespaces, and a bound on /tmp, which lives in memory. bubblewrap has these from 0.8 on.
+HARDENING = ("--unshare-user", "--disable-userns", "--size", str(1 << 30))
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int
+    output: str
+    ended_by: Literal["time", "output"] | None = None
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    program: str
+    mounts: tuple[Path, ...]
+    hidden: tuple[Path, ...]
+    hardening: tuple[str, ...] = ()
+
+    async def run(self, command: str, work_tree: Path, *, timeout: float = 600, writable: bool = True) -> CommandResult:
+        """Run a command in the checkout. Nothing that it starts outlives this call."""
+        try:
+            process = await asyncio.create_subprocess_exec(
+                self.program,
+                *self._arguments(work_tree.resolve(), writable),
+                *("--", shutil.which("bash", path=SYSTEM_PATH) or "/bin/sh", "-c", command),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+                # Given to bubblewrap itself, whose own environment is readable from inside, in /proc.
+                env=self._environment(),
+                # Leaves our terminal behind, and puts the sandbox's first process in a group that we can kill.
+                start_new_session=True,
+            )
+        except ValueError:
+            raise Problem("A command may not hold a NUL character.") from None
+        except OSError as error:
+            raise Problem(f"The command could not be started: {error.strerror}.") from error
+        return await _collect(process, timeout)
+
+    def _environment(self) -> dict[str, str]:
+        bins = [mount if mount.name == "bin" else mount / "bin" for mount in self.mounts]
+        path = ":".join([*(str(folder) for folder in bins if folder.is_dir()), SYSTEM_PATH])
+        return {"PATH": path, "HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "TERM": "dumb", "CI": "1"}
+
+    def _arguments(self, work_tree: Path, writable: bool) -> list[str | Path]:
+        arguments: list[str | Path] = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+        arguments += ["--hostname", "sandbox", *self.hardening, "--tmpfs", "/tmp"]
+        shown = [path for path in (*PROGRAMS, *PROGRAM_SETTINGS) if path.exists()]
+        shown += [mount for mount in self.mounts if not any(mount.is_relative_to(path) for path in PROGRAMS)]
+        for path in shown:
+            arguments += ["--ro-bind", path, path]
+        arguments += ["--bind" if writable else "--ro-bind", work_tree, WORKSPACE]
+        # git reads hooks and settings from here, and it runs outside the sandbox.
+        if (work_tree / ".git").exists() and not (work_tree / ".git").is_symlink():
+            arguments += ["--ro-bind", work_tree / ".git", WORKSPACE / ".git"]
+        for place, is_folder in self._to_hide([*((path.resolve(), path) for path in shown), (work_tree, WORKSPACE)]):
+            arguments += ["--tmpfs", place, "--remount-ro", place] if is_folder else ["--ro-bind", os.devnull, place]
+        arguments += ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc", "--remount-ro", "/"]
+        return [*arguments, "--chdir", WORKSPACE]
+
+    def _to_hide(self, binds: list[tuple[Path, Path]]) -> Iterator[tuple[Path, bool]]:
+        """Each place inside the sandbox where a hidden path would show."""
+        for hidden in self.hidden:
+            for source, target in binds:
+                covered = any(other in hidden.parents and source in other.parents for other in self.hidden)
+                if source in hidden.parents and hidden.exists() and not covered:
+                    yield target / hidden.relative_to(source), hidden.is_dir()
+
+
+async def _collect(process: asyncio.subprocess.Process, timeout: float) -> CommandResult:
+    assert process.stdout
+    output = bytearray()
+    ended_by: Literal["time", "output"] | None = None
+    try:
+        async with asyncio.timeout(timeout):
+            while chunk := await process.stdout.read(1 << 16):
+                output += chunk
+                if len(output) > OUTPUT_LIMIT:
+                    ended_by = "output"
+                    break
+            else:
+                await process.wait()
+    except TimeoutError:
+        ended_by = "time"
+    finally:
+        if process.returncode is None:
+            # The kernel ends every process of a namespace together with its first.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        await process.communicate()
+    code = await process.wait()
+    text = output[:OUTPUT_LIMIT].decode(errors="replace").replace("\0", "\ufffd")
+    return CommandResult(128 - code if code < 0 else code, text, ended_by)
+
+
+def _checked_mount(mount: Path, hidden: Sequence[Path]) -> Path:
+    mount = mount.expanduser().absolute()
+    if not mount.is_dir():
+        raise Problem(f"CODEPLOT_SANDBOX_MOUNTS names {mount}, which is not a folder.")
+    if mount.resolve() == Path("/") or any(mount.resolve().is_relative_to(folder) for folder in hidden):
+        raise Problem(f"CODEPLOT_SANDBOX_MOUNTS names {mount}, which commands must not see. Name a toolchain's folder.")
+    return mount
+
+
+async def _working_sandbox(mounts: Sequence[Path], hidden: Sequence[Path]) -> Sandbox | str:
+    program = shutil.which("bwrap")
+    if not program:
+        return "bubblewrap is not installed (on Linux, install the bubblewrap package)"
+    resolved = tuple(sorted({path.resolve() for path in hidden}))
+    checked = tuple(_checked_mount(mount, resolved) for mount in mounts)
+    with tempfile.TemporaryDirectory() as folder:
+        for hardening in (HARDENING, ()):
+            sandbox = Sandbox(program, checked, resolved, hardening)
+            trial = await sandbox.run("true", Path(folder), timeout=20)
+            if trial.exit_code == 0:
+                return sandbox
+    return f"bubblewrap cannot make a sandbox on this machine ({trial.output.strip()[-200:] or 'it gave no reason'})"
+
+
+async def probe(mode: str, mounts: Sequence[Path], hidden: Sequence[Path]) -> Sandbox | str:
+    """A sandbox that has run a command, or the reason why there is none."""
+    if mode == "off":
+        return "the sandbox is turned off (CODEPLOT_SANDBOX=off)"
+    if mode not in ("auto", "bubblewrap"):
+        raise Problem("CODEPLOT_SANDBOX must be auto, bubblewrap or off.")
+    found = await _working_sandbox(mounts, hidden)
+    if isinstance(found, str) and mode == "bubblewrap":
+        raise Problem(f"CODEPLOT_SANDBOX is bubblewrap, but {found}. Mend that, or set it to auto or off.")
+    return found
