@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from bot.errors import Problem
 
 STRING = r'("(?:[^"\\\n]|\\.)*")'
-COMMENT_OR_ODD_SPACE = re.compile(STRING + r"|//[^\n]*|#[^\n]*|/\*(?s:.*?)\*/|[\u00a0\u200b\ufeff\x1a]")
+COMMENT_OR_ODD_SPACE = re.compile(STRING + r"|//[^\n]*|(?:#|```)[^\n]*|/\*(?s:.*?)\*/|[\u00a0\u200b\ufeff\x1a]")
 TRAILING_COMMA = re.compile(STRING + r"|,(?=\s*[}\]])")
 VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+)(?::-([^}]*)|(:[^}]*))?\}")
 SECRET_NAME = re.compile(r"token|secret|passw|key|auth|credential|cookie|signature|(\b|_)(pat|pass|pwd)\b", re.I)
@@ -78,7 +78,7 @@ def _load(path: Path) -> Any:
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         merged = dict(pairs)
-        if repeated := [key for key, value in pairs if merged[key] != value]:
+        if repeated := [key for key, value in pairs if repr(merged[key]) != repr(value)]:
             raise Problem(f'{path} gives "{repeated[0]}" twice in one object. Keep one.')
         return merged
 
@@ -125,7 +125,8 @@ def _server(entry: dict[str, Any], place: str, environ: Mapping[str, str]) -> Se
     if url:
         if not re.match(r"(?i)https?://([^\s/\[\]]+|\[[\da-f:]+\](:\d+)?)(/\S*)?$", url):
             raise Problem(f"{place}.url must be an http:// or https:// address.")
-        return ServerConfig(TRANSPORTS[kind], url=url, headers={k: v.strip() for k, v in table("headers").items()})
+        headers = {name: " ".join(value.split()) for name, value in table("headers").items()}
+        return ServerConfig(TRANSPORTS[kind], url=url, headers=headers)
     if not isinstance(given := entry.get("args", []), list):
         raise Problem(f"{place}.args must be a list.")
     args = tuple(_text(value, f"{place}.args[{index}]", environ) for index, value in enumerate(given))

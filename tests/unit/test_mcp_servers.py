@@ -37,11 +37,12 @@ def read(tmp_path, content):
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("  ", "\u00a0 "),
+        CLEAN.replace("  ", "\u00a0 ").replace("Bearer ", "Bearer\u00a0"),
+        f"```json\n{CLEAN}```",
         CLEAN.replace("true}", 'true,}, // "gone"\n /* for\nnow */'),
         CLEAN.replace("mcpServers", "servers"),
     ],
-    ids=["clean", "bom", "utf-16", "cp1252", "crlf", "no-break spaces", "comments and commas", "vs code"],
+    ids=["clean", "bom", "utf-16", "cp1252", "crlf", "no-break spaces", "fenced", "comments and commas", "vs code"],
 )
 def test_a_config_reads_the_same_however_it_was_saved(tmp_path, content):
     config = read(tmp_path, content)
