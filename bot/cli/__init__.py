@@ -1,0 +1,42 @@
+"""The `codeplot` command. Each command imports what it needs when it runs, so that the others do not pay for it."""
+
+from typing import Annotated
+
+import typer
+
+from bot.cli import credentials, server
+
+app = typer.Typer(
+    name="codeplot",
+    help="Interviews your team, checks its claims against the code, and writes the decision record.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # They can show local variables, and those can be secrets.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(server.serve)
+app.command()(server.manifest)
+app.command()(server.migrate)
+app.add_typer(credentials.app, name="credentials")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"codeplot {version('codeplot-slack')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    app(prog_name="codeplot")

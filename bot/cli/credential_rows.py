@@ -1,0 +1,147 @@
+"""From what an operator types to a row of the vault, and from the rows to a listing."""
+
+import getpass
+import re
+import sys
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import typer
+
+from bot.config import parse_duration
+from bot.errors import Problem
+from bot.repository.ssh import public_half
+from bot.terminal.identity import login_name, read_key_file
+from bot.wiring import Store
+from storage import credentials
+from storage.credentials import KIND_NAMES, Credential, Kind
+from storage.redaction import clean_token
+from storage.scope import Scope
+from storage.values import Json
+
+USES_SHOWN = 3
+
+
+def read_scope(given: str | None) -> Scope:
+    if given is None and not sys.stdin.isatty():
+        raise Problem("Say where the credential may be sent, as in: --scope 'github.com/acme/*'")
+    try:
+        return Scope.parse(given or typer.prompt("Scope, such as github.com/acme/*"))
+    except ValueError as error:
+        raise Problem(str(error)) from None
+
+
+def read_value(kind: Kind, key_file: Path | None) -> str:
+    typed = sys.stdin.isatty()
+    if kind == "ssh_key":
+        if key_file or typed:
+            return read_key_file(key_file or Path(typer.prompt("The private key's file")))
+        return sys.stdin.read()
+    try:
+        return clean_token(getpass.getpass(f"{KIND_NAMES[kind]} (hidden): ") if typed else sys.stdin.read())
+    except ValueError as error:
+        raise Problem(str(error)) from None
+
+
+def draft(
+    kind: Kind, scope: Scope, *, channel: str | None = None, expires: str | None = None, ask: bool = False
+) -> Credential:
+    if channel is not None and not re.fullmatch(r"[CDG][A-Z0-9]{2,}", channel):
+        raise Problem("--channel takes a channel's id, such as C0123ABCD. It is at the foot of the channel's details.")
+    return Credential(
+        kind=kind,
+        scope=str(scope),
+        reach="channel" if channel else "workspace",
+        channel=channel,
+        without_asking=not ask,
+        expires_at=_expiry(expires) if expires else None,
+        supplier="operator",
+        supplier_name=f"{login_name()} (command line)",
+    )
+
+
+async def save(store: Store, credential: Credential, value: str) -> str:
+    """Store it unless the same is stored already, and say which happened."""
+    if credential.kind == "ssh_key":
+        credential = replace(credential, public_key=public_half(value))
+    what = f"{KIND_NAMES[credential.kind]} for {credential.scope}, in {_reach(credential.reach, credential.channel)}"
+    for other in await store.db.read(credentials.everything):
+        if _terms(other) == _terms(credential) and store.vault.reveal(other) == value:
+            return f"Already stored as {other.id}: {what}."
+    await store.db.write(credentials.add, store.vault.seal(credential, value))
+    return f"Stored {credential.id}: {what}."
+
+
+async def listing(store: Store) -> list[Json]:
+    return [
+        {
+            "id": each.id,
+            "kind": each.kind,
+            "scope": each.scope,
+            "reach": each.reach,
+            "channel": each.channel,
+            "status": _status(store, each),
+            "without_asking": each.without_asking,
+            "public_key": each.public_key,
+            "supplier": each.supplier_name,
+            "created_at": _moment(each.created_at),
+            "expires_at": _moment(each.expires_at) if each.expires_at else None,
+            "uses": [
+                {"at": _moment(use.at), "person": use.person, "session": use.session_id, "target": use.target}
+                for use in await store.db.read(credentials.uses, each.id)
+            ],
+        }
+        for each in await store.db.read(credentials.everything)
+        if each.status != "pending"
+    ]
+
+
+def as_text(row: Json) -> str:
+    terms = [f"in {_reach(row['reach'], row['channel'])}"]
+    terms += [f"until {row['expires_at']}"] if row["expires_at"] else []
+    terms += [] if row["without_asking"] else ["asks before use"]
+    uses = [f"used {use['at']} by {use['person']} for {use['target']} ({use['session']})" for use in row["uses"]]
+    lines = [
+        f"{row['id']}  {KIND_NAMES[row['kind']]}  {row['scope']}  {row['status']}",
+        ", ".join(terms),
+        f"supplied {row['created_at']} by {row['supplier']}",
+        *(uses[:USES_SHOWN] or ["never used"]),
+    ]
+    return "\n  ".join(lines)
+
+
+def _terms(each: Credential) -> tuple[object, ...]:
+    return each.kind, each.scope, each.reach, each.channel, each.status, each.without_asking, each.expires_at
+
+
+def _status(store: Store, credential: Credential) -> str:
+    if credential.status != "active":
+        return credential.status
+    if store.vault.reveal(credential) is None:
+        return "unreadable"
+    return "expired" if credential.expired else "active"
+
+
+def _reach(reach: str, channel: str | None) -> str:
+    return {"workspace": "the whole workspace", "channel": f"channel {channel}"}.get(reach, "one session")
+
+
+def _moment(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _expiry(text: str) -> float:
+    try:
+        if "-" in text:
+            moment = datetime.fromisoformat(text.strip())
+            at = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        else:
+            at = time.time() + parse_duration(text)
+        _moment(at)  # A year that cannot be written would break the listing.
+    except (ValueError, OverflowError, OSError):
+        raise Problem("--expires takes a duration such as 30d, or a date such as 2030-01-31.") from None
+    if at <= time.time():
+        raise Problem("--expires is in the past.")
+    return at

@@ -1,0 +1,126 @@
+"""`codeplot credentials`: the vault, for its operator. No command prints a value or takes one as an argument."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.running import plain_failures, say, with_store
+from bot.errors import Problem
+from bot.wording import count
+
+if TYPE_CHECKING:
+    from bot.config import Settings
+    from bot.wiring import Store
+
+app = typer.Typer(help="List, add, import, revoke and re-encrypt credentials.", no_args_is_help=True)
+
+
+class Kind(StrEnum):
+    GIT_TOKEN = "git_token"
+    SSH_KEY = "ssh_key"
+    DOCKER = "docker"
+    NPM = "npm"
+    API_KEY = "api_key"
+
+
+@app.command("list")
+def list_(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False) -> None:
+    """Show each credential, who supplied it and who used it."""
+    import json
+
+    from bot.cli.credential_rows import as_text, listing
+
+    rows = with_store(lambda _, store: listing(store))
+    if as_json:
+        typer.echo(json.dumps(rows, indent=2))
+    else:
+        say("\n\n".join(map(as_text, rows)) or "No credentials are stored. Add one with: codeplot credentials add")
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def add(
+    context: typer.Context,
+    scope: Annotated[str | None, typer.Option(help="Where it may be sent, such as github.com/acme/*.")] = None,
+    kind: Annotated[Kind | None, typer.Option(help="By default git_token, or ssh_key with --key-file.")] = None,
+    key_file: Annotated[Path | None, typer.Option(help="A private SSH key with no passphrase.")] = None,
+    channel: Annotated[str | None, typer.Option(help="A channel's id. Without it, the whole workspace.")] = None,
+    expires: Annotated[str | None, typer.Option(help="A duration such as 30d, or a date: 2030-01-31.")] = None,
+    ask: Annotated[bool, typer.Option("--ask", help="Use it only when someone says so.")] = False,
+) -> None:
+    """Store a credential, read from a hidden prompt or standard input."""
+    from bot.cli import credential_rows as rows
+
+    with plain_failures():
+        if context.args:  # Refused here, because the parser's own refusal would repeat them.
+            raise Problem("`add` takes no arguments: give --scope, and type the value at the prompt or pipe it in.")
+        chosen = kind or (Kind.SSH_KEY if key_file else Kind.GIT_TOKEN)
+        if key_file and chosen != Kind.SSH_KEY:
+            raise Problem("--key-file is for SSH keys. Pipe a token in instead.")
+        draft = rows.draft(chosen.value, rows.read_scope(scope), channel=channel, expires=expires, ask=ask)
+        value = rows.read_value(chosen.value, key_file)
+    say(with_store(lambda _, store: rows.save(store, draft, value)))
+
+
+@app.command("import")
+def import_(file: Annotated[Path, typer.Argument(help="A dotenv file of tokens and their scopes.")]) -> None:
+    """Store the credentials in a dotenv file, for the whole workspace."""
+    from bot.cli import credential_rows as rows
+    from bot.credential_file import read_credential_file
+
+    async def work(_: "Settings", store: "Store") -> None:
+        found = read_credential_file(file)
+        skipped, stored = list(found.skipped), 0
+        for entry in found.entries:
+            try:
+                say(f"{entry.name}: {await rows.save(store, rows.draft(entry.kind, entry.scope), entry.value)}")
+                stored += 1
+            except Problem as problem:
+                skipped.append(f"{entry.name}: {problem}")
+        for reason in skipped:
+            say(f"Skipped. {reason}", err=True)
+        if not stored:
+            raise Problem(f"{file} holds no credential that can be imported.")
+
+    with_store(work)
+
+
+@app.command()
+def revoke(credential_id: Annotated[str, typer.Argument(metavar="ID", help="As `list` shows it.")]) -> None:
+    """Erase a credential's value, and keep the record of its use."""
+    from storage import credentials
+
+    async def work(_: "Settings", store: "Store") -> None:
+        found = await store.db.read(credentials.get, credential_id.strip().lower())
+        if found is None:
+            raise Problem("No credential has that id. See: codeplot credentials list")
+        if await store.db.write(credentials.revoke, found.id):
+            say(f"Revoked {found.id}, for {found.scope}. Revoke it at its host too, where it still works.")
+        else:
+            say(f"{found.id} was revoked already.")
+
+    with_store(work)
+
+
+@app.command()
+def rotate() -> None:
+    """Re-encrypt every credential with a new key.
+
+    A key file gets a new key. With CODEPLOT_ENCRYPTION_KEYS, put a new key first in that list on every server, and
+    then run this. It is safe to interrupt and to run again.
+    """
+
+    async def work(_: "Settings", store: "Store") -> None:
+        keys = store.vault.keys
+        done, unreadable = await store.vault.rotate()
+        key = f"a new key, the first in {keys.file}" if keys.in_file else "the first of CODEPLOT_ENCRYPTION_KEYS"
+        say(f"Re-encrypted {count(done, 'credential')} with {key}.")
+        if unreadable:
+            raise Problem(f"Left as they are, since no key opens them: {', '.join(each.id for each in unreadable)}")
+        if len(keys.values()) > 1:
+            say("The older keys are now needed only to read backups.")
+        else:
+            say("That is the only key. To change it, put a new one before it and run this again.")
+
+    with_store(work)

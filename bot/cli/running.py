@@ -1,0 +1,59 @@
+"""What the commands share: a Problem becomes an exit code, and work is run with the store open."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+import typer
+
+from bot.errors import Problem
+from bot.terminal.inert import inert
+
+if TYPE_CHECKING:
+    from bot.config import Settings
+    from bot.wiring import Store
+
+T = TypeVar("T")
+
+
+def say(text: str, *, err: bool = False) -> None:
+    typer.echo(inert(text), err=err)
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """A Problem ends the command with its words on standard error: exit 2 for a setting, 1 for anything else."""
+    try:
+        yield
+    except Problem as problem:
+        from bot.config import BadSetting
+
+        say(str(problem), err=True)
+        raise typer.Exit(2 if isinstance(problem, BadSetting) else 1) from None
+
+
+def with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migrate: bool = False) -> T:
+    import asyncio
+    import logging
+
+    from bot import config, logs
+    from bot.wiring import open_store
+    from storage.keys import UnreadableKeyFile
+    from storage.redaction import Redactor
+
+    async def run(settings: config.Settings, redactor: Redactor) -> T:
+        async with open_store(settings, redactor, migrate=migrate) as store:
+            try:
+                return await work(settings, store)
+            except UnreadableKeyFile as error:
+                raise Problem(str(error)) from None
+
+    class Plain(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(redactor.redact(record.getMessage()), err=True)
+
+    with plain_failures():
+        settings = config.load()
+        redactor = Redactor(settings.secrets())
+        logs.configure(redactor, "warning", "text", Plain())
+        return asyncio.run(run(settings, redactor))

@@ -1,0 +1,90 @@
+"""The commands that run and prepare the Slack bot."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.running import plain_failures, say, with_store
+from bot.errors import Problem
+
+if TYPE_CHECKING:
+    from bot.config import Settings
+    from bot.wiring import Store
+
+
+def serve() -> None:
+    """Run the Slack bot, with a guided set-up the first time."""
+    import asyncio
+
+    from bot import config
+
+    with plain_failures():
+        settings = config.load()
+        if absent := config.missing(settings, slack=True):
+            raise config.BadSetting(
+                f"Missing settings: {', '.join(absent)}. Set them in the environment or in .env, "
+                "or run `codeplot serve` in a terminal to be guided."
+            )
+        asyncio.run(_serve(settings))
+
+
+async def _serve(settings: "Settings") -> None:
+    import asyncio
+    import contextlib
+    import logging
+    import signal
+
+    from bot import logs
+    from bot.app import running
+    from storage.redaction import Redactor
+
+    redactor, log = Redactor(settings.secrets()), logging.getLogger("bot")
+    logs.configure(redactor, settings.log_level, settings.log_format)
+    for warning in settings.warnings:
+        log.warning("%s", warning)
+    started, stopping = asyncio.Event(), asyncio.Event()
+
+    async def run() -> None:
+        async with running(settings, redactor):
+            started.set()
+            await stopping.wait()
+            log.info("Shutting down")
+
+    def stop() -> None:
+        # A start that hangs is abandoned, and so is an orderly shutdown at the second signal.
+        if stopping.is_set() or not started.is_set():
+            server.cancel()
+        stopping.set()
+
+    server = asyncio.create_task(run())
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    try:
+        with contextlib.suppress(asyncio.CancelledError):
+            await server
+    except Problem:
+        raise
+    except Exception:
+        log.exception("The server stopped unexpectedly")  # Through the log, so that the traceback is redacted.
+        raise typer.Exit(1) from None
+
+
+def manifest(
+    url: Annotated[str | None, typer.Option(help="The server's public https:// address, for HTTP mode.")] = None,
+) -> None:
+    """Print the Slack app's manifest."""
+    from bot.slack.manifest import manifest_yaml
+
+    with plain_failures():
+        typer.echo(manifest_yaml(url), nl=False)
+
+
+def migrate() -> None:
+    """Upgrade the database."""
+
+    async def report(_: "Settings", store: "Store") -> None:
+        from storage import schema
+
+        say(f"The database is up to date (schema {await store.db.read(schema.version)}).")
+
+    with_store(report, migrate=True)

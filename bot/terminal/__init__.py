@@ -1,0 +1,1 @@
+"""The front end that holds a session in a terminal."""
