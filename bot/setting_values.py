@@ -83,7 +83,7 @@ def _database_url(value: str) -> str:
     if separator and dialect in ("postgres", "postgresql"):
         return f"postgresql+psycopg://{rest}"
     if separator and dialect == "sqlite":
-        return f"sqlite+aiosqlite://{rest}"
+        return f"sqlite://{rest}"
     raise ValueError("must start with postgres://, postgresql:// or sqlite://")
 
 

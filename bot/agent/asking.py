@@ -1,0 +1,51 @@
+"""Opening and withdrawing requests."""
+
+import time
+
+from bot.agent.records import Asking
+from bot.agent.session import Session
+from storage import events as ev
+from storage import requests
+from storage.values import Request
+
+
+def next_request_id(session: Session) -> str:
+    return f"r{len(session.state.asks.all) + 1}"
+
+
+def ask(session: Session, request: Request) -> None:
+    """Open a request. The session holds no worker while it waits: a row and its deadline do the waiting."""
+    if request.call_id:
+        move_on(session)
+    request = request.model_copy(update={"id": next_request_id(session)})
+    session.emit(ev.Asked(request=request))
+    settings = session.services.settings
+    wait = settings.remind_after if request.kind == "question" else settings.input_timeout
+    session.also(requests.set_deadline, session.id, request.id, session.row.front_end, time.time() + wait)
+
+
+def move_on(session: Session, *, again: bool = False) -> None:
+    """The agent has gone on to something else. Free text under its question was the answer, unless it asks again."""
+    asks = session.state.asks
+    if again and asks.all:
+        last = next(reversed(asks.all.values()))
+        if last.settlement and last.settlement.how == "text" and not last.earlier:
+            session.emit(ev.Retracted(request_id=last.request.id))
+    for asking in list(asks.open.values()):
+        if (said := asking.suggestion) and not again:
+            session.emit(ev.Settled(request_id=said.request_id, how="text", person=said.person, answer=said.text))
+        elif asking.request.call_id:
+            withdraw(session, asking, "Withdrawn, since you went on to something else. It was not run.")
+
+
+def withdraw(session: Session, asking: Asking, why: str) -> None:
+    session.emit(ev.Settled(request_id=asking.request.id, how="withdrawn"))
+    if asking.request.call_id in session.state.asks.calls:
+        session.emit(ev.CallEnded(call_id=asking.request.call_id, text=why, status="skipped", wake=False))
+
+
+def skip_queued(session: Session, why: str, *, wake: bool = True) -> None:
+    """End the calls that have not had their turn."""
+    for call in session.state.asks.unanswered:
+        if not call.waiting:
+            session.emit(ev.CallEnded(call_id=call.id, text=f"Not run: {why}", status="skipped", wake=wake))

@@ -1,0 +1,110 @@
+"""Keeping a session within its model's window, its token caps and its step limit."""
+
+import hashlib
+import json
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from bot.agent.autonomy import ASKS_AT
+from bot.agent.compression import MIN_ROOM, compress
+from bot.agent.consulting import summarise
+from bot.agent.context import estimate, size
+from bot.agent.model import Facts
+from bot.agent.pinned import pinned
+from bot.agent.session import Session
+from storage import events as ev
+from storage import usage
+from storage.values import Json
+
+MAX_TURN_CALLS = 40
+COMPRESS_AT = 0.7
+ELBOW_ROOM = 1_000
+WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 5}
+
+
+class Halt(Exception):
+    """The session stops here until someone says Retry or Continue."""
+
+    def __init__(self, event: ev.Halted) -> None:
+        super().__init__(event.text)
+        self.event = event
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The part of a request that stays the same throughout one context."""
+
+    model: str
+    facts: Facts
+    system: str
+    tools: list[Json]
+
+
+async def setup_of(session: Session) -> Setup:
+    role, available = session.role, session.services.tools
+    facts = await session.services.model.facts(session.model)
+    tools = [available[name].spec for name in role.tools if name in available]
+    if role.leads_run:
+        tools += [tool.spec for name, tool in available.items() if name.startswith("mcp__")]
+        # A search happens inside the model call, where nobody could approve it.
+        if facts.searches and session.state.autonomy > ASKS_AT["external"]:
+            tools.append(WEB_SEARCH)
+    return Setup(session.model, facts, role.prompt, tools)
+
+
+async def check_caps(session: Session) -> None:
+    state, settings = session.state, session.services.settings
+    cap, daily = settings.session_token_cap, settings.daily_token_cap
+    if cap and state.tokens - state.tokens_at_continue >= cap and not state.started.assignment:
+        text = f"This session has used {state.tokens:,} tokens, and its cap is {cap:,}. Continue allows as many again."
+        raise Halt(ev.Halted(reason="session_cap", text=text, cause="session token cap"))
+    now = time.time()
+    if daily and state.day_waived != usage.day_of(now) and await session.services.db.read(usage.on_day, now) >= daily:
+        text = f"Today's cap of {daily:,} tokens for all sessions is reached. Continue lets this one go on today."
+        raise Halt(ev.Halted(reason="daily_cap", text=text, cause="daily token cap"))
+
+
+def check_steps(session: Session) -> None:
+    if session.state.turn_calls >= MAX_TURN_CALLS and not session.state.started.assignment:
+        text = f"I have reached my limit of {MAX_TURN_CALLS} steps in one turn, and I am not finished."
+        raise Halt(ev.Halted(reason="step_limit", text=text, cause="step limit"))
+
+
+async def fit_context(session: Session, setup: Setup, *, refused: bool = False) -> None:
+    """Start a new context if the model, prompt or tools changed, or if this one is nearly full or was refused."""
+    context, budget = session.context, setup.facts.budget
+    fixed = json.dumps([setup.model, budget, setup.facts.thinks, setup.system, setup.tools])
+    started = partial(
+        ev.ContextStarted,
+        fingerprint=hashlib.sha256(fixed.encode()).hexdigest()[:16],
+        budget=budget,
+        overhead=estimate(fixed),
+    )
+    if (event := started()).fingerprint != context.fingerprint:
+        session.emit(event)
+    if context.used <= budget * COMPRESS_AT and not refused:
+        return
+    protected = pinned(session.state, budget)
+    floor = context.overhead + sum(size(part.block) for part in protected) + MIN_ROOM
+    if floor > budget:
+        text = (
+            f"The goal, decisions and tasks alone no longer fit the window of {setup.model}, and I will not drop them. "
+            "Choose a model with a larger window by saying “model NAME”, or say “new-session”."
+        )
+        raise Halt(ev.Halted(reason="context", text=text, cause="context full"))
+    target = budget // 2
+    if floor + min(ELBOW_ROOM, budget // 16) > target:
+        # Half the budget would leave no room to talk, so share what is left, and do not compress again on every turn.
+        target = floor + (budget - floor) // 3
+        if context.used <= floor + (budget - floor) * 2 // 3 and not refused:
+            return
+    if refused:
+        target = floor + max(min(target, context.used) - floor, 0) // 2
+    # Sizes are estimates. Where the API has counted more, aim lower, or each turn would compress in vain.
+    estimated = context.overhead + context.sections.total()
+    target = max(floor, target * estimated // max(context.used, estimated))
+    turns, record = await compress(
+        context.turns, protected, target - context.overhead, partial(summarise, session), aggressive=refused
+    )
+    session.emit(started(turns=turns, compression=record))

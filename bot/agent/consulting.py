@@ -1,0 +1,76 @@
+"""Single questions to a role that keeps no conversation: a review, a decision or a summary."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from bot.agent.model import Reply
+from bot.agent.model_errors import ModelProblem
+from bot.agent.roles import SUMMARISER, Role
+from bot.agent.session import Session
+from bot.agent.tool import Refused, parse, schema_of
+from storage import events as ev
+from storage.values import Json
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 3
+MAX_BRIEF = 120_000
+
+
+def model_for(session: Session, role: Role) -> str:
+    return session.services.settings.fast_model if role.fast else session.model
+
+
+async def room_for(session: Session, role: Role) -> int:
+    """How many bytes of brief the role's model can take."""
+    return min(MAX_BRIEF, (await session.services.model.facts(model_for(session, role))).budget * 2)
+
+
+def fit(text: str, room: int) -> str:
+    """The start and the end of a text, within so many bytes."""
+    data = text.encode()
+    if len(data) <= room:
+        return text
+    head, tail = data[: room * 2 // 3].decode(errors="ignore"), data[-max(room // 3, 1) :].decode(errors="ignore")
+    return f"{head}\n[… {len(data) - room:,} bytes left out …]\n{tail}"
+
+
+async def consult(session: Session, role: Role, brief: str, forms: Mapping[str, type[BaseModel]]) -> Any:
+    """The role's answer, as one of its tools' inputs. No tool can be forced, so a bad answer is sent back."""
+    tools = [
+        {"name": name, "description": forms[name].__doc__, "input_schema": schema_of(forms[name])}
+        for name in role.tools
+    ]
+    fault = ""
+    for _ in range(ATTEMPTS):
+        reply = await _ask(session, role, tools, brief + fault, 2_000)
+        calls = [block for block in reply.content if block["type"] == "tool_use" and block["name"] in role.tools]
+        try:
+            if len(calls) != 1 or reply.stop_reason not in ("tool_use", "end_turn"):
+                raise Refused(f"Answer with exactly one short call to {' or '.join(role.tools)}.")
+            return parse(forms[calls[0]["name"]], calls[0]["input"])
+        except Refused as refusal:
+            fault = f"\n\nYour last answer could not be used. {refusal}"
+    raise ModelProblem(f"{role.name} gave no usable verdict, so nothing was run. Retry.", "no verdict")
+
+
+async def summarise(session: Session, text: str, tokens: int) -> str | None:
+    brief = f"Summarise this in at most {tokens // 2} words.\n\n<text>\n{fit(text, await room_for(session, SUMMARISER))}\n</text>"
+    try:
+        reply = await _ask(session, SUMMARISER, [], brief, tokens * 2)
+    except ModelProblem as problem:
+        log.warning("A summary could not be made: %s", problem)
+        return None
+    summary = "".join(block["text"] for block in reply.content if block["type"] == "text")
+    return session.services.redactor.redact(summary) if reply.stop_reason != "refusal" else None
+
+
+async def _ask(session: Session, role: Role, tools: list[Json], brief: str, max_tokens: int) -> Reply:
+    name = model_for(session, role)
+    messages = [{"role": "user", "content": [{"type": "text", "text": session.services.redactor.redact(brief)}]}]
+    reply = await session.services.model.reply(name, role.prompt, tools, messages, max_tokens, cache=False)
+    session.emit(ev.Spent(agent=role.name, model=name, tokens=reply.spent, cache_reads=reply.cache_reads))
+    return reply

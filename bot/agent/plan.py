@@ -1,0 +1,72 @@
+"""A session's tasks, debt and subagents, read from its log."""
+
+from storage import events as ev
+from storage.values import Task
+
+
+class Plan:
+    def __init__(self) -> None:
+        self.tasks: dict[str, Task] = {}
+        self.current_id: str | None = None
+        self.debts: dict[str, ev.DebtRecorded] = {}
+        self.debts_recorded = 0
+        self.agents: dict[str, ev.AgentSpawned] = {}
+        self.agent_results: dict[str, str] = {}
+
+    @property
+    def current(self) -> Task | None:
+        return self.tasks.get(self.current_id or "")
+
+    @property
+    def running_agents(self) -> list[ev.AgentSpawned]:
+        return [agent for agent in self.agents.values() if agent.agent_id not in self.agent_results]
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.TaskSaved(task=task):
+                self.tasks[task.id] = task
+            case ev.TaskChosen():
+                self.current_id = event.task_id
+            case ev.DebtRecorded():
+                self.debts[event.debt_id] = event
+                self.debts_recorded += 1
+            case ev.DebtCleared():
+                del self.debts[event.debt_id]
+            case ev.AgentSpawned():
+                self.agents[event.agent_id] = event
+            case ev.AgentEnded():
+                self.agent_results[event.agent_id] = event.result
+
+    def refusal(self, goal: str) -> str | None:
+        """The planning check: why no state-changing tool may run now."""
+        if not goal:
+            missing = "There is no goal. Ask the team what they want done."
+        elif not self.tasks:
+            missing = "There is no task. Call create_task, then set_current_task."
+        elif self.current is None:
+            missing = "There is no current task. Call set_current_task."
+        elif self.current.status != "active":
+            missing = (
+                f"The current task, {self.current.id}, is {self.current.status}, not active. "
+                "Make it active with update_task_status, or choose another with set_current_task."
+            )
+        else:
+            return None
+        blocked = [f"{task.id} ({task.description})" for task in self.tasks.values() if task.status == "blocked"]
+        return f"Not run. {missing}" + (f" Warning, blocked tasks: {', '.join(blocked)}." if blocked else "")
+
+    def task_list(self, status: str | None = None) -> str:
+        lines = [
+            f"{task.id} [{task.status}, {task.priority}{', current' if task.id == self.current_id else ''}"
+            f"{f', under {task.parent_id}' if task.parent_id else ''}{'' if task.related_to_goal else ', off goal'}] "
+            f"{task.description}{f' ({task.notes[-1]})' if task.notes else ''}"
+            for task in self.tasks.values()
+            if status in (None, task.status)
+        ]
+        return "\n".join(lines)
+
+    def debt_list(self) -> str:
+        return "\n".join(
+            f"{debt.debt_id}: {debt.description}{f' ({debt.path})' if debt.path else ''}"
+            for debt in self.debts.values()
+        )

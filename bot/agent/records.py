@@ -1,0 +1,74 @@
+"""The things whose history spans several events: tool calls, requests, iterations and drafts."""
+
+from dataclasses import dataclass, field
+
+from storage import events as ev
+from storage.values import Json, Person, Request
+
+
+@dataclass
+class Call:
+    """A tool call that has not ended."""
+
+    id: str
+    name: str
+    input: Json
+    siblings: list[str]
+    """The names of the other calls in the same reply."""
+    deferred: bool = False
+    """The model was told that it is still pending."""
+    decided: bool = False
+    escalation: str = ""
+    high_risk: bool = False
+    approved_for: str | None = None
+    """The digest of the files as they were shown to the approver."""
+    started: bool = False
+    retry: bool = False
+    request_id: str | None = None
+    agent_id: str | None = None
+
+    @property
+    def waiting(self) -> bool:
+        return self.request_id is not None or self.agent_id is not None
+
+
+@dataclass
+class Asking:
+    """A request, and what became of it."""
+
+    request: Request
+    seq: int
+    at: float
+    number: int
+    """Its place among the interview's questions."""
+    suggestion: ev.Suggested | None = None
+    suggestion_heard: bool = False
+    settlement: ev.Settled | None = None
+    settled_at: float = 0
+    settled_seq: int = 0
+    dissent: list[ev.Dissented] = field(default_factory=list)
+    earlier: list[ev.Settled] = field(default_factory=list)
+
+    @property
+    def decider(self) -> Person | None:
+        """Who decided it, if it is a decision."""
+        settled = self.settlement
+        return settled.person if settled and settled.how in ("option", "text") else None
+
+    @property
+    def answer(self) -> str:
+        return self.settlement.answer if self.settlement else ""
+
+
+@dataclass
+class Iteration:
+    number: int
+    call_ids: list[str]
+    reviews: list[ev.Reviewed] = field(default_factory=list)
+    decision: ev.Decided | None = None
+
+
+@dataclass
+class Draft:
+    drafted: ev.Drafted
+    approvals: list[ev.Approved] = field(default_factory=list)

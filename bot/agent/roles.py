@@ -1,0 +1,83 @@
+"""Who the agents are. A role is data: a prompt, a set of tools, a model and limits."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    icon: str
+    emoji: str
+    """The icon's name in Slack."""
+    prompts: tuple[str, ...]
+    """Files in prompts/, joined in this order."""
+    tools: tuple[str, ...] = ()
+    fast: bool = False
+    interviews: bool = False
+    """It only reads, so it asks for no approvals."""
+    leads_run: bool = False
+    """It plans with tasks, its steps are reviewed, and it may use the operator's MCP servers and web search."""
+
+    @property
+    def prompt(self) -> str:
+        return _read(self.prompts)
+
+
+@cache
+def _read(names: tuple[str, ...]) -> str:
+    folder = resources.files("bot.agent") / "prompts"
+    return "\n\n".join((folder / f"{name}.md").read_text(encoding="utf-8").strip() for name in names)
+
+
+READING = ("list_files", "search_code", "read_file")
+WRITING = ("write_file", "edit_file", "delete_file", "run_command")
+PLANNING = ("create_task", "update_task_status", "set_current_task", "list_tasks", "record_debt", "clear_debt")
+INTERVIEWING = ("ask_question", *READING, "remember", "recall")
+RUNNING = (
+    *(*READING, *WRITING, "git_clone", "web_fetch", *PLANNING),
+    *("spawn_agent", "wait_agent", "request_human_input", "remember", "recall", "finish"),
+)
+
+
+def _subagent(name: str, icon: str, emoji: str, prompt: str, tools: tuple[str, ...]) -> Role:
+    return Role(name, icon, emoji, (prompt, "subagent", "ground"), (*READING, *tools, "recall", "finish"))
+
+
+SUBAGENTS = {
+    "investigator": _subagent("Investigator", "🔎", "mag_right", "investigator", ("run_command",)),
+    "test-writer": _subagent("Test writer", "🧪", "test_tube", "test-writer", WRITING),
+    "refactorer": _subagent("Refactorer", "🧹", "broom", "refactorer", WRITING),
+    "documenter": _subagent("Documenter", "📝", "memo", "documenter", ("write_file", "edit_file")),
+    "fixer": _subagent("Fixer", "🔧", "wrench", "fixer", WRITING),
+}
+
+ROLES = {
+    "dev": Role(
+        "Architect",
+        "📐",
+        "triangular_ruler",
+        ("dev", "interview", "ground"),
+        (*INTERVIEWING, "submit_adr"),
+        interviews=True,
+    ),
+    "pm": Role(
+        "Product manager",
+        "🧭",
+        "compass",
+        ("pm", "interview", "ground"),
+        (*INTERVIEWING, "submit_prd"),
+        interviews=True,
+    ),
+    "run": Role("Forge", "🔨", "hammer", ("forge", "ground"), RUNNING, leads_run=True),
+    **SUBAGENTS,
+}
+"""The roles that hold a session, by the name under which it is started."""
+
+SCOUT = Role("Scout", "🔍", "mag", ("scout", "reviewer"), ("review", "request_human_input"), fast=True)
+LOOM = Role("Loom", "🧵", "thread", ("loom", "reviewer"), ("review",), fast=True)
+ANVIL = Role("Anvil", "⚒️", "hammer_and_pick", ("anvil", "reviewer"), ("decide",))
+SUMMARISER = Role("Summariser", "", "", ("summariser",), fast=True)
+
+BY_NAME = {role.name: role for role in [*ROLES.values(), SCOUT, LOOM, ANVIL]}

@@ -1,0 +1,76 @@
+"""What a session works with, and what it needs from the front end that it is held in."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from cachetools import LRUCache
+
+from bot.agent.context import Context
+from bot.agent.model import Model
+from bot.agent.state import State
+from bot.agent.tool import Tool
+from bot.config import Settings
+from bot.repository.checkouts import Checkouts
+from bot.repository.mirrors import Mirrors
+from bot.repository.repomix import Packer
+from storage.database import Database
+from storage.events import Entry
+from storage.inbox import Attachment, Message
+from storage.redaction import Redactor
+from storage.sessions import SessionRow
+from storage.values import Person
+from storage.vault import Vault
+
+WARM_SESSIONS = 256
+
+
+class Later(Exception):
+    """The front end cannot be reached. The inbox keeps what was sent, and it is taken up again."""
+
+
+class FrontEnd(Protocol):
+    name: str
+    """Sessions record it, and only a front end of that name works on them."""
+
+    async def person(self, user: str) -> Person: ...
+
+    async def download(self, attachment: Attachment) -> bytes:
+        """Raises Problem if the file cannot be had."""
+
+    async def discussion(self, row: SessionRow) -> list[Message]:
+        """What was said in the thread before the session started."""
+
+    def link(self, channel: str, thread: str | None) -> str | None: ...
+
+    def preview(self, row: SessionRow, state: State) -> AbstractAsyncContextManager[Callable[[str], None]]:
+        """Shows the model's text while it is written. The function is given all the text so far."""
+
+    async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+        """The log has grown. This must not wait for people to see it."""
+
+
+class Dispatcher(Protocol):
+    async def wake(self, key: str) -> None:
+        """Have the work for this key done soon, and never twice at once."""
+
+
+@dataclass
+class Services:
+    settings: Settings
+    db: Database
+    redactor: Redactor
+    vault: Vault
+    model: Model
+    mirrors: Mirrors
+    packer: Packer
+    checkouts: Checkouts
+    tools: dict[str, Tool[Any]]
+    no_shell: str = ""
+    """Why there is no shell tool, if there is none."""
+    closing: bool = False
+    front_end: FrontEnd = field(init=False)
+    workers: Dispatcher = field(init=False)
+    warm: LRUCache[str, tuple[State, Context]] = field(default_factory=lambda: LRUCache(WARM_SESSIONS))
+    """Recent sessions as last read, so that a turn reads only the end of the log. Losing this costs only time."""

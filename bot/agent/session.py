@@ -1,0 +1,117 @@
+"""A worker's hold on one session: its state, and the only way to change it, which is to append to its log."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Concatenate, ParamSpec
+
+from bot.agent.context import THINKING, Context
+from bot.agent.roles import ROLES
+from bot.agent.services import Services
+from bot.agent.state import State
+from bot.agent.status import status_of
+from storage import derived, inbox, log, sessions
+from storage import events as ev
+from storage.database import Connection
+from storage.redaction import Redactor
+from storage.sessions import SessionRow
+
+P = ParamSpec("P")
+
+
+class Session:
+    def __init__(self, services: Services, row: SessionRow, state: State, context: Context) -> None:
+        self.services, self.row, self.state, self.context = services, row, state, context
+        self.id = row.id
+        self.role = ROLES[row.agent]
+        self._entries: list[ev.Entry] = []
+        self._changes: list[Callable[[Connection], object]] = []
+        self._to_wake: list[str] = []
+        self._committing = asyncio.Lock()
+
+    @property
+    def model(self) -> str:
+        return self.state.model or self.services.settings.model
+
+    def emit(self, *events: ev.Event) -> None:
+        """Redact and apply events. The next commit stores them."""
+        for event in events:
+            entry = ev.Entry(self.state.seq + 1, time.time(), _redacted(event, self.services.redactor))
+            person = getattr(event, "person", None) or getattr(event, "owner", None)
+            if person and person.id not in self.state.people:
+                self.also(sessions.join, self.id, person)
+            self.context.apply(entry.event)
+            self.state.apply(entry)
+            self._entries.append(entry)
+
+    def also(self, change: Callable[Concatenate[Connection, P], object], *args: P.args, **kwargs: P.kwargs) -> None:
+        """Make a change in the transaction of the next commit."""
+        self._changes.append(lambda db: change(db, *args, **kwargs))
+
+    def send(self, session_id: str, item: inbox.Item) -> None:
+        """Put an item in another session's inbox, with the next commit."""
+        self.also(inbox.add, session_id, f"sent:{self.id}:{self.state.seq}:{len(self._changes)}:{session_id}", item)
+        self._to_wake.append(session_id)
+
+    async def commit(self) -> None:
+        """Raises Stale if another worker has advanced the session."""
+        # Shielded: a step that is cancelled midway must not leave it unknown whether its events were stored.
+        await asyncio.shield(self._commit())
+
+    async def _commit(self) -> None:
+        async with self._committing:
+            state = self.state
+            if (status := status_of(state, context_low=self.context.low)) != state.status:
+                self.emit(status)
+            entries, changes, to_wake = self._entries, self._changes, self._to_wake
+            if not entries and not changes and self.row.busy == state.has_work:
+                return
+            self._entries, self._changes, self._to_wake = [], [], []
+            row = replace(
+                self.row,
+                seq=state.seq,
+                title=state.title.replace("\0", ""),
+                state=status.state,
+                outcome=status.outcome,
+                busy=int(state.has_work),
+                updated_at=entries[-1].at if entries else self.row.updated_at,
+            )
+            await self.services.db.write(partial(_store, row=row, entries=entries, changes=changes))
+            self.row = row
+            if entries:
+                await self.services.front_end.appended(row, entries)
+            for session_id in dict.fromkeys(to_wake):
+                await self.services.workers.wake(session_id)
+
+
+def _store(
+    db: Connection, *, row: SessionRow, entries: list[ev.Entry], changes: list[Callable[[Connection], object]]
+) -> None:
+    summary = {name: getattr(row, name) for name in ("title", "state", "outcome", "busy", "updated_at")}
+    log.append(db, row.id, row.seq - len(entries), entries, **summary)
+    derived.follow(db, row.id, entries)
+    for change in changes:
+        change(db)
+
+
+def _redacted(event: ev.Event, redactor: Redactor) -> ev.Event:
+    match event:
+        case ev.ContextStarted() | ev.StatusChanged() | ev.Spent():
+            return event  # Made of what is in the log already.
+        case ev.Told():
+            return event.model_copy(update={"text": redactor.redact(event.text)})
+        case ev.Replied():
+            # Thinking is signed and cannot be edited, so it is left out if it holds a secret.
+            thoughts = [block.get("thinking", "") for block in event.content]
+            leaks = any(redactor.redact(thought) != thought for thought in thoughts if thought)
+            content = [
+                redactor.redact_data(block) if block["type"] in ("text", "tool_use") else block
+                for block in event.content
+                if not (leaks and block["type"] in THINKING)
+            ]
+            return event.model_copy(update={"content": content})
+    data = event.model_dump()
+    clean = redactor.redact_data(data)
+    return event if clean == data else type(event).model_validate(clean)

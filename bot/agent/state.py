@@ -1,0 +1,180 @@
+"""Where a session stands. It is only ever read from the log, one event after another."""
+
+from bot.agent.asks import Asks
+from bot.agent.plan import Plan
+from bot.agent.records import Draft
+from bot.wording import one_line
+from storage import events as ev
+from storage.usage import day_of
+from storage.values import Person
+
+NEW_SEGMENT = (ev.Heard, ev.Asked, ev.Settled, ev.Drafted, ev.Halted, ev.Stopped, ev.Finished)
+
+
+class State:
+    started: ev.Started
+
+    def __init__(self) -> None:
+        self.seq = 0
+        self.status = ev.StatusChanged(state="analyzing")
+        self.asks = Asks()
+        self.plan = Plan()
+        self.goal = ""
+        self.phase = ""
+        self.people: dict[str, Person] = {}
+        self.checkouts: dict[str, ev.CheckedOut] = {}
+        self.jobs: dict[str, Person | None] = {}
+        self.drafts: list[Draft] = []
+        self.results: list[ev.Finished] = []
+        self.active_files: dict[str, None] = {}
+        self.recent_errors: list[str] = []
+        self.published: dict[str, ev.Published] = {}
+        self.ran_command = False
+
+        self.paused = self.muted = self.stopped = self.archived = self.finished = self.writes_allowed = False
+        self.halt: ev.Halted | None = None
+        self.autonomy = 0
+        self.model = ""
+        self.approvers: list[Person] = []
+        self.named_hosts: list[str] = []
+        self.guest_spoke_last = False
+
+        self.prompted = False
+        """Someone has said something that the model has not heard."""
+        self.has_results = False
+        self.greeted = False
+        self.turn_calls = self.cutoffs = self.failed_checks = 0
+        self.tokens = self.tokens_at_continue = 0
+        self.day_waived = ""
+        self.segment = 0
+        """Counts the stretches of work between things that people see. Prose within one goes into one message."""
+        self.spoke_in_segment = False
+        self.spoke_at = 0
+        """The last event with which the agent handed the word to people, other than by a request."""
+
+    @property
+    def title(self) -> str:
+        return self.drafts[-1].drafted.heading if self.drafts else one_line(self.goal, 120)
+
+    @property
+    def next_job(self) -> str | None:
+        waiting = {asking.request.job for asking in self.asks.open.values()}
+        return next((job for job in self.jobs if job not in waiting), None)
+
+    @property
+    def has_work(self) -> bool:
+        if self.next_job == "publish" and not self.archived:
+            return True  # A person asked for it just now, and it needs no model.
+        if self.paused or self.stopped or self.archived or self.halt:
+            return False
+        results_ready = self.has_results and not self.asks.unanswered
+        return bool(self.next_job or self.asks.next_call or self.prompted or results_ready)
+
+    def leads(self, person: Person) -> bool:
+        return not person.guest and (person.admin or person.id == self.started.owner.id)
+
+    def may_approve(self, person: Person) -> bool:
+        return self.leads(person) or (not person.guest and any(person.id == named.id for named in self.approvers))
+
+    def apply(self, entry: ev.Entry) -> None:
+        event = entry.event
+        self.seq = entry.seq
+        if person := getattr(event, "person", None) or getattr(event, "owner", None):
+            self.people[person.id] = person
+        self._apply_to_life(event, entry.at)
+        self._apply_to_talk(event, entry.seq)
+        self.asks.apply(entry)
+        self.plan.apply(event)
+        if isinstance(event, NEW_SEGMENT) or (isinstance(event, ev.Replied) and event.stop_reason == "end_turn"):
+            self.segment += 1
+            self.spoke_in_segment = False
+
+    def _apply_to_life(self, event: ev.Event, at: float) -> None:
+        match event:
+            case ev.Started():
+                self.started, self.goal, self.autonomy = event, event.goal, event.autonomy
+            case ev.StatusChanged():
+                self.status = event
+            case ev.Configured():
+                for name, value in event:
+                    if name != "person" and value is not None:
+                        setattr(self, name, value)
+            case ev.Halted():
+                self.halt = event
+            case ev.Continued():
+                if self.halt and self.halt.reason == "session_cap":
+                    self.tokens_at_continue = self.tokens
+                if self.halt and self.halt.reason == "daily_cap":
+                    self.day_waived = day_of(at)
+                self.halt, self.paused, self.stopped = None, False, False
+                self.turn_calls = self.cutoffs = 0
+            case ev.Stopped():
+                self.stopped = True
+            case ev.Finished():
+                self.results.append(event)
+                self.finished, self.prompted, self.has_results = True, False, False
+                self.halt = None
+            case ev.Archived() | ev.Reopened():
+                self.archived = isinstance(event, ev.Archived)
+            case ev.JobQueued():
+                self.jobs[event.job] = event.person
+            case ev.JobEnded():
+                del self.jobs[event.job]
+            case ev.CheckedOut():
+                self.checkouts[event.name] = event
+            case ev.Drafted():
+                self.drafts.append(Draft(event))
+                self.finished, self.failed_checks, self.phase = False, 0, "Review"
+            case ev.Approved():
+                self.drafts[-1].approvals.append(event)
+                self.finished, self.phase = True, "Accepted"
+            case ev.Published():
+                self.published[event.repo] = event
+            case ev.Spent():
+                self.tokens += event.tokens
+
+    def _apply_to_talk(self, event: ev.Event, seq: int) -> None:
+        match event:
+            case ev.Heard():
+                self.guest_spoke_last = event.person.guest or (event.aside and self.guest_spoke_last)
+                if not event.aside:
+                    self.goal = self.goal or event.text
+                    self.turn_calls = 0
+                    if self.halt and self.halt.reason in ("failure", "step_limit"):
+                        self.halt = None
+            case ev.Greeted():
+                self.greeted = True
+            case ev.Told():
+                self.prompted |= event.wake
+            case ev.Replied():
+                self.prompted = self.has_results = False
+                self.greeted = True
+                self.turn_calls += 1
+                self.cutoffs = 0 if event.stop_reason in ("end_turn", "tool_use") else self.cutoffs + 1
+                self.spoke_in_segment |= bool(event.text)
+                if not event.calls:
+                    self.spoke_at = seq
+            case ev.CallEnded():
+                self.has_results |= event.wake
+                call = self.asks.calls[event.call_id]
+                self.ran_command |= call.name == "run_command" and event.status == "ok"
+                if event.status == "failed":
+                    self.recent_errors = [*self.recent_errors[-2:], one_line(f"{call.name}: {event.text}", 160)]
+                elif event.status == "ok" and call.name.endswith("_file"):
+                    path = one_line(str(call.input.get("path")), 200)
+                    self.active_files = dict.fromkeys(
+                        [*(seen for seen in self.active_files if seen != path), path][-10:]
+                    )
+            case ev.IterationStarted():
+                self.finished = False
+            case ev.ChecksFailed():
+                self.failed_checks += 1
+            case ev.Asked(request=request):
+                self.failed_checks = 0
+                self.phase = request.phase or self.phase
+                # The goal is held back until the repository can be read.
+                self.prompted &= request.job != "analyze"
+            case ev.Settled(how="option" | "text" | "unknown"):
+                self.turn_calls = 0
+            case ev.Drafted():
+                self.spoke_at = seq

@@ -1,0 +1,58 @@
+"""The state that people see: on the card, in lists and in exports."""
+
+from bot.agent.state import State
+from bot.wording import either
+from storage import events as ev
+from storage.values import Outcome, SessionState
+
+
+def status_of(state: State, *, context_low: bool) -> ev.StatusChanged:
+    name = _name(state)
+    return ev.StatusChanged(
+        state=name,
+        waiting_for=_waiting_for(state) if name == "waiting" or (name == "paused" and state.halt) else "",
+        outcome=_outcome(state) if name in ("done", "archived") else None,
+        context_low=context_low,
+    )
+
+
+def approvers(state: State) -> str:
+    return either(person.name for person in [state.started.owner, *state.approvers])
+
+
+def _name(state: State) -> SessionState:
+    if state.archived:
+        return "archived"
+    if state.stopped:
+        return "done"
+    if state.paused or (state.halt and state.halt.reason not in ("failure", "step_limit")):
+        return "paused"
+    if state.has_work:
+        return "analyzing" if state.next_job == "analyze" else "working"
+    if state.halt or state.asks.open:
+        return "waiting"
+    if state.plan.running_agents:
+        return "working"
+    return "done" if state.finished else "waiting"
+
+
+def _waiting_for(state: State) -> str:
+    if state.halt:
+        caps = ("session_cap", "daily_cap")
+        who = state.started.owner.name if state.halt.reason in caps else "someone"
+        return f"{who} to {'retry' if state.halt.reason == 'failure' else 'continue'}"
+    for asking in reversed(state.asks.open.values()):
+        if asking.request.kind == "approval":
+            return f"{approvers(state)} to approve"
+        return "a teammate to give access" if asking.request.kind == "credential" else "an answer from anyone"
+    return f"{approvers(state)} to review the draft" if state.drafts else "a reply"
+
+
+def _outcome(state: State) -> Outcome:
+    if state.finished and state.results:
+        return state.results[-1].outcome
+    if state.drafts:
+        return "success"
+    if state.halt:
+        return "failed" if state.halt.reason == "failure" else "escalated"
+    return "failed" if state.stopped and not state.asks.open else "escalated"

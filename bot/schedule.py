@@ -1,0 +1,99 @@
+"""Ticks. Deadlines and unfinished work are rows, so a tick only looks for what is due, and any replica may tick."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from bot.agent.services import Services
+from bot.sessions.deleting import delete_session
+from storage import credentials, inbox, requests, sessions
+from storage.database import Unavailable
+
+log = logging.getLogger(__name__)
+
+TICK = 1
+SWEEP = 5
+TIDY = 600
+STALLED_AFTER = 15
+PENDING_CREDENTIALS_LAST = 86_400
+
+Job = Callable[[], Awaitable[None]]
+
+
+class Clock:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._ticked_at = time.monotonic()
+
+    @property
+    def healthy(self) -> bool:
+        return time.monotonic() - self._ticked_at < STALLED_AFTER
+
+    async def tick(self) -> None:
+        """Fire the deadlines that are due: of requests, of idle sessions and of retention."""
+        services, now = self._services, time.time()
+        db, settings, front_end = services.db, services.settings, services.front_end.name
+        due: set[str] = set()
+        if await db.read(requests.any_due, front_end, now):
+            due = await db.write(requests.fire_due, front_end, now)
+        for row in await db.read(sessions.idle, front_end, now - settings.archive_after):
+            if await db.write(inbox.add, row.id, f"idle:{row.id}:{row.seq}", inbox.Idle(seq=row.seq)):
+                due.add(row.id)
+        for session_id in due:
+            await services.workers.wake(session_id)
+        if settings.retention:
+            for row in await db.read(sessions.expired, front_end, now - settings.retention):
+                await delete_session(db, services.checkouts, row.id)
+        self._ticked_at = time.monotonic()
+
+    async def sweep(self) -> None:
+        """Wake what has unfinished work. This is how a crash, a lost wake and a database outage are all mended."""
+        services = self._services
+        unread = await services.db.read(inbox.sessions_with_unread, services.front_end.name)
+        for session_id in {*unread, *await services.db.read(sessions.busy, services.front_end.name)}:
+            await services.workers.wake(session_id)
+        await services.vault.teach_redactor()
+
+    async def tidy(self) -> None:
+        services = self._services
+        await services.db.write(credentials.discard_abandoned, time.time() - PENDING_CREDENTIALS_LAST)
+        await services.mirrors.prune(services.settings.cache_limit)
+
+
+@asynccontextmanager
+async def ticking(services: Services, *sweeps: Job) -> AsyncIterator[Clock]:
+    """Each job runs at once, for what came due while the process was down, and then at its interval."""
+    clock, scheduler = Clock(services), AsyncIOScheduler(timezone=UTC)
+    running: dict[Job, asyncio.Task[None]] = {}
+
+    async def launch(job: Job) -> None:
+        if job not in running or running[job].done():
+            running[job] = asyncio.create_task(_guarded(job))
+
+    for job, seconds in [(clock.tick, TICK), (clock.tidy, TIDY), *((job, SWEEP) for job in (clock.sweep, *sweeps))]:
+        scheduler.add_job(
+            launch, "interval", [job], seconds=seconds, next_run_time=datetime.now(UTC), misfire_grace_time=None
+        )
+    scheduler.start()
+    try:
+        yield clock
+    finally:
+        scheduler.shutdown(wait=False)
+        await asyncio.sleep(0)  # The scheduler stops on the loop's next turn.
+        for task in running.values():
+            task.cancel()
+        await asyncio.gather(*running.values(), return_exceptions=True)
+
+
+async def _guarded(job: Job) -> None:
+    try:
+        await job()
+    except Unavailable as error:
+        log.warning("The database is unavailable: %s", str(error.orig).partition("\n")[0])
+    except Exception:
+        log.exception("A scheduled job failed")

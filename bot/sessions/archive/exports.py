@@ -1,0 +1,83 @@
+"""A transcript as a file. In each format, markup in a message stays text."""
+
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
+from importlib import resources
+from typing import TYPE_CHECKING
+
+from bot.documents.markup import plain
+from bot.sessions.archive.query import title_of
+from bot.sessions.archive.transcript import Message, Transcript, moment
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+_LAID_OUT = re.compile(r"^(?:[ \t]|```)", re.MULTILINE)
+
+
+def as_markdown(transcript: Transcript) -> str:
+    facts = "\n".join(f"- **{name}:** {plain(value)}" for name, value in transcript.facts.items())
+    parts = [f"# {plain(title_of(transcript.row))}", facts]
+    for message in transcript.messages:
+        # Code keeps its indentation only in a fence.
+        laid_out = _LAID_OUT.search(message.text)
+        body = _fenced(message.text) if laid_out else "  \n".join(map(plain, message.text.splitlines()))
+        parts += [f"### {plain(message.byline)} · {moment(message.at)}", body]
+        parts += [_fenced(message.attached)] if message.attached else []
+    return "\n\n".join(parts) + "\n"
+
+
+def as_jsonl(transcript: Transcript) -> str:
+    row = transcript.row
+    record = {
+        "sessionId": row.id,
+        "timestamp": timestamp(row.created_at),
+        "task": transcript.goal,
+        "iterations": transcript.iterations,
+        "outcome": row.outcome,
+        "messages": [_message_record(message) for message in transcript.messages],
+        "agent": row.agent,
+        "state": row.state,
+        "title": row.title,
+    }
+    return json.dumps(record) + "\n"
+
+
+def as_html(transcript: Transcript) -> str:
+    return _page().render(transcript=transcript, title=title_of(transcript.row), moment=moment) + "\n"
+
+
+FORMATS: dict[str, Callable[[Transcript], str]] = {"md": as_markdown, "jsonl": as_jsonl, "html": as_html}
+"""By file extension."""
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _message_record(message: Message) -> dict[str, object]:
+    return {
+        "agent": message.agent,
+        "content": f"{message.text}\n\n{message.attached}" if message.attached else message.text,
+        "timestamp": timestamp(message.at),
+        "iteration": message.iteration,
+        "speaker": message.speaker,
+        "kind": message.kind,
+        "subagent": message.subagent or None,
+    }
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}text\n{text.rstrip()}\n{fence}"
+
+
+@cache
+def _page() -> "Template":
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined)
+    return environment.from_string((resources.files(__package__) / "session.html.j2").read_text(encoding="utf-8"))

@@ -1,0 +1,120 @@
+"""Figures about a set of sessions, computed from their logs."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from statistics import mean, median
+
+from bot.agent.asks import Asks
+from bot.agent.roles import ROLES
+from bot.sessions.archive.query import OUTCOMES
+from bot.wording import count, duration
+from storage import archive, log
+from storage import events as ev
+from storage.database import Connection
+from storage.sessions import SessionRow
+from storage.values import Json
+
+COMMONEST = 5
+_OF_REQUESTS = (ev.Asked, ev.Settled, ev.Retracted, ev.AnswerChanged)
+_COUNTED = (*_OF_REQUESTS, ev.Spent, ev.Halted, ev.ChecksFailed, ev.Drafted)
+_OF_TOOLS = (ev.Replied, ev.CallEnded)
+"""Bulky, and so read only for sessions that act."""
+
+
+def statistics(db: Connection, channels: archive.Channels) -> Json:
+    tally = _Tally()
+    for row in archive.everything(db, channels):
+        kinds = _COUNTED if ROLES[row.agent].interviews else (*_COUNTED, *_OF_TOOLS)
+        tally.add(row, log.read_only(db, row.id, kinds))
+    waits = [wait for of_kind in tally.waits.values() for wait in of_kind]
+    return {
+        "sessions": sum(outcomes.total() for outcomes in tally.outcomes.values()),
+        "outcomes": {
+            agent: {outcome: outcomes[outcome] for outcome in (*OUTCOMES, "open")}
+            for agent, outcomes in sorted(tally.outcomes.items())
+        },
+        "documents": len(tally.questions),
+        "questions_per_document": round(mean(tally.questions), 1) if tally.questions else None,
+        "recommendations": {"answered": len(tally.recommended), "taken": sum(tally.recommended)},
+        "interventions": {kind: len(of_kind) for kind, of_kind in sorted(tally.waits.items())},
+        "median_seconds_to_answer": round(median(waits), 1) if waits else None,
+        "failures": dict(tally.failures.most_common(COMMONEST)),
+        "tokens": tally.tokens.total(),
+        "tokens_by_agent": dict(tally.tokens.most_common()),
+        "cache_reads": tally.cache_reads,
+    }
+
+
+def describe(figures: Json) -> dict[str, list[str]]:
+    """The figures in words, as lines under headings."""
+    answered, taken = figures["recommendations"]["answered"], figures["recommendations"]["taken"]
+    questions, wait = figures["questions_per_document"], figures["median_seconds_to_answer"]
+    documents = [f"{count(figures['documents'], 'document')}, after {questions:g} questions each"] if questions else []
+    return {
+        count(figures["sessions"], "session"): [
+            f"{agent}: " + ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items() if number)
+            for agent, outcomes in figures["outcomes"].items()
+        ],
+        "Documents": documents or [count(figures["documents"], "document")],
+        "Recommendations": [f"Taken in {taken:,} of {count(answered, 'answer')} ({taken / answered:.0%})"]
+        if answered
+        else [],
+        "Human interventions": [count(number, kind) for kind, number in figures["interventions"].items()]
+        + ([f"Median time to answer: {duration(wait)}"] if wait is not None else []),
+        "Commonest failures": [f"{cause}: {number:,}" for cause, number in figures["failures"].items()],
+        "Tokens": [
+            f"{figures['tokens']:,}, and {figures['cache_reads']:,} read from the cache",
+            *(f"{agent}: {tokens:,}" for agent, tokens in figures["tokens_by_agent"].items()),
+        ],
+    }
+
+
+@dataclass
+class _Tally:
+    outcomes: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    questions: list[int] = field(default_factory=list)
+    """For each document, the questions before its latest version."""
+    recommended: list[bool] = field(default_factory=list)
+    waits: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    failures: Counter[str] = field(default_factory=Counter)
+    tokens: Counter[str] = field(default_factory=Counter)
+    cache_reads: int = 0
+
+    def add(self, row: SessionRow, entries: list[ev.Entry]) -> None:
+        asks, drafted_at, tools = Asks(), 0, dict[str, str]()
+        for entry in entries:
+            if isinstance(entry.event, _OF_REQUESTS):
+                asks.apply(entry)
+            match event := entry.event:
+                case ev.Settled() if event.person:
+                    asking = asks.all[event.request_id]
+                    self.waits[asking.request.kind].append(entry.at - asking.at)
+                case ev.Asked() if event.request.kind == "credential":
+                    self.failures["no access"] += 1
+                case ev.Halted():
+                    self.failures[event.cause or event.reason] += 1
+                case ev.ChecksFailed():
+                    self.failures["failed checks"] += 1
+                case ev.Replied():
+                    tools.update((call["id"], call["name"]) for call in event.calls)
+                case ev.CallEnded(status="failed"):
+                    self.failures[f"{tools[event.call_id]} failed"] += 1
+                case ev.Drafted():
+                    drafted_at = entry.seq
+                case ev.Spent() if event.model:  # With no model it repeats what a subagent's own log holds.
+                    self.tokens[event.agent] += event.tokens
+                    self.cache_reads += event.cache_reads
+        self._conclude(row, asks, drafted_at)
+
+    def _conclude(self, row: SessionRow, asks: Asks, drafted_at: int) -> None:
+        if not row.parent_id:
+            self.outcomes[row.agent][row.outcome or "open"] += 1
+        withdrawn = {asking.request.id for asking in asks.ended("withdrawn")}
+        questions = [a for a in asks.all.values() if a.request.kind == "question" and a.request.id not in withdrawn]
+        if drafted_at:
+            self.questions.append(sum(asking.seq < drafted_at for asking in questions))
+        self.recommended += [
+            asking.settlement.option == asking.request.recommended
+            for asking in questions
+            if asking.settlement and asking.decider
+        ]

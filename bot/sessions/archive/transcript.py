@@ -1,0 +1,192 @@
+"""A session as people saw it, read from its log. What only the model or one person was told is left out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from heapq import merge
+
+from bot.agent.roles import ANVIL, ROLES
+from bot.agent.tool import describe_call
+from bot.repository.repo import Repo
+from bot.wording import one_line
+from storage import events as ev
+from storage import log, sessions
+from storage.database import Connection
+from storage.redaction import Redactor
+from storage.sessions import SessionRow
+from storage.values import Json, Person, Request
+
+HUMAN, SYSTEM = "human", "system"
+SHOWN_BY_THEIR_RESULT = ("ask_question", "request_human_input", "submit_adr", "submit_prd", "finish")
+SETTLED = {
+    "option": "Chose: {answer}",
+    "text": "Answered: {answer}",
+    "unknown": "Left it as an open question.",
+    "approved": "Approved it.",
+    "denied": "Denied it.",
+    "supplied": "Supplied a credential.",
+    "skipped": "Chose to skip it.",
+}
+
+
+@dataclass(frozen=True)
+class Message:
+    agent: str
+    """A role's name, `human` or `system`."""
+    speaker: str
+    text: str
+    kind: str = "said"
+    """Or `request`, `answer`, `call`, `result` or `note`."""
+    attached: str = ""
+    """A document, a diff or a command, to be shown as it is."""
+    at: float = 0
+    iteration: int = 0
+    subagent: str = ""
+
+    @property
+    def byline(self) -> str:
+        return f"{self.speaker} ({self.subagent})" if self.subagent else self.speaker
+
+
+@dataclass(frozen=True)
+class Transcript:
+    row: SessionRow
+    goal: str
+    facts: dict[str, str]
+    messages: list[Message]
+    iterations: int
+
+
+def moment(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def read_transcript(db: Connection, row: SessionRow, redactor: Redactor) -> Transcript:
+    """Redacted once more, since a secret may have reached the vault only after it was logged."""
+    readers = {member: _Reader(row.agent) for member in sessions.family(db, row.id)}
+    main, told = readers[row.id], [reader.read(log.read_visible(db, member)) for member, reader in readers.items()]
+    messages, iteration = [], 0
+    for message in merge(*told, key=lambda message: message.at):
+        iteration = iteration if message.subagent else message.iteration
+        text, attached = redactor.redact(message.text), message.attached and redactor.redact(message.attached)
+        messages.append(replace(message, text=text, attached=attached, iteration=iteration))
+    people = dict.fromkeys(message.speaker for message in messages if message.agent == HUMAN)
+    facts = {
+        "Session": row.id,
+        "Agent": f"{main.role} ({row.agent})",
+        "Repository": main.repository,
+        "People": ", ".join(people),
+        "Started": moment(row.created_at),
+        "State": row.state,
+        "Outcome": row.outcome or "",
+        "Tokens": f"{main.tokens:,}",
+    }
+    row = replace(row, title=redactor.redact(row.title))
+    known = {name: value for name, value in facts.items() if value}
+    return Transcript(row, redactor.redact(main.goal), known, messages, main.iteration)
+
+
+class _Reader:
+    def __init__(self, agent: str) -> None:
+        self.role, self.reviewed = ROLES[agent].name, ROLES[agent].leads_run
+        self.goal = self.repository = self.subagent = ""
+        self.iteration = self.tokens = 0
+        self._calls: dict[str, Json] = {}
+        self._typed: set[tuple[str, str]] = set()
+
+    def read(self, entries: list[ev.Entry]) -> Iterator[Message]:
+        for entry in entries:
+            self._follow(entry.event)
+            if message := self._from_people(entry.event) or self._from_agents(entry.event):
+                yield replace(message, at=entry.at, iteration=self.iteration, subagent=self.subagent)
+
+    def _follow(self, event: ev.Event) -> None:
+        match event:
+            case ev.Started():
+                self.role, self.goal = ROLES[event.agent].name, event.goal
+                self.subagent = event.assignment.agent_id if event.assignment else ""
+                self.repository = Repo.model_validate(event.repo).name if event.repo else ""
+            case ev.CheckedOut() if event.commit and Repo.model_validate(event.repo).name == self.repository:
+                self.repository += f" @ {event.commit[:7]}"
+            case ev.Heard(aside=False):
+                self.goal = self.goal or event.text
+                self._typed.add((event.person.id, event.text))
+            case ev.Replied():
+                self._calls.update((call["id"], call) for call in event.calls)
+                self.iteration += not self.reviewed  # An interview's iteration is one reply of its agent.
+            case ev.IterationStarted():
+                self.iteration = event.number
+            case ev.Spent():
+                self.tokens += event.tokens
+
+    def _from_people(self, event: ev.Event) -> Message | None:
+        match event:
+            case ev.Started(assignment=None):
+                return _human(event.owner, event.goal or "Started the session.")
+            case ev.Heard():
+                return _human(event.person, "\n".join([event.text, *(f"Attached {name}" for name in event.files)]))
+            case ev.Settled(how="text", person=Person() as person) if (person.id, event.answer) in self._typed:
+                return None
+            case ev.Settled(person=Person() as person) if event.how in SETTLED:
+                return _human(person, SETTLED[event.how].format(answer=event.answer), "answer")
+            case ev.AnswerChanged():
+                return _human(event.person, f"Changed an answer to: {event.answer}", "answer")
+            case ev.Dissented():
+                return _human(event.person, f"Disagreed: {event.text}", "answer")
+            case ev.Approved():
+                return _human(event.person, f"Approved version {event.version}.", "answer")
+            case ev.Published():
+                return _human(event.person, f"Published {event.branch} to {event.repo}. {event.url or ''}", "answer")
+        return None
+
+    def _from_agents(self, event: ev.Event) -> Message | None:
+        match event:
+            case ev.Greeted():
+                return _agent(self.role, event.text)
+            case ev.Replied() if event.text:
+                return _agent(event.agent, event.text)
+            case ev.Asked(request=request):
+                return _agent(request.agent, _request(request), "request", request.shown)
+            case ev.Reviewed():
+                verdict = "Approves" if event.verdict == "approve" else "Objects"
+                return _agent(event.agent, f"{verdict}{', with high risk' * event.high_risk}. {event.reason}")
+            case ev.Decided():
+                return _agent(ANVIL.name, f"{event.action.capitalize()}. {event.reason}")
+            case ev.CallEnded():
+                return self._call(self._calls.pop(event.call_id), event)
+            case ev.Drafted():
+                lines = [f"{event.heading}, version {event.version}", event.summary, *event.changes]
+                return _agent(self.role, "\n".join(lines), "result", event.markdown)
+            case ev.Finished():
+                lines = [f"Outcome: {event.outcome}", event.summary, *event.remarks]
+                return _agent(self.role, "\n".join(lines), "result", event.diff)
+            case ev.AgentSpawned():
+                return _agent(self.role, f"Handed to {event.agent_id} ({event.role}): {event.task}")
+            case ev.Noted() | ev.Halted():
+                return Message(SYSTEM, "Codeplot", event.text, "note")
+        return None
+
+    def _call(self, call: Json, ended: ev.CallEnded) -> Message | None:
+        if ended.status == "refused" or call["name"] in (*SHOWN_BY_THEIR_RESULT, "spawn_agent"):
+            return None
+        how = "" if ended.status == "ok" else f" ({ended.status}: {one_line(ended.text, 200)})"
+        return _agent(self.role, describe_call(call["name"], call["input"], 400) + how, "call")
+
+
+def _human(person: Person, text: str, kind: str = "said") -> Message:
+    return Message(HUMAN, person.name, text.strip(), kind)
+
+
+def _agent(name: str, text: str, kind: str = "said", attached: str = "") -> Message:
+    return Message(name, name, text, kind, attached)
+
+
+def _request(request: Request) -> str:
+    options = [
+        f"{number}. {option.label}{' (Recommended)' * (number == request.recommended)}"
+        + f": {option.detail}" * bool(option.detail)
+        for number, option in enumerate(request.options, 1)
+    ]
+    cited = ", ".join(each.text + " (unverified)" * (not each.verified) for each in request.citations)
+    question = f"May I run this? {request.question}" if request.kind == "approval" else request.question
+    return "\n".join(filter(None, [question, request.context, cited, *options]))

@@ -1,0 +1,151 @@
+"""A session's first steps: what it is told, and the analysis of its repository."""
+
+import asyncio
+import logging
+
+from bot.agent.context import BYTES_PER_TOKEN, estimate
+from bot.agent.session import Session
+from bot.documents.conventions import discover
+from bot.documents.guidance import guidance
+from bot.documents.schema import Adr, parse_document
+from bot.errors import Problem
+from bot.repository.outline import outline
+from bot.repository.repo import Repo
+from bot.repository.snapshot import Snapshot
+from bot.repository.tree import is_within
+from bot.sessions.attachments import read_attachments
+from bot.sessions.hearing import HAD_SECRET, note_hosts, speaker, with_names
+from bot.tools.remembering import memories_of, memory_line
+from bot.tools.tasks import CreateTask, add_task
+from bot.tools.workspace import check_out, main_name, repo_of
+from bot.wording import count
+from storage import events as ev
+from storage.inbox import Begin
+from storage.values import Assignment, Source
+
+log = logging.getLogger(__name__)
+
+MAX_BRIEFING = 24_000
+"""Characters, for each of the outline, the repository's own guidance, memory and the earlier discussion."""
+NO_REPOSITORY = "[Codeplot] This session has no repository. You cannot see any code, so make no claims about it."
+
+
+async def begin(session: Session, item: Begin) -> None:
+    started = item.started
+    goal = await with_names(session, started.goal)
+    discussion = await _discussion(session) if item.discussion else []
+    files = await read_attachments(session, item.attachments)
+    session.emit(started.model_copy(update={"goal": goal}), *item.checkouts)
+    if item.settings:
+        session.emit(item.settings)
+    if started.assignment:
+        session.emit(ev.Told(text=_assignment(session, started.assignment), section="goal", wake=True))
+        return
+    if item.had_secret:
+        session.emit(ev.Whispered(person=started.owner, text=HAD_SECRET))
+    repo = Repo.model_validate(started.repo) if started.repo else None
+    if repo and not repo.is_local:
+        session.emit(ev.Configured(named_hosts=[repo.hostname]))
+    if not started.source:  # A document's title is the model's words, and names no host.
+        note_hosts(session, started.owner, goal)
+    session.emit(ev.JobQueued(job="analyze") if repo else ev.Told(text=NO_REPOSITORY, section="retrieved"))
+    if discussion:
+        text = "\n".join(discussion)[-MAX_BRIEFING:]
+        session.emit(ev.Told(text=f"[Codeplot] The thread before you joined it:\n<discussion>\n{text}\n</discussion>"))
+    if started.source:
+        _take_over(session, started.source)
+    if goal:
+        session.emit(ev.Told(text=f"{started.owner.name}: {goal}", section="goal", wake=True))
+    session.emit(*files)
+    if not repo:
+        await _recall_channel(session, MAX_BRIEFING // 4)
+
+
+async def analyze(session: Session) -> None:
+    """Pin the repository to a commit and brief the agent. Raises NeedsPerson if it cannot be read."""
+    services, repo = session.services, Repo.model_validate(session.state.started.repo)
+    (checked_out, snapshot), facts = await asyncio.gather(check_out(session, repo), services.model.facts(session.model))
+    room = min(MAX_BRIEFING, int(facts.budget * BYTES_PER_TOKEN) // 12)
+    code, warning = await _code(session, snapshot, facts.budget // 4, room)
+    rules = await guidance(snapshot, await discover(snapshot, session.state.started.adr_folder), room)
+    await _recall_channel(session, room // 2)
+
+    folder = f" The team is working in its folder {snapshot.repo.folder}." if snapshot.repo.folder else ""
+    intro = f"[Codeplot] The repository is {repo.name} at {checked_out.commit[:7] or 'no commit'}.{folder}"
+    session.emit(checked_out, ev.Told(text=f"{intro} {code}", section="retrieved"))
+    if rules:
+        text = "[Codeplot] Its own decisions and rules follow. If the goal conflicts with one, raise that first."
+        session.emit(ev.Told(text=f"{text}\n<guidance>\n{rules}\n</guidance>", section="retrieved"))
+    if warning:
+        session.emit(ev.Noted(text=warning))
+    session.emit(ev.JobEnded(job="analyze"))
+    if session.state.goal:
+        session.emit(ev.Told(text="[Codeplot] Now take up the team's goal.", section="minor", wake=True))
+
+
+def greet(session: Session) -> None:
+    """With no goal yet, ask for one. That needs no model."""
+    state, repo = session.state, repo_of(session)
+    if state.greeted or state.goal or state.jobs or state.halt or state.archived:
+        return
+    question = {"dev": "What do you want to build?", "pm": "What problem do you want to solve?"}
+    read = "I have no repository to read here, so we will work without the code."
+    if repo:
+        read = f"I have read {repo.name} ({count(state.checkouts[main_name(session) or ''].files, 'file')})."
+    text = f"{read} {question.get(session.row.agent, 'What do you want done?')}"
+    session.emit(ev.Greeted(text=text))
+
+
+async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> tuple[str, str]:
+    """The whole pack if it fits, else an outline; and a warning for the thread if packing failed."""
+    files, warning = [path for path in await snapshot.files() if is_within(path, snapshot.repo.folder or "")], ""
+    if not files:
+        return "It has no files yet.", ""
+    if session.services.settings.repomix_command != "off":
+        try:
+            pack = await session.services.packer.pack(snapshot)
+            if pack.content and pack.tokens <= max_tokens and estimate(pack.content) <= max_tokens * 1.25:
+                content = await asyncio.to_thread(session.services.redactor.redact, pack.content)
+                return f"All of it follows, without line numbers.\n<repository>\n{content}\n</repository>", ""
+        except Problem as problem:
+            warning = f"I could not pack the codebase, so I am going on from git's file list. {problem}"
+    listing = await asyncio.to_thread(outline, files, room)
+    return f"You have only its outline, so search and read what you need.\n<outline>\n{listing}\n</outline>", warning
+
+
+async def _recall_channel(session: Session, room: int) -> None:
+    lines = []
+    for found in sorted(await memories_of(session), key=lambda found: found.kind != "decision"):
+        line = memory_line(session, found)
+        if (room := room - len(line)) < 0 and lines:
+            break
+        lines.append(line)
+    if lines:
+        intro = "[Codeplot] From earlier sessions in this channel. Link to the source when you rely on one:"
+        session.emit(ev.Told(text="\n".join([intro, *lines]), section="memory"))
+
+
+async def _discussion(session: Session) -> list[str]:
+    front_end = session.services.front_end
+    return [
+        f"{speaker(await front_end.person(message.user))}: {await with_names(session, message.text)}"
+        for message in await front_end.discussion(session.row)
+    ]
+
+
+def _take_over(session: Session, source: Source) -> None:
+    document = parse_document(source.kind, source.document)
+    if not isinstance(document, Adr):
+        text = "Design what this PRD requires. Keep its requirement ids: each must be in some plan step's `covers`."
+    else:
+        for step in document.plan:
+            notes = [f"Files: {', '.join([*step.files, *step.new_files])}. Done when: {step.done_when}"]
+            add_task(session, CreateTask(description=step.title[:500] or "A step of the plan"), notes)
+        text = f"Build this plan. Its steps are your tasks already:\n{session.state.plan.task_list()}"
+    session.emit(ev.Told(text=f"[Codeplot] {text}\n<document>\n{source.markdown}\n</document>"))
+
+
+def _assignment(session: Session, assignment: Assignment) -> str:
+    files = f"You may write only: {', '.join(assignment.files)}" if assignment.files else "You may write no files."
+    limit = f"You have {count(assignment.max_iterations, 'step')}, the call to finish included."
+    return "\n\n".join(filter(None, [f"Your task: {session.state.goal}", assignment.context, f"{files}\n{limit}"]))

@@ -1,0 +1,47 @@
+"""The dispatcher of a single process: an asyncio task for each key that has work."""
+
+import asyncio
+import contextvars
+import logging
+from collections.abc import Awaitable, Callable
+
+log = logging.getLogger(__name__)
+
+
+class TaskDispatcher:
+    """A wake that comes while the work runs makes it run once more. Work that fails is woken by the next sweep."""
+
+    def __init__(self, work: Callable[[str], Awaitable[None]], limit: int) -> None:
+        self._work = work
+        self._slots = asyncio.Semaphore(limit)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._woken: set[str] = set()
+        self._closed = False
+
+    async def wake(self, key: str) -> None:
+        if self._closed:
+            return
+        self._woken.add(key)
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(self._run(key), context=contextvars.Context())
+
+    async def close(self, grace: float) -> None:
+        """Let running work finish for so many seconds. The rest is taken up at the next start."""
+        self._closed = True
+        if tasks := list(self._tasks.values()):
+            await asyncio.wait(tasks, timeout=grace)
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    async def _run(self, key: str) -> None:
+        try:
+            while key in self._woken:
+                async with self._slots:
+                    self._woken.discard(key)
+                    await self._work(key)
+        except Exception:
+            log.exception("The work for %s failed, and will be taken up again", key)
+        finally:
+            del self._tasks[key]
+            self._woken.discard(key)

@@ -1,0 +1,113 @@
+"""A person's message: an answer, an aside, a task, or something for the agent to reply to."""
+
+import difflib
+
+from bot.agent.records import Asking
+from bot.agent.session import Session
+from bot.sessions.answering import choose, tell_outcome
+from bot.sessions.attachments import read_attachments
+from bot.sessions.typed import MENTION, is_aside, named_hosts, parse_choice, parse_tasks
+from bot.tools.tasks import CreateTask, add_task, change_task
+from storage import events as ev
+from storage.inbox import Message
+from storage.values import Person, Priority, Section
+
+MAX_MENTIONS = 20
+HAD_SECRET = (
+    "Your message looked as if it held a secret. I took it out before storing the message, and the model has not "
+    "seen it. I cannot delete your message, so please delete it and rotate that secret. "
+    "To give me a token, use the Provide token button or /codeplot credentials."
+)
+FREE_TEXT = (
+    "No option was chosen. The reply follows. If it answers the question, go on, and it is recorded as the decision. "
+    "If it does not, respond to it and ask again with again=true."
+)
+
+
+async def hear(session: Session, message: Message, person: Person) -> None:
+    state = session.state
+    text, files = await with_names(session, message.text), await read_attachments(session, message.attachments)
+    tasks, only_tasks = parse_tasks(text)
+    aside = not message.unseen and (state.muted or is_aside(message.text))
+    names = [attachment.name for attachment in message.attachments]
+    is_goal = not state.goal and not aside and not only_tasks
+    if message.had_secret:
+        session.emit(ev.Whispered(person=person, text=HAD_SECRET))
+    note_hosts(session, person, text)
+    session.emit(ev.Heard(person=person, text=text, aside=aside or only_tasks, files=names, unseen=message.unseen))
+    if aside:
+        session.emit(ev.Told(text=f"{speaker(person)}, aside, not to you: {text}", section="minor"), *files)
+        return
+    if tasks:
+        _track(session, person, tasks)
+    if only_tasks and not files:
+        return
+
+    asking = _question_seen(session, message.seen)
+    option = parse_choice(message.text, asking.request) if asking and not files else None
+    if asking and option:
+        choose(session, asking, person, option)
+    elif asking and not asking.settlement and asking.request.kind == "clarification" and not message.had_secret:
+        session.emit(ev.Settled(request_id=asking.request.id, how="text", person=person, answer=text), *files)
+        tell_outcome(session, asking, f"{speaker(person)} answered: {text}")
+    else:
+        if asking and not asking.settlement and asking.request.kind == "question":
+            answer = text or f"See {', '.join(names)}"
+            session.emit(ev.Suggested(request_id=asking.request.id, person=person, text=answer))
+            if (call := state.asks.calls.get(asking.request.call_id or "")) and not call.deferred:
+                session.emit(ev.CallDeferred(call_id=call.id, text=FREE_TEXT))
+        section: Section = "goal" if is_goal and len(text) < 2_000 else "recent"
+        session.emit(ev.Told(text=f"{speaker(person)}: {text}", section=section, wake=True), *files)
+    if state.paused or state.stopped or state.halt:
+        how = "stopped" if state.stopped else "paused"
+        session.emit(ev.Whispered(person=person, text=f"I have kept your message. I am {how}; say “resume” to go on."))
+
+
+def speaker(person: Person) -> str:
+    return f"{person.name} (a guest)" if person.guest else person.name
+
+
+async def with_names(session: Session, text: str) -> str:
+    users = list(dict.fromkeys(MENTION.findall(text)))[:MAX_MENTIONS]
+    names = {user: (await session.services.front_end.person(user)).name for user in users}
+    return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", text)
+
+
+def note_hosts(session: Session, person: Person, text: str) -> None:
+    """A credential is asked for, and a fetch goes unasked, only for a host that a member named."""
+    known = session.state.named_hosts
+    if not person.guest and (new := [host for host in dict.fromkeys(named_hosts(text)) if host not in known]):
+        session.emit(ev.Configured(named_hosts=[*known, *new]))
+
+
+def _question_seen(session: Session, seen: int | None) -> Asking | None:
+    """The question that was the last thing put to the author, which is the only one that they can mean."""
+    state = session.state
+    seen = state.seq if seen is None else seen
+    for asking in reversed(state.asks.all.values()):
+        if asking.seq <= seen and asking.request.kind in ("question", "clarification"):
+            overtaken = asking.settlement and (asking.request.kind != "question" or asking.seq < state.spoke_at <= seen)
+            return None if overtaken else asking
+    return None
+
+
+def _track(session: Session, person: Person, tasks: list[tuple[bool, str]]) -> None:
+    lines = []
+    for ticked, words in tasks:
+        known = {task.description.casefold(): task for task in session.state.plan.tasks.values()}
+        wanted = words.casefold().rstrip(".")
+        near = [name for name in known if wanted in name]
+        near = near if len(near) == 1 else difflib.get_close_matches(wanted, known, n=1, cutoff=0.8)
+        task = (session.state.plan.tasks.get(wanted) or (known[near[0]] if near else None)) if ticked else None
+        task = task or add_task(session, CreateTask(description=words[:500], priority=_priority(wanted)))
+        if ticked:
+            change_task(session, task, status="completed")
+        lines.append(f"{'Completed' if ticked else 'Added'} {task.id}: {task.description}")
+    summary = "\n".join(lines)
+    session.emit(ev.Noted(text=summary), ev.Told(text=f"[Codeplot] {person.name} changed the tasks.\n{summary}"))
+
+
+def _priority(words: str) -> Priority:
+    if any(word in words for word in ("nice to have", "not urgent", "low priority")):
+        return "low"
+    return "high" if any(word in words for word in ("urgent", "asap", "high priority")) else "medium"

@@ -1,0 +1,107 @@
+"""Moving the inbox into the log. Items are taken one by one by the one worker, so of two rivals exactly one wins."""
+
+import logging
+
+from bot.agent.services import Later
+from bot.agent.session import Session
+from bot.errors import Problem
+from bot.sessions import answering, consent, controls
+from bot.sessions.beginning import begin
+from bot.sessions.hearing import HAD_SECRET, hear, note_hosts
+from bot.sessions.shipping import judge
+from bot.sessions.timeouts import time_out
+from bot.tools.subagents import receive_report
+from bot.wording import duration
+from storage import events as ev
+from storage import inbox
+from storage.database import Unavailable
+from storage.log import Stale
+from storage.values import Person
+
+log = logging.getLogger(__name__)
+
+FromPerson = inbox.Message | inbox.Control | inbox.Response | inbox.Verdict
+
+
+async def listen(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
+    taken: list[int] = []
+    for number, item in _in_order(items):
+        try:
+            await _take(session, item)
+        except (Later, Stale, *Unavailable):
+            raise
+        except Exception:
+            if not session.state.seq:
+                raise  # With no first event there is no thread to tell.
+            log.exception("An inbox item (%s) could not be handled", item.type)
+            session.emit(ev.Noted(text="Something went wrong with the last message or click. Please send it again."))
+        taken.append(number)
+        if isinstance(item, inbox.AgentReport):
+            session.also(inbox.mark_read, taken)
+            taken = []
+            await session.commit()  # The next report is merged into the patch that this one left.
+    if taken:
+        session.also(inbox.mark_read, taken)
+
+
+def _in_order(items: list[tuple[int, inbox.Item]]) -> list[tuple[int, inbox.Item]]:
+    """Slack may deliver messages out of order. They are put back in the order in which they were written."""
+    written = [(n, item) for n, item in items if isinstance(item, inbox.Message) and item.ts]
+    numbers = {number for number, _ in written}
+    messages = iter(sorted(written, key=lambda pair: (len(pair[1].ts), pair[1].ts)))
+    return [next(messages) if number in numbers else (number, item) for number, item in items]
+
+
+async def _take(session: Session, item: inbox.Item) -> None:
+    match item:
+        case inbox.Begin():
+            await begin(session, item)
+        case inbox.Timeout():
+            time_out(session, item.request_id)
+        case inbox.Idle() if item.seq == session.state.seq:
+            idle_for = duration(session.services.settings.archive_after)
+            controls.archive(session, None, f"Archived after {idle_for} with no activity.")
+        case inbox.Directive(change=change) if change:
+            session.emit(change)
+        case inbox.Directive(stop=True):
+            controls.stop(session, None)
+        case inbox.AgentReport():
+            await receive_report(session, item)
+        case inbox.Message() | inbox.Control() | inbox.Response() | inbox.Verdict():
+            person = await session.services.front_end.person(item.user)
+            try:
+                await _take_from(session, person, item)
+            except Problem as problem:
+                session.emit(ev.Whispered(person=person, text=str(problem)))
+
+
+async def _take_from(session: Session, person: Person, item: FromPerson) -> None:
+    state = session.state
+    if state.archived and not (isinstance(item, inbox.Control) and item.name in ("archive", "new-session")):
+        session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
+        if isinstance(item, inbox.Control) and item.name == "resume" and not (state.paused or state.stopped):
+            return
+    match item:
+        case inbox.Message():
+            await hear(session, item, person)
+        case inbox.Control():
+            await controls.control(session, person, item.name, item.argument)
+        case inbox.Verdict():
+            await judge(session, person, item)
+        case inbox.Response():
+            await _respond(session, person, item)
+
+
+async def _respond(session: Session, person: Person, response: inbox.Response) -> None:
+    asking = session.state.asks.all.get(response.request_id)
+    if asking is None:
+        raise Problem("That request no longer exists.")
+    if response.had_secret:
+        session.emit(ev.Whispered(person=person, text=HAD_SECRET))
+    note_hosts(session, person, response.text)
+    if asking.request.kind == "approval":
+        consent.settle_approval(session, asking, person, response)
+    elif asking.request.kind == "credential":
+        consent.settle_credential(session, asking, person, response)
+    else:
+        await answering.respond(session, asking, person, response)

@@ -1,0 +1,77 @@
+"""What a session says about itself when asked."""
+
+from bot.agent import autonomy
+from bot.agent.context import transcript
+from bot.agent.session import Session
+from bot.sessions import task_tree
+from bot.wording import count
+from storage import events as ev
+
+HELP = """\
+Answer with a button, a number or your own words. Start a message with “aside:” or with someone's name, \
+and I keep it as context without replying.
+
+These work as a whole message:
+pause, resume, stop: hold the work, go on, or cancel what is running
+draft: write the document now
+status, tasks, debt: where things stand
+mute, unmute: talk among yourselves
+archive, new-session: put this session away, or start afresh
+autonomy N, model NAME, approvers @a @b: for the owner or an admin
+task: …, [x] …: add a task, or complete one"""
+
+SECTIONS = {
+    "goal": "goal",
+    "memory": "memory",
+    "state": "working state",
+    "summary": "conversation summary",
+    "retrieved": "retrieved context",
+    "recent": "recent messages",
+    "debt": "debt reminder",
+}
+
+
+async def report(session: Session, name: str) -> ev.Noted:
+    plan = session.state.plan
+    match name:
+        case "status":
+            return ev.Noted(text=await _status(session), preformatted=True)
+        case "tasks":
+            tree = "\n".join([task_tree.header(plan), *task_tree.lines(plan)])
+            return ev.Noted(text=tree if plan.tasks else "There are no tasks. Add one with “task: …”.")
+        case "debt":
+            return ev.Noted(text=f"Debt not yet cleared:\n{plan.debt_list()}" if plan.debts else "No debt is recorded.")
+        case "autonomy":
+            return ev.Noted(text=autonomy.describe(session.state.autonomy))
+    return ev.Noted(text=HELP)
+
+
+def progress(session: Session) -> str:
+    """A partial result, for a subagent that did not get to write its own."""
+    return f"This is a partial result. Its last steps:\n{transcript(session.context.turns[1:])[-3_000:] or 'none'}"
+
+
+def last_words(session: Session) -> str:
+    return transcript(session.context.turns[-1:]).removeprefix("Agent: ")
+
+
+async def _status(session: Session) -> str:
+    state, context, status = session.state, session.context, session.state.status
+    budget = (await session.services.model.facts(session.model)).budget
+    sections = {**context.sections, "recent": context.sections["recent"] + context.sections["minor"]}
+    shares = {"system prompt": context.overhead} | {label: sections.get(key, 0) for key, label in SECTIONS.items()}
+    lines = [
+        f"Session {session.id}: {status.state}{f' for {status.waiting_for}' * bool(status.waiting_for)}",
+        f"Model {session.model}, autonomy {state.autonomy}{', muted' * state.muted}",
+        f"{count(len(state.asks.decisions), 'decision')}, {count(state.tokens, 'token')} used "
+        f"of a cap of {session.services.settings.session_token_cap + state.tokens_at_continue:,}",
+        f"Context: {context.used:,} of a budget of {budget:,} tokens",
+        *(f"  {label:<21}{tokens:>9,}" for label, tokens in shares.items()),
+    ]
+    if last := context.last_compression:
+        ratio = f"{last.before:,} to {last.after:,} tokens ({last.after / max(last.before, 1):.0%})"
+        lines.append(f"Last compression: {ratio}, {count(last.archived_turns, 'turn')} archived")
+        lines += [f"  {strategy}" for strategy in last.strategies]
+    else:
+        lines.append("Last compression: none")
+    return "\n".join(lines)

@@ -1,0 +1,156 @@
+"""Advancing a session until it needs a person. It then holds no worker: the next item in its inbox wakes it."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from bot.agent import loop
+from bot.agent.asking import ask
+from bot.agent.budget import Halt
+from bot.agent.context import Context
+from bot.agent.model_errors import ModelProblem
+from bot.agent.services import Later, Services
+from bot.agent.session import Session
+from bot.agent.state import State
+from bot.agent.tool import NeedsPerson
+from bot.errors import Problem
+from bot.logs import session_id
+from bot.sessions import reports
+from bot.sessions.beginning import analyze, greet
+from bot.sessions.controls import AT_ONCE
+from bot.sessions.listening import listen
+from bot.sessions.shipping import publish
+from bot.tools.finishing import end
+from storage import events as ev
+from storage import inbox, sessions
+from storage import log as event_log
+from storage.database import Connection, Unavailable
+from storage.log import Stale
+from storage.sessions import SessionRow
+
+log = logging.getLogger(__name__)
+
+WATCH_EVERY = 0.5
+INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
+
+
+async def advance(services: Services, key: str) -> None:
+    session_id.set(key)
+    state, context = services.warm.pop(key, None) or (State(), Context())
+    row, entries, items = await services.db.read(_load, key, state.seq)
+    if row is None or row.front_end != services.front_end.name or row.seq < state.seq:
+        return
+    for entry in entries:
+        context.apply(entry.event)
+        state.apply(entry)
+    if not state.seq and not items:
+        return
+    session = Session(services, row, state, context)
+    try:
+        await _work(session, items)
+    except Stale:
+        log.info("Another worker has advanced this session, so this one's step is dropped")
+    except Later as later:
+        log.warning("The session is held up, and will be taken up again: %s", later)
+    else:
+        if state.archived or (row.parent_id and state.finished):
+            await services.checkouts.free(row.id)
+        else:
+            services.warm[key] = state, context
+
+
+def _load(
+    db: Connection, key: str, after: int
+) -> tuple[SessionRow | None, list[ev.Entry], list[tuple[int, inbox.Item]]]:
+    row = sessions.get(db, key)
+    entries = event_log.read(db, key, after) if row and row.seq > after else []
+    return row, entries, inbox.unread(db, key)
+
+
+async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
+    state = session.state
+    while True:
+        await listen(session, items)
+        greet(session)
+        await session.commit()
+        if not state.has_work or session.services.closing:
+            return
+        await _watch(session, asyncio.create_task(_step(session)))
+        await session.commit()
+        # With nothing left to do, the inbox need not be read: whatever came into it has woken the session again.
+        if not state.has_work and (state.greeted or state.goal):
+            return
+        items = await session.services.db.read(inbox.unread, session.id)
+
+
+async def _watch(session: Session, step: asyncio.Task[None]) -> None:
+    """While a step runs, look in the inbox for a stop, and for controls that need not wait."""
+    try:
+        while not (await asyncio.wait([step], timeout=WATCH_EVERY))[0]:
+            items = await session.services.db.read(inbox.unread, session.id)
+            with suppress(Later):
+                if any([await _is_stop(session, item) for _, item in items]):
+                    return
+                for number, item in items:
+                    if isinstance(item, inbox.Control) and item.name in AT_ONCE:
+                        await listen(session, [(number, item)])
+                        await session.commit()
+        step.result()
+    finally:
+        step.cancel()
+        await asyncio.wait([step])
+
+
+async def _is_stop(session: Session, item: inbox.Item) -> bool:
+    if isinstance(item, inbox.Control) and item.name in ("stop", "archive", "new-session"):
+        return not (await session.services.front_end.person(item.user)).guest
+    return isinstance(item, inbox.Directive) and item.stop
+
+
+async def _step(session: Session) -> None:
+    job = session.state.next_job
+    try:
+        if job:
+            await (analyze if job == "analyze" else publish)(session)
+        elif not _at_limit(session):
+            await loop.step(session)
+    except NeedsPerson as need:
+        ask(session, need.request.model_copy(update={"job": job}))
+    except Halt as halt:
+        session.emit(halt.event)
+    except (Stale, Later, *Unavailable):
+        raise
+    except ModelProblem as problem:
+        session.emit(ev.Halted(reason="failure", text=f"{problem} Nothing you wrote is lost.", cause=problem.cause))
+    except Problem as problem:
+        session.emit(ev.Halted(reason="failure", text=str(problem), cause="repository"))
+    except Exception:
+        log.exception("A step failed")
+        if job == "publish":
+            session.emit(ev.JobEnded(job=job), ev.Noted(text=f"I could not publish. {INTERNAL}"))
+        else:
+            session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
+    _wind_up(session)
+
+
+def _at_limit(session: Session) -> bool:
+    """A subagent at its limit ends with a partial result."""
+    state, assignment = session.state, session.state.started.assignment
+    if assignment is None or state.asks.next_call:
+        return False
+    if state.turn_calls < assignment.max_iterations and state.tokens < assignment.token_budget:
+        return False
+    limit = "iteration" if state.turn_calls >= assignment.max_iterations else "token"
+    end(session, "failed", f"It reached its {limit} limit. {reports.progress(session)}")
+    return True
+
+
+def _wind_up(session: Session) -> None:
+    """Nobody talks to a subagent, so where another session would wait for a reply or a retry, it reports back."""
+    state = session.state
+    if not state.started.assignment or state.finished or state.has_work or state.asks.open or state.paused:
+        return
+    if state.halt is None:
+        end(session, "success", reports.last_words(session))
+    elif state.halt.reason != "daily_cap":
+        end(session, "failed", f"{state.halt.text} {reports.progress(session)}")

@@ -1,0 +1,104 @@
+"""Starting a session, and putting what people do into its inbox. Both are stored before anyone is told so."""
+
+import hashlib
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.agent.services import Services
+from bot.errors import Problem
+from bot.repository.repo import Repo
+from bot.tools.remote import allowed, default_repo
+from bot.wording import one_line
+from storage import channels, inbox, sessions
+from storage import events as ev
+from storage.database import Connection, Gone
+from storage.sessions import SessionRow
+from storage.values import Person, Source
+
+AGENTS = ("dev", "pm", "run")
+STARTS_A_MINUTE = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    key: str
+    """The same key gives the same session, so that a redelivery or a double click starts nothing new."""
+    agent: str
+    owner: Person
+    channel: str
+    goal: str = ""
+    repo: Repo | None = None
+    source: Source | None = None
+    thread: str | None = None
+    first_ts: str | None = None
+    attachments: list[inbox.Attachment] = field(default_factory=list)
+
+
+def session_id_for(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:12]
+
+
+async def repo_for(services: Services, channel: channels.Channel, named: Repo | None = None) -> Repo | None:
+    """The repository named, else the channel's, else the server's."""
+    chosen = named or (Repo.model_validate_json(channel.repo) if channel.repo else None)
+    repo = allowed(chosen, services.settings) if chosen else default_repo(services.settings)
+    if repo and repo.is_local and not Path(repo.url).is_dir():
+        raise Problem(f"There is no repository at {repo.url}. Check the path, or give a URL.")
+    return repo
+
+
+async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
+    """The session, and whether it is new. Raises Problem with the reason why it may not start."""
+    if wanted.owner.guest:
+        raise Problem("Guests and people from other organisations cannot start sessions. Ask a member to start one.")
+    channel = await services.db.read(channels.get, wanted.channel)
+    repo = await repo_for(services, channel, wanted.repo)
+    goal = services.redactor.redact_typed(wanted.goal).strip()
+    started = ev.Started(
+        agent=wanted.agent,
+        owner=wanted.owner,
+        goal=goal,
+        repo=repo.model_dump() if repo else None,
+        autonomy=channel.autonomy or services.settings.autonomy,
+        adr_folder=channel.adr_folder,
+        source=wanted.source,
+    )
+    begin = inbox.Begin(
+        started=started,
+        discussion=wanted.thread is not None,
+        had_secret=goal != wanted.goal.strip(),
+        attachments=wanted.attachments,
+    )
+    row = SessionRow(
+        id=session_id_for(wanted.key),
+        front_end=services.front_end.name,
+        agent=wanted.agent,
+        channel=wanted.channel,
+        thread=wanted.thread,
+        first_ts=wanted.first_ts,
+        owner=wanted.owner.id,
+        title=one_line(goal.replace("\0", ""), 120),
+    )
+    new = await services.db.write(_create, row, wanted.key, begin)
+    await services.workers.wake(row.id)
+    return row, new
+
+
+async def deliver(services: Services, session_id: str, key: str, item: inbox.Item) -> bool:
+    """Store an item and wake its session. False if the session is gone. A key that came before is ignored."""
+    try:
+        new = await services.db.write(inbox.add, session_id, key, item)
+    except Gone:
+        return False
+    if new:
+        await services.workers.wake(session_id)
+    return True
+
+
+def _create(db: Connection, row: SessionRow, key: str, begin: inbox.Begin) -> bool:
+    if not sessions.create(db, row):
+        return False
+    if sessions.started_since(db, row.owner, time.time() - 60) > STARTS_A_MINUTE:
+        raise Problem(f"One person can start {STARTS_A_MINUTE} sessions a minute. Wait a moment, and try again.")
+    return inbox.add(db, row.id, key, begin)

@@ -1,0 +1,55 @@
+"""The task tree, as lines that any front end can show."""
+
+from collections import Counter, defaultdict
+
+from bot.agent.plan import Plan
+from bot.wording import one_line
+from storage.values import Task
+
+MAX_HEIGHT = 24
+STATUS_ICONS = {"active": "▶️", "waiting": "⬜", "blocked": "⛔", "completed": "✅", "abandoned": "✖️"}
+PRIORITY_COLOURS = {"high": "🔴", "medium": "🟡", "low": "🟢"}
+INDENT = "\u2003\u2002"
+BAR = 5
+
+
+def header(plan: Plan) -> str:
+    counts = Counter(task.status for task in plan.tasks.values())
+    others = [f"{counts[status]} {status}" for status in ("active", "blocked", "abandoned") if counts[status]]
+    return " · ".join([f"Tasks: {counts['completed']} of {len(plan.tasks)} completed", *others])
+
+
+def lines(plan: Plan, height: int = MAX_HEIGHT) -> list[str]:
+    """The branch of the current task is expanded and the rest collapsed. A tall tree shows the part around that task."""
+    children: dict[str | None, list[Task]] = defaultdict(list)
+    for task in plan.tasks.values():
+        children[task.parent_id or None].append(task)
+    branch, ancestor = set(), plan.current
+    while ancestor:
+        branch.add(ancestor.id)
+        ancestor = plan.tasks.get(ancestor.parent_id or "")
+
+    rows: list[str] = []
+    focus, stack = 0, [(task, 0) for task in reversed(children[None])]
+    while stack:
+        task, depth = stack.pop()
+        if task.id == plan.current_id:
+            focus = len(rows)
+        rows.append(_line(task, min(depth, 5), children[task.id], task.id in branch, task.id == plan.current_id))
+        if task.id in branch:
+            stack += [(child, depth + 1) for child in reversed(children[task.id])]
+    if len(rows) <= height:
+        return rows
+    first = max(0, min(focus - height // 3, len(rows) - height + 2))
+    below = len(rows) - first - height + 2
+    return [*[f"… {first} above"] * bool(first), *rows[first : first + height - 2], *[f"… {below} more"] * bool(below)]
+
+
+def _line(task: Task, depth: int, children: list[Task], expanded: bool, current: bool) -> str:
+    text = f"{INDENT * depth}{STATUS_ICONS[task.status]} {PRIORITY_COLOURS[task.priority]} {task.id} "
+    text += one_line(task.description, 60)
+    if children:
+        done = sum(child.status == "completed" for child in children)
+        filled = BAR * done // len(children)
+        text += f" {'▰' * filled}{'▱' * (BAR - filled)} {done}/{len(children)}{'' if expanded else ' ▸'}"
+    return text + " ← current" * current

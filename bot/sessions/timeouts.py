@@ -1,0 +1,39 @@
+"""What happens when nobody settles a request in time. Silence is never an answer, and never consent."""
+
+from bot.agent.session import Session
+from bot.sessions.answering import tell_outcome
+from bot.wording import duration
+from storage import events as ev
+
+GO_ON_WITHOUT = (
+    "[Codeplot] Nobody has given access yet. If the goal can be met without that step, skip it and go on. If not, say "
+    "in one sentence that you are waiting, and call no tool: the step is retried as soon as a credential arrives."
+)
+
+
+def time_out(session: Session, request_id: str) -> None:
+    state = session.state
+    asking = state.asks.open.get(request_id)
+    if asking is None or state.archived or state.stopped:
+        return
+    request, owner = asking.request, state.started.owner.id
+    waited = duration(session.services.settings.input_timeout)
+    match request.kind:
+        case "question" if not (state.paused or state.muted):
+            session.emit(
+                ev.Noted(text=f"Reminder: I am waiting for an answer to “{request.question}”", mention=[owner])
+            )
+        case "clarification":
+            guess = request.best_guess
+            session.emit(ev.Settled(request_id=request_id, how="timeout", answer=guess))
+            session.emit(ev.Noted(text=f"Nobody answered in {waited}, so I am going on with my best guess: {guess}"))
+            tell_outcome(session, asking, f"Nobody answered in time. Go on with the announced guess: {guess}")
+        case "approval":
+            text = f"Nothing has run. I am still waiting for an approval: {request.question}"
+            session.emit(ev.Noted(text=text, mention=[owner, *(person.id for person in state.approvers)]))
+        case "credential" if request.call_id and session.role.leads_run:
+            text = f"No credential came in {waited}. I will skip that step if I can. A token is still accepted."
+            session.emit(ev.Noted(text=text), ev.Told(text=GO_ON_WITHOUT, wake=True))
+        case "credential":
+            text = f"I am still waiting for access to {request.url}. A token is still accepted, or choose Skip."
+            session.emit(ev.Noted(text=text, mention=[owner]))

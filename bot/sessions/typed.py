@@ -1,0 +1,100 @@
+"""Reading what people type: controls, choices, asides, tasks and the hosts that they name."""
+
+import re
+from collections.abc import Sequence
+
+from storage.inbox import Attachment, Control, Item, Message
+from storage.redaction import Redactor
+from storage.values import Request
+
+PLAIN_CONTROLS = (
+    *("pause", "resume", "stop", "draft", "status", "tasks", "debt"),
+    *("mute", "unmute", "archive", "new-session", "help"),
+)
+MENTION = re.compile(r"<@(\w+)>")
+
+_WITH_ARGUMENT = re.compile(
+    r"(autonomy)(?:\s+(-?\d+))?"
+    # "model layer" is a message, so a name must look like one.
+    r"|(model)\s+(default|fast|[a-z](?=\S*[\d:/])[\w.:/@-]*|claude-\S+)"
+    r"|(approvers)((?:[\s,]*(?:and\s+)?<@\w+>)+|\s+none)",
+    re.IGNORECASE,
+)
+_NUMBERS = ("one", "two", "three", "four", "five", "six")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+_CHOICE = re.compile(
+    r"(?:the\s+)?(?:(?:option|number|no\.?)\s*)?[#(]?\s*(\w+)\)?(?:\s+(?:one|option))?(?:,?\s+please)?"
+)
+_TASK = re.compile(r"(?:[-•*]\s*)?(task:|\[task\]|\[x\])\s*(\S.*)", re.IGNORECASE)
+# A bare word counts as a host only with a common ending, since `setup.py` and `README.md` are valid domains too.
+_HOST = re.compile(
+    r"\w://(?:[^\s/@]+@)?([\w.-]+)|\bgit@([\w.-]+):|(?<![\w.@/-])((?:[\w-]{1,63}\.){1,8}(?:com|org|net|io|dev|edu|gov))\b"
+)
+
+
+def read_typed(
+    redactor: Redactor,
+    user: str,
+    text: str,
+    *,
+    ts: str = "",
+    seen: int | None = None,
+    attachments: Sequence[Attachment] = (),
+) -> Item:
+    """A control or a message, with any secret taken out before it is stored."""
+    clean = redactor.redact_typed(text)
+    if clean == text and not attachments and (control := parse_control(text)):
+        return Control(user=user, name=control[0], argument=control[1])
+    return Message(user=user, text=clean, ts=ts, seen=seen, attachments=list(attachments), had_secret=clean != text)
+
+
+def parse_control(text: str) -> tuple[str, str] | None:
+    """A control is a whole message. "Stop using Redis" is not one."""
+    words = text.strip().strip("`*").removeprefix("!").strip().rstrip(".!")
+    if (name := re.sub(r"[\s–—_]+", "-", words.casefold())) in PLAIN_CONTROLS:
+        return name, ""
+    if len(words) < 500 and (match := _WITH_ARGUMENT.fullmatch(words)):
+        name, *argument = [group.strip() for group in match.groups() if group]
+        return name.casefold(), "".join(argument)
+    return None
+
+
+def parse_choice(text: str, request: Request) -> int | None:
+    """The option that a whole message names, by number or by label."""
+    said = _bare(text)
+    for number, option in enumerate(request.options, 1):
+        label = _bare(option.label)
+        # Where labels are numbers themselves, "3" is still the third option, as on its button.
+        if said in (f"{number} {label}", f"{number}. {label}", f"{number}) {label}") or (
+            said == label and not (said.isdigit() and int(said) <= len(request.options))
+        ):
+            return number
+    if not (match := _CHOICE.fullmatch(said)):
+        return None
+    if match[1] in ("recommended", "recommendation"):
+        return request.recommended
+    for number in range(1, len(request.options) + 1):
+        if match[1] in (str(number), _NUMBERS[number - 1], _ORDINALS[number - 1]):
+            return number
+    return None
+
+
+def is_aside(text: str) -> bool:
+    """The bot's own mention is taken off before this, so a message that starts with one is for someone else."""
+    return bool(re.match(r"\s*(?:[*_]?aside[*_]?\s*:|<@\w+>|<!subteam)", text, re.IGNORECASE))
+
+
+def parse_tasks(text: str) -> tuple[list[tuple[bool, str]], bool]:
+    """The task lines, each with whether it is ticked, and whether the message holds nothing else."""
+    matches = [_TASK.fullmatch(line.strip()) for line in text.splitlines() if line.strip()]
+    found = [(match[1].casefold() == "[x]", match[2]) for match in matches if match]
+    return found, bool(found) and len(found) == len(matches)
+
+
+def named_hosts(text: str) -> list[str]:
+    return ["".join(groups).lower().rstrip(".") for groups in _HOST.findall(text)]
+
+
+def _bare(text: str) -> str:
+    words = " ".join(text[:400].casefold().replace("(recommended)", "").replace("`", "").split())
+    return words.strip(" .!*_\"'“”")

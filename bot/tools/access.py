@@ -1,0 +1,169 @@
+"""Doing something that may need a credential: try what the session may use, and otherwise ask a person."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from bot.agent.autonomy import ASKS_AT
+from bot.agent.roles import SCOUT
+from bot.agent.session import Session
+from bot.agent.tool import NeedsPerson
+from bot.errors import Problem
+from bot.repository.failures import AccessDenied, UnknownHostKey
+from bot.repository.git import Auth
+from bot.repository.repo import Repo
+from storage import channels, credentials
+from storage import events as ev
+from storage.credentials import Credential, Kind, Use
+from storage.scope import Scope
+from storage.values import Request
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Need:
+    """What access is wanted for."""
+
+    url: str
+    purpose: str
+    """Completes "I need access to …"."""
+    urls: dict[Kind, str]
+    """The kinds of credential that would do, and the address that each would be sent to."""
+    is_git: bool = False
+    anonymous: bool = True
+    approved: bool = False
+    """A person approved this very call, with its use of a credential."""
+
+    def takes(self, credential: Credential) -> bool:
+        url = self.urls.get(credential.kind)
+        return url is not None and not credential.expired and Scope.parse(credential.scope).covers(url)
+
+
+def git_need(repo: Repo, purpose: str, *, approved: bool = False) -> Need:
+    urls: dict[Kind, str] = {} if repo.is_local else {"git_token": repo.https_url, "ssh_key": repo.ssh_url}
+    return Need(repo.url, purpose, urls, is_git=True, approved=approved)
+
+
+async def stored_for(session: Session, need: Need) -> list[Credential]:
+    """The narrowest scope first, and of equals the newest."""
+    row = session.row
+    found = await session.services.db.read(credentials.in_reach, row.channel, row.parent_id or row.id)
+    return sorted(filter(need.takes, found), key=lambda credential: -Scope.parse(credential.scope).specificity)
+
+
+def needs_consent(session: Session, credential: Credential) -> bool:
+    state = session.state
+    if credential.id in state.asks.supplied:
+        return False
+    if state.guest_spoke_last and session.role.leads_run:
+        return True  # A guest must not be able to talk a run into using the team's credentials.
+    return not credential.without_asking and (session.role.interviews or state.autonomy <= ASKS_AT["credential"])
+
+
+async def with_access(
+    session: Session, need: Need, attempt: Callable[[Credential | None, str], Awaitable[T]], denied: type[Problem]
+) -> T:
+    """`attempt` is given a credential and its value, and raises `denied` if that does not get it in."""
+    db, vault = session.services.db, session.services.vault
+
+    async def use(credential: Credential, value: str) -> T:
+        who = session.state.jobs.get("publish") or session.state.started.owner
+        await db.write(credentials.record_use, credential.id, Use(session.id, who.name, need.url, time.time()))
+        return await attempt(credential, value)
+
+    # What was just supplied gets one try. It is saved if it works, and deleted if it is rejected.
+    for credential_id in reversed(session.state.asks.supplied):
+        fresh = await db.read(credentials.get, credential_id)
+        if fresh and fresh.status == "pending" and need.takes(fresh) and (value := vault.reveal(fresh)):
+            try:
+                result = await use(fresh, value)
+            except denied:
+                await db.write(credentials.discard_pending, fresh.id)
+                raise _ask(session, need, f"{_whose(fresh)} was rejected, so I have not saved it.") from None
+            await db.write(credentials.promote, fresh.id)
+            reach = "the workspace" if fresh.reach == "workspace" else f"this {fresh.reach}"
+            session.emit(ev.Noted(text=f"{_whose(fresh)} works. It is saved for {fresh.scope}, in {reach}."))
+            return result
+
+    refusal = "It is private, or it does not exist."
+    if need.anonymous:
+        try:
+            return await attempt(None, "")
+        except denied as error:
+            if not need.urls:
+                raise
+            refusal = str(error)
+    withheld = None
+    for credential in await stored_for(session, need):
+        if needs_consent(session, credential) and not need.approved:
+            withheld = withheld or credential
+        elif (value := vault.reveal(credential)) is None:
+            refusal = f"{_whose(credential)} cannot be decrypted, since the server's key has changed."
+        else:
+            try:
+                return await use(credential, value)
+            except denied:
+                refusal = f"{_whose(credential)} was rejected. It may have expired, or lack this permission."
+    if withheld:
+        refusal = f"{_whose(withheld)} may do, but it is used only when someone says so."
+    raise _ask(session, need, refusal, withheld)
+
+
+async def with_git(session: Session, repo: Repo, need: Need, operation: Callable[[Repo, Auth], Awaitable[T]]) -> T:
+    known_hosts = await session.services.db.read(channels.trusted_hosts, session.row.channel)
+
+    async def attempt(credential: Credential | None, value: str) -> T:
+        if credential is None:
+            if repo.is_ssh:
+                raise AccessDenied("SSH needs a key.")
+            return await operation(repo, Auth())
+        target = repo.model_copy(update={"url": need.urls[credential.kind]})
+        if credential.kind == "ssh_key":
+            return await operation(target, Auth(ssh_key=value, known_hosts=known_hosts))
+        return await operation(target, Auth(token=value))
+
+    try:
+        return await with_access(session, need, attempt, AccessDenied)
+    except UnknownHostKey as unknown:
+        request = Request(
+            id="",
+            kind="approval",
+            agent=_asker(session),
+            question=f"Trust the SSH host key of {unknown.host}?",
+            context="Compare this fingerprint with the one that the host publishes. It is then trusted in this channel.",
+            shown=unknown.fingerprint,
+            host_key=unknown.known_hosts_line,
+        )
+        raise NeedsPerson(request) from None
+
+
+def host_of(url: str) -> str:
+    return (urlsplit(url).hostname if "://" in url else Repo(url=url).hostname) or ""
+
+
+def _ask(session: Session, need: Need, context: str, saved: Credential | None = None) -> Exception:
+    if host_of(need.url) not in session.state.named_hosts:
+        return Problem(f"{host_of(need.url)} refused access. I ask for credentials only for hosts that a person named.")
+    request = Request(
+        id="",
+        kind="credential",
+        agent=_asker(session),
+        question=f"I need access to {need.purpose}.",
+        context=context,
+        urgency="high",
+        url=need.url,
+        is_git=need.is_git,
+        saved_credential=saved.id if saved else None,
+    )
+    return NeedsPerson(request)
+
+
+def _asker(session: Session) -> str:
+    return SCOUT.name if session.role.leads_run else session.role.name
+
+
+def _whose(credential: Credential) -> str:
+    return f"The {'key' if credential.kind == 'ssh_key' else 'token'} from {credential.supplier_name}"

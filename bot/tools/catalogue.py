@@ -1,0 +1,40 @@
+"""Every tool that this server can offer. A role names those that it may use."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from bot.agent.tool import Tool
+from bot.config import Settings
+from bot.tools import drafting, editing, finishing, questions, reading, remembering, remote, subagents, tasks
+from bot.tools.mcp_config import read_config
+from bot.tools.mcp_servers import McpServers
+from bot.tools.operator import operator_tools
+from bot.tools.sandbox import probe
+from bot.tools.shell import shell_tool
+from storage.redaction import Redactor
+
+log = logging.getLogger(__name__)
+
+FAMILIES: list[Any] = [questions, drafting, reading, editing, remote, tasks, subagents, remembering, finishing]
+
+
+@asynccontextmanager
+async def open_tools(settings: Settings, redactor: Redactor) -> AsyncIterator[tuple[dict[str, Tool[Any]], str]]:
+    """The tools by name, and the reason why there is no shell if there is none."""
+    tools: list[Tool[Any]] = [tool for family in FAMILIES for tool in family.TOOLS]
+    sandbox = await probe(settings.sandbox, settings.sandbox_mounts, [settings.data_dir])
+    if not isinstance(sandbox, str):
+        tools.append(shell_tool(sandbox))
+    servers = McpServers(read_config(settings.mcp_config) if settings.mcp_config else {})
+    for secret in servers.secrets:
+        redactor.learn(secret)
+    try:
+        await servers.start()
+        for name, failure in servers.failures.items():
+            log.warning("The MCP server %s is left out: %s", name, failure)
+        tools += operator_tools(servers)
+        yield {tool.name: tool for tool in tools}, sandbox if isinstance(sandbox, str) else ""
+    finally:
+        await servers.close()

@@ -1,0 +1,81 @@
+"""Writing, editing and deleting files in the session's own checkout."""
+
+from contextlib import suppress
+
+from pydantic import BaseModel, Field
+
+from bot.agent.autonomy import Assessment, Effect
+from bot.agent.records import Call
+from bot.agent.session import Session
+from bot.agent.tool import WRITE, Refused, Tool
+from bot.errors import Problem
+from bot.repository.checkouts import Checkout
+from bot.repository.tree import clean_path, decode, is_within
+from bot.tools.workspace import checkout_of, locate, main_name, save
+
+DELETE: frozenset[Effect] = frozenset({"write", "destructive"})
+REDACTED = "[redacted]"
+
+
+class DeleteFile(BaseModel):
+    path: str
+
+
+class WriteFile(BaseModel):
+    path: str
+    content: str
+
+
+class EditFile(BaseModel):
+    path: str
+    old: str = Field(min_length=1, description="Text that occurs exactly once in the file, without line numbers.")
+    new: str
+
+
+Change = WriteFile | EditFile | DeleteFile
+
+
+async def assess(session: Session, change: Change) -> Assessment:
+    _, path, checkout = await _open(session, change)
+    diff = await checkout.preview(path, **change.model_dump(exclude={"path"}))
+    effects = DELETE if isinstance(change, DeleteFile) else WRITE
+    return Assessment(effects, diff or f"(no change to {path})", "diff", await checkout.digest([path]))
+
+
+async def apply(session: Session, _: Call, change: Change) -> str:
+    name, path, checkout = await _open(session, change)
+    match change:
+        case WriteFile():
+            await checkout.write(path, change.content)
+        case EditFile():
+            await checkout.edit(path, change.old, change.new)
+        case DeleteFile():
+            await checkout.delete(path)
+    await save(session, name, checkout)
+    return f"{'Deleted' if isinstance(change, DeleteFile) else 'Saved'} {change.path}."
+
+
+async def _open(session: Session, change: Change) -> tuple[str, str, Checkout]:
+    name, path = locate(session, change.path)
+    path, in_main = clean_path(path), name == main_name(session)
+    assignment = session.state.started.assignment
+    if assignment and not (in_main and any(is_within(path, own) for own in assignment.files)):
+        raise Refused(f"{path} is not among your files ({', '.join(assignment.files) or 'none'}), so it is unchanged.")
+    for agent in session.state.plan.running_agents:
+        if in_main and any(is_within(path, theirs) for theirs in agent.files):
+            raise Refused(f"{path} belongs to {agent.agent_id} until it finishes. Call wait_agent first.")
+    checkout = await checkout_of(session, name)
+    if isinstance(change, WriteFile) and REDACTED in change.content:
+        present = ""
+        with suppress(Problem):
+            present = decode(await checkout.read(path)) or ""
+        if session.services.redactor.redact(present) != present:
+            raise Refused(f"{path} holds a secret that you see as {REDACTED}. Use edit_file on the other lines.")
+    return name, path, checkout
+
+
+TOOLS = [
+    Tool("write_file", "Create a file, or replace all of one.", WriteFile, WRITE, apply, assess),
+    Tool("edit_file", "Replace one exact piece of a file.", EditFile, WRITE, apply, assess),
+    Tool("delete_file", "Delete a file.", DeleteFile, DELETE, apply, assess),
+]

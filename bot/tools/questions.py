@@ -1,0 +1,129 @@
+"""Asking the team. An ill-formed question goes back to the model and never reaches the thread."""
+
+import re
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from bot.agent.asking import ask, move_on
+from bot.agent.clarifying import Clarification
+from bot.agent.records import Call
+from bot.agent.session import Session
+from bot.agent.tool import NOTE, Refused, Tool
+from bot.documents.citations import check_citations
+from bot.tools.workspace import main_name, pinned_tree, repo_of
+from storage import events as ev
+from storage.values import Cited, Option, Request
+
+MAX_FAILED_CHECKS = 2
+
+_MARK = re.compile(r"\s*[(\[]recommended[)\]]", re.IGNORECASE)
+_QUESTION_END = re.compile(r"[?？](?=\s|$)")
+_CODE = re.compile(r"`[^`]*`")
+
+
+class Choice(BaseModel):
+    label: str = Field(min_length=1, max_length=150, description="Two to five words. It goes on a button.")
+    detail: str | None = Field(None, max_length=600, description="One sentence: what it gains and what it costs.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"label": value} if isinstance(value, str) else value
+
+
+class AskQuestion(BaseModel):
+    question: str = Field(min_length=1, max_length=1_000, description="One short question.")
+    context: str | None = Field(None, max_length=2_000, description="What the code shows, in a sentence or two.")
+    options: list[Choice] = Field(min_length=2, max_length=6)
+    recommended: int = Field(description="The number of the option that you recommend, from 1.")
+    citations: list[str] | None = Field(None, max_length=12, description="path, path:line or path:first-last")
+    phase: str | None = Field(None, max_length=40)
+    again: bool | None = Field(None, description="True if the last reply was no answer, so it is no decision.")
+
+    @field_validator("question")
+    @classmethod
+    def _only_one(cls, question: str) -> str:
+        if len(_QUESTION_END.findall(_CODE.sub("", question))) > 1 or not question.strip():
+            raise ValueError("ask exactly one question")
+        return question
+
+    @model_validator(mode="after")
+    def _one_recommendation(self) -> Self:
+        if not 1 <= self.recommended <= len(self.options):
+            raise ValueError(f"recommended must be from 1 to {len(self.options)}")
+        labels = {option.label.casefold() for option in self.plain_options()}
+        if len(labels) < len(self.options) or "" in labels:
+            raise ValueError("each option needs a label of its own")
+        return self
+
+    def plain_options(self) -> list[Option]:
+        """Code adds the numbers and the one mark, so any that the model wrote are taken out."""
+        return [
+            Option(label=re.sub(rf"^{number}[.)]\s+", "", _plain(choice.label)), detail=_plain(choice.detail or ""))
+            for number, choice in enumerate(self.options, 1)
+        ]
+
+
+def _plain(text: str) -> str:
+    return " ".join(_MARK.sub("", text).split())
+
+
+def send_back(session: Session, problems: list[str], what: str) -> None:
+    """Failures go back to the model twice. What still fails then is shown as unverified."""
+    if problems and session.state.failed_checks < MAX_FAILED_CHECKS:
+        session.emit(ev.ChecksFailed(problems=problems))
+        listed = "".join(f"\n- {problem}" for problem in problems)
+        raise Refused(f"The team has not seen this {what}. Mend these and send it again:{listed}")
+
+
+async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> None:
+    options, context = arguments.plain_options(), _MARK.sub("", arguments.context or "").strip()
+    prose = "\n".join([arguments.question, context])
+    # A question may speak of a file that is yet to be written, so in the options only a cited line is a claim.
+    lines = re.findall(r"[\w./-]+\.\w+:\d+(?:-\d+)?", " ".join(f"{option.label} {option.detail}" for option in options))
+    citations = []
+    if arguments.citations or lines or re.search(r"\w[./]\w", prose):
+        tree = await pinned_tree(session)
+        citations = await check_citations(arguments.citations or [], "\n".join([prose, *lines]), tree)
+    send_back(session, [f"{found.text}: {found.problem}" for found in citations if found.problem], "question")
+
+    repo, name = repo_of(session), main_name(session)
+    commit = session.state.checkouts[name].commit if name else ""
+    cited = [
+        Cited(text=found.text, verified=False)
+        if found.problem or not repo
+        else Cited(text=found.text, url=repo.link(commit, found.path, found.first, found.last))
+        for found in citations
+    ]
+    move_on(session, again=bool(arguments.again))
+    request = Request(
+        id="",
+        kind="question",
+        agent=session.role.name,
+        question=_plain(arguments.question),
+        context=context,
+        options=options,
+        recommended=arguments.recommended,
+        citations=cited,
+        phase=_plain(arguments.phase or "").capitalize(),
+        call_id=call.id,
+    )
+    ask(session, request)
+
+
+async def request_human_input(session: Session, call: Call, arguments: Clarification) -> None:
+    ask(session, arguments.request(session.role.name, call.id))
+
+
+TOOLS = [
+    Tool(
+        "ask_question",
+        "Ask the team one question. Codeplot numbers the options, marks yours, and adds Other and Don't know.",
+        AskQuestion,
+        NOTE,
+        ask_question,
+        ends_turn=True,
+    ),
+    Tool("request_human_input", Clarification.__doc__ or "", Clarification, NOTE, request_human_input, ends_turn=True),
+]

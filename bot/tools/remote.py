@@ -1,0 +1,116 @@
+"""The tools that reach other hosts: cloning a repository, and fetching a page."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, Field
+
+from bot.agent.autonomy import Assessment, Effect
+from bot.agent.records import Call
+from bot.agent.session import Session
+from bot.agent.tool import EXTERNAL, Refused, Tool
+from bot.config import Settings
+from bot.repository.address import check_allowed, parse_repo
+from bot.repository.outline import outline
+from bot.repository.repo import Repo
+from bot.tools.access import Need, git_need, host_of, needs_consent, stored_for, with_access
+from bot.tools.fetching import Page, Unauthorized, fetch
+from bot.tools.workspace import check_out, page_size
+from storage.credentials import Credential, Kind
+from storage.scope import Scope
+
+WEB_KINDS: tuple[Kind, ...] = ("api_key", "npm", "docker")
+
+
+class GitClone(BaseModel):
+    url: str = Field(description="A clone URL or owner/name, with an optional @ref. Never put a token in it.")
+
+
+class WebFetch(BaseModel):
+    url: str = Field(max_length=4_000)
+    page: int = Field(1, ge=1, description="For a long document.")
+
+
+def default_repo(settings: Settings) -> Repo | None:
+    return parse_repo(settings.repo) if settings.repo else None
+
+
+def allowed(repo: Repo, settings: Settings) -> Repo:
+    """Raises Problem unless people may name this repository."""
+    check_allowed(repo, settings.allowed_repos, default_repo(settings))
+    return repo
+
+
+async def assess_clone(session: Session, arguments: GitClone) -> Assessment:
+    repo = allowed(parse_repo(arguments.url), session.services.settings)
+    return await _assess(session, git_need(repo, ""), f"git clone {repo.url}{f' at {repo.ref}' * bool(repo.ref)}")
+
+
+async def git_clone(session: Session, call: Call, arguments: GitClone) -> str:
+    repo = allowed(parse_repo(arguments.url), session.services.settings)
+    checked_out, snapshot = await check_out(session, repo, approved=call.approved_for is not None)
+    files = await asyncio.to_thread(outline, await snapshot.files(), page_size(session) // 4)
+    session.emit(checked_out)
+    where = f"Its paths start with @{checked_out.name}/" if len(session.state.checkouts) > 1 else "Its files"
+    return f"Cloned {repo.name} at {checked_out.commit[:7]}, {checked_out.files} files. {where}:\n{files}"
+
+
+async def assess_fetch(session: Session, arguments: WebFetch) -> Assessment:
+    return await _assess(session, _web_need(session, arguments.url), f"GET {arguments.url}")
+
+
+async def web_fetch(session: Session, call: Call, arguments: WebFetch) -> str:
+    async def attempt(credential: Credential | None, value: str) -> Page:
+        async def header_for(url: str) -> dict[str, str]:
+            covered = credential and _private_way(session, url) and Scope.parse(credential.scope).covers(url)
+            return {"Authorization": f"Bearer {value}"} if covered else {}
+
+        return await fetch(arguments.url, listed_hosts=session.services.settings.fetch_hosts, header_for=header_for)
+
+    need = _web_need(session, arguments.url, approved=call.approved_for is not None)
+    page = await with_access(session, need, attempt, Unauthorized)
+    text, size = await asyncio.to_thread(session.services.redactor.redact, page.text), page_size(session)
+    pages = max(-(-len(text) // size), 1)
+    return (
+        f"{page.url}, page {arguments.page} of {pages}\n\n{text[(arguments.page - 1) * size : arguments.page * size]}"
+    )
+
+
+def _web_need(session: Session, url: str, *, approved: bool = False) -> Need:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise Refused("That is not a URL.") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise Refused("Only http and https URLs can be fetched.")
+    urls = dict.fromkeys(WEB_KINDS, url) if _private_way(session, url) else {}
+    return Need(url, f"fetch {parts.scheme}://{parts.netloc}{parts.path}", urls, approved=approved)
+
+
+def _private_way(session: Session, url: str) -> bool:
+    """A credential goes over plain HTTP only to a host that the operator listed."""
+    parts, listed = urlsplit(url), session.services.settings.fetch_hosts
+    return parts.scheme == "https" or parts.netloc.lower() in listed or parts.hostname in listed
+
+
+async def _assess(session: Session, need: Need, shown: str) -> Assessment:
+    effects: set[Effect] = set(EXTERNAL)
+    stored = await stored_for(session, need)
+    if stored and all(needs_consent(session, credential) for credential in stored):
+        effects.add("credential")
+        shown += f"\nwith the credential for {stored[0].scope} from {stored[0].supplier_name}, if it is needed"
+    unnamed = bool(host := host_of(need.url)) and host not in session.state.named_hosts
+    return Assessment(frozenset(effects), shown, unnamed_host=unnamed)
+
+
+TOOLS = [
+    Tool(
+        "git_clone",
+        "Clone another repository into this session. If it is private, Codeplot asks the team for access by itself.",
+        GitClone,
+        EXTERNAL,
+        git_clone,
+        assess_clone,
+    ),
+    Tool("web_fetch", "Fetch a web page as text.", WebFetch, EXTERNAL, web_fetch, assess_fetch),
+]

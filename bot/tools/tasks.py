@@ -1,0 +1,108 @@
+"""Tasks, and the debt that a session records."""
+
+import time
+
+from pydantic import BaseModel, Field
+
+from bot.agent.records import Call
+from bot.agent.session import Session
+from bot.agent.tool import NOTE, Refused, Tool
+from storage import events as ev
+from storage.values import Priority, Task, TaskStatus
+
+
+class CreateTask(BaseModel):
+    description: str = Field(min_length=1, max_length=500)
+    priority: Priority = "medium"
+    related_to_goal: bool = True
+    parent_id: str | None = None
+
+
+class UpdateTask(BaseModel):
+    task_id: str
+    status: TaskStatus
+    notes: str | None = Field(None, max_length=1_000)
+    priority: Priority | None = None
+
+
+class SetCurrent(BaseModel):
+    task_id: str
+
+
+class ListTasks(BaseModel):
+    status: TaskStatus | None = None
+
+
+class RecordDebt(BaseModel):
+    description: str = Field(min_length=1, max_length=500)
+    path: str | None = None
+
+
+class ClearDebt(BaseModel):
+    debt_id: str
+
+
+def add_task(session: Session, wanted: CreateTask, notes: list[str] | None = None) -> Task:
+    if wanted.parent_id:
+        find_task(session, wanted.parent_id)
+    now, number = time.time(), len(session.state.plan.tasks) + 1
+    task = Task(id=f"task_{number}", created_at=now, updated_at=now, notes=notes or [], **wanted.model_dump())
+    session.emit(ev.TaskSaved(task=task))
+    return task
+
+
+def find_task(session: Session, task_id: str) -> Task:
+    if task_id not in session.state.plan.tasks:
+        raise Refused(f"There is no task {task_id}. Call list_tasks to see them.")
+    return session.state.plan.tasks[task_id]
+
+
+def change_task(session: Session, task: Task, **changes: object) -> None:
+    session.emit(ev.TaskSaved(task=task.model_copy(update={**changes, "updated_at": time.time()})))
+
+
+async def create_task(session: Session, _: Call, arguments: CreateTask) -> str:
+    task = add_task(session, arguments)
+    return f"Created {task.id}: {task.description}"
+
+
+async def update_task_status(session: Session, _: Call, arguments: UpdateTask) -> str:
+    task = find_task(session, arguments.task_id)
+    notes = [*task.notes, arguments.notes] if arguments.notes else task.notes
+    change_task(session, task, status=arguments.status, notes=notes, priority=arguments.priority or task.priority)
+    return f"{task.id} is {arguments.status}: {task.description}"
+
+
+async def set_current_task(session: Session, _: Call, arguments: SetCurrent) -> str:
+    task = find_task(session, arguments.task_id)
+    if task.status == "waiting":
+        change_task(session, task, status="active")
+    session.emit(ev.TaskChosen(task_id=task.id))
+    return f"The current task is {task.id} ({find_task(session, task.id).status}): {task.description}"
+
+
+async def list_tasks(session: Session, _: Call, arguments: ListTasks) -> str:
+    return session.state.plan.task_list(arguments.status) or "No tasks."
+
+
+async def record_debt(session: Session, _: Call, arguments: RecordDebt) -> str:
+    debt_id = f"debt_{session.state.plan.debts_recorded + 1}"
+    session.emit(ev.DebtRecorded(debt_id=debt_id, **arguments.model_dump()))
+    return f"Recorded {debt_id}: {arguments.description}"
+
+
+async def clear_debt(session: Session, _: Call, arguments: ClearDebt) -> str:
+    if arguments.debt_id not in session.state.plan.debts:
+        raise Refused(f"There is no open debt {arguments.debt_id}.")
+    session.emit(ev.DebtCleared(debt_id=arguments.debt_id))
+    return f"Cleared {arguments.debt_id}."
+
+
+TOOLS = [
+    Tool("create_task", "Add a task. Ids count up from task_1.", CreateTask, NOTE, create_task),
+    Tool("update_task_status", "Change a task's status, notes or priority.", UpdateTask, NOTE, update_task_status),
+    Tool("set_current_task", "Work on this task. A waiting one becomes active.", SetCurrent, NOTE, set_current_task),
+    Tool("list_tasks", "List the tasks.", ListTasks, NOTE, list_tasks),
+    Tool("record_debt", "Record scaffolding or a shortcut that should not stay.", RecordDebt, NOTE, record_debt),
+    Tool("clear_debt", "Say that recorded debt is gone.", ClearDebt, NOTE, clear_debt),
+]

@@ -1,0 +1,94 @@
+"""Opening what the server, the terminal and the operator's commands all work with."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from bot.agent.model import Model
+from bot.agent.services import Services
+from bot.config import BadSetting, Settings
+from bot.errors import Problem
+from bot.repository.checkouts import Checkouts
+from bot.repository.mirrors import Mirrors
+from bot.repository.repomix import Packer, repomix_command
+from bot.tools.catalogue import open_tools
+from bot.tools.remote import default_repo
+from storage import schema
+from storage.database import Database, Unavailable
+from storage.keys import Keys, UnreadableKeyFile
+from storage.redaction import Redactor
+from storage.vault import Vault
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Store:
+    db: Database
+    vault: Vault
+    redactor: Redactor
+
+
+@asynccontextmanager
+async def open_store(
+    settings: Settings, redactor: Redactor | None = None, *, migrate: bool = False
+) -> AsyncIterator[Store]:
+    """Codeplot's own SQLite file is always brought up to date; a `DATABASE_URL` database only with `migrate`."""
+    redactor = redactor or Redactor(settings.secrets())
+    db = _database(settings)
+    try:
+        keys = Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir)
+        vault = Vault(db, keys, redactor)
+        try:
+            if migrate or settings.database_url is None:
+                await db.write(schema.upgrade)
+            elif await db.read(schema.version) != schema.HEAD:
+                raise Problem("The database in DATABASE_URL does not have this version's schema. Run: codeplot migrate")
+            unreadable = await vault.teach_redactor()
+        except (schema.NewerSchema, UnreadableKeyFile) as error:
+            raise Problem(str(error)) from None
+        except Unavailable as error:
+            reason = redactor.redact(str(error.orig)).strip().partition("\n")[0]
+            raise Problem(f"The database cannot be used ({reason}). Check {db.file or 'DATABASE_URL'}.") from None
+        if unreadable:
+            log.error(vault.explain_unreadable(len(unreadable)))
+        yield Store(db, vault, redactor)
+    finally:
+        await db.close()
+
+
+@asynccontextmanager
+async def open_services(settings: Settings, store: Store) -> AsyncIterator[Services]:
+    """The caller then gives them their `front_end` and `workers`."""
+    try:
+        default_repo(settings)
+    except Problem as problem:
+        raise BadSetting(f"CODEPLOT_REPO cannot be used. {problem}") from None
+    model, folder = Model(settings), settings.data_dir
+    try:
+        async with open_tools(settings, store.redactor) as (tools, no_shell):
+            yield Services(
+                settings=settings,
+                db=store.db,
+                redactor=store.redactor,
+                vault=store.vault,
+                model=model,
+                mirrors=Mirrors(folder),
+                packer=Packer(folder, repomix_command(settings.repomix_command)),
+                checkouts=Checkouts(folder),
+                tools=tools,
+                no_shell=no_shell,
+            )
+    finally:
+        await model.close()
+
+
+def _database(settings: Settings) -> Database:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return Database(settings.database_url, settings.data_dir)
+    except ModuleNotFoundError:
+        raise BadSetting("DATABASE_URL names PostgreSQL, which needs the extra: codeplot-slack[postgres]") from None
+    except OSError as error:
+        raise BadSetting(f"CODEPLOT_DATA_DIR cannot be written: {error}") from None

@@ -1,0 +1,37 @@
+"""What a channel has chosen for its sessions."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from storage.database import insert
+from storage.tables import channels, known_hosts
+
+
+@dataclass(frozen=True)
+class Channel:
+    id: str
+    repo: str | None = None
+    """A repository, as JSON."""
+    adr_folder: str | None = None
+    autonomy: int | None = None
+
+
+def get(db: sa.Connection, channel: str) -> Channel:
+    row = db.execute(channels.select().where(channels.c.id == channel)).mappings().first()
+    return Channel(**row) if row else Channel(channel)
+
+
+def change(db: sa.Connection, channel: str, **values: object) -> None:
+    statement = insert(db, channels).values(id=channel, **values)
+    db.execute(statement.on_conflict_do_update(index_elements=["id"], set_=values))
+
+
+def trust_host(db: sa.Connection, channel: str, line: str, approver: str) -> None:
+    db.execute(insert(db, known_hosts).values(channel=channel, line=line, approver=approver).on_conflict_do_nothing())
+
+
+def trusted_hosts(db: sa.Connection, channel: str) -> str:
+    """The SSH host keys that were approved in this channel, as a known_hosts file."""
+    lines = db.scalars(sa.select(known_hosts.c.line).where(known_hosts.c.channel == channel))
+    return "".join(f"{line.strip()}\n" for line in lines)

@@ -1,0 +1,114 @@
+"""The rows of the vault, and the record of their use. Values pass through here only as ciphertext."""
+
+import secrets
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+import sqlalchemy as sa
+
+from storage.database import insert
+from storage.tables import credential_uses, credentials
+
+Kind = Literal["git_token", "ssh_key", "docker", "npm", "api_key"]
+Reach = Literal["session", "channel", "workspace"]
+
+KIND_NAMES: dict[Kind, str] = {
+    "git_token": "Git token",
+    "ssh_key": "SSH key",
+    "docker": "Docker registry",
+    "npm": "npm token",
+    "api_key": "API key",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Credential:
+    id: str = field(default_factory=lambda: f"cred_{secrets.token_hex(4)}")
+    kind: Kind
+    scope: str
+    reach: Reach
+    channel: str | None = None
+    session_id: str | None = None
+    status: Literal["pending", "active", "revoked"] = "active"
+    """A pending one was supplied for a request, and is saved only once it has worked."""
+    ciphertext: str | None = field(default=None, repr=False)
+    public_key: str | None = None
+    without_asking: bool = True
+    expires_at: float | None = None
+    supplier: str
+    supplier_name: str
+    created_at: float = field(default_factory=time.time)
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= time.time()
+
+
+@dataclass(frozen=True)
+class Use:
+    session_id: str
+    person: str
+    target: str
+    at: float
+
+
+def add(db: sa.Connection, credential: Credential) -> None:
+    db.execute(insert(db, credentials).on_conflict_do_nothing(), asdict(credential))
+
+
+def get(db: sa.Connection, credential_id: str) -> Credential | None:
+    return next(iter(_find(db, credentials.c.id == credential_id)), None)
+
+
+def everything(db: sa.Connection, since: float = 0) -> list[Credential]:
+    return _find(db, credentials.c.created_at >= since)
+
+
+def in_reach(db: sa.Connection, channel: str, session_id: str | None = None) -> list[Credential]:
+    reach = sa.or_(
+        credentials.c.reach == "workspace",
+        sa.and_(credentials.c.reach == "channel", credentials.c.channel == channel),
+        sa.and_(credentials.c.reach == "session", credentials.c.session_id == (session_id or "")),
+    )
+    return _find(db, reach, credentials.c.status == "active")
+
+
+def promote(db: sa.Connection, credential_id: str) -> None:
+    db.execute(credentials.update().filter_by(id=credential_id, status="pending").values(status="active"))
+
+
+def discard_pending(db: sa.Connection, credential_id: str) -> None:
+    db.execute(credentials.delete().filter_by(id=credential_id, status="pending"))
+
+
+def discard_abandoned(db: sa.Connection, before: float) -> None:
+    db.execute(credentials.delete().where(credentials.c.status == "pending", credentials.c.created_at < before))
+
+
+def revoke(db: sa.Connection, credential_id: str) -> bool:
+    """The value is erased. The row stays, as the record of who supplied and used it."""
+    statement = credentials.update().where(credentials.c.id == credential_id, credentials.c.status != "revoked")
+    return db.execute(statement.values(status="revoked", ciphertext=None)).rowcount > 0
+
+
+def replace_ciphertext(db: sa.Connection, credential_id: str, old: str, new: str) -> None:
+    db.execute(credentials.update().filter_by(id=credential_id, ciphertext=old).values(ciphertext=new))
+
+
+def record_use(db: sa.Connection, credential_id: str, use: Use) -> None:
+    if get(db, credential_id):
+        db.execute(credential_uses.insert().values(credential_id=credential_id, **asdict(use)))
+
+
+def uses(db: sa.Connection, credential_id: str, limit: int = 20) -> list[Use]:
+    """The newest first."""
+    columns = credential_uses.c
+    query = sa.select(columns.session_id, columns.person, columns.target, columns.at)
+    query = query.where(columns.credential_id == credential_id).order_by(columns.at.desc()).limit(limit)
+    return [Use(*row) for row in db.execute(query)]
+
+
+def _find(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Credential]:
+    query = credentials.select().where(*conditions).order_by(credentials.c.created_at.desc())
+    return [Credential(**row) for row in db.execute(query).mappings()]

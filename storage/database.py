@@ -1,0 +1,112 @@
+"""Connections and transactions.
+
+Queries are plain functions of a connection, and each transaction runs whole on a worker thread. That costs one
+thread switch for a transaction instead of several for each statement, and a cancelled task cannot tear one in half.
+"""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Unavailable = (OperationalError, InterfaceError)
+"""The database is down or its disk is full. The work is taken up again when it is back."""
+
+Connection = sa.Connection
+Gone = IntegrityError
+"""The session that a row would belong to has been deleted."""
+
+CONNECTIONS = 8
+
+
+class Database:
+    def __init__(self, url: str | None, data_dir: Path) -> None:
+        address = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(data_dir / "codeplot.db"))
+        self.is_sqlite = address.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            self.file: Path | None = Path(address.database or "")
+            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.file.exists():
+                os.close(os.open(self.file, os.O_CREAT, 0o600))
+            address = address.set(drivername="sqlite")
+            arguments: dict[str, Any] = {"isolation_level": None, "timeout": 10}
+        else:
+            self.file = None
+            arguments = {"connect_timeout": 2, "tcp_user_timeout": 15_000}
+        self.engine = sa.create_engine(
+            address, connect_args=arguments, pool_size=CONNECTIONS, pool_use_lifo=True, hide_parameters=True
+        )
+        sa.event.listen(self.engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgres)
+        self._reader = self.engine if self.is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._readers = ThreadPoolExecutor(2 if self.is_sqlite else CONNECTIONS // 2, "database-read")
+        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else CONNECTIONS // 2, "database-write")
+
+    async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def run() -> T:
+            with self._reader.connect() as connection:
+                return query(connection, *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, _reconnecting, run)
+
+    async def write(self, change: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def run() -> T:
+            with self.engine.begin() as connection:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return change(connection, *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._writers, _reconnecting, run)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._writers.shutdown)
+        await asyncio.to_thread(self._readers.shutdown)
+        self.engine.dispose()
+
+
+def sqlite_file(url: str | None, data_dir: Path) -> Path | None:
+    """Where the database is, or None if it is on a server."""
+    if url is None:
+        return data_dir / "codeplot.db"
+    address = sa.make_url(url)
+    return Path(address.database or "") if address.get_backend_name() == "sqlite" else None
+
+
+def insert(connection: sa.Connection, table: sa.Table) -> Any:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update` on either database."""
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
+
+
+def _reconnecting(run: Callable[[], T]) -> T:
+    """After a database restart the pooled connections are dead. Writes are keyed or conditional, so a repeat is safe."""
+    try:
+        return run()
+    except DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        return run()
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
+    # FULL, because Slack is told that a message is stored as soon as the commit returns.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=FAST"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _prepare_postgres(connection: Any, _: object) -> None:
+    # A frozen replica must not hold a session's row against the one that takes over.
+    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    connection.commit()

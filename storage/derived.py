@@ -1,0 +1,45 @@
+"""The tables that follow from the log. They are written in the transaction that appends to it."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from storage import events as ev
+from storage import requests, search, sessions, usage
+
+
+def follow(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> None:
+    for entry in entries:
+        match entry.event:
+            case ev.Asked(request=request):
+                requests.add(db, session_id, request, entry.at)
+            case ev.Settled(request_id=request_id):
+                requests.settle(db, session_id, request_id, entry.at)
+            case ev.Configured(approvers=approvers) if approvers:
+                for approver in approvers:
+                    sessions.join(db, session_id, approver)
+            # A subagent's report names no model. Its tokens were counted for the day as it spent them.
+            case ev.Spent(tokens=tokens, model=model) if model:
+                usage.add(db, session_id, entry.at, tokens)
+    search.index(db, session_id, [(entry.seq, text) for entry in entries for text in _findable(entry.event) if text])
+
+
+def _findable(event: ev.Event) -> list[str]:
+    match event:
+        case ev.Started():
+            return [event.goal]
+        case ev.Heard() | ev.Dissented():
+            return [f"{event.person.name}: {event.text}"]
+        case ev.Replied():
+            return [event.text]
+        case ev.Asked(request=request):
+            return [" ".join([request.question, request.context, *(option.label for option in request.options)])]
+        case ev.Settled(how="text") | ev.AnswerChanged():
+            return [event.answer]
+        case ev.Drafted():
+            return [event.markdown]
+        case ev.Finished():
+            return [event.summary]
+        case ev.ContextStarted(compression=compression) if compression:
+            return compression.archived
+    return []

@@ -1,0 +1,346 @@
+"""Everything that can happen in a session. The log of these is the session."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from storage.values import (
+    Assignment,
+    Compression,
+    Json,
+    Outcome,
+    Person,
+    Request,
+    Section,
+    SessionState,
+    Source,
+    Stored,
+    Task,
+    Turn,
+)
+
+
+class Event(Stored):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    seq: int
+    at: float
+    event: Event
+
+
+# The session's life
+
+
+class Started(Event):
+    agent: str
+    owner: Person
+    goal: str = ""
+    repo: Json | None = None
+    autonomy: int
+    adr_folder: str | None = None
+    source: Source | None = None
+    assignment: Assignment | None = None
+
+
+class StatusChanged(Event):
+    state: SessionState
+    waiting_for: str = ""
+    outcome: Outcome | None = None
+    context_low: bool = False
+
+
+class Configured(Event):
+    """Only the fields that changed are set."""
+
+    person: Person | None = None
+    paused: bool | None = None
+    muted: bool | None = None
+    autonomy: int | None = None
+    model: str | None = None
+    approvers: list[Person] | None = None
+    writes_allowed: bool | None = None
+    named_hosts: list[str] | None = None
+
+
+class Halted(Event):
+    """The work cannot go on until someone says Retry or Continue."""
+
+    reason: Literal["failure", "step_limit", "session_cap", "daily_cap", "context"]
+    text: str
+    cause: str = ""
+
+
+class Continued(Event):
+    person: Person | None = None
+
+
+class Stopped(Event):
+    person: Person | None = None
+
+
+class Finished(Event):
+    outcome: Outcome
+    summary: str
+    diff: str = ""
+    remarks: list[str] = []
+
+
+class Archived(Event):
+    person: Person | None = None
+
+
+class Reopened(Event):
+    pass
+
+
+class JobQueued(Event):
+    job: Literal["analyze", "publish"]
+    person: Person | None = None
+
+
+class JobEnded(Event):
+    job: str
+
+
+class CheckedOut(Event):
+    name: str
+    repo: Json
+    commit: str
+    files: int
+
+
+# What is said
+
+
+class Heard(Event):
+    person: Person
+    text: str
+    aside: bool = False
+    files: list[str] = []
+    unseen: bool = False
+    """It was typed into a form, so the thread does not show it yet."""
+
+
+class Noted(Event):
+    """Codeplot's own words to everyone, as plain text."""
+
+    text: str
+    mention: list[str] = []
+    preformatted: bool = False
+
+
+class Whispered(Event):
+    person: Person
+    text: str
+
+
+class Greeted(Event):
+    text: str
+
+
+# The model
+
+
+class Told(Event):
+    """Text for the model, rendered once so that its context only ever grows."""
+
+    text: str
+    section: Section = "recent"
+    wake: bool = False
+    images: list[Json] = []
+
+
+class Replied(Event):
+    agent: str
+    content: list[Json]
+    stop_reason: str
+    context_tokens: int = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.content if block["type"] == "text").strip()
+
+    @property
+    def calls(self) -> list[Json]:
+        return [block for block in self.content if block["type"] == "tool_use"]
+
+
+class Spent(Event):
+    agent: str
+    model: str = ""
+    tokens: int
+    """Input, output and cache writes."""
+    cache_reads: int = 0
+
+
+class ContextStarted(Event):
+    fingerprint: str
+    budget: int
+    overhead: int
+    """Tokens of the system prompt and the tools."""
+    turns: list[Turn] | None = None
+    """None keeps the turns so far, less their thinking."""
+    compression: Compression | None = None
+
+
+# Tool calls
+
+
+class CallStarted(Event):
+    call_id: str
+
+
+class CallDeferred(Event):
+    """The model is told that the call is still pending, so that it can speak. The result comes as a message."""
+
+    call_id: str
+    text: str
+
+
+class CallEnded(Event):
+    call_id: str
+    text: str
+    status: Literal["ok", "failed", "refused", "skipped"] = "ok"
+    wake: bool = True
+
+
+class ChecksFailed(Event):
+    """A question or a draft went back to the model."""
+
+    problems: list[str]
+
+
+class IterationStarted(Event):
+    number: int
+    call_ids: list[str]
+    retry: bool = False
+
+
+class Reviewed(Event):
+    agent: str
+    verdict: Literal["approve", "object"]
+    reason: str
+    high_risk: bool = False
+
+
+class Decided(Event):
+    action: Literal["execute", "revise", "escalate", "complete"]
+    reason: str
+
+
+# Requests
+
+
+class Asked(Event):
+    request: Request
+
+
+class Suggested(Event):
+    """Free text under a question. It becomes the answer if the agent moves on."""
+
+    request_id: str
+    person: Person
+    text: str
+
+
+class Settled(Event):
+    request_id: str
+    how: Literal["option", "text", "unknown", "approved", "denied", "supplied", "skipped", "timeout", "withdrawn"]
+    person: Person | None = None
+    answer: str = ""
+    option: int | None = None
+    credential_id: str | None = None
+
+
+class Retracted(Event):
+    """What settled the question turned out to be no answer."""
+
+    request_id: str
+
+
+class AnswerChanged(Event):
+    request_id: str
+    person: Person
+    answer: str
+    option: int | None = None
+
+
+class Dissented(Event):
+    request_id: str
+    person: Person
+    text: str
+
+
+# Documents
+
+
+class Drafted(Event):
+    version: int
+    kind: Literal["adr", "prd"]
+    document: Json
+    report: Json
+    heading: str
+    path: str
+    markdown: str
+    summary: str
+    changes: list[str] = []
+
+
+class Approved(Event):
+    version: int
+    person: Person
+    path: str
+    markdown: str
+
+
+class Published(Event):
+    person: Person
+    repo: str
+    branch: str
+    commit: str
+    kind: str
+    url: str | None = None
+
+
+# Tasks and subagents
+
+
+class TaskSaved(Event):
+    task: Task
+
+
+class TaskChosen(Event):
+    task_id: str
+
+
+class DebtRecorded(Event):
+    debt_id: str
+    description: str
+    path: str | None = None
+
+
+class DebtCleared(Event):
+    debt_id: str
+
+
+class AgentSpawned(Event):
+    agent_id: str
+    session_id: str
+    role: str
+    task: str
+    files: list[str] = []
+
+
+class AgentAwaited(Event):
+    call_id: str
+    agent_id: str
+
+
+class AgentEnded(Event):
+    agent_id: str
+    result: str
+
+
+TYPES: dict[str, type[Event]] = {kind.type: kind for kind in Event.__subclasses__()}

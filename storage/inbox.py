@@ -1,0 +1,129 @@
+"""What people, clocks and other sessions do to a session. Only its worker moves these into the log."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import sqlalchemy as sa
+
+from storage.database import insert
+from storage.events import CheckedOut, Configured, Started
+from storage.tables import inbox, sessions
+from storage.values import Outcome, Stored, Value
+
+
+class Item(Stored):
+    pass
+
+
+class Attachment(Value):
+    id: str = ""
+    name: str
+    url: str = ""
+    media_type: str = ""
+    size: int = 0
+
+
+class Begin(Item):
+    started: Started
+    discussion: bool = False
+    """The session joins a thread that people were already talking in."""
+    had_secret: bool = False
+    attachments: list[Attachment] = []
+    checkouts: list[CheckedOut] = []
+    """What a subagent takes over from its parent, with `settings`."""
+    settings: Configured | None = None
+
+
+class Message(Item):
+    user: str
+    text: str
+    """Mentions are still in the form `<@ID>`."""
+    ts: str = ""
+    seen: int | None = None
+    """The last event that its author can have seen. It cannot answer a later question."""
+    attachments: list[Attachment] = []
+    had_secret: bool = False
+    unseen: bool = False
+
+
+class Control(Item):
+    user: str
+    name: str
+    argument: str = ""
+
+
+class Response(Item):
+    """A click or a form, on a request."""
+
+    user: str
+    request_id: str
+    action: Literal[
+        "choose", "other", "unknown", "refer", "disagree", "change", "approve", "allow_writes", "deny", "supply", "skip"
+    ]
+    option: int | None = None
+    text: str = ""
+    colleague: str = ""
+    credential_id: str | None = None
+    had_secret: bool = False
+
+
+class Verdict(Item):
+    """A click on a draft or a run's result."""
+
+    user: str
+    action: Literal["approve", "publish"]
+    version: int
+
+
+class Timeout(Item):
+    request_id: str
+
+
+class Idle(Item):
+    seq: int
+
+
+class Directive(Item):
+    """From a session to its subagent."""
+
+    change: Configured | None = None
+    stop: bool = False
+
+
+class AgentReport(Item):
+    agent_id: str
+    outcome: Outcome
+    summary: str
+    tokens: int
+
+
+TYPES: dict[str, type[Item]] = {kind.type: kind for kind in Item.__subclasses__()}
+
+_UNREAD = (
+    sa.select(inbox.c.id, inbox.c.type, inbox.c.data)
+    .where(inbox.c.session_id == sa.bindparam("session"), inbox.c.data.is_not(None))
+    .order_by(inbox.c.id)
+)
+
+
+def add(db: sa.Connection, session_id: str, key: str, item: Item) -> bool:
+    """False if an item with this key came before."""
+    statement = insert(db, inbox).on_conflict_do_nothing().returning(inbox.c.id)
+    values = {"session_id": session_id, "key": key, "type": item.type, "data": item.model_dump_json()}
+    return db.execute(statement, values).first() is not None
+
+
+def unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
+    rows = db.execute(_UNREAD, {"session": session_id})
+    return [(number, TYPES[kind].model_validate_json(data)) for number, kind, data in rows]
+
+
+def mark_read(db: sa.Connection, ids: Sequence[int]) -> None:
+    db.execute(inbox.update().where(inbox.c.id.in_(ids)).values(data=None))
+
+
+def sessions_with_unread(db: sa.Connection, front_end: str) -> list[str]:
+    # The front end is looked up for each unread row, so that no planner walks all sessions instead.
+    owner = sa.select(sessions.c.front_end).where(sessions.c.id == inbox.c.session_id).scalar_subquery()
+    query = sa.select(inbox.c.session_id).where(inbox.c.data.is_not(None), owner == front_end).distinct()
+    return list(db.scalars(query))

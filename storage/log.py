@@ -1,0 +1,56 @@
+"""Appending to and reading a session's log."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from storage.events import TYPES, ContextStarted, Entry, Event, Told
+from storage.tables import events, sessions
+
+MODEL_ONLY = (Told, ContextStarted)
+"""The bulky events, which only the model's context is made from."""
+
+
+class Stale(Exception):
+    """Another worker has advanced the session, or it was deleted."""
+
+
+_ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("session"), sessions.c.seq == sa.bindparam("last"))
+_INSERT = events.insert()
+_READ = (
+    sa.select(events.c.seq, events.c.at, events.c.type, events.c.data)
+    .where(events.c.session_id == sa.bindparam("session"), events.c.seq > sa.bindparam("after"))
+    .order_by(events.c.seq)
+)
+_READ_VISIBLE = _READ.where(*(events.c.type != kind.type for kind in MODEL_ONLY))
+
+
+def append(db: sa.Connection, session_id: str, last: int, entries: Sequence[Entry], **summary: object) -> None:
+    """Append after event `last`, and update the session's row, or raise Stale if the log has moved on."""
+    values = {"session": session_id, "last": last, "seq": last + len(entries), **summary}
+    if db.execute(_ADVANCE, values).rowcount != 1:
+        raise Stale(session_id)
+    if entries:
+        db.execute(_INSERT, [_row(session_id, entry) for entry in entries])
+
+
+def read(db: sa.Connection, session_id: str, after: int = 0) -> list[Entry]:
+    return _entries(db, _READ, session_id, after)
+
+
+def read_visible(db: sa.Connection, session_id: str, after: int = 0) -> list[Entry]:
+    return _entries(db, _READ_VISIBLE, session_id, after)
+
+
+def read_only(db: sa.Connection, session_id: str, kinds: Collection[type[Event]]) -> list[Entry]:
+    return _entries(db, _READ.where(events.c.type.in_([kind.type for kind in kinds])), session_id, 0)
+
+
+def _row(session_id: str, entry: Entry) -> dict[str, object]:
+    data = entry.event.model_dump_json()
+    return {"session_id": session_id, "seq": entry.seq, "at": entry.at, "type": entry.event.type, "data": data}
+
+
+def _entries(db: sa.Connection, query: sa.Executable, session_id: str, after: int) -> list[Entry]:
+    rows = db.execute(query, {"session": session_id, "after": after})
+    return [Entry(seq, at, TYPES[kind].model_validate_json(data)) for seq, at, kind, data in rows]

@@ -1,0 +1,53 @@
+"""What later sessions in a channel should know. It never leaves the channel that it was said in."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from storage.tables import memories, sessions
+
+Kind = Literal["decision", "fact"]
+
+
+@dataclass(frozen=True)
+class Memory:
+    id: int
+    session_id: str
+    channel: str
+    repo: str
+    kind: Kind
+    text: str
+    created_at: float
+    thread: str | None
+
+
+_ALL = sa.select(memories, sessions.c.thread).join(sessions).order_by(memories.c.id.desc())
+
+
+def add(db: sa.Connection, session_id: str, channel: str, repo: str, kind: Kind, text: str) -> None:
+    values = {"channel": channel, "repo": repo, "kind": kind, "text": text.replace("\0", "")}
+    if db.execute(sa.select(memories.c.id).filter_by(**values)).first() is None:
+        db.execute(memories.insert().values(session_id=session_id, created_at=time.time(), **values))
+
+
+def find(
+    db: sa.Connection, channels: Collection[str], *, repo: str | None = None, kind: Kind | None = None, limit: int = 200
+) -> list[Memory]:
+    """The newest first."""
+    query = _ALL.where(memories.c.channel.in_(channels)).limit(limit)
+    if repo is not None:
+        query = query.where(memories.c.repo == repo)
+    if kind is not None:
+        query = query.where(memories.c.kind == kind)
+    return [Memory(**row) for row in db.execute(query).mappings()]
+
+
+def forget(db: sa.Connection, channel: str, memory_id: int) -> bool:
+    return db.execute(memories.delete().where(memories.c.channel == channel, memories.c.id == memory_id)).rowcount > 0
+
+
+def forget_decision(db: sa.Connection, session_id: str) -> None:
+    db.execute(memories.delete().where(memories.c.session_id == session_id, memories.c.kind == "decision"))

@@ -1,0 +1,52 @@
+"""Which message of the thread shows which part of the log."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from storage.database import insert
+from storage.tables import posts, sessions
+
+
+@dataclass(frozen=True)
+class Post:
+    ts: str | None
+    """None while it is unknown whether Slack has it."""
+    digest: str
+
+
+_WHICH = (posts.c.session_id == sa.bindparam("session"), posts.c.key == sa.bindparam("name"))
+_FIND = sa.select(posts.c.key, posts.c.ts, posts.c.digest).where(
+    posts.c.session_id == sa.bindparam("session"), posts.c.key.in_(sa.bindparam("keys", expanding=True))
+)
+_RECORD = posts.update().where(*_WHICH, sa.or_(posts.c.ts.is_(None), posts.c.ts == sa.bindparam("own")))
+_SHOW = sessions.update().where(sessions.c.id == sa.bindparam("session"), sessions.c.shown < sa.bindparam("upto"))
+_ADVANCE = sessions.update().where(
+    sessions.c.id == sa.bindparam("session"), sessions.c.published < sa.bindparam("upto")
+)
+
+
+def find(db: sa.Connection, session_id: str, keys: Collection[str]) -> dict[str, Post]:
+    rows = db.execute(_FIND, {"session": session_id, "keys": list(keys)})
+    return {key: Post(ts, digest) for key, ts, digest in rows}
+
+
+def announce(db: sa.Connection, session_id: str, key: str, seq: int = 0, digest: str = "") -> bool:
+    """Say that a post is about to be made. False if that was said before, so the post may exist."""
+    db.execute(_SHOW, {"session": session_id, "upto": seq, "shown": seq})
+    statement = insert(db, posts).on_conflict_do_nothing().returning(posts.c.key)
+    return db.execute(statement, {"session_id": session_id, "key": key, "digest": digest}).first() is not None
+
+
+def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -> bool:
+    """False if another message already has this key, so that this one is a double."""
+    return db.execute(_RECORD, {"session": session_id, "name": key, "own": ts, "ts": ts, "digest": digest}).rowcount > 0
+
+
+def forget(db: sa.Connection, session_id: str, key: str, ts: str | None = None) -> None:
+    db.execute(posts.delete().where(*_WHICH, posts.c.ts == ts), {"session": session_id, "name": key})
+
+
+def advance(db: sa.Connection, session_id: str, seq: int) -> None:
+    db.execute(_ADVANCE, {"session": session_id, "upto": seq, "published": seq})

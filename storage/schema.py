@@ -1,0 +1,39 @@
+"""Bringing a database up to date."""
+
+import sqlalchemy as sa
+
+VERSION_TABLE = "codeplot_version"
+HEAD = "0001"
+"""The newest migration. Knowing it spares an up-to-date server the time and memory of loading Alembic."""
+
+_MIGRATION_LOCK = 0x636F6465706C6F74  # "codeplot"
+
+
+class NewerSchema(Exception):
+    pass
+
+
+def version(db: sa.Connection) -> str | None:
+    if not sa.inspect(db).has_table(VERSION_TABLE):
+        return None
+    found: str | None = db.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    return found
+
+
+def upgrade(db: sa.Connection) -> bool:
+    """Migrate in the caller's transaction. Of replicas that start together, one does it and the others wait."""
+    if db.dialect.name == "postgresql":
+        db.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    current = version(db)
+    if current == HEAD:
+        return False
+    if current is not None and current > HEAD:
+        raise NewerSchema(f"The database was written by a newer Codeplot (schema {current}). Upgrade Codeplot.")
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", "migrations:")
+    command.upgrade(config, "head")
+    return True

@@ -1,0 +1,129 @@
+"""One row for each session: where it lives, and a summary of its log for lists and for recovery."""
+
+import time
+from dataclasses import asdict, dataclass, field
+
+import sqlalchemy as sa
+
+from storage.database import insert
+from storage.tables import credentials, participants, sessions
+from storage.values import Outcome, Person, SessionState
+
+# Spelled as in the partial indexes, which a planner uses only when it sees the same constants.
+BUSY = sa.text("busy = 1")
+BEHIND = sa.text("published < seq")
+LIVE = sa.text("state <> 'archived' AND parent_id IS NULL")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionRow:
+    id: str
+    parent_id: str | None = None
+    front_end: str
+    agent: str
+    channel: str
+    thread: str | None = None
+    owner: str
+    title: str = ""
+    state: SessionState = "analyzing"
+    outcome: Outcome | None = None
+    busy: int = 0
+    """1 while a worker has steps left to take."""
+    seq: int = 0
+    shown: int = 0
+    """The last event whose message may be on people's screens."""
+    published: int = 0
+    """The front end has shown everything up to this event."""
+    first_ts: str | None = None
+    """The message that started it, in a thread that was there before."""
+    heard_ts: str | None = None
+    created_at: float = field(default_factory=time.time)
+    updated_at: float = field(default_factory=time.time)
+
+
+_BY_ID = sessions.select().where(sessions.c.id == sa.bindparam("session"))
+_IN_THREAD = (
+    sessions.select()
+    .where(sessions.c.channel == sa.bindparam("channel"), sessions.c.thread == sa.bindparam("thread"))
+    .order_by(sessions.c.created_at.desc())
+)
+_BEHIND = sessions.select().where(
+    sessions.c.front_end == sa.bindparam("front_end"), sessions.c.channel == sa.bindparam("channel"), BEHIND
+)
+_UPDATE = sessions.update().where(sessions.c.id == sa.bindparam("session"))
+
+
+def rows(db: sa.Connection, query: sa.Executable, **values: object) -> list[SessionRow]:
+    return [SessionRow(**row) for row in db.execute(query, values).mappings()]
+
+
+def create(db: sa.Connection, row: SessionRow) -> bool:
+    """False if it is there already."""
+    statement = insert(db, sessions).on_conflict_do_nothing().returning(sessions.c.id)
+    return db.execute(statement, asdict(row)).first() is not None
+
+
+def get(db: sa.Connection, session_id: str) -> SessionRow | None:
+    return next(iter(rows(db, _BY_ID, session=session_id)), None)
+
+
+def in_thread(db: sa.Connection, channel: str, thread: str) -> SessionRow | None:
+    """The newest session of the thread."""
+    return next((row for row in rows(db, _IN_THREAD, channel=channel, thread=thread) if not row.parent_id), None)
+
+
+def update(db: sa.Connection, session_id: str, **values: object) -> None:
+    db.execute(_UPDATE, {"session": session_id, **values})
+
+
+def join(db: sa.Connection, session_id: str, person: Person) -> None:
+    values = {"session_id": session_id, "person": person.id, "name": person.name}
+    db.execute(insert(db, participants).on_conflict_do_nothing(), values)
+
+
+def started_since(db: sa.Connection, owner: str, since: float) -> int:
+    mine = sessions.c.owner == owner, sessions.c.created_at > since
+    return sum(parent is None for parent in db.scalars(sa.select(sessions.c.parent_id).where(*mine)))
+
+
+def busy(db: sa.Connection, front_end: str) -> list[str]:
+    return list(db.scalars(sa.select(sessions.c.id).where(sessions.c.front_end == front_end, BUSY)))
+
+
+def behind(db: sa.Connection, front_end: str, channel: str) -> list[SessionRow]:
+    """The channel's sessions whose log holds something that is not shown yet, longest waiting first."""
+    return sorted(rows(db, _BEHIND, front_end=front_end, channel=channel), key=lambda row: row.updated_at)
+
+
+def channels_behind(db: sa.Connection, front_end: str) -> list[str]:
+    return list(db.scalars(sa.select(sessions.c.channel).where(sessions.c.front_end == front_end, BEHIND).distinct()))
+
+
+def idle(db: sa.Connection, front_end: str, before: float, limit: int = 200) -> list[SessionRow]:
+    query = sessions.select().where(sessions.c.front_end == front_end, sessions.c.updated_at < before, LIVE)
+    return rows(db, query.limit(limit))
+
+
+def expired(db: sa.Connection, front_end: str, before: float, limit: int = 200) -> list[SessionRow]:
+    old = sessions.c.front_end == front_end, sessions.c.updated_at < before, sessions.c.state == "archived"
+    return rows(db, sessions.select().where(*old).limit(limit))
+
+
+def active_between(db: sa.Connection, front_end: str, after: float, before: float, limit: int) -> list[SessionRow]:
+    """One page of sessions, the most recently active first."""
+    query = sessions.select().where(
+        sessions.c.front_end == front_end, sessions.c.updated_at > after, sessions.c.updated_at < before
+    )
+    return rows(db, query.order_by(sessions.c.updated_at.desc()).limit(limit))
+
+
+def family(db: sa.Connection, session_id: str) -> list[str]:
+    """The session and its subagents."""
+    return [session_id, *db.scalars(sa.select(sessions.c.id).where(sessions.c.parent_id == session_id))]
+
+
+def delete(db: sa.Connection, session_id: str) -> None:
+    """Its log, search entries, memories and subagents go with it, and so do credentials that only it could use."""
+    only_its = sa.or_(credentials.c.reach == "session", credentials.c.status == "pending")
+    db.execute(credentials.delete().where(credentials.c.session_id == session_id, only_its))
+    db.execute(sessions.delete().where(sessions.c.id == session_id))

@@ -1,0 +1,129 @@
+"""The values that events and inbox items are made of. They are stored, so fields are only ever added, with defaults."""
+
+import re
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Json = dict[str, Any]
+SessionState = Literal["analyzing", "working", "waiting", "paused", "done", "archived"]
+Outcome = Literal["success", "failed", "escalated"]
+Priority = Literal["high", "medium", "low"]
+TaskStatus = Literal["waiting", "active", "blocked", "completed", "abandoned"]
+Section = Literal["goal", "memory", "state", "summary", "retrieved", "recent", "debt", "minor"]
+"""The share of the context budget that a text counts toward. `minor` is recent text that is dropped first."""
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Stored(Value):
+    """A value that is stored under its class's name, in snake case. A released class is never renamed."""
+
+    type: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+
+class Person(Value):
+    id: str
+    name: str
+    guest: bool = False
+    """A guest, or someone from another organisation."""
+    admin: bool = False
+
+
+class Option(Value):
+    label: str
+    detail: str = ""
+
+
+class Cited(Value):
+    text: str
+    url: str | None = None
+    verified: bool = True
+
+
+class Request(Value):
+    """Something that only a person can settle."""
+
+    id: str
+    kind: Literal["question", "clarification", "approval", "credential"]
+    agent: str
+    question: str
+    context: str = ""
+    urgency: Priority = "medium"
+    options: list[Option] = []
+    recommended: int | None = None
+    citations: list[Cited] = []
+    phase: str = ""
+    best_guess: str = ""
+    call_id: str | None = None
+    job: str | None = None
+    """The job that waits for it, where no tool call does."""
+    shown: str = ""
+    """For an approval, the exact call."""
+    language: str = ""
+    digest: str = ""
+    """The state of the files that an approval holds for."""
+    offers_writes: bool = False
+    host_key: str = ""
+    url: str = ""
+    """What a credential is wanted for."""
+    is_git: bool = False
+    saved_credential: str | None = None
+    """A stored credential that would do, but may not be used without asking."""
+
+
+class Task(Value):
+    id: str
+    description: str
+    priority: Priority = "medium"
+    status: TaskStatus = "waiting"
+    notes: list[str] = []
+    parent_id: str | None = None
+    related_to_goal: bool = True
+    created_at: float
+    updated_at: float
+
+
+class Source(Value):
+    """The document that a session designs or builds."""
+
+    session_id: str
+    kind: Literal["adr", "prd"]
+    document: Json
+    markdown: str
+
+
+class Assignment(Value):
+    """What a subagent was given."""
+
+    agent_id: str
+    context: str = ""
+    files: list[str] = []
+    max_iterations: int
+    token_budget: int
+
+
+class Part(Value):
+    """One content block of the model's context."""
+
+    block: Json
+    section: Section = "recent"
+
+
+class Turn(Value):
+    role: Literal["user", "assistant"]
+    parts: list[Part]
+
+
+class Compression(Value):
+    before: int
+    after: int
+    strategies: list[str]
+    archived_turns: int = 0
+    archived: list[str] = []
+    """What was taken out of the context, in chunks that `recall` can find."""
