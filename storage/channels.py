@@ -22,7 +22,7 @@ def get(db: sa.Connection, channel: str) -> Channel:
     return Channel(**row) if row else Channel(channel)
 
 
-def change(db: sa.Connection, channel: str, **values: object) -> None:
+def change(db: sa.Connection, /, channel: str, **values: object) -> None:
     statement = insert(db, channels).values(id=channel, **values)
     db.execute(statement.on_conflict_do_update(index_elements=["id"], set_=values))
 

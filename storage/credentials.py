@@ -57,6 +57,11 @@ def add(db: sa.Connection, credential: Credential) -> None:
     db.execute(insert(db, credentials).on_conflict_do_nothing(), asdict(credential))
 
 
+def replace_pending(db: sa.Connection, credential: Credential) -> None:
+    discard_pending(db, credential.id)
+    add(db, credential)
+
+
 def get(db: sa.Connection, credential_id: str) -> Credential | None:
     return next(iter(_find(db, credentials.c.id == credential_id)), None)
 

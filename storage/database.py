@@ -29,17 +29,16 @@ CONNECTIONS = 8
 
 class Database:
     def __init__(self, url: str | None, data_dir: Path) -> None:
-        address = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(data_dir / "codeplot.db"))
-        self.is_sqlite = address.get_backend_name() == "sqlite"
-        if self.is_sqlite:
-            self.file: Path | None = Path(address.database or "")
+        self.file = sqlite_file(url, data_dir)
+        address = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(self.file))
+        self.is_sqlite = self.file is not None
+        if self.file:
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.file.exists():
                 os.close(os.open(self.file, os.O_CREAT, 0o600))
             address = address.set(drivername="sqlite")
             arguments: dict[str, Any] = {"isolation_level": None, "timeout": 10}
         else:
-            self.file = None
             arguments = {"connect_timeout": 2, "tcp_user_timeout": 15_000}
         self.engine = sa.create_engine(
             address, connect_args=arguments, pool_size=CONNECTIONS, pool_use_lifo=True, hide_parameters=True
@@ -73,7 +72,7 @@ class Database:
 
 def sqlite_file(url: str | None, data_dir: Path) -> Path | None:
     """Where the database is, or None if it is on a server."""
-    if url is None:
+    if not url:
         return data_dir / "codeplot.db"
     address = sa.make_url(url)
     return Path(address.database or "") if address.get_backend_name() == "sqlite" else None
@@ -91,7 +90,7 @@ def insert(connection: sa.Connection, table: sa.Table) -> Any:
 
 
 def _reconnecting(run: Callable[[], T]) -> T:
-    """After a database restart the pooled connections are dead. Writes are keyed or conditional, so a repeat is safe."""
+    """After a restart the pool's connections are dead. Writes are keyed or conditional, so they can be repeated."""
     try:
         return run()
     except DBAPIError as error:

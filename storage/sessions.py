@@ -72,6 +72,17 @@ def in_thread(db: sa.Connection, channel: str, thread: str) -> SessionRow | None
     return next((row for row in rows(db, _IN_THREAD, channel=channel, thread=thread) if not row.parent_id), None)
 
 
+def any_without_thread(db: sa.Connection, channel: str) -> bool:
+    """Whether a card in this channel is yet to be recorded."""
+    unrecorded = sessions.c.channel == channel, sessions.c.thread.is_(None), sessions.c.parent_id.is_(None)
+    return db.execute(sa.select(sessions.c.id).where(*unrecorded).limit(1)).first() is not None
+
+
+def last_activity(db: sa.Connection, front_end: str) -> float:
+    query = sa.select(sessions.c.updated_at).where(sessions.c.front_end == front_end)
+    return db.scalar(query.order_by(sessions.c.updated_at.desc()).limit(1)) or 0
+
+
 def update(db: sa.Connection, session_id: str, **values: object) -> None:
     db.execute(_UPDATE, {"session": session_id, **values})
 

@@ -47,7 +47,7 @@ def reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = False
         "possible data loss": call.data_loss,
     }
     reasons = [reason for reason, holds in always.items() if holds]
-    effects: set[str] = set(call.effects or ()) - {"note"}
+    effects: set[str] = {effect for effect in call.effects or () if effect != "note"}
     if writes_allowed and effects == {"write"}:
         return reasons
     kinds = (effects - {"write"} if writes_allowed else effects) | ({"unnamed_host"} if call.unnamed_host else set())

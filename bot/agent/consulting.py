@@ -58,7 +58,8 @@ async def consult(session: Session, role: Role, brief: str, forms: Mapping[str, 
 
 
 async def summarise(session: Session, text: str, tokens: int) -> str | None:
-    brief = f"Summarise this in at most {tokens // 2} words.\n\n<text>\n{fit(text, await room_for(session, SUMMARISER))}\n</text>"
+    text = fit(text, await room_for(session, SUMMARISER))
+    brief = f"Summarise this in at most {tokens // 2} words.\n\n<text>\n{text}\n</text>"
     try:
         reply = await _ask(session, SUMMARISER, [], brief, tokens * 2)
     except ModelProblem as problem:

@@ -15,7 +15,7 @@ CUT_OFF = ("max_tokens", "schema_enforcement_failed", "pause_turn")
 MAX_CUTOFFS = 2
 STILL_PENDING = (
     "Still pending: no person has settled this, and nothing has run. Words in the thread are never consent. "
-    "Respond to what follows. If you then end your turn with no tool call, it stays open and you hear the outcome later."
+    "Respond to what follows. If you then call no tool, it stays open and you hear the outcome later."
 )
 STILL_RUNNING = "The subagent is still at work. Respond to what follows; its result will come as a message."
 

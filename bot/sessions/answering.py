@@ -54,7 +54,7 @@ def tell_outcome(session: Session, asking: Asking, text: str) -> None:
     elif call.name in ("ask_question", "request_human_input"):
         session.emit(ev.CallEnded(call_id=call.id, text=text))
     else:
-        text = f"Not run: {request.agent} first asked “{request.question}” {text}\nPropose the next step with that in mind."
+        text = f"Not run: {request.agent} first asked “{request.question}” {text}\nPropose again with that in mind."
         session.emit(ev.CallEnded(call_id=call.id, text=text, status="skipped"))
 
 

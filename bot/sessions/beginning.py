@@ -34,6 +34,7 @@ async def begin(session: Session, item: Begin) -> None:
     started = item.started
     goal = await with_names(session, started.goal)
     discussion = await _discussion(session) if item.discussion else []
+    goal = goal or (discussion[0].partition(": ")[2] if discussion else "")
     files = await read_attachments(session, item.attachments)
     session.emit(started.model_copy(update={"goal": goal}), *item.checkouts)
     if item.settings:
@@ -47,7 +48,7 @@ async def begin(session: Session, item: Begin) -> None:
     if repo and not repo.is_local:
         session.emit(ev.Configured(named_hosts=[repo.hostname]))
     if not started.source:  # A document's title is the model's words, and names no host.
-        note_hosts(session, started.owner, goal)
+        note_hosts(session, started.owner, started.goal)
     session.emit(ev.JobQueued(job="analyze") if repo else ev.Told(text=NO_REPOSITORY, section="retrieved"))
     if discussion:
         text = "\n".join(discussion)[-MAX_BRIEFING:]
@@ -55,7 +56,8 @@ async def begin(session: Session, item: Begin) -> None:
     if started.source:
         _take_over(session, started.source)
     if goal:
-        session.emit(ev.Told(text=f"{started.owner.name}: {goal}", section="goal", wake=True))
+        said = f"{started.owner.name}: {goal}" if started.goal else "[Codeplot] Take your goal from that discussion."
+        session.emit(ev.Told(text=said, section="goal" if len(goal) < 2_000 else "recent", wake=True))
     session.emit(*files)
     if not repo:
         await _recall_channel(session, MAX_BRIEFING // 4)
@@ -114,7 +116,7 @@ async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int
 
 
 async def _recall_channel(session: Session, room: int) -> None:
-    lines = []
+    lines: list[str] = []
     for found in sorted(await memories_of(session), key=lambda found: found.kind != "decision"):
         line = memory_line(session, found)
         if (room := room - len(line)) < 0 and lines:

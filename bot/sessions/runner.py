@@ -36,7 +36,7 @@ INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it 
 
 async def advance(services: Services, key: str) -> None:
     session_id.set(key)
-    state, context = services.warm.pop(key, None) or (State(), Context())
+    state, context = services.warm.pop(key, (State(), Context()))
     row, entries, items = await services.db.read(_load, key, state.seq)
     if row is None or row.front_end != services.front_end.name or row.seq < state.seq:
         return

@@ -20,7 +20,7 @@ def header(plan: Plan) -> str:
 
 
 def lines(plan: Plan, height: int = MAX_HEIGHT) -> list[str]:
-    """The branch of the current task is expanded and the rest collapsed. A tall tree shows the part around that task."""
+    """Only the current task's branch is expanded. A tall tree shows the part around that task."""
     children: dict[str | None, list[Task]] = defaultdict(list)
     for task in plan.tasks.values():
         children[task.parent_id or None].append(task)

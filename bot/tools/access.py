@@ -133,7 +133,7 @@ async def with_git(session: Session, repo: Repo, need: Need, operation: Callable
             kind="approval",
             agent=_asker(session),
             question=f"Trust the SSH host key of {unknown.host}?",
-            context="Compare this fingerprint with the one that the host publishes. It is then trusted in this channel.",
+            context="Compare this fingerprint with the one that the host publishes. This channel will trust it.",
             shown=unknown.fingerprint,
             host_key=unknown.known_hosts_line,
         )

@@ -1,0 +1,54 @@
+"""Asking Slack whether the tokens work, for the guided set-up and for `doctor`."""
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.config import Settings
+from bot.errors import Problem
+from bot.slack.manifest import bot_scopes
+
+BOT_TOKEN_PLACE = "Install App → Bot User OAuth Token"
+APP_TOKEN_PLACE = "Basic Information → App-Level Tokens, with the scope connections:write"
+
+
+async def check_bot_token(settings: Settings) -> str:
+    """Says who the bot is, or raises Problem."""
+    assert settings.slack_bot_token
+    token = settings.slack_bot_token.get_secret_value()
+    if token.startswith(("xapp-", "xoxp-")):
+        raise Problem(f"That is not a bot token, which starts with xoxb-. It is under {BOT_TOKEN_PLACE}.")
+    answer = await _call(settings, "auth.test", token, BOT_TOKEN_PLACE)
+    granted = {name.lower(): value for name, value in answer.headers.items()}.get("x-oauth-scopes")
+    # A proxy may drop the header, and then the scopes cannot be told.
+    if granted is not None and (lacking := sorted(set(bot_scopes()) - set(granted.replace(",", " ").split()))):
+        raise Problem(
+            f"The app lacks the scopes {', '.join(lacking)}. Paste the output of `codeplot manifest` under "
+            "App Manifest, and then reinstall the app."
+        )
+    return f"@{answer['user']} in {answer['team']}, " + ("with every scope" if granted else "scopes not reported")
+
+
+async def check_app_token(settings: Settings) -> str:
+    """It asks for a socket's address and does not connect, so a running server loses no event."""
+    assert settings.slack_app_token
+    token = settings.slack_app_token.get_secret_value()
+    if token.startswith("xox"):
+        raise Problem(f"That is not an app-level token, which starts with xapp-. Make one under {APP_TOKEN_PLACE}.")
+    await _call(settings, "apps.connections.open", token, APP_TOKEN_PLACE)
+    return "Socket Mode can connect"
+
+
+async def _call(settings: Settings, method: str, token: str, place: str) -> AsyncSlackResponse:
+    client = AsyncWebClient(token, base_url=settings.slack_api_url, timeout=10, retry_handlers=[])
+    try:
+        return await client.api_call(method)
+    except SlackApiError as error:
+        data = getattr(error.response, "data", None)
+        code = data.get("error") if isinstance(data, dict) else None
+        if code in (None, "ratelimited", "internal_error", "service_unavailable"):
+            raise Problem("Slack gave no proper answer. Try again in a minute, and check SLACK_API_URL.") from None
+        raise Problem(f"Slack refused the token ({code}). The right one is under {place}.") from None
+    except (SlackClientError, aiohttp.ClientError, TimeoutError):
+        raise Problem("Slack could not be reached. Check the network, any proxy, and SLACK_API_URL.") from None

@@ -1,0 +1,131 @@
+"""Calls to Slack's Web API. They are paced, and never sent again when it is unknown whether Slack took them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.agent.services import Later
+from bot.errors import Problem
+from bot.slack.pacing import Pacer
+from storage.inbox import Attachment
+from storage.values import Json
+
+TIMEOUT = 15
+PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org")
+FILE_HOSTS = (".slack.com", ".slack-gov.com")
+TAKES_JSON = ("chat.postMessage", "chat.update", "chat.postEphemeral", "chat.startStream", "chat.appendStream")
+
+
+class Refused(Exception):
+    """Slack answered no, and would again."""
+
+    def __init__(self, method: str, error: str) -> None:
+        super().__init__(f"{method}: {error}")
+        self.error = error
+
+
+class Unreachable(Later):
+    """Slack may or may not have taken the call."""
+
+
+class Throttled(Later):
+    pass
+
+
+class Client:
+    def __init__(self, token: str, api_url: str, http: aiohttp.ClientSession, pace: float) -> None:
+        # The SDK's own retry resends a post on a dropped connection, which doubles it.
+        self.sdk = AsyncWebClient(token, base_url=api_url, session=http, retry_handlers=[], timeout=TIMEOUT)
+        self.pacer = Pacer(pace)
+        self._http = http
+
+    async def call(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
+        """A rate limit is waited out, unless the caller is not `patient`."""
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        while True:
+            if not patient and self.pacer.blocked_for(method):
+                raise Throttled(method)
+            delay = self.pacer.reserve(method, arguments.get("channel", ""))
+            while delay:
+                await asyncio.sleep(delay)
+                delay = self.pacer.blocked_for(method)
+            try:
+                return await self._send(method, arguments)
+            except Throttled:
+                continue
+
+    async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Json]:
+        cursor = None
+        while True:
+            page = await self.call(method, cursor=cursor, limit=200, **arguments)
+            for item in page.get(field, []):
+                yield item
+            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+                return
+
+    async def stage_file(self, name: str, content: bytes) -> str:
+        """Upload a file, which nobody sees until files.completeUploadExternal shares it. Gives its id."""
+        ticket = await self.call("files.getUploadURLExternal", filename=name, length=len(content))
+        await self.post_to(ticket["upload_url"], data=content)
+        return str(ticket["file_id"])
+
+    async def post_to(self, url: str, **body: Any) -> None:
+        """For the addresses that Slack hands out, which take no token."""
+        try:
+            async with self._http.post(url, allow_redirects=False, **body) as response:
+                if response.status >= 400:
+                    raise Unreachable(f"an upload or response address answered {response.status}")
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unreachable(type(error).__name__) from None
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        """At most one byte past the limit."""
+        url, api = urlsplit(attachment.url), urlsplit(self.sdk.base_url)
+        if url[:2] != api[:2] and not (url.scheme == "https" and (url.hostname or "").endswith(FILE_HOSTS)):
+            raise Problem("It is not stored in Slack. Paste its text, or upload the file itself.")
+        headers, data = {"Authorization": f"Bearer {self.sdk.token}"}, bytearray()
+        try:
+            async with self._http.get(attachment.url, headers=headers, allow_redirects=False) as response:
+                while len(data) <= limit and (chunk := await response.content.read(65_536)):
+                    data += chunk
+        except (aiohttp.ClientError, TimeoutError):
+            raise Problem("The download from Slack failed. Please send it again.") from None
+        sign_in_page = response.content_type == "text/html" and len(data) != attachment.size
+        if response.status != 200 or sign_in_page:
+            raise Problem("Slack would not hand it over. Paste its text, or check that I have the files:read scope.")
+        return bytes(data)
+
+    async def _send(self, method: str, arguments: Json) -> Json:
+        try:
+            if method in TAKES_JSON or any(isinstance(value, dict | list) for value in arguments.values()):
+                response = await self.sdk.api_call(method, json=arguments)
+            else:
+                response = await self.sdk.api_call(method, data={k: _form(v) for k, v in arguments.items()})
+        except SlackApiError as error:
+            raise self._failure(method, error.response) from None
+        except (aiohttp.ClientError, SlackClientError, TimeoutError, ValueError) as error:
+            raise Unreachable(f"{method}: {type(error).__name__}") from None
+        if not isinstance(response.data, dict):
+            raise Unreachable(f"{method}: the answer was not JSON")
+        return response.data
+
+    def _failure(self, method: str, response: Any) -> Exception:
+        status = getattr(response, "status_code", None) or getattr(response, "status", 0)
+        data = getattr(response, "data", None)
+        error = data.get("error", "") if isinstance(data, dict) else ""
+        if status == 429 or error in ("ratelimited", "rate_limited"):
+            after = next((str(v) for k, v in response.headers.items() if k.lower() == "retry-after"), "")
+            self.pacer.block(method, float(after) if after.replace(".", "", 1).isdigit() else 5)
+            return Throttled(method)
+        if status >= 500 or error in PASSING or not error:
+            return Unreachable(f"{method}: {error or status}")
+        return Refused(method, error)
+
+
+def _form(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,79 @@
+"""The commands that show or change a channel's settings, and help."""
+
+from bot.agent import autonomy
+from bot.errors import Problem
+from bot.repository.address import parse_repo
+from bot.repository.repo import Repo
+from bot.repository.tree import clean_path
+from bot.sessions.controls import parse_level
+from bot.sessions.reports import HELP
+from bot.sessions.starting import repo_for
+from bot.slack.front_end import Slack
+from bot.slack.inbound import Command
+from bot.slack.text import escape
+from bot.slack.views.blocks import paragraphs
+from storage import channels
+from storage.values import Json
+
+RESET = ("none", "default", "clear")
+USAGE = """\
+/codeplot dev [repository] [goal]: design a change, and get an ADR with a plan
+/codeplot pm [repository] [goal]: define a product, and get a PRD
+/codeplot run [repository] [task]: have four agents carry out a task
+/codeplot sessions, search WORDS, memory, stats: look back
+/codeplot repo, adr-folder, autonomy: show or set this channel's choices
+/codeplot credentials: list, add and revoke tokens
+In a thread that is under way, write “@Codeplot dev” and I read the discussion first."""
+
+
+async def show_help(_: Slack, __: Command) -> str:
+    return f"{USAGE}\n\nIn a session's thread:\n{HELP}"
+
+
+async def repo(slack: Slack, command: Command) -> str | None:
+    await slack.directory.member(command.user, "see or change a channel's repository")
+    if not command.text:
+        found = await repo_for(slack.services, await slack.services.db.read(channels.get, command.channel))
+        present = f"Sessions here read {_described(found)}." if found else "This channel has no repository."
+        return f"{present} Set one with /codeplot repo owner/name or a URL."
+    named = None if command.text.lower() in RESET else parse_repo(command.text)
+    chosen = await repo_for(slack.services, channels.Channel(command.channel), named)
+    said = f"set this channel's repository to {_described(chosen) if chosen else 'none'}."
+    await _change(slack, command, said, repo=named.model_dump_json() if named else None)
+    return None
+
+
+async def adr_folder(slack: Slack, command: Command) -> str | None:
+    if not command.text:
+        folder = (await slack.services.db.read(channels.get, command.channel)).adr_folder
+        return f"ADRs go to {folder or 'where the repository keeps them'}. Change it with /codeplot adr-folder PATH."
+    folder = None if command.text.lower() in RESET else clean_path(command.text.strip("`'\"“”/ "))
+    if folder == "" or len(folder or "") > 200:
+        raise Problem("Give a folder of the repository, such as docs/adr, or “default”.")
+    said = f"set this channel's ADR folder to {folder or 'the one that the repository uses'}."
+    await _change(slack, command, said, adr_folder=folder)
+    return None
+
+
+async def set_autonomy(slack: Slack, command: Command) -> str | None:
+    default = slack.services.settings.autonomy
+    if not command.text:
+        level = (await slack.services.db.read(channels.get, command.channel)).autonomy or default
+        return f"{autonomy.describe(level)} Change it with /codeplot autonomy N."
+    chosen = None if command.text.lower() in RESET else parse_level(command.text)
+    said = f"changed the autonomy of new runs in this channel. {autonomy.describe(chosen or default)}"
+    await _change(slack, command, said, autonomy=chosen)
+    return None
+
+
+async def _change(slack: Slack, command: Command, said: str, **values: object) -> None:
+    person = await slack.directory.member(command.user, "change a channel's settings")
+    await slack.directory.require_channel(command.channel)
+    await slack.services.db.write(channels.change, command.channel, **values)
+    text = slack.services.redactor.redact(f"{person.name} {said}")
+    content: Json = {"text": escape(text), "blocks": paragraphs(text), "unfurl_links": False, "unfurl_media": False}
+    slack.later(slack.client.call("chat.postMessage", channel=command.channel, **content))
+
+
+def _described(repo: Repo) -> str:
+    return repo.name + (f" at {repo.ref}" if repo.ref else "") + (f", folder {repo.folder}" if repo.folder else "")

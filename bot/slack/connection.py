@@ -1,0 +1,149 @@
+"""The Bolt app, and its connection to Slack in Socket Mode or over HTTP."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.response import BoltResponse
+
+from bot.agent.services import Later, Services
+from bot.config import BadSetting
+from bot.errors import Problem
+from bot.slack.catching_up import CatchUp
+from bot.slack.client import TIMEOUT, Client, Refused, Unreachable
+from bot.slack.front_end import Slack
+from bot.slack.intake import receive
+from storage.database import Unavailable
+from storage.values import Json
+
+log = logging.getLogger(__name__)
+
+PING_EVERY = 2.5
+"""The SDK gives a socket up after four pings with no answer."""
+
+
+class Connection:
+    def __init__(self, slack: Slack) -> None:
+        self.slack, self.catch_up = slack, CatchUp(slack)
+        self._app = self._bolt_app()
+        self._socket: AsyncSocketModeHandler | None = None
+
+    @property
+    def over_http(self) -> bool:
+        return self.slack.services.settings.slack_app_token is None
+
+    async def healthy(self) -> bool:
+        return self.over_http or (self._socket is not None and await self._socket.client.is_connected())
+
+    async def handle(self, request: web.Request) -> web.Response:
+        """POST /slack/events. Bolt checks the signature."""
+        try:
+            bolt_request = await to_bolt_request(request)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return web.Response(status=400, text="That is not a request from Slack.")
+        return await to_aiohttp_response(await self._app.async_dispatch(bolt_request))
+
+    async def listen(self) -> None:
+        """Called once the rest is ready, since events start to arrive at once."""
+        token, client = self.slack.services.settings.slack_app_token, self.slack.client
+        if token is None:
+            return
+        socket = self._socket = AsyncSocketModeHandler(
+            self._app, token.get_secret_value(), _library_log(), client.sdk, ping_interval=PING_EVERY
+        )
+        socket.client.message_listeners.append(self._on_socket_message)
+        try:
+            # By itself the SDK would try a bad token for ever.
+            opened = await client.sdk.apps_connections_open(app_token=token.get_secret_value())
+        except Exception as error:
+            reason = getattr(error, "response", {}).get("error") or type(error).__name__
+            raise BadSetting(f"SLACK_APP_TOKEN did not open a connection ({reason}).") from None
+        socket.client.wss_uri = opened["url"]
+        await socket.connect_async()  # type: ignore[no-untyped-call]
+
+    async def stop_listening(self) -> None:
+        if socket := self._socket:
+            self._socket = None
+            await socket.close_async()  # type: ignore[no-untyped-call]
+
+    async def _on_socket_message(self, _: Any, message: Json, __: Any) -> None:
+        if message.get("type") == "hello":
+            self.catch_up.needed()
+
+    def _bolt_app(self) -> AsyncApp:
+        slack, secret = self.slack, self.slack.services.settings.slack_signing_secret
+        me = AuthorizeResult(
+            enterprise_id=slack.me.get("enterprise_id"),
+            team_id=slack.me["team_id"],
+            bot_id=slack.me.get("bot_id"),
+            bot_user_id=slack.bot_user,
+        )
+
+        async def authorize() -> AuthorizeResult:
+            return me
+
+        # A global middleware, because Bolt acks an event before its listener runs, and it must be stored first.
+        async def store_then_acknowledge(body: Json) -> BoltResponse:
+            try:
+                return BoltResponse(status=200, body=await receive(slack, body) or "")
+            except (Later, *Unavailable) as error:
+                log.warning("An event could not be stored, so it is not acknowledged: %s", type(error).__name__)
+            except Exception:
+                log.exception("An event could not be handled, so it is not acknowledged")
+            self.catch_up.needed()
+            return BoltResponse(status=503, body="")
+
+        os.environ.pop("SLACK_CLIENT_SECRET", None)  # With it, Bolt would silently turn to OAuth.
+        app = AsyncApp(
+            name="codeplot",
+            logger=_library_log(),
+            client=slack.client.sdk,
+            authorize=authorize,
+            signing_secret=secret.get_secret_value() if secret else None,
+            request_verification_enabled=self.over_http,
+        )
+        app.use(store_then_acknowledge)
+        return app
+
+
+@asynccontextmanager
+async def connected(services: Services) -> AsyncIterator[Connection]:
+    """Makes Slack the services' front end."""
+    settings = services.settings
+    assert settings.slack_bot_token
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT), trust_env=True) as http:
+        client = Client(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http, settings.slack_pace)
+        services.front_end = slack = Slack(services, client, await _identify(client))
+        connection = Connection(slack)
+        try:
+            yield connection
+        finally:
+            await connection.stop_listening()
+            await slack.close()
+
+
+async def _identify(client: Client) -> Json:
+    for wait in (0.5, 2, 0):
+        try:
+            return await client.call("auth.test")
+        except Refused as refusal:
+            raise BadSetting(f"SLACK_BOT_TOKEN was refused by Slack ({refusal.error}).") from None
+        except Unreachable:
+            await asyncio.sleep(wait)
+    raise Problem(f"Slack cannot be reached at {client.sdk.base_url}. Check the network and SLACK_API_URL.")
+
+
+def _library_log() -> logging.Logger:
+    """Below ERROR, Bolt and its socket log whole payloads, and a payload can hold a token."""
+    library = logging.getLogger("slack_bolt.codeplot")
+    library.setLevel(logging.ERROR)
+    return library

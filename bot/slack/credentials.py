@@ -1,0 +1,187 @@
+"""Taking a credential from a form, and `/codeplot credentials`. A value is encrypted before anything else sees it."""
+
+import hashlib
+import time
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+
+from bot.errors import Problem
+from bot.repository.repo import Repo
+from bot.repository.ssh import make_deploy_key, public_half
+from bot.slack.actions import find_request, send
+from bot.slack.front_end import Slack
+from bot.slack.inbound import BadField, Click, Command, Form
+from bot.slack.views.credentials import listing, ssh_form, token_form
+from bot.tools.remote import WEB_KINDS
+from storage import credentials, inbox
+from storage.credentials import KIND_NAMES, Credential, Kind
+from storage.redaction import clean_token
+from storage.scope import Scope
+from storage.values import Json, Person, Request
+
+DEED = "supply, use or list credentials"
+
+
+async def provide_token(slack: Slack, click: Click) -> None:
+    person = await slack.directory.member(click.user, DEED)
+    row, asking = await find_request(slack, *click.arguments)
+    request = asking.request
+    kinds: tuple[Kind, ...] = ("git_token",) if request.is_git else WEB_KINDS
+    url = _url_for(request, kinds[0])
+    scope = Scope.suggest(url) if request.is_git else Scope(Scope.suggest(url).host, ())
+    form = token_form(person, kinds, str(scope), channel=row.channel, session=row.id, request=request.id)
+    await slack.open_form(click.trigger_id, form)
+
+
+async def use_ssh(slack: Slack, click: Click) -> None:
+    person, db = await slack.directory.member(click.user, DEED), slack.services.db
+    row, asking = await find_request(slack, *click.arguments)
+    url = _url_for(asking.request, "ssh_key")
+    # Opened again, the form shows the same key, since someone may be adding it right now.
+    key_id = _credential_id(f"{row.id}:{asking.request.id}")
+    private, public = make_deploy_key()
+    fresh = Credential(
+        id=key_id,
+        kind="ssh_key",
+        scope=f"{Scope.suggest(url).host}/{Repo(url=url).path}",
+        reach="channel",
+        channel=row.channel,
+        session_id=row.parent_id or row.id,
+        status="pending",
+        public_key=public,
+        supplier=person.id,
+        supplier_name=person.name,
+    )
+    await db.write(credentials.add, slack.services.vault.seal(fresh, private))
+    kept = await db.read(credentials.get, key_id)
+    fresh = kept or fresh
+    in_reach = await db.read(credentials.in_reach, row.channel, fresh.session_id)
+    stored = [
+        key for key in in_reach if key.kind == "ssh_key" and not key.expired and Scope.parse(key.scope).covers(url)
+    ]
+    form = ssh_form(person, fresh, stored, channel=row.channel, session=row.id, request=asking.request.id)
+    await slack.open_form(click.trigger_id, form)
+
+
+async def submit_credential(slack: Slack, form: Form) -> None:
+    person, kind = await slack.directory.member(form.user, DEED), form.values.get("kind") or form.carried["kind"]
+    try:
+        value = form.values["token"] if kind == "ssh_key" else clean_token(form.values["token"])
+        public_key = public_half(value) if kind == "ssh_key" else None
+    except (ValueError, Problem) as fault:
+        raise BadField("token", str(fault)) from None
+    credential = Credential(
+        id=_credential_id(form.key),
+        kind=kind,
+        scope="",
+        reach="channel",
+        channel=form.carried["channel"],
+        public_key=public_key,
+        supplier=person.id,
+        supplier_name=person.name,
+    )
+    credential = slack.services.vault.seal(credential, value)
+    if "session" in form.carried:
+        await _supply(slack, form, person, credential)
+        return
+    credential = _on_terms(credential, form, person)
+    await slack.services.db.write(credentials.add, credential)
+    text = f"Saved: {KIND_NAMES[kind]} for {credential.scope}."
+    slack.later(slack.whisper(form.carried["channel"], None, person.id, text))
+
+
+async def submit_ssh(slack: Slack, form: Form) -> None:
+    person = await slack.directory.member(form.user, DEED)
+    key = await slack.services.db.read(credentials.get, form.values.get("key") or form.carried["key"])
+    if key is None or key.status == "revoked":
+        raise Problem("That key is no longer there. Close this form, and press Use SSH again.")
+    if key.status == "pending":
+        await _supply(slack, form, person, replace(key, supplier=person.id, supplier_name=person.name))
+    else:
+        await _announce(slack, form, key.id)
+
+
+async def command(slack: Slack, command: Command) -> list[Json] | str | None:
+    person, db = await slack.directory.member(command.user, DEED), slack.services.db
+    match command.text.lower().split():
+        case ["add"]:
+            await slack.open_form(command.trigger_id, token_form(person, list(KIND_NAMES), "", channel=command.channel))
+            return None
+        case ["revoke", credential_id]:
+            return await _revoke(slack, person, command.channel, credential_id)
+        case [] | ["list"]:
+            found = [each for each in await db.read(credentials.everything) if _is_listed(each, command.channel)]
+            uses = [next(iter(await db.read(credentials.uses, each.id, 1)), None) for each in found]
+            return listing(command.channel, list(zip(found, uses, strict=True)))
+    # What was typed is not repeated, since it may be a token.
+    raise Problem("Use /codeplot credentials, with add or revoke ID if you like. A token goes only into the form.")
+
+
+async def add(slack: Slack, click: Click) -> None:
+    person = await slack.directory.member(click.user, DEED)
+    await slack.open_form(click.trigger_id, token_form(person, list(KIND_NAMES), "", channel=click.arguments[0]))
+
+
+async def revoke(slack: Slack, click: Click) -> None:
+    channel, credential_id = click.arguments
+    text = await _revoke(slack, await slack.directory.member(click.user, DEED), channel, credential_id)
+    slack.later(slack.whisper(channel, None, click.user, text))
+
+
+async def _revoke(slack: Slack, person: Person, channel: str, credential_id: str) -> str:
+    found = await slack.services.db.read(credentials.get, credential_id)
+    if found is None or not _is_listed(found, channel):
+        raise Problem("This channel has no such credential. /codeplot credentials lists them.")
+    if not person.admin and person.id != found.supplier:
+        raise Problem(f"Only {found.supplier_name}, who supplied it, or an admin can revoke that credential.")
+    await slack.services.db.write(credentials.revoke, found.id)
+    return f"Revoked: {KIND_NAMES[found.kind]} for {found.scope}. Revoke it where it was issued, too."
+
+
+async def _supply(slack: Slack, form: Form, person: Person, credential: Credential) -> None:
+    """It stays pending until the step that asked for it has tried it."""
+    row, asking = await find_request(slack, form.carried["session"], form.carried["request"])
+    credential = replace(_on_terms(credential, form, person), status="pending", session_id=row.parent_id or row.id)
+    if not Scope.parse(credential.scope).covers(url := _url_for(asking.request, credential.kind)):
+        raise BadField("scope", f"This scope does not cover {url}.")
+    await slack.services.db.write(credentials.replace_pending, credential)
+    await _announce(slack, form, credential.id)
+
+
+async def _announce(slack: Slack, form: Form, credential_id: str) -> None:
+    item = inbox.Response(
+        user=form.user, request_id=form.carried["request"], action="supply", credential_id=credential_id
+    )
+    await send(slack, form.carried["session"], form.key, item)
+
+
+def _on_terms(credential: Credential, form: Form, person: Person) -> Credential:
+    values, expires_at = form.values, None
+    try:
+        scope = Scope.parse(values["scope"])
+    except ValueError:
+        raise BadField("scope", "A scope is one host, with a path if you like: github.com/acme/*") from None
+    if values["reach"] == "workspace" and not person.admin:
+        raise BadField("reach", "Only an admin can save a credential for the whole workspace.")
+    if values.get("expiry"):
+        day_after = date.fromisoformat(values["expiry"]) + timedelta(days=1)
+        expires_at = datetime(day_after.year, day_after.month, day_after.day, tzinfo=UTC).timestamp()
+        if expires_at <= time.time():
+            raise BadField("expiry", "That day has passed.")
+    unasked = bool(values.get("unasked"))
+    return replace(credential, scope=str(scope), reach=values["reach"], expires_at=expires_at, without_asking=unasked)
+
+
+def _is_listed(credential: Credential, channel: str) -> bool:
+    return credential.status == "active" and (credential.reach == "workspace" or credential.channel == channel)
+
+
+def _url_for(request: Request, kind: Kind) -> str:
+    if not request.is_git:
+        return request.url
+    return Repo(url=request.url).ssh_url if kind == "ssh_key" else Repo(url=request.url).https_url
+
+
+def _credential_id(key: str) -> str:
+    """The same for a redelivery, so that it stores nothing twice."""
+    return f"cred_{hashlib.sha256(key.encode()).hexdigest()[:10]}"

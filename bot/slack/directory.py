@@ -1,0 +1,72 @@
+"""Who people are, and where a session may be held."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from cachetools import LRUCache
+
+from bot.errors import Problem
+from bot.slack.client import Client, Refused, Unreachable
+from bot.wording import one_line
+from storage.values import Json, Person
+
+FRESH_FOR = 60
+"""Seconds. Someone who is made a guest loses a member's rights within this time."""
+INVITE_ME = (
+    "I am not in this conversation. Type /invite @Codeplot here and try again, or send me a direct message instead."
+)
+
+
+class Directory:
+    def __init__(self, client: Client, me: Json, admins: Sequence[str], shared_channels: Sequence[str]) -> None:
+        self._client, self._me, self._admins, self._shared_channels = client, me, admins, shared_channels
+        self._people: LRUCache[str, tuple[float, asyncio.Task[Person]]] = LRUCache(5_000)
+
+    async def person(self, user: str) -> Person:
+        """Raises Later while Slack cannot say, since nobody may be taken for a member on a guess."""
+        asked_at, lookup = self._people.get(user, (0.0, None))
+        failed = lookup and lookup.done() and (lookup.cancelled() or lookup.exception())
+        if lookup is None or failed or time.monotonic() - asked_at > FRESH_FOR:
+            lookup = asyncio.create_task(self._look_up(user))
+            self._people[user] = time.monotonic(), lookup
+        return await asyncio.shield(lookup)
+
+    async def member(self, user: str, deed: str) -> Person:
+        """Raises Problem for a guest. `deed` completes "they cannot …"."""
+        person = await self.person(user)
+        if person.guest:
+            raise Problem(f"Guests and people from other organisations cannot {deed}. Ask a member of this workspace.")
+        return person
+
+    async def require_channel(self, channel: str) -> None:
+        """Raises Problem unless the bot can post here and the operator allows it."""
+        try:
+            info = (await self._client.call("conversations.info", channel=channel))["channel"]
+        except Refused as refusal:
+            if refusal.error in ("channel_not_found", "not_in_channel"):
+                raise Problem(INVITE_ME) from None
+            raise
+        if not info.get("is_member", info.get("is_im") or info.get("is_mpim")):
+            raise Problem(INVITE_ME)
+        if (info.get("is_ext_shared") or info.get("is_pending_ext_shared")) and channel not in self._shared_channels:
+            raise Problem(
+                "This channel is shared with another organisation, and a session shows code. "
+                f"To allow that here, ask whoever runs Codeplot to add {channel} to CODEPLOT_SHARED_CHANNELS."
+            )
+
+    async def _look_up(self, user: str) -> Person:
+        try:
+            info = (await self._client.call("users.info", user=user))["user"]
+        except Refused as refusal:
+            if refusal.error in ("user_not_found", "user_not_visible"):
+                return Person(id=user, name="Someone outside the workspace", guest=True)
+            raise Unreachable(str(refusal)) from None
+        profile, enterprise = info.get("profile", {}), self._me.get("enterprise_id")
+        name = profile.get("display_name") or profile.get("real_name") or info.get("real_name") or info.get("name")
+        same_organisation = enterprise and info.get("enterprise_user", {}).get("enterprise_id") == enterprise
+        outsider = info.get("team_id") != self._me["team_id"] and not same_organisation
+        limits = ("is_restricted", "is_ultra_restricted", "is_stranger", "is_bot", "deleted")
+        guest = outsider or any(info.get(flag) for flag in limits)
+        admin = not guest and bool(info.get("is_admin") or info.get("is_owner") or user in self._admins)
+        return Person(id=user, name=one_line(name or user, 80), guest=guest, admin=admin)

@@ -1,0 +1,146 @@
+"""Slack, as sessions see it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from bot.agent.services import Services
+from bot.agent.state import State
+from bot.errors import Problem
+from bot.sessions.attachments import MAX_BYTES
+from bot.slack.client import Client, Refused
+from bot.slack.directory import Directory
+from bot.slack.publisher import Publisher
+from bot.slack.streaming import Stream
+from bot.slack.text import decode, escaped_within
+from bot.slack.thread import prose_key
+from bot.slack.views.blocks import paragraphs
+from storage import sessions
+from storage.events import Entry
+from storage.inbox import Attachment, Message
+from storage.sessions import SessionRow
+from storage.values import Json, Person
+
+log = logging.getLogger(__name__)
+
+GONE = "That session no longer exists."
+
+
+class Slack:
+    name = "slack"
+
+    def __init__(self, services: Services, client: Client, me: Json) -> None:
+        """`me` is Slack's answer to auth.test."""
+        settings = services.settings
+        self.services, self.client, self.me = services, client, me
+        self.bot_user: str = me["user_id"]
+        self.directory = Directory(client, me, settings.admins, settings.shared_channels)
+        self.unheard: set[str] = set()
+        """Sessions whose thread may hold replies that never reached this server."""
+        self.publisher = Publisher(services, client, self.bot_user, self.unheard.add)
+        self._background: set[asyncio.Task[None]] = set()
+
+    async def person(self, user: str) -> Person:
+        if user == self.bot_user:
+            return Person(id=user, name="Codeplot", guest=True)
+        return await self.directory.person(user)
+
+    async def download(self, attachment: Attachment) -> bytes:
+        if not attachment.url:  # A file from another organisation comes as an id alone.
+            try:
+                file = (await self.client.call("files.info", file=attachment.id))["file"]
+            except Refused:
+                raise Problem("Slack would not hand it over. Paste its text instead.") from None
+            attachment = attachment_of(file)
+        return await self.client.download(attachment, MAX_BYTES)
+
+    async def discussion(self, row: SessionRow) -> list[Message]:
+        if row.first_ts == row.thread:
+            return []
+        try:
+            replies = self.client.pages("conversations.replies", "messages", channel=row.channel, ts=row.thread)
+            said = [message async for message in replies if message.get("user") and message["user"] != self.bot_user]
+        except Refused as refusal:
+            log.warning("The earlier discussion could not be read: %s", refusal)
+            return []
+        redact = self.services.redactor.redact_typed
+        return [
+            Message(user=message["user"], text=redact(decode(message["text"])))
+            for message in said
+            if message.get("text") and float(message["ts"]) < float(row.first_ts or "inf")
+        ]
+
+    def link(self, channel: str, thread: str | None) -> str | None:
+        workspace = str(self.me.get("url") or "https://slack.com").rstrip("/")
+        return f"{workspace}/archives/{channel}/p{thread.replace('.', '')}" if thread else None
+
+    @asynccontextmanager
+    async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Callable[[str], None]]:
+        stream = Stream(self.services.db, self.publisher, row, prose_key(state), self.me["team_id"])
+        try:
+            # Later prose of the same stretch is added to the first by an edit.
+            yield (lambda _: None) if state.spoke_in_segment else stream.show
+        finally:
+            await stream.close()
+            if stream.task and not stream.task.done():
+                self._keep(stream.task)
+
+    async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+        await self.publisher.appended(row, entries)
+
+    async def session(self, session_id: str) -> tuple[SessionRow, State]:
+        """A session as it stands, for a click that opens a form."""
+        row = await self.services.db.read(sessions.get, session_id)
+        if row is None or not row.seq:
+            raise Problem(GONE)
+        return row, (await self.publisher.thread(row)).state
+
+    async def whisper(self, channel: str, thread: str | None, user: str, text: str, *more: Json) -> None:
+        """A private note that belongs to no session's log."""
+        content: Json = {"text": escaped_within(text, 3_000), "blocks": [*paragraphs(text), *more]}
+        await self.client.call("chat.postEphemeral", channel=channel, thread_ts=thread, user=user, **content)
+
+    async def open_form(self, trigger_id: str, view: Json) -> str:
+        """Gives the view's id."""
+        try:
+            opened = await self.client.call("views.open", patient=False, trigger_id=trigger_id, view=view)
+        except Refused as refusal:
+            if "trigger" not in refusal.error:
+                raise
+            raise Problem("The form took too long to open. Please try again.") from None
+        return str(opened["view"]["id"])
+
+    def later(self, work: Coroutine[Any, Any, Any]) -> None:
+        """Do something after the ack. It is for what may be lost in a crash: notes, lists and views."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception as error:
+                log.warning("A reply to a person could not be sent: %s", error, exc_info=not isinstance(error, Refused))
+
+        self._keep(asyncio.create_task(guarded()))
+
+    async def close(self) -> None:
+        self.publisher.close()
+        if tasks := list(self._background):
+            await asyncio.wait(tasks, timeout=1)
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    def _keep(self, task: asyncio.Task[None]) -> None:
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+
+
+def attachment_of(file: Json) -> Attachment:
+    return Attachment(
+        id=file.get("id", ""),
+        name=file.get("name") or file.get("title") or "a file",
+        url=file.get("url_private_download") or file.get("url_private") or "",
+        media_type=file.get("mimetype") or "",
+        size=file.get("size") or 0,
+    )

@@ -1,0 +1,152 @@
+"""Where everything from Slack comes in. A handler stores what it must before it returns, and its return is the ack."""
+
+import asyncio
+import difflib
+import logging
+from collections.abc import Awaitable, Callable
+
+from bot.agent.services import Later
+from bot.errors import Problem
+from bot.sessions.starting import AGENTS
+from bot.slack import actions, commands, credentials, replies, starts
+from bot.slack.client import Refused
+from bot.slack.front_end import Slack
+from bot.slack.inbound import BadField, Click, Command, Form, read_click, read_form
+from bot.slack.text import decode, escaped_within
+from bot.slack.views.blocks import modal, paragraphs
+from bot.wording import clip
+from storage.values import Json
+
+log = logging.getLogger(__name__)
+
+ACK_WITHIN = 2.7
+SLOW = "Slack or my database was too slow just now. If nothing appears in a moment, please try again."
+
+COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None]]] = {
+    **dict.fromkeys(AGENTS, starts.start_by_command),
+    "": starts.pick_by_command,
+    "repo": commands.repo,
+    "adr-folder": commands.adr_folder,
+    "autonomy": commands.set_autonomy,
+    "credentials": credentials.command,
+    "help": commands.show_help,
+}
+"""What a command returns, text or blocks, is shown to its author alone."""
+
+CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
+    "control": actions.control,
+    "respond": actions.respond,
+    "open": actions.open_response,
+    "verdict": actions.verdict,
+    "revise": actions.revise,
+    "pick": starts.pick_by_click,
+    "follow_up": starts.follow_up,
+    "provide_token": credentials.provide_token,
+    "use_ssh": credentials.use_ssh,
+    "add_credential": credentials.add,
+    "revoke": credentials.revoke,
+}
+
+FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
+    "start": starts.start_by_form,
+    "response": actions.submit_response,
+    "credential": credentials.submit_credential,
+    "ssh": credentials.submit_ssh,
+}
+
+EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {
+    "message": replies.on_message,
+    "app_mention": replies.on_message,
+}
+
+
+async def receive(slack: Slack, body: Json) -> Json | None:
+    """The body of the ack. If this raises there is no ack, and Slack sends it again or tells the person."""
+    match body.get("type"):
+        case "event_callback" if handler := EVENTS.get(body.get("event", {}).get("type")):
+            await handler(slack, body["event"])
+        case "block_actions":
+            await _on_click(slack, read_click(body))
+        case "view_submission":
+            return await _on_form(slack, read_form(body))
+        case "message_action" if body.get("callback_id") == "start_here":
+            if note := await _refusal(starts.pick_by_shortcut(slack, body)):
+                slack.later(slack.client.post_to(body["response_url"], json=_private(note)))
+        case None if "command" in body:
+            return await _on_command(slack, body)
+    return None
+
+
+async def _on_command(slack: Slack, body: Json) -> Json | None:
+    name, text = [*decode(body.get("text", "")).strip().split(maxsplit=1), "", ""][:2]
+    command = Command(
+        key=f"command:{body['channel_id']}:{body['user_id']}:{body['trigger_id']}",
+        user=body["user_id"],
+        channel=body["channel_id"],
+        name=name.lower().rstrip(":,").replace("_", "-"),
+        text=text,
+        trigger_id=body["trigger_id"],
+        response_url=body.get("response_url", ""),
+    )
+    answer: list[Json] | str | None = None
+
+    async def run() -> None:
+        nonlocal answer
+        if command.name not in COMMANDS:
+            near = "".join(f" Did you mean “{n}”?" for n in difflib.get_close_matches(command.name, COMMANDS, n=1))
+            raise Problem(f"I do not know that command.{near}\n\n{commands.USAGE}")
+        answer = await COMMANDS[command.name](slack, command)
+
+    if note := await _refusal(run()):
+        # Slack clears the box, so a long goal would otherwise have to be typed again.
+        typed = slack.services.redactor.redact_typed(text) if command.name in AGENTS and " " in text else ""
+        return _private(note + f"\n\nYou wrote: {clip(typed, 4_000)}" * bool(typed))
+    return _private(answer) if answer else None
+
+
+async def _on_click(slack: Slack, click: Click) -> None:
+    if click.name not in CLICKS or not (note := await _refusal(CLICKS[click.name](slack, click))):
+        return
+    if click.channel:
+        slack.later(slack.whisper(click.channel, click.thread, click.user, note))
+    elif click.view and click.view.get("type") == "modal":
+        slack.later(slack.client.call("views.update", view_id=click.view["id"], view=_notice(note)))
+    else:
+        slack.later(slack.open_form(click.trigger_id, _notice(note)))
+
+
+async def _on_form(slack: Slack, form: Form) -> Json | None:
+    if form.name not in FORMS:
+        return None
+    try:
+        note = await _refusal(FORMS[form.name](slack, form))
+    except BadField as fault:
+        return {"response_action": "errors", "errors": {fault.name: slack.services.redactor.redact(str(fault))}}
+    # Pushed, so that what was typed is still there underneath.
+    return {"response_action": "push", "view": _notice(note)} if note else None
+
+
+async def _refusal(work: Awaitable[None]) -> str | None:
+    """Why something that a person is waiting for was not done, if it was not."""
+    try:
+        async with asyncio.timeout(ACK_WITHIN):
+            await work
+    except BadField:
+        raise
+    except Problem as problem:
+        return str(problem)
+    except (Later, TimeoutError):
+        return SLOW
+    except Refused as refusal:
+        log.error("Slack refused %s", refusal)
+        return f"Slack refused me ({refusal.error}). Ask whoever runs Codeplot to run “codeplot doctor”."
+    return None
+
+
+def _private(answer: list[Json] | str) -> Json:
+    text, blocks = (answer, paragraphs(answer)) if isinstance(answer, str) else ("Codeplot", answer)
+    return {"response_type": "ephemeral", "text": escaped_within(text, 3_000), "blocks": blocks}
+
+
+def _notice(text: str) -> Json:
+    return modal("Codeplot", paragraphs(text))

@@ -1,0 +1,182 @@
+"""Making a message exist exactly once: announce it, post it with metadata, record it, look for it when in doubt."""
+
+import hashlib
+import json
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.slack.client import Client, Refused
+from bot.slack.text import code_block, escaped_within
+from bot.slack.views.blocks import File, Message, Piece, paragraphs, prose
+from storage import posts, sessions
+from storage.database import Connection, Database
+from storage.posts import Post
+from storage.values import Json
+
+log = logging.getLogger(__name__)
+
+STREAMING = "streaming"
+NO_MESSAGE = "-"
+"""In place of a `ts`, for what cannot be edited: a file, a private note, or a post that Slack refused."""
+SHUT_OUT = (
+    *("not_in_channel", "channel_not_found", "is_archived", "restricted_action", "missing_scope", "ekm_access_denied"),
+    *("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"),
+)
+"""Refusals that hold for every message until someone mends something. The thread waits, and loses nothing."""
+MAX_HISTORY = 1_000
+
+
+def digest_of(message: Message) -> str:
+    return hashlib.sha256(json.dumps([message.text, message.blocks]).encode()).hexdigest()[:16]
+
+
+@dataclass
+class Poster:
+    client: Client
+    db: Database
+    bot_user: str
+    session_id: str
+    channel: str
+    thread: str | None
+    """None until the card that starts it is posted."""
+
+    async def create(self, key: str, piece: Piece, seq: int, doubt: Post | None) -> Post:
+        """`doubt` is an earlier announcement that was never recorded."""
+        if doubt and (ts := await self._find(key, piece, doubt)):
+            return await self._record(key, ts, STREAMING if doubt.digest == STREAMING else "")
+        if isinstance(piece, File):
+            return await self._upload(key, piece, seq, doubt)
+        if doubt is None and not await self.db.write(posts.announce, self.session_id, key, seq):
+            return (await self.db.read(posts.find, self.session_id, [key]))[key]  # Another hand has taken it.
+        try:
+            ts = await self._post(key, piece)
+        except Refused as refusal:
+            ts = await self._post_plainly(key, piece, refusal)
+        return await self._record(key, ts, digest_of(piece))
+
+    async def edit(self, key: str, message: Message, post: Post) -> None:
+        where: Json = {"channel": self.channel, "ts": post.ts, "metadata": self._metadata(key)}
+        if post.digest == STREAMING:
+            with suppress(Refused):  # Slack ends a stream by itself after some minutes.
+                await self.client.call("chat.stopStream", patient=False, **where)
+            await self.db.write(posts.record, self.session_id, key, post.ts or "", "")
+        try:
+            await self.client.call("chat.update", patient=False, **where, **_content(message))
+        except Refused as refusal:
+            _pass_on(refusal)
+        await self.db.write(posts.record, self.session_id, key, post.ts or "", digest_of(message))
+
+    async def remove(self, key: str, post: Post) -> None:
+        """For streamed text whose reply never came."""
+        if ts := post.ts or await self._find(key, Message(""), post):
+            with suppress(Refused):
+                await self.client.call("chat.stopStream", channel=self.channel, ts=ts)
+            await self.delete(ts)
+        await self.db.write(posts.forget, self.session_id, key, post.ts)
+
+    async def delete(self, ts: str) -> None:
+        with suppress(Refused):
+            await self.client.call("chat.delete", channel=self.channel, ts=ts)
+
+    async def _post(self, key: str, message: Message) -> str:
+        where: Json = {"channel": self.channel, "thread_ts": self.thread, **_content(message)}
+        if message.private_to:
+            await self.client.call("chat.postEphemeral", user=message.private_to, **where)
+            return NO_MESSAGE
+        if message.speaker:
+            where |= {"username": message.speaker.name, "icon_emoji": f":{message.speaker.emoji}:"}
+        quiet = {"unfurl_links": False, "unfurl_media": False, "metadata": self._metadata(key)}
+        return str((await self.client.call("chat.postMessage", **where, **quiet))["ts"])
+
+    async def _post_plainly(self, key: str, message: Message, refusal: Refused) -> str:
+        """One message that Slack will not take must not hold up those after it."""
+        _pass_on(refusal)
+        words = [block["text"] for block in message.blocks if block["type"] == "markdown"] or [message.text]
+        buttons = [block for block in message.blocks if block["type"] == "actions"]
+        plainer = Message(message.text, [*paragraphs("\n".join(words)), *buttons], private_to=message.private_to)
+        try:
+            return await self._post(key, plainer)
+        except Refused as again:
+            _pass_on(again)
+            return NO_MESSAGE
+
+    async def _upload(self, key: str, file: File, seq: int, doubt: Post | None) -> Post:
+        if doubt:
+            await self.db.write(posts.forget, self.session_id, key)
+        try:
+            # A file carries no metadata, so its id is announced, and that is what is looked for.
+            file_id = await self.client.stage_file(file.name, file.content.encode())
+            if not await self.db.write(posts.announce, self.session_id, key, seq, file_id):
+                return Post(None, "")
+            shared = json.dumps([{"id": file_id, "title": escaped_within(file.title, 250)}])
+            await self.client.call(
+                "files.completeUploadExternal", files=shared, channel_id=self.channel, thread_ts=self.thread
+            )
+        except Refused as refusal:
+            if refusal.error != "missing_scope":
+                _pass_on(refusal)
+            await self._paste(key, file, seq)
+        return await self._record(key, NO_MESSAGE, "")
+
+    async def _paste(self, key: str, file: File, seq: int) -> None:
+        """Where a workspace forbids uploads, the file's text goes into the thread."""
+        pieces = {f"{key}~{number}": piece for number, piece in enumerate(prose(code_block(file.content))[:20])}
+        known = await self.db.read(posts.find, self.session_id, pieces)
+        for name, piece in pieces.items():
+            if name not in known or not known[name].ts:
+                await self.create(name, piece, seq, known.get(name))
+        await self.db.write(posts.announce, self.session_id, key, seq)
+
+    async def _record(self, key: str, ts: str, digest: str) -> Post:
+        starts_thread = self.thread is None
+
+        def record(db: Connection) -> Post:
+            if not posts.record(db, self.session_id, key, ts, digest):
+                return posts.find(db, self.session_id, [key]).get(key, Post(None, ""))
+            if starts_thread:
+                sessions.update(db, self.session_id, thread=ts)
+            return Post(ts, digest)
+
+        post = await self.db.write(record)
+        if post.ts != ts and ts != NO_MESSAGE:
+            await self.delete(ts)  # This publisher was overtaken while it posted, so its post is the double.
+        if starts_thread:
+            self.thread = post.ts
+        return post
+
+    async def _find(self, key: str, piece: Piece, doubt: Post) -> str | None:
+        if isinstance(piece, Message) and piece.private_to:
+            return None
+        method, thread = ("conversations.replies", self.thread) if self.thread else ("conversations.history", None)
+        tagged, untagged, seen = [], [], 0
+        async for message in self.client.pages(
+            method, "messages", channel=self.channel, ts=thread, include_all_metadata=True
+        ):
+            if any(file.get("id") == doubt.digest for file in message.get("files", [])):
+                return NO_MESSAGE
+            if message.get("bot_id") and message.get("metadata") == self._metadata(key):
+                tagged.append(message["ts"])
+            elif message.get("user") == self.bot_user and not message.get("metadata") and not message.get("files"):
+                untagged.append(message["ts"])
+            if (seen := seen + 1) >= MAX_HISTORY and thread is None:
+                break
+        tagged.sort(key=float)
+        for double in tagged[1:]:
+            await self.delete(double)
+        # A stream gets its metadata only when it stops.
+        found: list[str] = tagged or (untagged[-1:] if doubt.digest == STREAMING else [])
+        return found[0] if found else None
+
+    def _metadata(self, key: str) -> Json:
+        return {"event_type": "codeplot_post", "event_payload": {"session": self.session_id, "key": key}}
+
+
+def _content(message: Message) -> Json:
+    return {"text": escaped_within(message.text, 3_000) or "…", "blocks": message.blocks or None, "parse": "none"}
+
+
+def _pass_on(refusal: Refused) -> None:
+    if refusal.error in SHUT_OUT:
+        raise refusal
+    log.warning("Slack refused %s", refusal)

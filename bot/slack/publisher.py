@@ -1,0 +1,191 @@
+"""Slack follows the log. New messages go first and in order; edits are merged, and wait for their allowance."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+
+from bot.agent.services import WARM_SESSIONS, Dispatcher, Later, Services
+from bot.logs import session_id as logged_session
+from bot.slack.client import Client, Refused, Throttled
+from bot.slack.posting import NO_MESSAGE, STREAMING, Poster, digest_of
+from bot.slack.thread import CARD, Thread
+from bot.slack.views.blocks import Message, Piece
+from storage import log as event_log
+from storage import posts, sessions
+from storage.database import Gone
+from storage.events import Entry
+from storage.posts import Post
+from storage.sessions import SessionRow
+
+log = logging.getLogger(__name__)
+
+EDITS_WAIT = 0.15
+"""Seconds. A quick step's edits are merged with those of the next, and never get ahead of its question."""
+POSTS_A_ROUND = 3
+"""So that one busy session does not keep a channel's allowance from the others."""
+AT_ONCE = 16
+LONGEST_BACKOFF = 30
+SHUT_OUT_BACKOFF = 120
+
+
+@dataclass
+class Round:
+    """What is left to do for one session."""
+
+    poster: Poster
+    upto: int
+    new: list[tuple[str, Piece, int]] = field(default_factory=list)
+    edits: dict[str, Message | None] = field(default_factory=dict)
+    known: dict[str, Post] = field(default_factory=dict)
+
+
+class Publisher:
+    dispatcher: Dispatcher
+
+    def __init__(self, services: Services, client: Client, bot_user: str, on_found: Callable[[str], None]) -> None:
+        self._services, self._client, self._bot_user, self._on_found = services, client, bot_user, on_found
+        self._threads: LRUCache[str, Thread] = LRUCache(WARM_SESSIONS)
+        self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._waking: set[asyncio.Task[None]] = set()
+
+    async def thread(self, row: SessionRow) -> Thread:
+        """The thread as of this row, or later."""
+        thread = self._threads.get(row.id) or Thread(row.id, self._services.settings.input_timeout)
+        if thread.seq < row.seq:
+            thread.read(await self._services.db.read(event_log.read_visible, row.id, thread.seq), row.seq)
+        self._threads[row.id] = thread
+        return thread
+
+    def poster(self, row: SessionRow, thread: str | None) -> Poster:
+        return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread)
+
+    async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+        thread = self._threads.get(row.id)
+        if thread and thread.seq >= entries[0].seq - 1:
+            thread.read(entries)
+            if thread.last_born < entries[0].seq:
+                self._wake_in(row.channel, EDITS_WAIT)
+                return
+        if self._backoff.get(row.channel, (0, 0))[1] == SHUT_OUT_BACKOFF:
+            del self._backoff[row.channel]  # Something has happened there, so the bot may have been let back in.
+        await self.dispatcher.wake(row.channel)
+
+    async def sweep(self) -> None:
+        for channel in await self._services.db.read(sessions.channels_behind, self._services.front_end.name):
+            if self._backoff.get(channel, (0, 0))[0] <= time.monotonic():
+                await self.dispatcher.wake(channel)
+
+    def close(self) -> None:
+        for timer in self._timers.values():
+            timer.cancel()
+
+    async def publish(self, channel: str) -> None:
+        """One round for each session of the channel that is behind. It asks to be woken again if more is left."""
+        if timer := self._timers.pop(channel, None):
+            timer.cancel()
+        not_before, backoff = self._backoff.get(channel, (0, 0))
+        if (wait := not_before - time.monotonic()) > 0:
+            self._wake_in(channel, wait)
+            return
+        slots = asyncio.Semaphore(AT_ONCE)
+
+        async def serve(row: SessionRow) -> float | None:
+            logged_session.set(row.id)
+            async with slots:
+                work = await self._plan(row)
+                await self._post(work)
+            async with slots:  # Back of the line, behind the other sessions' new messages.
+                return await self._edit(work)
+
+        rows = await self._services.db.read(sessions.behind, self._services.front_end.name, channel)
+        results = await asyncio.gather(*map(serve, rows), return_exceptions=True)
+        waits = [result for result in results if isinstance(result, int | float)]
+        failures = [result for result in results if isinstance(result, BaseException) and not isinstance(result, Gone)]
+        for failure in failures[:3]:
+            expected = isinstance(failure, Later | Refused)
+            log.warning("A thread in %s is delayed: %s", channel, failure, exc_info=None if expected else failure)
+        if failures:
+            shut_out = all(isinstance(failure, Refused) for failure in failures)
+            backoff = SHUT_OUT_BACKOFF if shut_out else min(backoff * 2 or 0.25, LONGEST_BACKOFF)
+            # One session's trouble is no reason for the others to wait.
+            self._backoff[channel] = time.monotonic() + backoff * (len(failures) == len(rows) > 1 or shut_out), backoff
+            waits.append(backoff)
+        else:
+            self._backoff.pop(channel, (0, 0))
+        if waits:
+            self._wake_in(channel, min(waits))
+
+    async def _plan(self, row: SessionRow) -> Round:
+        db, thread = self._services.db, await self.thread(row)
+        wanted: dict[str, tuple[Piece | None, int]] = {}
+        upto = thread.seq
+        for item in thread.changed_after(row.published):
+            wanted[item.key] = None, item.born
+            wanted.update((key, (piece, item.born)) for key, piece in item.pieces().items())
+        parent = await db.read(sessions.get, row.parent_id) if row.parent_id else None
+        if parent and parent.thread is None:
+            raise Later("its parent's card is not posted yet")
+        work = Round(self.poster(row, (parent or row).thread), upto)
+        work.known = await db.read(posts.find, row.id, wanted)
+        for key, (piece, born) in wanted.items():
+            post = work.known.get(key)
+            if piece is None:
+                work.edits |= {key: None} if post else {}
+            elif post is None or post.ts is None:
+                work.new.append((key, piece, born))
+            elif isinstance(piece, Message) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
+                work.edits[key] = piece
+        return work
+
+    async def _post(self, work: Round) -> None:
+        for key, piece, born in work.new[:POSTS_A_ROUND]:
+            doubt = work.known.get(key)
+            post = work.known[key] = await work.poster.create(key, piece, born, doubt)
+            if post.ts is None:
+                return
+            work.new.pop(0)
+            if isinstance(piece, Message) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
+                work.edits[key] = piece
+            if doubt and key == CARD:
+                self._on_found(work.poster.session_id)  # People may have replied while its thread was unknown.
+
+    async def _edit(self, work: Round) -> float | None:
+        """Gives the seconds after which to go on, or None when the thread is up to date."""
+        pacer = self._client.pacer
+        for key in sorted(work.edits, key=lambda key: (work.known[key].digest != STREAMING, key == CARD)):
+            if (message := work.edits[key]) is None:
+                await work.poster.remove(key, work.known[key])
+                continue
+            # Progress and cards leave some allowance for answers and drafts.
+            wait = pacer.delay("chat.update", leaving=2 if key == CARD or key.startswith("step:") else 0)
+            try:
+                if not wait:
+                    await work.poster.edit(key, message, work.known[key])
+            except Throttled as throttled:
+                wait = pacer.blocked_for(str(throttled)) or EDITS_WAIT
+            if wait:
+                return 0 if work.new else wait
+        if work.new:
+            return 0
+        await self._services.db.write(posts.advance, work.poster.session_id, work.upto)
+        return None
+
+    def _wake_in(self, channel: str, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+
+        def wake() -> None:
+            del self._timers[channel]
+            task = loop.create_task(self.dispatcher.wake(channel))
+            self._waking.add(task)
+            task.add_done_callback(self._waking.discard)
+
+        if timer := self._timers.get(channel):
+            if timer.when() <= loop.time() + seconds:
+                return
+            timer.cancel()
+        self._timers[channel] = loop.call_later(seconds, wake)

@@ -1,0 +1,123 @@
+"""Messages: replies in a session's thread, and mentions and direct messages that start one."""
+
+import re
+
+from bot.errors import Problem
+from bot.sessions.starting import AGENTS, Start, start
+from bot.sessions.typed import read_typed
+from bot.slack.client import Refused
+from bot.slack.front_end import Slack, attachment_of
+from bot.slack.starts import starter, with_text
+from bot.slack.text import decode
+from bot.slack.views.blocks import actions, button
+from storage import inbox, sessions
+from storage.database import Connection, Gone
+from storage.sessions import SessionRow
+from storage.values import Json
+
+TURNS = (None, "thread_broadcast", "file_share", "me_message")
+HOW_TO_START = (
+    "To start, mention me with dev, pm or run and then your goal, or use the button. "
+    "To answer in a session, reply in its thread."
+)
+_START = re.compile(rf"/?(?:codeplot\s+)?({'|'.join(AGENTS)})(?:[\s:,]+(.*))?", re.IGNORECASE | re.DOTALL)
+
+
+def is_turn(slack: Slack, message: Json) -> bool:
+    """Edits, link previews, deletions, joins and whatever a bot posts are not."""
+    from_person = message.get("user") not in (None, slack.bot_user, "USLACKBOT") and not message.get("bot_id")
+    return from_person and message.get("subtype") in TURNS and bool(message.get("text") or message.get("files"))
+
+
+async def on_message(slack: Slack, event: Json) -> None:
+    if not is_turn(slack, event) or (event["type"] == "app_mention" and event.get("edited")):
+        return
+    channel, thread = event["channel"], event.get("thread_ts")
+    text, addressed = _words(slack, event)
+    row = await _session_of(slack, channel, thread, event) if thread else None
+    wish = _START.fullmatch(text)
+    # After a session has ended, "@Codeplot dev …" starts another. In a run, "@Codeplot run the tests" is a reply.
+    if row and not (addressed and wish and row.state in ("done", "archived") and wish[1].lower() != row.agent):
+        await store_reply(slack, row, event)
+        return
+    direct = event.get("channel_type") == "im"
+    if not (addressed or direct or f"<@{slack.bot_user}>" in text):
+        return
+    # A mention arrives twice, and a note is due only once.
+    notes = direct == (event["type"] == "message")
+    try:
+        if wish:
+            await _start(slack, event, wish[1].lower(), wish[2] or "")
+        elif notes:
+            offer = actions(button("Start a session", "pick", channel, thread or event["ts"], style="primary"))
+            slack.later(slack.whisper(channel, thread, event["user"], HOW_TO_START, offer))
+    except Problem as problem:
+        if notes:
+            slack.later(slack.whisper(channel, thread, event["user"], str(problem)))
+
+
+async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
+    """Its channel and `ts` are its key, however often and by whichever way it arrives."""
+    ts, services = message["ts"], slack.services
+    if float(ts) <= float(row.first_ts or row.thread or 0):
+        return
+    item = read_typed(
+        services.redactor,
+        message["user"],
+        _words(slack, message)[0],
+        ts=ts,
+        seen=row.shown,
+        attachments=[attachment_of(file) for file in message.get("files", [])],
+    )
+
+    def store(db: Connection) -> bool:
+        new = inbox.add(db, row.id, f"message:{row.channel}:{ts}", item)
+        if new and float(ts) > float(row.heard_ts or 0):
+            sessions.update(db, row.id, heard_ts=ts)
+        return new
+
+    try:
+        if await services.db.write(store):
+            await services.workers.wake(row.id)
+    except Gone:
+        pass
+
+
+def _words(slack: Slack, message: Json) -> tuple[str, bool]:
+    """The text without the bot's name before it, and whether that was there."""
+    text = decode(message.get("text") or "").strip()
+    rest = re.sub(rf"^<@{slack.bot_user}>[\s:,]*", "", text)
+    return rest, rest != text
+
+
+async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> SessionRow | None:
+    db = slack.services.db
+    row = await db.read(sessions.in_thread, channel, thread)
+    if row or event.get("parent_user_id") not in (None, slack.bot_user):
+        return row
+    if not await db.read(sessions.any_without_thread, channel):
+        return await db.read(sessions.in_thread, channel, thread)  # It may have been recorded just now.
+    # The reply has overtaken the record of the card, whose metadata says whose it is.
+    try:
+        page = await slack.client.call(
+            "conversations.replies", channel=channel, ts=thread, limit=1, include_all_metadata=True
+        )
+    except Refused:
+        return None
+    owner = page["messages"][0].get("metadata", {}).get("event_payload", {}).get("session")
+    row = await db.read(sessions.get, str(owner))
+    return row if row and row.channel == channel else None
+
+
+async def _start(slack: Slack, event: Json, agent: str, text: str) -> None:
+    channel, ts = event["channel"], event["ts"]
+    wanted = Start(
+        key=f"message:{channel}:{ts}",
+        agent=agent,
+        owner=await starter(slack, event["user"], channel),
+        channel=channel,
+        thread=event.get("thread_ts") or ts,
+        first_ts=ts,
+        attachments=[attachment_of(file) for file in event.get("files", [])],
+    )
+    await start(slack.services, with_text(wanted, text))

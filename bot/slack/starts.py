@@ -1,0 +1,104 @@
+"""The ways of starting a session: the command, a mention, the shortcut, the picker, and a draft's follow-up."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from bot.errors import Problem
+from bot.repository.address import parse_repo, split_repo
+from bot.repository.repo import Repo
+from bot.sessions.starting import Start, session_id_for, start
+from bot.slack.front_end import Slack
+from bot.slack.inbound import BadField, Click, Command, Form
+from bot.slack.text import decode
+from bot.slack.views.forms import picker
+from storage import sessions
+from storage.values import Json, Person, Source
+
+DEED = "start sessions"
+
+
+async def starter(slack: Slack, user: str, channel: str) -> Person:
+    """Raises Problem unless this person may start a session in this channel."""
+    person, place = await asyncio.gather(
+        slack.directory.member(user, DEED), slack.directory.require_channel(channel), return_exceptions=True
+    )
+    if isinstance(person, BaseException):
+        raise person
+    if place:
+        raise place
+    return person
+
+
+def with_text(wanted: Start, text: str) -> Start:
+    repo, goal = split_repo(text)
+    return replace(wanted, repo=repo, goal=goal)
+
+
+async def start_by_command(slack: Slack, command: Command) -> None:
+    owner = await starter(slack, command.user, command.channel)
+    wanted = Start(key=command.key, agent=command.name, owner=owner, channel=command.channel)
+    await start(slack.services, with_text(wanted, command.text))
+
+
+async def pick_by_command(slack: Slack, command: Command) -> None:
+    await starter(slack, command.user, command.channel)
+    await slack.open_form(command.trigger_id, picker(command.channel, None))
+
+
+async def pick_by_click(slack: Slack, click: Click) -> None:
+    channel, thread = click.arguments
+    await starter(slack, click.user, channel)
+    await slack.open_form(click.trigger_id, picker(channel, thread))
+
+
+async def pick_by_shortcut(slack: Slack, body: Json) -> None:
+    channel, message = body["channel"]["id"], body["message"]
+    await starter(slack, body["user"]["id"], channel)
+    goal = slack.services.redactor.redact_typed(decode(message.get("text", "")))
+    await slack.open_form(body["trigger_id"], picker(channel, message.get("thread_ts") or message["ts"], goal))
+
+
+async def start_by_form(slack: Slack, form: Form) -> None:
+    channel, thread = form.carried["channel"], form.carried.get("thread")
+    owner = await starter(slack, form.user, channel)
+    present = await slack.services.db.read(sessions.in_thread, channel, thread) if thread else None
+    if present and present.state not in ("done", "archived") and present.id != session_id_for(form.key):
+        raise BadField("agent", "That thread has a session already. Reply there, or say “archive” in it first.")
+    try:
+        wanted = Start(
+            key=form.key,
+            agent=form.values["agent"],
+            owner=owner,
+            channel=channel,
+            goal=form.values.get("goal", ""),
+            repo=parse_repo(form.values["repo"]) if form.values.get("repo") else None,
+            thread=thread,
+            first_ts=f"{time.time():.6f}" if thread else None,
+        )
+        await start(slack.services, wanted)
+    except Problem as problem:
+        raise BadField("repo", str(problem)) from None
+
+
+async def follow_up(slack: Slack, click: Click) -> None:
+    """“Design this” on a PRD, and “Build this plan” on an ADR."""
+    row, state = await slack.session(click.arguments[0])
+    owner = await starter(slack, click.user, row.channel)
+    if int(click.arguments[1]) != len(state.drafts):
+        raise Problem(f"That button belongs to version {click.arguments[1]}. Use the one on the newest draft.")
+    draft = state.drafts[-1]
+    drafted, building = draft.drafted, draft.drafted.kind == "adr"
+    markdown = draft.approvals[-1].markdown if draft.approvals else drafted.markdown
+    wanted = Start(
+        key=f"follow:{row.id}:{drafted.version}",
+        agent="run" if building else "dev",
+        owner=owner,
+        channel=row.channel,
+        goal=f"{'Build the plan of' if building else 'Design'} {drafted.heading}",
+        repo=Repo.model_validate(state.started.repo) if state.started.repo else None,
+        source=Source(session_id=row.id, kind=drafted.kind, document=drafted.document, markdown=markdown),
+    )
+    _, new = await start(slack.services, wanted)
+    text = "I have started that in a new thread in this channel." if new else "That has its own thread already."
+    slack.later(slack.whisper(row.channel, row.thread, click.user, text))

@@ -1,0 +1,127 @@
+"""Slack's encoding of text, in both directions. Whatever goes out stays text: it pings nobody and links nothing."""
+
+import re
+from collections.abc import Iterator
+
+MARKDOWN_LIMIT = 11_000
+"""Slack takes 12,000 characters of Markdown in a message. The rest is left for what goes with it."""
+
+_ANGLED = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+_FENCE = re.compile(r"(?: {0,3}|\s*(?=```))(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_SPAN = re.compile(r"(?<![`\\])(`+)(?!`)[^\n]*?[^`\n]\1(?!`)")
+_BROADCAST = re.compile(r"@(?=(?:channel|here|everyone)\b)")
+_QUOTE = re.compile(r"^(?:\s*>)+")
+_SPECIAL = re.compile(r"<(?=[!@#][\w^]+(?:\|[^<>]*)?>)")
+
+
+def decode(text: str) -> str:
+    """What the person typed. Mentions of people stay as `<@ID>`."""
+
+    def plain(match: re.Match[str]) -> str:
+        target, label = match[1], match[2]
+        if target.startswith("@"):
+            return f"<{target}>"
+        if target.startswith("!subteam"):
+            return f"<!subteam>{label or '@group'}"
+        if target.startswith(("!", "#")):
+            return f"{'#' if target[0] == '#' else '@'}{(label or target[1:]).lstrip('@')}"
+        if target.startswith(("mailto:", "tel:")):
+            return label or target.partition(":")[2]
+        bare = target.partition("://")[2]
+        if not label or label == target or (label.endswith("…") and label[:-1].rstrip("/") in target):
+            return target
+        if label.rstrip("/") == bare.rstrip("/"):
+            # Slack puts http:// before an address that was typed without a scheme.
+            return label if target.startswith("http://") else target
+        return target if "…" in label else f"{label} ({target})"
+
+    text = _ANGLED.sub(plain, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return text.encode(errors="replace").decode().replace("\xa0", " ").replace("\0", "")
+
+
+def escape(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def escaped_within(text: str, limit: int) -> str:
+    """Escaped, and cut to a limit without cutting an entity."""
+    whole = escape(text[: limit + 1])
+    return whole if len(whole) <= limit else re.sub(r"&[a-z]*$", "", whole[: limit - 1]) + "…"
+
+
+def escaped_pieces(text: str, limit: int) -> Iterator[str]:
+    rest = escape(text)
+    while len(rest) > limit:
+        piece = re.sub(r"&[a-z]*$", "", rest[:limit])
+        piece = piece[: piece.rfind("\n") + 1] if piece.rfind("\n") > limit // 2 else piece
+        yield piece
+        rest = rest[len(piece) :]
+    yield rest
+
+
+def safe_markdown(text: str) -> str:
+    """Markdown whose mentions and images are inert. Code is left as it is."""
+    return "\n".join(line if in_code else _safe_line(line) for line, in_code, _ in _lines(text))
+
+
+def literal(text: str) -> str:
+    """Plain text, for use inside Markdown."""
+    return re.sub(r"([\\`*_\[\]~|])", r"\\\1", " ".join(text.split()))
+
+
+def code_block(code: str, language: str = "") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", code)), default=0) + 1)
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
+
+
+def split_markdown(text: str, limit: int = MARKDOWN_LIMIT) -> list[str]:
+    """Safe Markdown, in pieces that fit. A code block that is cut is closed, and reopened in the next piece."""
+    pieces: list[str] = []
+    lines: list[str] = []
+    size, opening = 0, ""
+    for whole, in_code, still_open in _lines(text):
+        # Cut before it is made safe, so that no part depends on a code span that began in another.
+        step = limit - 400 if in_code else limit // 6
+        parts = [whole[at : at + step] for at in range(0, len(whole), step)] or [""]
+        for number, part in enumerate(parts):
+            line = part if in_code else _safe_line(part)
+            if lines and size + len(line) + len(opening) > limit:
+                pieces.append("\n".join([*lines, *[_marker(opening)] * bool(opening)]))
+                lines, size, number = [opening] * bool(opening), len(opening) + 1, 0
+            if number:
+                lines[-1] += line
+            else:
+                lines.append(line)
+            size += len(line) + 1
+        opening = still_open[:100]
+    return [piece for piece in [*pieces, "\n".join(lines)] if piece.strip()]
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool, str]]:
+    """Each line, whether it is part of a code block, and the opening line of the block that is open after it."""
+    opening = ""
+    for line in text.split("\n"):
+        fence, in_code = _FENCE.fullmatch(line), bool(opening)
+        if fence and not opening:
+            opening, line = line.strip(), _SPECIAL.sub("&lt;", line)
+        elif fence and fence[1].startswith(_marker(opening)) and not fence[2].strip():
+            opening = ""
+        yield line, in_code or bool(fence), opening
+
+
+def _marker(opening: str) -> str:
+    return opening[: len(opening) - len(opening.lstrip(opening[:1]))]
+
+
+def _safe_line(line: str) -> str:
+    quote = match[0] if (match := _QUOTE.match(line)) else ""
+    pieces, at = [quote], len(quote)
+    for span in _SPAN.finditer(line, at):
+        pieces += [_safe_prose(line[at : span.start()]), span[0]]
+        at = span.end()
+    return "".join([*pieces, _safe_prose(line[at:])])
+
+
+def _safe_prose(text: str) -> str:
+    # An image would be fetched without anyone clicking, and its address can carry code out.
+    return _BROADCAST.sub("@\u200b", escape(text)).replace("![", "!\u200b[")

@@ -1,0 +1,87 @@
+"""The card at the head of a session's thread, and the one-line card of a subagent."""
+
+from bot.agent.roles import ROLES
+from bot.agent.state import State
+from bot.repository.repo import Repo
+from bot.slack.text import escaped_within
+from bot.slack.views.blocks import Message, actions, button, link, paragraph, section, small
+from bot.wording import count, one_line
+from storage.values import Json
+
+ICONS = {"analyzing": "⏳", "working": "⚙️", "waiting": "💬", "paused": "⏸️", "done": "🏁", "archived": "🗄️"}
+
+
+def card(session_id: str, state: State) -> Message:
+    role, status, current = ROLES[state.started.agent], state.status, state.plan.current
+    head = [
+        f"{role.icon} *{role.name}*",
+        _repository(state),
+        f"started by {escaped_within(state.started.owner.name, 200)}",
+    ]
+    facts = [
+        f"{ICONS[status.state]} {status_words(state)}",
+        state.phase or (f"{current.id}: {one_line(current.description, 60)}" if current else ""),
+        f"autonomy {state.autonomy}" * role.leads_run,
+        "muted" * state.muted,
+        f"{_rounded(state.tokens)} tokens",
+        "⚠️ context is running low" * status.context_low,
+    ]
+    blocks = [section(" · ".join(head)), *[paragraph(state.title)] * bool(state.title)]
+    blocks.append(small(" · ".join(filter(None, facts))))
+    if buttons := _buttons(session_id, state):
+        blocks.append(actions(*buttons))
+    return Message(" · ".join(filter(None, [role.name, state.title, status_words(state)])), blocks)
+
+
+def subagent_card(state: State, last_call: str) -> Message:
+    role, assignment = ROLES[state.started.agent], state.started.assignment
+    assert assignment
+    doing = one_line(state.results[-1].summary, 300) if state.results else last_call
+    steps = f"{state.turn_calls} of {count(assignment.max_iterations, 'step')}"
+    facts = [assignment.agent_id, f"{ICONS[state.status.state]} {status_words(state)}", steps, doing]
+    text = f"{role.icon} {role.name}: {one_line(state.goal, 200)}"
+    return Message(text, [paragraph(text), small(" · ".join(filter(None, facts)))], role)
+
+
+def status_words(state: State) -> str:
+    status = state.status
+    match status.state:
+        case "analyzing":
+            return "Analyzing codebase…"
+        case "working":
+            return "Working…"
+        case "waiting":
+            return f"Waiting for {status.waiting_for}"
+        case "paused":
+            return f"Paused, waiting for {status.waiting_for}" if status.waiting_for else "Paused"
+    ending = "Archived" if state.archived else "Stopped" if state.stopped else "Done"
+    return f"{ending} · {status.outcome}"
+
+
+def _repository(state: State) -> str:
+    checked_out = next(iter(state.checkouts.values()), None)
+    data = checked_out.repo if checked_out else state.started.repo
+    if data is None:
+        return "no repository"
+    repo = Repo.model_validate(data)
+    name = link(repo.web_url, repo.name) if repo.web_url else escaped_within(repo.name, 200)
+    within = escaped_within("".join(f" {part}" for part in (repo.ref, repo.folder and f"{repo.folder}/") if part), 200)
+    if checked_out:
+        return f"{name}{within} @ {checked_out.commit[:7] or 'no commit'}"
+    return f"{name}{within}{' (not read)' * ('analyze' not in state.jobs)}"
+
+
+def _buttons(session_id: str, state: State) -> list[Json]:
+    resume = button("Resume", "control", session_id, "resume", style="primary")
+    stop = button("Stop", "control", session_id, "stop")
+    match state.status.state:
+        case "paused":
+            return [resume, stop]
+        case "archived" | "done":
+            return [resume] * (state.stopped and not state.archived)
+    return [button("Pause", "control", session_id, "pause"), stop]
+
+
+def _rounded(tokens: int) -> str:
+    """Two figures, so that the card is not edited for every call."""
+    return f"{int(float(f'{tokens:.2g}')):,}"

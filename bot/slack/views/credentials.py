@@ -1,0 +1,86 @@
+"""The forms that take a credential, and the list of those that are stored."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from bot.slack.text import escape
+from bot.slack.views.blocks import (
+    actions,
+    button,
+    choice,
+    field_of,
+    modal,
+    option,
+    paragraph,
+    section,
+    small,
+    text_box,
+)
+from storage.credentials import KIND_NAMES, Credential, Kind, Use
+from storage.values import Json, Person
+
+REACHES = {"channel": "This channel", "session": "This session", "workspace": "The workspace"}
+MAX_LISTED = 20
+
+
+def token_form(person: Person, kinds: Sequence[Kind], scope: str, **carried: str) -> Json:
+    hint = "It is encrypted at once, and never shown, logged or given to the model. Slack cannot hide it as you type."
+    kind = field_of("kind", "Kind", choice([option(KIND_NAMES[name], name) for name in kinds]))
+    takes_keys = "ssh_key" in kinds
+    blocks = [
+        field_of("token", "Token or private key" if takes_keys else "Token", text_box(multiline=takes_keys), hint=hint),
+        *[kind] * (len(kinds) > 1),
+        *_terms(person, scope, for_session="session" in carried),
+    ]
+    return modal("Provide a token", blocks, form="credential", submit="Save", kind=kinds[0], **carried)
+
+
+def ssh_form(person: Person, fresh: Credential, stored: Sequence[Credential], **carried: str) -> Json:
+    keys = [option("The new deploy key below", fresh.id)]
+    keys += [option(f"Stored key for {key.scope}, from {key.supplier_name}", key.id) for key in stored[:20]]
+    blocks = [
+        *[field_of("key", "Key", choice(keys))] * bool(stored),
+        paragraph("Add this public key to the repository as a deploy key, with write access if I am to publish."),
+        section(f"```{escape(fresh.public_key or '')}```"),
+        *_terms(person, fresh.scope, for_session=True),
+    ]
+    return modal("Use SSH", blocks, form="ssh", submit="I have added it", key=fresh.id, **carried)
+
+
+def _terms(person: Person, scope: str, *, for_session: bool) -> list[Json]:
+    offered = {"channel": True, "session": for_session, "workspace": person.admin}
+    reaches = [option(label, name) for name, label in REACHES.items() if offered[name]]
+    unasked = option("Use without asking", "yes")
+    checkbox = {"type": "checkboxes", "options": [unasked], "initial_options": [unasked]}
+    return [
+        field_of("scope", "Scope", text_box(scope), hint="It is sent nowhere else. For example github.com/acme/*"),
+        field_of("reach", "Reach", choice(reaches)),
+        field_of("expiry", "Expiry", {"type": "datepicker"}, optional=True),
+        field_of("unasked", "Options", checkbox, optional=True),
+    ]
+
+
+def listing(channel: str, found: Sequence[tuple[Credential, Use | None]]) -> list[Json]:
+    blocks = [paragraph("Credentials that sessions in this channel can use:" if found else "No credentials yet.")]
+    for credential, use in found[:MAX_LISTED]:
+        revoke = button("Revoke", "revoke", channel, credential.id, confirm="Its value is erased for good.")
+        blocks.append(paragraph(f"{KIND_NAMES[credential.kind]} for {credential.scope}", revoke))
+        # Who used a workspace's credential could tell of a private channel.
+        user = f" for {use.person}" if use and credential.reach != "workspace" else ""
+        expiry = f"{'expired' if credential.expired else 'expires'} {_moment(credential.expires_at or 0)}"
+        facts = [
+            credential.id,
+            REACHES[credential.reach].lower().replace("this session", "one session"),
+            f"supplied by {credential.supplier_name} {_moment(credential.created_at)}",
+            f"last used{user} {_moment(use.at)}" if use else "never used",
+            expiry * bool(credential.expires_at),
+            "asks first" * (not credential.without_asking),
+        ]
+        blocks.append(small(" · ".join(filter(None, facts))))
+    if len(found) > MAX_LISTED:
+        blocks.append(small(f"And {len(found) - MAX_LISTED} more. `codeplot credentials list` on the server has all."))
+    return [*blocks, actions(button("Add", "add_credential", channel))]
+
+
+def _moment(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")

@@ -1,0 +1,53 @@
+"""The forms for starting a session and for answering in one's own words."""
+
+from bot.agent.records import Asking
+from bot.slack.views.blocks import choice, field_of, modal, option, paragraph, text_box
+from storage.values import Json
+
+AGENTS = {
+    "dev": "Design a change: an interview, then an ADR and a plan",
+    "pm": "Define a product: an interview, then a PRD",
+    "run": "Carry out a task: four agents do it, and ask when they must",
+}
+
+
+def picker(channel: str, thread: str | None, goal: str = "") -> Json:
+    agents = choice([option(label, name) for name, label in AGENTS.items()], kind="radio_buttons")
+    blocks = [
+        field_of("agent", "What do you need?", agents),
+        field_of("goal", "Goal", text_box(goal[:3_000], multiline=True), optional=True),
+        field_of("repo", "Repository", text_box(), optional=True, hint="owner/name or a URL. Empty: this channel's."),
+    ]
+    return modal("Start Codeplot", blocks, form="start", submit="Start", channel=channel, thread=thread)
+
+
+def response_form(session_id: str, asking: Asking, action: str) -> Json:
+    request, words = asking.request, text_box(multiline=True)
+    title, fields = "Your answer", [field_of("text", "Your answer", words)]
+    match action:
+        case "custom":
+            hint = "The agent hears this. It approves nothing, and it is no place for a token."
+            title, fields = "Custom response", [field_of("text", "Your response", words, hint=hint)]
+        case "disagree":
+            hint = "It goes into the document under your name."
+            title, fields = "Disagree", [field_of("text", "Why do you disagree?", words, hint=hint)]
+        case "refer":
+            title = "Ask a colleague"
+            fields = [
+                field_of("colleague", "Who", {"type": "users_select"}),
+                field_of("text", "Note", words, optional=True),
+            ]
+        case "change":
+            options = [option(f"{n} {each.label}", str(n)) for n, each in enumerate(request.options, 1)]
+            title = "Change answer"
+            fields = [
+                field_of("option", "New answer", choice(options, None, "radio_buttons"), optional=True),
+                field_of("text", "Or in your own words", words, optional=True),
+            ]
+    blocks = [paragraph(request.question), *fields]
+    return modal(title, blocks, form="response", submit="Send", session=session_id, request=request.id, action=action)
+
+
+def revision_form(session_id: str) -> Json:
+    field = field_of("text", "What should change?", text_box(multiline=True), hint="A reply in the thread works too.")
+    return modal("Revise", [field], form="response", submit="Send", session=session_id, request="", action="custom")

@@ -1,0 +1,46 @@
+"""Scripted replies and steps that several scenarios share."""
+
+from tests.fakes.model import call
+
+VIEWS = "shop/catalog/views.py"
+
+
+def question(words="Which reads should get faster first?", *labels, **more):
+    options = [{"label": label, "detail": f"Why {label}."} for label in labels or ("Product pages", "Search results")]
+    return call("ask_question", **{"question": words, "options": options, "recommended": 1, **more})
+
+
+def adr(**changes):
+    document = {
+        "title": "Cache product pages in Redis",
+        "context": f"`{VIEWS}:41-58` runs three queries for each product page.",
+        "decision": "Keep each rendered product page in Redis for five minutes.",
+        "rejected_alternatives": [{"option": "A cache in each process", "reason": "It cannot be invalidated."}],
+        "consequences": ["Prices can be five minutes old."],
+        "plan": [
+            {
+                "title": "Add the cache",
+                "files": [VIEWS],
+                "new_files": ["shop/page_cache.py"],
+                "done_when": "A second request makes no query.",
+            }
+        ],
+        "citations": [f"{VIEWS}:41-58"],
+    }
+    return call("submit_adr", **{**document, **changes})
+
+
+def prd(**changes):
+    document = {
+        "title": "Wish lists",
+        "problem": "Shoppers cannot keep a product for later.",
+        "goals": [{"goal": "Shoppers return", "metric": "Return rate", "target": "15%", "source": "Analytics"}],
+        "non_goals": ["Sharing a list"],
+        "user_stories": ["As a shopper, I want to save a product, so that I find it again."],
+        "requirements": [
+            {"id": "FR-1", "text": "Save a product.", "acceptance_criteria": ["It shows in the list."]},
+            {"id": "FR-2", "text": "Remove a product.", "acceptance_criteria": ["It leaves the list."]},
+        ],
+        "citations": [f"{VIEWS}:41"],
+    }
+    return call("submit_prd", **{**document, **changes})
