@@ -100,7 +100,7 @@ async def fit_context(session: Session, setup: Setup, *, refused: bool = False) 
         if context.used <= floor + (budget - floor) * 2 // 3 and not refused:
             return
     if refused:
-        target = floor + max(min(target, context.used) - floor, 0) // 2
+        target = min(target, floor + max((min(target, context.used) - floor) // 2, ELBOW_ROOM))
     # Sizes are estimates. Where the API has counted more, aim lower, or each turn would compress in vain.
     estimated = context.overhead + context.sections.total()
     target = max(floor, target * estimated // max(context.used, estimated))

@@ -60,6 +60,7 @@ def read_click(body: Json) -> Click:
     named = {"button": action.get("value"), "overflow": (action.get("selected_option") or {}).get("value")}
     name, *arguments = (named.get(action.get("type")) or action.get("action_id") or "").split(SEPARATOR)
     user, container = body["user"]["id"], body.get("container") or {}
+    changed = {} if action.get("type") in named else {action.get("action_id", ""): _value(action)}
     return Click(
         key=f"click:{user}:{action.get('action_ts')}:{body.get('trigger_id')}",
         user=user,
@@ -70,7 +71,7 @@ def read_click(body: Json) -> Click:
         trigger_id=body.get("trigger_id", ""),
         response_url=body.get("response_url"),
         view=view,
-        values=_values(view or {}),
+        values=_values(view or {}) | changed,
     )
 
 

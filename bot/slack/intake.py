@@ -9,6 +9,7 @@ from bot.agent.services import Later
 from bot.errors import Problem
 from bot.sessions.starting import AGENTS
 from bot.slack import actions, commands, credentials, replies, starts
+from bot.slack.archive import figures, home, reading, remembered, searching
 from bot.slack.client import Refused
 from bot.slack.front_end import Slack
 from bot.slack.inbound import BadField, Click, Command, Form, read_click, read_form
@@ -29,6 +30,10 @@ COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None
     "adr-folder": commands.adr_folder,
     "autonomy": commands.set_autonomy,
     "credentials": credentials.command,
+    "sessions": searching.command,
+    "search": searching.command,
+    "memory": remembered.command,
+    "stats": figures.show,
     "help": commands.show_help,
 }
 """What a command returns, text or blocks, is shown to its author alone."""
@@ -45,6 +50,16 @@ CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
     "use_ssh": credentials.use_ssh,
     "add_credential": credentials.add,
     "revoke": credentials.revoke,
+    "home": home.back,
+    "find": searching.find,
+    "read": reading.read,
+    "turn": reading.turn,
+    "replay": reading.replay,
+    "export": reading.export,
+    "delete_session": reading.delete,
+    "memory": remembered.turn,
+    "forget": remembered.forget,
+    "stats": figures.show,
 }
 
 FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
@@ -57,6 +72,7 @@ FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
 EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {
     "message": replies.on_message,
     "app_mention": replies.on_message,
+    "app_home_opened": home.opened,
 }
 
 

@@ -1,0 +1,159 @@
+"""`codeplot sessions` and `codeplot stats`: the archive, for its operator, who sees every channel."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.running import plain_failures, say, with_store
+from bot.errors import Problem
+
+if TYPE_CHECKING:
+    from bot.config import Settings
+    from bot.sessions.archive.transcript import Message, Transcript
+    from bot.wiring import Store
+    from storage.sessions import SessionRow
+
+app = typer.Typer(help="List, search, read, export and delete sessions.", no_args_is_help=True)
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="As `list` shows it.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Limit = Annotated[int | None, typer.Option(min=1, max=10_000, help="How many to show: 50, or 10000 with --json.")]
+
+
+class Format(StrEnum):
+    MD = "md"
+    JSONL = "jsonl"
+    HTML = "html"
+
+
+@app.command("list")
+def list_(as_json: AsJson = False, limit: Limit = None) -> None:
+    """Show sessions, the most recently active first."""
+    _show_found("", as_json, limit, "There are no sessions yet. Start one with /codeplot dev, or here: codeplot dev")
+
+
+# A word such as `--force` is something to search for.
+@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+def search(words: Annotated[list[str], typer.Argument()], as_json: AsJson = False, limit: Limit = None) -> None:
+    """Find sessions by words, and by outcome:, agent:, person:, after: and before:."""
+    _show_found(" ".join(words), as_json, limit, "No session matches.")
+
+
+@app.command()
+def show(session_id: Id) -> None:
+    """Print a session's transcript."""
+    transcript = _transcript(session_id)
+    say("\n\n".join([_heading(transcript), *map(_as_text, transcript.messages)]))
+
+
+@app.command()
+def replay(session_id: Id) -> None:
+    """Print a transcript one message at a time. On a terminal, Enter goes on and q stops."""
+    import sys
+
+    transcript = _transcript(session_id)
+    stepwise = sys.stdin.isatty() and sys.stdout.isatty()
+    say(_heading(transcript) + "\n\nEnter shows the next message, and q stops." * stepwise)
+    for number, message in enumerate(transcript.messages, 1):
+        if stepwise and typer.getchar() in ("q", "Q"):
+            return
+        say(f"\n[{number}/{len(transcript.messages)}] {_as_text(message)}")
+
+
+@app.command()
+def export(session_id: Id, form: Annotated[Format, typer.Option("--format")] = Format.MD) -> None:
+    """Write a session to standard output as Markdown, JSONL or one HTML file."""
+    from bot.sessions.archive.exports import FORMATS
+    from bot.terminal.inert import inert
+
+    # As bytes, because the file is UTF-8 whatever the terminal's encoding is.
+    typer.echo(inert(FORMATS[form](_transcript(session_id))).encode(errors="replace"), nl=False)
+
+
+@app.command()
+def delete(session_id: Id, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False) -> None:
+    """Delete a session for good, with its search entries and memories. On a terminal it asks first."""
+    import sys
+
+    from bot.repository.checkouts import Checkouts
+    from bot.sessions.deleting import delete_session
+
+    row = with_store(lambda _, store: _row(store, session_id))
+    if sys.stdin.isatty() and not yes:
+        say(f"{row.id}  {row.title}")
+        typer.confirm("Delete this session for good?", abort=True)
+    with_store(lambda settings, store: delete_session(store.db, Checkouts(settings.data_dir), row.id))
+    say(f"Deleted {row.id}.")
+
+
+def stats(as_json: AsJson = False) -> None:
+    """Show outcomes, questions, interventions, failures and tokens."""
+    import json
+
+    from bot.sessions.archive.statistics import describe, statistics
+
+    figures = with_store(lambda _, store: store.db.read(statistics, None))
+    if as_json:
+        typer.echo(json.dumps(figures, indent=2))
+    else:
+        say("\n\n".join("\n  ".join([title, *(lines or ["none"])]) for title, lines in describe(figures).items()))
+
+
+def _show_found(text: str, as_json: bool, limit: int | None, nothing: str) -> None:
+    import json
+
+    from bot.sessions.archive.exports import timestamp
+    from bot.sessions.archive.query import excerpt, parse_query, standing, title_of
+    from bot.sessions.archive.transcript import moment
+    from storage import archive
+
+    with plain_failures():
+        query, most = parse_query(text), limit or (10_000 if as_json else 50)
+
+    async def work(_: "Settings", store: "Store") -> None:
+        found, redact = await store.db.read(archive.find, None, query, most + 1), store.redactor.redact
+        records, lines = [], []
+        for hit in found[:most]:
+            row, seen = hit.row, excerpt(redact(hit.passage), query.words, 100)
+            record = {name: getattr(row, name) for name in ("id", "agent", "state", "outcome", "channel", "owner")}
+            records.append(record | {"title": redact(row.title), "updated": timestamp(row.updated_at)})
+            facts = f"{row.id}  {moment(row.updated_at)}  {row.agent:<3}  {standing(row):<19}"
+            lines.append(f"{facts}  {redact(title_of(row))}" + f"\n    {seen}" * bool(seen))
+        say(json.dumps(records, indent=2) if as_json else "\n".join(lines) or nothing)
+        if len(found) > most:
+            say("There are more. Raise --limit, or narrow the search with before:DATE.", err=True)
+
+    with_store(work)
+
+
+async def _row(store: "Store", session_id: str) -> "SessionRow":
+    from storage import sessions
+
+    row = await store.db.read(sessions.get, session_id.strip().lower())
+    if row is None or row.parent_id:
+        raise Problem("No session has that id. See: codeplot sessions list")
+    return row
+
+
+def _transcript(session_id: str) -> "Transcript":
+    from bot.sessions.archive.transcript import read_transcript
+
+    async def work(_: "Settings", store: "Store") -> "Transcript":
+        return await store.db.read(read_transcript, await _row(store, session_id), store.redactor)
+
+    return with_store(work)
+
+
+def _heading(transcript: "Transcript") -> str:
+    from bot.sessions.archive.query import title_of
+
+    return "\n".join([title_of(transcript.row), *(f"{name:<12}{value}" for name, value in transcript.facts.items())])
+
+
+def _as_text(message: "Message") -> str:
+    from bot.sessions.archive.transcript import moment
+
+    # Indented, so that no line of a message can pass for another speaker's.
+    lines = [*message.text.splitlines(), *(f"│ {line}" for line in message.attached.splitlines())]
+    return "\n  ".join([f"{message.byline} · {moment(message.at)}", *lines])

@@ -1,0 +1,1 @@
+"""The archive in Slack: App Home, search, transcripts, memory and statistics."""

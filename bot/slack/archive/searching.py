@@ -1,0 +1,108 @@
+"""`/codeplot sessions` and `search`, and the search form that App Home shares with them."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from bot.errors import Problem
+from bot.sessions.archive.query import OUTCOMES, SYNTAX, excerpt, parse_query
+from bot.sessions.starting import AGENTS
+from bot.slack.archive.listing import session_lines, turn_pages
+from bot.slack.archive.showing import open_modal, refill
+from bot.slack.archive.visibility import visible_channels
+from bot.slack.front_end import Slack
+from bot.slack.inbound import Click, Command, carried_by
+from bot.slack.views.blocks import (
+    DIVIDER,
+    action_value,
+    actions,
+    button,
+    choice,
+    field_of,
+    modal,
+    option,
+    paragraph,
+    plain,
+    small,
+    text_box,
+)
+from storage import archive
+from storage.archive import Query
+from storage.usage import day_of
+from storage.values import Json
+
+PAGE = 10
+MAX_WORDS = 200
+ANY = "any"
+FIRST_STEPS = "Type /codeplot dev in a channel to design a change, /codeplot pm for a PRD, or /codeplot run for a task."
+_USER_ID = re.compile(r"[UW](?=.*\d)[A-Z0-9]+")
+
+
+async def command(slack: Slack, command: Command) -> None:
+    parse_query(command.text)  # A bad filter is answered where it was typed.
+    await open_modal(slack, command, partial(_results, slack, command.user, command.text, 0, in_home=False))
+
+
+async def find(slack: Slack, click: Click) -> None:
+    """A field of the form was changed, or a page turned."""
+    view = click.view or {}
+    values = {name.removeprefix(action_value("find", "")): value for name, value in click.values.items()}
+    filters = [f"{name}:{value}" for name, value in values.items() if name != "words" and value and value != ANY]
+    text = " ".join([*filters, str(values.get("words", carried_by(view).get("words", "")))])
+    page = int(click.arguments[-1]) if click.arguments[0] == "page" else 0
+    refill(slack, click, partial(_results, slack, click.user, text, page, in_home=view.get("type") == "home"))
+
+
+def search_form(query: Query, *, with_box: bool) -> list[Json]:
+    """A modal cannot hold a text box without a Submit button, so there the words are the command's."""
+    filters = [
+        _select("outcome", OUTCOMES, query.outcome),
+        _select("agent", AGENTS, query.agent),
+        _picker("users_select", "person", initial_user=query.person if _USER_ID.fullmatch(query.person) else ""),
+        _picker("datepicker", "after", initial_date=query.after is not None and day_of(query.after)),
+        _picker("datepicker", "before", initial_date=query.before is not None and day_of(query.before)),
+    ]
+    box = text_box(_typed(query)) | {"placeholder": plain("Words, then Enter"), "max_length": MAX_WORDS * 2}
+    blocks = [field_of(action_value("find", "words"), "Search", box, optional=True) | {"dispatch_action": True}]
+    # Slack keeps what was entered in a block until its id changes.
+    state = hashlib.sha256(repr(query).encode()).hexdigest()[:8]
+    return [block | {"block_id": f"{block['type']}-{state}"} for block in [*blocks * with_box, actions(*filters)]]
+
+
+async def _results(slack: Slack, user: str, text: str, page: int, *, in_home: bool) -> Json:
+    redactor, query, found = slack.services.redactor, Query(), []
+    try:
+        query = parse_query(redactor.redact_typed(text)[: MAX_WORDS * 2])
+    except Problem as problem:
+        nothing = str(problem)
+    else:
+        channels = await visible_channels(slack, user)
+        found = await slack.services.db.read(archive.find, channels, query, (page + 1) * PAGE + 1)
+        nothing = f"No session matches. {SYNTAX}" if query != Query() else f"There are no sessions yet. {FIRST_STEPS}"
+    blocks = [actions(button("Back to Home", "home"))] if in_home else []
+    blocks += [paragraph(f"Results for: {_typed(query)}")] * (bool(_typed(query)) and not in_home)
+    blocks += [*search_form(query, with_box=in_home), DIVIDER]
+    for hit in (shown := found[page * PAGE : (page + 1) * PAGE]):
+        blocks += session_lines(slack, hit.row, excerpt(redactor.redact(hit.passage), query.words))
+    blocks += [paragraph(nothing)] * (not shown)
+    blocks += turn_pages(page, len(found) > (page + 1) * PAGE, "find", "page")
+    blocks += [small("To find by words: /codeplot search WORDS")] * (not in_home and not query.words)
+    return modal("Sessions", blocks, words=_typed(query))
+
+
+def _typed(query: Query) -> str:
+    """What of a query the pickers cannot show."""
+    by_name = query.person and not _USER_ID.fullmatch(query.person)
+    return f"{query.words[:MAX_WORDS]} {f'person:{query.person[:80]}' if by_name else ''}".strip()
+
+
+def _select(name: str, values: Sequence[str], chosen: str) -> Json:
+    options = [option(f"Any {name}", ANY), *(option(value, value) for value in values)]
+    return _picker("static_select", name) | choice(options, values.index(chosen) + 1 if chosen else None)
+
+
+def _picker(kind: str, name: str, **initial: Any) -> Json:
+    element = {"type": kind, "action_id": action_value("find", name), "placeholder": plain(name.capitalize())}
+    return element | {key: value for key, value in initial.items() if value}
