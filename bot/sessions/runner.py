@@ -53,9 +53,9 @@ async def advance(services: Services, key: str) -> None:
     except Later as later:
         log.warning("The session is held up, and will be taken up again: %s", later)
     else:
-        if state.archived or (row.parent_id and state.finished):
+        if state.archived:
             await services.checkouts.free(row.id)
-        else:
+        elif not (row.parent_id and state.finished):
             services.warm[key] = state, context
 
 

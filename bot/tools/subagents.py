@@ -106,6 +106,7 @@ async def receive_report(session: Session, report: inbox.AgentReport) -> None:
     if agent.agent_id in session.state.plan.agent_results:
         return
     result = f"{agent.agent_id} ({agent.role}) ended: {report.outcome}.\n{report.summary}{await _merge(session, agent)}"
+    await session.services.checkouts.free(agent.session_id)  # Not by the subagent, which would race the merge.
     session.emit(
         ev.Spent(agent=agent.agent_id, tokens=report.tokens), ev.AgentEnded(agent_id=agent.agent_id, result=result)
     )
