@@ -1,10 +1,12 @@
 """The `codeplot` command. Each command imports what it needs when it runs, so that the others do not pay for it."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
 
-from bot.cli import credentials, server
+from bot.cli import archive, credentials, doctor, server, terminal
 
 app = typer.Typer(
     name="codeplot",
@@ -15,9 +17,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for agent, purpose in terminal.PURPOSES.items():
+    app.command(agent, help=purpose)(terminal.command_for(agent))
 app.command()(server.serve)
+app.command()(doctor.doctor)
 app.command()(server.manifest)
 app.command()(server.migrate)
+app.command()(archive.stats)
+app.add_typer(archive.app, name="sessions")
 app.add_typer(credentials.app, name="credentials")
 
 
@@ -39,4 +46,6 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale can write every symbol.
     app(prog_name="codeplot")

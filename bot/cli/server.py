@@ -17,15 +17,10 @@ def serve() -> None:
     import asyncio
 
     from bot import config
+    from bot.cli.guided import with_slack
 
     with plain_failures():
-        settings = config.load()
-        if absent := config.missing(settings, slack=True):
-            raise config.BadSetting(
-                f"Missing settings: {', '.join(absent)}. Set them in the environment or in .env, "
-                "or run `codeplot serve` in a terminal to be guided."
-            )
-        asyncio.run(_serve(settings))
+        asyncio.run(_serve(with_slack(config.load())))
 
 
 async def _serve(settings: "Settings") -> None:

@@ -11,7 +11,7 @@ from bot.documents import layout as layouts
 from bot.documents.layout import Layout, learn_layout
 from bot.documents.outline import read_text
 from bot.errors import Problem
-from bot.repository.tree import Tree, clean_path, is_within
+from bot.repository.tree import Files, clean_path, is_within
 
 DEFAULT_FOLDER = "docs/decisions"
 
@@ -64,7 +64,7 @@ def number_of(path: str) -> int | None:
     return int(name["number"]) if name and name["number"] else None
 
 
-async def discover(tree: Tree | None, folder_setting: str | None) -> Convention:
+async def discover(tree: Files | None, folder_setting: str | None) -> Convention:
     files = await tree.files() if tree else []
     adr_dir = _folder(await read_text(tree, ".adr-dir")) if tree and ".adr-dir" in files else None
     log4brains = await _log4brains_folder(tree) if tree and ".log4brains.yml" in files else None
@@ -102,7 +102,7 @@ async def discover(tree: Tree | None, folder_setting: str | None) -> Convention:
     )
 
 
-async def find_record(reference: str, tree: Tree | None, convention: Convention) -> str | None:
+async def find_record(reference: str, tree: Files | None, convention: Convention) -> str | None:
     """The one existing ADR that a path, a file name or a number names."""
     reference = reference.strip("` ").removeprefix("./")
     if tree and record_name(reference) and reference in await tree.files():
@@ -131,7 +131,7 @@ def _folder(text: str) -> str | None:
         return None
 
 
-async def _log4brains_folder(tree: Tree) -> str | None:
+async def _log4brains_folder(tree: Files) -> str | None:
     import yaml
 
     try:

@@ -8,7 +8,7 @@ from itertools import count
 from bot.documents.conventions import Convention, record_name
 from bot.documents.outline import read_text
 from bot.documents.record import Record
-from bot.repository.tree import Tree
+from bot.repository.tree import Files
 
 _PRD_FOLDER = re.compile(r"(?:(?:docs?|documentation|product)/(?:[^/]+/)?)?(?:prds?|product[-_]requirements)", re.I)
 
@@ -20,7 +20,7 @@ def slug_of(title: str) -> str:
     return slugify(title, max_length=60, word_boundary=True, save_order=True, replacements=spelt) or "untitled"
 
 
-async def adr_path(title: str, record: Record, tree: Tree | None, convention: Convention) -> str:
+async def adr_path(title: str, record: Record, tree: Files | None, convention: Convention) -> str:
     slug = slug_of(title)
     for path in reversed(convention.records):
         name = record_name(path)
@@ -30,13 +30,13 @@ async def adr_path(title: str, record: Record, tree: Tree | None, convention: Co
     return await _free_path(convention.next_path(slug, record.date), record, tree)
 
 
-async def prd_path(title: str, record: Record, tree: Tree | None) -> str:
+async def prd_path(title: str, record: Record, tree: Files | None) -> str:
     folders = Counter(map(posixpath.dirname, await tree.files() if tree else []))
     folder = next((folder for folder, _ in folders.most_common() if _PRD_FOLDER.fullmatch(folder)), "docs/prd")
     return await _free_path(f"{folder}/{slug_of(title)}.md", record, tree)
 
 
-async def _free_path(wanted: str, record: Record, tree: Tree | None) -> str:
+async def _free_path(wanted: str, record: Record, tree: Files | None) -> str:
     # Names that differ only in letter case are one file on macOS and Windows.
     taken = {path.lower(): path for path in (await tree.files() if tree else [])}
     path, suffixes = wanted, count(2)
@@ -45,7 +45,7 @@ async def _free_path(wanted: str, record: Record, tree: Tree | None) -> str:
     return path
 
 
-async def _is_this_document(tree: Tree | None, path: str, record: Record) -> bool:
+async def _is_this_document(tree: Files | None, path: str, record: Record) -> bool:
     """Whether a file of the same name is this document, published and merged earlier. Its last lines tell."""
     _, signed, footer = (await read_text(tree, path) if tree else "").rpartition("\nWritten with Codeplot")
     return bool(signed) and (f"`{record.commit[:7]}`" in footer if record.commit else "at commit" not in footer)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from bot.errors import Problem
-from bot.repository.tree import Tree, decode
+from bot.repository.tree import Files, decode
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -95,7 +95,7 @@ class Outline:
         return "".join(self.lines[section.body : section.end]).strip()
 
 
-async def read_text(tree: Tree, path: str) -> str:
+async def read_text(tree: Files, path: str) -> str:
     """Nothing, for a file that is missing, binary or too large: one odd file must not stop a document."""
     try:
         return decode(await tree.read(path)) or ""

@@ -21,7 +21,7 @@ from bot.documents.record import Record
 from bot.documents.schema import Adr, Document
 from bot.documents.sections import arrange
 from bot.documents.status import supersede
-from bot.repository.tree import Tree
+from bot.repository.tree import Files
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -35,7 +35,7 @@ class Rendered:
     files: dict[str, bytes]
 
 
-async def render(doc: Document, record: Record, tree: Tree | None, folder_setting: str | None = None) -> Rendered:
+async def render(doc: Document, record: Record, tree: Files | None, folder_setting: str | None = None) -> Rendered:
     """The name, number and layout follow `tree`. Links and checks follow the record's own commit."""
     if isinstance(doc, Adr):
         return await _render_adr(doc, record, tree, folder_setting)
@@ -66,7 +66,7 @@ def open_questions(doc: Document, record: Record) -> list[str]:
     return list(unique.values())
 
 
-async def _render_adr(doc: Adr, record: Record, tree: Tree | None, folder_setting: str | None) -> Rendered:
+async def _render_adr(doc: Adr, record: Record, tree: Files | None, folder_setting: str | None) -> Rendered:
     convention = await discover(tree, folder_setting)
     layout, path = convention.layout, await adr_path(doc.title, record, tree, convention)
     number = number_of(path)

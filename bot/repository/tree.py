@@ -29,7 +29,7 @@ class Match(NamedTuple):
     text: str
 
 
-class Tree(Protocol):
+class Files(Protocol):
     """Paths are always from the repository's root."""
 
     async def files(self) -> list[str]:
@@ -38,6 +38,8 @@ class Tree(Protocol):
     async def read(self, path: str) -> bytes:
         """A file's bytes. Raises NoSuchFile, or Problem past 2 MB. A symlink is followed only within the tree."""
 
+
+class Tree(Files, Protocol):
     async def search(self, pattern: str, path: str | None = None) -> list[Match]:
         """The first 200 lines that match an extended regular expression, or the plain text if it is not one."""
 

@@ -1,9 +1,28 @@
 """Looking at a person's own working directory without running anything that its configuration names."""
 
+import asyncio
 import os
 from pathlib import Path
 
 from bot.repository.git import run_git
+from bot.repository.tree import clean_path
+from bot.repository.worktree import Worktree
+
+
+class WorkingTree:
+    """The files as they are on disk now, committed or not, less those that git ignores."""
+
+    def __init__(self, root: Path) -> None:
+        self._disk = Worktree(root, "sha1")
+
+    async def files(self) -> list[str]:
+        root = self._disk.root
+        listed = await run_git("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root)
+        names = set(filter(None, os.fsdecode(listed.output).split("\0")))
+        return await asyncio.to_thread(sorted, (name for name in names if os.path.isfile(root / name)))
+
+    async def read(self, path: str) -> bytes:
+        return await asyncio.to_thread(self._disk.read, clean_path(path))
 
 
 async def toplevel(path: Path | str) -> Path | None:

@@ -102,6 +102,17 @@ class Worktree:
                 with suppress(FileNotFoundError):
                     os.unlink(passing, dir_fd=folder)
 
+    def create(self, path: str, data: bytes) -> bool:
+        """Writes a new file. False, with nothing touched, if anything has that name."""
+        with self._parent(path, create=True) as (folder, name):
+            try:
+                descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+            except FileExistsError:
+                return False
+            with open(descriptor, "wb") as file:
+                file.write(data)
+        return True
+
     def delete(self, path: str) -> None:
         """Deletes a file, and the folders that this leaves empty."""
         with self._parent(path) as (folder, name):

@@ -1,10 +1,13 @@
 """Who is at the keyboard, and the keys that they hold."""
 
 import getpass
+import subprocess
 from pathlib import Path
 
 from bot.dotenv_file import read_text
 from bot.errors import Problem
+from bot.wording import one_line
+from storage.values import Person
 
 
 def login_name() -> str:
@@ -19,3 +22,14 @@ def read_key_file(path: Path) -> str:
         return "\n".join(read_text(path.expanduser()).strip().splitlines()) + "\n"
     except (OSError, RuntimeError):
         raise Problem("That key file could not be read. Give the path of the private key, without .pub.") from None
+
+
+def local_person() -> Person:
+    """An admin, since the data folder and the repository are theirs already."""
+    try:
+        # Not through run_git, which ignores the person's own configuration on purpose.
+        found = subprocess.run(["git", "config", "user.name"], capture_output=True, stdin=subprocess.DEVNULL).stdout
+    except OSError:
+        found = b""
+    name = one_line(found.decode(errors="replace"), 80) or login_name()
+    return Person(id=f"local-{login_name()}", name=name, admin=True)

@@ -1,0 +1,201 @@
+"""What `doctor` checks. Each check says what it found, or raises Problem with how to mend it. None changes anything."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from cryptography.fernet import InvalidToken, MultiFernet
+
+from bot.agent.model import Model
+from bot.agent.model_errors import ModelProblem
+from bot.config import Settings
+from bot.errors import Problem
+from bot.repository.disk import scratch_folder
+from bot.repository.failures import AccessDenied
+from bot.repository.git import Auth
+from bot.repository.processes import inherited, run_program
+from bot.repository.refs import list_refs
+from bot.repository.repomix import PINNED_PACKAGE, repomix_command
+from bot.tools.mcp_config import read_config
+from bot.tools.remote import default_repo
+from bot.tools.sandbox import probe
+from bot.wording import count
+from storage import credentials, schema
+from storage.database import Database, Unavailable, sqlite_file
+from storage.keys import Keys, UnreadableKeyFile
+
+OLDEST_GIT = (2, 32)
+OLDEST_REPOMIX = (1, 19)
+MODEL_ADVICE = {
+    "model key": "The API rejected the key. Make one at https://console.anthropic.com/settings/keys.",
+    "model connection": "The model's API could not be reached. Check the network and ANTHROPIC_BASE_URL.",
+}
+
+
+class Caution(Problem):
+    """Codeplot works so, but with less."""
+
+
+class UnlistedModel(Problem):
+    """The key works, but the API does not know a model that the settings name."""
+
+
+async def model(settings: Settings) -> str:
+    client = Model(settings)
+    try:
+        facts = {name: await client.look_up(name) for name in (settings.model, settings.fast_model)}
+    except ModelProblem as problem:
+        raise Problem(MODEL_ADVICE.get(problem.cause, str(problem))) from None
+    finally:
+        await client.close()
+    if unlisted := [name for name, found in facts.items() if not found.listed]:
+        text = f"The API does not list {' or '.join(unlisted)}. Check CODEPLOT_MODEL and CODEPLOT_FAST_MODEL."
+        if settings.anthropic_base_url and len(unlisted) == len(facts):
+            raise Caution(f"{text} If this server has no Models API, set CODEPLOT_CONTEXT_WINDOW.")
+        raise UnlistedModel(text)
+    return ", ".join(f"{name} ({found.window:,} tokens)" for name, found in facts.items())
+
+
+async def data_folder(settings: Settings) -> str:
+    folder = settings.data_dir
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise Problem(f"{folder} cannot be written. Mend its permissions, or set CODEPLOT_DATA_DIR.")
+    return str(folder) if nearest == folder else f"{folder}, to be made at the first start"
+
+
+async def database(settings: Settings) -> str:
+    if (stored := await _stored(settings)) is None:
+        return "SQLite, to be made at the first start"
+    version, _ = stored
+    if version and version > schema.HEAD:
+        raise Problem(f"It was written by a newer Codeplot (schema {version}). Upgrade Codeplot.")
+    if version != schema.HEAD:
+        raise Caution("It is reachable, and not yet migrated. `codeplot serve` or `codeplot migrate` does that.")
+    return f"reachable, schema {version}"
+
+
+async def encryption_key(settings: Settings) -> str:
+    keys = Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir)
+    try:
+        sealed = ((await _stored(settings)) or (None, []))[1]
+    except Problem:
+        raise Caution("It cannot be tried until the database works.") from None
+    if keys.in_file and not keys.file.exists():
+        if sealed:
+            raise Problem(
+                f"{keys.file} is gone. Restore it, or {count(len(sealed), 'credential')} must be given again."
+            )
+        return "to be made when it is first needed"
+    try:
+        cipher = keys.cipher()
+    except UnreadableKeyFile as error:
+        raise Problem(str(error)) from None
+    if lost := [each.id for each in sealed if not _opens(cipher, each.ciphertext or "")]:
+        where = keys.file if keys.in_file else "CODEPLOT_ENCRYPTION_KEYS"
+        raise Problem(f"No key in {where} opens {', '.join(lost)}. Add the earlier key there, or revoke those.")
+    if keys.in_file and keys.file.stat().st_mode & 0o077:
+        raise Caution(f"Others can read it. Run: chmod 600 {keys.file}")
+    return f"opens {count(len(sealed), 'stored credential')}"
+
+
+async def git(_: Settings) -> str:
+    found = await _version(["git"], "Install git.")
+    if found[:2] < OLDEST_GIT:
+        raise Problem(f"{_dotted(found)} is too old. Install {_dotted(OLDEST_GIT)} or later.")
+    if not shutil.which("ssh"):
+        raise Caution(f"{_dotted(found)}, with no ssh, so only tokens open private repositories. Install OpenSSH.")
+    return _dotted(found)
+
+
+async def repository(settings: Settings) -> str:
+    if (repo := default_repo(settings)) is None:
+        return "no default; people name one, or set CODEPLOT_REPO"
+    if repo.is_local and not Path(repo.url).is_dir():
+        raise Problem(f"There is no repository at {repo.url}. Check CODEPLOT_REPO.")
+    private = Caution(f"{repo.name} is private or does not exist. A session uses a stored credential, or asks.")
+    if repo.is_ssh:
+        raise private
+    try:
+        (await list_refs(repo, Auth())).resolve(repo)
+    except AccessDenied:
+        raise private from None
+    return repo.name
+
+
+async def repomix(settings: Settings) -> str:
+    advice = f"Until then, sessions use git's file list. With Node installed: npm install --global {PINNED_PACKAGE}"
+    if (command := repomix_command(settings.repomix_command)) is None:
+        return "off; sessions use git's file list"
+    if not settings.repomix_command and command[0] == "npx":  # Running it would download the package.
+        if not shutil.which("npx"):
+            raise Caution(f"Neither repomix nor npx is installed. {advice}")
+        return f"npx will fetch {PINNED_PACKAGE} at the first session"
+    found = await _version(command, advice)
+    if found[:2] < OLDEST_REPOMIX:
+        raise Problem(f"{_dotted(found)} is older than {_dotted(OLDEST_REPOMIX)}. {advice}")
+    return _dotted(found)
+
+
+async def sandbox(settings: Settings) -> str:
+    found = await probe(settings.sandbox, settings.sandbox_mounts, [settings.data_dir])
+    if settings.sandbox == "off":
+        return "off; runs have no shell"
+    if isinstance(found, str):
+        raise Caution(f"Runs have no shell, and cannot run tests: {found}. It needs Linux with user namespaces.")
+    return "bubblewrap ran a command"
+
+
+async def mcp(settings: Settings) -> str:
+    if settings.mcp_config is None:
+        return "none"
+    servers = read_config(settings.mcp_config)
+    return f"{count(len(servers), 'server')} configured, not started: {', '.join(servers)}"
+
+
+async def _stored(settings: Settings) -> tuple[str | None, list[credentials.Credential]] | None:
+    """The schema's version and the encrypted rows, or None if opening the database would create it."""
+    file = sqlite_file(settings.database_url, settings.data_dir)
+    if file and not file.exists():
+        return None
+    try:
+        db = Database(settings.database_url, settings.data_dir)
+    except ModuleNotFoundError:
+        raise Problem("PostgreSQL needs the extra. Install codeplot-slack[postgres].") from None
+    try:
+        version = await db.read(schema.version)
+        rows = await db.read(credentials.everything) if version == schema.HEAD else []
+    except Unavailable as error:
+        reason = str(error.orig).strip().partition("\n")[0]
+        raise Problem(f"It cannot be used ({reason}). Check {file or 'DATABASE_URL'}.") from None
+    finally:
+        await db.close()
+    return version, [row for row in rows if row.ciphertext]
+
+
+async def _version(command: list[str], advice: str) -> tuple[int, ...]:
+    program = shutil.which(command[0])
+    if program is None:
+        raise Problem(f"`{command[0]}` is not installed. {advice}")
+    try:
+        async with scratch_folder() as folder:
+            arguments = [os.path.abspath(program), *command[1:], "--version"]
+            output = (await run_program(arguments, env=inherited("HOME"), cwd=folder, timeout=60)).output
+    except (TimeoutError, OSError):
+        output = b""
+    if not (match := re.search(rb"\d+(?:\.\d+)+", output)):
+        raise Problem(f"`{command[0]}` does not run. {advice}")
+    return tuple(map(int, match[0].split(b".")))
+
+
+def _opens(cipher: MultiFernet, ciphertext: str) -> bool:
+    try:
+        cipher.decrypt(ciphertext)
+    except InvalidToken:
+        return False
+    return True
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

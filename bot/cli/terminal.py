@@ -1,0 +1,39 @@
+"""`codeplot dev`, `pm` and `run`: a session in the terminal."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from bot.cli.running import plain_failures, say
+
+PURPOSES = {
+    "dev": "Be interviewed in the terminal, and get an ADR and a plan.",
+    "pm": "Be interviewed in the terminal, and get a PRD.",
+    "run": "Have the agents carry out a task, in the terminal.",
+}
+
+
+def command_for(agent: str) -> Callable[..., None]:
+    def command(
+        text: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What you want.")] = None,
+        repo: Annotated[
+            str | None, typer.Option(metavar="R", help="A path, a URL or owner/name. By default, this folder's.")
+        ] = None,
+        resume: Annotated[str | None, typer.Option(metavar="ID", help="A session to go on with, or `last`.")] = None,
+    ) -> None:
+        import asyncio
+
+        from bot import config
+        from bot.cli.guided import with_model_key
+        from bot.terminal.opening import hold_session
+
+        if repo and resume:
+            raise typer.BadParameter("a resumed session keeps its repository", param_hint="--repo")
+        with plain_failures():
+            settings = with_model_key(config.load(terminal=True))
+            for warning in settings.warnings:
+                say(warning, err=True)
+            raise typer.Exit(asyncio.run(hold_session(settings, agent, " ".join(text or []), repo, resume)))
+
+    return command

@@ -1,0 +1,59 @@
+"""Slash commands: the thread's controls, and the few that only a terminal has."""
+
+import math
+import re
+import time
+
+from bot.errors import Problem
+from bot.sessions.typed import parse_control, read_typed
+from bot.terminal.front_end import NAME
+from bot.wording import duration
+from storage import sessions
+from storage.database import Database
+from storage.inbox import Control, Item
+from storage.redaction import Redactor
+from storage.sessions import SessionRow
+
+RECENT = 1_000
+LISTED = 15
+OWN = {"quit": "quit", "exit": "quit", "sessions": "sessions"}
+HELP = """\
+Choose with the arrow keys or a number, or answer in your own words. Alt+Enter starts a new line.
+Ctrl+C pauses, and a second one quits. Nothing is lost by quitting.
+
+/pause /resume /stop: hold the work, go on, or cancel what is running
+/draft: write the document now
+/status /tasks /debt: where things stand
+/autonomy N, /model NAME: how much a run asks, and which model works
+/sessions: this repository's sessions
+/archive /new-session: put this session away, or start afresh
+/quit
+task: …, [x] …: add a task, or complete one
+aside: …: context that needs no reply"""
+
+
+def read_line(redactor: Redactor, user: str, text: str, seen: int) -> Item:
+    """A line that only starts with a path, such as `/api/cart is slow`, is a message."""
+    if text.startswith("/"):
+        if name := OWN.get(text[1:].casefold()):
+            return Control(user=user, name=name)
+        if parse_control(text[1:]):
+            text = text[1:]
+        elif re.fullmatch(r"/[\w-]*|/(?:model|autonomy|resume) \S+", text):
+            raise Problem("That is not a command. /help lists them.")
+    return read_typed(redactor, user, text, seen=seen)
+
+
+async def recent_sessions(db: Database) -> list[SessionRow]:
+    rows = await db.read(sessions.active_between, NAME, 0, math.inf, RECENT)
+    return [row for row in rows if not row.parent_id]
+
+
+async def session_list(db: Database, current: SessionRow) -> str:
+    lines = [
+        f"{'*' if row.id == current.id else ' '} {row.id}  {row.agent}, {row.outcome or row.state}, "
+        f"{duration(time.time() - row.updated_at)} ago  {row.title}"
+        for row in await recent_sessions(db)
+        if row.channel == current.channel
+    ]
+    return "\n".join([*lines[:LISTED], f"To take one up, quit and run: codeplot {current.agent} --resume ID"])

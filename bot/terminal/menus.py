@@ -1,0 +1,109 @@
+"""What a waiting session offers: the terminal's counterpart of a thread's buttons."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.agent.records import Asking
+from bot.agent.state import State
+from storage.inbox import Control, Item, Response, Verdict
+
+Step = Literal["write", "token", "ssh", "follow", "save", "patch", "quit"]
+"""What the terminal does itself, where a choice is not simply sent to the session."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    action: Item | Step
+    word: str = ""
+    """What chooses it when typed. A question's own options have none, and go by number."""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Menu:
+    session_id: str
+    choices: tuple[Choice, ...] = ()
+    hint: str = "Type a reply, or /help."
+    asking: Asking | None = None
+    default: int | None = None
+    """Only a question has one, so that a stray Enter consents to nothing."""
+
+    @property
+    def numbered(self) -> tuple[Choice, ...]:
+        return tuple(choice for choice in self.choices if not choice.word) or self.choices
+
+    def match(self, text: str, *, piped: bool) -> Choice | None:
+        """A pipe cannot see the menu, so there a number only ever picks a question's option."""
+        typed = " ".join(text.casefold().replace("’", "'").split()).removeprefix("/")
+        for number, choice in enumerate(self.numbered, 1):
+            if typed == str(number) and not (piped and choice.word):
+                return choice
+        return next((each for each in self.choices if each.word and typed in (each.word, each.label.casefold())), None)
+
+
+QUIT = Choice("Quit", "quit", "quit")
+
+
+def for_session(session_id: str, state: State, user: str, *, saved: bool) -> Menu:
+    if state.archived:
+        return Menu(session_id, hint="This session is archived. A reply reopens it.")
+    if state.halt or state.paused or state.stopped:
+        label = "Resume" if not state.halt else "Retry" if state.halt.reason == "failure" else "Continue"
+        return Menu(session_id, (Choice(label, Control(user=user, name="resume"), label.lower()), QUIT), "")
+    if state.asks.open:
+        return for_request(session_id, next(reversed(state.asks.open.values())), user)
+    if state.drafts:
+        return Menu(session_id, _after_draft(state, user, saved), "Or type what should change.")
+    if state.finished and state.results[-1].diff:
+        publish = Choice("Publish", Verdict(user=user, action="publish", version=len(state.results)), "publish")
+        return Menu(session_id, (Choice("Save as a patch", "patch", "patch"), publish, QUIT), "Or type what is next.")
+    return Menu(session_id, (QUIT,), "Or type what is next.") if state.finished else Menu(session_id)
+
+
+def for_request(session_id: str, asking: Asking, user: str) -> Menu:
+    request = asking.request
+
+    def click(action: str, option: int | None = None) -> Response:
+        return Response.model_validate({"user": user, "request_id": request.id, "action": action, "option": option})
+
+    if request.kind == "approval":
+        choices = [Choice("Approve", click("approve"), "approve"), Choice("Deny", click("deny"), "deny")]
+        if request.offers_writes:
+            choices.append(Choice("Allow file writes for this session", click("allow_writes"), "approve writes"))
+        return Menu(session_id, tuple(choices), "Other words go to the agent, and approve nothing.", asking)
+    if request.kind == "credential":
+        choices = [Choice("Use the saved credential", click("supply"), "use")] if request.saved_credential else []
+        choices += [Choice("Provide token", "token", "token"), *[Choice("Use SSH", "ssh", "ssh")] * request.is_git]
+        choices += [Choice("Skip", click("skip"), "skip"), Choice("Custom response", "write", "custom")]
+        return Menu(session_id, tuple(choices), "Do not type a token here: choose Provide token.", asking)
+    choices = [
+        Choice(option.label + " (Recommended)" * (n == request.recommended), click("choose", n), detail=option.detail)
+        for n, option in enumerate(request.options, 1)
+    ]
+    choices.append(Choice("Other…", "write", "other"))
+    if request.kind == "question":
+        choices.append(Choice("Don't know", click("unknown"), "don't know"))
+        choices.append(Choice("Draft now", Control(user=user, name="draft"), "draft"))
+    default = request.recommended - 1 if request.recommended else None
+    return Menu(session_id, tuple(choices), "Or type your own answer.", asking, default)
+
+
+def _after_draft(state: State, user: str, saved: bool) -> tuple[Choice, ...]:
+    draft, version = state.drafts[-1], len(state.drafts)
+    choices = []
+    if not draft.approvals:
+        approve = Verdict(user=user, action="approve", version=version)
+        choices.append(Choice("Approve", approve, "approve", "and write the file"))
+    elif not saved:
+        choices.append(Choice("Write the file", "save", "save"))
+    choices.append(Choice("Revise", "write", "revise"))
+    if state.checkouts:
+        choices.append(
+            Choice("Publish", Verdict(user=user, action="publish", version=version), "publish", "as a branch")
+        )
+    is_prd = draft.drafted.kind == "prd"
+    choices.append(
+        Choice("Design this", "follow", "design") if is_prd else Choice("Build this plan", "follow", "build")
+    )
+    return (*choices, QUIT)

@@ -1,0 +1,209 @@
+"""`codeplot dev`, `pm` and `run`, in a pseudo-terminal and through pipes."""
+
+import re
+import signal
+
+import pytest
+
+from tests.command_line import CTRL_C, CTRL_D, DOWN, ENTER, Shell
+from tests.fakes.git_http import GitHttpServer
+from tests.fakes.model import Gate, ask, call, http_error, reply, text
+from tests.fakes.sshd import SshServer
+from tests.harness import git, make_repo
+
+ADR = {
+    "title": "Cache product pages",
+    "context": "`shop/catalog/views.py:48-58` runs three queries for each product page.",
+    "decision": "We will cache each page for five minutes.",
+    "rejected_alternatives": [{"option": "A CDN", "reason": "Prices differ by customer."}],
+    "consequences": ["A cached page needs no query."],
+    "plan": [{"title": "Cache the view", "files": ["shop/catalog/views.py"], "done_when": "A repeat runs no query."}],
+    "citations": ["shop/catalog/views.py:48-58"],
+}
+QUESTION = ask(
+    "Which reads should get faster first?",
+    ("Product pages", "most reads, and they change rarely"),
+    ("Search results", "slowest, but hard to invalidate"),
+    citations=["shop/catalog/views.py:48-58"],
+    phase="Clarify",
+)
+OLD_ADR = "# 1. No caches\n\n## Status\n\nAccepted\n\n## Context\n\nSimple.\n\n## Decision\n\nNone.\n"
+PLANNED = call("create_task", description="Add a cache") + call("set_current_task", task_id="task_1")
+WRITE = call("write_file", path="shop/cache.py", content="TTL = 300\n")
+FINISH = call("finish", outcome="success", summary="The cache is in.")
+TOKEN = "tok-7c1d0e5b9a42f6d83b"
+
+
+@pytest.fixture
+def shell(tmp_path, repo, model):
+    shell = Shell(tmp_path / "home", repo, ANTHROPIC_API_KEY=model.api_key, ANTHROPIC_BASE_URL=model.url)
+    (shell.home / ".gitconfig").write_text("[user]\nname = Ana Lima\n")
+    for role in ("Scout", "Loom"):
+        model.always(call("review", verdict="approve", reason="It is small."), role=role)
+    model.always(call("decide", action="execute", reason="Go on."), role="Anvil")
+    yield shell
+    shell.close()
+
+
+def resume_id(output):
+    return re.findall(r"--resume (\w{12})", output)[-1]
+
+
+async def test_an_interview_ends_with_the_adr_in_the_repository(shell, model, repo):
+    gate = Gate()
+    (repo / "notes.txt").write_text("not committed")
+    (repo / ".env").write_text("CODEPLOT_AUTONOMY=not ours\n")
+    thinking_aloud = reply("I read **the views** first. " + "They are plain. " * 20, QUESTION, gate=gate)
+    model.script(thinking_aloud, ask("For how long?", "A minute", "Five minutes"), call("submit_adr", **ADR))
+    pty = shell.open("dev", DATABASE_URL="postgres://someone-elses")
+    await pty.sees("What do you want to build?")
+    assert "uncommitted changes are left out" in pty.text
+    pty.type("I want a caching layer.")
+    await pty.sees("I read the views first.")
+    gate.release()
+    await pty.sees("❯ 1. Product pages (Recommended)")
+    pty.press(DOWN)
+    await pty.sees("❯ 2. Search results")
+    pty.press(ENTER)
+    await pty.sees("2. Five minutes")
+    pty.type("2")
+    await pty.sees("Build this plan")
+    pty.press(ENTER)
+    pty.type("/status")
+    await pty.sees("2 decisions,")
+    assert not (repo / "docs").exists(), "Enter alone approves nothing"
+    await pty.sees("Build this plan")
+    pty.type("1")
+    await pty.sees("Wrote docs/decisions/0001-cache-product-pages.md")
+    pty.press(CTRL_D)
+    assert await pty.exit_code() == 0
+    written = (repo / "docs/decisions/0001-cache-product-pages.md").read_text()
+    assert all(words in written for words in ("Accepted", "Search results", "Five minutes", "Ana Lima"))
+    assert pty.text.count("I read the views first.") == 1
+
+
+async def test_ctrl_c_pauses_then_quits_and_one_terminal_at_a_time_resumes(shell, model):
+    gate = Gate()
+    model.script(reply("Let me look at the code first.", gate=gate), QUESTION)
+    first = shell.open("dev", "add a cache")
+    await gate.reached(25)
+    first.press(CTRL_C)
+    await first.sees("Paused by Ana Lima")
+    other = await shell.run("pm")
+    assert other.code == 0 and len(model.requests) == 1, "another terminal leaves the busy session alone"
+    first.press(CTRL_C)
+    assert await first.exit_code() == 130
+
+    again = shell.open("dev", "--resume", resume_id(first.text))
+    await again.sees("❯ 1. Product pages")
+    assert "› add a cache" in again.text
+    rival = await shell.run("dev", "--resume", resume_id(first.text)[:6])
+    assert rival.code == 1 and "open in another terminal" in rival.err
+    again.type("/sessions")
+    await again.sees(f"{resume_id(other.out)} pm")
+    again.type("/new-session")
+    await again.sees("What do you want to build?")
+    again.child.kill(signal.SIGTERM)
+    assert await again.exit_code() == 0
+
+
+async def test_a_narrow_window_without_colour_shows_all_and_obeys_no_escape(shell, model):
+    hostile = "Look \x1b]0;owned\x07 \x1b[2J &#x202e; at List<String> [bold]now[/bold]"
+    model.script(
+        reply(hostile, ask("Which \x9b31m reads?", ("Pages \x1b[41m", "a detail that is too long for one row"), "B"))
+    )
+    pty = shell.open("dev", "add a cache", columns=32, NO_COLOR="1")
+    await pty.sees("too long for one row")
+    await pty.sees("List<String> [bold]now[/bold]")
+    assert not pty.screen.title and "\u202e".encode() not in pty.raw and b"\x1b[2J" not in pty.raw
+    assert not re.search(rb"\x1b\[(?:[\d;]*;)?(?:[349][0-8]|10[0-7])[;m]", pty.raw)
+
+
+async def test_a_run_shows_each_diff_for_approval_and_offers_a_patch(shell, model, repo):
+    helper = call("spawn_agent", task="Document it", role="documenter", files=["CACHE.md"])
+    model.script(PLANNED, WRITE, helper, FINISH, role="Forge")
+    model.script(call("write_file", path="CACHE.md", content="Five minutes.\n"), FINISH, role="Documenter")
+    pty = shell.open("run", "add a cache")
+    await pty.sees("1. Approve")
+    assert "\x1b[32m+TTL = 300" in pty.raw.decode() and "Scout: approve" in pty.text
+    pty.type("1")
+    await pty.sees("+Five minutes.")
+    await pty.sees("2. Deny")
+    pty.type("approve")
+    await pty.sees("Save as a patch")
+    assert "task_1 Add a cache" in pty.text and not (repo / "shop/cache.py").exists()
+    pty.type("1")
+    await pty.sees("git apply")
+    git(repo, "apply", *map(str, repo.glob("codeplot-*.patch")))
+    assert (repo / "shop/cache.py").read_text() == "TTL = 300\n" and (repo / "CACHE.md").exists()
+
+
+async def test_a_token_is_hidden_and_serves_the_next_session(shell):
+    with GitHttpServer() as server:
+        url = server.add("acme/vault", {"README.md": "Private"}, private=True)
+        server.tokens.add(TOKEN)
+        pty = shell.open("dev", "--repo", url)
+        for token, outcome in (("a-wrong-token", "was rejected"), (TOKEN, "I have read acme/vault")):
+            await pty.sees("1. Provide token")
+            pty.type("1")
+            await pty.sees("hidden")
+            pty.type(token)
+            await pty.sees(outcome)
+        assert TOKEN.encode() not in pty.raw
+        assert "I have read acme/vault" in (await shell.run("pm", "--repo", url)).words
+    assert not any(TOKEN.encode() in file.read_bytes() for file in shell.data_dir.rglob("*") if file.is_file())
+
+
+async def test_a_deploy_key_opens_an_ssh_repository(shell):
+    with SshServer() as server:
+        pty = shell.open("dev", "--repo", server.add("acme/vault", {"README.md": "Private"}))
+        await pty.sees("Use SSH")
+        pty.type("ssh")
+        await pty.sees("new deploy key")
+        pty.press(ENTER)
+        await pty.sees("when it is added")
+        server.authorize(re.search(r"ssh-ed25519 \S+", pty.raw.decode())[0])
+        pty.press(ENTER)
+        await pty.sees("1. Approve")
+        pty.type("1")
+        await pty.sees("What do you want to build?")
+
+
+async def test_piped_lines_number_the_adr_from_the_working_tree_and_overwrite_nothing(shell, model, repo):
+    make_repo(repo, {"doc/adr/0001-no-caches.md": OLD_ADR})
+    (repo / "doc/adr/0002-not-committed.md").write_text(OLD_ADR.replace("1. No caches", "2. Mine"))
+    first = call("submit_adr", **ADR, supersedes="doc/adr/0001-no-caches.md")
+    model.script(QUESTION, first, call("submit_adr", **{**ADR, "decision": "We will cache each page for an hour."}))
+    ran = await shell.run("dev", stdin="add a cache\r\n\n/nonsense\n2\napprove\nmake it an hour\napprove\npublish")
+    assert (ran.code, ran.err) == (0, "") and "\x1b" not in ran.out and "not a command" in ran.out
+    assert "five minutes" in (repo / "doc/adr/0003-cache-product-pages.md").read_text()
+    assert "an hour" in (repo / "doc/adr/0003-cache-product-pages-2.md").read_text()
+    assert "Superseded by" in (repo / "doc/adr/0001-no-caches.md").read_text()
+    assert "codeplot/cache-product-pages" in git(repo, "branch") and resume_id(ran.out)
+
+
+async def test_an_edited_record_is_not_superseded_and_the_plan_can_be_built(shell, model, repo):
+    make_repo(repo, {"doc/adr/0001-no-caches.md": OLD_ADR})
+    (repo / "doc/adr/0001-no-caches.md").write_text(OLD_ADR + "Mine.\n")
+    model.script(call("submit_adr", **ADR, supersedes="doc/adr/0001-no-caches.md"))
+    model.script(text("Starting with the view."), role="Forge")
+    ran = await shell.run("dev", "add", "a", "cache", stdin="approve\nbuild\n/tasks\n")
+    assert (repo / "doc/adr/0001-no-caches.md").read_text() == OLD_ADR + "Mine.\n"
+    assert "left it alone" in ran.words and "task_1 Cache the view" in ran.words
+    assert "codeplot run --resume" in ran.out
+
+
+async def test_through_a_pipe_only_the_word_approve_approves(shell, model):
+    model.script(PLANNED, WRITE, "Still waiting.", "Still waiting.", FINISH, role="Forge")
+    waiting = await shell.run("run", "add a cache", stdin="1\nyes, go ahead\n")
+    assert waiting.code == 0 and "Approved" not in waiting.out and waiting.out.count("Still waiting.") == 2
+    done = await shell.run("run", "--resume", "last", stdin="approve\n")
+    assert done.code == 0 and "Outcome: success" in done.out
+
+
+async def test_exit_codes_tell_a_failure_from_a_missing_key(shell, model):
+    model.script(http_error(401))
+    failed = await shell.run("dev", "add a cache")
+    assert failed.code == 1 and "key was rejected" in failed.words
+    keyless = await shell.run("dev", ANTHROPIC_API_KEY=None, ANTHROPIC_BASE_URL=None)
+    assert keyless.code == 2 and "ANTHROPIC_API_KEY" in keyless.err
