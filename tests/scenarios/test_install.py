@@ -1,0 +1,75 @@
+"""Codeplot as people get it: installed into a fresh environment, and run outside the checkout."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.harness import ROOT, git
+from tests.scenarios.steps import adr, question
+
+pytestmark = [
+    pytest.mark.skipif(
+        "1" not in (os.environ.get("CODEPLOT_CI"), os.environ.get("TEST_INSTALL")),
+        reason="it needs the package index; set TEST_INSTALL=1 to run it",
+    ),
+    pytest.mark.timeout(600),
+]
+PYTHON = os.environ.get("TEST_INSTALL_PYTHON", "3.11")
+# Taken now, since each test is stripped of the proxy that the index may be behind.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")}
+
+
+def uv(*arguments, cwd):
+    ran = subprocess.run(["uv", *map(str, arguments)], cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """The checkout as it is now, committed in a repository of its own."""
+    folder = tmp_path / "clone"
+    for name in git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git(folder, "init")
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "Codeplot")
+    return folder
+
+
+@pytest.fixture(params=["wheel", "git"])
+def codeplot(request, clone, tmp_path):
+    source, environment = f"git+file://{clone}", tmp_path / "environment"
+    if request.param == "wheel":
+        uv("build", "--python", PYTHON, "--out-dir", tmp_path / "dist", cwd=clone)
+        (source,) = (tmp_path / "dist").glob("*.whl")
+    uv("venv", "--python", PYTHON, environment, cwd=tmp_path)
+    uv("pip", "install", "--python", environment, "--constraints", ROOT / "constraints.txt", source, cwd=tmp_path)
+    shutil.rmtree(clone)
+    return str(environment / "bin" / "codeplot")
+
+
+async def test_an_installed_codeplot_interviews_to_an_adr(codeplot, serve, model, ana, ben):
+    manifest = subprocess.run([codeplot, "manifest"], cwd="/", capture_output=True, text=True, check=True)
+    assert "/codeplot" in manifest.stdout
+    model.script(question(), adr())
+    server = await serve(command=[codeplot, "serve"])
+    thread = await ana.start("dev add a cache")
+    await ben.click(await thread.wait_for("Which reads should get faster first?"), "1 ")
+    document = await thread.file("0001-cache-product-pages-in-redis.md")
+    assert any("Product pages" in row and "Ben" in row for row in document.text.splitlines())
+
+    await server.stop()
+    assert server.process.returncode == 0
+    terminal = subprocess.run(
+        [codeplot, "pm"],
+        cwd=server.folder,
+        env=server.env | {"PATH": os.environ["PATH"]},
+        input="",
+        capture_output=True,
+        text=True,
+    )
+    assert terminal.returncode == 0 and "--resume" in terminal.stdout, terminal.stderr
