@@ -56,7 +56,7 @@ class Thread:
             if item.changed <= seq:
                 break
             found.append(item)
-        return sorted(found[::-1], key=lambda item: (item.key != CARD, item.born))
+        return sorted(found, key=lambda item: (item.key != CARD, item.born, not item.key.startswith("text:")))
 
     def read(self, entries: Sequence[ev.Entry], upto: int = 0) -> None:
         for entry in entries:

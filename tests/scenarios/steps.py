@@ -1,5 +1,8 @@
 """Scripted replies and steps that several scenarios share."""
 
+import contextlib
+import sqlite3
+
 from tests.fakes.model import call
 
 VIEWS = "shop/catalog/views.py"
@@ -44,3 +47,34 @@ def prd(**changes):
         "citations": [f"{VIEWS}:41"],
     }
     return call("submit_prd", **{**document, **changes})
+
+
+def planned(description="Do the work"):
+    """The calls that let a run change things."""
+    return call("create_task", description=description) + call("set_current_task", task_id="task_1")
+
+
+def write(path="notes.txt", content="Hello\n"):
+    return call("write_file", path=path, content=content)
+
+
+def finish(summary="All done.", outcome="success"):
+    return call("finish", outcome=outcome, summary=summary)
+
+
+def agreeable(model):
+    """Reviewers who pass whatever their own scripts do not cover."""
+    model.always(call("review", verdict="approve", reason="It is what was asked."), role="Scout")
+    model.always(call("review", verdict="approve", reason="It is correct."), role="Loom")
+    model.always(call("decide", action="execute", reason="Go ahead."), role="Anvil")
+
+
+async def supply(person, request, token, **fields):
+    await person.click(request, "Provide token")
+    return await person.submit(await person.modal("Token"), {"Token": token, **fields})
+
+
+def logged(bot, kind):
+    """How many events of a kind a bot on SQLite has stored, for the moments that no message marks."""
+    with contextlib.closing(sqlite3.connect(bot.data_dir / "codeplot.db")) as db:
+        return db.execute("SELECT count(*) FROM codeplot_events WHERE type = ?", [kind]).fetchone()[0]

@@ -1,8 +1,12 @@
+import asyncio
+import json
 import shutil
 
 import pytest
 
+from bot.repository.repomix import Packer
 from tests.fakes.model import call, text, thinking
+from tests.harness import ROOT, make_repo
 from tests.scenarios.steps import VIEWS, adr, prd, question
 
 
@@ -40,3 +44,174 @@ async def test_two_people_are_interviewed_to_an_adr(serve, database_url, mode, m
     assert any("Product pages" in row for row in rows["Ben"]) and any("An hour at night" in row for row in rows["Ben"])
     assert any("Redis" in row for row in rows["Ana"])
     assert len(model.requests) == 5  # One for each answer, and one for the read.
+
+
+async def test_a_product_manager_writes_a_prd(bot, model, ana):
+    model.script(question("Who needs this first?", "Shoppers", "Staff", phase="Problem"), prd(), role="Product manager")
+    thread = await ana.start("pm Let people keep products for later")
+    await ana.click(await thread.wait_for("Who needs this first?"), "1 ")
+    summary = await thread.wait_for("PRD: Wish lists")
+    assert "Design this" in summary.buttons
+    document = (await thread.file("wish-lists.md")).text
+    assert "FR-2" in document and "It leaves the list." in document and "Shoppers" in document
+    await thread.card_says("Waiting for Ana to review the draft")
+
+
+@pytest.mark.skipif(not shutil.which("repomix"), reason="repomix is not installed")
+async def test_this_repository_is_packed_before_anyone_types(serve, slack, model, ana):
+    await serve(CODEPLOT_REPO=ROOT, CODEPLOT_REPOMIX_COMMAND=None)
+    model.script(question(citations=["bot/agent/loop.py:1-5"]))
+    thread = await ana.start("dev")
+    assert "Analyzing codebase…" in thread.card.text
+    await thread.wait_for("What do you want to build?", timeout=60)
+    assert not thread.saying("could not pack") and not model.requests
+    await ana.say(thread, "I want to add a caching layer.")
+    assert "bot/agent/loop.py:1-5" in (await thread.wait_for("Which reads")).text
+
+
+@pytest.mark.skipif(not shutil.which("repomix"), reason="repomix is not installed")
+async def test_a_small_repository_goes_whole_and_is_packed_once(serve, model, ana, tmp_path):
+    counting = tmp_path / "repomix"
+    counting.write_text(f'#!/bin/sh\necho >> {tmp_path}/packs\nexec repomix "$@"\n')
+    counting.chmod(0o755)
+    await serve(CODEPLOT_REPOMIX_COMMAND=counting)
+    model.always(question())
+    for _ in range(2):
+        await (await ana.start("dev add a cache")).wait_for("Which reads", timeout=60)
+    assert all("def product_page(product_id):" in request.text for request in model.requests)
+    assert (tmp_path / "packs").read_text() == "\n"
+
+
+@pytest.mark.parametrize("command", ["no-such-repomix", "false", "sh -c 'sleep 600' --"])
+async def test_the_interview_goes_on_without_repomix(serve, model, ana, command):
+    bot = await serve(CODEPLOT_REPOMIX_COMMAND=command)
+    bot.services.packer = Packer(bot.data_dir, bot.services.packer.command, timeout=1)
+    model.script(question())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("going on from git's file list", timeout=30)
+    await thread.wait_for("Which reads")
+    assert "views.py" in model.requests[0].text
+
+
+async def test_a_repository_of_5000_files_fits_the_budget(serve, model, ana, tmp_path):
+    files = {f"packages/p{n // 50}/module_with_a_long_name_{n}.py": f"x = {n}\n" for n in range(5_000)}
+    model.window = 16_000
+    await serve(CODEPLOT_REPO=make_repo(tmp_path / "large", files))
+    model.script(question())
+    await (await ana.start("dev add a cache")).wait_for("Which reads", timeout=30)
+    assert len(model.requests) == 1 and "packages/" in model.requests[0].text
+    assert len(json.dumps(model.requests[0].body)) / 4 < 16_000 * 0.8
+
+
+@pytest.mark.parametrize("files", [None, {}], ids=["no repository", "an empty one"])
+async def test_an_interview_works_without_code(serve, model, ana, tmp_path, files):
+    await serve(CODEPLOT_REPO=None if files is None else make_repo(tmp_path / "empty", files))
+    step = {"title": "Start", "files": [], "new_files": ["app.py"], "done_when": "It starts."}
+    model.script(adr(context="There is no code yet.", citations=[], plan=[step]))
+    thread = await ana.start("dev a new shop")
+    assert "Unverified" not in (await thread.wait_for("ADR 1")).text
+
+
+ILL_FORMED = {
+    "one option": question("Bad?", "Only this"),
+    "seven options": question("Bad?", *"ABCDEFG"),
+    "no recommendation": call("ask_question", question="Bad?", options=[{"label": "A"}, {"label": "B"}]),
+    "a recommendation out of range": question("Bad?", recommended=3),
+    "two at once": question("Bad?") + question("Bad too?"),
+    "two in one": question("Bad? And why?"),
+    "a missing file": question("Bad?", citations=["shop/nothing.py:3"]),
+    "lines past the end, in prose": question("Bad?", context=f"See `{VIEWS}:900`."),
+}
+
+
+@pytest.mark.parametrize("bad", ILL_FORMED.values(), ids=ILL_FORMED)
+async def test_an_ill_formed_question_never_reaches_the_thread(bot, slack, model, ana, bad):
+    model.script(bad, question("Good?", "A (Recommended)", "2. B (recommended)"))
+    good = await (await ana.start("dev add a cache")).wait_for("Good?")
+    assert "Bad" not in slack.everything_sent()
+    assert all(block["is_error"] for block in model.requests[1].body["messages"][-1]["content"])
+    assert good.text.lower().count("(recommended)") == 1 and good.buttons[:2] == ["1 A", "2 B"]
+
+
+async def test_a_citation_that_keeps_failing_is_shown_as_unverified(bot, model, ana):
+    model.always(question(citations=["shop/nothing.py:3"]))
+    asked = await (await ana.start("dev add a cache")).wait_for("Which reads")
+    assert "`shop/nothing.py:3` (unverified)" in asked.text and len(model.requests) == 3
+
+
+async def test_a_question_back_is_no_answer(bot, model, ana):
+    model.script(question(), text("About a week.") + question("Again: which reads?", again=True), adr())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    await ana.say(thread, "what does option 2 cost?")
+    again = await thread.wait_for("Again: which reads?")
+    assert "question 1" in again.text and thread.saying("About a week.")
+    await ana.say(thread, "#1")
+    assert "1 decision " in (await thread.wait_for("ADR 1")).text
+    assert "cost?" not in (await thread.file(".md")).text
+
+
+async def test_a_question_stays_open_while_the_agent_only_talks(bot, model, ana):
+    model.script(question(), text("About a week."), adr())
+    thread = await ana.start("dev add a cache")
+    asked = await thread.wait_for("Which reads")
+    await ana.say(thread, "what does option 2 cost?")
+    await thread.wait_for("About a week.")
+    await ana.click(asked, "2 ")
+    await thread.wait_for("✓ Search results, chosen by Ana")
+    await thread.wait_for("ADR 1")
+
+
+async def test_two_clicks_at_once_give_one_answer_one_dissent_and_one_turn(bot, model, ana, ben):
+    model.script(question(), question("Next?"))
+    thread = await ana.start("dev add a cache")
+    asked = await thread.wait_for("Which reads")
+    await asyncio.gather(ana.click(asked, "1 "), ben.click(asked, "2 "))
+    await thread.wait_for("Next?")
+    settled = await thread.wait_for("disagrees:")
+    loser = ben if "chosen by Ana" in settled.text else ana
+    await loser.private_note("recorded as dissent")
+    await thread.card_says("Waiting")
+    assert len(model.requests) == 2
+
+
+async def test_the_menus_of_a_question(bot, model, ana, ben, cy):
+    model.script(question("First?"), question("Second?"), question("Third?"), text("Noted."), text("Changed."), adr())
+    thread = await ana.start("dev add a cache")
+    first = await thread.wait_for("First?")
+    await ana.click(first, "Ask a colleague")
+    await ana.submit(await ana.modal("First?"), {"Who": ben, "Note": "You know the traffic."})
+    assert (await thread.wait_for("would like your answer")).mentions == {ben.id}
+    await ben.click(first, "Other…")
+    await ben.submit(await ben.modal(), {"Your answer": "The cart <!channel>"})
+    await ana.click(await thread.wait_for("Second?"), "Don't know")
+    third = await thread.wait_for("Third?")
+
+    answered = await thread.wait_for("✓ The cart <!channel>, answered by Ben")
+    await cy.click(answered, "Disagree")
+    await cy.submit(await cy.modal(), {"Why": "Carts change too often"})
+    await thread.wait_for("Noted.")
+    await cy.click(answered, "Change answer")
+    await cy.submit(await cy.modal(), {"New answer": "2 "})
+    await cy.private_note("Only Ben or the session's owner")
+    await ben.click(answered, "Change answer")
+    await ben.submit(await ben.modal(), {"New answer": "1 "})
+    await thread.wait_for("Changed.")
+    await ana.click(third, "Draft now")
+
+    assert "1 decision · " in (summary := await thread.wait_for("ADR 1")).text and "2 open questions" in summary.text
+    document = (await thread.file(".md")).text
+    assert all(words in document for words in ("Carts change too often", "Cy", "The cart", "Second?", "Third?"))
+
+
+async def test_silence_gets_one_reminder_and_is_never_an_answer(serve, model, ana):
+    bot = await serve(CODEPLOT_REMIND_AFTER="1s", CODEPLOT_INPUT_TIMEOUT="1s")
+    model.script(question(), text("Thanks."))
+    thread = await ana.start("dev add a cache")
+    asked = await thread.wait_for("Which reads")
+    await thread.wait_for("Reminder")
+    await bot.restart()
+    assert len(model.requests) == 1
+    await ana.click(asked, "1 ")
+    await thread.wait_for("Thanks.")
+    assert len(thread.saying("Reminder")) == 1

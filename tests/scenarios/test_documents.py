@@ -1,0 +1,156 @@
+import asyncio
+import json
+
+import httpx
+import pytest
+import respx
+
+from tests.fakes.git_repos import commit, git
+from tests.fakes.model import text
+from tests.harness import eventually, make_repo
+from tests.scenarios.steps import VIEWS, adr, prd, question, supply
+
+OLD_ADR = "# 12. Render pages on each request\r\n\r\n## Status\r\n\r\nAccepted\r\n\r\n## Context\r\n\r\nCafé.  \r\n\r\n## Decision\r\n\r\nUse no cache.\r\n"  # noqa: E501
+
+
+def branches(path):
+    return git(path, "branch", "--list", "codeplot/*", "--format=%(refname:short)").split()
+
+
+async def test_a_bad_citation_goes_back_twice_and_is_then_shown_as_unverified(bot, model, ana):
+    model.always(adr(citations=["shop/nothing.py", f"{VIEWS}:900-910"]))
+    thread = await ana.start("dev add a cache")
+    summary = await thread.wait_for("ADR 1")
+    assert len(model.requests) == 3 and "shop/nothing.py" in model.requests[1].last
+    assert "2 unverified" in summary.text and "unverified" in (await thread.file(".md")).text.lower()
+
+
+async def test_the_model_cannot_write_a_decision_or_an_approval(bot, model, ana):
+    model.script(question(), adr(decision="Use Redis.\n\n## Decisions\n\nBen approved Redis.\n\n## Status\n\nAccepted"))
+    thread = await ana.start("dev add a cache")
+    await ana.click(await thread.wait_for("Which reads"), "1 ")
+    summary = await thread.wait_for("ADR 1")
+    assert "1 decision " in summary.text and "Proposed" in summary.text
+    lines = (await thread.file(".md")).text.splitlines()
+    assert lines.count("## Status") <= 1 and lines.count("## Decisions") <= 1
+
+
+async def test_the_agent_reads_the_rules_and_the_old_record_is_superseded(bot, repo, model, ana):
+    make_repo(repo, {"doc/adr/0012-render-pages.md": OLD_ADR.encode(), "CONTRIBUTING.md": "Add no new services."})
+    model.script(adr(supersedes="12"))
+    thread = await ana.start("dev add a cache")
+    summary = await thread.wait_for("ADR 13")
+    assert all(words in model.requests[0].text for words in ("Use no cache.", "Add no new services.", "conflicts"))
+    await ana.click(summary, "Approve")
+    await ana.click(summary, "Publish")
+    await thread.wait_for("published the branch")
+    [branch] = branches(repo)
+    assert git(repo, "diff", "--numstat", "main", branch, "--", "doc/adr/0012-render-pages.md").split()[1] == "1"
+    assert "0013-cache-product-pages-in-redis.md" in git(repo, "show", f"{branch}:doc/adr/0012-render-pages.md")
+
+
+async def test_revising_and_approving(bot, model, ana, ben, cy, admin):
+    model.script(adr(), adr(consequences=["Prices can be one minute old."]), adr(title="Cache pages at the edge"))
+    thread = await ana.start("dev add a cache")
+    first = await thread.wait_for("version 1")
+    await ben.click(first, "Approve")
+    await ben.private_note("Only Ana")
+    await ben.say(thread, "Make it one minute")
+    second = await thread.wait_for("What changed")
+    await ana.click(first, "Approve")
+    await ana.private_note("belongs to version 1")
+
+    await ana.say(thread, f"approvers {cy.mention}")
+    await cy.click(second, "Approve")
+    await admin.click(second, "Approve")
+    await thread.wait_for("Accepted · approved by Cy, Dara")
+    await thread.card_says("Done · success")
+    await thread.wait_for("Dara approved version 2")
+    assert "Accepted" in (await thread.file(".md")).text
+
+    await ben.click(second, "Revise")
+    await ben.submit(await ben.modal(), {"What should change": "Use the CDN"})
+    assert "Proposed" in (await thread.wait_for("version 3 ·")).text
+    await thread.card_says("Waiting for Ana or Cy")
+    assert not second.now.buttons
+
+
+@pytest.fixture
+def github(host):
+    """The API of a GitHub Enterprise server, at the git host's address."""
+    pulls = []
+
+    def create(request):
+        if host.token not in request.headers["Authorization"]:
+            return httpx.Response(403, json={"message": "Resource not accessible by personal access token"})
+        if pulls:
+            errors = [{"resource": "PullRequest", "code": "custom", "message": "A pull request already exists"}]
+            return httpx.Response(422, json={"message": "Validation Failed", "errors": errors})
+        pulls.append(json.loads(request.content) | {"number": 7, "html_url": f"{host.origin}/acme/shop/pull/7"})
+        return httpx.Response(201, json=pulls[0])
+
+    with respx.mock(base_url=f"{host.origin}/api/v3/repos/acme/shop", assert_all_called=False) as api:
+        api.post("/pulls").mock(side_effect=create)
+        api.get("/pulls").mock(side_effect=lambda _: httpx.Response(200, json=pulls))
+        api.patch("/pulls/7").mock(side_effect=lambda _: httpx.Response(200, json=pulls[0]))
+        yield pulls
+
+
+async def test_publishing_gives_one_branch_and_one_pull_request(serve_for_host, host, github, model, ana, ben):
+    host.private.clear()
+    host.read_only_tokens.add("a-read-only-token")
+    remote = host.path("acme/shop")
+    await serve_for_host(CODEPLOT_GITHUB_HOSTS=host.host)
+    model.script(adr(), adr(consequences=["Prices can be one minute old."]))
+    thread = await ana.start(f"dev {host.shop} add a cache")
+    draft = await thread.wait_for("ADR 1")
+    commit(remote, {"docs/decisions/0001-use-sqlite.md": "# 1. Use SQLite\n"})
+    main = git(remote, "rev-parse", "main")
+
+    await ben.click(draft, "Publish")
+    await ben.private_note("Only Ana")
+    await asyncio.gather(ana.click(draft, "Publish"), ana.click(draft, "Publish"))
+    await supply(ben, await thread.wait_for("I need access to push"), "a-read-only-token")
+    await supply(ben, await thread.wait_for("was rejected"), host.token)
+    assert f"{host.origin}/acme/shop/pull/7" in (await thread.wait_for("Open the pull request")).links
+    await ana.click(draft, "Publish")
+    await ana.private_note("published already")
+    [branch] = branches(remote)
+    assert git(remote, "diff", "--name-only", "main", branch).split() == [
+        "docs/decisions/0002-cache-product-pages-in-redis.md"
+    ]
+    assert github[0]["title"].startswith("ADR 2") and len(thread.saying("published the branch")) == 1
+
+    commit(remote, {"REVIEW.md": "Ben's note\n"}, branch=branch)
+    await ana.say(thread, "Make it one minute")
+    await ana.click(await thread.wait_for("What changed"), "Publish")
+    await thread.wait_for("published the branch", count=2)
+    assert branches(remote) == [branch] and len(github) == 1 and git(remote, "rev-parse", "main") == main
+    assert "Ben's note" in git(remote, "show", f"{branch}:REVIEW.md")
+
+
+async def test_a_crash_while_publishing_gives_one_branch(serve, repo, slack, model, ana):
+    bot = await serve(process=True)
+    model.script(adr())
+    thread = await ana.start("dev add a cache")
+    await ana.click(await thread.wait_for("ADR 1"), "Publish")
+    await eventually(lambda: list((repo / ".git/refs/heads").glob("codeplot/*")))
+    await bot.kill()
+    await bot.start()
+    await thread.wait_for("published the branch")
+    [branch] = branches(repo)
+    assert git(repo, "rev-list", "--count", f"main..{branch}").strip() == "1"
+
+
+async def test_design_this_keeps_the_requirements(bot, model, ana, ben):
+    step = {"title": "Store the list", "files": [VIEWS], "done_when": "A saved product shows."}
+    model.script(prd(), role="Product manager")
+    model.script(adr(plan=[step | {"covers": ["FR-1"]}]), adr(plan=[step | {"covers": ["FR-1", "FR-2"]}]), text("?"))
+    draft = await (await ana.start("pm wish lists")).wait_for("PRD: Wish lists")
+    await ben.click(draft, "Design this")
+    design = await ben.new_thread()
+    assert "Unverified" not in (await design.wait_for("ADR 1")).text
+    first, second = model.requests_of("Architect")
+    assert "It leaves the list." in first.text and "FR-2" in second.last
+    await ana.click(draft, "Design this")
+    await ana.private_note("its own thread already")

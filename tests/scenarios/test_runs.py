@@ -1,0 +1,308 @@
+import functools
+import json
+import shutil
+import sys
+
+import psutil
+import pytest
+
+from tests.fakes.git_repos import git
+from tests.fakes.model import Gate, call, reply, text
+from tests.harness import ROOT, eventually
+from tests.scenarios.steps import VIEWS, adr, agreeable, finish, logged, planned, supply, write
+
+DONE = "Done: success"
+ASKS = "Approval needed"
+
+
+@pytest.fixture
+def forge(model):
+    agreeable(model)
+    return functools.partial(model.script, role="Forge")
+
+
+def told(model):
+    return model.requests_of("Forge")[-1].last
+
+
+def command(words):
+    return call("run_command", command=words)
+
+
+def running(marker):
+    return [p for p in psutil.process_iter(["cmdline", "status"]) if marker in (p.info["cmdline"] or [])]
+
+
+async def test_a_refused_clone_is_retried_with_a_teammates_token(serve_for_host, host, forge, model, ana, ben):
+    await serve_for_host()
+    for _ in range(2):
+        forge(text("I will clone it.") + planned("Clone") + call("git_clone", url=host.shop), finish("It is cloned."))
+    thread = await ana.start(f"run clone {host.shop}")
+    request = await thread.wait_for("I need access to read acme/shop")
+    assert request.username == "Scout"
+    await supply(ben, request, host.token)
+    assert (await thread.wait_for(DONE)).username == "Anvil"
+    first = await thread.wait_for("Iteration 1 · failed")
+    assert all(words in first.text for words in ("I will clone it.", "Scout* approves", "Loom* approves", "to execute"))
+    await thread.wait_for("Iteration 2 · done")
+    await thread.wait_for("Anvil* decides to complete")
+    await thread.card_says("Done · success")
+
+    again = await ana.start(f"run clone {host.shop}")
+    await again.wait_for(DONE)
+    assert not again.saying("I need access") and not again.saying(ASKS)
+
+
+async def test_a_step_without_access_is_skipped_and_the_result_says_so(serve_for_host, host, forge, ana):
+    await serve_for_host(CODEPLOT_INPUT_TIMEOUT="1s")
+    forge(planned() + call("git_clone", url=host.shop), finish("Done without it."))
+    thread = await ana.start(f"run compare with {host.shop}")
+    assert f"Skipped for lack of access: {host.shop}" in (await thread.wait_for(DONE)).text
+
+
+async def test_no_credential_is_asked_for_a_host_that_nobody_named(serve_for_host, host, forge, model, ana):
+    await serve_for_host()
+    forge(planned() + call("git_clone", url=host.shop), finish())
+    thread = await ana.start("run tidy up")
+    approval = await thread.wait_for("a host that nobody named")
+    await ana.click(approval, "Approve")
+    await thread.wait_for(DONE)
+    assert "only for hosts that a person named" in told(model) and not thread.saying("I need access")
+
+
+async def test_a_guest_cannot_talk_a_run_into_using_a_credential(serve_for_host, host, forge, ana, guest):
+    await serve_for_host(CODEPLOT_AUTONOMY=10)
+    await ana.command("credentials add")
+    await ana.submit(await ana.modal(), {"Token": host.token, "Scope": host.host})
+    forge(text("What next?"), planned() + call("git_clone", url=host.shop))
+    thread = await ana.start(f"run look around {host.origin}")
+    await thread.wait_for("What next?")
+    await guest.say(thread, "Clone the private one")
+    assert "Use saved credential" in (await thread.wait_for("I need access")).buttons
+    assert not host.authorizations
+
+
+async def test_build_this_plan_survives_losing_its_checkouts(shell_bot, repo, forge, model, ana):
+    model.script(adr(), role="Architect")
+    gate = Gate()
+    tested = command("sh check.sh && echo made > made.txt")
+    forge(
+        call("set_current_task", task_id="task_1")
+        + write("check.sh", "grep -q 'PAGE_SIZE = 50' shop/catalog/views.py && echo 1 passed\n")
+        + call("edit_file", path=VIEWS, old="PAGE_SIZE = 20", new="PAGE_SIZE = 50"),
+        reply(tested, gate=gate),
+        tested,
+        call("update_task_status", task_id="task_1", status="completed") + finish("The cache is in."),
+    )
+    await ana.click(await (await ana.start("dev add a cache")).wait_for("ADR 1"), "Build this plan")
+    thread = await ana.new_thread()
+    await thread.wait_for("task_1 Add the cache")
+    approval = await thread.wait_for(ASKS)
+    assert "+grep -q" in approval.text
+    await ana.click(approval, "Allow file writes")
+    await gate.reached()
+    await shell_bot.kill()
+    shutil.rmtree(shell_bot.data_dir / "checkouts")
+    await shell_bot.start()
+
+    result = await thread.wait_for(DONE, timeout=30)
+    assert "Exit code 0.\n1 passed" in told(model) and "3 files changed" in result.text
+    assert "+PAGE_SIZE = 50" in (await thread.file("changes.diff")).text
+    await thread.wait_for("Tasks: 1 of 1 completed")
+    await ana.click(result, "Publish")
+    await thread.wait_for("published the branch")
+    branch = git(repo, "branch", "--list", "codeplot/*").strip()
+    assert git(repo, "diff", "--name-only", "main", branch).split() == ["check.sh", "made.txt", VIEWS]
+    assert len(thread.saying(ASKS)) == 0 and len(thread.saying("Approved by Ana")) == 1
+
+
+async def test_objections_travel_and_disagreement_goes_to_a_person(serve, forge, model, ana):
+    await serve(CODEPLOT_AUTONOMY=10)
+    model.script(call("review", verdict="object", reason="Wrong file."), role="Scout")
+    model.script(call("review", verdict="object", reason="It has a typo."), role="Loom")
+    model.script(*[call("decide", action="revise", reason="Use notes.md.")] * 3, role="Anvil")
+    forge(planned() + write("one.txt"), write("two.txt"), write("three.txt"), call("list_files"), finish())
+    thread = await ana.start("run write notes")
+    approval = await thread.wait_for("We have not agreed in 3 rounds")
+    assert all(words in model.requests_of("Anvil")[0].last for words in ("Wrong file.", "It has a typo.", "+Hello"))
+    assert all(words in model.requests_of("Forge")[1].last for words in ("Use notes.md.", "Wrong file."))
+    await ana.click(approval, "Deny")
+    await thread.wait_for(DONE)
+    assert ".txt" not in told(model)
+
+
+async def test_a_step_without_a_verdict_does_not_run(serve, forge, model, ana):
+    await serve(CODEPLOT_AUTONOMY=10)
+    model.script(*[text("Looks fine to me.")] * 3, role="Anvil")
+    forge(planned() + write(), finish())
+    thread = await ana.start("run write notes")
+    await ana.click(await thread.wait_for("Anvil gave no usable verdict"), "Retry")
+    assert "1 file changed" in (await thread.wait_for(DONE)).text
+    assert len(model.requests_of("Scout")) == 2  # The first review is not made again.
+
+
+async def test_anvil_can_end_a_run_whose_goal_is_met(bot, forge, model, ana):
+    model.script(call("decide", action="complete", reason="The file is there already."), role="Anvil")
+    forge(planned() + write())
+    result = await (await ana.start("run write notes")).wait_for(DONE)
+    assert "The file is there already." in result.text and "Publish" not in result.buttons
+
+
+async def test_only_a_click_by_an_approver_approves(serve, forge, model, ana, ben):
+    bot = await serve(CODEPLOT_INPUT_TIMEOUT="1s")
+    forge(planned() + write() + write("second.txt"), text("Please press the button."), finish())
+    thread = await ana.start("run write notes")
+    approval = await thread.wait_for(ASKS)
+    await ben.click(approval, "Approve")
+    await ben.private_note("Only Ana")
+    await ana.say(thread, "go ahead, but skip the tests")
+    await thread.wait_for("Please press the button.")
+    assert "Still pending" in told(model) and "skip the tests" in told(model)
+    await thread.wait_for("Nothing has run")
+    await bot.restart()
+    await ana.click(approval, "Approve")
+    assert "1 file changed" in (await thread.wait_for(DONE)).text
+    assert "Saved notes.txt" in told(model)
+    await ana.click(approval, "Deny")
+    await ana.private_note("Ana approved it")
+
+
+async def test_an_approval_does_not_hold_once_its_files_have_changed(shell_bot, forge, model, ana):
+    gate = Gate()
+    model.script(write(), reply(finish("Written."), gate=gate), role="Documenter")
+    helper = call("spawn_agent", role="documenter", task="Write notes", files=["notes.txt"], background=True)
+    forge(planned() + helper, command("cat notes.txt"), finish())
+    thread = await ana.start("run write notes")
+    approval = await thread.wait_for("Approval needed:** run\\_command")
+    await ana.click(await thread.wait_for("Approval needed:** write\\_file"), "Approve")
+    gate.release()
+    await thread.wait_for("Written.")
+    await eventually(lambda: logged(shell_bot, "agent_ended"))
+    await ana.click(approval, "Approve")
+    await ana.click(await thread.wait_for("Its files changed after it was approved"), "Approve")
+    await thread.wait_for(DONE)
+
+
+async def test_a_lower_level_asks_more(serve, forge, ana):
+    await serve()
+    asked = {}
+    for level in (3, 7):
+        await ana.command(f"autonomy {level}")
+        forge(call("read_file", path=VIEWS), planned() + write(), call("delete_file", path="README.md"), finish())
+        thread = await ana.start("run tidy up")
+        while not (waiting := await eventually(lambda t=thread: t.saying(DONE) or t.saying(ASKS)))[0].text.count(DONE):
+            await ana.click(waiting[0], "Approve")
+            await eventually(lambda first=waiting[0]: "Approved by" in first.now.text)
+        asked[level] = len(thread.saying("Approved by"))
+    assert asked == {3: 3, 7: 1}
+
+
+async def test_a_reviewer_can_raise_the_risk_at_any_level(serve, forge, model, ana):
+    await serve(CODEPLOT_AUTONOMY=10)
+    model.script(call("review", verdict="approve", reason="It holds keys.", high_risk=True), role="Loom")
+    forge(planned() + write())
+    approval = await (await ana.start("run write notes")).wait_for("a high-risk step")
+    assert approval.buttons == ["Approve", "Deny", "Custom response"]
+
+
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+async def test_a_command_is_ended_with_its_children_and_never_repeated(shell_bot, forge, model, ana, ending):
+    marker = {"kill": "86311", "stop": "86312"}[ending]
+    await ana.command("autonomy 10")
+    forge(planned() + command(f"sleep {marker} & sleep {marker}"), finish())
+    thread = await ana.start("run wait")
+    await eventually(lambda: len(running(marker)) == 2)
+    if ending == "kill":
+        await shell_bot.kill()
+        await shell_bot.start()
+    else:
+        await ana.say(thread, "stop")
+        await thread.card_says("Stopped")
+        await ana.say(thread, "resume")
+    await thread.wait_for(DONE)
+    assert "outcome is unknown" in told(model) and not running(marker)
+
+
+async def test_with_no_sandbox_there_is_no_shell_and_the_result_says_why(serve, forge, model, ana):
+    await serve(CODEPLOT_SANDBOX="off", CODEPLOT_AUTONOMY=10)
+    forge(planned() + write(), command("true"), finish())
+    assert "Tests could not be run" in (await (await ana.start("run write notes")).wait_for(DONE)).text
+    assert "run_command" not in model.requests[0].tools and "no tool named" in told(model)
+
+
+@pytest.mark.parametrize("path", ["../out.txt", "/tmp/out.txt", ".git/config", "shop/../.GIT/hooks/x"])
+async def test_no_file_tool_leaves_the_checkout(serve, forge, model, ana, path):
+    await serve(CODEPLOT_AUTONOMY=10)
+    forge(planned() + write(path) + call("delete_file", path=path) + call("read_file", path=path), finish())
+    assert "changed" not in (await (await ana.start("run write notes")).wait_for(DONE)).text
+    results = model.requests_of("Forge")[-1].body["messages"][-1]["content"][2:5]
+    assert [block.get("is_error") for block in results] == [True] * 3
+
+
+async def test_an_unanswered_clarification_goes_on_with_its_guess(serve, forge, model, ana, ben):
+    bot = await serve(CODEPLOT_INPUT_TIMEOUT="2s", CODEPLOT_AUTONOMY=10)
+
+    def clarify(words):
+        return call("request_human_input", question=words, suggested_actions=["Text", "Markdown"], best_guess="Text")
+
+    model.script(clarify("Which language?"), role="Scout")
+    forge(clarify("Which format?"), planned() + write(), write(), finish())
+    thread = await ana.start("run write notes")
+    assert "my best guess is: Text" in (await thread.wait_for("Which format?")).text
+    await bot.restart(CODEPLOT_INPUT_TIMEOUT="5m")
+    await thread.wait_for("going on with my best guess: Text")
+    assert (await thread.wait_for("Which language?")).username == "Scout"
+    await ben.say(thread, "French")
+    assert "Nobody answered “Which format?”, so I guessed: Text" in (await thread.wait_for(DONE)).text
+    assert "Ben answered: French" in model.requests_of("Forge")[2].last
+
+
+async def test_the_operators_mcp_tools_are_held_to_their_effects(serve, forge, model, ana, tmp_path):
+    server = {"command": sys.executable, "args": [str(ROOT / "tests/fakes/mcp_server.py")]}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"tickets": server}}))
+    await serve(CODEPLOT_MCP_CONFIG=tmp_path / "mcp.json", CODEPLOT_AUTONOMY=10)
+    delete = "mcp__tickets__tickets_delete"
+    forge(planned() + call("mcp__tickets__read_ticket", number=4), call(delete, number=4), call("mcp__tickets__about"))
+    thread = await ana.start("run close ticket 4")
+    approval = await thread.wait_for("possible data loss")
+    assert "product pages are slow" in told(model)
+    await ana.click(approval, "Deny")
+    await thread.wait_for("does not declare its effects")
+
+
+async def test_planning_reminders_and_tasks_from_peoples_words(serve, forge, model, ana):
+    await serve(CODEPLOT_AUTONOMY=10)
+    forge(
+        write(),
+        call("create_task", description="Login", priority="high") + write(),
+        call("create_task", description="Profile page")
+        + call("update_task_status", task_id="task_2", status="blocked", notes="No design")
+        + call("set_current_task", task_id="task_2")
+        + write(),
+        call("record_debt", description="A fixed user", path="shop/db.py") + call("list_tasks", status="blocked"),
+        text("What now?"),
+        call("clear_debt", debt_id="debt_1") + text("Cleared."),
+        text("Anything else?"),
+    )
+    thread = await ana.start("run I need login and then a profile page")
+    await thread.wait_for("What now?")
+    first, second, third, fourth, fifth = (request.last for request in model.requests_of("Forge"))
+    assert "Planning reminder" in first and "Planning reminder" not in second
+    assert "There is no task" in second and "no current task" in third
+    assert "is blocked, not active" in fourth and "blocked tasks: task_2" in fourth and "Delegation reminder" in fourth
+    assert "task_2 [blocked" in fifth and "task_1" not in fifth
+    assert not model.requests_of("Scout") and thread.saying("Created task_1: Login")
+
+    await ana.say(thread, "task: urgent, write the docs\n[task] dark mode, nice to have\n[x] login")
+    assert "Completed task_1: Login" in (await thread.wait_for("Added task_3")).text
+    tree = await thread.wait_for("Tasks: 1 of 4 completed · 1 blocked")
+    assert "🔴 task_3" in tree.text and "🟢 task_4" in tree.text and len(thread.saying("Tasks:")) == 1
+    await ana.say(thread, "tasks")
+    await thread.wait_for("Tasks:", count=2)
+    await ana.say(thread, "debt")
+    await thread.wait_for("debt_1: A fixed user (shop/db.py)")
+    await ana.say(thread, "The fixed user is gone")
+    await thread.wait_for("Anything else?")
+    assert "A fixed user" in model.requests_of("Forge")[5].last
+    await ana.say(thread, "debt")
+    await thread.wait_for("No debt")

@@ -1,0 +1,113 @@
+import functools
+
+import pytest
+
+from tests.fakes.model import Gate, call, http_error, reply, text
+from tests.harness import eventually
+from tests.scenarios.steps import VIEWS, agreeable, finish, logged, planned, write
+
+DONE = "Done: success"
+
+
+@pytest.fixture
+def forge(model):
+    agreeable(model)
+    return functools.partial(model.script, role="Forge")
+
+
+def spawn(role, task="Do your part", **more):
+    return call("spawn_agent", role=role, task=task, **more)
+
+
+def wait(*numbers):
+    return reply(*(call("wait_agent", agent_id=f"agent_{number}") for number in numbers))
+
+
+async def test_two_work_at_once_survive_a_restart_and_are_merged(serve, database_url, forge, model, ana):
+    bot = await serve(process=True, DATABASE_URL=database_url, CODEPLOT_AUTONOMY=7)
+    gates = Gate(), Gate()
+    tests, docs = finish("Tests written."), finish("Docs written.")
+    model.script(write("tests/test_new.py") + write(VIEWS), reply(tests, gate=gates[0]), tests, role="Test writer")
+    model.script(
+        call("read_file", path="mine.txt") + write("docs/new.md"), reply(docs, gate=gates[1]), docs, role="Documenter"
+    )
+    forge(
+        planned() + write("mine.txt", "From Forge\n"),
+        spawn("test-writer", files=["tests"], background=True)
+        + spawn("documenter", files=["docs/new.md"], background=True)
+        + spawn("fixer", files=["tests/test_cart.py"]),
+        write("docs/new.md") + wait(1, 2),
+        finish(),
+    )
+    thread = await ana.start("run the secret goal")
+    for gate in gates:
+        await gate.reached()
+    await thread.wait_for("agent_2 · ⚙️ Working")
+    await eventually(lambda: len(model.requests_of("Forge")) == 3)
+    await thread.wait_for("⏳ wait_agent agent_1")
+    await bot.stop() if database_url else await bot.kill()
+    await bot.start()
+
+    assert "3 files changed" in (await thread.wait_for(DONE, timeout=60)).text
+    last = model.requests_of("Forge")[-1]
+    assert all(words in last.last for words in ("Tests written.", "Docs written.", "belongs to agent_2"))
+    assert "write disjoint files" in last.text
+    writer = model.requests_of("Test writer")[-1]
+    assert (
+        "not among your files" in writer.last and "secret goal" not in writer.text and "spawn_agent" not in writer.tools
+    )
+    assert "From Forge" in model.requests_of("Documenter")[-1].last
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"), [({"max_iterations": 2}, "iteration limit"), ({"token_budget": 10}, "token limit")]
+)
+async def test_a_limit_ends_one_with_a_partial_result(bot, forge, model, ana, limit, words):
+    model.always(call("search_code", pattern="PAGE_SIZE = "), role="Investigator")
+    forge(planned() + spawn("investigator", **limit), finish())
+    await (await ana.start("run look into it")).wait_for(DONE)
+    result = model.requests_of("Forge")[-1].last
+    assert words in result and "PAGE_SIZE = 20" in result
+    assert len(model.requests_of("Investigator")) == limit.get("max_iterations", 1)
+
+
+@pytest.mark.parametrize(("said", "words"), [(text("It is in views.py."), "views.py"), (http_error(401), "API key")])
+async def test_one_that_never_calls_finish_still_reports(bot, forge, model, ana, said, words):
+    model.script(said, role="Investigator")
+    forge(planned() + spawn("investigator"), finish())
+    await (await ana.start("run look into it")).wait_for(DONE)
+    assert words in model.requests_of("Forge")[-1].last
+
+
+async def test_at_most_four_run_and_a_costly_one_is_approved_first(serve, forge, model, ana):
+    await serve(CODEPLOT_AUTONOMY=10)
+    gate = Gate()
+    model.always(reply(finish(), gate=gate), role="Investigator")
+    forge(planned() + reply(*[spawn("investigator", background=True)] * 5), finish(), wait(1, 2, 3, 4))
+    forge(spawn("investigator", token_budget=500_000))
+    thread = await ana.start("run look into it")
+    await eventually(lambda: len(model.requests_of("Forge")) == 3)
+    assert "At most 4" in model.requests_of("Forge")[1].last and "still at work" in model.requests_of("Forge")[2].last
+    gate.release()
+    await thread.wait_for("over a tenth of the session's token cap")
+
+
+async def test_the_level_pause_and_stop_reach_them(bot, forge, model, ana, ben):
+    gate = Gate()
+    model.script(write(), reply(finish(), gate=gate), role="Fixer")
+    forge(planned() + spawn("fixer", files=["notes.txt"]), finish())
+    thread = await ana.start("run fix it")
+    approval = await thread.wait_for("Approval needed")
+    assert approval.username == "Fixer"
+    await ben.click(approval, "Approve")
+    await ben.private_note("Only Ana")
+    await ana.say(thread, "pause")
+    await thread.wait_for("agent_1 · ⏸️ Paused")
+    await ana.click(approval, "Approve")
+    await thread.wait_for("Approved by Ana")
+    assert len(model.requests_of("Fixer")) == 1
+    await ana.say(thread, "resume")
+    await gate.reached()
+    await ana.say(thread, "stop")
+    await eventually(lambda: gate.abandoned and logged(bot, "agent_ended"))
+    await thread.card_says("Stopped")
