@@ -50,7 +50,7 @@ def reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = False
     effects: set[str] = {effect for effect in call.effects or () if effect != "note"}
     if writes_allowed and effects == {"write"}:
         return reasons
-    kinds = (effects - {"write"} if writes_allowed else effects) | ({"unnamed_host"} if call.unnamed_host else set())
+    kinds = effects | ({"unnamed_host"} if call.unnamed_host else set())
     if effects:
         kinds |= {"iteration"} if effects == {"finish"} else {"tool"}
     return reasons + [WORDS[kind] for kind in reversed(ASKS_AT) if kind in kinds and level <= ASKS_AT[kind]]

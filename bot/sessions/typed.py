@@ -23,7 +23,7 @@ _WITH_ARGUMENT = re.compile(
 _NUMBERS = ("one", "two", "three", "four", "five", "six")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _CHOICE = re.compile(
-    r"(?:the\s+)?(?:(?:option|number|no\.?)\s*)?[#(]?\s*(\w+)\)?(?:\s+(?:one|option))?(?:,?\s+please)?"
+    r"(?:the\s+)?(?:(?:option|number|no\.)\s*)?[#(]?\s*(\w+)\)?(?:\s+(?:one|option))?(?:,?\s+please)?"
 )
 _TASK = re.compile(r"(?:[-•*]\s*)?(task:|\[task\]|\[x\])\s*(\S.*)", re.IGNORECASE)
 # A bare word counts as a host only with a common ending, since `setup.py` and `README.md` are valid domains too.

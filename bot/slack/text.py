@@ -11,7 +11,8 @@ _FENCE = re.compile(r"(?: {0,3}|\s*(?=```))(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _SPAN = re.compile(r"(?<![`\\])(`+)(?!`)[^\n]*?[^`\n]\1(?!`)")
 _BROADCAST = re.compile(r"@(?=(?:channel|here|everyone)\b)")
 _QUOTE = re.compile(r"^(?:\s*>)+")
-_SPECIAL = re.compile(r"<(?=[!@#][\w^]+(?:\|[^<>]*)?>)")
+_LIVE = re.compile(r"<(?=[!@#][\w^]+[|>])|!(?=\[)")
+_CODE = ("fence", "code_block", "code_inline")
 
 
 def decode(text: str) -> str:
@@ -61,7 +62,7 @@ def escaped_pieces(text: str, limit: int) -> Iterator[str]:
 
 def safe_markdown(text: str) -> str:
     """Markdown whose mentions and images are inert. Code is left as it is."""
-    return "\n".join(line if in_code else _safe_line(line) for line, in_code, _ in _lines(text))
+    return _verified("\n".join(line if in_code else _safe_line(line) for line, in_code, _ in _lines(text)))
 
 
 def literal(text: str) -> str:
@@ -94,7 +95,19 @@ def split_markdown(text: str, limit: int = MARKDOWN_LIMIT) -> list[str]:
                 lines.append(line)
             size += len(line) + 1
         opening = still_open[:100]
-    return [piece for piece in [*pieces, "\n".join(lines)] if piece.strip()]
+    return [_verified(piece) for piece in [*pieces, "\n".join(lines)] if piece.strip()]
+
+
+def _verified(markdown: str) -> str:
+    """What was left alone as code is disarmed too, unless a real parser agrees that it is code."""
+    if not _LIVE.search(markdown):
+        return markdown
+    from markdown_it import MarkdownIt
+
+    blocks = MarkdownIt("commonmark").enable("table").parse(markdown.replace("&lt;", "_"))
+    tokens = [token for block in blocks for token in (block.children if block.type == "inline" else [block]) or []]
+    in_code = sum(len(_LIVE.findall(token.content)) for token in tokens if token.type in _CODE)
+    return markdown if in_code == len(_LIVE.findall(markdown)) else _LIVE.sub("\\g<0>\u200b", markdown)
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool, str]]:
@@ -103,7 +116,7 @@ def _lines(text: str) -> Iterator[tuple[str, bool, str]]:
     for line in text.split("\n"):
         fence, in_code = _FENCE.fullmatch(line), bool(opening)
         if fence and not opening:
-            opening, line = line.strip(), _SPECIAL.sub("&lt;", line)
+            opening = line.strip()
         elif fence and fence[1].startswith(_marker(opening)) and not fence[2].strip():
             opening = ""
         yield line, in_code or bool(fence), opening

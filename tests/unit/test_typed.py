@@ -1,0 +1,60 @@
+import pytest
+
+from bot.sessions.typed import is_aside, named_hosts, parse_choice, parse_control
+from storage.values import Option, Request
+
+
+def asked(*labels):
+    options = [Option(label=label) for label in labels]
+    return Request(id="r1", kind="question", agent="Architect", question="Which?", options=options, recommended=2)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["2", "2.", "#2", "2)", "option 2", "Option #2", "two", " TWO! ", "the recommended one", "the second one", "*2*"]
+    + ["search results", "Search results (Recommended)", "2. Search results", "`Search results`", "2 please"],
+)
+def test_a_typed_choice(words):
+    assert parse_choice(words, asked("Product pages", "Search results")) == 2
+
+
+@pytest.mark.parametrize(
+    "words", ["3", "0", "2?", "what does option 2 cost?", "not 2", "1 or 2", "2 but cheaper", "search", "no one", ""]
+)
+def test_anything_more_is_free_text(words):
+    assert parse_choice(words, asked("Product pages", "Search results")) is None
+
+
+def test_labels_that_are_numbers():
+    assert [parse_choice(words, asked("60", "1")) for words in ("1", "60", "2")] == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("words", "control"),
+    [
+        ("STOP", ("stop", "")),
+        ("!pause", ("pause", "")),
+        ("Resume.", ("resume", "")),
+        ("new session", ("new-session", "")),
+        ("`new–session`", ("new-session", "")),
+        ("Autonomy 7", ("autonomy", "7")),
+        ("model claude-haiku-5-5", ("model", "claude-haiku-5-5")),
+        ("approvers <@U1>, <@U2>", ("approvers", "<@U1>, <@U2>")),
+        ("Stop using Redis", None),
+        ("model layer", None),
+        ("status?", None),
+        ("autonomy is too high", None),
+    ],
+)
+def test_a_control_is_a_whole_message(words, control):
+    assert parse_control(words) == control
+
+
+def test_asides():
+    assert all(map(is_aside, ["aside: hm", "Aside : hm", "<@U1> what do you think?"]))
+    assert not any(map(is_aside, ["Aside from caching, we need search", "ask <@U1>"]))
+
+
+def test_a_file_name_names_no_host():
+    words = "see https://Docs.Example.io/a, git@git.acme.internal:a/b.git, pypi.org, README.md and setup.py"
+    assert named_hosts(words) == ["docs.example.io", "git.acme.internal", "pypi.org"]
