@@ -1,8 +1,7 @@
 """The server: its parts, the order in which they start and stop, and its HTTP routes."""
 
-import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 
@@ -13,21 +12,21 @@ from bot.agent.services import Services
 from bot.config import BadSetting, Settings, missing
 from bot.errors import Problem
 from bot.logs import quieten_libraries
-from bot.schedule import Clock, ticking
+from bot.monitoring import Monitor
+from bot.schedule import ticking
 from bot.sessions.dispatch import TaskDispatcher
 from bot.sessions.runner import advance
 from bot.slack.connection import Connection, connected
+from bot.slack.publisher import Publisher
 from bot.wiring import open_services, open_store
-from storage import schema
-from storage.database import Database
+from storage.database import sqlite_file
 from storage.redaction import Redactor
 
 log = logging.getLogger(__name__)
 
 MAX_REQUEST = 1024 * 1024
-STEP_GRACE = 15
-POST_GRACE = 4
-"""Seconds that a stopping server gives to the steps, and then to the posts, that are under way."""
+POST_GRACE = 3
+"""Seconds that a stopping server gives to the posts that are under way, after the steps have had theirs."""
 
 
 @asynccontextmanager
@@ -36,22 +35,25 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
         raise BadSetting("\n".join(f"{name} is not set" for name in absent))
     quieten_libraries()
     async with AsyncExitStack() as stack:
+        stack.enter_context(_only_server(settings))  # First, or it would migrate under a server that is running.
         store = await stack.enter_async_context(open_store(settings, redactor, migrate=True))
-        stack.enter_context(_only_server(store.db))
         services = await stack.enter_async_context(open_services(settings, store))
         connection = await stack.enter_async_context(connected(services))
         publisher = connection.slack.publisher
 
-        publisher.dispatcher = publishers = TaskDispatcher(publisher.publish, settings.max_turns)
-        stack.push_async_callback(publishers.close, POST_GRACE)
-        services.workers = workers = TaskDispatcher(partial(advance, services), settings.max_turns)
-        stack.push_async_callback(workers.close, STEP_GRACE)
+        dispatching = _tasks if store.db.is_sqlite else _jobs
+        takes_work = await stack.enter_async_context(dispatching(services, publisher))
         stack.callback(setattr, services, "closing", True)
 
         await connection.listen()
         stack.push_async_callback(connection.stop_listening)
         clock = await stack.enter_async_context(ticking(services, publisher.sweep, connection.catch_up.run))
-        await stack.enter_async_context(_http(services, connection, clock))
+
+        async def scheduling() -> bool:
+            return clock.healthy and takes_work()
+
+        monitor = Monitor(store.db, connection.slack.name, {"scheduler": scheduling, "slack": connection.healthy})
+        await stack.enter_async_context(_http(settings, connection, monitor))
         if services.no_shell:
             log.warning("Runs have no shell tool: %s", services.no_shell)
         mode = "over HTTP" if connection.over_http else "in Socket Mode"
@@ -59,16 +61,51 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
         yield services
 
 
+@asynccontextmanager
+async def _tasks(services: Services, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
+    settings = services.settings
+    async with AsyncExitStack() as stack:
+        publisher.dispatcher = publishers = TaskDispatcher(publisher.publish, settings.max_turns)
+        stack.push_async_callback(publishers.close, POST_GRACE)
+        services.workers = workers = TaskDispatcher(partial(advance, services), settings.max_turns)
+        stack.push_async_callback(workers.close, settings.shutdown_grace)
+        yield lambda: not services.closing
+
+
+@asynccontextmanager
+async def _jobs(services: Services, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
+    """Two queues, so that sessions that take every slot cannot hold up the posts. Gives whether both take work."""
+    from bot.sessions.jobs import JobDispatcher
+    from storage import jobs
+
+    settings = services.settings
+    async with AsyncExitStack() as stack:
+        pool = jobs.pool(services.db.engine)
+        await pool.open()
+        stack.push_async_callback(pool.close, 0.5)
+        dispatcher = partial(JobDispatcher, pool, limit=settings.max_turns, takeover=settings.takeover_after)
+        publisher.dispatcher = publishers = dispatcher("channels", publisher.publish, grace=POST_GRACE)
+        services.workers = workers = dispatcher("sessions", partial(advance, services), grace=settings.shutdown_grace)
+        for each in (publishers, workers):
+            await each.start()
+            stack.push_async_callback(each.close)
+        yield lambda: publishers.healthy and workers.healthy
+
+
 @contextmanager
-def _only_server(db: Database) -> Iterator[None]:
-    if db.file is None:
+def _only_server(settings: Settings) -> Iterator[None]:
+    if (file := sqlite_file(settings.database_url, settings.data_dir)) is None:
         yield
         return
-    lock = FileLock(f"{db.file}.server-lock")
+    lock = FileLock(f"{file}.server-lock")
     try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire(timeout=0)
     except Timeout:
-        raise Problem(f"Another Codeplot server is using {db.file}. Several servers need PostgreSQL.") from None
+        raise Problem(f"Another Codeplot server is using {file}. Several servers need PostgreSQL.") from None
+    except OSError as error:
+        name = "DATABASE_URL" if settings.database_url else "CODEPLOT_DATA_DIR"
+        raise BadSetting(f"{name} cannot be written: {error}") from None
     try:
         yield
     finally:
@@ -76,22 +113,13 @@ def _only_server(db: Database) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _http(services: Services, connection: Connection, clock: Clock) -> AsyncIterator[None]:
-    settings = services.settings
-
-    async def health(_: web.Request) -> web.Response:
-        checks = {
-            "database": await _works(services.db),
-            "scheduler": clock.healthy,
-            "slack": await connection.healthy(),
-        }
-        return web.json_response(checks, status=200 if all(checks.values()) else 503)
-
+async def _http(settings: Settings, connection: Connection, monitor: Monitor) -> AsyncIterator[None]:
     app = web.Application(client_max_size=MAX_REQUEST)
-    app.router.add_get("/healthz", health)
+    app.router.add_get("/healthz", monitor.health)
+    app.router.add_get("/metrics", monitor.metrics)
     if connection.over_http:
         app.router.add_post("/slack/events", connection.handle)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
@@ -101,10 +129,3 @@ async def _http(services: Services, connection: Connection, clock: Clock) -> Asy
         yield
     finally:
         await runner.cleanup()
-
-
-async def _works(db: Database) -> bool:
-    try:
-        return await asyncio.wait_for(db.read(schema.version), 2) is not None
-    except Exception:
-        return False

@@ -50,6 +50,8 @@ class Settings(BaseModel):
     port: int = Field(3000, ge=0, le=65535, description="The port of the HTTP listener.")
     host: str = Field("127.0.0.1", description="The address of the HTTP listener.")
     max_turns: form.Count = Field(256, gt=0, description="How many sessions one server works on at once.")
+    shutdown_grace: form.Duration = Field(15.0, gt=0, description="How long a stopping server lets its steps finish.")
+    takeover_after: form.Duration = Field(20.0, gt=0, description="When a silent replica's work goes to another.")
     repo: str | None = Field(
         None, repr=False, description="The default repository, a URL or a path. Every member can read it."
     )

@@ -12,7 +12,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from bot.agent.services import Services
 from bot.sessions.deleting import delete_session
 from storage import credentials, inbox, requests, sessions
-from storage.database import Unavailable
+from storage.database import Unavailable, reason
 
 log = logging.getLogger(__name__)
 
@@ -94,6 +94,6 @@ async def _guarded(job: Job) -> None:
     try:
         await job()
     except Unavailable as error:
-        log.warning("The database is unavailable: %s", str(error.orig).partition("\n")[0])
+        log.warning("The database is unavailable: %s", reason(error))
     except Exception:
         log.exception("A scheduled job failed")

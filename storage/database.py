@@ -5,7 +5,9 @@ thread switch for a transaction instead of several for each statement, and a can
 """
 
 import asyncio
+import math
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,6 +27,8 @@ Gone = IntegrityError
 """The session that a row would belong to has been deleted."""
 
 CONNECTIONS = 8
+POSTGRES_TIMEOUTS = {"connect_timeout": 2, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 2}
+_READ_ONLY = "25006"
 
 
 class Database:
@@ -39,11 +43,13 @@ class Database:
             address = address.set(drivername="sqlite")
             arguments: dict[str, Any] = {"isolation_level": None, "timeout": 10}
         else:
-            arguments = {"connect_timeout": 2, "tcp_user_timeout": 15_000}
+            arguments = POSTGRES_TIMEOUTS
         self.engine = sa.create_engine(
             address, connect_args=arguments, pool_size=CONNECTIONS, pool_use_lifo=True, hide_parameters=True
         )
         sa.event.listen(self.engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgres)
+        sa.event.listen(self.engine, "handle_error", _read_only_is_unavailable)
+        self.write_failed_at = -math.inf
         self._reader = self.engine if self.is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._readers = ThreadPoolExecutor(2 if self.is_sqlite else CONNECTIONS // 2, "database-read")
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else CONNECTIONS // 2, "database-write")
@@ -62,12 +68,20 @@ class Database:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 return change(connection, *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._writers, _reconnecting, run)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._writers, _reconnecting, run)
+        except Unavailable:
+            self.write_failed_at = time.monotonic()
+            raise
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writers.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
         self.engine.dispose()
+
+
+def reason(error: DBAPIError) -> str:
+    return str(error.orig).strip().partition("\n")[0]
 
 
 def sqlite_file(url: str | None, data_dir: Path) -> Path | None:
@@ -97,6 +111,14 @@ def _reconnecting(run: Callable[[], T]) -> T:
         if not error.connection_invalidated:
             raise
         return run()
+
+
+def _read_only_is_unavailable(context: sa.engine.ExceptionContext) -> Exception | None:
+    """A hosted PostgreSQL turns read-only when its disk is full, and so does the old primary after a failover."""
+    if getattr(context.original_exception, "sqlstate", None) != _READ_ONLY:
+        return None
+    context.is_disconnect = True  # A new connection may reach one that takes writes.
+    return OperationalError(context.statement, None, context.original_exception, connection_invalidated=True)
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:

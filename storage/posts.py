@@ -21,9 +21,10 @@ _FIND = sa.select(posts.c.key, posts.c.ts, posts.c.digest).where(
     posts.c.session_id == sa.bindparam("session"), posts.c.key.in_(sa.bindparam("keys", expanding=True))
 )
 _RECORD = posts.update().where(*_WHICH, sa.or_(posts.c.ts.is_(None), posts.c.ts == sa.bindparam("own")))
+_REVISE = posts.update().where(*_WHICH, posts.c.digest == sa.bindparam("before"))
 _SHOW = sessions.update().where(sessions.c.id == sa.bindparam("session"), sessions.c.shown < sa.bindparam("upto"))
 _ADVANCE = sessions.update().where(
-    sessions.c.id == sa.bindparam("session"), sessions.c.published < sa.bindparam("upto")
+    sessions.c.id == sa.bindparam("session"), sessions.c.published == sa.bindparam("since")
 )
 
 
@@ -44,9 +45,18 @@ def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -
     return db.execute(_RECORD, {"session": session_id, "name": key, "own": ts, "ts": ts, "digest": digest}).rowcount > 0
 
 
+def revise(db: sa.Connection, session_id: str, key: str, post: Post, digest: str) -> None:
+    """Record an edit. If another publisher's came in between, it is unknown which one stands, so all is checked."""
+    which = {"session": session_id, "name": key}
+    if not db.execute(_REVISE, {**which, "before": post.digest, "digest": digest}).rowcount:
+        db.execute(posts.update().where(*_WHICH), {**which, "digest": ""})
+        db.execute(sessions.update().where(sessions.c.id == session_id).values(published=0))
+
+
 def forget(db: sa.Connection, session_id: str, key: str, ts: str | None = None) -> None:
     db.execute(posts.delete().where(*_WHICH, posts.c.ts == ts), {"session": session_id, "name": key})
 
 
-def advance(db: sa.Connection, session_id: str, seq: int) -> None:
-    db.execute(_ADVANCE, {"session": session_id, "upto": seq, "published": seq})
+def advance(db: sa.Connection, session_id: str, since: int, seq: int) -> None:
+    """Move the cursor, unless it is no longer where the publisher found it."""
+    db.execute(_ADVANCE, {"session": session_id, "since": since, "published": seq})

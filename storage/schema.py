@@ -22,9 +22,22 @@ def version(db: sa.Connection) -> str | None:
 
 def upgrade(db: sa.Connection) -> bool:
     """Migrate in the caller's transaction. Of replicas that start together, one does it and the others wait."""
-    if db.dialect.name == "postgresql":
-        db.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
-        db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    if db.dialect.name == "sqlite":
+        return _upgrade_tables(db)
+    from storage import jobs
+
+    db.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+    db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    return _upgrade_tables(db) | jobs.upgrade(db)
+
+
+def touch(db: sa.Connection) -> None:
+    """A write that changes nothing and yet reaches the disk. SQLite would skip an update to the same value."""
+    same = f"UPDATE {VERSION_TABLE} SET version_num = version_num"
+    db.exec_driver_sql("PRAGMA user_version = 0" if db.dialect.name == "sqlite" else same)
+
+
+def _upgrade_tables(db: sa.Connection) -> bool:
     current = version(db)
     if current == HEAD:
         return False

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from bot import metrics
 from bot.agent.model_errors import ModelProblem, explain, is_passing
 from bot.config import Settings
 from storage.values import Json
@@ -134,6 +135,7 @@ class Model:
                             on_text(text)
                     return _reply(await stream.get_final_message())
             except Exception as error:
+                metrics.FAILURES.labels("model").inc()
                 log.warning("The model call failed: %s: %s", type(error).__name__, error)
                 if not (answered and is_passing(error)) or attempt == STREAM_ATTEMPTS:
                     raise explain(error, name) from error

@@ -5,13 +5,29 @@ import contextvars
 import logging
 from collections.abc import Awaitable, Callable
 
+from bot import metrics
+from storage.database import Unavailable, reason
+
 log = logging.getLogger(__name__)
+
+Work = Callable[[str], Awaitable[None]]
+
+
+async def attempt(work: Work, key: str) -> None:
+    """Work that fails is still on record as unfinished, so the next sweep wakes it."""
+    try:
+        await work(key)
+    except Unavailable as error:
+        log.warning("The work for %s waits for the database: %s", key, reason(error))
+    except Exception:
+        metrics.FAILURES.labels("work").inc()
+        log.exception("The work for %s failed, and will be taken up again", key)
 
 
 class TaskDispatcher:
-    """A wake that comes while the work runs makes it run once more. Work that fails is woken by the next sweep."""
+    """A wake that comes while the work runs makes it run once more."""
 
-    def __init__(self, work: Callable[[str], Awaitable[None]], limit: int) -> None:
+    def __init__(self, work: Work, limit: int) -> None:
         self._work = work
         self._slots = asyncio.Semaphore(limit)
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -39,9 +55,7 @@ class TaskDispatcher:
             while key in self._woken:
                 async with self._slots:
                     self._woken.discard(key)
-                    await self._work(key)
-        except Exception:
-            log.exception("The work for %s failed, and will be taken up again", key)
+                    await attempt(self._work, key)
         finally:
             del self._tasks[key]
             self._woken.discard(key)

@@ -9,6 +9,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot import metrics
 from bot.agent.services import Later
 from bot.errors import Problem
 from bot.slack.pacing import Pacer
@@ -59,7 +60,7 @@ class Client:
             except Throttled:
                 continue
 
-    async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Json]:
+    async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
         cursor = None
         while True:
             page = await self.call(method, cursor=cursor, limit=200, **arguments)
@@ -121,6 +122,7 @@ class Client:
         if status == 429 or error in ("ratelimited", "rate_limited"):
             after = next((str(v) for k, v in response.headers.items() if k.lower() == "retry-after"), "")
             self.pacer.block(method, float(after) if after.replace(".", "", 1).isdigit() else 5)
+            metrics.RATE_LIMITS.labels(method).inc()
             return Throttled(method)
         if status >= 500 or error in PASSING or not error:
             return Unreachable(f"{method}: {error or status}")

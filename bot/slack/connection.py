@@ -15,6 +15,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 
+from bot import metrics
 from bot.agent.services import Later, Services
 from bot.config import BadSetting
 from bot.errors import Problem
@@ -94,11 +95,13 @@ class Connection:
         # A global middleware, because Bolt acks an event before its listener runs, and it must be stored first.
         async def store_then_acknowledge(body: Json) -> BoltResponse:
             try:
-                return BoltResponse(status=200, body=await receive(slack, body) or "")
+                with metrics.ACKS.time():
+                    return BoltResponse(status=200, body=await receive(slack, body) or "")
             except (Later, *Unavailable) as error:
                 log.warning("An event could not be stored, so it is not acknowledged: %s", type(error).__name__)
             except Exception:
                 log.exception("An event could not be handled, so it is not acknowledged")
+            metrics.FAILURES.labels("ack").inc()
             self.catch_up.needed()
             return BoltResponse(status=503, body="")
 

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import logging
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.slack.client import Client, Refused
+from bot.slack.client import Client, Refused, Unreachable
 from bot.slack.text import code_block, escaped_within
 from bot.slack.views.blocks import File, Message, Piece, paragraphs, prose
 from storage import posts, sessions
@@ -53,6 +54,11 @@ class Poster:
             ts = await self._post(key, piece)
         except Refused as refusal:
             ts = await self._post_plainly(key, piece, refusal)
+        except Unreachable:
+            # If this publisher was overtaken meanwhile, nobody else is in doubt, so nobody else looks for a double.
+            if (theirs := (await self.db.read(posts.find, self.session_id, [key])).get(key)) and theirs.ts:
+                await self._find(key, piece, theirs)
+            raise
         return await self._record(key, ts, digest_of(piece))
 
     async def edit(self, key: str, message: Message, post: Post) -> None:
@@ -60,12 +66,13 @@ class Poster:
         if post.digest == STREAMING:
             with suppress(Refused):  # Slack ends a stream by itself after some minutes.
                 await self.client.call("chat.stopStream", patient=False, **where)
-            await self.db.write(posts.record, self.session_id, key, post.ts or "", "")
+            await self.db.write(posts.revise, self.session_id, key, post, "")
+            post = Post(post.ts, "")
         try:
             await self.client.call("chat.update", patient=False, **where, **_content(message))
         except Refused as refusal:
             _pass_on(refusal)
-        await self.db.write(posts.record, self.session_id, key, post.ts or "", digest_of(message))
+        await self.db.write(posts.revise, self.session_id, key, post, digest_of(message))
 
     async def remove(self, key: str, post: Post) -> None:
         """For streamed text whose reply never came."""
@@ -86,7 +93,7 @@ class Poster:
             return NO_MESSAGE
         if message.speaker:
             where |= {"username": message.speaker.name, "icon_emoji": f":{message.speaker.emoji}:"}
-        quiet = {"unfurl_links": False, "unfurl_media": False, "metadata": self._metadata(key)}
+        quiet: Json = {"unfurl_links": False, "unfurl_media": False, "metadata": self._metadata(key)}
         return str((await self.client.call("chat.postMessage", **where, **quiet))["ts"])
 
     async def _post_plainly(self, key: str, message: Message, refusal: Refused) -> str:
@@ -150,9 +157,7 @@ class Poster:
             return None
         method, thread = ("conversations.replies", self.thread) if self.thread else ("conversations.history", None)
         tagged, untagged, seen = [], [], 0
-        async for message in self.client.pages(
-            method, "messages", channel=self.channel, ts=thread, include_all_metadata=True
-        ):
+        async for message in self._messages(method, thread):
             if any(file.get("id") == doubt.digest for file in message.get("files", [])):
                 return NO_MESSAGE
             if message.get("bot_id") and message.get("metadata") == self._metadata(key):
@@ -161,12 +166,20 @@ class Poster:
                 untagged.append(message["ts"])
             if (seen := seen + 1) >= MAX_HISTORY and thread is None:
                 break
-        tagged.sort(key=float)
+        tagged.sort(key=lambda ts: (ts != doubt.ts, float(ts)))
         for double in tagged[1:]:
             await self.delete(double)
         # A stream gets its metadata only when it stops.
         found: list[str] = tagged or (untagged[-1:] if doubt.digest == STREAMING else [])
         return found[0] if found else None
+
+    async def _messages(self, method: str, thread: str | None) -> AsyncIterator[Json]:
+        pages = self.client.pages(method, "messages", channel=self.channel, ts=thread, include_all_metadata=True)
+        try:
+            async for message in pages:
+                yield message
+        except Refused as refusal:
+            _pass_on(refusal)  # A thread that was deleted holds nothing, and must not hold up its channel.
 
     def _metadata(self, key: str) -> Json:
         return {"event_type": "codeplot_post", "event_payload": {"session": self.session_id, "key": key}}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from cachetools import LRUCache
 
+from bot import metrics
 from bot.agent.services import WARM_SESSIONS, Dispatcher, Later, Services
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, Refused, Throttled
@@ -16,7 +17,7 @@ from bot.slack.thread import CARD, Thread
 from bot.slack.views.blocks import Message, Piece
 from storage import log as event_log
 from storage import posts, sessions
-from storage.database import Gone
+from storage.database import Gone, Unavailable
 from storage.events import Entry
 from storage.posts import Post
 from storage.sessions import SessionRow
@@ -37,10 +38,12 @@ class Round:
     """What is left to do for one session."""
 
     poster: Poster
+    since: int
     upto: int
     new: list[tuple[str, Piece, int]] = field(default_factory=list)
     edits: dict[str, Message | None] = field(default_factory=dict)
     known: dict[str, Post] = field(default_factory=dict)
+    moved: bool = False
 
 
 class Publisher:
@@ -50,6 +53,8 @@ class Publisher:
         self._services, self._client, self._bot_user, self._on_found = services, client, bot_user, on_found
         self._threads: LRUCache[str, Thread] = LRUCache(WARM_SESSIONS)
         self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
+        self._resting: LRUCache[str, tuple[int, float]] = LRUCache(10_000)
+        """Sessions with only edits left, as of which event, and when there is allowance for them."""
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waking: set[asyncio.Task[None]] = set()
 
@@ -92,25 +97,32 @@ class Publisher:
         if (wait := not_before - time.monotonic()) > 0:
             self._wake_in(channel, wait)
             return
-        slots = asyncio.Semaphore(AT_ONCE)
+        slots, rounds = asyncio.Semaphore(AT_ONCE), []
 
         async def serve(row: SessionRow) -> float | None:
+            seq, due = self._resting.get(row.id, (0, 0))
+            if seq == row.seq and due > time.monotonic():
+                return due - time.monotonic()
             logged_session.set(row.id)
             async with slots:
-                work = await self._plan(row)
+                rounds.append(work := await self._plan(row))
                 await self._post(work)
             async with slots:  # Back of the line, behind the other sessions' new messages.
-                return await self._edit(work)
+                if wait := await self._edit(work):
+                    self._resting[row.id] = work.upto, time.monotonic() + wait
+                return wait
 
         rows = await self._services.db.read(sessions.behind, self._services.front_end.name, channel)
         results = await asyncio.gather(*map(serve, rows), return_exceptions=True)
         waits = [result for result in results if isinstance(result, int | float)]
         failures = [result for result in results if isinstance(result, BaseException) and not isinstance(result, Gone)]
         for failure in failures[:3]:
-            expected = isinstance(failure, Later | Refused)
+            expected = isinstance(failure, (Later, Refused, *Unavailable))
             log.warning("A thread in %s is delayed: %s", channel, failure, exc_info=None if expected else failure)
         if failures:
+            metrics.FAILURES.labels("slack").inc(len(failures))
             shut_out = all(isinstance(failure, Refused) for failure in failures)
+            backoff *= not any(work.moved for work in rounds)
             backoff = SHUT_OUT_BACKOFF if shut_out else min(backoff * 2 or 0.25, LONGEST_BACKOFF)
             # One session's trouble is no reason for the others to wait.
             self._backoff[channel] = time.monotonic() + backoff * (len(failures) == len(rows) > 1 or shut_out), backoff
@@ -130,7 +142,7 @@ class Publisher:
         parent = await db.read(sessions.get, row.parent_id) if row.parent_id else None
         if parent and parent.thread is None:
             raise Later("its parent's card is not posted yet")
-        work = Round(self.poster(row, (parent or row).thread), upto)
+        work = Round(self.poster(row, (parent or row).thread), row.published, upto)
         work.known = await db.read(posts.find, row.id, wanted)
         for key, (piece, born) in wanted.items():
             post = work.known.get(key)
@@ -149,6 +161,7 @@ class Publisher:
             if post.ts is None:
                 return
             work.new.pop(0)
+            work.moved = True
             if isinstance(piece, Message) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
                 work.edits[key] = piece
             if doubt and key == CARD:
@@ -172,7 +185,7 @@ class Publisher:
                 return 0 if work.new else wait
         if work.new:
             return 0
-        await self._services.db.write(posts.advance, work.poster.session_id, work.upto)
+        await self._services.db.write(posts.advance, work.poster.session_id, work.since, work.upto)
         return None
 
     def _wake_in(self, channel: str, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""A real PostgreSQL in a temporary folder, tuned for speed over durability."""
+"""A real PostgreSQL in a temporary folder, tuned for speed over durability unless it is `durable`."""
 
 import os
 import pwd
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.fakes.loopback import free_port
 
-OPTIONS = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c max_connections=200"
+OPTIONS = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=200"
 
 
 def find_binaries():
@@ -32,8 +32,9 @@ def unprivileged_account():
 
 
 class Postgres:
-    def __init__(self, binaries):
+    def __init__(self, binaries, *, durable=False):
         self.port = free_port()
+        self._options = f"-p {self.port} {OPTIONS} -c fsync={'on' if durable else 'off'}"
         self.running = False
         self._binaries, self._account = binaries, unprivileged_account()
         self._databases = 0
@@ -52,7 +53,7 @@ class Postgres:
 
     def start(self):
         if not self.running:
-            self._run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", f"-p {self.port} {OPTIONS}")
+            self._run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", self._options)
             self.running = True
 
     def stop(self, mode="fast"):

@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 from tests.fakes.slack.methods import METHODS
@@ -26,6 +27,7 @@ class Faults:
 
     def __init__(self, violations):
         self.real_rate_limits = False
+        self.met = Counter()  # How many calls ran into each kind of planned fault.
         self._violations = violations
         self._planned = []
         self._closed = {}
@@ -67,6 +69,7 @@ class Faults:
         for fault in self._planned:
             if fault.method == method and fault.times and fault.containing in json.dumps(args, ensure_ascii=False):
                 fault.times -= 1
+                self.met[fault.kind] += 1
                 if fault.kind == "rate_limit":
                     self._closed[method] = (now, now + fault.value)
                 return fault.kind, fault.value

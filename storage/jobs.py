@@ -1,0 +1,60 @@
+"""Procrastinate's tables and connections. They have a schema to themselves, apart from any other application's."""
+
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+from procrastinate.schema import SchemaManager
+from psycopg_pool import AsyncConnectionPool
+
+from storage.database import POSTGRES_TIMEOUTS
+
+SCHEMA = "codeplot_jobs"
+CONNECTIONS = 4
+
+Pool = AsyncConnectionPool[psycopg.AsyncConnection[Any]]
+
+_APPLIED = sa.table("applied_migrations", sa.column("name"), schema=SCHEMA)
+
+
+def upgrade(db: sa.Connection) -> bool:
+    """The caller holds the migration lock. Procrastinate ships its migrations, and leaves it to us to track them."""
+    migrations = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
+    if sa.inspect(db).has_table(_APPLIED.name, SCHEMA):
+        applied = set(db.scalars(sa.select(_APPLIED.c.name)))
+        migrations = [path for path in migrations if path.name not in applied]
+        scripts = [path.read_text(encoding="utf-8") for path in migrations]
+    else:
+        if not sa.inspect(db).has_schema(SCHEMA):  # An administrator makes it for a role that may not.
+            db.execute(sa.schema.CreateSchema(SCHEMA))
+        scripts = [SchemaManager.get_schema(), f"CREATE TABLE {_APPLIED.name} (name text PRIMARY KEY)"]
+    if not scripts:
+        return False
+    usual_path = db.scalar(sa.select(sa.func.current_setting("search_path")))
+    db.execute(sa.select(sa.func.set_config("search_path", SCHEMA, True)))
+    for script in scripts:
+        db.exec_driver_sql(script, execution_options={"no_parameters": True})
+    db.execute(sa.select(sa.func.set_config("search_path", usual_path, True)))
+    db.execute(_APPLIED.insert(), [{"name": path.name} for path in migrations])
+    return True
+
+
+async def configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    # Each operation is one statement, so a frozen replica is never inside a transaction.
+    await connection.set_autocommit(True)
+    # A job only points at work that is stored elsewhere. If a crash loses one, the sweep makes another.
+    await connection.execute(f"SET search_path = {SCHEMA}; SET synchronous_commit = off")
+
+
+def pool(engine: sa.Engine) -> Pool:
+    _, arguments = engine.dialect.create_connect_args(engine.url)
+    return AsyncConnectionPool(
+        kwargs={**arguments, **POSTGRES_TIMEOUTS},
+        configure=configure,
+        min_size=2,
+        max_size=CONNECTIONS,
+        timeout=5,
+        reconnect_timeout=2,  # Its back-off would otherwise grow to minutes. The next request tries again.
+        open=False,
+    )

@@ -1,0 +1,53 @@
+"""The server with invariants broken on purpose, to show that the fault run notices."""
+
+import sys
+import uuid
+
+
+def deduplication():
+    from storage import inbox
+
+    add = inbox.add
+
+    def add_again(db, session_id, key, item):
+        return add(db, session_id, uuid.uuid4().hex if isinstance(item, inbox.Message) else key, item)
+
+    inbox.add = add_again
+
+
+def reconciliation():
+    from bot.slack.posting import Poster
+
+    find = Poster._find
+
+    async def overlook_questions(self, key, piece, doubt):
+        return None if key.startswith("request:") else await find(self, key, piece, doubt)
+
+    Poster._find = overlook_questions
+
+
+def effects():
+    """An effect is tried again when its outcome is unknown."""
+    from bot.agent import calling
+    from bot.errors import Problem
+
+    advance = calling._advance
+
+    async def insist(session, call):
+        try:
+            return await advance(session, call)
+        except Problem:
+            return await advance(session, call)
+
+    calling._advance = insist
+
+
+BREAKS = {each.__name__: each for each in (deduplication, reconciliation, effects)}
+
+if __name__ == "__main__":
+    from bot.cli import main
+
+    for name in sys.argv[1:]:
+        BREAKS[name]()
+    sys.argv[1:] = ["serve"]
+    main()

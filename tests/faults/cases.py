@@ -1,0 +1,155 @@
+"""One session of the fault run: what its person does, what its model says, and what must be true afterwards."""
+
+import asyncio
+import math
+import random
+from collections import Counter
+from contextlib import suppress
+
+from tests.fakes.model import call, reply
+from tests.scenarios.steps import adr, question
+
+STEPS = 3
+
+
+class Case:
+    """Odd numbers are runs, whose steps are approved fetches. Even ones are interviews."""
+
+    def __init__(self, run, number, channel):
+        self.run, self.slack, self.channel = run, run.slack, channel
+        self.name, self.is_run = f"case-{number:04d}", bool(number % 2)
+        self.person = self.slack.add_person(f"P{number}")
+        channel.members.add(self.person.id)
+        self.thread, self.finished = None, False
+        self.remarks, self.context = [], ""
+        self.approved, self.effects, self.early = set(), Counter(), []
+        self._broken_streams = set()
+        self._random = random.Random(f"{run.seed} {number}")
+
+    def _chance(self, likelihood, *what):
+        """The same for a seed, in whatever order things happen."""
+        return random.Random(repr((self.run.seed, self.name, what))).random() < likelihood
+
+    def _words(self, step):
+        return f"{self.run.site}/{self.name}/{step}" if self.is_run else f"Question {step} of {self.name}?"
+
+    # The model
+
+    def reply(self, request):
+        self.context = request.text
+        step = request.text.count("web_fetch({" if self.is_run else "ask_question({")
+        if not self.is_run:
+            parts = [f"Thought {step}. " * 8, question(self._words(step)) if step < STEPS else adr()]
+        elif "create_task({" not in request.text:
+            parts = [call("create_task", description="Fetch"), call("set_current_task", task_id="task_1")]
+        elif step < STEPS:
+            parts = [call("web_fetch", url=self._words(step))]
+        else:
+            parts = [call("finish", outcome="success", summary="All fetched.")]
+        breaks = None
+        if step not in self._broken_streams and self._chance(0.25, "stream", step):
+            self._broken_streams.add(step)
+            self.run.happened["broken streams"] += 1
+            breaks = "drop" if step % 2 else "error"
+        return reply(*parts, breaks=breaks, chunk_delay=0.01 * self._chance(0.5, "slow", step))
+
+    async def effect(self, step):
+        """Whether to answer. Without an answer, the bot cannot know that the effect took place."""
+        self.effects[step] += 1
+        self.early += [step] * (step not in self.approved)
+        await asyncio.sleep(0.2)
+        return not self._chance(0.3, "effect", step)
+
+    # The person
+
+    async def play(self):
+        for step in range(STEPS):
+            if self._chance(0.4, "drop", step):
+                self.slack.faults.drop("chat.postMessage", containing=self._marker(step))
+        await self._start()
+        for step in range(STEPS):
+            asked = await self._wait(lambda step=step: self._asking(step))
+            await self._remark(step)
+            self.approved.add(step)
+            if self.is_run or self._random.random() < 0.5:
+                await self._insist(await self.person.click(asked[0], "Approve" if self.is_run else "1 "))
+            else:
+                await self._insist(await self.person.say(self.thread, "1"))
+        if not self.is_run:
+            draft = await self._wait(lambda: self.thread.saying("[Build this plan]"))
+            await self._insist(await self.person.click(draft[0], "Approve"))
+        await self._wait(lambda: "Done · success" in self.thread.card.text and self._settled())
+        self.finished = True
+
+    async def _start(self):
+        receipt = await self.person.command(f"{'run' if self.is_run else 'dev'} {self.name}", self.channel)
+        while self.thread is None:
+            await self._insist(receipt)
+            with suppress(AssertionError):  # It may have been told to try again.
+                self.thread = (await self.channel.wait_for(self.name, timeout=5)).thread
+            receipt.acked = False
+
+    async def _remark(self, step):
+        """Two messages, delivered in the wrong order."""
+        remarks = [f"remark {step}{letter} of {self.name}" for letter in "ab"]
+        receipts = [await self.person.say(self.thread, f"aside: {remark}", deliver=False) for remark in remarks]
+        for receipt in reversed(receipts):
+            await self._insist(receipt)
+        self.remarks += remarks
+
+    async def _insist(self, receipt):
+        """Deliver until it is acknowledged, and sometimes once more."""
+        while not receipt.acked:
+            if not (receipt := await self.slack.redeliver(receipt)).acked:
+                await asyncio.sleep(0.2)
+        if self._random.random() < 0.3:
+            self.run.happened["redeliveries"] += 1
+            await self.slack.redeliver(receipt)
+
+    async def _wait(self, condition):
+        """A model that fails several times over halts the session, and then the person clicks Retry."""
+        clicked = set()
+
+        def halts():
+            return [message for message in self.thread.saying("[Retry]") if message.ts not in clicked]
+
+        while not (found := condition()):
+            await self.thread.until(lambda: condition() or halts(), timeout=math.inf)
+            for halt in halts():
+                clicked.add(halt.ts)
+                self.run.happened["retries by a person"] += 1
+                await self._insist(await self.person.click(halt, "Retry"))
+        return found
+
+    def _marker(self, step):
+        return f"Approval needed: web_fetch {self._words(step)}" if self.is_run else self._words(step)
+
+    def _asking(self, step):
+        return [m for m in self.thread.saying(self._words(step)) if not self.is_run or "Approval" in m.text]
+
+    def _settled(self):
+        ending = "All fetched." if self.is_run else "It is Accepted."
+        shown = all("✓" in self._asking(step)[-1].text for step in range(STEPS))
+        return shown and self.thread.saying(ending) and not any(message.streaming for message in self.thread.messages)
+
+    # The verdict
+
+    def faults(self):
+        if not self.finished:
+            yield f"did not finish:\n{self.thread and self.thread.transcript()}"
+            return
+        for remark in self.remarks:
+            if (count := self.context.count(remark)) != 1:
+                yield f"“{remark}” was heard {count} times"
+        once = {self._words(step): self._asking(step) for step in range(STEPS)}
+        once["the card"] = [card for card in self.channel.messages if f"by {self.person.name}\n" in card.text]
+        if not self.is_run:
+            once |= {f"thought {step}": self.thread.saying(f"Thought {step}.") for step in range(STEPS + 1)}
+            once |= {"the draft": self.thread.files[:-1], "the acceptance": self.thread.saying("It is Accepted.")}
+        for what, messages in once.items():
+            if len(messages) != 1:
+                yield f"{what} was posted {len(messages)} times"
+        for step in range(STEPS * self.is_run):
+            if self.effects[step] > 1 or (f"Effect {step} done" in self.context and not self.effects[step]):
+                yield f"effect {step} ran {self.effects[step]} times"
+        yield from (f"effect {step} ran before it was approved" for step in self.early)

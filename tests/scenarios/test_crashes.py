@@ -1,0 +1,98 @@
+"""A real server process is killed, or loses its disk, and the threads go on."""
+
+import json
+import resource
+
+import pytest
+
+from tests.fakes.model import Gate, reply
+from tests.faults.run import BREAKS, FaultRun
+from tests.harness import eventually
+from tests.scenarios.steps import adr, question
+
+
+async def test_every_thread_goes_on_after_a_kill(serve, database_url, slack, model, ana, ben):
+    bot = await serve(process=True, DATABASE_URL=database_url, CODEPLOT_TAKEOVER_AFTER="2s")
+    rooms = [slack.add_channel(name) for name in ("waiting", "streaming", "question", "file", "card")]
+    # The words that the model is writing when the server dies must not stay in the thread.
+    writing = Gate()
+    model.script(
+        question("Which reads?"),
+        reply("A first thought, which is cut off. " * 6, gate=writing),
+        question("Which store?"),
+        adr(),
+    )
+
+    waiting = await ana.start("dev Cache the pages", rooms[0])
+    old_question = await waiting.wait_for("Which reads?")
+
+    streaming = await ana.start("dev Cache the prices", rooms[1])
+    await streaming.wait_for("A first thought")
+
+    held = slack.faults.hold("chat.postMessage", containing="Which store?")
+    asking = await ana.start("dev Cache the carts", rooms[2])
+    await held.reached()
+
+    held = slack.faults.hold("files.completeUploadExternal")
+    drafting = await ana.start("dev Cache the search", rooms[3])
+    await held.reached()
+
+    held = slack.faults.hold("chat.postMessage", containing=rooms[4].id)
+    starting = await ana.start("dev", rooms[4])
+    await held.reached()
+    await starting.until(lambda: starting.card)
+
+    await bot.kill()
+    missed = await ben.say(starting, "Cache the images")
+    assert not missed.acked
+    model.always(lambda request: f"Going on with the {request.text.rpartition('Cache the ')[2].split()[0]}.")
+    await bot.restart()
+
+    await ben.click(old_question, "2 ")
+    await waiting.wait_for("✓ Search results, chosen by Ben")
+    await ben.click(await asking.wait_for("Which store?"), "1 ")
+    await asking.wait_for("✓ Product pages, chosen by Ben")
+    for thread, subject in [(waiting, "pages"), (streaming, "prices"), (asking, "carts"), (starting, "images")]:
+        await thread.wait_for(f"Going on with the {subject}.")
+        await thread.card_says("Waiting for a reply")
+        assert len(thread.saying("Going on")) == 1
+    await drafting.wait_for("[Approve]")
+
+    assert [len(room.messages) for room in rooms] == [1] * 5
+    assert len(waiting.saying("Which reads?")) == len(asking.saying("Which store?")) == len(drafting.files) == 1
+    assert not streaming.saying("A first thought") and not any(message.streaming for message in streaming.messages)
+    assert len(model.requests) == 8
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="another process's limits cannot be set here")
+async def test_a_full_disk_fails_health_and_acks_until_there_is_room(serve, slack, model, ana):
+    bot = await serve(mode="http", process=True)
+    thread = await ana.start("dev")
+    await thread.card_says("Waiting for a reply")
+
+    room = resource.prlimit(bot.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(bot.pid, resource.RLIMIT_FSIZE, (0, room[1]))
+    status, body = await bot.get("/healthz")
+    assert (status, json.loads(body)["database"]) == (503, False)
+    assert not (await ana.say(thread, "Add a cache")).acked
+    assert 'codeplot_failures_total{of="ack"} 0' not in (metrics := (await bot.get("/metrics"))[1])
+    assert 'codeplot_healthy{check="database"} 0.0' in metrics
+
+    model.script(question())
+    resource.prlimit(bot.pid, resource.RLIMIT_FSIZE, room)
+    await thread.wait_for("Which reads should get faster first?")
+    await eventually(bot.healthy)
+    assert model.requests[0].text.count("Ana: Add a cache") == 1
+
+
+async def test_a_short_fault_run_keeps_every_invariant(request, database_url, tmp_path):
+    postgres = database_url and request.getfixturevalue("postgres")
+    run = FaultRun(tmp_path, seed=1, sessions=6, kills=2, postgres=postgres, database_url=database_url)
+    assert await run.play() == []
+    assert run.happened["kills"] == 2 and run.happened["dropped connections"] and run.happened["effects"]
+
+
+async def test_the_fault_run_fails_when_invariants_are_broken(tmp_path):
+    faults = "\n".join(await FaultRun(tmp_path, seed=1, sessions=4, kills=0, broken=BREAKS).play())
+    for complaint in ("was heard 2 times", "was posted 2 times", "ran 2 times"):
+        assert complaint in faults

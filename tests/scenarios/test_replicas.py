@@ -1,0 +1,197 @@
+"""Several real servers on one PostgreSQL."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from bot.errors import Problem
+from storage import schema
+from storage.database import Database
+from tests.fakes.model import Gate, reply
+from tests.harness import eventually
+from tests.scenarios.steps import adr, question
+
+
+@pytest.fixture
+def replica(serve, postgres_url):
+    return partial(serve, process=True, DATABASE_URL=postgres_url, CODEPLOT_TAKEOVER_AFTER="2s")
+
+
+@pytest.fixture
+def sql(postgres_url):
+    import psycopg
+
+    def run(statement):
+        with psycopg.connect(postgres_url, autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.description and cursor.fetchall()
+
+    return run
+
+
+async def test_two_replicas_start_together_and_read_as_one(replica, sql, model, ana, ben):
+    sql("CREATE TABLE procrastinate_jobs (note text); INSERT INTO procrastinate_jobs VALUES ('not ours')")
+    replicas = await asyncio.gather(replica(mode="socket"), replica(mode="http"))
+    asked = [f"Choice number {number}?" for number in range(9)]
+    model.script(*map(question, asked), adr())
+    thread = await ana.start("dev Add a cache")
+    for number, words in enumerate(asked):
+        message = await thread.wait_for(words)
+        if number % 3 == 0:
+            await ben.click(message, "2 ")
+        elif number % 3 == 1:
+            await ana.say(thread, "1")
+        else:
+            await ben.click(message, "Other…")
+            await ben.submit(await ben.modal(), {"Your answer": f"Neither, {number}"})
+    assert "9 decisions" in (await thread.wait_for("[Approve]")).text
+
+    await eventually(lambda: sql("SELECT count(*) FROM codeplot_jobs.procrastinate_jobs") == [(0,)])
+    await thread.until(lambda: len(thread.saying("✓")) == 9)
+    shown = [message.text for message in thread.messages if message.from_bot][1:]  # After the card.
+    assert all(words in text for words, text in zip(asked, shown, strict=False))
+    assert len(shown) == 9 + 2 and len(model.requests) == 10
+    for each in replicas:
+        assert "codeplot_ack_seconds_count 0.0" not in (await each.get("/metrics"))[1]
+        assert "Traceback" not in each.log
+    assert sql("SELECT * FROM procrastinate_jobs") == [("not ours",)]
+
+
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+async def test_the_other_replica_finishes_the_turn(replica, ending, model, ana):
+    # A replica that stops in good order hands its work over, so nothing may wait for it to be missed.
+    patience = {"CODEPLOT_TAKEOVER_AFTER": "1h"} if ending == "stop" else {}
+    first = await replica(CODEPLOT_SHUTDOWN_GRACE="0.5s", **patience)
+    model.script(reply(question("From the first?"), gate=(gate := Gate())), question("From the second?"))
+    thread = await ana.start("dev Add a cache")
+    await gate.reached()
+    await replica(process=False, **patience)
+
+    await getattr(first, ending)()
+    await thread.wait_for("From the second?")
+    assert len(thread.messages) == 2 and first.process.returncode == {"kill": -signal.SIGKILL, "stop": 0}[ending]
+
+
+async def test_a_stopping_server_finishes_the_step_that_it_is_in(replica, model, ana):
+    bot = await replica(CODEPLOT_LOG_FORMAT="json")
+    model.script(reply(question(), breaks="error"), reply(question(), gate=(gate := Gate())))
+    thread = await ana.start("dev Add a cache")
+    await gate.reached()
+    stopping = asyncio.create_task(bot.stop())
+    await eventually(lambda: "Shutting down" in bot.log)
+    gate.release()
+    await stopping
+
+    await replica(process=False)
+    await thread.wait_for("Which reads should get faster first?")
+    assert len(model.requests) == 2
+    (failure,) = [line for line in map(json.loads, bot.log.splitlines()) if "model call failed" in line["message"]]
+    assert failure["session"] == thread.card.metadata["event_payload"]["session"]
+
+
+async def test_a_frozen_replica_appends_nothing_and_takes_back_its_double(replica, slack, model, ana):
+    frozen = await replica(mode="http")
+    model.script(reply(question("Stale?"), gate=(thinking := Gate())), question("Posted late?"), question("Fresh?"))
+    first = await ana.start("dev Cache the pages")
+    await thinking.reached()
+    # It is frozen while it waits out a rate limit: the post is announced, and not yet made.
+    slack.faults.rate_limit("chat.postMessage", 2, containing="Posted late?")
+    second = await ana.start("dev Cache the carts", slack.add_channel("carts"))
+    await eventually(lambda: any(call.error == "ratelimited" for call in slack.calls))
+    os.kill(frozen.pid, signal.SIGSTOP)
+    try:
+        other = await replica(mode="http")
+        await first.wait_for("Fresh?")
+        kept = await second.wait_for("Posted late?")
+        thinking.release()
+    finally:
+        os.kill(frozen.pid, signal.SIGCONT)
+    slack.violations[:] = [line for line in slack.violations if "Retry-After" not in line]  # Only one was told.
+
+    await eventually(lambda: slack.deleted and "this one's step is dropped" in frozen.log)
+    assert [message.ts for message in second.saying("Posted late?")] == [kept.ts]
+    assert not first.saying("Stale?")
+
+    await other.stop()
+    model.script(question("And back at work?"))
+    await ana.click(kept, "1 ")
+    await second.wait_for("And back at work?")
+
+
+async def test_the_server_outlives_its_database(replica, postgres, model, ana):
+    bot = await replica(mode="http", CODEPLOT_TAKEOVER_AFTER="1h")
+    model.script(reply(question("Cut off?"), gate=(gate := Gate())))
+    working, waiting = await ana.start("dev Cache the pages"), await ana.start("dev")
+    await gate.reached()
+    await waiting.wait_for("What do you want to build?")
+
+    await asyncio.to_thread(postgres.stop, "immediate")
+    try:
+        assert not await bot.healthy()
+        assert not (await ana.say(waiting, "Cache the carts")).acked
+        await eventually(lambda: gate.abandoned)
+        model.always(question("Back again?"))
+    finally:
+        await asyncio.to_thread(postgres.start)
+
+    for thread in (working, waiting):
+        await thread.wait_for("Back again?", timeout=30)
+    await eventually(bot.healthy)
+    assert sum(request.text.count("Ana: Cache the carts") for request in model.requests) == 1
+
+
+async def test_a_database_that_turns_read_only_fails_health(replica, postgres_url, sql):
+    bot = await replica(process=False)
+
+    def set_read_only(value):
+        name = postgres_url.rpartition("/")[2]
+        sql(f"BEGIN READ WRITE; ALTER DATABASE {name} SET default_transaction_read_only = {value}; COMMIT")
+
+    async def failing():
+        return (await bot.get("/healthz"))[0] == 503
+
+    set_read_only("on")
+    others = "datname = current_database() AND pid <> pg_backend_pid()"
+    sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+    await eventually(failing)
+    set_read_only("off")
+    await eventually(bot.healthy)
+
+
+async def test_an_older_job_schema_is_upgraded_once(postgres_url, sql, tmp_path):
+    from procrastinate.schema import SchemaManager
+
+    older = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))[:-3]
+    sql("CREATE SCHEMA codeplot_jobs; CREATE TABLE codeplot_jobs.applied_migrations (name text PRIMARY KEY)")
+    for path in older:
+        sql(f"SET search_path = codeplot_jobs; {path.read_text()}")
+        sql(f"INSERT INTO codeplot_jobs.applied_migrations VALUES ('{path.name}')")
+    db = Database(postgres_url.replace("postgresql:", "postgresql+psycopg:"), tmp_path)
+    try:
+        assert sorted(await asyncio.gather(*(db.write(schema.upgrade) for _ in range(3)))) == [False, False, True]
+    finally:
+        await db.close()
+    assert sql("SELECT count(*) FROM codeplot_jobs.applied_migrations") == [(len(older) + 3,)]
+    assert sql("SELECT to_regproc('codeplot_jobs.procrastinate_retry_job_v2') IS NOT NULL") == [(True,)]
+
+
+async def test_a_second_server_on_one_sqlite_folder_is_refused(bot, serve):
+    with pytest.raises(Problem, match=r"Another Codeplot server is using .*codeplot\.db\. Several servers need Postg"):
+        await serve()
+    assert await bot.healthy()
+
+
+def test_sqlite_and_the_terminal_do_without_the_postgres_extra(tmp_path):
+    program = (
+        "import asyncio, pathlib, sys, bot.app, bot.terminal.opening, storage.database as d, storage.schema as s\n"
+        "asyncio.run(d.Database(None, pathlib.Path(sys.argv[1])).write(s.upgrade))\n"
+        "print(sorted({'procrastinate', 'psycopg', 'psycopg_pool'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True) == "[]\n"

@@ -1,0 +1,84 @@
+"""A slow or failing Slack delays the thread, and loses nothing."""
+
+from tests.fakes.model import Gate, reply
+from tests.harness import eventually
+from tests.scenarios.steps import adr, question
+
+
+async def test_retry_after_is_honoured_and_the_message_comes_once(bot, slack, model, ana):
+    slack.faults.rate_limit("chat.postMessage", retry_after=2, containing="Which reads?")
+    model.script(question("Which reads?"))
+    thread = await ana.start("dev Add a cache")
+    await eventually(lambda: any(call.error == "ratelimited" for call in slack.calls))
+    other = await ana.start("dev", slack.add_channel("other"))  # The fake fails the test if this card comes early.
+
+    await thread.wait_for("Which reads?")
+    await other.wait_for("What do you want to build?")
+    assert len(thread.saying("Which reads?")) == 1
+    assert [call.error for call in slack.calls].count("ratelimited") == 1
+    assert 'codeplot_slack_rate_limits_total{method="chat.postMessage"}' in (await bot.get("/metrics"))[1]
+
+
+async def test_dropped_connections_and_errors_double_nothing(bot, slack, model, ana):
+    slack.faults.drop("chat.postMessage", containing="started by")
+    slack.faults.drop("chat.postMessage", containing="Which reads?")
+    slack.faults.fail("conversations.replies")
+    slack.faults.drop("chat.update")
+    slack.faults.drop("files.completeUploadExternal")
+    slack.faults.fail("chat.postMessage", 503, containing="Build this plan")
+    model.script(question("Which reads?"), adr())
+    thread = await ana.start("dev Add a cache")
+    await ana.click(await thread.wait_for("Which reads?"), "1 ")
+
+    await thread.wait_for("[Approve]")
+    await thread.wait_for("✓ Product pages, chosen by Ana")
+    await thread.card_says("to review the draft")
+    assert (len(slack.general.messages), len(thread.messages), len(thread.files)) == (1, 4, 1)
+
+
+async def test_a_stream_whose_start_was_never_confirmed_is_completed(bot, slack, model, ana):
+    slack.faults.drop("chat.startStream")
+    model.script(reply("The cache belongs in the catalogue. " * 5 + "That is all.", gate=(gate := Gate())))
+    thread = await ana.start("dev Add a cache")
+    await thread.wait_for("The cache belongs")
+    gate.release()
+    assert not (await thread.wait_for("That is all.")).streaming
+    assert len(thread.messages) == 2
+
+
+async def test_a_dead_socket_fails_health_and_is_replaced(bot, slack, model, ana):
+    model.script(question())
+    thread = await ana.start("dev")
+    await thread.wait_for("What do you want to build?")
+
+    async def failing():
+        return '"slack": false' in (await bot.get("/healthz"))[1]
+
+    reconnecting = slack.faults.hold("apps.connections.open")
+    slack.deaden_sockets()
+    assert not (await ana.say(thread, "Add a cache")).acked
+    await eventually(failing)
+    await reconnecting.reached()
+    reconnecting.release()
+
+    await thread.wait_for("Which reads should get faster first?")
+    assert await bot.healthy() and len(slack.connections) == 1
+
+
+async def test_what_was_said_while_every_server_was_down_is_heard(serve, database_url, slack, model, ana, ben):
+    bot = await serve(DATABASE_URL=database_url)
+    model.script(question("Which reads?"), question("Which store?"))
+    thread = await ana.start("dev Add a cache")
+    await thread.wait_for("Which reads?")
+    await ana.say(thread, "aside: heard before")
+    await bot.stop()
+
+    await ben.say(thread, "aside: prices change hourly")
+    answer = await ana.say(thread, "2")
+    await bot.restart()
+    await thread.wait_for("Which store?")
+    assert (await slack.redeliver(answer)).acked
+    await thread.wait_for("✓ Search results, chosen by Ana")
+    heard = model.requests[-1].text
+    assert heard.count("heard before") == heard.count("prices change hourly") == 1
+    assert len(model.requests) == 2
