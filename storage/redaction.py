@@ -15,6 +15,7 @@ REDACTED = "[redacted]"
 _SHORTEST = 6
 _BREAK = re.compile(rf"[\s{UNSPACED}]")
 _QUOTES = "\"'`´“”„‟‘’‚‛«»‹›"
+_WORD = re.compile(r"[A-Za-z][a-z]{0,9}")
 
 
 class _Finder:
@@ -55,9 +56,11 @@ class Redactor:
             self.learn(value)
 
     def learn(self, value: str) -> None:
-        if len(value.strip()) < _SHORTEST:
+        value = value.strip()
+        if len(value) < _SHORTEST:
             return
-        for form in _forms(value.strip()) - self._known:
+        # A password such as "postgres" is also a word. Blanking it would spoil every text, and so give it away.
+        for form in _forms(value) - self._known - ({value} if _WORD.fullmatch(value) else set()):
             if len(form) >= _SHORTEST and form not in REDACTED:
                 self._known.add(form)
                 (self._long if len(form) >= self._long.shortest else self._short).add(form)

@@ -113,6 +113,8 @@ def _require_approval(session: Session, call: Call, assessment: Assessment) -> N
         return
     why = f"Anvil asks for a person: {call.escalation}" if call.escalation else ""
     why = why or f"At autonomy {state.autonomy}, a person approves {reasons[0]}."
+    if call.name == "run_command" and reasons[:1] == [autonomy.WORDS["write"]] and not call.escalation:
+        why += " A command can write files."
     if call.approved_for is not None:
         why = f"Its files changed after it was approved. {why}"
     waivable = not call.escalation and not autonomy.reasons_to_ask(state.autonomy, assessment, writes_allowed=True)

@@ -9,7 +9,7 @@ from bot.agent.asking import ask, skip_queued
 from bot.agent.budget import check_caps
 from bot.agent.clarifying import Clarification
 from bot.agent.consulting import consult, fit, room_for
-from bot.agent.context import transcript
+from bot.agent.context import text_of, transcript
 from bot.agent.pinned import pinned
 from bot.agent.records import Call, Iteration
 from bot.agent.roles import ANVIL, LOOM, SCOUT, Role
@@ -105,7 +105,8 @@ async def _brief(
     shell = f"There is no shell, so tests cannot be run: {session.services.no_shell}" * bool(session.services.no_shell)
     sections = {
         "situation": fit(transcript([Turn(role="user", parts=pinned(state))]), room // 5) + f"\n{shell}".rstrip(),
-        "what_forge_has_seen_and_done": history.encode()[-room // 3 :].decode(errors="ignore"),
+        "repository": _briefing(session, room // 8),
+        "what_forge_has_seen_and_done": history.encode()[-room // 4 :].decode(errors="ignore"),
         "proposal": "\n\n".join(
             f"{number}. {call.name}\n{fit(shown, room // 3 // len(proposal))}"
             for number, (call, shown) in enumerate(proposal, 1)
@@ -115,4 +116,15 @@ async def _brief(
         sections["reviews"] = "\n".join(
             f"{r.agent}: {r.verdict}{', high risk' * r.high_risk}. {r.reason}" for r in iteration.reviews
         )
-    return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in sections.items())
+    return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in sections.items() if text)
+
+
+def _briefing(session: Session, room: int) -> str:
+    """What fits of what Forge was told at the start. The repository's rules came last, and matter most."""
+    kept = []
+    for part in reversed(session.context.turns[0].parts):
+        text = text_of(part.block)
+        if part.section == "retrieved" and len(text.encode()) <= room:
+            kept.append(text)
+            room -= len(text.encode())
+    return "\n".join(reversed(kept))

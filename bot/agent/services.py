@@ -36,6 +36,9 @@ class FrontEnd(Protocol):
 
     async def person(self, user: str) -> Person: ...
 
+    async def admits(self, user: str, channel: str) -> bool:
+        """False for someone who is no longer in a private channel, and may still have its buttons on screen."""
+
     async def download(self, attachment: Attachment) -> bytes:
         """Raises Problem if the file cannot be had."""
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Concatenate, ParamSpec
 
-from bot.agent.context import THINKING, Context
+from bot.agent.context import Context
+from bot.agent.redacting import redacted
 from bot.agent.roles import ROLES
 from bot.agent.services import Services
 from bot.agent.state import State
@@ -15,7 +16,6 @@ from bot.agent.status import status_of
 from storage import derived, inbox, log, sessions
 from storage import events as ev
 from storage.database import Connection
-from storage.redaction import Redactor
 from storage.sessions import SessionRow
 
 P = ParamSpec("P")
@@ -38,7 +38,7 @@ class Session:
     def emit(self, *events: ev.Event) -> None:
         """Redact and apply events. The next commit stores them."""
         for event in events:
-            entry = ev.Entry(self.state.seq + 1, time.time(), _redacted(event, self.services.redactor))
+            entry = ev.Entry(self.state.seq + 1, time.time(), redacted(event, self.services.redactor))
             person = getattr(event, "person", None) or getattr(event, "owner", None)
             if person and person.id not in self.state.people:
                 self.also(sessions.join, self.id, person)
@@ -94,24 +94,3 @@ def _store(
     derived.follow(db, row.id, entries)
     for change in changes:
         change(db)
-
-
-def _redacted(event: ev.Event, redactor: Redactor) -> ev.Event:
-    match event:
-        case ev.ContextStarted() | ev.StatusChanged() | ev.Spent():
-            return event  # Made of what is in the log already.
-        case ev.Told():
-            return event.model_copy(update={"text": redactor.redact(event.text)})
-        case ev.Replied():
-            # Thinking is signed and cannot be edited, so it is left out if it holds a secret.
-            thoughts = [block.get("thinking", "") for block in event.content]
-            leaks = any(redactor.redact(thought) != thought for thought in thoughts if thought)
-            content = [
-                redactor.redact_data(block) if block["type"] in ("text", "tool_use") else block
-                for block in event.content
-                if not (leaks and block["type"] in THINKING)
-            ]
-            return event.model_copy(update={"content": content})
-    data = event.model_dump()
-    clean = redactor.redact_data(data)
-    return event if clean == data else type(event).model_validate(clean)

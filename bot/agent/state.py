@@ -174,7 +174,8 @@ class State:
                 self.phase = request.phase or self.phase
                 # The goal is held back until the repository can be read.
                 self.prompted &= request.job != "analyze"
-            case ev.Settled(how="option" | "text" | "unknown"):
+            case ev.Settled(how="option" | "text" | "unknown", person=person):
                 self.turn_calls = 0
+                self.guest_spoke_last |= bool(person and person.guest)
             case ev.Drafted():
                 self.spoke_at = seq

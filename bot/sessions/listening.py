@@ -68,7 +68,10 @@ async def _take(session: Session, item: inbox.Item) -> None:
         case inbox.AgentReport():
             await receive_report(session, item)
         case inbox.Message() | inbox.Control() | inbox.Response() | inbox.Verdict():
-            person = await session.services.front_end.person(item.user)
+            front_end, typed = session.services.front_end, isinstance(item, inbox.Message) and not item.unseen
+            if not typed and not await front_end.admits(item.user, session.row.channel):
+                return
+            person = await front_end.person(item.user)
             try:
                 await _take_from(session, person, item)
             except Problem as problem:

@@ -103,7 +103,8 @@ async def _watch(session: Session, step: asyncio.Task[None]) -> None:
 
 async def _is_stop(session: Session, item: inbox.Item) -> bool:
     if isinstance(item, inbox.Control) and item.name in ("stop", "archive", "new-session"):
-        return not (await session.services.front_end.person(item.user)).guest
+        front_end = session.services.front_end
+        return not (await front_end.person(item.user)).guest and await front_end.admits(item.user, session.row.channel)
     return isinstance(item, inbox.Directive) and item.stop
 
 

@@ -34,7 +34,9 @@ async def revise(slack: Slack, click: Click) -> None:
 
 async def open_response(slack: Slack, click: Click) -> None:
     session_id, request_id, action = click.arguments
-    _, asking = await find_request(slack, session_id, request_id, must_be_open=action not in ("disagree", "change"))
+    _, asking = await find_request(
+        slack, click.user, session_id, request_id, must_be_open=action not in ("disagree", "change")
+    )
     await slack.open_form(click.trigger_id, response_form(session_id, asking, action))
 
 
@@ -58,9 +60,9 @@ async def submit_response(slack: Slack, form: Form) -> None:
 
 
 async def find_request(
-    slack: Slack, session_id: str, request_id: str, *, must_be_open: bool = True
+    slack: Slack, user: str, session_id: str, request_id: str, *, must_be_open: bool = True
 ) -> tuple[SessionRow, Asking]:
-    row, state = await slack.session(session_id)
+    row, state = await slack.session(session_id, user)
     if (asking := state.asks.all.get(request_id)) is None:
         raise Problem("That request no longer exists.")
     if must_be_open and asking.settlement:

@@ -24,7 +24,7 @@ DEED = "supply, use or list credentials"
 
 async def provide_token(slack: Slack, click: Click) -> None:
     person = await slack.directory.member(click.user, DEED)
-    row, asking = await find_request(slack, *click.arguments)
+    row, asking = await find_request(slack, click.user, *click.arguments)
     request = asking.request
     kinds: tuple[Kind, ...] = ("git_token",) if request.is_git else WEB_KINDS
     url = _url_for(request, kinds[0])
@@ -35,7 +35,7 @@ async def provide_token(slack: Slack, click: Click) -> None:
 
 async def use_ssh(slack: Slack, click: Click) -> None:
     person, db = await slack.directory.member(click.user, DEED), slack.services.db
-    row, asking = await find_request(slack, *click.arguments)
+    row, asking = await find_request(slack, click.user, *click.arguments)
     url = _url_for(asking.request, "ssh_key")
     # Opened again, the form shows the same key, since someone may be adding it right now.
     key_id = _credential_id(f"{row.id}:{asking.request.id}")
@@ -140,7 +140,7 @@ async def _revoke(slack: Slack, person: Person, channel: str, credential_id: str
 
 async def _supply(slack: Slack, form: Form, person: Person, credential: Credential) -> None:
     """It stays pending until the step that asked for it has tried it."""
-    row, asking = await find_request(slack, form.carried["session"], form.carried["request"])
+    row, asking = await find_request(slack, form.user, form.carried["session"], form.carried["request"])
     credential = replace(_on_terms(credential, form, person), status="pending", session_id=row.parent_id or row.id)
     if not Scope.parse(credential.scope).covers(url := _url_for(asking.request, credential.kind)):
         raise BadField("scope", f"This scope does not cover {url}.")

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from bot.errors import Problem
 from bot.slack.client import Client, Refused, Unreachable
@@ -22,6 +22,7 @@ class Directory:
     def __init__(self, client: Client, me: Json, admins: Sequence[str], shared_channels: Sequence[str]) -> None:
         self._client, self._me, self._admins, self._shared_channels = client, me, admins, shared_channels
         self._people: LRUCache[str, tuple[float, asyncio.Task[Person]]] = LRUCache(5_000)
+        self._is_open: TTLCache[str, bool] = TTLCache(5_000, FRESH_FOR)
 
     async def person(self, user: str) -> Person:
         """Raises Later while Slack cannot say, since nobody may be taken for a member on a guess."""
@@ -42,7 +43,7 @@ class Directory:
     async def require_channel(self, channel: str) -> None:
         """Raises Problem unless the bot can post here and the operator allows it."""
         try:
-            info = (await self._client.call("conversations.info", channel=channel))["channel"]
+            info = await self._channel(channel)
         except Refused as refusal:
             if refusal.error in ("channel_not_found", "not_in_channel"):
                 raise Problem(INVITE_ME) from None
@@ -54,6 +55,26 @@ class Directory:
                 "This channel is shared with another organisation, and a session shows code. "
                 f"To allow that here, ask whoever runs Codeplot to add {channel} to CODEPLOT_SHARED_CHANNELS."
             )
+
+    async def admits(self, user: str, channel: str) -> bool:
+        try:
+            if channel not in self._is_open:
+                await self._channel(channel)
+            if self._is_open.get(channel):
+                return True
+            return user in [
+                member async for member in self._client.pages("conversations.members", "members", channel=channel)
+            ]
+        except Refused as refusal:
+            if refusal.error in ("channel_not_found", "not_in_channel"):
+                return False
+            raise Unreachable(str(refusal)) from None
+
+    async def _channel(self, channel: str) -> Json:
+        info: Json = (await self._client.call("conversations.info", channel=channel))["channel"]
+        # Nobody leaves a direct message.
+        self._is_open[channel] = bool(info.get("is_im") or not info.get("is_private"))
+        return info
 
     async def _look_up(self, user: str) -> Person:
         try:

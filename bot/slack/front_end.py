@@ -47,6 +47,9 @@ class Slack:
             return Person(id=user, name="Codeplot", guest=True)
         return await self.directory.person(user)
 
+    async def admits(self, user: str, channel: str) -> bool:
+        return await self.directory.admits(user, channel)
+
     async def download(self, attachment: Attachment) -> bytes:
         if not attachment.url:  # A file from another organisation comes as an id alone.
             try:
@@ -90,10 +93,10 @@ class Slack:
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         await self.publisher.appended(row, entries)
 
-    async def session(self, session_id: str) -> tuple[SessionRow, State]:
+    async def session(self, session_id: str, user: str) -> tuple[SessionRow, State]:
         """A session as it stands, for a click that opens a form."""
         row = await self.services.db.read(sessions.get, session_id)
-        if row is None or not row.seq:
+        if row is None or not row.seq or not await self.admits(user, row.channel):
             raise Problem(GONE)
         return row, (await self.publisher.thread(row)).state
 

@@ -37,7 +37,9 @@ async def on_message(slack: Slack, event: Json) -> None:
     row = await _session_of(slack, channel, thread, event) if thread else None
     wish = _START.fullmatch(text)
     # After a session has ended, "@Codeplot dev …" starts another. In a run, "@Codeplot run the tests" is a reply.
-    if row and not (addressed and wish and row.state in ("done", "archived") and wish[1].lower() != row.agent):
+    if row and not (
+        addressed and wish and row.state in ("done", "archived") and not wish[1].lower() == row.agent == "run"
+    ):
         await store_reply(slack, row, event)
         return
     direct = event.get("channel_type") == "im"

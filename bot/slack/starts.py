@@ -83,7 +83,7 @@ async def start_by_form(slack: Slack, form: Form) -> None:
 
 async def follow_up(slack: Slack, click: Click) -> None:
     """“Design this” on a PRD, and “Build this plan” on an ADR."""
-    row, state = await slack.session(click.arguments[0])
+    row, state = await slack.session(click.arguments[0], click.user)
     owner = await starter(slack, click.user, row.channel)
     if int(click.arguments[1]) != len(state.drafts):
         raise Problem(f"That button belongs to version {click.arguments[1]}. Use the one on the newest draft.")

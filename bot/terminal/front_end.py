@@ -31,6 +31,9 @@ class Terminal:
     async def person(self, user: str) -> Person:
         return self.me
 
+    async def admits(self, user: str, channel: str) -> bool:
+        return True
+
     async def download(self, attachment: Attachment) -> bytes:
         raise Problem("Files cannot be attached in a terminal.")
 

@@ -120,3 +120,16 @@ async def test_where_sessions_may_not_start(serve, slack, ana):
     await ana.private_note("CODEPLOT_SHARED_CHANNELS")
     await bot.restart(CODEPLOT_SHARED_CHANNELS=slack.shared.id)
     await (await ana.start("dev", slack.shared)).wait_for("What do you want")
+
+
+async def test_a_button_is_dead_for_someone_who_left_a_private_channel(bot, slack, model, ana, ben):
+    model.script(question(), adr())
+    thread = await ana.start("dev add a cache", slack.private)
+    asked = await thread.wait_for("Which reads")
+    await ben.click(asked, "2 ")
+    await ben.click(thread.card, "Stop")
+    await ben.click(asked, "Other…")
+    await ana.click(asked, "1 ")
+    await ben.click(await thread.wait_for("ADR 1"), "Build this plan")
+    assert "Ben" not in (await thread.wait_for("chosen by Ana")).text
+    assert not ben.modals and not slack.private.new_cards

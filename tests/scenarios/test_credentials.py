@@ -215,3 +215,13 @@ async def test_guests_talk_and_answer_and_nothing_more(serve_for_host, host, sla
     await ana.say(thread, f"approvers {person.mention}")
     await ana.private_note("cannot approve")
     await thread.wait_for(f"chosen by {person.name}")
+
+
+@pytest.mark.parametrize("value", ["question", "clarification", "tool_use", "ask_question", "Architect"])
+async def test_a_credential_that_is_an_ordinary_word_breaks_nothing(bot, model, ana, value):
+    await ana.command("credentials add")
+    await ana.submit(await ana.modal(), {"Token": value, "Scope": "git.example.org"})
+    model.script(question("Is this a question?"), adr())
+    thread = await ana.start("dev add a cache")
+    await ana.click(await thread.wait_for("Is this a question?"), "1 ")
+    await thread.wait_for("ADR 1")
