@@ -1,6 +1,6 @@
 """A session's requests and pending tool calls, read from its log. Each waits on the other."""
 
-from bot.agent.records import Asking, Call, Iteration
+from bot.agent.records import Asking, Call, Iteration, preferring
 from bot.agent.roles import ANVIL
 from storage import events as ev
 
@@ -67,7 +67,7 @@ class Asks:
                     asking.earlier.append(asking.settlement)
                 asking.settlement = ev.Settled(how="option" if event.option else "text", **dict(event))
                 asking.settled_at = entry.at
-                asking.dissent = [dissent for dissent in asking.dissent if dissent.text != event.answer]
+                asking.dissent = [dissent for dissent in asking.dissent if dissent.text != preferring(event.answer)]
             case ev.Dissented():
                 self.all[event.request_id].dissent.append(event)
 

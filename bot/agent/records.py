@@ -60,6 +60,11 @@ class Asking:
         return self.settlement.answer if self.settlement else ""
 
 
+def preferring(answer: str) -> str:
+    """The dissent of someone whose answer came second."""
+    return f"prefers “{answer}”"
+
+
 @dataclass
 class Iteration:
     number: int
@@ -71,4 +76,8 @@ class Iteration:
 @dataclass
 class Draft:
     drafted: ev.Drafted
+    at: float
+    """When it was written or last approved."""
+    comments: list[ev.Heard] = field(default_factory=list)
+    """What people said about it, less what the agent answered without revising."""
     approvals: list[ev.Approved] = field(default_factory=list)

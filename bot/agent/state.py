@@ -112,8 +112,9 @@ class State:
                 self.stopped = True
             case ev.Finished():
                 self.results.append(event)
-                self.finished, self.prompted, self.has_results = True, False, False
-                self.halt = None
+                self.finished, self.has_results, self.halt = True, False, None
+                # What someone wrote while the result was reviewed is still to be heard. Nobody writes to a subagent.
+                self.prompted &= self.started.assignment is None
             case ev.Archived() | ev.Reopened():
                 self.archived = isinstance(event, ev.Archived)
             case ev.JobQueued():
@@ -123,10 +124,11 @@ class State:
             case ev.CheckedOut():
                 self.checkouts[event.name] = event
             case ev.Drafted():
-                self.drafts.append(Draft(event))
+                self.drafts.append(Draft(event, at))
                 self.finished, self.failed_checks, self.phase = False, 0, "Review"
             case ev.Approved():
                 self.drafts[-1].approvals.append(event)
+                self.drafts[-1].at = at
                 self.finished, self.phase = True, "Accepted"
             case ev.Published():
                 self.published[event.repo] = event
@@ -140,6 +142,8 @@ class State:
                 if not event.aside:
                     self.goal = self.goal or event.text
                     self.turn_calls = 0
+                    if self.drafts and not self.asks.open:
+                        self.drafts[-1].comments.append(event)
                     if self.halt and self.halt.reason in ("failure", "step_limit"):
                         self.halt = None
             case ev.Greeted():
@@ -154,6 +158,8 @@ class State:
                 self.spoke_in_segment |= bool(event.text)
                 if not event.calls:
                     self.spoke_at = seq
+                    if self.drafts and event.stop_reason == "end_turn":
+                        self.drafts[-1].comments.clear()
             case ev.CallEnded():
                 self.has_results |= event.wake
                 call = self.asks.calls[event.call_id]

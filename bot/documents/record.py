@@ -34,6 +34,14 @@ class Decision(_Frozen):
     earlier: list[Earlier] = []
 
 
+class Revision(_Frozen):
+    """What someone said about a draft, and the version that followed."""
+
+    version: int
+    who: str
+    text: str
+
+
 class Record(_Frozen):
     """People are given by their display names. `source` is the title of the PRD that an ADR designs."""
 
@@ -42,6 +50,7 @@ class Record(_Frozen):
     repo: Repo | None = None
     commit: str = ""
     decisions: list[Decision] = []
+    revisions: list[Revision] = []
     open_questions: list[str] = []
     approved_by: list[str] = []
     version: int = 1

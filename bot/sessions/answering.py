@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from bot.agent.records import Asking
+from bot.agent.records import Asking, preferring
 from bot.agent.session import Session
 from bot.errors import Problem
 from storage import events as ev
@@ -87,9 +87,10 @@ def _answer(session: Session, asking: Asking, person: Person, answer: str, optio
     if request.kind != "question" or not decider or decider.id == person.id or asking.answer == answer:
         raise Problem(how_settled(asking))
     # The agent hears of it at its next step. A lost race does not cost a second model turn.
-    if not any(dissent.person.id == person.id and dissent.text == answer for dissent in asking.dissent):
+    text = preferring(answer)
+    if not any(dissent.person.id == person.id and dissent.text == text for dissent in asking.dissent):
         told = f"{person.name} answered “{request.question}” just after {decider.name}, and differently: {answer}"
-        session.emit(ev.Dissented(request_id=request.id, person=person, text=answer), ev.Told(text=told))
+        session.emit(ev.Dissented(request_id=request.id, person=person, text=text), ev.Told(text=told))
     session.emit(ev.Whispered(person=person, text=f"{how_settled(asking)} Your answer is recorded as dissent."))
 
 

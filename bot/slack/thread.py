@@ -140,7 +140,9 @@ class Thread:
             case ev.IterationStarted():
                 lines = {key: self._line(key) for key in event.call_ids}
                 said = "" if event.retry or self._activity is None or self._activity.iteration else self._activity.said
-                activity = self._open_activity(entry.at, segment)
+                # A message may have come since the proposal, which still belongs with its review.
+                proposed_in = self._activity.segment if self._activity and event.call_ids[0] in self._calls else segment
+                activity = self._open_activity(entry.at, proposed_in)
                 activity.iteration, activity.said = event, said
                 for call_id, line in lines.items():
                     self._list(call_id, line, activity)

@@ -1,5 +1,6 @@
 """Submitting an ADR or a PRD. The model supplies the content; who decided what comes from the log."""
 
+import time
 from datetime import UTC, datetime
 
 from bot.agent.asking import move_on
@@ -8,11 +9,12 @@ from bot.agent.session import Session
 from bot.agent.tool import NOTE, Tool
 from bot.documents.changes import what_changed
 from bot.documents.checks import Report, check_document
-from bot.documents.record import Decision, Dissent, Earlier, Record
+from bot.documents.record import Decision, Dissent, Earlier, Record, Revision
 from bot.documents.rendering import render, summary
 from bot.documents.schema import Adr, Document, Prd, parse_document
 from bot.tools.questions import send_back
 from bot.tools.workspace import main_name, pinned_tree, repo_of
+from bot.wording import one_line
 from storage import events as ev
 from storage import memory
 
@@ -26,7 +28,7 @@ async def submit(session: Session, call: Call, document: Document) -> None:
     move_on(session)
 
     version = len(state.drafts) + 1
-    record = record_of(session, report, version, [])
+    record = record_of(session, report, version, [], time.time())
     rendered = await render(document, record, tree, state.started.adr_folder)
     previous = state.drafts[-1].drafted if state.drafts else None
     session.emit(
@@ -50,19 +52,25 @@ def latest(session: Session, *also_approved_by: str) -> tuple[Document, Record]:
     """The newest draft, with the decisions and approvals as they stand now."""
     draft = session.state.drafts[-1]
     drafted, names = draft.drafted, [*(approval.person.name for approval in draft.approvals), *also_approved_by]
-    record = record_of(session, Report.model_validate(drafted.report), drafted.version, names)
+    # Not today's date: publishing the same draft again tomorrow must not make another commit.
+    at = time.time() if also_approved_by else draft.at
+    record = record_of(session, Report.model_validate(drafted.report), drafted.version, names, at)
     return parse_document(drafted.kind, drafted.document), record
 
 
-def record_of(session: Session, report: Report, version: int, approved_by: list[str]) -> Record:
+def record_of(session: Session, report: Report, version: int, approved_by: list[str], at: float) -> Record:
     state, name, source = session.state, main_name(session), _source(session)
     return Record(
         owner=state.started.owner.name,
-        # Not today's date: publishing the same draft again tomorrow must not make another commit.
-        date=_moment(max([session.row.created_at, *(asking.settled_at for asking in state.asks.decisions)])).date(),
+        date=_moment(at).date(),
         repo=repo_of(session),
         commit=state.checkouts[name].commit if name else "",
         decisions=[_decision(asking) for asking in state.asks.decisions],
+        revisions=[
+            Revision(version=draft.drafted.version + 1, who=said.person.name, text=one_line(said.text, 500))
+            for draft in state.drafts[: version - 1]
+            for said in draft.comments
+        ],
         open_questions=[asking.request.question for asking in state.asks.ended("unknown")],
         approved_by=approved_by,
         version=version,

@@ -66,7 +66,8 @@ async def test_revising_and_approving(bot, model, ana, ben, cy, admin):
     await thread.wait_for("Accepted · approved by Cy, Dara")
     await thread.card_says("Done · success")
     await thread.wait_for("Dara approved version 2")
-    assert "Accepted" in (await thread.file(".md")).text
+    accepted = (await thread.file(".md")).text
+    assert "Accepted" in accepted and "Version 2, Ben: Make it one minute" in accepted
 
     await ben.click(second, "Revise")
     await ben.submit(await ben.modal(), {"What should change": "Use the CDN"})

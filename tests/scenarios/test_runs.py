@@ -306,3 +306,27 @@ async def test_planning_reminders_and_tasks_from_peoples_words(serve, forge, mod
     assert "A fixed user" in model.requests_of("Forge")[5].last
     await ana.say(thread, "debt")
     await thread.wait_for("No debt")
+
+
+async def test_a_message_sent_during_a_proposal_reaches_its_reviewers(bot, forge, model, ana, ben):
+    gate = Gate()
+    forge(reply(planned(), write(), gate=gate), text("Then deny it."))
+    thread = await ana.start("run write notes")
+    await gate.reached()
+    await ben.say(thread, "Leave notes.txt alone")
+    gate.release()
+    await thread.wait_for("Then deny it.")
+    assert "Created task_1" in (await thread.wait_for("Iteration 1")).text
+    assert "Ben: Leave notes.txt alone" in model.requests_of("Scout")[0].last
+    assert len(thread.saying("Created task_1")) == 1
+
+
+async def test_a_message_sent_while_the_result_is_reviewed_is_still_heard(bot, forge, model, ana):
+    gate = Gate()
+    forge(reply(finish(), gate=gate), text("That too, then."))
+    thread = await ana.start("run look around")
+    await gate.reached()
+    await ana.say(thread, "One more thing")
+    gate.release()
+    await thread.wait_for("That too, then.")
+    assert thread.saying(DONE) and "One more thing" in told(model)
