@@ -73,6 +73,7 @@ class Request(Value):
     url: str = ""
     """What a credential is wanted for."""
     is_git: bool = False
+    takes_ssh: bool = False
     saved_credential: str | None = None
     """A stored credential that would do, but may not be used without asking."""
 

@@ -46,7 +46,7 @@ async def consult(session: Session, role: Role, brief: str, forms: Mapping[str, 
     ]
     fault = ""
     for _ in range(ATTEMPTS):
-        reply = await _ask(session, role, tools, brief + fault, 2_000)
+        reply = await _ask(session, role, tools, brief + fault)
         calls = [block for block in reply.content if block["type"] == "tool_use" and block["name"] in role.tools]
         try:
             if len(calls) != 1 or reply.stop_reason not in ("tool_use", "end_turn"):
@@ -61,7 +61,7 @@ async def summarise(session: Session, text: str, tokens: int) -> str | None:
     text = fit(text, await room_for(session, SUMMARISER))
     brief = f"Summarise this in at most {tokens // 2} words.\n\n<text>\n{text}\n</text>"
     try:
-        reply = await _ask(session, SUMMARISER, [], brief, tokens * 2)
+        reply = await _ask(session, SUMMARISER, [], brief)
     except ModelProblem as problem:
         log.warning("A summary could not be made: %s", problem)
         return None
@@ -69,8 +69,10 @@ async def summarise(session: Session, text: str, tokens: int) -> str | None:
     return session.services.redactor.redact(summary) if reply.stop_reason != "refusal" else None
 
 
-async def _ask(session: Session, role: Role, tools: list[Json], brief: str, max_tokens: int) -> Reply:
+async def _ask(session: Session, role: Role, tools: list[Json], brief: str) -> Reply:
     name = model_for(session, role)
+    facts = await session.services.model.facts(name)
+    max_tokens = min(facts.max_output, facts.window // 5)  # Far more than an answer needs: a model may think first.
     messages = [{"role": "user", "content": [{"type": "text", "text": session.services.redactor.redact(brief)}]}]
     reply = await session.services.model.reply(name, role.prompt, tools, messages, max_tokens, cache=False)
     session.emit(ev.Spent(agent=role.name, model=name, tokens=reply.spent, cache_reads=reply.cache_reads))

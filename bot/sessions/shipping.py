@@ -66,7 +66,7 @@ async def publish(session: Session) -> None:
     try:
         await (_publish_document if session.state.drafts else _publish_changes)(session)
     except Problem as problem:
-        session.emit(ev.Noted(text=f"I could not publish. {problem} Press Publish to try again."))
+        session.emit(ev.Noted(text=f"I could not finish publishing. {problem} Press Publish to try again."))
     session.emit(ev.JobEnded(job="publish"))
 
 
@@ -137,18 +137,27 @@ async def _propose(session: Session, repo: Repo, pushed: Pushed, used_token: boo
 
     need = git_need(repo, f"open a pull request on {repo.name} for the branch {pushed.branch}, which is pushed")
     need = replace(need, urls={"git_token": repo.https_url}, anonymous=False)
+    link = await attempt(repo, Auth())  # With no token this calls nobody, and gives the branch or a compare link.
     if forge and (used_token or await stored_for(session, need)):
-        link = await with_git(session, repo, need, attempt)
-    else:
-        link = await attempt(repo, Auth())
+        try:
+            link = await with_git(session, repo, need, attempt)
+        except (NeedsPerson, Problem):
+            _announce(session, person, repo, pushed, link)
+            raise
+    if not _announce(session, person, repo, pushed, link):
+        session.emit(ev.Whispered(person=person, text=f"That is published already: {link.url or pushed.branch}"))
+
+
+def _announce(session: Session, person: Person, repo: Repo, pushed: Pushed, link: Link) -> bool:
+    """False if the thread has been told just this before."""
     event = ev.Published(
         person=person, repo=repo.name, branch=pushed.branch, commit=pushed.commit, kind=link.kind, url=link.url
     )
     earlier = session.state.published.get(repo.name)
     if earlier and (earlier.commit, earlier.url) == (event.commit, event.url):
-        session.emit(ev.Whispered(person=person, text=f"That is published already: {link.url or pushed.branch}"))
-    else:
-        session.emit(event)
+        return False
+    session.emit(event)
+    return True
 
 
 def _forge(session: Session, repo: Repo) -> Literal["github", "gitlab"] | None:

@@ -74,7 +74,7 @@ def for_request(session_id: str, asking: Asking, user: str) -> Menu:
         return Menu(session_id, tuple(choices), "Other words go to the agent, and approve nothing.", asking)
     if request.kind == "credential":
         choices = [Choice("Use the saved credential", click("supply"), "use")] if request.saved_credential else []
-        choices += [Choice("Provide token", "token", "token"), *[Choice("Use SSH", "ssh", "ssh")] * request.is_git]
+        choices += [Choice("Provide token", "token", "token"), *[Choice("Use SSH", "ssh", "ssh")] * request.takes_ssh]
         choices += [Choice("Skip", click("skip"), "skip"), Choice("Custom response", "write", "custom")]
         return Menu(session_id, tuple(choices), "Do not type a token here: choose Provide token.", asking)
     choices = [

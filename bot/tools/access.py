@@ -156,6 +156,7 @@ def _ask(session: Session, need: Need, context: str, saved: Credential | None = 
         urgency="high",
         url=need.url,
         is_git=need.is_git,
+        takes_ssh="ssh_key" in need.urls,
         saved_credential=saved.id if saved else None,
     )
     return NeedsPerson(request)

@@ -155,3 +155,16 @@ async def test_design_this_keeps_the_requirements(bot, model, ana, ben):
     assert "It leaves the list." in first.text and "FR-2" in second.last
     await ana.click(draft, "Design this")
     await ana.private_note("its own thread already")
+
+
+async def test_a_token_that_can_push_but_not_propose_still_gives_a_link(serve_for_host, host, github, model, ana, ben):
+    host.tokens.add("a-contents-only-token")
+    await serve_for_host(CODEPLOT_GITHUB_HOSTS=host.host)
+    model.script(adr())
+    thread = await ana.start(f"dev {host.shop} add a cache")
+    await supply(ben, await thread.wait_for("I need access to read"), "a-contents-only-token")
+    await ana.click(await thread.wait_for("ADR 1"), "Publish")
+    request = await thread.wait_for("I need access to open a pull request")
+    assert "/compare/" in str(thread.saying("published the branch")[0].links) and "Use SSH" not in request.buttons
+    await supply(ben, request, host.token)
+    await thread.wait_for("Open the pull request")

@@ -60,6 +60,17 @@ async def test_a_step_without_access_is_skipped_and_the_result_says_so(serve_for
     assert f"Skipped for lack of access: {host.shop}" in (await thread.wait_for(DONE)).text
 
 
+async def test_a_run_that_cannot_go_on_waits_and_a_late_token_is_accepted(serve_for_host, host, forge, model, ana, ben):
+    await serve_for_host(CODEPLOT_INPUT_TIMEOUT="1s")
+    forge(planned() + call("git_clone", url=host.shop), text("I cannot go on without it."), finish())
+    thread = await ana.start(f"run clone {host.shop}")
+    await thread.wait_for("I cannot go on without it.")
+    await thread.card_says("Waiting for a teammate")
+    await supply(ben, thread.saying("I need access")[0], host.token)
+    await thread.wait_for(DONE)
+    assert "Cloned acme/shop" in told(model)
+
+
 async def test_no_credential_is_asked_for_a_host_that_nobody_named(serve_for_host, host, forge, model, ana):
     await serve_for_host()
     forge(planned() + call("git_clone", url=host.shop), finish())
