@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from bot.agent.services import Services
+from bot.agent.services import Later, Services
 from bot.sessions.deleting import delete_session
 from storage import credentials, inbox, requests, sessions
 from storage.database import Unavailable, reason
@@ -95,5 +95,7 @@ async def _guarded(job: Job) -> None:
         await job()
     except Unavailable as error:
         log.warning("The database is unavailable: %s", reason(error))
+    except Later as later:
+        log.warning("A scheduled job is held up, and will be taken up again: %s", later)
     except Exception:
         log.exception("A scheduled job failed")

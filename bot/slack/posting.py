@@ -44,8 +44,8 @@ class Poster:
 
     async def create(self, key: str, piece: Piece, seq: int, doubt: Post | None) -> Post:
         """`doubt` is an earlier announcement that was never recorded."""
-        if doubt and (ts := await self._find(key, piece, doubt)):
-            return await self._record(key, ts, STREAMING if doubt.digest == STREAMING else "")
+        if doubt and (found := await self._find(key, piece, doubt)).ts:
+            return await self._record(key, found.ts, found.digest)
         if isinstance(piece, File):
             return await self._upload(key, piece, seq, doubt)
         if doubt is None and not await self.db.write(posts.announce, self.session_id, key, seq):
@@ -76,10 +76,12 @@ class Poster:
 
     async def remove(self, key: str, post: Post) -> None:
         """For streamed text whose reply never came."""
-        if ts := post.ts or await self._find(key, Message(""), post):
-            with suppress(Refused):
-                await self.client.call("chat.stopStream", channel=self.channel, ts=ts)
-            await self.delete(ts)
+        found = post if post.ts else await self._find(key, Message(""), post)
+        if found.ts:
+            if found.digest == STREAMING:
+                with suppress(Refused):
+                    await self.client.call("chat.stopStream", channel=self.channel, ts=found.ts)
+            await self.delete(found.ts)
         await self.db.write(posts.forget, self.session_id, key, post.ts)
 
     async def delete(self, ts: str) -> None:
@@ -152,14 +154,14 @@ class Poster:
             self.thread = post.ts
         return post
 
-    async def _find(self, key: str, piece: Piece, doubt: Post) -> str | None:
+    async def _find(self, key: str, piece: Piece, doubt: Post) -> Post:
         if isinstance(piece, Message) and piece.private_to:
-            return None
+            return Post(None, "")
         method, thread = ("conversations.replies", self.thread) if self.thread else ("conversations.history", None)
         tagged, untagged, seen = [], [], 0
         async for message in self._messages(method, thread):
             if any(file.get("id") == doubt.digest for file in message.get("files", [])):
-                return NO_MESSAGE
+                return Post(NO_MESSAGE, "")
             if message.get("bot_id") and message.get("metadata") == self._metadata(key):
                 tagged.append(message["ts"])
             elif message.get("user") == self.bot_user and not message.get("metadata") and not message.get("files"):
@@ -169,9 +171,9 @@ class Poster:
         tagged.sort(key=lambda ts: (ts != doubt.ts, float(ts)))
         for double in tagged[1:]:
             await self.delete(double)
-        # A stream gets its metadata only when it stops.
-        found: list[str] = tagged or (untagged[-1:] if doubt.digest == STREAMING else [])
-        return found[0] if found else None
+        if untagged and not tagged and doubt.digest == STREAMING:
+            return Post(untagged[-1], STREAMING)  # A stream gets its metadata only when it stops.
+        return Post(tagged[0] if tagged else None, "")
 
     async def _messages(self, method: str, thread: str | None) -> AsyncIterator[Json]:
         pages = self.client.pages(method, "messages", channel=self.channel, ts=thread, include_all_metadata=True)

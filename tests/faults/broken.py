@@ -17,11 +17,12 @@ def deduplication():
 
 def reconciliation():
     from bot.slack.posting import Poster
+    from storage.posts import Post
 
     find = Poster._find
 
     async def overlook_questions(self, key, piece, doubt):
-        return None if key.startswith("request:") else await find(self, key, piece, doubt)
+        return Post(None, "") if key.startswith("request:") else await find(self, key, piece, doubt)
 
     Poster._find = overlook_questions
 

@@ -1,0 +1,1 @@
+"""Codeplot beside the floor bot: `python -m benchmarks`."""
