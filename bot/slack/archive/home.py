@@ -8,7 +8,7 @@ from bot.slack.archive.showing import publish_home
 from bot.slack.archive.visibility import visible_channels
 from bot.slack.front_end import Slack
 from bot.slack.inbound import Click
-from bot.slack.views.blocks import actions, button, paragraph, small
+from bot.slack.views.blocks import DIVIDER, actions, button, paragraph, small
 from bot.wording import one_line
 from storage import archive, memory
 from storage.values import Json
@@ -46,7 +46,10 @@ async def _home(slack: Slack, user: str) -> Json:
         ],
     }
     blocks = [paragraph(f"{WELCOME}\n{FIRST_STEPS} Invite me there first, with /invite @Codeplot.")]
-    blocks = blocks * (not any(sections.values())) + search_form(archive.Query(), with_box=True)
+    # On a phone the filters fill the first screen, so they go below what waits.
+    box, filters = search_form(archive.Query(), with_box=True)
+    blocks = [*blocks * (not any(sections.values())), box]
     for (title, when_empty), items in sections.items():
-        blocks += [heading(title), *([block for item in items for block in item] or [small(when_empty)])]
-    return {"blocks": [*blocks, actions(button("All sessions", "find", "page", 0), button("Statistics", "stats"))]}
+        blocks += [DIVIDER, heading(title), *([block for item in items for block in item] or [small(when_empty)])]
+    more = actions(button("All sessions", "find", "page", 0), button("Statistics", "stats"))
+    return {"blocks": [*blocks, DIVIDER, heading("Browse"), filters, more]}

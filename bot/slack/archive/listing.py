@@ -1,5 +1,7 @@
 """Sessions and memories as lines of a list."""
 
+from pathlib import PurePosixPath
+
 from bot.agent.roles import ROLES
 from bot.sessions.archive.query import standing, title_of
 from bot.sessions.archive.transcript import moment
@@ -26,8 +28,10 @@ def session_lines(slack: Slack, row: SessionRow, detail: str = "") -> list[Json]
 
 def memory_lines(slack: Slack, found: Memory, control: Json) -> list[Json]:
     kind = "Decision" if found.kind == "decision" else "Noted"
-    facts = " · ".join(filter(None, [kind, found.repo, moment(found.created_at)]))
-    text = slack.services.redactor.redact(found.text)
+    # A repository on the server's disk goes by its name, as it does on the card.
+    repo = PurePosixPath(found.repo).name if found.repo.startswith("/") else found.repo
+    facts = " · ".join(filter(None, [kind, repo, moment(found.created_at)]))
+    text = slack.services.redactor.redact(found.text).replace("`", "")
     return [paragraph(text, control), small(facts, *place(slack, found.channel, found.thread))]
 
 

@@ -11,6 +11,7 @@ from storage.values import Json
 
 ICONS = {"pending": "◻️", "running": "⏳", "ok": "✅", "failed": "❌", "refused": "🚫", "skipped": "⏭️", "waiting": "💬"}
 BOOKKEEPING = ("create_task", "update_task_status", "set_current_task", "record_debt", "clear_debt", "remember")
+READS = {"read_file": "📖 Read", "search_code": "🔎 Searched for", "list_files": "📂 Listed files"}
 MAX_LINES = 8
 MAX_CARDS = 10
 
@@ -40,15 +41,15 @@ def activity_message(activity: Activity) -> Message:
     iteration, speaker = activity.iteration, None if activity.role.interviews else activity.role
     proposed = [activity.calls[key] for key in iteration.call_ids] if iteration else []
     minor = [call for key, call in activity.calls.items() if not iteration or key not in iteration.call_ids]
-    said = [markdown(f"{activity.role.icon} **{activity.role.name}** {activity.said}", 2_000)] * bool(activity.said)
+    intent = "says" if iteration is None else "tries again, with access" if iteration.retry else "proposes"
+    lead = markdown(f"{activity.role.icon} **{activity.role.name}** {intent}: {activity.said}".rstrip(), 2_000)
     if iteration is None:
-        return Message(f"Working: {minor[-1].text}", [*said, _minor(minor)], speaker)
+        return Message(f"Working: {minor[-1].text}", [*[lead] * bool(activity.said), _minor(minor)], speaker)
 
     heading = f"Iteration {iteration.number} · {_status(activity, proposed)}"
     blocks = [DIVIDER, small(f"{heading} · {max(activity.updated_at - activity.started_at, 0):.0f} s")]
     blocks += [_minor(minor)] if minor else []
-    intent = "tries again, with access" if iteration.retry else "proposes"
-    blocks += said or [section(f"{activity.role.icon} *{activity.role.name}* {intent}:")]
+    blocks.append(lead)
     for call in proposed[:MAX_CARDS]:
         blocks += _card(call)
     if len(proposed) > MAX_CARDS:
@@ -83,11 +84,14 @@ def _minor(calls: list[CallLine]) -> Json:
 
 
 def _mark(call: CallLine) -> str:
-    return f"{'·' if call.status == 'ok' else ICONS[call.status]} {call.text}"
+    if call.status == "ok" and call.name in READS:
+        return READS[call.name] + call.text.removeprefix(call.name)
+    return f"{'✓' if call.status == 'ok' else ICONS[call.status]} {call.text}"
 
 
 def _card(call: CallLine) -> list[Json]:
-    title = small(mrkdwn(f"{ICONS[call.status]} `{escaped_within(call.text.replace('`', 'ˋ'), 600)}`"))
+    shown = f"{ICONS[call.status]} `{escaped_within(call.text.replace('`', 'ˋ'), 600)}`"
+    title = small(mrkdwn(shown + " waits for a person" * (call.status == "waiting")))
     if call.name == "run_command" and call.status in ("ok", "failed"):
         first, *output = call.result.splitlines() or [""]
         return [title, markdown(code_block("\n".join([*(clip(line, 110) for line in output[-5:]), clip(first, 110)])))]

@@ -12,7 +12,7 @@ ICONS = {"analyzing": "⏳", "working": "⚙️", "waiting": "💬", "paused": "
 
 
 def card(session_id: str, state: State) -> Message:
-    role, status, current = ROLES[state.started.agent], state.status, state.plan.current
+    role, status = ROLES[state.started.agent], state.status
     head = [
         f"{role.icon} *{role.name}*",
         _repository(state),
@@ -20,10 +20,10 @@ def card(session_id: str, state: State) -> Message:
     ]
     facts = [
         f"{ICONS[status.state]} {status_words(state)}",
-        state.phase or (f"{current.id}: {one_line(current.description, 60)}" if current else ""),
+        _doing(state),
         f"autonomy {state.autonomy}" * role.leads_run,
         "muted" * state.muted,
-        f"{_rounded(state.tokens)} tokens",
+        f"{_rounded(state.tokens)} tokens" * bool(state.tokens),
         "⚠️ context is running low" * status.context_low,
     ]
     blocks = [section(" · ".join(head)), *[paragraph(state.title)] * bool(state.title)]
@@ -56,6 +56,13 @@ def status_words(state: State) -> str:
             return f"Paused, waiting for {status.waiting_for}" if status.waiting_for else "Paused"
     ending = "Archived" if state.archived else "Stopped" if state.stopped else "Done"
     return f"{ending} · {status.outcome}"
+
+
+def _doing(state: State) -> str:
+    current = state.plan.current
+    if current is None or current.status in ("completed", "abandoned"):
+        return state.phase
+    return state.phase or f"{current.id}: {one_line(current.description, 60)}"
 
 
 def _repository(state: State) -> str:

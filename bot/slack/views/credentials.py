@@ -53,8 +53,8 @@ def _terms(person: Person, scope: str, *, for_session: bool) -> list[Json]:
     unasked = option("Use without asking", "yes")
     checkbox = {"type": "checkboxes", "options": [unasked], "initial_options": [unasked]}
     return [
-        field_of("scope", "Scope", text_box(scope), hint="It is sent nowhere else. For example github.com/acme/*"),
-        field_of("reach", "Reach", choice(reaches)),
+        field_of("scope", "Scope", text_box(scope), hint="It is used only for these addresses, like github.com/acme/*"),
+        field_of("reach", "Reach", choice(reaches), hint="Whose sessions may use it."),
         field_of("expiry", "Expiry", {"type": "datepicker"}, optional=True),
         field_of("unasked", "Options", checkbox, optional=True),
     ]

@@ -101,7 +101,7 @@ def _settled_question(ids: tuple[str, str], asking: Asking) -> list[Json]:
         return [small(f"Not answered, and replaced below: {request.question}")]
     outcome = {
         "option": f"✓ {settled.answer}, chosen by {name}",
-        "text": f"✓ {clip(settled.answer, 2_000)}, answered by {name}",
+        "text": f"✓ {clip(settled.answer.removesuffix('.'), 2_000)}, answered by {name}",
         "unknown": f"? Left open by {name}",
         "timeout": f"⏱ Nobody answered, so I guessed: {settled.answer}",
     }[settled.how]
@@ -145,7 +145,7 @@ def _credential(ids: tuple[str, str], asking: Asking) -> list[Json]:
     buttons = [
         button("Provide token", "provide_token", *ids, style="primary"),
         *[button("Use saved credential", "respond", *ids, "supply")] * bool(request.saved_credential),
-        *[button("Use SSH", "use_ssh", *ids)] * request.is_git,
+        *[button("Use SSH", "use_ssh", *ids)] * request.takes_ssh,
         button("Skip", "respond", *ids, "skip"),
         button("Custom response", "open", *ids, "custom"),
     ]

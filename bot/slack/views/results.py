@@ -21,10 +21,11 @@ from bot.slack.views.blocks import (
     section,
     small,
 )
-from bot.wording import count
+from bot.wording import count, one_line
 from storage import events as ev
 
 OUTCOMES = {"success": "✅ Done: success", "failed": "❌ Done: failed", "escalated": "🙋 Escalated: it needs a person"}
+GIST = 300
 
 
 def note(event: ev.Noted) -> Message:
@@ -53,6 +54,7 @@ def draft(session_id: str, state: State, version: int) -> list[Piece]:
         status = f"Replaced by version {version + 1}{', which needs approving again' * bool(names)}"
     blocks = [
         markdown(f"**{literal(drafted.heading)}**", 2_000),
+        *[markdown(gist, 2_000) for gist in [_gist(drafted)] if gist and newest],
         small(f"{drafted.summary} · version {version} · {status}"),
     ]
     if version > 1:
@@ -73,6 +75,12 @@ def draft(session_id: str, state: State, version: int) -> list[Piece]:
         blocks.append(actions(*buttons))
     file = File(PurePosixPath(drafted.path).name, PurePosixPath(drafted.path).name, drafted.markdown)
     return [file, Message(f"{drafted.heading} · {drafted.summary}", blocks)]
+
+
+def _gist(drafted: ev.Drafted) -> str:
+    """What Approve would agree to, for someone who has not opened the file."""
+    text = str(drafted.document.get("decision" if drafted.kind == "adr" else "problem", ""))
+    return one_line(text.strip().partition("\n\n")[0], GIST)
 
 
 def approved(event: ev.Approved) -> list[Piece]:
@@ -107,4 +115,7 @@ def published(event: ev.Published) -> Message:
 
 def tasks(state: State) -> Message:
     header = task_tree.header(state.plan)
-    return Message(header, [section(f"*{header}*"), *paragraphs("\n".join(task_tree.lines(state.plan)))])
+    # Leading spaces alone are too faint a sign of depth, and a client may trim them.
+    tree = "\n".join(line.replace(task_tree.INDENT, "│\u2003") for line in task_tree.lines(state.plan))
+    key = "  ".join(f"{colour} {priority}" for priority, colour in task_tree.PRIORITY_COLOURS.items())
+    return Message(header, [section(f"*{header}*"), *paragraphs(tree), small(f"Priority: {key}")])
