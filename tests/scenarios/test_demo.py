@@ -1,0 +1,15 @@
+import subprocess
+import sys
+
+from tests.harness import ROOT
+
+
+def test_the_demo_plays_an_interview_to_an_accepted_adr():
+    played = subprocess.run([sys.executable, "-m", "tests.demo"], cwd=ROOT, capture_output=True, encoding="utf-8")
+    assert played.returncode == 0, played.stderr
+    thread, document = played.stdout.split("# ADR 1: Cache product pages in Redis")
+    assert "SCRIPTED MODEL and a FAKE SLACK" in thread.splitlines()[0]
+    moments = ["Which reads", "(clicks [1 Product pages])", "chosen by Ben", "chosen by Ana", "It is Accepted"]
+    assert sorted(moments, key=thread.index) == moments
+    assert "5 of 5 citations checked" in thread and "nverified" not in played.stdout
+    assert "**Product pages** (Ben" in document and "**Always live** (Ana" in document
