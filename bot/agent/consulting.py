@@ -11,6 +11,7 @@ from bot.agent.model_errors import ModelProblem
 from bot.agent.roles import SUMMARISER, Role
 from bot.agent.session import Session
 from bot.agent.tool import Refused, parse, schema_of
+from bot.wording import one_line
 from storage import events as ev
 from storage.values import Json
 
@@ -59,7 +60,8 @@ async def consult(session: Session, role: Role, brief: str, forms: Mapping[str, 
 
 async def summarise(session: Session, text: str, tokens: int) -> str | None:
     text = fit(text, await room_for(session, SUMMARISER))
-    brief = f"Summarise this in at most {tokens // 2} words.\n\n<text>\n{text}\n</text>"
+    goal = f"The agent's goal: {one_line(session.state.goal, 300)}"
+    brief = f"{goal}\nSummarise this in at most {tokens // 2} words.\n\n<text>\n{text}\n</text>"
     try:
         reply = await _ask(session, SUMMARISER, [], brief)
     except ModelProblem as problem:

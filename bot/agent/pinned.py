@@ -33,8 +33,10 @@ def working_state(state: State) -> str:
     asks, plan = state.asks, state.plan
     checkouts = [f"{out.name} at {out.commit[:7]}, {out.files} files" for out in state.checkouts.values()]
     draft = state.drafts[-1].drafted if state.drafts else None
+    requirements = state.started.source.document.get("requirements", []) if state.started.source else []
     sections = {
         "Repositories": checkouts,
+        "Requirements to cover (recall finds their criteria)": [f"{r['id']}: {r['text']}" for r in requirements],
         "Decisions so far": [_decision(asking) for asking in asks.decisions],
         "Left open": [asking.request.question for asking in asks.ended("unknown")],
         "Guesses, since nobody answered": [f"{a.request.question} {a.answer}" for a in asks.ended("timeout")],

@@ -86,8 +86,8 @@ def _carry_out(session: Session, decision: Decision, iteration: Iteration, calls
         call_id, result = f"anvil_{session.state.seq}", {"outcome": "success", "summary": reason}
         block = {"type": "tool_use", "id": call_id, "name": "finish", "input": result}
         session.emit(ev.Replied(agent=ANVIL.name, content=[block], stop_reason="tool_use"))
-    elif objections:
-        session.emit(ev.Told(text=f"[Codeplot] Anvil decided to {action} this step.{objections}", section="minor"))
+    elif action != "complete":
+        session.emit(ev.Told(text=f"[Codeplot] Anvil decided to {action}: {reason}{objections}", section="minor"))
 
 
 async def _brief(
@@ -104,7 +104,10 @@ async def _brief(
     history = "\n".join(text for piece in pieces if (text := fit(transcript([piece]), room // 10)))
     shell = f"There is no shell, so tests cannot be run: {session.services.no_shell}" * bool(session.services.no_shell)
     sections = {
-        "situation": fit(transcript([Turn(role="user", parts=pinned(state))]), room // 5) + f"\n{shell}".rstrip(),
+        "situation": fit(transcript([Turn(role="user", parts=pinned(state))]), room // 6) + f"\n{shell}".rstrip(),
+        "what_people_said": fit(
+            "\n".join(f"{said.person.name}: {said.text}" for said in state.latest_words), room // 12
+        ),
         "repository": _briefing(session, room // 8),
         "what_forge_has_seen_and_done": history.encode()[-room // 4 :].decode(errors="ignore"),
         "proposal": "\n\n".join(

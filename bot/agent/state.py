@@ -1,5 +1,7 @@
 """Where a session stands. It is only ever read from the log, one event after another."""
 
+from collections import deque
+
 from bot.agent.asks import Asks
 from bot.agent.plan import Plan
 from bot.agent.records import Draft
@@ -38,6 +40,7 @@ class State:
         self.approvers: list[Person] = []
         self.named_hosts: list[str] = []
         self.guest_spoke_last = False
+        self.latest_words: deque[ev.Heard] = deque(maxlen=12)
 
         self.prompted = False
         """Someone has said something that the model has not heard."""
@@ -138,6 +141,7 @@ class State:
     def _apply_to_talk(self, event: ev.Event, seq: int) -> None:
         match event:
             case ev.Heard():
+                self.latest_words.append(event)
                 self.guest_spoke_last = event.person.guest or (event.aside and self.guest_spoke_last)
                 if not event.aside:
                     self.goal = self.goal or event.text

@@ -106,4 +106,4 @@ def _declarations(code: str, hint: str) -> str:
     if code.startswith("[Declarations only"):
         return code
     lines = [line[:200] for line in code.splitlines() if _DECLARATION.match(line[:400])]
-    return min(code, "\n".join([f"[Declarations only; {hint}]", *lines]), key=len)
+    return min(code, "\n".join([f"[Declarations only, as they were then; {hint}]", *lines]), key=len)

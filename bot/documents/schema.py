@@ -138,7 +138,7 @@ class Goal(Content):
     goal: Text = Field(description="An outcome for users or the business, not a feature.")
     metric: Text = Field("", description="What is measured. With no agreed target, name it in open_questions too.")
     target: Text = Field("", description="The number to reach, with its unit and date. Never invent one.")
-    source: Text = Field("", description="Where the number comes from: who gave it, a dashboard, or a citation.")
+    source: Text = Field("", description="Where the number is read: a dashboard, a survey, a log, or a citation.")
 
 
 class Requirement(Content):

@@ -89,7 +89,7 @@ def _answer(session: Session, asking: Asking, person: Person, answer: str, optio
     # The agent hears of it at its next step. A lost race does not cost a second model turn.
     text = preferring(answer)
     if not any(dissent.person.id == person.id and dissent.text == text for dissent in asking.dissent):
-        told = f"{person.name} answered “{request.question}” just after {decider.name}, and differently: {answer}"
+        told = f"[Codeplot] On “{request.question}”, {decider.name}'s answer stands, and {person.name} {text}."
         session.emit(ev.Dissented(request_id=request.id, person=person, text=text), ev.Told(text=told))
     session.emit(ev.Whispered(person=person, text=f"{how_settled(asking)} Your answer is recorded as dissent."))
 

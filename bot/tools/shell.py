@@ -42,7 +42,7 @@ def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
 
     description = (
         "Run a shell command at the root of the checkout, in a sandbox with no network and no git history. "
-        "Only programs that are already installed work. Changes to files are kept."
+        "Only programs that are already installed work. Changes to files that you may write are kept."
     )
     return Tool("run_command", description, RunCommand, WRITE, run, _assess)
 

@@ -112,7 +112,7 @@ async def receive_report(session: Session, report: inbox.AgentReport) -> None:
     )
     if waiting := [call for call in asks.calls.values() if call.agent_id == agent.agent_id]:
         session.emit(*(ev.CallEnded(call_id=call.id, text=result) for call in waiting))
-    else:
+    elif not any(call.input.get("agent_id") == agent.agent_id for call in asks.calls.values()):
         text = f"[Codeplot] {agent.agent_id} has ended. wait_agent gives its result."
         session.emit(ev.Told(text=text, wake=not asks.calls))
 
