@@ -134,7 +134,8 @@ async def test_objections_travel_and_disagreement_goes_to_a_person(serve, forge,
     model.script(*[call("decide", action="revise", reason="Use notes.md.")] * 3, role="Anvil")
     forge(planned() + write("one.txt"), write("two.txt"), write("three.txt"), call("list_files"), finish())
     thread = await ana.start("run write notes")
-    approval = await thread.wait_for("We have not agreed in 3 rounds")
+    approval = await thread.wait_for(ASKS)
+    assert "We have not agreed in 3 rounds" in approval.text
     assert all(words in model.requests_of("Anvil")[0].last for words in ("Wrong file.", "It has a typo.", "+Hello"))
     assert all(words in model.requests_of("Forge")[1].last for words in ("Use notes.md.", "Wrong file."))
     await ana.click(approval, "Deny")

@@ -126,8 +126,8 @@ async def test_reads_share_one_progress_message(thread, model, ana):
     model.script(*reads, call("read_file", path="../../etc/passwd"), question())
     await ana.say(thread, "Look first")
     await thread.wait_for("Which reads")
-    await thread.wait_for("list_files")
-    assert len(thread.saying("read_file")) == 1
+    progress = await thread.wait_for("Listed files")
+    assert f"Read {VIEWS}" in progress.text and len(thread.saying(VIEWS)) == 1
     assert f"{VIEWS}:41: def product_page" in model.requests[2].last
     assert "41\tdef product_page(product_id):" in model.requests[3].last
     assert "root:" not in model.requests[-1].last
