@@ -1,0 +1,112 @@
+"""What a release stored must open, whole, in every later one.
+
+Each `NNNN.jsonl` holds the rows that scenarios left in a database of that schema. Never edit one: add another.
+"""
+
+import contextlib
+import json
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+from bot.config import Settings
+from bot.sessions.archive.exports import as_html, as_jsonl, as_markdown
+from bot.sessions.archive.transcript import read_transcript
+from bot.sessions.dispatch import TaskDispatcher
+from bot.sessions.runner import advance
+from bot.slack.thread import Thread
+from bot.wiring import open_services, open_store
+from storage import credentials, inbox, log, patches, schema, search, sessions
+from storage.database import Database
+from storage.values import Person
+from tests.fakes.model import text
+
+SAMPLES = sorted(Path(__file__).parent.glob("*.jsonl"))
+
+
+class Unseen:
+    """A front end that shows nothing, since the threads of these sessions are long gone."""
+
+    name = "slack"
+
+    async def person(self, user):
+        return Person(id=user, name="Ana")
+
+    async def appended(self, row, entries):
+        pass
+
+    def preview(self, row, state):
+        return contextlib.nullcontext()
+
+
+def restore(db, revision, rows):
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", "migrations:")
+    command.upgrade(config, revision)
+    tables = sa.MetaData()
+    for line in rows:
+        row = {name: value.encode() if name == "patch" else value for name, value in line["row"].items()}
+        db.execute(sa.Table(line["table"], tables, autoload_with=db).insert(), row)
+
+
+def holds(now, then):
+    """Everything that was stored is still there. Fields may have been added."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_the_present_schema_has_a_sample():
+    assert SAMPLES[-1].stem == schema.HEAD
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+async def test_stored_sessions_open_and_go_on(sample, database_url, model, tmp_path):
+    header, *rows = map(json.loads, sample.read_text().splitlines())
+    values = {
+        "DATABASE_URL": database_url or "",
+        "CODEPLOT_DATA_DIR": str(tmp_path),
+        "CODEPLOT_ENCRYPTION_KEYS": header["sample_key"],
+        "ANTHROPIC_API_KEY": model.api_key,
+        "ANTHROPIC_BASE_URL": model.url,
+    }
+    settings = Settings.from_values(values)
+    old = Database(settings.database_url, tmp_path)
+    await old.write(restore, sample.stem, rows)
+    await old.close()
+
+    def stored(table):
+        return [line["row"] for line in rows if line["table"] == f"codeplot_{table}"]
+
+    async with open_store(settings, migrate=True) as store, open_services(settings, store) as services:
+        db, waiting = store.db, []
+        for then in stored("sessions"):
+            row, entries = await db.read(sessions.get, then["id"]), await db.read(log.read, then["id"])
+            events = [json.loads(event["data"]) for event in stored("events") if event["session_id"] == row.id]
+            assert holds([entry.event.model_dump(mode="json") for entry in entries], events)
+            thread = Thread(row.id, 300)
+            thread.read(entries)
+            assert thread.state.status.state == row.state
+            assert any(item.pieces() for item in thread.changed_after(0))
+            if not row.parent_id:
+                transcript = await db.read(read_transcript, row, store.redactor)
+                assert all(row.id in export(transcript) for export in (as_markdown, as_jsonl, as_html))
+            waiting += [row] * (row.state == "waiting" and bool(row.title) and not thread.state.halt)
+        for then in stored("patches"):
+            assert await db.read(patches.load, then["session_id"], then["checkout"]) == then["patch"].encode()
+        [credential] = await db.read(credentials.everything)
+        assert store.vault.reveal(credential).startswith("plain/")
+
+        services.front_end, services.workers = Unseen(), TaskDispatcher(None, 1)
+        model.always(text("Where were we?"))
+        for row in waiting:
+            assert await db.read(search.within, row.id, row.title, 1)
+            await db.write(inbox.add, row.id, f"again:{row.id}", inbox.Message(user=row.owner, text="I am back"))
+            await advance(services, row.id)
+        assert len(model.requests) == len(waiting) > 3
+        assert all("I am back" in request.last and len(request.messages) > 1 for request in model.requests)
