@@ -6,6 +6,7 @@ Benchmarks measure Codeplot's overhead against it.
 import asyncio
 import os
 
+from aiohttp import ClientSession
 from anthropic import AsyncAnthropic
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
@@ -14,7 +15,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 async def main() -> None:
     base_url = os.environ.get("SLACK_API_URL", AsyncWebClient.BASE_URL)
-    slack = AsyncWebClient(os.environ["SLACK_BOT_TOKEN"], base_url=base_url)
+    slack = AsyncWebClient(os.environ["SLACK_BOT_TOKEN"], base_url=base_url, session=ClientSession())
     app, model = AsyncApp(client=slack), AsyncAnthropic()
 
     @app.event("message")

@@ -11,10 +11,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
+
+from storage.batching import Batcher
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -53,6 +55,7 @@ class Database:
         self._reader = self.engine if self.is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._readers = ThreadPoolExecutor(2 if self.is_sqlite else CONNECTIONS // 2, "database-read")
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else CONNECTIONS // 2, "database-write")
+        self._batcher = Batcher(self.engine, self._writers) if self.is_sqlite else None
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def run() -> T:
@@ -64,11 +67,11 @@ class Database:
     async def write(self, change: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def run() -> T:
             with self.engine.begin() as connection:
-                if self.is_sqlite:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
                 return change(connection, *args, **kwargs)
 
         try:
+            if self._batcher:
+                return cast(T, await self._batcher.write(lambda connection: change(connection, *args, **kwargs)))
             return await asyncio.get_running_loop().run_in_executor(self._writers, _reconnecting, run)
         except Unavailable:
             self.write_failed_at = time.monotonic()

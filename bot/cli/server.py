@@ -26,6 +26,7 @@ def serve() -> None:
 async def _serve(settings: "Settings") -> None:
     import asyncio
     import contextlib
+    import gc
     import logging
     import signal
 
@@ -37,6 +38,7 @@ async def _serve(settings: "Settings") -> None:
     logs.configure(redactor, settings.log_level, settings.log_format)
     for warning in settings.warnings:
         log.warning("%s", warning)
+    gc.set_threshold(20_000, 5, 10)  # At the default, collecting takes a seventh of a busy server's time.
     started, stopping = asyncio.Event(), asyncio.Event()
 
     async def run() -> None:

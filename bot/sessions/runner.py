@@ -30,7 +30,7 @@ from storage.sessions import SessionRow
 
 log = logging.getLogger(__name__)
 
-WATCH_EVERY = 0.5
+WATCH_EVERY = 1
 INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -123,7 +124,9 @@ async def connected(services: Services) -> AsyncIterator[Connection]:
     """Makes Slack the services' front end."""
     settings = services.settings
     assert settings.slack_bot_token
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT), trust_env=True) as http:
+    # With trust_env, aiohttp reads the environment on a thread for each request, so it is on only for a proxy.
+    timeout, proxied = aiohttp.ClientTimeout(total=TIMEOUT), bool(urllib.request.getproxies())
+    async with aiohttp.ClientSession(timeout=timeout, trust_env=proxied) as http:
         client = Client(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http, settings.slack_pace)
         services.front_end = slack = Slack(services, client, await _identify(client))
         connection = Connection(slack)

@@ -13,6 +13,7 @@ from bot.agent.services import WARM_SESSIONS, Dispatcher, Later, Services
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, Refused, Throttled
 from bot.slack.posting import NO_MESSAGE, STREAMING, Poster, digest_of
+from bot.slack.resting import Rest
 from bot.slack.thread import CARD, Thread
 from bot.slack.views.blocks import Message, Piece
 from storage import log as event_log
@@ -53,8 +54,7 @@ class Publisher:
         self._services, self._client, self._bot_user, self._on_found = services, client, bot_user, on_found
         self._threads: LRUCache[str, Thread] = LRUCache(WARM_SESSIONS)
         self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
-        self._resting: LRUCache[str, tuple[int, float]] = LRUCache(10_000)
-        """Sessions with only edits left, as of which event, and when there is allowance for them."""
+        self._rest = Rest()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waking: set[asyncio.Task[None]] = set()
 
@@ -70,11 +70,12 @@ class Publisher:
         return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread)
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+        self._rest.count_append()
         thread = self._threads.get(row.id)
         if thread and thread.seq >= entries[0].seq - 1:
             thread.read(entries)
             if thread.last_born < entries[0].seq:
-                self._wake_in(row.channel, EDITS_WAIT)
+                self._wake_in(row.channel, self._rest.for_rush(row) or EDITS_WAIT)
                 return
         if self._backoff.get(row.channel, (0, 0))[1] == SHUT_OUT_BACKOFF:
             del self._backoff[row.channel]  # Something has happened there, so the bot may have been let back in.
@@ -100,16 +101,16 @@ class Publisher:
         slots, rounds = asyncio.Semaphore(AT_ONCE), []
 
         async def serve(row: SessionRow) -> float | None:
-            seq, due = self._resting.get(row.id, (0, 0))
-            if seq == row.seq and due > time.monotonic():
-                return due - time.monotonic()
+            if resting := self._rest.left(row, self._threads.get(row.id)):
+                return resting
             logged_session.set(row.id)
             async with slots:
                 rounds.append(work := await self._plan(row))
                 await self._post(work)
             async with slots:  # Back of the line, behind the other sessions' new messages.
-                if wait := await self._edit(work):
-                    self._resting[row.id] = work.upto, time.monotonic() + wait
+                put_off = 0 if work.new else self._rest.for_rush(row)
+                if wait := put_off or await self._edit(work):
+                    self._rest.begin(row.id, work.upto, wait)
                 return wait
 
         rows = await self._services.db.read(sessions.behind, self._services.front_end.name, channel)
