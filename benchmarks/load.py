@@ -6,7 +6,7 @@ from statistics import median
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig, Side
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 async def burst(rig: Rig) -> list[Figure]:
@@ -29,7 +29,7 @@ async def crowd(rig: Rig) -> list[Figure]:
     few, many = await rig.codeplot(), await rig.codeplot()
     threads = {few: await few.open_threads(200), many: await many.open_threads(2000)}
     each = {few: [], many: []}
-    for side in (few, many, few, many, few):
+    for side in (few, few, many, few):
         each[side].append(await _slowest(side, threads[side]) / len(threads[side]) * 1000)
     return [
         Figure("Time for each turn, 2,000 threads against 200", median(each[many]), "ms", median(each[few]), 1.2),

@@ -28,7 +28,8 @@ Connection = sa.Connection
 Gone = IntegrityError
 """The session that a row would belong to has been deleted."""
 
-CONNECTIONS = 8
+CONNECTIONS = 4
+"""For reading, and as many for writing."""
 POSTGRES_TIMEOUTS = {"connect_timeout": 2, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 2}
 _READ_ONLY = "25006"
 
@@ -46,15 +47,12 @@ class Database:
             arguments: dict[str, Any] = {"isolation_level": None, "timeout": 10}
         else:
             arguments = POSTGRES_TIMEOUTS
-        self.engine = sa.create_engine(
-            address, connect_args=arguments, pool_size=CONNECTIONS, pool_use_lifo=True, hide_parameters=True
-        )
-        sa.event.listen(self.engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgres)
-        sa.event.listen(self.engine, "handle_error", _read_only_is_unavailable)
+        self.engine = _engine(address, arguments)
+        # A pool of its own, because switching a connection to autocommit and back costs as much as a read.
+        self._reader = self.engine if self.is_sqlite else _engine(address, arguments, isolation_level="AUTOCOMMIT")
         self.write_failed_at = -math.inf
-        self._reader = self.engine if self.is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._readers = ThreadPoolExecutor(2 if self.is_sqlite else CONNECTIONS // 2, "database-read")
-        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else CONNECTIONS // 2, "database-write")
+        self._readers = ThreadPoolExecutor(2 if self.is_sqlite else CONNECTIONS, "database-read")
+        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else CONNECTIONS, "database-write")
         self._batcher = Batcher(self.engine, self._writers) if self.is_sqlite else None
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -81,6 +79,7 @@ class Database:
         await asyncio.to_thread(self._writers.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
         self.engine.dispose()
+        self._reader.dispose()
 
 
 def reason(error: DBAPIError) -> str:
@@ -104,6 +103,15 @@ def insert(connection: sa.Connection, table: sa.Table) -> Any:
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(table)
+
+
+def _engine(address: sa.URL, arguments: dict[str, Any], **options: Any) -> sa.Engine:
+    engine = sa.create_engine(
+        address, connect_args=arguments, pool_size=CONNECTIONS, pool_use_lifo=True, hide_parameters=True, **options
+    )
+    sa.event.listen(engine, "connect", _prepare_sqlite if engine.name == "sqlite" else _prepare_postgres)
+    sa.event.listen(engine, "handle_error", _read_only_is_unavailable)
+    return engine
 
 
 def _reconnecting(run: Callable[[], T]) -> T:
