@@ -38,6 +38,8 @@ class Started(Event):
     owner: Person
     goal: str = ""
     repo: Json | None = None
+    repo_guessed: bool = False
+    """It was read from a command's first word, which may have been prose."""
     autonomy: int
     adr_folder: str | None = None
     source: Source | None = None

@@ -50,6 +50,8 @@ class Control(Item):
     user: str
     name: str
     argument: str = ""
+    words: str = ""
+    """What was typed, which may be an option's label too. Empty for a button, and after a `!`."""
 
 
 class Response(Item):

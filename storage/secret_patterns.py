@@ -46,7 +46,9 @@ _TOKENS = [
 _AWS_SECRET = re.compile(
     r"(?:ccess_?[kK]ey|CCESS_KEY)[\"']?[ \t]{0,8}[=:][ \t]{0,8}[\"']?([A-Za-z0-9+/]{40})(?![A-Za-z0-9+/])"
 )
-_URL_USER = re.compile(rf"://[^\s:/@\"'<>{UNSPACED}]{{0,256}}+:([^\s/\"'<>`{UNSPACED}]{{1,512}})@(?=[\w\[])")
+_URL_USER = re.compile(
+    rf"://[^\s:/@\"'<>{UNSPACED}]{{0,256}}+:(?!\d+[?#]\w+=)([^\s/\"'<>`{UNSPACED}]{{1,512}})@(?=[\w\[])"
+)
 _AUTHORIZATION = re.compile(
     r"(?:uthorization|UTHORIZATION|PRIVATE-TOKEN|[xX]-[aA](?:pi|PI)-[kK](?:ey|EY))[\"'\\\]]{0,3}[ \t]{0,4}[:=,]"
     r"[ \t]{0,4}b?[\"'\\]{0,2}(?:((?i:bearer|basic|token))[ \t]{1,4})?([\w.~+/-]{8,}+=*+)(?![(\[])",
@@ -69,12 +71,18 @@ _NAMED = re.compile(
     r"(?=[`\"'“‘*]{0,3}(?P<value>[^\s`\"'“”‘’]{6,512}))",
     re.IGNORECASE,
 )
+_ASSIGNED = re.compile(
+    r"(?:_TOKEN|SECRET_KEY|API_KEY) ?= ?[\"']?(?=\S{0,511}\d)([A-Za-z0-9][^\s\"'`()\[\]]{15,511}+)(?![(\[])"
+)
+_LONE_WORD = re.compile(r"(?<![^\s`\"“])[A-Za-z0-9]{20,}+(?![^\s`\"”])")
+_SENTENCE = 300
+"""In a longer text, a random word is more often an id in a pasted log."""
 _HASH = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|(?:sha256:)?[0-9a-f]{64}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _REFERENCE = re.compile(r"\w+://.*|[~.]{0,2}/.*|[\w/.@-]+\.[a-z]{1,5}(?::[\d-]+)?|[\w.]+[(\[].*|[$<{\[].*")
 _TERM = re.compile(
     r"(?:[a-z]+-)?(?:sha|aes|rsa|ed|hs|rs|es|argon|pbkdf|base|oauth|utf|x|md|u?int|p)-?\d+(?:id)?(?:-[a-z]+)*"
-    r"|\d+(?:-?[a-z]+)+",
+    r"|\d+(?:-?[a-z]+)+|(?:k8s|s3|ec2|v\d)(?:-[a-z]+)+|(?-i:[A-Z]+(?:_[A-Z]+)+_V?\d)",
     re.IGNORECASE,
 )
 
@@ -98,6 +106,10 @@ def typed(text: str) -> Iterator[Span]:
     alone = re.fullmatch(r"[!-~]{16,}", word) and not (_HASH.fullmatch(word) or _UUID.fullmatch(word))
     if alone and not _REFERENCE.fullmatch(word) and _looks_random(word):
         yield text.index(word), text.index(word) + len(word)
+    for match in _LONE_WORD.finditer(text if len(text) < _SENTENCE else ""):
+        if re.search(r"[A-Z]", match[0]) and len(re.findall(r"\d+", match[0])) > 2 and _looks_random(match[0]):
+            yield match.span()
+    yield from (match.span(1) for match in _ASSIGNED.finditer(text) if not _REFERENCE.fullmatch(match[1]))
     for match in _NAMED.finditer(text):
         value = match["value"].rstrip(".,;:)?*")
         if len(value) < 6 or _REFERENCE.fullmatch(value) or "[redacted]" in value:

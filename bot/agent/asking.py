@@ -26,10 +26,12 @@ def ask(session: Session, request: Request) -> None:
 
 def move_on(session: Session, *, again: bool = False) -> None:
     """The agent has gone on to something else. Free text under its question was the answer, unless it asks again."""
-    asks = session.state.asks
+    asks, drafts = session.state.asks, session.state.drafts
     if again and asks.all:
         last = next(reversed(asks.all.values()))
-        if last.settlement and last.settlement.how == "text" and not last.earlier:
+        # After a draft, the reply that was no answer is one to the draft, and the decisions before it stand.
+        in_draft = bool(drafts) and last.settled_at <= drafts[-1].at
+        if last.settlement and last.settlement.how == "text" and not last.earlier and not in_draft:
             session.emit(ev.Retracted(request_id=last.request.id))
     for asking in list(asks.open.values()):
         if (said := asking.suggestion) and not again:

@@ -1,6 +1,6 @@
 """A session's requests and pending tool calls, read from its log. Each waits on the other."""
 
-from bot.agent.records import Asking, Call, Iteration, preferring
+from bot.agent.records import Asking, Call, Iteration, is_question, preferring
 from bot.agent.roles import ANVIL
 from storage import events as ev
 
@@ -23,6 +23,12 @@ class Asks:
 
     def ended(self, how: str) -> list[Asking]:
         return [asking for asking in self.all.values() if asking.settlement and asking.settlement.how == how]
+
+    def standing_for(self, asking: Asking) -> Asking:
+        """The open question that repeats a withdrawn one, and so takes the answers meant for it; else that one."""
+        if not (asking.settlement and asking.settlement.how == "withdrawn"):
+            return asking
+        return next((other for other in self.open.values() if _wording(other) == _wording(asking)), asking)
 
     @property
     def next_call(self) -> Call | None:
@@ -48,13 +54,16 @@ class Asks:
                     call.request_id, call.started = request.id, False
             case ev.Suggested():
                 asking = self.all[event.request_id]
-                if not asking.suggestion or asking.suggestion_heard or _is_question(asking.suggestion):
+                if not asking.suggestion or asking.suggestion_heard or is_question(asking.suggestion):
                     asking.suggestion, asking.suggestion_heard = event, False
+                elif asking.suggestion.person.id == event.person.id and not is_question(event):
+                    # People send one answer in several messages.
+                    asking.suggestion = event.model_copy(update={"text": f"{asking.suggestion.text}\n{event.text}"})
             case ev.Replied(calls=[]):
                 # The agent spoke without going on. A question that it has answered can no longer become the answer.
                 for asking in self.open.values():
                     asking.suggestion_heard = True
-                    if asking.suggestion and _is_question(asking.suggestion):
+                    if asking.suggestion and is_question(asking.suggestion):
                         asking.suggestion = None
             case ev.Settled():
                 self._settle(self.open.pop(event.request_id), event, entry)
@@ -124,5 +133,5 @@ class Asks:
         return [self.calls[call_id] for call_id in ids if call_id in self.calls]
 
 
-def _is_question(said: ev.Suggested) -> bool:
-    return said.text.rstrip().endswith(("?", "？"))
+def _wording(asking: Asking) -> list[str]:
+    return [asking.request.kind, asking.request.question, *(option.label for option in asking.request.options)]

@@ -57,7 +57,8 @@ async def think(session: Session) -> None:
             raise ModelProblem("The model's replies keep being cut off. Ask for less at once, or retry.", "cut off")
         content = [block for block in content if block["type"] == "text"]
     elif not any(block["type"] in ("text", "tool_use") for block in content):
-        if not (state.asks.open or state.plan.running_agents):
+        owes_reply = any(asking.suggestion and not asking.suggestion_heard for asking in state.asks.open.values())
+        if owes_reply or not (state.asks.open or state.plan.running_agents):
             raise ModelProblem("The model gave an empty reply. Retry, or say more.", "empty reply")
         content = []
 

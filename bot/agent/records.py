@@ -59,6 +59,15 @@ class Asking:
     def answer(self) -> str:
         return self.settlement.answer if self.settlement else ""
 
+    @property
+    def has_fresh_answer(self) -> bool:
+        """Someone typed what may be its answer, and the agent has not yet let that pass."""
+        return bool(self.suggestion and not self.suggestion_heard and not is_question(self.suggestion))
+
+
+def is_question(said: ev.Suggested) -> bool:
+    return said.text.rstrip().endswith(("?", "？"))
+
 
 def preferring(answer: str) -> str:
     """The dissent of someone whose answer came second."""

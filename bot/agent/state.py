@@ -133,6 +133,10 @@ class State:
                 self.drafts[-1].approvals.append(event)
                 self.drafts[-1].at = at
                 self.finished, self.phase = True, "Accepted"
+            case ev.AnswerChanged() if self.drafts and self.drafts[-1].approvals:
+                # The document lists the decisions, so it is no longer the one that was approved.
+                self.drafts[-1].approvals.clear()
+                self.finished, self.phase = False, "Review"
             case ev.Published():
                 self.published[event.repo] = event
             case ev.Spent():
@@ -146,7 +150,7 @@ class State:
                 if not event.aside:
                     self.goal = self.goal or event.text
                     self.turn_calls = 0
-                    if self.drafts and not self.asks.open:
+                    if self.drafts and event.text and all(each.request.job for each in self.asks.open.values()):
                         self.drafts[-1].comments.append(event)
                     if self.halt and self.halt.reason in ("failure", "step_limit"):
                         self.halt = None

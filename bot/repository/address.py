@@ -152,7 +152,9 @@ def split_repo(text: str) -> tuple[Repo | None, str]:
     is_url = re.match(r"[\w+]+://[^/]+/.", word) or SCP_FORM.fullmatch(word)
     if is_url or (_NO_SCHEME.fullmatch(word) and (forge_of(word.split("/")[0]) or word.count("/") > 1)):
         # A link to an issue names the repository, and is also what the person wants to talk about.
-        return parse_repo(word), text if _DISCUSSION.search(word) else rest
+        repo = parse_repo(word)
+        repo = repo.model_copy(update={"guessed": bool(rest) and not repo.forge and not repo.url.endswith(".git")})
+        return repo, text if _DISCUSSION.search(word) else rest
     return None, text
 
 

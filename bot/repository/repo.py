@@ -18,7 +18,7 @@ def forge_of(host: str) -> str | None:
 
 
 class Repo(BaseModel):
-    """`url` is a clone URL or an absolute path. `guessed` marks an `owner/name` that may have been prose."""
+    """`url` is a clone URL or an absolute path. `guessed` marks one that may have been prose, or a link to a page."""
 
     model_config = ConfigDict(frozen=True)
 

@@ -5,8 +5,9 @@ from typing import Literal
 from bot.agent.records import Asking, preferring
 from bot.agent.session import Session
 from bot.errors import Problem
+from bot.sessions.typed import parse_choice, with_labels
 from storage import events as ev
-from storage import sessions
+from storage import memory, sessions
 from storage.inbox import Response
 from storage.values import Person
 
@@ -18,13 +19,21 @@ def choose(session: Session, asking: Asking, person: Person, option: int) -> Non
     _answer(session, asking, person, request.options[option - 1].label, option)
 
 
+def leave_open(session: Session, asking: Asking, person: Person) -> None:
+    session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
+    tell_outcome(session, asking, f"{person.name} does not know. It is kept as an open question; go on.")
+
+
 async def respond(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    asking = session.state.asks.standing_for(asking)
     request = asking.request
     match response.action:
         case "choose":
             choose(session, asking, person, response.option or 0)
         case "other":
-            _answer(session, asking, person, response.text, None)
+            option = parse_choice(response.text, request)
+            answer = request.options[option - 1].label if option else with_labels(response.text, request)
+            _answer(session, asking, person, answer, option)
         case "disagree":
             _require_decision(asking)
             session.emit(ev.Dissented(request_id=request.id, person=person, text=response.text))
@@ -35,10 +44,11 @@ async def respond(session: Session, asking: Asking, person: Person, response: Re
         case _ if asking.settlement:
             raise Problem(how_settled(asking))
         case "unknown":
-            session.emit(ev.Settled(request_id=request.id, how="unknown", person=person))
-            tell_outcome(session, asking, f"{person.name} does not know. It is kept as an open question; go on.")
+            leave_open(session, asking, person)
         case "refer":
             colleague = await session.services.front_end.person(response.colleague)
+            if not await session.services.front_end.admits(colleague.id, session.row.channel):
+                raise Problem(f"{colleague.name} is not in this channel, and would not see it. Invite them first.")
             session.also(sessions.join, session.id, colleague)  # So that it shows among what waits for them.
             text = f"{person.name} would like your answer to: {request.question} {response.text}".strip()
             told = f"[Codeplot] {person.name} asked {colleague.name} to answer this."
@@ -56,6 +66,14 @@ def tell_outcome(session: Session, asking: Asking, text: str) -> None:
     else:
         text = f"Not run: {request.agent} first asked “{request.question}” {text}\nPropose again with that in mind."
         session.emit(ev.CallEnded(call_id=call.id, text=text, status="skipped"))
+
+
+def say_if_held(session: Session, person: Person, what: str) -> None:
+    """Whoever gives work to a session that will not take it up is told why nothing happens."""
+    state = session.state
+    if (state.paused or state.stopped or state.halt) and not state.has_work:
+        how = "stopped" if state.stopped else "paused"
+        session.emit(ev.Whispered(person=person, text=f"I have kept your {what}. I am {how}; say “resume” to go on."))
 
 
 def how_settled(asking: Asking) -> str:
@@ -103,9 +121,12 @@ def _change(session: Session, asking: Asking, person: Person, response: Response
     option = None if response.text else response.option
     if not response.text and not 1 <= (option or 0) <= len(request.options):
         raise Problem("Choose an option, or write an answer.")
-    answer = request.options[option - 1].label if option else response.text
+    answer = request.options[option - 1].label if option else with_labels(response.text, request)
     if answer != asking.answer:
         told = f"{person.name} changed the answer to “{request.question}” from “{asking.answer}” to: {answer}"
+        if session.state.drafts and session.state.drafts[-1].approvals:
+            session.emit(ev.Noted(text=f"{person.name} changed an answer, so the draft needs approving again."))
+            session.also(memory.forget_decision, session.id)
         session.emit(ev.AnswerChanged(request_id=request.id, person=person, answer=answer, option=option))
         session.emit(ev.Told(text=told, wake=True))
 

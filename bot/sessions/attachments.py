@@ -9,16 +9,21 @@ from bot.errors import Problem
 from bot.repository.tree import decode
 from storage import events as ev
 from storage.inbox import Attachment
+from storage.values import Person
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_FILES = 10
 MAX_IMAGE_BYTES = MAX_BYTES * 3 // 4
 """The model's API takes 5 MB of base64."""
+HELD_SECRET = (
+    "{name} looked as if it held a secret. I took that out before storing the file, and the model has not seen it. "
+    "I cannot delete the file, so please delete it and rotate that secret."
+)
 
 _IMAGES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 
-async def read_attachments(session: Session, attachments: Sequence[Attachment]) -> list[ev.Event]:
+async def read_attachments(session: Session, attachments: Sequence[Attachment], sender: Person) -> list[ev.Event]:
     """What the model is told of each file, and what the thread is told of those that could not be read."""
     events: list[ev.Event] = []
     for number, attachment in enumerate(attachments, 1):
@@ -27,14 +32,16 @@ async def read_attachments(session: Session, attachments: Sequence[Attachment]) 
                 raise Problem(f"I read at most {MAX_FILES} files in a message.")
             if attachment.size > MAX_BYTES:
                 raise Problem("It is larger than the limit of 5 MB.")
-            events += await _read(session, attachment.name, await session.services.front_end.download(attachment))
+            events += await _read(
+                session, sender, attachment.name, await session.services.front_end.download(attachment)
+            )
         except Problem as problem:
             events.append(ev.Noted(text=f"I could not read {attachment.name}. {problem}"))
             events.append(ev.Told(text=f"[Codeplot] The attachment {attachment.name} could not be read."))
     return events
 
 
-async def _read(session: Session, name: str, data: bytes) -> list[ev.Event]:
+async def _read(session: Session, sender: Person, name: str, data: bytes) -> list[ev.Event]:
     if len(data) > MAX_BYTES:
         raise Problem("It is larger than the limit of 5 MB.")
     webp = "image/webp" if data[:4] == b"RIFF" and data[8:12] == b"WEBP" else None
@@ -48,6 +55,8 @@ async def _read(session: Session, name: str, data: bytes) -> list[ev.Event]:
     limit = (await session.services.model.facts(session.model)).budget
     clean = await asyncio.to_thread(session.services.redactor.redact_typed, text[: limit * 2])
     events: list[ev.Event] = [ev.Told(text=f'<attachment name="{name}">\n{clean[:limit]}\n</attachment>')]
+    if clean != text[: limit * 2]:
+        events.append(ev.Whispered(person=sender, text=HELD_SECRET.format(name=name)))
     if len(text) > limit:
         events.append(ev.Noted(text=f"{name} is long, so I have read only its first {limit:,} characters."))
     return events

@@ -5,6 +5,7 @@ import logging
 
 from bot.agent.context import BYTES_PER_TOKEN, estimate
 from bot.agent.session import Session
+from bot.agent.tool import NeedsPerson
 from bot.documents.conventions import discover
 from bot.documents.guidance import guidance
 from bot.documents.schema import Adr, parse_document
@@ -15,6 +16,7 @@ from bot.repository.snapshot import Snapshot
 from bot.repository.tree import is_within
 from bot.sessions.attachments import read_attachments
 from bot.sessions.hearing import HAD_SECRET, note_hosts, speaker, with_names
+from bot.sessions.starting import IF_NOT_MEANT
 from bot.tools.remembering import memories_of, memory_line
 from bot.tools.tasks import CreateTask, add_task
 from bot.tools.workspace import check_out, main_name, repo_of
@@ -35,7 +37,7 @@ async def begin(session: Session, item: Begin) -> None:
     goal = await with_names(session, started.goal)
     discussion = await _discussion(session) if item.discussion else []
     goal = goal or (discussion[0].partition(": ")[2] if discussion else "")
-    files = await read_attachments(session, item.attachments)
+    files = await read_attachments(session, item.attachments, started.owner)
     session.emit(started.model_copy(update={"goal": goal}), *item.checkouts)
     if item.settings:
         session.emit(item.settings)
@@ -66,7 +68,7 @@ async def begin(session: Session, item: Begin) -> None:
 async def analyze(session: Session) -> None:
     """Pin the repository to a commit and brief the agent. Raises NeedsPerson if it cannot be read."""
     services, repo = session.services, Repo.model_validate(session.state.started.repo)
-    (checked_out, snapshot), facts = await asyncio.gather(check_out(session, repo), services.model.facts(session.model))
+    (checked_out, snapshot), facts = await asyncio.gather(_pin(session, repo), services.model.facts(session.model))
     room = min(MAX_BRIEFING, int(facts.budget * BYTES_PER_TOKEN) // 12)
     code, warning = await _code(session, snapshot, facts.budget // 4, room)
     rules = await guidance(snapshot, await discover(snapshot, session.state.started.adr_folder), room)
@@ -96,6 +98,19 @@ def greet(session: Session) -> None:
         read = f"I have read {repo.name} ({count(state.checkouts[main_name(session) or ''].files, 'file')})."
     text = f"{read} {question.get(session.row.agent, 'What do you want done?')}"
     session.emit(ev.Greeted(text=text))
+
+
+async def _pin(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
+    try:
+        return await check_out(session, repo)
+    except NeedsPerson as need:
+        # A host answers alike for a private repository and for "Redis/Memcached", which is none.
+        if not session.state.started.repo_guessed or need.request.kind != "credential" or session.state.asks.all:
+            raise
+        context = f"{need.request.context} {IF_NOT_MEANT}"
+        raise NeedsPerson(need.request.model_copy(update={"context": context})) from None
+    except Problem as problem:
+        raise Problem(f"{problem} A session keeps its repository, so to read another, start again.") from None
 
 
 async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from bot.agent.asking import withdraw
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions import reports
-from bot.sessions.answering import tell_outcome
+from bot.sessions.answering import say_if_held, tell_outcome
 from bot.sessions.starting import session_id_for
 from bot.sessions.typed import MENTION
 from bot.tools.finishing import end
@@ -104,10 +104,11 @@ def _draft(session: Session, person: Person) -> None:
     if not session.state.goal:
         raise Problem("There is nothing to draft yet. Tell me first what you want to build.")
     for asking in list(session.state.asks.open.values()):
-        if asking.request.kind == "question" and not asking.suggestion:
+        if asking.request.kind == "question" and not asking.has_fresh_answer:
             session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
             tell_outcome(session, asking, "Not answered. It is kept as an open question.")
     session.emit(ev.Told(text=DRAFT_NOW.format(name=person.name), wake=True))
+    say_if_held(session, person, "request")
 
 
 def _start_afresh(session: Session, person: Person) -> None:

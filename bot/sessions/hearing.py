@@ -4,12 +4,12 @@ import difflib
 
 from bot.agent.records import Asking
 from bot.agent.session import Session
-from bot.sessions.answering import choose, tell_outcome
+from bot.sessions.answering import choose, leave_open, say_if_held, tell_outcome
 from bot.sessions.attachments import read_attachments
-from bot.sessions.typed import MENTION, is_aside, named_hosts, parse_choice, parse_tasks
+from bot.sessions.typed import MENTION, does_not_know, is_aside, named_hosts, parse_choice, parse_tasks, with_labels
 from bot.tools.tasks import CreateTask, add_task, change_task
 from storage import events as ev
-from storage.inbox import Message
+from storage.inbox import Control, Message
 from storage.values import Person, Priority, Section
 
 MAX_MENTIONS = 20
@@ -26,7 +26,7 @@ FREE_TEXT = (
 
 async def hear(session: Session, message: Message, person: Person) -> None:
     state = session.state
-    text, files = await with_names(session, message.text), await read_attachments(session, message.attachments)
+    text, files = await with_names(session, message.text), await read_attachments(session, message.attachments, person)
     tasks, only_tasks = parse_tasks(text)
     aside = not message.unseen and (state.muted or is_aside(message.text))
     names = [attachment.name for attachment in message.attachments]
@@ -43,24 +43,35 @@ async def hear(session: Session, message: Message, person: Person) -> None:
     if only_tasks and not files:
         return
 
-    asking = _question_seen(session, message.seen)
+    # The bot's name alone calls for its attention, and answers nothing.
+    asking = _question_seen(session, message.seen) if text or files else None
     option = parse_choice(message.text, asking.request) if asking and not files else None
     if asking and option:
         choose(session, asking, person, option)
+    elif asking and not asking.settlement and asking.request.kind == "question" and does_not_know(text) and not files:
+        leave_open(session, asking, person)
     elif asking and not asking.settlement and asking.request.kind == "clarification" and not message.had_secret:
         session.emit(ev.Settled(request_id=asking.request.id, how="text", person=person, answer=text), *files)
         tell_outcome(session, asking, f"{speaker(person)} answered: {text}")
     else:
         if asking and not asking.settlement and asking.request.kind == "question":
-            answer = text or f"See {', '.join(names)}"
+            answer = with_labels(text, asking.request) or f"See {', '.join(names)}"
             session.emit(ev.Suggested(request_id=asking.request.id, person=person, text=answer))
             if (call := state.asks.calls.get(asking.request.call_id or "")) and not call.deferred:
                 session.emit(ev.CallDeferred(call_id=call.id, text=FREE_TEXT))
         section: Section = "goal" if is_goal and len(text) < 2_000 else "recent"
-        session.emit(ev.Told(text=f"{speaker(person)}: {text}", section=section, wake=True), *files)
-    if state.paused or state.stopped or state.halt:
-        how = "stopped" if state.stopped else "paused"
-        session.emit(ev.Whispered(person=person, text=f"I have kept your message. I am {how}; say “resume” to go on."))
+        said = text if text or files else "(mentions you, and says nothing more)"
+        session.emit(ev.Told(text=f"{speaker(person)}: {said}", section=section, wake=True), *files)
+    say_if_held(session, person, "message")
+
+
+def names_an_option(session: Session, control: Control) -> bool:
+    """Under "1. Archive, 2. Delete", the word "archive" is an answer."""
+    state = session.state
+    if not control.words or state.has_work or state.muted or state.paused or state.stopped or state.archived:
+        return False
+    asking = _question_seen(session, None)
+    return bool(asking and not asking.settlement and parse_choice(control.words, asking.request))
 
 
 def speaker(person: Person) -> str:
@@ -86,6 +97,8 @@ def _question_seen(session: Session, seen: int | None) -> Asking | None:
     seen = state.seq if seen is None else seen
     for asking in reversed(state.asks.all.values()):
         if asking.seq <= seen and asking.request.kind in ("question", "clarification"):
+            if (repeated := state.asks.standing_for(asking)) is not asking:
+                return repeated
             overtaken = asking.settlement and (asking.request.kind != "question" or asking.seq < state.spoke_at <= seen)
             return None if overtaken else asking
     return None

@@ -7,7 +7,7 @@ from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions import answering, consent, controls
 from bot.sessions.beginning import begin
-from bot.sessions.hearing import HAD_SECRET, hear, note_hosts
+from bot.sessions.hearing import HAD_SECRET, hear, names_an_option, note_hosts
 from bot.sessions.shipping import judge
 from bot.sessions.timeouts import time_out
 from bot.tools.subagents import receive_report
@@ -80,6 +80,8 @@ async def _take(session: Session, item: inbox.Item) -> None:
 
 async def _take_from(session: Session, person: Person, item: FromPerson) -> None:
     state = session.state
+    if isinstance(item, inbox.Control) and names_an_option(session, item):
+        item = inbox.Message(user=item.user, text=item.words)
     if state.archived and not (isinstance(item, inbox.Control) and item.name in ("archive", "new-session")):
         session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
         if isinstance(item, inbox.Control) and item.name == "resume" and not (state.paused or state.stopped):
@@ -108,3 +110,5 @@ async def _respond(session: Session, person: Person, response: inbox.Response) -
         consent.settle_credential(session, asking, person, response)
     else:
         await answering.respond(session, asking, person, response)
+    if response.action != "refer":
+        answering.say_if_held(session, person, "answer")

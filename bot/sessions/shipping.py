@@ -41,6 +41,8 @@ async def judge(session: Session, person: Person, verdict: Verdict) -> None:
         raise Problem("This session has no repository to publish to. The file in the thread is yours to commit.")
     elif "publish" not in state.jobs:
         session.emit(ev.JobQueued(job="publish", person=person))
+    elif any(asking.request.job == "publish" for asking in state.asks.open.values()):
+        raise Problem("Publishing waits for the request in the thread, and goes on once that is settled.")
 
 
 async def _approve(session: Session, person: Person) -> None:
@@ -59,6 +61,8 @@ async def _approve(session: Session, person: Person) -> None:
         ev.Approved(version=record.version, person=person, path=rendered.path, markdown=rendered.markdown),
         ev.Told(text=f"[Codeplot] {person.name} approved version {record.version}."),
     )
+    if session.state.published and len(draft.approvals) == 1:
+        session.emit(ev.Noted(text="The branch does not have this approval yet. Press Publish to update it."))
 
 
 async def publish(session: Session) -> None:

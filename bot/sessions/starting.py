@@ -18,6 +18,7 @@ from storage.values import Person, Source
 
 AGENTS = ("dev", "pm", "run")
 STARTS_A_MINUTE = 30
+IF_NOT_MEANT = "If your first word was not meant as a repository, start again with another word before it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,13 +54,18 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
     if wanted.owner.guest:
         raise Problem("Guests and people from other organisations cannot start sessions. Ask a member to start one.")
     channel = await services.db.read(channels.get, wanted.channel)
-    repo = await repo_for(services, channel, wanted.repo)
+    guessed = bool(wanted.repo and wanted.repo.guessed)
+    try:
+        repo = await repo_for(services, channel, wanted.repo)
+    except Problem as problem:
+        raise Problem(f"{problem} {IF_NOT_MEANT}" if guessed else str(problem)) from None
     goal = services.redactor.redact_typed(wanted.goal).strip()
     started = ev.Started(
         agent=wanted.agent,
         owner=wanted.owner,
         goal=goal,
         repo=repo.model_dump() if repo else None,
+        repo_guessed=guessed,
         autonomy=channel.autonomy or services.settings.autonomy,
         adr_folder=channel.adr_folder,
         source=wanted.source,

@@ -23,8 +23,13 @@ _WITH_ARGUMENT = re.compile(
 _NUMBERS = ("one", "two", "three", "four", "five", "six")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _CHOICE = re.compile(
-    r"(?:the\s+)?(?:(?:option|number|no\.)\s*)?[#(]?\s*(\w+)\)?(?:\s+(?:one|option))?(?:,?\s+please)?"
+    r"(?:(?:ok|okay|yes|yeah),?\s+)?(?:(?:let'?s|i'd|i'll|i|we'll)\s+)?(?:(?:go (?:with|for)|pick|choose|take)\s+)?"
+    r"(?:the\s+)?(?:(?:option|number|no\.)\s*)?[#(:]?\s*(\w+)[):]?(?:\s+(?:one|option))?"
+    r"(?:,?\s+(?:please|pls|thanks|it is|:\+1:))?"
 )
+# Not "2 hours" or "2, 3 or 4 days", where the number is an amount.
+_OPTION_NAMED = re.compile(r"\boption #?([1-6])\b|\A#?([1-6])(?=,? (?:but|because|since)\b)", re.IGNORECASE)
+_DOES_NOT_KNOW = re.compile(r"(?:(?:i|we) )?(?:don'?t|do not) know(?: yet)?|(?:i'?m )?not sure|no idea|idk|dunno")
 _TASK = re.compile(r"(?:[-•*]\s*)?(task:|\[task\]|\[x\])\s*(\S.*)", re.IGNORECASE)
 # A bare word counts as a host only with a common ending, since `setup.py` and `README.md` are valid domains too.
 _HOST = re.compile(
@@ -44,7 +49,7 @@ def read_typed(
     """A control or a message, with any secret taken out before it is stored."""
     clean = redactor.redact_typed(text)
     if clean == text and not attachments and (control := parse_control(text)):
-        return Control(user=user, name=control[0], argument=control[1])
+        return Control(user=user, name=control[0], argument=control[1], words="" if "!" in text[:2] else text)
     return Message(user=user, text=clean, ts=ts, seen=seen, attachments=list(attachments), had_secret=clean != text)
 
 
@@ -53,6 +58,8 @@ def parse_control(text: str) -> tuple[str, str] | None:
     words = text.strip().strip("`*").removeprefix("!").strip().rstrip(".!")
     if (name := re.sub(r"[\s–—_]+", "-", words.casefold())) in PLAIN_CONTROLS:
         return name, ""
+    if name == "draft-now":  # As the question's menu has it.
+        return "draft", ""
     if len(words) < 500 and (match := _WITH_ARGUMENT.fullmatch(words)):
         name, *argument = [group.strip() for group in match.groups() if group]
         return name.casefold(), "".join(argument)
@@ -79,6 +86,20 @@ def parse_choice(text: str, request: Request) -> int | None:
     return None
 
 
+def with_labels(text: str, request: Request) -> str:
+    """The record lists no options, so "2, but only for guests" has to say what 2 was."""
+
+    def labelled(match: re.Match[str]) -> str:
+        number = int(match[1] or match[2])
+        return f"{match[0]} ({request.options[number - 1].label})" if number <= len(request.options) else match[0]
+
+    return _OPTION_NAMED.sub(labelled, text)
+
+
+def does_not_know(text: str) -> bool:
+    return bool(_DOES_NOT_KNOW.fullmatch(_bare(text)))
+
+
 def is_aside(text: str) -> bool:
     """The bot's own mention is taken off before this, so a message that starts with one is for someone else."""
     return bool(re.match(r"\s*(?:[*_]?aside[*_]?\s*:|<@\w+>|<!subteam)", text, re.IGNORECASE))
@@ -92,9 +113,10 @@ def parse_tasks(text: str) -> tuple[list[tuple[bool, str]], bool]:
 
 
 def named_hosts(text: str) -> list[str]:
-    return ["".join(groups).lower().rstrip(".") for groups in _HOST.findall(text)]
+    own_words = re.sub(r"(?m)^> .*", "", text)  # Whoever forwards a message has not vouched for its links.
+    return ["".join(groups).lower().rstrip(".") for groups in _HOST.findall(own_words)]
 
 
 def _bare(text: str) -> str:
     words = " ".join(text[:400].casefold().replace("(recommended)", "").replace("`", "").split())
-    return words.strip(" .!*_\"'“”")
+    return words.replace("’", "'").strip(" .!*_\"'“”")

@@ -14,7 +14,7 @@ from bot.slack.client import Client, Refused
 from bot.slack.directory import Directory
 from bot.slack.publisher import Publisher
 from bot.slack.streaming import Stream
-from bot.slack.text import decode, escaped_within
+from bot.slack.text import escaped_within, words_of
 from bot.slack.thread import prose_key
 from bot.slack.views.blocks import paragraphs
 from storage import sessions
@@ -70,9 +70,9 @@ class Slack:
             return []
         redact = self.services.redactor.redact_typed
         return [
-            Message(user=message["user"], text=redact(decode(message["text"])))
+            Message(user=message["user"], text=redact(words_of(message)))
             for message in said
-            if message.get("text") and float(message["ts"]) < float(row.first_ts or "inf")
+            if words_of(message) and float(message["ts"]) < float(row.first_ts or "inf")
         ]
 
     def link(self, channel: str, thread: str | None) -> str | None:

@@ -8,7 +8,7 @@ from bot.sessions.typed import read_typed
 from bot.slack.client import Refused
 from bot.slack.front_end import Slack, attachment_of
 from bot.slack.starts import starter, with_text
-from bot.slack.text import decode
+from bot.slack.text import words_of
 from bot.slack.views.blocks import actions, button
 from storage import inbox, sessions
 from storage.database import Connection, Gone
@@ -26,7 +26,7 @@ _START = re.compile(rf"/?(?:codeplot\s+)?({'|'.join(AGENTS)})(?:[\s:,]+(.*))?", 
 def is_turn(slack: Slack, message: Json) -> bool:
     """Edits, link previews, deletions, joins and whatever a bot posts are not."""
     from_person = message.get("user") not in (None, slack.bot_user, "USLACKBOT") and not message.get("bot_id")
-    return from_person and message.get("subtype") in TURNS and bool(message.get("text") or message.get("files"))
+    return from_person and message.get("subtype") in TURNS and bool(words_of(message) or message.get("files"))
 
 
 async def on_message(slack: Slack, event: Json) -> None:
@@ -87,8 +87,10 @@ async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
 
 def _words(slack: Slack, message: Json) -> tuple[str, bool]:
     """The text without the bot's name before it, and whether that was there."""
-    text = decode(message.get("text") or "").strip()
-    rest = re.sub(rf"^<@{slack.bot_user}>[\s:,]*", "", text)
+    text = words_of(message)
+    rest = re.sub(rf"^(?:<@{slack.bot_user}>[\s:,]*)+", "", text)
+    if rest != text and rest.startswith(("<@", "<!subteam")):
+        return f"@Codeplot {rest}", True  # Without the name, it would pass for an aside to someone else.
     return rest, rest != text
 
 

@@ -10,7 +10,7 @@ from bot.repository.repo import Repo
 from bot.sessions.starting import Start, session_id_for, start
 from bot.slack.front_end import Slack
 from bot.slack.inbound import BadField, Click, Command, Form
-from bot.slack.text import decode
+from bot.slack.text import words_of
 from bot.slack.views.forms import picker
 from storage import sessions
 from storage.values import Json, Person, Source
@@ -55,7 +55,7 @@ async def pick_by_click(slack: Slack, click: Click) -> None:
 async def pick_by_shortcut(slack: Slack, body: Json) -> None:
     channel, message = body["channel"]["id"], body["message"]
     await starter(slack, body["user"]["id"], channel)
-    goal = slack.services.redactor.redact_typed(decode(message.get("text", "")))
+    goal = slack.services.redactor.redact_typed(words_of(message))
     await slack.open_form(body["trigger_id"], picker(channel, message.get("thread_ts") or message["ts"], goal))
 
 

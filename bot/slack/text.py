@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from storage.values import Json
+
 MARKDOWN_LIMIT = 11_000
 """Slack takes 12,000 characters of Markdown in a message. The rest is left for what goes with it."""
 
@@ -38,6 +40,18 @@ def decode(text: str) -> str:
 
     text = _ANGLED.sub(plain, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     return text.encode(errors="replace").decode().replace("\xa0", " ").replace("\0", "")
+
+
+def words_of(message: Json) -> str:
+    """A message's text, decoded, with what Slack keeps beside it: forwarded messages, and the body of an alert."""
+    parts = [decode(message.get("text") or "").strip()]
+    for held in message.get("attachments") or []:
+        # Other attachments of a person's message are link previews.
+        if held.get("is_share") or held.get("is_msg_unfurl") or message.get("bot_id"):
+            body = "\n".join(filter(None, [held.get("title"), held.get("text")])) or held.get("fallback")
+            author = f"{held['author_name']} wrote: " if held.get("author_name") else ""
+            parts += [f"> {line}" for line in decode(f"{author}{body}").splitlines()] if body else []
+    return "\n".join(filter(None, parts))
 
 
 def escape(text: str) -> str:

@@ -124,6 +124,8 @@ class Thread:
             case ev.Approved():
                 self._touch(f"draft:{event.version}")
                 self._touch(f"approved:{self.seq}", partial(results.approved, event))
+            case ev.AnswerChanged():
+                self._touch(f"draft:{len(state.drafts)}")
             case ev.Finished():
                 number = len(state.results)
                 self._touch(f"result:{number - 1}")

@@ -96,7 +96,9 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
         else Cited(text=found.text, url=repo.link(commit, found.path, found.first, found.last))
         for found in citations
     ]
-    move_on(session, again=bool(arguments.again))
+    # A question that is put again has had no answer, whether or not the model says so.
+    repeated = any(each.request.question == _plain(arguments.question) for each in session.state.asks.open.values())
+    move_on(session, again=bool(arguments.again) or repeated)
     request = Request(
         id="",
         kind="question",

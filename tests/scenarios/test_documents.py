@@ -76,6 +76,23 @@ async def test_revising_and_approving(bot, model, ana, ben, cy, admin):
     assert not second.now.buttons
 
 
+async def test_a_changed_answer_clears_the_approval(bot, repo, model, ana, ben):
+    model.script(question(), adr(), text("Noted."))
+    thread = await ana.start("dev add a cache")
+    await ben.click(await thread.wait_for("Which reads"), "1 ")
+    draft = await thread.wait_for("version 1")
+    await ana.click(draft, "Approve")
+    await thread.wait_for("Accepted · approved by Ana")
+    await ben.click(await thread.wait_for("chosen by Ben"), "Change answer")
+    await ben.submit(await ben.modal(), {"New answer": "2 "})
+    await thread.wait_for("needs approving again")
+    await thread.wait_for("version 1 · Proposed")
+    await ana.click(draft, "Publish")
+    await thread.wait_for("published the branch")
+    published = git(repo, "diff", "main", *branches(repo))
+    assert "Search results" in published and "approved by" not in published
+
+
 @pytest.fixture
 def github(host):
     """The API of a GitHub Enterprise server, at the git host's address."""
@@ -128,6 +145,8 @@ async def test_publishing_gives_one_branch_and_one_pull_request(serve_for_host, 
     await thread.wait_for("published the branch", count=2)
     assert branches(remote) == [branch] and len(github) == 1 and git(remote, "rev-parse", "main") == main
     assert "Ben's note" in git(remote, "show", f"{branch}:REVIEW.md")
+    await ana.click(thread.saying("What changed")[0], "Approve")
+    await thread.wait_for("does not have this approval yet")
 
 
 async def test_a_crash_while_publishing_gives_one_branch(serve, repo, slack, model, ana):
@@ -166,5 +185,7 @@ async def test_a_token_that_can_push_but_not_propose_still_gives_a_link(serve_fo
     await ana.click(await thread.wait_for("ADR 1"), "Publish")
     request = await thread.wait_for("I need access to open a pull request")
     assert "/compare/" in str(thread.saying("published the branch")[0].links) and "Use SSH" not in request.buttons
+    await ana.click(thread.saying("version 1")[0], "Publish")
+    await ana.private_note("Publishing waits for the request")
     await supply(ben, request, host.token)
     await thread.wait_for("Open the pull request")

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from bot.repository.repomix import Packer
-from tests.fakes.model import call, text, thinking
+from tests.fakes.model import Gate, call, reply, text, thinking
+from tests.fakes.slack.workspace import BOT_USER
 from tests.harness import ROOT, make_repo
 from tests.scenarios.steps import VIEWS, adr, prd, question
 
@@ -160,6 +161,82 @@ async def test_a_question_stays_open_while_the_agent_only_talks(bot, model, ana)
     await ana.click(asked, "2 ")
     await thread.wait_for("✓ Search results, chosen by Ana")
     await thread.wait_for("ADR 1")
+
+
+async def test_untidy_answers_are_recorded_as_meant(bot, model, ana, ben):
+    model.script(question("First?"), question("Second?", "Archive", "Delete"), question("Third?"))
+    model.script(text("Yes, Ana?"), question("Fourth?"), text("Take your time."), adr())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("First?")
+    await ana.say(thread, "I don’t know")
+    await thread.wait_for("Second?")
+    await ana.say(thread, "archive")
+    await thread.wait_for("Third?")
+    await ana.say(thread, f"<@{BOT_USER}>")
+    await thread.wait_for("Yes, Ana?")
+    await ana.say(thread, "2, but only for guests")
+    await thread.wait_for("Fourth?")
+    await ben.say(thread, "brb")
+    await thread.wait_for("Take your time.")
+    await ana.say(thread, "draft now")
+    summary = await thread.wait_for("ADR 1")
+    assert "2 decisions" in summary.text and "2 open questions" in summary.text
+    document = (await thread.file(".md")).text
+    assert "**Archive**" in document and "2 (Search results), but only for guests" in document
+    assert "brb" not in document
+
+
+@pytest.mark.parametrize("way", ["words", "click"])
+async def test_an_answer_that_crosses_a_repeated_question_counts(bot, model, ana, way):
+    gate = Gate()
+    model.script(question(), reply(question(), gate=gate), adr())
+    thread = await ana.start("dev add a cache")
+    asked = await thread.wait_for("Which reads")
+    await ana.say(thread, "hmm")
+    await gate.reached()
+    if way == "click":
+        await ana.click(asked, "2 ")
+    else:
+        await ana.say(thread, "the cart")
+        await ana.say(thread, "and the checkout")
+    gate.release()
+    assert "1 decision " in (await thread.wait_for("ADR 1")).text
+    answer = "Search results" if way == "click" else "the cart and the checkout"
+    assert f"**{answer}**" in (await thread.file(".md")).text
+
+
+async def test_asking_again_after_a_draft_takes_back_no_decision(bot, model, ana):
+    model.script(question(), adr(), question("What should change?", again=True), adr())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    await ana.say(thread, "the cart")
+    await thread.wait_for("ADR 1")
+    await ana.say(thread, "hmm, no")
+    await ana.click(await thread.wait_for("What should change?"), "1 ")
+    assert "2 decisions" in (await thread.wait_for("version 2 ·")).text
+
+
+async def test_what_can_have_no_effect_yet_is_said_so(bot, slack, model, ana, ben, admin):
+    model.script(question())
+    thread = await ana.start("dev add a cache", slack.private)
+    asked = await thread.wait_for("Which reads")
+    await ana.click(asked, "Ask a colleague")
+    await ana.submit(await ana.modal(), {"Who": ben})
+    await ana.private_note("Ben is not in this channel")
+    await ana.say(thread, "stop")
+    await admin.click(asked, "1 ")
+    await admin.private_note("I have kept your answer. I am stopped")
+    await admin.say(thread, "draft")
+    await admin.private_note("I have kept your request. I am stopped")
+
+
+async def test_an_empty_reply_to_an_answer_is_said_and_can_be_retried(bot, model, ana):
+    model.script(question(), thinking("Hm."), adr())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    await ana.say(thread, "the cart")
+    await ana.click(await thread.wait_for("empty reply"), "Retry")
+    assert "1 decision " in (await thread.wait_for("ADR 1")).text
 
 
 async def test_two_clicks_at_once_give_one_answer_one_dissent_and_one_turn(bot, model, ana, ben):

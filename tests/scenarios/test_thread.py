@@ -65,6 +65,40 @@ async def test_people_can_talk_among_themselves(thread, model, ana, ben):
     await thread.wait_for("Search, then.")
 
 
+async def test_a_message_to_the_bot_that_goes_on_with_a_name_is_no_aside(thread, model, ana, ben):
+    model.script(text("Then I will ask him."))
+    await ana.say(thread, f"{ME} {ben.mention} knows the traffic")
+    await thread.wait_for("Then I will ask him.")
+    assert "@Ben knows the traffic" in model.requests[-1].last
+
+
+async def test_a_forwarded_message_is_heard_and_a_link_preview_is_not(thread, slack, model, ana):
+    model.script(text("Seen."))
+    held = [{"is_share": True, "author_name": "Cy", "text": "p95 &gt; 2s"}, {"title": "A preview"}]
+    event = {"user": ana.id, "ts": slack.next_ts(), "thread_ts": thread.ts, "text": "", "attachments": held}
+    await slack.delivery.send(slack.event(event, thread.channel))
+    await thread.wait_for("Seen.")
+    assert model.requests[-1].last == "Ana: > Cy wrote: p95 > 2s"
+
+
+async def test_the_sender_of_a_file_with_a_secret_is_told(thread, model, ana):
+    model.script(text("Seen."))
+    token = "ghp_" + "a1B2" * 9
+    await ana.say(thread, "my settings", files={"env.txt": f"TOKEN={token}"})
+    await ana.private_note("env.txt looked as if it held a secret")
+    await thread.wait_for("Seen.")
+    assert token not in model.requests[-1].text
+
+
+async def test_a_first_word_that_was_taken_for_a_repository_is_explained(serve_for_host, host, repo, ana):
+    await serve_for_host()
+    await ana.command("dev https://wiki.example.org/specs/12 build this")
+    await ana.private_note("not meant as a repository")
+    thread = await ana.start(f"dev {host.shop.removesuffix('.git')} build this")
+    assert "not meant as a repository" in (await thread.wait_for("I need access")).text
+    await (await ana.start(f"dev {repo}@nope")).wait_for("to read another, start again")
+
+
 async def test_messages_sent_while_it_works_are_heard_in_order_and_answer_nothing(thread, model, ana, ben):
     gate = Gate()
     model.script(reply(question(), gate=gate), text("Heard you."))

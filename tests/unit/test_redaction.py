@@ -88,6 +88,9 @@ def test_one_line_of_a_learnt_key():
         "The token is expired, the password is hashed, and the secret is base64-encoded.",
         "the cache key is product:123:v2 and the password is argon2id",
         "token: os.environ['TOKEN']",
+        "the secret is k8s-managed, and the password is DB_PASSWORD_2",
+        "https://example.com:8080?owner=ana@example.com",
+        "call getUserByIdV2OrNullAsync and set API_KEY = settings.stripe_api_key_v2.get()",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -101,6 +104,9 @@ def test_ordinary_text_is_left_alone(text):
         ("the password for the staging db is `{}`", "hunter2"),
         ("token: {} thanks", "8f3a9c0d1e2b4a67"),
         ("DB_PASSWORD={}", "Tr0ub4dor&3"),
+        ("here you go {} thanks", "Xk29fLq8Zp3mN7vB1cR5"),
+        ("export DEPLOY_TOKEN={}", "abcdEFGH1234ijkl5678"),
+        ("SECRET_KEY = '{}'", "dj4ng0-x8f!kq29zLm"),
         (" `{}`\n", NOISE),
     ],
 )

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.sessions.typed import is_aside, named_hosts, parse_choice, parse_control
+from bot.sessions.typed import does_not_know, is_aside, named_hosts, parse_choice, parse_control, with_labels
 from storage.values import Option, Request
 
 
@@ -11,10 +11,17 @@ def asked(*labels):
 
 @pytest.mark.parametrize(
     "words",
-    ["2", "2.", "#2", "2)", "option 2", "Option #2", "two", " TWO! ", "the recommended one", "the second one", "*2*"]
-    + ["search results", "Search results (Recommended)", "2. Search results", "`Search results`", "2 please"],
+    [
+        *("2", "2.", "#2", "2)", "option 2", "Option #2", "two", " TWO! ", "the recommended one", "the second one"),
+        *("*2*", "search results", "Search results (Recommended)", "2. Search results", "`Search results`", "2 please"),
+    ],
 )
 def test_a_typed_choice(words):
+    assert parse_choice(words, asked("Product pages", "Search results")) == 2
+
+
+@pytest.mark.parametrize("words", ["Let’s go with 2", "ok, option 2", "I'd pick the second one", "2 it is", ":two:"])
+def test_a_choice_in_a_short_sentence(words):
     assert parse_choice(words, asked("Product pages", "Search results")) == 2
 
 
@@ -23,6 +30,23 @@ def test_a_typed_choice(words):
 )
 def test_anything_more_is_free_text(words):
     assert parse_choice(words, asked("Product pages", "Search results")) is None
+
+
+@pytest.mark.parametrize(
+    ("words", "recorded"),
+    [
+        ("2, but only for guests", "2 (Search results), but only for guests"),
+        ("a mix of option 1 and option 5", "a mix of option 1 (Product pages) and option 5"),
+        ("2 hours", "2 hours"),
+    ],
+)
+def test_free_text_that_names_an_option_is_recorded_with_its_label(words, recorded):
+    assert with_labels(words, asked("Product pages", "Search results")) == recorded
+
+
+def test_not_knowing_is_a_whole_message():
+    assert all(map(does_not_know, ["I don’t know.", "dont know", "IDK", "no idea", "Not sure"]))
+    assert not does_not_know("I don't know, ask Ben about the cart")
 
 
 def test_labels_that_are_numbers():
@@ -37,6 +61,7 @@ def test_labels_that_are_numbers():
         ("Resume.", ("resume", "")),
         ("new session", ("new-session", "")),
         ("`new–session`", ("new-session", "")),
+        ("Draft now", ("draft", "")),
         ("Autonomy 7", ("autonomy", "7")),
         ("model claude-haiku-5-5", ("model", "claude-haiku-5-5")),
         ("approvers <@U1>, <@U2>", ("approvers", "<@U1>, <@U2>")),
@@ -58,3 +83,7 @@ def test_asides():
 def test_a_file_name_names_no_host():
     words = "see https://Docs.Example.io/a, git@git.acme.internal:a/b.git, pypi.org, README.md and setup.py"
     assert named_hosts(words) == ["docs.example.io", "git.acme.internal", "pypi.org"]
+
+
+def test_a_forwarded_message_names_no_host():
+    assert named_hosts("see pypi.org\n> Cy wrote: https://example.org") == ["pypi.org"]
