@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import json
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -101,7 +102,6 @@ class Model:
         on_text: Callable[[str], None] | None = None,
     ) -> Reply:
         """`on_text` is given all the text so far, each time it grows."""
-        # `extra_body` is sent as it is, which spares the SDK a walk over the whole context on each call.
         body: Json = {"system": [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]}
         if tools:
             body["tools"] = tools
@@ -125,9 +125,7 @@ class Model:
         while True:
             attempt, answered = attempt + 1, False
             try:
-                async with client.messages.stream(
-                    model=name, max_tokens=max_tokens, messages=[], extra_body=body
-                ) as stream:
+                async with _stream(client, {"model": name, "max_tokens": max_tokens, **body}) as stream:
                     answered, text = True, ""
                     async for piece in stream.text_stream:
                         text += piece
@@ -153,6 +151,20 @@ class Model:
             )
         assert self._client
         return self._client
+
+
+def _stream(client: "anthropic.AsyncAnthropic", body: Json) -> "anthropic.AsyncMessageStreamManager[None]":
+    """`messages.stream`, less its copy of the whole context, which on a long one costs more than all the rest."""
+    import anthropic
+
+    request = client.post(
+        "/v1/messages",
+        content=json.dumps({**body, "stream": True}, ensure_ascii=False).encode(),
+        cast_to=anthropic.types.Message,
+        stream=True,
+        stream_cls=anthropic.AsyncStream[anthropic.types.RawMessageStreamEvent],
+    )
+    return anthropic.AsyncMessageStreamManager(request)
 
 
 def _reply(message: "anthropic.types.Message") -> Reply:
