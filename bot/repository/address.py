@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from bot.errors import Problem
-from bot.repository.prose import reads_as_prose
+from bot.repository.prose import links_to_a_page, reads_as_prose
 from bot.repository.repo import SCP_FORM, Repo, forge_of
 from bot.repository.tree import clean_path, is_within
 
@@ -149,6 +149,8 @@ def split_repo(text: str) -> tuple[Repo | None, str]:
         if "@" not in word and reads_as_prose(*word.split("/")[:2]):
             return None, text
         return parse_repo(word).model_copy(update={"guessed": bool(rest) and "@" not in word}), rest
+    if links_to_a_page(word):
+        return None, text
     is_url = re.match(r"[\w+]+://[^/]+/.", word) or SCP_FORM.fullmatch(word)
     if is_url or (_NO_SCHEME.fullmatch(word) and (forge_of(word.split("/")[0]) or word.count("/") > 1)):
         # A link to an issue names the repository, and is also what the person wants to talk about.

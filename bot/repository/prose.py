@@ -1,4 +1,4 @@
-"""Telling `owner/name` from the slashed words of ordinary sentences."""
+"""Telling a repository from the slashed words and links of ordinary sentences."""
 
 import re
 
@@ -15,15 +15,31 @@ _PAIRED = """
     success sync tcp test time timeout tls tracing true ts udp ui undo uninstall unlock up update upload user username
     ux value week white with without write writes xml yaml year yes
 """
+_TECHNOLOGIES = """
+    angular apple aws azure celery chrome cookie cookies django docker dynamodb elasticsearch email fastapi firefox
+    flask gcp github gitlab go google graphql java javascript jwt kafka kotlin kubernetes linux mac macos memcached
+    mongo mongodb mysql node oauth oidc opensearch paypal postgres postgresql python rabbitmq rails react redis ruby
+    rust safari saml session sessions slack sms sqlite sqs sso stripe svelte swift teams typescript vue windows
+"""
 _SOURCE_FOLDERS = """
     api app apps assets backend bin bot client cmd common components config controllers core db doc docs feat feature
     fix frontend helpers hotfix include internal lib libs migrations models modules packages pages pkg public routes
     scripts server services spec src static templates test tests tools utils views web
 """
-_PAIRED_WORDS = frozenset(_PAIRED.split())
+_PAIRED_WORDS = frozenset([*_PAIRED.split(), *_TECHNOLOGIES.split()])
 _FOLDER_WORDS = frozenset(_SOURCE_FOLDERS.split())
 # `.js` is missing on purpose: many repositories are named like next.js.
 _FILE_NAME = re.compile(r"\.(py|pyi|tsx?|jsx|java|kt|rb|php|cs|cpp|c|h|go|rs|md|txt|json|ya?ml|toml|sql|sh|html)$")
+_PAGE_HOST = re.compile(
+    r"https?://(?:[\w-]+\.)*(?:notion\.(?:so|site)|atlassian\.net|linear\.app|(?:figma|slack|miro|asana|trello)\.com"
+    r"|(?:docs|drive)\.google\.com|sharepoint\.com|sentry\.io)/",
+    re.IGNORECASE,
+)
+
+
+def links_to_a_page(word: str) -> bool:
+    """Whether it is a link to a ticket, a document or a design, which is part of a goal and no repository."""
+    return bool(_PAGE_HOST.match(word))
 
 
 def reads_as_prose(left: str, right: str) -> bool:
@@ -34,7 +50,7 @@ def reads_as_prose(left: str, right: str) -> bool:
         or (left + right).isdigit()
         or len(left) == 1
         or len(right) <= 1
-        or {left.lower(), right.lower()} <= _PAIRED_WORDS
+        or ({left.lower(), right.lower()} <= _PAIRED_WORDS and left.lower() != right.lower())
         or left.lower() in _FOLDER_WORDS
         or bool(_FILE_NAME.search(right))
     )

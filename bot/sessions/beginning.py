@@ -104,7 +104,7 @@ async def _pin(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
     try:
         return await check_out(session, repo)
     except NeedsPerson as need:
-        # A host answers alike for a private repository and for "Redis/Memcached", which is none.
+        # A host answers alike for a private repository and for "carts/orders", which is none.
         if not session.state.started.repo_guessed or need.request.kind != "credential" or session.state.asks.all:
             raise
         context = f"{need.request.context} {IF_NOT_MEANT}"

@@ -71,11 +71,10 @@ def parse_choice(text: str, request: Request) -> int | None:
     said = _bare(text)
     for number, option in enumerate(request.options, 1):
         label = _bare(option.label)
-        # Where labels are numbers themselves, "3" is still the third option, as on its button.
-        if said in (f"{number} {label}", f"{number}. {label}", f"{number}) {label}") or (
-            said == label and not (said.isdigit() and int(said) <= len(request.options))
-        ):
-            return number
+        if said in (label, f"{number} {label}", f"{number}. {label}", f"{number}) {label}"):
+            # Under the labels 1, 3 and 5, a bare "3" could be two options, so it is left for the agent to ask.
+            others = [str(other) for other in range(1, len(request.options) + 1) if other != number]
+            return None if said in others else number
     if not (match := _CHOICE.fullmatch(said)):
         return None
     if match[1] in ("recommended", "recommendation"):

@@ -50,7 +50,7 @@ def test_not_knowing_is_a_whole_message():
 
 
 def test_labels_that_are_numbers():
-    assert [parse_choice(words, asked("60", "1")) for words in ("1", "60", "2")] == [1, 1, 2]
+    assert [parse_choice(words, asked("60", "1")) for words in ("1", "option 1", "60", "2")] == [None, 1, 1, 2]
 
 
 @pytest.mark.parametrize(

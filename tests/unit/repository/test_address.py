@@ -166,3 +166,14 @@ def test_paths_are_normalised():
 def test_text_is_decoded_and_binary_is_not(codec):
     assert decode("café\r\n".encode(codec)) == "café\r\n"
     assert decode(b"\x89PNG\0\0") is None
+
+
+@pytest.mark.parametrize(
+    "text", ["Redis/Memcached for caching?", "https://acme.atlassian.net/browse/SHOP-4 fix it", "https://notion.so/a/b"]
+)
+def test_a_choice_of_tools_or_a_link_to_a_ticket_stays_text(text):
+    assert split_repo(text) == (None, text)
+
+
+def test_a_tools_own_repository_is_one():
+    assert split_repo("redis/redis add a command")[0].name == "redis/redis"
