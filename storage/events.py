@@ -340,6 +340,12 @@ class AgentAwaited(Event):
     agent_id: str
 
 
+class AgentHeldUp(Event):
+    agent_id: str
+    waiting_for: str
+    """Empty once it goes on."""
+
+
 class AgentEnded(Event):
     agent_id: str
     result: str

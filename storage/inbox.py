@@ -86,10 +86,17 @@ class Idle(Item):
 
 
 class Directive(Item):
-    """From a session to its subagent."""
+    """From a session to its subagent, or from a subagent under which a person changed the whole session."""
 
     change: Configured | None = None
     stop: bool = False
+
+
+class AgentProgress(Item):
+    agent_id: str
+    tokens: int
+    """All that it has spent so far."""
+    waiting_for: str
 
 
 class AgentReport(Item):

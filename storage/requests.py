@@ -34,6 +34,7 @@ def settle(db: sa.Connection, session_id: str, request_id: str, at: float) -> No
 
 def set_deadline(db: sa.Connection, session_id: str, request_id: str, front_end: str, due_at: float) -> None:
     values = {"session_id": session_id, "request_id": request_id, "front_end": front_end, "due_at": due_at}
+    db.execute(_CANCEL, {"session": session_id, "request": request_id})
     db.execute(deadlines.insert(), values)
 
 
@@ -47,5 +48,5 @@ def fire_due(db: sa.Connection, front_end: str, now: float) -> set[str]:
     claim = deadlines.delete().where(*_DUE).returning(deadlines.c.session_id, deadlines.c.request_id)
     fired = db.execute(claim, {"front": front_end, "now": now}).all()
     for session_id, request_id in fired:
-        inbox.add(db, session_id, f"timeout:{session_id}:{request_id}", inbox.Timeout(request_id=request_id))
+        inbox.add(db, session_id, f"timeout:{session_id}:{request_id}:{now}", inbox.Timeout(request_id=request_id))
     return {session_id for session_id, _ in fired}

@@ -19,6 +19,21 @@ def ask(session: Session, request: Request) -> None:
         move_on(session)
     request = request.model_copy(update={"id": next_request_id(session)})
     session.emit(ev.Asked(request=request))
+    _set_deadline(session, request)
+
+
+def restart_deadlines(session: Session) -> None:
+    """A held run does not go on without an answer, so the wait starts again when it is taken up."""
+    for asking in session.state.asks.open.values():
+        if goes_on_unanswered(session, asking.request):
+            _set_deadline(session, asking.request)
+
+
+def goes_on_unanswered(session: Session, request: Request) -> bool:
+    return session.role.leads_run and request.kind in ("clarification", "credential") and bool(request.call_id)
+
+
+def _set_deadline(session: Session, request: Request) -> None:
     settings = session.services.settings
     wait = settings.remind_after if request.kind == "question" else settings.input_timeout
     session.also(requests.set_deadline, session.id, request.id, session.row.front_end, time.time() + wait)
@@ -40,10 +55,10 @@ def move_on(session: Session, *, again: bool = False) -> None:
             withdraw(session, asking, "Withdrawn, since you went on to something else. It was not run.")
 
 
-def withdraw(session: Session, asking: Asking, why: str) -> None:
+def withdraw(session: Session, asking: Asking, why: str, *, wake: bool = False) -> None:
     session.emit(ev.Settled(request_id=asking.request.id, how="withdrawn"))
     if asking.request.call_id in session.state.asks.calls:
-        session.emit(ev.CallEnded(call_id=asking.request.call_id, text=why, status="skipped", wake=False))
+        session.emit(ev.CallEnded(call_id=asking.request.call_id, text=why, status="skipped", wake=wake))
 
 
 def skip_queued(session: Session, why: str, *, wake: bool = True) -> None:

@@ -55,8 +55,10 @@ async def setup_of(session: Session) -> Setup:
 
 async def check_caps(session: Session) -> None:
     state, settings = session.state, session.services.settings
+    if state.started.assignment:
+        return  # Its parent counts its tokens, and holds it at a cap.
     cap, daily = settings.session_token_cap, settings.daily_token_cap
-    if cap and state.tokens - state.tokens_at_continue >= cap and not state.started.assignment:
+    if cap and state.tokens - state.tokens_at_continue >= cap:
         text = f"This session has used {state.tokens:,} tokens, and its cap is {cap:,}. Continue allows as many again."
         raise Halt(ev.Halted(reason="session_cap", text=text, cause="session token cap"))
     now = time.time()

@@ -96,7 +96,8 @@ async def _proposal(session: Session, first: Call, assessment: Assessment) -> li
     proposal = [(first, assessment.shown)]
     for call in session.state.asks.unanswered:
         tool = session.services.tools.get(call.name)
-        # The result is judged apart, once the steps before it have run.
+        if tool and tool.ends_turn:
+            break  # The result is judged apart, once the steps before it have run. Nothing runs behind a question.
         if call is not first and tool and tool.changes_things and not call.decided:
             try:
                 proposal.append((call, (await _assess(session, tool, call)).shown))

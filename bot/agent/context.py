@@ -12,6 +12,8 @@ BYTES_PER_TOKEN = 3.5
 IMAGE_TOKENS = 1_600
 LOW = 0.6
 THINKING = ("thinking", "redacted_thinking")
+PORTABLE = ("text", "image", "tool_use", "tool_result")
+"""Thinking is signed for the context that it was made in, and a new one may lack the tool that made a web search."""
 
 
 def estimate(text: str) -> int:
@@ -118,5 +120,5 @@ class Context:
         self.turns, self.sections, self._correction = [], Counter(), 0
         for turn in turns:
             for part in turn.parts:
-                if part.block["type"] not in THINKING:  # Its signature is bound to the context that it was made in.
+                if part.block["type"] in PORTABLE:
                     self._add(turn.role, part)

@@ -1,5 +1,7 @@
 """A session's tasks, debt and subagents, read from its log."""
 
+from collections import Counter
+
 from storage import events as ev
 from storage.values import Task
 
@@ -12,6 +14,8 @@ class Plan:
         self.debts_recorded = 0
         self.agents: dict[str, ev.AgentSpawned] = {}
         self.agent_results: dict[str, str] = {}
+        self.agent_tokens: Counter[str] = Counter()
+        self.agent_waits: dict[str, str] = {}
 
     @property
     def current(self) -> Task | None:
@@ -20,6 +24,10 @@ class Plan:
     @property
     def running_agents(self) -> list[ev.AgentSpawned]:
         return [agent for agent in self.agents.values() if agent.agent_id not in self.agent_results]
+
+    @property
+    def agents_wait_for(self) -> str:
+        return next(filter(None, (self.agent_waits.get(agent.agent_id) for agent in self.running_agents)), "")
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -34,6 +42,10 @@ class Plan:
                 del self.debts[event.debt_id]
             case ev.AgentSpawned():
                 self.agents[event.agent_id] = event
+            case ev.Spent() if event.agent in self.agents:
+                self.agent_tokens[event.agent] += event.tokens
+            case ev.AgentHeldUp():
+                self.agent_waits[event.agent_id] = event.waiting_for
             case ev.AgentEnded():
                 self.agent_results[event.agent_id] = event.result
 

@@ -65,6 +65,7 @@ class Session:
             state = self.state
             if (status := status_of(state, context_low=self.context.low)) != state.status:
                 self.emit(status)
+            self._tell_parent()
             entries, changes, to_wake = self._entries, self._changes, self._to_wake
             if not entries and not changes and self.row.busy == state.has_work:
                 return
@@ -84,6 +85,14 @@ class Session:
                 await self.services.front_end.appended(row, entries)
             for session_id in dict.fromkeys(to_wake):
                 await self.services.workers.wake(session_id)
+
+    def _tell_parent(self) -> None:
+        """A subagent's tokens count toward its parent's caps, and its waits show on its parent's card."""
+        state, parent = self.state, self.row.parent_id
+        news = parent and any(isinstance(entry.event, ev.Spent | ev.StatusChanged) for entry in self._entries)
+        if parent and news and not state.finished and (assignment := state.started.assignment):
+            waits = state.status.waiting_for if state.asks.open else ""
+            self.send(parent, inbox.AgentProgress(agent_id=assignment.agent_id, tokens=state.tokens, waiting_for=waits))
 
 
 def _store(

@@ -5,6 +5,7 @@ from collections import deque
 from bot.agent.asks import Asks
 from bot.agent.plan import Plan
 from bot.agent.records import Draft
+from bot.agent.roles import ANVIL
 from bot.wording import one_line
 from storage import events as ev
 from storage.usage import day_of
@@ -72,6 +73,10 @@ class State:
             return False
         results_ready = self.has_results and not self.asks.unanswered
         return bool(self.next_job or self.asks.next_call or self.prompted or results_ready)
+
+    @property
+    def capped(self) -> bool:
+        return self.halt is not None and self.halt.reason in ("session_cap", "daily_cap")
 
     def leads(self, person: Person) -> bool:
         return not person.guest and (person.admin or person.id == self.started.owner.id)
@@ -159,7 +164,8 @@ class State:
             case ev.Told():
                 self.prompted |= event.wake
             case ev.Replied():
-                self.prompted = self.has_results = False
+                self.prompted &= event.agent == ANVIL.name  # What Anvil says does not answer for Forge.
+                self.has_results = False
                 self.greeted = True
                 self.turn_calls += 1
                 self.cutoffs = 0 if event.stop_reason in ("end_turn", "tool_use") else self.cutoffs + 1

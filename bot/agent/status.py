@@ -29,7 +29,7 @@ def _name(state: State) -> SessionState:
         return "paused"
     if state.has_work:
         return "analyzing" if state.next_job == "analyze" else "working"
-    if state.halt or state.asks.open:
+    if state.halt or state.asks.open or state.plan.agents_wait_for:
         return "waiting"
     if state.plan.running_agents:
         return "working"
@@ -38,14 +38,13 @@ def _name(state: State) -> SessionState:
 
 def _waiting_for(state: State) -> str:
     if state.halt:
-        caps = ("session_cap", "daily_cap")
-        who = state.started.owner.name if state.halt.reason in caps else "someone"
+        who = state.started.owner.name if state.capped else "someone"
         return f"{who} to {'retry' if state.halt.reason == 'failure' else 'continue'}"
     for asking in reversed(state.asks.open.values()):
         if asking.request.kind == "approval":
             return f"{approvers(state)} to approve"
         return "a teammate to give access" if asking.request.kind == "credential" else "an answer from anyone"
-    return f"{approvers(state)} to review the draft" if state.drafts else "a reply"
+    return f"{approvers(state)} to review the draft" if state.drafts else state.plan.agents_wait_for or "a reply"
 
 
 def _outcome(state: State) -> Outcome:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 
-from bot.agent.context import text_of, text_part
+from bot.agent.context import PORTABLE, text_of, text_part
 from storage.values import Json, Part, Turn
 
 READS = ("list_files", "search_code", "read_file", "recall", "web_fetch")
@@ -44,7 +44,7 @@ def portable(turns: list[Turn]) -> list[Turn]:
     def plain(part: Part) -> Part:
         return text_part(part.block["text"], part.section) if "citations" in part.block else part
 
-    kept = keep(turns, lambda part: part.block["type"] in ("text", "image", "tool_use", "tool_result"))
+    kept = keep(turns, lambda part: part.block["type"] in PORTABLE)
     return [Turn(role=turn.role, parts=[plain(part) for part in turn.parts]) for turn in kept]
 
 

@@ -83,6 +83,10 @@ class Checkout:
     async def changed(self) -> list[str]:
         return sorted(map(printable, await self._changes()))
 
+    async def versions(self) -> dict[str, str]:
+        """For each changed file, a text that differs whenever the file does."""
+        return {printable(path): repr(entry) for path, entry in (await self._changes()).items()}
+
     async def patch(self, only: Sequence[str] | None = None) -> bytes:
         """The changes, or those to some files and folders, in the form from which a checkout is rebuilt."""
         everything = await self._changes()

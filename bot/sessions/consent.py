@@ -9,7 +9,7 @@ from bot.sessions.answering import how_settled
 from bot.sessions.controls import configure
 from storage import channels, credentials
 from storage import events as ev
-from storage.inbox import Response
+from storage.inbox import Directive, Response
 from storage.values import Person
 
 NO_GUESTS = "Guests and people from other organisations cannot supply, use or skip credentials."
@@ -29,7 +29,9 @@ def settle_approval(session: Session, asking: Asking, person: Person, response: 
         if request.host_key:
             session.also(channels.trust_host, session.row.channel, request.host_key, person.id)
         if response.action == "allow_writes" and request.offers_writes:
-            configure(session, ev.Configured(person=person, writes_allowed=True))
+            configure(session, change := ev.Configured(person=person, writes_allowed=True))
+            if session.row.parent_id:
+                session.send(session.row.parent_id, Directive(change=change))
             session.emit(ev.Noted(text=f"{person.name} allowed file writes for the rest of this session."))
 
 

@@ -1,7 +1,7 @@
 """The words and buttons that steer a session."""
 
 from bot.agent import autonomy
-from bot.agent.asking import withdraw
+from bot.agent.asking import restart_deadlines, withdraw
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions import reports
@@ -69,7 +69,7 @@ def stop(session: Session, person: Person | None) -> None:
     state = session.state
     for asking in list(state.asks.open.values()):
         if asking.request.kind == "approval" and asking.request.call_id:
-            withdraw(session, asking, "Not run: the session was stopped.")
+            withdraw(session, asking, "Not run: the session was stopped.", wake=True)
     for call in list(state.asks.calls.values()):
         if not call.request_id:
             text = "Cancelled midway by a stop. Its outcome is unknown." if call.started else "Not run: it was stopped."
@@ -88,12 +88,13 @@ def archive(session: Session, person: Person | None, why: str) -> None:
 
 def _resume(session: Session, person: Person) -> None:
     state = session.state
-    if state.halt and state.halt.reason in ("session_cap", "daily_cap") and not state.leads(person):
+    if state.capped and not state.leads(person):
         raise Problem(f"Only {state.started.owner.name} or an admin can continue past a token cap.")
     if not (state.halt or state.paused or state.stopped):
         raise Problem("This session is not paused, so there is nothing to resume.")
     if state.paused or state.stopped:
         session.emit(ev.Noted(text=f"Resumed by {person.name}."))
+        restart_deadlines(session)
     session.emit(ev.Continued(person=person))
     direct_agents(session, inbox.Directive(change=ev.Configured(paused=False)))
 
@@ -149,7 +150,7 @@ async def _set_model(session: Session, person: Person, argument: str) -> None:
     configure(session, ev.Configured(person=person, model=name))
     session.emit(ev.Noted(text=f"{person.name} switched to {name}, with a context budget of {facts.budget:,} tokens."))
     if session.state.halt and session.state.halt.reason in ("failure", "context"):
-        session.emit(ev.Continued(person=person))
+        _resume(session, person)
 
 
 async def _set_approvers(session: Session, person: Person, argument: str) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 
+from bot.agent.asking import restart_deadlines
 from bot.agent.services import Later
 from bot.agent.session import Session
 from bot.errors import Problem
@@ -10,7 +11,7 @@ from bot.sessions.beginning import begin
 from bot.sessions.hearing import HAD_SECRET, hear, names_an_option, note_hosts
 from bot.sessions.shipping import judge
 from bot.sessions.timeouts import time_out
-from bot.tools.subagents import receive_report
+from bot.tools.subagents import receive_progress, receive_report
 from bot.wording import duration
 from storage import events as ev
 from storage import inbox
@@ -62,9 +63,11 @@ async def _take(session: Session, item: inbox.Item) -> None:
             idle_for = duration(session.services.settings.archive_after)
             controls.archive(session, None, f"Archived after {idle_for} with no activity.")
         case inbox.Directive(change=change) if change:
-            session.emit(change)
+            controls.configure(session, change)
         case inbox.Directive(stop=True):
             controls.stop(session, None)
+        case inbox.AgentProgress():
+            await receive_progress(session, item)
         case inbox.AgentReport():
             await receive_report(session, item)
         case inbox.Message() | inbox.Control() | inbox.Response() | inbox.Verdict():
@@ -84,6 +87,7 @@ async def _take_from(session: Session, person: Person, item: FromPerson) -> None
         item = inbox.Message(user=item.user, text=item.words)
     if state.archived and not (isinstance(item, inbox.Control) and item.name in ("archive", "new-session")):
         session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
+        restart_deadlines(session)
         if isinstance(item, inbox.Control) and item.name == "resume" and not (state.paused or state.stopped):
             return
     match item:

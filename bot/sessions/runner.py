@@ -21,6 +21,7 @@ from bot.sessions.controls import AT_ONCE
 from bot.sessions.listening import listen
 from bot.sessions.shipping import publish
 from bot.tools.finishing import end
+from bot.tools.subagents import halt
 from storage import events as ev
 from storage import inbox, sessions
 from storage import log as event_log
@@ -84,7 +85,7 @@ async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
 
 
 async def _watch(session: Session, step: asyncio.Task[None]) -> None:
-    """While a step runs, look in the inbox for a stop, and for controls that need not wait."""
+    """While a step runs, look in the inbox for a stop, and for what need not wait."""
     try:
         while not (await asyncio.wait([step], timeout=WATCH_EVERY))[0]:
             items = await session.services.db.read(inbox.unread, session.id)
@@ -92,7 +93,8 @@ async def _watch(session: Session, step: asyncio.Task[None]) -> None:
                 if any([await _is_stop(session, item) for _, item in items]):
                     return
                 for number, item in items:
-                    if isinstance(item, inbox.Control) and item.name in AT_ONCE:
+                    at_once = isinstance(item, inbox.Control) and item.name in AT_ONCE
+                    if at_once or isinstance(item, inbox.AgentProgress):
                         await listen(session, [(number, item)])
                         await session.commit()
         step.result()
@@ -117,8 +119,8 @@ async def _step(session: Session) -> None:
             await loop.step(session)
     except NeedsPerson as need:
         ask(session, need.request.model_copy(update={"job": job}))
-    except Halt as halt:
-        session.emit(halt.event)
+    except Halt as reached:
+        halt(session, reached.event)
     except (Stale, Later, *Unavailable):
         raise
     except ModelProblem as problem:
@@ -153,5 +155,5 @@ def _wind_up(session: Session) -> None:
         return
     if state.halt is None:
         end(session, "success", reports.last_words(session))
-    elif state.halt.reason != "daily_cap":
+    else:
         end(session, "failed", f"{state.halt.text} {reports.progress(session)}")

@@ -1,5 +1,6 @@
 """What happens when nobody settles a request in time. Silence is never an answer, and never consent."""
 
+from bot.agent.asking import goes_on_unanswered
 from bot.agent.session import Session
 from bot.sessions.answering import tell_outcome
 from bot.wording import duration
@@ -17,6 +18,8 @@ def time_out(session: Session, request_id: str) -> None:
     if asking is None or state.archived or state.stopped:
         return
     request, owner = asking.request, state.started.owner.id
+    if state.paused and goes_on_unanswered(session, request):
+        return
     waited = duration(session.services.settings.input_timeout)
     match request.kind:
         case "question" if not (state.paused or state.muted):

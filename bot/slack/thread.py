@@ -82,6 +82,9 @@ class Thread:
         if state.started.assignment:
             if isinstance(event, ev.Replied) and event.calls:
                 self._last_call = describe_call(event.calls[-1]["name"], event.calls[-1]["input"])
+            elif isinstance(event, ev.Replied) and event.text and state.asks.open:
+                # It answers a custom response. Other prose of a subagent is for its parent.
+                self._touch(f"text:{self.seq}", partial(prose, event.text, BY_NAME[event.agent]))
             self._touch(CARD, lambda: subagent_card(state, self._last_call))
         else:
             self._touch(CARD, partial(card, self.id, state))
@@ -90,7 +93,7 @@ class Thread:
         self._show_talk(event)
         if halt and state.halt is not halt:
             self._touch(self._halt_key)
-        if isinstance(event, ev.Halted) and not (state.started.assignment and event.reason != "daily_cap"):
+        if isinstance(event, ev.Halted) and not state.started.assignment:
             self._halt_key = f"halt:{self.seq}"
             self._touch(self._halt_key, lambda: results.halt(self.id, event, current=state.halt is event))
         if state.segment != segment:

@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from bot.agent.services import Services
 from bot.agent.state import State
 from bot.errors import Problem
 from bot.sessions.dispatch import TaskDispatcher
 from bot.sessions.runner import advance
+from storage import inbox
+from storage.database import Unavailable
 from storage.events import Entry
 from storage.inbox import Attachment, Message
 from storage.sessions import SessionRow
 from storage.values import Person
 
 NAME = "terminal"
+LOOK_EVERY = 0.5
 
 
 class Terminal:
@@ -67,6 +70,7 @@ class OwnWork:
         self._tasks = TaskDispatcher(self._advance, services.settings.max_turns)
         self._woken: set[str] = set()
         self._running: set[str] = set()
+        self._looking = asyncio.create_task(self._look())
         self.broken = False
 
     @property
@@ -80,7 +84,17 @@ class OwnWork:
             self._changed.set()
 
     async def close(self) -> None:
+        self._looking.cancel()
+        await asyncio.wait([self._looking])
         await self._tasks.close(grace=0)
+
+    async def _look(self) -> None:
+        """Another terminal may fire this session's deadline, and cannot wake it."""
+        while True:
+            await asyncio.sleep(LOOK_EVERY)
+            with suppress(*Unavailable):
+                for key in set(await self._services.db.read(inbox.sessions_with_unread, NAME)) - self.active:
+                    await self.wake(key)
 
     async def _advance(self, key: str) -> None:
         self._woken.discard(key)

@@ -55,15 +55,22 @@ async def apply(session: Session, _: Call, change: Change) -> str:
     return f"{'Deleted' if isinstance(change, DeleteFile) else 'Saved'} {change.path}."
 
 
-async def _open(session: Session, change: Change) -> tuple[str, str, Checkout]:
-    name, path = locate(session, change.path)
-    path, in_main = clean_path(path), name == main_name(session)
-    assignment = session.state.started.assignment
+def why_not_mine(session: Session, name: str, path: str) -> str | None:
+    """Only a subagent's own files are merged, and they replace its parent's, so any other edit would be lost."""
+    assignment, in_main = session.state.started.assignment, name == main_name(session)
     if assignment and not (in_main and any(is_within(path, own) for own in assignment.files)):
-        raise Refused(f"{path} is not among your files ({', '.join(assignment.files) or 'none'}), so it is unchanged.")
+        return f"{path} is not among your files ({', '.join(assignment.files) or 'none'}), so it is unchanged."
     for agent in session.state.plan.running_agents:
         if in_main and any(is_within(path, theirs) for theirs in agent.files):
-            raise Refused(f"{path} belongs to {agent.agent_id} until it finishes. Call wait_agent first.")
+            return f"{path} belongs to {agent.agent_id} until it finishes. Call wait_agent first."
+    return None
+
+
+async def _open(session: Session, change: Change) -> tuple[str, str, Checkout]:
+    name, path = locate(session, change.path)
+    path = clean_path(path)
+    if refusal := why_not_mine(session, name, path):
+        raise Refused(refusal)
     checkout = await checkout_of(session, name)
     if isinstance(change, WriteFile) and REDACTED in change.content:
         present = ""

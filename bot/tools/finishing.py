@@ -24,6 +24,8 @@ class Finish(BaseModel):
 async def assess(session: Session, arguments: Finish) -> Assessment:
     if running := session.state.plan.running_agents:
         raise Refused(f"{running[0].agent_id} is still at work. Call wait_agent first.")
+    if (calls := session.state.asks.unanswered) and calls[-1].name != "finish":
+        raise Refused("The work has not ended: finish must be the last call of its reply.")
     if session.row.parent_id:
         return Assessment(frozenset({"note"}), arguments.summary)
     shown = f"Outcome: {arguments.outcome}\n{arguments.summary}\n\n{await diff_of(session) or 'No file was changed.'}"
@@ -54,9 +56,10 @@ def _remarks(session: Session, diff: str) -> list[str]:
     """What the team must know about the result, whatever the model's summary says."""
     state, no_shell = session.state, session.services.no_shell
     remarks = [f"Nobody answered “{a.request.question}”, so I guessed: {a.answer}" for a in state.asks.ended("timeout")]
-    for asking in [*state.asks.ended("skipped"), *state.asks.open.values()]:
-        if asking.request.kind == "credential":
-            remarks.append(f"Skipped for lack of access: {asking.request.url}")
+    latest = {asking.request.url: asking for asking in state.asks.all.values() if asking.request.kind == "credential"}
+    for url, asking in latest.items():
+        if not asking.settlement or asking.settlement.how != "supplied":
+            remarks.append(f"Skipped for lack of access: {url}")
     if diff and not state.ran_command:
         remarks.append(f"Tests could not be run. {no_shell}" if no_shell else "No command was run, so no tests were.")
     if state.plan.debts:

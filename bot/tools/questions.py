@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from bot.agent.asking import ask, move_on
+from bot.agent.asking import ask, move_on, skip_queued
 from bot.agent.clarifying import Clarification
 from bot.agent.records import Call
 from bot.agent.session import Session
@@ -116,6 +116,7 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
 
 async def request_human_input(session: Session, call: Call, arguments: Clarification) -> None:
     ask(session, arguments.request(session.role.name, call.id))
+    skip_queued(session, "it was proposed before the answer. Propose it again if it still holds.")
 
 
 TOOLS = [

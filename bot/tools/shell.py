@@ -10,8 +10,9 @@ from bot.agent.records import Call
 from bot.agent.session import Session
 from bot.agent.tool import READ, WRITE, Tool
 from bot.errors import Problem
+from bot.repository.checkouts import Checkout
 from bot.tools.command_risk import rate
-from bot.tools.editing import DELETE
+from bot.tools.editing import DELETE, why_not_mine
 from bot.tools.sandbox import Sandbox
 from bot.tools.workspace import checkout_of, locate, page_size, save
 
@@ -27,12 +28,15 @@ def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
     async def run(session: Session, _: Call, arguments: RunCommand) -> str:
         name = _checkout_name(session, arguments)
         checkout = await checkout_of(session, name)
+        before = await _others_files(session, name, checkout)
         result = await sandbox.run(arguments.command, checkout.path, writable=_writable(session))
         output = fit(await asyncio.to_thread(session.services.redactor.redact, result.output), page_size(session))
         report = (
             f"{ENDINGS[result.ended_by] if result.ended_by else f'Exit code {result.exit_code}.'}\n{output}".strip()
         )
         try:
+            if touched := before ^ await _others_files(session, name, checkout):
+                raise Problem(why_not_mine(session, name, min(touched)[0]))
             await save(session, name, checkout)
         except Problem as problem:
             raise Problem(f"{report}\n\nThe command's changes to files were undone. {problem}") from None
@@ -53,6 +57,13 @@ async def _assess(session: Session, arguments: RunCommand) -> Assessment:
     effects = (WRITE if _writable(session) else READ) if risk == "medium" else DELETE
     shown = f"# In {arguments.checkout}\n{arguments.command}" if arguments.checkout else arguments.command
     return Assessment(effects, shown, "sh", await checkout.digest(None), high_risk=risk == "high")
+
+
+async def _others_files(session: Session, name: str, checkout: Checkout) -> set[tuple[str, str]]:
+    """Each changed file that this agent may not write, with what it now holds."""
+    if not (session.state.started.assignment or session.state.plan.running_agents):
+        return set()
+    return {(path, held) for path, held in (await checkout.versions()).items() if why_not_mine(session, name, path)}
 
 
 def _checkout_name(session: Session, arguments: RunCommand) -> str:

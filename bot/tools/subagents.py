@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment
-from bot.agent.budget import MAX_TURN_CALLS
+from bot.agent.budget import MAX_TURN_CALLS, Halt, check_caps
 from bot.agent.records import Call
 from bot.agent.roles import SUBAGENTS
 from bot.agent.session import Session
@@ -71,10 +71,13 @@ async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> st
         autonomy=state.autonomy,
         assignment=assignment,
     )
-    inherited = ev.Configured(
-        model=state.model, approvers=state.approvers, writes_allowed=state.writes_allowed, paused=state.paused
-    )
     edits = {name: await db.read(patches.load, row.id, name) for name in state.checkouts}
+    inherited = ev.Configured(
+        model=state.model,
+        approvers=state.approvers,
+        writes_allowed=state.writes_allowed,
+        paused=state.paused or state.capped,
+    )
     session.emit(
         ev.AgentSpawned(agent_id=agent_id, session_id=child.id, role=child.agent, task=arguments.task, files=files)
     )
@@ -101,15 +104,39 @@ def direct_agents(session: Session, directive: inbox.Directive) -> None:
         session.send(agent.session_id, directive)
 
 
+def halt(session: Session, event: ev.Halted) -> None:
+    """A cap holds the subagents too, and is said once."""
+    if not session.state.capped:
+        session.emit(event)
+        if session.state.capped:
+            direct_agents(session, inbox.Directive(change=ev.Configured(paused=True)))
+
+
+async def receive_progress(session: Session, progress: inbox.AgentProgress) -> None:
+    state = session.state
+    _count_tokens(session, progress)
+    if progress.waiting_for != state.plan.agent_waits.get(progress.agent_id, ""):
+        session.emit(ev.AgentHeldUp(agent_id=progress.agent_id, waiting_for=progress.waiting_for))
+    if not (state.stopped or state.archived):
+        try:
+            await check_caps(session)
+        except Halt as reached:
+            halt(session, reached.event)
+
+
+def _count_tokens(session: Session, news: inbox.AgentProgress | inbox.AgentReport) -> None:
+    if (tokens := news.tokens - session.state.plan.agent_tokens[news.agent_id]) > 0:
+        session.emit(ev.Spent(agent=news.agent_id, tokens=tokens))
+
+
 async def receive_report(session: Session, report: inbox.AgentReport) -> None:
     asks, agent = session.state.asks, session.state.plan.agents[report.agent_id]
     if agent.agent_id in session.state.plan.agent_results:
         return
     result = f"{agent.agent_id} ({agent.role}) ended: {report.outcome}.\n{report.summary}{await _merge(session, agent)}"
     await session.services.checkouts.free(agent.session_id)  # Not by the subagent, which would race the merge.
-    session.emit(
-        ev.Spent(agent=agent.agent_id, tokens=report.tokens), ev.AgentEnded(agent_id=agent.agent_id, result=result)
-    )
+    _count_tokens(session, report)
+    session.emit(ev.AgentEnded(agent_id=agent.agent_id, result=result))
     if waiting := [call for call in asks.calls.values() if call.agent_id == agent.agent_id]:
         session.emit(*(ev.CallEnded(call_id=call.id, text=result) for call in waiting))
     elif not any(call.input.get("agent_id") == agent.agent_id for call in asks.calls.values()):

@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 
 from tests.fakes.model import call
+from tests.harness import eventually
 
 VIEWS = "shop/catalog/views.py"
 
@@ -78,3 +79,10 @@ def logged(bot, kind):
     """How many events of a kind a bot on SQLite has stored, for the moments that no message marks."""
     with contextlib.closing(sqlite3.connect(bot.data_dir / "codeplot.db")) as db:
         return db.execute("SELECT count(*) FROM codeplot_events WHERE type = ?", [kind]).fetchone()[0]
+
+
+async def run_out_of_time(bot):
+    """Make the one deadline of a bot on SQLite due now, and wait until it has fired."""
+    with contextlib.closing(sqlite3.connect(bot.data_dir / "codeplot.db", isolation_level=None)) as db:
+        assert db.execute("UPDATE codeplot_deadlines SET due_at = 0").rowcount == 1
+        await eventually(lambda: not db.execute("SELECT 1 FROM codeplot_deadlines").fetchall())

@@ -9,7 +9,7 @@ import pytest
 from tests.fakes.git_repos import git
 from tests.fakes.model import Gate, call, reply, text
 from tests.harness import ROOT, eventually
-from tests.scenarios.steps import VIEWS, adr, agreeable, finish, logged, planned, supply, write
+from tests.scenarios.steps import VIEWS, adr, agreeable, finish, logged, planned, run_out_of_time, supply, write
 
 DONE = "Done: success"
 ASKS = "Approval needed"
@@ -342,3 +342,65 @@ async def test_a_message_sent_while_the_result_is_reviewed_is_still_heard(bot, f
     gate.release()
     await thread.wait_for("That too, then.")
     assert thread.saying(DONE) and "One more thing" in told(model)
+
+
+async def test_a_message_is_still_heard_when_anvil_ends_the_run(bot, forge, model, ana):
+    gate = Gate()
+    model.script(call("decide", action="complete", reason="It is there already."), role="Anvil")
+    forge(reply(planned(), write(), gate=gate), text("That too, then."))
+    thread = await ana.start("run write notes")
+    await gate.reached()
+    await ana.say(thread, "One more thing")
+    gate.release()
+    await thread.wait_for("That too, then.")
+    assert "One more thing" in model.requests_of("Forge")[-1].text
+
+
+async def test_resume_takes_up_a_run_that_was_stopped_at_an_approval(bot, forge, model, ana):
+    forge(planned(), write(), finish())
+    thread = await ana.start("run write notes")
+    await thread.wait_for(ASKS)
+    await ana.say(thread, "stop")
+    await thread.wait_for("Withdrawn. It was not run.")
+    await ana.say(thread, "resume")
+    assert "changed" not in (await thread.wait_for(DONE)).text and "was stopped" in told(model)
+
+
+async def test_no_step_is_lost_behind_a_result(serve, forge, model, ana):
+    await serve(CODEPLOT_AUTONOMY=10)
+    forge(planned() + finish("Too early.") + write(), finish())
+    assert "1 file changed" in (await (await ana.start("run write notes")).wait_for(DONE)).text
+    assert "must be the last call" in told(model)
+
+
+async def test_a_step_proposed_before_an_answer_does_not_run_after_it(serve, forge, model, ana):
+    await serve(CODEPLOT_AUTONOMY=10)
+    asks = call("request_human_input", question="Replace it?", suggested_actions=["Yes", "No"], best_guess="No")
+    forge(planned() + write() + asks + write("README.md"), finish())
+    thread = await ana.start("run write notes")
+    await ana.click(await thread.wait_for("Replace it?"), "2 ")
+    assert "1 file changed" in (await thread.wait_for(DONE)).text and "Not run" in told(model)
+
+
+@pytest.mark.parametrize("hold", ["pause", "stop", "archive"])
+async def test_a_held_run_guesses_only_after_it_is_resumed(bot, forge, ana, hold):
+    forge(call("request_human_input", question="Which?", suggested_actions=["A", "B"], best_guess="A"), finish())
+    thread = await ana.start("run write notes")
+    await thread.wait_for("Which?")
+    await ana.say(thread, hold)
+    await thread.wait_for("d by Ana.")
+    await run_out_of_time(bot)
+    await ana.say(thread, "resume")
+    await thread.wait_for("Reopened" if hold == "archive" else "Resumed")
+    assert not thread.saying("going on with")
+    await run_out_of_time(bot)
+    await thread.wait_for("going on with my best guess: A")
+    await thread.wait_for(DONE)
+
+
+async def test_a_step_without_access_is_named_in_the_result_after_later_requests(serve_for_host, host, forge, ana):
+    await serve_for_host(CODEPLOT_INPUT_TIMEOUT="1s")
+    forge(planned() + call("git_clone", url=host.shop), write(), finish())
+    thread = await ana.start(f"run compare with {host.shop}")
+    await ana.click(await thread.wait_for(ASKS), "Approve")
+    assert f"Skipped for lack of access: {host.shop}" in (await thread.wait_for(DONE)).text

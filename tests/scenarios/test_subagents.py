@@ -1,4 +1,5 @@
 import functools
+import re
 
 import pytest
 
@@ -111,3 +112,59 @@ async def test_the_level_pause_and_stop_reach_them(bot, forge, model, ana, ben):
     await ana.say(thread, "stop")
     await eventually(lambda: gate.abandoned and logged(bot, "agent_ended"))
     await thread.card_says("Stopped")
+
+
+async def test_the_card_says_that_one_waits_and_allowing_writes_holds_for_the_session(bot, forge, model, ana):
+    gate = Gate()
+    model.script(write(), reply(finish(), gate=gate), role="Fixer")
+    forge(planned() + spawn("fixer", files=["notes.txt"]), write("mine.txt"), finish())
+    thread = await ana.start("run fix it")
+    approval = await thread.wait_for("Approval needed")
+    await thread.card_says("Waiting for Ana to approve")
+    await ana.click(approval, "Allow file writes")
+    await thread.card_says("Working")
+    gate.release()
+    assert "2 files changed" in (await thread.wait_for(DONE)).text
+
+
+@pytest.mark.parametrize("cap", ["CODEPLOT_SESSION_TOKEN_CAP", "CODEPLOT_DAILY_TOKEN_CAP"])
+async def test_a_cap_counts_one_that_is_running_and_holds_it(serve, forge, model, ana, cap):
+    bot = await serve(**{cap: 100_000})
+    gate, look = Gate(), call("list_files")
+    model.script(reply(look, output_tokens=100_000), reply(look, gate=gate), finish("Found it."), role="Investigator")
+    forge(planned() + spawn("investigator", token_budget=190_000), finish())
+    thread = await ana.start("run look into it")
+    if "SESSION" in cap:
+        await ana.click(await thread.wait_for("over a tenth"), "Approve")
+    await thread.card_says("Paused, waiting for Ana to continue")
+    gate.release()
+    await thread.wait_for("agent_1 · ⏸️ Paused")
+    assert not logged(bot, "agent_ended")
+    await ana.say(thread, "resume")
+    await thread.wait_for(DONE)
+    await ana.say(thread, "status")
+    used = re.search(r"([\d,]+) tokens used", (await thread.wait_for("tokens used")).text)[1]
+    assert 100_000 < int(used.replace(",", "")) < 200_000
+
+
+async def test_a_command_that_changes_anothers_files_is_undone(shell_bot, forge, model, ana):
+    await ana.command("autonomy 10")
+    gate = Gate()
+    trespass = call("run_command", command="echo theirs > notes.txt; echo more >> README.md")
+    model.script(trespass, write(), reply(finish(), gate=gate), role="Fixer")
+    forge(planned() + spawn("fixer", files=["notes.txt"], background=True), trespass, wait(1), finish())
+    thread = await ana.start("run fix it")
+    await thread.wait_for("wait_agent agent_1")
+    gate.release()
+    assert "1 file changed" in (await thread.wait_for(DONE)).text
+    assert "undone. notes.txt belongs to agent_1" in model.requests_of("Forge")[2].last
+    assert "undone. README.md is not among your files" in model.requests_of("Fixer")[1].last
+
+
+async def test_one_answers_a_custom_response_in_the_thread(bot, forge, model, ana):
+    model.script(write(), text("The notes belong at the root."), role="Fixer")
+    forge(planned() + spawn("fixer", files=["notes.txt"]))
+    thread = await ana.start("run fix it")
+    await ana.click(await thread.wait_for("Approval needed"), "Custom response")
+    await ana.submit(await ana.modal(), {"Your response": "Why there?"})
+    assert (await thread.wait_for("The notes belong at the root.")).username == "Fixer"

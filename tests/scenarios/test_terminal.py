@@ -1,10 +1,14 @@
 """`codeplot dev`, `pm` and `run`, in a pseudo-terminal and through pipes."""
 
+import asyncio
+import math
 import re
 import signal
 
 import pytest
 
+from storage import requests
+from storage.database import Database
 from tests.command_line import CTRL_C, CTRL_D, DOWN, ENTER, Shell
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.model import Gate, ask, call, http_error, reply, text
@@ -207,3 +211,15 @@ async def test_exit_codes_tell_a_failure_from_a_missing_key(shell, model):
     assert failed.code == 1 and "key was rejected" in failed.words
     keyless = await shell.run("dev", ANTHROPIC_API_KEY=None, ANTHROPIC_BASE_URL=None)
     assert keyless.code == 2 and "ANTHROPIC_API_KEY" in keyless.err
+
+
+async def test_a_deadline_that_another_terminal_fires_is_taken_up_at_once(shell, model):
+    asks = call("request_human_input", question="Which?", suggested_actions=["A", "B"], best_guess="A")
+    model.script(asks, FINISH, role="Forge")
+    pty = shell.open("run", "add a cache")
+    await pty.sees("1. A")
+    other = Database(None, shell.data_dir)
+    assert await other.write(requests.fire_due, "terminal", math.inf)
+    async with asyncio.timeout(2):
+        await pty.sees("going on with my best guess")
+    await other.close()

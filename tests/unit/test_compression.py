@@ -240,3 +240,13 @@ def test_any_history_whose_protected_content_fits_compresses_to_a_valid_request(
         assert not faults(turns)
         assert total(turns) == record.after <= target
         assert turns[0].parts[:2] == protected
+
+
+def test_a_new_context_carries_no_web_search_of_the_old_one():
+    search = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "redis"}}
+    found = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
+    said, context = {"type": "text", "text": "Redis 8 is out."}, Context()
+    context.apply(ev.Told(text="Look it up"))
+    context.apply(ev.Replied(agent="Forge", content=[search, found, said], stop_reason="end_turn"))
+    context.apply(ev.ContextStarted(fingerprint="no search", budget=1_000, overhead=0))
+    assert context.messages()[-1]["content"] == [said]

@@ -31,3 +31,8 @@ def test_200_tasks_keep_the_current_one_in_view():
 def test_the_planning_check_wants_a_goal_first():
     plan = plan_of((None, "active"), current=1)
     assert "no goal" in plan.refusal("") and plan.refusal("A goal") is None
+
+
+def test_an_ended_task_is_not_marked_as_current():
+    for status in ("completed", "abandoned"):
+        assert "current" not in lines(plan_of((None, status), current=1))[0]
