@@ -65,8 +65,9 @@ async def fetch(
     try:
         async with asyncio.timeout(timeout):
             for _ in range(MOST_REDIRECTS + 1):
+                headers = await header_for(str(target))  # First, as it may refuse, and a lookup tells the name's owner.
                 addresses = await _allowed_addresses(target, listed_hosts, resolver)
-                async with _get(target, addresses, await header_for(str(target))) as response:
+                async with _get(target, addresses, headers) as response:
                     if response.has_redirect_location:
                         target = _parse(response.headers["location"], target)
                         continue

@@ -5,11 +5,12 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field
 
-from bot.agent.autonomy import Assessment, Effect
+from bot.agent.autonomy import ASKS_AT, Assessment, Effect
 from bot.agent.records import Call
 from bot.agent.session import Session
 from bot.agent.tool import EXTERNAL, Refused, Tool
 from bot.config import Settings
+from bot.errors import Problem
 from bot.repository.address import check_allowed, parse_repo
 from bot.repository.outline import outline
 from bot.repository.repo import Repo
@@ -62,6 +63,7 @@ async def assess_fetch(session: Session, arguments: WebFetch) -> Assessment:
 async def web_fetch(session: Session, call: Call, arguments: WebFetch) -> str:
     async def attempt(credential: Credential | None, value: str) -> Page:
         async def header_for(url: str) -> dict[str, str]:
+            _check_hop(session, arguments.url, url)
             covered = credential and _private_way(session, url) and Scope.parse(credential.scope).covers(url)
             return {"Authorization": f"Bearer {value}"} if covered else {}
 
@@ -74,6 +76,14 @@ async def web_fetch(session: Session, call: Call, arguments: WebFetch) -> str:
     return (
         f"{page.url}, page {arguments.page} of {pages}\n\n{text[(arguments.page - 1) * size : arguments.page * size]}"
     )
+
+
+def _check_hop(session: Session, asked: str, hop: str) -> None:
+    """A redirect must not take a URL to a host that would have needed approving."""
+    state, host = session.state, host_of(hop)
+    same_site = host.removeprefix("www.") == host_of(asked).removeprefix("www.")
+    if not same_site and host not in state.named_hosts and state.autonomy <= ASKS_AT["unnamed_host"]:
+        raise Problem(f"It redirects to {hop}, on a host that nobody named. Fetch that URL to have it approved.")
 
 
 def _web_need(session: Session, url: str, *, approved: bool = False) -> Need:

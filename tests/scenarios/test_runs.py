@@ -5,6 +5,8 @@ import sys
 
 import psutil
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from tests.fakes.git_repos import git
 from tests.fakes.model import Gate, call, reply, text
@@ -404,3 +406,26 @@ async def test_a_step_without_access_is_named_in_the_result_after_later_requests
     thread = await ana.start(f"run compare with {host.shop}")
     await ana.click(await thread.wait_for(ASKS), "Approve")
     assert f"Skipped for lack of access: {host.shop}" in (await thread.wait_for(DONE)).text
+
+
+async def test_a_redirect_to_a_host_that_nobody_named_is_approved_first(serve, forge, model, ana):
+    reached = []
+
+    async def answer(request):
+        if request.path == "/away":
+            raise web.HTTPFound(f"http://localhost:{request.url.port}/there")
+        reached.append(request.path)
+        return web.Response(text="<h1>Far away</h1>", content_type="text/html")
+
+    app = web.Application()
+    app.router.add_get("/{page}", answer)
+    async with TestServer(app) as site:
+        await serve(CODEPLOT_FETCH_HOSTS="127.0.0.1,localhost")
+        away, there = f"http://127.0.0.1:{site.port}/away", f"http://localhost:{site.port}/there"
+        forge(planned() + call("web_fetch", url=away), call("web_fetch", url=there), finish())
+        thread = await ana.start(f"run read {away}")
+        approval = await thread.wait_for(ASKS)
+        assert there in told(model) and not reached
+        await ana.click(approval, "Approve")
+        await thread.wait_for(DONE)
+    assert "# Far away" in told(model)
