@@ -81,7 +81,7 @@ class Asks:
                 self.all[event.request_id].dissent.append(event)
 
     def _settle(self, asking: Asking, event: ev.Settled, entry: ev.Entry) -> None:
-        asking.settlement, asking.settled_at, asking.settled_seq = event, entry.at, entry.seq
+        asking.settlement, asking.settled_at = event, entry.at
         request = asking.request
         self._questions -= request.kind == "question" and event.how == "withdrawn"
         if event.person:

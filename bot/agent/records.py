@@ -45,7 +45,6 @@ class Asking:
     suggestion_heard: bool = False
     settlement: ev.Settled | None = None
     settled_at: float = 0
-    settled_seq: int = 0
     dissent: list[ev.Dissented] = field(default_factory=list)
     earlier: list[ev.Settled] = field(default_factory=list)
 
@@ -85,6 +84,7 @@ class Iteration:
 @dataclass
 class Draft:
     drafted: ev.Drafted
+    seq: int
     at: float
     """When it was written or last approved."""
     comments: list[ev.Heard] = field(default_factory=list)

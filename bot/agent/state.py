@@ -132,7 +132,7 @@ class State:
             case ev.CheckedOut():
                 self.checkouts[event.name] = event
             case ev.Drafted():
-                self.drafts.append(Draft(event, at))
+                self.drafts.append(Draft(event, self.seq, at))
                 self.finished, self.failed_checks, self.phase = False, 0, "Review"
             case ev.Approved():
                 self.drafts[-1].approvals.append(event)

@@ -104,7 +104,14 @@ def _draft(session: Session, person: Person) -> None:
         raise Problem("“draft” is for interviews. A run ends with its result.")
     if not session.state.goal:
         raise Problem("There is nothing to draft yet. Tell me first what you want to build.")
-    for asking in list(session.state.asks.open.values()):
+    state = session.state
+    if (
+        state.drafts
+        and state.drafts[-1].seq == state.spoke_at
+        and not (state.asks.open or state.has_work or state.halt)
+    ):
+        raise Problem("The draft is in the thread. To revise it, reply with what should change.")
+    for asking in list(state.asks.open.values()):
         if asking.request.kind == "question" and not asking.has_fresh_answer:
             session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
             tell_outcome(session, asking, "Not answered. It is kept as an open question.")

@@ -62,6 +62,8 @@ async def test_draft_and_new_session(bot, model, ana, ben):
     await thread.wait_for("Which reads")
     await ben.say(thread, "draft")
     assert "1 open question" in (await thread.wait_for("ADR 1")).text
+    await ana.say(thread, "draft")
+    await ana.private_note("The draft is in the thread")
     await ben.say(thread, "new-session")
     await thread.card_says("Archived")
     await (await ben.new_thread()).wait_for("What do you want to build?")
