@@ -17,7 +17,7 @@ from bot.schedule import ticking
 from bot.sessions.dispatch import TaskDispatcher
 from bot.sessions.runner import advance
 from bot.slack.connection import Connection, connected
-from bot.slack.publisher import Publisher
+from bot.slack.outbound.publisher import Publisher
 from bot.wiring import open_services, open_store
 from storage.database import sqlite_file
 from storage.redaction import Redactor

@@ -112,7 +112,6 @@ class InProcess(Server):
 
     async def _run(self, entered):
         from bot.app import running
-
         from bot.config import Settings
 
         handler = logging.FileHandler(self.log_path)

@@ -2,8 +2,8 @@
 
 import time
 
-from bot.agent.records import Asking
 from bot.agent.session import Session
+from bot.agent.state.records import Asking
 from storage import events as ev
 from storage import requests
 from storage.values import Request

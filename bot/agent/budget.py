@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.agent.autonomy import ASKS_AT
-from bot.agent.compression import MIN_ROOM, compress
 from bot.agent.consulting import summarise
-from bot.agent.context import estimate, size
+from bot.agent.context.compression import MIN_ROOM, compress
+from bot.agent.context.pinned import pinned
+from bot.agent.context.turns import estimate, size
 from bot.agent.model import Facts
-from bot.agent.pinned import pinned
 from bot.agent.session import Session
 from storage import events as ev
 from storage import usage

@@ -10,9 +10,9 @@ from bot.agent.asking import ask
 from bot.agent.autonomy import Assessment
 from bot.agent.budget import Halt
 from bot.agent.model_errors import ModelProblem
-from bot.agent.records import Call
 from bot.agent.review import review
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, NeedsPerson, Refused, Tool, describe_call
 from bot.errors import Problem
 from storage import events as ev

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypeVar, get_origin
 
-from bot.agent.context import THINKING
+from bot.agent.context.turns import THINKING
 from storage import events as ev
 from storage.redaction import Redactor
 from storage.values import Json, Value

@@ -1,6 +1,6 @@
 """What the agent is reminded of before a model call. Reminders are appended, and stay."""
 
-from bot.agent.pinned import debt_reminder
+from bot.agent.context.pinned import debt_reminder
 from bot.agent.session import Session
 from storage import events as ev
 

@@ -9,12 +9,12 @@ from bot.agent.asking import ask, skip_queued
 from bot.agent.budget import check_caps
 from bot.agent.clarifying import Clarification
 from bot.agent.consulting import consult, fit, room_for
-from bot.agent.context import text_of, transcript
-from bot.agent.pinned import pinned
-from bot.agent.records import Call, Iteration
+from bot.agent.context.pinned import pinned
+from bot.agent.context.strategies import keep
+from bot.agent.context.turns import text_of, transcript
 from bot.agent.roles import ANVIL, LOOM, SCOUT, Role
 from bot.agent.session import Session
-from bot.agent.strategies import keep
+from bot.agent.state.records import Call, Iteration
 from storage import events as ev
 from storage.values import Turn
 

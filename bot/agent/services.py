@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 from cachetools import LRUCache
 
-from bot.agent.context import Context
+from bot.agent.context.turns import Context
 from bot.agent.model import Model
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.agent.tool import Tool
 from bot.config import Settings
 from bot.repository.checkouts import Checkouts

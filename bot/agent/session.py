@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Concatenate, ParamSpec
 
-from bot.agent.context import Context
+from bot.agent.context.turns import Context
 from bot.agent.redacting import redacted
 from bot.agent.roles import ROLES
 from bot.agent.services import Services
-from bot.agent.state import State
-from bot.agent.status import status_of
+from bot.agent.state.standing import State
+from bot.agent.state.status import status_of
 from storage import derived, inbox, log, sessions
 from storage import events as ev
 from storage.database import Connection

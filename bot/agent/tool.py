@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from bot.agent.autonomy import Assessment, Effect
-from bot.agent.records import Call
+from bot.agent.state.records import Call
 from bot.errors import Problem
 from bot.wording import one_line
 from storage.values import Json, Request

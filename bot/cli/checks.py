@@ -17,9 +17,9 @@ from bot.repository.git import Auth
 from bot.repository.processes import inherited, run_program
 from bot.repository.refs import list_refs
 from bot.repository.repomix import PINNED_PACKAGE, repomix_command
-from bot.tools.mcp_config import read_config
+from bot.tools.drivers.mcp_config import read_config
+from bot.tools.drivers.sandbox import probe
 from bot.tools.remote import default_repo
-from bot.tools.sandbox import probe
 from bot.wording import count
 from storage import credentials, schema
 from storage.database import Database, Unavailable, sqlite_file

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from bot.agent.records import Asking, preferring
 from bot.agent.session import Session
+from bot.agent.state.records import Asking, preferring
 from bot.errors import Problem
 from bot.sessions.typed import parse_choice, with_labels
 from storage import events as ev

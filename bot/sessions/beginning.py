@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from bot.agent.context import BYTES_PER_TOKEN, estimate
+from bot.agent.context.turns import BYTES_PER_TOKEN, estimate
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
 from bot.documents.conventions import discover

@@ -2,8 +2,8 @@
 
 import difflib
 
-from bot.agent.records import Asking
 from bot.agent.session import Session
+from bot.agent.state.records import Asking
 from bot.sessions.answering import choose, leave_open, say_if_held, tell_outcome
 from bot.sessions.attachments import read_attachments
 from bot.sessions.typed import MENTION, does_not_know, is_aside, named_hosts, parse_choice, parse_tasks, with_labels

@@ -1,7 +1,7 @@
 """What a session says about itself when asked."""
 
 from bot.agent import autonomy
-from bot.agent.context import transcript
+from bot.agent.context.turns import transcript
 from bot.agent.session import Session
 from bot.sessions import task_tree
 from bot.wording import count

@@ -7,11 +7,11 @@ from contextlib import suppress
 from bot.agent import loop
 from bot.agent.asking import ask
 from bot.agent.budget import Halt
-from bot.agent.context import Context
+from bot.agent.context.turns import Context
 from bot.agent.model_errors import ModelProblem
 from bot.agent.services import Later, Services
 from bot.agent.session import Session
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.logs import session_id

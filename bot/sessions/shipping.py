@@ -7,7 +7,7 @@ from typing import Literal
 from slugify import slugify
 
 from bot.agent.session import Session
-from bot.agent.status import approvers
+from bot.agent.state.status import approvers
 from bot.agent.tool import NeedsPerson
 from bot.documents.rendering import render, summary
 from bot.documents.schema import Adr

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from bot.agent.plan import Plan
+from bot.agent.state.plan import Plan
 from bot.wording import one_line
 from storage.values import Task
 

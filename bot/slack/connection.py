@@ -20,10 +20,10 @@ from bot import metrics
 from bot.agent.services import Later, Services
 from bot.config import BadSetting
 from bot.errors import Problem
-from bot.slack.catching_up import CatchUp
 from bot.slack.client import TIMEOUT, Client, Refused, Unreachable
 from bot.slack.front_end import Slack
-from bot.slack.intake import receive
+from bot.slack.inbound.catching_up import CatchUp
+from bot.slack.inbound.intake import receive
 from storage.database import Unavailable
 from storage.values import Json
 

@@ -7,15 +7,15 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from bot.agent.services import Services
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.errors import Problem
 from bot.sessions.attachments import MAX_BYTES
 from bot.slack.client import Client, Refused
 from bot.slack.directory import Directory
-from bot.slack.publisher import Publisher
-from bot.slack.streaming import Stream
+from bot.slack.outbound.publisher import Publisher
+from bot.slack.outbound.streaming import Stream
+from bot.slack.outbound.thread import prose_key
 from bot.slack.text import escaped_within, words_of
-from bot.slack.thread import prose_key
 from bot.slack.views.blocks import paragraphs
 from storage import sessions
 from storage.events import Entry

@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from dataclasses import dataclass
 
-from bot.agent.context import Context
+from bot.agent.context.turns import Context
 from bot.agent.services import Services
 from bot.agent.session import Session
 from bot.errors import Problem

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from bot.agent.services import Services
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.errors import Problem
 from bot.sessions.dispatch import TaskDispatcher
 from bot.sessions.runner import advance

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.agent.records import Asking
-from bot.agent.state import State
+from bot.agent.state.records import Asking
+from bot.agent.state.standing import State
 from storage.inbox import Control, Item, Response, Verdict
 
 Step = Literal["write", "token", "ssh", "follow", "save", "patch", "quit"]

@@ -7,9 +7,9 @@ from rich.console import RenderableType
 from rich.rule import Rule
 from rich.text import Text
 
-from bot.agent.records import Asking
 from bot.agent.roles import BY_NAME, ROLES
-from bot.agent.state import State
+from bot.agent.state.records import Asking
+from bot.agent.state.standing import State
 from bot.agent.tool import describe_call
 from bot.repository.repo import Repo
 from bot.sessions import task_tree

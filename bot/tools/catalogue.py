@@ -8,10 +8,10 @@ from typing import Any
 from bot.agent.tool import Tool
 from bot.config import Settings
 from bot.tools import drafting, editing, finishing, questions, reading, remembering, remote, subagents, tasks
-from bot.tools.mcp_config import read_config
-from bot.tools.mcp_servers import McpServers
+from bot.tools.drivers.mcp_config import read_config
+from bot.tools.drivers.mcp_servers import McpServers
+from bot.tools.drivers.sandbox import probe
 from bot.tools.operator import operator_tools
-from bot.tools.sandbox import probe
 from bot.tools.shell import shell_tool
 from storage.redaction import Redactor
 

@@ -4,8 +4,8 @@ import time
 from datetime import UTC, datetime
 
 from bot.agent.asking import move_on
-from bot.agent.records import Asking, Call
 from bot.agent.session import Session
+from bot.agent.state.records import Asking, Call
 from bot.agent.tool import NOTE, Tool
 from bot.documents.changes import what_changed
 from bot.documents.checks import Report, check_document

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment, Effect
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import WRITE, Refused, Tool
 from bot.errors import Problem
 from bot.repository.checkouts import Checkout

@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict
 
 from bot.agent.autonomy import Assessment, Effect
 from bot.agent.consulting import fit
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import EXTERNAL, Tool
 from bot.errors import Problem
-from bot.tools.mcp_servers import McpServers, McpTool
+from bot.tools.drivers.mcp_servers import McpServers, McpTool
 from bot.tools.workspace import page_size
 
 

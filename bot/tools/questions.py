@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 from bot.agent.asking import ask, move_on, skip_queued
 from bot.agent.clarifying import Clarification
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.documents.citations import check_citations
 from bot.tools.workspace import main_name, pinned_tree, repo_of

@@ -4,8 +4,8 @@ import asyncio
 
 from pydantic import BaseModel, Field
 
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import READ, Tool
 from bot.errors import Problem
 from bot.repository.outline import outline

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, Field
 
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.repository.repo import Repo
 from bot.tools.workspace import page_size

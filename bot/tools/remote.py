@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import ASKS_AT, Assessment, Effect
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import EXTERNAL, Refused, Tool
 from bot.config import Settings
 from bot.errors import Problem
@@ -15,7 +15,7 @@ from bot.repository.address import check_allowed, parse_repo
 from bot.repository.outline import outline
 from bot.repository.repo import Repo
 from bot.tools.access import Need, git_need, host_of, needs_consent, stored_for, with_access
-from bot.tools.fetching import Page, Unauthorized, fetch
+from bot.tools.drivers.fetching import Page, Unauthorized, fetch
 from bot.tools.workspace import check_out, page_size
 from storage.credentials import Credential, Kind
 from storage.scope import Scope

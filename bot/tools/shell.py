@@ -6,14 +6,14 @@ from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment
 from bot.agent.consulting import fit
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import READ, WRITE, Tool
 from bot.errors import Problem
 from bot.repository.checkouts import Checkout
-from bot.tools.command_risk import rate
+from bot.tools.drivers.command_risk import rate
+from bot.tools.drivers.sandbox import Sandbox
 from bot.tools.editing import DELETE, why_not_mine
-from bot.tools.sandbox import Sandbox
 from bot.tools.workspace import checkout_of, locate, page_size, save
 
 ENDINGS = {"time": "It was ended at the limit of 10 minutes.", "output": "It was ended at the limit of 1 MB of output."}

@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment
 from bot.agent.budget import MAX_TURN_CALLS, Halt, check_caps
-from bot.agent.records import Call
 from bot.agent.roles import SUBAGENTS
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, NeedsPerson, Refused, Tool
 from bot.errors import Problem
 from bot.repository.tree import clean_path, is_within

@@ -4,8 +4,8 @@ import time
 
 from pydantic import BaseModel, Field
 
-from bot.agent.records import Call
 from bot.agent.session import Session
+from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from storage import events as ev
 from storage.values import Priority, Task, TaskStatus

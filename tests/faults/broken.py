@@ -16,7 +16,7 @@ def deduplication():
 
 
 def reconciliation():
-    from bot.slack.posting import Poster
+    from bot.slack.outbound.posting import Poster
     from storage.posts import Post
 
     find = Poster._find

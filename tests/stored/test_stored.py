@@ -17,7 +17,7 @@ from bot.sessions.archive.exports import as_html, as_jsonl, as_markdown
 from bot.sessions.archive.transcript import read_transcript
 from bot.sessions.dispatch import TaskDispatcher
 from bot.sessions.runner import advance
-from bot.slack.thread import Thread
+from bot.slack.outbound.thread import Thread
 from bot.wiring import open_services, open_store
 from storage import credentials, inbox, log, patches, schema, search, sessions
 from storage.database import Database

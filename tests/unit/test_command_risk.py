@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.tools.command_risk import ORDER, rate
+from bot.tools.drivers.command_risk import ORDER, rate
 
 COMMANDS = {
     "medium": [

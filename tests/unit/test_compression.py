@@ -6,10 +6,10 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.agent.compression import MIN_ROOM, compress
-from bot.agent.context import Context, size, text_part, total, transcript
-from bot.agent.pinned import pinned
-from bot.agent.state import State
+from bot.agent.context.compression import MIN_ROOM, compress
+from bot.agent.context.pinned import pinned
+from bot.agent.context.turns import Context, size, text_part, total, transcript
+from bot.agent.state.standing import State
 from storage import events as ev
 from storage.values import Assignment, Option, Part, Person, Request, Turn
 from tests.fakes.model.checks import faults_in

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from bot.errors import Problem
-from bot.tools.fetching import SIZE_LIMIT, Unauthorized, fetch, is_public
+from bot.tools.drivers.fetching import SIZE_LIMIT, Unauthorized, fetch, is_public
 from tests.fakes.loopback import free_port, listen
 
 

@@ -11,8 +11,8 @@ from bot.agent import autonomy
 from bot.cli import app
 from bot.sessions import typed
 from bot.sessions.reports import HELP
-from bot.slack.commands import USAGE
-from bot.slack.intake import COMMANDS
+from bot.slack.inbound.commands import USAGE
+from bot.slack.inbound.intake import COMMANDS
 from tests.harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from bot.errors import Problem
-from bot.tools.mcp_servers import McpServers, ServerConfig, read_config
+from bot.tools.drivers.mcp_servers import McpServers, ServerConfig, read_config
 from tests.fakes.loopback import free_port
 from tests.harness import ROOT, eventually
 

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from bot.errors import Problem
-from bot.tools.sandbox import OUTPUT_LIMIT, CommandResult, probe
+from bot.tools.drivers.sandbox import OUTPUT_LIMIT, CommandResult, probe
 from tests.harness import eventually
 
 

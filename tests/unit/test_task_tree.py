@@ -1,4 +1,4 @@
-from bot.agent.plan import Plan
+from bot.agent.state.plan import Plan
 from bot.sessions.task_tree import MAX_HEIGHT, header, lines
 from storage import events as ev
 from storage.values import Task

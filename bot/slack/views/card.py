@@ -1,7 +1,7 @@
 """The card at the head of a session's thread, and the one-line card of a subagent."""
 
 from bot.agent.roles import ROLES
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.repository.repo import Repo
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import Message, actions, button, link, paragraph, section, small

@@ -1,6 +1,6 @@
 """The forms for starting a session and for answering in one's own words."""
 
-from bot.agent.records import Asking
+from bot.agent.state.records import Asking
 from bot.slack.views.blocks import choice, field_of, modal, option, paragraph, text_box
 from storage.values import Json
 

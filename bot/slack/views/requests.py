@@ -1,7 +1,7 @@
 """Questions, approvals and credential requests: open, and as they were settled."""
 
-from bot.agent.records import Asking
 from bot.agent.roles import BY_NAME
+from bot.agent.state.records import Asking
 from bot.slack.text import MARKDOWN_LIMIT, code_block, literal
 from bot.slack.views.blocks import (
     File,

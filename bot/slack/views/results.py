@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from bot.agent.roles import ANVIL
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.sessions import task_tree
 from bot.slack.text import code_block, escaped_within, literal
 from bot.slack.views.blocks import (

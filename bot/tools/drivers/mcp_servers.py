@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bot.errors import Problem
-from bot.tools.mcp_config import ServerConfig, read_config
-from bot.tools.mcp_connection import Connection
+from bot.tools.drivers.mcp_config import ServerConfig, read_config
+from bot.tools.drivers.mcp_connection import Connection
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult, Tool

@@ -1,11 +1,11 @@
 """Clicks and forms in a session's thread. They go into its inbox, and its worker decides what each one may do."""
 
-from bot.agent.records import Asking
+from bot.agent.state.records import Asking
 from bot.errors import Problem
 from bot.sessions.answering import how_settled
 from bot.sessions.starting import deliver
 from bot.slack.front_end import GONE, Slack
-from bot.slack.inbound import BadField, Click, Form
+from bot.slack.inbound.payloads import BadField, Click, Form
 from bot.slack.views.forms import response_form, revision_form
 from storage import inbox
 from storage.sessions import SessionRow

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from bot.agent import strategies
-from bot.agent.context import BYTES_PER_TOKEN, size, text_of, text_part, total, transcript
+from bot.agent.context import strategies
+from bot.agent.context.turns import BYTES_PER_TOKEN, size, text_of, text_part, total, transcript
 from storage.search import pieces
 from storage.values import Compression, Part, Turn
 

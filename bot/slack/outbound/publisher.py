@@ -12,9 +12,9 @@ from bot import metrics
 from bot.agent.services import WARM_SESSIONS, Dispatcher, Later, Services
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, Refused, Throttled
-from bot.slack.posting import NO_MESSAGE, STREAMING, Poster, digest_of
-from bot.slack.resting import Rest
-from bot.slack.thread import CARD, Thread
+from bot.slack.outbound.posting import NO_MESSAGE, STREAMING, Poster, digest_of
+from bot.slack.outbound.resting import Rest
+from bot.slack.outbound.thread import CARD, Thread
 from bot.slack.views.blocks import Message, Piece
 from storage import log as event_log
 from storage import posts, sessions

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 
-from bot.agent.context import PORTABLE, text_of, text_part
+from bot.agent.context.turns import PORTABLE, text_of, text_part
 from storage.values import Json, Part, Turn
 
 READS = ("list_files", "search_code", "read_file", "recall", "web_fetch")

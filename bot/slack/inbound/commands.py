@@ -9,7 +9,7 @@ from bot.sessions.controls import parse_level
 from bot.sessions.reports import HELP
 from bot.sessions.starting import repo_for
 from bot.slack.front_end import Slack
-from bot.slack.inbound import Command
+from bot.slack.inbound.payloads import Command
 from bot.slack.text import escape
 from bot.slack.views.blocks import paragraphs
 from storage import channels

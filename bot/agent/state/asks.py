@@ -1,7 +1,7 @@
 """A session's requests and pending tool calls, read from its log. Each waits on the other."""
 
-from bot.agent.records import Asking, Call, Iteration, is_question, preferring
 from bot.agent.roles import ANVIL
+from bot.agent.state.records import Asking, Call, Iteration, is_question, preferring
 from storage import events as ev
 
 

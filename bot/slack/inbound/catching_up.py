@@ -7,7 +7,7 @@ import time
 
 from bot.slack.client import Refused
 from bot.slack.front_end import Slack
-from bot.slack.replies import is_turn, store_reply
+from bot.slack.inbound.replies import is_turn, store_reply
 from storage import sessions
 from storage.sessions import SessionRow
 

@@ -7,7 +7,7 @@ import tempfile
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bot.errors import Problem
-from bot.tools.mcp_config import ServerConfig
+from bot.tools.drivers.mcp_config import ServerConfig
 
 if TYPE_CHECKING:
     from mcp import Client

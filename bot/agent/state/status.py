@@ -1,6 +1,6 @@
 """The state that people see: on the card, in lists and in exports."""
 
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.wording import either
 from storage import events as ev
 from storage.values import Outcome, SessionState

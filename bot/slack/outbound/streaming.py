@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from bot.agent.services import Later
 from bot.slack.client import Refused
-from bot.slack.posting import STREAMING
-from bot.slack.publisher import Publisher
+from bot.slack.outbound.posting import STREAMING
+from bot.slack.outbound.publisher import Publisher
 from bot.slack.text import MARKDOWN_LIMIT, safe_markdown
 from storage import posts, sessions
 from storage.database import Database

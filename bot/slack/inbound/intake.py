@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable
 from bot.agent.services import Later
 from bot.errors import Problem
 from bot.sessions.starting import AGENTS
-from bot.slack import actions, commands, credentials, replies, starts
 from bot.slack.archive import figures, home, reading, remembered, searching
 from bot.slack.client import Refused
 from bot.slack.front_end import Slack
-from bot.slack.inbound import BadField, Click, Command, Form, read_click, read_form
+from bot.slack.inbound import actions, commands, credentials, replies, starts
+from bot.slack.inbound.payloads import BadField, Click, Command, Form, read_click, read_form
 from bot.slack.text import decode, escaped_within
 from bot.slack.views.blocks import modal, paragraphs
 from bot.wording import clip

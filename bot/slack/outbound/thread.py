@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.agent.roles import BY_NAME, ROLES
-from bot.agent.state import State
+from bot.agent.state.standing import State
 from bot.agent.tool import describe_call
 from bot.slack.views import results
 from bot.slack.views.activity import Activity, CallLine, activity_message

@@ -2,10 +2,10 @@
 
 from collections import deque
 
-from bot.agent.asks import Asks
-from bot.agent.plan import Plan
-from bot.agent.records import Draft
 from bot.agent.roles import ANVIL
+from bot.agent.state.asks import Asks
+from bot.agent.state.plan import Plan
+from bot.agent.state.records import Draft
 from bot.wording import one_line
 from storage import events as ev
 from storage.usage import day_of

@@ -1,8 +1,8 @@
 """What survives every compression word for word. It is written afresh from the log, so it never wears down."""
 
-from bot.agent.context import BYTES_PER_TOKEN, text_part
-from bot.agent.records import Asking
-from bot.agent.state import State
+from bot.agent.context.turns import BYTES_PER_TOKEN, text_part
+from bot.agent.state.records import Asking
+from bot.agent.state.standing import State
 from storage.values import Part
 
 LONG_ANSWER = 400

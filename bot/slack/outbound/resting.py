@@ -5,7 +5,7 @@ from collections import deque
 
 from cachetools import LRUCache
 
-from bot.slack.thread import Thread
+from bot.slack.outbound.thread import Thread
 from storage.sessions import SessionRow
 
 RUSH = 40

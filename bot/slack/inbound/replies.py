@@ -7,7 +7,7 @@ from bot.sessions.starting import AGENTS, Start, start
 from bot.sessions.typed import read_typed
 from bot.slack.client import Refused
 from bot.slack.front_end import Slack, attachment_of
-from bot.slack.starts import starter, with_text
+from bot.slack.inbound.starts import starter, with_text
 from bot.slack.text import words_of
 from bot.slack.views.blocks import actions, button
 from storage import inbox, sessions

@@ -1,0 +1,1 @@
+"""Where a session stands, read from its log."""

@@ -1,0 +1,1 @@
+"""What comes from Slack: events, commands, clicks and forms."""

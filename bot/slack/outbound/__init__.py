@@ -1,0 +1,1 @@
+"""Making each thread follow its session's log."""

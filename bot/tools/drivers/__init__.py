@@ -1,0 +1,1 @@
+"""What the tools reach the outside with. None of these knows of sessions."""
