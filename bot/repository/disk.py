@@ -50,7 +50,9 @@ async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
     try:
         yield folder
     finally:
-        await remove(folder)
+        removal = asyncio.get_running_loop().run_in_executor(None, _remove, folder)
+        if parent:  # One that stands alone may hold thousands of files, and is in nobody's way while it goes.
+            await removal
 
 
 async def remove(path: Path) -> None:

@@ -61,14 +61,13 @@ class Packer:
             if pack := await asyncio.to_thread(_load, path):
                 return pack
             async with self._packs, scratch_folder() as scratch:
-                await _export(snapshot, scratch)
+                # The import takes most of a second, and a server that never packs does without its memory.
+                await asyncio.gather(_export(snapshot, scratch), asyncio.to_thread(importlib.import_module, "mcp"))
                 pack = await self._run(self.command, scratch)
             await asyncio.to_thread(write_whole, path, json.dumps(asdict(pack)))
             return pack
 
     async def _run(self, command: Sequence[str], scratch: Path) -> Pack:
-        # The import takes most of a second, and a server that never packs does without its memory.
-        await asyncio.to_thread(importlib.import_module, "mcp")
         program = shutil.which(command[0])
         if program is None:
             raise Problem(f"repomix could not be started: `{command[0]}` is not installed. {_ADVICE}")

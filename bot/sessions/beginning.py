@@ -70,8 +70,9 @@ async def analyze(session: Session) -> None:
     services, repo = session.services, Repo.model_validate(session.state.started.repo)
     (checked_out, snapshot), facts = await asyncio.gather(_pin(session, repo), services.model.facts(session.model))
     room = min(MAX_BRIEFING, int(facts.budget * BYTES_PER_TOKEN) // 12)
-    code, warning = await _code(session, snapshot, facts.budget // 4, room)
-    rules = await guidance(snapshot, await discover(snapshot, session.state.started.adr_folder), room)
+    (code, warning), rules = await asyncio.gather(
+        _code(session, snapshot, facts.budget // 4, room), _rules(session, snapshot, room)
+    )
     await _recall_channel(session, room // 2)
 
     folder = f" The team is working in its folder {snapshot.repo.folder}." if snapshot.repo.folder else ""
@@ -128,6 +129,10 @@ async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int
             warning = f"I could not pack the codebase, so I am going on from git's file list. {problem}"
     listing = await asyncio.to_thread(outline, files, room)
     return f"You have only its outline, so search and read what you need.\n<outline>\n{listing}\n</outline>", warning
+
+
+async def _rules(session: Session, snapshot: Snapshot, room: int) -> str:
+    return await guidance(snapshot, await discover(snapshot, session.state.started.adr_folder), room)
 
 
 async def _recall_channel(session: Session, room: int) -> None:

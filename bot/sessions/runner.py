@@ -73,10 +73,13 @@ async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
     while True:
         await listen(session, items)
         greet(session)
-        await session.commit()
-        if not state.has_work or session.services.closing:
+        going_on = state.has_work and not session.services.closing
+        # A model call changes nothing, so it need not wait until what it was told is on disk. Any other step does.
+        if not going_on or state.next_job or state.asks.next_call:
+            await session.commit()
+        if not going_on:
             return
-        await _watch(session, asyncio.create_task(_step(session)))
+        await _watch(session)
         await session.commit()
         # With nothing left to do, the inbox need not be read: whatever came into it has woken the session again.
         if not state.has_work and (state.greeted or state.goal):
@@ -84,9 +87,11 @@ async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
         items = await session.services.db.read(inbox.unread, session.id)
 
 
-async def _watch(session: Session, step: asyncio.Task[None]) -> None:
-    """While a step runs, look in the inbox for a stop, and for what need not wait."""
+async def _watch(session: Session) -> None:
+    """Take a step. While it runs, look in the inbox for a stop, and for what need not wait."""
+    stored, step = asyncio.create_task(session.commit()), asyncio.create_task(_step(session))
     try:
+        await stored
         while not (await asyncio.wait([step], timeout=WATCH_EVERY))[0]:
             items = await session.services.db.read(inbox.unread, session.id)
             with suppress(Later):

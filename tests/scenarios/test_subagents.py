@@ -25,7 +25,7 @@ def wait(*numbers):
 
 
 async def test_two_work_at_once_survive_a_restart_and_are_merged(serve, database_url, forge, model, ana):
-    bot = await serve(process=True, DATABASE_URL=database_url, CODEPLOT_AUTONOMY=7)
+    bot = await serve(process=True, DATABASE_URL=database_url, CODEPLOT_AUTONOMY=7, CODEPLOT_SHUTDOWN_GRACE="1s")
     gates = Gate(), Gate()
     tests, docs = finish("Tests written."), finish("Docs written.")
     model.script(write("tests/test_new.py") + write(VIEWS), reply(tests, gate=gates[0]), tests, role="Test writer")
