@@ -1,5 +1,7 @@
 """A slow or failing Slack delays the thread, and loses nothing."""
 
+from bot.slack.views.blocks import File
+from storage import posts, sessions
 from tests.fakes.model import Gate, reply
 from tests.harness import eventually
 from tests.scenarios.steps import adr, question
@@ -82,3 +84,30 @@ async def test_what_was_said_while_every_server_was_down_is_heard(serve, databas
     heard = model.requests[-1].text
     assert heard.count("heard before") == heard.count("prices change hourly") == 1
     assert len(model.requests) == 2
+
+
+async def test_a_publisher_that_is_overtaken_while_it_uploads_doubles_no_file(bot, ana, monkeypatch):
+    thread = await ana.start("dev")
+    await thread.wait_for("What do you want")
+    db, front_end = bot.services.db, bot.services.front_end
+    row = await db.read(sessions.in_thread, thread.channel.id, thread.ts)
+    slow, quick = (front_end.publisher.poster(row, row.thread) for _ in range(2))
+    file, send, overtaken = File("a.md", "a.md", "# A"), front_end.client.call, []
+
+    async def overtake_first(method, **arguments):
+        if method == "files.completeUploadExternal" and not overtaken:
+            overtaken.append((await db.read(posts.find, row.id, ["a"]))["a"])
+            await quick.create("a", file, 0, overtaken[0])
+        return await send(method, **arguments)
+
+    monkeypatch.setattr(front_end.client, "call", overtake_first)
+    await slow.create("a", file, 0, None)
+    assert overtaken and len(thread.files) == 1 and not thread.saying("# A")
+
+
+async def test_where_uploads_are_forbidden_the_document_is_pasted(bot, slack, model, ana):
+    slack.faults.error("files.getUploadURLExternal", "file_uploads_disabled")
+    model.script(adr())
+    thread = await ana.start("dev Add a cache")
+    await thread.wait_for("[Approve]")
+    assert len(thread.saying("## Rejected alternatives")) == 1 and not thread.files

@@ -1,5 +1,6 @@
 """Making a message exist exactly once: announce it, post it with metadata, record it, look for it when in doubt."""
 
+import asyncio
 import hashlib
 import json
 import logging
@@ -26,6 +27,7 @@ SHUT_OUT = (
 )
 """Refusals that hold for every message until someone mends something. The thread waits, and loses nothing."""
 MAX_HISTORY = 1_000
+FILES_APPEAR_WITHIN = 2
 
 
 def digest_of(message: Message) -> str:
@@ -111,22 +113,35 @@ class Poster:
             return NO_MESSAGE
 
     async def _upload(self, key: str, file: File, seq: int, doubt: Post | None) -> Post:
+        """A file carries no metadata, so its id is announced, and that is what is looked for."""
         if doubt:
+            # Whoever announced it may still be about to share it. Slack shares one id only once, so use the same.
+            if doubt.digest and await self._share(key, file, doubt.digest):
+                return await self._record(key, NO_MESSAGE, "")
             await self.db.write(posts.forget, self.session_id, key)
         try:
-            # A file carries no metadata, so its id is announced, and that is what is looked for.
             file_id = await self.client.stage_file(file.name, file.content.encode())
-            if not await self.db.write(posts.announce, self.session_id, key, seq, file_id):
-                return Post(None, "")
-            shared = json.dumps([{"id": file_id, "title": escaped_within(file.title, 250)}])
+        except Refused as refusal:
+            _pass_on(refusal, but="missing_scope")
+            file_id = ""
+        if file_id and not await self.db.write(posts.announce, self.session_id, key, seq, file_id):
+            return Post(None, "")
+        if not (file_id and await self._share(key, file, file_id)):
+            await self._paste(key, file, seq)
+        return await self._record(key, NO_MESSAGE, "")
+
+    async def _share(self, key: str, file: File, file_id: str) -> bool:
+        """Whether the file is now in the thread, by this call or by another publisher's."""
+        shared = json.dumps([{"id": file_id, "title": escaped_within(file.title, 250)}])
+        try:
             await self.client.call(
                 "files.completeUploadExternal", files=shared, channel_id=self.channel, thread_ts=self.thread
             )
         except Refused as refusal:
-            if refusal.error != "missing_scope":
-                _pass_on(refusal)
-            await self._paste(key, file, seq)
-        return await self._record(key, NO_MESSAGE, "")
+            _pass_on(refusal, but="missing_scope")
+            await asyncio.sleep(FILES_APPEAR_WITHIN)
+            return bool((await self._find(key, file, Post(None, file_id))).ts)
+        return True
 
     async def _paste(self, key: str, file: File, seq: int) -> None:
         """Where a workspace forbids uploads, the file's text goes into the thread."""
@@ -191,7 +206,7 @@ def _content(message: Message) -> Json:
     return {"text": escaped_within(message.text, 3_000) or "…", "blocks": message.blocks or None, "parse": "none"}
 
 
-def _pass_on(refusal: Refused) -> None:
-    if refusal.error in SHUT_OUT:
+def _pass_on(refusal: Refused, but: str = "") -> None:
+    if refusal.error in SHUT_OUT and refusal.error != but:
         raise refusal
     log.warning("Slack refused %s", refusal)
