@@ -24,6 +24,9 @@ READ: frozenset[Effect] = frozenset({"read"})
 WRITE: frozenset[Effect] = frozenset({"write"})
 EXTERNAL: frozenset[Effect] = frozenset({"external"})
 
+SHOWN_BY_THEIR_RESULT = ("ask_question", "request_human_input", "submit_adr", "submit_prd", "finish")
+"""These calls show as what they deliver, and not at all if they are refused."""
+
 
 class Refused(Problem):
     """The call was not run. The model is told why, and people need not see it."""

@@ -10,7 +10,7 @@ from rich.text import Text
 from bot.agent.roles import BY_NAME, ROLES
 from bot.agent.state.records import Asking
 from bot.agent.state.standing import State
-from bot.agent.tool import describe_call
+from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.repository.repo import Repo
 from bot.sessions import task_tree
 from bot.sessions.hearing import HAD_SECRET
@@ -21,7 +21,6 @@ from storage import events as ev
 Shapes = Iterator[RenderableType]
 
 SECRET_TYPED = "That looked as if it held a secret, so I took it out. It was not stored, and the model has not seen it."
-SPEAK_FOR_THEMSELVES = ("ask_question", "request_human_input", "submit_adr", "submit_prd", "finish")
 SETTLED = {
     "unknown": "Don't know: kept as an open question",
     "approved": "Approved",
@@ -129,7 +128,7 @@ def _work(event: ev.Event, state: State, who: str) -> Shapes:
             yield _agent(event.agent, f"{event.verdict}{', high risk' * event.high_risk}. {event.reason}")
         case ev.Decided():
             yield _agent("Anvil", f"{event.action}. {event.reason}")
-        case ev.CallEnded() if (call := state.asks.calls[event.call_id]).name not in SPEAK_FOR_THEMSELVES:
+        case ev.CallEnded() if (call := state.asks.calls[event.call_id]).name not in SHOWN_BY_THEIR_RESULT:
             why = "" if event.status == "ok" else f": {one_line(event.text, 160)}"
             mark = {"ok": "·", "skipped": "–"}.get(event.status, "✗")
             yield hanging(mark, line(f"{who}{describe_call(call.name, call.input)}{why}", "dim"), "dim")

@@ -12,9 +12,9 @@ from bot.errors import Problem
 from bot.repository.checkouts import Checkout
 from bot.repository.tree import clean_path, decode, is_within
 from bot.tools.workspace import checkout_of, locate, main_name, save
+from storage.redaction import REDACTED
 
 DELETE: frozenset[Effect] = frozenset({"write", "destructive"})
-REDACTED = "[redacted]"
 
 
 class DeleteFile(BaseModel):

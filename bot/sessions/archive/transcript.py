@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from heapq import merge
 
 from bot.agent.roles import ANVIL, ROLES
-from bot.agent.tool import describe_call
+from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.repository.repo import Repo
 from bot.wording import one_line
 from storage import events as ev
@@ -17,7 +17,6 @@ from storage.sessions import SessionRow
 from storage.values import Json, Person, Request
 
 HUMAN, SYSTEM = "human", "system"
-SHOWN_BY_THEIR_RESULT = ("ask_question", "request_human_input", "submit_adr", "submit_prd", "finish")
 SETTLED = {
     "option": "Chose: {answer}",
     "text": "Answered: {answer}",

@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.agent.roles import BY_NAME, ROLES
 from bot.agent.state.standing import State
-from bot.agent.tool import describe_call
+from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.slack.views import results
 from bot.slack.views.activity import Activity, CallLine, activity_message
 from bot.slack.views.blocks import Message, Piece, paragraphs, prose
@@ -15,8 +15,6 @@ from bot.slack.views.requests import request_pieces
 from storage import events as ev
 
 CARD = "card"
-UNLISTED = ("ask_question", "request_human_input", "submit_adr", "submit_prd", "finish")
-"""These calls show as what they deliver, and not at all if they are refused."""
 
 Draw = Callable[[], Piece | Sequence[Piece]]
 
@@ -171,7 +169,7 @@ class Thread:
 
     def _show_reply(self, event: ev.Replied, at: float, text_key: str, segment: int) -> None:
         role = BY_NAME[event.agent]
-        listed = [call for call in event.calls if call["name"] not in UNLISTED]
+        listed = [call for call in event.calls if call["name"] not in SHOWN_BY_THEIR_RESULT]
         in_activity = role.leads_run and (listed or any(call["name"] == "finish" for call in event.calls))
         if event.text and not in_activity:
             texts = self._texts
