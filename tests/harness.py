@@ -14,7 +14,7 @@ from tests.fakes.loopback import free_port
 from tests.fakes.shop import SHOP, git, make_repo
 from tests.fakes.waiting import eventually
 
-__all__ = ["ROOT", "SHOP", "InProcess", "Subprocess", "environment", "eventually", "git", "make_repo"]
+__all__ = ["ROOT", "SHOP", "InProcess", "Subprocess", "environment", "eventually", "files_in", "git", "make_repo"]
 
 ROOT = Path(__file__).parents[1]
 ENCRYPTION_KEY = "dGVzdC1rZXktdGVzdC1rZXktdGVzdC1rZXktdGVzdCE="
@@ -38,6 +38,16 @@ def environment(slack, model, data_dir, repo=None, mode="socket", **overrides):
         **overrides,
     }
     return {name: str(value) for name, value in values.items() if value is not None}
+
+
+def files_in(folder):
+    """Each file's content by its path. Unlike `rglob`, this holds while a running bot deletes some of them."""
+    found = {}
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):
+                found[path] = path.read_bytes() if path.is_file() else b""
+    return found
 
 
 class Server:

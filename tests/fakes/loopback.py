@@ -1,15 +1,25 @@
 """Loopback servers and ports, and the guard that keeps tests on them."""
 
+import contextlib
 import ipaddress
+import itertools
+import os
 import socket
 
 from aiohttp import web
 
 
+# Below the range that the system hands out by itself, and apart from those of the test processes beside this one.
+_PORTS = itertools.cycle(range(first := 12_000 + os.getpid() % 40 * 500, first + 500))
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that nothing else takes before its server has started, or while that restarts."""
+    for port in itertools.islice(_PORTS, 500):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("No test port is free")
 
 
 async def listen(app):

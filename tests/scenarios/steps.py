@@ -85,4 +85,4 @@ async def run_out_of_time(bot):
     """Make the one deadline of a bot on SQLite due now, and wait until it has fired."""
     with contextlib.closing(sqlite3.connect(bot.data_dir / "codeplot.db", isolation_level=None)) as db:
         assert db.execute("UPDATE codeplot_deadlines SET due_at = 0").rowcount == 1
-        await eventually(lambda: not db.execute("SELECT 1 FROM codeplot_deadlines").fetchall())
+        await eventually(lambda: not db.execute("SELECT 1 FROM codeplot_deadlines WHERE due_at = 0").fetchall())

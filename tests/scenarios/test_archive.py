@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bot.schedule import Clock
 from bot.sessions.archive.exports import FORMATS
-from storage import archive, memory
+from storage import archive, inbox, memory, sessions
 from storage.values import Person
 from tests.fakes.model import ask, call
-from tests.harness import eventually
+from tests.harness import eventually, files_in
 from tests.past_sessions import MARKUP, heard, record, record_interview, said
 
 GONE = "no longer exists"
@@ -55,7 +56,7 @@ async def exported(person, view, extension):
 
 
 async def test_an_idle_session_is_archived_on_time_and_a_reply_reopens_it(serve, model, ana):
-    bot = await serve(CODEPLOT_ARCHIVE_AFTER="2s", CODEPLOT_AUTONOMY=10)
+    bot = await serve(CODEPLOT_ARCHIVE_AFTER="2h", CODEPLOT_AUTONOMY=10)
     for role in ("Scout", "Loom"):
         model.always(call("review", verdict="approve", reason="Fine."), role=role)
     model.always(call("decide", action="execute", reason="Go."), role="Anvil")
@@ -63,13 +64,21 @@ async def test_an_idle_session_is_archived_on_time_and_a_reply_reopens_it(serve,
     plan += call("update_task_status", task_id="task_1", status="active")
     model.script(plan, call("write_file", path="notes.txt", content="half done"), "What next?", role="Forge")
     thread = await ana.start("run take notes")
-    last = await thread.wait_for("What next?")
-    assert list(bot.data_dir.rglob("notes.txt"))
+    await thread.wait_for("What next?")
+    db = bot.services.db
+    row = await db.read(sessions.in_thread, thread.card.channel.id, thread.card.ts)
 
-    note = await thread.wait_for("Archived after 2 seconds")
-    assert 1.5 < note.at - last.at < 4
+    async def idle_for(seconds):
+        await db.write(sessions.update, row.id, updated_at=time.time() - seconds)
+        await Clock(bot.services).tick()
+        return bool(await db.read(inbox.unread, row.id)) or (await db.read(sessions.get, row.id)).state == "archived"
+
+    assert not await idle_for(7_000)
+    assert b"half done" in files_in(bot.data_dir).values()
+    assert await idle_for(7_200)
+    await thread.wait_for("Archived after 2 hours")
     await thread.card_says("Archived")
-    await eventually(lambda: not list(bot.data_dir.rglob("notes.txt")), message="its checkout is freed")
+    await eventually(lambda: b"half done" not in files_in(bot.data_dir).values(), message="its checkout is freed")
 
     before = model.requests_of("Forge")[-1]
     model.script(call("read_file", path="notes.txt"), "It is as I left it.", role="Forge")

@@ -15,7 +15,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tests.fakes.model import call, text
-from tests.harness import ROOT
+from tests.harness import ROOT, files_in
 from tests.scenarios.steps import adr, agreeable, finish, planned, supply, write
 
 TYPED = "ghp_" + "t9Yq" * 9
@@ -132,8 +132,7 @@ async def test_no_token_is_found_anywhere(serve_for_host, database_url, host, ap
     await run.wait_for("Done: success", timeout=60)
     assert any("You sent Bearer [redacted]" in request.last for request in model.requests)
 
-    folder = bot.data_dir
-    places = {str(file): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    places = {str(file): content for file, content in files_in(bot.data_dir).items()}
     await bot.stop()
     places |= {
         "log": bot.log.encode(),

@@ -254,7 +254,7 @@ async def test_no_file_tool_leaves_the_checkout(serve, forge, model, ana, path):
 
 
 async def test_an_unanswered_clarification_goes_on_with_its_guess(serve, forge, model, ana, ben):
-    bot = await serve(CODEPLOT_INPUT_TIMEOUT="2s", CODEPLOT_AUTONOMY=10)
+    bot = await serve(CODEPLOT_AUTONOMY=10)
 
     def clarify(words):
         return call("request_human_input", question=words, suggested_actions=["Text", "Markdown"], best_guess="Text")
@@ -263,7 +263,8 @@ async def test_an_unanswered_clarification_goes_on_with_its_guess(serve, forge, 
     forge(clarify("Which format?"), planned() + write(), write(), finish())
     thread = await ana.start("run write notes")
     assert "my best guess is: Text" in (await thread.wait_for("Which format?")).text
-    await bot.restart(CODEPLOT_INPUT_TIMEOUT="5m")
+    await bot.restart()
+    await run_out_of_time(bot)
     await thread.wait_for("going on with my best guess: Text")
     assert (await thread.wait_for("Which language?")).username == "Scout"
     await ben.say(thread, "French")

@@ -13,7 +13,7 @@ from tests.command_line import CTRL_C, CTRL_D, DOWN, ENTER, Shell
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.model import Gate, ask, call, http_error, reply, text
 from tests.fakes.sshd import SshServer
-from tests.harness import git, make_repo
+from tests.harness import files_in, git, make_repo
 
 ADR = {
     "title": "Cache product pages",
@@ -155,7 +155,7 @@ async def test_a_token_is_hidden_and_serves_the_next_session(shell):
             await pty.sees(outcome)
         assert TOKEN.encode() not in pty.raw
         assert "I have read acme/vault" in (await shell.run("pm", "--repo", url)).words
-    assert not any(TOKEN.encode() in file.read_bytes() for file in shell.data_dir.rglob("*") if file.is_file())
+    assert not any(TOKEN.encode() in content for content in files_in(shell.data_dir).values())
 
 
 async def test_a_deploy_key_opens_an_ssh_repository(shell):
