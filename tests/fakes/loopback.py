@@ -8,7 +8,6 @@ import socket
 
 from aiohttp import web
 
-
 # Below the range that the system hands out by itself, and apart from those of the test processes beside this one.
 _PORTS = itertools.cycle(range(first := 12_000 + os.getpid() % 40 * 500, first + 500))
 
