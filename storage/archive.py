@@ -1,7 +1,8 @@
 """Finding sessions. Each query walks from the newest and stops at its limit, so a large archive costs little more."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,7 +15,9 @@ from storage.tables import participants, passages, requests, sessions
 Channels = Collection[str] | None
 """The channels that the reader may see. None, for the operator, is all of them."""
 
-BATCH = 100
+BATCH = 50
+"""Passages to look at first. Each further batch is twice as large, up to eight times this."""
+GAP = " … "
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Query:
 class Found:
     row: SessionRow
     passage: str = ""
-    """Its newest text that holds the words, or the question that it waits on."""
+    """Its newest texts that hold the words, or the question that it waits on."""
 
 
 def find(db: sa.Connection, channels: Channels, query: Query, limit: int) -> list[Found]:
@@ -45,26 +48,14 @@ def find(db: sa.Connection, channels: Channels, query: Query, limit: int) -> lis
         return [Found(row) for row in rows(db, newest.order_by(sessions.c.updated_at.desc()).limit(limit))]
     if not db.scalar(sa.select(sa.exists().where(sessions.c.id.is_not(None), *wanted))):
         return []  # Or a common word would be followed through the whole archive, for nothing.
-    speaker = sessions.alias("speaker")
-    root = sa.func.coalesce(speaker.c.parent_id, speaker.c.id)
-    root_of_passage = sa.select(root).where(speaker.c.id == passages.c.session_id).correlate(passages).scalar_subquery()
-    hits: dict[str, str] = {}
-    before = None
-    while len(hits) < limit:
-        # Sessions that are found already are left out, so that one long session cannot crowd out the others.
-        new = sa.exists().where(
-            speaker.c.id == passages.c.session_id, sessions.c.id == root, root.not_in(hits), *wanted
-        )
-        matching = search.matching(db, query.words, before=before).add_columns(root_of_passage)
-        batch = db.execute(matching.where(new.correlate(passages)).limit(BATCH)).all()
-        for _, _, text, session_id in batch:
-            hits.setdefault(session_id, text)
-        if len(batch) < BATCH:
-            break
-        before = batch[-1].id
-    ids = list(hits)[:limit]
-    by_id = {row.id: row for row in rows(db, sessions.select().where(sessions.c.id.in_(ids)))}
-    return [Found(by_id[key], hits[key]) for key in ids if key in by_id]
+    hits = dict(islice(_holding(db, query.words, wanted), limit))
+    by_id = {row.id: row for row in rows(db, sessions.select().where(sessions.c.id.in_(hits)))}
+    texts = search.texts(db, [place for places in hits.values() for place in places])
+    return [
+        _found(by_id[key], [texts[place] for place in sorted(set(places)) if place in texts])
+        for key, places in hits.items()
+        if key in by_id
+    ]
 
 
 def active(db: sa.Connection, channels: Channels, front_end: str, limit: int) -> list[SessionRow]:
@@ -95,6 +86,43 @@ def waiting_for(db: sa.Connection, channels: Channels, front_end: str, person: s
 def everything(db: sa.Connection, channels: Channels) -> list[SessionRow]:
     """Every session in the channels, subagents included."""
     return rows(db, sessions.select().where(_among(db, channels)))
+
+
+def _holding(db: sa.Connection, words: str, wanted: list[sa.ColumnElement[bool]]) -> Iterator[tuple[str, list[int]]]:
+    """Sessions with each term somewhere in them, and where. The rarest is followed, and the others are looked up."""
+    terms = search.rarest_first(db, search.terms(words))
+    speaker = sessions.alias("speaker")
+    root = sa.func.coalesce(speaker.c.parent_id, speaker.c.id)
+    root_of_passage = sa.select(root).where(speaker.c.id == passages.c.session_id).correlate(passages).scalar_subquery()
+    seen: set[str] = set()
+    last: set[str] = set()
+    before, size = None, BATCH
+    while True:
+        # The last batch's sessions are left out, so that one long session cannot crowd out the others.
+        new = sa.exists().where(
+            speaker.c.id == passages.c.session_id, sessions.c.id == root, root.not_in(last), *wanted
+        )
+        leads = search.matching(db, terms[:1], before=before) if terms else search.containing(words, before=before)
+        leads_to = leads.with_only_columns(passages.c.id, root_of_passage).where(new.correlate(passages))
+        batch = db.execute(leads_to.limit(size)).all()
+        places: dict[str, list[int]] = {}
+        for passage, key in batch:
+            if key not in seen:
+                places.setdefault(key, [passage])
+        last = {key for _, key in batch}
+        seen |= last
+        for term in terms[1:]:
+            held = search.newest_in(db, places, term) if places else {}
+            places = {key: [*ids, held[key]] for key, ids in places.items() if key in held}
+        yield from places.items()
+        if len(batch) < size:
+            return
+        before, size = batch[-1].id, min(size * 2, BATCH * 8)
+
+
+def _found(row: SessionRow, texts: list[str]) -> Found:
+    """The title is shown anyway, so the other texts get the room."""
+    return Found(row, GAP.join([text for text in texts if text != row.title] or texts))
 
 
 def _open_requests(db: sa.Connection, ids: list[str]) -> dict[str, tuple[str, str]]:

@@ -5,26 +5,37 @@ Text is cut into words here, not by the database, so that both find the same thi
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from storage.tables import passages
+from storage.tables import passages, sessions
 
 MAX_PASSAGE = 16_000
 """PostgreSQL keeps the positions of only so many words."""
 MAX_TERMS = 12
+QUOTED = r'(?<!\S)["“„«][^"“”„«»]*["“”»]'
+"""Phones and Slack turn quotes into curly ones. One with no partner is punctuation like any other."""
 
 # Scripts that are written without spaces are indexed a character at a time, and found as phrases.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,64}}")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_TERM = re.compile(rf"{QUOTED}|\S+")
+_SAMPLE = 30
+_MAX_IDS = 10_000
 _INSERT = passages.insert()
 _FTS = sa.table("codeplot_passages_fts", sa.column("rowid"))
+_VECTOR: sa.ColumnElement[str] = sa.literal_column("codeplot_passages.vector")
 
 
 def words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))))
+
+
+def terms(query: str) -> list[str]:
+    """What to look for, each as words that must follow one another. `src/auth.py` is one, and so is "rate limit"."""
+    return list(dict.fromkeys(" ".join(found) for term in _TERM.findall(query) if (found := words(term))))[:MAX_TERMS]
 
 
 def pieces(text: str, limit: int) -> list[str]:
@@ -52,38 +63,84 @@ def index(db: sa.Connection, session_id: str, texts: Sequence[tuple[int, str]]) 
 
 
 def matching(
-    db: sa.Connection, query: str, *, any_term: bool = False, before: int | None = None
-) -> sa.Select[int, str, str]:
-    """The id, session and text of passages that hold each term, newest first. `src/auth.py` is one phrase."""
-    phrases = [" ".join(found) for term in query.split() if (found := words(term))][:MAX_TERMS]
-    in_fts = bool(phrases) and db.dialect.name == "sqlite"
-    position = _FTS.c.rowid if in_fts else passages.c.id
-    select = sa.select(passages.c.id, passages.c.session_id, passages.c.text).order_by(position.desc())
-    if before is not None:
-        select = select.where(position < before)
-    if not phrases:
-        # No index holds punctuation or emoji, so a query of nothing else is looked for as it stands.
-        signs = query.replace("\0", "").strip()[:100]
-        return select.where(passages.c.text.contains(signs, autoescape=True) if signs else sa.false())
-    if in_fts:
-        expression = (" OR " if any_term else " AND ").join(f'"{phrase}"' for phrase in phrases)
-        match = sa.text("codeplot_passages_fts MATCH :expression").bindparams(expression=expression)
-        joined = _FTS.join(passages, passages.c.id == _FTS.c.rowid)
-        return select.select_from(joined).where(match)
-    configuration: sa.ColumnElement[str] = sa.literal_column("'codeplot_words'")
-    wanted: sa.ColumnElement[str] = sa.func.phraseto_tsquery(configuration, phrases[0])
-    for phrase in phrases[1:]:
-        wanted = wanted.op("||" if any_term else "&&")(sa.func.phraseto_tsquery(configuration, phrase))
-    vector: sa.ColumnElement[str] = sa.literal_column("codeplot_passages.vector")
-    return select.where(vector.bool_op("@@")(wanted.self_group()))
+    db: sa.Connection, wanted: Sequence[str], *, any_term: bool = False, before: int | None = None
+) -> sa.Select[int, str]:
+    """The id and text of passages that hold each term, newest first."""
+    select = sa.select(passages.c.id, passages.c.text)
+    position: sa.ColumnElement[int] = passages.c.id
+    if db.dialect.name == "sqlite":
+        expression = (" OR " if any_term else " AND ").join(f'"{term}"' for term in wanted)
+        position = _FTS.c.rowid
+        select = select.select_from(_FTS.join(passages, passages.c.id == position))
+        select = select.where(sa.literal_column(_FTS.name).bool_op("MATCH")(expression))
+    else:
+        select = select.where(_VECTOR.bool_op("@@")(_tsquery(wanted, "||" if any_term else "&&")))
+    return select.where(sa.true() if before is None else position < before).order_by(position.desc())
+
+
+def containing(signs: str, *, before: int | None = None) -> sa.Select[int, str]:
+    """Like `matching`, for a query of punctuation or emoji alone, which no index holds."""
+    signs = signs.replace("\0", "").strip()[:100]
+    select = sa.select(passages.c.id, passages.c.text).order_by(passages.c.id.desc())
+    select = select.where(passages.c.text.contains(signs, autoescape=True) if signs else sa.false())
+    return select.where(sa.true() if before is None else passages.c.id < before)
+
+
+def rarest_first(db: sa.Connection, wanted: Sequence[str]) -> list[str]:
+    """Judged by how far back a term's newest few passages reach, which costs the same in any archive."""
+
+    def frequency(term: str) -> tuple[int, int]:
+        newest = db.scalars(matching(db, [term]).with_only_columns(passages.c.id).limit(_SAMPLE)).all()
+        return len(newest), min(newest, default=0)
+
+    return sorted(wanted, key=frequency) if len(wanted) > 1 else list(wanted)
+
+
+def newest_in(db: sa.Connection, roots: Collection[str], term: str) -> dict[str, int]:
+    """For those of the sessions that hold a term, or whose subagents do, the newest passage with it."""
+    if db.dialect.name == "sqlite":
+        # FTS5 knows nothing of sessions, but can skip to the stretch of the archive in which one was held.
+        own = passages.alias("own")
+        first, last = (
+            sa.select(end(own.c.id)).where(own.c.session_id == sessions.c.id).correlate(sessions).scalar_subquery()
+            for end in (sa.func.min, sa.func.max)
+        )
+        newest = matching(db, [term]).with_only_columns(passages.c.id).where(_FTS.c.rowid.between(first, last))
+        newest = newest.where(passages.c.session_id.concat("") == sessions.c.id).limit(1)
+    else:
+        # Not `@@` and `max(id)`, for which the planner may go through the whole archive once for each session.
+        holds = sa.func.ts_match_vq(_VECTOR, _tsquery([term], "&&"))
+        newest = sa.select(sa.func.max(passages.c.id + 0)).where(passages.c.session_id == sessions.c.id, holds)
+    found = sa.select(
+        sa.func.coalesce(sessions.c.parent_id, sessions.c.id), newest.correlate(sessions).scalar_subquery()
+    )
+    family = sa.or_(sessions.c.id.in_(roots), sessions.c.parent_id.in_(roots))
+    return dict(sorted((root, passage) for root, passage in db.execute(found.where(family)) if passage))
+
+
+def texts(db: sa.Connection, ids: Sequence[int]) -> dict[int, str]:
+    select = sa.select(passages.c.id, passages.c.text)
+    batches = (select.where(passages.c.id.in_(ids[at : at + _MAX_IDS])) for at in range(0, len(ids), _MAX_IDS))
+    return {row.id: row.text for batch in batches for row in db.execute(batch)}
 
 
 def within(db: sa.Connection, session_id: str, query: str, limit: int) -> list[str]:
-    """A session's passages that hold every term or, failing that, the most terms."""
-    mine = passages.c.session_id == session_id
-    found = [row.text for row in db.execute(matching(db, query).where(mine).limit(limit))]
-    if found:
+    """A session's passages that hold every term or, failing that, the most words."""
+    mine, wanted = passages.c.session_id == session_id, terms(query)
+    exact = matching(db, wanted) if wanted else containing(query)
+    found = [row.text for row in db.execute(exact.where(mine).limit(limit))]
+    if found or not wanted:
         return found
-    wanted = set(words(query))
-    found = [row.text for row in db.execute(matching(db, query, any_term=True).where(mine).limit(200))]
-    return sorted(found, key=lambda text: -len(wanted.intersection(words(text))))[:limit]
+    # The agent quotes from memory, so a phrase may be a little off.
+    loose = terms(" ".join(re.split(r'["“”„«»]', query)))
+    found = [row.text for row in db.execute(matching(db, loose, any_term=True).where(mine).limit(200))]
+    asked = set(words(query))
+    return sorted(found, key=lambda text: -len(asked.intersection(words(text))))[:limit]
+
+
+def _tsquery(wanted: Sequence[str], operator: str) -> sa.ColumnElement[str]:
+    configuration: sa.ColumnElement[str] = sa.literal_column("'codeplot_words'")
+    query: sa.ColumnElement[str] = sa.func.phraseto_tsquery(configuration, wanted[0])
+    for term in wanted[1:]:
+        query = query.op(operator)(sa.func.phraseto_tsquery(configuration, term))
+    return query.self_group()

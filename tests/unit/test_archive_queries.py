@@ -77,6 +77,39 @@ async def test_punctuation_is_searched_for_and_never_parsed(db):
     assert {text: await find(db, text) for text in expected} == expected
 
 
+async def test_each_word_may_be_anywhere_in_a_session(db):
+    await db.write(record, "both", "Move carts to Redis", heard("Lunch?"), heard("Invalidation on write", BEN))
+    await db.write(record, "goal", "Redis upgrade", heard("The rate is at its limit"))
+    await db.write(record, "answer", "Talk", heard("Invalidation is hard"), heard("So is a rate limit: agent:smith"))
+    await db.write(record, "parent", "Find the stale read")
+    await db.write(record_subagent, "parent", "Look at Redis", heard("No invalidation"))
+    await db.write(record, "hidden", "Redis", heard("Invalidation"), channel="C2")
+    expected = {"redis invalidation": {"both", "parent"}, "stale invalidating": {"parent"}, "redis zebra": set()}
+    expected |= {"rate limit": {"goal", "answer"}, '"rate limit': {"goal", "answer"}, 'redis "rate limit"': set()}
+    expected |= {'"rate limit" hard': {"answer"}, "“rate limits”": {"answer"}, '"limit agent:smith "': {"answer"}}
+    expected |= {'"redis lunch"': set(), "redis invalidation person:Ben": {"both"}, '"" lunch': {"both"}}
+    assert {text: set(await find(db, text, ["C1"])) for text in expected} == expected
+    for text, shown in [("carts write lunch", "Ana: Lunch? … Ben: Invalidation on write"), ("carts", "Move carts")]:
+        (found,) = await db.read(archive.find, None, parse_query(text), 9)
+        assert found.passage.startswith(shown)
+
+
+async def test_sessions_that_lack_a_word_do_not_end_the_search(db, monkeypatch):
+    monkeypatch.setattr(archive, "BATCH", 2)
+    for number in range(12):
+        await db.write(record, f"s{number}", "Redis" * (number % 3 < 2), *[heard("Kafka" * (number % 3 > 0))] * 3)
+    assert await find(db, "redis kafka") == await find(db, "kafka redis") == ["s10", "s7", "s4", "s1"]
+    assert await find(db, "redis kafka", limit=3) == ["s10", "s7", "s4"]
+
+
+async def test_recall_keeps_to_its_session_and_forgives_a_misquotation(db):
+    await db.write(record, "mine", "Use Redis", heard("Expire keys after an hour"), heard("Redis keys are short"))
+    await db.write(record, "other", "Expire Redis keys")
+    assert await db.read(search.within, "mine", "redis keys", 5) == ["Ana: Redis keys are short"]
+    assert await db.read(search.within, "mine", '"expire in one hour"', 5) == ["Ana: Expire keys after an hour"]
+    assert await db.read(search.within, "mine", "???", 5) == []
+
+
 async def test_a_long_session_does_not_crowd_out_the_others(db):
     await db.write(record, "old", "Redis again")
     await db.write(record, "long", "Talk", *[heard("Redis")] * (archive.BATCH * 3))
@@ -143,5 +176,26 @@ def test_only_a_whole_filter_is_one():
             parse_query(text)
 
 
-def test_an_excerpt_shows_the_match():
-    assert excerpt("Long ago. " * 100 + "We cache pages.", "caching", 80).endswith("We cache pages.")
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("caching", ["We cache pages"]),
+        ("redis", ["in Redis"]),
+        ("CAFE", ["Café"]),
+        ("=>", ["x => y"]),
+        ('"rate limit"', ["a rate limit"]),
+        ("redis caching cafe", ["cache", "Redis", "Café"]),
+    ],
+)
+def test_an_excerpt_shows_each_match(words, shown):
+    sentences = [
+        "Redirect at any rate.",
+        "We cache pages.",
+        "Keep it in Redis.",
+        "Café.",
+        "x => y",
+        "Set a rate limit.",
+    ]
+    seen = excerpt((" Long ago." * 30 + "\n").join(sentences), words, 100)
+    assert all(part in seen for part in shown)
+    assert len(seen) <= 103
