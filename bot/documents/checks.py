@@ -32,10 +32,6 @@ class Report(BaseModel):
     citations: list[Citation] = []
 
     @property
-    def ok(self) -> bool:
-        return not self.problems
-
-    @property
     def checked(self) -> int:
         return sum(citation.problem is None for citation in self.citations)
 
@@ -45,9 +41,14 @@ class Report(BaseModel):
 
 
 async def check_document(
-    doc: Document, tree: Tree | None, *, requirement_ids: Sequence[str] = (), folder_setting: str | None = None
+    doc: Document,
+    tree: Tree | None,
+    *,
+    requirement_ids: Sequence[str] = (),
+    folder_setting: str | None = None,
+    within: str | None = None,
 ) -> Report:
-    """`requirement_ids` are those of the PRD that an ADR designs, and `folder_setting` is the channel's ADR folder."""
+    """`requirement_ids` are those of the PRD that an ADR designs. The last two are for `discover`."""
     steps = doc.plan if isinstance(doc, Adr) else []
     new_files = [path for step in steps for path in step.new_files]
     passages = list(_passages(doc.model_dump(), ""))
@@ -61,7 +62,7 @@ async def check_document(
     problems += _placeholders(passages)
     if isinstance(doc, Adr):
         problems += [*_adr_gaps(doc), *_coverage(doc, requirement_ids), *await _new_file_clashes(new_files, tree)]
-        if doc.supersedes and not await find_record(doc.supersedes, tree, await discover(tree, folder_setting)):
+        if doc.supersedes and not await find_record(doc.supersedes, tree, await discover(tree, folder_setting, within)):
             problems.append(f"`supersedes` is `{doc.supersedes}`, which names no one existing ADR. Give its path.")
     else:
         problems += [*_prd_gaps(doc), *_metrics(doc)]

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from bot.documents.mentions import Listing, mentions, plain_path, split_citation
 from bot.errors import Problem
 from bot.repository.tree import Tree, decode
+from bot.wording import count
 
 
 class Citation(BaseModel):
@@ -83,7 +84,7 @@ async def _problem(citation: Citation, path: str, listing: Listing, tree: Tree |
         return f"`{citation.label}` gives lines, but `{path}` is a binary file."
     length = text.count("\n") + (not text.endswith("\n") and bool(text))
     if citation.last > length:
-        return f"`{citation.label}` is past the end of the file, which has {length} line{'s' * (length != 1)}."
+        return f"`{citation.label}` is past the end of the file, which has {count(length, 'line')}."
     return None
 
 

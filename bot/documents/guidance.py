@@ -1,11 +1,13 @@
 """What a repository has already decided, and the rules it sets, for the agent to read before it asks."""
 
+import posixpath
 import re
 
 from bot.documents.conventions import Convention
+from bot.documents.folders import below, levels
 from bot.documents.outline import Outline, read_text
 from bot.documents.status import status_of
-from bot.repository.tree import Tree
+from bot.repository.tree import Tree, is_within
 
 _RULES = re.compile(
     r"(?:\.github/|docs?/|\.claude/)?(?:(?:AGENTS?|CLAUDE|GEMINI|CONVENTIONS|ARCHITECTURE|CONTRIBUTING|STYLE_?GUIDE)"
@@ -20,38 +22,42 @@ _RECORDS_INTRO = "## Existing decision records, newest first\nSay so when the go
 _RULES_INTRO = "## The repository's rules for contributors\nSay so when the goal conflicts with them."
 
 
-async def guidance(tree: Tree | None, convention: Convention, max_chars: int) -> str:
+async def guidance(tree: Tree | None, convention: Convention, max_chars: int, within: str | None = None) -> str:
     if tree is None:
         return ""
-    rules = await _rules(tree)
+    rules = await _rules(tree, within)
     template = _template_note(convention)
     room = max_chars - len(template) - 4
     # The records get what the rules do not need, and at least three fifths.
     rules_need = sum(len(head) + len(body) + 2 for head, body in rules) + len(_RULES_INTRO) if rules else 0
-    records = await _records(tree, convention)
-    listed = _fit(_RECORDS_INTRO, records, len(convention.records), max(room - rules_need, room * 3 // 5))
+    paths = [*convention.wider_records, *convention.records][::-1]
+    listed = _fit(_RECORDS_INTRO, await _records(tree, paths), len(paths), max(room - rules_need, room * 3 // 5))
     parts = (listed, template, _fit(_RULES_INTRO, rules, len(rules), room - len(listed)))
     return "\n\n".join(part for part in parts if part)[: max(max_chars, 0)]
 
 
-async def _records(tree: Tree, convention: Convention) -> list[tuple[str, str]]:
+async def _records(tree: Tree, paths: list[str]) -> list[tuple[str, str]]:
     entries = []
-    for path in convention.records[::-1][:_MOST_RECORDS]:
-        outline = Outline(await read_text(tree, path))
-        named = (match["value"].strip("\"'") for _, match in outline.fields() if match["name"] == "title")
-        title = outline.title.name if outline.title else next(named, "Untitled")
+    for path in paths[:_MOST_RECORDS]:
+        outline = Outline(await read_text(tree, path), path)
+        title = outline.name or "Untitled"
         status, section = status_of(outline), outline.section("decision")
         decision = outline.text(section) if section and not status.startswith("Superseded") else ""
         entries.append((f"- {title[:160]} ({status[:120] or 'no status'}), `{path}`", " ".join(decision.split())))
     return entries
 
 
-async def _rules(tree: Tree) -> list[tuple[str, str]]:
+async def _rules(tree: Tree, within: str | None) -> list[tuple[str, str]]:
     files = await tree.files()
-    paths = [*sorted(filter(_RULES.fullmatch, files), key=len), *filter(_NESTED_RULES.fullmatch, files)]
+    paths = [
+        posixpath.join(level, path)
+        for level in levels(within)
+        for path in sorted(filter(_RULES.fullmatch, below(level, files)), key=len)
+    ]
+    paths += [path for path in files if is_within(path, within or "") and _NESTED_RULES.fullmatch(path)]
     # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
     by_text: dict[str, str] = {}
-    for path in paths[:_MOST_RULES]:
+    for path in list(dict.fromkeys(paths))[:_MOST_RULES]:
         by_text.setdefault((await read_text(tree, path)).strip(), path)
     return [(f"### `{path}`", text) for text, path in by_text.items() if text]
 

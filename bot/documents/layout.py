@@ -53,11 +53,16 @@ class HeaderField(BaseModel):
     before: str
     role: str | None
     after: str = ""
+    stem: str = ""
+    """What an id has before its number."""
+    is_list: bool = False
 
 
 class Layout(BaseModel):
     model_config = ConfigDict(frozen=True)
 
+    front_rule: str
+    """`---` around YAML, or `+++` around TOML."""
     front_matter: list[HeaderField]
     fields: list[HeaderField]
     headings: list[Heading]
@@ -86,18 +91,19 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
         names = [{section.name for section in outline.sections} for outline in outlines]
         usual = set.intersection(*names) if len(names) > 1 else set()
         model = next(complete, None) or (outlines[0] if usual else Outline(fallback))
-    front_matter, fields = _header(model)
+    front_matter, fields = _header(model, width)
     statuses = [match["value"] for _, match in model.fields() if role_of(match["name"]) == "status"]
     decision = model.section("decision")
     layout = Layout(
+        front_rule=model.front_rule,
         front_matter=front_matter,
         fields=fields,
         headings=_headings(model, usual),
         lower_case_status=any(value.lstrip("\"'{[<*_ ")[:1].islower() for value in statuses),
         names_chosen_option=decision is not None and model.text(decision).startswith("Chosen option"),
     )
-    titled = next((outline.title for outline in (*outlines, model) if outline.title), None)
-    if titled is None or not (match := _NUMBERED.match(titled.name)):
+    titled = next((outline.name for outline in (*outlines, model) if outline.name), None)
+    if titled is None or not (match := _NUMBERED.match(titled)):
         return layout
     before, number = match["before"] or "", match["number"]
     # "Use 2 queues" and "2025 hosting" start with a number that is not the record's.
@@ -114,18 +120,27 @@ def _is_optional(outline: Outline, line: int) -> bool:
     return "optional" in (outline.lines[line] + above * above.startswith("<!--")).lower()
 
 
-def _header(model: Outline) -> tuple[list[HeaderField], list[HeaderField]]:
+def _header(model: Outline, width: int) -> tuple[list[HeaderField], list[HeaderField]]:
     front_matter, fields = [], []
     for line, match in model.fields():
         name, role = match["name"].lower(), role_of(match["name"])
+        value = match["value"].strip("\"'")
         before = match["before"] + " " * (not match["before"].endswith(" "))
         if line >= model.front_end:
             if role in _FILLED_FIELDS:
-                fields.append(HeaderField(before=before, role=role, after=match["after"]))
+                fields.append(HeaderField(before=before, role=role, after=match["after"].rstrip()))
         elif before[0].isspace():
             continue
-        elif role in _FILLED_FIELDS or name == "title":
-            front_matter.append(HeaderField(before=before, role=role or "title"))
+        elif name == "title":
+            is_bare = model.title is not None and model.title.name.endswith(f" {value}")
+            front_matter.append(HeaderField(before=before, role="bare title" if is_bare else "title"))
+        elif role in _FILLED_FIELDS:
+            is_list = value.startswith("[") or (not value and model.lines[line + 1].lstrip().startswith("- "))
+            front_matter.append(
+                HeaderField(before=before, role=role, is_list=is_list and role not in ("status", "date"))
+            )
+        elif name == "id" and (mark := re.fullmatch(rf"([\w-]*?)(?:\d{{{width}}}|[NX]{{3,}})", value)):
+            front_matter.append(HeaderField(before=before, role="id", stem=mark[1]))
         elif name in ("nav_order", "sidebar_position", "number"):
             front_matter.append(HeaderField(before=before, role="number"))
         elif name in ("parent", "layout"):

@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from itertools import count
 
-from bot.documents.conventions import Convention, record_name
+from bot.documents.conventions import Convention
+from bot.documents.filenames import record_name
+from bot.documents.folders import below, levels
 from bot.documents.outline import read_text
 from bot.documents.record import Record
 from bot.repository.tree import Files
@@ -31,9 +33,14 @@ async def adr_path(title: str, record: Record, tree: Files | None, convention: C
 
 
 async def prd_path(title: str, record: Record, tree: Files | None) -> str:
-    folders = Counter(map(posixpath.dirname, await tree.files() if tree else []))
-    folder = next((folder for folder, _ in folders.most_common() if _PRD_FOLDER.fullmatch(folder)), "docs/prd")
-    return await _free_path(f"{folder}/{slug_of(title)}.md", record, tree)
+    files = await tree.files() if tree else []
+    existing = (
+        posixpath.join(level, folder)
+        for level in levels(record.folder)
+        for folder, _ in Counter(map(posixpath.dirname, below(level, files))).most_common()
+        if _PRD_FOLDER.fullmatch(folder)
+    )
+    return await _free_path(f"{next(existing, 'docs/prd')}/{slug_of(title)}.md", record, tree)
 
 
 async def _free_path(wanted: str, record: Record, tree: Files | None) -> str:
@@ -48,4 +55,6 @@ async def _free_path(wanted: str, record: Record, tree: Files | None) -> str:
 async def _is_this_document(tree: Files | None, path: str, record: Record) -> bool:
     """Whether a file of the same name is this document, published and merged earlier. Its last lines tell."""
     _, signed, footer = (await read_text(tree, path) if tree else "").rpartition("\nWritten with Codeplot")
-    return bool(signed) and (f"`{record.commit[:7]}`" in footer if record.commit else "at commit" not in footer)
+    same_commit = f"`{record.commit[:7]}`" in footer if record.commit else "at commit" not in footer
+    same_thread = f"({record.thread_url})" in footer if record.thread_url else "[a thread]" not in footer
+    return bool(signed) and same_commit and same_thread

@@ -59,6 +59,11 @@ class Record(_Frozen):
     source: str | None = None
 
     @property
+    def folder(self) -> str | None:
+        """The folder of the repository that the session was started on."""
+        return self.repo.folder if self.repo else None
+
+    @property
     def status(self) -> str:
         return "Accepted" if self.approved_by else "Proposed"
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from bot.documents.citations import split_ranges
-from bot.documents.conventions import discover, find_record, number_of
-from bot.documents.layout import Layout
+from bot.documents.conventions import discover, find_record
+from bot.documents.filenames import number_of
+from bot.documents.layout import HeaderField, Layout
 from bot.documents.markup import Markup, code, plain
 from bot.documents.mentions import split_citation
 from bot.documents.naming import adr_path, prd_path
@@ -22,9 +23,12 @@ from bot.documents.schema import Adr, Document
 from bot.documents.sections import arrange
 from bot.documents.status import supersede
 from bot.repository.tree import Files
+from bot.wording import count
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+_YAML_WORD = re.compile(r"no|yes|on|off|null|true|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Rendered:
     heading: str
     markdown: str
     files: dict[str, bytes]
+    remarks: tuple[str, ...] = ()
+    """What a reviewer of the files should know."""
 
 
 async def render(doc: Document, record: Record, tree: Files | None, folder_setting: str | None = None) -> Rendered:
@@ -49,11 +55,11 @@ def summary(doc: Document, record: Record) -> str:
     others = len(set(report.problems) - {citation.problem for citation in report.citations})
     questions = len(open_questions(doc, record))
     parts = [
-        _count(len(record.decisions), "decision"),
-        f"{report.checked} of {_count(report.total, 'citation')} checked" if report.total else "no citations",
+        count(len(record.decisions), "decision"),
+        f"{report.checked} of {count(report.total, 'citation')} checked" if report.total else "no citations",
         f"{unverified} unverified" if unverified else "",
-        _count(others, "failed check") if others else "",
-        _count(questions, "open question") if questions else "",
+        count(others, "failed check") if others else "",
+        count(questions, "open question") if questions else "",
     ]
     return " · ".join(filter(None, parts))
 
@@ -67,17 +73,19 @@ def open_questions(doc: Document, record: Record) -> list[str]:
 
 
 async def _render_adr(doc: Adr, record: Record, tree: Files | None, folder_setting: str | None) -> Rendered:
-    convention = await discover(tree, folder_setting)
+    convention = await discover(tree, folder_setting, record.folder)
     layout, path = convention.layout, await adr_path(doc.title, record, tree, convention)
     number = number_of(path)
     title = layout.title(number, doc.title)
+    remarks = [f"{code(page)} lists the records, and was not updated." for page in convention.indexes]
     changed, replaces = {}, plain(doc.supersedes or "") + " (unverified)" * bool(doc.supersedes)
     old = await find_record(doc.supersedes, tree, convention) if doc.supersedes else None
     if tree and old and old != path and (text := await read_text(tree, old)):
-        old_title = Outline(text).title
-        replaces = f"[{plain(old_title.name if old_title else posixpath.basename(old))}]({_relative(old, path)})"
+        replaces = f"[{plain(Outline(text, old).name or posixpath.basename(old))}]({_relative(old, path)})"
         if record.approved_by:
-            changed[old] = supersede(await tree.read(old), plain(title).replace("\\.", "."), _relative(path, old))
+            changed[old] = supersede(await tree.read(old), old, plain(title).replace("\\.", "."), _relative(path, old))
+        else:
+            remarks.append(f"{code(old)} is marked as superseded once this is approved and published again.")
     values = {
         "status": record.status.lower() if layout.lower_case_status else record.status,
         "date": record.date.isoformat(),
@@ -85,6 +93,13 @@ async def _render_adr(doc: Adr, record: Record, tree: Files | None, folder_setti
         "owner": record.owner,
         "approvers": ", ".join(record.approved_by) or "nobody yet",
     }
+    front = {
+        "title": title,
+        "bare title": doc.title,
+        "number": str(number or ""),
+        "id": f"{number or 0:0{convention.width}}",
+    }
+    lists = {"deciders": record.deciders, "owner": [record.owner], "approvers": record.approved_by}
     parts = arrange(doc, layout)
     markdown = _fill(
         "adr.md.j2",
@@ -92,7 +107,7 @@ async def _render_adr(doc: Adr, record: Record, tree: Files | None, folder_setti
         record,
         layout=layout,
         title=layout.title(number, plain(doc.title)),
-        front_matter=_front_matter(layout, {**values, "title": title, "number": str(number or "")}),
+        front_matter=_front_matter(layout, values | front, lists),
         header=_header(layout, values),
         values=values,
         replaces=replaces.replace("\\.", "."),
@@ -100,15 +115,20 @@ async def _render_adr(doc: Adr, record: Record, tree: Files | None, folder_setti
         roles={part.role for part in parts},
     )
     heading = f"ADR {number}: {doc.title}" if number is not None else f"ADR: {doc.title}"
-    return Rendered(path, heading, markdown, {path: markdown.encode(errors="replace"), **changed})
+    data = markdown.replace("\n", convention.newline).encode(errors="replace")
+    return Rendered(path, heading, markdown, {path: data, **changed}, tuple(remarks))
 
 
-def _front_matter(layout: Layout, values: dict[str, str]) -> list[str]:
-    def scalar(value: str) -> str:
-        bare = re.fullmatch(r"[^\W\d][\w ,.-]*|\d[\d-]*", value) and not re.fullmatch(r"(?i)no|yes|on|off|null", value)
+def _front_matter(layout: Layout, values: dict[str, str], lists: dict[str, list[str]]) -> list[str]:
+    def written(field: HeaderField, role: str) -> str:
+        if field.is_list:
+            return json.dumps(lists[role], ensure_ascii=False)
+        value = field.stem + values[role]
+        is_word = re.fullmatch(r"[^\W\d][\w ,.-]*", value) and not _YAML_WORD.fullmatch(value)
+        bare = role in ("date", "number") or (is_word and layout.front_rule == "---")
         return value if bare else json.dumps(value, ensure_ascii=False)
 
-    return [field.before + (scalar(values[field.role]) if field.role else "") for field in layout.front_matter]
+    return [field.before + (written(field, field.role) if field.role else "") for field in layout.front_matter]
 
 
 def _header(layout: Layout, values: dict[str, str]) -> str:
@@ -150,7 +170,7 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": plain, "code": code, "moment": _moment, "count": _count}
+    environment.filters |= {"plain": plain, "code": code, "moment": _moment, "count": count}
     return environment
 
 
@@ -160,7 +180,3 @@ def _relative(target: str, source: str) -> str:
 
 def _moment(when: datetime) -> str:
     return f"{when.astimezone(UTC) if when.tzinfo else when:%Y-%m-%d %H:%M} UTC"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

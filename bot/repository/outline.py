@@ -3,6 +3,8 @@
 from collections import deque
 from dataclasses import dataclass, field
 
+from bot.wording import count
+
 _INDENT = "  "
 # In a tree that must be folded, one crowded folder should not take the room of the others.
 _FILES_SHOWN_AT_FIRST = 12
@@ -19,13 +21,13 @@ class _Folder:
 
     def heading(self) -> str:
         label = f"{_INDENT * (self.depth - 1)}{self.name}/"
-        return label if self.shown is not None else f"{label} ({_files(self.count)})"
+        return label if self.shown is not None else f"{label} ({count(self.count, 'file')})"
 
     def file_lines(self) -> list[str]:
         if self.shown is None:
             return []
         rest = len(self.files) - self.shown
-        names = self.files[: self.shown] + ([f"… {_files(rest)} more"] if rest else [])
+        names = self.files[: self.shown] + ([f"… {count(rest, 'file')} more"] if rest else [])
         return [_INDENT * self.depth + name for name in names]
 
     def size(self) -> int:
@@ -33,12 +35,10 @@ class _Folder:
         lines = [self.heading()] if self.depth else []
         if self.shown is not None:
             lines += self.file_lines()
-            lines += [f"{_INDENT * self.depth}{name}/ ({_files(sub.count)})" for name, sub in self.folders.items()]
+            lines += [
+                f"{_INDENT * self.depth}{name}/ ({count(sub.count, 'file')})" for name, sub in self.folders.items()
+            ]
         return sum(len(line) + 1 for line in lines)
-
-
-def _files(count: int) -> str:
-    return f"{count:,} file{'' if count == 1 else 's'}"
 
 
 def outline(files: list[str], max_chars: int) -> str:
@@ -47,10 +47,10 @@ def outline(files: list[str], max_chars: int) -> str:
     root.shown = min(len(root.files), _FILES_SHOWN_AT_FIRST)
     room = max_chars - root.size()
 
-    def show(folder: _Folder, count: int) -> bool:
+    def show(folder: _Folder, files: int) -> bool:
         nonlocal room
         before, size = folder.shown, folder.size()
-        folder.shown = count
+        folder.shown = files
         cost = folder.size() - size
         if cost > room:
             folder.shown = before
@@ -96,10 +96,10 @@ def _lines(root: _Folder) -> list[str]:
     return lines
 
 
-def _cut(text: str, max_chars: int, count: int) -> str:
+def _cut(text: str, max_chars: int, total: int) -> str:
     """For a root that is too crowded even with every folder folded."""
     if len(text) <= max_chars:
         return text
-    note = f"… {_files(count)} in all"
+    note = f"… {count(total, 'file')} in all"
     kept = text[: text.rfind("\n", 0, max(max_chars - len(note), 0)) + 1]
     return (kept + note)[: max(max_chars, 0)]

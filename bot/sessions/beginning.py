@@ -132,7 +132,8 @@ async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int
 
 
 async def _rules(session: Session, snapshot: Snapshot, room: int) -> str:
-    return await guidance(snapshot, await discover(snapshot, session.state.started.adr_folder), room)
+    within = snapshot.repo.folder
+    return await guidance(snapshot, await discover(snapshot, session.state.started.adr_folder, within), room, within)
 
 
 async def _recall_channel(session: Session, room: int) -> None:

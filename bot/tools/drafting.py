@@ -23,13 +23,14 @@ async def submit(session: Session, call: Call, document: Document) -> None:
     state, tree = session.state, await pinned_tree(session)
     source = _source(session)
     wanted = [requirement.id for requirement in source.requirements] if isinstance(source, Prd) else []
-    report = await check_document(document, tree, requirement_ids=wanted, folder_setting=state.started.adr_folder)
+    setting, within = state.started.adr_folder, tree.repo.folder if tree else None
+    report = await check_document(document, tree, requirement_ids=wanted, folder_setting=setting, within=within)
     send_back(session, report.problems, "draft")
     move_on(session)
 
     version = len(state.drafts) + 1
     record = record_of(session, report, version, [], time.time())
-    rendered = await render(document, record, tree, state.started.adr_folder)
+    rendered = await render(document, record, tree, setting)
     previous = state.drafts[-1].drafted if state.drafts else None
     session.emit(
         ev.Drafted(

@@ -13,7 +13,7 @@ from tests.unit.document_samples import ADR, PRD, Files, adr, prd
 @pytest.mark.parametrize(("doc", "total"), [(adr(), 3), (prd(), 1)])
 async def test_a_sound_document_passes(doc, total):
     report = await check_document(doc, Files())
-    assert (report.problems, report.ok, report.checked, report.total) == ([], True, total, total)
+    assert (report.problems, report.checked, report.total) == ([], total, total)
     assert Report.model_validate_json(report.model_dump_json()) == report
     assert type(doc).model_validate_json(doc.model_dump_json()) == doc
 
@@ -53,12 +53,12 @@ async def test_each_check_can_fail(doc, problem):
 
 async def test_words_that_only_look_like_placeholders():
     doc = adr(decision="Remove the TODO comments and `TBD` from the [your account](https://x.test) page.")
-    assert (await check_document(doc, Files())).ok
+    assert not (await check_document(doc, Files())).problems
 
 
 async def test_a_plan_covers_the_requirements_of_its_prd():
     doc = adr(plan=[ADR["plan"][0] | {"covers": "fr1, FR-2"}])
-    assert (await check_document(doc, Files(), requirement_ids=["FR-1", "FR-2"])).ok
+    assert not (await check_document(doc, Files(), requirement_ids=["FR-1", "FR-2"])).problems
     left, unknown = (await check_document(doc, Files(), requirement_ids=["FR-1", "FR-3"])).problems
     assert "No step of the plan covers FR-3" in left
     assert "FR-2, which the PRD does not have" in unknown
@@ -66,7 +66,8 @@ async def test_a_plan_covers_the_requirements_of_its_prd():
 
 @pytest.mark.parametrize("name", ["4", "ADR-0004", "0004-old.md", "why/0004-old.md"])
 async def test_supersedes_by_number_or_path(name):
-    assert (await check_document(adr(supersedes=name), Files({"why/0004-old.md": "# Old"}), folder_setting="why")).ok
+    tree = Files({"why/0004-old.md": "# Old"})
+    assert not (await check_document(adr(supersedes=name), tree, folder_setting="why")).problems
 
 
 async def test_prose_that_names_no_path():

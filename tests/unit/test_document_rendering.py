@@ -116,7 +116,7 @@ async def test_an_untidy_folder():
     files = {f"docs/adr/{name}": NYGARD for name in names}
     files["docs/adr/0001-a.md"] = NYGARD.replace("Accepted", "Accepted\n\nSuperceded by [7. B](0007-b.md)")
     convention = await discover(Files(files), None)
-    assert (convention.next_number, convention.template) == (8, "docs/adr/0000-template.md")
+    assert (convention.next_number, len(convention.records)) == (8, 3)
     assert "(Superseded by 7. B), `docs/adr/0001-a.md`" in await guidance(Files(files), convention, 5000)
 
 
