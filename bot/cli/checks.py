@@ -22,7 +22,7 @@ from bot.tools.drivers.sandbox import probe
 from bot.tools.remote import default_repo
 from bot.wording import count
 from storage import credentials, schema
-from storage.database import Database, Unavailable, sqlite_file
+from storage.database import Database, Unavailable, reason, sqlite_file
 from storage.keys import Keys, UnreadableKeyFile
 
 OLDEST_GIT = (2, 32)
@@ -66,14 +66,14 @@ async def data_folder(settings: Settings) -> str:
 
 
 async def database(settings: Settings) -> str:
-    if (stored := await _stored(settings)) is None:
+    if (stored := await _stored(settings, try_writing=True)) is None:
         return "SQLite, to be made at the first start"
     version, _ = stored
     if version and version > schema.HEAD:
         raise Problem(f"It was written by a newer Codeplot (schema {version}). Upgrade Codeplot.")
     if version != schema.HEAD:
         raise Caution("It is reachable, and not yet migrated. `codeplot serve` or `codeplot migrate` does that.")
-    return f"reachable, schema {version}"
+    return f"takes writes, schema {version}"
 
 
 async def encryption_key(settings: Settings) -> str:
@@ -154,7 +154,9 @@ async def mcp(settings: Settings) -> str:
     return f"{count(len(servers), 'server')} configured, not started: {', '.join(servers)}"
 
 
-async def _stored(settings: Settings) -> tuple[str | None, list[credentials.Credential]] | None:
+async def _stored(
+    settings: Settings, *, try_writing: bool = False
+) -> tuple[str | None, list[credentials.Credential]] | None:
     """The schema's version and the encrypted rows, or None if opening the database would create it."""
     file = sqlite_file(settings.database_url, settings.data_dir)
     if file and not file.exists():
@@ -166,9 +168,10 @@ async def _stored(settings: Settings) -> tuple[str | None, list[credentials.Cred
     try:
         version = await db.read(schema.version)
         rows = await db.read(credentials.everything) if version == schema.HEAD else []
+        if try_writing and version == schema.HEAD:
+            await db.write(schema.touch)  # One that is full or read-only still answers reads.
     except Unavailable as error:
-        reason = str(error.orig).strip().partition("\n")[0]
-        raise Problem(f"It cannot be used ({reason}). Check {file or 'DATABASE_URL'}.") from None
+        raise Problem(f"It cannot be used ({reason(error)}). Check {file or 'DATABASE_URL'}.") from None
     finally:
         await db.close()
     return version, [row for row in rows if row.ciphertext]

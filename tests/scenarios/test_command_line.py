@@ -102,6 +102,14 @@ async def test_doctor_changes_nothing_and_says_how_to_mend(shell, slack, model, 
     assert "files:write" in failed[0] and "npm install" in failed[1] and "absent.json" in failed[2]
 
 
+async def test_doctor_fails_a_database_that_takes_no_writes(shell, slack, model, postgres_url):
+    shell.env |= environment(slack, model, shell.data_dir, DATABASE_URL=postgres_url)
+    assert (await shell.run("migrate")).code == 0
+    ill = await shell.run("doctor", DATABASE_URL=f"{postgres_url}?options=-cdefault_transaction_read_only%3Don")
+    (failed,) = [row for row in ill.out.splitlines() if row.startswith("FAIL")]
+    assert ill.code == 1 and "database" in failed and "read-only" in failed, ill
+
+
 async def test_credentials_are_added_imported_once_and_revoked_and_never_printed(shell):
     (shell.cwd / "key").write_text(make_deploy_key()[0])
     (shell.cwd / "team.env").write_text(
