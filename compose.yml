@@ -33,6 +33,8 @@ services:
       CODEPLOT_HOST: 0.0.0.0
       CODEPLOT_LOG_FORMAT: json
     stop_grace_period: 30s
+    # Runs have a shell only with these, which weaken the container's own isolation. See docs/setup.md.
+    # security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
 
 volumes:
   database:
