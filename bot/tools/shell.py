@@ -1,6 +1,8 @@
 """Shell commands, which run only inside the sandbox."""
 
 import asyncio
+import re
+import signal
 
 from pydantic import BaseModel, Field
 
@@ -12,11 +14,10 @@ from bot.agent.tool import READ, WRITE, Tool
 from bot.errors import Problem
 from bot.repository.checkouts import Checkout
 from bot.tools.drivers.command_risk import rate
-from bot.tools.drivers.sandbox import Sandbox
+from bot.tools.drivers.sandbox import CommandResult, Sandbox
+from bot.tools.drivers.sandbox_limits import Limits, size
 from bot.tools.editing import DELETE, why_not_mine
 from bot.tools.workspace import checkout_of, locate, page_size, save
-
-ENDINGS = {"time": "It was ended at the limit of 10 minutes.", "output": "It was ended at the limit of 1 MB of output."}
 
 
 class RunCommand(BaseModel):
@@ -31,9 +32,10 @@ def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
         before = await _others_files(session, name, checkout)
         result = await sandbox.run(arguments.command, checkout.path, writable=_writable(session))
         output = fit(await asyncio.to_thread(session.services.redactor.redact, result.output), page_size(session))
-        report = (
-            f"{ENDINGS[result.ended_by] if result.ended_by else f'Exit code {result.exit_code}.'}\n{output}".strip()
-        )
+        report = f"{how_it_ended(result, sandbox.limits)}\n{output}".strip()
+        if result.ended_by == "disk":
+            await session.services.checkouts.free(session.id)  # Ignored files too. The next call rebuilds it.
+            raise Problem(f"{report}\n\nThe command's changes to files were undone.")
         try:
             if touched := before ^ await _others_files(session, name, checkout):
                 raise Problem(why_not_mine(session, name, min(touched)[0]))
@@ -49,6 +51,27 @@ def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
         "Only programs that are already installed work. Changes to files that you may write are kept."
     )
     return Tool("run_command", description, RunCommand, WRITE, run, _assess)
+
+
+def how_it_ended(result: CommandResult, limits: Limits) -> str:
+    if result.ended_by:
+        return (
+            "It was ended "
+            + {
+                "time": "at the limit of 10 minutes.",
+                "output": "at the limit of 1 MB of output.",
+                "memory": f"at the limit of {size(limits.memory)} of memory.",
+                "processes": f"at the limit of {limits.processes:,} processes.",
+                "disk": "because the server's disk was nearly full.",
+            }[result.ended_by]
+        )
+    # The kernel holds these two limits, and tells only the program.
+    said = f"Exit code {result.exit_code}."
+    if result.exit_code == 128 + signal.SIGXFSZ or re.search("(?i)file too large|file size limit", result.output):
+        said += f" In the sandbox a file may be at most {size(limits.file_size)}."
+    if "no space left on device" in result.output.lower():
+        said += f" In the sandbox /tmp holds {size(limits.scratch)}, and /dev/shm {size(limits.scratch // 4)}."
+    return said
 
 
 async def _assess(session: Session, arguments: RunCommand) -> Assessment:

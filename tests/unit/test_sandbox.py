@@ -1,11 +1,16 @@
 import asyncio
+import shutil
 import uuid
+from dataclasses import replace
 
 import psutil
 import pytest
 
 from bot.errors import Problem
+from bot.tools.drivers import sandbox_limits
 from bot.tools.drivers.sandbox import OUTPUT_LIMIT, CommandResult, probe
+from bot.tools.drivers.sandbox_limits import GB, MB, machine_memory
+from bot.tools.shell import how_it_ended
 from tests.harness import eventually
 
 
@@ -41,11 +46,22 @@ async def test_a_command_works_in_the_checkout_with_the_mounted_tools(sandbox, t
 async def test_it_sees_no_secrets_no_network_and_no_other_files(sandbox, tree, tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "hunter22")
     assert "hunter22" not in (await sandbox.run("env; cat /proc/1/environ", tree)).output
-    for path in (tree.parent / "key", tree, tmp_path / "elsewhere.txt", "/etc/passwd", "/home"):
+    for path in (tree.parent / "key", tree, tmp_path / "elsewhere.txt", "/etc/shadow", "/home"):
         assert (await sandbox.run(f"test -e {path}", tree)).exit_code == 1, path
     assert (await sandbox.run("grep : /proc/net/dev | cut -d: -f1", tree)).output.split()[0] == "lo"
     assert len((await sandbox.run("cat /proc/net/route", tree)).output.splitlines()) <= 1
     assert (await sandbox.run("grep CapEff /proc/self/status", tree)).output.split()[1] == "0" * 16
+
+
+async def test_programs_find_localhost_and_their_user_and_no_other(sandbox, tree):
+    result = await sandbox.run("getent hosts 127.0.0.1; id -un; id -gn; cut -d: -f1 /etc/passwd", tree)
+    assert result.output.split() == ["127.0.0.1", "localhost", *["sandbox"] * 4]
+
+
+async def test_the_systems_java_finds_its_settings(sandbox, tree):
+    if java := shutil.which("java", path="/usr/bin"):
+        result = await sandbox.run(f'cat "$(dirname "$(realpath {java})")/../conf/security/java.security"', tree)
+        assert result.exit_code == 0
 
 
 async def test_only_a_writable_checkout_can_be_changed(sandbox, tree):
@@ -56,6 +72,51 @@ async def test_only_a_writable_checkout_can_be_changed(sandbox, tree):
 async def test_output_is_limited(sandbox, tree):
     result = await sandbox.run("yes", tree)
     assert (result.ended_by, len(result.output)) == ("output", OUTPUT_LIMIT)
+
+
+# Keeps 20 MB in a process of its own.
+HOLD = "(head -c 20M /dev/zero; sleep 60) | tail -c 20M & "
+
+
+@pytest.mark.parametrize(
+    ("limit", "command", "said"),
+    [
+        ({"memory": 50 * MB}, f"{HOLD * 3} wait", "limit of 50 MB of memory"),
+        ({"processes": 5}, "for n in 1 2 3 4 5 6; do (setsid sleep 60 &); done; sleep 60", "limit of 5 processes"),
+        ({"file_size": MB}, "head -c 1M /dev/zero > fits && head -c 2M /dev/zero > big", "at most 1 MB"),
+        ({"scratch": 4 * MB}, "head -c 5M /dev/zero > /tmp/big", "/tmp holds 4 MB"),
+        ({"scratch": 4 * MB}, "head -c 2M /dev/zero > /dev/shm/big", "/dev/shm 1 MB"),
+    ],
+    ids=["memory", "processes", "file", "tmp", "shm"],
+)
+async def test_a_limit_that_is_hit_is_named(sandbox, tree, limit, command, said):
+    if "scratch" in limit and not sandbox.bounds_scratch:
+        pytest.skip("This bubblewrap cannot bound /tmp.")
+    sandbox = replace(sandbox, limits=replace(sandbox.limits, **limit))
+    result = await sandbox.run(command, tree)
+    assert result.exit_code
+    assert said in how_it_ended(result, sandbox.limits)
+
+
+async def test_a_command_is_ended_before_the_disk_is_full(sandbox, tree, monkeypatch):
+    monkeypatch.setattr(sandbox_limits, "_free", lambda folder: MB if (folder / "big").exists() else 9 * GB)
+    assert (await sandbox.run("until test -e big; do sleep 0.3; touch big; done; sleep 60", tree)).ended_by == "disk"
+    assert (await sandbox.run("sleep 0.3; rm big", tree)).exit_code == 0
+
+
+async def test_address_space_is_free_and_the_kernel_would_kill_the_command_first(sandbox, tree):
+    result = await sandbox.run("ulimit -v; ulimit -d; cat /proc/self/oom_score_adj; touch /dev/x 2>/dev/null", tree)
+    assert result == CommandResult(1, "unlimited\nunlimited\n1000\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "file"), [("0::/a/b", "a/memory.max"), ("4:memory:/docker/1", "memory/memory.limit_in_bytes")]
+)
+def test_a_containers_memory_counts_as_the_machines(tmp_path, line, file):
+    for name, text in {"cgroup": f"1:cpu:/\n{line}\n", "a/b/memory.max": "max\n", file: f"{64 * MB}\n"}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert machine_memory(tmp_path, tmp_path / "cgroup") == 64 * MB
 
 
 @pytest.mark.parametrize("ending", ["exit", "time", "cancel"])

@@ -12,22 +12,23 @@ from pathlib import Path
 from typing import Literal
 
 from bot.errors import Problem
+from bot.tools.drivers.sandbox_etc import made_up_files, program_settings
+from bot.tools.drivers.sandbox_limits import Excess, Limits
 
 OUTPUT_LIMIT = 1_000_000
 WORKSPACE = Path("/workspace")
 PROGRAMS = [Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")]
-# The little of /etc that programs need in order to start.
-PROGRAM_SETTINGS = [Path("/etc", name) for name in ("alternatives", "ld.so.cache", "localtime")]
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
-# No nested namespaces, and a bound on /tmp, which lives in memory. bubblewrap has these from 0.8 on.
-HARDENING = ("--unshare-user", "--disable-userns", "--size", str(1 << 30))
+NO_NESTING = ("--unshare-user", "--disable-userns")
+
+Ending = Literal["time", "output"] | Excess
 
 
 @dataclass(frozen=True)
 class CommandResult:
     exit_code: int
     output: str
-    ended_by: Literal["time", "output"] | None = None
+    ended_by: Ending | None = None
 
 
 @dataclass(frozen=True)
@@ -35,48 +36,62 @@ class Sandbox:
     program: str
     mounts: tuple[Path, ...]
     hidden: tuple[Path, ...]
+    limits: Limits
     hardening: tuple[str, ...] = ()
+    bounds_scratch: bool = False
 
     async def run(self, command: str, work_tree: Path, *, timeout: float = 600, writable: bool = True) -> CommandResult:
         """Run a command in the checkout. Nothing that it starts outlives this call."""
         try:
-            process = await asyncio.create_subprocess_exec(
-                self.program,
-                *self._arguments(work_tree.resolve(), writable),
-                *("--", shutil.which("bash", path=SYSTEM_PATH) or "/bin/sh", "-c", command),
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.STDOUT,
-                # Given to bubblewrap itself, whose own environment is readable from inside, in /proc.
-                env=self._environment(),
-                # Leaves our terminal behind, and puts the sandbox's first process in a group that we can kill.
-                start_new_session=True,
-            )
+            with made_up_files() as files:
+                process = await asyncio.create_subprocess_exec(
+                    *self.limits.launcher(),
+                    self.program,
+                    *self._arguments(work_tree.resolve(), writable, files),
+                    *("--", shutil.which("bash", path=SYSTEM_PATH) or "/bin/sh", "-c", command),
+                    stdin=asyncio.subprocess.DEVNULL,
+                    stdout=asyncio.subprocess.PIPE,
+                    stderr=asyncio.subprocess.STDOUT,
+                    pass_fds=list(files.values()),
+                    # Given to bubblewrap itself, whose own environment is readable from inside, in /proc.
+                    env=self._environment(),
+                    # Leaves our terminal behind, and puts the sandbox's first process in a group that we can kill.
+                    start_new_session=True,
+                )
         except ValueError:
             raise Problem("A command may not hold a NUL character.") from None
         except OSError as error:
             raise Problem(f"The command could not be started: {error.strerror}.") from error
-        return await _collect(process, timeout)
+        return await _collect(process, timeout, self.limits, work_tree)
 
     def _environment(self) -> dict[str, str]:
         bins = [mount if mount.name == "bin" else mount / "bin" for mount in self.mounts]
         path = ":".join([*(str(folder) for folder in bins if folder.is_dir()), SYSTEM_PATH])
-        return {"PATH": path, "HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "TERM": "dumb", "CI": "1"}
+        usual = {"PATH": path, "HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "TERM": "dumb", "CI": "1"}
+        # Or .NET starts by making a sparse file of 2 TB, which the limit on a file's size refuses.
+        return usual | {"DOTNET_EnableWriteXorExecute": "0"}
 
-    def _arguments(self, work_tree: Path, writable: bool) -> list[str | Path]:
+    def _scratch(self, folder: str, size: int) -> list[str]:
+        return [*("--size", str(size)) * self.bounds_scratch, "--tmpfs", folder]
+
+    def _arguments(self, work_tree: Path, writable: bool, files: dict[str, int]) -> list[str | Path]:
         arguments: list[str | Path] = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-        arguments += ["--hostname", "sandbox", *self.hardening, "--tmpfs", "/tmp"]
-        shown = [path for path in (*PROGRAMS, *PROGRAM_SETTINGS) if path.exists()]
+        arguments += ["--hostname", "sandbox", *self.hardening, *self._scratch("/tmp", self.limits.scratch)]
+        shown = [path for path in (*PROGRAMS, *program_settings()) if path.exists()]
         shown += [mount for mount in self.mounts if not any(mount.is_relative_to(path) for path in PROGRAMS)]
         for path in shown:
             arguments += ["--ro-bind", path, path]
+        for name, descriptor in files.items():
+            arguments += ["--ro-bind-data", str(descriptor), name]
         arguments += ["--bind" if writable else "--ro-bind", work_tree, WORKSPACE]
         # git reads hooks and settings from here, and it runs outside the sandbox.
         if (work_tree / ".git").exists() and not (work_tree / ".git").is_symlink():
             arguments += ["--ro-bind", work_tree / ".git", WORKSPACE / ".git"]
         for place, is_folder in self._to_hide([*((path.resolve(), path) for path in shown), (work_tree, WORKSPACE)]):
             arguments += ["--tmpfs", place, "--remount-ro", place] if is_folder else ["--ro-bind", os.devnull, place]
-        arguments += ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc", "--remount-ro", "/"]
+        # /dev lives in memory too, and has no bound.
+        arguments += ["--dev", "/dev", *self._scratch("/dev/shm", self.limits.scratch // 4), "--remount-ro", "/dev"]
+        arguments += ["--proc", "/proc", "--remount-ro", "/proc", "--remount-ro", "/"]
         return [*arguments, "--chdir", WORKSPACE]
 
     def _to_hide(self, binds: list[tuple[Path, Path]]) -> Iterator[tuple[Path, bool]]:
@@ -88,26 +103,30 @@ class Sandbox:
                     yield target / hidden.relative_to(source), hidden.is_dir()
 
 
-async def _collect(process: asyncio.subprocess.Process, timeout: float) -> CommandResult:
-    assert process.stdout
+async def _collect(process: asyncio.subprocess.Process, timeout: float, limits: Limits, tree: Path) -> CommandResult:
     output = bytearray()
-    ended_by: Literal["time", "output"] | None = None
+
+    async def read() -> Ending | None:
+        assert process.stdout
+        while chunk := await process.stdout.read(1 << 16):
+            output.extend(chunk)
+            if len(output) > OUTPUT_LIMIT:
+                return "output"
+        await process.wait()
+        return None
+
+    watchers = [asyncio.create_task(read()), asyncio.create_task(limits.exceeded(process.pid, tree))]
     try:
-        async with asyncio.timeout(timeout):
-            while chunk := await process.stdout.read(1 << 16):
-                output += chunk
-                if len(output) > OUTPUT_LIMIT:
-                    ended_by = "output"
-                    break
-            else:
-                await process.wait()
-    except TimeoutError:
-        ended_by = "time"
+        done, _ = await asyncio.wait(watchers, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        ended_by: Ending | None = next((watcher.result() for watcher in watchers if watcher in done), "time")
     finally:
         if process.returncode is None:
             # The kernel ends every process of a namespace together with its first.
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+        for watcher in watchers:
+            watcher.cancel()
+        await asyncio.wait(watchers)
         await process.communicate()
     code = await process.wait()
     text = output[:OUTPUT_LIMIT].decode(errors="replace").replace("\0", "\ufffd")
@@ -130,8 +149,9 @@ async def _working_sandbox(mounts: Sequence[Path], hidden: Sequence[Path]) -> Sa
     resolved = tuple(sorted({path.resolve() for path in hidden}))
     checked = tuple(_checked_mount(mount, resolved) for mount in mounts)
     with tempfile.TemporaryDirectory() as folder:
-        for hardening in (HARDENING, ()):
-            sandbox = Sandbox(program, checked, resolved, hardening)
+        # An old bubblewrap has neither, and a container may refuse the first.
+        for hardening, bounds_scratch in ((NO_NESTING, True), ((), True), ((), False)):
+            sandbox = Sandbox(program, checked, resolved, Limits.of_this_machine(), hardening, bounds_scratch)
             trial = await sandbox.run("true", Path(folder), timeout=20)
             if trial.exit_code == 0:
                 return sandbox

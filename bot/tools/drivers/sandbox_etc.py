@@ -1,0 +1,35 @@
+"""The little of /etc that programs need. The rest may hold secrets, or tell of the machine and its users."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+ETC = Path("/etc")
+SHOWN = ["alternatives", "ld.so.cache", "localtime", "protocols", "services", "ssl/certs"]
+# Debian keeps parts of Java and Maven here. Not `management` or `settings.xml`, where passwords go.
+SHOWN += ["java-*/*.*", "java-*/security", "maven/m2.conf", "maven/logging"]
+
+
+def program_settings() -> list[Path]:
+    return sorted(path for pattern in SHOWN for path in ETC.glob(pattern))
+
+
+@contextmanager
+def made_up_files() -> Iterator[dict[str, int]]:
+    """A descriptor to read each from. Test runners look up `localhost` and the current user, and fail without them."""
+    texts = {
+        "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+        "nsswitch.conf": "hosts: files\n",
+        "passwd": f"sandbox:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/sh\n",
+        "group": f"sandbox:x:{os.getgid()}:\n",
+    }
+    with ExitStack() as stack:
+        files = {}
+        for name, text in texts.items():
+            reading, writing = os.pipe()
+            stack.callback(os.close, reading)
+            with open(writing, "w") as pipe:
+                pipe.write(text)
+            files[str(ETC / name)] = reading
+        yield files
