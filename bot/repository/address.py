@@ -117,8 +117,10 @@ def _split_page(forge: str | None, segments: list[str]) -> tuple[list[str], list
         return segments[:2], segments[2:]
     if "-" in segments:
         return segments[: segments.index("-")], segments[segments.index("-") + 1 :]
-    if forge == "gitlab" and segments[2:3] in (["tree"], ["blob"]) and len(segments) > 3:
-        return segments[:2], segments[2:]
+    # The pages of a GitHub Enterprise server under any name, and GitLab's older addresses, which may be in subgroups.
+    views = [at for at, segment in enumerate(segments[:-1]) if at > 1 and segment in ("tree", "blob")]
+    if views and not segments[-1].endswith(".git"):
+        return segments[: views[0]], segments[views[0] :]
     return segments, []
 
 

@@ -110,25 +110,34 @@ async def _push(
     mirrors: Mirrors, start: Snapshot, auth: Auth, refs: Refs, branch: str, message: str, changes: Changes
 ) -> Pushed:
     git_dir, base = start.use(), start.branch or refs.default_branch
-    parent, tip = start.commit, refs.branches.get(branch)
+    parents, tip = [start.commit], refs.branches.get(branch)
     if tip:
         await mirrors.fetch(start.repo, auth, refs, tip)
         fork = (await run_git("merge-base", start.commit, tip, git_dir=git_dir)).output.decode().strip()
         if not fork:
             raise Problem(f"{start.repo.name} already has a branch `{branch}`, with a history of its own. Rename it.")
         # A branch that has been merged has nothing of its own left, and starts afresh from where it went.
-        if fork != tip:
-            parent, changes = tip, await _revision(start, branch, tip, fork, changes)
-    tree = await objects.changed_tree(git_dir, parent, changes)
-    if tree == await objects.object_id(git_dir, f"{parent}^{{tree}}"):
+        if fork != tip and await _was_squashed(start, tip, fork):
+            parents.append(tip)
+        elif fork != tip:
+            parents, changes = [tip], await _revision(start, branch, tip, fork, changes)
+    tree = await objects.changed_tree(git_dir, parents[0], changes)
+    if tree == await objects.object_id(git_dir, f"{parents[0]}^{{tree}}"):
         if tip:
             return Pushed(branch, base, tip)
         raise Problem(f"There is nothing to publish: `{base}` already has these files as they are.")
     text = f"{message.strip()}\n\n{_TRAILER}: {branch}\n".replace("\0", "").encode(errors="replace")
-    commit = (await git(git_dir, "commit-tree", "-p", parent, tree, stdin=text)).decode().strip()
+    options = [word for parent in parents for word in ("-p", parent)]
+    commit = (await git(git_dir, "commit-tree", *options, tree, stdin=text)).decode().strip()
     refspec = f"{commit}:refs/heads/{branch}"
     await remote_git(start.repo, auth, ["push", "--quiet"], [refspec], git_dir=git_dir, timeout=300)
     return Pushed(branch, base, commit)
+
+
+async def _was_squashed(start: Snapshot, tip: str, fork: str) -> bool:
+    """Whether the base has the branch's changes without its commits. More commits on top would conflict with it."""
+    proposed, base = await objects.differences(start.use(), fork, tip), await start.entries()
+    return bool(proposed) and all(base.get(path) == entry for path, entry in proposed.items())
 
 
 async def _revision(start: Snapshot, branch: str, tip: str, fork: str, wanted: Changes) -> Changes:

@@ -3,6 +3,8 @@
 import asyncio
 import importlib
 import logging
+import re
+import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote, urlencode
@@ -12,6 +14,7 @@ from bot.repository.failures import AccessDenied, RateLimited, gist, scrub
 from bot.repository.git import Auth
 from bot.repository.publishing import Pushed
 from bot.repository.repo import Repo
+from bot.wording import duration
 
 if TYPE_CHECKING:
     import httpx
@@ -19,7 +22,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _MAX_TITLE = 255
-_MAX_BODY = 65_000
+_MAX_BODY = 60_000
+_START, _END = "<!-- codeplot -->", "<!-- /codeplot -->"
+_DRAFT = re.compile(r"(?:draft: |\[draft\] |\(draft\) )?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,13 @@ class _Dialect:
 
 
 def _github(repo: Repo, pushed: Pushed) -> _Dialect:
-    is_cloud = repo.hostname == "github.com" or repo.hostname.endswith(".ghe.com")
-    api = f"https://api.{repo.hostname}" if is_cloud else f"{repo.origin}/api/v3"
+    host = repo.origin.partition("://")[2]
+    api = f"https://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else f"{repo.origin}/api/v3"
     return _Dialect(
         kind="pull request",
         url=f"{api}/repos/{repo.path}/pulls",
         headers={"Accept": "application/vnd.github+json"},
-        lookup={"state": "open", "head": f"{repo.path.split('/')[0]}:{pushed.branch}"},
+        lookup={"state": "all", "head": f"{repo.path.split('/')[0]}:{pushed.branch}"},
         branches={"head": pushed.branch, "base": pushed.base},
         body_field="body",
         number_field="number",
@@ -64,7 +69,7 @@ def _gitlab(repo: Repo, pushed: Pushed) -> _Dialect:
         kind="merge request",
         url=f"{repo.origin}/api/v4/projects/{quote(repo.path, safe='')}/merge_requests",
         headers={"Accept": "application/json"},
-        lookup={"state": "opened", "source_branch": pushed.branch},
+        lookup={"state": "all", "source_branch": pushed.branch},
         branches={"source_branch": pushed.branch, "target_branch": pushed.base},
         body_field="description",
         number_field="iid",
@@ -73,35 +78,26 @@ def _gitlab(repo: Repo, pushed: Pushed) -> _Dialect:
     )
 
 
-async def open_pull_request(
-    repo: Repo,
-    token: str | None,
-    pushed: Pushed,
-    *,
-    title: str,
-    body: str,
-    forge: Literal["github", "gitlab"] | None = None,
-) -> Link:
+async def open_pull_request(repo: Repo, token: str | None, pushed: Pushed, *, title: str, body: str) -> Link:
     """Opens the request, or updates the one that is open. Where neither can be done, gives the next best link."""
-    host_kind = None if repo.is_local else forge or repo.forge
-    if not token or host_kind not in ("github", "gitlab"):
-        return _compare_link(repo, pushed, host_kind)
+    if not token or repo.forge not in ("github", "gitlab"):
+        return _compare_link(repo, pushed)
     await asyncio.to_thread(importlib.import_module, "httpx")
     import httpx
 
-    dialect = (_github if host_kind == "github" else _gitlab)(repo, pushed)
-    if host_kind == "gitlab":
+    dialect = (_github if repo.forge == "github" else _gitlab)(repo, pushed)
+    body = body[:_MAX_BODY].replace("\r", "").replace(_END, "")
+    if repo.forge == "gitlab":
         # GitLab obeys a line such as /merge in a description, with the rights of whoever gave the token.
-        body = "\n".join(f" {line}" if line.startswith("/") else line for line in body.split("\n"))
-        body = f"\u200b{body}" if body.lstrip().startswith("/") else body
-    text = {"title": " ".join(title.split())[:_MAX_TITLE], dialect.body_field: body[:_MAX_BODY]}
+        body = re.sub(r"(?m)^/", "\u200b/", body)
+    text = {"title": " ".join(title.split())[:_MAX_TITLE], dialect.body_field: f"{_START}\n\n{body}\n\n{_END}"}
     headers = dialect.headers | {"Authorization": f"Bearer {token.partition(':')[2] or token}"}
     secrets = Auth(token).secrets(repo)
     try:
         # Making a client reads the system's certificates.
         client = await asyncio.to_thread(httpx.AsyncClient, headers=headers, follow_redirects=False, timeout=30)
         async with client:
-            request = await _open_or_update(client, dialect, text, repo, secrets)
+            request = await _open_or_update(client, dialect, text, pushed.commit, repo, secrets)
         return Link(str(request[dialect.link_field]), dialect.kind)
     except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
         # The error's own text can quote a header.
@@ -112,7 +108,7 @@ async def open_pull_request(
 
 
 async def _open_or_update(
-    client: "httpx.AsyncClient", dialect: _Dialect, text: dict[str, str], repo: Repo, secrets: list[str]
+    client: "httpx.AsyncClient", dialect: _Dialect, text: dict[str, str], commit: str, repo: Repo, secrets: list[str]
 ) -> Any:
     def content(response: "httpx.Response") -> Any:
         if not response.is_success:
@@ -123,10 +119,13 @@ async def _open_or_update(
         found = content(await client.get(dialect.url, params=dialect.lookup))
         # GitLab also lists requests from forks whose branch has the same name.
         own = [item for item in found if item.get("source_project_id") == item.get("target_project_id")]
-        if not own:
-            return None
-        url = f"{dialect.url}/{int(own[0][dialect.number_field])}"
-        return content(await client.request(dialect.update_method, url, json=text))
+        for item in own:
+            if item["state"] not in ("closed", "merged"):
+                url = f"{dialect.url}/{int(item[dialect.number_field])}"
+                return content(await client.request(dialect.update_method, url, json=_updated(item, text, dialect)))
+        # A second request for a commit that was merged would be empty or, after a squash, a duplicate.
+        merged = (item for item in own if item.get("merged_at") or item["state"] == "merged")
+        return next((item for item in merged if item.get("head", item).get("sha") == commit), None)
 
     if existing := await update_existing():
         return existing
@@ -136,13 +135,35 @@ async def _open_or_update(
     return (await update_existing() if is_duplicate else None) or content(response)
 
 
+def _updated(request: Any, text: dict[str, str], dialect: _Dialect) -> dict[str, str]:
+    """What reviewers wrote around our part of the description stays, and so does GitLab's mark of a draft."""
+    draft = _DRAFT.match(request.get("title") or "")
+    changes = {"title": f"{draft[0] if draft else ''}{text['title']}"[:_MAX_TITLE]}
+    before, started, rest = (request.get(dialect.body_field) or "").partition(_START)
+    _, ended, after = rest.partition(_END)
+    if started and ended:
+        changes[dialect.body_field] = before + text[dialect.body_field] + after
+    return changes
+
+
+def _wait(headers: "httpx.Headers") -> str:
+    # GitHub sends the hourly limit's reset time with each answer, though a secondary limit ends sooner.
+    is_spent = headers.get("x-ratelimit-remaining") == "0"
+    after, reset = (
+        headers.get("retry-after", ""),
+        headers.get("x-ratelimit-reset" if is_spent else "ratelimit-reset", ""),
+    )
+    seconds = int(after) if after.isdecimal() else int(reset) - time.time() if reset.isdecimal() else 0
+    return duration(seconds) if 1 <= seconds < 86_400 else "a few minutes"
+
+
 def _refusal(response: "httpx.Response", dialect: _Dialect, repo: Repo, secrets: list[str]) -> Problem:
     status, headers, said = response.status_code, response.headers, scrub(response.text, secrets)
     is_limit = headers.get("x-ratelimit-remaining") == "0" or "retry-after" in headers or "rate limit" in said.lower()
     if status == 429 or (status == 403 and is_limit):
-        wait = headers.get("retry-after", "")
-        when = f"in {wait} seconds" if wait.isdigit() and len(wait) < 6 else "in a few minutes"
-        return RateLimited(f"{repo.host} is limiting requests. The branch is pushed; publish again {when}.")
+        return RateLimited(
+            f"{repo.host} is limiting requests. The branch is pushed; publish again in {_wait(headers)}."
+        )
     if status in (401, 403, 404):
         return AccessDenied(f"The branch is pushed, but this token may not open a {dialect.kind} on {repo.name}.")
     if 300 <= status < 400:
@@ -150,11 +171,13 @@ def _refusal(response: "httpx.Response", dialect: _Dialect, repo: Repo, secrets:
     logger.warning("%s answered %d about a %s: %s", repo.host, status, dialect.kind, gist(said))
     if "No commits between" in said:
         return Problem(f"There is no {dialect.kind} to open: the branch has been merged, and has nothing new.")
-    return Problem(f"The branch is pushed, but {repo.host} answered {status} to the {dialect.kind}. Try again.")
+    # These are about the request itself, such as a rule of the project, and trying again would not help.
+    reason = f": {gist(said)}" if status in (400, 409, 422) and said.startswith("{") else ""
+    return Problem(f"The branch is pushed, but {repo.host} answered {status} to the {dialect.kind}{reason}.")
 
 
-def _compare_link(repo: Repo, pushed: Pushed, host_kind: str | None) -> Link:
-    home = f"{repo.origin}/{repo.path}"
+def _compare_link(repo: Repo, pushed: Pushed) -> Link:
+    home, host_kind = repo.web_url, repo.forge
     if host_kind == "github":
         return Link(f"{home}/compare/{quote(pushed.base)}...{quote(pushed.branch)}?expand=1", "compare")
     if host_kind == "gitlab":

@@ -1,6 +1,7 @@
 """The address of a repository, and the other addresses that follow from it."""
 
 import re
+from collections.abc import Collection
 from pathlib import PurePosixPath
 from urllib.parse import SplitResult, quote, urlsplit
 
@@ -8,13 +9,20 @@ from pydantic import BaseModel, ConfigDict, Field
 
 SCP_FORM = re.compile(r"(?P<user>\w[\w.-]*)@(?P<host>\w[\w.-]*):(?P<path>.+)")
 _DEFAULT_PORTS = {"https": 443, "http": 80, "ssh": 22}
+# Where the forges take SSH on port 443, for networks that block 22.
+_SSH_ALIASES = {
+    "ssh.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "altssh.bitbucket.org": "bitbucket.org",
+}
 
 
 def forge_of(host: str) -> str | None:
     """Which of "github", "gitlab" and "bitbucket" a host runs, going by its name."""
-    if host == "bitbucket.org":
+    if _SSH_ALIASES.get(host, host) == "bitbucket.org":
         return "bitbucket"
-    return next((forge for forge in ("github", "gitlab") if forge in host), None)
+    named = re.search("github|gitlab", host)
+    return named[0] if named else None
 
 
 class Repo(BaseModel):
@@ -26,6 +34,14 @@ class Repo(BaseModel):
     ref: str | None = None
     folder: str | None = None
     guessed: bool = Field(default=False, exclude=True)
+    stated_forge: str | None = Field(default=None, exclude=True)
+
+    def among(self, github_hosts: Collection[str], gitlab_hosts: Collection[str]) -> "Repo":
+        """With what the operator says that its host runs, which counts for more than the host's name."""
+        for forge, hosts in (("github", github_hosts), ("gitlab", gitlab_hosts)):
+            if self.host in hosts or self.hostname in hosts:
+                return self.model_copy(update={"stated_forge": forge})
+        return self
 
     @property
     def _parts(self) -> SplitResult:
@@ -65,7 +81,7 @@ class Repo(BaseModel):
     @property
     def _web_host(self) -> str:
         # An SSH port says nothing about where the host's web server listens.
-        return self._bare_host if self.is_ssh else self.host
+        return _SSH_ALIASES.get(self.hostname, self._bare_host) if self.is_ssh else self.host
 
     @property
     def path(self) -> str:
@@ -77,14 +93,14 @@ class Repo(BaseModel):
 
     @property
     def forge(self) -> str | None:
-        return forge_of(self.hostname)
+        return self.stated_forge or forge_of(self.hostname)
 
     @property
     def key(self) -> str:
         """One identity for the https and ssh forms. The forges ignore letter case; other hosts may not."""
         if self.is_local:
             return self.url
-        return f"{self._web_host}/{self.path.lower() if self.forge else self.path}"
+        return f"{self._web_host}/{self.path.lower() if forge_of(self.hostname) else self.path}"
 
     @property
     def origin(self) -> str:

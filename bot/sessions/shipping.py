@@ -2,14 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from typing import Literal
 
 from slugify import slugify
 
 from bot.agent.session import Session
 from bot.agent.state.status import approvers
 from bot.agent.tool import NeedsPerson
-from bot.documents.rendering import render, summary
+from bot.documents.rendering import Rendered, render, summary
 from bot.documents.schema import Adr
 from bot.errors import Problem
 from bot.repository.git import Auth
@@ -18,9 +17,9 @@ from bot.repository.pull_requests import Link, open_pull_request
 from bot.repository.repo import Repo
 from bot.repository.snapshot import Snapshot
 from bot.tools.access import git_need, stored_for, with_git
-from bot.tools.drafting import latest
+from bot.tools.drafting import hosted_repo, latest
 from bot.tools.remembering import keep_in_memory
-from bot.tools.workspace import edited, pinned_tree, repo_of, snapshot_of
+from bot.tools.workspace import edited, pinned_tree, snapshot_of
 from bot.wording import one_line
 from storage import events as ev
 from storage import patches
@@ -75,15 +74,13 @@ async def publish(session: Session) -> None:
 
 
 async def _publish_document(session: Session) -> None:
-    (document, record), repo = latest(session), repo_of(session)
+    (document, record), repo = latest(session), hosted_repo(session)
     assert repo
-    heading = session.state.drafts[-1].drafted.heading
+    builds: list[Rendered] = []  # The last one is pushed, and has the number that was free then.
 
     async def build(default_branch: Snapshot) -> Mapping[str, bytes]:
-        nonlocal heading
-        rendered = await render(document, record, default_branch, session.state.started.adr_folder)
-        heading = rendered.heading  # Its number is taken only now.
-        return rendered.files
+        builds.append(await render(document, record, default_branch, session.state.started.adr_folder))
+        return builds[-1].files
 
     branch = _branch(session, session.state.drafts[0].drafted.document["title"])
     message = one_line(f"Record: {document.title}", 100)
@@ -95,7 +92,8 @@ async def _publish_document(session: Session) -> None:
         ),
     )
     status = f"Approved by {', '.join(record.approved_by)}." if record.approved_by else "Proposed, not yet approved."
-    await _propose(session, repo, pushed, token, heading, f"{summary(document, record)}\n\n{status}")
+    body = "\n\n".join([summary(document, record), status, *builds[-1].remarks])
+    await _propose(session, repo, pushed, token, builds[-1].heading, body)
 
 
 async def _publish_changes(session: Session) -> None:
@@ -106,7 +104,7 @@ async def _publish_changes(session: Session) -> None:
 
 
 async def _publish_checkout(session: Session, name: str) -> None:
-    services, repo, result = session.services, repo_of(session, name), session.state.results[-1]
+    services, repo, result = session.services, hosted_repo(session, name), session.state.results[-1]
     assert repo
     patch, title = await services.db.read(patches.load, session.id, name), one_line(session.state.goal, 72)
     commit = (await snapshot_of(session, name)).commit
@@ -131,18 +129,18 @@ async def _push(session: Session, repo: Repo, push: Callable[[Repo, Auth], Await
 
 
 async def _propose(session: Session, repo: Repo, pushed: Pushed, used_token: bool, title: str, body: str) -> None:
-    forge, person = _forge(session, repo), session.state.jobs["publish"]
+    person = session.state.jobs["publish"]
     assert person
     thread = session.services.front_end.link(session.row.channel, session.row.thread)
     body += f"\n\nPublished with Codeplot by {person.name}." + (f" [The conversation]({thread})" if thread else "")
 
     async def attempt(target: Repo, auth: Auth) -> Link:
-        return await open_pull_request(target, auth.token, pushed, title=title, body=body, forge=forge)
+        return await open_pull_request(target, auth.token, pushed, title=title, body=body)
 
     need = git_need(repo, f"open a pull request on {repo.name} for the branch {pushed.branch}, which is pushed")
     need = replace(need, urls={"git_token": repo.https_url}, anonymous=False)
     link = await attempt(repo, Auth())  # With no token this calls nobody, and gives the branch or a compare link.
-    if forge and (used_token or await stored_for(session, need)):
+    if repo.forge in ("github", "gitlab") and (used_token or await stored_for(session, need)):
         try:
             link = await with_git(session, repo, need, attempt)
         except (NeedsPerson, Problem):
@@ -162,13 +160,6 @@ def _announce(session: Session, person: Person, repo: Repo, pushed: Pushed, link
         return False
     session.emit(event)
     return True
-
-
-def _forge(session: Session, repo: Repo) -> Literal["github", "gitlab"] | None:
-    settings = session.services.settings
-    if repo.forge == "github" or {repo.host, repo.hostname} & set(settings.github_hosts):
-        return "github"
-    return "gitlab" if repo.forge == "gitlab" or {repo.host, repo.hostname} & set(settings.gitlab_hosts) else None
 
 
 def _branch(session: Session, title: str) -> str:

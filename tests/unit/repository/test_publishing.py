@@ -70,6 +70,16 @@ async def test_a_merged_branch_starts_afresh(remote, publish):
     assert git(remote, "rev-parse", f"{BRANCH}^") == trunk
 
 
+async def test_after_a_squash_merge_a_revision_does_not_conflict(remote, publish):
+    first = await publish(more={"adr/2-café.md": b"Proposed"})
+    commit(remote, {"adr/2-café.md": "Proposed", "README.md": "Later"})
+    for text in ("Accepted", "Accepted by two"):
+        await publish(more={"adr/2-café.md": text.encode()})
+        assert git(remote, "merge-base", "trunk", BRANCH) == git(remote, "rev-parse", "trunk")
+        assert git(remote, "merge-base", first.commit, BRANCH) == first.commit
+        assert proposed(remote) == ["adr/2-café.md", "adr/3-café.md"]
+
+
 async def test_refusals_leave_the_remote_as_it_was(server, remote, publish):
     server.read_only_tokens.add("read")
     for token in (None, "read"):

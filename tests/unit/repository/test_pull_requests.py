@@ -1,4 +1,5 @@
 import json
+import time
 
 import httpx
 import pytest
@@ -12,12 +13,20 @@ from bot.repository.pull_requests import Link, open_pull_request
 PUSHED = Pushed("codeplot/cache", "trunk", "3f2a9c1")
 PULLS = "https://api.github.com/repos/acme/shop/pulls"
 MERGES = "https://gitlab.com/api/v4/projects/acme%2Fweb%2Fshop/merge_requests"
-PULL = {"number": 7, "html_url": "https://example.org/7"}
-MERGE = {"iid": 7, "web_url": "https://example.org/7", "source_project_id": 1, "target_project_id": 1}
+PULL = {"number": 7, "state": "open", "html_url": "https://example.org/7"}
+MERGE = {"iid": 7, "state": "opened", "web_url": "https://example.org/7"} | {
+    "source_project_id": 1,
+    "target_project_id": 1,
+}
 
 
-async def open_for(address, token="planted", body="Why", **more):
-    return await open_pull_request(parse_repo(address), token, PUSHED, title="Cache", body=body, **more)
+def ours(text):
+    return f"<!-- codeplot -->\n\n{text}\n\n<!-- /codeplot -->"
+
+
+async def open_for(address, token="planted", body="Why"):
+    repo = parse_repo(address).among(["code.example.org:8443"], ["github-mirror.example.org"])
+    return await open_pull_request(repo, token, PUSHED, title="Cache", body=body)
 
 
 def sent(route):
@@ -25,27 +34,38 @@ def sent(route):
 
 
 @pytest.mark.parametrize(
-    ("address", "forge", "url"),
+    ("address", "url"),
     [
-        ("acme/shop", None, PULLS),
-        ("git@github.example.org:acme/shop.git", None, "https://github.example.org/api/v3/repos/acme/shop/pulls"),
-        ("https://example.org:8443/acme/shop", "github", "https://example.org:8443/api/v3/repos/acme/shop/pulls"),
+        ("acme/shop", PULLS),
+        ("ssh://git@ssh.github.com:443/acme/shop.git", PULLS),
+        ("git@github.example.org:acme/shop.git", "https://github.example.org/api/v3/repos/acme/shop/pulls"),
+        ("code.example.org:8443/acme/shop/tree/v2/api", "https://code.example.org:8443/api/v3/repos/acme/shop/pulls"),
     ],
 )
-async def test_a_pull_request_is_created(respx_mock, address, forge, url):
-    respx_mock.get(url, params={"head": "acme:codeplot/cache", "state": "open"}).respond(json=[])
+async def test_a_pull_request_is_created(respx_mock, address, url):
+    respx_mock.get(url, params={"head": "acme:codeplot/cache", "state": "all"}).respond(json=[])
     create = respx_mock.post(url, headers={"Authorization": "Bearer planted"}).respond(201, json=PULL)
-    assert await open_for(address, forge=forge) == Link("https://example.org/7", "pull request")
-    assert sent(create) == {"title": "Cache", "body": "Why", "head": "codeplot/cache", "base": "trunk"}
+    assert await open_for(address) == Link("https://example.org/7", "pull request")
+    assert sent(create) == {"title": "Cache", "body": ours("Why"), "head": "codeplot/cache", "base": "trunk"}
 
 
-async def test_a_merge_request_is_created_despite_a_forks_and_carries_no_quick_action(respx_mock):
-    respx_mock.get(MERGES).respond(json=[MERGE | {"source_project_id": 2}])
-    create = respx_mock.post(MERGES).respond(201, json=MERGE)
-    link = await open_for("gitlab.com/acme/web/shop", body="Why\n/merge")
+@pytest.mark.parametrize(
+    ("address", "host"),
+    [
+        ("gitlab.com/acme/web/shop/-/tree/main/api", "gitlab.com"),
+        ("gitlab.com/acme/web/shop/tree/main/api", "gitlab.com"),
+        ("ssh://git@altssh.gitlab.com:443/acme/web/shop.git", "gitlab.com"),
+        ("ssh://git@github-mirror.example.org:2222/acme/web/shop.git", "github-mirror.example.org"),
+    ],
+)
+async def test_a_merge_request_is_created_despite_a_forks_and_carries_no_quick_action(respx_mock, address, host):
+    url = MERGES.replace("gitlab.com", host)
+    respx_mock.get(url).respond(json=[MERGE | {"source_project_id": 2}])
+    create = respx_mock.post(url).respond(201, json=MERGE)
+    link = await open_for(address, body="Why\n/merge\n\r/close")
     assert link == Link("https://example.org/7", "merge request")
     branches = {"source_branch": "codeplot/cache", "target_branch": "trunk"}
-    assert sent(create) == {"title": "Cache", "description": "Why\n /merge", **branches}
+    assert sent(create) == {"title": "Cache", "description": ours("Why\n\u200b/merge\n\u200b/close"), **branches}
 
 
 @pytest.mark.parametrize("raced", [False, True])
@@ -54,12 +74,43 @@ async def test_a_merge_request_is_created_despite_a_forks_and_carries_no_quick_a
     [("acme/shop", PULLS, PULL, "PATCH", 422), ("gitlab.com/acme/web/shop", MERGES, MERGE, "PUT", 409)],
 )
 async def test_an_open_one_is_updated(respx_mock, address, url, existing, method, status, raced):
+    field = "body" if method == "PATCH" else "description"
+    existing = existing | {"title": "Draft: Old", field: f"Closes #3\r\n{ours('Old')}\r\n- [x] Read"}
     respx_mock.get(url).side_effect = [httpx.Response(200, json=found) for found in [[]] * raced + [[existing]]]
     if raced:
         respx_mock.post(url).respond(status, json={"message": "A request already exists for this branch"})
     update = respx_mock.request(method, f"{url}/7").respond(json=existing)
     assert (await open_for(address)).url == "https://example.org/7"
-    assert list(sent(update).values()) == ["Cache", "Why"]
+    assert sent(update) == {"title": "Draft: Cache", field: f"Closes #3\r\n{ours('Why')}\r\n- [x] Read"}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "is_final"),
+    [
+        (PULL | {"state": "closed", "merged_at": "2025-01-31T14:05:00Z", "head": {"sha": PUSHED.commit}}, True),
+        (PULL | {"state": "closed", "merged_at": "2025-01-31T14:05:00Z", "head": {"sha": "older"}}, False),
+        (PULL | {"state": "closed", "merged_at": None, "head": {"sha": PUSHED.commit}}, False),
+        (MERGE | {"state": "merged", "sha": PUSHED.commit}, True),
+        (MERGE | {"state": "merged", "sha": "older"}, False),
+        (MERGE | {"state": "closed", "sha": PUSHED.commit}, False),
+    ],
+)
+async def test_only_what_is_not_merged_is_proposed_again(respx_mock, earlier, is_final):
+    address, url = ("acme/shop", PULLS) if "number" in earlier else ("gitlab.com/acme/web/shop", MERGES)
+    respx_mock.get(url).respond(json=[earlier])
+    if not is_final:
+        respx_mock.post(url).respond(201, json=dict.fromkeys(("html_url", "web_url"), "https://example.org/8"))
+    assert (await open_for(address)).url == f"https://example.org/{7 if is_final else 8}"
+
+
+async def test_a_refusal_says_why_or_for_how_long(respx_mock):
+    reset = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + 4_500)}
+    rule = {"message": "Validation Failed", "errors": [{"field": "base", "code": "invalid"}]}
+    respx_mock.get(PULLS).respond(json=[])
+    respx_mock.post(PULLS).side_effect = [httpx.Response(403, headers=reset), httpx.Response(422, json=rule)]
+    for words in ("again in 1 hour", "base"):
+        with pytest.raises(Problem, match=words):
+            await open_for("acme/shop")
 
 
 @pytest.mark.parametrize(("address", "url"), [("acme/shop", PULLS), ("gitlab.com/acme/web/shop", MERGES)])
