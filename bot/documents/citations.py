@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from bot.documents.mentions import Listing, mentions, plain_path, split_citation
 from bot.errors import Problem
 from bot.repository.tree import Tree, decode
+from bot.repository.unfetched import refuse_submodule
 from bot.wording import count
 
 
@@ -68,6 +69,12 @@ async def _problem(citation: Citation, path: str, listing: Listing, tree: Tree |
     if "://" in path:
         return f"`{citation.text}` is a URL, not a path in the repository."
     if path not in listing:
+        try:
+            refuse_submodule(path, await tree.submodules())
+        except Problem as problem:
+            # The folder itself is in the commit, so it can be cited, and a plan can move it to another version.
+            is_itself = path in await tree.submodules() and citation.first is None
+            return None if is_itself else f"`{citation.label}` cannot be checked. {problem}"
         near = _nearest(path, listing)
         return f"`{path}` does not exist at this commit." + (f" Did you mean `{near}`?" if near else "")
     if citation.first is None or citation.last is None:

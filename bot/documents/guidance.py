@@ -8,6 +8,7 @@ from bot.documents.folders import below, levels
 from bot.documents.outline import Outline, read_text
 from bot.documents.status import status_of
 from bot.repository.tree import Tree, is_within
+from bot.wording import clip
 
 _RULES = re.compile(
     r"(?:\.github/|docs?/|\.claude/)?(?:(?:AGENTS?|CLAUDE|GEMINI|CONVENTIONS|ARCHITECTURE|CONTRIBUTING|STYLE_?GUIDE)"
@@ -26,13 +27,13 @@ async def guidance(tree: Tree | None, convention: Convention, max_chars: int, wi
     if tree is None:
         return ""
     rules = await _rules(tree, within)
-    template = _template_note(convention)
-    room = max_chars - len(template) - 4
+    notes = "\n".join(filter(None, [_template_note(convention), _submodule_note(await tree.submodules())]))
+    room = max_chars - len(notes) - 4
     # The records get what the rules do not need, and at least three fifths.
     rules_need = sum(len(head) + len(body) + 2 for head, body in rules) + len(_RULES_INTRO) if rules else 0
     paths = [*convention.wider_records, *convention.records][::-1]
     listed = _fit(_RECORDS_INTRO, await _records(tree, paths), len(paths), max(room - rules_need, room * 3 // 5))
-    parts = (listed, template, _fit(_RULES_INTRO, rules, len(rules), room - len(listed)))
+    parts = (listed, notes, _fit(_RULES_INTRO, rules, len(rules), room - len(listed)))
     return "\n\n".join(part for part in parts if part)[: max(max_chars, 0)]
 
 
@@ -67,6 +68,11 @@ def _template_note(convention: Convention) -> str:
     if not own:
         return ""
     return f"ADRs here also have these sections: {own}. To fill one, end `decision` with that heading and its text."
+
+
+def _submodule_note(submodules: list[str]) -> str:
+    names = clip(", ".join(submodules), 300)
+    return f"These folders are submodules, whose files you cannot see: {names}." if names else ""
 
 
 def _fit(intro: str, entries: list[tuple[str, str]], total: int, room: int) -> str:

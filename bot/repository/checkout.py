@@ -17,6 +17,7 @@ from bot.repository.git import git
 from bot.repository.ignoring import ignored
 from bot.repository.objects import Changes, Entry
 from bot.repository.tree import MAX_FILE_BYTES, Match, NoSuchFile, clean_path, decode, is_within, printable
+from bot.repository.unfetched import refuse_pointer, refuse_submodule
 from bot.repository.worktree import Worktree
 
 MAX_PATCH_BYTES = 10 * 1024 * 1024
@@ -32,15 +33,22 @@ class Checkout:
         self._git_dir = home / "git"
         self._tree = tree
         self._tracked = {path: entry for path, entry in tracked.items() if entry.mode != objects.SUBMODULE}
-        self._submodules = tuple(f"{path}/" for path in tracked.keys() - self._tracked.keys())
+        self._submodules = sorted(tracked.keys() - self._tracked.keys())
         self._written = set(written)  # These count even where .gitignore would leave them out.
         self._worktree = Worktree(self.path, "sha256" if len(tree) == 64 else "sha1")
 
     async def files(self) -> list[str]:
         return await asyncio.to_thread(sorted, map(printable, await self._present()))
 
+    async def submodules(self) -> list[str]:
+        return [printable(path) for path in self._submodules]
+
     async def read(self, path: str) -> bytes:
-        return await asyncio.to_thread(self._worktree.read, clean_path(path))
+        path = clean_path(path)
+        refuse_submodule(path, self._submodules)
+        data = await asyncio.to_thread(self._worktree.read, path)
+        refuse_pointer(path, data)
+        return data
 
     async def search(self, pattern: str, path: str | None = None) -> list[Match]:
         changes = await self._changes()
@@ -136,8 +144,7 @@ class Checkout:
 
     def _plan(self, path: str, content: str | None, old: str | None, new: str | None) -> tuple[bytes | None, bytes]:
         """A file's bytes before and after a write or an edit."""
-        if f"{path}/".startswith(self._submodules):
-            raise Problem(f"`{path}` is in a submodule, which is another repository.")
+        refuse_submodule(path, self._submodules)
         kind = self._worktree.kind(path)
         if kind not in (None, stat.S_IFREG):
             what = "a symbolic link. Give the real file's path" if kind == stat.S_IFLNK else "not a regular file"
@@ -159,7 +166,7 @@ class Checkout:
     async def _present(self) -> dict[str, os.stat_result]:
         found = await asyncio.to_thread(self._worktree.scan)
         new = found.keys() - self._tracked.keys() - self._written
-        foreign = {path for path in new if f"{path}/".startswith(self._submodules)} if self._submodules else set()
+        foreign = {path for path in new if _among(path, self._submodules)} if self._submodules else set()
         for path in foreign | await ignored(self._git_dir, self._worktree, found, new):
             del found[path]
         return found

@@ -69,7 +69,6 @@ _ENVIRONMENT = {
 @dataclass(frozen=True)
 class Auth:
     token: str | None = field(default=None, repr=False)
-    username: str | None = None
     ssh_key: str | None = field(default=None, repr=False)
     known_hosts: str = ""
 
@@ -80,7 +79,7 @@ class Auth:
             "gitlab": "oauth2",
             "bitbucket": "x-bitbucket-api-token-auth" if token.startswith("ATAT") else "x-token-auth",
         }
-        user = self.username or usual.get(repo.forge or "", "x-access-token")
+        user = usual.get(repo.forge or "", "x-access-token")
         return base64.b64encode((token if ":" in token else f"{user}:{token}").encode()).decode()
 
     def secrets(self, repo: Repo) -> list[str]:

@@ -43,7 +43,7 @@ class Mirrors:
         target = refs.resolve(repo) if commit is None else _pinned(repo, refs, commit)
         mirror = self._mirror(repo)
         if not target.commit:
-            return Snapshot(target.repo, "", None, refs.default_branch, mirror)
+            return Snapshot(target.repo, "", None, mirror)
         found: str | None = target.commit
         if not _holds(mirror, target.commit):
             async with locked(mirror):
@@ -52,8 +52,8 @@ class Mirrors:
                         found = await self._download(mirror, target, auth, refs)
         if found is None:
             raise no_such_ref(repo, target.commit)
-        snapshot = Snapshot(target.repo, found, target.branch, refs.default_branch, mirror)
-        facts = json.dumps({"branch": target.branch, "default_branch": refs.default_branch})
+        snapshot = Snapshot(target.repo, found, target.branch, mirror)
+        facts = json.dumps({"branch": target.branch})
         await asyncio.to_thread(write_whole, _facts_file(mirror, target.repo), facts)
         folder = target.repo.folder
         if folder and commit is None and not await objects.object_id(mirror, f"{found}:{folder}/"):
@@ -61,21 +61,21 @@ class Mirrors:
             if not await objects.object_id(mirror, f"{found}:{folder}"):
                 raise Problem(f"{repo.name} has no folder `{folder}` there. Check the address.")
             parent = target.repo.model_copy(update={"folder": folder.rpartition("/")[0] or None})
-            return Snapshot(parent, found, target.branch, refs.default_branch, mirror)
+            return Snapshot(parent, found, target.branch, mirror)
         return snapshot
 
     async def cached(self, repo: Repo, commit: str) -> Snapshot | None:
         """For a session that has proved its access already. Nothing goes over the network."""
         mirror = self._mirror(repo)
         if not commit:
-            return Snapshot(repo, "", None, "", mirror)
+            return Snapshot(repo, "", None, mirror)
         if not _holds(mirror, commit):
             return None
         try:
             facts = json.loads(await asyncio.to_thread(_facts_file(mirror, repo).read_text))
         except FileNotFoundError:
             return None
-        return Snapshot(repo, commit, facts["branch"], facts["default_branch"], mirror)
+        return Snapshot(repo, commit, facts["branch"], mirror)
 
     async def _download(self, mirror: Path, target: Target, auth: Auth, refs: Refs) -> str | None:
         await _prepare(mirror, like=next(iter(refs.branches.values()), target.commit))

@@ -10,6 +10,7 @@ from bot.repository import objects
 from bot.repository.git import run_git
 from bot.repository.repo import Repo
 from bot.repository.tree import MAX_FILE_BYTES, Match, NoSuchFile, clean_path, printable, too_large
+from bot.repository.unfetched import refuse_pointer, refuse_submodule
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,6 @@ class Snapshot:
     repo: Repo
     commit: str
     branch: str | None
-    default_branch: str
     mirror: Path
 
     def use(self) -> Path:
@@ -36,6 +36,10 @@ class Snapshot:
     async def files(self) -> list[str]:
         rows = (await self.entries()).items()
         return await asyncio.to_thread(sorted, (printable(path) for path, row in rows if row.mode != objects.SUBMODULE))
+
+    async def submodules(self) -> list[str]:
+        rows = (await self.entries()).items()
+        return sorted(printable(path) for path, row in rows if row.mode == objects.SUBMODULE)
 
     async def read(self, path: str) -> bytes:
         path = clean_path(path)
@@ -56,11 +60,13 @@ class Snapshot:
             case [_, b"blob", size] if size.isdigit():
                 if int(size) > MAX_FILE_BYTES:
                     raise too_large(path)
+                refuse_pointer(path, body)
                 return body[: int(size)]
             case [_, b"tree", size] if size.isdigit():
                 raise NoSuchFile(f"`{path or '.'}` is a folder, not a file.")
             case [b"symlink", _]:
                 raise NoSuchFile(f"`{path}` is a symbolic link that leads out of the repository, so it is not read.")
+        refuse_submodule(path, await self.submodules())
         raise missing
 
     async def search(self, pattern: str, path: str | None = None) -> list[Match]:

@@ -40,6 +40,9 @@ class Files(Protocol):
 
 
 class Tree(Files, Protocol):
+    async def submodules(self) -> list[str]:
+        """The folders that are other repositories, sorted. `files` has nothing under them."""
+
     async def search(self, pattern: str, path: str | None = None) -> list[Match]:
         """The first 200 lines that match an extended regular expression, or the plain text if it is not one."""
 

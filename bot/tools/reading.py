@@ -9,7 +9,8 @@ from bot.agent.state.records import Call
 from bot.agent.tool import READ, Tool
 from bot.errors import Problem
 from bot.repository.outline import outline
-from bot.repository.tree import clean_path, decode, is_within
+from bot.repository.tree import Tree, clean_path, decode, is_within
+from bot.repository.unfetched import pointers, refuse_submodule
 from bot.tools.workspace import locate, page_size, tree_of
 from bot.wording import clip
 
@@ -32,21 +33,27 @@ class ReadFile(BaseModel):
 async def list_files(session: Session, _: Call, arguments: ListFiles) -> str:
     name, path = locate(session, arguments.path or "")
     folder = clean_path(path) if path.strip("/") else ""
-    files = [file for file in await (await tree_of(session, name)).files() if is_within(file, folder)]
-    if not files:
+    tree = await tree_of(session, name)
+    everything, limit = await tree.files(), page_size(session) // 2
+    files = [file for file in everything if is_within(file, folder)]
+    notes = await _submodule_note(tree, folder)
+    if not files and not notes:
         raise Problem(f"There are no files under {arguments.path or 'the root'}.")
-    listing = "\n".join(files)
-    limit = page_size(session) // 2
-    return listing if len(listing) <= limit else await asyncio.to_thread(outline, files, limit)
+    if large := await pointers(tree, everything, folder):
+        notes.append(f"[Kept in Git LFS, and not fetched: {clip(', '.join(large), limit // 4)}]")
+    listing = files if sum(map(len, files)) + len(files) <= limit else [await asyncio.to_thread(outline, files, limit)]
+    return "\n".join([*listing, *notes])
 
 
 async def search_code(session: Session, _: Call, arguments: SearchCode) -> str:
     name, path = locate(session, arguments.path or "")
-    matches = await (await tree_of(session, name)).search(arguments.pattern, path if path.strip("/") else None)
-    lines = [f"{match.path}:{match.line}: {match.text}" for match in matches]
+    tree, folder = await tree_of(session, name), clean_path(path) if path.strip("/") else ""
+    lines = [f"{match.path}:{match.line}: {match.text}" for match in await tree.search(arguments.pattern, folder)]
+    if not lines:
+        return "\n".join(["No matches.", *await _submodule_note(tree, folder)])
     shown = _fitting(lines, page_size(session) // 2)
     more = ["[There are more matches. Narrow the pattern or the path.]"] * (len(shown) < len(lines))
-    return "\n".join([*shown, *more]) or "No matches."
+    return "\n".join([*shown, *more])
 
 
 async def read_file(session: Session, _: Call, arguments: ReadFile) -> str:
@@ -66,6 +73,14 @@ async def read_file(session: Session, _: Call, arguments: ReadFile) -> str:
     end = first + len(shown) - 1
     more = [f"[Read on with start={end + 1}.]"] * (end < last)
     return "\n".join([f"{arguments.path}:{first}-{end} of {len(lines)} lines", *shown, *more])
+
+
+async def _submodule_note(tree: Tree, folder: str) -> list[str]:
+    """Without it, code that was never fetched would seem not to exist."""
+    submodules = await tree.submodules()
+    refuse_submodule(folder, submodules)
+    inside = ", ".join(path for path in submodules if is_within(path, folder))
+    return [f"[Submodules, whose files are not fetched: {clip(inside, 500)}]"] if inside else []
 
 
 def _fitting(lines: list[str], limit: int) -> list[str]:

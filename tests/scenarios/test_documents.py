@@ -6,7 +6,7 @@ import pytest
 import respx
 
 from tests.fakes.git_repos import commit, git
-from tests.fakes.model import text
+from tests.fakes.model import call, text
 from tests.harness import eventually, make_repo
 from tests.scenarios.steps import VIEWS, adr, prd, question, supply
 
@@ -104,7 +104,8 @@ def github(host):
         if pulls:
             errors = [{"resource": "PullRequest", "code": "custom", "message": "A pull request already exists"}]
             return httpx.Response(422, json={"message": "Validation Failed", "errors": errors})
-        pulls.append(json.loads(request.content) | {"number": 7, "html_url": f"{host.origin}/acme/shop/pull/7"})
+        facts = {"number": 7, "state": "open", "html_url": f"{host.origin}/acme/shop/pull/7"}
+        pulls.append(json.loads(request.content) | facts)
         return httpx.Response(201, json=pulls[0])
 
     with respx.mock(base_url=f"{host.origin}/api/v3/repos/acme/shop", assert_all_called=False) as api:
@@ -147,6 +148,44 @@ async def test_publishing_gives_one_branch_and_one_pull_request(serve_for_host, 
     assert "Ben's note" in git(remote, "show", f"{branch}:REVIEW.md")
     await ana.click(thread.saying("What changed")[0], "Approve")
     await thread.wait_for("does not have this approval yet")
+
+
+async def test_a_session_on_a_package_writes_to_its_log(serve_for_host, host, github, model, ana, ben):
+    remote = host.path("acme/shop")
+    index = "- [Pages](0012-pages.md)\n"
+    commit(remote, {"docs/adr/0040-a.md": OLD_ADR, "api/adr/0012-pages.md": OLD_ADR, "api/adr/README.md": index})
+    await serve_for_host(CODEPLOT_GITHUB_HOSTS=host.host)
+    model.script(adr(supersedes="12"))
+    thread = await ana.start(f"dev {host.origin}/acme/shop/tree/main/api add a cache")
+    await supply(ben, await thread.wait_for("I need access to read"), host.token)
+    await ana.click(await thread.wait_for("ADR 13"), "Publish")
+    await thread.wait_for("Open the pull request")
+    assert all(path in model.requests[0].text for path in ("`docs/adr/0040-a.md`", "`api/adr/0012-pages.md`"))
+    record = git(remote, "show", f"{branches(remote)[0]}:api/adr/0013-cache-product-pages-in-redis.md")
+    assert f"({host.origin}/acme/shop/blob/" in record and "unverified" not in record
+    assert "`api/adr/README.md` lists the records" in github[0]["body"]
+
+
+async def test_submodules_and_lfs_files_are_said_to_be_unfetched(bot, repo, model, ana):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12345\n"
+    commit(repo, {".gitattributes": "*.csv filter=lfs\n", "data/prices.csv": pointer})
+    git(repo, "update-index", "--add", "--cacheinfo", f"160000,{'b' * 40},libs/pay")
+    git(repo, "commit", "--quiet", "--message", "Add a submodule")
+    looks = [
+        (call("list_files"), "not fetched: data/prices.csv"),
+        (call("list_files", path="libs"), "not fetched: libs/pay"),
+        (call("list_files", path="libs/pay"), "is a submodule"),
+        (call("search_code", pattern="charge_card"), "not fetched: libs/pay"),
+        (call("read_file", path="libs/pay/api.py"), "is a submodule"),
+        (call("read_file", path="data/prices.csv"), "Git LFS, and its content (12,345 bytes)"),
+        (adr(citations=["libs/pay/api.py"]), "is a submodule"),
+        (adr(citations=["data/prices.csv:1-2"]), "Git LFS"),
+    ]
+    model.script(*(look for look, _ in looks), adr(citations=["libs/pay", "data/prices.csv"]))
+    assert "unverified" not in (await (await ana.start("dev add a cache")).wait_for("ADR 1")).text
+    assert "submodules, whose files you cannot see: libs/pay" in model.requests[0].text
+    for request, (_, words) in zip(model.requests[1:], looks, strict=True):
+        assert words in request.last
 
 
 async def test_a_crash_while_publishing_gives_one_branch(serve, repo, slack, model, ana):

@@ -72,6 +72,9 @@ class Files:
     async def files(self):
         return sorted(self.content)
 
+    async def submodules(self):
+        return []
+
     async def read(self, path):
         if path not in self.content:
             raise NoSuchFile(path)

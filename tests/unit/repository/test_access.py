@@ -128,7 +128,6 @@ async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, endi
         ("gitlab.example.org", Auth("t"), "oauth2:t"),
         ("bitbucket.org", Auth("t"), "x-token-auth:t"),
         ("bitbucket.org", Auth("ana:t"), "ana:t"),
-        ("example.org", Auth("t", username="ana"), "ana:t"),
     ],
 )
 def test_each_host_gets_the_user_name_that_it_expects(host, auth, sent):

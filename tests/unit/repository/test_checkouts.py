@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from bot.errors import Problem
+from bot.repository.address import Repo
 from bot.repository.checkouts import Checkouts
+from bot.repository.git import Auth
 from bot.repository.tree import Match, NoSuchFile
 from tests.fakes.git_repos import git, make_repository
 
@@ -167,3 +169,18 @@ async def test_a_patch_is_bounded_and_names_what_to_delete(checkout):
     assert await checkout.search("gone") == [Match("gone.txt", 1, "gone")]
     await checkout.delete("dump.bin")
     assert await checkout.patch() == b""
+
+
+async def test_a_checkout_says_what_was_not_fetched(tmp_path, mirrors, data_dir):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 9\n"
+    path = make_repository(tmp_path / "shop", {"prices.csv": pointer, "lfs.md": f"{pointer}is a pointer.\n"})
+    git(path, "update-index", "--add", "--cacheinfo", f"160000,{'b' * 40},pay")
+    git(path, "commit", "--quiet", "--message", "Add a submodule")
+    checkout = await Checkouts(data_dir).open("s1", "main", await mirrors.sync(Repo(url=str(path)), Auth()), b"")
+    with pytest.raises(Problem, match="Git LFS"):
+        await checkout.read("prices.csv")
+    with pytest.raises(Problem, match="is a submodule"):
+        await checkout.read("pay/api.py")
+    with pytest.raises(Problem, match="is a submodule"):
+        await checkout.write("pay/api.py", "pass\n")
+    assert await checkout.read("lfs.md") and await checkout.submodules() == ["pay"] and not await checkout.patch()

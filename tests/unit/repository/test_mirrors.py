@@ -60,7 +60,6 @@ async def test_refs_are_resolved(server, mirrors):
 
     async def found(**address):
         snapshot = await mirrors.sync(Repo(url=url, **address), Auth())
-        assert snapshot.default_branch == "trunk"
         return snapshot.commit, snapshot.branch, snapshot.repo.ref, snapshot.repo.folder
 
     assert await found(ref=first[:7]) == (first, None, first[:7], None)
