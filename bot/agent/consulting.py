@@ -2,17 +2,17 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
-from bot.agent.model import Reply
 from bot.agent.model_errors import ModelProblem
+from bot.agent.reply import Reply
 from bot.agent.roles import SUMMARISER, Role
 from bot.agent.session import Session
 from bot.agent.tool import Refused, parse, schema_of
 from bot.wording import one_line
-from storage import events as ev
 from storage.values import Json
 
 log = logging.getLogger(__name__)
@@ -76,6 +76,7 @@ async def _ask(session: Session, role: Role, tools: list[Json], brief: str) -> R
     facts = await session.services.model.facts(name)
     max_tokens = min(facts.max_output, facts.window // 5)  # Far more than an answer needs: a model may think first.
     messages = [{"role": "user", "content": [{"type": "text", "text": session.services.redactor.redact(brief)}]}]
-    reply = await session.services.model.reply(name, role.prompt, tools, messages, max_tokens, cache=False)
-    session.emit(ev.Spent(agent=role.name, model=name, tokens=reply.spent, cache_reads=reply.cache_reads))
-    return reply
+    spend = partial(session.spend, role.name, name)
+    return await session.services.model.reply(
+        name, role.prompt, tools, messages, max_tokens, on_spent=spend, cache=False
+    )

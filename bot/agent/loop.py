@@ -1,12 +1,13 @@
 """The one loop that serves every role. A step is a model call or a tool call, and the log says which comes next."""
 
 from contextlib import nullcontext
+from functools import partial
 
 from bot.agent import budget, reminders
 from bot.agent.asking import skip_queued
 from bot.agent.calling import perform
-from bot.agent.model import Reply
 from bot.agent.model_errors import ModelProblem, TooLong
+from bot.agent.reply import Reply
 from bot.agent.session import Session
 from bot.agent.tool import NOTE
 from storage import events as ev
@@ -89,12 +90,10 @@ async def _call_model(session: Session, setup: budget.Setup) -> Reply:
             setup.tools,
             context.messages(),
             max_tokens,
+            on_spent=partial(session.spend, session.role.name, setup.model),
             think=setup.facts.thinks,
-            on_text=(lambda text: show(services.redactor.safe_prefix(text))) if show else None,
+            on_text=(lambda text: show(partial(services.redactor.safe_prefix, text))) if show else None,
         )
-    session.emit(
-        ev.Spent(agent=session.role.name, model=setup.model, tokens=reply.spent, cache_reads=reply.cache_reads)
-    )
     if reply.stop_reason == "model_context_window_exceeded":
         raise TooLong("The conversation is too long for the model. Retry, or say “new-session”.", "context too long")
     return reply

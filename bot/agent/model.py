@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from bot import metrics
 from bot.agent.model_errors import ModelProblem, explain, is_passing
+from bot.agent.reply import Incoming, Reply
 from bot.config import Settings
 from storage.values import Json
 
@@ -26,6 +27,9 @@ STREAM_ATTEMPTS = 3
 MAX_PAUSES = 5
 SILENCE = 300
 
+OnSpent = Callable[[int, int], None]
+"""Is given the tokens and the cache reads of each stream, also of one that broke or was stopped."""
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -39,15 +43,6 @@ class Facts:
     @property
     def budget(self) -> int:
         return self.window * 8 // 10
-
-
-@dataclass(frozen=True)
-class Reply:
-    content: list[Json]
-    stop_reason: str
-    context_tokens: int
-    spent: int
-    cache_reads: int
 
 
 class Model:
@@ -97,46 +92,51 @@ class Model:
         messages: list[Json],
         max_tokens: int,
         *,
+        on_spent: OnSpent,
         think: bool = False,
         cache: bool = True,
         on_text: Callable[[str], None] | None = None,
     ) -> Reply:
         """`on_text` is given all the text so far, each time it grows."""
-        body: Json = {"system": [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]}
+        body: Json = {"model": name, "max_tokens": max_tokens}
+        body["system"] = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
         if tools:
             body["tools"] = tools
         if think:
             body["thinking"] = {"type": "adaptive"}
         if cache:
             body["cache_control"] = {"type": "ephemeral"}
-        reply = await self._persist(name, {**body, "messages": messages}, max_tokens, on_text)
+        reply = await self._persist({**body, "messages": messages}, on_spent, on_text)
         for _ in range(MAX_PAUSES):
             if reply.stop_reason != "pause_turn":
                 break
             so_far = [*messages, {"role": "assistant", "content": reply.content}]
-            more = await self._persist(name, {**body, "messages": so_far}, max_tokens, None)
-            spent, reads = reply.spent + more.spent, reply.cache_reads + more.cache_reads
-            reply = Reply([*reply.content, *more.content], more.stop_reason, reply.context_tokens, spent, reads)
+            more = await self._persist({**body, "messages": so_far}, on_spent, None)
+            reply = Reply([*reply.content, *more.content], more.stop_reason, reply.context_tokens)
         return reply
 
-    async def _persist(self, name: str, body: Json, max_tokens: int, on_text: Callable[[str], None] | None) -> Reply:
+    async def _persist(self, body: Json, on_spent: OnSpent, on_text: Callable[[str], None] | None) -> Reply:
         client = await self._connect()
         attempt = 0
         while True:
-            attempt, answered = attempt + 1, False
+            attempt, answered, incoming = attempt + 1, False, Incoming()
             try:
-                async with _stream(client, {"model": name, "max_tokens": max_tokens, **body}) as stream:
-                    answered, text = True, ""
-                    async for piece in stream.text_stream:
-                        text += piece
-                        if on_text:
-                            on_text(text)
-                    return _reply(await stream.get_final_message())
+                async with await _stream(client, body) as stream:
+                    answered = True
+                    async for event in stream:
+                        shown = incoming.text
+                        incoming.add(event)
+                        if on_text and incoming.text != shown:
+                            on_text(incoming.text)
+                return incoming.reply()
             except Exception as error:
                 metrics.FAILURES.labels("model").inc()
                 log.warning("The model call failed: %s: %s", type(error).__name__, error)
                 if not (answered and is_passing(error)) or attempt == STREAM_ATTEMPTS:
-                    raise explain(error, name) from error
+                    raise explain(error, body["model"]) from error
+            finally:
+                if answered:
+                    on_spent(incoming.spent, incoming.cache_reads)
             await asyncio.sleep(0.25 * attempt**2)
 
     async def _connect(self) -> "anthropic.AsyncAnthropic":
@@ -148,51 +148,19 @@ class Model:
                 api_key=key.get_secret_value() if key else "none",
                 base_url=self._settings.anthropic_base_url,
                 timeout=sdk.Timeout(SILENCE, connect=10),
+                http_client=sdk.DefaultAioHttpClient(),  # The default's pool is slow with many streams open.
             )
         assert self._client
         return self._client
 
 
-def _stream(client: "anthropic.AsyncAnthropic", body: Json) -> "anthropic.AsyncMessageStreamManager[None]":
-    """`messages.stream`, less its copy of the whole context, which on a long one costs more than all the rest."""
+async def _stream(client: "anthropic.AsyncAnthropic", body: Json) -> "anthropic.AsyncStream[Any]":
+    """`messages.create`, less its copy of the whole context, which on a long one costs more than all the rest."""
     import anthropic
 
-    request = client.post(
-        "/v1/messages",
-        content=json.dumps({**body, "stream": True}, ensure_ascii=False).encode(),
-        cast_to=anthropic.types.Message,
-        stream=True,
-        stream_cls=anthropic.AsyncStream[anthropic.types.RawMessageStreamEvent],
-    )
-    return anthropic.AsyncMessageStreamManager(request)
-
-
-def _reply(message: "anthropic.types.Message") -> Reply:
-    if message.stop_reason is None:
-        raise ConnectionError("the stream ended before the reply did")
-    usage = message.usage
-    reads, writes = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
-    return Reply(
-        content=[block for raw in message.content if (block := _block(raw))],
-        stop_reason=message.stop_reason,
-        context_tokens=usage.input_tokens + reads + writes,
-        spent=usage.input_tokens + writes + usage.output_tokens,
-        cache_reads=reads,
-    )
-
-
-def _block(block: Any) -> Json | None:
-    """A block in the form in which it goes back to the API, or None for one that the API would refuse."""
-    match block.type:
-        case "text":
-            return {"type": "text", "text": block.text} if block.text.strip() else None
-        case "tool_use":
-            arguments = block.input if isinstance(block.input, dict) else {}
-            return {"type": "tool_use", "id": block.id, "name": block.name, "input": arguments}
-        case "thinking" if not block.signature:
-            return None
-    whole: Json = block.to_dict(mode="json", exclude_none=True)
-    return whole
+    content = json.dumps({**body, "stream": True}, ensure_ascii=False).encode()
+    events = anthropic.AsyncStream[object]
+    return await client.post("/v1/messages", content=content, cast_to=object, stream=True, stream_cls=events)
 
 
 def _at(data: Any, *path: str) -> Any:

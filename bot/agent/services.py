@@ -25,6 +25,18 @@ from storage.vault import Vault
 
 WARM_SESSIONS = 256
 
+Show = Callable[[Callable[[], str]], None]
+"""Is called each time the text grows, with a way to get all of it. Getting it costs a redaction."""
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A message of the thread from before the session started."""
+
+    message: Message
+    app: str = ""
+    """The name of the app or webhook that posted it, if no person did."""
+
 
 class Later(Exception):
     """The front end cannot be reached. The inbox keeps what was sent, and it is taken up again."""
@@ -42,13 +54,13 @@ class FrontEnd(Protocol):
     async def download(self, attachment: Attachment) -> bytes:
         """Raises Problem if the file cannot be had."""
 
-    async def discussion(self, row: SessionRow) -> list[Message]:
+    async def discussion(self, row: SessionRow) -> list[Earlier]:
         """What was said in the thread before the session started."""
 
     def link(self, channel: str, thread: str | None) -> str | None: ...
 
-    def preview(self, row: SessionRow, state: State) -> AbstractAsyncContextManager[Callable[[str], None]]:
-        """Shows the model's text while it is written. The function is given all the text so far."""
+    def preview(self, row: SessionRow, state: State) -> AbstractAsyncContextManager[Show]:
+        """Shows the model's text while it is written."""
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         """The log has grown. This must not wait for people to see it."""

@@ -46,6 +46,9 @@ class Session:
             self.state.apply(entry)
             self._entries.append(entry)
 
+    def spend(self, agent: str, model: str, tokens: int, cache_reads: int) -> None:
+        self.emit(ev.Spent(agent=agent, model=model, tokens=tokens, cache_reads=cache_reads))
+
     def also(self, change: Callable[Concatenate[Connection, P], object], *args: P.args, **kwargs: P.kwargs) -> None:
         """Make a change in the transaction of the next commit."""
         self._changes.append(lambda db: change(db, *args, **kwargs))

@@ -2,11 +2,11 @@
 
 import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
-from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.config import Settings
 from bot.errors import Problem
+from bot.slack.client import sdk_client
 from bot.slack.manifest import bot_scopes
 
 BOT_TOKEN_PLACE = "Install App → Bot User OAuth Token"
@@ -41,9 +41,8 @@ async def check_app_token(settings: Settings) -> str:
 
 
 async def _call(settings: Settings, method: str, token: str, place: str) -> AsyncSlackResponse:
-    client = AsyncWebClient(token, base_url=settings.slack_api_url, timeout=10, retry_handlers=[])
     try:
-        return await client.api_call(method)
+        return await sdk_client(token, settings.slack_api_url).api_call(method)
     except SlackApiError as error:
         data = getattr(error.response, "data", None)
         code = data.get("error") if isinstance(data, dict) else None

@@ -1,6 +1,7 @@
 """Calls to Slack's Web API. They are paced, and never sent again when it is unknown whether Slack took them."""
 
 import asyncio
+import urllib.request
 from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -38,10 +39,23 @@ class Throttled(Later):
     pass
 
 
+def proxy_for(url: str) -> str | None:
+    """Left to itself, Slack's SDK sends everything through any proxy in the environment, whatever NO_PROXY says."""
+    parts = urlsplit(url)
+    proxy = urllib.request.getproxies().get(parts.scheme.replace("ws", "http"))
+    return None if not proxy or urllib.request.proxy_bypass(parts.netloc) else proxy
+
+
+def sdk_client(token: str, api_url: str, http: aiohttp.ClientSession | None = None) -> AsyncWebClient:
+    # The SDK's own retry resends a post on a dropped connection, which doubles it.
+    sdk = AsyncWebClient(token, base_url=api_url, session=http, retry_handlers=[], timeout=TIMEOUT)
+    sdk.proxy = proxy_for(api_url)
+    return sdk
+
+
 class Client:
     def __init__(self, token: str, api_url: str, http: aiohttp.ClientSession, pace: float) -> None:
-        # The SDK's own retry resends a post on a dropped connection, which doubles it.
-        self.sdk = AsyncWebClient(token, base_url=api_url, session=http, retry_handlers=[], timeout=TIMEOUT)
+        self.sdk = sdk_client(token, api_url, http)
         self.pacer = Pacer(pace)
         self._http = http
 
@@ -78,7 +92,7 @@ class Client:
     async def post_to(self, url: str, **body: Any) -> None:
         """For the addresses that Slack hands out, which take no token."""
         try:
-            async with self._http.post(url, allow_redirects=False, **body) as response:
+            async with self._http.post(url, allow_redirects=False, proxy=proxy_for(url), **body) as response:
                 if response.status >= 400:
                     raise Unreachable(f"an upload or response address answered {response.status}")
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -90,8 +104,9 @@ class Client:
         if url[:2] != api[:2] and not (url.scheme == "https" and (url.hostname or "").endswith(FILE_HOSTS)):
             raise Problem("It is not stored in Slack. Paste its text, or upload the file itself.")
         headers, data = {"Authorization": f"Bearer {self.sdk.token}"}, bytearray()
+        proxy = proxy_for(attachment.url)
         try:
-            async with self._http.get(attachment.url, headers=headers, allow_redirects=False) as response:
+            async with self._http.get(attachment.url, headers=headers, allow_redirects=False, proxy=proxy) as response:
                 while len(data) <= limit and (chunk := await response.content.read(65_536)):
                     data += chunk
         except (aiohttp.ClientError, TimeoutError):

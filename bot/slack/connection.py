@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -20,7 +19,7 @@ from bot import metrics
 from bot.agent.services import Later, Services
 from bot.config import BadSetting
 from bot.errors import Problem
-from bot.slack.client import TIMEOUT, Client, Refused, Unreachable
+from bot.slack.client import TIMEOUT, Client, Refused, Unreachable, proxy_for
 from bot.slack.front_end import Slack
 from bot.slack.inbound.catching_up import CatchUp
 from bot.slack.inbound.intake import receive
@@ -69,7 +68,7 @@ class Connection:
         except Exception as error:
             reason = getattr(error, "response", {}).get("error") or type(error).__name__
             raise BadSetting(f"SLACK_APP_TOKEN did not open a connection ({reason}).") from None
-        socket.client.wss_uri = opened["url"]
+        socket.client.wss_uri, socket.client.proxy = opened["url"], proxy_for(opened["url"])
         await socket.connect_async()  # type: ignore[no-untyped-call]
 
     async def stop_listening(self) -> None:
@@ -124,9 +123,7 @@ async def connected(services: Services) -> AsyncIterator[Connection]:
     """Makes Slack the services' front end."""
     settings = services.settings
     assert settings.slack_bot_token
-    # With trust_env, aiohttp reads the environment on a thread for each request, so it is on only for a proxy.
-    timeout, proxied = aiohttp.ClientTimeout(total=TIMEOUT), bool(urllib.request.getproxies())
-    async with aiohttp.ClientSession(timeout=timeout, trust_env=proxied) as http:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as http:
         client = Client(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http, settings.slack_pace)
         services.front_end = slack = Slack(services, client, await _identify(client))
         connection = Connection(slack)

@@ -1,10 +1,10 @@
 """The terminal as a session sees it, and the dispatcher that keeps it to its own session."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from bot.agent.services import Services
+from bot.agent.services import Earlier, Services, Show
 from bot.agent.state.standing import State
 from bot.errors import Problem
 from bot.sessions.dispatch import TaskDispatcher
@@ -12,7 +12,7 @@ from bot.sessions.runner import advance
 from storage import inbox
 from storage.database import Unavailable
 from storage.events import Entry
-from storage.inbox import Attachment, Message
+from storage.inbox import Attachment
 from storage.sessions import SessionRow
 from storage.values import Person
 
@@ -40,16 +40,16 @@ class Terminal:
     async def download(self, attachment: Attachment) -> bytes:
         raise Problem("Files cannot be attached in a terminal.")
 
-    async def discussion(self, row: SessionRow) -> list[Message]:
+    async def discussion(self, row: SessionRow) -> list[Earlier]:
         return []
 
     def link(self, channel: str, thread: str | None) -> str | None:
         return None
 
     @asynccontextmanager
-    async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Callable[[str], None]]:
+    async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Show]:
         try:
-            yield self._stream
+            yield lambda text: self._stream(text())
         finally:
             self._stream("")
 

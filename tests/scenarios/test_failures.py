@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.fakes.model import call, http_error, reply, text
+from tests.fakes.loopback import free_port
+from tests.fakes.model import Gate, call, http_error, reply, text
 from tests.harness import git
 from tests.scenarios.steps import question
 
@@ -40,6 +41,34 @@ async def test_a_stream_that_breaks_once_is_tried_again_unseen(bot, model, ana):
     thread = await ana.start("dev add a cache")
     await thread.wait_for("All of it.")
     assert not thread.saying("Half") and not thread.saying("Retry")
+
+
+@pytest.mark.parametrize("ending", ["drop", "stop"])
+async def test_the_tokens_of_an_unfinished_stream_count_toward_the_cap(serve, model, ana, ending):
+    await serve(CODEPLOT_SESSION_TOKEN_CAP=100_000)
+    gate, long = Gate(), text("Half of it. " * 60_000)
+    model.script(reply(long, breaks="drop") if ending == "drop" else reply(long, gate=gate), call("list_files"))
+    thread = await ana.start("dev add a cache")
+    if ending == "stop":
+        await thread.wait_for("Half of it.")
+        await ana.say(thread, "stop")
+        await thread.card_says("Stopped")
+        await ana.say(thread, "resume")
+    await thread.wait_for("its cap is 100,000")
+
+
+async def test_half_a_surrogate_pair_does_not_hold_up_the_session(bot, model, ana):
+    model.script(text("Look \ud83d here.") + question("Which \ud83d reads?"))
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which \ufffd reads?")
+    assert thread.saying("Look \ufffd here.")
+
+
+async def test_a_proxy_is_used_for_the_model_and_no_proxy_holds_for_slack(serve, model, ana):
+    closed = f"http://localhost:{free_port()}"
+    await serve(process=True, ANTHROPIC_BASE_URL=closed, HTTP_PROXY=model.url, NO_PROXY="127.0.0.1")
+    model.script(question())
+    await (await ana.start("dev add a cache")).wait_for("Which reads")
 
 
 @pytest.mark.parametrize("reason", ["max_tokens", "schema_enforcement_failed"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 
 from bot.agent.services import Later
@@ -25,13 +26,13 @@ CLOSE_WAIT = 2
 class Stream:
     def __init__(self, db: Database, publisher: Publisher, row: SessionRow, key: str, team: str) -> None:
         self._db, self._publisher, self._row, self._key, self._team = db, publisher, row, key, team
-        self._text = ""
+        self._text: Callable[[], str] = str
         self._closed = asyncio.Event()
         self.task: asyncio.Task[None] | None = None
 
-    def show(self, text: str) -> None:
+    def show(self, text: Callable[[], str]) -> None:
         self._text = text
-        if self.task is None and text.strip():
+        if self.task is None and text().strip():
             self.task = asyncio.create_task(self._run())
 
     async def close(self) -> None:
@@ -93,7 +94,7 @@ class Stream:
 
     def _ready(self) -> str:
         """The text that will not be escaped differently once more of it has come."""
-        done, newline, last = self._text[: MARKDOWN_LIMIT // 2].rpartition("\n")
+        done, newline, last = self._text()[: MARKDOWN_LIMIT // 2].rpartition("\n")
         if last.count("`") % 2:
             last = last[: last.rindex("`")].rstrip("`")
         return safe_markdown(done + newline + last).rstrip()[:MARKDOWN_LIMIT]
