@@ -19,7 +19,6 @@ class Attachment(Value):
     id: str = ""
     name: str
     url: str = ""
-    media_type: str = ""
     size: int = 0
 
 

@@ -23,7 +23,9 @@ HELD_SECRET = (
 _IMAGES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 
-async def read_attachments(session: Session, attachments: Sequence[Attachment], sender: Person) -> list[ev.Event]:
+async def read_attachments(
+    session: Session, attachments: Sequence[Attachment], sender: Person | None
+) -> list[ev.Event]:
     """What the model is told of each file, and what the thread is told of those that could not be read."""
     events: list[ev.Event] = []
     for number, attachment in enumerate(attachments, 1):
@@ -41,7 +43,7 @@ async def read_attachments(session: Session, attachments: Sequence[Attachment], 
     return events
 
 
-async def _read(session: Session, sender: Person, name: str, data: bytes) -> list[ev.Event]:
+async def _read(session: Session, sender: Person | None, name: str, data: bytes) -> list[ev.Event]:
     if len(data) > MAX_BYTES:
         raise Problem("It is larger than the limit of 5 MB.")
     webp = "image/webp" if data[:4] == b"RIFF" and data[8:12] == b"WEBP" else None
@@ -55,7 +57,7 @@ async def _read(session: Session, sender: Person, name: str, data: bytes) -> lis
     limit = (await session.services.model.facts(session.model)).budget
     clean = await asyncio.to_thread(session.services.redactor.redact_typed, text[: limit * 2])
     events: list[ev.Event] = [ev.Told(text=f'<attachment name="{name}">\n{clean[:limit]}\n</attachment>')]
-    if clean != text[: limit * 2]:
+    if sender and clean != text[: limit * 2]:
         events.append(ev.Whispered(person=sender, text=HELD_SECRET.format(name=name)))
     if len(text) > limit:
         events.append(ev.Noted(text=f"{name} is long, so I have read only its first {limit:,} characters."))

@@ -15,7 +15,8 @@ from bot.repository.repo import Repo
 from bot.repository.snapshot import Snapshot
 from bot.repository.tree import is_within
 from bot.sessions.attachments import read_attachments
-from bot.sessions.hearing import HAD_SECRET, note_hosts, speaker, with_names
+from bot.sessions.discussion import read_discussion
+from bot.sessions.hearing import HAD_SECRET, note_hosts, with_names
 from bot.sessions.starting import IF_NOT_MEANT
 from bot.tools.remembering import memories_of, memory_line
 from bot.tools.tasks import CreateTask, add_task
@@ -28,15 +29,15 @@ from storage.values import Assignment, Source
 log = logging.getLogger(__name__)
 
 MAX_BRIEFING = 24_000
-"""Characters, for each of the outline, the repository's own guidance, memory and the earlier discussion."""
+"""Characters, for each of the outline, the repository's own guidance and memory."""
 NO_REPOSITORY = "[Codeplot] This session has no repository. You cannot see any code, so make no claims about it."
 
 
 async def begin(session: Session, item: Begin) -> None:
     started = item.started
     goal = await with_names(session, started.goal)
-    discussion = await _discussion(session) if item.discussion else []
-    goal = goal or (discussion[0].partition(": ")[2] if discussion else "")
+    opening, discussion = await read_discussion(session) if item.discussion else ("", [])
+    goal = goal or opening
     files = await read_attachments(session, item.attachments, started.owner)
     session.emit(started.model_copy(update={"goal": goal}), *item.checkouts)
     if item.settings:
@@ -52,9 +53,7 @@ async def begin(session: Session, item: Begin) -> None:
     if not started.source:  # A document's title is the model's words, and names no host.
         note_hosts(session, started.owner, started.goal)
     session.emit(ev.JobQueued(job="analyze") if repo else ev.Told(text=NO_REPOSITORY, section="retrieved"))
-    if discussion:
-        text = "\n".join(discussion)[-MAX_BRIEFING:]
-        session.emit(ev.Told(text=f"[Codeplot] The thread before you joined it:\n<discussion>\n{text}\n</discussion>"))
+    session.emit(*discussion)
     if started.source:
         _take_over(session, started.source)
     if goal:
@@ -146,14 +145,6 @@ async def _recall_channel(session: Session, room: int) -> None:
     if lines:
         intro = "[Codeplot] From earlier sessions in this channel. Link to the source when you rely on one:"
         session.emit(ev.Told(text="\n".join([intro, *lines]), section="memory"))
-
-
-async def _discussion(session: Session) -> list[str]:
-    front_end = session.services.front_end
-    return [
-        f"{speaker(await front_end.person(message.user))}: {await with_names(session, message.text)}"
-        for message in await front_end.discussion(session.row)
-    ]
 
 
 def _take_over(session: Session, source: Source) -> None:

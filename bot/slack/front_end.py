@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from bot.agent.services import Services
+from bot.agent.services import Earlier, Services, Show
 from bot.agent.state.standing import State
 from bot.errors import Problem
 from bot.sessions.attachments import MAX_BYTES
@@ -59,28 +59,33 @@ class Slack:
             attachment = attachment_of(file)
         return await self.client.download(attachment, MAX_BYTES)
 
-    async def discussion(self, row: SessionRow) -> list[Message]:
+    async def discussion(self, row: SessionRow) -> list[Earlier]:
         if row.first_ts == row.thread:
             return []
         try:
             replies = self.client.pages("conversations.replies", "messages", channel=row.channel, ts=row.thread)
-            said = [message async for message in replies if message.get("user") and message["user"] != self.bot_user]
+            said = [message async for message in replies if message.get("user") != self.bot_user]
         except Refused as refusal:
             log.warning("The earlier discussion could not be read: %s", refusal)
             return []
-        redact = self.services.redactor.redact_typed
-        return [
-            Message(user=message["user"], text=redact(words_of(message)))
-            for message in said
-            if words_of(message) and float(message["ts"]) < float(row.first_ts or "inf")
-        ]
+        earlier = [self._earlier(message) for message in said if float(message["ts"]) < float(row.first_ts or "inf")]
+        return [each for each in earlier if each.message.text or each.message.attachments]
+
+    def _earlier(self, message: Json) -> Earlier:
+        words, app = words_of(message), ""
+        if message.get("bot_id") or not message.get("user"):
+            app = message.get("username") or message.get("bot_profile", {}).get("name") or "Another app"
+        text, files = self.services.redactor.redact_typed(words), [*map(attachment_of, message.get("files", []))]
+        return Earlier(
+            Message(user=message.get("user", ""), text=text, attachments=files, had_secret=text != words), app
+        )
 
     def link(self, channel: str, thread: str | None) -> str | None:
         workspace = str(self.me.get("url") or "https://slack.com").rstrip("/")
         return f"{workspace}/archives/{channel}/p{thread.replace('.', '')}" if thread else None
 
     @asynccontextmanager
-    async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Callable[[str], None]]:
+    async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Show]:
         stream = Stream(self.services.db, self.publisher, row, prose_key(state), self.me["team_id"])
         try:
             # Later prose of the same stretch is added to the first by an edit.
@@ -144,6 +149,5 @@ def attachment_of(file: Json) -> Attachment:
         id=file.get("id", ""),
         name=file.get("name") or file.get("title") or "a file",
         url=file.get("url_private_download") or file.get("url_private") or "",
-        media_type=file.get("mimetype") or "",
         size=file.get("size") or 0,
     )

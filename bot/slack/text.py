@@ -45,13 +45,32 @@ def decode(text: str) -> str:
 def words_of(message: Json) -> str:
     """A message's text, decoded, with what Slack keeps beside it: forwarded messages, and the body of an alert."""
     parts = [decode(message.get("text") or "").strip()]
+    if message.get("bot_id"):  # Where an app's message has blocks, its text is only the notification.
+        parts += _quoted("\n".join(text for text in _texts(message.get("blocks")) if text != message.get("text")))
     for held in message.get("attachments") or []:
         # Other attachments of a person's message are link previews.
         if held.get("is_share") or held.get("is_msg_unfurl") or message.get("bot_id"):
-            body = "\n".join(filter(None, [held.get("title"), held.get("text")])) or held.get("fallback")
+            fields = [f"{field.get('title')}: {field.get('value')}" for field in held.get("fields") or []]
+            lines = [held.get("title"), held.get("text"), *fields, *_texts(held.get("blocks"))]
+            body = "\n".join(filter(None, lines)) or held.get("fallback")
             author = f"{held['author_name']} wrote: " if held.get("author_name") else ""
-            parts += [f"> {line}" for line in decode(f"{author}{body}").splitlines()] if body else []
+            parts += _quoted(f"{author}{body}") if body else []
     return "\n".join(filter(None, parts))
+
+
+def _quoted(text: str) -> list[str]:
+    return [f"> {line}" for line in decode(text).splitlines()]
+
+
+def _texts(blocks: object) -> Iterator[str]:
+    """What an app's blocks say, less its buttons and menus."""
+    if isinstance(blocks, list):
+        for block in blocks:
+            yield from _texts(block)
+    elif isinstance(blocks, dict) and blocks.get("type") != "actions":
+        if blocks.get("type") in ("mrkdwn", "plain_text", "markdown"):
+            yield blocks.get("text") or ""
+        yield from _texts([blocks.get(name) for name in ("text", "fields", "elements")])
 
 
 def escape(text: str) -> str:

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.fakes.model import Gate, call, reply, text
-from tests.fakes.slack.content import Attachment
+from tests.fakes.slack.content import Attachment, Message
 from tests.fakes.slack.delivery import Receipt
 from tests.fakes.slack.workspace import BOT_USER
 from tests.harness import ROOT, eventually
@@ -185,6 +185,35 @@ async def test_a_mention_starts_a_session_that_reads_the_thread(bot, slack, mode
     await ben.say(thread, "Good")
     await thread.wait_for("Still here.")
     assert len(thread.saying("started by Ana")) == 1
+
+
+async def test_a_session_under_an_alert_reads_the_alert_and_the_threads_files(bot, slack, model, ana, ben):
+    model.script(text("I have read it."))
+    blocks = [
+        {"type": "section", "text": {"type": "mrkdwn", "text": "KeyError in &lt;cart&gt;"}},
+        {"type": "actions", "elements": [{"type": "button", "text": {"type": "plain_text", "text": "Resolve"}}]},
+    ]
+    alert = {"type": "message", "subtype": "bot_message", "bot_id": "B0HOOK", "username": "Pager", "text": "New error"}
+    alert |= {"ts": slack.next_ts(), "blocks": blocks, "attachments": [{"fields": [{"title": "Hits", "value": "90"}]}]}
+    thread = slack.general.put(Message(slack.general, alert, slack.names)).thread
+    token = "ghp_" + "t9Yq" * 9
+    await ben.say(thread, f"I used {token}", files={"trace.txt": "line 12, in total"})
+    await ana.say(thread, f"{ME} dev stop this")
+    await thread.wait_for("I have read it.")
+    told = model.requests[0].text
+    assert "Pager (an app): New error\n> KeyError in <cart>\n> Hits: 90\nBen: I used [redacted] (trace.txt)" in told
+    assert "line 12, in total" in told and token not in told
+    await ben.private_note("rotate that secret")
+
+
+async def test_the_start_and_the_end_of_a_long_discussion_are_read(bot, slack, model, ana, ben):
+    model.script(text("I have read it."))
+    thread = (await ben.say(slack.general, "The product page is slow")).thread
+    for number in range(10):
+        await ben.say(thread, f"{'More on this. ' * 250} Remark {number}.", deliver=False)
+    await ana.say(thread, f"{ME} dev decide this")
+    await thread.wait_for("I have read it.")
+    assert all(words in model.requests[0].text for words in ("page is slow", "left out", "Remark 9."))
 
 
 async def test_the_shortcut_and_the_picker(bot, slack, model, ana, ben):
