@@ -8,6 +8,11 @@ from storage import events as ev
 from storage import requests
 from storage.values import Request
 
+CAME_SECOND = (
+    "{name} answered “{question}” first, so that answer is on record. I have heard yours too. "
+    "To have it recorded as dissent, choose Disagree in the question's menu."
+)
+
 
 def next_request_id(session: Session) -> str:
     return f"r{len(session.state.asks.all) + 1}"
@@ -51,6 +56,8 @@ def move_on(session: Session, *, again: bool = False) -> None:
     for asking in list(asks.open.values()):
         if (said := asking.suggestion) and not again:
             session.emit(ev.Settled(request_id=said.request_id, how="text", person=said.person, answer=said.text))
+            text = CAME_SECOND.format(name=said.person.name, question=asking.request.question)
+            session.emit(*(ev.Whispered(person=person, text=text) for person in asking.came_second.values()))
         elif asking.request.call_id:
             withdraw(session, asking, "Withdrawn, since you went on to something else. It was not run.")
 

@@ -76,9 +76,8 @@ class Slack:
         if message.get("bot_id") or not message.get("user"):
             app = message.get("username") or message.get("bot_profile", {}).get("name") or "Another app"
         text, files = self.services.redactor.redact_typed(words), [*map(attachment_of, message.get("files", []))]
-        return Earlier(
-            Message(user=message.get("user", ""), text=text, attachments=files, had_secret=text != words), app
-        )
+        said = Message(user=message.get("user", ""), text=text, attachments=files, had_secret=text != words)
+        return Earlier(said, app)
 
     def link(self, channel: str, thread: str | None) -> str | None:
         workspace = str(self.me.get("url") or "https://slack.com").rstrip("/")

@@ -252,6 +252,17 @@ async def test_two_clicks_at_once_give_one_answer_one_dissent_and_one_turn(bot, 
     assert len(model.requests) == 2
 
 
+async def test_of_two_typed_answers_the_first_is_recorded_and_the_second_is_told(bot, model, ana, ben):
+    model.script(question(), adr())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    for person, words in [(ana, "pause"), (ana, "The home page"), (ben, "No, the cart"), (ana, "resume")]:
+        await person.say(thread, words)
+    assert "**The home page**" in (await thread.file(".md")).text
+    assert "Ben: No, the cart" in model.requests[-1].last
+    await ben.private_note("Ana answered “Which reads should get faster first?” first")
+
+
 async def test_the_menus_of_a_question(bot, model, ana, ben, cy):
     model.script(question("First?"), question("Second?"), question("Third?"), text("Noted."), text("Changed."), adr())
     thread = await ana.start("dev add a cache")

@@ -121,11 +121,13 @@ async def test_attachments_are_read_or_the_thread_is_told(thread, slack, model, 
         "shot.png": PNG,
         "a.zip": b"PK\0\0",
         "big.log": "x" * 5_300_000,
+        "big.png": PNG + bytes(4_000_000),
     }
     await ana.say(thread, "", files=files)
     await thread.wait_for("Seen.")
     assert "café at 9" in model.requests[-1].last and "image/png" in json.dumps(model.requests[-1].body)
     assert thread.saying("could not read a.zip") and thread.saying("limit of 5 MB")
+    assert thread.saying("could not read big.png. The model takes images of up to 3.75 MB")
     await ana.say(thread, "many", files={f"{n}.txt": f"file {n}" for n in range(11)})
     await thread.wait_for("could not read 10.txt. I read at most 10")
     await ana.say(thread, "again", files=[Attachment("more.txt", "more", signed_out=True)])

@@ -55,8 +55,12 @@ class Asks:
             case ev.Suggested():
                 asking = self.all[event.request_id]
                 if not asking.suggestion or asking.suggestion_heard or is_question(asking.suggestion):
-                    asking.suggestion, asking.suggestion_heard = event, False
-                elif asking.suggestion.person.id == event.person.id and not is_question(event):
+                    asking.suggestion, asking.suggestion_heard, asking.came_second = event, False, {}
+                elif is_question(event):
+                    pass
+                elif asking.suggestion.person.id != event.person.id:
+                    asking.came_second[event.person.id] = event.person
+                else:
                     # People send one answer in several messages.
                     asking.suggestion = event.model_copy(update={"text": f"{asking.suggestion.text}\n{event.text}"})
             case ev.Replied(calls=[]):

@@ -43,6 +43,8 @@ class Asking:
     """Its place among the interview's questions."""
     suggestion: ev.Suggested | None = None
     suggestion_heard: bool = False
+    came_second: dict[str, Person] = field(default_factory=dict)
+    """Who else typed what may be an answer, after the suggestion."""
     settlement: ev.Settled | None = None
     settled_at: float = 0
     dissent: list[ev.Dissented] = field(default_factory=list)
