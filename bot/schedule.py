@@ -11,6 +11,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.agent.services import Later, Services
 from bot.sessions.deleting import delete_session
+from bot.sessions.timeouts import mark_idle
 from storage import credentials, inbox, requests, sessions
 from storage.database import Unavailable, reason
 
@@ -42,7 +43,7 @@ class Clock:
         if await db.read(requests.any_due, front_end, now):
             due = await db.write(requests.fire_due, front_end, now)
         for row in await db.read(sessions.idle, front_end, now - settings.archive_after):
-            if await db.write(inbox.add, row.id, f"idle:{row.id}:{row.seq}", inbox.Idle(seq=row.seq)):
+            if await db.write(mark_idle, row):
                 due.add(row.id)
         for session_id in due:
             await services.workers.wake(session_id)

@@ -1,15 +1,23 @@
-"""What happens when nobody settles a request in time. Silence is never an answer, and never consent."""
+"""What happens when nobody acts in time. Silence is never an answer, and never consent."""
 
 from bot.agent.asking import goes_on_unanswered
 from bot.agent.session import Session
 from bot.sessions.answering import tell_outcome
 from bot.wording import duration
 from storage import events as ev
+from storage import inbox
+from storage.database import Connection
+from storage.sessions import SessionRow
 
 GO_ON_WITHOUT = (
     "[Codeplot] Nobody has given access yet. If the goal can be met without that step, skip it and go on. If not, say "
     "in one sentence that you are waiting, and call no tool: the step is retried as soon as a credential arrives."
 )
+
+
+def mark_idle(db: Connection, row: SessionRow) -> bool:
+    """Ask for a session's archival, unless its log has grown by the time that this is heard."""
+    return inbox.add(db, row.id, f"idle:{row.id}:{row.seq}", inbox.Idle(seq=row.seq))
 
 
 def time_out(session: Session, request_id: str) -> None:

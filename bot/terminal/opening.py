@@ -5,9 +5,10 @@ import logging
 import os
 import signal
 import sys
+import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
 from bot import logs, schedule
@@ -18,7 +19,9 @@ from bot.repository.address import parse_repo
 from bot.repository.disk import locked, name_for
 from bot.repository.repo import Repo
 from bot.repository.workdir import has_uncommitted, toplevel
+from bot.sessions.runner import advance
 from bot.sessions.starting import Start, session_id_for, start
+from bot.sessions.timeouts import mark_idle
 from bot.terminal.commands import recent_sessions
 from bot.terminal.conversation import Conversation, Next
 from bot.terminal.front_end import NAME, OwnWork, Terminal
@@ -30,7 +33,7 @@ from bot.terminal.selector import Selector
 from bot.tools.remote import default_repo
 from bot.wiring import Store, open_services, open_store
 from storage import events as ev
-from storage import log, sessions
+from storage import inbox, log, sessions
 from storage.sessions import SessionRow
 
 SIGNALS = {signal.SIGINT: Signal.INTERRUPT, signal.SIGTERM: Signal.END, signal.SIGHUP: Signal.END}
@@ -67,12 +70,14 @@ async def _hold(
 ) -> Next | int:
     key = f"{NAME}:{uuid.uuid4()}"
     session_id = step.id if isinstance(step, SessionRow) else session_id_for(key)
-    async with locked(services.settings.data_dir / "terminals" / session_id, wait=False) as held:
+    async with _held_here(services, session_id) as held:
         if not held:
             raise Problem(f"Session {session_id} is open in another terminal. Quit it there first.")
         services.workers = work = OwnWork(services, session_id, terminal.changed)
         row = None
         try:
+            await _archive_idle(services)
+            terminal.unshown.clear()
             if isinstance(step, SessionRow):
                 row = step
             else:
@@ -91,6 +96,24 @@ async def _hold(
             if row:
                 screen.show("")
                 screen.show_whole(f"To come back to this session: codeplot {row.agent} --resume {row.id}")
+
+
+def _held_here(services: Services, session_id: str) -> AbstractAsyncContextManager[bool]:
+    return locked(services.settings.data_dir / "terminals" / session_id, wait=False)
+
+
+async def _archive_idle(services: Services) -> None:
+    """Nothing runs between terminals, so each one that opens archives the idle sessions that none holds."""
+    db = services.db
+    for row in await db.read(sessions.idle, NAME, time.time() - services.settings.archive_after):
+        async with _held_here(services, row.id) as held:
+            unread = await db.read(inbox.unread, row.id)
+            # It must not be set to work with nobody watching. Reopening it starts its deadlines again.
+            untouched = held and row == await db.read(sessions.get, row.id)
+            if untouched and all(isinstance(item, inbox.Idle | inbox.Timeout) for _, item in unread):
+                await db.write(inbox.mark_read, [number for number, item in unread if isinstance(item, inbox.Timeout)])
+                await db.write(mark_idle, row)
+                await advance(services, row.id)
 
 
 async def _repository(settings: Settings, named: str | None) -> Repo | None:

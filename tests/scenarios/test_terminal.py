@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from storage import requests
+from storage import requests, sessions
 from storage.database import Database
 from tests.command_line import CTRL_C, CTRL_D, DOWN, ENTER, Shell
 from tests.fakes.git_http import GitHttpServer
@@ -84,6 +84,18 @@ async def test_an_interview_ends_with_the_adr_in_the_repository(shell, model, re
     written = (repo / "docs/decisions/0001-cache-product-pages.md").read_text()
     assert all(words in written for words in ("Accepted", "Search results", "Five minutes", "Ana Lima"))
     assert pty.text.count("I read the views first.") == 1
+
+
+async def test_the_next_terminal_archives_an_idle_session_without_setting_it_to_work(shell, model):
+    model.script(call("request_human_input", question="Which?", suggested_actions=["A", "B"], best_guess="A"))
+    idle = resume_id((await shell.run("run", "write notes")).out)
+    db = Database(None, shell.data_dir)
+    await db.write(requests.fire_due, "terminal", math.inf)
+    await db.write(sessions.update, idle, updated_at=0)
+    later = await shell.run("pm")
+    assert (await db.read(sessions.get, idle)).state == "archived"
+    assert len(model.requests) == 1 and "Archived" not in later.out
+    await db.close()
 
 
 async def test_ctrl_c_pauses_then_quits_and_one_terminal_at_a_time_resumes(shell, model):
