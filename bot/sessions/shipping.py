@@ -17,9 +17,9 @@ from bot.repository.pull_requests import Link, open_pull_request
 from bot.repository.repo import Repo
 from bot.repository.snapshot import Snapshot
 from bot.tools.access import git_need, stored_for, with_git
-from bot.tools.drafting import hosted_repo, latest
+from bot.tools.drafting import latest
 from bot.tools.remembering import keep_in_memory
-from bot.tools.workspace import edited, pinned_tree, snapshot_of
+from bot.tools.workspace import edited, pinned_tree, repo_of, snapshot_of
 from bot.wording import one_line
 from storage import events as ev
 from storage import patches
@@ -74,7 +74,7 @@ async def publish(session: Session) -> None:
 
 
 async def _publish_document(session: Session) -> None:
-    (document, record), repo = latest(session), hosted_repo(session)
+    (document, record), repo = latest(session), repo_of(session)
     assert repo
     builds: list[Rendered] = []  # The last one is pushed, and has the number that was free then.
 
@@ -104,7 +104,7 @@ async def _publish_changes(session: Session) -> None:
 
 
 async def _publish_checkout(session: Session, name: str) -> None:
-    services, repo, result = session.services, hosted_repo(session, name), session.state.results[-1]
+    services, repo, result = session.services, repo_of(session, name), session.state.results[-1]
     assert repo
     patch, title = await services.db.read(patches.load, session.id, name), one_line(session.state.goal, 72)
     commit = (await snapshot_of(session, name)).commit

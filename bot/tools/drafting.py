@@ -12,7 +12,6 @@ from bot.documents.checks import Report, check_document
 from bot.documents.record import Decision, Dissent, Earlier, Record, Revision
 from bot.documents.rendering import render, summary
 from bot.documents.schema import Adr, Document, Prd, parse_document
-from bot.repository.repo import Repo
 from bot.tools.questions import send_back
 from bot.tools.workspace import main_name, pinned_tree, repo_of
 from bot.wording import one_line
@@ -65,7 +64,7 @@ def record_of(session: Session, report: Report, version: int, approved_by: list[
     return Record(
         owner=state.started.owner.name,
         date=_moment(at).date(),
-        repo=hosted_repo(session),
+        repo=repo_of(session),
         commit=state.checkouts[name].commit if name else "",
         decisions=[_decision(asking) for asking in state.asks.decisions],
         revisions=[
@@ -80,11 +79,6 @@ def record_of(session: Session, report: Report, version: int, approved_by: list[
         thread_url=session.services.front_end.link(session.row.channel, session.row.thread),
         source=source.title if source else None,
     )
-
-
-def hosted_repo(session: Session, name: str | None = None) -> Repo | None:
-    repo, settings = repo_of(session, name), session.services.settings
-    return repo and repo.among(settings.github_hosts, settings.gitlab_hosts)
 
 
 def _source(session: Session) -> Document | None:

@@ -17,7 +17,8 @@ def main_name(session: Session) -> str | None:
 
 def repo_of(session: Session, name: str | None = None) -> Repo | None:
     checked_out = session.state.checkouts.get(name or main_name(session) or "")
-    return Repo.model_validate(checked_out.repo) if checked_out else None
+    settings = session.services.settings
+    return checked_out and Repo.model_validate(checked_out.repo).among(settings.github_hosts, settings.gitlab_hosts)
 
 
 def locate(session: Session, path: str) -> tuple[str, str]:
