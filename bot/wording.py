@@ -1,6 +1,8 @@
 """Small turns of phrase that every front end shares."""
 
+import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 
 def clip(text: str, limit: int) -> str:
@@ -11,6 +13,11 @@ def one_line(text: str, limit: int) -> str:
     return clip(" ".join(text[: limit * 8].split()), limit)
 
 
+def code_block(code: str, language: str = "") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", code)), default=0) + 1)
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -18,6 +25,10 @@ def count(number: int, noun: str) -> str:
 def either(names: Iterable[str]) -> str:
     *first, last = list(dict.fromkeys(names))
     return f"{', '.join(first)} or {last}" if first else last
+
+
+def moment(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def duration(seconds: float) -> str:

@@ -103,11 +103,6 @@ def literal(text: str) -> str:
     return re.sub(r"([\\`*_\[\]~|])", r"\\\1", " ".join(text.split()))
 
 
-def code_block(code: str, language: str = "") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", code)), default=0) + 1)
-    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
-
-
 def split_markdown(text: str, limit: int = MARKDOWN_LIMIT) -> list[str]:
     """Safe Markdown, in pieces that fit. A code block that is cut is closed, and reopened in the next piece."""
     pieces: list[str] = []

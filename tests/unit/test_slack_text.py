@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.repository.address import split_repo
-from bot.slack.text import code_block, decode, escaped_pieces, escaped_within, safe_markdown, split_markdown
+from bot.slack.text import decode, escaped_pieces, escaped_within, safe_markdown, split_markdown
+from bot.wording import code_block
 
 PING = "<!channel>"
 PIECES = ["`", "``", "```", "~~~", "\n", "\n\n", " ", "    ", "> ", "- ", "\\", "a", "&", PING, "![x](http://e/x)", "|"]

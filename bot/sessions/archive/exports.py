@@ -24,9 +24,9 @@ def as_markdown(transcript: Transcript) -> str:
     for message in transcript.messages:
         # Code keeps its indentation only in a fence.
         laid_out = _LAID_OUT.search(message.text)
-        body = _fenced(message.text) if laid_out else "  \n".join(map(plain, message.text.splitlines()))
+        body = code_block(message.text, "text") if laid_out else "  \n".join(map(plain, message.text.splitlines()))
         parts += [f"### {plain(message.byline)} · {moment(message.at)}", body]
-        parts += [_fenced(message.attached)] if message.attached else []
+        parts += [code_block(message.attached, "text")] if message.attached else []
     return "\n\n".join(parts) + "\n"
 
 
@@ -68,11 +68,6 @@ def _message_record(message: Message) -> dict[str, object]:
         "kind": message.kind,
         "subagent": message.subagent or None,
     }
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}text\n{text.rstrip()}\n{fence}"
 
 
 @cache

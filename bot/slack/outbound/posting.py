@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.slack.client import Client, Refused, Unreachable
-from bot.slack.text import code_block, escaped_within
+from bot.slack.text import escaped_within
 from bot.slack.views.blocks import File, Message, Piece, paragraphs, prose
+from bot.wording import code_block
 from storage import posts, sessions
 from storage.database import Connection, Database
 from storage.posts import Post

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from bot.agent.roles import ANVIL, BY_NAME, Role
-from bot.slack.text import code_block, escaped_within
+from bot.slack.text import escaped_within
 from bot.slack.views.blocks import DIVIDER, Message, markdown, mrkdwn, section, small
-from bot.wording import clip, count, one_line
+from bot.wording import clip, code_block, count, one_line
 from storage import events as ev
 from storage.values import Json
 

@@ -2,7 +2,7 @@
 
 from bot.agent.roles import BY_NAME
 from bot.agent.state.records import Asking
-from bot.slack.text import MARKDOWN_LIMIT, code_block, literal
+from bot.slack.text import MARKDOWN_LIMIT, literal
 from bot.slack.views.blocks import (
     File,
     Message,
@@ -16,7 +16,7 @@ from bot.slack.views.blocks import (
     paragraph,
     small,
 )
-from bot.wording import clip, duration, one_line
+from bot.wording import clip, code_block, duration, one_line
 from storage.values import Json, Request
 
 LABEL = 30

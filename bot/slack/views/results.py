@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from bot.agent.roles import ANVIL
 from bot.agent.state.standing import State
 from bot.sessions import task_tree
-from bot.slack.text import code_block, escaped_within, literal
+from bot.slack.text import escaped_within, literal
 from bot.slack.views.blocks import (
     File,
     Message,
@@ -21,7 +21,7 @@ from bot.slack.views.blocks import (
     section,
     small,
 )
-from bot.wording import count, one_line
+from bot.wording import code_block, count, one_line
 from storage import events as ev
 
 OUTCOMES = {"success": "✅ Done: success", "failed": "❌ Done: failed", "escalated": "🙋 Escalated: it needs a person"}
