@@ -17,8 +17,8 @@ def main_name(session: Session) -> str | None:
 
 def repo_of(session: Session, name: str | None = None) -> Repo | None:
     checked_out = session.state.checkouts.get(name or main_name(session) or "")
-    settings = session.services.settings
-    return checked_out and Repo.model_validate(checked_out.repo).among(settings.github_hosts, settings.gitlab_hosts)
+    hosts = session.services.settings.github_hosts, session.services.settings.gitlab_hosts
+    return Repo.model_validate(checked_out.repo).among(*hosts) if checked_out else None
 
 
 def locate(session: Session, path: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from bot.documents.markup import plain
 from bot.sessions.archive.query import title_of
 from bot.sessions.archive.transcript import Message, Transcript, moment
+from bot.wording import code_block
 
 if TYPE_CHECKING:
     from jinja2 import Template
