@@ -65,12 +65,26 @@ _KEY_TAIL = re.compile(r" ([A-Za-z0-9+/=]++) [-–—]+END")
 _KEY_GAP = 160
 
 _NAMED = re.compile(
-    r"(?<![a-z])(?P<name>pass(?:word|wd|phrase|code)|pwd?|secret|token|credentials?|api[ _-]?key|key|pat)\b[\"'`*]?"
+    r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=Token|Secret|Password)))"
+    r"(?P<name>pass(?:word|wd|phrase|code)|pwd?|secret|token|credentials?|api[ _-]?key|key|pat)\b[\"'`*]?"
     r"(?:[ \t](?:for|to|of|on)(?:[ \t][^\s:=]{1,60}){1,4}?(?=[ \t]?[:=]|[ \t](?:is|was)\b))?"
-    r"(?P<link>[ \t]{0,4}[:=]\s{0,4}|(?:[ \t](?:is|was)|['’]s)(?: now)?:?\s{1,4}|[ \t])"
-    r"(?=[`\"'“‘*]{0,3}(?P<value>[^\s`\"'“”‘’]{6,512}))",
+    r"(?P<link>[ \t]{0,4}[:=]\s{0,4}|(?:[ \t](?:is|was|(?:should|will) be)|['’]s)(?: now)?(?::| [-–—])?\s{1,4}"
+    r"|[ \t](?:[-–—→]|[-=]>)[ \t]|[ \t])"
+    r"(?=(?:```\n|[`\"'“‘*]{0,3})(?P<value>[^\s`\"'“”‘’]{6,512}))",
     re.IGNORECASE,
 )
+_OTHER_KEY = re.compile(
+    r"\b(?:cache|idempotency|primary|foreign|partition|sort|shard|row|object|routing|dedup|public)[ _-]\Z",
+    re.IGNORECASE,
+)
+_BY_PLACE = [
+    re.compile(
+        r"(?<![\w-])([\w-]{20,512}+)[`\"'”]? (?:is|as) (?:the|my|our|your|a) (?:\w+ )?(?:token|password|PAT)\b"
+        r"(?! (?!for\b|to\b|and\b|you\b|I\b)\w)"
+    ),
+    re.compile(r"https?://([\w-]{20,512}+)@"),
+    re.compile(r" (?:-u|--user) [\"']?[\w.@-]{1,64}+:([\w-]{12,512}+)"),
+]
 _ASSIGNED = re.compile(
     r"(?:_TOKEN|SECRET_KEY|API_KEY) ?= ?[\"']?(?=\S{0,511}\d)([A-Za-z0-9][^\s\"'`()\[\]]{15,511}+)(?![(\[])"
 )
@@ -79,6 +93,13 @@ _SENTENCE = 300
 """In a longer text, a random word is more often an id in a pasted log."""
 _HASH = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|(?:sha256:)?[0-9a-f]{64}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_IDENTIFIER = re.compile(
+    r"0[0-9A-HJKMNP-TV-Z]{25}"  # A ULID.
+    r"|(?:i|vol|sg|vpc|subnet|ami|snap|eni)-[0-9a-f]{17}"
+    r"|(?:cus|pi|ch|sub|evt|in|price|prod|req|msg)_[A-Za-z0-9]{14,28}"
+    r"|[a-z]{2,12}(?:[-./:][a-z0-9]{1,12}){2,}|v?\d+\.\d+\.\d+[-+][\w.+-]+"  # A pod, an image or a version.
+)
+_CALLED_AN_ID = re.compile(r"(?<!session[ _])(?<![a-z])id(?: is|:| ?=)? ?[`\"“]?\Z", re.IGNORECASE)
 _REFERENCE = re.compile(r"\w+://.*|[~.]{0,2}/.*|[\w/.@-]+\.[a-z]{1,5}(?::[\d-]+)?|[\w.]+[(\[].*|[$<{\[].*")
 _TERM = re.compile(
     r"(?:[a-z]+-)?(?:sha|aes|rsa|ed|hs|rs|es|argon|pbkdf|base|oauth|utf|x|md|u?int|p)-?\d+(?:id)?(?:-[a-z]+)*"
@@ -103,14 +124,20 @@ def well_known(text: str) -> Iterator[Span]:
 def typed(text: str) -> Iterator[Span]:
     """What a person may give away in a sentence, or paste alone. Too eager for source code."""
     word = text.strip().strip("`\"'“”‘’").strip()
-    alone = re.fullmatch(r"[!-~]{16,}", word) and not (_HASH.fullmatch(word) or _UUID.fullmatch(word))
+    alone = re.fullmatch(r"[!-~]{16,}", word) and not any(kind.fullmatch(word) for kind in (_HASH, _UUID, _IDENTIFIER))
     if alone and not _REFERENCE.fullmatch(word) and _looks_random(word):
         yield text.index(word), text.index(word) + len(word)
     for match in _LONE_WORD.finditer(text if len(text) < _SENTENCE else ""):
+        if _IDENTIFIER.fullmatch(match[0]) or _CALLED_AN_ID.search(text, 0, match.start()):
+            continue
         if re.search(r"[A-Z]", match[0]) and len(re.findall(r"\d+", match[0])) > 2 and _looks_random(match[0]):
             yield match.span()
     yield from (match.span(1) for match in _ASSIGNED.finditer(text) if not _REFERENCE.fullmatch(match[1]))
+    for pattern in _BY_PLACE:
+        yield from (match.span(1) for match in pattern.finditer(text) if _looks_random(match[1]))
     for match in _NAMED.finditer(text):
+        if match["name"].lower() == "key" and _OTHER_KEY.search(text, max(match.start() - 16, 0), match.start()):
+            continue
         value = match["value"].rstrip(".,;:)?*")
         if len(value) < 6 or _REFERENCE.fullmatch(value) or "[redacted]" in value:
             continue

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from storage.redaction import Redactor, clean_token
 
 NOISE = "q7Zk2Lm9Xw4Rt8Vb1Nc6Hj3Fd5Gs0PyAeUiO"
+HEX = "3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39"
 VALUE = "s3cr/et+Va?lue>>9"
 BODY = [base64.b64encode(random.Random(n).randbytes(size)).decode() for n, size in enumerate((48, 48, 7))]
 KEY = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", *BODY, "-----END RSA " + "PRIVATE KEY-----"])
@@ -91,6 +92,14 @@ def test_one_line_of_a_learnt_key():
         "the secret is k8s-managed, and the password is DB_PASSWORD_2",
         "https://example.com:8080?owner=ana@example.com",
         "call getUserByIdV2OrNullAsync and set API_KEY = settings.stripe_api_key_v2.get()",
+        f"{HEX} is the token refresh fix, and the token bug came in with {HEX}",
+        f"the cache key is {HEX[:32]}, and the primary key is 550e8400-e29b-41d4-a716-446655440000",
+        f"the request id is {NOISE[:20]}",
+        "order 01HQ3K5Z8XJ4M2N7P9R6T1V0WB failed",
+        "checkout-api-7d9f8b6c5d-x2k4q",
+        "i-0a1b2c3d4e5f67890",
+        "cus_NffrFeUfNV2Hib",
+        "v2.14.0-rc1+g3f2a9c1d8e",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -108,6 +117,11 @@ def test_ordinary_text_is_left_alone(text):
         ("export DEPLOY_TOKEN={}", "abcdEFGH1234ijkl5678"),
         ("SECRET_KEY = '{}'", "dj4ng0-x8f!kq29zLm"),
         (" `{}`\n", NOISE),
+        ("the session id is {}", NOISE),
+        ("the key is {}", HEX[:32]),
+        *((form, HEX) for form in ("the token is {}", "the token is:\n```\n{}\n```", "token -> {}", "accessToken: {}")),
+        *((form, HEX) for form in ("try {} as the token", "{} is my GitHub token for CI", "the token should be {}")),
+        *((form, HEX) for form in ("clone https://{}@git.example.com/a", "curl -u ana:{} https://example.com")),
     ],
 )
 def test_what_people_type(form, secret):
