@@ -22,6 +22,7 @@ _KINDS: dict[str, Kind] = {
     "DOCKER_REGISTRY_TOKEN": "docker",
     "NPM_TOKEN": "npm",
 }
+_SUBSTITUTION = re.compile(r"\$(?:\{.*\}|\(.*\)|[A-Z][A-Z_]*)")
 _DEFAULT_SCOPES = {"GITHUB_TOKEN": "github.com/*"}
 
 
@@ -68,6 +69,8 @@ def read_credential_file(path: Path | str) -> CredentialFile:
 
 def _entries(name: str, values: dict[str, str], folder: Path, default: str) -> list[Entry]:
     kind = _KINDS.get(name, "api_key")
+    if kind != "ssh_key" and _SUBSTITUTION.fullmatch(values[name]):
+        raise ValueError("It refers to a variable or a command, and this file is not run by a shell. Give the value.")
     value = _private_key(values[name], folder) if kind == "ssh_key" else clean_token(values[name])
     listed = next((values[scope] for scope in _scope_names(name) if values.get(scope)), default)
     parts = re.split(r"[,;\s]+", re.sub(r"^\[(?=[\"'\s]|[\w.-]+\.)(.*)\]$", r"\1", listed))

@@ -1,8 +1,10 @@
 """The vault's Fernet keys: the operator's, or a file that is made once in the data folder."""
 
+import fcntl
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cryptography.fernet import Fernet, MultiFernet
@@ -34,25 +36,58 @@ class Keys:
     def values(self) -> list[str]:
         if self._configured:
             return self._configured
-        if not self.file.exists():
-            self._write([Fernet.generate_key().decode()], replace=False)
-        return self.file.read_text(encoding="utf-8-sig", errors="replace").replace(",", " ").split()
+        try:
+            if not self.file.exists():
+                with self._locked():
+                    if not self.file.exists():  # Or another process made the first key at the same moment.
+                        self._write([Fernet.generate_key().decode()])
+            return self.file.read_text(encoding="utf-8-sig", errors="replace").replace(",", " ").split()
+        except OSError as error:
+            raise self._out_of_reach(error) from None
 
     def add_new(self) -> None:
         """Put a fresh key first in the file. The old ones stay, for rows not yet rotated and for backups."""
         self.cipher()
-        self._write([Fernet.generate_key().decode(), *self.values()], replace=True)
+        try:
+            with self._locked():  # Of two rotations at once, one would drop the other's key.
+                self._write([Fernet.generate_key().decode(), *self.values()])
+        except OSError as error:
+            raise self._out_of_reach(error) from None
 
-    def _write(self, keys: list[str], *, replace: bool) -> None:
+    def _out_of_reach(self, error: OSError) -> UnreadableKeyFile:
+        return UnreadableKeyFile(
+            f"The key file {self.file} cannot be used: {error.strerror}. The server's user must own it and its folder."
+        )
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=self.file.parent)  # Mode 0600.
+        with _opened(self.file.parent) as folder:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+
+    def _write(self, keys: list[str]) -> None:
+        target = self.file.resolve()  # It may be a link to a place that is backed up apart.
+        owner = (target if target.exists() else target.parent).stat()
+        descriptor, name = tempfile.mkstemp(dir=target.parent)  # Mode 0600.
         try:
             with os.fdopen(descriptor, "w") as file:
+                with suppress(OSError):  # Under sudo, the server would lose its own key.
+                    os.fchown(descriptor, owner.st_uid, owner.st_gid)
                 file.write("\n".join(keys) + "\n")
                 file.flush()
                 os.fsync(descriptor)
-            (os.replace if replace else os.link)(name, self.file)
-        except FileExistsError:
-            pass  # Another process made the first key at the same moment.
+            os.replace(name, target)
         finally:
             Path(name).unlink(missing_ok=True)
+        with _opened(target.parent) as folder:
+            os.fsync(folder)  # The key must be on the disk before anything that it encrypts.
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

@@ -58,7 +58,10 @@ def add(
         chosen = kind or (Kind.SSH_KEY if key_file else Kind.GIT_TOKEN)
         if key_file and chosen != Kind.SSH_KEY:
             raise Problem("--key-file is for SSH keys. Pipe a token in instead.")
+        if expires and expires.strip().isdigit():  # It would be read as seconds.
+            raise Problem("--expires needs a unit, as in 30d, or a date such as 2030-01-31.")
         draft = rows.draft(chosen.value, rows.read_scope(scope), channel=channel, expires=expires, ask=ask)
+        _doubt_host(draft.scope)
         value = rows.read_value(chosen.value, key_file)
     say(with_store(lambda _, store: rows.save(store, draft, value)))
 
@@ -75,6 +78,7 @@ def import_(file: Annotated[Path, typer.Argument(help="A dotenv file of tokens a
         for entry in found.entries:
             try:
                 say(f"{entry.name}: {await rows.save(store, rows.draft(entry.kind, entry.scope), entry.value)}")
+                _doubt_host(str(entry.scope))
                 stored += 1
             except Problem as problem:
                 skipped.append(f"{entry.name}: {problem}")
@@ -124,3 +128,10 @@ def rotate() -> None:
             say("That is the only key. To change it, put a new one before it and run this again.")
 
     with_store(work)
+
+
+def _doubt_host(scope: str) -> None:
+    """A repository may be named `acme/shop`, but in a scope the first part is the host."""
+    host = scope.partition("/")[0]
+    if not any(sign in host for sign in ".:") and host != "localhost":
+        say(f"Note: the host in {scope} is “{host}”. For GitHub, the scope is github.com/{scope}", err=True)

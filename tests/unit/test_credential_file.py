@@ -45,6 +45,12 @@ def test_a_garbled_scope_does_not_widen_the_token(tmp_path, line):
     assert read(tmp_path, f"GITHUB_TOKEN=value-one\n{line}\n").entries == []
 
 
+@pytest.mark.parametrize("value", ["$GH_TOKEN", '"${GH_TOKEN}"', "$(gh auth token)"])
+def test_a_shell_substitution_is_not_stored_as_a_token(tmp_path, value):
+    found = read(tmp_path, f"export GITHUB_TOKEN={value}\n")
+    assert found.entries == [] and "not run by a shell" in found.skipped[0]
+
+
 def test_a_missing_file(tmp_path):
     with pytest.raises(Problem, match="could not be read"):
         read_credential_file(tmp_path / "absent")

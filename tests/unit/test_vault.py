@@ -1,3 +1,6 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from cryptography.fernet import Fernet
 
@@ -6,6 +9,7 @@ from bot.errors import Problem
 from bot.wiring import open_store
 from storage import credentials
 from storage.credentials import Credential
+from storage.keys import Keys, UnreadableKeyFile
 
 VALUES = [f"a-token-{number}" for number in range(4)]
 OLD, NEW = (Fernet.generate_key().decode() for _ in range(2))
@@ -66,3 +70,36 @@ async def test_a_damaged_key_file_is_named_and_left_alone(tmp_path):
         async with store_with(tmp_path):
             pass
     assert (tmp_path / "encryption.key").read_text() == "damaged"
+
+
+def test_rotation_keeps_the_key_files_owner_and_place(tmp_path):
+    real = tmp_path / "kept-apart.key"
+    real.write_text(OLD)
+    owner = os.getuid() or 10_001  # Only root can give a file away.
+    os.chown(real, owner, -1)
+    (tmp_path / "encryption.key").symlink_to(real)
+    Keys([], tmp_path).add_new()
+    assert (real.read_text().split()[1:], real.stat().st_uid) == ([OLD], owner)
+
+
+def test_rotations_at_once_lose_no_key(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: Keys([], tmp_path).add_new(), range(8)))
+    assert len(Keys([], tmp_path).values()) == 9
+
+
+def test_a_key_file_that_cannot_be_opened_is_named(tmp_path):
+    (tmp_path / "encryption.key").mkdir()  # What Docker makes of a mount whose source is missing.
+    with pytest.raises(UnreadableKeyFile, match=r"encryption\.key cannot be used"):
+        Keys([], tmp_path).cipher()
+
+
+async def test_moving_from_the_key_file_to_the_setting(tmp_path):
+    async with store_with(tmp_path) as store:
+        await fill(store)
+    async with store_with(tmp_path, NEW) as store:
+        assert "encryption.key may hold that key" in store.vault.explain_unreadable(4)
+    async with store_with(tmp_path, NEW, *Keys([], tmp_path).values()) as store:
+        await store.vault.rotate()
+    async with store_with(tmp_path, NEW) as store:
+        assert await readable(store) == VALUES
