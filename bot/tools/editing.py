@@ -15,6 +15,10 @@ from bot.tools.workspace import checkout_of, locate, main_name, save
 from storage.redaction import REDACTED
 
 DELETE: frozenset[Effect] = frozenset({"write", "destructive"})
+BLANKED = (
+    f" It now holds the text {REDACTED}, which replaces anything that looks like a secret. If you meant a value there,"
+    " use a variable such as ${PASSWORD}, or a plain stand-in such as `password`."
+)
 
 
 class DeleteFile(BaseModel):
@@ -52,7 +56,11 @@ async def apply(session: Session, _: Call, change: Change) -> str:
         case DeleteFile():
             await checkout.delete(path)
     await save(session, name, checkout)
-    return f"{'Deleted' if isinstance(change, DeleteFile) else 'Saved'} {change.path}."
+    if isinstance(change, DeleteFile):
+        return f"Deleted {change.path}."
+    # A call is redacted before it is logged and run, so the file may not hold what the agent wrote.
+    blanked = REDACTED in (change.content if isinstance(change, WriteFile) else change.new)
+    return f"Saved {change.path}." + BLANKED * blanked
 
 
 def why_not_mine(session: Session, name: str, path: str) -> str | None:
@@ -72,13 +80,22 @@ async def _open(session: Session, change: Change) -> tuple[str, str, Checkout]:
     if refusal := why_not_mine(session, name, path):
         raise Refused(refusal)
     checkout = await checkout_of(session, name)
-    if isinstance(change, WriteFile) and REDACTED in change.content:
-        present = ""
-        with suppress(Problem):
-            present = decode(await checkout.read(path)) or ""
-        if session.services.redactor.redact(present) != present:
-            raise Refused(f"{path} holds a secret that you see as {REDACTED}. Use edit_file on the other lines.")
+    if isinstance(change, WriteFile | EditFile):
+        await _spare_secrets(session, checkout, path, change)
     return name, path, checkout
+
+
+async def _spare_secrets(session: Session, checkout: Checkout, path: str, change: WriteFile | EditFile) -> None:
+    """The agent reads a secret as REDACTED. Writing that back would destroy it, and quoting that would never match."""
+    quoted = change.content if isinstance(change, WriteFile) else change.old
+    if REDACTED not in quoted:
+        return
+    present = ""
+    with suppress(Problem):
+        present = decode(await checkout.read(path)) or ""
+    literal = isinstance(change, EditFile) and quoted in present
+    if not literal and session.services.redactor.redact(present) != present:
+        raise Refused(f"{path} holds a secret that you see as {REDACTED}. Use edit_file on the other lines.")
 
 
 TOOLS = [

@@ -10,7 +10,7 @@ from bot.agent.autonomy import Assessment
 from bot.agent.consulting import fit
 from bot.agent.session import Session
 from bot.agent.state.records import Call
-from bot.agent.tool import READ, WRITE, Tool
+from bot.agent.tool import READ, WRITE, Refused, Tool
 from bot.errors import Problem
 from bot.repository.checkouts import Checkout
 from bot.tools.drivers.command_risk import rate
@@ -90,7 +90,11 @@ async def _others_files(session: Session, name: str, checkout: Checkout) -> set[
 
 
 def _checkout_name(session: Session, arguments: RunCommand) -> str:
-    return locate(session, f"@{arguments.checkout.strip('@/')}" if arguments.checkout else "")[0]
+    name = (arguments.checkout or "").strip("@/")
+    if name and name not in session.state.checkouts:
+        known = ", ".join(f"@{each}" for each in session.state.checkouts) or "none"
+        raise Refused(f"There is no checkout @{name}. This session has: {known}.")
+    return locate(session, f"@{name}" if name else "")[0]
 
 
 def _writable(session: Session) -> bool:

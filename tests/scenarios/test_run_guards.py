@@ -25,23 +25,40 @@ async def test_a_secret_is_not_overwritten_with_its_redacted_form(serve, model, 
     git(repo, "add", "local.py")
     git(repo, "commit", "-m", "Add local settings")
     as_seen = 'TOKEN = "[redacted]"\nDEBUG = False\n'
-    rewritten, edited, read, other = await results_of(
+    rewritten, quoted, edited, read, other = await results_of(
         serve,
         model,
         ana,
         call("write_file", path="local.py", content=as_seen),
+        call("edit_file", path="local.py", old='TOKEN = "[redacted]"', new="TOKEN = None"),
         call("edit_file", path="local.py", old="True", new="False"),
         call("search_code", pattern="ghp_|DEBUG", path="local.py"),
         call("write_file", path="example.py", content=as_seen),
     )
-    assert "holds a secret" in rewritten
+    assert "holds a secret" in rewritten and "holds a secret" in quoted
     assert "Saved local.py" in edited and "Saved example.py" in other
     assert 'TOKEN = "[redacted]"' in read and "DEBUG = False" in read
 
 
-async def test_a_command_that_fills_the_disk_is_undone_and_earlier_edits_stay(serve, model, ana, monkeypatch):
+async def test_the_agent_is_told_when_what_it_wrote_was_redacted(serve, model, ana):
+    (told,) = await results_of(serve, model, ana, call("write_file", path="a.yml", content="db: pg://app:devpass@db\n"))
+    assert "It now holds the text [redacted]" in told
+
+
+@pytest.fixture
+async def with_sandbox():
     if isinstance(reason := await probe("auto", [], []), str):
         pytest.skip(reason)
+
+
+async def test_a_command_for_an_unknown_checkout_does_not_run_in_the_main_one(with_sandbox, serve, model, ana):
+    (told,) = await results_of(serve, model, ana, call("run_command", command="ls", checkout="@blog"))
+    assert "no checkout @blog" in told
+
+
+async def test_a_command_that_fills_the_disk_is_undone_and_earlier_edits_stay(
+    with_sandbox, serve, model, ana, monkeypatch
+):
     monkeypatch.setattr(sandbox_limits, "_free", lambda folder: 1 if (folder / "big.log").exists() else 1 << 40)
     _, ended, after = await results_of(
         serve,

@@ -49,6 +49,11 @@ async def site():
         ),
         ({"body": '<meta charset="koi8-r">кэш'.encode("koi8-r"), "content_type": "text/html"}, "кэш"),
         ({"body": "café".encode("cp1252"), "content_type": "text/plain"}, "café"),
+        ({"body": "“a”".encode("cp1252"), "content_type": "text/plain", "charset": "iso-8859-1"}, "“a”"),
+        (
+            {"text": "<div></div><script>draw()</script>", "content_type": "text/html"},
+            "(This page has no text. It may be drawn by JavaScript, which is not run.)",
+        ),
         ({"text": '{"a": "<b>"}', "content_type": "application/json"}, '{"a": "<b>"}'),
         ({"body": gzip.compress(b"packed"), "headers": {"Content-Encoding": "gzip"}}, "packed"),
     ],

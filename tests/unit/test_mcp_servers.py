@@ -7,10 +7,11 @@ import sys
 
 import psutil
 import pytest
+from aiohttp import web
 
 from bot.errors import Problem
 from bot.tools.drivers.mcp_servers import McpServers, ServerConfig, read_config
-from tests.fakes.loopback import free_port
+from tests.fakes.loopback import free_port, listen
 from tests.harness import ROOT, eventually
 
 SERVER = str(ROOT / "tests/fakes/mcp_server.py")
@@ -166,6 +167,20 @@ async def test_an_http_server_gets_its_headers_and_is_found_again_after_a_restar
         async with listening("streamable-http", port):
             await about(servers)
             assert not servers.failures
+
+
+async def test_an_http_server_that_refuses_is_named_with_its_status():
+    async def refuse(_):
+        return web.Response(status=401)
+
+    app = web.Application()
+    app.router.add_route("*", "/mcp", refuse)
+    runner, url = await listen(app)
+    try:
+        async with started({"wiki": ServerConfig("http", url=f"{url}/mcp")}) as servers:
+            assert "HTTP 401" in servers.failures["wiki"]
+    finally:
+        await runner.cleanup()
 
 
 async def test_the_older_sse_transport():

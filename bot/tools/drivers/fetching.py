@@ -179,9 +179,10 @@ def _as_text(url: httpx.URL, response: httpx.Response, body: bytes) -> str:
     from markdownify import markdownify
 
     try:
-        return markdownify(text, heading_style="ATX", escape_underscores=False, strip=["img"]).strip()
+        text = markdownify(text, heading_style="ATX", escape_underscores=False, strip=["img"]).strip()
     except RecursionError:
         raise Problem(f"{_shown(url)} is nested too deeply to be read.") from None
+    return text or "(This page has no text. It may be drawn by JavaScript, which is not run.)"
 
 
 def _decode(body: bytes, charset: str | None) -> str:
@@ -189,6 +190,8 @@ def _decode(body: bytes, charset: str | None) -> str:
     marked = "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else None
     for encoding in (marked, charset, declared[1].decode() if declared else None, "utf-8"):
         if encoding:
+            # As in a browser: pages that say Latin-1 use the quotes and dashes of Windows-1252.
+            encoding = "cp1252" if encoding.lower() in ("iso-8859-1", "latin1") else encoding
             with contextlib.suppress(LookupError, UnicodeError):
                 return body.decode(encoding).removeprefix("\ufeff")
     return body.decode("cp1252", errors="replace")

@@ -25,6 +25,7 @@ class Connection:
         self._closing = asyncio.Event()
         self._lock = asyncio.Lock()
         self._calls = 0
+        self._refusal = ""
 
     async def open(self) -> "Client":
         """A client that works, or a Problem that says why there is none."""
@@ -88,7 +89,7 @@ class Connection:
                     await self._closing.wait()
             except Exception as error:
                 if not ready.done():
-                    ready.set_result(self.explain(error) + self._last_words(stderr))
+                    ready.set_result(self.explain(error) + self._refusal + self._last_words(stderr))
             finally:
                 self._client = None
 
@@ -105,7 +106,11 @@ class Connection:
         from mcp.client.stdio import stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
-        config = self._config
+        async def note_status(response: httpx2.Response) -> None:
+            """The SDK's error leaves it out, and a wrong token would look like any other failure."""
+            self._refusal = f" (HTTP {response.status_code})" if response.is_error else ""
+
+        config, self._refusal = self._config, ""
         if config.transport == "stdio":
             # Of our environment, the SDK passes on only PATH, HOME, USER, LOGNAME, SHELL and TERM.
             launch = StdioServerParameters(
@@ -116,6 +121,7 @@ class Connection:
             transport = sse_client(config.url, headers=dict(config.headers))
         else:
             http = httpx2.AsyncClient(headers=dict(config.headers), timeout=httpx2.Timeout(30, read=None))
+            http.event_hooks["response"].append(note_status)
             transport = streamable_http_client(config.url, http_client=await stack.enter_async_context(http))
         return await stack.enter_async_context(Client(transport, cache=None))
 
