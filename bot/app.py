@@ -38,6 +38,7 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
         stack.enter_context(_only_server(settings))  # First, or it would migrate under a server that is running.
         store = await stack.enter_async_context(open_store(settings, redactor, migrate=True))
         services = await stack.enter_async_context(open_services(settings, store))
+        services.outlasts_outages = True
         connection = await stack.enter_async_context(connected(services))
         publisher = connection.slack.publisher
 

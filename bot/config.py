@@ -46,7 +46,7 @@ class Settings(BaseModel):
     encryption_keys: Annotated[list[form.FernetKey], form.Commas] = Field(
         [], description="Fernet keys for credentials; the first encrypts. Required on PostgreSQL."
     )
-    cache_limit: form.Size = Field(20 * 10**9, gt=0, description="Disk space for clones and packs.")
+    cache_limit: form.Size = Field(20 * 10**9, gt=0, description="Disk space for clones, packs and checkouts.")
     port: int = Field(3000, ge=0, le=65535, description="The port of the HTTP listener.")
     host: str = Field("127.0.0.1", description="The address of the HTTP listener.")
     max_turns: form.Count = Field(256, gt=0, description="How many sessions one server works on at once.")

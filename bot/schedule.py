@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.agent.services import Later, Services
+from bot.repository import cache
 from bot.sessions.deleting import delete_session
 from bot.sessions.timeouts import mark_idle
 from storage import credentials, inbox, requests, sessions
@@ -50,6 +51,7 @@ class Clock:
         if settings.retention:
             for row in await db.read(sessions.expired, front_end, now - settings.retention):
                 await delete_session(db, services.checkouts, row.id)
+        await services.vault.teach_redactor()  # Another replica may have been given a token.
         self._ticked_at = time.monotonic()
 
     async def sweep(self) -> None:
@@ -58,12 +60,11 @@ class Clock:
         unread = await services.db.read(inbox.sessions_with_unread, services.front_end.name)
         for session_id in {*unread, *await services.db.read(sessions.busy, services.front_end.name)}:
             await services.workers.wake(session_id)
-        await services.vault.teach_redactor()
 
     async def tidy(self) -> None:
         services = self._services
         await services.db.write(credentials.discard_abandoned, time.time() - PENDING_CREDENTIALS_LAST)
-        await services.mirrors.prune(services.settings.cache_limit)
+        await cache.prune(services.settings.data_dir, services.settings.cache_limit)
 
 
 @asynccontextmanager

@@ -126,6 +126,10 @@ def unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
     return [(number, TYPES[kind].model_validate_json(data)) for number, kind, data in rows]
 
 
+def keys(db: sa.Connection, session_id: str) -> set[str]:
+    return set(db.scalars(sa.select(inbox.c.key).where(inbox.c.session_id == session_id)))
+
+
 def mark_read(db: sa.Connection, ids: Sequence[int]) -> None:
     db.execute(inbox.update().where(inbox.c.id.in_(ids)).values(data=None))
 

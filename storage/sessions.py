@@ -36,9 +36,13 @@ class SessionRow:
     """The front end has shown everything up to this event."""
     first_ts: str | None = None
     """The message that started it, in a thread that was there before."""
-    heard_ts: str | None = None
     created_at: float = field(default_factory=time.time)
     updated_at: float = field(default_factory=time.time)
+
+    @property
+    def identity(self) -> tuple[str, float]:
+        """For caches: the click that started a deleted session starts another with the same id."""
+        return self.id, self.created_at
 
 
 _BY_ID = sessions.select().where(sessions.c.id == sa.bindparam("session"))
@@ -120,12 +124,15 @@ def expired(db: sa.Connection, front_end: str, before: float, limit: int = 200) 
     return rows(db, sessions.select().where(*old).limit(limit))
 
 
-def active_between(db: sa.Connection, front_end: str, after: float, before: float, limit: int) -> list[SessionRow]:
-    """One page of sessions, the most recently active first."""
-    query = sessions.select().where(
-        sessions.c.front_end == front_end, sessions.c.updated_at > after, sessions.c.updated_at < before
-    )
+def recent(db: sa.Connection, front_end: str, limit: int) -> list[SessionRow]:
+    query = sessions.select().where(sessions.c.front_end == front_end)
     return rows(db, query.order_by(sessions.c.updated_at.desc()).limit(limit))
+
+
+def active_since(db: sa.Connection, front_end: str, after: float) -> list[str]:
+    """The most recently active first, and no subagents."""
+    mine = sessions.c.front_end == front_end, sessions.c.updated_at > after, sessions.c.parent_id.is_(None)
+    return list(db.scalars(sa.select(sessions.c.id).where(*mine).order_by(sessions.c.updated_at.desc())))
 
 
 def family(db: sa.Connection, session_id: str) -> list[str]:

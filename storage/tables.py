@@ -35,7 +35,6 @@ sessions = sa.Table(
     sa.Column("shown", sa.Integer, nullable=False),
     sa.Column("published", sa.Integer, nullable=False),
     sa.Column("first_ts", sa.Text),
-    sa.Column("heard_ts", sa.Text),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("updated_at", sa.Double, nullable=False),
     sa.Index("codeplot_sessions_thread", "channel", "thread"),

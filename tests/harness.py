@@ -159,6 +159,8 @@ class Subprocess(Server):
 
     async def _launch(self):
         basics = {"PATH": os.environ["PATH"], "HOME": str(self.folder), "LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
+        if self.command[0] == sys.executable:
+            basics["PYTHONPATH"] = str(ROOT)  # This checkout, whichever one is installed.
         with self.log_path.open("ab") as log:
             self.process = await asyncio.create_subprocess_exec(
                 *self.command,

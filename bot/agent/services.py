@@ -57,6 +57,9 @@ class FrontEnd(Protocol):
     async def discussion(self, row: SessionRow) -> list[Earlier]:
         """What was said in the thread before the session started."""
 
+    async def catch_up(self, row: SessionRow, /) -> None:
+        """Put into the inbox what was said in the thread and never arrived."""
+
     def link(self, channel: str, thread: str | None) -> str | None: ...
 
     def preview(self, row: SessionRow, state: State) -> AbstractAsyncContextManager[Show]:
@@ -84,8 +87,10 @@ class Services:
     tools: dict[str, Tool[Any]]
     no_shell: str = ""
     """Why there is no shell tool, if there is none."""
+    outlasts_outages: bool = False
+    """A step that cannot be stored is held until it can be, instead of failing."""
     closing: bool = False
     front_end: FrontEnd = field(init=False)
     workers: Dispatcher = field(init=False)
-    warm: LRUCache[str, tuple[State, Context]] = field(default_factory=lambda: LRUCache(WARM_SESSIONS))
-    """Recent sessions as last read, so that a turn reads only the end of the log. Losing this costs only time."""
+    warm: LRUCache[str, tuple[object, State, Context]] = field(default_factory=lambda: LRUCache(WARM_SESSIONS))
+    """Recent sessions' identities and what was last read of them, so that a turn reads only the end of the log."""

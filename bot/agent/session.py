@@ -1,7 +1,9 @@
 """A worker's hold on one session: its state, and the only way to change it, which is to append to its log."""
 
 import asyncio
+import logging
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,10 +17,13 @@ from bot.agent.state.standing import State
 from bot.agent.state.status import status_of
 from storage import derived, inbox, log, sessions
 from storage import events as ev
-from storage.database import Connection
+from storage.database import Connection, Unavailable, reason
 from storage.sessions import SessionRow
 
+logger = logging.getLogger(__name__)
+
 P = ParamSpec("P")
+STORE_AGAIN_AFTER = 1
 
 
 class Session:
@@ -55,7 +60,7 @@ class Session:
 
     def send(self, session_id: str, item: inbox.Item) -> None:
         """Put an item in another session's inbox, with the next commit."""
-        self.also(inbox.add, session_id, f"sent:{self.id}:{self.state.seq}:{len(self._changes)}:{session_id}", item)
+        self.also(inbox.add, session_id, f"sent:{uuid.uuid4()}", item)
         self._to_wake.append(session_id)
 
     async def commit(self) -> None:
@@ -82,12 +87,26 @@ class Session:
                 busy=int(state.has_work),
                 updated_at=entries[-1].at if entries else self.row.updated_at,
             )
-            await self.services.db.write(partial(_store, row=row, entries=entries, changes=changes))
+            await self._write(partial(_store, row=row, entries=entries, changes=changes))
             self.row = row
             if entries:
                 await self.services.front_end.appended(row, entries)
             for session_id in dict.fromkeys(to_wake):
                 await self.services.workers.wake(session_id)
+
+    async def _write(self, store: Callable[[Connection], None]) -> None:
+        """To drop a step would be to pay for its model call again, or to lose what its command did."""
+        told = False
+        while True:
+            try:
+                return await self.services.db.write(store)
+            except Unavailable as error:
+                if self.services.closing or not self.services.outlasts_outages:
+                    raise
+                if not told:
+                    logger.warning("A step is held until the database can store it: %s", reason(error))
+            told = True
+            await asyncio.sleep(STORE_AGAIN_AFTER)
 
     def _tell_parent(self) -> None:
         """A subagent's tokens count toward its parent's caps, and its waits show on its parent's card."""

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from bot.config import Settings
     from bot.wiring import Store
 
+LAST_SECONDS = 9
+
 
 def serve() -> None:
     """Run the Slack bot, with a guided set-up the first time."""
@@ -28,7 +30,9 @@ async def _serve(settings: "Settings") -> None:
     import contextlib
     import gc
     import logging
+    import os
     import signal
+    import threading
 
     from bot import logs
     from bot.app import running
@@ -52,6 +56,10 @@ async def _serve(settings: "Settings") -> None:
         if stopping.is_set() or not started.is_set():
             server.cancel()
         stopping.set()
+        # A query that hangs would hold its thread, and so the process. Ending there is a crash, and as harmless.
+        ending = threading.Timer(settings.shutdown_grace + LAST_SECONDS, os._exit, [1])
+        ending.daemon = True
+        ending.start()
 
     server = asyncio.create_task(run())
     for number in (signal.SIGTERM, signal.SIGINT):

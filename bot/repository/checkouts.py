@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import os
 from pathlib import Path
 
 from bot.errors import Problem
@@ -28,6 +29,7 @@ class Checkouts:
         home = self._session_folder(session_id) / name_for(name)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         async with locked(home):
+            os.utime(home.parent)  # Pruning goes by this.
             checkout = await self._reuse(home, snapshot, patch) or await _build(home, snapshot, patch)
         self._recent[home] = checkout
         if len(self._recent) > _REMEMBERED:

@@ -59,6 +59,15 @@ async def remove(path: Path) -> None:
     await asyncio.to_thread(_remove, path)
 
 
+async def discard(path: Path) -> None:
+    """Renames first, so that nobody finds half of it."""
+    doomed = path.with_suffix(".old")
+    if path != doomed:
+        await remove(doomed)
+        path.rename(doomed)
+    await remove(doomed)
+
+
 def _remove(path: Path) -> None:
     # A command can leave folders that are unreadable, or deeper than shutil can recurse.
     if os.path.lexists(path) and subprocess.run(["rm", "-rf", "--", path], capture_output=True).returncode != 0:

@@ -3,13 +3,12 @@
 import asyncio
 import json
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from bot.errors import Problem
 from bot.repository import objects
-from bot.repository.disk import locked, name_for, remove, size_of, write_whole
+from bot.repository.disk import discard, locked, name_for, remove, size_of, write_whole
 from bot.repository.git import Auth, GitProblem, git, remote_git, run_git
 from bot.repository.refs import COMMIT_ID, Refs, Target, list_refs, no_such_ref
 from bot.repository.repo import Repo
@@ -25,14 +24,14 @@ _MAX_PACK_FILES = 100
 
 class Mirrors:
     def __init__(self, data_dir: Path, *, max_bytes: int = 2 * 1024**3, timeout: float = 300, clones: int = 4) -> None:
-        self._data_dir = data_dir.absolute()
+        self._folder = data_dir.absolute() / "mirrors"
         self._max_bytes = max_bytes
         self._timeout = timeout
         self._clones = asyncio.Semaphore(clones)
 
     def _mirror(self, repo: Repo) -> Path:
         # The port is part of the name, so that access to one server never opens the clone of another.
-        return self._data_dir / "mirrors" / name_for(repo.key, repo.host)
+        return self._folder / name_for(repo.key, repo.host)
 
     async def sync(self, repo: Repo, auth: Auth, commit: str | None = None) -> Snapshot:
         """The repository at its ref, or at a pinned commit. The remote is always asked: a clone grants nothing."""
@@ -109,29 +108,9 @@ class Mirrors:
             fetch.cancel()
             await asyncio.gather(fetch, return_exceptions=True)
         if too_large:
-            await _discard(mirror)
+            await discard(mirror)
             raise Problem(f"{repo.name} is larger than {self._max_bytes / 1024**3:g} GB, the most that is cloned.")
         fetch.result()
-
-    async def prune(self, max_bytes: int, *, idle: float = 900) -> None:
-        """Drops mirrors and packs, least recently used first. One used in the last `idle` seconds is in use."""
-        items = await asyncio.to_thread(self._inventory)
-        total = sum(size for _, size, _ in items)
-        for _, size, path in sorted(items):
-            if total <= max_bytes:
-                return
-            async with locked(path, wait=False) as held:
-                if held and path.exists() and path.stat().st_mtime <= time.time() - idle:
-                    await _discard(path)
-                    total -= size
-
-    def _inventory(self) -> list[tuple[float, int, Path]]:
-        items = []
-        for path in (*self._data_dir.glob("mirrors/*"), *self._data_dir.glob("packs/*")):
-            with suppress(FileNotFoundError):
-                if path.suffix != ".lock":
-                    items.append((path.stat().st_mtime, size_of(path), path))
-        return items
 
 
 def _pinned(repo: Repo, refs: Refs, commit: str) -> Target:
@@ -176,12 +155,3 @@ def _clear_leftovers(mirror: Path) -> None:
     for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
         for path in mirror.glob(pattern):
             path.unlink(missing_ok=True)
-
-
-async def _discard(path: Path) -> None:
-    """Renames first, so that nobody finds half of a mirror."""
-    doomed = path.with_suffix(".old")
-    if path != doomed:
-        await remove(doomed)
-        path.rename(doomed)
-    await remove(doomed)

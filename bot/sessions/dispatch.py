@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 
 from bot import metrics
 from storage.database import Unavailable, reason
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 Work = Callable[[str], Awaitable[None]]
 
 
-async def attempt(work: Work, key: str) -> None:
+async def _attempt(work: Work, key: str) -> None:
     """Work that fails is still on record as unfinished, so the next sweep wakes it."""
     try:
         await work(key)
@@ -41,6 +41,14 @@ class TaskDispatcher:
         if key not in self._tasks:
             self._tasks[key] = asyncio.create_task(self._run(key), context=contextvars.Context())
 
+    @property
+    def held(self) -> Collection[str]:
+        return self._tasks.keys()
+
+    async def finished(self, key: str) -> None:
+        if key in self._tasks:
+            await asyncio.wait([self._tasks[key]])
+
     async def close(self, grace: float) -> None:
         """Let running work finish for so many seconds. The rest is taken up at the next start."""
         self._closed = True
@@ -55,7 +63,7 @@ class TaskDispatcher:
             while key in self._woken:
                 async with self._slots:
                     self._woken.discard(key)
-                    await attempt(self._work, key)
+                    await _attempt(self._work, key)
         finally:
             del self._tasks[key]
             self._woken.discard(key)

@@ -21,6 +21,8 @@ from storage.values import Person
 
 log = logging.getLogger(__name__)
 
+SEND_AGAIN = "Something went wrong with the last message or click. Please send it again."
+
 FromPerson = inbox.Message | inbox.Control | inbox.Response | inbox.Verdict
 
 
@@ -35,7 +37,7 @@ async def listen(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
             if not session.state.seq:
                 raise  # With no first event there is no thread to tell.
             log.exception("An inbox item (%s) could not be handled", item.type)
-            session.emit(ev.Noted(text="Something went wrong with the last message or click. Please send it again."))
+            session.emit(ev.Noted(text=SEND_AGAIN))
         taken.append(number)
         if isinstance(item, inbox.AgentReport):
             session.also(inbox.mark_read, taken)
@@ -58,7 +60,7 @@ async def _take(session: Session, item: inbox.Item) -> None:
         case inbox.Begin():
             await begin(session, item)
         case inbox.Timeout():
-            time_out(session, item.request_id)
+            await time_out(session, item)
         case inbox.Idle() if item.seq == session.state.seq:
             idle_for = duration(session.services.settings.archive_after)
             controls.archive(session, None, f"Archived after {idle_for} with no activity.")

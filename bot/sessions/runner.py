@@ -18,7 +18,7 @@ from bot.logs import session_id
 from bot.sessions import reports
 from bot.sessions.beginning import analyze, greet
 from bot.sessions.controls import AT_ONCE
-from bot.sessions.listening import listen
+from bot.sessions.listening import SEND_AGAIN, listen
 from bot.sessions.shipping import publish
 from bot.tools.finishing import end
 from bot.tools.subagents import halt
@@ -37,27 +37,39 @@ INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it 
 
 async def advance(services: Services, key: str) -> None:
     session_id.set(key)
-    state, context = services.warm.pop(key, (State(), Context()))
-    row, entries, items = await services.db.read(_load, key, state.seq)
-    if row is None or row.front_end != services.front_end.name or row.seq < state.seq:
+    session, items = await _open(services, key)
+    if session is None:
         return
-    for entry in entries:
-        context.apply(entry.event)
-        state.apply(entry)
-    if not state.seq and not items:
-        return
-    session = Session(services, row, state, context)
     try:
         await _work(session, items)
     except Stale:
         log.info("Another worker has advanced this session, so this one's step is dropped")
     except Later as later:
         log.warning("The session is held up, and will be taken up again: %s", later)
+    except Unavailable:
+        raise
+    except Exception:
+        await _halt_unstored(services, key)
+        raise
     else:
+        state = session.state
         if state.archived:
-            await services.checkouts.free(row.id)
-        elif not (row.parent_id and state.finished):
-            services.warm[key] = state, context
+            await services.checkouts.free(key)
+        elif not (session.row.parent_id and state.finished):
+            services.warm[key] = session.row.identity, state, session.context
+
+
+async def _open(services: Services, key: str) -> tuple[Session | None, list[tuple[int, inbox.Item]]]:
+    identity, state, context = services.warm.pop(key, (None, State(), Context()))
+    row, entries, items = await services.db.read(_load, key, state.seq)
+    if row and identity and (row.identity != identity or row.seq < state.seq):
+        return await _open(services, key)
+    if row is None or row.front_end != services.front_end.name or not (row.seq or items):
+        return None, []
+    for entry in entries:
+        context.apply(entry.event)
+        state.apply(entry)
+    return Session(services, row, state, context), items
 
 
 def _load(
@@ -66,6 +78,20 @@ def _load(
     row = sessions.get(db, key)
     entries = event_log.read(db, key, after) if row and row.seq > after else []
     return row, entries, inbox.unread(db, key)
+
+
+async def _halt_unstored(services: Services, key: str) -> None:
+    """What the database refuses for its content would otherwise be tried, and paid for, on every sweep."""
+    session, items = await _open(services, key)
+    if session is None or not session.state.seq:
+        return
+    if session.state.halt is None:
+        session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
+        _wind_up(session)
+    elif items:  # It failed even while halted, so the inbox is at fault.
+        session.emit(ev.Noted(text=SEND_AGAIN))
+        session.also(inbox.mark_read, [number for number, _ in items])
+    await session.commit()
 
 
 async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
@@ -93,7 +119,10 @@ async def _watch(session: Session) -> None:
     try:
         await stored
         while not (await asyncio.wait([step], timeout=WATCH_EVERY))[0]:
-            items = await session.services.db.read(inbox.unread, session.id)
+            try:
+                items = await session.services.db.read(inbox.unread, session.id)
+            except Unavailable:
+                continue  # The database may be back before the step has anything to store.
             with suppress(Later):
                 if any([await _is_stop(session, item) for _, item in items]):
                     return

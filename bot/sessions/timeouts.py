@@ -20,13 +20,16 @@ def mark_idle(db: Connection, row: SessionRow) -> bool:
     return inbox.add(db, row.id, f"idle:{row.id}:{row.seq}", inbox.Idle(seq=row.seq))
 
 
-def time_out(session: Session, request_id: str) -> None:
-    state = session.state
+async def time_out(session: Session, timeout: inbox.Timeout) -> None:
+    state, request_id = session.state, timeout.request_id
     asking = state.asks.open.get(request_id)
     if asking is None or state.archived or state.stopped:
         return
     request, owner = asking.request, state.started.owner.id
     if state.paused and goes_on_unanswered(session, request):
+        return
+    if request.kind == "clarification" and await _may_be_answered(session):
+        session.send(session.id, timeout)  # To the back of the inbox.
         return
     waited = duration(session.services.settings.input_timeout)
     match request.kind:
@@ -48,3 +51,10 @@ def time_out(session: Session, request_id: str) -> None:
         case "credential":
             text = f"I am still waiting for access to {request.url}. A token is still accepted, or choose Skip."
             session.emit(ev.Noted(text=text, mention=[owner]))
+
+
+async def _may_be_answered(session: Session) -> bool:
+    """An answer that was given in time, while no server was listening, beats the guess."""
+    await session.services.front_end.catch_up(session.row)
+    unread = await session.services.db.read(inbox.unread, session.id)
+    return any(isinstance(item, inbox.Message | inbox.Control | inbox.Response) for _, item in unread)

@@ -19,6 +19,7 @@ from storage.values import Json
 
 TIMEOUT = 15
 PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org")
+BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
 FILE_HOSTS = (".slack.com", ".slack-gov.com")
 TAKES_JSON = ("chat.postMessage", "chat.update", "chat.postEphemeral", "chat.startStream", "chat.appendStream")
 
@@ -57,6 +58,7 @@ class Client:
     def __init__(self, token: str, api_url: str, http: aiohttp.ClientSession, pace: float) -> None:
         self.sdk = sdk_client(token, api_url, http)
         self.pacer = Pacer(pace)
+        self.token_refused = False
         self._http = http
 
     async def call(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
@@ -128,6 +130,7 @@ class Client:
             raise Unreachable(f"{method}: {type(error).__name__}") from None
         if not isinstance(response.data, dict):
             raise Unreachable(f"{method}: the answer was not JSON")
+        self.token_refused = False
         return response.data
 
     def _failure(self, method: str, response: Any) -> Exception:
@@ -141,6 +144,7 @@ class Client:
             return Throttled(method)
         if status >= 500 or error in PASSING or not error:
             return Unreachable(f"{method}: {error or status}")
+        self.token_refused |= error in BAD_TOKEN
         return Refused(method, error)
 
 

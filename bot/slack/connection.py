@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -35,6 +35,7 @@ PING_EVERY = 2.5
 class Connection:
     def __init__(self, slack: Slack) -> None:
         self.slack, self.catch_up = slack, CatchUp(slack)
+        slack.catch_up = self.catch_up.read_thread
         self._app = self._bolt_app()
         self._socket: AsyncSocketModeHandler | None = None
 
@@ -43,6 +44,12 @@ class Connection:
         return self.slack.services.settings.slack_app_token is None
 
     async def healthy(self) -> bool:
+        client = self.slack.client
+        if client.token_refused:
+            with suppress(Refused, Later, TimeoutError):
+                await asyncio.wait_for(client.call("auth.test"), 2)
+        if client.token_refused:
+            return False
         return self.over_http or (self._socket is not None and await self._socket.client.is_connected())
 
     async def handle(self, request: web.Request) -> web.Response:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -30,6 +30,7 @@ GONE = "That session no longer exists."
 
 class Slack:
     name = "slack"
+    catch_up: Callable[[SessionRow], Coroutine[Any, Any, None]]
 
     def __init__(self, services: Services, client: Client, me: Json) -> None:
         """`me` is Slack's answer to auth.test."""

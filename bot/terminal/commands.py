@@ -1,6 +1,5 @@
 """Slash commands: the thread's controls, and the few that only a terminal has."""
 
-import math
 import re
 import time
 
@@ -45,7 +44,7 @@ def read_line(redactor: Redactor, user: str, text: str, seen: int) -> Item:
 
 
 async def recent_sessions(db: Database) -> list[SessionRow]:
-    rows = await db.read(sessions.active_between, NAME, 0, math.inf, RECENT)
+    rows = await db.read(sessions.recent, NAME, RECENT)
     return [row for row in rows if not row.parent_id]
 
 

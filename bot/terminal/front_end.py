@@ -43,6 +43,9 @@ class Terminal:
     async def discussion(self, row: SessionRow) -> list[Earlier]:
         return []
 
+    async def catch_up(self, row: SessionRow) -> None:
+        """What is typed goes straight into the inbox."""
+
     def link(self, channel: str, thread: str | None) -> str | None:
         return None
 

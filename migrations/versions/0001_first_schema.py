@@ -79,7 +79,6 @@ def upgrade() -> None:
         sa.Column("shown", sa.Integer(), nullable=False),
         sa.Column("published", sa.Integer(), nullable=False),
         sa.Column("first_ts", sa.Text(), nullable=True),
-        sa.Column("heard_ts", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["parent_id"], ["codeplot_sessions.id"], ondelete="CASCADE"),

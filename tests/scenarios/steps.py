@@ -7,6 +7,11 @@ from tests.fakes.model import call
 from tests.harness import eventually
 
 VIEWS = "shop/catalog/views.py"
+GREETING = "What do you want to build?"
+
+
+def session_of(thread):
+    return thread.card.metadata["event_payload"]["session"]
 
 
 def question(words="Which reads should get faster first?", *labels, **more):

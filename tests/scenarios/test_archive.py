@@ -9,11 +9,13 @@ import pytest
 
 from bot.schedule import Clock
 from bot.sessions.archive.exports import FORMATS
+from bot.sessions.deleting import delete_session
 from storage import archive, inbox, memory, sessions
 from storage.values import Person
 from tests.fakes.model import ask, call
 from tests.harness import eventually, files_in
 from tests.past_sessions import MARKUP, heard, record, record_interview, said
+from tests.scenarios.steps import adr, agreeable, finish, session_of
 
 GONE = "no longer exists"
 EXPORTS = {"md": "Export Markdown", "jsonl": "Export JSONL", "html": "Export HTML"}
@@ -107,6 +109,19 @@ async def test_a_session_that_is_gone_leaves_search_and_memory(serve, slack, mod
     await eventually(gone)
     assert "No session matches" in (await command(ana, "search walruses")).text
     assert "Nothing is remembered" in (await command(ana, "memory")).text
+
+
+async def test_a_deleted_session_does_not_come_back_when_its_button_starts_another(bot, model, ana):
+    agreeable(model)
+    model.script(adr())
+    model.script(finish("The deleted summary.", "failed"), finish("The new summary.", "failed"), role="Forge")
+    draft = await (await ana.start("dev Add a cache")).wait_for("[Build this plan]")
+    for summary in ("The deleted summary.", "The new summary."):
+        await ana.click(draft, "Build this plan")
+        run = await ana.new_thread()
+        assert summary in (await run.wait_for("summary.")).text
+        await run.card_says("Done")
+        await delete_session(bot.services.db, bot.services.checkouts, session_of(run))
 
 
 async def test_only_the_owner_or_an_admin_deletes(bot, ana, ben, admin):

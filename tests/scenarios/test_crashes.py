@@ -1,7 +1,9 @@
 """A real server process is killed, or loses its disk, and the threads go on."""
 
+import contextlib
 import json
 import resource
+import sqlite3
 
 import pytest
 
@@ -83,6 +85,23 @@ async def test_a_full_disk_fails_health_and_acks_until_there_is_room(serve, slac
     await thread.wait_for("Which reads should get faster first?")
     await eventually(bot.healthy)
     assert model.requests[0].text.count("Ana: Add a cache") == 1
+
+
+@pytest.mark.parametrize("culprit", ["Which reads", "Which way"])
+async def test_what_the_database_refuses_halts_the_session_instead_of_looping(bot, model, ana, culprit):
+    model.script("Tell me more.", question(), "Going on.")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Tell me more.")
+    refusal = f"WHEN NEW.data LIKE '%{culprit}%' BEGIN SELECT RAISE(ABORT, 'no'); END"
+    with contextlib.closing(sqlite3.connect(bot.data_dir / "codeplot.db")) as db:
+        db.execute(f"CREATE TRIGGER refuse BEFORE INSERT ON codeplot_events {refusal}")
+    await ana.say(thread, "Which way is best?")
+    failure = await thread.wait_for("Something went wrong inside Codeplot")
+    if culprit == "Which way":
+        await thread.wait_for("Please send it again")
+    else:
+        await ana.click(failure, "Retry")
+        await thread.wait_for("Going on.")
 
 
 async def test_a_short_fault_run_keeps_every_invariant(request, database_url, tmp_path):

@@ -11,9 +11,9 @@ from bot.repository.git import Auth
 from bot.repository.mirrors import Mirrors
 from bot.repository.refs import list_refs
 from tests.fakes.git_http import GitHttpServer
-from tests.fakes.model import Gate, reply
+from tests.fakes.model import Gate, call, reply
 from tests.harness import SHOP, eventually
-from tests.scenarios.steps import question
+from tests.scenarios.steps import agreeable, planned, question, write
 
 
 async def test_one_person_starts_thirty_sessions_a_minute(serve, slack, ana, ben):
@@ -87,3 +87,19 @@ async def test_clones_past_the_cache_limit_are_dropped(serve, ana):
     os.utime(mirror, (0, 0))
     await bot.restart(CODEPLOT_CACHE_LIMIT="1000")
     await eventually(lambda: not mirror.exists())
+
+
+async def test_a_checkout_that_nobody_freed_goes_by_age_and_is_rebuilt(serve, model, ana):
+    bot = await serve(CODEPLOT_AUTONOMY=10)
+    agreeable(model)
+    model.script(planned() + write(), "What next?", call("read_file", path="notes.txt"), "Read.", role="Forge")
+    thread = await ana.start("run write notes")
+    await thread.wait_for("What next?")
+    (checkout,) = bot.data_dir.glob("checkouts/*")
+    await bot.stop()
+    os.utime(checkout, (0, 0))
+    await bot.restart()
+    await eventually(lambda: not checkout.exists())
+    await ana.say(thread, "Read them")
+    await thread.wait_for("Read.")
+    assert checkout.exists() and "Hello" in model.requests[-1].last

@@ -16,7 +16,7 @@ from storage import schema
 from storage.database import Database
 from tests.fakes.model import Gate, reply
 from tests.harness import eventually
-from tests.scenarios.steps import adr, question
+from tests.scenarios.steps import adr, question, session_of
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ async def test_a_stopping_server_finishes_the_step_that_it_is_in(replica, model,
     await thread.wait_for("Which reads should get faster first?")
     assert len(model.requests) == 2
     (failure,) = [line for line in map(json.loads, bot.log.splitlines()) if "model call failed" in line["message"]]
-    assert failure["session"] == thread.card.metadata["event_payload"]["session"]
+    assert failure["session"] == session_of(thread)
 
 
 async def test_a_frozen_replica_appends_nothing_and_takes_back_its_double(replica, slack, model, ana):
@@ -127,7 +127,7 @@ async def test_a_frozen_replica_appends_nothing_and_takes_back_its_double(replic
 
 async def test_the_server_outlives_its_database(replica, postgres, model, ana):
     bot = await replica(mode="http", CODEPLOT_TAKEOVER_AFTER="1h")
-    model.script(reply(question("Cut off?"), gate=(gate := Gate())))
+    model.script(reply(question("Kept?"), gate=(gate := Gate())))
     working, waiting = await ana.start("dev Cache the pages"), await ana.start("dev")
     await gate.reached()
     await waiting.wait_for("What do you want to build?")
@@ -136,15 +136,52 @@ async def test_the_server_outlives_its_database(replica, postgres, model, ana):
     try:
         assert not await bot.healthy()
         assert not (await ana.say(waiting, "Cache the carts")).acked
-        await eventually(lambda: gate.abandoned)
-        model.always(question("Back again?"))
+        gate.release()
+        await eventually(lambda: "A step is held until the database can store it" in bot.log)
+        model.script(question("Back again?"))
     finally:
         await asyncio.to_thread(postgres.start)
 
-    for thread in (working, waiting):
-        await thread.wait_for("Back again?", timeout=30)
+    await working.wait_for("Kept?", timeout=30)
+    await waiting.wait_for("Back again?", timeout=30)
     await eventually(bot.healthy)
-    assert sum(request.text.count("Ana: Cache the carts") for request in model.requests) == 1
+    assert len(model.requests) == 2 and model.requests[-1].text.count("Ana: Cache the carts") == 1
+
+
+async def test_lost_queue_connections_end_no_step_and_leave_no_lock(replica, sql, model, ana, ben):
+    await replica(process=False, CODEPLOT_TAKEOVER_AFTER="1h", CODEPLOT_SHUTDOWN_GRACE="1h")
+    model.script(reply(question("Slow?"), gate=(gate := Gate())))
+    slow, quiet = await ana.start("dev Add a cache"), await ben.start("dev")
+    await gate.reached()
+    await quiet.card_says("Waiting for a reply")
+    # As after a fetch whose answer was lost, this worker holds a job that it does not know of.
+    job = f"'codeplot_sessions', 'codeplot_sessions', '{session_of(quiet)}', 'doing', worker_id"
+    mine = f"FROM procrastinate_jobs WHERE lock = '{session_of(slow)}' AND status = 'doing'"
+    await eventually(
+        lambda: not sql(f"SELECT 1 FROM codeplot_jobs.procrastinate_jobs WHERE lock = '{session_of(quiet)}'")
+    )
+    columns = "queue_name, task_name, lock, status, worker_id"
+    sql(f"SET search_path = codeplot_jobs; INSERT INTO procrastinate_jobs ({columns}) SELECT {job} {mine}")
+    queue = "datname = current_database() AND pid <> pg_backend_pid() AND query ILIKE '%procrastinate%'"
+    assert sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {queue}")
+
+    await ben.say(quiet, "task: go on")
+    await quiet.wait_for("Added task_1")
+    assert not gate.abandoned
+    gate.release()
+    await slow.wait_for("Slow?")
+
+
+async def test_a_query_that_hangs_does_not_keep_a_stopping_server(replica, postgres_url, ana):
+    import psycopg
+
+    program = "from bot.cli import main, server; server.LAST_SECONDS = 1; main()"
+    bot = await replica(process=[sys.executable, "-c", program, "serve"], CODEPLOT_SHUTDOWN_GRACE="0.5s")
+    with psycopg.connect(postgres_url) as other:
+        other.execute("LOCK TABLE codeplot_sessions")
+        await eventually(lambda: other.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchall())
+        await bot.stop()
+    assert bot.process.returncode == 1
 
 
 async def test_a_database_that_turns_read_only_fails_health(replica, postgres_url, sql):

@@ -4,7 +4,7 @@ from bot.slack.views.blocks import File
 from storage import posts, sessions
 from tests.fakes.model import Gate, reply
 from tests.harness import eventually
-from tests.scenarios.steps import adr, question
+from tests.scenarios.steps import GREETING, adr, question
 
 
 async def test_retry_after_is_honoured_and_the_message_comes_once(bot, slack, model, ana):
@@ -65,6 +65,30 @@ async def test_a_dead_socket_fails_health_and_is_replaced(bot, slack, model, ana
 
     await thread.wait_for("Which reads should get faster first?")
     assert await bot.healthy() and len(slack.connections) == 1
+
+
+async def test_a_revoked_token_fails_health_until_it_works_again(bot, slack, ana):
+    for method in ("chat.postMessage", "auth.test"):
+        slack.faults.error(method, "token_revoked", times=1_000)
+    await ana.command("dev")
+
+    async def failing():
+        return not await bot.healthy()
+
+    await eventually(failing)
+    slack.faults.clear()
+    await eventually(bot.healthy)
+
+
+async def test_a_slow_edit_holds_up_no_other_session_of_its_channel(bot, slack, model, ana, ben):
+    model.script(reply(question(), gate=(thinking := Gate())))
+    await (await ana.start("dev Add a cache")).card_says("Working")
+    editing = slack.faults.hold("chat.update")
+    thinking.release()
+    await editing.reached()
+    await (await ben.start("dev")).wait_for(GREETING)
+    assert not editing.abandoned
+    editing.release()
 
 
 async def test_what_was_said_while_every_server_was_down_is_heard(serve, database_url, slack, model, ana, ben):

@@ -60,7 +60,6 @@ async def delete(slack: Slack, click: Click) -> None:
         if not await _may_delete(slack, click.user, row):
             raise Problem("Only the person who started a session, or an admin, can delete it.")
         await delete_session(services.db, services.checkouts, row.id)
-        services.warm.pop(row.id, None)
         return modal("Deleted", [paragraph(DELETED)])
 
     refill(slack, click, build)

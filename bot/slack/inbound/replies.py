@@ -1,20 +1,24 @@
 """Messages: replies in a session's thread, and mentions and direct messages that start one."""
 
 import re
+import time
+from contextlib import suppress
 
 from bot.errors import Problem
-from bot.sessions.starting import AGENTS, Start, start
+from bot.sessions.starting import AGENTS, Start, deliver, start
 from bot.sessions.typed import read_typed
 from bot.slack.client import Refused
 from bot.slack.front_end import Slack, attachment_of
 from bot.slack.inbound.starts import starter, with_text
+from bot.slack.outbound.posting import NO_MESSAGE
+from bot.slack.outbound.thread import request_key
 from bot.slack.text import words_of
 from bot.slack.views.blocks import actions, button
-from storage import inbox, sessions
-from storage.database import Connection, Gone
+from storage import posts, sessions
 from storage.sessions import SessionRow
 from storage.values import Json
 
+LATE_AFTER = 1
 TURNS = (None, "thread_broadcast", "file_share", "me_message")
 HOW_TO_START = (
     "To start, mention me with dev, pm or run and then your goal, or use the button. "
@@ -58,8 +62,20 @@ async def on_message(slack: Slack, event: Json) -> None:
             slack.later(slack.whisper(channel, thread, event["user"], str(problem)))
 
 
+async def start_missed(slack: Slack, message: Json, *, direct: bool) -> None:
+    """Its author is not told of a refusal, since they may have been told when they sent it."""
+    text, addressed = _words(slack, message)
+    if (addressed or direct) and (wish := _START.fullmatch(text)):
+        with suppress(Problem, Refused):
+            await _start(slack, message, wish[1].lower(), wish[2] or "")
+
+
+def key_of(channel: str, message: Json) -> str:
+    """The same however often, and by whichever way, the message arrives."""
+    return f"message:{channel}:{message['ts']}"
+
+
 async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
-    """Its channel and `ts` are its key, however often and by whichever way it arrives."""
     ts, services = message["ts"], slack.services
     if float(ts) <= float(row.first_ts or row.thread or 0):
         return
@@ -68,21 +84,21 @@ async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
         message["user"],
         _words(slack, message)[0],
         ts=ts,
-        seen=row.shown,
+        seen=await _seen(slack, row, ts),
         attachments=[attachment_of(file) for file in message.get("files", [])],
     )
+    await deliver(services, row.id, key_of(row.channel, message), item)
 
-    def store(db: Connection) -> bool:
-        new = inbox.add(db, row.id, f"message:{row.channel}:{ts}", item)
-        if new and float(ts) > float(row.heard_ts or 0):
-            sessions.update(db, row.id, heard_ts=ts)
-        return new
 
-    try:
-        if await services.db.write(store):
-            await services.workers.wake(row.id)
-    except Gone:
-        pass
+async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
+    """A reply can arrive minutes late. Its author had not seen the requests that were posted after it."""
+    if time.time() - float(ts) < LATE_AFTER:
+        return row.shown
+    asks = (await slack.publisher.thread(row)).state.asks
+    asked = {request_key(key): asking.seq for key, asking in asks.all.items()}
+    known = await slack.services.db.read(posts.find, row.id, asked)
+    later = [key for key, post in known.items() if post.ts != NO_MESSAGE and float(post.ts or "inf") > float(ts)]
+    return min([row.shown, *(asked[key] - 1 for key in later)])
 
 
 def _words(slack: Slack, message: Json) -> tuple[str, bool]:
@@ -116,7 +132,7 @@ async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> S
 async def _start(slack: Slack, event: Json, agent: str, text: str) -> None:
     channel, ts = event["channel"], event["ts"]
     wanted = Start(
-        key=f"message:{channel}:{ts}",
+        key=key_of(channel, event),
         agent=agent,
         owner=await starter(slack, event["user"], channel),
         channel=channel,

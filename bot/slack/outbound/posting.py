@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.slack.client import Client, Refused, Unreachable
+from bot.slack.client import BAD_TOKEN, Client, Refused, Unreachable
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import File, Message, Piece, paragraphs, prose
 from bot.wording import code_block
@@ -24,7 +24,7 @@ NO_MESSAGE = "-"
 """In place of a `ts`, for what cannot be edited: a file, a private note, or a post that Slack refused."""
 SHUT_OUT = (
     *("not_in_channel", "channel_not_found", "is_archived", "restricted_action", "missing_scope", "ekm_access_denied"),
-    *("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"),
+    *BAD_TOKEN,
 )
 """Refusals that hold for every message until someone mends something. The thread waits, and loses nothing."""
 MAX_HISTORY = 1_000

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
@@ -32,6 +32,10 @@ POSTS_A_ROUND = 3
 AT_ONCE = 16
 LONGEST_BACKOFF = 30
 SHUT_OUT_BACKOFF = 120
+LOOK_AGAIN = 1
+
+Serve = Callable[[SessionRow], Coroutine[None, None, float | None]]
+"""Gives the seconds after which the session is to be served again, or None when it is up to date."""
 
 
 @dataclass
@@ -52,7 +56,7 @@ class Publisher:
 
     def __init__(self, services: Services, client: Client, bot_user: str, on_found: Callable[[str], None]) -> None:
         self._services, self._client, self._bot_user, self._on_found = services, client, bot_user, on_found
-        self._threads: LRUCache[str, Thread] = LRUCache(WARM_SESSIONS)
+        self._threads: LRUCache[tuple[str, float], Thread] = LRUCache(WARM_SESSIONS)
         self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
         self._rest = Rest()
         self._timers: dict[str, asyncio.TimerHandle] = {}
@@ -60,10 +64,10 @@ class Publisher:
 
     async def thread(self, row: SessionRow) -> Thread:
         """The thread as of this row, or later."""
-        thread = self._threads.get(row.id) or Thread(row.id, self._services.settings.input_timeout)
+        thread = self._threads.get(row.identity) or Thread(row.id, self._services.settings.input_timeout)
         if thread.seq < row.seq:
             thread.read(await self._services.db.read(event_log.read_visible, row.id, thread.seq), row.seq)
-        self._threads[row.id] = thread
+        self._threads[row.identity] = thread
         return thread
 
     def poster(self, row: SessionRow, thread: str | None) -> Poster:
@@ -71,7 +75,7 @@ class Publisher:
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         self._rest.count_append()
-        thread = self._threads.get(row.id)
+        thread = self._threads.get(row.identity)
         if thread and thread.seq >= entries[0].seq - 1:
             thread.read(entries)
             if thread.last_born < entries[0].seq:
@@ -101,7 +105,7 @@ class Publisher:
         slots, rounds = asyncio.Semaphore(AT_ONCE), []
 
         async def serve(row: SessionRow) -> float | None:
-            if resting := self._rest.left(row, self._threads.get(row.id)):
+            if resting := self._rest.left(row, self._threads.get(row.identity)):
                 return resting
             logged_session.set(row.id)
             async with slots:
@@ -110,11 +114,10 @@ class Publisher:
             async with slots:  # Back of the line, behind the other sessions' new messages.
                 put_off = 0 if work.new else self._rest.for_rush(row)
                 if wait := put_off or await self._edit(work):
-                    self._rest.begin(row.id, work.upto, wait)
+                    self._rest.begin(row, work.upto, wait)
                 return wait
 
-        rows = await self._services.db.read(sessions.behind, self._services.front_end.name, channel)
-        results = await asyncio.gather(*map(serve, rows), return_exceptions=True)
+        results = await self._serve_each(channel, serve)
         waits = [result for result in results if isinstance(result, int | float)]
         failures = [result for result in results if isinstance(result, BaseException) and not isinstance(result, Gone)]
         for failure in failures[:3]:
@@ -126,12 +129,35 @@ class Publisher:
             backoff *= not any(work.moved for work in rounds)
             backoff = SHUT_OUT_BACKOFF if shut_out else min(backoff * 2 or 0.25, LONGEST_BACKOFF)
             # One session's trouble is no reason for the others to wait.
-            self._backoff[channel] = time.monotonic() + backoff * (len(failures) == len(rows) > 1 or shut_out), backoff
+            self._backoff[channel] = (
+                time.monotonic() + backoff * (len(failures) == len(results) > 1 or shut_out),
+                backoff,
+            )
             waits.append(backoff)
         else:
             self._backoff.pop(channel, (0, 0))
         if waits:
             self._wake_in(channel, min(waits))
+
+    async def _serve_each(self, channel: str, serve: Serve) -> list[float | BaseException | None]:
+        """While one session waits on a slow call, those that have news meanwhile are served again."""
+        serving: dict[str, tuple[int, asyncio.Task[float | None]]] = {}
+        tasks: list[asyncio.Task[float | None]] = []
+        try:
+            while not tasks or (await asyncio.wait(tasks, timeout=LOOK_AGAIN))[1]:
+                for row in await self._services.db.read(sessions.behind, self._services.front_end.name, channel):
+                    seq, task = serving.get(row.id, (0, None))
+                    if task is None or (
+                        task.done() and not task.exception() and (seq != row.seq or task.result() == 0)
+                    ):
+                        serving[row.id] = row.seq, asyncio.create_task(serve(row))
+                if not (tasks := [task for _, task in serving.values()]):
+                    break
+        finally:
+            for task in tasks:
+                task.cancel()
+            results = await asyncio.gather(*tasks, return_exceptions=True)
+        return results
 
     async def _plan(self, row: SessionRow) -> Round:
         db, thread = self._services.db, await self.thread(row)

@@ -17,7 +17,7 @@ LONGEST_PUT_OFF = 5
 class Rest:
     def __init__(self) -> None:
         self._appends: deque[float] = deque(maxlen=RUSH)
-        self._resting: LRUCache[str, tuple[int, float]] = LRUCache(10_000)
+        self._resting: LRUCache[tuple[str, float], tuple[int, float]] = LRUCache(10_000)
 
     def count_append(self) -> None:
         self._appends.append(time.monotonic())
@@ -27,13 +27,13 @@ class Rest:
         rush = len(self._appends) == RUSH and time.monotonic() - self._appends[0] < RUSH_WITHIN
         return RUSH_WITHIN if rush and 0 <= time.time() - row.updated_at < LONGEST_PUT_OFF else 0
 
-    def begin(self, session_id: str, seq: int, seconds: float) -> None:
+    def begin(self, row: SessionRow, seq: int, seconds: float) -> None:
         """Up to this event, the session has only edits left."""
-        self._resting[session_id] = seq, time.monotonic() + seconds
+        self._resting[row.identity] = seq, time.monotonic() + seconds
 
     def left(self, row: SessionRow, thread: Thread | None) -> float:
         """Seconds until the session is worth looking at."""
-        seq, due = self._resting.get(row.id, (0, 0))
+        seq, due = self._resting.get(row.identity, (0, 0))
         if seq == row.seq:
             return max(due - time.monotonic(), self.for_rush(row))
         only_edits = thread and thread.seq >= row.seq and thread.last_born <= max(seq, row.published)

@@ -36,6 +36,10 @@ def prose_key(state: State) -> str:
     return f"text:{state.segment}"
 
 
+def request_key(request_id: str) -> str:
+    return f"request:{request_id}"
+
+
 class Thread:
     def __init__(self, session_id: str, input_timeout: float) -> None:
         self.id, self.state, self.seq = session_id, State(), 0
@@ -112,9 +116,9 @@ class Thread:
                 self._touch(key, partial(Message, event.text, paragraphs(event.text), private_to=event.person.id))
             case ev.Asked(request=request):
                 asking = self.state.asks.all[request.id]
-                self._touch(f"request:{request.id}", partial(request_pieces, self.id, asking, self._timeout))
+                self._touch(request_key(request.id), partial(request_pieces, self.id, asking, self._timeout))
             case ev.Settled() | ev.Retracted() | ev.AnswerChanged() | ev.Dissented():
-                self._touch(f"request:{event.request_id}")
+                self._touch(request_key(event.request_id))
 
     def _show_results(self, event: ev.Event) -> None:
         state = self.state

@@ -70,8 +70,8 @@ async def test_a_matching_folder_is_reused_and_a_dirty_one_is_rebuilt(checkouts,
     assert await (await checkouts.open("s1", "main", snapshot, b"")).changed() == []
 
 
-async def test_a_checkout_outlives_its_mirror(checkout, mirrors, snapshot):
-    await mirrors.prune(0, idle=0)
+async def test_a_checkout_outlives_its_mirror(checkout, snapshot):
+    shutil.rmtree(snapshot.mirror)
     assert not snapshot.mirror.exists()
     await checkout.edit("app.py", "a = 1", "a = 2")
     assert "-a = 1\n+a = 2" in await checkout.diff()

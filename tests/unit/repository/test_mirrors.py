@@ -8,6 +8,7 @@ import pytest
 
 from bot.errors import Problem
 from bot.repository.address import Repo
+from bot.repository.cache import prune
 from bot.repository.git import AccessDenied, Auth
 from bot.repository.mirrors import Mirrors, has_uncommitted, toplevel
 from bot.repository.tree import Match, NoSuchFile
@@ -124,14 +125,14 @@ async def test_a_repository_past_the_size_limit_is_refused_and_not_kept(tmp_path
     assert not list(data_dir.glob("mirrors/*/objects"))
 
 
-async def test_pruning_drops_the_least_recently_used_and_nothing_in_use(tmp_path, mirrors):
+async def test_pruning_drops_the_least_recently_used_and_nothing_in_use(tmp_path, data_dir, mirrors):
     repos = [Repo(url=str(make_repository(tmp_path / name, {"noise": os.urandom(100_000)}))) for name in "abc"]
     oldest, old, in_use = [await mirrors.sync(repo, Auth()) for repo in repos]
     for snapshot, days in ((oldest, 2), (old, 1)):
         os.utime(snapshot.mirror, (time.time() - days * 86400,) * 2)
-    await mirrors.prune(250_000)
+    await prune(data_dir, 250_000)
     assert [snapshot.mirror.exists() for snapshot in (oldest, old, in_use)] == [False, True, True]
-    await mirrors.prune(0)
+    await prune(data_dir, 0)
     assert [snapshot.mirror.exists() for snapshot in (old, in_use)] == [False, True]
     assert await mirrors.cached(old.repo, old.commit) is None
     assert await (await mirrors.sync(old.repo, Auth())).files() == ["noise"]

@@ -1,0 +1,102 @@
+"""Procrastinate's job operations, changed so that no job waits for a poll and no lost connection ends the worker."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+import psycopg
+from procrastinate.connector import BaseConnector
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Job, Status
+from procrastinate.manager import JobManager, NotificationCallback
+from psycopg.errors import ForeignKeyViolation, RaiseException
+
+from storage.jobs import Pool
+
+log = logging.getLogger(__name__)
+
+LISTEN_AGAIN_AFTER = 0.5
+
+
+class Queue(JobManager):
+    """A worker that meets an error takes no more jobs and aborts those that it has, so errors end here."""
+
+    def __init__(self, connector: BaseConnector, pool: Pool, name: str) -> None:
+        super().__init__(connector)
+        self._pool, self._name = pool, name
+        self.worker_id: int | None = None
+        self.working = False
+        self.failed_at = -float("inf")
+        self._on_notification: NotificationCallback | None = None
+        self._notified = self._in_doubt = False
+        self._running: set[int | None] = set()
+
+    async def register_worker(self) -> int:
+        if self.worker_id is not None:
+            await self.unregister_worker(self.worker_id)  # What the last worker still held counts as stalled at once.
+        self.worker_id = await super().register_worker()
+        return self.worker_id
+
+    async def update_heartbeat(self, worker_id: int) -> None:
+        async with self.outlasting():
+            await super().update_heartbeat(worker_id)
+
+    async def listen_for_jobs(
+        self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
+    ) -> None:
+        self._on_notification = on_notification
+        while True:
+            async with self.outlasting():
+                await super().listen_for_jobs(on_notification=lambda **_: self._look_again(), queues=queues)
+            await asyncio.sleep(LISTEN_AGAIN_AFTER)
+
+    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
+        async with self.outlasting():
+            if self._in_doubt:
+                await self._release_strays(worker_id)
+            while True:
+                self._notified = False
+                job, self.working = await super().fetch_job(queues, worker_id), True
+                if job:
+                    self._running.add(job.id)
+                if job or not self._notified:  # The worker forgets a notification that comes during a fetch.
+                    return job
+        return None
+
+    async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
+        self._running.discard(job.id)
+        async with self.outlasting():
+            await super().finish_job(job, status, delete_job)
+        await self._look_again()  # Nothing announces the job that waited behind this one's lock.
+
+    @asynccontextmanager
+    async def outlasting(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except (ConnectorException, psycopg.Error) as error:
+            if isinstance(error.__cause__, ForeignKeyViolation):
+                raise  # This worker was silent for so long that it was struck off. A new one takes its place.
+            if isinstance(error.__cause__, RaiseException):
+                return  # Another replica has taken the job over.
+            if self.working:
+                log.warning("The queue %s waits for the database: %s", self._name, reason(error))
+            self.working, self._in_doubt, self.failed_at = False, True, time.monotonic()
+            await self._pool.drain()  # The other connections are as dead, or as read-only, as this one.
+
+    async def _release_strays(self, worker_id: int) -> None:
+        """A fetch or a finish whose answer was lost can leave a job's lock with this worker, which is alive."""
+        self._in_doubt = False
+        for job in await self.list_jobs_async(queue=self._name, status="doing", worker_id=worker_id):
+            if job.id not in self._running:
+                await self.finish_job(job, Status.ABORTED, delete_job=True)
+
+    async def _look_again(self) -> None:
+        self._notified = True
+        if self._on_notification:
+            await self._on_notification(channel="", notification={"type": "job_inserted", "job_id": 0})
+
+
+def reason(error: Exception) -> str:
+    return str(error.__cause__ or error).strip().partition("\n")[0]
