@@ -73,8 +73,10 @@ class Case:
             self.approved.add(step)
             if self.is_run or self._random.random() < 0.5:
                 await self._insist(await self.person.click(asked[0], "Approve" if self.is_run else "1 "))
+            elif (typed := await self.person.say(self.thread, "1")).acked:
+                await self._insist(typed)
             else:
-                await self._insist(await self.person.say(self.thread, "1"))
+                self.run.happened["answers left to the catch-up"] += 1
         if not self.is_run:
             draft = await self._wait(lambda: self.thread.saying("[Build this plan]"))
             await self._insist(await self.person.click(draft[0], "Approve"))

@@ -47,12 +47,12 @@ async def test_every_thread_goes_on_after_a_kill(serve, database_url, slack, mod
     await bot.kill()
     missed = await ben.say(starting, "Cache the images")
     assert not missed.acked
+    await ben.say(asking, "1")
     model.always(lambda request: f"Going on with the {request.text.rpartition('Cache the ')[2].split()[0]}.")
     await bot.restart()
 
     await ben.click(old_question, "2 ")
     await waiting.wait_for("✓ Search results, chosen by Ben")
-    await ben.click(await asking.wait_for("Which store?"), "1 ")
     await asking.wait_for("✓ Product pages, chosen by Ben")
     for thread, subject in [(waiting, "pages"), (streaming, "prices"), (asking, "carts"), (starting, "images")]:
         await thread.wait_for(f"Going on with the {subject}.")

@@ -32,6 +32,7 @@ async def test_a_live_reply_hides_no_missed_one(bot, slack, ana, ben):
     await newer.card_says("Waiting for a reply")
     await bot.stop()
     await ana.say(older, "task: said during the outage")
+    slack.skip(3_600)
     reading = slack.faults.hold("conversations.replies", containing=newer.ts)
     await bot.restart()
     await reading.reached()

@@ -157,9 +157,7 @@ async def test_lost_queue_connections_end_no_step_and_leave_no_lock(replica, sql
     # As after a fetch whose answer was lost, this worker holds a job that it does not know of.
     job = f"'codeplot_sessions', 'codeplot_sessions', '{session_of(quiet)}', 'doing', worker_id"
     mine = f"FROM procrastinate_jobs WHERE lock = '{session_of(slow)}' AND status = 'doing'"
-    await eventually(
-        lambda: not sql(f"SELECT 1 FROM codeplot_jobs.procrastinate_jobs WHERE lock = '{session_of(quiet)}'")
-    )
+    await eventually(lambda: sql("SELECT lock FROM codeplot_jobs.procrastinate_jobs") == [(session_of(slow),)])
     columns = "queue_name, task_name, lock, status, worker_id"
     sql(f"SET search_path = codeplot_jobs; INSERT INTO procrastinate_jobs ({columns}) SELECT {job} {mine}")
     queue = "datname = current_database() AND pid <> pg_backend_pid() AND query ILIKE '%procrastinate%'"

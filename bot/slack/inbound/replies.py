@@ -97,7 +97,7 @@ async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
     asks = (await slack.publisher.thread(row)).state.asks
     asked = {request_key(key): asking.seq for key, asking in asks.all.items()}
     known = await slack.services.db.read(posts.find, row.id, asked)
-    later = [key for key, post in known.items() if post.ts != NO_MESSAGE and float(post.ts or "inf") > float(ts)]
+    later = [key for key, post in known.items() if post.ts and post.ts != NO_MESSAGE and float(post.ts) > float(ts)]
     return min([row.shown, *(asked[key] - 1 for key in later)])
 
 

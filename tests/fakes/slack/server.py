@@ -84,6 +84,10 @@ class FakeSlack:
         self._last_ts = max(self._last_ts + 1, time.time_ns() // 1000)
         return f"{self._last_ts // 10**6}.{self._last_ts % 10**6:06d}"
 
+    def skip(self, seconds):
+        """Later messages are stamped as if so much time had passed."""
+        self._last_ts += seconds * 10**6
+
     def visible(self, channel_id):
         channel = self.channels.get(channel_id)
         if not channel or not (channel.has_bot or channel.kind == "public_channel"):
