@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bot.agent import autonomy
-from bot.agent.asking import ask
+from bot.agent.asking import ask, skip_queued
 from bot.agent.autonomy import Assessment
 from bot.agent.budget import Halt
 from bot.agent.model_errors import ModelProblem
@@ -61,6 +61,10 @@ async def _advance(session: Session, call: Call) -> str | None:
             await review(session, await _proposal(session, call, assessment))
             return None
         _require_approval(session, call, assessment)
+        # A call that the model was told is pending is not among the queued ones, and a person has let it go on.
+        if call.overtaken and tool.changes_things and call.approved_for is None and not call.deferred:
+            skip_queued(session, "a teammate wrote after it was reviewed. Propose it again if it still holds.")
+            return None
     if call.retry and role.leads_run and state.asks.iteration:
         session.emit(ev.IterationStarted(number=state.asks.iteration.number + 1, call_ids=[call.id], retry=True))
     if tool.changes_things:

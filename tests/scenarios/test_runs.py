@@ -336,6 +336,23 @@ async def test_a_message_sent_during_a_proposal_reaches_its_reviewers(bot, forge
     assert len(thread.saying("Created task_1")) == 1
 
 
+async def test_a_correction_during_a_pause_is_heard_before_the_reviewed_step_runs(serve, forge, model, ana, ben):
+    await serve(CODEPLOT_AUTONOMY=10)
+    gate = Gate()
+    model.script(reply(call("decide", action="execute", reason="Go ahead."), gate=gate), role="Anvil")
+    forge(planned() + call("delete_file", path=VIEWS) + write(), finish())
+    thread = await ana.start("run tidy up")
+    await gate.reached()
+    await ben.say(thread, "pause")
+    await thread.wait_for("Paused by Ben")
+    gate.release()
+    await ben.say(thread, "Keep the views")
+    await ben.private_note("I have kept your message")
+    await ben.say(thread, "resume")
+    assert "changed" not in (await thread.wait_for(DONE)).text
+    assert "Ben: Keep the views" in told(model) and "Propose it again" in told(model)
+
+
 async def test_a_message_sent_while_the_result_is_reviewed_is_still_heard(bot, forge, model, ana):
     gate = Gate()
     forge(reply(finish(), gate=gate), text("That too, then."))

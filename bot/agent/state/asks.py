@@ -131,6 +131,8 @@ class Asks:
                     call.escalation = event.reason if event.action == "escalate" else ""
             case ev.Heard(aside=False):
                 self.revisions = 0
+                for call in self.calls.values():
+                    call.overtaken |= call.decided and not call.waiting
 
     def _proposed(self) -> list[Call]:
         ids = self.iteration.call_ids if self.iteration else []

@@ -18,6 +18,8 @@ class Call:
     deferred: bool = False
     """The model was told that it is still pending."""
     decided: bool = False
+    overtaken: bool = False
+    """Someone has written to the agent since the reviewers saw it."""
     escalation: str = ""
     high_risk: bool = False
     approved_for: str | None = None
