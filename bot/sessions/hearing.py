@@ -30,7 +30,7 @@ async def hear(session: Session, message: Message, person: Person) -> None:
     tasks, only_tasks = parse_tasks(text)
     aside = not message.unseen and (state.muted or is_aside(message.text))
     names = [attachment.name for attachment in message.attachments]
-    is_goal = not state.goal and not aside and not only_tasks
+    had_goal = bool(state.goal)
     if message.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
     note_hosts(session, person, text)
@@ -59,7 +59,7 @@ async def hear(session: Session, message: Message, person: Person) -> None:
             session.emit(ev.Suggested(request_id=asking.request.id, person=person, text=answer))
             if (call := state.asks.calls.get(asking.request.call_id or "")) and not call.deferred:
                 session.emit(ev.CallDeferred(call_id=call.id, text=FREE_TEXT))
-        section: Section = "goal" if is_goal and len(text) < 2_000 else "recent"
+        section: Section = "goal" if state.goal and not had_goal and len(text) < 2_000 else "recent"
         said = text if text or files else "(mentions you, and says nothing more)"
         session.emit(ev.Told(text=f"{speaker(person)}: {said}", section=section, wake=True), *files)
     say_if_held(session, person, "message")

@@ -303,3 +303,18 @@ async def test_silence_gets_one_reminder_and_is_never_an_answer(serve, model, an
     await ana.click(asked, "1 ")
     await thread.wait_for("Thanks.")
     assert len(thread.saying("Reminder")) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "files", "goal"),
+    [("", {"spec.md": "Add a cache"}, "See spec.md"), ("Hi there!", {}, "get faster first? Search results")],
+)
+async def test_a_greeting_or_a_number_is_never_the_goal(bot, model, ana, words, files, goal):
+    model.script(question(), question("How long?"))
+    thread = await ana.start("dev")
+    await thread.wait_for("What do you want")
+    await ana.say(thread, words, files=files)
+    await thread.wait_for("Which reads")
+    await ana.say(thread, "2")
+    await thread.card_says(goal)
+    await thread.wait_for("How long?")

@@ -1,9 +1,12 @@
 """The things whose history spans several events: tool calls, requests, iterations and drafts."""
 
+import re
 from dataclasses import dataclass, field
 
 from storage import events as ev
 from storage.values import Json, Person, Request
+
+_NO_GOAL = re.compile(r"(?:(?:hi|hello|hey)(?: there| all| team| codeplot)?|:[a-z_]+:|[\W\d])*", re.IGNORECASE)
 
 
 @dataclass
@@ -70,6 +73,13 @@ class Asking:
 
 def is_question(said: ev.Suggested) -> bool:
     return said.text.rstrip().endswith(("?", "？"))
+
+
+def goal_in(heard: ev.Heard) -> str:
+    """What a message would make the goal. A greeting or an option's number names none."""
+    if len(heard.text) > 40 or not _NO_GOAL.fullmatch(heard.text):
+        return heard.text
+    return f"See {', '.join(heard.files)}" if heard.files else ""
 
 
 def preferring(answer: str) -> str:

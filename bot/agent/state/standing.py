@@ -5,7 +5,7 @@ from collections import deque
 from bot.agent.roles import ANVIL
 from bot.agent.state.asks import Asks
 from bot.agent.state.plan import Plan
-from bot.agent.state.records import Draft
+from bot.agent.state.records import Draft, goal_in
 from bot.wording import one_line
 from storage import events as ev
 from storage.usage import day_of
@@ -153,7 +153,7 @@ class State:
                 self.latest_words.append(event)
                 self.guest_spoke_last = event.person.guest or (event.aside and self.guest_spoke_last)
                 if not event.aside:
-                    self.goal = self.goal or event.text
+                    self.goal = self.goal or goal_in(event)
                     self.turn_calls = 0
                     if self.drafts and event.text and all(each.request.job for each in self.asks.open.values()):
                         self.drafts[-1].comments.append(event)
@@ -197,5 +197,7 @@ class State:
             case ev.Settled(how="option" | "text" | "unknown", person=person):
                 self.turn_calls = 0
                 self.guest_spoke_last |= bool(person and person.guest)
+                if event.answer and not self.goal:
+                    self.goal = f"{self.asks.all[event.request_id].request.question} {event.answer}"
             case ev.Drafted():
                 self.spoke_at = seq

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from heapq import merge
 
 from bot.agent.roles import ANVIL, ROLES
+from bot.agent.state.records import goal_in
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.repository.repo import Repo
 from bot.wording import one_line
@@ -108,7 +109,7 @@ class _Reader:
             case ev.CheckedOut() if event.commit and Repo.model_validate(event.repo).name == self.repository:
                 self.repository += f" @ {event.commit[:7]}"
             case ev.Heard(aside=False):
-                self.goal = self.goal or event.text
+                self.goal = self.goal or goal_in(event)
                 self._typed.add((event.person.id, event.text))
             case ev.Replied():
                 self._calls.update((call["id"], call) for call in event.calls)
