@@ -73,6 +73,8 @@ def stop(session: Session, person: Person | None) -> None:
     for call in list(state.asks.calls.values()):
         if not call.request_id:
             text = "Cancelled midway by a stop. Its outcome is unknown." if call.started else "Not run: it was stopped."
+            if call.agent_id:
+                text = f"{call.agent_id} was stopped midway. Its changes so far are kept, and wait_agent gives them."
             session.emit(ev.CallEnded(call_id=call.id, text=text, status="skipped"))
     direct_agents(session, inbox.Directive(stop=True))
     if session.row.parent_id and not state.finished:

@@ -20,6 +20,9 @@ archive, new-session: put this session away, or start afresh
 autonomy N, model NAME, approvers @a @b: for the owner or an admin
 task: …, [x] …: add a task, or complete one"""
 
+LAST_STEPS = " Its last steps:\n"
+"""What follows this in a partial result is for the parent agent, not for people."""
+
 SECTIONS = {
     "goal": "goal",
     "memory": "memory",
@@ -48,7 +51,7 @@ async def report(session: Session, name: str) -> ev.Noted:
 
 def progress(session: Session) -> str:
     """A partial result, for a subagent that did not get to write its own."""
-    return f"This is a partial result. Its last steps:\n{transcript(session.context.turns[1:])[-3_000:] or 'none'}"
+    return f"This is a partial result.{LAST_STEPS}{transcript(session.context.turns[1:])[-3_000:] or 'none'}"
 
 
 def last_words(session: Session) -> str:

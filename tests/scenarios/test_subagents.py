@@ -112,6 +112,11 @@ async def test_the_level_pause_and_stop_reach_them(bot, forge, model, ana, ben):
     await ana.say(thread, "stop")
     await eventually(lambda: gate.abandoned and logged(bot, "agent_ended"))
     await thread.card_says("Stopped")
+    await thread.wait_for("Iteration 1 · stopped midway")
+    assert "write_file(" not in (await thread.wait_for("This is a partial result")).text
+    await ana.say(thread, "resume")
+    assert "1 file changed" in (await thread.wait_for(DONE)).text
+    assert "agent_1 was stopped midway" in model.requests_of("Forge")[-1].last
 
 
 async def test_the_card_says_that_one_waits_and_allowing_writes_holds_for_the_session(bot, forge, model, ana):

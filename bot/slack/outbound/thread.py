@@ -206,7 +206,8 @@ class Thread:
     def _mark(self, call_id: str, status: str, at: float, result: str = "") -> None:
         if call_id in self._calls:
             key, activity, line = self._calls[call_id]
-            line.status, line.result = status, result
+            cut_short = line.status == "running" and status == "skipped"
+            line.status, line.result = "stopped" if cut_short else status, result
             self._touch_activity(key, activity, at)
 
     def _touch_activity(self, key: str, activity: Activity, at: float) -> None:

@@ -9,7 +9,16 @@ from bot.wording import clip, code_block, count, one_line
 from storage import events as ev
 from storage.values import Json
 
-ICONS = {"pending": "◻️", "running": "⏳", "ok": "✅", "failed": "❌", "refused": "🚫", "skipped": "⏭️", "waiting": "💬"}
+ICONS = {
+    "pending": "◻️",
+    "running": "⏳",
+    "ok": "✅",
+    "failed": "❌",
+    "refused": "🚫",
+    "skipped": "⏭️",
+    "waiting": "💬",
+    "stopped": "⏹️",
+}
 BOOKKEEPING = ("create_task", "update_task_status", "set_current_task", "record_debt", "clear_debt", "remember")
 READS = {"read_file": "📖 Read", "search_code": "🔎 Searched for", "list_files": "📂 Listed files"}
 MAX_LINES = 8
@@ -66,6 +75,8 @@ def _status(activity: Activity, proposed: list[CallLine]) -> str:
         return "sent back"
     if "waiting" in statuses:
         return "waiting"
+    if "stopped" in statuses:
+        return "stopped midway"
     if statuses & {"pending", "running"}:
         return "running" if activity.decision or "running" in statuses else "in review"
     return "done" if statuses == {"ok"} else "failed" if "failed" in statuses else "not run"

@@ -3,6 +3,7 @@
 from bot.agent.roles import ROLES
 from bot.agent.state.standing import State
 from bot.repository.repo import Repo
+from bot.sessions.reports import LAST_STEPS
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import Message, actions, button, link, paragraph, section, small
 from bot.wording import count, one_line
@@ -36,7 +37,7 @@ def card(session_id: str, state: State) -> Message:
 def subagent_card(state: State, last_call: str) -> Message:
     role, assignment = ROLES[state.started.agent], state.started.assignment
     assert assignment
-    doing = one_line(state.results[-1].summary, 300) if state.results else last_call
+    doing = one_line(state.results[-1].summary.partition(LAST_STEPS)[0], 300) if state.results else last_call
     steps = f"{state.turn_calls} of {count(assignment.max_iterations, 'step')}"
     facts = [assignment.agent_id, f"{ICONS[state.status.state]} {status_words(state)}", steps, doing]
     text = f"{role.icon} {role.name}: {one_line(state.goal, 200)}"
