@@ -71,7 +71,7 @@ def tell_outcome(session: Session, asking: Asking, text: str) -> None:
 def say_if_held(session: Session, person: Person, what: str) -> None:
     """Whoever gives work to a session that will not take it up is told why nothing happens."""
     state = session.state
-    if (state.paused or state.stopped or state.halt) and not state.has_work:
+    if state.held and not state.has_work:
         how = "stopped" if state.stopped else "paused"
         session.emit(ev.Whispered(person=person, text=f"I have kept your {what}. I am {how}; say “resume” to go on."))
 

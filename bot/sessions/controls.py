@@ -92,7 +92,7 @@ def _resume(session: Session, person: Person) -> None:
     state = session.state
     if state.capped and not state.leads(person):
         raise Problem(f"Only {state.started.owner.name} or an admin can continue past a token cap.")
-    if not (state.halt or state.paused or state.stopped):
+    if not state.held:
         raise Problem("This session is not paused, so there is nothing to resume.")
     if state.paused or state.stopped:
         session.emit(ev.Noted(text=f"Resumed by {person.name}."))
@@ -131,6 +131,8 @@ def _start_afresh(session: Session, person: Person) -> None:
         owner=person.id,
     )
     started = session.state.started.model_copy(update={"owner": person, "goal": "", "source": None})
+    if session.state.archived:
+        session.emit(ev.Noted(text=f"{person.name} started a new session."))
     archive(session, person, f"{person.name} started a new session, and this one is archived.")
     session.also(sessions.create, fresh)
     session.send(fresh.id, inbox.Begin(started=started))

@@ -87,10 +87,10 @@ async def _take_from(session: Session, person: Person, item: FromPerson) -> None
     state = session.state
     if isinstance(item, inbox.Control) and names_an_option(session, item):
         item = inbox.Message(user=item.user, text=item.words)
-    if state.archived and not (isinstance(item, inbox.Control) and item.name in ("archive", "new-session")):
+    if state.archived and _reopens(session, person, item):
         session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
         restart_deadlines(session)
-        if isinstance(item, inbox.Control) and item.name == "resume" and not (state.paused or state.stopped):
+        if isinstance(item, inbox.Control) and item.name == "resume" and not state.held:
             return
     match item:
         case inbox.Message():
@@ -101,6 +101,17 @@ async def _take_from(session: Session, person: Person, item: FromPerson) -> None
             await judge(session, person, item)
         case inbox.Response():
             await _respond(session, person, item)
+
+
+def _reopens(session: Session, person: Person, item: FromPerson) -> bool:
+    """Reopening takes the work up again, which a look at the session or a refused click must not do."""
+    if isinstance(item, inbox.Control):
+        return not person.guest and item.name not in ("archive", "new-session", *controls.REPORTS)
+    if isinstance(item, inbox.Response) and (asking := session.state.asks.all.get(item.request_id)):
+        if asking.request.kind == "approval" and not session.state.may_approve(person):
+            return False
+        return not asking.settlement or asking.request.kind == "question"
+    return True
 
 
 async def _respond(session: Session, person: Person, response: inbox.Response) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fakes.model import Gate, call, reply, text
+from tests.fakes.model import Gate, call, http_error, reply, text
 from tests.harness import SHOP, eventually, make_repo
 from tests.scenarios.steps import VIEWS, adr, question
 
@@ -135,3 +135,20 @@ async def test_a_button_is_dead_for_someone_who_left_a_private_channel(bot, slac
     await ben.click(await thread.wait_for("ADR 1"), "Build this plan")
     assert "Ben" not in (await thread.wait_for("chosen by Ana")).text
     assert not ben.modals and not slack.private.new_cards
+
+
+async def test_a_look_or_a_refusal_reopens_nothing_and_one_retry_does(bot, model, ana, ben, guest):
+    model.script(http_error(401), text("Back again."))
+    thread = await ana.start("dev add a cache")
+    failure = await thread.wait_for("API key was rejected")
+    await ana.say(thread, "archive")
+    await thread.card_says("Archived")
+    await guest.click(failure, "Retry")
+    await guest.private_note("not steer")
+    await ben.say(thread, "status")
+    await thread.wait_for(": archived")
+    await ben.say(thread, "new-session")
+    await thread.wait_for("Ben started a new session")
+    await ana.click(failure, "Retry")
+    await thread.wait_for("Back again.")
+    assert len(thread.saying("Reopened")) == 1

@@ -69,10 +69,15 @@ class State:
     def has_work(self) -> bool:
         if self.next_job == "publish" and not self.archived:
             return True  # A person asked for it just now, and it needs no model.
-        if self.paused or self.stopped or self.archived or self.halt:
+        if self.held or self.archived:
             return False
         results_ready = self.has_results and not self.asks.unanswered
         return bool(self.next_job or self.asks.next_call or self.prompted or results_ready)
+
+    @property
+    def held(self) -> bool:
+        """It goes on only when someone resumes it."""
+        return self.paused or self.stopped or self.halt is not None
 
     @property
     def capped(self) -> bool:
