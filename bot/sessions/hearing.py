@@ -3,7 +3,7 @@
 import difflib
 
 from bot.agent.session import Session
-from bot.agent.state.records import Asking
+from bot.agent.state.records import Asking, is_question
 from bot.sessions.answering import choose, leave_open, say_if_held, tell_outcome
 from bot.sessions.attachments import read_attachments
 from bot.sessions.typed import MENTION, does_not_know, is_aside, named_hosts, parse_choice, parse_tasks, with_labels
@@ -46,18 +46,20 @@ async def hear(session: Session, message: Message, person: Person) -> None:
     # The bot's name alone calls for its attention, and answers nothing.
     asking = _question_seen(session, message.seen) if text or files else None
     option = parse_choice(message.text, asking.request) if asking and not files else None
+    left_to_agent = bool(asking and not asking.settlement and _agent_judges(session, asking, text))
     if asking and option:
         choose(session, asking, person, option)
     elif asking and not asking.settlement and asking.request.kind == "question" and does_not_know(text) and not files:
         leave_open(session, asking, person)
-    elif asking and not asking.settlement and asking.request.kind == "clarification" and not message.had_secret:
+    elif asking and not asking.settlement and not left_to_agent and not message.had_secret:
         session.emit(ev.Settled(request_id=asking.request.id, how="text", person=person, answer=text), *files)
         tell_outcome(session, asking, f"{speaker(person)} answered: {text}")
     else:
-        if asking and not asking.settlement and asking.request.kind == "question":
+        if asking and left_to_agent:
             answer = with_labels(text, asking.request) or f"See {', '.join(names)}"
             session.emit(ev.Suggested(request_id=asking.request.id, person=person, text=answer))
-            if (call := state.asks.calls.get(asking.request.call_id or "")) and not call.deferred:
+            call = state.asks.calls.get(asking.request.call_id or "")
+            if call and not call.deferred and asking.request.kind == "question":
                 session.emit(ev.CallDeferred(call_id=call.id, text=FREE_TEXT))
         section: Section = "goal" if state.goal and not had_goal and len(text) < 2_000 else "recent"
         said = text if text or files else "(mentions you, and says nothing more)"
@@ -89,6 +91,12 @@ def note_hosts(session: Session, person: Person, text: str) -> None:
     known = session.state.named_hosts
     if not person.guest and (new := [host for host in dict.fromkeys(named_hosts(text)) if host not in known]):
         session.emit(ev.Configured(named_hosts=[*known, *new]))
+
+
+def _agent_judges(session: Session, asking: Asking, text: str) -> bool:
+    """Whether the agent says if free text was an answer. In a run it is one, unless it is a question back to Forge."""
+    request = asking.request
+    return request.kind == "question" or (request.agent == session.role.name and is_question(text))
 
 
 def _question_seen(session: Session, seen: int | None) -> Asking | None:

@@ -1,6 +1,6 @@
 """What happens when nobody acts in time. Silence is never an answer, and never consent."""
 
-from bot.agent.asking import goes_on_unanswered
+from bot.agent.asking import goes_on_unanswered, move_on
 from bot.agent.session import Session
 from bot.sessions.answering import tell_outcome
 from bot.wording import duration
@@ -37,6 +37,8 @@ async def time_out(session: Session, timeout: inbox.Timeout) -> None:
             session.emit(
                 ev.Noted(text=f"Reminder: I am waiting for an answer to “{request.question}”", mention=[owner])
             )
+        case "clarification" if asking.suggestion:
+            move_on(session)  # “Can you use Postgres?” was an answer, and the agent has gone on with it.
         case "clarification":
             guess = request.best_guess
             session.emit(ev.Settled(request_id=request_id, how="timeout", answer=guess))

@@ -115,6 +115,8 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
 
 
 async def request_human_input(session: Session, call: Call, arguments: Clarification) -> None:
+    if any(asking.suggestion for asking in session.state.asks.open.values()):
+        move_on(session, again=True)
     ask(session, arguments.request(session.role.name, call.id))
     skip_queued(session, "it was proposed before the answer. Propose it again if it still holds.")
 

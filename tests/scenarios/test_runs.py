@@ -272,6 +272,33 @@ async def test_an_unanswered_clarification_goes_on_with_its_guess(serve, forge, 
     assert "Ben answered: French" in model.requests_of("Forge")[2].last
 
 
+async def test_a_question_back_does_not_settle_a_clarification(serve, forge, model, ana, ben):
+    bot = await serve(CODEPLOT_AUTONOMY=10)
+
+    def clarify(words):
+        return call("request_human_input", question=words, suggested_actions=["Text", "Markdown"], best_guess="Text")
+
+    gate = Gate()
+    forge(clarify("Which format?"), text("Of the notes."), clarify("And the index?"), clarify("And index.txt?"))
+    forge(call("list_files"), reply(finish(), gate=gate))
+    thread = await ana.start("run write notes")
+    asked = await thread.wait_for("Which format?")
+    await ben.say(thread, "The format of what?")
+    await thread.wait_for("Of the notes.")
+    await ben.click(asked, "2 ")
+    await thread.wait_for("Markdown, chosen by Ben")
+    await thread.wait_for("And the index?")
+    await ben.say(thread, "Which index?")
+    await thread.wait_for("Not answered, and replaced below: And the index?")
+    await thread.wait_for("And index.txt?")
+    await ben.say(thread, "Can you use HTML?")
+    await gate.reached()
+    await run_out_of_time(bot)
+    gate.release()
+    assert "guessed" not in (await thread.wait_for(DONE)).text
+    await thread.wait_for("Can you use HTML?, answered by Ben")
+
+
 async def test_the_operators_mcp_tools_are_held_to_their_effects(serve, forge, model, ana, tmp_path):
     server = {"command": sys.executable, "args": [str(ROOT / "tests/fakes/mcp_server.py")]}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"tickets": server}}))

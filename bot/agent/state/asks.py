@@ -54,9 +54,9 @@ class Asks:
                     call.request_id, call.started = request.id, False
             case ev.Suggested():
                 asking = self.all[event.request_id]
-                if not asking.suggestion or asking.suggestion_heard or is_question(asking.suggestion):
+                if not asking.suggestion or asking.suggestion_heard or is_question(asking.suggestion.text):
                     asking.suggestion, asking.suggestion_heard, asking.came_second = event, False, {}
-                elif is_question(event):
+                elif is_question(event.text):
                     pass
                 elif asking.suggestion.person.id != event.person.id:
                     asking.came_second[event.person.id] = event.person
@@ -67,7 +67,7 @@ class Asks:
                 # The agent spoke without going on. A question that it has answered can no longer become the answer.
                 for asking in self.open.values():
                     asking.suggestion_heard = True
-                    if asking.suggestion and is_question(asking.suggestion):
+                    if asking.suggestion and is_question(asking.suggestion.text):
                         asking.suggestion = None
             case ev.Settled():
                 self._settle(self.open.pop(event.request_id), event, entry)

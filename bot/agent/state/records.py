@@ -68,11 +68,11 @@ class Asking:
     @property
     def has_fresh_answer(self) -> bool:
         """Someone typed what may be its answer, and the agent has not yet let that pass."""
-        return bool(self.suggestion and not self.suggestion_heard and not is_question(self.suggestion))
+        return bool(self.suggestion and not self.suggestion_heard and not is_question(self.suggestion.text))
 
 
-def is_question(said: ev.Suggested) -> bool:
-    return said.text.rstrip().endswith(("?", "？"))
+def is_question(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？"))
 
 
 def goal_in(heard: ev.Heard) -> str:
