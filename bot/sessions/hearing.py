@@ -1,6 +1,7 @@
 """A person's message: an answer, an aside, a task, or something for the agent to reply to."""
 
 import difflib
+import re
 
 from bot.agent.session import Session
 from bot.agent.state.records import Asking, is_question
@@ -8,11 +9,13 @@ from bot.sessions.answering import choose, leave_open, say_if_held, tell_outcome
 from bot.sessions.attachments import read_attachments
 from bot.sessions.typed import MENTION, does_not_know, is_aside, named_hosts, parse_choice, parse_tasks, with_labels
 from bot.tools.tasks import CreateTask, add_task, change_task
+from bot.wording import either, one_line
 from storage import events as ev
 from storage.inbox import Control, Message
-from storage.values import Person, Priority, Section
+from storage.values import Person, Priority, Section, Task
 
 MAX_MENTIONS = 20
+_TASK_ID = re.compile(r"task[_ ](\d+)\b|#?(\d+)$")
 HAD_SECRET = (
     "Your message looked as if it held a secret. I took it out before storing the message, and the model has not "
     "seen it. I cannot delete your message, so please delete it and rotate that secret. "
@@ -115,17 +118,30 @@ def _question_seen(session: Session, seen: int | None) -> Asking | None:
 def _track(session: Session, person: Person, tasks: list[tuple[bool, str]]) -> None:
     lines = []
     for ticked, words in tasks:
-        known = {task.description.casefold(): task for task in session.state.plan.tasks.values()}
-        wanted = words.casefold().rstrip(".")
-        near = [name for name in known if wanted in name]
-        near = near if len(near) == 1 else difflib.get_close_matches(wanted, known, n=1, cutoff=0.8)
-        task = (session.state.plan.tasks.get(wanted) or (known[near[0]] if near else None)) if ticked else None
-        task = task or add_task(session, CreateTask(description=words[:500], priority=_priority(wanted)))
+        meant = _tasks_meant(session, words) if ticked else None
+        if meant is not None and len(meant) != 1:
+            which = f"could be {either(task.id for task in meant)}" if meant else "is no task"
+            lines.append(f"“{one_line(words, 100)}” {which}, so nothing was completed. Say “[x]” and a task's id.")
+            continue
+        wanted = CreateTask(description=words[:500], priority=_priority(words.casefold()))
+        task = meant[0] if meant else add_task(session, wanted)
         if ticked:
             change_task(session, task, status="completed")
         lines.append(f"{'Completed' if ticked else 'Added'} {task.id}: {task.description}")
     summary = "\n".join(lines)
     session.emit(ev.Noted(text=summary), ev.Told(text=f"[Codeplot] {person.name} changed the tasks.\n{summary}"))
+
+
+def _tasks_meant(session: Session, words: str) -> list[Task] | None:
+    """The tasks that a ticked line may name. None if it is work that was not on the list."""
+    tasks, wanted = session.state.plan.tasks, words.casefold().rstrip(".")
+    if match := _TASK_ID.match(wanted):
+        task = tasks.get(f"task_{match[1] or match[2]}")
+        return [task] if task else []
+    known = {task.description.casefold(): task for task in tasks.values()}
+    near = [wanted] if wanted in known else [name for name in known if wanted in name]
+    found = [known[name] for name in near or difflib.get_close_matches(wanted, known, n=1, cutoff=0.8)]
+    return [task for task in found if task.status != "completed"] or found or None
 
 
 def _priority(words: str) -> Priority:

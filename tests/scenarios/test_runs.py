@@ -350,6 +350,15 @@ async def test_planning_reminders_and_tasks_from_peoples_words(serve, forge, mod
     await thread.wait_for("No debt")
 
 
+async def test_a_tick_completes_the_task_that_is_meant_and_invents_none(bot, ana):
+    thread = await ana.start("run")
+    await ana.say(thread, "task: login page\ntask: login tests\ntask: profile")
+    await ana.say(thread, "[x] login\n[x] task_9\n[x] task_1: login page\n[x] 3\n[x] login")
+    note = (await thread.wait_for("“login” could be task_1 or task_2")).text
+    assert "“task_9” is no task" in note and "Completed task_2: login tests" in note
+    await thread.wait_for("Tasks: 3 of 3 completed")
+
+
 async def test_a_message_sent_during_a_proposal_reaches_its_reviewers(bot, forge, model, ana, ben):
     gate = Gate()
     forge(reply(planned(), write(), gate=gate), text("Then deny it."))
