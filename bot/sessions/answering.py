@@ -72,8 +72,12 @@ def say_if_held(session: Session, person: Person, what: str) -> None:
     """Whoever gives work to a session that will not take it up is told why nothing happens."""
     state = session.state
     if state.held and not state.has_work:
-        how = "stopped" if state.stopped else "paused"
-        session.emit(ev.Whispered(person=person, text=f"I have kept your {what}. I am {how}; say “resume” to go on."))
+        how = f"I am {'stopped' if state.stopped else 'paused'}; say “resume” to go on."
+        if state.capped and not state.leads(person):
+            how = f"A token cap is reached, and only {state.started.owner.name} or an admin can continue."
+        elif state.halt and not (state.paused or state.stopped):
+            how = f"To go on, press {'Retry' if state.halt.reason == 'failure' else 'Continue'} or say “resume”."
+        session.emit(ev.Whispered(person=person, text=f"I have kept your {what}. {how}"))
 
 
 def how_settled(asking: Asking) -> str:

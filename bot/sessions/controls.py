@@ -149,7 +149,10 @@ def _set_autonomy(session: Session, person: Person, argument: str) -> None:
     # Lowering the level takes back "allow file writes", or it would not do what it says.
     writes_allowed = False if level < session.state.autonomy else None
     configure(session, ev.Configured(person=person, autonomy=level, writes_allowed=writes_allowed))
-    session.emit(ev.Noted(text=f"Set by {person.name}: {autonomy.describe(level)}"))
+    kinds = [asking.request.kind for asking in session.state.asks.open.values()]
+    waits = "approval" in kinds or bool(session.state.plan.agents_wait_for)
+    still = " The step that is waiting still needs its click." * waits
+    session.emit(ev.Noted(text=f"Set by {person.name}: {autonomy.describe(level)}{still}"))
 
 
 async def _set_model(session: Session, person: Person, argument: str) -> None:

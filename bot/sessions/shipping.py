@@ -32,7 +32,9 @@ async def judge(session: Session, person: Person, verdict: Verdict) -> None:
     if not state.may_approve(person):
         raise Problem(f"Only {approvers(state)}, or an admin, can {verdict.action} this.")
     newest = len(state.drafts or state.results)
-    if verdict.version != newest or not (state.drafts or (state.finished and verdict.action == "publish")):
+    if verdict.version == newest and not (state.drafts or state.finished):
+        raise Problem("The run has gone on since that result. Once it finishes again, publish the new result.")
+    if verdict.version != newest or not (state.drafts or verdict.action == "publish"):
         raise Problem(f"That button belongs to version {verdict.version}, and the work has moved on. Use the newest.")
     if verdict.action == "approve":
         await _approve(session, person)

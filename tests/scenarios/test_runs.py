@@ -483,3 +483,23 @@ async def test_a_redirect_to_a_host_that_nobody_named_is_approved_first(serve, f
         await ana.click(approval, "Approve")
         await thread.wait_for(DONE)
     assert "# Far away" in told(model)
+
+
+async def test_whoever_acts_in_vain_is_told_what_would_work(serve, forge, ana, ben):
+    await serve(CODEPLOT_SESSION_TOKEN_CAP=100_000)
+    forge(planned() + write(), finish(), reply(write("more.txt"), output_tokens=100_000))
+    thread = await ana.start("run write notes")
+    approval = await thread.wait_for(ASKS)
+    await ana.say(thread, "autonomy 9")
+    await thread.wait_for("still needs its click")
+    await ana.click(approval, "Approve")
+    result = await thread.wait_for(DONE)
+    await ana.say(thread, "And another")
+    halt = await thread.wait_for("its cap is")
+    await ben.say(thread, "Is anything happening")
+    await ben.private_note("only Ana or an admin can continue")
+    forge(text("Another is written."))
+    await ana.click(halt, "Continue")
+    await thread.wait_for("Another is written.")
+    await ana.click(result, "Publish")
+    await ana.private_note("Once it finishes again")
