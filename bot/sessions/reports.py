@@ -63,6 +63,9 @@ async def _status(session: Session) -> str:
     budget = (await session.services.model.facts(session.model)).budget
     sections = {**context.sections, "recent": context.sections["recent"] + context.sections["minor"]}
     shares = {"system prompt": context.overhead} | {label: sections.get(key, 0) for key, label in SECTIONS.items()}
+    # The parts are estimates and the whole is the API's count, so they are scaled to add up to it.
+    estimated = max(sum(shares.values()), 1)
+    shares = {label: tokens * context.used // estimated for label, tokens in shares.items()}
     lines = [
         f"Session {session.id}: {status.state}{f' for {status.waiting_for}' * bool(status.waiting_for)}",
         f"Model {session.model}, autonomy {state.autonomy}{', muted' * state.muted}",

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.fakes.model import Gate, call, http_error, reply, text
@@ -152,3 +154,13 @@ async def test_a_look_or_a_refusal_reopens_nothing_and_one_retry_does(bot, model
     await ana.click(failure, "Retry")
     await thread.wait_for("Back again.")
     assert len(thread.saying("Reopened")) == 1
+
+
+async def test_the_shares_of_the_context_add_up(bot, model, ana):
+    model.script(question())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    await ana.say(thread, "status")
+    status = (await thread.wait_for("Context:")).text.replace(",", "")
+    shares = [int(number) for number in re.findall(r"(?m) (\d+)$", status.partition("Context:")[2])]
+    assert sum(shares) == pytest.approx(int(re.search(r"Context: (\d+)", status)[1]), abs=len(shares))
