@@ -10,6 +10,7 @@ from bot.agent.autonomy import ASKS_AT
 from bot.agent.consulting import summarise
 from bot.agent.context.compression import MIN_ROOM, compress
 from bot.agent.context.pinned import pinned
+from bot.agent.context.strategies import keep
 from bot.agent.context.turns import estimate, size
 from bot.agent.model import Facts
 from bot.agent.session import Session
@@ -21,6 +22,10 @@ MAX_TURN_CALLS = 40
 COMPRESS_AT = 0.7
 ELBOW_ROOM = 1_000
 WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 5}
+IMAGE_REFUSED = (
+    "The model could not read an image, so I am going on without this thread's images. "
+    "It may be damaged, or over 8,000 pixels on a side. Send it again smaller, or describe it."
+)
 
 
 class Halt(Exception):
@@ -71,6 +76,21 @@ def check_steps(session: Session) -> None:
     if session.state.turn_calls >= MAX_TURN_CALLS and not session.state.started.assignment:
         text = f"I have reached my limit of {MAX_TURN_CALLS} steps in one turn, and I am not finished."
         raise Halt(ev.Halted(reason="step_limit", text=text, cause="step limit"))
+
+
+def drop_images(session: Session) -> bool:
+    """Start a new context without images, since one that is refused would be refused for good. False if it has none."""
+    context = session.context
+    if (turns := keep(context.turns, lambda part: part.block["type"] != "image")) == context.turns:
+        return False
+    session.emit(
+        ev.ContextStarted(
+            fingerprint=context.fingerprint, budget=context.budget, overhead=context.overhead, turns=turns
+        ),
+        ev.Told(text="[Codeplot] An image could not be read, so all images were taken out. The team has been told."),
+        ev.Noted(text=IMAGE_REFUSED),
+    )
+    return True
 
 
 async def fit_context(session: Session, setup: Setup, *, refused: bool = False) -> None:

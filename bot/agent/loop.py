@@ -6,7 +6,7 @@ from functools import partial
 from bot.agent import budget, reminders
 from bot.agent.asking import skip_queued
 from bot.agent.calling import perform
-from bot.agent.model_errors import ModelProblem, TooLong
+from bot.agent.model_errors import BadImage, ModelProblem, TooLong
 from bot.agent.reply import Reply
 from bot.agent.session import Session
 from bot.agent.tool import NOTE
@@ -46,8 +46,9 @@ async def think(session: Session) -> None:
     await budget.fit_context(session, setup)
     try:
         reply = await _call_model(session, setup)
-    except TooLong:
-        await budget.fit_context(session, setup, refused=True)
+    except TooLong as refusal:
+        if not (isinstance(refusal, BadImage) and budget.drop_images(session)):
+            await budget.fit_context(session, setup, refused=True)
         reply = await _call_model(session, setup)
 
     content = reply.content

@@ -15,6 +15,10 @@ class TooLong(ModelProblem):
     """The context was refused. A new and smaller one, with no images or thinking, may do."""
 
 
+class BadImage(TooLong):
+    """An image was refused: it is damaged, or has too many pixels."""
+
+
 def is_passing(error: Exception) -> bool:
     """Whether a stream that failed so is worth opening again."""
     return not any(kind in str(error) for kind in ("invalid_request_error", "authentication_error", "billing_error"))
@@ -25,7 +29,8 @@ def explain(error: Exception, model: str) -> ModelProblem:
     if status == 413 or any(words in detail for words in ("prompt is too long", "context limit", "context length")):
         return TooLong("The conversation is too long for the model.", "context too long")
     if status == 400 and any(words in detail for words in ("image", "signature")):
-        return TooLong("The model refuses something in this conversation. Retry, or say “new-session”.", "bad context")
+        kind = BadImage if "image" in detail else TooLong
+        return kind("The model refuses something in this conversation. Retry, or say “new-session”.", "bad context")
     if status == 401:
         return ModelProblem(f"The model's API key was rejected. {OPERATOR} check ANTHROPIC_API_KEY.", "model key")
     if status == 402 or "credit balance" in detail:

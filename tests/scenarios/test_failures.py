@@ -110,3 +110,13 @@ async def test_a_message_that_slack_refuses_holds_up_nothing(bot, slack, model, 
     await ana.click(await thread.wait_for("Which reads"), "1 ")
     await thread.wait_for("Thanks.")
     assert len(thread.saying("Odd words.")) == 1
+
+
+async def test_a_refused_image_is_said_and_costs_no_conversation(bot, model, ana):
+    model.script("Show me.", http_error(400, "One of the image dimensions is over 8000 pixels"), "Going on.")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Show me.")
+    await ana.say(thread, "The whole page", files={"page.png": b"\x89PNG tall"})
+    await thread.wait_for("could not read an image")
+    await thread.wait_for("Going on.")
+    assert len(model.requests[-1].messages) == 3 and "[image]" not in model.requests[-1].text
