@@ -10,8 +10,8 @@ from bot.sessions.starting import session_id_for
 from bot.sessions.typed import MENTION
 from bot.tools.finishing import end
 from bot.tools.subagents import direct_agents
+from storage import channels, inbox, sessions
 from storage import events as ev
-from storage import inbox, sessions
 from storage.sessions import SessionRow
 from storage.values import Person
 
@@ -49,7 +49,7 @@ async def control(session: Session, person: Person, name: str, argument: str) ->
         case "archive":
             archive(session, person, f"Archived by {person.name}.")
         case "new-session":
-            _start_afresh(session, person)
+            await _start_afresh(session, person)
         case "autonomy":
             _set_autonomy(session, person, argument)
         case "model":
@@ -121,7 +121,7 @@ def _draft(session: Session, person: Person) -> None:
     say_if_held(session, person, "request")
 
 
-def _start_afresh(session: Session, person: Person) -> None:
+async def _start_afresh(session: Session, person: Person) -> None:
     row = session.row
     fresh = SessionRow(
         id=session_id_for(f"after:{row.id}:{session.state.seq}"),
@@ -130,7 +130,9 @@ def _start_afresh(session: Session, person: Person) -> None:
         channel=row.channel,
         owner=person.id,
     )
-    started = session.state.started.model_copy(update={"owner": person, "goal": "", "source": None})
+    channel = await session.services.db.read(channels.get, row.channel)
+    choices = {"autonomy": channel.autonomy or session.services.settings.autonomy, "adr_folder": channel.adr_folder}
+    started = session.state.started.model_copy(update={"owner": person, "goal": "", "source": None, **choices})
     if session.state.archived:
         session.emit(ev.Noted(text=f"{person.name} started a new session."))
     archive(session, person, f"{person.name} started a new session, and this one is archived.")

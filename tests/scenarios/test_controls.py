@@ -164,3 +164,12 @@ async def test_the_shares_of_the_context_add_up(bot, model, ana):
     status = (await thread.wait_for("Context:")).text.replace(",", "")
     shares = [int(number) for number in re.findall(r"(?m) (\d+)$", status.partition("Context:")[2])]
     assert sum(shares) == pytest.approx(int(re.search(r"Context: (\d+)", status)[1]), abs=len(shares))
+
+
+async def test_a_new_session_takes_the_level_that_the_channel_has_now(bot, ana, ben):
+    await ana.command("autonomy 9")
+    thread = await ana.start("run")
+    await thread.card_says("autonomy 9")
+    await ana.command("autonomy 3")
+    await ben.say(thread, "new-session")
+    await (await ben.new_thread()).card_says("autonomy 3")
