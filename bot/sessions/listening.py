@@ -14,7 +14,7 @@ from bot.sessions.timeouts import time_out
 from bot.tools.subagents import receive_progress, receive_report
 from bot.wording import duration
 from storage import events as ev
-from storage import inbox
+from storage import inbox, sessions
 from storage.database import Unavailable
 from storage.log import Stale
 from storage.values import Person
@@ -87,6 +87,8 @@ async def _take_from(session: Session, person: Person, item: FromPerson) -> None
     state = session.state
     if isinstance(item, inbox.Control) and names_an_option(session, item):
         item = inbox.Message(user=item.user, text=item.words)
+    if (state.stopped or state.archived) and _reopens(session, person, item):
+        await _require_thread(session, item)
     if state.archived and _reopens(session, person, item):
         session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
         restart_deadlines(session)
@@ -112,6 +114,16 @@ def _reopens(session: Session, person: Person, item: FromPerson) -> bool:
             return False
         return not asking.settlement or asking.request.kind == "question"
     return True
+
+
+async def _require_thread(session: Session, item: FromPerson) -> None:
+    """Replies go to a thread's newest session, so an answer to an older one's question would settle the newer's."""
+    row = session.row
+    if row.thread is None or isinstance(item, inbox.Verdict) or "publish" in session.state.jobs:
+        return
+    newest = await session.services.db.read(sessions.in_thread, row.channel, row.thread)
+    if newest and newest.id != row.id and newest.state not in ("done", "archived"):
+        raise Problem("A newer session is under way in this thread. Reply to that one, or start afresh.")
 
 
 async def _respond(session: Session, person: Person, response: inbox.Response) -> None:

@@ -173,3 +173,15 @@ async def test_a_new_session_takes_the_level_that_the_channel_has_now(bot, ana, 
     await ana.command("autonomy 3")
     await ben.say(thread, "new-session")
     await (await ben.new_thread()).card_says("autonomy 3")
+
+
+async def test_an_older_session_is_not_resumed_beside_a_newer_one(bot, model, ana):
+    model.script(question(), question("Whose problem?"))
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    await ana.say(thread, "stop")
+    card = await thread.card_says("Stopped")
+    await ana.say(thread, f"<@{bot.services.front_end.bot_user}> pm wish lists")
+    await thread.wait_for("Whose problem?")
+    await ana.click(card, "Resume")
+    await ana.private_note("A newer session is under way")
