@@ -7,6 +7,7 @@ import typer
 
 from bot.cli.running import plain_failures, say, with_store
 from bot.errors import Problem
+from bot.wording import moment
 
 if TYPE_CHECKING:
     from bot.config import Settings
@@ -105,7 +106,6 @@ def _show_found(text: str, as_json: bool, limit: int | None, nothing: str) -> No
 
     from bot.sessions.archive.exports import timestamp
     from bot.sessions.archive.query import excerpt, parse_query, standing, title_of
-    from bot.sessions.archive.transcript import moment
     from storage import archive
 
     with plain_failures():
@@ -152,7 +152,6 @@ def _heading(transcript: "Transcript") -> str:
 
 
 def _as_text(message: "Message") -> str:
-    from bot.sessions.archive.transcript import moment
 
     # Indented, so that no line of a message can pass for another speaker's.
     lines = [*message.text.splitlines(), *(f"│ {line}" for line in message.attached.splitlines())]

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from bot.documents.markup import plain
 from bot.sessions.archive.query import title_of
-from bot.sessions.archive.transcript import Message, Transcript, moment
-from bot.wording import code_block
+from bot.sessions.archive.transcript import Message, Transcript
+from bot.wording import code_block, moment
 
 if TYPE_CHECKING:
     from jinja2 import Template

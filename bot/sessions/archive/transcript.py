@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from heapq import merge
 
 from bot.agent.roles import ANVIL, ROLES
 from bot.agent.state.records import goal_in
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.repository.repo import Repo
-from bot.wording import one_line
+from bot.wording import moment, one_line
 from storage import events as ev
 from storage import log, sessions
 from storage.database import Connection
@@ -55,10 +54,6 @@ class Transcript:
     facts: dict[str, str]
     messages: list[Message]
     iterations: int
-
-
-def moment(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def read_transcript(db: Connection, row: SessionRow, redactor: Redactor) -> Transcript:

@@ -4,9 +4,9 @@ from pathlib import PurePosixPath
 
 from bot.agent.roles import ROLES
 from bot.sessions.archive.query import standing, title_of
-from bot.sessions.archive.transcript import moment
 from bot.slack.front_end import Slack
 from bot.slack.views.blocks import actions, button, link, mrkdwn, paragraph, plain, small
+from bot.wording import moment
 from storage.memory import Memory
 from storage.sessions import SessionRow
 from storage.values import Json

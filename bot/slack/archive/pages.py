@@ -2,10 +2,10 @@
 
 from bot.agent.roles import BY_NAME
 from bot.sessions.archive.query import title_of
-from bot.sessions.archive.transcript import Message, Transcript, moment
+from bot.sessions.archive.transcript import Message, Transcript
 from bot.slack.archive.listing import heading
 from bot.slack.views.blocks import DIVIDER, actions, button, modal, paragraph, paragraphs, small
-from bot.wording import clip, count
+from bot.wording import clip, count, moment
 from storage.values import Json
 
 PAGE = 25

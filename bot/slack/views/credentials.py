@@ -1,7 +1,6 @@
 """The forms that take a credential, and the list of those that are stored."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from bot.slack.text import escape
 from bot.slack.views.blocks import (
@@ -16,6 +15,7 @@ from bot.slack.views.blocks import (
     small,
     text_box,
 )
+from bot.wording import moment
 from storage.credentials import KIND_NAMES, Credential, Kind, Use
 from storage.values import Json, Person
 
@@ -67,12 +67,12 @@ def listing(channel: str, found: Sequence[tuple[Credential, Use | None]]) -> lis
         blocks.append(paragraph(f"{KIND_NAMES[credential.kind]} for {credential.scope}", revoke))
         # Who used a workspace's credential could tell of a private channel.
         user = f" for {use.person}" if use and credential.reach != "workspace" else ""
-        expiry = f"{'expired' if credential.expired else 'expires'} {_moment(credential.expires_at or 0)}"
+        expiry = f"{'expired' if credential.expired else 'expires'} {moment(credential.expires_at or 0)}"
         facts = [
             credential.id,
             REACHES[credential.reach].lower().replace("this session", "one session"),
-            f"supplied by {credential.supplier_name} {_moment(credential.created_at)}",
-            f"last used{user} {_moment(use.at)}" if use else "never used",
+            f"supplied by {credential.supplier_name} {moment(credential.created_at)}",
+            f"last used{user} {moment(use.at)}" if use else "never used",
             expiry * bool(credential.expires_at),
             "asks first" * (not credential.without_asking),
         ]
@@ -80,7 +80,3 @@ def listing(channel: str, found: Sequence[tuple[Credential, Use | None]]) -> lis
     if len(found) > MAX_LISTED:
         blocks.append(small(f"And {len(found) - MAX_LISTED} more. `codeplot credentials list` on the server has all."))
     return [*blocks, actions(button("Add", "add_credential", channel))]
-
-
-def _moment(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")
