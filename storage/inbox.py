@@ -89,6 +89,8 @@ class Directive(Item):
 
     change: Configured | None = None
     stop: bool = False
+    said: str = ""
+    """What a person wrote in the thread while the subagent waited for one."""
 
 
 class AgentProgress(Item):

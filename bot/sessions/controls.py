@@ -6,7 +6,7 @@ from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions import reports
 from bot.sessions.answering import say_if_held, tell_outcome
-from bot.sessions.starting import session_id_for
+from bot.sessions.starting import limit_starts, session_id_for
 from bot.sessions.typed import MENTION
 from bot.tools.finishing import end
 from bot.tools.subagents import direct_agents
@@ -32,6 +32,8 @@ async def control(session: Session, person: Person, name: str, argument: str) ->
     if name in ("autonomy", "model", "approvers") and not state.leads(person):
         raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can change its {name}.")
     match name:
+        case "pause" | "stop" if state.status.state == "done" and not (state.stopped or state.has_work):
+            raise Problem(f"This session has ended, so there is nothing to {name}.")
         case "pause" if not state.paused:
             configure(session, ev.Configured(person=person, paused=True))
             session.emit(ev.Noted(text=f"Paused by {person.name}. Say “resume” to go on."))
@@ -122,15 +124,19 @@ def _draft(session: Session, person: Person) -> None:
 
 
 async def _start_afresh(session: Session, person: Person) -> None:
-    row = session.row
+    row, db = session.row, session.services.db
     fresh = SessionRow(
-        id=session_id_for(f"after:{row.id}:{session.state.seq}"),
+        # The same until the conversation has moved on, so that two people who say it get one thread.
+        id=session_id_for(f"after:{row.id}:{session.state.segment}"),
         front_end=row.front_end,
         agent=row.agent,
         channel=row.channel,
         owner=person.id,
     )
-    channel = await session.services.db.read(channels.get, row.channel)
+    if await db.read(sessions.get, fresh.id):
+        raise Problem("A new session has been started from this one already. It has its own thread in this channel.")
+    await db.read(limit_starts, person.id, more=1)
+    channel = await db.read(channels.get, row.channel)
     choices = {"autonomy": channel.autonomy or session.services.settings.autonomy, "adr_folder": channel.adr_folder}
     started = session.state.started.model_copy(update={"owner": person, "goal": "", "source": None, **choices})
     if session.state.archived:

@@ -11,7 +11,7 @@ from bot.sessions.typed import MENTION, does_not_know, is_aside, named_hosts, pa
 from bot.tools.tasks import CreateTask, add_task, change_task
 from bot.wording import either, one_line
 from storage import events as ev
-from storage.inbox import Control, Message
+from storage.inbox import Control, Directive, Message
 from storage.values import Person, Priority, Section, Task
 
 MAX_MENTIONS = 20
@@ -67,6 +67,10 @@ async def hear(session: Session, message: Message, person: Person) -> None:
         section: Section = "goal" if state.goal and not had_goal and len(text) < 2_000 else "recent"
         said = text if text or files else "(mentions you, and says nothing more)"
         session.emit(ev.Told(text=f"{speaker(person)}: {said}", section=section, wake=True), *files)
+        # A subagent shares the thread, and its approval may be what they are writing about.
+        for agent in state.plan.running_agents:
+            if state.plan.agent_waits.get(agent.agent_id):
+                session.send(agent.session_id, Directive(said=f"{speaker(person)}: {said}"))
     say_if_held(session, person, "message")
 
 

@@ -57,7 +57,7 @@ def _in_order(items: list[tuple[int, inbox.Item]]) -> list[tuple[int, inbox.Item
 
 async def _take(session: Session, item: inbox.Item) -> None:
     match item:
-        case inbox.Begin():
+        case inbox.Begin() if not session.state.seq:
             await begin(session, item)
         case inbox.Timeout():
             await time_out(session, item)
@@ -68,6 +68,8 @@ async def _take(session: Session, item: inbox.Item) -> None:
             controls.configure(session, change)
         case inbox.Directive(stop=True):
             controls.stop(session, None)
+        case inbox.Directive(said=said) if said:
+            session.emit(ev.Told(text=said))
         case inbox.AgentProgress():
             await receive_progress(session, item)
         case inbox.AgentReport():

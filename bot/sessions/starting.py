@@ -102,9 +102,13 @@ async def deliver(services: Services, session_id: str, key: str, item: inbox.Ite
     return True
 
 
+def limit_starts(db: Connection, owner: str, *, more: int = 0) -> None:
+    if sessions.started_since(db, owner, time.time() - 60) + more > STARTS_A_MINUTE:
+        raise Problem(f"One person can start {STARTS_A_MINUTE} sessions a minute. Wait a moment, and try again.")
+
+
 def _create(db: Connection, row: SessionRow, key: str, begin: inbox.Begin) -> bool:
     if not sessions.create(db, row):
         return False
-    if sessions.started_since(db, row.owner, time.time() - 60) > STARTS_A_MINUTE:
-        raise Problem(f"One person can start {STARTS_A_MINUTE} sessions a minute. Wait a moment, and try again.")
+    limit_starts(db, row.owner)
     return inbox.add(db, row.id, key, begin)

@@ -69,6 +69,18 @@ async def test_draft_and_new_session(bot, model, ana, ben):
     await ben.say(thread, "new-session")
     await thread.card_says("Archived")
     await (await ben.new_thread()).wait_for("What do you want to build?")
+    await ana.say(thread, "new-session")
+    await ana.private_note("started from this one already")
+
+
+async def test_a_session_that_has_ended_is_neither_paused_nor_stopped(bot, model, ana):
+    model.script(adr())
+    thread = await ana.start("dev add a cache")
+    await ana.click(await thread.wait_for("[Approve]"), "Approve")
+    await thread.card_says("Done")
+    for word in ("pause", "stop"):
+        await ana.say(thread, word)
+        await ana.private_note(f"nothing to {word}")
 
 
 @pytest.mark.parametrize("words", ["autonomy 9", "model claude-haiku-5-5", "approvers <@U0BEN>"])

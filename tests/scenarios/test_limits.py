@@ -21,7 +21,9 @@ async def test_one_person_starts_thirty_sessions_a_minute(serve, slack, ana, ben
     for _ in range(31):
         await ana.command("dev")
     await ana.private_note("30 sessions a minute")
-    await (await ben.start("dev")).wait_for("What do you want to build?")
+    await (bens := await ben.start("dev")).wait_for("What do you want to build?")
+    await ana.say(bens, "new-session")
+    await eventually(lambda: sum("30 sessions a minute" in note.text for note in ana.notes) == 2)
     await eventually(lambda: len(slack.general.messages) == 31)
     assert sum("started by Ana" in card.text for card in slack.general.messages) == 30
 

@@ -93,6 +93,19 @@ async def test_at_most_four_run_and_a_costly_one_is_approved_first(serve, forge,
     await thread.wait_for("over a tenth of the session's token cap")
 
 
+async def test_a_subagent_hears_what_is_written_under_its_approval(bot, forge, model, ana):
+    model.script(write(), finish(), role="Fixer")
+    forge(planned() + spawn("fixer", files=["notes.txt"]), "Use the buttons.", finish())
+    thread = await ana.start("run fix it")
+    approval = await thread.wait_for("Approval needed")
+    await thread.card_says("Ana to approve")
+    await ana.say(thread, "No, that file is generated")
+    await thread.wait_for("Use the buttons.")
+    await ana.click(approval, "Deny")
+    await thread.wait_for(DONE)
+    assert "Ana: No, that file is generated" in model.requests_of("Fixer")[-1].last
+
+
 async def test_the_level_pause_and_stop_reach_them(bot, forge, model, ana, ben):
     gate = Gate()
     model.script(write(), reply(finish(), gate=gate), role="Fixer")
