@@ -58,8 +58,8 @@ class Clock:
         """Wake what has unfinished work. This is how a crash, a lost wake and a database outage are all mended."""
         services = self._services
         unread = await services.db.read(inbox.sessions_with_unread, services.front_end.name)
-        for session_id in {*unread, *await services.db.read(sessions.busy, services.front_end.name)}:
-            await services.workers.wake(session_id)
+        if unfinished := {*unread, *await services.db.read(sessions.busy, services.front_end.name)}:
+            await services.workers.sweep(unfinished)
 
     async def tidy(self) -> None:
         services = self._services

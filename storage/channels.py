@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import insert, insert_new
 from storage.tables import channels, known_hosts
 
 
@@ -28,7 +28,7 @@ def change(db: sa.Connection, /, channel: str, **values: object) -> None:
 
 
 def trust_host(db: sa.Connection, channel: str, line: str, approver: str) -> None:
-    db.execute(insert(db, known_hosts).values(channel=channel, line=line, approver=approver).on_conflict_do_nothing())
+    insert_new(db, known_hosts, {"channel": channel, "line": line, "approver": approver})
 
 
 def trusted_hosts(db: sa.Connection, channel: str) -> str:

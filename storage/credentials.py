@@ -7,7 +7,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import insert_new
 from storage.tables import credential_uses, credentials
 
 Kind = Literal["git_token", "ssh_key", "docker", "npm", "api_key"]
@@ -54,7 +54,7 @@ class Use:
 
 
 def add(db: sa.Connection, credential: Credential) -> None:
-    db.execute(insert(db, credentials).on_conflict_do_nothing(), asdict(credential))
+    insert_new(db, credentials, asdict(credential))
 
 
 def replace_pending(db: sa.Connection, credential: Credential) -> None:

@@ -8,8 +8,9 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -95,8 +96,23 @@ def sqlite_file(url: str | None, data_dir: Path) -> Path | None:
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> Any:
-    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update` on either database."""
-    if connection.dialect.name == "sqlite":
+    """An INSERT that has `on_conflict_do_update` on either database."""
+    return _insert(connection.dialect.name, table)
+
+
+def insert_new(connection: sa.Connection, table: sa.Table, values: Mapping[str, object]) -> bool:
+    """False if a row with that key is there already."""
+    return connection.execute(_insert_new(connection.dialect.name, table), values).first() is not None
+
+
+@cache
+def _insert_new(dialect: str, table: sa.Table) -> Any:
+    """Building a statement costs as much as running it."""
+    return _insert(dialect, table).on_conflict_do_nothing().returning(*table.primary_key)
+
+
+def _insert(dialect: str, table: sa.Table) -> Any:
+    if dialect == "sqlite":
         from sqlalchemy.dialects import sqlite
 
         return sqlite.insert(table)

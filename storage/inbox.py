@@ -5,7 +5,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import insert_new
 from storage.events import CheckedOut, Configured, Started
 from storage.tables import inbox, sessions
 from storage.values import Outcome, Stored, Value
@@ -114,13 +114,13 @@ _UNREAD = (
     .where(inbox.c.session_id == sa.bindparam("session"), inbox.c.data.is_not(None))
     .order_by(inbox.c.id)
 )
+_MARK_READ = inbox.update().where(inbox.c.id.in_(sa.bindparam("numbers", expanding=True)))
 
 
 def add(db: sa.Connection, session_id: str, key: str, item: Item) -> bool:
     """False if an item with this key came before."""
-    statement = insert(db, inbox).on_conflict_do_nothing().returning(inbox.c.id)
     values = {"session_id": session_id, "key": key, "type": item.type, "data": item.model_dump_json()}
-    return db.execute(statement, values).first() is not None
+    return insert_new(db, inbox, values)
 
 
 def unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
@@ -133,7 +133,7 @@ def keys(db: sa.Connection, session_id: str) -> set[str]:
 
 
 def mark_read(db: sa.Connection, ids: Sequence[int]) -> None:
-    db.execute(inbox.update().where(inbox.c.id.in_(ids)).values(data=None))
+    db.execute(_MARK_READ, {"numbers": ids, "data": None})
 
 
 def sessions_with_unread(db: sa.Connection, front_end: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import insert_new
 from storage.tables import posts, sessions
 
 
@@ -36,8 +36,7 @@ def find(db: sa.Connection, session_id: str, keys: Collection[str]) -> dict[str,
 def announce(db: sa.Connection, session_id: str, key: str, seq: int = 0, digest: str = "") -> bool:
     """Say that a post is about to be made. False if that was said before, so the post may exist."""
     db.execute(_SHOW, {"session": session_id, "upto": seq, "shown": seq})
-    statement = insert(db, posts).on_conflict_do_nothing().returning(posts.c.key)
-    return db.execute(statement, {"session_id": session_id, "key": key, "digest": digest}).first() is not None
+    return insert_new(db, posts, {"session_id": session_id, "key": key, "digest": digest})
 
 
 def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -> bool:

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from storage import inbox
+from storage.database import insert_new
 from storage.log import Stale
 from storage.tables import deadlines, requests
 from storage.values import Request
@@ -12,16 +13,17 @@ _SETTLE = requests.update().where(
     requests.c.id == sa.bindparam("request"),
     requests.c.settled_at.is_(None),
 )
-_CANCEL = deadlines.delete().where(
-    deadlines.c.session_id == sa.bindparam("session"), deadlines.c.request_id == sa.bindparam("request")
-)
+_ITS_DEADLINE = (deadlines.c.session_id == sa.bindparam("session"), deadlines.c.request_id == sa.bindparam("request"))
+_CANCEL = deadlines.delete().where(*_ITS_DEADLINE)
+_MOVE = deadlines.update().where(*_ITS_DEADLINE)
+_ADD = requests.insert()
 _DUE = (deadlines.c.front_end == sa.bindparam("front"), deadlines.c.due_at <= sa.bindparam("now"))
 
 
 def add(db: sa.Connection, session_id: str, request: Request, at: float) -> None:
     question = request.question.replace("\0", "")
     values = {"session_id": session_id, "id": request.id, "kind": request.kind, "question": question, "asked_at": at}
-    db.execute(requests.insert(), values)
+    db.execute(_ADD, values)
 
 
 def settle(db: sa.Connection, session_id: str, request_id: str, at: float) -> None:
@@ -34,8 +36,8 @@ def settle(db: sa.Connection, session_id: str, request_id: str, at: float) -> No
 
 def set_deadline(db: sa.Connection, session_id: str, request_id: str, front_end: str, due_at: float) -> None:
     values = {"session_id": session_id, "request_id": request_id, "front_end": front_end, "due_at": due_at}
-    db.execute(_CANCEL, {"session": session_id, "request": request_id})
-    db.execute(deadlines.insert(), values)
+    if not insert_new(db, deadlines, values):
+        db.execute(_MOVE, {"session": session_id, "request": request_id, "due_at": due_at})
 
 
 def any_due(db: sa.Connection, front_end: str, now: float) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import insert_new
 from storage.tables import credentials, participants, sessions
 from storage.values import Outcome, Person, SessionState
 
@@ -63,8 +63,7 @@ def rows(db: sa.Connection, query: sa.Executable, **values: object) -> list[Sess
 
 def create(db: sa.Connection, row: SessionRow) -> bool:
     """False if it is there already."""
-    statement = insert(db, sessions).on_conflict_do_nothing().returning(sessions.c.id)
-    return db.execute(statement, asdict(row)).first() is not None
+    return insert_new(db, sessions, asdict(row))
 
 
 def get(db: sa.Connection, session_id: str) -> SessionRow | None:
@@ -92,8 +91,7 @@ def update(db: sa.Connection, session_id: str, **values: object) -> None:
 
 
 def join(db: sa.Connection, session_id: str, person: Person) -> None:
-    values = {"session_id": session_id, "person": person.id, "name": person.name}
-    db.execute(insert(db, participants).on_conflict_do_nothing(), values)
+    insert_new(db, participants, {"session_id": session_id, "person": person.id, "name": person.name})
 
 
 def started_since(db: sa.Connection, owner: str, since: float) -> int:

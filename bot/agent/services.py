@@ -1,6 +1,6 @@
 """What a session works with, and what it needs from the front end that it is held in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -23,7 +23,8 @@ from storage.sessions import SessionRow
 from storage.values import Person
 from storage.vault import Vault
 
-WARM_SESSIONS = 256
+WARM_SESSIONS = 128
+"""Several times as many as Slack's rate limits let be in progress at once."""
 
 Show = Callable[[Callable[[], str]], None]
 """Is called each time the text grows, with a way to get all of it. Getting it costs a redaction."""
@@ -72,6 +73,9 @@ class FrontEnd(Protocol):
 class Dispatcher(Protocol):
     async def wake(self, key: str) -> None:
         """Have the work for this key done soon, and never twice at once."""
+
+    async def sweep(self, keys: Collection[str]) -> None:
+        """Wake those whose wake may have been lost."""
 
 
 @dataclass

@@ -32,6 +32,7 @@ async def _serve(settings: "Settings") -> None:
     import logging
     import os
     import signal
+    import sys
     import threading
 
     from bot import logs
@@ -43,6 +44,7 @@ async def _serve(settings: "Settings") -> None:
     for warning in settings.warnings:
         log.warning("%s", warning)
     gc.set_threshold(20_000, 5, 10)  # At the default, collecting takes a seventh of a busy server's time.
+    sys.setswitchinterval(0.001)  # A database thread waits this long for a busy event loop after each statement.
     started, stopping = asyncio.Event(), asyncio.Event()
 
     async def run() -> None:

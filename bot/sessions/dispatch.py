@@ -41,6 +41,10 @@ class TaskDispatcher:
         if key not in self._tasks:
             self._tasks[key] = asyncio.create_task(self._run(key), context=contextvars.Context())
 
+    async def sweep(self, keys: Collection[str]) -> None:
+        for key in keys:
+            await self.wake(key)
+
     @property
     def held(self) -> Collection[str]:
         return self._tasks.keys()

@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -50,6 +50,13 @@ class JobDispatcher:
             await self._here.wake(key)
         else:
             self._spawn(self._defer(key))
+
+    async def sweep(self, keys: Collection[str]) -> None:
+        """Under a backlog nearly all are queued already, and to be refused each would add to it."""
+        async with self._queue.outlasting():
+            queued = {job.lock for job in await self._queue.list_jobs_async(queue=self._name, status="todo")}
+            for key in set(keys) - queued:
+                await self.wake(key)
 
     async def close(self) -> None:
         """Running work has its grace to finish. What is left is handed to the other replicas."""

@@ -31,6 +31,8 @@ from storage.sessions import SessionRow
 
 log = logging.getLogger(__name__)
 
+HEAD_START = 0.02
+"""Seconds. A model call is on its way before what it was told is stored, and a quicker step shares that commit."""
 WATCH_EVERY = 1
 INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
 
@@ -115,9 +117,10 @@ async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
 
 async def _watch(session: Session) -> None:
     """Take a step. While it runs, look in the inbox for a stop, and for what need not wait."""
-    stored, step = asyncio.create_task(session.commit()), asyncio.create_task(_step(session))
+    step = asyncio.create_task(_step(session))
     try:
-        await stored
+        if not (await asyncio.wait([step], timeout=HEAD_START))[0]:
+            await session.commit()
         while not (await asyncio.wait([step], timeout=WATCH_EVERY))[0]:
             try:
                 items = await session.services.db.read(inbox.unread, session.id)

@@ -1,7 +1,7 @@
 """The terminal as a session sees it, and the dispatcher that keeps it to its own session."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from bot.agent.services import Earlier, Services, Show
@@ -86,6 +86,10 @@ class OwnWork:
             await self._tasks.wake(key)
             self._changed.set()
 
+    async def sweep(self, keys: Collection[str]) -> None:
+        for key in set(keys) - self.active:
+            await self.wake(key)
+
     async def close(self) -> None:
         self._looking.cancel()
         await asyncio.wait([self._looking])
@@ -96,8 +100,7 @@ class OwnWork:
         while True:
             await asyncio.sleep(LOOK_EVERY)
             with suppress(*Unavailable):
-                for key in set(await self._services.db.read(inbox.sessions_with_unread, NAME)) - self.active:
-                    await self.wake(key)
+                await self.sweep(await self._services.db.read(inbox.sessions_with_unread, NAME))
 
     async def _advance(self, key: str) -> None:
         self._woken.discard(key)

@@ -86,9 +86,9 @@ class Publisher:
         await self.dispatcher.wake(row.channel)
 
     async def sweep(self) -> None:
-        for channel in await self._services.db.read(sessions.channels_behind, self._services.front_end.name):
-            if self._backoff.get(channel, (0, 0))[0] <= time.monotonic():
-                await self.dispatcher.wake(channel)
+        behind = await self._services.db.read(sessions.channels_behind, self._services.front_end.name)
+        if due := [channel for channel in behind if self._backoff.get(channel, (0, 0))[0] <= time.monotonic()]:
+            await self.dispatcher.sweep(due)
 
     def close(self) -> None:
         for timer in self._timers.values():
