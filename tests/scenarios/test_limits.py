@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from inspect import signature
 
 import aiohttp
 
@@ -10,6 +11,7 @@ from bot.repository.address import parse_repo
 from bot.repository.git import Auth
 from bot.repository.mirrors import Mirrors
 from bot.repository.refs import list_refs
+from bot.tools.drivers.sandbox import Sandbox
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.model import Gate, call, reply
 from tests.harness import SHOP, eventually
@@ -79,6 +81,26 @@ async def test_only_so_many_clones_run_at_once(tmp_path):
         assert len(list(tmp_path.glob("mirrors/*/objects"))) == len(downloading) == 2
         go_on.set()
         assert all(snapshot.commit for snapshot in await cloning)
+
+
+async def test_the_event_loop_goes_on_while_a_clone_and_a_pack_hang(serve, ana, ben, tmp_path):
+    downloading, go_on, packing = threading.Event(), threading.Event(), tmp_path / "packing"
+    with GitHttpServer() as server:
+        url = server.add("acme/slow", SHOP)
+        server.on_request = lambda _: (downloading.set(), go_on.wait(30))
+        hanging = f"sh -c 'touch {packing}; exec sleep 600' --"
+        await serve(CODEPLOT_ALLOWED_REPOS=url, CODEPLOT_REPOMIX_COMMAND=hanging, CODEPLOT_SHUTDOWN_GRACE="0.1s")
+        threads = [await ana.start(f"dev {url}"), await ana.start("dev")]
+        await eventually(lambda: downloading.is_set() and packing.exists())
+        for thread in threads:
+            await ben.say(thread, "status")
+            await thread.wait_for("analyzing")
+        go_on.set()
+
+
+def test_the_limits_on_clones_and_commands_are_the_documented_ones():
+    clone, command = signature(Mirrors).parameters, signature(Sandbox.run).parameters
+    assert (clone["max_bytes"].default, clone["timeout"].default, command["timeout"].default) == (2 * 2**30, 300, 600)
 
 
 async def test_clones_past_the_cache_limit_are_dropped(serve, ana):

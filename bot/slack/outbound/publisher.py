@@ -1,34 +1,28 @@
-"""Slack follows the log. New messages go first and in order; edits are merged, and wait for their allowance."""
+"""Slack follows the log: which of a channel's sessions are served when, and what follows a failure."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass, field
 
 from cachetools import LRUCache
 
 from bot import metrics
 from bot.agent.services import WARM_SESSIONS, Dispatcher, Later, Services
 from bot.logs import session_id as logged_session
-from bot.slack.client import Client, Refused, Throttled
-from bot.slack.outbound.posting import NO_MESSAGE, STREAMING, Poster, digest_of
+from bot.slack.client import Client, Refused
+from bot.slack.outbound.posting import Poster
 from bot.slack.outbound.resting import Rest
-from bot.slack.outbound.thread import CARD, Thread
-from bot.slack.views.blocks import Message, Piece
+from bot.slack.outbound.round import EDITS_WAIT, Round
+from bot.slack.outbound.thread import Thread
 from storage import log as event_log
-from storage import posts, sessions
+from storage import sessions
 from storage.database import Gone, Unavailable
 from storage.events import Entry
-from storage.posts import Post
 from storage.sessions import SessionRow
 
 log = logging.getLogger(__name__)
 
-EDITS_WAIT = 0.15
-"""Seconds. A quick step's edits are merged with those of the next, and never get ahead of its question."""
-POSTS_A_ROUND = 3
-"""So that one busy session does not keep a channel's allowance from the others."""
 AT_ONCE = 16
 LONGEST_BACKOFF = 30
 SHUT_OUT_BACKOFF = 120
@@ -36,19 +30,6 @@ LOOK_AGAIN = 1
 
 Serve = Callable[[SessionRow], Coroutine[None, None, float | None]]
 """Gives the seconds after which the session is to be served again, or None when it is up to date."""
-
-
-@dataclass
-class Round:
-    """What is left to do for one session."""
-
-    poster: Poster
-    since: int
-    upto: int
-    new: list[tuple[str, Piece, int]] = field(default_factory=list)
-    edits: dict[str, Message | None] = field(default_factory=dict)
-    known: dict[str, Post] = field(default_factory=dict)
-    moved: bool = False
 
 
 class Publisher:
@@ -110,10 +91,14 @@ class Publisher:
             logged_session.set(row.id)
             async with slots:
                 rounds.append(work := await self._plan(row))
-                await self._post(work)
+                try:
+                    await work.post()
+                finally:
+                    if work.card_was_in_doubt:
+                        self._on_found(row.id)  # People may have replied while its thread was unknown.
             async with slots:  # Back of the line, behind the other sessions' new messages.
                 put_off = 0 if work.new else self._rest.for_rush(row)
-                if wait := put_off or await self._edit(work):
+                if wait := put_off or await work.edit():
                     self._rest.begin(row, work.upto, wait)
                 return wait
 
@@ -129,10 +114,8 @@ class Publisher:
             backoff *= not any(work.moved for work in rounds)
             backoff = SHUT_OUT_BACKOFF if shut_out else min(backoff * 2 or 0.25, LONGEST_BACKOFF)
             # One session's trouble is no reason for the others to wait.
-            self._backoff[channel] = (
-                time.monotonic() + backoff * (len(failures) == len(results) > 1 or shut_out),
-                backoff,
-            )
+            holds_all = shut_out or len(failures) == len(results) > 1
+            self._backoff[channel] = time.monotonic() + backoff * holds_all, backoff
             waits.append(backoff)
         else:
             self._backoff.pop(channel, (0, 0))
@@ -147,9 +130,8 @@ class Publisher:
             while not tasks or (await asyncio.wait(tasks, timeout=LOOK_AGAIN))[1]:
                 for row in await self._services.db.read(sessions.behind, self._services.front_end.name, channel):
                     seq, task = serving.get(row.id, (0, None))
-                    if task is None or (
-                        task.done() and not task.exception() and (seq != row.seq or task.result() == 0)
-                    ):
+                    ended_well = task and task.done() and not task.exception()
+                    if task is None or (ended_well and (seq != row.seq or task.result() == 0)):
                         serving[row.id] = row.seq, asyncio.create_task(serve(row))
                 if not (tasks := [task for _, task in serving.values()]):
                     break
@@ -160,60 +142,10 @@ class Publisher:
         return results
 
     async def _plan(self, row: SessionRow) -> Round:
-        db, thread = self._services.db, await self.thread(row)
-        wanted: dict[str, tuple[Piece | None, int]] = {}
-        upto = thread.seq
-        for item in thread.changed_after(row.published):
-            wanted[item.key] = None, item.born
-            wanted.update((key, (piece, item.born)) for key, piece in item.pieces().items())
-        parent = await db.read(sessions.get, row.parent_id) if row.parent_id else None
+        parent = await self._services.db.read(sessions.get, row.parent_id) if row.parent_id else None
         if parent and parent.thread is None:
             raise Later("its parent's card is not posted yet")
-        work = Round(self.poster(row, (parent or row).thread), row.published, upto)
-        work.known = await db.read(posts.find, row.id, wanted)
-        for key, (piece, born) in wanted.items():
-            post = work.known.get(key)
-            if piece is None:
-                work.edits |= {key: None} if post else {}
-            elif post is None or post.ts is None:
-                work.new.append((key, piece, born))
-            elif isinstance(piece, Message) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
-                work.edits[key] = piece
-        return work
-
-    async def _post(self, work: Round) -> None:
-        for key, piece, born in work.new[:POSTS_A_ROUND]:
-            doubt = work.known.get(key)
-            post = work.known[key] = await work.poster.create(key, piece, born, doubt)
-            if post.ts is None:
-                return
-            work.new.pop(0)
-            work.moved = True
-            if isinstance(piece, Message) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
-                work.edits[key] = piece
-            if doubt and key == CARD:
-                self._on_found(work.poster.session_id)  # People may have replied while its thread was unknown.
-
-    async def _edit(self, work: Round) -> float | None:
-        """Gives the seconds after which to go on, or None when the thread is up to date."""
-        pacer = self._client.pacer
-        for key in sorted(work.edits, key=lambda key: (work.known[key].digest != STREAMING, key == CARD)):
-            if (message := work.edits[key]) is None:
-                await work.poster.remove(key, work.known[key])
-                continue
-            # Progress and cards leave some allowance for answers and drafts.
-            wait = pacer.delay("chat.update", leaving=2 if key == CARD or key.startswith("step:") else 0)
-            try:
-                if not wait:
-                    await work.poster.edit(key, message, work.known[key])
-            except Throttled as throttled:
-                wait = pacer.blocked_for(str(throttled)) or EDITS_WAIT
-            if wait:
-                return 0 if work.new else wait
-        if work.new:
-            return 0
-        await self._services.db.write(posts.advance, work.poster.session_id, work.since, work.upto)
-        return None
+        return await Round.plan(self.poster(row, (parent or row).thread), await self.thread(row), row.published)
 
     def _wake_in(self, channel: str, seconds: float) -> None:
         loop = asyncio.get_running_loop()

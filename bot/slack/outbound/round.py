@@ -1,0 +1,83 @@
+"""One round for one session: what its thread lacks. New messages go first and in order, and edits after them."""
+
+from dataclasses import dataclass, field
+
+from bot.slack.client import Throttled
+from bot.slack.outbound.posting import NO_MESSAGE, STREAMING, Poster, digest_of
+from bot.slack.outbound.thread import CARD, Thread
+from bot.slack.views.blocks import Message, Piece
+from storage import posts
+from storage.posts import Post
+
+EDITS_WAIT = 0.15
+"""Seconds. A quick step's edits are merged with those of the next, and never get ahead of its question."""
+POSTS_A_ROUND = 3
+"""So that one busy session does not keep a channel's allowance from the others."""
+
+
+@dataclass
+class Round:
+    poster: Poster
+    since: int
+    upto: int
+    known: dict[str, Post]
+    new: list[tuple[str, Piece, int]] = field(default_factory=list)
+    edits: dict[str, Message | None] = field(default_factory=dict)
+    """None takes a message away."""
+    moved: bool = False
+    card_was_in_doubt: bool = False
+
+    @classmethod
+    async def plan(cls, poster: Poster, thread: Thread, since: int) -> "Round":
+        wanted: dict[str, tuple[Piece | None, int]] = {}
+        upto = thread.seq
+        for item in thread.changed_after(since):
+            wanted[item.key] = None, item.born
+            wanted.update((key, (piece, item.born)) for key, piece in item.pieces().items())
+        work = cls(poster, since, upto, await poster.db.read(posts.find, poster.session_id, wanted))
+        for key, (piece, born) in wanted.items():
+            post = work.known.get(key)
+            if piece is None:
+                work.edits |= {key: None} if post else {}
+            elif post is None or post.ts is None:
+                work.new.append((key, piece, born))
+            else:
+                work._edit_if_changed(key, piece)
+        return work
+
+    async def post(self) -> None:
+        for key, piece, born in self.new[:POSTS_A_ROUND]:
+            doubt = self.known.get(key)
+            post = self.known[key] = await self.poster.create(key, piece, born, doubt)
+            if post.ts is None:
+                return
+            self.new.pop(0)
+            self.moved = True
+            self.card_was_in_doubt |= bool(doubt) and key == CARD
+            self._edit_if_changed(key, piece)
+
+    async def edit(self) -> float | None:
+        """Gives the seconds after which to go on, or None when the thread is up to date."""
+        poster, pacer = self.poster, self.poster.client.pacer
+        for key in sorted(self.edits, key=lambda key: (self.known[key].digest != STREAMING, key == CARD)):
+            if (message := self.edits[key]) is None:
+                await poster.remove(key, self.known[key])
+                continue
+            # Progress and cards leave some allowance for answers and drafts.
+            wait = pacer.delay("chat.update", leaving=2 if key == CARD or key.startswith("step:") else 0)
+            try:
+                if not wait:
+                    await poster.edit(key, message, self.known[key])
+            except Throttled as throttled:
+                wait = pacer.blocked_for(str(throttled)) or EDITS_WAIT
+            if wait:
+                return 0 if self.new else wait
+        if self.new:
+            return 0
+        await poster.db.write(posts.advance, poster.session_id, self.since, self.upto)
+        return None
+
+    def _edit_if_changed(self, key: str, piece: Piece) -> None:
+        post = self.known[key]
+        if isinstance(piece, Message) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
+            self.edits[key] = piece
