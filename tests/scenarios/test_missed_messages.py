@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from bot.sessions.deleting import delete_session
 from bot.slack.inbound import replies
 from storage import sessions
@@ -42,15 +44,22 @@ async def test_a_live_reply_hides_no_missed_one(bot, slack, ana, ben):
     await older.wait_for("Added task_2: said during the outage")
 
 
-async def test_a_late_reply_does_not_answer_a_question_that_came_after_it(bot, slack, model, ana, ben, monkeypatch):
+@pytest.mark.parametrize("recorded", [True, False])
+async def test_a_late_reply_does_not_answer_a_later_question(bot, slack, model, ana, ben, monkeypatch, recorded):
     monkeypatch.setattr(replies, "LATE_AFTER", -60)
     model.script(question("Which reads?"), question("Drop the orders table?", "Keep it", "Drop it"), "Kept.")
     thread = await ana.start("dev Add a cache")
     first = await thread.wait_for("Which reads?")
     late = await ana.say(thread, "2", deliver=False)  # Its replica died, and Slack tries again in a minute.
+    posting = slack.faults.hold("chat.postMessage", containing="Drop the orders table?")
     await ben.click(first, "1 ")
-    await thread.wait_for("Drop the orders table?")
+    await posting.reached()
+    if recorded:
+        posting.release()
+        await thread.card_says("Waiting for an answer")
+        await eventually(lambda: "✓" in first.now.text)
     await slack.redeliver(late)
+    posting.release()
     await ana.private_note("Your answer is recorded as dissent")
     await ben.say(thread, "1")
     await thread.wait_for("✓ Keep it, chosen by Ben")

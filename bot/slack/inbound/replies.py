@@ -95,10 +95,11 @@ async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
     if time.time() - float(ts) < LATE_AFTER:
         return row.shown
     asks = (await slack.publisher.thread(row)).state.asks
-    asked = {request_key(key): asking.seq for key, asking in asks.all.items()}
+    asked = {request_key(key): asking for key, asking in asks.all.items()}
     known = await slack.services.db.read(posts.find, row.id, asked)
-    later = [key for key, post in known.items() if post.ts and post.ts != NO_MESSAGE and float(post.ts) > float(ts)]
-    return min([row.shown, *(asked[key] - 1 for key in later)])
+    # Of a post that is not on record yet, all that is known is that it came after its request.
+    posted = {key: float(post.ts or asked[key].at) for key, post in known.items() if post.ts != NO_MESSAGE}
+    return min([row.shown, *(asked[key].seq - 1 for key, at in posted.items() if at > float(ts))])
 
 
 def _words(slack: Slack, message: Json) -> tuple[str, bool]:
