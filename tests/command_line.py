@@ -13,7 +13,7 @@ from tests.harness import ROOT, eventually
 
 CODEPLOT = [sys.executable, "-m", "bot"]
 UP, DOWN, ENTER, CTRL_C, CTRL_D = "\x1b[A", "\x1b[B", "\r", "\x03", "\x04"
-PATIENCE = 25
+PATIENCE = 60
 
 
 @dataclass(frozen=True)

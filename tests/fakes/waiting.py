@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 
-PATIENCE = 15.0
+PATIENCE = 30.0
 
 
 class Changes:

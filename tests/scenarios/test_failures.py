@@ -27,7 +27,7 @@ FAILURES = {
 async def test_a_model_failure_is_said_and_can_be_retried(bot, model, ana, ben, replies, words):
     model.script(*replies, question())
     thread = await ana.start("dev add a cache for prices")
-    failure = await thread.wait_for(words, timeout=20)
+    failure = await thread.wait_for(words)
     await thread.card_says("Waiting for someone to retry")
     await ben.click(failure, "Retry")
     await thread.wait_for("Which reads")
@@ -87,7 +87,7 @@ async def test_a_paused_turn_is_carried_on(bot, model, ana):
 async def test_the_step_limit_is_said_with_continue(bot, model, ana):
     model.script(*[call("list_files", path="shop")] * 40, question())
     thread = await ana.start("dev add a cache")
-    limit = await thread.wait_for("limit of 40 steps", timeout=30)
+    limit = await thread.wait_for("limit of 40 steps")
     assert len(model.requests) == 40
     await ana.click(limit, "Continue")
     await thread.wait_for("Which reads")

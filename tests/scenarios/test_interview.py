@@ -89,7 +89,7 @@ async def test_the_interview_goes_on_without_repomix(serve, model, ana, command)
     bot.services.packer = Packer(bot.data_dir, bot.services.packer.command, timeout=1)
     model.script(question())
     thread = await ana.start("dev add a cache")
-    await thread.wait_for("going on from git's file list", timeout=30)
+    await thread.wait_for("going on from git's file list")
     await thread.wait_for("Which reads")
     assert "views.py" in model.requests[0].text
 
@@ -99,7 +99,7 @@ async def test_a_repository_of_5000_files_fits_the_budget(serve, model, ana, tmp
     model.window = 16_000
     await serve(CODEPLOT_REPO=make_repo(tmp_path / "large", files))
     model.script(question())
-    await (await ana.start("dev add a cache")).wait_for("Which reads", timeout=30)
+    await (await ana.start("dev add a cache")).wait_for("Which reads")
     assert len(model.requests) == 1 and "packages/" in model.requests[0].text
     assert len(json.dumps(model.requests[0].body)) / 4 < 16_000 * 0.8
 

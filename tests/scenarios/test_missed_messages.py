@@ -24,7 +24,7 @@ async def test_a_reply_is_heard_when_readiness_kept_it_away_during_an_outage(ser
         await ana.say(thread, "Add a cache", deliver=False)  # The load balancer has no ready replica.
     finally:
         await asyncio.to_thread(postgres.start)
-    await thread.wait_for("Which reads should get faster first?", timeout=30)
+    await thread.wait_for("Which reads should get faster first?")
 
 
 async def test_a_live_reply_hides_no_missed_one(bot, slack, ana, ben):

@@ -127,8 +127,8 @@ async def test_no_token_is_found_anywhere(serve_for_host, database_url, host, ap
     )
     model.script(finish(f"Found {API_KEY}"), role="Investigator")
     run = await ana.start(f"run {host.shop} read http://{api}/page")
-    await supply(ben, await run.wait_for("I need access to fetch", timeout=30), API_KEY)
-    await ana.click(await run.wait_for("Approval needed", timeout=30), "Approve")
+    await supply(ben, await run.wait_for("I need access to fetch"), API_KEY)
+    await ana.click(await run.wait_for("Approval needed"), "Approve")
     await run.wait_for("Done: success", timeout=60)
     assert any("You sent Bearer [redacted]" in request.last for request in model.requests)
 

@@ -142,8 +142,8 @@ async def test_the_server_outlives_its_database(replica, postgres, model, ana):
     finally:
         await asyncio.to_thread(postgres.start)
 
-    await working.wait_for("Kept?", timeout=30)
-    await waiting.wait_for("Back again?", timeout=30)
+    await working.wait_for("Kept?")
+    await waiting.wait_for("Back again?")
     await eventually(bot.healthy)
     assert len(model.requests) == 2 and model.requests[-1].text.count("Ana: Cache the carts") == 1
 

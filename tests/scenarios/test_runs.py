@@ -118,7 +118,7 @@ async def test_build_this_plan_survives_losing_its_checkouts(shell_bot, repo, fo
     shutil.rmtree(shell_bot.data_dir / "checkouts")
     await shell_bot.start()
 
-    result = await thread.wait_for(DONE, timeout=30)
+    result = await thread.wait_for(DONE)
     assert "Exit code 0.\n1 passed" in told(model) and "3 files changed" in result.text
     assert "+PAGE_SIZE = 50" in (await thread.file("changes.diff")).text
     await thread.wait_for("Tasks: 1 of 1 completed")
