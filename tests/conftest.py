@@ -14,8 +14,8 @@ from tests.fakes.slack import FakeSlack
 from tests.harness import SHOP, InProcess, Subprocess, environment, make_repo
 
 IN_CI = os.environ.get("CODEPLOT_CI") == "1"
-# CI installs everything else, but can neither grant a kernel's namespaces nor ship other people's data.
-EXCUSED_SKIPS = ("cannot run the sandbox", "reference data is absent")
+# CI can neither grant a kernel's namespaces nor ship other people's data, and installs no Java for one test.
+EXCUSED_SKIPS = ("cannot run the sandbox", "reference data is absent", "has no Java")
 
 settings.register_profile(
     "quick",

@@ -18,7 +18,10 @@ STILL_PENDING = (
     "Still pending: no person has settled this, and nothing has run. Words in the thread are never consent. "
     "Respond to what follows. If you then call no tool, it stays open and you hear the outcome later."
 )
-STILL_RUNNING = "The subagent is still at work. Respond to what follows; its result will come as a message."
+STILL_RUNNING = (
+    "The subagent is still at work. Respond to what follows. Its result will come as a message: "
+    "to wait for it, call no tool, and write nothing unless someone needs an answer."
+)
 
 
 async def step(session: Session) -> None:

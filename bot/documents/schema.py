@@ -117,7 +117,7 @@ class Step(Content):
 
     title: Title = Field(description="What the step ships, as an imperative, with no number.")
     description: Text = Field("", description="How, where the title does not say it. Markdown.")
-    files: Paths = Field(description="Existing files or folders that it changes, from the repository's root.")
+    files: Paths = Field(description="Existing files or folders that it changes, if any, from the repository's root.")
     new_files: Paths = Field([], description="Files that it creates.")
     done_when: Text = Field(description="How to tell that it is done: a test, a command or a visible result.")
     covers: Annotated[list[RequirementId], BeforeValidator(_names)] = Field(

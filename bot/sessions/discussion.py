@@ -23,7 +23,7 @@ async def read_discussion(session: Session) -> tuple[str, list[ev.Event]]:
         names = "".join(f" ({attachment.name})" for attachment in message.attachments)
         lines.append(f"{speaker(author) if author else f'{earlier.app} (an app)'}: {text}{names}")
         files += [(attachment, author) for attachment in message.attachments]
-        opening = opening or text
+        opening = opening or (text.partition("\n")[0] if earlier.app else text)  # An alert is named by its headline.
         if author and message.had_secret:
             warned[author.id] = ev.Whispered(person=author, text=HAD_SECRET)
     if not lines:

@@ -22,8 +22,8 @@ HAD_SECRET = (
     "To give me a token, use the Provide token button or /codeplot credentials."
 )
 FREE_TEXT = (
-    "No option was chosen. The reply follows. If it answers the question, go on, and it is recorded as the decision. "
-    "If it does not, respond to it and ask again with again=true."
+    "A reply in someone's own words follows. If it answers the question, go on, and it is recorded as the decision, "
+    "with the label of any option that it names. If it does not, respond to it and ask again with again=true."
 )
 
 
@@ -71,6 +71,7 @@ async def hear(session: Session, message: Message, person: Person) -> None:
         for agent in state.plan.running_agents:
             if state.plan.agent_waits.get(agent.agent_id):
                 session.send(agent.session_id, Directive(said=f"{speaker(person)}: {said}"))
+                session.emit(ev.Told(text=f"[Codeplot] {agent.agent_id} waits for a click, and hears that too."))
     say_if_held(session, person, "message")
 
 

@@ -48,7 +48,7 @@ def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
 
     description = (
         "Run a shell command at the root of the checkout, in a sandbox with no network and no git history. "
-        "Only programs that are already installed work. Changes to files that you may write are kept."
+        "Only installed programs work. Its changes are kept, unless it touches a file that is not yours."
     )
     return Tool("run_command", description, RunCommand, WRITE, run, _assess)
 

@@ -104,6 +104,7 @@ async def test_a_subagent_hears_what_is_written_under_its_approval(bot, forge, m
     await ana.click(approval, "Deny")
     await thread.wait_for(DONE)
     assert "Ana: No, that file is generated" in model.requests_of("Fixer")[-1].last
+    assert "agent_1 waits for a click, and hears that too" in model.requests_of("Forge")[1].last
 
 
 async def test_the_level_pause_and_stop_reach_them(bot, forge, model, ana, ben):

@@ -200,8 +200,9 @@ async def test_a_session_under_an_alert_reads_the_alert_and_the_threads_files(bo
     thread = slack.general.put(Message(slack.general, alert, slack.names)).thread
     token = "ghp_" + "t9Yq" * 9
     await ben.say(thread, f"I used {token}", files={"trace.txt": "line 12, in total"})
-    await ana.say(thread, f"{ME} dev stop this")
+    await ana.say(thread, f"{ME} dev")
     await thread.wait_for("I have read it.")
+    assert "started by Ana\nNew error\n" in thread.saying("started by Ana")[0].text
     told = model.requests[0].text
     assert "Pager (an app): New error\n> KeyError in <cart>\n> Hits: 90\nBen: I used [redacted] (trace.txt)" in told
     assert "line 12, in total" in told and token not in told

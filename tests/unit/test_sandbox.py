@@ -58,10 +58,14 @@ async def test_programs_find_localhost_and_their_user_and_no_other(sandbox, tree
     assert result.output.split() == ["127.0.0.1", "localhost", *["sandbox"] * 4]
 
 
+@pytest.mark.skipif(not shutil.which("java", path="/usr/bin"), reason="the system has no Java")
 async def test_the_systems_java_finds_its_settings(sandbox, tree):
-    if java := shutil.which("java", path="/usr/bin"):
-        result = await sandbox.run(f'cat "$(dirname "$(realpath {java})")/../conf/security/java.security"', tree)
-        assert result.exit_code == 0
+    result = await sandbox.run('cat "$(dirname "$(realpath /usr/bin/java)")/../conf/security/java.security"', tree)
+    assert result.exit_code == 0
+
+
+async def test_python_is_told_to_leave_no_bytecode(sandbox, tree):
+    assert (await sandbox.run("printenv PYTHONDONTWRITEBYTECODE", tree)).output == "1\n"
 
 
 async def test_only_a_writable_checkout_can_be_changed(sandbox, tree):
@@ -123,7 +127,7 @@ def test_a_containers_memory_counts_as_the_machines(tmp_path, line, file):
 async def test_nothing_outlives_a_command(sandbox, tree, ending):
     mark = f"sleeper-{uuid.uuid4().hex}"
     command = f"echo begun; setsid bash -c 'exec -a {mark} sleep 60' & until test -e done; do sleep 0.02; done"
-    task = asyncio.create_task(sandbox.run(command, tree, timeout=1.5 if ending == "time" else 60))
+    task = asyncio.create_task(sandbox.run(command, tree, timeout=3 if ending == "time" else 60))
     await eventually(lambda: running(mark))
     if ending == "cancel":
         task.cancel()

@@ -96,7 +96,7 @@ class Context:
                 if event.call_id in self._unanswered:
                     self._answer(event.call_id, event.text, error=event.status in ("failed", "refused"))
                 else:
-                    self._add("user", text_part(f"[Your pending {name} call has ended] {event.text}"))
+                    self._add("user", text_part(f"[Codeplot] Your pending {name} call has ended: {event.text}"))
             case ev.ContextStarted():
                 self._start(event)
 

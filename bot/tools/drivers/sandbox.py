@@ -68,6 +68,7 @@ class Sandbox:
         bins = [mount if mount.name == "bin" else mount / "bin" for mount in self.mounts]
         path = ":".join([*(str(folder) for folder in bins if folder.is_dir()), SYSTEM_PATH])
         usual = {"PATH": path, "HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "TERM": "dumb", "CI": "1"}
+        usual["PYTHONDONTWRITEBYTECODE"] = "1"  # Where git does not ignore it, bytecode would end up in the diff.
         # Or .NET starts by making a sparse file of 2 TB, which the limit on a file's size refuses.
         return usual | {"DOTNET_EnableWriteXorExecute": "0"}
 
