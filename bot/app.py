@@ -48,7 +48,8 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
 
         await connection.listen()
         stack.push_async_callback(connection.stop_listening)
-        clock = await stack.enter_async_context(ticking(services, publisher.sweep, connection.catch_up.run))
+        sweeps = publisher.sweep, connection.catch_up.replies, connection.catch_up.starts
+        clock = await stack.enter_async_context(ticking(services, *sweeps))
 
         async def scheduling() -> bool:
             return clock.healthy and takes_work()

@@ -15,7 +15,7 @@ from bot.repository.repomix import Packer, repomix_command
 from bot.tools.catalogue import open_tools
 from bot.tools.remote import default_repo
 from storage import schema
-from storage.database import Database, Unavailable
+from storage.database import Database, Unavailable, reason
 from storage.keys import Keys, UnreadableKeyFile
 from storage.redaction import Redactor
 from storage.vault import Vault
@@ -49,8 +49,8 @@ async def open_store(
         except (schema.NewerSchema, UnreadableKeyFile) as error:
             raise Problem(str(error)) from None
         except Unavailable as error:
-            reason = redactor.redact(str(error.orig)).strip().partition("\n")[0]
-            raise Problem(f"The database cannot be used ({reason}). Check {db.file or 'DATABASE_URL'}.") from None
+            why = redactor.redact(reason(error))
+            raise Problem(f"The database cannot be used ({why}). Check {db.file or 'DATABASE_URL'}.") from None
         if unreadable:
             log.error(vault.explain_unreadable(len(unreadable)))
         yield Store(db, vault, redactor)

@@ -83,8 +83,9 @@ class Database:
         self._reader.dispose()
 
 
-def reason(error: DBAPIError) -> str:
-    return str(error.orig).strip().partition("\n")[0]
+def reason(error: Exception) -> str:
+    """The driver's own words, without the statement."""
+    return str(error.orig if isinstance(error, DBAPIError) else error.__cause__ or error).strip().partition("\n")[0]
 
 
 def sqlite_file(url: str | None, data_dir: Path) -> Path | None:

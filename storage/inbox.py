@@ -1,13 +1,13 @@
 """What people, clocks and other sessions do to a session. Only its worker moves these into the log."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.database import insert_new
+from storage.database import insert, insert_new
 from storage.events import CheckedOut, Configured, Started
-from storage.tables import inbox, sessions
+from storage.tables import dismissed, inbox, sessions
 from storage.values import Outcome, Stored, Value
 
 
@@ -128,8 +128,22 @@ def unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
     return [(number, TYPES[kind].model_validate_json(data)) for number, kind, data in rows]
 
 
-def keys(db: sa.Connection, session_id: str) -> set[str]:
-    return set(db.scalars(sa.select(inbox.c.key).where(inbox.c.session_id == session_id)))
+def dismiss(db: sa.Connection, key: str) -> None:
+    insert_new(db, dismissed, {"key": key})
+
+
+def dismiss_all(db: sa.Connection, session_id: str) -> None:
+    theirs = sa.select(inbox.c.key).where(inbox.c.session_id == session_id)
+    db.execute(insert(db, dismissed).from_select(["key"], theirs).on_conflict_do_nothing())
+
+
+def known(db: sa.Connection, keys: Collection[str]) -> set[str]:
+    """Those that were stored or dismissed."""
+    wanted, found = list(keys), set[str]()
+    for start in range(0, len(wanted), 500):
+        for table in (inbox, dismissed):
+            found.update(db.scalars(sa.select(table.c.key).where(table.c.key.in_(wanted[start : start + 500]))))
+    return found
 
 
 def mark_read(db: sa.Connection, ids: Sequence[int]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 import sqlalchemy as sa
 
+from storage import inbox
 from storage.database import insert_new
 from storage.tables import credentials, participants, sessions
 from storage.values import Outcome, Person, SessionState
@@ -140,6 +141,7 @@ def family(db: sa.Connection, session_id: str) -> list[str]:
 
 def delete(db: sa.Connection, session_id: str) -> None:
     """Its log, search entries, memories and subagents go with it, and so do credentials that only it could use."""
+    inbox.dismiss_all(db, session_id)
     only_its = sa.or_(credentials.c.reach == "session", credentials.c.status == "pending")
     db.execute(credentials.delete().where(credentials.c.session_id == session_id, only_its))
     db.execute(sessions.delete().where(sessions.c.id == session_id))

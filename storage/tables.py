@@ -68,6 +68,9 @@ inbox = sa.Table(
     _partial("codeplot_inbox_unread", "session_id", where="data IS NOT NULL"),
 )
 
+# The keys of what was refused, or went with its session. Reading a thread again must not bring it back.
+dismissed = sa.Table("codeplot_dismissed", metadata, sa.Column("key", sa.Text, primary_key=True))
+
 requests = sa.Table(
     "codeplot_requests",
     metadata,

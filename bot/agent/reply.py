@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from bot.agent.context.turns import estimate
 from storage.values import Json
 
+_INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _FIELDS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
@@ -32,6 +33,7 @@ class Incoming:
         self._blocks: dict[int, Json] = {}
         self._usage: Json = {}
         self._stop_reason: str | None = None
+        self._first_input = 0
 
     @property
     def cache_reads(self) -> int:
@@ -49,6 +51,7 @@ class Incoming:
         match event.get("type"):
             case "message_start":
                 self._usage = event["message"].get("usage") or {}
+                self._first_input = self._tokens(*_INPUT)
             case "content_block_start":
                 self._blocks[event["index"]] = event["content_block"]
             case "content_block_delta" if name := _FIELDS.get(event["delta"]["type"]):
@@ -63,8 +66,8 @@ class Incoming:
         if self._stop_reason is None:
             raise ConnectionError("the stream ended before the reply did")
         content = [block for raw in self._blocks.values() if (block := _finished(raw))]
-        read = self._tokens("input_tokens", "cache_creation_input_tokens") + self.cache_reads
-        return Reply(content, self._stop_reason, read)
+        # The totals count the context once for each web search. Some compatible servers give nothing but totals.
+        return Reply(content, self._stop_reason, self._first_input or self._tokens(*_INPUT))
 
     def _tokens(self, *names: str) -> int:
         return sum(self._usage.get(name) or 0 for name in names)

@@ -35,6 +35,7 @@ class Session:
         self._changes: list[Callable[[Connection], object]] = []
         self._to_wake: list[str] = []
         self._committing = asyncio.Lock()
+        self._failure: Exception | None = None
 
     @property
     def model(self) -> str:
@@ -70,6 +71,8 @@ class Session:
 
     async def _commit(self) -> None:
         async with self._committing:
+            if self._failure:
+                raise self._failure  # Later events follow from those that were not stored.
             state = self.state
             if (status := status_of(state, context_low=self.context.low)) != state.status:
                 self.emit(status)
@@ -87,7 +90,11 @@ class Session:
                 busy=int(state.has_work),
                 updated_at=entries[-1].at if entries else self.row.updated_at,
             )
-            await self._write(partial(_store, row=row, entries=entries, changes=changes))
+            try:
+                await self._write(partial(_store, row=row, entries=entries, changes=changes))
+            except Exception as error:
+                self._failure = error
+                raise
             self.row = row
             if entries:
                 await self.services.front_end.appended(row, entries)

@@ -50,8 +50,12 @@ class TaskDispatcher:
         return self._tasks.keys()
 
     async def finished(self, key: str) -> None:
-        if key in self._tasks:
-            await asyncio.wait([self._tasks[key]])
+        """To cancel the wait is to cancel the work."""
+        if task := self._tasks.get(key):
+            try:
+                await asyncio.wait([task])
+            finally:
+                task.cancel()
 
     async def close(self, grace: float) -> None:
         """Let running work finish for so many seconds. The rest is taken up at the next start."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import psycopg
 from procrastinate.connector import BaseConnector
@@ -13,6 +13,7 @@ from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager, NotificationCallback
 from psycopg.errors import ForeignKeyViolation, RaiseException
 
+from storage.database import reason
 from storage.jobs import Pool
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ class Queue(JobManager):
         self._pool, self._name = pool, name
         self.worker_id: int | None = None
         self.working = False
-        self.failed_at = -float("inf")
+        self.failed_at = time.monotonic()  # A replica may be starting because an outage has just ended.
         self._on_notification: NotificationCallback | None = None
         self._notified = self._in_doubt = False
         self._running: set[int | None] = set()
@@ -48,7 +49,7 @@ class Queue(JobManager):
     ) -> None:
         self._on_notification = on_notification
         while True:
-            async with self.outlasting():
+            with suppress(ConnectorException, psycopg.Error):  # Polling finds the jobs meanwhile.
                 await super().listen_for_jobs(on_notification=lambda **_: self._look_again(), queues=queues)
             await asyncio.sleep(LISTEN_AGAIN_AFTER)
 
@@ -96,7 +97,3 @@ class Queue(JobManager):
         self._notified = True
         if self._on_notification:
             await self._on_notification(channel="", notification={"type": "job_inserted", "job_id": 0})
-
-
-def reason(error: Exception) -> str:
-    return str(error.__cause__ or error).strip().partition("\n")[0]

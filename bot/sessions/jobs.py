@@ -14,8 +14,9 @@ from procrastinate.jobs import Status
 
 from bot import metrics
 from bot.sessions.dispatch import TaskDispatcher, Work
-from bot.sessions.job_queue import Queue, reason
+from bot.sessions.job_queue import Queue
 from storage import jobs
+from storage.database import reason
 
 log = logging.getLogger(__name__)
 

@@ -87,13 +87,22 @@ async def _halt_unstored(services: Services, key: str) -> None:
     session, items = await _open(services, key)
     if session is None or not session.state.seq:
         return
+    for number, item in items:  # One at a time, to find any that is at fault.
+        try:
+            await listen(session, [(number, item)])
+            await session.commit()
+        except (Stale, Later, *Unavailable):
+            raise
+        except Exception:
+            if session := (await _open(services, key))[0]:
+                session.emit(ev.Noted(text=SEND_AGAIN))
+                session.also(inbox.mark_read, [number])
+                await session.commit()
+            return
     if session.state.halt is None:
         session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
         _wind_up(session)
-    elif items:  # It failed even while halted, so the inbox is at fault.
-        session.emit(ev.Noted(text=SEND_AGAIN))
-        session.also(inbox.mark_read, [number for number, _ in items])
-    await session.commit()
+        await session.commit()
 
 
 async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:

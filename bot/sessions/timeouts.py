@@ -57,6 +57,12 @@ async def time_out(session: Session, timeout: inbox.Timeout) -> None:
 
 async def _may_be_answered(session: Session) -> bool:
     """An answer that was given in time, while no server was listening, beats the guess."""
+    if await _has_news(session):
+        return True  # Slack is not asked first, since its failure would hold these up.
     await session.services.front_end.catch_up(session.row)
+    return await _has_news(session)
+
+
+async def _has_news(session: Session) -> bool:
     unread = await session.services.db.read(inbox.unread, session.id)
     return any(isinstance(item, inbox.Message | inbox.Control | inbox.Response) for _, item in unread)

@@ -23,6 +23,7 @@ from bot.slack.client import TIMEOUT, Client, Refused, Unreachable, proxy_for
 from bot.slack.front_end import Slack
 from bot.slack.inbound.catching_up import CatchUp
 from bot.slack.inbound.intake import receive
+from storage import sessions
 from storage.database import Unavailable
 from storage.values import Json
 
@@ -33,8 +34,8 @@ PING_EVERY = 2.5
 
 
 class Connection:
-    def __init__(self, slack: Slack) -> None:
-        self.slack, self.catch_up = slack, CatchUp(slack)
+    def __init__(self, slack: Slack, heard_until: float) -> None:
+        self.slack, self.catch_up = slack, CatchUp(slack, self.healthy, heard_until)
         slack.catch_up = self.catch_up.read_thread
         self._app = self._bolt_app()
         self._socket: AsyncSocketModeHandler | None = None
@@ -133,7 +134,8 @@ async def connected(services: Services) -> AsyncIterator[Connection]:
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as http:
         client = Client(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http, settings.slack_pace)
         services.front_end = slack = Slack(services, client, await _identify(client))
-        connection = Connection(slack)
+        # Read before any work is taken up, which would make it the present.
+        connection = Connection(slack, await services.db.read(sessions.last_activity, slack.name))
         try:
             yield connection
         finally:

@@ -173,6 +173,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("data IS NOT NULL"),
         postgresql_where=sa.text("data IS NOT NULL"),
     )
+    op.create_table("codeplot_dismissed", sa.Column("key", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("key"))
     op.create_table(
         "codeplot_memories",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

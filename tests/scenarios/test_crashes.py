@@ -96,11 +96,13 @@ async def test_what_the_database_refuses_halts_the_session_instead_of_looping(bo
     with contextlib.closing(sqlite3.connect(bot.data_dir / "codeplot.db")) as db:
         db.execute(f"CREATE TRIGGER refuse BEFORE INSERT ON codeplot_events {refusal}")
     await ana.say(thread, "Which way is best?")
-    failure = await thread.wait_for("Something went wrong inside Codeplot")
     if culprit == "Which way":
         await thread.wait_for("Please send it again")
+        model.always("Going on.")
+        await ana.say(thread, "What is best?")
+        await eventually(lambda: "What is best?" in model.requests[-1].last)
     else:
-        await ana.click(failure, "Retry")
+        await ana.click(await thread.wait_for("Something went wrong inside Codeplot"), "Retry")
         await thread.wait_for("Going on.")
 
 

@@ -1,16 +1,20 @@
 """What is said while no server listens, or arrives late, is heard once and as it was meant."""
 
 import asyncio
+import time
 
 import pytest
 
 from bot.sessions.deleting import delete_session
 from bot.slack.inbound import replies
-from storage import sessions
+from bot.slack.inbound.catching_up import CatchUp
+from storage import inbox, sessions
 from tests.fakes.model import call
 from tests.fakes.slack.workspace import BOT_USER
-from tests.harness import eventually
+from tests.harness import SHOP, eventually, make_repo
 from tests.scenarios.steps import GREETING, agreeable, finish, question, run_out_of_time, session_of
+
+ME = f"<@{BOT_USER}>"
 
 
 async def test_a_reply_is_heard_when_readiness_kept_it_away_during_an_outage(serve, postgres, postgres_url, model, ana):
@@ -78,17 +82,64 @@ async def test_an_answer_that_was_given_in_time_beats_the_timeout(serve, model, 
     assert "Ana chose 1: Keep" in model.requests_of("Forge")[-1].last and not thread.saying("Nobody answered")
 
 
-async def test_a_missed_mention_starts_its_session_and_a_deleted_one_stays_deleted(bot, slack, ana, ben, guest):
-    await (await ana.start("dev")).wait_for(GREETING)
-    deleted = (await ana.say(slack.general, f"<@{BOT_USER}> dev")).thread
-    await deleted.card_says("Waiting for a reply")
-    await delete_session(bot.services.db, bot.services.checkouts, session_of(deleted))
+async def test_a_thread_that_cannot_be_read_holds_up_no_other(bot, slack, ana, ben):
+    older = await ana.start("dev")
+    await older.card_says("Waiting for a reply")
+    newer = await ben.start("dev")
+    await newer.card_says("Waiting for a reply")
     await bot.stop()
-    await guest.say(slack.general, f"<@{BOT_USER}> dev")
+    await ana.say(older, "task: said during the outage")
+    slack.faults.fail("conversations.replies", times=1_000, containing=newer.ts)
+    await bot.restart()
+    await older.wait_for("Added task_1")
+
+
+async def caught_up(bot):
+    """The sessions after one whole pass of its own, since the bot's gives no sign of its end."""
+    catch_up = CatchUp(bot.services.front_end, bot.healthy, time.time())
+    await catch_up.replies()
+    await catch_up.starts()
+    return await bot.services.db.read(sessions.recent, "slack", 10)
+
+
+async def test_missed_mentions_start_their_sessions(bot, slack, model, ana, ben, guest):
+    model.always("Under way.")
+    ended = await ana.start("dev")
+    await ana.say(ended, "archive")
+    await ended.card_says("Archived")
+    await bot.stop()
+    await guest.say(slack.general, f"{ME} dev")
     await ben.say(slack.general, "dev is down again")
-    missed = [await ben.say(slack.general, f"<@{BOT_USER}> dev"), await ana.say(ana.dm, "dev")]
+    await ben.edit((await ben.say(slack.general, "Never mind")).message, f"{ME} run it")
+    missed = [await ben.say(slack.general, f"{ME} dev"), await ana.say(ana.dm, "dev")]
+    await ben.say(missed[0].thread, "task: said under the mention")
+    await ben.say(ended, f"{ME} pm wish lists")
     await bot.restart()
     for sent in missed:
         await sent.thread.wait_for(GREETING)
-    await eventually(lambda: len(slack.calls_to("conversations.history")) >= 3)
-    assert len(await bot.services.db.read(sessions.recent, "slack", 10)) == 3
+    await missed[0].thread.wait_for("Added task_1")
+    await ended.wait_for("Under way.")
+    await guest.private_note("cannot start sessions")
+    assert len(await caught_up(bot)) == 4 and not ended.saying("Reopened")
+
+
+async def test_what_was_refused_or_deleted_stays_so(serve, database_url, slack, model, ana, ben, tmp_path):
+    bot = await serve(DATABASE_URL=database_url)
+    ended = await ana.start("dev")
+    await ana.say(ended, "archive")
+    await ended.card_says("Archived")
+    model.always("Under way.")
+    await ben.say(ended, f"{ME} pm wish lists")
+    await ended.wait_for("Under way.")
+    await ben.say(ended, "For guests too")
+    await ended.wait_for("Under way.", count=2)
+    await (await ana.say(slack.general, f"{ME} dev a cache")).thread.wait_for("Under way.")
+    for row in await bot.services.db.read(sessions.recent, "slack", 10):
+        if row.id != session_of(ended):
+            await delete_session(bot.services.db, bot.services.checkouts, row.id)
+    await ana.say(slack.general, f"{ME} run {(other := make_repo(tmp_path / 'other', SHOP))} tidy up")
+    await ana.private_note("CODEPLOT_ALLOWED_REPOS")
+
+    await bot.restart(CODEPLOT_ALLOWED_REPOS=other)
+    assert [row.state for row in await caught_up(bot)] == ["archived"]
+    assert not await bot.services.db.read(inbox.unread, session_of(ended)) and not ended.saying("Reopened")

@@ -86,6 +86,7 @@ async def test_a_slow_edit_holds_up_no_other_session_of_its_channel(bot, slack, 
     editing = slack.faults.hold("chat.update")
     thinking.release()
     await editing.reached()
+    slack.faults.fail("chat.postMessage", containing=GREETING)
     await (await ben.start("dev")).wait_for(GREETING)
     assert not editing.abandoned
     editing.release()

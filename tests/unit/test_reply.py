@@ -49,6 +49,13 @@ def test_usage_that_the_last_event_leaves_out_is_kept():
     assert taking(stream).spent == 36
 
 
+def test_web_searches_add_to_what_is_spent_and_not_to_the_context():
+    stream = streamed({"type": "text", "text": "Hello"})
+    stream[-2]["usage"] = {**USAGE, "input_tokens": 50_000}
+    incoming = taking(stream)
+    assert (incoming.spent, incoming.reply().context_tokens) == (54_020, 327)
+
+
 @pytest.mark.parametrize(
     ("written", "read"), [("", {}), ('{"path": "a', {}), ("[1]", {}), ('{"n": NaN}', {"n": "NaN"})]
 )

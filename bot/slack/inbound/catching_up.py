@@ -2,15 +2,13 @@
 
 import asyncio
 import logging
-import math
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import partial
 
 from bot.slack.client import Refused
 from bot.slack.front_end import Slack
-from bot.slack.inbound.replies import is_turn, key_of, start_missed, store_reply
+from bot.slack.inbound.backlog import Backlog
+from bot.slack.inbound.replies import is_turn, key_of, start_missed, starts_another, store_reply
 from storage import inbox, sessions
 from storage.sessions import SessionRow
 from storage.values import Json
@@ -19,84 +17,102 @@ log = logging.getLogger(__name__)
 
 KINDS = "public_channel,private_channel,mpim,im"
 OVERLAP = 600
-"""Seconds before the last activity, since some may come between the end of an outage and the look at it."""
+"""Seconds before a gap, since it is noticed late and Slack's clock is not ours."""
+SHAKEN_FOR = 2
+"""Seconds after a failed write in which nothing is read, since it could not be stored."""
 
 
 class CatchUp:
-    def __init__(self, slack: Slack) -> None:
-        self._slack = slack
-        self._needed_at, self._began_at = time.monotonic(), -math.inf
-        self._silent_since = math.inf
-        """Since when a message that was to start a session may have been missed."""
-        self._left: deque[Callable[[], Awaitable[None]]] = deque()
-        """Listed at the start, so that a session that moves meanwhile keeps its place."""
+    def __init__(self, slack: Slack, listening: Callable[[], Awaitable[bool]], heard_until: float) -> None:
+        """`heard_until` is the last time at which a server is known to have listened, or 0 for a new database."""
+        self._slack, self._db, self._listening, self._heard_until = slack, slack.services.db, listening, heard_until
+        self._needed_at = time.monotonic()
+        self._threads = Backlog(self._live_sessions, self._read_in_turn)
+        self._channels = Backlog(self._joined_channels, self._read_channel)
+        self._direct: set[str] = set()
 
     def needed(self) -> None:
-        """Start again, from the most recently active session."""
         self._needed_at = time.monotonic()
 
-    async def run(self) -> None:
-        slack = self._slack
-        while True:
-            # While health fails, a load balancer sends nothing, so no refused event tells of what is missed.
-            if max(self._needed_at, slack.services.db.write_failed_at) > self._began_at:
-                await self._begin()
-            if session_id := next(iter(slack.unheard), None):
-                await self._read_in_turn(session_id)
-                slack.unheard.discard(session_id)
-            elif self._left:
-                await self._left[0]()
-                self._left.popleft()
-            else:
-                self._silent_since = math.inf
+    async def replies(self) -> None:
+        """In the threads of sessions, the most recently active first."""
+        while not self._shaken:
+            self._threads.put_first(self._slack.unheard)
+            self._slack.unheard.clear()
+            if not await self._threads.read_next(self._gap_at):
+                return
+
+    async def starts(self) -> None:
+        """Mentions and direct messages that were to start a session."""
+        while not self._shaken:
+            began_at, gap_at = time.time(), self._gap_at
+            if not await self._channels.read_next(gap_at):
+                if await self._listening() and gap_at == self._gap_at:
+                    self._heard_until = began_at
                 return
 
     async def read_thread(self, row: SessionRow) -> None:
-        slack, db = self._slack, self._slack.services.db
+        slack, db = self._slack, self._db
         if row.thread is None or row.parent_id:
             return
         newest = await db.read(sessions.in_thread, row.channel, row.thread)
         if newest is None or newest.id != row.id:
             return
-        known = await db.read(inbox.keys, row.id)
-        async for message in self._turns("conversations.replies", channel=row.channel, ts=row.thread):
-            if key_of(row.channel, message) not in known:
+        async for message in self._unknown("conversations.replies", row.channel, ts=row.thread):
+            if float(message["ts"]) <= float(newest.first_ts or row.thread):
+                continue
+            if starts_another(slack, newest, message):
+                newest = await start_missed(slack, message, direct=False) or newest
+            else:
                 await store_reply(slack, newest, message)
 
-    async def _begin(self) -> None:
-        services, name = self._slack.services, self._slack.name
-        began_at, newest = time.monotonic(), await services.db.read(sessions.last_activity, name)
+    @property
+    def _gap_at(self) -> float:
+        # While health fails, a load balancer sends nothing, so no refused event tells of what is missed.
+        return max(self._needed_at, self._db.write_failed_at)
+
+    @property
+    def _shaken(self) -> bool:
+        return time.monotonic() - self._db.write_failed_at < SHAKEN_FOR
+
+    async def _live_sessions(self) -> list[str]:
         # Archival counts as activity, so this takes in what was archived lately, and long downtimes too.
-        live = await services.db.read(sessions.active_since, name, newest - 2 * services.settings.archive_after)
-        self._began_at, self._left = began_at, deque(partial(self._read_in_turn, key) for key in live)
-        if live:
-            self._silent_since = min(self._silent_since, newest - OVERLAP)
-            self._left.append(self._list_channels)
+        since = self._heard_until - 2 * self._slack.services.settings.archive_after
+        return await self._db.read(sessions.active_since, self._slack.name, since)
 
     async def _read_in_turn(self, session_id: str) -> None:
         await self._give_way("conversations.replies")
-        if row := await self._slack.services.db.read(sessions.get, session_id):
+        if row := await self._db.read(sessions.get, session_id):
             await self.read_thread(row)
 
-    async def _list_channels(self) -> None:
-        channels = self._listed("users.conversations", "channels", types=KINDS, exclude_archived=True)
-        self._left += [partial(self._read_channel, channel) async for channel in channels]
+    async def _joined_channels(self) -> list[str]:
+        if not self._heard_until:
+            return []
+        found = [each async for each in self._listed("users.conversations", "channels", types=KINDS)]
+        self._direct |= {channel["id"] for channel in found if channel.get("is_im")}
+        return [channel["id"] for channel in found if not channel.get("is_archived")]
 
-    async def _read_channel(self, channel: Json) -> None:
+    async def _read_channel(self, channel: str) -> None:
         await self._give_way("conversations.history")
-        oldest, direct = f"{self._silent_since:.6f}", bool(channel.get("is_im"))
-        async for message in self._turns("conversations.history", channel=channel["id"], oldest=oldest):
-            # A session that was deleted has left its card there, and must not start again.
-            if self._slack.bot_user not in message.get("reply_users", []):
-                await start_missed(self._slack, {**message, "channel": channel["id"]}, direct=direct)
+        oldest = f"{self._heard_until - OVERLAP:.6f}"
+        async for message in self._unknown("conversations.history", channel, oldest=oldest):
+            is_reply = message.get("thread_ts", message["ts"]) != message["ts"]  # And also sent to the channel.
+            if not is_reply and (row := await start_missed(self._slack, message, direct=channel in self._direct)):
+                self._slack.unheard.add(row.id)
 
     async def _give_way(self, method: str) -> None:
         """Looking for a doubtful post needs the same allowance, and is more pressing."""
         while wait := self._slack.client.pacer.delay(method, leaving=3):
             await asyncio.sleep(wait)
 
-    def _turns(self, method: str, **where: object) -> AsyncIterator[Json]:
-        return (message async for message in self._listed(method, "messages", **where) if is_turn(self._slack, message))
+    async def _unknown(self, method: str, channel: str, **where: object) -> AsyncIterator[Json]:
+        """People's messages that were never stored, refused or deleted."""
+        listed = self._listed(method, "messages", channel=channel, **where)
+        turns = {key_of(channel, message): message async for message in listed if is_turn(self._slack, message)}
+        known = await self._db.read(inbox.known, turns)
+        for key, message in turns.items():
+            if key not in known:
+                yield {**message, "channel": channel}
 
     async def _listed(self, method: str, field: str, **where: object) -> AsyncIterator[Json]:
         try:

@@ -2,7 +2,6 @@
 
 import re
 import time
-from contextlib import suppress
 
 from bot.errors import Problem
 from bot.sessions.starting import AGENTS, Start, deliver, start
@@ -14,7 +13,7 @@ from bot.slack.outbound.posting import NO_MESSAGE
 from bot.slack.outbound.thread import request_key
 from bot.slack.text import words_of
 from bot.slack.views.blocks import actions, button
-from storage import posts, sessions
+from storage import inbox, posts, sessions
 from storage.sessions import SessionRow
 from storage.values import Json
 
@@ -40,10 +39,7 @@ async def on_message(slack: Slack, event: Json) -> None:
     text, addressed = _words(slack, event)
     row = await _session_of(slack, channel, thread, event) if thread else None
     wish = _START.fullmatch(text)
-    # After a session has ended, "@Codeplot dev …" starts another. In a run, "@Codeplot run the tests" is a reply.
-    if row and not (
-        addressed and wish and row.state in ("done", "archived") and not wish[1].lower() == row.agent == "run"
-    ):
+    if row and not starts_another(slack, row, event):
         await store_reply(slack, row, event)
         return
     direct = event.get("channel_type") == "im"
@@ -62,12 +58,22 @@ async def on_message(slack: Slack, event: Json) -> None:
             slack.later(slack.whisper(channel, thread, event["user"], str(problem)))
 
 
-async def start_missed(slack: Slack, message: Json, *, direct: bool) -> None:
-    """Its author is not told of a refusal, since they may have been told when they sent it."""
+def starts_another(slack: Slack, row: SessionRow, message: Json) -> bool:
+    """After a session has ended, "@Codeplot dev …" starts another. In a run, "@Codeplot run the tests" is a reply."""
     text, addressed = _words(slack, message)
-    if (addressed or direct) and (wish := _START.fullmatch(text)):
-        with suppress(Problem, Refused):
-            await _start(slack, message, wish[1].lower(), wish[2] or "")
+    wish = _START.fullmatch(text) if addressed and row.state in ("done", "archived") else None
+    return wish is not None and not wish[1].lower() == row.agent == "run"
+
+
+async def start_missed(slack: Slack, message: Json, *, direct: bool) -> SessionRow | None:
+    """An edit starts nothing, as when it arrives live."""
+    text, addressed = _words(slack, message)
+    if (addressed or direct) and (wish := _START.fullmatch(text)) and not message.get("edited"):
+        try:
+            return await _start(slack, message, wish[1].lower(), wish[2] or "")
+        except Problem as problem:
+            slack.later(slack.whisper(message["channel"], message.get("thread_ts"), message["user"], str(problem)))
+    return None
 
 
 def key_of(channel: str, message: Json) -> str:
@@ -130,15 +136,19 @@ async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> S
     return row if row and row.channel == channel else None
 
 
-async def _start(slack: Slack, event: Json, agent: str, text: str) -> None:
+async def _start(slack: Slack, event: Json, agent: str, text: str) -> SessionRow:
     channel, ts = event["channel"], event["ts"]
-    wanted = Start(
-        key=key_of(channel, event),
-        agent=agent,
-        owner=await starter(slack, event["user"], channel),
-        channel=channel,
-        thread=event.get("thread_ts") or ts,
-        first_ts=ts,
-        attachments=[attachment_of(file) for file in event.get("files", [])],
-    )
-    await start(slack.services, with_text(wanted, text))
+    try:
+        wanted = Start(
+            key=key_of(channel, event),
+            agent=agent,
+            owner=await starter(slack, event["user"], channel),
+            channel=channel,
+            thread=event.get("thread_ts") or ts,
+            first_ts=ts,
+            attachments=[attachment_of(file) for file in event.get("files", [])],
+        )
+        return (await start(slack.services, with_text(wanted, text)))[0]
+    except Problem:
+        await slack.services.db.write(inbox.dismiss, key_of(channel, event))
+        raise

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 
 from cachetools import LRUCache
 
@@ -83,17 +84,18 @@ class Publisher:
         if (wait := not_before - time.monotonic()) > 0:
             self._wake_in(channel, wait)
             return
-        slots, rounds = asyncio.Semaphore(AT_ONCE), []
+        slots, moved = asyncio.Semaphore(AT_ONCE), set[str]()
 
         async def serve(row: SessionRow) -> float | None:
             if resting := self._rest.left(row, self._threads.get(row.identity)):
                 return resting
             logged_session.set(row.id)
             async with slots:
-                rounds.append(work := await self._plan(row))
+                work = await self._plan(row)
                 try:
                     await work.post()
                 finally:
+                    moved.update([row.id] * work.moved)
                     if work.card_was_in_doubt:
                         self._on_found(row.id)  # People may have replied while its thread was unknown.
             async with slots:  # Back of the line, behind the other sessions' new messages.
@@ -104,14 +106,9 @@ class Publisher:
 
         results = await self._serve_each(channel, serve)
         waits = [result for result in results if isinstance(result, int | float)]
-        failures = [result for result in results if isinstance(result, BaseException) and not isinstance(result, Gone)]
-        for failure in failures[:3]:
-            expected = isinstance(failure, (Later, Refused, *Unavailable))
-            log.warning("A thread in %s is delayed: %s", channel, failure, exc_info=None if expected else failure)
-        if failures:
-            metrics.FAILURES.labels("slack").inc(len(failures))
+        if failures := _failures(channel, results):
             shut_out = all(isinstance(failure, Refused) for failure in failures)
-            backoff *= not any(work.moved for work in rounds)
+            backoff *= not moved
             backoff = SHUT_OUT_BACKOFF if shut_out else min(backoff * 2 or 0.25, LONGEST_BACKOFF)
             # One session's trouble is no reason for the others to wait.
             holds_all = shut_out or len(failures) == len(results) > 1
@@ -123,22 +120,23 @@ class Publisher:
             self._wake_in(channel, min(waits))
 
     async def _serve_each(self, channel: str, serve: Serve) -> list[float | BaseException | None]:
-        """While one session waits on a slow call, those that have news meanwhile are served again."""
-        serving: dict[str, tuple[int, asyncio.Task[float | None]]] = {}
-        tasks: list[asyncio.Task[float | None]] = []
+        """While one session waits on a slow call, the others that are behind are served again."""
+        db, tasks = self._services.db, dict[str, asyncio.Task[float | None]]()
         try:
-            while not tasks or (await asyncio.wait(tasks, timeout=LOOK_AGAIN))[1]:
-                for row in await self._services.db.read(sessions.behind, self._services.front_end.name, channel):
-                    seq, task = serving.get(row.id, (0, None))
-                    ended_well = task and task.done() and not task.exception()
-                    if task is None or (ended_well and (seq != row.seq or task.result() == 0)):
-                        serving[row.id] = row.seq, asyncio.create_task(serve(row))
-                if not (tasks := [task for _, task in serving.values()]):
+            while not tasks or (await asyncio.wait(tasks.values(), timeout=LOOK_AGAIN))[1]:
+                # Taken before the read, so that no session is served from a row that is older than its last round.
+                busy = {key for key, task in tasks.items() if not task.done()}
+                with suppress(*Unavailable if busy else ()):
+                    rows = await db.read(sessions.behind, self._services.front_end.name, channel)
+                    due = {row.id: row for row in rows if row.id not in busy}
+                    _failures(channel, [tasks[key].exception() for key in due if key in tasks])
+                    tasks |= {key: asyncio.create_task(serve(row)) for key, row in due.items()}
+                if not tasks:
                     break
         finally:
-            for task in tasks:
+            for task in tasks.values():
                 task.cancel()
-            results = await asyncio.gather(*tasks, return_exceptions=True)
+            results = await asyncio.gather(*tasks.values(), return_exceptions=True)
         return results
 
     async def _plan(self, row: SessionRow) -> Round:
@@ -161,3 +159,13 @@ class Publisher:
                 return
             timer.cancel()
         self._timers[channel] = loop.call_later(seconds, wake)
+
+
+def _failures(channel: str, results: Sequence[object]) -> list[BaseException]:
+    """Those among the results, logged and counted."""
+    failures = [result for result in results if isinstance(result, BaseException) and not isinstance(result, Gone)]
+    for failure in failures[:3]:
+        expected = isinstance(failure, (Later, Refused, *Unavailable))
+        log.warning("A thread in %s is delayed: %s", channel, failure, exc_info=None if expected else failure)
+    metrics.FAILURES.labels("slack").inc(len(failures))
+    return failures

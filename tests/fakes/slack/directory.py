@@ -35,7 +35,6 @@ def listed(message, args):
     order = message.thread.order
     if message.ts == message.root_ts and len(order) > 1:
         data.update(thread_ts=message.ts, reply_count=len(order) - 1, latest_reply=order[-1])
-        data["reply_users"] = list(dict.fromkeys(each.user for each in message.thread.messages[1:] if each.user))[:5]
     return data
 
 
