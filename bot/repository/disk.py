@@ -79,10 +79,11 @@ def size_of(path: Path) -> int:
     if path.is_file():
         return path.stat().st_size
     total = 0
-    for folder, _, names in os.walk(path):
-        for name in names:
-            with suppress(FileNotFoundError):
-                total += os.lstat(os.path.join(folder, name)).st_size
+    with suppress(RecursionError):  # A command can leave folders that are unreadable, or very deep.
+        for folder, _, names in os.walk(path):
+            for name in names:
+                with suppress(OSError):
+                    total += os.lstat(os.path.join(folder, name)).st_size
     return total
 
 

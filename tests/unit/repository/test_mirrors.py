@@ -1,6 +1,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -123,6 +124,14 @@ async def test_a_repository_past_the_size_limit_is_refused_and_not_kept(tmp_path
     with pytest.raises(Problem, match="larger than"):
         await Mirrors(data_dir, max_bytes=100_000).sync(Repo(url=str(path)), Auth())
     assert not list(data_dir.glob("mirrors/*/objects"))
+
+
+async def test_pruning_is_not_stopped_by_a_very_deep_checkout(data_dir):
+    checkout = data_dir / "checkouts" / "deep"
+    subprocess.run(["mkdir", "-p", f"{checkout}{'/d' * 1_200}"], check=True)
+    os.utime(checkout, (0, 0))
+    await prune(data_dir, 10**9)
+    assert not checkout.exists()
 
 
 async def test_pruning_drops_the_least_recently_used_and_nothing_in_use(tmp_path, data_dir, mirrors):
