@@ -19,6 +19,7 @@ from storage.jobs import Pool
 log = logging.getLogger(__name__)
 
 LISTEN_AGAIN_AFTER = 0.5
+STRAYS_EVERY = 2
 
 
 class Queue(JobManager):
@@ -31,7 +32,7 @@ class Queue(JobManager):
         self.working = False
         self.failed_at = time.monotonic()  # A replica may be starting because an outage has just ended.
         self._on_notification: NotificationCallback | None = None
-        self._notified = self._in_doubt = False
+        self._notified, self._checked_at = False, time.monotonic()
         self._running: set[int | None] = set()
 
     async def register_worker(self) -> int:
@@ -55,7 +56,7 @@ class Queue(JobManager):
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
         async with self.outlasting():
-            if self._in_doubt:
+            if time.monotonic() - self._checked_at > STRAYS_EVERY:
                 await self._release_strays(worker_id)
             while True:
                 self._notified = False
@@ -83,12 +84,12 @@ class Queue(JobManager):
                 return  # Another replica has taken the job over.
             if self.working:
                 log.warning("The queue %s waits for the database: %s", self._name, reason(error))
-            self.working, self._in_doubt, self.failed_at = False, True, time.monotonic()
+            self.working, self.failed_at = False, time.monotonic()
             await self._pool.drain()  # The other connections are as dead, or as read-only, as this one.
 
     async def _release_strays(self, worker_id: int) -> None:
-        """A fetch or a finish whose answer was lost can leave a job's lock with this worker, which is alive."""
-        self._in_doubt = False
+        """A fetch whose answer was lost, or a finish that a database crash undid, leaves a lock with a live worker."""
+        self._checked_at = time.monotonic()
         for job in await self.list_jobs_async(queue=self._name, status="doing", worker_id=worker_id):
             if job.id not in self._running:
                 await self.finish_job(job, Status.ABORTED, delete_job=True)

@@ -148,20 +148,22 @@ async def test_the_server_outlives_its_database(replica, postgres, model, ana):
     assert len(model.requests) == 2 and model.requests[-1].text.count("Ana: Cache the carts") == 1
 
 
-async def test_lost_queue_connections_end_no_step_and_leave_no_lock(replica, sql, model, ana, ben):
+@pytest.mark.parametrize("noticed", [True, False])
+async def test_lost_queue_connections_end_no_step_and_leave_no_lock(replica, sql, model, ana, ben, noticed):
     await replica(process=False, CODEPLOT_TAKEOVER_AFTER="1h", CODEPLOT_SHUTDOWN_GRACE="1h")
     model.script(reply(question("Slow?"), gate=(gate := Gate())))
     slow, quiet = await ana.start("dev Add a cache"), await ben.start("dev")
     await gate.reached()
     await quiet.card_says("Waiting for a reply")
-    # As after a fetch whose answer was lost, this worker holds a job that it does not know of.
+    # As after a finish that a crash undid, this worker holds a job that it does not know of.
     job = f"'codeplot_sessions', 'codeplot_sessions', '{session_of(quiet)}', 'doing', worker_id"
     mine = f"FROM procrastinate_jobs WHERE lock = '{session_of(slow)}' AND status = 'doing'"
     await eventually(lambda: sql("SELECT lock FROM codeplot_jobs.procrastinate_jobs") == [(session_of(slow),)])
     columns = "queue_name, task_name, lock, status, worker_id"
     sql(f"SET search_path = codeplot_jobs; INSERT INTO procrastinate_jobs ({columns}) SELECT {job} {mine}")
     queue = "datname = current_database() AND pid <> pg_backend_pid() AND query ILIKE '%procrastinate%'"
-    assert sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {queue}")
+    if noticed:
+        assert sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {queue}")
 
     await ben.say(quiet, "task: go on")
     await quiet.wait_for("Added task_1")
