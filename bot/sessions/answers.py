@@ -13,6 +13,11 @@ from storage import memory, sessions
 from storage.inbox import Response
 from storage.values import Person
 
+NOT_FOR_GUESTS = (
+    "In this thread I have read channels that you cannot see, so I do not answer you here. "
+    "You can still pick an option of a question. For anything else, ask a member."
+)
+
 
 def choose(session: Session, asking: Asking, person: Person, option: int) -> None:
     request = asking.request
@@ -34,6 +39,10 @@ def leave_open(session: Session, asking: Asking, person: Person) -> None:
 async def respond(session: Session, asking: Asking, person: Person, response: Response) -> None:
     asking = session.state.asks.standing_for(asking)
     request = asking.request
+    words = asking.offers.get(person.id, "") if response.action == "take_edit" else response.text
+    only_picks = not words or (response.action != "disagree" and parse_choice(words, request))
+    if session.state.knows_more_than(person) and response.action != "refer" and not only_picks:
+        raise Problem(f"{NOT_FOR_GUESTS} You wrote: {words}")
     match response.action:
         case "choose":
             choose(session, asking, person, response.option or 0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.agent.session import Session
 from bot.agent.state.records import Asking, is_question
-from bot.sessions.answers import choose, leave_open, say_if_held, tell_outcome
+from bot.sessions.answers import NOT_FOR_GUESTS, choose, leave_open, say_if_held, tell_outcome
 from bot.sessions.attachments import read_attachments
 from bot.sessions.task_lines import track_tasks
 from bot.sessions.typed import (
@@ -38,9 +38,6 @@ MAY_SETTLE = (
 )
 
 
-NOT_FOR_GUESTS = "In this thread I have read channels that you cannot see, so I do not answer you here. Ask a member."
-
-
 async def hear(session: Session, message: Message, person: Person) -> None:
     state = session.state
     text, files = await with_names(session, message.text), await read_attachments(session, message.attachments, person)
@@ -50,7 +47,9 @@ async def hear(session: Session, message: Message, person: Person) -> None:
     option = parse_choice(message.text, asking.request) if asking and not files else None
     is_debate = bool(state.asks.voting and not (option or tasks or message.addressed))
     aside = not message.unseen and (state.muted or is_debate or is_aside(message.text))
-    if person.guest and state.knows_other_channels and session.role.about_records and not aside:
+    unanswered = asking if asking and not asking.settlement and not asking.vote else None
+    passes = bool(unanswered and unanswered.request.kind == "question" and does_not_know(text) and not files)
+    if state.knows_more_than(person) and not (aside or option or passes):
         aside = True
         session.emit(ev.Whispered(person=person, text=NOT_FOR_GUESTS))
     had_goal = bool(state.goal)
@@ -78,10 +77,9 @@ async def hear(session: Session, message: Message, person: Person) -> None:
     if only_tasks and not files:
         return
 
-    unanswered = asking if asking and not asking.settlement and not asking.vote else None
     if asking and option:
         choose(session, asking, person, option)
-    elif unanswered and unanswered.request.kind == "question" and does_not_know(text) and not files:
+    elif unanswered and passes:
         leave_open(session, unanswered, person)
     elif unanswered and _agent_judges(session, unanswered, text):
         _suggest(session, unanswered, heard)

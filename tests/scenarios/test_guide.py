@@ -126,6 +126,24 @@ def test_these_do_not(words):
     assert not asks_something(words)
 
 
+async def test_an_interview_that_has_read_other_channels_takes_only_a_guests_pick(bot, slack, model, ana, ben, guest):
+    model.script(text("Noted."), call("search_threads", query="cached"), question(), question("For how long?"))
+    await (await ana.start("dev cached thumbnails", slack.add_channel("design", [ana, ben]))).wait_for("Noted.")
+    thread = await ana.start("dev add a cache")
+    asked = await thread.wait_for("Which reads")
+    assert "cached thumbnails" in model.requests[-1].last
+
+    await guest.say(thread, "what did that other thread say?")
+    await guest.private_note("channels that you cannot see")
+    await guest.click(asked, "Other")
+    await guest.submit(await guest.modal(), {"Your answer": "Whatever they chose there"})
+    await guest.private_note("You wrote: Whatever they chose there")
+    await guest.say(thread, "2")
+    await thread.wait_for("For how long?")
+    await thread.wait_for("✓ Search results, chosen by Gus")
+    assert len(model.requests) == 4 and "Whatever they chose" not in model.requests[-1].text
+
+
 async def test_guide_quotes_no_thread_that_the_readers_may_not_see(serve, database_url, slack, model, ana, ben, guest):
     await serve(DATABASE_URL=database_url)
     design = slack.add_channel("design", [ana, ben])

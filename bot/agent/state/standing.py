@@ -132,6 +132,10 @@ class State:
     def leads(self, person: Person) -> bool:
         return not person.guest and (person.admin or person.id == self.started.owner.id)
 
+    def knows_more_than(self, person: Person) -> bool:
+        """Whether the agent has read threads that this person cannot see, which their words could draw out of it."""
+        return person.guest and self.knows_other_channels
+
     def may_approve(self, person: Person) -> bool:
         return self.leads(person) or (not person.guest and any(person.id == named.id for named in self.approvers))
 
