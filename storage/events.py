@@ -59,6 +59,8 @@ class Started(Event):
     """The drift watch started it. Its alert stands in the place of a card."""
     false_alarms: list[Finding] = []
     """What the guards that it mends must stop reporting."""
+    template: str = ""
+    """The name of the channel's template that it was started from."""
 
 
 class StatusChanged(Event):

@@ -202,17 +202,29 @@ def _change(session: Session, asking: Asking, person: Person, response: Response
 def _record_change(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
     if change.answer == asking.answer:
         return
-    name, question, drafts = change.person.name, asking.request.question, session.state.drafts
+    if asking.is_left_open and session.state.is_signed:
+        _require_closer(session, asking, change)
+    name, question = change.person.name, asking.request.question
     told = f"{name} changed the answer to “{question}” from “{asking.answer}” to: {change.answer}"
     if asking.is_left_open:
         told = f"“{question}” was left open. {name} has now answered it: {change.answer}"
     if change.reason:
         told += f". The reason: {change.reason}"
-    if drafts and (drafts[-1].signatures or drafts[-1].rejection):
+    if session.state.is_signed:
         session.emit(ev.Noted(text=f"{name} changed an answer, so the draft needs approving again."))
         session.also(memory.forget_decision, session.id)
     session.emit(change, ev.Told(text=f"[Codeplot] {told}", wake=True))
     await_signatures(session)
+
+
+def _require_closer(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
+    """Closing an open question clears the signatures, so it is for the question's owner and those who may approve."""
+    owner = asking.colleague or session.state.started.owner
+    if change.person.id != owner.id and not session.state.may_approve(change.person):
+        raise Problem(
+            f"The draft is signed, and an answer would undo that, so only {owner.name} or an approver can give one. "
+            f"You can propose yours in the thread: {change.answer}"
+        )
 
 
 def _require_decision(asking: Asking) -> None:

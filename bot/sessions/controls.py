@@ -13,7 +13,7 @@ from bot.sessions.refresh import ask_to_refresh
 from bot.sessions.sign_off import conclude_if_due
 from bot.tools.finishing import end
 from bot.tools.subagents import direct_agents
-from storage import channels, inbox, sessions
+from storage import channels, inbox, sessions, templates
 from storage import events as ev
 from storage.sessions import SessionRow
 from storage.values import Person
@@ -146,7 +146,9 @@ async def _start_afresh(session: Session, person: Person) -> None:
         raise Problem("A new session has been started from this one already. It has its own thread in this channel.")
     await db.read(limit_starts, person.id, more=1)
     channel = await db.read(channels.get, row.channel)
-    autonomy_level = channel.autonomy or session.services.settings.autonomy
+    template = (await db.read(templates.of_channel, row.channel)).get(session.state.started.template)
+    level, sign_off = (template.autonomy, template.sign_off) if template else (None, None)
+    autonomy_level = level or channel.autonomy or session.services.settings.autonomy
     choices = {"autonomy": autonomy_level, "adr_folder": channel.adr_folder, "adr_style": channel.adr_style}
     afresh: dict[str, object] = {"owner": person, "goal": "", "source": None, "false_alarms": []}
     started = session.state.started.model_copy(update=afresh | choices)
@@ -154,7 +156,7 @@ async def _start_afresh(session: Session, person: Person) -> None:
         session.emit(ev.Noted(text=f"{person.name} started a new session."))
     archive(session, person, f"{person.name} started a new session, and this one is archived.")
     session.also(sessions.create, fresh)
-    session.send(fresh.id, inbox.Begin(started=started, settings=default_approvers(channel)))
+    session.send(fresh.id, inbox.Begin(started=started, settings=default_approvers(channel, sign_off)))
 
 
 def parse_level(text: str) -> int:

@@ -38,6 +38,7 @@ class Start:
     attachments: list[inbox.Attachment] = field(default_factory=list)
     briefing: str = ""
     false_alarms: list[Finding] = field(default_factory=list)
+    template: str = ""
     autonomy: int | None = None
     sign_off: SignOff | None = None
     """This and `autonomy` come from a template, and go before the channel's."""
@@ -78,6 +79,7 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
         adr_style=channel.adr_style,
         source=wanted.source,
         false_alarms=wanted.false_alarms,
+        template=wanted.template,
     )
     begin = inbox.Begin(
         started=started,
@@ -85,7 +87,7 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
         had_secret=goal != wanted.goal.strip(),
         attachments=wanted.attachments,
         briefing=wanted.briefing,
-        settings=as_change(wanted.sign_off) if wanted.sign_off else default_approvers(channel),
+        settings=default_approvers(channel, wanted.sign_off),
     )
     row = SessionRow(
         id=session_id_for(wanted.key),
@@ -102,7 +104,9 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
     return row, new
 
 
-def default_approvers(channel: channels.Channel) -> ev.Configured | None:
+def default_approvers(channel: channels.Channel, of_template: SignOff | None = None) -> ev.Configured | None:
+    if of_template:
+        return as_change(of_template)
     return as_change(SignOff.model_validate_json(channel.sign_off)) if channel.sign_off else None
 
 

@@ -29,6 +29,7 @@ def from_template(template: Template, wanted: Start) -> Start:
         agent=template.agent,
         goal="\n\n".join(filter(None, [template.text, wanted.goal])),
         repo=repo,
+        template=template.name,
         autonomy=template.autonomy,
         sign_off=template.sign_off,
     )

@@ -134,6 +134,8 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
             cited.append(Cited(text=found.text, verified=False))
     # A question that is put again has had no answer, whether or not the model says so.
     repeated = any(each.request.question == _plain(arguments.question) for each in session.state.asks.open.values())
+    if arguments.settles and session.state.is_signed:
+        raise Refused("The draft is signed, so only a revised draft can settle a question. Ask without `settles`.")
     answered_another = settle_late(session, arguments.settles or [])
     move_on(session, again=bool(arguments.again) or repeated or answered_another)
     request = Request(

@@ -93,6 +93,28 @@ async def test_a_changed_answer_clears_the_approval(bot, repo, model, ana, ben):
     assert "Search results" in published and "approved by" not in published
 
 
+async def test_not_everyone_can_undo_an_approval_by_answering_an_open_question(bot, model, ana, ben, cy):
+    settles = [{"question": "Which reads should get faster first?", "quote": "search, I think"}]
+    model.script(question(), adr(), question("And then?", settles=settles), text("Ask Cy."), text("Noted."))
+    thread = await ana.start("dev add a cache")
+    asked = await thread.wait_for("Which reads")
+    await ben.click(asked, "Ask a colleague")
+    await ben.submit(await ben.modal("Who"), {"Who": cy})
+    await ben.click(asked, "Don't know")
+    await ana.click(await thread.wait_for("version 1"), "Approve")
+    await thread.wait_for("Accepted · approved by Ana")
+
+    await ben.click(asked.now, "Change answer")
+    await ben.submit(await ben.modal(), {"New answer": "2 "})
+    await ben.private_note("only Cy or an approver")
+    await ben.say(thread, "search, I think")
+    await thread.wait_for("Ask Cy.")
+    assert "only a revised draft" in model.requests[-1].last and thread.saying("Accepted · approved by Ana")
+    await cy.click(asked.now, "Change answer")
+    await cy.submit(await cy.modal(), {"New answer": "2 "})
+    await thread.wait_for("needs approving again")
+
+
 @pytest.fixture
 def github(host):
     """The API of a GitHub Enterprise server, at the git host's address."""

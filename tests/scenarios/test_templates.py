@@ -24,6 +24,10 @@ async def test_a_template_starts_a_session_by_name_and_from_the_picker(bot, slac
     by_name = await ana.start("template `API-change` drop the v1 prices")
     await by_name.wait_for("Awaiting @Ben @Cy")
     assert "Ana: Keep old clients working.\n\ndrop the v1 prices" in model.requests[-1].text
+    await ben.say(by_name, "new-session")
+    afresh = await ben.new_thread()
+    await ben.say(afresh, "drop the v2 prices too")
+    await afresh.wait_for("Awaiting @Ben @Cy")
     await ana.command("")
     await ana.submit(await ana.modal("Template"), {"What do you need": "Carry out", "Template": "api-change"})
     picked = await ana.new_thread()

@@ -103,6 +103,11 @@ class State:
         return len(self.drafts or self.results)
 
     @property
+    def is_signed(self) -> bool:
+        """Someone has approved or rejected the newest draft."""
+        return bool(self.drafts and (self.drafts[-1].signatures or self.drafts[-1].rejection))
+
+    @property
     def next_job(self) -> str | None:
         waiting = {asking.request.job for asking in self.asks.open.values()}
         return next((job for job in self.jobs if job not in waiting), None)
