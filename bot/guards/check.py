@@ -43,6 +43,8 @@ class CheckReport:
     breaches: list[Breach] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[BadGuard] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    """The files in scope that are too large, or are symbolic links. A note names them."""
 
 
 def check(version: FileSet, change: Change) -> CheckReport:
@@ -68,10 +70,14 @@ def check_with(guards: Sequence[Guard], version: FileSet, change: Change, report
     report.checked = list(outcome.new)
     report.breaches = [Breach(guard, records[guard.record], hits) for guard, hits in outcome.new.items() if hits]
     report.failures += outcome.failures
-    if outcome.unread:
-        unread = clip(", ".join(sorted(outcome.unread)), 300)
-        report.notes.append(f"Links, and files over 2 MB, are not read: {unread}")
+    report.unread = sorted(outcome.unread)
+    if report.unread:
+        report.notes.append(note_on_unread(report.unread))
     return report
+
+
+def note_on_unread(paths: Sequence[str]) -> str:
+    return f"Links, and files over 2 MB, are not read: {clip(', '.join(paths), 300)}"
 
 
 def read_guards(version: FileSet) -> tuple[list[Guard], list[BadGuard]]:

@@ -85,7 +85,17 @@ def brought_in(before: list[Hit], after: list[Hit], was_in_scope: Collection[str
     pairing.pair(*in_its_file(lambda hit: ""), alike=True)
     pairing.pair(*in_any_file(lambda hit: hit.text))
     pairing.pair(*in_any_file(lambda hit: ""), alike=True)
+    # A match that stands where one has gone is that one, rewritten, however few of its words are left.
+    pairing.pair(*in_its_file(lambda hit: hit.surroundings))
+    pairing.pair(*in_its_file(lambda hit: _landmark(hit, 0)))
+    pairing.pair(*in_its_file(lambda hit: _landmark(hit, 1)))
     return sorted(hit for hit in [*pairing.after, *pairing.no_longer_waived] if not hit.waived)
+
+
+def _landmark(hit: Hit, side: int) -> Hashable:
+    """The line above a match (0) or below it (1). One with no word, such as `}`, is like no other."""
+    line = hit.surroundings[side]
+    return line if _WORD.search(line) else object()
 
 
 class _Pairing:

@@ -49,6 +49,6 @@ class Hit(NamedTuple):
     text: str = ""
     """What was matched, with its white space evened out."""
     whole_line: str = ""
-    surroundings: str = ""
-    """The line before it, and the line after."""
+    surroundings: tuple[str, str] = ("", "")
+    """The nearest line above it that is not blank, and the nearest below."""
     waived: bool = False

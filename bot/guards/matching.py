@@ -4,7 +4,7 @@ import json
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,8 @@ from bot.repository.patterns import Globs, Regex
 
 BASE_SECONDS = 5
 _SECONDS_FOR_A_MEGABYTE = 3
+_NEAR = 3
+"""How many lines from a match its neighbours may be."""
 _MAX_TEXT = 1000
 
 
@@ -129,15 +131,19 @@ def _scan(work: Work) -> Iterator[tuple[Guard, SourceText, Hit]]:
 
 def _hit(guard: Guard, source: SourceText, first: int, last: int, text: str) -> Hit:
     lines = source.lines
-    neighbours = [*lines[max(first - 1, 0) : first], *lines[last + 1 : last + 2]]
+    above, below = lines[max(first - _NEAR, 0) : first], lines[last + 1 : last + 1 + _NEAR]
     return Hit(
         path=source.path,
         line=first + 1,
         text=_evened(text),
         whole_line=_evened(lines[first]),
-        surroundings="\n".join(map(_evened, neighbours)),
+        surroundings=(_first_filled(reversed(above)), _first_filled(below)),
         waived=is_waived(guard.name, lines, first, last),
     )
+
+
+def _first_filled(lines: Iterable[str]) -> str:
+    return next(filter(None, map(_evened, lines)), "")
 
 
 def _evened(text: str) -> str:

@@ -189,6 +189,17 @@ async def test_a_watch_that_keeps_failing_says_so_once(serve, slack, repo, ana, 
     assert len(told(slack.general, "has failed")) == 1
 
 
+async def test_a_file_that_is_too_large_to_check_is_named_once(serve, slack, repo, ana):
+    bot = await serve(**QUICKLY)
+    await watching(ana, slack.general)
+    commit(repo, {"shop/table.py": "x = 1\n" * 400_000})
+    await slack.general.wait_for("files over 2 MB, are not read: shop/table.py")
+    await checked_up_to(bot, slack.general, commit(repo, {"shop/table.py": "x = 2\n" * 400_000}))
+    commit(repo, {"shop/table.py": "x = 3\n" * 400_000, "shop/zones.py": "z = 1\n" * 400_000})
+    await slack.general.wait_for("are not read: shop/zones.py")
+    assert len(told(slack.general, "shop/table.py")) == 1
+
+
 async def test_no_fault_or_missing_branch_hides_a_breach(serve, slack, model, repo, ana, monkeypatch):
     monkeypatch.setattr(poll, "FAILURES_BEFORE_SAYING", 2)
     await serve(**QUICKLY)

@@ -50,6 +50,10 @@ def guard(**fields):
 QUIET = {
     "gains an argument": {"shop/old.py": OLD.replace("'sessions'", "'sessions', port=6380, db=3, timeout=TIMEOUT")},
     "is spread over lines": {"shop/old.py": OLD.replace("(host='sessions')", "(\n        host='sessions',\n    )")},
+    "is rewritten": {"shop/old.py": OLD.replace("host='sessions'", "**options_for(SESSIONS), db=3")},
+    "is rewritten with its next line": {
+        "shop/old.py": OLD.replace("host='sessions'", "**options_for(SESSIONS), db=3").replace("client", "store")
+    },
     "is re-indented": {"shop/old.py": OLD.replace(CALL, f"    if True:\n    {CALL}")},
     "moves down": {"shop/old.py": f"# A note.\n\n{OLD}"},
     "moves to another file": {"shop/old.py": WITHOUT, "shop/views.py": f"def index():\n{CALL}"},
@@ -86,6 +90,10 @@ LOUD = {
         "shop/old.py:5",
     ),
     "a copy of an old line": ({"shop/old.py": f"def first():\n{CALL}    pass\n\n\n{OLD}"}, "shop/old.py:2"),
+    "an unlike match elsewhere in a file that loses one": (
+        {"shop/old.py": f"{WITHOUT}\n\ndef carts():\n    return redis.Redis(**options_for(CARTS), db=3)\n"},
+        "shop/old.py:9",
+    ),
     "a copy of an old file": ({"shop/copy.py": OLD}, "shop/copy.py:5"),
     "a line that leaves the one place where it is allowed": (
         {"shop/cache.py": "import redis\n", "shop/views.py": "def client():\n    return redis.Redis(host='cache')\n"},

@@ -13,6 +13,7 @@ from bot.agent.redacting import redacted_value
 from bot.agent.services import Services
 from bot.decisions.cache import register_at
 from bot.errors import Problem
+from bot.guards.check import note_on_unread
 from bot.repository.failures import AccessDenied, RateLimited
 from bot.repository.git import Auth
 from bot.repository.refs import NoSuchRef
@@ -36,6 +37,7 @@ CODEPLOT = Person(id="codeplot", name="Codeplot")
 MAX_ALERTS = 5
 """From one look. The rest are named in one notice."""
 FAILURES_BEFORE_SAYING = 5
+UNREAD_KEPT = 200
 AGAIN = "Type /codeplot watch to take it up where it stopped."
 
 
@@ -48,6 +50,8 @@ class Cursor(BaseModel):
     credential_id: str | None = None
     """The one that worked last, which is tried first."""
     bad_guards: list[str] = []
+    unread_told: list[str] = []
+    """The latest files that the channel was told no guard could read."""
     revisit_dates: dict[str, str] = {}
     revisits_told: dict[str, str] = {}
     failures: int = 0
@@ -113,6 +117,9 @@ class _Look:
             listed = clip("\n".join(newly_bad), 1_500)
             self.said.append(alerts.notice(f"{count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}"))
         self.cursor.bad_guards = [failure.path for failure in report.failures]
+        if unread := [path for path in report.unread if path not in self.cursor.unread_told]:
+            self.said.append(alerts.notice(f"A change was not checked in full. {note_on_unread(unread)}"))
+            self.cursor.unread_told = [*self.cursor.unread_told, *unread][-UNREAD_KEPT:]
 
 
 async def _look(services: Services, poll: Poll) -> PollResult:
