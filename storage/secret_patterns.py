@@ -42,6 +42,10 @@ _TOKENS = [
     _token("pypi-", r"Ag[\w-]{30,}"),
     _token("AT", r"(?:[AC]TT3[\w=-]{20,}|BB[A-Za-z0-9]{24,})"),
     _token("hf_", r"[A-Za-z0-9]{34,}"),
+    # Pulumi, Databricks and Telegram: detect-secrets has none of them, and the general rules take them for ids.
+    _token("pul-", r"[0-9a-f]{40}\b"),
+    _token("dapi", r"[0-9a-f]{32}(?:-\d)?\b"),
+    re.compile(r":AA(?<=\d{6}:AA)[\w-]{32,33}(?![\w-])", re.ASCII),
     _token("eyJ", r"(?<![_-]eyJ)[\w-]{8,}+\.ey[\w-]{8,}+\.[\w-]*"),
 ]
 _AWS_SECRET = re.compile(

@@ -59,6 +59,7 @@ ORDINARY = [
     "the bundle is main.3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d.js",
     "https://docs.example.com/d/1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms/edit",
     "run 20240131120000_add_index_to_orders_on_customer_id first",
+    "pul-request 12 moves dapifetch to mpul-3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39, see 20240131:AAA_rated_bonds",
     "MAX_TOKENS=4096 and ACCESS_TOKEN_TTL=3600",
 ]
 

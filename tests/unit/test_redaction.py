@@ -185,8 +185,16 @@ def test_what_is_no_token(text, cause):
 
 def test_the_shapes_of_other_vendors_are_hidden_when_typed():
     missed = [name for name, text, secret in samples(1) if not is_hidden(secret, Redactor().redact_typed(text))]
-    assert set(missed) <= {"Pulumi", "Databricks", "Telegram"}  # They look like digests and ids.
+    assert not missed
     assert Redactor().redact_typed("PGPASSWORD=swordfish psql") == "PGPASSWORD=[redacted] psql"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_tokens_that_look_like_ids_are_hidden_in_files_and_addresses_too(seed):
+    for name, _, secret in samples(seed):
+        if name in ("Pulumi", "Databricks", "Telegram"):
+            before = "https://api.telegram.org/bot" if name == "Telegram" else "access: /"
+            assert is_hidden(secret, Redactor().redact(f"{before}{secret}/getMe")), name
 
 
 @pytest.mark.parametrize("text", ORDINARY)
