@@ -203,4 +203,6 @@ def _publisher(session: Session) -> Person:
 
 def _said(session: Session) -> str:
     """People's words, in which they may have named a ticket."""
-    return " ".join([session.state.goal, *(heard.text for heard in session.state.latest_words)])
+    state = session.state
+    answers = [asking.answer for asking in state.asks.all.values() if asking.decider]
+    return " ".join([state.goal, *(message.text for message in state.quotables.messages), *answers])

@@ -64,6 +64,20 @@ async def test_numbers_are_free_and_one_that_is_taken_is_renumbered(bot, github,
     assert len(model.requests) == 2 and "4" in github.pull().title
 
 
+async def test_a_ticket_from_early_in_a_long_thread_leads_the_subject(serve, github, model, ana):
+    await serve(**github.settings)
+    github.commit({"shop/new.py": ""}, "main", "SHOP-1: add a module")
+    model.script(adr())
+    thread = await ana.start(f"dev {github.clone_url} add a cache")
+    await supply(ana, await thread.wait_for("I need access to read"), github.token)
+    draft = await thread.wait_for("version 1")
+    for words in ["this is SHOP-41", *(f"remark {number}" for number in range(12))]:
+        await ana.say(thread, f"aside: {words}")
+    await ana.click(draft, "Publish")
+    await thread.wait_for("published the branch")
+    assert github.git("log", "-1", "--format=%s", github.pull().branch).startswith("SHOP-41: ")
+
+
 async def test_a_session_on_develop_passes_the_repositorys_gates(serve, github, model, ana, tmp_path):
     if not (commitlint := shutil.which("commitlint")):
         pytest.skip("commitlint is not installed")
