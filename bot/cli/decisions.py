@@ -22,9 +22,13 @@ NO_RECORDS = "I found no decision records here. `codeplot dev` writes the first 
 
 
 @app.callback(invoke_without_command=True)
-def _by_default(context: typer.Context) -> None:
+def _by_default(
+    context: typer.Context, repo: RepoOption = None, status: StatusOption = None, as_json: JsonOption = False
+) -> None:
     if context.invoked_subcommand is None:
-        list_records()
+        list_records(repo, status, as_json)
+    else:  # An option may also stand before the subcommand.
+        context.default_map = {context.invoked_subcommand: context.params}
 
 
 @app.command("list")

@@ -117,6 +117,8 @@ async def test_decisions_lists_searches_and_shows_across_folders(shell):
     with GitHttpServer() as host:
         url = host.add("acme/billing", {"doc/adr/0002-sessions.md": NEWER})
         assert "Keep sessions" in (await shell.run("decisions", "list", "--repo", url)).out
+    assert "Keep sessions" in (await shell.run("decisions", "--repo", str(shell.cwd), "--json")).out
+    assert "is not in a git" in (await shell.run("decisions", "--repo", str(shell.home), "show", "2")).err
     assert "is not in a git repository" in (await shell.run("decisions", "list", "--repo", str(shell.home))).err
 
 
