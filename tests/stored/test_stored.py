@@ -24,7 +24,7 @@ from bot.sessions.runner import advance
 from bot.settings import Settings
 from bot.slack.outbound.thread import Thread
 from bot.wiring import open_services, open_store
-from storage import credentials, inbox, log, patches, schema, search, sessions
+from storage import credentials, inbox, log, patches, schema, search, sessions, tables, templates
 from storage.database import Database
 from storage.events import Drafted
 from storage.values import Person
@@ -54,10 +54,10 @@ def restore(db, revision, rows):
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", "migrations:")
     command.upgrade(config, revision)
-    tables = sa.MetaData()
+    reflected = sa.MetaData()
     for line in rows:
         row = {name: value.encode() if name == "patch" else value for name, value in line["row"].items()}
-        db.execute(sa.Table(line["table"], tables, autoload_with=db).insert(), row)
+        db.execute(sa.Table(line["table"], reflected, autoload_with=db).insert(), row)
 
 
 def holds(now, then):
@@ -71,6 +71,8 @@ def holds(now, then):
 
 def test_the_present_schema_has_a_sample():
     assert SAMPLES[-1].stem == schema.HEAD
+    sampled = {json.loads(line)["table"] for sample in SAMPLES for line in sample.read_text().splitlines()[1:]}
+    assert set(tables.metadata.tables) - sampled == set()
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
@@ -122,6 +124,9 @@ async def test_stored_sessions_open_and_go_on(sample, database_url, model, tmp_p
                 waiting.append(row)
         for then in stored("patches"):
             assert await db.read(patches.load, then["session_id"], then["checkout"]) == then["patch"].encode()
+        for then in stored("templates"):
+            template = (await db.read(templates.of_channel, then["channel"]))[then["name"]]
+            assert holds(template.model_dump(mode="json"), json.loads(then["data"]))
         [credential] = await db.read(credentials.everything)
         assert store.vault.reveal(credential) == TOKENS[sample.stem]
 
