@@ -1,7 +1,10 @@
 """Secret settings that come from a file (`X_FILE`) or from a command's output (`X_COMMAND`)."""
 
+import select
 import subprocess
+import time
 from pathlib import Path
+from typing import IO
 
 from bot.decoding import SETTINGS_ENCODINGS, decode
 from bot.settings.schema import BadSetting
@@ -15,15 +18,9 @@ CLOUD_SECRETS = (
     "ANTHROPIC_FOUNDRY_API_KEY",
 )
 SLACK_SECRETS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET")
-SECRETS = (
-    *SLACK_SECRETS,
-    *CLOUD_SECRETS,
-    "ANTHROPIC_API_KEY",
-    "DATABASE_URL",
-    "CODEPLOT_ENCRYPTION_KEYS",
-    "GITHUB_APP_PRIVATE_KEY",
-    "CODEPLOT_GIT_SIGNING_KEY",
-)
+STORAGE_SECRETS = ("DATABASE_URL", "CODEPLOT_ENCRYPTION_KEYS")
+PRIVATE_KEYS = ("GITHUB_APP_PRIVATE_KEY", "CODEPLOT_GIT_SIGNING_KEY")
+SECRETS = (*SLACK_SECRETS, *CLOUD_SECRETS, "ANTHROPIC_API_KEY", *STORAGE_SECRETS, *PRIVATE_KEYS)
 INDIRECT = {f"{name}{suffix}": name for name in SECRETS for suffix in ("_FILE", "_COMMAND")}
 """Each name that points at a secret, with the setting that it stands for."""
 
@@ -39,11 +36,15 @@ def read_secret(name: str, pointer: str) -> str:
     text = decode(data, SETTINGS_ENCODINGS)
     if text is None:
         raise BadSetting(f"{name} gives something that is not text")
-    if not text.strip():
+    setting = INDIRECT[name]
+    secret = text.strip().removeprefix(f"{setting}=").strip()  # People copy the whole line of a .env file.
+    if not secret:
         raise BadSetting(f"{name} gives nothing")
-    if INDIRECT[name] == "CODEPLOT_ENCRYPTION_KEYS":
-        return ",".join(text.split())  # A key file has one key a line.
-    return text.strip()
+    if setting == "CODEPLOT_ENCRYPTION_KEYS":
+        return ",".join(secret.split())  # A key file has one key a line.
+    if "\n" in secret and setting not in PRIVATE_KEYS:
+        raise BadSetting(f"{name} gives several lines, and must give only the secret")
+    return secret
 
 
 def _file_content(name: str, path: str) -> bytes:
@@ -58,12 +59,25 @@ def _file_content(name: str, path: str) -> bytes:
 
 def _command_output(name: str, command: str) -> bytes:
     """Runs the command in a shell. Its standard error is left to it, for a keychain's prompt or its own reasons."""
-    try:
-        finished = subprocess.run(
-            command, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, timeout=COMMAND_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise BadSetting(f"{name} did not finish within {COMMAND_SECONDS} seconds") from None
-    if finished.returncode != 0:
-        raise BadSetting(f"{name} failed with exit code {finished.returncode}")
-    return finished.stdout
+    deadline, output = time.monotonic() + COMMAND_SECONDS, b""
+    with subprocess.Popen(command, shell=True, bufsize=0, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        try:
+            # The command's exit ends this, not the pipe's: an agent that it starts may hold the pipe open for good.
+            while time.monotonic() < deadline:
+                code = process.poll()
+                output += _printed(process.stdout)
+                if len(output) > MAX_BYTES or code == 0:
+                    return output
+                if code is not None:
+                    raise BadSetting(f"{name} failed with exit code {code}")
+                time.sleep(0.01)
+        finally:
+            process.kill()
+    raise BadSetting(f"{name} did not finish within {COMMAND_SECONDS} seconds")
+
+
+def _printed(pipe: IO[bytes]) -> bytes:
+    """What is in the pipe now, without waiting for more."""
+    has_news = select.select([pipe], [], [], 0)[0]
+    return pipe.read(MAX_BYTES + 1) if has_news else b""

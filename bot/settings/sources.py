@@ -7,7 +7,7 @@ import platformdirs
 
 from bot.dotenv_file import read_dotenv
 from bot.errors import Problem
-from bot.settings.indirect import CLOUD_SECRETS, INDIRECT, SLACK_SECRETS, read_secret
+from bot.settings.indirect import CLOUD_SECRETS, INDIRECT, SECRETS, SLACK_SECRETS, STORAGE_SECRETS, read_secret
 from bot.settings.schema import NAMES, BadSetting, Settings, unquoted
 
 
@@ -15,10 +15,11 @@ def config_file() -> Path:
     return platformdirs.user_config_path("codeplot", appauthor=False) / ".env"
 
 
-def load(*, terminal: bool = False) -> Settings:
+def load(*, terminal: bool = False, storage_only: bool = False) -> Settings:
     """Read the settings from the environment, `.env` and the user's config file.
 
     With `terminal`, `.env` and `DATABASE_URL` are ignored: they belong to the project that the person is working in.
+    With `storage_only`, no file is read and no command is run for a secret that the database does not need.
     """
     warnings: list[str] = []
     sources = [_from_file(config_file(), warnings)]
@@ -35,6 +36,8 @@ def load(*, terminal: bool = False) -> Settings:
     if terminal:
         values.pop("DATABASE_URL", None)
         unused += ["DATABASE_URL", *SLACK_SECRETS]
+    if storage_only:
+        unused += [name for name in SECRETS if name not in STORAGE_SECRETS]
     if unquoted(values.get("CODEPLOT_MODEL_PROVIDER", "anthropic").strip()).lower() == "anthropic":
         unused += CLOUD_SECRETS  # They may be set for another program.
     return Settings.from_values(_with_secrets_read(values, unused, warnings), warnings=warnings)

@@ -52,12 +52,21 @@ def test_secrets_that_are_not_needed_are_not_fetched(monkeypatch):
     assert load(terminal=True).secrets() == []
 
 
+def test_a_command_may_leave_an_agent_running_and_give_a_whole_setting(monkeypatch):
+    monkeypatch.setattr(indirect, "COMMAND_SECONDS", 2)
+    agent = "(while sleep 0.2; do echo; done) &"  # It ends when the pipe is closed.
+    monkeypatch.setenv("ANTHROPIC_API_KEY_COMMAND", f"{agent} echo ANTHROPIC_API_KEY=the-key")
+    assert load().secrets() == ["the-key"]
+
+
 @pytest.mark.parametrize(
     ("given", "complaint"),
     [
         ({"FILE": "absent"}, "cannot be read: No such file"),
         ({"FILE": "."}, "Is a directory"),
         ({"COMMAND": "seq 100000"}, "more than 64 kB"),
+        ({"COMMAND": "yes"}, "more than 64 kB"),
+        ({"COMMAND": "echo hunter2; echo login: ana"}, "several lines"),
         ({"COMMAND": "echo"}, "gives nothing"),
         ({"COMMAND": "echo hunter2; exit 3"}, "exit code 3"),
         ({"COMMAND": "exec sleep 60"}, "did not finish"),
