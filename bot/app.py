@@ -34,7 +34,7 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
     quieten_libraries()
     async with AsyncExitStack() as stack:
         stack.enter_context(only_server(settings))  # First, or it would migrate under a server that is running.
-        store = await stack.enter_async_context(open_store(settings, redactor, migrate=True))
+        store = await stack.enter_async_context(open_store(settings, redactor, migrate=True, holds_lock=True))
         services = await stack.enter_async_context(open_services(settings, store))
         services.outlasts_outages = True
         connection = await stack.enter_async_context(connected(services))

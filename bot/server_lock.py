@@ -1,4 +1,4 @@
-"""The lock that keeps a second server, or a restore, away from an SQLite file that a server is using."""
+"""The lock that keeps a second server, a restore or an upgrade away from an SQLite file that a server is using."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from storage.database import sqlite_file
 
 
 @contextmanager
-def only_server(settings: Settings) -> Iterator[None]:
+def only_server(settings: Settings, remedy: str = "Several servers need PostgreSQL.") -> Iterator[None]:
     if (file := sqlite_file(settings.database_url, settings.data_dir)) is None:
         yield
         return
@@ -20,7 +20,7 @@ def only_server(settings: Settings) -> Iterator[None]:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire(timeout=0)
     except Timeout:
-        raise Problem(f"Another Codeplot server is using {file}. Several servers need PostgreSQL.") from None
+        raise Problem(f"Another Codeplot server is using {file}. {remedy}") from None
     except OSError as error:
         name = "DATABASE_URL" if settings.database_url else "CODEPLOT_DATA_DIR"
         raise BadSetting(f"{name} cannot be written: {error}") from None

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from bot.agent.model import Model
@@ -11,6 +11,7 @@ from bot.errors import Problem
 from bot.repository.checkout_store import Checkouts
 from bot.repository.mirrors import Mirrors
 from bot.repository.repomix import Packer, repomix_command
+from bot.server_lock import only_server
 from bot.settings import BadSetting, Settings
 from bot.tools.catalogue import open_tools
 from bot.tools.remote import default_repo
@@ -22,6 +23,8 @@ from storage.vault import Vault
 
 log = logging.getLogger(__name__)
 
+STOP_TO_UPGRADE = "It is an older version, and this one would upgrade the database under it. Stop it first."
+
 
 @dataclass(frozen=True)
 class Store:
@@ -32,18 +35,24 @@ class Store:
 
 @asynccontextmanager
 async def open_store(
-    settings: Settings, redactor: Redactor | None = None, *, migrate: bool = False
+    settings: Settings, redactor: Redactor | None = None, *, migrate: bool = False, holds_lock: bool = False
 ) -> AsyncIterator[Store]:
-    """Codeplot's own SQLite file is always brought up to date; a `DATABASE_URL` database only with `migrate`."""
+    """Codeplot's own SQLite file is always brought up to date; a `DATABASE_URL` database only with `migrate`.
+
+    An SQLite file is not upgraded under a running server. That server itself says so with `holds_lock`.
+    """
     redactor = redactor or Redactor(settings.secrets())
     db = open_database(settings)
     try:
         keys = Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir)
         vault = Vault(db, keys, redactor)
         try:
+            version = await db.read(schema.version)
             if migrate or settings.database_url is None:
-                await db.write(schema.upgrade)
-            elif await db.read(schema.version) != schema.HEAD:
+                needs_lock = version is not None and version < schema.HEAD and not holds_lock
+                with only_server(settings, STOP_TO_UPGRADE) if needs_lock else nullcontext():
+                    await db.write(schema.upgrade)
+            elif version != schema.HEAD:
                 raise Problem("The database in DATABASE_URL does not have this version's schema. Run: codeplot migrate")
             unreadable = await vault.teach_redactor()
         except (schema.NewerSchema, UnreadableKeyFile) as error:

@@ -38,11 +38,20 @@ def restore(backup: Path, database: Path) -> BackupContents:
     schema = _contents(backup).schema
     if schema > HEAD:
         raise BackupRefused(f"{backup} was written by a newer Codeplot (schema {schema}). Upgrade Codeplot.")
-    if database.exists() and database.stat().st_size and not _contents(database).is_empty:
+    if _holds_data(database):
         raise BackupRefused(f"{database} holds data. Move the data folder away, or set CODEPLOT_DATA_DIR to a new one.")
     for suffix in ("-wal", "-shm"):
         Path(f"{database}{suffix}").unlink(missing_ok=True)
     return _copy(backup, database)
+
+
+def _holds_data(database: Path) -> bool:
+    if not database.exists() or not database.stat().st_size:
+        return False
+    try:
+        return not _contents(database).is_empty
+    except BackupRefused:
+        return True  # A damaged database may hold what the backup lacks.
 
 
 def _copy(source: Path, target: Path) -> BackupContents:
@@ -71,6 +80,9 @@ def _copy(source: Path, target: Path) -> BackupContents:
 def _contents(file: Path) -> BackupContents:
     try:
         with closing(_connect(file)) as db:
+            [page_size] = db.execute("PRAGMA page_size").fetchone()
+            if file.stat().st_size % page_size:  # SQLite would read the missing end of the last page as zeros.
+                raise BackupRefused(f"{file} is damaged: it does not end where a database does. Was it copied whole?")
             if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise BackupRefused(f"{file} is damaged.")
             [schema] = db.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchone()

@@ -45,7 +45,7 @@ def restore(
     from storage import backups
     from storage.keys import read_keys
 
-    with _embedded() as (settings, database, keys), only_server(settings):
+    with _embedded() as (settings, database, keys), only_server(settings, "Stop it before you restore."):
         saved_keys = read_keys(key) if key else []
         contents = backups.restore(file, database)
         if saved_keys:
@@ -64,7 +64,7 @@ def _embedded() -> Iterator[tuple["Settings", Path, "Keys"]]:
     from storage.keys import Keys, UnreadableKeyFile
 
     with plain_failures():
-        settings = sources.load()
+        settings = sources.load(storage_only=True)
         database = sqlite_file(settings.database_url, settings.data_dir)
         if database is None:
             raise Problem("DATABASE_URL names PostgreSQL. Use pg_dump and pg_restore, as docs/operations.md shows.")

@@ -158,7 +158,7 @@ async def _stored(
         if try_writing and not db.is_sqlite and not await asyncio.to_thread(keeps_sessions, db.engine):
             raise Problem(IN_TRANSACTION_MODE)
         version = await db.read(schema.version)
-        rows = await db.read(credentials.everything) if version == schema.HEAD else []
+        rows = await db.read(credentials.everything) if version and version <= schema.HEAD else []
         if try_writing and version == schema.HEAD:
             await db.write(schema.touch)  # One that is full or read-only still answers reads.
     except Unavailable as error:

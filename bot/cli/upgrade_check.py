@@ -12,7 +12,7 @@ from storage.redaction import Redactor
 
 
 def describe_upgrade() -> str:
-    settings = sources.load()
+    settings = sources.load(storage_only=True)
     file = sqlite_file(settings.database_url, settings.data_dir)
     pending = schema.Pending(None, 0) if file and not file.exists() else asyncio.run(_pending(settings))
     if pending.version is None:

@@ -6,11 +6,16 @@ import json
 import shutil
 import subprocess
 
+import pytest
+
+from bot.cli import checks
+from bot.server_lock import only_server
 from bot.settings import Settings
-from storage import archive, credentials, schema, sessions
+from storage import archive, backups, credentials, schema, sessions
 from storage.database import Database
 from tests.command_line import Shell
 from tests.fakes.postgres import find_binaries
+from tests.harness import ENCRYPTION_KEY
 from tests.scenarios.steps import VIEWS, question, session_of, supply
 from tests.stored.test_stored import SAMPLES, restore
 
@@ -32,7 +37,7 @@ async def test_a_backup_under_load_restores_every_session_and_credential(serve_f
     assert key.read_bytes().strip() not in backup.read_bytes() and host.token.encode() not in backup.read_bytes()
     assert backup.stat().st_mode & 0o777 == key.stat().st_mode & 0o777 == 0o600
 
-    assert "server is using" in (await shell.run("restore", "saved.db")).err
+    assert "Stop it before you restore" in (await shell.run("restore", "saved.db")).err
     assert "is not an earlier backup" in (await shell.run("backup", str(bot.data_dir / "codeplot.db"))).err
     await bot.stop()
     refused = await shell.run("restore", "saved.db")
@@ -41,7 +46,9 @@ async def test_a_backup_under_load_restores_every_session_and_credential(serve_f
     shutil.rmtree(bot.data_dir)
     (tmp_path / "cut.db").write_bytes(backup.read_bytes()[:20_000])
     assert "cut.db" in (await shell.run("restore", "cut.db")).err and not (bot.data_dir / "codeplot.db").exists()
-    keyless = await shell.run("restore", "saved.db", CODEPLOT_DATA_DIR=tmp_path / "other")
+    (tmp_path / "wrong.key").write_text(ENCRYPTION_KEY)
+    elsewhere = {"CODEPLOT_DATA_DIR": tmp_path / "other", "SLACK_BOT_TOKEN_COMMAND": "exit 1"}
+    keyless = await shell.run("restore", "saved.db", "--key", "wrong.key", **elsewhere)
     assert "No key here opens 1 credential" in keyless.err
     assert (await shell.run("migrate")).code == 0  # An empty database is no data.
     restored = await shell.run("restore", "saved.db", "--key", "saved.key")
@@ -56,6 +63,20 @@ async def test_a_backup_under_load_restores_every_session_and_credential(serve_f
         assert (await bot.services.front_end.session(row["id"], ana.id))[1].started
     await ana.click(asked, "1 ")
     await private.wait_for("question 2")
+
+
+async def test_a_backup_that_lacks_its_last_bytes_is_refused_and_a_damaged_database_is_kept(tmp_path):
+    db = Database(None, tmp_path)
+    await db.write(schema.upgrade)
+    await db.close()
+    backup, cut = tmp_path / "saved.db", tmp_path / "cut.db"
+    backups.back_up(db.file, backup)
+    for missing in (1, 100, 4096, 5000):
+        cut.write_bytes(backup.read_bytes()[:-missing])
+        with pytest.raises(backups.BackupRefused, match=r"damaged|malformed"):
+            backups.restore(cut, tmp_path / "restored.db")
+    with pytest.raises(backups.BackupRefused, match="Move the data folder away"):
+        backups.restore(backup, cut)
 
 
 async def test_a_dump_of_postgres_restores_its_sessions(postgres, postgres_url, serve, tmp_path, model, ana):
@@ -91,8 +112,13 @@ async def test_the_first_release_is_checked_and_upgraded_with_its_sessions_waiti
     checked = (await shell.run("migrate", "--check")).words
     assert f"from schema 0001 to {schema.HEAD}" in checked
     assert ("Stop every replica" if database_url else "Stop the server") in checked
+    settings = Settings.from_values(values | {"CODEPLOT_DATA_DIR": str(shell.data_dir)})
+    assert await checks.encryption_key(settings) == "opens 1 stored credential"
     backed_up = await shell.run("backup", "before.db")
     assert ("pg_dump" if database_url else "Backed up") in backed_up.words
+    if not database_url:
+        with only_server(settings):  # The older server.
+            assert "Stop it first" in (await shell.run("sessions", "list")).err
     assert await db.read(schema.version) == "0001"
 
     assert (await shell.run("migrate")).code == 0
