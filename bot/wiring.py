@@ -15,9 +15,10 @@ from bot.server_lock import only_server
 from bot.settings import BadSetting, Settings
 from bot.tools.catalogue import open_tools
 from bot.tools.remote import default_repo
+from bot.vault_keys import keys_of
 from storage import schema
 from storage.database import Database, Unavailable, reason
-from storage.keys import Keys, UnreadableKeyFile
+from storage.keys import UnreadableKeyFile
 from storage.redaction import Redactor
 from storage.vault import Vault
 
@@ -44,7 +45,7 @@ async def open_store(
     redactor = redactor or Redactor(settings.secrets())
     db = open_database(settings)
     try:
-        keys = Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir)
+        keys = keys_of(settings)
         vault = Vault(db, keys, redactor)
         try:
             version = await db.read(schema.version)

@@ -3,11 +3,14 @@
 import fcntl
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cryptography.fernet import Fernet, MultiFernet
+
+ReadText = Callable[[Path], str]
+"""Reads a file as text. Storage tells no encodings apart, so the caller brings what does."""
 
 
 class UnreadableKeyFile(Exception):
@@ -15,7 +18,8 @@ class UnreadableKeyFile(Exception):
 
 
 class Keys:
-    def __init__(self, configured: Sequence[str], data_dir: Path) -> None:
+    def __init__(self, configured: Sequence[str], data_dir: Path, read_text: ReadText = Path.read_text) -> None:
+        self._read_text = read_text
         self._configured = list(configured)
         self.file = data_dir / "encryption.key"
 
@@ -41,7 +45,7 @@ class Keys:
                 with self._locked():
                     if not self.file.exists():  # Or another process made the first key at the same moment.
                         self._write([Fernet.generate_key().decode()])
-            return _keys_in(self.file)
+            return _keys_in(self._read_text(self.file))
         except OSError as error:
             raise self._out_of_reach(error) from None
 
@@ -60,7 +64,7 @@ class Keys:
         copy = Keys([], file.parent)
         copy.file = file
         try:
-            if file.exists() and not set(_keys_in(file)) <= set(self.values()):
+            if file.exists() and not set(_keys_in(self._read_text(file))) <= set(self.values()):
                 raise UnreadableKeyFile(f"{file} holds something other than these keys. Name another file.")
             copy._write(self.values())
         except OSError as error:
@@ -70,15 +74,14 @@ class Keys:
         """Put these keys first in the key file. Any that it held stay."""
         try:
             with self._locked():
-                held = _keys_in(self.file) if self.file.exists() else []
+                held = _keys_in(self._read_text(self.file)) if self.file.exists() else []
                 self._write(list(dict.fromkeys([*keys, *held])))
         except OSError as error:
             raise self._out_of_reach(error) from None
 
     def _out_of_reach(self, error: OSError) -> UnreadableKeyFile:
-        return UnreadableKeyFile(
-            f"The key file {self.file} cannot be used: {error.strerror}. The server's user must own it and its folder."
-        )
+        advice = "The server's user must own it and its folder." if error.errno else "Restore it from a backup."
+        return UnreadableKeyFile(f"The key file {self.file} cannot be used: {error.strerror}. {advice}")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -105,10 +108,10 @@ class Keys:
             os.fsync(folder)  # The key must be on the disk before anything that it encrypts.
 
 
-def read_keys(file: Path) -> list[str]:
+def read_keys(file: Path, read_text: ReadText) -> list[str]:
     """The keys in a file that `Keys.save_to` wrote."""
     try:
-        keys = _keys_in(file)
+        keys = _keys_in(read_text(file))
         MultiFernet([Fernet(key) for key in keys])
     except OSError as error:
         raise UnreadableKeyFile(f"{file} cannot be read: {error.strerror}.") from None
@@ -117,8 +120,8 @@ def read_keys(file: Path) -> list[str]:
     return keys
 
 
-def _keys_in(file: Path) -> list[str]:
-    return file.read_text(encoding="utf-8-sig", errors="replace").replace(",", " ").split()
+def _keys_in(text: str) -> list[str]:
+    return text.removeprefix("\ufeff").replace(",", " ").split()
 
 
 @contextmanager

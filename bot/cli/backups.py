@@ -41,12 +41,13 @@ def restore(
     key: Annotated[Path | None, typer.Option(help="The key file that it wrote.")] = None,
 ) -> None:
     """Restore a backup into a data folder that holds no data."""
+    from bot.decoding import read_text
     from bot.server_lock import only_server
     from storage import backups
     from storage.keys import read_keys
 
     with _embedded() as (settings, database, keys), only_server(settings, "Stop it before you restore."):
-        saved_keys = read_keys(key) if key else []
+        saved_keys = read_keys(key, read_text) if key else []
         contents = backups.restore(file, database)
         if saved_keys:
             keys.adopt(saved_keys)
@@ -59,16 +60,17 @@ def restore(
 @contextmanager
 def _embedded() -> Iterator[tuple["Settings", Path, "Keys"]]:
     from bot.settings import sources
+    from bot.vault_keys import keys_of
     from storage.backups import BackupRefused
     from storage.database import sqlite_file
-    from storage.keys import Keys, UnreadableKeyFile
+    from storage.keys import UnreadableKeyFile
 
     with plain_failures():
         settings = sources.load(storage_only=True)
         database = sqlite_file(settings.database_url, settings.data_dir)
         if database is None:
             raise Problem("DATABASE_URL names PostgreSQL. Use pg_dump and pg_restore, as docs/operations.md shows.")
-        keys = Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir)
+        keys = keys_of(settings)
         try:
             yield settings, database, keys
         except (BackupRefused, UnreadableKeyFile) as error:

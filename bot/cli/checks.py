@@ -21,10 +21,11 @@ from bot.settings import Settings
 from bot.tools.drivers.mcp_config import read_config
 from bot.tools.drivers.sandbox import probe
 from bot.tools.remote import default_repo
+from bot.vault_keys import keys_of
 from bot.wording import count
 from storage import credentials, schema
 from storage.database import Database, Unavailable, reason, sqlite_file
-from storage.keys import Keys, UnreadableKeyFile
+from storage.keys import UnreadableKeyFile
 from storage.poolers import keeps_sessions
 
 OLDEST_GIT = (2, 32)
@@ -61,7 +62,7 @@ async def database(settings: Settings) -> str:
 
 
 async def encryption_key(settings: Settings) -> str:
-    keys = Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir)
+    keys = keys_of(settings)
     try:
         sealed = ((await _stored(settings)) or (None, []))[1]
     except Problem:

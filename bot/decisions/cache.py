@@ -6,14 +6,37 @@ from pathlib import Path
 from async_lru import alru_cache
 
 from bot.decisions.register import Register
+from bot.errors import Problem
 from bot.repository.snapshot import Snapshot
+from bot.repository.tree import Files
 from bot.repository.versions import committed, opened
 
 
-async def register_at(snapshot: Snapshot, folder_setting: str | None = None) -> Register:
-    if not snapshot.commit:
+async def register_at(tree: Files, folder_setting: str | None = None) -> Register:
+    """The records of a tree. One that is no commit may change, and is read each time."""
+    if not isinstance(tree, Snapshot):
+        return await asyncio.to_thread(Register.of, _AwaitedFiles(tree, await tree.files()), folder_setting)
+    if not tree.commit:
         return Register([], {})
-    return await _cached(snapshot.use(), snapshot.commit, folder_setting)
+    return await _cached(tree.use(), tree.commit, folder_setting)
+
+
+class _AwaitedFiles:
+    """Lets another thread read a tree whose files have to be awaited on this loop."""
+
+    def __init__(self, tree: Files, paths: list[str]) -> None:
+        self._tree = tree
+        self._loop = asyncio.get_running_loop()
+        self.paths = dict.fromkeys(paths).keys()
+
+    def has(self, path: str) -> bool:
+        return path in self.paths
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            return asyncio.run_coroutine_threadsafe(self._tree.read(path), self._loop).result()
+        except Problem:
+            return None
 
 
 @alru_cache(maxsize=16)

@@ -5,10 +5,11 @@ import posixpath
 import re
 
 from bot.decisions import briefing
+from bot.decisions.cache import register_at
 from bot.decisions.register import Register
 from bot.documents.conventions import Convention
 from bot.documents.folders import below, levels
-from bot.documents.reading import read_text, register_of
+from bot.documents.reading import read_text
 from bot.repository.tree import Tree, is_within
 from bot.wording import clip
 
@@ -36,7 +37,7 @@ async def guidance(
     """`register` spares reading the tree's records again. Where they do not all fit, the goal picks among them."""
     if tree is None:
         return ""
-    register = register or Register(await register_of(tree, convention.folder), {})
+    register = register or await register_at(tree, convention.folder)
     # A session on one package is not bound by its neighbours' records.
     others = set(register.by_path).difference(convention.records, convention.wider_records) if within else set()
     rules = await _rules(tree, within)

@@ -7,7 +7,7 @@ from pathlib import Path
 from bot.repository.checkout_files import Worktree
 from bot.repository.git import run_git
 from bot.repository.tree import clean_path
-from bot.repository.versions import personal_ignore_file
+from bot.repository.versions import opened
 
 
 class WorkingTree:
@@ -35,11 +35,9 @@ async def toplevel(path: Path | str) -> Path | None:
 
 
 async def has_uncommitted(path: Path | str) -> bool:
-    if not os.path.isdir(path):
-        return False
-    filters = await run_git("config", "-z", "--name-only", "--get-regexp", r"^filter\.", cwd=path)
-    # An empty command switches a filter off, and an empty `required` is false.
-    settings = dict.fromkeys(filter(None, os.fsdecode(filters.output).split("\0")), "")
-    settings["core.excludesFile"] = str(personal_ignore_file())
-    command = ["status", "--porcelain", "--ignore-submodules=all", "--no-renames"]
-    return bool((await run_git(*command, cwd=path, settings=settings, limit=4096)).output)
+    def look() -> bool:
+        with opened(Path(path)) as git:
+            git.switch_off_filters()
+            return bool(git.ask("status", "--porcelain", "--ignore-submodules=all", "--no-renames"))
+
+    return os.path.isdir(path) and await asyncio.to_thread(look)

@@ -16,7 +16,7 @@ from bot.repository.repo import Repo
 from bot.settings import Settings
 from bot.tools.access import Need, git_need, host_of, needs_consent, stored_for, with_access
 from bot.tools.drivers.fetching import Page, Unauthorized, fetch
-from bot.tools.workspace import check_out, page_size
+from bot.tools.workspace import check_out, page_size, paged
 from storage.credentials import Credential, Kind
 from storage.scope import Scope
 
@@ -89,10 +89,8 @@ async def web_fetch(session: Session, call: Call, arguments: WebFetch) -> str:
 
     need = _web_need(session, arguments.url, approved=call.approved_for is not None)
     page = await with_access(session, need, attempt, Unauthorized)
-    text, size = await asyncio.to_thread(session.services.redactor.redact, page.text), page_size(session)
-    pages = max(-(-len(text) // size), 1)
-    shown = text[(arguments.page - 1) * size : arguments.page * size]
-    return f"{page.url}, page {arguments.page} of {pages}\n\n{shown}"
+    text = await asyncio.to_thread(session.services.redactor.redact, page.text)
+    return f"{page.url}\n\n{paged(session, text, arguments.page)}"
 
 
 def _check_hop(session: Session, asked: str, hop: str) -> None:

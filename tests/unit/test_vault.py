@@ -94,6 +94,15 @@ def test_a_key_file_that_cannot_be_opened_is_named(tmp_path):
         Keys([], tmp_path).cipher()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+async def test_a_key_file_reads_alike_however_it_was_saved(tmp_path, encoding):
+    async with store_with(tmp_path, NEW) as store:
+        await fill(store)
+    (tmp_path / "encryption.key").write_text(f"{NEW}\r\n", encoding)
+    async with store_with(tmp_path) as store:
+        assert await readable(store) == VALUES
+
+
 async def test_moving_from_the_key_file_to_the_setting(tmp_path):
     async with store_with(tmp_path) as store:
         await fill(store)

@@ -3,17 +3,17 @@
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions import sequels
-from bot.sessions.create import Start, start
+from bot.sessions.create import Start
 from bot.sessions.sequels import Sequel
 from bot.sessions.watch import poll
 from bot.sessions.watch.report import watch_status
 from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import send
 from bot.slack.inbound.commands import announce
-from bot.slack.inbound.starts import starter
+from bot.slack.inbound.starts import start_by_click, starter
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.views.alerts import waiver_form
-from bot.slack.views.blocks import SEPARATOR, modal, paragraph
+from bot.slack.views.blocks import SEPARATOR
 from storage import channels, inbox, polls
 from storage.values import Json
 
@@ -49,16 +49,7 @@ async def _begin(slack: Slack, click: Click, channel: str, repo: Json | None, se
     wanted = Start(
         key=key, owner=owner, channel=channel, repo=Repo.model_validate(repo) if repo else None, **vars(sequel)
     )
-    _, new = await start(slack.services, wanted)
-    text = "I have started that in a new thread in the channel." if new else "That has its own thread already."
-    if click.channel:
-        slack.later(slack.whisper(channel, click.thread, click.user, text))
-    elif click.view and click.view.get("type") == "modal":
-        slack.later(
-            slack.client.call("views.update", view_id=click.view["id"], view=modal("Codeplot", [paragraph(text)]))
-        )
-    else:
-        slack.later(slack.open_form(click.trigger_id, modal("Codeplot", [paragraph(text)])))
+    await start_by_click(slack, click, wanted)
 
 
 async def watch(slack: Slack, command: Command) -> str | None:

@@ -14,6 +14,7 @@ from bot.sessions.templates import find_template, from_template
 from bot.slack.front_end import Slack
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.text import words_of
+from bot.slack.views.blocks import modal, paragraph
 from bot.slack.views.forms import picker
 from storage import sessions, templates
 from storage.values import Json, Person
@@ -108,6 +109,18 @@ async def follow_up(slack: Slack, click: Click) -> None:
         repo=Repo.model_validate(state.started.repo) if state.started.repo else None,
         source=source,
     )
+    await start_by_click(slack, click, wanted)
+
+
+async def start_by_click(slack: Slack, click: Click, wanted: Start) -> None:
+    """Starts a session in a thread of its own, and says so where the person clicked."""
     _, new = await start(slack.services, wanted)
-    text = "I have started that in a new thread in this channel." if new else "That has its own thread already."
-    slack.later(slack.whisper(row.channel, row.thread, click.user, text))
+    text = "I have started that in a new thread in the channel." if new else "That has its own thread already."
+    if click.channel:
+        slack.later(slack.whisper(wanted.channel, click.thread, click.user, text))
+    elif click.view and click.view.get("type") == "modal":
+        slack.later(
+            slack.client.call("views.update", view_id=click.view["id"], view=modal("Codeplot", [paragraph(text)]))
+        )
+    else:
+        slack.later(slack.open_form(click.trigger_id, modal("Codeplot", [paragraph(text)])))

@@ -1,0 +1,9 @@
+"""The vault's keys, as the settings give them."""
+
+from bot.decoding import read_text
+from bot.settings import Settings
+from storage.keys import Keys
+
+
+def keys_of(settings: Settings) -> Keys:
+    return Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir, read_text)
