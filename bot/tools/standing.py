@@ -29,6 +29,8 @@ class Trail:
     is_a_record: bool
     publication: Publication | None
     is_rejected: bool = False
+    was_published: bool = False
+    """From the log, since what the first release published has no `publication`."""
 
     def record_in(self, register: Register) -> RecordEntry | None:
         """A reviewer may have renamed the file or its title. A path alone proves nothing until it is merged."""
@@ -49,6 +51,8 @@ class Trail:
         state = self.publication.state if self.publication else None
         if register is None and state in (None, "merged"):
             return "approved at the time; its status today could not be read"
+        if state is None and self.was_published:
+            return "not merged: it was published, and is not among the records at this commit"
         if state is None:
             return "not merged: it was approved in its thread only"
         return _NOT_IN_THE_REGISTER.get(state, "not merged: it is still under review")
@@ -65,8 +69,9 @@ def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
     published = {each.session_id: each for each in publications.of_sessions(db, ids)}
     found = {}
     for session_id in ids:
-        kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected)
+        kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected, ev.Published)
         events = [entry.event for entry in log.read_only(db, session_id, kinds)]
+        verdicts = [event for event in events if isinstance(event, ev.Drafted | ev.Approved | ev.Rejected)]
         draft = next((event for event in reversed(events) if isinstance(event, ev.Drafted)), None)
         if draft and isinstance(started := events[0], ev.Started):
             found[session_id] = Trail(
@@ -75,7 +80,8 @@ def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
                 path=draft.path,
                 is_a_record=KINDS[draft.kind].has_house_style,
                 publication=published.get(session_id),
-                is_rejected=isinstance(events[-1], ev.Rejected),
+                is_rejected=isinstance(verdicts[-1], ev.Rejected),
+                was_published=any(isinstance(event, ev.Published) for event in events),
             )
     return found
 

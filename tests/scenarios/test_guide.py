@@ -1,12 +1,18 @@
 """Guide, the register in Slack, and the evidence that Guide and the interviews share."""
 
+import json
+import sys
+
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from bot.sessions.typed import asks_something
 from tests.command_line import Shell
 from tests.fakes.git_repos import commit, git, make_repository
+from tests.fakes.hosts.rest import Pull
 from tests.fakes.model import call, text
-from tests.harness import SHOP, eventually
+from tests.harness import ROOT, SHOP, eventually
 from tests.scenarios.steps import VIEWS, adr, question, supply
 
 
@@ -248,6 +254,52 @@ async def test_an_interview_reads_only_the_second_repository_and_the_page_that_a
     await guest.say(thread, f"look at {hr} too")
     await thread.wait_for("I cannot read that.")
     assert "No member of the team has named acme/hr" in model.requests[-1].last
+
+
+async def test_an_interview_reads_history_a_linked_page_and_an_issue(serve, github, model, ana):
+    async def page(request):
+        return web.Response(text="<h1>Load test</h1><p>Product pages take two seconds.</p>", content_type="text/html")
+
+    github.issues[9] = Pull(9, "", "", "Prices are stale", "Since Monday.")
+    app = web.Application()
+    app.router.add_get("/load", page)
+    github.commit({"shop/pay.py": "RETRIES = 3\n"}, "main", "Retry three times\n\nThe gateway drops calls.")
+    async with TestServer(app) as wiki:
+        link = str(wiki.make_url("/load"))
+        await serve(**github.settings, CODEPLOT_FETCH_HOSTS=f"{wiki.host}:{wiki.port}")
+        model.script(
+            call("git_log", containing="RETRIES")
+            + call("git_blame", path="shop/pay.py")
+            + call("git_show", ref="main")
+            + call("read_link", url=link)
+            + call("read_link", url="#9")
+            + call("read_link", url=link, page=2),
+            question(),
+        )
+        thread = await ana.start(f"pm {github.clone_url} faster pages, given {link}")
+        await supply(ana, await thread.wait_for("I need access to read"), github.token)
+        await thread.wait_for("Which reads")
+    log, blame, shown, linked, issue, beyond = (str(result["content"]) for result in model.requests[-1].results)
+    assert "The gateway drops calls." in log and "Retry three times" in blame and "+RETRIES = 3" in shown
+    assert "take two seconds" in linked and "<p>" not in linked and "no page 2" in beyond
+    assert "Since Monday." in issue and not thread.saying("Approval needed")
+
+
+@pytest.mark.parametrize(("command", "ends"), [("dev", text), ("ask", answer)])
+async def test_only_the_operators_read_only_tools_are_evidence(serve, tmp_path, model, ana, guest, command, ends):
+    server = {"command": sys.executable, "args": [str(ROOT / "tests/fakes/mcp_server.py")]}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"tickets": server}}))
+    await serve(CODEPLOT_MCP_CONFIG=tmp_path / "mcp.json", CODEPLOT_AUTONOMY=1)
+    read = call("mcp__tickets__read_ticket", number=4)
+    model.script(read + call("mcp__tickets__tickets_delete", number=4), ends("I read it."), read, ends("I may not."))
+    thread = await ana.start(f"{command} what does ticket 4 want?")
+    await thread.wait_for("I read it.")
+    assert [name for name in model.requests[0].tools if name.startswith("mcp__")] == ["mcp__tickets__read_ticket"]
+    ticket, deletion = model.requests[1].results
+    assert "product pages are slow" in str(ticket) and deletion["is_error"] and "Deleted" not in str(deletion)
+    await guest.say(thread, "read it again for me")
+    await thread.wait_for("I may not.")
+    assert "until a full member has spoken" in model.requests[-1].last
 
 
 async def test_refresh_moves_to_the_newest_commit_and_checks_the_citations_again(bot, model, repo, ana):

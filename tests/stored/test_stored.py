@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
+from bot.decisions.cache import register_at
 from bot.documents.kinds import kind_of, parse_document
 from bot.documents.record import Record
 from bot.documents.rendering import render
@@ -23,13 +24,15 @@ from bot.sessions.local_dispatcher import TaskDispatcher
 from bot.sessions.runner import advance
 from bot.settings import Settings
 from bot.slack.outbound.thread import Thread
+from bot.tools.standing import trails
 from bot.wiring import open_services, open_store
-from storage import credentials, inbox, log, patches, schema, search, sessions, tables, templates
+from storage import credentials, inbox, log, memory, patches, schema, search, sessions, tables, templates
 from storage.database import Database
 from storage.events import Drafted
 from storage.values import Person
 from tests.fakes.model import text
 from tests.scenarios.steps import question
+from tests.unit.document_samples import Files
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.jsonl"))
 TOKENS = {"0001": "plain/Secret+4821=value", "0002": "the/Bots+token=4821"}
@@ -86,6 +89,28 @@ async def test_stored_drafts_can_still_be_written_as_approved(sample):
         rendered = await render(document, record, None, None, draft.style, path=draft.path)
         assert rendered.heading == draft.heading and "Accepted" in rendered.markdown
         assert kind_of(document).gist(document)[:20] in rendered.markdown
+
+
+async def test_a_decision_that_the_first_release_remembered_gets_its_standing(tmp_path):
+    rows = list(map(json.loads, SAMPLES[0].read_text().splitlines()[1:]))
+    db = Database(None, tmp_path)
+    await db.write(restore, "0001", rows)
+    await db.write(schema.upgrade)
+    [trail] = (await db.read(trails, await db.read(memory.find, ["C00005001"], repo="/srv/acme/shop"))).values()
+    await db.close()
+
+    async def standing(*statuses):
+        titles = ["13. Cache product pages in Redis", "14. No cache"]
+        files = {
+            f"docs/adr/00{title[:2]}-cache.md": f"# {title}\n\n## Status\n\n{status}\n\n## Decision\n\nSo.\n"
+            for title, status in zip(titles, statuses, strict=False)
+        }
+        return trail.standing(await register_at(Files(files)))
+
+    assert await standing() == "not merged: it was published, and is not among the records at this commit"
+    assert (await standing("Accepted")).startswith("accepted")
+    assert (await standing("Accepted", "Accepted\n\nSupersedes ADR 13")).startswith("superseded by ADR 14")
+    assert "could not be read" in trail.standing(None)
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
