@@ -83,6 +83,8 @@ NAMES = {
     "bot.slack.views.results.draft": "bot.slack.views.drafts.draft",
     "bot.slack.inbound.catching_up.SHAKEN_FOR": "storage.database.SHAKEN_FOR",
     "bot.repository.git.AUTHOR_EMAIL": "bot.repository.environment.AUTHOR_EMAIL",
+    "bot.repository.ssh.make_deploy_key": "bot.repository.ssh_keys.make_deploy_key",
+    "bot.repository.ssh.public_half": "bot.repository.ssh_keys.public_half",
     "bot.repository.objects.Entry": "bot.repository.objects.TreeEntry",
     "bot.repository.processes.Finished": "bot.repository.processes.ProgramResult",
     "storage.archive.Found": "storage.archive.FoundSession",

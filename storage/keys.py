@@ -6,8 +6,10 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cryptography.fernet import Fernet, MultiFernet
+if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
 
 ReadText = Callable[[Path], str]
 """Reads a file as text. Storage tells no encodings apart, so the caller brings what does."""
@@ -27,10 +29,10 @@ class Keys:
     def in_file(self) -> bool:
         return not self._configured
 
-    def cipher(self) -> MultiFernet:
+    def cipher(self) -> "MultiFernet":
         """The file is read each time, so that a running server follows a rotation."""
         try:
-            return MultiFernet([Fernet(key) for key in self.values()])
+            return _cipher_of(self.values())
         except ValueError:
             raise UnreadableKeyFile(
                 f"{self.file} holds no valid encryption key. Restore it from a backup, or move it away to start "
@@ -44,7 +46,7 @@ class Keys:
             if not self.file.exists():
                 with self._locked():
                     if not self.file.exists():  # Or another process made the first key at the same moment.
-                        self._write([Fernet.generate_key().decode()])
+                        self._write([_new_key()])
             return _keys_in(self._read_text(self.file))
         except OSError as error:
             raise self._out_of_reach(error) from None
@@ -54,7 +56,7 @@ class Keys:
         self.cipher()
         try:
             with self._locked():  # Of two rotations at once, one would drop the other's key.
-                self._write([Fernet.generate_key().decode(), *self.values()])
+                self._write([_new_key(), *self.values()])
         except OSError as error:
             raise self._out_of_reach(error) from None
 
@@ -112,12 +114,25 @@ def read_keys(file: Path, read_text: ReadText) -> list[str]:
     """The keys in a file that `Keys.save_to` wrote."""
     try:
         keys = _keys_in(read_text(file))
-        MultiFernet([Fernet(key) for key in keys])
+        _cipher_of(keys)
     except OSError as error:
         raise UnreadableKeyFile(f"{file} cannot be read: {error.strerror}.") from None
     except ValueError:
         raise UnreadableKeyFile(f"{file} holds no valid encryption key.") from None
     return keys
+
+
+def _cipher_of(keys: Sequence[str]) -> "MultiFernet":
+    """The library takes 6 MB, which a server with no credential does without."""
+    from cryptography.fernet import Fernet, MultiFernet
+
+    return MultiFernet([Fernet(key) for key in keys])
+
+
+def _new_key() -> str:
+    from cryptography.fernet import Fernet
+
+    return Fernet.generate_key().decode()
 
 
 def _keys_in(text: str) -> list[str]:

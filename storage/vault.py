@@ -3,8 +3,6 @@
 import time
 from dataclasses import replace
 
-from cryptography.fernet import InvalidToken
-
 from storage import credentials
 from storage.credentials import Credential
 from storage.database import Database
@@ -27,6 +25,8 @@ class Vault:
 
     def reveal(self, credential: Credential) -> str | None:
         """None if it was revoked, or if no present key opens it."""
+        from cryptography.fernet import InvalidToken
+
         if credential.ciphertext is None:
             return None
         try:
@@ -48,6 +48,8 @@ class Vault:
 
         Returns how many were re-encrypted, and those that no key opens, which are left as they are.
         """
+        from cryptography.fernet import InvalidToken
+
         if self.keys.in_file:
             self.keys.add_new()
         cipher, done, unreadable = self.keys.cipher(), 0, []

@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from bot.errors import Problem
-from bot.repository.ssh import public_half
+from bot.repository.ssh_keys import public_half
 from bot.settings import parse_duration
 from bot.terminal.identity import login_name, read_key_file
 from bot.wiring import Store

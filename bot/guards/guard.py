@@ -7,6 +7,12 @@ from bot.errors import Problem
 from bot.repository.patterns import Globs, Regex
 
 FOLDER = ".codeplot/guards"
+SYNTAX_KEYS = ("rule", "constraints", "utils")
+KEYS = (
+    *("record", "message", "level", "include", "exclude", "all_files", "language"),
+    *(*SYNTAX_KEYS, "regex", "forbid_paths", "examples"),
+)
+"""Those of a guard's file, in their usual order."""
 
 Level = Literal["warning", "error"]
 

@@ -1,15 +1,12 @@
-"""Reading and writing a guard's YAML file. The file is data from a repository, so nothing in it is trusted."""
+"""Making a guard of its file. The file is data from a repository, so nothing in it is trusted."""
 
 import posixpath
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
-from bot.decoding import SETTINGS_ENCODINGS, decode
 from bot.errors import Problem
-from bot.guards.guard import FOLDER, BadGuard, Guard, SyntaxRule
+from bot.guards.guard import FOLDER, KEYS, SYNTAX_KEYS, BadGuard, Guard, SyntaxRule
 from bot.repository.ast_grep import ENDINGS
 from bot.repository.patterns import Globs, Regex
 from bot.repository.tree import clean_path
@@ -17,21 +14,12 @@ from bot.repository.versions import FileSet
 from bot.wording import either
 
 MAX_GUARDS = 500
-MAX_BYTES = 64_000
 MAX_EXAMPLES = 50
 _PREFIX = f"{FOLDER}/"
-_MAX_DEPTH = 40
-_MAX_KEYS = 100
 _MATCHERS = ("rule", "regex", "forbid_paths")
-_SYNTAX_KEYS = ("rule", "constraints", "utils")
-KEYS = (
-    *("record", "message", "level", "include", "exclude", "all_files", "language"),
-    *(*_SYNTAX_KEYS, "regex", "forbid_paths", "examples"),
-)
 _OTHER_NAMES = {"py": "python", "js": "javascript", "jsx": "javascript", "ts": "typescript", "c++": "cpp"}
 _OTHER_NAMES |= {"c#": "csharp", "golang": "go", "rs": "rust", "sh": "bash", "yml": "yaml", "terraform": "hcl"}
 _BARE_WORD = re.compile(r"(\(\?i\))?(\\b)?\w+(\\b)?")
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def guard_paths(version: FileSet) -> list[str]:
@@ -51,53 +39,12 @@ def name_of(path: str) -> str:
 
 def read_guard(path: str, data: bytes) -> Guard:
     """Raises BadGuard."""
+    from bot.guards.guard_yaml import read_fields
+
     try:
         return _guard(path, read_fields(data))
     except (ValueError, Problem) as error:
         raise BadGuard(path, f"{str(error).rstrip('.')}.") from None
-
-
-def read_fields(data: bytes) -> dict[str, Any]:
-    """Raises ValueError."""
-    if len(data) > MAX_BYTES:
-        raise ValueError("it is larger than 64 kB, the most for a guard")
-    text = decode(data, SETTINGS_ENCODINGS)
-    if text is None:
-        raise ValueError("it is not a text file")
-    try:
-        _refuse_costly_yaml(text)
-        fields = yaml.load(text, _LOADER)
-    except yaml.MarkedYAMLError as error:
-        where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ValueError(f"it is not valid YAML{where}: {error.problem}") from None
-    except yaml.YAMLError:
-        raise ValueError("it is not valid YAML: it holds a control character") from None
-    except (LookupError, AttributeError):  # PyYAML's way of refusing `!!bool maybe`.
-        raise ValueError("it is not valid YAML: a value does not fit its `!!` tag") from None
-    if not isinstance(fields, dict):
-        raise ValueError("it must be a mapping, with `record`, `message`, a rule and `examples`")
-    return {key: value for key, value in fields.items() if value is not None}
-
-
-def _refuse_costly_yaml(text: str) -> None:
-    """Aliases can multiply a small file, depth can overflow the stack, and a repeated key hides the first."""
-    open_nodes: list[list[str] | None] = []  # For a mapping, its keys and values so far, in turn.
-    for event in yaml.parse(text, _LOADER):
-        if isinstance(event, yaml.AliasEvent):
-            raise ValueError("it uses a YAML alias. Put a glob that starts with `*` in quotes")
-        if isinstance(event, yaml.NodeEvent) and open_nodes and (seen := open_nodes[-1]) is not None:
-            value = getattr(event, "value", "")
-            if len(seen) % 2 == 0 and value in seen[::2]:
-                raise ValueError(f"it has `{value}` twice")
-            if len(seen) > 2 * _MAX_KEYS:
-                raise ValueError(f"it has a mapping of more than {_MAX_KEYS} keys")
-            seen.append(value)
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append([] if isinstance(event, yaml.MappingStartEvent) else None)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            open_nodes.pop()
-        if len(open_nodes) > _MAX_DEPTH:
-            raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
 
 
 def _guard(path: str, fields: Mapping[str, Any]) -> Guard:
@@ -140,7 +87,7 @@ def _matcher(fields: Mapping[str, Any]) -> SyntaxRule | Regex | Globs:
             raise ValueError("`rule` must be a mapping, such as `{pattern: …}`")
         if list(rule) in (["pattern"], ["regex"]):
             _refuse_bare_word(str(*rule.values()))
-        return SyntaxRule(_grammars(fields), {key: fields[key] for key in _SYNTAX_KEYS if key in fields})
+        return SyntaxRule(_grammars(fields), {key: fields[key] for key in SYNTAX_KEYS if key in fields})
     if "regex" in fields:
         _refuse_bare_word(source := _text(fields, "regex"))
         try:
@@ -193,22 +140,3 @@ def _globs(fields: Mapping[str, Any], key: str) -> Globs | None:
         return Globs(globs) if globs else None
     except ValueError as error:
         raise ValueError(f"`{key}` cannot be used: {error}") from None
-
-
-class _Dumper(yaml.SafeDumper):
-    """Writes text of several lines as a block, and never writes an alias."""
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)
-
-
-def write_fields(fields: Mapping[str, Any]) -> str:
-    """A guard's file, with its keys in the usual order."""
-    ordered = {key: fields[key] for key in KEYS if fields.get(key)}
-    return yaml.dump(ordered, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)

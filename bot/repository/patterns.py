@@ -3,9 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import re2
-from pathspec import GitIgnoreSpec
-
 MAX_GLOBS = 100
 _MAX_GLOB_LENGTH = 500
 _MAX_PROGRAM_SIZE = 20_000
@@ -17,6 +14,8 @@ class Regex:
     """Raises ValueError, with the cause, for an expression that cannot be used."""
 
     def __init__(self, source: str) -> None:
+        import re2
+
         options = re2.Options()
         options.log_errors = False
         options.never_capture = True
@@ -44,6 +43,9 @@ class Globs:
     """Globs that read as in .gitignore. Raises ValueError, with the cause, for one that cannot be used."""
 
     def __init__(self, globs: Sequence[str]) -> None:
+        import re2
+        from pathspec import GitIgnoreSpec
+
         if len(globs) > MAX_GLOBS or any(len(glob) > _MAX_GLOB_LENGTH for glob in globs):
             raise ValueError(f"there may be {MAX_GLOBS} globs, of {_MAX_GLOB_LENGTH} characters each")
         self.globs = [re.sub(r"^\./", "/", glob.strip()) for glob in globs]

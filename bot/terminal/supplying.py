@@ -5,7 +5,7 @@ from pathlib import Path
 from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.repo import Repo
-from bot.repository.ssh import make_deploy_key, public_half
+from bot.repository.ssh_keys import make_deploy_key, public_half
 from bot.terminal.identity import read_key_file
 from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import Screen, line

@@ -10,7 +10,7 @@ from bot.agent.state.records import Call
 from bot.agent.tool import READ, Refused, Tool
 from bot.guards.check import read_guards
 from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
-from bot.guards.guard_file import read_guard, write_fields
+from bot.guards.guard_file import read_guard
 from bot.guards.trial import Proof, Trial, try_guards
 from bot.repository.ast_grep import ENDINGS
 from bot.repository.patterns import Globs
@@ -99,6 +99,8 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
 
 def _proved(snapshot: Snapshot, wanted: list[GuardFile], false_alarms: list[Finding]) -> tuple[dict[str, str], Trial]:
     """The text of each guard's file by its path, and how the guards fared."""
+    from bot.guards.guard_yaml import write_fields
+
     with opened(snapshot.use()) as git:
         existing = {guard.name: guard for guard in read_guards(committed(git, snapshot.commit))[0]}
     files: dict[str, str] = {}

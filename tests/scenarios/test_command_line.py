@@ -7,7 +7,7 @@ import pytest
 from cryptography.fernet import Fernet
 
 from bot.dotenv_file import read_dotenv
-from bot.repository.ssh import make_deploy_key
+from bot.repository.ssh_keys import make_deploy_key
 from tests.command_line import CTRL_D, ENTER, Shell
 from tests.fakes.loopback import free_port
 from tests.harness import environment

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from bot.errors import Problem
 from bot.guards import matching, reports
 from bot.guards.guard import BadGuard
-from bot.guards.guard_file import read_fields, read_guard, write_fields
+from bot.guards.guard_file import read_guard
+from bot.guards.guard_yaml import read_fields, write_fields
 from bot.guards.working_tree import check_folder
 from tests.fakes.git_repos import commit, git, make_repository
 from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, OLD, RECORD, RECORD_TEXT

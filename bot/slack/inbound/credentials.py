@@ -7,7 +7,6 @@ from datetime import UTC, date, datetime, timedelta
 
 from bot.errors import Problem
 from bot.repository.repo import Repo
-from bot.repository.ssh import make_deploy_key, public_half
 from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import find_request, send
 from bot.slack.payloads import BadField, Click, Command, Form
@@ -34,6 +33,8 @@ async def provide_token(slack: Slack, click: Click) -> None:
 
 
 async def use_ssh(slack: Slack, click: Click) -> None:
+    from bot.repository.ssh_keys import make_deploy_key
+
     person, db = await slack.directory.member(click.user, DEED), slack.services.db
     row, asking = await find_request(slack, click.user, *click.arguments)
     url = _url_for(asking.request, "ssh_key")
@@ -64,6 +65,8 @@ async def use_ssh(slack: Slack, click: Click) -> None:
 
 
 async def submit_credential(slack: Slack, form: Form) -> None:
+    from bot.repository.ssh_keys import public_half
+
     person, kind = await slack.directory.member(form.user, DEED), form.values.get("kind") or form.carried["kind"]
     if kind not in WITH_A_VALUE:
         await _allow_app(slack, form, person)

@@ -10,10 +10,12 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from bot.tools.drivers.gateway_certificates import Authority
+if TYPE_CHECKING:
+    from bot.tools.drivers.gateway_certificates import Authority
 
 PORT = 3128
 CERTIFICATE = "/etc/codeplot-gateway.pem"
@@ -50,6 +52,8 @@ class Door:
 
 @asynccontextmanager
 async def open_door(handler: Handler) -> AsyncIterator[Door]:
+    from bot.tools.drivers.gateway_certificates import Authority
+
     authority = Authority()
     server = web.Server(handler, access_log=None, handler_cancellation=True)
     ours, theirs = socket.socketpair()
@@ -64,7 +68,7 @@ async def open_door(handler: Handler) -> AsyncIterator[Door]:
             await server.shutdown(0.1)
 
 
-async def _serve(channel: socket.socket, server: web.Server, authority: Authority) -> None:
+async def _serve(channel: socket.socket, server: web.Server, authority: "Authority") -> None:
     await _readable(channel)
     _, descriptors, _, _ = socket.recv_fds(channel, 1, 1)
     greeting: set[asyncio.Task[None]] = set()
@@ -80,7 +84,7 @@ async def _serve(channel: socket.socket, server: web.Server, authority: Authorit
                 task.add_done_callback(greeting.discard)
 
 
-async def _admit(connection: socket.socket, server: web.Server, authority: Authority) -> None:
+async def _admit(connection: socket.socket, server: web.Server, authority: "Authority") -> None:
     """Gives a connection to the HTTP server. A tunnel that is asked for ends here, and leads to no other host."""
     loop, tls = asyncio.get_running_loop(), None
     with connection, suppress(OSError, ValueError):

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.tools.drivers.gateway import open_gateway
-from bot.tools.drivers.gateway_door import open_door
 from bot.tools.drivers.registries import SETTINGS, Registry, installer_settings
 from bot.tools.drivers.registry_client import Authorize
 from bot.tools.drivers.sandbox import WORKSPACE, CommandResult, Provisions, Sandbox
@@ -49,6 +47,9 @@ async def run_installer(
     authorize: Authorize,
 ) -> tuple[CommandResult, list[str]]:
     """How the command ended, and what the gateway refused it."""
+    from bot.tools.drivers.gateway import open_gateway
+    from bot.tools.drivers.gateway_door import open_door
+
     async with open_gateway(registries, listed_hosts, authorize) as gateway, open_door(gateway.handle) as door:
         given = Provisions(
             folders={".git": history} if history else {},

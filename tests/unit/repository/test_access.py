@@ -17,7 +17,7 @@ from bot.repository.address import Repo, parse_repo
 from bot.repository.git import AccessDenied, Auth, GitProblem, RateLimited, UnknownHostKey
 from bot.repository.mirrors import Mirrors
 from bot.repository.publishing import push_branch
-from bot.repository.ssh import make_deploy_key, public_half
+from bot.repository.ssh_keys import make_deploy_key, public_half
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.sshd import SshServer
 

@@ -1,0 +1,56 @@
+"""Making and reading private SSH keys. It is imported where it is used, since an idle server needs none of it."""
+
+import re
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+
+from bot.errors import Problem
+
+_PrivateKey = ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
+_ARMOUR = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END \1-----", re.DOTALL)
+_UNREADABLE = "That is not a private SSH key. Paste the whole file, from its BEGIN line to its END line."
+_PROTECTED = "That SSH key has a passphrase, which nobody is there to type. Give one without, or use a deploy key."
+
+
+def make_deploy_key() -> tuple[str, str]:
+    """A new Ed25519 key: its private and its public half."""
+    key = ed25519.Ed25519PrivateKey.generate()
+    return _private_text(key), f"{_public_text(key)} codeplot"
+
+
+def public_half(private: str) -> str:
+    return f"{_public_text(_load(private))} codeplot"
+
+
+def in_openssh_form(private: str) -> str:
+    return _private_text(_load(private))
+
+
+def _private_text(key: _PrivateKey) -> str:
+    layout = (serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption())
+    return key.private_bytes(*layout).decode()
+
+
+def _public_text(key: _PrivateKey) -> str:
+    return key.public_key().public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
+
+
+def _load(private: str) -> _PrivateKey:
+    """Reads a key however pasting has mangled its line ends."""
+    armour = _ARMOUR.search(private.replace("\\n", "\n"))
+    if armour is None:
+        raise Problem(_UNREADABLE)
+    label, body = armour[1], "".join(armour[2].split())
+    if "ENCRYPTED" in label or "4,ENCRYPTED" in body:
+        raise Problem(_PROTECTED)
+    lines = [f"-----BEGIN {label}-----", *re.findall(".{1,64}", body), f"-----END {label}-----", ""]
+    load = serialization.load_ssh_private_key if "OPENSSH" in label else serialization.load_pem_private_key
+    try:
+        key = load("\n".join(lines).encode(), None)
+    except (TypeError, ValueError, UnsupportedAlgorithm) as error:
+        raise Problem(_PROTECTED if "password" in str(error).lower() else _UNREADABLE) from None
+    if not isinstance(key, _PrivateKey):
+        raise Problem(_UNREADABLE)
+    return key
