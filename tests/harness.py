@@ -158,18 +158,16 @@ class Subprocess(Server):
         self.command = command or [sys.executable, "-m", "bot", "serve"]
 
     async def _launch(self):
+        self.process = await self._spawn()
+
+    async def _spawn(self, **streams):
         basics = {"PATH": os.environ["PATH"], "HOME": str(self.folder), "LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
         if self.command[0] == sys.executable:
             basics["PYTHONPATH"] = str(ROOT)  # This checkout, whichever one is installed.
         with self.log_path.open("ab") as log:
-            self.process = await asyncio.create_subprocess_exec(
-                *self.command,
-                env=basics | self.env,
-                cwd=self.folder,
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
+            streams = {"stdin": asyncio.subprocess.DEVNULL, "stdout": log, "stderr": log} | streams
+            return await asyncio.create_subprocess_exec(
+                *self.command, env=basics | self.env, cwd=self.folder, start_new_session=True, **streams
             )
 
     def _check_alive(self):

@@ -78,6 +78,11 @@ class Postgres:
             connection.execute(f"CREATE DATABASE test_{self._databases}")
         return f"{server}/test_{self._databases}"
 
+    def dump(self, url):
+        """A database as SQL."""
+        self.start()
+        return self._run("pg_dump", url)
+
     def _run(self, program, *arguments):
         command = [self._binaries / program, *arguments]
         options = {"cwd": self._folder, "env": {"PATH": os.defpath, "LC_ALL": "C"}, **self._account}
@@ -85,3 +90,4 @@ class Postgres:
         if done.returncode:
             log = self._folder / "log"
             raise RuntimeError(f"{program} failed: {done.stderr}{log.read_text() if log.exists() else ''}")
+        return done.stdout

@@ -1,6 +1,5 @@
-"""The server with invariants broken on purpose, to show that the fault run notices."""
+"""Ways to break the server's invariants on purpose, to show that the fault run notices."""
 
-import sys
 import uuid
 
 
@@ -44,11 +43,3 @@ def effects():
 
 
 BREAKS = {each.__name__: each for each in (deduplication, reconciliation, effects)}
-
-if __name__ == "__main__":
-    from bot.cli import main
-
-    for name in sys.argv[1:]:
-        BREAKS[name]()
-    sys.argv[1:] = ["serve"]
-    main()

@@ -17,6 +17,15 @@ class Case:
         self.thread, self.finished = None, False
         self._random = random.Random(f"{run.seed} {number}")
 
+    @staticmethod
+    async def prepare(run):
+        """Sets up what all cases of the kind need, before the faults begin."""
+
+    def transcript(self):
+        if self.thread:
+            return self.thread.transcript()
+        return self.slack.explain(f"It has no thread in #{self.channel.name}", self.channel.messages[-5:])
+
     def _member(self, name):
         person = self.slack.add_person(name)
         self.channel.members.add(person.id)

@@ -57,13 +57,12 @@ class Review(Case):
 
 
 class Breach(Case):
-    """A commit goes against a guard of the watched repository."""
+    """A commit goes against a guard of the watched repository. One is played at a time: the model judges one match."""
 
     kind = "watched commits"
 
     @staticmethod
     async def prepare(run):
-        run.one_breach_at_a_time = asyncio.Lock()  # The model's script judges one match.
         verdict = {"match": 1, "verdict": "breach", "reason": "It opens its own connection."}
         run.model.always(call("judge_findings", verdicts=[verdict]), role="Lookout")
         await run.slack.ana.command("watch", run.watched)
@@ -74,9 +73,8 @@ class Breach(Case):
         self.path = f"shop/breach{number}.py"
 
     async def play(self):
-        async with self.run.one_breach_at_a_time:
-            await asyncio.to_thread(commit, self.run.repo, {self.path: BREACH})
-            await self.channel.changes.until(self._alerts, lambda: "no alert", math.inf)
+        await asyncio.to_thread(commit, self.run.repo, {self.path: BREACH})
+        await self.channel.changes.until(self._alerts, lambda: "no alert", math.inf)
         self.finished = True
 
     def _alerts(self):

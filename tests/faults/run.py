@@ -1,11 +1,11 @@
 """The fault run's servers, and what is done to them. The seed fixes the faults; the machine decides their timing."""
 
 import asyncio
+import itertools
 import math
 import random
 import re
 import signal
-import sys
 import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
@@ -16,35 +16,45 @@ from tests.fakes.hosts.github import FakeGitHub
 from tests.fakes.loopback import listen
 from tests.fakes.model import FakeModel, call
 from tests.fakes.slack import FakeSlack
-from tests.faults import broken as breaking
 from tests.faults.conversations import Conversation
+from tests.faults.forking import ForkedServer
 from tests.faults.polled import Breach, Review
 from tests.faults.votes import Vote
 from tests.guard_samples import GUARDED
-from tests.harness import ROOT, SHOP, Subprocess, environment, make_repo
+from tests.harness import SHOP, environment, eventually, make_repo
 
-BREAKS = list(breaking.BREAKS)
 METHODS = ["chat.postMessage"] * 3 + ["chat.update", "conversations.replies", "files.completeUploadExternal"]
 KINDS = [Conversation] * 4 + [Review, Breach, Vote]
-"""Cases take their kinds from this list in turn."""
+"""One case of each entry is under way at all times, so that every fault meets work of every kind."""
+CASES_TO_A_CHANNEL = 14
 KILLS_TO_A_RESTART = 10
 KILLS_TO_A_FREEZE = 5
 """And to a SIGTERM."""
+KILLS_TO_A_REPORT = 25
 TAKEOVER_AFTER = 2
-STALL = 90
-"""Seconds with no session finishing, after the last fault, before the rest are given up."""
+LONGEST_LULL = 1.5
+"""Seconds that a fault waits for its moment."""
+SLOW = 60
+"""Seconds after which a case is left in peace: there are no more faults until it ends."""
+STALL = 150
+"""Seconds after which a case is given up."""
 
 
 class FaultRun:
-    def __init__(self, folder, *, seed, sessions, kills, postgres=None, database_url=None, broken=(), minutes=math.inf):
-        self.folder, self.seed, self.sessions, self.kills = folder, seed, sessions, kills
+    def __init__(
+        self, folder, *, seed, kills, kinds=KINDS, postgres=None, database_url=None, broken=(), minutes=math.inf
+    ):
+        self.folder, self.seed, self.kills, self.kinds = folder, seed, kills, kinds
         self.postgres, self.database_url, self.broken = postgres, database_url, broken
-        self.happened = Counter()
-        self._last_fault_at = time.monotonic() + minutes * 60
+        self.happened, self.faults = Counter(), []
+        self._began_at = time.monotonic()
+        self._last_fault_at = self._began_at + minutes * 60
         self._random = random.Random(seed)
+        self._cases, self._channels = {}, {}
+        self._under_way = {}  # When each case began.
 
     async def play(self):
-        """Each broken invariant, in words."""
+        """Returns each broken invariant, in words. Each is also printed as soon as it is known."""
         async with AsyncExitStack() as stack:
             self.slack = await stack.enter_async_context(FakeSlack())
             self.model = await stack.enter_async_context(FakeModel())
@@ -52,75 +62,102 @@ class FaultRun:
             site.router.add_get("/{case}/{step}", self._effect)
             runner, self.site = await listen(site)
             stack.push_async_callback(runner.cleanup)
-            channels = [self.slack.add_channel(f"team-{number}") for number in range(1 + self.sessions // 10)]
             self.reviewed, self.watched = self.slack.add_channel("reviewed"), self.slack.add_channel("watched")
             self.github = stack.enter_context(FakeGitHub(SHOP))
-            self._channels, self._cases = channels, {}
             self._script_model()
 
             self.repo = make_repo(self.folder / "shop", SHOP | GUARDED)
-            servers = [self._server(number) for number in range(2 if self.postgres else 1)]
-            for server in servers:
-                stack.push_async_callback(server.kill)
+            replicas = 2 if self.postgres else 1
+            servers = [await stack.enter_async_context(self._server(number)) for number in range(replicas)]
             await asyncio.gather(*(server.start() for server in servers))
-            await Review.prepare(self)
-            await Breach.prepare(self)
-            await self._play(servers)
+            for kind in dict.fromkeys(self.kinds):
+                await kind.prepare(self)
+            async with asyncio.TaskGroup() as tasks:
+                upsetting = tasks.create_task(self._upset(servers))
+                for place in range(len(self.kinds)):
+                    tasks.create_task(self._play_cases(place, upsetting))
 
-            self.happened.update(f"{case.kind} finished" for case in self._cases.values() if case.finished)
+            for case in self._cases.values():
+                if case.finished:
+                    self._judge(case)  # Again, since a double may come late.
             self._count_slack_faults()
-            # A new process, or the other replica, has not been told to wait.
-            refused = [line for line in self.slack.violations + self.model.violations if "Retry-After" not in line]
-            return [*self._faults(), *refused, *self.github.violations]
+            return self.faults
 
-    def _faults(self):
-        for case in self._cases.values():
-            if case.finished:
-                yield from (f"{case.name}: {fault}" for fault in case.faults())
+    async def _play_cases(self, place, upsetting):
+        """Plays one case after another of the kind at this place, until the faults have ended."""
+        for number in itertools.count(place, len(self.kinds)):
+            case = self.kinds[place](self, number, self._channel_for(number))
+            self._cases[case.name], self._under_way[case] = case, time.monotonic()
+            try:
+                await asyncio.wait_for(case.play(), STALL)
+            except TimeoutError:
+                self._report(f"{case.name} of the {case.kind} did not finish:\n{case.transcript()}")
             else:
-                yield f"{case.name} of the {case.kind} did not finish:\n{case.thread and case.thread.transcript()}"
+                self.happened[f"{case.kind} finished"] += 1
+                self._judge(case)
+            del self._under_way[case]
+            if upsetting.done():
+                return
 
-    def _begin(self, number):
-        case = KINDS[number % len(KINDS)](self, number, self._random.choice(self._channels))
-        self._cases[case.name] = case
-        return asyncio.create_task(case.play())
+    def _channel_for(self, number):
+        name = f"team-{number // CASES_TO_A_CHANNEL}"
+        if name not in self._channels:
+            self._channels[name] = self.slack.add_channel(name)
+        return self._channels[name]
 
-    async def _play(self, servers):
-        playing, rounds = set(), max(self.kills, 1)
-        try:
-            for number in range(rounds):
-                if time.monotonic() > self._last_fault_at:
-                    break
-                share = range(number * self.sessions // rounds, (number + 1) * self.sessions // rounds)
-                playing |= {self._begin(each) for each in share}
-                self._upset_slack()
-                if number < self.kills:
-                    await self._kill(self._random.choice(servers), number)
-                    if number % KILLS_TO_A_FREEZE == 0:
-                        await self._freeze(self._random.choice(servers))
-                    elif number % KILLS_TO_A_FREEZE == 1:
-                        await self._terminate(self._random.choice(servers))
-            while playing:
-                done, playing = await asyncio.wait(playing, timeout=STALL, return_when=asyncio.FIRST_COMPLETED)
-                if not [task.result() for task in done]:
-                    break
-        finally:
-            for task in playing:
-                task.cancel()
+    def _judge(self, case):
+        for fault in case.faults():
+            self._report(f"{case.name}: {fault}")
+        for violation in self.slack.violations + self.model.violations + self.github.violations:
+            if "Retry-After" not in violation:  # A new process, or the other replica, has not been told to wait.
+                self._report(violation)
+
+    def _report(self, fault):
+        if fault not in self.faults:
+            self.faults.append(fault)
+            self._say(f"BROKEN: {fault}")
+
+    def _say(self, text):
+        print(f"{time.monotonic() - self._began_at:5.0f} s  {text}", flush=True)
+
+    async def _upset(self, servers):
+        self._upset_slack()
+        for number in range(self.kills):
+            if time.monotonic() > self._last_fault_at:
+                return
+            await self._kill(self._random.choice(servers), number)
+            if number % KILLS_TO_A_FREEZE == 0:
+                await self._freeze(self._random.choice(servers))
+            elif number % KILLS_TO_A_FREEZE == 1:
+                await self._terminate(self._random.choice(servers))
+            if self.happened["kills"] % KILLS_TO_A_REPORT == 0:
+                finished = sum(case.finished for case in self._cases.values())
+                self._say(f"{self.happened['kills']} kills, {finished} cases finished, {len(self.faults)} broken")
+            await self._spare_slow_cases()
+            self._upset_slack()
+
+    async def _spare_slow_cases(self):
+        """Waits for each slow case, so that one that is given up was stuck, and not just unlucky."""
+        for case, began_at in list(self._under_way.items()):
+            if time.monotonic() - began_at > SLOW and case in self._under_way:
+                self._say(f"The faults wait for {case.name} of the {case.kind}")
+                await eventually(lambda case=case: case not in self._under_way, STALL)
 
     async def _doubtful_moment(self):
         """Waits until just after Slack, the model or the site has taken a call, which is when the most is in doubt."""
+        first_call = len(self.slack.calls)
         counter, most = self._random.choice(
             [
                 (lambda: len(self.slack.calls), 40),
-                (lambda: len(self.slack.calls_to("chat.postMessage")), 20),
-                (lambda: self.model.count, 20),
-                (lambda: self.happened["effects"], 2),
+                (lambda: sum(each.method == "chat.postMessage" for each in self.slack.calls[first_call:]), 10),
+                (lambda: self.model.count, 6),
+                (lambda: self.happened["effects"], 1),
             ]
         )
-        due, deadline = counter() + self._random.randint(1, most), time.monotonic() + 4
+        due, deadline = counter() + self._random.randint(1, most), time.monotonic() + LONGEST_LULL
         while counter() < due and time.monotonic() < deadline:
             await asyncio.sleep(0.002)
+        self.happened["faults in a lull"] += counter() < due
 
     async def _freeze(self, server):
         """Stops a server for so long that another replica takes over its work, and then lets it go on."""
@@ -185,8 +222,6 @@ class FaultRun:
             "CODEPLOT_SANDBOX": "off",
             "CODEPLOT_INPUT_TIMEOUT": "1d",
             "CODEPLOT_FETCH_HOSTS": self.site.removeprefix("http://"),
-            "PYTHONPATH": ROOT,
         }
         env = environment(self.slack, self.model, folder / "data", self.repo, ("socket", "http")[number], **settings)
-        command = [sys.executable, "-m", breaking.__name__, *self.broken] if self.broken else None
-        return Subprocess(self.slack, env, folder, command)
+        return ForkedServer(self.slack, env, folder, self.broken)

@@ -8,7 +8,9 @@ import sqlite3
 import pytest
 
 from tests.fakes.model import Gate, reply
-from tests.faults.run import BREAKS, FaultRun
+from tests.faults.broken import BREAKS
+from tests.faults.conversations import Conversation
+from tests.faults.run import FaultRun
 from tests.harness import eventually
 from tests.scenarios.steps import adr, question
 
@@ -108,7 +110,7 @@ async def test_what_the_database_refuses_halts_the_session_instead_of_looping(bo
 
 async def test_a_short_fault_run_keeps_every_invariant(request, database_url, tmp_path):
     postgres = database_url and request.getfixturevalue("postgres")
-    run = FaultRun(tmp_path, seed=1, sessions=7, kills=2, postgres=postgres, database_url=database_url)
+    run = FaultRun(tmp_path, seed=1, kills=2, postgres=postgres, database_url=database_url)
     assert await run.play() == []
     assert run.happened["kills"] == 2 and run.happened["dropped connections"] and run.happened["effects"]
     assert run.happened["freezes"] == run.happened["SIGTERMs"] == 1
@@ -116,6 +118,6 @@ async def test_a_short_fault_run_keeps_every_invariant(request, database_url, tm
 
 
 async def test_the_fault_run_fails_when_invariants_are_broken(tmp_path):
-    faults = "\n".join(await FaultRun(tmp_path, seed=1, sessions=4, kills=0, broken=BREAKS).play())
+    faults = "\n".join(await FaultRun(tmp_path, seed=1, kills=0, kinds=[Conversation] * 4, broken=BREAKS).play())
     for complaint in ("was heard 2 times", "was posted 2 times", "ran 2 times"):
         assert complaint in faults
