@@ -18,7 +18,8 @@ class Conversation(Case):
         super().__init__(run, number, channel)
         self.is_run = bool(number % 2)
         self.kind = "runs" if self.is_run else "interviews"
-        self.remarks, self.context = [], ""
+        self.remarks, self.requests = [], []
+        """Each with the step at which it was made."""
         self.approved, self.effects, self.early = set(), Counter(), []
         self._broken_streams = set()
 
@@ -32,9 +33,10 @@ class Conversation(Case):
     # The model
 
     def reply(self, request):
-        # A replica that wakes from a freeze may still send an older request.
-        self.context = max(self.context, request.text, key=len)
         step = request.text.count("web_fetch({" if self.is_run else "ask_question({")
+        if any(step < earlier for earlier, _ in self.requests):
+            self.run.happened["requests from an overtaken replica"] += 1
+        self.requests.append((step, request.text))
         if not self.is_run:
             parts = [f"Thought {step}. " * 8, question(self._words(step)) if step < STEPS else adr()]
         elif "create_task({" not in request.text:
@@ -87,7 +89,7 @@ class Conversation(Case):
         receipts = [await self.person.say(self.thread, f"aside: {remark}", deliver=False) for remark in remarks]
         for receipt in reversed(receipts):
             await self._insist(receipt)
-        self.remarks += remarks
+        self.remarks += [(step, remark) for remark in remarks]
 
     def _marker(self, step):
         return f"Approval needed: web_fetch {self._words(step)}" if self.is_run else self._words(step)
@@ -103,9 +105,10 @@ class Conversation(Case):
     # The verdict
 
     def faults(self):
-        for remark in self.remarks:
-            if (count := self.context.count(remark)) != 1:
-                yield f"“{remark}” was heard {count} times"
+        # Not just the last request: that may be an old one, from a replica that was frozen while another went on.
+        for made_at, remark in self.remarks:
+            counts = {text.count(remark) for step, text in self.requests if step > made_at} or {0}
+            yield from (f"“{remark}” was heard {count} times" for count in counts - {1})
         once = {self._words(step): self._asking(step) for step in range(STEPS)}
         once["the card"] = [card for card in self.channel.messages if f"by {self.person.name}\n" in card.text]
         if not self.is_run:
@@ -115,6 +118,7 @@ class Conversation(Case):
             if len(messages) != 1:
                 yield f"{what} was posted {len(messages)} times"
         for step in range(STEPS * self.is_run):
-            if self.effects[step] > 1 or (f"Effect {step} done" in self.context and not self.effects[step]):
+            reported = any(f"Effect {step} done" in text for _, text in self.requests)
+            if self.effects[step] > 1 or (reported and not self.effects[step]):
                 yield f"effect {step} ran {self.effects[step]} times"
         yield from (f"effect {step} ran before it was approved" for step in self.early)

@@ -1,6 +1,6 @@
-"""A server that starts in a moment, because it is forked from a parent that has only imported the code.
+"""A server that starts in a moment, because it is forked from a parent that has only loaded the code.
 
-The parent never reads a setting or opens a database, and it outlives each server. So every server is a new process
+The parent never opens a database or a connection, and it outlives each server. So every server is a new process
 that has nothing from the one before it.
 """
 
@@ -16,9 +16,9 @@ from tests.harness import Subprocess
 
 IMPORTED_AHEAD = [
     *("bot.app", "bot.cli.commands", "bot.cli.guided", "bot.settings.sources"),
-    *("alembic.command", "alembic.config", "anthropic", "anthropic.resources", "chardet", "genai_prices.data"),
+    *("alembic.command", "alembic.config", "anthropic", "anthropic.resources", "chardet", "httpcore2"),
     *("httpx", "jinja2", "markdown_it.tree", "markdownify", "slugify", "w3lib.encoding", "yaml"),
-    *("detect_secrets.core.plugins.util", "sqlalchemy.dialects.sqlite"),
+    *("httpcore", "sqlalchemy.dialects.sqlite", "anyio._backends._asyncio"),
 ]
 FOR_POSTGRES = ["bot.sessions.replica_dispatcher", "sqlalchemy.dialects.postgresql"]
 
@@ -79,9 +79,29 @@ def fork_for_each_line():
     sys.exit()
 
 
-def main():
+def load_ahead():
+    """Loads the code, and the constants that are slow to make: prices, templates, patterns and certificates."""
+    from bot.agent.models.prices import listing_of
+    from bot.documents import filling
+    from bot.repository.hosts import calls
+    from bot.settings import Settings
+    from bot.tools.drivers import fetching
+    from storage import secret_library
+
     for module in IMPORTED_AHEAD + (FOR_POSTGRES if "DATABASE_URL" in os.environ else []):
         importlib.import_module(module)
+    for setting in ("model", "fast_model"):
+        listing_of("anthropic", Settings.model_fields[setting].default)
+    for template in filling._environment().list_templates(["j2"]):
+        filling._environment().get_template(template)
+        filling._template(template)
+    secret_library._patterns()
+    calls._certificates()
+    fetching.tls_context()
+
+
+def main():
+    load_ahead()
     for name in sys.argv[1:]:
         BREAKS[name]()
     gc.freeze()  # Or each server's collector would copy all of the parent's memory.

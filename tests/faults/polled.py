@@ -51,6 +51,8 @@ class Review(Case):
     def faults(self):
         if len(self._pulls()) != 1:
             yield f"{len(self._pulls())} pull requests were opened"
+        if (cards := sum(self.title in card.text for card in self.channel.messages)) != 1:
+            yield f"the card was posted {cards} times"
         for words in ("published the branch", *self.comments, "was closed without being merged"):
             if (count := len(self.thread.saying(words))) != 1:
                 yield f"“{words}” was posted {count} times"

@@ -32,7 +32,7 @@ KILLS_TO_A_FREEZE = 5
 """And to a SIGTERM."""
 KILLS_TO_A_REPORT = 25
 TAKEOVER_AFTER = 2
-LONGEST_LULL = 1.5
+LONGEST_LULL = 1.2
 """Seconds that a fault waits for its moment."""
 SLOW = 60
 """Seconds after which a case is left in peace: there are no more faults until it ends."""
@@ -148,22 +148,22 @@ class FaultRun:
         first_call = len(self.slack.calls)
         counter, most = self._random.choice(
             [
-                (lambda: len(self.slack.calls), 40),
-                (lambda: sum(each.method == "chat.postMessage" for each in self.slack.calls[first_call:]), 10),
-                (lambda: self.model.count, 6),
+                (lambda: len(self.slack.calls), 20),
+                (lambda: sum(each.method == "chat.postMessage" for each in self.slack.calls[first_call:]), 6),
+                (lambda: self.model.count, 4),
                 (lambda: self.happened["effects"], 1),
             ]
         )
         due, deadline = counter() + self._random.randint(1, most), time.monotonic() + LONGEST_LULL
         while counter() < due and time.monotonic() < deadline:
             await asyncio.sleep(0.002)
-        self.happened["faults in a lull"] += counter() < due
+        self.happened["faults just after a call"] += counter() >= due
 
     async def _freeze(self, server):
         """Stops a server for so long that another replica takes over its work, and then lets it go on."""
         await self._doubtful_moment()
         server.process.send_signal(signal.SIGSTOP)
-        await asyncio.sleep(TAKEOVER_AFTER * 2)
+        await asyncio.sleep(TAKEOVER_AFTER * 1.5)
         server.process.send_signal(signal.SIGCONT)
         self.happened["freezes"] += 1
 

@@ -35,18 +35,15 @@ class Vote(Case):
         await self._insist(await voter.click(vote, option))
 
     async def _close(self, vote):
-        """A form does not open while the server is down, so the owner tries until it is sent."""
+        """A form does not open while the server is down, so the owner tries until it does. Once sent, it must count."""
         while True:
-            self.person.modals.clear()
-            await self.person.click(vote.now, "Close the vote")
+            if not (await self.person.click(vote.now, "Close the vote")).acked:
+                await asyncio.sleep(0.2)
+                continue
             with suppress(AssertionError):
-                form = await self.person.modal(self.words, timeout=5)
-                receipt = await self.person.submit(form, {"Decision": "1 "})
-                await self._insist(receipt)
-                await self.thread.until(lambda: "Close the vote" not in vote.now.text, timeout=30)
-                return
-            if "Close the vote" not in vote.now.text:
-                return
+                form = await self.person.modal(self.words, timeout=2)
+                break
+        await self._insist(await self.person.submit(form, {"Decision": "1 "}))
 
     def faults(self):
         if len(self.thread.files) != 1:
