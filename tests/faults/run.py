@@ -38,6 +38,10 @@ SLOW = 60
 """Seconds after which a case is left in peace: there are no more faults until it ends."""
 STALL = 150
 """Seconds after which a case is given up."""
+UNAVOIDABLE = ("Retry-After", "expired_trigger_id")
+"""A new process, or the other replica, has not been told to wait. A click's trigger runs out during a freeze."""
+OWN_ERROR = re.compile(r" (?:ERROR|CRITICAL) +((?:bot|storage)\b.*)")
+"""Every fault here is one that Codeplot expects, so an error that it logs is a bug, even if a retry hides it."""
 
 
 class FaultRun:
@@ -80,6 +84,7 @@ class FaultRun:
             for case in self._cases.values():
                 if case.finished:
                     self._judge(case)  # Again, since a double may come late.
+            self._judge_logs(servers)
             self._count_slack_faults()
             return self.faults
 
@@ -109,8 +114,13 @@ class FaultRun:
         for fault in case.faults():
             self._report(f"{case.name}: {fault}")
         for violation in self.slack.violations + self.model.violations + self.github.violations:
-            if "Retry-After" not in violation:  # A new process, or the other replica, has not been told to wait.
+            if not any(excuse in violation for excuse in UNAVOIDABLE):
                 self._report(violation)
+
+    def _judge_logs(self, servers):
+        for server in servers:
+            for error in OWN_ERROR.findall(server.log):
+                self._report(f"{server.folder.name} logged an error: {error}")
 
     def _report(self, fault):
         if fault not in self.faults:
@@ -131,6 +141,7 @@ class FaultRun:
             elif number % KILLS_TO_A_FREEZE == 1:
                 await self._terminate(self._random.choice(servers))
             if self.happened["kills"] % KILLS_TO_A_REPORT == 0:
+                self._judge_logs(servers)
                 finished = sum(case.finished for case in self._cases.values())
                 self._say(f"{self.happened['kills']} kills, {finished} cases finished, {len(self.faults)} broken")
             await self._spare_slow_cases()
