@@ -1,6 +1,7 @@
 """The commands that need no server: listing the register, and checking a change."""
 
 import asyncio
+import os
 import subprocess
 import sys
 import time
@@ -58,11 +59,12 @@ async def check(rig: Rig) -> list[Figure]:
 
 
 async def _medians(rounds: int, *commands: tuple[list[str], Path]) -> list[float]:
-    """The commands take turns, after one round that warms the caches."""
+    """The commands take turns, after one round that warms the caches, Python's own bytecode among them."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
     def seconds(command: list[str], folder: Path) -> float:
         began = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
         return time.perf_counter() - began
 
     samples = [[await asyncio.to_thread(seconds, *each) for each in commands] for _ in range(rounds + 1)]

@@ -30,6 +30,14 @@ def shell(tmp_path):
     return Shell(tmp_path / "home", repo / "shop", DATABASE_URL="postgres://127.0.0.1:1/none")
 
 
+def test_check_loads_none_of_the_servers_libraries(shell, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "bot", "check", "--base", "main"]
+    ran = subprocess.run(command, cwd=tmp_path / "shop", capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "yaml" in loaded and "1 finding" in ran.stdout
+    assert sorted(loaded & {"typer", "rich", "pydantic", "asyncio", "chardet", "storage"}) == []
+
+
 async def test_check_reports_and_its_exit_code_follows_the_level(shell):
     ran = await shell.run("check", "--base", "main")
     assert ran.code == 0
