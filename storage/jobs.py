@@ -1,5 +1,6 @@
 """Procrastinate's tables and connections. They have a schema to themselves, apart from any other application's."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,22 @@ CONNECTIONS = 4
 Pool = AsyncConnectionPool[psycopg.AsyncConnection[Any]]
 
 _APPLIED = sa.table("applied_migrations", sa.column("name"), schema=SCHEMA)
+# Sorted, so that two replicas that want the same locks cannot wait for each other.
+_START = """
+    INSERT INTO procrastinate_jobs (queue_name, task_name, lock, queueing_lock, args, status, worker_id)
+    SELECT %(queue)s::text, %(queue)s::text, key, key, jsonb_build_object('key', key), 'doing', %(worker)s
+    FROM unnest(%(keys)b::text[]) AS key ORDER BY key
+    ON CONFLICT (lock) WHERE status = 'doing' DO NOTHING
+    RETURNING lock, id
+"""
+_END_OTHERS = """
+    WITH ended AS (
+        DELETE FROM procrastinate_jobs
+        WHERE worker_id = %(worker)s AND status = 'doing' AND id <> ALL(%(running)b::bigint[])
+        RETURNING lock
+    )
+    SELECT 1 FROM procrastinate_jobs JOIN ended ON queueing_lock = ended.lock WHERE status = 'todo' LIMIT 1
+"""
 
 
 def _shipped() -> list[Path]:
@@ -49,6 +66,20 @@ def upgrade(db: sa.Connection) -> bool:
     db.execute(sa.select(sa.func.set_config("search_path", usual_path, True)))
     db.execute(_APPLIED.insert(), [{"name": path.name} for path in migrations])
     return True
+
+
+async def start(connections: Pool, queue: str, worker_id: int, keys: Collection[str]) -> dict[str, int]:
+    """Adds a job that this worker already has, for each key whose lock is free. Gives the jobs' ids by key."""
+    async with connections.connection() as connection:
+        cursor = await connection.execute(_START, {"queue": queue, "worker": worker_id, "keys": list(keys)})
+        return dict(await cursor.fetchall())
+
+
+async def end_others(connections: Pool, worker_id: int, running: Collection[int]) -> bool:
+    """Deletes the worker's jobs, except those that still run. True if a queued job waited for one of their locks."""
+    async with connections.connection() as connection:
+        cursor = await connection.execute(_END_OTHERS, {"worker": worker_id, "running": list(running)})
+        return cursor.rowcount > 0
 
 
 async def configure(connection: psycopg.AsyncConnection[Any]) -> None:

@@ -1,4 +1,7 @@
-"""The dispatcher of several replicas: a Procrastinate job for each key that has work, with the key as its lock."""
+"""The dispatcher of several replicas: a Procrastinate job for each key that has work, with the key as its lock.
+
+A job starts on the replica that was woken. It waits in the queue only if its lock is taken, or its replica stops.
+"""
 
 import asyncio
 import contextvars
@@ -13,6 +16,7 @@ from procrastinate.exceptions import AlreadyEnqueued
 from procrastinate.jobs import Status
 
 from bot import metrics
+from bot.sessions.job_locks import JobLocks
 from bot.sessions.job_queue import Queue
 from bot.sessions.local_dispatcher import TaskDispatcher, Work
 from storage import jobs
@@ -31,9 +35,12 @@ class JobDispatcher:
         self._pool, self._name = pool, f"codeplot_{name}"
         self._limit, self._grace, self._takeover = limit, grace, takeover
         self._app = App(connector=PsycopgConnector(configure=jobs.configure))
-        self._app.job_manager = self._queue = Queue(self._app.connector, pool, self._name, limit)
+        self._app.job_manager = self._queue = Queue(self._app.connector, pool, self._name)
         self._task = self._app.task(name=self._name, queue=self._name)(self._job)
-        self._here = TaskDispatcher(work, limit)
+        self._work, self._locks = work, JobLocks(self._queue)
+        self._here = TaskDispatcher(self._work_under_lock, limit)
+        self._fetched: set[str] = set()
+        """The keys whose lock came with a job from the queue."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._loops: list[asyncio.Task[None]] = []
         self._closed = False
@@ -47,13 +54,13 @@ class JobDispatcher:
         self._loops = [self._spawn(self._serve()), self._spawn(self._rescue())]
 
     async def wake(self, key: str) -> None:
-        if key in self._here.held and not self._closed:
-            await self._here.wake(key)
-        else:
+        if self._closed:
             self._spawn(self._defer(key))
+        else:
+            await self._here.wake(key)
 
     async def sweep(self, keys: Collection[str]) -> None:
-        """Under a backlog nearly all are queued already, and to be refused each would add to it."""
+        """Passes over those that are queued already: their locks are taken, so each would only be refused."""
         async with self._queue.outlasting():
             queued = {job.lock for job in await self._queue.list_jobs_async(queue=self._name, status="todo")}
             for key in set(keys) - queued:
@@ -61,12 +68,13 @@ class JobDispatcher:
 
     async def close(self) -> None:
         """Running work has its grace to finish. What is left is handed to the other replicas."""
-        self._closed = True
+        self._closed = self._queue.closed = True
         for key in self._here.held:
             self._spawn(self._defer(key))
-        for task in self._loops:
-            task.cancel()
         await self._here.close(self._grace)
+        await self._locks.close(0.5)
+        for task in self._loops:  # Only now, since the jobs of a worker that has ended count as stalled.
+            task.cancel()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=1)
         while self._tasks:
@@ -74,11 +82,25 @@ class JobDispatcher:
                 task.cancel()
             await asyncio.wait(self._tasks, timeout=0.1)
 
+    async def _work_under_lock(self, key: str) -> None:
+        try:
+            if key in self._fetched or await self._locks.take(key):
+                await self._work(key)
+            else:
+                self._spawn(self._defer(key))
+        finally:
+            self._locks.free(key)
+
     async def _job(self, key: str) -> None:
         if self._closed:
             await self._defer(key)
-        await self._here.wake(key)
-        await self._here.finished(key)
+        self._fetched.add(key)
+        try:
+            await self._here.wake(key)
+            while key in self._here.held:
+                await self._here.finished(key)
+        finally:
+            self._fetched.discard(key)
 
     async def _defer(self, key: str) -> None:
         async with self._queue.outlasting():
