@@ -177,6 +177,7 @@ _UNREAD = (
     .where(inbox.c.session_id == sa.bindparam("session"), inbox.c.data.is_not(None))
     .order_by(inbox.c.id)
 )
+_DISMISSED = dismissed.select().where(dismissed.c.key == sa.bindparam("key"))
 _MARK_READ = inbox.update().where(inbox.c.id.in_(sa.bindparam("numbers", expanding=True)))
 
 
@@ -196,7 +197,7 @@ def dismiss(db: sa.Connection, key: str) -> None:
 
 
 def is_dismissed(db: sa.Connection, key: str) -> bool:
-    return db.execute(dismissed.select().where(dismissed.c.key == key)).first() is not None
+    return db.execute(_DISMISSED, {"key": key}).first() is not None
 
 
 def drop(db: sa.Connection, key: str) -> str | None:

@@ -20,6 +20,7 @@ _WHICH = (posts.c.session_id == sa.bindparam("session"), posts.c.key == sa.bindp
 _FIND = sa.select(posts.c.key, posts.c.ts, posts.c.digest).where(
     posts.c.session_id == sa.bindparam("session"), posts.c.key.in_(sa.bindparam("keys", expanding=True))
 )
+_MESSAGES = sa.select(posts.c.ts).where(posts.c.session_id == sa.bindparam("session"))
 _RECORD = posts.update().where(*_WHICH, sa.or_(posts.c.ts.is_(None), posts.c.ts == sa.bindparam("own")))
 _REVISE = posts.update().where(*_WHICH, posts.c.digest == sa.bindparam("before"))
 _SHOW = sessions.update().where(sessions.c.id == sa.bindparam("session"), sessions.c.shown < sa.bindparam("upto"))
@@ -35,7 +36,7 @@ def find(db: sa.Connection, session_id: str, keys: Collection[str]) -> dict[str,
 
 def messages_of(db: sa.Connection, session_id: str) -> set[str | None]:
     """The `ts` of each of a session's posts."""
-    return set(db.scalars(sa.select(posts.c.ts).where(posts.c.session_id == session_id)))
+    return set(db.scalars(_MESSAGES, {"session": session_id}))
 
 
 def announce(db: sa.Connection, session_id: str, key: str, seq: int = 0, digest: str = "") -> bool:

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import time
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 
 from bot.agent.autonomy import ASKS_AT
 from bot.agent.consulting import summarise
@@ -43,9 +43,9 @@ class Setup:
     """The part of a request that stays the same throughout one context."""
 
     model: str
-    facts: Facts
+    facts: Facts = field(hash=False)
     system: str
-    tools: list[Json]
+    tools: list[Json] = field(hash=False)
 
 
 async def setup_of(session: Session) -> Setup:
@@ -109,19 +109,20 @@ def drop_images(session: Session) -> bool:
     return True
 
 
+@lru_cache(maxsize=32)
+def _fingerprint_and_size(setup: Setup) -> tuple[str, int]:
+    fixed = json.dumps([setup.model, setup.facts.budget, setup.facts.thinks, setup.system, setup.tools])
+    return hashlib.sha256(fixed.encode()).hexdigest()[:16], estimate(fixed)
+
+
 async def fit_context(session: Session, setup: Setup, *, refused: bool = False) -> None:
     """Start a new context if the model, prompt or tools changed, or if this one is nearly full or was refused."""
     context, budget = session.context, setup.facts.budget
-    fixed = json.dumps([setup.model, budget, setup.facts.thinks, setup.system, setup.tools])
-    started = partial(
-        ev.ContextStarted,
-        fingerprint=hashlib.sha256(fixed.encode()).hexdigest()[:16],
-        budget=budget,
-        overhead=estimate(fixed),
-    )
-    if (event := started()).fingerprint != context.fingerprint or context.has_stranded_search:
+    fingerprint, overhead = _fingerprint_and_size(setup)
+    started = partial(ev.ContextStarted, fingerprint=fingerprint, budget=budget, overhead=overhead)
+    if fingerprint != context.fingerprint or context.has_stranded_search:
         lost_search = context.has_waiting_search
-        session.emit(event)
+        session.emit(started())
         if lost_search:
             session.emit(ev.Told(text=SEARCH_DROPPED, section="minor"))
     if context.used <= budget * COMPRESS_AT and not refused:

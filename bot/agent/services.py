@@ -24,10 +24,21 @@ from storage.values import Person
 from storage.vault import Vault
 
 WARM_SESSIONS = 128
-"""Several times as many as Slack's rate limits let be in progress at once."""
+"""Several times as many as Slack's rate limits let be in progress at once. Of short ones, more are kept."""
+LONG_SESSION = 80
+"""Events. A session with fewer takes that much less of the room for warm sessions."""
 
 Show = Callable[[Callable[[], str]], None]
 """Is called each time the text grows, with a way to get all of it. Getting it costs a redaction."""
+
+
+def warm_cache(events_of: Callable[[Any], int]) -> LRUCache[Any, Any]:
+    """Keeps what was read of recent sessions: `WARM_SESSIONS` long ones, or up to four times as many short ones."""
+
+    def room_for(kept: Any) -> int:
+        return min(max(events_of(kept), LONG_SESSION // 4), LONG_SESSION)
+
+    return LRUCache(WARM_SESSIONS * LONG_SESSION, getsizeof=room_for)
 
 
 @dataclass(frozen=True)
@@ -104,5 +115,7 @@ class Services:
     closing: bool = False
     front_end: FrontEnd = field(init=False)
     workers: Dispatcher = field(init=False)
-    warm: LRUCache[str, tuple[object, State, Context]] = field(default_factory=lambda: LRUCache(WARM_SESSIONS))
+    warm: LRUCache[str, tuple[object, State, Context]] = field(
+        default_factory=lambda: warm_cache(lambda kept: kept[1].seq)
+    )
     """Recent sessions' identities and what was last read of them, so that a turn reads only the end of the log."""

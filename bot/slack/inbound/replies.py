@@ -144,6 +144,9 @@ async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
     """A reply can arrive minutes late. Its author had not seen the requests that were posted after it."""
     if time.time() - float(ts) < LATE_AFTER:
         return row.shown
+    messages = await slack.services.db.read(posts.messages_of, row.id) - {NO_MESSAGE}
+    if all(posted and float(posted) <= float(ts) for posted in messages):
+        return row.shown
     asks = (await slack.publisher.thread(row)).state.asks
     asked = {request_key(key): asking for key, asking in asks.all.items()}
     known = await slack.services.db.read(posts.find, row.id, asked)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from cachetools import LRUCache
 
 from bot import metrics
-from bot.agent.services import WARM_SESSIONS, Dispatcher, Later, Services
+from bot.agent.services import Dispatcher, Later, Services, warm_cache
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, SlackRefused
 from bot.slack.outbound.posting import MAY_NOT_POST, THREAD_LOCKED, Poster
@@ -39,7 +39,7 @@ class Publisher:
 
     def __init__(self, services: Services, client: Client, bot_user: str, on_found: Callable[[str], None]) -> None:
         self._services, self._client, self._bot_user, self._on_found = services, client, bot_user, on_found
-        self._threads: LRUCache[tuple[str, float], Thread] = LRUCache(WARM_SESSIONS)
+        self._threads: LRUCache[tuple[str, float], Thread] = warm_cache(lambda thread: thread.seq)
         self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
         self._told_shut_out: LRUCache[str, bool] = LRUCache(10_000)
         self._rest = Rest()
