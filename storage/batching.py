@@ -1,74 +1,79 @@
-"""SQLite's one writer. The writes that queue up while the disk is busy share the next commit, and its one sync."""
+"""The database's writers. The writes that queue up while all are busy share the next commit, and its one sync."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 MOST = 64
+SHARED_LOCK_TIMEOUT = "100ms"
+"""On PostgreSQL, a write that waits for a row must not hold up those that share its commit."""
 
 
 @dataclass
 class _Write:
     change: Callable[[sa.Connection], Any]
     answer: asyncio.Future[Any]
-    result: Any = None
-    error: Exception | None = None
 
 
 class Batcher:
-    def __init__(self, engine: sa.Engine, thread: Executor) -> None:
-        self._engine, self._thread = engine, thread
-        self._waiting: list[_Write] = []
-        self._writing = False
+    def __init__(self, engine: sa.Engine, thread: Executor, writers: int = 1) -> None:
+        """`thread` runs the transactions, and has room for `writers` of them at once."""
+        self._engine, self._threads, self._idle_writers = engine, thread, writers
+        self._waiting: deque[_Write] = deque()
+        self._second_tries: deque[_Write] = deque()
 
     def write(self, change: Callable[[sa.Connection], Any]) -> asyncio.Future[Any]:
-        """The answer comes only after the commit. A change that raises is undone alone."""
+        """The answer comes only after the commit. A change may be run twice, and one that raises is undone alone."""
         self._waiting.append(write := _Write(change, asyncio.get_running_loop().create_future()))
-        if not self._writing:
-            self._start()
+        self._start()
         return write.answer
 
     def _start(self) -> None:
-        batch, self._waiting = self._waiting[:MOST], self._waiting[MOST:]
-        try:
-            commit = asyncio.get_running_loop().run_in_executor(self._thread, self._commit, batch)
-        except RuntimeError as closed:
-            self._answer(batch, closed)
-        else:
-            self._writing = True
-            commit.add_done_callback(lambda _: self._answer(batch, commit.exception()))
-
-    def _answer(self, batch: list[_Write], failure: BaseException | None) -> None:
-        for write in batch:
-            if write.answer.cancelled():
-                continue
-            if error := failure or write.error:
-                write.answer.set_exception(error)
+        while self._idle_writers and (self._second_tries or self._waiting):
+            is_second_try = bool(self._second_tries)
+            if is_second_try:
+                taken = [self._second_tries.popleft()]
             else:
-                write.answer.set_result(write.result)
-        self._writing = False
-        if self._waiting:
-            self._start()
+                taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), MOST))]
+            if batch := [write for write in taken if not write.answer.cancelled()]:
+                self._idle_writers -= 1
+                self._submit(batch).add_done_callback(partial(self._answer, batch, is_second_try))
 
-    def _commit(self, batch: list[_Write]) -> None:
+    def _submit(self, batch: list[_Write]) -> asyncio.Future[list[Any]]:
+        loop = asyncio.get_running_loop()
+        try:
+            return loop.run_in_executor(self._threads, self._commit, batch)
+        except RuntimeError as closed:
+            refused: asyncio.Future[list[Any]] = loop.create_future()
+            refused.set_exception(closed)
+            return refused
+
+    def _commit(self, batch: list[_Write]) -> list[Any]:
         with self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            if len(batch) == 1:
-                batch[0].result = batch[0].change(connection)
-                return
-            execute = connection.connection.cursor().execute  # SQLAlchemy's savepoints cost more than most changes.
-            for write in batch:
-                execute("SAVEPOINT change")
-                try:
-                    write.result = write.change(connection)
-                except OperationalError:
-                    raise  # After a full disk, SQLite may have rolled back all of them.
-                except Exception as error:
-                    write.error = error
-                    execute("ROLLBACK TO change")
-                execute("RELEASE change")
+            if self._engine.name == "sqlite":
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif len(batch) > 1:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{SHARED_LOCK_TIMEOUT}'")
+            return [write.change(connection) for write in batch]
+
+    def _answer(self, batch: list[_Write], is_second_try: bool, commit: asyncio.Future[list[Any]]) -> None:
+        self._idle_writers += 1
+        failure = commit.exception()
+        # After a restart the pool's connections are dead. Writes are keyed or conditional, so they can be repeated.
+        lost_connection = isinstance(failure, DBAPIError) and failure.connection_invalidated
+        if failure is None:
+            for write, result in zip(batch, commit.result(), strict=True):
+                if not write.answer.cancelled():
+                    write.answer.set_result(result)
+        elif len(batch) > 1 or (lost_connection and not is_second_try):
+            self._second_tries.extend(batch)
+        elif not batch[0].answer.cancelled():
+            batch[0].answer.set_exception(failure)
+        self._start()

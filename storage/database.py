@@ -57,8 +57,9 @@ class Database:
         self._readers = ThreadPoolExecutor(2 if self.is_sqlite else CONNECTIONS, "database-read")
         self._browsers = ThreadPoolExecutor(2, "database-browse")
         self._reporter = ThreadPoolExecutor(1, "database-report")
-        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else CONNECTIONS, "database-write")
-        self._batcher = Batcher(self.engine, self._writers) if self.is_sqlite else None
+        writers = 1 if self.is_sqlite else CONNECTIONS
+        self._writers = ThreadPoolExecutor(writers, "database-write")
+        self._batcher = Batcher(self.engine, self._writers, writers)
 
     @property
     def failed_lately(self) -> bool:
@@ -84,14 +85,8 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(threads, _reconnecting, run)
 
     async def write(self, change: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def run() -> T:
-            with self.engine.begin() as connection:
-                return change(connection, *args, **kwargs)
-
         try:
-            if self._batcher:
-                return cast(T, await self._batcher.write(lambda connection: change(connection, *args, **kwargs)))
-            return await asyncio.get_running_loop().run_in_executor(self._writers, _reconnecting, run)
+            return cast(T, await self._batcher.write(lambda connection: change(connection, *args, **kwargs)))
         except Unavailable:
             self.write_failed_at = time.monotonic()
             raise
@@ -154,7 +149,7 @@ def _engine(address: sa.URL, arguments: dict[str, Any], **options: Any) -> sa.En
 
 
 def _reconnecting(run: Callable[[], T]) -> T:
-    """After a restart the pool's connections are dead. Writes are keyed or conditional, so they can be repeated."""
+    """After a restart the pool's connections are dead, so a read that meets one is made again."""
     try:
         return run()
     except DBAPIError as error:

@@ -1,0 +1,73 @@
+"""Writes that queue up share a commit, and none of them suffers for another."""
+
+import asyncio
+import threading
+
+import pytest
+import sqlalchemy as sa
+
+from storage import inbox, schema, sessions
+from storage.database import CONNECTIONS, Database
+from storage.sessions import SessionRow
+
+
+@pytest.fixture
+async def db(database_url, tmp_path):
+    db = Database(database_url, tmp_path)
+    await db.write(schema.upgrade)
+    yield db
+    await db.close()
+
+
+async def behind_busy_writers(db, *changes):
+    """Starts the changes while every writer is busy. Gives their tasks."""
+    go_on = threading.Event()
+    busy = [asyncio.create_task(db.write(lambda _: go_on.wait(10))) for _ in range(CONNECTIONS)]
+    queued = [asyncio.create_task(db.write(change)) for change in changes]
+    await asyncio.sleep(0)
+    go_on.set()
+    await asyncio.gather(*busy, return_exceptions=True)
+    return queued
+
+
+def dismissing(key):
+    def change(connection):
+        inbox.dismiss(connection, key)
+        return key
+
+    return change
+
+
+async def test_queued_writes_share_a_commit_and_each_gets_its_own_answer(db):
+    commits, keys = [], [f"key {number}" for number in range(30)]
+    sa.event.listen(db.engine, "commit", commits.append)
+    assert await asyncio.gather(*await behind_busy_writers(db, *map(dismissing, keys))) == keys
+    assert len(commits) <= CONNECTIONS + 1
+    assert await db.read(inbox.known, keys) == set(keys)
+
+
+async def test_a_change_that_raises_is_undone_alone(db):
+    def faulty(connection):
+        inbox.dismiss(connection, "undone")
+        raise ValueError("no")
+
+    queued = await behind_busy_writers(db, dismissing("before"), faulty, dismissing("after"))
+    before, failure, after = await asyncio.gather(*queued, return_exceptions=True)
+    assert (before, type(failure), after) == ("before", ValueError, "after")
+    assert await db.read(inbox.known, ["before", "undone", "after"]) == {"before", "after"}
+
+
+async def test_a_write_that_waits_for_a_row_holds_up_no_other(postgres_url, tmp_path):
+    db = Database(postgres_url, tmp_path)
+    await db.write(schema.upgrade)
+    await db.write(sessions.create, SessionRow(id="held", front_end="slack", agent="dev", channel="C1", owner="U1"))
+    with db.engine.begin() as frozen_replica:
+        sessions.update(frozen_replica, "held", title="Theirs")
+        waiting, other = await behind_busy_writers(
+            db, lambda connection: sessions.update(connection, "held", title="Ours"), dismissing("other")
+        )
+        assert await asyncio.wait_for(other, 5) == "other"
+        assert not waiting.done()
+    await waiting
+    assert (await db.read(sessions.get, "held")).title == "Ours"
+    await db.close()
