@@ -46,6 +46,7 @@ NAMES = {
     "bot.slack.views.blocks.Message": "bot.slack.views.blocks.SlackMessage",
     "bot.sessions.archive.transcript.Message": "bot.sessions.archive.transcript.TranscriptMessage",
     "bot.agent.services.Earlier": "bot.agent.services.EarlierMessage",
+    "bot.slack.outbound.thread.Draw": "bot.slack.outbound.document_items.Drawing",
     "bot.slack.outbound.thread.Item": "bot.slack.outbound.thread.ThreadItem",
     "bot.terminal.conversation.Conversation": "bot.terminal.conversation.TerminalConversation",
     "bot.terminal.menus.Choice": "bot.terminal.menus.MenuChoice",

@@ -30,7 +30,11 @@ from storage.values import (
 
 
 class Event(Stored):
-    pass
+    @property
+    def actor(self) -> Person | None:
+        """The person whom the event is by or for, if it names one."""
+        person: Person | None = vars(self).get("person") or vars(self).get("owner")
+        return person
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,8 +57,7 @@ class Session:
         """Redact and apply events. The next commit stores them."""
         for event in events:
             entry = ev.Entry(self.state.seq + 1, time.time(), redacted(event, self._redactor_for(event)))
-            person = getattr(event, "person", None) or getattr(event, "owner", None)
-            if person and person.id not in self.state.people:
+            if (person := event.actor) and person.id not in self.state.people:
                 self.also(sessions.join, self.id, person)
             self.context.apply(entry.event)
             self.state.apply(entry)

@@ -101,11 +101,11 @@ async def analyze(session: Session) -> None:
 
 def greet(session: Session) -> None:
     """With no goal yet, ask for one. That needs no model."""
-    state, repo = session.state, repo_of(session)
+    state = session.state
     if state.greeted or state.goal or state.jobs or state.halt or state.archived:
         return
     read = "I have no repository to read here, so we will work without the code."
-    if repo:
+    if repo := repo_of(session):
         read = f"I have read {repo.name} ({count(state.checkouts[main_name(session) or ''].files, 'file')})."
     text = f"{read} {KINDS[session.row.agent].greeting}"
     session.emit(ev.Greeted(text=text))

@@ -144,7 +144,8 @@ async def _respond(session: Session, person: Person, response: inbox.Response) -
         raise Problem("That request no longer exists.")
     if response.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
-    note_hosts(session, person, response.text)
+    if response.text:
+        note_hosts(session, person, response.text)
     if asking.request.kind == "approval":
         consent.settle_approval(session, asking, person, response)
     elif asking.request.kind == "credential":

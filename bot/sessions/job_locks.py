@@ -18,9 +18,9 @@ class JobLocks:
         if key in self._to_free:
             self._held[key] = self._to_free.pop(key)
             return True
-        answer = self._wanted[key] = asyncio.get_running_loop().create_future()
+        self._wanted[key] = asyncio.get_running_loop().create_future()
         self._exchange_soon()
-        return await answer
+        return await self._wanted[key]
 
     def free(self, key: str) -> None:
         """Does nothing if the lock was not taken."""

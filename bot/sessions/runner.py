@@ -66,7 +66,7 @@ async def advance(services: Services, key: str) -> None:
 
 
 async def _open(services: Services, key: str) -> tuple[Session | None, list[tuple[int, inbox.Item]]]:
-    identity, state, context = services.warm.pop(key, (None, State(), Context()))
+    identity, state, context = services.warm.pop(key) if key in services.warm else (None, State(), Context())
     row, entries, items = await services.db.read(_load, key, state.seq)
     if row and identity and (row.identity != identity or row.seq < state.seq):
         return await _open(services, key)

@@ -79,6 +79,24 @@ async def test_the_other_replica_finishes_the_turn(replica, ending, model, ana):
     assert len(thread.messages) == 2 and first.process.returncode == {"kill": -signal.SIGKILL, "stop": 0}[ending]
 
 
+async def test_a_job_whose_lock_is_taken_waits_in_the_queue(replica, sql, model, ana):
+    await replica(process=False, CODEPLOT_TAKEOVER_AFTER="1h")
+    model.script(question("First?"), question("Second?"))
+    thread = await ana.start("dev Add a cache")
+    asked = await thread.wait_for("First?")
+    await eventually(lambda: sql("SELECT count(*) FROM codeplot_jobs.procrastinate_jobs") == [(0,)])
+    [(other_replica,)] = sql("INSERT INTO codeplot_jobs.procrastinate_workers DEFAULT VALUES RETURNING id")
+    job = f"'codeplot_sessions', 'codeplot_sessions', '{session_of(thread)}', 'doing', {other_replica}"
+    columns = "queue_name, task_name, lock, status, worker_id"
+    sql(f"SET search_path = codeplot_jobs; INSERT INTO procrastinate_jobs ({columns}) VALUES ({job})")
+
+    await ana.click(asked, "1 ")
+    await eventually(lambda: sql("SELECT lock FROM codeplot_jobs.procrastinate_jobs WHERE status = 'todo'"))
+    assert len(model.requests) == 1
+    sql(f"SET search_path = codeplot_jobs; DELETE FROM procrastinate_jobs WHERE worker_id = {other_replica}")
+    await thread.wait_for("Second?")
+
+
 async def test_a_stopping_server_finishes_the_step_that_it_is_in(replica, model, ana):
     bot = await replica(CODEPLOT_LOG_FORMAT="json")
     model.script(reply(question(), breaks="error"), reply(question(), gate=(gate := Gate())))

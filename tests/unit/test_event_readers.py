@@ -19,7 +19,7 @@ READERS = {
     "bot/agent/state/standing.py": "state",
     "bot/sessions/archive/statistics.py": "stats",
     "bot/sessions/archive/transcript.py": "archive",
-    "bot/slack/outbound/deciding.py": None,  # A part of "slack", for drafts alone.
+    "bot/slack/outbound/document_items.py": None,  # A part of "slack", for documents alone.
     "bot/slack/outbound/thread.py": "slack",
     "bot/terminal/transcript.py": "terminal",
     "storage/derived.py": "tables",

@@ -147,7 +147,7 @@ class State:
     def apply(self, entry: ev.Entry) -> None:
         event = entry.event
         self.seq = entry.seq
-        if person := getattr(event, "person", None) or getattr(event, "owner", None):
+        if person := event.actor:
             self.people[person.id] = person
         self._apply_to_life(event, entry.at)
         self._apply_to_talk(event, entry.seq)

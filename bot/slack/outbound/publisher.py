@@ -42,7 +42,7 @@ class Publisher:
         self._threads: LRUCache[tuple[str, float], Thread] = warm_cache(lambda thread: thread.seq)
         self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
         self._told_shut_out: LRUCache[str, bool] = LRUCache(10_000)
-        self._rest = Rest()
+        self.rest = Rest()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waking: set[asyncio.Task[None]] = set()
 
@@ -58,12 +58,12 @@ class Publisher:
         return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread)
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
-        self._rest.count_append()
+        self.rest.count_append()
         thread = self._threads.get(row.identity)
         if thread and thread.seq >= entries[0].seq - 1:
             thread.read(entries)
             if thread.last_born < entries[0].seq:
-                self._wake_in(row.channel, self._rest.for_rush(row) or EDITS_WAIT)
+                self._wake_in(row.channel, self.rest.for_rush(row) or EDITS_WAIT)
                 return
         if self._backoff.get(row.channel, (0, 0))[1] == SHUT_OUT_BACKOFF:
             del self._backoff[row.channel]  # Something has happened there, so the bot may have been let back in.
@@ -94,7 +94,7 @@ class Publisher:
         slots, moved = asyncio.Semaphore(AT_ONCE), set[str]()
 
         async def serve(row: SessionRow) -> float | None:
-            if resting := self._rest.left(row, self._threads.get(row.identity)):
+            if resting := self.rest.left(row, self._threads.get(row.identity)):
                 return resting
             logged_session.set(row.id)
             async with slots:
@@ -112,9 +112,9 @@ class Publisher:
                     if work.card_was_in_doubt:
                         self._on_found(row.id)  # People may have replied while its thread was unknown.
             async with slots:  # Back of the line, behind the other sessions' new messages.
-                put_off = 0 if work.new else self._rest.for_rush(row)
+                put_off = 0 if work.new else self.rest.for_rush(row)
                 if wait := put_off or await work.edit():
-                    self._rest.begin(row, work.upto, wait)
+                    self.rest.begin(row, work.upto, wait)
                 return wait
 
         results = await self._serve_each(channel, serve)

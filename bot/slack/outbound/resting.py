@@ -22,10 +22,12 @@ class Rest:
     def count_append(self) -> None:
         self._appends.append(time.monotonic())
 
+    def in_rush(self) -> bool:
+        return len(self._appends) == RUSH and time.monotonic() - self._appends[0] < RUSH_WITHIN
+
     def for_rush(self, row: SessionRow) -> float:
         """Seconds for which the session's edits make way for other sessions' turns and questions."""
-        rush = len(self._appends) == RUSH and time.monotonic() - self._appends[0] < RUSH_WITHIN
-        return RUSH_WITHIN if rush and 0 <= time.time() - row.updated_at < LONGEST_PUT_OFF else 0
+        return RUSH_WITHIN if self.in_rush() and 0 <= time.time() - row.updated_at < LONGEST_PUT_OFF else 0
 
     def begin(self, row: SessionRow, seq: int, seconds: float) -> None:
         """Up to this event, the session has only edits left."""

@@ -1,14 +1,13 @@
 """What a session's thread should show, read from its log. An item has a lasting key, and is drawn as it is now."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from bot.agent.kinds import BY_NAME, ROLES
 from bot.agent.state.standing import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
-from bot.slack.outbound.deciding import draft_items
-from bot.slack.outbound.following import FollowingItems
+from bot.slack.outbound.document_items import DocumentItems, Drawing
 from bot.slack.views import results
 from bot.slack.views.activity import Activity, CallLine, activity_message
 from bot.slack.views.alerts import alert_message
@@ -22,13 +21,11 @@ CARD = "card"
 MAX_SAID = 300
 """Characters of an agent's words that go into a step's message. More get a message of their own."""
 
-Draw = Callable[[], Piece | Sequence[Piece]]
-
 
 @dataclass
 class ThreadItem:
     key: str
-    draw: Draw
+    draw: Drawing
     born: int
     changed: int
     changed_at: float = 0
@@ -55,7 +52,7 @@ class Thread:
         self._now = 0.0
         self._timeout = input_timeout
         self._items: dict[str, ThreadItem] = {}
-        self._following = FollowingItems(session_id, self.state)
+        self._documents = DocumentItems(session_id, self.state)
         self._texts: list[str] = []
         self._activity: Activity | None = None
         self._activity_key = self._halt_key = self._last_call = ""
@@ -76,7 +73,7 @@ class Thread:
                 self._apply(entry)
         self.seq = max(self.seq, upto)
 
-    def _touch(self, key: str, draw: Draw | None = None, *, silent: bool = False) -> None:
+    def _touch(self, key: str, draw: Drawing | None = None, *, silent: bool = False) -> None:
         """Mark an item as changed, or make it. Items stay in order of change, so the changed ones are found fast."""
         item = self._items.pop(key, None)
         if item is None and draw:
@@ -103,8 +100,6 @@ class Thread:
                 self._touch(CARD, partial(card, self.id, state))
             self._show_work(entry, key, segment)
             self._show_results(event)
-            for touched, draw in self._following.touched_by(event, self.seq).items():
-                self._touch(touched, draw)
         self._show_talk(event)
         if halt and state.halt is not halt:
             self._touch(self._halt_key)
@@ -137,7 +132,7 @@ class Thread:
 
     def _show_results(self, event: ev.Event) -> None:
         state = self.state
-        for key, draw in draft_items(self.id, state, event).items():
+        for key, draw in self._documents.touched_by(event).items():
             self._touch(key, draw)
         match event:
             case ev.Finished():

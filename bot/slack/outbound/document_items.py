@@ -1,0 +1,80 @@
+"""Which of a thread's items each event of a document makes or changes, from its first draft to its merge."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from bot.agent.state.standing import State
+from bot.documents.kinds import KINDS
+from bot.slack.views import drafts
+from bot.slack.views import following as views
+from bot.slack.views.blocks import Piece
+from bot.slack.views.concerns import concern_message
+from storage import events as ev
+from storage.values import UNDER_REVIEW
+
+Drawing = Callable[[], Piece | Sequence[Piece]]
+Touched = dict[str, Drawing | None]
+"""Keys of items, each with its drawing if it is new."""
+
+
+class DocumentItems:
+    def __init__(self, session_id: str, state: State) -> None:
+        self._id, self._state = session_id, state
+        self._with_buttons: list[str] = []
+        """The items whose buttons depend on the newest version, and on what is published."""
+
+    def touched_by(self, event: ev.Event) -> Touched:
+        """The state has had the event."""
+        return self._while_deciding(event) | self._after_publish(event)
+
+    def _while_deciding(self, event: ev.Event) -> Touched:
+        state = self._state
+        newest = f"draft:{len(state.drafts)}"
+        match event:
+            case ev.Drafted(version=version):
+                return {f"draft:{version - 1}": None, newest: partial(drafts.draft, self._id, state, version)}
+            case ev.Approved():
+                names = [person.name for person in state.drafts[-1].signatures.values()]
+                signers = names if len(state.drafts[-1].approvals) == 1 else []
+                return {newest: None, f"approved:{state.seq}": partial(drafts.approved, event, signers)}
+            case ev.Rejected():
+                return {newest: None, f"rejected:{state.seq}": partial(drafts.rejected, event)}
+            case ev.ConcernRaised():
+                concern = state.concerns[-1]
+                return {newest: None, f"concern:{concern.number}": partial(concern_message, self._id, concern)}
+            case ev.ConcernEnded():
+                return {newest: None, f"concern:{event.number}": None}
+            case ev.AnswerChanged() | ev.Signed() | ev.ApproverLeft():
+                return {newest: None}
+            case ev.Configured() if event.approvers is not None:
+                return {newest: None}
+        return {}
+
+    def _after_publish(self, event: ev.Event) -> Touched:
+        following, key = self._state.following, f"following:{self._state.seq}"
+        match event:
+            case ev.FeedbackArrived():
+                number = len(following.feedback)
+                return {f"feedback:{number}": partial(views.feedback, self._id, number, following.feedback[-1])}
+            case ev.CommentPicked() | ev.FeedbackTaken():
+                return {f"feedback:{event.feedback}": None}
+            case ev.ReviewMoved() if event.state not in UNDER_REVIEW:
+                draft = self._state.drafts[-1] if self._state.drafts else None
+                accepted = bool(draft and draft.approvals and KINDS[draft.drafted.kind].has_house_style)
+                followed = following.branches[event.repo]
+                return {key: partial(views.ended, self._id, followed, event, is_accepted_record=accepted)}
+            case ev.RevisionCompared() if event.diff:
+                return {key: partial(views.comparison, event)}
+            case ev.RepliesDrafted():
+                self._with_buttons.append(key)
+                return {key: partial(views.replies, self._id, self._state, event)}
+            case ev.NumberTaken():
+                self._with_buttons.append(key)
+                return {key: partial(self._number_taken, event)}
+            case ev.Published() | ev.RepliesPosted() | ev.Drafted() | ev.Finished():
+                return dict.fromkeys(self._with_buttons)
+        return {}
+
+    def _number_taken(self, event: ev.NumberTaken) -> Piece:
+        followed = self._state.following.branches[event.repo]
+        return views.number_taken(self._id, followed, event, current=followed.number_taken is event)
