@@ -145,9 +145,11 @@ class Sandbox:
     def _to_hide(self, binds: list[tuple[Path, Path]]) -> Iterator[tuple[Path, bool]]:
         """Each place inside the sandbox where a hidden path would show."""
         for hidden in self.hidden:
+            above = set(hidden.parents)
+            hidden_above = above.intersection(self.hidden)
             for source, target in binds:
-                covered = any(other in hidden.parents and source in other.parents for other in self.hidden)
-                if source in hidden.parents and hidden.exists() and not covered:
+                covered = any(source in other.parents for other in hidden_above)
+                if source in above and hidden.exists() and not covered:
                     yield target / hidden.relative_to(source), hidden.is_dir()
 
 
