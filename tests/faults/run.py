@@ -38,6 +38,7 @@ SLOW = 60
 """Seconds after which a case is left in peace: there are no more faults until it ends."""
 STALL = 150
 """Seconds after which a case is given up."""
+TIME_TO_DELETE = 30
 UNAVOIDABLE = ("Retry-After", "expired_trigger_id")
 """A new process, or the other replica, has not been told to wait. A click's trigger runs out during a freeze."""
 OWN_ERROR = re.compile(r" (?:ERROR|CRITICAL) +((?:bot|storage)\b.*)")
@@ -95,6 +96,7 @@ class FaultRun:
             self._cases[case.name], self._under_way[case] = case, time.monotonic()
             try:
                 await asyncio.wait_for(case.play(), STALL)
+                await self._let_doubles_go(case)
             except TimeoutError:
                 self._report(f"{case.name} of the {case.kind} did not finish:\n{case.transcript()}")
             else:
@@ -103,6 +105,15 @@ class FaultRun:
             del self._under_way[case]
             if upsetting.done():
                 return
+
+    async def _let_doubles_go(self, case):
+        """An overtaken replica may double a post, which is then deleted. So replicas get time for that, in peace."""
+        if self.postgres and not self.broken and (faults := list(case.faults())):
+            self._say(f"{case.name} has {TIME_TO_DELETE} s to mend this: {'; '.join(faults)}")
+            self._under_way[case] = -math.inf
+            with suppress(AssertionError):
+                await eventually(lambda: not list(case.faults()), TIME_TO_DELETE)
+                self.happened["doubles deleted late"] += 1
 
     def _channel_for(self, number):
         name = f"team-{number // CASES_TO_A_CHANNEL}"

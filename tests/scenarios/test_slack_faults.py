@@ -1,10 +1,18 @@
 """A slow or failing Slack delays the thread, and loses nothing."""
 
-from bot.slack.views.blocks import File
+import asyncio
+
+import pytest
+
+from bot.slack.client import Unreachable
+from bot.slack.views.blocks import File, SlackMessage
 from storage import posts, sessions
 from tests.fakes.model import Gate, reply
 from tests.harness import eventually
 from tests.scenarios.steps import GREETING, adr, question
+
+ONCE = SlackMessage("Only once")
+IN_DOUBT = posts.Post(None, "")
 
 
 async def test_retry_after_is_honoured_and_the_message_comes_once(bot, slack, model, ana):
@@ -136,3 +144,55 @@ async def test_where_uploads_are_forbidden_the_document_is_pasted(bot, slack, mo
     thread = await ana.start("dev Add a cache")
     await thread.wait_for("[Approve]")
     assert len(thread.saying("## Rejected alternatives")) == 1 and not thread.files
+
+
+async def overtaken_posters(bot, ana, where):
+    """Two posters of one message, in a thread or as its card, and what shows the copies that Slack has."""
+    thread = await ana.start("dev")
+    await thread.wait_for("What do you want")
+    row = await bot.services.db.read(sessions.in_thread, thread.channel.id, thread.ts)
+    place, under = (thread, row.thread) if where == "thread" else (thread.channel, None)
+    slow, quick = (bot.services.front_end.publisher.poster(row, under) for _ in range(2))
+    await bot.services.db.write(posts.announce, row.id, "a")
+    return slow, quick, lambda: [message.ts for message in place.messages if message.text == ONCE.text]
+
+
+@pytest.mark.parametrize("where", ["thread", "channel"])
+async def test_a_double_whose_answer_was_lost_is_deleted_once_the_other_is_recorded(bot, slack, ana, where):
+    slow, quick, copies = await overtaken_posters(bot, ana, where)
+    publisher, quicks = bot.services.front_end.publisher, slack.faults.hold("chat.postMessage", containing=ONCE.text)
+    slack.faults.drop("chat.postMessage", containing=ONCE.text)
+    slow._find = quick._find = found_nothing  # Both looked before either posted.
+    posting = asyncio.create_task(quick.create("a", ONCE, 0, IN_DOUBT))
+    await quicks.reached()
+    with pytest.raises(Unreachable):
+        await slow.create("a", ONCE, 0, IN_DOUBT)
+    await publisher.delete_doubles()
+    assert len(copies()) == 2
+
+    quicks.release()
+    kept = await posting
+    await publisher.delete_doubles()
+    assert copies() == [kept.ts]
+
+
+@pytest.mark.parametrize("where", ["thread", "channel"])
+async def test_a_double_whose_publisher_was_killed_is_deleted_at_the_next_start(bot, ana, where):
+    slow, quick, copies = await overtaken_posters(bot, ana, where)
+    kept = await quick.create("a", ONCE, 0, IN_DOUBT)
+    await slow._post("a", ONCE)
+    assert len(copies()) == 2
+    await bot.restart()
+    await eventually(lambda: copies() == [kept.ts])
+
+
+async def test_a_publisher_that_finds_two_copies_keeps_the_one_that_another_has_recorded(bot, ana):
+    slow, quick, copies = await overtaken_posters(bot, ana, "thread")
+    await slow._post("a", ONCE)
+    kept = await quick._record("a", await quick._post("a", ONCE), "")
+    await slow.create("a", ONCE, 0, IN_DOUBT)
+    assert copies() == [kept.ts]
+
+
+async def found_nothing(*_):
+    return IN_DOUBT

@@ -1,4 +1,7 @@
-"""Reading the messages that were sent while nobody was listening. The inbox knows those that it has had."""
+"""Reading the messages that were sent while nobody was listening. The inbox knows those that it has had.
+
+A server that was killed may also have left a double of a post, so those that are seen on the way are deleted.
+"""
 
 import asyncio
 import logging
@@ -9,6 +12,7 @@ from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.inbound.backlog import Backlog
 from bot.slack.inbound.replies import is_turn, key_of, start_missed, starts_another, store_reply
+from bot.slack.outbound.doubles import delete_doubles
 from storage import inbox, sessions
 from storage.sessions import SessionRow
 from storage.values import Json
@@ -79,9 +83,9 @@ class CatchUp:
     async def _read_channel(self, channel: str) -> None:
         await self._give_way("conversations.history")
         since, oldest = self._heard_until - OVERLAP, f"{self._heard_until - THREADS_SINCE:.6f}"
-        history = _listed(self._slack, "conversations.history", "messages", channel=channel, oldest=oldest)
+        history = await _messages(self._slack, "conversations.history", channel, oldest=oldest)
         # A reply is listed too if it was also sent to the channel.
-        tops = [message async for message in history if message.get("thread_ts", message["ts"]) == message["ts"]]
+        tops = [message for message in history if message.get("thread_ts", message["ts"]) == message["ts"]]
         for message in await _unknown(self._slack, channel, [top for top in tops if float(top["ts"]) > since]):
             await self._start(message)
         for top in tops:
@@ -118,8 +122,8 @@ async def read_thread(slack: Slack, row: SessionRow) -> None:
     newest = await slack.services.db.read(sessions.in_thread, row.channel, row.thread)
     if newest is None or newest.id != row.id:
         return
-    listed = _listed(slack, "conversations.replies", "messages", channel=row.channel, ts=row.thread)
-    for message in await _unknown(slack, row.channel, [message async for message in listed]):
+    listed = await _messages(slack, "conversations.replies", row.channel, ts=row.thread)
+    for message in await _unknown(slack, row.channel, listed):
         if float(message["ts"]) <= float(newest.first_ts or row.thread):
             continue
         if starts_another(slack, newest, message):
@@ -134,6 +138,14 @@ async def _unknown(slack: Slack, channel: str, messages: list[Json]) -> list[Jso
     known = await slack.services.db.read(inbox.known, turns)
     written = [await slack.as_written(message) for key, message in turns.items() if key not in known]
     return [{**message, "channel": channel} for message in written if message]
+
+
+async def _messages(slack: Slack, method: str, channel: str, **where: object) -> list[Json]:
+    """Lists a thread or a channel, and deletes the doubles of Codeplot's posts in it."""
+    listed = _listed(slack, method, "messages", channel=channel, include_all_metadata=True, **where)
+    messages = [message async for message in listed]
+    await delete_doubles(slack.client, slack.services.db, channel, messages)
+    return messages
 
 
 async def _listed(slack: Slack, method: str, field: str, **where: object) -> AsyncIterator[Json]:

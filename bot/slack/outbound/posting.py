@@ -5,25 +5,25 @@ import json
 import logging
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import tenacity
 
 from bot.slack.client import BAD_TOKEN, Client, SlackRefused, Unreachable
+from bot.slack.outbound.doubles import EVENT_TYPE, Suspect
+from bot.slack.outbound.doubles import NO_MESSAGE as NO_MESSAGE
 from bot.slack.outbound.marks import without_markdown
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import File, Piece, SlackMessage, paragraphs, prose, small
 from bot.wording import code_block
 from storage import posts, sessions
-from storage.database import Connection, Database
+from storage.database import Connection, Database, Unavailable
 from storage.posts import Post
 from storage.values import Json
 
 log = logging.getLogger(__name__)
 
 STREAMING = "streaming"
-NO_MESSAGE = "-"
-"""In place of a `ts`, for what cannot be edited: a file, a private note, or a post that Slack refused."""
 THREAD_LOCKED = "restricted_action_thread_locked"
 MAY_NOT_POST = (
     *("restricted_action", "restricted_action_read_only_channel", THREAD_LOCKED),
@@ -54,6 +54,8 @@ class Poster:
     channel: str
     thread: str | None
     """None until the card that starts it is posted."""
+    suspects: set[Suspect] = field(default_factory=set)
+    """Is given each post that may have been doubled."""
 
     async def create(self, key: str, piece: Piece, seq: int, doubt: Post | None, heading: str = "") -> Post:
         """Post a piece, unless `doubt`, an earlier announcement that was never recorded, is found to have done so.
@@ -68,15 +70,14 @@ class Poster:
             return (await self.db.read(posts.find, self.session_id, [key]))[key]  # Another hand has taken it.
         headed = replace(piece, blocks=[small(heading), *piece.blocks]) if heading else piece
         try:
-            ts = await self._post(key, headed)
-        except SlackRefused as refusal:
-            ts = await self._post_plainly(key, piece, refusal)
-        except Unreachable:
-            # If this publisher was overtaken meanwhile, nobody else is in doubt, so nobody else looks for a double.
-            if (theirs := (await self.db.read(posts.find, self.session_id, [key])).get(key)) and theirs.ts:
-                await self._find(key, piece, theirs)
+            try:
+                ts = await self._post(key, headed)
+            except SlackRefused as refusal:
+                ts = await self._post_plainly(key, piece, refusal)
+            return await self._record(key, ts, digest_of(piece))
+        except (Unreachable, *Unavailable):
+            self._suspect(key)  # If this publisher is overtaken, nobody else is in doubt, so nobody else looks.
             raise
-        return await self._record(key, ts, digest_of(piece))
 
     async def edit(self, key: str, message: SlackMessage, post: Post) -> None:
         where: Json = {"channel": self.channel, "ts": post.ts, "metadata": self._metadata(key)}
@@ -234,9 +235,9 @@ class Poster:
                 untagged.append(message["ts"])
             if (seen := seen + 1) >= MAX_HISTORY and thread is None:
                 break
-        tagged.sort(key=lambda ts: (ts != doubt.ts, float(ts)))
-        for double in tagged[1:]:
-            await self.delete(double)
+        tagged.sort(key=float)
+        if len(tagged) > 1:
+            self._suspect(key)  # None is deleted before one is recorded: another publisher may record any of them.
         if untagged and not tagged and doubt.digest == STREAMING:
             # A stream gets its metadata only when it stops. A message replaced through a click may have lost its own.
             others = await self.db.read(posts.messages_of, self.session_id)
@@ -252,8 +253,11 @@ class Poster:
         except SlackRefused as refusal:
             _pass_on(refusal)  # A thread that was deleted holds nothing, and must not hold up its channel.
 
+    def _suspect(self, key: str) -> None:
+        self.suspects.add(Suspect(self.session_id, key, self.channel, self.thread))
+
     def _metadata(self, key: str) -> Json:
-        return {"event_type": "codeplot_post", "event_payload": {"session": self.session_id, "key": key}}
+        return {"event_type": EVENT_TYPE, "event_payload": {"session": self.session_id, "key": key}}
 
 
 def _content(message: SlackMessage) -> Json:

@@ -12,6 +12,7 @@ from bot import metrics
 from bot.agent.services import Dispatcher, Later, Services, warm_cache
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, SlackRefused
+from bot.slack.outbound.doubles import Suspect, look_into
 from bot.slack.outbound.posting import MAY_NOT_POST, THREAD_LOCKED, Poster
 from bot.slack.outbound.resting import Rest
 from bot.slack.outbound.round import EDITS_WAIT, Round
@@ -43,6 +44,7 @@ class Publisher:
         self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
         self._told_shut_out: LRUCache[str, bool] = LRUCache(10_000)
         self.rest = Rest()
+        self._suspects: set[Suspect] = set()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waking: set[asyncio.Task[None]] = set()
 
@@ -55,7 +57,7 @@ class Publisher:
         return thread
 
     def poster(self, row: SessionRow, thread: str | None) -> Poster:
-        return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread)
+        return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread, self._suspects)
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         self.rest.count_append()
@@ -78,6 +80,9 @@ class Publisher:
         behind = await self._services.db.read(sessions.channels_behind, self._services.front_end.name)
         if due := [channel for channel in behind if self._backoff.get(channel, (0, 0))[0] <= time.monotonic()]:
             await self.dispatcher.sweep(due)
+
+    async def delete_doubles(self) -> None:
+        await look_into(self._client, self._services.db, self._suspects)
 
     def close(self) -> None:
         for timer in self._timers.values():
