@@ -123,7 +123,7 @@ def read_keys(file: Path, read_text: ReadText) -> list[str]:
 
 
 def _cipher_of(keys: Sequence[str]) -> "MultiFernet":
-    """The library takes 6 MB, which a server with no credential does without."""
+    """Makes the cipher. The library takes 6 MB, so a server with no credential never imports it."""
     from cryptography.fernet import Fernet, MultiFernet
 
     return MultiFernet([Fernet(key) for key in keys])

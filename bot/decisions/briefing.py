@@ -37,7 +37,7 @@ def most_relevant(register: Register, goal: str) -> list[RecordEntry]:
 
 
 def _bearing_on(register: Register, goal: str) -> list[RecordEntry]:
-    """Those that the goal names by number or path or, if it names none, those that share its words."""
+    """The records that the goal names by number or path. If it names none, the records that share its words."""
     numbers = {int(number) for number in _NUMBERED.findall(goal)}
     named = [entry for entry in register.entries if entry.path in goal or entry.number in numbers]
     return named or register.listed(goal)

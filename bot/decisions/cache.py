@@ -13,7 +13,7 @@ from bot.repository.versions import committed, opened
 
 
 async def register_at(tree: Files, folder_setting: str | None = None) -> Register:
-    """The records of a tree. One that is no commit may change, and is read each time."""
+    """The records of a tree. A commit's are cached. Any other tree may change, so it is read each time."""
     if not isinstance(tree, Snapshot):
         return await asyncio.to_thread(Register.of, _AwaitedFiles(tree, await tree.files()), folder_setting)
     if not tree.commit:

@@ -93,7 +93,7 @@ def brought_in(before: list[Hit], after: list[Hit], was_in_scope: Collection[str
 
 
 def _landmark(hit: Hit, side: int) -> Hashable:
-    """The line above a match (0) or below it (1). One with no word, such as `}`, is like no other."""
+    """The line above a match (side 0) or below it (side 1). A line with no word, such as `}`, equals no other."""
     line = hit.surroundings[side]
     return line if _WORD.search(line) else object()
 

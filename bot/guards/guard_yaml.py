@@ -15,7 +15,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def read_fields(data: bytes) -> dict[str, Any]:
-    """Raises ValueError."""
+    """The fields of a guard file. Raises ValueError, which names the cause, if they cannot be read."""
     if len(data) > MAX_BYTES:
         raise ValueError("it is larger than 64 kB, the most for a guard")
     text = decode(data, SETTINGS_ENCODINGS)
@@ -37,7 +37,7 @@ def read_fields(data: bytes) -> dict[str, Any]:
 
 
 def _refuse_costly_yaml(text: str) -> None:
-    """Aliases can multiply a small file, depth can overflow the stack, and a repeated key hides the first."""
+    """Refuses aliases (they multiply a file), depth (it overflows the stack) and a repeated key (it hides one)."""
     open_nodes: list[list[str] | None] = []  # For a mapping, its keys and values so far, in turn.
     for event in yaml.parse(text, _LOADER):
         if isinstance(event, yaml.AliasEvent):

@@ -44,7 +44,7 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
 
 
 def _notes_on_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
-    """A guard that git ignores reaches neither CI nor the watch, so it is not run here either."""
+    """Names the guards that git ignores. They reach neither CI nor the watch, so they are not run here either."""
     from bot.guards.guard import FOLDER
 
     if (root / FOLDER).resolve() != root.resolve() / FOLDER:

@@ -78,7 +78,7 @@ async def diff_of(snapshot: Snapshot, commit_id: str, path: str = "") -> str:
 
 
 def _unless_generated(patch: str) -> str:
-    """One file's patch. That of a lock file or a bundle would bury the change, so it is only named."""
+    """One file's patch, or only its name if it is generated: a lock file or a bundle would bury the change."""
     heading = patch.partition("\n")[0]
     if heading.startswith("diff --git ") and role_of(heading.rpartition(" b/")[2]) == "generated":
         return f"{heading}\n[A generated file. Give its path to see this patch.]\n"

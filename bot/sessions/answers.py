@@ -218,7 +218,7 @@ def _record_change(session: Session, asking: Asking, change: ev.AnswerChanged) -
 
 
 def _require_closer(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
-    """Closing an open question clears the signatures, so it is for the question's owner and those who may approve."""
+    """Lets only its owner or an approver answer an open question, since the answer clears the signatures."""
     owner = asking.colleague or session.state.started.owner
     if change.person.id != owner.id and not session.state.may_approve(change.person):
         raise Problem(

@@ -120,6 +120,6 @@ def steps_of(plan: Plan, outcome: Outcome) -> list[str]:
 
 
 def _status(plan: Plan, task: Task, outcome: Outcome) -> TaskStatus:
-    """To finish with a success is to say that the task in hand is completed."""
+    """A task's status. An active task counts as completed if the agent finished with a success while on it."""
     is_claimed = task.id in plan.delivered or (outcome == "success" and task.id == plan.current_id)
     return "completed" if task.status == "active" and is_claimed else task.status

@@ -30,10 +30,10 @@ class Trail:
     publication: Publication | None
     is_rejected: bool = False
     was_published: bool = False
-    """From the log, since what the first release published has no `publication`."""
+    """Whether the log says that it was published. What the first release published has no `publication`."""
 
     def record_in(self, register: Register) -> RecordEntry | None:
-        """A reviewer may have renamed the file or its title. A path alone proves nothing until it is merged."""
+        """Finds its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
         published = self.publication
         if published and published.state == "merged" and published.path in register.by_path:
             return register.by_path[published.path]

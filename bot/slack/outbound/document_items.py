@@ -24,7 +24,7 @@ class DocumentItems:
         """The items whose buttons depend on the newest version, and on what is published."""
 
     def touched_by(self, event: ev.Event) -> Touched:
-        """The state has had the event."""
+        """The items that an event makes or changes. Call it after the event is applied to the state."""
         return self._while_deciding(event) | self._after_publish(event)
 
     def _while_deciding(self, event: ev.Event) -> Touched:

@@ -32,7 +32,7 @@ def is_request(key: str) -> bool:
 
 
 def mark_of(thread: Thread, item: ThreadItem) -> Mark | None:
-    """None unless the item is a question that a person has answered."""
+    """The mark for a question that a person has answered, or None for any other item."""
     asking = thread.state.asks.all.get(item.key.removeprefix(PREFIX))
     settled = asking.settlement if asking else None
     if settled is None or settled.person is None or settled.how not in ("option", "text"):
