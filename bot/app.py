@@ -46,7 +46,7 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
 
         await connection.listen()
         stack.push_async_callback(connection.stop_listening)
-        sweeps = publisher.sweep, publisher.delete_doubles, connection.catch_up.replies, connection.catch_up.starts
+        sweeps = publisher.sweep, publisher.repair, connection.catch_up.replies, connection.catch_up.starts
         clock = await stack.enter_async_context(ticking(services, *sweeps))
 
         async def scheduling() -> bool:

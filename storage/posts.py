@@ -21,7 +21,7 @@ _FIND = sa.select(posts.c.key, posts.c.ts, posts.c.digest).where(
     posts.c.session_id == sa.bindparam("session"), posts.c.key.in_(sa.bindparam("keys", expanding=True))
 )
 _MESSAGES = sa.select(posts.c.ts).where(posts.c.session_id == sa.bindparam("session"))
-_RECORD = posts.update().where(*_WHICH, sa.or_(posts.c.ts.is_(None), posts.c.ts == sa.bindparam("own")))
+_RECORD = posts.update().where(*_WHICH, posts.c.ts.is_(None))
 _REVISE = posts.update().where(*_WHICH, posts.c.digest == sa.bindparam("before"))
 _SHOW = sessions.update().where(sessions.c.id == sa.bindparam("session"), sessions.c.shown < sa.bindparam("upto"))
 _ADVANCE = sessions.update().where(
@@ -46,16 +46,27 @@ def announce(db: sa.Connection, session_id: str, key: str, seq: int = 0, digest:
 
 
 def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -> bool:
-    """False if another message already has this key, so that this one is a double."""
-    return db.execute(_RECORD, {"session": session_id, "name": key, "own": ts, "ts": ts, "digest": digest}).rowcount > 0
+    """False if another message already has this key, so that this one is a double.
+
+    A message that is recorded already keeps its digest, since it may have been edited since.
+    """
+    if db.execute(_RECORD, {"session": session_id, "name": key, "ts": ts, "digest": digest}).rowcount:
+        return True
+    recorded = find(db, session_id, [key]).get(key)
+    return recorded is not None and recorded.ts == ts
 
 
 def revise(db: sa.Connection, session_id: str, key: str, post: Post, digest: str) -> None:
     """Record an edit. If another publisher's came in between, it is unknown which one stands, so all is checked."""
     which = {"session": session_id, "name": key}
     if not db.execute(_REVISE, {**which, "before": post.digest, "digest": digest}).rowcount:
-        db.execute(posts.update().where(*_WHICH), {**which, "digest": ""})
-        db.execute(sessions.update().where(sessions.c.id == session_id).values(published=0))
+        check_again(db, session_id, key)
+
+
+def check_again(db: sa.Connection, session_id: str, key: str) -> None:
+    """Forget what a post shows, and move the cursor back so that it is edited."""
+    db.execute(posts.update().where(*_WHICH), {"session": session_id, "name": key, "digest": ""})
+    db.execute(sessions.update().where(sessions.c.id == session_id).values(published=0))
 
 
 def forget(db: sa.Connection, session_id: str, key: str, ts: str | None = None) -> None:

@@ -167,12 +167,12 @@ async def test_a_double_whose_answer_was_lost_is_deleted_once_the_other_is_recor
     await quicks.reached()
     with pytest.raises(Unreachable):
         await slow.create("a", ONCE, 0, IN_DOUBT)
-    await publisher.delete_doubles()
+    await publisher.repair()
     assert len(copies()) == 2
 
     quicks.release()
     kept = await posting
-    await publisher.delete_doubles()
+    await publisher.repair()
     assert copies() == [kept.ts]
 
 
@@ -192,6 +192,39 @@ async def test_a_publisher_that_finds_two_copies_keeps_the_one_that_another_has_
     kept = await quick._record("a", await quick._post("a", ONCE), "")
     await slow.create("a", ONCE, 0, IN_DOUBT)
     assert copies() == [kept.ts]
+
+
+@pytest.mark.parametrize("then", ["goes on", "loses the answer", "is killed"])
+async def test_an_old_edit_from_an_overtaken_publisher_is_undone(bot, slack, model, ana, then):
+    model.script(question("Which reads?"), "Noted.")
+    thread = await ana.start("dev Add a cache")
+    asked = await thread.wait_for("Which reads?")
+    await ana.click(asked, "1 ")
+    await thread.wait_for("Noted.")
+    db, publisher = bot.services.db, bot.services.front_end.publisher
+
+    async def up_to_date():
+        row = await db.read(sessions.in_thread, thread.channel.id, thread.ts)
+        return row.state == "waiting" and row.published == row.seq and "✓" in asked.now.text and row
+
+    row = await eventually(up_to_date)
+    slow = publisher.poster(row, row.thread)
+    found = await slow.create("request:r1", ONCE, 0, IN_DOUBT)
+    if then == "goes on":
+        await slow.edit("request:r1", ONCE, found)
+    else:
+        slack.faults.drop("chat.update", containing=ONCE.text)
+        with pytest.raises(Unreachable):
+            await slow.edit("request:r1", ONCE, found)
+    assert any(call.args["text"] == ONCE.text for call in slack.calls_to("chat.update"))
+
+    if then == "is killed":
+        slow.suspects.clear()
+        await bot.restart()
+    else:
+        await publisher.repair()
+        await publisher.sweep()
+    await thread.until(lambda: "✓" in asked.now.text)
 
 
 async def found_nothing(*_):

@@ -1,6 +1,6 @@
 """Reading the messages that were sent while nobody was listening. The inbox knows those that it has had.
 
-A server that was killed may also have left a double of a post, so those that are seen on the way are deleted.
+A server that was killed may also have left a double or an old edit, so the posts that are seen on the way are repaired.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.inbound.backlog import Backlog
 from bot.slack.inbound.replies import is_turn, key_of, start_missed, starts_another, store_reply
-from bot.slack.outbound.doubles import delete_doubles
+from bot.slack.outbound.repairs import repair
 from storage import inbox, sessions
 from storage.sessions import SessionRow
 from storage.values import Json
@@ -141,10 +141,10 @@ async def _unknown(slack: Slack, channel: str, messages: list[Json]) -> list[Jso
 
 
 async def _messages(slack: Slack, method: str, channel: str, **where: object) -> list[Json]:
-    """Lists a thread or a channel, and deletes the doubles of Codeplot's posts in it."""
+    """Lists a thread or a channel, and repairs Codeplot's posts in it."""
     listed = _listed(slack, method, "messages", channel=channel, include_all_metadata=True, **where)
     messages = [message async for message in listed]
-    await delete_doubles(slack.client, slack.services.db, channel, messages)
+    await repair(slack.client, slack.services.db, channel, messages)
     return messages
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 import tenacity
 
 from bot.slack.client import BAD_TOKEN, Client, SlackRefused, Unreachable
-from bot.slack.outbound.doubles import EVENT_TYPE, Suspect
-from bot.slack.outbound.doubles import NO_MESSAGE as NO_MESSAGE
 from bot.slack.outbound.marks import without_markdown
+from bot.slack.outbound.repairs import EVENT_TYPE, Suspect, tag_of
+from bot.slack.outbound.repairs import NO_MESSAGE as NO_MESSAGE
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import File, Piece, SlackMessage, paragraphs, prose, small
 from bot.wording import code_block
@@ -55,7 +55,7 @@ class Poster:
     thread: str | None
     """None until the card that starts it is posted."""
     suspects: set[Suspect] = field(default_factory=set)
-    """Is given each post that may have been doubled."""
+    """Is given each post that may have been doubled, or edited out of turn."""
 
     async def create(self, key: str, piece: Piece, seq: int, doubt: Post | None, heading: str = "") -> Post:
         """Post a piece, unless `doubt`, an earlier announcement that was never recorded, is found to have done so.
@@ -80,12 +80,21 @@ class Poster:
             raise
 
     async def edit(self, key: str, message: SlackMessage, post: Post) -> None:
-        where: Json = {"channel": self.channel, "ts": post.ts, "metadata": self._metadata(key)}
+        try:
+            await self._edit(key, message, post)
+        except (Unreachable, *Unavailable):
+            self._suspect(key)  # It may have been made, and over a newer one of another publisher's.
+            raise
+
+    async def _edit(self, key: str, message: SlackMessage, post: Post) -> None:
+        where: Json = {"channel": self.channel, "ts": post.ts}
+        digest = digest_of(message)
         if post.digest == STREAMING:
             with suppress(SlackRefused):  # Slack ends a stream by itself after some minutes.
-                await self.client.call("chat.stopStream", patient=False, **where)
+                await self.client.call("chat.stopStream", patient=False, **where, metadata=self._metadata(key))
             await self.db.write(posts.revise, self.session_id, key, post, "")
             post = Post(post.ts, "")
+        where["metadata"] = self._metadata(key, digest=digest)
         is_prose = key.startswith("text:")
         for form in [message] if is_prose else [message, _plainer(message)]:
             try:
@@ -95,7 +104,7 @@ class Poster:
                 if refusal.error == "message_not_found":
                     return
             else:
-                await self.db.write(posts.revise, self.session_id, key, post, digest_of(message))
+                await self.db.write(posts.revise, self.session_id, key, post, digest)
                 return
         # Slack may refuse other blocks in place of a stream's rich text. The words must arrive, so post them anew.
         if is_prose:
@@ -229,7 +238,8 @@ class Poster:
         async for message in self._messages(method, thread):
             if any(file.get("id") == doubt.digest for file in message.get("files", [])):
                 return Post(NO_MESSAGE, "")
-            if message.get("bot_id") and message.get("metadata") == self._metadata(key):
+            tag = tag_of(message)
+            if (tag.get("session"), tag.get("key")) == (self.session_id, key):
                 tagged.append(message["ts"])
             elif message.get("user") == self.bot_user and not message.get("metadata") and not message.get("files"):
                 untagged.append(message["ts"])
@@ -256,8 +266,8 @@ class Poster:
     def _suspect(self, key: str) -> None:
         self.suspects.add(Suspect(self.session_id, key, self.channel, self.thread))
 
-    def _metadata(self, key: str) -> Json:
-        return {"event_type": EVENT_TYPE, "event_payload": {"session": self.session_id, "key": key}}
+    def _metadata(self, key: str, **more: str) -> Json:
+        return {"event_type": EVENT_TYPE, "event_payload": {"session": self.session_id, "key": key, **more}}
 
 
 def _content(message: SlackMessage) -> Json:

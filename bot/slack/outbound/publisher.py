@@ -12,8 +12,8 @@ from bot import metrics
 from bot.agent.services import Dispatcher, Later, Services, warm_cache
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, SlackRefused
-from bot.slack.outbound.doubles import Suspect, look_into
 from bot.slack.outbound.posting import MAY_NOT_POST, THREAD_LOCKED, Poster
+from bot.slack.outbound.repairs import Suspect, look_into
 from bot.slack.outbound.resting import Rest
 from bot.slack.outbound.round import EDITS_WAIT, Round
 from bot.slack.outbound.shut_out import tell_owner
@@ -81,7 +81,7 @@ class Publisher:
         if due := [channel for channel in behind if self._backoff.get(channel, (0, 0))[0] <= time.monotonic()]:
             await self.dispatcher.sweep(due)
 
-    async def delete_doubles(self) -> None:
+    async def repair(self) -> None:
         await look_into(self._client, self._services.db, self._suspects)
 
     def close(self) -> None:
