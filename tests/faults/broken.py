@@ -15,6 +15,8 @@ def deduplication():
 
 
 def reconciliation():
+    from bot.slack.inbound import catching_up
+    from bot.slack.outbound import repairs
     from bot.slack.outbound.posting import Poster
     from storage.posts import Post
 
@@ -23,7 +25,11 @@ def reconciliation():
     async def overlook_questions(self, key, piece, doubt):
         return Post(None, "") if key.startswith("request:") else await find(self, key, piece, doubt)
 
+    async def repair_nothing(*_):
+        pass
+
     Poster._find = overlook_questions
+    repairs.repair = catching_up.repair = repair_nothing
 
 
 def effects():
