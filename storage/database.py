@@ -92,6 +92,7 @@ class Database:
             raise
 
     async def close(self) -> None:
+        await self._batcher.finish()
         await asyncio.to_thread(self._writers.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
         for threads in (self._browsers, self._reporter):

@@ -31,7 +31,9 @@ _END_OTHERS = """
         WHERE worker_id = %(worker)s AND status = 'doing' AND id <> ALL(%(running)b::bigint[])
         RETURNING lock
     )
-    SELECT 1 FROM procrastinate_jobs JOIN ended ON queueing_lock = ended.lock WHERE status = 'todo' LIMIT 1
+    SELECT
+        ARRAY(SELECT id FROM procrastinate_jobs WHERE worker_id = %(worker)s AND status = 'doing'),
+        EXISTS(SELECT FROM procrastinate_jobs JOIN ended ON queueing_lock = ended.lock WHERE status = 'todo')
 """
 
 
@@ -75,11 +77,15 @@ async def start(connections: Pool, queue: str, worker_id: int, keys: Collection[
         return dict(await cursor.fetchall())
 
 
-async def end_others(connections: Pool, worker_id: int, running: Collection[int]) -> bool:
-    """Deletes the worker's jobs, except those that still run. True if a queued job waited for one of their locks."""
+async def end_others(connections: Pool, worker_id: int, running: Collection[int]) -> tuple[list[int], bool]:
+    """Deletes the worker's jobs, except those that still run.
+
+    Gives the ids of all the jobs that it had, and whether a queued job waited for a lock that is now free.
+    """
     async with connections.connection() as connection:
-        cursor = await connection.execute(_END_OTHERS, {"worker": worker_id, "running": list(running)})
-        return cursor.rowcount > 0
+        cursor = await connection.execute(_END_OTHERS, {"worker": worker_id, "running": list(running)}, binary=True)
+        [(own_jobs, one_waited)] = await cursor.fetchall()
+        return own_jobs, one_waited
 
 
 async def configure(connection: psycopg.AsyncConnection[Any]) -> None:

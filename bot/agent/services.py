@@ -27,6 +27,8 @@ WARM_SESSIONS = 128
 """Several times as many as Slack's rate limits let be in progress at once. Of short ones, more are kept."""
 LONG_SESSION = 80
 """Events. A session with fewer takes that much less of the room for warm sessions."""
+TOKENS_AN_EVENT = 400
+"""A context of so many tokens takes about as much memory as an event."""
 
 Show = Callable[[Callable[[], str]], None]
 """Is called each time the text grows, with a way to get all of it. Getting it costs a redaction."""
@@ -39,6 +41,11 @@ def warm_cache(events_of: Callable[[Any], int]) -> LRUCache[Any, Any]:
         return min(max(events_of(kept), LONG_SESSION // 4), LONG_SESSION)
 
     return LRUCache(WARM_SESSIONS * LONG_SESSION, getsizeof=room_for)
+
+
+def _events_in(kept: tuple[object, State, Context]) -> int:
+    _, state, context = kept
+    return max(state.seq, context.used // TOKENS_AN_EVENT)
 
 
 @dataclass(frozen=True)
@@ -115,7 +122,5 @@ class Services:
     closing: bool = False
     front_end: FrontEnd = field(init=False)
     workers: Dispatcher = field(init=False)
-    warm: LRUCache[str, tuple[object, State, Context]] = field(
-        default_factory=lambda: warm_cache(lambda kept: kept[1].seq)
-    )
+    warm: LRUCache[str, tuple[object, State, Context]] = field(default_factory=lambda: warm_cache(_events_in))
     """Recent sessions' identities and what was last read of them, so that a turn reads only the end of the log."""

@@ -15,7 +15,7 @@ class JobLocks:
 
     async def take(self, key: str) -> bool:
         """False if another job has the lock, or the database cannot be reached."""
-        if key in self._to_free:
+        if key in self._to_free and self._queue.still_has(self._to_free[key]):
             self._held[key] = self._to_free.pop(key)
             return True
         self._wanted[key] = asyncio.get_running_loop().create_future()

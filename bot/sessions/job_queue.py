@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 
 import psycopg
@@ -26,13 +26,13 @@ STRAYS_EVERY = 2
 class Queue(JobManager):
     """A worker that meets an error takes no more jobs and aborts those that it has, so errors end here."""
 
-    def __init__(self, connector: BaseConnector, pool: Pool, name: str) -> None:
+    def __init__(
+        self, connector: BaseConnector, pool: Pool, name: str, has_room: Callable[[], bool] = lambda: True
+    ) -> None:
         super().__init__(connector)
-        self._pool, self._name = pool, name
+        self._pool, self._name, self._has_room = pool, name, has_room
         self.worker_id: int | None = None
         self.working = False
-        self.closed = False
-        """No more jobs are fetched."""
         self.failed_at = time.monotonic()  # A replica may be starting because an outage has just ended.
         self._on_notification: NotificationCallback | None = None
         self._notified, self._checked_at = False, time.monotonic()
@@ -63,7 +63,7 @@ class Queue(JobManager):
         if time.monotonic() - self._checked_at > STRAYS_EVERY:
             await self.end_jobs([])
         async with self._changing, self.outlasting():
-            while not self.closed:
+            while self._has_room():
                 self._notified = False
                 job, self.working = await super().fetch_job(queues, worker_id), True
                 if job and job.id:
@@ -87,8 +87,16 @@ class Queue(JobManager):
         self._running.difference_update(ids)
         async with self._changing, self.outlasting():
             self._checked_at = time.monotonic()
-            if self.worker_id is not None and await jobs.end_others(self._pool, self.worker_id, self._running):
+            if self.worker_id is None:
+                return
+            own_jobs, one_waited = await jobs.end_others(self._pool, self.worker_id, self._running)
+            self._running.intersection_update(own_jobs)
+            if one_waited:
                 await self._look_again()
+
+    def still_has(self, job_id: int) -> bool:
+        """False once a running job is known to have been taken over, or lost in a crash of the database."""
+        return job_id in self._running
 
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
         self._running -= {job.id}

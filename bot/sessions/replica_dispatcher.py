@@ -35,7 +35,7 @@ class JobDispatcher:
         self._pool, self._name = pool, f"codeplot_{name}"
         self._limit, self._grace, self._takeover = limit, grace, takeover
         self._app = App(connector=PsycopgConnector(configure=jobs.configure))
-        self._app.job_manager = self._queue = Queue(self._app.connector, pool, self._name)
+        self._app.job_manager = self._queue = Queue(self._app.connector, pool, self._name, self._has_room)
         self._task = self._app.task(name=self._name, queue=self._name)(self._job)
         self._work, self._locks = work, JobLocks(self._queue)
         self._here = TaskDispatcher(self._work_under_lock, limit)
@@ -68,7 +68,7 @@ class JobDispatcher:
 
     async def close(self) -> None:
         """Running work has its grace to finish. What is left is handed to the other replicas."""
-        self._closed = self._queue.closed = True
+        self._closed = True
         for key in self._here.held:
             self._spawn(self._defer(key))
         await self._here.close(self._grace)
@@ -81,6 +81,10 @@ class JobDispatcher:
             for task in self._tasks:
                 task.cancel()
             await asyncio.wait(self._tasks, timeout=0.1)
+
+    def _has_room(self) -> bool:
+        """A replica that is full leaves queued jobs to the others, since it would hold their locks in vain."""
+        return not self._closed and len(self._here.held) < self._limit
 
     async def _work_under_lock(self, key: str) -> None:
         try:

@@ -97,6 +97,22 @@ async def test_a_job_whose_lock_is_taken_waits_in_the_queue(replica, sql, model,
     await thread.wait_for("Second?")
 
 
+async def test_a_full_replica_leaves_work_to_another(replica, sql, model, ana, ben):
+    await replica(process=False, CODEPLOT_MAX_TURNS=1, CODEPLOT_TAKEOVER_AFTER="1h")
+    model.script(reply(question("Slow?"), gate=(gate := Gate())), question("Elsewhere?"))
+    await ana.start("dev Cache the pages")
+    await gate.reached()
+    await ben.command("dev Cache the carts")
+    [(waiting,)] = sql("SELECT id FROM codeplot_sessions WHERE seq = 0")
+    job = f"""'codeplot_sessions', 'codeplot_sessions', '{waiting}', '{waiting}', '{{"key": "{waiting}"}}'"""
+    columns = "queue_name, task_name, lock, queueing_lock, args"
+    sql(f"SET search_path = codeplot_jobs; INSERT INTO procrastinate_jobs ({columns}) VALUES ({job})")
+
+    await replica(process=False, CODEPLOT_TAKEOVER_AFTER="1h")
+    await (await ben.new_thread()).wait_for("Elsewhere?")
+    gate.release()
+
+
 async def test_a_stopping_server_finishes_the_step_that_it_is_in(replica, model, ana):
     bot = await replica(CODEPLOT_LOG_FORMAT="json")
     model.script(reply(question(), breaks="error"), reply(question(), gate=(gate := Gate())))

@@ -71,3 +71,14 @@ async def test_a_write_that_waits_for_a_row_holds_up_no_other(postgres_url, tmp_
     await waiting
     assert (await db.read(sessions.get, "held")).title == "Ours"
     await db.close()
+
+
+async def test_closing_waits_for_the_writes_that_are_queued(db):
+    go_on = threading.Event()
+    busy = [asyncio.create_task(db.write(lambda _: go_on.wait(10))) for _ in range(CONNECTIONS)]
+    last = asyncio.create_task(db.write(dismissing("last")))
+    closing = asyncio.create_task(db.close())
+    await asyncio.sleep(0)
+    go_on.set()
+    await asyncio.gather(closing, *busy)
+    assert await last == "last"
