@@ -37,12 +37,15 @@ async def look_into(client: Client, db: Database, suspects: set[Suspect]) -> Non
         post = (await db.read(posts.find, suspect.session_id, [suspect.key])).get(suspect.key)
         if post and post.ts is None:
             continue
+        suspects.discard(suspect)  # First, since it may be suspected anew during the look.
         if post and post.ts and post.ts != NO_MESSAGE:
             try:
                 await repair(client, db, suspect.channel, await _messages_around(client, suspect, post.ts))
             except SlackRefused as refusal:
                 log.info("A post could not be checked in %s: %s", suspect.channel, refusal)
-        suspects.discard(suspect)
+            except Exception:
+                suspects.add(suspect)
+                raise
 
 
 def tag_of(message: Json) -> Json:
