@@ -40,8 +40,8 @@ class Case:
             receipt.acked = False
 
     async def _insist(self, receipt):
-        """Deliver until it is acknowledged, and sometimes once more."""
-        while not receipt.acked:
+        """Deliver until it is acknowledged with no request to try again, and sometimes once more."""
+        while not receipt.acked or "please try again" in str(receipt.body):
             if not (receipt := await self.slack.redeliver(receipt)).acked:
                 await asyncio.sleep(0.2)
         if self._random.random() < 0.3:

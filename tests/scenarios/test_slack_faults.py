@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from bot.slack.client import Unreachable
+from bot.slack.inbound import actions, intake
 from bot.slack.views.blocks import File, SlackMessage
 from storage import posts, sessions
 from tests.fakes.model import Gate, reply
@@ -229,3 +230,20 @@ async def test_an_old_edit_from_an_overtaken_publisher_is_undone(bot, slack, mod
 
 async def found_nothing(*_):
     return IN_DOUBT
+
+
+async def test_a_click_that_is_slow_to_store_is_not_acknowledged_and_then_lost(bot, model, ana, monkeypatch):
+    model.script(question("Which reads?"), "Noted.")
+    thread = await ana.start("dev Add a cache")
+    asked = await thread.wait_for("Which reads?")
+    deliver = actions.deliver
+
+    async def deliver_late(*arguments):
+        await asyncio.sleep(0.2)
+        return await deliver(*arguments)
+
+    monkeypatch.setattr(intake, "ACK_WITHIN", 0.05)
+    monkeypatch.setattr(actions, "deliver", deliver_late)
+    assert (await ana.click(asked, "1 ")).acked
+    await thread.wait_for("✓ Product pages, chosen by Ana", timeout=5)
+    assert not ana.notes

@@ -150,7 +150,8 @@ def _keep_response_url(slack: Slack, body: Json) -> None:
 
 
 async def _on_click(slack: Slack, click: Click) -> None:
-    if click.name not in CLICKS or not (note := await _refusal(CLICKS[click.name](slack, click))):
+    """A click has no deadline. Its ack cannot say that it was dropped, and Slack itself shows that an ack is late."""
+    if click.name not in CLICKS or not (note := await _refusal(CLICKS[click.name](slack, click), in_time=False)):
         return
     if click.channel:
         slack.later(slack.whisper(click.channel, click.thread, click.user, note))
@@ -171,10 +172,10 @@ async def _on_form(slack: Slack, form: Form) -> Json | None:
     return {"response_action": "push", "view": _notice(note)} if note else None
 
 
-async def _refusal(work: Awaitable[None]) -> str | None:
+async def _refusal(work: Awaitable[None], *, in_time: bool = True) -> str | None:
     """Why something that a person is waiting for was not done, if it was not."""
     try:
-        async with asyncio.timeout(ACK_WITHIN):
+        async with asyncio.timeout(ACK_WITHIN if in_time else None):
             await work
     except BadField:
         raise
