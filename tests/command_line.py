@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -60,7 +61,9 @@ class Shell:
     def close(self):
         for pty in self.ptys:
             print(pty.text)  # Shown when the test fails.
-            pty.child.close(force=True)
+            pty.child.kill(signal.SIGKILL)
+            pty.child.wait()  # `close` gives it only a tenth of a second, too little on a busy machine.
+            pty.child.close()
 
 
 class Pty:

@@ -1,18 +1,51 @@
+"""Writes that queue up share a commit, and none of them suffers for another."""
+
 import asyncio
+import threading
+from functools import partial
 
 import pytest
+import sqlalchemy as sa
 from sqlalchemy.exc import OperationalError
 
-from storage import schema, usage
-from storage.database import Database
+from storage import inbox, schema, sessions, usage
+from storage.database import CONNECTIONS, Database
+from storage.sessions import SessionRow
 
 
 @pytest.fixture
-async def db(tmp_path):
-    database = Database(None, tmp_path)
-    await database.write(schema.upgrade)
-    yield database
-    await database.close()
+async def db(database_url, tmp_path):
+    db = Database(database_url, tmp_path)
+    await db.write(schema.upgrade)
+    yield db
+    await db.close()
+
+
+async def behind_busy_writers(db, *changes):
+    """Starts the changes while every writer is busy. Gives their tasks."""
+    go_on = threading.Event()
+    busy = [asyncio.create_task(db.write(lambda _: go_on.wait(10))) for _ in range(CONNECTIONS)]
+    queued = [asyncio.create_task(db.write(change)) for change in changes]
+    await asyncio.sleep(0)
+    go_on.set()
+    await asyncio.gather(*busy, return_exceptions=True)
+    return queued
+
+
+def dismissing(key):
+    def change(connection):
+        inbox.dismiss(connection, key)
+        return key
+
+    return change
+
+
+async def test_queued_writes_share_a_commit_and_each_gets_its_own_answer(db):
+    commits, keys = [], [f"key {number}" for number in range(30)]
+    sa.event.listen(db.engine, "commit", commits.append)
+    assert await asyncio.gather(*await behind_busy_writers(db, *map(dismissing, keys))) == keys
+    assert len(commits) <= CONNECTIONS + 1
+    assert await db.read(inbox.known, keys) == set(keys)
 
 
 def spend(connection, tokens, then=None):
@@ -24,14 +57,43 @@ def spend(connection, tokens, then=None):
 
 async def test_a_change_that_fails_is_undone_alone(db):
     failure = ValueError("refused")
-    writes = [db.write(spend, 1), db.write(spend, 10), db.write(spend, 100, failure), db.write(spend, 1000)]
+    changes = [partial(spend, tokens=1), partial(spend, tokens=10), partial(spend, tokens=100, then=failure)]
+    writes = await behind_busy_writers(db, *changes, partial(spend, tokens=1000))
     assert await asyncio.gather(*writes, return_exceptions=True) == [1, 10, failure, 1000]
     assert await db.read(usage.on_day, 0) == 1011
 
 
+@pytest.mark.parametrize("database_url", [None])
 async def test_no_write_is_confirmed_when_its_commit_is_lost(db):
     full = OperationalError("INSERT", None, OSError("database or disk is full"))
     writes = [db.write(spend, 1), db.write(spend, 10), db.write(spend, 100, full)]
     assert await asyncio.gather(*writes, return_exceptions=True) == [1, full, full]
     assert await db.read(usage.on_day, 0) == 1
     assert await db.write(spend, 1000) == 1000
+
+
+async def test_a_write_that_waits_for_a_row_holds_up_no_other(postgres_url, tmp_path):
+    db = Database(postgres_url, tmp_path)
+    await db.write(schema.upgrade)
+    await db.write(sessions.create, SessionRow(id="held", front_end="slack", agent="dev", channel="C1", owner="U1"))
+    with db.engine.begin() as frozen_replica:
+        sessions.update(frozen_replica, "held", title="Theirs")
+        waiting, other = await behind_busy_writers(
+            db, lambda connection: sessions.update(connection, "held", title="Ours"), dismissing("other")
+        )
+        assert await asyncio.wait_for(other, 5) == "other"
+        assert not waiting.done()
+    await waiting
+    assert (await db.read(sessions.get, "held")).title == "Ours"
+    await db.close()
+
+
+async def test_closing_waits_for_the_writes_that_are_queued(db):
+    go_on = threading.Event()
+    busy = [asyncio.create_task(db.write(lambda _: go_on.wait(10))) for _ in range(CONNECTIONS)]
+    last = asyncio.create_task(db.write(dismissing("last")))
+    closing = asyncio.create_task(db.close())
+    await asyncio.sleep(0)
+    go_on.set()
+    await asyncio.gather(closing, *busy)
+    assert await last == "last"
