@@ -10,9 +10,9 @@ from bot.documents.conventions import Convention
 from bot.documents.filling import macros_of
 from bot.documents.header import HeaderFacts, with_fields_for, write_header
 from bot.documents.layout import Heading
+from bot.documents.placement import Style
 from bot.documents.prose import ModelText
 from bot.documents.record import Record
-from bot.documents.rendered import Style
 from bot.documents.sections import OUR_HEADINGS, ArrangedSection, arrange, as_clause
 
 _LEFT_TO_THE_PULL_REQUEST = ("plan", "proposals", "questions", "unverified", "log", "references")

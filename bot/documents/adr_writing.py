@@ -11,10 +11,10 @@ from bot.documents.conventions import Convention, discover, find_record
 from bot.documents.index_lines import Listed
 from bot.documents.indexes import with_record
 from bot.documents.naming import adr_path
+from bot.documents.placement import Placement, Rendered
 from bot.documents.prose import code, plain
 from bot.documents.reading import read_text
 from bot.documents.record import Record
-from bot.documents.rendered import Placement, Rendered
 from bot.documents.status import amend, supersede
 from bot.errors import Problem
 from bot.register.filenames import is_template, number_of, record_name, stem_of

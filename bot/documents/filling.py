@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from bot.documents.citations import split_ranges
 from bot.documents.mentions import split_citation
+from bot.documents.placement import Placement, Rendered
 from bot.documents.prose import ModelText, code, plain
 from bot.documents.record import Record
-from bot.documents.rendered import Placement, Rendered
 from bot.documents.schema import Document
 from bot.repository.tree import Files
 from bot.wording import count, moment

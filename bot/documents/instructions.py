@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from bot.documents.conventions import Convention
 from bot.documents.layout import Heading
-from bot.documents.rendered import Style
+from bot.documents.placement import Style
 from bot.register.markups import markup_of
 
 _FIELDS = {

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from bot.documents.filling import open_questions
 from bot.documents.kinds import kind_of
+from bot.documents.placement import Placement, Rendered, Style
 from bot.documents.record import Record
-from bot.documents.rendered import Placement, Rendered, Style
 from bot.documents.schema import Document
 from bot.repository.tree import Files
 from bot.wording import count

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.documents.adr_content import Adr
 from bot.documents.layout import Heading, Layout
-from bot.documents.rendered import Style
+from bot.documents.placement import Style
 from bot.register.outline import Outline
 
 OUR_HEADINGS = {

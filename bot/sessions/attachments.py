@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bot.agent.session import Session
 from bot.decoding import decode
 from bot.errors import Problem
-from bot.sessions import images, pdfs
+from bot.sessions import images, pdf_reading
 from bot.wording import count, one_line
 from storage import events as ev
 from storage.inbox import Attachment
@@ -57,7 +57,7 @@ class _FileReader:
         if images.is_image(data):
             return [await self._image(f"Attached image {name}:", data)]
         limit = (await self._session.services.model.facts(self._session.model)).budget
-        if pdfs.is_pdf(data):
+        if pdf_reading.is_pdf(data):
             return await self._pdf(name, data, limit)
         if (text := decode(data)) is None:
             raise Problem("I can read text files, PDFs, and PNG, JPEG, GIF and WebP images.")
@@ -73,7 +73,7 @@ class _FileReader:
         return ev.Told(text=caption, images=[{"type": "image", "source": source}])
 
     async def _pdf(self, name: str, data: bytes, limit: int) -> list[ev.Event]:
-        content = await asyncio.to_thread(pdfs.read_pdf, data, limit)
+        content = await asyncio.to_thread(pdf_reading.read_pdf, data, limit)
         events = await self._text(name, content.text, limit) if content.text else []
         for page, scan in content.scans.items():
             try:

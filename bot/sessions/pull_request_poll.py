@@ -8,6 +8,7 @@ from bot.agent.services import Services
 from bot.agent.session import Session
 from bot.documents.naming import clashes
 from bot.repository.branches import Branch, Earlier, merge_base, read_branch
+from bot.repository.conflict_markers import would_conflict
 from bot.repository.failures import AccessDenied, GitProblem
 from bot.repository.git import Auth
 from bot.repository.host_api import connect
@@ -15,7 +16,6 @@ from bot.repository.refs import list_refs
 from bot.repository.repo import Repo
 from bot.repository.reviews import ReviewCursor, read_review
 from bot.repository.tree import printable
-from bot.repository.tree_merge import would_conflict
 from bot.sessions.polling import PollKind, PollResult, register
 from bot.sessions.proposals import last_version
 from bot.tools.access import git_need, in_reach, way_in

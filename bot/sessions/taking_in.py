@@ -8,11 +8,11 @@ from bot.agent.session import Session
 from bot.errors import Problem
 from bot.repository import objects
 from bot.repository.branches import Branch, merge_base
+from bot.repository.conflict_markers import merge_marking_conflicts, would_conflict
 from bot.repository.git import Auth, git
 from bot.repository.repo import Repo
 from bot.repository.snapshot import Snapshot
 from bot.repository.tree import printable
-from bot.repository.tree_merge import merge_marking_conflicts, would_conflict
 from bot.sessions.proposals import branch_of, known_version, taken_in_name
 from bot.sessions.pull_request_poll import way_to_branch
 from bot.tools.access import git_need, with_git

@@ -14,7 +14,7 @@ from bot.register.filenames import record_name, stem_of
 from bot.repository.checkout_files import Worktree
 from bot.repository.tree import NoSuchFile
 from bot.repository.user_directory import WorkingTree, toplevel
-from bot.sessions.document_pdf import document_pdf
+from bot.sessions.pdf_export import document_pdf
 from bot.tools.recording import latest
 from bot.tools.workspace import edited, pinned_tree, repo_of
 from storage import patches

@@ -7,7 +7,7 @@ from bot.agent.tool import NeedsPerson
 from bot.documents.conventions import Convention, discover
 from bot.documents.instructions import instructions
 from bot.documents.kinds import KINDS
-from bot.documents.rendered import Style
+from bot.documents.placement import Style
 from bot.errors import Problem
 from bot.repository import host_api
 from bot.repository.git import Auth

@@ -8,8 +8,8 @@ from bot.agent.state.plan import Plan
 from bot.errors import Problem
 from bot.guards.guard import FOLDER
 from bot.repository.checkout import Checkout
+from bot.repository.conflict_markers import has_markers
 from bot.repository.tree import printable
-from bot.repository.tree_merge import has_markers
 from bot.repository.versions import change_between, committed, opened
 from bot.tools.workspace import checkout_of, edited
 from bot.wording import clip, count, one_line

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from bot.documents.adr_content import Position
+from bot.documents.placement import Placement, Rendered
 from bot.documents.record import Record
-from bot.documents.rendered import Placement, Rendered
 from bot.documents.schema import Document
 from bot.repository.tree import Files
 

@@ -7,7 +7,7 @@ from bot.agent.context.turns import Context
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions import concerns, votes
-from bot.sessions.document_pdf import document_pdf
+from bot.sessions.pdf_export import document_pdf
 from bot.sessions.verdicts import require_approver
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack

@@ -1,4 +1,4 @@
-"""What is asked of rendering, and what it gives."""
+"""Where and in which style a document is to be written, and the files that come of it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
