@@ -12,7 +12,7 @@ from bot.logs import quieten_libraries
 from bot.monitoring import Monitor
 from bot.schedule import ticking
 from bot.server_lock import only_server
-from bot.sessions.local_dispatcher import TaskDispatcher
+from bot.sessions.local_dispatcher import TaskDispatcher, Work
 from bot.sessions.runner import advance
 from bot.settings import BadSetting, Settings, missing
 from bot.slack.connection import Connection, connected
@@ -40,8 +40,12 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
         connection = await stack.enter_async_context(connected(services))
         publisher = connection.slack.publisher
 
+        async def work(session_id: str) -> None:
+            await connection.flood.make_way()
+            await advance(services, session_id)
+
         dispatching = _tasks if store.db.is_sqlite else _jobs
-        takes_work = await stack.enter_async_context(dispatching(services, publisher))
+        takes_work = await stack.enter_async_context(dispatching(services, work, publisher))
         stack.callback(setattr, services, "closing", True)
 
         await connection.listen()
@@ -62,18 +66,18 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
 
 
 @asynccontextmanager
-async def _tasks(services: Services, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
+async def _tasks(services: Services, work: Work, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
     settings = services.settings
     async with AsyncExitStack() as stack:
         publisher.dispatcher = publishers = TaskDispatcher(publisher.publish, settings.max_turns)
         stack.push_async_callback(publishers.close, POST_GRACE)
-        services.workers = workers = TaskDispatcher(partial(advance, services), settings.max_turns)
+        services.workers = workers = TaskDispatcher(work, settings.max_turns)
         stack.push_async_callback(workers.close, settings.shutdown_grace)
         yield lambda: not services.closing
 
 
 @asynccontextmanager
-async def _jobs(services: Services, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
+async def _jobs(services: Services, work: Work, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
     """Two queues, so that sessions that take every slot cannot hold up the posts. Gives whether both take work."""
     from bot.sessions.replica_dispatcher import JobDispatcher
     from storage import jobs
@@ -85,7 +89,7 @@ async def _jobs(services: Services, publisher: Publisher) -> AsyncIterator[Calla
         stack.push_async_callback(pool.close, 0.5)
         dispatcher = partial(JobDispatcher, pool, limit=settings.max_turns, takeover=settings.takeover_after)
         publisher.dispatcher = publishers = dispatcher("channels", publisher.publish, grace=POST_GRACE)
-        services.workers = workers = dispatcher("sessions", partial(advance, services), grace=settings.shutdown_grace)
+        services.workers = workers = dispatcher("sessions", work, grace=settings.shutdown_grace)
         for each in (publishers, workers):
             await each.start()
             stack.push_async_callback(each.close)
