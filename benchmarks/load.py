@@ -5,14 +5,17 @@ from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig, Side
+from bot.slack.outbound.resting import RUSH_WITHIN
 
 ROUNDS = 3
+EDITS_RESUME_WITHIN = 2 * RUSH_WITHIN
+"""Seconds. In a rush Codeplot puts its edits off, and is idle until it takes them up."""
 
 
 async def burst(rig: Rig) -> list[Figure]:
     """200 threads at once, with a model that takes a second."""
     ours, floor = await rig.codeplot(), await rig.floor()
-    threads = {side: await side.open_threads(200) for side in (ours, floor)}
+    threads = {side: await _open_threads(side, 200) for side in (ours, floor)}
     slowest = {ours: [], floor: []}
     for _ in range(ROUNDS):
         for side in slowest:
@@ -27,7 +30,7 @@ async def burst(rig: Rig) -> list[Figure]:
 async def crowd(rig: Rig) -> list[Figure]:
     """2,000 threads at once against 200, with an instant model, which hides no queueing."""
     few, many = await rig.codeplot(), await rig.codeplot()
-    threads = {few: await few.open_threads(200), many: await many.open_threads(2000)}
+    threads = {few: await _open_threads(few, 200), many: await _open_threads(many, 2000)}
     each = {few: [], many: []}
     for side in (few, few, many, few):
         each[side].append(await _slowest(side, threads[side]) / len(threads[side]) * 1000)
@@ -37,11 +40,16 @@ async def crowd(rig: Rig) -> list[Figure]:
     ]
 
 
+async def _open_threads(side: Side, count: int) -> list:
+    threads = await side.open_threads(count)
+    await side.settle(EDITS_RESUME_WITHIN)
+    return threads
+
+
 async def _slowest(side: Side, threads: list) -> float:
-    await side.settle()
     loop = asyncio.get_running_loop()
     began = loop.time()
     await asyncio.gather(*map(side.turn, threads))
     took = loop.time() - began
-    await side.settle()
+    await side.settle(EDITS_RESUME_WITHIN)
     return took

@@ -18,6 +18,7 @@ from tests.scenarios.steps import question
 
 PATIENCE = 300
 CHANNELS = 20
+LOOK_EVERY = 0.25
 QUESTION = question(context="The catalogue runs three queries for each product page, and none of them is cached.")
 
 
@@ -78,14 +79,14 @@ class Side:
         self.acks.append(receipt.seconds if receipt.acked else PATIENCE)
         return took
 
-    async def settle(self) -> None:
+    async def settle(self, quiet_for: float = LOOK_EVERY) -> None:
         """Wait for the edits that follow a question, so that they are not charged to whoever is measured next."""
-        process = psutil.Process(self.server.pid)
-        while True:
+        process, quiet = psutil.Process(self.server.pid), 0.0
+        while quiet < quiet_for:
             before = sum(process.cpu_times()[:2])
-            await asyncio.sleep(0.25)
-            if sum(process.cpu_times()[:2]) - before < 0.025:
-                return
+            await asyncio.sleep(LOOK_EVERY)
+            is_quiet = sum(process.cpu_times()[:2]) - before < LOOK_EVERY / 10
+            quiet = quiet + LOOK_EVERY if is_quiet else 0
 
 
 class Rig:
