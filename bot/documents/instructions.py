@@ -55,8 +55,9 @@ def _length(convention: Convention, style: Style) -> str:
     return (
         f"Records here have about {convention.median_words} words. Aim for that; a draft of over "
         f"{convention.most_words} is sent back. The whole file counts: the rejected alternatives, the consequences, "
-        "and what Codeplot adds (headings, status, date and who decided, usually 20 to 50 words). `plan`, `proposals` "
-        "and `open_questions` go into the pull request and do not count, unless a section below takes them."
+        "and what Codeplot adds (headings, status, date and who decided, usually 20 to 50 words, more with a vote or "
+        "`positions`). `plan`, `proposals` and `open_questions` go into the pull request and do not count, unless a "
+        "section below takes them."
     )
 
 

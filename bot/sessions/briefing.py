@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from datetime import UTC, datetime
 
 from bot.agent.context.turns import BYTES_PER_TOKEN, estimate
 from bot.agent.kinds import KINDS
@@ -60,6 +61,9 @@ async def begin(session: Session, item: Begin) -> None:
         session.emit(ev.Configured(named_hosts=[repo.hostname]))
     if not (started.source or item.briefing):  # The goal is then made of a title, which no person has typed.
         note_hosts(session, started.owner, started.goal)
+    if session.role.interviews:  # "Until April" needs its year before it can go into a record.
+        day = datetime.fromtimestamp(session.row.created_at, UTC).date()
+        session.emit(ev.Told(text=f"[Codeplot] This session began on {day}.", section="retrieved"))
     session.emit(ev.JobQueued(job="analyze") if repo else ev.Told(text=NO_REPOSITORY, section="retrieved"))
     session.emit(*discussion)
     if started.source:

@@ -33,7 +33,8 @@ async def answer_review(session: Session, _: Call, arguments: AnswerReview) -> s
 TOOLS = [
     Tool(
         "answer_review",
-        "Reply to the pull request comments that Codeplot has given you to address.",
+        "Reply to the pull request comments that Codeplot has given you to address. The replies are posted with "
+        "the revision, so each says what it changes, and promises nothing. To correct a reply, call this again.",
         AnswerReview,
         NOTE,
         answer_review,

@@ -1,5 +1,7 @@
 """“Write this down”, after a discussion that has already decided."""
 
+from datetime import UTC, datetime
+
 from tests.scenarios.steps import adr, question
 
 ME = "<@U0CODEPLOT>"
@@ -44,3 +46,11 @@ async def test_each_position_has_its_checked_words_name_and_link(bot, slack, mod
     assert list((await thread.wait_for("This draft quotes you", count=2)).mentions) == [ben.id]
     assert "Ben, for Redis, on a condition: “Redis is fine if Cy runs it.”" in (await thread.file(".md", count=2)).text
     assert not any(INVENTED in shown for shown in (thread.transcript(), *(file.text for file in thread.files)))
+
+
+async def test_the_agent_is_told_the_date_so_that_a_month_gets_its_year(bot, model, ana):
+    days = [datetime.now(UTC).date()]
+    model.script(question("Until when?"))
+    await (await ana.start("dev keep one node until April")).wait_for("Until when?")
+    days.append(datetime.now(UTC).date())
+    assert any(f"This session began on {day}." in model.requests[0].text for day in days)
