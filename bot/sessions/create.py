@@ -113,7 +113,7 @@ def default_approvers(channel: channels.Channel, of_template: SignOff | None = N
 async def deliver(services: Services, session_id: str, key: str, item: inbox.Item) -> bool:
     """Store an item and wake its session. False if the session is gone. A key that came before is ignored."""
     try:
-        new = await services.db.write(_add, session_id, key, item)
+        new = await services.db.write_one(inbox.add_each, inbox.Delivery(session_id, key, item))
     except Gone:
         return False
     if new:
@@ -124,13 +124,6 @@ async def deliver(services: Services, session_id: str, key: str, item: inbox.Ite
 def limit_starts(db: Connection, owner: str, *, more: int = 0) -> None:
     if sessions.started_since(db, owner, time.time() - 60) + more > STARTS_A_MINUTE:
         raise Problem(f"One person can start {STARTS_A_MINUTE} sessions a minute. Wait a moment, and try again.")
-
-
-def _add(db: Connection, session_id: str, key: str, item: inbox.Item) -> bool:
-    """A message that was deleted before it arrived is left out."""
-    if isinstance(item, inbox.Message) and inbox.is_dismissed(db, key):
-        return False
-    return inbox.add(db, session_id, key, item)
 
 
 def _create(db: Connection, row: SessionRow, key: str, begin: inbox.Begin) -> bool:

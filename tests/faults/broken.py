@@ -6,12 +6,12 @@ import uuid
 def deduplication():
     from storage import inbox
 
-    add = inbox.add
+    add_each = inbox.add_each
 
-    def add_again(db, session_id, key, item):
-        return add(db, session_id, uuid.uuid4().hex if isinstance(item, inbox.Message) else key, item)
+    def with_new_key(delivery):
+        return delivery._replace(key=uuid.uuid4().hex) if isinstance(delivery.item, inbox.Message) else delivery
 
-    inbox.add = add_again
+    inbox.add_each = lambda db, deliveries: add_each(db, list(map(with_new_key, deliveries)))
 
 
 def reconciliation():

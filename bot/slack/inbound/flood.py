@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 FLOOD = 32
 """So many events that wait for their acks at once."""
-LONGEST_WAIT = 3
+LONGEST_WAIT = 10
 """Seconds, so that a flood that does not end slows the work and never stops it."""
 
 

@@ -144,7 +144,7 @@ async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
     """A reply can arrive minutes late. Its author had not seen the requests that were posted after it."""
     if time.time() - float(ts) < LATE_AFTER:
         return row.shown
-    messages = await slack.services.db.read(posts.messages_of, row.id) - {NO_MESSAGE}
+    messages = await slack.services.db.read_one(posts.messages_of_each, row.id) - {NO_MESSAGE}
     if all(posted and float(posted) <= float(ts) for posted in messages):
         return row.shown
     asks = (await slack.publisher.thread(row)).state.asks
@@ -168,7 +168,7 @@ def words_to_the_bot(slack: Slack, message: Json) -> tuple[str, bool]:
 
 async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> SessionRow | None:
     db = slack.services.db
-    row = await db.read(sessions.in_thread, channel, thread)
+    row = await db.read_one(sessions.in_threads, (channel, thread))
     if row or event.get("parent_user_id") not in (None, slack.bot_user):
         return row
     if not await db.read(sessions.any_without_thread, channel):
