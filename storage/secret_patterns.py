@@ -121,7 +121,8 @@ _TERM = re.compile(
 
 def well_known(text: str) -> Iterator[Span]:
     for pattern in _TOKENS:
-        yield from (match.span() for match in pattern.finditer(text))
+        for match in pattern.finditer(text):
+            yield match.span()
     yield from (match.span(1) for match in _AWS_SECRET.finditer(text))
     yield from (match.span(1) for match in _URL_USER.finditer(text) if not _STAND_IN.fullmatch(match[1]))
     for match in _AUTHORIZATION.finditer(text):

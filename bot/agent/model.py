@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import subprocess
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from typing import Any
 
 import tenacity
+from pydantic_core import to_json
 
 from bot import metrics
 from bot.agent.model_errors import ModelProblem, SearchRefused, Unready, explain, not_signed_in
@@ -123,13 +126,13 @@ class Model:
         self, body: Json, account: Callable[[Incoming], None], on_text: Callable[[str], None] | None
     ) -> Reply:
         client = await self._connect()
-        from anthropic import APIError, AsyncStream
+        from anthropic import APIError
 
         answered, incoming = False, Incoming()
         try:
-            async with client.messages.with_streaming_response.create(**body, stream=True) as response:
+            async with self._events(client, body) as events:
                 answered = True
-                async for event in await response.parse(to=AsyncStream[object]):  # Plain dicts: see reply.py.
+                async for event in events:
                     shown = incoming.text
                     incoming.add(event)
                     if on_text and incoming.text != shown:
@@ -147,6 +150,22 @@ class Model:
         finally:
             if answered:
                 account(incoming)
+
+    @asynccontextmanager
+    async def _events(self, client: SdkClient, body: Json) -> AsyncIterator[AsyncIterator[Any]]:
+        """The reply's events, as plain dicts: see reply.py."""
+        from anthropic import AsyncStream
+
+        plain = AsyncStream[object]
+        if self.provider.takes_encoded_body:
+            # `messages.create` copies the whole context first, which on a long one costs more than all the rest.
+            content = to_json({**body, "stream": True})
+            events = await client.post("/v1/messages", content=content, cast_to=object, stream=True, stream_cls=plain)
+            async with events:
+                yield events
+        else:
+            async with client.messages.with_streaming_response.create(**body, stream=True) as response:
+                yield await response.parse(to=plain)
 
     async def _assumed(self, name: str) -> Facts:
         """Facts for the time that the Models API is down. Too small a window would have long sessions compressed."""
