@@ -9,6 +9,9 @@ from bot.errors import Problem
 from bot.settings import BadSetting, Settings
 from storage.database import sqlite_file
 
+PATIENCE = 2
+"""Seconds. A program that a killed server was just starting holds its lock for a moment longer."""
+
 
 @contextmanager
 def only_server(settings: Settings, remedy: str = "Several servers need PostgreSQL.") -> Iterator[None]:
@@ -18,7 +21,7 @@ def only_server(settings: Settings, remedy: str = "Several servers need PostgreS
     lock = FileLock(f"{file}.server-lock")
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=PATIENCE)
     except Timeout:
         raise Problem(f"Another Codeplot server is using {file}. {remedy}") from None
     except OSError as error:

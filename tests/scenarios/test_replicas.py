@@ -6,10 +6,12 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from functools import partial
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from bot.errors import Problem
 from storage import schema
@@ -256,6 +258,15 @@ async def test_an_older_job_schema_is_upgraded_once(postgres_url, sql, tmp_path)
 async def test_a_second_server_on_one_sqlite_folder_is_refused(bot, serve):
     with pytest.raises(Problem, match=r"Another Codeplot server is using .*codeplot\.db\. Several servers need Postg"):
         await serve()
+    assert await bot.healthy()
+
+
+async def test_a_lock_that_outlives_its_server_for_a_moment_is_waited_for(bot):
+    await bot.stop()
+    lingering = FileLock(bot.data_dir / "codeplot.db.server-lock", thread_local=False)
+    lingering.acquire(timeout=0)
+    threading.Timer(0.5, lingering.release).start()
+    await bot.start()
     assert await bot.healthy()
 
 
