@@ -6,8 +6,10 @@ import pytest
 
 from bot.slack.client import Unreachable
 from bot.slack.inbound import actions, intake
+from bot.slack.outbound.round import Round
+from bot.slack.outbound.thread import Thread
 from bot.slack.views.blocks import File, SlackMessage
-from storage import posts, sessions
+from storage import log, posts, sessions
 from tests.fakes.model import Gate, reply
 from tests.harness import eventually
 from tests.scenarios.steps import GREETING, adr, question
@@ -226,6 +228,31 @@ async def test_an_old_edit_from_an_overtaken_publisher_is_undone(bot, slack, mod
         await publisher.repair()
         await publisher.sweep()
     await thread.until(lambda: "✓" in asked.now.text)
+
+
+@pytest.mark.parametrize("frozen", ["before it looks at the posts", "before it posts"])
+async def test_a_round_that_was_planned_before_an_answer_does_not_take_its_mark_away(bot, model, ana, frozen):
+    model.script(question("Which reads?"), "Noted.")
+    thread = await ana.start("dev Add a cache")
+    asked = await thread.wait_for("Which reads?")
+    db, publisher = bot.services.db, bot.services.front_end.publisher
+    row = await db.read(sessions.in_thread, thread.channel.id, thread.ts)
+    unanswered = Thread(row.id, bot.services.settings.input_timeout)
+    unanswered.read(await db.read(log.read_visible, row.id), row.seq)
+    await ana.click(asked, "1 ")
+    await thread.wait_for("Noted.")
+
+    async def up_to_date():
+        now = await db.read(sessions.get, row.id)
+        return now.state == "waiting" and now.published == now.seq
+
+    await eventually(up_to_date)
+    old = await Round.plan(publisher.poster(row, row.thread), unanswered, 0)
+    if frozen == "before it posts":
+        old.new, old.known, old.edits = [("request:r1", old.edits["request:r1"], row.seq)], {}, {}
+    await old.post()
+    await old.edit()
+    assert "✓ Product pages" in asked.now.text
 
 
 async def found_nothing(*_):

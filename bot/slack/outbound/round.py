@@ -9,7 +9,7 @@ from bot.slack.outbound.posting import NO_MESSAGE, STREAMING, Poster, digest_of
 from bot.slack.outbound.thread import CARD, Thread
 from bot.slack.pacing import EDITS_KEPT_FROM_CARDS
 from bot.slack.views.blocks import Piece, SlackMessage, small
-from storage import posts
+from storage import posts, sessions
 from storage.posts import Post
 
 EDITS_WAIT = 0.15
@@ -70,6 +70,8 @@ class Round:
 
     async def edit(self) -> float | None:
         """Make the edits. Gives the seconds after which to go on, or None when the thread is up to date."""
+        if self.edits and await self._is_outdated():
+            return 0 if self.new else EDITS_WAIT
         poster, pacer = self.poster, self.poster.client.pacer
         waits = []
         for key in sorted(self.edits, key=self._rank):
@@ -94,6 +96,15 @@ class Round:
             return min(waits)
         await poster.db.write(posts.advance, poster.session_id, self.since, self.upto)
         return None
+
+    async def _is_outdated(self) -> bool:
+        """Whether the log has grown since the round was planned.
+
+        The round may then know of another publisher's newer edit, and would record its own old one over it.
+        An edit that the other makes after this check is noticed when either is recorded.
+        """
+        row = await self.poster.db.read(sessions.get, self.poster.session_id)
+        return row is not None and row.seq > self.upto
 
     def _rank(self, key: str) -> tuple[bool, bool, bool]:
         """The marks of answers come first, then the end of a stream, and the card last."""
