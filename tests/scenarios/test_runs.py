@@ -333,6 +333,7 @@ async def test_planning_reminders_and_tasks_from_peoples_words(serve, forge, mod
     assert "There is no task" in second and "no current task" in third
     assert "is blocked, not active" in fourth and "blocked tasks: task_2" in fourth and "Delegation reminder" in fourth
     assert "task_2 [blocked" in fifth and "task_1" not in fifth
+    await thread.wait_for("Created task_1: Login")  # It can come by an edit, after the later messages.
     assert not model.requests_of("Scout") and thread.saying("Created task_1: Login")
 
     await ana.say(thread, "task: urgent, write the docs\n[task] dark mode, nice to have\n[x] login")

@@ -231,7 +231,8 @@ async def test_an_old_edit_from_an_overtaken_publisher_is_undone(bot, slack, mod
 
 
 @pytest.mark.parametrize("frozen", ["before it looks at the posts", "before it posts"])
-async def test_a_round_that_was_planned_before_an_answer_does_not_take_its_mark_away(bot, model, ana, frozen):
+async def test_a_round_planned_before_an_answer_does_not_take_its_mark_away(serve, postgres_url, model, ana, frozen):
+    bot = await serve(DATABASE_URL=postgres_url)
     model.script(question("Which reads?"), "Noted.")
     thread = await ana.start("dev Add a cache")
     asked = await thread.wait_for("Which reads?")

@@ -103,6 +103,8 @@ class Round:
         The round may then know of another publisher's newer edit, and would record its own old one over it.
         An edit that the other makes after this check is noticed when either is recorded.
         """
+        if self.poster.db.is_sqlite:
+            return False  # Its one server has the only publisher.
         row = await self.poster.db.read(sessions.get, self.poster.session_id)
         return row is not None and row.seq > self.upto
 
