@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from datetime import UTC, datetime
 
 from bot.agent.context.turns import BYTES_PER_TOKEN, estimate
 from bot.agent.kinds import KINDS
@@ -31,6 +30,7 @@ from bot.tools.workspace import check_out, main_name, repo_of
 from bot.wording import count, one_line
 from storage import events as ev
 from storage.inbox import Begin
+from storage.usage import day_of
 from storage.values import Assignment
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ async def begin(session: Session, item: Begin) -> None:
     if not (started.source or item.briefing):  # The goal is then made of a title, which no person has typed.
         note_hosts(session, started.owner, started.goal)
     if session.role.interviews:  # "Until April" needs its year before it can go into a record.
-        day = datetime.fromtimestamp(session.row.created_at, UTC).date()
+        day = day_of(session.row.created_at)
         session.emit(ev.Told(text=f"[Codeplot] This session began on {day}.", section="retrieved"))
     session.emit(ev.JobQueued(job="analyze") if repo else ev.Told(text=NO_REPOSITORY, section="retrieved"))
     session.emit(*discussion)
