@@ -13,10 +13,10 @@ from dataclasses import replace
 
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig
-from bot.repository.edits import edited, unified_diff
-from bot.tools.drivers.installers import CACHE, VARIABLES, run_installer, script_for
-from bot.tools.drivers.registries import Registry, installer_settings
-from bot.tools.drivers.sandbox import SYSTEM_PATH, probe
+from bot.repository.clones.edits import edited, unified_diff
+from bot.sandbox.bubblewrap import SYSTEM_PATH, probe
+from bot.sandbox.installs.installers import CACHE, VARIABLES, run_installer, script_for
+from bot.sandbox.installs.registries import Registry, installer_settings
 from tests.fakes.model import call, text
 from tests.fakes.registry import FakeRegistry
 from tests.harness import make_repo

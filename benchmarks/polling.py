@@ -10,7 +10,7 @@ from benchmarks import seeding
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig
 from bot.sessions.polling import Poller
-from bot.sessions.pull_request_poll import PULL_REQUEST
+from bot.sessions.pull_requests.poll import PULL_REQUEST
 from storage import inbox, polls
 from tests.fakes.hosts.github import FakeGitHub
 from tests.harness import SHOP, eventually

@@ -21,12 +21,12 @@ from bot.guards.guard import Guard
 from bot.guards.guard_file import read_guard
 from bot.guards.running import run_guards
 from bot.guards.trial import recent_commits, replay
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.reading.versions import Change, FileSet, LocalGit, committed, opened
 from bot.repository.repo import Repo
-from bot.repository.snapshot import Snapshot
-from bot.repository.versions import Change, FileSet, LocalGit, committed, opened
 from bot.sessions.watch.alerts import breach_alerts
 from bot.sessions.watch.second_look import brief_for
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.values import Alert
 
 COMMITS = 300

@@ -7,7 +7,7 @@ from benchmarks.figure import Figure
 from benchmarks.rig import Rig
 from bot.documents.rendering import render
 from bot.register.listing import read_register
-from tests.unit.document_samples import Files, adr, record_of
+from tests.unit.documents.samples import Files, adr, record_of
 
 SENTENCE = "The page is read far more often than it changes, as `shop/catalog/views.py` shows. "
 MALFORMED = ["[", "> ```\na\n", "- ", "|", "`", "<!--", "a/", "Supersedes 1 ", "a\n===\n", "|a|b|\n|-|-|\n"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from tests.harness import ROOT
 from tests.secret_samples import is_hidden, samples
 

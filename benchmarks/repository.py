@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.rig import PATIENCE, Rig, Side
-from bot.repository.repomix import repomix_command
+from bot.repository.reading.repomix import repomix_command
 from tests.harness import SHOP, git, make_repo
 from tests.scenarios.steps import VIEWS
 

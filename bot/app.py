@@ -12,13 +12,13 @@ from bot.logs import quieten_libraries
 from bot.monitoring import Monitor
 from bot.schedule import ticking
 from bot.server_lock import only_server
-from bot.sessions.local_dispatcher import TaskDispatcher, Work
 from bot.sessions.runner import advance
 from bot.settings import BadSetting, Settings, missing
 from bot.slack.connection import Connection, connected
 from bot.slack.outbound.publisher import Publisher
 from bot.wiring import open_services, open_store
-from storage.redaction import Redactor
+from bot.workers.local_dispatcher import TaskDispatcher, Work
+from storage.secrets.redaction import Redactor
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ async def _tasks(services: Services, work: Work, publisher: Publisher) -> AsyncI
 @asynccontextmanager
 async def _jobs(services: Services, work: Work, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
     """Two queues, so that sessions that take every slot cannot hold up the posts. Gives whether both take work."""
-    from bot.sessions.replica_dispatcher import JobDispatcher
+    from bot.workers.replica_dispatcher import JobDispatcher
     from storage import jobs
 
     settings = services.settings

@@ -7,9 +7,9 @@ from typing import Literal
 
 from bot.decoding import read_text
 from bot.dotenv_file import read_dotenv
-from storage.redaction import clean_token
-from storage.scope import Scope
-from storage.secret_patterns import KEY_BEGIN, KEY_END
+from storage.secrets.patterns import KEY_BEGIN, KEY_END
+from storage.secrets.redaction import clean_token
+from storage.secrets.scope import Scope
 
 Kind = Literal["git_token", "ssh_key", "docker", "npm", "api_key"]
 

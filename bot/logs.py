@@ -6,7 +6,7 @@ import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 
 session_id: ContextVar[str] = ContextVar("session_id", default="")
 

@@ -10,12 +10,13 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.agent.services import Later, Services
-from bot.repository import cache
-from bot.sessions.delete import delete_session
+from bot.repository.clones import cache
+from bot.sessions.archive.delete import delete_session
+from bot.sessions.conversation.timeouts import mark_idle
 from bot.sessions.polling import Poller
-from bot.sessions.timeouts import mark_idle
-from storage import credentials, inbox, requests, sessions
+from storage import inbox, requests, sessions
 from storage.database import Unavailable, reason
+from storage.secrets import credentials
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from bot.decoding import read_text
 from bot.settings import Settings
-from storage.keys import Keys
+from storage.secrets.keys import Keys
 
 
 def keys_of(settings: Settings) -> Keys:

@@ -5,22 +5,22 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
-from bot.agent.model import Model
+from bot.agent.model_client import Model
 from bot.agent.services import Services
 from bot.errors import Problem
-from bot.repository.checkout_store import Checkouts
-from bot.repository.mirrors import Mirrors
-from bot.repository.repomix import Packer, repomix_command
+from bot.repository.clones.checkout_store import Checkouts
+from bot.repository.clones.mirrors import Mirrors
+from bot.repository.reading.repomix import Packer, repomix_command
 from bot.server_lock import only_server
 from bot.settings import BadSetting, Settings
 from bot.tools.catalogue import open_tools
-from bot.tools.remote import default_repo
+from bot.tools.research.remote import default_repo
 from bot.vault_keys import keys_of
 from storage import schema
 from storage.database import Database, Unavailable, reason
-from storage.keys import UnreadableKeyFile
-from storage.redaction import Redactor
-from storage.vault import Vault
+from storage.secrets.keys import UnreadableKeyFile
+from storage.secrets.redaction import Redactor
+from storage.secrets.vault import Vault
 
 log = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from bot.documents.index_lines import Listed
-from bot.documents.indexes import with_record
+from bot.documents.conventions.index_lines import Listed
+from bot.documents.conventions.indexes import with_record
 from bot.errors import Problem
 from bot.guards.guard_file import read_guard
 from bot.register.listing import read_register
 from bot.repository.address import parse_repo, split_repo
 from bot.sessions import typed
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.values import Option, Request
 from tests.guard_samples import GUARD, GUARD_TEXT
 

@@ -51,7 +51,7 @@ ORDINARY = [
     "set AccountKey=${AZURE_KEY} in the connection string",
     "the cacheKey is product:123:v2, and the partitionKey is tenant_id",
     "the idempotencyKey is 550e8400-e29b-41d4-a716-446655440000",
-    "see test_a_backup_under_load_restores_every_session_2 in tests/scenarios/test_backup.py",
+    "see test_a_backup_under_load_restores_every_session_2 in tests/scenarios/operations/test_backup.py",
     "the image is shop-3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39, on pod checkout-api-7d9f8b6c5d-x2k4q",
     "integrity sha512-q7Zk2Lm9Xw4Rt8Vb1Nc6Hj3Fd5Gs0PyAeUiOq7Zk2Lm9Xw4Rt8Vb1Nc6Hj3Fd5Gs0PyAeUiO==",
     "it fails in com.acme.billing.OAuth2AuthorizationCodeGrantFilter.doFilter",

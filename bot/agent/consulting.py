@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bot.agent.model_errors import ModelProblem
 from bot.agent.models.caching import marked
+from bot.agent.models.errors import ModelProblem
 from bot.agent.reply import Reply
 from bot.agent.roles import SUMMARISER, Role
 from bot.agent.session import Session

@@ -3,7 +3,7 @@
 import random
 import time
 
-from bot.agent.model_errors import ModelProblem, Unready
+from bot.agent.models.errors import ModelProblem, Unready
 from bot.agent.session import Session
 from storage import events as ev
 from storage import requests

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from functools import partial
 
 from bot.agent import budget, reminders
-from bot.agent.model_errors import BadImage, ModelProblem, SearchRefused, TooLong
+from bot.agent.models.errors import BadImage, ModelProblem, SearchRefused, TooLong
 from bot.agent.reply import Reply
 from bot.agent.requests import skip_queued
 from bot.agent.session import Session

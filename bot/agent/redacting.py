@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeVar, get_origin
 
 from bot.agent.context.turns import THINKING
 from storage import events as ev
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.values import Json, Value
 
 V = TypeVar("V", bound=Value)

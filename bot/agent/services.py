@@ -8,20 +8,20 @@ from typing import Any, Protocol, runtime_checkable
 from cachetools import LRUCache
 
 from bot.agent.context.turns import Context
-from bot.agent.model import Model
-from bot.agent.state.standing import State
+from bot.agent.model_client import Model
+from bot.agent.state.session_state import State
 from bot.agent.tool import Tool
-from bot.repository.checkout_store import Checkouts
-from bot.repository.mirrors import Mirrors
-from bot.repository.repomix import Packer
+from bot.repository.clones.checkout_store import Checkouts
+from bot.repository.clones.mirrors import Mirrors
+from bot.repository.reading.repomix import Packer
 from bot.settings import Settings
 from storage.database import Database
 from storage.events import Entry
 from storage.inbox import Attachment, Message
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
+from storage.secrets.vault import Vault
 from storage.sessions import SessionRow
 from storage.values import Person
-from storage.vault import Vault
 
 WARM_SESSIONS = 128
 """Several times as many as Slack's rate limits let be in progress at once. Of short ones, more are kept."""

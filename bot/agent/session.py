@@ -14,13 +14,13 @@ from bot.agent.kinds import ROLES
 from bot.agent.models.caching import Lifetime, lifetime_for
 from bot.agent.redacting import redacted
 from bot.agent.services import Services
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.agent.state.status import status_of
 from bot.agent.state.work import lookalikes
 from storage import derived, inbox, log, sessions
 from storage import events as ev
 from storage.database import Connection, Unavailable, reason
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
 
 logger = logging.getLogger(__name__)

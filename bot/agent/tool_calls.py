@@ -7,7 +7,7 @@ from typing import Any
 from bot.agent.approvals import reasons_to_ask, require_approval
 from bot.agent.autonomy import Assessment
 from bot.agent.budget import Halt
-from bot.agent.model_errors import ModelProblem
+from bot.agent.models.errors import ModelProblem
 from bot.agent.requests import ask, skip_queued
 from bot.agent.review import review
 from bot.agent.session import Session

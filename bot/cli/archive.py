@@ -79,8 +79,8 @@ def delete(session_id: Id, yes: Annotated[bool, typer.Option("--yes", "-y", help
     """Delete a session for good, with its search entries and memories. On a terminal it asks first."""
     import sys
 
-    from bot.repository.checkout_store import Checkouts
-    from bot.sessions.delete import delete_session
+    from bot.repository.clones.checkout_store import Checkouts
+    from bot.sessions.archive.delete import delete_session
 
     row = with_store(lambda _, store: _row(store, session_id))
     if sys.stdin.isatty() and not yes:

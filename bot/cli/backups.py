@@ -14,7 +14,7 @@ from bot.wording import count
 if TYPE_CHECKING:
     from bot.settings import Settings
     from storage.backups import BackupContents
-    from storage.keys import Keys
+    from storage.secrets.keys import Keys
 
 
 def backup(
@@ -44,7 +44,7 @@ def restore(
     from bot.decoding import read_text
     from bot.server_lock import only_server
     from storage import backups
-    from storage.keys import read_keys
+    from storage.secrets.keys import read_keys
 
     with _embedded() as (settings, database, keys), only_server(settings, "Stop it before you restore."):
         saved_keys = read_keys(key, read_text) if key else []
@@ -63,7 +63,7 @@ def _embedded() -> Iterator[tuple["Settings", Path, "Keys"]]:
     from bot.vault_keys import keys_of
     from storage.backups import BackupRefused
     from storage.database import sqlite_file
-    from storage.keys import UnreadableKeyFile
+    from storage.secrets.keys import UnreadableKeyFile
 
     with plain_failures():
         settings = sources.load(storage_only=True)

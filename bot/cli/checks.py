@@ -10,23 +10,24 @@ from cryptography.fernet import InvalidToken, MultiFernet
 
 from bot.cli.verdicts import Caution
 from bot.errors import Problem
+from bot.mcp_client.config import read_config
 from bot.repository.disk import scratch_folder
-from bot.repository.environment import inherited
 from bot.repository.failures import AccessDenied
-from bot.repository.git import Auth
+from bot.repository.git.environment import inherited
+from bot.repository.git.refs import list_refs
+from bot.repository.git.running import Auth
 from bot.repository.processes import run_program
-from bot.repository.refs import list_refs
-from bot.repository.repomix import PINNED_PACKAGE, repomix_command
+from bot.repository.reading.repomix import PINNED_PACKAGE, repomix_command
+from bot.sandbox.bubblewrap import probe
 from bot.settings import Settings
-from bot.tools.drivers.mcp_config import read_config
-from bot.tools.drivers.sandbox import probe
-from bot.tools.remote import default_repo
+from bot.tools.research.remote import default_repo
 from bot.vault_keys import keys_of
 from bot.wording import count
-from storage import credentials, schema
+from storage import schema
 from storage.database import Database, Unavailable, reason, sqlite_file
-from storage.keys import UnreadableKeyFile
 from storage.poolers import keeps_sessions
+from storage.secrets import credentials
+from storage.secrets.keys import UnreadableKeyFile
 
 OLDEST_GIT = (2, 32)
 OLDEST_REPOMIX = (1, 19)

@@ -11,14 +11,14 @@ from pathlib import Path
 import typer
 
 from bot.errors import Problem
-from bot.repository.ssh_keys import public_half
+from bot.repository.git.ssh_keys import public_half
 from bot.settings import parse_duration
 from bot.terminal.identity import login_name, read_key_file
 from bot.wiring import Store
-from storage import credentials
-from storage.credentials import KIND_NAMES, WITH_A_VALUE, Credential, Kind
-from storage.redaction import clean_token
-from storage.scope import Scope
+from storage.secrets import credentials
+from storage.secrets.credentials import KIND_NAMES, WITH_A_VALUE, Credential, Kind
+from storage.secrets.redaction import clean_token
+from storage.secrets.scope import Scope
 from storage.values import Json
 
 USES_SHOWN = 3

@@ -94,7 +94,7 @@ def import_(file: Annotated[Path, typer.Argument(help="A dotenv file of tokens a
 @app.command()
 def revoke(credential_id: Annotated[str, typer.Argument(metavar="ID", help="As `list` shows it.")]) -> None:
     """Erase a credential's value, and keep the record of its use."""
-    from storage import credentials
+    from storage.secrets import credentials
 
     async def work(_: "Settings", store: "Store") -> None:
         found = await store.db.read(credentials.get, credential_id.strip().lower())

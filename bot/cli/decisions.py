@@ -8,8 +8,8 @@ import typer
 from bot.cli.running import plain_failures, say
 
 if TYPE_CHECKING:
-    from bot.decisions.register import Register
     from bot.register.entry import RecordEntry
+    from bot.register.register import Register
 
 app = typer.Typer(help="List, search and read a repository's decision records.")
 
@@ -60,7 +60,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find the records that bear on a question, the best first."""
-    from bot.decisions.register import full_name
+    from bot.register.register import full_name
 
     with plain_failures():
         register = _register(repo)
@@ -79,7 +79,7 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Print a record, after a line on where it stands."""
-    from bot.decisions import register as registers
+    from bot.register import register as registers
 
     with plain_failures():
         register = _register(repo)
@@ -99,8 +99,8 @@ def mcp(repo: RepoOption = None) -> None:
 
 
 def _register(repo: str | None) -> "Register":
-    from bot.decisions.local import LocalRepository
-    from bot.decisions.register import Register
+    from bot.register.local import LocalRepository
+    from bot.register.register import Register
 
     with LocalRepository.named(repo).files() as version:
         return Register.of(version)
@@ -111,6 +111,6 @@ def _nothing(register: "Register") -> str:
 
 
 def _print_json(entries: "list[RecordEntry]") -> None:
-    from bot.decisions.register import as_json
+    from bot.register.register import as_json
 
     typer.echo(json.dumps([as_json(entry) for entry in entries], indent=2))

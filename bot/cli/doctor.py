@@ -39,7 +39,7 @@ async def _examine(settings: "Settings") -> bool:
     from bot.cli.verdicts import Caution
     from bot.settings import sources
     from bot.slack.checks import check_app_token, check_bot_token
-    from storage.redaction import Redactor
+    from storage.secrets.redaction import Redactor
 
     logging.disable()  # The libraries would repeat each failure, unredacted.
     uses_slack = bool(settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret)

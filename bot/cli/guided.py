@@ -16,7 +16,7 @@ from bot.cli.verdicts import Caution
 from bot.decoding import read_text
 from bot.errors import Problem
 from bot.settings import BadSetting, Settings, sources
-from storage.redaction import clean_token
+from storage.secrets.redaction import clean_token
 
 Check = Callable[[Settings], Awaitable[str]]
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import typer
 from pydantic import SecretStr
 
-from bot.agent.model_errors import ModelProblem
 from bot.agent.models.catalogue import PROVIDERS
+from bot.agent.models.errors import ModelProblem
 from bot.agent.models.provider import Provider
 from bot.cli.model_checks import KEY_PLACE
 from bot.cli.running import say
@@ -15,7 +15,7 @@ from bot.cli.verdicts import Caution, UnlistedModel
 from bot.errors import Problem
 from bot.settings import Settings
 from bot.settings.schema import NAMES
-from storage.redaction import clean_token
+from storage.secrets.redaction import clean_token
 
 ONLY_THE_ACCOUNT = ("spend limit", "model billing", "model effort")
 """Causes of failure that other credentials would not mend."""

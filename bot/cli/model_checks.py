@@ -3,8 +3,8 @@
 import secrets
 
 from bot.agent.budget import WEB_SEARCH
-from bot.agent.model import Model
-from bot.agent.model_errors import ModelProblem, NeedsOperator, SearchRefused, TooLong, Unready
+from bot.agent.model_client import Model
+from bot.agent.models.errors import ModelProblem, NeedsOperator, SearchRefused, TooLong, Unready
 from bot.agent.models.facts import Facts
 from bot.cli.verdicts import Caution, UnlistedModel
 from bot.errors import Problem

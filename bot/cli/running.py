@@ -39,8 +39,8 @@ def with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migrate: 
     from bot import logs
     from bot.settings import sources
     from bot.wiring import open_store
-    from storage.keys import UnreadableKeyFile
-    from storage.redaction import Redactor
+    from storage.secrets.keys import UnreadableKeyFile
+    from storage.secrets.redaction import Redactor
 
     async def run(settings: "Settings", redactor: Redactor) -> T:
         async with open_store(settings, redactor, migrate=migrate) as store:

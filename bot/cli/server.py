@@ -37,7 +37,7 @@ async def _serve(settings: "Settings") -> None:
 
     from bot import logs
     from bot.app import running
-    from storage.redaction import Redactor
+    from storage.secrets.redaction import Redactor
 
     redactor, log = Redactor(settings.secrets()), logging.getLogger("bot")
     logs.configure(redactor, settings.log_level, settings.log_format)

@@ -8,7 +8,7 @@ from bot.wiring import open_database
 from bot.wording import count
 from storage import schema
 from storage.database import Unavailable, reason, sqlite_file
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 
 
 def describe_upgrade() -> str:

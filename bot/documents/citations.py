@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict
 from bot.decoding import decode
 from bot.documents.mentions import Listing, mentions, plain_path, split_citation
 from bot.errors import Problem
+from bot.repository.reading.unfetched import refuse_submodule
 from bot.repository.tree import Tree
-from bot.repository.unfetched import refuse_submodule
 from bot.wording import count
 
 

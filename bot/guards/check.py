@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.decisions.register import reader_of
 from bot.guards.guard import BadGuard, Guard, Hit
 from bot.guards.guard_file import guard_paths, name_of, read_guard
 from bot.guards.running import run_guards
@@ -12,7 +11,8 @@ from bot.register.entry import RecordEntry
 from bot.register.filenames import DOCUMENTS, folder_of
 from bot.register.folders import pages_in
 from bot.register.listing import read_records
-from bot.repository.versions import Change, FileSet
+from bot.register.register import reader_of
+from bot.repository.reading.versions import Change, FileSet
 from bot.wording import clip, count
 
 MAX_REPORTED = 10

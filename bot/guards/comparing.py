@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
 
 from bot.guards.guard import Hit
-from bot.repository.versions import Change, FileSet
+from bot.repository.reading.versions import Change, FileSet
 
 _SAME_FILE = 0.5
 """The share of lines that a deleted and an added file must have in common to be one renamed file, as in git."""

@@ -3,8 +3,8 @@
 from bot.guards.guard import BadGuard, Guard, SyntaxRule
 from bot.guards.matching import Matches, SourceText
 from bot.guards.scope import PathIndex, in_scope
-from bot.repository.ast_grep import ENDINGS
-from bot.repository.patterns import Globs
+from bot.repository.reading.ast_grep import ENDINGS
+from bot.repository.reading.patterns import Globs
 from bot.wording import either, one_line
 
 

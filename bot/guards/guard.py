@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from bot.errors import Problem
-from bot.repository.patterns import Globs, Regex
+from bot.repository.reading.patterns import Globs, Regex
 
 FOLDER = ".codeplot/guards"
 SYNTAX_KEYS = ("rule", "constraints", "utils")

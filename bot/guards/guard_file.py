@@ -7,10 +7,10 @@ from typing import Any
 
 from bot.errors import Problem
 from bot.guards.guard import FOLDER, KEYS, SYNTAX_KEYS, BadGuard, Guard, SyntaxRule
-from bot.repository.ast_grep import ENDINGS
-from bot.repository.patterns import Globs, Regex
+from bot.repository.reading.ast_grep import ENDINGS
+from bot.repository.reading.patterns import Globs, Regex
+from bot.repository.reading.versions import FileSet
 from bot.repository.tree import clean_path
-from bot.repository.versions import FileSet
 from bot.wording import either
 
 MAX_GUARDS = 500

@@ -12,8 +12,8 @@ from pathlib import Path
 from bot.guards.guard import BadGuard, Guard, Hit, SyntaxRule
 from bot.guards.scope import grammar_for
 from bot.guards.waivers import is_waived
-from bot.repository import ast_grep
-from bot.repository.patterns import Globs, Regex
+from bot.repository.reading import ast_grep
+from bot.repository.reading.patterns import Globs, Regex
 
 BASE_SECONDS = 5
 _SECONDS_FOR_A_MEGABYTE = 3

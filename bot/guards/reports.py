@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from bot.decisions.register import full_name
 from bot.guards.check import Breach, CheckReport
 from bot.guards.guard import FOLDER, Hit
+from bot.register.register import full_name
 from bot.repository.tree import printable
 from bot.wording import count
 

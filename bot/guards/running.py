@@ -9,8 +9,8 @@ from bot.guards.examples import Examples
 from bot.guards.guard import BadGuard, Guard, Hit
 from bot.guards.matching import SourceText, find
 from bot.guards.scope import PathIndex, in_scope, says_it_is_generated
-from bot.repository.patterns import Globs
-from bot.repository.versions import Change, FileSet
+from bot.repository.reading.patterns import Globs
+from bot.repository.reading.versions import Change, FileSet
 
 
 @dataclass

@@ -10,7 +10,7 @@ from bot.guards.check import CheckReport, check_with
 from bot.guards.guard import BadGuard, Guard, Hit
 from bot.guards.running import run_guards
 from bot.guards.scope import in_scope
-from bot.repository.versions import LocalGit, change_between, committed, everything_in, opened
+from bot.repository.reading.versions import LocalGit, change_between, committed, everything_in, opened
 
 REPLAYED_COMMITS = 100
 _REPLAY_SECONDS = 30

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.errors import Problem
-from bot.repository.versions import (
+from bot.repository.reading.versions import (
     LocalGit,
     WorkingFiles,
     change_of,

@@ -11,15 +11,15 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from bot.decisions.local import LocalRepository
-from bot.decisions.register import Register, as_json
 from bot.errors import Problem
 from bot.guards import reports
 from bot.guards.check import read_guards
 from bot.guards.scope import in_scope
 from bot.guards.working_tree import check_folder
 from bot.register.entry import RecordEntry
-from bot.repository.patterns import Globs
+from bot.register.local import LocalRepository
+from bot.register.register import Register, as_json
+from bot.repository.reading.patterns import Globs
 from bot.repository.tree import clean_path
 
 Json = dict[str, Any]

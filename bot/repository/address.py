@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from bot.errors import Problem
+from bot.repository.addresses_in_prose import links_to_a_page, reads_as_prose
 from bot.repository.hosts.catalogue import HOSTS, host_named, main_name
-from bot.repository.prose import links_to_a_page, reads_as_prose
 from bot.repository.repo import SCP_FORM, Repo, forge_of
 from bot.repository.tree import clean_path, is_within
 

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from bot.agent.services import Services
-from bot.decisions.cache import register_at
-from bot.decisions.register import Register
+from bot.register.cache import register_at
+from bot.register.register import Register
 from bot.repository.failures import AccessDenied, UnknownHostKey
-from bot.repository.git import Auth
+from bot.repository.git.running import Auth
+from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.repository.snapshot import Snapshot
-from bot.tools.access import git_need, in_reach, way_in
-from bot.tools.remote import allowed
+from bot.tools.research.remote import allowed
+from bot.workspace.access import git_need, in_reach, way_in
 from storage import channels
 
 T = TypeVar("T")

@@ -6,14 +6,16 @@ from bot.agent.requests import restart_deadlines
 from bot.agent.services import Later
 from bot.agent.session import Session
 from bot.errors import Problem
-from bot.sessions import answers, consent, controls, feedback
-from bot.sessions.briefing import begin
-from bot.sessions.edits import take_edit
-from bot.sessions.messages import HAD_SECRET, hear, names_an_option, note_hosts
-from bot.sessions.timeouts import time_out
-from bot.sessions.verdicts import judge
-from bot.sessions.watch.settling import open_alert, settle
-from bot.tools.subagents import receive_progress, receive_report
+from bot.sessions.controls import consent, steering
+from bot.sessions.controls.changed_messages import take_edit
+from bot.sessions.controls.draft_actions import judge
+from bot.sessions.conversation import answers
+from bot.sessions.conversation.messages import HAD_SECRET, hear, names_an_option, note_hosts
+from bot.sessions.conversation.timeouts import time_out
+from bot.sessions.pull_requests import feedback
+from bot.sessions.start.briefing import begin
+from bot.sessions.watch.alert_session import open_alert, settle
+from bot.tools.runs.subagents import receive_progress, receive_report
 from bot.wording import duration
 from storage import events as ev
 from storage import inbox, sessions
@@ -65,11 +67,11 @@ async def _take(session: Session, item: inbox.Item) -> None:
             await time_out(session, item)
         case inbox.Idle() if item.seq == session.state.seq:
             idle_for = duration(session.services.settings.archive_after)
-            controls.archive(session, None, f"Archived after {idle_for} with no activity.")
+            steering.archive(session, None, f"Archived after {idle_for} with no activity.")
         case inbox.Directive(change=change) if change:
-            controls.configure(session, change)
+            steering.configure(session, change)
         case inbox.Directive(stop=True):
-            controls.stop(session, None)
+            steering.stop(session, None)
         case inbox.Directive(said=said) if said:
             session.emit(ev.Told(text=said))
         case inbox.AgentProgress():
@@ -106,7 +108,7 @@ async def _take_from(session: Session, person: Person, item: FromPerson) -> None
         case inbox.Message():
             await hear(session, item, person)
         case inbox.Control():
-            await controls.control(session, person, item.name, item.argument)
+            await steering.control(session, person, item.name, item.argument)
         case inbox.Verdict():
             await judge(session, person, item)
         case inbox.Edit():
@@ -120,7 +122,7 @@ async def _take_from(session: Session, person: Person, item: FromPerson) -> None
 def _reopens(session: Session, person: Person, item: FromPerson) -> bool:
     """Reopening takes the work up again, which a look at the session or a refused click must not do."""
     if isinstance(item, inbox.Control):
-        return not person.guest and item.name not in ("archive", "new-session", *controls.REPORTS)
+        return not person.guest and item.name not in ("archive", "new-session", *steering.REPORTS)
     if isinstance(item, inbox.Response) and (asking := session.state.asks.all.get(item.request_id)):
         if asking.request.kind == "approval" and not session.state.may_approve(person):
             return False

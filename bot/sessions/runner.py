@@ -8,23 +8,23 @@ from bot.agent import loop
 from bot.agent.budget import Halt
 from bot.agent.context.turns import Context
 from bot.agent.delays import delay_or_halt
-from bot.agent.model_errors import ModelProblem
+from bot.agent.models.errors import ModelProblem
 from bot.agent.requests import ask
 from bot.agent.services import Later, Services
 from bot.agent.session import Session
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.logs import session_id
-from bot.sessions import reports
-from bot.sessions.briefing import analyze, greet
-from bot.sessions.controls import AT_ONCE
+from bot.sessions.controls import reports
+from bot.sessions.controls.refresh import refresh
+from bot.sessions.controls.steering import AT_ONCE
 from bot.sessions.inbox import SEND_AGAIN, listen
-from bot.sessions.publish import publish
-from bot.sessions.refresh import refresh
-from bot.sessions.standing_files import show_as_they_stand, show_revision
-from bot.tools.finishing import end
-from bot.tools.subagents import halt
+from bot.sessions.pull_requests.publish import publish
+from bot.sessions.pull_requests.published_files import show_as_they_stand, show_revision
+from bot.sessions.start.briefing import analyze, greet
+from bot.tools.runs.finishing import end
+from bot.tools.runs.subagents import halt
 from storage import events as ev
 from storage import inbox, sessions
 from storage import log as event_log

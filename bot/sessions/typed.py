@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from storage.inbox import Attachment, Control, Item, Message
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.values import Request
 
 PLAIN_CONTROLS = (

@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from bot.agent.services import EarlierMessage, Services, Show
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.errors import Problem
-from bot.sessions.attachments import MAX_BYTES
+from bot.sessions.conversation.attachments import MAX_BYTES
 from bot.slack.client import Client, SlackRefused
 from bot.slack.directory import Directory
 from bot.slack.outbound.publisher import Publisher

@@ -10,7 +10,7 @@ from bot.wording import duration
 from storage import sessions
 from storage.database import Database
 from storage.inbox import Control, Item
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
 
 RECENT = 1_000

@@ -8,9 +8,9 @@ from bot.agent.context.turns import Context
 from bot.agent.services import Services
 from bot.agent.session import Session
 from bot.errors import Problem
-from bot.sessions.create import deliver
-from bot.sessions.handover import hand_over
-from bot.sessions.sequels import Sequel
+from bot.sessions.start.create import deliver
+from bot.sessions.start.handover import hand_over
+from bot.sessions.start.sequels import Sequel
 from bot.terminal import commands, saving, supplying, transcript
 from bot.terminal.following import Follower
 from bot.terminal.front_end import OwnWork, Terminal

@@ -1,6 +1,6 @@
 """Following a session's log and those of its subagents: what stands on the screen, and what is on offer."""
 
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.terminal import menus, transcript
 from bot.terminal.keyboard import Scene
 from bot.terminal.menus import Menu

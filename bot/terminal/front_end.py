@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from bot.agent.services import EarlierMessage, Services, Show
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.errors import Problem
-from bot.sessions.local_dispatcher import TaskDispatcher
 from bot.sessions.runner import advance
+from bot.workers.local_dispatcher import TaskDispatcher
 from storage import inbox
 from storage.database import Unavailable
 from storage.events import Entry

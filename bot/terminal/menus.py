@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.agent.state.records import Asking
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS
-from bot.sessions import sequels
+from bot.sessions.start import sequels
 from storage.inbox import Control, Item, Response, Verdict
 
 Step = Literal["write", "token", "ssh", "follow", "save", "patch", "reject", "pdf", "quit"]

@@ -15,13 +15,13 @@ from bot import logs, schedule
 from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.address import parse_repo
+from bot.repository.clones.user_directory import has_uncommitted, toplevel
 from bot.repository.disk import locked, name_for
-from bot.repository.issues import goal_with_link
+from bot.repository.pull_requests.issues import goal_with_link
 from bot.repository.repo import Repo
-from bot.repository.user_directory import has_uncommitted, toplevel
-from bot.sessions.create import Start, session_id_for, start
+from bot.sessions.conversation.timeouts import mark_idle
 from bot.sessions.runner import advance
-from bot.sessions.timeouts import mark_idle
+from bot.sessions.start.create import Start, session_id_for, start
 from bot.settings import Settings
 from bot.terminal.commands import recent_sessions
 from bot.terminal.conversation import Next, TerminalConversation
@@ -31,7 +31,7 @@ from bot.terminal.keyboard import Keyboard, Signal
 from bot.terminal.lines import Lines
 from bot.terminal.screen import Screen, line
 from bot.terminal.selector import Selector
-from bot.tools.remote import default_repo
+from bot.tools.research.remote import default_repo
 from bot.wiring import Store, open_services, open_store
 from storage import events as ev
 from storage import inbox, log, sessions

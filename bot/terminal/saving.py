@@ -9,14 +9,14 @@ from pathlib import Path
 
 from bot.agent.session import Session
 from bot.documents.rendering import render
+from bot.drafts.recording import latest
 from bot.errors import Problem
 from bot.register.filenames import record_name, stem_of
-from bot.repository.checkout_files import Worktree
+from bot.repository.clones.checkout_files import Worktree
+from bot.repository.clones.user_directory import WorkingTree, toplevel
 from bot.repository.tree import NoSuchFile
-from bot.repository.user_directory import WorkingTree, toplevel
-from bot.sessions.pdf_export import document_pdf
-from bot.tools.recording import latest
-from bot.tools.workspace import edited, pinned_tree, repo_of
+from bot.sessions.archive.pdf_export import document_pdf
+from bot.workspace.checkouts import edited, pinned_tree, repo_of
 from storage import patches
 
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from bot.agent.services import Services
 from bot.errors import Problem
+from bot.repository.git.ssh_keys import make_deploy_key, public_half
 from bot.repository.repo import Repo
-from bot.repository.ssh_keys import make_deploy_key, public_half
 from bot.terminal.identity import read_key_file
 from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import Screen, line
-from storage import credentials
-from storage.credentials import Credential, Kind
 from storage.inbox import Response
-from storage.redaction import clean_token
-from storage.scope import Scope
+from storage.secrets import credentials
+from storage.secrets.credentials import Credential, Kind
+from storage.secrets.redaction import clean_token
+from storage.secrets.scope import Scope
 from storage.sessions import SessionRow
 from storage.values import Person, Request
 

@@ -9,14 +9,14 @@ from rich.text import Text
 
 from bot.agent.kinds import BY_NAME, ROLES
 from bot.agent.state.records import Asking
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.register.markups import markup_of
 from bot.register.markups.markdown import MARKDOWN
 from bot.repository.repo import Repo
-from bot.sessions import task_tree
-from bot.sessions.messages import HAD_SECRET
-from bot.sessions.sequels import ADVICE
+from bot.sessions.controls import task_tree
+from bot.sessions.conversation.messages import HAD_SECRET
+from bot.sessions.start.sequels import ADVICE
 from bot.terminal.screen import Prose, diff, hanging, line
 from bot.wording import code_block, count, one_line
 from storage import events as ev

@@ -6,32 +6,17 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from bot.agent.tool import Tool
+from bot.mcp_client.config import read_config
+from bot.mcp_client.servers import McpServers
+from bot.sandbox.bubblewrap import probe
 from bot.settings import Settings
-from bot.tools import (
-    answering,
-    base_merging,
-    decisions,
-    drafting,
-    editing,
-    finishing,
-    guarding,
-    history,
-    links,
-    questions,
-    reading,
-    remembering,
-    remote,
-    review_replies,
-    subagents,
-    tasks,
-)
-from bot.tools.drivers.mcp_config import read_config
-from bot.tools.drivers.mcp_servers import McpServers
-from bot.tools.drivers.sandbox import probe
-from bot.tools.installing import install_tool
-from bot.tools.operator import operator_tools
-from bot.tools.shell import shell_tool
-from storage.redaction import Redactor
+from bot.tools.interview import drafting, questions, review_replies
+from bot.tools.mcp.operator import operator_tools
+from bot.tools.research import answering, decisions, history, links, reading, remembering, remote
+from bot.tools.runs import base_merging, editing, finishing, guarding, subagents, tasks
+from bot.tools.runs.installing import install_tool
+from bot.tools.runs.shell import shell_tool
+from storage.secrets.redaction import Redactor
 
 log = logging.getLogger(__name__)
 

@@ -20,7 +20,7 @@ IMPORTED_AHEAD = [
     *("httpx", "jinja2", "markdown_it.tree", "markdownify", "slugify", "w3lib.encoding", "yaml"),
     *("httpcore", "sqlalchemy.dialects.sqlite", "anyio._backends._asyncio"),
 ]
-FOR_POSTGRES = ["bot.sessions.replica_dispatcher", "sqlalchemy.dialects.postgresql"]
+FOR_POSTGRES = ["bot.workers.replica_dispatcher", "sqlalchemy.dialects.postgresql"]
 
 
 class ForkedServer(Subprocess):
@@ -81,12 +81,12 @@ def fork_for_each_line():
 
 def load_ahead():
     """Loads the code, and the constants that are slow to make: prices, templates, patterns and certificates."""
+    from bot import web_fetch
     from bot.agent.models.prices import listing_of
     from bot.documents import filling
     from bot.repository.hosts import calls
     from bot.settings import Settings
-    from bot.tools.drivers import fetching
-    from storage import secret_library
+    from storage.secrets import library
 
     for module in IMPORTED_AHEAD + (FOR_POSTGRES if "DATABASE_URL" in os.environ else []):
         importlib.import_module(module)
@@ -95,9 +95,9 @@ def load_ahead():
     for template in filling._environment().list_templates(["j2"]):
         filling._environment().get_template(template)
         filling._template(template)
-    secret_library._patterns()
+    library._patterns()
     calls._certificates()
-    fetching.tls_context()
+    web_fetch.tls_context()
 
 
 def main():

@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from bot.tools.drivers.sandbox import probe
+from bot.sandbox.bubblewrap import probe
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.hosts.gitea import GiteaRepository, GiteaServer, find_gitea
 from tests.fakes.hosts.github import FakeGitHub

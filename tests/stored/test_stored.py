@@ -13,26 +13,27 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from bot.decisions.cache import register_at
 from bot.documents.kinds import kind_of, parse_document
 from bot.documents.record import Record
 from bot.documents.rendering import render
+from bot.register.cache import register_at
 from bot.sessions.archive.exports import as_html, as_jsonl, as_markdown
 from bot.sessions.archive.statistics import statistics
 from bot.sessions.archive.transcript import read_transcript
-from bot.sessions.local_dispatcher import TaskDispatcher
 from bot.sessions.runner import advance
 from bot.settings import Settings
 from bot.slack.outbound.thread import Thread
-from bot.tools.standing import trails
 from bot.wiring import open_services, open_store
-from storage import credentials, inbox, log, memory, patches, schema, search, sessions, tables, templates
+from bot.workers.local_dispatcher import TaskDispatcher
+from bot.workspace.decision_status import trails
+from storage import inbox, log, memory, patches, schema, search, sessions, tables, templates
 from storage.database import Database
 from storage.events import Drafted
+from storage.secrets import credentials
 from storage.values import Person
 from tests.fakes.model import text
 from tests.scenarios.steps import question
-from tests.unit.document_samples import Files
+from tests.unit.documents.samples import Files
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.jsonl"))
 TOKENS = {"0001": "plain/Secret+4821=value", "0002": "the/Bots+token=4821"}

@@ -2,7 +2,7 @@ import pytest
 
 from bot.decoding import decode, read_text
 from bot.errors import Problem
-from bot.repository.edits import edited, rewritten
+from bot.repository.clones.edits import edited, rewritten
 
 CODE = "import os\n\ndef total(order):\n    return sum(line.price for line in order)\n"
 COMMENTS = {

@@ -2,7 +2,7 @@
 
 from bot.agent.context.turns import BYTES_PER_TOKEN, text_part
 from bot.agent.state.records import Asking
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from storage.values import Part
 
 LONG_ANSWER = 400

@@ -1,6 +1,6 @@
 """Whose signatures a draft still needs."""
 
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.wording import all_of
 from storage.values import Person, SignOff
 

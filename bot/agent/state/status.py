@@ -1,7 +1,7 @@
 """The state that people see: on the card, in lists and in exports."""
 
+from bot.agent.state.session_state import State
 from bot.agent.state.signing import awaited_names
-from bot.agent.state.standing import State
 from bot.wording import either
 from storage import events as ev
 from storage.values import Outcome, SessionState

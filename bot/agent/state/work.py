@@ -1,7 +1,7 @@
 """What a run has installed, tested and written, read from its log."""
 
 from storage import events as ev
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.values import Json
 
 WRITTEN_FIELDS = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.documents.adr_content import Adr
-from bot.documents.adr_writing import write_adr
-from bot.documents.conventions import discover, find_record
+from bot.documents.adr.content import Adr
+from bot.documents.adr.writing import write_adr
+from bot.documents.conventions.finding import discover, find_record
 from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Planned, Surroundings, empty_fields
 from bot.documents.schema import requirement_id
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from bot.documents.adr_content import Position
+from bot.documents.adr.content import Position
 from bot.documents.placement import Placement, Rendered
 from bot.documents.record import Record
 from bot.documents.schema import Document

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from bot.documents.conventions.naming import path_by_title
 from bot.documents.filling import from_template
 from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Surroundings, empty_fields
-from bot.documents.naming import path_by_title
 from bot.documents.record import Record
 from bot.documents.schema import (
     CITATIONS,

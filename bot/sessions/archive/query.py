@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import get_args
 
 from bot.errors import Problem
-from bot.sessions.create import AGENTS
+from bot.sessions.start.create import AGENTS
 from bot.wording import either, one_line
 from storage import search
 from storage.archive import Query

@@ -14,7 +14,7 @@ from bot.wording import moment, one_line
 from storage import events as ev
 from storage import log, sessions
 from storage.database import Connection
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
 from storage.values import SETTLED_AS, Alert, Cited, Json, Person, Request
 

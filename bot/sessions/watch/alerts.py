@@ -6,19 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bot.decisions.register import Register, full_name
 from bot.errors import Problem
 from bot.guards.check import Breach, CheckReport, check
 from bot.guards.guard import Hit
 from bot.guards.guard_file import guard_paths
 from bot.register.cited_code import Code
 from bot.register.entry import RecordEntry
-from bot.repository import history
-from bot.repository.snapshot import Snapshot
+from bot.register.register import Register, full_name
+from bot.repository.reading import history
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.reading.versions import change_between, committed, opened
 from bot.repository.tree import printable
-from bot.repository.versions import change_between, committed, opened
 from bot.wording import clip, count, one_line
-from storage.redaction import Redactor
+from storage.secrets.redaction import Redactor
 from storage.values import Alert, Finding
 
 MAX_FINDINGS = 10

@@ -11,17 +11,17 @@ from pydantic import BaseModel
 from bot.agent.kinds import WATCH
 from bot.agent.redacting import redacted_value
 from bot.agent.services import Services
-from bot.decisions.cache import register_at
 from bot.errors import Problem
 from bot.guards.check import note_on_unread
+from bot.register.cache import register_at
 from bot.repository.failures import AccessDenied, RateLimited
-from bot.repository.git import Auth
-from bot.repository.refs import NoSuchRef
+from bot.repository.git.refs import NoSuchRef
+from bot.repository.git.running import Auth
+from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.repository.snapshot import Snapshot
 from bot.sessions.channel_access import with_channel_access
-from bot.sessions.create import repo_for, session_id_for
 from bot.sessions.polling import PollKind, PollResult, register
+from bot.sessions.start.create import repo_for, session_id_for
 from bot.sessions.watch import alerts
 from bot.wording import clip, count
 from storage import channels, inbox, polls, sessions

@@ -14,9 +14,9 @@ from bot.agent.tool import NeedsPerson
 from bot.decoding import decode
 from bot.errors import Problem
 from bot.repository.tree import Files
-from bot.tools.workspace import pinned_tree
 from bot.wording import clip, one_line
-from storage.redaction import Redactor
+from bot.workspace.checkouts import pinned_tree
+from storage.secrets.redaction import Redactor
 from storage.values import Alert, Finding
 
 log = logging.getLogger(__name__)

@@ -3,14 +3,14 @@
 import asyncio
 from functools import partial
 
-from bot.decisions.register import STATUSES, Register, full_name, short_name
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
-from bot.repository.snapshot import Snapshot
+from bot.register.register import STATUSES, Register, full_name, short_name
+from bot.repository.reading.snapshot import Snapshot
 from bot.sessions.archive.query import excerpt
 from bot.sessions.channel_access import channel_register
-from bot.sessions.create import repo_for
-from bot.sessions.sequels import GUARD_THIS
+from bot.sessions.start.create import repo_for
+from bot.sessions.start.sequels import GUARD_THIS
 from bot.slack.archive.listing import heading, place, session_lines, turn_pages
 from bot.slack.archive.modals import open_modal, refill
 from bot.slack.archive.visibility import visible_channels
@@ -29,9 +29,9 @@ from bot.slack.views.blocks import (
     plain,
     small,
 )
-from bot.tools.decisions import discussing_kinds
-from bot.tools.standing import awaits_merge, trails
+from bot.tools.research.decisions import discussing_kinds
 from bot.wording import clip, count
+from bot.workspace.decision_status import awaits_merge, trails
 from storage import channels, memory, nearest, publications
 from storage.values import UNDER_REVIEW, Json
 

@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from bot.decisions.register import Register
 from bot.errors import Problem
+from bot.register.register import Register
+from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.repository.snapshot import Snapshot
 from bot.sessions.channel_access import channel_register
-from bot.sessions.create import repo_for
+from bot.sessions.start.create import repo_for
 from bot.slack.front_end import Slack
-from bot.tools.standing import trails
+from bot.workspace.decision_status import trails
 from storage import channels
 from storage.memory import Memory
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.errors import Problem
 from bot.sessions.archive.query import OUTCOMES, SYNTAX, excerpt, parse_query
-from bot.sessions.create import AGENTS
+from bot.sessions.start.create import AGENTS
 from bot.slack.archive.listing import session_lines, turn_pages
 from bot.slack.archive.modals import open_modal, refill
 from bot.slack.archive.visibility import visible_channels

@@ -4,10 +4,10 @@ import asyncio
 from functools import partial
 
 from bot.errors import Problem
+from bot.sessions.archive.delete import delete_session
 from bot.sessions.archive.exports import FORMATS
 from bot.sessions.archive.query import title_of
 from bot.sessions.archive.transcript import Transcript, read_transcript
-from bot.sessions.delete import delete_session
 from bot.slack.archive import pages
 from bot.slack.archive.listing import place
 from bot.slack.archive.modals import open_modal, refill

@@ -2,8 +2,8 @@
 
 from bot.agent.state.records import Asking
 from bot.errors import Problem
-from bot.sessions.answers import how_settled
-from bot.sessions.create import deliver
+from bot.sessions.conversation.answers import how_settled
+from bot.sessions.start.create import deliver
 from bot.slack.front_end import GONE, Slack
 from bot.slack.payloads import BadField, Click, Form
 from bot.slack.views.forms import response_form, revision_form

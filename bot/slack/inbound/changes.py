@@ -1,6 +1,6 @@
 """What happens to a message after it is sent, an edit or its deletion, and the bot's return to a channel."""
 
-from bot.sessions.create import deliver, session_id_for
+from bot.sessions.start.create import deliver, session_id_for
 from bot.slack.front_end import Slack
 from bot.slack.inbound import replies
 from bot.slack.text import words_of

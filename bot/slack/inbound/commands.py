@@ -7,10 +7,10 @@ from bot.errors import Problem
 from bot.repository.address import parse_repo
 from bot.repository.repo import Repo
 from bot.repository.tree import clean_path
-from bot.sessions.approvers import read_sign_off
-from bot.sessions.controls import parse_level
-from bot.sessions.create import repo_for
-from bot.sessions.reports import HELP
+from bot.sessions.controls.reports import HELP
+from bot.sessions.controls.steering import parse_level
+from bot.sessions.sign_off.approvers import read_sign_off
+from bot.sessions.start.create import repo_for
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Command
 from bot.slack.text import escape

@@ -11,11 +11,12 @@ from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import find_request, send
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.views.credentials import app_form, listing, ssh_form, token_form
-from bot.tools.remote import WEB_KINDS
-from storage import credentials, inbox
-from storage.credentials import KIND_NAMES, WITH_A_VALUE, Credential, Kind
-from storage.redaction import clean_token
-from storage.scope import Scope
+from bot.workspace.access import WEB_KINDS
+from storage import inbox
+from storage.secrets import credentials
+from storage.secrets.credentials import KIND_NAMES, WITH_A_VALUE, Credential, Kind
+from storage.secrets.redaction import clean_token
+from storage.secrets.scope import Scope
 from storage.values import Json, Person, Request
 
 DEED = "supply, use or list credentials"
@@ -33,7 +34,7 @@ async def provide_token(slack: Slack, click: Click) -> None:
 
 
 async def use_ssh(slack: Slack, click: Click) -> None:
-    from bot.repository.ssh_keys import make_deploy_key
+    from bot.repository.git.ssh_keys import make_deploy_key
 
     person, db = await slack.directory.member(click.user, DEED), slack.services.db
     row, asking = await find_request(slack, click.user, *click.arguments)
@@ -65,7 +66,7 @@ async def use_ssh(slack: Slack, click: Click) -> None:
 
 
 async def submit_credential(slack: Slack, form: Form) -> None:
-    from bot.repository.ssh_keys import public_half
+    from bot.repository.git.ssh_keys import public_half
 
     person, kind = await slack.directory.member(form.user, DEED), form.values.get("kind") or form.carried["kind"]
     if kind not in WITH_A_VALUE:

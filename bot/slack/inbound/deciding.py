@@ -6,9 +6,10 @@ Whoever may not act is told before they type. The session's worker checks again,
 from bot.agent.context.turns import Context
 from bot.agent.session import Session
 from bot.errors import Problem
-from bot.sessions import concerns, votes
-from bot.sessions.pdf_export import document_pdf
-from bot.sessions.verdicts import require_approver
+from bot.sessions.archive.pdf_export import document_pdf
+from bot.sessions.controls.draft_actions import require_approver
+from bot.sessions.conversation import votes
+from bot.sessions.sign_off import concerns
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import find_request, send

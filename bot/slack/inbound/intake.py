@@ -7,12 +7,22 @@ from collections.abc import Awaitable, Callable
 
 from bot.agent.services import Later
 from bot.errors import Problem
-from bot.sessions.create import AGENTS
+from bot.sessions.start.create import AGENTS
 from bot.sessions.typed import without_emphasis
 from bot.slack.archive import decisions, home, memory, search, session_modal, stats
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
-from bot.slack.inbound import actions, changes, commands, credentials, deciding, keeping, replies, starts, templates
+from bot.slack.inbound import (
+    actions,
+    changes,
+    commands,
+    credentials,
+    deciding,
+    guard_actions,
+    replies,
+    starts,
+    templates,
+)
 from bot.slack.payloads import BadField, Click, Command, Form, read_click, read_form
 from bot.slack.text import decode, escaped_within
 from bot.slack.views.blocks import modal, paragraphs
@@ -35,7 +45,7 @@ COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None
     "template": templates.command,
     "credentials": credentials.command,
     "decisions": decisions.command,
-    "watch": keeping.watch,
+    "watch": guard_actions.watch,
     "sessions": search.command,
     "search": search.command,
     "memory": memory.command,
@@ -56,11 +66,11 @@ CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
     "template": templates.act,
     "pick": starts.pick_by_click,
     "follow_up": starts.follow_up,
-    "sequel": keeping.after_answer,
-    "guard": keeping.guard_from_session,
-    "guard_record": keeping.guard_from_register,
-    "rule": keeping.rule,
-    "waive": keeping.open_waiver,
+    "sequel": guard_actions.after_answer,
+    "guard": guard_actions.guard_from_session,
+    "guard_record": guard_actions.guard_from_register,
+    "rule": guard_actions.rule,
+    "waive": guard_actions.open_waiver,
     "decisions": decisions.browse,
     "register": decisions.turn,
     "provide_token": credentials.provide_token,
@@ -87,7 +97,7 @@ FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
     "template": templates.save,
     "credential": credentials.submit_credential,
     "ssh": credentials.submit_ssh,
-    "waive": keeping.submit_waiver,
+    "waive": guard_actions.submit_waiver,
 }
 
 EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bot.agent.kinds import ASK, DEV, KINDS
 from bot.errors import Problem
-from bot.sessions.create import Start, deliver, start
+from bot.sessions.start.create import Start, deliver, start
 from bot.sessions.typed import asks_something, asks_to_write_down, read_typed, without_emphasis
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack, attachment_of

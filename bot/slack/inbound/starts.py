@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from bot.errors import Problem
 from bot.repository.address import parse_repo, split_repo
-from bot.repository.issues import goal_with_link
+from bot.repository.pull_requests.issues import goal_with_link
 from bot.repository.repo import Repo
-from bot.sessions.create import Start, session_id_for, start
-from bot.sessions.handover import hand_over
-from bot.sessions.templates import find_template, from_template
+from bot.sessions.start.create import Start, session_id_for, start
+from bot.sessions.start.handover import hand_over
+from bot.sessions.start.templates import find_template, from_template
 from bot.slack.front_end import Slack
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.text import words_of

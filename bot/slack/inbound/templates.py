@@ -4,10 +4,10 @@ import re
 
 from bot.errors import Problem
 from bot.repository.address import parse_repo
-from bot.sessions.approvers import sign_off_by
-from bot.sessions.controls import parse_level
-from bot.sessions.create import Start, repo_for, start
-from bot.sessions.templates import find_template, from_template
+from bot.sessions.controls.steering import parse_level
+from bot.sessions.sign_off.approvers import sign_off_by
+from bot.sessions.start.create import Start, repo_for, start
+from bot.sessions.start.templates import find_template, from_template
 from bot.sessions.typed import without_emphasis
 from bot.slack.front_end import Slack
 from bot.slack.inbound.commands import announce

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS
 from bot.slack.views import drafts
 from bot.slack.views import following as views

@@ -15,9 +15,9 @@ from bot.slack.client import Client, SlackRefused
 from bot.slack.outbound.posting import MAY_NOT_POST, THREAD_LOCKED, Poster
 from bot.slack.outbound.repairs import Suspect, look_into
 from bot.slack.outbound.resting import Rest
-from bot.slack.outbound.round import EDITS_WAIT, Round
 from bot.slack.outbound.shut_out import tell_owner
 from bot.slack.outbound.thread import Thread
+from bot.slack.outbound.thread_update import EDITS_WAIT, Round
 from storage import log as event_log
 from storage import sessions
 from storage.database import Gone, Unavailable

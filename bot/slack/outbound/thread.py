@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.agent.kinds import BY_NAME, ROLES
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.slack.outbound.document_items import DocumentItems, Drawing
 from bot.slack.views import results

@@ -1,6 +1,6 @@
 """The drift watch's message, which stands in a session card's place."""
 
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import (
     SlackMessage,

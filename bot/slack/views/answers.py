@@ -1,7 +1,7 @@
 """Guide's answer, with its checked sources and what can follow from it."""
 
-from bot.agent.state.standing import State
-from bot.sessions import sequels
+from bot.agent.state.session_state import State
+from bot.sessions.start import sequels
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import Piece, SlackMessage, actions, button, link, mrkdwn, prose, small
 from storage.values import Cited

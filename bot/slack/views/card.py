@@ -2,9 +2,9 @@
 
 from bot.agent.kinds import ROLES
 from bot.agent.state.cost import Cost
-from bot.agent.state.standing import State
+from bot.agent.state.session_state import State
 from bot.repository.repo import Repo
-from bot.sessions.reports import LAST_STEPS
+from bot.sessions.controls.reports import LAST_STEPS
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import SlackMessage, actions, button, link, paragraph, section, small
 from bot.slack.views.following import card_lines

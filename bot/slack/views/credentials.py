@@ -16,7 +16,7 @@ from bot.slack.views.blocks import (
     text_box,
 )
 from bot.wording import moment
-from storage.credentials import KIND_NAMES, Credential, Kind, Use
+from storage.secrets.credentials import KIND_NAMES, Credential, Kind, Use
 from storage.values import Json, Person
 
 REACHES = {"channel": "This channel", "session": "This session", "workspace": "The workspace"}

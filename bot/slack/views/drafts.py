@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from bot.agent.state.records import Draft
+from bot.agent.state.session_state import State
 from bot.agent.state.signing import awaited, missing
-from bot.agent.state.standing import State
 from bot.documents.kinds import KINDS, parse_document
 from bot.slack.text import escaped_within, literal
 from bot.slack.views.blocks import (

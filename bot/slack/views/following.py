@@ -1,8 +1,8 @@
 """What a thread shows after Publish: a review's feedback, the replies to it, and the pull request's state."""
 
 from bot.agent.state.following import Feedback, Followed
-from bot.agent.state.standing import State
-from bot.sessions.sequels import GUARD_THIS
+from bot.agent.state.session_state import State
+from bot.sessions.start.sequels import GUARD_THIS
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import (
     File,

@@ -4,8 +4,8 @@ import re
 
 from bot.agent.kinds import ROLES
 from bot.agent.roles import ANVIL
-from bot.agent.state.standing import State
-from bot.sessions import task_tree
+from bot.agent.state.session_state import State
+from bot.sessions.controls import task_tree
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import (
     File,

@@ -1,7 +1,7 @@
 """A vote, within its question's message, and its forms. However many vote, the message keeps its few blocks."""
 
 from bot.agent.state.records import Asking
-from bot.sessions.votes import LONGEST_REASON
+from bot.sessions.conversation.votes import LONGEST_REASON
 from bot.slack.views.blocks import (
     action_value,
     choice,

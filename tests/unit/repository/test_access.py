@@ -14,10 +14,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from bot.errors import Problem
 from bot.repository.address import Repo, parse_repo
-from bot.repository.git import AccessDenied, Auth, GitProblem, RateLimited, UnknownHostKey
-from bot.repository.mirrors import Mirrors
-from bot.repository.publishing import push_branch
-from bot.repository.ssh_keys import make_deploy_key, public_half
+from bot.repository.clones.mirrors import Mirrors
+from bot.repository.git.running import AccessDenied, Auth, GitProblem, RateLimited, UnknownHostKey
+from bot.repository.git.ssh_keys import make_deploy_key, public_half
+from bot.repository.pull_requests.publishing import push_branch
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.sshd import SshServer
 

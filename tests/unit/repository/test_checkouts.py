@@ -6,8 +6,8 @@ import pytest
 
 from bot.errors import Problem
 from bot.repository.address import Repo
-from bot.repository.checkout_store import Checkouts
-from bot.repository.git import Auth
+from bot.repository.clones.checkout_store import Checkouts
+from bot.repository.git.running import Auth
 from bot.repository.tree import Match, NoSuchFile
 from tests.fakes.git_repos import git, make_repository
 

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.repository.address import parse_repo
-from bot.repository.commit_style import CommitStyle
 from bot.repository.failures import AccessDenied
-from bot.repository.git_errors import explain
-from bot.repository.issues import issue_link
-from bot.repository.merging import merge_text
-from bot.repository.request_template import Answers, fill_in, find_template
+from bot.repository.git.errors import explain
+from bot.repository.git.merging import merge_text
+from bot.repository.pull_requests.commit_style import CommitStyle
+from bot.repository.pull_requests.issues import issue_link
+from bot.repository.pull_requests.request_template import Answers, fill_in, find_template
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ import pytest
 
 from bot.errors import Problem
 from bot.repository.address import Repo
-from bot.repository.cache import prune
-from bot.repository.checkout_store import Checkouts
-from bot.repository.git import AccessDenied, Auth
-from bot.repository.mirrors import Mirrors, has_uncommitted, toplevel
-from bot.repository.pack_size import is_surely_over
+from bot.repository.clones.cache import prune
+from bot.repository.clones.checkout_store import Checkouts
+from bot.repository.clones.mirrors import Mirrors, has_uncommitted, toplevel
+from bot.repository.git.running import AccessDenied, Auth
+from bot.repository.reading.pack_size import is_surely_over
 from bot.repository.tree import Match, NoSuchFile
 from tests.fakes.git_repos import commit, git, make_repository
 

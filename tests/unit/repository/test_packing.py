@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from bot.errors import Problem
-from bot.repository import repomix
-from bot.repository.outline import outline
-from bot.repository.repomix import Pack, Packer, repomix_command
+from bot.repository.reading import repomix
+from bot.repository.reading.outline import outline
+from bot.repository.reading.repomix import Pack, Packer, repomix_command
 
 needs_repomix = pytest.mark.skipif(not shutil.which("repomix"), reason="repomix is not installed")
 

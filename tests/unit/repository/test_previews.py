@@ -1,4 +1,4 @@
-from bot.repository.edits import edited, unified_diff
+from bot.repository.clones.edits import edited, unified_diff
 
 
 def test_an_edit_to_a_large_file_of_repeating_lines_is_shown_as_that_edit():

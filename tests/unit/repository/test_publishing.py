@@ -5,10 +5,10 @@ import pytest
 
 from bot.errors import Problem
 from bot.repository.address import Repo
-from bot.repository.checkout_store import Checkouts
-from bot.repository.git import AccessDenied, Auth
-from bot.repository.mirrors import Mirrors
-from bot.repository.publishing import Pushed, push_branch, push_patch
+from bot.repository.clones.checkout_store import Checkouts
+from bot.repository.clones.mirrors import Mirrors
+from bot.repository.git.running import AccessDenied, Auth
+from bot.repository.pull_requests.publishing import Pushed, push_branch, push_patch
 from tests.fakes.git_repos import commit, git, make_repository
 
 BRANCH = "codeplot/cache"

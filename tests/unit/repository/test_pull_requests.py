@@ -6,9 +6,9 @@ import pytest
 
 from bot.errors import Problem
 from bot.repository.address import parse_repo
-from bot.repository.git import AccessDenied, RateLimited
-from bot.repository.publishing import Pushed
-from bot.repository.pull_requests import Link, open_pull_request
+from bot.repository.git.running import AccessDenied, RateLimited
+from bot.repository.pull_requests.opening import Link, open_pull_request
+from bot.repository.pull_requests.publishing import Pushed
 
 PUSHED = Pushed("codeplot/cache", "trunk", "3f2a9c1")
 PULLS = "https://api.github.com/repos/acme/shop/pulls"

@@ -1,0 +1,1 @@
+"""The content of an ADR, and how its files are written."""

@@ -1,0 +1,133 @@
+"""Write what stands above a record's first section: front matter, title and fields."""
+
+import json
+import re
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from bot.documents.conventions.layout import HeaderField, Layout
+from bot.documents.converting import Manner
+from bot.documents.prose import plain
+
+_YAML_WORD = re.compile(r"no|yes|on|off|null|true|false", re.IGNORECASE)
+_STRUCTURED = ("-", "+", "* ", "|", ":", "#", "[", ">", "=")
+
+
+@dataclass(frozen=True)
+class HeaderFacts:
+    """What a header may state."""
+
+    words: dict[str, str]
+    """Plain text, by role."""
+    people: dict[str, list[str]]
+    markdown: dict[str, str]
+    """Links by role, and what the model wrote by the name of the field, in lower case."""
+
+
+def with_fields_for(layout: Layout, roles: list[str], *, prefers_front_matter: bool) -> Layout:
+    """The layout with a field for each of these roles that it has no place for, in the form of its other fields."""
+    in_rows = {cell.role for field in layout.fields for cell in field.cells}
+    missing = [role for role in roles if not layout.has_place_for(role) and role not in in_rows]
+    last = max((at for at, field in enumerate(layout.fields) if field.name), default=None)
+    if missing and last is None and layout.front_matter and prefers_front_matter:
+        sign = ": " if layout.front_rule == "---" else " = "
+        added = [HeaderField(before=role + sign, role=role) for role in missing]
+        return layout.model_copy(update={"front_matter": layout.front_matter + added, "lower_case_status": True})
+    fields = list(layout.fields)
+    for role in reversed(missing):
+        if last is None:
+            fields[:0] = [HeaderField(before="", role=None), HeaderField(before=f"{role.title()}: ", role=role)]
+        else:
+            like = fields[last]
+            before = like.before.replace(like.name, role.title(), 1)
+            fields.insert(last + 1, HeaderField(before=before, role=role, after=like.after, name=role.title()))
+    return layout.model_copy(update={"fields": fields})
+
+
+def write_header(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
+    blocks = []
+    if anchor := layout.title_anchor:
+        blocks.append(anchor.before + facts.words[anchor.role or "number"] + anchor.after)
+    fields = _fields(layout, manner, facts)
+    if layout.title_level:
+        title = manner.heading(plain(facts.words["title"]), layout.title_level)
+        # AsciiDoc's attributes must stay right under the title.
+        are_attributes = fields.startswith(":") and layout.fields[0].before.startswith(":")
+        blocks.append(f"{title}\n{fields}" if are_attributes else f"{title}\n\n{fields}")
+    else:
+        blocks.append(fields)
+    if front_matter := [line for field in layout.front_matter if (line := _front_line(field, layout, facts))]:
+        blocks.insert(0, "\n".join([layout.front_rule, *front_matter, layout.front_rule]))
+    return "\n\n".join(block.strip() for block in blocks if block.strip())
+
+
+def _front_line(field: HeaderField, layout: Layout, facts: HeaderFacts) -> str:
+    if field.role is None:
+        return field.before
+    if field.role == "own":
+        value = facts.markdown.get(field.name.lower(), "")
+        if not value:
+            return ""
+        items = [item.strip() for item in value.split(",")]
+    else:
+        value, items = field.stem + facts.words[field.role], facts.people.get(field.role, [])
+    if field.is_list:
+        return field.before + json.dumps(items, ensure_ascii=False)
+    is_word = re.fullmatch(r"[^\W\d][\w ,.-]*", value) and not _YAML_WORD.fullmatch(value)
+    is_figure = field.role in ("date", "number") and re.fullmatch(r"[\d-]+", value)
+    if is_figure or (is_word and layout.front_rule == "---"):
+        return field.before + value
+    return field.before + json.dumps(value, ensure_ascii=False)
+
+
+def _fields(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
+    written = [line for field in layout.fields if (line := _line(field, layout, manner, facts)) is not None]
+    lines = []
+    for line, following in pairwise([*written, ""]):
+        lines.append(line if following else line.rstrip())
+        # Plain lines with nothing between them would run together as one paragraph.
+        if line and following and not line.startswith(_STRUCTURED) and not line.endswith("  "):
+            lines.append("")
+    aligned = [line for is_table, group in groupby(lines, _is_row) for line in _aligned(list(group), is_table=is_table)]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(aligned)).strip("\n")
+
+
+def _line(field: HeaderField, layout: Layout, manner: Manner, facts: HeaderFacts) -> str | None:
+    if field.role is None:
+        return field.before
+    if field.cells:
+        return " | ".join(_line(cell, layout, manner, facts) or "" for cell in field.cells).strip()
+    key = field.name.lower() if field.role == "own" else field.role
+    if key in facts.markdown:
+        value = manner.line(facts.markdown[key])
+    elif field.role in facts.words:
+        value = manner.line(plain(facts.words[field.role]))
+    elif field.is_optional:
+        return None
+    else:
+        value = field.blank
+    if field.role == "status":
+        value = layout.status_mark + value + layout.status_mark
+    if "|" in field.before or not field.before:
+        value = value.replace("|", "\\|")
+    return field.before + value + field.after if value or field.after.strip() else field.before.rstrip()
+
+
+def _is_row(line: str) -> bool:
+    return line.startswith("|") and line.endswith("|")
+
+
+def _aligned(lines: list[str], *, is_table: bool) -> list[str]:
+    """Pads a table's cells to one width, if its head was padded."""
+    if not is_table or len(lines) < 3 or "  " not in lines[0]:
+        return lines
+    head, rule, *body = ([cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines)
+    if any(len(row) != len(head) for row in (rule, *body)):
+        return lines
+    widths = [max(3, *(len(row[at]) for row in (head, *body))) for at in range(len(head))]
+    if lines[1].startswith("| "):
+        dashes = "| " + " | ".join("-" * width for width in widths) + " |"
+    else:
+        dashes = "|" + "|".join("-" * (width + 2) for width in widths) + "|"
+    rows = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in (head, *body)]
+    return [rows[0], dashes, *rows[1:]]

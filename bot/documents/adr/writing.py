@@ -1,0 +1,131 @@
+"""Make the whole change that adds an ADR: the record, its line in the index, and the links from older records."""
+
+import posixpath
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import quote
+
+from bot.documents.adr.content import Adr
+from bot.documents.adr.status import amend, supersede
+from bot.documents.adr.text import AdrText, Related
+from bot.documents.conventions.finding import Convention, discover, find_record
+from bot.documents.conventions.index_lines import Listed
+from bot.documents.conventions.indexes import with_record
+from bot.documents.conventions.naming import adr_path
+from bot.documents.placement import Placement, Rendered
+from bot.documents.prose import code, plain
+from bot.documents.reading import read_text
+from bot.documents.record import Record
+from bot.errors import Problem
+from bot.register.filenames import is_template, number_of, record_name, stem_of
+from bot.register.outline import Outline
+from bot.repository.tree import Files
+
+_MARKING = {"supersedes": (supersede, "superseded"), "amends": (amend, "amended")}
+
+
+class _Change:
+    """The files that change besides the record, and what could not be done to them."""
+
+    def __init__(self, tree: Files | None) -> None:
+        self._tree = tree
+        self.files: dict[str, bytes] = {}
+        self.remarks: list[str] = []
+
+    async def edit(self, path: str, edit: Callable[[bytes], bytes], not_done: str) -> None:
+        assert self._tree
+        try:
+            self.files[path] = edit(await self._tree.read(path))
+        except Problem as problem:
+            self.remarks.append(f"{code(path)} {not_done}: {str(problem).rstrip('.')}.")
+
+
+async def write_adr(doc: Adr, record: Record, tree: Files | None, placement: Placement) -> Rendered:
+    learn = partial(discover, tree, placement.folder_setting, record.folder, category=doc.category)
+    convention = await learn(taken=placement.taken, without=placement.path)
+    path = placement.path or await adr_path(doc.title, record, tree, convention, doc.context, placement.taken)
+    if path in convention.records and not placement.path:
+        convention = await learn(without=path)  # A record is not its own example.
+    number = number_of(path)
+
+    related, older = [], {}
+    for relation, name in doc.relations:
+        old = await find_record(name, tree, convention)
+        if tree is None and record.commit:  # It was looked for when the draft was checked.
+            related.append(Related(relation, plain(name)))
+        elif tree is None or old is None:
+            related.append(Related(relation, f"{plain(name)} (unverified)"))
+        elif old != path and old not in older:
+            older[old] = relation
+            outline = Outline(await read_text(tree, old), old)
+            label = _label(old, outline.markup.visible(outline.name or ""), convention)
+            related.append(Related(relation, f"[{plain(label)}]({_relative(old, path)})"))
+    text = AdrText(doc, record, convention, placement.style, number, related)
+
+    change = _Change(tree)
+    postponed = []
+    for old, relation in older.items():
+        mark, done = _MARKING[relation]
+        if record.status == "Accepted":
+            edit = partial(mark, path=old, label=_label(path, text.title, convention), target=_relative(path, old))
+            await change.edit(old, edit, f"was not marked as {done}")
+        elif not record.rejection:
+            postponed.append(f"{code(old)} is marked as {done} once this is approved and published again.")
+    superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
+    for page in convention.indexes:
+        listed = Listed(path, doc.title, text.status, record.date)
+        edit = partial(with_record, page=page, new=listed, records=convention.records, superseded=superseded)
+        await change.edit(page, edit, "lists the records, and was not updated")
+
+    written = text.file()
+    shortfalls, faults = _shortfalls(doc, text, len(written.split()), convention, placement)
+    return Rendered(
+        path=path,
+        heading=f"ADR: {doc.title}" if number is None else f"ADR {number}: {doc.title}",
+        markdown=written,
+        files={path: written.replace("\n", convention.newline).encode(errors="replace"), **change.files},
+        remarks=(*convention.remarks, *shortfalls, *change.remarks, *postponed),
+        description=text.description(),
+        form=_form(convention.example),
+        faults=tuple(faults),
+    )
+
+
+def _shortfalls(
+    doc: Adr, text: AdrText, words: int, convention: Convention, placement: Placement
+) -> tuple[list[str], list[str]]:
+    """How the record falls short of its neighbours: in words for people, and in words for the model."""
+    remarks, faults = [], []
+    if unfilled := ", ".join(f"“{name}”" for name in text.unfilled()):
+        remarks.append(f"Records here also have {unfilled}, which this one leaves empty.")
+        # `sections` is optional, so a call without it stays valid.
+        if doc.sections:
+            faults.append(f"`sections` lacks {unfilled}, which records here need.")
+    limit = convention.most_words
+    if placement.style == "house" and limit and words > limit:
+        remarks.append(f"It has {words:,} words, and its neighbours about {convention.median_words:,}.")
+        faults.append(
+            f"The record has {words} words, and may have {limit}. Cut at least {words - limit} from its prose. "
+            "Move details into `plan` or `proposals`, which go into the pull request."
+        )
+    return remarks, faults
+
+
+def _label(path: str, title: str, convention: Convention) -> str:
+    """The text of a link to a record. log4brains takes that for the record's slug."""
+    return stem_of(path) if convention.tool == "log4brains" or not title else title
+
+
+def _form(example: str | None) -> str:
+    if example is None:
+        return ""
+    if is_template(example):
+        return "like the template"
+    name = record_name(example)
+    if name and name["number"]:
+        return f"like {name['prefix'] or ''}{name['number']}"
+    return f"like {stem_of(example)}"
+
+
+def _relative(target: str, source: str) -> str:
+    return quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{source}")))

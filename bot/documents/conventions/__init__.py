@@ -1,0 +1,1 @@
+"""Learning where a repository keeps its records, and what they look like."""

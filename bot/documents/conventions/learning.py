@@ -1,0 +1,103 @@
+"""Learn how a repository lays out an ADR, from its template and its newest records."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from bot.documents.conventions.layout import HeaderField, Layout
+from bot.documents.conventions.learning_header import learn_fields, learn_front_matter
+from bot.documents.conventions.learning_headings import learn_headings, most_typical
+from bot.documents.conventions.status_words import learn_status_words
+from bot.register.dates import find_date
+from bot.register.outline import Outline
+from bot.register.status import places_of
+from bot.register.titles import shared_lead
+
+T = TypeVar("T", bound=Hashable)
+
+_NUMBERED = re.compile(
+    r"(?P<before>\[?(?:[A-Z]{2,6}-)?[A-Za-z]{2,8}[-_ ]?#?)??"
+    r"(?P<number>\d+|NUMBER|N{2,}|X{2,}|[\[{<]+ *(?i:n+|x+|id|\w*[ _]?num\w*) *[\]}>]+)"
+    r"(?P<after>\]?[.:]? +(?:[-–—] +)?)"
+)
+
+
+def learn_layout(template: str, records: Sequence[str], fallback: str, width: int, suffix: str = ".md") -> Layout:
+    """`records` are the newest few, newest first, and `width` is the padding of the numbers in their file names."""
+    outlines = [outline for text in records if (outline := Outline(text, suffix)).sections]
+    blank = Outline(template, suffix)
+    model = blank if blank.sections else most_typical(outlines) or Outline(fallback)
+    # A template may leave out the header that all the records have.
+    header_model = model if model.fields() or not outlines else outlines[0]
+    front_model = _front_matter_model(model, outlines)
+    statuses = [place.text for outline in (model, *outlines) for place in places_of("status", outline)[:1]]
+    dates = (find_date(place.text) for outline in outlines for place in places_of("date", outline)[:1])
+    decision = model.section("decision")
+    return Layout(
+        front_rule=front_model.front_rule,
+        front_matter=learn_front_matter(front_model, outlines, width),
+        fields=learn_fields(header_model, outlines, is_template=header_model is blank),
+        headings=learn_headings(model, outlines, is_template=model is blank),
+        lower_case_status=commonest((text.lstrip("\"'{[<*_` ")[:1].islower() for text in statuses), default=False),
+        status_words=learn_status_words(blank, outlines),
+        status_mark=commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default=""),
+        date_format=commonest((found.format for found in dates if found), default="%Y-%m-%d"),
+        names_chosen_option=decision is not None and model.text(decision).startswith("Chosen option"),
+        says_because="Bad, because" in "".join(model.lines),
+        **_title_form(outlines, model, width),
+    )
+
+
+def commonest(values: Iterable[T], default: T) -> T:
+    """The value that comes most often. A tie goes to the first."""
+    counted = Counter(values).most_common(1)
+    return counted[0][0] if counted else default
+
+
+def _front_matter_model(model: Outline, records: list[Outline]) -> Outline:
+    """The newest record's front matter, unless the template's has the status. A template's often describes itself."""
+    with_front_matter = [record for record in records if record.front_end]
+    statuses = places_of("status", model)
+    if any(place.line < model.front_end for place in statuses) or not with_front_matter:
+        return model
+    is_usual = len(with_front_matter) > 1 and len(with_front_matter) * 2 > len(records)
+    return with_front_matter[0] if is_usual or (records[0].front_end and not statuses) else model
+
+
+def _title_form(records: list[Outline], model: Outline, width: int) -> dict[str, Any]:
+    """The fields of a layout that say how a title is written."""
+    named = [outline for outline in records if outline.name] or [model]
+    titles = [outline.name or "" for outline in named]
+    lead = shared_lead([*titles, model.name or ""])
+    before, digits, after = commonest((_numbering(title.removeprefix(lead), width) for title in titles), ("", 0, ""))
+    levels = (outline.title.level if outline.title else 0 for outline in named if outline.name)
+    return {
+        "title_level": commonest(levels, default=1),
+        "title_lead": lead,
+        "title_before": before,
+        "title_digits": digits,
+        "title_after": after,
+        "title_anchor": _anchor_above_title(named[0]),
+    }
+
+
+def _numbering(title: str, width: int) -> tuple[str, int, str]:
+    """What stands before a title's number, how many digits that has, and what follows it."""
+    match = _NUMBERED.match(title)
+    if match is None:
+        return "", 0, ""
+    before, number = match["before"] or "", match["number"]
+    # "Use 2 queues" and "2025 hosting" start with a number that is not the record's.
+    if not re.search(r"[.:\]–—-]", match["after"]) and not before.isupper() and not number.startswith("0"):
+        return "", 0, ""
+    if number == "NUMBER" or (number.isdigit() and not number.startswith("0") and len(number) != width):
+        return before, 1, match["after"]
+    return before, len(number) if number.isalnum() else width, match["after"]
+
+
+def _anchor_above_title(record: Outline) -> HeaderField | None:
+    for line in record.lines[record.front_end : record.title.start if record.title else 0]:
+        if record.markup.anchor.fullmatch(line.strip()) and (parts := re.fullmatch(r"(\D+)(\d+)(\W+)", line.strip())):
+            return HeaderField(before=parts[1], role="id" if parts[2].startswith("0") else "number", after=parts[3])
+    return None

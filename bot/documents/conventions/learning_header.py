@@ -1,0 +1,121 @@
+"""Learn the front matter, and the lines between a record's title and its first section."""
+
+import re
+
+from bot.documents.conventions.layout import HeaderField
+from bot.register.outline import Outline, is_title_field
+from bot.register.roles import role_of
+
+_FROM_THE_LOG = ("status", "date", "deciders", "owner", "approvers")
+_SOMETIMES_KNOWN = ("supersedes", "superseded by", "amends", "revisit")
+_BLANK = re.compile(r"""["(]?(?:n/?a|none|-|leave blank)[")]?""", re.IGNORECASE)
+_OPTIONAL = re.compile(r"optional|remove|if any|if applicable", re.IGNORECASE)
+_TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
+
+
+def learn_front_matter(model: Outline, records: list[Outline], width: int) -> list[HeaderField]:
+    fields = []
+    for line, match in model.fields():
+        if line >= model.front_end or match["before"][0].isspace():
+            continue
+        name, role = match["name"], role_of(match["name"])
+        value = match["value"].strip("\"'")
+        is_list = value.startswith("[") or (not value and model.lines[line + 1].lstrip().startswith("- "))
+        field = HeaderField(before=match["before"].rstrip() + " ", role=role, name=name)
+        values = _values(name, records)
+        is_in_all = len(values) == len(records) > 1
+        if name.lower() == "title":
+            is_bare = model.title is not None and model.title.name.endswith(f" {value}")
+            changes: dict[str, object] = {"role": "bare title" if is_bare else "title"}
+        elif role in _FROM_THE_LOG:
+            changes = {"is_list": is_list and role not in ("status", "date")}
+        elif name == "id" and (mark := re.fullmatch(rf"([\w-]*?)(?:\d{{{width}}}|[NX]{{3,}})", value)):
+            changes = {"role": "id", "stem": mark[1]}
+        elif name in ("nav_order", "sidebar_position", "number", "weight"):
+            changes = {"role": "number"}
+        elif name in ("parent", "layout") or (value and is_in_all and len(set(values)) == 1):
+            changes = {"role": None, "before": match[0]}
+        else:
+            example = next(filter(None, values), value)
+            changes = {"role": "own", "is_list": is_list, "is_optional": not is_in_all, "example": example}
+        fields.append(field.model_copy(update=changes))
+    return fields
+
+
+def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -> list[HeaderField]:
+    """The header's fields, with the blank lines, table heads and headings among them. Prose is left out."""
+    matches = dict(model.fields())
+    heading_lines = {at for heading in model.headings for at in range(heading.start, heading.body)}
+    fields: list[HeaderField] = []
+    in_columns = False
+    for at in range(model.title.body if model.title else model.front_end, model.header.stop):
+        line = model.lines[at].rstrip()
+        in_columns = bool(model.columns(at)) or (in_columns and "|" in line)
+        match = matches.get(at)
+        if model.heads_table(at) and match and role_of(match["name"]) not in _FROM_THE_LOG:
+            match = None
+        is_frame = model.heads_table(at) or model.heads_table(at - 1) or _TABLE_FRAME.fullmatch(line)
+        if in_columns and not is_frame:
+            if model.columns(at - 2):
+                fields.append(_row(line, model.columns(at - 2), is_template=is_template))
+        elif match and _can_be_rewritten(line, model):
+            if field := _field(match, records, is_template=is_template):
+                fields.append(field)
+        elif not line or is_frame or at in heading_lines or model.markup.anchor.fullmatch(line):
+            fields.append(HeaderField(before=line, role=None))
+    return fields if any(field.role for field in fields) else []
+
+
+def _can_be_rewritten(line: str, model: Outline) -> bool:
+    """False for a nested item, and for a row of a table that is drawn to the width of its cells."""
+    is_drawn_table = any(other.startswith("+--") for other in model.lines[: model.header.stop])
+    return not line.startswith(("  ", "\t")) and not is_drawn_table
+
+
+def _field(match: re.Match[str], records: list[Outline], *, is_template: bool) -> HeaderField | None:
+    name, role, value = match["name"], role_of(match["name"]), match["value"]
+    before = match["before"]
+    if not before.endswith((" ", "|")):
+        before += " "
+    if "|" in before:
+        before = re.sub(r"\| +$", "| ", before)
+        closing = " |" if before.endswith(" ") else "|"
+        after = closing if "|" in match["after"] else ""
+    else:
+        after = "  " if match["after"] == "  " else ""
+    if is_title_field(name):
+        return HeaderField(before=before, role="title", after=after, name=name)
+    if role in _FROM_THE_LOG:
+        return HeaderField(before=before, role=role, after=after, name=name)
+    values = _values(name, records)
+    is_usual = len(values) > 1 and len(values) * 2 > len(records)
+    if not (is_template or is_usual):
+        return None
+    blanks = [text for text in (value, *values) if _BLANK.fullmatch(text)]
+    if name.islower() and before.startswith(":") and set(values) == {value}:
+        return HeaderField(before=match[0], role=None)  # A setting of the page, such as AsciiDoc's `:toc:`.
+    return HeaderField(
+        before=before,
+        role=role if role in _SOMETIMES_KNOWN else "own",
+        after=after,
+        name=name,
+        blank=max(blanks, key=blanks.count) if blanks else "",
+        example=next(filter(None, values), value)[:100],
+        is_optional=(is_template and bool(_OPTIONAL.search(value))) or (bool(records) and not is_usual),
+    )
+
+
+def _row(line: str, roles: list[str | None], *, is_template: bool) -> HeaderField:
+    cells = []
+    for role, text in zip(roles, line.split("|"), strict=False):
+        if role in _FROM_THE_LOG:
+            cells.append(HeaderField(before="", role=role))
+        else:
+            cells.append(HeaderField(before=text.strip() if is_template or text.strip() == "1" else "", role=None))
+    return HeaderField(before="", role="row", cells=cells)
+
+
+def _values(name: str, records: list[Outline]) -> list[str]:
+    """What each record that has this field gives for it."""
+    by_record = ({match["name"].lower(): match["value"] for _, match in record.fields()} for record in records)
+    return [fields[name.lower()] for fields in by_record if name.lower() in fields]

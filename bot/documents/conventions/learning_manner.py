@@ -1,0 +1,60 @@
+"""Learn how a folder's records are typed: their bullets, the width of their lines and their underlines."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from bot.documents.conventions.learning import commonest
+from bot.documents.converting import Manner
+from bot.register.markups import markup_of
+from bot.register.outline import Outline
+
+LINT_SETTINGS = re.compile(r"\.markdownlint(?:-cli2)?(?:\.(?:ya?ml|jsonc?)|rc)")
+
+_UNDERLINES = "=-~^\"'+#*"
+_LINT_WIDTH = 80
+_LINT_BULLETS = {"asterisk": "*", "dash": "-", "plus": "+"}
+
+
+def learn_manner(texts: Sequence[str], suffix: str, lint_settings: str) -> Manner:
+    """`texts` are the newest records, then the template. `lint_settings` is the text of markdownlint's file."""
+    markup = markup_of(suffix)
+    bullets = (bullet for text in texts for bullet in re.findall(r"^([-*+]) ", text, re.MULTILINE))
+    bullet, width = commonest(bullets, markup.bullet), _usual_width(texts)
+    if lint_settings and markup is markup_of(".md"):
+        # The file may be YAML or JSON with comments, and these few values read alike in all of them.
+        settings = re.sub(r"""(?m)^\s*(?:#|//).*|["' \t]""", "", lint_settings)
+        if style := re.search(r"(?:MD004|ul-style):\W*style:(asterisk|dash|plus)", settings):
+            bullet = _LINT_BULLETS[style[1]]
+        if length := re.search(r"line_length:(\d{2,4})", settings):
+            width = min(width or int(length[1]), int(length[1]))
+        elif not re.search(r"(?:MD013|line[-_]length|default):false", settings):
+            width = _LINT_WIDTH
+    return Manner(markup, bullet, width, _heading_styles([Outline(text, suffix) for text in texts[:5]]))
+
+
+def _usual_width(texts: Sequence[str]) -> int | None:
+    """The width at which most paragraphs are wrapped, or None if each has a line, or each sentence does."""
+    wrapped, long = [], 0
+    for text in texts:
+        for line, following in pairwise(text.splitlines()[:300]):
+            if not re.match(r"[^\W\d]", line) or "://" in line:
+                continue
+            if len(line) > 125:
+                long += 1
+            elif len(line) > 55 and re.match(r"[^\W\d]", following) and not line.rstrip().endswith((".", ":", "?")):
+                wrapped.append(len(line))
+    if len(wrapped) < max(2 * long, 3):
+        return None
+    typical = sorted(wrapped)[len(wrapped) * 3 // 4]
+    return next((width for width in (80, 100) if typical <= width), 120)
+
+
+def _heading_styles(outlines: list[Outline]) -> list[str]:
+    """The newest record's underline for each level, then others that it does not use."""
+    headings = next((outline.headings for outline in outlines if outline.sections), [])
+    by_level = {heading.level: heading.style for heading in reversed(headings)}
+    styles = [by_level[level] for level in sorted(by_level)]
+    if not any(styles):
+        return []
+    return styles + [style for style in _UNDERLINES if style not in styles]

@@ -1,0 +1,69 @@
+"""What depends on where a draft is going: its form, its style, and whether publishing it needs a second thought."""
+
+from typing import Protocol, runtime_checkable
+
+from bot.agent.session import Session
+from bot.agent.tool import NeedsPerson
+from bot.documents.adr.instructions import instructions
+from bot.documents.conventions.finding import Convention, discover
+from bot.documents.kinds import KINDS
+from bot.documents.placement import Style
+from bot.errors import Problem
+from bot.repository.git.running import Auth
+from bot.repository.pull_requests import host_api
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.repo import Repo
+from bot.workspace.access import git_need, with_git
+from bot.workspace.checkouts import repo_of
+from storage import events as ev
+
+
+@runtime_checkable
+class HasPrivateChannels(Protocol):
+    """A front end in which some conversations are closed to the rest of the team."""
+
+    async def is_private(self, channel: str) -> bool: ...
+
+
+async def tell_form(session: Session, tree: Snapshot) -> None:
+    """Tells an agent that will write a record its path, markup, sections and length."""
+    if not any(kind.has_house_style and kind.tool in session.role.tools for kind in KINDS.values()):
+        return
+    convention = await discover(tree, session.state.started.adr_folder, tree.repo.folder)
+    text = instructions(convention, _style(session, convention))
+    told = f"[Codeplot] For when you draft:\n<record_form>\n{text}\n</record_form>"
+    session.emit(ev.Told(text=told, section="retrieved"))
+
+
+async def style_of(session: Session, tree: Snapshot | None) -> Style:
+    within = tree.repo.folder if tree else None
+    return _style(session, await discover(tree, session.state.started.adr_folder, within))
+
+
+def _style(session: Session, convention: Convention) -> Style:
+    """The channel's style, or else `house` where the repository has records and there will be a pull request."""
+    if chosen := session.state.started.adr_style:
+        return chosen
+    repo = repo_of(session)
+    return "house" if convention.records and repo and repo.kind.api else "full"
+
+
+async def needs_confirmation(session: Session) -> bool:
+    """Whether the conversation is private, and the repository is not known to be."""
+    front_end, repo = session.services.front_end, repo_of(session)
+    if repo is None or not isinstance(front_end, HasPrivateChannels):
+        return False
+    return await front_end.is_private(session.row.channel) and not await _is_known_to_be_private(session, repo)
+
+
+async def _is_known_to_be_private(session: Session, repo: Repo) -> bool:
+    async def ask_host(target: Repo, auth: Auth) -> bool:
+        async with host_api.connect(target, auth.token) as api:
+            return await api.is_private()
+
+    if not repo.kind.api:
+        return False
+    try:
+        return await with_git(session, repo, git_need(repo, f"read {repo.name}"), ask_host)
+    except (NeedsPerson, Problem):
+        return False

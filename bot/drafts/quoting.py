@@ -1,0 +1,86 @@
+"""Checking the model's quotations against what people wrote. Names, links and words come from the stored message."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.documents.adr.content import Position
+from bot.documents.record import CheckedPosition
+from bot.errors import Problem
+from bot.wording import one_line
+from storage.values import Quotable
+
+LONGEST = 600
+_SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？\n]")
+_QUOTED_LINE = re.compile(r"^>.*", re.MULTILINE)
+_MARKS = "*_`~"
+_QUOTES = "'\"‘’“”"
+
+
+class Quotation(NamedTuple):
+    message: Quotable
+    words: str
+    """The whole sentences that hold it, so that no "not" before it is lost."""
+
+
+def find_quotation(quote: str, messages: Sequence[Quotable]) -> Quotation:
+    """The newest message that holds these words. Unless they are one person's, raises a Problem without them."""
+    if len(quote) > LONGEST:
+        raise Problem(f"its quotation is over {LONGEST} characters. Quote one sentence")
+    pattern = _pattern(quote)
+    found = []
+    for message in messages:
+        own_words = _QUOTED_LINE.sub("\0", message.text)  # What someone quotes or forwards is not their own.
+        if pattern and (match := pattern.search(own_words)):
+            found.append(Quotation(message, _whole_sentences(own_words, match)))
+    if not found:
+        raise Problem("its quotation is not in the message. Copy the person's words exactly, with nothing left out")
+    if len({each.message.person.id for each in found}) > 1:
+        raise Problem("several people wrote those words. Give the message's number, or quote more")
+    return found[-1]
+
+
+def check_positions(
+    positions: Sequence[Position], messages: Sequence[Quotable]
+) -> tuple[list[tuple[Position, CheckedPosition]], list[str]]:
+    """Those that hold, and what is wrong with the others."""
+    holding, problems = [], []
+    for place, position in enumerate(positions, 1):
+        meant = [message for message in messages if position.message in (None, message.number)]
+        try:
+            message, words = find_quotation(position.quote, meant)
+        except Problem as problem:
+            problems.append(f"Position {place} is left out: {problem}.")
+            continue
+        checked = CheckedPosition(
+            user=message.person.id,
+            who=message.person.name,
+            stance=one_line(re.sub('["“”]', "", position.stance), 120).rstrip("."),  # It must not pass for their words.
+            quotation=words,
+            url=message.url,
+        )
+        holding.append((position, checked))
+    return holding, problems
+
+
+def _pattern(quote: str) -> re.Pattern[str] | None:
+    """Matches the words whatever their letter case, spacing, emphasis and style of quotation marks."""
+    bare = quote.translate(dict.fromkeys(map(ord, _MARKS))).strip(f" \n.…{_QUOTES}")
+    if not bare:
+        return None
+    pieces = []
+    for character in " ".join(bare.split()):
+        if character == " ":
+            pieces.append(r"\s++")
+        elif character in _QUOTES:
+            pieces.append(f"[{_QUOTES}]")
+        else:
+            pieces.append(re.escape(character))
+    return re.compile(rf"(?<![a-z0-9]){f'[{_MARKS}]*+'.join(pieces)}(?![a-z0-9])", re.IGNORECASE)
+
+
+def _whole_sentences(text: str, match: re.Match[str]) -> str:
+    start = max((end.end() for end in _SENTENCE_END.finditer(text, 0, match.start() + 1)), default=0)
+    following = _SENTENCE_END.search(text, match.end() - 1)
+    sentences = text[min(start, match.start()) : following.end() if following else None]
+    return " ".join(sentences.split()) if len(sentences) <= LONGEST else f"…{' '.join(match[0].split())}…"

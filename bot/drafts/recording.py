@@ -1,0 +1,108 @@
+"""Reading from the log who decided what, as a document states it."""
+
+import time
+from datetime import UTC, datetime
+
+from bot.agent.session import Session
+from bot.agent.state.records import Asking, Concern
+from bot.agent.state.signing import awaited
+from bot.documents.kinds import kind_of, parse_document
+from bot.documents.record import (
+    ChangedAnswer,
+    DecidedQuestion,
+    Dissent,
+    RaisedConcern,
+    Record,
+    Report,
+    Revision,
+    VotesFor,
+)
+from bot.documents.schema import Document
+from bot.wording import one_line
+from bot.workspace.checkouts import main_name, repo_of
+
+
+def latest(session: Session, *also_approved_by: str) -> tuple[Document, Record]:
+    """The newest draft, with the decisions and approvals as they stand now. Given names, it is Accepted as of today."""
+    draft = session.state.drafts[-1]
+    drafted = draft.drafted
+    document = parse_document(drafted.kind, drafted.document)
+    signers = [person.name for person in draft.signatures.values()]
+    signers += [name for name in also_approved_by if name not in signers]
+    # Not today's date: publishing the same draft again tomorrow must not make another commit.
+    at = time.time() if also_approved_by else draft.at
+    record = record_of(session, Report.model_validate(drafted.report), drafted.version, [], at)
+    standing: dict[str, object]
+    if draft.approvals or also_approved_by:
+        standing = {"approved_by": signers}
+    elif draft.rejection:
+        standing = {"rejected_by": draft.rejection.names, "rejection": draft.rejection.reason}
+    else:
+        standing = {
+            "signed_by": signers,
+            "awaited": [person.name for person in awaited(session.state)],
+            "rejection": kind_of(document).rejection(document),
+        }
+    return document, record.model_copy(update=standing)
+
+
+def record_of(session: Session, report: Report, version: int, approved_by: list[str], at: float) -> Record:
+    state, name, source = session.state, main_name(session), source_of(session)
+    left_open = state.asks.ended("unknown")
+    return Record(
+        owner=state.started.owner.name,
+        date=datetime.fromtimestamp(at, UTC).date(),
+        repo=repo_of(session),
+        commit=state.checkouts[name].commit if name else "",
+        decisions=[_decision(asking) for asking in state.asks.decisions],
+        revisions=[
+            Revision(version=draft.drafted.version + 1, who=said.person.name, text=one_line(said.text, 500))
+            for draft in state.drafts[: version - 1]
+            for said in draft.comments
+        ],
+        open_questions=[asking.request.question for asking in left_open],
+        question_owners={asking.request.question: asking.colleague.name for asking in left_open if asking.colleague},
+        approved_by=approved_by,
+        left_unsigned=[person.name for person in state.departed],
+        concerns=[_concern(concern) for concern in state.concerns],
+        version=version,
+        report=report,
+        thread_url=session.services.front_end.link(session.row.channel, session.row.thread),
+        source=source.title if source else None,
+    )
+
+
+def source_of(session: Session) -> Document | None:
+    """The document that this session designs."""
+    source = session.state.started.source
+    return parse_document(source.kind, source.document) if source else None
+
+
+def _decision(asking: Asking) -> DecidedQuestion:
+    assert asking.settlement and asking.decider
+    return DecidedQuestion(
+        question=asking.request.question,
+        answer=asking.answer,
+        who=asking.decider.name,
+        when=datetime.fromtimestamp(asking.settled_at, UTC),
+        recommended=asking.settlement.option == asking.request.recommended,
+        dissent=[Dissent(who=dissent.person.name, text=dissent.text) for dissent in asking.dissent],
+        earlier=[ChangedAnswer(who=old.person.name, answer=old.answer) for old in asking.earlier if old.person],
+        votes=_votes(asking, asking.settlement.option),
+        reason=asking.settlement.reason,
+    )
+
+
+def _votes(asking: Asking, chosen: int | None) -> list[VotesFor]:
+    votes = []
+    for number, option in enumerate(asking.request.options, 1):
+        if voters := [Dissent(who=ballot.person.name, text=ballot.reason) for ballot in asking.ballots_for(number)]:
+            votes.append(VotesFor(option=option.label, voters=voters, is_chosen=number == chosen))
+    return sorted(votes, key=lambda each: -len(each.voters))
+
+
+def _concern(concern: Concern) -> RaisedConcern:
+    who, text, ended = concern.raised.person.name, concern.raised.text, concern.ended
+    if ended is None:
+        return RaisedConcern(who=who, text=text)
+    return RaisedConcern(who=who, text=text, ending=ended.how, ended_by=ended.person.name, reason=ended.reason)

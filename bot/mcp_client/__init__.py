@@ -1,0 +1,1 @@
+"""Connecting to the operator's MCP servers."""

@@ -1,0 +1,135 @@
+"""One MCP server's connection, made again whenever it is found broken."""
+
+import asyncio
+import contextlib
+import os
+import tempfile
+from typing import TYPE_CHECKING, Any, TextIO
+
+from bot.errors import Problem
+from bot.mcp_client.config import ServerConfig
+
+if TYPE_CHECKING:
+    from mcp import Client
+    from mcp.types import CallToolResult, Tool
+
+LIVENESS_TIMEOUT = 5
+
+
+class McpConnection:
+    def __init__(self, config: ServerConfig, start_timeout: float) -> None:
+        self.tools: list[Tool] = []
+        self._config, self._start_timeout = config, start_timeout
+        self._client: Client | None = None
+        self._holder: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
+        self._lock = asyncio.Lock()
+        self._calls = 0
+        self._refusal = ""
+
+    async def open(self) -> "Client":
+        """A client that works, or a Problem that says why there is none."""
+        async with self._lock:
+            if self._client and (self._calls or await self._answers(self._client)):
+                return self._client
+            await self.close()
+            ready: asyncio.Future[Client | str] = asyncio.get_running_loop().create_future()
+            self._closing.clear()
+            self._holder = asyncio.create_task(self._hold(ready))
+            await asyncio.wait([ready], timeout=self._start_timeout)
+            outcome = ready.result() if ready.done() else f"it did not start within {self._start_timeout:g} seconds"
+            if isinstance(outcome, str):
+                await self.close()
+                raise Problem(outcome)
+            return outcome
+
+    async def call(self, tool: str, arguments: dict[str, Any], timeout: float) -> "CallToolResult":
+        client = await self.open()
+        self._calls += 1
+        try:
+            return await asyncio.wait_for(client.call_tool(tool, arguments), timeout)
+        finally:
+            self._calls -= 1
+
+    async def close(self) -> None:
+        if self._holder:
+            if not self._client:
+                self._holder.cancel()
+            self._closing.set()
+            await asyncio.wait([self._holder])
+            self._holder = None
+
+    def explain(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        return self._without_secrets(str(error) or type(error).__name__).splitlines()[0][:300]
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in sorted({*self._config.secrets, self._config.url} - {""}, key=len, reverse=True):
+            text = text.replace(secret, "[redacted]")
+        return text
+
+    async def _answers(self, client: "Client") -> bool:
+        """Checks the connection before a call. A call that fails may have had its effect, so it is never repeated."""
+        try:
+            await asyncio.wait_for(client.list_tools(), LIVENESS_TIMEOUT)
+        except Exception:
+            return False
+        return True
+
+    async def _hold(self, ready: "asyncio.Future[Client | str]") -> None:
+        """Holds the client open in a task of its own: the SDK must enter and leave it in one, which a crash cancels."""
+        with tempfile.TemporaryFile("w+") as stderr:
+            try:
+                async with contextlib.AsyncExitStack() as stack:
+                    client = await self._connect(stack, stderr)
+                    self.tools = await _all_tools(client)
+                    self._client = client
+                    ready.set_result(client)
+                    await self._closing.wait()
+            except Exception as error:
+                if not ready.done():
+                    ready.set_result(self.explain(error) + self._refusal + self._last_words(stderr))
+            finally:
+                self._client = None
+
+    def _last_words(self, stderr: TextIO) -> str:
+        with open(stderr.fileno(), "rb", closefd=False) as raw:
+            raw.seek(max(raw.seek(0, os.SEEK_END) - 20_000, 0))
+            lines = self._without_secrets(raw.read().decode(errors="replace")).strip().splitlines()
+        return f" ({lines[-1][:300]})" if lines else ""
+
+    async def _connect(self, stack: contextlib.AsyncExitStack, stderr: TextIO) -> "Client":
+        import httpx2
+        from mcp import Client, StdioServerParameters
+        from mcp.client.sse import sse_client
+        from mcp.client.stdio import stdio_client
+        from mcp.client.streamable_http import streamable_http_client
+
+        async def note_status(response: httpx2.Response) -> None:
+            """Notes the HTTP status, which the SDK's error leaves out. It tells a wrong token from other failures."""
+            self._refusal = f" (HTTP {response.status_code})" if response.is_error else ""
+
+        config, self._refusal = self._config, ""
+        if config.transport == "stdio":
+            # Of our environment, the SDK passes on only PATH, HOME, USER, LOGNAME, SHELL and TERM.
+            launch = StdioServerParameters(
+                command=config.command, args=list(config.args), env=dict(config.env), cwd=config.cwd
+            )
+            transport = stdio_client(launch, errlog=stderr)
+        elif config.transport == "sse":
+            transport = sse_client(config.url, headers=dict(config.headers))
+        else:
+            http = httpx2.AsyncClient(headers=dict(config.headers), timeout=httpx2.Timeout(30, read=None))
+            http.event_hooks["response"].append(note_status)
+            transport = streamable_http_client(config.url, http_client=await stack.enter_async_context(http))
+        return await stack.enter_async_context(Client(transport, cache=None))
+
+
+async def _all_tools(client: "Client") -> "list[Tool]":
+    page = await client.list_tools()
+    tools = list(page.tools)
+    while page.next_cursor:
+        page = await client.list_tools(cursor=page.next_cursor)
+        tools += page.tools
+    return tools

@@ -1,0 +1,48 @@
+"""The registers of the commits that the server has read lately. A commit never changes, so none is read twice."""
+
+import asyncio
+from pathlib import Path
+
+from async_lru import alru_cache
+
+from bot.errors import Problem
+from bot.register.register import Register
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.reading.versions import committed, opened
+from bot.repository.tree import Files
+
+
+async def register_at(tree: Files, folder_setting: str | None = None) -> Register:
+    """The records of a tree. A commit's are cached. Any other tree may change, so it is read each time."""
+    if not isinstance(tree, Snapshot):
+        return await asyncio.to_thread(Register.of, _AwaitedFiles(tree, await tree.files()), folder_setting)
+    if not tree.commit:
+        return Register([], {})
+    return await _cached(tree.use(), tree.commit, folder_setting)
+
+
+class _AwaitedFiles:
+    """Lets another thread read a tree whose files have to be awaited on this loop."""
+
+    def __init__(self, tree: Files, paths: list[str]) -> None:
+        self._tree = tree
+        self._loop = asyncio.get_running_loop()
+        self.paths = dict.fromkeys(paths).keys()
+
+    def has(self, path: str) -> bool:
+        return path in self.paths
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            return asyncio.run_coroutine_threadsafe(self._tree.read(path), self._loop).result()
+        except Problem:
+            return None
+
+
+@alru_cache(maxsize=16)
+async def _cached(mirror: Path, commit: str, folder_setting: str | None) -> Register:
+    def read() -> Register:
+        with opened(mirror) as git:
+            return Register.of(committed(git, commit), folder_setting)
+
+    return await asyncio.to_thread(read)

@@ -1,0 +1,46 @@
+"""The repository that a command without a database reads: a folder as it is on disk, or a commit of any other."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.repository.reading.versions import FileSet, WorkingFiles, committed, opened, root_of
+
+
+class LocalRepository(NamedTuple):
+    folder: Path
+    """A work tree, or a clone that has none."""
+    commit: str | None = None
+
+    @classmethod
+    def named(cls, repo: str | None) -> "LocalRepository":
+        """A path, a URL or owner/name. By default, the working directory. What is no folder is cloned."""
+        folder = Path(repo or ".").expanduser()
+        if folder.is_dir():
+            return cls(root_of(folder.resolve()))
+        return _cloned(repo or "")
+
+    @contextmanager
+    def files(self) -> Iterator[FileSet]:
+        with opened(self.folder) as git:
+            yield WorkingFiles(git) if self.commit is None else committed(git, self.commit)
+
+
+def _cloned(address: str) -> LocalRepository:
+    import asyncio
+
+    from platformdirs import user_cache_path
+
+    from bot.errors import Problem
+    from bot.repository.address import parse_repo
+    from bot.repository.clones.mirrors import Mirrors
+    from bot.repository.git.running import AccessDenied, Auth
+
+    repo = parse_repo(address)
+    readable = repo.model_copy(update={"url": repo.https_url})
+    try:
+        snapshot = asyncio.run(Mirrors(user_cache_path("codeplot")).sync(readable, Auth()))
+    except AccessDenied:
+        raise Problem(f"{repo.name} is private, or does not exist. Clone it, and run this in the clone.") from None
+    return LocalRepository(snapshot.mirror, snapshot.commit)

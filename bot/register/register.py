@@ -1,0 +1,163 @@
+"""A repository's records at one moment, and the questions that can be asked of them."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, get_args
+
+from bot.errors import Problem
+from bot.register.entry import RecordEntry
+from bot.register.listing import find_records, read_records
+from bot.register.reading import Read, text_or_nothing
+from bot.register.status import Status
+from bot.repository.reading.versions import FileSet
+from bot.repository.tree import NoSuchFile, is_within
+from bot.wording import clip, either
+
+if TYPE_CHECKING:
+    from storage.ranking import Index
+
+STATUSES: tuple[str, ...] = get_args(Status)
+
+_NUMBER = re.compile(r"[a-z -]{0,20}#?0*(\d{1,9})", re.IGNORECASE)
+_SEARCHED_CHARACTERS = 100_000
+_WEIGHT_IF_NOT_IN_FORCE = 0.9
+
+
+class Register:
+    def __init__(self, entries: Sequence[RecordEntry], files: Mapping[str, bytes]) -> None:
+        self.entries = list(entries)
+        self.by_path = {entry.path: entry for entry in entries}
+        self._files = files
+
+    @classmethod
+    def of(cls, version: FileSet, folder_setting: str | None = None) -> Self:
+        paths, read, files = list(version.paths), reader_of(version), {}
+
+        def read_and_keep(path: str) -> bytes:
+            files[path] = read(path)
+            return files[path]
+
+        records = {
+            path: folder for path, folder in find_records(paths, read, folder_setting).items() if version.has(path)
+        }
+        return cls(read_records(records, paths, read_and_keep), files)
+
+    def text(self, entry: RecordEntry) -> str:
+        return text_or_nothing(self._files.__getitem__, entry.path)
+
+    def find(self, wanted: str) -> RecordEntry:
+        """The record that a number, a path or a file's name stands for. Raises Problem for none, and for several."""
+        wanted = wanted.strip().strip("`").removeprefix("./")
+        if wanted in self.by_path:
+            return self.by_path[wanted]
+        found = [entry for entry in self.entries if _is_named(entry, wanted)]
+        if not found and (number := _NUMBER.fullmatch(wanted)):
+            found = [entry for entry in self.entries if entry.number == int(number[1])]
+        if not found:
+            raise Problem(f"There is no decision record “{clip(wanted, 200)}”. Give its number or its path.")
+        if len(found) > 1:
+            paths = ", ".join(entry.path for entry in found[:10])
+            raise Problem(f"“{wanted}” fits several records. Give the path of one: {paths}")
+        return found[0]
+
+    @cached_property
+    def _index(self) -> "Index":
+        from storage.ranking import Index
+
+        texts = ((entry.title, f"{entry.gist} {self.text(entry)[:_SEARCHED_CHARACTERS]}") for entry in self.entries)
+        return Index(texts)
+
+    def listed(self, question: str | None = None, status: str | None = None) -> list[RecordEntry]:
+        """All the records in their order or, given a plain question, those that bear on it, the best first."""
+        if status and status.lower() not in STATUSES:
+            raise Problem(f"“{clip(status, 40)}” is no status. A status is {either(STATUSES)}.")
+        entries = self.entries
+        if question is not None:
+            entries = [found for found in self.search_with(question, []) if isinstance(found, RecordEntry)]
+        return [entry for entry in entries if not status or entry.status == status.lower()]
+
+    def search_with(self, question: str, others: Sequence[tuple[str, str]]) -> list[RecordEntry | int]:
+        """Ranks other texts, each a title and a body, among the records. They are given by their place in the list."""
+        scored: list[tuple[float, RecordEntry | int]] = []
+        for place, score in self._index.ranked(question, others):
+            if place >= len(self.entries):
+                scored.append((score * _WEIGHT_IF_NOT_IN_FORCE, place - len(self.entries)))
+            elif self.entries[place].in_force:
+                scored.append((score, self.entries[place]))
+            else:
+                scored.append((score * _WEIGHT_IF_NOT_IN_FORCE, self.entries[place]))
+        return [found for _, found in sorted(scored, key=lambda pair: -pair[0])]
+
+    def citing(self, path: str) -> list[RecordEntry]:
+        """The records that name a file, a folder above it, or something in it."""
+        return [
+            entry
+            for entry in self.entries
+            if any(is_within(path, cited.rstrip("/")) or is_within(cited, path) for cited in entry.cites)
+        ]
+
+    def succession(self, entry: RecordEntry) -> list[RecordEntry]:
+        """The records that took this one's place, in turn, up to those that stand today."""
+        found = {entry.path: entry}
+        waiting = list(entry.superseded_by)
+        while waiting:
+            if (path := waiting.pop(0)) not in found and path in self.by_path:
+                found[path] = self.by_path[path]
+                waiting += found[path].superseded_by
+        return list(found.values())[1:]
+
+    def standing(self, entry: RecordEntry) -> str:
+        """Its status in a few words, with its successors: "superseded by ADR 20, then ADR 31"."""
+        if successors := self.succession(entry):
+            direct = " and ".join(short_name(each) for each in successors if each.path in entry.superseded_by)
+            later = [short_name(each) for each in successors if each.path not in entry.superseded_by]
+            return ", then ".join([f"superseded by {direct}", *later[-3:]])
+        if entry.problem:
+            return "unreadable"
+        if entry.status == "unknown":
+            return f"status “{clip(entry.status_text, 60)}”" if entry.status_text else "no status stated"
+        return entry.status
+
+
+def reader_of(version: FileSet) -> Read:
+    def read(path: str) -> bytes:
+        data = version.read(path)
+        if data is None:
+            raise NoSuchFile(f"`{path}` is too large to read, or is no ordinary file.")
+        return data
+
+    return read
+
+
+def short_name(entry: RecordEntry) -> str:
+    return f"“{clip(entry.title, 80)}”" if entry.number is None else f"ADR {entry.number}"
+
+
+def full_name(entry: RecordEntry) -> str:
+    return entry.title if entry.number is None else f"ADR {entry.number}: {entry.title}"
+
+
+def as_json(entry: RecordEntry) -> dict[str, Any]:
+    """A record as scripts and coding agents get it. Fields are only ever added."""
+    return {
+        "path": entry.path,
+        "number": entry.number,
+        "title": entry.title,
+        "status": entry.status,
+        "status_text": entry.status_text,
+        "date": entry.date.isoformat() if entry.date else None,
+        "supersedes": list(entry.supersedes),
+        "superseded_by": list(entry.superseded_by),
+        "amends": list(entry.amends),
+        "amended_by": list(entry.amended_by),
+        "deciders": list(entry.deciders),
+        "gist": entry.gist,
+        "cites": list(entry.cites),
+        "problem": entry.problem,
+    }
+
+
+def _is_named(entry: RecordEntry, name: str) -> bool:
+    return f"/{entry.path}".endswith(f"/{name}") or f"/{posixpath.splitext(entry.path)[0]}".endswith(f"/{name}")

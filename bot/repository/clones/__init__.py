@@ -1,0 +1,1 @@
+"""Copies of repositories on disk: mirrors, checkouts and their disk space."""

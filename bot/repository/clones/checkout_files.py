@@ -1,0 +1,177 @@
+"""The files of a checkout, handled on the assumption that a command has left anything at all among them.
+
+git never looks at this folder once it is filled. Every function here blocks, so callers run it in a thread.
+"""
+
+import errno
+import hashlib
+import os
+import stat
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bot.errors import Problem
+from bot.repository.git.objects import EXECUTABLE, FILE, SYMLINK, TreeEntry
+from bot.repository.tree import MAX_FILE_BYTES, NoSuchFile, clean_path, is_git_name, printable, too_large
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+# Opening a FIFO would otherwise wait for a writer.
+_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_MAX_HASHED_BYTES = 256 * 1024 * 1024
+_MAX_FILES = 1_000_000
+
+
+class Worktree:
+    def __init__(self, root: Path, algorithm: str) -> None:
+        self.root = root
+        self._algorithm = algorithm
+        self._hashed: dict[str, tuple[tuple[int, ...], TreeEntry]] = {}
+
+    @contextmanager
+    def _parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
+        """The folder that holds a path, reached through no symlink, and the name within it."""
+        *folders, name = path.split("/")
+        shown, descriptor = printable(path), None
+        try:
+            descriptor = os.open(self.root, _FOLDER)
+            for folder in folders:
+                if create:
+                    with suppress(FileExistsError):
+                        os.mkdir(folder, dir_fd=descriptor)
+                outer, descriptor = descriptor, os.open(folder, _FOLDER, dir_fd=descriptor)
+                os.close(outer)
+            yield descriptor, name or "."
+        except FileNotFoundError:
+            raise NoSuchFile(f"There is no file `{shown}` in the checkout.") from None
+        except OSError as error:
+            if error.errno in (errno.ENOTDIR, errno.ELOOP):
+                raise NoSuchFile(f"`{shown}` lies beyond a symbolic link or a file. Give the real path.") from None
+            raise Problem(f"`{shown}` cannot be used: {error.strerror}.") from None
+        finally:
+            if descriptor is not None:
+                os.close(descriptor)
+
+    def load(self, path: str, limit: int = MAX_FILE_BYTES) -> tuple[str, bytes]:
+        """A file's mode and bytes as git would store them: for a symlink, where it points."""
+        with self._parent(path) as (folder, name):
+            mode = os.lstat(name, dir_fd=folder).st_mode
+            if stat.S_ISLNK(mode):
+                return SYMLINK, os.fsencode(os.readlink(name, dir_fd=folder))
+            if not stat.S_ISREG(mode):
+                raise NoSuchFile(f"`{printable(path) or '.'}` is a folder or a special file, not a regular one.")
+            with open(os.open(name, _READ, dir_fd=folder), "rb") as file:
+                if (size := os.fstat(file.fileno()).st_size) > limit:
+                    raise too_large(printable(path))
+                return _mode(mode), file.read(size)
+
+    def read(self, path: str) -> bytes:
+        """A file's content, through symlinks as long as they end inside the checkout."""
+        root = os.path.realpath(self.root)
+        real = Path(os.path.realpath(os.path.join(root, path)))
+        if real.is_relative_to(root):
+            inner = str(real.relative_to(root))
+            mode, data = self.load(inner if clean_path(printable(inner)) else "")
+            if mode != SYMLINK:
+                return data
+        raise NoSuchFile(f"`{printable(path)}` is a symbolic link that leads out of the repository, so it is not read.")
+
+    def leads_out(self, link: str) -> bool:
+        """Whether a symbolic link ends outside the checkout, by itself or through other links."""
+        root = os.path.realpath(self.root)
+        if points_out(link, os.fsdecode(self.load(link)[1])):
+            return True
+        return not Path(os.path.realpath(os.path.join(root, link))).is_relative_to(root)
+
+    def kind(self, path: str) -> int | None:
+        """The type of what is at a path, as in `stat.S_IFMT`; None if nothing is, or can be reached."""
+        with suppress(NoSuchFile), self._parent(path) as (folder, name):
+            return stat.S_IFMT(os.lstat(name, dir_fd=folder).st_mode)
+        return None
+
+    def save(self, path: str, data: bytes, mode: str | None = None) -> None:
+        """Replaces a file in one step, keeping its mode unless one is given."""
+        with self._parent(path, create=True) as (folder, name):
+            if mode is None:
+                with suppress(FileNotFoundError):
+                    mode = _mode(os.lstat(name, dir_fd=folder).st_mode)
+            passing = f".codeplot-{uuid.uuid4().hex}"
+            try:
+                if mode == SYMLINK:
+                    os.symlink(data, passing, dir_fd=folder)
+                else:
+                    flags, rights = os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if mode == EXECUTABLE else 0o644
+                    with open(os.open(passing, flags, rights, dir_fd=folder), "wb") as file:
+                        file.write(data)
+                os.replace(passing, name, src_dir_fd=folder, dst_dir_fd=folder)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(passing, dir_fd=folder)
+
+    def create(self, path: str, data: bytes) -> bool:
+        """Writes a new file. False, with nothing touched, if anything has that name."""
+        with self._parent(path, create=True) as (folder, name):
+            try:
+                descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+            except FileExistsError:
+                return False
+            with open(descriptor, "wb") as file:
+                file.write(data)
+        return True
+
+    def delete(self, path: str) -> None:
+        """Deletes a file, and the folders that this leaves empty."""
+        with self._parent(path) as (folder, name):
+            os.unlink(name, dir_fd=folder)
+        with suppress(Problem):
+            while path := path.rpartition("/")[0]:
+                with self._parent(path) as (folder, name):
+                    os.rmdir(name, dir_fd=folder)
+
+    def scan(self) -> dict[str, os.stat_result]:
+        """Every regular file and symlink that git could track."""
+        found, waiting = {}, [""]
+        while waiting:
+            prefix = waiting.pop()
+            with suppress(OSError), os.scandir(os.path.join(self.root, prefix)) as items:
+                for item in items:
+                    status = item.stat(follow_symlinks=False)
+                    is_link = stat.S_ISLNK(status.st_mode)
+                    if is_git_name(item.name) or (is_link and item.name.lower() == ".gitmodules"):
+                        continue
+                    if stat.S_ISDIR(status.st_mode):
+                        waiting.append(f"{prefix}{item.name}/")
+                    elif is_link or stat.S_ISREG(status.st_mode):
+                        found[prefix + item.name] = status
+            if len(found) + len(waiting) > _MAX_FILES:
+                raise Problem(f"The checkout holds more than {_MAX_FILES:,} files. Delete those that are not needed.")
+        return found
+
+    def entry(self, path: str, status: os.stat_result) -> TreeEntry:
+        """What git would record for a file; it is read again only when it has been touched."""
+        mark = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if (known := self._hashed.get(path)) and known[0] == mark:
+            return known[1]
+        # Timestamps are coarse: a file touched a moment ago could change again under the same mark.
+        is_settled = time.time_ns() - status.st_ctime_ns > 1_000_000_000
+        if status.st_size > _MAX_HASHED_BYTES:
+            return TreeEntry(FILE, repr(mark))
+        mode, data = self.load(path, _MAX_HASHED_BYTES)
+        digest = hashlib.new(self._algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
+        digest.update(data)
+        entry = TreeEntry(mode, digest.hexdigest())
+        if is_settled:
+            self._hashed[path] = (mark, entry)
+        return entry
+
+
+def points_out(link: str, target: str) -> bool:
+    """Whether a link's target is absolute, above the repository's root, or in git's own folder."""
+    parts = os.path.normpath(os.path.join(os.path.dirname(link), target)).split("/")
+    return parts[0] in ("", "..") or any(map(is_git_name, parts))
+
+
+def _mode(mode: int) -> str:
+    return EXECUTABLE if mode & stat.S_IXUSR else FILE

@@ -1,0 +1,85 @@
+"""Where sessions' checkouts are kept. Each can be rebuilt from its commit and its patch, so none is precious."""
+
+import asyncio
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from bot.errors import Problem
+from bot.repository.clones.checkout import Checkout
+from bot.repository.disk import locked, name_for, remove
+from bot.repository.free_space import require_room
+from bot.repository.git import objects
+from bot.repository.git.running import git
+from bot.repository.reading.snapshot import Snapshot
+
+__all__ = ["Checkout", "Checkouts"]
+
+_REMEMBERED = 16
+
+
+class Checkouts:
+    def __init__(self, data_dir: Path) -> None:
+        self._folder = data_dir.absolute() / "checkouts"
+        # An open checkout knows its files' hashes, which makes the next look at it quick.
+        self._recent: dict[Path, Checkout] = {}
+
+    async def open(self, session_id: str, name: str, snapshot: Snapshot, patch: bytes) -> Checkout:
+        """The commit with the patch applied. A folder that holds anything else is rebuilt."""
+        home = self._session_folder(session_id) / name_for(name)
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        async with locked(home):
+            os.utime(home.parent)  # Pruning goes by this.
+            checkout = await self._reuse(home, snapshot, patch) or await _build(home, snapshot, patch)
+        self._recent[home] = checkout
+        if len(self._recent) > _REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+        return checkout
+
+    async def free(self, session_id: str) -> None:
+        folder = self._session_folder(session_id)
+        self._recent = {home: checkout for home, checkout in self._recent.items() if home.parent != folder}
+        await remove(folder)
+
+    def _session_folder(self, session_id: str) -> Path:
+        return self._folder / name_for(str(session_id))
+
+    async def _reuse(self, home: Path, snapshot: Snapshot, patch: bytes) -> Checkout | None:
+        checkout = self._recent.pop(home, None)
+        try:
+            state = json.loads(await asyncio.to_thread((home / "state.json").read_bytes))
+            if (state["commit"], state["patch"]) != (snapshot.commit, hashlib.sha256(patch).hexdigest()):
+                return None
+            if not (home / "work").is_dir() or not (home / "git").is_dir():
+                return None
+            if checkout is None or checkout.commit != snapshot.commit:
+                tracked = await objects.entries(home / "git", state["tree"])
+                checkout = Checkout(home, snapshot.commit, state["tree"], tracked, state["written"])
+            return checkout if await checkout.digest(None) == state["digest"] else None
+        except (OSError, ValueError, KeyError, Problem):
+            return None
+
+
+async def _build(home: Path, snapshot: Snapshot, patch: bytes) -> Checkout:
+    git_dir = home / "git"
+    await remove(home)
+    if snapshot.commit:
+        # Once for git's copy, and once for the files.
+        require_room(home, 2 * await objects.disk_space(snapshot.use(), snapshot.commit))
+    home.mkdir(parents=True)
+    await objects.create(git_dir, like=snapshot.commit)
+    if snapshot.commit:
+        # The checkout gets its own copy of the commit's files, so that it owes nothing to the mirror.
+        line = await git(snapshot.use(), "rev-parse", f"{snapshot.commit}^{{tree}}")
+        target = str(git_dir / "objects" / "pack" / "pack")
+        await git(snapshot.use(), "pack-objects", "--quiet", "--revs", "--window=0", target, stdin=line)
+    else:
+        line = await git(git_dir, "mktree")
+    tree = line.decode().strip()
+    patched = await objects.patched_tree(git_dir, tree, patch)
+    await objects.export(git_dir, patched, home / "work")
+    changes = await objects.differences(git_dir, tree, patched)
+    checkout = Checkout(home, snapshot.commit, tree, await objects.entries(git_dir, tree), list(changes))
+    await checkout.record(patch, changes)
+    return checkout

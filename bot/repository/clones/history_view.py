@@ -1,0 +1,41 @@
+"""A git folder that holds one commit and its history, for commands to read. Sessions on that commit share it."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+from bot.repository.disk import locked, name_for, remove
+from bot.repository.git import objects
+from bot.repository.git.running import git
+from bot.repository.reading.snapshot import Snapshot
+
+_NEVER_UNTRACKED = ".venv/\nnode_modules/\n"
+
+
+async def history_view(data_dir: Path, snapshot: Snapshot) -> Path:
+    """The objects are copied, because the mirror also holds what other sessions have not yet published."""
+    view = data_dir.absolute() / "histories" / name_for(snapshot.mirror.name, snapshot.commit, snapshot.branch or "")
+    async with locked(view):
+        if not view.exists():
+            fresh = view.with_suffix(".new")
+            await remove(fresh)
+            await _fill(fresh, snapshot)
+            fresh.rename(view)
+        os.utime(view)  # Pruning goes by this.
+    return view
+
+
+async def _fill(view: Path, snapshot: Snapshot) -> None:
+    await objects.create(view, like=snapshot.commit)
+    if snapshot.commit:
+        target, wanted = str(view / "objects" / "pack" / "pack"), f"{snapshot.commit}\n".encode()
+        await git(snapshot.use(), "pack-objects", "--quiet", "--revs", "--window=0", target, stdin=wanted)
+        if snapshot.is_shallow:
+            await asyncio.to_thread(shutil.copyfile, snapshot.mirror / "shallow", view / "shallow")
+        branch = f"refs/heads/{snapshot.branch or 'main'}"
+        await git(view, "update-ref", branch, snapshot.commit)
+        await git(view, "symbolic-ref", "HEAD", branch)
+        await git(view, "read-tree", snapshot.commit)
+    await asyncio.to_thread((view / "info" / "exclude").write_text, _NEVER_UNTRACKED)
+    await git(view, "config", "core.bare", "false")

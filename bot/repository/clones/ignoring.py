@@ -1,0 +1,43 @@
+"""Which new files a checkout's .gitignore files leave out."""
+
+import asyncio
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from bot.errors import Problem
+from bot.repository.clones.checkout_files import Worktree
+from bot.repository.disk import scratch_folder
+from bot.repository.failures import GitProblem, gist
+from bot.repository.git.objects import SYMLINK
+from bot.repository.git.running import run_git
+
+
+async def ignored(git_dir: Path, worktree: Worktree, present: Collection[str], new: Collection[str]) -> set[str]:
+    """git judges copies of the rules, in a folder of our own, where no FIFO or nested repository can be in its way."""
+    if not new:
+        return set()
+
+    def copy_rules(target: Path) -> None:
+        for path in present:
+            if path.rpartition("/")[2] == ".gitignore":
+                with suppress(Problem, OSError):
+                    mode, data = worktree.load(path)
+                    if mode != SYMLINK:
+                        (target / path).parent.mkdir(parents=True, exist_ok=True)
+                        (target / path).write_bytes(data)
+
+    async with scratch_folder(git_dir) as rules:
+        await asyncio.to_thread(copy_rules, rules)
+        finished = await run_git(
+            *("check-ignore", "--no-index", "-z", "--stdin"),
+            git_dir=git_dir,
+            cwd=rules,
+            # This command refuses literal paths; the leading ./ keeps a name that starts with a colon from being magic.
+            env={"GIT_WORK_TREE": str(rules), "GIT_LITERAL_PATHSPECS": "0"},
+            stdin=os.fsencode("".join(f"./{path}\0" for path in new)),
+        )
+    if finished.code not in (0, 1):
+        raise GitProblem(f"The checkout's .gitignore files could not be applied: {gist(finished.errors)}")
+    return {path.removeprefix("./") for path in os.fsdecode(finished.output).split("\0") if path}

@@ -1,0 +1,43 @@
+"""Looking at a person's own working directory without running anything that its configuration names."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from bot.repository.clones.checkout_files import Worktree
+from bot.repository.git.running import run_git
+from bot.repository.reading.versions import opened
+from bot.repository.tree import clean_path
+
+
+class WorkingTree:
+    """The files as they are on disk now, committed or not, less those that git ignores."""
+
+    def __init__(self, root: Path) -> None:
+        self._disk = Worktree(root, "sha1")
+
+    async def files(self) -> list[str]:
+        root = self._disk.root
+        listed = await run_git("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root)
+        names = set(filter(None, os.fsdecode(listed.output).split("\0")))
+        return await asyncio.to_thread(sorted, (name for name in names if os.path.isfile(root / name)))
+
+    async def read(self, path: str) -> bytes:
+        return await asyncio.to_thread(self._disk.read, clean_path(path))
+
+
+async def toplevel(path: Path | str) -> Path | None:
+    """The root of the work tree that holds this folder, if one does."""
+    if not os.path.isdir(path):
+        return None
+    finished = await run_git("rev-parse", "--show-toplevel", cwd=path)
+    return Path(os.fsdecode(finished.output.removesuffix(b"\n"))) if finished.code == 0 else None
+
+
+async def has_uncommitted(path: Path | str) -> bool:
+    def look() -> bool:
+        with opened(Path(path)) as git:
+            git.switch_off_filters()
+            return bool(git.ask("status", "--porcelain", "--ignore-submodules=all", "--no-renames"))
+
+    return os.path.isdir(path) and await asyncio.to_thread(look)

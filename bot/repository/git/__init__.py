@@ -1,0 +1,1 @@
+"""Running git: its command and environment, objects, merges, commits and remotes."""

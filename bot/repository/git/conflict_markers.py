@@ -1,0 +1,52 @@
+"""Merging two trees as `git merge` would in a work tree: what conflicts is left between markers."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.repository.git import objects
+from bot.repository.git.merging import PLAIN_FILES, merge_trees, merge_with_markers, renames
+from bot.repository.git.objects import TreeEntry
+from bot.repository.git.running import git
+
+_MARKER = re.compile(rb"(?m)^(?:<{7} ours|>{7} theirs)\r?$")
+
+
+@dataclass(frozen=True)
+class MergedTree:
+    tree: str
+    conflicts: list[str]
+    """Each has markers or, where it is no text or one side deleted it, our version."""
+
+
+async def merge_marking_conflicts(git_dir: Path, old: str, theirs: str, ours: str) -> MergedTree:
+    moved = await renames(git_dir, old, theirs)
+    merged = await merge_trees(git_dir, old, theirs, ours, moved)
+    changes = dict(merged.changes)
+    if merged.conflicts:
+        before, their_files, our_files = [await objects.entries(git_dir, tree) for tree in (old, theirs, ours)]
+        old_paths = {new: path for path, new in moved.items()}
+        for path in merged.conflicts:
+            old_path = old_paths.get(path, path)
+            changes[path] = await _marked(git_dir, before.get(old_path), their_files.get(path), our_files.get(old_path))
+    return MergedTree(await objects.changed_tree(git_dir, theirs, changes), sorted(set(merged.conflicts)))
+
+
+async def would_conflict(git_dir: Path, old: str, theirs: str, ours: str) -> list[str]:
+    return (await merge_trees(git_dir, old, theirs, ours, await renames(git_dir, old, theirs))).conflicts
+
+
+def has_markers(data: bytes) -> bool:
+    return bool(_MARKER.search(data))
+
+
+async def _marked(
+    git_dir: Path, old: TreeEntry | None, theirs: TreeEntry | None, ours: TreeEntry | None
+) -> TreeEntry | None:
+    if not (theirs and ours and theirs.mode in PLAIN_FILES and ours.mode in PLAIN_FILES):
+        return ours
+    texts = [await git(git_dir, "cat-file", "blob", side.blob) if side else b"" for side in (old, theirs, ours)]
+    if (text := await merge_with_markers(*texts)) is None:
+        return ours
+    [blob] = await objects.store(git_dir, [text])
+    return TreeEntry(ours.mode, blob)

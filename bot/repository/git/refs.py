@@ -1,0 +1,78 @@
+"""Asking a remote what it has, which is also the proof that the asker may read it."""
+
+import re
+from dataclasses import dataclass
+
+from bot.errors import Problem
+from bot.repository.git.running import Auth, remote_git
+from bot.repository.repo import Repo
+
+COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a ref stands for. `source` is the remote's name for it, and None for a bare commit."""
+
+    repo: Repo
+    commit: str
+    source: str | None
+    branch: str | None = None
+
+
+@dataclass(frozen=True)
+class Refs:
+    head: str | None
+    default_branch: str
+    branches: dict[str, str]
+    tags: dict[str, str]
+
+    def resolve(self, repo: Repo) -> Target:
+        if repo.ref in (None, "HEAD"):
+            tip = self.branches.get(self.default_branch, "")
+            if self.head and self.head != tip:
+                return Target(repo, self.head, "HEAD")
+            return Target(repo, tip, f"refs/heads/{self.default_branch}", self.default_branch or None)
+        assert repo.ref
+        # A browser URL does not say where a branch with slashes ends and the folder starts.
+        folders = repo.folder.split("/") if repo.folder else []
+        for taken in range(len(folders) + 1):
+            name = "/".join([repo.ref, *folders[:taken]])
+            resolved = repo.model_copy(update={"ref": name, "folder": "/".join(folders[taken:]) or None})
+            if (branch := name.removeprefix("refs/heads/")) in self.branches:
+                return Target(resolved, self.branches[branch], f"refs/heads/{branch}", branch)
+            if (tag := name.removeprefix("refs/tags/")) in self.tags:
+                return Target(resolved, self.tags[tag], f"refs/tags/{tag}")
+        if re.fullmatch(r"[0-9a-fA-F]{7,64}", repo.ref):
+            return Target(repo, repo.ref.lower(), None)
+        raise no_such_ref(repo, repo.ref)
+
+
+class NoSuchRef(Problem):
+    """The remote answered, and does not have it."""
+
+
+def no_such_ref(repo: Repo, ref: str) -> Problem:
+    return NoSuchRef(f"{repo.name} has no branch, tag or commit `{ref}`. Check the name, or leave it out.")
+
+
+async def list_refs(repo: Repo, auth: Auth) -> Refs:
+    output = await remote_git(repo, auth, ["ls-remote", "--symref"], ["HEAD", "refs/heads/*", "refs/tags/*"])
+    head, default, branches, tags = None, "", {}, {}
+    for line in output.decode(errors="replace").split("\n"):
+        value, _, name = line.partition("\t")
+        if name == "HEAD" and value.startswith("ref: refs/heads/"):
+            default = value.removeprefix("ref: refs/heads/")
+        elif not COMMIT_ID.fullmatch(value):
+            continue
+        elif name == "HEAD":
+            head = value
+        elif name.startswith("refs/heads/"):
+            branches[name.removeprefix("refs/heads/")] = value
+        elif name.startswith("refs/tags/"):
+            # An annotated tag's commit comes after it, and so replaces it.
+            tags[name.removeprefix("refs/tags/").removesuffix("^{}")] = value
+    if default not in branches:
+        # HEAD is detached, or names a branch that was never pushed.
+        default = next((name for name in ("main", "master", *branches) if name in branches), "")
+    return Refs(head, default, branches, tags)

@@ -1,0 +1,1 @@
+"""Publishing a branch, opening its pull request, and reading its review."""

@@ -1,0 +1,57 @@
+"""Reading an issue or a pull request that someone linked to."""
+
+import re
+from dataclasses import dataclass
+
+from bot.errors import Problem
+from bot.repository.address import parse_repo
+from bot.repository.hosts.values import Issue
+from bot.repository.pull_requests.host_api import connect
+from bot.repository.repo import Repo
+
+_LINK = re.compile(r"(?P<repo>[^\s<>|(`]+?)/(?P<page>issues|pulls?|merge_requests|pull-requests)/(?P<number>\d{1,9})\b")
+_MAX_WORD = 2_000
+
+
+@dataclass(frozen=True)
+class IssueLink:
+    repo: Repo
+    number: int
+    is_pull_request: bool
+    url: str = ""
+
+
+def issue_link(word: str) -> IssueLink | None:
+    """What a URL names, if it is the page of an issue or a pull request."""
+    found = _LINK.match(word.lstrip("<(`")[:_MAX_WORD])
+    if not found:
+        return None
+    try:
+        repo = parse_repo(found[0])
+    except Problem:
+        return None
+    return IssueLink(repo, int(found["number"]), is_pull_request=found["page"] != "issues", url=found[0])
+
+
+def goal_with_link(named_repo: str, goal: str) -> str:
+    """The goal, after the link if the repository was named by one of its issues or pull requests."""
+    return f"{named_repo.strip()} {goal}".strip() if issue_link(named_repo.strip()) else goal
+
+
+async def read_issue(repo: Repo, token: str | None, link: IssueLink) -> Issue:
+    """Reads its text, its comments and a pull request's diff. Raises AccessDenied if that takes another token."""
+    async with connect(repo, token) as api:
+        if not link.is_pull_request:
+            return await api.issue(link.number)
+        pull = await api.pull_request(link.number)
+        comments, diff = (await api.conversation(pull)).comments, await api.diff(link.number)
+    return Issue(title=pull.title, body=pull.body, state=pull.state, url=pull.url, comments=comments, diff=diff)
+
+
+def issue_text(issue: Issue) -> str:
+    """The whole of it as plain text, with the diff last."""
+    parts = [f"{issue.title} ({issue.state})\n{issue.url}", issue.body]
+    parts += [f"{comment.byline}:\n{comment.text}" for comment in issue.comments if comment.text.strip()]
+    if issue.diff:
+        parts.append(f"The diff:\n{issue.diff}")
+    return "\n\n".join(filter(None, parts))

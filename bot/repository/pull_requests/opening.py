@@ -1,0 +1,101 @@
+"""Opening the one pull request or merge request for a pushed branch."""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.repository.failures import AccessDenied
+from bot.repository.git.merging import merge_text
+from bot.repository.hosts.calls import AlreadyOpen
+from bot.repository.hosts.host import Api
+from bot.repository.hosts.values import PullRequest
+from bot.repository.pull_requests.host_api import connect
+from bot.repository.pull_requests.publishing import Pushed
+from bot.repository.repo import Repo
+
+_MAX_TITLE = 255
+_MAX_BODY = 60_000
+_START, _END = "<!-- codeplot -->", "<!-- /codeplot -->"
+_DRAFT_MARK = re.compile(r"(?:draft: |\[draft\] |\(draft\) |wip: |\[wip\] )?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str | None
+    kind: str
+    """The host's word for a pull request, or "compare" for a page on which to open one, or "branch"."""
+    number: int | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Wording:
+    title: str
+    body: str
+
+
+async def open_pull_request(
+    repo: Repo, token: str | None, pushed: Pushed, *, title: str, body: str, earlier: Wording | None = None
+) -> Link:
+    """Opens the request, or updates the one that is open. Where neither can be done, gives the next best link.
+
+    With the `earlier` wording, what people have made of it since is kept.
+    """
+    if not token or not repo.kind.api:
+        url = repo.compare_link(pushed.base, pushed.branch)
+        return Link(url, "compare" if url else "branch")
+    async with connect(repo, token) as api:
+        wording = _as_sent(api, Wording(title, body))
+        try:
+            pull = await _open_or_update(api, pushed, wording, earlier and _as_sent(api, earlier))
+        except AccessDenied as denied:
+            words = f"The branch is pushed, but this token may not open a {api.noun} on {repo.name}."
+            raise AccessDenied(words, cause=denied.cause) from None
+    return Link(pull.url, api.noun, pull.number)
+
+
+def _as_sent(api: Api, wording: Wording) -> Wording:
+    body = api.inert(wording.body[:_MAX_BODY].replace("\r", "").replace(_END, ""))
+    return Wording(" ".join(wording.title.split())[:_MAX_TITLE], f"{_START}\n\n{body}\n\n{_END}")
+
+
+async def _open_or_update(api: Api, pushed: Pushed, wording: Wording, earlier: Wording | None) -> PullRequest:
+    if existing := await _update_existing(api, pushed, wording, earlier):
+        return existing
+    try:
+        return await api.create(pushed.branch, pushed.base, wording.title, wording.body)
+    except AlreadyOpen:
+        # Another click has opened it since the look-up.
+        if existing := await _update_existing(api, pushed, wording, earlier):
+            return existing
+        raise
+
+
+async def _update_existing(api: Api, pushed: Pushed, wording: Wording, earlier: Wording | None) -> PullRequest | None:
+    found = await api.find(pushed.branch)
+    for pull in found:
+        if pull.state == "open":
+            title, body = _new_title(pull, wording, earlier), await _new_body(pull, wording, earlier)
+            return await api.update(pull.number, title, body)
+    # A second request for a commit that was merged would be empty or, after a squash, a duplicate.
+    return next((pull for pull in found if pull.state == "merged" and pull.head == pushed.commit), None)
+
+
+def _new_title(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
+    """A title that someone has rewritten stays, and so does the mark of a draft."""
+    unmarked = _DRAFT_MARK.sub("", pull.title, count=1)
+    if earlier and unmarked != earlier.title:
+        return pull.title
+    return (pull.title.removesuffix(unmarked) + wording.title)[:_MAX_TITLE]
+
+
+async def _new_body(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
+    """The description with Codeplot's part renewed. What people wrote around that part, or in it, stays."""
+    before, started, rest = pull.body.partition(_START)
+    inside, ended, after = rest.partition(_END)
+    if not (started and ended):
+        return pull.body
+    if earlier is None:
+        return before + wording.body + after
+    standing = (_START + inside + _END).replace("\r", "")
+    sides = [text.encode(errors="replace") for text in (earlier.body, standing, wording.body)]
+    merged = await merge_text(*sides, prose=True)
+    return pull.body if merged is None else before + merged.decode() + after

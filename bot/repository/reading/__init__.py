@@ -1,0 +1,1 @@
+"""Reading a repository: files at a commit, search, history and packs."""

@@ -1,0 +1,164 @@
+"""Searching a tree. git finds the files, and their lines are matched once they are text, whatever their encoding."""
+
+import asyncio
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bot.decoding import SOURCE_ENCODINGS, decode
+from bot.errors import Problem
+from bot.repository.failures import GitProblem, gist
+from bot.repository.git.running import run_git
+from bot.repository.reading.file_roles import role_of
+from bot.repository.reading.versions import LocalGit, opened
+from bot.repository.tree import FileMatches, Match, Results, Search, clean_path, printable
+
+MAX_MATCHES = 200
+_MAX_PATTERN = 2000
+_MAX_LINE = 300
+_MAX_FILE_BYTES = 32 * 1024 * 1024
+_SEARCH_SECONDS = 20
+_FIRST_THE_SOURCE = {"source": 0, "prose": 1, "test": 1, "generated": 2}
+_UTF16_MARKS = ("^\udcff\udcfe", "^\udcfe\udcff")
+_PIECE = re.compile(r"\\.|\[[^]]*]|\(\?:")
+# git's extended expressions lack some forms that everyone writes, and RE2 lacks git's ends of a word.
+_FOR_GIT = {r"\d": "[0-9]", "(?:": "("}
+_FOR_RE2 = {r"\<": r"\b", r"\>": r"\b"}
+
+Locate = Callable[[str], int | None]
+"""Gives the place of the first match in a line."""
+
+
+async def grep(git_dir: Path, tree: str, pattern: str, path: str | None) -> list[Match]:
+    """The first 200 matching lines."""
+    results = await find(git_dir, tree, Search(pattern, path or "", per_file=MAX_MATCHES, room=MAX_MATCHES * 1000))
+    return [match for file in results.files for match in file.matches][:MAX_MATCHES]
+
+
+async def find(git_dir: Path, tree: str, search: Search) -> Results:
+    pattern = search.pattern
+    if not pattern or "\0" in pattern or len(pattern) > _MAX_PATTERN:
+        raise Problem("A search needs a pattern of 1 to 2,000 characters.")
+    folder = clean_path(search.folder)
+    locate, options = _as_expression(pattern)
+    matching = await _files_with(git_dir, tree, folder, "-I", *options)
+    if matching is None:
+        locate, options = _as_plain_text(pattern)
+        matching = await _files_with(git_dir, tree, folder, "-I", *options) or []
+    possible = set(await _in_other_encodings(git_dir, tree, folder, pattern)).difference(matching)
+    return await asyncio.to_thread(_collect, git_dir, tree, search, locate, matching, possible)
+
+
+def _as_expression(pattern: str) -> tuple[Locate, list[str]]:
+    from bot.repository.reading.patterns import Regex
+
+    try:
+        regex = Regex(_PIECE.sub(lambda piece: _FOR_RE2.get(piece[0], piece[0]), pattern))
+    except ValueError:
+        return _as_plain_text(pattern)
+    extended = _PIECE.sub(lambda piece: _FOR_GIT.get(piece[0], piece[0]), pattern.removeprefix("(?i)"))
+    case = "--ignore-case" if pattern.startswith("(?i)") else "--no-ignore-case"
+    return regex.place_in, ["--extended-regexp", case, "-e", extended]
+
+
+def _as_plain_text(pattern: str) -> tuple[Locate, list[str]]:
+    def locate(line: str) -> int | None:
+        return line.index(pattern) if pattern in line else None
+
+    return locate, ["--fixed-strings", "-e", pattern]
+
+
+async def _files_with(git_dir: Path, tree: str, folder: str, *options: str) -> list[str] | None:
+    """None if git does not understand the expression."""
+    command = ["grep", "--files-with-matches", "-z", *options, tree, "--", *filter(None, [folder])]
+    finished = await run_git(*command, git_dir=git_dir, timeout=_SEARCH_SECONDS)
+    if finished.code in (0, 1):
+        return [name.partition(":")[2] for name in os.fsdecode(finished.output).split("\0") if name]
+    if "--extended-regexp" in options:
+        return None
+    raise GitProblem(f"The search failed: {gist(finished.errors)}")
+
+
+async def _in_other_encodings(git_dir: Path, tree: str, folder: str, pattern: str) -> list[str]:
+    """The files in which git, which compares bytes, cannot see a match that their text may have."""
+    files = await _utf16_files(git_dir, tree, folder)
+    options = set()
+    for word in re.findall(r"[^\x00-\x7f]+", pattern)[:5]:
+        for encoding in SOURCE_ENCODINGS:
+            with suppress(UnicodeError):
+                if not encoding.startswith("utf"):
+                    options.add(f"-e{os.fsdecode(word.encode(encoding))}")
+    if options:
+        return [*files, *(await _files_with(git_dir, tree, folder, "-I", "--fixed-strings", *options) or [])]
+    return files
+
+
+async def _utf16_files(git_dir: Path, tree: str, folder: str) -> list[str]:
+    marks = [f"-e{mark}" for mark in _UTF16_MARKS]
+    return await _files_with(git_dir, tree, folder, "--text", "--basic-regexp", *marks) or []
+
+
+def _collect(
+    git_dir: Path, tree: str, search: Search, locate: Locate, matching: Sequence[str], possible: set[str]
+) -> Results:
+    """Reads files until the room is used up. `matching` files are known to match, and `possible` ones may."""
+    from bot.repository.reading.patterns import Globs
+
+    try:
+        excluded = Globs(search.exclude)
+    except ValueError as error:
+        raise Problem(f"`exclude` cannot be used: {error}.") from None
+    paths = sorted((path for path in [*matching, *possible] if not excluded.match(path)), key=_rank)
+    shown, left, room = [], [], search.room
+    with opened(git_dir) as git:
+        for path in paths:
+            if room <= 0 and path not in possible:
+                left.append(printable(path))
+            elif (file := _matches_in(git, tree, path, search, locate)) is None:
+                if path not in possible:
+                    left.append(printable(path))
+            elif room <= 0 and file.matches:
+                left.append(file.path)
+            elif file.matches:
+                shown.append(file)
+                room -= sum(len(line.path) + len(line.text) + 10 for line in [*file.matches, *file.context])
+    return Results(shown, left)
+
+
+def _rank(path: str) -> tuple[int, str]:
+    return _FIRST_THE_SOURCE[role_of(path)], path
+
+
+def _matches_in(git: LocalGit, tree: str, path: str, search: Search, locate: Locate) -> FileMatches | None:
+    """None for a file that cannot be read as text."""
+    data = None if "\n" in path else git.blob(f"{tree}:{path}", _MAX_FILE_BYTES)
+    if data is None or (text := decode(data)) is None:
+        return None
+    lines = [line.rstrip("\r") for line in search.clean(text).removesuffix("\n").split("\n")]
+    places = {number: place for number, line in enumerate(lines) if (place := locate(line)) is not None}
+    first = list(places)[: search.per_file]
+    near = sorted(set(_around(first, search.context, len(lines))).difference(first))
+    name = printable(path)
+    return FileMatches(
+        path=name,
+        matches=[Match(name, number + 1, _shortened(lines[number], places[number])) for number in first],
+        context=[Match(name, number + 1, _shortened(lines[number], 0)) for number in near],
+        more=len(places) - len(first),
+    )
+
+
+def _around(numbers: Sequence[int], context: int, total: int) -> Iterator[int]:
+    for number in numbers:
+        yield from range(max(number - context, 0), min(number + context + 1, total))
+
+
+def _shortened(line: str, place: int) -> str:
+    """The part of a long line that holds the match."""
+    if len(line) <= _MAX_LINE:
+        return line
+    if place < _MAX_LINE // 2:
+        return f"{line[:_MAX_LINE]}…"
+    start = place - _MAX_LINE // 2
+    return f"…{line[start : start + _MAX_LINE]}…"

@@ -1,0 +1,140 @@
+"""Packing a commit with the repomix MCP server."""
+
+import asyncio
+import importlib
+import json
+import logging
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from bot.errors import Problem
+from bot.repository.disk import locked, name_for, scratch_folder, write_whole
+from bot.repository.failures import gist
+from bot.repository.git import objects
+from bot.repository.git.environment import inherited
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.tree import is_within
+
+logger = logging.getLogger(__name__)
+
+PINNED_PACKAGE = "repomix@1.19.0"
+MAX_CONTENT_TOKENS = 250_000
+_ADVICE = "The operator can check it with `codeplot doctor`, or set CODEPLOT_REPOMIX_COMMAND."
+
+
+@dataclass(frozen=True)
+class Pack:
+    """`content` is None when no context could hold it."""
+
+    files: int
+    tokens: int
+    content: str | None
+
+
+def repomix_command(setting: str | None) -> list[str] | None:
+    if setting and setting.strip():
+        return None if setting.strip().lower() == "off" else shlex.split(setting)
+    return [found] if (found := shutil.which("repomix")) else ["npx", "--yes", PINNED_PACKAGE]
+
+
+class Packer:
+    def __init__(self, data_dir: Path, command: Sequence[str] | None, timeout: float = 120, *, packs: int = 2) -> None:
+        self.command = command
+        self._folder = data_dir.absolute() / "packs"
+        self._timeout = timeout
+        self._packs = asyncio.Semaphore(packs)
+
+    async def pack(self, snapshot: Snapshot) -> Pack:
+        if not snapshot.commit:
+            return Pack(0, 0, "")
+        if not self.command:
+            raise Problem("Packing with repomix is switched off on this server.")
+        path = self._folder / f"{name_for(snapshot.commit, snapshot.repo.folder or '')}.json"
+        if pack := await asyncio.to_thread(_load, path):
+            return pack
+        async with locked(path):
+            if pack := await asyncio.to_thread(_load, path):
+                return pack
+            async with self._packs, scratch_folder() as scratch:
+                # The import takes most of a second, and a server that never packs does without its memory.
+                await asyncio.gather(_export(snapshot, scratch), asyncio.to_thread(importlib.import_module, "mcp"))
+                pack = await self._run(self.command, scratch)
+            await asyncio.to_thread(write_whole, path, json.dumps(asdict(pack)))
+            return pack
+
+    async def _run(self, command: Sequence[str], scratch: Path) -> Pack:
+        program = shutil.which(command[0])
+        if program is None:
+            raise Problem(f"repomix could not be started: `{command[0]}` is not installed. {_ADVICE}")
+        call = asyncio.create_task(_call([os.path.abspath(program), *command[1:]], scratch))
+        try:
+            finished, _ = await asyncio.wait([call], timeout=self._timeout)
+        finally:
+            # Cancelled once, and then waited for: a second cancellation would cut short the ending of the server.
+            call.cancel()
+            await asyncio.wait([call])
+        if finished and (error := call.exception()) is None:
+            return call.result()
+        complaint = gist(await asyncio.to_thread((scratch / "errors").read_text, errors="replace"))
+        if not finished:
+            logger.warning("repomix timed out: %s", complaint)
+            raise Problem(
+                f"repomix took more than {self._timeout:g} seconds, and was ended. Name a folder to pack less."
+            )
+        logger.warning("repomix failed: %r %s", error, complaint)
+        raise Problem(f"repomix failed to pack the repository. {_ADVICE}")
+
+
+def _load(path: Path) -> Pack | None:
+    try:
+        os.utime(path)
+        return Pack(**json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+
+
+async def _export(snapshot: Snapshot, scratch: Path) -> None:
+    """Puts the code one folder below where the server starts, since npx obeys the .npmrc and packages it finds."""
+    rows, folder = (await snapshot.entries()).items(), snapshot.repo.folder or ""
+    regular = (objects.FILE, objects.EXECUTABLE)
+    paths = await asyncio.to_thread(
+        list, (path for path, row in rows if row.mode in regular and is_within(path, folder))
+    )
+    await objects.export(snapshot.use(), snapshot.commit, scratch / "code", paths)
+    # Without a package.json here, npm would look for one further up.
+    (scratch / "package.json").write_text("{}")
+    (scratch / "errors").touch()
+    (scratch / "tmp").mkdir()
+
+
+async def _call(command: Sequence[str], scratch: Path) -> Pack:
+    from mcp import Client
+    from mcp.client.stdio import StdioServerParameters, stdio_client
+
+    server = StdioServerParameters(
+        command=command[0],
+        # Without --sandbox, repomix runs the repository's repomix.config.js.
+        args=[*command[1:], "--mcp", "--sandbox"],
+        cwd=scratch,
+        env=inherited("NODE_EXTRA_CA_CERTS", "npm_config_registry", "npm_config_cache")
+        | {"TMPDIR": str(scratch / "tmp")},
+    )
+    with (scratch / "errors").open("w") as errors:
+        async with Client(stdio_client(server, errlog=errors)) as client:
+
+            async def use(tool: str, **arguments: str) -> Any:
+                result = await client.call_tool(tool, arguments)
+                if result.is_error:
+                    raise RuntimeError(f"{tool}: {result.content}")
+                return result.structured_content
+
+            packed = await use("pack_codebase", directory="code")
+            files, tokens = int(packed["totalFiles"]), int(packed["totalTokens"])
+            if tokens > MAX_CONTENT_TOKENS:
+                return Pack(files, tokens, None)
+            return Pack(files, tokens, (await use("read_repomix_output", outputId=packed["outputId"]))["content"])

@@ -1,0 +1,233 @@
+"""The files of a commit or of a working tree, and what differs between two of them.
+
+It blocks, and loads little, because `codeplot check` runs at every commit. The server calls it on a thread.
+"""
+
+import os
+import stat
+import subprocess
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, NamedTuple, Protocol
+
+from bot.errors import Problem
+from bot.repository.git.environment import git_environment
+from bot.repository.tree import MAX_FILE_BYTES
+
+_SUBMODULE = "160000"
+_NO_FILE = ("000000", _SUBMODULE)
+
+
+class FileSet(Protocol):
+    @property
+    def paths(self) -> Collection[str]:
+        """Its files, from the repository's root."""
+
+    def has(self, path: str) -> bool:
+        """Whether the file is there."""
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes. None if it is missing, larger than 2 MB, or on disk behind a symbolic link."""
+
+
+class Change(NamedTuple):
+    before: FileSet
+    """Only the files that the change edits or deletes."""
+    touched: list[str]
+    """The files that it adds or edits."""
+
+
+class LocalGit:
+    """A repository on this machine: a person's own, or one of the server's mirrors. Open it with `opened`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._settings = {"core.excludesFile": str(personal_ignore_file())}
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._reader: subprocess.Popen[bytes] | None = None
+
+    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        # During `git commit -a`, a hook is told of another index than the usual one.
+        variables = {name: os.environ[name] for name in ["GIT_INDEX_FILE"] if name in os.environ}
+        environment = git_environment(self._settings, variables)
+        pipe = subprocess.PIPE
+        try:
+            process = subprocess.Popen(
+                ["git", *arguments], cwd=self.folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
+            )
+        except FileNotFoundError:
+            raise Problem("`git` could not be started. Install it.") from None
+        self._started = [*(each for each in self._started if each.returncode is None), process]
+        return process
+
+    def ask(self, *arguments: str) -> str | None:
+        """The output of a command, or None if git says no."""
+        process = self.start(*arguments)
+        output, _ = process.communicate()
+        if process.returncode != 0:
+            return None
+        return os.fsdecode(output).removesuffix("\n")
+
+    def commit(self, ref: str) -> str | None:
+        return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+    def blob(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        """The bytes of an object, or None if they are more than the limit."""
+        if self._reader is None:
+            self._reader = self.start("cat-file", "--batch")
+        assert self._reader.stdin and self._reader.stdout
+        self._reader.stdin.write(os.fsencode(f"{name}\n"))
+        self._reader.stdin.flush()
+        header = self._reader.stdout.readline().split()
+        if header[1:2] != [b"blob"]:
+            raise Problem("This clone lacks files of an earlier commit. Clone it without `--filter`.")
+        return _take(self._reader.stdout, int(header[2]), limit)
+
+    def switch_off_filters(self) -> None:
+        """Keeps git from running a filter program when it compares the files on disk."""
+        names = self.ask("config", "-z", "--name-only", "--get-regexp", r"^filter\.") or ""
+        # An empty command switches a filter off, and an empty `required` is false.
+        self._settings |= dict.fromkeys(filter(None, names.split("\0")), "")
+
+    def close(self) -> None:
+        for process in self._started:
+            if process.returncode is None:
+                process.kill()
+                process.communicate()
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[LocalGit]:
+    git = LocalGit(folder)
+    try:
+        yield git
+    finally:
+        git.close()
+
+
+def personal_ignore_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) / "git" / "ignore"
+
+
+def root_of(folder: Path) -> Path:
+    """The root of the work tree that holds a folder."""
+    root = LocalGit(folder).ask("rev-parse", "--show-toplevel") if folder.is_dir() else None
+    if not root:
+        raise Problem(f"{folder} is not in a git repository.")
+    return Path(root)
+
+
+class StoredFiles:
+    """Files that git holds, each known by the id of its content."""
+
+    def __init__(self, git: LocalGit, blobs: dict[str, str]) -> None:
+        self._git = git
+        self._blobs = blobs
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._blobs.keys()
+
+    def has(self, path: str) -> bool:
+        return path in self._blobs
+
+    def read(self, path: str) -> bytes | None:
+        return self._git.blob(self._blobs[path]) if path in self._blobs else None
+
+
+class WorkingFiles:
+    """The files on disk, staged or not, tracked or not, less those that git ignores."""
+
+    def __init__(self, git: LocalGit) -> None:
+        self._root = os.path.realpath(git.folder)
+        self._listings = [git.start("ls-files", "-z", *which) for which in ([], ["--others", "--exclude-standard"])]
+
+    @cached_property
+    def _listed(self) -> list[list[str]]:
+        return [fields_of(listing) for listing in self._listings]
+
+    @property
+    def untracked(self) -> list[str]:
+        # A repository inside this one is listed as a folder.
+        return [path for path in self._listed[1] if not path.endswith("/")]
+
+    @cached_property
+    def paths(self) -> Collection[str]:
+        """A tracked file that was deleted from the disk is still among them, though `has` denies it."""
+        return dict.fromkeys([*self._listed[0], *self.untracked]).keys()
+
+    def read(self, path: str) -> bytes | None:
+        place = os.path.join(self._root, path)
+        try:
+            facts = os.lstat(place)
+            if os.path.realpath(place) != place or not stat.S_ISREG(facts.st_mode) or facts.st_size > MAX_FILE_BYTES:
+                return None
+            with open(place, "rb") as file:
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise Problem(f"{path} could not be read: {error.strerror}.") from None
+
+    def has(self, path: str) -> bool:
+        return path in self.paths and os.path.lexists(os.path.join(self._root, path))
+
+
+def committed(git: LocalGit, commit: str) -> StoredFiles:
+    """The files of a commit or a tree. An empty repository has no commit, and no files."""
+    return _stored(git, fields_of(git.start("ls-tree", "-r", "-z", commit)) if commit else [], blob_column=2)
+
+
+def staged(git: LocalGit) -> StoredFiles:
+    return _stored(git, fields_of(git.start("ls-files", "-z", "--stage")), blob_column=1)
+
+
+def _stored(git: LocalGit, rows: list[str], blob_column: int) -> StoredFiles:
+    blobs = {}
+    for row in rows:
+        facts, _, path = row.partition("\t")
+        if not facts.startswith(_SUBMODULE):
+            blobs[path] = facts.split()[blob_column]
+    return StoredFiles(git, blobs)
+
+
+def change_of(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:
+    """Reads the output of `git diff-tree -r -z` or `git diff-index -z`."""
+    fields = fields_of(comparing)
+    before, touched = {}, []
+    for facts, path in zip(fields[0::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, *_ = facts.removeprefix(":").split()
+        if old_mode not in _NO_FILE:
+            before[path] = old_blob
+        if new_mode not in _NO_FILE:
+            touched.append(path)
+    return Change(StoredFiles(git, before), touched)
+
+
+def everything_in(git: LocalGit, version: FileSet) -> Change:
+    """The change that adds each file of a version."""
+    return Change(StoredFiles(git, {}), [path for path in version.paths if version.has(path)])
+
+
+def change_between(git: LocalGit, old: str, new: str) -> Change:
+    return change_of(git, git.start("diff-tree", "-r", "-z", old, new))
+
+
+def fields_of(process: subprocess.Popen[bytes]) -> list[str]:
+    """Waits for a git command that was given `-z`, and splits its output."""
+    output, errors = process.communicate()
+    if process.returncode != 0:
+        raise Problem(f"git failed: {os.fsdecode(errors).strip()}")
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def _take(stream: IO[bytes], size: int, limit: int) -> bytes | None:
+    """Reads one object and the line end after it. One that is too large is skipped, and never held whole."""
+    if size <= limit:
+        return stream.read(size + 1)[:size]
+    left = size + 1
+    while left and (chunk := stream.read(min(left, MAX_FILE_BYTES))):
+        left -= len(chunk)
+    return None

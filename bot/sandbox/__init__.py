@@ -1,0 +1,1 @@
+"""Running commands inside bubblewrap. Nothing here knows of sessions."""

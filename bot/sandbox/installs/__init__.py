@@ -1,0 +1,1 @@
+"""Installing dependencies in the sandbox, through a gateway to the operator's registries."""

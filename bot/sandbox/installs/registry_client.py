@@ -1,0 +1,102 @@
+"""The gateway's own requests to the registries. It follows their redirects, and adds their credentials."""
+
+import base64
+import socket
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from bot.errors import Problem
+from bot.sandbox.installs.registries import Registry
+from bot.web_fetch import MOST_REDIRECTS, Resolver, allowed_addresses, tls_context
+from storage.secrets.scope import Scope
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+@dataclass(frozen=True)
+class RegistryToken:
+    value: str = field(repr=False)
+    scope: Scope
+
+    def header_for(self, registry: Registry, url: URL) -> dict[str, str]:
+        """Nothing outside its scope, and over plain HTTP nothing but to the registry that the operator gave so."""
+        if not self.scope.covers(str(url)) or not (url.scheme == "https" or registry.is_on_host_of(url)):
+            return {}
+        has_user = ":" in self.value
+        if registry.language == "npm" and not has_user:
+            return {"Authorization": f"Bearer {self.value}"}
+        pair = self.value if has_user else f"__token__:{self.value}"
+        return {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
+
+
+class RegistryDenied(Problem):
+    """The registry does not take this credential."""
+
+
+Trial = Callable[[RegistryToken], Awaitable[None]]
+"""Raises RegistryDenied unless the token opens what was refused."""
+Authorize = Callable[[Registry, Trial], Awaitable[RegistryToken | None]]
+
+
+class _CheckedNames(AbstractResolver):
+    """Answers only with addresses that were checked: a second look-up of a name could answer differently."""
+
+    def __init__(self) -> None:
+        self.addresses: dict[tuple[str, int], Sequence[str]] = {}
+
+    async def resolve(self, host: str, port: int = 0, family: int = socket.AF_INET) -> list[ResolveResult]:
+        return [
+            ResolveResult(hostname=host, host=address, port=port, family=0, proto=0, flags=socket.AI_NUMERICHOST)
+            for address in self.addresses.get((host, port), [])
+        ]
+
+    async def close(self) -> None:
+        self.addresses.clear()
+
+
+class RegistryClient:
+    def __init__(self, registries: Sequence[Registry], listed_hosts: Sequence[str], resolver: Resolver) -> None:
+        self._listed = [*listed_hosts, *(f"{each.url.host_subcomponent}:{each.url.port}" for each in registries)]
+        self._resolver = resolver
+        self._names = _CheckedNames()
+        self._http = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(resolver=self._names, ssl=tls_context()),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=120),
+            headers={"User-Agent": "Codeplot"},
+            read_bufsize=1 << 20,
+        )
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def request(
+        self, method: str, registry: Registry, url: URL, headers: Mapping[str, str], token: RegistryToken | None
+    ) -> aiohttp.ClientResponse:
+        """Each redirect is checked, and given the credential or not, as if it had been asked for."""
+        for _ in range(MOST_REDIRECTS + 1):
+            await self._check(url)
+            credential = token.header_for(registry, url) if token else {}
+            try:
+                response = await self._http.request(
+                    method, url.with_user(None), headers={**headers, **credential}, allow_redirects=False
+                )
+            except (aiohttp.ClientError, TimeoutError) as error:
+                # Not chained: the error's text can quote a header, and so a credential.
+                raise Problem(f"{url.host} could not be reached ({type(error).__name__}).") from None
+            if response.status not in _REDIRECTS or "Location" not in response.headers:
+                return response
+            response.release()
+            url = url.join(URL(response.headers["Location"], encoded=True))
+        raise Problem(f"{registry.url.host} redirects more than {MOST_REDIRECTS} times.")
+
+    async def _check(self, url: URL) -> None:
+        if url.scheme not in ("http", "https") or not url.raw_host or not url.port:
+            raise Problem("The registry leads to an address that is neither http:// nor https://.")
+        place = url.raw_host, url.port
+        if place not in self._names.addresses:
+            self._names.addresses[place] = await allowed_addresses(*place, self._listed, self._resolver)

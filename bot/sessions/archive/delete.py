@@ -1,0 +1,13 @@
+"""Deleting a session for good."""
+
+from bot.repository.clones.checkout_store import Checkouts
+from storage import sessions
+from storage.database import Database
+
+
+async def delete_session(db: Database, checkouts: Checkouts, session_id: str) -> None:
+    """A worker that still holds it fails on its next append."""
+    family = await db.read(sessions.family, session_id)
+    await db.write(sessions.delete, session_id)
+    for member in family:
+        await checkouts.free(member)

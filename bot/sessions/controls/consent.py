@@ -1,0 +1,64 @@
+"""Approvals and credential requests. Only a click or a form settles one; words never do."""
+
+from bot.agent.requests import skip_covered, skip_queued
+from bot.agent.session import Session
+from bot.agent.state.records import Asking
+from bot.agent.state.status import approvers
+from bot.errors import Problem
+from bot.sessions.controls.steering import configure
+from bot.sessions.conversation.answers import how_settled
+from storage import channels
+from storage import events as ev
+from storage.inbox import Directive, Response
+from storage.secrets import credentials
+from storage.values import Person
+
+NO_GUESTS = "Guests and people from other organisations cannot supply, use or skip credentials."
+
+
+def settle_approval(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    request = asking.request
+    if asking.settlement:
+        raise Problem(how_settled(asking))
+    if not session.state.may_approve(person):
+        raise Problem(f"Only {approvers(session.state)}, or an admin, can approve or deny this.")
+    if response.action == "deny":
+        session.emit(ev.Settled(request_id=request.id, how="denied", person=person))
+        _give_up(session, asking, f"{person.name} denied it. Do not propose it again unless they ask for it.")
+    elif response.action in ("approve", "allow_writes"):
+        session.emit(ev.Settled(request_id=request.id, how="approved", person=person))
+        if request.host_key:
+            session.also(channels.trust_host, session.row.channel, request.host_key, person.id)
+        if response.action == "allow_writes" and request.offers_writes:
+            configure(session, change := ev.Configured(person=person, writes_allowed=True))
+            if session.row.parent_id:
+                session.send(session.row.parent_id, Directive(change=change))
+            session.emit(ev.Noted(text=f"{person.name} allowed file writes for the rest of this session."))
+
+
+def settle_credential(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    request = asking.request
+    if (asking.settlement or person.guest) and response.credential_id not in (None, *session.state.asks.supplied):
+        session.also(credentials.discard_pending, response.credential_id or "")
+    if asking.settlement:
+        raise Problem(how_settled(asking))
+    if person.guest:
+        raise Problem(NO_GUESTS)
+    if response.action == "skip":
+        session.emit(ev.Settled(request_id=request.id, how="skipped", person=person))
+        _give_up(session, asking, f"{person.name} chose to go on without access to {request.url}.")
+    elif response.action == "supply" and (credential_id := response.credential_id or request.saved_credential):
+        session.emit(ev.Settled(request_id=request.id, how="supplied", person=person, credential_id=credential_id))
+
+
+def _give_up(session: Session, asking: Asking, why: str) -> None:
+    request = asking.request
+    if request.call_id in session.state.asks.calls:
+        session.emit(ev.CallEnded(call_id=request.call_id, text=f"Not run. {why}", status="skipped"))
+        skip_covered(session, request)
+        skip_queued(session, "an earlier call in the same reply was not run.")
+    elif request.job:
+        session.emit(ev.JobEnded(job=request.job))
+    if request.job == "analyze":
+        text = f"[Codeplot] {why} You cannot see the code, so make no claims about it."
+        session.emit(ev.Told(text=text, section="retrieved", wake=bool(session.state.goal)))

@@ -1,0 +1,78 @@
+"""Clicks on a draft, a run's result or a review's feedback. A concern is for any member, the rest for approvers."""
+
+from bot.agent.session import Session
+from bot.agent.state.session_state import State
+from bot.agent.state.status import approvers
+from bot.errors import Problem
+from bot.sessions.conversation.messages import HAD_SECRET
+from bot.sessions.pull_requests import feedback
+from bot.sessions.sign_off import concerns
+from bot.sessions.sign_off.signatures import reject, sign
+from storage import events as ev
+from storage.inbox import Verdict
+from storage.values import Person
+
+
+async def judge(session: Session, person: Person, verdict: Verdict) -> None:
+    if verdict.had_secret:
+        session.emit(ev.Whispered(person=person, text=HAD_SECRET))
+    if verdict.action in ("concern", "overrule", "reject") and not verdict.reason.strip():
+        raise Problem("That needs a reason, which goes into the record.")
+    match verdict.action:
+        case "concern":
+            concerns.raise_concern(session, person, verdict.reason)
+        case "withdraw":
+            await concerns.withdraw(session, person, verdict.version)
+        case "overrule":
+            await concerns.overrule(session, person, verdict.version, verdict.reason)
+        case _:
+            await _judge_as_approver(session, person, verdict)
+
+
+def require_approver(state: State, person: Person, deed: str) -> None:
+    if not state.may_approve(person):
+        raise Problem(f"Only {approvers(state)}, or an admin, can {deed} this.")
+
+
+async def _judge_as_approver(session: Session, person: Person, verdict: Verdict) -> None:
+    state = session.state
+    require_approver(state, person, verdict.action)
+    match verdict.action:
+        case "address":
+            feedback.address(session, person, verdict.version)
+        case "pick":
+            feedback.pick(session, person, verdict.version, verdict.comment_id)
+        case "approve":
+            _require_newest(session, verdict)
+            await sign(session, person)
+        case "reject":
+            _require_newest(session, verdict)
+            concerns.require_unmerged(state)
+            if state.drafts[-1].rejection:
+                raise Problem("This version is Rejected already.")
+            await reject(session, [person], verdict.reason)
+        case "publish":
+            _require_newest(session, verdict)
+            _queue_publishing(session, person)
+        case "renumber":
+            if verdict.version != state.version:
+                raise Problem("There is a newer version. Publishing that gives it a free number too.")
+            _queue_publishing(session, person)
+
+
+def _require_newest(session: Session, verdict: Verdict) -> None:
+    state = session.state
+    if verdict.version == state.version and not (state.drafts or state.finished):
+        raise Problem("The run has gone on since that result. Once it finishes again, publish the new result.")
+    if verdict.version != state.version or not (state.drafts or verdict.action == "publish"):
+        raise Problem(f"That button belongs to version {verdict.version}, and the work has moved on. Use the newest.")
+
+
+def _queue_publishing(session: Session, person: Person) -> None:
+    state = session.state
+    if not state.checkouts:
+        raise Problem("This session has no repository to publish to. The file in the thread is yours to commit.")
+    if "publish" not in state.jobs:
+        session.emit(ev.JobQueued(job="publish", person=person))
+    elif any(asking.request.job == "publish" for asking in state.asks.open.values()):
+        raise Problem("Publishing waits for the request in the thread, and goes on once that is settled.")

@@ -1,0 +1,97 @@
+"""Moving a session to the newest commit of its branch, and checking again what it has cited."""
+
+from bot.agent.session import Session
+from bot.decoding import decode
+from bot.documents.citations import Citation, check_citations
+from bot.errors import Problem
+from bot.register import briefing
+from bot.register.cache import register_at
+from bot.repository.git import objects
+from bot.repository.reading.snapshot import Snapshot
+from bot.sessions.pull_requests.checkout_updates import merge_the_base
+from bot.wording import clip, count
+from bot.workspace.checkouts import check_out, edited, main_name, pinned_tree, repo_of
+from storage import events as ev
+from storage.values import Person
+
+
+async def ask_to_refresh(session: Session, person: Person) -> None:
+    if not session.state.checkouts:
+        raise Problem("This session has read no repository, so there is nothing to refresh.")
+    if session.state.plan.running_agents:
+        raise Problem("A subagent is at work on the present commit. Say “refresh” when it has ended.")
+    if await edited(session) and not session.role.leads_run:
+        raise Problem("This session has changes of its own, which belong to its commit, so it cannot be refreshed.")
+    if session.state.held:
+        raise Problem("This session is not running. Say “resume”, and then “refresh”.")
+    session.emit(ev.JobQueued(job="refresh", person=person))
+
+
+async def refresh(session: Session) -> None:
+    """Raises NeedsPerson if the repository can no longer be read."""
+    if session.role.leads_run:
+        await merge_the_base(session)
+        return
+    repo, old = repo_of(session), await pinned_tree(session)
+    assert repo and old
+    try:
+        checked_out, new = await check_out(session, repo)
+    except Problem as problem:
+        session.emit(ev.JobEnded(job="refresh"), ev.Noted(text=f"I could not refresh, and stay where I was. {problem}"))
+        return
+    if new.commit == old.commit:
+        session.emit(ev.JobEnded(job="refresh"), ev.Noted(text=f"{new.commit[:7]} is still the newest commit."))
+        return
+    changed = list(await objects.differences(new.use(), old.commit, new.commit) if old.commit else await new.files())
+    stale = await _stale_citations(session, old, new, set(changed))
+    moved = f"Moved from {old.commit[:7] or 'no commit'} to {new.commit[:7]}: {count(len(changed), 'file')} changed."
+    verdict = "\n• ".join(["These citations no longer hold:", *stale[:20]]) if stale else "Each citation still holds."
+    register = await register_at(new, session.state.started.adr_folder)
+    records = briefing.listing(register, [entry for entry in register.entries if entry.path in changed], 4_000)
+    told = [f"[Codeplot] {moved} Read them again before you rely on them: {clip(', '.join(changed), 3_000)}", verdict]
+    if records:
+        told.append(f"These records are new or changed:\n{records}")
+    redraft = bool(stale and session.state.drafts)
+    if redraft:
+        told.append("If the draft rests on one of these citations, mend it and submit it again.")
+    session.emit(
+        checked_out.model_copy(update={"name": main_name(session)}),
+        ev.JobEnded(job="refresh"),
+        ev.Noted(text=f"{moved} {verdict}"),
+        ev.Told(text="\n".join(told), wake=redraft),
+    )
+
+
+def _cited(session: Session) -> list[str]:
+    state = session.state
+    texts = [cited.text for asking in state.asks.all.values() for cited in asking.request.citations]
+    texts += [cited.text for each in state.answers for cited in each.answered.citations]
+    if state.drafts:
+        texts += [Citation.model_validate(each).label for each in state.drafts[-1].drafted.report.get("citations", [])]
+    return texts
+
+
+async def _stale_citations(session: Session, old: Snapshot, new: Snapshot, changed: set[str]) -> list[str]:
+    """A range that still exists may hold other lines now, so their text is compared."""
+    stale = []
+    for citation in await check_citations(_cited(session), "", old):
+        if citation.problem or citation.path not in changed:
+            continue
+        if citation.path not in await new.files():
+            stale.append(f"{citation.label}: the file is gone.")
+        elif citation.first and citation.last:
+            was = (await _lines(old, citation.path))[citation.first - 1 : citation.last]
+            now = await _lines(new, citation.path)
+            starts = [at + 1 for at in range(len(now)) if now[at] == was[0] and now[at : at + len(was)] == was]
+            if not starts:
+                stale.append(f"{citation.label}: those lines have changed.")
+            elif citation.first not in starts:
+                stale.append(f"{citation.label}: those lines now start at {starts[0]}.")
+    return stale
+
+
+async def _lines(snapshot: Snapshot, path: str) -> list[str]:
+    try:
+        return (decode(await snapshot.read(path)) or "").replace("\r\n", "\n").split("\n")
+    except Problem:
+        return []

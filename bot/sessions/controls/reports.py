@@ -1,0 +1,99 @@
+"""What a session says about itself when asked."""
+
+from bot.agent import autonomy
+from bot.agent.context.turns import transcript
+from bot.agent.session import Session
+from bot.sessions.controls import task_tree
+from bot.wording import count, money
+from storage import events as ev
+
+HELP = """\
+Answer with a button, a number or your own words. Start a message with “aside:” or with someone's name, \
+and I keep it as context without replying.
+
+These work as a whole message:
+pause, resume, stop: hold the work, go on, or cancel what is running
+draft: write the document now
+refresh: move to the newest commit, and check the citations again
+status, tasks, debt: where things stand
+mute, unmute: talk among yourselves
+archive, new-session: put this session away, or start afresh
+autonomy N, model NAME, approvers @a @b, approvers @a @b all: for the owner or an admin
+task: …, [x] …: add a task, or complete one"""
+
+LAST_STEPS = " Its last steps:\n"
+"""What follows this in a partial result is for the parent agent, not for people."""
+
+SECTIONS = {
+    "goal": "goal",
+    "memory": "memory",
+    "state": "working state",
+    "summary": "conversation summary",
+    "retrieved": "retrieved context",
+    "recent": "recent messages",
+    "debt": "debt reminder",
+}
+
+
+async def report(session: Session, name: str) -> ev.Noted:
+    plan = session.state.plan
+    match name:
+        case "status":
+            return ev.Noted(text=await _status(session), preformatted=True)
+        case "tasks":
+            tree = "\n".join([task_tree.header(plan), *task_tree.lines(plan)])
+            return ev.Noted(text=tree if plan.tasks else "There are no tasks. Add one with “task: …”.")
+        case "debt":
+            return ev.Noted(text=f"Debt not yet cleared:\n{plan.debt_list()}" if plan.debts else "No debt is recorded.")
+        case "autonomy":
+            return ev.Noted(text=autonomy.describe(session.state.autonomy))
+    return ev.Noted(text=HELP)
+
+
+def progress(session: Session) -> str:
+    """A partial result, for a subagent that did not get to write its own."""
+    return f"This is a partial result.{LAST_STEPS}{transcript(session.context.turns[1:])[-3_000:] or 'none'}"
+
+
+def last_words(session: Session) -> str:
+    return transcript(session.context.turns[-1:]).removeprefix("Agent: ")
+
+
+def _cost(session: Session) -> list[str]:
+    state, cap = session.state, session.services.settings.session_cost_cap
+    if not state.cost.dollars:
+        return []
+    line = f"Cost: {state.cost}"
+    if state.cost.unpriced_tokens:
+        line += " of unknown price"
+    if cap:
+        line += f", of a cap of {money(cap + state.dollars_at_continue)}"
+    return [line]
+
+
+async def _status(session: Session) -> str:
+    state, context, status = session.state, session.context, session.state.status
+    budget = (await session.services.model.facts(session.model)).budget
+    sections = {**context.sections, "recent": context.sections["recent"] + context.sections["minor"]}
+    shares = {"system prompt": context.overhead} | {label: sections.get(key, 0) for key, label in SECTIONS.items()}
+    # The parts are estimates and the whole is the API's count, so they are scaled to add up to it.
+    estimated = max(sum(shares.values()), 1)
+    shares = {label: tokens * context.used // estimated for label, tokens in shares.items()}
+    standing = f"{status.state} for {status.waiting_for}" if status.waiting_for else status.state
+    muted = ", muted" if state.muted else ""
+    lines = [
+        f"Session {session.id}: {standing}",
+        f"Model {session.model}, autonomy {state.autonomy}{muted}",
+        *_cost(session),
+        f"{count(len(state.asks.decisions), 'decision')}, {count(state.tokens, 'token')} used "
+        f"of a cap of {session.services.settings.session_token_cap + state.tokens_at_continue:,}",
+        f"Context: {context.used:,} of a budget of {budget:,} tokens",
+        *(f"  {label:<21}{tokens:>9,}" for label, tokens in shares.items()),
+    ]
+    if last := context.last_compression:
+        ratio = f"{last.before:,} to {last.after:,} tokens ({last.after / max(last.before, 1):.0%})"
+        lines.append(f"Last compression: {ratio}, {count(last.archived_turns, 'turn')} archived")
+        lines += [f"  {strategy}" for strategy in last.strategies]
+    else:
+        lines.append("Last compression: none")
+    return "\n".join(lines)

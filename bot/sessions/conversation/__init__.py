@@ -1,0 +1,1 @@
+"""What people say in a session: messages, attachments, answers and votes."""

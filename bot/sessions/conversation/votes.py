@@ -1,0 +1,76 @@
+"""A question that is put to the whole team. The model hears nothing until the owner closes the vote."""
+
+from bot.agent.requests import set_deadline
+from bot.agent.session import Session
+from bot.agent.state.records import Asking
+from bot.agent.state.session_state import State
+from bot.errors import Problem
+from bot.sessions.typed import leading_option, parse_choice
+from bot.wording import count, one_line
+from storage import events as ev
+from storage.values import Person
+
+LONGEST_REASON = 500
+REASONS_TOLD = 20
+NO_GUESTS = "Guests and people from other organisations cannot vote, or call a vote. You can say what you think here."
+NOT_COUNTED = "That is not counted as a vote. Click an option, or choose “Vote with a reason” in the question's menu."
+NEEDS_A_REASON = "Another option has more votes, so give a reason. It goes into the record."
+
+
+def open_vote(session: Session, asking: Asking, person: Person) -> None:
+    if person.guest:
+        raise Problem(NO_GUESTS)
+    if asking.request.kind != "question":
+        raise Problem("Only an interview's question can be put to a vote.")
+    if not asking.vote:
+        session.emit(ev.VoteOpened(request_id=asking.request.id, person=person))
+        set_deadline(session, asking.request)
+
+
+def cast(session: Session, asking: Asking, person: Person, option: int, reason: str | None = None) -> None:
+    """With no `reason`, the one that they gave for this same option stays."""
+    if person.guest:
+        raise Problem(NO_GUESTS)
+    if not 1 <= option <= len(asking.request.options):
+        raise Problem("That question has no such option.")
+    earlier = asking.ballots.get(person.id)
+    if reason is None:
+        reason = earlier.reason if earlier and earlier.option == option else ""
+    reason = one_line(reason, LONGEST_REASON)
+    ballot = ev.VoteCast(request_id=asking.request.id, person=person, option=option, reason=reason)
+    if ballot != earlier:
+        session.emit(ballot)
+
+
+def say_if_uncounted(session: Session, asking: Asking, person: Person, text: str) -> None:
+    """Tells the author of a reply that reads like a vote, and was taken as talk, that it is not in the count."""
+    option = parse_choice(text, asking.request) or leading_option(text)
+    ballot = asking.ballots.get(person.id)
+    if option and not person.guest and not (ballot and ballot.option == option):
+        session.emit(ev.Whispered(person=person, text=NOT_COUNTED))
+
+
+def require_closer(state: State, person: Person) -> None:
+    if not state.leads(person):
+        raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can decide the vote.")
+
+
+def require_reason(asking: Asking, option: int | None, reason: str) -> None:
+    if option and asking.goes_against_the_count(option) and not reason.strip():
+        raise Problem(NEEDS_A_REASON)
+
+
+def count_for_the_model(asking: Asking) -> str:
+    options = enumerate(asking.request.options, 1)
+    lines = [f"{option.label}: {count(len(asking.ballots_for(number)), 'vote')}" for number, option in options]
+    for ballot in [ballot for ballot in asking.ballots.values() if ballot.reason][-REASONS_TOLD:]:
+        lines.append(f"{ballot.person.name}, for {asking.request.options[ballot.option - 1].label}: {ballot.reason}")
+    return "\n".join(["The team voted. Codeplot puts the count and the dissent in the record.", *lines])
+
+
+def reminder(state: State, asking: Asking) -> ev.Noted:
+    text = (
+        f"Reminder: the vote on “{asking.request.question}” has {count(len(asking.ballots), 'vote')}, "
+        "and stays open until you close it."
+    )
+    return ev.Noted(text=text, mention=[state.started.owner.id])

@@ -1,0 +1,1 @@
+"""Publishing a session's work, and following its pull request."""

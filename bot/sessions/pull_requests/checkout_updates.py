@@ -1,0 +1,165 @@
+"""Bringing into a run's checkout what has happened in the repository: people's pushes, the base, and a merge."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.agent.session import Session
+from bot.errors import Problem
+from bot.repository.git import objects
+from bot.repository.git.conflict_markers import merge_marking_conflicts, would_conflict
+from bot.repository.git.running import Auth, git
+from bot.repository.pull_requests.branches import Branch, merge_base
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.repo import Repo
+from bot.repository.tree import printable
+from bot.sessions.pull_requests.poll import way_to_branch
+from bot.sessions.pull_requests.proposals import branch_of, known_version, taken_in_name
+from bot.wording import clip
+from bot.workspace.access import git_need, with_git
+from bot.workspace.checkouts import main_name, repo_of
+from storage import events as ev
+from storage import patches
+
+log = logging.getLogger(__name__)
+
+RESOLVE = (
+    "These files conflict: {paths}. Your lines are under `<<<<<<< ours`, and the others above `>>>>>>> theirs`. "
+    "A file with no markers was deleted on one side or is no text, and holds your version. Resolve them so that what "
+    "both sides meant is kept, run the tests, and finish. If both cannot hold, ask the team."
+)
+
+
+@dataclass
+class _Merging:
+    """A checkout while it is being merged."""
+
+    git_dir: Path
+    commit: str
+    tree: str
+    news: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+
+    async def merge(self, old: str, theirs: str, news: str) -> None:
+        merged = await merge_marking_conflicts(self.git_dir, old, theirs, self.tree)
+        self.tree = merged.tree
+        self.conflicts += merged.conflicts
+        self.news.append(news)
+
+
+async def take_in_before_answering(session: Session) -> None:
+    """Before a run answers people, it gets its branches as they stand."""
+    if not session.state.prompted or session.state.plan.running_agents:
+        return
+    for followed in list(session.state.following.branches.values()):
+        checkout = followed.published.checkout or main_name(session) or ""
+        try:
+            await take_in(session, checkout, *await way_to_branch(session, checkout))
+        except Problem as problem:
+            # Publishing merges in any case, so the agent can go on without them.
+            log.info("A published branch could not be read: %s", problem)
+
+
+async def merge_the_base(session: Session) -> None:
+    """The `refresh` job of a run. Raises NeedsPerson if the repository can no longer be read."""
+    checkout, repo = main_name(session), repo_of(session)
+    assert checkout and repo
+
+    async def merge(target: Repo, auth: Auth) -> bool:
+        return await take_in(session, checkout, target, auth, wants_base=True)
+
+    try:
+        has_moved = await with_git(session, repo, git_need(repo, f"read {repo.name} again"), merge)
+        note = "" if has_moved else "The checkout has the newest commit of its base already."
+    except Problem as problem:
+        note = f"I could not merge the base, and stay where I was. {problem}"
+    if note:
+        session.emit(ev.Noted(text=note), ev.Told(text=f"[Codeplot] {note}"))
+    session.emit(ev.JobEnded(job="refresh"))
+
+
+async def take_in(session: Session, checkout: str, repo: Repo, auth: Auth, *, wants_base: bool = False) -> bool:
+    """Says whether there was anything new. The base is merged if it is wanted, or if the branch conflicts with it."""
+    services, branch = session.services, await branch_of(session, checkout, repo, auth)
+    if not branch.start.commit:
+        return False
+    base_repo, git_dir = branch.start.repo, branch.start.use()
+    base = await services.mirrors.fetch(base_repo, auth, branch.refs)
+    patch = await services.db.read(patches.load, session.id, checkout)
+    work = _Merging(git_dir, branch.start.commit, await objects.patched_tree(git_dir, branch.start.commit, patch))
+    known = await _known_tree(session, branch)
+
+    if known and branch.is_merged:
+        await work.merge(
+            known, base.commit, f"`{branch.name}` was merged, so I go on from `{branch.base}`, on a new branch."
+        )
+        work.commit = base.commit
+    else:
+        if known and branch.tip:
+            await _take_pushes(work, branch, branch.tip, known, base)
+        if work.commit != base.commit and (wants_base or await _conflicts_with(base, work, branch)):
+            await work.merge(work.commit, base.commit, f"I merged `{branch.base}` at {base.commit[:7]}.")
+            work.commit = base.commit
+    if not work.news:
+        return False
+    start = await services.mirrors.fetch(base_repo, auth, branch.refs, work.commit)
+    await _adopt(session, checkout, branch, start, work)
+    return True
+
+
+async def _known_tree(session: Session, branch: Branch) -> str:
+    """The branch's files when the checkout last had all of them. Empty if nothing is published."""
+    followed = session.state.following.branches.get(branch.start.repo.name)
+    version = await known_version(session, followed) if followed else None
+    return await objects.patched_tree(branch.start.use(), version.start, version.patch) if version else ""
+
+
+async def _take_pushes(work: _Merging, branch: Branch, tip: str, known: str, base: Snapshot) -> None:
+    if await objects.differences(work.git_dir, known, tip):
+        await work.merge(known, tip, f"I took in what was pushed to `{branch.name}`.")
+        # If they merged the base or rebased, its commits are not the run's own changes.
+        fork = await merge_base(work.git_dir, base.commit, tip)
+        if await merge_base(work.git_dir, work.commit, fork) != fork:
+            work.commit = fork
+
+
+async def _conflicts_with(base: Snapshot, work: _Merging, branch: Branch) -> bool:
+    if not branch.tip or work.conflicts:
+        return False
+    return bool(await would_conflict(work.git_dir, work.commit, base.commit, work.tree))
+
+
+async def _adopt(session: Session, checkout: str, branch: Branch, start: Snapshot, work: _Merging) -> None:
+    """Makes the merge the session's checkout, and tells the thread and the agent."""
+    git_dir, checked_out = work.git_dir, session.state.checkouts[checkout]
+    fork = ""
+    if branch.tip and not branch.is_merged:
+        fork = await merge_base(git_dir, start.commit, branch.tip)
+        session.also(patches.save, session.id, taken_in_name(checkout), await _patch(git_dir, fork, branch.tip))
+    before = await session.services.db.read(patches.load, session.id, checkout)
+    was = await objects.patched_tree(git_dir, checked_out.commit, before)
+    changed = ", ".join(map(printable, await objects.differences(git_dir, was, work.tree)))
+    conflicts = sorted(set(map(printable, work.conflicts)))
+    patch, files = await _patch(git_dir, start.commit, work.tree), len(await start.files())
+
+    news = " ".join(work.news)
+    told = [f"[Codeplot] {news}"]
+    if changed:
+        told.append(f"These files changed in your checkout, so read them before you edit them: {clip(changed, 3_000)}")
+    if conflicts:
+        told.append(RESOLVE.format(paths=clip(", ".join(conflicts), 2_000)))
+        news += f" The agent will resolve the conflicts in {clip(', '.join(conflicts), 500)}."
+    session.also(patches.save, session.id, checkout, patch)
+    session.emit(
+        checked_out.model_copy(update={"commit": start.commit, "files": files}),
+        ev.TookIn(
+            repo=start.repo.name, checkout=checkout, fork_commit=fork, was_merged=branch.is_merged, conflicts=conflicts
+        ),
+        ev.Noted(text=news),
+        ev.Told(text="\n".join(told), wake=bool(conflicts)),
+    )
+    await session.commit()  # The next step reads the patch from the database.
+
+
+async def _patch(git_dir: Path, old: str, new: str) -> bytes:
+    return await git(git_dir, "diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", old, new)

@@ -1,0 +1,218 @@
+"""Following a published branch: its pull request through the host's API, or else the branch itself through git."""
+
+from contextlib import suppress
+
+from pydantic import BaseModel
+
+from bot.agent.services import Services
+from bot.agent.session import Session
+from bot.documents.conventions.naming import clashes
+from bot.repository.failures import AccessDenied, GitProblem
+from bot.repository.git.conflict_markers import would_conflict
+from bot.repository.git.refs import list_refs
+from bot.repository.git.running import Auth
+from bot.repository.pull_requests.branches import Branch, Earlier, merge_base, read_branch
+from bot.repository.pull_requests.host_api import connect
+from bot.repository.pull_requests.reviews import ReviewCursor, read_review
+from bot.repository.repo import Repo
+from bot.repository.tree import printable
+from bot.sessions.polling import PollKind, PollResult, register
+from bot.sessions.pull_requests.proposals import last_version
+from bot.wording import clip
+from bot.workspace.access import git_need, in_reach, way_in
+from bot.workspace.checkouts import repo_of
+from storage import events as ev
+from storage import polls
+from storage.inbox import ReviewNews
+from storage.polls import Poll
+from storage.values import UNDER_REVIEW, CheckFailure, Json, ReviewState
+
+
+class _Subject(BaseModel):
+    repo: Repo
+    channel: str
+    credential_id: str | None
+    published: ev.Published
+    is_run: bool = False
+
+
+class _Cursor(BaseModel):
+    """What the thread has been told about one publication."""
+
+    publication: str = ""
+    state: ReviewState = "open"
+    path: str | None = None
+    head: str | None = None
+    base_tip: str | None = None
+    taken_by: str | None = None
+    conflicts: list[str] = []
+    review: ReviewCursor = ReviewCursor()
+    remembered: Json = {}
+
+
+def follow(session: Session, repo: Repo, credential_id: str | None) -> None:
+    """Starts to follow what was last published to a repository, or takes that up again after a pause."""
+    published = session.state.published[repo.name].model_copy(update={"description": ""})
+    subject = _Subject(
+        repo=repo,
+        channel=session.row.channel,
+        credential_id=credential_id,
+        published=published,
+        is_run=session.role.leads_run,
+    )
+    key, front_end = _key(session, repo), session.row.front_end
+    session.also(polls.start, key, PULL_REQUEST.name, front_end, subject.model_dump(mode="json"), session.id)
+
+
+async def way_to_branch(session: Session, checkout: str) -> tuple[Repo, Auth]:
+    """The address and the credential that published, asking nobody. Raises AccessDenied if that is gone."""
+    services, repo, channel = session.services, repo_of(session, checkout), session.row.channel
+    assert repo
+    if poll := await services.db.read(polls.get, _key(session, repo)):
+        return await way_in(services, repo, channel, poll.subject["credential_id"])
+    # It was published by a release that followed nothing.
+    usable = [
+        each.id for each in await in_reach(services, git_need(repo, ""), channel, session.id) if each.without_asking
+    ]
+    return await way_in(services, repo, channel, next(iter(usable), None))
+
+
+def _key(session: Session, repo: Repo) -> str:
+    return f"pull-request:{session.id}:{repo.name}"
+
+
+async def _look(services: Services, poll: Poll) -> PollResult:
+    subject = _Subject.model_validate(poll.subject)
+    published = subject.published
+    repo, auth = await way_in(services, subject.repo, subject.channel, subject.credential_id)
+    repo = repo.model_copy(update={"ref": published.base, "folder": None})
+    before = _cursor_for(published, _Cursor.model_validate(poll.cursor))
+    now, feedback = before.model_copy(), None
+
+    if published.number and repo.kind.api and auth.token:
+        feedback = await _ask_the_api(services, repo, auth, published, now)
+        if published.path and now.head != before.head:
+            with suppress(GitProblem):  # What the API has said must be told, even if a rename goes unseen.
+                now.path = (await _branch(services, poll, repo, auth, published, now)).place_of(published.path)
+    else:
+        refs = await list_refs(repo, auth)
+        now.head, now.base_tip = refs.branches.get(published.branch), refs.branches.get(published.base)
+        if (now.head, now.base_tip) != (before.head, before.base_tip):
+            _read_state(await _branch(services, poll, repo, auth, published, now), published, now)
+
+    ended = now.state not in UNDER_REVIEW
+    if ended:
+        now.remembered = {}
+    elif subject.is_run and (now.base_tip, now.head) != (before.base_tip, before.head):
+        with suppress(GitProblem):
+            now.conflicts = await _conflicts(services, repo, auth, published)
+        if now.conflicts and now.conflicts != before.conflicts:
+            feedback = _with_conflict(feedback, published, now.conflicts)
+    elif (now.base_tip, now.path) != (before.base_tip, before.path):
+        now.taken_by = await _rival(services, repo, auth, now)
+    news = _news(published, before, now, feedback)
+    return PollResult(
+        now.model_dump(mode="json"), changed=bool(news) or now.head != before.head, ended=ended, items=news
+    )
+
+
+def _cursor_for(published: ev.Published, cursor: _Cursor) -> _Cursor:
+    """After a new publication the state is told afresh, and the comments that were told stay so."""
+    publication = f"{published.commit} {published.url} {published.start_commit} {published.version}"
+    if cursor.publication == publication:
+        return cursor
+    review = cursor.review.model_copy(update={"activity": ""})
+    return _Cursor(publication=publication, path=published.path, head=published.commit, review=review)
+
+
+def _news(
+    published: ev.Published, before: _Cursor, now: _Cursor, feedback: ev.FeedbackArrived | None
+) -> list[ReviewNews]:
+    moved = taken = None
+    if (now.state, now.path) != (before.state, before.path):
+        moved = ev.ReviewMoved(
+            repo=published.repo, repo_key=published.repo_key, branch=published.branch, state=now.state, path=now.path
+        )
+    if now.path and now.taken_by and now.taken_by != before.taken_by:
+        taken = ev.NumberTaken(repo=published.repo, path=now.path, by=now.taken_by)
+    if not (moved or feedback or taken):
+        return []
+    return [ReviewNews(repo=published.repo, commit=published.commit, moved=moved, feedback=feedback, taken=taken)]
+
+
+async def _ask_the_api(
+    services: Services, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
+) -> ev.FeedbackArrived | None:
+    """Moves the cursor on, and gives what reviewers and checks have said that is new."""
+    assert published.number
+    redact = services.redactor.redact_data
+    async with connect(repo, auth.token, cursor.remembered) as api:
+        review = await read_review(api, published.number, cursor.review)
+        if review.state in UNDER_REVIEW:
+            with suppress(AccessDenied):  # The base may have been renamed.
+                cursor.base_tip = await api.tip(published.base)
+    remembered = api.calls.remembered
+    if cursor.head and cursor.head != review.head:
+        remembered = {path: answer for path, answer in remembered.items() if cursor.head not in path}
+    if remembered != cursor.remembered:
+        cursor.remembered = redact(remembered)
+    cursor.state, cursor.head, cursor.review = review.state, review.head, review.cursor
+    if not (review.comments or review.checks):
+        return None
+    feedback = ev.FeedbackArrived(repo=published.repo, url=review.url, comments=review.comments, checks=review.checks)
+    return ev.FeedbackArrived.model_validate(redact(feedback.model_dump()))
+
+
+async def _branch(
+    services: Services, poll: Poll, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
+) -> Branch:
+    assert poll.session_id
+    version = await last_version(services.db, poll.session_id, published)
+    earlier = Earlier(commit=published.commit, version=version, is_merged=cursor.state == "merged")
+    return await read_branch(services.mirrors, repo, auth, published.branch, earlier)
+
+
+def _read_state(branch: Branch, published: ev.Published, cursor: _Cursor) -> None:
+    if branch.is_merged:
+        cursor.state = "merged"
+    elif branch.tip is None:
+        cursor.state = "closed"
+    if published.path:
+        cursor.path = branch.place_of(published.path)
+
+
+async def _rival(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) -> str | None:
+    """The record in the base that has the same number as the published one, if there is one."""
+    if not (cursor.path and cursor.base_tip):
+        return None
+    base = await services.mirrors.cached(repo, cursor.base_tip) or await services.mirrors.sync(repo, auth)
+    return next((other for other in await base.files() if clashes(cursor.path, other)), None)
+
+
+async def _conflicts(services: Services, repo: Repo, auth: Auth, published: ev.Published) -> list[str]:
+    """The files in which the branch and its base conflict."""
+    refs = await list_refs(repo, auth)
+    tip = refs.branches.get(published.branch)
+    if tip is None or refs.branches.get(published.base) in (None, published.start_commit):
+        return []
+    base = await services.mirrors.fetch(repo, auth, refs)
+    await services.mirrors.fetch(repo, auth, refs, tip)
+    fork = await merge_base(base.use(), base.commit, tip)
+    return list(map(printable, await would_conflict(base.use(), fork, base.commit, tip))) if fork else []
+
+
+def _with_conflict(
+    feedback: ev.FeedbackArrived | None, published: ev.Published, paths: list[str]
+) -> ev.FeedbackArrived:
+    """A conflict is told as a failed check, so that Address hands it to the agent."""
+    feedback = feedback or ev.FeedbackArrived(repo=published.repo, url=published.url or "")
+    conflict = CheckFailure(name=f"Conflicts with {published.base}", summary=clip(", ".join(paths), 1_000))
+    return feedback.model_copy(update={"checks": [*feedback.checks, conflict]})
+
+
+async def _refused(services: Services, poll: Poll, reason: str) -> PollResult:
+    published = _Subject.model_validate(poll.subject).published
+    return PollResult(poll.cursor, items=[ReviewNews(repo=published.repo, commit=published.commit, paused=reason)])
+
+
+PULL_REQUEST = register(PollKind(name="pull request", look=_look, refused=_refused))

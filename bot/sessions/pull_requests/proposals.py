@@ -1,0 +1,231 @@
+"""What a session proposes to a repository: a document's files, or the changes in a checkout."""
+
+import difflib
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.agent.session import Session
+from bot.agent.state.following import Followed
+from bot.documents.conventions.naming import clashes, slug_of
+from bot.documents.kinds import kind_of
+from bot.documents.rendering import render, summary
+from bot.drafts.recording import latest
+from bot.errors import Problem
+from bot.repository.git.commits import Committer
+from bot.repository.git.merging import AnsweredEdits
+from bot.repository.git.objects import Changes
+from bot.repository.git.running import Auth
+from bot.repository.pull_requests.branches import PREFIX, Branch, Earlier, OwnFiles, read_branch
+from bot.repository.pull_requests.proposed_paths import in_open_requests, on_other_branches
+from bot.repository.pull_requests.publishing import changes_of_files, changes_of_patch
+from bot.repository.repo import Repo
+from bot.settings import Settings
+from bot.wording import one_line
+from bot.workspace.checkouts import snapshot_of
+from bot.workspace.evidence import unresolved
+from storage import events as ev
+from storage import patches
+from storage.database import Database
+from storage.values import Source
+
+_FIX = re.compile(r"\b(fix|bug|mend|repair)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    changes: Changes
+    title: str
+    """Of the pull request."""
+    summary: str
+    """The commit's subject, before it is put in the log's style."""
+    details: str = ""
+    """The rest of the commit's message."""
+    change_type: str
+    """As Conventional Commits name it."""
+    what: str
+    why: str = ""
+    testing: str = ""
+    remarks: Sequence[str] = ()
+    path: str | None = None
+    """The record's file, if it is one."""
+
+    @property
+    def folder(self) -> str:
+        return posixpath.commonpath([posixpath.dirname(path) for path in self.changes] or [""])
+
+
+def committer_of(settings: Settings) -> Committer:
+    key = settings.git_signing_key
+    return Committer.of(settings.git_author, key.get_secret_value() if key else None)
+
+
+def version_name(checkout: str) -> str:
+    """The name under which a checkout's last published version is kept among the patches."""
+    return f"published/{checkout}"
+
+
+def taken_in_name(checkout: str) -> str:
+    """The name under which a branch's files are kept once a run has taken them in."""
+    return f"taken-in/{checkout}"
+
+
+async def known_version(session: Session, followed: Followed) -> OwnFiles | None:
+    """The branch's files as the session last knew them: as it published them, or as it took them in since."""
+    db, published = session.services.db, followed.published
+    if followed.is_left_behind:
+        return None
+    if followed.fork_commit:
+        return OwnFiles(
+            followed.fork_commit, await db.read(patches.load, session.id, taken_in_name(published.checkout))
+        )
+    return await last_version(db, session.id, published)
+
+
+async def last_version(db: Database, session_id: str, published: ev.Published) -> OwnFiles | None:
+    if not published.start_commit:
+        return None
+    return OwnFiles(published.start_commit, await db.read(patches.load, session_id, version_name(published.checkout)))
+
+
+async def branch_of(session: Session, checkout: str, repo: Repo, auth: Auth) -> Branch:
+    """The session's branch in a repository, as it stands now. It need not exist yet."""
+    services, state = session.services, session.state
+    committers = [committer_of(services.settings).email]
+    name, earlier = _branch_name(session, repo), Earlier(committers=committers)
+    followed = state.following.branches.get(repo.name)
+    if followed and not followed.is_left_behind:
+        published = followed.published
+        version = await known_version(session, followed)
+        name, is_merged = published.branch, followed.state == "merged"
+        earlier = Earlier(commit=published.commit, version=version, is_merged=is_merged, committers=committers)
+    pinned = None if state.drafts else state.checkouts[checkout].commit
+    return await read_branch(services.mirrors, repo, auth, name, earlier, pinned)
+
+
+def _branch_name(session: Session, repo: Repo) -> str:
+    state, title = session.state, ""
+    if state.drafts:
+        title = state.drafts[0].drafted.document["title"]
+    elif state.results:
+        title = state.results[-1].branch.removeprefix(PREFIX) or _title_of_run(session, repo)
+    name = f"{PREFIX}{slug_of(title, 40, 'change')}-{session.id[:6]}"
+    return f"{name}-{state.following.left_behind + 1}" if state.following.left_behind else name
+
+
+def settled_by(session: Session, repo: Repo) -> AnsweredEdits | None:
+    """The people's edits that the agent was given before it wrote its newest version."""
+    followed = session.state.following.branches.get(repo.name)
+    readings = followed.readings if followed else []
+    earlier = [reading for versions, reading in readings if versions < session.state.version]
+    return AnsweredEdits(earlier[-1].commit, earlier[-1].paths) if earlier else None
+
+
+async def propose(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
+    if session.state.drafts:
+        return await _document(session, checkout, branch, auth)
+    return await _run(session, checkout, branch)
+
+
+async def _run(session: Session, checkout: str, branch: Branch) -> Proposal:
+    state, result = session.state, session.state.results[-1]
+    if marked := await unresolved(session, checkout):
+        raise Problem(f"{', '.join(marked[:5])} still has conflict markers. Wait for the agent's next result.")
+    title = _title_of_run(session, branch.start.repo)
+    subject, _, body = (result.commit_message or title).strip().partition("\n")
+    if branch.is_under_way and not result.commit_message:
+        subject = _first_sentence(result.summary)
+    checks = "\n".join(f"- {check.text}" for check in result.checks)
+    steps = "\n".join(["**The plan**", "", *(f"- {step}" for step in result.steps)]) if result.steps else ""
+    builds = ""
+    if state.following.left_behind:
+        steps = ""  # The plan was reported in the pull request that has been merged.
+    elif source := state.started.source:
+        builds = await _record_line(source, branch)
+    patch = await session.services.db.read(patches.load, session.id, checkout)
+    return Proposal(
+        changes=await changes_of_patch(branch.start, patch),
+        title=title,
+        summary=subject,
+        details=body.strip(),
+        change_type=result.change_type or ("fix" if _FIX.search(f"{title} {state.goal}") else "feat"),
+        what="\n\n".join(filter(None, [result.summary, builds, steps])),
+        testing=checks,
+        remarks=result.remarks,
+    )
+
+
+def _title_of_run(session: Session, repo: Repo) -> str:
+    """The newest title that the agent gave to the work of this pull request. People's own words are never one."""
+    state, followed = session.state, session.state.following.branches.get(repo.name)
+    results = state.results
+    if followed and followed.is_left_behind:
+        results = results[followed.published.version :] or results[-1:]
+    if titles := [result.title for result in results if result.title]:
+        return one_line(titles[-1], 72)
+    if (source := state.started.source) and not state.following.left_behind:
+        return one_line(str(source.document["title"]), 72)
+    return _first_sentence(results[0].summary)
+
+
+def _first_sentence(text: str) -> str:
+    return one_line(re.split(r"(?<=[.!?])\s|\n", text.strip())[0].rstrip("."), 72)
+
+
+async def _record_line(source: Source, branch: Branch) -> str:
+    """Names the record that a run builds, with a link to its file if that is merged, and else to its pull request."""
+    name, url = source.heading or source.document["title"], source.url
+    if source.path in await branch.start.files():
+        url = branch.start.repo.link(branch.start.commit, source.path)
+        name = f"{name} (`{source.path}`)"
+    return f"This builds [{name}]({url})." if url else f"This builds {name}."
+
+
+async def _document(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
+    state, (document, record) = session.state, latest(session)
+    earlier_path = await _record_path(session, checkout, branch)
+    path, taken = earlier_path, set[str]()
+    if path and not branch.is_merged and any(clashes(path, other) for other in await branch.start.files()):
+        path = None
+    if path is None:
+        taken = await on_other_branches(session.services.mirrors, branch, auth) | await in_open_requests(branch, auth)
+    style = state.drafts[-1].drafted.style
+    rendered = await render(document, record, branch.start, state.started.adr_folder, style, taken, path)
+    status = "Proposed, not yet approved."
+    if record.rejected_by:
+        status = f"Rejected by {', '.join(record.rejected_by)}. It is recorded so that the reason is not lost."
+    elif record.approved_by:
+        status = f"Approved by {', '.join(record.approved_by)}."
+    verb = "Reject" if record.rejected_by else "Record"
+    if earlier_path:
+        verb = "Revise" if path else "Renumber"
+    what = [
+        record.rejection or kind_of(document).gist(document),
+        f"{status} {summary(document, record)}.",
+        rendered.description,
+    ]
+    return Proposal(
+        changes=await changes_of_files(branch.start, rendered.files),
+        title=f"{rendered.heading} (rejected)" if record.rejected_by else rendered.heading,
+        summary=f"{verb} {rendered.heading}",
+        change_type="docs",
+        what="\n\n".join(filter(None, what)),
+        why=str(state.drafts[-1].drafted.document.get("context", "")).strip().partition("\n\n")[0],
+        testing="It changes documentation only. Codeplot checked its citations against the code.",
+        remarks=rendered.remarks,
+        path=rendered.path,
+    )
+
+
+async def _record_path(session: Session, checkout: str, branch: Branch) -> str | None:
+    """Where the published record is now, if there is one."""
+    followed = session.state.following.branches.get(branch.start.repo.name)
+    if followed and (path := followed.published.path) and path in branch.published:
+        return branch.place_of(path)
+    # The log does not say, so it is the file that Codeplot's commits added.
+    read = await (await snapshot_of(session, checkout)).entries()
+    added = [path for path, entry in branch.published.items() if entry and path not in read]
+    name = posixpath.basename(session.state.drafts[-1].drafted.path)
+    likeliest = difflib.get_close_matches(name, added, n=1, cutoff=0)
+    return branch.place_of(likeliest[0]) if likeliest else None

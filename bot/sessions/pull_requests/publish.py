@@ -1,0 +1,216 @@
+"""Publishing a document or a checkout's changes: one branch and one pull request in each repository."""
+
+import textwrap
+from dataclasses import dataclass
+
+from bot.agent.session import Session
+from bot.agent.tool import NeedsPerson
+from bot.errors import Problem
+from bot.repository.git.commits import CommitMessage
+from bot.repository.git.running import Auth
+from bot.repository.pull_requests.commit_style import MAX_SUBJECT, CommitStyle, commit_style
+from bot.repository.pull_requests.opening import Link, Wording, open_pull_request
+from bot.repository.pull_requests.publishing import Conflict, Pushed, combine, push, retry_lost_race
+from bot.repository.pull_requests.request_template import Answers, fill_in, find_template
+from bot.repository.repo import Repo
+from bot.sessions.pull_requests.checkout_updates import take_in
+from bot.sessions.pull_requests.feedback import post_replies
+from bot.sessions.pull_requests.poll import follow
+from bot.sessions.pull_requests.proposals import (
+    Proposal,
+    branch_of,
+    committer_of,
+    last_version,
+    propose,
+    settled_by,
+    version_name,
+)
+from bot.sessions.pull_requests.published_files import hand_over_conflict
+from bot.sessions.start.handover import tell_source
+from bot.tools.research.links import own_link
+from bot.workspace.access import api_need, git_need, stored_for, with_git
+from bot.workspace.checkouts import edited, repo_of
+from storage import events as ev
+from storage import patches
+from storage.values import Person
+
+NO_TICKET = "This repository's commits start with a ticket, and nobody named one. Add it to the title before merging."
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Upload:
+    """A branch that is pushed, and what its pull request is to say."""
+
+    checkout: str
+    auth: Auth
+    pushed: Pushed
+    is_new: bool
+    path: str | None
+    wording: Wording
+
+
+async def publish(session: Session) -> None:
+    """Each part can be repeated, so a crash midway or a second click gives one branch and one pull request."""
+    state = session.state
+    try:
+        checkouts = list(state.checkouts)[:1] if state.drafts else await edited(session)
+        if not checkouts and state.following.left_behind:
+            session.emit(ev.Whispered(person=_publisher(session), text="All of that has been merged already."))
+        elif not checkouts:
+            raise Problem("No file was changed.")
+        for checkout in checkouts:
+            await _publish_checkout(session, checkout)
+    except Conflict as conflict:
+        await hand_over_conflict(session, conflict)
+    except Problem as problem:
+        session.emit(ev.Noted(text=f"I could not finish publishing. {problem} Press Publish to try again."))
+    session.emit(ev.JobEnded(job="publish"))
+
+
+async def _publish_checkout(session: Session, checkout: str) -> None:
+    repo, person = repo_of(session, checkout), _publisher(session)
+    assert repo
+    need = git_need(repo, f"push a branch to {repo.name}")
+    upload = await with_git(session, repo, need, lambda target, auth: _upload(session, checkout, target, auth))
+    is_news = upload is not None and await _open_request(session, repo, upload)
+    replied = await post_replies(session, repo)
+    if not (is_news or replied):
+        published = session.state.published.get(repo.name)
+        where = (published.url or published.branch) if published else repo.name
+        session.emit(ev.Whispered(person=person, text=f"That is published already: {where}"))
+
+
+@retry_lost_race
+async def _upload(session: Session, checkout: str, repo: Repo, auth: Auth) -> _Upload | None:
+    """Pushes the session's branch. None if all of its work has been merged already."""
+    is_run = session.role.leads_run
+    branch = await branch_of(session, checkout, repo, auth)
+    if is_run and branch.is_merged and await take_in(session, checkout, repo, auth):
+        branch = await branch_of(session, checkout, repo, auth)
+    proposal = await propose(session, checkout, branch, auth)
+    if is_run and not proposal.changes:
+        return None
+    try:
+        combined = await combine(branch, proposal.changes, settled_by(session, repo), take_base=is_run)
+    except Conflict as conflict:
+        if is_run and await take_in(session, checkout, repo, auth):
+            raise Problem(f"{conflict} Nothing was pushed. Wait for the agent's result with both.") from None
+        raise
+    if branch.is_merged and not combined.diff:
+        return None
+    style = await commit_style(branch.start, proposal.folder)
+    subject = style.subject(proposal.summary, proposal.change_type, _said(session))
+    message = CommitMessage(f"{subject}\n\n{_wrapped(proposal.details)}", style.signed_off)
+    wording = _wording(session, proposal, style, await find_template(branch.start))
+    pushed = await push(branch, auth, combined, message, committer_of(session.services.settings))
+    return _Upload(
+        checkout=checkout,
+        auth=auth,
+        pushed=pushed,
+        is_new=pushed.commit != branch.tip,
+        path=proposal.path,
+        wording=wording,
+    )
+
+
+def _wrapped(text: str) -> str:
+    lines = [
+        textwrap.fill(line, MAX_SUBJECT, break_long_words=False, break_on_hyphens=False) for line in text.splitlines()
+    ]
+    return "\n".join(lines)
+
+
+def _wording(session: Session, proposal: Proposal, style: CommitStyle, template: str) -> Wording:
+    title, remarks = proposal.title, list(proposal.remarks)
+    # A squash merge makes the title the commit's subject, so it must pass the same gates.
+    if style.is_conventional or style.has_tickets:
+        title = style.subject(f"Add {title}" if proposal.path else title, proposal.change_type, _said(session))
+    if style.has_tickets and not style.ticket_prefix(_said(session)):
+        remarks.append(NO_TICKET)
+    answers = Answers(
+        what="\n\n".join([proposal.what, *remarks]),
+        why=proposal.why,
+        testing=proposal.testing,
+        related=link.url if (link := own_link(session)) else "",
+        only_documentation=proposal.change_type == "docs" and not session.role.leads_run,
+        signed_off=style.signed_off,
+    )
+    credit = f"Published with Codeplot by {_publisher(session).name}."
+    if thread := session.services.front_end.link(session.row.channel, session.row.thread):
+        credit += f" [The conversation]({thread})"
+    return Wording(title, f"{fill_in(template, answers)}\n\n{credit}")
+
+
+async def _open_request(session: Session, repo: Repo, upload: _Upload) -> bool:
+    """Opens or updates the pull request, and tells the thread. False if there was nothing new to tell."""
+    wording, published = upload.wording, session.state.published.get(repo.name)
+    if published and published.branch != upload.pushed.branch:
+        published = None  # That one was merged.
+    earlier = Wording(published.title, published.description) if published and published.title else None
+
+    async def attempt(target: Repo, auth: Auth) -> tuple[Link, Auth]:
+        link = await open_pull_request(
+            target, auth.token, upload.pushed, title=wording.title, body=wording.body, earlier=earlier
+        )
+        return link, auth
+
+    purpose = f"open a pull request on {repo.name} for the branch {upload.pushed.branch}, which is pushed"
+    need = api_need(repo, purpose, anonymous=False)
+    link, _ = await attempt(repo, Auth())  # With no token this calls nobody, and gives the branch or a compare link.
+    auth = upload.auth
+    if repo.kind.api and (auth.token or await stored_for(session, need)):
+        try:
+            link, auth = await with_git(session, repo, need, attempt)
+        except (NeedsPerson, Problem):
+            # With a pull request from before, the next try announces the push.
+            if not (published and published.number):
+                await _announce(session, repo, upload, link, auth)
+            raise
+    return await _announce(session, repo, upload, link, auth)
+
+
+async def _announce(session: Session, repo: Repo, upload: _Upload, link: Link, auth: Auth) -> bool:
+    """Logs the publication unless the thread has been told just this before, and follows it either way."""
+    state, pushed, version = session.state, upload.pushed, upload.pushed.version
+    assert version
+    earlier = state.published.get(repo.name)
+    is_news = upload.is_new or earlier is None or (earlier.url, earlier.version) != (link.url, state.version)
+    if earlier and not is_news:
+        last = await last_version(session.services.db, session.id, earlier)
+        is_news = last is None or last.patch != version.patch
+    if is_news:
+        event = ev.Published(
+            person=_publisher(session),
+            repo=repo.name,
+            branch=pushed.branch,
+            commit=pushed.commit,
+            kind=link.kind,
+            url=link.url,
+            repo_key=repo.key,
+            checkout=upload.checkout,
+            base=pushed.base,
+            start_commit=version.start,
+            version=state.version,
+            path=upload.path,
+            title=upload.wording.title,
+            description=upload.wording.body,
+            number=link.number,
+        )
+        session.emit(event)
+        session.also(patches.save, session.id, version_name(upload.checkout), version.patch)
+        await tell_source(session, event)
+    follow(session, repo, auth.credential_id)
+    return is_news
+
+
+def _publisher(session: Session) -> Person:
+    person = session.state.jobs["publish"]
+    assert person
+    return person
+
+
+def _said(session: Session) -> str:
+    """People's words, in which they may have named a ticket."""
+    state = session.state
+    answers = [asking.answer for asking in state.asks.all.values() if asking.decider]
+    return " ".join([state.goal, *(message.text for message in state.quotables.messages), *answers])

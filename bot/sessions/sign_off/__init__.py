@@ -1,0 +1,1 @@
+"""Who must sign a draft, their signatures, and concerns."""

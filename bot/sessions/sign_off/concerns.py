@@ -1,0 +1,73 @@
+"""Concerns about a draft. One that is open keeps every version from being Accepted."""
+
+from bot.agent.requests import await_signatures
+from bot.agent.session import Session
+from bot.agent.state.records import Concern
+from bot.agent.state.session_state import State
+from bot.errors import Problem
+from bot.sessions.sign_off.signatures import conclude_if_due, note_unpublished
+from storage import events as ev
+from storage import memory
+from storage.values import Person
+
+FOR_THE_MODEL = (
+    "[Codeplot] {name} raised a concern about the draft: {text}\n"
+    "People settle it, and Codeplot puts it in the record. Revise only when someone asks you to."
+)
+
+
+def raise_concern(session: Session, person: Person, text: str) -> None:
+    state = session.state
+    require_open_to_concerns(state, person)
+    if any(each.raised.person.id == person.id and each.raised.text == text for each in state.open_concerns):
+        raise Problem("You have raised that concern already.")
+    was_accepted = bool(state.drafts[-1].approvals)
+    session.emit(ev.ConcernRaised(person=person, text=text))
+    session.emit(ev.Told(text=FOR_THE_MODEL.format(name=person.name, text=text)))
+    if was_accepted:
+        session.also(memory.forget_decision, session.id)
+        note_unpublished(session, "concern")
+        await_signatures(session)
+
+
+def require_open_to_concerns(state: State, person: Person) -> None:
+    if person.guest:
+        raise Problem("Guests and people from other organisations cannot raise a concern. You can reply in the thread.")
+    if not state.drafts or state.drafts[-1].rejection:
+        raise Problem("There is no proposal to raise a concern about.")
+    require_unmerged(state)
+
+
+def require_unmerged(state: State) -> None:
+    for followed in state.following.branches.values():
+        if followed.state == "merged" and followed.published.version == state.version:
+            raise Problem("This version is merged. To look at it again, ask me about it and press “Revisit this”.")
+
+
+async def withdraw(session: Session, person: Person, number: int) -> None:
+    author = open_concern(session.state, number).raised.person
+    if person.id != author.id:
+        raise Problem(f"Only {author.name} can withdraw that concern. The session's owner can overrule it.")
+    session.emit(ev.ConcernEnded(number=number, person=person, how="withdrawn"))
+    session.emit(ev.Told(text=f"[Codeplot] {person.name} withdrew their concern."))
+    await conclude_if_due(session)
+
+
+async def overrule(session: Session, person: Person, number: int, reason: str) -> None:
+    author = open_concern(session.state, number).raised.person
+    require_overruler(session.state, person)
+    session.emit(ev.ConcernEnded(number=number, person=person, how="overruled", reason=reason))
+    session.emit(ev.Told(text=f"[Codeplot] {person.name} overruled {author.name}'s concern: {reason}"))
+    await conclude_if_due(session)
+
+
+def require_overruler(state: State, person: Person) -> None:
+    if not state.leads(person):
+        raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can overrule a concern.")
+
+
+def open_concern(state: State, number: int) -> Concern:
+    concern = state.concerns[number - 1]
+    if concern.ended:
+        raise Problem(f"That concern is settled: it was {concern.ended.how} by {concern.ended.person.name}.")
+    return concern

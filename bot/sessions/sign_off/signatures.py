@@ -1,0 +1,139 @@
+"""How a draft ends. It is Accepted once it has its signatures and no concern is open, or it is Rejected."""
+
+from contextlib import suppress
+
+from bot.agent.requests import await_signatures
+from bot.agent.session import Session
+from bot.agent.state.signing import awaited, awaited_names, missing
+from bot.agent.tool import NeedsPerson
+from bot.documents.kinds import kind_of
+from bot.documents.record import Record
+from bot.documents.rendering import Rendered, render
+from bot.documents.schema import Document
+from bot.drafts.recording import latest
+from bot.errors import Problem
+from bot.tools.research.remembering import keep_in_memory
+from bot.wording import all_of, one_line
+from bot.workspace.checkouts import pinned_tree
+from storage import events as ev
+from storage import memory
+from storage.values import Person
+
+
+async def sign(session: Session, person: Person) -> None:
+    state = session.state
+    draft = state.drafts[-1]
+    if draft.rejection:
+        raise Problem("This version is Rejected. To take it up again, reply with what should change.")
+    await _drop_departed(session)
+    is_new = person.id not in draft.signatures
+    if is_new:
+        session.emit(ev.Signed(version=state.version, person=person))
+    if draft.approvals and is_new:
+        await _accept(session, person)
+    elif not await conclude_if_due(session):
+        if not is_new:
+            raise Problem("You have already approved this version.")
+        session.emit(ev.Whispered(person=person, text=f"Your approval is noted. {_what_is_left(session)}"))
+
+
+async def conclude_if_due(session: Session) -> bool:
+    """Ends the newest draft as it proposes, if nothing stands in the way any more."""
+    state = session.state
+    if not state.drafts or state.drafts[-1].conclusion or state.open_concerns or missing(state):
+        return False
+    signers = list(state.drafts[-1].signatures.values())
+    reason = latest(session)[1].rejection
+    if reason:
+        await reject(session, signers, reason)
+    else:
+        await _accept(session, signers[-1])
+    return True
+
+
+async def reject(session: Session, people: list[Person], reason: str) -> None:
+    names = [person.name for person in people]
+    document, record = latest(session, *names)
+    record = record.model_copy(update={"approved_by": [], "rejected_by": names, "rejection": reason})
+    rendered = await _rendered(session, document, record)
+    verdict = f"Rejected by {all_of(names)}: {one_line(reason, 500)}"
+    gist = one_line(kind_of(document).gist(document), 300)
+    session.also(memory.forget_decision, session.id)
+    keep_in_memory(session, "decision", f"{rendered.heading}. {verdict} The proposal was: {gist}")
+    session.emit(
+        ev.Rejected(
+            version=record.version,
+            person=people[-1],
+            names=names,
+            reason=reason,
+            path=rendered.path,
+            markdown=rendered.markdown,
+            description=rendered.description,
+        ),
+        ev.Told(text=f"[Codeplot] Version {record.version} is ended. {verdict}"),
+    )
+    note_unpublished(session, "rejection")
+
+
+async def remind_signers(session: Session) -> None:
+    """Reminds each awaited approver once. Later rounds say nothing, and only look for approvers who have left."""
+    state = session.state
+    if not awaited(state):
+        return
+    await _drop_departed(session)
+    with suppress(Problem):  # The next Approve tries again, and is told why it failed.
+        await conclude_if_due(session)
+    due = [person for person in awaited(state) if person.id not in state.drafts[-1].reminded]
+    if due and not (state.paused or state.muted or state.open_concerns):
+        text = f"Reminder: version {state.version} of “{state.title}” waits for your approval."
+        session.emit(ev.SignersReminded(people=due), ev.Noted(text=text, mention=[person.id for person in due]))
+    await_signatures(session)
+
+
+def note_unpublished(session: Session, what: str) -> None:
+    if session.state.published:
+        session.emit(ev.Noted(text=f"The branch does not have this {what} yet. Press Publish to update it."))
+
+
+async def _accept(session: Session, person: Person) -> None:
+    is_first = not session.state.drafts[-1].approvals
+    document, record = latest(session, person.name)
+    rendered = await _rendered(session, document, record)
+    names = all_of(record.approved_by)
+    session.emit(
+        ev.Approved(
+            version=record.version,
+            person=person,
+            path=rendered.path,
+            markdown=rendered.markdown,
+            description=rendered.description,
+        ),
+        ev.Told(text=f"[Codeplot] {names} approved version {record.version}."),
+    )
+    if is_first:
+        gist = one_line(kind_of(document).gist(document), 500)
+        keep_in_memory(session, "decision", f"{rendered.heading}. {gist} Approved by {names}.")
+        note_unpublished(session, "approval")
+
+
+async def _rendered(session: Session, document: Document, record: Record) -> Rendered:
+    state = session.state
+    try:
+        tree = await pinned_tree(session)
+    except NeedsPerson:
+        raise Problem("I can no longer read the repository. Add a credential for it, and approve again.") from None
+    folder, style = state.started.adr_folder, state.drafts[-1].drafted.style
+    return await render(document, record, tree, folder, style, path=state.following.record_path)
+
+
+async def _drop_departed(session: Session) -> None:
+    for approver in awaited(session.state):
+        if (await session.services.front_end.person(approver.id)).guest:
+            text = f"{approver.name} is no longer a member of this workspace, so their approval is no longer awaited."
+            session.emit(ev.ApproverLeft(person=approver), ev.Noted(text=text))
+
+
+def _what_is_left(session: Session) -> str:
+    if concerns := session.state.open_concerns:
+        return f"{concerns[0].raised.person.name}'s concern is still open."
+    return f"It still waits for {awaited_names(session.state)}."

@@ -1,0 +1,1 @@
+"""Starting a session, and telling it what it needs to begin."""

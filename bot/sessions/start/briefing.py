@@ -1,0 +1,180 @@
+"""A session's first steps: what it is told, and the analysis of its repository."""
+
+import asyncio
+import logging
+
+from bot.agent.context.turns import BYTES_PER_TOKEN, estimate
+from bot.agent.kinds import KINDS
+from bot.agent.session import Session
+from bot.agent.tool import NeedsPerson
+from bot.documents.adr.guidance import guidance
+from bot.documents.conventions.finding import discover
+from bot.drafts.choices import tell_form
+from bot.errors import Problem
+from bot.register.briefing import records_for
+from bot.register.cache import register_at
+from bot.repository.reading.outline import outline
+from bot.repository.reading.pack_size import is_surely_over
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.repo import Repo
+from bot.repository.tree import is_within
+from bot.sessions.conversation.attachments import read_attachments
+from bot.sessions.conversation.messages import HAD_SECRET, note_hosts, with_names
+from bot.sessions.start.create import IF_NOT_MEANT
+from bot.sessions.start.discussion import read_discussion
+from bot.sessions.start.handover import take_over
+from bot.sessions.typed import asks_to_write_down
+from bot.tools.research.links import linked_context
+from bot.tools.research.remembering import memories_of, memory_lines
+from bot.wording import count, one_line
+from bot.workspace.checkouts import check_out, main_name, repo_of
+from storage import events as ev
+from storage.inbox import Begin
+from storage.usage import day_of
+from storage.values import Assignment
+
+log = logging.getLogger(__name__)
+
+MAX_BRIEFING = 24_000
+"""Characters, for each of the outline, the repository's own guidance and memory."""
+NO_REPOSITORY = "[Codeplot] This session has no repository. You cannot see any code, so make no claims about it."
+
+
+async def begin(session: Session, item: Begin) -> None:
+    started = item.started
+    goal = await with_names(session, started.goal)
+    opening, discussion = await read_discussion(session, goal) if item.discussion else ("", [])
+    if opening and asks_to_write_down(goal):
+        goal = f"{goal} (the discussion of “{one_line(opening, 200)}”)"  # Records are looked up by the goal's words.
+    goal = goal or opening
+    files = await read_attachments(session, item.attachments, started.owner)
+    session.emit(started.model_copy(update={"goal": goal}), *item.checkouts, *item.installs)
+    if item.settings:
+        session.emit(item.settings)
+    if started.assignment:
+        session.emit(ev.Told(text=_assignment(session, started.assignment), section="goal", wake=True))
+        return
+    if item.had_secret:
+        session.emit(ev.Whispered(person=started.owner, text=HAD_SECRET))
+    repo = Repo.model_validate(started.repo) if started.repo else None
+    if repo and not repo.is_local:
+        session.emit(ev.Configured(named_hosts=[repo.hostname]))
+    if not (started.source or item.briefing):  # The goal is then made of a title, which no person has typed.
+        note_hosts(session, started.owner, started.goal)
+    if session.role.interviews:  # "Until April" needs its year before it can go into a record.
+        day = day_of(session.row.created_at)
+        session.emit(ev.Told(text=f"[Codeplot] This session began on {day}.", section="retrieved"))
+    session.emit(ev.JobQueued(job="analyze") if repo else ev.Told(text=NO_REPOSITORY, section="retrieved"))
+    session.emit(*discussion)
+    if started.source:
+        take_over(session, started.source)
+    if item.briefing:
+        session.emit(ev.Told(text=f"[Codeplot] {item.briefing}"))
+    if goal:
+        said = f"{started.owner.name}: {goal}" if started.goal else "[Codeplot] Take your goal from that discussion."
+        session.emit(ev.Told(text=said, section="goal" if len(goal) < 2_000 else "recent", wake=True))
+    session.emit(*files)
+    if not repo:
+        await _recall_channel(session, MAX_BRIEFING // 4)
+
+
+async def analyze(session: Session) -> None:
+    """Pin the repository to a commit and brief the agent. Raises NeedsPerson if it cannot be read."""
+    services, repo = session.services, Repo.model_validate(session.state.started.repo)
+    (checked_out, snapshot), facts = await asyncio.gather(_pin(session, repo), services.model.facts(session.model))
+    room = min(MAX_BRIEFING, int(facts.budget * BYTES_PER_TOKEN) // 12)
+    (code, warning), rules = await asyncio.gather(
+        _code(session, snapshot, min(services.settings.pack_tokens, facts.budget // 4), room),
+        _rules(session, snapshot, room),
+    )
+
+    folder = f" The team is working in its folder {snapshot.repo.folder}." if snapshot.repo.folder else ""
+    intro = f"[Codeplot] The repository is {repo.name} at {checked_out.commit[:7] or 'no commit'}.{folder}"
+    session.emit(checked_out, ev.Told(text=f"{intro} {code}", section="retrieved"))
+    if rules:
+        session.emit(ev.Told(text=rules, section="retrieved"))
+    session.emit(*await linked_context(session))
+    await _recall_channel(session, room // 2)
+    if warning:
+        session.emit(ev.Noted(text=warning))
+    await tell_form(session, snapshot)
+    session.emit(ev.JobEnded(job="analyze"))
+    if session.state.goal:
+        session.emit(ev.Told(text="[Codeplot] Now take up the team's goal.", section="minor", wake=True))
+
+
+def greet(session: Session) -> None:
+    """With no goal yet, ask for one. That needs no model."""
+    state = session.state
+    if state.greeted or state.goal or state.jobs or state.halt or state.archived:
+        return
+    read = "I have no repository to read here, so we will work without the code."
+    if repo := repo_of(session):
+        read = f"I have read {repo.name} ({count(state.checkouts[main_name(session) or ''].files, 'file')})."
+    text = f"{read} {KINDS[session.row.agent].greeting}"
+    session.emit(ev.Greeted(text=text))
+
+
+async def _pin(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
+    try:
+        return await check_out(session, repo)
+    except NeedsPerson as need:
+        # A host answers alike for a private repository and for "carts/orders", which is none.
+        if not session.state.started.repo_guessed or need.request.kind != "credential" or session.state.asks.all:
+            raise
+        context = f"{need.request.context} {IF_NOT_MEANT}"
+        raise NeedsPerson(need.request.model_copy(update={"context": context})) from None
+    except Problem as problem:
+        raise Problem(f"{problem} A session keeps its repository, so to read another, start again.") from None
+
+
+async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> tuple[str, str]:
+    """The whole pack if it fits, else an outline; and a warning for the thread if packing failed."""
+    files, warning = [path for path in await snapshot.files() if is_within(path, snapshot.repo.folder or "")], ""
+    if not files:
+        return "It has no files yet.", ""
+    if session.role.about_records:
+        room //= 3
+    elif session.services.settings.repomix_command != "off" and not await is_surely_over(snapshot, max_tokens):
+        try:
+            pack = await session.services.packer.pack(snapshot)
+            if pack.content and pack.tokens <= max_tokens and estimate(pack.content) <= max_tokens * 1.25:
+                content = await asyncio.to_thread(session.services.redactor.redact, pack.content)
+                return f"All of it follows, without line numbers.\n<repository>\n{content}\n</repository>", ""
+        except Problem as problem:
+            warning = f"I could not pack the codebase, so I am going on from git's file list. {problem}"
+    listing = await asyncio.to_thread(outline, files, room)
+    return f"You have only its outline, so search and read what you need.\n<outline>\n{listing}\n</outline>", warning
+
+
+async def _rules(session: Session, snapshot: Snapshot, room: int) -> str:
+    """What the repository has decided, and the rules that it sets."""
+    within, setting, goal = snapshot.repo.folder, session.state.started.adr_folder, session.state.goal
+    register = await register_at(snapshot, setting)
+    if session.role.about_records:
+        return f"[Codeplot] {await asyncio.to_thread(records_for, register, goal, room)}"
+    convention = await discover(snapshot, setting, within)
+    found = await guidance(snapshot, convention, room, within, register=register, goal=goal)
+    intro = "[Codeplot] Its own decisions and rules follow. If the goal conflicts with one, raise that first."
+    return f"{intro}\n<guidance>\n{found}\n</guidance>" if found else ""
+
+
+async def _recall_channel(session: Session, room: int) -> None:
+    lines: list[str] = []
+    decisions_first = sorted(await memories_of(session), key=lambda found: found.kind != "decision")
+    for line in await memory_lines(session, decisions_first):
+        if (room := room - len(line)) < 0 and lines:
+            break
+        lines.append(line)
+    if lines:
+        intro = (
+            "[Codeplot] From earlier sessions in this channel. When you rely on one in the thread, link to its source. "
+            "In a document, state the fact and leave Slack links out, since its readers may not be able to open them:"
+        )
+        session.emit(ev.Told(text="\n".join([intro, *lines]), section="memory"))
+
+
+def _assignment(session: Session, assignment: Assignment) -> str:
+    files = f"You may write only: {', '.join(assignment.files)}" if assignment.files else "You may write no files."
+    limit = f"You have {count(assignment.max_iterations, 'step')}, the call to finish included."
+    return "\n\n".join(filter(None, [f"Your task: {session.state.goal}", assignment.context, f"{files}\n{limit}"]))

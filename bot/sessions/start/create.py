@@ -1,0 +1,133 @@
+"""Starting a session, and putting what people do into its inbox. Both are stored before anyone is told so."""
+
+import hashlib
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.agent.kinds import KINDS
+from bot.agent.services import Services
+from bot.errors import Problem
+from bot.repository.repo import Repo
+from bot.sessions.sign_off.approvers import as_change
+from bot.tools.research.remote import allowed, default_repo
+from bot.wording import one_line
+from storage import channels, inbox, sessions
+from storage import events as ev
+from storage.database import Connection, Gone
+from storage.sessions import SessionRow
+from storage.values import Finding, Person, SignOff, Source
+
+AGENTS = tuple(KINDS)
+STARTS_A_MINUTE = 30
+IF_NOT_MEANT = "If your first word was not meant as a repository, start again with another word before it."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    key: str
+    """The same key gives the same session, so that a redelivery or a double click starts nothing new."""
+    agent: str
+    owner: Person
+    channel: str
+    goal: str = ""
+    repo: Repo | None = None
+    source: Source | None = None
+    thread: str | None = None
+    first_ts: str | None = None
+    attachments: list[inbox.Attachment] = field(default_factory=list)
+    briefing: str = ""
+    false_alarms: list[Finding] = field(default_factory=list)
+    template: str = ""
+    autonomy: int | None = None
+    sign_off: SignOff | None = None
+    """This and `autonomy` come from a template, and go before the channel's."""
+
+
+def session_id_for(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:12]
+
+
+async def repo_for(services: Services, channel: channels.Channel, named: Repo | None = None) -> Repo | None:
+    """The repository named, else the channel's, else the server's."""
+    chosen = named or (Repo.model_validate_json(channel.repo) if channel.repo else None)
+    repo = allowed(chosen, services.settings) if chosen else default_repo(services.settings)
+    if repo and repo.is_local and not Path(repo.url).is_dir():
+        raise Problem(f"There is no repository at {repo.url}. Check the path, or give a URL.")
+    return repo
+
+
+async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
+    """The session, and whether it is new. Raises Problem with the reason why it may not start."""
+    if wanted.owner.guest:
+        raise Problem("Guests and people from other organisations cannot start sessions. Ask a member to start one.")
+    channel = await services.db.read(channels.get, wanted.channel)
+    guessed = bool(wanted.repo and wanted.repo.guessed)
+    try:
+        repo = await repo_for(services, channel, wanted.repo)
+    except Problem as problem:
+        raise Problem(f"{problem} {IF_NOT_MEANT}" if guessed else str(problem)) from None
+    goal = services.redactor.redact_typed(wanted.goal).strip()
+    started = ev.Started(
+        agent=wanted.agent,
+        owner=wanted.owner,
+        goal=goal,
+        repo=repo.model_dump() if repo else None,
+        repo_guessed=guessed,
+        autonomy=wanted.autonomy or channel.autonomy or services.settings.autonomy,
+        adr_folder=channel.adr_folder,
+        adr_style=channel.adr_style,
+        source=wanted.source,
+        false_alarms=wanted.false_alarms,
+        template=wanted.template,
+    )
+    begin = inbox.Begin(
+        started=started,
+        discussion=wanted.thread is not None,
+        had_secret=goal != wanted.goal.strip(),
+        attachments=wanted.attachments,
+        briefing=wanted.briefing,
+        settings=default_approvers(channel, wanted.sign_off),
+    )
+    row = SessionRow(
+        id=session_id_for(wanted.key),
+        front_end=services.front_end.name,
+        agent=wanted.agent,
+        channel=wanted.channel,
+        thread=wanted.thread,
+        first_ts=wanted.first_ts,
+        owner=wanted.owner.id,
+        title=one_line(goal.replace("\0", ""), 120),
+    )
+    new = await services.db.write(_create, row, wanted.key, begin)
+    await services.workers.wake(row.id)
+    return row, new
+
+
+def default_approvers(channel: channels.Channel, of_template: SignOff | None = None) -> ev.Configured | None:
+    if of_template:
+        return as_change(of_template)
+    return as_change(SignOff.model_validate_json(channel.sign_off)) if channel.sign_off else None
+
+
+async def deliver(services: Services, session_id: str, key: str, item: inbox.Item) -> bool:
+    """Store an item and wake its session. False if the session is gone. A key that came before is ignored."""
+    try:
+        new = await services.db.write_one(inbox.add_each, inbox.Delivery(session_id, key, item))
+    except Gone:
+        return False
+    if new:
+        await services.workers.wake(session_id)
+    return True
+
+
+def limit_starts(db: Connection, owner: str, *, more: int = 0) -> None:
+    if sessions.started_since(db, owner, time.time() - 60) + more > STARTS_A_MINUTE:
+        raise Problem(f"One person can start {STARTS_A_MINUTE} sessions a minute. Wait a moment, and try again.")
+
+
+def _create(db: Connection, row: SessionRow, key: str, begin: inbox.Begin) -> bool:
+    if not sessions.create(db, row):
+        return False
+    limit_starts(db, row.owner)
+    return inbox.add(db, row.id, key, begin)

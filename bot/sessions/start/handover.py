@@ -1,0 +1,61 @@
+"""Handing a document to the next session, which designs or builds it."""
+
+from bot.agent.session import Session
+from bot.agent.state.records import Draft
+from bot.agent.state.session_state import State
+from bot.documents.kinds import KINDS, parse_document
+from bot.documents.kinds.kind import Handover
+from bot.errors import Problem
+from bot.sessions.start.create import deliver
+from bot.tools.runs.tasks import CreateTask, add_task
+from storage import events as ev
+from storage.inbox import BuildNews
+from storage.values import Source
+
+
+def hand_over(session_id: str, draft: Draft, state: State | None = None) -> tuple[Handover, Source]:
+    """Where a draft goes next, and what that session is given. With `state`, also its place and its approvers."""
+    drafted = draft.drafted
+    handover = KINDS[drafted.kind].handover
+    if handover is None:
+        raise Problem("This kind of document is not handed to another session.")
+    if draft.is_turned_down:
+        raise Problem("This proposal is turned down, so there is nothing to take further.")
+    newest = draft.conclusion or drafted
+    text = "\n".join(filter(None, [newest.markdown, drafted.description]))
+    source = Source(session_id=session_id, kind=drafted.kind, document=drafted.document, markdown=text)
+    if state is None:
+        return handover, source
+    approvers = [state.started.owner, *state.approvers, *(approval.person for approval in draft.approvals)]
+    known = {
+        "heading": drafted.heading,
+        "path": state.following.record_path or "",
+        "url": next((published.url for published in state.published.values()), None),
+        "approvers": list({person.id: person for person in approvers}.values()),
+    }
+    return handover, source.model_copy(update=known)
+
+
+async def tell_source(session: Session, published: ev.Published) -> None:
+    """Tells the thread of the document that a run builds, until that work is merged."""
+    source = session.state.started.source
+    if source and session.role.leads_run and not session.state.following.left_behind:
+        text = f"This plan is built in {published.url or published.branch}, which {published.person.name} published."
+        key = f"built:{session.id}:{published.repo}:{published.branch}:{published.kind}"
+        await deliver(session.services, source.session_id, key, BuildNews(text=text))
+
+
+def take_over(session: Session, source: Source) -> None:
+    """Briefs the session that was handed a document. The steps of its plan become tasks."""
+    kind = KINDS[source.kind]
+    assert kind.handover
+    text = kind.handover.instruction
+    approvers = [person for person in source.approvers if person.id != session.state.started.owner.id]
+    if approvers and session.role.leads_run:
+        session.emit(ev.Configured(approvers=approvers))
+    if steps := kind.plan(parse_document(source.kind, source.document)):
+        for step in steps:
+            notes = [f"Files: {', '.join([*step.files, *step.new_files])}. Done when: {step.done_when}"]
+            add_task(session, CreateTask(description=step.title[:500] or "A step of the plan"), notes)
+        text += f" Its steps are your tasks already:\n{session.state.plan.task_list()}"
+    session.emit(ev.Told(text=f"[Codeplot] {text}\n<document>\n{source.markdown}\n</document>"))

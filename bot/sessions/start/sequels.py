@@ -1,0 +1,56 @@
+"""A session that follows from another, and is told what happened there."""
+
+from dataclasses import dataclass
+
+from bot.agent.kinds import DEV, GUARD
+from bot.agent.state.session_state import State
+from bot.wording import clip, one_line
+
+REVISIT, WRITE_DOWN, GUARD_THIS = "Revisit this", "Write this down", "Guard this"
+ADVICE = "This is a model's advice. It is no check, and fails no build."
+MAX_EXCHANGE = 8_000
+
+
+@dataclass(frozen=True)
+class Sequel:
+    agent: str
+    goal: str
+    briefing: str = ""
+    """What its agent is told before the goal."""
+
+
+def offer_after(state: State, number: int) -> str:
+    """The label of the interview that Guide's answer of this number offers."""
+    return REVISIT if state.answers[number - 1].answered.record else WRITE_DOWN
+
+
+def after_answer(state: State, number: int) -> Sequel:
+    exchanges = state.answers[:number]
+    said = "\n\n".join(f"{each.question}\nGuide: {each.answered.text}" for each in exchanges)[-MAX_EXCHANGE:]
+    last = exchanges[-1]
+    sources = "; ".join(cited.text for cited in last.answered.citations) or "none"
+    exchange = f"This follows a talk with Guide, a model.\n<exchange>\n{said}\nIts sources: {sources}\n</exchange>"
+    if last.answered.record:
+        return revisit(last.answered.record, last.answered.record_name, exchange)
+    task = (
+        "No record covers this, and the team wants one. Ask what Guide could not find, above all the reason, and take "
+        "nothing that it inferred for a fact. If the thing is built already, the plan can be short."
+    )
+    return Sequel(
+        DEV.command,
+        f"Write down the decision behind “{one_line(last.question.partition(': ')[2], 200)}”",
+        f"{exchange}\n{task}",
+    )
+
+
+def revisit(record: str, name: str, occasion: str) -> Sequel:
+    task = (
+        f"The team wants to look at `{record}` again. Read it, and ask first what has changed since. Keeping it is a "
+        "good outcome, and needs no draft. A new record that replaces it names it in `supersedes`, and one that "
+        "changes a part of it in `amends`."
+    )
+    return Sequel(DEV.command, f"Revisit {clip(name, 200)}", f"{occasion}\n{task}")
+
+
+def guard_record(record: str) -> Sequel:
+    return Sequel(GUARD.command, f"Guard {record}")

@@ -1,0 +1,35 @@
+"""Starting a session from one of a channel's templates."""
+
+from dataclasses import replace
+
+from bot.agent.services import Services
+from bot.errors import Problem
+from bot.repository.address import parse_repo
+from bot.sessions.start.create import Start
+from bot.wording import all_of, one_line
+from storage import templates
+from storage.templates import Template
+
+
+async def find_template(services: Services, channel: str, name: str) -> Template:
+    known = await services.db.read(templates.of_channel, channel)
+    if found := known.get(name.lower().strip(":,\"'“”")):
+        return found
+    others = f"It has {all_of(known)}." if known else "Make one under /codeplot template."
+    raise Problem(f"This channel has no template named “{one_line(name, 60)}”. {others}")
+
+
+def from_template(template: Template, wanted: Start) -> Start:
+    """The person's own words follow the template's, and a repository that they name goes before its one."""
+    repo = wanted.repo
+    if repo is None and template.repo:
+        repo = parse_repo(template.repo)
+    return replace(
+        wanted,
+        agent=template.agent,
+        goal="\n\n".join(filter(None, [template.text, wanted.goal])),
+        repo=repo,
+        template=template.name,
+        autonomy=template.autonomy,
+        sign_off=template.sign_off,
+    )

@@ -1,0 +1,79 @@
+"""An alert's own session: its start, and the click that settles it."""
+
+from bot.agent.kinds import GUARD, RUN
+from bot.agent.session import Session
+from bot.errors import Problem
+from bot.repository.repo import Repo
+from bot.sessions.start import sequels
+from bot.sessions.start.create import Start, start
+from bot.sessions.start.sequels import Sequel
+from bot.sessions.watch.second_look import looked_at
+from storage import events as ev
+from storage import inbox, sessions
+from storage.values import SETTLED_AS, Alert, Person
+
+
+async def open_alert(session: Session, item: inbox.Begin) -> None:
+    """A reply in the alert's thread goes to Guide, who is told here what it is about."""
+    alert = item.alert
+    assert alert
+    session.emit(item.started, *item.checkouts)
+    if alert.findings:
+        alert = await looked_at(session, alert)
+    session.emit(ev.Alerted(alert=alert))
+    if not alert.is_told:
+        session.emit(ev.Archived())
+        session.also(lambda db: sessions.update(db, session.id, thread=""))  # It will never have one.
+        return
+    if repo := session.state.started.repo:
+        session.emit(ev.Configured(named_hosts=[Repo.model_validate(repo).hostname]))
+    session.emit(ev.Told(text=f"[Codeplot] This thread is under a message of the drift watch.\n{_occasion(alert)}"))
+
+
+async def settle(session: Session, person: Person, ruling: inbox.Ruling) -> None:
+    state, alert = session.state, session.state.alert
+    if person.guest:
+        raise Problem("Guests and people from other organisations cannot settle this. Ask a member of the workspace.")
+    if settled := state.alert_settled:
+        raise Problem(f"This is settled: {settled.person.name} {SETTLED_AS[settled.how]}.")
+    assert alert
+    follower = None
+    if sequel := _sequel(alert, ruling):
+        wanted = Start(
+            key=f"alert:{session.id}:{ruling.how}",
+            owner=person,
+            channel=session.row.channel,
+            repo=Repo.model_validate(state.started.repo),
+            false_alarms=alert.standing if ruling.how == "not_a_breach" else [],
+            **vars(sequel),
+        )
+        follower = (await start(session.services, wanted))[0].id
+    session.emit(ev.AlertSettled(person=person, how=ruling.how, reason=ruling.reason, session_id=follower))
+    if ruling.how == "waive":
+        comments = dict.fromkeys(f"codeplot: allow {each.guard} because …" for each in alert.standing if each.text)
+        advice = [f"To quiet `codeplot check` too, put this comment on the line: {comment}" for comment in comments]
+        session.emit(ev.Noted(text="\n".join([f"{person.name} waived this: {ruling.reason}", *advice])))
+
+
+def _sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
+    occasion = _occasion(alert)
+    match ruling.how:
+        case "fix":
+            task = "Read the record, and change that code to follow it. Do not edit the guard or add a waiver."
+            return Sequel(RUN.command, f"Bring the code back in line with {alert.record_name}", f"{occasion}\n{task}")
+        case "not_a_breach":
+            names = ", ".join(dict.fromkeys(finding.guard for finding in alert.standing))
+            task = "The team says that this is no breach. Mend the guard, so that it stops reporting such cases."
+            return Sequel(GUARD.command, f"Mend {names}, the guard of {alert.record}", f"{occasion}\n{task}")
+        case "revisit":
+            return sequels.revisit(alert.record, alert.record_name, occasion)
+    return None
+
+
+def _occasion(alert: Alert) -> str:
+    lines = [f"About {alert.record_name}, `{alert.record}`:" if alert.record else "", alert.text]
+    for each in alert.standing:
+        lines.append(f"- {each.path}:{each.line} `{each.text}` breaks the guard {each.guard}: {each.message}")
+        lines.append(f"  It came with commit {each.commit[:10]} by {each.author}: {each.subject}")
+    body = "\n".join(filter(None, lines))
+    return f"<watch>\n{body}\n</watch>"

@@ -1,0 +1,89 @@
+"""Commands and clicks that keep a decision: what follows Guide's answer, Guard this, and the drift watch."""
+
+from bot.errors import Problem
+from bot.repository.repo import Repo
+from bot.sessions.start import sequels
+from bot.sessions.start.create import Start
+from bot.sessions.start.sequels import Sequel
+from bot.sessions.watch import poll
+from bot.sessions.watch.report import watch_status
+from bot.slack.front_end import Slack
+from bot.slack.inbound.actions import send
+from bot.slack.inbound.commands import announce
+from bot.slack.inbound.starts import start_by_click, starter
+from bot.slack.payloads import BadField, Click, Command, Form
+from bot.slack.views.alerts import waiver_form
+from bot.slack.views.blocks import SEPARATOR
+from storage import channels, inbox, polls
+from storage.values import Json
+
+
+async def after_answer(slack: Slack, click: Click) -> None:
+    """“Revisit this” and “Write this down”."""
+    session_id, number = click.arguments
+    row, state = await slack.session(session_id, click.user)
+    sequel = sequels.after_answer(state, int(number))
+    await _begin(slack, click, row.channel, state.started.repo, sequel, f"sequel:{row.id}:{number}")
+
+
+async def guard_from_session(slack: Slack, click: Click) -> None:
+    """“Guard this”, under Guide's answer or under the news of a merge."""
+    session_id, *path = click.arguments
+    row, state = await slack.session(session_id, click.user)
+    record = SEPARATOR.join(path)
+    await _begin(
+        slack, click, row.channel, state.started.repo, sequels.guard_record(record), f"guard:{row.id}:{record}"
+    )
+
+
+async def guard_from_register(slack: Slack, click: Click) -> None:
+    channel, commit, *path = click.arguments
+    if not await slack.admits(click.user, channel):
+        raise Problem("You are no longer in that channel.")
+    record = SEPARATOR.join(path)
+    await _begin(slack, click, channel, None, sequels.guard_record(record), f"guard:{channel}:{commit}:{record}")
+
+
+async def _begin(slack: Slack, click: Click, channel: str, repo: Json | None, sequel: Sequel, key: str) -> None:
+    owner = await starter(slack, click.user, channel)
+    wanted = Start(
+        key=key, owner=owner, channel=channel, repo=Repo.model_validate(repo) if repo else None, **vars(sequel)
+    )
+    await start_by_click(slack, click, wanted)
+
+
+async def watch(slack: Slack, command: Command) -> str | None:
+    services, wish = slack.services, command.text.lower()
+    person = await starter(slack, command.user, command.channel)
+    present = await services.db.read(polls.get, poll.key_of(command.channel))
+    if wish in ("off", "stop"):
+        if not await services.db.write(polls.stop, poll.key_of(command.channel)):
+            return "This channel is not watching its repository."
+        announce(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
+        return None
+    if wish not in ("", "on", "status", "dismissed"):
+        raise Problem(
+            "Type /codeplot watch to start the watch or to see how it stands, and /codeplot watch off to end it."
+        )
+    if wish in ("status", "dismissed") or (present and present.due_at is not None):
+        return await services.db.read(watch_status, command.channel, present)
+    repo = await poll.watched_repo(services, await services.db.read(channels.get, command.channel))
+    await services.db.write(poll.start_watch, slack.name, command.channel, person.name)
+    return f"I am reading {repo.name}. The channel will be told when the watch has begun."
+
+
+async def rule(slack: Slack, click: Click) -> None:
+    session_id, how = click.arguments
+    await send(slack, session_id, click.key, inbox.Ruling.model_validate({"user": click.user, "how": how}))
+
+
+async def open_waiver(slack: Slack, click: Click) -> None:
+    await slack.directory.member(click.user, "waive a finding")
+    await slack.open_form(click.trigger_id, waiver_form(click.arguments[0]))
+
+
+async def submit_waiver(slack: Slack, form: Form) -> None:
+    reason = slack.services.redactor.redact_typed(form.values.get("reason", "")).strip()
+    if not reason:
+        raise BadField("reason", "Say why, or cancel.")
+    await send(slack, form.carried["session"], form.key, inbox.Ruling(user=form.user, how="waive", reason=reason))

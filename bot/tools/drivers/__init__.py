@@ -1,1 +1,0 @@
-"""What the tools reach the outside with. None of these knows of sessions."""

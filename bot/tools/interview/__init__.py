@@ -1,0 +1,1 @@
+"""Tools with which an agent asks the team and submits a document."""

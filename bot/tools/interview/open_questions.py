@@ -1,0 +1,47 @@
+"""Closing a question that was left open, once a later reply has settled it."""
+
+import difflib
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from bot.agent.session import Session
+from bot.agent.tool import Refused
+from bot.drafts.quoting import find_quotation
+from bot.errors import Problem
+from storage import events as ev
+from storage import memory
+
+
+class LateAnswer(BaseModel):
+    question: str = Field(description="The question that was left open, as you asked it.")
+    quote: str = Field(description="The words that settle it, copied exactly from a person's message.")
+
+
+LateAnswers = Annotated[
+    list[LateAnswer] | None,
+    Field(description="Questions that were left open with “Don't know”, and that someone has answered since."),
+]
+
+
+def settle_late(session: Session, answers: Sequence[LateAnswer]) -> bool:
+    """Records each as its author's decision. True if the reply under the open question was one of them."""
+    asks, took_the_reply = session.state.asks, False
+    for answer in answers:
+        questions = {asking.request.question: asking for asking in asks.all.values() if asking.settlement}
+        near = difflib.get_close_matches(answer.question, questions, n=1)
+        if not near:
+            raise Refused(f"`settles` names “{answer.question}”, which is no question that was left open.")
+        asking = questions[near[0]]
+        if not asking.is_left_open:
+            continue  # An earlier try of this call has settled it.
+        try:
+            message, words = find_quotation(answer.quote, session.state.quotables.messages)
+        except Problem as problem:
+            raise Refused(f"An item of `settles` cannot be used: {problem}.") from None
+        session.emit(ev.AnswerChanged(request_id=asking.request.id, person=message.person, answer=words))
+        session.also(memory.forget_decision, session.id)
+        replies = [other.suggestion.text for other in asks.open.values() if other.suggestion]
+        took_the_reply |= words in [" ".join(reply.split()) for reply in replies]
+    return took_the_reply

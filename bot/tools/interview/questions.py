@@ -1,0 +1,184 @@
+"""Asking the team. An ill-formed question goes back to the model and never reaches the thread."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from bot.agent.clarification import Clarification
+from bot.agent.requests import ask, move_on, skip_queued
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import NOTE, Refused, Tool
+from bot.documents.citations import check_citations
+from bot.tools.interview.open_questions import LateAnswers, settle_late
+from bot.workspace.checkouts import main_name, pinned_tree, repo_of
+from storage import events as ev
+from storage.values import Cited, Option, Request
+
+MAX_FAILED_CHECKS = 2
+QUESTIONS_ONCE_DECIDED = 2
+
+_MARK = re.compile(r"\s*[(\[]recommended[)\]]", re.IGNORECASE)
+_QUESTION_END = re.compile(r"[?？](?=\s|$)")
+_CODE = re.compile(r"`[^`]*`")
+
+WordsForTeam = Annotated[
+    str | None,
+    Field(
+        description="Words to the team, shown first: your answer to what they asked, or a warning. "
+        "They are shown even if this call is sent back, so never repeat them."
+    ),
+]
+"""The type of a tool's `reply` field. `Replied.text` reads it, so the tool itself need do nothing to show it."""
+
+
+class Choice(BaseModel):
+    label: str = Field(min_length=1, max_length=150, description="Two to five words. It goes on a button.")
+    detail: str | None = Field(None, max_length=600, description="One sentence: what it gains and what it costs.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"label": value} if isinstance(value, str) else value
+
+
+class AskQuestion(BaseModel):
+    reply: WordsForTeam = None
+    question: str = Field(min_length=1, max_length=1_000, description="One short question.")
+    context: str | None = Field(None, max_length=2_000, description="What the code shows, in a sentence or two.")
+    options: list[Choice] = Field(min_length=2, max_length=6)
+    recommended: int = Field(description="The number of the option that you recommend, from 1.")
+    citations: list[str] | None = Field(None, max_length=12, description="path, path:line or path:first-last")
+    phase: str | None = Field(None, max_length=40)
+    again: bool | None = Field(None, description="True if the last reply was no answer, so it is no decision.")
+    settles: LateAnswers = None
+
+    @field_validator("question")
+    @classmethod
+    def _only_one(cls, question: str) -> str:
+        if len(_QUESTION_END.findall(_CODE.sub("", question))) > 1 or not question.strip():
+            raise ValueError("ask exactly one question")
+        return question
+
+    @model_validator(mode="after")
+    def _one_recommendation(self) -> Self:
+        if not 1 <= self.recommended <= len(self.options):
+            raise ValueError(f"recommended must be from 1 to {len(self.options)}")
+        labels = {option.label.casefold() for option in self.plain_options()}
+        if len(labels) < len(self.options) or "" in labels:
+            raise ValueError("each option needs a label of its own")
+        return self
+
+    def plain_options(self) -> list[Option]:
+        """The options without any numbers or "(recommended)" that the model wrote, since Codeplot adds its own."""
+        return [
+            Option(label=re.sub(rf"^{number}[.)]\s+", "", _plain(choice.label)), detail=_plain(choice.detail or ""))
+            for number, choice in enumerate(self.options, 1)
+        ]
+
+
+class AskForInput(Clarification):
+    reply: WordsForTeam = None
+
+
+class TellTeam(BaseModel):
+    reply: str = Field(min_length=1, description="The words, in Markdown.")
+
+
+def _plain(text: str) -> str:
+    return " ".join(_MARK.sub("", text).split())
+
+
+def send_back(session: Session, problems: list[str], what: str) -> None:
+    """Refuses a question or draft that failed its checks. The third try passes, with its faults marked unverified."""
+    if problems and session.state.failed_checks < MAX_FAILED_CHECKS:
+        session.emit(ev.ChecksFailed(problems=problems))
+        listed = "".join(f"\n- {problem}" for problem in problems)
+        raise Refused(f"The team has not seen this {what}. Mend these and send it again:{listed}")
+
+
+def refuse_during_a_vote(session: Session) -> None:
+    if session.state.asks.voting:
+        raise Refused("The team is voting on your question. Call no tool: you hear the result when the vote is closed.")
+
+
+def _refuse_past_the_last_question(session: Session, *, again: bool) -> None:
+    state = session.state
+    asked = [each for each in state.asks.all.values() if each.request.kind == "question"]
+    standing = [each for each in asked if each.decider or each.is_left_open or (each.suggestion and not again)]
+    if state.quotables.is_decided and not state.drafts and len(standing) >= QUESTIONS_ONCE_DECIDED:
+        raise Refused("The team has decided, and has had its two questions. Submit the draft, with the rest as open.")
+
+
+async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> None:
+    refuse_during_a_vote(session)
+    _refuse_past_the_last_question(session, again=bool(arguments.again))
+    options, context = arguments.plain_options(), _MARK.sub("", arguments.context or "").strip()
+    prose = "\n".join([arguments.question, context])
+    # A question may speak of a file that is yet to be written, so in the options only a cited line is a claim.
+    lines = re.findall(r"[\w./-]+\.\w+:\d+(?:-\d+)?", " ".join(f"{option.label} {option.detail}" for option in options))
+    citations = []
+    if arguments.citations or lines or re.search(r"\w[./]\w", prose):
+        tree = await pinned_tree(session)
+        citations = await check_citations(arguments.citations or [], "\n".join([prose, *lines]), tree)
+    send_back(session, [f"{found.text}: {found.problem}" for found in citations if found.problem], "question")
+
+    repo, name = repo_of(session), main_name(session)
+    commit = session.state.checkouts[name].commit if name else ""
+    cited = []
+    for found in citations:
+        if repo and not found.problem:
+            cited.append(Cited(text=found.text, url=repo.link(commit, found.path, found.first, found.last)))
+        else:
+            cited.append(Cited(text=found.text, verified=False))
+    # A question that is put again has had no answer, whether or not the model says so.
+    repeated = any(each.request.question == _plain(arguments.question) for each in session.state.asks.open.values())
+    if arguments.settles and session.state.is_signed:
+        raise Refused("The draft is signed, so only a revised draft can settle a question. Ask without `settles`.")
+    answered_another = settle_late(session, arguments.settles or [])
+    move_on(session, again=bool(arguments.again) or repeated or answered_another)
+    request = Request(
+        id="",
+        kind="question",
+        agent=session.role.name,
+        question=_plain(arguments.question),
+        context=context,
+        options=options,
+        recommended=arguments.recommended,
+        citations=cited,
+        phase=_plain(arguments.phase or "").capitalize(),
+        call_id=call.id,
+    )
+    ask(session, request)
+
+
+async def request_human_input(session: Session, call: Call, arguments: Clarification) -> None:
+    if any(asking.suggestion for asking in session.state.asks.open.values()):
+        move_on(session, again=True)
+    ask(session, arguments.request(session.role.name, call.id))
+    skip_queued(session, "it was proposed before the answer. Propose it again if it still holds.")
+
+
+async def tell_team(session: Session, call: Call, arguments: TellTeam) -> str:
+    return "The team has seen it."
+
+
+TOOLS = [
+    Tool(
+        "ask_question",
+        "Ask the team one question. Codeplot numbers the options, marks yours, and adds Other and Don't know.",
+        AskQuestion,
+        NOTE,
+        ask_question,
+        ends_turn=True,
+    ),
+    Tool("request_human_input", Clarification.__doc__ or "", AskForInput, NOTE, request_human_input, ends_turn=True),
+    Tool(
+        "tell_team",
+        "Say something to the team in a reply that also calls other tools. Text beside a call may never reach them.",
+        TellTeam,
+        NOTE,
+        tell_team,
+    ),
+]

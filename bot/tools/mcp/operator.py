@@ -1,0 +1,53 @@
+"""The tools of the operator's MCP servers."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.agent.autonomy import Assessment, Effect
+from bot.agent.consulting import fit
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import EXTERNAL, Refused, Tool
+from bot.errors import Problem
+from bot.mcp_client.servers import McpServers, McpTool
+from bot.workspace.checkouts import page_size
+
+
+class Anything(BaseModel):
+    """Takes any input, since the MCP server checks its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def operator_tools(servers: McpServers) -> list[Tool[Any]]:
+    return [_adapt(servers, tool) for tool in servers.tools]
+
+
+def _adapt(servers: McpServers, tool: McpTool) -> Tool[Anything]:
+    effects = _effects(tool)
+
+    async def assess(_: Session, arguments: Anything) -> Assessment:
+        shown = f"{tool.name} {json.dumps(arguments.model_dump(), indent=2, ensure_ascii=False)}"
+        # What it destroys is outside the checkout, where no patch can bring it back.
+        return Assessment(effects, shown, "json", data_loss="destructive" in (effects or ()))
+
+    async def run(session: Session, _: Call, arguments: Anything) -> str:
+        if session.role.interviews and session.state.guest_spoke_last:
+            raise Refused("This tool uses the team's access, so it waits until a full member has spoken.")
+        text, failed = await servers.call(tool.name, arguments.model_dump())
+        text = fit(session.services.redactor.redact(text), page_size(session))
+        if failed:
+            raise Problem(text)
+        return text
+
+    return Tool(tool.name, tool.description, Anything, effects, run, assess, schema=tool.input_schema)
+
+
+def _effects(tool: McpTool) -> frozenset[Effect] | None:
+    if tool.read_only:
+        return EXTERNAL
+    if tool.destructive is None:
+        return None
+    return frozenset({"external", "write", "destructive"} if tool.destructive else {"external", "write"})

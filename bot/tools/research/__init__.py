@@ -1,0 +1,1 @@
+"""Tools that read: code, history, records, memory, links and pages."""

@@ -1,0 +1,155 @@
+"""Guide's answer. Code checks each thing that it cites, and says where each cited record stands."""
+
+import re
+
+from pydantic import BaseModel, Field
+
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import NOTE, Tool
+from bot.documents.citations import Citation, check_citations
+from bot.errors import Problem
+from bot.register.entry import RecordEntry
+from bot.register.register import Register, full_name
+from bot.repository.pull_requests.issues import issue_link
+from bot.repository.reading import history
+from bot.tools.interview.questions import send_back
+from bot.tools.research.decisions import register_of
+from bot.wording import one_line
+from bot.workspace.checkouts import locate, main_name, pinned_tree, repo_of, snapshot_of
+from storage import events as ev
+from storage.values import Cited
+
+_COMMIT = re.compile(r"(?:commit )?([0-9a-f]{7,64})")
+_COMMIT_IN_PROSE = re.compile(r"(?<![\w/#.-])(?=[a-f]*\d)(?=\d*[a-f])(?:[0-9a-f]{7,12}|[0-9a-f]{40})(?![\w/-])")
+_RECORD = re.compile(r"ADR[ -]?\d{1,9}|\d{1,6}", re.IGNORECASE)
+_RECORD_IN_PROSE = re.compile(r"(?<![\w/-])ADR[ -]?\d{1,9}(?![\w-])")
+_URL = re.compile(r"https?://[^\s<>()`]*[^\s<>()`.,;:!?]")
+
+
+class Answer(BaseModel):
+    text: str = Field(min_length=1, max_length=6_000, description="The answer, in Markdown. A few sentences.")
+    citations: list[str] = Field(
+        [],
+        max_length=15,
+        description="What it rests on, the main source first: a record's path, path:first-last, a commit id, or the "
+        "link of a thread or page that you were shown. Empty only if you found nothing.",
+    )
+    advice: bool | None = Field(None, description="True for a review of a pull request or a diff.")
+
+
+class _AnswerSources:
+    """Checks citations one by one, and keeps each in the form in which people see it."""
+
+    def __init__(self, session: Session, register: Register) -> None:
+        self._session, self._register = session, register
+        self.cited: dict[str, Cited] = {}
+        self.records: list[RecordEntry] = []
+        self.problems: list[str] = []
+
+    async def add(self, citation: str) -> None:
+        citation = citation.strip().strip("`")
+        if _URL.fullmatch(citation):
+            self._add_link(citation)
+        elif _RECORD.fullmatch(citation):
+            self._add_numbered(citation)
+        elif not ((commit := _COMMIT.fullmatch(citation)) and await self._add_commit(commit[1])):
+            name, path = locate(self._session, citation) if main_name(self._session) else (None, citation)
+            tree = await snapshot_of(self._session, name) if name else None
+            for found in await check_citations([path], "", tree):
+                self.add_place(found, name)
+
+    def add_place(self, found: Citation, checkout: str | None) -> None:
+        is_main = checkout == main_name(self._session)
+        if found.problem:
+            self._refuse(found.text, found.problem)
+        elif is_main and found.path in self._register.by_path:
+            self._add_record(self._register.by_path[found.path])
+        else:
+            label = found.label if is_main else f"@{checkout}/{found.label}"
+            self._keep(label, self._link(checkout, found.path, found.first, found.last))
+
+    def _add_numbered(self, citation: str) -> None:
+        try:
+            self._add_record(self._register.find(citation))
+        except Problem as problem:
+            self._refuse(citation, str(problem))
+
+    def _add_record(self, entry: RecordEntry) -> None:
+        for each in [entry, *self._register.succession(entry)[-1:]]:
+            if each not in self.records:
+                self.records.append(each)
+                label = f"{one_line(full_name(each), 100)} ({self._register.standing(each)})"
+                self._keep(label, self._link(main_name(self._session), each.path))
+
+    async def _add_commit(self, commit_id: str) -> bool:
+        for name in self._session.state.checkouts:
+            snapshot, repo = await snapshot_of(self._session, name), repo_of(self._session, name)
+            if repo and (whole_id := await history.resolve(snapshot, commit_id)):
+                commit = await history.commit_of(snapshot, whole_id)
+                self._keep(f"{whole_id[:7]} by {commit.author}, {commit.date}", repo.commit_link(whole_id))
+                return True
+        return False
+
+    def _add_link(self, url: str) -> None:
+        if self.was_shown(url):
+            self._keep(one_line(url.partition("://")[2], 60), url)
+        else:
+            self._refuse(url, f"{url} is in nothing that you were shown.")
+
+    def was_shown(self, text: str) -> bool:
+        """Whether the model was given these words. A refusal that repeats them does not count."""
+        blocks = (part.block for turn in self._session.context.turns if turn.role == "user" for part in turn.parts)
+        return any(text in str(block) for block in blocks if not block.get("is_error"))
+
+    def _link(self, checkout: str | None, path: str, first: int | None = None, last: int | None = None) -> str | None:
+        repo = repo_of(self._session, checkout)
+        if repo is None or checkout is None:
+            return None
+        return repo.link(self._session.state.checkouts[checkout].commit, path, first, last)
+
+    def _keep(self, label: str, url: str | None) -> None:
+        self.cited[label] = Cited(text=label, url=url)
+
+    def _refuse(self, citation: str, problem: str) -> None:
+        self.cited[citation] = Cited(text=one_line(citation, 200), verified=False)
+        self.problems.append(problem)
+
+
+async def answer(session: Session, call: Call, arguments: Answer) -> None:
+    sources = _AnswerSources(session, await register_of(session))
+    for citation in arguments.citations:
+        await sources.add(citation)
+    # The text may name what is gone, or what a pull request adds, as long as the model has seen it somewhere.
+    for named in [*_COMMIT_IN_PROSE.findall(arguments.text), *_RECORD_IN_PROSE.findall(arguments.text)]:
+        if not sources.was_shown(named):
+            await sources.add(named)
+    for url in _URL.findall(arguments.text):
+        if not sources.was_shown(url):
+            await sources.add(url)
+    for found in await check_citations([], arguments.text, await pinned_tree(session)):
+        if found.problem and not sources.was_shown(found.path):
+            sources.add_place(found, main_name(session))
+    send_back(session, sources.problems, "answer")
+
+    subject = _subject(sources.records)
+    reviews = any(link and link.is_pull_request for link in map(issue_link, session.state.places))
+    session.emit(
+        ev.CallEnded(call_id=call.id, text="The team has your answer.", wake=False),
+        ev.Answered(
+            text=arguments.text.strip(),
+            citations=list(sources.cited.values()),
+            record=subject.path if subject else None,
+            record_name=full_name(subject) if subject else "",
+            in_force=bool(subject and subject.in_force),
+            advice=bool(arguments.advice) or reviews,
+        ),
+    )
+
+
+def _subject(records: list[RecordEntry]) -> RecordEntry | None:
+    """The record that "Revisit this" is about: the first cited that nothing has replaced."""
+    return next((entry for entry in records if entry.status != "superseded"), None)
+
+
+TOOLS = [Tool("answer", "Give your answer. Codeplot checks its citations.", Answer, NOTE, answer, ends_turn=True)]

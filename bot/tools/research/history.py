@@ -1,0 +1,129 @@
+"""The repository's past: its log, blame, and single commits."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+
+from pydantic import BaseModel, Field
+
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import READ, Tool
+from bot.errors import Problem
+from bot.repository.failures import GitProblem
+from bot.repository.reading import history
+from bot.repository.reading.history import Commit
+from bot.repository.reading.snapshot import Snapshot
+from bot.tools.research.reading import ReadFile, lines_of, numbered_page
+from bot.wording import clip, count, one_line
+from bot.workspace.access import git_need, with_git
+from bot.workspace.checkouts import locate, page_size, paged, snapshot_of
+
+NEWEST, OLDEST = 15, 5
+MAX_COMMITS = 1000
+MAX_BLAMED = 200
+SHALLOW = "[The history is cut short here: the repository itself is a shallow clone. Older commits cannot be seen.]"
+
+
+class GitLog(BaseModel):
+    path: str | None = Field(None, description="A file or folder, also one that is gone.")
+    containing: str | None = Field(None, max_length=500, description="Only commits that add or remove this exact text.")
+    about: str | None = Field(
+        None, max_length=500, description="Only commits whose message matches this expression, in any case."
+    )
+
+
+class GitShow(BaseModel):
+    ref: str = Field(max_length=300, description="A commit id (`abc1234`, `abc1234^`), a branch or a tag.")
+    path: str | None = Field(None, description="Gives this file as it was at the ref, instead of the commit.")
+    diff: bool | None = Field(None, description="With `path`: gives the commit, with only that path's changes.")
+    start: int | None = Field(None, description="For a file: its first line.")
+    page: int = Field(1, ge=1, description="For a long diff.")
+
+
+async def git_log(session: Session, _: Call, arguments: GitLog) -> str:
+    snapshot, path = await _with_history(session, arguments.path or "")
+    wanted = {"containing": arguments.containing or "", "about": arguments.about or ""}
+    commits = await history.log(snapshot, path=path.strip("/"), limit=MAX_COMMITS, **wanted)
+    room = page_size(session) // 50
+    entries = await asyncio.to_thread(lambda: [_entry(session, commit, room) for commit in commits])
+    # The reason for a thing is most often in the commit that brought it in, so the oldest are kept too.
+    if len(commits) == MAX_COMMITS:
+        entries = [*entries[: NEWEST + OLDEST], f"[Cut here. There are over {MAX_COMMITS - 1:,} commits. Narrow it.]"]
+    elif len(commits) > NEWEST + OLDEST:
+        gap = f"[Cut: {count(len(commits) - NEWEST - OLDEST, 'commit')} between. The oldest follow.]"
+        entries = [*entries[:NEWEST], gap, *entries[-OLDEST:]]
+    if snapshot.is_shallow:
+        entries.append(SHALLOW)
+    return "\n".join(entries) or "No commit matches."
+
+
+async def git_blame(session: Session, _: Call, arguments: ReadFile) -> str:
+    snapshot, path = await _with_history(session, arguments.path)
+    lines = await lines_of(session, snapshot, path)
+    first = max(arguments.start or 1, 1)
+    wanted_last = min(arguments.end or len(lines), len(lines))
+    last = min(wanted_last, first + MAX_BLAMED - 1)
+    if first > last:
+        raise Problem(f"That range is empty: {arguments.path} has {count(len(lines), 'line')}.")
+    rows = []
+    blamed = enumerate(await history.blame(snapshot, path, first, last), first)
+    for commit, stretch in groupby(blamed, key=lambda pair: pair[1]):
+        rows.append(_headline(session, commit))
+        rows += [f"{number}\t{clip(line, 160)}" for number, _ in stretch for line in lines[number - 1 : number]]
+    if last < wanted_last:
+        rows.append(f"[Read on with start={last + 1}.]")
+    if snapshot.is_shallow:
+        rows.append(SHALLOW)
+    return "\n".join(rows)
+
+
+async def git_show(session: Session, _: Call, arguments: GitShow) -> str:
+    snapshot, path = await _with_history(session, arguments.path or "")
+    commit_id = await history.resolve(snapshot, arguments.ref) or await _fetched(session, snapshot, arguments.ref)
+    if path and not arguments.diff:
+        lines = await lines_of(session, replace(snapshot, commit=commit_id), path)
+        return f"At {commit_id[:10]}: {numbered_page(session, path, lines, arguments.start, None)}"
+    commit = await history.commit_of(snapshot, commit_id)
+    diff = await history.diff_of(snapshot, commit_id, path)
+    text = "\n\n".join(filter(None, [_headline(session, commit), commit.body, diff]))
+    return paged(session, await asyncio.to_thread(session.services.redactor.redact, text), arguments.page)
+
+
+async def _with_history(session: Session, path: str) -> tuple[Snapshot, str]:
+    """The repository that a path is in, with as much of its history as can be had, and the path within it."""
+    name, path = locate(session, path)
+    snapshot, mirrors = await snapshot_of(session, name), session.services.mirrors
+    if snapshot.is_shallow:
+        need = git_need(snapshot.repo, f"read the history of {snapshot.repo.name}")
+        with suppress(GitProblem):  # The result then says that the history is cut short.
+            await with_git(session, snapshot.repo, need, lambda repo, auth: mirrors.deepen(repo, auth, snapshot.commit))
+    return snapshot, path
+
+
+async def _fetched(session: Session, snapshot: Snapshot, ref: str) -> str:
+    repo = snapshot.repo.model_copy(update={"ref": ref.removeprefix("origin/"), "folder": None})
+    need = git_need(repo, f"read {repo.name} at {ref}")
+    return (await with_git(session, repo, need, session.services.mirrors.sync)).commit
+
+
+def _headline(session: Session, commit: Commit) -> str:
+    return f"{commit.id[:10]} {commit.date} {commit.author}: {_shortened(session, commit.subject, 200)}"
+
+
+def _shortened(session: Session, message: str, room: int) -> str:
+    """A commit's message on one line. It is redacted first, since half of a secret would not be recognised."""
+    return one_line(session.services.redactor.redact(message), room)
+
+
+def _entry(session: Session, commit: Commit, room: int) -> str:
+    details = [_shortened(session, commit.body, room), clip(", ".join(commit.files), room // 4)]
+    return "\n    ".join(filter(None, [_headline(session, commit), *details]))
+
+
+TOOLS = [
+    Tool("git_log", "List commits, newest first, with their messages and files.", GitLog, READ, git_log),
+    Tool("git_blame", "Show which commit last changed each line of a file.", ReadFile, READ, git_blame),
+    Tool("git_show", "Show a commit's message and diff, or a file as it was at another ref.", GitShow, READ, git_show),
+]

@@ -1,0 +1,139 @@
+"""The tools that reach other hosts: cloning a repository, and fetching a page."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, Field
+
+from bot.agent.autonomy import ASKS_AT, Assessment, Effect
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import EXTERNAL, Refused, Tool
+from bot.errors import Problem
+from bot.repository.address import check_allowed, parse_repo
+from bot.repository.reading.outline import outline
+from bot.repository.repo import Repo
+from bot.settings import Settings
+from bot.web_fetch import Page, Unauthorized, fetch
+from bot.workspace.access import WEB_KINDS, Need, git_need, host_of, needs_consent, stored_for, with_access
+from bot.workspace.checkouts import check_out, page_size, paged
+from storage.secrets.credentials import Credential
+from storage.secrets.scope import Scope
+
+
+class GitClone(BaseModel):
+    url: str = Field(description="A clone URL or owner/name, with an optional @ref. Never put a token in it.")
+
+
+class WebFetch(BaseModel):
+    url: str = Field(max_length=4_000)
+    page: int = Field(1, ge=1, description="For a long document.")
+
+
+def default_repo(settings: Settings) -> Repo | None:
+    return parse_repo(settings.repo) if settings.repo else None
+
+
+def allowed(repo: Repo, settings: Settings) -> Repo:
+    """Raises Problem unless people may name this repository."""
+    check_allowed(repo, settings.allowed_repos, default_repo(settings))
+    return repo
+
+
+def require_named(session: Session, repo: Repo) -> None:
+    """For the agents that ask for no approvals: they read only the session's repositories, and those a member named."""
+    state = session.state
+    own = {Repo.model_validate(checked_out.repo).key for checked_out in state.checkouts.values()}
+    if repo.key not in own and not any(_key_of(place) == repo.key for place in state.places):
+        raise Refused(f"No member of the team has named {repo.name}, so it cannot be read. Ask them for its address.")
+
+
+def _key_of(place: str) -> str | None:
+    try:
+        return parse_repo(place).key
+    except Problem:
+        return None
+
+
+async def assess_clone(session: Session, arguments: GitClone) -> Assessment:
+    repo = allowed(parse_repo(arguments.url), session.services.settings)
+    shown = f"git clone {repo.url} at {repo.ref}" if repo.ref else f"git clone {repo.url}"
+    return await _assess(session, git_need(repo, ""), shown)
+
+
+async def git_clone(session: Session, call: Call, arguments: GitClone) -> str:
+    repo = allowed(parse_repo(arguments.url), session.services.settings)
+    if session.role.interviews:
+        require_named(session, repo)
+    checked_out, snapshot = await check_out(session, repo, approved=call.approved_for is not None)
+    files = await asyncio.to_thread(outline, await snapshot.files(), page_size(session) // 4)
+    session.emit(checked_out)
+    where = f"Its paths start with @{checked_out.name}/" if len(session.state.checkouts) > 1 else "Its files"
+    return f"Cloned {repo.name} at {checked_out.commit[:7]}, {checked_out.files} files. {where}:\n{files}"
+
+
+async def assess_fetch(session: Session, arguments: WebFetch) -> Assessment:
+    return await _assess(session, _web_need(session, arguments.url), f"GET {arguments.url}")
+
+
+async def web_fetch(session: Session, call: Call, arguments: WebFetch) -> str:
+    async def attempt(credential: Credential | None, value: str) -> Page:
+        async def header_for(url: str) -> dict[str, str]:
+            _check_hop(session, arguments.url, url)
+            covered = credential and _private_way(session, url) and Scope.parse(credential.scope).covers(url)
+            return {"Authorization": f"Bearer {value}"} if covered else {}
+
+        return await fetch(arguments.url, listed_hosts=session.services.settings.fetch_hosts, header_for=header_for)
+
+    need = _web_need(session, arguments.url, approved=call.approved_for is not None)
+    page = await with_access(session, need, attempt, Unauthorized)
+    text = await asyncio.to_thread(session.services.redactor.redact, page.text)
+    return f"{page.url}\n\n{paged(session, text, arguments.page)}"
+
+
+def _check_hop(session: Session, asked: str, hop: str) -> None:
+    """Refuses a redirect to a host that would have needed approving."""
+    state, host = session.state, host_of(hop)
+    same_site = host.removeprefix("www.") == host_of(asked).removeprefix("www.")
+    if not same_site and host not in state.named_hosts and state.autonomy <= ASKS_AT["unnamed_host"]:
+        raise Problem(f"It redirects to {hop}, on a host that nobody named. Fetch that URL to have it approved.")
+
+
+def _web_need(session: Session, url: str, *, approved: bool = False) -> Need:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise Refused("That is not a URL.") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise Refused("Only http and https URLs can be fetched.")
+    urls = dict.fromkeys(WEB_KINDS, url) if _private_way(session, url) else {}
+    return Need(url, f"fetch {parts.scheme}://{parts.netloc}{parts.path}", urls, approved=approved)
+
+
+def _private_way(session: Session, url: str) -> bool:
+    """Whether a credential may go to this address: over HTTPS, or to a host that the operator listed."""
+    parts, listed = urlsplit(url), session.services.settings.fetch_hosts
+    return parts.scheme == "https" or parts.netloc.lower() in listed or parts.hostname in listed
+
+
+async def _assess(session: Session, need: Need, shown: str) -> Assessment:
+    effects: set[Effect] = set(EXTERNAL)
+    stored = await stored_for(session, need)
+    if stored and all(needs_consent(session, credential) for credential in stored):
+        effects.add("credential")
+        shown += f"\nwith the credential for {stored[0].scope} from {stored[0].supplier_name}, if it is needed"
+    unnamed = bool(host := host_of(need.url)) and host not in session.state.named_hosts
+    return Assessment(frozenset(effects), shown, unnamed_host=unnamed)
+
+
+TOOLS = [
+    Tool(
+        "git_clone",
+        "Clone another repository into this session, to read it as `@name/path`. Codeplot asks for any access.",
+        GitClone,
+        EXTERNAL,
+        git_clone,
+        assess_clone,
+    ),
+    Tool("web_fetch", "Fetch a web page as text.", WebFetch, EXTERNAL, web_fetch, assess_fetch),
+]

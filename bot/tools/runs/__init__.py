@@ -1,0 +1,1 @@
+"""Tools that change a checkout, run commands and manage tasks."""

@@ -1,0 +1,120 @@
+"""Writing, editing and deleting files in the session's own checkout."""
+
+import asyncio
+
+from pydantic import BaseModel, Field
+
+from bot.agent.autonomy import Assessment, Effect
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import WRITE, Refused, Tool
+from bot.decoding import decode
+from bot.errors import Problem
+from bot.repository.clones.checkout_store import Checkout
+from bot.repository.tree import clean_path, is_within
+from bot.workspace.checkouts import checkout_of, locate, main_name, save
+from storage.secrets.redaction import REDACTED
+
+DELETE: frozenset[Effect] = frozenset({"write", "destructive"})
+BLANKED = (
+    f"It now holds the text {REDACTED}, which is not the secret that it stands for. If you meant a value there, "
+    "use a variable such as ${PASSWORD}, or make one up."
+)
+
+
+class DeleteFile(BaseModel):
+    path: str
+
+
+class WriteFile(BaseModel):
+    path: str
+    content: str
+
+
+class EditFile(BaseModel):
+    path: str
+    old: str = Field(min_length=1, description="Text that occurs exactly once in the file, without line numbers.")
+    new: str
+
+
+Change = WriteFile | EditFile | DeleteFile
+
+
+async def assess(session: Session, change: Change) -> Assessment:
+    _, path, checkout = await _open(session, change)
+    diff = await checkout.preview(path, **change.model_dump(exclude={"path"}))
+    effects = DELETE if isinstance(change, DeleteFile) else WRITE
+    return Assessment(effects, diff or f"(no change to {path})", "diff", await checkout.digest([path]))
+
+
+async def apply(session: Session, _: Call, change: Change) -> str:
+    name, path, checkout = await _open(session, change)
+    match change:
+        case WriteFile():
+            await checkout.write(path, change.content)
+        case EditFile():
+            await checkout.edit(path, change.old, change.new)
+        case DeleteFile():
+            await checkout.delete(path)
+    await save(session, name, checkout)
+    if isinstance(change, DeleteFile):
+        return f"Deleted {change.path}."
+    # A credential that the server holds is redacted even in what the agent writes.
+    blanked = REDACTED in (change.content if isinstance(change, WriteFile) else change.new)
+    return f"Saved {change.path}. {BLANKED}" if blanked else f"Saved {change.path}."
+
+
+def why_not_mine(session: Session, name: str, path: str) -> str | None:
+    """Why this agent may not write a file, if it may not.
+
+    Only a subagent's own files are merged, and they replace its parent's, so any other edit would be lost.
+    """
+    assignment, in_main = session.state.started.assignment, name == main_name(session)
+    if assignment and not (in_main and any(is_within(path, own) for own in assignment.files)):
+        return f"{path} is not among your files ({', '.join(assignment.files) or 'none'}), so it is unchanged."
+    for agent in session.state.plan.running_agents:
+        if in_main and any(is_within(path, theirs) for theirs in agent.files):
+            return f"{path} belongs to {agent.agent_id} until it finishes. Call wait_agent first."
+    return None
+
+
+async def _open(session: Session, change: Change) -> tuple[str, str, Checkout]:
+    name, path = locate(session, change.path)
+    path = clean_path(path)
+    if refusal := why_not_mine(session, name, path):
+        raise Refused(refusal)
+    checkout = await checkout_of(session, name)
+    if isinstance(change, WriteFile | EditFile):
+        await _spare_secrets(session, checkout, path, change)
+    return name, path, checkout
+
+
+async def _spare_secrets(session: Session, checkout: Checkout, path: str, change: WriteFile | EditFile) -> None:
+    """Refuses a change that would destroy a value which the agent was never shown."""
+    try:
+        data = await checkout.read(path)
+    except Problem:
+        return
+    present = await asyncio.to_thread(lambda: decode(data) or "")
+    hidden = await asyncio.to_thread(session.redactor.hidden_in, present)
+    if not hidden:
+        return
+    if isinstance(change, WriteFile):
+        loses_one = any(value not in change.content for value in hidden)
+    else:
+        text, old = present.replace("\r\n", "\n"), change.old.replace("\r\n", "\n")
+        after = text.replace(old, change.new, 1)
+        quotes_one = REDACTED in old and old not in text
+        loses_one = quotes_one or any(after.count(value) < text.count(value) for value in hidden)
+    if loses_one:
+        raise Refused(
+            f"{path} holds a secret that you see as {REDACTED}. Use edit_file on the other lines. "
+            "If the team wants the secret itself removed, use a command."
+        )
+
+
+TOOLS = [
+    Tool("write_file", "Create a file, or replace all of one.", WriteFile, WRITE, apply, assess),
+    Tool("edit_file", "Replace one exact piece of a file.", EditFile, WRITE, apply, assess),
+    Tool("delete_file", "Delete a file.", DeleteFile, DELETE, apply, assess),
+]

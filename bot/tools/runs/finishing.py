@@ -1,0 +1,112 @@
+"""The end of a run, or of a subagent's task."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from bot.agent.autonomy import Assessment, Effect
+from bot.agent.requests import move_on, skip_queued
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import Refused, Tool
+from bot.wording import clip, count
+from bot.workspace.checkouts import diff_of
+from bot.workspace.evidence import checks_of, steps_of, unfinished, unresolved
+from storage import events as ev
+from storage import inbox
+from storage.values import Outcome
+
+FINISH: frozenset[Effect] = frozenset({"finish"})
+
+
+class Finish(BaseModel):
+    outcome: Outcome = Field(description="`escalated` if what is left needs a person.")
+    summary: str = Field(min_length=1, description="What was done, why, and what is left.")
+    title: str = Field("", max_length=200, description="Of the pull request: the whole change, in the imperative.")
+    branch: str = Field("", max_length=200, description="Two to four words for the branch's name.")
+    commit_message: str = Field(
+        "", max_length=4_000, description="A subject, a blank line, and why. Codeplot adds the log's usual prefix."
+    )
+    change_type: Literal["", "fix", "feat", "refactor", "perf", "test", "docs", "build", "ci", "chore"] = ""
+
+
+async def assess(session: Session, arguments: Finish) -> Assessment:
+    if running := session.state.plan.running_agents:
+        raise Refused(f"{running[0].agent_id} is still at work. Call wait_agent first.")
+    if (calls := session.state.asks.unanswered) and calls[-1].name != "finish":
+        raise Refused("The work has not ended: finish must be the last call of its reply.")
+    if session.row.parent_id:
+        return Assessment(frozenset({"note"}), arguments.summary)
+    for name in session.state.work.conflicts:
+        if arguments.outcome == "success" and (marked := await unresolved(session, name)):
+            raise Refused(f"These files still have conflict markers: {', '.join(marked)}. Resolve them first.")
+    result = await _result(session, arguments)
+    lines = [f"Outcome: {result.outcome}"]
+    names = {"Title": result.title, "Branch": result.branch, "Commit message": result.commit_message}
+    lines += [f"{label}: {words}" for label, words in names.items() if words]
+    lines += [f"Summary: {result.summary}", *(check.text for check in result.checks), *result.remarks]
+    return Assessment(FINISH, "\n".join([*lines, "", result.diff or "No file was changed."]), "diff")
+
+
+async def finish(session: Session, call: Call, arguments: Finish) -> None:
+    result = await _result(session, arguments)
+    session.emit(ev.CallEnded(call_id=call.id, text="The result was delivered.", wake=False))
+    _deliver(session, result)
+
+
+async def _result(session: Session, arguments: Finish) -> ev.Finished:
+    """The agent's own words, with what code knows of its work."""
+    state, outcome, remarks = session.state, arguments.outcome, _remarks(session)
+    if outcome == "failed" and state.asks.open:
+        outcome = "escalated"
+    if session.row.parent_id:
+        return ev.Finished(outcome=outcome, summary=arguments.summary, remarks=remarks)
+    if open_tasks := unfinished(state.plan, outcome):
+        remarks.insert(0, clip(f"Not finished: {'; '.join(task.description for task in open_tasks)}", 1_500))
+        if outcome == "success":
+            outcome = "escalated"
+    return ev.Finished(
+        **arguments.model_dump(exclude={"outcome"}),
+        outcome=outcome,
+        diff=await diff_of(session),
+        remarks=remarks,
+        checks=await checks_of(session),
+        steps=steps_of(state.plan, arguments.outcome) if state.started.source else [],
+    )
+
+
+def end(session: Session, outcome: Outcome, summary: str, diff: str = "", *, title: str = "") -> None:
+    """Ends work that has no tests to report: a subagent's, or a guard's proposal."""
+    _deliver(session, ev.Finished(outcome=outcome, summary=summary, diff=diff, remarks=_remarks(session), title=title))
+
+
+def _deliver(session: Session, result: ev.Finished) -> None:
+    state = session.state
+    move_on(session)
+    skip_queued(session, "the work had ended.", wake=False)
+    session.emit(result)
+    if (assignment := state.started.assignment) and session.row.parent_id:
+        report = inbox.AgentReport(
+            agent_id=assignment.agent_id,
+            outcome=result.outcome,
+            summary=state.results[-1].summary,
+            tokens=state.tokens,
+            dollars=state.cost.dollars,
+        )
+        session.send(session.row.parent_id, report)
+
+
+def _remarks(session: Session) -> list[str]:
+    """What the team must know about the result, whatever the model's summary says."""
+    state = session.state
+    remarks = [f"Nobody answered “{a.request.question}”, so I guessed: {a.answer}" for a in state.asks.ended("timeout")]
+    latest = {asking.request.url: asking for asking in state.asks.all.values() if asking.request.kind == "credential"}
+    for url, asking in latest.items():
+        if not asking.settlement or asking.settlement.how != "supplied":
+            remarks.append(f"Skipped for lack of access: {url}")
+    if state.plan.debts:
+        remarks.append(f"{count(len(state.plan.debts), 'shortcut')} not yet cleared. Say “debt” for the list.")
+    return remarks
+
+
+TOOLS = [Tool("finish", "End the work, with an honest outcome.", Finish, FINISH, finish, assess, ends_turn=True)]

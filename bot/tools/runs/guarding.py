@@ -1,0 +1,207 @@
+"""Proposing guards. Code proves each one, and the team sees only those that pass, as a change to publish."""
+
+import asyncio
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import READ, Refused, Tool
+from bot.guards.check import read_guards
+from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
+from bot.guards.guard_file import read_guard
+from bot.guards.trial import Proof, Trial, try_guards
+from bot.repository.reading.ast_grep import ENDINGS
+from bot.repository.reading.patterns import Globs
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.reading.versions import committed, opened
+from bot.repository.tree import printable
+from bot.tools.interview.questions import send_back
+from bot.tools.runs.finishing import end
+from bot.wording import count, either, inline_code, one_line
+from bot.workspace.checkouts import main_name, pinned_tree, repo_of, save
+from storage import events as ev
+from storage.values import Finding
+
+MAX_PROPOSED = 5
+SHOWN_TO_THE_TEAM, SHOWN_TO_THE_MODEL = 5, 40
+
+
+class GuardExamples(BaseModel):
+    breaks: list[str] = Field(min_length=1, description="Source text that breaks it. For `forbid_paths`, paths.")
+    fine: list[str] = Field([], description="The nearest things that are allowed.")
+
+
+class GuardFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str | None = Field(
+        None, description="Its id, such as `no-direct-redis`. An existing name replaces that guard."
+    )
+    record: str = Field(description="The path of the record that it serves.")
+    message: str = Field(max_length=300, description="One sentence for whoever breaks it: what to do instead.")
+    level: Literal["warning", "error"] | None = None
+    include: list[str] | None = Field(None, description="Globs, as in .gitignore.")
+    exclude: list[str] | None = None
+    all_files: bool | None = Field(None, description="Also tests, prose, and generated or vendored files.")
+    language: str | list[str] | None = Field(
+        None, description=f"For `rule`: {either(ENDINGS)}. `typescript` covers .tsx too."
+    )
+    rule: dict[str, Any] | None = Field(None, description="An ast-grep rule object.")
+    constraints: dict[str, Any] | None = Field(None, description="ast-grep's constraints on the rule's metavariables.")
+    utils: dict[str, Any] | None = None
+    regex: str | None = Field(None, description="In RE2's syntax, tried on each line.")
+    forbid_paths: list[str] | None = Field(None, description="Globs of files that may not be added.")
+    examples: GuardExamples
+
+    @property
+    def file_name(self) -> str:
+        from slugify import slugify
+
+        return (
+            slugify(self.name or self.message, max_length=50, word_boundary=True, regex_pattern=r"[^\w-]+") or "guard"
+        )
+
+
+class ProposeGuards(BaseModel):
+    summary: str = Field("", max_length=2_000, description="For the team: what these check, and what no rule can.")
+    guards: list[GuardFile] = Field(max_length=MAX_PROPOSED, description="Empty if no rule can check the decision.")
+    dry_run: bool | None = Field(None, description="True to see what they find, without showing the team.")
+
+
+async def propose_guards(session: Session, call: Call, arguments: ProposeGuards) -> str | None:
+    snapshot = await pinned_tree(session)
+    if snapshot is None or not snapshot.commit:
+        raise Refused("This session has no repository, so there is nothing to guard.")
+    if not arguments.guards:
+        _deliver(session, call, f"**This decision cannot be checked by rule.** {arguments.summary}".strip(), "")
+        return None
+    files, trial = await asyncio.to_thread(_proved, snapshot, arguments.guards, session.state.started.false_alarms)
+    problems = [str(failure) for failure in trial.failures]
+    shown = SHOWN_TO_THE_MODEL if arguments.dry_run else SHOWN_TO_THE_TEAM
+    described = [_described(session, proof, trial.replayed, shown) for proof in trial.proofs]
+    if arguments.dry_run:
+        return "\n\n".join([*problems, *described, "The team has seen nothing yet."])
+    send_back(session, problems, "proposal")
+    if not trial.proofs:
+        raise Refused(
+            f"No guard passed, so the team has seen nothing. Mend them, or propose none. {' '.join(problems)}"
+        )
+    left_out = [f"Left out, since it failed its proof: {problem}" for problem in problems]
+    diff = await _write(session, snapshot, {proof.guard.path: files[proof.guard.path] for proof in trial.proofs})
+    records = dict.fromkeys(proof.guard.record.rpartition("/")[2].rpartition(".")[0] for proof in trial.proofs)
+    verb = "Mend the guards of" if session.state.started.false_alarms else "Guard"
+    summary = "\n\n".join(filter(None, [arguments.summary, *described, *left_out]))
+    _deliver(session, call, summary, diff, one_line(f"{verb} {', '.join(records)}", 100))
+    return None
+
+
+def _proved(snapshot: Snapshot, wanted: list[GuardFile], false_alarms: list[Finding]) -> tuple[dict[str, str], Trial]:
+    """The text of each guard's file by its path, and how the guards fared."""
+    from bot.guards.guard_yaml import write_fields
+
+    with opened(snapshot.use()) as git:
+        existing = {guard.name: guard for guard in read_guards(committed(git, snapshot.commit))[0]}
+    files: dict[str, str] = {}
+    guards, failures = [], []
+    for each in wanted:
+        present = existing.get(each.file_name)
+        path = present.path if present else f"{FOLDER}/{each.file_name}.yml"
+        try:
+            if path in files or (present and present.record != each.record):
+                raise BadGuard(path, "another guard has this name.")
+            files[path] = write_fields(each.model_dump(exclude_defaults=True))
+            guards.append(read_guard(path, files[path].encode()))
+        except BadGuard as failure:
+            failures.append(failure)
+    trial = try_guards(snapshot.use(), snapshot.commit, guards)
+    trial.failures += failures
+    for proof in list(trial.proofs):
+        if cause := _unmended(proof, existing.get(proof.guard.name), false_alarms):
+            trial.proofs.remove(proof)
+            trial.failures.append(BadGuard(proof.guard.path, cause))
+    return files, trial
+
+
+def _unmended(proof: Proof, old: Guard | None, false_alarms: list[Finding]) -> str | None:
+    """What is still to do, for a guard that the team said was wrong."""
+    for alarm in false_alarms:
+        if old is None or alarm.guard != proof.guard.name:
+            continue
+        if any(hit.path == alarm.path and hit.whole_line == alarm.text for hit in proof.today):
+            return f"it still reports {alarm.path}:{alarm.line}, which the team says is no breach."
+        if alarm.path in proof.files_in_scope and set(proof.guard.fine) <= set(old.fine):
+            return f"its `fine` examples lack the case of {alarm.path}:{alarm.line}. Add it."
+    return None
+
+
+async def _write(session: Session, snapshot: Snapshot, files: dict[str, str]) -> str:
+    """Makes these files the session's only change, and gives its diff."""
+    name = main_name(session) or ""
+    checkout = await session.services.checkouts.open(session.id, name, snapshot, b"")
+    for path, text in files.items():
+        await checkout.write(path, text)
+    await save(session, name, checkout)
+    return await checkout.diff()
+
+
+def _deliver(session: Session, call: Call, summary: str, diff: str, title: str = "") -> None:
+    session.emit(ev.CallEnded(call_id=call.id, text=f"The team has this, with the proof:\n{summary}", wake=False))
+    end(session, "success", summary, diff, title=title)
+
+
+def _described(session: Session, proof: Proof, replayed: int, shown: int) -> str:
+    guard, scope = proof.guard, proof.files_in_scope
+    lines = [
+        f"**{guard.name}** ({guard.level}): {guard.message}",
+        f"- It passes its {count(len(guard.breaks) + len(guard.fine), 'example')}.",
+    ]
+    if isinstance(guard.matcher, Globs):
+        lines.append(f"- It forbids new files at{_some([inline_code(glob) for glob in guard.matcher.globs], shown)}")
+    else:
+        lines.append(
+            f"- In scope: {count(len(scope), 'file')}{_some([inline_code(printable(path)) for path in scope], 3)}"
+        )
+    today = _some([_place(session, hit) for hit in proof.today], shown)
+    if proof.today:
+        lines.append(
+            f"- Today it finds {count(len(proof.today), 'place')}, which a check of new changes leaves be{today}"
+        )
+    else:
+        lines.append("- Today it finds nothing.")
+    past = [
+        f"{commit.id[:7]} {inline_code(one_line(commit.subject, 60))} ({count(len(hits), 'place')})"
+        for commit, hits in proof.would_have_reported
+    ]
+    lines.append(
+        f"- Of the last {count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{_some(past, shown)}"
+    )
+    return "\n".join(lines)
+
+
+def _place(session: Session, hit: Hit) -> str:
+    repo, path = repo_of(session), printable(hit.path)
+    shown = inline_code(f"{path}:{hit.line}")
+    url = repo.link(session.state.checkouts[main_name(session) or ""].commit, path, hit.line) if repo else None
+    return f"[{shown}]({url})" if url else shown
+
+
+def _some(items: list[str], most: int) -> str:
+    """The end of a sentence that names the first few."""
+    if not items:
+        return "."
+    rest = f", and {len(items) - most:,} more" if len(items) > most else ""
+    return f": {', '.join(items[:most])}{rest}."
+
+
+TOOLS = [
+    Tool(
+        "propose_guards",
+        "Propose guards. Codeplot runs their examples, and tries them on the repository and its recent history.",
+        ProposeGuards,
+        READ,
+        propose_guards,
+        ends_turn=True,
+    )
+]

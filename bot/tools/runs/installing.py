@@ -1,0 +1,69 @@
+"""The tool that installs a project's dependencies."""
+
+from pydantic import BaseModel, Field
+
+from bot.agent.autonomy import Assessment
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import EXTERNAL, WRITE, Refused, Tool
+from bot.sandbox.bubblewrap import Sandbox
+from bot.wording import one_line
+from bot.workspace.checkouts import checkout_named
+from bot.workspace.dependencies import Dependencies, InstallFailure
+from storage import events as ev
+
+DESCRIPTION = (
+    "Install the project's Python or npm dependencies, for later commands. It runs in a copy of the checkout, and can "
+    "reach only the package registries. pip and uv get a `.venv`; install the project itself with `-e`. A later "
+    "call adds to what is installed. One made before any edit is cached for other sessions."
+)
+
+
+class InstallDependencies(BaseModel):
+    command: str = Field(
+        min_length=1,
+        max_length=2_000,
+        description="Such as `uv sync --frozen`, `pip install -r requirements.txt -e .` or `npm ci`.",
+    )
+    keep_changes: bool = Field(
+        False, description="True only to add or change a dependency: the manifests and lock files that it writes stay."
+    )
+    checkout: str | None = Field(None, description="`@name`, for a repository that git_clone added.")
+
+
+def install_tool(sandbox: Sandbox) -> Tool[InstallDependencies]:
+    async def run(session: Session, _: Call, arguments: InstallDependencies) -> str:
+        return await _install(Dependencies(session, sandbox, checkout_named(session, arguments.checkout)), arguments)
+
+    return Tool("install_dependencies", DESCRIPTION, InstallDependencies, EXTERNAL, run, _assess)
+
+
+async def _install(dependencies: Dependencies, arguments: InstallDependencies) -> str:
+    session, name, command = dependencies.session, dependencies.name, arguments.command.strip()
+    installed = session.state.work.installs.get(name)
+    earlier = installed.commands if installed else []
+    commands = [*(each for each in earlier if each != command), command]
+    try:
+        outcome = None if arguments.keep_changes else await dependencies.cached(commands)
+        if outcome is None:
+            base = await dependencies.current() if len(commands) > 1 else None
+            outcome = await dependencies.make(commands, base, keep_changes=arguments.keep_changes)
+    except InstallFailure as failure:
+        session.emit(ev.InstallFailed(checkout=name, command=command, reason=one_line(failure.reason, 300)))
+        raise
+    session.emit(ev.Installed(checkout=name, commands=commands, key=outcome.key))
+    places = ", ".join(outcome.install.contents.folders[:10])
+    if not places:
+        return f"{outcome.report}\n\nIt made no `.venv` and no `node_modules`, so commands get nothing from it."
+    return f"{outcome.report}\n\nCommands now have {places}, and its programs are on their path."
+
+
+async def _assess(session: Session, arguments: InstallDependencies) -> Assessment:
+    checkout_named(session, arguments.checkout)
+    lines = [f"# In {arguments.checkout}"] if arguments.checkout else []
+    if not arguments.keep_changes:
+        return Assessment(EXTERNAL, "\n".join([*lines, arguments.command]), "sh")
+    if session.state.plan.running_agents:
+        raise Refused("A subagent may be writing the same files. Call wait_agent first.")
+    lines.append("# Its changes to manifests and lock files are kept.")
+    return Assessment(EXTERNAL | WRITE, "\n".join([*lines, arguments.command]), "sh")

@@ -1,0 +1,185 @@
+"""Subagents. Each is a child session with its own log and checkout, and reports through its parent's inbox."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from bot.agent.autonomy import Assessment
+from bot.agent.budget import MAX_TURN_CALLS, Halt, check_caps
+from bot.agent.roles import SUBAGENTS
+from bot.agent.session import Session
+from bot.agent.state.records import Call
+from bot.agent.tool import NOTE, NeedsPerson, Refused, Tool
+from bot.errors import Problem
+from bot.repository.tree import clean_path, is_within
+from bot.workspace.checkouts import checkout_of, main_name, save
+from storage import events as ev
+from storage import inbox, patches, sessions
+from storage.sessions import SessionRow
+from storage.values import Assignment
+
+MAX_RUNNING = 4
+DEFAULT_BUDGET = 150_000
+
+
+class SpawnAgent(BaseModel):
+    task: str = Field(
+        min_length=1, max_length=4_000, description="The whole task. It sees nothing else of this session."
+    )
+    role: Literal["investigator", "test-writer", "refactorer", "documenter", "fixer"]
+    context: str = Field("", max_length=20_000)
+    files: list[str] = Field([], max_length=100, description="The files or folders that it may write. None: read-only.")
+    max_iterations: int = Field(15, ge=1, le=MAX_TURN_CALLS)
+    token_budget: int | None = Field(None, ge=1)
+    background: bool = Field(False, description="Return at once, and get the result from wait_agent.")
+
+
+class WaitAgent(BaseModel):
+    agent_id: str
+
+
+async def assess(session: Session, arguments: SpawnAgent) -> Assessment:
+    _writable_files(session, arguments)
+    costly = (arguments.token_budget or 0) > session.services.settings.session_token_cap // 10
+    # Starting it changes nothing. Each of its own calls is held to the autonomy level.
+    return Assessment(frozenset({"read"}), arguments.model_dump_json(indent=2), "json", high_cost=costly)
+
+
+async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> str | None:
+    state, row, db = session.state, session.row, session.services.db
+    files, agent_id = _writable_files(session, arguments), f"agent_{len(state.plan.agents) + 1}"
+    child = SessionRow(
+        id=f"{row.id}.{agent_id}",
+        parent_id=row.id,
+        front_end=row.front_end,
+        agent=arguments.role,
+        channel=row.channel,
+        owner=row.owner,
+    )
+    pointers = f"\nFiles to look at: {', '.join(arguments.files)}" if arguments.files and not files else ""
+    assignment = Assignment(
+        agent_id=agent_id,
+        context=arguments.context + pointers,
+        files=files,
+        max_iterations=arguments.max_iterations,
+        token_budget=arguments.token_budget or min(DEFAULT_BUDGET, session.services.settings.session_token_cap // 10),
+    )
+    started = ev.Started(
+        agent=arguments.role,
+        owner=state.started.owner,
+        goal=arguments.task,
+        autonomy=state.autonomy,
+        assignment=assignment,
+    )
+    edits = {name: await db.read(patches.load, row.id, name) for name in state.checkouts}
+    inherited = ev.Configured(
+        model=state.model,
+        approvers=state.approvers,
+        writes_allowed=state.writes_allowed,
+        paused=state.paused or state.capped,
+    )
+    session.emit(
+        ev.AgentSpawned(agent_id=agent_id, session_id=child.id, role=child.agent, task=arguments.task, files=files)
+    )
+    session.also(sessions.create, child)
+    for name, patch in edits.items():
+        session.also(patches.save, child.id, name, patch)
+    checkouts, installs = list(state.checkouts.values()), list(state.work.installs.values())
+    session.send(child.id, inbox.Begin(started=started, checkouts=checkouts, installs=installs, settings=inherited))
+    if arguments.background:
+        return f"{agent_id} has started in the background. wait_agent gives its result."
+    return await wait_agent(session, call, WaitAgent(agent_id=agent_id))
+
+
+async def wait_agent(session: Session, call: Call, arguments: WaitAgent) -> str | None:
+    plan = session.state.plan
+    if arguments.agent_id not in plan.agents:
+        raise Refused(f"There is no subagent {arguments.agent_id}.")
+    if arguments.agent_id not in plan.agent_results:
+        session.emit(ev.AgentAwaited(call_id=call.id, agent_id=arguments.agent_id))
+    return plan.agent_results.get(arguments.agent_id)
+
+
+def direct_agents(session: Session, directive: inbox.Directive) -> None:
+    for agent in session.state.plan.running_agents:
+        session.send(agent.session_id, directive)
+
+
+def halt(session: Session, event: ev.Halted) -> None:
+    """Halts the session, unless a cap already has. A cap pauses its subagents too."""
+    if not session.state.capped:
+        session.emit(event)
+        if session.state.capped:
+            direct_agents(session, inbox.Directive(change=ev.Configured(paused=True)))
+
+
+async def receive_progress(session: Session, progress: inbox.AgentProgress) -> None:
+    state = session.state
+    _count_tokens(session, progress)
+    if progress.waiting_for != state.plan.agent_waits.get(progress.agent_id, ""):
+        session.emit(ev.AgentHeldUp(agent_id=progress.agent_id, waiting_for=progress.waiting_for))
+    if not (state.stopped or state.archived):
+        try:
+            await check_caps(session)
+        except Halt as reached:
+            halt(session, reached.event)
+
+
+def _count_tokens(session: Session, news: inbox.AgentProgress | inbox.AgentReport) -> None:
+    plan = session.state.plan
+    if (tokens := news.tokens - plan.agent_tokens[news.agent_id]) > 0:
+        dollars = round(news.dollars - plan.agent_dollars[news.agent_id], 9)
+        session.emit(ev.Spent(agent=news.agent_id, tokens=tokens, dollars=dollars or None))
+
+
+async def receive_report(session: Session, report: inbox.AgentReport) -> None:
+    asks, agent = session.state.asks, session.state.plan.agents[report.agent_id]
+    if agent.agent_id in session.state.plan.agent_results:
+        return
+    result = f"{agent.agent_id} ({agent.role}) ended: {report.outcome}.\n{report.summary}{await _merge(session, agent)}"
+    await session.services.checkouts.free(agent.session_id)  # Not by the subagent, which would race the merge.
+    _count_tokens(session, report)
+    session.emit(ev.AgentEnded(agent_id=agent.agent_id, result=result))
+    if waiting := [call for call in asks.calls.values() if call.agent_id == agent.agent_id]:
+        session.emit(*(ev.CallEnded(call_id=call.id, text=result) for call in waiting))
+    elif not any(call.input.get("agent_id") == agent.agent_id for call in asks.calls.values()):
+        text = f"[Codeplot] {agent.agent_id} has ended. wait_agent gives its result."
+        session.emit(ev.Told(text=text, wake=not asks.calls))
+
+
+async def _merge(session: Session, agent: ev.AgentSpawned) -> str:
+    if not agent.files or (name := main_name(session)) is None:
+        return ""
+    try:
+        theirs, ours = await checkout_of(session, name, agent.session_id), await checkout_of(session, name)
+        before = await ours.digest(agent.files)
+        await ours.take(theirs, agent.files)
+        await save(session, name, ours)
+    except (Problem, NeedsPerson) as problem:
+        return f"\nIts changes could not be merged: {problem}"
+    changed = before != await ours.digest(agent.files)
+    return f"\nIts changes to {', '.join(agent.files)} are in your checkout." if changed else "\nIt changed no files."
+
+
+def _writable_files(session: Session, arguments: SpawnAgent) -> list[str]:
+    running = session.state.plan.running_agents
+    if len(running) >= MAX_RUNNING:
+        raise Refused(f"At most {MAX_RUNNING} subagents run at once. Call wait_agent first.")
+    files = [clean_path(path) for path in arguments.files] if "write_file" in SUBAGENTS[arguments.role].tools else []
+    for agent in running:
+        if shared := [a for a in files for b in agent.files if is_within(a, b) or is_within(b, a)]:
+            raise Refused(f"{shared[0]} overlaps the files of {agent.agent_id}. Subagents write disjoint files.")
+    return files
+
+
+TOOLS = [
+    Tool(
+        "spawn_agent",
+        "Hand a self-contained task to a subagent. Its changes to its files are merged when it ends.",
+        SpawnAgent,
+        frozenset({"write"}),
+        spawn_agent,
+        assess,
+    ),
+    Tool("wait_agent", "Wait for a background subagent, and get its result.", WaitAgent, NOTE, wait_agent),
+]

@@ -1,0 +1,1 @@
+"""A session's checkouts, its access to them, and what is installed in them."""

@@ -1,0 +1,90 @@
+"""Where a decision that was made in a thread stands today. The repository says so, and memory does not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.documents.kinds import KINDS
+from bot.register.entry import RecordEntry
+from bot.register.register import Register
+from bot.repository.repo import Repo
+from storage import events as ev
+from storage import log, publications
+from storage.database import Connection
+from storage.memory import Memory
+from storage.publications import Publication
+
+_NOT_IN_THE_REGISTER = {
+    "closed": "not adopted: its pull request was closed",
+    "merged": "merged, but not among the records at this commit",
+}
+
+
+@dataclass(frozen=True)
+class Trail:
+    """What became of a session's document, as far as Codeplot's own rows tell."""
+
+    repo: Repo | None
+    title: str
+    path: str
+    is_a_record: bool
+    publication: Publication | None
+    is_rejected: bool = False
+    was_published: bool = False
+    """Whether the log says that it was published. What the first release published has no `publication`."""
+
+    def record_in(self, register: Register) -> RecordEntry | None:
+        """Finds its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
+        published = self.publication
+        if published and published.state == "merged" and published.path in register.by_path:
+            return register.by_path[published.path]
+        titled = [entry for entry in register.entries if _plain(entry.title) == _plain(self.title)]
+        return max(reversed(titled), key=lambda entry: entry.path == self.path, default=None)
+
+    def standing(self, register: Register | None) -> str:
+        """A few words. `register` is None where the repository could not be read."""
+        if register and self.repo and self.is_a_record and (entry := self.record_in(register)):
+            return register.standing(entry)
+        if self.is_rejected:
+            return "rejected in its thread, and not among the merged records"
+        if self.repo is None or not self.is_a_record:
+            return "approved"
+        state = self.publication.state if self.publication else None
+        if register is None and state in (None, "merged"):
+            return "approved at the time; its status today could not be read"
+        if state is None and self.was_published:
+            return "not merged: it was published, and is not among the records at this commit"
+        if state is None:
+            return "not merged: it was approved in its thread only"
+        return _NOT_IN_THE_REGISTER.get(state, "not merged: it is still under review")
+
+
+def awaits_merge(publication: Publication, register: Register) -> bool:
+    """Whether it is a record that the repository lacks. The poll may not yet have seen a merge that git shows."""
+    return bool(publication.path) and publication.path not in register.by_path
+
+
+def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
+    """For each remembered decision, by its session."""
+    ids = [found.session_id for found in memories if found.kind == "decision"]
+    published = {each.session_id: each for each in publications.of_sessions(db, ids)}
+    found = {}
+    for session_id in ids:
+        kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected, ev.Published)
+        events = [entry.event for entry in log.read_only(db, session_id, kinds)]
+        verdicts = [event for event in events if isinstance(event, ev.Drafted | ev.Approved | ev.Rejected)]
+        draft = next((event for event in reversed(events) if isinstance(event, ev.Drafted)), None)
+        if draft and isinstance(started := events[0], ev.Started):
+            found[session_id] = Trail(
+                repo=Repo.model_validate(started.repo) if started.repo else None,
+                title=str(draft.document.get("title", "")),
+                path=draft.path,
+                is_a_record=KINDS[draft.kind].has_house_style,
+                publication=published.get(session_id),
+                is_rejected=isinstance(verdicts[-1], ev.Rejected),
+                was_published=any(isinstance(event, ev.Published) for event in events),
+            )
+    return found
+
+
+def _plain(title: str) -> str:
+    return "".join(filter(str.isalnum, title.casefold()))

@@ -1,0 +1,1 @@
+"""Credentials, the vault that encrypts them, and redaction."""

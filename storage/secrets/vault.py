@@ -1,0 +1,77 @@
+"""Encrypting and decrypting credentials. Each value that passes through is taught to the redactor."""
+
+import time
+from dataclasses import replace
+
+from storage.database import Database
+from storage.secrets import credentials
+from storage.secrets.credentials import Credential
+from storage.secrets.keys import Keys
+from storage.secrets.redaction import Redactor
+
+CLOCK_SKEW = 60
+
+
+class Vault:
+    def __init__(self, db: Database, keys: Keys, redactor: Redactor) -> None:
+        self._db = db
+        self.keys = keys
+        self._redactor = redactor
+        self._taught_until = 0.0
+
+    def seal(self, credential: Credential, value: str) -> Credential:
+        self._redactor.learn(value)
+        return replace(credential, ciphertext=self.keys.cipher().encrypt(value.encode()).decode())
+
+    def reveal(self, credential: Credential) -> str | None:
+        """None if it was revoked, or if no present key opens it."""
+        from cryptography.fernet import InvalidToken
+
+        if credential.ciphertext is None:
+            return None
+        try:
+            value = self.keys.cipher().decrypt(credential.ciphertext.encode()).decode()
+        except InvalidToken:
+            return None
+        self._redactor.learn(value)
+        return value
+
+    async def teach_redactor(self) -> list[Credential]:
+        """Learn what was stored since the last call, by any process. Returns those that cannot be decrypted."""
+        now = time.time()
+        fresh = await self._db.read(credentials.everything, self._taught_until)
+        self._taught_until = now - CLOCK_SKEW
+        return [credential for credential in fresh if credential.ciphertext and self.reveal(credential) is None]
+
+    async def rotate(self) -> tuple[int, list[Credential]]:
+        """Re-encrypt each value with the first key, one commit each, so that an interruption harms nothing.
+
+        Returns how many were re-encrypted, and those that no key opens, which are left as they are.
+        """
+        from cryptography.fernet import InvalidToken
+
+        if self.keys.in_file:
+            self.keys.add_new()
+        cipher, done, unreadable = self.keys.cipher(), 0, []
+        for credential in await self._db.read(credentials.everything):
+            if credential.ciphertext is None:
+                continue
+            try:
+                fresh = cipher.rotate(credential.ciphertext.encode()).decode()
+            except InvalidToken:
+                unreadable.append(credential)
+                continue
+            await self._db.write(credentials.replace_ciphertext, credential.id, credential.ciphertext, fresh)
+            done += 1
+        return done, unreadable
+
+    def explain_unreadable(self, count: int) -> str:
+        where = str(self.keys.file) if self.keys.in_file else "CODEPLOT_ENCRYPTION_KEYS"
+        hint = ""
+        if not self.keys.in_file and self.keys.file.exists():
+            hint = f"{self.keys.file} may hold that key, and is not read while the setting is given. "
+        return (
+            f"{count} stored credential(s) cannot be decrypted with the keys in {where}. Nothing was overwritten: "
+            "add the earlier key there to get them back. Until then, sessions ask for them again. "
+            f"{hint}If the key is lost, revoke those that `codeplot credentials list` shows as unreadable."
+        )

@@ -1,0 +1,119 @@
+"""Prices, the cache's lifetime, and what is known of a model without a Models API."""
+
+import io
+
+import pytest
+from PIL import Image
+
+from bot.agent.model_client import Model
+from bot.agent.models.caching import lifetime_for
+from bot.agent.models.facts import from_name
+from bot.agent.models.prices import Prices, listing_of, read_prices
+from bot.agent.models.provider import Provider
+from bot.errors import Problem
+from bot.sessions.conversation.images import MAX_BYTES, fitted
+from bot.settings import BadSetting, Settings
+from tests.fakes.documents import picture
+
+PRICES = '{"café": {"input": 2, "output": 10}}'
+
+
+def test_the_price_list_gives_the_window_and_what_the_library_itself_charges():
+    import genai_prices
+
+    listing = listing_of("anthropic", "claude-haiku-5-5")
+    assert listing.window == 1_000_000 and listing.prices.above
+    for reads in (1_000, 600_000):
+        used = {"input": 10, "output": 20, "cache_write": 300, "cache_write_1h": 400, "cache_read": reads}
+        usage = genai_prices.Usage(
+            input_tokens=710 + reads,
+            output_tokens=20,
+            cache_write_tokens=700,
+            cache_write_1h_tokens=400,
+            cache_read_tokens=reads,
+        )
+        theirs = genai_prices.calc_price(usage, "claude-haiku-5-5", provider_id="anthropic").total_price
+        assert listing.prices.dollars(used) == pytest.approx(float(theirs))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_price_file_reads_however_it_was_saved_and_cache_prices_follow_the_input(tmp_path, encoding):
+    (tmp_path / "prices.json").write_bytes(PRICES.encode(encoding))
+    assert read_prices(tmp_path / "prices.json") == {"café": Prices({"input": 2, "output": 10})}
+    used = {"cache_write": 10**6, "cache_write_1h": 10**6, "cache_read": 10**6, "web_search": 3}
+    assert Prices({"input": 2, "output": 10}).dollars(used) == pytest.approx(2.5 + 4 + 0.2 + 0.03)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (None, "cannot be read"),
+        (PRICES[:-1], "line 1"),
+        (PRICES.replace("output", "out"), "café → out: .*'cache_read'"),
+        (PRICES.replace("10", "-1"), "café → output"),
+        ('{"a": {"input": 1}}', "`output` price for a"),
+    ],
+)
+def test_a_bad_price_file_stops_the_start_and_names_the_fault(tmp_path, content, words):
+    if content:
+        (tmp_path / "prices.json").write_text(content, "utf-8")
+    with pytest.raises(BadSetting, match=words):
+        Model(Settings(prices=tmp_path / "prices.json"))
+
+
+def test_a_cloud_names_the_setting_or_the_extra_that_it_lacks():
+    with pytest.raises(BadSetting, match="needs ANTHROPIC_VERTEX_PROJECT_ID"):
+        Model(Settings(model_provider="vertex"))
+    with pytest.raises(BadSetting, match=r"codeplot-slack\[toy\]"):
+        Provider("toy", "Toy", print, "", "", "", package="toy_cloud.auth").check(Settings())
+
+
+def test_a_clouds_secrets_are_redacted_only_when_it_is_used():
+    values = {"AWS_SECRET_ACCESS_KEY": "test"}
+    assert Settings.from_values(values).secrets() == []
+    assert Settings.from_values({**values, "CODEPLOT_MODEL_PROVIDER": "Bedrock"}).secrets() == ["test"]
+
+
+@pytest.mark.parametrize(("typed", "dollars"), [("5", 5), ("$2.50", 2.5), ("1,000 USD", 1_000), ("2,50", None)])
+def test_a_cap_reads_as_people_write_dollars(typed, dollars):
+    values = {"CODEPLOT_DAILY_COST_CAP": typed}
+    if dollars is None:
+        with pytest.raises(BadSetting, match="amount of dollars"):
+            Settings.from_values(values)
+    else:
+        assert Settings.from_values(values).daily_cost_cap == dollars
+
+
+@pytest.mark.parametrize(
+    ("name", "thinks"),
+    [
+        ("eu.anthropic.claude-sonnet-5-6", True),
+        ("global.anthropic.claude-opus-5", True),
+        ("claude-sonnet-4-6", True),
+        ("claude-haiku-4-5@20251001", False),
+        ("us.anthropic.claude-sonnet-4-20250514-v1:0", False),
+        ("our-deployment", False),
+    ],
+)
+def test_thinking_follows_the_version_in_a_clouds_id(name, thinks):
+    assert from_name(name, None, searches=False).thinks is thinks
+
+
+@pytest.mark.parametrize(
+    ("waits", "interview", "run"),
+    [([], "1h", "5m"), ([1_200], "1h", "1h"), ([9_000], "1h", "5m"), ([9_000, 9_000], "5m", "5m")],
+)
+def test_the_cache_lives_an_hour_where_that_pays(waits, interview, run):
+    assert [lifetime_for(waits, waits_for_people=people) for people in (True, False)] == [interview, run]
+
+
+def test_a_small_image_is_kept_and_a_phones_photo_is_scaled_upright():
+    small, sideways = picture(kind="WEBP"), Image.Exif()
+    sideways[0x0112] = 6
+    assert fitted(small) == ("image/webp", small)
+    media_type, scaled = fitted(picture(3_000, 300, "JPEG", exif=sideways))
+    assert (media_type, Image.open(io.BytesIO(scaled)).size) == ("image/jpeg", (200, 2_000)) and len(scaled) < MAX_BYTES
+    vast = io.BytesIO()
+    Image.new("1", (8_000, 8_000)).save(vast, "PNG")
+    with pytest.raises(Problem, match="50 million pixels"):
+        fitted(vast.getvalue())

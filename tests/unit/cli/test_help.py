@@ -1,0 +1,101 @@
+"""The help texts and the manual say what the code does."""
+
+import re
+from urllib.parse import unquote
+
+import pytest
+import typer.main
+from markdown_it import MarkdownIt
+
+from bot.agent import autonomy
+from bot.cli.commands import app
+from bot.sessions import typed
+from bot.sessions.controls.reports import HELP
+from bot.slack.inbound.commands import USAGE
+from bot.slack.inbound.intake import COMMANDS
+from tests.harness import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("slack.md", "runs.md"))
+CONTROLS = {*typed.PLAIN_CONTROLS, *re.findall(r"\((\w+)\)", typed._WITH_ARGUMENT.pattern)}
+
+
+def table(heading):
+    """The rows of the manual's table under a heading."""
+    section = re.split(r"^#+ ", re.split(rf"^#+ {heading}\n", MANUAL, flags=re.M)[1], flags=re.M)[0]
+    rows = re.findall(r"^\|(.*)\|$", section, re.M)[2:]
+    return [[cell.strip() for cell in re.split(r"(?<!\\)\|", row)] for row in rows]
+
+
+def control_meant_by(example):
+    for placeholder, value in {"NAME": "fast", "N": "7", "@a @b": "<@U1> <@U2>"}.items():
+        example = example.replace(placeholder, value)
+    control = typed.parse_control(example)
+    assert control, f"“{example}” is no control"
+    return control[0]
+
+
+def test_the_commands_help_names_every_command_and_no_other():
+    lines = re.findall(r"^/codeplot (.*?):", USAGE, re.M)
+    assert {entry.split()[0] for line in lines for entry in line.split(", ")} == set(COMMANDS) - {"", "help"}
+
+
+def test_the_threads_help_names_every_control_and_no_other():
+    *controls, tasks = (line.rpartition(": ")[0] for line in HELP.split("whole message:\n")[1].splitlines())
+    assert {control_meant_by(entry) for line in controls for entry in line.split(", ")} == CONTROLS - {"help"}
+    assert typed.parse_tasks(tasks.replace(", ", "\n")) == ([(False, "…"), (True, "…")], True)
+
+
+def test_the_manual_lists_every_command_and_no_other():
+    listed = {name for cell, _ in table("Commands") for name in re.findall(r"`/codeplot ?([a-z-]*)", cell)}
+    assert listed == set(COMMANDS)
+
+
+def test_the_manual_lists_every_control_and_no_other():
+    examples = [example for cell, _ in table("Controls") for example in re.findall(r"`(.+?)`", cell)]
+    assert set(map(control_meant_by, examples)) == CONTROLS
+
+
+def test_the_manuals_autonomy_table_is_the_codes():
+    assert table("Autonomy") == [[autonomy.WORDS[kind], str(level)] for kind, level in autonomy.ASKS_AT.items()]
+    assert autonomy.ALWAYS in " ".join(MANUAL.split())
+
+
+def code_in(page):
+    blocks = MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+    spans = [token.content for block in blocks for token in block.children or [] if token.type == "code_inline"]
+    return spans + [line for block in blocks if block.type == "fence" for line in block.content.splitlines()]
+
+
+CLI = typer.main.get_command(app).commands
+
+
+@pytest.mark.parametrize("name", CLI)
+def test_the_docs_mention_each_cli_command(name):
+    # A page that names a command may go on to its siblings and subcommands without the words before them.
+    pages = [code for code in map(code_in, PAGES) if any(line.startswith("codeplot ") for line in code)]
+    pages = [code for code in pages if any(re.match(rf"codeplot {name}\b|{name}$", line) for line in code)]
+    assert pages
+    for subcommand in getattr(CLI[name], "commands", []):
+        assert any(re.match(rf"(codeplot {name} )?{subcommand}\b", line) for code in pages for line in code), subcommand
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_command_that_a_page_names_exists(page):
+    for line in code_in(page):
+        if found := re.match(r"/codeplot ([a-z-]+)", line):
+            assert found[1] in COMMANDS, line
+        if found := re.match(r"(?:uv run )?codeplot ([a-z]+)(?: ([a-z]+))?", line):
+            assert found[1] in CLI, line
+            if found[2] and hasattr(CLI[found[1]], "commands"):
+                assert found[2] in CLI[found[1]].commands, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_relative_link_leads_to_a_file(page):
+    text = page.read_text(encoding="utf-8")
+    tokens = [token for block in MarkdownIt().enable("table").parse(text) for token in block.children or []]
+    targets = [token.attrs.get("href") or token.attrs.get("src") or "" for token in tokens]
+    targets += re.findall(r'<(?:a|img)\b[^>]*\b(?:href|src)="([^"]+)"', text)
+    paths = [unquote(target.partition("#")[0]) for target in targets if not re.match(r"\w+:", target)]
+    assert [path for path in paths if not (page.parent / path).exists()] == []

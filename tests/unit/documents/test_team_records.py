@@ -1,0 +1,83 @@
+"""Votes, concerns, positions and a rejection, in each real folder's markup and in both styles."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from bot.documents.record import CheckedPosition, DecidedQuestion, Dissent, RaisedConcern, VotesFor
+from bot.documents.rendering import render
+from bot.register.markups import markup_of
+from tests.real_records import NAMES, sample_files
+from tests.unit.documents.samples import Files, adr, prd, record_of
+from tests.unit.documents.test_house_style import register
+
+LINK = "https://acme.slack.com/archives/C1/p17?thread_ts=16.1&cid=C1"
+VOTE = DecidedQuestion(
+    question="Where?",
+    answer="Redis",
+    who="Ana",
+    when=datetime(2025, 1, 31, tzinfo=UTC),
+    reason="We run it already",
+    votes=[
+        VotesFor(
+            option="CDN", is_chosen=False, voters=[Dissent(who="Ben", text="Cheaper"), Dissent(who="Cy", text="")]
+        ),
+        VotesFor(option="Redis", is_chosen=True, voters=[Dissent(who="Dara", text="")]),
+    ],
+)
+CONCERNS = [
+    RaisedConcern(who="Cy", text="Stale prices", ending="overruled", ended_by="Ana", reason="Finance agreed"),
+    RaisedConcern(who="Ben", text="No backup", ending="withdrawn", ended_by="Ben"),
+]
+POSITION = CheckedPosition(user="U1", who="Ben", stance="for a CDN", quotation="A CDN costs us nothing.", url=LINK)
+
+
+async def written(doc, files, style, **changes):
+    tree = Files(files)
+    record = await record_of(doc, tree, decisions=[VOTE], concerns=CONCERNS, **changes)
+    record = record.model_copy(update={"report": record.report.model_copy(update={"positions": [POSITION]})})
+    result = await render(doc, record, tree, None, style)
+    lines = map(markup_of(result.path).visible, result.markdown.split("\n\n"))
+    return result, " ".join(" ".join(lines).split())
+
+
+@pytest.mark.parametrize("style", ["house", "full"])
+@pytest.mark.parametrize("name", NAMES)
+async def test_the_file_has_the_count_the_concerns_and_the_positions(name, style):
+    files = sample_files(name)
+    result, text = await written(adr(), files, style, approved_by=["Ana"])
+    for words in (
+        "2 for “CDN”, 1 for “Redis”",
+        "We run it already",
+        "Cy raised a concern: Stale prices. Ana overruled it: Finance agreed.",
+        "Ben raised a concern: No backup. Ben withdrew it.",
+        "Ben, for a CDN: “A CDN costs us nothing.”",
+    ):
+        assert words in text
+    assert LINK in result.markdown
+    whole = f"{text} {result.description}"
+    assert "Ben dissented, voting for “CDN”: Cheaper" in whole and "Cy dissented, voting for “CDN”." in whole
+    assert ("Ben, Cy dissented." in text) == (style == "house")
+    states_none = (name, style) == ("madr", "house")  # Like its neighbours.
+    assert register(files | result.files)[result.path].status == ("unknown" if states_none else "accepted")
+
+
+@pytest.mark.parametrize("style", ["house", "full"])
+@pytest.mark.parametrize("name", NAMES)
+async def test_a_rejected_record_has_its_reason_and_no_plan_and_replaces_nothing(name, style):
+    files = sample_files(name)
+    before = register(files)
+    old = next(path for path, entry in before.items() if entry.status != "superseded")
+    doc = adr(supersedes=old, proposals=["Keys start with the locale."])
+    result, text = await written(doc, files, style, rejected_by=["Ana"], rejection="Nobody can run Redis.")
+    after = register(files | result.files)
+    assert after[result.path].status == "rejected" and after[old] == before[old]
+    assert "Rejected by Ana: Nobody can run Redis." in text and "Nobody can run Redis" in after[result.path].gist
+    for words in ("Add the cache client", "the locale", "Chosen", "(chosen)", "once this is approved"):
+        assert words not in f"{text} {result.description} {result.remarks}"
+    assert "Implementation plan" not in result.description
+
+
+async def test_a_rejected_prd():
+    result, _ = await written(prd(), {}, "full", rejected_by=["Ana"], rejection="Too few buyers.")
+    assert "- Status: Rejected" in result.markdown and "\n\nRejected by Ana: Too few buyers.\n\n## " in result.markdown

@@ -1,0 +1,112 @@
+"""What an install can and cannot do through the gateway. Every server here is the test's own."""
+
+import json
+import shutil
+
+import pytest
+
+from bot.errors import Problem
+from bot.sandbox.bubblewrap import probe
+from bot.sandbox.installs import registries
+from bot.sandbox.installs.installers import run_installer
+from bot.sandbox.installs.registries import Registry
+from bot.sandbox.installs.registry_client import RegistryClient, RegistryToken
+from storage.secrets.scope import Scope
+from tests.fakes.registry import FakeRegistry
+
+TOKEN = "plain/Registry+4821=value"
+SCRIPT = """
+import json, os, socket, sys, urllib.request
+registry, other = sys.argv[1:]
+def status(url, **more):
+    try:
+        return urllib.request.urlopen(urllib.request.Request(url, **more)).status
+    except urllib.error.HTTPError as error:
+        return error.code
+found = {
+    "package": status(f"{registry}/npm/cents?code=x", headers={"X-Code": "x", "User-Agent": "x", "Cookie": "x"}),
+    "head": status(f"{registry}/npm/cents", method="HEAD"),
+    "post": status(f"{registry}/npm/cents", data=b"code"),
+    "body": status(f"{registry}/npm/cents", data=b"code", method="GET"),
+    "account": status(f"{registry}/npm/-/npm/v1/tokens"),
+    "upward": status(f"{registry}/npm/cents/%2e%2e/%2e%2e/admin"),
+    "other": status(f"{other}/npm/cents"),
+    "tunnel": status(f"{other.replace('http', 'https')}/npm/cents"),
+    "direct": socket.socket().connect_ex(("127.0.0.1", int(other.rpartition(":")[2]))) != 0,
+    "environment": dict(os.environ),
+}
+json.dump(found, open("/workspace/found.json", "w"))
+"""
+
+
+@pytest.fixture
+async def sandbox():
+    if not shutil.which("npm"):
+        pytest.skip("npm is not installed")
+    if isinstance(found := await probe("auto", [], []), str):
+        pytest.skip(found)
+    return found
+
+
+async def install(sandbox, registry, folder, command):
+    async def authorize(_, trial):
+        await trial(token := RegistryToken(TOKEN, Scope.parse(registry.url)))
+        return token
+
+    listed = [Registry.at("npm", f"{registry.url}/npm")]
+    return await run_installer(sandbox, command, folder, None, listed, [registry.files_url[7:]], authorize)
+
+
+async def test_a_packages_own_script_can_only_read_packages(sandbox, tmp_path):
+    async with FakeRegistry(TOKEN) as registry, FakeRegistry() as other:
+        scripts = {"postinstall": f"python3 probe.py {registry.url} {other.url}"}
+        registry.add_npm("cents", {"probe.py": SCRIPT}, scripts=scripts)
+        (tmp_path / "package.json").write_text("{}")
+        result, refusals = await install(sandbox, registry, tmp_path, "npm install cents")
+    assert result.exit_code == 0, result.output
+    found = json.loads((tmp_path / "found.json").read_text())
+    assert TOKEN not in str(found.pop("environment")) + result.output
+    refused = dict.fromkeys(["post", "body", "account", "upward", "other", "tunnel"], 403)
+    assert found == {"package": 200, "head": 200, "direct": True, **refused}
+    assert not other.requests and any("Only GET and HEAD" in why for why in refusals)
+    for request in registry.requests:
+        assert request.path.startswith("/npm/cents") and not request.query and not request.body_exists
+        assert "x" not in request.headers.values()
+    assert registry.file_requests and not any("Authorization" in each.headers for each in registry.file_requests)
+
+
+async def test_a_redirect_to_a_private_address_that_is_not_listed_is_not_followed(sandbox, tmp_path):
+    async with FakeRegistry(TOKEN) as registry, FakeRegistry() as other:
+        registry.add_npm("cents", {})
+        registry.redirect_to = f"{other.files_url}/cents-1.0.0.tgz"
+        (tmp_path / "package.json").write_text("{}")
+        result, refusals = await install(sandbox, registry, tmp_path, "npm install cents")
+    assert result.exit_code != 0 and not other.file_requests
+    assert refusals == ["127.0.0.1 is on a private network, and the operator has not listed it."]
+
+
+async def test_a_name_is_judged_by_what_it_resolves_to():
+    async def resolver(host, port):
+        return ["127.0.0.1"]
+
+    async with FakeRegistry() as fake:
+        registry = Registry.at("npm", f"{fake.url.replace('127.0.0.1', 'registry.test')}/npm")
+        client = RegistryClient([registry], [], resolver)
+        async with await client.request("GET", registry, registry.url / "cents", {}, None) as response:
+            assert response.status == 404
+        with pytest.raises(Problem, match="is on a private network"):
+            await client.request("GET", registry, registry.url.with_host("files.test"), {}, None)
+        await client.close()
+    assert len(fake.requests) == 1
+
+
+async def test_the_default_registries_are_the_servers_own_without_their_passwords(monkeypatch):
+    if not (shutil.which("npm") and (shutil.which("pip") or shutil.which("uv"))):
+        pytest.skip("npm and pip are not installed")
+    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
+        monkeypatch.setenv(name, "https://ci:hunter22@index.test/simple")
+    monkeypatch.setenv("npm_config_registry", "https://npm.test/team/")
+    found = await registries.registries(None, None)
+    registries._used_by_this_server.cache_clear()
+    assert [str(each.url) for each in found] == ["https://index.test/simple/", "https://npm.test/team/"]
+    assert await registries.registries("off", "off") == []
