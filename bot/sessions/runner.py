@@ -34,8 +34,6 @@ from storage.sessions import SessionRow
 
 log = logging.getLogger(__name__)
 
-HEAD_START = 0.02
-"""Seconds. A model call is on its way before what it was told is stored, and a quicker step shares that commit."""
 WATCH_EVERY = 1
 JOBS = {"analyze": analyze, "refresh": refresh, "publish": publish}
 INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
@@ -114,11 +112,8 @@ async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
     while True:
         await listen(session, items)
         greet(session)
-        going_on = state.has_work and not session.services.closing
-        # A model call changes nothing, so it need not wait until what it was told is on disk. Any other step does.
-        if not going_on or state.next_job or state.asks.next_call:
-            await session.commit()
-        if not going_on:
+        await session.commit()
+        if not state.has_work or session.services.closing:
             return
         await _watch(session)
         await session.commit()
@@ -132,8 +127,6 @@ async def _watch(session: Session) -> None:
     """Take a step. While it runs, look in the inbox for a stop, and for what need not wait."""
     step = asyncio.create_task(_step(session))
     try:
-        if not (await asyncio.wait([step], timeout=HEAD_START))[0]:
-            await session.commit()
         while not (await asyncio.wait([step], timeout=WATCH_EVERY))[0]:
             try:
                 items = await session.services.db.read(inbox.unread, session.id)
