@@ -28,7 +28,6 @@ def serve() -> None:
 async def _serve(settings: "Settings") -> None:
     import asyncio
     import contextlib
-    import gc
     import logging
     import os
     import signal
@@ -43,7 +42,6 @@ async def _serve(settings: "Settings") -> None:
     logs.configure(redactor, settings.log_level, settings.log_format)
     for warning in settings.warnings:
         log.warning("%s", warning)
-    gc.set_threshold(20_000, 5, 10)  # At the default, collecting takes a seventh of a busy server's time.
     sys.setswitchinterval(0.001)  # A database thread waits this long for a busy event loop after each statement.
     started, stopping = asyncio.Event(), asyncio.Event()
 
