@@ -41,7 +41,6 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
         publisher = connection.slack.publisher
 
         async def work(session_id: str) -> None:
-            await connection.flood.make_way()
             await advance(services, session_id)
 
         dispatching = _tasks if store.db.is_sqlite else _jobs

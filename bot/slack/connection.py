@@ -23,7 +23,6 @@ from bot.settings import BadSetting
 from bot.slack.client import TIMEOUT, Client, SlackRefused, Unreachable, proxy_for
 from bot.slack.front_end import Slack
 from bot.slack.inbound.catching_up import CatchUp, read_thread
-from bot.slack.inbound.flood import Flood
 from bot.slack.inbound.intake import receive
 from storage import sessions
 from storage.database import Unavailable
@@ -38,7 +37,6 @@ PING_EVERY = 2.5
 class Connection:
     def __init__(self, slack: Slack, heard_until: float) -> None:
         self.slack, self.catch_up = slack, CatchUp(slack, self.healthy, heard_until)
-        self.flood = Flood()
         self._app = self._bolt_app()
         self._socket: AsyncSocketModeHandler | None = None
 
@@ -105,7 +103,7 @@ class Connection:
         # A global middleware, because Bolt acks an event before its listener runs, and it must be stored first.
         async def store_then_acknowledge(body: Json) -> BoltResponse:
             try:
-                with metrics.ACKS.time(), self.flood.counting():
+                with metrics.ACKS.time():
                     return BoltResponse(status=200, body=await receive(slack, body) or "")
             except (Later, *Unavailable) as error:
                 log.warning("An event could not be stored, so it is not acknowledged: %s", type(error).__name__)

@@ -1,6 +1,5 @@
-"""A full disk, a damaged clone and a heavy query harm only whoever caused them, and a flood delays no ack."""
+"""A full disk, a damaged clone and a heavy query harm only whoever caused them."""
 
-import asyncio
 import os
 import random
 import shutil
@@ -11,7 +10,6 @@ import pytest
 
 from bot.repository.disk import size_of
 from bot.slack.archive import stats
-from bot.slack.inbound import actions, flood
 from tests.fakes.git_repos import commit, make_repository
 from tests.fakes.model import Gate, call, reply
 from tests.harness import eventually
@@ -129,31 +127,3 @@ async def test_with_no_edits_left_each_answer_is_still_marked_and_nothing_stream
     slow.release()
     assert "✓" not in (await thread.wait_for("Who pays?")).text
     assert not slack.calls_to("chat.update") and not slack.calls_to("chat.startStream")
-
-
-@pytest.mark.parametrize("it_ends", [True, False])
-async def test_work_makes_way_for_a_flood_of_events_but_not_for_ever(bot, model, ana, monkeypatch, it_ends):
-    model.script(question("Which reads?"), question("Which writes?"), "Noted.")
-    clicked = await ana.start("dev Add a cache")
-    asked = await clicked.wait_for("Which reads?")
-    typed = await ana.start("dev Add a queue")
-    await typed.wait_for("Which writes?")
-    stored, waiting = asyncio.Event(), []
-
-    async def store_slowly(*arguments):
-        waiting.append(arguments)
-        await stored.wait()
-        return True
-
-    monkeypatch.setattr(actions, "deliver", store_slowly)
-    monkeypatch.setattr(flood, "LONGEST_WAIT", 60 if it_ends else 0.1)
-    clicks = asyncio.gather(*(ana.click(asked, "1 ") for _ in range(flood.FLOOD)))
-    await eventually(lambda: len(waiting) == flood.FLOOD)
-    assert (await ana.say(typed, "Orders")).acked
-    if it_ends:
-        await asyncio.sleep(0.3)
-        assert len(model.requests) == 2
-        stored.set()
-    await typed.wait_for("Noted.")
-    stored.set()
-    await clicks
