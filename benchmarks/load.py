@@ -5,11 +5,8 @@ from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig, Side
-from bot.slack.outbound.resting import RUSH_WITHIN
 
 ROUNDS = 3
-EDITS_RESUME_WITHIN = 2 * RUSH_WITHIN
-"""Seconds. In a rush Codeplot puts its edits off, and is idle until it takes them up."""
 
 
 async def burst(rig: Rig) -> list[Figure]:
@@ -42,7 +39,7 @@ async def crowd(rig: Rig) -> list[Figure]:
 
 async def _open_threads(side: Side, count: int) -> list:
     threads = await side.open_threads(count)
-    await side.settle(EDITS_RESUME_WITHIN)
+    await side.settle()
     return threads
 
 
@@ -51,5 +48,5 @@ async def _slowest(side: Side, threads: list) -> float:
     began = loop.time()
     await asyncio.gather(*map(side.turn, threads))
     took = loop.time() - began
-    await side.settle(EDITS_RESUME_WITHIN)
+    await side.settle()
     return took

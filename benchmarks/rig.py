@@ -79,14 +79,14 @@ class Side:
         self.acks.append(receipt.seconds if receipt.acked else PATIENCE)
         return took
 
-    async def settle(self, quiet_for: float = LOOK_EVERY) -> None:
+    async def settle(self) -> None:
         """Wait for the edits that follow a question, so that they are not charged to whoever is measured next."""
-        process, quiet = psutil.Process(self.server.pid), 0.0
-        while quiet < quiet_for:
+        process = psutil.Process(self.server.pid)
+        while True:
             before = sum(process.cpu_times()[:2])
             await asyncio.sleep(LOOK_EVERY)
-            is_quiet = sum(process.cpu_times()[:2]) - before < LOOK_EVERY / 10
-            quiet = quiet + LOOK_EVERY if is_quiet else 0
+            if sum(process.cpu_times()[:2]) - before < LOOK_EVERY / 10:
+                return
 
 
 class Rig:

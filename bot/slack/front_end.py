@@ -45,7 +45,7 @@ class Slack:
         self.unheard: set[str] = set()
         """Sessions whose thread may hold replies that never reached this server."""
         self.publisher = Publisher(services, client, self.bot_user, self.unheard.add)
-        self._thread_status = ThreadStatus(services.db, client, self.publisher.rest)
+        self._thread_status = ThreadStatus(services.db, client)
         self._background: set[asyncio.Task[None]] = set()
 
     async def is_private(self, channel: str) -> bool:

@@ -14,7 +14,6 @@ from bot.logs import session_id as logged_session
 from bot.slack.client import Client, SlackRefused
 from bot.slack.outbound.posting import MAY_NOT_POST, THREAD_LOCKED, Poster
 from bot.slack.outbound.repairs import Suspect, look_into
-from bot.slack.outbound.resting import Rest
 from bot.slack.outbound.shut_out import tell_owner
 from bot.slack.outbound.thread import Thread
 from bot.slack.outbound.thread_update import EDITS_WAIT, Round
@@ -43,7 +42,6 @@ class Publisher:
         self._threads: LRUCache[tuple[str, float], Thread] = warm_cache(lambda thread: thread.seq)
         self._backoff: LRUCache[str, tuple[float, float]] = LRUCache(10_000)
         self._told_shut_out: LRUCache[str, bool] = LRUCache(10_000)
-        self.rest = Rest()
         self._suspects: set[Suspect] = set()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._waking: set[asyncio.Task[None]] = set()
@@ -60,12 +58,11 @@ class Publisher:
         return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread, self._suspects)
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
-        self.rest.count_append()
         thread = self._threads.get(row.identity)
         if thread and thread.seq >= entries[0].seq - 1:
             thread.read(entries)
             if thread.last_born < entries[0].seq:
-                self._wake_in(row.channel, self.rest.for_rush(row) or EDITS_WAIT)
+                self._wake_in(row.channel, EDITS_WAIT)
                 return
         if self._backoff.get(row.channel, (0, 0))[1] == SHUT_OUT_BACKOFF:
             del self._backoff[row.channel]  # Something has happened there, so the bot may have been let back in.
@@ -99,8 +96,6 @@ class Publisher:
         slots, moved = asyncio.Semaphore(AT_ONCE), set[str]()
 
         async def serve(row: SessionRow) -> float | None:
-            if resting := self.rest.left(row, self._threads.get(row.identity)):
-                return resting
             logged_session.set(row.id)
             async with slots:
                 work = await self._plan(row)
@@ -117,10 +112,7 @@ class Publisher:
                     if work.card_was_in_doubt:
                         self._on_found(row.id)  # People may have replied while its thread was unknown.
             async with slots:  # Back of the line, behind the other sessions' new messages.
-                put_off = 0 if work.new else self.rest.for_rush(row)
-                if wait := put_off or await work.edit():
-                    self.rest.begin(row, work.upto, wait)
-                return wait
+                return await work.edit()
 
         results = await self._serve_each(channel, serve)
         waits = [result for result in results if isinstance(result, int | float)]

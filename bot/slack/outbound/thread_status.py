@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from bot.agent.services import Later
 from bot.slack.client import Client, SlackRefused
-from bot.slack.outbound.resting import Rest
 from storage import sessions
 from storage.database import Database, Unavailable
 from storage.sessions import SessionRow
@@ -27,8 +26,8 @@ warnings.filterwarnings("ignore", message=f"{METHOD} is deprecated")
 
 
 class ThreadStatus:
-    def __init__(self, db: Database, client: Client, rest: Rest) -> None:
-        self._db, self._client, self._rest = db, client, rest
+    def __init__(self, db: Database, client: Client) -> None:
+        self._db, self._client = db, client
         self._following: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
 
     def follow(self, row: SessionRow) -> None:
@@ -54,8 +53,6 @@ class ThreadStatus:
             while True:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(rested.wait(), LOOK_EVERY)
-                if self._rest.in_rush() and not rested.is_set():
-                    continue
                 row = None if rested.is_set() else await self._db.read(sessions.get, session_id)
                 if row is None or row.state not in WORDS:
                     break
