@@ -14,8 +14,8 @@ from bot.repository.reading.repomix import Packer, repomix_command
 from bot.server_lock import only_server
 from bot.settings import BadSetting, Settings
 from bot.tools.catalogue import open_tools
-from bot.tools.research.remote import default_repo
 from bot.vault_keys import keys_of
+from bot.workspace.allowed_repos import default_repo
 from storage import schema
 from storage.database import Database, Unavailable, reason
 from storage.secrets.keys import UnreadableKeyFile

@@ -20,9 +20,9 @@ from bot.repository.processes import run_program
 from bot.repository.reading.repomix import PINNED_PACKAGE, repomix_command
 from bot.sandbox.bubblewrap import probe
 from bot.settings import Settings
-from bot.tools.research.remote import default_repo
 from bot.vault_keys import keys_of
 from bot.wording import count
+from bot.workspace.allowed_repos import default_repo
 from storage import schema
 from storage.database import Database, Unavailable, reason, sqlite_file
 from storage.poolers import keeps_sessions

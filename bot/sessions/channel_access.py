@@ -10,8 +10,8 @@ from bot.repository.failures import AccessDenied, UnknownHostKey
 from bot.repository.git.running import Auth
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.tools.research.remote import allowed
 from bot.workspace.access import git_need, in_reach, way_in
+from bot.workspace.allowed_repos import allowed
 from storage import channels
 
 T = TypeVar("T")

@@ -15,8 +15,8 @@ from bot.sessions.conversation.timeouts import time_out
 from bot.sessions.pull_requests import feedback
 from bot.sessions.start.briefing import begin
 from bot.sessions.watch.alert_session import open_alert, settle
-from bot.tools.runs.subagents import receive_progress, receive_report
 from bot.wording import duration
+from bot.workspace.subagents import receive_progress, receive_report
 from storage import events as ev
 from storage import inbox, sessions
 from storage.database import Unavailable

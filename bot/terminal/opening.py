@@ -31,8 +31,8 @@ from bot.terminal.keyboard import Keyboard, Signal
 from bot.terminal.lines import Lines
 from bot.terminal.screen import Screen, line
 from bot.terminal.selector import Selector
-from bot.tools.research.remote import default_repo
 from bot.wiring import Store, open_services, open_store
+from bot.workspace.allowed_repos import default_repo
 from storage import events as ev
 from storage import inbox, log, sessions
 from storage.sessions import SessionRow

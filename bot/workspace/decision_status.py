@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.documents.kinds import KINDS
+from bot.agent.kinds import KINDS as SESSION_KINDS
+from bot.agent.session import Session
+from bot.documents.kinds import KINDS as DOCUMENT_KINDS
+from bot.register.cache import register_at
 from bot.register.entry import RecordEntry
 from bot.register.register import Register
 from bot.repository.repo import Repo
+from bot.workspace.checkouts import pinned_tree
 from storage import events as ev
 from storage import log, publications
 from storage.database import Connection
@@ -78,7 +82,7 @@ def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
                 repo=Repo.model_validate(started.repo) if started.repo else None,
                 title=str(draft.document.get("title", "")),
                 path=draft.path,
-                is_a_record=KINDS[draft.kind].has_house_style,
+                is_a_record=DOCUMENT_KINDS[draft.kind].has_house_style,
                 publication=published.get(session_id),
                 is_rejected=isinstance(verdicts[-1], ev.Rejected),
                 was_published=any(isinstance(event, ev.Published) for event in events),
@@ -88,3 +92,14 @@ def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
 
 def _plain(title: str) -> str:
     return "".join(filter(str.isalnum, title.casefold()))
+
+
+async def register_of(session: Session) -> Register:
+    """The records at the session's commit."""
+    snapshot = await pinned_tree(session)
+    return await register_at(snapshot, session.state.started.adr_folder) if snapshot else Register([], {})
+
+
+def discussing_kinds() -> list[str]:
+    """The kinds of session in which a team decides or works. Guide's own answers are no evidence."""
+    return [name for name, kind in SESSION_KINDS.items() if not kind.role.about_records]

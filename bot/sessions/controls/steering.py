@@ -11,8 +11,8 @@ from bot.sessions.conversation.answers import say_if_held, tell_outcome
 from bot.sessions.sign_off.approvers import as_change, read_sign_off
 from bot.sessions.sign_off.signatures import conclude_if_due
 from bot.sessions.start.create import default_approvers, limit_starts, session_id_for
-from bot.tools.runs.finishing import end
-from bot.tools.runs.subagents import direct_agents
+from bot.workspace.results import end
+from bot.workspace.subagents import direct_agents
 from storage import channels, inbox, sessions, templates
 from storage import events as ev
 from storage.sessions import SessionRow

@@ -4,8 +4,8 @@ import difflib
 import re
 
 from bot.agent.session import Session
-from bot.tools.runs.tasks import CreateTask, add_task, change_task
 from bot.wording import either, one_line
+from bot.workspace.tasks import CreateTask, add_task, change_task
 from storage import events as ev
 from storage.values import Person, Priority, Task
 

@@ -27,9 +27,9 @@ from bot.sessions.pull_requests.proposals import (
 )
 from bot.sessions.pull_requests.published_files import hand_over_conflict
 from bot.sessions.start.handover import tell_source
-from bot.tools.research.links import own_link
 from bot.workspace.access import api_need, git_need, stored_for, with_git
 from bot.workspace.checkouts import edited, repo_of
+from bot.workspace.linked_issues import own_link
 from storage import events as ev
 from storage import patches
 from storage.values import Person

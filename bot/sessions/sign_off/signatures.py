@@ -12,9 +12,9 @@ from bot.documents.rendering import Rendered, render
 from bot.documents.schema import Document
 from bot.drafts.recording import latest
 from bot.errors import Problem
-from bot.tools.research.remembering import keep_in_memory
 from bot.wording import all_of, one_line
 from bot.workspace.checkouts import pinned_tree
+from bot.workspace.memories import keep_in_memory
 from storage import events as ev
 from storage import memory
 from storage.values import Person

@@ -24,10 +24,10 @@ from bot.sessions.start.create import IF_NOT_MEANT
 from bot.sessions.start.discussion import read_discussion
 from bot.sessions.start.handover import take_over
 from bot.sessions.typed import asks_to_write_down
-from bot.tools.research.links import linked_context
-from bot.tools.research.remembering import memories_of, memory_lines
 from bot.wording import count, one_line
 from bot.workspace.checkouts import check_out, main_name, repo_of
+from bot.workspace.linked_issues import linked_context
+from bot.workspace.memories import memories_of, memory_lines
 from storage import events as ev
 from storage.inbox import Begin
 from storage.usage import day_of

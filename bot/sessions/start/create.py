@@ -10,8 +10,8 @@ from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.sign_off.approvers import as_change
-from bot.tools.research.remote import allowed, default_repo
 from bot.wording import one_line
+from bot.workspace.allowed_repos import allowed, default_repo
 from storage import channels, inbox, sessions
 from storage import events as ev
 from storage.database import Connection, Gone

@@ -7,7 +7,7 @@ from bot.documents.kinds import KINDS, parse_document
 from bot.documents.kinds.kind import Handover
 from bot.errors import Problem
 from bot.sessions.start.create import deliver
-from bot.tools.runs.tasks import CreateTask, add_task
+from bot.workspace.tasks import CreateTask, add_task
 from storage import events as ev
 from storage.inbox import BuildNews
 from storage.values import Source

@@ -29,9 +29,8 @@ from bot.slack.views.blocks import (
     plain,
     small,
 )
-from bot.tools.research.decisions import discussing_kinds
 from bot.wording import clip, count
-from bot.workspace.decision_status import awaits_merge, trails
+from bot.workspace.decision_status import awaits_merge, discussing_kinds, trails
 from storage import channels, memory, nearest, publications
 from storage.values import UNDER_REVIEW, Json
 

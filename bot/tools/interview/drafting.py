@@ -19,9 +19,9 @@ from bot.documents.record import Record, Report
 from bot.documents.rendering import Rendered, render, summary
 from bot.documents.schema import Document, Paths
 from bot.drafts.choices import needs_confirmation, style_of
+from bot.drafts.late_answers import LateAnswer, LateAnswers, settle_late
 from bot.drafts.quoting import check_positions
 from bot.drafts.recording import record_of, source_of
-from bot.tools.interview.open_questions import LateAnswer, LateAnswers, settle_late
 from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, send_back
 from bot.workspace.checkouts import pinned_tree
 from storage import events as ev

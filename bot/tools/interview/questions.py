@@ -11,7 +11,7 @@ from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.documents.citations import check_citations
-from bot.tools.interview.open_questions import LateAnswers, settle_late
+from bot.drafts.late_answers import LateAnswers, settle_late
 from bot.workspace.checkouts import main_name, pinned_tree, repo_of
 from storage import events as ev
 from storage.values import Cited, Option, Request

@@ -14,9 +14,9 @@ from bot.register.register import Register, full_name
 from bot.repository.pull_requests.issues import issue_link
 from bot.repository.reading import history
 from bot.tools.interview.questions import send_back
-from bot.tools.research.decisions import register_of
 from bot.wording import one_line
 from bot.workspace.checkouts import locate, main_name, pinned_tree, repo_of, snapshot_of
+from bot.workspace.decision_status import register_of
 from storage import events as ev
 from storage.values import Cited
 

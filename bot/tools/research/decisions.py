@@ -4,20 +4,18 @@ import asyncio
 
 from pydantic import BaseModel, Field
 
-from bot.agent.kinds import KINDS
 from bot.agent.services import KnowsChannels
 from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import READ, Refused, Tool
 from bot.errors import Problem
 from bot.register import briefing
-from bot.register.cache import register_at
 from bot.register.register import Register
 from bot.register.status import Status
 from bot.tools.research.reading import numbered_page
 from bot.wording import clip, moment
-from bot.workspace.checkouts import page_size, pinned_tree, repo_of
-from bot.workspace.decision_status import awaits_merge, trails
+from bot.workspace.checkouts import page_size, repo_of
+from bot.workspace.decision_status import awaits_merge, discussing_kinds, register_of, trails
 from storage import events as ev
 from storage import memory, nearest, publications
 
@@ -37,12 +35,6 @@ class ReadDecision(BaseModel):
 
 class SearchThreads(BaseModel):
     query: str = Field(min_length=1, description="A plain question or a few words.")
-
-
-async def register_of(session: Session) -> Register:
-    """The records at the session's commit."""
-    snapshot = await pinned_tree(session)
-    return await register_at(snapshot, session.state.started.adr_folder) if snapshot else Register([], {})
 
 
 async def list_decisions(session: Session, _: Call, arguments: ListDecisions) -> str:
@@ -96,11 +88,6 @@ async def search_threads(session: Session, _: Call, arguments: SearchThreads) ->
         said = clip("\n…\n".join(near.passages), page_size(session) // (2 * FOUND_THREADS))
         entries.append(f"<thread>\n{row.title} ({moment(row.updated_at)}; {standing}) {source}\n{said}\n</thread>")
     return "\n".join(entries) or "No thread matches."
-
-
-def discussing_kinds() -> list[str]:
-    """The kinds of session in which a team decides or works. Guide's own answers are no evidence."""
-    return [name for name, kind in KINDS.items() if not kind.role.about_records]
 
 
 async def _quotable_channels(session: Session) -> set[str]:

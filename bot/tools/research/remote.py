@@ -10,12 +10,11 @@ from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import EXTERNAL, Refused, Tool
 from bot.errors import Problem
-from bot.repository.address import check_allowed, parse_repo
+from bot.repository.address import parse_repo
 from bot.repository.reading.outline import outline
-from bot.repository.repo import Repo
-from bot.settings import Settings
 from bot.web_fetch import Page, Unauthorized, fetch
 from bot.workspace.access import WEB_KINDS, Need, git_need, host_of, needs_consent, stored_for, with_access
+from bot.workspace.allowed_repos import allowed, require_named
 from bot.workspace.checkouts import check_out, page_size, paged
 from storage.secrets.credentials import Credential
 from storage.secrets.scope import Scope
@@ -28,31 +27,6 @@ class GitClone(BaseModel):
 class WebFetch(BaseModel):
     url: str = Field(max_length=4_000)
     page: int = Field(1, ge=1, description="For a long document.")
-
-
-def default_repo(settings: Settings) -> Repo | None:
-    return parse_repo(settings.repo) if settings.repo else None
-
-
-def allowed(repo: Repo, settings: Settings) -> Repo:
-    """Raises Problem unless people may name this repository."""
-    check_allowed(repo, settings.allowed_repos, default_repo(settings))
-    return repo
-
-
-def require_named(session: Session, repo: Repo) -> None:
-    """For the agents that ask for no approvals: they read only the session's repositories, and those a member named."""
-    state = session.state
-    own = {Repo.model_validate(checked_out.repo).key for checked_out in state.checkouts.values()}
-    if repo.key not in own and not any(_key_of(place) == repo.key for place in state.places):
-        raise Refused(f"No member of the team has named {repo.name}, so it cannot be read. Ask them for its address.")
-
-
-def _key_of(place: str) -> str | None:
-    try:
-        return parse_repo(place).key
-    except Problem:
-        return None
 
 
 async def assess_clone(session: Session, arguments: GitClone) -> Assessment:

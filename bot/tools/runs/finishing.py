@@ -5,15 +5,15 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment, Effect
-from bot.agent.requests import move_on, skip_queued
 from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import Refused, Tool
-from bot.wording import clip, count
+from bot.wording import clip
 from bot.workspace.checkouts import diff_of
 from bot.workspace.evidence import checks_of, steps_of, unfinished, unresolved
+from bot.workspace.results import build_remarks, deliver_result
+from bot.workspace.results import end as end
 from storage import events as ev
-from storage import inbox
 from storage.values import Outcome
 
 FINISH: frozenset[Effect] = frozenset({"finish"})
@@ -51,12 +51,12 @@ async def assess(session: Session, arguments: Finish) -> Assessment:
 async def finish(session: Session, call: Call, arguments: Finish) -> None:
     result = await _result(session, arguments)
     session.emit(ev.CallEnded(call_id=call.id, text="The result was delivered.", wake=False))
-    _deliver(session, result)
+    deliver_result(session, result)
 
 
 async def _result(session: Session, arguments: Finish) -> ev.Finished:
     """The agent's own words, with what code knows of its work."""
-    state, outcome, remarks = session.state, arguments.outcome, _remarks(session)
+    state, outcome, remarks = session.state, arguments.outcome, build_remarks(session)
     if outcome == "failed" and state.asks.open:
         outcome = "escalated"
     if session.row.parent_id:
@@ -73,40 +73,6 @@ async def _result(session: Session, arguments: Finish) -> ev.Finished:
         checks=await checks_of(session),
         steps=steps_of(state.plan, arguments.outcome) if state.started.source else [],
     )
-
-
-def end(session: Session, outcome: Outcome, summary: str, diff: str = "", *, title: str = "") -> None:
-    """Ends work that has no tests to report: a subagent's, or a guard's proposal."""
-    _deliver(session, ev.Finished(outcome=outcome, summary=summary, diff=diff, remarks=_remarks(session), title=title))
-
-
-def _deliver(session: Session, result: ev.Finished) -> None:
-    state = session.state
-    move_on(session)
-    skip_queued(session, "the work had ended.", wake=False)
-    session.emit(result)
-    if (assignment := state.started.assignment) and session.row.parent_id:
-        report = inbox.AgentReport(
-            agent_id=assignment.agent_id,
-            outcome=result.outcome,
-            summary=state.results[-1].summary,
-            tokens=state.tokens,
-            dollars=state.cost.dollars,
-        )
-        session.send(session.row.parent_id, report)
-
-
-def _remarks(session: Session) -> list[str]:
-    """What the team must know about the result, whatever the model's summary says."""
-    state = session.state
-    remarks = [f"Nobody answered “{a.request.question}”, so I guessed: {a.answer}" for a in state.asks.ended("timeout")]
-    latest = {asking.request.url: asking for asking in state.asks.all.values() if asking.request.kind == "credential"}
-    for url, asking in latest.items():
-        if not asking.settlement or asking.settlement.how != "supplied":
-            remarks.append(f"Skipped for lack of access: {url}")
-    if state.plan.debts:
-        remarks.append(f"{count(len(state.plan.debts), 'shortcut')} not yet cleared. Say “debt” for the list.")
-    return remarks
 
 
 TOOLS = [Tool("finish", "End the work, with an honest outcome.", Finish, FINISH, finish, assess, ends_turn=True)]

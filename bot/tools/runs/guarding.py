@@ -18,9 +18,9 @@ from bot.repository.reading.snapshot import Snapshot
 from bot.repository.reading.versions import committed, opened
 from bot.repository.tree import printable
 from bot.tools.interview.questions import send_back
-from bot.tools.runs.finishing import end
 from bot.wording import count, either, inline_code, one_line
 from bot.workspace.checkouts import main_name, pinned_tree, repo_of, save
+from bot.workspace.results import end
 from storage import events as ev
 from storage.values import Finding
 

@@ -18,11 +18,9 @@ from bot.sandbox.suite_commands import hides_status, runs_tests, why_none_ran
 from bot.tools.runs.editing import DELETE, why_not_mine
 from bot.wording import one_line
 from bot.workspace.checkouts import checkout_named, checkout_of, save, snapshot_of
-from bot.workspace.command_reports import how_it_ended, report_of
+from bot.workspace.command_reports import report_of
 from bot.workspace.dependencies import Dependencies, InstallFailure
 from storage import events as ev
-
-__all__ = ["RunCommand", "how_it_ended", "shell_tool"]
 
 DESCRIPTION = (
     "Run a shell command at the root of the checkout, in a sandbox with no network. What you have installed "

@@ -1,21 +1,13 @@
 """Tasks, and the debt that a session records."""
 
-import time
-
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, Refused, Tool
+from bot.workspace.tasks import CreateTask, add_task, change_task, find_task
 from storage import events as ev
-from storage.values import Priority, Task, TaskStatus
-
-
-class CreateTask(BaseModel):
-    description: str = Field(min_length=1, max_length=500)
-    priority: Priority = "medium"
-    related_to_goal: bool = True
-    parent_id: str | None = None
+from storage.values import Priority, TaskStatus
 
 
 class UpdateTask(BaseModel):
@@ -40,25 +32,6 @@ class RecordDebt(BaseModel):
 
 class ClearDebt(BaseModel):
     debt_id: str
-
-
-def add_task(session: Session, wanted: CreateTask, notes: list[str] | None = None) -> Task:
-    if wanted.parent_id:
-        find_task(session, wanted.parent_id)
-    now, number = time.time(), len(session.state.plan.tasks) + 1
-    task = Task(id=f"task_{number}", created_at=now, updated_at=now, notes=notes or [], **wanted.model_dump())
-    session.emit(ev.TaskSaved(task=task))
-    return task
-
-
-def find_task(session: Session, task_id: str) -> Task:
-    if task_id not in session.state.plan.tasks:
-        raise Refused(f"There is no task {task_id}. Call list_tasks to see them.")
-    return session.state.plan.tasks[task_id]
-
-
-def change_task(session: Session, task: Task, **changes: object) -> None:
-    session.emit(ev.TaskSaved(task=task.model_copy(update={**changes, "updated_at": time.time()})))
 
 
 async def create_task(session: Session, _: Call, arguments: CreateTask) -> str:

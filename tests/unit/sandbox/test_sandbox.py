@@ -12,7 +12,7 @@ from bot.errors import Problem
 from bot.sandbox import limits
 from bot.sandbox.bubblewrap import OUTPUT_LIMIT, CommandResult, Provisions, probe
 from bot.sandbox.limits import GB, MB, machine_memory
-from bot.tools.runs.shell import how_it_ended
+from bot.workspace.command_reports import how_it_ended
 from tests.harness import eventually
 
 

@@ -1,0 +1,33 @@
+"""Which repositories people may name, and which of them an agent may read."""
+
+from bot.agent.session import Session
+from bot.agent.tool import Refused
+from bot.errors import Problem
+from bot.repository.address import check_allowed, parse_repo
+from bot.repository.repo import Repo
+from bot.settings import Settings
+
+
+def default_repo(settings: Settings) -> Repo | None:
+    return parse_repo(settings.repo) if settings.repo else None
+
+
+def allowed(repo: Repo, settings: Settings) -> Repo:
+    """Raises Problem unless people may name this repository."""
+    check_allowed(repo, settings.allowed_repos, default_repo(settings))
+    return repo
+
+
+def require_named(session: Session, repo: Repo) -> None:
+    """For the agents that ask for no approvals: they read only the session's repositories, and those a member named."""
+    state = session.state
+    own = {Repo.model_validate(checked_out.repo).key for checked_out in state.checkouts.values()}
+    if repo.key not in own and not any(_key_of(place) == repo.key for place in state.places):
+        raise Refused(f"No member of the team has named {repo.name}, so it cannot be read. Ask them for its address.")
+
+
+def _key_of(place: str) -> str | None:
+    try:
+        return parse_repo(place).key
+    except Problem:
+        return None

@@ -1,0 +1,44 @@
+"""Delivering the result of a run to the team, or that of a subagent to its parent."""
+
+from bot.agent.requests import move_on, skip_queued
+from bot.agent.session import Session
+from bot.wording import count
+from storage import events as ev
+from storage import inbox
+from storage.values import Outcome
+
+
+def end(session: Session, outcome: Outcome, summary: str, diff: str = "", *, title: str = "") -> None:
+    """Ends work that has no tests to report: a subagent's, or a guard's proposal."""
+    deliver_result(
+        session, ev.Finished(outcome=outcome, summary=summary, diff=diff, remarks=build_remarks(session), title=title)
+    )
+
+
+def deliver_result(session: Session, result: ev.Finished) -> None:
+    state = session.state
+    move_on(session)
+    skip_queued(session, "the work had ended.", wake=False)
+    session.emit(result)
+    if (assignment := state.started.assignment) and session.row.parent_id:
+        report = inbox.AgentReport(
+            agent_id=assignment.agent_id,
+            outcome=result.outcome,
+            summary=state.results[-1].summary,
+            tokens=state.tokens,
+            dollars=state.cost.dollars,
+        )
+        session.send(session.row.parent_id, report)
+
+
+def build_remarks(session: Session) -> list[str]:
+    """What the team must know about the result, whatever the model's summary says."""
+    state = session.state
+    remarks = [f"Nobody answered “{a.request.question}”, so I guessed: {a.answer}" for a in state.asks.ended("timeout")]
+    latest = {asking.request.url: asking for asking in state.asks.all.values() if asking.request.kind == "credential"}
+    for url, asking in latest.items():
+        if not asking.settlement or asking.settlement.how != "supplied":
+            remarks.append(f"Skipped for lack of access: {url}")
+    if state.plan.debts:
+        remarks.append(f"{count(len(state.plan.debts), 'shortcut')} not yet cleared. Say “debt” for the list.")
+    return remarks

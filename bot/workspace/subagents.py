@@ -1,0 +1,70 @@
+"""A session's side of its running subagents: directing them, counting their cost, and merging their changes."""
+
+from bot.agent.budget import Halt, check_caps
+from bot.agent.session import Session
+from bot.agent.tool import NeedsPerson
+from bot.errors import Problem
+from bot.workspace.checkouts import checkout_of, main_name, save
+from storage import events as ev
+from storage import inbox
+
+
+def direct_agents(session: Session, directive: inbox.Directive) -> None:
+    for agent in session.state.plan.running_agents:
+        session.send(agent.session_id, directive)
+
+
+def halt(session: Session, event: ev.Halted) -> None:
+    """Halts the session, unless a cap already has. A cap pauses its subagents too."""
+    if not session.state.capped:
+        session.emit(event)
+        if session.state.capped:
+            direct_agents(session, inbox.Directive(change=ev.Configured(paused=True)))
+
+
+async def receive_progress(session: Session, progress: inbox.AgentProgress) -> None:
+    state = session.state
+    _count_tokens(session, progress)
+    if progress.waiting_for != state.plan.agent_waits.get(progress.agent_id, ""):
+        session.emit(ev.AgentHeldUp(agent_id=progress.agent_id, waiting_for=progress.waiting_for))
+    if not (state.stopped or state.archived):
+        try:
+            await check_caps(session)
+        except Halt as reached:
+            halt(session, reached.event)
+
+
+def _count_tokens(session: Session, news: inbox.AgentProgress | inbox.AgentReport) -> None:
+    plan = session.state.plan
+    if (tokens := news.tokens - plan.agent_tokens[news.agent_id]) > 0:
+        dollars = round(news.dollars - plan.agent_dollars[news.agent_id], 9)
+        session.emit(ev.Spent(agent=news.agent_id, tokens=tokens, dollars=dollars or None))
+
+
+async def receive_report(session: Session, report: inbox.AgentReport) -> None:
+    asks, agent = session.state.asks, session.state.plan.agents[report.agent_id]
+    if agent.agent_id in session.state.plan.agent_results:
+        return
+    result = f"{agent.agent_id} ({agent.role}) ended: {report.outcome}.\n{report.summary}{await _merge(session, agent)}"
+    await session.services.checkouts.free(agent.session_id)  # Not by the subagent, which would race the merge.
+    _count_tokens(session, report)
+    session.emit(ev.AgentEnded(agent_id=agent.agent_id, result=result))
+    if waiting := [call for call in asks.calls.values() if call.agent_id == agent.agent_id]:
+        session.emit(*(ev.CallEnded(call_id=call.id, text=result) for call in waiting))
+    elif not any(call.input.get("agent_id") == agent.agent_id for call in asks.calls.values()):
+        text = f"[Codeplot] {agent.agent_id} has ended. wait_agent gives its result."
+        session.emit(ev.Told(text=text, wake=not asks.calls))
+
+
+async def _merge(session: Session, agent: ev.AgentSpawned) -> str:
+    if not agent.files or (name := main_name(session)) is None:
+        return ""
+    try:
+        theirs, ours = await checkout_of(session, name, agent.session_id), await checkout_of(session, name)
+        before = await ours.digest(agent.files)
+        await ours.take(theirs, agent.files)
+        await save(session, name, ours)
+    except (Problem, NeedsPerson) as problem:
+        return f"\nIts changes could not be merged: {problem}"
+    changed = before != await ours.digest(agent.files)
+    return f"\nIts changes to {', '.join(agent.files)} are in your checkout." if changed else "\nIt changed no files."

@@ -1,0 +1,36 @@
+"""Adding and changing a session's tasks, for the agent and for people."""
+
+import time
+
+from pydantic import BaseModel, Field
+
+from bot.agent.session import Session
+from bot.agent.tool import Refused
+from storage import events as ev
+from storage.values import Priority, Task
+
+
+class CreateTask(BaseModel):
+    description: str = Field(min_length=1, max_length=500)
+    priority: Priority = "medium"
+    related_to_goal: bool = True
+    parent_id: str | None = None
+
+
+def add_task(session: Session, wanted: CreateTask, notes: list[str] | None = None) -> Task:
+    if wanted.parent_id:
+        find_task(session, wanted.parent_id)
+    now, number = time.time(), len(session.state.plan.tasks) + 1
+    task = Task(id=f"task_{number}", created_at=now, updated_at=now, notes=notes or [], **wanted.model_dump())
+    session.emit(ev.TaskSaved(task=task))
+    return task
+
+
+def find_task(session: Session, task_id: str) -> Task:
+    if task_id not in session.state.plan.tasks:
+        raise Refused(f"There is no task {task_id}. Call list_tasks to see them.")
+    return session.state.plan.tasks[task_id]
+
+
+def change_task(session: Session, task: Task, **changes: object) -> None:
+    session.emit(ev.TaskSaved(task=task.model_copy(update={**changes, "updated_at": time.time()})))
