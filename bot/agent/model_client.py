@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import subprocess
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -66,11 +65,10 @@ class Model:
 
     async def look_up(self, name: str) -> Facts:
         """Asks the Models API, if there is one, and the price list. Raises ModelProblem if the API fails."""
+        listing = await self._listing(name)
         if self.provider.has_models_api:
-            found, listing = await asyncio.gather(self._describe(name), self._listing(name))
-            facts = from_models_api(found)
+            facts = from_models_api(await self._describe(name))
         else:
-            listing = await self._listing(name)
             facts = from_name(name, listing.window, searches=self.provider.searches)
         prices = self._own_prices.get(name) or self._own_prices.get(self.provider.model_id(name)) or listing.prices
         return replace(facts, window=self._settings.context_window or facts.window, prices=prices)
@@ -187,7 +185,7 @@ class Model:
     async def _listing(self, name: str) -> PriceListing:
         try:
             return await asyncio.to_thread(listing_of, self.provider.price_list, self.provider.model_id(name))
-        except (subprocess.SubprocessError, OSError, ValueError) as error:
+        except Exception as error:  # A fault in the price library must not stop a session.
             log.warning("The price list could not be read, so the cost of %s shows in tokens: %s", name, error)
             return PriceListing()
 

@@ -1,8 +1,5 @@
 """What a model call costs. Prices are not in the API: they come from the operator's file, or from a price list."""
 
-import json
-import subprocess
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +8,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from bot.agent.models import price_list
 from bot.decoding import read_text
 from bot.settings import BadSetting
 
@@ -20,6 +16,15 @@ INPUT_KINDS = ("input", "cache_write", "cache_write_1h", "cache_read")
 TIMES_INPUT = {"cache_write": 1.25, "cache_write_1h": 2, "cache_read": 0.1}
 """Anthropic's usual multiples, for prices that leave these out."""
 THOUSAND_SEARCHES = 10
+_LIBRARY_FIELDS = {
+    "input": "input_mtok",
+    "output": "output_mtok",
+    "cache_write": "cache_write_mtok",
+    "cache_write_1h": "cache_write_1h_mtok",
+    "cache_read": "cache_read_mtok",
+    "web_search": "web_searches_kcount",
+}
+"""The field in which genai-prices holds each kind's price."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +54,30 @@ class PriceListing:
 
 @cache
 def listing_of(provider: str, model: str) -> PriceListing:
-    """Looks a model up in the price list. It blocks for about half a second, and raises if the look-up fails."""
-    command = [sys.executable, "-P", price_list.__file__, provider, model]
-    printed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60).stdout
-    if (found := json.loads(printed)) is None:
+    """Look up a model's window and prices in genai-prices. The first call loads the library, so use a thread."""
+    import genai_prices
+
+    try:
+        found = genai_prices.calc_price(genai_prices.Usage(), model, provider_id=provider)
+    except LookupError:
         return PriceListing()
-    tiers = {int(threshold): rates for threshold, rates in found["tiers"].items()}
-    rates = tiers.pop(0)
-    return PriceListing(found["window"], Prices(rates, tiers) if {"input", "output"} <= set(rates) else None)
+    return PriceListing(found.model.context_window, _convert_prices(found.model_price))
+
+
+def _convert_prices(library_prices: object) -> Prices | None:
+    """Convert the library's prices, each a number or a base with tiers. None without an input and an output price."""
+    rates: dict[str, float] = {}
+    above: dict[int, dict[str, float]] = {}
+    for kind, field_name in _LIBRARY_FIELDS.items():
+        price = getattr(library_prices, field_name, None)
+        if price is None:
+            continue
+        rates[kind] = float(getattr(price, "base", price))
+        for tier in getattr(price, "tiers", []):
+            above.setdefault(tier.start, {})[kind] = float(tier.price)
+    if "input" not in rates or "output" not in rates:
+        return None
+    return Prices(rates, above)
 
 
 def read_prices(path: Path) -> dict[str, Prices]:

@@ -6,7 +6,7 @@ from tests.scenarios.steps import question
 
 NOT_NEEDED_YET = {
     *("yaml", "re2", "pathspec", "chardet", "rich", "prompt_toolkit", "mcp", "PIL", "pypdf", "typst"),
-    *("jinja2", "alembic", "genai_prices", "cryptography", "jwt", "httpx"),
+    *("jinja2", "alembic", "cryptography", "jwt", "httpx"),
     "bot.sandbox.installs.gateway",
 }
 
