@@ -2,13 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import tenacity
-from pydantic_core import to_json
 
 from bot import metrics
 from bot.agent.models import caching
@@ -128,11 +125,11 @@ class Model:
 
         answered, incoming = False, Incoming()
         try:
-            async with self._events(client, body) as events:
+            async with await client.messages.create(**body, stream=True) as events:
                 answered = True
                 async for event in events:
                     shown = incoming.text
-                    incoming.add(event)
+                    incoming.add(event.to_dict(warnings=False))  # Compatible servers may stray from the types.
                     if on_text and incoming.text != shown:
                         on_text(incoming.text)
             return incoming.reply()
@@ -148,22 +145,6 @@ class Model:
         finally:
             if answered:
                 account(incoming)
-
-    @asynccontextmanager
-    async def _events(self, client: SdkClient, body: Json) -> AsyncIterator[AsyncIterator[Any]]:
-        """The reply's events, as plain dicts: see reply.py."""
-        from anthropic import AsyncStream
-
-        plain = AsyncStream[object]
-        if self.provider.takes_encoded_body:
-            # `messages.create` copies the whole context first, which on a long one costs more than all the rest.
-            content = to_json({**body, "stream": True})
-            events = await client.post("/v1/messages", content=content, cast_to=object, stream=True, stream_cls=plain)
-            async with events:
-                yield events
-        else:
-            async with client.messages.with_streaming_response.create(**body, stream=True) as response:
-                yield await response.parse(to=plain)
 
     async def _assumed(self, name: str) -> Facts:
         """Facts for the time that the Models API is down. Too small a window would have long sessions compressed."""

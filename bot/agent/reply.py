@@ -1,7 +1,7 @@
 """A model's reply, put together from the events of its stream.
 
-The SDK can do this too, but it builds typed objects for each event and parses a tool's whole input again for each
-piece of it, which on a busy server costs more than storing the turn.
+The SDK can do this too, but it parses a tool's whole input again for each piece of it, so the time to read a long
+file or document would grow with the square of its length.
 """
 
 import json

@@ -34,8 +34,6 @@ class Provider:
     package: str = ""
     """A package that its extra installs, if it cannot work without."""
     has_models_api: bool = False
-    takes_encoded_body: bool = False
-    """Its client sends a request's body on without reading or changing it."""
     searches: bool = True
     model_id: Callable[[str], str] = str
     """Its own id for a model's name."""
