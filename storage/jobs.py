@@ -1,6 +1,5 @@
 """Procrastinate's tables and connections. They have a schema to themselves, apart from any other application's."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -17,24 +16,6 @@ CONNECTIONS = 4
 Pool = AsyncConnectionPool[psycopg.AsyncConnection[Any]]
 
 _APPLIED = sa.table("applied_migrations", sa.column("name"), schema=SCHEMA)
-# Sorted, so that two replicas that want the same locks cannot wait for each other.
-_START = """
-    INSERT INTO procrastinate_jobs (queue_name, task_name, lock, queueing_lock, args, status, worker_id)
-    SELECT %(queue)s::text, %(queue)s::text, key, key, jsonb_build_object('key', key), 'doing', %(worker)s
-    FROM unnest(%(keys)b::text[]) AS key ORDER BY key
-    ON CONFLICT (lock) WHERE status = 'doing' DO NOTHING
-    RETURNING lock, id
-"""
-_END_OTHERS = """
-    WITH ended AS (
-        DELETE FROM procrastinate_jobs
-        WHERE worker_id = %(worker)s AND status = 'doing' AND id <> ALL(%(running)b::bigint[])
-        RETURNING lock
-    )
-    SELECT
-        ARRAY(SELECT id FROM procrastinate_jobs WHERE worker_id = %(worker)s AND status = 'doing'),
-        EXISTS(SELECT FROM procrastinate_jobs JOIN ended ON queueing_lock = ended.lock WHERE status = 'todo')
-"""
 
 
 def _shipped() -> list[Path]:
@@ -68,24 +49,6 @@ def upgrade(db: sa.Connection) -> bool:
     db.execute(sa.select(sa.func.set_config("search_path", usual_path, True)))
     db.execute(_APPLIED.insert(), [{"name": path.name} for path in migrations])
     return True
-
-
-async def start(connections: Pool, queue: str, worker_id: int, keys: Collection[str]) -> dict[str, int]:
-    """Adds a job that this worker already has, for each key whose lock is free. Gives the jobs' ids by key."""
-    async with connections.connection() as connection:
-        cursor = await connection.execute(_START, {"queue": queue, "worker": worker_id, "keys": list(keys)})
-        return dict(await cursor.fetchall())
-
-
-async def end_others(connections: Pool, worker_id: int, running: Collection[int]) -> tuple[list[int], bool]:
-    """Deletes the worker's jobs, except those that still run.
-
-    Gives the ids of all the jobs that it had, and whether a queued job waited for a lock that is now free.
-    """
-    async with connections.connection() as connection:
-        cursor = await connection.execute(_END_OTHERS, {"worker": worker_id, "running": list(running)}, binary=True)
-        [(own_jobs, one_waited)] = await cursor.fetchall()
-        return own_jobs, one_waited
 
 
 async def configure(connection: psycopg.AsyncConnection[Any]) -> None:

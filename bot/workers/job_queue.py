@@ -1,126 +1,106 @@
-"""Procrastinate's job operations, changed so that no job waits for a poll and no lost connection ends the worker."""
+"""One replica's use of a Procrastinate queue. Each job stands for a key, and has that key as its lock.
 
-import asyncio
+It calls Procrastinate's `JobManager`, and does not run its `Worker`. That one stops at the first database error, and
+stops its heartbeat too, so a restart of the database would hand every running step to another replica.
+"""
+
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-import psycopg
-from procrastinate.connector import BaseConnector
-from procrastinate.exceptions import ConnectorException
+from procrastinate import App, PsycopgConnector
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job, Status
-from procrastinate.manager import JobManager, NotificationCallback
-from psycopg.errors import ForeignKeyViolation, RaiseException, UniqueViolation
+from psycopg.errors import ForeignKeyViolation, RaiseException
 
-from storage import jobs
 from storage.database import reason
 from storage.jobs import Pool
 
 log = logging.getLogger(__name__)
 
-LISTEN_AGAIN_AFTER = 0.5
-STRAYS_EVERY = 2
+FORGET_WORKERS_AFTER_TAKEOVER_PERIODS = 10
 
 
-class Queue(JobManager):
-    """A worker that meets an error takes no more jobs and aborts those that it has, so errors end here."""
+class JobQueue:
+    def __init__(self, pool: Pool, name: str, takeover_seconds: float) -> None:
+        self._pool = pool
+        self._name = name
+        self._takeover_seconds = takeover_seconds
+        self._app = App(connector=PsycopgConnector())
+        self._manager = self._app.job_manager
+        self._worker_id: int | None = None
+        self._failed_at = time.monotonic()  # A replica may be starting because an outage has just ended.
+        self.is_working = False
+        """Whether a heartbeat has been stored since the last database error."""
 
-    def __init__(
-        self, connector: BaseConnector, pool: Pool, name: str, has_room: Callable[[], bool] = lambda: True
-    ) -> None:
-        super().__init__(connector)
-        self._pool, self._name, self._has_room = pool, name, has_room
-        self.worker_id: int | None = None
-        self.working = False
-        self.failed_at = time.monotonic()  # A replica may be starting because an outage has just ended.
-        self._on_notification: NotificationCallback | None = None
-        self._notified, self._checked_at = False, time.monotonic()
-        self._running: set[int] = set()
-        self._changing = asyncio.Lock()
-        """Held while a job is this worker's in the database, but may not be among the running ones yet."""
-
-    async def register_worker(self) -> int:
-        if self.worker_id is not None:
-            await self.unregister_worker(self.worker_id)  # What the last worker still held counts as stalled at once.
-        self.worker_id = await super().register_worker()
-        return self.worker_id
-
-    async def update_heartbeat(self, worker_id: int) -> None:
-        async with self.outlasting():
-            await super().update_heartbeat(worker_id)
-
-    async def listen_for_jobs(
-        self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
-    ) -> None:
-        self._on_notification = on_notification
-        while True:
-            with suppress(ConnectorException, psycopg.Error):  # Polling finds the jobs meanwhile.
-                await super().listen_for_jobs(on_notification=lambda **_: self._look_again(), queues=queues)
-            await asyncio.sleep(LISTEN_AGAIN_AFTER)
-
-    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
-        if time.monotonic() - self._checked_at > STRAYS_EVERY:
-            await self.end_jobs([])
-        async with self._changing, self.outlasting():
-            while self._has_room():
-                self._notified = False
-                job, self.working = await super().fetch_job(queues, worker_id), True
-                if job and job.id:
-                    self._running.add(job.id)
-                if job or not self._notified:  # The worker forgets a notification that comes during a fetch.
-                    return job
-        return None
-
-    async def start_jobs(self, keys: Collection[str]) -> dict[str, int]:
-        """Starts a job here, without queueing it, for each key whose lock is free. Gives the jobs' ids by key."""
-        started: dict[str, int] = {}
-        async with self._changing, self.outlasting():
-            if self.working and self.worker_id is not None:
-                with suppress(ForeignKeyViolation):  # This worker was struck off, which its next fetch will show.
-                    started = await jobs.start(self._pool, self._name, self.worker_id, keys)
-            self._running.update(started.values())
-        return started
-
-    async def end_jobs(self, ids: Collection[int]) -> None:
-        """Ends these jobs, and any stray: one whose start was never answered, or whose end a database crash undid."""
-        self._running.difference_update(ids)
-        async with self._changing, self.outlasting():
-            self._checked_at = time.monotonic()
-            if self.worker_id is None:
-                return
-            own_jobs, one_waited = await jobs.end_others(self._pool, self.worker_id, self._running)
-            self._running.intersection_update(own_jobs)
-            if one_waited:
-                await self._look_again()
-
-    def still_has(self, job_id: int) -> bool:
-        """False once a running job is known to have been taken over, or lost in a crash of the database."""
-        return job_id in self._running
-
-    async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
-        self._running -= {job.id}
-        async with self.outlasting():
-            await super().finish_job(job, status, delete_job)
-        await self._look_again()  # Nothing announces the job that waited behind this one's lock.
+    async def open(self) -> None:
+        await self._app.open_async(self._pool)
 
     @asynccontextmanager
-    async def outlasting(self) -> AsyncIterator[None]:
+    async def tolerate_outage(self) -> AsyncIterator[None]:
+        """Log a database error that ends the block, instead of raising it."""
         try:
             yield
-        except (ConnectorException, psycopg.Error) as error:
+        except ConnectorException as error:
             if isinstance(error.__cause__, ForeignKeyViolation):
-                raise  # This worker was silent for so long that it was struck off. A new one takes its place.
-            if isinstance(error.__cause__, RaiseException):
-                return  # Another replica has taken the job over.
-            if isinstance(error.__cause__, UniqueViolation):
-                return  # A job with the same lock was started during the fetch.
-            if self.working:
+                self._worker_id = None  # It was silent for so long that it was forgotten, and must register again.
+            if self.is_working:
                 log.warning("The queue %s waits for the database: %s", self._name, reason(error))
-            self.working, self.failed_at = False, time.monotonic()
+            self.is_working = False
+            self._failed_at = time.monotonic()
             await self._pool.drain()  # The other connections are as dead, or as read-only, as this one.
 
-    async def _look_again(self) -> None:
-        self._notified = True
-        if self._on_notification:
-            await self._on_notification(channel="", notification={"type": "job_inserted", "job_id": 0})
+    async def add_job(self, key: str) -> None:
+        """Queue a job for the key, unless one is waiting already."""
+        job = self._app.configure_task(self._name, queue=self._name, lock=key, queueing_lock=key)
+        with suppress(AlreadyEnqueued):
+            await job.defer_async(key=key)
+
+    async def fetch_job(self) -> Job | None:
+        """Take the oldest waiting job whose lock is free, and with it the lock."""
+        return await self._manager.fetch_job([self._name], await self._ensure_registered())
+
+    async def finish_job(self, job: Job) -> None:
+        """Delete a job, which frees its lock. It is no error if another replica has deleted it first."""
+        try:
+            await self._manager.finish_job(job, Status.SUCCEEDED, delete_job=True)
+        except ConnectorException as error:
+            if not isinstance(error.__cause__, RaiseException):
+                raise
+
+    async def replace_job(self, job: Job) -> None:
+        """Queue a new job in this one's place. A retry would keep its id, which a frozen worker may still finish."""
+        await self.add_job(str(job.lock))
+        await self.finish_job(job)
+
+    async def list_waiting_keys(self) -> set[str]:
+        return {str(job.lock) for job in await self._manager.list_jobs_async(queue=self._name, status="todo")}
+
+    async def list_own_jobs(self) -> list[Job]:
+        """List the jobs that the database takes this replica to be running."""
+        worker_id = await self._ensure_registered()
+        return list(await self._manager.list_jobs_async(queue=self._name, status="doing", worker_id=worker_id))
+
+    async def list_stalled_jobs(self) -> list[Job]:
+        """List the jobs of other replicas that have been silent for the takeover period."""
+        if time.monotonic() - self._failed_at < self._takeover_seconds / 2:
+            return []  # After an outage, every replica looks silent until its next heartbeat.
+        jobs = await self._manager.get_stalled_jobs(queue=self._name, seconds_since_heartbeat=self._takeover_seconds)
+        return [job for job in jobs if job.worker_id != self._worker_id]
+
+    async def send_heartbeat(self) -> None:
+        await self._manager.update_heartbeat(await self._ensure_registered())
+        self.is_working = True
+
+    async def unregister(self) -> None:
+        """Leave the queue. A job that this replica still has counts as stalled at once."""
+        if self._worker_id is not None:
+            await self._manager.unregister_worker(self._worker_id)
+
+    async def _ensure_registered(self) -> int:
+        """Return this replica's worker id, and register as a worker first if it has none."""
+        if self._worker_id is None:
+            await self._manager.prune_stalled_workers(self._takeover_seconds * FORGET_WORKERS_AFTER_TAKEOVER_PERIODS)
+            self._worker_id = await self._manager.register_worker()
+        return self._worker_id

@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 Work = Callable[[str], Awaitable[None]]
 
 
-async def _attempt(work: Work, key: str) -> None:
-    """Work that fails is still on record as unfinished, so the next sweep wakes it."""
+async def _run_and_log_failure(work: Work, key: str) -> None:
+    """Run the work, and only log its failure. It is still stored as unfinished, so the next sweep wakes it."""
     try:
         await work(key)
     except Unavailable as error:
@@ -25,53 +25,52 @@ async def _attempt(work: Work, key: str) -> None:
 
 
 class TaskDispatcher:
-    """A wake that comes while the work runs makes it run once more."""
+    """Runs `work` for each key that is woken. A wake that comes while the work runs makes it run once more."""
 
     def __init__(self, work: Work, limit: int) -> None:
         self._work = work
         self._slots = asyncio.Semaphore(limit)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._woken: set[str] = set()
-        self._closed = False
+        self._is_closed = False
 
     async def wake(self, key: str) -> None:
-        if self._closed:
+        if self._is_closed:
             return
         self._woken.add(key)
         if key not in self._tasks:
-            self._tasks[key] = asyncio.create_task(self._run(key), context=contextvars.Context())
+            self._tasks[key] = asyncio.create_task(self._run_while_woken(key), context=contextvars.Context())
 
     async def sweep(self, keys: Collection[str]) -> None:
         for key in keys:
             await self.wake(key)
 
     @property
-    def held(self) -> Collection[str]:
+    def active_keys(self) -> Collection[str]:
+        """The keys whose work is running, or is waiting for a slot."""
         return self._tasks.keys()
 
-    async def finished(self, key: str) -> None:
-        """To cancel the wait is to cancel the work."""
-        if task := self._tasks.get(key):
-            try:
-                await asyncio.wait([task])
-            finally:
-                task.cancel()
+    async def wait_until_idle(self, key: str) -> None:
+        """Wait until the key's work has ended, with any further run that a wake asked for."""
+        while key in self._tasks and not self._tasks[key].done():
+            await asyncio.wait([self._tasks[key]])
 
     async def close(self, grace: float) -> None:
         """Let running work finish for so many seconds. The rest is taken up at the next start."""
-        self._closed = True
-        if tasks := list(self._tasks.values()):
+        self._is_closed = True
+        tasks = list(self._tasks.values())
+        if tasks:
             await asyncio.wait(tasks, timeout=grace)
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
 
-    async def _run(self, key: str) -> None:
+    async def _run_while_woken(self, key: str) -> None:
         try:
             while key in self._woken:
                 async with self._slots:
                     self._woken.discard(key)
-                    await _attempt(self._work, key)
+                    await _run_and_log_failure(self._work, key)
         finally:
             del self._tasks[key]
             self._woken.discard(key)

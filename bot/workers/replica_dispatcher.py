@@ -1,6 +1,7 @@
 """The dispatcher of several replicas: a Procrastinate job for each key that has work, with the key as its lock.
 
-A job starts on the replica that was woken. It waits in the queue only if its lock is taken, or its replica stops.
+A replica fetches from the queue as soon as it has added or finished a job, so work mostly starts where it was woken
+and never waits for a poll there. The poll finds the jobs that a full or stopping replica has left.
 """
 
 import asyncio
@@ -11,142 +12,144 @@ from collections.abc import Collection, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from procrastinate import App, PsycopgConnector
-from procrastinate.exceptions import AlreadyEnqueued
-from procrastinate.jobs import Status
+from procrastinate.jobs import Job
 
 from bot import metrics
-from bot.workers.job_locks import JobLocks
-from bot.workers.job_queue import Queue
+from bot.workers.job_queue import JobQueue
 from bot.workers.local_dispatcher import TaskDispatcher, Work
-from storage import jobs
-from storage.database import reason
+from storage.jobs import Pool
 
 log = logging.getLogger(__name__)
 
-POLL = 0.5
-RESTART_AFTER = 0.5
+POLL_SECONDS = 0.5
+MAX_HEARTBEAT_SECONDS = 2
+HANDOVER_SECONDS = 0.5
+"""How long a stopping replica waits for each stage of leaving the queue."""
+MAX_ADDS_AT_ONCE = 2
+"""A flood of wakes must leave connections free for fetching and for heartbeats."""
 
 
 class JobDispatcher:
-    """A wake is a hint: it returns at once and never fails, and the sweep makes up for one that is lost."""
+    """Runs `work` for each key that is woken, on one replica at a time."""
 
-    def __init__(self, pool: jobs.Pool, name: str, work: Work, limit: int, grace: float, takeover: float) -> None:
-        self._pool, self._name = pool, f"codeplot_{name}"
-        self._limit, self._grace, self._takeover = limit, grace, takeover
-        self._app = App(connector=PsycopgConnector(configure=jobs.configure))
-        self._app.job_manager = self._queue = Queue(self._app.connector, pool, self._name, self._has_room)
-        self._task = self._app.task(name=self._name, queue=self._name)(self._job)
-        self._work, self._locks = work, JobLocks(self._queue)
-        self._here = TaskDispatcher(self._work_under_lock, limit)
-        self._fetched: set[str] = set()
-        """The keys whose lock came with a job from the queue."""
+    def __init__(self, pool: Pool, name: str, work: Work, limit: int, grace: float, takeover: float) -> None:
+        self._queue = JobQueue(pool, f"codeplot_{name}", takeover)
+        self._limit = limit
+        self._grace_seconds = grace
+        self._heartbeat_seconds = min(takeover / 4, MAX_HEARTBEAT_SECONDS)
+        self._adding = TaskDispatcher(self._add_job, MAX_ADDS_AT_ONCE)
+        self._running = TaskDispatcher(work, limit)
+        self._jobs: dict[int | None, Job] = {}
+        """The jobs whose locks this replica holds, by id."""
+        self._should_fetch = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._loops: list[asyncio.Task[None]] = []
-        self._closed = False
+        self._serving: asyncio.Task[None]
+        self._is_closing = False
 
     @property
     def healthy(self) -> bool:
-        return self._queue.working
+        return self._queue.is_working and not self._serving.done()
 
     async def start(self) -> None:
-        await self._app.open_async(self._pool)
-        self._loops = [self._spawn(self._serve()), self._spawn(self._rescue())]
+        await self._queue.open()
+        self._serving = asyncio.create_task(self._serve_queue(), context=contextvars.Context())
 
     async def wake(self, key: str) -> None:
-        if self._closed:
-            self._spawn(self._defer(key))
+        """Have the key's work run. It returns at once and never fails: the sweep makes up for a wake that is lost."""
+        if self._is_running_under_lock(key) and not self._is_closing:
+            await self._running.wake(key)
         else:
-            await self._here.wake(key)
+            await self._adding.wake(key)
 
     async def sweep(self, keys: Collection[str]) -> None:
-        """Passes over those that are queued already: their locks are taken, so each would only be refused."""
-        async with self._queue.outlasting():
-            queued = {job.lock for job in await self._queue.list_jobs_async(queue=self._name, status="todo")}
-            for key in set(keys) - queued:
+        """Wake each key that has no job waiting. PostgreSQL would refuse a second one, and log an error."""
+        async with self._queue.tolerate_outage():
+            for key in set(keys) - await self._queue.list_waiting_keys():
                 await self.wake(key)
 
     async def close(self) -> None:
-        """Running work has its grace to finish. What is left is handed to the other replicas."""
-        self._closed = True
-        for key in self._here.held:
-            self._spawn(self._defer(key))
-        await self._here.close(self._grace)
-        await self._locks.close(0.5)
-        for task in self._loops:  # Only now, since the jobs of a worker that has ended count as stalled.
-            task.cancel()
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=1)
-        while self._tasks:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks, timeout=0.1)
+        """Give running work its grace to finish, and hand what is left to the other replicas."""
+        self._is_closing = True
+        await self._running.close(self._grace_seconds)
+        await self._adding.close(HANDOVER_SECONDS)
+        await _wait_then_cancel(self._tasks, HANDOVER_SECONDS)
+        await _wait_then_cancel({self._serving}, 0)  # Only now, since the heartbeat keeps the jobs this replica's.
+        await _wait_then_cancel({self._start_task(self._leave_queue())}, HANDOVER_SECONDS)
 
-    def _has_room(self) -> bool:
-        """A replica that is full leaves queued jobs to the others, since it would hold their locks in vain."""
-        return not self._closed and len(self._here.held) < self._limit
+    def _is_running_under_lock(self, key: str) -> bool:
+        return key in self._running.active_keys and any(job.lock == key for job in self._jobs.values())
 
-    async def _work_under_lock(self, key: str) -> None:
-        try:
-            if key in self._fetched or await self._locks.take(key):
-                await self._work(key)
-            else:
-                self._spawn(self._defer(key))
-        finally:
-            self._locks.free(key)
+    async def _add_job(self, key: str) -> None:
+        async with self._queue.tolerate_outage():
+            await self._queue.add_job(key)
+            self._should_fetch.set()
 
-    async def _job(self, key: str) -> None:
-        if self._closed:
-            await self._defer(key)
-        self._fetched.add(key)
-        try:
-            await self._here.wake(key)
-            while key in self._here.held:
-                await self._here.finished(key)
-        finally:
-            self._fetched.discard(key)
-
-    async def _defer(self, key: str) -> None:
-        async with self._queue.outlasting():
-            with suppress(AlreadyEnqueued):
-                await self._task.configure(lock=key, queueing_lock=key).defer_async(key=key)
-
-    async def _serve(self) -> None:
-        while not self._closed:
-            try:
-                await self._app.run_worker_async(
-                    queues=[self._name],
-                    concurrency=self._limit,
-                    delete_jobs="always",
-                    fetch_job_polling_interval=POLL,
-                    shutdown_graceful_timeout=self._grace + 0.5,
-                    update_heartbeat_interval=self._takeover / 4,
-                    stalled_worker_timeout=self._takeover * 10,
-                    install_signal_handlers=False,
-                )
-            except Exception as error:
-                log.warning("The worker of %s has stopped: %s", self._name, reason(error))
-            self._queue.working = False
-            if not self._closed:
-                await asyncio.sleep(RESTART_AFTER)
-
-    async def _rescue(self) -> None:
-        """A stalled job is replaced by a new one, since a worker that was only frozen will still finish the old."""
-        queue = self._queue
+    async def _serve_queue(self) -> None:
+        """Fetch jobs and send heartbeats, until cancelled."""
+        heartbeat_due_at = 0.0
         while True:
-            await asyncio.sleep(min(self._takeover / 4, 2))
-            if time.monotonic() - queue.failed_at < self._takeover / 2:
-                continue  # After an outage, every replica looks silent until its next heartbeat.
-            async with queue.outlasting():
-                for job in await queue.get_stalled_jobs(queue=self._name, seconds_since_heartbeat=self._takeover):
-                    if job.worker_id != queue.worker_id:
-                        log.warning("The replica that worked on %s is silent, so its work is taken over", job.lock)
-                        metrics.TAKEOVERS.inc()
-                        await self._defer(str(job.lock))
-                        await queue.finish_job(job, Status.ABORTED, delete_job=True)
+            self._should_fetch.clear()
+            async with self._queue.tolerate_outage():
+                if time.monotonic() >= heartbeat_due_at or not self._queue.is_working:
+                    heartbeat_due_at = time.monotonic() + self._heartbeat_seconds
+                    await self._queue.send_heartbeat()
+                    await self._reconcile_own_jobs()
+                    await self._take_over_stalled_jobs()
+                await self._start_next_job()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(POLL_SECONDS, self._heartbeat_seconds)):
+                    await self._should_fetch.wait()
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    async def _start_next_job(self) -> None:
+        if self._is_closing or len(self._running.active_keys) >= self._limit:
+            return  # A job that could not start here is left to the other replicas.
+        job = await self._queue.fetch_job()
+        if job:
+            self._jobs[job.id] = job
+            await self._running.wake(str(job.lock))
+            self._start_task(self._finish_job_after_work(job))
+            self._should_fetch.set()
+
+    async def _finish_job_after_work(self, job: Job) -> None:
+        await self._running.wait_until_idle(str(job.lock))
+        self._jobs.pop(job.id, None)
+        async with self._queue.tolerate_outage():
+            if self._is_closing:
+                await self._queue.replace_job(job)  # The work may have been cut short.
+            else:
+                await self._queue.finish_job(job)
+        self._should_fetch.set()  # Another job may have waited for the lock, or for room.
+
+    async def _reconcile_own_jobs(self) -> None:
+        """Bring this replica's jobs and the database's into agreement. No fetch may run meanwhile."""
+        stored = {job.id: job for job in await self._queue.list_own_jobs()}
+        for job_id in self._jobs.keys() - stored.keys():
+            del self._jobs[job_id]  # It was taken over, or lost in a crash of the database.
+        for job_id in stored.keys() - self._jobs.keys():
+            await self._queue.finish_job(stored[job_id])  # Its fetch was never answered, or its end never stored.
+
+    async def _take_over_stalled_jobs(self) -> None:
+        for job in await self._queue.list_stalled_jobs():
+            log.warning("The replica that worked on %s is silent, so its work is taken over", job.lock)
+            metrics.TAKEOVERS.inc()
+            await self._queue.replace_job(job)
+
+    async def _leave_queue(self) -> None:
+        async with self._queue.tolerate_outage():
+            await self._queue.unregister()
+
+    def _start_task(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work, context=contextvars.Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+async def _wait_then_cancel(tasks: Collection[asyncio.Task[None]], seconds: float) -> None:
+    """Wait so long for the tasks, and then cancel them until they end. A query can outlive one cancellation."""
+    pending = set(tasks)
+    while pending:
+        _, pending = await asyncio.wait(pending, timeout=seconds)
+        for task in pending:
+            task.cancel()
+        seconds = 0.1

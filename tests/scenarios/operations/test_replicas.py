@@ -106,9 +106,8 @@ async def test_a_full_replica_leaves_work_to_another(replica, sql, model, ana, b
     await gate.reached()
     await ben.command("dev Cache the carts")
     [(waiting,)] = sql("SELECT id FROM codeplot_sessions WHERE seq = 0")
-    job = f"""'codeplot_sessions', 'codeplot_sessions', '{waiting}', '{waiting}', '{{"key": "{waiting}"}}'"""
-    columns = "queue_name, task_name, lock, queueing_lock, args"
-    sql(f"SET search_path = codeplot_jobs; INSERT INTO procrastinate_jobs ({columns}) VALUES ({job})")
+    waiting_jobs = "SELECT lock FROM codeplot_jobs.procrastinate_jobs WHERE status = 'todo'"
+    await eventually(lambda: (waiting,) in sql(waiting_jobs))
 
     await replica(process=False, CODEPLOT_TAKEOVER_AFTER="1h")
     await (await ben.new_thread()).wait_for("Elsewhere?")
