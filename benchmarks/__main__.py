@@ -30,7 +30,7 @@ from benchmarks.rig import Rig
 from tests.fakes.postgres import Postgres, find_binaries
 
 ON_EACH_DATABASE = [
-    *(latency.reply, latency.reaction, load.burst, load.crowd, memory.idle, memory.growth, memory.waiting),
+    *(latency.reply, latency.reaction, load.burst, load.flood, memory.idle, memory.growth, memory.waiting),
     *(long_sessions.history, archive.search),
 ]
 ON_ONE = [

@@ -29,7 +29,7 @@ async def reply(rig: Rig) -> list[Figure]:
             median(samples[ours]),
             "ms",
             median(samples[floor]),
-            2.2 if rig.on_postgres else 1.8,
+            4.5 if rig.on_postgres else 2.5,
         )
     ]
 

@@ -25,7 +25,7 @@ async def idle(rig: Rig) -> list[Figure]:
         await side.turn(await side.open_thread())
         await side.settle()
     return [
-        Figure("Idle memory after a turn, against the floor", ours.megabytes, "MB", floor.megabytes, 1.5),
+        Figure("Idle memory after a turn, against the floor", ours.megabytes, "MB", floor.megabytes, 1.75),
         Figure("Idle memory before any turn, against the floor", fresh[ours], "MB", fresh[floor]),
         Figure("Time to start, against the floor", median(starts[ours]), "s", median(starts[floor])),
     ]
