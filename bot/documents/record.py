@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from bot.documents.citations import Citation
-from bot.repository.address import Repo
+from bot.repository.repo import Repo
 
 
 class _Frozen(BaseModel):

@@ -4,21 +4,20 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from bot.errors import Problem
 from bot.repository.addresses_in_prose import links_to_a_page, reads_as_prose
 from bot.repository.hosts.catalogue import HOSTS, host_named, main_name
-from bot.repository.repo import SCP_FORM, Repo, forge_of
+from bot.repository.repo import SCP_FORM, Repo, forge_of, format_hostname
 from bot.repository.tree import clean_path, is_within
-
-__all__ = ["Repo", "check_allowed", "is_ref_name", "parse_repo", "split_repo"]
 
 # The text is never quoted back, since what cannot be read as an address may be a secret.
 _UNREADABLE = (
     "That is not a repository. Give `owner/name`, a clone URL, a browser URL or a path, with `@ref` if wanted."
 )
-_SHORT = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+/?(@\S+)?", re.ASCII)
+_QUOTES = "`<>\"'“”‘’"
+_SHORT_NAME = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+/?(@\S+)?", re.ASCII)
 _NO_SCHEME = re.compile(r"(\w[\w-]*(\.[\w-]+)+|localhost)(:\d+)?/.+")
 _SEGMENT = re.compile(r"[\w~.+%][\w~.+%-]*")
 _LOCAL = re.compile(r"/|~|file://|\.\.?(/|@|$)")
@@ -31,7 +30,8 @@ def is_ref_name(name: str) -> bool:
 
 
 def parse_repo(text: str) -> Repo:
-    text = text.strip().strip("`<>\"'“”‘’")
+    """Reads `owner/name`, a clone URL, a browser URL or a path, each with an optional `@ref`. Raises Problem."""
+    text = text.strip().strip(_QUOTES)
     if not text or text.startswith("-") or re.search(r"[\x00-\x1f\x7f]", text):
         raise Problem(_UNREADABLE)
     try:
@@ -48,61 +48,98 @@ def _parse_local(text: str) -> Repo:
         text = unquote(text.removeprefix("file://").removeprefix("localhost"))
         if not text.startswith("/") or "\0" in text:
             raise Problem(_UNREADABLE)
-    path, ref = os.path.expanduser(text), None
+    path = os.path.expanduser(text)
+    ref = None
     # A folder may have an @ in its name, so the split is the last one that leaves a real folder.
     if "@" in path and not os.path.isdir(path):
         splits = [at.start() for at in re.finditer("(?<!/)@", path)]
         if splits:
             cut = next((at for at in reversed(splits) if os.path.isdir(path[:at])), splits[-1])
-            path, ref = path[:cut], path[cut + 1 :]
+            ref = path[cut + 1 :]
+            path = path[:cut]
     if ".." in re.sub(r"^(\.\.?(/|$))+", "", path).split("/"):
         raise Problem("A repository's path cannot have `..` inside it. Give the full path.")
     return Repo(url="/" + os.path.abspath(path).lstrip("/"), ref=ref)
 
 
 def _parse_remote(text: str) -> Repo:
-    if "://" not in text and (scp := SCP_FORM.fullmatch(text)):
-        path, at, ref = scp["path"].partition("@")
+    scp = SCP_FORM.fullmatch(text)
+    if scp and "://" not in text:
+        path, ref = _split_ref(scp["path"])
         _check_segments(path.strip("/").split("/"))
-        return Repo(url=f"{scp['user']}@{scp['host'].lower()}:{path.rstrip('/')}", ref=ref if at else None)
-    if _SHORT.fullmatch(text):
-        text = f"https://github.com/{text}"
-    elif _NO_SCHEME.fullmatch(text):
-        text = f"https://{text}"
+        return Repo(url=f"{scp['user']}@{scp['host'].lower()}:{path.rstrip('/')}", ref=ref)
+    parts = urlsplit(_expand_to_url(text))
+    _check_scheme_and_login(parts)
+    host = _parse_hostname(parts)
+    netloc = format_hostname(host)
+    if parts.port:
+        netloc += f":{parts.port}"
+    if ".." in unquote(parts.path).split("/"):
+        raise Problem(_UNREADABLE)
+    if parts.scheme == "ssh":
+        path, ref = _split_ref(parts.path.strip("/"))
+        _check_segments(path.split("/"))
+        return Repo(url=f"ssh://{parts.username or 'git'}@{netloc}/{path}", ref=ref)
+    return _parse_web_path(f"{parts.scheme}://{netloc}", host, parts.path)
+
+
+def _expand_to_url(text: str) -> str:
+    """Turns `owner/name` and `host/path` into https URLs. A URL is returned as it is."""
+    if _SHORT_NAME.fullmatch(text):
+        return f"https://github.com/{text}"
+    if _NO_SCHEME.fullmatch(text):
+        return f"https://{text}"
     if "://" not in text:
         raise Problem(_UNREADABLE)
-    parts = urlsplit(text)
+    return text
+
+
+def _check_scheme_and_login(parts: SplitResult) -> None:
+    """Refuses a URL of another protocol, one with a secret in it, and one with a malformed user name."""
     if parts.scheme not in ("https", "http", "ssh"):
         raise Problem("Codeplot reads repositories over https and ssh only. Give the https or ssh clone URL.")
     user = parts.username or ""
-    if parts.password is not None or (parts.scheme != "ssh" and len(user) >= 20):
+    is_user_a_token = parts.scheme != "ssh" and len(user) >= 20
+    if parts.password is not None or is_user_a_token:
         raise Problem(
             "That URL has a password or a token in it. Rotate it, and give the URL without it: "
             "Codeplot asks for a token privately when it needs one."
         )
+    if not re.fullmatch(r"(\w[\w.-]*)?", user):
+        raise Problem(_UNREADABLE)
+
+
+def _parse_hostname(parts: SplitResult) -> str:
     host = (parts.hostname or "").removesuffix(".")
-    if not re.fullmatch(r"[a-z0-9_][a-z0-9_.-]*|[0-9a-f:]+", host) or not re.fullmatch(r"(\w[\w.-]*)?", user):
+    if not re.fullmatch(r"[a-z0-9_][a-z0-9_.-]*|[0-9a-f:]+", host):
         raise Problem(_UNREADABLE)
     if host.startswith("www."):
-        host = main_name(host)
-    netloc = f"[{host}]" if ":" in host else host
-    if parts.port:
-        netloc += f":{parts.port}"
-    segments = parts.path.strip("/").split("/")
-    if ".." in unquote(parts.path).split("/"):
-        raise Problem(_UNREADABLE)
-    own, page = (segments, []) if parts.scheme == "ssh" else _split_page(host, segments)
-    path, at, ref = "/".join(own).partition("@")
+        return main_name(host)
+    return host
+
+
+def _parse_web_path(origin: str, host: str, url_path: str) -> Repo:
+    """Reads the path of an http or https URL, which names a repository or one of its web pages."""
+    own, page = _split_page(host, url_path.strip("/").split("/"))
+    path, ref = _split_ref("/".join(own))
     _check_segments(path.split("/"))
-    if parts.scheme == "ssh":
-        return Repo(url=f"ssh://{user or 'git'}@{netloc}/{path}", ref=ref if at else None)
+    if forge_of(host) and "/" not in path:
+        raise Problem("That address names an owner but no repository. Give `owner/name`.")
     if forge_of(host) or page:
-        if forge_of(host) and "/" not in path:
-            raise Problem("That address names an owner but no repository. Give `owner/name`.")
         # GitLab redirects an address without the suffix, and redirects are not followed.
         path = path.removesuffix(".git") + ".git"
-    page_ref, folder = _read_page([unquote(segment) for segment in page])
-    return Repo(url=f"{parts.scheme}://{netloc}/{path}", ref=ref if at else page_ref, folder=folder)
+    page_ref, folder = _parse_page([unquote(segment) for segment in page])
+    if ref is None:
+        ref = page_ref
+    return Repo(url=f"{origin}/{path}", ref=ref, folder=folder)
+
+
+def _split_ref(text: str) -> tuple[str, str | None]:
+    """Splits `path@ref` into the two. The ref is None if there is no `@`."""
+    path, at_sign, ref = text.partition("@")
+    if not at_sign:
+        return path, None
+    return path, ref
 
 
 def _check_segments(segments: list[str]) -> None:
@@ -113,13 +150,14 @@ def _check_segments(segments: list[str]) -> None:
 
 
 def _split_page(hostname: str, segments: list[str]) -> tuple[list[str], list[str]]:
-    """The segments that name the repository, and those that name one of its web pages."""
+    """Splits a URL's segments into those that name the repository and those that name one of its web pages."""
     if any("@" in segment for segment in segments[:2]):
         return segments, []
     if depth := host_named(hostname).depth:
         return segments[:depth], segments[depth:]
     if "-" in segments:
-        return segments[: segments.index("-")], segments[segments.index("-") + 1 :]
+        dash = segments.index("-")
+        return segments[:dash], segments[dash + 1 :]
     if not segments[-1].endswith(".git"):
         # The server may run any kind of host, and the repository may be in a subgroup.
         for at in range(2, len(segments)):
@@ -128,8 +166,8 @@ def _split_page(hostname: str, segments: list[str]) -> tuple[list[str], list[str
     return segments, []
 
 
-def _read_page(page: list[str]) -> tuple[str | None, str | None]:
-    """A page's ref and folder. A branch with slashes looks like a folder until the remote is asked."""
+def _parse_page(page: list[str]) -> tuple[str | None, str | None]:
+    """Reads a page's ref and folder. A branch with slashes looks like a folder until the remote is asked."""
     match page:
         case ["src", "branch" | "tag" | "commit", ref, *folder]:
             return ref, clean_path("/".join(folder)) or None
@@ -141,38 +179,67 @@ def _read_page(page: list[str]) -> tuple[str | None, str | None]:
 
 
 def split_repo(text: str) -> tuple[Repo | None, str]:
-    """Take a leading repository, if there is one, off a command's text."""
+    """Takes a leading repository, if there is one, off a command's text. Returns it and the text that is left."""
     text = text.strip()
-    first, rest = [*text.split(maxsplit=1), "", ""][:2]
-    word = first.rstrip(",:;").strip("`<>\"'“”‘’")
-    if _LOCAL.match(word):
-        try:
-            repo = parse_repo(word)
-        except Problem:
-            return None, text
-        is_repository = any(os.path.exists(os.path.join(repo.url, name)) for name in (".git", "HEAD"))
-        is_meant = is_repository or word.startswith("file://") or (not rest and "/" in word)
-        return (repo, rest) if is_meant else (None, text)
-    if _SHORT.fullmatch(word):
-        if "@" not in word and reads_as_prose(*word.split("/")[:2]):
-            return None, text
-        return parse_repo(word).model_copy(update={"guessed": bool(rest) and "@" not in word}), rest
-    if links_to_a_page(word):
+    if not text:
         return None, text
-    is_url = re.match(r"[\w+]+://[^/]+/.", word) or SCP_FORM.fullmatch(word)
-    if is_url or (_NO_SCHEME.fullmatch(word) and (forge_of(word.split("/")[0]) or word.count("/") > 1)):
-        # A link to an issue names the repository, and is also what the person wants to talk about.
+    first = text.split(maxsplit=1)[0]
+    rest = text.removeprefix(first).lstrip()
+    word = first.rstrip(",:;").strip(_QUOTES)
+    if _LOCAL.match(word):
+        repo = _parse_leading_path(word, is_alone=not rest)
+    elif _SHORT_NAME.fullmatch(word):
+        repo = _parse_leading_short_name(word, is_alone=not rest)
+    else:
+        repo = _parse_leading_url(word, is_alone=not rest)
+        if _DISCUSSION.search(word):
+            # A link to an issue names the repository, and is also what the person wants to talk about.
+            rest = text
+    if repo is None:
+        return None, text
+    return repo, rest
+
+
+def _parse_leading_path(word: str, *, is_alone: bool) -> Repo | None:
+    """Reads a word that looks like a path on this machine, unless it seems to be part of a sentence."""
+    try:
         repo = parse_repo(word)
-        repo = repo.model_copy(update={"guessed": bool(rest) and not repo.forge and not repo.url.endswith(".git")})
-        return repo, text if _DISCUSSION.search(word) else rest
-    return None, text
+    except Problem:
+        return None
+    is_repository = any(os.path.exists(os.path.join(repo.url, name)) for name in (".git", "HEAD"))
+    if is_repository or word.startswith("file://") or (is_alone and "/" in word):
+        return repo
+    return None
+
+
+def _parse_leading_short_name(word: str, *, is_alone: bool) -> Repo | None:
+    """Reads a word of the form `owner/name`, unless it is more likely prose, such as `read/write`."""
+    has_ref = "@" in word
+    left, right, *_ = word.split("/")
+    if not has_ref and reads_as_prose(left, right):
+        return None
+    return parse_repo(word).model_copy(update={"guessed": not is_alone and not has_ref})
+
+
+def _parse_leading_url(word: str, *, is_alone: bool) -> Repo | None:
+    """Reads a word as the URL of a repository, unless it is no URL or links to a ticket or a document."""
+    if links_to_a_page(word):
+        return None
+    is_url = re.match(r"[\w+]+://[^/]+/.", word) or SCP_FORM.fullmatch(word)
+    is_url_without_scheme = _NO_SCHEME.fullmatch(word) and (forge_of(word.split("/")[0]) or word.count("/") > 1)
+    if not (is_url or is_url_without_scheme):
+        return None
+    repo = parse_repo(word)
+    is_certain = is_alone or repo.forge or repo.url.endswith(".git")
+    return repo.model_copy(update={"guessed": not is_certain})
 
 
 def check_allowed(repo: Repo, allowed: Sequence[str], default: Repo | None) -> None:
-    if any(_admits(entry.strip(), repo) for entry in allowed if entry.strip()):
+    """Raises Problem unless the repository is the default one or is covered by an entry of `allowed`."""
+    if any(_is_covered_by(entry.strip(), repo) for entry in allowed if entry.strip()):
         return
     # The default admits itself, in either form, and not the repositories that lie under it.
-    if default and _admits(default.url, repo) and _depth(repo) == _depth(default):
+    if default and _is_covered_by(default.url, repo) and _count_path_depth(repo) == _count_path_depth(default):
         return
     needed = repo.host
     if repo.is_local:
@@ -185,15 +252,20 @@ def check_allowed(repo: Repo, allowed: Sequence[str], default: Repo | None) -> N
     )
 
 
-def _depth(repo: Repo) -> int:
-    return (os.path.realpath(repo.url) if repo.is_local else repo.path).count("/")
+def _count_path_depth(repo: Repo) -> int:
+    if repo.is_local:
+        return os.path.realpath(repo.url).count("/")
+    return repo.path.count("/")
 
 
-def _admits(entry: str, repo: Repo) -> bool:
+def _is_covered_by(entry: str, repo: Repo) -> bool:
+    """Whether an entry of CODEPLOT_ALLOWED_REPOS, which is a folder, a host or a path on one, covers a repository."""
     if _LOCAL.match(entry):
         folder = os.path.realpath(os.path.expanduser(entry.removeprefix("file://")))
         return repo.is_local and Path(os.path.realpath(repo.url)).is_relative_to(folder)
-    listed = Repo(url=entry if "://" in entry or SCP_FORM.fullmatch(entry) else f"https://{entry}")
+    if "://" not in entry and not SCP_FORM.fullmatch(entry):
+        entry = f"https://{entry}"
+    listed = Repo(url=entry)
     try:
         if repo.is_local or listed.hostname != repo.hostname or (repo.scheme == "http" and listed.scheme != "http"):
             return False

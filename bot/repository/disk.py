@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 
 def name_for(*parts: str) -> str:
-    """A file name that stands for any text."""
+    """Hashes any texts into a name that is safe for a file."""
     return hashlib.sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()[:32]
 
 
@@ -24,7 +24,7 @@ async def locked(path: Path, *, wait: bool = True) -> AsyncIterator[bool]:
     lock = FileLock(f"{path}.lock", thread_local=False)
     pause = 0.005
     # Polling, unlike a blocked thread, can be cancelled and cannot use up the thread pool.
-    while not _acquire(lock):
+    while not _try_to_lock(lock):
         if not wait:
             yield False
             return
@@ -36,7 +36,7 @@ async def locked(path: Path, *, wait: bool = True) -> AsyncIterator[bool]:
         lock.release()
 
 
-def _acquire(lock: FileLock) -> bool:
+def _try_to_lock(lock: FileLock) -> bool:
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -46,29 +46,31 @@ def _acquire(lock: FileLock) -> bool:
 
 @asynccontextmanager
 async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
+    """Yields a new temporary folder, and removes it when the block ends."""
     folder = Path(tempfile.mkdtemp(prefix="codeplot-", dir=parent))
     try:
         yield folder
     finally:
-        removal = asyncio.get_running_loop().run_in_executor(None, _remove, folder)
+        removal = asyncio.get_running_loop().run_in_executor(None, _force_removal, folder)
         if parent:  # One that stands alone may hold thousands of files, and is in nobody's way while it goes.
             await removal
 
 
 async def remove(path: Path) -> None:
-    await asyncio.to_thread(_remove, path)
+    """Removes a file or a folder with all that is in it, if it exists."""
+    await asyncio.to_thread(_force_removal, path)
 
 
 async def discard(path: Path) -> None:
-    """Renames first, so that nobody finds half of it."""
-    doomed = path.with_suffix(".old")
-    if path != doomed:
-        await remove(doomed)
-        path.rename(doomed)
-    await remove(doomed)
+    """Removes a file or a folder after renaming it, so that nobody finds half of it."""
+    renamed = path.with_suffix(".old")
+    if path != renamed:
+        await remove(renamed)
+        path.rename(renamed)
+    await remove(renamed)
 
 
-def _remove(path: Path) -> None:
+def _force_removal(path: Path) -> None:
     # A command can leave folders that are unreadable, or deeper than shutil can recurse.
     if os.path.lexists(path) and subprocess.run(["rm", "-rf", "--", path], capture_output=True).returncode != 0:
         subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
@@ -76,6 +78,7 @@ def _remove(path: Path) -> None:
 
 
 def size_of(path: Path) -> int:
+    """Adds up the bytes of a file, or of the files under a folder."""
     if path.is_file():
         return path.stat().st_size
     total = 0

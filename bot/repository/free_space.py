@@ -10,6 +10,8 @@ RESERVE = 500 * 10**6
 
 
 class DiskShort(GitProblem):
+    """Copying a repository would use the disk space that must stay free."""
+
     def __init__(self) -> None:
         super().__init__(
             "The server's disk has too little room for this repository, so it was not copied. "
@@ -18,12 +20,13 @@ class DiskShort(GitProblem):
 
 
 def room_at(path: Path) -> int:
-    """The bytes that may still be written there. It is negative once the reserve is touched."""
+    """Measures the bytes that may still be written there. The result is negative once the reserve is touched."""
     existing = next(each for each in (path, *path.parents) if each.exists())
     usage = shutil.disk_usage(existing)
     return usage.free - min(RESERVE, usage.total // 10)
 
 
 def require_room(path: Path, size: int = 0) -> None:
+    """Raises DiskShort unless `size` bytes may still be written there."""
     if room_at(path) < size:
         raise DiskShort

@@ -19,6 +19,7 @@ class ProgramResult:
     output: bytes
     errors: str
     cut: bool
+    """Whether the program was ended because its output passed the limit."""
 
 
 async def run_program(
@@ -30,7 +31,10 @@ async def run_program(
     stdin: bytes = b"",
     limit: int | None = None,
 ) -> ProgramResult:
-    """Raises TimeoutError. Past `limit` bytes of output the program is ended, and the result is marked as cut."""
+    """Runs a program to its end, and collects its output. Raises TimeoutError.
+
+    Past `limit` bytes of output the program is ended, and the result is marked as cut.
+    """
     pipe = asyncio.subprocess.PIPE
     try:
         # A session of its own has no terminal to prompt on, and can be killed as a whole.
@@ -41,35 +45,37 @@ async def run_program(
         raise GitProblem(f"`{command[0]}` could not be started. The server's operator needs to install it.") from None
     assert process.stdin and process.stdout and process.stderr
 
-    def kill() -> None:
+    def kill_group() -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
 
-    async def feed(stream: asyncio.StreamWriter) -> None:
+    async def write_input(stream: asyncio.StreamWriter) -> None:
         with suppress(ConnectionError):
             stream.write(stdin)
             await stream.drain()
         stream.close()
 
-    async def collect(stream: asyncio.StreamReader, most: int | None) -> bytes:
+    async def read_output(stream: asyncio.StreamReader, max_bytes: int | None) -> bytes:
         data = bytearray()
         while chunk := await stream.read(1 << 16):
-            if most is None or len(data) <= most:
+            if max_bytes is None or len(data) <= max_bytes:
                 data += chunk
-                if most is not None and len(data) > most:
-                    kill()
+                if max_bytes is not None and len(data) > max_bytes:
+                    kill_group()
         return bytes(data)
 
     exchange = asyncio.gather(
-        collect(process.stdout, limit), collect(process.stderr, _MAX_ERROR_BYTES), feed(process.stdin), process.wait()
+        read_output(process.stdout, limit),
+        read_output(process.stderr, _MAX_ERROR_BYTES),
+        write_input(process.stdin),
+        process.wait(),
     )
     try:
         async with asyncio.timeout(timeout):
             output, errors, _, code = await asyncio.shield(exchange)
     except BaseException:
-        kill()
+        kill_group()
         await asyncio.wait([exchange], timeout=5)
         raise
-    return ProgramResult(
-        code, output[:limit], errors.decode(errors="replace"), limit is not None and len(output) > limit
-    )
+    is_cut = limit is not None and len(output) > limit
+    return ProgramResult(code, output[:limit], errors.decode(errors="replace"), is_cut)

@@ -14,17 +14,29 @@ from bot.repository.tree import is_within
 
 SCP_FORM = re.compile(r"(?P<user>\w[\w.-]*)@(?P<host>\w[\w.-]*):(?P<path>.+)")
 _DEFAULT_PORTS = {"https": 443, "http": 80, "ssh": 22}
-_MARKUP = (".md", ".rst", ".adoc")
+_MARKUP_ENDINGS = (".md", ".rst", ".adoc")
 
 
 def forge_of(host: str) -> str | None:
-    """The name of the kind of git host that a server's name gives away, if any."""
+    """Names the kind of git host, such as `github`, that a server's name gives away. Returns None for plain git."""
     kind = host_named(host)
-    return None if kind is PLAIN else kind.name
+    if kind is PLAIN:
+        return None
+    return kind.name
+
+
+def format_hostname(hostname: str) -> str:
+    """Writes a host name as a URL has it: an IPv6 address goes between brackets."""
+    if ":" in hostname:
+        return f"[{hostname}]"
+    return hostname
 
 
 class Repo(BaseModel):
-    """`url` is a clone URL or an absolute path. `guessed` marks one that may have been prose, or a link to a page."""
+    """The address of a repository, perhaps with a ref and a folder in it.
+
+    `url` is a clone URL or an absolute path. `guessed` marks one that may have been prose, or a link to a page.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -37,9 +49,10 @@ class Repo(BaseModel):
     """The path that the host itself is served under, such as `/gitlab`."""
 
     def on(self, servers: Mapping[str, Collection[str]]) -> "Repo":
-        """A copy that knows what the operator says its host runs, which counts for more than the host's name.
+        """Returns a copy that knows which kind of host the operator says its server is.
 
-        `servers` has, for each kind of host, entries of the form `host[:port][/path]`.
+        That counts for more than the server's name. `servers` has, for each kind of host, entries of the form
+        `host[:port][/path]`.
         """
         for forge, entries in servers.items():
             for entry in entries:
@@ -48,14 +61,12 @@ class Repo(BaseModel):
                     return self.model_copy(update={"stated_forge": forge, "server_path": f"/{path}".rstrip("/")})
         return self
 
-    def among(self, github_hosts: Collection[str], gitlab_hosts: Collection[str]) -> "Repo":
-        """The released form of `on`."""
-        return self.on({"github": github_hosts, "gitlab": gitlab_hosts})
-
     @property
     def _parts(self) -> SplitResult:
         scp = SCP_FORM.fullmatch(self.url)
-        return urlsplit(f"ssh://{scp['user']}@{scp['host']}/{scp['path']}" if scp else self.url)
+        if scp:
+            return urlsplit(f"ssh://{scp['user']}@{scp['host']}/{scp['path']}")
+        return urlsplit(self.url)
 
     @property
     def is_local(self) -> bool:
@@ -63,7 +74,9 @@ class Repo(BaseModel):
 
     @property
     def scheme(self) -> str:
-        return "file" if self.is_local else self._parts.scheme
+        if self.is_local:
+            return "file"
+        return self._parts.scheme
 
     @property
     def is_ssh(self) -> bool:
@@ -71,42 +84,56 @@ class Repo(BaseModel):
 
     @property
     def hostname(self) -> str:
-        return "" if self.is_local else self._parts.hostname or ""
+        if self.is_local:
+            return ""
+        return self._parts.hostname or ""
 
     @property
     def port(self) -> int | None:
         """The port, unless it is the protocol's own."""
-        port = None if self.is_local else self._parts.port
-        return None if port == _DEFAULT_PORTS.get(self.scheme) else port
+        if self.is_local or self._parts.port == _DEFAULT_PORTS.get(self.scheme):
+            return None
+        return self._parts.port
 
     @property
     def _bare_host(self) -> str:
-        return f"[{self.hostname}]" if ":" in self.hostname else self.hostname
+        return format_hostname(self.hostname)
 
     @property
     def host(self) -> str:
-        return f"{self._bare_host}:{self.port}" if self.port else self._bare_host
+        """The host name, with the port if that is unusual."""
+        if self.port:
+            return f"{self._bare_host}:{self.port}"
+        return self._bare_host
 
     @property
     def _web_host(self) -> str:
         # An SSH port says nothing about where the host's web server listens.
-        return main_name(self._bare_host) if self.is_ssh else self.host
+        if self.is_ssh:
+            return main_name(self._bare_host)
+        return self.host
 
     @property
     def path(self) -> str:
-        return self.url if self.is_local else self._parts.path.strip("/").removesuffix(".git")
+        if self.is_local:
+            return self.url
+        return self._parts.path.strip("/").removesuffix(".git")
 
     @property
     def name(self) -> str:
-        return PurePosixPath(self.url.removesuffix("/.git")).name.removesuffix(".git") if self.is_local else self.path
+        """What people call it: `owner/name`, or the name of its folder."""
+        if self.is_local:
+            return PurePosixPath(self.url.removesuffix("/.git")).name.removesuffix(".git")
+        return self.path
 
     @property
     def forge(self) -> str | None:
+        """The name of the kind of host that it is on, such as `github`. None for plain git."""
         return self.stated_forge or forge_of(self.hostname)
 
     @property
     def kind(self) -> Host:
-        """The record of the kind of host that it is on."""
+        """The description of the kind of host that it is on."""
         return HOSTS.get(self.forge or "", PLAIN)
 
     @property
@@ -114,13 +141,17 @@ class Repo(BaseModel):
         """One identity for the https and ssh forms. The forges ignore letter case; other hosts may not."""
         if self.is_local:
             return self.url
-        path = self.path.lower() if host_named(self.hostname).ignores_case else self.path
+        path = self.path
+        if host_named(self.hostname).ignores_case:
+            path = path.lower()
         return f"{self._web_host}/{path}"
 
     @property
     def origin(self) -> str:
         """Where the host's web pages and API are."""
-        return f"{'http' if self.scheme == 'http' else 'https'}://{self._web_host}"
+        if self.scheme == "http":
+            return f"http://{self._web_host}"
+        return f"https://{self._web_host}"
 
     @property
     def server_url(self) -> str:
@@ -129,38 +160,52 @@ class Repo(BaseModel):
     @property
     def project(self) -> str:
         """The path by which the host's API knows it."""
-        return self.path if self.is_ssh else f"/{self.path}".removeprefix(self.server_path).lstrip("/")
+        if self.is_ssh:
+            return self.path
+        return f"/{self.path}".removeprefix(self.server_path).lstrip("/")
 
     @property
     def web_url(self) -> str | None:
-        return f"{self.server_url}/{self.project}" if self.forge else None
+        if not self.forge:
+            return None
+        return f"{self.server_url}/{self.project}"
 
     @property
     def ssh_url(self) -> str:
-        return self.url if self.is_local or self.is_ssh else f"git@{self._bare_host}:{self.project}.git"
+        if self.is_local or self.is_ssh:
+            return self.url
+        return f"git@{self._bare_host}:{self.project}.git"
 
     @property
     def https_url(self) -> str:
-        return f"{self.server_url}/{self.project}.git" if self.is_ssh else self.url
+        if self.is_ssh:
+            return f"{self.server_url}/{self.project}.git"
+        return self.url
 
     def link(self, commit: str, path: str, first: int | None = None, last: int | None = None) -> str | None:
-        """A lasting link to a file, or to lines of it, on hosts whose links are known."""
+        """Builds a lasting link to a file, or to lines of it. Returns None on a host whose links are not known."""
         pages = self.kind.pages
         if pages is None or not commit:
             return None
         url = f"{self.web_url}/{pages.file.format(commit=commit, path=quote(path))}"
         if first is None:
             return url
-        if path.lower().endswith(_MARKUP):
+        if path.lower().endswith(_MARKUP_ENDINGS):
             url += pages.as_source
-        anchor = pages.lines if last and last != first else pages.line
+        anchor = pages.line
+        if last and last != first:
+            anchor = pages.lines
         return url + anchor.format(first=first, last=last)
 
     def commit_link(self, commit: str) -> str | None:
         pages = self.kind.pages
-        return f"{self.web_url}/{pages.commit.format(commit=commit)}" if pages else None
+        if pages is None:
+            return None
+        return f"{self.web_url}/{pages.commit.format(commit=commit)}"
 
     def compare_link(self, base: str, branch: str) -> str | None:
-        """The page on which a person can open a pull request."""
+        """Builds a link to the page on which a person can open a pull request, if the host has one."""
         pages = self.kind.pages
-        return f"{self.web_url}/{pages.compare.format(base=quote(base), branch=quote(branch))}" if pages else None
+        if pages is None:
+            return None
+        return f"{self.web_url}/{pages.compare.format(base=quote(base), branch=quote(branch))}"

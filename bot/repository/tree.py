@@ -18,12 +18,16 @@ class NoSuchFile(Problem):
 
 
 class Match(NamedTuple):
+    """One line of a file, with its number."""
+
     path: str
     line: int
     text: str
 
 
 class Search(NamedTuple):
+    """What to search a tree for, and how much of the result to show."""
+
     pattern: str
     """An extended regular expression, or plain text if it is not one."""
     folder: str = ""
@@ -39,6 +43,8 @@ class Search(NamedTuple):
 
 
 class FileMatches(NamedTuple):
+    """The matching lines of one file, and the lines around them."""
+
     path: str
     matches: list[Match]
     context: list[Match]
@@ -53,24 +59,26 @@ class Results(NamedTuple):
 
 
 class Files(Protocol):
-    """Paths are always from the repository's root."""
+    """Files that can be listed and read. Paths are always from the repository's root."""
 
     async def files(self) -> list[str]:
-        """Every file, sorted."""
+        """Lists every file, sorted."""
 
     async def read(self, path: str) -> bytes:
-        """A file's bytes. Raises NoSuchFile, or Problem past 2 MB. A symlink is followed only within the tree."""
+        """Reads a file. Raises NoSuchFile, or Problem past 2 MB. A symlink is followed only within the tree."""
 
 
 class Tree(Files, Protocol):
+    """Files that can also be searched: a commit or a checkout."""
+
     async def submodules(self) -> list[str]:
-        """The folders that are other repositories, sorted. `files` has nothing under them."""
+        """Lists the folders that are other repositories, sorted. `list_files` has nothing under them."""
 
     async def search(self, pattern: str, path: str | None = None) -> list[Match]:
-        """The first 200 lines that match an extended regular expression, or the plain text if it is not one."""
+        """Finds the first 200 lines that match an extended regular expression, or the plain text if it is not one."""
 
     async def find(self, search: Search) -> Results:
-        """The matches file by file, source code first, with an account of what is left out."""
+        """Finds the matches file by file, source code first, with an account of what is left out."""
 
 
 def is_git_name(name: str) -> bool:
@@ -79,7 +87,10 @@ def is_git_name(name: str) -> bool:
 
 
 def clean_path(path: str) -> str:
-    """The plain form of a path inside a repository; the root is the empty string."""
+    """Normalises a path inside a repository; the root is the empty string.
+
+    Raises Problem for a path that leaves the repository or enters `.git`.
+    """
     if any(character < " " or "\ud800" <= character <= "\udfff" for character in path):
         raise Problem("A path cannot hold control characters.")
     if path.startswith("/"):
@@ -98,12 +109,14 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def printable(path: str) -> str:
-    """A path as its author wrote it, also if it is not UTF-8, in a form that can be stored and shown."""
-    return path if path.isascii() else "/".join(map(_printable_name, path.split("/")))
+    """Decodes a path as its author wrote it, also if it is not UTF-8, so that it can be stored and shown."""
+    if path.isascii():
+        return path
+    return "/".join(_decode_name(name) for name in path.split("/"))
 
 
 @lru_cache(10_000)
-def _printable_name(name: str) -> str:
+def _decode_name(name: str) -> str:
     data = name.encode(errors="surrogateescape")
     try:
         return data.decode()
@@ -113,7 +126,7 @@ def _printable_name(name: str) -> str:
 
 
 def stored_path(shown: str, paths: Iterable[str]) -> str:
-    """Undoes `printable` for a file or folder among these paths. Any other path is given back as it is."""
+    """Undoes `decode_path` for a file or folder among these paths. Any other path is returned as it is."""
     if shown.isascii():
         return shown
     depth = shown.count("/") + 1

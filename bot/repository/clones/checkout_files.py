@@ -12,36 +12,55 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bot.errors import Problem
 from bot.repository.git.objects import EXECUTABLE, FILE, SYMLINK, TreeEntry
 from bot.repository.tree import MAX_FILE_BYTES, NoSuchFile, clean_path, is_git_name, printable, too_large
 
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # Opening a FIFO would otherwise wait for a writer.
-_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_READ_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _MAX_HASHED_BYTES = 256 * 1024 * 1024
 _MAX_FILES = 1_000_000
 
 
+class FileContent(NamedTuple):
+    """A file as git would store it. The data of a symlink is where it points."""
+
+    mode: str
+    data: bytes
+
+
+class _HashedFile(NamedTuple):
+    mark: tuple[int, ...]
+    """The inode, the size and the times that the file had when it was hashed."""
+    entry: TreeEntry
+
+
 class Worktree:
+    """Reads and writes the files under one folder, and follows no symbolic link out of it."""
+
     def __init__(self, root: Path, algorithm: str) -> None:
         self.root = root
         self._algorithm = algorithm
-        self._hashed: dict[str, tuple[tuple[int, ...], TreeEntry]] = {}
+        self._hashed: dict[str, _HashedFile] = {}
 
     @contextmanager
-    def _parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
-        """The folder that holds a path, reached through no symlink, and the name within it."""
+    def _open_parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
+        """Opens the folder that holds a path, through no symlink. Yields its descriptor and the name within it."""
         *folders, name = path.split("/")
-        shown, descriptor = printable(path), None
+        shown = printable(path)
+        descriptor = None
         try:
-            descriptor = os.open(self.root, _FOLDER)
+            descriptor = os.open(self.root, _FOLDER_FLAGS)
             for folder in folders:
                 if create:
                     with suppress(FileExistsError):
                         os.mkdir(folder, dir_fd=descriptor)
-                outer, descriptor = descriptor, os.open(folder, _FOLDER, dir_fd=descriptor)
+                outer = descriptor
+                descriptor = os.open(folder, _FOLDER_FLAGS, dir_fd=outer)
                 os.close(outer)
             yield descriptor, name or "."
         except FileNotFoundError:
@@ -54,67 +73,71 @@ class Worktree:
             if descriptor is not None:
                 os.close(descriptor)
 
-    def load(self, path: str, limit: int = MAX_FILE_BYTES) -> tuple[str, bytes]:
-        """A file's mode and bytes as git would store them: for a symlink, where it points."""
-        with self._parent(path) as (folder, name):
+    def load(self, path: str, limit: int = MAX_FILE_BYTES) -> FileContent:
+        """Reads a file's mode and bytes as git would store them. It does not follow a symlink."""
+        with self._open_parent(path) as (folder, name):
             mode = os.lstat(name, dir_fd=folder).st_mode
             if stat.S_ISLNK(mode):
-                return SYMLINK, os.fsencode(os.readlink(name, dir_fd=folder))
+                return FileContent(SYMLINK, os.fsencode(os.readlink(name, dir_fd=folder)))
             if not stat.S_ISREG(mode):
                 raise NoSuchFile(f"`{printable(path) or '.'}` is a folder or a special file, not a regular one.")
-            with open(os.open(name, _READ, dir_fd=folder), "rb") as file:
-                if (size := os.fstat(file.fileno()).st_size) > limit:
+            with open(os.open(name, _READ_FLAGS, dir_fd=folder), "rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                if size > limit:
                     raise too_large(printable(path))
-                return _mode(mode), file.read(size)
+                return FileContent(_convert_to_git_mode(mode), file.read(size))
 
     def read(self, path: str) -> bytes:
-        """A file's content, through symlinks as long as they end inside the checkout."""
+        """Reads a file's content, through symlinks as long as they end inside the checkout."""
         root = os.path.realpath(self.root)
         real = Path(os.path.realpath(os.path.join(root, path)))
         if real.is_relative_to(root):
             inner = str(real.relative_to(root))
-            mode, data = self.load(inner if clean_path(printable(inner)) else "")
-            if mode != SYMLINK:
-                return data
+            # Cleaning the path also refuses a link into `.git`.
+            if not clean_path(printable(inner)):
+                inner = ""
+            file = self.load(inner)
+            if file.mode != SYMLINK:
+                return file.data
         raise NoSuchFile(f"`{printable(path)}` is a symbolic link that leads out of the repository, so it is not read.")
 
     def leads_out(self, link: str) -> bool:
         """Whether a symbolic link ends outside the checkout, by itself or through other links."""
         root = os.path.realpath(self.root)
-        if points_out(link, os.fsdecode(self.load(link)[1])):
+        if points_out(link, os.fsdecode(self.load(link).data)):
             return True
         return not Path(os.path.realpath(os.path.join(root, link))).is_relative_to(root)
 
     def kind(self, path: str) -> int | None:
-        """The type of what is at a path, as in `stat.S_IFMT`; None if nothing is, or can be reached."""
-        with suppress(NoSuchFile), self._parent(path) as (folder, name):
+        """Finds the type of what is at a path, as in `stat.S_IFMT`; None if nothing is, or can be reached."""
+        with suppress(NoSuchFile), self._open_parent(path) as (folder, name):
             return stat.S_IFMT(os.lstat(name, dir_fd=folder).st_mode)
         return None
 
     def save(self, path: str, data: bytes, mode: str | None = None) -> None:
         """Replaces a file in one step, keeping its mode unless one is given."""
-        with self._parent(path, create=True) as (folder, name):
+        with self._open_parent(path, create=True) as (folder, name):
             if mode is None:
                 with suppress(FileNotFoundError):
-                    mode = _mode(os.lstat(name, dir_fd=folder).st_mode)
-            passing = f".codeplot-{uuid.uuid4().hex}"
+                    mode = _convert_to_git_mode(os.lstat(name, dir_fd=folder).st_mode)
+            temporary = f".codeplot-{uuid.uuid4().hex}"
             try:
                 if mode == SYMLINK:
-                    os.symlink(data, passing, dir_fd=folder)
+                    os.symlink(data, temporary, dir_fd=folder)
                 else:
-                    flags, rights = os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if mode == EXECUTABLE else 0o644
-                    with open(os.open(passing, flags, rights, dir_fd=folder), "wb") as file:
+                    rights = 0o755 if mode == EXECUTABLE else 0o644
+                    with open(os.open(temporary, _CREATE_FLAGS, rights, dir_fd=folder), "wb") as file:
                         file.write(data)
-                os.replace(passing, name, src_dir_fd=folder, dst_dir_fd=folder)
+                os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
             finally:
                 with suppress(FileNotFoundError):
-                    os.unlink(passing, dir_fd=folder)
+                    os.unlink(temporary, dir_fd=folder)
 
     def create(self, path: str, data: bytes) -> bool:
-        """Writes a new file. False, with nothing touched, if anything has that name."""
-        with self._parent(path, create=True) as (folder, name):
+        """Writes a new file. Returns False, with nothing touched, if anything has that name."""
+        with self._open_parent(path, create=True) as (folder, name):
             try:
-                descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+                descriptor = os.open(name, _CREATE_FLAGS, 0o666, dir_fd=folder)
             except FileExistsError:
                 return False
             with open(descriptor, "wb") as file:
@@ -123,16 +146,17 @@ class Worktree:
 
     def delete(self, path: str) -> None:
         """Deletes a file, and the folders that this leaves empty."""
-        with self._parent(path) as (folder, name):
+        with self._open_parent(path) as (folder, name):
             os.unlink(name, dir_fd=folder)
         with suppress(Problem):
             while path := path.rpartition("/")[0]:
-                with self._parent(path) as (folder, name):
+                with self._open_parent(path) as (folder, name):
                     os.rmdir(name, dir_fd=folder)
 
     def scan(self) -> dict[str, os.stat_result]:
-        """Every regular file and symlink that git could track."""
-        found, waiting = {}, [""]
+        """Lists every regular file and symlink that git could track, each with its status."""
+        found = {}
+        waiting = [""]
         while waiting:
             prefix = waiting.pop()
             with suppress(OSError), os.scandir(os.path.join(self.root, prefix)) as items:
@@ -150,20 +174,21 @@ class Worktree:
         return found
 
     def entry(self, path: str, status: os.stat_result) -> TreeEntry:
-        """What git would record for a file; it is read again only when it has been touched."""
+        """Computes the mode and blob id that git would give a file. It is read again only if it has been touched."""
         mark = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        if (known := self._hashed.get(path)) and known[0] == mark:
-            return known[1]
+        known = self._hashed.get(path)
+        if known and known.mark == mark:
+            return known.entry
         # Timestamps are coarse: a file touched a moment ago could change again under the same mark.
-        is_settled = time.time_ns() - status.st_ctime_ns > 1_000_000_000
+        is_old_enough = time.time_ns() - status.st_ctime_ns > 1_000_000_000
         if status.st_size > _MAX_HASHED_BYTES:
             return TreeEntry(FILE, repr(mark))
         mode, data = self.load(path, _MAX_HASHED_BYTES)
         digest = hashlib.new(self._algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
         digest.update(data)
         entry = TreeEntry(mode, digest.hexdigest())
-        if is_settled:
-            self._hashed[path] = (mark, entry)
+        if is_old_enough:
+            self._hashed[path] = _HashedFile(mark, entry)
         return entry
 
 
@@ -173,5 +198,7 @@ def points_out(link: str, target: str) -> bool:
     return parts[0] in ("", "..") or any(map(is_git_name, parts))
 
 
-def _mode(mode: int) -> str:
-    return EXECUTABLE if mode & stat.S_IXUSR else FILE
+def _convert_to_git_mode(mode: int) -> str:
+    if mode & stat.S_IXUSR:
+        return EXECUTABLE
+    return FILE

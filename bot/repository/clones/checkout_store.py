@@ -14,38 +14,44 @@ from bot.repository.git import objects
 from bot.repository.git.running import git
 from bot.repository.reading.snapshot import Snapshot
 
-__all__ = ["Checkout", "Checkouts"]
+__all__ = ["Checkout"]
 
-_REMEMBERED = 16
+_MAX_RECENT_CHECKOUTS = 16
 
 
 class Checkouts:
+    """Opens and removes the checkouts of all sessions."""
+
     def __init__(self, data_dir: Path) -> None:
         self._folder = data_dir.absolute() / "checkouts"
         # An open checkout knows its files' hashes, which makes the next look at it quick.
         self._recent: dict[Path, Checkout] = {}
 
     async def open(self, session_id: str, name: str, snapshot: Snapshot, patch: bytes) -> Checkout:
-        """The commit with the patch applied. A folder that holds anything else is rebuilt."""
-        home = self._session_folder(session_id) / name_for(name)
+        """Returns a session's checkout of the commit with the patch applied, rebuilt if it holds anything else."""
+        home = self._locate_session_folder(session_id) / name_for(name)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         async with locked(home):
             os.utime(home.parent)  # Pruning goes by this.
-            checkout = await self._reuse(home, snapshot, patch) or await _build(home, snapshot, patch)
+            checkout = await self._find_reusable(home, snapshot, patch)
+            if checkout is None:
+                checkout = await _build_checkout(home, snapshot, patch)
         self._recent[home] = checkout
-        if len(self._recent) > _REMEMBERED:
+        if len(self._recent) > _MAX_RECENT_CHECKOUTS:
             del self._recent[next(iter(self._recent))]
         return checkout
 
     async def free(self, session_id: str) -> None:
-        folder = self._session_folder(session_id)
+        """Removes all of a session's checkouts from the disk."""
+        folder = self._locate_session_folder(session_id)
         self._recent = {home: checkout for home, checkout in self._recent.items() if home.parent != folder}
         await remove(folder)
 
-    def _session_folder(self, session_id: str) -> Path:
+    def _locate_session_folder(self, session_id: str) -> Path:
         return self._folder / name_for(str(session_id))
 
-    async def _reuse(self, home: Path, snapshot: Snapshot, patch: bytes) -> Checkout | None:
+    async def _find_reusable(self, home: Path, snapshot: Snapshot, patch: bytes) -> Checkout | None:
+        """Returns the checkout in `home` if its files are still exactly the commit with the patch."""
         checkout = self._recent.pop(home, None)
         try:
             state = json.loads(await asyncio.to_thread((home / "state.json").read_bytes))
@@ -56,12 +62,14 @@ class Checkouts:
             if checkout is None or checkout.commit != snapshot.commit:
                 tracked = await objects.entries(home / "git", state["tree"])
                 checkout = Checkout(home, snapshot.commit, state["tree"], tracked, state["written"])
-            return checkout if await checkout.digest(None) == state["digest"] else None
+            if await checkout.digest(None) != state["digest"]:
+                return None
+            return checkout
         except (OSError, ValueError, KeyError, Problem):
             return None
 
 
-async def _build(home: Path, snapshot: Snapshot, patch: bytes) -> Checkout:
+async def _build_checkout(home: Path, snapshot: Snapshot, patch: bytes) -> Checkout:
     git_dir = home / "git"
     await remove(home)
     if snapshot.commit:

@@ -5,29 +5,35 @@ import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from cachetools import TTLCache
 
+from bot.repository.git.objects import detect_hash_algorithm
 from bot.repository.git.running import run_git
 
-CHECK_AGAIN_AFTER = 3_600
-"""Seconds. A failing disk changes a file and leaves its size and time as they were."""
+CHECK_AGAIN_AFTER_SECONDS = 3_600
+"""A failing disk changes a file and leaves its size and time as they were."""
 
-FileState = tuple[Path, int, int]
+
+class _PackFile(NamedTuple):
+    path: Path
+    size: int
+    modified_ns: int
 
 
 class Inspector:
-    """What it has found whole is not read again for an hour, unless it changes."""
+    """Checks mirrors for damage. What it has found whole is not read again for an hour, unless it changes."""
 
     def __init__(self) -> None:
-        self._whole: TTLCache[object, bool] = TTLCache(10_000, CHECK_AGAIN_AFTER)
+        self._whole: TTLCache[object, bool] = TTLCache(10_000, CHECK_AGAIN_AFTER_SECONDS)
 
     async def is_damaged(self, mirror: Path, commit: str) -> bool:
         """Whether a pack fails its checksum, or the files of a commit that the mirror holds cannot be reached."""
-        files = _pack_files(mirror)
+        files = _list_pack_files(mirror)
         for file in files:
             if file not in self._whole:
-                if not await asyncio.to_thread(_has_its_checksum, file[0]):
+                if not await asyncio.to_thread(_has_valid_checksum, file.path):
                     return True
                 self._whole[file] = True
         state = mirror, commit, hash(tuple(files))
@@ -39,20 +45,20 @@ class Inspector:
         return False
 
 
-def _pack_files(mirror: Path) -> list[FileState]:
+def _list_pack_files(mirror: Path) -> list[_PackFile]:
     found = []
     for path in sorted(mirror.glob("objects/pack/pack-*")):
         with suppress(FileNotFoundError):  # A repack has replaced it.
             if path.suffix in (".pack", ".idx"):
                 status = path.stat()
-                found.append((path, status.st_size, status.st_mtime_ns))
+                found.append(_PackFile(path, status.st_size, status.st_mtime_ns))
     return found
 
 
-def _has_its_checksum(path: Path) -> bool:
-    """A pack and its index each end in the hash of all that comes before."""
-    is_sha256 = len(path.stem.removeprefix("pack-")) == 64
-    digest = hashlib.new("sha256" if is_sha256 else "sha1", usedforsecurity=False)
+def _has_valid_checksum(path: Path) -> bool:
+    """Whether a pack or its index ends in the hash of all that comes before, as each should."""
+    algorithm = detect_hash_algorithm(path.stem.removeprefix("pack-"))
+    digest = hashlib.new(algorithm, usedforsecurity=False)
     try:
         with path.open("rb") as file:
             left = os.fstat(file.fileno()).st_size - digest.digest_size

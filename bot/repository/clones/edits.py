@@ -1,32 +1,33 @@
 """Changing a file's text while keeping its encoding and line ends, and showing the change."""
 
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
 from bot.decoding import UTF8, Encoding, decode, encoding_of
 from bot.errors import Problem
-from bot.repository.git.environment import git_environment
+from bot.repository.git.command import build_git_command, start_git
 from bot.repository.tree import MAX_FILE_BYTES
 
 
 def rewritten(path: str, before: bytes | None, content: str) -> bytes:
-    """The bytes for a file's whole new text, stored the way that the old text was where it can be."""
+    """Encodes a file's whole new text with the encoding and the line ends of its old text, where it can."""
     text = decode(before or b"") or ""
     if "\r" not in content and 0 < text.count("\r\n") == text.count("\n"):
         content = content.replace("\n", "\r\n")
     encoding = encoding_of(before or b"") or UTF8
-    if not _can_hold(encoding, content):
+    if not _is_encodable(encoding, content):
         encoding = UTF8
     return _encode(path, content, encoding)
 
 
 def edited(path: str, before: bytes, old: str, new: str) -> bytes:
-    text, encoding = decode(before), encoding_of(before)
+    """Replaces the one place where `old` stands in a file's bytes, and keeps their encoding and line ends."""
+    text = decode(before)
+    encoding = encoding_of(before)
     if text is None or encoding is None:
         raise Problem(f"`{path}` is a binary file, so it cannot be edited.")
-    if not _can_hold(encoding, text) or encoding.mark + text.encode(encoding.codec) != before:
+    if not _is_encodable(encoding, text) or encoding.mark + text.encode(encoding.codec) != before:
         raise Problem(f"`{path}` has bytes that are not {encoding.codec}, which an edit would change. Write it whole.")
     if not old:
         raise Problem("The text to replace is empty. Quote the text that is there, or write the whole file.")
@@ -39,11 +40,17 @@ def edited(path: str, before: bytes, old: str, new: str) -> bytes:
         raise Problem(f"The text to replace is in `{path}` {len(places)} times. Quote more around it, to match once.")
     start, end = places[0]
     sample = text[start:end] if "\n" in old else text
-    new = re.sub(r"\r?\n", "\r\n" if sample.count("\r\n") * 2 > sample.count("\n") else "\n", new)
+    new = re.sub(r"\r?\n", _find_usual_line_end(sample), new)
     return _encode(path, text[:start] + new + text[end:], encoding)
 
 
-def _can_hold(encoding: Encoding, text: str) -> bool:
+def _find_usual_line_end(text: str) -> str:
+    if text.count("\r\n") * 2 > text.count("\n"):
+        return "\r\n"
+    return "\n"
+
+
+def _is_encodable(encoding: Encoding, text: str) -> bool:
     try:
         text.encode(encoding.codec)
     except UnicodeEncodeError:
@@ -52,7 +59,7 @@ def _can_hold(encoding: Encoding, text: str) -> bool:
 
 
 def _encode(path: str, text: str, encoding: Encoding) -> bytes:
-    if not _can_hold(encoding, text):
+    if not _is_encodable(encoding, text):
         raise Problem(f"`{path}` is stored as {encoding.codec}, which cannot hold some of the new text.")
     data = encoding.mark + text.encode(encoding.codec)
     if len(data) > MAX_FILE_BYTES:
@@ -61,21 +68,23 @@ def _encode(path: str, text: str, encoding: Encoding) -> bytes:
 
 
 def unified_diff(path: str, before: bytes | None, after: bytes | None) -> str:
-    """The change to a file's text. None stands for a file that does not exist."""
-    names = ("/dev/null" if before is None else f"a/{path}", "/dev/null" if after is None else f"b/{path}")
-    old, new = decode(before or b""), decode(after or b"")
+    """Shows the change to a file's text as a unified diff. None stands for a file that does not exist."""
     if before == after:
         return ""
+    old_name = "/dev/null" if before is None else f"a/{path}"
+    new_name = "/dev/null" if after is None else f"b/{path}"
+    old = decode(before or b"")
+    new = decode(after or b"")
     if old is None or new is None:
-        return f"Binary files {names[0]} and {names[1]} differ\n"
-    return f"--- {names[0]}\n+++ {names[1]}\n{_hunks(old, new)}"
+        return f"Binary files {old_name} and {new_name} differ\n"
+    return f"--- {old_name}\n+++ {new_name}\n{_compute_hunks(old, new)}"
 
 
-def _hunks(old: str, new: str) -> str:
-    """Asks git, since difflib takes minutes over a large file whose lines repeat."""
+def _compute_hunks(old: str, new: str) -> str:
+    """Has git compute the hunks of a diff, since difflib takes minutes over a large file whose lines repeat."""
     with tempfile.TemporaryDirectory(prefix="codeplot-") as folder:
         Path(folder, "old").write_bytes(old.encode(errors="replace"))
         Path(folder, "new").write_bytes(new.encode(errors="replace"))
-        command = ["git", "diff", "--no-index", "--text", "old", "new"]
-        output = subprocess.run(command, cwd=folder, env=git_environment({}, {}), capture_output=True).stdout
+        command = build_git_command(["diff", "--no-index", "--text", "old", "new"], settings={}, variables={})
+        output, _ = start_git(command, Path(folder)).communicate()
     return output.decode(errors="replace").partition("+++ b/new\n")[2]

@@ -14,22 +14,26 @@ _NEVER_UNTRACKED = ".venv/\nnode_modules/\n"
 
 
 async def history_view(data_dir: Path, snapshot: Snapshot) -> Path:
-    """The objects are copied, because the mirror also holds what other sessions have not yet published."""
+    """Returns a git folder with the snapshot's commit and its history, and makes it if it is not there yet.
+
+    The objects are copied, because the mirror also holds what other sessions have not yet published.
+    """
     view = data_dir.absolute() / "histories" / name_for(snapshot.mirror.name, snapshot.commit, snapshot.branch or "")
     async with locked(view):
         if not view.exists():
             fresh = view.with_suffix(".new")
             await remove(fresh)
-            await _fill(fresh, snapshot)
+            await _copy_history(fresh, snapshot)
             fresh.rename(view)
         os.utime(view)  # Pruning goes by this.
     return view
 
 
-async def _fill(view: Path, snapshot: Snapshot) -> None:
+async def _copy_history(view: Path, snapshot: Snapshot) -> None:
     await objects.create(view, like=snapshot.commit)
     if snapshot.commit:
-        target, wanted = str(view / "objects" / "pack" / "pack"), f"{snapshot.commit}\n".encode()
+        target = str(view / "objects" / "pack" / "pack")
+        wanted = f"{snapshot.commit}\n".encode()
         await git(snapshot.use(), "pack-objects", "--quiet", "--revs", "--window=0", target, stdin=wanted)
         if snapshot.is_shallow:
             await asyncio.to_thread(shutil.copyfile, snapshot.mirror / "shallow", view / "shallow")

@@ -15,7 +15,10 @@ from bot.repository.git.running import run_git
 
 
 async def ignored(git_dir: Path, worktree: Worktree, present: Collection[str], new: Collection[str]) -> set[str]:
-    """git judges copies of the rules, in a folder of our own, where no FIFO or nested repository can be in its way."""
+    """Finds those of the `new` paths that the .gitignore files among `present` leave out.
+
+    git reads copies of the rules, in a folder of our own, where no FIFO or nested repository can be in its way.
+    """
     if not new:
         return set()
 
@@ -23,15 +26,18 @@ async def ignored(git_dir: Path, worktree: Worktree, present: Collection[str], n
         for path in present:
             if path.rpartition("/")[2] == ".gitignore":
                 with suppress(Problem, OSError):
-                    mode, data = worktree.load(path)
-                    if mode != SYMLINK:
+                    file = worktree.load(path)
+                    if file.mode != SYMLINK:
                         (target / path).parent.mkdir(parents=True, exist_ok=True)
-                        (target / path).write_bytes(data)
+                        (target / path).write_bytes(file.data)
 
     async with scratch_folder(git_dir) as rules:
         await asyncio.to_thread(copy_rules, rules)
         finished = await run_git(
-            *("check-ignore", "--no-index", "-z", "--stdin"),
+            "check-ignore",
+            "--no-index",
+            "-z",
+            "--stdin",
             git_dir=git_dir,
             cwd=rules,
             # This command refuses literal paths; the leading ./ keeps a name that starts with a colon from being magic.

@@ -9,58 +9,63 @@ from pathlib import Path
 
 from bot.errors import Problem
 from bot.repository.clones.damage import Inspector
-from bot.repository.clones.user_directory import has_uncommitted, toplevel
 from bot.repository.disk import discard, locked, name_for, remove, size_of, write_whole
+from bot.repository.failures import GitProblem
 from bot.repository.free_space import DiskShort, require_room, room_at
 from bot.repository.git import objects
 from bot.repository.git.refs import COMMIT_ID, Refs, Target, list_refs, no_such_ref
-from bot.repository.git.running import Auth, GitProblem, git, remote_git, run_git
+from bot.repository.git.running import Auth, git, remote_git, run_git
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 
-__all__ = ["Mirrors", "Snapshot", "has_uncommitted", "toplevel"]
-
 logger = logging.getLogger(__name__)
 
+MAX_CLONE_BYTES = 2 * 1024**3
+MAX_CLONES_AT_ONCE = 4
+CLONE_TIMEOUT_SECONDS = 300
+
 _FETCH = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow"]
-_EVERYTHING = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"]
+_ALL_REFSPECS = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"]
 _MAX_PACK_FILES = 100
 
 
 class Mirrors:
-    def __init__(self, data_dir: Path, *, max_bytes: int = 2 * 1024**3, timeout: float = 300, clones: int = 4) -> None:
-        self._folder = data_dir.absolute() / "mirrors"
-        self._max_bytes = max_bytes
-        self._timeout = timeout
-        self._clones = asyncio.Semaphore(clones)
-        self._inspector = Inspector()
+    """The server's clones. It fetches a commit when one is first asked for, and returns a snapshot of it."""
 
-    def _mirror(self, repo: Repo) -> Path:
+    def __init__(self, data_dir: Path) -> None:
+        self._folder = data_dir.absolute() / "mirrors"
+        self._clone_slots = asyncio.Semaphore(MAX_CLONES_AT_ONCE)
+        self._damage_checker = Inspector()
+
+    def _locate_mirror(self, repo: Repo) -> Path:
         # The port is part of the name, so that access to one server never opens the clone of another.
         return self._folder / name_for(repo.key, repo.host)
 
     async def sync(self, repo: Repo, auth: Auth, commit: str | None = None) -> Snapshot:
-        """The repository at its ref, or at a pinned commit. The remote is always asked: a clone grants nothing."""
+        """Fetches the repository at its ref, or at a pinned commit, and returns a snapshot of it.
+
+        The remote is always asked, since having a clone grants nobody access.
+        """
         return await self.fetch(repo, auth, await list_refs(repo, auth), commit)
 
     async def fetch(self, repo: Repo, auth: Auth, refs: Refs, commit: str | None = None) -> Snapshot:
-        """The second half of `sync`, for a caller that has just listed the remote's refs."""
-        target = refs.resolve(repo) if commit is None else _pinned(repo, refs, commit)
-        mirror = self._mirror(repo)
+        """Does what `fetch_snapshot` does, for a caller that has just listed the remote's refs."""
+        target = refs.resolve(repo) if commit is None else _resolve_pinned_commit(repo, refs, commit)
+        mirror = self._locate_mirror(repo)
         if not target.commit:
             return Snapshot(target.repo, "", None, mirror)
         found: str | None = target.commit
         await self._discard_if_damaged(mirror, target.commit)
-        if not _holds(mirror, target.commit):
+        if not _has_commit(mirror, target.commit):
             async with locked(mirror):
-                if not _holds(mirror, target.commit):
-                    async with self._clones:
+                if not _has_commit(mirror, target.commit):
+                    async with self._clone_slots:
                         found = await self._download(mirror, target, auth, refs)
         if found is None:
             raise no_such_ref(repo, target.commit)
         snapshot = Snapshot(target.repo, found, target.branch, mirror)
         facts = json.dumps({"branch": target.branch})
-        await asyncio.to_thread(write_whole, _facts_file(mirror, target.repo), facts)
+        await asyncio.to_thread(write_whole, _locate_branch_note(mirror, target.repo), facts)
         folder = target.repo.folder
         if folder and commit is None and not await objects.object_id(mirror, f"{found}:{folder}/"):
             # Bitbucket's addresses for a file and for a folder look alike.
@@ -71,98 +76,118 @@ class Mirrors:
         return snapshot
 
     async def cached(self, repo: Repo, commit: str) -> Snapshot | None:
-        """For a session that has proved its access already. Nothing goes over the network."""
-        mirror = self._mirror(repo)
+        """Returns a snapshot of a commit if the clone has it undamaged. Nothing goes over the network.
+
+        It is for a session that has proved its access already.
+        """
+        mirror = self._locate_mirror(repo)
         if not commit:
             return Snapshot(repo, "", None, mirror)
-        if not _holds(mirror, commit) or await self._inspector.is_damaged(mirror, commit):
+        if not _has_commit(mirror, commit) or await self._damage_checker.is_damaged(mirror, commit):
             return None
         try:
-            facts = json.loads(await asyncio.to_thread(_facts_file(mirror, repo).read_text))
+            facts = json.loads(await asyncio.to_thread(_locate_branch_note(mirror, repo).read_text))
         except (FileNotFoundError, ValueError):
             return None
         return Snapshot(repo, commit, facts["branch"], mirror)
 
     async def deepen(self, repo: Repo, auth: Auth, commit: str) -> None:
         """Fetches the history behind a commit of a shallow clone, as far as the remote has it."""
-        mirror = self._mirror(repo)
-        async with locked(mirror), self._clones:
+        mirror = self._locate_mirror(repo)
+        async with locked(mirror), self._clone_slots:
             if (mirror / "shallow").exists():
-                await self._transfer(mirror, repo, auth, [f"+{commit}:refs/incoming"], "--unshallow")
+                await self._fetch_within_limits(mirror, repo, auth, [f"+{commit}:refs/incoming"], "--unshallow")
 
     async def _discard_if_damaged(self, mirror: Path, commit: str) -> None:
-        """A mirror that lacks the commit is judged by another, since a fetch would build on that."""
-        held = commit if _holds(mirror, commit) else _newest_pin(mirror)
-        if held and await self._inspector.is_damaged(mirror, held):
+        """Removes a damaged mirror. One that lacks the commit is checked at another, since a fetch builds on that."""
+        held: str | None = commit
+        if not _has_commit(mirror, commit):
+            held = _find_newest_pin(mirror)
+        if held and await self._damage_checker.is_damaged(mirror, held):
             async with locked(mirror):
                 # Another session may have made it again meanwhile.
-                if _holds(mirror, held) and await self._inspector.is_damaged(mirror, held):
+                if _has_commit(mirror, held) and await self._damage_checker.is_damaged(mirror, held):
                     logger.warning("The clone in %s is damaged, and is made again", mirror)
                     await discard(mirror)
 
     async def _download(self, mirror: Path, target: Target, auth: Auth, refs: Refs) -> str | None:
+        """Fetches the target's commit and pins it. Returns its id, or None if the remote lacks it."""
         require_room(mirror)
-        await _prepare(mirror, like=next(iter(refs.branches.values()), target.commit))
+        await _prepare_mirror(mirror, like=next(iter(refs.branches.values()), target.commit))
         if target.source:
-            await self._transfer(mirror, target.repo, auth, [f"+{target.source}:refs/incoming"])
+            await self._fetch_within_limits(mirror, target.repo, auth, [f"+{target.source}:refs/incoming"])
             # The branch may have moved since it was listed.
             found = await objects.object_id(mirror, "refs/incoming^{commit}")
-        elif not (found := await _reachable(mirror, target.commit)):
-            if COMMIT_ID.fullmatch(target.commit):
-                # Some servers hand out only what a ref names; for them, everything is fetched next.
-                try:
-                    await self._transfer(mirror, target.repo, auth, [f"+{target.commit}:refs/incoming"])
-                except GitProblem as problem:
-                    if isinstance(problem, DiskShort):
-                        raise
-            if not (found := await _reachable(mirror, target.commit)):
-                await self._transfer(mirror, target.repo, auth, _EVERYTHING)
-                found = await _reachable(mirror, target.commit)
+        else:
+            found = await self._download_by_id(mirror, target, auth)
         if found:
             await git(mirror, "update-ref", f"refs/pinned/{found}", found)
         packs = mirror / "objects" / "pack"
         if len(os.listdir(packs)) > _MAX_PACK_FILES and room_at(mirror) > await asyncio.to_thread(size_of, packs):
-            await run_git("repack", "-d", "-q", "-n", "--geometric=2", git_dir=mirror, timeout=self._timeout)
+            await run_git("repack", "-d", "-q", "-n", "--geometric=2", git_dir=mirror, timeout=CLONE_TIMEOUT_SECONDS)
         return found
 
-    async def _transfer(self, mirror: Path, repo: Repo, auth: Auth, refspecs: list[str], *options: str) -> None:
+    async def _download_by_id(self, mirror: Path, target: Target, auth: Auth) -> str | None:
+        """Fetches a commit that is known by its id alone. Returns the full id, or None if the remote lacks it."""
+        if found := await _find_reachable_commit(mirror, target.commit):
+            return found
+        if COMMIT_ID.fullmatch(target.commit):
+            try:
+                await self._fetch_within_limits(mirror, target.repo, auth, [f"+{target.commit}:refs/incoming"])
+            except DiskShort:
+                raise
+            except GitProblem:
+                pass  # Some servers hand out only what a ref names; for them, everything is fetched next.
+        if found := await _find_reachable_commit(mirror, target.commit):
+            return found
+        await self._fetch_within_limits(mirror, target.repo, auth, _ALL_REFSPECS)
+        return await _find_reachable_commit(mirror, target.commit)
+
+    async def _fetch_within_limits(
+        self, mirror: Path, repo: Repo, auth: Auth, refspecs: list[str], *options: str
+    ) -> None:
+        """Runs `git fetch`, and stops it if the clone passes its size limit or the disk runs short."""
         require_room(mirror)
         command = [*_FETCH, "--prune", *options]
-        fetch = asyncio.create_task(remote_git(repo, auth, command, refspecs, git_dir=mirror, timeout=self._timeout))
-        too_large = disk_short = False
+        fetch = asyncio.create_task(
+            remote_git(repo, auth, command, refspecs, git_dir=mirror, timeout=CLONE_TIMEOUT_SECONDS)
+        )
+        too_large = False
+        disk_short = False
         try:
             while not fetch.done() and not too_large and not disk_short:
                 await asyncio.wait([fetch], timeout=0.1)
                 disk_short = room_at(mirror) < 0
-                too_large = await asyncio.to_thread(size_of, mirror / "objects") > self._max_bytes
+                too_large = await asyncio.to_thread(size_of, mirror / "objects") > MAX_CLONE_BYTES
         finally:
             fetch.cancel()
             await asyncio.gather(fetch, return_exceptions=True)
         if too_large:
             await discard(mirror)
-            raise Problem(f"{repo.name} is larger than {self._max_bytes / 1024**3:g} GB, the most that is cloned.")
+            raise Problem(f"{repo.name} is larger than {MAX_CLONE_BYTES / 1024**3:g} GB, the most that is cloned.")
         if disk_short:
-            await _give_room_back(mirror)
+            await _clean_up_stopped_fetch(mirror)
             raise DiskShort
         fetch.result()
 
 
-async def _give_room_back(mirror: Path) -> None:
+async def _clean_up_stopped_fetch(mirror: Path) -> None:
     """Drops what a stopped fetch has left. Commits that sessions have pinned stay."""
-    if _newest_pin(mirror):
+    if _find_newest_pin(mirror):
         await asyncio.to_thread(_clear_leftovers, mirror)
     else:
         await discard(mirror)
 
 
-def _newest_pin(mirror: Path) -> str | None:
+def _find_newest_pin(mirror: Path) -> str | None:
     with suppress(FileNotFoundError, ValueError):
         pins = [pin for pin in mirror.glob("refs/pinned/*") if COMMIT_ID.fullmatch(pin.name)]
         return max(pins, key=lambda pin: pin.stat().st_mtime).name
     return None
 
 
-def _pinned(repo: Repo, refs: Refs, commit: str) -> Target:
+def _resolve_pinned_commit(repo: Repo, refs: Refs, commit: str) -> Target:
+    """Builds the target for a pinned commit, with the repository's branch if that still exists."""
     if commit and not COMMIT_ID.fullmatch(commit):
         raise no_such_ref(repo, commit)
     try:
@@ -173,24 +198,27 @@ def _pinned(repo: Repo, refs: Refs, commit: str) -> Target:
     return Target(target.repo, commit, None, target.branch)
 
 
-def _facts_file(mirror: Path, repo: Repo) -> Path:
+def _locate_branch_note(mirror: Path, repo: Repo) -> Path:
+    """Names the file that remembers which branch the repository's ref stood for."""
     return mirror / f"ref-{name_for(repo.ref or '')}.json"
 
 
-def _holds(mirror: Path, commit: str) -> bool:
+def _has_commit(mirror: Path, commit: str) -> bool:
     """Whether the commit is there in whole: its pin is written last, and refs are never packed."""
     with suppress(FileNotFoundError):
         os.utime(mirror)
     return bool(COMMIT_ID.fullmatch(commit)) and (mirror / "refs" / "pinned" / commit).exists()
 
 
-async def _reachable(mirror: Path, name: str) -> str | None:
-    """The commit, if a ref leads to it; one that a broken fetch left behind may lack its files."""
+async def _find_reachable_commit(mirror: Path, name: str) -> str | None:
+    """Finds the commit's full id, if a ref leads to it. One that a broken fetch left behind may lack its files."""
     commit = await objects.object_id(mirror, f"{name}^{{commit}}")
-    return commit if commit and await git(mirror, "for-each-ref", "--count=1", "--contains", commit) else None
+    if commit and await git(mirror, "for-each-ref", "--count=1", "--contains", commit):
+        return commit
+    return None
 
 
-async def _prepare(mirror: Path, like: str) -> None:
+async def _prepare_mirror(mirror: Path, like: str) -> None:
     """Makes the mirror, or clears away what a crash left in it. The caller holds its lock."""
     if not mirror.exists():
         fresh = mirror.with_suffix(".new")

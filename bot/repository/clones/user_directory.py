@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bot.repository.clones.checkout_files import Worktree
 from bot.repository.git.running import run_git
-from bot.repository.reading.versions import opened
+from bot.repository.reading.versions import find_work_tree_root, opened
 from bot.repository.tree import clean_path
 
 
@@ -27,17 +27,14 @@ class WorkingTree:
 
 
 async def toplevel(path: Path | str) -> Path | None:
-    """The root of the work tree that holds this folder, if one does."""
-    if not os.path.isdir(path):
-        return None
-    finished = await run_git("rev-parse", "--show-toplevel", cwd=path)
-    return Path(os.fsdecode(finished.output.removesuffix(b"\n"))) if finished.code == 0 else None
+    """Finds the root of the work tree that holds this folder, if one does."""
+    return await asyncio.to_thread(find_work_tree_root, Path(path))
 
 
 async def has_uncommitted(path: Path | str) -> bool:
-    def look() -> bool:
+    def has_changes() -> bool:
         with opened(Path(path)) as git:
             git.switch_off_filters()
             return bool(git.ask("status", "--porcelain", "--ignore-submodules=all", "--no-renames"))
 
-    return os.path.isdir(path) and await asyncio.to_thread(look)
+    return os.path.isdir(path) and await asyncio.to_thread(has_changes)

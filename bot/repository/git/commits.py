@@ -15,13 +15,15 @@ TRAILER = "Codeplot-Branch"
 
 @dataclass(frozen=True)
 class Committer:
+    """Whose name Codeplot's commits carry, and the SSH key that signs them."""
+
     name: str = "Codeplot"
     email: str = AUTHOR_EMAIL
     signing_key: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, author: str | None, signing_key: str | None) -> "Committer":
-        """`author` has the form `Name <address>`."""
+        """Builds a committer from an author of the form `Name <address>`. With no author, it is Codeplot itself."""
         if author is None:
             return cls(signing_key=signing_key)
         name, _, email = author.removesuffix(">").partition("<")
@@ -37,15 +39,21 @@ class CommitMessage:
 async def make_commit(
     git_dir: Path, tree: str, parents: Sequence[str], branch: str, message: CommitMessage, committer: Committer
 ) -> str:
+    """Commits a tree, with a trailer that names the branch, and returns the commit's id. It moves no ref."""
     trailers = [f"{TRAILER}: {branch}"]
     if message.signed_off:
         trailers.append(f"Signed-off-by: {committer.name} <{committer.email}>")
     text = "\n".join([message.text.strip(), "", *trailers, ""]).replace("\0", "").encode(errors="replace")
-    options = [word for parent in parents for word in ("-p", parent)]
-    env: dict[str, str] = {}
+    options = []
+    for parent in parents:
+        options += ["-p", parent]
+    env = {
+        "GIT_AUTHOR_NAME": committer.name,
+        "GIT_AUTHOR_EMAIL": committer.email,
+        "GIT_COMMITTER_NAME": committer.name,
+        "GIT_COMMITTER_EMAIL": committer.email,
+    }
     settings = {}
-    for role in ("AUTHOR", "COMMITTER"):
-        env |= {f"GIT_{role}_NAME": committer.name, f"GIT_{role}_EMAIL": committer.email}
     async with scratch_folder() as folder:
         if committer.signing_key:
             key = folder / "key"

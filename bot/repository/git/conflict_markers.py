@@ -7,7 +7,6 @@ from pathlib import Path
 from bot.repository.git import objects
 from bot.repository.git.merging import PLAIN_FILES, merge_trees, merge_with_markers, renames
 from bot.repository.git.objects import TreeEntry
-from bot.repository.git.running import git
 
 _MARKER = re.compile(rb"(?m)^(?:<{7} ours|>{7} theirs)\r?$")
 
@@ -20,19 +19,25 @@ class MergedTree:
 
 
 async def merge_marking_conflicts(git_dir: Path, old: str, theirs: str, ours: str) -> MergedTree:
+    """Merges our changes since `old` into their tree, and leaves each conflict between markers."""
     moved = await renames(git_dir, old, theirs)
     merged = await merge_trees(git_dir, old, theirs, ours, moved)
     changes = dict(merged.changes)
     if merged.conflicts:
-        before, their_files, our_files = [await objects.entries(git_dir, tree) for tree in (old, theirs, ours)]
+        before = await objects.entries(git_dir, old)
+        their_files = await objects.entries(git_dir, theirs)
+        our_files = await objects.entries(git_dir, ours)
         old_paths = {new: path for path, new in moved.items()}
         for path in merged.conflicts:
             old_path = old_paths.get(path, path)
-            changes[path] = await _marked(git_dir, before.get(old_path), their_files.get(path), our_files.get(old_path))
+            changes[path] = await _merge_file_with_markers(
+                git_dir, before.get(old_path), their_files.get(path), our_files.get(old_path)
+            )
     return MergedTree(await objects.changed_tree(git_dir, theirs, changes), sorted(set(merged.conflicts)))
 
 
 async def would_conflict(git_dir: Path, old: str, theirs: str, ours: str) -> list[str]:
+    """Lists the paths that would conflict if our changes since `old` were merged into their tree."""
     return (await merge_trees(git_dir, old, theirs, ours, await renames(git_dir, old, theirs))).conflicts
 
 
@@ -40,13 +45,19 @@ def has_markers(data: bytes) -> bool:
     return bool(_MARKER.search(data))
 
 
-async def _marked(
+async def _merge_file_with_markers(
     git_dir: Path, old: TreeEntry | None, theirs: TreeEntry | None, ours: TreeEntry | None
 ) -> TreeEntry | None:
+    """Merges one file with its conflicts between markers. Where that cannot be done, returns our version."""
     if not (theirs and ours and theirs.mode in PLAIN_FILES and ours.mode in PLAIN_FILES):
         return ours
-    texts = [await git(git_dir, "cat-file", "blob", side.blob) if side else b"" for side in (old, theirs, ours)]
-    if (text := await merge_with_markers(*texts)) is None:
+    old_text = b""
+    if old:
+        old_text = await objects.read_blob(git_dir, old.blob)
+    their_text = await objects.read_blob(git_dir, theirs.blob)
+    our_text = await objects.read_blob(git_dir, ours.blob)
+    text = await merge_with_markers(old_text, their_text, our_text)
+    if text is None:
         return ours
     [blob] = await objects.store(git_dir, [text])
     return TreeEntry(ours.mode, blob)

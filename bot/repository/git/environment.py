@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-_NETWORK_SETTINGS = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir")
+_NETWORK_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir")
 
 AUTHOR_EMAIL = "codeplot@noreply.invalid"
 
@@ -44,18 +44,22 @@ _ENVIRONMENT = {
 
 
 def inherited(*names: str) -> dict[str, str]:
-    """The part of the server's environment that a child needs to find programs and reach the network."""
-    wanted = {"path", *_NETWORK_SETTINGS, *(name.lower() for name in names)}
+    """Copies the part of this process's environment that a child needs to find programs and reach the network."""
+    wanted = {"path", *_NETWORK_VARIABLES, *(name.lower() for name in names)}
     return {name: value for name, value in os.environ.items() if name.lower() in wanted}
 
 
 def git_environment(settings: Mapping[str, str], variables: Mapping[str, str]) -> dict[str, str]:
-    """The whole environment of one git command. Its settings travel here, so that no process list shows them."""
+    """Builds the whole environment of one git command.
+
+    Its settings travel here, so that no process list shows them.
+    """
     environment = inherited("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "TMPDIR") | _ENVIRONMENT | dict(variables)
     if "SSL_CERT_FILE" in environment:
         environment.setdefault("GIT_SSL_CAINFO", environment["SSL_CERT_FILE"])
     pairs = _SETTINGS | dict(settings)
     environment["GIT_CONFIG_COUNT"] = str(len(pairs))
     for number, (key, value) in enumerate(pairs.items()):
-        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        environment[f"GIT_CONFIG_KEY_{number}"] = key
+        environment[f"GIT_CONFIG_VALUE_{number}"] = value
     return environment

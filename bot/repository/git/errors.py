@@ -44,14 +44,32 @@ _PUSH_RULES = (
 
 
 def explain(repo: Repo, output: str, *, pushing: bool) -> Problem:
-    """What a failed exchange with a remote means. `output` is already scrubbed."""
+    """Turns the errors of a failed ls-remote, fetch or push into a problem to show. `output` must hold no secrets."""
     if pushing and _MOVED.search(output):
         return BranchMoved(f"The branch keeps changing on {repo.name} while Codeplot pushes to it. Try again.")
     if repo.is_local:
-        if "does not appear to be a git repository" in output:
-            return GitProblem(f"`{repo.url}` is not a git repository. Give the top folder of one.")
-        verb = "write to" if pushing else "read"
-        return GitProblem(f"git could not {verb} `{repo.url}`: {gist(output)}")
+        return _explain_local_failure(repo, output, pushing=pushing)
+    if refusal := _find_stated_refusal(repo, output):
+        return refusal
+    if _DENIED.search(output):
+        if pushing:
+            return AccessDenied(f"{repo.host} refused the push to {repo.name}. It needs a credential that may write.")
+        return AccessDenied(f"{repo.host} refused access to {repo.name}: it is private, or it does not exist.")
+    if _UNREACHABLE.search(output):
+        return GitProblem(f"{repo.host} could not be reached. Check the address, and try again.")
+    return GitProblem(f"git failed on {repo.name}: {gist(output)}")
+
+
+def _explain_local_failure(repo: Repo, output: str, *, pushing: bool) -> Problem:
+    if "does not appear to be a git repository" in output:
+        return GitProblem(f"`{repo.url}` is not a git repository. Give the top folder of one.")
+    if pushing:
+        return GitProblem(f"git could not write to `{repo.url}`: {gist(output)}")
+    return GitProblem(f"git could not read `{repo.url}`: {gist(output)}")
+
+
+def _find_stated_refusal(repo: Repo, output: str) -> Problem | None:
+    """Finds a cause more exact than a denial: a rule, a rate limit, a changed host key or a redirect."""
     if known := known_refusal([*repo.kind.refusals, *_PUSH_RULES], output):
         return known
     if _RATE_LIMIT.search(output):
@@ -67,10 +85,4 @@ def explain(repo: Repo, output: str, *, pushing: bool) -> Problem:
         )
     if "[remote rejected]" in output:
         return GitProblem(f"{repo.host} rejected the push by one of its rules: {gist(output)}")
-    if _DENIED.search(output):
-        if pushing:
-            return AccessDenied(f"{repo.host} refused the push to {repo.name}. It needs a credential that may write.")
-        return AccessDenied(f"{repo.host} refused access to {repo.name}: it is private, or it does not exist.")
-    if _UNREACHABLE.search(output):
-        return GitProblem(f"{repo.host} could not be reached. Check the address, and try again.")
-    return GitProblem(f"git failed on {repo.name}: {gist(output)}")
+    return None

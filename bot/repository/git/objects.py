@@ -11,10 +11,14 @@ from bot.repository.failures import GitProblem, gist
 from bot.repository.free_space import require_room
 from bot.repository.git.running import git, run_git
 
-FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
-_BLOCK = 4096
+# The modes of a tree's entries.
+FILE = "100644"
+EXECUTABLE = "100755"
+SYMLINK = "120000"
+SUBMODULE = "160000"
+_DISK_BLOCK_BYTES = 4096
 # A repository's own .gitattributes must not change the bytes that are checked out.
-_RAW_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
+_RAW_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 
 
 class TreeEntry(NamedTuple):
@@ -26,20 +30,36 @@ Changes = Mapping[str, TreeEntry | None]
 """What each path is to hold; None deletes it."""
 
 
+def detect_hash_algorithm(example_id: str) -> str:
+    """Names the hash that an object id was made with, going by its length."""
+    if len(example_id) == 64:
+        return "sha256"
+    return "sha1"
+
+
 async def create(git_dir: Path, like: str) -> None:
     """Makes an empty bare repository that can hold object ids like this one."""
-    algorithm = "sha256" if len(like) == 64 else "sha1"
+    algorithm = detect_hash_algorithm(like)
     await git(git_dir, "init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
     (git_dir / "info").mkdir(exist_ok=True)
-    await asyncio.to_thread((git_dir / "info" / "attributes").write_text, _RAW_BYTES)
+    await asyncio.to_thread((git_dir / "info" / "attributes").write_text, _RAW_ATTRIBUTES)
 
 
 async def object_id(git_dir: Path, name: str) -> str | None:
+    """Finds the id of the object that a name such as `main^{commit}` stands for. Returns None if there is none."""
     finished = await run_git("rev-parse", "--quiet", "--verify", "--end-of-options", name, git_dir=git_dir)
-    return finished.output.decode().strip() if finished.code == 0 else None
+    if finished.code != 0:
+        return None
+    return finished.output.decode().strip()
+
+
+async def read_blob(git_dir: Path, blob: str) -> bytes:
+    return await git(git_dir, "cat-file", "blob", blob)
 
 
 async def entries(git_dir: Path, tree: str) -> dict[str, TreeEntry]:
+    """Reads the mode and the blob id of each file of a tree or a commit, by path."""
+
     def parse(listing: bytes) -> dict[str, TreeEntry]:
         rows = (row.partition("\t") for row in os.fsdecode(listing).split("\0") if row)
         return {path: TreeEntry(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in rows}
@@ -48,7 +68,7 @@ async def entries(git_dir: Path, tree: str) -> dict[str, TreeEntry]:
 
 
 async def sizes(git_dir: Path, tree: str) -> dict[str, int]:
-    """The bytes of each file."""
+    """Reads the size in bytes of each file of a tree or a commit, by path."""
 
     def parse(listing: bytes) -> dict[str, int]:
         rows = (row.partition("\t") for row in os.fsdecode(listing).split("\0") if row)
@@ -59,23 +79,31 @@ async def sizes(git_dir: Path, tree: str) -> dict[str, int]:
 
 
 async def disk_space(git_dir: Path, tree: str, only: Sequence[str] | None = None) -> int:
-    """About how much a tree's files take when they are written out."""
+    """Estimates the bytes that a tree's files, or `only` some of them, take when they are written out."""
     found = await sizes(git_dir, tree)
-    return sum(found.get(path, 0) + _BLOCK for path in (found if only is None else only))
+    if only is None:
+        only = list(found)
+    return sum(found.get(path, 0) + _DISK_BLOCK_BYTES for path in only)
 
 
 async def store(git_dir: Path, contents: Sequence[bytes]) -> list[str]:
     """Stores blobs, and gives their ids in order."""
     if not contents:
         return []
+
+    def write_numbered_files(folder: Path) -> None:
+        for number, data in enumerate(contents):
+            (folder / str(number)).write_bytes(data)
+
     async with scratch_folder(git_dir) as folder:
-        await asyncio.to_thread(lambda: [(folder / str(n)).write_bytes(data) for n, data in enumerate(contents)])
+        await asyncio.to_thread(write_numbered_files, folder)
         names = "".join(f"{number}\n" for number in range(len(contents))).encode()
         output = await git(git_dir, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names, cwd=folder)
     return output.decode().split()
 
 
 async def changed_tree(git_dir: Path, tree: str, changes: Changes) -> str:
+    """Stores the tree that results from making these changes to a tree, and returns its id."""
     deleted = TreeEntry("0", "0" * len(tree))
     rows = "".join(f"{' '.join(entry or deleted)}\t{path}\0" for path, entry in changes.items())
     async with scratch_folder(git_dir) as folder:
@@ -86,6 +114,7 @@ async def changed_tree(git_dir: Path, tree: str, changes: Changes) -> str:
 
 
 async def patched_tree(git_dir: Path, tree: str, patch: bytes) -> str:
+    """Stores the tree that results from applying a patch to a tree, and returns its id."""
     if not patch:
         return tree
     async with scratch_folder(git_dir) as folder:
@@ -98,17 +127,28 @@ async def patched_tree(git_dir: Path, tree: str, patch: bytes) -> str:
 
 
 async def differences(git_dir: Path, old: str, new: str) -> dict[str, TreeEntry | None]:
+    """Lists the changes that turn one tree into another. A deleted path maps to None."""
     fields = os.fsdecode(await git(git_dir, "diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")
-    rows = ((facts.split(), path) for facts, path in zip(fields[0::2], fields[1::2], strict=False))
-    return {path: None if facts[4] == "D" else TreeEntry(facts[1], facts[3]) for facts, path in rows}
+    changes: dict[str, TreeEntry | None] = {}
+    for facts, path in zip(fields[0::2], fields[1::2], strict=False):
+        _old_mode, new_mode, _old_blob, new_blob, status = facts.split()
+        if status == "D":
+            changes[path] = None
+        else:
+            changes[path] = TreeEntry(new_mode, new_blob)
+    return changes
 
 
 async def export(git_dir: Path, tree: str, target: Path, only: Sequence[str] | None = None) -> None:
     """Writes a tree's files into an empty folder. Raises DiskShort if they would fill the disk."""
     require_room(target, await disk_space(git_dir, tree, only))
     target.mkdir(parents=True, exist_ok=True)
-    which = ["--all"] if only is None else ["-z", "--stdin"]
-    names = os.fsencode("".join(f"{path}\0" for path in only or ()))
+    if only is None:
+        which = ["--all"]
+        names = b""
+    else:
+        which = ["-z", "--stdin"]
+        names = os.fsencode("".join(f"{path}\0" for path in only))
     async with scratch_folder(git_dir) as folder:
         env = {"GIT_INDEX_FILE": str(folder / "index"), "GIT_WORK_TREE": str(target)}
         await git(git_dir, "read-tree", tree, env=env)

@@ -22,26 +22,32 @@ class Target:
 
 @dataclass(frozen=True)
 class Refs:
+    """The branches and tags of a remote, each with its commit. `head` is the commit of its HEAD."""
+
     head: str | None
     default_branch: str
     branches: dict[str, str]
     tags: dict[str, str]
 
     def resolve(self, repo: Repo) -> Target:
-        if repo.ref in (None, "HEAD"):
+        """Finds the commit that a repository's ref stands for. Raises NoSuchRef."""
+        if repo.ref is None or repo.ref == "HEAD":
             tip = self.branches.get(self.default_branch, "")
             if self.head and self.head != tip:
                 return Target(repo, self.head, "HEAD")
             return Target(repo, tip, f"refs/heads/{self.default_branch}", self.default_branch or None)
-        assert repo.ref
         # A browser URL does not say where a branch with slashes ends and the folder starts.
-        folders = repo.folder.split("/") if repo.folder else []
+        folders = []
+        if repo.folder:
+            folders = repo.folder.split("/")
         for taken in range(len(folders) + 1):
             name = "/".join([repo.ref, *folders[:taken]])
             resolved = repo.model_copy(update={"ref": name, "folder": "/".join(folders[taken:]) or None})
-            if (branch := name.removeprefix("refs/heads/")) in self.branches:
+            branch = name.removeprefix("refs/heads/")
+            if branch in self.branches:
                 return Target(resolved, self.branches[branch], f"refs/heads/{branch}", branch)
-            if (tag := name.removeprefix("refs/tags/")) in self.tags:
+            tag = name.removeprefix("refs/tags/")
+            if tag in self.tags:
                 return Target(resolved, self.tags[tag], f"refs/tags/{tag}")
         if re.fullmatch(r"[0-9a-fA-F]{7,64}", repo.ref):
             return Target(repo, repo.ref.lower(), None)
@@ -49,7 +55,7 @@ class Refs:
 
 
 class NoSuchRef(Problem):
-    """The remote answered, and does not have it."""
+    """The remote answered, and has no such branch, tag or commit."""
 
 
 def no_such_ref(repo: Repo, ref: str) -> Problem:
@@ -57,8 +63,12 @@ def no_such_ref(repo: Repo, ref: str) -> Problem:
 
 
 async def list_refs(repo: Repo, auth: Auth) -> Refs:
+    """Asks a remote for its branches, its tags and its default branch."""
     output = await remote_git(repo, auth, ["ls-remote", "--symref"], ["HEAD", "refs/heads/*", "refs/tags/*"])
-    head, default, branches, tags = None, "", {}, {}
+    head = None
+    default = ""
+    branches = {}
+    tags = {}
     for line in output.decode(errors="replace").split("\n"):
         value, _, name = line.partition("\t")
         if name == "HEAD" and value.startswith("ref: refs/heads/"):

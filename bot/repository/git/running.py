@@ -1,4 +1,4 @@
-"""Running git, in Codeplot's own repositories and against remotes."""
+"""Running git from the event loop, in Codeplot's own repositories and against remotes."""
 
 import base64
 import logging
@@ -9,28 +9,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from bot.repository.failures import (
-    AccessDenied,
-    GitProblem,
-    RateLimited,
-    Redirected,
-    UnknownHostKey,
-    gist,
-    scrub,
-)
-from bot.repository.git.environment import HARMLESS, git_environment
+from bot.repository.failures import AccessDenied, GitProblem, Redirected, gist, scrub
+from bot.repository.git.command import build_git_command
+from bot.repository.git.environment import HARMLESS
 from bot.repository.git.errors import explain
 from bot.repository.git.ssh import ssh_command, unknown_host
 from bot.repository.processes import ProgramResult, run_program
 from bot.repository.repo import Repo
 
-__all__ = ["AccessDenied", "Auth", "GitProblem", "RateLimited", "UnknownHostKey", "git", "remote_git", "run_git"]
+__all__ = ["AccessDenied"]
 
 logger = logging.getLogger(__name__)
+
+_MAX_REMOTE_OUTPUT_BYTES = 64 * 1024 * 1024
 
 
 @dataclass(frozen=True)
 class Auth:
+    """The credential for a remote, if any, and the SSH host keys that are approved."""
+
     token: str | None = field(default=None, repr=False)
     ssh_key: str | None = field(default=None, repr=False)
     known_hosts: str = ""
@@ -38,13 +35,14 @@ class Auth:
     """Where in the vault it came from."""
 
     def basic(self, repo: Repo) -> str:
-        """The value of an HTTP Basic header, with the user name that the host expects beside a token."""
-        token = self.token or ""
-        user = repo.kind.git_user(token)
-        return base64.b64encode((token if ":" in token else f"{user}:{token}").encode()).decode()
+        """Encodes the token for an HTTP Basic header, with the user name that the host expects beside a token."""
+        login = self.token or ""
+        if ":" not in login:
+            login = f"{repo.kind.git_user(login)}:{login}"
+        return base64.b64encode(login.encode()).decode()
 
     def secrets(self, repo: Repo) -> list[str]:
-        """Each form in which a remote could echo the token."""
+        """Lists each form in which a remote could echo the token."""
         if not self.token:
             return []
         plain = {self.token, self.token.partition(":")[2]}
@@ -64,21 +62,25 @@ async def run_git(
     limit: int | None = None,
 ) -> ProgramResult:
     """Runs git and leaves its exit code to the caller."""
-    environment = git_environment(settings or {}, env or {})
+    variables = dict(env or {})
     if git_dir is not None:
-        environment["GIT_DIR"] = str(git_dir)
+        variables["GIT_DIR"] = str(git_dir)
+    command = build_git_command(arguments, settings or {}, variables)
     try:
-        command = ["git", *arguments]
-        return await run_program(command, env=environment, cwd=cwd, stdin=stdin, timeout=timeout, limit=limit)
+        return await run_program(
+            command.words, env=command.environment, cwd=cwd, stdin=stdin, timeout=timeout, limit=limit
+        )
     except TimeoutError:
-        allowed = f"{timeout / 60:g} minutes" if timeout >= 120 else f"{timeout:g} seconds"
+        allowed = f"{timeout:g} seconds"
+        if timeout >= 120:
+            allowed = f"{timeout / 60:g} minutes"
         raise GitProblem(f"`git {arguments[0]}` took more than {allowed}, which is its limit, and was ended.") from None
 
 
 async def git(
     git_dir: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, cwd: Path | str = "/"
 ) -> bytes:
-    """The output of a command, in one of Codeplot's own repositories, that is expected to succeed."""
+    """Runs git in one of Codeplot's own repositories and returns its output. Raises GitProblem if it fails."""
     finished = await run_git(*arguments, git_dir=git_dir, stdin=stdin, env=env, cwd=cwd)
     if finished.code != 0:
         logger.warning("git %s failed in %s: %s", arguments[0], git_dir, gist(finished.errors))
@@ -97,34 +99,36 @@ async def remote_git(
 ) -> bytes:
     """Runs ls-remote, fetch or push against the repository, and raises what a failure means."""
     try:
-        return await _exchange(repo, auth, command, refs, git_dir, timeout)
+        return await _run_against_remote(repo, auth, command, refs, git_dir, timeout)
     except Redirected:
         if repo.url.endswith(".git"):
             raise
     # A self-hosted GitLab answers an address without the suffix by redirecting to the one with it.
-    return await _exchange(repo.model_copy(update={"url": f"{repo.url}.git"}), auth, command, refs, git_dir, timeout)
+    return await _run_against_remote(
+        repo.model_copy(update={"url": f"{repo.url}.git"}), auth, command, refs, git_dir, timeout
+    )
 
 
-async def _exchange(
+async def _run_against_remote(
     repo: Repo, auth: Auth, command: Sequence[str], refs: Sequence[str], git_dir: Path | None, timeout: float
 ) -> bytes:
+    """Runs one command against one address of the remote, with the credential that its protocol takes."""
     if repo.scheme not in ("https", "http", "ssh", "file"):
         raise GitProblem("Codeplot reads repositories over https and ssh only. Give the https or ssh clone URL.")
     pushing = command[0] == "push"
-    arguments, settings, env = [*command], {}, {"GIT_ALLOW_PROTOCOL": repo.scheme}
+    arguments = list(command)
+    settings = {}
+    env = {"GIT_ALLOW_PROTOCOL": repo.scheme}
     async with AsyncExitStack() as stack:
         if repo.is_local:
-            # git drops settings on its way into another repository, so the far side is given them again.
-            program = "receive-pack" if pushing else "upload-pack"
-            far_side = ["git", *(word for pair in HARMLESS.items() for word in ("-c", "=".join(pair))), program]
-            arguments.append(f"--{program}={shlex.join(far_side)}")
+            arguments.append(_build_far_side_option(pushing=pushing))
         elif repo.is_ssh:
             env["GIT_SSH_COMMAND"] = await stack.enter_async_context(ssh_command(auth.ssh_key, auth.known_hosts))
         elif auth.token:
             settings[f"http.{repo.url}.extraHeader"] = f"Authorization: Basic {auth.basic(repo)}"
         arguments += ["--", repo.url, *refs]
         finished = await run_git(
-            *arguments, git_dir=git_dir, settings=settings, env=env, timeout=timeout, limit=64 * 1024 * 1024
+            *arguments, git_dir=git_dir, settings=settings, env=env, timeout=timeout, limit=_MAX_REMOTE_OUTPUT_BYTES
         )
     if finished.code == 0 and not finished.cut:
         return finished.output
@@ -133,3 +137,15 @@ async def _exchange(
     if repo.is_ssh and "host key is known for" in output:
         raise await unknown_host(repo)
     raise explain(repo, output, pushing=pushing)
+
+
+def _build_far_side_option(*, pushing: bool) -> str:
+    """Builds the option that starts git with the safe settings in another repository on this machine.
+
+    git drops its settings on the way into that repository, so the far side is given them again.
+    """
+    program = "receive-pack" if pushing else "upload-pack"
+    words = ["git"]
+    for key, value in HARMLESS.items():
+        words += ["-c", f"{key}={value}"]
+    return f"--{program}={shlex.join([*words, program])}"

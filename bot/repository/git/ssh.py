@@ -8,6 +8,7 @@ import shlex
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
+from typing import NamedTuple
 
 from bot.errors import Problem
 from bot.repository.failures import GitProblem, UnknownHostKey
@@ -28,25 +29,37 @@ _OPTIONS = (
 )
 
 
+class _HostKey(NamedTuple):
+    """A line of known_hosts."""
+
+    host: str
+    algorithm: str
+    encoded: str
+
+
 @asynccontextmanager
 async def ssh_command(private: str | None, known_hosts: str) -> AsyncIterator[str]:
-    """A command that offers this key alone and trusts these hosts alone, good until the block ends."""
+    """Yields an ssh command that offers this key alone and trusts these hosts alone, good until the block ends."""
     key = None
     if private:
         from bot.repository.git.ssh_keys import in_openssh_form
 
         key = await asyncio.to_thread(in_openssh_form, private)
     with ExitStack() as stack:
-        options = [
-            *_OPTIONS,
-            f'UserKnownHostsFile="{_passing_file(stack, known_hosts + chr(10))}"',
-            f'IdentityFile="{_passing_file(stack, key)}"' if key else "IdentityFile=none",
-        ]
+        hosts_file = _write_temporary_file(stack, f"{known_hosts}\n")
+        options = [*_OPTIONS, f'UserKnownHostsFile="{hosts_file}"']
+        if key:
+            options.append(f'IdentityFile="{_write_temporary_file(stack, key)}"')
+        else:
+            options.append("IdentityFile=none")
         yield shlex.join(["ssh", "-F", os.devnull, *(f"-o{option}" for option in options)])
 
 
-def _passing_file(stack: ExitStack, text: str) -> str:
-    """The path of a private file that lasts as long as the stack, and is in memory alone where the system can."""
+def _write_temporary_file(stack: ExitStack, text: str) -> str:
+    """Writes a private file that lasts as long as the stack, and returns its path.
+
+    The file is in memory alone where the system can do that.
+    """
     if hasattr(os, "memfd_create") and os.path.isdir(f"/proc/{os.getpid()}/fd"):
         descriptor = os.memfd_create("ssh")
         stack.callback(os.close, descriptor)
@@ -62,12 +75,15 @@ def _passing_file(stack: ExitStack, text: str) -> str:
 
 
 async def unknown_host(repo: Repo) -> Problem:
-    """Asks the host for its key, so that a person can be shown what they would approve."""
+    """Asks the host for its SSH key, and builds the error that shows a person what they would approve."""
     command = ["ssh-keyscan", "-T", "10", "-t", "ed25519,ecdsa,rsa", "-p", str(repo.port or 22), "--", repo.hostname]
     scan = await run_program(command, env=inherited(), timeout=40, limit=1 << 16)
     lines = [line.split() for line in scan.output.decode(errors="replace").splitlines() if not line.startswith("#")]
-    keys = sorted((line for line in lines if len(line) == 3), key=lambda line: (line[1] != "ssh-ed25519", line[1]))
+    keys = [_HostKey(*line) for line in lines if len(line) == 3]
     if not keys:
         return GitProblem(f"{repo.host} did not show its SSH host key. Try again, or use a token instead.")
-    digest = hashlib.sha256(base64.b64decode(keys[0][2])).digest()
-    return UnknownHostKey(repo.host, " ".join(keys[0]), "SHA256:" + base64.b64encode(digest).decode().rstrip("="))
+    # Ed25519 is preferred.
+    chosen = min(keys, key=lambda key: (key.algorithm != "ssh-ed25519", key.algorithm))
+    digest = hashlib.sha256(base64.b64decode(chosen.encoded)).digest()
+    fingerprint = "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
+    return UnknownHostKey(repo.host, " ".join(chosen), fingerprint)

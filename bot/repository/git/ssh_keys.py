@@ -15,42 +15,50 @@ _PROTECTED = "That SSH key has a passphrase, which nobody is there to type. Give
 
 
 def make_deploy_key() -> tuple[str, str]:
-    """A new Ed25519 key: its private and its public half."""
+    """Generates an Ed25519 key, and returns its private and its public half."""
     key = ed25519.Ed25519PrivateKey.generate()
-    return _private_text(key), f"{_public_text(key)} codeplot"
+    return _format_private_key(key), f"{_format_public_key(key)} codeplot"
 
 
 def public_half(private: str) -> str:
-    return f"{_public_text(_load(private))} codeplot"
+    """Derives the line for authorized_keys from a private key. Raises Problem if the key cannot be used."""
+    return f"{_format_public_key(_parse_private_key(private))} codeplot"
 
 
 def in_openssh_form(private: str) -> str:
-    return _private_text(_load(private))
+    return _format_private_key(_parse_private_key(private))
 
 
-def _private_text(key: _PrivateKey) -> str:
+def _format_private_key(key: _PrivateKey) -> str:
     layout = (serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption())
     return key.private_bytes(*layout).decode()
 
 
-def _public_text(key: _PrivateKey) -> str:
+def _format_public_key(key: _PrivateKey) -> str:
     return key.public_key().public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
 
 
-def _load(private: str) -> _PrivateKey:
+def _parse_private_key(private: str) -> _PrivateKey:
     """Reads a key however pasting has mangled its line ends."""
     armour = _ARMOUR.search(private.replace("\\n", "\n"))
     if armour is None:
         raise Problem(_UNREADABLE)
-    label, body = armour[1], "".join(armour[2].split())
+    label = armour[1]
+    body = "".join(armour[2].split())
     if "ENCRYPTED" in label or "4,ENCRYPTED" in body:
         raise Problem(_PROTECTED)
     lines = [f"-----BEGIN {label}-----", *re.findall(".{1,64}", body), f"-----END {label}-----", ""]
-    load = serialization.load_ssh_private_key if "OPENSSH" in label else serialization.load_pem_private_key
+    data = "\n".join(lines).encode()
+    key: object
     try:
-        key = load("\n".join(lines).encode(), None)
+        if "OPENSSH" in label:
+            key = serialization.load_ssh_private_key(data, None)
+        else:
+            key = serialization.load_pem_private_key(data, None)
     except (TypeError, ValueError, UnsupportedAlgorithm) as error:
-        raise Problem(_PROTECTED if "password" in str(error).lower() else _UNREADABLE) from None
+        if "password" in str(error).lower():
+            raise Problem(_PROTECTED) from None
+        raise Problem(_UNREADABLE) from None
     if not isinstance(key, _PrivateKey):
         raise Problem(_UNREADABLE)
     return key

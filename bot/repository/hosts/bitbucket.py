@@ -3,9 +3,11 @@
 from bot.repository.hosts.host import Host, Pages
 
 
-def _git_user(token: str) -> str:
+def _choose_git_user(token: str) -> str:
     is_api_token = token.startswith("ATAT")
-    return "x-bitbucket-api-token-auth" if is_api_token else "x-token-auth"
+    if is_api_token:
+        return "x-bitbucket-api-token-auth"
+    return "x-token-auth"
 
 
 BITBUCKET = Host(
@@ -22,5 +24,5 @@ BITBUCKET = Host(
         lines="#lines-{first}:{last}",
         compare="pull-requests/new?source={branch}&dest={base}",
     ),
-    git_user=_git_user,
+    git_user=_choose_git_user,
 )

@@ -1,4 +1,4 @@
-"""Requests to a host's API: typed answers, paging, conditional requests, and what a refusal means."""
+"""HTTP requests to a host's API: typed answers, paging, conditional requests, and what a refusal means."""
 
 import asyncio
 import logging
@@ -40,7 +40,10 @@ class AlreadyOpen(Problem):
 
 
 class Calls:
-    """Makes requests below one address. `remembered` holds each answer with its ETag, for a later `Calls` to reuse."""
+    """Makes HTTP requests below one address.
+
+    `remembered` holds each answer with its ETag, for a later `Calls` to reuse.
+    """
 
     def __init__(
         self,
@@ -58,14 +61,15 @@ class Calls:
         self._size_field = size_field
         self.server = urlsplit(address).netloc
         self.remembered = dict(remembered)
-        self.made = 0
 
     async def get(self, path: str, shape: type[S]) -> S:
-        found, _ = await self._read(path, shape, "")
+        """Reads one object."""
+        found, _ = await self._read_objects(path, shape, "")
         return found[0]
 
     async def unpaged(self, path: str, shape: type[S]) -> list[S]:
-        found, _ = await self._read(path, shape, "")
+        """Reads a list that the host gives in one answer."""
+        found, _ = await self._read_objects(path, shape, "")
         return found
 
     async def pages(
@@ -77,7 +81,7 @@ class Calls:
         while len(found) < most:
             # Pages are asked for by number: the token must not follow a link to wherever it leads.
             asked = {**(query or {}), "page": number, self._size_field: PAGE_SIZE}
-            page, has_next = await self._read(f"{path}?{urlencode(asked)}", shape, within)
+            page, has_next = await self._read_objects(f"{path}?{urlencode(asked)}", shape, within)
             found += page
             # A full page keeps its ETag when another comes after it, so the next one is always asked for.
             if not page or not (has_next or len(page) >= PAGE_SIZE):
@@ -86,25 +90,29 @@ class Calls:
         return found[:most]
 
     async def send(self, method: str, path: str, shape: type[S], **fields: Any) -> S:
-        response = await self._request(method, path, {}, fields)
-        return self._parse(response, shape, "")[0]
+        """Sends the fields as JSON, and returns the object that the host answers with."""
+        response = await self._send_request(method, path, {}, fields)
+        return self._parse_objects(response, shape, "")[0]
 
     async def text(self, path: str, accept: str = "text/plain") -> str:
-        return (await self._request("GET", path, {"Accept": accept})).text
+        return (await self._send_request("GET", path, {"Accept": accept})).text
 
-    async def _read(self, path: str, shape: type[S], within: str) -> tuple[list[S], bool]:
-        """The objects of one answer, and whether it names a next page."""
+    async def _read_objects(self, path: str, shape: type[S], within: str) -> tuple[list[S], bool]:
+        """Reads the objects of one answer, from memory if they are unchanged, and whether there is a next page."""
         known = self.remembered.get(path)
-        response = await self._request("GET", path, {"If-None-Match": known["etag"]} if known else {})
+        headers = {}
+        if known:
+            headers["If-None-Match"] = known["etag"]
+        response = await self._send_request("GET", path, headers)
         if known and response.status_code == 304:
             return [shape.model_validate(each) for each in known["found"]], known["has_next"]
-        found = self._parse(response, shape, within)
+        found = self._parse_objects(response, shape, within)
         has_next = "next" in response.links
         if etag := response.headers.get("etag"):
             self.remembered[path] = {"etag": etag, "found": [each.model_dump() for each in found], "has_next": has_next}
         return found, has_next
 
-    def _parse(self, response: "httpx.Response", shape: type[S], within: str) -> list[S]:
+    def _parse_objects(self, response: "httpx.Response", shape: type[S], within: str) -> list[S]:
         try:
             content = response.json()
             if within:
@@ -113,14 +121,13 @@ class Calls:
                 content = [content]
             return [shape.model_validate(each) for each in content]
         except (ValueError, LookupError, TypeError) as error:
-            raise self._unusable(error) from None
+            raise self._explain_unusable_answer(error) from None
 
-    async def _request(
+    async def _send_request(
         self, method: str, path: str, headers: Mapping[str, str], fields: Mapping[str, Any] | None = None
     ) -> "httpx.Response":
         import httpx
 
-        self.made += 1
         content = bytearray()
         try:
             async with self._client.stream(method, self._address + path, headers=headers, json=fields) as streamed:
@@ -129,24 +136,27 @@ class Calls:
                     if len(content) > MAX_ANSWER_BYTES:
                         raise Problem(f"The answer of {self.server} is larger than {MAX_ANSWER_BYTES >> 20} MB.")
         except httpx.HTTPError as error:
-            raise self._unusable(error) from None
+            raise self._explain_unusable_answer(error) from None
         streamed.headers.pop("content-encoding", None)  # The content is unpacked already.
         response = httpx.Response(streamed.status_code, headers=streamed.headers, content=bytes(content))
         if response.is_success or response.status_code == 304:
             return response
-        raise self._refusal(response)
+        raise self._explain_refusal(response)
 
-    def _unusable(self, error: Exception) -> Problem:
+    def _explain_unusable_answer(self, error: Exception) -> Problem:
         # The error's own text can quote a header.
         logger.warning("A request to %s failed: %s", self.server, type(error).__name__)
         return Problem(f"{self.server} gave no usable answer. Try again.")
 
-    def _refusal(self, response: "httpx.Response") -> Problem:
-        status, headers = response.status_code, response.headers
+    def _explain_refusal(self, response: "httpx.Response") -> Problem:
+        """Turns an HTTP answer that is no success into the problem to show."""
+        status = response.status_code
+        headers = response.headers
         said = scrub(response.text, self._secrets)
         is_spent = headers.get("x-ratelimit-remaining") == "0"
-        if status == 429 or (status == 403 and (is_spent or "retry-after" in headers or "rate limit" in said.lower())):
-            return _rate_limited(self.server, headers)
+        mentions_limit = is_spent or "retry-after" in headers or "rate limit" in said.lower()
+        if status == 429 or (status == 403 and mentions_limit):
+            return _explain_rate_limit(self.server, headers)
         if known := known_refusal(self._refusals, said):
             return known
         if status in (401, 403, 404):
@@ -162,7 +172,7 @@ class Calls:
         return Problem(f"{self.server} answered {status}.")
 
 
-def _rate_limited(server: str, headers: "httpx.Headers") -> RateLimited:
+def _explain_rate_limit(server: str, headers: "httpx.Headers") -> RateLimited:
     reset = headers.get("ratelimit-reset", "")
     # This reset time comes with every answer, and counts only once the hourly allowance is spent.
     if headers.get("x-ratelimit-remaining") == "0":
@@ -188,7 +198,8 @@ async def open_calls(
     secrets: Sequence[str] = (),
     remembered: Mapping[str, Any] | None = None,
 ) -> AsyncIterator[Calls]:
-    certificates = await asyncio.to_thread(_certificates)
+    """Yields an HTTP client for one address of a host's API. It sends the token, and follows no redirect."""
+    certificates = await asyncio.to_thread(_load_certificates)
     import httpx
 
     headers = {"Accept": accept}
@@ -200,7 +211,7 @@ async def open_calls(
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
+def _load_certificates() -> ssl.SSLContext:
     """Imports httpx and reads the system's certificates, which both take too long for the event loop."""
     import httpx
 

@@ -12,13 +12,8 @@ from bot.repository.hosts.plain import PLAIN
 HOSTS: dict[str, Host] = {host.name: host for host in (GITHUB, GITLAB, GITEA, BITBUCKET)}
 
 
-def register(host: Host) -> None:
-    """Adds a kind of host from outside Codeplot."""
-    HOSTS[host.name] = host
-
-
 def host_named(hostname: str) -> Host:
-    """The kind of host that a server's name gives away, or else plain git."""
+    """Finds the kind of host that a server's name gives away, or else plain git."""
     for host in HOSTS.values():
         if re.search(host.hostnames, hostname):
             return host
@@ -26,5 +21,5 @@ def host_named(hostname: str) -> Host:
 
 
 def main_name(hostname: str) -> str:
-    """A public server's usual name, if this is another name of it."""
+    """Returns a public server's usual name if this is another name of it, and else the name as it is."""
     return host_named(hostname).aliases.get(hostname, hostname)

@@ -51,24 +51,23 @@ class GiteaApi(GitHubStyleApi):
         return [fields.pull_request() for fields in own]
 
     async def issue_comments(self, number: int) -> list[Comment]:
-        return [
-            post.comment("comment") for post in await self.calls.unpaged(f"/issues/{number}/comments", PostedComment)
-        ]
+        posts = await self.calls.unpaged(f"/issues/{number}/comments", PostedComment)
+        return [post.comment("comment") for post in posts]
 
     async def conversation(self, pull: PullRequest) -> Conversation:
         comments = await self.issue_comments(pull.number)
-        objects = {}
+        wants_changes = {}
         for review in await self.calls.pages(f"/pulls/{pull.number}/reviews", _GiteaReview):
             if review.state in ("PENDING", "REQUEST_REVIEW"):
                 continue
             if review.state in ("APPROVED", "REQUEST_CHANGES"):
-                objects[review.author] = review.state == "REQUEST_CHANGES" and not review.dismissed
+                wants_changes[review.author] = review.state == "REQUEST_CHANGES" and not review.dismissed
             comments.append(review.comment("review"))
             if review.comments_count:
-                comments += await self._line_comments(pull.number, review.id)
-        return Conversation(comments, any(objects.values()))
+                comments += await self._list_line_comments(pull.number, review.id)
+        return Conversation(comments, any(wants_changes.values()))
 
-    async def _line_comments(self, number: int, review: int) -> list[Comment]:
+    async def _list_line_comments(self, number: int, review: int) -> list[Comment]:
         posts = await self.calls.unpaged(f"/pulls/{number}/reviews/{review}/comments", _GiteaLineComment)
         return [post.comment("line", path=post.path, line=post.position or post.original_position) for post in posts]
 

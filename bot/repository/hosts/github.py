@@ -81,7 +81,7 @@ class _InstallationToken(Shape):
     token: str
 
 
-def _api_root(server_url: str) -> str:
+def _build_api_root(server_url: str) -> str:
     server = urlsplit(server_url).netloc
     if server == "github.com" or server.endswith(".ghe.com"):
         return f"https://api.{server}"
@@ -94,7 +94,7 @@ class GitHubApi(GitHubStyleApi):
 
     @staticmethod
     def address(server_url: str, project: str) -> str:
-        return f"{_api_root(server_url)}/repos/{project}"
+        return f"{_build_api_root(server_url)}/repos/{project}"
 
     async def find(self, branch: str) -> list[PullRequest]:
         owner = self.project.partition("/")[0]
@@ -102,7 +102,8 @@ class GitHubApi(GitHubStyleApi):
         return [fields.pull_request() for fields in found]
 
     async def issue_comments(self, number: int) -> list[Comment]:
-        return [post.comment("comment") for post in await self.calls.pages(f"/issues/{number}/comments", PostedComment)]
+        posts = await self.calls.pages(f"/issues/{number}/comments", PostedComment)
+        return [post.comment("comment") for post in posts]
 
     async def conversation(self, pull: PullRequest) -> Conversation:
         comments = await self.issue_comments(pull.number)
@@ -150,7 +151,8 @@ class GitHubApi(GitHubStyleApi):
         return await self.calls.text(f"/pulls/{number}", accept="application/vnd.github.diff")
 
 
-async def _app_token(server_url: str, project: str, app_id: str, private_key: str) -> str:
+async def _fetch_app_token(server_url: str, project: str, app_id: str, private_key: str) -> str:
+    """Asks GitHub for an App's short-lived token that opens one repository."""
     import jwt
 
     # GitHub advises dating it back, in case its clock is behind, and allows it ten minutes at most.
@@ -159,7 +161,7 @@ async def _app_token(server_url: str, project: str, app_id: str, private_key: st
         proof = jwt.encode({"iat": now - 60, "exp": now + 480, "iss": app_id}, private_key, algorithm="RS256")
     except (jwt.PyJWTError, ValueError, TypeError):
         raise Problem("GITHUB_APP_PRIVATE_KEY is not an App's private key. Give the whole .pem file.") from None
-    async with open_calls(_api_root(server_url), proof, accept=GitHubApi.accept, refusals=_REFUSALS) as calls:
+    async with open_calls(_build_api_root(server_url), proof, accept=GitHubApi.accept, refusals=_REFUSALS) as calls:
         try:
             installation = await calls.get(f"/repos/{project}/installation", _Installation)
         except AccessDenied as denied:
@@ -189,5 +191,5 @@ GITHUB = Host(
     templates=(".github/pull_request_template.md", "pull_request_template.md", "docs/pull_request_template.md"),
     refusals=_REFUSALS,
     api=GitHubApi,
-    app_token=_app_token,
+    app_token=_fetch_app_token,
 )

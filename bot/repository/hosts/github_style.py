@@ -67,7 +67,7 @@ class PullFields(_IssueFields):
         return PullRequest(
             number=self.number,
             url=self.html_url,
-            state=self._state(),
+            state=self._derive_state(),
             title=self.title,
             body=self.body or "",
             branch=self.head.ref,
@@ -75,10 +75,12 @@ class PullFields(_IssueFields):
             activity=f"{self.updated_at} {self.comments} {self.review_comments}",
         )
 
-    def _state(self) -> RequestState:
+    def _derive_state(self) -> RequestState:
         if self.merged_at:
             return "merged"
-        return "open" if self.state == "open" else "closed"
+        if self.state == "open":
+            return "open"
+        return "closed"
 
 
 class _Visibility(Shape):
@@ -90,12 +92,14 @@ class _ChangedFile(Shape):
 
 
 class GitHubStyleApi(Api):
+    """The calls that are the same on GitHub and on the hosts that copied its API."""
+
     newest_first: ClassVar[dict[str, str]]
     """The query that lists the most recently changed pull requests first."""
 
     @abstractmethod
     async def issue_comments(self, number: int) -> list[Comment]:
-        """The comments on a whole issue or pull request."""
+        """Lists the comments on a whole issue or pull request."""
 
     async def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = await self.calls.send("POST", "/pulls", PullFields, title=title, body=body, head=branch, base=base)

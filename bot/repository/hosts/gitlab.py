@@ -35,6 +35,10 @@ class _MergeRequest(_GitLabIssue):
     user_notes_count: int = 0
 
     def pull_request(self) -> PullRequest:
+        # A pipeline may run on the result of the merge.
+        tested = ""
+        if self.head_pipeline:
+            tested = self.head_pipeline.sha
         return PullRequest(
             number=self.iid,
             url=self.web_url,
@@ -43,8 +47,7 @@ class _MergeRequest(_GitLabIssue):
             body=self.description or "",
             branch=self.source_branch,
             head=self.sha or "",
-            # A pipeline may run on the result of the merge.
-            tested=self.head_pipeline.sha if self.head_pipeline else "",
+            tested=tested,
             activity=f"{self.updated_at} {self.user_notes_count}",
         )
 
@@ -120,7 +123,7 @@ class GitLabApi(Api):
 
     async def find(self, branch: str) -> list[PullRequest]:
         found = await self.calls.pages("/merge_requests", _MergeRequest, {"state": "all", "source_branch": branch})
-        # The list also has requests from forks whose branch has the same name.
+        # The list also has merge requests from forks whose branch has the same name.
         return [each.pull_request() for each in found if each.source_project_id == each.target_project_id]
 
     async def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
@@ -135,13 +138,13 @@ class GitLabApi(Api):
         return (await self.calls.get(f"/merge_requests/{number}", _MergeRequest)).pull_request()
 
     async def conversation(self, pull: PullRequest) -> Conversation:
-        comments = await self._comments(f"/merge_requests/{pull.number}", pull.url)
+        comments = await self._list_comments(f"/merge_requests/{pull.number}", pull.url)
         reviewers = await self.calls.pages(f"/merge_requests/{pull.number}/reviewers", _Reviewer)
         return Conversation(comments, any(reviewer.state == "requested_changes" for reviewer in reviewers))
 
-    async def _comments(self, subject: str, url: str) -> list[Comment]:
+    async def _list_comments(self, subject: str, url: str) -> list[Comment]:
         threads = await self.calls.pages(f"{subject}/discussions", _NoteThread)
-        return [_comment(note, thread.id, url) for thread in threads for note in thread.notes if not note.system]
+        return [_build_comment(note, thread.id, url) for thread in threads for note in thread.notes if not note.system]
 
     async def failed_checks(self, commit: str) -> list[FailedCheck]:
         statuses = await self.calls.pages(f"/repository/commits/{commit}/statuses", _GitLabStatus)
@@ -166,24 +169,24 @@ class GitLabApi(Api):
         return [each.pull_request() for each in found]
 
     async def paths(self, number: int) -> list[str]:
-        return [file.new_path for file in await self._diffs(number)]
+        return [file.new_path for file in await self._list_file_diffs(number)]
 
     async def diff(self, number: int) -> str:
         return "".join(
-            f"--- a/{file.old_path}\n+++ b/{file.new_path}\n{file.diff}" for file in await self._diffs(number)
+            f"--- a/{file.old_path}\n+++ b/{file.new_path}\n{file.diff}" for file in await self._list_file_diffs(number)
         )
 
-    async def _diffs(self, number: int) -> list[_FileDiff]:
+    async def _list_file_diffs(self, number: int) -> list[_FileDiff]:
         return await self.calls.pages(f"/merge_requests/{number}/diffs", _FileDiff, most=300)
 
     async def issue(self, number: int) -> Issue:
         fields = await self.calls.get(f"/issues/{number}", _GitLabIssue)
-        comments = await self._comments(f"/issues/{number}", fields.web_url)
+        comments = await self._list_comments(f"/issues/{number}", fields.web_url)
         body = fields.description or ""
         return Issue(title=fields.title, body=body, state=fields.state, url=fields.web_url, comments=comments)
 
 
-def _comment(note: _Note, thread: str, url: str) -> Comment:
+def _build_comment(note: _Note, thread: str, url: str) -> Comment:
     position = note.position or _NotePosition()
     return Comment(
         id=f"note-{note.id}",

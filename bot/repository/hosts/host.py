@@ -14,7 +14,7 @@ MOST_OPEN_REQUESTS = 100
 
 
 class Api(ABC):
-    """A host's calls about one repository. The paths that they give to `calls` are below `address`."""
+    """A host's API for one repository. The paths that its methods give to `calls` are below `build_address`."""
 
     noun: ClassVar[str] = "pull request"
     accept: ClassVar[str] = "application/json"
@@ -28,16 +28,16 @@ class Api(ABC):
     @staticmethod
     @abstractmethod
     def address(server_url: str, project: str) -> str:
-        """The URL of a repository in the API."""
+        """Builds the URL of a repository in the API."""
 
     @staticmethod
     def inert(text: str) -> str:
-        """The text in a form that the host does not take for a command."""
+        """Rewrites a text so that the host does not take any of it for a command."""
         return text
 
     @abstractmethod
     async def find(self, branch: str) -> list[PullRequest]:
-        """The pull requests from a branch of this repository, whatever their state."""
+        """Lists the pull requests from a branch of this repository, whatever their state."""
 
     @abstractmethod
     async def create(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
@@ -49,13 +49,15 @@ class Api(ABC):
     async def pull_request(self, number: int) -> PullRequest: ...
 
     @abstractmethod
-    async def conversation(self, pull: PullRequest) -> Conversation: ...
+    async def conversation(self, pull: PullRequest) -> Conversation:
+        """Reads a pull request's comments and reviews."""
 
     @abstractmethod
     async def failed_checks(self, commit: str) -> list[FailedCheck]: ...
 
     @abstractmethod
-    async def may_write(self, account: str) -> bool: ...
+    async def may_write(self, account: str) -> bool:
+        """Whether an account may push to the repository."""
 
     @abstractmethod
     async def reply(self, number: int, comment: Comment, text: str) -> None: ...
@@ -65,15 +67,15 @@ class Api(ABC):
 
     @abstractmethod
     async def tip(self, branch: str) -> str:
-        """The newest commit of a branch."""
+        """Reads the id of a branch's newest commit."""
 
     @abstractmethod
     async def open_requests(self) -> list[PullRequest]:
-        """At most MOST_OPEN_REQUESTS."""
+        """Lists at most MAX_OPEN_PULL_REQUESTS open pull requests, the most recently changed first."""
 
     @abstractmethod
     async def paths(self, number: int) -> list[str]:
-        """The files that a pull request adds or changes."""
+        """Lists the files that a pull request adds or changes."""
 
     @abstractmethod
     async def diff(self, number: int) -> str: ...
@@ -95,12 +97,14 @@ class Pages:
     """The query that shows markup as text, since a rendered page has no line anchors."""
 
 
-def _usual_git_user(token: str) -> str:
+def _choose_usual_git_user(token: str) -> str:
     return "x-access-token"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
+    """One kind of git host: how to recognise it, where its pages are, and its API if Codeplot knows one."""
+
     name: str
     """The setting CODEPLOT_<NAME>_HOSTS, if there is one, lists its servers."""
     hostnames: str = "(?!)"
@@ -114,7 +118,7 @@ class Host:
     page: str = "(?!)"
     """A pattern for the start of what follows a repository's path in the address of one of its pages."""
     pages: Pages | None = None
-    git_user: Callable[[str], str] = _usual_git_user
+    git_user: Callable[[str], str] = _choose_usual_git_user
     """The user name that git sends beside a token."""
     templates: tuple[str, ...] = ()
     """Where a repository keeps its pull request template, in lower case."""

@@ -1,4 +1,4 @@
-"""What a host tells about issues and pull requests, in the same words for every host."""
+"""Issues and pull requests, in the same form for every host."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -38,15 +38,21 @@ class Comment:
     @property
     def place(self) -> str:
         """The file and line that it is about, if any."""
-        return f"{self.path}:{self.line}" if self.line else self.path
+        if self.line:
+            return f"{self.path}:{self.line}"
+        return self.path
 
     @property
     def byline(self) -> str:
-        return f"{self.author}, on {self.place}" if self.path else self.author
+        if self.path:
+            return f"{self.author}, on {self.place}"
+        return self.author
 
 
 @dataclass(frozen=True)
 class Conversation:
+    """All comments and reviews on a pull request, and whether a reviewer asks for changes."""
+
     comments: list[Comment]
     changes_requested: bool = False
 

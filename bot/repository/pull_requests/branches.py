@@ -1,4 +1,4 @@
-"""One of Codeplot's branches as it stands now: what people have done to it, and whether it has been merged."""
+"""The current state of one of Codeplot's branches: what people have done to it, and whether it has been merged."""
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from bot.repository.git.merging import is_nested
 from bot.repository.git.objects import Changes
 from bot.repository.git.refs import Refs, list_refs
 from bot.repository.git.running import Auth, run_git
-from bot.repository.pull_requests.branch_history import followed, has_landed, own_version, was_squashed
+from bot.repository.pull_requests.branch_history import Version, followed, has_landed, own_version, was_squashed
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 
@@ -43,6 +43,8 @@ class Earlier:
 
 @dataclass(frozen=True, kw_only=True)
 class Branch:
+    """One of Codeplot's branches, with all that is needed to publish a new version on it."""
+
     name: str
     base: str
     """The branch that it is to be merged into."""
@@ -62,45 +64,62 @@ class Branch:
 
     @property
     def is_under_way(self) -> bool:
+        """Whether the branch exists on the remote and has not been merged."""
         return self.tip is not None and not self.is_merged
 
     def place_of(self, path: str) -> str:
+        """Finds where a file of the last version is now, since people may have renamed it."""
         return self.moved.get(path, path)
 
 
 async def read_branch(
     mirrors: Mirrors, repo: Repo, auth: Auth, name: str, earlier: Earlier, pinned: str | None = None
 ) -> Branch:
-    """The base is the repository's ref if that is a branch, and else the default branch.
+    """Fetches a branch and its base, and works out what has become of the last version that was published.
+
+    The base is the repository's ref if that is a branch, and else the default branch.
 
     New versions are made from the base as it is now, or from the `pinned` commit.
     """
     refs = await list_refs(repo, auth)
-    base_name, tip = _base_of(repo, refs), refs.branches.get(name)
-    _check_name(repo, refs, name, base_name)
+    base_name = _choose_base_branch(repo, refs)
+    tip = refs.branches.get(name)
+    _check_branch_name(repo, refs, name, base_name)
     fetch = partial(mirrors.fetch, repo.model_copy(update={"ref": base_name, "folder": None}), auth, refs)
     base = await fetch(None)
-    start = base if pinned is None else await fetch(pinned)
-    git_dir, standing, fork = base.use(), start, start.commit
+    start = base
+    if pinned is not None:
+        start = await fetch(pinned)
+    git_dir = base.use()
 
+    # A branch that is merged or gone has its files in the base.
+    current = base
+    fork = start.commit
     is_merged = earlier.is_merged
     if tip:
-        standing = await fetch(tip)
-        fork = await merge_base(git_dir, start.commit, tip)
+        at_tip = await fetch(tip)
+        left_start_at = await merge_base(git_dir, start.commit, tip)
         left_base_at = await merge_base(git_dir, base.commit, tip)
-        if not (fork and left_base_at):
+        if not (left_start_at and left_base_at):
             raise Problem(f"{repo.name} already has a branch `{name}`, with a history of its own. Rename it.")
         is_merged = left_base_at == tip or await was_squashed(git_dir, left_base_at, tip, base.commit)
-    if is_merged or not tip:
-        standing, fork = base, start.commit
+        if not is_merged:
+            current = at_tip
+            fork = left_start_at
 
-    origin, tree = await _last_version(git_dir, fetch, name, tip, earlier)
-    published = await objects.differences(git_dir, origin, tree) if tree else {}
-    moved = await followed(git_dir, origin, tree, standing.commit, published, by_likeness=bool(tip) or is_merged)
-    if published and not (tip or is_merged):
-        is_merged = await has_landed(base, origin, tree, moved)
-    if not (tip or is_merged):
-        standing, published, moved = start, {}, {}
+    published: Changes = {}
+    moved: dict[str, str] = {}
+    if version := await _rebuild_last_version(git_dir, fetch, name, tip, earlier):
+        published = await objects.differences(git_dir, version.origin, version.tree)
+        moved = await followed(git_dir, version, current.commit, published, by_likeness=bool(tip) or is_merged)
+        if published and not tip and not is_merged:
+            is_merged = await has_landed(base, version, moved)
+
+    if not tip and not is_merged:
+        # The branch is new, or was deleted unmerged, so nothing of an earlier version is left.
+        current = start
+        published = {}
+        moved = {}
     return Branch(
         name=name,
         base=base_name,
@@ -108,19 +127,19 @@ async def read_branch(
         start=start,
         tip=tip,
         fork=fork,
-        standing=standing,
+        standing=current,
         published=published,
         moved=moved,
         is_merged=is_merged,
     )
 
 
-async def _last_version(
+async def _rebuild_last_version(
     git_dir: Path, fetch: Callable[[str], Awaitable[Snapshot]], name: str, tip: str | None, earlier: Earlier
-) -> tuple[str, str]:
-    """The commit that it was made from, and its tree. Both are empty if it can no longer be had."""
+) -> Version | None:
+    """Rebuilds the version that was last published. Returns None if there is none, or it can no longer be had."""
 
-    async def can_be_had(commit: str) -> bool:
+    async def try_to_fetch(commit: str) -> bool:
         if not await objects.object_id(git_dir, f"{commit}^{{commit}}"):
             try:
                 await fetch(commit)
@@ -130,25 +149,30 @@ async def _last_version(
                 return False
         return True
 
-    if (version := earlier.version) and await can_be_had(version.start):
-        return version.start, await objects.patched_tree(git_dir, version.start, version.patch)
-    if (last := tip or earlier.commit) and await can_be_had(last):
+    saved = earlier.version
+    if saved and await try_to_fetch(saved.start):
+        return Version(saved.start, await objects.patched_tree(git_dir, saved.start, saved.patch))
+    last = tip or earlier.commit
+    if last and await try_to_fetch(last):
         return await own_version(git_dir, last, name, earlier.committers)
-    return "", ""
+    return None
 
 
 async def merge_base(git_dir: Path, one: str, other: str) -> str:
+    """Finds the newest commit that two commits share. Returns an empty text if they share none."""
     return (await run_git("merge-base", one, other, git_dir=git_dir)).output.decode().strip()
 
 
-def _base_of(repo: Repo, refs: Refs) -> str:
+def _choose_base_branch(repo: Repo, refs: Refs) -> str:
     if not refs.default_branch:
         raise Problem(f"{repo.name} is empty, so there is no branch to propose a change to. Push a first commit to it.")
     named = (repo.ref or "").removeprefix("refs/heads/")
-    return named if named in refs.branches else refs.default_branch
+    if named in refs.branches:
+        return named
+    return refs.default_branch
 
 
-def _check_name(repo: Repo, refs: Refs, name: str, base: str) -> None:
+def _check_branch_name(repo: Repo, refs: Refs, name: str, base: str) -> None:
     if not is_ref_name(name) or name == "HEAD":
         raise Problem(f"`{name}` cannot be the name of a branch.")
     if name.lower() == refs.default_branch.lower():

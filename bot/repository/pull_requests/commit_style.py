@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bot.repository.git.command import limit_to_path
 from bot.repository.git.commits import TRAILER
 from bot.repository.git.running import git
 from bot.repository.reading.snapshot import Snapshot
 from bot.wording import shorten
 
 MAX_SUBJECT = 72
-_RECENT = 50
+_RECENT_COMMITS = 50
 _TYPES = "build|chore|ci|docs?|feat|fix|perf|refactor|revert|style|test"
 _CONVENTIONAL = re.compile(rf"(?P<type>{_TYPES})(?P<scope>\([^()]+\))?!?: (?P<rest>\S.*)")
 _TICKET = r"\b[A-Z][A-Z0-9]+-\d+\b"
@@ -23,6 +24,8 @@ _NOT_A_PERSON = re.compile(r"\[bot\]|dependabot|renovate", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class CommitStyle:
+    """How a repository's people write the subjects of their commits, and whether they sign them off."""
+
     subjects: Sequence[str] = ()
     """The recent ones, newest first."""
     nearby: Sequence[str] = ()
@@ -31,28 +34,33 @@ class CommitStyle:
 
     @property
     def is_conventional(self) -> bool:
-        return _most(self.subjects, _CONVENTIONAL)
+        return _is_usual_start(self.subjects, _CONVENTIONAL)
 
     @property
     def has_tickets(self) -> bool:
-        return _most(self.subjects, _TICKET_FIRST)
+        return _is_usual_start(self.subjects, _TICKET_FIRST)
 
     def subject(self, summary: str, change_type: str, said: str = "") -> str:
-        """`summary` in the log's form. `change_type` is a Conventional Commits type; `said` may name a ticket."""
+        """Writes `summary` as a commit subject in the log's form.
+
+        `change_type` is a Conventional Commits type. `said` is what people wrote, which may name a ticket.
+        """
         summary = " ".join(summary.split()).rstrip(".")
         prefix = ""
         if self.is_conventional:
             if typed := _CONVENTIONAL.fullmatch(summary):
-                prefix, summary = summary[: typed.start("rest")], typed["rest"]
+                prefix = summary[: typed.start("rest")]
+                summary = typed["rest"]
             else:
-                prefix = f"{change_type}{self._scope(change_type)}: "
+                prefix = f"{change_type}{self._choose_scope(change_type)}: "
         elif self.has_tickets:
-            prefix = "" if _TICKET_FIRST.match(summary) else self.ticket_prefix(said)
-        elif _most(self.subjects, _AREA):
-            prefix = _commonest([area[0] for subject in self.nearby if (area := _AREA.match(subject))])
+            if not _TICKET_FIRST.match(summary):
+                prefix = self.ticket_prefix(said)
+        elif _is_usual_start(self.subjects, _AREA):
+            prefix = _find_commonest([area.group() for area in _match_each(self.nearby, _AREA.match)])
         first, space, rest = summary.partition(" ")
         # commitlint takes even an acronym at the start for sentence case.
-        if prefix and self._goes_on_in_lower_case() and (self.is_conventional or first.istitle()):
+        if prefix and self._is_lower_case_after_prefix() and (self.is_conventional or first.istitle()):
             summary = first.lower() + space + rest
         if ":" in prefix:
             summary = summary.replace(": ", " - ")
@@ -60,59 +68,77 @@ class CommitStyle:
         return (prefix + summary).rstrip(".,;: ") or "Update"
 
     def ticket_prefix(self, said: str) -> str:
-        """The first ticket of one of the log's projects that people named, else the log's word for having none."""
-        found = [match for subject in self.subjects if (match := _TICKET_FIRST.match(subject))]
+        """Builds the start of a subject that names a ticket, as the log does.
+
+        It takes the first ticket of one of the log's projects that people named, else the log's word for having none.
+        """
+        found = _match_each(self.subjects, _TICKET_FIRST.match)
         projects = {match["ticket"].partition("-")[0] for match in found}
         tickets = [ticket for ticket in re.findall(_TICKET, said) if ticket.partition("-")[0] in projects]
         tickets += [match["ticket"] for match in found if re.fullmatch(_NO_TICKET, match["ticket"])]
         if not (found and tickets):
             return ""
-        return _commonest([f"{match['open']}{tickets[0]}{match['close']}" for match in found])
+        return _find_commonest([f"{match['open']}{tickets[0]}{match['close']}" for match in found])
 
-    def _scope(self, change_type: str) -> str:
-        """The scope that the folder's commits of this type have, or the usual one if the log always has one."""
-        nearby = [match for subject in self.nearby if (match := _CONVENTIONAL.fullmatch(subject))]
-        everywhere = [match for subject in self.subjects if (match := _CONVENTIONAL.fullmatch(subject))]
+    def _choose_scope(self, change_type: str) -> str:
+        """Chooses the scope that the folder's commits of this type have, or the usual one if the log always has one."""
+        nearby = _match_each(self.nearby, _CONVENTIONAL.fullmatch)
+        everywhere = _match_each(self.subjects, _CONVENTIONAL.fullmatch)
         if all(match["scope"] for match in everywhere):
             candidates = [match for match in nearby or everywhere if match["scope"]]
             of_this_type = [match for match in candidates if match["type"] == change_type]
-            return _commonest([match["scope"] for match in of_this_type or candidates])
-        return _commonest([match["scope"] or "" for match in nearby if match["type"] == change_type])
+            return _find_commonest([match["scope"] for match in of_this_type or candidates])
+        return _find_commonest([match["scope"] or "" for match in nearby if match["type"] == change_type])
 
-    def _goes_on_in_lower_case(self) -> bool:
-        rests = [_after_prefix(subject) for subject in self.subjects]
+    def _is_lower_case_after_prefix(self) -> bool:
+        rests = [_strip_prefix(subject) for subject in self.subjects]
         return sum(rest[:1].isupper() for rest in rests) * 2 <= len(rests)
 
 
-def _after_prefix(subject: str) -> str:
+def _strip_prefix(subject: str) -> str:
     if typed := _CONVENTIONAL.match(subject):
         return typed["rest"]
     prefix = _TICKET_FIRST.match(subject) or _AREA.match(subject)
-    return subject[prefix.end() :] if prefix else subject
+    if prefix:
+        return subject[prefix.end() :]
+    return subject
 
 
-def _most(subjects: Sequence[str], start: re.Pattern[str]) -> bool:
-    return sum(bool(start.match(subject)) for subject in subjects) * 2 > len(subjects)
+def _match_each(subjects: Sequence[str], match: Callable[[str], re.Match[str] | None]) -> list[re.Match[str]]:
+    """Tries a pattern on each subject, and returns the matches."""
+    results = [match(subject) for subject in subjects]
+    return [result for result in results if result]
 
 
-def _commonest(values: Sequence[str]) -> str:
-    return Counter(values).most_common(1)[0][0] if values else ""
+def _is_usual_start(subjects: Sequence[str], start: re.Pattern[str]) -> bool:
+    """Whether more than half of the subjects start in this way."""
+    return len(_match_each(subjects, start.match)) * 2 > len(subjects)
+
+
+def _find_commonest(values: Sequence[str]) -> str:
+    if not values:
+        return ""
+    [(value, _count)] = Counter(values).most_common(1)
+    return value
 
 
 async def commit_style(base: Snapshot, folder: str) -> CommitStyle:
-    recent = await _messages(base, "")
+    """Learns the commit style from the recent log, of the whole repository and of one folder."""
+    recent = await _read_recent_messages(base, "")
     signed_off = sum("\nSigned-off-by: " in message for message in recent) * 2 >= max(len(recent), 1)
-    nearby = await _messages(base, folder) if folder else recent
-    return CommitStyle(_subjects(recent), _subjects(nearby), signed_off)
+    nearby = recent
+    if folder:
+        nearby = await _read_recent_messages(base, folder)
+    return CommitStyle(_extract_subjects(recent), _extract_subjects(nearby), signed_off)
 
 
-def _subjects(messages: list[str]) -> list[str]:
+def _extract_subjects(messages: list[str]) -> list[str]:
     return [message.partition("\n")[0].strip() for message in messages]
 
 
-async def _messages(base: Snapshot, folder: str) -> list[str]:
-    """The recent messages that people wrote. A repository's first commit follows no convention."""
-    options = ["--min-parents=1", "--max-parents=1", f"--max-count={_RECENT}", "-z", "--format=%an%n%B"]
-    log = await git(base.use(), "log", *options, base.commit, "--", *filter(None, [folder]))
+async def _read_recent_messages(base: Snapshot, folder: str) -> list[str]:
+    """Reads the recent messages that people wrote, less the repository's first, which follows no convention."""
+    options = ["--min-parents=1", "--max-parents=1", f"--max-count={_RECENT_COMMITS}", "-z", "--format=%an%n%B"]
+    log = await git(base.use(), "log", *options, base.commit, *limit_to_path(folder))
     commits = [entry.partition("\n") for entry in log.decode(errors="replace").split("\0") if entry]
     return [text for author, _, text in commits if not _NOT_A_PERSON.search(author) and f"{TRAILER}: " not in text]

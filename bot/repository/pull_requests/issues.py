@@ -10,7 +10,7 @@ from bot.repository.pull_requests.host_api import connect
 from bot.repository.repo import Repo
 
 _LINK = re.compile(r"(?P<repo>[^\s<>|(`]+?)/(?P<page>issues|pulls?|merge_requests|pull-requests)/(?P<number>\d{1,9})\b")
-_MAX_WORD = 2_000
+_MAX_WORD_CHARS = 2_000
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class IssueLink:
 
 
 def issue_link(word: str) -> IssueLink | None:
-    """What a URL names, if it is the page of an issue or a pull request."""
-    found = _LINK.match(word.lstrip("<(`")[:_MAX_WORD])
+    """Reads a word as a link to an issue or a pull request. Returns None if it is neither."""
+    found = _LINK.match(word.lstrip("<(`")[:_MAX_WORD_CHARS])
     if not found:
         return None
     try:
@@ -34,22 +34,26 @@ def issue_link(word: str) -> IssueLink | None:
 
 
 def goal_with_link(named_repo: str, goal: str) -> str:
-    """The goal, after the link if the repository was named by one of its issues or pull requests."""
-    return f"{named_repo.strip()} {goal}".strip() if issue_link(named_repo.strip()) else goal
+    """Puts the link before the goal, if the repository was named by one of its issues or pull requests."""
+    address = named_repo.strip()
+    if issue_link(address):
+        return f"{address} {goal}".strip()
+    return goal
 
 
 async def read_issue(repo: Repo, token: str | None, link: IssueLink) -> Issue:
-    """Reads its text, its comments and a pull request's diff. Raises AccessDenied if that takes another token."""
+    """Reads an issue's text and comments, and a pull request's diff. Raises AccessDenied if the token may not."""
     async with connect(repo, token) as api:
         if not link.is_pull_request:
             return await api.issue(link.number)
         pull = await api.pull_request(link.number)
-        comments, diff = (await api.conversation(pull)).comments, await api.diff(link.number)
+        comments = (await api.conversation(pull)).comments
+        diff = await api.diff(link.number)
     return Issue(title=pull.title, body=pull.body, state=pull.state, url=pull.url, comments=comments, diff=diff)
 
 
 def issue_text(issue: Issue) -> str:
-    """The whole of it as plain text, with the diff last."""
+    """Writes an issue and its comments as plain text, with the diff last."""
     parts = [f"{issue.title} ({issue.state})\n{issue.url}", issue.body]
     parts += [f"{comment.byline}:\n{comment.text}" for comment in issue.comments if comment.text.strip()]
     if issue.diff:

@@ -12,14 +12,17 @@ from bot.repository.pull_requests.host_api import connect
 from bot.repository.pull_requests.publishing import Pushed
 from bot.repository.repo import Repo
 
-_MAX_TITLE = 255
-_MAX_BODY = 60_000
-_START, _END = "<!-- codeplot -->", "<!-- /codeplot -->"
+_MAX_TITLE_CHARS = 255
+_MAX_BODY_CHARS = 60_000
+_START_MARK = "<!-- codeplot -->"
+_END_MARK = "<!-- /codeplot -->"
 _DRAFT_MARK = re.compile(r"(?:draft: |\[draft\] |\(draft\) |wip: |\[wip\] )?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Link:
+    """Where a person goes to see a pushed branch."""
+
     url: str | None
     kind: str
     """The host's word for a pull request, or "compare" for a page on which to open one, or "branch"."""
@@ -28,6 +31,8 @@ class Link:
 
 @dataclass(frozen=True)
 class Wording:
+    """The title and the description of a pull request."""
+
     title: str
     body: str
 
@@ -35,26 +40,31 @@ class Wording:
 async def open_pull_request(
     repo: Repo, token: str | None, pushed: Pushed, *, title: str, body: str, earlier: Wording | None = None
 ) -> Link:
-    """Opens the request, or updates the one that is open. Where neither can be done, gives the next best link.
+    """Opens a pull request, or updates the one that is open. Where neither can be done, gives the next best link.
 
     With the `earlier` wording, what people have made of it since is kept.
     """
     if not token or not repo.kind.api:
         url = repo.compare_link(pushed.base, pushed.branch)
-        return Link(url, "compare" if url else "branch")
+        if url:
+            return Link(url, "compare")
+        return Link(None, "branch")
     async with connect(repo, token) as api:
-        wording = _as_sent(api, Wording(title, body))
+        wording = _prepare_wording(api, Wording(title, body))
+        if earlier:
+            earlier = _prepare_wording(api, earlier)
         try:
-            pull = await _open_or_update(api, pushed, wording, earlier and _as_sent(api, earlier))
+            pull = await _open_or_update(api, pushed, wording, earlier)
         except AccessDenied as denied:
             words = f"The branch is pushed, but this token may not open a {api.noun} on {repo.name}."
             raise AccessDenied(words, cause=denied.cause) from None
     return Link(pull.url, api.noun, pull.number)
 
 
-def _as_sent(api: Api, wording: Wording) -> Wording:
-    body = api.inert(wording.body[:_MAX_BODY].replace("\r", "").replace(_END, ""))
-    return Wording(" ".join(wording.title.split())[:_MAX_TITLE], f"{_START}\n\n{body}\n\n{_END}")
+def _prepare_wording(api: Api, wording: Wording) -> Wording:
+    """Fits the wording to the host's limits, and puts the description between Codeplot's two marks."""
+    body = api.inert(wording.body[:_MAX_BODY_CHARS].replace("\r", "").replace(_END_MARK, ""))
+    return Wording(" ".join(wording.title.split())[:_MAX_TITLE_CHARS], f"{_START_MARK}\n\n{body}\n\n{_END_MARK}")
 
 
 async def _open_or_update(api: Api, pushed: Pushed, wording: Wording, earlier: Wording | None) -> PullRequest:
@@ -70,32 +80,36 @@ async def _open_or_update(api: Api, pushed: Pushed, wording: Wording, earlier: W
 
 
 async def _update_existing(api: Api, pushed: Pushed, wording: Wording, earlier: Wording | None) -> PullRequest | None:
+    """Updates the branch's open pull request, or finds the one that merged this commit. None if neither exists."""
     found = await api.find(pushed.branch)
     for pull in found:
         if pull.state == "open":
-            title, body = _new_title(pull, wording, earlier), await _new_body(pull, wording, earlier)
+            title = _update_title(pull, wording, earlier)
+            body = await _update_body(pull, wording, earlier)
             return await api.update(pull.number, title, body)
-    # A second request for a commit that was merged would be empty or, after a squash, a duplicate.
+    # A second pull request for a commit that was merged would be empty or, after a squash, a duplicate.
     return next((pull for pull in found if pull.state == "merged" and pull.head == pushed.commit), None)
 
 
-def _new_title(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
-    """A title that someone has rewritten stays, and so does the mark of a draft."""
+def _update_title(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
+    """Chooses the title after an update. One that someone has rewritten stays, and so does a mark such as `WIP:`."""
     unmarked = _DRAFT_MARK.sub("", pull.title, count=1)
     if earlier and unmarked != earlier.title:
         return pull.title
-    return (pull.title.removesuffix(unmarked) + wording.title)[:_MAX_TITLE]
+    return (pull.title.removesuffix(unmarked) + wording.title)[:_MAX_TITLE_CHARS]
 
 
-async def _new_body(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
-    """The description with Codeplot's part renewed. What people wrote around that part, or in it, stays."""
-    before, started, rest = pull.body.partition(_START)
-    inside, ended, after = rest.partition(_END)
+async def _update_body(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
+    """Renews Codeplot's part of the description. What people wrote around that part, or in it, stays."""
+    before, started, rest = pull.body.partition(_START_MARK)
+    inside, ended, after = rest.partition(_END_MARK)
     if not (started and ended):
         return pull.body
     if earlier is None:
         return before + wording.body + after
-    standing = (_START + inside + _END).replace("\r", "")
-    sides = [text.encode(errors="replace") for text in (earlier.body, standing, wording.body)]
+    current = (_START_MARK + inside + _END_MARK).replace("\r", "")
+    sides = [text.encode(errors="replace") for text in (earlier.body, current, wording.body)]
     merged = await merge_text(*sides, prose=True)
-    return pull.body if merged is None else before + merged.decode() + after
+    if merged is None:
+        return pull.body
+    return before + merged.decode() + after

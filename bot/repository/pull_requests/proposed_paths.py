@@ -10,35 +10,37 @@ from bot.repository.git.running import Auth
 from bot.repository.pull_requests.branches import PREFIX, Branch, merge_base
 from bot.repository.pull_requests.host_api import connect
 
-_MOST_BRANCHES = 100
-_AT_ONCE = 5
+_MAX_BRANCHES = 100
+_MAX_CALLS_AT_ONCE = 5
 
 
 async def on_other_branches(mirrors: Mirrors, branch: Branch, auth: Auth) -> set[str]:
-    """What Codeplot's other branches add to the base."""
-    start, paths = branch.start, set[str]()
+    """Finds the paths that Codeplot's other branches add to the base or change in it."""
+    start = branch.start
+    paths: set[str] = set()
     tips = [tip for name, tip in branch.refs.branches.items() if name.startswith(PREFIX) and name != branch.name]
-    for tip in tips[:_MOST_BRANCHES]:
+    for tip in tips[:_MAX_BRANCHES]:
         await mirrors.fetch(start.repo, auth, branch.refs, tip)
         if fork := await merge_base(start.use(), start.commit, tip):
-            paths.update(path for path, entry in (await objects.differences(start.use(), fork, tip)).items() if entry)
+            changes = await objects.differences(start.use(), fork, tip)
+            paths.update(path for path, entry in changes.items() if entry)
     return paths
 
 
 async def in_open_requests(branch: Branch, auth: Auth) -> set[str]:
-    """What other open pull requests change. Without a token that may list them, that is not known."""
-    repo, at_once = branch.start.repo, asyncio.Semaphore(_AT_ONCE)
+    """Finds the paths that other open pull requests change. Without a token that may list them, finds none."""
+    repo = branch.start.repo
+    at_once = asyncio.Semaphore(_MAX_CALLS_AT_ONCE)
     if not (repo.kind.api and auth.token):
         return set()
     with suppress(AccessDenied):
         async with connect(repo, auth.token) as api:
 
-            async def paths_of(number: int) -> list[str]:
+            async def list_paths(number: int) -> list[str]:
                 async with at_once:
                     return await api.paths(number)
 
             others = [pull for pull in await api.open_requests() if pull.branch != branch.name]
-            return {
-                path for paths in await asyncio.gather(*(paths_of(pull.number) for pull in others)) for path in paths
-            }
+            listings = await asyncio.gather(*(list_paths(pull.number) for pull in others))
+            return {path for paths in listings for path in paths}
     return set()

@@ -1,23 +1,21 @@
 """Pushing a session's work to a branch of its own, by adding commits and never by replacing any."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from bot.errors import Problem
 from bot.repository.clones.checkout_files import points_out
-from bot.repository.clones.mirrors import Mirrors
 from bot.repository.failures import BranchMoved
 from bot.repository.git import objects
 from bot.repository.git.commits import CommitMessage, Committer, make_commit
 from bot.repository.git.merging import AnsweredEdits, is_nested, merge_trees
 from bot.repository.git.objects import Changes, TreeEntry
 from bot.repository.git.running import Auth, git, remote_git
-from bot.repository.pull_requests.branches import Branch, Earlier, OwnFiles, merge_base, read_branch
+from bot.repository.pull_requests.branches import Branch, OwnFiles, merge_base
 from bot.repository.reading.snapshot import Snapshot
-from bot.repository.repo import Repo
 from bot.repository.tree import clean_path, printable
 
 retry_lost_race = retry(retry=retry_if_exception_type(BranchMoved), stop=stop_after_attempt(3), reraise=True)
@@ -26,7 +24,7 @@ retry_lost_race = retry(retry=retry_if_exception_type(BranchMoved), stop=stop_af
 
 @dataclass(frozen=True)
 class Pushed:
-    """`base` is the branch that the work is meant for."""
+    """A branch after a push. `base` is the branch that the work is meant for."""
 
     branch: str
     base: str
@@ -40,9 +38,12 @@ class Conflict(Problem):
 
     def __init__(self, branch: Branch, paths: list[str]) -> None:
         names = ", ".join(f"`{printable(path)}`" for path in paths[:5])
-        where = branch.name if branch.is_under_way else branch.base
+        where = branch.base
+        if branch.is_under_way:
+            where = branch.name
         super().__init__(f"Someone else has changed {names} on `{where}`, and publishing would overwrite their work.")
-        self.branch, self.paths = branch, paths
+        self.branch = branch
+        self.paths = paths
 
 
 @dataclass(frozen=True)
@@ -53,46 +54,51 @@ class Combined:
     parents: list[str]
     version: OwnFiles
     diff: bytes
-    """What it changes in the files as they stand."""
+    """What it changes in the current files."""
 
 
 async def combine(
-    branch: Branch, wanted: Changes, settled: AnsweredEdits | None = None, *, take_base: bool = False
+    branch: Branch, wanted: Changes, answered_edits: AnsweredEdits | None = None, *, take_base: bool = False
 ) -> Combined:
-    """Merges the last version, the files as they stand, and the new version. Raises Conflict.
+    """Merges the last version, the current files, and the new version. Raises Conflict.
 
     `wanted` changes `branch.start`. The branch takes in that commit with `take_base`, or if it must in order to merge.
     """
-    git_dir, start, standing = branch.start.use(), branch.start.commit, branch.standing.commit
+    git_dir = branch.start.use()
+    start = branch.start.commit
+    current = branch.standing.commit
     since_fork = await objects.differences(git_dir, branch.fork, start)
     takes_base = bool(since_fork) and (take_base or any(path in since_fork for path in [*wanted, *branch.published]))
     last = await objects.changed_tree(git_dir, branch.fork, branch.published)
     own = await objects.changed_tree(git_dir, start, wanted)
-    new = own if takes_base else await objects.changed_tree(git_dir, branch.fork, wanted)
-    if branch.is_merged and start == standing:
+    if branch.is_merged and start == current:
         # What has been merged stays, even where the new version no longer names it.
-        new = await objects.changed_tree(git_dir, last, _at_old_paths(wanted, branch.moved))
-    merged = await merge_trees(git_dir, last, standing, new, branch.moved, settled)
+        new = await objects.changed_tree(git_dir, last, _undo_renames(wanted, branch.moved))
+    elif takes_base:
+        new = own
+    else:
+        new = await objects.changed_tree(git_dir, branch.fork, wanted)
+    merged = await merge_trees(git_dir, last, current, new, branch.moved, answered_edits)
     if merged.conflicts:
         raise Conflict(branch, merged.conflicts)
-    parents = [standing]
+    parents = [current]
     if takes_base:
         parents.append(start)
-    elif branch.tip and branch.is_merged and await merge_base(git_dir, standing, branch.tip) != branch.tip:
+    elif branch.tip and branch.is_merged and await merge_base(git_dir, current, branch.tip) != branch.tip:
         parents.append(branch.tip)  # It was squashed, and a push must still only add to it.
     patch = await git(git_dir, "diff-tree", "-r", "--patch", "--binary", "--no-renames", start, own)
-    tree = await objects.changed_tree(git_dir, standing, merged.changes)
-    return Combined(
-        tree, parents, OwnFiles(start, patch), await git(git_dir, "diff-tree", "-r", "-p", "-M", standing, tree)
-    )
+    tree = await objects.changed_tree(git_dir, current, merged.changes)
+    diff = await git(git_dir, "diff-tree", "-r", "-p", "-M", current, tree)
+    return Combined(tree, parents, OwnFiles(start, patch), diff)
 
 
-def _at_old_paths(wanted: Changes, moved: Mapping[str, str]) -> Changes:
+def _undo_renames(wanted: Changes, moved: Mapping[str, str]) -> Changes:
     old_paths = {new: old for old, new in moved.items()}
     return {old_paths.get(path, path): entry for path, entry in wanted.items()}
 
 
 async def push(branch: Branch, auth: Auth, combined: Combined, message: CommitMessage, committer: Committer) -> Pushed:
+    """Commits a combined version and pushes it to the branch. Raises BranchMoved if someone else pushed first."""
     git_dir = branch.start.use()
     if not combined.diff:
         if branch.tip:
@@ -106,10 +112,14 @@ async def push(branch: Branch, auth: Auth, combined: Combined, message: CommitMe
 
 async def changes_of_files(start: Snapshot, files: Mapping[str, bytes]) -> Changes:
     """Stores whole files, as changes to a commit."""
-    paths, tracked = [clean_path(path) for path in files], await start.entries()
+    paths = [clean_path(path) for path in files]
+    tracked = await start.entries()
+    blobs = await objects.store(start.use(), list(files.values()))
     changes = {}
-    for path, blob in zip(paths, await objects.store(start.use(), list(files.values())), strict=True):
-        mode = tracked[path].mode if path in tracked else objects.FILE
+    for path, blob in zip(paths, blobs, strict=True):
+        mode = objects.FILE
+        if path in tracked:
+            mode = tracked[path].mode
         # git would silently drop a folder, a symlink or a submodule that is in a new file's way.
         if (
             not path
@@ -122,39 +132,14 @@ async def changes_of_files(start: Snapshot, files: Mapping[str, bytes]) -> Chang
 
 
 async def changes_of_patch(start: Snapshot, patch: bytes) -> Changes:
+    """Stores a patch, as changes to a commit. Refuses a symbolic link that leads out of the repository."""
     if not start.commit:
         raise Problem(f"{start.repo.name} was empty when this session began. Apply the session's diff by hand.")
     tree = await objects.patched_tree(start.use(), start.commit, patch)
     changes = await objects.differences(start.use(), start.commit, tree)
     for path, entry in changes.items():
         if entry and entry.mode == objects.SYMLINK:
-            target = os.fsdecode(await git(start.use(), "cat-file", "blob", entry.blob))
+            target = os.fsdecode(await objects.read_blob(start.use(), entry.blob))
             if points_out(path, target):
                 raise Problem(f"`{printable(path)}` is a link that leads out of the repository. Have it deleted.")
     return changes
-
-
-@retry_lost_race
-async def push_branch(
-    mirrors: Mirrors,
-    repo: Repo,
-    auth: Auth,
-    *,
-    branch: str,
-    message: str,
-    build: Callable[[Snapshot], Awaitable[Mapping[str, bytes]]],
-) -> Pushed:
-    """Pushes the files that `build` makes from the base as it is now, for a caller that keeps no earlier version."""
-    found = await read_branch(mirrors, repo, auth, branch, Earlier())
-    wanted = await changes_of_files(found.start, await build(found.start))
-    return await push(found, auth, await combine(found, wanted), CommitMessage(message), Committer())
-
-
-@retry_lost_race
-async def push_patch(
-    mirrors: Mirrors, snapshot: Snapshot, auth: Auth, *, branch: str, message: str, patch: bytes
-) -> Pushed:
-    """Pushes a checkout's changes on top of their commit, for a caller that keeps no earlier version."""
-    found = await read_branch(mirrors, snapshot.repo, auth, branch, Earlier(), snapshot.commit)
-    wanted = await changes_of_patch(found.start, patch)
-    return await push(found, auth, await combine(found, wanted), CommitMessage(message), Committer())

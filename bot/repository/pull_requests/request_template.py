@@ -7,7 +7,7 @@ from bot.decoding import decode
 from bot.errors import Problem
 from bot.repository.reading.snapshot import Snapshot
 
-_MAX_TEMPLATE = 20_000
+_MAX_TEMPLATE_CHARS = 20_000
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->[ \t]*\n?", re.DOTALL)
 _HEADING = re.compile(r"^(#{1,6} .*|\*\*[^*\n]+\*\*:?[ \t]*|[^\s#-].*\n(?:===+|---+))$", re.MULTILINE)
@@ -38,12 +38,12 @@ class Answers:
 
 
 async def find_template(base: Snapshot) -> str:
-    """The template that the host would offer, or nothing."""
+    """Reads the pull request template that the host would offer. Returns an empty text if there is none."""
     paths = {path.lower(): path for path in await base.files()}
     for place in base.repo.kind.templates:
         if place in paths:
             try:
-                return (decode(await base.read(paths[place])) or "")[:_MAX_TEMPLATE]
+                return (decode(await base.read(paths[place])) or "")[:_MAX_TEMPLATE_CHARS]
             except Problem:
                 continue
     return ""
@@ -53,14 +53,16 @@ def fill_in(template: str, answers: Answers) -> str:
     """Puts each answer under the heading that asks for it. A box is ticked only if it is known to be true."""
     text = "\n".join(template.replace("\u00a0", " ").splitlines())
     text = _COMMENT.sub("", _FRONT_MATTER.sub("", text))
-    text = _BOX.sub(lambda box: _box(box[1], box[2], answers), _UNFINISHED_REFERENCE.sub("", text))
+    text = _BOX.sub(lambda box: _render_checkbox(box[1], box[2], answers), _UNFINISHED_REFERENCE.sub("", text))
     opening, *rest = _HEADING.split(text)
     unused = {"what": answers.what, "why": answers.why, "testing": answers.testing, "related": answers.related}
     parts = [opening]
     for heading, body in zip(rest[::2], rest[1::2], strict=True):
-        answer = unused.pop(_topic(heading), "")
+        answer = unused.pop(_classify_heading(heading), "")
         # Beside an answer, a section's own prose is only its prompt. Its boxes still have to be ticked by someone.
-        kept = "\n".join(box[0] for box in _BOX.finditer(body)) if answer else body
+        kept = body
+        if answer:
+            kept = "\n".join(box.group() for box in _BOX.finditer(body))
         parts += [heading, answer, kept]
     unasked = [unused.get("what", "")]
     if not answers.only_documentation:
@@ -68,12 +70,13 @@ def fill_in(template: str, answers: Answers) -> str:
     return "\n\n".join(part.strip() for part in [*unasked, *parts] if part.strip())
 
 
-def _topic(heading: str) -> str:
+def _classify_heading(heading: str) -> str:
     return next((topic for topic, words in _TOPICS.items() if re.search(words, heading, re.IGNORECASE)), "")
 
 
-def _box(bullet: str, label: str, answers: Answers) -> str:
+def _render_checkbox(bullet: str, label: str, answers: Answers) -> str:
     is_documentation = answers.only_documentation and _DOCUMENTATION.fullmatch(label)
     is_signed_off = answers.signed_off and _SIGNED_OFF.fullmatch(label)
-    mark = "x" if is_documentation or is_signed_off else " "
-    return f"{bullet}[{mark}] {label}"
+    if is_documentation or is_signed_off:
+        return f"{bullet}[x] {label}"
+    return f"{bullet}[ ] {label}"

@@ -1,4 +1,4 @@
-"""Reading what is new in a pull request's review, with as few requests as will do."""
+"""Reading what is new in a pull request's review, with as few HTTP requests as will do."""
 
 import re
 from dataclasses import dataclass
@@ -11,22 +11,30 @@ from bot.repository.hosts.values import Comment, PullRequest
 from bot.wording import clip, one_line
 from storage.values import CheckFailure, ReviewComment, ReviewState
 
-MOST_AT_ONCE = 15
-"""Comments in one message. The rest come with the next look."""
-MOST_CHECKS = 10
-MAX_COMMENT = 2_000
+MAX_COMMENTS_AT_ONCE = 15
+"""Comments in one message. The rest come with the next poll."""
+MAX_CHECKS_AT_ONCE = 10
+MAX_COMMENT_CHARS = 2_000
 _OWN_REPLY = re.compile(r"<!-- codeplot reply to \S+ -->\s*\Z")
 
 
 def reply_mark(key: str) -> str:
-    """What Codeplot's reply ends in. The account cannot tell, since a token's owner may review as well."""
+    """Builds the hidden mark that ends a reply of Codeplot's.
+
+    The account does not show whose a comment is, since a token's owner may review as well.
+    """
     return f"<!-- codeplot reply to {key} -->"
 
 
 class ReviewCursor(BaseModel):
+    """How much of a pull request's review has been read. It is stored between polls."""
+
     activity: str = ""
     is_settled: bool = False
-    """Hosts give times in whole seconds, so after any activity the comments are read once more."""
+    """Whether a reading has found nothing new since the last activity.
+
+    Hosts give times in whole seconds, so after any activity the comments are read once more.
+    """
     changes_requested: bool = False
     comment_ids: list[str] = []
     failing: list[str] = []
@@ -34,6 +42,8 @@ class ReviewCursor(BaseModel):
 
 @dataclass(frozen=True, kw_only=True)
 class ReviewFindings:
+    """A pull request's state, what is new in its review, and the cursor for the next reading."""
+
     url: str
     head: str
     state: ReviewState
@@ -43,37 +53,44 @@ class ReviewFindings:
 
 
 async def read_review(api: Api, number: int, since: ReviewCursor) -> ReviewFindings:
-    """The pull request's state, with the comments and the failed checks that `since` does not have."""
-    pull, cursor = await api.pull_request(number), since.model_copy()
+    """Reads the pull request's state, with the comments and the failed checks that `since` does not have."""
+    pull = await api.pull_request(number)
+    cursor = since.model_copy()
     if pull.state != "open":
         return ReviewFindings(url=pull.url, head=pull.head, state=pull.state, comments=[], checks=[], cursor=cursor)
     comments = []
     if pull.activity != since.activity or not since.is_settled:
-        comments = await _new_comments(api, pull, cursor)
+        comments = await _read_new_comments(api, pull, cursor)
     failing = {f"{pull.head} {check.name}": check for check in await api.failed_checks(pull.tested or pull.head)}
     new = [key for key in failing if key not in since.failing]
-    cursor.failing = [key for key in failing if key not in new[MOST_CHECKS:]]  # The rest are told by the next look.
+    cursor.failing = [
+        key for key in failing if key not in new[MAX_CHECKS_AT_ONCE:]
+    ]  # The rest come with the next poll.
     checks = [
-        CheckFailure(name=one_line(check.name, 200), summary=clip(check.summary, MAX_COMMENT), url=check.url)
+        CheckFailure(name=one_line(check.name, 200), summary=clip(check.summary, MAX_COMMENT_CHARS), url=check.url)
         for key, check in failing.items()
-        if key in new[:MOST_CHECKS]
+        if key in new[:MAX_CHECKS_AT_ONCE]
     ]
-    state: ReviewState = "checks failing" if failing else "open"
+    state: ReviewState = "open"
     if cursor.changes_requested:
         state = "changes requested"
+    elif failing:
+        state = "checks failing"
     return ReviewFindings(url=pull.url, head=pull.head, state=state, comments=comments, checks=checks, cursor=cursor)
 
 
-async def _new_comments(api: Api, pull: PullRequest, cursor: ReviewCursor) -> list[ReviewComment]:
-    """Moves the cursor past them."""
-    conversation, known = await api.conversation(pull), set(cursor.comment_ids)
+async def _read_new_comments(api: Api, pull: PullRequest, cursor: ReviewCursor) -> list[ReviewComment]:
+    """Reads the comments that the cursor does not have, and moves the cursor past them."""
+    conversation = await api.conversation(pull)
+    known = set(cursor.comment_ids)
     said = [each for each in conversation.comments if each.text.strip() and not _OWN_REPLY.search(each.text)]
-    new = [comment for comment in said if comment.id not in known][:MOST_AT_ONCE]
+    new = [comment for comment in said if comment.id not in known][:MAX_COMMENTS_AT_ONCE]
     cursor.is_settled = pull.activity == cursor.activity and not new
-    cursor.activity, cursor.changes_requested = pull.activity, conversation.changes_requested
+    cursor.activity = pull.activity
+    cursor.changes_requested = conversation.changes_requested
     cursor.comment_ids = [*cursor.comment_ids, *(comment.id for comment in new)]
     writers = {account: await _may_write(api, account) for account in {comment.account for comment in new}}
-    return [_as_shown(comment, writers[comment.account]) for comment in new]
+    return [_build_review_comment(comment, writers[comment.account]) for comment in new]
 
 
 async def _may_write(api: Api, account: str) -> bool:
@@ -83,12 +100,12 @@ async def _may_write(api: Api, account: str) -> bool:
         return False  # Hosts answer so for someone who is no member.
 
 
-def _as_shown(comment: Comment, may_write: bool) -> ReviewComment:
+def _build_review_comment(comment: Comment, may_write: bool) -> ReviewComment:
     return ReviewComment(
         id=comment.id,
         author=one_line(comment.author, 100),
         may_write=may_write,
-        text=clip(comment.text.replace("\r", "").strip(), MAX_COMMENT),
+        text=clip(comment.text.replace("\r", "").strip(), MAX_COMMENT_CHARS),
         place=one_line(comment.place, 300),
         url=comment.url,
         thread_id=comment.thread,

@@ -43,8 +43,8 @@ ENDINGS = {
 
 _MEMORY_KB = 1024 * 1024
 _OUTPUT_BLOCKS = 256 * 1024  # Of 512 bytes.
-_LIMITED = f'ulimit -d {_MEMORY_KB}; ulimit -f {_OUTPUT_BLOCKS}; ulimit -c 0; exec "$@"'
-_BAD_RULE = 8
+_RUN_WITH_LIMITS = f'ulimit -d {_MEMORY_KB}; ulimit -f {_OUTPUT_BLOCKS}; ulimit -c 0; exec "$@"'
+_BAD_RULE_EXIT_CODE = 8
 
 
 class RuleRefused(Problem):
@@ -56,12 +56,13 @@ class PastLimits(Problem):
 
 
 def grammar_of(path: str) -> str | None:
+    """Names the ast-grep grammar for a file, going by its ending. Returns None if there is none."""
     ending = posixpath.splitext(path)[1].lower()
     return next((grammar for grammar, endings in ENDINGS.items() if ending in endings), None)
 
 
 def outline(path: str, text: str) -> list[str]:
-    """The signatures in a source file, each after its line's number. Empty for a language with no grammar."""
+    """Lists the signatures in a source file, each after its line's number. A language with no grammar has none."""
     grammar = grammar_of(path)
     if grammar is None:
         return []
@@ -76,7 +77,7 @@ def outline(path: str, text: str) -> list[str]:
 
 
 def run(folder: Path, command: str, *arguments: str, seconds: float) -> str:
-    """The output of one of ast-grep's commands, run in a scratch folder that Codeplot has filled."""
+    """Runs one of ast-grep's commands in a scratch folder that Codeplot has filled, and returns its output."""
     program = shutil.which("ast-grep", path=sysconfig.get_path("scripts")) or shutil.which("ast-grep")
     if program is None:
         raise Problem("The ast-grep program is missing. Install Codeplot again; it comes with it.")
@@ -85,7 +86,7 @@ def run(folder: Path, command: str, *arguments: str, seconds: float) -> str:
     with (folder / "output").open("w+b") as output:
         try:
             finished = subprocess.run(
-                ["/bin/sh", "-c", _LIMITED, "sh", program, command, *arguments],
+                ["/bin/sh", "-c", _RUN_WITH_LIMITS, "sh", program, command, *arguments],
                 cwd=folder,
                 env={},
                 stdin=subprocess.DEVNULL,
@@ -99,6 +100,8 @@ def run(folder: Path, command: str, *arguments: str, seconds: float) -> str:
             raise PastLimits("it takes too much memory, or matches too much")
         if finished.returncode != 0:
             cause = finished.stderr.decode(errors="replace").rpartition("╰▻")[2].strip()
-            raise RuleRefused(cause) if finished.returncode == _BAD_RULE else Problem(f"ast-grep failed: {cause}")
+            if finished.returncode == _BAD_RULE_EXIT_CODE:
+                raise RuleRefused(cause)
+            raise Problem(f"ast-grep failed: {cause}")
         output.seek(0)
         return output.read().decode(errors="replace")

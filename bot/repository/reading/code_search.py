@@ -6,21 +6,23 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bot.decoding import SOURCE_ENCODINGS, decode
 from bot.errors import Problem
 from bot.repository.failures import GitProblem, gist
+from bot.repository.git.command import limit_to_path
 from bot.repository.git.running import run_git
 from bot.repository.reading.file_roles import role_of
 from bot.repository.reading.versions import LocalGit, opened
 from bot.repository.tree import FileMatches, Match, Results, Search, clean_path, printable
 
 MAX_MATCHES = 200
-_MAX_PATTERN = 2000
-_MAX_LINE = 300
+_MAX_PATTERN_CHARS = 2000
+_MAX_LINE_CHARS = 300
 _MAX_FILE_BYTES = 32 * 1024 * 1024
 _SEARCH_SECONDS = 20
-_FIRST_THE_SOURCE = {"source": 0, "prose": 1, "test": 1, "generated": 2}
+_RANK_BY_ROLE = {"source": 0, "prose": 1, "test": 1, "generated": 2}
 _UTF16_MARKS = ("^\udcff\udcfe", "^\udcfe\udcff")
 _PIECE = re.compile(r"\\.|\[[^]]*]|\(\?:")
 # git's extended expressions lack some forms that everyone writes, and RE2 lacks git's ends of a word.
@@ -31,48 +33,59 @@ Locate = Callable[[str], int | None]
 """Gives the place of the first match in a line."""
 
 
+class _Matcher(NamedTuple):
+    """One pattern in two forms: to find it in a line, and for `git grep` to find the files that have it."""
+
+    locate: Locate
+    git_options: list[str]
+
+
 async def grep(git_dir: Path, tree: str, pattern: str, path: str | None) -> list[Match]:
-    """The first 200 matching lines."""
+    """Finds the first 200 lines of a tree that match a pattern."""
     results = await find(git_dir, tree, Search(pattern, path or "", per_file=MAX_MATCHES, room=MAX_MATCHES * 1000))
     return [match for file in results.files for match in file.matches][:MAX_MATCHES]
 
 
 async def find(git_dir: Path, tree: str, search: Search) -> Results:
+    """Finds a tree's matches file by file, source code first, with an account of what is left out."""
     pattern = search.pattern
-    if not pattern or "\0" in pattern or len(pattern) > _MAX_PATTERN:
+    if not pattern or "\0" in pattern or len(pattern) > _MAX_PATTERN_CHARS:
         raise Problem("A search needs a pattern of 1 to 2,000 characters.")
     folder = clean_path(search.folder)
-    locate, options = _as_expression(pattern)
-    matching = await _files_with(git_dir, tree, folder, "-I", *options)
+    matcher = _build_regex_matcher(pattern)
+    matching = await _list_matching_files(git_dir, tree, folder, "-I", *matcher.git_options)
     if matching is None:
-        locate, options = _as_plain_text(pattern)
-        matching = await _files_with(git_dir, tree, folder, "-I", *options) or []
-    possible = set(await _in_other_encodings(git_dir, tree, folder, pattern)).difference(matching)
-    return await asyncio.to_thread(_collect, git_dir, tree, search, locate, matching, possible)
+        matcher = _build_text_matcher(pattern)
+        matching = await _list_matching_files(git_dir, tree, folder, "-I", *matcher.git_options) or []
+    possible = set(await _list_files_in_other_encodings(git_dir, tree, folder, pattern)).difference(matching)
+    return await asyncio.to_thread(_collect_matches, git_dir, tree, search, matcher.locate, matching, possible)
 
 
-def _as_expression(pattern: str) -> tuple[Locate, list[str]]:
+def _build_regex_matcher(pattern: str) -> _Matcher:
+    """Reads the pattern as a regular expression, or as plain text if it is not one."""
     from bot.repository.reading.patterns import Regex
 
     try:
         regex = Regex(_PIECE.sub(lambda piece: _FOR_RE2.get(piece[0], piece[0]), pattern))
     except ValueError:
-        return _as_plain_text(pattern)
+        return _build_text_matcher(pattern)
     extended = _PIECE.sub(lambda piece: _FOR_GIT.get(piece[0], piece[0]), pattern.removeprefix("(?i)"))
     case = "--ignore-case" if pattern.startswith("(?i)") else "--no-ignore-case"
-    return regex.place_in, ["--extended-regexp", case, "-e", extended]
+    return _Matcher(regex.place_in, ["--extended-regexp", case, "-e", extended])
 
 
-def _as_plain_text(pattern: str) -> tuple[Locate, list[str]]:
-    def locate(line: str) -> int | None:
-        return line.index(pattern) if pattern in line else None
+def _build_text_matcher(pattern: str) -> _Matcher:
+    def find_match_start(line: str) -> int | None:
+        if pattern not in line:
+            return None
+        return line.index(pattern)
 
-    return locate, ["--fixed-strings", "-e", pattern]
+    return _Matcher(find_match_start, ["--fixed-strings", "-e", pattern])
 
 
-async def _files_with(git_dir: Path, tree: str, folder: str, *options: str) -> list[str] | None:
-    """None if git does not understand the expression."""
-    command = ["grep", "--files-with-matches", "-z", *options, tree, "--", *filter(None, [folder])]
+async def _list_matching_files(git_dir: Path, tree: str, folder: str, *options: str) -> list[str] | None:
+    """Lists the files that `git grep` matches with these options. Returns None if it rejects the expression."""
+    command = ["grep", "--files-with-matches", "-z", *options, tree, *limit_to_path(folder)]
     finished = await run_git(*command, git_dir=git_dir, timeout=_SEARCH_SECONDS)
     if finished.code in (0, 1):
         return [name.partition(":")[2] for name in os.fsdecode(finished.output).split("\0") if name]
@@ -81,9 +94,9 @@ async def _files_with(git_dir: Path, tree: str, folder: str, *options: str) -> l
     raise GitProblem(f"The search failed: {gist(finished.errors)}")
 
 
-async def _in_other_encodings(git_dir: Path, tree: str, folder: str, pattern: str) -> list[str]:
-    """The files in which git, which compares bytes, cannot see a match that their text may have."""
-    files = await _utf16_files(git_dir, tree, folder)
+async def _list_files_in_other_encodings(git_dir: Path, tree: str, folder: str, pattern: str) -> list[str]:
+    """Lists the files in which git, which compares bytes, cannot see a match that their text may have."""
+    files = await _list_utf16_files(git_dir, tree, folder)
     options = set()
     for word in re.findall(r"[^\x00-\x7f]+", pattern)[:5]:
         for encoding in SOURCE_ENCODINGS:
@@ -91,16 +104,16 @@ async def _in_other_encodings(git_dir: Path, tree: str, folder: str, pattern: st
                 if not encoding.startswith("utf"):
                     options.add(f"-e{os.fsdecode(word.encode(encoding))}")
     if options:
-        return [*files, *(await _files_with(git_dir, tree, folder, "-I", "--fixed-strings", *options) or [])]
+        files += await _list_matching_files(git_dir, tree, folder, "-I", "--fixed-strings", *options) or []
     return files
 
 
-async def _utf16_files(git_dir: Path, tree: str, folder: str) -> list[str]:
+async def _list_utf16_files(git_dir: Path, tree: str, folder: str) -> list[str]:
     marks = [f"-e{mark}" for mark in _UTF16_MARKS]
-    return await _files_with(git_dir, tree, folder, "--text", "--basic-regexp", *marks) or []
+    return await _list_matching_files(git_dir, tree, folder, "--text", "--basic-regexp", *marks) or []
 
 
-def _collect(
+def _collect_matches(
     git_dir: Path, tree: str, search: Search, locate: Locate, matching: Sequence[str], possible: set[str]
 ) -> Results:
     """Reads files until the room is used up. `matching` files are known to match, and `possible` ones may."""
@@ -110,14 +123,19 @@ def _collect(
         excluded = Globs(search.exclude)
     except ValueError as error:
         raise Problem(f"`exclude` cannot be used: {error}.") from None
-    paths = sorted((path for path in [*matching, *possible] if not excluded.match(path)), key=_rank)
-    shown, left, room = [], [], search.room
+    paths = sorted((path for path in [*matching, *possible] if not excluded.match(path)), key=_rank_source_first)
+    shown = []
+    left = []
+    room = search.room
     with opened(git_dir) as git:
         for path in paths:
-            if room <= 0 and path not in possible:
+            is_known_to_match = path not in possible
+            if room <= 0 and is_known_to_match:
                 left.append(printable(path))
-            elif (file := _matches_in(git, tree, path, search, locate)) is None:
-                if path not in possible:
+                continue
+            file = _find_file_matches(git, tree, path, search, locate)
+            if file is None:
+                if is_known_to_match:
                     left.append(printable(path))
             elif room <= 0 and file.matches:
                 left.append(file.path)
@@ -127,38 +145,47 @@ def _collect(
     return Results(shown, left)
 
 
-def _rank(path: str) -> tuple[int, str]:
-    return _FIRST_THE_SOURCE[role_of(path)], path
+def _rank_source_first(path: str) -> tuple[int, str]:
+    return _RANK_BY_ROLE[role_of(path)], path
 
 
-def _matches_in(git: LocalGit, tree: str, path: str, search: Search, locate: Locate) -> FileMatches | None:
-    """None for a file that cannot be read as text."""
-    data = None if "\n" in path else git.blob(f"{tree}:{path}", _MAX_FILE_BYTES)
-    if data is None or (text := decode(data)) is None:
+def _find_file_matches(git: LocalGit, tree: str, path: str, search: Search, locate: Locate) -> FileMatches | None:
+    """Finds one file's matching lines and their context. Returns None if the file cannot be read as text."""
+    if "\n" in path:
+        return None
+    data = git.blob(f"{tree}:{path}", _MAX_FILE_BYTES)
+    if data is None:
+        return None
+    text = decode(data)
+    if text is None:
         return None
     lines = [line.rstrip("\r") for line in search.clean(text).removesuffix("\n").split("\n")]
-    places = {number: place for number, line in enumerate(lines) if (place := locate(line)) is not None}
+    places = {}
+    for number, line in enumerate(lines):
+        place = locate(line)
+        if place is not None:
+            places[number] = place
     first = list(places)[: search.per_file]
-    near = sorted(set(_around(first, search.context, len(lines))).difference(first))
+    near = sorted(set(_list_nearby_numbers(first, search.context, len(lines))).difference(first))
     name = printable(path)
     return FileMatches(
         path=name,
-        matches=[Match(name, number + 1, _shortened(lines[number], places[number])) for number in first],
-        context=[Match(name, number + 1, _shortened(lines[number], 0)) for number in near],
+        matches=[Match(name, number + 1, _shorten_line(lines[number], places[number])) for number in first],
+        context=[Match(name, number + 1, _shorten_line(lines[number], 0)) for number in near],
         more=len(places) - len(first),
     )
 
 
-def _around(numbers: Sequence[int], context: int, total: int) -> Iterator[int]:
+def _list_nearby_numbers(numbers: Sequence[int], context: int, total: int) -> Iterator[int]:
     for number in numbers:
         yield from range(max(number - context, 0), min(number + context + 1, total))
 
 
-def _shortened(line: str, place: int) -> str:
-    """The part of a long line that holds the match."""
-    if len(line) <= _MAX_LINE:
+def _shorten_line(line: str, place: int) -> str:
+    """Cuts a long line down to the part that holds the match."""
+    if len(line) <= _MAX_LINE_CHARS:
         return line
-    if place < _MAX_LINE // 2:
-        return f"{line[:_MAX_LINE]}…"
-    start = place - _MAX_LINE // 2
-    return f"…{line[start : start + _MAX_LINE]}…"
+    if place < _MAX_LINE_CHARS // 2:
+        return f"{line[:_MAX_LINE_CHARS]}…"
+    start = place - _MAX_LINE_CHARS // 2
+    return f"…{line[start : start + _MAX_LINE_CHARS]}…"

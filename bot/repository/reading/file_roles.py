@@ -22,6 +22,7 @@ _PROSE_FOLDERS = {"doc", "docs", "documentation"}
 
 
 def role_of(path: str) -> FileRole:
+    """Classifies a file by its path as generated (which includes vendored), a test, prose or source."""
     *folders, name = path.lower().split("/")
     if _GENERATED_FOLDERS.intersection(folders) or _GENERATED_NAME.search(name):
         return "generated"

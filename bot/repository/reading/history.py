@@ -8,13 +8,14 @@ from bot.decoding import decode
 from bot.errors import Problem
 from bot.repository.failures import gist
 from bot.repository.git import objects
+from bot.repository.git.command import limit_to_path
 from bot.repository.git.running import run_git
 from bot.repository.reading.file_roles import role_of
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.tree import clean_path
 
-_SECONDS = 45
-_MAX_BYTES = 4 * 1024 * 1024
+_TIMEOUT_SECONDS = 45
+_MAX_OUTPUT_BYTES = 4 * 1024 * 1024
 _FORMAT = "--format=%x1e%H%x00%aN%x00%as%x00%s%x00%b%x00"
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
 _RELATIVE = re.compile(r"(HEAD|[0-9a-fA-F]{7,64})((?:[~^]\d{0,6}){0,8})")
@@ -30,16 +31,18 @@ class Commit(NamedTuple):
 
 
 async def resolve(snapshot: Snapshot, ref: str) -> str | None:
-    """The commit that an id, or a step back from one, names in the clone. HEAD is the snapshot's own commit."""
+    """Finds the commit that an id, or a step back from one, names in the clone. HEAD is the snapshot's own commit."""
     relative = _RELATIVE.fullmatch(ref)
     if not relative or not snapshot.commit:
         return None
-    start = snapshot.commit if relative[1] == "HEAD" else relative[1]
-    return await objects.object_id(snapshot.use(), f"{start}{relative[2]}^{{commit}}")
+    start, steps_back = relative.groups()
+    if start == "HEAD":
+        start = snapshot.commit
+    return await objects.object_id(snapshot.use(), f"{start}{steps_back}^{{commit}}")
 
 
 async def log(snapshot: Snapshot, *, path: str = "", containing: str = "", about: str = "", limit: int) -> list[Commit]:
-    """The newest commits that touch a path, add or remove a string, or have certain words in their message."""
+    """Lists the newest commits that touch a path, add or remove a string, or have certain words in their message."""
     if "\0" in containing + about:
         raise Problem("A search cannot hold control characters.")
     options = [f"--max-count={limit}", "--name-only", *_PLAIN_DIFF]
@@ -50,16 +53,18 @@ async def log(snapshot: Snapshot, *, path: str = "", containing: str = "", about
     path = clean_path(path)
     if path and await _is_file(snapshot, path):
         options.append("--follow")
-    return await commits(snapshot, *options, snapshot.commit, "--", *filter(None, [path]))
+    return await commits(snapshot, *options, snapshot.commit, *limit_to_path(path))
 
 
 async def commits(snapshot: Snapshot, *arguments: str) -> list[Commit]:
-    """The commits that `git log` gives for these arguments."""
+    """Lists the commits that `git log` gives for these arguments."""
     if not snapshot.commit:
         return []
     found = []
-    for entry in (await _output(snapshot, "log", _FORMAT, *arguments)).decode(errors="replace").split("\x1e"):
-        if len(fields := entry.split("\0")) == 6:
+    output = await _query_history(snapshot, "log", _FORMAT, *arguments)
+    for entry in output.decode(errors="replace").split("\x1e"):
+        fields = entry.split("\0")
+        if len(fields) == 6:
             commit_id, author, date, subject, body, files = fields
             found.append(Commit(commit_id, author, date, subject, body.strip(), files.strip().splitlines()))
     return found
@@ -70,15 +75,18 @@ async def commit_of(snapshot: Snapshot, commit_id: str) -> Commit:
 
 
 async def diff_of(snapshot: Snapshot, commit_id: str, path: str = "") -> str:
-    """What a commit changed, against its first parent: a table of the files, then the patch."""
+    """Shows what a commit changed, against its first parent: a table of the files, then the patch."""
     options = ["--format=", "--stat=120", "--patch", "--find-renames", "--diff-merges=first-parent", *_PLAIN_DIFF]
-    output = await _output(snapshot, "show", *options, commit_id, "--", *filter(None, [clean_path(path)]))
+    output = await _query_history(snapshot, "show", *options, commit_id, *limit_to_path(clean_path(path)))
     text = decode(output) or output.decode(errors="replace")
-    return text if path else "".join(map(_unless_generated, re.split(r"(?m)^(?=diff --git )", text)))
+    if path:
+        return text
+    patches = re.split(r"(?m)^(?=diff --git )", text)
+    return "".join(_hide_generated_patch(patch) for patch in patches)
 
 
-def _unless_generated(patch: str) -> str:
-    """One file's patch, or only its name if it is generated: a lock file or a bundle would bury the change."""
+def _hide_generated_patch(patch: str) -> str:
+    """Cuts a generated file's patch down to its name, since a lock file or a bundle would bury the change."""
     heading = patch.partition("\n")[0]
     if heading.startswith("diff --git ") and role_of(heading.rpartition(" b/")[2]) == "generated":
         return f"{heading}\n[A generated file. Give its path to see this patch.]\n"
@@ -86,15 +94,16 @@ def _unless_generated(patch: str) -> str:
 
 
 async def blame(snapshot: Snapshot, path: str, first: int, last: int) -> list[Commit]:
-    """The commit that last changed each line, other than in its white space."""
+    """Finds, for each line from `first` to `last`, the commit that last changed it other than in its white space."""
     options = ["--line-porcelain", "-w", "--no-textconv", f"-L{first},{last}"]
-    output = await _output(snapshot, "blame", *options, snapshot.commit, "--", clean_path(path))
+    output = await _query_history(snapshot, "blame", *options, snapshot.commit, "--", clean_path(path))
     lines = []
     facts: dict[str, str] = {}
     for row in output.decode(errors="replace").split("\n"):
         if row.startswith("\t"):
             day = f"{datetime.fromtimestamp(int(facts['author-time']), UTC):%Y-%m-%d}"
-            lines.append(Commit(next(iter(facts)), facts["author"], day, facts.get("summary", ""), "", []))
+            commit_id = next(iter(facts))  # Each line's block starts with it.
+            lines.append(Commit(commit_id, facts["author"], day, facts.get("summary", ""), "", []))
             facts = {}
         else:
             name, _, value = row.partition(" ")
@@ -107,8 +116,8 @@ async def _is_file(snapshot: Snapshot, path: str) -> bool:
     return kind.output.strip() == b"blob"
 
 
-async def _output(snapshot: Snapshot, *arguments: str) -> bytes:
-    finished = await run_git(*arguments, git_dir=snapshot.use(), timeout=_SECONDS, limit=_MAX_BYTES)
+async def _query_history(snapshot: Snapshot, *arguments: str) -> bytes:
+    finished = await run_git(*arguments, git_dir=snapshot.use(), timeout=_TIMEOUT_SECONDS, limit=_MAX_OUTPUT_BYTES)
     if finished.code != 0 and not finished.cut:
         raise Problem(f"git could not answer that: {gist(finished.errors)}")
     return finished.output

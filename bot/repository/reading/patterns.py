@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 MAX_GLOBS = 100
-_MAX_GLOB_LENGTH = 500
+_MAX_GLOB_CHARS = 500
 _MAX_PROGRAM_SIZE = 20_000
-_MAX_LINE = 10_000
+_MAX_LINE_CHARS = 10_000
 _WILDCARD = re.compile(r"[*?/]|\[.*]|\\.")
 
 
 class Regex:
-    """Raises ValueError, with the cause, for an expression that cannot be used."""
+    """A regular expression in RE2's syntax. Raises ValueError, with the cause, for one that cannot be used."""
 
     def __init__(self, source: str) -> None:
         import re2
@@ -28,15 +28,20 @@ class Regex:
             raise ValueError("it is too large. Use fewer or smaller counted repeats")
 
     def find(self, line: str) -> str | None:
-        """The first match in a line's first 10,000 characters."""
-        found = self._compiled.search(line[:_MAX_LINE].encode(errors="replace"))
-        return found.group().decode(errors="replace") if found else None
+        """Finds the text of the first match in a line's first 10,000 characters."""
+        found = self._compiled.search(line[:_MAX_LINE_CHARS].encode(errors="replace"))
+        if not found:
+            return None
+        matched: bytes = found.group()
+        return matched.decode(errors="replace")
 
     def place_in(self, line: str) -> int | None:
-        """Where the first match starts, in a line of any length."""
+        """Finds the index at which the first match starts, in a line of any length."""
         data = line.encode(errors="replace")
         found = self._compiled.search(data)
-        return len(data[: found.start()].decode(errors="replace")) if found else None
+        if not found:
+            return None
+        return len(data[: found.start()].decode(errors="replace"))
 
 
 class Globs:
@@ -46,8 +51,8 @@ class Globs:
         import re2
         from pathspec import GitIgnoreSpec
 
-        if len(globs) > MAX_GLOBS or any(len(glob) > _MAX_GLOB_LENGTH for glob in globs):
-            raise ValueError(f"there may be {MAX_GLOBS} globs, of {_MAX_GLOB_LENGTH} characters each")
+        if len(globs) > MAX_GLOBS or any(len(glob) > _MAX_GLOB_CHARS for glob in globs):
+            raise ValueError(f"there may be {MAX_GLOBS} globs, of {_MAX_GLOB_CHARS} characters each")
         self.globs = [re.sub(r"^\./", "/", glob.strip()) for glob in globs]
         try:
             self._spec = GitIgnoreSpec.from_lines(self.globs, backend="re2")
@@ -57,6 +62,7 @@ class Globs:
         self.plain_parts = [max(_WILDCARD.split(glob), key=len) for glob in self.globs if not glob.startswith("!")]
 
     def match(self, path: str) -> bool:
+        """Whether the globs cover a path."""
         for part in self.plain_parts:
             if part in path:
                 return self._spec.match_file(path.encode(errors="replace").decode())

@@ -26,7 +26,10 @@ from bot.repository.tree import (
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`commit` is empty for an empty repository, and `branch` is None at a tag or a bare commit."""
+    """A repository at one commit, as a `Tree`.
+
+    `commit` is empty for an empty repository, and `branch` is None at a tag or a bare commit.
+    """
 
     repo: Repo
     commit: str
@@ -34,7 +37,7 @@ class Snapshot:
     mirror: Path
 
     def use(self) -> Path:
-        """The mirror, marked as in use so that pruning leaves it alone."""
+        """Returns the mirror's folder, and marks it as in use so that pruning leaves it alone."""
         try:
             os.utime(self.mirror)
         except FileNotFoundError:
@@ -46,14 +49,20 @@ class Snapshot:
         return (self.mirror / "shallow").exists()
 
     async def entries(self) -> dict[str, objects.TreeEntry]:
-        return await objects.entries(self.use(), self.commit) if self.commit else {}
+        """Reads the mode and the blob id of each file and submodule, by path."""
+        if not self.commit:
+            return {}
+        return await objects.entries(self.use(), self.commit)
 
     async def files(self) -> list[str]:
         rows = (await self.entries()).items()
         return await asyncio.to_thread(sorted, (printable(path) for path, row in rows if row.mode != objects.SUBMODULE))
 
     async def sizes(self) -> dict[str, int]:
-        return await objects.sizes(self.use(), self.commit) if self.commit else {}
+        """Reads the size in bytes of each file, by path."""
+        if not self.commit:
+            return {}
+        return await objects.sizes(self.use(), self.commit)
 
     async def submodules(self) -> list[str]:
         rows = (await self.entries()).items()
@@ -64,7 +73,9 @@ class Snapshot:
         missing = NoSuchFile(f"There is no file `{path}` in {self.repo.name}.")
         if not self.commit:
             raise missing
-        stored = path if path.isascii() else await asyncio.to_thread(stored_path, path, await self.entries())
+        stored = path
+        if not path.isascii():
+            stored = await asyncio.to_thread(stored_path, path, await self.entries())
         # git resolves symlinks within the commit, and never looks at the disk for them.
         finished = await run_git(
             "cat-file",
@@ -89,7 +100,11 @@ class Snapshot:
         raise missing
 
     async def search(self, pattern: str, path: str | None = None) -> list[Match]:
-        return await code_search.grep(self.use(), self.commit, pattern, path) if self.commit else []
+        if not self.commit:
+            return []
+        return await code_search.grep(self.use(), self.commit, pattern, path)
 
     async def find(self, search: Search) -> Results:
-        return await code_search.find(self.use(), self.commit, search) if self.commit else Results([], [])
+        if not self.commit:
+            return Results([], [])
+        return await code_search.find(self.use(), self.commit, search)

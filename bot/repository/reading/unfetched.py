@@ -14,18 +14,20 @@ _MAX_POINTER_BYTES = 1024
 
 
 def refuse_submodule(path: str, submodules: Iterable[str]) -> None:
+    """Raises Problem if the path is one of the submodules, or lies under one."""
     for submodule in submodules:
         if is_within(path, submodule):
             raise Problem(f"`{submodule}` is a submodule: another repository, whose files are not fetched.")
 
 
 def refuse_pointer(path: str, data: bytes) -> None:
+    """Raises Problem if a file's bytes are only a pointer to content in Git LFS."""
     if len(data) < _MAX_POINTER_BYTES and (pointer := _POINTER.match(data)):
         raise Problem(f"`{path}` is kept in Git LFS, and its content ({int(pointer[1]):,} bytes) is not fetched.")
 
 
 async def pointers(tree: Tree, files: Iterable[str], folder: str) -> list[str]:
-    """The LFS files under a folder, as many as a search finds. Only a repository that uses LFS is searched."""
+    """Lists the LFS files under a folder, as many as a search finds. Only a repository that uses LFS is searched."""
     with suppress(Problem):
         for path in files:
             parent, name = posixpath.split(path)

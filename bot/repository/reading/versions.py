@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
 from bot.errors import Problem
-from bot.repository.git.environment import git_environment
+from bot.repository.failures import gist
+from bot.repository.git.command import build_git_command, start_git
 from bot.repository.tree import MAX_FILE_BYTES
 
 _SUBMODULE = "160000"
@@ -21,6 +22,8 @@ _NO_FILE = ("000000", _SUBMODULE)
 
 
 class FileSet(Protocol):
+    """The files of one version of a repository: a commit, the index or the disk."""
+
     @property
     def paths(self) -> Collection[str]:
         """Its files, from the repository's root."""
@@ -29,10 +32,12 @@ class FileSet(Protocol):
         """Whether the file is there."""
 
     def read(self, path: str) -> bytes | None:
-        """A file's bytes. None if it is missing, larger than 2 MB, or on disk behind a symbolic link."""
+        """Reads a file. Returns None if it is missing, larger than 2 MB, or on disk behind a symbolic link."""
 
 
 class Change(NamedTuple):
+    """What differs between an older and a newer version of a repository."""
+
     before: FileSet
     """Only the files that the change edits or deletes."""
     touched: list[str]
@@ -40,30 +45,25 @@ class Change(NamedTuple):
 
 
 class LocalGit:
-    """A repository on this machine: a person's own, or one of the server's mirrors. Open it with `opened`."""
+    """A repository on this machine: a person's own, or one of the server's mirrors. Open it with `open_local_git`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._settings = {"core.excludesFile": str(personal_ignore_file())}
+        self._settings = {"core.excludesFile": str(_locate_personal_ignore_file())}
         self._started: list[subprocess.Popen[bytes]] = []
         self._reader: subprocess.Popen[bytes] | None = None
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
-        # During `git commit -a`, a hook is told of another index than the usual one.
+        """Starts a git command, and returns without waiting. `close` ends it if it is still running."""
+        # During `git commit -a`, a hook is given another index than the usual one.
         variables = {name: os.environ[name] for name in ["GIT_INDEX_FILE"] if name in os.environ}
-        environment = git_environment(self._settings, variables)
-        pipe = subprocess.PIPE
-        try:
-            process = subprocess.Popen(
-                ["git", *arguments], cwd=self.folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
-            )
-        except FileNotFoundError:
-            raise Problem("`git` could not be started. Install it.") from None
-        self._started = [*(each for each in self._started if each.returncode is None), process]
+        process = start_git(build_git_command(arguments, self._settings, variables), self.folder)
+        self._started = [each for each in self._started if each.returncode is None]
+        self._started.append(process)
         return process
 
     def ask(self, *arguments: str) -> str | None:
-        """The output of a command, or None if git says no."""
+        """Runs a git command and returns its output, or None if it fails."""
         process = self.start(*arguments)
         output, _ = process.communicate()
         if process.returncode != 0:
@@ -71,10 +71,11 @@ class LocalGit:
         return os.fsdecode(output).removesuffix("\n")
 
     def commit(self, ref: str) -> str | None:
+        """Finds the id of the commit that a ref names, if it names one."""
         return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
     def blob(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
-        """The bytes of an object, or None if they are more than the limit."""
+        """Reads the bytes of an object. Returns None if they are more than the limit."""
         if self._reader is None:
             self._reader = self.start("cat-file", "--batch")
         assert self._reader.stdin and self._reader.stdout
@@ -83,7 +84,7 @@ class LocalGit:
         header = self._reader.stdout.readline().split()
         if header[1:2] != [b"blob"]:
             raise Problem("This clone lacks files of an earlier commit. Clone it without `--filter`.")
-        return _take(self._reader.stdout, int(header[2]), limit)
+        return _read_object(self._reader.stdout, int(header[2]), limit)
 
     def switch_off_filters(self) -> None:
         """Keeps git from running a filter program when it compares the files on disk."""
@@ -100,6 +101,7 @@ class LocalGit:
 
 @contextmanager
 def opened(folder: Path) -> Iterator[LocalGit]:
+    """Yields the repository in a folder, and ends its git processes when the block ends."""
     git = LocalGit(folder)
     try:
         yield git
@@ -107,16 +109,26 @@ def opened(folder: Path) -> Iterator[LocalGit]:
         git.close()
 
 
-def personal_ignore_file() -> Path:
+def _locate_personal_ignore_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) / "git" / "ignore"
 
 
-def root_of(folder: Path) -> Path:
-    """The root of the work tree that holds a folder."""
-    root = LocalGit(folder).ask("rev-parse", "--show-toplevel") if folder.is_dir() else None
+def find_work_tree_root(folder: Path) -> Path | None:
+    """Finds the root of the work tree that holds a folder, if one does."""
+    if not os.path.isdir(folder):
+        return None
+    root = LocalGit(folder).ask("rev-parse", "--show-toplevel")
     if not root:
-        raise Problem(f"{folder} is not in a git repository.")
+        return None
     return Path(root)
+
+
+def root_of(folder: Path) -> Path:
+    """Finds the root of the work tree that holds a folder. Raises Problem if none does."""
+    root = find_work_tree_root(folder)
+    if root is None:
+        raise Problem(f"{folder} is not in a git repository.")
+    return root
 
 
 class StoredFiles:
@@ -134,7 +146,9 @@ class StoredFiles:
         return path in self._blobs
 
     def read(self, path: str) -> bytes | None:
-        return self._git.blob(self._blobs[path]) if path in self._blobs else None
+        if path not in self._blobs:
+            return None
+        return self._git.blob(self._blobs[path])
 
 
 class WorkingFiles:
@@ -142,21 +156,20 @@ class WorkingFiles:
 
     def __init__(self, git: LocalGit) -> None:
         self._root = os.path.realpath(git.folder)
-        self._listings = [git.start("ls-files", "-z", *which) for which in ([], ["--others", "--exclude-standard"])]
+        # Both listings run while the caller does other work.
+        self._tracked_listing = git.start("ls-files", "-z")
+        self._untracked_listing = git.start("ls-files", "-z", "--others", "--exclude-standard")
 
     @cached_property
-    def _listed(self) -> list[list[str]]:
-        return [fields_of(listing) for listing in self._listings]
-
-    @property
     def untracked(self) -> list[str]:
         # A repository inside this one is listed as a folder.
-        return [path for path in self._listed[1] if not path.endswith("/")]
+        return [path for path in _read_fields(self._untracked_listing) if not path.endswith("/")]
 
     @cached_property
     def paths(self) -> Collection[str]:
-        """A tracked file that was deleted from the disk is still among them, though `has` denies it."""
-        return dict.fromkeys([*self._listed[0], *self.untracked]).keys()
+        """Its files. A tracked one that was deleted from the disk is still among them, though `has_file` denies it."""
+        tracked = _read_fields(self._tracked_listing)
+        return dict.fromkeys([*tracked, *self.untracked]).keys()
 
     def read(self, path: str) -> bytes | None:
         place = os.path.join(self._root, path)
@@ -176,15 +189,18 @@ class WorkingFiles:
 
 
 def committed(git: LocalGit, commit: str) -> StoredFiles:
-    """The files of a commit or a tree. An empty repository has no commit, and no files."""
-    return _stored(git, fields_of(git.start("ls-tree", "-r", "-z", commit)) if commit else [], blob_column=2)
+    """Lists the files of a commit or a tree. An empty repository has no commit, and no files."""
+    if not commit:
+        return StoredFiles(git, {})
+    return _parse_file_listing(git, _read_fields(git.start("ls-tree", "-r", "-z", commit)), blob_column=2)
 
 
 def staged(git: LocalGit) -> StoredFiles:
-    return _stored(git, fields_of(git.start("ls-files", "-z", "--stage")), blob_column=1)
+    """Lists the files in git's index, as the next commit would have them."""
+    return _parse_file_listing(git, _read_fields(git.start("ls-files", "-z", "--stage")), blob_column=1)
 
 
-def _stored(git: LocalGit, rows: list[str], blob_column: int) -> StoredFiles:
+def _parse_file_listing(git: LocalGit, rows: list[str], blob_column: int) -> StoredFiles:
     blobs = {}
     for row in rows:
         facts, _, path = row.partition("\t")
@@ -194,9 +210,10 @@ def _stored(git: LocalGit, rows: list[str], blob_column: int) -> StoredFiles:
 
 
 def change_of(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:
-    """Reads the output of `git diff-tree -r -z` or `git diff-index -z`."""
-    fields = fields_of(comparing)
-    before, touched = {}, []
+    """Waits for `git diff-tree -r -z` or `git diff-index -z`, and reads the change from its output."""
+    fields = _read_fields(comparing)
+    before = {}
+    touched = []
     for facts, path in zip(fields[0::2], fields[1::2], strict=True):
         old_mode, new_mode, old_blob, *_ = facts.removeprefix(":").split()
         if old_mode not in _NO_FILE:
@@ -207,23 +224,24 @@ def change_of(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:
 
 
 def everything_in(git: LocalGit, version: FileSet) -> Change:
-    """The change that adds each file of a version."""
+    """Builds the change that adds each file of a version."""
     return Change(StoredFiles(git, {}), [path for path in version.paths if version.has(path)])
 
 
 def change_between(git: LocalGit, old: str, new: str) -> Change:
+    """Finds the change from one commit or tree to another."""
     return change_of(git, git.start("diff-tree", "-r", "-z", old, new))
 
 
-def fields_of(process: subprocess.Popen[bytes]) -> list[str]:
+def _read_fields(process: subprocess.Popen[bytes]) -> list[str]:
     """Waits for a git command that was given `-z`, and splits its output."""
     output, errors = process.communicate()
     if process.returncode != 0:
-        raise Problem(f"git failed: {os.fsdecode(errors).strip()}")
+        raise Problem(f"git failed: {gist(errors.decode(errors='replace'))}")
     return os.fsdecode(output).split("\0")[:-1]
 
 
-def _take(stream: IO[bytes], size: int, limit: int) -> bytes | None:
+def _read_object(stream: IO[bytes], size: int, limit: int) -> bytes | None:
     """Reads one object and the line end after it. One that is too large is skipped, and never held whole."""
     if size <= limit:
         return stream.read(size + 1)[:size]

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from bot.repository.reading.repomix import Packer
 from tests.fakes.model import Gate, call, reply, text, thinking
 from tests.fakes.slack.workspace import BOT_USER
 from tests.harness import ROOT, make_repo
@@ -84,9 +83,9 @@ async def test_a_small_repository_goes_whole_and_is_packed_once(serve, model, an
 
 
 @pytest.mark.parametrize("command", ["no-such-repomix", "false", "sh -c 'sleep 600' --"])
-async def test_the_interview_goes_on_without_repomix(serve, model, ana, command):
-    bot = await serve(CODEPLOT_REPOMIX_COMMAND=command)
-    bot.services.packer = Packer(bot.data_dir, bot.services.packer.command, timeout=1)
+async def test_the_interview_goes_on_without_repomix(serve, model, ana, command, monkeypatch):
+    await serve(CODEPLOT_REPOMIX_COMMAND=command)
+    monkeypatch.setattr("bot.repository.reading.repomix.PACK_TIMEOUT_SECONDS", 1)
     model.script(question())
     thread = await ana.start("dev add a cache")
     await thread.wait_for("going on from git's file list")

@@ -69,8 +69,9 @@ async def test_a_talkative_session_shares_its_channel(serve, slack, ana, ben):
     assert sum(message.ts < theirs.ts for message in talkative.saying("Added task_")) < 15 and theirs.ts < last.ts
 
 
-async def test_only_so_many_clones_run_at_once(tmp_path):
-    mirrors, downloading, go_on = Mirrors(tmp_path, clones=2), set(), threading.Event()
+async def test_only_so_many_clones_run_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.repository.clones.mirrors.MAX_CLONES_AT_ONCE", 2)
+    mirrors, downloading, go_on = Mirrors(tmp_path), set(), threading.Event()
     with GitHttpServer() as server:
         repos = [parse_repo(server.add(f"acme/shop{number}", SHOP)) for number in range(4)]
         listed = [await list_refs(repo, Auth()) for repo in repos]

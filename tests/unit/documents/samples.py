@@ -6,7 +6,7 @@ from bot.documents.checks import check_document
 from bot.documents.kinds import parse_document
 from bot.documents.record import ChangedAnswer, DecidedQuestion, Dissent, Record
 from bot.documents.rendering import render
-from bot.repository.address import Repo
+from bot.repository.repo import Repo
 from bot.repository.tree import NoSuchFile
 
 COMMIT = "3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39"

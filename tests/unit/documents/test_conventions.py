@@ -11,7 +11,7 @@ from bot.documents.checks import check_document
 from bot.documents.conventions.finding import discover
 from bot.register.outline import Outline
 from bot.register.status import status_of
-from bot.repository.address import Repo
+from bot.repository.repo import Repo
 from tests.unit.documents.samples import Files, adr, prd, rendered
 
 SLUG = "cache-product-pages-in-redis"

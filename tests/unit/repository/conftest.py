@@ -1,8 +1,8 @@
 import pytest
 
-from bot.repository.address import Repo
 from bot.repository.clones.mirrors import Mirrors
 from bot.repository.git.running import Auth
+from bot.repository.repo import Repo
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.git_repos import make_repository
 

@@ -13,13 +13,15 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from bot.errors import Problem
-from bot.repository.address import Repo, parse_repo
+from bot.repository.address import parse_repo
 from bot.repository.clones.mirrors import Mirrors
-from bot.repository.git.running import AccessDenied, Auth, GitProblem, RateLimited, UnknownHostKey
+from bot.repository.failures import AccessDenied, GitProblem, RateLimited, UnknownHostKey
+from bot.repository.git.running import Auth
 from bot.repository.git.ssh_keys import make_deploy_key, public_half
-from bot.repository.pull_requests.publishing import push_branch
+from bot.repository.repo import Repo
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.sshd import SshServer
+from tests.unit.repository.pushing import push_branch
 
 TOKEN = "planted-7f3a9c1e5b"
 FORMS = (TOKEN, base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode().rstrip("="))
@@ -96,7 +98,7 @@ async def test_an_address_without_its_suffix_works(mirrors, private):
 
 
 @pytest.mark.parametrize("ending", ["timeout", "cancel"])
-async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, ending):
+async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, ending, monkeypatch):
     stalled, release = threading.Event(), threading.Event()
 
     def stall(_):
@@ -105,7 +107,9 @@ async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, endi
             release.wait(30)
 
     server.on_request = stall
-    sync = asyncio.create_task(Mirrors(data_dir, timeout=1 if ending == "timeout" else 60).sync(private, Auth(TOKEN)))
+    limit = "bot.repository.clones.mirrors.CLONE_TIMEOUT_SECONDS"
+    monkeypatch.setattr(limit, 1 if ending == "timeout" else 60)
+    sync = asyncio.create_task(Mirrors(data_dir).sync(private, Auth(TOKEN)))
     assert await asyncio.to_thread(stalled.wait, 30)
     started = [child for child in psutil.Process().children(recursive=True) if private.url in child.cmdline()]
     if ending == "cancel":
@@ -118,6 +122,7 @@ async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, endi
             assert child.status() == psutil.STATUS_ZOMBIE or not child.cmdline()
     server.on_request = None
     release.set()
+    monkeypatch.setattr(limit, 60)
     assert await (await Mirrors(data_dir).sync(private, Auth(TOKEN))).files() == ["a"]
 
 

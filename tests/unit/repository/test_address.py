@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from bot.decoding import decode
 from bot.errors import Problem
-from bot.repository.address import Repo, check_allowed, parse_repo, split_repo
+from bot.repository.address import check_allowed, parse_repo, split_repo
+from bot.repository.repo import Repo
 from bot.repository.tree import clean_path
 from tests.fakes.git_repos import make_repository
 

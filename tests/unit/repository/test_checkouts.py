@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from bot.errors import Problem
-from bot.repository.address import Repo
 from bot.repository.clones.checkout_store import Checkouts
 from bot.repository.git.running import Auth
+from bot.repository.repo import Repo
 from bot.repository.tree import Match, NoSuchFile
 from tests.fakes.git_repos import git, make_repository
 

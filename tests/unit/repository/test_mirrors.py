@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 
 from bot.errors import Problem
-from bot.repository.address import Repo
 from bot.repository.clones.cache import prune
 from bot.repository.clones.checkout_store import Checkouts
-from bot.repository.clones.mirrors import Mirrors, has_uncommitted, toplevel
-from bot.repository.git.running import AccessDenied, Auth
+from bot.repository.clones.mirrors import Mirrors
+from bot.repository.clones.user_directory import has_uncommitted, toplevel
+from bot.repository.failures import AccessDenied
+from bot.repository.git.running import Auth
 from bot.repository.reading.pack_size import is_surely_over
+from bot.repository.repo import Repo
 from bot.repository.tree import Match, NoSuchFile
 from tests.fakes.git_repos import commit, git, make_repository
 
@@ -121,10 +123,11 @@ async def test_what_a_crash_left_behind_does_not_stop_the_next_fetch(snapshot_of
     assert await (await mirrors.sync(snapshot.repo, Auth())).read("a") == b"2"
 
 
-async def test_a_repository_past_the_size_limit_is_refused_and_not_kept(tmp_path, data_dir):
+async def test_a_repository_past_the_size_limit_is_refused_and_not_kept(tmp_path, data_dir, monkeypatch):
+    monkeypatch.setattr("bot.repository.clones.mirrors.MAX_CLONE_BYTES", 100_000)
     path = make_repository(tmp_path / "shop", {"noise": os.urandom(200_000)})
     with pytest.raises(Problem, match="larger than"):
-        await Mirrors(data_dir, max_bytes=100_000).sync(Repo(url=str(path)), Auth())
+        await Mirrors(data_dir).sync(Repo(url=str(path)), Auth())
     assert not list(data_dir.glob("mirrors/*/objects"))
 
 

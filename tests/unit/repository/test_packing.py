@@ -53,10 +53,11 @@ async def test_a_missing_or_crashing_repomix_is_a_problem(snapshot_of, data_dir,
         await Packer(data_dir, command).pack(await snapshot_of({"a": "1"}))
 
 
-async def test_a_hanging_repomix_is_ended(snapshot_of, data_dir, tmp_path):
+async def test_a_hanging_repomix_is_ended(snapshot_of, data_dir, tmp_path, monkeypatch):
+    monkeypatch.setattr(repomix, "PACK_TIMEOUT_SECONDS", 1)
     command = ["sh", "-c", f"echo $$ > {tmp_path}/pid; exec sleep 60"]
     with pytest.raises(Problem, match="was ended"):
-        await Packer(data_dir, command, timeout=1).pack(await snapshot_of({"a": "1"}))
+        await Packer(data_dir, command).pack(await snapshot_of({"a": "1"}))
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 

@@ -4,12 +4,14 @@ import shutil
 import pytest
 
 from bot.errors import Problem
-from bot.repository.address import Repo
 from bot.repository.clones.checkout_store import Checkouts
 from bot.repository.clones.mirrors import Mirrors
-from bot.repository.git.running import AccessDenied, Auth
-from bot.repository.pull_requests.publishing import Pushed, push_branch, push_patch
+from bot.repository.failures import AccessDenied
+from bot.repository.git.running import Auth
+from bot.repository.pull_requests.publishing import Pushed
+from bot.repository.repo import Repo
 from tests.fakes.git_repos import commit, git, make_repository
+from tests.unit.repository.pushing import push_branch, push_patch
 
 BRANCH = "codeplot/cache"
 

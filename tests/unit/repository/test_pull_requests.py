@@ -6,7 +6,7 @@ import pytest
 
 from bot.errors import Problem
 from bot.repository.address import parse_repo
-from bot.repository.git.running import AccessDenied, RateLimited
+from bot.repository.failures import AccessDenied, RateLimited
 from bot.repository.pull_requests.opening import Link, open_pull_request
 from bot.repository.pull_requests.publishing import Pushed
 
@@ -25,7 +25,7 @@ def ours(text):
 
 
 async def open_for(address, token="planted", body="Why"):
-    repo = parse_repo(address).among(["code.example.org:8443"], ["github-mirror.example.org"])
+    repo = parse_repo(address).on({"github": ["code.example.org:8443"], "gitlab": ["github-mirror.example.org"]})
     return await open_pull_request(repo, token, PUSHED, title="Cache", body=body)
 
 
