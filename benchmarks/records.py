@@ -6,7 +6,7 @@ from statistics import median
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig
 from bot.documents.rendering import render
-from bot.register.listing import read_register
+from bot.register.listing import find_records, read_records
 from tests.unit.documents.samples import Files, adr, record_of
 
 SENTENCE = "The page is read far more often than it changes, as `shop/catalog/views.py` shows. "
@@ -32,7 +32,8 @@ def _milliseconds(work) -> float:
 
 
 def _listing(files: dict[str, bytes]) -> float:
-    return _milliseconds(lambda: read_register(list(files), files.__getitem__))
+    paths = list(files)
+    return _milliseconds(lambda: read_records(find_records(paths, files.__getitem__), paths, files.__getitem__))
 
 
 async def malformed(_: Rig) -> list[Figure]:

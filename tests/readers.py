@@ -9,7 +9,7 @@ from bot.documents.conventions.index_lines import Listed
 from bot.documents.conventions.indexes import with_record
 from bot.errors import Problem
 from bot.guards.guard_file import read_guard
-from bot.register.listing import read_register
+from bot.register.listing import find_records, read_records
 from bot.repository.address import parse_repo, split_repo
 from bot.sessions import typed
 from storage.secrets.redaction import Redactor
@@ -123,7 +123,7 @@ class Reader(NamedTuple):
 def _record(suffix, start):
     def read(text):
         files = {f"docs/adr/0001-a.{suffix}": (start + text).encode()}
-        return read_register(list(files), files.__getitem__)
+        return read_records(find_records(list(files), files.__getitem__), list(files), files.__getitem__)
 
     return Reader(read, MARKUP + ANYWHERE)
 

@@ -9,10 +9,11 @@ from bot.documents.kinds.kind import ListItem
 from bot.documents.schema import Document
 from bot.wording import one_line
 
-_MOST_LINES = 12
+_MAX_LINES = 12
 
 
 def what_changed(old: Document, new: Document) -> list[str]:
+    """Describe how a document differs from its earlier version, one line for each change."""
     lists = {"open_questions": ListItem("open question"), **kind_of(new).lists}
     before = old.model_dump()
     lines: list[str] = []
@@ -21,62 +22,93 @@ def what_changed(old: Document, new: Document) -> list[str]:
         if value == was:
             continue
         if field in lists:
-            lines += _list_changes(was or [], value, *lists[field])
+            lines += _describe_list_changes(was or [], value, *lists[field])
         elif field == "citations":
-            added, removed = set(value) - set(was or []), set(was or []) - set(value)
-            counts = [f"{len(found)} {verb}" for found, verb in ((added, "added"), (removed, "removed")) if found]
-            if counts:
-                lines.append(f"Citations: {', '.join(counts)}")
+            lines += _describe_citation_changes(set(was or []), set(value))
         elif field == "title":
-            lines.append(f"Renamed to {_quoted(value)}")
+            lines.append(f"Renamed to {_quote_text(value)}")
         else:
-            lines.append(_text_change(field, _as_text(was), _as_text(value)))
-    if len(lines) > _MOST_LINES:
-        return [*lines[: _MOST_LINES - 1], f"{len(lines) - _MOST_LINES + 1} more changes"]
+            lines.append(_describe_text_change(field, _format_value(was), _format_value(value)))
+    if len(lines) > _MAX_LINES:
+        return [*lines[: _MAX_LINES - 1], f"{len(lines) - _MAX_LINES + 1} more changes"]
     return lines
 
 
 def unified_diff(old: str, new: str, name: str) -> str:
-    """The lines that differ between two versions of a text, as git would show them."""
+    """List the lines that differ between two versions of a text, as git would show them."""
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), f"a/{name}", f"b/{name}", n=1, lineterm="")
     return "".join(f"{line}\n" for line in lines)
 
 
-def _as_text(value: Any) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value or "")
+def _describe_citation_changes(old: set[str], new: set[str]) -> list[str]:
+    counts = []
+    if added := new - old:
+        counts.append(f"{len(added)} added")
+    if removed := old - new:
+        counts.append(f"{len(removed)} removed")
+    if not counts:
+        return []
+    return [f"Citations: {', '.join(counts)}"]
 
 
-def _text_change(field: str, old: str, new: str) -> str:
-    before, after = old.split(), new.split()
-    edits = [edit for edit in difflib.SequenceMatcher(None, before, after).get_opcodes() if edit[0] != "equal"]
+def _format_value(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return str(value or "")
+
+
+def _describe_text_change(field: str, old: str, new: str) -> str:
+    """Quote the words that changed in a field, if they are all in one place."""
+    before = old.split()
+    after = new.split()
+    opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    edits = [bounds for action, *bounds in opcodes if action != "equal"]
     if len(edits) != 1:
         return f"Revised the {field}"
-    _, old_start, old_end, start, end = edits[0]
-    gone, come = " ".join(before[old_start:old_end]), " ".join(after[start:end])
-    if gone and come:
-        return f"{field.title()}: {_quoted(gone)} is now {_quoted(come)}"
-    if come:
-        return f"{field.title()}: added {_quoted(come)}"
-    return f"{field.title()}: removed {_quoted(gone)}"
+    old_start, old_end, start, end = edits[0]
+    removed = " ".join(before[old_start:old_end])
+    added = " ".join(after[start:end])
+    if removed and added:
+        return f"{field.title()}: {_quote_text(removed)} is now {_quote_text(added)}"
+    if added:
+        return f"{field.title()}: added {_quote_text(added)}"
+    return f"{field.title()}: removed {_quote_text(removed)}"
 
 
-def _list_changes(old: list[Any], new: list[Any], noun: str, key: str | None) -> Iterator[str]:
-    before, after = ({item[key] if key else item: item for item in items} for items in (old, new))
-    gone = [name for name in before if name not in after]
+def _describe_list_changes(old: list[Any], new: list[Any], noun: str, key: str | None) -> Iterator[str]:
+    """Yield a line for each item that was changed, added or removed, and one if the order changed."""
+    before = _index_by_name(old, key)
+    after = _index_by_name(new, key)
+    removed = [name for name in before if name not in after]
     for name, item in after.items():
-        label = name if key == "id" else _quoted(name)
+        label = _format_item_name(name, key)
         if name in before:
-            if key and (fields := [field.replace("_", " ") for field in item if item[field] != before[name][field]]):
+            if key and item != before[name]:
+                fields = [field.replace("_", " ") for field in item if item[field] != before[name][field]]
                 yield f"Changed {noun} {label}: {', '.join(fields)}"
-        elif key != "id" and (near := difflib.get_close_matches(name, gone, n=1, cutoff=0.7)):
-            gone.remove(near[0])
+        elif key != "id" and (similar := difflib.get_close_matches(name, removed, n=1, cutoff=0.7)):
+            removed.remove(similar[0])
             yield f"Revised {noun} {label}"
         else:
             yield f"Added {noun} {label}"
-    yield from (f"Removed {noun} {name if key == 'id' else _quoted(name)}" for name in gone)
+    for name in removed:
+        yield f"Removed {noun} {_format_item_name(name, key)}"
     if [name for name in before if name in after] != [name for name in after if name in before]:
         yield f"Reordered the {noun.replace('story', 'storie')}s"
 
 
-def _quoted(text: str) -> str:
+def _index_by_name(items: list[Any], key: str | None) -> dict[str, Any]:
+    """Index a list's items by their field `key`. With no key, each item is a text and is its own name."""
+    if key:
+        return {item[key]: item for item in items}
+    return {item: item for item in items}
+
+
+def _format_item_name(name: str, key: str | None) -> str:
+    if key == "id":
+        return name
+    return _quote_text(name)
+
+
+def _quote_text(text: str) -> str:
     return f"“{one_line(text, 70)}”"

@@ -8,6 +8,7 @@ from bot.documents.citations import check_citations
 from bot.documents.kinds import kind_of
 from bot.documents.kinds.kind import Surroundings
 from bot.documents.mentions import Listing, plain_path, without_code
+from bot.documents.reading import list_files
 from bot.documents.record import Report
 from bot.documents.schema import Document
 from bot.repository.tree import Tree
@@ -29,52 +30,59 @@ async def check_document(
     folder_setting: str | None = None,
     within: str | None = None,
 ) -> Report:
-    """Checks a draft. `requirement_ids` are those of the document that it designs; the rest is for `discover`."""
+    """Check a draft's citations, placeholders and new files, and what its kind requires.
+
+    `requirement_ids` are those of the document that it designs. The last two arguments are for `discover_convention`.
+    """
     kind = kind_of(doc)
     steps = kind.plan(doc)
     new_files = [path for step in steps for path in step.new_files]
-    passages = list(_passages(doc.model_dump(), ""))
+    passages = list(_list_passages(doc.model_dump(), ""))
     citations = await check_citations(
         [*doc.citations, *(path for step in steps for path in step.files)],
-        "\n\n".join(_closed(text) for _, text in passages),
+        "\n\n".join(_close_open_fence(text) for _, text in passages),
         tree,
         new_files=new_files,
     )
     problems = [citation.problem for citation in citations if citation.problem]
-    problems += _placeholders(passages)
+    problems += _find_placeholders(passages)
     problems += await kind.check(doc, Surroundings(tree, requirement_ids, folder_setting, within))
-    problems += await _new_file_clashes(new_files, tree)
+    problems += await _check_new_files(new_files, tree)
     return Report(problems=list(dict.fromkeys(problems)), citations=citations)
 
 
-def _passages(value: Any, place: str) -> Iterator[tuple[str, str]]:
+def _list_passages(value: Any, place: str) -> Iterator[tuple[str, str]]:
+    """Yield each piece of prose in a document's fields after its place, such as `plan[0].title`."""
     if isinstance(value, dict):
         for key, item in value.items():
             if key not in _NOT_PROSE:
-                yield from _passages(item, f"{place}.{key}" if place else key)
+                yield from _list_passages(item, f"{place}.{key}".removeprefix("."))
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _passages(item, f"{place}[{index}]")
+            yield from _list_passages(item, f"{place}[{index}]")
     elif value:
         yield place, value
 
 
-def _closed(text: str) -> str:
-    """Closes a fence that a passage left open, so that it does not hide the paths in the next."""
+def _close_open_fence(text: str) -> str:
+    """Close a fence that a passage left open, so that it does not hide the paths in the next."""
     fences = re.findall(r"^[ \t>]*(`{3,}|~{3,})[^`\n]*$", text, re.MULTILINE)
-    return f"{text}\n{fences[-1]}" if len(fences) % 2 else text
+    if len(fences) % 2 == 1:
+        return f"{text}\n{fences[-1]}"
+    return text
 
 
-def _placeholders(passages: list[tuple[str, str]]) -> Iterator[str]:
+def _find_placeholders(passages: list[tuple[str, str]]) -> Iterator[str]:
     for place, text in passages:
         if not place.startswith("open_questions") and (found := _PLACEHOLDER.search(without_code(text))):
             yield f"`{place}` holds the placeholder “{found[0]}”. Write the content, or make it an open question."
 
 
-async def _new_file_clashes(new_files: list[str], tree: Tree | None) -> list[str]:
+async def _check_new_files(new_files: list[str], tree: Tree | None) -> list[str]:
+    """Report each file that a plan calls new, and that exists or lies outside the repository."""
     if not new_files:
         return []
-    listing = Listing(await tree.files() if tree else [])
+    listing = Listing(await list_files(tree))
     problems = []
     for path in map(plain_path, new_files):
         if path in listing.files:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from bot.decoding import decode
 from bot.documents.mentions import Listing, mentions, plain_path, split_citation
+from bot.documents.reading import list_files
 from bot.errors import Problem
 from bot.repository.reading.unfetched import refuse_submodule
 from bot.repository.tree import Tree
@@ -37,49 +38,69 @@ class Citation(BaseModel):
 async def check_citations(
     citations: Sequence[str], prose: str, tree: Tree | None, *, new_files: Sequence[str] = ()
 ) -> list[Citation]:
-    """One result for each place that is cited, in the list or in the prose. Files still to be made are left out."""
-    listing = Listing(await tree.files() if tree else [])
+    """Check each place that is cited, in the list or in the prose. Files still to be made are left out."""
+    listing = Listing(await list_files(tree))
     planned = Listing(plain_path(path) for path in new_files)
     listed = [text for citation in citations for text in split_ranges(citation)]
+    cited = list(listed)
+    if tree:
+        cited += mentions(prose, listing)
     results: dict[str, Citation] = {}
-    for text in dict.fromkeys([*listed, *(mentions(prose, listing) if tree else ())]):
+    for text in dict.fromkeys(cited):
         path, first, last = split_citation(text)
         if path not in listing:
             if first is None and (path in planned or planned.ending_with(path)):
                 continue
             # Prose may shorten a path. The list is for machines too, and may not.
-            matches = [] if text in listed else listing.ending_with(path)
-            if len(matches) == 1:
-                path = matches[0]
-            elif matches and first is None:
-                continue
+            if text not in listed:
+                matches = listing.ending_with(path)
+                if len(matches) == 1:
+                    path = matches[0]
+                elif matches and first is None:
+                    continue
         citation = Citation(text=text, path=listing.files.get(path, path), first=first, last=last)
         if citation.label not in results:
-            problem = await _problem(citation, path, listing, tree)
+            problem = await _find_problem(citation, path, listing, tree)
             results[citation.label] = citation.model_copy(update={"problem": problem})
     return list(results.values())
 
 
 def split_ranges(citation: str) -> list[str]:
-    """Makes two citations of `a.py:1-5,9`."""
+    """Split a citation of several ranges, such as `a.py:1-5,9`, into one citation for each."""
     match = re.fullmatch(r"(.+):(\d+(?:-\d+)?(?:, ?\d+(?:-\d+)?)+)", citation.strip())
-    return [f"{match[1]}:{lines.strip()}" for lines in match[2].split(",")] if match else [citation.strip()]
+    if match is None:
+        return [citation.strip()]
+    return [f"{match[1]}:{lines.strip()}" for lines in match[2].split(",")]
 
 
-async def _problem(citation: Citation, path: str, listing: Listing, tree: Tree | None) -> str | None:
+async def _find_problem(citation: Citation, path: str, listing: Listing, tree: Tree | None) -> str | None:
+    """Say what is wrong with a citation, or return None if it holds."""
     if tree is None:
         return f"`{citation.text}` cannot be checked, because this session has no repository."
     if "://" in path:
         return f"`{citation.text}` is a URL, not a path in the repository."
     if path not in listing:
-        try:
-            refuse_submodule(path, await tree.submodules())
-        except Problem as problem:
-            # The folder itself is in the commit, so it can be cited, and a plan can move it to another version.
-            is_itself = path in await tree.submodules() and citation.first is None
-            return None if is_itself else f"`{citation.label}` cannot be checked. {problem}"
-        near = _nearest(path, listing)
-        return f"`{path}` does not exist at this commit." + (f" Did you mean `{near}`?" if near else "")
+        return await _check_unlisted_path(citation, path, listing, tree)
+    return await _check_lines(citation, path, listing, tree)
+
+
+async def _check_unlisted_path(citation: Citation, path: str, listing: Listing, tree: Tree) -> str | None:
+    """Say why a path that the tree does not list cannot be cited. Only a submodule's own folder can."""
+    submodules = await tree.submodules()
+    try:
+        refuse_submodule(path, submodules)
+    except Problem as problem:
+        # The folder itself is in the commit, so it can be cited, and a plan can move it to another version.
+        if path in submodules and citation.first is None:
+            return None
+        return f"`{citation.label}` cannot be checked. {problem}"
+    if similar := _find_similar_path(path, listing):
+        return f"`{path}` does not exist at this commit. Did you mean `{similar}`?"
+    return f"`{path}` does not exist at this commit."
+
+
+async def _check_lines(citation: Citation, path: str, listing: Listing, tree: Tree) -> str | None:
+    """Say what is wrong with the lines that a citation gives, if it gives any."""
     if citation.first is None or citation.last is None:
         return None
     if path in listing.folders:
@@ -92,16 +113,21 @@ async def _problem(citation: Citation, path: str, listing: Listing, tree: Tree |
         return f"The lines of `{citation.label}` cannot be checked. {problem}"
     if text is None:
         return f"`{citation.label}` gives lines, but `{path}` is a binary file."
-    length = len(text.removesuffix("\n").split("\n")) if text else 0
+    length = 0
+    if text:
+        length = len(text.removesuffix("\n").split("\n"))
     if citation.last > length:
         return f"`{citation.label}` is past the end of the file, which has {count(length, 'line')}."
     return None
 
 
-def _nearest(path: str, listing: Listing) -> str | None:
+def _find_similar_path(path: str, listing: Listing) -> str | None:
+    """Find the path that was probably meant: a file of the same name, or a similar one in the same folder."""
     folder, _, name = path.lower().rpartition("/")
     # Comparing with each path of a large repository would take seconds.
     likely = [known for known in listing.files if known.lower().rpartition("/")[2] == name]
-    cutoff = 0.3 if likely else 0.8
-    likely = likely or [known for known in listing.files if known.lower().rpartition("/")[0] == folder]
+    cutoff = 0.3
+    if not likely:
+        cutoff = 0.8
+        likely = [known for known in listing.files if known.lower().rpartition("/")[0] == folder]
     return next(iter(difflib.get_close_matches(path, likely[:1000], n=1, cutoff=cutoff)), None)

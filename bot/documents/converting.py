@@ -1,4 +1,4 @@
-"""Write Markdown out again in a repository's own markup and manner.
+"""Write Markdown out again in a repository's own markup, with its bullets, line width and underlines.
 
 Only its structure is carried over. Text stays text, so no directive or macro gets through.
 """
@@ -24,7 +24,7 @@ _INDENT = 3
 
 @dataclass(frozen=True)
 class Manner:
-    """How a folder's records are typed."""
+    """Converts Markdown to the way in which a folder's records are typed."""
 
     markup: Markup
     bullet: str
@@ -37,49 +37,54 @@ class Manner:
         return self.written_heading(self.line(markdown), level)
 
     def written_heading(self, text: str, level: int) -> str:
-        style = self.heading_styles[level - 1] if level <= len(self.heading_styles) else ""
+        """Make a heading of text that is already in the markup."""
+        style = ""
+        if level <= len(self.heading_styles):
+            style = self.heading_styles[level - 1]
         return self.markup.heading(text, level, style)
 
     def line(self, markdown: str) -> str:
-        """Converts Markdown that has no blocks."""
+        """Convert Markdown that has no blocks."""
         from markdown_it.tree import SyntaxTreeNode
 
         [inline] = SyntaxTreeNode(markdown_parser(html=False).parseInline(markdown)).children
         return self.markup.spans(spans_of(inline)).replace(UNBROKEN, " ")
 
     def text(self, markdown: str, level: int = 1) -> str:
-        """Converts Markdown that stands under a heading of `level`."""
+        """Convert Markdown that stands under a heading of `level`."""
         from markdown_it.tree import SyntaxTreeNode
 
         blocks: list[str] = []
         levels: list[int] = []
         for node in SyntaxTreeNode(markdown_parser(html=False).parse(markdown)).children:
             if node.type != "heading":
-                blocks.append(self._block(node, depth=0))
+                blocks.append(self._convert_block(node, depth=0))
             elif spans := spans_of(node.children[0]):
                 # No level may be skipped.
-                levels = [*(above for above in levels if above < int(node.tag[1])), int(node.tag[1])]
+                own_level = int(node.tag[1])
+                levels = [above for above in levels if above < own_level]
+                levels.append(own_level)
                 text = self.markup.spans(spans).rstrip(".:")
                 blocks.append(self.written_heading(text or "–", min(level + len(levels), 6)))
         return "\n\n".join(filter(None, blocks)).replace(UNBROKEN, " ")
 
-    def _blocks(self, parent: "SyntaxTreeNode", depth: int) -> list[str]:
-        return [block for node in parent.children if (block := self._block(node, depth))]
+    def _convert_children(self, parent: "SyntaxTreeNode", depth: int) -> list[str]:
+        return [block for node in parent.children if (block := self._convert_block(node, depth))]
 
-    def _block(self, node: "SyntaxTreeNode", depth: int) -> str:
+    def _convert_block(self, node: "SyntaxTreeNode", depth: int) -> str:
         markup = self.markup
         match node.type:
             case "paragraph" | "heading":
-                return self._wrapped(markup.spans(spans_of(node.children[0])), depth)
+                return self._wrap_line(markup.spans(spans_of(node.children[0])), depth)
             case "fence" | "code_block" if node.content.strip():
                 language = re.match(r"[A-Za-z][\w+#-]{0,20}|", node.info.strip(), re.ASCII)
                 code = "\n".join(line.expandtabs(4).rstrip() for line in node.content.splitlines()).strip("\n")
                 return markup.code_block(code, language[0] if language else "")
             case "bullet_list" | "ordered_list":
                 form = ListForm(node.type == "ordered_list", self.bullet, depth)
-                items = [blocks for item in node.children if (blocks := self._blocks(item, depth + 1))]
+                items = [blocks for item in node.children if (blocks := self._convert_children(item, depth + 1))]
                 return markup.listing(items, form)
-            case "blockquote" if blocks := self._blocks(node, depth + 1):
+            case "blockquote" if blocks := self._convert_children(node, depth + 1):
                 return markup.quotation("\n\n".join(blocks))
             case "table":
                 rows = [row for part in node.children for row in part.children]
@@ -89,7 +94,7 @@ class Manner:
             case _:
                 return ""
 
-    def _wrapped(self, line: str, depth: int) -> str:
+    def _wrap_line(self, line: str, depth: int) -> str:
         if self.width is None:
             return line
         width = max(self.width - depth * _INDENT, 20)
@@ -97,6 +102,7 @@ class Manner:
 
 
 def spans_of(parent: "SyntaxTreeNode", *, in_link: bool = False) -> tuple[Span, ...]:
+    """Turn the inline nodes of parsed Markdown into spans. A link with an unsafe target becomes plain text."""
     spans: list[Span] = []
     for node in parent.children:
         inner = spans_of(node, in_link=in_link or node.type == "link")
@@ -110,17 +116,21 @@ def spans_of(parent: "SyntaxTreeNode", *, in_link: bool = False) -> tuple[Span, 
         elif node.type == "link" and _SAFE_TARGET.fullmatch(target := str(node.attrs["href"])):
             spans.append(Span("link", words or target, inner or (Span("text", target),), target))
         else:
-            text = " " if node.type in ("softbreak", "hardbreak") else words or node.content
+            text = words or node.content
+            if node.type in ("softbreak", "hardbreak"):
+                text = " "
             if spans and spans[-1].kind == "text":
                 text = spans.pop().text + text
             spans.append(Span("text", re.sub(r"[\s\x00-\x1f]+", " ", text)))
     if parent.type == "inline":
-        spans = _trimmed(spans)
-    return tuple(spans if in_link else (piece for span in spans for piece in _with_links(span)))
+        spans = _trim_spaces(spans)
+    if in_link:
+        return tuple(spans)
+    return tuple(piece for span in spans for piece in _link_bare_urls(span))
 
 
-def _trimmed(spans: list[Span]) -> list[Span]:
-    """Drops spaces at either end, which a character reference such as `&#32;` could put there."""
+def _trim_spaces(spans: list[Span]) -> list[Span]:
+    """Drop spaces at either end, which a character reference such as `&#32;` could put there."""
     if spans and spans[0].kind == "text":
         spans[0] = Span("text", spans[0].text.lstrip())
     if spans and spans[-1].kind == "text":
@@ -128,12 +138,14 @@ def _trimmed(spans: list[Span]) -> list[Span]:
     return [span for span in spans if span.text]
 
 
-def _with_links(span: Span) -> list[Span]:
-    """Makes a link of each bare URL, so that escaping leaves it whole."""
+def _link_bare_urls(span: Span) -> list[Span]:
+    """Make a link of each bare URL, so that escaping leaves it whole."""
     if span.kind != "text":
         return [span]
-    pieces = [piece for piece in _URL.split(span.text) if piece]
-    return [
-        Span("link", piece, (Span("text", piece),), piece) if _URL.fullmatch(piece) else Span("text", piece)
-        for piece in pieces
-    ]
+    spans = []
+    for piece in _URL.split(span.text):
+        if _URL.fullmatch(piece):
+            spans.append(Span("link", piece, (Span("text", piece),), piece))
+        elif piece:
+            spans.append(Span("text", piece))
+    return spans

@@ -7,7 +7,10 @@ from bot.errors import Problem
 
 
 def edited(data: bytes, change: Callable[[str, str], str]) -> bytes:
-    """The file in its own encoding, after `change` was given its text and its line end. Raises Problem if binary."""
+    """Apply `change` to a file's text, and return the result in the file's own encoding.
+
+    `change` is given the text and its line end. Raises Problem if the file is not text.
+    """
     encoding = encoding_of(data)
     try:
         if encoding is None:

@@ -24,36 +24,36 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def from_template(
     template: str | Path, label: str, path_for: Callable[[str, Record, Files | None], Awaitable[str]]
 ) -> Callable[[Document, Record, Files | None, Placement], Awaitable[Rendered]]:
-    """Makes the writer of a kind of document that is one Markdown file. `path_for` is given the title."""
+    """Build the writer of a kind of document that is one Markdown file. `path_for` is given the title."""
 
     async def write(doc: Document, record: Record, tree: Files | None, placement: Placement) -> Rendered:
         path = placement.path or await path_for(doc.title, record, tree)
-        markdown = _template(template).render(_variables(doc, record)).strip() + "\n"
+        markdown = _load_template(template).render(_build_variables(doc, record)).strip() + "\n"
         return Rendered(path, f"{label}: {doc.title}", markdown, {path: markdown.encode(errors="replace")})
 
     return write
 
 
 def macros_of(template: str, doc: Document, record: Record, **more: Any) -> Any:
-    """A template's macros, to be called as functions."""
-    return _template(template).make_module(_variables(doc, record) | more)
+    """Load a template's macros, to be called as functions."""
+    return _load_template(template).make_module(_build_variables(doc, record) | more)
 
 
 def open_questions(doc: Document, record: Record) -> list[str]:
-    """The questions that people could not answer, then the model's own, each once."""
+    """List the questions that people could not answer, then the model's own, each once."""
     unique: dict[str, str] = {}
     for question in (*record.open_questions, *doc.open_questions):
-        unique.setdefault(_letters(question), question)
-    answered = {_letters(decision.question) for decision in record.decisions}
-    still_open = set(map(_letters, record.open_questions))
+        unique.setdefault(_normalise_question(question), question)
+    answered = {_normalise_question(decision.question) for decision in record.decisions}
+    still_open = set(map(_normalise_question, record.open_questions))
     return [question for key, question in unique.items() if key in still_open or key not in answered]
 
 
-def _letters(question: str) -> str:
+def _normalise_question(question: str) -> str:
     return re.sub(r"\W+", "", question.lower())
 
 
-def _variables(doc: Document, record: Record) -> dict[str, Any]:
+def _build_variables(doc: Document, record: Record) -> dict[str, Any]:
     cited = {split_citation(text): text for citation in doc.citations for text in split_ranges(citation)}
     commit = code(record.commit[:7])
     if record.repo and record.repo.web_url:
@@ -69,12 +69,12 @@ def _variables(doc: Document, record: Record) -> dict[str, Any]:
 
 
 @cache
-def _template(name: str | Path) -> "Template":
-    return _environment().from_string((_TEMPLATES / name).read_text("utf-8"))
+def _load_template(name: str | Path) -> "Template":
+    return _build_environment().from_string((_TEMPLATES / name).read_text("utf-8"))
 
 
 @cache
-def _environment() -> "Environment":
+def _build_environment() -> "Environment":
     import jinja2
 
     environment = jinja2.Environment(

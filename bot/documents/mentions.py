@@ -1,4 +1,4 @@
-"""Tell the paths in a piece of prose from everything else that has a slash, a dot or a colon."""
+"""Find the paths in a piece of prose, among everything else that has a slash, a dot or a colon."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ _MEDIA_TYPES = ("application", "text", "image", "audio", "video", "font", "multi
 
 
 def split_citation(text: str) -> tuple[str, int | None, int | None]:
-    """The path, first line and last line of `path`, `path:line`, `path:first-last` and their common variants."""
+    """Split `path`, `path:line`, `path:first-last` or a common variant into path, first line and last line."""
     text = text.strip().strip("`")
     if not (lines := _LINES.search(text)):
         return plain_path(text), None, None
@@ -32,10 +32,12 @@ def split_citation(text: str) -> tuple[str, int | None, int | None]:
 
 
 def plain_path(path: str) -> str:
+    """Give a path its usual form: forward slashes, composed accents, and no backticks or `./`."""
     return unicodedata.normalize("NFC", path.strip("` ").replace("\\", "/").removeprefix("./").rstrip("/"))
 
 
 def without_code(text: str) -> str:
+    """Replace each code block and code span with the word "code"."""
     return re.sub(CODE_SPAN, "code", _FENCE.sub("code", text))
 
 
@@ -57,30 +59,36 @@ class Listing:
         return path in self.files or path in self.folders
 
     def ending_with(self, path: str) -> list[str]:
+        """Find the files of which `path` is the whole path, or its last parts."""
         named = self._by_name.get(path.rpartition("/")[2], [])
         return [found for found in named if f"/{found}".endswith(f"/{path}")]
 
 
 def mentions(prose: str, listing: Listing) -> Iterator[str]:
-    """Each piece of the prose that claims to be a path. Code blocks are examples, and claim nothing."""
+    """Yield each piece of the prose that claims to be a path. Code blocks are examples, and claim nothing."""
     for piece in _PIECE.finditer(_FENCE.sub("\n", prose)):
-        if code := (piece["code"] or "").strip():
-            path = split_citation(code)[0]
-            if " " in path:
-                is_path = path in listing or (path.partition("/")[0] in listing.folders and _has_extension(path))
-            else:
-                is_path = _is_path(code, listing, quoted=True)
-            if is_path:
-                yield code
-        elif (word := (piece["word"] or "").strip("*").rstrip(".")) and _is_path(word, listing, quoted=False):
-            before = prose[: prose.find(word)].split()[-1:]
-            # "docs/user guide/intro.md" without backticks falls into two words, and neither is a path.
-            if not (before and "/" in before[0] and _continues(before[0], word, listing)):
-                yield word
+        code = (piece["code"] or "").strip()
+        word = (piece["word"] or "").strip("*").rstrip(".")
+        if code and _is_quoted_path(code, listing):
+            yield code
+        elif word and _is_path(word, listing, quoted=False) and not _is_split_path(word, prose, listing):
+            yield word
 
 
-def _continues(start: str, word: str, listing: Listing) -> bool:
-    return split_citation(f"{start.lstrip('(')} {word}")[0] in listing
+def _is_quoted_path(code: str, listing: Listing) -> bool:
+    path, _, _ = split_citation(code)
+    if " " not in path:
+        return _is_path(code, listing, quoted=True)
+    return path in listing or (path.partition("/")[0] in listing.folders and _has_extension(path))
+
+
+def _is_split_path(word: str, prose: str, listing: Listing) -> bool:
+    """Whether a word is only the end of a path with a space in it, such as "docs/user guide/intro.md"."""
+    words_before = prose[: prose.find(word)].split()
+    if not words_before or "/" not in words_before[-1]:
+        return False
+    path, _, _ = split_citation(f"{words_before[-1].lstrip('(')} {word}")
+    return path in listing
 
 
 def _has_extension(path: str) -> bool:
@@ -88,6 +96,7 @@ def _has_extension(path: str) -> bool:
 
 
 def _is_path(text: str, listing: Listing, *, quoted: bool) -> bool:
+    """Whether a word is meant as a path, existing or not. `quoted` says that it stands in backticks."""
     path, first, _ = split_citation(text)
     if path in listing.files:
         return "/" in path or first is not None or quoted

@@ -28,7 +28,7 @@ class Pdf(NamedTuple):
 
 
 def as_pdf(markdown: str, title: str) -> Pdf:
-    """It is PDF/A, the format for archives, unless a character has no font."""
+    """Render Markdown as a PDF. It is PDF/A, the format for archives, unless a character has no font."""
     try:
         import typst
     except ImportError:
@@ -36,41 +36,49 @@ def as_pdf(markdown: str, title: str) -> Pdf:
     from markdown_it.tree import SyntaxTreeNode
 
     root = SyntaxTreeNode(markdown_parser(html=False).parse(markdown.encode(errors="replace").decode()))
-    inputs = {"document": json.dumps({"title": title, "blocks": _blocks(root)})}
+    inputs = {"document": json.dumps({"title": title, "blocks": _build_blocks(root)})}
     try:
         return Pdf(typst.compile(_TEMPLATE, sys_inputs=inputs, pdf_standards="a-2b"))
     except typst.TypstError as error:
-        warning = _FONT_MISSING if "could not be displayed" in str(error) else ""
+        warning = ""
+        if "could not be displayed" in str(error):
+            warning = _FONT_MISSING
         return Pdf(typst.compile(_TEMPLATE, sys_inputs=inputs), warning)
 
 
-def _blocks(parent: "SyntaxTreeNode") -> list[dict[str, Any]]:
-    return [{"kind": node.type, **_block(node)} for node in parent.children]
+def _build_blocks(parent: "SyntaxTreeNode") -> list[dict[str, Any]]:
+    return [{"kind": node.type, **_build_block(node)} for node in parent.children]
 
 
-def _block(node: "SyntaxTreeNode") -> dict[str, Any]:
+def _build_block(node: "SyntaxTreeNode") -> dict[str, Any]:
     match node.type:
         case "heading":
-            return {"level": int(node.tag[1]), "spans": _line(node)}
+            return {"level": int(node.tag[1]), "spans": _build_line(node)}
         case "paragraph":
-            return {"spans": _line(node), "rtl": bool(_RIGHT_TO_LEFT.match(node.children[0].content))}
+            return {"spans": _build_line(node), "rtl": bool(_RIGHT_TO_LEFT.match(node.children[0].content))}
         case "fence" | "code_block":
             return {"text": node.content.rstrip(), "language": node.info.strip().partition(" ")[0]}
         case "bullet_list" | "ordered_list":
-            return {"items": [_blocks(item) for item in node.children]}
+            return {"items": [_build_blocks(item) for item in node.children]}
         case "blockquote":
-            return {"blocks": _blocks(node)}
+            return {"blocks": _build_blocks(node)}
         case "table":
-            return {"rows": [[_line(cell) for cell in row.children] for part in node.children for row in part.children]}
+            return {
+                "rows": [
+                    [_build_line(cell) for cell in row.children] for part in node.children for row in part.children
+                ]
+            }
     return {}
 
 
-def _line(node: "SyntaxTreeNode") -> list[dict[str, Any]]:
-    return [_span(span) for span in spans_of(node.children[0])]
+def _build_line(node: "SyntaxTreeNode") -> list[dict[str, Any]]:
+    return [_build_span(span) for span in spans_of(node.children[0])]
 
 
-def _span(span: Span) -> dict[str, Any]:
+def _build_span(span: Span) -> dict[str, Any]:
     kind, text, inner, target = span
     # A relative link leads to a file of the repository, which is not beside the PDF.
-    url = target if target.startswith(("http://", "https://", "mailto:")) else ""
-    return {"kind": kind, "text": text, "inner": [_span(each) for each in inner], "url": url}
+    url = ""
+    if target.startswith(("http://", "https://", "mailto:")):
+        url = target
+    return {"kind": kind, "text": text, "inner": [_build_span(each) for each in inner], "url": url}

@@ -22,6 +22,8 @@ class Placement:
 
 @dataclass(frozen=True)
 class Rendered:
+    """A finished document, with every file that publishing it would change."""
+
     path: str
     heading: str
     markdown: str

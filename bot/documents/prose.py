@@ -26,17 +26,18 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 
 def plain(text: str) -> str:
-    """Escapes what a person wrote, on one line. Only code spans and URLs keep their meaning."""
-    line = _SPECIAL.sub(lambda match: f"\\{match[0]}" if match["mark"] else match[0], _one_line(text))
+    """Escape what a person wrote, on one line. Only code spans and URLs keep their meaning."""
+    line = _SPECIAL.sub(lambda match: f"\\{match[0]}" if match["mark"] else match[0], _flatten_text(text))
     return BLOCK_START.sub(r"\1\\", line)
 
 
 def code(text: str) -> str:
-    return code_span(_one_line(text))
+    """Format a text as inline code, on one line."""
+    return code_span(_flatten_text(text))
 
 
 class ModelText:
-    """Tames the model's Markdown: citations are linked or marked, and no heading or HTML can pass for ours."""
+    """Makes the model's Markdown safe: citations are linked or marked, and no heading or HTML can pass for ours."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -46,18 +47,25 @@ class ModelText:
             for key in (split_citation(citation.text), split_citation(citation.label))
         }
 
-    def reference(self, text: str) -> str:
+    def format_reference(self, text: str) -> str:
+        """Format a cited path as a link, or mark it as unverified."""
         citation = self._cited.get(split_citation(text))
-        return self._link(citation, text) if citation else code(text)
+        if citation is None:
+            return code(text)
+        return self._format_citation(citation, text)
 
-    def line(self, text: str) -> str:
-        line = BLOCK_START.sub(r"\1\\", self._inline(_one_line(text)))
-        return line if _stays_inside(line, 7) else plain(text)
+    def format_line(self, text: str) -> str:
+        """Make text safe for one line. If its Markdown would reach beyond that, all of it is escaped."""
+        line = BLOCK_START.sub(r"\1\\", self._format_inline(_flatten_text(text)))
+        if _is_contained(line, 7):
+            return line
+        return plain(text)
 
-    def block(self, text: str, level: int = 2) -> str:
-        """Tames text that stands under a heading of `level`."""
+    def format_block(self, text: str, level: int = 2) -> str:
+        """Make text safe to stand under a heading of `level`: its own headings go deeper, and its fences close."""
         text = _CONTROL.sub("", "\n".join(text.splitlines())).strip()
-        lines, tokens = text.split("\n"), markdown_parser(html=False).parse(text)
+        lines = text.split("\n")
+        tokens = markdown_parser(html=False).parse(text)
         parts: list[str] = []
         at = 0
         for index, token in enumerate(tokens):
@@ -65,50 +73,54 @@ class ModelText:
                 continue
             start, end = token.map
             if start > at:
-                parts.append(self._inline("\n".join(lines[at:start])))
+                parts.append(self._format_inline("\n".join(lines[at:start])))
             at = end
             if token.type == "heading_open":
-                parts.append(self._heading(tokens[index + 1].content, level + 1))
+                parts.append(self._format_heading(tokens[index + 1].content, level + 1))
                 continue
             parts += lines[start:end]
-            is_unclosed = token.type == "fence" and not _stays_inside("\n".join(lines[start:end]), 1)
+            is_unclosed = token.type == "fence" and not _is_contained("\n".join(lines[start:end]), 1)
             if is_unclosed and token.level == 0:
                 parts.append(token.markup)
-        block = "\n".join([*parts, self._inline("\n".join(lines[at:]))]).strip()
-        # The parser has the last word: what the steps above did not tame is shown as plain text.
-        return block if _stays_inside(block, level + 1) else plain(text.replace("`", "'"))
+        block = "\n".join([*parts, self._format_inline("\n".join(lines[at:]))]).strip()
+        # The parser has the last word: what the steps above left unsafe is shown as plain text.
+        if _is_contained(block, level + 1):
+            return block
+        return plain(text.replace("`", "'"))
 
-    def _heading(self, name: str, level: int) -> str:
+    def _format_heading(self, name: str, level: int) -> str:
+        """Write one of the model's headings. One that could pass for a fact from the log is attributed instead."""
         if role_of(name) in _FROM_THE_LOG or re.match(r"\W*(?:decisions|status|approv)", name, re.IGNORECASE):
             return f"\nThe agent wrote, under “{plain(name)}”:"
-        return f"{'#' * min(level, 6)} {self.line(name)}"
+        return f"{'#' * min(level, 6)} {self.format_line(name)}"
 
-    def _inline(self, text: str) -> str:
-        return _PIECE.sub(self._piece, _CLAIM.sub(r"\1The agent wrote: ", text))
+    def _format_inline(self, text: str) -> str:
+        return _PIECE.sub(self._format_piece, _CLAIM.sub(r"\1The agent wrote: ", text))
 
-    def _piece(self, piece: re.Match[str]) -> str:
+    def _format_piece(self, piece: re.Match[str]) -> str:
         if piece["unsafe"]:
             return f"\\{piece[0]}"
         if piece["code"] and (citation := self._cited.get(split_citation(piece["code"]))):
-            return self._link(citation, piece["code"].strip())
+            return self._format_citation(citation, piece["code"].strip())
         word = (piece["word"] or "").strip("*").rstrip(".")
         if re.search(r"\w[/:.]\w", word) and (citation := self._cited.get(split_citation(word))):
-            return piece[0].replace(word, self._link(citation, word), 1)
+            return piece[0].replace(word, self._format_citation(citation, word), 1)
         return piece[0]
 
-    def _link(self, citation: Citation, text: str) -> str:
+    def _format_citation(self, citation: Citation, text: str) -> str:
         if citation.problem:
             return f"{code(text)} (unverified)"
         repo = self._record.repo
-        url = repo and repo.link(self._record.commit, citation.path, citation.first, citation.last)
-        return f"[{code(text)}]({url})" if url else code(text)
+        if repo and (url := repo.link(self._record.commit, citation.path, citation.first, citation.last)):
+            return f"[{code(text)}]({url})"
+        return code(text)
 
 
-def _one_line(text: str) -> str:
+def _flatten_text(text: str) -> str:
     return _CONTROL.sub("", " ".join(text.split()))
 
 
-def _stays_inside(text: str, level: int) -> bool:
+def _is_contained(text: str, level: int) -> bool:
     """Whether the text has no HTML, no image and no heading above `level`, and lets the next heading be one."""
     tokens = markdown_parser(html=True).parse(f"{text}\n\n# next")
     inner = [child for token in tokens[:-3] for child in (token, *(token.children or ()))]

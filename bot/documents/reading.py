@@ -8,15 +8,23 @@ from bot.register.reading import Read, text_or_nothing
 from bot.repository.tree import Files
 
 
-async def fetched(tree: Files, paths: Iterable[str]) -> Read:
-    """Fetches some files, and returns a function that reads them without waiting."""
+async def list_files(tree: Files | None) -> list[str]:
+    """List a tree's paths. A session with no repository has none."""
+    if tree is None:
+        return []
+    return await tree.files()
+
+
+async def fetched(tree: Files | None, paths: Iterable[str]) -> Read:
+    """Fetch some files, and return a function that reads them without waiting."""
     contents: dict[str, bytes] = {}
-    for path in paths:
-        with suppress(Problem):
-            contents[path] = await tree.read(path)
+    if tree is not None:
+        for path in paths:
+            with suppress(Problem):
+                contents[path] = await tree.read(path)
     return contents.__getitem__
 
 
-async def read_text(tree: Files, path: str) -> str:
-    """A file's text, or nothing if it is missing, binary or too large: one odd file must not stop a document."""
+async def read_text(tree: Files | None, path: str) -> str:
+    """Read a file's text. It is empty for a missing, binary or huge file: one odd file must not stop a document."""
     return text_or_nothing(await fetched(tree, [path]), path)

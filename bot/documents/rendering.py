@@ -1,4 +1,4 @@
-"""Turn the model's content and the log's record into the files to publish."""
+"""Turn the model's content and the facts from the log into the files to publish."""
 
 from collections.abc import Collection
 
@@ -10,7 +10,7 @@ from bot.documents.schema import Document
 from bot.repository.tree import Files
 from bot.wording import count
 
-__all__ = ["Rendered", "render", "summary"]
+__all__ = ["Rendered"]
 
 
 async def render(
@@ -22,7 +22,7 @@ async def render(
     taken: Collection[str] = (),
     path: str | None = None,
 ) -> Rendered:
-    """Writes a document. Its name, number and layout follow `tree`; its links and checks, the record's own commit.
+    """Write a document. Its name, number and layout follow `tree`; its links and checks, the commit in `record`.
 
     The numbers of the paths in `taken` are skipped. With `path`, the document goes exactly there.
     """
@@ -30,16 +30,21 @@ async def render(
 
 
 def summary(doc: Document, record: Record) -> str:
+    """Count a draft's decisions, citations, failed checks and open questions, on one line."""
     report = record.report
-    unverified = report.total - report.checked
-    others = len(set(report.problems) - {citation.problem for citation in report.citations})
-    questions = len(open_questions(doc, record))
-    parts = [
-        count(len(record.decisions), "decision") if record.decisions or not report.positions else "",
-        count(len(report.positions), "position") if report.positions else "",
-        f"{report.checked} of {count(report.total, 'citation')} checked" if report.total else "no citations",
-        f"{unverified} unverified" if unverified else "",
-        count(others, "failed check") if others else "",
-        count(questions, "open question") if questions else "",
-    ]
-    return " · ".join(filter(None, parts))
+    parts = []
+    if record.decisions or not report.positions:
+        parts.append(count(len(record.decisions), "decision"))
+    if report.positions:
+        parts.append(count(len(report.positions), "position"))
+    if report.total:
+        parts.append(f"{report.checked} of {count(report.total, 'citation')} checked")
+    else:
+        parts.append("no citations")
+    if unverified := report.total - report.checked:
+        parts.append(f"{unverified} unverified")
+    if other_problems := set(report.problems) - {citation.problem for citation in report.citations}:
+        parts.append(count(len(other_problems), "failed check"))
+    if questions := open_questions(doc, record):
+        parts.append(count(len(questions), "open question"))
+    return " · ".join(parts)

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, mod
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
 
 
-def _unpacked(value: Any) -> Any:
+def _parse_if_json(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with contextlib.suppress(ValueError):
             return json.loads(value, strict=False)
@@ -22,43 +22,56 @@ def _unpacked(value: Any) -> Any:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Reads a list that may have come as JSON text, as bullets or as a single item."""
-    value = _unpacked(value)
+    """Read a list that may have come as JSON text, as bullets or as a single item."""
+    value = _parse_if_json(value)
     if isinstance(value, str) and _BULLET.match(value.strip()):
         value = _BULLET.split(value.strip())
-    items = value if isinstance(value, list | tuple) else [value]
-    return [item for item in items if item is not None and str(item).strip()]
+    if not isinstance(value, list | tuple):
+        value = [value]
+    return [item for item in value if item is not None and str(item).strip()]
 
 
 def as_names(value: Any) -> list[Any]:
-    """Reads paths or ids, which may come as one string with commas."""
+    """Read paths or ids, which may come as one string with commas."""
     items = as_list(value)
-    if isinstance(_unpacked(value), str):
+    if isinstance(_parse_if_json(value), str):
         items = [part for item in items for part in re.split(r",(?!\s*\d)|\n", item) if part.strip()]
-    return [_citation(item) if isinstance(item, dict) and "path" in item else item for item in items]
+    return [_format_citation(item) for item in items]
 
 
-def _citation(item: dict[str, Any]) -> str:
+def _format_citation(item: Any) -> Any:
+    """Write a citation that came as an object as `path:first-last`. Anything else stays as it is."""
+    if not isinstance(item, dict) or "path" not in item:
+        return item
+    place = str(item["path"])
     lines = "-".join(str(item[key]) for key in ("lines", "line", "start", "first", "end", "last") if item.get(key))
-    place = f"{item['path']}:{lines}" if lines else str(item["path"])
-    return f"{place} (new)" if item.get("new") else place
+    if lines:
+        place += f":{lines}"
+    if item.get("new"):
+        place += " (new)"
+    return place
 
 
-def _text(value: Any) -> Any:
+def _coerce_text(value: Any) -> Any:
+    """Read a text that may have come as a list of paragraphs, as an object or as null."""
     if isinstance(value, list):
-        return "\n\n".join(str(_text(item)) for item in value)
+        return "\n\n".join(str(_coerce_text(item)) for item in value)
     if isinstance(value, dict):
-        return ": ".join(str(_text(item)) for item in value.values())
-    return "" if value is None else value
+        return ": ".join(str(_coerce_text(item)) for item in value.values())
+    if value is None:
+        return ""
+    return value
 
 
 def requirement_id(text: str) -> str:
-    """Gives an id its usual form: `fr1`, `FR 01` and `1` are all `FR-1`."""
+    """Give an id its usual form: `fr1`, `FR 01` and `1` are all `FR-1`."""
     match = re.fullmatch(r"([A-Za-z]*)[-_ ]?(\d{1,6})", text.strip())
-    return f"{match[1].upper() or 'FR'}-{int(match[2])}" if match else text.strip()
+    if match is None:
+        return text.strip()
+    return f"{match[1].upper() or 'FR'}-{int(match[2])}"
 
 
-Text = Annotated[str, BeforeValidator(_text)]
+Text = Annotated[str, BeforeValidator(_coerce_text)]
 Title = Annotated[Text, AfterValidator(lambda title: " ".join(title.lstrip("# ").split()))]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
 Paths = Annotated[list[Annotated[str, AfterValidator(lambda path: path.strip("` "))]], BeforeValidator(as_names)]
@@ -82,22 +95,25 @@ class Content(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _tolerate(cls, value: Any) -> Any:
-        value = _unpacked(value)
+    def _normalise_input(cls, value: Any) -> Any:
+        """Accept what a model may send instead of the schema: JSON text, a sentence, other field names, nulls."""
+        value = _parse_if_json(value)
         if isinstance(value, str):
-            value = cls._from_text(value)
+            value = cls._parse_text(value)
         if not isinstance(value, dict):
             return value
         renamed = {cls.synonyms[key]: item for key, item in value.items() if key in cls.synonyms}
         given = {key: item for key, item in value.items() if item is not None}
-        return cls._tidy({**dict.fromkeys(cls.expected, ""), **renamed, **given})
+        return cls._tidy_fields({**dict.fromkeys(cls.expected, ""), **renamed, **given})
 
     @classmethod
-    def _from_text(cls, text: str) -> dict[str, Any]:
+    def _parse_text(cls, text: str) -> dict[str, Any]:
+        """Make fields of a bare text. By default it is the first field."""
         return {next(iter(cls.model_fields)): text}
 
     @classmethod
-    def _tidy(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _tidy_fields(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Clean the fields before they are validated. Subclasses override it."""
         return fields
 
 

@@ -8,9 +8,10 @@ from bot.guards.guard import BadGuard, Guard, Hit
 from bot.guards.guard_file import guard_paths, name_of, read_guard
 from bot.guards.running import run_guards
 from bot.register.entry import RecordEntry
-from bot.register.filenames import DOCUMENTS, folder_of
+from bot.register.filenames import folder_of
 from bot.register.folders import pages_in
 from bot.register.listing import read_records
+from bot.register.markups import SUFFIXES
 from bot.register.register import reader_of
 from bot.repository.reading.versions import Change, FileSet
 from bot.wording import clip, count
@@ -33,12 +34,15 @@ class Breach:
 
     @property
     def notice(self) -> str:
+        """The one message that is reported when there are too many matches to list."""
         files = count(len({hit.path for hit in self.hits}), "file")
         return f"{len(self.hits):,} matches in {files}: the guard or its record may be outdated. {self.guard.message}"
 
 
 @dataclass
 class CheckReport:
+    """The result of a check: the guards that ran, what they found, and those that could not be used."""
+
     checked: list[Guard] = field(default_factory=list)
     breaches: list[Breach] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -48,18 +52,19 @@ class CheckReport:
 
 
 def check(version: FileSet, change: Change) -> CheckReport:
-    """The guards and their records are those of `version`, the state after the change."""
+    """Check a change against the guards and records of `version`, the state after the change."""
     guards, failures = read_guards(version)
     return check_with(guards, version, change, CheckReport(failures=failures))
 
 
 def check_with(guards: Sequence[Guard], version: FileSet, change: Change, report: CheckReport) -> CheckReport:
+    """Run those of the guards whose record is in force, and add the results to `report`."""
     records = records_of(guards, version)
     in_force = []
     for guard in guards:
         record = records.get(guard.record)
         if record is None:
-            report.failures.append(BadGuard(guard.path, _why_missing(guard.record, version)))
+            report.failures.append(BadGuard(guard.path, _explain_missing_record(guard.record, version)))
         elif record.problem:
             report.failures.append(BadGuard(guard.path, f"its record cannot be read. {record.problem}"))
         elif record.in_force:
@@ -81,7 +86,7 @@ def note_on_unread(paths: Sequence[str]) -> str:
 
 
 def read_guards(version: FileSet) -> tuple[list[Guard], list[BadGuard]]:
-    """The guards that can be read, and what is wrong with the others."""
+    """Read a version's guard files. Returns the usable guards, and what is wrong with the others."""
     guards: dict[str, Guard] = {}
     failures = []
     for path in guard_paths(version):
@@ -97,19 +102,24 @@ def read_guards(version: FileSet) -> tuple[list[Guard], list[BadGuard]]:
 
 
 def records_of(guards: Sequence[Guard], version: FileSet) -> dict[str, RecordEntry]:
-    """The guards' records, with their neighbours: a newer record may be alone in saying that it supersedes one."""
-    named = {guard.record for guard in guards if guard.record.endswith(DOCUMENTS) and version.has(guard.record)}
+    """Read the guards' records and their neighbours, by path.
+
+    The neighbours matter because a newer record may be alone in saying that it supersedes one.
+    """
+    named = {guard.record for guard in guards if guard.record.endswith(SUFFIXES) and version.has(guard.record)}
     records: dict[str, str] = {}
     for folder in {folder_of(path) for path in named}:
         neighbours = pages_in(folder, [path for path in version.paths if path.startswith(folder)])
         records |= {path: folder for path in neighbours if version.has(path)}
     records |= {path: folder_of(path) for path in named}
-    return {entry.path: entry for entry in read_records(records, [], reader_of(version), sure=named)}
+    return {entry.path: entry for entry in read_records(records, [], reader_of(version), known_records=named)}
 
 
-def _why_missing(record: str, version: FileSet) -> str:
+def _explain_missing_record(record: str, version: FileSet) -> str:
     if version.has(record):
         return f"its record, {record}, is not a Markdown, reStructuredText or AsciiDoc file."
     name = posixpath.basename(record).lstrip("0123456789")
-    moved = next((path for path in version.paths if name and path.endswith(name) and version.has(path)), None)
-    return f"its record, {record}, does not exist." + (f" Is it now {moved}?" if moved else "")
+    for path in version.paths:
+        if name and path.endswith(name) and version.has(path):
+            return f"its record, {record}, does not exist. Is it now {path}?"
+    return f"its record, {record}, does not exist."

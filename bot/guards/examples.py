@@ -9,7 +9,7 @@ from bot.wording import either, one_line
 
 
 class Examples:
-    """Raises BadGuard if the guard has no file in scope."""
+    """A guard's examples, as texts to run it on. Making them raises BadGuard if it has no file in scope."""
 
     def __init__(self, guard: Guard, listing: PathIndex) -> None:
         self._guard = guard
@@ -17,7 +17,7 @@ class Examples:
             self._breaks = [SourceText(path.strip().removeprefix("./"), path) for path in guard.breaks]
             self._fine = [SourceText(path.strip().removeprefix("./"), path) for path in guard.fine]
         else:
-            endings = _endings_in_scope(guard, listing)
+            endings = _find_endings_in_scope(guard, listing)
             self._breaks = [SourceText(f"example{ending}", text) for ending in endings for text in guard.breaks]
             self._fine = [SourceText(f"example{ending}", text) for ending in endings for text in guard.fine]
 
@@ -26,28 +26,28 @@ class Examples:
         return [*self._breaks, *self._fine]
 
     def confirm(self, found: Matches) -> None:
-        """Raises BadGuard, with the first example that does not come out as the guard says."""
+        """Raise BadGuard for the first example that does not come out as the guard says."""
         for source in self._breaks:
             if not self._is_reported(source, found):
-                raise self._failure(source, "should break it, and does not")
+                raise self._build_failure(source, "should break it, and does not")
         for source in self._fine:
             if self._is_reported(source, found):
-                raise self._failure(source, "should be fine, and breaks it")
+                raise self._build_failure(source, "should be fine, and breaks it")
 
     def _is_reported(self, source: SourceText, found: Matches) -> bool:
         if isinstance(self._guard.matcher, Globs) and not in_scope(self._guard, source.path):
             return False
         return any(not hit.waived for hit in found.in_all(self._guard, [source]))
 
-    def _failure(self, source: SourceText, what: str) -> BadGuard:
+    def _build_failure(self, source: SourceText, what: str) -> BadGuard:
         where = ""
         if isinstance(self._guard.matcher, SyntaxRule):
             where = f" in a {source.path.removeprefix('example')} file"
         return BadGuard(self._guard.path, f"its example `{one_line(source.text, 200)}` {what}{where}.")
 
 
-def _endings_in_scope(guard: Guard, listing: PathIndex) -> list[str]:
-    """One file ending for each grammar that is in use. A regular expression has no grammar, and needs no ending."""
+def _find_endings_in_scope(guard: Guard, listing: PathIndex) -> list[str]:
+    """Find one file ending for each grammar in use. A regular expression has no grammar, and needs no ending."""
     choices: list[tuple[str, ...]] = [("",)]
     kind = "file"
     if isinstance(guard.matcher, SyntaxRule):

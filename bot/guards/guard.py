@@ -9,10 +9,19 @@ from bot.repository.reading.patterns import Globs, Regex
 FOLDER = ".codeplot/guards"
 SYNTAX_KEYS = ("rule", "constraints", "utils")
 KEYS = (
-    *("record", "message", "level", "include", "exclude", "all_files", "language"),
-    *(*SYNTAX_KEYS, "regex", "forbid_paths", "examples"),
+    "record",
+    "message",
+    "level",
+    "include",
+    "exclude",
+    "all_files",
+    "language",
+    *SYNTAX_KEYS,
+    "regex",
+    "forbid_paths",
+    "examples",
 )
-"""Those of a guard's file, in their usual order."""
+"""The keys of a guard's file, in their usual order."""
 
 Level = Literal["warning", "error"]
 
@@ -27,6 +36,8 @@ class BadGuard(Problem):
 
 @dataclass(frozen=True)
 class SyntaxRule:
+    """An ast-grep rule, and the grammars to run it in."""
+
     grammars: tuple[str, ...]
     config: dict[str, Any]
     """ast-grep's own `rule`, with its `constraints` and `utils` if it has them."""
@@ -34,6 +45,8 @@ class SyntaxRule:
 
 @dataclass(frozen=True, eq=False)
 class Guard:
+    """A rule that holds the code to the decision record at `record`. `breaks` and `fine` are its examples."""
+
     name: str
     path: str
     record: str
@@ -47,6 +60,13 @@ class Guard:
     fine: tuple[str, ...]
 
 
+class NeighbouringLines(NamedTuple):
+    """The nearest lines around a match that are not blank."""
+
+    above: str = ""
+    below: str = ""
+
+
 class Hit(NamedTuple):
     """One place that a guard matches. A forbidden path is a hit on its first line, with no text."""
 
@@ -55,6 +75,5 @@ class Hit(NamedTuple):
     text: str = ""
     """What was matched, with its white space evened out."""
     whole_line: str = ""
-    surroundings: tuple[str, str] = ("", "")
-    """The nearest line above it that is not blank, and the nearest below."""
+    surroundings: NeighbouringLines = NeighbouringLines()
     waived: bool = False

@@ -3,10 +3,10 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from bot.errors import Problem
-from bot.guards.guard import FOLDER, KEYS, SYNTAX_KEYS, BadGuard, Guard, SyntaxRule
+from bot.guards.guard import FOLDER, KEYS, SYNTAX_KEYS, BadGuard, Guard, Level, SyntaxRule
 from bot.repository.reading.ast_grep import ENDINGS
 from bot.repository.reading.patterns import Globs, Regex
 from bot.repository.reading.versions import FileSet
@@ -17,12 +17,13 @@ MAX_GUARDS = 500
 MAX_EXAMPLES = 50
 _PREFIX = f"{FOLDER}/"
 _MATCHERS = ("rule", "regex", "forbid_paths")
-_OTHER_NAMES = {"py": "python", "js": "javascript", "jsx": "javascript", "ts": "typescript", "c++": "cpp"}
-_OTHER_NAMES |= {"c#": "csharp", "golang": "go", "rs": "rust", "sh": "bash", "yml": "yaml", "terraform": "hcl"}
+_LANGUAGE_ALIASES = {"py": "python", "js": "javascript", "jsx": "javascript", "ts": "typescript", "c++": "cpp"}
+_LANGUAGE_ALIASES |= {"c#": "csharp", "golang": "go", "rs": "rust", "sh": "bash", "yml": "yaml", "terraform": "hcl"}
 _BARE_WORD = re.compile(r"(\(\?i\))?(\\b)?\w+(\\b)?")
 
 
 def guard_paths(version: FileSet) -> list[str]:
+    """List a version's guard files. Raises BadGuard if there are too many."""
     found = sorted(path for path in version.paths if path.startswith(_PREFIX) and _is_yaml(path) and version.has(path))
     if len(found) > MAX_GUARDS:
         raise BadGuard(FOLDER, f"it has {len(found):,} guards, and the most is {MAX_GUARDS}.")
@@ -38,22 +39,23 @@ def name_of(path: str) -> str:
 
 
 def read_guard(path: str, data: bytes) -> Guard:
-    """Raises BadGuard."""
+    """Parse and validate the bytes of a guard's file. Raises BadGuard, which names the cause."""
     from bot.guards.guard_yaml import read_fields
 
     try:
-        return _guard(path, read_fields(data))
+        return _build_guard(path, read_fields(data))
     except (ValueError, Problem) as error:
         raise BadGuard(path, f"{str(error).rstrip('.')}.") from None
 
 
-def _guard(path: str, fields: Mapping[str, Any]) -> Guard:
+def _build_guard(path: str, fields: Mapping[str, Any]) -> Guard:
     if unknown := [str(key) for key in fields if key not in KEYS]:
         raise ValueError(f"`{unknown[0]}` is no key of a guard. The keys are {', '.join(KEYS)}")
     level = str(fields.get("level", "warning")).strip().lower()
     if level not in ("warning", "error"):
         raise ValueError("`level` must be `warning` or `error`")
-    if not isinstance(all_files := fields.get("all_files", False), bool):
+    all_files = fields.get("all_files", False)
+    if not isinstance(all_files, bool):
         raise ValueError("`all_files` must be `true` or `false`")
     examples = fields.get("examples", {})
     if not isinstance(examples, dict) or not set(examples) <= {"breaks", "fine"}:
@@ -61,15 +63,15 @@ def _guard(path: str, fields: Mapping[str, Any]) -> Guard:
     guard = Guard(
         name=name_of(path),
         path=path,
-        record=clean_path(_text(fields, "record").replace("\\", "/").lstrip("/")),
-        message=" ".join(_text(fields, "message").split()),
-        level="error" if level == "error" else "warning",
-        matcher=_matcher(fields),
-        include=_globs(fields, "include"),
-        exclude=_globs(fields, "exclude"),
+        record=clean_path(_read_text(fields, "record").replace("\\", "/").lstrip("/")),
+        message=" ".join(_read_text(fields, "message").split()),
+        level=cast(Level, level),
+        matcher=_read_matcher(fields),
+        include=_read_globs(fields, "include"),
+        exclude=_read_globs(fields, "exclude"),
         all_files=all_files,
-        breaks=_texts(examples, "breaks"),
-        fine=_texts(examples, "fine"),
+        breaks=_read_texts(examples, "breaks"),
+        fine=_read_texts(examples, "fine"),
     )
     if not guard.breaks:
         raise ValueError("it needs an example under `examples: breaks`, since a rule that matches nothing says nothing")
@@ -78,7 +80,8 @@ def _guard(path: str, fields: Mapping[str, Any]) -> Guard:
     return guard
 
 
-def _matcher(fields: Mapping[str, Any]) -> SyntaxRule | Regex | Globs:
+def _read_matcher(fields: Mapping[str, Any]) -> SyntaxRule | Regex | Globs:
+    """Read the one matcher that a guard has: a syntax rule, a regular expression or forbidden paths."""
     if sum(key in fields for key in _MATCHERS) != 1:
         raise ValueError("it must have exactly one of `rule`, `regex` and `forbid_paths`")
     if "rule" in fields:
@@ -87,14 +90,15 @@ def _matcher(fields: Mapping[str, Any]) -> SyntaxRule | Regex | Globs:
             raise ValueError("`rule` must be a mapping, such as `{pattern: …}`")
         if list(rule) in (["pattern"], ["regex"]):
             _refuse_bare_word(str(*rule.values()))
-        return SyntaxRule(_grammars(fields), {key: fields[key] for key in SYNTAX_KEYS if key in fields})
+        return SyntaxRule(_read_grammars(fields), {key: fields[key] for key in SYNTAX_KEYS if key in fields})
     if "regex" in fields:
-        _refuse_bare_word(source := _text(fields, "regex"))
+        source = _read_text(fields, "regex")
+        _refuse_bare_word(source)
         try:
             return Regex(source)
         except ValueError as error:
             raise ValueError(f"`regex` cannot be used: {error}") from None
-    if forbidden := _globs(fields, "forbid_paths"):
+    if forbidden := _read_globs(fields, "forbid_paths"):
         return forbidden
     raise ValueError("`forbid_paths` is empty")
 
@@ -104,10 +108,10 @@ def _refuse_bare_word(source: str) -> None:
         raise ValueError(f"`{source}` is a bare word, which matches each mention. Match an import, a call or a path")
 
 
-def _grammars(fields: Mapping[str, Any]) -> tuple[str, ...]:
+def _read_grammars(fields: Mapping[str, Any]) -> tuple[str, ...]:
     grammars = []
-    for written in _texts(fields, "language"):
-        language = _OTHER_NAMES.get(written.strip().lower(), written.strip().lower())
+    for written in _read_texts(fields, "language"):
+        language = _LANGUAGE_ALIASES.get(written.strip().lower(), written.strip().lower())
         if language not in ENDINGS:
             raise ValueError(f"there is no grammar for `{written}`. Use `regex`, or one of {either(ENDINGS)}")
         grammars.append(language)
@@ -118,25 +122,30 @@ def _grammars(fields: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(grammars))
 
 
-def _text(fields: Mapping[str, Any], key: str) -> str:
+def _read_text(fields: Mapping[str, Any], key: str) -> str:
     value = fields.get(key)
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"it needs `{key}`, as text")
-    return value.strip("\n") if key == "regex" else value.strip()
+    if key == "regex":
+        return value.strip("\n")
+    return value.strip()
 
 
-def _texts(fields: Mapping[str, Any], key: str) -> tuple[str, ...]:
-    """A list of texts. One text stands for a list of one."""
-    value = fields.get(key) or []
-    values = value if isinstance(value, list) else [value]
+def _read_texts(fields: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    """Read a field as a list of texts. One text counts as a list of one."""
+    values = fields.get(key) or []
+    if not isinstance(values, list):
+        values = [values]
     if not all(isinstance(item, str) for item in values):
         raise ValueError(f"`{key}` must be a list of texts. Put each one in quotes")
     return tuple(values)
 
 
-def _globs(fields: Mapping[str, Any], key: str) -> Globs | None:
-    globs = _texts(fields, key)
+def _read_globs(fields: Mapping[str, Any], key: str) -> Globs | None:
+    globs = _read_texts(fields, key)
+    if not globs:
+        return None
     try:
-        return Globs(globs) if globs else None
+        return Globs(globs)
     except ValueError as error:
         raise ValueError(f"`{key}` cannot be used: {error}") from None

@@ -15,7 +15,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def read_fields(data: bytes) -> dict[str, Any]:
-    """The fields of a guard file. Raises ValueError, which names the cause, if they cannot be read."""
+    """Parse the YAML of a guard's file. Raises ValueError, which names the cause, if it cannot be read."""
     if len(data) > MAX_BYTES:
         raise ValueError("it is larger than 64 kB, the most for a guard")
     text = decode(data, SETTINGS_ENCODINGS)
@@ -25,7 +25,9 @@ def read_fields(data: bytes) -> dict[str, Any]:
         _refuse_costly_yaml(text)
         fields = yaml.load(text, _LOADER)
     except yaml.MarkedYAMLError as error:
-        where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        where = ""
+        if error.problem_mark:
+            where = f" on line {error.problem_mark.line + 1}"
         raise ValueError(f"it is not valid YAML{where}: {error.problem}") from None
     except yaml.YAMLError:
         raise ValueError("it is not valid YAML: it holds a control character") from None
@@ -37,24 +39,31 @@ def read_fields(data: bytes) -> dict[str, Any]:
 
 
 def _refuse_costly_yaml(text: str) -> None:
-    """Refuses aliases (they multiply a file), depth (it overflows the stack) and a repeated key (it hides one)."""
+    """Refuse aliases (they multiply a file), depth (it overflows the stack) and a repeated key (it hides one)."""
     open_nodes: list[list[str] | None] = []  # For a mapping, its keys and values so far, in turn.
     for event in yaml.parse(text, _LOADER):
         if isinstance(event, yaml.AliasEvent):
             raise ValueError("it uses a YAML alias. Put a glob that starts with `*` in quotes")
-        if isinstance(event, yaml.NodeEvent) and open_nodes and (seen := open_nodes[-1]) is not None:
-            value = getattr(event, "value", "")
-            if len(seen) % 2 == 0 and value in seen[::2]:
-                raise ValueError(f"it has `{value}` twice")
-            if len(seen) > 2 * _MAX_KEYS:
-                raise ValueError(f"it has a mapping of more than {_MAX_KEYS} keys")
-            seen.append(value)
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append([] if isinstance(event, yaml.MappingStartEvent) else None)
+        if isinstance(event, yaml.NodeEvent) and open_nodes and open_nodes[-1] is not None:
+            _add_to_mapping(open_nodes[-1], getattr(event, "value", ""))
+        if isinstance(event, yaml.MappingStartEvent):
+            open_nodes.append([])
+        elif isinstance(event, yaml.SequenceStartEvent):
+            open_nodes.append(None)
         elif isinstance(event, yaml.CollectionEndEvent):
             open_nodes.pop()
         if len(open_nodes) > _MAX_DEPTH:
             raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
+
+
+def _add_to_mapping(keys_and_values: list[str], value: str) -> None:
+    """Add a mapping's next key or value. Raises ValueError for a repeated key, and for too many."""
+    is_key = len(keys_and_values) % 2 == 0
+    if is_key and value in keys_and_values[::2]:
+        raise ValueError(f"it has `{value}` twice")
+    if len(keys_and_values) > 2 * _MAX_KEYS:
+        raise ValueError(f"it has a mapping of more than {_MAX_KEYS} keys")
+    keys_and_values.append(value)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -64,13 +73,15 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+        if "\n" in value:
+            style = "|"
+        return super().represent_scalar(tag, value, style)
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)
 
 
 def write_fields(fields: Mapping[str, Any]) -> str:
-    """A guard's file, with its keys in the usual order."""
+    """Write a guard's fields as YAML, with the keys in their usual order."""
     ordered = {key: fields[key] for key in KEYS if fields.get(key)}
     return yaml.dump(ordered, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bot.guards.guard import BadGuard, Guard, Hit, SyntaxRule
+from bot.guards.guard import BadGuard, Guard, Hit, NeighbouringLines, SyntaxRule
 from bot.guards.scope import grammar_for
 from bot.guards.waivers import is_waived
 from bot.repository.reading import ast_grep
 from bot.repository.reading.patterns import Globs, Regex
 
 BASE_SECONDS = 5
-_SECONDS_FOR_A_MEGABYTE = 3
-_NEAR = 3
+_SECONDS_PER_MEGABYTE = 3
+_MAX_NEIGHBOUR_DISTANCE_LINES = 3
 """How many lines from a match its neighbours may be."""
-_MAX_TEXT = 1000
+_MAX_TEXT_CHARACTERS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +46,12 @@ class Matches:
         self.failures: dict[Guard, BadGuard] = {}
 
     def in_all(self, guard: Guard, sources: Sequence[SourceText]) -> list[Hit]:
+        """List what a guard matched in these texts, in order."""
         return [hit for source in sources for hit in sorted(self.hits.get((guard, source), ()))]
 
 
 def find(work: Work) -> Matches:
+    """Run each guard on its texts, with whichever matcher it has."""
     found = Matches()
     for guard, sources in work.items():
         if isinstance(guard.matcher, Globs):
@@ -57,48 +59,57 @@ def find(work: Work) -> Matches:
                 if guard.matcher.match(source.path):
                     found.hits[guard, source].append(Hit(source.path, 1))
         elif isinstance(guard.matcher, Regex):
-            _find_lines(guard, guard.matcher, sources, found)
-    _find_syntax({guard: sources for guard, sources in work.items() if isinstance(guard.matcher, SyntaxRule)}, found)
+            _find_regex_matches(guard, guard.matcher, sources, found)
+    _find_syntax_matches(
+        {guard: sources for guard, sources in work.items() if isinstance(guard.matcher, SyntaxRule)}, found
+    )
     return found
 
 
-def _seconds_for(sources: Sequence[SourceText]) -> float:
-    return BASE_SECONDS + _SECONDS_FOR_A_MEGABYTE * sum(len(source.text) for source in sources) / 1e6
+def _compute_time_limit(sources: Sequence[SourceText]) -> float:
+    """Compute how many seconds a matcher may take on these texts."""
+    return BASE_SECONDS + _SECONDS_PER_MEGABYTE * sum(len(source.text) for source in sources) / 1e6
 
 
-def _find_lines(guard: Guard, regex: Regex, sources: Sequence[SourceText], found: Matches) -> None:
-    seconds = _seconds_for(sources)
+def _find_regex_matches(guard: Guard, regex: Regex, sources: Sequence[SourceText], found: Matches) -> None:
+    seconds = _compute_time_limit(sources)
     deadline = time.monotonic() + seconds
     for source in sources:
         for number, line in enumerate(source.lines):
             if (text := regex.find(line)) is not None:
-                found.hits[guard, source].append(_hit(guard, source, number, number, text))
+                found.hits[guard, source].append(_build_hit(guard, source, number, number, text))
             if time.monotonic() > deadline:
                 cause = f"its `regex` was stopped, since it takes more than {seconds:.0f} seconds."
                 found.failures[guard] = BadGuard(guard.path, cause)
                 return
 
 
-def _find_syntax(work: Work, found: Matches) -> None:
-    """ast-grep does not say which rule made it fail, so after a failure each half of the guards is run by itself."""
+def _find_syntax_matches(work: Work, found: Matches) -> None:
+    """Run the syntax rules, and add their matches and failures to `found`.
+
+    ast-grep does not say which rule made it fail, so after a failure each half of the guards is run by itself.
+    """
     if not work:
         return
     try:
-        matches = list(_scan(work))
+        matches = list(_scan_with_ast_grep(work))
     except (ast_grep.RuleRefused, ast_grep.PastLimits) as error:
         guards = list(work)
         if len(guards) == 1:
-            what = "is refused by ast-grep:" if isinstance(error, ast_grep.RuleRefused) else "was stopped, since"
+            what = "was stopped, since"
+            if isinstance(error, ast_grep.RuleRefused):
+                what = "is refused by ast-grep:"
             found.failures[guards[0]] = BadGuard(guards[0].path, f"its `rule` {what} {str(error).rstrip('.')}.")
             return
         for half in (guards[::2], guards[1::2]):
-            _find_syntax({guard: work[guard] for guard in half}, found)
+            _find_syntax_matches({guard: work[guard] for guard in half}, found)
         return
     for guard, source, hit in matches:
         found.hits[guard, source].append(hit)
 
 
-def _scan(work: Work) -> Iterator[tuple[Guard, SourceText, Hit]]:
+def _scan_with_ast_grep(work: Work) -> Iterator[tuple[Guard, SourceText, Hit]]:
+    """Write the texts and the rules to a temporary folder, run ast-grep on it once, and yield each match."""
     guards = list(work)
     rules = []
     names: dict[tuple[SourceText, str], str] = {}
@@ -121,30 +132,34 @@ def _scan(work: Work) -> Iterator[tuple[Guard, SourceText, Hit]]:
         documents = (json.dumps(rule, default=str, skipkeys=True, ensure_ascii=False) for rule in rules)
         (folder / "rules.yml").write_bytes("\n---\n".join(documents).encode(errors="replace"))
         arguments = ["--rule", "rules.yml", "--json=stream", "--no-ignore=parent", "--no-ignore=global", "files"]
-        output = ast_grep.run(folder, "scan", *arguments, seconds=_seconds_for([source for source, _ in names]))
+        output = ast_grep.run(folder, "scan", *arguments, seconds=_compute_time_limit([source for source, _ in names]))
     for row in filter(None, output.split("\n")):
         match = json.loads(row)
         if pair := wanted.get((match["ruleId"], match["file"])):
-            first, last = match["range"]["start"]["line"], match["range"]["end"]["line"]
-            yield *pair, _hit(*pair, first, last, match["text"])
+            guard, source = pair
+            first = match["range"]["start"]["line"]
+            last = match["range"]["end"]["line"]
+            yield guard, source, _build_hit(guard, source, first, last, match["text"])
 
 
-def _hit(guard: Guard, source: SourceText, first: int, last: int, text: str) -> Hit:
+def _build_hit(guard: Guard, source: SourceText, first: int, last: int, text: str) -> Hit:
+    """Build the hit for a match from line `first` to line `last`, counted from 0."""
     lines = source.lines
-    above, below = lines[max(first - _NEAR, 0) : first], lines[last + 1 : last + 1 + _NEAR]
+    above = lines[max(first - _MAX_NEIGHBOUR_DISTANCE_LINES, 0) : first]
+    below = lines[last + 1 : last + 1 + _MAX_NEIGHBOUR_DISTANCE_LINES]
     return Hit(
         path=source.path,
         line=first + 1,
-        text=_evened(text),
-        whole_line=_evened(lines[first]),
-        surroundings=(_first_filled(reversed(above)), _first_filled(below)),
+        text=_normalise_spaces(text),
+        whole_line=_normalise_spaces(lines[first]),
+        surroundings=NeighbouringLines(_find_first_nonblank(reversed(above)), _find_first_nonblank(below)),
         waived=is_waived(guard.name, lines, first, last),
     )
 
 
-def _first_filled(lines: Iterable[str]) -> str:
-    return next(filter(None, map(_evened, lines)), "")
+def _find_first_nonblank(lines: Iterable[str]) -> str:
+    return next(filter(None, map(_normalise_spaces, lines)), "")
 
 
-def _evened(text: str) -> str:
-    return " ".join(text[:_MAX_TEXT].split())
+def _normalise_spaces(text: str) -> str:
+    return " ".join(text[:_MAX_TEXT_CHARACTERS].split())

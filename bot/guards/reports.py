@@ -13,7 +13,8 @@ from bot.wording import count
 Json = dict[str, Any]
 
 
-def _findings(report: CheckReport, every_match: bool) -> Iterator[tuple[Breach, Hit, str]]:
+def _list_findings(report: CheckReport, every_match: bool) -> Iterator[tuple[Breach, Hit, str]]:
+    """Yield each finding with its message. A guard with too many matches gives one, unless `every_match`."""
     for breach in report.breaches:
         if breach.is_sweeping and not every_match:
             yield breach, breach.hits[0], breach.notice
@@ -22,14 +23,17 @@ def _findings(report: CheckReport, every_match: bool) -> Iterator[tuple[Breach, 
 
 
 def as_text(report: CheckReport, *, every_match: bool = False) -> str:
+    """Format a report for the terminal: two lines for each finding, then a count and hints."""
     lines = []
-    for breach, hit, message in _findings(report, every_match):
+    for breach, hit, message in _list_findings(report, every_match):
         lines.append(f"{printable(hit.path)}:{hit.line}: {breach.guard.level}: {message} [{breach.guard.name}]")
         lines.append(f"    {full_name(breach.record)} ({breach.record.path})")
     if not (report.checked or report.notes or report.failures):
         return f"There are no guards in {FOLDER}."
     matches = sum(len(breach.hits) for breach in report.breaches)
-    found = count(matches, "finding") if matches else "no breach"
+    found = "no breach"
+    if matches:
+        found = count(matches, "finding")
     lines.append(f"{count(len(report.checked), 'guard')} checked: {found}.")
     if not every_match and any(breach.is_sweeping for breach in report.breaches):
         lines.append("To list every match, add --all.")
@@ -39,6 +43,7 @@ def as_text(report: CheckReport, *, every_match: bool = False) -> str:
 
 
 def as_json(report: CheckReport, *, every_match: bool = False) -> list[Json]:
+    """Build one JSON object for each finding."""
     return [
         {
             "guard": breach.guard.name,
@@ -49,11 +54,12 @@ def as_json(report: CheckReport, *, every_match: bool = False) -> list[Json]:
             "message": message,
             "title": full_name(breach.record),
         }
-        for breach, hit, message in _findings(report, every_match)
+        for breach, hit, message in _list_findings(report, every_match)
     ]
 
 
 def as_sarif(report: CheckReport, *, every_match: bool = False) -> Json:
+    """Build a SARIF 2.1.0 log, the format that code-scanning services take."""
     rules = [
         {
             "id": guard.name,
@@ -67,13 +73,13 @@ def as_sarif(report: CheckReport, *, every_match: bool = False) -> Json:
         {
             "ruleId": breach.guard.name,
             "level": breach.guard.level,
-            "message": _sarif_message(f"{message} See {full_name(breach.record)} ({breach.record.path})."),
-            "locations": [_sarif_location(hit.path, hit.line)],
+            "message": _build_sarif_message(f"{message} See {full_name(breach.record)} ({breach.record.path})."),
+            "locations": [_build_sarif_location(hit.path, hit.line)],
         }
-        for breach, hit, message in _findings(report, every_match)
+        for breach, hit, message in _list_findings(report, every_match)
     ]
-    notices = [{"level": "error", "message": _sarif_message(str(failure))} for failure in report.failures]
-    notices += [{"level": "note", "message": _sarif_message(note)} for note in report.notes]
+    notices = [{"level": "error", "message": _build_sarif_message(str(failure))} for failure in report.failures]
+    notices += [{"level": "note", "message": _build_sarif_message(note)} for note in report.notes]
     run = {
         "tool": {"driver": {"name": "codeplot", "rules": rules}},
         "invocations": [{"executionSuccessful": not report.failures, "toolExecutionNotifications": notices}],
@@ -82,13 +88,13 @@ def as_sarif(report: CheckReport, *, every_match: bool = False) -> Json:
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _sarif_message(text: str) -> Json:
-    """In SARIF, square brackets make a link and braces a placeholder."""
+def _build_sarif_message(text: str) -> Json:
+    """Build a message with its text escaped. In SARIF, square brackets make a link and braces a placeholder."""
     for sign, escaped in (("\\", "\\\\"), ("[", "\\["), ("]", "\\]"), ("{", "{{"), ("}", "}}")):
         text = text.replace(sign, escaped)
     return {"text": text}
 
 
-def _sarif_location(path: str, line: int) -> Json:
+def _build_sarif_location(path: str, line: int) -> Json:
     artifact = {"uri": quote(path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
     return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}

@@ -15,6 +15,8 @@ from bot.repository.reading.versions import Change, FileSet
 
 @dataclass
 class Outcome:
+    """What a run of guards found, and which guards and files it could not use."""
+
     new: dict[Guard, list[Hit]] = field(default_factory=dict)
     """For each guard that could be run, the matches that the change brings in."""
     failures: list[BadGuard] = field(default_factory=list)
@@ -22,7 +24,7 @@ class Outcome:
     """Files in scope that are too large, or are symbolic links."""
 
 
-class _Sources:
+class _SourceReader:
     """Reads each file of a version once, however many guards look at it."""
 
     def __init__(self, version: FileSet) -> None:
@@ -30,24 +32,29 @@ class _Sources:
         self._read: dict[str, SourceText | None] = {}
         self.unread: set[str] = set()
 
-    def for_guard(self, guard: Guard, paths: Iterable[str]) -> list[SourceText]:
+    def read_for_guard(self, guard: Guard, paths: Iterable[str]) -> list[SourceText]:
+        """Read the files that a guard looks at. Generated ones are left out, unless it has `all_files`."""
         if isinstance(guard.matcher, Globs):
             return [SourceText(path, "") for path in paths]
-        sources = filter(None, map(self._source, paths))
+        sources = filter(None, map(self._read_source, paths))
         return [source for source in sources if guard.all_files or not says_it_is_generated(source.text)]
 
-    def _source(self, path: str) -> SourceText | None:
+    def _read_source(self, path: str) -> SourceText | None:
         if path not in self._read:
             data = self._version.read(path)
             if data is None:
                 self.unread.add(path)
-            text = decode(data) if data else None
-            self._read[path] = SourceText(path, text) if text else None
+            self._read[path] = None
+            if data and (text := decode(data)):
+                self._read[path] = SourceText(path, text)
         return self._read[path]
 
 
 def run_guards(guards: Sequence[Guard], version: FileSet, change: Change, *, prove: bool = True) -> Outcome:
-    """`version` is the state after the change. With `prove`, a guard must also pass its examples and have a scope."""
+    """Find the matches that a change brings in, for each guard. `version` is the state after the change.
+
+    With `prove`, a guard must also pass its examples and have a file in scope.
+    """
     outcome = Outcome()
     examples: dict[Guard, Examples] = {}
     if prove:
@@ -60,13 +67,16 @@ def run_guards(guards: Sequence[Guard], version: FileSet, change: Change, *, pro
         guards = list(examples)
 
     renames = Renames(change, version)
-    old_sources, new_sources = _Sources(change.before), _Sources(version)
-    before, after, in_scope_before = {}, {}, {}
+    old_sources = _SourceReader(change.before)
+    new_sources = _SourceReader(version)
+    before = {}
+    after = {}
+    in_scope_before = {}
     for guard in guards:
-        after[guard] = new_sources.for_guard(guard, (path for path in change.touched if in_scope(guard, path)))
+        after[guard] = new_sources.read_for_guard(guard, (path for path in change.touched if in_scope(guard, path)))
         in_scope_before[guard] = {path for path in change.before.paths if after[guard] and in_scope(guard, path)}
         origins = {renames.origin(source.path) for source in after[guard]}.intersection(change.before.paths)
-        before[guard] = old_sources.for_guard(guard, sorted(in_scope_before[guard] | origins))
+        before[guard] = old_sources.read_for_guard(guard, sorted(in_scope_before[guard] | origins))
     outcome.unread = new_sources.unread
 
     work = {guard: [*before[guard], *after[guard]] for guard in guards}
@@ -82,6 +92,7 @@ def run_guards(guards: Sequence[Guard], version: FileSet, change: Change, *, pro
         except BadGuard as failure:
             outcome.failures.append(failure)
             continue
-        old, new = found.in_all(guard, before[guard]), found.in_all(guard, after[guard])
+        old = found.in_all(guard, before[guard])
+        new = found.in_all(guard, after[guard])
         outcome.new[guard] = brought_in(old, new, in_scope_before[guard], renames)
     return outcome

@@ -19,22 +19,30 @@ class PathIndex:
         self._text = "\0".join(["", *paths, ""])
 
     def in_scope_of(self, guard: Guard, endings: tuple[str, ...] = ("",)) -> Iterator[str]:
-        """A path that fits two of the guard's globs is given twice."""
-        for part in guard.include.plain_parts if guard.include else endings:
-            for path in self._holding(part):
+        """Yield the paths in a guard's scope that have one of these endings. One that fits two globs comes twice."""
+        parts: Iterable[str] = endings
+        if guard.include:
+            parts = guard.include.plain_parts
+        for part in parts:
+            for path in self._find_paths_containing(part):
                 if path.endswith(endings) and in_scope(guard, path):
                     yield path
 
-    def _holding(self, part: str) -> Iterator[str]:
+    def _find_paths_containing(self, part: str) -> Iterator[str]:
         end = 0
-        while 0 <= (found := self._text.find(part, end + 1)) < len(self._text):
-            start, end = self._text.rfind("\0", 0, found) + 1, self._text.find("\0", found + 1)
+        while True:
+            found = self._text.find(part, end + 1)
+            if found < 0:
+                return
+            start = self._text.rfind("\0", 0, found) + 1
+            end = self._text.find("\0", found + 1)
             if end < 0:
                 return
             yield self._text[start:end]
 
 
 def in_scope(guard: Guard, path: str) -> bool:
+    """Whether a guard looks at a file. Without `all_files`, it looks only at source code."""
     if isinstance(guard.matcher, SyntaxRule) and grammar_for(guard.matcher, path) is None:
         return False
     if guard.include and not guard.include.match(path):
@@ -49,6 +57,7 @@ def in_scope(guard: Guard, path: str) -> bool:
 
 
 def grammar_for(rule: SyntaxRule, path: str) -> str | None:
+    """Find which of a rule's grammars parses a file, by the file's ending."""
     for grammar in rule.grammars:
         if path.endswith(ENDINGS[grammar]):
             return grammar
@@ -56,5 +65,6 @@ def grammar_for(rule: SyntaxRule, path: str) -> str | None:
 
 
 def says_it_is_generated(text: str) -> bool:
+    """Whether a file's first lines say that a program wrote it."""
     opening = text[:2000].split("\n")[:_LINES_WITH_A_MARK]
     return any(_GENERATED_MARK.search(line) for line in opening)

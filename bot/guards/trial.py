@@ -24,6 +24,8 @@ class PastCommit(NamedTuple):
 
 @dataclass
 class Proof:
+    """What one guard matches today, and what it would have reported in recent commits."""
+
     guard: Guard
     files_in_scope: list[str]
     today: list[Hit]
@@ -32,6 +34,8 @@ class Proof:
 
 @dataclass
 class Trial:
+    """The result of trying guards: a proof for each that works, and the failures of the others."""
+
     proofs: list[Proof]
     failures: list[BadGuard]
     replayed: int = 0
@@ -39,6 +43,7 @@ class Trial:
 
 
 def try_guards(folder: Path, commit: str, guards: Sequence[Guard]) -> Trial:
+    """Run guards on all the files of a commit, then on each recent commit until the time is up."""
     with opened(folder) as git:
         version = committed(git, commit)
         report = check_with(guards, version, everything_in(git, version), CheckReport())
@@ -62,7 +67,7 @@ def try_guards(folder: Path, commit: str, guards: Sequence[Guard]) -> Trial:
 
 
 def recent_commits(git: LocalGit, tip: str, count: int) -> list[PastCommit]:
-    """The newest commits of a branch itself, so that a merge counts as one change. The very first is left out."""
+    """List the newest commits of a branch itself, so that a merge is one change. The very first is left out."""
     listed = git.ask("log", "--first-parent", f"--max-count={count}", "--format=%H%x00%P%x00%s", tip, "--") or ""
     rows = (row.split("\0") for row in listed.split("\n") if row.count("\0") == 2)
     return [PastCommit(commit, parents.split()[0], subject) for commit, parents, subject in rows if parents]
@@ -71,9 +76,13 @@ def recent_commits(git: LocalGit, tip: str, count: int) -> list[PastCommit]:
 def replay(
     git: LocalGit, commits: Sequence[PastCommit], guards: Sequence[Guard]
 ) -> Iterator[tuple[PastCommit, dict[Guard, list[Hit]]]]:
-    """For each commit, what the guards would have reported."""
-    for past in commits if guards else ():
+    """Yield each commit with what the guards would have reported for it."""
+    if not guards:
+        return
+    for past in commits:
         change = change_between(git, past.parent, past.id)
         concerned = [guard for guard in guards if any(in_scope(guard, path) for path in change.touched)]
-        new = run_guards(concerned, committed(git, past.id), change, prove=False).new if concerned else {}
+        new = {}
+        if concerned:
+            new = run_guards(concerned, committed(git, past.id), change, prove=False).new
         yield past, {guard: hits for guard, hits in new.items() if hits}

@@ -6,20 +6,23 @@ from collections.abc import Iterator, Sequence
 _WAIVER = re.compile(r"codeplot\s*:\s*allow\s+[`'\"]?([\w.-]+)[`'\"]?[\s,:]+because[\s:]+\W{0,3}\w", re.IGNORECASE)
 _COMMENT_STARTS = ("#", "//", "/*", "*", "--", "<!--", ";", "%", "{/*", "{#", "(*")
 _MAX_COMMENT_LINES = 5
-_MAX_LINE = 2000
+_MAX_LINE_CHARACTERS = 2000
 
 
 def is_waived(name: str, lines: Sequence[str], first: int, last: int) -> bool:
     """Whether a match that covers these lines, counted from 0, is waived for the guard of this name."""
-    for line in (lines[first], lines[last], *_comment_above(lines, first)):
-        if any(waiver[1].lower() == name.lower() for waiver in _WAIVER.finditer(line[-_MAX_LINE:])):
+    for line in (lines[first], lines[last], *_read_comment_above(lines, first)):
+        if any(waiver[1].lower() == name.lower() for waiver in _WAIVER.finditer(line[-_MAX_LINE_CHARACTERS:])):
             return True
     return False
 
 
-def _comment_above(lines: Sequence[str], number: int) -> Iterator[str]:
-    """A waiver at the end of a line of code is that line's own, so only lines that are all comment count."""
+def _read_comment_above(lines: Sequence[str], number: int) -> Iterator[str]:
+    """Yield the comment lines right above a line, the nearest first.
+
+    A waiver at the end of a line of code is that line's own, so only lines that are all comment count.
+    """
     for line in reversed(lines[max(number - _MAX_COMMENT_LINES, 0) : number]):
-        if not line[:_MAX_LINE].lstrip().startswith(_COMMENT_STARTS):
+        if not line[:_MAX_LINE_CHARACTERS].lstrip().startswith(_COMMENT_STARTS):
             return
         yield line

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from bot.errors import Problem
 from bot.repository.reading.versions import (
+    FileSet,
     LocalGit,
     WorkingFiles,
     change_of,
@@ -19,15 +20,21 @@ if TYPE_CHECKING:
 
 
 def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -> "CheckReport":
-    """Checks the whole work tree that holds a folder: what is new since the merge base or, with no base, all of it."""
+    """Check the whole work tree that holds a folder: what is new since the merge base or, with no base, all of it."""
     if base == "":
         raise Problem("`--base` is empty. Give a branch or a commit, or leave it out to report every match.")
     with opened(root_of(folder)) as git:
-        version = staged(git) if only_staged else WorkingFiles(git)
+        version: FileSet
+        if only_staged:
+            version = staged(git)
+            diff_option = "--cached"
+        else:
+            version = WorkingFiles(git)
+            diff_option = "--ignore-submodules"
         comparing = None
-        if base and (start := _merge_base(git, base)):
+        if base and (start := _find_merge_base(git, base)):
             git.switch_off_filters()
-            comparing = git.start("diff-index", "-z", "--cached" if only_staged else "--ignore-submodules", start)
+            comparing = git.start("diff-index", "-z", diff_option, start)
         # The matchers are loaded while git walks the tree, which takes about as long.
         from bot.guards.check import check
 
@@ -39,12 +46,12 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
                 change.touched.extend(version.untracked)
         report = check(version, change)
         if isinstance(version, WorkingFiles):
-            report.notes += _notes_on_ignored_guards(git.folder, version)
+            report.notes += _describe_ignored_guards(git.folder, version)
         return report
 
 
-def _notes_on_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
-    """Names the guards that git ignores. They reach neither CI nor the watch, so they are not run here either."""
+def _describe_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
+    """Name the guards that git ignores. They reach neither CI nor the watch, so they are not run here either."""
     from bot.guards.guard import FOLDER
 
     if (root / FOLDER).resolve() != root.resolve() / FOLDER:
@@ -53,21 +60,23 @@ def _notes_on_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
     return [f"{path} is not run, since git ignores it." for path in on_disk if path not in version.paths]
 
 
-def _merge_base(git: LocalGit, base: str) -> str | None:
-    """None before a repository's first commit. Raises Problem, with what to fetch."""
+def _find_merge_base(git: LocalGit, base: str) -> str | None:
+    """Find the merge base of `base` and HEAD: None before the first commit. Raises Problem, with what to fetch."""
     if found := git.ask("merge-base", "--end-of-options", base, "HEAD"):
         return found
     if base == "HEAD":
         return None
-    shallow = git.ask("rev-parse", "--is-shallow-repository") == "true"
-    deepen = "This clone is shallow. Run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`."
+    advice = ""
+    if git.ask("rev-parse", "--is-shallow-repository") == "true":
+        advice = (
+            " This clone is shallow. Run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`."
+        )
     if git.commit(base):
-        cause = f"`{base}` and HEAD have no commit in common here."
-        raise Problem(f"{cause} {deepen}" if shallow else cause)
+        raise Problem(f"`{base}` and HEAD have no commit in common here.{advice}")
     cause = f"`{base}` names no commit in this clone."
     if git.commit(f"origin/{base}"):
         raise Problem(f"{cause} Use `--base origin/{base}`.")
     if "~" not in base and "^" not in base:
         branch = base.removeprefix("origin/")
         cause += f" If it is a branch, run `git fetch origin {branch}:refs/remotes/origin/{branch}`."
-    raise Problem(f"{cause} {deepen}" if shallow else cause)
+    raise Problem(cause + advice)

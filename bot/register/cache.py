@@ -13,12 +13,12 @@ from bot.repository.tree import Files
 
 
 async def register_at(tree: Files, folder_setting: str | None = None) -> Register:
-    """The records of a tree. A commit's are cached. Any other tree may change, so it is read each time."""
+    """Read the records of a tree. A commit's are cached. Any other tree may change, so it is read each time."""
     if not isinstance(tree, Snapshot):
         return await asyncio.to_thread(Register.of, _AwaitedFiles(tree, await tree.files()), folder_setting)
     if not tree.commit:
         return Register([], {})
-    return await _cached(tree.use(), tree.commit, folder_setting)
+    return await _load_commit_register(tree.use(), tree.commit, folder_setting)
 
 
 class _AwaitedFiles:
@@ -40,7 +40,7 @@ class _AwaitedFiles:
 
 
 @alru_cache(maxsize=16)
-async def _cached(mirror: Path, commit: str, folder_setting: str | None) -> Register:
+async def _load_commit_register(mirror: Path, commit: str, folder_setting: str | None) -> Register:
     def read() -> Register:
         with opened(mirror) as git:
             return Register.of(committed(git, commit), folder_setting)

@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from bot.register.filenames import DOCUMENTS
+from bot.register.markups import SUFFIXES
 
 # A run of path characters that has a slash, or a file's name in backticks.
 _CANDIDATE = re.compile(r"(?<![\w./:@%+~-])(?:https?://|link:)?[\w.@%+~-]*+/[\w./@%+~-]*+|(?<=`)[\w.-]++(?=[`:])")
 _BROWSER_URL = re.compile(r"https?://.+?/(?:blob|tree|src/(?:commit|branch))/[^/]+/(.+)")
 _SOURCE_FILE = re.compile(r"[\w@+-][\w.@+-]*(?:/[\w.@+-]+)+\.[a-z]{1,10}")
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".drawio")
-_LONGEST_PATH = 400
+_MAX_PATH_CHARACTERS = 400
 
 
 class Code:
-    """The files and folders of a repository, against which a record's citations are told from other words."""
+    """The files and folders of a repository. They show which of a record's words are citations."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._known = set(paths)
@@ -30,25 +30,37 @@ class Code:
         return path in self._known
 
     def cited_in(self, text: str, source: str) -> tuple[str, ...]:
-        """The paths that the record `source` cites, in order. A file in backticks counts even if it is gone."""
+        """Find the paths that the record `source` cites, in order. A file in backticks counts even if it is gone."""
         cited: dict[str, None] = {}
         for found in _CANDIDATE.finditer(text):
             is_quoted = text[found.start() - 1 : found.start()] == "`"
-            path = self._path(found[0][:_LONGEST_PATH].removeprefix("link:").rstrip("./"), source, is_quoted=is_quoted)
-            if path and not path.lower().endswith((*DOCUMENTS, *_PICTURES)):
+            word = found[0][:_MAX_PATH_CHARACTERS].removeprefix("link:").rstrip("./")
+            path = self._resolve_path(word, source, is_quoted=is_quoted)
+            if path and not path.lower().endswith((*SUFFIXES, *_PICTURES)):
                 cited[path] = None
         return tuple(cited)
 
-    def _path(self, word: str, source: str, *, is_quoted: bool) -> str | None:
+    def _resolve_path(self, word: str, source: str, *, is_quoted: bool) -> str | None:
+        """Find the path from the root that a URL, a relative link or a plain word means, if it means one."""
         if word.startswith(("http://", "https://")):
             page = _BROWSER_URL.fullmatch(word)
+            if page is None:
+                return None
+            path = unquote(page[1])
             # The link may be to another repository, so it needs a folder as well as a name that this one has.
-            return unquote(page[1]) if page and "/" in page[1] and unquote(page[1]) in self else None
-        if word.startswith("../"):
+            is_citation = "/" in page[1] and path in self
+        elif word.startswith("../"):
             path = posixpath.normpath(posixpath.join(posixpath.dirname(source), unquote(word)))
-            return path if path in self or _SOURCE_FILE.fullmatch(path) else None
-        path = word.removeprefix("./")
+            is_citation = path in self or bool(_SOURCE_FILE.fullmatch(path))
+        else:
+            path = word.removeprefix("./")
+            is_citation = self._is_citation(path, is_quoted=is_quoted)
+        if not is_citation:
+            return None
+        return path
+
+    def _is_citation(self, path: str, *, is_quoted: bool) -> bool:
         if path in self:
-            return path if is_quoted or "/" in path else None
+            return is_quoted or "/" in path
         names_host = "." in path.partition("/")[0]
-        return path if is_quoted and not names_host and _SOURCE_FILE.fullmatch(path) else None
+        return is_quoted and not names_host and bool(_SOURCE_FILE.fullmatch(path))

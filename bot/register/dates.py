@@ -22,7 +22,7 @@ class WrittenDate(NamedTuple):
 
 
 def find_date(text: str) -> WrittenDate | None:
-    """The first date in a line, and the `strftime` format in which it is written."""
+    """Find the first date in a line, with the `strftime` format in which it is written."""
     found = _DATE.search(text[:500])
     if found is None:
         return None

@@ -10,7 +10,7 @@ from bot.register.outline import Outline
 from bot.register.status import Status, meaning_of, places_of, status_of
 
 _GIST_CHARACTERS = 300
-_MOST_NAMES = 30
+_MAX_NAMES = 30
 _REVISIT = re.compile(r"^[-*_ ]*+Revisit(?: this)?[*_]*+:?[*_]*+ ++(\S.{0,500})", re.MULTILINE)
 _LEFT_BLANK = re.compile(r"n/?a|none|tbd|nobody yet|-*|\{.*\}|\([^()]*\)|list everyone.*", re.IGNORECASE)
 _DECIDED_BY = re.compile(r"^Decided by (.{1,500}?)(?:[.;](?: |\r?$)|\r?$)", re.MULTILINE)
@@ -18,6 +18,8 @@ _DECIDED_BY = re.compile(r"^Decided by (.{1,500}?)(?:[.;](?: |\r?$)|\r?$)", re.M
 
 @dataclass(frozen=True)
 class RecordEntry:
+    """What is known of one decision record. The four relations hold the paths of other records."""
+
     path: str
     folder: str
     """The folder of records that it belongs to. It may lie in a category below that."""
@@ -44,77 +46,93 @@ class RecordEntry:
 
     @property
     def in_force(self) -> bool:
-        """Whether the decision stands. Many records state no status."""
+        """Whether the decision applies. Many records state no status, and those count as accepted."""
         return self.status in ("accepted", "unknown") and self.problem is None
 
 
 def read_entry(path: str, folder: str, outline: Outline, text: str) -> RecordEntry:
-    """What a record says of itself. Its title still has its number, and its relations are not filled in."""
+    """Read what a record says of itself. Its title still has its number, and its relations are not filled in."""
     status_text = status_of(outline)
-    revisit = _value("revisit", outline)
+    revisit = _read_value("revisit", outline)
     if not revisit and "Revisit" in text and (sentence := _REVISIT.search(text)):
         revisit = outline.markup.visible(sentence[1])
     title = outline.markup.visible((outline.name or "")[:500])
+    if _LEFT_BLANK.fullmatch(title):
+        title = title_from_name(path)
     revisit_date = find_date(revisit)
     return RecordEntry(
         path=path,
         folder=folder,
         number=number_of(path),
-        title=title_from_name(path) if _LEFT_BLANK.fullmatch(title) else title,
+        title=title,
         status=meaning_of(status_text),
         status_text=status_text,
-        date=_date(path, outline, status_text),
-        deciders=_deciders(outline, text),
-        gist=_gist(outline),
+        date=_read_date(path, outline, status_text),
+        deciders=_read_deciders(outline, text),
+        gist=_read_gist(outline),
         revisit=revisit,
         revisit_on=revisit_date.day if revisit_date else None,
     )
 
 
 def title_from_name(path: str) -> str:
+    """Make a title of a file's name, for a record that has none."""
     name = record_name(path)
-    words = re.sub(r"[-_]+", " ", name["slug"]) if name and name["slug"] else stem_of(path)
+    words = stem_of(path)
+    if name and name["slug"]:
+        words = re.sub(r"[-_]+", " ", name["slug"])
     return words[:1].upper() + words[1:]
 
 
-def _value(role: str, outline: Outline) -> str:
+def _read_value(role: str, outline: Outline) -> str:
+    """Read the first value that a record gives for a role, as plain text."""
     values = (outline.markup.visible(place.text[:500]).strip("\"'") for place in places_of(role, outline))
     return next(filter(None, values), "")
 
 
-def _date(path: str, outline: Outline, status_text: str) -> datetime.date | None:
+def _read_date(path: str, outline: Outline, status_text: str) -> datetime.date | None:
+    """Read a record's date from its date field, its status, its file's name or its changelog, in that order."""
     name = record_name(path)
-    in_name = re.sub(r"(\d{4})-?(\d\d)-?", r"\1-\2-", name["date"]) if name and name["date"] else ""
-    found = find_date(_value("date", outline)) or find_date(status_text) or find_date(in_name)
+    in_name = ""
+    if name and name["date"]:
+        in_name = re.sub(r"(\d{4})-?(\d\d)-?", r"\1-\2-", name["date"])
+    found = find_date(_read_value("date", outline)) or find_date(status_text) or find_date(in_name)
     if found is None and (changelog := outline.section("changelog")):
         found = find_date(outline.text(changelog))
     return found.day if found else None
 
 
-def _deciders(outline: Outline, text: str) -> tuple[str, ...]:
-    """Those named as deciders, or else as approvers, or else as authors."""
-    sentence = _DECIDED_BY.search(text) if "Decided by " in text else None
-    stated = _people("deciders", outline) or (outline.markup.visible(sentence[1]) if sentence else "")
-    stated = stated or _people("approvers", outline) or _people("owner", outline)
+def _read_deciders(outline: Outline, text: str) -> tuple[str, ...]:
+    """Read who is named as a decider, or else as an approver, or else as an author."""
+    stated = _read_people("deciders", outline)
+    if not stated and "Decided by " in text and (sentence := _DECIDED_BY.search(text)):
+        stated = outline.markup.visible(sentence[1])
+    stated = stated or _read_people("approvers", outline) or _read_people("owner", outline)
     names = (name.strip(" \"'[]") for name in re.split(r"[,;]| and | & ", stated))
-    return tuple(name for name in names if not _LEFT_BLANK.fullmatch(name))[:_MOST_NAMES]
+    return tuple(name for name in names if not _LEFT_BLANK.fullmatch(name))[:_MAX_NAMES]
 
 
-def _people(role: str, outline: Outline) -> str:
-    """A field's value, with the items of a list that it starts or that stands under it."""
-    for place in places_of(role, outline)[:1]:
-        names = [place.text[:500]]
-        is_item = outline.lines[place.line][: place.column].strip() in ("-", "*", "+")
-        item = r"\s*[-*+] +(.{1,200})" if is_item or place.line < outline.front_end else r"\s+[-*+] +(.{1,200})"
-        for line in outline.lines[place.line + 1 : place.line + _MOST_NAMES]:
-            if not (listed := re.match(item, line)):
-                break
-            names.append(listed[1])
-        return outline.markup.visible(", ".join(filter(None, names)))
-    return ""
+def _read_people(role: str, outline: Outline) -> str:
+    """Read a field's value, with the items of a list that it starts or that stands under it."""
+    places = places_of(role, outline)
+    if not places:
+        return ""
+    place = places[0]
+    is_item = outline.lines[place.line][: place.column].strip() in ("-", "*", "+")
+    item_pattern = r"\s+[-*+] +(.{1,200})"  # Under a field, only indented items are its own.
+    if is_item or place.line < outline.front_end:
+        item_pattern = r"\s*[-*+] +(.{1,200})"
+    names = [place.text[:500]]
+    for line in outline.lines[place.line + 1 : place.line + _MAX_NAMES]:
+        item = re.match(item_pattern, line)
+        if item is None:
+            break
+        names.append(item[1])
+    return outline.markup.visible(", ".join(filter(None, names)))
 
 
-def _gist(outline: Outline) -> str:
+def _read_gist(outline: Outline) -> str:
+    """Read the opening words of the decision or, without one, of the first section that has a sentence."""
     sections = [outline.section(role) for role in ("decision", "summary", "context")]
     first = [section for section in outline.sections[:4] if section != outline.section("status")]
     for section in filter(None, [*sections, *first, outline.title]):

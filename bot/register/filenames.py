@@ -1,11 +1,9 @@
-"""Tell records and templates from other files, by their names."""
+"""Recognise records and templates by their file names, and take those names apart."""
 
 import posixpath
 import re
 
 from bot.register.markups import SUFFIXES
-
-DOCUMENTS = SUFFIXES
 
 _SUFFIX = "|".join(map(re.escape, SUFFIXES))
 _PREFIX = (
@@ -27,23 +25,28 @@ _FRONT_PAGE = re.compile(r"(?:readme|_?index|toc)\.\w+", re.IGNORECASE)
 
 
 def is_front_page(path: str) -> bool:
+    """Whether a file is a folder's README, index or table of contents."""
     return bool(_FRONT_PAGE.fullmatch(posixpath.basename(path)))
 
 
 def own_name(path: str) -> str:
-    """A file's name. A record that has a folder to itself is named with it: `0012-slug/README.md`."""
+    """Get a file's name. A record that has a folder to itself is named with it: `0012-slug/README.md`."""
     parts = path.split("/")
-    return "/".join(parts[-2:]) if is_front_page(path) else parts[-1]
+    if is_front_page(path):
+        return "/".join(parts[-2:])
+    return parts[-1]
 
 
 def stem_of(path: str) -> str:
-    """A record's name with no suffix, by which Sphinx and log4brains refer to it."""
+    """Get a record's name with no suffix, by which Sphinx and log4brains refer to it."""
     name, _, page = own_name(path).partition("/")
-    return name if page else posixpath.splitext(name)[0]
+    if page:
+        return name
+    return posixpath.splitext(name)[0]
 
 
 def folder_of(path: str) -> str:
-    """The folder in which a record stands beside its neighbours."""
+    """Get the folder in which a record lies beside its neighbours."""
     return path.removesuffix(own_name(path)).rstrip("/")
 
 
@@ -52,10 +55,25 @@ def is_template(path: str) -> bool:
 
 
 def record_name(path: str) -> re.Match[str] | None:
-    """The parts of a name that has a number or a date: `prefix`, `date`, `number`, `separator`, `slug` and so on."""
-    return None if is_template(path) else _RECORD.fullmatch(own_name(path))
+    """Split a name that has a number or a date into `prefix`, `date`, `number`, `separator`, `slug` and so on.
+
+    Returns None for a template, and for any other name.
+    """
+    if is_template(path):
+        return None
+    return _RECORD.fullmatch(own_name(path))
 
 
 def number_of(path: str) -> int | None:
     name = record_name(path)
-    return int(name["number"]) if name and name["number"] else None
+    if name and name["number"]:
+        return int(name["number"])
+    return None
+
+
+def parse_record_prefix(path: str) -> str:
+    """Read what a record's name has before its number, such as `adr-`, in lower case."""
+    name = record_name(path)
+    if name and name["prefix"]:
+        return name["prefix"].lower()
+    return ""

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from bot.register.filenames import DOCUMENTS, folder_of, is_front_page, is_template, number_of, record_name
+from bot.register.filenames import folder_of, is_front_page, is_template, number_of, record_name
+from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.reading import Read, text_or_nothing
 from bot.register.status import meaning_of, status_of
@@ -24,7 +25,7 @@ _ATTACHMENTS = re.compile(r"(?:^|/)(?:assets|attachments|diagrams|images?|img|te
 # What adr-tools and MADR call the record that they start a log with.
 _FIRST_RECORD = re.compile(r"record.architecture.decisions|use.(?:madr|markdown.\w+.decision.records)", re.IGNORECASE)
 _SETTINGS_FILES = (".log4brains.yml", ".adr-dir")
-_SAMPLES = 5
+_SAMPLED_FILES = 5
 
 
 class Home(NamedTuple):
@@ -35,7 +36,7 @@ class Home(NamedTuple):
 
 
 def find_folders(paths: Sequence[str], read: Read) -> list[Home]:
-    """Every folder that a tool's settings name, that is named like one, or whose numbered files read like records."""
+    """Find the folders of records: by a tool's settings, by their names, or by what their numbered files hold."""
     own = [path for path in paths if not _FOREIGN.search(path)]
     homes = {home.folder: home for home in configured_folders(own, read).values()}
     for folder in [*named_folders(own), *confirmed_folders(own, read)]:
@@ -44,36 +45,38 @@ def find_folders(paths: Sequence[str], read: Read) -> list[Home]:
 
 
 def clues(paths: Sequence[str]) -> list[str]:
-    """The files that `find_folders` may read, for a caller that has to fetch them first."""
-    samples = [path for records in _numbered_folders(paths).values() for path in records[-_SAMPLES:]]
+    """List the files that `find_folders` may read, for a caller that has to fetch them first."""
+    samples = [path for records in _group_numbered_files(paths).values() for path in records[-_SAMPLED_FILES:]]
     return [*(path for path in paths if path.endswith(_SETTINGS_FILES)), *samples]
 
 
 def configured_folders(paths: Iterable[str], read: Read) -> dict[str, Home]:
-    """The folders that `.adr-dir` and `.log4brains.yml` name, by the part of the repository that each serves."""
+    """Find the folders that `.adr-dir` and `.log4brains.yml` name, by the part of the repository that each serves."""
     homes: dict[str, Home] = {}
     files = [posixpath.split(path) for path in paths if path.endswith(_SETTINGS_FILES)]
     # What is read later wins: the deeper file, and `.adr-dir` beside `.log4brains.yml`.
     for level, name in sorted(files, key=lambda file: (len(file[0]), file[1] == ".adr-dir")):
         text = text_or_nothing(read, posixpath.join(level, name))
         if name == ".log4brains.yml":
-            homes |= _log4brains(level, text)
+            homes |= _read_log4brains_settings(level, text)
         elif name == ".adr-dir" and (folder := named_in(level, text)) is not None:
             homes[level] = Home(folder, "adr-tools")
     return homes
 
 
 def named_in(level: str, text: object) -> str | None:
-    """The folder that a setting, or a file in `level`, names, unless it leads out of the repository."""
+    """Resolve the folder that a setting, or a file in `level`, names. None if it leads out of the repository."""
     if not isinstance(text, str) or not text.strip() or not text.strip().isprintable():
         return None
     folder = posixpath.normpath(posixpath.join(level, text.strip().replace("\\", "/")))
     if folder.startswith("/") or {"..", ".git"} & set(folder.lower().split("/")):
         return None
-    return "" if folder == "." else folder
+    if folder == ".":
+        return ""
+    return folder
 
 
-def _log4brains(level: str, text: str) -> dict[str, Home]:
+def _read_log4brains_settings(level: str, text: str) -> dict[str, Home]:
     import yaml
 
     try:
@@ -84,23 +87,28 @@ def _log4brains(level: str, text: str) -> dict[str, Home]:
     homes = {}
     for entry in entries:
         if isinstance(entry, dict):
-            served, folder = named_in(level, entry.get("path")), named_in(level, entry.get("adrFolder"))
+            served = named_in(level, entry.get("path"))
+            folder = named_in(level, entry.get("adrFolder"))
             if served is not None and folder is not None:
                 homes[served] = Home(folder, "log4brains")
     return homes
 
 
 def named_folders(paths: Iterable[str]) -> Counter[str]:
-    """The folders whose name, or whose files' names, say that they hold records, each with how many it has."""
+    """Find the folders whose name, or whose files' names, say that they hold records, each with how many it has."""
     records: Counter[str] = Counter()
     for path in paths:
-        if not path.endswith((*DOCUMENTS, ".gitkeep")) or _FOREIGN.search(path):
+        if not path.endswith((*SUFFIXES, ".gitkeep")) or _FOREIGN.search(path):
             continue
         name = record_name(path)
-        folder = folder_of(path) if name else posixpath.dirname(path)
+        folder = posixpath.dirname(path)
+        if name:
+            folder = folder_of(path)
         if _FOLDER.search(folder):
-            if name or _DOCUMENTATION.match(folder):
-                records[folder] += bool(name)
+            if name:
+                records[folder] += 1
+            elif _DOCUMENTATION.match(folder):
+                records.setdefault(folder, 0)
         elif name and _FOLDER.search(posixpath.dirname(folder)):
             records[posixpath.dirname(folder)] += 1
         elif name and ("adr" in (name["prefix"] or "").lower() or _FIRST_RECORD.fullmatch(name["slug"] or "")):
@@ -109,44 +117,46 @@ def named_folders(paths: Iterable[str]) -> Counter[str]:
 
 
 def confirmed_folders(paths: Iterable[str], read: Read) -> Counter[str]:
-    """The folders of any name in which most of the newest numbered files read like records."""
+    """Find the folders of any name in which most of the newest numbered files read like records."""
     records: Counter[str] = Counter()
-    for folder, numbered in _numbered_folders(paths).items():
-        samples = numbered[-_SAMPLES:]
+    for folder, numbered in _group_numbered_files(paths).items():
+        samples = numbered[-_SAMPLED_FILES:]
         alike = sum(reads_like_record(Outline(text_or_nothing(read, path), path)) for path in samples)
         if alike * 2 > len(samples):
             records[folder] = len(numbered)
     return records
 
 
-def _numbered_folders(paths: Iterable[str]) -> dict[str, list[str]]:
+def _group_numbered_files(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Group numbered pages by folder, for the folders that have several and are not named for records."""
     folders = defaultdict(list)
     for path in paths:
-        if path.endswith(DOCUMENTS) and record_name(path) and not _FOREIGN.search(path):
+        if path.endswith(SUFFIXES) and record_name(path) and not _FOREIGN.search(path):
             folders[folder_of(path)].append(path)
     return {folder: sorted(found) for folder, found in folders.items() if len(found) > 1 and not _FOLDER.search(folder)}
 
 
 def reads_like_record(outline: Outline) -> bool:
     """Whether a page has the sections of a decision or a proposal. A blog post may have a status, but lacks those."""
-    marks = [
-        meaning_of(status_of(outline)) != "unknown",
-        outline.section("context"),
-        outline.section("decision"),
-        outline.section("alternatives") or outline.section("options") or outline.section("consequences"),
-    ]
-    states_status = marks[0]
-    return sum(map(bool, marks)) >= (2 if states_status else 3) or bool(marks[1] and outline.section("questions"))
+    has_status = meaning_of(status_of(outline)) != "unknown"
+    has_context = outline.section("context") is not None
+    has_decision = outline.section("decision") is not None
+    has_trade_offs = any(outline.section(role) for role in ("alternatives", "options", "consequences"))
+    if has_context and outline.section("questions"):
+        return True
+    if has_status:
+        return has_context or has_decision or has_trade_offs
+    return has_context and has_decision and has_trade_offs
 
 
 def pages_in(folder: str, paths: Iterable[str]) -> list[str]:
-    """The pages that may be a folder's records, with those in its categories: unnumbered ones, then oldest first."""
+    """List the pages that may be records in a folder and its categories: unnumbered ones, then oldest first."""
     prefix = f"{folder}/" if folder else ""
     pages = [
         path
         for path in paths
         if path.startswith(prefix)
-        and path.endswith(DOCUMENTS)
+        and path.endswith(SUFFIXES)
         and (folder or "/" not in path)
         and not _ATTACHMENTS.search(path.removeprefix(prefix))
         and not is_template(path)
@@ -159,10 +169,10 @@ def pages_in(folder: str, paths: Iterable[str]) -> list[str]:
         for path in pages
         if not is_front_page(path) or (record_name(path) and posixpath.dirname(path) not in introductions)
     ]
-    return sorted(kept, key=_age)
+    return sorted(kept, key=_build_age_key)
 
 
-def _age(path: str) -> tuple[str, int]:
+def _build_age_key(path: str) -> tuple[str, int]:
     name = record_name(path)
     if name is None:
         return "", -1

@@ -7,8 +7,9 @@ from dataclasses import replace
 from bot.errors import Problem
 from bot.register.cited_code import Code
 from bot.register.entry import RecordEntry, read_entry, title_from_name
-from bot.register.filenames import DOCUMENTS, number_of, record_name
+from bot.register.filenames import number_of, record_name
 from bot.register.folders import find_folders, named_in, pages_in, reads_like_record
+from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.reading import Read, text_of
 from bot.register.relations import RecordFinder, Relation, relations_in
@@ -17,22 +18,18 @@ from bot.register.titles import bare_title, shared_lead
 MAX_RECORDS = 10_000
 
 
-def read_register(paths: Sequence[str], read: Read, folder_setting: str | None = None) -> list[RecordEntry]:
-    """The records among a repository's files, folder by folder and oldest first.
-
-    `folder_setting` names a folder to read besides those that are found. Raises Problem past the limit.
-    """
-    return read_records(find_records(paths, read, folder_setting), paths, read)
-
-
 def find_records(paths: Sequence[str], read: Read, folder_setting: str | None = None) -> dict[str, str]:
-    """The path of each page that may be a record, and its folder. Reads only the files that `clues` names."""
+    """Find each page that may be a record, with its folder: folder by folder, and oldest first.
+
+    `folder_setting` names a folder to read besides those that are found. Only the files that `list_files_to_inspect`
+    names are read. Raises Problem past the limit.
+    """
     folders = {home.folder for home in find_folders(paths, read)}
     if (chosen := named_in("", folder_setting)) is not None:
         folders.add(chosen)
     pages_below: dict[str, list[str]] = defaultdict(list)
     for path in paths:
-        if path.endswith(DOCUMENTS) and (folder := _outermost(path, folders)) is not None:
+        if path.endswith(SUFFIXES) and (folder := _find_outermost_folder(path, folders)) is not None:
             pages_below[folder].append(path)
     records = {path: folder for folder in sorted(pages_below) for path in pages_in(folder, pages_below[folder])}
     if len(records) > MAX_RECORDS:
@@ -40,19 +37,19 @@ def find_records(paths: Sequence[str], read: Read, folder_setting: str | None = 
     return records
 
 
-def _outermost(path: str, folders: set[str]) -> str | None:
-    """The folder of records that a file lies in. One inside another is a category of it."""
+def _find_outermost_folder(path: str, folders: set[str]) -> str | None:
+    """Find the folder of records that a file lies in. One inside another is a category of it."""
     parts = path.split("/")[:-1]
     above = ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)] or [""]
     return next((folder for folder in above if folder in folders), None)
 
 
 def read_records(
-    records: dict[str, str], paths: Sequence[str], read: Read, sure: Collection[str] = ()
+    records: dict[str, str], paths: Sequence[str], read: Read, known_records: Collection[str] = ()
 ) -> list[RecordEntry]:
-    """Reads what `find_records` found. A file that cannot be read is listed as `unknown`, with the reason.
+    """Read what `find_records` found. A file that cannot be read is listed as `unknown`, with the reason.
 
-    The `sure` paths count as records, whatever they look like.
+    The paths in `known_records` count as records, whatever they look like.
     """
     code = Code(paths)
     entries: list[RecordEntry] = []
@@ -61,17 +58,18 @@ def read_records(
         try:
             text = text_of(read, path)
         except Problem as problem:
-            if path in sure or record_name(path):
+            if path in known_records or record_name(path):
                 entries.append(RecordEntry(path, folder, number_of(path), title_from_name(path), problem=str(problem)))
             continue
         outline = Outline(text, path)
-        if path in sure or record_name(path) or reads_like_record(outline):
+        if path in known_records or record_name(path) or reads_like_record(outline):
             entries.append(replace(read_entry(path, folder, outline, text), cites=code.cited_in(text, path)))
             stated[path] = list(relations_in(outline))
-    return _related(_with_bare_titles(entries), stated)
+    return _fill_in_relations(_strip_titles(entries), stated)
 
 
-def _with_bare_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
+def _strip_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
+    """Strip from each title its number, and the words that all its folder's titles start with."""
     titles = defaultdict(list)
     for entry in entries:
         titles[entry.folder].append(entry.title)
@@ -79,14 +77,14 @@ def _with_bare_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
     return [replace(entry, title=bare_title(entry.title, entry.number, leads[entry.folder])) for entry in entries]
 
 
-def _related(entries: list[RecordEntry], stated: dict[str, list[Relation]]) -> list[RecordEntry]:
-    """Fills in each relation on both records, whichever of them states it."""
+def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relation]]) -> list[RecordEntry]:
+    """Fill in each relation on both records, whichever of them states it."""
     status = {entry.path: entry.status for entry in entries}
-    directory = RecordFinder(status)
+    finder = RecordFinder(status)
     links: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for path, relations in stated.items():
         for kind, references in relations:
-            other = next(filter(None, (directory.find(reference, path) for reference in references)), None)
+            other = next(filter(None, (finder.find(reference, path) for reference in references)), None)
             if other is None or other == path:
                 continue
             links[path, kind][other] = None
@@ -94,23 +92,24 @@ def _related(entries: list[RecordEntry], stated: dict[str, list[Relation]]) -> l
             is_proposal = status[path] in ("proposed", "rejected")
             if kind in ("supersedes", "amends") and is_proposal and status[other] != "superseded":
                 continue
-            links[other, _INVERSE[kind]][path] = None
+            links[other, _INVERSE_RELATION[kind]][path] = None
 
-    def filled_in(entry: RecordEntry) -> RecordEntry:
+    def fill_in(entry: RecordEntry) -> RecordEntry:
         successors = tuple(links[entry.path, "superseded_by"])
+        if successors and entry.status != "rejected":
+            entry = replace(entry, status="superseded")
         return replace(
             entry,
-            status="superseded" if successors and entry.status != "rejected" else entry.status,
             supersedes=tuple(links[entry.path, "supersedes"]),
             superseded_by=successors,
             amends=tuple(links[entry.path, "amends"]),
             amended_by=tuple(links[entry.path, "amended_by"]),
         )
 
-    return [filled_in(entry) for entry in entries]
+    return [fill_in(entry) for entry in entries]
 
 
-_INVERSE = {
+_INVERSE_RELATION = {
     "supersedes": "superseded_by",
     "superseded_by": "supersedes",
     "amends": "amended_by",

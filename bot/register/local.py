@@ -15,19 +15,27 @@ class LocalRepository(NamedTuple):
 
     @classmethod
     def named(cls, repo: str | None) -> "LocalRepository":
-        """A path, a URL or owner/name. By default, the working directory. What is no folder is cloned."""
+        """Find the repository at a path, a URL or owner/name, by default the working directory.
+
+        What is no folder is cloned.
+        """
         folder = Path(repo or ".").expanduser()
         if folder.is_dir():
             return cls(root_of(folder.resolve()))
-        return _cloned(repo or "")
+        return _clone_repository(repo or "")
 
     @contextmanager
     def files(self) -> Iterator[FileSet]:
+        """Open the files of the commit or, with none, those of the work tree."""
         with opened(self.folder) as git:
-            yield WorkingFiles(git) if self.commit is None else committed(git, self.commit)
+            if self.commit is None:
+                yield WorkingFiles(git)
+            else:
+                yield committed(git, self.commit)
 
 
-def _cloned(address: str) -> LocalRepository:
+def _clone_repository(address: str) -> LocalRepository:
+    """Clone or update a public repository in the user's cache. Raises Problem for a private one."""
     import asyncio
 
     from platformdirs import user_cache_path

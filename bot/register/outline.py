@@ -25,7 +25,7 @@ _HEADER_LINES = 30
 
 @dataclass(frozen=True)
 class Section:
-    """The heading starts on line `start`, and its text runs from `body` up to `end`, where the next heading is."""
+    """A heading and its text. The heading starts on line `start`, and the text runs from `body` up to `end`."""
 
     level: int
     name: str
@@ -41,8 +41,10 @@ class Outline:
     def __init__(self, text: str, path: str = "") -> None:
         self.markup = markup_of(path)
         self.lines: list[str] = _LINE.findall(text)
-        self.front_rule = "+++" if text.startswith("+++") else "---"
-        self.front_end = self._front_end()
+        self.front_rule = "---"
+        if text.startswith("+++"):
+            self.front_rule = "+++"
+        self.front_end = self._find_front_matter_end()
         found = self.markup.find_headings(["\n"] * self.front_end + self.lines[self.front_end :])
         ends = [*(heading.start for heading in found[1:]), len(self.lines)]
         self.headings = [
@@ -50,17 +52,33 @@ class Outline:
             for heading, end in zip(found, ends, strict=False)
         ]
         """Every heading, the title's too."""
-        self.title = self.headings[0] if _starts_with_title(self.headings) else None
-        below_title = self.headings[1:] if self.title else self.headings
+        self.title: Section | None = None
+        below_title = self.headings
+        if _is_first_heading_title(self.headings):
+            self.title = self.headings[0]
+            below_title = self.headings[1:]
         # "## Metadata" and "## Status: Accepted" are ways to write the lines under the title.
         self.sections = list(dropwhile(lambda section: _HEADER_HEADING.match(section.name), below_title))
-        self.header = range(self.sections[0].start if self.sections else min(_HEADER_LINES, len(self.lines)))
+        self.header = range(min(_HEADER_LINES, len(self.lines)))
+        """The numbers of the lines above the first section."""
+        if self.sections:
+            self.header = range(self.sections[0].start)
 
-    def _front_end(self) -> int:
+    def _find_front_matter_end(self) -> int:
+        """Find the number of the line after the front matter, which is 0 if there is none."""
         if not self.lines or self.lines[0].rstrip() != self.front_rule:
             return 0
-        rules = (at for at, line in enumerate(self.lines) if at and line.rstrip() == self.front_rule)
-        return next(rules, -1) + 1
+        for at in range(1, len(self.lines)):
+            if self.lines[at].rstrip() == self.front_rule:
+                return at + 1
+        return 0
+
+    @property
+    def title_end(self) -> int:
+        """The number of the line after the title or, with no title, after the front matter."""
+        if self.title:
+            return self.title.body
+        return self.front_end
 
     @property
     def name(self) -> str | None:
@@ -71,18 +89,21 @@ class Outline:
         return next(named, None)
 
     def fields(self, lines: range | None = None) -> list[tuple[int, re.Match[str]]]:
-        """The `Name: value` lines, by default of the header and front matter, with their line numbers."""
-        return self._header_fields if lines is None else self._fields_in(lines)
+        """Find the `Name: value` lines, by default of the header and front matter, with their line numbers."""
+        if lines is None:
+            return self._header_fields
+        return self._find_fields_in(lines)
 
     @cached_property
     def _header_fields(self) -> list[tuple[int, re.Match[str]]]:
-        return self._fields_in(self.header)
+        return self._find_fields_in(self.header)
 
-    def _fields_in(self, lines: range) -> list[tuple[int, re.Match[str]]]:
+    def _find_fields_in(self, lines: range) -> list[tuple[int, re.Match[str]]]:
         found = []
         for at in lines:
             pattern = _FRONT_FIELD if at < self.front_end else _FIELD
-            if (match := pattern.fullmatch(self.lines[at].rstrip("\r\n"))) and not self.columns(at):
+            match = pattern.fullmatch(self.lines[at].rstrip("\r\n"))
+            if match and not self.columns(at):
                 found.append((at, match))
         return found
 
@@ -90,14 +111,16 @@ class Outline:
         return line + 2 < len(self.lines) and bool(_TABLE_RULE.fullmatch(self.lines[line + 1].strip()))
 
     def columns(self, line: int) -> list[str | None]:
-        """The role of each cell, if the line heads a table with a column for each field."""
+        """Read the role of each cell, if the line heads a table with a column for each field."""
         if not self.heads_table(line):
             return []
         roles = [role_of(cell) for cell in self.lines[line].split("|")]
-        return roles if sum(map(bool, roles)) > 1 else []
+        if sum(role is not None for role in roles) < 2:
+            return []
+        return roles
 
     def section(self, role: str) -> Section | None:
-        """The first section with a role."""
+        """Find the first section that has a role, such as `status` or `context`."""
         return self._by_role.get(role)
 
     @cached_property
@@ -112,7 +135,7 @@ def is_title_field(name: str) -> bool:
     return name.lower() in _TITLE_FIELDS
 
 
-def _starts_with_title(headings: list[Section]) -> bool:
+def _is_first_heading_title(headings: list[Section]) -> bool:
     if not headings:
         return False
     first, *others = headings

@@ -12,7 +12,7 @@ Read = Callable[[str], bytes]
 
 
 def text_of(read: Read, path: str) -> str:
-    """A file's text. Raises Problem if it is missing, binary or past the limit."""
+    """Read a file's text. Raises Problem if it is missing, binary or past the limit."""
     try:
         data = read(path)
     except (OSError, KeyError) as error:
@@ -26,6 +26,7 @@ def text_of(read: Read, path: str) -> str:
 
 
 def text_or_nothing(read: Read, path: str) -> str:
+    """Read a file's text, which is empty if the file is missing, binary or past the limit."""
     try:
         return text_of(read, path)
     except Problem:

@@ -26,6 +26,8 @@ _WEIGHT_IF_NOT_IN_FORCE = 0.9
 
 
 class Register:
+    """The decision records of one version of a repository, with their texts."""
+
     def __init__(self, entries: Sequence[RecordEntry], files: Mapping[str, bytes]) -> None:
         self.entries = list(entries)
         self.by_path = {entry.path: entry for entry in entries}
@@ -33,7 +35,10 @@ class Register:
 
     @classmethod
     def of(cls, version: FileSet, folder_setting: str | None = None) -> Self:
-        paths, read, files = list(version.paths), reader_of(version), {}
+        """Read the records among a version's files. `folder_setting` names one more folder to look in."""
+        paths = list(version.paths)
+        read = reader_of(version)
+        files = {}
 
         def read_and_keep(path: str) -> bytes:
             files[path] = read(path)
@@ -48,7 +53,7 @@ class Register:
         return text_or_nothing(self._files.__getitem__, entry.path)
 
     def find(self, wanted: str) -> RecordEntry:
-        """The record that a number, a path or a file's name stands for. Raises Problem for none, and for several."""
+        """Find the record that a number, a path or a file's name means. Raises Problem for none, or several."""
         wanted = wanted.strip().strip("`").removeprefix("./")
         if wanted in self.by_path:
             return self.by_path[wanted]
@@ -70,7 +75,7 @@ class Register:
         return Index(texts)
 
     def listed(self, question: str | None = None, status: str | None = None) -> list[RecordEntry]:
-        """All the records in their order or, given a plain question, those that bear on it, the best first."""
+        """List all the records in their order or, given a question, those that bear on it, the best first."""
         if status and status.lower() not in STATUSES:
             raise Problem(f"“{clip(status, 40)}” is no status. A status is {either(STATUSES)}.")
         entries = self.entries
@@ -79,7 +84,10 @@ class Register:
         return [entry for entry in entries if not status or entry.status == status.lower()]
 
     def search_with(self, question: str, others: Sequence[tuple[str, str]]) -> list[RecordEntry | int]:
-        """Ranks other texts, each a title and a body, among the records. They are given by their place in the list."""
+        """Rank the records and other texts, each a title and a body, by how well they fit a question.
+
+        One of the other texts is returned as its index in `others`.
+        """
         scored: list[tuple[float, RecordEntry | int]] = []
         for place, score in self._index.ranked(question, others):
             if place >= len(self.entries):
@@ -91,7 +99,7 @@ class Register:
         return [found for _, found in sorted(scored, key=lambda pair: -pair[0])]
 
     def citing(self, path: str) -> list[RecordEntry]:
-        """The records that name a file, a folder above it, or something in it."""
+        """Find the records that name a file, a folder above it, or something in it."""
         return [
             entry
             for entry in self.entries
@@ -99,29 +107,34 @@ class Register:
         ]
 
     def succession(self, entry: RecordEntry) -> list[RecordEntry]:
-        """The records that took this one's place, in turn, up to those that stand today."""
+        """List the records that superseded this one, then those that superseded them, and so on."""
         found = {entry.path: entry}
         waiting = list(entry.superseded_by)
         while waiting:
-            if (path := waiting.pop(0)) not in found and path in self.by_path:
+            path = waiting.pop(0)
+            if path not in found and path in self.by_path:
                 found[path] = self.by_path[path]
                 waiting += found[path].superseded_by
         return list(found.values())[1:]
 
     def standing(self, entry: RecordEntry) -> str:
-        """Its status in a few words, with its successors: "superseded by ADR 20, then ADR 31"."""
+        """Describe a record's status in a few words, with its successors: "superseded by ADR 20, then ADR 31"."""
         if successors := self.succession(entry):
             direct = " and ".join(short_name(each) for each in successors if each.path in entry.superseded_by)
             later = [short_name(each) for each in successors if each.path not in entry.superseded_by]
             return ", then ".join([f"superseded by {direct}", *later[-3:]])
         if entry.problem:
             return "unreadable"
-        if entry.status == "unknown":
-            return f"status “{clip(entry.status_text, 60)}”" if entry.status_text else "no status stated"
-        return entry.status
+        if entry.status != "unknown":
+            return entry.status
+        if entry.status_text:
+            return f"status “{clip(entry.status_text, 60)}”"
+        return "no status stated"
 
 
 def reader_of(version: FileSet) -> Read:
+    """Build a function that reads a version's files, and raises NoSuchFile for one that it cannot."""
+
     def read(path: str) -> bytes:
         data = version.read(path)
         if data is None:
@@ -132,15 +145,21 @@ def reader_of(version: FileSet) -> Read:
 
 
 def short_name(entry: RecordEntry) -> str:
-    return f"“{clip(entry.title, 80)}”" if entry.number is None else f"ADR {entry.number}"
+    """Name a record as "ADR 12" or, if it has no number, by its title in quotes."""
+    if entry.number is None:
+        return f"“{clip(entry.title, 80)}”"
+    return f"ADR {entry.number}"
 
 
 def full_name(entry: RecordEntry) -> str:
-    return entry.title if entry.number is None else f"ADR {entry.number}: {entry.title}"
+    """Name a record as "ADR 12: Title" or, if it has no number, by its title."""
+    if entry.number is None:
+        return entry.title
+    return f"ADR {entry.number}: {entry.title}"
 
 
 def as_json(entry: RecordEntry) -> dict[str, Any]:
-    """A record as scripts and coding agents get it. Fields are only ever added."""
+    """Build the JSON object that scripts and coding agents get for a record. Fields are only ever added."""
     return {
         "path": entry.path,
         "number": entry.number,

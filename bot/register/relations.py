@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from bot.register.filenames import folder_of, number_of, record_name, stem_of
+from bot.register.filenames import folder_of, number_of, parse_record_prefix, stem_of
 from bot.register.outline import Outline
 
 Kind = Literal["supersedes", "superseded_by", "amends", "amended_by"]
@@ -27,7 +27,7 @@ _REFERENCE = re.compile(
 )
 _ONLY_NUMBERS = re.compile(r"(?:[ _-]by)?[\s:=*|\[\"']*+(\d{1,6}(?:(?:, ?| and )\d{1,6})*)[\s.|\]\"']*+")
 _LIST_ITEM = re.compile(r"\s*[-*+] ")
-_LONGEST_LINE = 2000
+_MAX_LINE_CHARACTERS = 2000
 
 
 class Relation(NamedTuple):
@@ -37,7 +37,7 @@ class Relation(NamedTuple):
 
 
 def relations_in(outline: Outline) -> Iterator[Relation]:
-    """The relations that a record states in its header, its status or its links. Its prose is not searched."""
+    """Yield the relations that a record states in its header, its status or its links. Its prose is not searched."""
     spans = [outline.header]
     for role in ("status", "references", "supersedes", "superseded by", "amends"):
         if section := outline.section(role):
@@ -45,45 +45,56 @@ def relations_in(outline: Outline) -> Iterator[Relation]:
     for span in spans:
         awaited: Kind | None = None
         for at in span:
-            line = outline.lines[at][:_LONGEST_LINE].rstrip()
+            line = outline.lines[at][:_MAX_LINE_CHARACTERS].rstrip()
             is_title = outline.title is not None and outline.title.start <= at < outline.title.body
             if not line or is_title:
                 continue
             if _VERB.search(line):
-                awaited = yield from _in_line(outline.markup.comments.sub("", line), outline)
+                awaited = yield from _read_line_relations(outline.markup.comments.sub("", line), outline)
             elif awaited and _LIST_ITEM.match(line) and not outline.fields(range(at, at + 1)):
-                yield from _references(awaited, line, outline)
+                yield from _read_references(awaited, line, outline)
             else:
                 awaited = None
 
 
-def _in_line(line: str, outline: Outline) -> Generator[Relation, None, Kind | None]:
-    """Yields a line's relations. Returns the kind that the line ends on, if a list of references may follow."""
+def _read_line_relations(line: str, outline: Outline) -> Generator[Relation, None, Kind | None]:
+    """Yield a line's relations. Returns the kind that the line ends on, if a list of references may follow."""
     # A verb in the title of a linked record says nothing about this one.
     masked = outline.markup.links.sub(lambda link: "x" * len(link[0]), line)
     verbs = list(_VERB.finditer(masked))
-    kind, rest = None, ""
+    kind = None
+    rest = ""
     for verb, end in zip(verbs, [*(verb.start() for verb in verbs[1:]), len(line)], strict=False):
-        kind, rest = _kind_of(verb), line[verb.end() : end]
+        kind = _classify_verb(verb)
+        rest = line[verb.end() : end]
         if kind:
-            yield from _references(kind, rest, outline)
-    return None if re.search(r"\w", rest.replace("by", "")) else kind
+            yield from _read_references(kind, rest, outline)
+    if re.search(r"\w", rest.replace("by", "")):
+        return None
+    return kind
 
 
-def _kind_of(verb: re.Match[str]) -> Kind | None:
+def _classify_verb(verb: re.Match[str]) -> Kind | None:
+    """Find the relation that a verb states. A word such as "related" states none."""
     kind = next((kind for kind in _KINDS if verb[kind]), None)
     if not (verb["in_part"] or verb["by_in_part"]):
         return kind
-    # A record that is superseded only in part still stands.
-    return "amended_by" if kind in ("superseded_by", "amended_by") else "amends"
+    # A record that is superseded only in part is still in force.
+    if kind in ("superseded_by", "amended_by"):
+        return "amended_by"
+    return "amends"
 
 
-def _references(kind: Kind, text: str, outline: Outline) -> Iterator[Relation]:
+def _read_references(kind: Kind, text: str, outline: Outline) -> Iterator[Relation]:
+    """Yield a relation for each record that a text names, by a link, a file's name or a number."""
     for link in outline.markup.links.finditer(text):
         yield Relation(kind, (link["target"], *_REFERENCE.findall(link["label"] or "")[:1]))
     unlinked = re.sub(r"https?://\S+", "", outline.markup.links.sub(" ", text))
-    numbers = _ONLY_NUMBERS.fullmatch(unlinked)
-    for reference in re.findall(r"\d+", numbers[1]) if numbers else _REFERENCE.findall(unlinked):
+    if numbers := _ONLY_NUMBERS.fullmatch(unlinked):
+        references = re.findall(r"\d+", numbers[1])
+    else:
+        references = _REFERENCE.findall(unlinked)
+    for reference in references:
         yield Relation(kind, (reference,))
 
 
@@ -99,7 +110,7 @@ class RecordFinder:
             self._by_number[number_of(path)].append(path)
 
     def find(self, reference: str, source: str) -> str | None:
-        """The one record that a reference in the record `source` means."""
+        """Find the one record that a reference in the record `source` means."""
         target = unquote(reference).partition("#")[0].rstrip("/") or reference
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
         for path in (beside, target.lstrip("/")):
@@ -109,12 +120,9 @@ class RecordFinder:
         mark = re.fullmatch(r"([A-Za-z_ -]*)#?(\d{1,6})", reference)
         if not found and mark:
             found = self._by_number.get(int(mark[2]), [])
-            found = [path for path in found if _prefix_of(path) == mark[1].lower()] or found
+            found = [path for path in found if parse_record_prefix(path) == mark[1].lower()] or found
         if len(found) > 1:
             found = [path for path in found if folder_of(path) == folder_of(source)]
-        return found[0] if len(found) == 1 else None
-
-
-def _prefix_of(path: str) -> str:
-    name = record_name(path)
-    return (name["prefix"] or "").lower() if name else ""
+        if len(found) != 1:
+            return None
+        return found[0]

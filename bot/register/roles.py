@@ -1,4 +1,4 @@
-"""Tell what a section or a field of a record is for, from its name."""
+"""Find what a section or a field of a record is for, from its name. That is its role."""
 
 import re
 from functools import lru_cache
@@ -33,16 +33,16 @@ _ROLES = {
     r"|решение|決定|决策|决定",
 }
 _PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
-_LONGEST_NAME = 200
+_MAX_NAME_CHARACTERS = 200
 
 
 def role_of(heading: str) -> str | None:
-    """What a section or a field is for, such as `status` or `context`."""
-    return _role_of(heading[:_LONGEST_NAME])
+    """Find the role of a section or a field from its name, such as `status` or `context`."""
+    return _classify_heading(heading[:_MAX_NAME_CHARACTERS])
 
 
 @lru_cache(maxsize=4096)
-def _role_of(heading: str) -> str | None:
+def _classify_heading(heading: str) -> str | None:
     name = re.sub(r"<!--.*?-->|\(.*?\)|^\W*[\d.]+\s", "", heading.lower())
     name = re.sub(r"^[\W_]+|(?<![\W_])[\W_]+$", "", name)
     return next((role for role, pattern in _PATTERNS.items() if pattern.search(name)), None)

@@ -26,13 +26,13 @@ _WORD = re.compile(
     + r")\b(?P<in_part> in part)?",
     re.IGNORECASE,
 )
-# Templates leave "Superseded by: none" in records that stand.
+# Templates leave "Superseded by: none" in records that are in force.
 SUPERSEDED = re.compile(r"super[sc]eded(?![ _-]by(?:\W*+(?:none|null|n/?a)|[*_]*+:)\W*+$)", re.IGNORECASE)
 _NO_STATUS = re.compile(r"\W*(?:super[sc]ede|amend|clarifie|relate|see\b)|\s*(?:<!--|\||!!!|:::|\.\. )", re.IGNORECASE)
 _VALUE = re.compile(r".*?(?=(?<!\s)\s*+(?:<!--|<br|(?<=\s)[|·•]\s|\\$|$))")
 _FRONT_VALUE = re.compile(r""""(?:\\.|[^"\\])*+"|'(?:''|[^'])*+'|.*?(?=(?<!\s)\s++#|$)""")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
-_LONGEST = 500
+_MAX_LINE_CHARACTERS = 500
 
 
 class Place(NamedTuple):
@@ -44,16 +44,16 @@ class Place(NamedTuple):
 
 
 def status_of(outline: Outline) -> str:
-    """The record's own words for its status, without markup. Empty if it states none."""
+    """Read the record's own words for its status, without markup. Empty if it states none."""
     stated = [place.text for place in places_of("status", outline)]
     if section := outline.section("status"):
-        lines = [line[:_LONGEST] for line in outline.text(section).splitlines()]
+        lines = [line[:_MAX_LINE_CHARACTERS] for line in outline.text(section).splitlines()]
         history = [line for line in lines if _DATED.search(line) and _WORD.search(line) and "|" not in line]
         if len(history) > 1 and not _NO_STATUS.match(history[-1]):
             stated.insert(0, max(reversed(history), key=lambda line: _DATED.findall(line)[0]))
         # adr-tools, which long spelt it "Superceded", may leave "Accepted" above that line.
         stated += filter(SUPERSEDED.search, lines)
-    cleaned = [_without_markup(line, outline) for line in stated]
+    cleaned = [_strip_markup(line, outline) for line in stated]
     superseded = (text for text in cleaned if SUPERSEDED.search(text) and meaning_of(text) == "superseded")
     status = next(superseded, None) or next(filter(None, cleaned), "")
     status = SUPERSEDED.sub("superseded", status)
@@ -61,7 +61,7 @@ def status_of(outline: Outline) -> str:
 
 
 def meaning_of(words: str) -> Status:
-    """Which of the six statuses a record's own words mean."""
+    """Find which of the six statuses a record's own words mean."""
     found: list[Status] = []
     for word in _WORD.finditer(words):
         status = next(status for status in _WORDS if word[status])
@@ -73,42 +73,49 @@ def meaning_of(words: str) -> Status:
         return "unknown"  # The template's list of choices was left in.
     if "superseded" in found:
         return "superseded"
-    return found[0] if found else "unknown"
+    if not found:
+        return "unknown"
+    return found[0]
 
 
 def places_of(role: str, outline: Outline) -> list[Place]:
-    """Where a record gives a value such as its status: in a field, a table's column or a section's first line."""
-    places = _labelled(role, outline, None)
+    """Find where a record gives a value such as its status: in a field, a table's column or a section's first line."""
+    places = _find_labelled_places(role, outline, None)
     section = outline.section(role)
     if section is None:
         return places
     body = range(section.body, section.end)
-    if labelled := _labelled(role, outline, body):
+    if labelled := _find_labelled_places(role, outline, body):
         return places + labelled
     first = next((at for at in body if outline.markup.comments.sub("", outline.lines[at]).strip()), None)
     if first is None:
         return places
     line = outline.lines[first]
     text = re.sub(r"^\s*[-*+>] ", "", line).strip()
-    if SUPERSEDED.search(text) or not _NO_STATUS.match(line[:_LONGEST]):
+    if SUPERSEDED.search(text) or not _NO_STATUS.match(line[:_MAX_LINE_CHARACTERS]):
         places.append(Place(first, line.index(text), text))
     return places
 
 
-def _labelled(role: str, outline: Outline, lines: range | None) -> list[Place]:
+def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> list[Place]:
+    """Find the values that a field's name or a column's head labels with a role, by default in the header."""
     places = []
     for at, field in outline.fields(lines):
         if role_of(field["name"]) == role:
-            value = (_FRONT_VALUE if at < outline.front_end else _VALUE).match(field["value"])
+            pattern = _FRONT_VALUE if at < outline.front_end else _VALUE
+            value = pattern.match(field["value"])
             places.append(Place(at, field.start("value"), value[0] if value else ""))
-    for at in outline.header if lines is None else lines:
-        if role in (roles := outline.columns(at)):
+    if lines is None:
+        lines = outline.header
+    for at in lines:
+        roles = outline.columns(at)
+        if role in roles:
             cells = outline.lines[at + 2].split("|")[: roles.index(role) + 1]
             text = cells[-1].strip()
             places.append(Place(at + 2, len("|".join(cells).rstrip()) - len(text), text))
     return places
 
 
-def _without_markup(text: str, outline: Outline) -> str:
-    standing = re.sub(r"~~[^~]*~~", "", text[:_LONGEST])
-    return re.sub(r'[\["\]]', "", outline.markup.visible(standing)).strip(" '_-")
+def _strip_markup(text: str, outline: Outline) -> str:
+    not_struck_out = re.sub(r"~~[^~]*~~", "", text[:_MAX_LINE_CHARACTERS])
+    return re.sub(r'[\["\]]', "", outline.markup.visible(not_struck_out)).strip(" '_-")

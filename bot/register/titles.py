@@ -13,14 +13,18 @@ _LEAD = re.compile(r"[^\d:]{2,40}?(?: [-–—|] |: )")
 
 
 def shared_lead(titles: Sequence[str]) -> str:
-    """The words that most of a folder's titles start with, such as `Shop - `."""
+    """Find the words that most of a folder's titles start with, such as `Shop - `."""
     leads = Counter(lead[0] for title in titles if (lead := _LEAD.match(title)))
-    commonest, times = leads.most_common(1)[0] if leads else ("", 0)
-    return commonest if times > 2 and times * 3 > len(titles) else ""
+    if not leads:
+        return ""
+    [(commonest, times)] = leads.most_common(1)
+    if times > 2 and times * 3 > len(titles):
+        return commonest
+    return ""
 
 
 def bare_title(title: str, number: int | None, lead: str = "") -> str:
-    """The title without `lead`, and without `12.`, `ADR-012:` or the like."""
+    """Strip from a title its `lead`, and a number such as `12.` or `ADR-012:`."""
     title = title.removeprefix(lead)
     if (words := _LEAD.match(title)) and _LABEL.fullmatch(words[0].strip(" :-–—|")):
         title = title[words.end() :]
@@ -36,4 +40,7 @@ def bare_title(title: str, number: int | None, lead: str = "") -> str:
         is_own = int(mark["number"]) == number and (is_punctuated or label.isupper())
     else:
         is_own = is_punctuated or int(mark["number"]) == number
-    return (title[mark.end() :].strip() or title) if is_own else title
+    rest = title[mark.end() :].strip()
+    if is_own and rest:
+        return rest
+    return title

@@ -92,9 +92,9 @@ def load_ahead():
         importlib.import_module(module)
     for setting in ("model", "fast_model"):
         listing_of("anthropic", Settings.model_fields[setting].default)
-    for template in filling._environment().list_templates(["j2"]):
-        filling._environment().get_template(template)
-        filling._template(template)
+    for template in filling._build_environment().list_templates(["j2"]):
+        filling._build_environment().get_template(template)
+        filling._load_template(template)
     library._patterns()
     calls._certificates()
     web_fetch.tls_context()

@@ -30,7 +30,7 @@ class Alternative(Content):
     reason: Text = Field(description="Why it lost here: the specific cost or risk, for this code and this team.")
 
     @classmethod
-    def _from_text(cls, text: str) -> dict[str, Any]:
+    def _parse_text(cls, text: str) -> dict[str, Any]:
         parts = re.split(r":\s+|\s+[-–—]\s+|,?\s+because\s+|\.\s+", text, maxsplit=1)
         return dict(zip(("option", "reason"), parts, strict=False))
 
@@ -49,7 +49,7 @@ class Step(Content):
     )
 
     @classmethod
-    def _tidy(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _tidy_fields(cls, fields: dict[str, Any]) -> dict[str, Any]:
         files = [str(path).strip() for path in as_names(fields["files"])]
         new = [*map(str, as_names(fields.get("new_files"))), *(path for path in files if _NEW.search(path))]
         new = list(dict.fromkeys(_NEW.sub("", path).strip() for path in new))
@@ -73,12 +73,12 @@ class Position(Content):
     message: int | None = Field(None, description="The message's number, only if you were shown one.")
 
     @classmethod
-    def _tidy(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _tidy_fields(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return {**fields, "message": str(fields.get("message", "")).strip("#[] ") or None}
 
 
-def _pairs(value: Any) -> list[Any]:
-    """Reads a list of sections that may have come as one object, with the headings as its keys."""
+def _coerce_sections(value: Any) -> list[Any]:
+    """Read a list of sections that may have come as one object, with the headings as its keys."""
     items = as_list(value)
     if len(items) == 1 and isinstance(items[0], dict) and not {"name", "heading", "title"} & set(items[0]):
         return [{"name": name, "text": text} for name, text in items[0].items()]
@@ -116,7 +116,7 @@ class Adr(Document):
     proposals: Texts = Field(
         [], description="Details that you settled and the team did not, a short sentence each. Marked as yours."
     )
-    sections: Annotated[list[Filled], BeforeValidator(_pairs)] = Field(
+    sections: Annotated[list[Filled], BeforeValidator(_coerce_sections)] = Field(
         [], description="The further sections and header fields that Codeplot said this repository's records have."
     )
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
@@ -131,14 +131,14 @@ class Adr(Document):
     )
 
     @classmethod
-    def _tidy(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _tidy_fields(cls, fields: dict[str, Any]) -> dict[str, Any]:
         tidied = dict(fields)
         if tidied.get("rejection"):
             tidied["plan"] = []
         if isinstance(title := fields.get("title"), str):
             tidied["title"] = re.sub(r"^[#\s]*ADR[- ]?\d*\s*[:.–—]\s+", "", title)
         for relation in ("supersedes", "amends"):
-            names = [name for item in as_list(fields.get(relation)) for name in _references(str(item))]
+            names = [name for item in as_list(fields.get(relation)) for name in _split_references(str(item))]
             tidied[relation] = [name for name in names if name.lower() not in ("none", "null", "n/a")]
         if len(tidied["supersedes"]) < 2:
             tidied["supersedes"] = next(iter(tidied["supersedes"]), None)
@@ -151,7 +151,9 @@ class Adr(Document):
         return [*superseded, *(("amends", name) for name in self.amends)]
 
 
-def _references(text: str) -> list[str]:
-    """Splits `4, 7`. A comma elsewhere may be part of a title or a file's name."""
+def _split_references(text: str) -> list[str]:
+    """Split `4, 7`. A comma elsewhere may be part of a title or a file's name."""
     parts = [part.strip() for part in re.split(r",| and ", text)]
-    return parts if all(re.fullmatch(r"\S*\d\S*", part) for part in parts) else [text]
+    if all(re.fullmatch(r"\S*\d\S*", part) for part in parts):
+        return parts
+    return [text]

@@ -3,6 +3,7 @@
 import asyncio
 import posixpath
 import re
+from typing import NamedTuple
 
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.folders import below, levels
@@ -20,9 +21,14 @@ _RULES = re.compile(
     re.IGNORECASE,
 )
 _NESTED_RULES = re.compile(r"(?!.*node_modules/|vendor/).+/(?:AGENTS|CLAUDE)\.md")
-_MOST_RULES = 12
+_MAX_RULE_FILES = 12
 _RECORDS_INTRO = "## Existing decision records\nSay so when the goal conflicts with one that stands."
 _RULES_INTRO = "## The repository's rules for contributors\nSay so when the goal conflicts with them."
+
+
+class _RuleFile(NamedTuple):
+    heading: str
+    text: str
 
 
 async def guidance(
@@ -34,30 +40,38 @@ async def guidance(
     register: Register | None = None,
     goal: str = "",
 ) -> str:
-    """`register` spares reading the tree's records again. Where they do not all fit, the goal picks among them."""
+    """Describe a repository's records and its rules for contributors to the model, in at most `max_chars`.
+
+    `register` spares reading the tree's records again. Where they do not all fit, the goal picks among them.
+    """
     if tree is None:
         return ""
     register = register or await register_at(tree, convention.folder)
     # A session on one package is not bound by its neighbours' records.
-    others = set(register.by_path).difference(convention.records, convention.wider_records) if within else set()
-    rules = await _rules(tree, within)
-    notes = _submodule_note(await tree.submodules())
+    others: set[str] = set()
+    if within:
+        others = set(register.by_path).difference(convention.records, convention.wider_records)
+    rules = await _read_rule_files(tree, within)
+    notes = _describe_submodules(await tree.submodules())
     room = max_chars - len(notes) - 4
     # The records get what the rules do not need, and at least three fifths.
-    rules_need = sum(len(head) + len(body) + 2 for head, body in rules) + len(_RULES_INTRO) if rules else 0
-    listed = await asyncio.to_thread(_records, register, goal, others, max(room - rules_need, room * 3 // 5))
-    parts = (listed, notes, _fit(_RULES_INTRO, rules, len(rules), room - len(listed)))
+    rules_need = sum(len(rule.heading) + len(rule.text) + 2 for rule in rules)
+    if rules:
+        rules_need += len(_RULES_INTRO)
+    listed = await asyncio.to_thread(_format_records, register, goal, others, max(room - rules_need, room * 3 // 5))
+    parts = (listed, notes, _format_rules(rules, room - len(listed)))
     return "\n\n".join(part for part in parts if part)[: max(max_chars, 0)]
 
 
-def _records(register: Register, goal: str, others: set[str], room: int) -> str:
+def _format_records(register: Register, goal: str, others: set[str], room: int) -> str:
     entries = [entry for entry in briefing.most_relevant(register, goal) if entry.path not in others]
     if not entries:
         return ""
     return f"{_RECORDS_INTRO}\n{briefing.listing(register, entries, room - len(_RECORDS_INTRO) - 1)}"
 
 
-async def _rules(tree: Tree, within: str | None) -> list[tuple[str, str]]:
+async def _read_rule_files(tree: Tree, within: str | None) -> list[_RuleFile]:
+    """Read the files such as AGENTS.md that apply to a folder, the nearest first."""
     files = await tree.files()
     paths = [
         posixpath.join(level, path)
@@ -67,34 +81,38 @@ async def _rules(tree: Tree, within: str | None) -> list[tuple[str, str]]:
     paths += [path for path in files if is_within(path, within or "") and _NESTED_RULES.fullmatch(path)]
     # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
     by_text: dict[str, str] = {}
-    for path in list(dict.fromkeys(paths))[:_MOST_RULES]:
+    for path in list(dict.fromkeys(paths))[:_MAX_RULE_FILES]:
         by_text.setdefault((await read_text(tree, path)).strip(), path)
-    return [(f"### `{path}`", text) for text, path in by_text.items() if text]
+    return [_RuleFile(f"### `{path}`", text) for text, path in by_text.items() if text]
 
 
-def _submodule_note(submodules: list[str]) -> str:
+def _describe_submodules(submodules: list[str]) -> str:
     names = clip(", ".join(submodules), 300)
-    return f"These folders are submodules, whose files you cannot see: {names}." if names else ""
-
-
-def _fit(intro: str, entries: list[tuple[str, str]], total: int, room: int) -> str:
-    """Lists as many heads as fit in `room`, and shares what is left equally among the bodies that need it."""
-    room -= len(intro) + len(f"\n({total} more are not shown.)")
-    kept = []
-    for head, body in entries:
-        if len(head) + 2 > room:
-            break
-        room -= len(head) + 2
-        kept.append((head, body))
-    if not kept:
+    if not names:
         return ""
-    bodies = {}
-    for done, at in enumerate(sorted(range(len(kept)), key=lambda at: len(kept[at][1]))):
-        body, share = kept[at][1], room // (len(kept) - done)
-        is_worth_showing = len(body) <= share or share > 40
-        bodies[at] = clip(body, share) if is_worth_showing else ""
-        room -= len(bodies[at])
-    lines = [intro, *(f"{head}\n{bodies[at]}".rstrip() for at, (head, _) in enumerate(kept))]
-    if total > len(kept):
-        lines.append(f"({total - len(kept)} more are not shown.)")
+    return f"These folders are submodules, whose files you cannot see: {names}."
+
+
+def _format_rules(rules: list[_RuleFile], room: int) -> str:
+    """List as many headings as fit in `room`, and share what is left equally among the texts that need it."""
+    room -= len(_RULES_INTRO) + len(f"\n({len(rules)} more are not shown.)")
+    shown = []
+    for rule in rules:
+        if len(rule.heading) + 2 > room:
+            break
+        room -= len(rule.heading) + 2
+        shown.append(rule)
+    if not shown:
+        return ""
+    texts: dict[_RuleFile, str] = {}
+    for rule in sorted(shown, key=lambda rule: len(rule.text)):
+        share = room // (len(shown) - len(texts))
+        texts[rule] = ""
+        is_worth_showing = len(rule.text) <= share or share > 40
+        if is_worth_showing:
+            texts[rule] = clip(rule.text, share)
+        room -= len(texts[rule])
+    lines = [_RULES_INTRO, *(f"{rule.heading}\n{texts[rule]}".rstrip() for rule in shown)]
+    if len(rules) > len(shown):
+        lines.append(f"({len(rules) - len(shown)} more are not shown.)")
     return "\n".join(lines)

@@ -25,7 +25,7 @@ class HeaderFacts:
 
 
 def with_fields_for(layout: Layout, roles: list[str], *, prefers_front_matter: bool) -> Layout:
-    """The layout with a field for each of these roles that it has no place for, in the form of its other fields."""
+    """Give a layout a field for each of these roles that it has no place for, in the form of its other fields."""
     in_rows = {cell.role for field in layout.fields for cell in field.cells}
     missing = [role for role in roles if not layout.has_place_for(role) and role not in in_rows]
     last = max((at for at, field in enumerate(layout.fields) if field.name), default=None)
@@ -45,23 +45,29 @@ def with_fields_for(layout: Layout, roles: list[str], *, prefers_front_matter: b
 
 
 def write_header(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
+    """Write a record's front matter, anchor, title and fields, as the layout has them."""
     blocks = []
     if anchor := layout.title_anchor:
         blocks.append(anchor.before + facts.words[anchor.role or "number"] + anchor.after)
-    fields = _fields(layout, manner, facts)
+    fields = _write_fields(layout, manner, facts)
     if layout.title_level:
         title = manner.heading(plain(facts.words["title"]), layout.title_level)
         # AsciiDoc's attributes must stay right under the title.
         are_attributes = fields.startswith(":") and layout.fields[0].before.startswith(":")
-        blocks.append(f"{title}\n{fields}" if are_attributes else f"{title}\n\n{fields}")
+        if are_attributes:
+            blocks.append(f"{title}\n{fields}")
+        else:
+            blocks.append(f"{title}\n\n{fields}")
     else:
         blocks.append(fields)
-    if front_matter := [line for field in layout.front_matter if (line := _front_line(field, layout, facts))]:
+    front_matter = [line for field in layout.front_matter if (line := _write_front_matter_line(field, layout, facts))]
+    if front_matter:
         blocks.insert(0, "\n".join([layout.front_rule, *front_matter, layout.front_rule]))
     return "\n\n".join(block.strip() for block in blocks if block.strip())
 
 
-def _front_line(field: HeaderField, layout: Layout, facts: HeaderFacts) -> str:
+def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFacts) -> str:
+    """Write one field as YAML or TOML. It is empty if the model was to fill it, and did not."""
     if field.role is None:
         return field.before
     if field.role == "own":
@@ -70,7 +76,8 @@ def _front_line(field: HeaderField, layout: Layout, facts: HeaderFacts) -> str:
             return ""
         items = [item.strip() for item in value.split(",")]
     else:
-        value, items = field.stem + facts.words[field.role], facts.people.get(field.role, [])
+        value = field.stem + facts.words[field.role]
+        items = facts.people.get(field.role, [])
     if field.is_list:
         return field.before + json.dumps(items, ensure_ascii=False)
     is_word = re.fullmatch(r"[^\W\d][\w ,.-]*", value) and not _YAML_WORD.fullmatch(value)
@@ -80,24 +87,35 @@ def _front_line(field: HeaderField, layout: Layout, facts: HeaderFacts) -> str:
     return field.before + json.dumps(value, ensure_ascii=False)
 
 
-def _fields(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
-    written = [line for field in layout.fields if (line := _line(field, layout, manner, facts)) is not None]
+def _write_fields(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
+    written = [line for field in layout.fields if (line := _write_field(field, layout, manner, facts)) is not None]
     lines = []
     for line, following in pairwise([*written, ""]):
-        lines.append(line if following else line.rstrip())
+        if not following:
+            lines.append(line.rstrip())
+            continue
+        lines.append(line)
         # Plain lines with nothing between them would run together as one paragraph.
-        if line and following and not line.startswith(_STRUCTURED) and not line.endswith("  "):
+        if line and not line.startswith(_STRUCTURED) and not line.endswith("  "):
             lines.append("")
-    aligned = [line for is_table, group in groupby(lines, _is_row) for line in _aligned(list(group), is_table=is_table)]
+    aligned: list[str] = []
+    for is_table, group in groupby(lines, _is_row):
+        if is_table:
+            aligned += _align_table(list(group))
+        else:
+            aligned += group
     return re.sub(r"\n{3,}", "\n\n", "\n".join(aligned)).strip("\n")
 
 
-def _line(field: HeaderField, layout: Layout, manner: Manner, facts: HeaderFacts) -> str | None:
+def _write_field(field: HeaderField, layout: Layout, manner: Manner, facts: HeaderFacts) -> str | None:
+    """Write one line of the header. Returns None for an optional field that has no value."""
     if field.role is None:
         return field.before
     if field.cells:
-        return " | ".join(_line(cell, layout, manner, facts) or "" for cell in field.cells).strip()
-    key = field.name.lower() if field.role == "own" else field.role
+        return " | ".join(_write_field(cell, layout, manner, facts) or "" for cell in field.cells).strip()
+    key = field.role
+    if field.role == "own":
+        key = field.name.lower()
     if key in facts.markdown:
         value = manner.line(facts.markdown[key])
     elif field.role in facts.words:
@@ -110,16 +128,18 @@ def _line(field: HeaderField, layout: Layout, manner: Manner, facts: HeaderFacts
         value = layout.status_mark + value + layout.status_mark
     if "|" in field.before or not field.before:
         value = value.replace("|", "\\|")
-    return field.before + value + field.after if value or field.after.strip() else field.before.rstrip()
+    if value or field.after.strip():
+        return field.before + value + field.after
+    return field.before.rstrip()
 
 
 def _is_row(line: str) -> bool:
     return line.startswith("|") and line.endswith("|")
 
 
-def _aligned(lines: list[str], *, is_table: bool) -> list[str]:
-    """Pads a table's cells to one width, if its head was padded."""
-    if not is_table or len(lines) < 3 or "  " not in lines[0]:
+def _align_table(lines: list[str]) -> list[str]:
+    """Pad a table's cells to one width, if its head was padded."""
+    if len(lines) < 3 or "  " not in lines[0]:
         return lines
     head, rule, *body = ([cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines)
     if any(len(row) != len(head) for row in (rule, *body)):

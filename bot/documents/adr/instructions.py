@@ -22,7 +22,7 @@ _FIELDS = {
 
 
 def instructions(convention: Convention, style: Style) -> str:
-    """The record's path and markup and, where there is a record or a template to take after, its form."""
+    """Describe the next record to the model: its path, its markup and, if there is one to take after, its form."""
     path = convention.next_path("SLUG", datetime.now(UTC).date())
     if convention.example is None:
         return f"The ADR will be `{path}`, in {convention.manner.markup.name}. Codeplot writes its headings."
@@ -32,13 +32,13 @@ def instructions(convention: Convention, style: Style) -> str:
     ]
     if convention.manner.markup is not markup_of(".md"):
         lines.append("Write Markdown all the same: Codeplot converts it.")
-    lines.append(_length(convention, style))
+    lines.append(_describe_length(convention, style))
     if convention.categories:
         lines.append(f"Its category folders are {', '.join(convention.categories[:50])}. Set `category` if one fits.")
     lines.append("Its sections, and what fills each:")
-    lines += filter(None, map(_section, convention.layout.headings))
+    lines += filter(None, map(_describe_section, convention.layout.headings))
     if style == "house":
-        lines += _without_a_section(convention)
+        lines += _describe_fields_without_section(convention)
     for field in convention.layout.front_matter + convention.layout.fields:
         if field.role == "own":
             need = "required" if field.needs_the_model else "optional"
@@ -49,7 +49,7 @@ def instructions(convention: Convention, style: Style) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _length(convention: Convention, style: Style) -> str:
+def _describe_length(convention: Convention, style: Style) -> str:
     if style == "full" or convention.median_words is None:
         return ""
     return (
@@ -61,8 +61,8 @@ def _length(convention: Convention, style: Style) -> str:
     )
 
 
-def _without_a_section(convention: Convention) -> list[str]:
-    """Says where the fields go that the repository's form has no heading for."""
+def _describe_fields_without_section(convention: Convention) -> list[str]:
+    """Say where the fields go that the repository's form has no heading for."""
     roles = {heading.role for heading in convention.layout.headings}
     homes = {
         "rejected_alternatives": {"alternatives", "options"},
@@ -75,12 +75,17 @@ def _without_a_section(convention: Convention) -> list[str]:
     ]
 
 
-def _section(heading: Heading) -> str:
-    if heading.role in (None, "summary"):
-        source = "`sections`, optional" if heading.is_optional else "`sections`, required"
+def _describe_section(heading: Heading) -> str:
+    """Say which field of the draft fills a section. It is empty for a section that Codeplot fills."""
+    if heading.role in (None, "summary") and heading.is_optional:
+        source = "`sections`, optional"
+    elif heading.role in (None, "summary"):
+        source = "`sections`, required"
     elif heading.role in _FIELDS:
         source = _FIELDS[heading.role]
     else:
         return ""
-    hint = f". The template says: {heading.hint}" if heading.hint else ""
-    return f"- “{heading.text}”: {source}{hint}"
+    line = f"- “{heading.text}”: {source}"
+    if heading.hint:
+        line += f". The template says: {heading.hint}"
+    return line

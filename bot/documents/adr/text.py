@@ -26,7 +26,7 @@ class Related(NamedTuple):
     """In Markdown."""
 
 
-def _is_missed(part: ArrangedSection) -> bool:
+def _is_required_of_model(part: ArrangedSection) -> bool:
     """Whether the repository requires a section that only the model can fill. Its heading then stays, for a person."""
     return part.role in (None, "negative") and part.form is not None and not part.form.is_optional
 
@@ -45,11 +45,17 @@ class AdrText:
     ) -> None:
         if record.rejection:
             related = []  # It replaces nothing, and no tool may read it so.
-        self._doc, self._record, self._convention, self._related = doc, record, convention, related
-        self._manner, self._is_house = convention.manner, style == "house"
-        self._layout = with_fields_for(convention.layout, self._roles_to_state(), prefers_front_matter=self._is_house)
+        self._doc = doc
+        self._record = record
+        self._convention = convention
+        self._related = related
+        self._manner = convention.manner
+        self._is_house = style == "house"
+        self._layout = with_fields_for(
+            convention.layout, self._list_roles_to_state(), prefers_front_matter=self._is_house
+        )
         self._parts = arrange(doc, self._layout, style)
-        if related and self._lists_relations and not any(part.role == "references" for part in self._parts):
+        if related and self._has_relations_under_links and not any(part.role == "references" for part in self._parts):
             links = Heading(level=2, text="Links", role="references", is_optional=True)
             self._parts.append(ArrangedSection(links.level, links.text, links.role, form=links))
         self._roles = {part.role for part in self._parts}
@@ -65,7 +71,7 @@ class AdrText:
             opening_sentence=re.split(r"(?<=[.!?])\s", record.rejection or doc.decision, maxsplit=1)[0],
             as_clause=partial(as_clause, doc=doc),
         )
-        self._bodies = [self._body(part) for part in self._parts]
+        self._bodies = [self._write_body(part) for part in self._parts]
 
     @property
     def title(self) -> str:
@@ -76,23 +82,30 @@ class AdrText:
         return self._facts.words["status"]
 
     def file(self) -> str:
+        """Write the whole record, in its folder's markup. Optional sections with no text are left out."""
         manner = self._manner
         blocks = [write_header(self._layout, manner, self._facts)]
-        if "status" not in self._roles and not self._lists_relations:
-            blocks += self._relation_lines()
+        if "status" not in self._roles and not self._has_relations_under_links:
+            blocks += self._write_relation_lines()
         if not self._is_house:
             blocks.append(manner.text(self._macros.notices()))
         for at, (part, body) in enumerate(zip(self._parts, self._bodies, strict=True)):
-            if body or part.role in ("context", "decision") or _is_missed(part) or self._has_filled_subsection(at):
+            if (
+                body
+                or part.role in ("context", "decision")
+                or _is_required_of_model(part)
+                or self._has_filled_subsection(at)
+            ):
                 heading = manner.written_heading(manner.markup.plain(part.heading), part.level)
-                anchor = part.form.anchor if part.form else ""
-                blocks += [f"{heading}\n{anchor}".rstrip(), body]
+                if part.form:
+                    heading += f"\n{part.form.anchor}"
+                blocks += [heading.rstrip(), body]
         if not self._is_house:
             blocks += [manner.markup.rule, manner.text(self._macros.footer())]
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def description(self) -> str:
-        """In Markdown, what the house style has no place for in the file."""
+        """Write, as Markdown for the pull request, what the house style has no place for in the file."""
         if not self._is_house:
             return ""
         in_file = {part.role for part, body in zip(self._parts, self._bodies, strict=True) if body}
@@ -106,29 +119,33 @@ class AdrText:
         return "\n\n".join(filter(None, [*blocks, self._macros.footer().strip()])) + "\n"
 
     def unfilled(self) -> list[str]:
-        """The names of the sections and fields that the repository requires, and the model left out."""
+        """List the names of the sections and fields that the repository requires, and the model left out."""
         bodies = enumerate(zip(self._parts, self._bodies, strict=True))
         sections = [
             part.heading
             for at, (part, body) in bodies
-            if not body and _is_missed(part) and not self._has_filled_subsection(at)
+            if not body and _is_required_of_model(part) and not self._has_filled_subsection(at)
         ]
         fields = [field for field in self._layout.front_matter + self._layout.fields if field.needs_the_model]
         return sections + [field.name for field in fields if field.name.lower() not in self._facts.markdown]
 
     @property
-    def _lists_relations(self) -> bool:
+    def _has_relations_under_links(self) -> bool:
         """log4brains reads a record's relations from the list under "Links"."""
         return self._convention.tool == "log4brains"
 
-    def _roles_to_state(self) -> list[str]:
-        """What is stated even where the neighbours do not. A record with no status is taken to stand."""
+    def _list_roles_to_state(self) -> list[str]:
+        """List the fields to write even where the neighbours have none. A record with no status is in force."""
         if not self._is_house:
             return ["status", "date"]
-        return [] if self._record.status == "Accepted" else ["status"]
+        if self._record.status == "Accepted":
+            return []
+        return ["status"]
 
     def _gather_facts(self, number: int | None) -> HeaderFacts:
-        doc, record, layout = self._doc, self._record, self._layout
+        doc = self._doc
+        record = self._record
+        layout = self._layout
         people = {"deciders": record.deciders, "owner": [record.owner], "approvers": record.approved_by}
         words = {role: ", ".join(names) or "nobody yet" for role, names in people.items()} | {
             "status": layout.status(record.status),
@@ -138,38 +155,44 @@ class AdrText:
             "number": str(number or 0),
             "id": f"{number or 0:0{self._convention.width}}",
         }
-        tame = ModelText(record).line
+        format_line = ModelText(record).format_line
         own = {field.name.lower() for field in layout.fields + layout.front_matter if field.role == "own"}
         given = {section.name.lower().rstrip(":"): section.text for section in doc.sections if section.text}
-        markdown = {name: tame(text) for name, text in given.items() if name in own}
+        markdown = {name: format_line(text) for name, text in given.items() if name in own}
         if doc.revisit:
-            markdown["revisit"] = tame(doc.revisit)
+            markdown["revisit"] = format_line(doc.revisit)
         for relation in {related.relation for related in self._related}:
             markdown[relation] = ", ".join(related.link for related in self._related if related.relation == relation)
         return HeaderFacts(words, people, markdown)
 
-    def _relation_lines(self) -> list[str]:
-        """A line for each relation that has no field. Tools read these line by line, so they are not wrapped."""
+    def _write_relation_lines(self) -> list[str]:
+        """Write a line for each relation that has no field. Tools read these by line, so they are not wrapped."""
         lines = []
         for relation, link in self._related:
             if not any(field.role == relation for field in self._layout.fields):
-                verb = relation.title() if self._record.approved_by else f"Would {relation.removesuffix('s')}"
+                verb = f"Would {relation.removesuffix('s')}"
+                if self._record.approved_by:
+                    verb = relation.title()
                 lines.append(self._manner.line(f"{verb} {link}"))
         return lines
 
-    def _body(self, part: ArrangedSection) -> str:
+    def _write_body(self, part: ArrangedSection) -> str:
         manner = self._manner
         if part.role == "status":
             mark = self._layout.status_mark
-            relations = [] if self._lists_relations else self._relation_lines()
-            return "\n\n".join([f"{mark}{self.status}{mark}", *relations])
+            lines = [f"{mark}{self.status}{mark}"]
+            if not self._has_relations_under_links:
+                lines += self._write_relation_lines()
+            return "\n\n".join(lines)
         blocks = [manner.text(self._macros.section(part), part.level)]
         if part.role == "decision":
             blocks.append(manner.text(self._macros.after_decision(part), part.level))
-        if part.role == "references" and self._lists_relations:
-            items = "\n".join(f"{manner.bullet} {line}" for line in self._relation_lines())
+        if part.role == "references" and self._has_relations_under_links:
+            items = "\n".join(f"{manner.bullet} {line}" for line in self._write_relation_lines())
             is_one_list = blocks[0].startswith(f"{manner.bullet} ")
-            return f"{items}\n{blocks[0]}".strip() if is_one_list else f"{items}\n\n{blocks[0]}".strip()
+            if is_one_list:
+                return f"{items}\n{blocks[0]}".strip()
+            return f"{items}\n\n{blocks[0]}".strip()
         return "\n\n".join(filter(None, blocks))
 
     def _has_filled_subsection(self, at: int) -> bool:

@@ -21,7 +21,8 @@ from bot.register.filenames import is_template, number_of, record_name, stem_of
 from bot.register.outline import Outline
 from bot.repository.tree import Files
 
-_MARKING = {"supersedes": (supersede, "superseded"), "amends": (amend, "amended")}
+_MARK_FUNCTIONS = {"supersedes": supersede, "amends": amend}
+_PARTICIPLES = {"supersedes": "superseded", "amends": "amended"}
 
 
 class _Change:
@@ -32,7 +33,8 @@ class _Change:
         self.files: dict[str, bytes] = {}
         self.remarks: list[str] = []
 
-    async def edit(self, path: str, edit: Callable[[bytes], bytes], not_done: str) -> None:
+    async def edit_file(self, path: str, edit: Callable[[bytes], bytes], not_done: str) -> None:
+        """Add an edited file to the change or, if it cannot be edited, a remark that says why."""
         assert self._tree
         try:
             self.files[path] = edit(await self._tree.read(path))
@@ -41,6 +43,7 @@ class _Change:
 
 
 async def write_adr(doc: Adr, record: Record, tree: Files | None, placement: Placement) -> Rendered:
+    """Write an ADR as its repository would, with the edits to its indexes and to the records that it replaces."""
     learn = partial(discover, tree, placement.folder_setting, record.folder, category=doc.category)
     convention = await learn(taken=placement.taken, without=placement.path)
     path = placement.path or await adr_path(doc.title, record, tree, convention, doc.context, placement.taken)
@@ -48,7 +51,56 @@ async def write_adr(doc: Adr, record: Record, tree: Files | None, placement: Pla
         convention = await learn(without=path)  # A record is not its own example.
     number = number_of(path)
 
-    related, older = [], {}
+    related, older = await _resolve_relations(doc, record, tree, convention, path)
+    text = AdrText(doc, record, convention, placement.style, number, related)
+
+    change = _Change(tree)
+    postponed = []
+    for old, relation in older.items():
+        mark = _MARK_FUNCTIONS[relation]
+        done = _PARTICIPLES[relation]
+        if record.status == "Accepted":
+            edit = partial(
+                mark,
+                path=old,
+                label=_choose_link_label(path, text.title, convention),
+                target=_build_relative_link(path, old),
+            )
+            await change.edit_file(old, edit, f"was not marked as {done}")
+        elif not record.rejection:
+            postponed.append(f"{code(old)} is marked as {done} once this is approved and published again.")
+    superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
+    for page in convention.indexes:
+        listed = Listed(path, doc.title, text.status, record.date)
+        edit = partial(with_record, page=page, new=listed, records=convention.records, superseded=superseded)
+        await change.edit_file(page, edit, "lists the records, and was not updated")
+
+    written = text.file()
+    shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)
+    heading = f"ADR: {doc.title}"
+    if number is not None:
+        heading = f"ADR {number}: {doc.title}"
+    return Rendered(
+        path=path,
+        heading=heading,
+        markdown=written,
+        files={path: written.replace("\n", convention.newline).encode(errors="replace"), **change.files},
+        remarks=(*convention.remarks, *shortfalls, *change.remarks, *postponed),
+        description=text.description(),
+        form=_describe_example(convention.example),
+        faults=tuple(faults),
+    )
+
+
+async def _resolve_relations(
+    doc: Adr, record: Record, tree: Files | None, convention: Convention, path: str
+) -> tuple[list[Related], dict[str, str]]:
+    """Find the records that the ADR at `path` supersedes or amends.
+
+    Returns how its text names each of them, and the relation by the path of each one that was found.
+    """
+    related = []
+    older = {}
     for relation, name in doc.relations:
         old = await find_record(name, tree, convention)
         if tree is None and record.commit:  # It was looked for when the draft was checked.
@@ -58,44 +110,17 @@ async def write_adr(doc: Adr, record: Record, tree: Files | None, placement: Pla
         elif old != path and old not in older:
             older[old] = relation
             outline = Outline(await read_text(tree, old), old)
-            label = _label(old, outline.markup.visible(outline.name or ""), convention)
-            related.append(Related(relation, f"[{plain(label)}]({_relative(old, path)})"))
-    text = AdrText(doc, record, convention, placement.style, number, related)
-
-    change = _Change(tree)
-    postponed = []
-    for old, relation in older.items():
-        mark, done = _MARKING[relation]
-        if record.status == "Accepted":
-            edit = partial(mark, path=old, label=_label(path, text.title, convention), target=_relative(path, old))
-            await change.edit(old, edit, f"was not marked as {done}")
-        elif not record.rejection:
-            postponed.append(f"{code(old)} is marked as {done} once this is approved and published again.")
-    superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
-    for page in convention.indexes:
-        listed = Listed(path, doc.title, text.status, record.date)
-        edit = partial(with_record, page=page, new=listed, records=convention.records, superseded=superseded)
-        await change.edit(page, edit, "lists the records, and was not updated")
-
-    written = text.file()
-    shortfalls, faults = _shortfalls(doc, text, len(written.split()), convention, placement)
-    return Rendered(
-        path=path,
-        heading=f"ADR: {doc.title}" if number is None else f"ADR {number}: {doc.title}",
-        markdown=written,
-        files={path: written.replace("\n", convention.newline).encode(errors="replace"), **change.files},
-        remarks=(*convention.remarks, *shortfalls, *change.remarks, *postponed),
-        description=text.description(),
-        form=_form(convention.example),
-        faults=tuple(faults),
-    )
+            label = _choose_link_label(old, outline.markup.visible(outline.name or ""), convention)
+            related.append(Related(relation, f"[{plain(label)}]({_build_relative_link(old, path)})"))
+    return related, older
 
 
-def _shortfalls(
+def _find_shortfalls(
     doc: Adr, text: AdrText, words: int, convention: Convention, placement: Placement
 ) -> tuple[list[str], list[str]]:
-    """How the record falls short of its neighbours: in words for people, and in words for the model."""
-    remarks, faults = [], []
+    """Say how the record falls short of its neighbours: in words for people, and in words for the model."""
+    remarks = []
+    faults = []
     if unfilled := ", ".join(f"“{name}”" for name in text.unfilled()):
         remarks.append(f"Records here also have {unfilled}, which this one leaves empty.")
         # `sections` is optional, so a call without it stays valid.
@@ -111,12 +136,15 @@ def _shortfalls(
     return remarks, faults
 
 
-def _label(path: str, title: str, convention: Convention) -> str:
-    """The text of a link to a record. log4brains takes that for the record's slug."""
-    return stem_of(path) if convention.tool == "log4brains" or not title else title
+def _choose_link_label(path: str, title: str, convention: Convention) -> str:
+    """Choose the text of a link to a record. log4brains takes that for the record's slug."""
+    if convention.tool == "log4brains" or not title:
+        return stem_of(path)
+    return title
 
 
-def _form(example: str | None) -> str:
+def _describe_example(example: str | None) -> str:
+    """Say which file the new record takes after, such as "like 0012"."""
     if example is None:
         return ""
     if is_template(example):
@@ -127,5 +155,5 @@ def _form(example: str | None) -> str:
     return f"like {stem_of(example)}"
 
 
-def _relative(target: str, source: str) -> str:
+def _build_relative_link(target: str, source: str) -> str:
     return quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{source}")))

@@ -15,7 +15,7 @@ from bot.documents.conventions.learning import learn_layout
 from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_manner
 from bot.documents.conventions.series import Series, learn_series
 from bot.documents.converting import Manner
-from bot.documents.reading import read_text
+from bot.documents.reading import list_files, read_text
 from bot.register.filenames import folder_of, is_template, own_name, record_name, stem_of
 from bot.register.folders import Home, Tool, pages_in, reads_like_record
 from bot.register.markups import markup_of
@@ -26,7 +26,7 @@ DEFAULT_FOLDER = "docs/decisions"
 
 _RECORDS_FOR_LAYOUT = 10
 _RECORDS_FOR_LENGTH = 40
-_SHORTEST_LIMIT = 300
+_MIN_WORD_LIMIT = 300
 
 
 class Convention(Series):
@@ -52,7 +52,9 @@ class Convention(Series):
     @property
     def most_words(self) -> int | None:
         """How long a record in the house style may be."""
-        return None if self.median_words is None else max(self.median_words * 3 // 2, _SHORTEST_LIMIT)
+        if self.median_words is None:
+            return None
+        return max(self.median_words * 3 // 2, _MIN_WORD_LIMIT)
 
 
 async def discover(
@@ -64,74 +66,102 @@ async def discover(
     taken: Collection[str] = (),
     without: str | None = None,
 ) -> Convention:
-    """`folder_setting` is the channel's ADR folder, and `within` is the folder that the session was started on.
+    """Learn where a repository keeps its ADRs, how it names them and how it lays them out.
+
+    `folder_setting` is the channel's ADR folder, and `within` is the folder that the session was started on.
 
     The numbers of the paths in `taken` are skipped. The record at `without` is not learnt from.
     """
 
-    async def read(path: str | None) -> str:
-        return await read_text(tree, path) if tree and path else ""
-
-    files = await tree.files() if tree else []
+    files = await list_files(tree)
     home, *wider = await homes(tree, files, folder_setting, within) or [Home(DEFAULT_FOLDER)]
-    records = await _records(tree, files, home.folder)
-    wider_records = [path for other in reversed(wider) for path in await _records(tree, files, other.folder)]
+    records = await _list_records(tree, files, home.folder)
+    wider_records = [path for other in reversed(wider) for path in await _list_records(tree, files, other.folder)]
     categories = {folder_of(path).removeprefix(f"{home.folder}/") for path in records if folder_of(path) != home.folder}
     chosen = (category or "").strip("`/ ").removeprefix(f"{home.folder}/")
-    folder = posixpath.join(home.folder, chosen) if chosen in categories else home.folder
+    folder = home.folder
+    if chosen in categories:
+        folder = posixpath.join(home.folder, chosen)
 
-    templates = _templates(files, home, wider)
-    first = Series(folder=folder, ending=posixpath.splitext(templates[0])[1] if templates else ".md")
-    if home.tool == "log4brains":
-        first = first.model_copy(update={"date_format": "%Y%m%d", "next_number": None})
-    series = learn_series(folder, records, taken, first)
+    templates = _list_templates(files, home, wider)
+    series = learn_series(folder, records, taken, _build_default_series(folder, templates, home.tool))
     markup = markup_of(series.ending)
     template = next((path for path in templates if markup_of(path) is markup), None)
 
     # Those of the same category say most about the next record.
     newest = sorted(records, key=lambda path: folder_of(path) == folder)[::-1][:_RECORDS_FOR_LENGTH]
-    texts = {path: text for path in newest if path != without and (text := await read(path))}
+    texts = {path: text for path in newest if path != without and (text := await read_text(tree, path))}
     samples = {path: text for path, text in texts.items() if markup_of(path) is markup}
-    sample_texts, template_text = list(samples.values())[:_RECORDS_FOR_LAYOUT], await read(template)
+    sample_texts = list(samples.values())[:_RECORDS_FOR_LAYOUT]
+    template_text = ""
+    if template:
+        template_text = await read_text(tree, template)
     examples = list(filter(None, [*sample_texts, template_text]))
     remarks = []
     if template and not Outline(template_text, template).sections:
         remarks.append(f"The template `{template}` has no sections that I can read, so it was not followed.")
     elif newest and not any(Outline(text, series.ending).sections for text in examples) and newest != [without]:
         remarks.append("The existing records have no sections that I can read, so this one has the usual ones.")
+    indexes = []
+    if tree:
+        indexes = await find_indexes(tree, files, home.folder, folder, records)
+    median_words = None
+    if texts:
+        median_words = int(median(len(text.split()) for text in texts.values()))
+    uses_crlf = bool(examples) and all("\r\n" in text for text in examples)
     return Convention(
         **series.model_dump(),
         records=records,
         wider_records=[path for path in dict.fromkeys(wider_records) if path not in records],
         categories=sorted(categories),
-        indexes=await find_indexes(tree, files, home.folder, folder, records) if tree else [],
-        layout=learn_layout(template_text, sample_texts, _fallback(home, series), series.width, series.ending),
-        manner=learn_manner(examples, series.ending, await read(_lint_settings(files, folder))),
-        newline="\r\n" if examples and all("\r\n" in text for text in examples) else "\n",
+        indexes=indexes,
+        layout=learn_layout(
+            template_text, sample_texts, _choose_fallback_layout(home, series), series.width, series.ending
+        ),
+        manner=learn_manner(examples, series.ending, await _read_lint_settings(tree, files, folder)),
+        newline="\r\n" if uses_crlf else "\n",
         tool=home.tool,
         example=next(iter(samples), template),
-        median_words=int(median(len(text.split()) for text in texts.values())) if texts else None,
+        median_words=median_words,
         remarks=remarks,
     )
 
 
+def _build_default_series(folder: str, templates: list[str], tool: Tool | None) -> Series:
+    """Build the pattern of names for a folder that has no record yet."""
+    ending = ".md"
+    if templates:
+        ending = posixpath.splitext(templates[0])[1]
+    if tool == "log4brains":
+        return Series(folder=folder, ending=ending, date_format="%Y%m%d", next_number=None)
+    return Series(folder=folder, ending=ending)
+
+
 async def find_record(reference: str, tree: Files | None, convention: Convention) -> str | None:
-    """The one existing ADR that a path, a file name or a number names."""
+    """Find the one existing ADR that a path, a file name or a number names."""
     reference = reference.strip("` ").removeprefix("./")
     known = [*convention.records, *convention.wider_records]
     if reference in known or (tree and record_name(reference) and reference in await tree.files()):
         return reference
     found = [path for path in known if reference in (own_name(path), stem_of(path))]
     if not found and (number := re.fullmatch(r"([A-Za-z][A-Za-z_ -]{1,30})?#?(\d{1,8})(?:[.:]? .*)?", reference)):
-        # Each folder counts for itself, so a number that two of them have is not guessed at.
-        names = {path: name for path in known if (name := record_name(path))}
-        found = [p for p, n in names.items() if int(n["number"] or n["date"].replace("-", "")) == int(number[2])]
-        found = [path for path in found if number[1] and names[path]["prefix"] == number[1]] or found
-    return found[0] if len(found) == 1 else None
+        found = _find_by_number(known, prefix=number[1], number=int(number[2]))
+    # Each folder counts for itself, so a number that two of them have is not guessed at.
+    if len(found) != 1:
+        return None
+    return found[0]
 
 
-async def _records(tree: Files | None, files: list[str], folder: str) -> list[str]:
-    """A folder's records, oldest first. Pages with no number count only where no page has one."""
+def _find_by_number(paths: list[str], prefix: str | None, number: int) -> list[str]:
+    """Find the records that have a number or a date. Those that also have the prefix, if any do, come alone."""
+    names = {path: name for path in paths if (name := record_name(path))}
+    found = [path for path, name in names.items() if int(name["number"] or name["date"].replace("-", "")) == number]
+    with_prefix = [path for path in found if prefix and names[path]["prefix"] == prefix]
+    return with_prefix or found
+
+
+async def _list_records(tree: Files | None, files: list[str], folder: str) -> list[str]:
+    """List a folder's records, oldest first. Pages with no number count only where no page has one."""
     pages = pages_in(folder, files)
     if numbered := list(filter(record_name, pages)):
         return numbered
@@ -140,8 +170,8 @@ async def _records(tree: Files | None, files: list[str], folder: str) -> list[st
     return [path for path in pages[:100] if reads_like_record(Outline(await read_text(tree, path), path))]
 
 
-def _templates(files: list[str], home: Home, wider: list[Home]) -> list[str]:
-    """The templates that may serve a folder, the likeliest first."""
+def _list_templates(files: list[str], home: Home, wider: list[Home]) -> list[str]:
+    """List the templates that may serve a folder, the likeliest first."""
     candidates = sorted(filter(is_template, files), key=lambda path: (len(path), path))
     # A log4brains package with no template of its own uses the project's.
     sharing = [home, *(other for other in wider if other.tool == home.tool == "log4brains")]
@@ -160,13 +190,22 @@ def _templates(files: list[str], home: Home, wider: list[Home]) -> list[str]:
     return inside + above
 
 
-def _fallback(home: Home, series: Series) -> str:
+def _choose_fallback_layout(home: Home, series: Series) -> str:
     if home.tool == "adr-tools":
         return layouts.ADR_TOOLS
-    return layouts.LOG4BRAINS if series.date_format else layouts.DEFAULT
+    if series.date_format:
+        return layouts.LOG4BRAINS
+    return layouts.DEFAULT
 
 
-def _lint_settings(files: list[str], folder: str) -> str | None:
-    """The file of markdownlint's settings that is nearest to a folder."""
-    found = {posixpath.dirname(p): p for p in files if "markdownlint" in p and LINT_SETTINGS.fullmatch(own_name(p))}
-    return next((found[level] for level in levels(folder) if level in found), None)
+async def _read_lint_settings(tree: Files | None, files: list[str], folder: str) -> str:
+    """Read the file of markdownlint's settings that is nearest to a folder, if there is one."""
+    by_folder = {
+        posixpath.dirname(path): path
+        for path in files
+        if "markdownlint" in path and LINT_SETTINGS.fullmatch(own_name(path))
+    }
+    for level in levels(folder):
+        if level in by_folder:
+            return await read_text(tree, by_folder[level])
+    return ""

@@ -15,32 +15,33 @@ _SHARED = re.compile(
 
 
 def levels(within: str | None) -> list[str]:
-    """A folder, each folder above it, and the root."""
+    """List a folder, each folder above it, and the root."""
     parts = within.split("/") if within else []
     return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
 
 
 def below(level: str, files: Iterable[str]) -> list[str]:
-    """The files under a folder, by their paths from it."""
+    """List the files under a folder, by their paths from it."""
     prefix = f"{level}/" if level else ""
     return [path.removeprefix(prefix) for path in files if path.startswith(prefix)]
 
 
 async def homes(tree: Files | None, files: list[str], setting: str | None, within: str | None) -> list[Home]:
-    """Where a new record goes, and then the folders whose records also bear on it."""
-    read: Read = await fetched(tree, clues(files)) if tree else dict[str, bytes]().__getitem__
+    """Choose the folder for a new record, and list after it the folders whose records also bear on it."""
+    read = await fetched(tree, clues(files))
     configured = configured_folders([path for path in files if posixpath.dirname(path) in levels(within)], read)
     found = [named_in("", setting)]
     for level in levels(within):
         if level in configured:
             found.append(configured[level].folder)
         else:
-            found.append(_existing(level, files, read, is_own=level == (within or "")))
+            found.append(_find_existing_folder(level, files, read, is_own=level == (within or "")))
     by_folder = {home.folder: home for home in configured.values()}
     return [by_folder.get(folder, Home(folder)) for folder in dict.fromkeys(found) if folder is not None]
 
 
-def _existing(level: str, files: list[str], read: Read, *, is_own: bool) -> str | None:
+def _find_existing_folder(level: str, files: list[str], read: Read, *, is_own: bool) -> str | None:
+    """Find the folder of records that serves `level`. `is_own` says that the session was started on that level."""
     paths = below(level, files)
     records = named_folders(paths)
     if not records:

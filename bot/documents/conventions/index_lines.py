@@ -29,132 +29,181 @@ class Listed(NamedTuple):
 
 
 def line_like(line: str, old: str, new: Listed, page: str, head: list[str]) -> str | None:
-    """The new record's line, or None if the line of the record `old` is no entry of a list, a table or a toctree."""
+    """Write the new record's line after the pattern of `line`, which names the record `old`.
+
+    Returns None if that line is no entry of a list, a table or a toctree. `head` holds a table's column names.
+    """
     markup = markup_of(page)
-    pattern = _Pattern(old, new, page, markup)
+    rewriter = _LineRewriter(old, new, page, markup)
     if not page.endswith(markup.suffixes):
-        entry = _YAML_ENTRY.fullmatch(line)
-        if entry is None or (target := pattern.target(line.split()[-1].strip("\"'"))) is None:
-            return None
-        if not entry["label"]:
-            return entry["indent"] + target
-        label = pattern.label(entry["label"].strip("\"'"))
-        return f"{entry['indent']}{json.dumps(label, ensure_ascii=False)}: {target}"
+        return rewriter.rewrite_yaml_entry(line)
     if head or line.startswith("|"):
-        return pattern.row(line, head)
+        return rewriter.rewrite_row(line, head)
     if item := _ITEM.match(line):
-        marker = item[0]
-        if item["ordinal"] not in (None, "1"):
-            marker = marker.replace(item["ordinal"], str(int(item["ordinal"]) + 1))
-        text = pattern.linked(line[item.end() :], needs_title=True)
-        return marker + text if text else None
-    entry = _TOCTREE_ENTRY.fullmatch(line)
-    if entry is None or (target := pattern.target(line.split()[-1].strip("<>"))) is None:
-        return None
-    if not entry["label"]:
-        return entry["indent"] + target
-    return f"{entry['indent']}{re.sub('[<>]', '', pattern.label(entry['label'])).lstrip(':. ')} <{target}>"
+        return rewriter.rewrite_list_item(item)
+    return rewriter.rewrite_toctree_entry(line)
 
 
 def with_status(line: str, path: str, status: str) -> str:
-    """A table's row with another status. Any other line stays as it is."""
+    """Give a table's row another status. Any other line stays as it is."""
     cells = line.split("|")
     for at, cell in enumerate(cells):
         if len(cells) > 2 and stem_of(path) not in cell and _is_status(cell):
-            cells[at] = _fitted(_cased(status, cell), cell)
+            cells[at] = _pad_like_cell(_match_case(status, cell), cell)
     return "|".join(cells)
 
 
-class _Pattern:
+class _LineRewriter:
     """Rewrites the pieces of one record's line for another record."""
 
     def __init__(self, old: str, new: Listed, page: str, markup: Markup) -> None:
-        self._old, self._new, self._page, self._markup = old, new, page, markup
+        self._old = old
+        self._new = new
+        self._page = page
+        self._markup = markup
         number = number_of(old)
         self._mark = re.compile(
             rf"(?P<before>\W?[A-Za-z_ -]{{0,30}}?#?)(?P<digits>0*{number})\b(?P<after>[\]).: –—-]*)"
         )
 
-    def target(self, old_target: str) -> str | None:
-        """The new record's address, written as the old one's is."""
-        old, new = self._old, self._new.path
+    def rewrite_yaml_entry(self, line: str) -> str | None:
+        entry = _YAML_ENTRY.fullmatch(line)
+        if entry is None:
+            return None
+        target = self._rewrite_target(line.split()[-1].strip("\"'"))
+        if target is None:
+            return None
+        if not entry["label"]:
+            return entry["indent"] + target
+        label = self._rewrite_label(entry["label"].strip("\"'"))
+        return f"{entry['indent']}{json.dumps(label, ensure_ascii=False)}: {target}"
+
+    def rewrite_list_item(self, item: re.Match[str]) -> str | None:
+        """Rewrite the line whose bullet or ordinal `item` matched."""
+        marker = item[0]
+        if item["ordinal"] not in (None, "1"):
+            marker = marker.replace(item["ordinal"], str(int(item["ordinal"]) + 1))
+        text = self._rewrite_linked_text(item.string[item.end() :], needs_title=True)
+        if not text:
+            return None
+        return marker + text
+
+    def rewrite_toctree_entry(self, line: str) -> str | None:
+        entry = _TOCTREE_ENTRY.fullmatch(line)
+        if entry is None:
+            return None
+        target = self._rewrite_target(line.split()[-1].strip("<>"))
+        if target is None:
+            return None
+        if not entry["label"]:
+            return entry["indent"] + target
+        label = re.sub("[<>]", "", self._rewrite_label(entry["label"])).lstrip(":. ")
+        return f"{entry['indent']}{label} <{target}>"
+
+    def _rewrite_target(self, old_target: str) -> str | None:
+        """Write the new record's address as the old one's is. Returns None if this is not the old one's."""
+        old = self._old
+        new = self._new.path
         if folder_of(old) == folder_of(new):
-            before, after = stem_of(old), stem_of(new)
+            before = stem_of(old)
+            after = stem_of(new)
         else:
             start = posixpath.dirname(f"/{self._page}")
-            before, after = (posixpath.relpath(f"/{folder_of(path)}/{stem_of(path)}", start) for path in (old, new))
+            before = posixpath.relpath(f"/{folder_of(old)}/{stem_of(old)}", start)
+            after = posixpath.relpath(f"/{folder_of(new)}/{stem_of(new)}", start)
         if before not in old_target:
             return None
         target = old_target.partition("#")[0].replace(before, after)
-        old_suffix, new_suffix = posixpath.splitext(old)[1], posixpath.splitext(new)[1]
-        return target.removesuffix(old_suffix) + new_suffix if target.endswith(old_suffix) else target
+        old_suffix = posixpath.splitext(old)[1]
+        if target.endswith(old_suffix):
+            return target.removesuffix(old_suffix) + posixpath.splitext(new)[1]
+        return target
 
-    def label(self, old_label: str) -> str:
-        """The new record's name in plain words: its file's name, its number, its title or both, as the old one's is."""
+    def _rewrite_label(self, old_label: str) -> str:
+        """Name the new record as the old one is named: by its file's name, its number, its title or both."""
         if stem_of(self._old) in old_label and " " not in old_label:
             return old_label.replace(stem_of(self._old), stem_of(self._new.path))
         mark = self._mark.match(old_label)
         if mark is None:
             return self._new.title
-        width = len(mark["digits"]) if mark["digits"].startswith("0") else 1
+        width = 1
+        if mark["digits"].startswith("0"):
+            width = len(mark["digits"])
         number = f"{mark['before']}{number_of(self._new.path) or 0:0{width}}{mark['after']}"
-        return number + self._new.title if old_label[mark.end() :] else number
+        has_title = mark.end() < len(old_label)
+        if has_title:
+            return number + self._new.title
+        return number
 
-    def linked(self, text: str, *, needs_title: bool) -> str | None:
-        """Rewrites text that holds a link to the old record. What described that record is dropped."""
-        link = next((link for link in self._markup.links.finditer(text) if self.target(link["target"])), None)
+    def _rewrite_linked_text(self, text: str, *, needs_title: bool) -> str | None:
+        """Rewrite text that holds a link to the old record. What described that record is dropped."""
+        link = next((link for link in self._markup.links.finditer(text) if self._rewrite_target(link["target"])), None)
         if link is None:
             return None
-        before, after = text[: link.start()], text[link.end() :]
+        before = text[: link.start()]
+        after = text[link.end() :]
         if re.search(r"\w", before):
             if not self._mark.fullmatch(before.strip("*")):
                 return None
-            before = before.replace(before.strip("*"), self.label(before.strip("*")))
+            before = before.replace(before.strip("*"), self._rewrite_label(before.strip("*")))
         old_label = self._markup.visible(link["label"] or "")
-        label = self.label(old_label) if old_label else ""
-        written = self._rewritten(link, label)
+        label = ""
+        if old_label:
+            label = self._rewrite_label(old_label)
+        written = self._rewrite_link(link, label)
         closing, separator, rest = re.findall(r"^(\**)([\s:–—-]*)(.*)", after)[0]
         if _is_status(rest):
-            closing += separator + re.sub(r"\w[\w ]*", _cased(self._new.status, rest), rest, count=1)
+            closing += separator + re.sub(r"\w[\w ]*", _match_case(self._new.status, rest), rest, count=1)
         elif rest and needs_title and self._new.title not in label:
             closing += separator + self._markup.plain(self._new.title)
         return f"{before}{written}{closing}"
 
-    def _rewritten(self, link: re.Match[str], label: str) -> str:
-        """The link in the form that it has, with the new record's label and target."""
-        pieces = {"target": self.target(link["target"]) or ""}
+    def _rewrite_link(self, link: re.Match[str], label: str) -> str:
+        """Write the link in the form that it has, with the new record's label and target."""
+        pieces = {"target": self._rewrite_target(link["target"]) or ""}
         if label:
             escaped = self._markup.links.fullmatch(self._markup.link(label, "page"))
-            pieces["label"] = escaped["label"] if escaped else re.sub(r"[^\w .,-]", "", label) + " "
+            if escaped:
+                pieces["label"] = escaped["label"]
+            else:
+                pieces["label"] = re.sub(r"[^\w .,-]", "", label) + " "
         written = link[0]
         for group in sorted(pieces, key=link.start, reverse=True):
-            start, end = link.start(group) - link.start(), link.end(group) - link.start()
+            start = link.start(group) - link.start()
+            end = link.end(group) - link.start()
             written = written[:start] + pieces[group] + written[end:]
         return written
 
-    def row(self, line: str, head: list[str]) -> str | None:
+    def rewrite_row(self, line: str, head: list[str]) -> str | None:
+        """Rewrite a table's row cell by cell. A cell whose meaning is not known is left empty."""
         cells = re.split(r"(?<!\\)\|", line)
-        links = {at: text for at, cell in enumerate(cells) if (text := self.linked(cell.strip(), needs_title=False))}
+        links = {
+            at: text
+            for at, cell in enumerate(cells)
+            if (text := self._rewrite_linked_text(cell.strip(), needs_title=False))
+        }
         if not links:
             return None
         title = self._markup.plain(self._new.title)
         has_title = any(self._new.title in self._markup.visible(text) for text in links.values())
         written = []
         for at, cell in enumerate(cells):
-            old, column = cell.strip(), head[at] if at < len(head) else ""
+            old = cell.strip()
+            column = head[at] if at < len(head) else ""
             if at in links:
                 text = links[at]
             elif len(old) < 25 and (day := find_date(old)):
                 text = f"{self._new.day:{day.format}}"
             elif _is_status(old) or role_of(column) == "status":
-                text = _cased(self._new.status, old)
+                text = _match_case(self._new.status, old)
             elif self._mark.fullmatch(old) or old == stem_of(self._old):
-                text = self.label(old)
+                text = self._rewrite_label(old)
             elif old and not has_title and (_TITLE_COLUMN.search(column) or not head):
-                text, has_title = title, True
+                text = title
+                has_title = True
             else:
                 text = ""
-            written.append(_fitted(text.replace("|", "\\|"), cell))
+            written.append(_pad_like_cell(text.replace("|", "\\|"), cell))
         return "|".join(written)
 
 
@@ -162,14 +211,20 @@ def _is_status(text: str) -> bool:
     return len(text.split()) <= 2 and meaning_of(text) != "unknown" and not re.search(r"\d", text)
 
 
-def _cased(word: str, like: str) -> str:
+def _match_case(word: str, like: str) -> str:
     if like.islower():
         return word.lower()
-    return word.upper() if like.isupper() else word[:1].upper() + word[1:]
+    if like.isupper():
+        return word.upper()
+    return word[:1].upper() + word[1:]
 
 
-def _fitted(text: str, cell: str) -> str:
-    """A cell's new text, with the spaces that the old cell had around its own."""
-    if not cell.startswith(" "):
-        return f"{text} " if cell.endswith(" ") else text
-    return f" {text} ".ljust(len(cell)) if cell.endswith("  ") else f" {text} ".replace("  ", " ")
+def _pad_like_cell(text: str, cell: str) -> str:
+    """Give a cell's new text the spaces that the old cell had around its own."""
+    if cell.startswith(" ") and cell.endswith("  "):
+        return f" {text} ".ljust(len(cell))
+    if cell.startswith(" "):
+        return f" {text} ".replace("  ", " ")
+    if cell.endswith(" "):
+        return f"{text} "
+    return text

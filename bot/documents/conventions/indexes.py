@@ -9,7 +9,8 @@ from bot.documents.conventions.index_lines import Listed, line_like, with_status
 from bot.documents.editing import edited
 from bot.documents.reading import read_text
 from bot.errors import Problem
-from bot.register.filenames import DOCUMENTS, folder_of, is_front_page, is_template, record_name, stem_of
+from bot.register.filenames import folder_of, is_front_page, is_template, record_name, stem_of
+from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.status import meaning_of
 from bot.repository.tree import Files, is_within
@@ -20,20 +21,23 @@ _GENERATED = re.compile(
     r"|<!-- *adrlog\b|> *(?:\S*/)?(?:README|index)\.\w+",
     re.IGNORECASE,
 )
-_MOST_PAGES = 20
+_MAX_PAGES = 20
 
 
 async def find_indexes(tree: Files, files: list[str], home: str, folder: str, records: list[str]) -> list[str]:
-    """The pages in and above `folder` that name most of the records. One link may be only an example."""
-    above, known = levels(folder), set(records)
+    """Find the pages in and above `folder` that name most of the records. One link may be only an example."""
+    above = levels(folder)
+    known = set(records)
     pages = [
         path for path in files if posixpath.dirname(path) in above and path not in known and _may_be_index(path, home)
     ]
     indexes = []
-    for page in sorted(pages, key=len, reverse=True)[:_MOST_PAGES]:
+    for page in sorted(pages, key=len, reverse=True)[:_MAX_PAGES]:
         is_inside = is_within(page, home)
         covered = [path for path in records if not is_inside or is_within(path, posixpath.dirname(page))]
-        text = await read_text(tree, page) if covered else ""
+        if not covered:
+            continue
+        text = await read_text(tree, page)
         named = sum(stem_of(path) in text for path in covered)
         if 2 * named > len(covered) and (is_inside or named > 1):
             indexes.append(page)
@@ -43,26 +47,26 @@ async def find_indexes(tree: Files, files: list[str], home: str, folder: str, re
 def _may_be_index(path: str, home: str) -> bool:
     if posixpath.basename(path) in _NAVIGATION:
         return True
-    is_page = path.endswith(DOCUMENTS) and not is_template(path) and not record_name(path)
+    is_page = path.endswith(SUFFIXES) and not is_template(path) and not record_name(path)
     return is_page and (is_front_page(path) or posixpath.dirname(path) == home or posixpath.splitext(path)[0] == home)
 
 
 def with_record(data: bytes, page: str, new: Listed, records: Sequence[str], superseded: Sequence[str]) -> bytes:
-    """An index with a line for a new record. Raises Problem, with the reason, if it must be left alone."""
+    """Add a new record's line to an index, and update the statuses in it. Raises Problem if it must be left alone."""
     return edited(
-        data, lambda text, newline: _with_record(Outline(text, page), page, new, records, superseded, newline)
+        data, lambda text, newline: _add_to_index_text(Outline(text, page), page, new, records, superseded, newline)
     )
 
 
-def _with_record(
+def _add_to_index_text(
     outline: Outline, page: str, new: Listed, records: Sequence[str], superseded: Sequence[str], newline: str
 ) -> str:
     lines = outline.lines
-    if any(_GENERATED.search(line[:500]) and not _lines_naming(records, [line]) for line in lines):
+    if any(_GENERATED.search(line[:500]) and not _find_lines_naming(records, [line]) for line in lines):
         raise Problem("it is generated. Generate it again")
-    for path, at in _lines_naming(superseded, lines):
+    for path, at in _find_lines_naming(superseded, lines):
         lines[at] = with_status(lines[at], path, "Superseded")
-    if listed := _lines_naming([new.path], lines):
+    if listed := _find_lines_naming([new.path], lines):
         # It was merged as a proposal, and may have been decided since. Any other status is a person's, and stays.
         for _, at in listed:
             cells = [cell for cell in lines[at].split("|") if stem_of(new.path) not in cell]
@@ -70,16 +74,22 @@ def _with_record(
                 lines[at] = with_status(lines[at], new.path, new.status)
         return "".join(lines)
     age = {path: at for at, path in enumerate(records)}
-    found = [(path, at) for path, at in _lines_naming(records, lines) if _suits(_heading_above(outline, at), new)]
+    found = [
+        (path, at)
+        for path, at in _find_lines_naming(records, lines)
+        if _is_suitable_heading(_find_heading_above(outline, at), new)
+    ]
     # The newest record of the same category is the one to stand beside.
     found.sort(key=lambda line: (folder_of(line[0]) == folder_of(new.path), age[line[0]]), reverse=True)
     for path, at in found:
-        written = line_like(lines[at].rstrip("\r\n"), path, new, page, _table_head(outline, at))
+        written = line_like(lines[at].rstrip("\r\n"), path, new, page, _read_table_head(outline, at))
         if written is None:
             continue
         others = [line for other, line in found if other != path and abs(line - at) <= 2]
         is_newest_first = bool(others) and min(others) > at
-        place = at if is_newest_first else _end_of_item(lines, at)
+        place = at
+        if not is_newest_first:
+            place = _find_end_of_item(lines, at)
         if place > 0:
             lines[place - 1] = lines[place - 1].rstrip("\r\n") + newline
         lines.insert(place, written + newline)
@@ -87,8 +97,8 @@ def _with_record(
     raise Problem("I could not tell where its line belongs. Add it by hand")
 
 
-def _lines_naming(records: Sequence[str], lines: list[str]) -> list[tuple[str, int]]:
-    """Each line that names a record, with the first record that it names."""
+def _find_lines_naming(records: Sequence[str], lines: list[str]) -> list[tuple[str, int]]:
+    """Find each line that names a record. Returns the first record that it names, and the line's number."""
     by_stem = {stem_of(path): path for path in records}
     found = []
     for at, line in enumerate(lines):
@@ -99,23 +109,25 @@ def _lines_naming(records: Sequence[str], lines: list[str]) -> list[tuple[str, i
     return found
 
 
-def _heading_above(outline: Outline, line: int) -> str:
+def _find_heading_above(outline: Outline, line: int) -> str:
     return next((heading.name for heading in reversed(outline.headings) if heading.start < line), "")
 
 
-def _suits(heading: str, new: Listed) -> bool:
-    """False under a heading such as "Rejected", in an index that groups its records by status."""
+def _is_suitable_heading(heading: str, new: Listed) -> bool:
+    """Whether a record may be listed under a heading. In an index grouped by status, "Rejected" takes no others."""
     return meaning_of(heading) in ("unknown", meaning_of(new.status))
 
 
-def _table_head(outline: Outline, line: int) -> list[str]:
+def _read_table_head(outline: Outline, line: int) -> list[str]:
     while line > 0 and "|" in outline.lines[line - 1]:
         line -= 1
-    return outline.lines[line].split("|") if outline.heads_table(line) else []
+    if not outline.heads_table(line):
+        return []
+    return outline.lines[line].split("|")
 
 
-def _end_of_item(lines: list[str], at: int) -> int:
-    """The line after an entry and whatever is indented under it."""
+def _find_end_of_item(lines: list[str], at: int) -> int:
+    """Find the line after an entry and whatever is indented under it."""
     depth = len(lines[at]) - len(lines[at].lstrip())
     end = at + 1
     while end < len(lines) and lines[end].strip() and len(lines[end]) - len(lines[end].lstrip()) > depth:

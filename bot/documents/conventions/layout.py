@@ -30,6 +30,8 @@ class _LayoutPart(BaseModel):
 
 
 class Heading(_LayoutPart):
+    """A section that a folder's records have."""
+
     level: int
     text: str
     role: str | None
@@ -66,6 +68,8 @@ class HeaderField(_LayoutPart):
 
 
 class Layout(_LayoutPart):
+    """The form of a folder's records: their front matter, title, header fields and headings."""
+
     front_rule: str
     """`---` around YAML, or `+++` around TOML."""
     front_matter: list[HeaderField]
@@ -97,9 +101,11 @@ class Layout(_LayoutPart):
         return f"{self.title_lead}{self.title_before}{number:0{self.title_digits}}{self.title_after}{title}"
 
     def status(self, status: str) -> str:
-        """The folder's word for a status such as "Accepted"."""
+        """Give the folder's word for a status such as "Accepted"."""
         word = self.status_words.get(status.lower(), status)
-        return word.lower() if self.lower_case_status else word
+        if self.lower_case_status:
+            return word.lower()
+        return word
 
     def has_place_for(self, role: str) -> bool:
         return any(place.role == role for places in (self.front_matter, self.fields, self.headings) for place in places)

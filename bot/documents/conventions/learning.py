@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from bot.documents.conventions.layout import HeaderField, Layout
 from bot.documents.conventions.learning_header import learn_fields, learn_front_matter
@@ -23,54 +23,79 @@ _NUMBERED = re.compile(
 )
 
 
-def learn_layout(template: str, records: Sequence[str], fallback: str, width: int, suffix: str = ".md") -> Layout:
-    """`records` are the newest few, newest first, and `width` is the padding of the numbers in their file names."""
+class _Numbering(NamedTuple):
+    """How a title gives its record's number. With no digits, it gives none."""
+
+    before: str = ""
+    digits: int = 0
+    after: str = ""
+
+
+def learn_layout(template: str, records: Sequence[str], fallback: str, width: int, suffix: str) -> Layout:
+    """Learn a layout from the template, or else from the most typical record, or else from `fallback`.
+
+    `records` are the newest few, newest first, and `width` is the padding of the numbers in their file names.
+    """
     outlines = [outline for text in records if (outline := Outline(text, suffix)).sections]
-    blank = Outline(template, suffix)
-    model = blank if blank.sections else most_typical(outlines) or Outline(fallback)
+    template_outline = Outline(template, suffix)
+    model = template_outline
+    if not template_outline.sections:
+        model = most_typical(outlines) or Outline(fallback)
     # A template may leave out the header that all the records have.
-    header_model = model if model.fields() or not outlines else outlines[0]
-    front_model = _front_matter_model(model, outlines)
+    header_model = model
+    if outlines and not model.fields():
+        header_model = outlines[0]
+    front_model = _choose_front_matter_model(model, outlines)
     statuses = [place.text for outline in (model, *outlines) for place in places_of("status", outline)[:1]]
     dates = (find_date(place.text) for outline in outlines for place in places_of("date", outline)[:1])
     decision = model.section("decision")
     return Layout(
         front_rule=front_model.front_rule,
         front_matter=learn_front_matter(front_model, outlines, width),
-        fields=learn_fields(header_model, outlines, is_template=header_model is blank),
-        headings=learn_headings(model, outlines, is_template=model is blank),
+        fields=learn_fields(header_model, outlines, is_template=header_model is template_outline),
+        headings=learn_headings(model, outlines, is_template=model is template_outline),
         lower_case_status=commonest((text.lstrip("\"'{[<*_` ")[:1].islower() for text in statuses), default=False),
-        status_words=learn_status_words(blank, outlines),
+        status_words=learn_status_words(template_outline, outlines),
         status_mark=commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default=""),
         date_format=commonest((found.format for found in dates if found), default="%Y-%m-%d"),
         names_chosen_option=decision is not None and model.text(decision).startswith("Chosen option"),
         says_because="Bad, because" in "".join(model.lines),
-        **_title_form(outlines, model, width),
+        **_learn_title_form(outlines, model, width),
     )
 
 
 def commonest(values: Iterable[T], default: T) -> T:
-    """The value that comes most often. A tie goes to the first."""
+    """Find the value that comes most often. A tie goes to the first."""
     counted = Counter(values).most_common(1)
-    return counted[0][0] if counted else default
+    if not counted:
+        return default
+    [(value, _)] = counted
+    return value
 
 
-def _front_matter_model(model: Outline, records: list[Outline]) -> Outline:
-    """The newest record's front matter, unless the template's has the status. A template's often describes itself."""
+def _choose_front_matter_model(model: Outline, records: list[Outline]) -> Outline:
+    """Choose whose front matter to follow: the newest record's, unless the template's has the status.
+
+    A template's front matter often describes the template itself.
+    """
     with_front_matter = [record for record in records if record.front_end]
     statuses = places_of("status", model)
     if any(place.line < model.front_end for place in statuses) or not with_front_matter:
         return model
     is_usual = len(with_front_matter) > 1 and len(with_front_matter) * 2 > len(records)
-    return with_front_matter[0] if is_usual or (records[0].front_end and not statuses) else model
+    if is_usual or (records[0].front_end and not statuses):
+        return with_front_matter[0]
+    return model
 
 
-def _title_form(records: list[Outline], model: Outline, width: int) -> dict[str, Any]:
-    """The fields of a layout that say how a title is written."""
+def _learn_title_form(records: list[Outline], model: Outline, width: int) -> dict[str, Any]:
+    """Learn the fields of a layout that say how a title is written."""
     named = [outline for outline in records if outline.name] or [model]
     titles = [outline.name or "" for outline in named]
     lead = shared_lead([*titles, model.name or ""])
-    before, digits, after = commonest((_numbering(title.removeprefix(lead), width) for title in titles), ("", 0, ""))
+    before, digits, after = commonest(
+        (_read_numbering(title.removeprefix(lead), width) for title in titles), _Numbering()
+    )
     levels = (outline.title.level if outline.title else 0 for outline in named if outline.name)
     return {
         "title_level": commonest(levels, default=1),
@@ -78,26 +103,35 @@ def _title_form(records: list[Outline], model: Outline, width: int) -> dict[str,
         "title_before": before,
         "title_digits": digits,
         "title_after": after,
-        "title_anchor": _anchor_above_title(named[0]),
+        "title_anchor": _find_anchor_above_title(named[0]),
     }
 
 
-def _numbering(title: str, width: int) -> tuple[str, int, str]:
-    """What stands before a title's number, how many digits that has, and what follows it."""
+def _read_numbering(title: str, width: int) -> _Numbering:
+    """Read what stands before a title's number, how many digits that has, and what follows it."""
     match = _NUMBERED.match(title)
     if match is None:
-        return "", 0, ""
-    before, number = match["before"] or "", match["number"]
+        return _Numbering()
+    before = match["before"] or ""
+    number = match["number"]
     # "Use 2 queues" and "2025 hosting" start with a number that is not the record's.
     if not re.search(r"[.:\]–—-]", match["after"]) and not before.isupper() and not number.startswith("0"):
-        return "", 0, ""
+        return _Numbering()
     if number == "NUMBER" or (number.isdigit() and not number.startswith("0") and len(number) != width):
-        return before, 1, match["after"]
-    return before, len(number) if number.isalnum() else width, match["after"]
+        digits = 1
+    elif number.isalnum():
+        digits = len(number)
+    else:
+        digits = width
+    return _Numbering(before, digits, match["after"])
 
 
-def _anchor_above_title(record: Outline) -> HeaderField | None:
-    for line in record.lines[record.front_end : record.title.start if record.title else 0]:
-        if record.markup.anchor.fullmatch(line.strip()) and (parts := re.fullmatch(r"(\D+)(\d+)(\W+)", line.strip())):
-            return HeaderField(before=parts[1], role="id" if parts[2].startswith("0") else "number", after=parts[3])
+def _find_anchor_above_title(record: Outline) -> HeaderField | None:
+    if record.title is None:
+        return None
+    for line in record.lines[record.front_end : record.title.start]:
+        parts = re.fullmatch(r"(?P<before>\D+)(?P<number>\d+)(?P<after>\W+)", line.strip())
+        if parts and record.markup.anchor.fullmatch(line.strip()):
+            role = "id" if parts["number"].startswith("0") else "number"
+            return HeaderField(before=parts["before"], role=role, after=parts["after"])
     return None

@@ -14,15 +14,17 @@ _TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
 
 
 def learn_front_matter(model: Outline, records: list[Outline], width: int) -> list[HeaderField]:
+    """Learn the fields of the front matter of `model`, and what fills each in a new record."""
     fields = []
     for line, match in model.fields():
         if line >= model.front_end or match["before"][0].isspace():
             continue
-        name, role = match["name"], role_of(match["name"])
+        name = match["name"]
+        role = role_of(name)
         value = match["value"].strip("\"'")
         is_list = value.startswith("[") or (not value and model.lines[line + 1].lstrip().startswith("- "))
         field = HeaderField(before=match["before"].rstrip() + " ", role=role, name=name)
-        values = _values(name, records)
+        values = _list_field_values(name, records)
         is_in_all = len(values) == len(records) > 1
         if name.lower() == "title":
             is_bare = model.title is not None and model.title.name.endswith(f" {value}")
@@ -43,12 +45,12 @@ def learn_front_matter(model: Outline, records: list[Outline], width: int) -> li
 
 
 def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -> list[HeaderField]:
-    """The header's fields, with the blank lines, table heads and headings among them. Prose is left out."""
+    """Learn the header's fields, with the blank lines, table heads and headings among them. Prose is left out."""
     matches = dict(model.fields())
     heading_lines = {at for heading in model.headings for at in range(heading.start, heading.body)}
     fields: list[HeaderField] = []
     in_columns = False
-    for at in range(model.title.body if model.title else model.front_end, model.header.stop):
+    for at in range(model.title_end, model.header.stop):
         line = model.lines[at].rstrip()
         in_columns = bool(model.columns(at)) or (in_columns and "|" in line)
         match = matches.get(at)
@@ -57,65 +59,82 @@ def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -
         is_frame = model.heads_table(at) or model.heads_table(at - 1) or _TABLE_FRAME.fullmatch(line)
         if in_columns and not is_frame:
             if model.columns(at - 2):
-                fields.append(_row(line, model.columns(at - 2), is_template=is_template))
-        elif match and _can_be_rewritten(line, model):
-            if field := _field(match, records, is_template=is_template):
+                fields.append(_learn_row(line, model.columns(at - 2), is_template=is_template))
+        elif match and _is_rewritable(line, model):
+            if field := _learn_field(match, records, is_template=is_template):
                 fields.append(field)
         elif not line or is_frame or at in heading_lines or model.markup.anchor.fullmatch(line):
             fields.append(HeaderField(before=line, role=None))
     return fields if any(field.role for field in fields) else []
 
 
-def _can_be_rewritten(line: str, model: Outline) -> bool:
-    """False for a nested item, and for a row of a table that is drawn to the width of its cells."""
+def _is_rewritable(line: str, model: Outline) -> bool:
+    """Whether a line can take a new value. A nested item cannot, nor a row of a table drawn to its cells' width."""
     is_drawn_table = any(other.startswith("+--") for other in model.lines[: model.header.stop])
     return not line.startswith(("  ", "\t")) and not is_drawn_table
 
 
-def _field(match: re.Match[str], records: list[Outline], *, is_template: bool) -> HeaderField | None:
-    name, role, value = match["name"], role_of(match["name"]), match["value"]
-    before = match["before"]
-    if not before.endswith((" ", "|")):
-        before += " "
-    if "|" in before:
-        before = re.sub(r"\| +$", "| ", before)
-        closing = " |" if before.endswith(" ") else "|"
-        after = closing if "|" in match["after"] else ""
-    else:
-        after = "  " if match["after"] == "  " else ""
+def _learn_field(match: re.Match[str], records: list[Outline], *, is_template: bool) -> HeaderField | None:
+    """Learn one header field. Returns None for one that is neither the template's nor usual among the records."""
+    name = match["name"]
+    role = role_of(name)
+    value = match["value"]
+    before, after = _read_text_around_value(match)
     if is_title_field(name):
         return HeaderField(before=before, role="title", after=after, name=name)
     if role in _FROM_THE_LOG:
         return HeaderField(before=before, role=role, after=after, name=name)
-    values = _values(name, records)
+    values = _list_field_values(name, records)
     is_usual = len(values) > 1 and len(values) * 2 > len(records)
     if not (is_template or is_usual):
         return None
     blanks = [text for text in (value, *values) if _BLANK.fullmatch(text)]
     if name.islower() and before.startswith(":") and set(values) == {value}:
         return HeaderField(before=match[0], role=None)  # A setting of the page, such as AsciiDoc's `:toc:`.
+    if role not in _SOMETIMES_KNOWN:
+        role = "own"
     return HeaderField(
         before=before,
-        role=role if role in _SOMETIMES_KNOWN else "own",
+        role=role,
         after=after,
         name=name,
-        blank=max(blanks, key=blanks.count) if blanks else "",
+        blank=max(blanks, key=blanks.count, default=""),
         example=next(filter(None, values), value)[:100],
         is_optional=(is_template and bool(_OPTIONAL.search(value))) or (bool(records) and not is_usual),
     )
 
 
-def _row(line: str, roles: list[str | None], *, is_template: bool) -> HeaderField:
+def _read_text_around_value(match: re.Match[str]) -> tuple[str, str]:
+    """Read what to write before and after a field's value, without the padding that fitted the old value."""
+    before = match["before"]
+    if not before.endswith((" ", "|")):
+        before += " "
+    if "|" not in before:
+        if match["after"] == "  ":  # Markdown's line break.
+            return before, "  "
+        return before, ""
+    before = re.sub(r"\| +$", "| ", before)
+    if "|" not in match["after"]:
+        return before, ""
+    if before.endswith(" "):
+        return before, " |"
+    return before, "|"
+
+
+def _learn_row(line: str, roles: list[str | None], *, is_template: bool) -> HeaderField:
+    """Learn the row of a table that has a column for each field."""
     cells = []
     for role, text in zip(roles, line.split("|"), strict=False):
         if role in _FROM_THE_LOG:
             cells.append(HeaderField(before="", role=role))
+        elif is_template or text.strip() == "1":
+            cells.append(HeaderField(before=text.strip(), role=None))
         else:
-            cells.append(HeaderField(before=text.strip() if is_template or text.strip() == "1" else "", role=None))
+            cells.append(HeaderField(before="", role=None))
     return HeaderField(before="", role="row", cells=cells)
 
 
-def _values(name: str, records: list[Outline]) -> list[str]:
-    """What each record that has this field gives for it."""
+def _list_field_values(name: str, records: list[Outline]) -> list[str]:
+    """List what each record that has this field gives for it."""
     by_record = ({match["name"].lower(): match["value"] for _, match in record.fields()} for record in records)
     return [fields[name.lower()] for fields in by_record if name.lower() in fields]

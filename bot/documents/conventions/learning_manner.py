@@ -17,10 +17,14 @@ _LINT_BULLETS = {"asterisk": "*", "dash": "-", "plus": "+"}
 
 
 def learn_manner(texts: Sequence[str], suffix: str, lint_settings: str) -> Manner:
-    """`texts` are the newest records, then the template. `lint_settings` is the text of markdownlint's file."""
+    """Build a writer that types as a folder's records do, and as its markdownlint settings ask.
+
+    `texts` are the newest records, then the template. `lint_settings` is the text of markdownlint's file.
+    """
     markup = markup_of(suffix)
     bullets = (bullet for text in texts for bullet in re.findall(r"^([-*+]) ", text, re.MULTILINE))
-    bullet, width = commonest(bullets, markup.bullet), _usual_width(texts)
+    bullet = commonest(bullets, markup.bullet)
+    width = _find_usual_width(texts)
     if lint_settings and markup is markup_of(".md"):
         # The file may be YAML or JSON with comments, and these few values read alike in all of them.
         settings = re.sub(r"""(?m)^\s*(?:#|//).*|["' \t]""", "", lint_settings)
@@ -30,12 +34,13 @@ def learn_manner(texts: Sequence[str], suffix: str, lint_settings: str) -> Manne
             width = min(width or int(length[1]), int(length[1]))
         elif not re.search(r"(?:MD013|line[-_]length|default):false", settings):
             width = _LINT_WIDTH
-    return Manner(markup, bullet, width, _heading_styles([Outline(text, suffix) for text in texts[:5]]))
+    return Manner(markup, bullet, width, _learn_heading_styles([Outline(text, suffix) for text in texts[:5]]))
 
 
-def _usual_width(texts: Sequence[str]) -> int | None:
-    """The width at which most paragraphs are wrapped, or None if each has a line, or each sentence does."""
-    wrapped, long = [], 0
+def _find_usual_width(texts: Sequence[str]) -> int | None:
+    """Find the width at which most paragraphs are wrapped, or None if each has a line, or each sentence does."""
+    wrapped = []
+    long = 0
     for text in texts:
         for line, following in pairwise(text.splitlines()[:300]):
             if not re.match(r"[^\W\d]", line) or "://" in line:
@@ -50,8 +55,8 @@ def _usual_width(texts: Sequence[str]) -> int | None:
     return next((width for width in (80, 100) if typical <= width), 120)
 
 
-def _heading_styles(outlines: list[Outline]) -> list[str]:
-    """The newest record's underline for each level, then others that it does not use."""
+def _learn_heading_styles(outlines: list[Outline]) -> list[str]:
+    """List the newest record's underline for each level, then others that it does not use."""
     headings = next((outline.headings for outline in outlines if outline.sections), [])
     by_level = {heading.level: heading.style for heading in reversed(headings)}
     styles = [by_level[level] for level in sorted(by_level)]

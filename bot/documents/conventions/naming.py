@@ -9,7 +9,7 @@ from itertools import count
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.folders import below, levels
 from bot.documents.conventions.series import clashes
-from bot.documents.reading import read_text
+from bot.documents.reading import list_files, read_text
 from bot.documents.record import Record
 from bot.register.filenames import record_name, stem_of
 from bot.register.markups import markup_of
@@ -17,13 +17,14 @@ from bot.register.outline import Outline
 from bot.repository.tree import Files
 from bot.wording import shorten
 
-__all__ = ["adr_path", "clashes", "path_by_title", "slug_of"]
+__all__ = ["clashes"]
 
 _SIGNATURE = "\nWritten with Codeplot"
-_RECENT = 10
+_RECENT_RECORDS = 10
 
 
 def slug_of(title: str, limit: int = 60, otherwise: str = "untitled") -> str:
+    """Turn a title into lower-case words with hyphens, for the name of a file or a branch."""
     from slugify import slugify
 
     spelt = [["C++", "cpp"], ["C#", "csharp"], ["'", ""], ["’", ""]]
@@ -38,34 +39,38 @@ async def adr_path(
     context: str = "",
     taken: Collection[str] = (),
 ) -> str:
-    """The path of the record if the tree has it already, or else the next free one."""
+    """Choose an ADR's path: its own if the tree has it already, or else the next free one."""
     slug = slug_of(title)
     for age, path in enumerate(reversed(convention.records)):
         name = record_name(path)
         words = name["slug"] if name else stem_of(path)
-        may_be_it = words.replace("_", "-").startswith(slug) if words else age < _RECENT
+        may_be_it = age < _RECENT_RECORDS
+        if words:
+            may_be_it = words.replace("_", "-").startswith(slug)
         if may_be_it and tree and _is_this_record(await read_text(tree, path), path, title, context, record):
             return path
-    return await _free_path(convention.next_path(slug, record.date), record, tree, taken)
+    return await _find_free_path(convention.next_path(slug, record.date), record, tree, taken)
 
 
 async def path_by_title(title: str, record: Record, tree: Files | None, folder: str, usual: re.Pattern[str]) -> str:
-    """A path in the nearest existing folder that `usual` matches, or else in `folder`."""
-    files = await tree.files() if tree else []
+    """Choose a path in the nearest existing folder that `usual` matches, or else in `folder`."""
+    files = await list_files(tree)
     existing = (
         posixpath.join(level, found)
         for level in levels(record.folder)
         for found, _ in Counter(map(posixpath.dirname, below(level, files))).most_common()
         if usual.fullmatch(found)
     )
-    return await _free_path(f"{next(existing, folder)}/{slug_of(title)}.md", record, tree, ())
+    return await _find_free_path(f"{next(existing, folder)}/{slug_of(title)}.md", record, tree, ())
 
 
-async def _free_path(wanted: str, record: Record, tree: Files | None, taken: Collection[str]) -> str:
+async def _find_free_path(wanted: str, record: Record, tree: Files | None, taken: Collection[str]) -> str:
+    """Add `-2`, `-3` and so on to a path until it is free, or holds what this thread wrote earlier."""
     # Names that differ only in letter case are one file on macOS and Windows.
-    used = {path.lower() for path in (*taken, *(await tree.files() if tree else []))}
+    used = {path.lower() for path in (*taken, *await list_files(tree))}
     stem, suffix = posixpath.splitext(wanted)
-    path, numbers = wanted, count(2)
+    path = wanted
+    numbers = count(2)
     while path.lower() in used and not (tree and _is_signed_by(await read_text(tree, path), record)):
         path = f"{stem}-{next(numbers)}{suffix}"
     return path
@@ -73,15 +78,15 @@ async def _free_path(wanted: str, record: Record, tree: Files | None, taken: Col
 
 def _is_this_record(text: str, path: str, title: str, context: str, record: Record) -> bool:
     """Whether a file is this record, written earlier. One in the house style is not signed, so its words tell."""
-    if not _letters(Outline(text, path).name or "").endswith(_letters(title)):
+    if not _extract_letters(Outline(text, path).name or "").endswith(_extract_letters(title)):
         return False
     if _SIGNATURE in text:
         return _is_signed_by(text, record)
-    opening = _letters(markup_of(".md").visible(context))[:120]
-    return bool(opening) and opening in _letters(markup_of(path).visible(text))
+    opening = _extract_letters(markup_of(".md").visible(context))[:120]
+    return bool(opening) and opening in _extract_letters(markup_of(path).visible(text))
 
 
-def _letters(text: str) -> str:
+def _extract_letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text)
 
 

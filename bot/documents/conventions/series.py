@@ -8,7 +8,7 @@ from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.register.filenames import folder_of, record_name
+from bot.register.filenames import folder_of, number_of, parse_record_prefix, record_name
 
 
 class Series(BaseModel):
@@ -41,75 +41,74 @@ class Series(BaseModel):
 
 
 def learn_series(folder: str, records: Sequence[str], taken: Iterable[str], default: Series) -> Series:
-    """The series of `folder`, which may be a category. `records` are those of all categories, oldest first."""
+    """Learn the series of `folder`, which may be a category. `records` are those of all categories, oldest first."""
     names = {path: name for path in records if (name := record_name(path))}
     if not names:
         if not records:
-            return default.model_copy(update={"folder": folder, "next_number": _next(folder, default, [], taken)})
+            return default.model_copy(
+                update={"folder": folder, "next_number": _find_next_number(folder, default, [], taken)}
+            )
         return Series(folder=folder, ending=posixpath.splitext(records[-1])[1], next_number=None)
     own = [name for path, name in names.items() if folder_of(path) == folder] or list(names.values())
     # The commonest style wins, so one stray `2024-notes.md` decides nothing. A tie goes to the newest.
-    [(style, _)] = Counter(map(_style, reversed(own))).most_common(1)
-    usual = [name for name in own if _style(name) == style]
+    [(style, _)] = Counter(map(_classify_name, reversed(own))).most_common(1)
+    usual = [name for name in own if _classify_name(name) == style]
     newest = usual[-1]
     width = min((len(name["number"]) for name in usual if name["number"]), default=4)
     if (newest["number"] or "").startswith("0"):
         width = len(newest["number"])
     slugs = "".join(name["slug"] or "" for name in usual[-10:])
+    uses_underscores = slugs.count("_") > slugs.count("-") or newest["separator"] == "_"
+    [(suffix, _)] = Counter(name["suffix"] for name in reversed(usual[-5:])).most_common(1)
     series = Series(
         folder=folder,
         prefix=newest["prefix"] or "",
         width=width,
         separator=newest["separator"] or "",
-        word_separator="_" if slugs.count("_") > slugs.count("-") or newest["separator"] == "_" else "-",
-        ending=(newest["page"] or "") + Counter(name["suffix"] for name in usual[:-6:-1]).most_common(1)[0][0],
+        word_separator="_" if uses_underscores else "-",
+        ending=(newest["page"] or "") + suffix,
     )
     if newest["date"]:
         date_format = "%Y-%m-%d" if newest["dash"] else "%Y%m%d"
         dated = {"date_format": date_format, "separator": series.separator or "-", "next_number": None}
         return series.model_copy(update=dated)
     counted = [path for path, name in names.items() if name in usual or not _is_year(name)]
-    return series.model_copy(update={"next_number": _next(folder, series, counted, taken)})
+    return series.model_copy(update={"next_number": _find_next_number(folder, series, counted, taken)})
 
 
-def _next(folder: str, series: Series, records: list[str], taken: Iterable[str]) -> int | None:
-    """One more than the highest number of the series, which may run through several categories."""
+def _find_next_number(folder: str, series: Series, records: list[str], taken: Iterable[str]) -> int | None:
+    """Find the number after the highest number of the series, which may run through several categories."""
     if series.next_number is None:
         return None
     folders = {folder, *map(folder_of, records)}
-    alike = [path for path in records if _prefix(path) == series.prefix.lower()]
-    places = {(folder_of(path), _number(path)) for path in alike}
+    alike = [path for path in records if parse_record_prefix(path) == series.prefix.lower()]
+    places = {(folder_of(path), _parse_number_or_zero(path)) for path in alike}
     # If many numbers come in several categories, each category counts for itself.
     counts_apart = len({number for _, number in places}) * 4 < len(places) * 3
     numbers = [
-        _number(path)
+        _parse_number_or_zero(path)
         for path in [*records, *(path for path in taken if folder_of(path) in folders)]
-        if folder_of(path) == folder or (_prefix(path) == series.prefix.lower() and not counts_apart)
+        if folder_of(path) == folder or (parse_record_prefix(path) == series.prefix.lower() and not counts_apart)
     ]
     return max(numbers, default=0) + 1
 
 
 def clashes(one: str, other: str) -> bool:
     """Whether two different paths hold the same number in the same folder."""
-    if one == other or folder_of(one) != folder_of(other) or not _number(one):
+    if one == other or folder_of(one) != folder_of(other) or not _parse_number_or_zero(one):
         return False
-    prefixes = {_prefix(one), _prefix(other)} - {""}
-    return _number(one) == _number(other) and len(prefixes) < 2
+    prefixes = {parse_record_prefix(one), parse_record_prefix(other)} - {""}
+    return _parse_number_or_zero(one) == _parse_number_or_zero(other) and len(prefixes) < 2
 
 
-def _number(path: str) -> int:
-    name = record_name(path)
-    return int(name["number"] or 0) if name else 0
-
-
-def _prefix(path: str) -> str:
-    name = record_name(path)
-    return (name["prefix"] or "").lower() if name else ""
+def _parse_number_or_zero(path: str) -> int:
+    return number_of(path) or 0
 
 
 def _is_year(name: re.Match[str]) -> bool:
     return bool(re.fullmatch(r"(?:19|20)\d\d", name["number"] or ""))
 
 
-def _style(name: re.Match[str]) -> tuple[str, bool, bool]:
+def _classify_name(name: re.Match[str]) -> tuple[str, bool, bool]:
+    """Sort a name into a style: by its prefix, whether it is dated, and whether its number looks like a year."""
     return (name["prefix"] or "").lower(), bool(name["date"]), _is_year(name)

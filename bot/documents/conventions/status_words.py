@@ -25,9 +25,14 @@ _LANGUAGES = [
 
 
 def learn_status_words(template: Outline, records: list[Outline]) -> dict[str, str]:
-    """For each status, the word that the template offers, or else the one that most records use."""
-    offered = _words(" ".join(template.lines[place.line] for place in places_of("status", template)))
-    used = [word for record in records for place in places_of("status", record)[:1] for word in _words(place.text)[:1]]
+    """Learn the word for each status: the one that the template offers, or else the one that most records use."""
+    offered = _find_status_words(" ".join(template.lines[place.line] for place in places_of("status", template)))
+    used = [
+        word
+        for record in records
+        for place in places_of("status", record)[:1]
+        for word in _find_status_words(place.text)[:1]
+    ]
     if len(offered) == 1 and offered[0].lower() not in map(str.lower, used):
         offered = []  # One word is only an example.
     words = {}
@@ -45,6 +50,6 @@ def learn_status_words(template: Outline, records: list[Outline]) -> dict[str, s
     return words
 
 
-def _words(text: str) -> list[str]:
+def _find_status_words(text: str) -> list[str]:
     words = re.findall(r"(?i:on hold|in progress)|[^\W\d_]+", text[:500])
     return [word for word in words if meaning_of(word) != "unknown" and not _SAYS_MORE.fullmatch(word)]

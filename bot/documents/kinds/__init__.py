@@ -11,7 +11,7 @@ KINDS: dict[str, DocumentKind[Any]] = {kind.name: kind for kind in (ADR, PRD)}
 
 
 def register(kind: DocumentKind[Any]) -> DocumentKind[Any]:
-    """Adds a kind. Code outside Codeplot must do so before it imports a front end or the command line."""
+    """Add a kind. Code outside Codeplot must do so before it imports a front end or the command line."""
     KINDS[kind.name] = kind
     return kind
 
@@ -21,6 +21,6 @@ def kind_of(doc: Document) -> DocumentKind[Any]:
 
 
 def parse_document(kind: str, data: dict[str, Any]) -> Document:
-    """Reads a document's content. Raises pydantic's ValidationError when it has no usable shape."""
+    """Read a document's content. Raises pydantic's ValidationError when it has no usable shape."""
     document: Document = KINDS[kind].content.model_validate(data)
     return document

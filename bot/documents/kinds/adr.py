@@ -9,10 +9,11 @@ from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Planned, 
 from bot.documents.schema import requirement_id
 
 
-async def _check(doc: Adr, around: Surroundings) -> list[str]:
-    problems = list(_gaps(doc))
+async def _check_adr(doc: Adr, around: Surroundings) -> list[str]:
+    """List an ADR's problems: missing content, requirements that no step covers, and unknown older records."""
+    problems = list(_find_gaps(doc))
     if not doc.rejection:
-        problems += [*empty_fields(doc, "plan"), *_coverage(doc, around.requirement_ids)]
+        problems += [*empty_fields(doc, "plan"), *_check_coverage(doc, around.requirement_ids)]
     if doc.relations:
         convention = await discover(around.tree, around.folder_setting, around.within)
         for relation, name in doc.relations:
@@ -21,7 +22,7 @@ async def _check(doc: Adr, around: Surroundings) -> list[str]:
     return problems
 
 
-def _gaps(doc: Adr) -> Iterator[str]:
+def _find_gaps(doc: Adr) -> Iterator[str]:
     yield from empty_fields(doc, "title", "context", "decision", "consequences")
     if not doc.rejected_alternatives:
         yield "There is no rejected alternative. Give at least one real option, and why it lost."
@@ -33,7 +34,8 @@ def _gaps(doc: Adr) -> Iterator[str]:
             yield f"Step {number} has no `done_when`. Say how to tell that it is done."
 
 
-def _coverage(doc: Adr, requirement_ids: Sequence[str]) -> Iterator[str]:
+def _check_coverage(doc: Adr, requirement_ids: Sequence[str]) -> Iterator[str]:
+    """Yield a problem if the plan leaves out a requirement of the PRD, or names one that it does not have."""
     wanted = [requirement_id(name) for name in requirement_ids]
     covered = [name for step in doc.plan for name in step.covers]
     if left := [name for name in wanted if name not in covered]:
@@ -47,7 +49,7 @@ ADR = DocumentKind[Adr](
     content=Adr,
     submitting="Submit the decision record and its plan.",
     gist=lambda doc: doc.decision,
-    check=_check,
+    check=_check_adr,
     write=write_adr,
     has_house_style=True,
     handover=Handover(

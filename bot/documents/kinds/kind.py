@@ -56,6 +56,8 @@ class Handover:
 
 @dataclass(frozen=True, kw_only=True)
 class DocumentKind(Generic[D]):
+    """One kind of document: its content, and how that is checked, written and handed on."""
+
     name: str
     """Drafts are stored under it, and the model submits one with the tool `submit_NAME`."""
     content: type[D]
@@ -83,5 +85,5 @@ class DocumentKind(Generic[D]):
 
 
 def empty_fields(doc: Document, *fields: str) -> Iterator[str]:
-    """A problem for each of these fields that is empty."""
+    """Yield a problem for each of these fields that is empty."""
     return (f"`{name}` is empty. The document needs it." for name in fields if not getattr(doc, name))

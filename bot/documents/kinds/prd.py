@@ -47,9 +47,11 @@ class Requirement(Content):
     acceptance_criteria: Texts = Field(description="At least one observable result that a tester could pass or fail.")
 
     @classmethod
-    def _from_text(cls, text: str) -> dict[str, Any]:
+    def _parse_text(cls, text: str) -> dict[str, Any]:
         match = re.match(r"([A-Z]+-\d+)[:.]?\s+(.+)", text, re.DOTALL)
-        return {"id": match[1], "text": match[2]} if match else {"text": text}
+        if match is None:
+            return {"text": text}
+        return {"id": match[1], "text": match[2]}
 
 
 class Prd(Document):
@@ -70,7 +72,7 @@ class Prd(Document):
     open_questions: Texts = Field([], description=OPEN_QUESTIONS)
 
     @classmethod
-    def _tidy(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _tidy_fields(cls, fields: dict[str, Any]) -> dict[str, Any]:
         if isinstance(title := fields.get("title"), str):
             return {**fields, "title": re.sub(r"^[#\s]*PRD\s*[:–—]\s+", "", title)}
         return fields
@@ -79,15 +81,17 @@ class Prd(Document):
     def _number_requirements(self) -> "Prd":
         taken = {requirement.id for requirement in self.requirements}
         free = (f"FR-{n}" for n in range(1, len(self.requirements) + 1) if f"FR-{n}" not in taken)
-        self.requirements[:] = [r if r.id else r.model_copy(update={"id": next(free)}) for r in self.requirements]
+        for index, requirement in enumerate(self.requirements):
+            if not requirement.id:
+                self.requirements[index] = requirement.model_copy(update={"id": next(free)})
         return self
 
 
-async def _check(doc: Prd, _: Surroundings) -> list[str]:
-    return [*_gaps(doc), *_metrics(doc)]
+async def _check_prd(doc: Prd, _: Surroundings) -> list[str]:
+    return [*_find_gaps(doc), *_check_metrics(doc)]
 
 
-def _gaps(doc: Prd) -> Iterator[str]:
+def _find_gaps(doc: Prd) -> Iterator[str]:
     yield from empty_fields(doc, "title", "problem", "goals", "user_stories", "requirements")
     for requirement in doc.requirements:
         if not requirement.acceptance_criteria:
@@ -97,26 +101,30 @@ def _gaps(doc: Prd) -> Iterator[str]:
             yield f"{times} requirements have the id {name}. Give each its own."
 
 
-def _metrics(doc: Prd) -> Iterator[str]:
+def _check_metrics(doc: Prd) -> Iterator[str]:
+    """Yield a problem for each goal whose metric lacks a number or a source, unless an open question names it."""
     # One goal may go unmeasured beside measured ones, but leaving out every metric is no way round the check.
-    for goal in [goal for goal in doc.goals if goal.metric or goal.target] or doc.goals:
+    measured = [goal for goal in doc.goals if goal.metric or goal.target]
+    for goal in measured or doc.goals:
         has_number = re.search(r"(?<![A-Za-z\d])\d|\bzero\b", goal.target or goal.metric, re.IGNORECASE)
-        lacks = [] if has_number else ["number"]
+        lacks = []
+        if not has_number:
+            lacks.append("number")
         if _NO_SOURCE.fullmatch(goal.source):
             lacks.append("source")
-        if lacks and not _is_open(goal, doc.open_questions):
+        if lacks and not _is_named_in_question(goal, doc.open_questions):
             yield (
                 f"The metric for “{goal.metric or goal.goal}” has no {' and no '.join(lacks)}. "
                 "Give what the team said, or name the metric in an open question."
             )
 
 
-def _is_open(goal: Goal, questions: list[str]) -> bool:
-    def stems(text: str) -> set[str]:
+def _is_named_in_question(goal: Goal, questions: list[str]) -> bool:
+    def find_stems(text: str) -> set[str]:
         return {word[:5] for word in re.findall(r"\w{3,}", text.lower())} - {"the", "and", "for", "that", "with"}
 
     return any(
-        name.lower() in question.lower() or len(stems(name) & stems(question)) > len(stems(name)) / 2
+        name.lower() in question.lower() or len(find_stems(name) & find_stems(question)) > len(find_stems(name)) / 2
         for name in (goal.metric, goal.goal)
         for question in questions
         if name
@@ -132,7 +140,7 @@ PRD = DocumentKind[Prd](
     content=Prd,
     submitting="Submit the product requirements.",
     gist=lambda doc: doc.problem,
-    check=_check,
+    check=_check_prd,
     write=from_template("prd.md.j2", "PRD", prd_path),
     handover=Handover(
         button="Design this",

@@ -10,5 +10,5 @@ SUFFIXES = tuple(suffix for markup in MARKUPS for suffix in markup.suffixes)
 
 
 def markup_of(path: str) -> Markup:
-    """The markup that a file's name tells. Any other file is taken for Markdown."""
+    """Find a file's markup from its suffix. Any other file is taken for Markdown."""
     return next((markup for markup in MARKUPS if path.endswith(markup.suffixes)), MARKDOWN)

@@ -28,66 +28,88 @@ def _find_headings(lines: list[str]) -> list[FoundHeading]:
     return headings
 
 
-def _escaped(text: str) -> str:
-    return _SPECIAL.sub(_reference, text)
+def _escape_text(text: str) -> str:
+    return _SPECIAL.sub(_write_character_reference, text)
 
 
-def _spans(spans: tuple[Span, ...]) -> str:
-    line = _joined(spans)
-    return f"{{empty}}{line}" if _BLOCK_START.match(line) else line
+def _write_line(spans: tuple[Span, ...]) -> str:
+    line = _join_spans(spans)
+    if _BLOCK_START.match(line):
+        return "{empty}" + line
+    return line
 
 
-def _joined(spans: tuple[Span, ...]) -> str:
+def _join_spans(spans: tuple[Span, ...]) -> str:
     line = ""
     for at, span in enumerate(spans):
         following = spans[at + 1].text if at + 1 < len(spans) else ""
         touches = bool(re.search(r"[^\s(]$", line) or re.match(r"[^\s.,;:!?)]", following))
-        line += _span(span, touches=touches)
+        line += _write_span(span, touches=touches)
     return line
 
 
-def _span(span: Span, *, touches: bool) -> str:
-    """Writes one span. Marks that touch a neighbouring word have to be doubled."""
+def _write_span(span: Span, *, touches: bool) -> str:
+    """Write one span. `touches` says that no space parts it from a neighbouring word."""
     match span.kind:
         case "text":
-            return _escaped(span.text)
+            return _escape_text(span.text)
         case "link":
-            macro = "" if span.target.startswith(("https://", "http://")) and not touches else "link:"
-            target = re.sub(r"[*+~$]|__|(?<!\w)_", lambda mark: "".join(f"%{ord(c):02X}" for c in mark[0]), span.target)
-            label = "" if span.text == span.target else re.sub('[="]', _reference, _joined(span.inner))
-            return f"{macro}{target}[{label}]"
+            return _write_link(span, touches=touches)
         case "code":
-            mark, inner = "`", re.sub(r"(?<=[-=])>|<(?=[-=])|\.(?=\.\.)", _reference, _escaped(span.text.strip()))
-            inner = inner.replace(" ", UNBROKEN)
+            code = re.sub(
+                r"(?<=[-=])>|<(?=[-=])|\.(?=\.\.)", _write_character_reference, _escape_text(span.text.strip())
+            )
+            return _enclose_text(code.replace(" ", UNBROKEN), "`", touches=touches)
         case "strong":
-            mark, inner = "*", _joined(span.inner)
+            return _enclose_text(_join_spans(span.inner), "*", touches=touches)
         case "emphasis":
-            mark, inner = "_", _joined(span.inner)
+            return _enclose_text(_join_spans(span.inner), "_", touches=touches)
+
+
+def _write_link(span: Span, *, touches: bool) -> str:
+    target = re.sub(r"[*+~$]|__|(?<!\w)_", lambda mark: "".join(f"%{ord(c):02X}" for c in mark[0]), span.target)
+    label = ""
+    if span.text != span.target:
+        label = re.sub('[="]', _write_character_reference, _join_spans(span.inner))
+    if span.target.startswith(("https://", "http://")) and not touches:
+        return f"{target}[{label}]"
+    return f"link:{target}[{label}]"
+
+
+def _enclose_text(text: str, mark: str, *, touches: bool) -> str:
+    """Put a mark on both sides of a text. Marks that touch a neighbouring word have to be doubled."""
+    if not text:
+        return ""
     if touches:
         mark += mark
-    return f"{mark}{inner}{mark}" if inner else ""
+    return f"{mark}{text}{mark}"
 
 
-def _reference(found: re.Match[str]) -> str:
+def _write_character_reference(found: re.Match[str]) -> str:
     return f"&#{ord(found[0])};"
 
 
-def _code_block(text: str, language: str) -> str:
+def _write_code_block(text: str, language: str) -> str:
     longest = max(map(len, re.findall(r"^-+", text, re.MULTILINE)), default=0)
     delimiter = "-" * max(4, longest + 1)
-    attributes = [f"[source,{language}]"] if language else []
     # The preprocessor reads the lines of a code block too.
-    return "\n".join([*attributes, delimiter, _DIRECTIVE.sub(r"\\", text), delimiter])
+    block = "\n".join([delimiter, _DIRECTIVE.sub(r"\\", text), delimiter])
+    if language:
+        return f"[source,{language}]\n{block}"
+    return block
 
 
-def _listing(items: list[list[str]], form: ListForm) -> str:
+def _write_list(items: list[list[str]], form: ListForm) -> str:
     marker = ("." if form.is_ordered else "*") * (form.depth + 1)
     lines = []
     for blocks in items:
         if not blocks or _is_list(blocks[0]) or blocks[0].startswith(("[", "----", "____", "|===")):
             blocks = ["{empty}", *blocks]
         lines.append(f"{marker} {blocks[0]}")
-        lines += [block if _is_list(block) else f"+\n{block}" for block in blocks[1:]]
+        for block in blocks[1:]:
+            if not _is_list(block):
+                lines.append("+")  # It attaches the block to the item.
+            lines.append(block)
     return "\n".join(lines)
 
 
@@ -95,12 +117,12 @@ def _is_list(block: str) -> bool:
     return bool(re.match(r"(?:\*+|\.+) ", block))
 
 
-def _quotation(text: str) -> str:
+def _write_quotation(text: str) -> str:
     delimiter = "_" * (max(map(len, re.findall(r"^_+$", text, re.MULTILINE)), default=3) + 1)
     return f"{delimiter}\n{text}\n{delimiter}"
 
 
-def _table(rows: list[list[str]]) -> str:
+def _write_table(rows: list[list[str]]) -> str:
     head, *body = (" ".join(f"|{cell}" for cell in row) for row in rows)
     return "\n".join(["|===", head, "", *body, "|==="])
 
@@ -115,12 +137,12 @@ ASCIIDOC = Markup(
     ),
     comments=re.compile(r"^//.*|^\[[^\[\]\n]*+\][ \t\r]*$|\{empty\}", re.MULTILINE),
     anchor=re.compile(r"\[\[[\w-]+\]\]|\[#[\w-]+\]"),
-    spans=_spans,
+    spans=_write_line,
     heading=lambda text, level, _style: f"{'=' * level} {text.removeprefix('{empty}')}",
-    code_block=_code_block,
-    listing=_listing,
-    quotation=_quotation,
-    table=_table,
+    code_block=_write_code_block,
+    listing=_write_list,
+    quotation=_write_quotation,
+    table=_write_table,
     rule="'" * 3,
     bullet="*",
 )

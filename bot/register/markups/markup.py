@@ -43,7 +43,10 @@ class ListForm(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Markup:
-    """The functions that write take text that is already in the markup, except `spans` and `code_block`."""
+    """The patterns that read one markup, and the functions that write it.
+
+    Those functions take text that is already in the markup, except `write_line` and `write_code_block`.
+    """
 
     name: str
     suffixes: tuple[str, ...]
@@ -74,20 +77,23 @@ class Markup:
         return self.spans((Span("link", label, (Span("text", label),), target),)).replace(UNBROKEN, " ")
 
     def plain(self, text: str) -> str:
-        """Escapes words, so that they are shown as written."""
+        """Escape words, so that they are shown as written."""
         return self.spans((Span("text", " ".join(text.split())),)).replace(UNBROKEN, " ")
 
     def visible(self, text: str) -> str:
-        """The words of a short piece of markup, on one line."""
+        """Extract the visible words of a short piece of markup, on one line."""
         text = self.links.sub(lambda link: (link["label"] or link["target"]).strip(), self.comments.sub("", text))
         return " ".join(html.unescape(_DECORATION.sub(r"\1", text)).split())
 
 
 def indented_list(items: list[list[str]], form: ListForm) -> str:
-    """Writes a list whose items hold their blocks by indentation."""
+    """Write a list whose items hold their blocks by indentation."""
     written = []
     for number, blocks in enumerate(items, 1):
-        marker = f"{number}. " if form.is_ordered else f"{form.bullet} "
+        marker = f"{form.bullet} "
+        if form.is_ordered:
+            marker = f"{number}. "
         written.append((marker + indent("\n\n".join(blocks), " " * len(marker)).lstrip()).rstrip())
-    is_loose = any(len(blocks) > 1 for blocks in items)
-    return ("\n\n" if is_loose else "\n").join(written)
+    if any(len(blocks) > 1 for blocks in items):
+        return "\n\n".join(written)
+    return "\n".join(written)

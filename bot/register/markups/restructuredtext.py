@@ -27,28 +27,34 @@ def _find_headings(lines: list[str]) -> list[FoundHeading]:
         has_overline = not is_first_free_line and lines[at - 1].rstrip() == underline[0].rstrip()
         if line[0].isspace() and not has_overline:
             continue
-        style, start = (underline[1] * 2, at - 1) if has_overline else (underline[1], at)
+        style = underline[1]
+        start = at
+        if has_overline:
+            style *= 2
+            start -= 1
         # A style's level is the order in which it first appears.
         level = levels.setdefault(style, len(levels) + 1)
         headings.append(FoundHeading(level, line.strip(), start, at + 2, style))
     return headings
 
 
-def _spans(spans: tuple[Span, ...]) -> str:
+def _write_line(spans: tuple[Span, ...]) -> str:
     line = ""
     for previous, span in zip((None, *spans), spans, strict=False):
-        written = _span(span)
+        written = _write_span(span)
         # Inline markup must stand apart from its neighbours. An escaped space parts them, and is not shown.
         touches_before = span.kind != "text" and re.search(r"[^\s(\[{/-]$", line)
         touches_after = previous and previous.kind != "text" and re.match(r"[^\s.,;!?)\]}/'\"-]", written)
         if touches_before or (touches_after and not re.match(r":(?: |$)", written)):
             line += f"\\{UNBROKEN}"
         line += written
-    return f"\\{line}" if spans and spans[0].kind == "text" and _BLOCK_START.match(line) else line
+    if spans and spans[0].kind == "text" and _BLOCK_START.match(line):
+        return f"\\{line}"
+    return line
 
 
-def _span(span: Span) -> str:
-    """Writes one span. Markup cannot nest here, so the outer one wins."""
+def _write_span(span: Span) -> str:
+    """Write one span. Markup cannot nest here, so the outer one wins."""
     if span.kind == "text":
         return _SPECIAL.sub(r"\\\g<0>", span.text)
     text = _SPECIAL.sub(r"\\\g<0>", span.text.strip())
@@ -56,39 +62,50 @@ def _span(span: Span) -> str:
         return ""
     match span.kind:
         case "code":
-            written = f":literal:`{text}`" if "`" in span.text else f"``{span.text.strip()}``"
-            return written.replace(" ", UNBROKEN)
+            if "`" in span.text:
+                return f":literal:`{text}`".replace(" ", UNBROKEN)
+            return f"``{span.text.strip()}``".replace(" ", UNBROKEN)
         case "strong":
             return f"**{text}**"
         case "emphasis":
             return f"*{text}*"
         case "link":
-            return _link(text.replace("<", "\\<"), span.target)
+            return _write_link(text.replace("<", "\\<"), span.target)
 
 
-def _link(label: str, target: str) -> str:
+def _write_link(label: str, target: str) -> str:
     if target.endswith(".rst") and "://" not in target:
         return f":doc:`{label}{UNBROKEN}<{target.removesuffix('.rst')}>`"
     return f"`{label}{UNBROKEN}<{re.sub('_$', '%5F', target)}>`__"
 
 
-def _heading(text: str, level: int, style: str) -> str:
+def _write_heading(text: str, level: int, style: str) -> str:
     text = re.sub(r"^\\(?=\w)", "", text)  # In a heading, "12." starts no list.
     style = style or STYLES[min(level, len(STYLES)) - 1]
     width = sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
     rule = style[0] * max(width, 4)
-    return f"{rule}\n{text}\n{rule}" if len(style) == 2 else f"{text}\n{rule}"
+    has_overline = len(style) == 2
+    if has_overline:
+        return f"{rule}\n{text}\n{rule}"
+    return f"{text}\n{rule}"
 
 
-def _code_block(text: str, _language: str) -> str:
-    """Writes a literal block. Sphinx warns of a language that it does not know, or of code that is not valid in it."""
+def _write_code_block(text: str, _language: str) -> str:
+    """Write a literal block. Sphinx warns of a language that it does not know, or of code that is not valid in it."""
     return f"::\n\n{indent(text, '   ')}"
 
 
-def _table(rows: list[list[str]]) -> str:
-    lines = [f"{'     -' if at else '   * -'} {cell}".rstrip() for row in rows for at, cell in enumerate(row)]
-    header_rows = ["   :header-rows: 1"] if len(rows) > 1 else []
-    return "\n".join([".. list-table::", *header_rows, "", *lines])
+def _write_table(rows: list[list[str]]) -> str:
+    lines = [".. list-table::"]
+    if len(rows) > 1:
+        lines.append("   :header-rows: 1")
+    lines.append("")
+    for row in rows:
+        marker = "   * -"
+        for cell in row:
+            lines.append(f"{marker} {cell}".rstrip())
+            marker = "     -"
+    return "\n".join(lines)
 
 
 RESTRUCTUREDTEXT = Markup(
@@ -100,13 +117,13 @@ RESTRUCTUREDTEXT = Markup(
     ),
     comments=re.compile(r"^\.\. .*", re.MULTILINE),
     anchor=re.compile(r"\.\. _[^:`]+:"),
-    spans=_spans,
-    heading=_heading,
-    code_block=_code_block,
+    spans=_write_line,
+    heading=_write_heading,
+    code_block=_write_code_block,
     listing=indented_list,
     # The empty comment keeps the quotation out of a list or a literal block above it.
     quotation=lambda text: f"..\n\n{indent(text, '   ')}",
-    table=_table,
+    table=_write_table,
     rule="----",
     bullet="-",
 )

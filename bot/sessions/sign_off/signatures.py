@@ -7,8 +7,9 @@ from bot.agent.session import Session
 from bot.agent.state.signing import awaited, awaited_names, missing
 from bot.agent.tool import NeedsPerson
 from bot.documents.kinds import kind_of
+from bot.documents.placement import Rendered
 from bot.documents.record import Record
-from bot.documents.rendering import Rendered, render
+from bot.documents.rendering import render
 from bot.documents.schema import Document
 from bot.drafts.recording import latest
 from bot.errors import Problem

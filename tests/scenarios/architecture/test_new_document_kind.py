@@ -69,7 +69,8 @@ from bot.cli import main
 main()
 """
 TEMPLATE = (
-    "# {{ doc.title | plain }}\n\n{{ record.status }}\n\n{% for step in doc.steps %}- {{ md.line(step) }}\n{% endfor %}"
+    "# {{ doc.title | plain }}\n\n{{ record.status }}\n\n"
+    "{% for step in doc.steps %}- {{ md.format_line(step) }}\n{% endfor %}"
 )
 
 

@@ -6,9 +6,10 @@ import pytest
 
 from bot.documents.adr.instructions import instructions
 from bot.documents.conventions.finding import discover
-from bot.documents.conventions.naming import clashes, slug_of
+from bot.documents.conventions.naming import slug_of
+from bot.documents.conventions.series import clashes
 from bot.documents.rendering import render
-from bot.register.listing import read_register
+from bot.register.listing import find_records, read_records
 from bot.register.outline import Outline
 from tests.real_records import NAMES, expected, sample_files
 from tests.unit.documents.samples import Files, adr, record_of
@@ -27,7 +28,8 @@ async def house(files, *, approved=True, taken=(), path=None, **changes):
 
 def register(files):
     data = {path: text.encode() if isinstance(text, str) else text for path, text in files.items()}
-    return {entry.path: entry for entry in read_register(sorted(data), data.__getitem__)}
+    records = find_records(sorted(data), data.__getitem__)
+    return {entry.path: entry for entry in read_records(records, sorted(data), data.__getitem__)}
 
 
 STARTS = {

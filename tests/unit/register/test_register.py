@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.errors import Problem
-from bot.register.listing import read_register
+from bot.register.listing import find_records, read_records
 from tests.harness import git
 from tests.real_records import NAMES, expected, sample_files, sample_repo
 
@@ -18,7 +18,8 @@ BODY = "\n## Context\n\nIt is slow.\n\n## Decision\n\nWe will **cache**.\n\n## C
 
 def register(files, setting=None):
     data = {path: text.encode() if isinstance(text, str) else text for path, text in files.items()}
-    return {entry.path: entry for entry in read_register(sorted(data), data.__getitem__, setting)}
+    records = find_records(sorted(data), data.__getitem__, setting)
+    return {entry.path: entry for entry in read_records(records, sorted(data), data.__getitem__)}
 
 
 def one(text, path="adr/0007-a.md", **others):
@@ -43,7 +44,12 @@ def test_real_folders_are_read_as_labelled(name):
 
 def test_a_working_tree_is_read_through_any_function(tmp_path):
     root = sample_repo("openedx", tmp_path / "r")
-    entries = read_register(git(root, "ls-files").split(), lambda path: (tmp_path / "r" / path).read_bytes())
+    paths = git(root, "ls-files").split()
+
+    def read(path):
+        return (tmp_path / "r" / path).read_bytes()
+
+    entries = read_records(find_records(paths, read), paths, read)
     assert [entry.number for entry in entries] == [1, 3, 7, 9, 11, 13, 15, 18]
 
 
@@ -138,7 +144,7 @@ def test_a_file_that_cannot_be_read_is_listed_with_the_reason():
 
 def test_too_many_records_are_refused_before_any_is_read():
     with pytest.raises(Problem, match="10,000"):
-        read_register([f"adr/{number}-a.md" for number in range(10_001)], pytest.fail)
+        find_records([f"adr/{number}-a.md" for number in range(10_001)], pytest.fail)
 
 
 PIECES = ["# ", "= ", "Status", ":", "|", "---", "\n", "\n", "Supersedes ", "[a](", "1", ")", "`", "Date", "- ", " "]
