@@ -43,7 +43,8 @@ def _clone_repository(address: str) -> LocalRepository:
     from bot.errors import Problem
     from bot.repository.address import parse_repo
     from bot.repository.clones.mirrors import Mirrors
-    from bot.repository.git.running import AccessDenied, Auth
+    from bot.repository.failures import AccessDenied
+    from bot.repository.git.running import Auth
 
     repo = parse_repo(address)
     readable = repo.model_copy(update={"url": repo.https_url})

@@ -9,15 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from bot.repository.failures import AccessDenied, GitProblem, Redirected, gist, scrub
+from bot.repository.failures import GitProblem, Redirected, gist, scrub
 from bot.repository.git.command import build_git_command
 from bot.repository.git.environment import HARMLESS
 from bot.repository.git.errors import explain
 from bot.repository.git.ssh import ssh_command, unknown_host
 from bot.repository.processes import ProgramResult, run_program
 from bot.repository.repo import Repo
-
-__all__ = ["AccessDenied"]
 
 logger = logging.getLogger(__name__)
 
