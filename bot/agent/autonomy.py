@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 Effect = Literal["note", "finish", "read", "external", "write", "credential", "destructive"]
-"""`note` touches only the session's own records: questions, drafts, tasks, memory."""
+"""`note` touches only the session's own state: questions, drafts, tasks, memory."""
 
 LEVELS = range(1, 11)
 
-# A person approves at or below the level.
+# The highest autonomy level at which a person approves each kind of step.
 ASKS_AT = {"iteration": 2, "tool": 3, "external": 4, "write": 5, "credential": 6, "destructive": 8, "unnamed_host": 8}
 WORDS = {
     "iteration": "each iteration",
@@ -31,7 +31,9 @@ class Assessment:
     shown: str
     """The exact call, as an approver sees it."""
     language: str = ""
+    """The language in which `shown` is highlighted."""
     digest: str = ""
+    """Of the files that it would change. An approval holds only while this stays the same."""
     high_risk: bool = False
     high_cost: bool = False
     data_loss: bool = False
@@ -39,24 +41,38 @@ class Assessment:
 
 
 def reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = False) -> list[str]:
-    """Why a person must approve this call, weightiest first. Empty if it may run."""
-    always = {
-        "a tool that does not declare its effects": call.effects is None,
-        "a high-risk step": call.high_risk,
-        "a step that may take over a tenth of the session's token cap": call.high_cost,
-        "possible data loss": call.data_loss,
-    }
-    reasons = [reason for reason, holds in always.items() if holds]
+    """List why a person must approve this call at an autonomy level, weightiest first. Empty if it may run."""
+    reasons = _list_reasons_at_any_level(call)
     effects: set[str] = {effect for effect in call.effects or () if effect != "note"}
     if writes_allowed and effects == {"write"}:
         return reasons
-    kinds = effects | ({"unnamed_host"} if call.unnamed_host else set())
-    if effects:
-        kinds |= {"iteration"} if effects == {"finish"} else {"tool"}
+    kinds = set(effects)
+    if call.unnamed_host:
+        kinds.add("unnamed_host")
+    if effects == {"finish"}:
+        kinds.add("iteration")
+    elif effects:
+        kinds.add("tool")
     return reasons + [WORDS[kind] for kind in reversed(ASKS_AT) if kind in kinds and level <= ASKS_AT[kind]]
 
 
+def _list_reasons_at_any_level(call: Assessment) -> list[str]:
+    reasons = []
+    if call.effects is None:
+        reasons.append("a tool that does not declare its effects")
+    if call.high_risk:
+        reasons.append("a high-risk step")
+    if call.high_cost:
+        reasons.append("a step that may take over a tenth of the session's token cap")
+    if call.data_loss:
+        reasons.append("possible data loss")
+    return reasons
+
+
 def describe(level: int) -> str:
+    """Describe what a person approves at an autonomy level."""
     asked = [WORDS[kind] for kind, highest in ASKS_AT.items() if level <= highest]
-    approves = f"A person approves {', '.join(asked)}. " if asked else "Reviewed steps run without approval. "
-    return f"Autonomy {level} of 10. {approves}At every level I ask on {ALWAYS}."
+    approves = "Reviewed steps run without approval."
+    if asked:
+        approves = f"A person approves {', '.join(asked)}."
+    return f"Autonomy {level} of 10. {approves} At every level I ask on {ALWAYS}."

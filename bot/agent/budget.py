@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 from bot.agent.autonomy import ASKS_AT
-from bot.agent.consulting import summarise
+from bot.agent.consulting import summarise_text
 from bot.agent.context.compression import MIN_ROOM, compress
 from bot.agent.context.pinned import pinned
-from bot.agent.context.strategies import keep
-from bot.agent.context.turns import estimate, size
+from bot.agent.context.strategies import filter_parts
+from bot.agent.context.turns import Context, estimate, size
 from bot.agent.models.facts import Facts
 from bot.agent.session import Session
 from bot.wording import money
@@ -20,8 +20,8 @@ from storage import usage
 from storage.values import Json
 
 MAX_TURN_CALLS = 40
-COMPRESS_AT = 0.7
-ELBOW_ROOM = 1_000
+COMPRESS_AT_SHARE = 0.7
+MIN_TALKING_ROOM_TOKENS = 1_000
 WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 5}
 SEARCH_DROPPED = "[Codeplot] Your web search was not run. If you still need it, search again, with no other call."
 IMAGE_REFUSED = (
@@ -39,8 +39,8 @@ class Halt(Exception):
 
 
 @dataclass(frozen=True)
-class Setup:
-    """The part of a request that stays the same throughout one context."""
+class ModelSetup:
+    """The part of a model request that stays the same throughout one context."""
 
     model: str
     facts: Facts = field(hash=False)
@@ -48,8 +48,10 @@ class Setup:
     tools: list[Json] = field(hash=False)
 
 
-async def setup_of(session: Session) -> Setup:
-    role, available = session.role, session.services.tools
+async def build_model_setup(session: Session) -> ModelSetup:
+    """Choose the model, the prompt and the tools for the session's next model call."""
+    role = session.role
+    available = session.services.tools
     facts = await session.services.model.facts(session.model)
     tools = [available[name].spec for name in role.tools if name in available]
     tools += [tool.spec for name, tool in available.items() if name not in role.tools and tool.is_for(role)]
@@ -57,48 +59,61 @@ async def setup_of(session: Session) -> Setup:
     needs_no_approval = role.leads_run and session.state.autonomy > ASKS_AT["external"]
     if needs_no_approval and facts.searches and session.services.model.may_search:
         tools.append(WEB_SEARCH)
-    return Setup(session.model, facts, role.prompt, tools)
+    return ModelSetup(session.model, facts, role.prompt, tools)
 
 
 async def check_caps(session: Session) -> None:
-    state, settings = session.state, session.services.settings
-    if state.started.assignment:
+    """Raise Halt if the session, or all of today's sessions together, have reached a cap on tokens or on cost."""
+    if session.state.started.assignment:
         return  # Its parent counts its tokens, and holds it at a cap.
+    _check_session_caps(session)
+    await _check_daily_caps(session)
+
+
+def _check_session_caps(session: Session) -> None:
+    state = session.state
+    settings = session.services.settings
     cap = settings.session_token_cap
     if cap and state.tokens - state.tokens_at_continue >= cap:
         text = f"This session has used {state.tokens:,} tokens, and its cap is {cap:,}. Continue allows as many again."
         raise Halt(ev.Halted(reason="session_cap", text=text, cause="session token cap"))
-    cost_cap, dollars = settings.session_cost_cap, state.cost.dollars
+    cost_cap = settings.session_cost_cap
+    dollars = state.cost.dollars
     if cost_cap and dollars - state.dollars_at_continue >= cost_cap:
         text = (
             f"This session has cost {money(dollars)}, and its cap is {money(cost_cap)}. Continue allows as much again."
         )
         raise Halt(ev.Halted(reason="session_cost_cap", text=text, cause="session cost cap"))
-    now, db = time.time(), session.services.db
-    if state.day_waived == usage.day_of(now):
+
+
+async def _check_daily_caps(session: Session) -> None:
+    settings = session.services.settings
+    db = session.services.db
+    now = time.time()
+    if session.state.day_waived == usage.day_of(now):
         return
     if settings.daily_token_cap and await db.read(usage.on_day, now) >= settings.daily_token_cap:
-        raise _daily_halt(f"{settings.daily_token_cap:,} tokens", "daily token cap")
+        raise _build_daily_halt(f"{settings.daily_token_cap:,} tokens", "daily token cap")
     if settings.daily_cost_cap and await db.read(usage.dollars_on_day, now) >= settings.daily_cost_cap:
-        raise _daily_halt(money(settings.daily_cost_cap), "daily cost cap")
+        raise _build_daily_halt(money(settings.daily_cost_cap), "daily cost cap")
 
 
-def _daily_halt(cap: str, cause: str) -> Halt:
+def _build_daily_halt(cap: str, cause: str) -> Halt:
     text = f"Today's cap of {cap} for all sessions is reached. Continue lets this one go on today."
     return Halt(ev.Halted(reason="daily_cap", text=text, cause=cause))
 
 
 def check_steps(session: Session) -> None:
+    """Raise Halt if the agent has made too many model calls in one turn. A subagent has a limit of its own."""
     if session.state.turn_calls >= MAX_TURN_CALLS and not session.state.started.assignment:
         text = f"I have reached my limit of {MAX_TURN_CALLS} steps in one turn, and I am not finished."
         raise Halt(ev.Halted(reason="step_limit", text=text, cause="step limit"))
 
 
-def drop_images(session: Session) -> bool:
-    """Start a new context without images, since one that is refused would be refused for good. False if it has none."""
+def drop_images(session: Session) -> None:
+    """Start a new context without images, since one that is refused would be refused for good."""
     context = session.context
-    if (turns := keep(context.turns, lambda part: part.block["type"] != "image")) == context.turns:
-        return False
+    turns = filter_parts(context.turns, lambda part: part.block["type"] != "image")
     session.emit(
         ev.ContextStarted(
             fingerprint=context.fingerprint, budget=context.budget, overhead=context.overhead, turns=turns
@@ -106,47 +121,68 @@ def drop_images(session: Session) -> bool:
         ev.Told(text="[Codeplot] An image could not be read, so all images were taken out. The team has been told."),
         ev.Noted(text=IMAGE_REFUSED),
     )
-    return True
 
 
 @lru_cache(maxsize=32)
-def _fingerprint_and_size(setup: Setup) -> tuple[str, int]:
+def _measure_setup(setup: ModelSetup) -> tuple[str, int]:
+    """Return the setup's fingerprint, and the tokens that it takes in each model request."""
     fixed = json.dumps([setup.model, setup.facts.budget, setup.facts.thinks, setup.system, setup.tools])
     return hashlib.sha256(fixed.encode()).hexdigest()[:16], estimate(fixed)
 
 
-async def fit_context(session: Session, setup: Setup, *, refused: bool = False) -> None:
+async def fit_context(session: Session, setup: ModelSetup, *, refused: bool = False) -> None:
     """Start a new context if the model, prompt or tools changed, or if this one is nearly full or was refused."""
-    context, budget = session.context, setup.facts.budget
-    fingerprint, overhead = _fingerprint_and_size(setup)
-    started = partial(ev.ContextStarted, fingerprint=fingerprint, budget=budget, overhead=overhead)
+    context = session.context
+    fingerprint, overhead = _measure_setup(setup)
+    new_context = partial(ev.ContextStarted, fingerprint=fingerprint, budget=setup.facts.budget, overhead=overhead)
     if fingerprint != context.fingerprint or context.has_stranded_search:
-        lost_search = context.has_waiting_search
-        session.emit(started())
-        if lost_search:
+        loses_search = context.has_waiting_search
+        session.emit(new_context())
+        if loses_search:
             session.emit(ev.Told(text=SEARCH_DROPPED, section="minor"))
-    if context.used <= budget * COMPRESS_AT and not refused:
+    if context.used <= setup.facts.budget * COMPRESS_AT_SHARE and not refused:
         return
-    protected = pinned(session.state, budget)
+
+    protected = pinned(session.state, setup.facts.budget)
     floor = context.overhead + sum(size(part.block) for part in protected) + MIN_ROOM
-    if floor > budget:
+    _check_floor_fits(floor, setup)
+    if not refused and not _is_worth_compressing(context, floor, setup.facts.budget):
+        return
+    target = _choose_target_tokens(context, floor, setup.facts.budget, refused=refused)
+    turns, compression = await compress(
+        context.turns, protected, target - context.overhead, partial(summarise_text, session), aggressive=refused
+    )
+    session.emit(new_context(turns=turns, compression=compression))
+
+
+def _check_floor_fits(floor: int, setup: ModelSetup) -> None:
+    """Raise Halt if the floor, which is the tokens that no compression can remove, is over the model's budget."""
+    if floor > setup.facts.budget:
         text = (
             f"The goal, decisions and tasks alone no longer fit the window of {setup.model}, and I will not drop them. "
             "Choose a model with a larger window by saying “model NAME”, or say “new-session”."
         )
         raise Halt(ev.Halted(reason="context", text=text, cause="context full"))
+
+
+def _is_floor_high(floor: int, budget: int) -> bool:
+    """Whether a context of half the budget would leave no room to talk."""
+    return floor + min(MIN_TALKING_ROOM_TOKENS, budget // 16) > budget // 2
+
+
+def _is_worth_compressing(context: Context, floor: int, budget: int) -> bool:
+    """Whether to compress now. Over a high floor two thirds of the rest must be full, or every turn would compress."""
+    return not _is_floor_high(floor, budget) or context.used > floor + (budget - floor) * 2 // 3
+
+
+def _choose_target_tokens(context: Context, floor: int, budget: int, *, refused: bool) -> int:
+    """Choose the size to compress to: as a rule half the budget, and less after the API has refused the context."""
     target = budget // 2
-    if floor + min(ELBOW_ROOM, budget // 16) > target:
-        # Half the budget would leave no room to talk, so share what is left, and do not compress again on every turn.
+    if _is_floor_high(floor, budget):
         target = floor + (budget - floor) // 3
-        if context.used <= floor + (budget - floor) * 2 // 3 and not refused:
-            return
     if refused:
-        target = min(target, floor + max((min(target, context.used) - floor) // 2, ELBOW_ROOM))
+        above_floor = min(target, context.used) - floor
+        target = min(target, floor + max(above_floor // 2, MIN_TALKING_ROOM_TOKENS))
     # Sizes are estimates. Where the API has counted more, aim lower, or each turn would compress in vain.
     estimated = context.overhead + context.sections.total()
-    target = max(floor, target * estimated // max(context.used, estimated))
-    turns, record = await compress(
-        context.turns, protected, target - context.overhead, partial(summarise, session), aggressive=refused
-    )
-    session.emit(started(turns=turns, compression=record))
+    return max(floor, target * estimated // max(context.used, estimated))

@@ -15,6 +15,7 @@ class Clarification(BaseModel):
     urgency: Priority = "medium"
 
     def request(self, agent: str, call_id: str) -> Request:
+        """Build the request in which this agent puts the question to the team."""
         return Request(
             id="",
             kind="clarification",

@@ -1,4 +1,4 @@
-"""The kinds of session. Each is one record, from which the commands, the picker and the help are made."""
+"""The kinds of session. Each is one `SessionKind`, from which the commands, the picker and the help are made."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from bot.agent.roles import ANVIL, GUIDE, HISTORY, INTERVIEWING, LOOM, READING, 
 
 @dataclass(frozen=True, kw_only=True)
 class SessionKind:
+    """A kind of session: the command that starts it, the agent that leads it, and its help texts."""
+
     command: str
     """The word that starts it, in Slack and in the terminal. Sessions are stored under it."""
     role: Role
@@ -24,6 +26,7 @@ class SessionKind:
 
 
 KINDS: dict[str, SessionKind] = {}
+"""The kinds, by command."""
 
 WATCH = "watch"
 """The drift watch's alerts are stored as sessions of this name. No command starts one, and Guide answers in them."""
@@ -32,10 +35,11 @@ ROLES: dict[str, Role] = {**SUBAGENTS, WATCH: GUIDE}
 """The roles that hold a session, by the name under which it is stored."""
 
 BY_NAME: dict[str, Role] = {role.name: role for role in [*SUBAGENTS.values(), SCOUT, LOOM, ANVIL]}
+"""The roles that people see at work, by the agent's name."""
 
 
 def register(kind: SessionKind) -> SessionKind:
-    """Add a kind. Code outside Codeplot must do so before it imports a front end or the command line."""
+    """Add a kind of session. This must happen before a front end or the command line is imported."""
     KINDS[kind.command] = kind
     ROLES[kind.command] = kind.role
     BY_NAME[kind.role.name] = kind.role
@@ -60,7 +64,7 @@ DEV = register(
     )
 )
 
-PM = register(
+register(
     SessionKind(
         command="pm",
         role=Role(

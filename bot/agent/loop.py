@@ -1,6 +1,11 @@
-"""The one loop that serves every role. A step is a model call or a tool call, and the log says which comes next."""
+"""The one loop that serves every role. A step is a model call or a tool call, and the log says which comes next.
 
-from contextlib import nullcontext
+A worker calls `run_step` for as long as the session has work, and commits after each step: see bot/sessions/runner.py.
+A step only emits events. What it does to a tool call is in tool_calls.py.
+"""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 
 from bot.agent import budget, reminders
@@ -10,11 +15,13 @@ from bot.agent.requests import skip_queued
 from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import NOTE
-from bot.agent.tool_calls import perform
+from bot.agent.tool_calls import advance_call
 from storage import events as ev
+from storage.values import Json
 
-CUT_OFF = ("max_tokens", "schema_enforcement_failed", "pause_turn")
-MAX_CUTOFFS = 2
+CUT_OFF_REASONS = ("max_tokens", "schema_enforcement_failed", "pause_turn")
+MAX_CUTOFFS_IN_A_ROW = 2
+MIN_OUTPUT_TOKENS = 1_024
 STILL_PENDING = (
     "Still pending: no person has settled this, and nothing has run. Words in the thread are never consent. "
     "Respond to what follows. If you then call no tool, it stays open and you hear the outcome later."
@@ -30,97 +37,143 @@ STILL_RUNNING = (
 
 
 async def step(session: Session) -> None:
-    asks = session.state.asks
-    if asks.next_call is None:
-        await think(session)
+    """Take the session one step further: advance the tool call whose turn it is, or else call the model."""
+    if call := session.state.asks.next_call:
+        await advance_call(session, call)
     else:
-        await perform(session, asks.next_call)
+        await _run_model_step(session)
     # Questions, drafts and bookkeeping are quick, so they share a commit with the reply that made them.
-    while (call := asks.next_call) and (tool := session.services.tools.get(call.name)) and tool.effects == NOTE:
-        await perform(session, call)
+    while call := _find_next_quick_call(session):
+        await advance_call(session, call)
 
 
-async def think(session: Session) -> None:
-    """Call the model once, and log what it says."""
-    state = session.state
+def _find_next_quick_call(session: Session) -> Call | None:
+    """Return the call whose turn it is, if its tool touches nothing but the session's own state."""
+    call = session.state.asks.next_call
+    if call is None:
+        return None
+    tool = session.services.tools.get(call.name)
+    if tool and tool.effects == NOTE:
+        return call
+    return None
+
+
+async def _run_model_step(session: Session) -> None:
+    """Call the model once, and log its reply. The reply's tool calls are left for the steps that follow."""
     budget.check_steps(session)
     await budget.check_caps(session)
-    skip_queued(session, "an earlier call in the same reply is still pending.")
-    for call in state.asks.unanswered:
-        session.emit(ev.CallDeferred(call_id=call.id, text=_why_pending(session, call)))
-    if not state.outage:  # The first try has added them.
-        session.emit(*reminders.due(session))
+    _defer_pending_calls(session)
+    is_retry = bool(session.state.outage)
+    if not is_retry:
+        session.emit(*reminders.build_due_reminders(session))
     try:
-        reply = await _reply_within_window(session)
+        reply = await _call_model_within_window(session)
     except SearchRefused:
-        reply = await _reply_within_window(session)  # Web search is no longer offered.
+        reply = await _call_model_within_window(session)  # Web search is no longer offered.
 
-    content = reply.content
     if reply.stop_reason == "refusal":
         raise ModelProblem("The model declined to go on with this. Reword the request, or retry.", "model refusal")
-    if reply.stop_reason in CUT_OFF:
-        if state.cutoffs >= MAX_CUTOFFS:
-            raise ModelProblem("The model's replies keep being cut off. Ask for less at once, or retry.", "cut off")
-        content = [block for block in content if block["type"] == "text"]
-    elif not any(block["type"] in ("text", "tool_use") for block in content):
-        owes_reply = any(asking.suggestion and not asking.suggestion_heard for asking in state.asks.open.values())
-        if owes_reply or not (state.asks.open or state.plan.running_agents):
-            raise ModelProblem("The model gave an empty reply. Retry, or say more.", "empty reply")
-        content = []
-
-    stop_reason = reply.stop_reason if reply.stop_reason in CUT_OFF else _plain_reason(content)
-    session.emit(
-        ev.Replied(
-            agent=session.role.name, content=content, stop_reason=stop_reason, context_tokens=reply.context_tokens
-        )
-    )
-    if stop_reason in CUT_OFF:
-        text = f"[Codeplot] Your reply was cut off ({stop_reason}), so none of its tool calls ran. Go on, more briefly."
-        session.emit(ev.Told(text=text, wake=True))
+    if reply.stop_reason in CUT_OFF_REASONS:
+        _log_cut_off_reply(session, reply)
+    else:
+        _log_complete_reply(session, reply)
 
 
-def _why_pending(session: Session, call: Call) -> str:
+def _defer_pending_calls(session: Session) -> None:
+    """Give a result to every call that has none, as the API demands: "not run", or "still pending" if it waits."""
+    skip_queued(session, "an earlier call in the same reply is still pending.")
+    for call in session.state.asks.unanswered:
+        session.emit(ev.CallDeferred(call_id=call.id, text=_explain_why_pending(session, call)))
+
+
+def _explain_why_pending(session: Session, call: Call) -> str:
     if call.agent_id:
         return STILL_RUNNING
-    asking = session.state.asks.open.get(call.request_id or "")
-    if asking and asking.request.kind in ("question", "clarification"):
+    tracked = session.state.asks.open.get(call.request_id or "")
+    if tracked and tracked.request.kind in ("question", "clarification"):
         return STILL_UNANSWERED
     return STILL_PENDING
 
 
-async def _reply_within_window(session: Session) -> Reply:
-    setup = await budget.setup_of(session)
+async def _call_model_within_window(session: Session) -> Reply:
+    """Fit the context to the model's window and call the model. If the API refuses it, shrink it and try once more."""
+    setup = await budget.build_model_setup(session)
     await budget.fit_context(session, setup)
     try:
         return await _call_model(session, setup)
     except TooLong as refusal:
-        if not (isinstance(refusal, BadImage) and budget.drop_images(session)):
+        if isinstance(refusal, BadImage) and session.context.image_bytes:
+            budget.drop_images(session)
+        else:
             await budget.fit_context(session, setup, refused=True)
         return await _call_model(session, setup)
 
 
-def _plain_reason(content: list[dict[str, object]]) -> str:
-    # Compatible servers differ in what they report, so the content decides.
-    return "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn"
-
-
-async def _call_model(session: Session, setup: budget.Setup) -> Reply:
-    services, context = session.services, session.context
-    max_tokens = min(setup.facts.max_output, max(setup.facts.window - context.used, 1_024))
-    streams = session.role.interviews
-    async with services.front_end.preview(session.row, session.state) if streams else nullcontext() as show:
-        reply = await services.model.reply(
+async def _call_model(session: Session, setup: budget.ModelSetup) -> Reply:
+    free_tokens = max(setup.facts.window - session.context.used, MIN_OUTPUT_TOKENS)
+    effort = None
+    if setup.facts.takes_effort:
+        effort = session.services.settings.effort
+    async with _open_preview(session) as on_text:
+        reply = await session.services.model.reply(
             setup.model,
             setup.system,
             setup.tools,
-            context.messages(),
-            max_tokens,
+            session.context.messages(),
+            max_tokens=min(setup.facts.max_output, free_tokens),
             on_billed=partial(session.bill, session.role.name, setup.model),
             lifetime=session.cache_lifetime,
-            effort=services.settings.effort if setup.facts.takes_effort else None,
+            effort=effort,
             think=setup.facts.thinks,
-            on_text=(lambda text: show(partial(services.redactor.safe_prefix, text))) if show else None,
+            on_text=on_text,
         )
     if reply.stop_reason == "model_context_window_exceeded":
         raise TooLong("The conversation is too long for the model. Retry, or say “new-session”.", "context too long")
     return reply
+
+
+@asynccontextmanager
+async def _open_preview(session: Session) -> AsyncIterator[Callable[[str], None] | None]:
+    """Yield a function that shows people the reply so far, redacted, or None for a role whose text is not streamed."""
+    if not session.role.interviews:
+        yield None
+        return
+    redact = session.services.redactor.safe_prefix
+    async with session.services.front_end.preview(session.row, session.state) as show:
+        yield lambda text: show(partial(redact, text))
+
+
+def _log_cut_off_reply(session: Session, reply: Reply) -> None:
+    """Log the text of a reply that was cut off, without its tool calls, and ask the model to go on."""
+    if session.state.cutoffs >= MAX_CUTOFFS_IN_A_ROW:
+        raise ModelProblem("The model's replies keep being cut off. Ask for less at once, or retry.", "cut off")
+    reason = reply.stop_reason
+    _log_reply(session, reply, [block for block in reply.content if block["type"] == "text"], reason)
+    text = f"[Codeplot] Your reply was cut off ({reason}), so none of its tool calls ran. Go on, more briefly."
+    session.emit(ev.Told(text=text, wake=True))
+
+
+def _log_complete_reply(session: Session, reply: Reply) -> None:
+    # Compatible servers differ in the stop reasons that they report, so the content decides.
+    block_types = {block["type"] for block in reply.content}
+    if "tool_use" in block_types:
+        _log_reply(session, reply, reply.content, "tool_use")
+    elif "text" in block_types:
+        _log_reply(session, reply, reply.content, "end_turn")
+    elif _may_stay_silent(session):
+        _log_reply(session, reply, [], "end_turn")
+    else:
+        raise ModelProblem("The model gave an empty reply. Retry, or say more.", "empty reply")
+
+
+def _may_stay_silent(session: Session) -> bool:
+    """Whether an empty reply will do: the agent waits for a person or a subagent, and owes nobody a response."""
+    open_requests = session.state.asks.open.values()
+    if any(tracked.suggestion and not tracked.suggestion_heard for tracked in open_requests):
+        return False
+    return bool(open_requests or session.state.plan.running_agents)
+
+
+def _log_reply(session: Session, reply: Reply, content: list[Json], stop_reason: str) -> None:
+    agent = session.role.name
+    session.emit(ev.Replied(agent=agent, content=content, stop_reason=stop_reason, context_tokens=reply.context_tokens))

@@ -10,9 +10,9 @@ import tenacity
 from bot import metrics
 from bot.agent.models import caching
 from bot.agent.models.catalogue import PROVIDERS
-from bot.agent.models.errors import ModelProblem, SearchRefused, Unready, explain, not_signed_in
-from bot.agent.models.facts import DEFAULT_WINDOW, Facts, from_models_api, from_name
-from bot.agent.models.prices import PriceListing, listing_of, read_prices
+from bot.agent.models.errors import ModelProblem, SearchRefused, Unready, explain_failure, explain_sign_in_failure
+from bot.agent.models.facts import DEFAULT_WINDOW_TOKENS, Facts, from_name, parse_model_description
+from bot.agent.models.prices import PriceListing, Prices, listing_of, read_prices
 from bot.agent.models.provider import SdkClient
 from bot.agent.reply import Incoming, Reply
 from bot.settings import Settings
@@ -20,19 +20,19 @@ from storage.values import Json
 
 log = logging.getLogger(__name__)
 
-STREAM_ATTEMPTS = 3
+MAX_STREAM_ATTEMPTS = 3
 """Tries in quick succession. After those the session waits, without its worker."""
-SHORT_WAIT = 2
+MAX_QUICK_RETRY_SECONDS = 2
 MAX_PAUSES = 5
-SILENCE = 300
+MAX_SILENCE_SECONDS = 300
 
-OnSpent = Callable[[int, int], None]
-"""Is given the tokens and the cache reads of each stream, also of one that broke or was stopped."""
 OnBilled = Callable[[dict[str, int], float | None], None]
-"""Is given the same stream's count of each kind, and its dollars if the prices are known."""
+"""Is given each stream's count of each kind of token, and its dollars if known, also if it broke or was stopped."""
 
 
 class Model:
+    """Calls the configured provider's models, and knows what each can do."""
+
     def __init__(self, settings: Settings) -> None:
         """Raises BadSetting if the provider or the file of prices cannot be used."""
         self.provider = PROVIDERS[settings.model_provider]
@@ -40,31 +40,35 @@ class Model:
         self.may_search = settings.web_search == "auto"
         """False once the API has refused it. No capability says that an organisation has turned it off."""
         self._settings = settings
-        self._own_prices = read_prices(settings.prices) if settings.prices else {}
+        self._own_prices: dict[str, Prices] = {}
+        if settings.prices:
+            self._own_prices = read_prices(settings.prices)
         self._client: SdkClient = None
         self._facts: dict[str, Facts] = {}
-        self._lock, self._connecting = asyncio.Lock(), asyncio.Lock()
+        self._facts_lock = asyncio.Lock()
+        self._connect_lock = asyncio.Lock()
 
     async def close(self) -> None:
         if self._client:
             await self._client.close()
 
     async def facts(self, name: str) -> Facts:
+        """Return what a model can do. It is looked up once, and assumed for as long as that fails."""
         if name not in self._facts:
-            async with self._lock:
+            async with self._facts_lock:
                 if name not in self._facts:
                     try:
                         self._facts[name] = await self.look_up(name)
                     except ModelProblem:
                         # The call that follows meets the same fault and reports it. The next one asks again.
-                        return await self._assumed(name)
+                        return await self._assume_facts(name)
         return self._facts[name]
 
     async def look_up(self, name: str) -> Facts:
-        """Asks the Models API, if there is one, and the price list. Raises ModelProblem if the API fails."""
-        listing = await self._listing(name)
+        """Look a model up in the price list, and in the Models API if there is one. Raises ModelProblem if it fails."""
+        listing = await self._read_price_listing(name)
         if self.provider.has_models_api:
-            facts = from_models_api(await self._describe(name))
+            facts = parse_model_description(await self._fetch_model_description(name))
         else:
             facts = from_name(name, listing.window, searches=self.provider.searches)
         prices = self._own_prices.get(name) or self._own_prices.get(self.provider.model_id(name)) or listing.prices
@@ -78,7 +82,6 @@ class Model:
         messages: list[Json],
         max_tokens: int,
         *,
-        on_spent: OnSpent | None = None,
         think: bool = False,
         cache: bool = True,
         on_text: Callable[[str], None] | None = None,
@@ -86,21 +89,24 @@ class Model:
         lifetime: caching.Lifetime = "5m",
         effort: str | None = None,
     ) -> Reply:
-        """One reply. `cache` marks the messages as a growing conversation. `on_text` is given all the text so far."""
+        """Have a model write one reply, with quick retries. Raises ModelProblem if it cannot.
+
+        `cache` marks the messages as a growing conversation. `on_text` is given all the text so far.
+        """
         prices = (await self.facts(name)).prices
 
-        def account(incoming: Incoming) -> None:
-            if on_spent:
-                on_spent(incoming.spent, incoming.cache_reads)
+        def report_usage(incoming: Incoming) -> None:
             if on_billed:
                 used = incoming.kinds(lifetime)
                 on_billed(used, prices.dollars(used) if prices else None)
 
+        if cache:
+            messages = caching.mark_conversation(messages, lifetime)
         body: Json = {
             "model": self.provider.model_id(name),
             "max_tokens": max_tokens,
-            "system": [caching.marked({"type": "text", "text": system}, lifetime)],
-            "messages": caching.with_marks(messages, lifetime) if cache else messages,
+            "system": [caching.add_cache_mark({"type": "text", "text": system}, lifetime)],
+            "messages": messages,
         }
         if tools:
             body["tools"] = tools
@@ -108,25 +114,35 @@ class Model:
             body["thinking"] = {"type": "adaptive"}
         if effort:
             body["output_config"] = {"effort": effort}
-        reply: Reply = await _retrying()(self._stream, body, account, on_text)
+        return await self._stream_through_pauses(body, report_usage, on_text)
+
+    async def _stream_through_pauses(
+        self, body: Json, report_usage: Callable[[Incoming], None], on_text: Callable[[str], None] | None
+    ) -> Reply:
+        """Stream a reply, and ask for the rest each time that the API pauses it, as it may for web searches."""
+        reply: Reply = await _build_retry_policy()(self._stream_reply, body, report_usage, on_text)
         for _ in range(MAX_PAUSES):
             if reply.stop_reason != "pause_turn":
                 break
             so_far = [*body["messages"], {"role": "assistant", "content": reply.content}]
-            more: Reply = await _retrying()(self._stream, {**body, "messages": so_far}, account, None)
+            more: Reply = await _build_retry_policy()(
+                self._stream_reply, {**body, "messages": so_far}, report_usage, None
+            )
             reply = Reply([*reply.content, *more.content], more.stop_reason, reply.context_tokens)
         return reply
 
-    async def _stream(
-        self, body: Json, account: Callable[[Incoming], None], on_text: Callable[[str], None] | None
+    async def _stream_reply(
+        self, body: Json, report_usage: Callable[[Incoming], None], on_text: Callable[[str], None] | None
     ) -> Reply:
+        """Make one model request and read its stream. Any failure is raised as a ModelProblem."""
         client = await self._connect()
         from anthropic import APIError
 
-        answered, incoming = False, Incoming()
+        has_response = False
+        incoming = Incoming()
         try:
             async with await client.messages.create(**body, stream=True) as events:
-                answered = True
+                has_response = True
                 async for event in events:
                     shown = incoming.text
                     incoming.add(event.to_dict(warnings=False))  # Compatible servers may stray from the types.
@@ -136,34 +152,37 @@ class Model:
         except Exception as error:
             metrics.FAILURES.labels("model").inc()
             log.warning("The model call failed: %s: %s", type(error).__name__, error)
-            if not answered and not isinstance(error, APIError):
-                raise not_signed_in(error, self.provider) from error
-            problem = explain(error, body["model"], self.provider)
+            if not has_response and not isinstance(error, APIError):
+                raise explain_sign_in_failure(error, self.provider) from error
+            problem = explain_failure(error, body["model"], self.provider)
             if isinstance(problem, SearchRefused):
                 self.may_search = False
             raise problem from error
         finally:
-            if answered:
-                account(incoming)
+            if has_response:
+                report_usage(incoming)
 
-    async def _assumed(self, name: str) -> Facts:
-        """Facts for the time that the Models API is down. Too small a window would have long sessions compressed."""
-        listing, settings = await self._listing(name), self._settings
-        usual_window = None if settings.anthropic_base_url else listing.window
-        window = settings.context_window or usual_window or DEFAULT_WINDOW
-        return Facts(window=window, prices=self._own_prices.get(name) or listing.prices)
+    async def _assume_facts(self, name: str) -> Facts:
+        """Guess a model's facts while the Models API is down. Too small a window would compress long sessions."""
+        listing = await self._read_price_listing(name)
+        settings = self._settings
+        window = settings.context_window
+        if not window and not settings.anthropic_base_url:  # Another server may serve anything under this name.
+            window = listing.window
+        return Facts(window=window or DEFAULT_WINDOW_TOKENS, prices=self._own_prices.get(name) or listing.prices)
 
-    async def _describe(self, name: str) -> Json:
+    async def _fetch_model_description(self, name: str) -> Json:
+        """Fetch a model's entry in the Models API. It is empty if the server does not know the model or the API."""
         client = await self._connect()
         try:
             return dict((await client.with_options(timeout=10, max_retries=1).models.retrieve(name)).to_dict())
         except Exception as error:
-            problem = explain(error, name, self.provider)
+            problem = explain_failure(error, name, self.provider)
             if getattr(error, "status_code", None) in (400, 404, 405, 501) and problem.cause != "model workspace":
                 return {}
             raise problem from error
 
-    async def _listing(self, name: str) -> PriceListing:
+    async def _read_price_listing(self, name: str) -> PriceListing:
         try:
             return await asyncio.to_thread(listing_of, self.provider.price_list, self.provider.model_id(name))
         except Exception as error:  # A fault in the price library must not stop a session.
@@ -171,37 +190,43 @@ class Model:
             return PriceListing()
 
     async def _connect(self) -> SdkClient:
+        """Return the SDK's client, which is made on first use."""
         # The SDK takes a second to load and doubles an idle server's memory, so it waits for the first session.
-        async with self._connecting:
+        async with self._connect_lock:
             if self._client is None:
                 try:
-                    self._client = await asyncio.to_thread(self._new_client)
+                    self._client = await asyncio.to_thread(self._build_client)
                 except Exception as error:
-                    raise not_signed_in(error, self.provider) from error
+                    raise explain_sign_in_failure(error, self.provider) from error
         return self._client
 
-    def _new_client(self) -> SdkClient:
+    def _build_client(self) -> SdkClient:
         import anthropic
 
         options = {
-            "timeout": anthropic.Timeout(SILENCE, connect=10),
+            "timeout": anthropic.Timeout(MAX_SILENCE_SECONDS, connect=10),
             "http_client": anthropic.DefaultAioHttpClient(),  # The default's pool is slow with many streams open.
             "max_retries": 0,  # Its own retries would miss a stream that breaks, and repeat a lasting 429.
         }
         return self.provider.connect(self._settings, options)
 
 
-def _retrying() -> tenacity.AsyncRetrying:
-    def passes_soon(error: BaseException) -> bool:
-        return isinstance(error, Unready) and error.retry_after <= SHORT_WAIT
+def _build_retry_policy() -> tenacity.AsyncRetrying:
+    """Build the policy that retries a stream a few times, if its failure should pass within seconds."""
+    jitter = tenacity.wait_random_exponential(multiplier=0.25)
 
-    def asked_for(tries: tenacity.RetryCallState) -> float:
-        error = tries.outcome and tries.outcome.exception()
-        return error.retry_after if isinstance(error, Unready) else 0
+    def will_pass_soon(error: BaseException) -> bool:
+        return isinstance(error, Unready) and error.retry_after <= MAX_QUICK_RETRY_SECONDS
+
+    def compute_wait_seconds(attempts: tenacity.RetryCallState) -> float:
+        assert attempts.outcome
+        error = attempts.outcome.exception()
+        assert isinstance(error, Unready)
+        return error.retry_after + jitter(attempts)
 
     return tenacity.AsyncRetrying(
-        retry=tenacity.retry_if_exception(passes_soon),
-        stop=tenacity.stop_after_attempt(STREAM_ATTEMPTS),
-        wait=lambda tries: asked_for(tries) + tenacity.wait_random_exponential(multiplier=0.25)(tries),
+        retry=tenacity.retry_if_exception(will_pass_soon),
+        stop=tenacity.stop_after_attempt(MAX_STREAM_ATTEMPTS),
+        wait=compute_wait_seconds,
         reraise=True,
     )

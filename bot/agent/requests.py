@@ -1,4 +1,4 @@
-"""Opening and withdrawing requests."""
+"""Opening and withdrawing requests: the questions, approvals and needs for access that wait for a person."""
 
 import time
 
@@ -13,12 +13,11 @@ CAME_SECOND = (
     "{name} answered “{question}” first, so that answer is on record. I have heard yours too. "
     "To have it recorded as dissent, choose Disagree in the question's menu."
 )
-
-
 SIGN_OFF_DEADLINE = "sign-off"
+"""Stands in the deadline's row in place of a request's id."""
 
 
-def next_request_id(session: Session) -> str:
+def _build_next_request_id(session: Session) -> str:
     return f"r{len(session.state.asks.all) + 1}"
 
 
@@ -26,16 +25,16 @@ def ask(session: Session, request: Request) -> None:
     """Open a request. The session holds no worker while it waits: a row and its deadline do the waiting."""
     if request.call_id:
         move_on(session)
-    request = request.model_copy(update={"id": next_request_id(session)})
+    request = request.model_copy(update={"id": _build_next_request_id(session)})
     session.emit(ev.Asked(request=request))
     set_deadline(session, request)
 
 
 def restart_deadlines(session: Session) -> None:
     """Start each wait again when a held run is taken up, since it could not go on by itself while it was held."""
-    for asking in session.state.asks.open.values():
-        if goes_on_unanswered(session, asking.request):
-            set_deadline(session, asking.request)
+    for tracked in session.state.asks.open.values():
+        if goes_on_unanswered(session, tracked.request):
+            set_deadline(session, tracked.request)
     await_signatures(session)
 
 
@@ -47,38 +46,60 @@ def await_signatures(session: Session) -> None:
 
 
 def goes_on_unanswered(session: Session, request: Request) -> bool:
+    """Whether the session goes on by itself when this request's deadline passes."""
     return session.role.leads_run and request.kind in ("clarification", "credential") and bool(request.call_id)
 
 
 def set_deadline(session: Session, request: Request) -> None:
+    """Set the time at which a question's reminder is due, or at which any other request times out."""
     settings = session.services.settings
-    wait = settings.remind_after if request.kind == "question" else settings.input_timeout
+    wait = settings.input_timeout
+    if request.kind == "question":
+        wait = settings.remind_after
     session.also(requests.set_deadline, session.id, request.id, session.row.front_end, time.time() + wait)
 
 
 def move_on(session: Session, *, again: bool = False) -> None:
-    """Close what is open, since the agent has gone on. Free text under a question is its answer, unless `again`."""
-    asks, drafts = session.state.asks, session.state.drafts
-    if again and asks.all:
-        last = next(reversed(asks.all.values()))
-        # After a draft, the reply that was no answer is one to the draft, and the decisions before it stand.
-        in_draft = bool(drafts) and last.settled_at <= drafts[-1].at
-        if last.settlement and last.settlement.how == "text" and not last.earlier and not in_draft:
-            session.emit(ev.Retracted(request_id=last.request.id))
-    for asking in list(asks.open.values()):
-        if (said := asking.suggestion) and not again:
-            session.emit(ev.Settled(request_id=said.request_id, how="text", person=said.person, answer=said.text))
-            text = CAME_SECOND.format(name=said.person.name, question=asking.request.question)
-            session.emit(*(ev.Whispered(person=person, text=text) for person in asking.came_second.values()))
-        elif asking.request.call_id:
-            withdraw(session, asking, "Withdrawn, since you went on to something else. It was not run.")
+    """Close the open requests, since the agent has gone on to something else.
+
+    Text that someone typed under a question becomes its answer, and a call's other requests are withdrawn.
+    `again` means that the agent asks again, because what was typed was no answer.
+    """
+    if again:
+        _retract_last_typed_answer(session)
+    for tracked in list(session.state.asks.open.values()):
+        if tracked.suggestion and not again:
+            _settle_with_typed_answer(session, tracked, tracked.suggestion)
+        elif tracked.request.call_id:
+            withdraw(session, tracked, "Withdrawn, since you went on to something else. It was not run.")
 
 
-def withdraw(session: Session, asking: Asking, why: str, *, wake: bool = False) -> None:
-    session.emit(ev.Settled(request_id=asking.request.id, how="withdrawn"))
-    if asking.request.call_id in session.state.asks.calls:
-        session.emit(ev.CallEnded(call_id=asking.request.call_id, text=why, status="skipped", wake=wake))
-    skip_covered(session, asking.request, wake=wake)
+def _retract_last_typed_answer(session: Session) -> None:
+    """Take back the answer to the latest request, if it was typed text and nobody has changed it."""
+    state = session.state
+    if not state.asks.all:
+        return
+    last = next(reversed(state.asks.all.values()))
+    if state.drafts and last.settled_at <= state.drafts[-1].at:
+        return  # The reply that was no answer is one to the draft, and the decisions before the draft still hold.
+    if last.settlement and last.settlement.how == "text" and not last.earlier:
+        session.emit(ev.Retracted(request_id=last.request.id))
+
+
+def _settle_with_typed_answer(session: Session, tracked: Asking, typed: ev.Suggested) -> None:
+    """Settle a question with what was typed first, and notify those whose answers came second."""
+    session.emit(ev.Settled(request_id=typed.request_id, how="text", person=typed.person, answer=typed.text))
+    text = CAME_SECOND.format(name=typed.person.name, question=tracked.request.question)
+    for person in tracked.came_second.values():
+        session.emit(ev.Whispered(person=person, text=text))
+
+
+def withdraw(session: Session, tracked: Asking, why: str, *, wake: bool = False) -> None:
+    """Settle a request as withdrawn, and skip the calls that waited for it. The model is given `why`."""
+    session.emit(ev.Settled(request_id=tracked.request.id, how="withdrawn"))
+    if tracked.request.call_id in session.state.asks.calls:
+        session.emit(ev.CallEnded(call_id=tracked.request.call_id, text=why, status="skipped", wake=wake))
+    skip_covered(session, tracked.request, wake=wake)
 
 
 def skip_covered(session: Session, request: Request, *, wake: bool = True) -> None:
@@ -89,7 +110,7 @@ def skip_covered(session: Session, request: Request, *, wake: bool = True) -> No
 
 
 def skip_queued(session: Session, why: str, *, wake: bool = True) -> None:
-    """End the calls that have not had their turn."""
+    """End the calls that have not had their turn. With `wake`, the model is called to read why."""
     for call in session.state.asks.unanswered:
         if not call.waiting:
             session.emit(ev.CallEnded(call_id=call.id, text=f"Not run: {why}", status="skipped", wake=wake))

@@ -1,57 +1,79 @@
 """What reviewers are shown. What they saw at the last step comes first and unchanged, so that the cache serves it."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
+from bot.agent.approvals import Step
 from bot.agent.consulting import fit
 from bot.agent.context.pinned import pinned
 from bot.agent.context.turns import text_of, transcript
 from bot.agent.session import Session
-from bot.agent.state.records import Call
 from storage import events as ev
 from storage.values import Turn
 
-HISTORY = "what_forge_has_seen_and_done"
+HISTORY_TAG = "what_forge_has_seen_and_done"
 
 
-def brief_for(
-    session: Session, proposal: list[tuple[Call, str]], reviews: Sequence[ev.Reviewed], room: int
-) -> tuple[list[str], str]:
-    """The background, which only grows, and the part that is new at each step. Together they fit in `room` bytes."""
-    turns, proposed = session.context.turns, {call.id for call, _ in proposal}
+@dataclass(frozen=True)
+class Brief:
+    background: list[str]
+    """It only grows from one step to the next."""
+    latest: str
+    """What is new at each step."""
+
+
+def build_brief(session: Session, proposal: Step, reviews: Sequence[ev.Reviewed], room: int) -> Brief:
+    """Build what a reviewer reads about a proposal, within `room` bytes."""
+    turns = session.context.turns
+    proposed_ids = {call.id for call, _ in proposal}
+    history = [_format_turn(turn, proposed_ids, room) for turn in turns]
     # Forge's last reply, which holds the proposal, and what follows it may still change.
     last_reply = max((index for index, turn in enumerate(turns) if turn.role == "assistant"), default=0)
-    settled = _latest([_told(turn, proposed, room) for turn in turns[:last_reply]], room // 4)
-    opening = f"{_tagged({'repository': _briefing(session, room // 8)})}\n\n<{HISTORY}>".lstrip()
-    since = fit("\n".join(_told(turn, proposed, room) for turn in turns[last_reply:]), room // 20)
+    fixed_history = _select_newest(history[:last_reply], room // 4)
+    latest_history = fit("\n".join(history[last_reply:]), room // 20)
 
-    situation = fit(transcript([Turn(role="user", parts=pinned(session.state))]), room // 6)
-    if no_shell := session.services.no_shell:
-        situation += f"\nThere is no shell, so tests cannot be run: {no_shell}"
-    said = "\n".join(f"{heard.person.name}: {heard.text}" for heard in session.state.latest_words)
+    repository = _wrap_in_tags({"repository": _select_briefing(session, room // 8)})
+    messages = "\n".join(f"{message.person.name}: {message.text}" for message in session.state.latest_words)
     sections = {
-        "situation": situation,
-        "what_people_said": fit(said, room // 12),
-        "proposal": "\n\n".join(
-            f"{number}. {call.name}\n{fit(shown, room // 3 // len(proposal))}"
-            for number, (call, shown) in enumerate(proposal, 1)
-        ),
-        "reviews": "\n".join(map(_verdict, reviews)),
+        "situation": _describe_situation(session, room // 6),
+        "what_people_said": fit(messages, room // 12),
+        "proposal": _format_proposal(proposal, room // 3),
+        "reviews": "\n".join(map(_format_review, reviews)),
     }
-    return [opening, *settled], f"{since}\n</{HISTORY}>\n\n{_tagged(sections)}"
+    return Brief(
+        background=[f"{repository}\n\n<{HISTORY_TAG}>".lstrip(), *fixed_history],
+        latest=f"{latest_history}\n</{HISTORY_TAG}>\n\n{_wrap_in_tags(sections)}",
+    )
 
 
-def _told(turn: Turn, proposed: Collection[str], room: int) -> str:
-    """A turn as text, with its long parts cut, and without the proposal's calls."""
+def _describe_situation(session: Session, room: int) -> str:
+    """Describe the goal and the working state, and say so if tests cannot be run."""
+    situation = fit(transcript([Turn(role="user", parts=pinned(session.state))]), room)
+    if session.services.no_shell:
+        situation += f"\nThere is no shell, so tests cannot be run: {session.services.no_shell}"
+    return situation
+
+
+def _format_proposal(proposal: Step, room: int) -> str:
+    room_for_each = room // len(proposal)
+    return "\n\n".join(
+        f"{number}. {call.name}\n{fit(assessment.shown, room_for_each)}"
+        for number, (call, assessment) in enumerate(proposal, 1)
+    )
+
+
+def _format_turn(turn: Turn, proposed_ids: Collection[str], room: int) -> str:
+    """Format a turn as text, with its long parts cut, and without the proposal's calls."""
     texts = [
         fit(transcript([Turn(role=turn.role, parts=[part])]), room // 10)
         for part in turn.parts
-        if part.section in ("recent", "summary", "memory") and part.block.get("id") not in proposed
+        if part.section in ("recent", "summary", "memory") and part.block.get("id") not in proposed_ids
     ]
     return fit("\n".join(filter(None, texts)), room // 5)
 
 
-def _latest(texts: list[str], room: int) -> list[str]:
-    """The newest texts that fit. Old ones go half the room at a time, since each new beginning voids the cache."""
+def _select_newest(texts: list[str], room: int) -> list[str]:
+    """Select the newest texts that fit. Old ones go half the room at a time, since each new start voids the cache."""
     kept: list[str] = []
     size = 0
     for text in filter(str.strip, texts):
@@ -64,8 +86,8 @@ def _latest(texts: list[str], room: int) -> list[str]:
     return kept
 
 
-def _briefing(session: Session, room: int) -> str:
-    """What fits of what Forge was told at the start. The repository's rules came last, and matter most."""
+def _select_briefing(session: Session, room: int) -> str:
+    """Select what fits of Forge's first briefing, from its end: the repository's rules come last, and matter most."""
     kept = []
     for part in reversed(session.context.turns[0].parts):
         text = text_of(part.block)
@@ -75,10 +97,11 @@ def _briefing(session: Session, room: int) -> str:
     return "\n".join(reversed(kept))
 
 
-def _verdict(review: ev.Reviewed) -> str:
-    verdict = f"{review.verdict}, high risk" if review.high_risk else review.verdict
-    return f"{review.agent}: {verdict}. {review.reason}"
+def _format_review(review: ev.Reviewed) -> str:
+    if review.high_risk:
+        return f"{review.agent}: {review.verdict}, high risk. {review.reason}"
+    return f"{review.agent}: {review.verdict}. {review.reason}"
 
 
-def _tagged(sections: dict[str, str]) -> str:
+def _wrap_in_tags(sections: dict[str, str]) -> str:
     return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in sections.items() if text)

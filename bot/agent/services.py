@@ -25,27 +25,30 @@ from storage.values import Person
 
 WARM_SESSIONS = 128
 """Several times as many as Slack's rate limits let be in progress at once. Of short ones, more are kept."""
-LONG_SESSION = 80
-"""Events. A session with fewer takes that much less of the room for warm sessions."""
-TOKENS_AN_EVENT = 400
+LONG_SESSION_EVENTS = 80
+"""A session with fewer events takes that much less of the room for warm sessions."""
+TOKENS_PER_EVENT = 400
 """A context of so many tokens takes about as much memory as an event."""
 
 Show = Callable[[Callable[[], str]], None]
 """Is called each time the text grows, with a way to get all of it. Getting it costs a redaction."""
 
 
-def warm_cache(events_of: Callable[[Any], int]) -> LRUCache[Any, Any]:
-    """Keeps what was read of recent sessions: `WARM_SESSIONS` long ones, or up to four times as many short ones."""
+def warm_cache(count_events: Callable[[Any], int]) -> LRUCache[Any, Any]:
+    """Build a cache for what was read of recent sessions.
 
-    def room_for(kept: Any) -> int:
-        return min(max(events_of(kept), LONG_SESSION // 4), LONG_SESSION)
+    It holds `WARM_SESSIONS` long ones, or up to four times as many short ones.
+    """
 
-    return LRUCache(WARM_SESSIONS * LONG_SESSION, getsizeof=room_for)
+    def weigh_entry(kept: Any) -> int:
+        return min(max(count_events(kept), LONG_SESSION_EVENTS // 4), LONG_SESSION_EVENTS)
+
+    return LRUCache(WARM_SESSIONS * LONG_SESSION_EVENTS, getsizeof=weigh_entry)
 
 
-def _events_in(kept: tuple[object, State, Context]) -> int:
+def _estimate_size_in_events(kept: tuple[object, State, Context]) -> int:
     _, state, context = kept
-    return max(state.seq, context.used // TOKENS_AN_EVENT)
+    return max(state.seq, context.used // TOKENS_PER_EVENT)
 
 
 @dataclass(frozen=True)
@@ -63,49 +66,58 @@ class Later(Exception):
 
 
 class FrontEnd(Protocol):
+    """Where people meet a session: Slack or the terminal."""
+
     name: str
     """Sessions record it, and only a front end of that name works on them."""
 
-    async def person(self, user: str) -> Person: ...
+    async def person(self, user: str) -> Person:
+        """Look up the person who has this user id."""
 
     async def admits(self, user: str, channel: str) -> bool:
-        """False for someone who is no longer in a private channel, and may still have its buttons on screen."""
+        """Whether a user may act in a channel. One who has left a private one may still have its buttons on screen."""
 
     async def download(self, attachment: Attachment) -> bytes:
-        """Raises Problem if the file cannot be had."""
+        """Download an attached file. Raises Problem if it cannot be had."""
 
     async def discussion(self, row: SessionRow) -> list[EarlierMessage]:
-        """What was said in the thread before the session started."""
+        """Read what was said in the thread before the session started."""
 
     async def catch_up(self, row: SessionRow, /) -> None:
         """Put into the inbox what was said in the thread and never arrived."""
 
-    def link(self, channel: str, thread: str | None) -> str | None: ...
+    def link(self, channel: str, thread: str | None) -> str | None:
+        """Build a link to a thread, if this front end has links."""
 
     def preview(self, row: SessionRow, state: State) -> AbstractAsyncContextManager[Show]:
-        """Shows the model's text while it is written."""
+        """Open a place in which the model's text is shown while it is written."""
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
-        """The log has grown. This must not wait for people to see it."""
+        """Take notice that the log has grown by these entries. This must not wait for people to see them."""
 
 
 @runtime_checkable
 class KnowsChannels(Protocol):
     """A front end with several channels, some of whose threads may be quoted in others."""
 
-    async def quotable_in(self, channel: str) -> set[str]: ...
+    async def quotable_in(self, channel: str) -> set[str]:
+        """List the channels whose threads may be quoted in this one."""
 
 
 class Dispatcher(Protocol):
+    """Hands work to workers. A key names the work, such as a session by its id."""
+
     async def wake(self, key: str) -> None:
         """Have the work for this key done soon, and never twice at once."""
 
     async def sweep(self, keys: Collection[str]) -> None:
-        """Wake those whose wake may have been lost."""
+        """Wake those of the keys whose wake may have been lost."""
 
 
 @dataclass
 class Services:
+    """What all the sessions of a process share."""
+
     settings: Settings
     db: Database
     redactor: Redactor
@@ -122,5 +134,7 @@ class Services:
     closing: bool = False
     front_end: FrontEnd = field(init=False)
     workers: Dispatcher = field(init=False)
-    warm: LRUCache[str, tuple[object, State, Context]] = field(default_factory=lambda: warm_cache(_events_in))
+    warm: LRUCache[str, tuple[object, State, Context]] = field(
+        default_factory=lambda: warm_cache(_estimate_size_in_events)
+    )
     """Recent sessions' identities and what was last read of them, so that a turn reads only the end of the log."""

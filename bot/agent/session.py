@@ -1,4 +1,8 @@
-"""A worker's hold on one session: its state, and the only way to change it, which is to append to its log."""
+"""A worker's hold on one session: its state, and the only way to change it, which is to append to its log.
+
+`emit` applies an event at once, in memory. `commit` stores all that was emitted since the last commit, in one
+transaction, and then notifies the front end, which shows it to people.
+"""
 
 import asyncio
 import logging
@@ -12,11 +16,11 @@ from typing import Concatenate, ParamSpec
 from bot.agent.context.turns import Context
 from bot.agent.kinds import ROLES
 from bot.agent.models.caching import Lifetime, lifetime_for
-from bot.agent.redacting import redacted
+from bot.agent.redacting import redact_event
 from bot.agent.services import Services
 from bot.agent.state.session_state import State
-from bot.agent.state.status import status_of
-from bot.agent.state.work import lookalikes
+from bot.agent.state.status import compute_status
+from bot.agent.state.work import find_secret_lookalikes
 from storage import derived, inbox, log, sessions
 from storage import events as ev
 from storage.database import Connection, Unavailable, reason
@@ -26,132 +30,160 @@ from storage.sessions import SessionRow
 logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
-STORE_AGAIN_AFTER = 1
+STORE_RETRY_SECONDS = 1
 
 
 class Session:
+    """One session, while a worker advances it. Every tool is given one.
+
+    `state` is where the session stands and `context` is what the model is sent: both are read from the log.
+    `row` is its summary in the database, and `services` is what all sessions share.
+    """
+
     def __init__(self, services: Services, row: SessionRow, state: State, context: Context) -> None:
-        self.services, self.row, self.state, self.context = services, row, state, context
+        self.services = services
+        self.row = row
+        self.state = state
+        self.context = context
         self.id = row.id
         self.role = ROLES[row.agent]
-        self._entries: list[ev.Entry] = []
-        self._changes: list[Callable[[Connection], object]] = []
-        self._to_wake: list[str] = []
-        self._committing = asyncio.Lock()
-        self._failure: Exception | None = None
+        self._unstored_entries: list[ev.Entry] = []
+        self._unstored_changes: list[Callable[[Connection], object]] = []
+        self._sessions_to_wake: list[str] = []
+        self._commit_lock = asyncio.Lock()
+        self._commit_failure: Exception | None = None
 
     @property
     def model(self) -> str:
+        """The name of the model that the session uses."""
         return self.state.model or self.services.settings.model
 
     @property
     def redactor(self) -> Redactor:
-        """Hides secrets, and not what the agent has made up."""
+        """A redactor that hides secrets, but spares the look-alikes that the agent has made up."""
         return self.services.redactor.sparing(self.state.work.made_up)
 
     @property
     def cache_lifetime(self) -> Lifetime:
+        """How long the prompt cache is asked to keep this session's context."""
         return lifetime_for(self.state.long_waits, waits_for_people=self.role.interviews)
 
     def emit(self, *events: ev.Event) -> None:
-        """Redact and apply events. The next commit stores them."""
+        """Redact events, and apply them to the state and the context. The next commit stores them."""
         for event in events:
-            entry = ev.Entry(self.state.seq + 1, time.time(), redacted(event, self._redactor_for(event)))
-            if (person := event.actor) and person.id not in self.state.people:
-                self.also(sessions.join, self.id, person)
+            entry = ev.Entry(self.state.seq + 1, time.time(), redact_event(event, self._choose_redactor(event)))
+            if event.actor and event.actor.id not in self.state.people:
+                self.also(sessions.join, self.id, event.actor)
             self.context.apply(entry.event)
             self.state.apply(entry)
-            self._entries.append(entry)
+            self._unstored_entries.append(entry)
 
-    def _redactor_for(self, event: ev.Event) -> Redactor:
+    def _choose_redactor(self, event: ev.Event) -> Redactor:
+        """Return the redactor for an event. That for a reply also spares the look-alikes that it has just written."""
         if isinstance(event, ev.Replied):
-            return self.services.redactor.sparing(self.state.work.made_up | lookalikes(event.calls))
+            return self.services.redactor.sparing(self.state.work.made_up | find_secret_lookalikes(event.calls))
         return self.redactor
 
-    def spend(self, agent: str, model: str, tokens: int, cache_reads: int) -> None:
-        self.emit(ev.Spent(agent=agent, model=model, tokens=tokens, cache_reads=cache_reads))
-
     def bill(self, agent: str, model: str, kinds: dict[str, int], dollars: float | None) -> None:
-        """Log a model call with its count of each kind of token."""
+        """Log what a model call cost: its count of each kind of token, and its dollars if the prices are known."""
         tokens = sum(count for kind, count in kinds.items() if kind not in ("cache_read", "web_search"))
         reads = kinds.get("cache_read", 0)
         self.emit(ev.Spent(agent=agent, model=model, tokens=tokens, cache_reads=reads, kinds=kinds, dollars=dollars))
 
     def also(self, change: Callable[Concatenate[Connection, P], object], *args: P.args, **kwargs: P.kwargs) -> None:
-        """Make a change in the transaction of the next commit."""
-        self._changes.append(lambda db: change(db, *args, **kwargs))
+        """Have `change(connection, *args, **kwargs)` run in the transaction of the next commit."""
+        self._unstored_changes.append(lambda db: change(db, *args, **kwargs))
 
     def send(self, session_id: str, item: inbox.Item) -> None:
-        """Put an item in another session's inbox, with the next commit."""
+        """Put an item in another session's inbox with the next commit, and then wake that session."""
         self.also(inbox.add, session_id, f"sent:{uuid.uuid4()}", item)
-        self._to_wake.append(session_id)
+        self._sessions_to_wake.append(session_id)
 
     async def commit(self) -> None:
-        """Raises Stale if another worker has advanced the session."""
+        """Store all that was emitted since the last commit. Raises Stale if another worker has advanced the session."""
         # Shielded: a step that is cancelled midway must not leave it unknown whether its events were stored.
         await asyncio.shield(self._commit())
 
     async def _commit(self) -> None:
-        async with self._committing:
-            if self._failure:
-                raise self._failure  # Later events follow from those that were not stored.
-            state = self.state
-            if (status := status_of(state, context_low=self.context.low)) != state.status:
+        async with self._commit_lock:
+            if self._commit_failure:
+                raise self._commit_failure  # Later events follow from those that were not stored.
+            status = compute_status(self.state, context_low=self.context.low)
+            if status != self.state.status:
                 self.emit(status)
-            self._tell_parent()
-            entries, changes, to_wake = self._entries, self._changes, self._to_wake
-            if not entries and not changes and self.row.busy == state.has_work:
-                return
-            self._entries, self._changes, self._to_wake = [], [], []
-            row = replace(
-                self.row,
-                seq=state.seq,
-                title=state.title.replace("\0", ""),
-                state=status.state,
-                outcome=status.outcome,
-                busy=int(state.has_work),
-                updated_at=entries[-1].at if entries else self.row.updated_at,
-            )
-            try:
-                await self._write(partial(_store, row=row, entries=entries, changes=changes))
-            except Exception as error:
-                self._failure = error
-                raise
-            self.row = row
-            if entries:
-                await self.services.front_end.appended(row, entries)
-            for session_id in dict.fromkeys(to_wake):
-                await self.services.workers.wake(session_id)
+            self._report_to_parent()
+            if self._unstored_entries or self._unstored_changes or self.row.busy != self.state.has_work:
+                await self._store_and_notify(status)
 
-    async def _write(self, store: Callable[[Connection], None]) -> None:
+    async def _store_and_notify(self, status: ev.StatusChanged) -> None:
+        """Store what is unstored, then notify the front end and wake the sessions that were sent something."""
+        entries = self._unstored_entries
+        changes = self._unstored_changes
+        sessions_to_wake = self._sessions_to_wake
+        # What is emitted during the write belongs to the next commit.
+        self._unstored_entries = []
+        self._unstored_changes = []
+        self._sessions_to_wake = []
+
+        row = self._build_row(status, entries)
+        try:
+            await self._write_through_outage(partial(_store_commit, row=row, entries=entries, changes=changes))
+        except Exception as error:
+            self._commit_failure = error
+            raise
+        self.row = row
+
+        if entries:
+            await self.services.front_end.appended(row, entries)
+        for session_id in dict.fromkeys(sessions_to_wake):
+            await self.services.workers.wake(session_id)
+
+    def _build_row(self, status: ev.StatusChanged, entries: list[ev.Entry]) -> SessionRow:
+        """Build the session's row as it will be once these entries are stored."""
+        return replace(
+            self.row,
+            seq=self.state.seq,
+            title=self.state.title.replace("\0", ""),
+            state=status.state,
+            outcome=status.outcome,
+            busy=int(self.state.has_work),
+            updated_at=entries[-1].at if entries else self.row.updated_at,
+        )
+
+    async def _write_through_outage(self, store: Callable[[Connection], None]) -> None:
         """Store a step, waiting out an outage: dropping it would repeat its model call or lose its command's work."""
-        told = False
+        has_warned = False
         while True:
             try:
                 return await self.services.db.write(store)
             except Unavailable as error:
                 if self.services.closing or not self.services.outlasts_outages:
                     raise
-                if not told:
+                if not has_warned:
                     logger.warning("A step is held until the database can store it: %s", reason(error))
-            told = True
-            await asyncio.sleep(STORE_AGAIN_AFTER)
+            has_warned = True
+            await asyncio.sleep(STORE_RETRY_SECONDS)
 
-    def _tell_parent(self) -> None:
-        """Report a subagent's spending and waits, which count toward its parent's caps and show on its card."""
-        state, parent = self.state, self.row.parent_id
-        news = parent and any(isinstance(entry.event, ev.Spent | ev.StatusChanged) for entry in self._entries)
-        if parent and news and not state.finished and (assignment := state.started.assignment):
-            waits = state.status.waiting_for if state.asks.open else ""
+    def _report_to_parent(self) -> None:
+        """Send a subagent's spending and waits to its parent, where they count toward the caps and show on the card."""
+        state = self.state
+        if not self.row.parent_id or state.finished:
+            return
+        has_news = any(isinstance(entry.event, ev.Spent | ev.StatusChanged) for entry in self._unstored_entries)
+        if has_news and state.started.assignment:
             progress = inbox.AgentProgress(
-                agent_id=assignment.agent_id, tokens=state.tokens, dollars=state.cost.dollars, waiting_for=waits
+                agent_id=state.started.assignment.agent_id,
+                tokens=state.tokens,
+                dollars=state.cost.dollars,
+                waiting_for=state.status.waiting_for if state.asks.open else "",
             )
-            self.send(parent, progress)
+            self.send(self.row.parent_id, progress)
 
 
-def _store(
+def _store_commit(
     db: Connection, *, row: SessionRow, entries: list[ev.Entry], changes: list[Callable[[Connection], object]]
 ) -> None:
+    """Append the entries to the log, update the tables that are derived from it, and make the other changes."""
     summary = {name: getattr(row, name) for name in ("title", "state", "outcome", "busy", "updated_at")}
     log.append(db, row.id, row.seq - len(entries), entries, **summary)
     derived.follow(db, row.id, entries)

@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""What a tool is. The tools themselves are in bot/tools/, and tool_calls.py runs them."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -20,10 +20,15 @@ Input = TypeVar("Input", bound=BaseModel)
 CallingSession = Any
 """A `Session`. A session holds its tools, so this module cannot name that class; each tool's functions do."""
 
+# The usual values of `Tool.effects`.
 NOTE: frozenset[Effect] = frozenset({"note"})
+"""It touches only the session's own state, such as questions, drafts and tasks. It is never reviewed or approved."""
 READ: frozenset[Effect] = frozenset({"read"})
+"""It reads and changes nothing. It is not reviewed, and is safe to repeat after a crash."""
 WRITE: frozenset[Effect] = frozenset({"write"})
+"""It changes files of a checkout."""
 EXTERNAL: frozenset[Effect] = frozenset({"external"})
+"""It calls an outside service."""
 
 SHOWN_BY_THEIR_RESULT = (
     "ask_question",
@@ -36,13 +41,19 @@ SHOWN_BY_THEIR_RESULT = (
 )
 """These calls show as what they deliver, and not at all if they are refused."""
 
+SUBJECT_FIELDS = (
+    *("command", "url", "pattern", "description", "containing", "about", "ref", "path", "id", "query"),
+    *("task", "task_id", "agent_id", "debt_id", "fact", "title", "outcome"),
+)
+"""The first of these inputs that a call has is shown after the tool's name."""
+
 
 class Refused(Problem):
-    """The call was not run. The model is told why, and people need not see it."""
+    """The call was not run. The model is given the reason, and people need not see it."""
 
 
 class NeedsPerson(Exception):
-    """The step cannot go on until this request is settled. Then it is tried again."""
+    """Raised to open a request. The call or job is tried again once a person has settled it."""
 
     def __init__(self, request: Request) -> None:
         super().__init__(request.question)
@@ -51,34 +62,49 @@ class NeedsPerson(Exception):
 
 @dataclass(frozen=True)
 class Tool(Generic[Input]):
+    """Something that the model can call. An agent has it if its role names it, in roles.py or kinds.py."""
+
     name: str
     description: str
+    """What the model reads about it."""
     input: type[Input]
+    """The pydantic model of its arguments, from which its JSON Schema is made."""
     effects: frozenset[Effect] | None
+    """What it may do, which decides on reviews and approvals. None is "unknown", so a person approves each call."""
     run: Callable[[CallingSession, Call, Input], Awaitable[str | None]]
-    """Gives the result, or None if it has ended the call itself or left it waiting."""
+    """Returns the result for the model, or None if it has ended the call itself or left it waiting.
+
+    It may raise Problem to fail, Refused to send the call back unseen, or NeedsPerson to wait for someone.
+    """
     assess: Callable[[CallingSession, Input], Awaitable[Assessment]] | None = None
     """For a tool whose effects depend on its input. It raises Problem for a call that could not run."""
     ends_turn: bool = False
-    """It hands the word to people, so a reply may hold only one such call."""
+    """After it, people are to speak, so a reply may hold only one such call."""
     schema: Json | None = None
+    """A JSON Schema to send in place of that of `input`."""
 
     @property
     def changes_things(self) -> bool:
+        """Whether a call may have effects outside the session. If so, it needs a task and is never repeated."""
         return self.effects is None or not self.effects <= {"note", "read", "finish"}
 
     @property
     def needs_review(self) -> bool:
+        """Whether a run's reviewers must see a call: one that changes things, or that finishes the run."""
         return self.effects is None or not self.effects <= {"note", "read"}
 
     def is_for(self, role: Role) -> bool:
-        """A run has all the operator's MCP tools, and an agent that only reads has those that are marked read-only."""
+        """Whether an agent in this role may call the tool.
+
+        A run has all the operator's MCP tools, and an agent that only reads has those that are marked read-only.
+        """
         if not self.name.startswith("mcp__"):
             return self.name in role.tools
         return role.leads_run or (role.interviews and self.effects == EXTERNAL)
 
     @cached_property
     def spec(self) -> Json:
+        """The tool's definition, as the model's API takes it."""
         return {
             "name": self.name,
             "description": self.description,
@@ -86,57 +112,50 @@ class Tool(Generic[Input]):
         }
 
     def parse(self, arguments: Json) -> Input:
+        """Validate a call's arguments. Raises Refused with what is wrong."""
         return parse(self.input, arguments)
 
 
 def parse(kind: type[Input], arguments: Json) -> Input:
+    """Validate arguments against a model. Raises Refused with what is wrong, in words for the agent."""
     try:
         return kind.model_validate(arguments)
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, fault['loc'])) or 'input'}: {fault['msg']}" for fault in error.errors()]
+        faults = []
+        for fault in error.errors():
+            place = ".".join(map(str, fault["loc"])) or "input"
+            faults.append(f"{place}: {fault['msg']}")
         raise Refused(f"Invalid input, so nothing was done. {'; '.join(faults)}. Mend it and call again.") from None
 
 
 def schema_of(kind: type[BaseModel]) -> Json:
-    """A model's JSON Schema without what only costs tokens: titles, references, and null as an alternative."""
+    """Build a model's JSON Schema, without what only costs tokens: titles, references, and null as an alternative."""
     schema = kind.model_json_schema()
     definitions = schema.pop("$defs", {})
     schema.pop("description", None)
+    return _simplify_schema(schema, definitions)
 
-    def slim(node: Json) -> Json:
-        if len(choices := [choice for choice in node.get("anyOf", []) if choice != {"type": "null"}]) == 1:
-            node = {**choices[0], **{key: value for key, value in node.items() if key != "anyOf"}}
-        if "$ref" in node:
-            node = {**definitions[node["$ref"].rpartition("/")[2]], **node}
-        node = {k: v for k, v in node.items() if k not in ("title", "$ref") and not (k == "default" and not v)}
-        if "properties" in node:
-            node["properties"] = {name: slim(field) for name, field in node["properties"].items()}
-        if "items" in node:
-            node["items"] = slim(node["items"])
-        return node
 
-    return slim(schema)
+def _simplify_schema(node: Json, definitions: Json) -> Json:
+    choices = [choice for choice in node.get("anyOf", []) if choice != {"type": "null"}]
+    if len(choices) == 1:
+        node = {**choices[0], **node}
+        del node["anyOf"]
+    if "$ref" in node:
+        node = {**definitions[node["$ref"].rpartition("/")[2]], **node}
+    node = {key: value for key, value in node.items() if key not in ("title", "$ref")}
+    if not node.get("default"):
+        node.pop("default", None)
+    if "properties" in node:
+        node["properties"] = {name: _simplify_schema(field, definitions) for name, field in node["properties"].items()}
+    if "items" in node:
+        node["items"] = _simplify_schema(node["items"], definitions)
+    return node
 
 
 def describe_call(name: str, arguments: Json, limit: int = 120) -> str:
-    """A call in one line, such as `read_file shop/views.py`."""
-    subjects = (
-        "command",
-        "url",
-        "pattern",
-        "description",
-        "containing",
-        "about",
-        "ref",
-        "path",
-        "id",
-        "query",
-        "task",
-        "task_id",
-        "agent_id",
-        "debt_id",
-    )
-    subject: Any = next((arguments[key] for key in (*subjects, "fact", "title", "outcome") if arguments.get(key)), "")
+    """Describe a call in one line, such as `read_file shop/views.py`."""
+    subject = next((arguments[key] for key in SUBJECT_FIELDS if arguments.get(key)), "")
     if name.startswith("mcp__"):
         subject = json.dumps(arguments, ensure_ascii=False)
     if name == "update_task_status":

@@ -1,15 +1,28 @@
-"""The way of a tool call: valid, planned, reviewed, approved, announced, and only then run."""
+"""Running the model's tool calls. Every tool goes the same way, so a new tool needs no change here.
+
+A call passes these stages in order. The tool's `effects` and the agent's role decide which of them apply.
+
+1. Valid: the role has the tool, and the input fits it.
+2. Planned: a run changes things only under an active task.
+3. Reviewed: Scout, Loom and Anvil judge what a run proposes (review.py).
+4. Approved: a person agrees, where the autonomy level asks for that (approvals.py).
+5. Announced: the call's start is stored, so that a crash cannot make it run twice.
+6. Run.
+
+Nothing waits in memory. A call that stops for a review or a person starts again at stage 1 in a later step, and its
+`Call`, which is read from the log, shows what it has passed.
+"""
 
 import json
 import logging
 from typing import Any
 
-from bot.agent.approvals import reasons_to_ask, require_approval
+from bot.agent.approvals import AssessedCall, list_step_reasons, require_approval
 from bot.agent.autonomy import Assessment
 from bot.agent.budget import Halt
 from bot.agent.models.errors import ModelProblem
 from bot.agent.requests import ask, skip_queued
-from bot.agent.review import review
+from bot.agent.review import review_proposal
 from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, NeedsPerson, Refused, Tool
@@ -26,17 +39,19 @@ UNKNOWN_OUTCOME = (
 )
 
 
-async def perform(session: Session, call: Call) -> None:
-    """Take a call one stage further. It ends, or waits for someone, or is ready for its next stage."""
+async def advance_call(session: Session, call: Call) -> None:
+    """Take a tool call as far as it can go now, and log its result, its failure, or the request that it waits for."""
+    if call.started:  # Its start was stored and its end was not.
+        session.emit(ev.CallEnded(call_id=call.id, text=UNKNOWN_OUTCOME, status="failed"))
+        return
     try:
-        if call.started:
-            raise Problem(UNKNOWN_OUTCOME)
-        if (result := await _advance(session, call)) is not None:
+        result = await _advance(session, call)
+        if result is not None:
             session.emit(ev.CallEnded(call_id=call.id, text=result))
     except NeedsPerson as need:
         ask(session, need.request.model_copy(update={"call_id": call.id}))
     except (ModelProblem, Halt, Stale, *Unavailable):
-        raise
+        raise  # These stop the whole session, and the call stays as it is.
     except Refused as refusal:
         session.emit(ev.CallEnded(call_id=call.id, text=str(refusal), status="refused"))
     except Problem as problem:
@@ -48,79 +63,123 @@ async def perform(session: Session, call: Call) -> None:
 
 
 async def _advance(session: Session, call: Call) -> str | None:
-    state, role = session.state, session.role
-    tool = _tool_for(session, call)
+    """Put a call through its stages, and run its tool. Returns the result, or None if there is none to log now."""
+    tool = _find_allowed_tool(session, call)
     arguments = tool.parse(call.input)
-    if role.leads_run and tool.changes_things and (refusal := state.plan.refusal(state.goal)):
-        raise Refused(refusal)
-    if not role.interviews and tool.effects != NOTE:
-        assessment = await _assess(session, tool, call)
-        if role.leads_run and tool.needs_review and not call.decided:
-            await review(session, await _proposal(session, call, assessment))
+    _require_active_task(session, tool)
+    if _is_supervised(session, tool):
+        assessment = await _assess_call(session, tool, call)
+        if _needs_review(session, tool, call):
+            await _review_step(session, call, assessment)
             return None
-        await _require_approval(session, call, assessment)
-        # A call that the model was told is pending is not among the queued ones, and a person has let it go on.
-        if call.overtaken and tool.changes_things and call.approved_for is None and not call.deferred:
+        await _require_step_approval(session, call, assessment)
+        if _is_outdated(tool, call):
             skip_queued(session, "a teammate wrote after it was reviewed. Propose it again if it still holds.")
             return None
-    if call.retry and role.leads_run and state.asks.iteration:
-        session.emit(ev.IterationStarted(number=state.asks.iteration.number + 1, call_ids=[call.id], retry=True))
-    if tool.changes_things:
-        session.emit(ev.CallStarted(call_id=call.id))
-        await session.commit()
+    await _announce_call(session, tool, call)
     return await tool.run(session, call, arguments)
 
 
-def _tool_for(session: Session, call: Call) -> Tool[Any]:
-    tools, role = session.services.tools, session.role
-    if call.name not in tools or not tools[call.name].is_for(role):
+def _find_allowed_tool(session: Session, call: Call) -> Tool[Any]:
+    """Return the call's tool. Raises Refused if the role lacks it, or if its reply has two calls that end the turn."""
+    tools = session.services.tools
+    tool = tools.get(call.name)
+    if tool is None or not tool.is_for(session.role):
         raise Refused(f"You have no tool named {call.name}.")
-    tool = tools[call.name]
-    if tool.ends_turn and any(name in tools and tools[name].ends_turn for name in call.siblings):
+    if tool.ends_turn and any(tools[name].ends_turn for name in call.siblings if name in tools):
         raise Refused(
             "Nothing was shown to the team: one reply may hold only one question or result. Send exactly one."
         )
     return tool
 
 
-async def _assess(session: Session, tool: Tool[Any], call: Call) -> Assessment:
-    if tool.assess:
-        return await tool.assess(session, tool.parse(call.input))
-    return Assessment(tool.effects, _as_json(call), "json")
+def _require_active_task(session: Session, tool: Tool[Any]) -> None:
+    """Raise Refused if a run would change things without a goal and an active task."""
+    if session.role.leads_run and tool.changes_things:
+        refusal = session.state.plan.refusal(session.state.goal)
+        if refusal:
+            raise Refused(refusal)
 
 
-def _as_json(call: Call) -> str:
-    return f"{call.name} {json.dumps(call.input, indent=2, ensure_ascii=False)}"
+def _is_supervised(session: Session, tool: Tool[Any]) -> bool:
+    """Whether reviews and approvals can apply: not to a role that only reads, nor to a tool that only takes notes."""
+    return not session.role.interviews and tool.effects != NOTE
 
 
-async def _rest_of_step(session: Session, first: Call, calls: list[Call]) -> list[tuple[Call, Assessment]]:
-    """Those of the calls after the first that change things, each with what it would do."""
-    rest = []
+def _needs_review(session: Session, tool: Tool[Any], call: Call) -> bool:
+    return session.role.leads_run and tool.needs_review and not call.decided
+
+
+def _is_outdated(tool: Tool[Any], call: Call) -> bool:
+    """Whether someone wrote to the agent after this change was reviewed, and no person has let it go on."""
+    # A deferred call has waited for a person, who then let it go on. It is not among the queued ones either.
+    was_let_go_on = call.approved_for is not None or call.deferred
+    return call.overtaken and tool.changes_things and not was_let_go_on
+
+
+async def _review_step(session: Session, first: Call, assessment: Assessment) -> None:
+    """Have this call reviewed, together with the later changes of its reply that have had no review."""
+    undecided = [call for call in session.state.asks.unanswered if not call.decided]
+    later = await _assess_later_changes(session, first, undecided)
+    await review_proposal(session, [AssessedCall(first, assessment), *later])
+
+
+async def _require_step_approval(session: Session, call: Call, assessment: Assessment) -> None:
+    """Raise NeedsPerson if the call lacks an approval that it needs. That request covers the rest of its step too."""
+    if call.approved_with_step:
+        return
+    first = AssessedCall(call, assessment)
+    if call.escalation or list_step_reasons(session, [first]):
+        later = await _assess_later_changes(session, call, _list_calls_to_approve_with(session, call))
+        require_approval(session, [first, *later])
+
+
+def _list_calls_to_approve_with(session: Session, call: Call) -> list[Call]:
+    """List the calls that may share this call's approval. Once it is approved, they are those that were shown."""
+    asks = session.state.asks
+    if call.approved_for is not None:
+        return [asks.calls[call_id] for call_id in call.later_ids if call_id in asks.calls]
+    if session.role.leads_run:
+        return [other for other in asks.unanswered if other.decided]
+    return asks.unanswered
+
+
+async def _announce_call(session: Session, tool: Tool[Any], call: Call) -> None:
+    """Log that a call is about to run. If it changes things, that is stored before it does."""
+    iteration = session.state.asks.iteration
+    if call.retry and session.role.leads_run and iteration:
+        session.emit(ev.IterationStarted(number=iteration.number + 1, call_ids=[call.id], retry=True))
+    if tool.changes_things:
+        session.emit(ev.CallStarted(call_id=call.id))
+        await session.commit()
+
+
+async def _assess_later_changes(session: Session, first: Call, calls: list[Call]) -> list[AssessedCall]:
+    """Assess those of the calls that change things, other than `first`, as far as one that ends the turn."""
+    assessed = []
     for call in calls:
         tool = session.services.tools.get(call.name)
-        if tool and tool.ends_turn:
+        if tool is None:
+            continue
+        if tool.ends_turn:
             break  # The result is judged apart, once the steps before it have run. Nothing runs behind a question.
-        if call is not first and tool and tool.changes_things:
-            try:
-                rest.append((call, await _assess(session, tool, call)))
-            except Problem:
-                rest.append((call, Assessment(tool.effects, _as_json(call), "json")))  # It may depend on earlier calls.
-    return rest
+        if call is first or not tool.changes_things:
+            continue
+        try:
+            assessment = await _assess_call(session, tool, call)
+        except Problem:
+            assessment = _build_default_assessment(tool, call)  # It may depend on earlier calls.
+        assessed.append(AssessedCall(call, assessment))
+    return assessed
 
 
-async def _proposal(session: Session, first: Call, assessment: Assessment) -> list[tuple[Call, str]]:
-    """This call and the later ones of its reply that need review, each as the reviewers see it."""
-    undecided = [call for call in session.state.asks.unanswered if not call.decided]
-    step = [(first, assessment), *await _rest_of_step(session, first, undecided)]
-    return [(call, each.shown) for call, each in step]
+async def _assess_call(session: Session, tool: Tool[Any], call: Call) -> Assessment:
+    """Work out what a call would do, without running it."""
+    if tool.assess:
+        return await tool.assess(session, tool.parse(call.input))
+    return _build_default_assessment(tool, call)
 
 
-async def _require_approval(session: Session, call: Call, assessment: Assessment) -> None:
-    """The first call of a step that needs a person asks for the rest of the step too."""
-    asks = session.state.asks
-    if call.approved_with_step or not (call.escalation or reasons_to_ask(session, [(call, assessment)])):
-        return
-    later = [each for each in asks.unanswered if each.decided or not session.role.leads_run]
-    if call.approved_for is not None:
-        later = [asks.calls[call_id] for call_id in call.later_ids if call_id in asks.calls]
-    require_approval(session, [(call, assessment), *await _rest_of_step(session, call, later)])
+def _build_default_assessment(tool: Tool[Any], call: Call) -> Assessment:
+    """Describe a call by its tool's declared effects and its input as JSON."""
+    return Assessment(tool.effects, f"{call.name} {json.dumps(call.input, indent=2, ensure_ascii=False)}", "json")

@@ -1,7 +1,7 @@
 """Bringing a context down to a target, cheapest strategy first."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 
 from bot.agent.context import strategies
@@ -12,18 +12,20 @@ from storage.values import Compression, Part, Turn
 Summarise = Callable[[str, int], Awaitable[str | None]]
 """Shortens a text to about so many tokens, or gives None when it cannot."""
 
-LONG = 800
+LONG_MESSAGE_TOKENS = 800
 MAX_SUMMARIES = 4
-CHUNK = 2_000
+ARCHIVE_PIECE_CHARACTERS = 2_000
 MIN_ROOM = 100
 """What the aggressive mode needs besides the protected content."""
-CUT = "\n[Cut short. The recall tool finds the rest.]"
-PINNED = ("goal", "state", "debt")
+CUT_NOTE = "\n[Cut short. The recall tool finds the rest.]"
+PINNED_SECTIONS = ("goal", "state", "debt")
 """The sections that are written afresh from the log."""
 
 
 @dataclass
-class _Work:
+class _Progress:
+    """A compression that is under way. Each strategy changes it in turn."""
+
     turns: list[Turn]
     pinned: list[Part]
     target: int
@@ -32,123 +34,148 @@ class _Work:
     archived_turns: int = 0
 
     def archive(self, text: str) -> None:
-        self.archived += pieces(text, CHUNK)
+        """Set a text aside, in pieces that the recall tool can find."""
+        self.archived += pieces(text, ARCHIVE_PIECE_CHARACTERS)
 
 
 async def compress(
     turns: list[Turn], pinned: list[Part], target: int, summarise: Summarise, *, aggressive: bool = False
 ) -> tuple[list[Turn], Compression]:
-    """Shrinks the turns to the target, if `pinned` and MIN_ROOM fit in it. `pinned` opens the result word for word."""
+    """Shrink the turns to the target in tokens, and return them with an account of what was done.
+
+    The result opens with `pinned`, word for word. The target is met if that and MIN_ROOM_TOKENS fit in it.
+    """
     before = total(turns)
-    turns = strategies.keep(strategies.portable(turns), lambda part: part.section not in PINNED)
-    turns = strategies.tidy([Turn(role="user", parts=pinned), *turns])
+    turns = strategies.filter_parts(strategies.make_portable(turns), lambda part: part.section not in PINNED_SECTIONS)
+    turns = strategies.tidy_turns([Turn(role="user", parts=pinned), *turns])
     if turns[-1].role != "user":
         turns.append(Turn(role="user", parts=[text_part("Go on.")]))
-    work, used = _Work(turns, pinned, target, summarise), []
+    progress = _Progress(turns, pinned, target, summarise)
+    used = []
     for name, strategy in STRATEGIES:
-        tokens = total(work.turns)
-        if tokens > target or (aggressive and strategy is _aggressive):
-            await strategy(work)
-            if total(work.turns) < tokens or strategy is _aggressive:
+        tokens = total(progress.turns)
+        if tokens > target or (aggressive and strategy is _compress_aggressively):
+            await strategy(progress)
+            if total(progress.turns) < tokens or strategy is _compress_aggressively:
                 used.append(name)
-    record = Compression(
+    compression = Compression(
         before=before,
-        after=total(work.turns),
+        after=total(progress.turns),
         strategies=used,
-        archived_turns=work.archived_turns,
-        archived=work.archived,
+        archived_turns=progress.archived_turns,
+        archived=progress.archived,
     )
-    return work.turns, record
+    return progress.turns, compression
 
 
-def _plainly(strategy: Callable[[list[Turn]], list[Turn]]) -> Callable[[_Work], Awaitable[None]]:
-    async def run(work: _Work) -> None:
-        work.turns = strategy(work.turns)
+def _wrap_strategy(strategy: Callable[[list[Turn]], list[Turn]]) -> Callable[[_Progress], Awaitable[None]]:
+    """Give a strategy that only maps turns to turns the same form as the others."""
+
+    async def run(progress: _Progress) -> None:
+        progress.turns = strategy(progress.turns)
 
     return run
 
 
-async def _summarise_long(work: _Work) -> None:
-    # What has just arrived has not been read yet, so it stays whole unless it cannot fit.
-    candidates = [
-        part
-        for turn in work.turns
-        for part in turn.parts
-        if part.block["type"] in ("text", "tool_result")
-        and part.section not in PINNED
-        and size(part.block) > (max(LONG, work.target // 2) if turn is work.turns[-1] else LONG)
-    ]
-    longest = sorted(candidates, key=lambda part: -size(part.block))[:MAX_SUMMARIES]
-    summaries = await asyncio.gather(*(work.summarise(text_of(part.block), LONG // 2) for part in longest))
+async def _summarise_long_messages(progress: _Progress) -> None:
+    """Replace the longest few messages by summaries, and archive the originals."""
+    longest = sorted(_find_long_parts(progress), key=lambda part: -size(part.block))[:MAX_SUMMARIES]
+    summaries = await asyncio.gather(
+        *(progress.summarise(text_of(part.block), LONG_MESSAGE_TOKENS // 2) for part in longest)
+    )
     shorter = {}
     for part, summary in zip(longest, summaries, strict=True):
         if summary:
-            work.archive(text_of(part.block))
-            text = f"[Summary of a long message. The recall tool finds the original.]\n{_cut(summary, LONG - 100)}"
-            shorter[id(part)] = strategies.with_text(part, text)
-    work.turns = [Turn(role=t.role, parts=[shorter.get(id(part), part) for part in t.parts]) for t in work.turns]
+            progress.archive(text_of(part.block))
+            summary = _cut_to_tokens(summary, LONG_MESSAGE_TOKENS - 100)
+            text = f"[Summary of a long message. The recall tool finds the original.]\n{summary}"
+            shorter[id(part)] = strategies.replace_text(part, text)
+    progress.turns = [
+        Turn(role=turn.role, parts=[shorter.get(id(part), part) for part in turn.parts]) for turn in progress.turns
+    ]
 
 
-async def _archive_old(work: _Work) -> None:
-    head, rest = work.turns[0], work.turns[1:]
+def _find_long_parts(progress: _Progress) -> Iterator[Part]:
+    for turn in progress.turns:
+        limit = LONG_MESSAGE_TOKENS
+        if turn is progress.turns[-1]:
+            # What has just arrived has not been read yet, so it stays whole unless it cannot fit.
+            limit = max(limit, progress.target // 2)
+        for part in turn.parts:
+            may_summarise = part.block["type"] in ("text", "tool_result") and part.section not in PINNED_SECTIONS
+            if may_summarise and size(part.block) > limit:
+                yield part
+
+
+async def _archive_old_turns(progress: _Progress) -> None:
+    """Archive the oldest exchanges until the rest fits, and put a summary of them in their place."""
+    head = progress.turns[0]
+    rest = progress.turns[1:]
     if not rest:
         return
     earlier = [text_of(part.block) for part in head.parts if part.section == "summary"]
     kept = [part for part in head.parts if part.section not in ("summary", "recent")]
     old = [Turn(role="user", parts=[part for part in head.parts if part.section == "recent"])]
-    allowance = min(LONG, work.target // 8)
-    excess = total([Turn(role="user", parts=kept), *rest]) + allowance - work.target
+    allowance = min(LONG_MESSAGE_TOKENS, progress.target // 8)
+    excess = total([Turn(role="user", parts=kept), *rest]) + allowance - progress.target
     while excess > 0 and len(rest) > 2:
-        old, excess, rest = [*old, *rest[:2]], excess - total(rest[:2]), rest[2:]
-    if not (text := transcript(old)):
+        exchange = rest[:2]
+        rest = rest[2:]
+        old += exchange
+        excess -= total(exchange)
+    text = transcript(old)
+    if not text:
         return
-    work.archive(text)
-    work.archived_turns += len(old) - 1
-    summary = await work.summarise("\n".join([*earlier, text]), allowance * 3 // 4)
-    summary = summary or "\n".join(part.partition("\n")[2] for part in earlier)
-    note = _cut(f"[Earlier turns are archived. The recall tool searches them.]\n{summary}", allowance)
-    work.turns = [Turn(role="user", parts=[*kept, text_part(note, "summary")]), *rest]
+    progress.archive(text)
+    progress.archived_turns += len(old) - 1
+    summary = await progress.summarise("\n".join([*earlier, text]), allowance * 3 // 4)
+    if not summary:  # The earlier summaries will have to do, without their first lines.
+        summary = "\n".join(note.partition("\n")[2] for note in earlier)
+    note = _cut_to_tokens(f"[Earlier turns are archived. The recall tool searches them.]\n{summary}", allowance)
+    progress.turns = [Turn(role="user", parts=[*kept, text_part(note, "summary")]), *rest]
 
 
-async def _aggressive(work: _Work) -> None:
-    """Only the protected content, and as much as fits of the latest exchange and the summary, as plain text."""
-    turns = strategies.keep(work.turns, lambda part: part.section not in PINNED)
-    work.archive(transcript(strategies.keep(turns, lambda part: part.section != "retrieved")))
-    work.archived_turns += len(turns) - 1
-    latest = strategies.keep(turns[-2:], lambda part: part.section in ("recent", "minor"))
+async def _compress_aggressively(progress: _Progress) -> None:
+    """Leave only the pinned parts, and as much as fits of the latest exchange and the summary, as plain text."""
+    turns = strategies.filter_parts(progress.turns, lambda part: part.section not in PINNED_SECTIONS)
+    progress.archive(transcript(strategies.filter_parts(turns, lambda part: part.section != "retrieved")))
+    progress.archived_turns += len(turns) - 1
+    latest = strategies.filter_parts(turns[-2:], lambda part: part.section in ("recent", "minor"))
     texts = [transcript([Turn(role=turn.role, parts=[part])]) for turn in latest for part in turn.parts]
-    room = work.target - sum(size(part.block) for part in work.pinned)
-    parts = [text_part("\n".join(["[The latest exchange]", *_share_out(texts, room * 3 // 4)]))]
-    summary = transcript(strategies.keep(turns, lambda part: part.section == "summary"))
-    if summary and (left := room - size(parts[0].block)) > MIN_ROOM:
-        parts.insert(0, text_part(_cut(summary, left), "summary"))
-    work.turns = [Turn(role="user", parts=[*work.pinned, *parts])]
+    room = progress.target - sum(size(part.block) for part in progress.pinned)
+    parts = [text_part("\n".join(["[The latest exchange]", *_cut_texts_to_fit(texts, room * 3 // 4)]))]
+    summary = transcript(strategies.filter_parts(turns, lambda part: part.section == "summary"))
+    left = room - size(parts[0].block)
+    if summary and left > MIN_ROOM:
+        parts.insert(0, text_part(_cut_to_tokens(summary, left), "summary"))
+    progress.turns = [Turn(role="user", parts=[*progress.pinned, *parts])]
 
 
-def _share_out(texts: list[str], tokens: int) -> list[str]:
-    """The newest texts, within so many tokens in all. Short ones stay whole, and long ones share the rest."""
+def _cut_texts_to_fit(texts: list[str], tokens: int) -> list[str]:
+    """Fit the newest texts into so many tokens in all. Short ones stay whole, and long ones share the rest."""
     texts = texts[-max(tokens // (MIN_ROOM // 2), 1) :]
-    for done, index in enumerate(sorted(range(len(texts)), key=lambda index: size(text_part(texts[index]).block))):
-        texts[index] = _cut(texts[index], tokens // (len(texts) - done))
+    shortest_first = sorted(range(len(texts)), key=lambda index: size(text_part(texts[index]).block))
+    for done, index in enumerate(shortest_first):
+        texts[index] = _cut_to_tokens(texts[index], tokens // (len(texts) - done))
         tokens -= size(text_part(texts[index]).block)
     return texts
 
 
-def _cut(text: str, tokens: int) -> str:
-    """The opening of a text, such that a block of it takes at most so many tokens."""
+def _cut_to_tokens(text: str, tokens: int) -> str:
+    """Cut a text to its opening, such that a block of it takes at most so many tokens."""
     if size(text_part(text).block) <= tokens:
         return text
     text = text[: max(int(tokens * BYTES_PER_TOKEN), 0)]
-    while text and size(text_part(text + CUT).block) > tokens:
+    while text and size(text_part(text + CUT_NOTE).block) > tokens:
         text = text[: len(text) * 9 // 10]
-    return text + CUT
+    return text + CUT_NOTE
 
 
-STRATEGIES: list[tuple[str, Callable[[_Work], Awaitable[None]]]] = [
-    ("drop low-importance messages", _plainly(strategies.drop_minor)),
-    ("merge tool results", _plainly(strategies.merge_results)),
-    ("reduce code to signatures", _plainly(strategies.reduce_code)),
-    ("summarise long messages", _summarise_long),
-    ("archive old turns", _archive_old),
-    ("aggressive", _aggressive),
+STRATEGIES: list[tuple[str, Callable[[_Progress], Awaitable[None]]]] = [
+    ("drop low-importance messages", _wrap_strategy(strategies.drop_minor_parts)),
+    ("merge tool results", _wrap_strategy(strategies.merge_reads)),
+    ("reduce code to signatures", _wrap_strategy(strategies.reduce_code)),
+    ("summarise long messages", _summarise_long_messages),
+    ("archive old turns", _archive_old_turns),
+    ("aggressive", _compress_aggressively),
 ]

@@ -5,43 +5,60 @@ from bot.agent.state.records import Asking
 from bot.agent.state.session_state import State
 from storage.values import Part
 
-LONG_ANSWER = 400
-LONG_GOAL = 6_000
+MAX_ANSWER_CHARACTERS = 400
+MIN_GOAL_ROOM_BYTES = 6_000
 
 
 def pinned(state: State, budget: int = 0) -> list[Part]:
-    """The goal, the working state and the debt. A goal is cut only if it would take over a quarter of the budget."""
-    room = max(LONG_GOAL, int(budget * BYTES_PER_TOKEN) // 4)
-    goal = _opening(state.goal, len(state.goal.encode(errors="replace")[:room].decode(errors="ignore")))
+    """Build the parts that open a compressed context: the goal, the working state and the debt.
+
+    A goal is cut only if it would take over a quarter of the budget.
+    """
+    room = max(MIN_GOAL_ROOM_BYTES, int(budget * BYTES_PER_TOKEN) // 4)
+    characters_that_fit = len(state.goal.encode(errors="replace")[:room].decode(errors="ignore"))
+    goal = _cut_to_opening(state.goal, characters_that_fit)
     parts = [text_part(f"The goal:\n{goal or '(none yet)'}", "goal")]
     if assignment := state.started.assignment:
-        files = f"You may write only: {', '.join(assignment.files)}" if assignment.files else "You may write no files."
-        parts.append(text_part(f"{_opening(assignment.context, room // 2)}\n{files}".strip(), "goal"))
-    if working := working_state(state):
+        files = "You may write no files."
+        if assignment.files:
+            files = f"You may write only: {', '.join(assignment.files)}"
+        parts.append(text_part(f"{_cut_to_opening(assignment.context, room // 2)}\n{files}".strip(), "goal"))
+    if working := _format_working_state(state):
         parts.append(text_part(working, "state"))
-    if debt := debt_reminder(state):
+    if debt := format_debt_reminder(state):
         parts.append(text_part(debt, "debt"))
     return parts
 
 
-def debt_reminder(state: State) -> str:
-    debts = state.plan.debt_list()
-    return f"Debt that you recorded and have not cleared:\n{debts}" if debts else ""
+def format_debt_reminder(state: State) -> str:
+    """Format the reminder of the debt that is not cleared. It is empty if there is none."""
+    if not state.plan.debts:
+        return ""
+    return f"Debt that you recorded and have not cleared:\n{state.plan.debt_list()}"
 
 
-def working_state(state: State) -> str:
-    asks, plan = state.asks, state.plan
-    checkouts = [f"{out.name} at {out.commit[:7]}, {out.files} files" for out in state.checkouts.values()]
-    draft = state.drafts[-1].drafted if state.drafts else None
-    requirements = state.started.source.document.get("requirements", []) if state.started.source else []
+def _format_working_state(state: State) -> str:
+    """Format what the agent must not forget, under headings: decisions, open requests, tasks and the like."""
+    asks = state.asks
+    plan = state.plan
+    checkouts = [f"{each.name} at {each.commit[:7]}, {each.files} files" for each in state.checkouts.values()]
+    latest_draft = []
+    if state.drafts:
+        drafted = state.drafts[-1].drafted
+        latest_draft.append(f"version {drafted.version}, {drafted.heading}")
+    requirements = []
+    if state.started.source:
+        for requirement in state.started.source.document.get("requirements", []):
+            requirements.append(f"{requirement['id']}: {requirement['text']}")
+    guesses = [f"{tracked.request.question} {tracked.answer}" for tracked in asks.ended("timeout")]
     sections = {
         "Repositories": checkouts,
-        "Requirements to cover (recall finds their criteria)": [f"{r['id']}: {r['text']}" for r in requirements],
-        "Decisions so far": [_decision(asking) for asking in asks.decisions],
-        "Left open": [asking.request.question for asking in asks.ended("unknown")],
-        "Guesses, since nobody answered": [f"{a.request.question} {a.answer}" for a in asks.ended("timeout")],
-        "Waiting for a person": [_pending(asking) for asking in asks.open.values()],
-        "Latest draft (recall finds its text)": [f"version {draft.version}, {draft.heading}"] if draft else [],
+        "Requirements to cover (recall finds their criteria)": requirements,
+        "Decisions so far": [_format_decision(tracked) for tracked in asks.decisions],
+        "Left open": [tracked.request.question for tracked in asks.ended("unknown")],
+        "Guesses, since nobody answered": guesses,
+        "Waiting for a person": [_format_open_request(tracked) for tracked in asks.open.values()],
+        "Latest draft (recall finds its text)": latest_draft,
         "Open concerns": [f"{each.raised.person.name}: {each.raised.text}" for each in state.open_concerns],
         "Tasks": plan.task_list().splitlines(),
         "Subagents at work": [f"{agent.agent_id} ({agent.role}): {agent.task}" for agent in plan.running_agents],
@@ -51,16 +68,20 @@ def working_state(state: State) -> str:
     return "\n\n".join(f"{title}:\n" + "\n".join(lines) for title, lines in sections.items() if lines)
 
 
-def _decision(asking: Asking) -> str:
-    who = asking.decider.name if asking.decider else ""
-    dissent = "".join(f"; {d.person.name} disagrees: {_opening(d.text, LONG_ANSWER)}" for d in asking.dissent)
-    return f"{asking.request.question} {_opening(asking.answer, LONG_ANSWER)} ({who}{dissent})"
+def _format_decision(tracked: Asking) -> str:
+    assert tracked.decider
+    people = tracked.decider.name
+    for dissent in tracked.dissent:
+        people += f"; {dissent.person.name} disagrees: {_cut_to_opening(dissent.text, MAX_ANSWER_CHARACTERS)}"
+    return f"{tracked.request.question} {_cut_to_opening(tracked.answer, MAX_ANSWER_CHARACTERS)} ({people})"
 
 
-def _pending(asking: Asking) -> str:
-    options = (f"{number}. {option.label}" for number, option in enumerate(asking.request.options, 1))
-    return " ".join([asking.request.question, *options])
+def _format_open_request(tracked: Asking) -> str:
+    options = (f"{number}. {option.label}" for number, option in enumerate(tracked.request.options, 1))
+    return " ".join([tracked.request.question, *options])
 
 
-def _opening(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}… [recall finds the rest]"
+def _cut_to_opening(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… [recall finds the rest]"

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Callable
 
-from bot.agent.context.turns import PORTABLE, text_of, text_part
+from bot.agent.context.turns import PORTABLE_BLOCK_TYPES, text_of, text_part
 from storage.values import Json, Part, Turn
 
-READS = ("list_files", "search_code", "read_file", "recall", "web_fetch")
+READING_TOOLS = ("list_files", "search_code", "read_file", "recall", "web_fetch")
 
 _DECLARATION = re.compile(
     r"^(?:\d+\t)?\s*(?:(?:export|default|public|private|protected|internal|static|final|abstract|async|pub(?:\(\w+\))?)\s+)*"
@@ -18,7 +18,7 @@ _DECLARATION = re.compile(
 )
 
 
-def tidy(turns: list[Turn]) -> list[Turn]:
+def tidy_turns(turns: list[Turn]) -> list[Turn]:
     """Drop empty turns and join neighbours of one role."""
     joined: list[Turn] = []
     for turn in turns:
@@ -29,80 +29,102 @@ def tidy(turns: list[Turn]) -> list[Turn]:
     return joined
 
 
-def keep(turns: list[Turn], wanted: Callable[[Part], bool]) -> list[Turn]:
+def filter_parts(turns: list[Turn], wanted: Callable[[Part], bool]) -> list[Turn]:
+    """Return the turns with only the wanted parts. A turn may be left empty."""
     return [Turn(role=turn.role, parts=[part for part in turn.parts if wanted(part)]) for turn in turns]
 
 
-def with_text(part: Part, text: str) -> Part:
+def replace_text(part: Part, text: str) -> Part:
     field = "content" if part.block["type"] == "tool_result" else "text"
     return Part(block={**part.block, field: text}, section=part.section)
 
 
-def portable(turns: list[Turn]) -> list[Turn]:
-    """Drops what is valid only in the context that it was made in: thinking, web searches and their citations."""
+def make_portable(turns: list[Turn]) -> list[Turn]:
+    """Drop what is valid only in the context that it was made in: thinking, web searches and their citations."""
 
-    def plain(part: Part) -> Part:
-        return text_part(part.block["text"], part.section) if "citations" in part.block else part
+    def drop_citations(part: Part) -> Part:
+        if "citations" in part.block:
+            return text_part(part.block["text"], part.section)
+        return part
 
-    kept = keep(turns, lambda part: part.block["type"] in PORTABLE)
-    return [Turn(role=turn.role, parts=[plain(part) for part in turn.parts]) for turn in kept]
-
-
-def drop_minor(turns: list[Turn]) -> list[Turn]:
-    """Drops old asides, reminders and images."""
-    return tidy([*keep(turns[:-1], lambda part: part.section != "minor" and part.block["type"] != "image"), turns[-1]])
+    kept = filter_parts(turns, lambda part: part.block["type"] in PORTABLE_BLOCK_TYPES)
+    return [Turn(role=turn.role, parts=[drop_citations(part) for part in turn.parts]) for turn in kept]
 
 
-def merge_results(turns: list[Turn]) -> list[Turn]:
-    """A series of reads becomes one exchange, without the narration and without reads that were made again later."""
-    merged, reading = turns[:1], False
-    for said, heard in zip(turns[1::2], turns[2::2], strict=True):
-        calls = [part for part in said.parts if part.block["type"] == "tool_use"]
-        only_reads = len(calls) == len(heard.parts) and all(call.block["name"] in READS for call in calls)
+def drop_minor_parts(turns: list[Turn]) -> list[Turn]:
+    """Drop asides, reminders and images, except from the last turn."""
+    older = filter_parts(turns[:-1], lambda part: part.section != "minor" and part.block["type"] != "image")
+    return tidy_turns([*older, turns[-1]])
+
+
+def merge_reads(turns: list[Turn]) -> list[Turn]:
+    """Merge each series of reads into one exchange, without the narration and without reads that were made again."""
+    merged = turns[:1]
+    previous_only_reads = False
+    for reply, results in zip(turns[1::2], turns[2::2], strict=True):
+        calls = _list_calls(reply)
+        only_reads = len(calls) == len(results.parts) and all(call.block["name"] in READING_TOOLS for call in calls)
         # The newest results have not been read yet. Joined to them, older ones would escape the later strategies.
-        if only_reads and reading and heard is not turns[-1]:
-            results = [*merged.pop().parts, *heard.parts]
-            earlier = [part for part in merged.pop().parts if part.block["type"] == "tool_use"]
-            latest = {json.dumps([call.block["name"], call.block["input"]]): call for call in [*earlier, *calls]}
-            kept = {call.block["id"] for call in latest.values()}
-            said = Turn(role="assistant", parts=list(latest.values()))
-            heard = Turn(role="user", parts=[part for part in results if part.block["tool_use_id"] in kept])
-        merged += [said, heard]
-        reading = only_reads
+        if only_reads and previous_only_reads and results is not turns[-1]:
+            previous_results = merged.pop()
+            previous_reply = merged.pop()
+            merged += _build_exchange([*_list_calls(previous_reply), *calls], [*previous_results.parts, *results.parts])
+        else:
+            merged += [reply, results]
+        previous_only_reads = only_reads
     return merged
 
 
-def reduce_code(turns: list[Turn]) -> list[Turn]:
-    """Files that were read, written or packed keep their declaration lines, and the way to read them again."""
-    calls = {part.block["id"]: part.block for turn in turns for part in turn.parts if part.block["type"] == "tool_use"}
+def _list_calls(turn: Turn) -> list[Part]:
+    return [part for part in turn.parts if part.block["type"] == "tool_use"]
 
-    def reduce(part: Part) -> Part:
+
+def _build_exchange(calls: list[Part], results: list[Part]) -> list[Turn]:
+    """Build a turn of calls and a turn of their results. Of identical calls only the latest stays."""
+    latest = {json.dumps([call.block["name"], call.block["input"]]): call for call in calls}
+    kept_ids = {call.block["id"] for call in latest.values()}
+    return [
+        Turn(role="assistant", parts=list(latest.values())),
+        Turn(role="user", parts=[result for result in results if result.block["tool_use_id"] in kept_ids]),
+    ]
+
+
+def reduce_code(turns: list[Turn]) -> list[Turn]:
+    """Reduce files that were read, written or packed to their declaration lines, and say how to read them again."""
+    calls = {call.block["id"]: call.block for turn in turns for call in _list_calls(turn)}
+
+    def reduce_part(part: Part) -> Part:
         block = part.block
         if block["type"] == "tool_use" and block["name"] == "write_file":
-            content = _declarations(str(block["input"].get("content", "")), "the file itself was written in full")
+            content = _reduce_to_declarations(
+                str(block["input"].get("content", "")), "the file itself was written in full"
+            )
             return Part(block={**block, "input": {**block["input"], "content": content}})
         if block["type"] == "tool_result" and calls[block["tool_use_id"]]["name"] == "read_file":
             return _reduce_read(part, calls[block["tool_use_id"]]["input"])
         return part
 
-    older = [Turn(role=turn.role, parts=[reduce(part) for part in turn.parts]) for turn in turns[:-1]]
+    older = [Turn(role=turn.role, parts=[reduce_part(part) for part in turn.parts]) for turn in turns[:-1]]
     return [Turn(role=turn.role, parts=[_reduce_pack(part) for part in turn.parts]) for turn in [*older, turns[-1]]]
 
 
 def _reduce_read(part: Part, arguments: Json) -> Part:
     heading, _, body = text_of(part.block).partition("\n")
-    reduced = _declarations(body, f"read_file {json.dumps(arguments, ensure_ascii=False)} gives the rest")
-    return with_text(part, f"{heading}\n{reduced}") if reduced != body else part
+    reduced = _reduce_to_declarations(body, f"read_file {json.dumps(arguments, ensure_ascii=False)} gives the rest")
+    if reduced == body:
+        return part
+    return replace_text(part, f"{heading}\n{reduced}")
 
 
 def _reduce_pack(part: Part) -> Part:
     text = text_of(part.block)
     if part.section != "retrieved" or '<file path="' not in text:
         return part
-    return with_text(part, _declarations(text, "read_file gives the rest of each file"))
+    return replace_text(part, _reduce_to_declarations(text, "read_file gives the rest of each file"))
 
 
-def _declarations(code: str, hint: str) -> str:
+def _reduce_to_declarations(code: str, hint: str) -> str:
+    """Reduce code to the lines that declare something, under a note with the hint, if that is shorter."""
     if code.startswith("[Declarations only"):
         return code
     lines = [line[:200] for line in code.splitlines() if _DECLARATION.match(line[:400])]

@@ -1,4 +1,4 @@
-"""Where a request's cache marks go, and how long its entries are to live."""
+"""Where a model request's cache marks go, and how long its entries are to live."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -6,32 +6,39 @@ from typing import Literal
 from storage.values import Json
 
 Lifetime = Literal["5m", "1h"]
-SHORT, LONG = 300, 3_600
+SHORT = 300
+LONG_LIFETIME_SECONDS = 3_600
 
 
 def lifetime_for(waits: Sequence[float], *, waits_for_people: bool) -> Lifetime:
-    """The cheaper lifetime, going by the session's latest waits of over five minutes.
+    """Choose the cheaper cache lifetime, going by the session's latest waits of over five minutes.
 
     An hour's entry costs 2 times the input price to write, against 1.25 times. A lapsed entry makes the whole context
     be written again. So the hour pays if waits fall between the two lifetimes, and is wasted if they outlast both.
     """
-    if any(wait < LONG for wait in waits):
+    if any(wait < LONG_LIFETIME_SECONDS for wait in waits):
         return "1h"
-    return "1h" if waits_for_people and len(waits) < 2 else "5m"
+    if waits_for_people and len(waits) < 2:
+        return "1h"
+    return "5m"
 
 
-def marked(block: Json, lifetime: Lifetime) -> Json:
-    mark = {"type": "ephemeral", "ttl": lifetime} if lifetime == "1h" else {"type": "ephemeral"}
+def add_cache_mark(block: Json, lifetime: Lifetime) -> Json:
+    """Return a copy of the block that asks for everything up to it to be cached."""
+    mark = {"type": "ephemeral"}
+    if lifetime == "1h":
+        mark["ttl"] = lifetime
     return {**block, "cache_control": mark}
 
 
-def with_marks(messages: list[Json], lifetime: Lifetime) -> list[Json]:
-    """Marks the end of this request and the end of the one before.
+def mark_conversation(messages: list[Json], lifetime: Lifetime) -> list[Json]:
+    """Return the messages with cache marks at the end of this model request and of the one before.
 
     The cache looks back only 20 blocks from a mark, so after a long turn the last mark alone would find nothing.
     """
     messages = list(messages)
-    for index in [index for index, message in enumerate(messages) if message["role"] == "user"][-2:]:
+    user_indexes = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    for index in user_indexes[-2:]:
         *earlier, last = messages[index]["content"]
-        messages[index] = {"role": "user", "content": [*earlier, marked(last, lifetime)]}
+        messages[index] = {"role": "user", "content": [*earlier, add_cache_mark(last, lifetime)]}
     return messages

@@ -2,18 +2,20 @@
 
 from typing import Any
 
-from bot.agent.models.provider import Provider, SdkClient, revealed
+from bot.agent.models.provider import Provider, SdkClient, reveal_secret
 from bot.settings import Settings
 
 
-def _connect(settings: Settings, options: dict[str, Any]) -> SdkClient:
+def _build_client(settings: Settings, options: dict[str, Any]) -> SdkClient:
     from anthropic import AsyncAnthropic
 
-    workspace = settings.anthropic_workspace_id
+    headers = {}
+    if settings.anthropic_workspace_id:
+        headers["anthropic-workspace-id"] = settings.anthropic_workspace_id
     return AsyncAnthropic(
-        api_key=revealed(settings.anthropic_api_key) or "none",
+        api_key=reveal_secret(settings.anthropic_api_key) or "none",
         base_url=settings.anthropic_base_url,
-        default_headers={"anthropic-workspace-id": workspace} if workspace else None,
+        default_headers=headers,
         **options,
     )
 
@@ -21,7 +23,7 @@ def _connect(settings: Settings, options: dict[str, Any]) -> SdkClient:
 ANTHROPIC = Provider(
     name="anthropic",
     label="Anthropic",
-    connect=_connect,
+    connect=_build_client,
     price_list="anthropic",
     credentials="ANTHROPIC_API_KEY",
     address="ANTHROPIC_BASE_URL",

@@ -2,12 +2,11 @@
 
 import re
 
-from bot.agent.models.direct import ANTHROPIC
 from bot.agent.models.provider import Provider
 from bot.errors import Problem
 from bot.wording import one_line
 
-OPERATOR = "Ask whoever runs Codeplot to"
+ASK_THE_OPERATOR = "Ask whoever runs Codeplot to"
 
 _SPEND_LIMIT = re.compile(r"spend[ _]limit|usage limits")
 _NO_SEARCH = re.compile(r"web[ _]search(?!.*tool use with id)(?!_tool_result)")
@@ -26,6 +25,8 @@ _STATUS_OF_TYPE = {
 
 
 class ModelProblem(Problem):
+    """A model call failed. The text is for the thread, and `cause` is a short name for the kind of failure."""
+
     def __init__(self, text: str, cause: str) -> None:
         super().__init__(text)
         self.cause = cause
@@ -35,7 +36,7 @@ class NeedsOperator(ModelProblem):
     """A refusal that waiting will not mend."""
 
     def __init__(self, fault: str, remedy: str, cause: str) -> None:
-        super().__init__(f"{fault} {OPERATOR} {remedy}.", cause)
+        super().__init__(f"{fault} {ASK_THE_OPERATOR} {remedy}.", cause)
         self.for_operator = f"{fault} {remedy[0].upper()}{remedy[1:]}."
 
 
@@ -50,7 +51,8 @@ class Unready(ModelProblem):
         self, fault: str, cause: str, retry_after: float = 0, advice: str = "Wait a minute and retry."
     ) -> None:
         super().__init__(f"{fault} {advice}", cause)
-        self.fault, self.retry_after = fault, retry_after
+        self.fault = fault
+        self.retry_after = retry_after
 
 
 class TooLong(ModelProblem):
@@ -61,32 +63,29 @@ class BadImage(TooLong):
     """An image was refused, or the request had too many bytes, which only images can make."""
 
 
-def is_passing(error: Exception) -> bool:
-    """Whether a request that failed so is worth making again."""
-    return isinstance(explain(error, ""), Unready)
-
-
-def not_signed_in(error: Exception, provider: Provider) -> ModelProblem:
-    """For a failure before any request was sent: the cloud's library found no credentials, or no region."""
+def explain_sign_in_failure(error: Exception, provider: Provider) -> ModelProblem:
+    """Explain a failure before anything was sent: the cloud's library found no credentials, or no region."""
     fault = f"Codeplot could not sign in to {provider.label} ({one_line(str(error), 160)})."
     return NeedsOperator(fault, f"check {provider.credentials}", "model key")
 
 
-def explain(error: Exception, model: str, provider: Provider = ANTHROPIC) -> ModelProblem:
-    status, detail = getattr(error, "status_code", None), str(error).lower()
+def explain_failure(error: Exception, model: str, provider: Provider) -> ModelProblem:
+    """Turn an error of the SDK into the problem that people are shown. Its class says what to do next."""
+    status = getattr(error, "status_code", None)
+    detail = str(error).lower()
     if status == 200:
         status = next((code for kind, code in _STATUS_OF_TYPE.items() if kind in detail), 500)
     if status is None:
         advice = f"Retry; if it keeps happening, ask whoever runs Codeplot to check the network and {provider.address}."
         return Unready("The connection to the model broke or could not be made.", "model connection", advice=advice)
-    return (
-        _about_the_account(status, detail, model, provider)
-        or _about_the_request(status, detail, model)
-        or _about_the_service(status, _retry_after(error))
-    )
+    if problem := _explain_account_failure(status, detail, model, provider):
+        return problem
+    if problem := _explain_request_failure(status, detail, model):
+        return problem
+    return _explain_service_failure(status, _read_retry_after_seconds(error))
 
 
-def _about_the_account(status: int, detail: str, model: str, provider: Provider) -> ModelProblem | None:
+def _explain_account_failure(status: int, detail: str, model: str, provider: Provider) -> ModelProblem | None:
     if _SPEND_LIMIT.search(detail):
         fault = "The model's account has reached its monthly spend limit."
         return NeedsOperator(fault, "raise the limit in the provider's console", "spend limit")
@@ -106,14 +105,16 @@ def _about_the_account(status: int, detail: str, model: str, provider: Provider)
     return None
 
 
-def _about_the_request(status: int, detail: str, model: str) -> ModelProblem | None:
+def _explain_request_failure(status: int, detail: str, model: str) -> ModelProblem | None:
     if status == 413:
         return BadImage("The conversation is too large for the model's API.", "context too long")
     if _TOO_LONG.search(detail):
         return TooLong("The conversation is too long for the model.", "context too long")
-    if status == 400 and ("image" in detail or "signature" in detail):
-        kind = BadImage if "image" in detail else TooLong
-        return kind("The model refuses something in this conversation. Retry, or say “new-session”.", "bad context")
+    refused_content = "The model refuses something in this conversation. Retry, or say “new-session”."
+    if status == 400 and "image" in detail:
+        return BadImage(refused_content, "bad context")
+    if status == 400 and "signature" in detail:
+        return TooLong(refused_content, "bad context")
     if status == 404 or "model identifier is invalid" in detail:
         return ModelProblem(
             f"There is no model named {model}. Choose another by saying “model NAME” or “model default”, "
@@ -127,7 +128,7 @@ def _about_the_request(status: int, detail: str, model: str) -> ModelProblem | N
     return None
 
 
-def _about_the_service(status: int, retry_after: float) -> ModelProblem:
+def _explain_service_failure(status: int, retry_after: float) -> ModelProblem:
     if status == 429:
         return Unready("The model's rate limit is reached.", "model rate limit", retry_after)
     if status == 529:
@@ -135,6 +136,9 @@ def _about_the_service(status: int, retry_after: float) -> ModelProblem:
     return Unready("The model's service had an error.", "model error", retry_after)
 
 
-def _retry_after(error: Exception) -> float:
-    header = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
-    return float(header) if re.fullmatch(r"\d+(\.\d+)?", header) else 0
+def _read_retry_after_seconds(error: Exception) -> float:
+    response = getattr(error, "response", None)
+    header = getattr(response, "headers", {}).get("retry-after", "")
+    if re.fullmatch(r"\d+(\.\d+)?", header):
+        return float(header)
+    return 0

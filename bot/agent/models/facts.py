@@ -7,17 +7,19 @@ from typing import Any
 from bot.agent.models.prices import Prices
 from storage.values import Json
 
-DEFAULT_WINDOW = 200_000
-DEFAULT_OUTPUT = 16_000
-MAX_OUTPUT = 32_000
-THINKS_SINCE = (4, 6)
+DEFAULT_WINDOW_TOKENS = 200_000
+DEFAULT_OUTPUT_TOKENS = 16_000
+MAX_OUTPUT_TOKENS = 32_000
+FIRST_THINKING_VERSION = (4, 6)
 """The first version of Claude with adaptive thinking and effort."""
 
 
 @dataclass(frozen=True)
 class Facts:
-    window: int = DEFAULT_WINDOW
-    max_output: int = DEFAULT_OUTPUT
+    """What one model can do, its sizes in tokens, and its prices."""
+
+    window: int = DEFAULT_WINDOW_TOKENS
+    max_output: int = DEFAULT_OUTPUT_TOKENS
     thinks: bool = False
     searches: bool = False
     listed: bool = False
@@ -28,31 +30,43 @@ class Facts:
 
     @property
     def budget(self) -> int:
+        """The tokens that a context may take. The rest of the window is left for the reply."""
         return self.window * 8 // 10
 
 
-def from_models_api(found: Json) -> Facts:
-    """`found` is empty for a compatible server, which may serve anything under any name, so little is assumed."""
+def parse_model_description(found: Json) -> Facts:
+    """Read a model's facts from its entry in the Models API.
+
+    `found` is empty for a compatible server, which may serve anything under any name, so little is assumed.
+    """
     return Facts(
-        window=_at(found, "max_input_tokens") or DEFAULT_WINDOW,
-        max_output=min(_at(found, "max_tokens") or DEFAULT_OUTPUT, MAX_OUTPUT),
-        thinks=bool(_at(found, "capabilities", "thinking", "types", "adaptive", "supported")),
-        searches=bool(_at(found, "capabilities", "server_tools", "web_search", "supported")),
+        window=_get_nested(found, "max_input_tokens") or DEFAULT_WINDOW_TOKENS,
+        max_output=min(_get_nested(found, "max_tokens") or DEFAULT_OUTPUT_TOKENS, MAX_OUTPUT_TOKENS),
+        thinks=bool(_get_nested(found, "capabilities", "thinking", "types", "adaptive", "supported")),
+        searches=bool(_get_nested(found, "capabilities", "server_tools", "web_search", "supported")),
         listed=bool(found),
-        takes_effort=_at(found, "capabilities", "effort", "supported") is not False,
+        takes_effort=_get_nested(found, "capabilities", "effort", "supported") is not False,
     )
 
 
 def from_name(name: str, window: int | None, *, searches: bool) -> Facts:
-    """For the clouds, whose ids hold the model's name: `eu.anthropic.claude-sonnet-5-6`, `claude-haiku-4-5@2025…`."""
+    """Infer a model's facts from the version in its name.
+
+    The clouds' ids hold that name: `eu.anthropic.claude-sonnet-5-6`, `claude-haiku-4-5@2025…`.
+    """
     version = re.search(r"claude-[a-z]+-(\d{1,2})(?:-(\d{1,2}))?(?!\d)", name)
     if version is None:
-        return Facts(window=window or DEFAULT_WINDOW)
-    thinks = (int(version[1]), int(version[2] or 0)) >= THINKS_SINCE
-    return Facts(window or DEFAULT_WINDOW, MAX_OUTPUT, thinks=thinks, searches=searches, takes_effort=thinks)
+        return Facts(window=window or DEFAULT_WINDOW_TOKENS)
+    thinks = (int(version[1]), int(version[2] or 0)) >= FIRST_THINKING_VERSION
+    return Facts(
+        window or DEFAULT_WINDOW_TOKENS, MAX_OUTPUT_TOKENS, thinks=thinks, searches=searches, takes_effort=thinks
+    )
 
 
-def _at(data: Any, *path: str) -> Any:
+def _get_nested(data: Any, *path: str) -> Any:
+    """Follow a path of keys through nested dicts. Returns None where the path ends early."""
     for key in path:
-        data = data.get(key) if isinstance(data, dict) else None
+        if not isinstance(data, dict):
+            return None
+        data = data.get(key)
     return data

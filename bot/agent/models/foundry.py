@@ -4,21 +4,22 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from bot.agent.models.provider import Provider, SdkClient, revealed
+from bot.agent.models.provider import Provider, SdkClient, reveal_secret
 from bot.settings import BadSetting, Settings
 
 
-def _connect(settings: Settings, options: dict[str, Any]) -> SdkClient:
+def _build_client(settings: Settings, options: dict[str, Any]) -> SdkClient:
     from anthropic import AsyncAnthropicFoundry
 
-    key, url = revealed(settings.anthropic_foundry_api_key), settings.anthropic_foundry_base_url
-    place: dict[str, Any] = {"base_url": url} if url else {"resource": settings.anthropic_foundry_resource}
-    return AsyncAnthropicFoundry(
-        api_key=key, azure_ad_token_provider=None if key else _entra_tokens(), **place, **options
-    )
+    place: dict[str, Any] = {"resource": settings.anthropic_foundry_resource}
+    if settings.anthropic_foundry_base_url:
+        place = {"base_url": settings.anthropic_foundry_base_url}
+    if key := reveal_secret(settings.anthropic_foundry_api_key):
+        return AsyncAnthropicFoundry(api_key=key, **place, **options)
+    return AsyncAnthropicFoundry(azure_ad_token_provider=_build_entra_token_provider(), **place, **options)
 
 
-def _entra_tokens() -> Callable[[], Awaitable[str]]:
+def _build_entra_token_provider() -> Callable[[], Awaitable[str]]:
     try:
         from azure.identity import DefaultAzureCredential, get_bearer_token_provider
     except ModuleNotFoundError:
@@ -30,7 +31,7 @@ def _entra_tokens() -> Callable[[], Awaitable[str]]:
 FOUNDRY = Provider(
     name="foundry",
     label="Microsoft Foundry",
-    connect=_connect,
+    connect=_build_client,
     price_list="azure",
     credentials="ANTHROPIC_FOUNDRY_API_KEY, or the Entra ID sign-in and its role on the resource",
     address="ANTHROPIC_FOUNDRY_RESOURCE",

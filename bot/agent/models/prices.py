@@ -13,9 +13,9 @@ from bot.settings import BadSetting
 
 Kind = Literal["input", "output", "cache_write", "cache_write_1h", "cache_read", "web_search"]
 INPUT_KINDS = ("input", "cache_write", "cache_write_1h", "cache_read")
-TIMES_INPUT = {"cache_write": 1.25, "cache_write_1h": 2, "cache_read": 0.1}
+MULTIPLES_OF_INPUT_PRICE = {"cache_write": 1.25, "cache_write_1h": 2, "cache_read": 0.1}
 """Anthropic's usual multiples, for prices that leave these out."""
-THOUSAND_SEARCHES = 10
+DOLLARS_PER_THOUSAND_SEARCHES = 10
 _LIBRARY_FIELDS = {
     "input": "input_mtok",
     "output": "output_mtok",
@@ -29,19 +29,26 @@ _LIBRARY_FIELDS = {
 
 @dataclass(frozen=True)
 class Prices:
+    """What one model charges."""
+
     rates: Mapping[str, float]
     """Dollars for a million tokens of each kind, and for a thousand web searches."""
     above: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
     """The rates that differ for a request of more than so many input tokens."""
 
     def dollars(self, used: Mapping[str, int]) -> float:
+        """Compute the dollars that one model request cost, from its count of each kind."""
         rates = dict(self.rates)
+        input_tokens = sum(used.get(kind, 0) for kind in INPUT_KINDS)
         for threshold, dearer in sorted(self.above.items()):
-            if sum(used.get(kind, 0) for kind in INPUT_KINDS) > threshold:
+            if input_tokens > threshold:
                 rates.update(dearer)
-        rates = {kind: rates["input"] * times for kind, times in TIMES_INPUT.items()} | rates
-        tokens = sum(used.get(kind, 0) * rates[kind] for kind in (*INPUT_KINDS, "output"))
-        return tokens / 1_000_000 + used.get("web_search", 0) * rates.get("web_search", THOUSAND_SEARCHES) / 1_000
+        for kind, multiple in MULTIPLES_OF_INPUT_PRICE.items():
+            rates.setdefault(kind, rates["input"] * multiple)
+        rates.setdefault("web_search", DOLLARS_PER_THOUSAND_SEARCHES)
+        for_tokens = sum(used.get(kind, 0) * rates[kind] for kind in (*INPUT_KINDS, "output")) / 1_000_000
+        for_searches = used.get("web_search", 0) * rates["web_search"] / 1_000
+        return for_tokens + for_searches
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ def _convert_prices(library_prices: object) -> Prices | None:
 
 
 def read_prices(path: Path) -> dict[str, Prices]:
-    """The operator's prices by model. Raises BadSetting with what is wrong in the file."""
+    """Read the operator's file of prices, by model. Raises BadSetting with what is wrong in it."""
     form = TypeAdapter(dict[str, dict[Kind, Annotated[float, Field(ge=0, allow_inf_nan=False)]]])
     try:
         models = form.validate_json(read_text(path))

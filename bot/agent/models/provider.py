@@ -16,6 +16,8 @@ SdkClient = Any
 
 @dataclass(frozen=True)
 class Provider:
+    """A service that serves models: how to make its client, what it needs, and what it offers."""
+
     name: str
     """Its value in CODEPLOT_MODEL_PROVIDER, and the name of its extra."""
     label: str
@@ -35,11 +37,12 @@ class Provider:
     """A package that its extra installs, if it cannot work without."""
     has_models_api: bool = False
     searches: bool = True
+    """It offers web search."""
     model_id: Callable[[str], str] = str
     """Its own id for a model's name."""
 
     def check(self, settings: Settings) -> None:
-        """Raises BadSetting if its extra or one of its settings is missing."""
+        """Raise BadSetting if the provider's extra or one of its settings is missing."""
         if self.package and not _is_installed(self.package):
             raise BadSetting(f"{self.label} needs its extra. Install codeplot-slack[{self.name}].")
         for fields in self.needs:
@@ -47,7 +50,7 @@ class Provider:
                 raise BadSetting(f"{self.label} needs {' or '.join(NAMES[field] for field in fields)}.")
 
 
-def revealed(secret: SecretStr | None) -> str | None:
+def reveal_secret(secret: SecretStr | None) -> str | None:
     return secret.get_secret_value() if secret else None
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from bot.agent.models.provider import Provider, SdkClient, revealed
+from bot.agent.models.provider import Provider, SdkClient, reveal_secret
 from bot.settings import Settings
 
 
-def _connect(settings: Settings, options: dict[str, Any]) -> SdkClient:
+def _build_client(settings: Settings, options: dict[str, Any]) -> SdkClient:
     from anthropic import AsyncAnthropicVertex
 
     credentials = None
@@ -20,7 +20,7 @@ def _connect(settings: Settings, options: dict[str, Any]) -> SdkClient:
         project_id=settings.anthropic_vertex_project_id or "",
         region=settings.cloud_ml_region,
         credentials=credentials,
-        access_token=revealed(settings.cloudsdk_auth_access_token),
+        access_token=reveal_secret(settings.cloudsdk_auth_access_token),
         base_url=settings.anthropic_vertex_base_url,
         **options,
     )
@@ -29,7 +29,7 @@ def _connect(settings: Settings, options: dict[str, Any]) -> SdkClient:
 VERTEX = Provider(
     name="vertex",
     label="Google Vertex AI",
-    connect=_connect,
+    connect=_build_client,
     price_list="google",
     credentials="GOOGLE_APPLICATION_CREDENTIALS or `gcloud auth application-default login`, and the project's access",
     address="CLOUD_ML_REGION",

@@ -7,38 +7,43 @@ from storage.values import Request
 
 
 class Asks:
+    """The requests that a session has made of people, and its tool calls that have not ended."""
+
     def __init__(self) -> None:
         self.all: dict[str, Asking] = {}
+        """Every request so far, by id."""
         self.open: dict[str, Asking] = {}
         self.calls: dict[str, Call] = {}
+        """The tool calls that have not ended, in order."""
         self.iteration: Iteration | None = None
         self.revisions = 0
         """Proposals in a row that Anvil sent back."""
         self.supplied: list[str] = []
         """Credentials that a person gave or allowed for this session."""
-        self._questions = 0
+        self._question_count = 0
 
     @property
     def decisions(self) -> list[Asking]:
-        return [asking for asking in self.all.values() if asking.decider]
+        return [tracked for tracked in self.all.values() if tracked.decider]
 
     def ended(self, how: str) -> list[Asking]:
-        return [asking for asking in self.all.values() if asking.settlement and asking.settlement.how == how]
+        """List the requests that were settled in this way."""
+        return [tracked for tracked in self.all.values() if tracked.settlement and tracked.settlement.how == how]
 
     @property
     def voting(self) -> Asking | None:
         """The question on which a vote is open."""
-        return next((asking for asking in self.open.values() if asking.vote), None)
+        return next((tracked for tracked in self.open.values() if tracked.vote), None)
 
-    def standing_for(self, asking: Asking) -> Asking:
-        """The question that takes answers meant for this one: itself, or its open repeat if it was withdrawn."""
-        if not (asking.settlement and asking.settlement.how == "withdrawn"):
-            return asking
-        return next((other for other in self.open.values() if _wording(other) == _wording(asking)), asking)
+    def standing_for(self, tracked: Asking) -> Asking:
+        """Find the question that takes answers meant for this one: itself, or its open repeat if it was withdrawn."""
+        if not (tracked.settlement and tracked.settlement.how == "withdrawn"):
+            return tracked
+        return next((other for other in self.open.values() if _list_wording(other) == _list_wording(tracked)), tracked)
 
     @property
     def next_call(self) -> Call | None:
-        """Calls run in order, so those behind a waiting one wait too."""
+        """The call whose turn it is. Calls run in order, so those behind a waiting one wait too."""
         for call in self.calls.values():
             if not call.waiting:
                 return call
@@ -48,95 +53,23 @@ class Asks:
 
     @property
     def unanswered(self) -> list[Call]:
+        """The calls for which the model has had no result, not even that they are pending."""
         return [call for call in self.calls.values() if not call.deferred]
 
     def covered_by(self, request: Request) -> list[Call]:
-        """The calls after its own that an approval is for."""
+        """List the calls, after its own, that an approval is for."""
         return [self.calls[call_id] for call_id in request.later_call_ids if call_id in self.calls]
 
     def apply(self, entry: ev.Entry) -> None:
         self._apply_to_calls(entry.event)
-        match event := entry.event:
-            case ev.Asked(request=request):
-                if request.kind == "question":
-                    self._questions += 1
-                self.all[request.id] = self.open[request.id] = Asking(request, entry.seq, entry.at, self._questions)
-                if call := self.calls.get(request.call_id or ""):
-                    call.request_id, call.started = request.id, False
-                    if request.kind == "approval" and not request.host_key:
-                        call.later_ids = request.later_call_ids
-                for later in self.covered_by(request):
-                    later.request_id, later.approved_with_step = request.id, False
-            case ev.Suggested():
-                asking = self.all[event.request_id]
-                if not asking.suggestion or asking.suggestion_heard or is_question(asking.suggestion.text):
-                    asking.suggestion, asking.suggestion_heard, asking.came_second = event, False, {}
-                elif is_question(event.text):
-                    pass
-                elif asking.suggestion.person.id != event.person.id:
-                    asking.came_second[event.person.id] = event.person
-                else:
-                    # People send one answer in several messages.
-                    asking.suggestion = event.model_copy(update={"text": f"{asking.suggestion.text}\n{event.text}"})
-            case ev.Replied(calls=[]):
-                # The agent spoke without going on. A question that it has answered can no longer become the answer.
-                for asking in self.open.values():
-                    asking.suggestion_heard = True
-                    if asking.suggestion and is_question(asking.suggestion.text):
-                        asking.suggestion = None
-            case ev.Settled():
-                self._settle(self.open.pop(event.request_id), event, entry)
-            case ev.Retracted():
-                self.all[event.request_id].settlement = ev.Settled(request_id=event.request_id, how="withdrawn")
-                if self.all[event.request_id].request.kind == "question":
-                    self._questions -= 1
-            case ev.AnswerChanged():
-                asking = self.all[event.request_id]
-                if asking.settlement and asking.decider:
-                    asking.earlier.append(asking.settlement)
-                asking.settlement = ev.Settled(how="option" if event.option else "text", **dict(event))
-                asking.settled_at = entry.at
-                asking.dissent = [dissent for dissent in asking.dissent if dissent.text != preferring(event.answer)]
-            case ev.Dissented():
-                self.all[event.request_id].dissent.append(event)
-            case ev.Referred():
-                self.all[event.request_id].colleague = event.colleague
-            case ev.VoteOpened():
-                asking = self.all[event.request_id]
-                asking.vote, asking.suggestion, asking.came_second = event, None, {}
-            case ev.VoteCast():
-                self.all[event.request_id].ballots[event.person.id] = event
-            case ev.Reworded() if event.request_id:
-                _reword(self.all[event.request_id], event)
-
-    def _settle(self, asking: Asking, event: ev.Settled, entry: ev.Entry) -> None:
-        asking.settlement, asking.settled_at = event, entry.at
-        request = asking.request
-        if request.kind == "question" and event.how == "withdrawn":
-            self._questions -= 1
-        if event.person:
-            self.revisions = 0
-        if event.credential_id:
-            self.supplied.append(event.credential_id)
-        for later in self.covered_by(request):
-            later.request_id = None
-            if event.how == "approved":
-                later.approved_for, later.approved_with_step = request.digest, True
-        if call := self.calls.get(request.call_id or ""):
-            call.request_id, call.retry = None, event.how == "supplied"
-            if event.how == "approved" and not request.host_key:
-                call.approved_for = request.digest
-            # The model has had its result, and there is nothing more to tell it.
-            if call.deferred and request.kind in ("question", "clarification") and event.how in ("text", "withdrawn"):
-                del self.calls[call.id]
+        self._apply_to_iteration(entry.event)
+        self._apply_to_requests(entry)
+        self._apply_to_discussion(entry.event)
 
     def _apply_to_calls(self, event: ev.Event) -> None:
         match event:
-            case ev.Replied(calls=calls):
-                for block in calls:
-                    siblings = [other["name"] for other in calls if other is not block]
-                    self.calls[block["id"]] = Call(block["id"], block["name"], block["input"], siblings)
-                    self.calls[block["id"]].decided = event.agent == ANVIL.name
+            case ev.Replied():
+                self._add_calls(event)
             case ev.CallStarted():
                 self.calls[event.call_id].started = True
             case ev.CallDeferred():
@@ -144,38 +77,182 @@ class Asks:
             case ev.CallEnded():
                 del self.calls[event.call_id]
             case ev.AgentAwaited():
-                self.calls[event.call_id].agent_id, self.calls[event.call_id].started = event.agent_id, False
+                self.calls[event.call_id].agent_id = event.agent_id
+                self.calls[event.call_id].started = False
+            case ev.Heard(aside=False):
+                for call in self.calls.values():
+                    if call.decided and not call.waiting:
+                        call.overtaken = True
+
+    def _add_calls(self, reply: ev.Replied) -> None:
+        blocks = reply.calls
+        for block in blocks:
+            siblings = [other["name"] for other in blocks if other is not block]
+            call = Call(block["id"], block["name"], block["input"], siblings)
+            call.decided = reply.agent == ANVIL.name  # Anvil's own call needs no review.
+            self.calls[call.id] = call
+
+    def _apply_to_iteration(self, event: ev.Event) -> None:
+        match event:
             case ev.IterationStarted():
                 self.iteration = Iteration(event.number, event.call_ids)
-                for call in self._proposed():
+                for call in self._list_proposed_calls():
                     call.retry = False
             case ev.Reviewed() if self.iteration:
                 self.iteration.reviews.append(event)
-                for call in self._proposed():
-                    call.high_risk |= event.high_risk
+                if event.high_risk:
+                    for call in self._list_proposed_calls():
+                        call.high_risk = True
             case ev.Decided() if self.iteration:
                 self.iteration.decision = event
-                self.revisions = self.revisions + 1 if event.action == "revise" else 0
-                for call in self._proposed():
-                    call.decided = event.action != "revise"
-                    call.escalation = event.reason if event.action == "escalate" else ""
+                self._apply_decision(event)
             case ev.Heard(aside=False):
                 self.revisions = 0
-                for call in self.calls.values():
-                    call.overtaken |= call.decided and not call.waiting
 
-    def _proposed(self) -> list[Call]:
-        ids = self.iteration.call_ids if self.iteration else []
-        return [self.calls[call_id] for call_id in ids if call_id in self.calls]
+    def _apply_decision(self, decision: ev.Decided) -> None:
+        if decision.action == "revise":
+            self.revisions += 1
+        else:
+            self.revisions = 0
+        for call in self._list_proposed_calls():
+            call.decided = decision.action != "revise"
+            call.escalation = decision.reason if decision.action == "escalate" else ""
+
+    def _list_proposed_calls(self) -> list[Call]:
+        """List the current iteration's calls that have not ended."""
+        assert self.iteration
+        return [self.calls[call_id] for call_id in self.iteration.call_ids if call_id in self.calls]
+
+    def _apply_to_requests(self, entry: ev.Entry) -> None:
+        """Apply an event that opens or settles a request, or changes its answer."""
+        event = entry.event
+        match event:
+            case ev.Asked():
+                self._open_request(event.request, entry)
+            case ev.Settled():
+                self._settle_request(event, entry.at)
+            case ev.Retracted():
+                tracked = self.all[event.request_id]
+                tracked.settlement = ev.Settled(request_id=event.request_id, how="withdrawn")
+                if tracked.request.kind == "question":
+                    self._question_count -= 1
+            case ev.AnswerChanged():
+                _change_answer(self.all[event.request_id], event, entry.at)
+
+    def _open_request(self, request: Request, entry: ev.Entry) -> None:
+        """Track a new request, and have the calls that it is about wait for it."""
+        if request.kind == "question":
+            self._question_count += 1
+        tracked = Asking(request, entry.seq, entry.at, self._question_count)
+        self.all[request.id] = tracked
+        self.open[request.id] = tracked
+        if call := self.calls.get(request.call_id or ""):
+            call.request_id = request.id
+            call.started = False
+            if request.kind == "approval" and not request.host_key:
+                call.later_ids = request.later_call_ids
+        for later in self.covered_by(request):
+            later.request_id = request.id
+            later.approved_with_step = False
+
+    def _settle_request(self, settlement: ev.Settled, at: float) -> None:
+        tracked = self.open.pop(settlement.request_id)
+        tracked.settlement = settlement
+        tracked.settled_at = at
+        if tracked.request.kind == "question" and settlement.how == "withdrawn":
+            self._question_count -= 1
+        if settlement.person:
+            self.revisions = 0
+        if settlement.credential_id:
+            self.supplied.append(settlement.credential_id)
+        self._release_calls(tracked.request, settlement)
+
+    def _release_calls(self, request: Request, settlement: ev.Settled) -> None:
+        """Let the calls that waited for a request go on, and note on them what was approved."""
+        for later in self.covered_by(request):
+            later.request_id = None
+            if settlement.how == "approved":
+                later.approved_for = request.digest
+                later.approved_with_step = True
+        call = self.calls.get(request.call_id or "")
+        if call is None:
+            return
+        call.request_id = None
+        call.retry = settlement.how == "supplied"
+        if settlement.how == "approved" and not request.host_key:
+            call.approved_for = request.digest
+        # The model has had its result, and there is nothing more to send it.
+        if call.deferred and request.kind in ("question", "clarification") and settlement.how in ("text", "withdrawn"):
+            del self.calls[call.id]
+
+    def _apply_to_discussion(self, event: ev.Event) -> None:
+        """Apply what people say around a request without settling it: typed text, dissent, referrals and votes."""
+        match event:
+            case ev.Suggested():
+                _add_suggestion(self.all[event.request_id], event)
+            case ev.Replied(calls=[]):
+                for tracked in self.open.values():
+                    _mark_suggestion_replied_to(tracked)
+            case ev.Dissented():
+                self.all[event.request_id].dissent.append(event)
+            case ev.Referred():
+                self.all[event.request_id].colleague = event.colleague
+            case ev.VoteOpened():
+                tracked = self.all[event.request_id]
+                tracked.vote = event
+                tracked.suggestion = None
+                tracked.came_second = {}
+            case ev.VoteCast():
+                self.all[event.request_id].ballots[event.person.id] = event
+            case ev.Reworded() if event.request_id:
+                _apply_rewording(self.all[event.request_id], event)
 
 
-def _reword(asking: Asking, event: ev.Reworded) -> None:
-    said = asking.suggestion
+def _add_suggestion(tracked: Asking, typed: ev.Suggested) -> None:
+    """Take text that was typed under a question as its likely answer, as more of that, or as one that came second."""
+    first = tracked.suggestion
+    if first is None or not tracked.has_fresh_answer:
+        tracked.suggestion = typed
+        tracked.suggestion_heard = False
+        tracked.came_second = {}
+    elif is_question(typed.text):
+        return
+    elif first.person.id != typed.person.id:
+        tracked.came_second[typed.person.id] = typed.person
+    else:
+        # People send one answer in several messages.
+        tracked.suggestion = typed.model_copy(update={"text": f"{first.text}\n{typed.text}"})
+
+
+def _mark_suggestion_replied_to(tracked: Asking) -> None:
+    """Note that the agent spoke without going on. A question that it has answered can no longer become the answer."""
+    tracked.suggestion_heard = True
+    if tracked.suggestion and is_question(tracked.suggestion.text):
+        tracked.suggestion = None
+
+
+def _change_answer(tracked: Asking, change: ev.AnswerChanged, at: float) -> None:
+    if tracked.settlement and tracked.decider:
+        tracked.earlier.append(tracked.settlement)
+    tracked.settlement = ev.Settled(how="option" if change.option else "text", **dict(change))
+    tracked.settled_at = at
+    # Whoever preferred this answer no longer disagrees.
+    tracked.dissent = [dissent for dissent in tracked.dissent if dissent.text != preferring(change.answer)]
+
+
+def _apply_rewording(tracked: Asking, event: ev.Reworded) -> None:
+    """Apply the edit or deletion of a message that was typed under a question."""
     if event.offer:
-        asking.offers[event.person.id] = event.offer
-    elif said and said.person.id == event.person.id and not asking.settlement:
-        asking.suggestion = said.model_copy(update={"text": event.text}) if event.text else None
+        tracked.offers[event.person.id] = event.offer
+        return
+    typed = tracked.suggestion
+    if tracked.settlement or typed is None or typed.person.id != event.person.id:
+        return
+    if event.text:
+        tracked.suggestion = typed.model_copy(update={"text": event.text})
+    else:
+        tracked.suggestion = None
 
 
-def _wording(asking: Asking) -> list[str]:
-    return [asking.request.kind, asking.request.question, *(option.label for option in asking.request.options)]
+def _list_wording(tracked: Asking) -> list[str]:
+    return [tracked.request.kind, tracked.request.question, *(option.label for option in tracked.request.options)]

@@ -18,7 +18,7 @@ class Cost:
             self.dollars += spent.dollars
 
     def __str__(self) -> str:
-        """Such as `$0.42`, `12,000 tokens` or `$0.42 and 12,000 tokens`. Empty if nothing was spent."""
+        """Format it as `$0.42`, `12,000 tokens` or `$0.42 and 12,000 tokens`. Empty if nothing was spent."""
         parts = []
         if self.dollars:
             parts.append(money(self.dollars))

@@ -6,29 +6,22 @@ from typing import assert_never
 from storage import events as ev
 from storage.values import Person, ReviewComment, ReviewState
 
-FollowingEvent = (
-    ev.Published
-    | ev.ReviewMoved
-    | ev.FeedbackArrived
-    | ev.CommentPicked
-    | ev.FeedbackTaken
-    | ev.RepliesDrafted
-    | ev.RepliesPosted
-    | ev.NumberTaken
-    | ev.BranchRead
-    | ev.RevisionCompared
-    | ev.TookIn
-)
+FeedbackEvent = ev.FeedbackArrived | ev.CommentPicked | ev.FeedbackTaken | ev.RepliesDrafted | ev.RepliesPosted
+BranchEvent = ev.Published | ev.ReviewMoved | ev.NumberTaken | ev.BranchRead | ev.RevisionCompared | ev.TookIn
+FollowingEvent = BranchEvent | FeedbackEvent
 
 
 @dataclass
 class Feedback:
+    """Review comments and failed checks that arrived together, and what people have done about them."""
+
     arrived: ev.FeedbackArrived
     picked: set[str] = field(default_factory=set)
     taken_by: Person | None = None
 
     @property
     def for_the_agent(self) -> list[ReviewComment]:
+        """The comments that the agent may be given: those of people with write access, and those that were picked."""
         return [comment for comment in self.arrived.comments if comment.may_write or comment.id in self.picked]
 
 
@@ -49,6 +42,8 @@ class Followed:
 
 
 class Following:
+    """The session's published branches, and the feedback on their pull requests."""
+
     def __init__(self) -> None:
         self.branches: dict[str, Followed] = {}
         self.left_behind = 0
@@ -72,23 +67,14 @@ class Following:
         return {comment.id: (each.arrived.repo, comment) for each in taken for comment in each.for_the_agent}
 
     def apply(self, event: FollowingEvent, versions: int) -> None:
+        """Apply an event. `versions` is how many drafts or results the session has had so far."""
         match event:
             case ev.Published():
                 self.branches[event.repo] = Followed(event, event.path)
                 self.compared = versions
             case ev.ReviewMoved():
-                self.branches[event.repo].state, self.branches[event.repo].path = event.state, event.path
-            case ev.FeedbackArrived():
-                self.feedback.append(Feedback(event))
-            case ev.CommentPicked():
-                self.feedback[event.feedback - 1].picked ^= {event.comment_id}
-            case ev.FeedbackTaken():
-                self.feedback[event.feedback - 1].taken_by = event.person
-            case ev.RepliesDrafted():
-                self.replies |= event.replies
-            case ev.RepliesPosted():
-                self.posted.update(event.comment_ids)
-                self.replies = {key: text for key, text in self.replies.items() if key not in event.comment_ids}
+                self.branches[event.repo].state = event.state
+                self.branches[event.repo].path = event.path
             case ev.NumberTaken():
                 self.branches[event.repo].number_taken = event
             case ev.BranchRead():
@@ -96,11 +82,31 @@ class Following:
             case ev.RevisionCompared():
                 self.compared = event.version
             case ev.TookIn():
-                self._took_in(event)
+                self._apply_merge_from_remote(event)
+            case _:
+                self._apply_to_feedback(event)
+
+    def _apply_to_feedback(self, event: FeedbackEvent) -> None:
+        match event:
+            case ev.FeedbackArrived():
+                self.feedback.append(Feedback(event))
+            case ev.CommentPicked():
+                picked = self.feedback[event.feedback - 1].picked
+                if event.comment_id in picked:
+                    picked.remove(event.comment_id)
+                else:
+                    picked.add(event.comment_id)
+            case ev.FeedbackTaken():
+                self.feedback[event.feedback - 1].taken_by = event.person
+            case ev.RepliesDrafted():
+                self.replies.update(event.replies)
+            case ev.RepliesPosted():
+                self.posted.update(event.comment_ids)
+                self.replies = {key: text for key, text in self.replies.items() if key not in event.comment_ids}
             case _:
                 assert_never(event)
 
-    def _took_in(self, event: ev.TookIn) -> None:
+    def _apply_merge_from_remote(self, event: ev.TookIn) -> None:
         if followed := self.branches.get(event.repo):
             followed.fork_commit = event.fork_commit
             if event.was_merged:

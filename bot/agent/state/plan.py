@@ -7,6 +7,8 @@ from storage.values import Task
 
 
 class Plan:
+    """A session's tasks, the debt that its agent has recorded, and its subagents."""
+
     def __init__(self) -> None:
         self.tasks: dict[str, Task] = {}
         self.current_id: str | None = None
@@ -30,7 +32,11 @@ class Plan:
 
     @property
     def agents_wait_for(self) -> str:
-        return next(filter(None, (self.agent_waits.get(agent.agent_id) for agent in self.running_agents)), "")
+        """What the first running subagent that waits for a person is waiting for. Empty if none is."""
+        for agent in self.running_agents:
+            if waiting_for := self.agent_waits.get(agent.agent_id):
+                return waiting_for
+        return ""
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -56,7 +62,7 @@ class Plan:
                 self.agent_results[event.agent_id] = event.result
 
     def refusal(self, goal: str) -> str | None:
-        """The planning check: why no state-changing tool may run now."""
+        """Explain why no tool that changes things may run now, or return None if there is a goal and an active task."""
         if not goal:
             missing = "There is no goal. Ask the team what they want done."
         elif not self.tasks:
@@ -76,16 +82,20 @@ class Plan:
         return f"Not run. {missing}"
 
     def task_list(self, status: str | None = None) -> str:
-        return "\n".join(self._task_line(task) for task in self.tasks.values() if status in (None, task.status))
+        """Format the tasks, one a line: all of them, or those with this status."""
+        return "\n".join(self._format_task(task) for task in self.tasks.values() if status in (None, task.status))
 
     def debt_list(self) -> str:
+        """Format the debts that are not cleared, one a line."""
         lines = []
         for debt in self.debts.values():
-            place = f" ({debt.path})" if debt.path else ""
-            lines.append(f"{debt.debt_id}: {debt.description}{place}")
+            line = f"{debt.debt_id}: {debt.description}"
+            if debt.path:
+                line += f" ({debt.path})"
+            lines.append(line)
         return "\n".join(lines)
 
-    def _task_line(self, task: Task) -> str:
+    def _format_task(self, task: Task) -> str:
         traits: list[str] = [task.status, task.priority]
         if task.id == self.current_id:
             traits.append("current")
@@ -93,5 +103,7 @@ class Plan:
             traits.append(f"under {task.parent_id}")
         if not task.related_to_goal:
             traits.append("off goal")
-        note = f" ({task.notes[-1]})" if task.notes else ""
-        return f"{task.id} [{', '.join(traits)}] {task.description}{note}"
+        line = f"{task.id} [{', '.join(traits)}] {task.description}"
+        if task.notes:
+            line += f" ({task.notes[-1]})"
+        return line

@@ -1,4 +1,4 @@
-"""People's messages as they stand now, read from the log. A record quotes only these."""
+"""People's messages in their current wording, read from the log. A record quotes only these."""
 
 from storage import events as ev
 from storage.values import Quotable
@@ -15,6 +15,7 @@ class Quotables:
         """The `ts` of each message that came after the agent's last reply."""
 
     def with_ts(self, ts: str) -> Quotable | None:
+        """Find the message that has this Slack timestamp."""
         return next((message for message in self.messages if message.ts == ts), None)
 
     def apply(self, event: ev.Event) -> None:

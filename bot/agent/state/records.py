@@ -21,9 +21,11 @@ class Call:
     deferred: bool = False
     """The model was told that it is still pending."""
     decided: bool = False
+    """Anvil has let it go on."""
     overtaken: bool = False
     """Someone has written to the agent since the reviewers saw it."""
     escalation: str = ""
+    """Why Anvil wants a person to approve it, if it does."""
     high_risk: bool = False
     approved_for: str | None = None
     """The digest of the files as they were shown to the approver."""
@@ -32,9 +34,13 @@ class Call:
     later_ids: list[str] = field(default_factory=list)
     """The calls after it that were shown in its approval."""
     started: bool = False
+    """Its start is stored, so it may have had effects."""
     retry: bool = False
+    """It is tried again, since someone has supplied a credential."""
     request_id: str | None = None
+    """The request that it waits for."""
     agent_id: str | None = None
+    """The subagent that it waits for."""
 
     @property
     def waiting(self) -> bool:
@@ -51,22 +57,27 @@ class Asking:
     number: int
     """Its place among the interview's questions."""
     suggestion: ev.Suggested | None = None
+    """What someone typed under it. That becomes the answer if the agent goes on."""
     suggestion_heard: bool = False
+    """The agent has replied since then, without going on."""
     came_second: dict[str, Person] = field(default_factory=dict)
     """Who else typed what may be an answer, after the suggestion."""
     settlement: ev.Settled | None = None
     settled_at: float = 0
     dissent: list[ev.Dissented] = field(default_factory=list)
     earlier: list[ev.Settled] = field(default_factory=list)
+    """The answers that it had before they were changed."""
     vote: ev.VoteOpened | None = None
     ballots: dict[str, ev.VoteCast] = field(default_factory=dict)
     """Each person's latest vote."""
     colleague: Person | None = None
+    """Whom it was referred to."""
     offers: dict[str, str] = field(default_factory=dict)
     """For each person who edited their answer, what they were offered to change it to."""
 
     @property
     def is_left_open(self) -> bool:
+        """Whether someone answered that they don't know."""
         return self.settlement is not None and self.settlement.how == "unknown"
 
     def ballots_for(self, option: int | None) -> list[ev.VoteCast]:
@@ -80,8 +91,9 @@ class Asking:
     @property
     def decider(self) -> Person | None:
         """Who decided it, if it is a decision."""
-        settled = self.settlement
-        return settled.person if settled and settled.how in ("option", "text") else None
+        if self.settlement and self.settlement.how in ("option", "text"):
+            return self.settlement.person
+        return None
 
     @property
     def answer(self) -> str:
@@ -89,7 +101,7 @@ class Asking:
 
     @property
     def has_fresh_answer(self) -> bool:
-        """Someone typed what may be its answer, and the agent has not yet let that pass."""
+        """Whether someone typed what may be its answer, and the agent has not yet let that pass."""
         return bool(self.suggestion and not self.suggestion_heard and not is_question(self.suggestion.text))
 
 
@@ -105,20 +117,24 @@ class Exchange:
     answered: ev.Answered
 
 
-def goal_in(heard: ev.Heard) -> str:
-    """What a message would make the goal. A greeting or an option's number names none."""
-    if len(heard.text) > 40 or not _NO_GOAL.fullmatch(heard.text):
-        return heard.text
-    return f"See {', '.join(heard.files)}" if heard.files else ""
+def goal_in(message: ev.Heard) -> str:
+    """Return the goal that a message names. It is empty for a greeting or an option's number."""
+    if len(message.text) > 40 or not _NO_GOAL.fullmatch(message.text):
+        return message.text
+    if message.files:
+        return f"See {', '.join(message.files)}"
+    return ""
 
 
 def preferring(answer: str) -> str:
-    """The dissent of someone whose answer came second."""
+    """Format the dissent of someone whose answer came second."""
     return f"prefers “{answer}”"
 
 
 @dataclass
 class Iteration:
+    """One proposal of a run, with its reviews and Anvil's decision."""
+
     number: int
     call_ids: list[str]
     reviews: list[ev.Reviewed] = field(default_factory=list)
@@ -127,6 +143,8 @@ class Iteration:
 
 @dataclass
 class Draft:
+    """One version of a document in the thread, and what people have done about it."""
+
     drafted: ev.Drafted
     seq: int
     at: float
@@ -142,17 +160,21 @@ class Draft:
 
     @property
     def is_turned_down(self) -> bool:
-        """It is Rejected, or will be once it is approved."""
+        """Whether it is Rejected, or will be once it is approved."""
         return bool(self.rejection or self.drafted.document.get("rejection"))
 
     @property
     def conclusion(self) -> ev.Approved | ev.Rejected | None:
         """What made it Accepted or Rejected, which holds its final text."""
-        return self.approvals[-1] if self.approvals else self.rejection
+        if self.approvals:
+            return self.approvals[-1]
+        return self.rejection
 
 
 @dataclass
 class Concern:
+    """An objection that someone has raised against a draft, and how it ended."""
+
     number: int
     raised: ev.ConcernRaised
     ended: ev.ConcernEnded | None = None

@@ -1,5 +1,6 @@
 """The state that people see: on the card, in lists and in exports."""
 
+from bot.agent.state.records import Asking
 from bot.agent.state.session_state import State
 from bot.agent.state.signing import awaited_names
 from bot.wording import either
@@ -7,48 +8,49 @@ from storage import events as ev
 from storage.values import Outcome, SessionState
 
 
-def status_of(state: State, *, context_low: bool) -> ev.StatusChanged:
-    name = _name(state)
-    return ev.StatusChanged(
-        state=name,
-        waiting_for=_waiting_for(state) if name == "waiting" or (name == "paused" and state.halt) else "",
-        outcome=_outcome(state) if name in ("done", "archived") else None,
-        context_low=context_low,
-    )
+def compute_status(state: State, *, context_low: bool) -> ev.StatusChanged:
+    """Work out the status that people see: the session's state, what it waits for, and its outcome."""
+    name = _name_state(state)
+    waiting_for = ""
+    if name == "waiting" or (name == "paused" and state.halt):
+        waiting_for = _describe_wait(state)
+    outcome = None
+    if name in ("done", "archived"):
+        outcome = _compute_outcome(state)
+    return ev.StatusChanged(state=name, waiting_for=waiting_for, outcome=outcome, context_low=context_low)
 
 
 def approvers(state: State) -> str:
+    """Format the names of the owner and the approvers, such as "Ana or Ben"."""
     return either(person.name for person in [state.started.owner, *state.approvers])
 
 
-def _name(state: State) -> SessionState:
+def _name_state(state: State) -> SessionState:
     if state.archived:
         return "archived"
     if state.stopped:
         return "done"
     if state.paused or (state.halt and state.halt.reason not in ("failure", "step_limit")):
         return "paused"
-    if state.has_work:
-        return "analyzing" if state.next_job == "analyze" else "working"
-    if state.delayed:
+    if state.has_work and state.next_job == "analyze":
+        return "analyzing"
+    if state.has_work or state.delayed:
         return "working"
     if state.halt or state.asks.open or state.plan.agents_wait_for:
         return "waiting"
     if state.plan.running_agents:
         return "working"
-    return "done" if state.finished else "waiting"
+    if state.finished:
+        return "done"
+    return "waiting"
 
 
-def _waiting_for(state: State) -> str:
+def _describe_wait(state: State) -> str:
+    """Describe what the session waits for, in words that complete "waiting for …"."""
     if state.halt:
-        who = state.started.owner.name if state.capped else "someone"
-        return f"{who} to {'retry' if state.halt.reason == 'failure' else 'continue'}"
-    for asking in reversed(state.asks.open.values()):
-        if asking.request.kind == "approval":
-            return f"{approvers(state)} to approve"
-        if asking.vote:
-            return f"the team's votes, and {state.started.owner.name} to close the vote"
-        return "a teammate to give access" if asking.request.kind == "credential" else "an answer from anyone"
+        return _describe_halted_wait(state, state.halt)
+    if state.asks.open:
+        return _describe_request_wait(state, next(reversed(state.asks.open.values())))
     if state.open_concerns:
         return f"{state.open_concerns[0].raised.person.name}'s concern to be settled"
     if names := awaited_names(state):
@@ -60,11 +62,31 @@ def _waiting_for(state: State) -> str:
     return state.plan.agents_wait_for or "a reply"
 
 
-def _outcome(state: State) -> Outcome:
+def _describe_halted_wait(state: State, halt: ev.Halted) -> str:
+    if state.capped:
+        return f"{state.started.owner.name} to continue"
+    if halt.reason == "failure":
+        return "someone to retry"
+    return "someone to continue"
+
+
+def _describe_request_wait(state: State, tracked: Asking) -> str:
+    if tracked.request.kind == "approval":
+        return f"{approvers(state)} to approve"
+    if tracked.vote:
+        return f"the team's votes, and {state.started.owner.name} to close the vote"
+    if tracked.request.kind == "credential":
+        return "a teammate to give access"
+    return "an answer from anyone"
+
+
+def _compute_outcome(state: State) -> Outcome:
     if state.finished and state.results:
         return state.results[-1].outcome
     if state.drafts or state.finished:
         return "success"
-    if state.halt:
-        return "failed" if state.halt.reason == "failure" else "escalated"
-    return "failed" if state.stopped and not state.asks.open else "escalated"
+    if state.halt and state.halt.reason == "failure":
+        return "failed"
+    if state.stopped and not state.halt and not state.asks.open:
+        return "failed"
+    return "escalated"

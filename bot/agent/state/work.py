@@ -11,12 +11,14 @@ WRITTEN_FIELDS = {
     "install_dependencies": "command",
 }
 """The inputs that reach a file or a shell."""
-_BY_SHAPE = Redactor()
+_SHAPE_ONLY_REDACTOR = Redactor()
 
 WorkEvent = ev.Replied | ev.Installed | ev.InstallFailed | ev.SuiteRan | ev.TookIn
 
 
 class Work:
+    """A run's installs, test results and merge conflicts, each by checkout."""
+
     def __init__(self) -> None:
         self.installs: dict[str, ev.Installed] = {}
         self.failed_installs: dict[str, ev.InstallFailed] = {}
@@ -29,7 +31,7 @@ class Work:
 
     def apply(self, event: WorkEvent) -> None:
         if isinstance(event, ev.Replied):
-            self.made_up |= lookalikes(event.calls)
+            self.made_up.update(find_secret_lookalikes(event.calls))
         elif isinstance(event, ev.Installed):
             self.installs[event.checkout] = event
             self.failed_installs.pop(event.checkout, None)
@@ -41,7 +43,7 @@ class Work:
             self.conflicts.setdefault(event.checkout, []).extend(event.conflicts)
 
 
-def lookalikes(calls: list[Json]) -> set[str]:
-    """The values with a secret's shape in what these calls write or run."""
+def find_secret_lookalikes(calls: list[Json]) -> set[str]:
+    """Find the values with a secret's shape in what these calls write or run."""
     texts = [call["input"].get(WRITTEN_FIELDS[call["name"]]) for call in calls if call["name"] in WRITTEN_FIELDS]
-    return {value for text in texts if isinstance(text, str) for value in _BY_SHAPE.hidden_in(text)}
+    return {value for text in texts if isinstance(text, str) for value in _SHAPE_ONLY_REDACTOR.hidden_in(text)}

@@ -33,6 +33,10 @@ def taking(stream):
     return incoming
 
 
+def count_spent(incoming):
+    return sum(count for kind, count in incoming.kinds("5m").items() if kind != "cache_read")
+
+
 @given(st.lists(BLOCKS, max_size=5))
 def test_a_reply_is_what_the_sdk_makes_of_its_events(blocks):
     theirs, buffers = None, {}
@@ -40,20 +44,20 @@ def test_a_reply_is_what_the_sdk_makes_of_its_events(blocks):
         theirs = accumulate_event(event=event, current_snapshot=theirs, json_bufs=buffers)
     ours = taking(streamed(*blocks))
     assert ours.reply().content == [block.to_dict(exclude_none=True) for block in theirs.content] == blocks
-    assert (ours.spent, ours.cache_reads, ours.reply().context_tokens) == (4_027, 300, 327)
+    assert (count_spent(ours), ours.kinds("5m")["cache_read"], ours.reply().context_tokens) == (4_027, 300, 327)
 
 
 def test_usage_that_the_last_event_leaves_out_is_kept():
     stream = streamed({"type": "text", "text": "Hello"})
     stream[-2]["usage"] = {"input_tokens": None, "output_tokens": 9}
-    assert taking(stream).spent == 36
+    assert count_spent(taking(stream)) == 36
 
 
 def test_web_searches_add_to_what_is_spent_and_not_to_the_context():
     stream = streamed({"type": "text", "text": "Hello"})
     stream[-2]["usage"] = {**USAGE, "input_tokens": 50_000}
     incoming = taking(stream)
-    assert (incoming.spent, incoming.reply().context_tokens) == (54_020, 327)
+    assert (count_spent(incoming), incoming.reply().context_tokens) == (54_020, 327)
 
 
 @pytest.mark.parametrize(
