@@ -13,9 +13,9 @@ from storage.inbox import Control, Item
 from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
 
-RECENT = 1_000
-LISTED = 15
-OWN = {"quit": "quit", "exit": "quit", "sessions": "sessions"}
+MAX_RECENT_SESSIONS = 1_000
+MAX_LISTED_SESSIONS = 15
+TERMINAL_COMMANDS = {"quit": "quit", "exit": "quit", "sessions": "sessions"}
 HELP = """\
 Choose with the arrow keys or a number, or answer in your own words. Alt+Enter starts a new line.
 Ctrl+C pauses, and a second one quits. Nothing is lost by quitting.
@@ -32,10 +32,13 @@ task: …, [x] …: add a task, or complete one
 aside: …: context that needs no reply"""
 
 
-def read_line(redactor: Redactor, user: str, text: str, seen: int) -> Item:
-    """A line that only starts with a path, such as `/api/cart is slow`, is a message."""
+def parse_line(redactor: Redactor, user: str, text: str, seen: int) -> Item:
+    """Turn a typed line into a control or a message. Raises Problem for an unknown command.
+
+    A line that only starts with a path, such as `/api/cart is slow`, is a message.
+    """
     if text.startswith("/"):
-        if name := OWN.get(text[1:].casefold()):
+        if name := TERMINAL_COMMANDS.get(text[1:].casefold()):
             return Control(user=user, name=name)
         if parse_control(text[1:]):
             text = text[1:]
@@ -44,16 +47,20 @@ def read_line(redactor: Redactor, user: str, text: str, seen: int) -> Item:
     return read_typed(redactor, user, text, seen=seen)
 
 
-async def recent_sessions(db: Database) -> list[SessionRow]:
-    rows = await db.read(sessions.recent, NAME, RECENT)
+async def read_recent_sessions(db: Database) -> list[SessionRow]:
+    """Read the latest sessions that were held in a terminal, without their subagents."""
+    rows = await db.read(sessions.recent, NAME, MAX_RECENT_SESSIONS)
     return [row for row in rows if not row.parent_id]
 
 
-async def session_list(db: Database, current: SessionRow) -> str:
+async def format_session_list(db: Database, current: SessionRow) -> str:
+    """Format the latest sessions about the current one's repository, for /sessions."""
     lines = [
         f"{'*' if row.id == current.id else ' '} {row.id}  {row.agent}, {row.outcome or row.state}, "
         f"{duration(time.time() - row.updated_at)} ago  {row.title}"
-        for row in await recent_sessions(db)
+        for row in await read_recent_sessions(db)
         if row.channel == current.channel
     ]
-    return "\n".join([*lines[:LISTED], f"To take one up, quit and run: codeplot {current.agent} --resume ID"])
+    return "\n".join(
+        [*lines[:MAX_LISTED_SESSIONS], f"To take one up, quit and run: codeplot {current.agent} --resume ID"]
+    )

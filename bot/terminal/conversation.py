@@ -12,22 +12,22 @@ from bot.sessions.start.create import deliver
 from bot.sessions.start.handover import hand_over
 from bot.sessions.start.sequels import Sequel
 from bot.terminal import commands, saving, supplying, transcript
-from bot.terminal.following import Follower
-from bot.terminal.front_end import OwnWork, Terminal
+from bot.terminal.following import SessionView
+from bot.terminal.front_end import SessionDispatcher, Terminal
 from bot.terminal.keyboard import Input, Keyboard, Scene, Signal
 from bot.terminal.menus import Menu, MenuChoice
-from bot.terminal.screen import Screen, line
+from bot.terminal.screen import Screen, render_line
 from storage import events as ev
 from storage import log, sessions
 from storage.inbox import Control, Item, Message, Verdict
 from storage.sessions import SessionRow
 from storage.values import Source
 
-INTERRUPTED = 130
+INTERRUPTED_EXIT_CODE = 130
 
 
 @dataclass(frozen=True)
-class Next:
+class NextSession:
     """A session to start in this one's place."""
 
     agent: str
@@ -38,172 +38,217 @@ class Next:
 
 class TerminalConversation:
     def __init__(
-        self, services: Services, terminal: Terminal, work: OwnWork, screen: Screen, keyboard: Keyboard, row: SessionRow
+        self,
+        services: Services,
+        terminal: Terminal,
+        dispatcher: SessionDispatcher,
+        screen: Screen,
+        keyboard: Keyboard,
+        row: SessionRow,
     ) -> None:
-        self._services, self._terminal, self._work, self._row = services, terminal, work, row
-        self._screen, self._keyboard, self._user = screen, keyboard, terminal.me.id
-        self._follower = Follower(screen, row.id, self._user)
-        self._state = self._follower.state
+        self._services = services
+        self._terminal = terminal
+        self._dispatcher = dispatcher
+        self._row = row
+        self._screen = screen
+        self._keyboard = keyboard
+        self._user = terminal.me.id
+        self._view = SessionView(screen, row.id, self._user)
+        self._state = self._view.state
         self._menu: Menu | None = None
-        self._next: Next | None = None
-        self._ending: int | None = None
-        self._interrupted = self._failed = False
+        self._next_session: NextSession | None = None
+        self._exit_code: int | None = None
+        self._interrupted = False
+        self._save_failed = False
 
-    async def take_up(self, text: str) -> None:
-        """Show the log so far, and go on from where it stood."""
+    async def resume_session(self, text: str) -> None:
+        """Show the log so far, send the text if there is any, and set the session to work again."""
         db = self._services.db
         family = await db.read(sessions.family, self._row.id)
         logs = [(key, entry) for key in family for entry in await db.read(log.read, key)]
+        # The session's own entries come first, and then those of its subagents.
         for key, entry in sorted(logs, key=lambda pair: (pair[0] != self._row.id, pair[1].seq)):
-            self._follower.show(key, entry, replay=True)
+            self._view.show_entry(key, entry, replay=True)
         if self._state.paused and not self._state.halt:
-            await self._send(Control(user=self._user, name="resume"))
+            await self._send_item(Control(user=self._user, name="resume"))
         if text:
-            await self._guarded(text)
+            await self._handle_input(text)
         for key in family:
-            await self._work.wake(key)
+            await self._dispatcher.wake(key)
 
-    async def hold(self) -> Next | int:
-        """Until the person leaves. Gives the session to go on with, or an exit code."""
-        terminal, keyboard = self._terminal, self._keyboard
+    async def converse(self) -> NextSession | int:
+        """Show the session and take input until the person leaves. Returns the next session, or an exit code."""
+        terminal = self._terminal
+        keyboard = self._keyboard
         while True:
             terminal.changed.clear()
-            await self._catch_up()
-            if self._work.broken:
+            await self._show_new_entries()
+            if self._dispatcher.broken:
                 raise Problem(f"The session could not go on. See terminal.log in {self._services.settings.data_dir}.")
-            if self._ending is not None:
-                return self._ending or int(self._failed or self._went_wrong())
-            if self._next and not self._work.active:
-                return self._next
+            if self._exit_code == 0 and (self._save_failed or self._has_gone_wrong()):
+                return 1
+            if self._exit_code is not None:
+                return self._exit_code
+            if self._next_session and not self._dispatcher.active:
+                return self._next_session
             if not keyboard.inputs.empty():  # It was meant for the menu as it stood, so it goes before a new one.
-                await self._guarded(keyboard.inputs.get_nowait())
+                await self._handle_input(keyboard.inputs.get_nowait())
                 continue
-            scene = self._follower.scene(self._work.active, terminal.streaming, piped=keyboard.piped)
+            scene = self._view.prepare_scene(self._dispatcher.active, terminal.streaming, piped=keyboard.piped)
             self._menu = scene.menu
-            keyboard.present(scene)
-            if (given := await self._input_or_change()) is not None:
-                await self._guarded(given)
+            keyboard.present_scene(scene)
+            given = await self._wait_for_input_or_change()
+            if given is not None:
+                await self._handle_input(given)
 
-    async def _catch_up(self) -> None:
+    async def _show_new_entries(self) -> None:
+        """Print what the logs have gained, and write the document once it is approved or rejected."""
         while self._terminal.unshown:
             key, entry = self._terminal.unshown.pop(0)
-            self._follower.show(key, entry)
+            self._view.show_entry(key, entry)
             if isinstance(entry.event, ev.Approved | ev.Rejected):
-                await self._guarded(MenuChoice("", "save"))
+                await self._handle_input(MenuChoice("", "save"))
 
-    async def _input_or_change(self) -> Input | None:
-        typed, changed = (
-            asyncio.create_task(self._keyboard.inputs.get()),
-            asyncio.create_task(self._terminal.changed.wait()),
-        )
+    async def _wait_for_input_or_change(self) -> Input | None:
+        """Wait until the person gives some input, which is returned, or the session changes."""
+        typed = asyncio.create_task(self._keyboard.inputs.get())
+        changed = asyncio.create_task(self._terminal.changed.wait())
         try:
             await asyncio.wait([typed, changed], return_when=asyncio.FIRST_COMPLETED)
-            return typed.result() if typed.done() else None
+            if typed.done():
+                return typed.result()
+            return None
         finally:
             typed.cancel()
             changed.cancel()
 
-    async def _guarded(self, given: Input) -> None:
-        self._keyboard.present(Scene())
+    async def _handle_input(self, given: Input) -> None:
+        """Act on a signal, a choice or typed text. A Problem is printed, and the conversation goes on."""
+        self._keyboard.present_scene(Scene())
         try:
             if isinstance(given, Signal):
-                await self._signal(given)
+                await self._handle_signal(given)
                 return
             self._interrupted = False
             if isinstance(given, MenuChoice):
-                await self._choose(given)
-            elif self._menu and (choice := self._menu.match(given, piped=self._keyboard.piped)):
-                await self._choose(choice)
+                await self._handle_choice(given)
+            elif self._menu and (choice := self._menu.match_choice(given, piped=self._keyboard.piped)):
+                await self._handle_choice(choice)
             else:
-                await self._type(given)
+                await self._handle_typed_text(given)
         except Problem as problem:
-            self._screen.show(line(str(problem), "red"))
+            self._screen.show(render_line(str(problem), "red"))
 
-    async def _signal(self, signal: Signal) -> None:
+    async def _handle_signal(self, signal: Signal) -> None:
+        """Pause at the first Ctrl+C. Quit at the second, or at the end of input."""
         state = self._state
-        if signal is Signal.END or self._interrupted:
-            self._ending = 0 if signal is Signal.END else INTERRUPTED
+        if signal is Signal.END:
+            self._exit_code = 0
+            return
+        if self._interrupted:
+            self._exit_code = INTERRUPTED_EXIT_CODE
             return
         self._interrupted = True
         if not (state.paused or state.stopped or state.archived or state.halt or state.finished):
-            await self._send(Control(user=self._user, name="pause"))
-        self._screen.show(line("Ctrl+C again quits.", "dim"))
+            await self._send_item(Control(user=self._user, name="pause"))
+        self._screen.show(render_line("Ctrl+C again quits.", "dim"))
 
-    async def _type(self, text: str) -> None:
-        item = commands.read_line(self._services.redactor, self._user, text, self._state.seq)
-        self._screen.show(*transcript.said(item.text if isinstance(item, Message) else text))
+    async def _handle_typed_text(self, text: str) -> None:
+        item = commands.parse_line(self._services.redactor, self._user, text, self._state.seq)
+        if isinstance(item, Message):
+            text = item.text  # Without its secrets.
+        self._screen.show(*transcript.render_typed_text(text))
         match item:
             case Control(name="quit"):
-                self._ending = 0
+                self._exit_code = 0
             case Control(name="help"):
-                self._screen.show(line(commands.HELP))
+                self._screen.show(render_line(commands.HELP))
             case Control(name="sessions"):
-                self._screen.show(line(await commands.session_list(self._services.db, self._row)))
+                self._screen.show(render_line(await commands.format_session_list(self._services.db, self._row)))
             case Control(name="new-session"):
-                await self._send(Control(user=self._user, name="archive"))
-                self._next = Next(self._row.agent)
+                await self._send_item(Control(user=self._user, name="archive"))
+                self._next_session = NextSession(self._row.agent)
             case _:
-                await self._send(item)
+                await self._send_item(item)
 
-    async def _choose(self, choice: MenuChoice) -> None:
-        keyboard, menu = self._keyboard, self._menu
+    async def _handle_choice(self, choice: MenuChoice) -> None:
         match choice.action:
             case Item() as item:
-                await self._send(item, menu.session_id if menu else None)
+                await self._send_item(item, self._menu.session_id if self._menu else None)
             case Sequel() as sequel:
-                self._next = Next(**vars(sequel))
+                self._next_session = NextSession(**vars(sequel))
+            case "hand over":
+                self._next_session = self._build_handover()
             case "write":
-                if text := await keyboard.ask("What should change?" if choice.word == "revise" else "Your answer"):
-                    await self._type(text)
-            case "token" | "ssh" if menu and menu.asking:
-                request = menu.asking.request
-                if choice.action == "token":
-                    secret = await supplying.take_token(keyboard, request)
-                else:
-                    secret = await supplying.take_key(keyboard, self._screen, request)
-                if secret:
-                    response = await supplying.supply(self._services, self._row, self._terminal.me, request, secret)
-                    await self._send(response, menu.session_id)
-            case "save" | "patch":
-                await self._save(document=choice.action == "save")
+                await self._ask_for_text(choice)
+            case "token" | "ssh":
+                await self._ask_for_credential(choice)
             case "reject":
-                if typed := await keyboard.ask("Why is it rejected?"):
-                    reason = self._services.redactor.redact_typed(typed)
-                    verdict = Verdict(
-                        user=self._user,
-                        action="reject",
-                        version=self._state.version,
-                        reason=reason,
-                        had_secret=reason != typed,
-                    )
-                    await self._send(verdict)
-            case "pdf":
-                self._screen.show_whole(await saving.save_pdf(self._reader()))
-            case "follow":
-                self._next = self._follow_on()
+                await self._reject_draft()
+            case "save" | "patch" | "pdf":
+                await self._save_files(choice)
             case "quit":
-                self._ending = 0
+                self._exit_code = 0
 
-    async def _save(self, *, document: bool) -> None:
-        save = saving.save_document if document else saving.save_patches
-        self._failed = True
-        async for done in save(self._reader()):
-            self._screen.show_whole(done)
-        self._failed, self._follower.saved_version = False, len(self._state.drafts)
+    async def _ask_for_text(self, choice: MenuChoice) -> None:
+        label = "What should change?" if choice.word == "revise" else "Your answer"
+        if text := await self._keyboard.ask_for_line(label):
+            await self._handle_typed_text(text)
 
-    def _reader(self) -> Session:
-        """The session as it stands. Nothing is emitted through it."""
+    async def _ask_for_credential(self, choice: MenuChoice) -> None:
+        """Ask for a token or an SSH key, store it, and offer it to the request that the menu is for."""
+        menu = self._menu
+        if not (menu and menu.tracked):
+            return
+        request = menu.tracked.request
+        if choice.action == "token":
+            secret = await supplying.ask_for_token(self._keyboard, request)
+        else:
+            secret = await supplying.ask_for_ssh_key(self._keyboard, self._screen, request)
+        if secret:
+            response = await supplying.store_secret(self._services, self._row, self._terminal.me, request, secret)
+            await self._send_item(response, menu.session_id)
+
+    async def _reject_draft(self) -> None:
+        """Ask for a reason, and reject the newest draft with it."""
+        typed = await self._keyboard.ask_for_line("Why is it rejected?")
+        if not typed:
+            return
+        reason = self._services.redactor.redact_typed(typed)
+        version = self._state.version
+        await self._send_item(
+            Verdict(user=self._user, action="reject", version=version, reason=reason, had_secret=reason != typed)
+        )
+
+    async def _save_files(self, choice: MenuChoice) -> None:
+        """Write the PDF, the document or the patches, whichever was chosen, and print where they are."""
+        session = self._build_read_only_session()
+        if choice.action == "pdf":
+            self._screen.show_unwrapped(await saving.save_pdf(session))
+            return
+        save = saving.save_document if choice.action == "save" else saving.save_patches
+        self._save_failed = True  # It stays so if saving raises, and then decides the exit code.
+        async for report in save(session):
+            self._screen.show_unwrapped(report)
+        self._save_failed = False
+        self._view.saved_version = len(self._state.drafts)
+
+    def _build_read_only_session(self) -> Session:
+        """Wrap the current state in a Session, for code that reads one. Nothing is emitted through it."""
         return Session(self._services, self._row, self._state, Context())
 
-    def _follow_on(self) -> Next:
+    def _build_handover(self) -> NextSession:
+        """Build the session that takes the newest draft further, such as a run that carries out an ADR."""
         handover, source = hand_over(self._row.id, self._state.drafts[-1], self._state)
-        return Next(handover.agent, source.document["title"], source)
+        return NextSession(handover.agent, source.document["title"], source)
 
-    async def _send(self, item: Item, session_id: str | None = None) -> None:
+    async def _send_item(self, item: Item, session_id: str | None = None) -> None:
+        """Put an item into the inbox of this session, or of one of its subagents."""
         if not await deliver(self._services, session_id or self._row.id, f"typed:{uuid.uuid4()}", item):
-            self._ending = 1
+            self._exit_code = 1
             raise Problem("This session has been deleted.")
 
-    def _went_wrong(self) -> bool:
+    def _has_gone_wrong(self) -> bool:
+        """Whether the session has halted, or has finished without success."""
         state = self._state
         return bool(state.halt or (state.finished and state.results and state.results[-1].outcome != "success"))

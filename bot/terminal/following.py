@@ -1,63 +1,91 @@
-"""Following a session's log and those of its subagents: what stands on the screen, and what is on offer."""
+"""The terminal's view of a session and its subagents: what is printed of their logs, and what is on offer."""
 
+from typing import NamedTuple
+
+from bot.agent.state.records import Asking
 from bot.agent.state.session_state import State
 from bot.terminal import menus, transcript
 from bot.terminal.keyboard import Scene
 from bot.terminal.menus import Menu
-from bot.terminal.screen import Screen, line
+from bot.terminal.screen import Screen, render_line
 from storage import events as ev
 
-TREE_HEIGHT = 8
+MAX_TASK_TREE_ROWS = 8
 
 
-class Follower:
+class _SubagentRequest(NamedTuple):
+    session_id: str
+    tracked: Asking
+
+
+class SessionView:
+    """Reads the logs' entries in order, prints each, and keeps the states that they add up to."""
+
     def __init__(self, screen: Screen, session_id: str, user: str) -> None:
-        self._screen, self._id, self._user = screen, session_id, user
+        self._screen = screen
+        self._id = session_id
+        self._user = user
         self.state = State()
         self._states = {session_id: self.state}
-        self._last_put: tuple[str, str] | None = None
+        self._last_shown_request: tuple[str, str] | None = None
+        """Its session's id and its own."""
         self.saved_version = 0
 
-    def show(self, session_id: str, entry: ev.Entry, *, replay: bool = False) -> None:
-        state, event = self._states.setdefault(session_id, State()), entry.event
+    def show_entry(self, session_id: str, entry: ev.Entry, *, replay: bool = False) -> None:
+        """Print an entry of the session's log or of a subagent's, and apply it to that session's state."""
+        state = self._states.setdefault(session_id, State())
+        event = entry.event
         if isinstance(event, ev.Heard) and replay:  # A live one was echoed as it was typed.
-            self._screen.show(*transcript.said(event.text))
-        if (
-            isinstance(event, ev.Settled)
-            and event.how != "withdrawn"
-            and self._last_put != (session_id, event.request_id)
-        ):
-            self._screen.show("", line(state.asks.all[event.request_id].request.question, "bold"))
-        shapes = transcript.event_of_session if session_id == self._id else transcript.event_of_subagent
-        self._screen.show(*shapes(event, state))
+            self._screen.show(*transcript.render_typed_text(event.text))
+        if isinstance(event, ev.Settled) and event.how != "withdrawn":
+            was_just_shown = self._last_shown_request == (session_id, event.request_id)
+            if not was_just_shown:
+                self._screen.show("", render_line(state.asks.all[event.request_id].request.question, "bold"))
+        if session_id == self._id:
+            self._screen.show(*transcript.render_session_event(event, state))
+        else:
+            self._screen.show(*transcript.render_subagent_event(event, state))
         state.apply(entry)
 
-    def scene(self, active: set[str], streaming: str, *, piped: bool) -> Scene:
-        """A request is printed when its menu is offered, so that what is approved is what was shown last."""
-        active = active | {key for key, state in self._states.items() if state.delayed and not state.held}
-        menu = None if active and piped else self._menu(active)
-        if menu and menu.asking and self._last_put != (put := (menu.session_id, menu.asking.request.id)):
-            self._last_put = put
-            self._screen.show(*transcript.request(menu.asking))
-        height = min(TREE_HEIGHT, self._screen.console.height // 3)
-        return Scene(
-            menu=menu,
-            activity=transcript.activity(self.state) if active else "",
-            preview=streaming,
-            tasks=transcript.tasks(self.state, max(height, 3)) if active and self.state.plan.tasks else None,
-        )
+    def prepare_scene(self, active: set[str], streaming: str, *, piped: bool) -> Scene:
+        """Build what is drawn below the transcript, and print the request that its menu is for.
 
-    def _menu(self, active: set[str]) -> Menu | None:
+        `active` holds the ids of the sessions that are at work.
+        """
+        delayed = {session_id for session_id, state in self._states.items() if state.delayed and not state.held}
+        active = active | delayed
+        menu = None
+        if not (active and piped):
+            menu = self._build_menu(active)
+        if menu and menu.tracked:
+            self._show_request_once(menu.session_id, menu.tracked)
+        if not active:
+            return Scene(menu=menu, preview=streaming)
+        tasks = None
+        if self.state.plan.tasks:
+            height = min(MAX_TASK_TREE_ROWS, self._screen.console.height // 3)
+            tasks = transcript.render_tasks(self.state, max(height, 3))
+        return Scene(menu=menu, activity=transcript.describe_activity(self.state), preview=streaming, tasks=tasks)
+
+    def _show_request_once(self, session_id: str, tracked: Asking) -> None:
+        """Print a request when its menu is offered, so that what is approved is what was shown last."""
+        key = (session_id, tracked.request.id)
+        if self._last_shown_request != key:
+            self._last_shown_request = key
+            self._screen.show(*transcript.render_request(tracked))
+
+    def _build_menu(self, active: set[str]) -> Menu | None:
+        """Build the menu of the subagent's request that has waited longest, or else the session's, if it is idle."""
         state = self.state
         waiting = [
-            (asking.at, agent.session_id, asking)
+            _SubagentRequest(agent.session_id, tracked)
             for agent in state.plan.running_agents
             if agent.session_id not in active and agent.session_id in self._states
-            for asking in self._states[agent.session_id].asks.open.values()
+            for tracked in self._states[agent.session_id].asks.open.values()
         ]
         if waiting and not (state.paused or state.stopped or state.archived):
-            _, session_id, asking = min(waiting, key=lambda found: found[0])
-            return menus.for_request(session_id, asking, self._user)
+            oldest = min(waiting, key=lambda each: each.tracked.at)
+            return menus.build_request_menu(oldest.session_id, oldest.tracked, self._user)
         if active:
             return None
-        return menus.for_session(self._id, state, self._user, saved=self.saved_version == len(state.drafts))
+        return menus.build_session_menu(self._id, state, self._user, saved=self.saved_version == len(state.drafts))

@@ -17,11 +17,11 @@ from storage.sessions import SessionRow
 from storage.values import Person
 
 NAME = "terminal"
-LOOK_EVERY = 0.5
+INBOX_POLL_SECONDS = 0.5
 
 
 class Terminal:
-    """It only collects. The conversation shows what it has, each time that `changed` is set."""
+    """The terminal's `FrontEnd`. It only collects: the conversation shows what it has, whenever `changed` is set."""
 
     name = NAME
 
@@ -44,7 +44,7 @@ class Terminal:
         return []
 
     async def catch_up(self, row: SessionRow) -> None:
-        """What is typed goes straight into the inbox."""
+        """Do nothing, since what is typed goes straight into the inbox."""
 
     def link(self, channel: str, thread: str | None) -> str | None:
         return None
@@ -52,32 +52,35 @@ class Terminal:
     @asynccontextmanager
     async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Show]:
         try:
-            yield lambda text: self._stream(text())
+            yield lambda text: self._set_streamed_text(text())
         finally:
-            self._stream("")
+            self._set_streamed_text("")
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         self.unshown += [(row.id, entry) for entry in entries]
         self.changed.set()
 
-    def _stream(self, text: str) -> None:
+    def _set_streamed_text(self, text: str) -> None:
         self.streaming = text
         self.changed.set()
 
 
-class OwnWork:
+class SessionDispatcher:
     """Advances one session and its subagents. Other terminals share the database, so all other wakes are ignored."""
 
     def __init__(self, services: Services, session_id: str, changed: asyncio.Event) -> None:
-        self._services, self._session_id, self._changed = services, session_id, changed
-        self._tasks = TaskDispatcher(self._advance, services.settings.max_turns)
+        self._services = services
+        self._session_id = session_id
+        self._changed = changed
+        self._tasks = TaskDispatcher(self._advance_session, services.settings.max_turns)
         self._woken: set[str] = set()
         self._running: set[str] = set()
-        self._looking = asyncio.create_task(self._look())
+        self._polling = asyncio.create_task(self._poll_inboxes())
         self.broken = False
 
     @property
     def active(self) -> set[str]:
+        """The ids of the sessions that are at work, or about to be."""
         return self._woken | self._running
 
     async def wake(self, key: str) -> None:
@@ -91,18 +94,18 @@ class OwnWork:
             await self.wake(key)
 
     async def close(self) -> None:
-        self._looking.cancel()
-        await asyncio.wait([self._looking])
+        self._polling.cancel()
+        await asyncio.wait([self._polling])
         await self._tasks.close(grace=0)
 
-    async def _look(self) -> None:
-        """Another terminal may fire this session's deadline, and cannot wake it."""
+    async def _poll_inboxes(self) -> None:
+        """Keep waking own sessions that have unread items. Another terminal may fire a deadline, but cannot wake."""
         while True:
-            await asyncio.sleep(LOOK_EVERY)
+            await asyncio.sleep(INBOX_POLL_SECONDS)
             with suppress(*Unavailable):
                 await self.sweep(await self._services.db.read(inbox.sessions_with_unread, NAME))
 
-    async def _advance(self, key: str) -> None:
+    async def _advance_session(self, key: str) -> None:
         self._woken.discard(key)
         self._running.add(key)
         try:

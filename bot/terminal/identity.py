@@ -18,14 +18,15 @@ def login_name() -> str:
 
 
 def read_key_file(path: Path) -> str:
+    """Read a private key, with plain line ends. Raises Problem if the file cannot be read."""
     try:
         return "\n".join(read_text(path.expanduser()).strip().splitlines()) + "\n"
     except (OSError, RuntimeError):
         raise Problem("That key file could not be read. Give the path of the private key, without .pub.") from None
 
 
-def local_person() -> Person:
-    """An admin, since the data folder and the repository are theirs already."""
+def identify_local_person() -> Person:
+    """Identify whoever is at the keyboard. They are an admin, since the data and the repository are theirs already."""
     try:
         # Not through run_git, which ignores the person's own configuration on purpose.
         found = subprocess.run(["git", "config", "user.name"], capture_output=True, stdin=subprocess.DEVNULL).stdout

@@ -7,10 +7,12 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 
 
 def inert(text: str) -> str:
-    """Each control character is replaced by a visible stand-in, so that nothing is hidden either."""
-    return _CONTROL.sub(_stand_in, text.replace("\r\n", "\n"))
+    """Replace each control character by a visible stand-in, so that it neither acts nor hides."""
+    return _CONTROL.sub(_choose_stand_in, text.replace("\r\n", "\n"))
 
 
-def _stand_in(match: re.Match[str]) -> str:
+def _choose_stand_in(match: re.Match[str]) -> str:
     code = ord(match[0])
-    return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+    if code < 0x20:
+        return chr(0x2400 + code)  # Unicode has a picture of each of these.
+    return "\ufffd"

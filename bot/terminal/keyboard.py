@@ -20,7 +20,7 @@ Input = str | MenuChoice | Signal
 
 @dataclass(frozen=True)
 class Scene:
-    """What stands below the transcript. With no menu the session is working."""
+    """What is drawn below the transcript. With no menu the session is working."""
 
     menu: Menu | None = None
     activity: str = ""
@@ -32,12 +32,14 @@ class Keyboard(Protocol):
     piped: bool
     inputs: asyncio.Queue[Input]
 
-    def present(self, scene: Scene) -> None: ...
+    def present_scene(self, scene: Scene) -> None:
+        """Show this scene below the transcript, in place of the last."""
 
-    async def ask(self, label: str, *, hidden: bool = False) -> str | None:
-        """One more line, apart from the conversation. None if the person backs out."""
+    async def ask_for_line(self, label: str, *, hidden: bool = False) -> str | None:
+        """Ask for one line, apart from the conversation. Returns None if the person backs out."""
 
-    def signal(self, signal: Signal) -> None: ...
+    def handle_signal(self, signal: Signal) -> None:
+        """Handle Ctrl+C or the end of input."""
 
     async def run(self) -> None:
-        """Serve until cancelled."""
+        """Read input into `inputs` until cancelled."""

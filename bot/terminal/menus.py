@@ -8,15 +8,16 @@ from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS
 from bot.sessions.start import sequels
 from storage.inbox import Control, Item, Response, Verdict
+from storage.values import Request
 
-Step = Literal["write", "token", "ssh", "follow", "save", "patch", "reject", "pdf", "quit"]
+TerminalAction = Literal["write", "token", "ssh", "hand over", "save", "patch", "reject", "pdf", "quit"]
 """What the terminal does itself, where a choice is not simply sent to the session."""
 
 
 @dataclass(frozen=True)
 class MenuChoice:
     label: str
-    action: Item | Step | sequels.Sequel
+    action: Item | TerminalAction | sequels.Sequel
     word: str = ""
     """What chooses it when typed. A question's own options have none, and go by number."""
     detail: str = ""
@@ -24,19 +25,25 @@ class MenuChoice:
 
 @dataclass(frozen=True)
 class Menu:
+    """The choices on offer, and the request that they answer if there is one."""
+
     session_id: str
     choices: tuple[MenuChoice, ...] = ()
     hint: str = "Type a reply, or /help."
-    asking: Asking | None = None
+    tracked: Asking | None = None
     default: int | None = None
     """Only a question has one, so that a stray Enter consents to nothing."""
 
     @property
     def numbered(self) -> tuple[MenuChoice, ...]:
+        """The choices that have a number: a question's own options, or else all of them."""
         return tuple(choice for choice in self.choices if not choice.word) or self.choices
 
-    def match(self, text: str, *, piped: bool) -> MenuChoice | None:
-        """A pipe cannot see the menu, so there a number only ever picks a question's option."""
+    def match_choice(self, text: str, *, piped: bool) -> MenuChoice | None:
+        """Find the choice that typed text names, by its number, word or label.
+
+        A pipe cannot see the menu, so there a number only ever picks a question's option.
+        """
         typed = " ".join(text.casefold().replace("’", "'").split()).removeprefix("/")
         for number, choice in enumerate(self.numbered, 1):
             if typed == str(number) and not (piped and choice.word):
@@ -47,31 +54,43 @@ class Menu:
 QUIT = MenuChoice("Quit", "quit", "quit")
 
 
-def for_session(session_id: str, state: State, user: str, *, saved: bool) -> Menu:
+def build_session_menu(session_id: str, state: State, user: str, *, saved: bool) -> Menu:
+    """Build the menu of a session that waits. `saved` says that its newest draft is written to a file."""
     if state.archived:
         return Menu(session_id, hint="This session is archived. A reply reopens it.")
     if state.held:
-        label = "Resume"
-        if state.halt:
-            label = "Retry" if state.halt.reason == "failure" else "Continue"
-        return Menu(session_id, (MenuChoice(label, Control(user=user, name="resume"), label.lower()), QUIT), "")
+        return Menu(session_id, (_build_resume_choice(state, user), QUIT), "")
     if state.asks.open:
-        return for_request(session_id, next(reversed(state.asks.open.values())), user)
+        return build_request_menu(session_id, next(reversed(state.asks.open.values())), user)
     if state.drafts:
         return Menu(
-            session_id, (*_address(state, user), *_after_draft(state, user, saved)), "Or type what should change."
+            session_id,
+            (*_list_feedback_choices(state, user), *_list_draft_choices(state, user, saved)),
+            "Or type what should change.",
         )
     if state.answers:
-        return Menu(session_id, (*_after_answer(state), QUIT), "Or ask something more.")
+        return Menu(session_id, (*_list_answer_choices(state), QUIT), "Or ask something more.")
     if state.finished and state.results[-1].diff:
         publish = MenuChoice("Publish", Verdict(user=user, action="publish", version=len(state.results)), "publish")
-        choices = (*_address(state, user), MenuChoice("Save as a patch", "patch", "patch"), publish, QUIT)
+        choices = (*_list_feedback_choices(state, user), MenuChoice("Save as a patch", "patch", "patch"), publish, QUIT)
         return Menu(session_id, choices, "Or type what is next.")
-    return Menu(session_id, (QUIT,), "Or type what is next.") if state.finished else Menu(session_id)
+    if state.finished:
+        return Menu(session_id, (QUIT,), "Or type what is next.")
+    return Menu(session_id)
 
 
-def _address(state: State, user: str) -> list[MenuChoice]:
-    """A choice for the oldest feedback that waits, if any does."""
+def _build_resume_choice(state: State, user: str) -> MenuChoice:
+    if state.halt is None:
+        label = "Resume"
+    elif state.halt.reason == "failure":
+        label = "Retry"
+    else:
+        label = "Continue"
+    return MenuChoice(label, Control(user=user, name="resume"), label.lower())
+
+
+def _list_feedback_choices(state: State, user: str) -> list[MenuChoice]:
+    """List a choice to address the oldest feedback that waits, or nothing if none does."""
     for number, feedback in enumerate(state.following.feedback, 1):
         if not feedback.taken_by and (feedback.for_the_agent or feedback.arrived.checks):
             return [
@@ -80,46 +99,71 @@ def _address(state: State, user: str) -> list[MenuChoice]:
     return []
 
 
-def for_request(session_id: str, asking: Asking, user: str) -> Menu:
-    request = asking.request
-
-    def click(action: str, option: int | None = None) -> Response:
-        return Response.model_validate({"user": user, "request_id": request.id, "action": action, "option": option})
-
+def build_request_menu(session_id: str, tracked: Asking, user: str) -> Menu:
+    request = tracked.request
     if request.kind == "approval":
-        choices = [MenuChoice("Approve", click("approve"), "approve"), MenuChoice("Deny", click("deny"), "deny")]
-        if request.offers_writes:
-            choices.append(MenuChoice("Allow file writes for this session", click("allow_writes"), "approve writes"))
-        return Menu(session_id, tuple(choices), "Other words go to the agent, and approve nothing.", asking)
+        hint = "Other words go to the agent, and approve nothing."
+        return Menu(session_id, _list_approval_choices(request, user), hint, tracked)
     if request.kind == "credential":
-        choices = [MenuChoice("Use the saved credential", click("supply"), "use")] if request.saved_credential else []
-        choices.append(MenuChoice("Provide token", "token", "token"))
-        if request.takes_ssh:
-            choices.append(MenuChoice("Use SSH", "ssh", "ssh"))
-        choices += [MenuChoice("Skip", click("skip"), "skip"), MenuChoice("Custom response", "write", "custom")]
-        return Menu(session_id, tuple(choices), "Do not type a token here: choose Provide token.", asking)
+        hint = "Do not type a token here: choose Provide token."
+        return Menu(session_id, _list_credential_choices(request, user), hint, tracked)
+    default = request.recommended - 1 if request.recommended else None
+    return Menu(session_id, _list_question_choices(request, user), "Or type your own answer.", tracked, default)
+
+
+def _list_approval_choices(request: Request, user: str) -> tuple[MenuChoice, ...]:
+    choices = [
+        MenuChoice("Approve", _build_response(request, user, "approve"), "approve"),
+        MenuChoice("Deny", _build_response(request, user, "deny"), "deny"),
+    ]
+    if request.offers_writes:
+        allow_writes = _build_response(request, user, "allow_writes")
+        choices.append(MenuChoice("Allow file writes for this session", allow_writes, "approve writes"))
+    return tuple(choices)
+
+
+def _list_credential_choices(request: Request, user: str) -> tuple[MenuChoice, ...]:
+    choices = []
+    if request.saved_credential:
+        choices.append(MenuChoice("Use the saved credential", _build_response(request, user, "supply"), "use"))
+    choices.append(MenuChoice("Provide token", "token", "token"))
+    if request.takes_ssh:
+        choices.append(MenuChoice("Use SSH", "ssh", "ssh"))
+    choices.append(MenuChoice("Skip", _build_response(request, user, "skip"), "skip"))
+    choices.append(MenuChoice("Custom response", "write", "custom"))
+    return tuple(choices)
+
+
+def _list_question_choices(request: Request, user: str) -> tuple[MenuChoice, ...]:
     choices = []
     for number, option in enumerate(request.options, 1):
-        label = f"{option.label} (Recommended)" if number == request.recommended else option.label
-        choices.append(MenuChoice(label, click("choose", number), detail=option.detail))
+        label = option.label
+        if number == request.recommended:
+            label += " (Recommended)"
+        choices.append(MenuChoice(label, _build_response(request, user, "choose", number), detail=option.detail))
     choices.append(MenuChoice("Other…", "write", "other"))
     if request.kind == "question":
-        choices.append(MenuChoice("Don't know", click("unknown"), "don't know"))
+        choices.append(MenuChoice("Don't know", _build_response(request, user, "unknown"), "don't know"))
         choices.append(MenuChoice("Draft now", Control(user=user, name="draft"), "draft"))
-    default = request.recommended - 1 if request.recommended else None
-    return Menu(session_id, tuple(choices), "Or type your own answer.", asking, default)
+    return tuple(choices)
 
 
-def _after_answer(state: State) -> list[MenuChoice]:
-    answered, label = state.answers[-1].answered, sequels.offer_after(state, len(state.answers))
+def _build_response(request: Request, user: str, action: str, option: int | None = None) -> Response:
+    return Response.model_validate({"user": user, "request_id": request.id, "action": action, "option": option})
+
+
+def _list_answer_choices(state: State) -> list[MenuChoice]:
+    answered = state.answers[-1].answered
+    label = sequels.offer_after(state, len(state.answers))
     choices = [MenuChoice(label, sequels.after_answer(state, len(state.answers)), label.split()[0].lower())]
     if answered.record and answered.in_force:
         choices.append(MenuChoice(sequels.GUARD_THIS, sequels.guard_record(answered.record), "guard"))
     return choices
 
 
-def _after_draft(state: State, user: str, saved: bool) -> tuple[MenuChoice, ...]:
-    draft, version = state.drafts[-1], len(state.drafts)
+def _list_draft_choices(state: State, user: str, saved: bool) -> tuple[MenuChoice, ...]:
+    draft = state.drafts[-1]
+    version = len(state.drafts)
     choices = []
     if not draft.conclusion:
         approve = Verdict(user=user, action="approve", version=version)
@@ -131,8 +175,9 @@ def _after_draft(state: State, user: str, saved: bool) -> tuple[MenuChoice, ...]
         choices.append(
             MenuChoice("Publish", Verdict(user=user, action="publish", version=version), "publish", "as a branch")
         )
-    if (handover := KINDS[draft.drafted.kind].handover) and not draft.is_turned_down:
-        choices.append(MenuChoice(handover.button, "follow", handover.word))
+    handover = KINDS[draft.drafted.kind].handover
+    if handover and not draft.is_turned_down:
+        choices.append(MenuChoice(handover.button, "hand over", handover.word))
     if not draft.conclusion:
         choices.append(MenuChoice("Reject", "reject", "reject", "and write the file, with your reason"))
     choices.append(MenuChoice("Export as PDF", "pdf", "pdf"))

@@ -1,4 +1,4 @@
-"""From a command's arguments to a held session: its repository, its lock, and the services that work on it."""
+"""From a command's arguments to a running session: its repository, its lock, and the services that work on it."""
 
 import asyncio
 import logging
@@ -23,13 +23,13 @@ from bot.sessions.conversation.timeouts import mark_idle
 from bot.sessions.runner import advance
 from bot.sessions.start.create import Start, session_id_for, start
 from bot.settings import Settings
-from bot.terminal.commands import recent_sessions
-from bot.terminal.conversation import Next, TerminalConversation
-from bot.terminal.front_end import NAME, OwnWork, Terminal
-from bot.terminal.identity import local_person
+from bot.terminal.commands import read_recent_sessions
+from bot.terminal.conversation import NextSession, TerminalConversation
+from bot.terminal.front_end import NAME, SessionDispatcher, Terminal
+from bot.terminal.identity import identify_local_person
 from bot.terminal.keyboard import Keyboard, Signal
-from bot.terminal.lines import Lines
-from bot.terminal.screen import Screen, line
+from bot.terminal.lines import LineKeyboard
+from bot.terminal.screen import Screen, render_line
 from bot.terminal.selector import Selector
 from bot.wiring import Store, open_services, open_store
 from bot.workspace.allowed_repos import default_repo
@@ -42,124 +42,150 @@ UNCOMMITTED = "Your uncommitted changes are left out: the session reads the last
 
 
 async def hold_session(settings: Settings, agent: str, text: str, named: str | None, resume: str | None) -> int:
-    """The exit code."""
-    screen, terminal = Screen(), Terminal(local_person())
-    repo = await _repository(settings, named)
+    """Start or resume a session in this terminal, and then any that follow from it. Returns the exit code."""
+    screen = Screen()
+    terminal = Terminal(identify_local_person())
+    repo = await _find_repository(settings, named)
     async with open_store(settings) as store:
         handler = logging.FileHandler(settings.data_dir / "terminal.log", encoding="utf-8", delay=True)
         logs.configure(store.redactor, settings.log_level, settings.log_format, handler)
-        step: Next | SessionRow | int = Next(agent, goal_with_link(named or "", text))
+        upcoming: NextSession | SessionRow | int = NextSession(agent, goal_with_link(named or "", text))
         if resume:
-            step, repo = await _earlier(store, resume, repo)
+            row = await _find_session_to_resume(store, resume, repo)
+            repo = await _read_session_repository(store, row, default=repo)
+            upcoming = row
         # The default repository is always allowed, and whoever is at this keyboard can read it anyway.
         settings = settings.model_copy(update={"repo": repo.url if repo else None})
-        async with open_services(settings, store) as services, _keyboard(screen) as keyboard:
+        async with open_services(settings, store) as services, _open_keyboard(screen) as keyboard:
             services.front_end = terminal
-            while not isinstance(step, int):
-                step = await _hold(services, terminal, screen, keyboard, repo, step, text)
-            return step
+            while not isinstance(upcoming, int):
+                upcoming = await _run_one_session(services, terminal, screen, keyboard, repo, upcoming, text)
+            return upcoming
 
 
-async def _hold(
+async def _run_one_session(
     services: Services,
     terminal: Terminal,
     screen: Screen,
     keyboard: Keyboard,
     repo: Repo | None,
-    step: Next | SessionRow,
+    upcoming: NextSession | SessionRow,
     text: str,
-) -> Next | int:
+) -> NextSession | int:
+    """Lock a session, start or resume it, and converse until the person leaves. Returns what comes after it."""
     key = f"{NAME}:{uuid.uuid4()}"
-    session_id = step.id if isinstance(step, SessionRow) else session_id_for(key)
-    async with _held_here(services, session_id) as held:
-        if not held:
+    session_id = upcoming.id if isinstance(upcoming, SessionRow) else session_id_for(key)
+    async with _lock_session(services, session_id) as has_lock:
+        if not has_lock:
             raise Problem(f"Session {session_id} is open in another terminal. Quit it there first.")
-        services.workers = work = OwnWork(services, session_id, terminal.changed)
+        dispatcher = SessionDispatcher(services, session_id, terminal.changed)
+        services.workers = dispatcher
         row = None
         try:
-            await _archive_idle(services)
+            await _archive_idle_sessions(services)
             terminal.unshown.clear()
-            if isinstance(step, SessionRow):
-                row = step
+            if isinstance(upcoming, SessionRow):
+                row = upcoming
             else:
                 if repo and repo.is_local and await has_uncommitted(repo.url):
-                    screen.show(line(UNCOMMITTED, "yellow"))
-                wanted = Start(key=key, owner=terminal.me, channel=_channel(repo), repo=repo, **vars(step))
+                    screen.show(render_line(UNCOMMITTED, "yellow"))
+                wanted = Start(key=key, owner=terminal.me, channel=_name_channel(repo), repo=repo, **vars(upcoming))
                 row, _ = await start(services, wanted)
-            conversation = TerminalConversation(services, terminal, work, screen, keyboard, row)
-            if row is step:
-                await conversation.take_up(text)
+            conversation = TerminalConversation(services, terminal, dispatcher, screen, keyboard, row)
+            if row is upcoming:
+                await conversation.resume_session(text)
             async with schedule.ticking(services):
-                return await conversation.hold()
+                return await conversation.converse()
         finally:
-            await work.close()
+            await dispatcher.close()
             terminal.unshown.clear()
             if row:
                 screen.show("")
-                screen.show_whole(f"To come back to this session: codeplot {row.agent} --resume {row.id}")
+                screen.show_unwrapped(f"To come back to this session: codeplot {row.agent} --resume {row.id}")
 
 
-def _held_here(services: Services, session_id: str) -> AbstractAsyncContextManager[bool]:
+def _lock_session(services: Services, session_id: str) -> AbstractAsyncContextManager[bool]:
+    """Take the lock that keeps a session to one terminal. It yields False if another terminal has it."""
     return locked(services.settings.data_dir / "terminals" / session_id, wait=False)
 
 
-async def _archive_idle(services: Services) -> None:
-    """Nothing runs between terminals, so each one that opens archives the idle sessions that none holds."""
+async def _archive_idle_sessions(services: Services) -> None:
+    """Archive the idle sessions that no terminal has open. Nothing runs between terminals, so each does this."""
     db = services.db
     for row in await db.read(sessions.idle, NAME, time.time() - services.settings.archive_after):
-        async with _held_here(services, row.id) as held:
+        async with _lock_session(services, row.id) as has_lock:
             unread = await db.read(inbox.unread, row.id)
             # It must not be set to work with nobody watching. Reopening it starts its deadlines again.
-            untouched = held and row == await db.read(sessions.get, row.id)
+            untouched = has_lock and row == await db.read(sessions.get, row.id)
             if untouched and all(isinstance(item, inbox.Idle | inbox.Timeout) for _, item in unread):
                 await db.write(inbox.mark_read, [number for number, item in unread if isinstance(item, inbox.Timeout)])
                 await db.write(mark_idle, row)
                 await advance(services, row.id)
 
 
-async def _repository(settings: Settings, named: str | None) -> Repo | None:
+async def _find_repository(settings: Settings, named: str | None) -> Repo | None:
+    """Find the named repository, or else the one around the current folder, or else the default one."""
     if named is None:
-        root = await toplevel(Path.cwd())
-        return Repo(url=str(root)) if root else default_repo(settings)
+        if root := await toplevel(Path.cwd()):
+            return Repo(url=str(root))
+        return default_repo(settings)
     # A shell completes `projects/shop` to a folder, which would otherwise be read as GitHub's owner/name.
-    repo = parse_repo(os.path.abspath(named) if os.path.isdir(named) else named)
-    root = await toplevel(repo.url) if repo.is_local else None
-    return repo.model_copy(update={"url": str(root)}) if root else repo
+    if os.path.isdir(named):
+        named = os.path.abspath(named)
+    repo = parse_repo(named)
+    if repo.is_local and (root := await toplevel(repo.url)):
+        return repo.model_copy(update={"url": str(root)})
+    return repo
 
 
-def _channel(repo: Repo | None) -> str:
-    """Memory and credentials belong to a channel, so each repository has one."""
+def _name_channel(repo: Repo | None) -> str:
+    """Name the channel of a repository's sessions. Memory and credentials belong to a channel, so each has one."""
     return f"{NAME}-{name_for(repo.key if repo else os.getcwd())[:12]}"
 
 
-async def _earlier(store: Store, wanted: str, here: Repo | None) -> tuple[SessionRow, Repo | None]:
-    wanted, recent = wanted.strip().lower(), await recent_sessions(store.db)
+async def _find_session_to_resume(store: Store, wanted: str, here: Repo | None) -> SessionRow:
+    """Find a terminal's session by its id, the start of its id, or "last". Raises Problem unless there is one."""
+    wanted = wanted.strip().lower()
+    recent = await read_recent_sessions(store.db)
     if exact := await store.db.read(sessions.get, wanted):
         found = [exact]
     elif wanted == "last":
-        found = [row for row in recent if row.channel == _channel(here)][:1]
+        found = [row for row in recent if row.channel == _name_channel(here)][:1]
     else:
         found = [row for row in recent if row.id.startswith(wanted)]
-    if len(found) != 1:
-        raise Problem(f"{'More than one' if found else 'No'} session matches that. See: codeplot sessions list")
+    if not found:
+        raise Problem("No session matches that. See: codeplot sessions list")
+    if len(found) > 1:
+        raise Problem("More than one session matches that. See: codeplot sessions list")
     row = found[0]
-    if row.front_end != NAME or row.parent_id:
-        raise Problem(
-            f"Session {row.id} is held {'by its parent' if row.parent_id else 'in Slack'}, not in a terminal."
-        )
-    for entry in await store.db.read(log.read_only, row.id, [ev.Started]):
-        assert isinstance(entry.event, ev.Started)
-        return row, Repo.model_validate(entry.event.repo) if entry.event.repo else None
-    return row, here
+    if row.parent_id:
+        raise Problem(f"Session {row.id} is held by its parent, not in a terminal.")
+    if row.front_end != NAME:
+        raise Problem(f"Session {row.id} is held in Slack, not in a terminal.")
+    return row
+
+
+async def _read_session_repository(store: Store, row: SessionRow, *, default: Repo | None) -> Repo | None:
+    """Read the repository that a session was started with. `default` is for one whose log is still empty."""
+    entries = await store.db.read(log.read_only, row.id, [ev.Started])
+    if not entries:
+        return default
+    started = entries[0].event
+    assert isinstance(started, ev.Started)
+    if not started.repo:
+        return None
+    return Repo.model_validate(started.repo)
 
 
 @asynccontextmanager
-async def _keyboard(screen: Screen) -> AsyncIterator[Keyboard]:
+async def _open_keyboard(screen: Screen) -> AsyncIterator[Keyboard]:
+    """Run the keyboard that suits this terminal or pipe, and send the process's signals to it."""
     capable = os.isatty(0) and sys.stdout.isatty() and not screen.console.is_dumb_terminal
-    keyboard: Keyboard = Selector(screen) if capable else Lines(screen)
-    loop, running = asyncio.get_running_loop(), asyncio.create_task(keyboard.run())
+    keyboard: Keyboard = Selector(screen) if capable else LineKeyboard(screen)
+    loop = asyncio.get_running_loop()
+    running = asyncio.create_task(keyboard.run())
     for number, meaning in SIGNALS.items():
-        loop.add_signal_handler(number, keyboard.signal, meaning)
+        loop.add_signal_handler(number, keyboard.handle_signal, meaning)
     try:
         yield keyboard
     finally:

@@ -3,11 +3,13 @@
 import itertools
 import posixpath
 import shlex
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bot.agent.session import Session
+from bot.agent.state.records import Draft
 from bot.documents.rendering import render
 from bot.drafts.recording import latest
 from bot.errors import Problem
@@ -20,25 +22,52 @@ from bot.workspace.checkouts import edited, pinned_tree, repo_of
 from storage import patches
 
 
+class PlacedFile(NamedTuple):
+    path: str
+    is_new: bool
+    """False if the same bytes were there already."""
+
+
 async def save_document(session: Session) -> AsyncIterator[str]:
-    """Writes the final document with its index and the records that it supersedes, and says what was done."""
-    repo, draft = repo_of(session), session.state.drafts[-1]
-    root = await toplevel(repo.url) if repo and repo.is_local else None
+    """Write the final document into the local repository, or else into the current folder. Yields what was done."""
+    repo = repo_of(session)
+    root = None
+    if repo and repo.is_local:
+        root = await toplevel(repo.url)
     if root is None:
-        final, here = draft.conclusion or draft.drafted, _files_in(Path.cwd())
-        yield _write(here, posixpath.basename(final.path), final.markdown.encode())
-        if description := final.description or draft.drafted.description:
-            yield _write(here, f"{stem_of(final.path)}-pull-request.md", description.encode())
-        return
+        for report in _save_in_current_folder(session.state.drafts[-1]):
+            yield report
+    else:
+        async for report in _save_in_repository(session, root):
+            yield report
+
+
+def _save_in_current_folder(draft: Draft) -> Iterator[str]:
+    """Write the document, and its pull request's description if it has one. Yields what was done."""
+    final = draft.conclusion or draft.drafted
+    folder = _open_folder(Path.cwd())
+    yield _write_and_report(folder, posixpath.basename(final.path), final.markdown.encode())
+    if description := final.description or draft.drafted.description:
+        yield _write_and_report(folder, f"{stem_of(final.path)}-pull-request.md", description.encode())
+
+
+async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str]:
+    """Write the document, and update its index and the records that it supersedes. Yields what was done."""
+    draft = session.state.drafts[-1]
     rendered = await render(*latest(session), WorkingTree(root), session.state.started.adr_folder, draft.drafted.style)
-    files, commit = _files_in(root), await pinned_tree(session)
-    yield _write(files, rendered.path, rendered.files[rendered.path])
+    files = _open_folder(root)
+    commit = await pinned_tree(session)
+    yield _write_and_report(files, rendered.path, rendered.files[rendered.path])
     for path, data in rendered.files.items():
-        if path == rendered.path or (present := files.load(path)[1]) == data:
+        if path == rendered.path:
+            continue
+        _, present = files.load(path)
+        if present == data:
             continue
         committed = None
-        with suppress(NoSuchFile):
-            committed = await commit.read(path) if commit else None
+        if commit:
+            with suppress(NoSuchFile):
+                committed = await commit.read(path)
         # An index may hold the line of a record that is not yet committed, and only gains one more.
         if present == committed or not record_name(path):
             files.save(path, data)
@@ -50,40 +79,51 @@ async def save_document(session: Session) -> AsyncIterator[str]:
 
 
 async def save_pdf(session: Session) -> str:
+    """Write the document as a PDF into the current folder, and say where it is."""
     name, pdf = await document_pdf(session)
-    return f"{_write(_files_in(Path.cwd()), name, pdf.content)}\n{pdf.warning}".strip()
+    return f"{_write_and_report(_open_folder(Path.cwd()), name, pdf.content)}\n{pdf.warning}".strip()
 
 
 async def save_patches(session: Session) -> AsyncIterator[str]:
-    if not (names := await edited(session)):
+    """Write a patch for each changed checkout into the current folder. Yields how to apply each."""
+    names = await edited(session)
+    if not names:
         raise Problem("No file was changed.")
     for name in names:
         patch = await session.services.db.read(patches.load, session.id, name)
-        wanted = f"codeplot-{session.id}-{name}.patch" if len(names) > 1 else f"codeplot-{session.id}.patch"
-        path = Path.cwd() / _place(_files_in(Path.cwd()), wanted, patch)[0]
+        wanted = f"codeplot-{session.id}.patch"
+        if len(names) > 1:
+            wanted = f"codeplot-{session.id}-{name}.patch"
+        path = Path.cwd() / _place_file(_open_folder(Path.cwd()), wanted, patch).path
         yield f"Saved the changes to {name}. To apply them, run this at its root:\ngit apply {shlex.quote(str(path))}"
 
 
-def _files_in(folder: Path) -> Worktree:
+def _open_folder(folder: Path) -> Worktree:
     return Worktree(folder, "sha1")
 
 
-def _write(files: Worktree, wanted: str, data: bytes) -> str:
-    path, new = _place(files, wanted, data)
-    shown = files.root / path
-    shown = shown.relative_to(Path.cwd()) if shown.is_relative_to(Path.cwd()) else shown
-    if not new:
+def _write_and_report(files: Worktree, wanted: str, data: bytes) -> str:
+    """Write a file without overwriting another, and return a sentence that says where it is."""
+    placed = _place_file(files, wanted, data)
+    shown = files.root / placed.path
+    if shown.is_relative_to(Path.cwd()):
+        shown = shown.relative_to(Path.cwd())
+    if not placed.is_new:
         return f"It is in {shown} already."
-    return f"Wrote {shown}" + ("" if path == wanted else f", since {posixpath.basename(wanted)} exists and differs.")
+    if placed.path != wanted:
+        return f"Wrote {shown}, since {posixpath.basename(wanted)} exists and differs."
+    return f"Wrote {shown}"
 
 
-def _place(files: Worktree, wanted: str, data: bytes) -> tuple[str, bool]:
-    """The first name that is free or holds these very bytes, and whether it had to be written."""
+def _place_file(files: Worktree, wanted: str, data: bytes) -> PlacedFile:
+    """Put the data under the wanted name, or a numbered one: the first that is free or holds these very bytes."""
     stem, suffix = posixpath.splitext(wanted)
-    path, numbers = wanted, itertools.count(2)
+    path = wanted
+    numbers = itertools.count(2)
     while not files.create(path, data):
         with suppress(Problem):
-            if files.load(path, len(data))[1] == data:
-                return path, False
+            _, present = files.load(path, len(data))
+            if present == data:
+                return PlacedFile(path, is_new=False)
         path = f"{stem}-{next(numbers)}{suffix}"
-    return path, True
+    return PlacedFile(path, is_new=True)

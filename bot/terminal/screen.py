@@ -13,52 +13,61 @@ from rich.text import Text
 
 from bot.terminal.inert import inert
 
-WIDEST = 100
+MAX_WIDTH_COLUMNS = 100
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "diff ": "bold", "@@": "cyan", "+": "green", "-": "red"}
 
 
 class Screen:
+    """Prints the transcript, above whatever the keyboard draws."""
+
     def __init__(self) -> None:
         self.console = Console(markup=False, emoji=False, highlight=False)
-        self.make_room: Callable[[], None] = lambda: None
+        self.erase_scene: Callable[[], None] = lambda: None
         """Clears whatever is drawn below the transcript."""
 
     def show(self, *shapes: RenderableType) -> None:
         for shape in shapes:
-            self.make_room()
-            self.console.print(shape, width=min(self.console.width, WIDEST))
+            self.erase_scene()
+            self.console.print(shape, width=min(self.console.width, MAX_WIDTH_COLUMNS))
 
-    def show_whole(self, text: str) -> None:
-        """For a line that will be copied, which a line break would spoil."""
-        self.make_room()
-        self.console.print(line(text), soft_wrap=True)
+    def show_unwrapped(self, text: str) -> None:
+        """Print a line that will be copied, and that a line break would spoil."""
+        self.erase_scene()
+        self.console.print(render_line(text), soft_wrap=True)
 
-    def as_lines(self, shape: RenderableType) -> list[str]:
+    def render_to_rows(self, shape: RenderableType) -> list[str]:
+        """Lay a shape out as rows of text with their colour codes, without printing it."""
         with self.console.capture() as capture:
-            self.console.print(shape, width=min(self.console.width - 1, WIDEST))
+            self.console.print(shape, width=min(self.console.width - 1, MAX_WIDTH_COLUMNS))
         return capture.get().splitlines()
 
 
-def line(text: str, style: str = "") -> Text:
+def render_line(text: str, style: str = "") -> Text:
     # Terminals disagree on the width of a symbol with an emoji selector, which would smear the redrawn rows.
     return Text(inert(text).replace("\ufe0f", ""), style, overflow="fold")
 
 
-def hanging(mark: str, body: Text, style: str = "") -> Table:
-    """A mark, with text that wraps clear of it."""
+def render_marked(mark: str, body: Text, style: str = "") -> Table:
+    """Render a mark, such as a tick, with text that wraps clear of it."""
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
-    grid.add_row(line(mark, style), body)
+    grid.add_row(render_line(mark, style), body)
     return grid
 
 
-def diff(text: str) -> Text:
-    """Long lines are folded and never cropped: what is approved must all be visible."""
+def render_diff(text: str) -> Text:
+    """Render a diff in colour. Long lines are folded and never cropped: what is approved must all be visible."""
     rows = inert(text).rstrip("\n").split("\n")
-    styles = (next((style for start, style in _DIFF_STYLES.items() if row.startswith(start)), "") for row in rows)
-    return Text("\n", overflow="fold").join(map(Text, rows, styles))
+    return Text("\n", overflow="fold").join(Text(row, _choose_diff_style(row)) for row in rows)
+
+
+def _choose_diff_style(row: str) -> str:
+    for start, style in _DIFF_STYLES.items():
+        if row.startswith(start):
+            return style
+    return ""
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,20 @@ from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, L
 from prompt_toolkit.layout.processors import BeforeInput, ConditionalProcessor, PasswordProcessor
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
+from rich.console import RenderableType
 from rich.text import Text
 
 from bot.terminal.keyboard import Input, Scene, Signal
-from bot.terminal.menus import Menu
-from bot.terminal.screen import Prose, Screen, hanging, line
+from bot.terminal.menus import Menu, MenuChoice
+from bot.terminal.screen import Prose, Screen, render_line, render_marked
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-FRAME = 0.1
+FRAME_SECONDS = 0.1
 
 
 class Selector:
+    """The keyboard of a real terminal, with a menu that the arrow keys move through."""
+
     piped = False
 
     def __init__(self, screen: Screen) -> None:
@@ -35,41 +38,48 @@ class Selector:
         self._selected_row = 0
         self._preview: list[str] = []
         self._preview_until = 0.0
-        self._label, self._hidden = "", False
+        self._label = ""
+        self._hidden = False
         self._answer: asyncio.Future[str | None] | None = None
-        self._buffer = Buffer(multiline=True, on_text_changed=lambda _: self._follow_typing())
+        self._buffer = Buffer(multiline=True, on_text_changed=lambda _: self._select_typed_choice())
         masked = ConditionalProcessor(PasswordProcessor("•"), Condition(lambda: self._hidden))
         entry = BufferControl(self._buffer, [masked, BeforeInput("› ", "ansicyan")])
-        above = FormattedTextControl(self._draw, get_cursor_position=lambda: Point(0, self._selected_row))
+        above = FormattedTextControl(self._draw_scene, get_cursor_position=lambda: Point(0, self._selected_row))
         windows = [Window(above, dont_extend_height=True), Window(entry, dont_extend_height=True, wrap_lines=True)]
         output = Vt100_Output.from_pty(sys.stdout)
         output.enable_cpr = False  # The cursor's position is not needed, and some terminals never report it.
         self._app: Application[None] = Application(
             Layout(HSplit(windows), focused_element=entry),
-            key_bindings=self._keys(),
+            key_bindings=self._bind_keys(),
             erase_when_done=True,
-            min_redraw_interval=FRAME / 3,
+            min_redraw_interval=FRAME_SECONDS / 3,
             color_depth=ColorDepth.from_env(),
             output=output,
         )
-        screen.make_room = self._erase
+        screen.erase_scene = self._erase_scene
 
-    def present(self, scene: Scene) -> None:
+    def present_scene(self, scene: Scene) -> None:
         if scene.menu != self._scene.menu:
-            self._selected = scene.menu.default if scene.menu and not self._buffer.text else None
+            self._selected = None
+            if scene.menu and not self._buffer.text:
+                self._selected = scene.menu.default
         self._scene = scene
         self._app.invalidate()
 
-    async def ask(self, label: str, *, hidden: bool = False) -> str | None:
-        self._label, self._hidden, self._answer = label, hidden, asyncio.get_running_loop().create_future()
+    async def ask_for_line(self, label: str, *, hidden: bool = False) -> str | None:
+        self._label = label
+        self._hidden = hidden
+        self._answer = asyncio.get_running_loop().create_future()
         self._app.invalidate()
         try:
             return await self._answer
         finally:
             self._buffer.reset()
-            self._label, self._hidden, self._answer = "", False, None
+            self._label = ""
+            self._hidden = False
+            self._answer = None
 
-    def signal(self, signal: Signal) -> None:
+    def handle_signal(self, signal: Signal) -> None:
         backs_out = self._answer is not None or bool(self._buffer.text)
         self._buffer.reset()
         if self._answer and not self._answer.done():
@@ -78,95 +88,119 @@ class Selector:
             self.inputs.put_nowait(signal)
 
     async def run(self) -> None:
-        spinning = asyncio.create_task(self._spin())
+        spinning = asyncio.create_task(self._animate_spinner())
         try:
             with suppress(EOFError):
                 await self._app.run_async(handle_sigint=False, set_exception_handler=False)
         finally:
             spinning.cancel()
-            self.signal(Signal.END)
+            self.handle_signal(Signal.END)
 
-    async def _spin(self) -> None:
+    async def _animate_spinner(self) -> None:
         while True:
-            await asyncio.sleep(FRAME)
+            await asyncio.sleep(FRAME_SECONDS)
             if self._scene.activity:
                 self._app.invalidate()
 
-    def _erase(self) -> None:
+    def _erase_scene(self) -> None:
         if self._app.is_running:
             self._app.renderer.erase()
             self._app.invalidate()
 
     @property
     def _menu(self) -> Menu | None:
-        return None if self._answer else self._scene.menu
+        """The menu on offer. There is none while a line is asked for."""
+        if self._answer:
+            return None
+        return self._scene.menu
 
-    def _keys(self) -> KeyBindings:
+    def _bind_keys(self) -> KeyBindings:
         keys = KeyBindings()
         choosing = Condition(lambda: bool(self._menu and self._menu.choices and not self._buffer.text))
-        keys.add("up", filter=choosing)(lambda _: self._move(-1))
-        keys.add("down", filter=choosing)(lambda _: self._move(1))
-        keys.add("enter")(lambda _: self._enter())
+        keys.add("up", filter=choosing)(lambda _: self._move_selection(-1))
+        keys.add("down", filter=choosing)(lambda _: self._move_selection(1))
+        keys.add("enter")(lambda _: self._handle_enter())
         keys.add("escape", "enter")(lambda _: self._buffer.insert_text("\n"))
-        keys.add("c-c")(lambda _: self.signal(Signal.INTERRUPT))
-        keys.add("c-d", filter=Condition(lambda: not self._buffer.text))(lambda _: self.signal(Signal.END))
+        keys.add("c-c")(lambda _: self.handle_signal(Signal.INTERRUPT))
+        keys.add("c-d", filter=Condition(lambda: not self._buffer.text))(lambda _: self.handle_signal(Signal.END))
         keys.add("c-z")(lambda _: self._app.suspend_to_background())
         return keys
 
-    def _move(self, step: int) -> None:
+    def _move_selection(self, step: int) -> None:
         assert self._menu
         start = self._selected
         if start is None:
             start = -1 if step > 0 else 0
         self._selected = (start + step) % len(self._menu.choices)
 
-    def _follow_typing(self) -> None:
+    def _select_typed_choice(self) -> None:
+        """Select the choice that the typed text names. With no text, select the default."""
         if menu := self._menu:
-            choice = menu.match(self._buffer.text, piped=False)
+            choice = menu.match_choice(self._buffer.text, piped=False)
             if choice:
                 self._selected = menu.choices.index(choice)
+            elif self._buffer.text:
+                self._selected = None
             else:
-                self._selected = None if self._buffer.text else menu.default
+                self._selected = menu.default
 
-    def _enter(self) -> None:
-        text, menu = self._buffer.text.strip(), self._menu
+    def _handle_enter(self) -> None:
+        text = self._buffer.text.strip()
+        menu = self._menu
         if self._answer:
             if not self._answer.done():
                 self._answer.set_result(text)
             return
-        chosen = menu.choices[self._selected] if menu and self._selected is not None else None
-        if given := chosen or text:
+        given: Input = text
+        if menu and self._selected is not None:
+            given = menu.choices[self._selected]
+        if given:
             self._buffer.reset()
             self.inputs.put_nowait(given)
             self._selected = None
 
-    def _preview_rows(self) -> list[str]:
-        """Laying out a long reply is slow, so it is given at most a fifth of the time."""
-        if (began := time.monotonic()) >= self._preview_until:
-            self._preview = self._screen.as_lines(Prose(self._scene.preview))
+    def _render_preview(self) -> list[str]:
+        """Lay out the streamed text. That is slow for a long reply, so it is given at most a fifth of the time."""
+        began = time.monotonic()
+        if began >= self._preview_until:
+            self._preview = self._screen.render_to_rows(Prose(self._scene.preview))
             self._preview_until = began + 5 * (time.monotonic() - began)
         return self._preview
 
-    def _draw(self) -> ANSI:
-        scene, screen, rows = self._scene, self._screen, [""]
+    def _draw_scene(self) -> ANSI:
+        scene = self._scene
+        screen = self._screen
+        rows = [""]
         self._selected_row = 0
         if scene.preview:
-            rows += self._preview_rows()[-max(screen.console.height - 6, 1) :]
+            rows += self._render_preview()[-max(screen.console.height - 6, 1) :]
         elif scene.tasks and not scene.menu:
-            rows += screen.as_lines(scene.tasks)
+            rows += screen.render_to_rows(scene.tasks)
         if scene.activity:
-            frame = SPINNER[int(time.monotonic() / FRAME) % len(SPINNER)]
-            rows += screen.as_lines(hanging(frame, line(f"{scene.activity} · Ctrl+C pauses", "dim"), "cyan"))
+            frame = SPINNER[int(time.monotonic() / FRAME_SECONDS) % len(SPINNER)]
+            rows += screen.render_to_rows(
+                render_marked(frame, render_line(f"{scene.activity} · Ctrl+C pauses", "dim"), "cyan")
+            )
         if self._answer:
-            rows += screen.as_lines(line(f"{self._label} (Ctrl+C goes back)", "bold"))
-        elif menu := scene.menu:
-            for index, choice in enumerate(menu.choices):
-                pointer, pointer_style, label_style = " ", "", ""
+            rows += screen.render_to_rows(render_line(f"{self._label} (Ctrl+C goes back)", "bold"))
+        elif scene.menu:
+            for index, choice in enumerate(scene.menu.choices):
                 if index == self._selected:
                     self._selected_row = len(rows)
-                    pointer, pointer_style, label_style = "❯", "cyan", "bold cyan"
-                number = f"{index + 1}." if index < len(menu.numbered) else "  "
-                body = Text("  ").join([line(choice.label, label_style), line(choice.detail, "dim")])
-                rows += screen.as_lines(hanging(f"{pointer} {number}", body, pointer_style))
-            rows += screen.as_lines(line(("↑↓ or a number, then Enter. " if menu.choices else "") + menu.hint, "dim"))
+                rows += screen.render_to_rows(self._render_choice(scene.menu, index, choice))
+            hint = scene.menu.hint
+            if scene.menu.choices:
+                hint = f"↑↓ or a number, then Enter. {hint}"
+            rows += screen.render_to_rows(render_line(hint, "dim"))
         return ANSI("\n".join(rows))
+
+    def _render_choice(self, menu: Menu, index: int, choice: MenuChoice) -> RenderableType:
+        number = "  "
+        if index < len(menu.numbered):
+            number = f"{index + 1}."
+        detail = render_line(choice.detail, "dim")
+        if index == self._selected:
+            return render_marked(
+                f"❯ {number}", Text("  ").join([render_line(choice.label, "bold cyan"), detail]), "cyan"
+            )
+        return render_marked(f"  {number}", Text("  ").join([render_line(choice.label), detail]))

@@ -17,14 +17,14 @@ from bot.repository.repo import Repo
 from bot.sessions.controls import task_tree
 from bot.sessions.conversation.messages import HAD_SECRET
 from bot.sessions.start.sequels import ADVICE
-from bot.terminal.screen import Prose, diff, hanging, line
+from bot.terminal.screen import Prose, render_diff, render_line, render_marked
 from bot.wording import code_block, count, one_line
 from storage import events as ev
 
 Shapes = Iterator[RenderableType]
 
 SECRET_TYPED = "That looked as if it held a secret, so I took it out. It was not stored, and the model has not seen it."
-SETTLED = {
+SETTLEMENT_LABELS = {
     "unknown": "Don't know: kept as an open question",
     "approved": "Approved",
     "denied": "Denied",
@@ -33,180 +33,256 @@ SETTLED = {
 }
 
 
-def said(text: str) -> Shapes:
+def render_typed_text(text: str) -> Shapes:
     yield ""
-    yield hanging("›", line(text, "bold"), "cyan")
+    yield render_marked("›", render_line(text, "bold"), "cyan")
 
 
-def request(asking: Asking) -> Shapes:
-    """Its options are the menu's to show."""
-    wanted = asking.request
+def render_request(tracked: Asking) -> Shapes:
+    """Render a request, without its options, which the menu shows."""
+    request = tracked.request
     title = {
-        "question": " · ".join(filter(None, [wanted.phase, f"question {asking.number}"])),
-        "clarification": f"{wanted.agent} asks",
-        "approval": f"{wanted.agent} needs your approval",
+        "question": " · ".join(filter(None, [request.phase, f"question {tracked.number}"])),
+        "clarification": f"{request.agent} asks",
+        "approval": f"{request.agent} needs your approval",
         "credential": "Access needed",
-    }[wanted.kind]
+    }[request.kind]
     yield ""
-    yield line(title[:1].upper() + title[1:], "cyan" if wanted.kind == "question" else "yellow")
-    yield line(wanted.question, "bold")
-    if wanted.context:
-        yield line(wanted.context)
-    for cited in wanted.citations:
-        yield line(cited.text + ("" if cited.verified else " (unverified)"), "dim")
-    if wanted.shown:
-        yield diff(wanted.shown) if wanted.language == "diff" else line(wanted.shown)
-    if wanted.best_guess:
-        yield line(f"With no answer, I will go on with: {wanted.best_guess}", "dim")
+    yield render_line(title[:1].upper() + title[1:], "cyan" if request.kind == "question" else "yellow")
+    yield render_line(request.question, "bold")
+    if request.context:
+        yield render_line(request.context)
+    for cited in request.citations:
+        if cited.verified:
+            yield render_line(cited.text, "dim")
+        else:
+            yield render_line(f"{cited.text} (unverified)", "dim")
+    if request.shown and request.language == "diff":
+        yield render_diff(request.shown)
+    elif request.shown:
+        yield render_line(request.shown)
+    if request.best_guess:
+        yield render_line(f"With no answer, I will go on with: {request.best_guess}", "dim")
 
 
-def tasks(state: State, height: int = task_tree.MAX_HEIGHT) -> Text:
-    return line("\n".join([task_tree.header(state.plan), *task_tree.lines(state.plan, height)]))
+def render_tasks(state: State, height: int = task_tree.MAX_HEIGHT) -> Text:
+    return render_line("\n".join([task_tree.header(state.plan), *task_tree.lines(state.plan, height)]))
 
 
-def activity(state: State) -> str:
-    """What a working session is doing, for the progress line."""
+def describe_activity(state: State) -> str:
+    """Describe what a working session is doing, for the progress line."""
     if state.paused:
         return "Pausing after this step…"
+    if state.next_job == "publish":
+        return "Publishing…"
     if not state.seq or state.next_job:
-        return "Publishing…" if state.next_job == "publish" else "Analyzing codebase…"
-    call = state.asks.next_call
-    doing = describe_call(call.name, call.input, 60) if call else "Thinking…"
+        return "Analyzing codebase…"
     if state.outage:
         doing = f"{state.outage} Trying again…"
+    elif call := state.asks.next_call:
+        doing = describe_call(call.name, call.input, 60)
+    else:
+        doing = "Thinking…"
     if state.plan.running_agents:
         doing += f" · {count(len(state.plan.running_agents), 'subagent')} at work"
     return " · ".join(filter(None, [doing, str(state.cost)]))
 
 
-def event_of_session(event: ev.Event, state: State) -> Shapes:
-    """`state` is as it was before the event."""
+def render_session_event(event: ev.Event, state: State) -> Shapes:
+    """Render an event of the session's own log. `state` is as it was before the event. Many events show nothing."""
+    yield from _render_talk(event, state)
+    yield from _render_pull_request_news(event, state)
+    yield from _render_deliverable(event, state)
+    yield from _render_work(event, state, prefix="")
+
+
+def render_subagent_event(event: ev.Event, state: State) -> Shapes:
+    """Render an event of a subagent's log, under the subagent's id. `state` is the subagent's, before the event."""
+    if not state.seq or not state.started.assignment:
+        return
+    prefix = f"{state.started.assignment.agent_id}: "
+    if isinstance(event, ev.Halted | ev.Whispered):
+        yield render_line(prefix + event.text, "yellow")
+    yield from _render_work(event, state, prefix)
+
+
+def _render_talk(event: ev.Event, state: State) -> Shapes:
+    """Render the session's start, and what the agent or Codeplot says."""
     match event:
         case ev.Started():
             role = ROLES[event.agent]
-            yield from ("", line(f"{role.icon} {role.name} · started by {event.owner.name}", "bold"))
-            yield from said(event.goal) if event.goal else ()
+            yield from ("", render_line(f"{role.icon} {role.name} · started by {event.owner.name}", "bold"))
+            if event.goal:
+                yield from render_typed_text(event.goal)
         case ev.CheckedOut():
-            name, commit = Repo.model_validate(event.repo).name, event.commit[:7] or "no commit"
-            yield line(f"{name} @ {commit} · {count(event.files, 'file')}", "dim")
+            name = Repo.model_validate(event.repo).name
+            commit = event.commit[:7] or "no commit"
+            yield render_line(f"{name} @ {commit} · {count(event.files, 'file')}", "dim")
         case ev.Greeted():
-            yield from ("", line(event.text))
+            yield from ("", render_line(event.text))
         case ev.Replied() if event.text:
             yield from ("", Prose(event.text))
         case ev.Noted() | ev.Whispered():
-            yield line(SECRET_TYPED if event.text == HAD_SECRET else event.text)
+            yield _render_note(event.text)
         case ev.Halted():
-            yield from ("", hanging("!", line(event.text), "bold red"))
+            yield from ("", render_marked("!", render_line(event.text), "bold red"))
         case ev.StatusChanged(context_low=True) if not state.status.context_low:
-            yield line("The context is running low, and will be compressed. /status shows it.", "yellow")
+            yield render_line("The context is running low, and will be compressed. /status shows it.", "yellow")
+
+
+def _render_note(text: str) -> Text:
+    if text == HAD_SECRET:
+        return render_line(SECRET_TYPED)
+    return render_line(text)
+
+
+def _render_pull_request_news(event: ev.Event, state: State) -> Shapes:
+    match event:
         case ev.Published():
-            yield line(f"Published to {event.repo}, on the branch {event.branch}. {event.url or ''}".strip(), "green")
+            yield render_line(
+                f"Published to {event.repo}, on the branch {event.branch}. {event.url or ''}".strip(), "green"
+            )
         case ev.ReviewMoved():
-            yield line(f"{event.branch}: {event.state}", "dim")
+            yield render_line(f"{event.branch}: {event.state}", "dim")
         case ev.FeedbackArrived():
-            yield from ("", line(f"New feedback on {event.url}", "bold"))
-            yield from (line(f"{comment.byline}: {comment.text}") for comment in event.comments)
-            yield from (line(f"{check.name} failed. {check.summary}", "red") for check in event.checks)
+            yield from ("", render_line(f"New feedback on {event.url}", "bold"))
+            yield from (render_line(f"{comment.byline}: {comment.text}") for comment in event.comments)
+            yield from (render_line(f"{check.name} failed. {check.summary}", "red") for check in event.checks)
         case ev.RepliesDrafted():
             for key, words in event.replies.items():
-                yield line(f"To {state.following.addressed[key][1].author}, once you publish: {words}")
+                _, comment = state.following.addressed[key]
+                yield render_line(f"To {comment.author}, once you publish: {words}")
         case ev.RepliesPosted():
-            yield line("The replies are posted.", "green")
+            yield render_line("The replies are posted.", "green")
         case ev.NumberTaken():
-            yield line(f"{event.by} has taken this record's number. Publish gives it a free one.", "yellow")
+            yield render_line(f"{event.by} has taken this record's number. Publish gives it a free one.", "yellow")
         case ev.RevisionCompared() if event.diff:
-            yield from (line("People have edited the published files. Publishing changes this:"), line(event.diff))
+            yield from (
+                render_line("People have edited the published files. Publishing changes this:"),
+                render_line(event.diff),
+            )
+
+
+def _render_deliverable(event: ev.Event, state: State) -> Shapes:
+    """Render a draft, an answer or a run's result, or what a person has decided about one."""
+    match event:
         case ev.Drafted():
-            yield from _draft(event)
+            yield from _render_draft(event)
         case ev.Approved():
-            yield hanging("✓", line(f"Version {event.version} approved by {event.person.name}"), "green")
+            yield render_marked("✓", render_line(f"Version {event.version} approved by {event.person.name}"), "green")
         case ev.Rejected():
-            yield hanging("✕", line(f"Version {event.version} rejected: {event.reason}"), "yellow")
+            yield render_marked("✕", render_line(f"Version {event.version} rejected: {event.reason}"), "yellow")
         case ev.AnswerChanged():
             question = state.asks.all[event.request_id].request.question
-            yield hanging("✓", line(f"{question} {event.answer}"), "green")
+            yield render_marked("✓", render_line(f"{question} {event.answer}"), "green")
         case ev.Answered():
-            yield from ("", Prose(event.text))
-            for cited in event.citations:
-                yield (
-                    hanging("✓", line(cited.text, "dim"), "green")
-                    if cited.verified
-                    else line(f"{cited.text} (unverified)", "yellow")
-                )
-            if event.advice:
-                yield line(ADVICE, "dim")
+            yield from _render_answer(event)
         case ev.Finished():
-            yield from _result(event, state)
-        case _:
-            yield from _work(event, state, "")
+            yield from _render_result(event, state)
 
 
-def event_of_subagent(event: ev.Event, state: State) -> Shapes:
-    if state.seq and (assignment := state.started.assignment):
-        if isinstance(event, ev.Halted | ev.Whispered):
-            yield line(f"{assignment.agent_id}: {event.text}", "yellow")
-        yield from _work(event, state, f"{assignment.agent_id}: ")
-
-
-def _work(event: ev.Event, state: State, who: str) -> Shapes:
+def _render_work(event: ev.Event, state: State, prefix: str) -> Shapes:
+    """Render a settlement, a review, a tool call's end, or a subagent's start or end."""
     match event:
-        case ev.Settled(how="option" | "text"):
-            yield hanging("✓", line(event.answer), "green")
-        case ev.Settled() if event.how in SETTLED:
-            mark, style = ("✓", "green") if event.how in ("approved", "supplied") else ("–", "yellow")
-            yield hanging(mark, line(who + SETTLED[event.how]), style)
+        case ev.Settled():
+            yield from _render_settlement(event, prefix)
         case ev.IterationStarted():
-            yield from ("", Rule(line(f"Iteration {event.number}", "bold"), align="left", style="dim"))
-            for call in filter(None, map(state.asks.calls.get, event.call_ids)):
-                yield _agent("Forge", describe_call(call.name, call.input))
+            yield from _render_iteration(event, state)
+        case ev.Reviewed(high_risk=True):
+            yield _render_agent_line(event.agent, f"{event.verdict}, high risk. {event.reason}")
         case ev.Reviewed():
-            verdict = f"{event.verdict}, high risk" if event.high_risk else event.verdict
-            yield _agent(event.agent, f"{verdict}. {event.reason}")
+            yield _render_agent_line(event.agent, f"{event.verdict}. {event.reason}")
         case ev.Decided():
-            yield _agent("Anvil", f"{event.action}. {event.reason}")
-        case ev.CallEnded() if (call := state.asks.calls[event.call_id]).name not in SHOWN_BY_THEIR_RESULT:
-            why = "" if event.status == "ok" else f": {one_line(event.text, 160)}"
-            mark = {"ok": "·", "skipped": "–"}.get(event.status, "✗")
-            yield hanging(mark, line(f"{who}{describe_call(call.name, call.input)}{why}", "dim"), "dim")
+            yield _render_agent_line("Anvil", f"{event.action}. {event.reason}")
+        case ev.CallEnded():
+            yield from _render_ended_call(event, state, prefix)
         case ev.AgentSpawned():
-            yield _agent(ROLES[event.role].name, f"{event.agent_id} started. {one_line(event.task, 160)}")
+            yield _render_agent_line(ROLES[event.role].name, f"{event.agent_id} started. {one_line(event.task, 160)}")
         case ev.AgentEnded():
-            yield _agent(ROLES[state.plan.agents[event.agent_id].role].name, one_line(event.result, 400))
+            role = ROLES[state.plan.agents[event.agent_id].role]
+            yield _render_agent_line(role.name, one_line(event.result, 400))
 
 
-def _agent(name: str, text: str) -> RenderableType:
-    icon = set_cell_size(line(BY_NAME[name].icon).plain, 2)
-    return hanging(icon, Text.assemble((f"{name}: ", "bold"), line(text)))
+def _render_settlement(event: ev.Settled, prefix: str) -> Shapes:
+    if event.how in ("option", "text"):
+        yield render_marked("✓", render_line(event.answer), "green")
+    elif event.how in ("approved", "supplied"):
+        yield render_marked("✓", render_line(prefix + SETTLEMENT_LABELS[event.how]), "green")
+    elif event.how in SETTLEMENT_LABELS:
+        yield render_marked("–", render_line(prefix + SETTLEMENT_LABELS[event.how]), "yellow")
 
 
-def _draft(event: ev.Drafted) -> Shapes:
-    yield from ("", Rule(style="dim"), Prose(_as_markdown(event)), Rule(style="dim"))
+def _render_iteration(event: ev.IterationStarted, state: State) -> Shapes:
+    yield ""
+    yield Rule(render_line(f"Iteration {event.number}", "bold"), align="left", style="dim")
+    for call_id in event.call_ids:
+        if call := state.asks.calls.get(call_id):
+            yield _render_agent_line("Forge", describe_call(call.name, call.input))
+
+
+def _render_ended_call(event: ev.CallEnded, state: State, prefix: str) -> Shapes:
+    call = state.asks.calls[event.call_id]
+    if call.name in SHOWN_BY_THEIR_RESULT:
+        return
+    text = prefix + describe_call(call.name, call.input)
+    if event.status != "ok":
+        text += f": {one_line(event.text, 160)}"
+    mark = {"ok": "·", "skipped": "–"}.get(event.status, "✗")
+    yield render_marked(mark, render_line(text, "dim"), "dim")
+
+
+def _render_answer(event: ev.Answered) -> Shapes:
+    yield from ("", Prose(event.text))
+    for cited in event.citations:
+        if cited.verified:
+            yield render_marked("✓", render_line(cited.text, "dim"), "green")
+        else:
+            yield render_line(f"{cited.text} (unverified)", "yellow")
+    if event.advice:
+        yield render_line(ADVICE, "dim")
+
+
+def _render_agent_line(name: str, text: str) -> RenderableType:
+    icon = set_cell_size(render_line(BY_NAME[name].icon).plain, 2)
+    return render_marked(icon, Text.assemble((f"{name}: ", "bold"), render_line(text)))
+
+
+def _render_draft(event: ev.Drafted) -> Shapes:
+    yield from ("", Rule(style="dim"), Prose(_convert_to_markdown(event)), Rule(style="dim"))
     if event.description:
-        yield from (line("For the pull request's description:"), Prose(event.description), Rule(style="dim"))
+        yield from (render_line("For the pull request's description:"), Prose(event.description), Rule(style="dim"))
     if event.diff:
-        yield diff(event.diff)
-    yield line(f"{event.heading} (version {event.version})" if event.version > 1 else event.heading, "bold")
-    yield line(event.summary)
+        yield render_diff(event.diff)
+    heading = event.heading
+    if event.version > 1:
+        heading += f" (version {event.version})"
+    yield render_line(heading, "bold")
+    yield render_line(event.summary)
     if event.form:
-        yield line(f"{event.path}, {event.form}")
+        yield render_line(f"{event.path}, {event.form}")
     for change in [*event.changes, *event.remarks]:
-        yield hanging("•", line(change))
+        yield render_marked("•", render_line(change))
 
 
-def _as_markdown(event: ev.Drafted) -> str:
-    """A draft in another markup is shown as its source."""
-    return event.markdown if markup_of(event.path) is MARKDOWN else code_block(event.markdown)
+def _convert_to_markdown(event: ev.Drafted) -> str:
+    """Return a draft as Markdown. One in another markup is shown as its source, in a code block."""
+    if markup_of(event.path) is MARKDOWN:
+        return event.markdown
+    return code_block(event.markdown)
 
 
-def _result(event: ev.Finished, state: State) -> Shapes:
+def _render_result(event: ev.Finished, state: State) -> Shapes:
     yield ""
     if event.diff:
-        yield from (diff(event.diff), "")
+        yield from (render_diff(event.diff), "")
     if state.plan.tasks:
-        yield from (tasks(state), "")
-    yield line(f"Outcome: {event.outcome}", "bold green" if event.outcome == "success" else "bold red")
+        yield from (render_tasks(state), "")
+    yield render_line(f"Outcome: {event.outcome}", "bold green" if event.outcome == "success" else "bold red")
     yield Prose(event.summary)
     for check in event.checks:
-        yield hanging("✓", line(check.text), "green") if check.passed else hanging("!", line(check.text), "yellow")
+        if check.passed:
+            yield render_marked("✓", render_line(check.text), "green")
+        else:
+            yield render_marked("!", render_line(check.text), "yellow")
     for remark in event.remarks:
-        yield hanging("!", line(remark), "yellow")
+        yield render_marked("!", render_line(remark), "yellow")
