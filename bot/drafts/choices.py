@@ -1,4 +1,4 @@
-"""What depends on where a draft is going: its form, its style, and whether publishing it needs a second thought."""
+"""What depends on where a draft is going: its form, its style, and whether publishing it must be confirmed."""
 
 from typing import Protocol, runtime_checkable
 
@@ -26,31 +26,35 @@ class HasPrivateChannels(Protocol):
 
 
 async def tell_form(session: Session, tree: Snapshot) -> None:
-    """Tells an agent that will write a record its path, markup, sections and length."""
+    """Give an agent that will write a record its path, markup, sections and length."""
     if not any(kind.has_house_style and kind.tool in session.role.tools for kind in KINDS.values()):
         return
     convention = await discover(tree, session.state.started.adr_folder, tree.repo.folder)
-    text = instructions(convention, _style(session, convention))
-    told = f"[Codeplot] For when you draft:\n<record_form>\n{text}\n</record_form>"
-    session.emit(ev.Told(text=told, section="retrieved"))
+    text = instructions(convention, _choose_style(session, convention))
+    briefing = f"[Codeplot] For when you draft:\n<record_form>\n{text}\n</record_form>"
+    session.emit(ev.Told(text=briefing, section="retrieved"))
 
 
 async def style_of(session: Session, tree: Snapshot | None) -> Style:
+    """Find whether a record is drafted in the repository's own style (`house`) or in Codeplot's (`full`)."""
     within = tree.repo.folder if tree else None
-    return _style(session, await discover(tree, session.state.started.adr_folder, within))
+    return _choose_style(session, await discover(tree, session.state.started.adr_folder, within))
 
 
-def _style(session: Session, convention: Convention) -> Style:
-    """The channel's style, or else `house` where the repository has records and there will be a pull request."""
+def _choose_style(session: Session, convention: Convention) -> Style:
+    """Choose the channel's style, or else `house` where the repository has records and takes pull requests."""
     if chosen := session.state.started.adr_style:
         return chosen
     repo = repo_of(session)
-    return "house" if convention.records and repo and repo.kind.api else "full"
+    if convention.records and repo and repo.kind.api:
+        return "house"
+    return "full"
 
 
 async def needs_confirmation(session: Session) -> bool:
-    """Whether the conversation is private, and the repository is not known to be."""
-    front_end, repo = session.services.front_end, repo_of(session)
+    """Return whether publishing must be confirmed: the conversation is private, and the repository may be public."""
+    front_end = session.services.front_end
+    repo = repo_of(session)
     if repo is None or not isinstance(front_end, HasPrivateChannels):
         return False
     return await front_end.is_private(session.row.channel) and not await _is_known_to_be_private(session, repo)

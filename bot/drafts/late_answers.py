@@ -1,4 +1,4 @@
-"""Closing a question that was left open, once a later reply has settled it."""
+"""Closing a question that was left open, once a later reply has answered it."""
 
 import difflib
 from collections.abc import Sequence
@@ -26,8 +26,12 @@ LateAnswers = Annotated[
 
 
 def settle_late(session: Session, answers: Sequence[LateAnswer]) -> bool:
-    """Records each as its author's decision. True if the reply under the open question was one of them."""
-    asks, took_the_reply = session.state.asks, False
+    """Record each late answer to a question that was left open as its author's decision.
+
+    Returns True if one of them was the reply under the current question, which that reply therefore does not answer.
+    """
+    asks = session.state.asks
+    took_the_reply = False
     for answer in answers:
         questions = {asking.request.question: asking for asking in asks.all.values() if asking.settlement}
         near = difflib.get_close_matches(answer.question, questions, n=1)
@@ -35,7 +39,7 @@ def settle_late(session: Session, answers: Sequence[LateAnswer]) -> bool:
             raise Refused(f"`settles` names “{answer.question}”, which is no question that was left open.")
         asking = questions[near[0]]
         if not asking.is_left_open:
-            continue  # An earlier try of this call has settled it.
+            continue  # An earlier try of this call has closed it.
         try:
             message, words = find_quotation(answer.quote, session.state.quotables.messages)
         except Problem as problem:
@@ -43,5 +47,6 @@ def settle_late(session: Session, answers: Sequence[LateAnswer]) -> bool:
         session.emit(ev.AnswerChanged(request_id=asking.request.id, person=message.person, answer=words))
         session.also(memory.forget_decision, session.id)
         replies = [other.suggestion.text for other in asks.open.values() if other.suggestion]
-        took_the_reply |= words in [" ".join(reply.split()) for reply in replies]
+        if words in [" ".join(reply.split()) for reply in replies]:
+            took_the_reply = True
     return took_the_reply

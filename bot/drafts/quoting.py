@@ -10,10 +10,10 @@ from bot.errors import Problem
 from bot.wording import one_line
 from storage.values import Quotable
 
-LONGEST = 600
+MAX_QUOTATION_CHARACTERS = 600
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？\n]")
 _QUOTED_LINE = re.compile(r"^>.*", re.MULTILINE)
-_MARKS = "*_`~"
+_EMPHASIS_MARKS = "*_`~"
 _QUOTES = "'\"‘’“”"
 
 
@@ -24,15 +24,18 @@ class Quotation(NamedTuple):
 
 
 def find_quotation(quote: str, messages: Sequence[Quotable]) -> Quotation:
-    """The newest message that holds these words. Unless they are one person's, raises a Problem without them."""
-    if len(quote) > LONGEST:
-        raise Problem(f"its quotation is over {LONGEST} characters. Quote one sentence")
-    pattern = _pattern(quote)
+    """Find the newest message that holds the quoted words.
+
+    Raises a Problem, which does not repeat the words, unless exactly one person wrote them.
+    """
+    if len(quote) > MAX_QUOTATION_CHARACTERS:
+        raise Problem(f"its quotation is over {MAX_QUOTATION_CHARACTERS} characters. Quote one sentence")
+    pattern = _build_quote_pattern(quote)
     found = []
     for message in messages:
         own_words = _QUOTED_LINE.sub("\0", message.text)  # What someone quotes or forwards is not their own.
         if pattern and (match := pattern.search(own_words)):
-            found.append(Quotation(message, _whole_sentences(own_words, match)))
+            found.append(Quotation(message, _widen_to_sentences(own_words, match)))
     if not found:
         raise Problem("its quotation is not in the message. Copy the person's words exactly, with nothing left out")
     if len({each.message.person.id for each in found}) > 1:
@@ -43,8 +46,9 @@ def find_quotation(quote: str, messages: Sequence[Quotable]) -> Quotation:
 def check_positions(
     positions: Sequence[Position], messages: Sequence[Quotable]
 ) -> tuple[list[tuple[Position, CheckedPosition]], list[str]]:
-    """Those that hold, and what is wrong with the others."""
-    holding, problems = [], []
+    """Check each position's quotation. Returns the positions that pass, and what is wrong with the others."""
+    holding = []
+    problems = []
     for place, position in enumerate(positions, 1):
         meant = [message for message in messages if position.message in (None, message.number)]
         try:
@@ -63,9 +67,9 @@ def check_positions(
     return holding, problems
 
 
-def _pattern(quote: str) -> re.Pattern[str] | None:
-    """Matches the words whatever their letter case, spacing, emphasis and style of quotation marks."""
-    bare = quote.translate(dict.fromkeys(map(ord, _MARKS))).strip(f" \n.…{_QUOTES}")
+def _build_quote_pattern(quote: str) -> re.Pattern[str] | None:
+    """Build a pattern that matches the words whatever their case, spacing, emphasis and style of quotation marks."""
+    bare = quote.translate(dict.fromkeys(map(ord, _EMPHASIS_MARKS))).strip(f" \n.…{_QUOTES}")
     if not bare:
         return None
     pieces = []
@@ -76,11 +80,15 @@ def _pattern(quote: str) -> re.Pattern[str] | None:
             pieces.append(f"[{_QUOTES}]")
         else:
             pieces.append(re.escape(character))
-    return re.compile(rf"(?<![a-z0-9]){f'[{_MARKS}]*+'.join(pieces)}(?![a-z0-9])", re.IGNORECASE)
+    return re.compile(rf"(?<![a-z0-9]){f'[{_EMPHASIS_MARKS}]*+'.join(pieces)}(?![a-z0-9])", re.IGNORECASE)
 
 
-def _whole_sentences(text: str, match: re.Match[str]) -> str:
-    start = max((end.end() for end in _SENTENCE_END.finditer(text, 0, match.start() + 1)), default=0)
+def _widen_to_sentences(text: str, match: re.Match[str]) -> str:
+    """Return the whole sentences around a match, or the match between ellipses if those are too long."""
+    start = max((mark.end() for mark in _SENTENCE_END.finditer(text, 0, match.start() + 1)), default=0)
     following = _SENTENCE_END.search(text, match.end() - 1)
-    sentences = text[min(start, match.start()) : following.end() if following else None]
-    return " ".join(sentences.split()) if len(sentences) <= LONGEST else f"…{' '.join(match[0].split())}…"
+    end = following.end() if following else len(text)
+    sentences = text[min(start, match.start()) : end]
+    if len(sentences) > MAX_QUOTATION_CHARACTERS:
+        return f"…{' '.join(match[0].split())}…"
+    return " ".join(sentences.split())

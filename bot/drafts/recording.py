@@ -23,7 +23,10 @@ from bot.workspace.checkouts import main_name, repo_of
 
 
 def latest(session: Session, *also_approved_by: str) -> tuple[Document, Record]:
-    """The newest draft, with the decisions and approvals as they stand now. Given names, it is Accepted as of today."""
+    """Return the newest draft's document, with the current decisions and approvals.
+
+    Given the names of more approvers, it is Accepted as of today.
+    """
     draft = session.state.drafts[-1]
     drafted = draft.drafted
     document = parse_document(drafted.kind, drafted.document)
@@ -31,30 +34,33 @@ def latest(session: Session, *also_approved_by: str) -> tuple[Document, Record]:
     signers += [name for name in also_approved_by if name not in signers]
     # Not today's date: publishing the same draft again tomorrow must not make another commit.
     at = time.time() if also_approved_by else draft.at
-    record = record_of(session, Report.model_validate(drafted.report), drafted.version, [], at)
-    standing: dict[str, object]
+    record = record_of(session, Report.model_validate(drafted.report), drafted.version, at)
+    status: dict[str, object]
     if draft.approvals or also_approved_by:
-        standing = {"approved_by": signers}
+        status = {"approved_by": signers}
     elif draft.rejection:
-        standing = {"rejected_by": draft.rejection.names, "rejection": draft.rejection.reason}
+        status = {"rejected_by": draft.rejection.names, "rejection": draft.rejection.reason}
     else:
-        standing = {
+        status = {
             "signed_by": signers,
             "awaited": [person.name for person in awaited(session.state)],
             "rejection": kind_of(document).rejection(document),
         }
-    return document, record.model_copy(update=standing)
+    return document, record.model_copy(update=status)
 
 
-def record_of(session: Session, report: Report, version: int, approved_by: list[str], at: float) -> Record:
-    state, name, source = session.state, main_name(session), source_of(session)
+def record_of(session: Session, report: Report, version: int, at: float) -> Record:
+    """Collect from the log what a draft states besides the model's content: decisions, revisions and concerns."""
+    state = session.state
+    name = main_name(session)
+    source = source_of(session)
     left_open = state.asks.ended("unknown")
     return Record(
         owner=state.started.owner.name,
         date=datetime.fromtimestamp(at, UTC).date(),
         repo=repo_of(session),
         commit=state.checkouts[name].commit if name else "",
-        decisions=[_decision(asking) for asking in state.asks.decisions],
+        decisions=[_build_decided_question(asking) for asking in state.asks.decisions],
         revisions=[
             Revision(version=draft.drafted.version + 1, who=said.person.name, text=one_line(said.text, 500))
             for draft in state.drafts[: version - 1]
@@ -62,9 +68,9 @@ def record_of(session: Session, report: Report, version: int, approved_by: list[
         ],
         open_questions=[asking.request.question for asking in left_open],
         question_owners={asking.request.question: asking.colleague.name for asking in left_open if asking.colleague},
-        approved_by=approved_by,
+        approved_by=[],
         left_unsigned=[person.name for person in state.departed],
-        concerns=[_concern(concern) for concern in state.concerns],
+        concerns=[_build_raised_concern(concern) for concern in state.concerns],
         version=version,
         report=report,
         thread_url=session.services.front_end.link(session.row.channel, session.row.thread),
@@ -73,12 +79,14 @@ def record_of(session: Session, report: Report, version: int, approved_by: list[
 
 
 def source_of(session: Session) -> Document | None:
-    """The document that this session designs."""
+    """Parse the document that this session was started from and designs, if there is one."""
     source = session.state.started.source
-    return parse_document(source.kind, source.document) if source else None
+    if source is None:
+        return None
+    return parse_document(source.kind, source.document)
 
 
-def _decision(asking: Asking) -> DecidedQuestion:
+def _build_decided_question(asking: Asking) -> DecidedQuestion:
     assert asking.settlement and asking.decider
     return DecidedQuestion(
         question=asking.request.question,
@@ -88,12 +96,13 @@ def _decision(asking: Asking) -> DecidedQuestion:
         recommended=asking.settlement.option == asking.request.recommended,
         dissent=[Dissent(who=dissent.person.name, text=dissent.text) for dissent in asking.dissent],
         earlier=[ChangedAnswer(who=old.person.name, answer=old.answer) for old in asking.earlier if old.person],
-        votes=_votes(asking, asking.settlement.option),
+        votes=_group_votes(asking, asking.settlement.option),
         reason=asking.settlement.reason,
     )
 
 
-def _votes(asking: Asking, chosen: int | None) -> list[VotesFor]:
+def _group_votes(asking: Asking, chosen: int | None) -> list[VotesFor]:
+    """Group a question's votes by option, the most popular first."""
     votes = []
     for number, option in enumerate(asking.request.options, 1):
         if voters := [Dissent(who=ballot.person.name, text=ballot.reason) for ballot in asking.ballots_for(number)]:
@@ -101,8 +110,10 @@ def _votes(asking: Asking, chosen: int | None) -> list[VotesFor]:
     return sorted(votes, key=lambda each: -len(each.voters))
 
 
-def _concern(concern: Concern) -> RaisedConcern:
-    who, text, ended = concern.raised.person.name, concern.raised.text, concern.ended
+def _build_raised_concern(concern: Concern) -> RaisedConcern:
+    who = concern.raised.person.name
+    text = concern.raised.text
+    ended = concern.ended
     if ended is None:
         return RaisedConcern(who=who, text=text)
     return RaisedConcern(who=who, text=text, ending=ended.how, ended_by=ended.person.name, reason=ended.reason)

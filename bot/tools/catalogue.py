@@ -20,7 +20,7 @@ from storage.secrets.redaction import Redactor
 
 log = logging.getLogger(__name__)
 
-FAMILIES: list[Any] = [
+TOOL_MODULES: list[Any] = [
     questions,
     drafting,
     reading,
@@ -42,12 +42,18 @@ FAMILIES: list[Any] = [
 
 @asynccontextmanager
 async def open_tools(settings: Settings, redactor: Redactor) -> AsyncIterator[tuple[dict[str, Tool[Any]], str]]:
-    """The tools by name, and the reason why there is no shell if there is none."""
-    tools: list[Tool[Any]] = [tool for family in FAMILIES for tool in family.TOOLS]
+    """Probe the sandbox and start the MCP servers. Yields the tools by name, and why there is no shell, or ""."""
+    tools: list[Tool[Any]] = [tool for family in TOOL_MODULES for tool in family.TOOLS]
     sandbox = await probe(settings.sandbox, settings.sandbox_mounts, [settings.data_dir])
-    if not isinstance(sandbox, str):
+    no_shell_reason = ""
+    if isinstance(sandbox, str):
+        no_shell_reason = sandbox
+    else:
         tools += [shell_tool(sandbox), install_tool(sandbox)]
-    servers = McpServers(read_config(settings.mcp_config) if settings.mcp_config else {})
+    configs = {}
+    if settings.mcp_config:
+        configs = read_config(settings.mcp_config)
+    servers = McpServers(configs)
     for secret in servers.secrets:
         redactor.learn(secret)
     try:
@@ -55,6 +61,6 @@ async def open_tools(settings: Settings, redactor: Redactor) -> AsyncIterator[tu
         for name, failure in servers.failures.items():
             log.warning("The MCP server %s is left out: %s", name, failure)
         tools += operator_tools(servers)
-        yield {tool.name: tool for tool in tools}, sandbox if isinstance(sandbox, str) else ""
+        yield {tool.name: tool for tool in tools}, no_shell_reason
     finally:
         await servers.close()

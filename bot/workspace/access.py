@@ -24,12 +24,14 @@ from storage.secrets.scope import Scope
 from storage.values import Request
 
 T = TypeVar("T")
+Attempt = Callable[[Credential | None, str], Awaitable[T]]
+"""An operation that is given a credential and its value, or None and "" to try without one."""
 WEB_KINDS: tuple[Kind, ...] = ("api_key", "npm", "docker")
 
 
 @dataclass(frozen=True)
 class Need:
-    """What access is wanted for."""
+    """An address that a session wants to reach, why, and which credentials would open it."""
 
     url: str
     purpose: str
@@ -44,21 +46,25 @@ class Need:
     """The operator chose the host, so a credential may be asked for although nobody in the thread named it."""
 
     def takes(self, credential: Credential) -> bool:
+        """Return whether a credential is of a fitting kind, has not expired, and covers the address."""
         url = self.urls.get(credential.kind)
         return url is not None and not credential.expired and Scope.parse(credential.scope).covers(url)
 
 
 def git_need(repo: Repo, purpose: str, *, approved: bool = False) -> Need:
-    urls: dict[Kind, str] = {} if repo.is_local else {**_token_urls(repo), "ssh_key": repo.ssh_url}
+    """Describe the access that git needs to reach a repository, by token or by SSH key."""
+    urls: dict[Kind, str] = {}
+    if not repo.is_local:
+        urls = {**_build_token_urls(repo), "ssh_key": repo.ssh_url}
     return Need(repo.url, purpose, urls, is_git=True, approved=approved)
 
 
 def api_need(repo: Repo, purpose: str, *, anonymous: bool = True) -> Need:
-    """What a host's API takes, for which an SSH key is of no use."""
-    return Need(repo.url, purpose, _token_urls(repo), is_git=True, anonymous=anonymous)
+    """Describe the access that a git host's API needs. An SSH key is of no use there."""
+    return Need(repo.url, purpose, _build_token_urls(repo), is_git=True, anonymous=anonymous)
 
 
-def _token_urls(repo: Repo) -> dict[Kind, str]:
+def _build_token_urls(repo: Repo) -> dict[Kind, str]:
     urls: dict[Kind, str] = {"git_token": repo.https_url}
     if repo.kind.app_token:
         urls["github_app"] = repo.https_url
@@ -66,12 +72,16 @@ def _token_urls(repo: Repo) -> dict[Kind, str]:
 
 
 async def stored_for(session: Session, need: Need) -> list[Credential]:
+    """Find the stored credentials that fit a need and are in this session's reach, the best first."""
     row = session.row
     return await in_reach(session.services, need, row.channel, row.parent_id or row.id)
 
 
 async def in_reach(services: Services, need: Need, channel: str, session_id: str | None = None) -> list[Credential]:
-    """The credentials that would do: the App first, then the narrowest scope, and of equals the newest."""
+    """Find the stored credentials that fit a need and are in a channel's or session's reach.
+
+    The App comes first, then the narrowest scope, and of equals the newest.
+    """
     found = await services.db.read(credentials.in_reach, channel, session_id)
     if app := default_repo_app(services.settings):
         found.append(app)
@@ -79,6 +89,7 @@ async def in_reach(services: Services, need: Need, channel: str, session_id: str
 
 
 def needs_consent(session: Session, credential: Credential) -> bool:
+    """Return whether a person must agree before the session uses this credential."""
     state = session.state
     if credential.id in state.asks.supplied:
         return False
@@ -87,31 +98,14 @@ def needs_consent(session: Session, credential: Credential) -> bool:
     return not credential.without_asking and (session.role.interviews or state.autonomy <= ASKS_AT["credential"])
 
 
-async def with_access(
-    session: Session, need: Need, attempt: Callable[[Credential | None, str], Awaitable[T]], denied: type[Problem]
-) -> T:
-    """`attempt` is given a credential and its value, and raises `denied` if that does not get it in."""
-    db, vault = session.services.db, session.services.vault
+async def with_access(session: Session, need: Need, attempt: Attempt[T], denied: type[Problem]) -> T:
+    """Run an operation with a credential that was just supplied, or else with none and then with the stored ones.
 
-    async def use(credential: Credential, value: str) -> T:
-        who = session.state.jobs.get("publish") or session.state.started.owner
-        await db.write(credentials.record_use, credential.id, Use(session.id, who.name, need.url, time.time()))
-        return await attempt(credential, value)
-
-    # What was just supplied gets one try. It is saved if it works, and deleted if it is rejected.
-    for credential_id in reversed(session.state.asks.supplied):
-        fresh = await db.read(credentials.get, credential_id)
-        if fresh and fresh.status == "pending" and need.takes(fresh) and (value := vault.reveal(fresh)):
-            try:
-                result = await use(fresh, value)
-            except denied as error:
-                await db.write(credentials.discard_pending, fresh.id)
-                refusal = f"{_whose(fresh)} was rejected, so I have not saved it. {_cause(error)}"
-                raise _ask(session, need, refusal.strip()) from None
-            await db.write(credentials.promote, fresh.id)
-            reach = "the workspace" if fresh.reach == "workspace" else f"this {fresh.reach}"
-            session.emit(ev.Noted(text=f"{_whose(fresh)} works. It is saved for {fresh.scope}, in {reach}."))
-            return result
+    `attempt` raises `denied` if it does not get in. If nothing works, this raises NeedsPerson to ask for access.
+    """
+    if supplied := await _find_just_supplied(session, need):
+        credential, value = supplied
+        return await _try_just_supplied(session, need, attempt, denied, credential, value)
 
     refusal = "It is private, or it does not exist."
     if need.anonymous:
@@ -121,24 +115,78 @@ async def with_access(
             if not need.urls:
                 raise
             refusal = str(error)
+    return await _try_stored(session, need, attempt, denied, refusal)
+
+
+async def _find_just_supplied(session: Session, need: Need) -> tuple[Credential, str] | None:
+    """Find the newest credential that a person supplied for this need and that is still untried, with its value."""
+    for credential_id in reversed(session.state.asks.supplied):
+        credential = await session.services.db.read(credentials.get, credential_id)
+        if credential is None or credential.status != "pending" or not need.takes(credential):
+            continue
+        if value := session.services.vault.reveal(credential):
+            return credential, value
+    return None
+
+
+async def _try_just_supplied(
+    session: Session, need: Need, attempt: Attempt[T], denied: type[Problem], credential: Credential, value: str
+) -> T:
+    """Give a new credential its one try. It is saved if it works, and deleted if it is rejected."""
+    db = session.services.db
+    await _record_use(session, need, credential)
+    try:
+        result = await attempt(credential, value)
+    except denied as error:
+        await db.write(credentials.discard_pending, credential.id)
+        refusal = f"{_describe_credential(credential)} was rejected, so I have not saved it. {_get_denial_cause(error)}"
+        raise _build_access_error(session, need, refusal.strip()) from None
+    await db.write(credentials.promote, credential.id)
+    reach = "the workspace" if credential.reach == "workspace" else f"this {credential.reach}"
+    session.emit(
+        ev.Noted(text=f"{_describe_credential(credential)} works. It is saved for {credential.scope}, in {reach}.")
+    )
+    return result
+
+
+async def _try_stored(session: Session, need: Need, attempt: Attempt[T], denied: type[Problem], refusal: str) -> T:
+    """Try each stored credential that the session may use. If none works, ask a person, giving the last refusal."""
     withheld = None
     for credential in await stored_for(session, need):
         if needs_consent(session, credential) and not need.approved:
-            withheld = withheld or credential
-        elif (value := "" if credential.is_app else vault.reveal(credential)) is None:
-            refusal = f"{_whose(credential)} cannot be decrypted, since the server's key has changed."
-        else:
-            try:
-                return await use(credential, value)
-            except denied as error:
-                cause = _cause(error) or "It may have expired, or lack this permission."
-                refusal = f"{_whose(credential)} was rejected. {cause}"
+            if withheld is None:
+                withheld = credential
+            continue
+        value = _reveal_value(session.services, credential)
+        if value is None:
+            refusal = f"{_describe_credential(credential)} cannot be decrypted, since the server's key has changed."
+            continue
+        await _record_use(session, need, credential)
+        try:
+            return await attempt(credential, value)
+        except denied as error:
+            cause = _get_denial_cause(error) or "It may have expired, or lack this permission."
+            refusal = f"{_describe_credential(credential)} was rejected. {cause}"
     if withheld:
-        refusal = f"{_whose(withheld)} may do, but it is used only when someone says so."
-    raise _ask(session, need, refusal, withheld)
+        refusal = f"{_describe_credential(withheld)} may do, but it is used only when someone says so."
+    raise _build_access_error(session, need, refusal, withheld)
+
+
+async def _record_use(session: Session, need: Need, credential: Credential) -> None:
+    person = session.state.jobs.get("publish") or session.state.started.owner
+    use = Use(session.id, person.name, need.url, time.time())
+    await session.services.db.write(credentials.record_use, credential.id, use)
+
+
+def _reveal_value(services: Services, credential: Credential) -> str | None:
+    """Decrypt a credential's value, or return None if that fails. The GitHub App's is empty, as none is stored."""
+    if credential.is_app:
+        return ""
+    return services.vault.reveal(credential)
 
 
 async def with_git(session: Session, repo: Repo, need: Need, operation: Callable[[Repo, Auth], Awaitable[T]]) -> T:
+    """Run an operation on a repository through `run_with_access`. Asks a person to trust an unknown SSH host key."""
     services = session.services
     repo = repo.on(services.settings.git_servers)
 
@@ -147,7 +195,7 @@ async def with_git(session: Session, repo: Repo, need: Need, operation: Callable
             if repo.is_ssh:
                 raise AccessDenied("SSH needs a key.")
             return await operation(repo, Auth())
-        return await operation(*await _way_in(services, repo, session.row.channel, credential, value))
+        return await operation(*await _build_git_access(services, repo, session.row.channel, credential, value))
 
     try:
         return await with_access(session, need, attempt, AccessDenied)
@@ -155,7 +203,7 @@ async def with_git(session: Session, repo: Repo, need: Need, operation: Callable
         request = Request(
             id="",
             kind="approval",
-            agent=_asker(session),
+            agent=_get_asking_agent(session),
             question=f"Trust the SSH host key of {unknown.host}?",
             context="Compare this fingerprint with the one that the host publishes. This channel will trust it.",
             shown=unknown.fingerprint,
@@ -165,7 +213,7 @@ async def with_git(session: Session, repo: Repo, need: Need, operation: Callable
 
 
 async def way_in(services: Services, repo: Repo, channel: str, credential_id: str | None) -> tuple[Repo, Auth]:
-    """The address and the secret with which to use a credential that was chosen earlier, asking nobody.
+    """Load the address and the secret with which to use a credential that was chosen earlier, asking nobody.
 
     Raises AccessDenied if it has been revoked since, or has expired.
     """
@@ -179,35 +227,44 @@ async def way_in(services: Services, repo: Repo, channel: str, credential_id: st
     if credential is None or credential.status == "revoked":
         raise AccessDenied("Its credential was revoked.")
     if not git_need(repo, "").takes(credential):
-        raise AccessDenied(f"{_whose(credential)} has expired.")
-    value = "" if credential.is_app else services.vault.reveal(credential)
+        raise AccessDenied(f"{_describe_credential(credential)} has expired.")
+    value = _reveal_value(services, credential)
     if value is None:
-        raise AccessDenied(f"{_whose(credential)} cannot be decrypted, since the server's key has changed.")
-    return await _way_in(services, repo, channel, credential, value)
+        raise AccessDenied(
+            f"{_describe_credential(credential)} cannot be decrypted, since the server's key has changed."
+        )
+    return await _build_git_access(services, repo, channel, credential, value)
 
 
-async def _way_in(
+async def _build_git_access(
     services: Services, repo: Repo, channel: str, credential: Credential, value: str
 ) -> tuple[Repo, Auth]:
+    """Return the repository at the address that suits a credential, SSH or HTTPS, and the secret for git."""
     if credential.kind == "ssh_key":
         known_hosts = await services.db.read(channels.trusted_hosts, channel)
         auth = Auth(ssh_key=value, known_hosts=known_hosts, credential_id=credential.id)
         return repo.model_copy(update={"url": repo.ssh_url}), auth
-    token = await app_token(services, repo) if credential.is_app else value
+    token = value
+    if credential.is_app:
+        token = await app_token(services, repo)
     return repo.model_copy(update={"url": repo.https_url}), Auth(token=token, credential_id=credential.id)
 
 
 def host_of(url: str) -> str:
-    return (urlsplit(url).hostname if "://" in url else Repo(url=url).hostname) or ""
+    """Return the host name of a URL or a git address, or "" if it has none."""
+    if "://" in url:
+        return urlsplit(url).hostname or ""
+    return Repo(url=url).hostname or ""
 
 
-def _ask(session: Session, need: Need, context: str, saved: Credential | None = None) -> Exception:
+def _build_access_error(session: Session, need: Need, context: str, saved: Credential | None = None) -> Exception:
+    """Build the exception that asks a person for a credential, or a Problem if nobody named the host."""
     if not need.is_operators and host_of(need.url) not in session.state.named_hosts:
         return Problem(f"{host_of(need.url)} refused access. I ask for credentials only for hosts that a person named.")
     request = Request(
         id="",
         kind="credential",
-        agent=_asker(session),
+        agent=_get_asking_agent(session),
         question=f"I need access to {need.purpose}.",
         context=context,
         urgency="high",
@@ -219,16 +276,21 @@ def _ask(session: Session, need: Need, context: str, saved: Credential | None = 
     return NeedsPerson(request)
 
 
-def _cause(error: Problem) -> str:
-    return error.cause if isinstance(error, AccessDenied) else ""
+def _get_denial_cause(error: Problem) -> str:
+    if isinstance(error, AccessDenied):
+        return error.cause
+    return ""
 
 
-def _asker(session: Session) -> str:
-    return SCOUT.name if session.role.leads_run else session.role.name
+def _get_asking_agent(session: Session) -> str:
+    if session.role.leads_run:
+        return SCOUT.name
+    return session.role.name
 
 
-def _whose(credential: Credential) -> str:
+def _describe_credential(credential: Credential) -> str:
     if credential.is_app:
         return "The GitHub App"
-    noun = "key" if credential.kind == "ssh_key" else "token"
-    return f"The {noun} from {credential.supplier_name}"
+    if credential.kind == "ssh_key":
+        return f"The key from {credential.supplier_name}"
+    return f"The token from {credential.supplier_name}"

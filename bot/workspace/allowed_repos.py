@@ -9,24 +9,30 @@ from bot.settings import Settings
 
 
 def default_repo(settings: Settings) -> Repo | None:
-    return parse_repo(settings.repo) if settings.repo else None
+    """Parse the repository that CODEPLOT_REPO names, if it is set."""
+    if not settings.repo:
+        return None
+    return parse_repo(settings.repo)
 
 
 def allowed(repo: Repo, settings: Settings) -> Repo:
-    """Raises Problem unless people may name this repository."""
+    """Return the repository if the operator lets people name it, and raise Problem otherwise."""
     check_allowed(repo, settings.allowed_repos, default_repo(settings))
     return repo
 
 
 def require_named(session: Session, repo: Repo) -> None:
-    """For the agents that ask for no approvals: they read only the session's repositories, and those a member named."""
+    """Refuse a repository that the session has not checked out and that no member of the team has named.
+
+    This is the limit for the agents that ask for no approvals.
+    """
     state = session.state
     own = {Repo.model_validate(checked_out.repo).key for checked_out in state.checkouts.values()}
-    if repo.key not in own and not any(_key_of(place) == repo.key for place in state.places):
+    if repo.key not in own and not any(_parse_repo_key(place) == repo.key for place in state.places):
         raise Refused(f"No member of the team has named {repo.name}, so it cannot be read. Ask them for its address.")
 
 
-def _key_of(place: str) -> str | None:
+def _parse_repo_key(place: str) -> str | None:
     try:
         return parse_repo(place).key
     except Problem:

@@ -13,12 +13,12 @@ from storage.secrets.scope import Scope
 
 DEFAULT_REPO_APP = "app_of_default_repo"
 """The id of the one credential that follows from the settings, and has no row."""
-_KEPT_FOR = 45 * 60
-"""Seconds. A token lasts an hour."""
+_TOKEN_CACHE_SECONDS = 45 * 60
+"""A token lasts an hour."""
 
 
 def default_repo_app(settings: Settings) -> Credential | None:
-    """The App's standing permission for CODEPLOT_REPO, if the server has both."""
+    """Build the credential that lets the GitHub App reach CODEPLOT_REPO, if the server has both."""
     if not (settings.repo and settings.github_app_id):
         return None
     repo = parse_repo(settings.repo).on(settings.git_servers)
@@ -36,18 +36,24 @@ def default_repo_app(settings: Settings) -> Credential | None:
 
 
 async def app_token(services: Services, repo: Repo) -> str:
-    """Raises AccessDenied if the server has no App, or the App is not installed on the repository."""
-    app_id, key = services.settings.github_app_id, services.settings.github_app_private_key
+    """Fetch the GitHub App's token for one repository, and have it redacted from now on.
+
+    Raises AccessDenied if the server has no App, or the App is not installed on the repository.
+    """
+    app_id = services.settings.github_app_id
+    key = services.settings.github_app_private_key
     if not (app_id and key):
         cause = "The server has no GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY."
         raise AccessDenied(cause, cause=cause)
-    token = await _fetch(repo.model_copy(update={"ref": None, "folder": None}), app_id, key.get_secret_value())
+    token = await _fetch_cached_token(
+        repo.model_copy(update={"ref": None, "folder": None}), app_id, key.get_secret_value()
+    )
     services.redactor.learn(token)
     return token
 
 
-@alru_cache(maxsize=1_024, ttl=_KEPT_FOR)
-async def _fetch(repo: Repo, app_id: str, private_key: str) -> str:
+@alru_cache(maxsize=1_024, ttl=_TOKEN_CACHE_SECONDS)
+async def _fetch_cached_token(repo: Repo, app_id: str, private_key: str) -> str:
     if repo.kind.app_token is None:
         raise Problem(f"{repo.host} has no Apps.")
     return await repo.kind.app_token(repo.server_url, repo.project, app_id, private_key)

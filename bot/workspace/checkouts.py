@@ -1,5 +1,7 @@
 """A session's repositories: the commits that it has proved its access to, and its edited copies of them."""
 
+import math
+
 from bot.agent.session import Session
 from bot.agent.tool import Refused
 from bot.errors import Problem
@@ -14,16 +16,23 @@ from storage import patches
 
 
 def main_name(session: Session) -> str | None:
+    """Return the name of the session's first checkout, or None if it has no repository."""
     return next(iter(session.state.checkouts), None)
 
 
 def repo_of(session: Session, name: str | None = None) -> Repo | None:
+    """Return the repository of a named checkout, by default the main one."""
     checked_out = session.state.checkouts.get(name or main_name(session) or "")
-    return Repo.model_validate(checked_out.repo).on(session.services.settings.git_servers) if checked_out else None
+    if checked_out is None:
+        return None
+    return Repo.model_validate(checked_out.repo).on(session.services.settings.git_servers)
 
 
 def locate(session: Session, path: str) -> tuple[str, str]:
-    """The checkout that a path is in, and the path within it. `@name/…` is in a repository that was cloned later."""
+    """Split a tool's path into the name of its checkout and the path within it.
+
+    `@name/…` is in a repository that was cloned later. Any other path is in the main one.
+    """
     name, _, rest = path.removeprefix("@").partition("/")
     if path.startswith("@") and name in session.state.checkouts:
         return name, rest
@@ -33,7 +42,7 @@ def locate(session: Session, path: str) -> tuple[str, str]:
 
 
 def checkout_named(session: Session, given: str | None) -> str:
-    """The checkout that a tool's `@name` argument means. With none, it is the main one."""
+    """Return the name of the checkout that a tool's `@name` argument means. With none, it is the main one."""
     name = (given or "").strip("@/")
     if name and name not in session.state.checkouts:
         known = ", ".join(f"@{each}" for each in session.state.checkouts) or "none"
@@ -42,7 +51,7 @@ def checkout_named(session: Session, given: str | None) -> str:
 
 
 async def check_out(session: Session, repo: Repo, *, approved: bool = False) -> tuple[ev.CheckedOut, Snapshot]:
-    """Prove access at the remote, and pin the commit. The caller logs the event."""
+    """Fetch a repository, which proves access to it, and pin its commit. The caller logs the event."""
     need = git_need(repo.on(session.services.settings.git_servers), f"read {repo.name}", approved=approved)
     snapshot = await with_git(session, repo, need, session.services.mirrors.sync)
     name = repo.name.rpartition("/")[2] or "repo"
@@ -53,8 +62,11 @@ async def check_out(session: Session, repo: Repo, *, approved: bool = False) -> 
 
 
 async def snapshot_of(session: Session, name: str) -> Snapshot:
-    mirrors, checked_out = session.services.mirrors, session.state.checkouts[name]
-    repo, commit = Repo.model_validate(checked_out.repo), checked_out.commit
+    """Open a checkout's repository at its pinned commit, fetching it again if this server lacks it."""
+    mirrors = session.services.mirrors
+    checked_out = session.state.checkouts[name]
+    repo = Repo.model_validate(checked_out.repo)
+    commit = checked_out.commit
     if snapshot := await mirrors.cached(repo, commit):
         return snapshot
     need = git_need(repo.on(session.services.settings.git_servers), f"read {repo.name} again")
@@ -62,35 +74,39 @@ async def snapshot_of(session: Session, name: str) -> Snapshot:
 
 
 async def pinned_tree(session: Session) -> Snapshot | None:
-    """The main repository at its commit, which is what citations refer to."""
+    """Open the main repository at its pinned commit, which is what citations refer to."""
     name = main_name(session)
-    return await snapshot_of(session, name) if name else None
+    if not name:
+        return None
+    return await snapshot_of(session, name)
 
 
 async def tree_of(session: Session, name: str) -> Tree:
-    """What the agent reads: the edited files if there are edits, else the commit."""
+    """Open the files that the agent reads: the edited ones if there are edits, else the pinned commit."""
     if session.role.interviews or not await session.services.db.read(patches.load, session.id, name):
         return await snapshot_of(session, name)
     return await checkout_of(session, name)
 
 
 async def checkout_of(session: Session, name: str, holder: str | None = None) -> Checkout:
-    """The session's own checkout, or that of the subagent whose session is `holder`."""
+    """Open the session's editable checkout, or that of the subagent whose session id is `holder`."""
     patch = await session.services.db.read(patches.load, holder or session.id, name)
     return await session.services.checkouts.open(holder or session.id, name, await snapshot_of(session, name), patch)
 
 
 async def save(session: Session, name: str, checkout: Checkout) -> None:
-    """The patch is stored in one transaction with the result of the call that made it."""
+    """Store a checkout's edits as a patch, in one transaction with the result of the call that made them."""
     session.also(patches.save, session.id, name, await checkout.patch())
 
 
 async def edited(session: Session) -> list[str]:
+    """List the names of the session's checkouts that have edits."""
     db = session.services.db
     return [name for name in session.state.checkouts if await db.read(patches.load, session.id, name)]
 
 
 async def diff_of(session: Session) -> str:
+    """Build one diff of the edits in all of the session's checkouts."""
     names = await edited(session)
     diffs = [await (await checkout_of(session, name)).diff() for name in names]
     if len(session.state.checkouts) > 1:
@@ -99,15 +115,17 @@ async def diff_of(session: Session) -> str:
 
 
 def paged(session: Session, text: str, page: int) -> str:
-    """One page of a long text, counted from 1."""
+    """Cut one page, counted from 1, out of a long text, and say how to read on."""
     size = page_size(session)
-    pages = max(-(-len(text) // size), 1)
+    pages = max(math.ceil(len(text) / size), 1)
     if page > pages:
         raise Problem(f"There is no page {page}: the text has {count(pages, 'page')}.")
     shown = text[(page - 1) * size : page * size]
-    return f"{shown}\n[Page {page} of {pages}. Read on with page={page + 1}.]" if page < pages else shown
+    if page == pages:
+        return shown
+    return f"{shown}\n[Page {page} of {pages}. Read on with page={page + 1}.]"
 
 
 def page_size(session: Session) -> int:
-    """How many characters one tool result may take: about a seventh of the context budget."""
+    """Compute how many characters one tool result may take: about a seventh of the context budget."""
     return max(3_000, min(session.context.budget // 2, 40_000))

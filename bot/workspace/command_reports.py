@@ -12,11 +12,13 @@ from bot.workspace.checkouts import page_size
 
 
 async def report_of(session: Session, result: CommandResult, limits: Limits) -> str:
+    """Tell the agent how a command ended, followed by its output, redacted and cut to fit."""
     output = fit(await asyncio.to_thread(session.redactor.redact, result.output), page_size(session))
     return f"{how_it_ended(result, limits)}\n{output}".strip()
 
 
 def how_it_ended(result: CommandResult, limits: Limits) -> str:
+    """Give a command's exit code, and name any limit of the sandbox that it ran into."""
     if result.ended_by:
         causes = {
             "time": "at the limit of 10 minutes",

@@ -1,4 +1,4 @@
-"""Where a decision that was made in a thread stands today. The repository says so, and memory does not."""
+"""Finding the current status of a decision that was made in a thread. The repository says it, and memory does not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _NOT_IN_THE_REGISTER = {
 
 @dataclass(frozen=True)
 class Trail:
-    """What became of a session's document, as far as Codeplot's own rows tell."""
+    """What became of a session's document, as far as Codeplot's own rows show."""
 
     repo: Repo | None
     title: str
@@ -37,23 +37,27 @@ class Trail:
     """Whether the log says that it was published. What the first release published has no `publication`."""
 
     def record_in(self, register: Register) -> RecordEntry | None:
-        """Finds its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
+        """Find its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
         published = self.publication
         if published and published.state == "merged" and published.path in register.by_path:
             return register.by_path[published.path]
-        titled = [entry for entry in register.entries if _plain(entry.title) == _plain(self.title)]
+        titled = [entry for entry in register.entries if _normalize_title(entry.title) == _normalize_title(self.title)]
         return max(reversed(titled), key=lambda entry: entry.path == self.path, default=None)
 
     def standing(self, register: Register | None) -> str:
-        """A few words. `register` is None where the repository could not be read."""
+        """Give the document's status in a few words. `register` is None where the repository could not be read."""
         if register and self.repo and self.is_a_record and (entry := self.record_in(register)):
             return register.standing(entry)
         if self.is_rejected:
             return "rejected in its thread, and not among the merged records"
         if self.repo is None or not self.is_a_record:
             return "approved"
+        return self._describe_missing_record(is_register_known=register is not None)
+
+    def _describe_missing_record(self, *, is_register_known: bool) -> str:
+        """Say what became of an approved record that was not found in the register."""
         state = self.publication.state if self.publication else None
-        if register is None and state in (None, "merged"):
+        if not is_register_known and state in (None, "merged"):
             return "approved at the time; its status today could not be read"
         if state is None and self.was_published:
             return "not merged: it was published, and is not among the records at this commit"
@@ -63,12 +67,15 @@ class Trail:
 
 
 def awaits_merge(publication: Publication, register: Register) -> bool:
-    """Whether it is a record that the repository lacks. The poll may not yet have seen a merge that git shows."""
+    """Return whether a publication is a record that the repository lacks.
+
+    The register decides, since the poll may not yet have seen a merge that git shows.
+    """
     return bool(publication.path) and publication.path not in register.by_path
 
 
 def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
-    """For each remembered decision, by its session."""
+    """Read what became of the document of each remembered decision, by its session's id."""
     ids = [found.session_id for found in memories if found.kind == "decision"]
     published = {each.session_id: each for each in publications.of_sessions(db, ids)}
     found = {}
@@ -90,16 +97,18 @@ def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
     return found
 
 
-def _plain(title: str) -> str:
+def _normalize_title(title: str) -> str:
     return "".join(filter(str.isalnum, title.casefold()))
 
 
 async def register_of(session: Session) -> Register:
-    """The records at the session's commit."""
+    """Read the decision records at the session's commit. With no repository, there are none."""
     snapshot = await pinned_tree(session)
-    return await register_at(snapshot, session.state.started.adr_folder) if snapshot else Register([], {})
+    if snapshot is None:
+        return Register([], {})
+    return await register_at(snapshot, session.state.started.adr_folder)
 
 
 def discussing_kinds() -> list[str]:
-    """The kinds of session in which a team decides or works. Guide's own answers are no evidence."""
+    """List the kinds of session in which a team decides or works. Guide's own answers are no evidence."""
     return [name for name, kind in SESSION_KINDS.items() if not kind.role.about_records]

@@ -33,15 +33,17 @@ from storage.secrets import credentials
 from storage.secrets.credentials import Credential
 from storage.secrets.scope import Scope
 
-A_COPY = (
+INSTALLED_AS_COPY_WARNING = (
     "The project itself is installed as a copy, so its tests may not see your edits. "
     "Install it again with `-e`, which links to the checkout."
 )
-_ONLY_A_CODE = re.compile(r"npm (error (code|errno)|warn)")
+_NPM_NOISE = re.compile(r"npm (error (code|errno)|warn)")
 _SAME_FOR_EACH_COMMIT = re.compile(r"\.egg-info/|version\.(py|txt)$|(^|/)\.husky/|\.lock$|lock\.json$")
 
 
 class InstallFailure(Problem):
+    """An install failed. The message is the whole report for the agent, and `reason` is one line for the team."""
+
     def __init__(self, report: str, reason: str) -> None:
         super().__init__(report)
         self.reason = reason
@@ -49,6 +51,8 @@ class InstallFailure(Problem):
 
 @dataclass(frozen=True)
 class InstallResult:
+    """An install that is ready, the key that it is stored under, and what to tell the agent."""
+
     install: Install
     key: str
     report: str
@@ -56,18 +60,18 @@ class InstallResult:
 
 @dataclass(frozen=True)
 class Dependencies:
-    """Those of one checkout."""
+    """Finds and installs the dependencies of the session's checkout called `name`."""
 
     session: Session
     sandbox: Sandbox
     name: str
 
     async def current(self) -> Install | None:
-        """What the session has installed. If this server does not have it, its commands are run again."""
+        """Return what the session has installed. If this server does not have it, its commands are run again."""
         installed = self.session.state.work.installs.get(self.name)
         if installed is None:
             return None
-        if found := await self._stored(installed.key, is_own=True):
+        if found := await self._find_stored_install(installed.key, is_own=True):
             return found
         install = None
         for count in range(1, len(installed.commands) + 1):
@@ -78,16 +82,24 @@ class Dependencies:
         return install
 
     async def cached(self, commands: Sequence[str]) -> InstallResult | None:
-        key = await self._key(commands, await checkout_of(self.session, self.name))
-        found = await self._stored(key)
-        return InstallResult(found, key, "These dependencies were installed before, and are ready.") if found else None
+        """Find a stored install of the same commands and manifests that this session may use."""
+        key = await self._compute_key(commands, await checkout_of(self.session, self.name))
+        found = await self._find_stored_install(key)
+        if found is None:
+            return None
+        return InstallResult(found, key, "These dependencies were installed before, and are ready.")
 
     async def make(
         self, commands: Sequence[str], earlier: Install | None, *, keep_changes: bool = False
     ) -> InstallResult:
-        """Runs the last command on top of what the others installed. Raises InstallFailure or NeedsPerson."""
-        session, holder = self.session, f"{self.session.id}/install"
-        checkouts, own = session.services.checkouts, await checkout_of(session, self.name)
+        """Run the last command on top of what the others installed, in a copy of the checkout, and store the result.
+
+        Raises InstallFailure or NeedsPerson.
+        """
+        session = self.session
+        checkouts = session.services.checkouts
+        holder = f"{session.id}/install"
+        own = await checkout_of(session, self.name)
         patch = await own.patch()
         await checkouts.free(holder)
         try:
@@ -95,22 +107,20 @@ class Dependencies:
             project_files = set(await copy.files())
             if earlier:
                 await asyncio.to_thread(earlier.copy_into, copy.path)
-            report, used = await self._run(commands[-1], copy)
+            report, used = await self._run_installer(commands[-1], copy)
             await remove(copy.path / CACHE)
             folders, files = await asyncio.to_thread(take_stock, copy.path, project_files)
             built = sorted(await own.ignores(files))
             is_a_copy = await asyncio.to_thread(holds_copy_of_project, copy.path, folders)
             fits_one_commit = is_a_copy or not all(map(_SAME_FOR_EACH_COMMIT.search, built))
             contents = InstallContents(
-                folders=folders,
-                files=built,
-                credentials=sorted({*used, *(earlier.contents.credentials if earlier else ())}),
-                commit=copy.commit if fits_one_commit else "",
-                is_shared=not (patch or keep_changes) and (earlier is None or earlier.contents.is_shared),
+                folders=folders, files=built, credentials=sorted(set(used)), is_shared=not (patch or keep_changes)
             )
-            if earlier and earlier.contents.commit:
+            if fits_one_commit:
                 contents.commit = copy.commit
-            key = await self._key(commands, own)
+            if earlier:
+                _inherit_restrictions(contents, earlier.contents, copy.commit)
+            key = await self._compute_key(commands, own)
             if not contents.is_shared:
                 key = name_for(key, session.id, str(session.state.seq))
             install = await asyncio.to_thread(
@@ -121,11 +131,14 @@ class Dependencies:
                 await save(session, self.name, own)
         finally:
             await checkouts.free(holder)
-        return InstallResult(install, key, f"{report}\n\n{A_COPY}" if is_a_copy else report)
+        if is_a_copy:
+            report += f"\n\n{INSTALLED_AS_COPY_WARNING}"
+        return InstallResult(install, key, report)
 
-    async def _run(self, command: str, copy: Checkout) -> tuple[str, list[str]]:
-        """The installer's report, and the credentials that it took."""
-        session, settings = self.session, self.session.services.settings
+    async def _run_installer(self, command: str, copy: Checkout) -> tuple[str, list[str]]:
+        """Run an installer in a copy of the checkout. Returns its report, and the ids of the credentials used."""
+        session = self.session
+        settings = session.services.settings
         listed = await registries(settings.python_index, settings.npm_registry)
         if not listed:
             raise InstallFailure(NO_REGISTRY, NO_REGISTRY)
@@ -146,23 +159,31 @@ class Dependencies:
             return report, access.used
         if access.obstacle:
             raise access.obstacle
-        reason = refusals[0] if refusals else _cause(report)
         if result.ended_by == "size":
             reason = f"It is larger than {size(MAX_INSTALL_BYTES)}."
+        elif refusals:
+            reason = refusals[0]
+        else:
+            reason = _summarize_failure(report)
         raise InstallFailure(report, reason)
 
-    async def _key(self, commands: Sequence[str], checkout: Checkout) -> str:
-        """Stands for the channel, the repository, the commands, and the files that say what they install."""
-        session, settings = self.session, self.session.services.settings
+    async def _compute_key(self, commands: Sequence[str], checkout: Checkout) -> str:
+        """Hash the channel, the repository, the commands, and the files that say what they install."""
+        session = self.session
+        settings = session.services.settings
         named = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./@+-]+", command)}
         inputs = [path for path in await checkout.files() if _is_manifest(path) or path in named]
         mirror = (await snapshot_of(session, self.name)).mirror.name
         sources = f"{settings.python_index} {settings.npm_registry}"
         return name_for(session.row.channel, mirror, sources, await checkout.digest(inputs), *commands)
 
-    async def _stored(self, key: str, *, is_own: bool = False) -> Install | None:
-        """An install may be used only while the session could use each credential that it took."""
-        session, row = self.session, self.session.row
+    async def _find_stored_install(self, key: str, *, is_own: bool = False) -> Install | None:
+        """Find a stored install for a key that fits the session's commit.
+
+        An install may be used only while the session could use each credential that it took.
+        """
+        session = self.session
+        row = session.row
         found = await asyncio.to_thread(list, stored_installs(session.services.settings.data_dir, key))
         in_reach = await session.services.db.read(credentials.in_reach, row.channel, row.parent_id or row.id)
         if not is_own:
@@ -184,6 +205,8 @@ class _RegistryAccess:
         self._session = session
 
     async def token_for(self, registry: Registry, trial: Trial) -> RegistryToken | None:
+        """Find a token that passes the trial, or return None and keep the request for a person in `obstacle`."""
+
         async def attempt(credential: Credential | None, value: str) -> RegistryToken:
             assert credential
             token = RegistryToken(value, Scope.parse(credential.scope))
@@ -197,8 +220,18 @@ class _RegistryAccess:
         try:
             return await with_access(self._session, need, attempt, RegistryDenied)
         except NeedsPerson as obstacle:
-            self.obstacle = self.obstacle or obstacle
+            if self.obstacle is None:
+                self.obstacle = obstacle
             return None
+
+
+def _inherit_restrictions(contents: InstallContents, earlier: InstallContents, commit: str) -> None:
+    """Restrict an install as the one that it was added to is restricted: by credentials, commit and session."""
+    contents.credentials = sorted({*contents.credentials, *earlier.credentials})
+    if earlier.commit:
+        contents.commit = commit
+    if not earlier.is_shared:
+        contents.is_shared = False
 
 
 def _is_manifest(path: str) -> bool:
@@ -207,8 +240,10 @@ def _is_manifest(path: str) -> bool:
     return in_requirements or any(fnmatch(file.name, pattern) for pattern in MANIFESTS)
 
 
-def _cause(report: str) -> str:
-    """The line of an installer's report that is likeliest to say what went wrong."""
+def _summarize_failure(report: str) -> str:
+    """Return a report's first line, with the line of output that is likeliest to say what went wrong."""
     first, *output = report.splitlines()
-    telling = [line for line in output if re.search(r"(?i)error|not found|×", line) and not _ONLY_A_CODE.match(line)]
-    return f"{first} {telling[0].strip()}" if telling else first
+    for line in output:
+        if re.search(r"(?i)error|not found|×", line) and not _NPM_NOISE.match(line):
+            return f"{first} {line.strip()}"
+    return first

@@ -15,61 +15,74 @@ from bot.wording import clip, count, one_line
 from bot.workspace.checkouts import checkout_of, edited
 from storage.values import Check, Outcome, Task, TaskStatus
 
-_CLOSED = ("completed", "abandoned")
+_CLOSED_STATUSES = ("completed", "abandoned")
 _STEP_STATES = {"completed": "Done", "abandoned": "Dropped", "blocked": "Blocked"}
+_LANGUAGES_WITHOUT_INSTALLER = {
+    "go.mod": "Go",
+    "Cargo.toml": "Rust",
+    "pom.xml": "Maven",
+    "build.gradle": "Gradle",
+    "Gemfile": "Ruby",
+    "build.gradle.kts": "Gradle",
+    "composer.json": "PHP",
+    "mix.exs": "Elixir",
+}
 
 
 async def checks_of(session: Session) -> list[Check]:
-    """The tests and the guards of each checkout that was changed or tested."""
-    changed, checks = await edited(session), []
+    """Report on the last test run and run the guards, for each checkout that was changed or tested."""
+    changed = await edited(session)
+    checks = []
     names = [name for name in session.state.checkouts if name in changed or name in session.state.work.tests]
     for name in names:
         checkout = await checkout_of(session, name)
         where = f" in {name}" if len(session.state.checkouts) > 1 else ""
-        passed, verdict = await _tests(session, name, checkout)
+        passed, verdict = await _describe_tests(session, name, checkout)
         checks.append(Check(passed=passed, text=f"Tests{where}: {verdict}"))
         if name in changed and any(path.startswith(FOLDER) for path in await checkout.files()):
-            passed, verdict = await _guards(checkout)
+            passed, verdict = await _run_guards(checkout)
             checks.append(Check(passed=passed, text=f"Guards{where}: {verdict}"))
     return checks
 
 
-async def _tests(session: Session, name: str, checkout: Checkout) -> tuple[bool, str]:
-    work = session.state.work
-    ran, failed_install = work.tests.get(name), work.failed_installs.get(name)
+async def _describe_tests(session: Session, name: str, checkout: Checkout) -> tuple[bool, str]:
+    """Return whether a checkout's tests passed on the files as they are now, and a sentence that says so."""
+    ran = session.state.work.tests.get(name)
+    failed_install = session.state.work.failed_installs.get(name)
     install = ""
     if failed_install:
-        install = f" The install `{_short(failed_install.command)}` failed: {failed_install.reason}"
+        install = f" The install `{_shorten_command(failed_install.command)}` failed: {failed_install.reason}"
     if ran is None:
-        return False, f"not run. {install.strip() or _why_untried(session, await checkout.files())}"
-    command = f"`{_short(ran.command)}`"
+        return False, f"not run. {install.strip() or _explain_missing_tests(session, await checkout.files())}"
+    command = f"`{_shorten_command(ran.command)}`"
     if ran.not_started:
         return False, f"not run. {command} did not start them: {ran.not_started.rstrip('.')}.{install}"
     has_changed = ran.digest != await checkout.digest(None)
     if ran.exit_code != 0:
-        since = " Files have changed since." if has_changed else ""
-        return False, f"failed. {command} exited with {ran.exit_code}.{since}{install}"
+        verdict = f"failed. {command} exited with {ran.exit_code}."
+        if has_changed:
+            verdict += " Files have changed since."
+        return False, verdict + install
     if has_changed:
         return False, f"changed since. {command} passed, and files were changed after it."
     return True, f"passed. {command} exited with 0, and nothing has changed since."
 
 
-def _why_untried(session: Session, files: list[str]) -> str:
+def _explain_missing_tests(session: Session, files: list[str]) -> str:
     if no_shell := session.services.no_shell:
         return f"There is no shell: {no_shell}."
-    others = {"go.mod": "Go", "Cargo.toml": "Rust", "pom.xml": "Maven", "build.gradle": "Gradle", "Gemfile": "Ruby"}
-    others |= {"build.gradle.kts": "Gradle", "composer.json": "PHP", "mix.exs": "Elixir"}
-    if language := next((language for path, language in others.items() if path in files), None):
-        return f"No test command was run, and Codeplot has no installer for a {language} project's dependencies."
+    for manifest, language in _LANGUAGES_WITHOUT_INSTALLER.items():
+        if manifest in files:
+            return f"No test command was run, and Codeplot has no installer for a {language} project's dependencies."
     return "No test command was run."
 
 
-def _short(command: str) -> str:
+def _shorten_command(command: str) -> str:
     return one_line(command, 200).replace("`", "'")
 
 
-async def _guards(checkout: Checkout) -> tuple[bool, str]:
-    """Runs what `codeplot check` would on the run's changes."""
+async def _run_guards(checkout: Checkout) -> tuple[bool, str]:
+    """Run what `codeplot check` would on the run's changes. Returns whether they pass, and a summary."""
     from bot.guards.check import CheckReport, check
 
     git_dir, before, after = await checkout.trees()
@@ -92,7 +105,7 @@ async def _guards(checkout: Checkout) -> tuple[bool, str]:
 
 
 async def unresolved(session: Session, name: str) -> list[str]:
-    """The files of a checkout that still hold the markers of a merge."""
+    """List the files of a checkout that still hold the conflict markers of a merge."""
     marked = []
     for path in dict.fromkeys(session.state.work.conflicts.get(name, [])):
         with suppress(Problem):
@@ -102,24 +115,32 @@ async def unresolved(session: Session, name: str) -> list[str]:
 
 
 def unfinished(plan: Plan, outcome: Outcome) -> list[Task]:
-    """The goal's open tasks. One that has subtasks stands or falls by them."""
+    """List the goal's open tasks. One that has subtasks is judged by them, unless it is blocked."""
     parents = {task.parent_id for task in plan.tasks.values()}
     tasks = [task for task in plan.tasks.values() if task.id not in parents or task.status == "blocked"]
-    return [task for task in tasks if task.related_to_goal and _status(plan, task, outcome) not in _CLOSED]
+    return [
+        task
+        for task in tasks
+        if task.related_to_goal and _compute_task_status(plan, task, outcome) not in _CLOSED_STATUSES
+    ]
 
 
 def steps_of(plan: Plan, outcome: Outcome) -> list[str]:
-    """What became of each task, with the agent's last note on it."""
+    """Say what became of each top-level task, with the agent's last note on it."""
     lines = []
     for task in plan.tasks.values():
         if task.related_to_goal and task.parent_id is None:
-            # The first note is the plan's own.
-            note = f" ({one_line(task.notes[-1], 300)})" if len(task.notes) > 1 else ""
-            lines.append(f"{_STEP_STATES.get(_status(plan, task, outcome), 'Not done')}: {task.description}{note}")
+            state = _STEP_STATES.get(_compute_task_status(plan, task, outcome), "Not done")
+            line = f"{state}: {task.description}"
+            if len(task.notes) > 1:  # The first note is the plan's own.
+                line += f" ({one_line(task.notes[-1], 300)})"
+            lines.append(line)
     return lines
 
 
-def _status(plan: Plan, task: Task, outcome: Outcome) -> TaskStatus:
-    """A task's status. An active task counts as completed if the agent finished with a success while on it."""
+def _compute_task_status(plan: Plan, task: Task, outcome: Outcome) -> TaskStatus:
+    """Return a task's status. An active task counts as completed if the agent finished with a success on it."""
     is_claimed = task.id in plan.delivered or (outcome == "success" and task.id == plan.current_id)
-    return "completed" if task.status == "active" and is_claimed else task.status
+    if task.status == "active" and is_claimed:
+        return "completed"
+    return task.status

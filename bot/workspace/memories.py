@@ -10,28 +10,34 @@ from storage.memory import Memory
 
 
 def keep_in_memory(session: Session, kind: memory.Kind, text: str) -> None:
+    """Save a fact or decision, redacted, for later sessions of the same channel and repository."""
     text = session.services.redactor.redact(text)
-    session.also(memory.add, session.id, session.row.channel, _repo_key(session), kind, text)
+    session.also(memory.add, session.id, session.row.channel, _get_repo_key(session), kind, text)
 
 
 async def memories_of(session: Session) -> list[Memory]:
-    return await session.services.db.read(memory.find, [session.row.channel], repo=_repo_key(session))
+    """Read what is remembered for the session's channel and repository."""
+    return await session.services.db.read(memory.find, [session.row.channel], repo=_get_repo_key(session))
 
 
 async def memory_lines(session: Session, memories: Sequence[Memory]) -> list[str]:
-    """Each decision is given as it stands in the repository at the session's commit."""
+    """Format memories for the model, a line each. A decision has the status that it has at the session's commit."""
     found = await session.services.db.read(trails, memories)
-    register = await register_of(session) if found and session.state.checkouts else None
-    standings = {session_id: trail.standing(register) for session_id, trail in found.items()}
-    return [memory_line(session, each, standings.get(each.session_id, "approved")) for each in memories]
+    register = None
+    if found and session.state.checkouts:
+        register = await register_of(session)
+    statuses = {session_id: outcome.standing(register) for session_id, outcome in found.items()}
+    return [_format_memory(session, each, statuses.get(each.session_id, "approved")) for each in memories]
 
 
-def memory_line(session: Session, found: Memory, standing: str = "approved") -> str:
+def _format_memory(session: Session, found: Memory, status: str) -> str:
     source = session.services.front_end.link(found.channel, found.thread) or f"session {found.session_id}"
-    label = f"Decision ({standing})" if found.kind == "decision" else "Noted"
+    label = f"Decision ({status})" if found.kind == "decision" else "Noted"
     return f"- {label}: {found.text} (source: {source})"
 
 
-def _repo_key(session: Session) -> str:
+def _get_repo_key(session: Session) -> str:
     repo = session.state.started.repo
-    return Repo.model_validate(repo).key if repo else ""
+    if not repo:
+        return ""
+    return Repo.model_validate(repo).key

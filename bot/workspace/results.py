@@ -9,13 +9,14 @@ from storage.values import Outcome
 
 
 def end(session: Session, outcome: Outcome, summary: str, diff: str = "", *, title: str = "") -> None:
-    """Ends work that has no tests to report: a subagent's, or a guard's proposal."""
+    """End work that has no tests to report, such as a subagent's or a proposal of guards, and deliver its result."""
     deliver_result(
         session, ev.Finished(outcome=outcome, summary=summary, diff=diff, remarks=build_remarks(session), title=title)
     )
 
 
 def deliver_result(session: Session, result: ev.Finished) -> None:
+    """Close what still waits, log the result, and send a subagent's report to its parent."""
     state = session.state
     move_on(session)
     skip_queued(session, "the work had ended.", wake=False)
@@ -32,9 +33,12 @@ def deliver_result(session: Session, result: ev.Finished) -> None:
 
 
 def build_remarks(session: Session) -> list[str]:
-    """What the team must know about the result, whatever the model's summary says."""
+    """List what the team must know about the result, whatever the model's summary says."""
     state = session.state
-    remarks = [f"Nobody answered “{a.request.question}”, so I guessed: {a.answer}" for a in state.asks.ended("timeout")]
+    remarks = [
+        f"Nobody answered “{asking.request.question}”, so I guessed: {asking.answer}"
+        for asking in state.asks.ended("timeout")
+    ]
     latest = {asking.request.url: asking for asking in state.asks.all.values() if asking.request.kind == "credential"}
     for url, asking in latest.items():
         if not asking.settlement or asking.settlement.how != "supplied":

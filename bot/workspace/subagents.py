@@ -10,12 +10,13 @@ from storage import inbox
 
 
 def direct_agents(session: Session, directive: inbox.Directive) -> None:
+    """Send a directive, such as to pause or stop, to each of the session's running subagents."""
     for agent in session.state.plan.running_agents:
         session.send(agent.session_id, directive)
 
 
 def halt(session: Session, event: ev.Halted) -> None:
-    """Halts the session, unless a cap already has. A cap pauses its subagents too."""
+    """Halt the session, unless a cap already has. A cap pauses its subagents too."""
     if not session.state.capped:
         session.emit(event)
         if session.state.capped:
@@ -23,8 +24,9 @@ def halt(session: Session, event: ev.Halted) -> None:
 
 
 async def receive_progress(session: Session, progress: inbox.AgentProgress) -> None:
+    """Record what a subagent has spent and what it waits for, and halt the session if that passes a cap."""
     state = session.state
-    _count_tokens(session, progress)
+    _record_spending(session, progress)
     if progress.waiting_for != state.plan.agent_waits.get(progress.agent_id, ""):
         session.emit(ev.AgentHeldUp(agent_id=progress.agent_id, waiting_for=progress.waiting_for))
     if not (state.stopped or state.archived):
@@ -34,7 +36,8 @@ async def receive_progress(session: Session, progress: inbox.AgentProgress) -> N
             halt(session, reached.event)
 
 
-def _count_tokens(session: Session, news: inbox.AgentProgress | inbox.AgentReport) -> None:
+def _record_spending(session: Session, news: inbox.AgentProgress | inbox.AgentReport) -> None:
+    """Log what a subagent has spent since its last message."""
     plan = session.state.plan
     if (tokens := news.tokens - plan.agent_tokens[news.agent_id]) > 0:
         dollars = round(news.dollars - plan.agent_dollars[news.agent_id], 9)
@@ -42,12 +45,15 @@ def _count_tokens(session: Session, news: inbox.AgentProgress | inbox.AgentRepor
 
 
 async def receive_report(session: Session, report: inbox.AgentReport) -> None:
-    asks, agent = session.state.asks, session.state.plan.agents[report.agent_id]
+    """Merge the changes of a subagent that has ended, and give its result to the agent."""
+    asks = session.state.asks
+    agent = session.state.plan.agents[report.agent_id]
     if agent.agent_id in session.state.plan.agent_results:
         return
-    result = f"{agent.agent_id} ({agent.role}) ended: {report.outcome}.\n{report.summary}{await _merge(session, agent)}"
+    merge_note = await _merge_changes(session, agent)
+    result = f"{agent.agent_id} ({agent.role}) ended: {report.outcome}.\n{report.summary}{merge_note}"
     await session.services.checkouts.free(agent.session_id)  # Not by the subagent, which would race the merge.
-    _count_tokens(session, report)
+    _record_spending(session, report)
     session.emit(ev.AgentEnded(agent_id=agent.agent_id, result=result))
     if waiting := [call for call in asks.calls.values() if call.agent_id == agent.agent_id]:
         session.emit(*(ev.CallEnded(call_id=call.id, text=result) for call in waiting))
@@ -56,15 +62,18 @@ async def receive_report(session: Session, report: inbox.AgentReport) -> None:
         session.emit(ev.Told(text=text, wake=not asks.calls))
 
 
-async def _merge(session: Session, agent: ev.AgentSpawned) -> str:
+async def _merge_changes(session: Session, agent: ev.AgentSpawned) -> str:
+    """Copy a subagent's files into the session's checkout. Returns a line that says how that went."""
     if not agent.files or (name := main_name(session)) is None:
         return ""
     try:
-        theirs, ours = await checkout_of(session, name, agent.session_id), await checkout_of(session, name)
+        theirs = await checkout_of(session, name, agent.session_id)
+        ours = await checkout_of(session, name)
         before = await ours.digest(agent.files)
         await ours.take(theirs, agent.files)
         await save(session, name, ours)
     except (Problem, NeedsPerson) as problem:
         return f"\nIts changes could not be merged: {problem}"
-    changed = before != await ours.digest(agent.files)
-    return f"\nIts changes to {', '.join(agent.files)} are in your checkout." if changed else "\nIt changed no files."
+    if before == await ours.digest(agent.files):
+        return "\nIt changed no files."
+    return f"\nIts changes to {', '.join(agent.files)} are in your checkout."

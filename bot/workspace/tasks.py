@@ -18,19 +18,23 @@ class CreateTask(BaseModel):
 
 
 def add_task(session: Session, wanted: CreateTask, notes: list[str] | None = None) -> Task:
+    """Add a task to the session's plan, under the next free id."""
     if wanted.parent_id:
         find_task(session, wanted.parent_id)
-    now, number = time.time(), len(session.state.plan.tasks) + 1
+    now = time.time()
+    number = len(session.state.plan.tasks) + 1
     task = Task(id=f"task_{number}", created_at=now, updated_at=now, notes=notes or [], **wanted.model_dump())
     session.emit(ev.TaskSaved(task=task))
     return task
 
 
 def find_task(session: Session, task_id: str) -> Task:
+    """Return the task with this id, or raise Refused."""
     if task_id not in session.state.plan.tasks:
         raise Refused(f"There is no task {task_id}. Call list_tasks to see them.")
     return session.state.plan.tasks[task_id]
 
 
 def change_task(session: Session, task: Task, **changes: object) -> None:
+    """Log a new version of a task, with these fields changed."""
     session.emit(ev.TaskSaved(task=task.model_copy(update={**changes, "updated_at": time.time()})))

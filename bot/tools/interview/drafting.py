@@ -15,6 +15,7 @@ from bot.documents.changes import unified_diff, what_changed
 from bot.documents.checks import check_document
 from bot.documents.kinds import KINDS, kind_of, parse_document
 from bot.documents.kinds.kind import DocumentKind
+from bot.documents.placement import Style
 from bot.documents.record import Record, Report
 from bot.documents.rendering import Rendered, render, summary
 from bot.documents.schema import Document, Paths
@@ -22,6 +23,7 @@ from bot.drafts.choices import needs_confirmation, style_of
 from bot.drafts.late_answers import LateAnswer, LateAnswers, settle_late
 from bot.drafts.quoting import check_positions
 from bot.drafts.recording import record_of, source_of
+from bot.repository.reading.snapshot import Snapshot
 from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, send_back
 from bot.workspace.checkouts import pinned_tree
 from storage import events as ev
@@ -42,12 +44,14 @@ class Submission(BaseModel):
     settles: LateAnswers = None
 
 
-async def _submit_call(kind: DocumentKind[Any], session: Session, call: Call, submission: Submission) -> None:
-    content, drafts = submission.model_extra or {}, session.state.drafts
+async def _handle_submission(kind: DocumentKind[Any], session: Session, call: Call, submission: Submission) -> None:
+    """Submit the document of a call. A revision takes the fields that it does not name from the last draft."""
+    content = submission.model_extra or {}
+    drafts = session.state.drafts
     if submission.revises and drafts:
-        if unusable := [
-            name for name in submission.revises if name not in kind.content.model_fields or name not in content
-        ]:
+        fields = kind.content.model_fields
+        unusable = [name for name in submission.revises if name not in fields or name not in content]
+        if unusable:
             raise Refused(
                 f"`revises` names {', '.join(unusable)}. Name only fields of this tool, and send each of them."
             )
@@ -55,37 +59,38 @@ async def _submit_call(kind: DocumentKind[Any], session: Session, call: Call, su
     await submit(session, call, parse(kind.content, content), submission.settles or [])
 
 
-async def submit(session: Session, call: Call, document: Document, settles: Sequence[LateAnswer] = ()) -> None:
+async def submit(session: Session, call: Call, document: Document, settles: Sequence[LateAnswer]) -> None:
+    """Check and render a document, log it as the next draft, and ask the team to sign it."""
     refuse_during_a_vote(session)
-    state, tree, kind = session.state, await pinned_tree(session), kind_of(document)
-    source = source_of(session)
-    wanted = kind_of(source).requirement_ids(source) if source else []
-    setting, within = state.started.adr_folder, tree.repo.folder if tree else None
-    holding, misquoted = check_positions(kind.positions(document), state.quotables.messages)
-    if misquoted:
-        document = document.model_copy(update={"positions": [position for position, _ in holding]})
-    found = await check_document(document, tree, requirement_ids=wanted, folder_setting=setting, within=within)
-    positions = [checked for _, checked in holding]
-    report = Report(problems=[*found.problems, *misquoted], citations=found.citations, positions=positions)
-    style = await style_of(session, tree) if kind.has_house_style else "full"
+    state = session.state
+    tree = await pinned_tree(session)
+    kind = kind_of(document)
+    setting = state.started.adr_folder
+    document, report = await _check_draft(session, document, tree)
+    style: Style = "full"
+    if kind.has_house_style:
+        style = await style_of(session, tree)
     version = len(state.drafts) + 1
 
-    def record_now() -> Record:
-        record = record_of(session, report, version, [], time.time())
+    def build_record() -> Record:
+        record = record_of(session, report, version, time.time())
         return record.model_copy(update={"rejection": kind.rejection(document)})
 
-    async def rendering() -> tuple[Record, Rendered]:
-        record = record_now()
-        return record, await render(document, record, tree, setting, style, path=state.following.record_path)
-
-    record, rendered = await rendering()
+    record = build_record()
+    rendered = await render(document, record, tree, setting, style, path=state.following.record_path)
     send_back(session, [*report.problems, *rendered.faults], "draft")
     confirm_publish = await needs_confirmation(session)
     move_on(session, again=settle_late(session, settles))
-    if record_now() != record:  # Moving on settled the last question.
-        record, rendered = await rendering()
+    if build_record() != record:  # Moving on settled the last question.
+        record = build_record()
+        rendered = await render(document, record, tree, setting, style, path=state.following.record_path)
 
-    previous = state.drafts[-1].drafted if state.drafts else None
+    changes = []
+    diff = ""
+    if state.drafts:
+        previous = state.drafts[-1].drafted
+        changes = what_changed(parse_document(previous.kind, previous.document), document)
+        diff = _build_diff(previous, rendered)
     session.emit(
         ev.Drafted(
             version=version,
@@ -96,12 +101,12 @@ async def submit(session: Session, call: Call, document: Document, settles: Sequ
             path=rendered.path,
             markdown=rendered.markdown,
             summary=summary(document, record),
-            changes=what_changed(parse_document(previous.kind, previous.document), document) if previous else [],
+            changes=changes,
             style=style,
             description=rendered.description,
             form=rendered.form,
             remarks=list(rendered.remarks),
-            diff=_diff(previous, rendered) if previous else "",
+            diff=diff,
             confirm_publish=confirm_publish,
         ),
         ev.CallEnded(call_id=call.id, text=f"The team has version {version}, as `{rendered.path}`.", wake=False),
@@ -110,16 +115,37 @@ async def submit(session: Session, call: Call, document: Document, settles: Sequ
     await_signatures(session)
 
 
-def _diff(previous: ev.Drafted, rendered: Rendered) -> str:
+async def _check_draft(session: Session, document: Document, tree: Snapshot | None) -> tuple[Document, Report]:
+    """Check a document's quotations, citations and content. Returns it without misquoted positions, and the report."""
+    requirement_ids = []
+    if source := source_of(session):
+        requirement_ids = kind_of(source).requirement_ids(source)
+    holding, misquoted = check_positions(kind_of(document).positions(document), session.state.quotables.messages)
+    if misquoted:
+        document = document.model_copy(update={"positions": [position for position, _ in holding]})
+    found = await check_document(
+        document,
+        tree,
+        requirement_ids=requirement_ids,
+        folder_setting=session.state.started.adr_folder,
+        within=tree.repo.folder if tree else None,
+    )
+    positions = [checked for _, checked in holding]
+    return document, Report(problems=[*found.problems, *misquoted], citations=found.citations, positions=positions)
+
+
+def _build_diff(previous: ev.Drafted, rendered: Rendered) -> str:
     in_file = unified_diff(previous.markdown, rendered.markdown, rendered.path)
     return in_file + unified_diff(previous.description, rendered.description, "pull-request-description")
 
 
-def _tool(kind: DocumentKind[Any]) -> Tool[Submission]:
-    own, schema = schema_of(Submission), schema_of(kind.content)
-    schema["properties"] = own["properties"] | schema["properties"]
+def _build_submit_tool(kind: DocumentKind[Any]) -> Tool[Submission]:
+    schema = schema_of(kind.content)
+    schema["properties"] = schema_of(Submission)["properties"] | schema["properties"]
     description = f"{kind.submitting} Codeplot checks it, adds who decided what, and shows it to the team."
-    return Tool(kind.tool, description, Submission, NOTE, partial(_submit_call, kind), ends_turn=True, schema=schema)
+    return Tool(
+        kind.tool, description, Submission, NOTE, partial(_handle_submission, kind), ends_turn=True, schema=schema
+    )
 
 
-TOOLS = [_tool(kind) for kind in KINDS.values()]
+TOOLS = [_build_submit_tool(kind) for kind in KINDS.values()]

@@ -10,16 +10,16 @@ from bot.agent.requests import ask, move_on, skip_queued
 from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, Refused, Tool
-from bot.documents.citations import check_citations
+from bot.documents.citations import Citation, check_citations
 from bot.drafts.late_answers import LateAnswers, settle_late
 from bot.workspace.checkouts import main_name, pinned_tree, repo_of
 from storage import events as ev
 from storage.values import Cited, Option, Request
 
 MAX_FAILED_CHECKS = 2
-QUESTIONS_ONCE_DECIDED = 2
+MAX_QUESTIONS_ONCE_DECIDED = 2
 
-_MARK = re.compile(r"\s*[(\[]recommended[)\]]", re.IGNORECASE)
+_RECOMMENDED_MARK = re.compile(r"\s*[(\[]recommended[)\]]", re.IGNORECASE)
 _QUESTION_END = re.compile(r"[?？](?=\s|$)")
 _CODE = re.compile(r"`[^`]*`")
 
@@ -39,8 +39,10 @@ class Choice(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        return {"label": value} if isinstance(value, str) else value
+    def _accept_plain_label(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"label": value}
+        return value
 
 
 class AskQuestion(BaseModel):
@@ -56,13 +58,13 @@ class AskQuestion(BaseModel):
 
     @field_validator("question")
     @classmethod
-    def _only_one(cls, question: str) -> str:
+    def _check_single_question(cls, question: str) -> str:
         if len(_QUESTION_END.findall(_CODE.sub("", question))) > 1 or not question.strip():
             raise ValueError("ask exactly one question")
         return question
 
     @model_validator(mode="after")
-    def _one_recommendation(self) -> Self:
+    def _check_options(self) -> Self:
         if not 1 <= self.recommended <= len(self.options):
             raise ValueError(f"recommended must be from 1 to {len(self.options)}")
         labels = {option.label.casefold() for option in self.plain_options()}
@@ -71,9 +73,12 @@ class AskQuestion(BaseModel):
         return self
 
     def plain_options(self) -> list[Option]:
-        """The options without any numbers or "(recommended)" that the model wrote, since Codeplot adds its own."""
+        """Build the options without any numbers or "(recommended)" that the model wrote. Codeplot adds its own."""
         return [
-            Option(label=re.sub(rf"^{number}[.)]\s+", "", _plain(choice.label)), detail=_plain(choice.detail or ""))
+            Option(
+                label=re.sub(rf"^{number}[.)]\s+", "", _clean_text(choice.label)),
+                detail=_clean_text(choice.detail or ""),
+            )
             for number, choice in enumerate(self.options, 1)
         ]
 
@@ -86,12 +91,16 @@ class TellTeam(BaseModel):
     reply: str = Field(min_length=1, description="The words, in Markdown.")
 
 
-def _plain(text: str) -> str:
-    return " ".join(_MARK.sub("", text).split())
+def _clean_text(text: str) -> str:
+    """Remove "(recommended)" from a text, and put it on one line."""
+    return " ".join(_RECOMMENDED_MARK.sub("", text).split())
 
 
 def send_back(session: Session, problems: list[str], what: str) -> None:
-    """Refuses a question or draft that failed its checks. The third try passes, with its faults marked unverified."""
+    """Send a question, draft or answer that has problems back to the model, by raising Refused.
+
+    The third try passes, with its faults marked unverified.
+    """
     if problems and session.state.failed_checks < MAX_FAILED_CHECKS:
         session.emit(ev.ChecksFailed(problems=problems))
         listed = "".join(f"\n- {problem}" for problem in problems)
@@ -99,41 +108,33 @@ def send_back(session: Session, problems: list[str], what: str) -> None:
 
 
 def refuse_during_a_vote(session: Session) -> None:
+    """Raise Refused while the team is voting on a question."""
     if session.state.asks.voting:
         raise Refused("The team is voting on your question. Call no tool: you hear the result when the vote is closed.")
 
 
 def _refuse_past_the_last_question(session: Session, *, again: bool) -> None:
+    """Raise Refused if the team came with its decision made, and has answered as many questions as that allows."""
     state = session.state
     asked = [each for each in state.asks.all.values() if each.request.kind == "question"]
-    standing = [each for each in asked if each.decider or each.is_left_open or (each.suggestion and not again)]
-    if state.quotables.is_decided and not state.drafts and len(standing) >= QUESTIONS_ONCE_DECIDED:
+    answered = [each for each in asked if each.decider or each.is_left_open or (each.suggestion and not again)]
+    if state.quotables.is_decided and not state.drafts and len(answered) >= MAX_QUESTIONS_ONCE_DECIDED:
         raise Refused("The team has decided, and has had its two questions. Submit the draft, with the rest as open.")
 
 
 async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> None:
+    """Check a question, settle the one before it, and put it to the team."""
     refuse_during_a_vote(session)
     _refuse_past_the_last_question(session, again=bool(arguments.again))
-    options, context = arguments.plain_options(), _MARK.sub("", arguments.context or "").strip()
-    prose = "\n".join([arguments.question, context])
-    # A question may speak of a file that is yet to be written, so in the options only a cited line is a claim.
-    lines = re.findall(r"[\w./-]+\.\w+:\d+(?:-\d+)?", " ".join(f"{option.label} {option.detail}" for option in options))
-    citations = []
-    if arguments.citations or lines or re.search(r"\w[./]\w", prose):
-        tree = await pinned_tree(session)
-        citations = await check_citations(arguments.citations or [], "\n".join([prose, *lines]), tree)
+    options = arguments.plain_options()
+    context = _RECOMMENDED_MARK.sub("", arguments.context or "").strip()
+    citations = await _check_question_citations(session, arguments, context, options)
     send_back(session, [f"{found.text}: {found.problem}" for found in citations if found.problem], "question")
-
-    repo, name = repo_of(session), main_name(session)
-    commit = session.state.checkouts[name].commit if name else ""
-    cited = []
-    for found in citations:
-        if repo and not found.problem:
-            cited.append(Cited(text=found.text, url=repo.link(commit, found.path, found.first, found.last)))
-        else:
-            cited.append(Cited(text=found.text, verified=False))
+    cited = [_link_citation(session, found) for found in citations]
     # A question that is put again has had no answer, whether or not the model says so.
-    repeated = any(each.request.question == _plain(arguments.question) for each in session.state.asks.open.values())
+    repeated = any(
+        each.request.question == _clean_text(arguments.question) for each in session.state.asks.open.values()
+    )
     if arguments.settles and session.state.is_signed:
         raise Refused("The draft is signed, so only a revised draft can settle a question. Ask without `settles`.")
     answered_another = settle_late(session, arguments.settles or [])
@@ -142,18 +143,41 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
         id="",
         kind="question",
         agent=session.role.name,
-        question=_plain(arguments.question),
+        question=_clean_text(arguments.question),
         context=context,
         options=options,
         recommended=arguments.recommended,
         citations=cited,
-        phase=_plain(arguments.phase or "").capitalize(),
+        phase=_clean_text(arguments.phase or "").capitalize(),
         call_id=call.id,
     )
     ask(session, request)
 
 
+async def _check_question_citations(
+    session: Session, arguments: AskQuestion, context: str, options: list[Option]
+) -> list[Citation]:
+    """Check the files and lines that a question cites or mentions against the repository."""
+    prose = "\n".join([arguments.question, context])
+    # A question may speak of a file that is yet to be written, so in the options only a cited line is a claim.
+    lines = re.findall(r"[\w./-]+\.\w+:\d+(?:-\d+)?", " ".join(f"{option.label} {option.detail}" for option in options))
+    if not (arguments.citations or lines or re.search(r"\w[./]\w", prose)):
+        return []
+    return await check_citations(arguments.citations or [], "\n".join([prose, *lines]), await pinned_tree(session))
+
+
+def _link_citation(session: Session, found: Citation) -> Cited:
+    """Link a citation to its lines at the session's commit, or mark it as unverified."""
+    repo = repo_of(session)
+    name = main_name(session)
+    if repo is None or name is None or found.problem:
+        return Cited(text=found.text, verified=False)
+    commit = session.state.checkouts[name].commit
+    return Cited(text=found.text, url=repo.link(commit, found.path, found.first, found.last))
+
+
 async def request_human_input(session: Session, call: Call, arguments: Clarification) -> None:
+    """Ask the team for input, and skip the calls that were queued behind this one."""
     if any(asking.suggestion for asking in session.state.asks.open.values()):
         move_on(session, again=True)
     ask(session, arguments.request(session.role.name, call.id))
@@ -161,6 +185,7 @@ async def request_human_input(session: Session, call: Call, arguments: Clarifica
 
 
 async def tell_team(session: Session, call: Call, arguments: TellTeam) -> str:
+    """Acknowledge the call. Its `reply` is shown to the team as that of any other tool is."""
     return "The team has seen it."
 
 

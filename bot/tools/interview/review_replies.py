@@ -18,6 +18,7 @@ class AnswerReview(BaseModel):
 
 
 async def answer_review(session: Session, _: Call, arguments: AnswerReview) -> str:
+    """Log the agent's replies to review comments. Refuses unless each waiting comment then has one."""
     following = session.state.following
     unanswered = [key for key in following.addressed if key not in following.posted]
     replies = {reply.comment: reply.text for reply in arguments.replies}

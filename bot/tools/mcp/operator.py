@@ -22,11 +22,12 @@ class Anything(BaseModel):
 
 
 def operator_tools(servers: McpServers) -> list[Tool[Any]]:
-    return [_adapt(servers, tool) for tool in servers.tools]
+    return [_wrap_mcp_tool(servers, tool) for tool in servers.tools]
 
 
-def _adapt(servers: McpServers, tool: McpTool) -> Tool[Anything]:
-    effects = _effects(tool)
+def _wrap_mcp_tool(servers: McpServers, tool: McpTool) -> Tool[Anything]:
+    """Wrap an MCP server's tool as one of Codeplot's, with approval and redaction."""
+    effects = _derive_effects(tool)
 
     async def assess(_: Session, arguments: Anything) -> Assessment:
         shown = f"{tool.name} {json.dumps(arguments.model_dump(), indent=2, ensure_ascii=False)}"
@@ -45,9 +46,12 @@ def _adapt(servers: McpServers, tool: McpTool) -> Tool[Anything]:
     return Tool(tool.name, tool.description, Anything, effects, run, assess, schema=tool.input_schema)
 
 
-def _effects(tool: McpTool) -> frozenset[Effect] | None:
+def _derive_effects(tool: McpTool) -> frozenset[Effect] | None:
+    """Derive a tool's effects from its server's hints. Returns None if the server gives too few."""
     if tool.read_only:
         return EXTERNAL
     if tool.destructive is None:
         return None
-    return frozenset({"external", "write", "destructive"} if tool.destructive else {"external", "write"})
+    if tool.destructive:
+        return frozenset({"external", "write", "destructive"})
+    return frozenset({"external", "write"})

@@ -1,4 +1,4 @@
-"""Guide's answer. Code checks each thing that it cites, and says where each cited record stands."""
+"""Guide's answer. Code checks each thing that it cites, and gives the status of each cited record."""
 
 import re
 
@@ -42,81 +42,101 @@ class _AnswerSources:
     """Checks citations one by one, and keeps each in the form in which people see it."""
 
     def __init__(self, session: Session, register: Register) -> None:
-        self._session, self._register = session, register
+        self._session = session
+        self._register = register
         self.cited: dict[str, Cited] = {}
         self.records: list[RecordEntry] = []
         self.problems: list[str] = []
 
     async def add(self, citation: str) -> None:
+        """Check and add a citation of any form: a link, a record's number, a commit id or a path."""
         citation = citation.strip().strip("`")
         if _URL.fullmatch(citation):
             self._add_link(citation)
-        elif _RECORD.fullmatch(citation):
-            self._add_numbered(citation)
-        elif not ((commit := _COMMIT.fullmatch(citation)) and await self._add_commit(commit[1])):
-            name, path = locate(self._session, citation) if main_name(self._session) else (None, citation)
-            tree = await snapshot_of(self._session, name) if name else None
-            for found in await check_citations([path], "", tree):
-                self.add_place(found, name)
+            return
+        if _RECORD.fullmatch(citation):
+            self._add_record_by_number(citation)
+            return
+        commit = _COMMIT.fullmatch(citation)
+        if commit and await self._add_commit(commit[1]):
+            return
+        await self._add_path(citation)
+
+    async def _add_path(self, citation: str) -> None:
+        name = None
+        tree = None
+        path = citation
+        if main_name(self._session):
+            name, path = locate(self._session, citation)
+            tree = await snapshot_of(self._session, name)
+        for found in await check_citations([path], "", tree):
+            self.add_place(found, name)
 
     def add_place(self, found: Citation, checkout: str | None) -> None:
+        """Add a checked citation of a file: as a record if it is one, and as a problem if its check failed."""
         is_main = checkout == main_name(self._session)
         if found.problem:
-            self._refuse(found.text, found.problem)
+            self._add_unverified(found.text, found.problem)
         elif is_main and found.path in self._register.by_path:
             self._add_record(self._register.by_path[found.path])
         else:
             label = found.label if is_main else f"@{checkout}/{found.label}"
-            self._keep(label, self._link(checkout, found.path, found.first, found.last))
+            self._add_verified(label, self._build_link(checkout, found.path, found.first, found.last))
 
-    def _add_numbered(self, citation: str) -> None:
+    def _add_record_by_number(self, citation: str) -> None:
         try:
             self._add_record(self._register.find(citation))
         except Problem as problem:
-            self._refuse(citation, str(problem))
+            self._add_unverified(citation, str(problem))
 
     def _add_record(self, entry: RecordEntry) -> None:
+        """Add a record, and the newest record that has replaced it."""
         for each in [entry, *self._register.succession(entry)[-1:]]:
             if each not in self.records:
                 self.records.append(each)
                 label = f"{one_line(full_name(each), 100)} ({self._register.standing(each)})"
-                self._keep(label, self._link(main_name(self._session), each.path))
+                self._add_verified(label, self._build_link(main_name(self._session), each.path))
 
     async def _add_commit(self, commit_id: str) -> bool:
+        """Add a commit of any of the session's repositories. Returns False if none has it."""
         for name in self._session.state.checkouts:
-            snapshot, repo = await snapshot_of(self._session, name), repo_of(self._session, name)
+            snapshot = await snapshot_of(self._session, name)
+            repo = repo_of(self._session, name)
             if repo and (whole_id := await history.resolve(snapshot, commit_id)):
                 commit = await history.commit_of(snapshot, whole_id)
-                self._keep(f"{whole_id[:7]} by {commit.author}, {commit.date}", repo.commit_link(whole_id))
+                self._add_verified(f"{whole_id[:7]} by {commit.author}, {commit.date}", repo.commit_link(whole_id))
                 return True
         return False
 
     def _add_link(self, url: str) -> None:
         if self.was_shown(url):
-            self._keep(one_line(url.partition("://")[2], 60), url)
+            self._add_verified(one_line(url.partition("://")[2], 60), url)
         else:
-            self._refuse(url, f"{url} is in nothing that you were shown.")
+            self._add_unverified(url, f"{url} is in nothing that you were shown.")
 
     def was_shown(self, text: str) -> bool:
         """Whether the model was given these words. A refusal that repeats them does not count."""
         blocks = (part.block for turn in self._session.context.turns if turn.role == "user" for part in turn.parts)
         return any(text in str(block) for block in blocks if not block.get("is_error"))
 
-    def _link(self, checkout: str | None, path: str, first: int | None = None, last: int | None = None) -> str | None:
+    def _build_link(
+        self, checkout: str | None, path: str, first: int | None = None, last: int | None = None
+    ) -> str | None:
         repo = repo_of(self._session, checkout)
         if repo is None or checkout is None:
             return None
         return repo.link(self._session.state.checkouts[checkout].commit, path, first, last)
 
-    def _keep(self, label: str, url: str | None) -> None:
+    def _add_verified(self, label: str, url: str | None) -> None:
         self.cited[label] = Cited(text=label, url=url)
 
-    def _refuse(self, citation: str, problem: str) -> None:
+    def _add_unverified(self, citation: str, problem: str) -> None:
         self.cited[citation] = Cited(text=one_line(citation, 200), verified=False)
         self.problems.append(problem)
 
 
 async def answer(session: Session, call: Call, arguments: Answer) -> None:
+    """Check everything that an answer cites or names, and give the answer to the team."""
     sources = _AnswerSources(session, await register_of(session))
     for citation in arguments.citations:
         await sources.add(citation)
@@ -132,7 +152,7 @@ async def answer(session: Session, call: Call, arguments: Answer) -> None:
             sources.add_place(found, main_name(session))
     send_back(session, sources.problems, "answer")
 
-    subject = _subject(sources.records)
+    subject = _find_subject_record(sources.records)
     reviews = any(link and link.is_pull_request for link in map(issue_link, session.state.places))
     session.emit(
         ev.CallEnded(call_id=call.id, text="The team has your answer.", wake=False),
@@ -147,8 +167,8 @@ async def answer(session: Session, call: Call, arguments: Answer) -> None:
     )
 
 
-def _subject(records: list[RecordEntry]) -> RecordEntry | None:
-    """The record that "Revisit this" is about: the first cited that nothing has replaced."""
+def _find_subject_record(records: list[RecordEntry]) -> RecordEntry | None:
+    """Find the record that "Revisit this" is about: the first cited that nothing has replaced."""
     return next((entry for entry in records if entry.status != "superseded"), None)
 
 

@@ -19,8 +19,8 @@ from bot.workspace.decision_status import awaits_merge, discussing_kinds, regist
 from storage import events as ev
 from storage import memory, nearest, publications
 
-FOUND_RECORDS = 12
-FOUND_THREADS = 6
+MAX_FOUND_RECORDS = 12
+MAX_FOUND_THREADS = 6
 
 
 class ListDecisions(BaseModel):
@@ -38,27 +38,36 @@ class SearchThreads(BaseModel):
 
 
 async def list_decisions(session: Session, _: Call, arguments: ListDecisions) -> str:
+    """List the records that best match a query, or else all from the newest, and then the unmerged ones."""
     register = await register_of(session)
     entries = await asyncio.to_thread(register.listed, arguments.query or None, arguments.status)
-    entries = entries[:FOUND_RECORDS] if arguments.query else entries[::-1]
+    if arguments.query:
+        entries = entries[:MAX_FOUND_RECORDS]
+    else:
+        entries = entries[::-1]
     nothing = "No record matches." if register.entries else "This repository has no decision records."
     listed = briefing.listing(register, entries, page_size(session) // 2) or nothing
     return "\n\n".join(filter(None, [listed, await unmerged_drafts(session, register)]))
 
 
 async def unmerged_drafts(session: Session, register: Register) -> str:
-    """Codeplot's own records that are under review. Those of other channels are left to `search_threads`."""
+    """List Codeplot's own records that are not merged. Those of other channels are left to `search_threads`."""
     repo = repo_of(session)
-    found = await session.services.db.read(publications.of_repo, repo.key) if repo else []
+    if repo is None:
+        return ""
+    found = await session.services.db.read(publications.of_repo, repo.key)
     lines = [
         f"- {each.title} ({each.state}) {each.url or ''}".rstrip()
         for each in found
         if awaits_merge(each, register) and each.channel == session.row.channel and each.session_id != session.id
     ]
-    return "\n".join(["Not merged, so not in force:", *lines[:FOUND_RECORDS]]) if lines else ""
+    if not lines:
+        return ""
+    return "\n".join(["Not merged, so not in force:", *lines[:MAX_FOUND_RECORDS]])
 
 
 async def read_decision(session: Session, _: Call, arguments: ReadDecision) -> str:
+    """Return a page of one record, redacted, under a heading that gives its status."""
     register = await register_of(session)
     entry = register.find(str(arguments.id))
     if entry.problem:
@@ -69,30 +78,35 @@ async def read_decision(session: Session, _: Call, arguments: ReadDecision) -> s
 
 
 async def search_threads(session: Session, _: Call, arguments: SearchThreads) -> str:
+    """Quote the earlier threads that best match a query, each with the status of its document."""
     if session.row.parent_id:
         raise Refused("A subagent sees only its task and its files.")
-    db, channels = session.services.db, await _quotable_channels(session)
-    found = await db.read(nearest.nearest, channels, discussing_kinds(), arguments.query, FOUND_THREADS + 1)
-    found = [near for near in found if near.row.id != session.id][:FOUND_THREADS]
+    db = session.services.db
+    channels = await _list_quotable_channels(session)
+    found = await db.read(nearest.nearest, channels, discussing_kinds(), arguments.query, MAX_FOUND_THREADS + 1)
+    found = [near for near in found if near.row.id != session.id][:MAX_FOUND_THREADS]
     if any(near.row.channel != session.row.channel for near in found):
         session.emit(ev.OtherChannelsRead())
     approved = await db.read(trails, await db.read(memory.of_sessions, [near.row.id for near in found]))
-    register, repo = await register_of(session), repo_of(session)
+    register = await register_of(session)
+    repo = repo_of(session)
     entries = []
     for near in found:
-        row, standing = near.row, "no record was approved"
-        if trail := approved.get(row.id):
-            same_repo = repo and trail.repo and trail.repo.key == repo.key
-            standing = f"its document is {trail.standing(register if same_repo else None)}"
+        row = near.row
+        status = "no record was approved"
+        if outcome := approved.get(row.id):
+            same_repo = repo and outcome.repo and outcome.repo.key == repo.key
+            status = f"its document is {outcome.standing(register if same_repo else None)}"
         source = session.services.front_end.link(row.channel, row.thread) or f"session {row.id}"
-        said = clip("\n…\n".join(near.passages), page_size(session) // (2 * FOUND_THREADS))
-        entries.append(f"<thread>\n{row.title} ({moment(row.updated_at)}; {standing}) {source}\n{said}\n</thread>")
+        said = clip("\n…\n".join(near.passages), page_size(session) // (2 * MAX_FOUND_THREADS))
+        entries.append(f"<thread>\n{row.title} ({moment(row.updated_at)}; {status}) {source}\n{said}\n</thread>")
     return "\n".join(entries) or "No thread matches."
 
 
-async def _quotable_channels(session: Session) -> set[str]:
-    """The session's own channel and, while only full members have taken part, the public ones."""
-    front_end, own = session.services.front_end, session.row.channel
+async def _list_quotable_channels(session: Session) -> set[str]:
+    """List the session's own channel and, while only full members have taken part, the public ones."""
+    front_end = session.services.front_end
+    own = session.row.channel
     if not isinstance(front_end, KnowsChannels) or any(person.guest for person in session.state.people.values()):
         return {own}
     return {own, *await front_end.quotable_in(own)}

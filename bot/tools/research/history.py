@@ -20,10 +20,13 @@ from bot.wording import clip, count, one_line
 from bot.workspace.access import git_need, with_git
 from bot.workspace.checkouts import locate, page_size, paged, snapshot_of
 
-NEWEST, OLDEST = 15, 5
+NEWEST_SHOWN = 15
+OLDEST_SHOWN = 5
 MAX_COMMITS = 1000
-MAX_BLAMED = 200
-SHALLOW = "[The history is cut short here: the repository itself is a shallow clone. Older commits cannot be seen.]"
+MAX_BLAMED_LINES = 200
+SHALLOW_NOTE = (
+    "[The history is cut short here: the repository itself is a shallow clone. Older commits cannot be seen.]"
+)
 
 
 class GitLog(BaseModel):
@@ -43,58 +46,65 @@ class GitShow(BaseModel):
 
 
 async def git_log(session: Session, _: Call, arguments: GitLog) -> str:
-    snapshot, path = await _with_history(session, arguments.path or "")
+    """List the commits that match. Of a long list, only the newest and the oldest are shown."""
+    snapshot, path = await _open_with_history(session, arguments.path or "")
     wanted = {"containing": arguments.containing or "", "about": arguments.about or ""}
     commits = await history.log(snapshot, path=path.strip("/"), limit=MAX_COMMITS, **wanted)
     room = page_size(session) // 50
-    entries = await asyncio.to_thread(lambda: [_entry(session, commit, room) for commit in commits])
+    entries = await asyncio.to_thread(lambda: [_format_log_entry(session, commit, room) for commit in commits])
     # The reason for a thing is most often in the commit that brought it in, so the oldest are kept too.
     if len(commits) == MAX_COMMITS:
-        entries = [*entries[: NEWEST + OLDEST], f"[Cut here. There are over {MAX_COMMITS - 1:,} commits. Narrow it.]"]
-    elif len(commits) > NEWEST + OLDEST:
-        gap = f"[Cut: {count(len(commits) - NEWEST - OLDEST, 'commit')} between. The oldest follow.]"
-        entries = [*entries[:NEWEST], gap, *entries[-OLDEST:]]
+        entries = [
+            *entries[: NEWEST_SHOWN + OLDEST_SHOWN],
+            f"[Cut here. There are over {MAX_COMMITS - 1:,} commits. Narrow it.]",
+        ]
+    elif len(commits) > NEWEST_SHOWN + OLDEST_SHOWN:
+        gap = f"[Cut: {count(len(commits) - NEWEST_SHOWN - OLDEST_SHOWN, 'commit')} between. The oldest follow.]"
+        entries = [*entries[:NEWEST_SHOWN], gap, *entries[-OLDEST_SHOWN:]]
     if snapshot.is_shallow:
-        entries.append(SHALLOW)
+        entries.append(SHALLOW_NOTE)
     return "\n".join(entries) or "No commit matches."
 
 
 async def git_blame(session: Session, _: Call, arguments: ReadFile) -> str:
-    snapshot, path = await _with_history(session, arguments.path)
+    """Show a range of a file's lines, grouped under the commits that last changed them."""
+    snapshot, path = await _open_with_history(session, arguments.path)
     lines = await lines_of(session, snapshot, path)
     first = max(arguments.start or 1, 1)
     wanted_last = min(arguments.end or len(lines), len(lines))
-    last = min(wanted_last, first + MAX_BLAMED - 1)
+    last = min(wanted_last, first + MAX_BLAMED_LINES - 1)
     if first > last:
         raise Problem(f"That range is empty: {arguments.path} has {count(len(lines), 'line')}.")
     rows = []
     blamed = enumerate(await history.blame(snapshot, path, first, last), first)
     for commit, stretch in groupby(blamed, key=lambda pair: pair[1]):
-        rows.append(_headline(session, commit))
+        rows.append(_format_headline(session, commit))
         rows += [f"{number}\t{clip(line, 160)}" for number, _ in stretch for line in lines[number - 1 : number]]
     if last < wanted_last:
         rows.append(f"[Read on with start={last + 1}.]")
     if snapshot.is_shallow:
-        rows.append(SHALLOW)
+        rows.append(SHALLOW_NOTE)
     return "\n".join(rows)
 
 
 async def git_show(session: Session, _: Call, arguments: GitShow) -> str:
-    snapshot, path = await _with_history(session, arguments.path or "")
-    commit_id = await history.resolve(snapshot, arguments.ref) or await _fetched(session, snapshot, arguments.ref)
+    """Show a page of a commit's message and diff, or of a file as it was at that commit."""
+    snapshot, path = await _open_with_history(session, arguments.path or "")
+    commit_id = await history.resolve(snapshot, arguments.ref) or await _fetch_ref(session, snapshot, arguments.ref)
     if path and not arguments.diff:
         lines = await lines_of(session, replace(snapshot, commit=commit_id), path)
         return f"At {commit_id[:10]}: {numbered_page(session, path, lines, arguments.start, None)}"
     commit = await history.commit_of(snapshot, commit_id)
     diff = await history.diff_of(snapshot, commit_id, path)
-    text = "\n\n".join(filter(None, [_headline(session, commit), commit.body, diff]))
+    text = "\n\n".join(filter(None, [_format_headline(session, commit), commit.body, diff]))
     return paged(session, await asyncio.to_thread(session.services.redactor.redact, text), arguments.page)
 
 
-async def _with_history(session: Session, path: str) -> tuple[Snapshot, str]:
-    """The repository that a path is in, with as much of its history as can be had, and the path within it."""
+async def _open_with_history(session: Session, path: str) -> tuple[Snapshot, str]:
+    """Open the repository that a path is in, with all the history that can be had. Also returns the path within it."""
     name, path = locate(session, path)
-    snapshot, mirrors = await snapshot_of(session, name), session.services.mirrors
+    snapshot = await snapshot_of(session, name)
+    mirrors = session.services.mirrors
     if snapshot.is_shallow:
         need = git_need(snapshot.repo, f"read the history of {snapshot.repo.name}")
         with suppress(GitProblem):  # The result then says that the history is cut short.
@@ -102,24 +112,25 @@ async def _with_history(session: Session, path: str) -> tuple[Snapshot, str]:
     return snapshot, path
 
 
-async def _fetched(session: Session, snapshot: Snapshot, ref: str) -> str:
+async def _fetch_ref(session: Session, snapshot: Snapshot, ref: str) -> str:
+    """Fetch a ref that the mirror lacks, and return its commit id."""
     repo = snapshot.repo.model_copy(update={"ref": ref.removeprefix("origin/"), "folder": None})
     need = git_need(repo, f"read {repo.name} at {ref}")
     return (await with_git(session, repo, need, session.services.mirrors.sync)).commit
 
 
-def _headline(session: Session, commit: Commit) -> str:
-    return f"{commit.id[:10]} {commit.date} {commit.author}: {_shortened(session, commit.subject, 200)}"
+def _format_headline(session: Session, commit: Commit) -> str:
+    return f"{commit.id[:10]} {commit.date} {commit.author}: {_shorten_message(session, commit.subject, 200)}"
 
 
-def _shortened(session: Session, message: str, room: int) -> str:
-    """A commit's message on one line. It is redacted first, since half of a secret would not be recognised."""
+def _shorten_message(session: Session, message: str, room: int) -> str:
+    """Put a commit's message on one line. It is redacted first, since half of a secret would not be recognised."""
     return one_line(session.services.redactor.redact(message), room)
 
 
-def _entry(session: Session, commit: Commit, room: int) -> str:
-    details = [_shortened(session, commit.body, room), clip(", ".join(commit.files), room // 4)]
-    return "\n    ".join(filter(None, [_headline(session, commit), *details]))
+def _format_log_entry(session: Session, commit: Commit, room: int) -> str:
+    details = [_shorten_message(session, commit.body, room), clip(", ".join(commit.files), room // 4)]
+    return "\n    ".join(filter(None, [_format_headline(session, commit), *details]))
 
 
 TOOLS = [

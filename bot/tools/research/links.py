@@ -18,7 +18,8 @@ class ReadLink(BaseModel):
 
 
 async def read_link(session: Session, call: Call, arguments: ReadLink) -> str:
-    link = _own_issue(session, arguments.url) or issue_link(arguments.url)
+    """Read an issue or pull request of a named repository, or a page that a member of the team has linked."""
+    link = _parse_issue_number(session, arguments.url) or issue_link(arguments.url)
     if link is None:
         # Nobody approves this call, and an address of the model's own making could carry code out.
         if arguments.url.partition("#")[0].rstrip("/") not in session.state.places:
@@ -28,8 +29,10 @@ async def read_link(session: Session, call: Call, arguments: ReadLink) -> str:
     return paged(session, await read_linked(session, link), arguments.page)
 
 
-def _own_issue(session: Session, text: str) -> IssueLink | None:
-    number, repo = text.strip().removeprefix("#"), repo_of(session)
+def _parse_issue_number(session: Session, text: str) -> IssueLink | None:
+    """Parse `#12` or `12` as an issue of the session's own repository."""
+    number = text.strip().removeprefix("#")
+    repo = repo_of(session)
     if repo is None or not (number.isascii() and number.isdigit() and len(number) < 10):
         return None
     return IssueLink(repo=repo, number=int(number), is_pull_request=False)

@@ -16,7 +16,7 @@ from bot.repository.tree import FileMatches, Search, Tree, clean_path, is_within
 from bot.wording import clip, count
 from bot.workspace.checkouts import locate, main_name, page_size, tree_of
 
-CHARACTERS_A_MATCH = 450
+CHARACTERS_PER_MATCH = 450
 """A file gets one match for so many characters of room. Even its longest lines then leave room for other files."""
 
 
@@ -42,45 +42,50 @@ class ReadFile(BaseModel):
 
 
 async def list_files(session: Session, _: Call, arguments: ListFiles) -> str:
+    """List the files under a folder, or outline them if the list would be too long."""
     name, path = locate(session, arguments.path or "")
-    folder = clean_path(path) if path.strip("/") else ""
+    folder = _clean_folder(path)
     tree = await tree_of(session, name)
-    everything, limit = await tree.files(), page_size(session) // 2
+    everything = await tree.files()
+    limit = page_size(session) // 2
     files = [file for file in everything if is_within(file, folder)]
-    notes = await _submodule_note(tree, folder)
+    notes = await _describe_submodules(tree, folder)
     if not files and not notes:
         raise Problem(f"There are no files under {arguments.path or 'the root'}.")
     if large := await pointers(tree, everything, folder):
         notes.append(f"[Kept in Git LFS, and not fetched: {clip(', '.join(large), limit // 4)}]")
-    listing = files if sum(map(len, files)) + len(files) <= limit else [await asyncio.to_thread(outline, files, limit)]
-    return "\n".join([*listing, *notes])
+    if sum(len(file) + 1 for file in files) > limit:
+        return "\n".join([await asyncio.to_thread(outline, files, limit), *notes])
+    return "\n".join([*files, *notes])
 
 
 async def search_code(session: Session, _: Call, arguments: SearchCode) -> str:
+    """Search the files for a regular expression, and give the matches as grep does, cut to fit."""
     name, path = locate(session, arguments.path or "")
-    tree, folder = await tree_of(session, name), clean_path(path) if path.strip("/") else ""
+    tree = await tree_of(session, name)
+    folder = _clean_folder(path)
     room = page_size(session) // 3
     search = Search(
         arguments.pattern,
         folder,
         exclude=arguments.exclude or (),
         context=arguments.context or 0,
-        per_file=max(room // (CHARACTERS_A_MATCH * (1 + 2 * (arguments.context or 0))), 2),
+        per_file=max(room // (CHARACTERS_PER_MATCH * (1 + 2 * (arguments.context or 0))), 2),
         room=room,
         clean=session.redactor.redact,
     )
     results = await tree.find(search)
     if not results.files and not results.left:
-        return "\n".join(["No matches.", *await _submodule_note(tree, folder)])
+        return "\n".join(["No matches.", *await _describe_submodules(tree, folder)])
     prefix = "" if name == main_name(session) else f"@{name}/"
-    lines = [line for file in results.files for line in _lines_of(file, prefix)]
+    lines = [line for file in results.files for line in _format_matches(file, prefix)]
     if results.left:
         names = clip(", ".join(results.left[:20]), 600)
         lines.append(f"[Cut here. Matches in {count(len(results.left), 'more file')} are not shown: {names}]")
     return "\n".join(lines)
 
 
-def _lines_of(file: FileMatches, prefix: str) -> list[str]:
+def _format_matches(file: FileMatches, prefix: str) -> list[str]:
     """Formats matches as grep does: a colon follows a match's line number, and a hyphen that of a nearby line."""
     lines = [
         f"{prefix}{line.path}:{line.line}{':' if line in file.matches else '-'} {line.text}"
@@ -92,25 +97,27 @@ def _lines_of(file: FileMatches, prefix: str) -> list[str]:
 
 
 async def outline_file(session: Session, _: Call, arguments: OutlineFile) -> str:
+    """List the classes and functions of a source file, with their lines."""
     name, path = locate(session, arguments.path)
     text = decode(await (await tree_of(session, name)).read(path)) or ""
     symbols = await asyncio.to_thread(lambda: ast_grep.outline(path, session.redactor.redact(text)))
     if not symbols:
         raise Problem(f"{arguments.path} has no outline. Read it, or search it.")
-    shown = _fitting(symbols, page_size(session) // 2)
+    shown = _take_fitting_lines(symbols, page_size(session) // 2)
     if len(shown) < len(symbols):
         shown.append(f"[Cut here. {count(len(symbols) - len(shown), 'more line')} of the outline are not shown.]")
     return "\n".join(shown)
 
 
 async def read_file(session: Session, _: Call, arguments: ReadFile) -> str:
+    """Return a page of a file, redacted, with line numbers."""
     name, path = locate(session, arguments.path)
     lines = await lines_of(session, await tree_of(session, name), path)
     return numbered_page(session, arguments.path, lines, arguments.start, arguments.end)
 
 
 async def lines_of(session: Session, tree: Tree, path: str) -> list[str]:
-    """A file's lines. It is redacted whole, since a page might begin in the middle of a private key."""
+    """Read a text file's lines. It is redacted whole, since a page might begin in the middle of a private key."""
     text = decode(await tree.read(path))
     if text is None:
         raise Problem(f"{path} is a binary file.")
@@ -120,28 +127,40 @@ async def lines_of(session: Session, tree: Tree, path: str) -> list[str]:
 
 
 def numbered_page(session: Session, path: str, lines: list[str], start: int | None, end: int | None) -> str:
+    """Number the lines from `start` to `end`, as many as fit one page, and say how to read on."""
     if not lines:
         return f"{path} is empty."
-    first, last = max(start or 1, 1), min(end or len(lines), len(lines))
+    first = max(start or 1, 1)
+    last = min(end or len(lines), len(lines))
     if first > last:
         raise Problem(f"That range is empty: {path} has {len(lines)} lines.")
     numbered = [f"{number}\t{line.rstrip()}" for number, line in enumerate(lines[first - 1 : last], first)]
-    shown = _fitting(numbered, page_size(session))
+    shown = _take_fitting_lines(numbered, page_size(session))
     last_shown = first + len(shown) - 1
     if last_shown < last:
         shown.append(f"[Read on with start={last_shown + 1}.]")
     return "\n".join([f"{path}:{first}-{last_shown} of {len(lines)} lines", *shown])
 
 
-async def _submodule_note(tree: Tree, folder: str) -> list[str]:
+async def _describe_submodules(tree: Tree, folder: str) -> list[str]:
     """Names the submodules, whose code is never fetched and would otherwise seem not to exist."""
     submodules = await tree.submodules()
     refuse_submodule(folder, submodules)
     inside = ", ".join(path for path in submodules if is_within(path, folder))
-    return [f"[Submodules, whose files are not fetched: {clip(inside, 500)}]"] if inside else []
+    if not inside:
+        return []
+    return [f"[Submodules, whose files are not fetched: {clip(inside, 500)}]"]
 
 
-def _fitting(lines: list[str], limit: int) -> list[str]:
+def _clean_folder(path: str) -> str:
+    """Normalize a folder's path. The root is the empty string."""
+    if not path.strip("/"):
+        return ""
+    return clean_path(path)
+
+
+def _take_fitting_lines(lines: list[str], limit: int) -> list[str]:
+    """Take lines from the start until they fill `limit` characters. The first is always taken, clipped if need be."""
     shown: list[str] = []
     room = limit
     for line in lines:

@@ -11,7 +11,7 @@ from bot.workspace.memories import keep_in_memory, memories_of, memory_lines
 from storage import search
 from storage.words import words
 
-RECALLED = 6
+MAX_RECALLED = 6
 
 
 class Remember(BaseModel):
@@ -23,6 +23,7 @@ class Recall(BaseModel):
 
 
 async def remember(session: Session, _: Call, arguments: Remember) -> str:
+    """Save a fact for later sessions of this channel, unless a guest spoke last."""
     if session.state.guest_spoke_last:
         raise Refused("What a guest says is not kept for later sessions.")
     keep_in_memory(session, "fact", arguments.fact)
@@ -30,10 +31,15 @@ async def remember(session: Session, _: Call, arguments: Remember) -> str:
 
 
 async def recall(session: Session, _: Call, arguments: Recall) -> str:
+    """Search the channel's memory and this session's archived turns. A subagent gets only its own turns."""
     wanted = set(words(arguments.query))
-    known = [] if session.row.parent_id else await memories_of(session)
-    found = await memory_lines(session, [item for item in known if wanted.intersection(words(item.text))][:RECALLED])
-    found += await session.services.db.read(search.within, session.id, arguments.query, RECALLED)
+    known = []
+    if not session.row.parent_id:
+        known = await memories_of(session)
+    found = await memory_lines(
+        session, [item for item in known if wanted.intersection(words(item.text))][:MAX_RECALLED]
+    )
+    found += await session.services.db.read(search.within, session.id, arguments.query, MAX_RECALLED)
     return clip("\n---\n".join(dict.fromkeys(found)), page_size(session)) or "Nothing found."
 
 

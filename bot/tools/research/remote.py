@@ -31,11 +31,14 @@ class WebFetch(BaseModel):
 
 async def assess_clone(session: Session, arguments: GitClone) -> Assessment:
     repo = allowed(parse_repo(arguments.url), session.services.settings)
-    shown = f"git clone {repo.url} at {repo.ref}" if repo.ref else f"git clone {repo.url}"
-    return await _assess(session, git_need(repo, ""), shown)
+    shown = f"git clone {repo.url}"
+    if repo.ref:
+        shown += f" at {repo.ref}"
+    return await _assess_remote_call(session, git_need(repo, ""), shown)
 
 
 async def git_clone(session: Session, call: Call, arguments: GitClone) -> str:
+    """Check out another repository in this session, and outline its files."""
     repo = allowed(parse_repo(arguments.url), session.services.settings)
     if session.role.interviews:
         require_named(session, repo)
@@ -47,56 +50,66 @@ async def git_clone(session: Session, call: Call, arguments: GitClone) -> str:
 
 
 async def assess_fetch(session: Session, arguments: WebFetch) -> Assessment:
-    return await _assess(session, _web_need(session, arguments.url), f"GET {arguments.url}")
+    return await _assess_remote_call(session, _build_web_need(session, arguments.url), f"GET {arguments.url}")
 
 
 async def web_fetch(session: Session, call: Call, arguments: WebFetch) -> str:
+    """Fetch a web page as redacted text, with a credential if the site wants one, and return one page of it."""
+
     async def attempt(credential: Credential | None, value: str) -> Page:
         async def header_for(url: str) -> dict[str, str]:
-            _check_hop(session, arguments.url, url)
-            covered = credential and _private_way(session, url) and Scope.parse(credential.scope).covers(url)
-            return {"Authorization": f"Bearer {value}"} if covered else {}
+            _check_redirect(session, arguments.url, url)
+            if credential and _may_send_credential(session, url) and Scope.parse(credential.scope).covers(url):
+                return {"Authorization": f"Bearer {value}"}
+            return {}
 
         return await fetch(arguments.url, listed_hosts=session.services.settings.fetch_hosts, header_for=header_for)
 
-    need = _web_need(session, arguments.url, approved=call.approved_for is not None)
+    need = _build_web_need(session, arguments.url, approved=call.approved_for is not None)
     page = await with_access(session, need, attempt, Unauthorized)
     text = await asyncio.to_thread(session.services.redactor.redact, page.text)
     return f"{page.url}\n\n{paged(session, text, arguments.page)}"
 
 
-def _check_hop(session: Session, asked: str, hop: str) -> None:
+def _check_redirect(session: Session, asked: str, hop: str) -> None:
     """Refuses a redirect to a host that would have needed approving."""
-    state, host = session.state, host_of(hop)
+    state = session.state
+    host = host_of(hop)
     same_site = host.removeprefix("www.") == host_of(asked).removeprefix("www.")
     if not same_site and host not in state.named_hosts and state.autonomy <= ASKS_AT["unnamed_host"]:
         raise Problem(f"It redirects to {hop}, on a host that nobody named. Fetch that URL to have it approved.")
 
 
-def _web_need(session: Session, url: str, *, approved: bool = False) -> Need:
+def _build_web_need(session: Session, url: str, *, approved: bool = False) -> Need:
+    """Describe the access that fetching a URL needs. Refuses anything but an HTTP or HTTPS address."""
     try:
         parts = urlsplit(url)
     except ValueError:
         raise Refused("That is not a URL.") from None
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise Refused("Only http and https URLs can be fetched.")
-    urls = dict.fromkeys(WEB_KINDS, url) if _private_way(session, url) else {}
+    urls = {}
+    if _may_send_credential(session, url):
+        urls = dict.fromkeys(WEB_KINDS, url)
     return Need(url, f"fetch {parts.scheme}://{parts.netloc}{parts.path}", urls, approved=approved)
 
 
-def _private_way(session: Session, url: str) -> bool:
+def _may_send_credential(session: Session, url: str) -> bool:
     """Whether a credential may go to this address: over HTTPS, or to a host that the operator listed."""
-    parts, listed = urlsplit(url), session.services.settings.fetch_hosts
+    parts = urlsplit(url)
+    listed = session.services.settings.fetch_hosts
     return parts.scheme == "https" or parts.netloc.lower() in listed or parts.hostname in listed
 
 
-async def _assess(session: Session, need: Need, shown: str) -> Assessment:
+async def _assess_remote_call(session: Session, need: Need, shown: str) -> Assessment:
+    """Say whether a call to another host would need consent to a credential, or goes to a host that nobody named."""
     effects: set[Effect] = set(EXTERNAL)
     stored = await stored_for(session, need)
     if stored and all(needs_consent(session, credential) for credential in stored):
         effects.add("credential")
         shown += f"\nwith the credential for {stored[0].scope} from {stored[0].supplier_name}, if it is needed"
-    unnamed = bool(host := host_of(need.url)) and host not in session.state.named_hosts
+    host = host_of(need.url)
+    unnamed = bool(host) and host not in session.state.named_hosts
     return Assessment(frozenset(effects), shown, unnamed_host=unnamed)
 
 

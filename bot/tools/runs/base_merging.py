@@ -14,6 +14,7 @@ class MergeBase(BaseModel):
 
 
 async def merge_base(session: Session, _: Call, arguments: MergeBase) -> str:
+    """Queue the job that merges the base branch into the session's checkout."""
     checkout_named(session, None)
     if session.state.plan.running_agents:
         raise Refused("A subagent is still at work on the present commit. Call wait_agent first.")

@@ -16,7 +16,7 @@ from bot.workspace.checkouts import checkout_of, locate, main_name, save
 from storage.secrets.redaction import REDACTED
 
 DELETE: frozenset[Effect] = frozenset({"write", "destructive"})
-BLANKED = (
+REDACTED_TEXT_WARNING = (
     f"It now holds the text {REDACTED}, which is not the secret that it stands for. If you meant a value there, "
     "use a variable such as ${PASSWORD}, or make one up."
 )
@@ -41,14 +41,16 @@ Change = WriteFile | EditFile | DeleteFile
 
 
 async def assess(session: Session, change: Change) -> Assessment:
-    _, path, checkout = await _open(session, change)
+    """Give the effects of a write, edit or deletion, with its diff, for a person to approve."""
+    _, path, checkout = await _open_for_change(session, change)
     diff = await checkout.preview(path, **change.model_dump(exclude={"path"}))
     effects = DELETE if isinstance(change, DeleteFile) else WRITE
     return Assessment(effects, diff or f"(no change to {path})", "diff", await checkout.digest([path]))
 
 
 async def apply(session: Session, _: Call, change: Change) -> str:
-    name, path, checkout = await _open(session, change)
+    """Write, edit or delete a file, and save the checkout."""
+    name, path, checkout = await _open_for_change(session, change)
     match change:
         case WriteFile():
             await checkout.write(path, change.content)
@@ -60,16 +62,19 @@ async def apply(session: Session, _: Call, change: Change) -> str:
     if isinstance(change, DeleteFile):
         return f"Deleted {change.path}."
     # A credential that the server holds is redacted even in what the agent writes.
-    blanked = REDACTED in (change.content if isinstance(change, WriteFile) else change.new)
-    return f"Saved {change.path}. {BLANKED}" if blanked else f"Saved {change.path}."
+    written = change.content if isinstance(change, WriteFile) else change.new
+    if REDACTED in written:
+        return f"Saved {change.path}. {REDACTED_TEXT_WARNING}"
+    return f"Saved {change.path}."
 
 
 def why_not_mine(session: Session, name: str, path: str) -> str | None:
-    """Why this agent may not write a file, if it may not.
+    """Say why this agent may not write a file, or return None if it may.
 
     Only a subagent's own files are merged, and they replace its parent's, so any other edit would be lost.
     """
-    assignment, in_main = session.state.started.assignment, name == main_name(session)
+    assignment = session.state.started.assignment
+    in_main = name == main_name(session)
     if assignment and not (in_main and any(is_within(path, own) for own in assignment.files)):
         return f"{path} is not among your files ({', '.join(assignment.files) or 'none'}), so it is unchanged."
     for agent in session.state.plan.running_agents:
@@ -78,18 +83,19 @@ def why_not_mine(session: Session, name: str, path: str) -> str | None:
     return None
 
 
-async def _open(session: Session, change: Change) -> tuple[str, str, Checkout]:
+async def _open_for_change(session: Session, change: Change) -> tuple[str, str, Checkout]:
+    """Refuse a change that is not allowed. Otherwise return the checkout's name, the path in it, and the checkout."""
     name, path = locate(session, change.path)
     path = clean_path(path)
     if refusal := why_not_mine(session, name, path):
         raise Refused(refusal)
     checkout = await checkout_of(session, name)
     if isinstance(change, WriteFile | EditFile):
-        await _spare_secrets(session, checkout, path, change)
+        await _refuse_losing_secret(session, checkout, path, change)
     return name, path, checkout
 
 
-async def _spare_secrets(session: Session, checkout: Checkout, path: str, change: WriteFile | EditFile) -> None:
+async def _refuse_losing_secret(session: Session, checkout: Checkout, path: str, change: WriteFile | EditFile) -> None:
     """Refuses a change that would destroy a value which the agent was never shown."""
     try:
         data = await checkout.read(path)
@@ -102,7 +108,8 @@ async def _spare_secrets(session: Session, checkout: Checkout, path: str, change
     if isinstance(change, WriteFile):
         loses_one = any(value not in change.content for value in hidden)
     else:
-        text, old = present.replace("\r\n", "\n"), change.old.replace("\r\n", "\n")
+        text = present.replace("\r\n", "\n")
+        old = change.old.replace("\r\n", "\n")
         after = text.replace(old, change.new, 1)
         quotes_one = REDACTED in old and old not in text
         loses_one = quotes_one or any(after.count(value) < text.count(value) for value in hidden)

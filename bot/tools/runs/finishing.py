@@ -31,6 +31,7 @@ class Finish(BaseModel):
 
 
 async def assess(session: Session, arguments: Finish) -> Assessment:
+    """Refuse to finish while work is pending. Otherwise give the result, with its diff, for a person to approve."""
     if running := session.state.plan.running_agents:
         raise Refused(f"{running[0].agent_id} is still at work. Call wait_agent first.")
     if (calls := session.state.asks.unanswered) and calls[-1].name != "finish":
@@ -40,7 +41,7 @@ async def assess(session: Session, arguments: Finish) -> Assessment:
     for name in session.state.work.conflicts:
         if arguments.outcome == "success" and (marked := await unresolved(session, name)):
             raise Refused(f"These files still have conflict markers: {', '.join(marked)}. Resolve them first.")
-    result = await _result(session, arguments)
+    result = await _build_result(session, arguments)
     lines = [f"Outcome: {result.outcome}"]
     names = {"Title": result.title, "Branch": result.branch, "Commit message": result.commit_message}
     lines += [f"{label}: {words}" for label, words in names.items() if words]
@@ -49,14 +50,17 @@ async def assess(session: Session, arguments: Finish) -> Assessment:
 
 
 async def finish(session: Session, call: Call, arguments: Finish) -> None:
-    result = await _result(session, arguments)
+    """End the run, or the subagent's task, and deliver its result."""
+    result = await _build_result(session, arguments)
     session.emit(ev.CallEnded(call_id=call.id, text="The result was delivered.", wake=False))
     deliver_result(session, result)
 
 
-async def _result(session: Session, arguments: Finish) -> ev.Finished:
-    """The agent's own words, with what code knows of its work."""
-    state, outcome, remarks = session.state, arguments.outcome, build_remarks(session)
+async def _build_result(session: Session, arguments: Finish) -> ev.Finished:
+    """Build the result from the agent's own words and what code knows of its work, which may lower the outcome."""
+    state = session.state
+    outcome = arguments.outcome
+    remarks = build_remarks(session)
     if outcome == "failed" and state.asks.open:
         outcome = "escalated"
     if session.row.parent_id:

@@ -24,8 +24,9 @@ from bot.workspace.results import end
 from storage import events as ev
 from storage.values import Finding
 
-MAX_PROPOSED = 5
-SHOWN_TO_THE_TEAM, SHOWN_TO_THE_MODEL = 5, 40
+MAX_PROPOSED_GUARDS = 5
+SHOWN_TO_THE_TEAM = 5
+SHOWN_TO_THE_MODEL = 40
 
 
 class GuardExamples(BaseModel):
@@ -66,21 +67,28 @@ class GuardFile(BaseModel):
 
 class ProposeGuards(BaseModel):
     summary: str = Field("", max_length=2_000, description="For the team: what these check, and what no rule can.")
-    guards: list[GuardFile] = Field(max_length=MAX_PROPOSED, description="Empty if no rule can check the decision.")
+    guards: list[GuardFile] = Field(
+        max_length=MAX_PROPOSED_GUARDS, description="Empty if no rule can check the decision."
+    )
     dry_run: bool | None = Field(None, description="True to see what they find, without showing the team.")
 
 
 async def propose_guards(session: Session, call: Call, arguments: ProposeGuards) -> str | None:
+    """Prove the proposed guards, and deliver those that pass as a change. A dry run reports to the model alone."""
     snapshot = await pinned_tree(session)
     if snapshot is None or not snapshot.commit:
         raise Refused("This session has no repository, so there is nothing to guard.")
     if not arguments.guards:
-        _deliver(session, call, f"**This decision cannot be checked by rule.** {arguments.summary}".strip(), "")
+        _deliver_proposal(
+            session, call, f"**This decision cannot be checked by rule.** {arguments.summary}".strip(), ""
+        )
         return None
-    files, trial = await asyncio.to_thread(_proved, snapshot, arguments.guards, session.state.started.false_alarms)
+    files, trial = await asyncio.to_thread(
+        _prove_guards, snapshot, arguments.guards, session.state.started.false_alarms
+    )
     problems = [str(failure) for failure in trial.failures]
     shown = SHOWN_TO_THE_MODEL if arguments.dry_run else SHOWN_TO_THE_TEAM
-    described = [_described(session, proof, trial.replayed, shown) for proof in trial.proofs]
+    described = [_describe_proof(session, proof, trial.replayed, shown) for proof in trial.proofs]
     if arguments.dry_run:
         return "\n\n".join([*problems, *described, "The team has seen nothing yet."])
     send_back(session, problems, "proposal")
@@ -89,22 +97,27 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
             f"No guard passed, so the team has seen nothing. Mend them, or propose none. {' '.join(problems)}"
         )
     left_out = [f"Left out, since it failed its proof: {problem}" for problem in problems]
-    diff = await _write(session, snapshot, {proof.guard.path: files[proof.guard.path] for proof in trial.proofs})
+    diff = await _write_guard_files(
+        session, snapshot, {proof.guard.path: files[proof.guard.path] for proof in trial.proofs}
+    )
     records = dict.fromkeys(proof.guard.record.rpartition("/")[2].rpartition(".")[0] for proof in trial.proofs)
     verb = "Mend the guards of" if session.state.started.false_alarms else "Guard"
     summary = "\n\n".join(filter(None, [arguments.summary, *described, *left_out]))
-    _deliver(session, call, summary, diff, one_line(f"{verb} {', '.join(records)}", 100))
+    _deliver_proposal(session, call, summary, diff, one_line(f"{verb} {', '.join(records)}", 100))
     return None
 
 
-def _proved(snapshot: Snapshot, wanted: list[GuardFile], false_alarms: list[Finding]) -> tuple[dict[str, str], Trial]:
-    """The text of each guard's file by its path, and how the guards fared."""
+def _prove_guards(
+    snapshot: Snapshot, wanted: list[GuardFile], false_alarms: list[Finding]
+) -> tuple[dict[str, str], Trial]:
+    """Try the guards on their examples and the repository. Returns each one's file text by path, and the trial."""
     from bot.guards.guard_yaml import write_fields
 
     with opened(snapshot.use()) as git:
         existing = {guard.name: guard for guard in read_guards(committed(git, snapshot.commit))[0]}
     files: dict[str, str] = {}
-    guards, failures = [], []
+    guards = []
+    failures = []
     for each in wanted:
         present = existing.get(each.file_name)
         path = present.path if present else f"{FOLDER}/{each.file_name}.yml"
@@ -118,14 +131,14 @@ def _proved(snapshot: Snapshot, wanted: list[GuardFile], false_alarms: list[Find
     trial = try_guards(snapshot.use(), snapshot.commit, guards)
     trial.failures += failures
     for proof in list(trial.proofs):
-        if cause := _unmended(proof, existing.get(proof.guard.name), false_alarms):
+        if cause := _explain_unmended_alarm(proof, existing.get(proof.guard.name), false_alarms):
             trial.proofs.remove(proof)
             trial.failures.append(BadGuard(proof.guard.path, cause))
     return files, trial
 
 
-def _unmended(proof: Proof, old: Guard | None, false_alarms: list[Finding]) -> str | None:
-    """What is still to do, for a guard that the team said was wrong."""
+def _explain_unmended_alarm(proof: Proof, old: Guard | None, false_alarms: list[Finding]) -> str | None:
+    """Say how a guard still fails to mend a false alarm that the team reported, or return None."""
     for alarm in false_alarms:
         if old is None or alarm.guard != proof.guard.name:
             continue
@@ -136,8 +149,8 @@ def _unmended(proof: Proof, old: Guard | None, false_alarms: list[Finding]) -> s
     return None
 
 
-async def _write(session: Session, snapshot: Snapshot, files: dict[str, str]) -> str:
-    """Makes these files the session's only change, and gives its diff."""
+async def _write_guard_files(session: Session, snapshot: Snapshot, files: dict[str, str]) -> str:
+    """Make these files the session's only change, and return its diff."""
     name = main_name(session) or ""
     checkout = await session.services.checkouts.open(session.id, name, snapshot, b"")
     for path, text in files.items():
@@ -146,24 +159,27 @@ async def _write(session: Session, snapshot: Snapshot, files: dict[str, str]) ->
     return await checkout.diff()
 
 
-def _deliver(session: Session, call: Call, summary: str, diff: str, title: str = "") -> None:
+def _deliver_proposal(session: Session, call: Call, summary: str, diff: str, title: str = "") -> None:
     session.emit(ev.CallEnded(call_id=call.id, text=f"The team has this, with the proof:\n{summary}", wake=False))
     end(session, "success", summary, diff, title=title)
 
 
-def _described(session: Session, proof: Proof, replayed: int, shown: int) -> str:
-    guard, scope = proof.guard, proof.files_in_scope
+def _describe_proof(session: Session, proof: Proof, replayed: int, shown: int) -> str:
+    """Describe a guard's examples, scope and findings, today and in recent commits, in Markdown."""
+    guard = proof.guard
+    scope = proof.files_in_scope
     lines = [
         f"**{guard.name}** ({guard.level}): {guard.message}",
         f"- It passes its {count(len(guard.breaks) + len(guard.fine), 'example')}.",
     ]
     if isinstance(guard.matcher, Globs):
-        lines.append(f"- It forbids new files at{_some([inline_code(glob) for glob in guard.matcher.globs], shown)}")
+        globs = [inline_code(glob) for glob in guard.matcher.globs]
+        lines.append(f"- It forbids new files at{_format_first_few(globs, shown)}")
     else:
         lines.append(
-            f"- In scope: {count(len(scope), 'file')}{_some([inline_code(printable(path)) for path in scope], 3)}"
+            f"- In scope: {count(len(scope), 'file')}{_format_first_few([inline_code(printable(path)) for path in scope], 3)}"
         )
-    today = _some([_place(session, hit) for hit in proof.today], shown)
+    today = _format_first_few([_format_hit(session, hit) for hit in proof.today], shown)
     if proof.today:
         lines.append(
             f"- Today it finds {count(len(proof.today), 'place')}, which a check of new changes leaves be{today}"
@@ -175,24 +191,31 @@ def _described(session: Session, proof: Proof, replayed: int, shown: int) -> str
         for commit, hits in proof.would_have_reported
     ]
     lines.append(
-        f"- Of the last {count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{_some(past, shown)}"
+        f"- Of the last {count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{_format_first_few(past, shown)}"
     )
     return "\n".join(lines)
 
 
-def _place(session: Session, hit: Hit) -> str:
-    repo, path = repo_of(session), printable(hit.path)
+def _format_hit(session: Session, hit: Hit) -> str:
+    repo = repo_of(session)
+    path = printable(hit.path)
     shown = inline_code(f"{path}:{hit.line}")
-    url = repo.link(session.state.checkouts[main_name(session) or ""].commit, path, hit.line) if repo else None
-    return f"[{shown}]({url})" if url else shown
+    if repo is None:
+        return shown
+    commit = session.state.checkouts[main_name(session) or ""].commit
+    if url := repo.link(commit, path, hit.line):
+        return f"[{shown}]({url})"
+    return shown
 
 
-def _some(items: list[str], most: int) -> str:
-    """The end of a sentence that names the first few."""
+def _format_first_few(items: list[str], most: int) -> str:
+    """Format the end of a sentence, which names the first few items and counts the rest."""
     if not items:
         return "."
-    rest = f", and {len(items) - most:,} more" if len(items) > most else ""
-    return f": {', '.join(items[:most])}{rest}."
+    listed = ", ".join(items[:most])
+    if len(items) > most:
+        return f": {listed}, and {len(items) - most:,} more."
+    return f": {listed}."
 
 
 TOOLS = [

@@ -9,7 +9,7 @@ from bot.agent.tool import EXTERNAL, WRITE, Refused, Tool
 from bot.sandbox.bubblewrap import Sandbox
 from bot.wording import one_line
 from bot.workspace.checkouts import checkout_named
-from bot.workspace.dependencies import Dependencies, InstallFailure
+from bot.workspace.dependencies import Dependencies, InstallFailure, InstallResult
 from storage import events as ev
 
 DESCRIPTION = (
@@ -33,21 +33,23 @@ class InstallDependencies(BaseModel):
 
 def install_tool(sandbox: Sandbox) -> Tool[InstallDependencies]:
     async def run(session: Session, _: Call, arguments: InstallDependencies) -> str:
-        return await _install(Dependencies(session, sandbox, checkout_named(session, arguments.checkout)), arguments)
+        return await _install_dependencies(
+            Dependencies(session, sandbox, checkout_named(session, arguments.checkout)), arguments
+        )
 
-    return Tool("install_dependencies", DESCRIPTION, InstallDependencies, EXTERNAL, run, _assess)
+    return Tool("install_dependencies", DESCRIPTION, InstallDependencies, EXTERNAL, run, _assess_install)
 
 
-async def _install(dependencies: Dependencies, arguments: InstallDependencies) -> str:
-    session, name, command = dependencies.session, dependencies.name, arguments.command.strip()
+async def _install_dependencies(dependencies: Dependencies, arguments: InstallDependencies) -> str:
+    """Add a command to the checkout's install, log the outcome, and say what later commands get from it."""
+    session = dependencies.session
+    name = dependencies.name
+    command = arguments.command.strip()
     installed = session.state.work.installs.get(name)
     earlier = installed.commands if installed else []
     commands = [*(each for each in earlier if each != command), command]
     try:
-        outcome = None if arguments.keep_changes else await dependencies.cached(commands)
-        if outcome is None:
-            base = await dependencies.current() if len(commands) > 1 else None
-            outcome = await dependencies.make(commands, base, keep_changes=arguments.keep_changes)
+        outcome = await _find_or_make_install(dependencies, commands, keep_changes=arguments.keep_changes)
     except InstallFailure as failure:
         session.emit(ev.InstallFailed(checkout=name, command=command, reason=one_line(failure.reason, 300)))
         raise
@@ -58,9 +60,23 @@ async def _install(dependencies: Dependencies, arguments: InstallDependencies) -
     return f"{outcome.report}\n\nCommands now have {places}, and its programs are on their path."
 
 
-async def _assess(session: Session, arguments: InstallDependencies) -> Assessment:
+async def _find_or_make_install(
+    dependencies: Dependencies, commands: list[str], *, keep_changes: bool
+) -> InstallResult:
+    """Use a cached install of these commands if one may serve, and otherwise run the last on top of the others."""
+    if not keep_changes and (cached := await dependencies.cached(commands)):
+        return cached
+    earlier = None
+    if len(commands) > 1:
+        earlier = await dependencies.current()
+    return await dependencies.make(commands, earlier, keep_changes=keep_changes)
+
+
+async def _assess_install(session: Session, arguments: InstallDependencies) -> Assessment:
     checkout_named(session, arguments.checkout)
-    lines = [f"# In {arguments.checkout}"] if arguments.checkout else []
+    lines = []
+    if arguments.checkout:
+        lines.append(f"# In {arguments.checkout}")
     if not arguments.keep_changes:
         return Assessment(EXTERNAL, "\n".join([*lines, arguments.command]), "sh")
     if session.state.plan.running_agents:

@@ -27,7 +27,7 @@ DESCRIPTION = (
     "is on the path, read-only. git log, diff, blame and status work. The command's changes are kept, "
     "unless it touches a file that is not yours. The last test command and its exit status go into the result."
 )
-HIDDEN_STATUS = (
+HIDDEN_STATUS_REFUSAL = (
     "Not run: what follows the tests would hide their exit status, which goes into the result. "
     "Put the tests last, or join what follows with `&&` or a pipe."
 )
@@ -41,19 +41,22 @@ class RunCommand(BaseModel):
 
 def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
     async def run(session: Session, _: Call, arguments: RunCommand) -> str:
-        return await _run(sandbox, session, arguments)
+        return await _run_command(sandbox, session, arguments)
 
-    return Tool("run_command", DESCRIPTION, RunCommand, WRITE, run, _assess)
+    return Tool("run_command", DESCRIPTION, RunCommand, WRITE, run, _assess_command)
 
 
-async def _run(sandbox: Sandbox, session: Session, arguments: RunCommand) -> str:
-    name, is_test = checkout_named(session, arguments.checkout), arguments.is_test or runs_tests(arguments.command)
+async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand) -> str:
+    """Run a command in the sandbox, save its changes unless they break a rule, and record it if it ran tests."""
+    name = checkout_named(session, arguments.checkout)
+    is_test = arguments.is_test or runs_tests(arguments.command)
     checkout = await checkout_of(session, name)
-    given, notes = await _provide(Dependencies(session, sandbox, name), checkout)
-    before = await _others_files(session, name, checkout)
-    # Without it, `pytest | tail` would pass whatever the tests did.
-    script = f"set -o pipefail; {arguments.command}" if is_test else arguments.command
-    result = await sandbox.run(script, checkout.path, writable=_writable(session), given=given)
+    given, notes = await _prepare_provisions(Dependencies(session, sandbox, name), checkout)
+    before = await _read_foreign_files(session, name, checkout)
+    script = arguments.command
+    if is_test:
+        script = f"set -o pipefail; {script}"  # Without it, `pytest | tail` would pass whatever the tests did.
+    result = await sandbox.run(script, checkout.path, writable=_may_write(session), given=given)
     report = "\n\n".join([await report_of(session, result, sandbox.limits), *notes])
     try:
         if result.ended_by == "disk":
@@ -61,8 +64,9 @@ async def _run(sandbox: Sandbox, session: Session, arguments: RunCommand) -> str
             raise Problem("")
         if links := await checkout.drop_links_that_lead_out():
             report += f"\n\nRemoved, since a symbolic link may not lead out of the checkout: {', '.join(links[:10])}"
-        if touched := before ^ await _others_files(session, name, checkout):
-            raise Problem(why_not_mine(session, name, min(touched)[0]))
+        after = await _read_foreign_files(session, name, checkout)
+        if touched := [path for path, _ in before.symmetric_difference(after)]:
+            raise Problem(why_not_mine(session, name, min(touched)))
         await save(session, name, checkout)
     except Problem as problem:
         if is_test:
@@ -75,10 +79,12 @@ async def _run(sandbox: Sandbox, session: Session, arguments: RunCommand) -> str
     return report
 
 
-async def _provide(dependencies: Dependencies, checkout: Checkout) -> tuple[Provisions, list[str]]:
-    """The history and the installed dependencies, and what the agent must know if those could not be had."""
-    session, name = dependencies.session, dependencies.name
-    given, notes = Provisions(), []
+async def _prepare_provisions(dependencies: Dependencies, checkout: Checkout) -> tuple[Provisions, list[str]]:
+    """Gather the git history and the installed dependencies for a command, with notes on what could not be had."""
+    session = dependencies.session
+    name = dependencies.name
+    given = Provisions()
+    notes = []
     try:
         if install := await dependencies.current():
             await asyncio.to_thread(install.add_built_files, checkout.path)
@@ -97,25 +103,31 @@ def _record_tests(session: Session, name: str, command: str, result: CommandResu
     )
 
 
-async def _assess(session: Session, arguments: RunCommand) -> Assessment:
+async def _assess_command(session: Session, arguments: RunCommand) -> Assessment:
+    """Rate a command for approval. Refuses one that would hide the exit status of its tests."""
     checkout = await checkout_of(session, checkout_named(session, arguments.checkout))
     if hides_status(arguments.command):
-        raise Refused(HIDDEN_STATUS)
+        raise Refused(HIDDEN_STATUS_REFUSAL)
     risk = rate(arguments.command)
-    effects = WRITE if _writable(session) else READ
     if risk != "medium":
         effects = DELETE
-    shown = f"# In {arguments.checkout}\n{arguments.command}" if arguments.checkout else arguments.command
+    elif _may_write(session):
+        effects = WRITE
+    else:
+        effects = READ
+    shown = arguments.command
+    if arguments.checkout:
+        shown = f"# In {arguments.checkout}\n{shown}"
     return Assessment(effects, shown, "sh", await checkout.digest(None), high_risk=risk == "high")
 
 
-async def _others_files(session: Session, name: str, checkout: Checkout) -> set[tuple[str, str]]:
-    """Each changed file that this agent may not write, with what it now holds."""
+async def _read_foreign_files(session: Session, name: str, checkout: Checkout) -> set[tuple[str, str]]:
+    """Read each changed file that this agent may not write, as its path and its present version."""
     if not (session.state.started.assignment or session.state.plan.running_agents):
         return set()
     return {(path, held) for path, held in (await checkout.versions()).items() if why_not_mine(session, name, path)}
 
 
-def _writable(session: Session) -> bool:
+def _may_write(session: Session) -> bool:
     assignment = session.state.started.assignment
     return assignment is None or bool(assignment.files)

@@ -17,8 +17,8 @@ from storage import inbox, patches, sessions
 from storage.sessions import SessionRow
 from storage.values import Assignment
 
-MAX_RUNNING = 4
-DEFAULT_BUDGET = 150_000
+MAX_RUNNING_SUBAGENTS = 4
+DEFAULT_BUDGET_TOKENS = 150_000
 
 
 class SpawnAgent(BaseModel):
@@ -38,15 +38,19 @@ class WaitAgent(BaseModel):
 
 
 async def assess(session: Session, arguments: SpawnAgent) -> Assessment:
-    _writable_files(session, arguments)
+    """Refuse a subagent that cannot start, and mark one with a large budget as costly."""
+    _check_assignment(session, arguments)
     costly = (arguments.token_budget or 0) > session.services.settings.session_token_cap // 10
     # Starting it changes nothing. Each of its own calls is held to the autonomy level.
     return Assessment(frozenset({"read"}), arguments.model_dump_json(indent=2), "json", high_cost=costly)
 
 
 async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> str | None:
-    state, row, db = session.state, session.row, session.services.db
-    files, agent_id = _writable_files(session, arguments), f"agent_{len(state.plan.agents) + 1}"
+    """Start a subagent on a copy of the session's edits, and wait for it unless it runs in the background."""
+    state = session.state
+    row = session.row
+    files = _check_assignment(session, arguments)
+    agent_id = f"agent_{len(state.plan.agents) + 1}"
     child = SessionRow(
         id=f"{row.id}.{agent_id}",
         parent_id=row.id,
@@ -55,13 +59,16 @@ async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> st
         channel=row.channel,
         owner=row.owner,
     )
-    pointers = f"\nFiles to look at: {', '.join(arguments.files)}" if arguments.files and not files else ""
+    context = arguments.context
+    if arguments.files and not files:
+        context += f"\nFiles to look at: {', '.join(arguments.files)}"
     assignment = Assignment(
         agent_id=agent_id,
-        context=arguments.context + pointers,
+        context=context,
         files=files,
         max_iterations=arguments.max_iterations,
-        token_budget=arguments.token_budget or min(DEFAULT_BUDGET, session.services.settings.session_token_cap // 10),
+        token_budget=arguments.token_budget
+        or min(DEFAULT_BUDGET_TOKENS, session.services.settings.session_token_cap // 10),
     )
     started = ev.Started(
         agent=arguments.role,
@@ -70,7 +77,7 @@ async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> st
         autonomy=state.autonomy,
         assignment=assignment,
     )
-    edits = {name: await db.read(patches.load, row.id, name) for name in state.checkouts}
+    edits = {name: await session.services.db.read(patches.load, row.id, name) for name in state.checkouts}
     inherited = ev.Configured(
         model=state.model,
         approvers=state.approvers,
@@ -83,7 +90,8 @@ async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> st
     session.also(sessions.create, child)
     for name, patch in edits.items():
         session.also(patches.save, child.id, name, patch)
-    checkouts, installs = list(state.checkouts.values()), list(state.work.installs.values())
+    checkouts = list(state.checkouts.values())
+    installs = list(state.work.installs.values())
     session.send(child.id, inbox.Begin(started=started, checkouts=checkouts, installs=installs, settings=inherited))
     if arguments.background:
         return f"{agent_id} has started in the background. wait_agent gives its result."
@@ -91,6 +99,7 @@ async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> st
 
 
 async def wait_agent(session: Session, call: Call, arguments: WaitAgent) -> str | None:
+    """Return a subagent's result. If it has none yet, return None and leave the call open until it ends."""
     plan = session.state.plan
     if arguments.agent_id not in plan.agents:
         raise Refused(f"There is no subagent {arguments.agent_id}.")
@@ -99,14 +108,18 @@ async def wait_agent(session: Session, call: Call, arguments: WaitAgent) -> str 
     return plan.agent_results.get(arguments.agent_id)
 
 
-def _writable_files(session: Session, arguments: SpawnAgent) -> list[str]:
+def _check_assignment(session: Session, arguments: SpawnAgent) -> list[str]:
+    """Return the files that a new subagent may write. Refuses if too many run, or if another writes those files."""
     running = session.state.plan.running_agents
-    if len(running) >= MAX_RUNNING:
-        raise Refused(f"At most {MAX_RUNNING} subagents run at once. Call wait_agent first.")
-    files = [clean_path(path) for path in arguments.files] if "write_file" in SUBAGENTS[arguments.role].tools else []
+    if len(running) >= MAX_RUNNING_SUBAGENTS:
+        raise Refused(f"At most {MAX_RUNNING_SUBAGENTS} subagents run at once. Call wait_agent first.")
+    if "write_file" not in SUBAGENTS[arguments.role].tools:
+        return []
+    files = [clean_path(path) for path in arguments.files]
     for agent in running:
-        if shared := [a for a in files for b in agent.files if is_within(a, b) or is_within(b, a)]:
-            raise Refused(f"{shared[0]} overlaps the files of {agent.agent_id}. Subagents write disjoint files.")
+        for path in files:
+            if any(is_within(path, theirs) or is_within(theirs, path) for theirs in agent.files):
+                raise Refused(f"{path} overlaps the files of {agent.agent_id}. Subagents write disjoint files.")
     return files
 
 

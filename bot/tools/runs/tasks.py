@@ -41,7 +41,9 @@ async def create_task(session: Session, _: Call, arguments: CreateTask) -> str:
 
 async def update_task_status(session: Session, _: Call, arguments: UpdateTask) -> str:
     task = find_task(session, arguments.task_id)
-    notes = [*task.notes, arguments.notes] if arguments.notes else task.notes
+    notes = list(task.notes)
+    if arguments.notes:
+        notes.append(arguments.notes)
     change_task(session, task, status=arguments.status, notes=notes, priority=arguments.priority or task.priority)
     return f"{task.id} is {arguments.status}: {task.description}"
 
