@@ -31,6 +31,8 @@ Resolver = Callable[[str, int], Awaitable[Sequence[str]]]
 
 @dataclass(frozen=True)
 class Page:
+    """A fetched page's text, and its address after any redirects."""
+
     url: str
     text: str
 
@@ -41,21 +43,28 @@ class Unauthorized(Problem):
     def __init__(self, url: str, status: int) -> None:
         import httpx
 
-        super().__init__(f"{_shown(httpx.URL(url))} refused access (HTTP {status}).")
-        self.url, self.status = url, status
+        super().__init__(f"{_format_url(httpx.URL(url))} refused access (HTTP {status}).")
+        self.url = url
+        self.status = status
 
 
 async def system_resolver(host: str, port: int) -> Sequence[str]:
+    """Look up a host's IP addresses with the system's resolver."""
     found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
 def is_public(address: str) -> bool:
+    """Return whether an IP address is on the public internet, and not private, local, reserved or multicast."""
     ip = ipaddress.ip_address(address)
     if isinstance(ip, ipaddress.IPv4Address):
         return ip.is_global and not ip.is_multicast and ip not in PROTOCOL_ASSIGNMENTS
-    inner = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in NAT64 else ip.ipv4_mapped or ip.sixtofour
-    return is_public(str(inner)) if inner else ip.is_global and ip in GLOBAL_UNICAST
+    # Three kinds of IPv6 address carry an IPv4 address, which then decides.
+    if ip in NAT64:
+        return is_public(str(ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF)))
+    if inner := ip.ipv4_mapped or ip.sixtofour:
+        return is_public(str(inner))
+    return ip.is_global and ip in GLOBAL_UNICAST
 
 
 async def fetch(
@@ -66,38 +75,40 @@ async def fetch(
     resolver: Resolver = system_resolver,
     timeout: float = 30,
 ) -> Page:
-    """The page as text. Each redirect is checked, and given its own credential, as if it had been asked for."""
+    """Fetch a page as text. Each redirect is checked, and given its own credential, as if it had been asked for."""
     import httpx
 
-    target = _parse(url)
+    target = _parse_url(url)
     try:
         async with asyncio.timeout(timeout):
             for _ in range(MOST_REDIRECTS + 1):
-                headers = await header_for(str(target))  # First, as it may refuse, and a lookup tells the name's owner.
+                # The headers come first: `header_for` may refuse the host, whose owner would learn of a look-up.
+                headers = await header_for(str(target))
                 port = target.port or _USUAL_PORTS[target.scheme]
                 addresses = await allowed_addresses(target.raw_host.decode(), port, listed_hosts, resolver)
-                async with _get(target, addresses, headers) as response:
+                async with _open_response(target, addresses, headers) as response:
                     if response.has_redirect_location:
-                        target = _parse(response.headers["location"], target)
+                        target = _parse_url(response.headers["location"], target)
                         continue
                     await _check_status(target, response)
-                    body = await _read(target, response)
-                return Page(str(target), await asyncio.to_thread(_as_text, target, response, body))
+                    body = await _read_body(target, response)
+                return Page(str(target), await asyncio.to_thread(_convert_to_text, target, response, body))
     except TimeoutError:
-        raise Problem(f"{_shown(target)} did not load within {timeout:g} seconds.") from None
+        raise Problem(f"{_format_url(target)} did not load within {timeout:g} seconds.") from None
     except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
         # Not chained: the error's text can quote a header, and so a credential.
         cause = "its certificate is not trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else type(error).__name__
-        raise Problem(f"{_shown(target)} could not be loaded ({cause}).") from None
-    raise Problem(f"{_shown(target)} redirects more than {MOST_REDIRECTS} times.")
+        raise Problem(f"{_format_url(target)} could not be loaded ({cause}).") from None
+    raise Problem(f"{_format_url(target)} redirects more than {MOST_REDIRECTS} times.")
 
 
-def _shown(url: httpx.URL) -> str:
-    """An address for messages. Its query is left out, since that may hold a secret."""
+def _format_url(url: httpx.URL) -> str:
+    """Format an address for messages. Its query is left out, since that may hold a secret."""
     return f"{url.scheme}://{url.netloc.decode()}{url.path[:200]}"
 
 
-def _parse(text: str, came_from: httpx.URL | None = None) -> httpx.URL:
+def _parse_url(text: str, came_from: httpx.URL | None = None) -> httpx.URL:
+    """Parse an HTTP or HTTPS address, relative to the page that redirected to it. Raises Problem for any other."""
     import httpx
 
     try:
@@ -113,7 +124,7 @@ def _parse(text: str, came_from: httpx.URL | None = None) -> httpx.URL:
 
 
 async def allowed_addresses(host: str, port: int, listed_hosts: Sequence[str], resolver: Resolver) -> Sequence[str]:
-    """Resolves a name. Raises Problem if it leads to a private network and is not listed."""
+    """Resolve a host's name. Raises Problem if it leads to a private network and is not listed."""
     try:
         addresses = await resolver(host, port)
     except OSError:
@@ -135,8 +146,10 @@ def tls_context() -> ssl.SSLContext:
 
 
 @contextlib.asynccontextmanager
-async def _get(url: httpx.URL, addresses: Sequence[str], credential: dict[str, str]) -> AsyncIterator[httpx.Response]:
-    """Connect to an address that was checked: a second look-up of the name could answer differently."""
+async def _open_response(
+    url: httpx.URL, addresses: Sequence[str], credential: dict[str, str]
+) -> AsyncIterator[httpx.Response]:
+    """Send a GET to one of the addresses that were checked: a second look-up of the name could answer differently."""
     import httpx
 
     headers = {**HEADERS, **credential, "Host": url.netloc.decode()}
@@ -158,54 +171,72 @@ async def _get(url: httpx.URL, addresses: Sequence[str], credential: dict[str, s
 
 
 async def _check_status(url: httpx.URL, response: httpx.Response) -> None:
+    """Raise Unauthorized if a response wants a credential, and Problem for any other failure."""
     import httpx
 
-    status, headers = response.status_code, response.headers
-    limited = status == 429
-    if status == 403:
-        limited = "retry-after" in headers or "0" in (headers.get(f"{x}ratelimit-remaining") for x in ("", "x-"))
-        limited = limited or b"rate limit" in (await _read(url, response))[:2000].lower()
-    if limited:
+    status = response.status_code
+    if await _is_rate_limited(url, response):
         raise Problem(f"{url.host} is limiting the rate of requests. Try again later.")
     if status in (401, 403):
         raise Unauthorized(str(url), status)
     if not response.is_success:
-        raise Problem(f"{_shown(url)} answered HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip() + ".")
+        raise Problem(
+            f"{_format_url(url)} answered HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip() + "."
+        )
 
 
-async def _read(url: httpx.URL, response: httpx.Response) -> bytes:
+async def _is_rate_limited(url: httpx.URL, response: httpx.Response) -> bool:
+    """Return whether a response refuses because of too many requests. Some hosts say that with a 403."""
+    if response.status_code != 403:
+        return response.status_code == 429
+    headers = response.headers
+    if "retry-after" in headers or "0" in (headers.get("ratelimit-remaining"), headers.get("x-ratelimit-remaining")):
+        return True
+    body = await _read_body(url, response)
+    return b"rate limit" in body[:2000].lower()
+
+
+async def _read_body(url: httpx.URL, response: httpx.Response) -> bytes:
+    """Read and unpack a response's body. Raises Problem as soon as it passes the size limit."""
     encoding = response.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "x-gzip", "deflate"):
-        raise Problem(f"{_shown(url)} is compressed in a way that cannot be read.")
+        raise Problem(f"{_format_url(url)} is compressed in a way that cannot be read.")
     # Unpacked here, with a bound: httpx would unpack each chunk whole, however large it turned out.
-    unpacker = None if encoding == "identity" else zlib.decompressobj(zlib.MAX_WBITS | 32)
-    body, received = bytearray(), 0
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    body = bytearray()
+    received = 0
     async for chunk in response.aiter_raw():
         received += len(chunk)
-        body += unpacker.decompress(chunk, SIZE_LIMIT + 1 - len(body)) if unpacker else chunk
+        if encoding == "identity":
+            body += chunk
+        else:
+            body += unpacker.decompress(chunk, SIZE_LIMIT + 1 - len(body))
         if max(received, len(body)) > SIZE_LIMIT:
-            raise Problem(f"{_shown(url)} is larger than the limit of 2 MB.")
+            raise Problem(f"{_format_url(url)} is larger than the limit of 2 MB.")
     return bytes(body)
 
 
-def _as_text(url: httpx.URL, response: httpx.Response, body: bytes) -> str:
+def _convert_to_text(url: httpx.URL, response: httpx.Response, body: bytes) -> str:
+    """Turn a body into text, and HTML into Markdown. Raises Problem for what is not text."""
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    text = _decode(body, response.headers.get("content-type"))
+    text = _decode_body(body, response.headers.get("content-type"))
     if "\0" in text or body.startswith(b"%PDF") or (kind.startswith(("image/", "audio/")) and "xml" not in kind):
-        raise Problem(f"{_shown(url)} is not text, so it cannot be read.")
-    if "html" not in kind and (kind or not text.lstrip().lower().startswith(("<!doctype html", "<html"))):
+        raise Problem(f"{_format_url(url)} is not text, so it cannot be read.")
+    starts_as_html = text.lstrip().lower().startswith(("<!doctype html", "<html"))
+    is_html = "html" in kind or (not kind and starts_as_html)
+    if not is_html:
         return text
     from markdownify import markdownify
 
     try:
         text = markdownify(text, heading_style="ATX", escape_underscores=False, strip=["img"]).strip()
     except RecursionError:
-        raise Problem(f"{_shown(url)} is nested too deeply to be read.") from None
+        raise Problem(f"{_format_url(url)} is nested too deeply to be read.") from None
     return text or "(This page has no text. It may be drawn by JavaScript, which is not run.)"
 
 
-def _decode(body: bytes, content_type: str | None) -> str:
-    """A page's text, as a browser would read it."""
+def _decode_body(body: bytes, content_type: str | None) -> str:
+    """Decode a page in the encoding that a browser would choose."""
     from w3lib.encoding import html_to_unicode
 
     # The line end says that the page is whole: a last byte outside ASCII would pass for the start of a UTF-8 letter.

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import parse_qsl, urlsplit
@@ -18,7 +19,7 @@ TRAILING_COMMA = re.compile(STRING + r"|,(?=\s*[}\]])")
 VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+)(?::-([^}]*)|(:[^}]*))?\}")
 SECRET_NAME = re.compile(r"token|secret|passw|key|auth|credential|cookie|signature|(\b|_)(pat|pass|pwd)\b", re.I)
 RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])[\w+=.-]{24,}")
-SHORTEST_SECRET = 6  # Redacting anything shorter would riddle ordinary text.
+MIN_SECRET_CHARACTERS = 6  # Redacting anything shorter would riddle ordinary text.
 
 Transport = Literal["stdio", "http", "sse"]
 TRANSPORTS: dict[str, Transport] = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
@@ -26,6 +27,8 @@ TRANSPORTS: dict[str, Transport] = {"stdio": "stdio", "http": "http", "streamabl
 
 @dataclass(frozen=True)
 class ServerConfig:
+    """How to reach one MCP server: a command to start, or a URL."""
+
     transport: Transport
     command: str = ""
     args: tuple[str, ...] = field(default=(), repr=False)
@@ -38,19 +41,21 @@ class ServerConfig:
     def secrets(self) -> set[str]:
         """The configured values that look secret, by their names or their form."""
         named = [*self.env.items(), *self.headers.items(), *parse_qsl(urlsplit(self.url).query)]
-        named += [(flag, value) for flag, value in zip(self.args, self.args[1:], strict=False) if flag[:2] == "--"]
+        named += [(flag, value) for flag, value in pairwise(self.args) if flag.startswith("--")]
         named += [(word.partition("=")[0], word.partition("=")[2]) for word in self.args]
         found = {value for name, value in named if SECRET_NAME.search(name) or RANDOM_LOOKING.fullmatch(value)}
         found |= {re.sub(r"(?i)^(bearer|basic|token) +", "", value) for value in found}
         for value in (self.url, *self.args, *self.env.values()):
             found.update(re.findall(r"://[^/:@\s]*:([^/@\s]+)@", value))
-        return {value for value in found if len(value) >= SHORTEST_SECRET}
+        return {value for value in found if len(value) >= MIN_SECRET_CHARACTERS}
 
 
 def read_config(path: Path | str, environ: Mapping[str, str] = os.environ) -> dict[str, ServerConfig]:
-    """The servers that are not disabled, by name."""
-    document = _load(Path(path))
-    servers = document.get("mcpServers", document.get("servers")) if isinstance(document, dict) else None
+    """Read the servers that are not disabled, by name."""
+    document = _load_json(Path(path))
+    servers = None
+    if isinstance(document, dict):
+        servers = document.get("mcpServers", document.get("servers"))
     if not isinstance(servers, dict):
         raise Problem(f'{path} needs an "mcpServers" object, with an entry for each server.')
     found = {}
@@ -58,12 +63,15 @@ def read_config(path: Path | str, environ: Mapping[str, str] = os.environ) -> di
         place = f"{path}: mcpServers.{name}"
         if not isinstance(entry, dict):
             raise Problem(f'{place} must be an object with a "command" or a "url".')
-        if not _switch(entry, "disabled", False, place) and _switch(entry, "enabled", True, place):
-            found[name] = _server({key: value for key, value in entry.items() if value is not None}, place, environ)
+        if not _read_flag(entry, "disabled", False, place) and _read_flag(entry, "enabled", True, place):
+            found[name] = _parse_server(
+                {key: value for key, value in entry.items() if value is not None}, place, environ
+            )
     return found
 
 
-def _load(path: Path) -> Any:
+def _load_json(path: Path) -> Any:
+    """Load a JSON file that may have comments and trailing commas. Refuses a key that has two different values."""
     try:
         text = read_text(path.expanduser())
     except OSError as error:
@@ -73,60 +81,79 @@ def _load(path: Path) -> Any:
         # Blanked, not cut, so that an error's line and column stay true.
         text = ignored.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
 
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         merged = dict(pairs)
         if repeated := [key for key, value in pairs if repr(merged[key]) != repr(value)]:
             raise Problem(f'{path} gives "{repeated[0]}" twice in one object. Keep one.')
         return merged
 
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=refuse_repeats)
     except json.JSONDecodeError as error:
         raise Problem(f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
 
 
-def _switch(entry: dict[str, Any], key: str, default: bool, place: str) -> bool:
-    said = str(default if entry.get(key) is None else entry[key]).strip().lower()
+def _read_flag(entry: dict[str, Any], key: str, default: bool, place: str) -> bool:
+    if entry.get(key) is None:
+        return default
+    said = str(entry[key]).strip().lower()
     if said not in ("true", "false", "1", "0"):
         raise Problem(f"{place}.{key} must be true or false.")
     return said in ("true", "1")
 
 
-def _text(value: object, place: str, environ: Mapping[str, str]) -> str:
+def _expand_value(value: object, place: str, environ: Mapping[str, str]) -> str:
+    """Turn a JSON value into text, and fill in each `${VARIABLE}` from the environment."""
+
     def expand(match: re.Match[str]) -> str:
         name, default, unknown_form = match.groups()
         if unknown_form or (name not in environ and default is None):
             raise Problem(f"{place} uses ${{{name}}}, which is not set in the environment.")
         return environ.get(name) or default or ""
 
-    if not isinstance(value, str | int | float):
-        raise Problem(f"{place} must be text.")
-    return VARIABLE.sub(expand, value) if isinstance(value, str) else json.dumps(value)
+    if isinstance(value, str):
+        return VARIABLE.sub(expand, value)
+    if isinstance(value, int | float):
+        return json.dumps(value)
+    raise Problem(f"{place} must be text.")
 
 
-def _server(entry: dict[str, Any], place: str, environ: Mapping[str, str]) -> ServerConfig:
-    def text(key: str) -> str:
-        return _text(entry.get(key, ""), f"{place}.{key}", environ).strip()
+def _parse_server(entry: dict[str, Any], place: str, environ: Mapping[str, str]) -> ServerConfig:
+    """Check one server's entry, and build its configuration. `place` names the entry in errors."""
 
-    def table(key: str) -> dict[str, str]:
+    def read_field(key: str) -> str:
+        return _expand_value(entry.get(key, ""), f"{place}.{key}", environ).strip()
+
+    def read_table(key: str) -> dict[str, str]:
         if not isinstance(given := entry.get(key, {}), dict):
             raise Problem(f"{place}.{key} must be an object of names and values.")
-        return {k: _text(value, f"{place}.{key}.{k}", environ) for k, value in given.items() if value is not None}
+        return {
+            name: _expand_value(value, f"{place}.{key}.{name}", environ)
+            for name, value in given.items()
+            if value is not None
+        }
 
-    command, url = text("command"), text("url") or text("serverUrl") or text("httpUrl")
+    command = read_field("command")
+    url = read_field("url") or read_field("serverUrl") or read_field("httpUrl")
     if bool(command) == bool(url):
         raise Problem(f'{place} needs either a "command" or a "url".')
-    kind = re.sub(r"[-_]", "", (text("type") or text("transport")).lower()) or ("stdio" if command else "http")
+    kind = re.sub(r"[-_]", "", (read_field("type") or read_field("transport")).lower())
+    if not kind:
+        kind = "stdio" if command else "http"
     if kind not in TRANSPORTS or (kind == "stdio") != bool(command):
         raise Problem(f'{place}.type must be "stdio" with a command, or "http" or "sse" with a url.')
     if url:
         if not re.match(r"(?i)https?://([^\s/\[\]]+|\[[\da-f:]+\](:\d+)?)(/\S*)?$", url):
             raise Problem(f"{place}.url must be an http:// or https:// address.")
-        headers = {name: " ".join(value.split()) for name, value in table("headers").items()}
+        headers = {name: " ".join(value.split()) for name, value in read_table("headers").items()}
         return ServerConfig(TRANSPORTS[kind], url=url, headers=headers)
     if not isinstance(given := entry.get("args", []), list):
         raise Problem(f"{place}.args must be a list.")
-    args = tuple(_text(value, f"{place}.args[{index}]", environ) for index, value in enumerate(given))
+    args = tuple(_expand_value(value, f"{place}.args[{index}]", environ) for index, value in enumerate(given))
     return ServerConfig(
-        "stdio", os.path.expanduser(command), args, table("env"), os.path.expanduser(text("cwd")) or None
+        "stdio",
+        command=os.path.expanduser(command),
+        args=args,
+        env=read_table("env"),
+        cwd=os.path.expanduser(read_field("cwd")) or None,
     )

@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from mcp import Client
     from mcp.types import CallToolResult, Tool
 
-LIVENESS_TIMEOUT = 5
+LIVENESS_TIMEOUT_SECONDS = 5
 
 
 class McpConnection:
+    """The connection to one MCP server, and the tools that it listed."""
+
     def __init__(self, config: ServerConfig, start_timeout: float) -> None:
         self.tools: list[Tool] = []
-        self._config, self._start_timeout = config, start_timeout
+        self._config = config
+        self._start_timeout = start_timeout
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
@@ -28,16 +31,18 @@ class McpConnection:
         self._refusal = ""
 
     async def open(self) -> "Client":
-        """A client that works, or a Problem that says why there is none."""
+        """Return a client that works, connecting again if need be. Raises a Problem that says why there is none."""
         async with self._lock:
-            if self._client and (self._calls or await self._answers(self._client)):
+            if self._client and (self._calls or await self._is_responding(self._client)):
                 return self._client
             await self.close()
             ready: asyncio.Future[Client | str] = asyncio.get_running_loop().create_future()
             self._closing.clear()
-            self._holder = asyncio.create_task(self._hold(ready))
+            self._holder = asyncio.create_task(self._hold_open(ready))
             await asyncio.wait([ready], timeout=self._start_timeout)
-            outcome = ready.result() if ready.done() else f"it did not start within {self._start_timeout:g} seconds"
+            outcome: Client | str = f"it did not start within {self._start_timeout:g} seconds"
+            if ready.done():
+                outcome = ready.result()
             if isinstance(outcome, str):
                 await self.close()
                 raise Problem(outcome)
@@ -60,44 +65,51 @@ class McpConnection:
             self._holder = None
 
     def explain(self, error: BaseException) -> str:
+        """Describe an error in one line, without the configuration's secrets."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        return self._without_secrets(str(error) or type(error).__name__).splitlines()[0][:300]
+        return self._redact_secrets(str(error) or type(error).__name__).splitlines()[0][:300]
 
-    def _without_secrets(self, text: str) -> str:
+    def _redact_secrets(self, text: str) -> str:
         for secret in sorted({*self._config.secrets, self._config.url} - {""}, key=len, reverse=True):
             text = text.replace(secret, "[redacted]")
         return text
 
-    async def _answers(self, client: "Client") -> bool:
-        """Checks the connection before a call. A call that fails may have had its effect, so it is never repeated."""
+    async def _is_responding(self, client: "Client") -> bool:
+        """Check the connection before a call. A call that fails may have had its effect, so it is never repeated."""
         try:
-            await asyncio.wait_for(client.list_tools(), LIVENESS_TIMEOUT)
+            await asyncio.wait_for(client.list_tools(), LIVENESS_TIMEOUT_SECONDS)
         except Exception:
             return False
         return True
 
-    async def _hold(self, ready: "asyncio.Future[Client | str]") -> None:
-        """Holds the client open in a task of its own: the SDK must enter and leave it in one, which a crash cancels."""
+    async def _hold_open(self, ready: "asyncio.Future[Client | str]") -> None:
+        """Connect, set `ready` to the client or to the cause of the failure, and stay connected until closed.
+
+        It runs as a task of its own: the SDK must enter and leave a client in one task, which a crash cancels.
+        """
         with tempfile.TemporaryFile("w+") as stderr:
             try:
                 async with contextlib.AsyncExitStack() as stack:
                     client = await self._connect(stack, stderr)
-                    self.tools = await _all_tools(client)
+                    self.tools = await _list_all_tools(client)
                     self._client = client
                     ready.set_result(client)
                     await self._closing.wait()
             except Exception as error:
                 if not ready.done():
-                    ready.set_result(self.explain(error) + self._refusal + self._last_words(stderr))
+                    ready.set_result(self.explain(error) + self._refusal + self._read_last_error_line(stderr))
             finally:
                 self._client = None
 
-    def _last_words(self, stderr: TextIO) -> str:
+    def _read_last_error_line(self, stderr: TextIO) -> str:
+        """Read the last line that the server wrote to stderr, in brackets, to end an error message with."""
         with open(stderr.fileno(), "rb", closefd=False) as raw:
             raw.seek(max(raw.seek(0, os.SEEK_END) - 20_000, 0))
-            lines = self._without_secrets(raw.read().decode(errors="replace")).strip().splitlines()
-        return f" ({lines[-1][:300]})" if lines else ""
+            lines = self._redact_secrets(raw.read().decode(errors="replace")).strip().splitlines()
+        if not lines:
+            return ""
+        return f" ({lines[-1][:300]})"
 
     async def _connect(self, stack: contextlib.AsyncExitStack, stderr: TextIO) -> "Client":
         import httpx2
@@ -110,7 +122,8 @@ class McpConnection:
             """Notes the HTTP status, which the SDK's error leaves out. It tells a wrong token from other failures."""
             self._refusal = f" (HTTP {response.status_code})" if response.is_error else ""
 
-        config, self._refusal = self._config, ""
+        config = self._config
+        self._refusal = ""
         if config.transport == "stdio":
             # Of our environment, the SDK passes on only PATH, HOME, USER, LOGNAME, SHELL and TERM.
             launch = StdioServerParameters(
@@ -126,7 +139,7 @@ class McpConnection:
         return await stack.enter_async_context(Client(transport, cache=None))
 
 
-async def _all_tools(client: "Client") -> "list[Tool]":
+async def _list_all_tools(client: "Client") -> "list[Tool]":
     page = await client.list_tools()
     tools = list(page.tools)
     while page.next_cursor:

@@ -14,6 +14,7 @@ from pydantic import Field
 from bot.errors import Problem
 from bot.guards import reports
 from bot.guards.check import read_guards
+from bot.guards.guard import Guard
 from bot.guards.scope import in_scope
 from bot.guards.working_tree import check_folder
 from bot.register.entry import RecordEntry
@@ -26,8 +27,8 @@ Json = dict[str, Any]
 P = ParamSpec("P")
 T = TypeVar("T")
 
-PAGE = 200
-FOUND = 10
+RECORDS_PER_PAGE = 200
+MAX_FOUND_RECORDS = 10
 INSTRUCTIONS = (
     "This repository keeps its design decisions as records. Before you change a file, call decisions_for with its "
     "path. Before you choose a library, a pattern or an architecture, call search_decisions: the team may have decided "
@@ -37,22 +38,29 @@ INSTRUCTIONS = (
 
 
 class Tools:
+    """The tools that the server offers. Each public method's name and docstring are what a coding agent sees."""
+
     def __init__(self, repo: str | None) -> None:
         self._repo = repo
 
     def list_decisions(self, status: str | None = None, page: Annotated[int, Field(ge=1)] = 1) -> Json:
         """List the decision records, 200 to a page, or those of one status such as `accepted` or `rejected`."""
-        entries = self._register().listed(status=status)
-        shown = entries[(page - 1) * PAGE : page * PAGE]
-        return {"total": len(entries), "page": page, "decisions": [_brief(entry) for entry in shown]}
+        entries = self._read_register().listed(status=status)
+        shown = entries[(page - 1) * RECORDS_PER_PAGE : page * RECORDS_PER_PAGE]
+        return {"total": len(entries), "page": page, "decisions": [_summarize_record(entry) for entry in shown]}
 
     def search_decisions(self, query: str) -> Json:
         """Find the records that bear on a plain question, such as "why do we use Redis?", the best first."""
-        return {"decisions": [_brief(entry) | {"gist": entry.gist} for entry in self._register().listed(query)[:FOUND]]}
+        return {
+            "decisions": [
+                _summarize_record(entry) | {"gist": entry.gist}
+                for entry in self._read_register().listed(query)[:MAX_FOUND_RECORDS]
+            ]
+        }
 
     def read_decision(self, id: str | int) -> Json:
         """Read one record whole, by its number or its path."""
-        register = self._register()
+        register = self._read_register()
         entry = register.find(str(id))
         return as_json(entry) | {"in_force": entry.in_force, "text": register.text(entry)}
 
@@ -70,13 +78,14 @@ class Tools:
         applying = []
         for guard in guards:
             record = register.by_path.get(guard.record)
-            covered = (file for file in files if not isinstance(guard.matcher, Globs) or guard.matcher.match(file))
-            if (record is None or record.in_force) and any(in_scope(guard, file) for file in covered):
+            if record and not record.in_force:
+                continue
+            if any(_is_guarded(guard, file) for file in files):
                 applying.append({"guard": guard.name, "record": guard.record, "message": guard.message})
                 if record:
                     entries[record.path] = record
         return {
-            "decisions": [_brief(entry) | {"gist": entry.gist} for entry in entries.values()],
+            "decisions": [_summarize_record(entry) | {"gist": entry.gist} for entry in entries.values()],
             "guards": applying,
             "bad_guards": [str(failure) for failure in failures],
         }
@@ -94,23 +103,34 @@ class Tools:
             "notes": report.notes,
         }
 
-    def _register(self) -> Register:
+    def _read_register(self) -> Register:
         with LocalRepository.named(self._repo).files() as version:
             return Register.of(version)
 
 
 def serve(repo: str | None) -> None:
-    """Starts even outside a repository, so that the agent is told the cause by a tool and not by a dead server."""
+    """Serve the tools over standard input and output.
+
+    It starts even outside a repository, so that the agent learns the cause from a tool and not from a dead server.
+    """
     server = MCPServer("codeplot", instructions=INSTRUCTIONS, log_level="WARNING")
     tools = Tools(repo)
     reading = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    offered: list[Callable[..., Json]] = [tools.list_decisions, tools.search_decisions, tools.read_decision]
-    for tool in [*offered, tools.decisions_for, tools.check_changes]:
-        server.add_tool(_with_plain_errors(tool), annotations=reading)
+    offered: list[Callable[..., Json]] = [
+        tools.list_decisions,
+        tools.search_decisions,
+        tools.read_decision,
+        tools.decisions_for,
+        tools.check_changes,
+    ]
+    for tool in offered:
+        server.add_tool(_wrap_problems(tool), annotations=reading)
     server.run("stdio")
 
 
-def _with_plain_errors(tool: Callable[P, T]) -> Callable[P, T]:
+def _wrap_problems(tool: Callable[P, T]) -> Callable[P, T]:
+    """Wrap a tool so that a Problem reaches the agent as a tool error, with its message."""
+
     @wraps(tool)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
@@ -121,7 +141,14 @@ def _with_plain_errors(tool: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def _brief(entry: RecordEntry) -> Json:
+def _is_guarded(guard: Guard, path: str) -> bool:
+    """Return whether a guard applies to a file. One that forbids paths applies only to those paths."""
+    if isinstance(guard.matcher, Globs) and not guard.matcher.match(path):
+        return False
+    return in_scope(guard, path)
+
+
+def _summarize_record(entry: RecordEntry) -> Json:
     whole = as_json(entry)
     fields = ("path", "number", "title", "status", "date", "supersedes", "superseded_by")
     return {name: whole[name] for name in fields} | {"in_force": entry.in_force}

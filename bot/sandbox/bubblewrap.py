@@ -29,6 +29,8 @@ Ending = Literal["time", "output"] | Excess
 
 @dataclass(frozen=True)
 class CommandResult:
+    """How a command ended. `ended_by` names the limit at which it was killed, if it was."""
+
     exit_code: int
     output: str
     ended_by: Ending | None = None
@@ -50,6 +52,8 @@ class Provisions:
 
 @dataclass(frozen=True)
 class Sandbox:
+    """A bubblewrap setup that works on this machine, with the toolchains that it shows and the paths that it hides."""
+
     program: str
     mounts: tuple[Path, ...]
     hidden: tuple[Path, ...]
@@ -68,24 +72,26 @@ class Sandbox:
     ) -> CommandResult:
         """Run a command in the checkout. Nothing that it starts outlives this call."""
         given = given or Provisions()
-        certificate, descriptors = {}, []
+        certificate = {}
+        descriptors = []
         program = [shutil.which("bash", path=SYSTEM_PATH) or "/bin/sh", "-c", command]
         if door := given.door:
-            certificate, descriptors = {gateway_proxy.CERTIFICATE: door.certificate}, [door.descriptor]
-            program = [_python(), "-I", "-S", "-c", gateway_proxy.OPEN_DOOR, str(door.descriptor), *program]
+            certificate[gateway_proxy.CERTIFICATE] = door.certificate
+            descriptors.append(door.descriptor)
+            program = [_find_python(), "-I", "-S", "-c", gateway_proxy.OPEN_DOOR, str(door.descriptor), *program]
         try:
             with made_up_files(certificate) as files:
                 process = await asyncio.create_subprocess_exec(
                     *self.limits.launcher(),
                     self.program,
-                    *self._arguments(work_tree.resolve(), writable, files, given),
+                    *self._build_arguments(work_tree.resolve(), writable, files, given),
                     *("--", *program),
                     stdin=asyncio.subprocess.DEVNULL,
                     stdout=asyncio.subprocess.PIPE,
                     stderr=asyncio.subprocess.STDOUT,
                     pass_fds=[*files.values(), *descriptors],
                     # Given to bubblewrap itself, whose own environment is readable from inside, in /proc.
-                    env=self._environment(given),
+                    env=self._build_environment(given),
                     # Leaves our terminal behind, and puts the sandbox's first process in a group that we can kill.
                     start_new_session=True,
                 )
@@ -93,9 +99,9 @@ class Sandbox:
             raise Problem("A command may not hold a NUL character.") from None
         except OSError as error:
             raise Problem(f"The command could not be started: {error.strerror}.") from error
-        return await _collect(process, timeout, self.limits, work_tree)
+        return await _collect_result(process, timeout, self.limits, work_tree)
 
-    def _environment(self, given: Provisions) -> dict[str, str]:
+    def _build_environment(self, given: Provisions) -> dict[str, str]:
         bins = [mount if mount.name == "bin" else mount / "bin" for mount in self.mounts]
         first = [*(WORKSPACE / place for place in given.programs), *filter(Path.is_dir, bins)]
         path = ":".join(map(str, [*first, SYSTEM_PATH, OWN_TOOLS]))
@@ -108,13 +114,17 @@ class Sandbox:
             usual |= gateway_proxy.VARIABLES
         return {**usual, **given.variables}
 
-    def _scratch(self, folder: str, size: int) -> list[str]:
-        bound = ["--size", str(size)] if self.bounds_scratch else []
-        return [*bound, "--tmpfs", folder]
+    def _build_scratch_mount(self, folder: str, size: int) -> list[str]:
+        if self.bounds_scratch:
+            return ["--size", str(size), "--tmpfs", folder]
+        return ["--tmpfs", folder]
 
-    def _arguments(self, work_tree: Path, writable: bool, files: dict[str, int], given: Provisions) -> list[str | Path]:
+    def _build_arguments(
+        self, work_tree: Path, writable: bool, files: dict[str, int], given: Provisions
+    ) -> list[str | Path]:
+        """Build bubblewrap's arguments. The order matters, as a later mount covers an earlier one."""
         arguments: list[str | Path] = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-        arguments += ["--hostname", "sandbox", *self.hardening, *self._scratch("/tmp", self.limits.scratch)]
+        arguments += ["--hostname", "sandbox", *self.hardening, *self._build_scratch_mount("/tmp", self.limits.scratch)]
         shown = [path for path in (*PROGRAMS, *program_settings()) if path.exists()]
         shown += [mount for mount in self.mounts if not any(mount.is_relative_to(path) for path in PROGRAMS)]
         if given.door and not shutil.which("python3", path=SYSTEM_PATH):
@@ -125,7 +135,27 @@ class Sandbox:
             arguments += ["--ro-bind", Path(uv).resolve(), OWN_TOOLS / "uv"]
         for name, descriptor in files.items():
             arguments += ["--ro-bind-data", str(descriptor), name]
-        arguments += ["--bind" if writable else "--ro-bind", work_tree, WORKSPACE]
+        arguments += self._build_checkout_mounts(work_tree, writable, given)
+        binds = [(path.resolve(), path) for path in shown]
+        for place, is_folder in self._find_places_to_hide([*binds, (work_tree, WORKSPACE)]):
+            if is_folder:
+                arguments += ["--tmpfs", place, "--remount-ro", place]
+            else:
+                arguments += ["--ro-bind", os.devnull, place]
+        # /dev lives in memory too, and has no bound.
+        arguments += [
+            "--dev",
+            "/dev",
+            *self._build_scratch_mount("/dev/shm", self.limits.scratch // 4),
+            "--remount-ro",
+            "/dev",
+        ]
+        arguments += ["--proc", "/proc", "--remount-ro", "/proc", "--remount-ro", "/"]
+        return [*arguments, "--chdir", WORKSPACE]
+
+    def _build_checkout_mounts(self, work_tree: Path, writable: bool, given: Provisions) -> list[str | Path]:
+        """Build the arguments that mount the checkout, and within it the given folders and their scratch space."""
+        arguments: list[str | Path] = ["--bind" if writable else "--ro-bind", work_tree, WORKSPACE]
         # git reads hooks and settings from here, and it runs outside the sandbox.
         if (work_tree / ".git").exists() and not (work_tree / ".git").is_symlink():
             arguments += ["--ro-bind", work_tree / ".git", WORKSPACE / ".git"]
@@ -134,16 +164,11 @@ class Sandbox:
             arguments += ["--ro-bind", folder, WORKSPACE / name]
         for name in given.scratch:
             if str(Path(name).parent) in folders:
-                arguments += self._scratch(str(WORKSPACE / name), self.limits.scratch // 4)
-        for place, is_folder in self._to_hide([*((path.resolve(), path) for path in shown), (work_tree, WORKSPACE)]):
-            arguments += ["--tmpfs", place, "--remount-ro", place] if is_folder else ["--ro-bind", os.devnull, place]
-        # /dev lives in memory too, and has no bound.
-        arguments += ["--dev", "/dev", *self._scratch("/dev/shm", self.limits.scratch // 4), "--remount-ro", "/dev"]
-        arguments += ["--proc", "/proc", "--remount-ro", "/proc", "--remount-ro", "/"]
-        return [*arguments, "--chdir", WORKSPACE]
+                arguments += self._build_scratch_mount(str(WORKSPACE / name), self.limits.scratch // 4)
+        return arguments
 
-    def _to_hide(self, binds: list[tuple[Path, Path]]) -> Iterator[tuple[Path, bool]]:
-        """Each place inside the sandbox where a hidden path would show."""
+    def _find_places_to_hide(self, binds: list[tuple[Path, Path]]) -> Iterator[tuple[Path, bool]]:
+        """Yield each place inside the sandbox where a hidden path would show, and whether it is a folder."""
         for hidden in self.hidden:
             above = set(hidden.parents)
             hidden_above = above.intersection(self.hidden)
@@ -153,12 +178,15 @@ class Sandbox:
                     yield target / hidden.relative_to(source), hidden.is_dir()
 
 
-def _python() -> str:
+def _find_python() -> str:
     return shutil.which("python3", path=SYSTEM_PATH) or os.path.realpath(sys.executable)
 
 
 def _make_mount_point(work_tree: Path, place: str) -> bool:
-    """False if a file or a link is in the way. bubblewrap would follow a link while it can still see the machine."""
+    """Make a folder in the checkout to mount on. Returns False if a file or a link is in the way.
+
+    bubblewrap would follow a link while it can still see the machine.
+    """
     folder = work_tree / place
     if os.path.realpath(folder) != str(folder):
         return False
@@ -169,7 +197,10 @@ def _make_mount_point(work_tree: Path, place: str) -> bool:
     return True
 
 
-async def _collect(process: asyncio.subprocess.Process, timeout: float, limits: Limits, tree: Path) -> CommandResult:
+async def _collect_result(
+    process: asyncio.subprocess.Process, timeout: float, limits: Limits, tree: Path
+) -> CommandResult:
+    """Read a process's output until it ends or passes a limit, and then kill whatever is left of it."""
     output = bytearray()
 
     async def read() -> Ending | None:
@@ -195,11 +226,14 @@ async def _collect(process: asyncio.subprocess.Process, timeout: float, limits: 
         await asyncio.wait(watchers)
         await process.communicate()
     code = await process.wait()
+    if code < 0:
+        code = 128 - code  # A signal ended it, and this is how a shell reports that.
     text = output[:OUTPUT_LIMIT].decode(errors="replace").replace("\0", "\ufffd")
-    return CommandResult(128 - code if code < 0 else code, text, ended_by)
+    return CommandResult(code, text, ended_by)
 
 
-def _checked_mount(mount: Path, hidden: Sequence[Path]) -> Path:
+def _check_mount(mount: Path, hidden: Sequence[Path]) -> Path:
+    """Return a toolchain's folder as an absolute path. Raises Problem if it is missing, or must not be seen."""
     mount = mount.expanduser().absolute()
     if not mount.is_dir():
         raise Problem(f"CODEPLOT_SANDBOX_MOUNTS names {mount}, which is not a folder.")
@@ -208,12 +242,13 @@ def _checked_mount(mount: Path, hidden: Sequence[Path]) -> Path:
     return mount
 
 
-async def _working_sandbox(mounts: Sequence[Path], hidden: Sequence[Path]) -> Sandbox | str:
+async def _find_working_sandbox(mounts: Sequence[Path], hidden: Sequence[Path]) -> Sandbox | str:
+    """Try bubblewrap's setups, the strictest first. Returns the first that works, or why none does."""
     program = shutil.which("bwrap")
     if not program:
         return "bubblewrap is not installed (on Linux, install the bubblewrap package)"
     resolved = tuple(sorted({path.resolve() for path in [*hidden, *installers_settings(mounts)]}))
-    checked = tuple(_checked_mount(mount, resolved) for mount in mounts)
+    checked = tuple(_check_mount(mount, resolved) for mount in mounts)
     with tempfile.TemporaryDirectory() as folder:
         # An old bubblewrap has neither, and a container may refuse the first.
         for hardening, bounds_scratch in ((NO_NESTING, True), ((), True), ((), False)):
@@ -225,12 +260,12 @@ async def _working_sandbox(mounts: Sequence[Path], hidden: Sequence[Path]) -> Sa
 
 
 async def probe(mode: str, mounts: Sequence[Path], hidden: Sequence[Path]) -> Sandbox | str:
-    """A sandbox that has run a command, or the reason why there is none."""
+    """Return a sandbox that has run a trial command, or the reason why there is none."""
     if mode == "off":
         return "the sandbox is turned off (CODEPLOT_SANDBOX=off)"
     if mode not in ("auto", "bubblewrap"):
         raise Problem("CODEPLOT_SANDBOX must be auto, bubblewrap or off.")
-    found = await _working_sandbox(mounts, hidden)
+    found = await _find_working_sandbox(mounts, hidden)
     if isinstance(found, str) and mode == "bubblewrap":
         raise Problem(f"CODEPLOT_SANDBOX is bubblewrap, but {found}. Mend that, or set it to auto or off.")
     return found

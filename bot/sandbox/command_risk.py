@@ -14,7 +14,7 @@ ORDER: tuple[Risk, ...] = ("medium", "destructive", "high")
 
 # More files than this in one command is deleting in bulk.
 FEW_FILES = 3
-DEEPEST_NESTING = 8
+MAX_NESTING = 8
 PUNCTUATION = "();<>|&\n"
 DELETERS = {"rm", "rmdir", "unlink", "shred"}
 WIPERS = {"truncate", "dropdb", "dropuser", "wipefs", "mkfs", "rimraf"}
@@ -37,13 +37,13 @@ DELETING_CODE = re.compile(r"\bdelete\s+from\b|\b(os\.remove|unlink(Sync)?|rmdir
 SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 
 
-def rate(command: str) -> Literal["medium", "destructive", "high"]:
-    """Any command is medium; deleting is destructive; deleting in bulk, dropping or truncating is high."""
+def rate(command: str) -> Risk:
+    """Rate a shell command: deleting in bulk, dropping or truncating is high, deleting destructive, the rest medium."""
     return _rate_script(command, 0)
 
 
 def _rate_script(script: str, depth: int) -> Risk:
-    if depth > DEEPEST_NESTING:
+    if depth > MAX_NESTING:
         return "high"
     risks = [_rate_words(words, depth) for words, _ in simple_commands(script)]
     risks += [_rate_script(inner or quoted, depth + 1) for inner, quoted in SUBSTITUTION.findall(script)]
@@ -51,9 +51,11 @@ def _rate_script(script: str, depth: int) -> Risk:
 
 
 def simple_commands(script: str) -> Iterator[tuple[list[str], str]]:
-    """The words of each command in a script, with the separator that follows it."""
+    """Yield the words of each command in a script, with the separator that follows it."""
     lexer = shlex.shlex(script.replace("\\\n", ""), posix=True, punctuation_chars=PUNCTUATION)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     try:
         tokens = list(lexer)
     except ValueError:  # An odd quote, as in a comment or a here-document.
@@ -67,41 +69,68 @@ def simple_commands(script: str) -> Iterator[tuple[list[str], str]]:
             words.append(token)
 
 
-def _name(word: str) -> str:
+def _parse_program_name(word: str) -> str:
     return PurePosixPath(word).name.partition(".")[0]
 
 
 def _rate_words(words: list[str], depth: int) -> Risk:
+    """Rate one simple command, past any keywords and variable assignments that lead it."""
     while words and (words[0] in KEYWORDS or re.match(r"\w+=", words[0])):
         words = words[1:]
     if not words:
         return "medium"
-    if depth > DEEPEST_NESTING or _empties_a_file(words):
+    if depth > MAX_NESTING or _is_emptying_file(words):
         return "high"
-    program, arguments = _name(words[0]), words[1:]
+    program = _parse_program_name(words[0])
+    arguments = words[1:]
     if program == "find" and "-delete" in arguments:
         return "high"
-    if program in WRAPPERS | REPEATERS or arguments[:1] == ["run"]:
-        start = next((index for index, word in enumerate(arguments) if _name(word) in KNOWN), None)
-        if start is not None:
-            risk = _rate_words(arguments[start:], depth + 1)
-            return "high" if program in REPEATERS and risk == "destructive" else risk
+    if risk := _rate_wrapped_command(program, arguments, depth):
+        return risk
     if program in SHELLS:
         return _rate_script(" ".join(word for word in arguments if not re.fullmatch(r"-\w+|<+", word)), depth + 1)
+    return _rate_program(program, words)
+
+
+def _rate_wrapped_command(program: str, arguments: list[str], depth: int) -> Risk | None:
+    """Rate the command that a program such as `sudo`, `xargs` or `uv run` starts. Returns None if none is known."""
+    if program not in WRAPPERS | REPEATERS and arguments[:1] != ["run"]:
+        return None
+    start = next((index for index, word in enumerate(arguments) if _parse_program_name(word) in KNOWN), None)
+    if start is None:
+        return None
+    risk = _rate_words(arguments[start:], depth + 1)
+    if program in REPEATERS and risk == "destructive":
+        return "high"
+    return risk
+
+
+def _rate_program(program: str, words: list[str]) -> Risk:
+    """Rate a command that starts no other, by its program and by any SQL or code among its words."""
+    arguments = words[1:]
     if program in DELETERS:
         return _rate_deletion(arguments)
     if program == "git":
         return _rate_git(arguments)
-    overwrites = program == "dd" and any(word.startswith("of=") and word != "of=/dev/null" for word in arguments)
-    if program in WIPERS or overwrites or (program == "rsync" and any(w.startswith("--delete") for w in arguments)):
+    if program in READERS:
+        return "medium"
+    line = " ".join(words)
+    if _is_wiping(program, arguments) or BULK_CODE.search(line):
         return "high"
-    line = "" if program in READERS else " ".join(words)
-    if BULK_CODE.search(line):
-        return "high"
-    return "destructive" if DELETING_CODE.search(line) else "medium"
+    if DELETING_CODE.search(line):
+        return "destructive"
+    return "medium"
 
 
-def _empties_a_file(words: list[str]) -> bool:
+def _is_wiping(program: str, arguments: list[str]) -> bool:
+    if program == "dd":
+        return any(word.startswith("of=") and word != "of=/dev/null" for word in arguments)
+    if program == "rsync":
+        return any(word.startswith("--delete") for word in arguments)
+    return program in WIPERS
+
+
+def _is_emptying_file(words: list[str]) -> bool:
     if words[:2] == ["cp", "/dev/null"]:
         return True
     silent: tuple[list[str], ...] = (
@@ -118,19 +147,22 @@ def _empties_a_file(words: list[str]) -> bool:
 
 
 def _has_flag(arguments: list[str], letters: str, *long: str) -> bool:
+    """Return whether the arguments hold one of the long options, or a short option with one of the letters."""
     return any(word in long or (re.fullmatch(r"-\w+", word) and set(word) & set(letters)) for word in arguments)
 
 
 def _rate_deletion(arguments: list[str]) -> Risk:
     targets = [word for word in arguments if not word.startswith("-")]
     unknown_extent = any(re.search(r"[*?\[{$`]", target) for target in targets)
-    bulk = _has_flag(arguments, "rR", "--recursive") or unknown_extent or len(targets) > FEW_FILES
-    return "high" if bulk else "destructive"
+    if _has_flag(arguments, "rR", "--recursive") or unknown_extent or len(targets) > FEW_FILES:
+        return "high"
+    return "destructive"
 
 
 def _rate_git(arguments: list[str]) -> Risk:
     while arguments and arguments[0].startswith("-"):
-        arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
+        takes_value = arguments[0] in ("-C", "-c")
+        arguments = arguments[2:] if takes_value else arguments[1:]
     action, *rest = arguments or [""]
     match action:
         case "rm":

@@ -13,18 +13,19 @@ SHOWN += ["java-*/*.*", "java-*/security", "maven/m2.conf", "maven/logging"]
 
 
 def installers_settings(toolchains: Sequence[Path]) -> list[Path]:
-    """The settings of npm and pip that lie among the programs. They may hold the server's own registry tokens."""
+    """List where npm and pip keep settings among the programs. Those may hold the server's own registry tokens."""
     prefixes = [Path("/usr"), Path("/usr/local"), Path(sys.base_prefix), *map(Path.expanduser, toolchains)]
     return [prefix / name for prefix in prefixes for name in ("etc/npmrc", "pip.conf", "etc/pip.conf")]
 
 
 def program_settings() -> list[Path]:
+    """List the paths in /etc that the sandbox shows."""
     return sorted(path for pattern in SHOWN for path in ETC.glob(pattern))
 
 
 @contextmanager
-def made_up_files(more: Mapping[str, str] | None = None) -> Iterator[dict[str, int]]:
-    """Gives a descriptor for each file that the sandbox gets in place of the machine's own, and for `more`.
+def made_up_files(more: Mapping[str, str]) -> Iterator[dict[str, int]]:
+    """Open a descriptor for each file that the sandbox gets in place of the machine's own, and for `more`.
 
     Test runners look up `localhost` and the current user, and fail without them.
     """
@@ -36,7 +37,7 @@ def made_up_files(more: Mapping[str, str] | None = None) -> Iterator[dict[str, i
     }
     with ExitStack() as stack:
         files = {}
-        for name, text in {**texts, **(more or {})}.items():
+        for name, text in {**texts, **more}.items():
             reading, writing = os.pipe()
             stack.callback(os.close, reading)
             with open(writing, "w") as pipe:

@@ -31,27 +31,29 @@ class Authority:
     """A certificate authority that lasts for one install."""
 
     def __init__(self) -> None:
-        self._key, self._host_key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
+        self._key = ec.generate_private_key(ec.SECP256R1())
+        self._host_key = ec.generate_private_key(ec.SECP256R1())
         self._contexts: LRUCache[str, ssl.SSLContext] = LRUCache(32)
-        own = self._certificate(_ISSUER, self._key).add_extension(x509.BasicConstraints(True, 0), critical=True)
-        self.pem = self._signed(own.add_extension(_SIGNS_CERTIFICATES, critical=True)).decode()
+        own = self._start_certificate(_ISSUER, self._key).add_extension(x509.BasicConstraints(True, 0), critical=True)
+        self.pem = self._sign_certificate(own.add_extension(_SIGNS_CERTIFICATES, critical=True)).decode()
 
     def context_for(self, host: str) -> ssl.SSLContext:
+        """Build, or reuse, a TLS server context with a certificate for this host."""
         if host not in self._contexts:
             certificate = (
-                self._certificate(_SUBJECT, self._host_key)
-                .add_extension(x509.SubjectAlternativeName([_name(host)]), critical=False)
+                self._start_certificate(_SUBJECT, self._host_key)
+                .add_extension(x509.SubjectAlternativeName([_build_subject_name(host)]), critical=False)
                 .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
             )
             key = self._host_key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             with tempfile.NamedTemporaryFile(buffering=0) as file:  # The ssl module reads only from files.
-                file.write(self._signed(certificate) + key)
+                file.write(self._sign_certificate(certificate) + key)
                 context.load_cert_chain(file.name)
             self._contexts[host] = context
         return self._contexts[host]
 
-    def _certificate(self, subject: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+    def _start_certificate(self, subject: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
         now = datetime.now(UTC)
         return (
             x509.CertificateBuilder()
@@ -65,11 +67,11 @@ class Authority:
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), critical=False)
         )
 
-    def _signed(self, certificate: x509.CertificateBuilder) -> bytes:
+    def _sign_certificate(self, certificate: x509.CertificateBuilder) -> bytes:
         return certificate.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)
 
 
-def _name(host: str) -> x509.GeneralName:
+def _build_subject_name(host: str) -> x509.GeneralName:
     try:
         return x509.IPAddress(ipaddress.ip_address(host))
     except ValueError:

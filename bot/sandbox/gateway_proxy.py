@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 PORT = 3128
 CERTIFICATE = "/etc/codeplot-gateway.pem"
-MOST_CONNECTIONS = 200
+MAX_CONNECTIONS = 200
 OPEN_DOOR = f"""
 import os, socket, sys
 with socket.socket(fileno=int(sys.argv[1])) as server, socket.create_server(("127.0.0.1", {PORT}), backlog=512) as door:
@@ -46,19 +46,22 @@ Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 @dataclass(frozen=True)
 class Door:
+    """What a sandbox needs to use the proxy: a descriptor to pass its socket through, and a certificate to trust."""
+
     descriptor: int
     certificate: str
 
 
 @asynccontextmanager
 async def open_door(handler: Handler) -> AsyncIterator[Door]:
+    """Run a proxy for one sandbox, which gives each of its HTTP requests to `handler`."""
     from bot.sandbox.gateway_certificates import Authority
 
     authority = Authority()
     server = web.Server(handler, access_log=None, handler_cancellation=True)
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        serving = asyncio.create_task(_serve(ours, server, authority))
+        serving = asyncio.create_task(_accept_connections(ours, server, authority))
         try:
             yield Door(theirs.fileno(), authority.pem)
         finally:
@@ -68,36 +71,39 @@ async def open_door(handler: Handler) -> AsyncIterator[Door]:
             await server.shutdown(0.1)
 
 
-async def _serve(channel: socket.socket, server: web.Server, authority: "Authority") -> None:
-    await _readable(channel)
+async def _accept_connections(channel: socket.socket, server: web.Server, authority: "Authority") -> None:
+    """Receive the listening socket from the sandbox, and accept its connections until cancelled."""
+    await _wait_until_readable(channel)
     _, descriptors, _, _ = socket.recv_fds(channel, 1, 1)
-    greeting: set[asyncio.Task[None]] = set()
-    with socket.socket(fileno=descriptors[0]) as door:
-        door.setblocking(False)
+    admitting: set[asyncio.Task[None]] = set()
+    with socket.socket(fileno=descriptors[0]) as listener:
+        listener.setblocking(False)
         async with asyncio.TaskGroup() as tasks:
             while True:
-                while len(greeting) + len(server.connections) >= MOST_CONNECTIONS:
+                while len(admitting) + len(server.connections) >= MAX_CONNECTIONS:
                     await asyncio.sleep(0.05)
-                connection, _ = await asyncio.get_running_loop().sock_accept(door)
-                task = tasks.create_task(_admit(connection, server, authority))
-                greeting.add(task)
-                task.add_done_callback(greeting.discard)
+                connection, _ = await asyncio.get_running_loop().sock_accept(listener)
+                task = tasks.create_task(_admit_connection(connection, server, authority))
+                admitting.add(task)
+                task.add_done_callback(admitting.discard)
 
 
-async def _admit(connection: socket.socket, server: web.Server, authority: "Authority") -> None:
+async def _admit_connection(connection: socket.socket, server: web.Server, authority: "Authority") -> None:
     """Gives a connection to the HTTP server. A tunnel that is asked for ends here, and leads to no other host."""
-    loop, tls = asyncio.get_running_loop(), None
+    loop = asyncio.get_running_loop()
+    tls = None
     with connection, suppress(OSError, ValueError):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if await _first_byte(connection) == b"C":
-            host = await _tunnel_host(connection)
+        if await _peek_first_byte(connection) == b"C":
+            host = await _read_tunnel_host(connection)
             await loop.sock_sendall(connection, b"HTTP/1.1 200 OK\r\n\r\n")
-            if await _first_byte(connection) == _TLS_HANDSHAKE:
+            if await _peek_first_byte(connection) == _TLS_HANDSHAKE:
                 tls = authority.context_for(host)
         await loop.connect_accepted_socket(server, connection.dup(), ssl=tls)
 
 
-async def _tunnel_host(connection: socket.socket) -> str:
+async def _read_tunnel_host(connection: socket.socket) -> str:
+    """Read a CONNECT request, and return the host that it asks for."""
     head = b""
     while not head.endswith(b"\r\n\r\n"):
         more = await asyncio.get_running_loop().sock_recv(connection, 4096)
@@ -109,13 +115,14 @@ async def _tunnel_host(connection: socket.socket) -> str:
     return asked[1].decode()
 
 
-async def _first_byte(connection: socket.socket) -> bytes:
-    await _readable(connection)
+async def _peek_first_byte(connection: socket.socket) -> bytes:
+    await _wait_until_readable(connection)
     return connection.recv(1, socket.MSG_PEEK)
 
 
-async def _readable(connection: socket.socket) -> None:
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+async def _wait_until_readable(connection: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
     loop.add_reader(connection, ready.set)
     try:
         await ready.wait()

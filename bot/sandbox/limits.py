@@ -15,8 +15,9 @@ from typing import Literal, Self
 
 from bot.repository.disk import size_of
 
-MB, GB = 1 << 20, 1 << 30
-WATCH_EVERY = 0.2
+MB = 1 << 20
+GB = 1 << 30
+CHECK_INTERVAL_SECONDS = 0.2
 NICENESS = 5
 
 Excess = Literal["memory", "processes", "disk", "size"]
@@ -24,6 +25,8 @@ Excess = Literal["memory", "processes", "disk", "size"]
 
 @dataclass(frozen=True)
 class Limits:
+    """The most that one command may take of the machine. Sizes are in bytes."""
+
     memory: int
     scratch: int
     """The size of /tmp, and four times that of /dev/shm. Both live in memory."""
@@ -36,11 +39,12 @@ class Limits:
 
     @classmethod
     def of_this_machine(cls) -> Self:
+        """Build limits in proportion to this machine's memory."""
         memory = machine_memory()
         return cls(memory=memory // 2, scratch=min(memory // 4, GB))
 
     def launcher(self) -> list[str]:
-        """The command that sets the kernel's limits and then starts the sandbox, in which /proc is read-only."""
+        """Build the command that sets the kernel's limits and then starts the sandbox, in which /proc is read-only."""
         steps = [
             "echo 1000 > /proc/self/oom_score_adj",  # If memory runs out anyway, the command is killed first.
             "ulimit -c 0",
@@ -49,41 +53,49 @@ class Limits:
             f"renice -n {NICENESS} -p $$",
             f"echo {NICENESS} > /proc/self/autogroup",
         ]
-        if self.spares_a_core and (cores := _all_cores_but_one()):
+        if self.spares_a_core and (cores := _list_all_cores_but_one()):
             steps.append(f"taskset -cp {cores} $$")
         return ["/bin/sh", "-c", f'{{ {"; ".join(steps)}; }} >/dev/null 2>&1; unset PWD; exec "$@"', "sh"]
 
     async def exceeded(self, pid: int, work_tree: Path) -> Excess:
-        """Waits until a process and its descendants take too much."""
+        """Wait until a process and its descendants pass a limit, and return which."""
         # On a disk that is nearly full already, small commands still run.
-        free_at_start = _free(work_tree)
+        free_at_start = _measure_free_disk(work_tree)
         floor = min(self.disk_reserve, free_at_start // 2)
         while True:
-            await asyncio.sleep(WATCH_EVERY)
-            if excess := await asyncio.to_thread(self._excess, pid, work_tree, floor):
+            await asyncio.sleep(CHECK_INTERVAL_SECONDS)
+            if excess := await asyncio.to_thread(self._find_excess, pid, work_tree, floor):
                 return excess
             # Adding up a tree is slow, so that waits until the disk has lost as much.
-            may_be_too_large = self.tree_size and free_at_start - _free(work_tree) > self.tree_size
-            if may_be_too_large and await asyncio.to_thread(size_of, work_tree) > (self.tree_size or 0):
+            if not self.tree_size or free_at_start - _measure_free_disk(work_tree) <= self.tree_size:
+                continue
+            if await asyncio.to_thread(size_of, work_tree) > self.tree_size:
                 return "size"
 
-    def _excess(self, pid: int, work_tree: Path, floor: int) -> Excess | None:
-        resident = _family(pid)
+    def _find_excess(self, pid: int, work_tree: Path, floor: int) -> Excess | None:
+        resident = _measure_descendants(pid)
         if len(resident) > self.processes:
             return "processes"
         # The quick figure counts a page once for each process that shares it.
-        if sum(resident.values()) > self.memory and sum(_share(*each) for each in resident.items()) > self.memory:
+        if (
+            sum(resident.values()) > self.memory
+            and sum(_measure_proportional_memory(*each) for each in resident.items()) > self.memory
+        ):
             return "memory"
-        return "disk" if _free(work_tree) < floor else None
+        if _measure_free_disk(work_tree) < floor:
+            return "disk"
+        return None
 
 
-def _all_cores_but_one() -> str:
-    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+def _list_all_cores_but_one() -> str:
+    if not hasattr(os, "sched_getaffinity"):
+        return ""
+    cores = sorted(os.sched_getaffinity(0))
     return ",".join(map(str, cores[1:]))
 
 
 def machine_memory(groups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> int:
-    """The machine's memory, or the limit of the server's container or service if that is less."""
+    """Read the machine's memory in bytes, or the limit of the server's container or service if that is less."""
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     with suppress(OSError):
         for controller, group in re.findall(r"(?m)^\d+:(memory)?:/(.*)$", membership.read_text()):
@@ -95,16 +107,24 @@ def machine_memory(groups: Path = Path("/sys/fs/cgroup"), membership: Path = Pat
 
 
 def size(amount: int) -> str:
-    return f"{round(amount / GB, 1):g} GB" if amount >= GB else f"{amount // MB} MB"
+    """Format a number of bytes as MB or GB."""
+    if amount >= GB:
+        return f"{round(amount / GB, 1):g} GB"
+    return f"{amount // MB} MB"
 
 
-def _family(root: int) -> dict[int, int]:
-    """The resident bytes of each process. An orphan stays among them, as the sandbox's first process adopts it."""
+def _measure_descendants(root: int) -> dict[int, int]:
+    """Measure the resident bytes of each descendant of a process, by its id.
+
+    An orphan stays among them, as the sandbox's first process adopts it.
+    """
     children: dict[int, dict[int, int]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
             fields = file.read().rpartition(b")")[2].split()
-            children.setdefault(int(fields[1]), {})[int(name)] = int(fields[21]) * os.sysconf("SC_PAGE_SIZE")
+            parent = int(fields[1])
+            resident_pages = int(fields[21])
+            children.setdefault(parent, {})[int(name)] = resident_pages * os.sysconf("SC_PAGE_SIZE")
     found: dict[int, int] = {}
     parents = [root]
     while parents:
@@ -114,15 +134,18 @@ def _family(root: int) -> dict[int, int]:
     return found
 
 
-def _share(pid: int, resident: int) -> int:
+def _measure_proportional_memory(pid: int, resident: int) -> int:
+    """Measure a process's bytes of memory, with each shared page split among those that share it."""
     try:
         found = re.search(rb"(?m)^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_bytes())
     except OSError:
         return resident if Path(f"/proc/{pid}").exists() else 0
-    return int(found[1]) * 1024 if found else 0
+    if found is None:
+        return 0
+    return int(found[1]) * 1024
 
 
-def _free(folder: Path) -> int:
+def _measure_free_disk(folder: Path) -> int:
     try:
         return shutil.disk_usage(folder).free
     except OSError:

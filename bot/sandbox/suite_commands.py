@@ -1,4 +1,4 @@
-"""Telling from a shell command's text whether it runs tests, and from its output whether they started."""
+"""Working out from a shell command's text whether it runs tests, and from its output whether they started."""
 
 import re
 from pathlib import PurePosixPath
@@ -26,31 +26,34 @@ _NEVER_STARTED = re.compile(
     r"(?m)No module named '?(?:pytest|tox|nox|nose2|coverage)'?$|Missing script: .*|no test specified"
     r"|^Ran 0 tests|no tests ran|No tests? (?:files )?found|Failed to spawn: .*"
 )
-_NOT_FOUND = 127
+_NOT_FOUND_EXIT_CODE = 127
 
 
 def runs_tests(command: str) -> bool:
-    return any(_is_runner(words) for words, _ in _parts(command))
+    """Return whether any part of a shell command starts a known test runner."""
+    return any(_is_runner(words) for words, _ in _split_commands(command))
 
 
 def hides_status(command: str) -> bool:
-    """Whether the command could exit with 0 although its tests fail, even with `pipefail`."""
-    parts = _parts(command)
+    """Return whether the command could exit with 0 although its tests fail, even with `pipefail`."""
+    parts = _split_commands(command)
     first = next((at for at, (words, _) in enumerate(parts) if _is_runner(words)), len(parts))
     separators = [separator.strip("()\n") for _, separator in parts[first:]]
     return separators[-1:] == ["&"] or any(each not in ("&&", "|", "|&") for each in separators[:-1])
 
 
 def why_none_ran(exit_code: int, output: str) -> str:
-    """Empty if the tests started."""
-    if exit_code == _NOT_FOUND:
+    """Find the words of a test command's output that show that no test started. Returns "" if the tests started."""
+    if exit_code == _NOT_FOUND_EXIT_CODE:
         return output.strip().rpartition("\n")[2] or "the program was not found"
     found = _NEVER_STARTED.search(output[-2_000:])
-    return found[0] if found and (exit_code != 0 or found[0] == "Ran 0 tests") else ""
+    if found and (exit_code != 0 or found[0] == "Ran 0 tests"):
+        return found[0]
+    return ""
 
 
-def _parts(command: str) -> list[tuple[list[str], str]]:
-    return [part for part in simple_commands(_HERE_DOCUMENT.sub("", command)) if part[0]]
+def _split_commands(command: str) -> list[tuple[list[str], str]]:
+    return [(words, separator) for words, separator in simple_commands(_HERE_DOCUMENT.sub("", command)) if words]
 
 
 def _is_runner(words: list[str]) -> bool:

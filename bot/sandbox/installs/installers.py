@@ -46,7 +46,7 @@ async def run_installer(
     listed_hosts: Sequence[str],
     authorize: Authorize,
 ) -> tuple[CommandResult, list[str]]:
-    """How the command ended, and what the gateway refused it."""
+    """Run an install command behind a gateway. Returns how it ended, and what the gateway refused it."""
     from bot.sandbox.gateway_proxy import open_door
     from bot.sandbox.installs.gateway import open_gateway
 
@@ -61,7 +61,7 @@ async def run_installer(
 
 
 def script_for(command: str) -> str:
-    """The command, after what it takes for granted: pip and `uv pip` get a virtual environment to install into."""
+    """Build the script that runs a command, first making a virtual environment if pip or `uv pip` needs one."""
     lines = ["set -o pipefail", f"mkdir -p {CACHE}"]
     makes_its_own = re.search(r"(?<![./\w])(?:venv|virtualenv) ", command)
     if re.search(r"\buv pip\b", command) and not makes_its_own:

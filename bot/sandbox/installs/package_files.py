@@ -1,4 +1,4 @@
-"""Telling which package an address is for, and where a Python index keeps a file."""
+"""Working out which package an address is for, and where a Python index keeps a file."""
 
 import json
 import re
@@ -15,19 +15,23 @@ _NPM_TARBALL = re.compile(rf"/({_NPM_NAME}/-/(?:@[\w.~-]+/)?[\w~][\w.+~-]*\.tgz)
 
 
 def python_project_of(file_name: str) -> str | None:
+    """Return the project that a wheel or source archive belongs to, by its file name. Other names give None."""
     found = _WHEEL.fullmatch(file_name) or _SOURCE.fullmatch(file_name)
-    return project_name(found[1]) if found else None
+    if found is None:
+        return None
+    return project_name(found[1])
 
 
 def project_name(name: str) -> str:
-    """As an index spells it (PEP 503)."""
+    """Spell a Python project's name as an index does (PEP 503)."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def npm_tarball_of(url: URL) -> str | None:
-    """The path that the tarball at this address has in any registry."""
-    found = _NPM_TARBALL.search(url.raw_path) if len(url.raw_path) < 1_000 else None
-    return found[1] if found else None
+    """Return the path that the tarball at this address has in any npm registry, or None if it is no tarball."""
+    if len(url.raw_path) < 1_000 and (found := _NPM_TARBALL.search(url.raw_path)):
+        return found[1]
+    return None
 
 
 @dataclass
@@ -55,6 +59,8 @@ class IndexPage:
 
 
 class _Anchors(HTMLParser):
+    """Collects the targets of an HTML page's links."""
+
     def __init__(self) -> None:
         super().__init__()
         self.targets: list[str] = []

@@ -16,9 +16,9 @@ Language = Literal["python", "npm"]
 
 SETTINGS: dict[Language, str] = {"python": "CODEPLOT_PYTHON_INDEX", "npm": "CODEPLOT_NPM_REGISTRY"}
 _ADDRESS = r"(https?://[^\s)>]+)"
-# The help shows the index that is in force, also when no file or variable sets one.
+# The help shows the current index, also when no file or variable sets one.
 _PIP_DEFAULT = rf"(?s)--index-url <url>.{{0,200}}?\(default\s+{_ADDRESS}"
-_QUESTIONS: dict[Language, list[tuple[list[str], str]]] = {
+_ADDRESS_COMMANDS: dict[Language, list[tuple[list[str], str]]] = {
     "python": [
         (["pip", "install", "--help"], _PIP_DEFAULT),
         (["pip3", "install", "--help"], _PIP_DEFAULT),
@@ -33,6 +33,8 @@ _QUESTIONS: dict[Language, list[tuple[list[str], str]]] = {
 
 @dataclass(frozen=True)
 class Registry:
+    """A Python index or an npm registry."""
+
     language: Language
     url: URL
     """It ends in a slash, and holds no user or password."""
@@ -42,29 +44,32 @@ class Registry:
         return cls(language, URL(address.rstrip("/") + "/").with_user(None))
 
     def is_on_host_of(self, url: URL) -> bool:
+        """Return whether an address has this registry's scheme, host and port."""
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
 
     def path_of(self, url: URL) -> str | None:
-        """The rest of an address that lies within this registry."""
+        """Return the rest of an address that lies within this registry, or None if it lies outside."""
         if self.is_on_host_of(url) and url.raw_path.startswith(self.url.raw_path):
             return url.raw_path.removeprefix(self.url.raw_path)
         return None
 
 
 async def registries(python_index: str | None, npm_registry: str | None) -> list[Registry]:
+    """Find each language's registry: the one that is set, or else the server's own. One set to `off` is left out."""
     chosen: dict[Language, str | None] = {"python": python_index, "npm": npm_registry}
     found = []
     for language, setting in chosen.items():
-        address = setting or await _used_by_this_server(language)
+        address = setting or await _find_own_registry(language)
         if address and address != "off":
             found.append(Registry.at(language, address))
     return found
 
 
 @alru_cache(ttl=600)
-async def _used_by_this_server(language: Language) -> str | None:
+async def _find_own_registry(language: Language) -> str | None:
+    """Ask this server's pip, uv or npm which registry it uses."""
     environment = {**os.environ, "COLUMNS": "1000", "NO_COLOR": "1"}
-    for command, pattern in _QUESTIONS[language]:
+    for command, pattern in _ADDRESS_COMMANDS[language]:
         try:
             finished = await run_program(command, env=environment, cwd="/", timeout=30)
         except (Problem, OSError):
@@ -75,7 +80,7 @@ async def _used_by_this_server(language: Language) -> str | None:
 
 
 def installer_settings(listed: list[Registry]) -> dict[str, str]:
-    """The variables that point pip, uv and npm at the registries."""
+    """Build the environment variables that point pip, uv and npm at the registries."""
     variables: dict[str, str] = {}
     for registry in listed:
         address = str(registry.url)

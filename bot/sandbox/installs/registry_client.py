@@ -19,11 +19,16 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 @dataclass(frozen=True)
 class RegistryToken:
+    """A credential for a registry, and the addresses that it may be sent to."""
+
     value: str = field(repr=False)
     scope: Scope
 
     def header_for(self, registry: Registry, url: URL) -> dict[str, str]:
-        """Nothing outside its scope, and over plain HTTP nothing but to the registry that the operator gave so."""
+        """Build the Authorization header for an address, or none if the token may not go there.
+
+        It goes nowhere outside its scope, and over plain HTTP only to a registry that the operator gave so.
+        """
         if not self.scope.covers(str(url)) or not (url.scheme == "https" or registry.is_on_host_of(url)):
             return {}
         has_user = ":" in self.value
@@ -59,6 +64,8 @@ class _CheckedNames(AbstractResolver):
 
 
 class RegistryClient:
+    """An HTTP client that reaches only public addresses, the registries and the hosts that the operator listed."""
+
     def __init__(self, registries: Sequence[Registry], listed_hosts: Sequence[str], resolver: Resolver) -> None:
         self._listed = [*listed_hosts, *(f"{each.url.host_subcomponent}:{each.url.port}" for each in registries)]
         self._resolver = resolver
@@ -77,10 +84,15 @@ class RegistryClient:
     async def request(
         self, method: str, registry: Registry, url: URL, headers: Mapping[str, str], token: RegistryToken | None
     ) -> aiohttp.ClientResponse:
-        """Each redirect is checked, and given the credential or not, as if it had been asked for."""
+        """Send an HTTP request, and follow its redirects.
+
+        Each redirect is checked, and given the credential or not, as if it had been asked for.
+        """
         for _ in range(MOST_REDIRECTS + 1):
-            await self._check(url)
-            credential = token.header_for(registry, url) if token else {}
+            await self._check_address(url)
+            credential = {}
+            if token:
+                credential = token.header_for(registry, url)
             try:
                 response = await self._http.request(
                     method, url.with_user(None), headers={**headers, **credential}, allow_redirects=False
@@ -94,7 +106,8 @@ class RegistryClient:
             url = url.join(URL(response.headers["Location"], encoded=True))
         raise Problem(f"{registry.url.host} redirects more than {MOST_REDIRECTS} times.")
 
-    async def _check(self, url: URL) -> None:
+    async def _check_address(self, url: URL) -> None:
+        """Raise Problem unless a URL may be reached, and pin its host to the addresses that were checked."""
         if url.scheme not in ("http", "https") or not url.raw_host or not url.port:
             raise Problem("The registry leads to an address that is neither http:// nor https://.")
         place = url.raw_host, url.port

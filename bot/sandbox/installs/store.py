@@ -25,18 +25,23 @@ class InstallContents(BaseModel):
     files: list[str]
     """What it built among the project's own files, where git ignores it."""
     credentials: list[str]
+    """The ids of those that it was downloaded with."""
     commit: str = ""
     """Set if it holds something made from the project's code, and so fits no other commit."""
     is_shared: bool
+    """Whether other sessions may use it."""
 
 
 @dataclass(frozen=True)
 class Install:
+    """A finished install in its folder on disk."""
+
     home: Path
     contents: InstallContents
 
     @property
     def provisions(self) -> Provisions:
+        """The folders, programs and variables that give a command this install."""
         folders = sorted(self.contents.folders, key=len)
         modules = [place for place in folders if Path(place).name == "node_modules"]
         environments = [place for place in folders if place not in modules]
@@ -51,8 +56,9 @@ class Install:
         )
 
     def add_built_files(self, work_tree: Path) -> None:
-        """Copies in those that are missing."""
-        source, target = Worktree(self.home / "tree", "sha1"), Worktree(work_tree, "sha1")
+        """Copy into a checkout those of the install's built files that it lacks."""
+        source = Worktree(self.home / "tree", "sha1")
+        target = Worktree(work_tree, "sha1")
         for path in self.contents.files:
             with suppress(Problem):
                 if target.kind(path) is None:
@@ -60,7 +66,7 @@ class Install:
                     target.save(path, data, mode)
 
     def copy_into(self, work_tree: Path) -> None:
-        """Gives another install a writable copy to add to."""
+        """Copy the install into a checkout, writable, so that another install can add to it."""
         for place in self.contents.folders:
             target = work_tree.resolve() / place
             if os.path.realpath(target) == str(target) and target.parent.is_dir() and not target.exists():
@@ -69,7 +75,7 @@ class Install:
 
 
 def stored_installs(data_dir: Path, key: str) -> Iterator[Install]:
-    """Those that were made for a key, each with other credentials or from another commit."""
+    """Yield the installs that were made for a key, each with other credentials or from another commit."""
     for home in (data_dir.absolute() / "installs").glob(f"{key}-*"):
         if not home.suffix:
             with suppress(OSError, ValueError):
@@ -106,8 +112,9 @@ def _make_cache_folders(modules: Path) -> None:
 
 
 def take_stock(work_tree: Path, tracked: Collection[str]) -> tuple[list[str], list[str]]:
-    """The folders of dependencies in a tree, and the other regular files that are new. No link is followed."""
-    folders, files = [], []
+    """List the folders of dependencies in a tree, and the other regular files that are new. No link is followed."""
+    folders = []
+    files = []
     own_folders = {str(parent) for path in tracked for parent in Path(path).parents}
     for parent, children, names in os.walk(work_tree):
         here = Path(parent).relative_to(work_tree)
@@ -123,7 +130,7 @@ def take_stock(work_tree: Path, tracked: Collection[str]) -> tuple[list[str], li
 
 
 def holds_copy_of_project(work_tree: Path, folders: Collection[str]) -> bool:
-    """Whether the project itself was installed as a copy, which its tests would import in place of the edited code."""
+    """Return whether the project itself was installed as a copy, which its tests would import in place of edits."""
     tree = Worktree(work_tree, "sha1")
     for place in folders:
         for origin in (work_tree / place).glob("lib/python*/site-packages/*.dist-info/direct_url.json"):

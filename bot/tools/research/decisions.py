@@ -44,7 +44,7 @@ async def list_decisions(session: Session, _: Call, arguments: ListDecisions) ->
     if arguments.query:
         entries = entries[:MAX_FOUND_RECORDS]
     else:
-        entries = entries[::-1]
+        entries.reverse()
     nothing = "No record matches." if register.entries else "This repository has no decision records."
     listed = briefing.listing(register, entries, page_size(session) // 2) or nothing
     return "\n\n".join(filter(None, [listed, await unmerged_drafts(session, register)]))

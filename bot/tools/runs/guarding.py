@@ -176,13 +176,12 @@ def _describe_proof(session: Session, proof: Proof, replayed: int, shown: int) -
         globs = [inline_code(glob) for glob in guard.matcher.globs]
         lines.append(f"- It forbids new files at{_format_first_few(globs, shown)}")
     else:
-        lines.append(
-            f"- In scope: {count(len(scope), 'file')}{_format_first_few([inline_code(printable(path)) for path in scope], 3)}"
-        )
-    today = _format_first_few([_format_hit(session, hit) for hit in proof.today], shown)
+        paths = [inline_code(printable(path)) for path in scope]
+        lines.append(f"- In scope: {count(len(scope), 'file')}{_format_first_few(paths, 3)}")
     if proof.today:
+        places = _format_first_few([_format_hit(session, hit) for hit in proof.today], shown)
         lines.append(
-            f"- Today it finds {count(len(proof.today), 'place')}, which a check of new changes leaves be{today}"
+            f"- Today it finds {count(len(proof.today), 'place')}, which a check of new changes leaves be{places}"
         )
     else:
         lines.append("- Today it finds nothing.")
@@ -190,9 +189,8 @@ def _describe_proof(session: Session, proof: Proof, replayed: int, shown: int) -
         f"{commit.id[:7]} {inline_code(one_line(commit.subject, 60))} ({count(len(hits), 'place')})"
         for commit, hits in proof.would_have_reported
     ]
-    lines.append(
-        f"- Of the last {count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{_format_first_few(past, shown)}"
-    )
+    commits = _format_first_few(past, shown)
+    lines.append(f"- Of the last {count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{commits}")
     return "\n".join(lines)
 
 

@@ -136,7 +136,7 @@ async def test_a_command_for_an_unknown_checkout_does_not_run_in_the_main_one(wi
 async def test_a_command_that_fills_the_disk_is_undone_and_earlier_edits_stay(
     with_sandbox, serve, model, ana, monkeypatch
 ):
-    monkeypatch.setattr(limits, "_free", lambda folder: 1 if (folder / "big.log").exists() else 1 << 40)
+    monkeypatch.setattr(limits, "_measure_free_disk", lambda folder: 1 if (folder / "big.log").exists() else 1 << 40)
     _, ended, after = await results_of(
         serve,
         model,

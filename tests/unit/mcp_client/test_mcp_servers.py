@@ -10,7 +10,8 @@ import pytest
 from aiohttp import web
 
 from bot.errors import Problem
-from bot.mcp_client.servers import McpServers, ServerConfig, read_config
+from bot.mcp_client.config import ServerConfig, read_config
+from bot.mcp_client.servers import McpServers
 from tests.fakes.loopback import free_port, listen
 from tests.harness import ROOT, eventually
 

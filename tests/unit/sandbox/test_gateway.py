@@ -107,6 +107,6 @@ async def test_the_default_registries_are_the_servers_own_without_their_password
         monkeypatch.setenv(name, "https://ci:hunter22@index.test/simple")
     monkeypatch.setenv("npm_config_registry", "https://npm.test/team/")
     found = await registries.registries(None, None)
-    registries._used_by_this_server.cache_clear()
+    registries._find_own_registry.cache_clear()
     assert [str(each.url) for each in found] == ["https://index.test/simple/", "https://npm.test/team/"]
     assert await registries.registries("off", "off") == []

@@ -116,7 +116,7 @@ async def test_a_limit_that_is_hit_is_named(sandbox, tree, limit, command, said)
 
 
 async def test_a_command_is_ended_before_the_disk_is_full(sandbox, tree, monkeypatch):
-    monkeypatch.setattr(limits, "_free", lambda folder: MB if (folder / "big").exists() else 9 * GB)
+    monkeypatch.setattr(limits, "_measure_free_disk", lambda folder: MB if (folder / "big").exists() else 9 * GB)
     assert (await sandbox.run("until test -e big; do sleep 0.3; touch big; done; sleep 60", tree)).ended_by == "disk"
     assert (await sandbox.run("sleep 0.3; rm big", tree)).exit_code == 0
 
