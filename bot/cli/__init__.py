@@ -5,6 +5,7 @@ import sys
 
 
 def main() -> None:
+    """Run the command line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every locale can write every symbol.
     if sys.argv[1:2] == ["check"]:

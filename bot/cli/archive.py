@@ -99,39 +99,58 @@ def stats(as_json: AsJson = False) -> None:
     figures = with_store(lambda _, store: store.db.read(statistics, None))
     if as_json:
         typer.echo(json.dumps(figures, indent=2))
-    else:
-        say("\n\n".join("\n  ".join([title, *(lines or ["none"])]) for title, lines in describe(figures).items()))
+        return
+    sections = ["\n  ".join([title, *(lines or ["none"])]) for title, lines in describe(figures).items()]
+    say("\n\n".join(sections))
 
 
-def _show_found(text: str, as_json: bool, limit: int | None, nothing: str) -> None:
+def _show_found(text: str, as_json: bool, limit: int | None, if_none: str) -> None:
+    """Search the archive and print the sessions found, or else the sentence `if_none`."""
     import json
 
-    from bot.sessions.archive.exports import timestamp
-    from bot.sessions.archive.query import excerpt, parse_query, standing, title_of
+    from bot.sessions.archive.query import parse_query
     from storage import archive
 
     with plain_failures():
-        query, most = parse_query(text), limit or (10_000 if as_json else 50)
+        query = parse_query(text)
+    default_limit = 10_000 if as_json else 50
+    most = limit or default_limit
 
     async def work(_: "Settings", store: "Store") -> None:
-        found, redact = await store.db.read(archive.find, None, query, most + 1), store.redactor.redact
-        records, lines = [], []
-        for hit in found[:most]:
-            row, seen = hit.row, excerpt(redact(hit.passage), query.words, 100)
-            record = {name: getattr(row, name) for name in ("id", "agent", "state", "outcome", "channel", "owner")}
-            records.append(record | {"title": redact(row.title), "updated": timestamp(row.updated_at)})
-            facts = f"{row.id}  {moment(row.updated_at)}  {row.agent:<3}  {standing(row):<19}"
-            lines.append(f"{facts}  {redact(title_of(row))}")
-            if seen:
-                lines.append(f"    {seen}")
-        say(json.dumps(records, indent=2) if as_json else "\n".join(lines) or nothing)
+        found = await store.db.read(archive.find, None, query, most + 1)
+        shown = found[:most]
+        if as_json:
+            say(json.dumps([_build_session_json(store, hit.row) for hit in shown], indent=2))
+        elif shown:
+            say("\n".join(_format_hit(store, hit.row, hit.passage, query.words) for hit in shown))
+        else:
+            say(if_none)
         if len(found) > most:
             say("There are more. Raise --limit, or narrow the search with before:DATE.", err=True)
 
     with_store(work)
 
 
+def _build_session_json(store: "Store", row: "SessionRow") -> dict[str, object]:
+    from bot.sessions.archive.exports import timestamp
+
+    fields = {name: getattr(row, name) for name in ("id", "agent", "state", "outcome", "channel", "owner")}
+    return fields | {"title": store.redactor.redact(row.title), "updated": timestamp(row.updated_at)}
+
+
+def _format_hit(store: "Store", row: "SessionRow", passage: str, words: str) -> str:
+    """Format a session's line in a listing, and under it the passage that matched the search, if one did."""
+    from bot.sessions.archive.query import excerpt, standing, title_of
+
+    redact = store.redactor.redact
+    text = f"{row.id}  {moment(row.updated_at)}  {row.agent:<3}  {standing(row):<19}  {redact(title_of(row))}"
+    if matched := excerpt(redact(passage), words, 100):
+        text += f"\n    {matched}"
+    return text
+
+
 async def _row(store: "Store", session_id: str) -> "SessionRow":
+    """Find a session by the id that was typed. Raises Problem if there is none, or it is a subagent."""
     from storage import sessions
 
     row = await store.db.read(sessions.get, session_id.strip().lower())
@@ -156,7 +175,6 @@ def _heading(transcript: "Transcript") -> str:
 
 
 def _as_text(message: "TranscriptMessage") -> str:
-
     # Indented, so that no line of a message can pass for another speaker's.
     lines = [*message.text.splitlines(), *(f"│ {line}" for line in message.attached.splitlines())]
     return "\n  ".join([f"{message.byline} · {moment(message.at)}", *lines])

@@ -59,6 +59,10 @@ def restore(
 
 @contextmanager
 def _embedded() -> Iterator[tuple["Settings", Path, "Keys"]]:
+    """Give the settings, the SQLite file and the encryption keys.
+
+    With PostgreSQL, or after a refusal, the command ends.
+    """
     from bot.settings import sources
     from bot.vault_keys import keys_of
     from storage.backups import BackupRefused
@@ -82,11 +86,13 @@ def _summary(contents: "BackupContents") -> str:
 
 
 def _unreadable(contents: "BackupContents", keys: "Keys") -> int:
+    """Count the backup's credentials that none of the keys opens."""
     from cryptography.fernet import InvalidToken
 
     if keys.in_file and not keys.file.exists():
         return len(contents.ciphertexts)
-    cipher, opened = keys.cipher(), 0
+    cipher = keys.cipher()
+    opened = 0
     for ciphertext in contents.ciphertexts:
         with suppress(InvalidToken):
             cipher.decrypt(ciphertext)

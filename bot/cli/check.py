@@ -10,30 +10,34 @@ from bot.errors import Problem
 from bot.guards.working_tree import check_folder
 from bot.terminal.inert import inert
 
-BREACH, BAD_INPUT = 1, 2
+EXIT_BREACH = 1
+EXIT_BAD_INPUT = 2
 
 
 def check(arguments: Sequence[str]) -> int:
-    """Gives the exit code."""
+    """Check the working tree against its guards, print the report, and return the exit code."""
     options = _parser().parse_args(arguments)
     try:
         report = check_folder(Path.cwd(), options.base, only_staged=options.staged)
     except Problem as problem:
         sys.stderr.write(f"{inert(str(problem))}\n")
-        return BAD_INPUT
+        return EXIT_BAD_INPUT
     from bot.guards import reports
 
     if options.format == "text":
         output = inert(reports.as_text(report, every_match=options.all))
+    elif options.format == "json":
+        output = json.dumps(reports.as_json(report, every_match=options.all), indent=2)
     else:
-        as_data = reports.as_json if options.format == "json" else reports.as_sarif
-        output = json.dumps(as_data(report, every_match=options.all), indent=2)
+        output = json.dumps(reports.as_sarif(report, every_match=options.all), indent=2)
     sys.stdout.write(f"{output}\n")
     for remark in [*report.notes, *report.failures]:
         sys.stderr.write(f"{inert(str(remark))}\n")
     if report.failures:
-        return BAD_INPUT
-    return BREACH if any(options.strict or breach.guard.level == "error" for breach in report.breaches) else 0
+        return EXIT_BAD_INPUT
+    if any(options.strict or breach.guard.level == "error" for breach in report.breaches):
+        return EXIT_BREACH
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:

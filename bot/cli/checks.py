@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.fernet import InvalidToken, MultiFernet
 
@@ -43,18 +44,27 @@ ALLOW_IN_APPARMOR = (
 )
 
 
+class _StoredData(NamedTuple):
+    schema_version: str | None
+    encrypted: list[credentials.Credential]
+
+
 async def data_folder(settings: Settings) -> str:
+    """Check that the data folder can be written, or made."""
     folder = settings.data_dir
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise Problem(f"{folder} cannot be written. Mend its permissions, or set CODEPLOT_DATA_DIR.")
-    return str(folder) if nearest == folder else f"{folder}, to be made at the first start"
+    if nearest != folder:
+        return f"{folder}, to be made at the first start"
+    return str(folder)
 
 
 async def database(settings: Settings) -> str:
+    """Check that the database can be reached, takes writes, and has this version's schema."""
     if (stored := await _stored(settings, try_writing=True)) is None:
         return "SQLite, to be made at the first start"
-    version, _ = stored
+    version = stored.schema_version
     if version and version > schema.HEAD:
         raise Problem(f"It was written by a newer Codeplot (schema {version}). Upgrade Codeplot.")
     if version != schema.HEAD:
@@ -63,11 +73,13 @@ async def database(settings: Settings) -> str:
 
 
 async def encryption_key(settings: Settings) -> str:
+    """Check that the encryption key opens every stored credential, and that others cannot read its file."""
     keys = keys_of(settings)
     try:
-        sealed = ((await _stored(settings)) or (None, []))[1]
+        stored = await _stored(settings)
     except Problem:
         raise Caution("It cannot be tried until the database works.") from None
+    sealed = stored.encrypted if stored else []
     if keys.in_file and not keys.file.exists():
         if sealed:
             raise Problem(
@@ -87,6 +99,7 @@ async def encryption_key(settings: Settings) -> str:
 
 
 async def git(_: Settings) -> str:
+    """Check that git is recent enough, and that ssh is installed."""
     found = await _version(["git"], "Install git.")
     if found[:2] < OLDEST_GIT:
         raise Problem(f"{_dotted(found)} is too old. Install {_dotted(OLDEST_GIT)} or later.")
@@ -96,6 +109,7 @@ async def git(_: Settings) -> str:
 
 
 async def repository(settings: Settings) -> str:
+    """Check that the default repository can be read without a credential."""
     if (repo := default_repo(settings)) is None:
         return "no default; people name one, or set CODEPLOT_REPO"
     if repo.is_local and not Path(repo.url).is_dir():
@@ -111,6 +125,7 @@ async def repository(settings: Settings) -> str:
 
 
 async def repomix(settings: Settings) -> str:
+    """Check that repomix is recent enough, or that npx can fetch it."""
     advice = f"Until then, sessions use git's file list. With Node installed: npm install --global {PINNED_PACKAGE}"
     if (command := repomix_command(settings.repomix_command)) is None:
         return "off; sessions use git's file list"
@@ -125,6 +140,7 @@ async def repomix(settings: Settings) -> str:
 
 
 async def sandbox(settings: Settings) -> str:
+    """Check that bubblewrap can run a command."""
     if settings.sandbox == "off":
         return "off; runs have no shell"
     found = await probe("auto", settings.sandbox_mounts, [settings.data_dir])
@@ -139,16 +155,15 @@ async def sandbox(settings: Settings) -> str:
 
 
 async def mcp(settings: Settings) -> str:
+    """Check that the MCP config can be read. Its servers are not started."""
     if settings.mcp_config is None:
         return "none"
     servers = read_config(settings.mcp_config)
     return f"{count(len(servers), 'server')} configured, not started: {', '.join(servers)}"
 
 
-async def _stored(
-    settings: Settings, *, try_writing: bool = False
-) -> tuple[str | None, list[credentials.Credential]] | None:
-    """The schema's version and the encrypted rows, or None if opening the database would create it."""
+async def _stored(settings: Settings, *, try_writing: bool = False) -> _StoredData | None:
+    """Read the schema's version and the encrypted credentials. None if opening the database would create it."""
     file = sqlite_file(settings.database_url, settings.data_dir)
     if file and not file.exists():
         return None
@@ -160,17 +175,23 @@ async def _stored(
         if try_writing and not db.is_sqlite and not await asyncio.to_thread(keeps_sessions, db.engine):
             raise Problem(IN_TRANSACTION_MODE)
         version = await db.read(schema.version)
-        rows = await db.read(credentials.everything) if version and version <= schema.HEAD else []
+        rows = []
+        if version and version <= schema.HEAD:
+            rows = await db.read(credentials.everything)
         if try_writing and version == schema.HEAD:
             await db.write(schema.touch)  # One that is full or read-only still answers reads.
     except Unavailable as error:
         raise Problem(f"It cannot be used ({reason(error)}). Check {file or 'DATABASE_URL'}.") from None
     finally:
         await db.close()
-    return version, [row for row in rows if row.ciphertext]
+    return _StoredData(version, [row for row in rows if row.ciphertext])
 
 
 async def _version(command: list[str], advice: str) -> tuple[int, ...]:
+    """Run a program with `--version`, and return the version's numbers.
+
+    Raises Problem, with `advice`, if it does not run.
+    """
     program = shutil.which(command[0])
     if program is None:
         raise Problem(f"`{command[0]}` is not installed. {advice}")

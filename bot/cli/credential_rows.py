@@ -25,6 +25,7 @@ USES_SHOWN = 3
 
 
 def read_scope(given: str | None) -> Scope:
+    """Parse the scope that was given, or ask for one on a terminal."""
     if given is None and not sys.stdin.isatty():
         raise Problem("Say where the credential may be sent, as in: --scope 'github.com/acme/*'")
     try:
@@ -34,15 +35,21 @@ def read_scope(given: str | None) -> Scope:
 
 
 def read_value(kind: Kind, key_file: Path | None) -> str:
+    """Read a credential's secret from its key file, a hidden prompt or standard input.
+
+    Empty for a kind that has none.
+    """
     if kind not in WITH_A_VALUE:
         return ""
-    typed = sys.stdin.isatty()
+    is_terminal = sys.stdin.isatty()
     if kind == "ssh_key":
-        if key_file or typed:
+        if key_file or is_terminal:
             return read_key_file(key_file or Path(typer.prompt("The private key's file")))
         return sys.stdin.read()
     try:
-        return clean_token(getpass.getpass(f"{KIND_NAMES[kind]} (hidden): ") if typed else sys.stdin.read())
+        if is_terminal:
+            return clean_token(getpass.getpass(f"{KIND_NAMES[kind]} (hidden): "))
+        return clean_token(sys.stdin.read())
     except ValueError as error:
         raise Problem(str(error)) from None
 
@@ -50,6 +57,7 @@ def read_value(kind: Kind, key_file: Path | None) -> str:
 def draft(
     kind: Kind, scope: Scope, *, channel: str | None = None, expires: str | None = None, ask: bool = False
 ) -> Credential:
+    """Build a credential from the operator's options, as yet without its secret."""
     if channel is not None and not re.fullmatch(r"[CDG][A-Z0-9]{2,}", channel):
         raise Problem("--channel takes a channel's id, such as C0123ABCD. It is at the foot of the channel's details.")
     return Credential(
@@ -65,18 +73,21 @@ def draft(
 
 
 async def save(store: Store, credential: Credential, value: str) -> str:
-    """Store it unless the same is stored already, and say which happened."""
+    """Store a credential unless the same is stored already, and return a sentence that says which happened."""
     if credential.kind == "ssh_key":
         credential = replace(credential, public_key=public_half(value))
     what = f"{KIND_NAMES[credential.kind]} for {credential.scope}, in {_reach(credential.reach, credential.channel)}"
     for other in await store.db.read(credentials.everything):
         if _terms(other) == _terms(credential) and (other.is_app or store.vault.reveal(other) == value):
             return f"Already stored as {other.id}: {what}."
-    await store.db.write(credentials.add, credential if credential.is_app else store.vault.seal(credential, value))
+    if not credential.is_app:
+        credential = store.vault.seal(credential, value)
+    await store.db.write(credentials.add, credential)
     return f"Stored {credential.id}: {what}."
 
 
 async def listing(store: Store) -> list[Json]:
+    """List the stored credentials and their uses, as JSON with no secret in it."""
     return [
         {
             "id": each.id,
@@ -101,9 +112,12 @@ async def listing(store: Store) -> list[Json]:
 
 
 def as_text(row: Json) -> str:
+    """Format one credential of the listing for the terminal."""
     terms = [f"in {_reach(row['reach'], row['channel'])}"]
-    terms += [f"until {row['expires_at']}"] if row["expires_at"] else []
-    terms += [] if row["without_asking"] else ["asks before use"]
+    if row["expires_at"]:
+        terms.append(f"until {row['expires_at']}")
+    if not row["without_asking"]:
+        terms.append("asks before use")
     uses = [f"used {use['at']} by {use['person']} for {use['target']} ({use['session']})" for use in row["uses"]]
     lines = [
         f"{row['id']}  {KIND_NAMES[row['kind']]}  {row['scope']}  {row['status']}",
@@ -115,6 +129,7 @@ def as_text(row: Json) -> str:
 
 
 def _terms(each: Credential) -> tuple[object, ...]:
+    """Return the fields, other than the secret, in which two credentials must agree to be the same."""
     return each.kind, each.scope, each.reach, each.channel, each.status, each.without_asking, each.expires_at
 
 
@@ -123,7 +138,9 @@ def _status(store: Store, credential: Credential) -> str:
         return credential.status
     if not credential.is_app and store.vault.reveal(credential) is None:
         return "unreadable"
-    return "expired" if credential.expired else "active"
+    if credential.expired:
+        return "expired"
+    return "active"
 
 
 def _reach(reach: str, channel: str | None) -> str:
@@ -135,6 +152,7 @@ def _moment(at: float) -> str:
 
 
 def _expiry(text: str) -> float:
+    """Read `--expires`, a duration or a date, as a Unix time in the future."""
     try:
         if "-" in text:
             moment = datetime.fromisoformat(text.strip())

@@ -56,15 +56,16 @@ def add(
     with plain_failures():
         if context.args:  # Refused here, because the parser's own refusal would repeat them.
             raise Problem("`add` takes no arguments: give --scope, and type the value at the prompt or pipe it in.")
-        chosen = kind or (Kind.SSH_KEY if key_file else Kind.GIT_TOKEN)
+        default_kind = Kind.SSH_KEY if key_file else Kind.GIT_TOKEN
+        chosen = kind or default_kind
         if key_file and chosen != Kind.SSH_KEY:
             raise Problem("--key-file is for SSH keys. Pipe a token in instead.")
         if expires and expires.strip().isdigit():  # It would be read as seconds.
             raise Problem("--expires needs a unit, as in 30d, or a date such as 2030-01-31.")
-        draft = rows.draft(chosen.value, rows.read_scope(scope), channel=channel, expires=expires, ask=ask)
-        _doubt_host(draft.scope)
+        credential = rows.draft(chosen.value, rows.read_scope(scope), channel=channel, expires=expires, ask=ask)
+        _doubt_host(credential.scope)
         value = rows.read_value(chosen.value, key_file)
-    say(with_store(lambda _, store: rows.save(store, draft, value)))
+    say(with_store(lambda _, store: rows.save(store, credential, value)))
 
 
 @app.command("import")
@@ -75,10 +76,12 @@ def import_(file: Annotated[Path, typer.Argument(help="A dotenv file of tokens a
 
     async def work(_: "Settings", store: "Store") -> None:
         found = read_credential_file(file)
-        skipped, stored = list(found.skipped), 0
+        skipped = list(found.skipped)
+        stored = 0
         for entry in found.entries:
             try:
-                say(f"{entry.name}: {await rows.save(store, rows.draft(entry.kind, entry.scope), entry.value)}")
+                outcome = await rows.save(store, rows.draft(entry.kind, entry.scope), entry.value)
+                say(f"{entry.name}: {outcome}")
                 _doubt_host(str(entry.scope))
                 stored += 1
             except Problem as problem:
@@ -119,7 +122,9 @@ def rotate() -> None:
     async def work(_: "Settings", store: "Store") -> None:
         keys = store.vault.keys
         done, unreadable = await store.vault.rotate()
-        key = f"a new key, the first in {keys.file}" if keys.in_file else "the first of CODEPLOT_ENCRYPTION_KEYS"
+        key = "the first of CODEPLOT_ENCRYPTION_KEYS"
+        if keys.in_file:
+            key = f"a new key, the first in {keys.file}"
         say(f"Re-encrypted {count(done, 'credential')} with {key}.")
         if unreadable:
             raise Problem(f"Left as they are, since no key opens them: {', '.join(each.id for each in unreadable)}")
@@ -132,7 +137,10 @@ def rotate() -> None:
 
 
 def _doubt_host(scope: str) -> None:
-    """A repository may be named `acme/shop`, but in a scope the first part is the host."""
+    """Print a note if a scope seems to lack its host.
+
+    A repository may be named `acme/shop`, but in a scope the first part is the host.
+    """
     host = scope.partition("/")[0]
     if not any(sign in host for sign in ".:") and host != "localhost":
         say(f"Note: the host in {scope} is “{host}”. For GitHub, the scope is github.com/{scope}", err=True)

@@ -40,14 +40,17 @@ def list_records(repo: RepoOption = None, status: StatusOption = None, as_json: 
     if as_json:
         _print_json(entries)
         return
-    lines, folder = [], None
+    lines = []
+    folder = None
     for entry in entries:
         if entry.folder != folder:
             folder = entry.folder
             lines.append(f"{folder or '.'}/")
-        remark = f" ({register.standing(entry)})" if entry.superseded_by or entry.problem else ""
         number = "" if entry.number is None else entry.number
-        lines.append(f"{number:>6}  {entry.status:<10}  {entry.date or ''!s:<10}  {entry.title}{remark}")
+        line = f"{number:>6}  {entry.status:<10}  {entry.date or ''!s:<10}  {entry.title}"
+        if entry.superseded_by or entry.problem:
+            line += f" ({register.standing(entry)})"
+        lines.append(line)
     say("\n".join(lines) or _nothing(register))
 
 
@@ -107,7 +110,9 @@ def _register(repo: str | None) -> "Register":
 
 
 def _nothing(register: "Register") -> str:
-    return "No record matches." if register.entries else NO_RECORDS
+    if register.entries:
+        return "No record matches."
+    return NO_RECORDS
 
 
 def _print_json(entries: "list[RecordEntry]") -> None:

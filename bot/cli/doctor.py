@@ -33,17 +33,16 @@ def doctor() -> None:
 
 
 async def _examine(settings: "Settings") -> bool:
+    """Run each check that applies, print its verdict, and return whether none failed."""
     import logging
 
-    from bot.cli import checks, model_checks
-    from bot.cli.verdicts import Caution
     from bot.settings import sources
-    from bot.slack.checks import check_app_token, check_bot_token
     from storage.secrets.redaction import Redactor
 
     logging.disable()  # The libraries would repeat each failure, unredacted.
+    redactor = Redactor(settings.secrets())
     uses_slack = bool(settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret)
-    redactor, absent = Redactor(settings.secrets()), sources.missing(settings, slack=uses_slack)
+    absent = sources.missing(settings, slack=uses_slack)
     for warning in settings.warnings:
         _report("warn", "settings", warning)
     if absent:
@@ -52,10 +51,28 @@ async def _examine(settings: "Settings") -> bool:
         _report("ok", "settings", "complete")
     else:
         _report("ok", "settings", "complete for the terminal; `codeplot serve` sets up Slack")
-    wanted: dict[str, Check | None] = {
-        "Slack bot token": check_bot_token if settings.slack_bot_token else None,
-        "Slack app token": check_app_token if settings.slack_app_token else None,
-        "model": None if "ANTHROPIC_API_KEY" in absent else model_checks.model,
+    is_healthy = not absent
+    for name, check in _select_checks(settings, absent).items():
+        verdict, text = await _run_check(check, settings)
+        _report(verdict, name, redactor.redact(text))
+        if verdict == "FAIL":
+            is_healthy = False
+    return is_healthy
+
+
+def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
+    """Return the checks to run, by their names. A token or key that is not set is not checked."""
+    from bot.cli import checks, model_checks
+    from bot.slack.checks import check_app_token, check_bot_token
+
+    selected: dict[str, Check] = {}
+    if settings.slack_bot_token:
+        selected["Slack bot token"] = check_bot_token
+    if settings.slack_app_token:
+        selected["Slack app token"] = check_app_token
+    if "ANTHROPIC_API_KEY" not in absent:
+        selected["model"] = model_checks.model
+    return selected | {
         "data folder": checks.data_folder,
         "database": checks.database,
         "encryption key": checks.encryption_key,
@@ -65,19 +82,21 @@ async def _examine(settings: "Settings") -> bool:
         "sandbox": checks.sandbox,
         "MCP config": checks.mcp,
     }
-    healthy = not absent
-    for name, check in wanted.items():
-        if check is None:
-            continue
-        try:
-            verdict, text = "ok", await check(settings)
-        except Problem as problem:
-            verdict, text = "warn" if isinstance(problem, Caution) else "FAIL", str(problem)
-        except Exception as error:  # One check that breaks must not hide the others.
-            verdict, text = "FAIL", f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
-        _report(verdict, name, redactor.redact(text))
-        healthy &= verdict != "FAIL"
-    return healthy
+
+
+async def _run_check(check: Check, settings: "Settings") -> tuple[str, str]:
+    """Run one check, and return its verdict ("ok", "warn" or "FAIL") and what it found."""
+    from bot.cli.verdicts import Caution
+
+    try:
+        return "ok", await check(settings)
+    except Caution as caution:
+        return "warn", str(caution)
+    except Problem as problem:
+        return "FAIL", str(problem)
+    except Exception as error:  # One check that breaks must not hide the others.
+        first_line = str(error).partition("\n")[0]
+        return "FAIL", f"{type(error).__name__}: {first_line}"
 
 
 def _report(verdict: str, name: str, text: str) -> None:

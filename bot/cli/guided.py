@@ -22,7 +22,10 @@ Check = Callable[[Settings], Awaitable[str]]
 
 
 def with_slack(settings: Settings) -> Settings:
-    """The settings that `serve` needs. Each answer is saved at once, so an interrupted set-up goes on where it was."""
+    """Ask for the settings that `serve` needs and lacks, and return the settings with them.
+
+    Each answer is saved at once, so an interrupted set-up goes on where it was.
+    """
     if not (absent := _absent(settings, slack=True)):
         return settings
     from bot.slack import checks as slack
@@ -54,6 +57,7 @@ def with_slack(settings: Settings) -> Settings:
 
 
 def with_model_key(settings: Settings) -> Settings:
+    """Ask for the model's credentials if they are missing, offer to save them, and return the settings with them."""
     if not _absent(settings, slack=False):
         return settings
     settings, answers = _ask_model(settings)
@@ -64,6 +68,7 @@ def with_model_key(settings: Settings) -> Settings:
 
 
 def _absent(settings: Settings, *, slack: bool) -> list[str]:
+    """List the settings that are missing. Raises BadSetting if there are some, and no terminal to ask on."""
     absent = sources.missing(settings, slack=slack)
     if absent and not (os.isatty(0) and os.isatty(1)):
         file = ".env" if slack else sources.config_file()
@@ -75,6 +80,7 @@ def _absent(settings: Settings, *, slack: bool) -> list[str]:
 
 
 def _ask_secret(settings: Settings, name: str, label: str, check: Check) -> tuple[Settings, str]:
+    """Ask for a secret until it passes its check. Return the settings with it, and the secret itself."""
     while True:
         try:
             value = clean_token(getpass.getpass(f"{label} (hidden): "))
@@ -89,16 +95,13 @@ def _ask_secret(settings: Settings, name: str, label: str, check: Check) -> tupl
 
 
 def _ask_repository(settings: Settings) -> str:
+    """Ask for the default repository until the answer can be used. Empty if none is wanted."""
     from bot.cli import checks
-    from bot.repository.address import parse_repo
 
     say("\nThe default repository: owner/name, a URL or a path. Every member can read what is committed in it.")
     while typed := str(typer.prompt("Repository (Enter for none)", default="", show_default=False)).strip():
         try:
-            repo = parse_repo(os.path.abspath(typed) if os.path.isdir(typed) else typed)
-            # A path is kept in full, since the server may be started from elsewhere.
-            if repo.is_local:
-                typed = f"{repo.url}@{repo.ref}" if repo.ref else repo.url
+            typed = _make_path_absolute(typed)
             say(f"  ✓ {_quietly(checks.repository, settings.model_copy(update={'repo': typed}))}")
         except Caution as caution:
             say(f"  ! {caution}")
@@ -109,14 +112,31 @@ def _ask_repository(settings: Settings) -> str:
     return typed
 
 
+def _make_path_absolute(typed: str) -> str:
+    """Write a local repository's path in full, since the server may be started from elsewhere. A URL stays as it is."""
+    from bot.repository.address import parse_repo
+
+    address = typed
+    if os.path.isdir(typed):
+        address = os.path.abspath(typed)
+    repo = parse_repo(address)
+    if not repo.is_local:
+        return typed
+    if repo.ref:
+        return f"{repo.url}@{repo.ref}"
+    return repo.url
+
+
 def _ask_model(settings: Settings) -> tuple[Settings, dict[str, str]]:
-    """Asks who serves the models, and for what that provider needs, until a real request gets through."""
+    """Ask who serves the models, and for what that provider needs, until a real model request gets through."""
     from bot.cli import guided_model, model_checks
 
     return guided_model.ask(settings, partial(_quietly, model_checks.model))
 
 
 def _quietly(check: Check, settings: Settings) -> str:
+    """Run a check with logging turned off, and return what it found."""
+
     async def run() -> str:
         return await check(settings)
 
@@ -128,15 +148,18 @@ def _quietly(check: Check, settings: Settings) -> str:
 
 
 def _save(file: Path, name: str, value: str) -> None:
-    """Appended, since the last line of a name wins and everything else in the file is to stay."""
+    """Append a setting to a dotenv file. The last line of a name wins, and everything else in the file stays."""
     from bot.repository.disk import write_whole
 
     if any(mark in value for mark in " #'\"\\"):
         value = '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        before = read_text(file) if file.exists() else ""
-        gap = "\n" if before and not before.endswith("\n") else ""
-        write_whole(file.resolve(), f"{before}{gap}{name}={value}\n")  # A fresh temporary file has mode 0600.
+        before = ""
+        if file.exists():
+            before = read_text(file)
+        if before and not before.endswith("\n"):
+            before += "\n"
+        write_whole(file.resolve(), f"{before}{name}={value}\n")  # A fresh temporary file has mode 0600.
     except OSError as error:
         raise Problem(f"{file} could not be written: {error.strerror}.") from None

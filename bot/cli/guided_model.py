@@ -22,21 +22,25 @@ ONLY_THE_ACCOUNT = ("spend limit", "model billing", "model effort")
 
 
 def ask(settings: Settings, check: Callable[[Settings], str]) -> tuple[Settings, dict[str, str]]:
-    """The settings with the answers in them, and the answers by their settings' names."""
+    """Ask for a provider and its credentials until they pass `check`.
+
+    Returns the settings with the answers in them, and the answers by their settings' names.
+    """
     while True:
         try:
             answers = _ask_provider(settings)
-            while not _passes(trial := _with(settings, answers), check):
+            while not _passes(_with(settings, answers), check):
                 answers["anthropic_workspace_id"] = _ask_workspace()
         except EOFError:
             raise typer.Abort from None
         except (ValueError, Problem) as problem:
             say(f"  ✗ {problem}")
         else:
-            return trial, {NAMES[field]: value for field, value in answers.items()}
+            return _with(settings, answers), {NAMES[field]: value for field, value in answers.items()}
 
 
 def _ask_provider(settings: Settings) -> dict[str, str]:
+    """Ask which provider serves the models, and for its settings. Return the answers by their fields."""
     provider = _choose_provider()
     if provider.name == "anthropic":
         say(f"Make a key at {KEY_PLACE}")
@@ -46,7 +50,8 @@ def _ask_provider(settings: Settings) -> dict[str, str]:
     for field in provider.asks:
         if _is_secret(field):
             typed = getpass.getpass(f"{NAMES[field]} (hidden): ").strip()
-            typed = typed and clean_token(typed)
+            if typed:
+                typed = clean_token(typed)
         else:
             present = getattr(settings, field) or ""
             typed = str(typer.prompt(NAMES[field], default=present, show_default=bool(present))).strip()
@@ -71,7 +76,7 @@ def _ask_workspace() -> str:
 
 
 def _passes(trial: Settings, check: Callable[[Settings], str]) -> bool:
-    """False if a workspace id is wanted. Raises Problem if the credentials do not work."""
+    """Run the check and print its result. False if a workspace id is wanted; raises Problem if the credentials fail."""
     try:
         say(f"  ✓ {check(trial)}")
     except (Caution, UnlistedModel) as remark:
@@ -85,7 +90,12 @@ def _passes(trial: Settings, check: Callable[[Settings], str]) -> bool:
 
 
 def _with(settings: Settings, answers: dict[str, str]) -> Settings:
-    values = {field: SecretStr(value) if _is_secret(field) else value for field, value in answers.items()}
+    values: dict[str, str | SecretStr] = {}
+    for field, value in answers.items():
+        if _is_secret(field):
+            values[field] = SecretStr(value)
+        else:
+            values[field] = value
     return settings.model_copy(update=values)
 
 

@@ -20,17 +20,21 @@ PROBE_WORDS = 12_000
 
 
 async def model(settings: Settings) -> str:
-    client, cautions = Model(settings), list[str]()
+    """Check that both models answer a real request, and name them. Raises Caution for what works only in part."""
+    client = Model(settings)
+    cautions: list[str] = []
     try:
         facts = {name: await client.look_up(name) for name in (settings.model, settings.fast_model)}
         unlisted = [name for name, found in facts.items() if not found.listed]
-        is_compatible = client.provider.has_models_api and settings.anthropic_base_url and len(unlisted) == len(facts)
-        if client.provider.has_models_api and unlisted and not is_compatible:
+        is_compatible_server = (
+            client.provider.has_models_api and settings.anthropic_base_url and len(unlisted) == len(facts)
+        )
+        if client.provider.has_models_api and unlisted and not is_compatible_server:
             raise UnlistedModel(_no_such_model(" or ".join(unlisted)))
         cautions += await _try_features(client, settings, facts[settings.model])
         if settings.fast_model in unlisted and settings.fast_model != settings.model:
             await _ask(client, settings.fast_model, "Hello")
-        if is_compatible:
+        if is_compatible_server:
             cautions += await _try_window(client, settings, facts[settings.model])
     except ModelProblem as problem:
         raise _for_operator(problem, client, settings) from None
@@ -46,7 +50,7 @@ async def model(settings: Settings) -> str:
 
 
 async def _try_features(client: Model, settings: Settings, facts: Facts) -> list[str]:
-    """Makes a tiny request with all that sessions use. Gives a caution if web search had to be left out."""
+    """Make a tiny model request with all that sessions use. Return a caution if web search had to be left out."""
     effort = settings.effort if facts.takes_effort else None
     search = facts.searches and client.may_search
     try:
@@ -58,7 +62,7 @@ async def _try_features(client: Model, settings: Settings, facts: Facts) -> list
 
 
 async def _try_window(client: Model, settings: Settings, facts: Facts) -> list[str]:
-    """Sends a compatible server a long text, since Ollama and its like cut one without saying so."""
+    """Send a compatible server a long text, and return cautions. Ollama and its like cut one without saying so."""
     cautions = []
     if not settings.context_window:
         cautions.append(
@@ -79,7 +83,7 @@ async def _try_window(client: Model, settings: Settings, facts: Facts) -> list[s
 async def _ask(
     client: Model, name: str, text: str, *, think: bool = False, effort: str | None = None, search: bool = False
 ) -> int:
-    """How many tokens the model read."""
+    """Send a model one message, and return how many tokens it read."""
     messages = [{"role": "user", "content": [{"type": "text", "text": text}]}]
     tools = [WEB_SEARCH] if search else []
     try:
@@ -96,6 +100,7 @@ def _no_such_model(names: str) -> str:
 
 
 def _for_operator(problem: ModelProblem, client: Model, settings: Settings) -> Problem:
+    """Reword a model's failure for the operator, with how to mend it."""
     if problem.cause in MODEL_ADVICE and settings.model_provider == "anthropic":
         return Problem(MODEL_ADVICE[problem.cause])
     if problem.cause == "model connection":

@@ -17,12 +17,13 @@ T = TypeVar("T")
 
 
 def say(text: str, *, err: bool = False) -> None:
+    """Print a text, with any terminal escape codes in it made harmless."""
     typer.echo(inert(text), err=err)
 
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
-    """A Problem ends the command with its words on standard error: exit 2 for a setting, 1 for anything else."""
+    """End the command at a Problem, with its words on standard error: exit 2 for a setting, 1 for anything else."""
     try:
         yield
     except Problem as problem:
@@ -33,6 +34,7 @@ def plain_failures() -> Iterator[None]:
 
 
 def with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migrate: bool = False) -> T:
+    """Load the settings, open the store, run `work` with both, and return its result. A Problem ends the command."""
     import asyncio
     import logging
 
@@ -49,12 +51,12 @@ def with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migrate: 
             except UnreadableKeyFile as error:
                 raise Problem(str(error)) from None
 
-    class Plain(logging.Handler):
+    class RedactingHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             say(redactor.redact(record.getMessage()), err=True)
 
     with plain_failures():
         settings = sources.load()
         redactor = Redactor(settings.secrets())
-        logs.configure(redactor, "warning", "text", Plain())
+        logs.configure(redactor, "warning", "text", RedactingHandler())
         return asyncio.run(run(settings, redactor))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bot.wiring import Store
 
 LAST_SECONDS = 9
+"""How long a shutdown may outlast its grace period before the process is ended by force."""
 
 
 def serve() -> None:
@@ -26,6 +27,7 @@ def serve() -> None:
 
 
 async def _serve(settings: "Settings") -> None:
+    """Run the server until a signal stops it."""
     import asyncio
     import contextlib
     import logging
@@ -38,12 +40,14 @@ async def _serve(settings: "Settings") -> None:
     from bot.app import running
     from storage.secrets.redaction import Redactor
 
-    redactor, log = Redactor(settings.secrets()), logging.getLogger("bot")
+    redactor = Redactor(settings.secrets())
+    log = logging.getLogger("bot")
     logs.configure(redactor, settings.log_level, settings.log_format)
     for warning in settings.warnings:
         log.warning("%s", warning)
     sys.setswitchinterval(0.001)  # A database thread waits this long for a busy event loop after each statement.
-    started, stopping = asyncio.Event(), asyncio.Event()
+    started = asyncio.Event()
+    stopping = asyncio.Event()
 
     async def run() -> None:
         async with running(settings, redactor):
@@ -57,9 +61,9 @@ async def _serve(settings: "Settings") -> None:
             server.cancel()
         stopping.set()
         # A query that hangs would hold its thread, and so the process. Ending there is a crash, and as harmless.
-        ending = threading.Timer(settings.shutdown_grace + LAST_SECONDS, os._exit, [1])
-        ending.daemon = True
-        ending.start()
+        forced_exit = threading.Timer(settings.shutdown_grace + LAST_SECONDS, os._exit, [1])
+        forced_exit.daemon = True
+        forced_exit.start()
 
     server = asyncio.create_task(run())
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -95,9 +99,9 @@ def migrate(
             say(describe_upgrade())
         return
 
-    async def report(_: "Settings", store: "Store") -> None:
+    async def print_version(_: "Settings", store: "Store") -> None:
         from storage import schema
 
         say(f"The database is up to date (schema {await store.db.read(schema.version)}).")
 
-    with_store(report, migrate=True)
+    with_store(print_version, migrate=True)

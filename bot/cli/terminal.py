@@ -12,6 +12,8 @@ PURPOSES = {kind.command: kind.terminal_help for kind in KINDS.values()}
 
 
 def command_for(agent: str) -> Callable[..., None]:
+    """Build the command that holds a session of this kind in the terminal."""
+
     def command(
         text: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What you want.")] = None,
         repo: Annotated[

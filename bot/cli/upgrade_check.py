@@ -12,9 +12,12 @@ from storage.secrets.redaction import Redactor
 
 
 def describe_upgrade() -> str:
+    """Say what `codeplot migrate` would change, and whether the servers must be stopped first."""
     settings = sources.load(storage_only=True)
     file = sqlite_file(settings.database_url, settings.data_dir)
-    pending = schema.Pending(None, 0) if file and not file.exists() else asyncio.run(_pending(settings))
+    pending = schema.Pending(None, 0)
+    if file is None or file.exists():  # Opening a SQLite file that is not there would create it.
+        pending = asyncio.run(_pending(settings))
     if pending.version is None:
         return f"The database has no Codeplot tables yet. `codeplot migrate` or `serve` makes schema {schema.HEAD}."
     changes = []
@@ -23,8 +26,10 @@ def describe_upgrade() -> str:
     if pending.job_migrations:
         changes.append(f"apply {count(pending.job_migrations, 'migration')} to the job queue")
     if not changes:
-        advice = "" if file else " Replicas can be restarted one at a time."
-        return f"The database is up to date (schema {schema.HEAD}), and an upgrade would change nothing.{advice}"
+        text = f"The database is up to date (schema {schema.HEAD}), and an upgrade would change nothing."
+        if file is None:
+            text += " Replicas can be restarted one at a time."
+        return text
     servers = "the server" if file else "every replica"
     return (
         f"An upgrade would {' and '.join(changes)}. Waiting sessions are kept.\n"

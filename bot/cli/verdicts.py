@@ -4,7 +4,7 @@ from bot.errors import Problem
 
 
 class Caution(Problem):
-    """Codeplot works so, but with less."""
+    """Codeplot works with this set-up, but something is missing or limited."""
 
 
 class UnlistedModel(Problem):

@@ -24,13 +24,16 @@ async def with_channel_access(
     operation: Callable[[Repo, Auth], Awaitable[T]],
     first: str | None = None,
 ) -> T:
-    """Tries no credential, and each of the channel's that may be used without asking, with the `first` one first.
+    """Run `operation` on a repository with the first of the channel's credentials that gets in.
 
-    Raises AccessDenied if none gets in.
+    It tries no credential, and each one that may be used without asking, beginning with `first`. Raises AccessDenied if
+    none gets in.
     """
     repo = allowed(repo, services.settings).on(services.settings.git_servers)
     stored = await in_reach(services, git_need(repo, ""), channel)
-    candidates: list[str | None] = [] if repo.is_ssh else [None]
+    candidates: list[str | None] = []
+    if not repo.is_ssh:
+        candidates.append(None)
     candidates += [credential.id for credential in stored if credential.without_asking]
     for credential_id in sorted(candidates, key=lambda candidate: candidate != first):
         try:
@@ -44,6 +47,9 @@ async def with_channel_access(
 
 
 async def channel_register(services: Services, channel: str, repo: Repo) -> tuple[Snapshot, Register]:
-    """The records at the newest commit. The remote is asked each time, since a cached clone grants nothing."""
+    """Read a repository's newest commit, and its records.
+
+    The remote is asked each time, since a cached clone grants nothing.
+    """
     snapshot = await with_channel_access(services, channel, repo, services.mirrors.sync)
     return snapshot, await register_at(snapshot, (await services.db.read(channels.get, channel)).adr_folder)

@@ -1,4 +1,7 @@
-"""Moving the inbox into the log. Items are taken one by one by the one worker, so of two rivals exactly one wins."""
+"""Handling a session's inbox: each message, click or timeout becomes events in its log.
+
+One worker handles the items one by one, so of two rival answers exactly one wins.
+"""
 
 import logging
 
@@ -28,13 +31,16 @@ log = logging.getLogger(__name__)
 SEND_AGAIN = "Something went wrong with the last message or click. Please send it again."
 
 FromPerson = inbox.Message | inbox.Control | inbox.Response | inbox.Verdict | inbox.Ruling | inbox.Edit
+NumberedItem = tuple[int, inbox.Item]
+"""An inbox item, after the number by which it is marked as read."""
 
 
-async def listen(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
-    taken: list[int] = []
-    for number, item in _in_order(items):
+async def listen(session: Session, items: list[NumberedItem]) -> None:
+    """Handle these inbox items in order. The commit that stores their events also marks them as read."""
+    handled: list[int] = []
+    for number, item in _sort_messages(items):
         try:
-            await _take(session, item)
+            await _handle_item(session, item)
         except (Later, Stale, *Unavailable):
             raise
         except Exception:
@@ -42,69 +48,71 @@ async def listen(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
                 raise  # With no first event there is no thread to tell.
             log.exception("An inbox item (%s) could not be handled", item.type)
             session.emit(ev.Noted(text=SEND_AGAIN))
-        taken.append(number)
+        handled.append(number)
         if isinstance(item, inbox.AgentReport):
-            session.also(inbox.mark_read, taken)
-            taken = []
+            session.also(inbox.mark_read, handled)
+            handled = []
             await session.commit()  # The next report is merged into the patch that this one left.
-    if taken:
-        session.also(inbox.mark_read, taken)
+    if handled:
+        session.also(inbox.mark_read, handled)
 
 
-def _in_order(items: list[tuple[int, inbox.Item]]) -> list[tuple[int, inbox.Item]]:
-    """Slack may deliver messages out of order. They are put back in the order in which they were written."""
-    written = [(n, item) for n, item in items if isinstance(item, inbox.Message) and item.ts]
-    numbers = {number for number, _ in written}
-    messages = iter(sorted(written, key=lambda pair: (len(pair[1].ts), pair[1].ts)))
-    return [next(messages) if number in numbers else (number, item) for number, item in items]
+def _sort_messages(items: list[NumberedItem]) -> list[NumberedItem]:
+    """Put the messages in the order in which they were written, since Slack may deliver them out of order.
+
+    The other items keep their places.
+    """
+    timestamps = {
+        place: item.ts for place, (_, item) in enumerate(items) if isinstance(item, inbox.Message) and item.ts
+    }
+    places_by_time = sorted(timestamps, key=lambda place: (len(timestamps[place]), timestamps[place]))
+    ordered = list(items)
+    for new_place, old_place in zip(timestamps, places_by_time, strict=True):
+        ordered[new_place] = items[old_place]
+    return ordered
 
 
-async def _take(session: Session, item: inbox.Item) -> None:
-    match item:
-        case inbox.Begin() if not session.state.seq:
-            await (open_alert(session, item) if item.alert else begin(session, item))
-        case inbox.Timeout():
-            await time_out(session, item)
-        case inbox.Idle() if item.seq == session.state.seq:
-            idle_for = duration(session.services.settings.archive_after)
-            steering.archive(session, None, f"Archived after {idle_for} with no activity.")
-        case inbox.Directive(change=change) if change:
-            steering.configure(session, change)
-        case inbox.Directive(stop=True):
-            steering.stop(session, None)
-        case inbox.Directive(said=said) if said:
-            session.emit(ev.Told(text=said))
-        case inbox.AgentProgress():
-            await receive_progress(session, item)
-        case inbox.ReviewNews():
-            feedback.receive(session, item)
-        case inbox.BuildNews():
-            session.emit(ev.Noted(text=item.text))
-        case inbox.AgentReport():
-            await receive_report(session, item)
-        case inbox.Message() | inbox.Control() | inbox.Response() | inbox.Verdict() | inbox.Ruling() | inbox.Edit():
-            front_end, typed = session.services.front_end, isinstance(item, inbox.Message) and not item.unseen
-            if not typed and not await front_end.admits(item.user, session.row.channel):
-                return
-            person = await front_end.person(item.user)
-            try:
-                await _take_from(session, person, item)
-            except Problem as problem:
-                session.emit(ev.Whispered(person=person, text=str(problem)))
+async def _handle_item(session: Session, item: inbox.Item) -> None:
+    if isinstance(item, FromPerson):
+        await _handle_person_item(session, item)
+    elif isinstance(item, inbox.Begin):
+        await _handle_begin(session, item)
+    else:
+        await _handle_system_item(session, item)
 
 
-async def _take_from(session: Session, person: Person, item: FromPerson) -> None:
+async def _handle_person_item(session: Session, item: FromPerson) -> None:
+    """Handle a message, click or form from someone in the channel. If it is refused, they are told why in private."""
+    front_end = session.services.front_end
+    was_posted_in_thread = isinstance(item, inbox.Message) and not item.unseen
+    if not was_posted_in_thread and not await front_end.admits(item.user, session.row.channel):
+        return
+    person = await front_end.person(item.user)
+    try:
+        await _dispatch_person_item(session, person, item)
+    except Problem as problem:
+        session.emit(ev.Whispered(person=person, text=str(problem)))
+
+
+async def _dispatch_person_item(session: Session, person: Person, item: FromPerson) -> None:
+    """Reopen the session if the item calls for that, and pass the item to the handler for its type."""
     state = session.state
     if isinstance(item, inbox.Control) and names_an_option(session, item):
         item = inbox.Message(user=item.user, text=item.words)
-    if (state.stopped or state.archived) and _reopens(session, person, item):
-        await _require_thread(session, item)
-    if state.archived and _reopens(session, person, item):
-        session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
-        restart_deadlines(session)
-        if isinstance(item, inbox.Control) and item.name == "resume" and not state.held:
-            return
+    if (state.stopped or state.archived) and _needs_reopening(session, person, item):
+        await _require_no_newer_session(session, item)
+        if state.archived:
+            session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
+            restart_deadlines(session)
+            if isinstance(item, inbox.Control) and item.name == "resume" and not state.held:
+                return  # Reopening has done all that “resume” asks for.
+    await _call_handler(session, person, item)
+
+
+async def _call_handler(session: Session, person: Person, item: FromPerson) -> None:
     match item:
+        case inbox.Response():
+            await _handle_response(session, person, item)
         case inbox.Message():
             await hear(session, item, person)
         case inbox.Control():
@@ -115,32 +123,10 @@ async def _take_from(session: Session, person: Person, item: FromPerson) -> None
             await take_edit(session, person, item)
         case inbox.Ruling():
             await settle(session, person, item)
-        case inbox.Response():
-            await _respond(session, person, item)
 
 
-def _reopens(session: Session, person: Person, item: FromPerson) -> bool:
-    """Reopening takes the work up again, which a look at the session or a refused click must not do."""
-    if isinstance(item, inbox.Control):
-        return not person.guest and item.name not in ("archive", "new-session", *steering.REPORTS)
-    if isinstance(item, inbox.Response) and (asking := session.state.asks.all.get(item.request_id)):
-        if asking.request.kind == "approval" and not session.state.may_approve(person):
-            return False
-        return not asking.settlement or asking.request.kind == "question"
-    return not isinstance(item, inbox.Ruling | inbox.Edit)
-
-
-async def _require_thread(session: Session, item: FromPerson) -> None:
-    """Replies go to a thread's newest session, so an answer to an older one's question would settle the newer's."""
-    row = session.row
-    if row.thread is None or isinstance(item, inbox.Verdict) or "publish" in session.state.jobs:
-        return
-    newest = await session.services.db.read(sessions.in_thread, row.channel, row.thread)
-    if newest and newest.id != row.id and newest.state not in ("done", "archived"):
-        raise Problem("A newer session is under way in this thread. Reply to that one, or start afresh.")
-
-
-async def _respond(session: Session, person: Person, response: inbox.Response) -> None:
+async def _handle_response(session: Session, person: Person, response: inbox.Response) -> None:
+    """Handle a click or a form on a request: an approval, a credential request or a question."""
     asking = session.state.asks.all.get(response.request_id)
     if asking is None:
         raise Problem("That request no longer exists.")
@@ -156,3 +142,67 @@ async def _respond(session: Session, person: Person, response: inbox.Response) -
         await answers.respond(session, asking, person, response)
     if response.action != "refer":
         answers.say_if_held(session, person, "answer")
+
+
+def _needs_reopening(session: Session, person: Person, item: FromPerson) -> bool:
+    """Whether an item takes the work up again. A look at the session, or a click that will be refused, does not."""
+    if isinstance(item, inbox.Control):
+        return not person.guest and item.name not in ("archive", "new-session", *steering.REPORTS)
+    if isinstance(item, inbox.Response) and (asking := session.state.asks.all.get(item.request_id)):
+        if asking.request.kind == "approval" and not session.state.may_approve(person):
+            return False
+        return not asking.settlement or asking.request.kind == "question"
+    return not isinstance(item, inbox.Ruling | inbox.Edit)
+
+
+async def _require_no_newer_session(session: Session, item: FromPerson) -> None:
+    """Raise Problem if a newer session is under way in the same thread.
+
+    Replies go to a thread's newest session, so an answer to an older one's question would settle the newer's.
+    """
+    row = session.row
+    if row.thread is None or isinstance(item, inbox.Verdict) or "publish" in session.state.jobs:
+        return
+    newest = await session.services.db.read(sessions.in_thread, row.channel, row.thread)
+    if newest and newest.id != row.id and newest.state not in ("done", "archived"):
+        raise Problem("A newer session is under way in this thread. Reply to that one, or start afresh.")
+
+
+async def _handle_begin(session: Session, item: inbox.Begin) -> None:
+    """Write a new session's first events, unless it has them already."""
+    if session.state.seq:
+        return
+    if item.alert:
+        await open_alert(session, item)
+    else:
+        await begin(session, item)
+
+
+async def _handle_system_item(session: Session, item: inbox.Item) -> None:
+    """Handle an item that comes from the clock, from a poll or from another session."""
+    match item:
+        case inbox.Timeout():
+            await time_out(session, item)
+        case inbox.Idle() if item.seq == session.state.seq:
+            idle_for = duration(session.services.settings.archive_after)
+            steering.archive(session, None, f"Archived after {idle_for} with no activity.")
+        case inbox.Directive():
+            _handle_directive(session, item)
+        case inbox.AgentProgress():
+            await receive_progress(session, item)
+        case inbox.AgentReport():
+            await receive_report(session, item)
+        case inbox.ReviewNews():
+            feedback.receive(session, item)
+        case inbox.BuildNews():
+            session.emit(ev.Noted(text=item.text))
+
+
+def _handle_directive(session: Session, directive: inbox.Directive) -> None:
+    """Apply what a parent or a subagent passes on: a change of settings, a stop, or a person's words."""
+    if directive.change:
+        steering.configure(session, directive.change)
+    elif directive.stop:
+        steering.stop(session, None)
+    elif directive.said:
+        session.emit(ev.Told(text=directive.said))

@@ -1,4 +1,7 @@
-"""Polling the outside world. Each kind of poll is one record, and each polled thing is a row with a deadline."""
+"""Polling the outside world.
+
+Each kind of poll is a `PollKind`, and each polled thing is a row with a deadline. One check of it is a *look*.
+"""
 
 import asyncio
 import logging
@@ -18,7 +21,7 @@ from storage.values import Json
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT = 8
-"""In intervals. The wait doubles up to this while nothing changes."""
+"""The wait doubles up to this while nothing changes."""
 SPACING = 0.95
 """Seconds between two looks, over all replicas, at the default interval. A shorter interval shortens it."""
 DEFAULT_INTERVAL = 60
@@ -40,10 +43,14 @@ class PollResult:
     writes: Sequence[Callable[[Connection], object]] = ()
     wake: Sequence[str] = ()
     """The sessions that `writes` give work to."""
+    pause_seconds: float = 0
+    """For how long the host wants to be left alone."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class PollKind:
+    """How one kind of thing is polled, such as a pull request or a watched branch."""
+
     name: str
     """Polls are stored under it."""
     look: Callable[[Services, Poll], Awaitable[PollResult]]
@@ -56,74 +63,82 @@ KINDS: dict[str, PollKind] = {}
 
 
 def register(kind: PollKind) -> PollKind:
+    """Add a kind of poll to those that the poller runs, and return it."""
     KINDS[kind.name] = kind
     return kind
 
 
 class Poller:
+    """Runs the polls that are due, each as a task of its own."""
+
     def __init__(self, services: Services, clock: Callable[[], float] = time.time) -> None:
-        self._services, self._clock = services, clock
+        self._services = services
+        self._clock = clock
         self._interval = services.settings.poll_interval
         self._spacing = SPACING * min(1, self._interval / DEFAULT_INTERVAL)
         self.looks: dict[str, asyncio.Task[None]] = {}
 
     async def tick(self) -> None:
-        """Starts the looks of one second. It does not wait for them, so a slow host holds up no other."""
-        db, now = self._services.db, self._clock()
-        room = min(int(1 / self._spacing), MOST_AT_ONCE - len(self.looks))
-        for poll in await db.read(polls.due, self._services.front_end.name, now, self._spacing, room):
-            again_at = now + max(self._interval, TAKEN_UP_AGAIN_AFTER)
-            if await db.write(polls.claim, poll, now, again_at) and poll.key not in self.looks:
-                self.looks[poll.key] = asyncio.create_task(self._take(poll))
+        """Start the looks that are due in this second. It does not wait for them, so a slow host holds up no other."""
+        db = self._services.db
+        now = self._clock()
+        limit = min(int(1 / self._spacing), MOST_AT_ONCE - len(self.looks))
+        for poll in await db.read(polls.due, self._services.front_end.name, now, self._spacing, limit):
+            retry_at = now + max(self._interval, TAKEN_UP_AGAIN_AFTER)
+            if await db.write(polls.claim, poll, now, retry_at) and poll.key not in self.looks:
+                self.looks[poll.key] = asyncio.create_task(self._run_poll(poll))
 
     async def close(self) -> None:
         for look in self.looks.values():
             look.cancel()
         await asyncio.gather(*self.looks.values(), return_exceptions=True)
 
-    async def _take(self, poll: Poll) -> None:
+    async def _run_poll(self, poll: Poll) -> None:
+        """Look once, store the result with the time of the next look, and wake the sessions that it concerns."""
         services = self._services
         try:
-            found, pause = await self._look(poll)
+            result = await self._fetch_result(poll)
             wait = self._interval
-            if not found.changed:
+            if not result.changed:
                 wait = min(max(poll.wait * 2, self._interval), self._interval * LONGEST_WAIT)
-            # With many polls each waits for one round, so that the busy ones cannot crowd out the quiet ones.
-            one_round = self._spacing * await services.db.read(polls.active, services.front_end.name)
-            due_at = None if found.ended else self._clock() + max(wait, one_round, pause)
-            for session_id in await services.db.write(_store, poll, found, wait, due_at):
+            # With many polls each waits until all have had a turn, so that the busy ones cannot crowd out the quiet.
+            seconds_for_all = self._spacing * await services.db.read(polls.active, services.front_end.name)
+            due_at = None
+            if not result.ended:
+                due_at = self._clock() + max(wait, seconds_for_all, result.pause_seconds)
+            for session_id in await services.db.write(_store_result, poll, result, wait, due_at):
                 await services.workers.wake(session_id)
         except Unavailable:
             log.warning("A poll could not be stored, and will be made again")
         finally:
             del self.looks[poll.key]
 
-    async def _look(self, poll: Poll) -> tuple[PollResult, float]:
-        """What was found, and for how many seconds the host wants to be left alone."""
+    async def _fetch_result(self, poll: Poll) -> PollResult:
+        """Look at the polled thing. After a failure the cursor stays where it was."""
         try:
             kind = KINDS[poll.kind]
-            return await kind.look(self._services, poll), 0
+            return await kind.look(self._services, poll)
         except AccessDenied as denied:
-            return replace(await kind.refused(self._services, poll, denied.cause or str(denied)), ended=True), 0
+            return replace(await kind.refused(self._services, poll, denied.cause or str(denied)), ended=True)
         except RateLimited as limited:
-            return PollResult(poll.cursor), limited.seconds
+            return PollResult(poll.cursor, pause_seconds=limited.seconds)
         except Problem as problem:
             log.info("A poll (%s) failed, and will be made again: %s", poll.kind, problem)
         except Unavailable:
             raise
         except Exception:
             log.exception("A poll (%s) failed", poll.kind)
-        return PollResult(poll.cursor), 0
+        return PollResult(poll.cursor)
 
 
-def _store(db: Connection, poll: Poll, found: PollResult, wait: float, due_at: float | None) -> list[str]:
-    """Stores a look unless another replica's came first, and gives the sessions to wake."""
-    if not polls.finish(db, poll, found.cursor, wait, due_at):
+def _store_result(db: Connection, poll: Poll, result: PollResult, wait: float, due_at: float | None) -> list[str]:
+    """Store a look's result unless another replica's came first, and return the sessions to wake."""
+    if not polls.finish(db, poll, result.cursor, wait, due_at):
         return []
-    for write in found.writes:
+    for write in result.writes:
         write(db)
-    if not (poll.session_id and found.items):
-        return list(found.wake)
-    for item in found.items:
+    if not (poll.session_id and result.items):
+        return list(result.wake)
+    for item in result.items:
         inbox.add(db, poll.session_id, f"poll:{uuid.uuid4()}", item)
-    return [poll.session_id, *found.wake]
+    return [poll.session_id, *result.wake]

@@ -1,8 +1,13 @@
-"""Advancing a session until it needs a person. It then holds no worker: the next item in its inbox wakes it."""
+"""Advancing a session: handling its inbox and taking steps, until it needs a person.
+
+A worker calls `advance_session` when a session is woken. A session that waits holds no worker: the next item in its
+inbox wakes it again.
+"""
 
 import asyncio
 import logging
 from contextlib import suppress
+from typing import NamedTuple
 
 from bot.agent import loop
 from bot.agent.budget import Halt
@@ -19,7 +24,7 @@ from bot.logs import session_id
 from bot.sessions.controls import reports
 from bot.sessions.controls.refresh import refresh
 from bot.sessions.controls.steering import AT_ONCE
-from bot.sessions.inbox import SEND_AGAIN, listen
+from bot.sessions.inbox import SEND_AGAIN, NumberedItem, listen
 from bot.sessions.pull_requests.publish import publish
 from bot.sessions.pull_requests.published_files import show_as_they_stand, show_revision
 from bot.sessions.start.briefing import analyze, greet
@@ -35,79 +40,39 @@ from storage.sessions import SessionRow
 log = logging.getLogger(__name__)
 
 WATCH_EVERY = 1
+"""How often the inbox is read while a step runs."""
 JOBS = {"analyze": analyze, "refresh": refresh, "publish": publish}
 INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
 
 
+class _LoadedSession(NamedTuple):
+    session: Session
+    unread: list[NumberedItem]
+
+
 async def advance(services: Services, key: str) -> None:
+    """Load the session whose id is `key`, and run it until it has nothing more to do."""
     session_id.set(key)
-    session, items = await _open(services, key)
-    if session is None:
+    loaded = await _load_session(services, key)
+    if loaded is None:
         return
     try:
-        await _work(session, items)
+        await _run_until_idle(loaded.session, loaded.unread)
     except Stale:
         log.info("Another worker has advanced this session, so this one's step is dropped")
-    except Later as later:
-        log.warning("The session is held up, and will be taken up again: %s", later)
+    except Later as error:
+        log.warning("The session is held up, and will be taken up again: %s", error)
     except Unavailable:
         raise
     except Exception:
-        await _halt_unstored(services, key)
+        await _recover_from_failed_commit(services, key)
         raise
     else:
-        state = session.state
-        if state.archived:
-            await services.checkouts.free(key)
-        elif not (session.row.parent_id and state.finished):
-            services.warm[key] = session.row.identity, state, session.context
+        await _release_session(loaded.session)
 
 
-async def _open(services: Services, key: str) -> tuple[Session | None, list[tuple[int, inbox.Item]]]:
-    identity, state, context = services.warm.pop(key) if key in services.warm else (None, State(), Context())
-    row, entries, items = await services.db.read(_load, key, state.seq)
-    if row and identity and (row.identity != identity or row.seq < state.seq):
-        return await _open(services, key)
-    if row is None or row.front_end != services.front_end.name or not (row.seq or items):
-        return None, []
-    for entry in entries:
-        context.apply(entry.event)
-        state.apply(entry)
-    return Session(services, row, state, context), items
-
-
-def _load(
-    db: Connection, key: str, after: int
-) -> tuple[SessionRow | None, list[ev.Entry], list[tuple[int, inbox.Item]]]:
-    row = sessions.get(db, key)
-    entries = event_log.read(db, key, after) if row and row.seq > after else []
-    return row, entries, inbox.unread(db, key)
-
-
-async def _halt_unstored(services: Services, key: str) -> None:
-    """What the database refuses for its content would otherwise be tried, and paid for, on every sweep."""
-    session, items = await _open(services, key)
-    if session is None or not session.state.seq:
-        return
-    for number, item in items:  # One at a time, to find any that is at fault.
-        try:
-            await listen(session, [(number, item)])
-            await session.commit()
-        except (Stale, Later, *Unavailable):
-            raise
-        except Exception:
-            if session := (await _open(services, key))[0]:
-                session.emit(ev.Noted(text=SEND_AGAIN))
-                session.also(inbox.mark_read, [number])
-                await session.commit()
-            return
-    if session.state.halt is None:
-        session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
-        _wind_up(session)
-        await session.commit()
-
-
-async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
+async def _run_until_idle(session: Session, items: list[NumberedItem]) -> None:
+    """Handle the inbox and take a step, in turn, for as long as there is work. Each is stored before the next."""
     state = session.state
     while True:
         await listen(session, items)
@@ -115,7 +80,7 @@ async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
         await session.commit()
         if not state.has_work or session.services.closing:
             return
-        await _watch(session)
+        await _take_interruptible_step(session)
         await session.commit()
         # With nothing left to do, the inbox need not be read: whatever came into it has woken the session again.
         if not state.has_work and (state.greeted or state.goal):
@@ -123,11 +88,15 @@ async def _work(session: Session, items: list[tuple[int, inbox.Item]]) -> None:
         items = await session.services.db.read(inbox.unread, session.id)
 
 
-async def _watch(session: Session) -> None:
-    """Take a step. While it runs, look in the inbox for a stop, and for what need not wait."""
-    step = asyncio.create_task(_step(session))
+async def _take_interruptible_step(session: Session) -> None:
+    """Take a step. While it runs, cancel it if someone says stop, and handle the inbox items that need not wait."""
+    step = asyncio.create_task(_take_step(session))
     try:
-        while not (await asyncio.wait([step], timeout=WATCH_EVERY))[0]:
+        while True:
+            finished, _ = await asyncio.wait([step], timeout=WATCH_EVERY)
+            if finished:
+                step.result()  # Raises what the step raised.
+                return
             try:
                 items = await session.services.db.read(inbox.unread, session.id)
             except Unavailable:
@@ -135,30 +104,38 @@ async def _watch(session: Session) -> None:
             with suppress(Later):
                 if any([await _is_stop(session, item) for _, item in items]):
                     return
-                for number, item in items:
-                    at_once = isinstance(item, inbox.Control) and item.name in AT_ONCE
-                    if at_once or isinstance(item, inbox.AgentProgress):
-                        await listen(session, [(number, item)])
-                        await session.commit()
-        step.result()
+                await _process_urgent_items(session, items)
     finally:
         step.cancel()
         await asyncio.wait([step])
 
 
+async def _process_urgent_items(session: Session, items: list[NumberedItem]) -> None:
+    """Handle the items that are safe in the middle of a step, such as “status”. The others stay in the inbox."""
+    for number, item in items:
+        is_safe_control = isinstance(item, inbox.Control) and item.name in AT_ONCE
+        if is_safe_control or isinstance(item, inbox.AgentProgress):
+            await listen(session, [(number, item)])
+            await session.commit()
+
+
 async def _is_stop(session: Session, item: inbox.Item) -> bool:
+    """Whether an inbox item cancels the running step, and comes from someone who may do that."""
     if isinstance(item, inbox.Control) and item.name in ("stop", "archive", "new-session"):
         front_end = session.services.front_end
         return not (await front_end.person(item.user)).guest and await front_end.admits(item.user, session.row.channel)
     return isinstance(item, inbox.Directive) and item.stop
 
 
-async def _step(session: Session) -> None:
+async def _take_step(session: Session) -> None:
+    """Run the next queued job, or else one step of the agent's loop. A failure becomes a request, a delay or a halt."""
     job = session.state.next_job
     try:
         if job:
             await JOBS[job](session)
-        elif not _at_limit(session):
+        elif limit := _find_reached_limit(session):
+            end(session, "failed", f"It reached its {limit} limit. {reports.progress(session)}")
+        else:
             await show_as_they_stand(session)
             await loop.step(session)
             await show_revision(session)
@@ -174,33 +151,117 @@ async def _step(session: Session) -> None:
         session.emit(ev.Halted(reason="failure", text=str(problem), cause="repository"))
     except Exception:
         log.exception("A step failed")
-        if job == "publish":
-            session.emit(ev.JobEnded(job=job), ev.Noted(text=f"I could not publish. {INTERNAL}"))
-        else:
-            session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
-    _wind_up(session)
+        _report_internal_error(session, job)
+    _finish_idle_subagent(session)
 
 
-def _at_limit(session: Session) -> bool:
-    """A subagent at its limit ends with a partial result."""
-    state, assignment = session.state, session.state.started.assignment
-    if assignment is None or state.asks.next_call:
-        return False
-    if state.turn_calls < assignment.max_iterations and state.tokens < assignment.token_budget:
-        return False
-    limit = "iteration" if state.turn_calls >= assignment.max_iterations else "token"
-    end(session, "failed", f"It reached its {limit} limit. {reports.progress(session)}")
-    return True
+def _report_internal_error(session: Session, job: str | None) -> None:
+    """Halt the session after a step has crashed. If it was publishing, only that job ends."""
+    if job == "publish":
+        session.emit(ev.JobEnded(job="publish"), ev.Noted(text=f"I could not publish. {INTERNAL}"))
+    else:
+        session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
 
 
-def _wind_up(session: Session) -> None:
-    """Nobody talks to a subagent, so where another session would wait for a reply or a retry, it reports back."""
+def _find_reached_limit(session: Session) -> str | None:
+    """Name the limit that a subagent has reached, "iteration" or "token". None if it may go on, or is no subagent."""
     state = session.state
-    if not state.started.assignment or state.finished or state.has_work or state.asks.open or state.paused:
+    assignment = state.started.assignment
+    if assignment is None or state.asks.next_call:
+        return None
+    if state.turn_calls >= assignment.max_iterations:
+        return "iteration"
+    if state.tokens >= assignment.token_budget:
+        return "token"
+    return None
+
+
+def _finish_idle_subagent(session: Session) -> None:
+    """End a subagent that has nothing left to do, so that it reports to its parent.
+
+    Another session would wait there for a reply or a retry, but nobody talks to a subagent.
+    """
+    state = session.state
+    if not state.started.assignment or state.finished:
         return
-    if state.delayed:
+    if state.has_work or state.asks.open or state.paused or state.delayed:
         return
     if state.halt is None:
         end(session, "success", reports.last_words(session))
     else:
         end(session, "failed", f"{state.halt.text} {reports.progress(session)}")
+
+
+async def _load_session(services: Services, key: str) -> _LoadedSession | None:
+    """Build a session's state from its log, and read its inbox. None if it is gone, empty or another front end's.
+
+    If the state is still cached from its last run, only the newer events are read.
+    """
+    identity = None
+    if key in services.warm:
+        identity, state, context = services.warm.pop(key)
+    else:
+        state = State()
+        context = Context()
+    row, entries, items = await services.db.read(_read_stored_session, key, state.seq)
+    if row and identity and (row.identity != identity or row.seq < state.seq):
+        return await _load_session(services, key)  # The cached state was not of this log, and is now dropped.
+    if row is None or row.front_end != services.front_end.name or not (row.seq or items):
+        return None
+    for entry in entries:
+        context.apply(entry.event)
+        state.apply(entry)
+    return _LoadedSession(Session(services, row, state, context), items)
+
+
+def _read_stored_session(
+    db: Connection, key: str, after: int
+) -> tuple[SessionRow | None, list[ev.Entry], list[NumberedItem]]:
+    """Read a session's row, its events after the number `after`, and its unread inbox items."""
+    row = sessions.get(db, key)
+    entries = []
+    if row and row.seq > after:
+        entries = event_log.read(db, key, after)
+    return row, entries, inbox.unread(db, key)
+
+
+async def _release_session(session: Session) -> None:
+    """Cache the session's state for its next run or, if it is archived, delete its checkouts."""
+    services = session.services
+    if session.state.archived:
+        await services.checkouts.free(session.id)
+    elif not (session.row.parent_id and session.state.finished):
+        services.warm[session.id] = session.row.identity, session.state, session.context
+
+
+async def _recover_from_failed_commit(services: Services, key: str) -> None:
+    """Drop the inbox item that cannot be stored, or halt the session, so that it is not retried for ever.
+
+    What the database refuses for its content would otherwise be tried, and paid for, on every sweep.
+    """
+    loaded = await _load_session(services, key)
+    if loaded is None or not loaded.session.state.seq:
+        return
+    session = loaded.session
+    for number, item in loaded.unread:  # One at a time, to find any that is at fault.
+        try:
+            await listen(session, [(number, item)])
+            await session.commit()
+        except (Stale, Later, *Unavailable):
+            raise
+        except Exception:
+            await _drop_inbox_item(services, key, number)
+            return
+    if session.state.halt is None:
+        session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
+        _finish_idle_subagent(session)
+        await session.commit()
+
+
+async def _drop_inbox_item(services: Services, key: str, number: int) -> None:
+    """Mark an inbox item as read without handling it, and ask the thread to send it again."""
+    loaded = await _load_session(services, key)  # A session whose commit has failed can store nothing more.
+    if loaded:
+        loaded.session.emit(ev.Noted(text=SEND_AGAIN))
+        loaded.session.also(inbox.mark_read, [number])
+        await loaded.session.commit()

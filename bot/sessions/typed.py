@@ -62,10 +62,13 @@ def read_typed(
     url: str = "",
     addressed: bool = False,
 ) -> Item:
-    """A control or a message, with any secret taken out before it is stored."""
+    """Turn what a person typed into an inbox item: a control, or a message with any secret taken out."""
     clean = redactor.redact_typed(text)
     if clean == text and not attachments and (control := parse_control(text)):
-        return Control(user=user, name=control[0], argument=control[1], words="" if "!" in text[:2] else text)
+        name, argument = control
+        if "!" in text[:2]:  # With that prefix it is never an option's label, so its words are not kept.
+            return Control(user=user, name=name, argument=argument)
+        return Control(user=user, name=name, argument=argument, words=text)
     return Message(
         user=user,
         text=clean,
@@ -79,12 +82,15 @@ def read_typed(
 
 
 def without_emphasis(text: str) -> str:
-    """The text without the bold, italics or code that its first words are set in."""
+    """Remove the bold, italics or code marks around a text's first words."""
     return _EMPHASIS.sub(r"\2", text.strip(), count=1).strip()
 
 
 def parse_control(text: str) -> tuple[str, str] | None:
-    """A control is a whole message. "Stop using Redis" is not one."""
+    """Read a message as a control's name and argument.
+
+    Only a whole message counts, so "Stop using Redis" gives None.
+    """
     words = without_emphasis(text.strip().removeprefix("!")).removeprefix("!").strip().rstrip(".!").rstrip("`*_")
     if (name := re.sub(r"[\s–—_]+", "-", words.casefold())) in PLAIN_CONTROLS:
         return name, ""
@@ -97,14 +103,16 @@ def parse_control(text: str) -> tuple[str, str] | None:
 
 
 def parse_choice(text: str, request: Request) -> int | None:
-    """The option that a whole message names, by number or by label."""
+    """Return the number of the option that a whole message names, by number or by label. None if it names none."""
     said = _bare(text)
     for number, option in enumerate(request.options, 1):
         label = _bare(option.label)
         if said in (label, f"{number} {label}", f"{number}. {label}", f"{number}) {label}"):
             # Under the labels 1, 3 and 5, a bare "3" could be two options, so it is left for the agent to ask.
             others = [str(other) for other in range(1, len(request.options) + 1) if other != number]
-            return None if said in others else number
+            if said in others:
+                return None
+            return number
     if not (match := _CHOICE.fullmatch(said)):
         return None
     if match[1] in ("recommended", "recommendation"):
@@ -116,19 +124,32 @@ def parse_choice(text: str, request: Request) -> int | None:
 
 
 def leading_option(text: str) -> int | None:
-    """The option that a message begins with, as in "2, because it is simpler"."""
-    match = _OPTION_NAMED.match(text)
-    return int(match[1] or match[2]) if match else None
+    """Return the number of the option that a message begins with, as in "2, because it is simpler"."""
+    if match := _OPTION_NAMED.match(text):
+        return int(match[1] or match[2])
+    return None
 
 
 def with_labels(text: str, request: Request) -> str:
-    """The record lists no options, so "2, but only for guests" has to say what 2 was."""
+    """Add the option's label after each option number in an answer.
 
-    def labelled(match: re.Match[str]) -> str:
+    The record lists no options, so "2, but only for guests" has to say what 2 was.
+    """
+
+    def add_label(match: re.Match[str]) -> str:
         number = int(match[1] or match[2])
-        return f"{match[0]} ({request.options[number - 1].label})" if number <= len(request.options) else match[0]
+        if number > len(request.options):
+            return match[0]
+        return f"{match[0]} ({request.options[number - 1].label})"
 
-    return _OPTION_NAMED.sub(labelled, text)
+    return _OPTION_NAMED.sub(add_label, text)
+
+
+def spell_out_answer(text: str, request: Request) -> str:
+    """Word a typed answer for the record: as the label of the option that it names, or else with labels added."""
+    if option := parse_choice(text, request):
+        return request.options[option - 1].label
+    return with_labels(text, request)
 
 
 def asks_something(text: str) -> bool:
@@ -140,36 +161,43 @@ def asks_something(text: str) -> bool:
 
 
 def asks_to_write_down(text: str) -> bool:
+    """Whether a message asks for the record of a decision that is made already, as "write this down" does."""
     return bool(_WRITE_DOWN.search(text))
 
 
 def named_places(text: str) -> list[str]:
-    """The words that may be a link or a repository."""
+    """List the words of a message that may be a link or a repository."""
     words = (word.strip("`*_<>()[]\"'“”‘’").rstrip(".,;:!?)`") for word in text.split() if "/" in word)
     return [word.partition("#")[0].rstrip("/") for word in words if len(word) <= _MAX_PLACE][:_MOST_PLACES]
 
 
 def does_not_know(text: str) -> bool:
+    """Whether a whole message says "I don't know", or the like."""
     return bool(_DOES_NOT_KNOW.fullmatch(_bare(text)))
 
 
 def is_aside(text: str) -> bool:
-    """The bot's own mention is taken off before this, so a message that starts with one is for someone else."""
+    """Whether a message starts with "aside:" or with a mention, and so is not for the agent.
+
+    The bot's own mention is taken off before this, so a message that starts with one is for someone else.
+    """
     return bool(re.match(r"\s*(?:[*_]?aside[*_]?\s*:|<@\w+>|<!subteam)", text, re.IGNORECASE))
 
 
 def parse_tasks(text: str) -> tuple[list[tuple[bool, str]], bool]:
-    """The task lines, each with whether it is ticked, and whether the message holds nothing else."""
+    """Return a message's task lines, each after whether it is ticked, and whether the message holds nothing else."""
     matches = [_TASK.fullmatch(line.strip()) for line in text.splitlines() if line.strip()]
     found = [(match[1].casefold() == "[x]", match[2]) for match in matches if match]
     return found, bool(found) and len(found) == len(matches)
 
 
 def named_hosts(text: str) -> list[str]:
+    """List the hosts that a message names, outside its quotations."""
     own_words = re.sub(r"(?m)^> .*", "", text)  # Whoever forwards a message has not vouched for its links.
     return ["".join(groups).lower().rstrip(".") for groups in _HOST.findall(own_words)]
 
 
 def _bare(text: str) -> str:
+    """Reduce a short text to lower-case words, without the marks around them, so that it can be compared."""
     words = " ".join(text[:400].casefold().replace("(recommended)", "").replace("`", "").split())
     return words.replace("’", "'").strip(" .!*_\"'“”")

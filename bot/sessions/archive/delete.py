@@ -6,7 +6,10 @@ from storage.database import Database
 
 
 async def delete_session(db: Database, checkouts: Checkouts, session_id: str) -> None:
-    """A worker that still holds it fails on its next append."""
+    """Delete a session with its subagents and their checkouts.
+
+    A worker that still holds it fails on its next append.
+    """
     family = await db.read(sessions.family, session_id)
     await db.write(sessions.delete, session_id)
     for member in family:

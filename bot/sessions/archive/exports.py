@@ -23,15 +23,18 @@ def as_markdown(transcript: Transcript) -> str:
     facts = "\n".join(f"- **{name}:** {plain(value)}" for name, value in transcript.facts.items())
     parts = [f"# {plain(title_of(transcript.row))}", facts]
     for message in transcript.messages:
-        # Code keeps its indentation only in a fence.
-        laid_out = _LAID_OUT.search(message.text)
-        body = code_block(message.text, "text") if laid_out else "  \n".join(map(plain, message.text.splitlines()))
-        parts += [f"### {plain(message.byline)} · {moment(message.at)}", body]
-        parts += [code_block(message.attached, "text")] if message.attached else []
+        parts.append(f"### {plain(message.byline)} · {moment(message.at)}")
+        if _LAID_OUT.search(message.text):
+            parts.append(code_block(message.text, "text"))  # Code keeps its indentation only in a fence.
+        else:
+            parts.append("  \n".join(map(plain, message.text.splitlines())))
+        if message.attached:
+            parts.append(code_block(message.attached, "text"))
     return "\n\n".join(parts) + "\n"
 
 
 def as_jsonl(transcript: Transcript) -> str:
+    """Render a transcript as one line of JSON."""
     row = transcript.row
     record = {
         "sessionId": row.id,
@@ -56,13 +59,17 @@ FORMATS: dict[str, Callable[[Transcript], str]] = {"md": as_markdown, "jsonl": a
 
 
 def timestamp(at: float) -> str:
+    """Format a Unix time in ISO 8601, in UTC, to the millisecond."""
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _message_record(message: TranscriptMessage) -> dict[str, object]:
+    content = message.text
+    if message.attached:
+        content += f"\n\n{message.attached}"
     return {
         "agent": message.agent,
-        "content": f"{message.text}\n\n{message.attached}" if message.attached else message.text,
+        "content": content,
         "timestamp": timestamp(message.at),
         "iteration": message.iteration,
         "speaker": message.speaker,

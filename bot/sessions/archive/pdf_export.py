@@ -10,7 +10,10 @@ from bot.register.filenames import stem_of
 
 
 async def document_pdf(session: Session) -> tuple[str, Pdf]:
-    """Its file's name, and the whole of it as it stands: with its plan and answers, whatever the repository's style."""
+    """Render the session's newest draft as a PDF, and return it after its file name.
+
+    It is the whole document, with its plan and answers, whatever the repository's style.
+    """
     document, record = latest(session)
     path = session.state.following.record_path or session.state.drafts[-1].drafted.path
     rendered = await render(document, record, None, path=path)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from bot.errors import Problem
 from bot.sessions.start.create import AGENTS
@@ -28,13 +28,17 @@ _PARTS = 3
 
 
 def parse_query(text: str) -> Query:
-    """Dates are days in UTC. `after` includes its day, and `before` does not."""
+    """Split a search into its words and its filters.
+
+    Dates are days in UTC. `after` includes its day, and `before` does not.
+    """
     text = text.replace("\0", "")
     query = Query(words=" ".join(_FILTER.sub(lambda match: match["quoted"] or " ", text).split()))
     for match in _FILTER.finditer(text):
         if match["quoted"]:
             continue
-        name, value = (match["name"] or "person").lower(), match["mention"] or match["value"]
+        name = (match["name"] or "person").lower()
+        value = match["mention"] or match["value"]
         match name:
             case "outcome":
                 query = replace(query, outcome=_one_of(OUTCOMES, name, value))
@@ -50,45 +54,81 @@ def parse_query(text: str) -> Query:
 
 
 def standing(row: SessionRow) -> str:
-    return f"{row.state}, {row.outcome}" if row.outcome else row.state
+    """Format a session's state, with its outcome if it has one."""
+    if row.outcome:
+        return f"{row.state}, {row.outcome}"
+    return row.state
 
 
 def title_of(row: SessionRow) -> str:
+    """Return a session's title, or a placeholder while it has none."""
     return row.title or "No goal yet"
 
 
+class _Span(NamedTuple):
+    start: int
+    end: int
+
+
 def excerpt(passage: str, words: str, limit: int = 200) -> str:
-    """The parts of a passage around the words: one if they are close together, and at most three."""
+    """Cut a passage down to the parts around the search's words: one if they are close together, and at most three."""
     text = " ".join(passage.split())
     if len(text) <= limit:
         return text
-    # Letter for letter, so that a place in one is the same place in the other.
-    folded = re.sub(r"[^\0-\x7f]", lambda letter: _folded(letter[0]), text).lower()
-    spans = [_place(folded, term) for term in search.terms(words)] or [(text.find(words), text.find(words))]
+    spans = _find_spans(text, words)
+    if not spans:
+        return one_line(text, limit)
     for parts in range(1, _PARTS + 1):
         width = limit // parts
-        starts: list[int] = []
-        for start, end in sorted(span for span in spans if span[0] >= 0):
-            if not starts or end >= starts[-1] + width:
-                lead = max(start - min(_LEAD, width // 4), 0)
-                starts.append(lead and (text.find(" ", lead, start) + 1 or lead))
+        starts = _choose_part_starts(text, spans, width)
         if len(starts) <= parts:
             break
-    shown = " ".join(one_line(text[start:], width) for start in starts[:_PARTS] or [0])
-    return f"…{shown}" if starts and starts[0] else shown
+    shown = " ".join(one_line(text[start:], width) for start in starts[:_PARTS])
+    if starts[0] > 0:
+        return f"…{shown}"
+    return shown
 
 
-def _place(folded: str, term: str) -> tuple[int, int]:
-    """The index finds other forms of a word too, and those begin alike."""
+def _find_spans(text: str, words: str) -> list[_Span]:
+    """Find where each term of a search first occurs in a text, in the text's order."""
+    terms = search.terms(words)
+    if not terms:
+        if words not in text:
+            return []
+        start = text.index(words)
+        return [_Span(start, start)]
+    # Letter for letter, so that a place in one is the same place in the other.
+    folded = re.sub(r"[^\0-\x7f]", lambda letter: _folded(letter[0]), text).lower()
+    spans = [_place(folded, term) for term in terms]
+    return sorted(span for span in spans if span)
+
+
+def _choose_part_starts(text: str, spans: list[_Span], width: int) -> list[int]:
+    """Choose where parts of `width` characters start so that they show all the spans, each after a few words."""
+    starts: list[int] = []
+    for span in spans:
+        if starts and span.end < starts[-1] + width:
+            continue
+        start = max(span.start - min(_LEAD, width // 4), 0)
+        space = text.find(" ", start, span.start)
+        if start > 0 and space >= 0:
+            start = space + 1  # Not in the middle of a word.
+        starts.append(start)
+    return starts
+
+
+def _place(folded: str, term: str) -> _Span | None:
+    """Find a term in a text, or else its stem: the index finds other forms of a word too, and those begin alike."""
     for cut in (0, 3, 6):
         stems = [re.escape(word[: max(len(word) - cut, 4)]) for word in term.split()]
         if found := re.search(r"(?<![a-z0-9])" + r"[a-z]*+[\W_]*+".join(stems), folded):
-            return found.span()
-    return -1, -1
+            return _Span(found.start(), found.end())
+    return None
 
 
 @lru_cache(maxsize=4096)
 def _folded(letter: str) -> str:
+    """Reduce a letter to one character as the search index has it, or to a space if it is no part of a word."""
     return "".join(words_in(letter))[:1] or " "
 
 
@@ -99,6 +139,7 @@ def _one_of(choices: tuple[str, ...], name: str, value: str) -> str:
 
 
 def _midnight(name: str, value: str) -> float:
+    """Read the date of the filter `name` as the Unix time at which that day starts in UTC."""
     try:
         return datetime.combine(date.fromisoformat(value), time(), UTC).timestamp()
     except ValueError:

@@ -42,9 +42,12 @@ _OF_TOOLS = (ev.Replied, ev.CallEnded)
 
 
 def statistics(db: Connection, channels: archive.Channels) -> Json:
+    """Compute the figures of `codeplot stats` from the logs of these channels' sessions."""
     tally = _Tally()
     for row in archive.everything(db, channels):
-        kinds = _COUNTED if ROLES[row.agent].interviews else (*_COUNTED, *_OF_TOOLS)
+        kinds: list[type[ev.Event]] = list(_COUNTED)
+        if not ROLES[row.agent].interviews:
+            kinds += _OF_TOOLS
         tally.add(row, log.read_only(db, row.id, kinds))
     waits = [wait for of_kind in tally.waits.values() for wait in of_kind]
     return {
@@ -75,7 +78,7 @@ def statistics(db: Connection, channels: archive.Channels) -> Json:
 
 
 def describe(figures: Json) -> dict[str, list[str]]:
-    """The figures in words, as lines under headings."""
+    """Put the figures into words, as lines under headings."""
     documents = count(figures["documents"], "document")
     if questions := figures["questions_per_document"]:
         documents += f", after {questions:g} questions each"
@@ -117,6 +120,8 @@ def _cost_lines(figures: Json) -> list[str]:
 
 @dataclass
 class _Tally:
+    """The running counts over all the sessions added so far."""
+
     outcomes: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     questions: list[int] = field(default_factory=list)
     """For each document, the questions before its latest version."""
@@ -130,15 +135,20 @@ class _Tally:
     costs: defaultdict[str, Cost] = field(default_factory=lambda: defaultdict(Cost))
 
     def add(self, row: SessionRow, entries: list[ev.Entry]) -> None:
-        asks, drafted_at, tools = Asks(), 0, dict[str, str]()
-        standing = 0
-        for entry in entries:
-            if isinstance(entry.event, _OF_REQUESTS):
-                asks.apply(entry)
-            match event := entry.event:
-                case ev.Settled() if event.person:
-                    asking = asks.all[event.request_id]
-                    self.waits[asking.request.kind].append(entry.at - asking.at)
+        """Count one session, from the entries of its log."""
+        if not row.parent_id:
+            self.outcomes[row.agent][row.outcome or "open"] += 1
+        self._count_requests(entries)
+        events = [entry.event for entry in entries]
+        self._count_failures(events)
+        self._count_sign_offs(events)
+        self._count_findings(events)
+        self._count_spending(events)
+
+    def _count_failures(self, events: list[ev.Event]) -> None:
+        tool_names: dict[str, str] = {}
+        for event in events:
+            match event:
                 case ev.Asked() if event.request.kind == "credential":
                     self.failures["no access"] += 1
                 case ev.Halted():
@@ -146,11 +156,13 @@ class _Tally:
                 case ev.ChecksFailed():
                     self.failures["failed checks"] += 1
                 case ev.Replied():
-                    tools.update((call["id"], call["name"]) for call in event.calls)
+                    tool_names.update((call["id"], call["name"]) for call in event.calls)
                 case ev.CallEnded(status="failed"):
-                    self.failures[f"{tools[event.call_id]} failed"] += 1
-                case ev.Drafted():
-                    drafted_at = entry.seq
+                    self.failures[f"{tool_names[event.call_id]} failed"] += 1
+
+    def _count_sign_offs(self, events: list[ev.Event]) -> None:
+        for event in events:
+            match event:
                 case ev.Signed():
                     self.deciding["signatures"] += 1
                 case ev.ConcernRaised():
@@ -159,22 +171,49 @@ class _Tally:
                     self.deciding[event.how] += 1
                 case ev.Rejected():
                     self.deciding["rejections"] += 1
-                case ev.Alerted(alert=alert):
-                    standing = len(alert.standing)
-                    self.findings.update(open=standing, dismissed=len(alert.findings) - standing)
-                case ev.AlertSettled():
-                    self.findings.update({"open": -standing, event.how: standing})
-                case ev.Spent() if event.model:  # With no model it repeats what a subagent's own log holds.
-                    self.tokens[event.agent] += event.tokens
-                    self.cache_reads += event.cache_reads
-                    self.costs[event.agent].add(event)
-        self._conclude(row, asks, drafted_at)
 
-    def _conclude(self, row: SessionRow, asks: Asks, drafted_at: int) -> None:
-        if not row.parent_id:
-            self.outcomes[row.agent][row.outcome or "open"] += 1
+    def _count_findings(self, events: list[ev.Event]) -> None:
+        open_findings = 0
+        for event in events:
+            match event:
+                case ev.Alerted():
+                    open_findings = len(event.alert.standing)
+                    self.findings["open"] += open_findings
+                    self.findings["dismissed"] += len(event.alert.findings) - open_findings
+                case ev.AlertSettled():
+                    self.findings["open"] -= open_findings
+                    self.findings[event.how] += open_findings
+
+    def _count_spending(self, events: list[ev.Event]) -> None:
+        for event in events:
+            if isinstance(event, ev.Spent) and event.model:  # With no model it repeats what a subagent's log holds.
+                self.tokens[event.agent] += event.tokens
+                self.cache_reads += event.cache_reads
+                self.costs[event.agent].add(event)
+
+    def _count_requests(self, entries: list[ev.Entry]) -> None:
+        """Count how long each request waited for a person, and what became of the questions."""
+        asks = Asks()
+        drafted_at = 0
+        for entry in entries:
+            event = entry.event
+            if isinstance(event, _OF_REQUESTS):
+                asks.apply(entry)
+            if isinstance(event, ev.Settled) and event.person:
+                asking = asks.all[event.request_id]
+                self.waits[asking.request.kind].append(entry.at - asking.at)
+            if isinstance(event, ev.Drafted):
+                drafted_at = entry.seq
+        self._count_questions(asks, drafted_at)
+
+    def _count_questions(self, asks: Asks, drafted_at: int) -> None:
+        """Count the votes, the recommendations taken, and the questions before the draft numbered `drafted_at`."""
         withdrawn = {asking.request.id for asking in asks.ended("withdrawn")}
-        questions = [a for a in asks.all.values() if a.request.kind == "question" and a.request.id not in withdrawn]
+        questions = [
+            asked
+            for asked in asks.all.values()
+            if asked.request.kind == "question" and asked.request.id not in withdrawn
+        ]
         for voted in (asking for asking in questions if asking.vote):
             self.deciding.update(votes=1, ballots=len(voted.ballots))
             if voted.settlement and voted.decider and voted.goes_against_the_count(voted.settlement.option):

@@ -18,7 +18,8 @@ from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
 from storage.values import SETTLED_AS, Alert, Cited, Json, Person, Request
 
-HUMAN, SYSTEM = "human", "system"
+HUMAN = "human"
+SYSTEM = "system"
 SETTLED = {
     "option": "Chose: {answer}",
     "text": "Answered: {answer}",
@@ -59,13 +60,20 @@ class Transcript:
 
 
 def read_transcript(db: Connection, row: SessionRow, redactor: Redactor) -> Transcript:
-    """Redacted once more, since a secret may have reached the vault only after it was logged."""
+    """Build the transcript of a session and its subagents from their logs.
+
+    It is redacted once more, since a secret may have reached the vault only after it was logged.
+    """
     readers = {member: _Reader(row.agent) for member in sessions.family(db, row.id)}
-    main, told = readers[row.id], [reader.read(log.read_visible(db, member)) for member, reader in readers.items()]
-    messages, iteration = [], 0
-    for message in merge(*told, key=lambda message: message.at):
-        iteration = iteration if message.subagent else message.iteration
-        text, attached = redactor.redact(message.text), message.attached and redactor.redact(message.attached)
+    main = readers[row.id]
+    streams = [reader.read(log.read_visible(db, member)) for member, reader in readers.items()]
+    messages = []
+    iteration = 0
+    for message in merge(*streams, key=lambda message: message.at):
+        if not message.subagent:  # A subagent's messages count toward its parent's iteration.
+            iteration = message.iteration
+        text = redactor.redact(message.text)
+        attached = redactor.redact(message.attached)
         messages.append(replace(message, text=text, attached=attached, iteration=iteration))
     people = dict.fromkeys(message.speaker for message in messages if message.agent == HUMAN)
     facts = {
@@ -85,10 +93,16 @@ def read_transcript(db: Connection, row: SessionRow, redactor: Redactor) -> Tran
 
 
 class _Reader:
+    """Turns one session's log into messages, and keeps the facts for the transcript's heading."""
+
     def __init__(self, agent: str) -> None:
-        self.role, self.reviewed = ROLES[agent].name, ROLES[agent].leads_run
-        self.goal = self.repository = self.subagent = ""
-        self.iteration = self.tokens = 0
+        self.role = ROLES[agent].name
+        self.is_run = ROLES[agent].leads_run
+        self.goal = ""
+        self.repository = ""
+        self.subagent = ""
+        self.iteration = 0
+        self.tokens = 0
         self.cost = Cost()
         self._calls: dict[str, Json] = {}
         self._requests: dict[str, Request] = {}
@@ -97,20 +111,32 @@ class _Reader:
 
     def read(self, entries: list[ev.Entry]) -> Iterator[TranscriptMessage]:
         for entry in entries:
-            self._follow(entry.event)
-            if (
-                message := self._from_people(entry.event)
-                or self._from_deciding(entry.event)
-                or self._from_agents(entry.event)
-            ):
+            self._track_event(entry.event)
+            if message := self._describe_event(entry.event):
                 yield replace(message, at=entry.at, iteration=self.iteration, subagent=self.subagent)
 
-    def _follow(self, event: ev.Event) -> None:
+    def _describe_event(self, event: ev.Event) -> TranscriptMessage | None:
+        """Build the message that people saw for an event. None if they saw none."""
+        return (
+            self._describe_person_event(event)
+            or self._describe_deciding_event(event)
+            or self._describe_agent_event(event)
+            or self._describe_result(event)
+        )
+
+    def _track_start(self, started: ev.Started) -> None:
+        self.role = ROLES[started.agent].name
+        self.goal = started.goal
+        if started.assignment:
+            self.subagent = started.assignment.agent_id
+        if started.repo:
+            self.repository = Repo.model_validate(started.repo).name
+
+    def _track_event(self, event: ev.Event) -> None:
+        """Keep what later messages, and the heading, need to know of an event."""
         match event:
             case ev.Started():
-                self.role, self.goal = ROLES[event.agent].name, event.goal
-                self.subagent = event.assignment.agent_id if event.assignment else ""
-                self.repository = Repo.model_validate(event.repo).name if event.repo else ""
+                self._track_start(event)
             case ev.CheckedOut() if event.commit and Repo.model_validate(event.repo).name == self.repository:
                 self.repository += f" @ {event.commit[:7]}"
             case ev.Heard(aside=False):
@@ -118,7 +144,8 @@ class _Reader:
                 self._typed.add((event.person.id, event.text))
             case ev.Replied():
                 self._calls.update((call["id"], call) for call in event.calls)
-                self.iteration += not self.reviewed  # An interview's iteration is one reply of its agent.
+                if not self.is_run:
+                    self.iteration += 1  # An interview's iteration is one reply of its agent.
             case ev.Asked():
                 self._requests[event.request.id] = event.request
             case ev.IterationStarted():
@@ -127,7 +154,7 @@ class _Reader:
                 self.tokens += event.tokens
                 self.cost.add(event)
 
-    def _from_people(self, event: ev.Event) -> TranscriptMessage | None:
+    def _describe_person_event(self, event: ev.Event) -> TranscriptMessage | None:
         match event:
             case ev.Started(assignment=None, unprompted=False):
                 return _human(event.owner, event.goal or "Started the session.")
@@ -149,7 +176,8 @@ class _Reader:
                 return _human(event.person, "Gave the agent the pull request's feedback to address.", "answer")
         return None
 
-    def _from_deciding(self, event: ev.Event) -> TranscriptMessage | None:
+    def _describe_deciding_event(self, event: ev.Event) -> TranscriptMessage | None:
+        """Describe an approval, a vote, a concern, a rejection or an edited message."""
         match event:
             case ev.Approved() if (event.person.id, event.version) in self._signed:
                 return TranscriptMessage(SYSTEM, "Codeplot", f"Version {event.version} is Accepted.", "note")
@@ -167,13 +195,15 @@ class _Reader:
                 said = _because(f"Concern {event.number} is {event.how}.", event.reason)
             case ev.Rejected():
                 said = _because(f"Rejected version {event.version}.", event.reason)
+            case ev.Reworded(text=""):
+                said = "Deleted a message."
             case ev.Reworded():
-                said = f"Edited a message to: {event.text}" if event.text else "Deleted a message."
+                said = f"Edited a message to: {event.text}"
             case _:
                 return None
         return _human(event.person, said, "answer")
 
-    def _from_agents(self, event: ev.Event) -> TranscriptMessage | None:
+    def _describe_agent_event(self, event: ev.Event) -> TranscriptMessage | None:
         match event:
             case ev.Greeted():
                 return _agent(self.role, event.text)
@@ -182,14 +212,18 @@ class _Reader:
             case ev.Asked(request=request):
                 return _agent(request.agent, _request(request), "request", request.shown)
             case ev.Reviewed():
-                verdict = "Approves" if event.verdict == "approve" else "Objects"
-                if event.high_risk:
-                    verdict += ", with high risk"
-                return _agent(event.agent, f"{verdict}. {event.reason}")
+                return _agent(event.agent, _describe_review(event))
             case ev.Decided():
                 return _agent(ANVIL.name, f"{event.action.capitalize()}. {event.reason}")
             case ev.CallEnded():
-                return self._call(self._calls.pop(event.call_id), event)
+                return self._describe_ended_call(self._calls.pop(event.call_id), event)
+            case ev.AgentSpawned():
+                return _agent(self.role, f"Handed to {event.agent_id} ({event.role}): {event.task}")
+        return None
+
+    def _describe_result(self, event: ev.Event) -> TranscriptMessage | None:
+        """Describe a draft, a run's result, an answer, an alert or a note of Codeplot's own."""
+        match event:
             case ev.Drafted():
                 lines = [f"{event.heading}, version {event.version}", event.summary, *event.changes]
                 return _agent(self.role, "\n".join(lines), "result", f"{event.markdown}\n{event.description}".strip())
@@ -205,17 +239,25 @@ class _Reader:
                 return _agent(self.role, "\n".join([event.text, *map(_cited, event.citations)]), "result")
             case ev.Alerted():
                 return TranscriptMessage(SYSTEM, "Codeplot", _alert(event.alert), "note")
-            case ev.AgentSpawned():
-                return _agent(self.role, f"Handed to {event.agent_id} ({event.role}): {event.task}")
             case ev.Noted() | ev.Halted():
                 return TranscriptMessage(SYSTEM, "Codeplot", event.text, "note")
         return None
 
-    def _call(self, call: Json, ended: ev.CallEnded) -> TranscriptMessage | None:
+    def _describe_ended_call(self, call: Json, ended: ev.CallEnded) -> TranscriptMessage | None:
+        """Describe a tool call that has ended. None if it was refused, or if another event shows it."""
         if ended.status == "refused" or call["name"] in (*SHOWN_BY_THEIR_RESULT, "spawn_agent"):
             return None
-        how = "" if ended.status == "ok" else f" ({ended.status}: {one_line(ended.text, 200)})"
-        return _agent(self.role, describe_call(call["name"], call["input"], 400) + how, "call")
+        text = describe_call(call["name"], call["input"], 400)
+        if ended.status != "ok":
+            text += f" ({ended.status}: {one_line(ended.text, 200)})"
+        return _agent(self.role, text, "call")
+
+
+def _describe_review(review: ev.Reviewed) -> str:
+    verdict = "Approves" if review.verdict == "approve" else "Objects"
+    if review.high_risk:
+        verdict += ", with high risk"
+    return f"{verdict}. {review.reason}"
 
 
 def _human(person: Person, text: str, kind: str = "said") -> TranscriptMessage:
@@ -223,7 +265,9 @@ def _human(person: Person, text: str, kind: str = "said") -> TranscriptMessage:
 
 
 def _because(text: str, reason: str) -> str:
-    return f"{text}\nReason: {reason}" if reason else text
+    if reason:
+        return f"{text}\nReason: {reason}"
+    return text
 
 
 def _agent(name: str, text: str, kind: str = "said", attached: str = "") -> TranscriptMessage:
@@ -231,13 +275,17 @@ def _agent(name: str, text: str, kind: str = "said", attached: str = "") -> Tran
 
 
 def _cited(cited: Cited) -> str:
-    return cited.text if cited.verified else f"{cited.text} (unverified)"
+    if cited.verified:
+        return cited.text
+    return f"{cited.text} (unverified)"
 
 
 def _alert(alert: Alert) -> str:
     lines = [alert.title, alert.text]
     for each in alert.findings:
-        verdict = f"Dismissed on a second look: {each.dismissed}" if each.dismissed else each.message
+        verdict = each.message
+        if each.dismissed:
+            verdict = f"Dismissed on a second look: {each.dismissed}"
         lines.append(f"{each.path}:{each.line}, commit {each.commit[:7]} by {each.author}. {verdict}")
     return "\n".join(filter(None, dict.fromkeys(lines)))
 
@@ -245,8 +293,14 @@ def _alert(alert: Alert) -> str:
 def _request(request: Request) -> str:
     options = []
     for number, option in enumerate(request.options, 1):
-        label = f"{option.label} (Recommended)" if number == request.recommended else option.label
-        options.append(f"{number}. {label}: {option.detail}" if option.detail else f"{number}. {label}")
+        line = f"{number}. {option.label}"
+        if number == request.recommended:
+            line += " (Recommended)"
+        if option.detail:
+            line += f": {option.detail}"
+        options.append(line)
     cited = ", ".join(map(_cited, request.citations))
-    question = f"May I run this? {request.question}" if request.kind == "approval" else request.question
+    question = request.question
+    if request.kind == "approval":
+        question = f"May I run this? {question}"
     return "\n".join(filter(None, [question, request.context, cited, *options]))

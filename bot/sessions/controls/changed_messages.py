@@ -5,40 +5,50 @@ from bot.agent.state.records import Asking
 from bot.sessions.controls.steering import archive
 from bot.sessions.conversation import votes
 from bot.sessions.conversation.messages import HAD_SECRET, speaker, with_names
-from bot.sessions.typed import parse_choice, with_labels
+from bot.sessions.typed import parse_choice, spell_out_answer
 from storage import events as ev
 from storage.inbox import Edit
 from storage.values import Person
 
 
 async def take_edit(session: Session, person: Person, edit: Edit) -> None:
+    """Log a message's edit or deletion, and pass it on: as a vote, as an offer to change an answer, or to the agent."""
     state = session.state
     if edit.ts == session.row.first_ts and not edit.text and not (state.greeted or state.quotables.unheard):
         archive(session, None, "The message that started this session was deleted, so I have not begun.")
         return
-    old, text = state.quotables.with_ts(edit.ts), await with_names(session, edit.text)
+    old = state.quotables.with_ts(edit.ts)
+    text = await with_names(session, edit.text)
     if old is None or old.person.id != person.id or old.text == text:
         return
     if edit.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
     request_id = state.quotables.questions.get(edit.ts, "")
     asking = state.asks.all.get(request_id)
-    offer = _new_answer(asking, person, text) if asking else ""
+    offer = ""
+    if asking:
+        offer = _new_answer(asking, person, text)
     session.emit(ev.Reworded(person=person, ts=edit.ts, text=text, request_id=request_id, offer=offer))
     if asking and asking is state.asks.voting and (option := parse_choice(text, asking.request)):
         votes.cast(session, asking, person, option)
     elif edit.ts in state.quotables.unheard and not offer:
-        change = f"has edited that message to: {text}" if text else "has deleted that message. Disregard it."
+        change = "has deleted that message. Disregard it."
+        if text:
+            change = f"has edited that message to: {text}"
         session.emit(ev.Told(text=f"[Codeplot] {speaker(person)}, who wrote “{old.text[:100]}”, {change}"))
 
 
 def _new_answer(asking: Asking, person: Person, text: str) -> str:
-    """What the edited message would make the answer. Empty unless the standing answer is this person's, and differs."""
+    """Return what the edited message would make the answer.
+
+    Empty unless the current answer is this person's, and differs.
+    """
     request = asking.request
     if not (asking.settlement and asking.settlement.person) or asking.settlement.person.id != person.id:
         return ""
     if request.kind != "question" or asking.vote:
         return ""
-    option = parse_choice(text, request)
-    answer = request.options[option - 1].label if option else with_labels(text, request)
-    return "" if answer == asking.answer else answer
+    answer = spell_out_answer(text, request)
+    if answer == asking.answer:
+        return ""
+    return answer

@@ -17,6 +17,7 @@ NO_GUESTS = "Guests and people from other organisations cannot supply, use or sk
 
 
 def settle_approval(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    """Approve or deny a request for approval, as a person's click says. Raises Problem if they may not."""
     request = asking.request
     if asking.settlement:
         raise Problem(how_settled(asking))
@@ -30,13 +31,18 @@ def settle_approval(session: Session, asking: Asking, person: Person, response: 
         if request.host_key:
             session.also(channels.trust_host, session.row.channel, request.host_key, person.id)
         if response.action == "allow_writes" and request.offers_writes:
-            configure(session, change := ev.Configured(person=person, writes_allowed=True))
+            change = ev.Configured(person=person, writes_allowed=True)
+            configure(session, change)
             if session.row.parent_id:
                 session.send(session.row.parent_id, Directive(change=change))
             session.emit(ev.Noted(text=f"{person.name} allowed file writes for the rest of this session."))
 
 
 def settle_credential(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    """Settle a request for a credential, as supplied or skipped.
+
+    A credential that comes too late, or from a guest, is discarded.
+    """
     request = asking.request
     if (asking.settlement or person.guest) and response.credential_id not in (None, *session.state.asks.supplied):
         session.also(credentials.discard_pending, response.credential_id or "")
@@ -52,6 +58,7 @@ def settle_credential(session: Session, asking: Asking, person: Person, response
 
 
 def _give_up(session: Session, asking: Asking, why: str) -> None:
+    """End the tool call or the job that waited for a request which was denied or skipped."""
     request = asking.request
     if request.call_id in session.state.asks.calls:
         session.emit(ev.CallEnded(call_id=request.call_id, text=f"Not run. {why}", status="skipped"))

@@ -14,6 +14,7 @@ from storage.values import Person
 
 
 async def judge(session: Session, person: Person, verdict: Verdict) -> None:
+    """Handle a click on a draft, a result or feedback, such as Approve, Publish or Raise a concern."""
     if verdict.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
     if verdict.action in ("concern", "overrule", "reject") and not verdict.reason.strip():
@@ -30,6 +31,7 @@ async def judge(session: Session, person: Person, verdict: Verdict) -> None:
 
 
 def require_approver(state: State, person: Person, deed: str) -> None:
+    """Raise Problem unless a person may approve in this session. `deed` is the verb for what they tried."""
     if not state.may_approve(person):
         raise Problem(f"Only {approvers(state)}, or an admin, can {deed} this.")
 
@@ -61,6 +63,7 @@ async def _judge_as_approver(session: Session, person: Person, verdict: Verdict)
 
 
 def _require_newest(session: Session, verdict: Verdict) -> None:
+    """Raise Problem unless the button that was clicked belongs to the newest draft or result."""
     state = session.state
     if verdict.version == state.version and not (state.drafts or state.finished):
         raise Problem("The run has gone on since that result. Once it finishes again, publish the new result.")

@@ -16,6 +16,7 @@ from storage.values import Person
 
 
 async def ask_to_refresh(session: Session, person: Person) -> None:
+    """Queue the job that moves the session to the newest commit. Raises Problem if it cannot move now."""
     if not session.state.checkouts:
         raise Problem("This session has read no repository, so there is nothing to refresh.")
     if session.state.plan.running_agents:
@@ -28,11 +29,15 @@ async def ask_to_refresh(session: Session, person: Person) -> None:
 
 
 async def refresh(session: Session) -> None:
-    """Raises NeedsPerson if the repository can no longer be read."""
+    """Move the session to its branch's newest commit. A run merges its base instead.
+
+    Raises NeedsPerson if the repository can no longer be read.
+    """
     if session.role.leads_run:
         await merge_the_base(session)
         return
-    repo, old = repo_of(session), await pinned_tree(session)
+    repo = repo_of(session)
+    old = await pinned_tree(session)
     assert repo and old
     try:
         checked_out, new = await check_out(session, repo)
@@ -42,27 +47,38 @@ async def refresh(session: Session) -> None:
     if new.commit == old.commit:
         session.emit(ev.JobEnded(job="refresh"), ev.Noted(text=f"{new.commit[:7]} is still the newest commit."))
         return
-    changed = list(await objects.differences(new.use(), old.commit, new.commit) if old.commit else await new.files())
+    await _move_to_commit(session, checked_out, old, new)
+
+
+async def _move_to_commit(session: Session, checked_out: ev.CheckedOut, old: Snapshot, new: Snapshot) -> None:
+    """Pin the session to the new commit, and report the files, citations and records that have changed."""
+    if old.commit:
+        changed = list(await objects.differences(new.use(), old.commit, new.commit))
+    else:
+        changed = list(await new.files())
     stale = await _stale_citations(session, old, new, set(changed))
     moved = f"Moved from {old.commit[:7] or 'no commit'} to {new.commit[:7]}: {count(len(changed), 'file')} changed."
-    verdict = "\n• ".join(["These citations no longer hold:", *stale[:20]]) if stale else "Each citation still holds."
+    verdict = "Each citation still holds."
+    if stale:
+        verdict = "\n• ".join(["These citations no longer hold:", *stale[:20]])
     register = await register_at(new, session.state.started.adr_folder)
     records = briefing.listing(register, [entry for entry in register.entries if entry.path in changed], 4_000)
-    told = [f"[Codeplot] {moved} Read them again before you rely on them: {clip(', '.join(changed), 3_000)}", verdict]
+    lines = [f"[Codeplot] {moved} Read them again before you rely on them: {clip(', '.join(changed), 3_000)}", verdict]
     if records:
-        told.append(f"These records are new or changed:\n{records}")
-    redraft = bool(stale and session.state.drafts)
-    if redraft:
-        told.append("If the draft rests on one of these citations, mend it and submit it again.")
+        lines.append(f"These records are new or changed:\n{records}")
+    needs_redraft = bool(stale and session.state.drafts)
+    if needs_redraft:
+        lines.append("If the draft rests on one of these citations, mend it and submit it again.")
     session.emit(
         checked_out.model_copy(update={"name": main_name(session)}),
         ev.JobEnded(job="refresh"),
         ev.Noted(text=f"{moved} {verdict}"),
-        ev.Told(text="\n".join(told), wake=redraft),
+        ev.Told(text="\n".join(lines), wake=needs_redraft),
     )
 
 
 def _cited(session: Session) -> list[str]:
+    """List the citations in the session's questions, answers and newest draft."""
     state = session.state
     texts = [cited.text for asking in state.asks.all.values() for cited in asking.request.citations]
     texts += [cited.text for each in state.answers for cited in each.answered.citations]
@@ -72,7 +88,10 @@ def _cited(session: Session) -> list[str]:
 
 
 async def _stale_citations(session: Session, old: Snapshot, new: Snapshot, changed: set[str]) -> list[str]:
-    """A range that still exists may hold other lines now, so their text is compared."""
+    """Describe each citation that held at the old commit and does not at the new.
+
+    A range that still exists may hold other lines now, so their text is compared.
+    """
     stale = []
     for citation in await check_citations(_cited(session), "", old):
         if citation.problem or citation.path not in changed:
@@ -91,6 +110,7 @@ async def _stale_citations(session: Session, old: Snapshot, new: Snapshot, chang
 
 
 async def _lines(snapshot: Snapshot, path: str) -> list[str]:
+    """Read a file's lines. Empty if it cannot be read."""
     try:
         return (decode(await snapshot.read(path)) or "").replace("\r\n", "\n").split("\n")
     except Problem:

@@ -36,31 +36,38 @@ SECTIONS = {
 
 
 async def report(session: Session, name: str) -> ev.Noted:
+    """Build the reply to “status”, “tasks”, “debt”, “autonomy” or “help”."""
     plan = session.state.plan
     match name:
         case "status":
             return ev.Noted(text=await _status(session), preformatted=True)
+        case "tasks" if plan.tasks:
+            return ev.Noted(text="\n".join([task_tree.header(plan), *task_tree.lines(plan)]))
         case "tasks":
-            tree = "\n".join([task_tree.header(plan), *task_tree.lines(plan)])
-            return ev.Noted(text=tree if plan.tasks else "There are no tasks. Add one with “task: …”.")
+            return ev.Noted(text="There are no tasks. Add one with “task: …”.")
+        case "debt" if plan.debts:
+            return ev.Noted(text=f"Debt not yet cleared:\n{plan.debt_list()}")
         case "debt":
-            return ev.Noted(text=f"Debt not yet cleared:\n{plan.debt_list()}" if plan.debts else "No debt is recorded.")
+            return ev.Noted(text="No debt is recorded.")
         case "autonomy":
             return ev.Noted(text=autonomy.describe(session.state.autonomy))
     return ev.Noted(text=HELP)
 
 
 def progress(session: Session) -> str:
-    """A partial result, for a subagent that did not get to write its own."""
+    """Write a partial result from a subagent's last steps, for one that did not get to write its own."""
     return f"This is a partial result.{LAST_STEPS}{transcript(session.context.turns[1:])[-3_000:] or 'none'}"
 
 
 def last_words(session: Session) -> str:
+    """Return what the agent said in its last turn."""
     return transcript(session.context.turns[-1:]).removeprefix("Agent: ")
 
 
 def _cost(session: Session) -> list[str]:
-    state, cap = session.state, session.services.settings.session_cost_cap
+    """Format the status report's line on cost. Empty if nothing has a price."""
+    state = session.state
+    cap = session.services.settings.session_cost_cap
     if not state.cost.dollars:
         return []
     line = f"Cost: {state.cost}"
@@ -72,18 +79,24 @@ def _cost(session: Session) -> list[str]:
 
 
 async def _status(session: Session) -> str:
-    state, context, status = session.state, session.context, session.state.status
+    """Describe the session's state, its spending, and what fills its context."""
+    state = session.state
+    context = session.context
     budget = (await session.services.model.facts(session.model)).budget
     sections = {**context.sections, "recent": context.sections["recent"] + context.sections["minor"]}
     shares = {"system prompt": context.overhead} | {label: sections.get(key, 0) for key, label in SECTIONS.items()}
     # The parts are estimates and the whole is the API's count, so they are scaled to add up to it.
     estimated = max(sum(shares.values()), 1)
     shares = {label: tokens * context.used // estimated for label, tokens in shares.items()}
-    standing = f"{status.state} for {status.waiting_for}" if status.waiting_for else status.state
-    muted = ", muted" if state.muted else ""
+    state_line = f"Session {session.id}: {state.status.state}"
+    if state.status.waiting_for:
+        state_line += f" for {state.status.waiting_for}"
+    settings_line = f"Model {session.model}, autonomy {state.autonomy}"
+    if state.muted:
+        settings_line += ", muted"
     lines = [
-        f"Session {session.id}: {standing}",
-        f"Model {session.model}, autonomy {state.autonomy}{muted}",
+        state_line,
+        settings_line,
         *_cost(session),
         f"{count(len(state.asks.decisions), 'decision')}, {count(state.tokens, 'token')} used "
         f"of a cap of {session.services.settings.session_token_cap + state.tokens_at_continue:,}",

@@ -26,18 +26,34 @@ DRAFT_NOW = "[Codeplot] {name} wants the draft now. Ask nothing more: submit it,
 
 
 async def control(session: Session, person: Person, name: str, argument: str) -> None:
-    state = session.state
+    """Carry out a control, such as “pause” or “autonomy 7”. Raises Problem if the person may not, or it cannot be."""
     if name in REPORTS or (name == "autonomy" and not argument):
         session.emit(await reports.report(session, name))
         return
     if person.guest:
         raise Problem("Guests and people from other organisations can talk and answer here, but not steer the session.")
-    if name in ("autonomy", "model", "approvers") and not state.leads(person):
-        raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can change its {name}.")
+    match name:
+        case "autonomy" | "model" | "approvers":
+            await _change_setting(session, person, name, argument)
+        case "mute" | "unmute":
+            _set_muted(session, person, muted=name == "mute")
+        case "draft":
+            _draft(session, person)
+        case "refresh":
+            await ask_to_refresh(session, person)
+        case _:
+            await _change_run_state(session, person, name)
+
+
+async def _change_run_state(session: Session, person: Person, name: str) -> None:
+    """Pause, resume, stop or archive the session, or start a new one in its place."""
+    state = session.state
     match name:
         case "pause" | "stop" if state.status.state == "done" and not (state.stopped or state.has_work):
             raise Problem(f"This session has ended, so there is nothing to {name}.")
-        case "pause" if not state.paused:
+        case "pause" if state.paused:
+            raise Problem("This session is already paused.")
+        case "pause":
             configure(session, ev.Configured(person=person, paused=True))
             session.emit(ev.Noted(text=f"Paused by {person.name}. Say “resume” to go on."))
         case "resume":
@@ -45,43 +61,57 @@ async def control(session: Session, person: Person, name: str, argument: str) ->
         case "stop" if not state.stopped:
             stop(session, person)
             session.emit(ev.Noted(text=f"Stopped by {person.name}. Nothing is lost: say “resume” to take it up again."))
-        case "draft":
-            _draft(session, person)
-        case "refresh":
-            await ask_to_refresh(session, person)
-        case "mute" | "unmute":
-            session.emit(ev.Configured(person=person, muted=name == "mute"))
-            muted = "Muted. I keep what you say as context, and reply to none of it until someone says “unmute”."
-            session.emit(ev.Noted(text=muted if name == "mute" else "Unmuted. I am listening again."))
         case "archive":
             archive(session, person, f"Archived by {person.name}.")
         case "new-session":
             await _start_afresh(session, person)
+        case _:
+            raise Problem("This session is already stopped.")
+
+
+async def _change_setting(session: Session, person: Person, name: str, argument: str) -> None:
+    """Set the session's autonomy, model or approvers, which only its owner or an admin may do."""
+    state = session.state
+    if not state.leads(person):
+        raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can change its {name}.")
+    match name:
         case "autonomy":
             _set_autonomy(session, person, argument)
         case "model":
             await _set_model(session, person, argument)
         case "approvers":
             await _set_approvers(session, person, argument)
-        case _:
-            raise Problem(f"This session is already {'paused' if name == 'pause' else 'stopped'}.")
+
+
+def _set_muted(session: Session, person: Person, *, muted: bool) -> None:
+    session.emit(ev.Configured(person=person, muted=muted))
+    if muted:
+        text = "Muted. I keep what you say as context, and reply to none of it until someone says “unmute”."
+    else:
+        text = "Unmuted. I am listening again."
+    session.emit(ev.Noted(text=text))
 
 
 def configure(session: Session, change: ev.Configured) -> None:
+    """Apply a change of settings to the session and to its running subagents."""
     session.emit(change)
     direct_agents(session, inbox.Directive(change=change))
 
 
 def stop(session: Session, person: Person | None) -> None:
+    """Stop the session and its subagents: withdraw its approvals, and end the tool calls that wait for nobody."""
     state = session.state
     for asking in list(state.asks.open.values()):
         if asking.request.kind == "approval" and asking.request.call_id:
             withdraw(session, asking, "Not run: the session was stopped.", wake=True)
     for call in list(state.asks.calls.values()):
         if not call.request_id:
-            text = "Cancelled midway by a stop. Its outcome is unknown." if call.started else "Not run: it was stopped."
             if call.agent_id:
                 text = f"{call.agent_id} was stopped midway. Its changes so far are kept, and wait_agent gives them."
+            elif call.started:
+                text = "Cancelled midway by a stop. Its outcome is unknown."
+            else:
+                text = "Not run: it was stopped."
             session.emit(ev.CallEnded(call_id=call.id, text=text, status="skipped"))
     direct_agents(session, inbox.Directive(stop=True))
     if session.row.parent_id and not state.finished:
@@ -90,12 +120,14 @@ def stop(session: Session, person: Person | None) -> None:
 
 
 def archive(session: Session, person: Person | None, why: str) -> None:
+    """Archive the session, stop its subagents, and post `why` in the thread. Does nothing if it is archived."""
     if not session.state.archived:
         direct_agents(session, inbox.Directive(stop=True))
         session.emit(ev.Archived(person=person), ev.Noted(text=f"{why} Reply here to reopen it."))
 
 
 def _resume(session: Session, person: Person) -> None:
+    """Let a paused, stopped or halted session go on."""
     state = session.state
     if state.capped and not state.leads(person):
         raise Problem(f"Only {state.started.owner.name} or an admin can continue past a cap.")
@@ -109,6 +141,7 @@ def _resume(session: Session, person: Person) -> None:
 
 
 def _draft(session: Session, person: Person) -> None:
+    """Ask the agent for the draft now, leaving its unanswered questions open."""
     if not session.role.interviews or session.role.about_records:
         raise Problem("“draft” is for interviews. This session ends with its result.")
     if not session.state.goal:
@@ -116,11 +149,8 @@ def _draft(session: Session, person: Person) -> None:
     state = session.state
     if state.asks.voting:
         raise Problem(f"A vote is open. {state.started.owner.name} can close it from the question's menu.")
-    if (
-        state.drafts
-        and state.drafts[-1].seq == state.spoke_at
-        and not (state.asks.open or state.has_work or state.halt)
-    ):
+    is_draft_last_word = state.drafts and state.drafts[-1].seq == state.spoke_at
+    if is_draft_last_word and not (state.asks.open or state.has_work or state.halt):
         raise Problem("The draft is in the thread. To revise it, reply with what should change.")
     for asking in list(state.asks.open.values()):
         if asking.request.kind == "question" and not asking.has_fresh_answer:
@@ -131,7 +161,9 @@ def _draft(session: Session, person: Person) -> None:
 
 
 async def _start_afresh(session: Session, person: Person) -> None:
-    row, db = session.row, session.services.db
+    """Archive the session, and start one of the same kind, with no goal, in a thread of its own."""
+    row = session.row
+    db = session.services.db
     if session.state.started.unprompted:
         raise Problem("This thread belongs to the drift watch. Start a session with /codeplot.")
     fresh = SessionRow(
@@ -147,11 +179,22 @@ async def _start_afresh(session: Session, person: Person) -> None:
     await db.read(limit_starts, person.id, more=1)
     channel = await db.read(channels.get, row.channel)
     template = (await db.read(templates.of_channel, row.channel)).get(session.state.started.template)
-    level, sign_off = (template.autonomy, template.sign_off) if template else (None, None)
-    autonomy_level = level or channel.autonomy or session.services.settings.autonomy
-    choices = {"autonomy": autonomy_level, "adr_folder": channel.adr_folder, "adr_style": channel.adr_style}
-    afresh: dict[str, object] = {"owner": person, "goal": "", "source": None, "false_alarms": []}
-    started = session.state.started.model_copy(update=afresh | choices)
+    level = None
+    sign_off = None
+    if template:
+        level = template.autonomy
+        sign_off = template.sign_off
+    started = session.state.started.model_copy(
+        update={
+            "owner": person,
+            "goal": "",
+            "source": None,
+            "false_alarms": [],
+            "autonomy": level or channel.autonomy or session.services.settings.autonomy,
+            "adr_folder": channel.adr_folder,
+            "adr_style": channel.adr_style,
+        }
+    )
     if session.state.archived:
         session.emit(ev.Noted(text=f"{person.name} started a new session."))
     archive(session, person, f"{person.name} started a new session, and this one is archived.")
@@ -160,6 +203,7 @@ async def _start_afresh(session: Session, person: Person) -> None:
 
 
 def parse_level(text: str) -> int:
+    """Read an autonomy level. Raises Problem unless it is a number from 1 to 10."""
     if not (text.isascii() and text.isdigit() and len(text) < 3 and int(text) in autonomy.LEVELS):
         raise Problem("Autonomy is a whole number from 1 (ask about everything) to 10 (ask only when it must).")
     return int(text)
@@ -167,17 +211,21 @@ def parse_level(text: str) -> int:
 
 def _set_autonomy(session: Session, person: Person, argument: str) -> None:
     level = parse_level(argument)
-    # Lowering the level takes back "allow file writes", or it would not do what it says.
-    writes_allowed = False if level < session.state.autonomy else None
+    writes_allowed = None
+    if level < session.state.autonomy:
+        writes_allowed = False  # Lowering the level takes back "allow file writes", or it would not do what it says.
     configure(session, ev.Configured(person=person, autonomy=level, writes_allowed=writes_allowed))
-    kinds = [asking.request.kind for asking in session.state.asks.open.values()]
-    waits = "approval" in kinds or bool(session.state.plan.agents_wait_for)
-    still = " The step that is waiting still needs its click." if waits else ""
-    session.emit(ev.Noted(text=f"Set by {person.name}: {autonomy.describe(level)}{still}"))
+    text = f"Set by {person.name}: {autonomy.describe(level)}"
+    has_open_approval = any(asking.request.kind == "approval" for asking in session.state.asks.open.values())
+    if has_open_approval or session.state.plan.agents_wait_for:
+        text += " The step that is waiting still needs its click."
+    session.emit(ev.Noted(text=text))
 
 
 async def _set_model(session: Session, person: Person, argument: str) -> None:
-    model, settings = session.services.model, session.services.settings
+    """Switch the session's model, and resume it if a failure or a full context had halted it."""
+    model = session.services.model
+    settings = session.services.settings
     name = {"default": settings.model, "fast": settings.fast_model}.get(argument.casefold(), argument)
     facts = await model.facts(name)
     if not facts.listed and (await model.facts(settings.model)).listed:

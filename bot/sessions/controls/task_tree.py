@@ -10,34 +10,54 @@ MAX_HEIGHT = 24
 STATUS_ICONS = {"active": "▶️", "waiting": "⬜", "blocked": "⛔", "completed": "✅", "abandoned": "✖️"}
 PRIORITY_COLOURS = {"high": "🔴", "medium": "🟡", "low": "🟢"}
 INDENT = "\u2003\u2002"
+MAX_DEPTH = 5
+"""Deeper tasks are indented no further."""
 BAR = 5
 
 
 def header(plan: Plan) -> str:
+    """Format the line that counts the tasks by their status."""
     counts = Counter(task.status for task in plan.tasks.values())
     others = [f"{counts[status]} {status}" for status in ("active", "blocked", "abandoned") if counts[status]]
     return " · ".join([f"Tasks: {counts['completed']} of {len(plan.tasks)} completed", *others])
 
 
 def lines(plan: Plan, height: int = MAX_HEIGHT) -> list[str]:
-    """Only the current task's branch is expanded. A tall tree shows the part around that task."""
+    """Render the task tree in at most `height` lines.
+
+    Only the current task's branch is expanded. A tall tree shows the part around that task.
+    """
     children: dict[str | None, list[Task]] = defaultdict(list)
     for task in plan.tasks.values():
         children[task.parent_id or None].append(task)
-    branch, ancestor = set(), plan.current
-    while ancestor:
-        branch.add(ancestor.id)
-        ancestor = plan.tasks.get(ancestor.parent_id or "")
+    expanded = _find_current_branch(plan)
 
     rows: list[str] = []
-    focus, stack = 0, [(task, 0) for task in reversed(children[None])]
+    current_row = 0
+    stack = [(task, 0) for task in reversed(children[None])]
     while stack:
         task, depth = stack.pop()
-        if task.id == plan.current_id:
-            focus = len(rows)
-        rows.append(_line(task, min(depth, 5), children[task.id], task.id in branch, task.id == plan.current_id))
-        if task.id in branch:
+        is_current = task.id == plan.current_id
+        if is_current:
+            current_row = len(rows)
+        rows.append(_line(task, min(depth, MAX_DEPTH), children[task.id], task.id in expanded, is_current))
+        if task.id in expanded:
             stack += [(child, depth + 1) for child in reversed(children[task.id])]
+    return _crop_rows(rows, current_row, height)
+
+
+def _find_current_branch(plan: Plan) -> set[str]:
+    """Return the ids of the current task and of its ancestors."""
+    branch = set()
+    task = plan.current
+    while task:
+        branch.add(task.id)
+        task = plan.tasks.get(task.parent_id or "")
+    return branch
+
+
+def _crop_rows(rows: list[str], focus: int, height: int) -> list[str]:
+    """Keep the rows around the one at `focus`, and say how many are left out above and below."""
     if len(rows) <= height:
         return rows
     first = max(0, min(focus - height // 3, len(rows) - height + 2))
@@ -56,7 +76,9 @@ def _line(task: Task, depth: int, children: list[Task], expanded: bool, current:
     if children:
         done = sum(child.status == "completed" for child in children)
         filled = BAR * done // len(children)
-        text += f" {'▰' * filled}{'▱' * (BAR - filled)} {done}/{len(children)}{'' if expanded else ' ▸'}"
+        text += f" {'▰' * filled}{'▱' * (BAR - filled)} {done}/{len(children)}"
+        if not expanded:
+            text += " ▸"
     if current and task.status not in ("completed", "abandoned"):
         text += " ← current"
     return text

@@ -1,13 +1,15 @@
-"""Answers to questions, and what people may do about an answer afterwards. The first answer wins."""
+"""Answers to questions, and what people may do about an answer afterwards. The first answer wins.
 
-from typing import Literal
+An answer emits `Settled`, and ends the tool call that asked. That gives the agent work, so the runner takes another
+step, in which the model asks its next question.
+"""
 
 from bot.agent.requests import await_signatures
 from bot.agent.session import Session
 from bot.agent.state.records import Asking, preferring
 from bot.errors import Problem
 from bot.sessions.conversation import votes
-from bot.sessions.typed import parse_choice, with_labels
+from bot.sessions.typed import parse_choice, spell_out_answer, with_labels
 from storage import events as ev
 from storage import memory, sessions
 from storage.inbox import Response
@@ -19,55 +21,35 @@ NOT_FOR_GUESTS = (
 )
 
 
-def choose(session: Session, asking: Asking, person: Person, option: int) -> None:
-    request = asking.request
-    if not 1 <= option <= len(request.options):
-        raise Problem("That question has no such option.")
-    if asking.vote and asking.settlement:
-        raise Problem(f"The vote is closed. {how_settled(asking)}")
-    if asking.vote:
-        votes.cast(session, asking, person, option)
-    else:
-        _answer(session, asking, person, request.options[option - 1].label, option)
-
-
-def leave_open(session: Session, asking: Asking, person: Person) -> None:
-    session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
-    tell_outcome(session, asking, f"{person.name} does not know. It is kept as an open question; go on.")
-
-
 async def respond(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    """Handle a click or a form on a question. Raises Problem, with the reason, if it is refused."""
     asking = session.state.asks.standing_for(asking)
-    request = asking.request
-    words = asking.offers.get(person.id, "") if response.action == "take_edit" else response.text
-    only_picks = not words or (response.action != "disagree" and parse_choice(words, request))
-    if session.state.knows_more_than(person) and response.action != "refer" and not only_picks:
-        raise Problem(f"{NOT_FOR_GUESTS} You wrote: {words}")
+    _require_may_respond(session, asking, person, response)
     match response.action:
         case "choose":
             choose(session, asking, person, response.option or 0)
         case "other" | "unknown" if asking.vote and not asking.settlement:
             raise Problem(f"The team is now voting on this, so pick an option. {response.text}".strip())
         case "other":
-            option = parse_choice(response.text, request)
-            answer = request.options[option - 1].label if option else with_labels(response.text, request)
-            _answer(session, asking, person, answer, option)
+            option = parse_choice(response.text, asking.request)
+            _record_answer(session, asking, person, spell_out_answer(response.text, asking.request), option)
         case "disagree":
-            _require_decision(asking)
-            session.emit(ev.Dissented(request_id=request.id, person=person, text=response.text))
-            told = f"{person.name} disagrees with the answer to “{request.question}” ({asking.answer}): {response.text}"
-            session.emit(ev.Told(text=f"[Codeplot] {told}", wake=True))
+            _record_disagreement(session, asking, person, response.text)
         case "change":
-            _change(session, asking, person, response)
-        case "take_edit" if offer := asking.offers.get(person.id):
-            option = parse_choice(offer, request)
-            _change(
-                session, asking, person, response.model_copy(update={"option": option, "text": "" if option else offer})
-            )
+            _change_answer(session, asking, person, response.option, response.text)
+        case "take_edit" if asking.offers.get(person.id):
+            _change_answer_to_edit(session, asking, person)
         case "close_vote" if asking.vote and asking.settlement and response.option:
             _change_after_vote(session, asking, person, response.option, response.text)
-        case _ if asking.settlement:
-            raise Problem(how_settled(asking))
+        case _:
+            await _handle_open_question_action(session, asking, person, response)
+
+
+async def _handle_open_question_action(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    """Handle the actions that only an unanswered question takes: voting, leaving it open, and asking a colleague."""
+    if asking.settlement:
+        raise Problem(how_settled(asking))
+    match response.action:
         case "open_vote":
             votes.open_vote(session, asking, person)
         case "vote" if asking.vote:
@@ -77,18 +59,46 @@ async def respond(session: Session, asking: Asking, person: Person, response: Re
         case "unknown":
             leave_open(session, asking, person)
         case "refer":
-            colleague = await session.services.front_end.person(response.colleague)
-            if not await session.services.front_end.admits(colleague.id, session.row.channel):
-                raise Problem(f"{colleague.name} is not in this channel, and would not see it. Invite them first.")
-            session.also(sessions.join, session.id, colleague)  # So that it shows among what waits for them.
-            text = f"{person.name} would like your answer to: {request.question} {response.text}".strip()
-            told = f"[Codeplot] {person.name} asked {colleague.name} to answer this."
-            session.emit(ev.Referred(request_id=request.id, colleague=colleague))
-            session.emit(ev.Noted(text=text, mention=[colleague.id]), ev.Told(text=told, section="minor"))
+            await _refer_to_colleague(session, asking, person, response)
+
+
+def choose(session: Session, asking: Asking, person: Person, option: int) -> None:
+    """Take the option with this number as a person's answer, or as their vote if the question is put to a vote."""
+    request = asking.request
+    if not 1 <= option <= len(request.options):
+        raise Problem("That question has no such option.")
+    if asking.vote and asking.settlement:
+        raise Problem(f"The vote is closed. {how_settled(asking)}")
+    if asking.vote:
+        votes.cast(session, asking, person, option)
+    else:
+        _record_answer(session, asking, person, request.options[option - 1].label, option)
+
+
+def _record_answer(session: Session, asking: Asking, person: Person, answer: str, option: int | None) -> None:
+    """Settle a question with its first answer. A later answer fills one that was left open, or becomes dissent."""
+    request_id = asking.request.id
+    if asking.settlement is None and option:
+        session.emit(ev.Settled(request_id=request_id, how="option", person=person, answer=answer, option=option))
+        tell_outcome(session, asking, f"{person.name} chose {option}: {answer}")
+    elif asking.settlement is None:
+        session.emit(ev.Settled(request_id=request_id, how="text", person=person, answer=answer))
+        tell_outcome(session, asking, f"{person.name} answered in their own words: {answer}")
+    elif asking.is_left_open and not asking.vote:
+        change = ev.AnswerChanged(request_id=request_id, person=person, answer=answer, option=option)
+        _record_change(session, asking, change)
+    else:
+        _record_late_answer(session, asking, person, answer)
+
+
+def leave_open(session: Session, asking: Asking, person: Person) -> None:
+    """Settle a question as "I don't know", which keeps it as an open question in the document."""
+    session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
+    tell_outcome(session, asking, f"{person.name} does not know. It is kept as an open question; go on.")
 
 
 def tell_outcome(session: Session, asking: Asking, text: str) -> None:
-    """Give the agent the result of its call or, if it has had one, a message."""
+    """Give the agent a question's outcome: as the result of the call that asked or, if that has ended, as a message."""
     request = asking.request
     call = session.state.asks.calls.get(request.call_id or "")
     if call is None:
@@ -101,19 +111,27 @@ def tell_outcome(session: Session, asking: Asking, text: str) -> None:
 
 
 def say_if_held(session: Session, person: Person, what: str) -> None:
-    """Whoever gives work to a session that will not take it up is told why nothing happens."""
+    """If the session is paused, stopped or halted, tell a person that their `what` is kept, and how to go on."""
+    if session.state.held and not session.state.has_work:
+        advice = _describe_how_to_resume(session, person)
+        session.emit(ev.Whispered(person=person, text=f"I have kept your {what}. {advice}"))
+
+
+def _describe_how_to_resume(session: Session, person: Person) -> str:
     state = session.state
-    if state.held and not state.has_work:
-        how = f"I am {'stopped' if state.stopped else 'paused'}; say “resume” to go on."
-        if state.capped and not state.leads(person):
-            how = f"A token cap is reached, and only {state.started.owner.name} or an admin can continue."
-        elif state.halt and not (state.paused or state.stopped):
-            button = "Retry" if state.halt.reason == "failure" else "Continue"
-            how = f"To go on, press {button} or say “resume”."
-        session.emit(ev.Whispered(person=person, text=f"I have kept your {what}. {how}"))
+    if state.capped and not state.leads(person):
+        return f"A token cap is reached, and only {state.started.owner.name} or an admin can continue."
+    if state.stopped:
+        return "I am stopped; say “resume” to go on."
+    if state.paused or not state.halt:
+        return "I am paused; say “resume” to go on."
+    if state.halt.reason == "failure":
+        return "To go on, press Retry or say “resume”."
+    return "To go on, press Continue or say “resume”."
 
 
 def how_settled(asking: Asking) -> str:
+    """Say in a sentence who settled a request and how, for someone who acts on it too late."""
     settled = asking.settlement
     assert settled
     name = settled.person.name if settled.person else ""
@@ -130,32 +148,57 @@ def how_settled(asking: Asking) -> str:
     }[settled.how]
 
 
-def _answer(session: Session, asking: Asking, person: Person, answer: str, option: int | None) -> None:
+def _require_may_respond(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    """Refuse a guest's own words if the session has read channels that they cannot see. They may still pick."""
+    if not session.state.knows_more_than(person) or response.action == "refer":
+        return
+    words = response.text
+    if response.action == "take_edit":
+        words = asking.offers.get(person.id, "")
+    if words and (response.action == "disagree" or not parse_choice(words, asking.request)):
+        raise Problem(f"{NOT_FOR_GUESTS} You wrote: {words}")
+
+
+def _record_late_answer(session: Session, asking: Asking, person: Person, answer: str) -> None:
+    """Record as dissent an answer that came after someone else's, and differs. Raises Problem for any other."""
     request = asking.request
-    if asking.settlement is None:
-        how: Literal["option", "text"] = "option" if option else "text"
-        session.emit(ev.Settled(request_id=request.id, how=how, person=person, answer=answer, option=option))
-        said = f"chose {option}: {answer}" if option else f"answered in their own words: {answer}"
-        tell_outcome(session, asking, f"{person.name} {said}")
-        return
-    if asking.is_left_open and not asking.vote:
-        _record_change(
-            session, asking, ev.AnswerChanged(request_id=request.id, person=person, answer=answer, option=option)
-        )
-        return
     decider = asking.decider
     if request.kind != "question" or not decider or decider.id == person.id or asking.answer == answer:
         raise Problem(how_settled(asking))
-    # The agent hears of it at its next step. A lost race does not cost a second model turn.
     text = preferring(answer)
     if not any(dissent.person.id == person.id and dissent.text == text for dissent in asking.dissent):
-        told = f"[Codeplot] On “{request.question}”, {decider.name}'s answer stands, and {person.name} {text}."
-        session.emit(ev.Dissented(request_id=request.id, person=person, text=text), ev.Told(text=told))
+        # The agent is not woken, and reads this at its next step: a lost race does not cost a second model turn.
+        news = f"[Codeplot] On “{request.question}”, {decider.name}'s answer stands, and {person.name} {text}."
+        session.emit(ev.Dissented(request_id=request.id, person=person, text=text), ev.Told(text=news))
     session.emit(ev.Whispered(person=person, text=f"{how_settled(asking)} Your answer is recorded as dissent."))
 
 
+def _record_disagreement(session: Session, asking: Asking, person: Person, reason: str) -> None:
+    """Record a person's dissent from a question's answer, and wake the agent with it."""
+    _require_decision(asking)
+    request = asking.request
+    session.emit(ev.Dissented(request_id=request.id, person=person, text=reason))
+    news = f"{person.name} disagrees with the answer to “{request.question}” ({asking.answer}): {reason}"
+    session.emit(ev.Told(text=f"[Codeplot] {news}", wake=True))
+
+
+async def _refer_to_colleague(session: Session, asking: Asking, person: Person, response: Response) -> None:
+    """Mention in the thread the colleague whom a person wants to answer the question."""
+    front_end = session.services.front_end
+    colleague = await front_end.person(response.colleague)
+    if not await front_end.admits(colleague.id, session.row.channel):
+        raise Problem(f"{colleague.name} is not in this channel, and would not see it. Invite them first.")
+    session.also(sessions.join, session.id, colleague)  # So that it shows among what waits for them.
+    text = f"{person.name} would like your answer to: {asking.request.question} {response.text}".strip()
+    session.emit(
+        ev.Referred(request_id=asking.request.id, colleague=colleague),
+        ev.Noted(text=text, mention=[colleague.id]),
+        ev.Told(text=f"[Codeplot] {person.name} asked {colleague.name} to answer this.", section="minor"),
+    )
+
+
 def _close_vote(session: Session, asking: Asking, person: Person, option: int | None, reason: str) -> None:
-    """With no option, the question is left open."""
+    """Close a vote, and settle its question with the chosen option. With no option, the question is left open."""
     votes.require_closer(session.state, person)
     votes.require_reason(asking, option, reason)
     request = asking.request
@@ -174,6 +217,7 @@ def _close_vote(session: Session, asking: Asking, person: Person, option: int | 
 
 
 def _change_after_vote(session: Session, asking: Asking, person: Person, option: int, reason: str) -> None:
+    """Change the answer to a question whose vote is closed."""
     votes.require_closer(session.state, person)
     votes.require_reason(asking, option, reason)
     request = asking.request
@@ -182,43 +226,58 @@ def _change_after_vote(session: Session, asking: Asking, person: Person, option:
     _record_change(session, asking, change)
 
 
-def _change(session: Session, asking: Asking, person: Person, response: Response) -> None:
-    request, answerer = asking.request, asking.decider
+def _change_answer_to_edit(session: Session, asking: Asking, person: Person) -> None:
+    """Change a person's answer to what their edited message now says."""
+    edited_text = asking.offers[person.id]
+    if option := parse_choice(edited_text, asking.request):
+        _change_answer(session, asking, person, option, "")
+    else:
+        _change_answer(session, asking, person, None, edited_text)
+
+
+def _change_answer(session: Session, asking: Asking, person: Person, option: int | None, text: str) -> None:
+    """Replace a question's answer with `text` or, if that is empty, with an option."""
+    request = asking.request
+    answerer = asking.decider
     if asking.vote:
         raise Problem("This was put to a vote, so its answer is changed from the question's menu.")
     if not asking.is_left_open:
         _require_decision(asking)
     if answerer and person.id != answerer.id and not session.state.leads(person):
         raise Problem(f"Only {answerer.name} or the session's owner can change that answer. You can choose Disagree.")
-    option = None if response.text else response.option
-    if not response.text and not 1 <= (option or 0) <= len(request.options):
+    if text:
+        option = None
+        answer = with_labels(text, request)
+    elif option and 1 <= option <= len(request.options):
+        answer = request.options[option - 1].label
+    else:
         raise Problem("Choose an option, or write an answer.")
-    answer = request.options[option - 1].label if option else with_labels(response.text, request)
-    _record_change(
-        session, asking, ev.AnswerChanged(request_id=request.id, person=person, answer=answer, option=option)
-    )
+    change = ev.AnswerChanged(request_id=request.id, person=person, answer=answer, option=option)
+    _record_change(session, asking, change)
 
 
 def _record_change(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
+    """Log a changed answer, and wake the agent with it. A signed draft then needs approving again."""
     if change.answer == asking.answer:
         return
     if asking.is_left_open and session.state.is_signed:
-        _require_closer(session, asking, change)
-    name, question = change.person.name, asking.request.question
-    told = f"{name} changed the answer to “{question}” from “{asking.answer}” to: {change.answer}"
+        _require_may_close_question(session, asking, change)
+    name = change.person.name
+    question = asking.request.question
+    news = f"{name} changed the answer to “{question}” from “{asking.answer}” to: {change.answer}"
     if asking.is_left_open:
-        told = f"“{question}” was left open. {name} has now answered it: {change.answer}"
+        news = f"“{question}” was left open. {name} has now answered it: {change.answer}"
     if change.reason:
-        told += f". The reason: {change.reason}"
+        news += f". The reason: {change.reason}"
     if session.state.is_signed:
         session.emit(ev.Noted(text=f"{name} changed an answer, so the draft needs approving again."))
         session.also(memory.forget_decision, session.id)
-    session.emit(change, ev.Told(text=f"[Codeplot] {told}", wake=True))
+    session.emit(change, ev.Told(text=f"[Codeplot] {news}", wake=True))
     await_signatures(session)
 
 
-def _require_closer(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
-    """Lets only its owner or an approver answer an open question, since the answer clears the signatures."""
+def _require_may_close_question(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
+    """Let only its owner or an approver answer an open question, since the answer clears the signatures."""
     owner = asking.colleague or session.state.started.owner
     if change.person.id != owner.id and not session.state.may_approve(change.person):
         raise Problem(
@@ -228,5 +287,6 @@ def _require_closer(session: Session, asking: Asking, change: ev.AnswerChanged) 
 
 
 def _require_decision(asking: Asking) -> None:
+    """Raise Problem unless a person has answered the question."""
     if not asking.decider:
         raise Problem(how_settled(asking) if asking.settlement else "That question has no answer yet.")

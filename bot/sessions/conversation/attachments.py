@@ -19,7 +19,7 @@ MAX_IMAGE_BYTES = 12_000_000
 """Of all the images in a context, as base64. Bedrock, which takes the smallest requests, takes 20 MB."""
 MAX_IMAGES = 80
 TOO_LARGE = "It is larger than the limit of 5 MB."
-NO_ROOM = "This session holds as many images as the model can be sent. Describe it, or say “new-session”."
+TOO_MANY_IMAGES = "This session holds as many images as the model can be sent. Describe it, or say “new-session”."
 HELD_SECRET = (
     "{name} looked as if it held a secret. I took that out before storing the file, and the model has not seen it. "
     "I cannot delete the file, so please delete it and rotate that secret."
@@ -29,10 +29,11 @@ HELD_SECRET = (
 async def read_attachments(
     session: Session, attachments: Sequence[Attachment], sender: Person | None
 ) -> list[ev.Event]:
-    """What the model is told of each file, and what the thread is told of those that could not be read."""
+    """Download and read attachments. Return the events that give each to the model, or say why it could not be read."""
     if not attachments:
         return []
-    reader, events = _FileReader(session, sender), list[ev.Event]()
+    reader = _FileReader(session, sender)
+    events: list[ev.Event] = []
     for number, attachment in enumerate(attachments, 1):
         try:
             if number > MAX_FILES:
@@ -47,37 +48,40 @@ async def read_attachments(
 
 
 class _FileReader:
+    """Turns the files of one message into events, and keeps count of the images that the context holds."""
+
     def __init__(self, session: Session, sender: Person | None) -> None:
-        self._session, self._sender = session, sender
+        self._session = session
+        self._sender = sender
         self._image_bytes = session.context.image_bytes
 
     async def read(self, name: str, data: bytes) -> list[ev.Event]:
         if len(data) > MAX_BYTES:
             raise Problem(TOO_LARGE)
         if images.is_image(data):
-            return [await self._image(f"Attached image {name}:", data)]
+            return [await self._read_image(f"Attached image {name}:", data)]
         limit = (await self._session.services.model.facts(self._session.model)).budget
         if pdf_reading.is_pdf(data):
-            return await self._pdf(name, data, limit)
+            return await self._read_pdf(name, data, limit)
         if (text := decode(data)) is None:
             raise Problem("I can read text files, PDFs, and PNG, JPEG, GIF and WebP images.")
-        return await self._text(name, text, limit)
+        return await self._read_text(name, text, limit)
 
-    async def _image(self, caption: str, data: bytes) -> ev.Told:
+    async def _read_image(self, caption: str, data: bytes) -> ev.Told:
         media_type, scaled = await asyncio.to_thread(images.fitted, data)
         encoded = base64.b64encode(scaled).decode()
         if sum(self._image_bytes) + len(encoded) > MAX_IMAGE_BYTES or len(self._image_bytes) >= MAX_IMAGES:
-            raise Problem(NO_ROOM)
+            raise Problem(TOO_MANY_IMAGES)
         self._image_bytes.append(len(encoded))
         source = {"type": "base64", "media_type": media_type, "data": encoded}
         return ev.Told(text=caption, images=[{"type": "image", "source": source}])
 
-    async def _pdf(self, name: str, data: bytes, limit: int) -> list[ev.Event]:
+    async def _read_pdf(self, name: str, data: bytes, limit: int) -> list[ev.Event]:
         content = await asyncio.to_thread(pdf_reading.read_pdf, data, limit)
-        events = await self._text(name, content.text, limit) if content.text else []
+        events = await self._read_text(name, content.text, limit) if content.text else []
         for page, scan in content.scans.items():
             try:
-                events.append(await self._image(f"Page {page} of the attachment {name}:", scan))
+                events.append(await self._read_image(f"Page {page} of the attachment {name}:", scan))
             except Problem:
                 content.unread.append(page)
         if content.unread:
@@ -86,7 +90,8 @@ class _FileReader:
             events += [ev.Noted(text=f"{text} Send any that matter as images."), ev.Told(text=f"[Codeplot] {text}")]
         return events
 
-    async def _text(self, name: str, text: str, limit: int) -> list[ev.Event]:
+    async def _read_text(self, name: str, text: str, limit: int) -> list[ev.Event]:
+        """Give the model a text's first `limit` characters, without its secrets."""
         # More is redacted than is kept, so that the cut cannot leave half a secret.
         clean = await asyncio.to_thread(self._session.services.redactor.redact_typed, text[: limit * 2])
         events: list[ev.Event] = [ev.Told(text=f'<attachment name="{name}">\n{clean[:limit]}\n</attachment>')]

@@ -5,7 +5,7 @@ import io
 from bot.errors import Problem
 
 MAX_SIDE = 2_000
-"""Pixels. The API refuses more once a request holds over 20 images, and the model sees little more anyway."""
+"""The API refuses more once a request holds over 20 images, and the model sees little more anyway."""
 MAX_BYTES = 600_000
 MAX_PIXELS = 50_000_000
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
@@ -16,7 +16,7 @@ def is_image(data: bytes) -> bool:
 
 
 def fitted(data: bytes) -> tuple[str, bytes]:
-    """The image's media type and bytes: as they are if it is small, and otherwise scaled down as a JPEG."""
+    """Return an image's media type and bytes: as they are if it is small, and otherwise scaled down as a JPEG."""
     from PIL import Image, ImageOps
 
     too_many_pixels = Problem(f"It has over {MAX_PIXELS // 10**6} million pixels. Send a smaller one.")
@@ -35,7 +35,8 @@ def fitted(data: bytes) -> tuple[str, bytes]:
     side = MAX_SIDE
     while True:
         upright.thumbnail((side, side))
-        on_white, scaled = Image.new("RGB", upright.size, "white"), io.BytesIO()
+        scaled = io.BytesIO()
+        on_white = Image.new("RGB", upright.size, "white")
         on_white.paste(upright, mask=upright)
         on_white.save(scaled, "JPEG", quality=85)
         if scaled.tell() <= MAX_BYTES:

@@ -1,6 +1,6 @@
 """A person's message: an answer, an aside, a task, or something for the agent to reply to."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bot.agent.session import Session
 from bot.agent.state.records import Asking, is_question
@@ -23,6 +23,8 @@ from storage.inbox import Control, Directive, Message
 from storage.values import Person, Section
 
 MAX_MENTIONS = 20
+MAX_GOAL_CHARS = 2_000
+"""A longer goal is given to the model as an ordinary message, and not in the section for the goal."""
 HAD_SECRET = (
     "Your message looked as if it held a secret. I took it out before storing the message, and the model has not "
     "seen it. I cannot delete your message, so please delete it and rotate that secret. "
@@ -38,77 +40,172 @@ MAY_SETTLE = (
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _ParsedMessage:
+    """A message, with what has been read from it."""
+
+    original: Message
+    person: Person
+    text: str
+    """With names in place of mentions."""
+    files: list[ev.Event]
+    """The events that give its attachments to the model."""
+    tasks: list[tuple[bool, str]]
+    has_only_tasks: bool
+    question: Asking | None
+    """The question that its author saw last."""
+    option: int | None
+    """The option of that question which it names."""
+
+    @property
+    def unanswered_question(self) -> Asking | None:
+        """Its question, unless that is settled or put to a vote."""
+        if self.question and not self.question.settlement and not self.question.vote:
+            return self.question
+        return None
+
+    @property
+    def leaves_question_open(self) -> bool:
+        """Whether it answers an interview's question with "I don't know"."""
+        asking = self.unanswered_question
+        return bool(asking and asking.request.kind == "question" and does_not_know(self.text) and not self.files)
+
+
 async def hear(session: Session, message: Message, person: Person) -> None:
-    state = session.state
-    text, files = await with_names(session, message.text), await read_attachments(session, message.attachments, person)
-    tasks, only_tasks = parse_tasks(text)
-    # The bot's name alone calls for its attention, and answers nothing.
-    asking = _question_seen(session, message.seen) if text or files else None
-    option = parse_choice(message.text, asking.request) if asking and not files else None
-    is_debate = bool(state.asks.voting and not (option or tasks or message.addressed))
-    aside = not message.unseen and (state.muted or is_debate or is_aside(message.text))
-    unanswered = asking if asking and not asking.settlement and not asking.vote else None
-    passes = bool(unanswered and unanswered.request.kind == "question" and does_not_know(text) and not files)
-    if state.knows_more_than(person) and not (aside or option or passes):
-        aside = True
+    """Log a person's message, and act on it: as an aside, a change of tasks, an answer, or words for the agent."""
+    parsed = await _parse_message(session, message, person)
+    if _is_for_colleagues(session, parsed):
+        _handle_aside(session, parsed)
+    elif _is_barred_guest_message(session, parsed):
         session.emit(ev.Whispered(person=person, text=NOT_FOR_GUESTS))
-    had_goal = bool(state.goal)
-    if message.had_secret:
-        session.emit(ev.Whispered(person=person, text=HAD_SECRET))
-    note_hosts(session, person, text)
-    heard = ev.Heard(
+        _handle_aside(session, parsed)
+    else:
+        _handle_message_for_agent(session, parsed)
+
+
+async def _parse_message(session: Session, message: Message, person: Person) -> _ParsedMessage:
+    text = await with_names(session, message.text)
+    files = await read_attachments(session, message.attachments, person)
+    tasks, has_only_tasks = parse_tasks(text)
+    question = None
+    if text or files:  # The bot's name alone calls for its attention, and answers nothing.
+        question = _question_seen(session, message.seen)
+    option = None
+    if question and not files:
+        option = parse_choice(message.text, question.request)
+    return _ParsedMessage(
+        original=message,
         person=person,
         text=text,
-        aside=aside or only_tasks,
-        files=[attachment.name for attachment in message.attachments],
-        unseen=message.unseen,
-        ts=message.ts,
-        url=message.url,
-        request_id=asking.request.id if asking and not (aside or only_tasks) else "",
+        files=files,
+        tasks=tasks,
+        has_only_tasks=has_only_tasks,
+        question=question,
+        option=option,
     )
-    session.emit(heard)
-    if aside:
-        session.emit(ev.Told(text=f"{speaker(person)}, aside, not to you: {text}", section="minor"), *files)
-        if voting := state.asks.voting:
-            say_if_uncounted(session, voting, person, text)
-        return
-    if tasks:
-        track_tasks(session, person, tasks)
-    if only_tasks and not files:
+
+
+def _is_for_colleagues(session: Session, parsed: _ParsedMessage) -> bool:
+    """Whether a message is talk among people: it is marked as an aside, the session is muted, or it debates a vote."""
+    if parsed.original.unseen:
+        return False
+    if session.state.muted or is_aside(parsed.original.text):
+        return True
+    is_for_bot = parsed.option or parsed.tasks or parsed.original.addressed
+    return bool(session.state.asks.voting) and not is_for_bot
+
+
+def _is_barred_guest_message(session: Session, parsed: _ParsedMessage) -> bool:
+    """Whether a guest writes their own words to an agent that has read channels which they cannot see."""
+    return session.state.knows_more_than(parsed.person) and not (parsed.option or parsed.leaves_question_open)
+
+
+def _handle_aside(session: Session, parsed: _ParsedMessage) -> None:
+    """Keep a message as context for the agent, without waking it."""
+    _log_message(session, parsed, aside=True)
+    session.emit(ev.Told(text=f"{speaker(parsed.person)}, aside, not to you: {parsed.text}", section="minor"))
+    session.emit(*parsed.files)
+    if voting := session.state.asks.voting:
+        say_if_uncounted(session, voting, parsed.person, parsed.text)
+
+
+def _handle_message_for_agent(session: Session, parsed: _ParsedMessage) -> None:
+    """Apply a message's task lines, and then take it as an answer, or give it to the agent to reply to."""
+    person = parsed.person
+    had_goal = bool(session.state.goal)  # Logging the message may make it the goal.
+    _log_message(session, parsed, aside=parsed.has_only_tasks)
+    if parsed.tasks:
+        track_tasks(session, person, parsed.tasks)
+    if parsed.has_only_tasks and not parsed.files:
         return
 
-    if asking and option:
-        choose(session, asking, person, option)
-    elif unanswered and passes:
+    unanswered = parsed.unanswered_question
+    if parsed.question and parsed.option:
+        choose(session, parsed.question, person, parsed.option)
+    elif unanswered and parsed.leaves_question_open:
         leave_open(session, unanswered, person)
-    elif unanswered and _agent_judges(session, unanswered, text):
-        _suggest(session, unanswered, heard)
-        _pass_on(session, heard, files, had_goal=had_goal)
-    elif unanswered and not message.had_secret:
-        session.emit(ev.Settled(request_id=unanswered.request.id, how="text", person=person, answer=text), *files)
-        tell_outcome(session, unanswered, f"{speaker(person)} answered: {text}")
+    elif unanswered and _needs_agent_judgement(session, unanswered, parsed.text):
+        _suggest_answer(session, unanswered, parsed)
+        _forward_to_agent(session, parsed, had_goal=had_goal)
+    elif unanswered and not parsed.original.had_secret:
+        _settle_with_text(session, unanswered, parsed)
     else:
-        _pass_on(session, heard, files, had_goal=had_goal)
+        _forward_to_agent(session, parsed, had_goal=had_goal)
     say_if_held(session, person, "message")
 
 
-def _suggest(session: Session, asking: Asking, heard: ev.Heard) -> None:
-    """Keep free text as what becomes the answer, if the agent goes on."""
+def _log_message(session: Session, parsed: _ParsedMessage, *, aside: bool) -> None:
+    """Log a message with the hosts and links that it names, and warn its author if it held a secret."""
+    message = parsed.original
+    if message.had_secret:
+        session.emit(ev.Whispered(person=parsed.person, text=HAD_SECRET))
+    note_hosts(session, parsed.person, parsed.text)
+    request_id = ""
+    if parsed.question and not aside:
+        request_id = parsed.question.request.id
+    session.emit(
+        ev.Heard(
+            person=parsed.person,
+            text=parsed.text,
+            aside=aside,
+            files=[attachment.name for attachment in message.attachments],
+            unseen=message.unseen,
+            ts=message.ts,
+            url=message.url,
+            request_id=request_id,
+        )
+    )
+
+
+def _settle_with_text(session: Session, asking: Asking, parsed: _ParsedMessage) -> None:
+    session.emit(ev.Settled(request_id=asking.request.id, how="text", person=parsed.person, answer=parsed.text))
+    session.emit(*parsed.files)
+    tell_outcome(session, asking, f"{speaker(parsed.person)} answered: {parsed.text}")
+
+
+def _suggest_answer(session: Session, asking: Asking, parsed: _ParsedMessage) -> None:
+    """Keep free text as what becomes the question's answer, if the agent goes on without asking again."""
     request = asking.request
-    answer = with_labels(heard.text, request) or f"See {', '.join(heard.files)}"
-    session.emit(ev.Suggested(request_id=request.id, person=heard.person, text=answer))
+    answer = with_labels(parsed.text, request)
+    if not answer:
+        answer = f"See {', '.join(attachment.name for attachment in parsed.original.attachments)}"
+    session.emit(ev.Suggested(request_id=request.id, person=parsed.person, text=answer))
     call = session.state.asks.calls.get(request.call_id or "")
     if call and not call.deferred and request.kind == "question":
         session.emit(ev.CallDeferred(call_id=call.id, text=FREE_TEXT))
 
 
-def _pass_on(session: Session, heard: ev.Heard, files: Sequence[ev.Event], *, had_goal: bool) -> None:
-    """Give a message to the agent, to reply to."""
+def _forward_to_agent(session: Session, parsed: _ParsedMessage, *, had_goal: bool) -> None:
+    """Wake the agent with a message to reply to. Subagents that wait for a person get it too."""
     state = session.state
-    section: Section = "goal" if state.goal and not had_goal and len(heard.text) < 2_000 else "recent"
-    words = heard.text if heard.text or files else "(mentions you, and says nothing more)"
-    said = f"{speaker(heard.person)}: {words}"
-    session.emit(ev.Told(text=said, section=section, wake=True), *files)
+    section: Section = "recent"
+    if state.goal and not had_goal and len(parsed.text) < MAX_GOAL_CHARS:
+        section = "goal"
+    words = parsed.text
+    if not (parsed.text or parsed.files):
+        words = "(mentions you, and says nothing more)"
+    said = f"{speaker(parsed.person)}: {words}"
+    session.emit(ev.Told(text=said, section=section, wake=True), *parsed.files)
     if left_open := state.asks.ended("unknown"):
         questions = " ".join(f"“{asking.request.question}”" for asking in left_open)
         session.emit(ev.Told(text=MAY_SETTLE.format(questions=questions), section="minor"))
@@ -120,7 +217,10 @@ def _pass_on(session: Session, heard: ev.Heard, files: Sequence[ev.Event], *, ha
 
 
 def names_an_option(session: Session, control: Control) -> bool:
-    """Under "1. Archive, 2. Delete", the word "archive" is an answer."""
+    """Whether a typed control is also an option of the open question.
+
+    Under "1. Archive, 2. Delete", the word "archive" is an answer.
+    """
     state = session.state
     if not control.words or state.has_work or state.muted or state.paused or state.stopped or state.archived:
         return False
@@ -129,44 +229,64 @@ def names_an_option(session: Session, control: Control) -> bool:
 
 
 def speaker(person: Person) -> str:
-    return f"{person.name} (a guest)" if person.guest else person.name
+    """Name a person for the model, saying so if they are a guest."""
+    if person.guest:
+        return f"{person.name} (a guest)"
+    return person.name
 
 
 async def with_names(session: Session, text: str) -> str:
+    """Replace each `<@ID>` in a text with that person's name."""
     users = list(dict.fromkeys(MENTION.findall(text)))[:MAX_MENTIONS]
     names = {user: (await session.services.front_end.person(user)).name for user in users}
     return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", text)
 
 
 def note_hosts(session: Session, person: Person, text: str) -> None:
-    """A credential is asked for, and a fetch goes unasked, only for a host that a member named."""
+    """Log the new hosts and links that a member names in a text.
+
+    A credential is asked for, and a fetch goes unasked, only for a host that a member named.
+    """
+    if person.guest:
+        return
     known = session.state.named_hosts
-    if not person.guest and (new := [host for host in dict.fromkeys(named_hosts(text)) if host not in known]):
+    if new := [host for host in dict.fromkeys(named_hosts(text)) if host not in known]:
         session.emit(ev.Configured(named_hosts=[*known, *new]))
     session.emit(*links_in(session, person, text))
 
 
 def links_in(session: Session, person: Person, text: str) -> list[ev.Linked]:
+    """Build the event for the new links that a member names in an interview. Empty if there are none."""
     if person.guest or not session.role.interviews:
         return []
     places = [place for place in dict.fromkeys(named_places(text)) if place not in session.state.places]
-    return [ev.Linked(places=places)] if places else []
+    if not places:
+        return []
+    return [ev.Linked(places=places)]
 
 
-def _agent_judges(session: Session, asking: Asking, text: str) -> bool:
+def _needs_agent_judgement(session: Session, asking: Asking, text: str) -> bool:
     """Whether the agent says if free text was an answer. In a run it is one, unless it is a question back to Forge."""
     request = asking.request
     return request.kind == "question" or (request.agent == session.role.name and is_question(text))
 
 
 def _question_seen(session: Session, seen: int | None) -> Asking | None:
-    """The question that was the last thing put to the author, which is the only one that they can mean."""
+    """Find the question that a message can answer: the last one put to its author, unless the talk has moved on.
+
+    `seen` is the number of the last event that the author can have seen. With None, they have seen all.
+    """
     state = session.state
-    seen = state.seq if seen is None else seen
+    if seen is None:
+        seen = state.seq
     for asking in reversed(state.asks.all.values()):
-        if asking.seq <= seen and asking.request.kind in ("question", "clarification"):
-            if (repeated := state.asks.standing_for(asking)) is not asking:
-                return repeated
-            overtaken = asking.settlement and (asking.request.kind != "question" or asking.seq < state.spoke_at <= seen)
-            return None if overtaken else asking
+        if asking.seq > seen or asking.request.kind not in ("question", "clarification"):
+            continue
+        current = state.asks.standing_for(asking)
+        if current is not asking:
+            return current
+        has_agent_moved_on = asking.seq < state.spoke_at <= seen
+        if asking.settlement and (asking.request.kind != "question" or has_agent_moved_on):
+            return None
+        return asking
     return None

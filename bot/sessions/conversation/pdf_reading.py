@@ -23,7 +23,7 @@ def is_pdf(data: bytes) -> bool:
 
 
 def read_pdf(data: bytes, characters: int) -> PdfContent:
-    """Reads pages until the text is longer than `characters`."""
+    """Read a PDF's text and scanned pages, until the text is longer than `characters`."""
     from pypdf import PdfReader
     from pypdf.errors import FileNotDecryptedError
 

@@ -1,4 +1,4 @@
-"""A question that is put to the whole team. The model hears nothing until the owner closes the vote."""
+"""A question that is put to the whole team. The model is told nothing until the owner closes the vote."""
 
 from bot.agent.requests import set_deadline
 from bot.agent.session import Session
@@ -18,6 +18,7 @@ NEEDS_A_REASON = "Another option has more votes, so give a reason. It goes into 
 
 
 def open_vote(session: Session, asking: Asking, person: Person) -> None:
+    """Put a question to a vote of the team, unless it is one already."""
     if person.guest:
         raise Problem(NO_GUESTS)
     if asking.request.kind != "question":
@@ -28,14 +29,19 @@ def open_vote(session: Session, asking: Asking, person: Person) -> None:
 
 
 def cast(session: Session, asking: Asking, person: Person, option: int, reason: str | None = None) -> None:
-    """With no `reason`, the one that they gave for this same option stays."""
+    """Record a person's vote, in place of their earlier one.
+
+    With no `reason`, the one that they gave for this same option stays.
+    """
     if person.guest:
         raise Problem(NO_GUESTS)
     if not 1 <= option <= len(asking.request.options):
         raise Problem("That question has no such option.")
     earlier = asking.ballots.get(person.id)
     if reason is None:
-        reason = earlier.reason if earlier and earlier.option == option else ""
+        reason = ""
+        if earlier and earlier.option == option:
+            reason = earlier.reason
     reason = one_line(reason, LONGEST_REASON)
     ballot = ev.VoteCast(request_id=asking.request.id, person=person, option=option, reason=reason)
     if ballot != earlier:
@@ -43,7 +49,7 @@ def cast(session: Session, asking: Asking, person: Person, option: int, reason: 
 
 
 def say_if_uncounted(session: Session, asking: Asking, person: Person, text: str) -> None:
-    """Tells the author of a reply that reads like a vote, and was taken as talk, that it is not in the count."""
+    """Warn the author of a reply that reads like a vote, and was taken as talk, that it is not in the count."""
     option = parse_choice(text, asking.request) or leading_option(text)
     ballot = asking.ballots.get(person.id)
     if option and not person.guest and not (ballot and ballot.option == option):
@@ -51,16 +57,19 @@ def say_if_uncounted(session: Session, asking: Asking, person: Person, text: str
 
 
 def require_closer(state: State, person: Person) -> None:
+    """Raise Problem unless a person may close a vote: the session's owner, or an admin."""
     if not state.leads(person):
         raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can decide the vote.")
 
 
 def require_reason(asking: Asking, option: int | None, reason: str) -> None:
+    """Raise Problem if a vote is closed against its count with no reason."""
     if option and asking.goes_against_the_count(option) and not reason.strip():
         raise Problem(NEEDS_A_REASON)
 
 
 def count_for_the_model(asking: Asking) -> str:
+    """Describe a vote's count, and the latest reasons that people gave, for the model."""
     options = enumerate(asking.request.options, 1)
     lines = [f"{option.label}: {count(len(asking.ballots_for(number)), 'vote')}" for number, option in options]
     for ballot in [ballot for ballot in asking.ballots.values() if ballot.reason][-REASONS_TOLD:]:
@@ -69,6 +78,7 @@ def count_for_the_model(asking: Asking) -> str:
 
 
 def reminder(state: State, asking: Asking) -> ev.Noted:
+    """Build the note that reminds the session's owner to close a vote."""
     text = (
         f"Reminder: the vote on “{asking.request.question}” has {count(len(asking.ballots), 'vote')}, "
         "and stays open until you close it."

@@ -41,6 +41,10 @@ class _Merging:
     conflicts: list[str] = field(default_factory=list)
 
     async def merge(self, old: str, theirs: str, news: str) -> None:
+        """Merge in what changed from `old` to `theirs`, marking conflicts.
+
+        `news` says so to the thread and the agent.
+        """
         merged = await merge_marking_conflicts(self.git_dir, old, theirs, self.tree)
         self.tree = merged.tree
         self.conflicts += merged.conflicts
@@ -48,7 +52,7 @@ class _Merging:
 
 
 async def take_in_before_answering(session: Session) -> None:
-    """Before a run answers people, it gets its branches as they stand."""
+    """Before a run answers people, merge into its checkouts what has happened on its published branches."""
     if not session.state.prompted or session.state.plan.running_agents:
         return
     for followed in list(session.state.following.branches.values()):
@@ -61,16 +65,22 @@ async def take_in_before_answering(session: Session) -> None:
 
 
 async def merge_the_base(session: Session) -> None:
-    """The `refresh` job of a run. Raises NeedsPerson if the repository can no longer be read."""
-    checkout, repo = main_name(session), repo_of(session)
+    """Merge the base's newest commit into a run's checkout. This is the `refresh` job of a run.
+
+    Raises NeedsPerson if the repository can no longer be read.
+    """
+    checkout = main_name(session)
+    repo = repo_of(session)
     assert checkout and repo
 
     async def merge(target: Repo, auth: Auth) -> bool:
         return await take_in(session, checkout, target, auth, wants_base=True)
 
+    note = ""
     try:
         has_moved = await with_git(session, repo, git_need(repo, f"read {repo.name} again"), merge)
-        note = "" if has_moved else "The checkout has the newest commit of its base already."
+        if not has_moved:
+            note = "The checkout has the newest commit of its base already."
     except Problem as problem:
         note = f"I could not merge the base, and stay where I was. {problem}"
     if note:
@@ -79,11 +89,16 @@ async def merge_the_base(session: Session) -> None:
 
 
 async def take_in(session: Session, checkout: str, repo: Repo, auth: Auth, *, wants_base: bool = False) -> bool:
-    """Says whether there was anything new. The base is merged if it is wanted, or if the branch conflicts with it."""
-    services, branch = session.services, await branch_of(session, checkout, repo, auth)
+    """Merge into a checkout what people have pushed to its branch, and return whether there was anything new.
+
+    The base is merged too if it is wanted, if the branch conflicts with it, or if the branch has been merged into it.
+    """
+    services = session.services
+    branch = await branch_of(session, checkout, repo, auth)
     if not branch.start.commit:
         return False
-    base_repo, git_dir = branch.start.repo, branch.start.use()
+    base_repo = branch.start.repo
+    git_dir = branch.start.use()
     base = await services.mirrors.fetch(base_repo, auth, branch.refs)
     patch = await services.db.read(patches.load, session.id, checkout)
     work = _Merging(git_dir, branch.start.commit, await objects.patched_tree(git_dir, branch.start.commit, patch))
@@ -108,13 +123,18 @@ async def take_in(session: Session, checkout: str, repo: Repo, auth: Auth, *, wa
 
 
 async def _known_tree(session: Session, branch: Branch) -> str:
-    """The branch's files when the checkout last had all of them. Empty if nothing is published."""
+    """Build the git tree of the branch's files as the checkout last had all of them. Empty if nothing is published."""
     followed = session.state.following.branches.get(branch.start.repo.name)
-    version = await known_version(session, followed) if followed else None
-    return await objects.patched_tree(branch.start.use(), version.start, version.patch) if version else ""
+    if followed is None:
+        return ""
+    version = await known_version(session, followed)
+    if version is None:
+        return ""
+    return await objects.patched_tree(branch.start.use(), version.start, version.patch)
 
 
 async def _take_pushes(work: _Merging, branch: Branch, tip: str, known: str, base: Snapshot) -> None:
+    """Merge in what people have pushed to the branch since the tree `known`."""
     if await objects.differences(work.git_dir, known, tip):
         await work.merge(known, tip, f"I took in what was pushed to `{branch.name}`.")
         # If they merged the base or rebased, its commits are not the run's own changes.
@@ -124,30 +144,35 @@ async def _take_pushes(work: _Merging, branch: Branch, tip: str, known: str, bas
 
 
 async def _conflicts_with(base: Snapshot, work: _Merging, branch: Branch) -> bool:
+    """Whether a published branch would conflict with its base. False while earlier conflicts are unresolved."""
     if not branch.tip or work.conflicts:
         return False
     return bool(await would_conflict(work.git_dir, work.commit, base.commit, work.tree))
 
 
 async def _adopt(session: Session, checkout: str, branch: Branch, start: Snapshot, work: _Merging) -> None:
-    """Makes the merge the session's checkout, and tells the thread and the agent."""
-    git_dir, checked_out = work.git_dir, session.state.checkouts[checkout]
+    """Make the merge the session's checkout, and report it to the thread and the agent."""
+    git_dir = work.git_dir
+    checked_out = session.state.checkouts[checkout]
     fork = ""
     if branch.tip and not branch.is_merged:
         fork = await merge_base(git_dir, start.commit, branch.tip)
         session.also(patches.save, session.id, taken_in_name(checkout), await _patch(git_dir, fork, branch.tip))
     before = await session.services.db.read(patches.load, session.id, checkout)
-    was = await objects.patched_tree(git_dir, checked_out.commit, before)
-    changed = ", ".join(map(printable, await objects.differences(git_dir, was, work.tree)))
+    old_tree = await objects.patched_tree(git_dir, checked_out.commit, before)
+    changed = ", ".join(map(printable, await objects.differences(git_dir, old_tree, work.tree)))
     conflicts = sorted(set(map(printable, work.conflicts)))
-    patch, files = await _patch(git_dir, start.commit, work.tree), len(await start.files())
+    patch = await _patch(git_dir, start.commit, work.tree)
+    files = len(await start.files())
 
     news = " ".join(work.news)
-    told = [f"[Codeplot] {news}"]
+    for_agent = [f"[Codeplot] {news}"]
     if changed:
-        told.append(f"These files changed in your checkout, so read them before you edit them: {clip(changed, 3_000)}")
+        for_agent.append(
+            f"These files changed in your checkout, so read them before you edit them: {clip(changed, 3_000)}"
+        )
     if conflicts:
-        told.append(RESOLVE.format(paths=clip(", ".join(conflicts), 2_000)))
+        for_agent.append(RESOLVE.format(paths=clip(", ".join(conflicts), 2_000)))
         news += f" The agent will resolve the conflicts in {clip(', '.join(conflicts), 500)}."
     session.also(patches.save, session.id, checkout, patch)
     session.emit(
@@ -156,7 +181,7 @@ async def _adopt(session: Session, checkout: str, branch: Branch, start: Snapsho
             repo=start.repo.name, checkout=checkout, fork_commit=fork, was_merged=branch.is_merged, conflicts=conflicts
         ),
         ev.Noted(text=news),
-        ev.Told(text="\n".join(told), wake=bool(conflicts)),
+        ev.Told(text="\n".join(for_agent), wake=bool(conflicts)),
     )
     await session.commit()  # The next step reads the patch from the database.
 

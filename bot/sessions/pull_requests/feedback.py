@@ -1,4 +1,4 @@
-"""A review's feedback: telling the thread, handing it to the agent on a click, and posting the agent's replies."""
+"""A review's feedback: showing it in the thread, giving it to the agent on a click, and posting its replies."""
 
 import json
 
@@ -27,6 +27,7 @@ ADDRESS = (
 
 
 def receive(session: Session, news: ReviewNews) -> None:
+    """Log what a poll has found on a pull request: feedback, a new state, a taken number, or a loss of access."""
     if news.feedback:
         session.emit(news.feedback)
     if news.commit != session.state.published[news.repo].commit:
@@ -38,11 +39,13 @@ def receive(session: Session, news: ReviewNews) -> None:
 
 
 def pick(session: Session, person: Person, number: int, comment_id: str) -> None:
+    """Include a comment by someone without write access in the feedback that the agent will be given."""
     if any(comment.id == comment_id for comment in _waiting(session, number).arrived.comments):
         session.emit(ev.CommentPicked(person=person, feedback=number, comment_id=comment_id))
 
 
 def address(session: Session, person: Person, number: int) -> None:
+    """Wake the agent with the review comments and failed checks of the feedback with this number."""
     feedback = _waiting(session, number)
     shown = [each.model_dump(include={"id", "author", "place", "text"}) for each in feedback.for_the_agent]
     shown += [{"failed_check": check.name, "text": check.summary} for check in feedback.arrived.checks]
@@ -56,6 +59,7 @@ def address(session: Session, person: Person, number: int) -> None:
 
 
 def _waiting(session: Session, number: int) -> Feedback:
+    """Return the feedback with this number. Raises Problem if the agent has been given it already."""
     feedback = session.state.following.feedback[number - 1]
     if feedback.taken_by:
         raise Problem(f"{feedback.taken_by.name} has given that to the agent already.")
@@ -63,12 +67,14 @@ def _waiting(session: Session, number: int) -> Feedback:
 
 
 async def post_replies(session: Session, repo: Repo) -> bool:
-    """Posts the replies that wait for Publish, each once. False if none waited."""
-    following, published = session.state.following, session.state.published.get(repo.name)
+    """Post the agent's replies to review comments, which wait for Publish, each once. False if none waited."""
+    following = session.state.following
+    published = session.state.published.get(repo.name)
     waiting = [comment for name, comment in following.addressed.values() if name == repo.name]
     waiting = [comment for comment in waiting if comment.id in following.replies]
-    if not (waiting and published and (number := published.number)):
+    if not (waiting and published and published.number):
         return False
+    number = published.number
 
     async def post(target: Repo, auth: Auth) -> None:
         async with connect(target, auth.token) as api:
@@ -89,7 +95,7 @@ def _answered(comment: ReviewComment) -> Comment:
 
 
 def _reply(comment: ReviewComment, text: str) -> str:
-    """Outside a comment's own thread, a reply must say what it answers."""
+    """Format the reply to a review comment. Outside the comment's own thread, it quotes what it answers."""
     if comment.thread_id:
         return text
     return f"> {one_line(comment.text, 200).replace('<', '&lt;')}\n\n@{comment.author} {text}"

@@ -29,6 +29,8 @@ from storage.values import UNDER_REVIEW, CheckFailure, Json, ReviewState
 
 
 class _Subject(BaseModel):
+    """What is polled: a publication, and the credential that reaches it."""
+
     repo: Repo
     channel: str
     credential_id: str | None
@@ -51,7 +53,7 @@ class _Cursor(BaseModel):
 
 
 def follow(session: Session, repo: Repo, credential_id: str | None) -> None:
-    """Starts to follow what was last published to a repository, or takes that up again after a pause."""
+    """Start to poll what was last published to a repository, or take that up again after a pause."""
     published = session.state.published[repo.name].model_copy(update={"description": ""})
     subject = _Subject(
         repo=repo,
@@ -60,13 +62,19 @@ def follow(session: Session, repo: Repo, credential_id: str | None) -> None:
         published=published,
         is_run=session.role.leads_run,
     )
-    key, front_end = _key(session, repo), session.row.front_end
+    key = _key(session, repo)
+    front_end = session.row.front_end
     session.also(polls.start, key, PULL_REQUEST.name, front_end, subject.model_dump(mode="json"), session.id)
 
 
 async def way_to_branch(session: Session, checkout: str) -> tuple[Repo, Auth]:
-    """The address and the credential that published, asking nobody. Raises AccessDenied if that is gone."""
-    services, repo, channel = session.services, repo_of(session, checkout), session.row.channel
+    """Find the address and the credential that published a checkout, asking nobody.
+
+    Raises AccessDenied if that credential is gone.
+    """
+    services = session.services
+    channel = session.row.channel
+    repo = repo_of(session, checkout)
     assert repo
     if poll := await services.db.read(polls.get, _key(session, repo)):
         return await way_in(services, repo, channel, poll.subject["credential_id"])
@@ -82,12 +90,14 @@ def _key(session: Session, repo: Repo) -> str:
 
 
 async def _look(services: Services, poll: Poll) -> PollResult:
+    """Look once at a published branch, and return what is new since the poll's cursor."""
     subject = _Subject.model_validate(poll.subject)
     published = subject.published
     repo, auth = await way_in(services, subject.repo, subject.channel, subject.credential_id)
     repo = repo.model_copy(update={"ref": published.base, "folder": None})
     before = _cursor_for(published, _Cursor.model_validate(poll.cursor))
-    now, feedback = before.model_copy(), None
+    now = before.model_copy()
+    feedback = None
 
     if published.number and repo.kind.api and auth.token:
         feedback = await _ask_the_api(services, repo, auth, published, now)
@@ -96,7 +106,8 @@ async def _look(services: Services, poll: Poll) -> PollResult:
                 now.path = (await _branch(services, poll, repo, auth, published, now)).place_of(published.path)
     else:
         refs = await list_refs(repo, auth)
-        now.head, now.base_tip = refs.branches.get(published.branch), refs.branches.get(published.base)
+        now.head = refs.branches.get(published.branch)
+        now.base_tip = refs.branches.get(published.base)
         if (now.head, now.base_tip) != (before.head, before.base_tip):
             _read_state(await _branch(services, poll, repo, auth, published, now), published, now)
 
@@ -117,7 +128,10 @@ async def _look(services: Services, poll: Poll) -> PollResult:
 
 
 def _cursor_for(published: ev.Published, cursor: _Cursor) -> _Cursor:
-    """After a new publication the state is told afresh, and the comments that were told stay so."""
+    """Return the cursor to go on from, resetting it if there has been a new publication.
+
+    The state is then reported afresh, but not the comments that were reported before.
+    """
     publication = f"{published.commit} {published.url} {published.start_commit} {published.version}"
     if cursor.publication == publication:
         return cursor
@@ -128,6 +142,7 @@ def _cursor_for(published: ev.Published, cursor: _Cursor) -> _Cursor:
 def _news(
     published: ev.Published, before: _Cursor, now: _Cursor, feedback: ev.FeedbackArrived | None
 ) -> list[ReviewNews]:
+    """Build the inbox item for what has changed between two cursors. Empty if nothing has."""
     moved = taken = None
     if (now.state, now.path) != (before.state, before.path):
         moved = ev.ReviewMoved(
@@ -143,7 +158,7 @@ def _news(
 async def _ask_the_api(
     services: Services, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
 ) -> ev.FeedbackArrived | None:
-    """Moves the cursor on, and gives what reviewers and checks have said that is new."""
+    """Read the pull request from the host's API, move the cursor on, and return the new comments and failed checks."""
     assert published.number
     redact = services.redactor.redact_data
     async with connect(repo, auth.token, cursor.remembered) as api:
@@ -156,7 +171,9 @@ async def _ask_the_api(
         remembered = {path: answer for path, answer in remembered.items() if cursor.head not in path}
     if remembered != cursor.remembered:
         cursor.remembered = redact(remembered)
-    cursor.state, cursor.head, cursor.review = review.state, review.head, review.cursor
+    cursor.state = review.state
+    cursor.head = review.head
+    cursor.review = review.cursor
     if not (review.comments or review.checks):
         return None
     feedback = ev.FeedbackArrived(repo=published.repo, url=review.url, comments=review.comments, checks=review.checks)
@@ -173,6 +190,7 @@ async def _branch(
 
 
 def _read_state(branch: Branch, published: ev.Published, cursor: _Cursor) -> None:
+    """Update the cursor from the branch itself: whether it is merged or deleted, and where the record now is."""
     if branch.is_merged:
         cursor.state = "merged"
     elif branch.tip is None:
@@ -182,7 +200,7 @@ def _read_state(branch: Branch, published: ev.Published, cursor: _Cursor) -> Non
 
 
 async def _rival(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) -> str | None:
-    """The record in the base that has the same number as the published one, if there is one."""
+    """Find the record in the base that has the same number as the published one, if there is one."""
     if not (cursor.path and cursor.base_tip):
         return None
     base = await services.mirrors.cached(repo, cursor.base_tip) or await services.mirrors.sync(repo, auth)
@@ -190,7 +208,7 @@ async def _rival(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) ->
 
 
 async def _conflicts(services: Services, repo: Repo, auth: Auth, published: ev.Published) -> list[str]:
-    """The files in which the branch and its base conflict."""
+    """List the files in which the branch and its base conflict."""
     refs = await list_refs(repo, auth)
     tip = refs.branches.get(published.branch)
     if tip is None or refs.branches.get(published.base) in (None, published.start_commit):
@@ -198,13 +216,15 @@ async def _conflicts(services: Services, repo: Repo, auth: Auth, published: ev.P
     base = await services.mirrors.fetch(repo, auth, refs)
     await services.mirrors.fetch(repo, auth, refs, tip)
     fork = await merge_base(base.use(), base.commit, tip)
-    return list(map(printable, await would_conflict(base.use(), fork, base.commit, tip))) if fork else []
+    if not fork:
+        return []
+    return [printable(path) for path in await would_conflict(base.use(), fork, base.commit, tip)]
 
 
 def _with_conflict(
     feedback: ev.FeedbackArrived | None, published: ev.Published, paths: list[str]
 ) -> ev.FeedbackArrived:
-    """A conflict is told as a failed check, so that Address hands it to the agent."""
+    """Add a conflict to the feedback as a failed check, so that Address hands it to the agent."""
     feedback = feedback or ev.FeedbackArrived(repo=published.repo, url=published.url or "")
     conflict = CheckFailure(name=f"Conflicts with {published.base}", summary=clip(", ".join(paths), 1_000))
     return feedback.model_copy(update={"checks": [*feedback.checks, conflict]})

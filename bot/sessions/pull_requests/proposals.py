@@ -35,6 +35,8 @@ _FIX = re.compile(r"\b(fix|bug|mend|repair)", re.IGNORECASE)
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
+    """The changes to publish, and the words for their commit and pull request."""
+
     changes: Changes
     title: str
     """Of the pull request."""
@@ -53,27 +55,30 @@ class Proposal:
 
     @property
     def folder(self) -> str:
+        """The deepest folder that holds all the changes."""
         return posixpath.commonpath([posixpath.dirname(path) for path in self.changes] or [""])
 
 
 def committer_of(settings: Settings) -> Committer:
+    """Build Codeplot's identity for commits, with its signing key if one is set."""
     key = settings.git_signing_key
     return Committer.of(settings.git_author, key.get_secret_value() if key else None)
 
 
 def version_name(checkout: str) -> str:
-    """The name under which a checkout's last published version is kept among the patches."""
+    """Return the name under which a checkout's last published version is kept among the patches."""
     return f"published/{checkout}"
 
 
 def taken_in_name(checkout: str) -> str:
-    """The name under which a branch's files are kept once a run has taken them in."""
+    """Return the name under which a branch's files are kept once a run has merged them into its checkout."""
     return f"taken-in/{checkout}"
 
 
 async def known_version(session: Session, followed: Followed) -> OwnFiles | None:
-    """The branch's files as the session last knew them: as it published them, or as it took them in since."""
-    db, published = session.services.db, followed.published
+    """Load the branch's files as the session last knew them: as it published them, or as it merged them in since."""
+    db = session.services.db
+    published = followed.published
     if followed.is_left_behind:
         return None
     if followed.fork_commit:
@@ -84,52 +89,70 @@ async def known_version(session: Session, followed: Followed) -> OwnFiles | None
 
 
 async def last_version(db: Database, session_id: str, published: ev.Published) -> OwnFiles | None:
+    """Load a publication's files as the session published them. None if they were not kept."""
     if not published.start_commit:
         return None
     return OwnFiles(published.start_commit, await db.read(patches.load, session_id, version_name(published.checkout)))
 
 
 async def branch_of(session: Session, checkout: str, repo: Repo, auth: Auth) -> Branch:
-    """The session's branch in a repository, as it stands now. It need not exist yet."""
-    services, state = session.services, session.state
+    """Read the session's branch in a repository, as it is now. It need not exist yet."""
+    services = session.services
+    state = session.state
     committers = [committer_of(services.settings).email]
-    name, earlier = _branch_name(session, repo), Earlier(committers=committers)
     followed = state.following.branches.get(repo.name)
     if followed and not followed.is_left_behind:
-        published = followed.published
-        version = await known_version(session, followed)
-        name, is_merged = published.branch, followed.state == "merged"
-        earlier = Earlier(commit=published.commit, version=version, is_merged=is_merged, committers=committers)
-    pinned = None if state.drafts else state.checkouts[checkout].commit
+        name = followed.published.branch
+        earlier = Earlier(
+            commit=followed.published.commit,
+            version=await known_version(session, followed),
+            is_merged=followed.state == "merged",
+            committers=committers,
+        )
+    else:
+        name = _branch_name(session, repo)
+        earlier = Earlier(committers=committers)
+    pinned = None
+    if not state.drafts:
+        pinned = state.checkouts[checkout].commit
     return await read_branch(services.mirrors, repo, auth, name, earlier, pinned)
 
 
 def _branch_name(session: Session, repo: Repo) -> str:
-    state, title = session.state, ""
+    """Name a new branch after the work's title and the session. One that follows a merged branch gets a number."""
+    state = session.state
+    title = ""
     if state.drafts:
         title = state.drafts[0].drafted.document["title"]
     elif state.results:
         title = state.results[-1].branch.removeprefix(PREFIX) or _title_of_run(session, repo)
     name = f"{PREFIX}{slug_of(title, 40, 'change')}-{session.id[:6]}"
-    return f"{name}-{state.following.left_behind + 1}" if state.following.left_behind else name
+    if state.following.left_behind:
+        name += f"-{state.following.left_behind + 1}"
+    return name
 
 
 def settled_by(session: Session, repo: Repo) -> AnsweredEdits | None:
-    """The people's edits that the agent was given before it wrote its newest version."""
+    """Find the people's edits that the agent was given before it wrote its newest version."""
     followed = session.state.following.branches.get(repo.name)
-    readings = followed.readings if followed else []
-    earlier = [reading for versions, reading in readings if versions < session.state.version]
-    return AnsweredEdits(earlier[-1].commit, earlier[-1].paths) if earlier else None
+    if followed is None:
+        return None
+    for version, reading in reversed(followed.readings):
+        if version < session.state.version:
+            return AnsweredEdits(reading.commit, reading.paths)
+    return None
 
 
 async def propose(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
+    """Build what is to be published on a branch: the newest draft or, in a run, the checkout's changes."""
     if session.state.drafts:
         return await _document(session, checkout, branch, auth)
     return await _run(session, checkout, branch)
 
 
 async def _run(session: Session, checkout: str, branch: Branch) -> Proposal:
-    state, result = session.state, session.state.results[-1]
+    state = session.state
+    result = state.results[-1]
     if marked := await unresolved(session, checkout):
         raise Problem(f"{', '.join(marked[:5])} still has conflict markers. Wait for the agent's next result.")
     title = _title_of_run(session, branch.start.repo)
@@ -137,28 +160,36 @@ async def _run(session: Session, checkout: str, branch: Branch) -> Proposal:
     if branch.is_under_way and not result.commit_message:
         subject = _first_sentence(result.summary)
     checks = "\n".join(f"- {check.text}" for check in result.checks)
-    steps = "\n".join(["**The plan**", "", *(f"- {step}" for step in result.steps)]) if result.steps else ""
+    steps = ""
     builds = ""
-    if state.following.left_behind:
-        steps = ""  # The plan was reported in the pull request that has been merged.
-    elif source := state.started.source:
-        builds = await _record_line(source, branch)
+    if not state.following.left_behind:  # Else the plan was reported in the pull request that has been merged.
+        if result.steps:
+            steps = "\n".join(["**The plan**", "", *(f"- {step}" for step in result.steps)])
+        if state.started.source:
+            builds = await _record_line(state.started.source, branch)
     patch = await session.services.db.read(patches.load, session.id, checkout)
     return Proposal(
         changes=await changes_of_patch(branch.start, patch),
         title=title,
         summary=subject,
         details=body.strip(),
-        change_type=result.change_type or ("fix" if _FIX.search(f"{title} {state.goal}") else "feat"),
+        change_type=result.change_type or _guess_change_type(f"{title} {state.goal}"),
         what="\n\n".join(filter(None, [result.summary, builds, steps])),
         testing=checks,
         remarks=result.remarks,
     )
 
 
+def _guess_change_type(text: str) -> str:
+    if _FIX.search(text):
+        return "fix"
+    return "feat"
+
+
 def _title_of_run(session: Session, repo: Repo) -> str:
-    """The newest title that the agent gave to the work of this pull request. People's own words are never one."""
-    state, followed = session.state, session.state.following.branches.get(repo.name)
+    """Choose a run's title: the newest that the agent gave to this pull request's work, never people's own words."""
+    state = session.state
+    followed = state.following.branches.get(repo.name)
     results = state.results
     if followed and followed.is_left_behind:
         results = results[followed.published.version :] or results[-1:]
@@ -174,18 +205,24 @@ def _first_sentence(text: str) -> str:
 
 
 async def _record_line(source: Source, branch: Branch) -> str:
-    """Names the record that a run builds, with a link to its file if that is merged, and else to its pull request."""
-    name, url = source.heading or source.document["title"], source.url
+    """Name the record that a run builds, with a link to its file if that is merged, and else to its pull request."""
+    name = source.heading or source.document["title"]
+    url = source.url
     if source.path in await branch.start.files():
         url = branch.start.repo.link(branch.start.commit, source.path)
         name = f"{name} (`{source.path}`)"
-    return f"This builds [{name}]({url})." if url else f"This builds {name}."
+    if url:
+        return f"This builds [{name}]({url})."
+    return f"This builds {name}."
 
 
 async def _document(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
-    state, (document, record) = session.state, latest(session)
+    """Render the newest draft for a branch. It keeps its published path, unless another record has taken its number."""
+    state = session.state
+    document, record = latest(session)
     earlier_path = await _record_path(session, checkout, branch)
-    path, taken = earlier_path, set[str]()
+    path = earlier_path
+    taken: set[str] = set()
     if path and not branch.is_merged and any(clashes(path, other) for other in await branch.start.files()):
         path = None
     if path is None:
@@ -197,9 +234,17 @@ async def _document(session: Session, checkout: str, branch: Branch, auth: Auth)
         status = f"Rejected by {', '.join(record.rejected_by)}. It is recorded so that the reason is not lost."
     elif record.approved_by:
         status = f"Approved by {', '.join(record.approved_by)}."
-    verb = "Reject" if record.rejected_by else "Record"
-    if earlier_path:
-        verb = "Revise" if path else "Renumber"
+    if earlier_path and path:
+        verb = "Revise"
+    elif earlier_path:
+        verb = "Renumber"
+    elif record.rejected_by:
+        verb = "Reject"
+    else:
+        verb = "Record"
+    title = rendered.heading
+    if record.rejected_by:
+        title += " (rejected)"
     what = [
         record.rejection or kind_of(document).gist(document),
         f"{status} {summary(document, record)}.",
@@ -207,7 +252,7 @@ async def _document(session: Session, checkout: str, branch: Branch, auth: Auth)
     ]
     return Proposal(
         changes=await changes_of_files(branch.start, rendered.files),
-        title=f"{rendered.heading} (rejected)" if record.rejected_by else rendered.heading,
+        title=title,
         summary=f"{verb} {rendered.heading}",
         change_type="docs",
         what="\n\n".join(filter(None, what)),
@@ -219,13 +264,15 @@ async def _document(session: Session, checkout: str, branch: Branch, auth: Auth)
 
 
 async def _record_path(session: Session, checkout: str, branch: Branch) -> str | None:
-    """Where the published record is now, if there is one."""
+    """Find where the published record is now, if there is one."""
     followed = session.state.following.branches.get(branch.start.repo.name)
-    if followed and (path := followed.published.path) and path in branch.published:
-        return branch.place_of(path)
+    if followed and followed.published.path and followed.published.path in branch.published:
+        return branch.place_of(followed.published.path)
     # The log does not say, so it is the file that Codeplot's commits added.
     read = await (await snapshot_of(session, checkout)).entries()
     added = [path for path, entry in branch.published.items() if entry and path not in read]
     name = posixpath.basename(session.state.drafts[-1].drafted.path)
     likeliest = difflib.get_close_matches(name, added, n=1, cutoff=0)
-    return branch.place_of(likeliest[0]) if likeliest else None
+    if not likeliest:
+        return None
+    return branch.place_of(likeliest[0])

@@ -50,10 +50,13 @@ class _Upload:
 
 
 async def publish(session: Session) -> None:
-    """Each part can be repeated, so a crash midway or a second click gives one branch and one pull request."""
+    """Push the session's draft or changes, and open or update a pull request, in each repository.
+
+    Each part can be repeated, so a crash midway or a second click gives one branch and one pull request.
+    """
     state = session.state
     try:
-        checkouts = list(state.checkouts)[:1] if state.drafts else await edited(session)
+        checkouts = await _list_checkouts_to_publish(session)
         if not checkouts and state.following.left_behind:
             session.emit(ev.Whispered(person=_publisher(session), text="All of that has been merged already."))
         elif not checkouts:
@@ -67,22 +70,32 @@ async def publish(session: Session) -> None:
     session.emit(ev.JobEnded(job="publish"))
 
 
+async def _list_checkouts_to_publish(session: Session) -> list[str]:
+    """Name the main checkout for a document, and each edited one for a run."""
+    if session.state.drafts:
+        return list(session.state.checkouts)[:1]
+    return await edited(session)
+
+
 async def _publish_checkout(session: Session, checkout: str) -> None:
-    repo, person = repo_of(session, checkout), _publisher(session)
+    """Push one checkout's branch, open or update its pull request, and post the replies to its review."""
+    repo = repo_of(session, checkout)
+    person = _publisher(session)
     assert repo
     need = git_need(repo, f"push a branch to {repo.name}")
     upload = await with_git(session, repo, need, lambda target, auth: _upload(session, checkout, target, auth))
     is_news = upload is not None and await _open_request(session, repo, upload)
     replied = await post_replies(session, repo)
     if not (is_news or replied):
-        published = session.state.published.get(repo.name)
-        where = (published.url or published.branch) if published else repo.name
+        where = repo.name
+        if published := session.state.published.get(repo.name):
+            where = published.url or published.branch
         session.emit(ev.Whispered(person=person, text=f"That is published already: {where}"))
 
 
 @retry_lost_race
 async def _upload(session: Session, checkout: str, repo: Repo, auth: Auth) -> _Upload | None:
-    """Pushes the session's branch. None if all of its work has been merged already."""
+    """Commit and push the session's branch. None if all of its work has been merged already."""
     is_run = session.role.leads_run
     branch = await branch_of(session, checkout, repo, auth)
     if is_run and branch.is_merged and await take_in(session, checkout, repo, auth):
@@ -121,17 +134,22 @@ def _wrapped(text: str) -> str:
 
 
 def _wording(session: Session, proposal: Proposal, style: CommitStyle, template: str) -> Wording:
-    title, remarks = proposal.title, list(proposal.remarks)
+    """Write the pull request's title and description, in the repository's commit style and template."""
+    title = proposal.title
+    remarks = list(proposal.remarks)
     # A squash merge makes the title the commit's subject, so it must pass the same gates.
     if style.is_conventional or style.has_tickets:
-        title = style.subject(f"Add {title}" if proposal.path else title, proposal.change_type, _said(session))
+        if proposal.path:
+            title = f"Add {title}"
+        title = style.subject(title, proposal.change_type, _said(session))
     if style.has_tickets and not style.ticket_prefix(_said(session)):
         remarks.append(NO_TICKET)
+    link = own_link(session)
     answers = Answers(
         what="\n\n".join([proposal.what, *remarks]),
         why=proposal.why,
         testing=proposal.testing,
-        related=link.url if (link := own_link(session)) else "",
+        related=link.url if link else "",
         only_documentation=proposal.change_type == "docs" and not session.role.leads_run,
         signed_off=style.signed_off,
     )
@@ -142,13 +160,16 @@ def _wording(session: Session, proposal: Proposal, style: CommitStyle, template:
 
 
 async def _open_request(session: Session, repo: Repo, upload: _Upload) -> bool:
-    """Opens or updates the pull request, and tells the thread. False if there was nothing new to tell."""
-    wording, published = upload.wording, session.state.published.get(repo.name)
+    """Open or update the pull request, and post it in the thread. False if there was nothing new to post."""
+    wording = upload.wording
+    published = session.state.published.get(repo.name)
     if published and published.branch != upload.pushed.branch:
         published = None  # That one was merged.
-    earlier = Wording(published.title, published.description) if published and published.title else None
+    earlier = None
+    if published and published.title:
+        earlier = Wording(published.title, published.description)
 
-    async def attempt(target: Repo, auth: Auth) -> tuple[Link, Auth]:
+    async def open_with(target: Repo, auth: Auth) -> tuple[Link, Auth]:
         link = await open_pull_request(
             target, auth.token, upload.pushed, title=wording.title, body=wording.body, earlier=earlier
         )
@@ -156,11 +177,11 @@ async def _open_request(session: Session, repo: Repo, upload: _Upload) -> bool:
 
     purpose = f"open a pull request on {repo.name} for the branch {upload.pushed.branch}, which is pushed"
     need = api_need(repo, purpose, anonymous=False)
-    link, _ = await attempt(repo, Auth())  # With no token this calls nobody, and gives the branch or a compare link.
+    link, _ = await open_with(repo, Auth())  # With no token this calls nobody, and gives the branch or a compare link.
     auth = upload.auth
     if repo.kind.api and (auth.token or await stored_for(session, need)):
         try:
-            link, auth = await with_git(session, repo, need, attempt)
+            link, auth = await with_git(session, repo, need, open_with)
         except (NeedsPerson, Problem):
             # With a pull request from before, the next try announces the push.
             if not (published and published.number):
@@ -170,8 +191,10 @@ async def _open_request(session: Session, repo: Repo, upload: _Upload) -> bool:
 
 
 async def _announce(session: Session, repo: Repo, upload: _Upload, link: Link, auth: Auth) -> bool:
-    """Logs the publication unless the thread has been told just this before, and follows it either way."""
-    state, pushed, version = session.state, upload.pushed, upload.pushed.version
+    """Log the publication, unless it is just what was logged before, and follow it either way. True if it was new."""
+    state = session.state
+    pushed = upload.pushed
+    version = pushed.version
     assert version
     earlier = state.published.get(repo.name)
     is_news = upload.is_new or earlier is None or (earlier.url, earlier.version) != (link.url, state.version)
@@ -204,13 +227,14 @@ async def _announce(session: Session, repo: Repo, upload: _Upload, link: Link, a
 
 
 def _publisher(session: Session) -> Person:
+    """Return the person who pressed Publish."""
     person = session.state.jobs["publish"]
     assert person
     return person
 
 
 def _said(session: Session) -> str:
-    """People's words, in which they may have named a ticket."""
+    """Join all that people have written in the session, where they may have named a ticket."""
     state = session.state
     answers = [asking.answer for asking in state.asks.all.values() if asking.decider]
     return " ".join([state.goal, *(message.text for message in state.quotables.messages), *answers])

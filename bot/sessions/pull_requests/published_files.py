@@ -34,7 +34,7 @@ CONFLICT = (
 
 
 async def show_as_they_stand(session: Session) -> None:
-    """Before the agent answers people, gives it the published files that have been edited since it last saw them."""
+    """Before the agent answers people, give it the published files that have been edited since it last saw them."""
     if session.role.leads_run:
         await take_in_before_answering(session)
         return
@@ -49,12 +49,14 @@ async def show_as_they_stand(session: Session) -> None:
 
 
 async def _show_edits(session: Session, followed: Followed, branch: Branch, auth: Auth) -> None:
+    """Give the agent the files that people have edited on one branch, unless it has seen those edits."""
     now = await branch.standing.entries()
     own = [path for path in branch.published if followed.published.path in (None, path)]
     edited = [branch.place_of(path) for path in own if now.get(branch.place_of(path)) != branch.published[path]]
     if edited and followed.readings:
-        last = followed.readings[-1][1]
-        seen = await (await session.services.mirrors.fetch(branch.start.repo, auth, branch.refs, last.commit)).entries()
+        _, last = followed.readings[-1]
+        last_snapshot = await session.services.mirrors.fetch(branch.start.repo, auth, branch.refs, last.commit)
+        seen = await last_snapshot.entries()
         if all(path in last.paths and seen.get(path) == now.get(path) for path in edited):
             return
     if edited:
@@ -62,14 +64,20 @@ async def _show_edits(session: Session, followed: Followed, branch: Branch, auth
 
 
 async def hand_over_conflict(session: Session, conflict: Conflict) -> None:
+    """Say in the thread that publishing met people's edits, and wake the agent with their text."""
     text = f"{conflict} Nothing was pushed. I am giving the agent their text, for a version that has both."
     session.emit(ev.Noted(text=text))
     await _show(session, conflict.branch, conflict.paths, CONFLICT, wake=True)
 
 
 async def _show(session: Session, branch: Branch, paths: list[str], intro: str, *, wake: bool) -> None:
-    """Only a file that the agent was given whole counts as read, since its next version may replace words in it."""
-    parts, whole, room = [intro], [], page_size(session) * 2
+    """Give the agent these files as they are in the repository, after `intro`.
+
+    Only a file that the agent was given whole counts as read, since its next version may replace words in it.
+    """
+    parts = [intro]
+    whole = []
+    room = page_size(session) * 2
     for path in paths[:_MOST_FILES]:
         text = await _text_of(branch, path)
         if text is not None and len(text) <= room:
@@ -83,6 +91,7 @@ async def _show(session: Session, branch: Branch, paths: list[str], intro: str, 
 
 
 async def _text_of(branch: Branch, path: str) -> str | None:
+    """Read a file from the branch. A deleted one gives a sentence that says so, and an unreadable one None."""
     try:
         return decode(await branch.standing.read(path))
     except NoSuchFile:
@@ -92,7 +101,7 @@ async def _text_of(branch: Branch, path: str) -> str | None:
 
 
 async def show_revision(session: Session) -> None:
-    """After a new version of files that people have edited, shows the thread what publishing it would change."""
+    """After a new version of files that people have edited, show the thread what publishing it would change."""
     state = session.state
     edited = [followed for followed in state.following.branches.values() if followed.readings]
     if not edited or state.following.compared == state.version:

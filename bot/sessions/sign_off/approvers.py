@@ -14,6 +14,7 @@ HOW_TO_NAME = "Mention the approvers, and add “all” or a number if several m
 
 
 async def read_sign_off(front_end: FrontEnd, channel: str, text: str) -> SignOff:
+    """Read a sign-off rule from typed words, such as `@a @b all` or `none`."""
     words = [word for word in MENTION.sub(" ", text).replace(",", " ").lower().split() if word != "and"]
     if words == ["none"]:
         return SignOff()
@@ -21,7 +22,10 @@ async def read_sign_off(front_end: FrontEnd, channel: str, text: str) -> SignOff
 
 
 async def sign_off_by(front_end: FrontEnd, channel: str, users: Sequence[str], how_many: str) -> SignOff:
-    """`how_many` is "all", a number, or empty where any one approval is enough."""
+    """Build a sign-off rule from the approvers' ids, checking that each can approve.
+
+    `how_many` is "all", a number, or empty where any one approval is enough.
+    """
     users = list(dict.fromkeys(users))
     if not users:
         raise Problem(HOW_TO_NAME)
@@ -35,10 +39,12 @@ async def sign_off_by(front_end: FrontEnd, channel: str, users: Sequence[str], h
 
 
 def as_change(rule: SignOff, person: Person | None = None) -> ev.Configured:
+    """Build the event that sets a session's sign-off rule."""
     return ev.Configured(person=person, approvers=rule.approvers, quorum=rule.quorum)
 
 
 def _quorum(how_many: str, named: int) -> Quorum:
+    """Read how many of the `named` approvers must sign. 0 means that any one approval is enough."""
     if not how_many:
         return 0
     if how_many == "all":
@@ -51,6 +57,7 @@ def _quorum(how_many: str, named: int) -> Quorum:
 
 
 async def _require_able(front_end: FrontEnd, channel: str, approver: Person, *, must_sign: bool) -> None:
+    """Raise Problem if an approver is a guest, or must sign and is not in the channel."""
     if approver.guest:
         raise Problem(f"{approver.name} is not a full member of this workspace, and so cannot approve.")
     if must_sign and not await front_end.admits(approver.id, channel):

@@ -17,6 +17,7 @@ FOR_THE_MODEL = (
 
 
 def raise_concern(session: Session, person: Person, text: str) -> None:
+    """Record a person's concern about the newest draft. A draft that was Accepted no longer is."""
     state = session.state
     require_open_to_concerns(state, person)
     if any(each.raised.person.id == person.id and each.raised.text == text for each in state.open_concerns):
@@ -31,6 +32,7 @@ def raise_concern(session: Session, person: Person, text: str) -> None:
 
 
 def require_open_to_concerns(state: State, person: Person) -> None:
+    """Raise Problem unless this person may raise a concern, and there is an unmerged proposal to raise it about."""
     if person.guest:
         raise Problem("Guests and people from other organisations cannot raise a concern. You can reply in the thread.")
     if not state.drafts or state.drafts[-1].rejection:
@@ -39,12 +41,14 @@ def require_open_to_concerns(state: State, person: Person) -> None:
 
 
 def require_unmerged(state: State) -> None:
+    """Raise Problem if the newest version has been merged."""
     for followed in state.following.branches.values():
         if followed.state == "merged" and followed.published.version == state.version:
             raise Problem("This version is merged. To look at it again, ask me about it and press “Revisit this”.")
 
 
 async def withdraw(session: Session, person: Person, number: int) -> None:
+    """End a concern at its author's wish, and conclude the draft if nothing else holds it up."""
     author = open_concern(session.state, number).raised.person
     if person.id != author.id:
         raise Problem(f"Only {author.name} can withdraw that concern. The session's owner can overrule it.")
@@ -54,6 +58,7 @@ async def withdraw(session: Session, person: Person, number: int) -> None:
 
 
 async def overrule(session: Session, person: Person, number: int, reason: str) -> None:
+    """End a concern at the wish of the owner or an admin, and conclude the draft if nothing else holds it up."""
     author = open_concern(session.state, number).raised.person
     require_overruler(session.state, person)
     session.emit(ev.ConcernEnded(number=number, person=person, how="overruled", reason=reason))
@@ -62,11 +67,13 @@ async def overrule(session: Session, person: Person, number: int, reason: str) -
 
 
 def require_overruler(state: State, person: Person) -> None:
+    """Raise Problem unless a person may overrule a concern: the session's owner, or an admin."""
     if not state.leads(person):
         raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can overrule a concern.")
 
 
 def open_concern(state: State, number: int) -> Concern:
+    """Return the concern with this number. Raises Problem if it has ended."""
     concern = state.concerns[number - 1]
     if concern.ended:
         raise Problem(f"That concern is settled: it was {concern.ended.how} by {concern.ended.person.name}.")

@@ -1,1 +1,1 @@
-"""Starting a session, and telling it what it needs to begin."""
+"""Starting a session, and briefing it with what it needs to begin."""

@@ -1,7 +1,7 @@
 """A session's first steps: what it is told, and the analysis of its repository."""
 
 import asyncio
-import logging
+from typing import NamedTuple
 
 from bot.agent.context.turns import BYTES_PER_TOKEN, estimate
 from bot.agent.kinds import KINDS
@@ -19,9 +19,9 @@ from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.repository.tree import is_within
 from bot.sessions.conversation.attachments import read_attachments
-from bot.sessions.conversation.messages import HAD_SECRET, note_hosts, with_names
+from bot.sessions.conversation.messages import HAD_SECRET, MAX_GOAL_CHARS, note_hosts, with_names
 from bot.sessions.start.create import IF_NOT_MEANT
-from bot.sessions.start.discussion import read_discussion
+from bot.sessions.start.discussion import Discussion, read_discussion
 from bot.sessions.start.handover import take_over
 from bot.sessions.typed import asks_to_write_down
 from bot.wording import count, one_line
@@ -31,72 +31,111 @@ from bot.workspace.memories import memories_of, memory_lines
 from storage import events as ev
 from storage.inbox import Begin
 from storage.usage import day_of
-from storage.values import Assignment
-
-log = logging.getLogger(__name__)
+from storage.values import Assignment, Section
 
 MAX_BRIEFING = 24_000
-"""Characters, for each of the outline, the repository's own guidance and memory."""
+"""For each of the outline, the repository's own guidance and memory."""
 NO_REPOSITORY = "[Codeplot] This session has no repository. You cannot see any code, so make no claims about it."
 
 
+class _CodeBriefing(NamedTuple):
+    text: str
+    """For the model."""
+    warning: str = ""
+    """For the thread, if packing failed."""
+
+
 async def begin(session: Session, item: Begin) -> None:
+    """Write a new session's first events: its goal, its settings, and what its agent is told to begin with."""
     started = item.started
     goal = await with_names(session, started.goal)
-    opening, discussion = await read_discussion(session, goal) if item.discussion else ("", [])
-    if opening and asks_to_write_down(goal):
-        goal = f"{goal} (the discussion of “{one_line(opening, 200)}”)"  # Records are looked up by the goal's words.
-    goal = goal or opening
+    discussion = Discussion(opening="", events=[])
+    if item.discussion:
+        discussion = await read_discussion(session, goal)
+    goal = _complete_goal(goal, discussion.opening)
     files = await read_attachments(session, item.attachments, started.owner)
     session.emit(started.model_copy(update={"goal": goal}), *item.checkouts, *item.installs)
     if item.settings:
         session.emit(item.settings)
     if started.assignment:
-        session.emit(ev.Told(text=_assignment(session, started.assignment), section="goal", wake=True))
+        session.emit(ev.Told(text=_describe_assignment(session, started.assignment), section="goal", wake=True))
         return
     if item.had_secret:
         session.emit(ev.Whispered(person=started.owner, text=HAD_SECRET))
-    repo = Repo.model_validate(started.repo) if started.repo else None
-    if repo and not repo.is_local:
-        session.emit(ev.Configured(named_hosts=[repo.hostname]))
+    _record_first_hosts(session, item)
+    _brief_agent(session, item, discussion)
+    if goal:
+        _give_goal_to_agent(session, started, goal)
+    session.emit(*files)
+    if not started.repo:
+        await _recall_channel(session, MAX_BRIEFING // 4)
+
+
+def _complete_goal(goal: str, opening: str) -> str:
+    """Fill in a goal that names no subject with the opening words of the discussion."""
+    if not goal:
+        return opening
+    if opening and asks_to_write_down(goal):
+        return f"{goal} (the discussion of “{one_line(opening, 200)}”)"  # Records are looked up by the goal's words.
+    return goal
+
+
+def _record_first_hosts(session: Session, item: Begin) -> None:
+    """Log the repository's host, and the hosts and links in a goal that a person has typed."""
+    started = item.started
+    if started.repo:
+        repo = Repo.model_validate(started.repo)
+        if not repo.is_local:
+            session.emit(ev.Configured(named_hosts=[repo.hostname]))
     if not (started.source or item.briefing):  # The goal is then made of a title, which no person has typed.
         note_hosts(session, started.owner, started.goal)
+
+
+def _brief_agent(session: Session, item: Begin, discussion: Discussion) -> None:
+    """Give the agent the date and what led to this session, and queue the analysis of its repository."""
     if session.role.interviews:  # "Until April" needs its year before it can go into a record.
         day = day_of(session.row.created_at)
         session.emit(ev.Told(text=f"[Codeplot] This session began on {day}.", section="retrieved"))
-    session.emit(ev.JobQueued(job="analyze") if repo else ev.Told(text=NO_REPOSITORY, section="retrieved"))
-    session.emit(*discussion)
-    if started.source:
-        take_over(session, started.source)
+    if item.started.repo:
+        session.emit(ev.JobQueued(job="analyze"))
+    else:
+        session.emit(ev.Told(text=NO_REPOSITORY, section="retrieved"))
+    session.emit(*discussion.events)
+    if item.started.source:
+        take_over(session, item.started.source)
     if item.briefing:
         session.emit(ev.Told(text=f"[Codeplot] {item.briefing}"))
-    if goal:
-        said = f"{started.owner.name}: {goal}" if started.goal else "[Codeplot] Take your goal from that discussion."
-        session.emit(ev.Told(text=said, section="goal" if len(goal) < 2_000 else "recent", wake=True))
-    session.emit(*files)
-    if not repo:
-        await _recall_channel(session, MAX_BRIEFING // 4)
+
+
+def _give_goal_to_agent(session: Session, started: ev.Started, goal: str) -> None:
+    said = "[Codeplot] Take your goal from that discussion."
+    if started.goal:
+        said = f"{started.owner.name}: {goal}"
+    section: Section = "goal" if len(goal) < MAX_GOAL_CHARS else "recent"
+    session.emit(ev.Told(text=said, section=section, wake=True))
 
 
 async def analyze(session: Session) -> None:
     """Pin the repository to a commit and brief the agent. Raises NeedsPerson if it cannot be read."""
-    services, repo = session.services, Repo.model_validate(session.state.started.repo)
+    services = session.services
+    repo = Repo.model_validate(session.state.started.repo)
     (checked_out, snapshot), facts = await asyncio.gather(_pin(session, repo), services.model.facts(session.model))
     room = min(MAX_BRIEFING, int(facts.budget * BYTES_PER_TOKEN) // 12)
-    (code, warning), rules = await asyncio.gather(
+    code, rules = await asyncio.gather(
         _code(session, snapshot, min(services.settings.pack_tokens, facts.budget // 4), room),
         _rules(session, snapshot, room),
     )
 
-    folder = f" The team is working in its folder {snapshot.repo.folder}." if snapshot.repo.folder else ""
-    intro = f"[Codeplot] The repository is {repo.name} at {checked_out.commit[:7] or 'no commit'}.{folder}"
-    session.emit(checked_out, ev.Told(text=f"{intro} {code}", section="retrieved"))
+    intro = f"[Codeplot] The repository is {repo.name} at {checked_out.commit[:7] or 'no commit'}."
+    if snapshot.repo.folder:
+        intro += f" The team is working in its folder {snapshot.repo.folder}."
+    session.emit(checked_out, ev.Told(text=f"{intro} {code.text}", section="retrieved"))
     if rules:
         session.emit(ev.Told(text=rules, section="retrieved"))
     session.emit(*await linked_context(session))
     await _recall_channel(session, room // 2)
-    if warning:
-        session.emit(ev.Noted(text=warning))
+    if code.warning:
+        session.emit(ev.Noted(text=code.warning))
     await tell_form(session, snapshot)
     session.emit(ev.JobEnded(job="analyze"))
     if session.state.goal:
@@ -104,7 +143,7 @@ async def analyze(session: Session) -> None:
 
 
 def greet(session: Session) -> None:
-    """With no goal yet, ask for one. That needs no model."""
+    """Greet the thread and ask for a goal, once, if the session has none yet. That needs no model."""
     state = session.state
     if state.greeted or state.goal or state.jobs or state.halt or state.archived:
         return
@@ -116,6 +155,7 @@ def greet(session: Session) -> None:
 
 
 async def _pin(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
+    """Check out the repository's newest commit. A failure gets advice that fits the start of a session."""
     try:
         return await check_out(session, repo)
     except NeedsPerson as need:
@@ -128,11 +168,12 @@ async def _pin(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
         raise Problem(f"{problem} A session keeps its repository, so to read another, start again.") from None
 
 
-async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> tuple[str, str]:
-    """The whole pack if it fits, else an outline; and a warning for the thread if packing failed."""
-    files, warning = [path for path in await snapshot.files() if is_within(path, snapshot.repo.folder or "")], ""
+async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> _CodeBriefing:
+    """Describe the code for the model: all of it if it fits in `max_tokens`, else an outline of `room` characters."""
+    files = [path for path in await snapshot.files() if is_within(path, snapshot.repo.folder or "")]
     if not files:
-        return "It has no files yet.", ""
+        return _CodeBriefing("It has no files yet.")
+    warning = ""
     if session.role.about_records:
         room //= 3
     elif session.services.settings.repomix_command != "off" and not await is_surely_over(snapshot, max_tokens):
@@ -140,30 +181,39 @@ async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int
             pack = await session.services.packer.pack(snapshot)
             if pack.content and pack.tokens <= max_tokens and estimate(pack.content) <= max_tokens * 1.25:
                 content = await asyncio.to_thread(session.services.redactor.redact, pack.content)
-                return f"All of it follows, without line numbers.\n<repository>\n{content}\n</repository>", ""
+                return _CodeBriefing(
+                    f"All of it follows, without line numbers.\n<repository>\n{content}\n</repository>"
+                )
         except Problem as problem:
             warning = f"I could not pack the codebase, so I am going on from git's file list. {problem}"
     listing = await asyncio.to_thread(outline, files, room)
-    return f"You have only its outline, so search and read what you need.\n<outline>\n{listing}\n</outline>", warning
+    text = f"You have only its outline, so search and read what you need.\n<outline>\n{listing}\n</outline>"
+    return _CodeBriefing(text, warning)
 
 
 async def _rules(session: Session, snapshot: Snapshot, room: int) -> str:
-    """What the repository has decided, and the rules that it sets."""
-    within, setting, goal = snapshot.repo.folder, session.state.started.adr_folder, session.state.goal
-    register = await register_at(snapshot, setting)
+    """Describe for the model what the repository has decided, and the rules that it sets. Empty if there are none."""
+    within = snapshot.repo.folder
+    adr_folder = session.state.started.adr_folder
+    goal = session.state.goal
+    register = await register_at(snapshot, adr_folder)
     if session.role.about_records:
         return f"[Codeplot] {await asyncio.to_thread(records_for, register, goal, room)}"
-    convention = await discover(snapshot, setting, within)
+    convention = await discover(snapshot, adr_folder, within)
     found = await guidance(snapshot, convention, room, within, register=register, goal=goal)
+    if not found:
+        return ""
     intro = "[Codeplot] Its own decisions and rules follow. If the goal conflicts with one, raise that first."
-    return f"{intro}\n<guidance>\n{found}\n</guidance>" if found else ""
+    return f"{intro}\n<guidance>\n{found}\n</guidance>"
 
 
 async def _recall_channel(session: Session, room: int) -> None:
+    """Give the agent the channel's memories, decisions first, up to about `room` characters."""
     lines: list[str] = []
     decisions_first = sorted(await memories_of(session), key=lambda found: found.kind != "decision")
     for line in await memory_lines(session, decisions_first):
-        if (room := room - len(line)) < 0 and lines:
+        room -= len(line)
+        if room < 0 and lines:
             break
         lines.append(line)
     if lines:
@@ -174,7 +224,10 @@ async def _recall_channel(session: Session, room: int) -> None:
         session.emit(ev.Told(text="\n".join([intro, *lines]), section="memory"))
 
 
-def _assignment(session: Session, assignment: Assignment) -> str:
-    files = f"You may write only: {', '.join(assignment.files)}" if assignment.files else "You may write no files."
+def _describe_assignment(session: Session, assignment: Assignment) -> str:
+    """Write a subagent's first message: its task, the files that it may write, and its limit of steps."""
+    files = "You may write no files."
+    if assignment.files:
+        files = f"You may write only: {', '.join(assignment.files)}"
     limit = f"You have {count(assignment.max_iterations, 'step')}, the call to finish included."
     return "\n\n".join(filter(None, [f"Your task: {session.state.goal}", assignment.context, f"{files}\n{limit}"]))

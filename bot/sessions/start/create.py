@@ -25,6 +25,8 @@ IF_NOT_MEANT = "If your first word was not meant as a repository, start again wi
 
 @dataclass(frozen=True, kw_only=True)
 class Start:
+    """What a front end gives to start a session."""
+
     key: str
     """The same key gives the same session, so that a redelivery or a double click starts nothing new."""
     agent: str
@@ -45,20 +47,29 @@ class Start:
 
 
 def session_id_for(key: str) -> str:
+    """Derive a session's id from the key of what started it. The same key gives the same id."""
     return hashlib.sha256(key.encode()).hexdigest()[:12]
 
 
 async def repo_for(services: Services, channel: channels.Channel, named: Repo | None = None) -> Repo | None:
-    """The repository named, else the channel's, else the server's."""
-    chosen = named or (Repo.model_validate_json(channel.repo) if channel.repo else None)
-    repo = allowed(chosen, services.settings) if chosen else default_repo(services.settings)
+    """Choose the repository named, else the channel's, else the server's. Raises Problem if it may not be used."""
+    repo: Repo | None
+    if named:
+        repo = allowed(named, services.settings)
+    elif channel.repo:
+        repo = allowed(Repo.model_validate_json(channel.repo), services.settings)
+    else:
+        repo = default_repo(services.settings)
     if repo and repo.is_local and not Path(repo.url).is_dir():
         raise Problem(f"There is no repository at {repo.url}. Check the path, or give a URL.")
     return repo
 
 
 async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
-    """The session, and whether it is new. Raises Problem with the reason why it may not start."""
+    """Store a new session, with `Begin` in its inbox, and wake it.
+
+    Returns its row, and whether it is new. Raises Problem with the reason why it may not start.
+    """
     if wanted.owner.guest:
         raise Problem("Guests and people from other organisations cannot start sessions. Ask a member to start one.")
     channel = await services.db.read(channels.get, wanted.channel)
@@ -66,7 +77,9 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
     try:
         repo = await repo_for(services, channel, wanted.repo)
     except Problem as problem:
-        raise Problem(f"{problem} {IF_NOT_MEANT}" if guessed else str(problem)) from None
+        if guessed:
+            raise Problem(f"{problem} {IF_NOT_MEANT}") from None
+        raise Problem(str(problem)) from None
     goal = services.redactor.redact_typed(wanted.goal).strip()
     started = ev.Started(
         agent=wanted.agent,
@@ -99,19 +112,25 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
         owner=wanted.owner.id,
         title=one_line(goal.replace("\0", ""), 120),
     )
-    new = await services.db.write(_create, row, wanted.key, begin)
+    is_new = await services.db.write(_create, row, wanted.key, begin)
     await services.workers.wake(row.id)
-    return row, new
+    return row, is_new
 
 
 def default_approvers(channel: channels.Channel, of_template: SignOff | None = None) -> ev.Configured | None:
+    """Build the event that gives a new session its approvers: the template's, else the channel's, else None."""
     if of_template:
         return as_change(of_template)
-    return as_change(SignOff.model_validate_json(channel.sign_off)) if channel.sign_off else None
+    if channel.sign_off:
+        return as_change(SignOff.model_validate_json(channel.sign_off))
+    return None
 
 
 async def deliver(services: Services, session_id: str, key: str, item: inbox.Item) -> bool:
-    """Store an item and wake its session. False if the session is gone. A key that came before is ignored."""
+    """Store a message or a click in a session's inbox, and wake the session. False if the session is gone.
+
+    An item whose `key` came before is ignored. Waking makes a worker call `runner.advance_session`, which handles it.
+    """
     try:
         new = await services.db.write_one(inbox.add_each, inbox.Delivery(session_id, key, item))
     except Gone:
@@ -122,11 +141,13 @@ async def deliver(services: Services, session_id: str, key: str, item: inbox.Ite
 
 
 def limit_starts(db: Connection, owner: str, *, more: int = 0) -> None:
+    """Raise Problem if a person has started too many sessions in the last minute, counting `more` not yet stored."""
     if sessions.started_since(db, owner, time.time() - 60) + more > STARTS_A_MINUTE:
         raise Problem(f"One person can start {STARTS_A_MINUTE} sessions a minute. Wait a moment, and try again.")
 
 
 def _create(db: Connection, row: SessionRow, key: str, begin: inbox.Begin) -> bool:
+    """Store a session and its first inbox item. False if it exists already."""
     if not sessions.create(db, row):
         return False
     limit_starts(db, row.owner)

@@ -1,7 +1,9 @@
 """What was said in a thread before a session joined it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import NamedTuple
 
 from bot.agent.consulting import fit
 from bot.agent.services import EarlierMessage
@@ -14,9 +16,10 @@ from storage.inbox import Attachment
 from storage.values import Person, Quotable
 
 MAX_BYTES = 24_000
-BYLINE = 30
-"""Bytes for a message's name and number."""
-LAST_FILES = 5
+BYLINE_BYTES = 30
+"""For a message's name and number."""
+MAX_FILES = 5
+"""Only the last files of a discussion are read."""
 POSITIONS = (
     "If people took sides there, give each one's position in the draft's `positions`, with their own words and the "
     "message's number, if it has one. Codeplot checks the words, and adds the name and the link."
@@ -29,67 +32,103 @@ WRITE_IT_DOWN = (
 )
 
 
-async def read_discussion(session: Session, goal: str = "") -> tuple[str, list[ev.Event]]:
-    """Its opening words, and what the agent and the authors are told of it."""
-    front_end = session.services.front_end
-    thread = await front_end.discussion(session.row)
+class Discussion(NamedTuple):
+    opening: str
+    """Its first words."""
+    events: list[ev.Event]
+    """What the agent, the thread and the authors are told of it."""
+
+
+async def read_discussion(session: Session, goal: str) -> Discussion:
+    """Read what was said in the session's thread before it joined. The middle of a long thread is left out."""
+    thread = await session.services.front_end.discussion(session.row)
     said = [earlier for earlier in thread if not earlier.starts_session]
     if not said:
-        return "", []
-    head, tail = _within_room(said)
-    is_decided = asks_to_write_down(goal)
-    opening, lines, quotables = "", [], []
-    files: list[tuple[Attachment, Person | None]] = []
-    events: list[ev.Event] = []
-    warned: dict[str, ev.Event] = {}
+        return Discussion(opening="", events=[])
+    head, tail = _count_messages_to_read(said)
+    left_out = range(head + 1, len(said) - tail + 1)
+    reader = _ThreadReader(session, is_decided=asks_to_write_down(goal))
     for number, earlier in enumerate(thread, 1):
-        if head < number <= len(said) - tail:
-            if number == head + 1:
-                lines.append(f"[… {len(said) - head - tail:,} messages left out …]")
-            continue
-        message, text = earlier.message, await with_names(session, earlier.message.text)
-        opening = opening or (text.partition("\n")[0] if earlier.app else text)  # An alert is named by its headline.
-        text = fit(text, MAX_BYTES // 3)
-        author = None if earlier.app else await front_end.person(message.user)
-        names = "".join(f" ({attachment.name})" for attachment in message.attachments)
-        if author is None:
-            lines.append(f"{earlier.app} (an app): {text}{names}")
-        else:
-            line = f"{speaker(author)}: {text}{names}"
-            lines.append(f"{line} [message {number}]" if is_decided else line)
-            quotables.append(Quotable(person=author, text=text, ts=message.ts, url=message.url, number=number))
-        if earlier.starts_session:
-            continue  # Its files, links and secrets are seen to with the goal.
-        files += [(attachment, author) for attachment in message.attachments]
-        if author:
-            events += links_in(session, author, text)
-        if author and message.had_secret:
-            warned[author.id] = ev.Whispered(person=author, text=HAD_SECRET)
+        if number not in left_out:
+            await reader.read_message(number, earlier)
+        elif number == left_out.start:
+            reader.lines.append(f"[… {len(left_out):,} messages left out …]")
 
-    discussion = "\n".join(["<discussion>", *lines, "</discussion>"])
-    events += [ev.DiscussionRead(messages=quotables, is_decided=is_decided), *warned.values()]
-    events.append(ev.Told(text=f"[Codeplot] The thread before you joined it:\n{discussion}"))
-    if head + tail < len(said):
+    events = reader.build_events()
+    if left_out:
         part = f"Of this thread's {len(said):,} messages I read the first {head} and the last {tail}."
-        events += [
-            ev.Noted(text=f"{part} The whole is too long. If something between matters, say it again."),
-            ev.Told(text=f"[Codeplot] The team was told: {part}"),
-        ]
+        events.append(ev.Noted(text=f"{part} The whole is too long. If something between matters, say it again."))
+        events.append(ev.Told(text=f"[Codeplot] The team was told: {part}"))
     if "submit_adr" in session.role.tools:
         events.append(ev.Told(text=f"[Codeplot] {POSITIONS}"))
-    if is_decided and session.role.interviews:
+    if reader.is_decided and session.role.interviews:
         events.append(ev.Told(text=WRITE_IT_DOWN, section="goal"))
-    for attachment, author in files[-LAST_FILES:]:
+    for attachment, author in reader.files[-MAX_FILES:]:
         events += await read_attachments(session, [attachment], author)
-    return opening, events
+    return Discussion(reader.opening, events)
 
 
-def _within_room(said: Sequence[EarlierMessage]) -> tuple[int, int]:
-    """How many messages are read from the start, and how many from the end, where a discussion has its outcome."""
-    sizes = [min(len(earlier.message.text.encode()), MAX_BYTES // 3) + BYLINE for earlier in said]
-    head = max(_fitting(sizes, MAX_BYTES // 3), 1)
-    return head, _fitting(sizes[head:][::-1], MAX_BYTES - sum(sizes[:head]))
+@dataclass
+class _ThreadReader:
+    """Collects a thread's words, files and links, a message at a time."""
+
+    session: Session
+    is_decided: bool
+    """The team has decided already, and only wants the record."""
+    opening: str = ""
+    lines: list[str] = field(default_factory=list)
+    quotables: list[Quotable] = field(default_factory=list)
+    files: list[tuple[Attachment, Person | None]] = field(default_factory=list)
+    link_events: list[ev.Linked] = field(default_factory=list)
+    secret_warnings: dict[str, ev.Whispered] = field(default_factory=dict)
+    """One for each author, by their id."""
+
+    async def read_message(self, number: int, earlier: EarlierMessage) -> None:
+        message = earlier.message
+        text = await with_names(self.session, message.text)
+        if not self.opening:
+            self.opening = text
+            if earlier.app:
+                self.opening = text.partition("\n")[0]  # An app's alert is named by its headline.
+        text = fit(text, MAX_BYTES // 3)
+        file_names = "".join(f" ({attachment.name})" for attachment in message.attachments)
+        author = None
+        if earlier.app:
+            line = f"{earlier.app} (an app): {text}{file_names}"
+        else:
+            author = await self.session.services.front_end.person(message.user)
+            line = f"{speaker(author)}: {text}{file_names}"
+            if self.is_decided:
+                line += f" [message {number}]"
+            self.quotables.append(Quotable(person=author, text=text, ts=message.ts, url=message.url, number=number))
+        self.lines.append(line)
+
+        if earlier.starts_session:
+            return  # Its files, links and secrets are handled with the goal.
+        self.files += [(attachment, author) for attachment in message.attachments]
+        if author:
+            self.link_events += links_in(self.session, author, text)
+            if message.had_secret:
+                self.secret_warnings[author.id] = ev.Whispered(person=author, text=HAD_SECRET)
+
+    def build_events(self) -> list[ev.Event]:
+        """Build the events that log the messages read so far, and give them to the model."""
+        discussion = "\n".join(["<discussion>", *self.lines, "</discussion>"])
+        return [
+            *self.link_events,
+            ev.DiscussionRead(messages=self.quotables, is_decided=self.is_decided),
+            *self.secret_warnings.values(),
+            ev.Told(text=f"[Codeplot] The thread before you joined it:\n{discussion}"),
+        ]
 
 
-def _fitting(sizes: list[int], room: int) -> int:
+def _count_messages_to_read(said: Sequence[EarlierMessage]) -> tuple[int, int]:
+    """Count the messages to read from the start, and those from the end, where a discussion has its outcome."""
+    sizes = [min(len(earlier.message.text.encode()), MAX_BYTES // 3) + BYLINE_BYTES for earlier in said]
+    head = max(_count_fitting(sizes, MAX_BYTES // 3), 1)
+    return head, _count_fitting(sizes[head:][::-1], MAX_BYTES - sum(sizes[:head]))
+
+
+def _count_fitting(sizes: list[int], room: int) -> int:
+    """Count how many of the first sizes fit into `room` together."""
     return sum(total <= room for total in accumulate(sizes))

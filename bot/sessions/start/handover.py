@@ -13,8 +13,8 @@ from storage.inbox import BuildNews
 from storage.values import Source
 
 
-def hand_over(session_id: str, draft: Draft, state: State | None = None) -> tuple[Handover, Source]:
-    """Where a draft goes next, and what that session is given. With `state`, also its place and its approvers."""
+def hand_over(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
+    """Work out where a draft goes next, and what that session is given: the document, its place and its approvers."""
     drafted = draft.drafted
     handover = KINDS[drafted.kind].handover
     if handover is None:
@@ -23,21 +23,21 @@ def hand_over(session_id: str, draft: Draft, state: State | None = None) -> tupl
         raise Problem("This proposal is turned down, so there is nothing to take further.")
     newest = draft.conclusion or drafted
     text = "\n".join(filter(None, [newest.markdown, drafted.description]))
-    source = Source(session_id=session_id, kind=drafted.kind, document=drafted.document, markdown=text)
-    if state is None:
-        return handover, source
     approvers = [state.started.owner, *state.approvers, *(approval.person for approval in draft.approvals)]
-    known = {
-        "heading": drafted.heading,
-        "path": state.following.record_path or "",
-        "url": next((published.url for published in state.published.values()), None),
-        "approvers": list({person.id: person for person in approvers}.values()),
-    }
-    return handover, source.model_copy(update=known)
+    return handover, Source(
+        session_id=session_id,
+        kind=drafted.kind,
+        document=drafted.document,
+        markdown=text,
+        heading=drafted.heading,
+        path=state.following.record_path or "",
+        url=next((published.url for published in state.published.values()), None),
+        approvers=list({person.id: person for person in approvers}.values()),
+    )
 
 
 async def tell_source(session: Session, published: ev.Published) -> None:
-    """Tells the thread of the document that a run builds, until that work is merged."""
+    """Post in the thread of the document that a run builds where its work is published, until that work is merged."""
     source = session.state.started.source
     if source and session.role.leads_run and not session.state.following.left_behind:
         text = f"This plan is built in {published.url or published.branch}, which {published.person.name} published."
@@ -46,7 +46,7 @@ async def tell_source(session: Session, published: ev.Published) -> None:
 
 
 def take_over(session: Session, source: Source) -> None:
-    """Briefs the session that was handed a document. The steps of its plan become tasks."""
+    """Brief the session that was handed a document. The steps of its plan become tasks."""
     kind = KINDS[source.kind]
     assert kind.handover
     text = kind.handover.instruction

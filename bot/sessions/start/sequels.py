@@ -6,13 +6,17 @@ from bot.agent.kinds import DEV, GUARD
 from bot.agent.state.session_state import State
 from bot.wording import clip, one_line
 
-REVISIT, WRITE_DOWN, GUARD_THIS = "Revisit this", "Write this down", "Guard this"
+REVISIT = "Revisit this"
+WRITE_DOWN = "Write this down"
+GUARD_THIS = "Guard this"
 ADVICE = "This is a model's advice. It is no check, and fails no build."
 MAX_EXCHANGE = 8_000
 
 
 @dataclass(frozen=True)
 class Sequel:
+    """The kind, goal and briefing of a session that follows from another."""
+
     agent: str
     goal: str
     briefing: str = ""
@@ -20,11 +24,16 @@ class Sequel:
 
 
 def offer_after(state: State, number: int) -> str:
-    """The label of the interview that Guide's answer of this number offers."""
-    return REVISIT if state.answers[number - 1].answered.record else WRITE_DOWN
+    """Choose the label of the button that starts an interview from Guide's answer of this number."""
+    if state.answers[number - 1].answered.record:
+        return REVISIT
+    return WRITE_DOWN
 
 
 def after_answer(state: State, number: int) -> Sequel:
+    """Build the interview that follows Guide's answer of this number: it revisits the record, or writes the missing
+    one.
+    """
     exchanges = state.answers[:number]
     said = "\n\n".join(f"{each.question}\nGuide: {each.answered.text}" for each in exchanges)[-MAX_EXCHANGE:]
     last = exchanges[-1]
@@ -44,6 +53,7 @@ def after_answer(state: State, number: int) -> Sequel:
 
 
 def revisit(record: str, name: str, occasion: str) -> Sequel:
+    """Build the interview that looks at a record again. `occasion` says to its agent what led to that."""
     task = (
         f"The team wants to look at `{record}` again. Read it, and ask first what has changed since. Keeping it is a "
         "good outcome, and needs no draft. A new record that replaces it names it in `supersedes`, and one that "
@@ -53,4 +63,5 @@ def revisit(record: str, name: str, occasion: str) -> Sequel:
 
 
 def guard_record(record: str) -> Sequel:
+    """Build the session that writes a guard for the record at this path."""
     return Sequel(GUARD.command, f"Guard {record}")

@@ -12,15 +12,21 @@ from storage.templates import Template
 
 
 async def find_template(services: Services, channel: str, name: str) -> Template:
+    """Find a channel's template by its name. Raises Problem, naming the others, if there is none."""
     known = await services.db.read(templates.of_channel, channel)
     if found := known.get(name.lower().strip(":,\"'“”")):
         return found
-    others = f"It has {all_of(known)}." if known else "Make one under /codeplot template."
+    others = "Make one under /codeplot template."
+    if known:
+        others = f"It has {all_of(known)}."
     raise Problem(f"This channel has no template named “{one_line(name, 60)}”. {others}")
 
 
 def from_template(template: Template, wanted: Start) -> Start:
-    """The person's own words follow the template's, and a repository that they name goes before its one."""
+    """Fill in a new session from a template.
+
+    The person's own words follow the template's, and a repository that they name goes before its one.
+    """
     repo = wanted.repo
     if repo is None and template.repo:
         repo = parse_repo(template.repo)

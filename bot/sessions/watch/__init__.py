@@ -1,1 +1,1 @@
-"""The drift watch: a channel follows its repository's default branch, and is told when the code leaves a decision."""
+"""The drift watch: polling a repository's default branch, and alerting a channel when the code leaves a decision."""

@@ -1,4 +1,4 @@
-"""An alert's own session: its start, and the click that settles it."""
+"""An alert's own session: its start, and the click that resolves it."""
 
 from bot.agent.kinds import GUARD, RUN
 from bot.agent.session import Session
@@ -14,7 +14,10 @@ from storage.values import SETTLED_AS, Alert, Person
 
 
 async def open_alert(session: Session, item: inbox.Begin) -> None:
-    """A reply in the alert's thread goes to Guide, who is told here what it is about."""
+    """Write the first events of an alert's session, after a model has had a second look at its findings.
+
+    A reply in the alert's thread goes to Guide, who is told here what it is about.
+    """
     alert = item.alert
     assert alert
     session.emit(item.started, *item.checkouts)
@@ -31,24 +34,32 @@ async def open_alert(session: Session, item: inbox.Begin) -> None:
 
 
 async def settle(session: Session, person: Person, ruling: inbox.Ruling) -> None:
-    state, alert = session.state, session.state.alert
+    """Resolve an alert as a person's click says: waive it, or start the session that mends or revisits it."""
+    state = session.state
+    alert = state.alert
     if person.guest:
         raise Problem("Guests and people from other organisations cannot settle this. Ask a member of the workspace.")
     if settled := state.alert_settled:
         raise Problem(f"This is settled: {settled.person.name} {SETTLED_AS[settled.how]}.")
     assert alert
-    follower = None
+    sequel_id = None
     if sequel := _sequel(alert, ruling):
+        false_alarms = []
+        if ruling.how == "not_a_breach":
+            false_alarms = alert.standing
         wanted = Start(
             key=f"alert:{session.id}:{ruling.how}",
             owner=person,
             channel=session.row.channel,
             repo=Repo.model_validate(state.started.repo),
-            false_alarms=alert.standing if ruling.how == "not_a_breach" else [],
-            **vars(sequel),
+            false_alarms=false_alarms,
+            agent=sequel.agent,
+            goal=sequel.goal,
+            briefing=sequel.briefing,
         )
-        follower = (await start(session.services, wanted))[0].id
-    session.emit(ev.AlertSettled(person=person, how=ruling.how, reason=ruling.reason, session_id=follower))
+        row, _ = await start(session.services, wanted)
+        sequel_id = row.id
+    session.emit(ev.AlertSettled(person=person, how=ruling.how, reason=ruling.reason, session_id=sequel_id))
     if ruling.how == "waive":
         comments = dict.fromkeys(f"codeplot: allow {each.guard} because …" for each in alert.standing if each.text)
         advice = [f"To quiet `codeplot check` too, put this comment on the line: {comment}" for comment in comments]
@@ -56,6 +67,7 @@ async def settle(session: Session, person: Person, ruling: inbox.Ruling) -> None
 
 
 def _sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
+    """Build the session that a ruling on an alert starts. None if it starts none."""
     occasion = _occasion(alert)
     match ruling.how:
         case "fix":
@@ -71,7 +83,11 @@ def _sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
 
 
 def _occasion(alert: Alert) -> str:
-    lines = [f"About {alert.record_name}, `{alert.record}`:" if alert.record else "", alert.text]
+    """Describe an alert and its findings for a model."""
+    lines = []
+    if alert.record:
+        lines.append(f"About {alert.record_name}, `{alert.record}`:")
+    lines.append(alert.text)
     for each in alert.standing:
         lines.append(f"- {each.path}:{each.line} `{each.text}` breaks the guard {each.guard}: {each.message}")
         lines.append(f"  It came with commit {each.commit[:10]} by {each.author}: {each.subject}")

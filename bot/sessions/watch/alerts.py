@@ -1,9 +1,9 @@
-"""What a watched branch's move, or the date, gives the channel to hear. No model is asked here."""
+"""Building the alerts that a watched branch's new commits, or the date, call for. No model is asked here."""
 
 import asyncio
 import datetime
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from bot.errors import Problem
@@ -26,7 +26,10 @@ MAX_FINDINGS = 10
 
 
 async def check_move(old: Snapshot, new: Snapshot) -> CheckReport:
-    """Compares the two trees and not the commits between them, so a rebase or a revert brings nothing in."""
+    """Run the guards on what changed between two commits.
+
+    It compares the two trees and not the commits between them, so a rebase or a revert brings nothing in.
+    """
 
     def run() -> CheckReport:
         with opened(new.use()) as git:
@@ -36,21 +39,28 @@ async def check_move(old: Snapshot, new: Snapshot) -> CheckReport:
 
 
 async def breach_alerts(report: CheckReport, snapshot: Snapshot, redactor: Redactor) -> list[Alert]:
-    """One for each record."""
+    """Build one alert for each record whose guards the report finds broken."""
     by_record: defaultdict[str, list[Breach]] = defaultdict(list)
     for breach in report.breaches:
         by_record[breach.record.path].append(breach)
     alerts = []
     for breaches in by_record.values():
-        places = [(breach, hit) for breach in breaches for hit in breach.hits[: 1 if breach.is_sweeping else None]]
+        places = [(breach, hit) for breach in breaches for hit in _select_hits(breach)]
         findings = [await _finding(snapshot, breach, hit, redactor) for breach, hit in places[:MAX_FINDINGS]]
         alert = _about(breaches[0].record, snapshot, Alert(kind="breach", findings=findings))
         alerts.append(alert.model_copy(update={"unlisted": len(places) - len(findings)}))
     return alerts
 
 
+def _select_hits(breach: Breach) -> Sequence[Hit]:
+    """Return the matches that become findings: all of them, or only the first if the guard matches very widely."""
+    if breach.is_sweeping:
+        return breach.hits[:1]
+    return breach.hits
+
+
 async def _commit_behind(snapshot: Snapshot, hit: Hit) -> history.Commit:
-    """The commit that brought a match in. If git cannot say, the finding is told all the same, with nobody's name."""
+    """Find the commit that brought a match in. If git cannot say, the newest commit stands in, with nobody's name."""
     found: list[history.Commit] = []
     with suppress(Problem):
         if hit.text:
@@ -80,12 +90,15 @@ async def _finding(snapshot: Snapshot, breach: Breach, hit: Hit, redactor: Redac
     )
 
 
-async def code_gone_alerts(register: Register, was: Register, old: Snapshot, new: Snapshot) -> list[Alert]:
-    """For the records in force whose cited code was there before the move, and of which none is left."""
-    before, after = Code(await old.files()), Code(await new.files())
+async def code_gone_alerts(register: Register, old_register: Register, old: Snapshot, new: Snapshot) -> list[Alert]:
+    """Build an alert for each record in force whose cited code was there at `old`, and is all gone at `new`."""
+    before = Code(await old.files())
+    after = Code(await new.files())
     alerts = []
     for entry in register.entries:
-        cited = {*entry.cites, *(was.by_path[entry.path].cites if entry.path in was.by_path else ())}
+        cited = set(entry.cites)
+        if old_entry := old_register.by_path.get(entry.path):
+            cited.update(old_entry.cites)
         gone = sorted(path for path in cited if path in before)
         if entry.in_force and gone and not any(path in after for path in cited):
             text = f"All the code that it cites is gone: {clip(', '.join(gone), 300)}."
@@ -94,11 +107,13 @@ async def code_gone_alerts(register: Register, was: Register, old: Snapshot, new
 
 
 def revisit_dates(register: Register) -> dict[str, str]:
+    """Map the path of each record in force to the date on which it is to be revisited, if it has one."""
     return {entry.path: str(entry.revisit_on) for entry in register.entries if entry.in_force and entry.revisit_on}
 
 
-def due_revisits(dates: dict[str, str], told: dict[str, str], today: datetime.date) -> Iterator[str]:
-    return (path for path, day in dates.items() if day <= str(today) and told.get(path) != day)
+def due_revisits(dates: dict[str, str], reported: dict[str, str], today: datetime.date) -> Iterator[str]:
+    """Yield the paths of the records whose date to be revisited has come, and has not been reported."""
+    return (path for path, day in dates.items() if day <= str(today) and reported.get(path) != day)
 
 
 def revisit_alert(entry: RecordEntry, snapshot: Snapshot) -> Alert:
@@ -106,11 +121,15 @@ def revisit_alert(entry: RecordEntry, snapshot: Snapshot) -> Alert:
 
 
 async def opening_notice(by: str, snapshot: Snapshot) -> Alert:
+    """Build the notice that someone has turned the watch on, with the count of the repository's guards."""
+
     def count_guards() -> int:
         with opened(snapshot.use()) as git:
             return len(guard_paths(committed(git, snapshot.commit)))
 
-    guards = await asyncio.to_thread(count_guards) if snapshot.commit else 0
+    guards = 0
+    if snapshot.commit:
+        guards = await asyncio.to_thread(count_guards)
     text = f"{by} turned on the drift watch for {snapshot.repo.name}, on {snapshot.branch or 'its default branch'}."
     if guards:
         return notice(f"{text} It has {count(guards, 'guard')}, and I will say here when new code breaks one.")
@@ -118,10 +137,12 @@ async def opening_notice(by: str, snapshot: Snapshot) -> Alert:
 
 
 def notice(text: str) -> Alert:
+    """Build an alert that only informs the channel, and is about no record."""
     return Alert(kind="notice", text=text)
 
 
 def _about(entry: RecordEntry, snapshot: Snapshot, alert: Alert) -> Alert:
+    """Add a record's path, name and link to an alert."""
     url = snapshot.repo.link(snapshot.commit, entry.path)
     name = one_line(full_name(entry), 200)
     return alert.model_copy(update={"record": entry.path, "record_name": name, "record_url": url})

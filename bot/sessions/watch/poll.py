@@ -42,6 +42,8 @@ AGAIN = "Type /codeplot watch to take it up where it stopped."
 
 
 class Cursor(BaseModel):
+    """How far a watch has got, and what it has reported. It is stored with the poll."""
+
     start: str = ""
     """The start that has been announced."""
     repo: str = ""
@@ -58,105 +60,135 @@ class Cursor(BaseModel):
 
 
 def key_of(channel: str) -> str:
+    """Return the key under which a channel's watch is stored among the polls."""
     return f"watch:{channel}"
 
 
 def start_watch(db: Connection, front_end: str, channel: str, by: str) -> None:
-    """The first look proves the channel's access, and then says that the watch has begun."""
+    """Start polling a channel's repository.
+
+    The first look proves the channel's access, and then says that the watch has begun.
+    """
     subject = {"channel": channel, "by": by, "start": str(uuid.uuid4())}
     polls.start(db, key_of(channel), WATCH_POLL.name, front_end, subject)
 
 
 @dataclass
 class _Look:
+    """One look snapshot a watched branch. It moves the cursor on, and collects the alerts that are due."""
+
     services: Services
     channel: channels.Channel
     cursor: Cursor
-    said: list[Alert] = field(default_factory=list)
+    new_alerts: list[Alert] = field(default_factory=list)
     snapshot: Snapshot | None = None
 
-    async def take(self, repo: Repo, auth: Auth) -> None:
-        cursor, mirrors = self.cursor, self.services.mirrors
-        new = self.snapshot = await mirrors.sync(repo, auth)
+    async def check_branch(self, repo: Repo, auth: Auth) -> None:
+        """Fetch the default branch, and check its new commits and its records' dates."""
+        new = await self.services.mirrors.sync(repo, auth)
+        self.snapshot = new
+        self._switch_if_moved(repo, new)
+        cursor = self.cursor
         cursor.credential_id = auth.credential_id
-        if cursor.repo == repo.key and cursor.commit and not new.commit:
-            raise Problem(f"{repo.name} has no branch any more.")
+        if new.commit and new.commit != cursor.commit:
+            if cursor.commit and (old := await self._fetch_last_commit(repo, auth)):
+                await self._check_changes(old, new)
+            cursor.revisit_dates = alerts.revisit_dates(await register_at(new, self.channel.adr_folder))
+        cursor.branch = new.branch
+        cursor.commit = new.commit
+        await self._check_revisit_dates(new)
+
+    def _switch_if_moved(self, repo: Repo, new: Snapshot) -> None:
+        """Add a notice if the channel's repository, or its default branch, is no longer that of the last look."""
+        cursor = self.cursor
         if cursor.repo != repo.key:
             if cursor.repo:
-                self.said.append(alerts.notice(f"This channel's repository has changed, so I now watch {repo.name}."))
-            cursor = self.cursor = Cursor(start=cursor.start, repo=repo.key, credential_id=auth.credential_id)
-        if cursor.branch and new.branch and cursor.branch != new.branch:
-            self.said.append(alerts.notice(f"The default branch of {repo.name} is now {new.branch}. I watch that."))
-        if new.commit and new.commit != cursor.commit:
-            if cursor.commit and (old := await self._earlier(repo, auth)):
-                await self._compare(old, new)
-            cursor.revisit_dates = alerts.revisit_dates(await register_at(new, self.channel.adr_folder))
-        cursor.branch, cursor.commit = new.branch, new.commit
-        for path in list(alerts.due_revisits(cursor.revisit_dates, cursor.revisits_told, datetime.now(UTC).date())):
-            if entry := (await register_at(new, self.channel.adr_folder)).by_path.get(path):
-                self.said.append(alerts.revisit_alert(entry, new))
-            cursor.revisits_told[path] = cursor.revisit_dates[path]
+                self._add_notice(f"This channel's repository has changed, so I now watch {repo.name}.")
+            self.cursor = Cursor(start=cursor.start, repo=repo.key)
+        elif cursor.commit and not new.commit:
+            raise Problem(f"{repo.name} has no branch any more.")
+        elif cursor.branch and new.branch and cursor.branch != new.branch:
+            self._add_notice(f"The default branch of {repo.name} is now {new.branch}. I watch that.")
 
-    async def _earlier(self, repo: Repo, auth: Auth) -> Snapshot | None:
-        """The commit of the last look. After a force-push, a server that had not cloned it may not get it."""
-        mirrors, commit = self.services.mirrors, self.cursor.commit
+    async def _fetch_last_commit(self, repo: Repo, auth: Auth) -> Snapshot | None:
+        """Fetch the commit of the last look. After a force-push, a server that had not cloned it may not get it."""
+        mirrors = self.services.mirrors
+        commit = self.cursor.commit
         try:
             return await mirrors.cached(repo, commit) or await mirrors.sync(repo, auth, commit)
         except NoSuchRef:
             text = f"The history of {repo.name} was rewritten, so what came after {commit[:7]} could not be checked."
-            self.said.append(alerts.notice(f"{text} I go on from its newest commit."))
+            self._add_notice(f"{text} I go on from its newest commit.")
             return None
 
-    async def _compare(self, old: Snapshot, new: Snapshot) -> None:
-        report, folder = await alerts.check_move(old, new), self.channel.adr_folder
-        self.said += await alerts.breach_alerts(report, new, self.services.redactor)
-        self.said += await alerts.code_gone_alerts(
-            await register_at(new, folder), await register_at(old, folder), old, new
-        )
+    async def _check_changes(self, old: Snapshot, new: Snapshot) -> None:
+        """Add alerts for new breaches, for cited code that is gone, and for guards and files that cannot be read."""
+        report = await alerts.check_move(old, new)
+        self.new_alerts += await alerts.breach_alerts(report, new, self.services.redactor)
+        register = await register_at(new, self.channel.adr_folder)
+        old_register = await register_at(old, self.channel.adr_folder)
+        self.new_alerts += await alerts.code_gone_alerts(register, old_register, old, new)
         if newly_bad := [str(failure) for failure in report.failures if failure.path not in self.cursor.bad_guards]:
             listed = clip("\n".join(newly_bad), 1_500)
-            self.said.append(alerts.notice(f"{count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}"))
+            self._add_notice(f"{count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}")
         self.cursor.bad_guards = [failure.path for failure in report.failures]
         if unread := [path for path in report.unread if path not in self.cursor.unread_told]:
-            self.said.append(alerts.notice(f"A change was not checked in full. {note_on_unread(unread)}"))
+            self._add_notice(f"A change was not checked in full. {note_on_unread(unread)}")
             self.cursor.unread_told = [*self.cursor.unread_told, *unread][-UNREAD_KEPT:]
+
+    async def _check_revisit_dates(self, snapshot: Snapshot) -> None:
+        """Add an alert, once, for each record whose date to be revisited has come."""
+        cursor = self.cursor
+        today = datetime.now(UTC).date()
+        for path in list(alerts.due_revisits(cursor.revisit_dates, cursor.revisits_told, today)):
+            register = await register_at(snapshot, self.channel.adr_folder)
+            if entry := register.by_path.get(path):
+                self.new_alerts.append(alerts.revisit_alert(entry, snapshot))
+            cursor.revisits_told[path] = cursor.revisit_dates[path]
+
+    def _add_notice(self, text: str) -> None:
+        self.new_alerts.append(alerts.notice(text))
 
 
 async def _look(services: Services, poll: Poll) -> PollResult:
+    """Look once snapshot a channel's repository, and return the new cursor with a session for each alert."""
     channel = await services.db.read(channels.get, poll.subject["channel"])
     before = Cursor.model_validate(poll.cursor)
     look = _Look(services, channel, before.model_copy(deep=True, update={"failures": 0}))
     try:
         repo = await watched_repo(services, channel)
-        await with_channel_access(services, channel.id, repo, look.take, first=before.credential_id)
+        await with_channel_access(services, channel.id, repo, look.check_branch, first=before.credential_id)
         if look.snapshot and look.cursor.start != poll.subject["start"]:
             look.cursor.start = poll.subject["start"]
-            look.said.insert(0, await alerts.opening_notice(poll.subject["by"], look.snapshot))
-    except (AccessDenied, RateLimited):
-        raise
-    except Unavailable:
+            look.new_alerts.insert(0, await alerts.opening_notice(poll.subject["by"], look.snapshot))
+    except (AccessDenied, RateLimited, *Unavailable):
         raise
     except Problem as problem:
         return _failed(services, poll, before, str(problem))
     except Exception:
         log.exception("A look of the drift watch failed")
         return _failed(services, poll, before, "The cause is in the server's log.")
-    return _telling(services, poll, look.cursor, look.said, look.snapshot, changed=look.cursor.commit != before.commit)
+    return _telling(
+        services, poll, look.cursor, look.new_alerts, look.snapshot, changed=look.cursor.commit != before.commit
+    )
 
 
 def _failed(services: Services, poll: Poll, cursor: Cursor, cause: str) -> PollResult:
-    """Counts a failed look, and tells the channel once when there have been several in a row."""
+    """Count a failed look, and alert the channel once when there have been several in a row."""
     cursor.failures += 1
+    if cursor.failures != FAILURES_BEFORE_SAYING:
+        return _telling(services, poll, cursor, [])
     text = f"The watch has failed {cursor.failures} times in a row. I keep trying, and will miss nothing. {cause}"
-    return _telling(services, poll, cursor, [alerts.notice(text)] if cursor.failures == FAILURES_BEFORE_SAYING else [])
+    return _telling(services, poll, cursor, [alerts.notice(text)])
 
 
 async def _refused(services: Services, poll: Poll, reason: str) -> PollResult:
-    said = alerts.notice(f"The watch is paused, since I cannot read the repository. {reason} {AGAIN}")
-    return _telling(services, poll, Cursor.model_validate(poll.cursor), [said])
+    notice = alerts.notice(f"The watch is paused, since I cannot read the repository. {reason} {AGAIN}")
+    return _telling(services, poll, Cursor.model_validate(poll.cursor), [notice])
 
 
 async def watched_repo(services: Services, channel: channels.Channel) -> Repo:
+    """Choose the repository that a channel watches: its own or the server's, whole, on the default branch."""
     repo = await repo_for(services, channel)
     if repo is None:
         raise Problem("This channel has no repository. Set one with /codeplot repo.")
@@ -164,27 +196,38 @@ async def watched_repo(services: Services, channel: channels.Channel) -> Repo:
 
 
 def _telling(
-    services: Services, poll: Poll, cursor: Cursor, said: list[Alert], at: Snapshot | None = None, changed: bool = False
+    services: Services,
+    poll: Poll,
+    cursor: Cursor,
+    new_alerts: list[Alert],
+    snapshot: Snapshot | None = None,
+    changed: bool = False,
 ) -> PollResult:
-    if rest := said[MAX_ALERTS:]:
+    """Build a poll's result, which stores the cursor and starts a session for each alert."""
+    if rest := new_alerts[MAX_ALERTS:]:
         names = clip("\n".join(f"• {alert.record_name} {alert.text}".rstrip() for alert in rest), 2_000)
         text = (
             f"So as not to flood the channel, these get no message of their own. `codeplot check` has details.\n{names}"
         )
-        said = [*said[:MAX_ALERTS], alerts.notice(text)]
-    begins = [_session_for(services, poll.subject["channel"], alert, at) for alert in said]
+        new_alerts = [*new_alerts[:MAX_ALERTS], alerts.notice(text)]
+    begins = [_session_for(services, poll.subject["channel"], alert, snapshot) for alert in new_alerts]
     writes = [partial(_create, row=row, begin=begin) for row, begin in begins]
     return PollResult(cursor.model_dump(), changed=changed, writes=writes, wake=[row.id for row, _ in begins])
 
 
-def _session_for(services: Services, channel: str, alert: Alert, at: Snapshot | None) -> tuple[SessionRow, inbox.Begin]:
-    repo = at.repo.model_dump() if at else None
+def _session_for(
+    services: Services, channel: str, alert: Alert, snapshot: Snapshot | None
+) -> tuple[SessionRow, inbox.Begin]:
+    """Build the row and the first inbox item of an alert's session."""
+    repo = snapshot.repo.model_dump() if snapshot else None
     started = ev.Started(
         agent=WATCH, owner=CODEPLOT, goal=alert.title, repo=repo, autonomy=services.settings.autonomy, unprompted=True
     )
     checkouts = []
-    if at and repo and at.commit:
-        checkouts.append(ev.CheckedOut(name=at.repo.name.rpartition("/")[2], repo=repo, commit=at.commit, files=0))
+    if snapshot and repo and snapshot.commit:
+        checkouts.append(
+            ev.CheckedOut(name=snapshot.repo.name.rpartition("/")[2], repo=repo, commit=snapshot.commit, files=0)
+        )
     # The poll's cursor is what makes an alert once, so the id need only be new.
     row = SessionRow(
         id=session_id_for(str(uuid.uuid4())),

@@ -1,4 +1,4 @@
-"""How a channel's watch stands, and what its second look has dismissed."""
+"""The status of a channel's watch, and what its second look has dismissed."""
 
 from bot.agent.kinds import WATCH
 from bot.sessions.watch.poll import AGAIN, Cursor
@@ -13,6 +13,7 @@ SHOWN = 20
 
 
 def watch_status(db: Connection, channel: str, poll: Poll | None) -> str:
+    """Describe the state of a channel's watch, and the findings that the second look has dismissed."""
     dismissed = _dismissed(db, channel)
     if not dismissed:
         return f"{_standing(poll)}\nThe second look has dismissed nothing."
@@ -32,6 +33,7 @@ def _standing(poll: Poll | None) -> str:
 
 
 def _dismissed(db: Connection, channel: str) -> list[str]:
+    """List the dismissed findings of a channel's newest alerts, one line each."""
     lines = []
     for found in archive.find(db, [channel], archive.Query(agent=WATCH), NEWEST_ALERTS):
         for entry in log.read_only(db, found.row.id, [ev.Alerted]):

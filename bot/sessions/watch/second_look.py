@@ -1,4 +1,4 @@
-"""The fast model reads the record and the code around each finding. If it cannot, the finding is told all the same."""
+"""The second look: the fast model reads the record and the code around each finding, and may dismiss the finding."""
 
 import asyncio
 import logging
@@ -39,7 +39,10 @@ class JudgeFindings(BaseModel):
 
 
 async def looked_at(session: Session, alert: Alert) -> Alert:
-    """The alert, with the reason on each finding that is dismissed. A notice of many matches is always told."""
+    """Have the model review an alert's findings, and return the alert with the reason on each that it dismisses.
+
+    A notice of many matches is never dismissed. If the model cannot be asked, the alert is marked as unreviewed.
+    """
     if all(finding.sweeping for finding in alert.findings):
         return alert
     try:
@@ -55,25 +58,28 @@ async def looked_at(session: Session, alert: Alert) -> Alert:
     reasons = {
         each.match: one_line(each.reason, 300) or "No reason." for each in judged.verdicts if each.verdict == "dismiss"
     }
-    findings = [
-        finding if finding.sweeping else finding.model_copy(update={"dismissed": reasons.get(number, "")})
-        for number, finding in enumerate(alert.findings, 1)
-    ]
+    findings = []
+    for number, finding in enumerate(alert.findings, 1):
+        if not finding.sweeping:
+            finding = finding.model_copy(update={"dismissed": reasons.get(number, "")})
+        findings.append(finding)
     return alert.model_copy(update={"findings": findings})
 
 
 async def brief_for(alert: Alert, tree: Files, redactor: Redactor) -> str:
+    """Write what the model is given for its second look: the record, and the code around each finding."""
     record = fit(await _text_of(alert.record, tree, redactor), MAX_RECORD_BYTES)
     matches = [await _in_context(number, finding, tree, redactor) for number, finding in enumerate(alert.findings, 1)]
     return "\n\n".join([f"<record>\n{alert.record}\n\n{record}\n</record>", *matches])
 
 
 async def _text_of(path: str, tree: Files, redactor: Redactor) -> str:
-    """A file's text. It is redacted whole, since an excerpt might begin in the middle of a private key."""
+    """Read a file's text. It is redacted whole, since an excerpt might begin in the middle of a private key."""
     return await asyncio.to_thread(redactor.redact, decode(await tree.read(path)) or "")
 
 
 async def _in_context(number: int, finding: Finding, tree: Files, redactor: Redactor) -> str:
+    """Describe a finding for the model, with the numbered lines around it."""
     try:
         lines = (await _text_of(finding.path, tree, redactor)).split("\n")
     except Problem:
@@ -83,6 +89,8 @@ async def _in_context(number: int, finding: Finding, tree: Files, redactor: Reda
     code = "\n".join(f"{place}\t{clip(line.rstrip(), 200)}" for place, line in shown)
     if (rest := len(lines) - finding.line - LINES_AROUND) > 1:
         code += f"\n[The file goes on for {rest:,} lines.]"
-    where = f"{finding.path}, line {finding.line}" if finding.text else f"the new file {finding.path}"
+    where = f"the new file {finding.path}"
+    if finding.text:
+        where = f"{finding.path}, line {finding.line}"
     facts = f"Match {number}: {where}\nThe rule says: {finding.message}\nCommit: {finding.subject}"
     return f"<match>\n{facts}\n\n{code}\n</match>"
