@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.running import plain_failures, say, with_store
+from bot.cli.running import exit_on_problem, print_text, run_with_store
 from bot.errors import Problem
 from bot.wording import moment
 
@@ -29,23 +29,25 @@ class Format(StrEnum):
 
 
 @app.command("list")
-def list_(as_json: AsJson = False, limit: Limit = None) -> None:
+def list_sessions(as_json: AsJson = False, limit: Limit = None) -> None:
     """Show sessions, the most recently active first."""
-    _show_found("", as_json, limit, "There are no sessions yet. Start one with /codeplot dev, or here: codeplot dev")
+    _print_found_sessions(
+        "", as_json, limit, "There are no sessions yet. Start one with /codeplot dev, or here: codeplot dev"
+    )
 
 
 # A word such as `--force` is something to search for.
 @app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search(words: Annotated[list[str], typer.Argument()], as_json: AsJson = False, limit: Limit = None) -> None:
     """Find sessions by words, and by outcome:, agent:, person:, after: and before:."""
-    _show_found(" ".join(words), as_json, limit, "No session matches.")
+    _print_found_sessions(" ".join(words), as_json, limit, "No session matches.")
 
 
 @app.command()
 def show(session_id: Id) -> None:
     """Print a session's transcript."""
-    transcript = _transcript(session_id)
-    say("\n\n".join([_heading(transcript), *map(_as_text, transcript.messages)]))
+    transcript = _load_transcript(session_id)
+    print_text("\n\n".join([_format_heading(transcript), *map(_format_message, transcript.messages)]))
 
 
 @app.command()
@@ -53,15 +55,15 @@ def replay(session_id: Id) -> None:
     """Print a transcript one message at a time. On a terminal, Enter goes on and q stops."""
     import sys
 
-    transcript = _transcript(session_id)
+    transcript = _load_transcript(session_id)
     stepwise = sys.stdin.isatty() and sys.stdout.isatty()
-    say(_heading(transcript))
+    print_text(_format_heading(transcript))
     if stepwise:
-        say("\nEnter shows the next message, and q stops.")
+        print_text("\nEnter shows the next message, and q stops.")
     for number, message in enumerate(transcript.messages, 1):
         if stepwise and typer.getchar() in ("q", "Q"):
             return
-        say(f"\n[{number}/{len(transcript.messages)}] {_as_text(message)}")
+        print_text(f"\n[{number}/{len(transcript.messages)}] {_format_message(message)}")
 
 
 @app.command()
@@ -71,7 +73,7 @@ def export(session_id: Id, form: Annotated[Format, typer.Option("--format")] = F
     from bot.terminal.inert import inert
 
     # As bytes, because the file is UTF-8 whatever the terminal's encoding is.
-    typer.echo(inert(FORMATS[form](_transcript(session_id))).encode(errors="replace"), nl=False)
+    typer.echo(inert(FORMATS[form](_load_transcript(session_id))).encode(errors="replace"), nl=False)
 
 
 @app.command()
@@ -82,12 +84,12 @@ def delete(session_id: Id, yes: Annotated[bool, typer.Option("--yes", "-y", help
     from bot.repository.clones.checkout_store import Checkouts
     from bot.sessions.archive.delete import delete_session
 
-    row = with_store(lambda _, store: _row(store, session_id))
+    row = run_with_store(lambda _, store: _find_session(store, session_id))
     if sys.stdin.isatty() and not yes:
-        say(f"{row.id}  {row.title}")
+        print_text(f"{row.id}  {row.title}")
         typer.confirm("Delete this session for good?", abort=True)
-    with_store(lambda settings, store: delete_session(store.db, Checkouts(settings.data_dir), row.id))
-    say(f"Deleted {row.id}.")
+    run_with_store(lambda settings, store: delete_session(store.db, Checkouts(settings.data_dir), row.id))
+    print_text(f"Deleted {row.id}.")
 
 
 def stats(as_json: AsJson = False) -> None:
@@ -96,22 +98,22 @@ def stats(as_json: AsJson = False) -> None:
 
     from bot.sessions.archive.statistics import describe, statistics
 
-    figures = with_store(lambda _, store: store.db.read(statistics, None))
+    figures = run_with_store(lambda _, store: store.db.read(statistics, None))
     if as_json:
         typer.echo(json.dumps(figures, indent=2))
         return
     sections = ["\n  ".join([title, *(lines or ["none"])]) for title, lines in describe(figures).items()]
-    say("\n\n".join(sections))
+    print_text("\n\n".join(sections))
 
 
-def _show_found(text: str, as_json: bool, limit: int | None, if_none: str) -> None:
+def _print_found_sessions(text: str, as_json: bool, limit: int | None, if_none: str) -> None:
     """Search the archive and print the sessions found, or else the sentence `if_none`."""
     import json
 
     from bot.sessions.archive.query import parse_query
     from storage import archive
 
-    with plain_failures():
+    with exit_on_problem():
         query = parse_query(text)
     default_limit = 10_000 if as_json else 50
     most = limit or default_limit
@@ -120,22 +122,22 @@ def _show_found(text: str, as_json: bool, limit: int | None, if_none: str) -> No
         found = await store.db.read(archive.find, None, query, most + 1)
         shown = found[:most]
         if as_json:
-            say(json.dumps([_build_session_json(store, hit.row) for hit in shown], indent=2))
+            print_text(json.dumps([_build_session_json(store, hit.row) for hit in shown], indent=2))
         elif shown:
-            say("\n".join(_format_hit(store, hit.row, hit.passage, query.words) for hit in shown))
+            print_text("\n".join(_format_hit(store, hit.row, hit.passage, query.words) for hit in shown))
         else:
-            say(if_none)
+            print_text(if_none)
         if len(found) > most:
-            say("There are more. Raise --limit, or narrow the search with before:DATE.", err=True)
+            print_text("There are more. Raise --limit, or narrow the search with before:DATE.", err=True)
 
-    with_store(work)
+    run_with_store(work)
 
 
 def _build_session_json(store: "Store", row: "SessionRow") -> dict[str, object]:
-    from bot.sessions.archive.exports import timestamp
+    from bot.sessions.archive.exports import format_timestamp
 
     fields = {name: getattr(row, name) for name in ("id", "agent", "state", "outcome", "channel", "owner")}
-    return fields | {"title": store.redactor.redact(row.title), "updated": timestamp(row.updated_at)}
+    return fields | {"title": store.redactor.redact(row.title), "updated": format_timestamp(row.updated_at)}
 
 
 def _format_hit(store: "Store", row: "SessionRow", passage: str, words: str) -> str:
@@ -149,7 +151,7 @@ def _format_hit(store: "Store", row: "SessionRow", passage: str, words: str) -> 
     return text
 
 
-async def _row(store: "Store", session_id: str) -> "SessionRow":
+async def _find_session(store: "Store", session_id: str) -> "SessionRow":
     """Find a session by the id that was typed. Raises Problem if there is none, or it is a subagent."""
     from storage import sessions
 
@@ -159,22 +161,22 @@ async def _row(store: "Store", session_id: str) -> "SessionRow":
     return row
 
 
-def _transcript(session_id: str) -> "Transcript":
+def _load_transcript(session_id: str) -> "Transcript":
     from bot.sessions.archive.transcript import read_transcript
 
     async def work(_: "Settings", store: "Store") -> "Transcript":
-        return await store.db.read(read_transcript, await _row(store, session_id), store.redactor)
+        return await store.db.read(read_transcript, await _find_session(store, session_id), store.redactor)
 
-    return with_store(work)
+    return run_with_store(work)
 
 
-def _heading(transcript: "Transcript") -> str:
+def _format_heading(transcript: "Transcript") -> str:
     from bot.sessions.archive.query import title_of
 
     return "\n".join([title_of(transcript.row), *(f"{name:<12}{value}" for name, value in transcript.facts.items())])
 
 
-def _as_text(message: "TranscriptMessage") -> str:
+def _format_message(message: "TranscriptMessage") -> str:
     # Indented, so that no line of a message can pass for another speaker's.
     lines = [*message.text.splitlines(), *(f"│ {line}" for line in message.attached.splitlines())]
     return "\n  ".join([f"{message.byline} · {moment(message.at)}", *lines])

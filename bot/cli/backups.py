@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.running import plain_failures, say
+from bot.cli.running import exit_on_problem, print_text
 from bot.errors import Problem
 from bot.wording import count
 
@@ -24,16 +24,16 @@ def backup(
     """Copy the embedded database into one file, also while the server runs."""
     from storage import backups
 
-    with _embedded() as (_, database, keys):
+    with _locate_embedded_database() as (_, database, keys):
         if key and key.resolve() == file.resolve():
             raise Problem("The key needs a file of its own: whoever has both can read the credentials.")
         contents = backups.back_up(database, file)
-        say(f"Backed up {_summary(contents)} to {file}.")
+        print_text(f"Backed up {_describe_contents(contents)} to {file}.")
         if key:
             keys.save_to(key)  # After the database, so that a key rotated meanwhile is among them.
-            say(f"The encryption key is in {key}. Keep it apart from the backup.")
+            print_text(f"The encryption key is in {key}. Keep it apart from the backup.")
         elif contents.ciphertexts:
-            say("The backup does not hold the key that opens its credentials. Save that with --key.")
+            print_text("The backup does not hold the key that opens its credentials. Save that with --key.")
 
 
 def restore(
@@ -46,19 +46,24 @@ def restore(
     from storage import backups
     from storage.secrets.keys import read_keys
 
-    with _embedded() as (settings, database, keys), only_server(settings, "Stop it before you restore."):
+    with (
+        _locate_embedded_database() as (settings, database, keys),
+        only_server(settings, "Stop it before you restore."),
+    ):
         saved_keys = read_keys(key, read_text) if key else []
         contents = backups.restore(file, database)
         if saved_keys:
             keys.adopt(saved_keys)
-        say(f"Restored {_summary(contents)} to {database}.")
-        if unreadable := _unreadable(contents, keys):
+        print_text(f"Restored {_describe_contents(contents)} to {database}.")
+        if unreadable := _count_unreadable_credentials(contents, keys):
             place = keys.file if keys.in_file else "CODEPLOT_ENCRYPTION_KEYS"
-            say(f"No key here opens {count(unreadable, 'credential')}. Add the backup's key to {place}.", err=True)
+            print_text(
+                f"No key here opens {count(unreadable, 'credential')}. Add the backup's key to {place}.", err=True
+            )
 
 
 @contextmanager
-def _embedded() -> Iterator[tuple["Settings", Path, "Keys"]]:
+def _locate_embedded_database() -> Iterator[tuple["Settings", Path, "Keys"]]:
     """Give the settings, the SQLite file and the encryption keys.
 
     With PostgreSQL, or after a refusal, the command ends.
@@ -69,7 +74,7 @@ def _embedded() -> Iterator[tuple["Settings", Path, "Keys"]]:
     from storage.database import sqlite_file
     from storage.secrets.keys import UnreadableKeyFile
 
-    with plain_failures():
+    with exit_on_problem():
         settings = sources.load(storage_only=True)
         database = sqlite_file(settings.database_url, settings.data_dir)
         if database is None:
@@ -81,11 +86,11 @@ def _embedded() -> Iterator[tuple["Settings", Path, "Keys"]]:
             raise Problem(str(error)) from None
 
 
-def _summary(contents: "BackupContents") -> str:
+def _describe_contents(contents: "BackupContents") -> str:
     return f"{count(contents.sessions, 'session')} and {count(len(contents.ciphertexts), 'credential')}"
 
 
-def _unreadable(contents: "BackupContents", keys: "Keys") -> int:
+def _count_unreadable_credentials(contents: "BackupContents", keys: "Keys") -> int:
     """Count the backup's credentials that none of the keys opens."""
     from cryptography.fernet import InvalidToken
 

@@ -14,9 +14,9 @@ EXIT_BREACH = 1
 EXIT_BAD_INPUT = 2
 
 
-def check(arguments: Sequence[str]) -> int:
+def run_check(arguments: Sequence[str]) -> int:
     """Check the working tree against its guards, print the report, and return the exit code."""
-    options = _parser().parse_args(arguments)
+    options = _build_parser().parse_args(arguments)
     try:
         report = check_folder(Path.cwd(), options.base, only_staged=options.staged)
     except Problem as problem:
@@ -40,7 +40,7 @@ def check(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "codeplot check",
         description="Check the working tree against the guards in .codeplot/guards.",

@@ -49,7 +49,7 @@ class _StoredData(NamedTuple):
     encrypted: list[credentials.Credential]
 
 
-async def data_folder(settings: Settings) -> str:
+async def check_data_folder(settings: Settings) -> str:
     """Check that the data folder can be written, or made."""
     folder = settings.data_dir
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
@@ -62,7 +62,7 @@ async def data_folder(settings: Settings) -> str:
 
 async def database(settings: Settings) -> str:
     """Check that the database can be reached, takes writes, and has this version's schema."""
-    if (stored := await _stored(settings, try_writing=True)) is None:
+    if (stored := await _probe_database(settings, try_writing=True)) is None:
         return "SQLite, to be made at the first start"
     version = stored.schema_version
     if version and version > schema.HEAD:
@@ -76,7 +76,7 @@ async def encryption_key(settings: Settings) -> str:
     """Check that the encryption key opens every stored credential, and that others cannot read its file."""
     keys = keys_of(settings)
     try:
-        stored = await _stored(settings)
+        stored = await _probe_database(settings)
     except Problem:
         raise Caution("It cannot be tried until the database works.") from None
     sealed = stored.encrypted if stored else []
@@ -90,7 +90,7 @@ async def encryption_key(settings: Settings) -> str:
         cipher = keys.cipher()
     except UnreadableKeyFile as error:
         raise Problem(str(error)) from None
-    if lost := [each.id for each in sealed if not _opens(cipher, each.ciphertext or "")]:
+    if lost := [each.id for each in sealed if not _can_decrypt(cipher, each.ciphertext or "")]:
         where = keys.file if keys.in_file else "CODEPLOT_ENCRYPTION_KEYS"
         raise Problem(f"No key in {where} opens {', '.join(lost)}. Add the earlier key there, or revoke those.")
     if keys.in_file and keys.file.stat().st_mode & 0o077:
@@ -98,17 +98,19 @@ async def encryption_key(settings: Settings) -> str:
     return f"opens {count(len(sealed), 'stored credential')}"
 
 
-async def git(_: Settings) -> str:
+async def check_git(_: Settings) -> str:
     """Check that git is recent enough, and that ssh is installed."""
-    found = await _version(["git"], "Install git.")
+    found = await _read_program_version(["git"], "Install git.")
     if found[:2] < OLDEST_GIT:
-        raise Problem(f"{_dotted(found)} is too old. Install {_dotted(OLDEST_GIT)} or later.")
+        raise Problem(f"{_format_version(found)} is too old. Install {_format_version(OLDEST_GIT)} or later.")
     if not shutil.which("ssh"):
-        raise Caution(f"{_dotted(found)}, with no ssh, so only tokens open private repositories. Install OpenSSH.")
-    return _dotted(found)
+        raise Caution(
+            f"{_format_version(found)}, with no ssh, so only tokens open private repositories. Install OpenSSH."
+        )
+    return _format_version(found)
 
 
-async def repository(settings: Settings) -> str:
+async def check_repository(settings: Settings) -> str:
     """Check that the default repository can be read without a credential."""
     if (repo := default_repo(settings)) is None:
         return "no default; people name one, or set CODEPLOT_REPO"
@@ -124,7 +126,7 @@ async def repository(settings: Settings) -> str:
     return repo.name
 
 
-async def repomix(settings: Settings) -> str:
+async def check_repomix(settings: Settings) -> str:
     """Check that repomix is recent enough, or that npx can fetch it."""
     advice = f"Until then, sessions use git's file list. With Node installed: npm install --global {PINNED_PACKAGE}"
     if (command := repomix_command(settings.repomix_command)) is None:
@@ -133,10 +135,10 @@ async def repomix(settings: Settings) -> str:
         if not shutil.which("npx"):
             raise Caution(f"Neither repomix nor npx is installed. {advice}")
         return f"npx will fetch {PINNED_PACKAGE} at the first session"
-    found = await _version(command, advice)
+    found = await _read_program_version(command, advice)
     if found[:2] < OLDEST_REPOMIX:
-        raise Problem(f"{_dotted(found)} is older than {_dotted(OLDEST_REPOMIX)}. {advice}")
-    return _dotted(found)
+        raise Problem(f"{_format_version(found)} is older than {_format_version(OLDEST_REPOMIX)}. {advice}")
+    return _format_version(found)
 
 
 async def sandbox(settings: Settings) -> str:
@@ -154,7 +156,7 @@ async def sandbox(settings: Settings) -> str:
     raise Caution(f"Runs have no shell, and cannot run tests: {found}. {remedy}")
 
 
-async def mcp(settings: Settings) -> str:
+async def check_mcp_config(settings: Settings) -> str:
     """Check that the MCP config can be read. Its servers are not started."""
     if settings.mcp_config is None:
         return "none"
@@ -162,7 +164,7 @@ async def mcp(settings: Settings) -> str:
     return f"{count(len(servers), 'server')} configured, not started: {', '.join(servers)}"
 
 
-async def _stored(settings: Settings, *, try_writing: bool = False) -> _StoredData | None:
+async def _probe_database(settings: Settings, *, try_writing: bool = False) -> _StoredData | None:
     """Read the schema's version and the encrypted credentials. None if opening the database would create it."""
     file = sqlite_file(settings.database_url, settings.data_dir)
     if file and not file.exists():
@@ -187,7 +189,7 @@ async def _stored(settings: Settings, *, try_writing: bool = False) -> _StoredDa
     return _StoredData(version, [row for row in rows if row.ciphertext])
 
 
-async def _version(command: list[str], advice: str) -> tuple[int, ...]:
+async def _read_program_version(command: list[str], advice: str) -> tuple[int, ...]:
     """Run a program with `--version`, and return the version's numbers.
 
     Raises Problem, with `advice`, if it does not run.
@@ -206,7 +208,7 @@ async def _version(command: list[str], advice: str) -> tuple[int, ...]:
     return tuple(map(int, match[0].split(b".")))
 
 
-def _opens(cipher: MultiFernet, ciphertext: str) -> bool:
+def _can_decrypt(cipher: MultiFernet, ciphertext: str) -> bool:
     try:
         cipher.decrypt(ciphertext)
     except InvalidToken:
@@ -214,5 +216,5 @@ def _opens(cipher: MultiFernet, ciphertext: str) -> bool:
     return True
 
 
-def _dotted(version: tuple[int, ...]) -> str:
+def _format_version(version: tuple[int, ...]) -> str:
     return ".".join(map(str, version))

@@ -16,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for agent, purpose in terminal.PURPOSES.items():
-    app.command(agent, help=purpose)(terminal.command_for(agent))
+    app.command(agent, help=purpose)(terminal.build_session_command(agent))
 app.add_typer(decisions.app, name="decisions")
 app.command()(decisions.mcp)
 app.command()(server.serve)
@@ -33,11 +33,11 @@ app.add_typer(credentials.app, name="credentials")
 @app.command(
     "check", add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True}
 )
-def _check(context: typer.Context) -> None:
+def _run_check_command(context: typer.Context) -> None:
     """Check the working tree against the guards in .codeplot/guards."""
-    from bot.cli.check import check
+    from bot.cli.check import run_check
 
-    raise typer.Exit(check(context.args))
+    raise typer.Exit(run_check(context.args))
 
 
 def _show_version(wanted: bool) -> None:
@@ -49,7 +49,7 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _accept_global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,

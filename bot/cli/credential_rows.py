@@ -21,7 +21,7 @@ from storage.secrets.redaction import clean_token
 from storage.secrets.scope import Scope
 from storage.values import Json
 
-USES_SHOWN = 3
+MAX_USES_SHOWN = 3
 
 
 def read_scope(given: str | None) -> Scope:
@@ -54,7 +54,7 @@ def read_value(kind: Kind, key_file: Path | None) -> str:
         raise Problem(str(error)) from None
 
 
-def draft(
+def build_credential(
     kind: Kind, scope: Scope, *, channel: str | None = None, expires: str | None = None, ask: bool = False
 ) -> Credential:
     """Build a credential from the operator's options, as yet without its secret."""
@@ -66,19 +66,20 @@ def draft(
         reach="channel" if channel else "workspace",
         channel=channel,
         without_asking=not ask,
-        expires_at=_expiry(expires) if expires else None,
+        expires_at=_parse_expiry(expires) if expires else None,
         supplier="operator",
         supplier_name=f"{login_name()} (command line)",
     )
 
 
-async def save(store: Store, credential: Credential, value: str) -> str:
+async def save_credential(store: Store, credential: Credential, value: str) -> str:
     """Store a credential unless the same is stored already, and return a sentence that says which happened."""
     if credential.kind == "ssh_key":
         credential = replace(credential, public_key=public_half(value))
-    what = f"{KIND_NAMES[credential.kind]} for {credential.scope}, in {_reach(credential.reach, credential.channel)}"
+    reach = _describe_reach(credential.reach, credential.channel)
+    what = f"{KIND_NAMES[credential.kind]} for {credential.scope}, in {reach}"
     for other in await store.db.read(credentials.everything):
-        if _terms(other) == _terms(credential) and (other.is_app or store.vault.reveal(other) == value):
+        if _get_terms(other) == _get_terms(credential) and (other.is_app or store.vault.reveal(other) == value):
             return f"Already stored as {other.id}: {what}."
     if not credential.is_app:
         credential = store.vault.seal(credential, value)
@@ -86,7 +87,7 @@ async def save(store: Store, credential: Credential, value: str) -> str:
     return f"Stored {credential.id}: {what}."
 
 
-async def listing(store: Store) -> list[Json]:
+async def list_credentials(store: Store) -> list[Json]:
     """List the stored credentials and their uses, as JSON with no secret in it."""
     return [
         {
@@ -95,14 +96,14 @@ async def listing(store: Store) -> list[Json]:
             "scope": each.scope,
             "reach": each.reach,
             "channel": each.channel,
-            "status": _status(store, each),
+            "status": _describe_status(store, each),
             "without_asking": each.without_asking,
             "public_key": each.public_key,
             "supplier": each.supplier_name,
-            "created_at": _moment(each.created_at),
-            "expires_at": _moment(each.expires_at) if each.expires_at else None,
+            "created_at": _format_time(each.created_at),
+            "expires_at": _format_time(each.expires_at) if each.expires_at else None,
             "uses": [
-                {"at": _moment(use.at), "person": use.person, "session": use.session_id, "target": use.target}
+                {"at": _format_time(use.at), "person": use.person, "session": use.session_id, "target": use.target}
                 for use in await store.db.read(credentials.uses, each.id)
             ],
         }
@@ -111,9 +112,9 @@ async def listing(store: Store) -> list[Json]:
     ]
 
 
-def as_text(row: Json) -> str:
+def format_credential(row: Json) -> str:
     """Format one credential of the listing for the terminal."""
-    terms = [f"in {_reach(row['reach'], row['channel'])}"]
+    terms = [f"in {_describe_reach(row['reach'], row['channel'])}"]
     if row["expires_at"]:
         terms.append(f"until {row['expires_at']}")
     if not row["without_asking"]:
@@ -123,17 +124,17 @@ def as_text(row: Json) -> str:
         f"{row['id']}  {KIND_NAMES[row['kind']]}  {row['scope']}  {row['status']}",
         ", ".join(terms),
         f"supplied {row['created_at']} by {row['supplier']}",
-        *(uses[:USES_SHOWN] or ["never used"]),
+        *(uses[:MAX_USES_SHOWN] or ["never used"]),
     ]
     return "\n  ".join(lines)
 
 
-def _terms(each: Credential) -> tuple[object, ...]:
+def _get_terms(each: Credential) -> tuple[object, ...]:
     """Return the fields, other than the secret, in which two credentials must agree to be the same."""
     return each.kind, each.scope, each.reach, each.channel, each.status, each.without_asking, each.expires_at
 
 
-def _status(store: Store, credential: Credential) -> str:
+def _describe_status(store: Store, credential: Credential) -> str:
     if credential.status != "active":
         return credential.status
     if not credential.is_app and store.vault.reveal(credential) is None:
@@ -143,15 +144,15 @@ def _status(store: Store, credential: Credential) -> str:
     return "active"
 
 
-def _reach(reach: str, channel: str | None) -> str:
+def _describe_reach(reach: str, channel: str | None) -> str:
     return {"workspace": "the whole workspace", "channel": f"channel {channel}"}.get(reach, "one session")
 
 
-def _moment(at: float) -> str:
+def _format_time(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _expiry(text: str) -> float:
+def _parse_expiry(text: str) -> float:
     """Read `--expires`, a duration or a date, as a Unix time in the future."""
     try:
         if "-" in text:
@@ -159,7 +160,7 @@ def _expiry(text: str) -> float:
             at = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         else:
             at = time.time() + parse_duration(text)
-        _moment(at)  # A year that cannot be written would break the listing.
+        _format_time(at)  # A year that cannot be written would break the listing.
     except (ValueError, OverflowError, OSError):
         raise Problem("--expires takes a duration such as 30d, or a date such as 2030-01-31.") from None
     if at <= time.time():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.running import plain_failures, say, with_store
+from bot.cli.running import exit_on_problem, print_text, run_with_store
 from bot.errors import Problem
 from bot.wording import count
 
@@ -31,13 +31,16 @@ def list_(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON arr
     """Show each credential, who supplied it and who used it."""
     import json
 
-    from bot.cli.credential_rows import as_text, listing
+    from bot.cli.credential_rows import format_credential, list_credentials
 
-    rows = with_store(lambda _, store: listing(store))
+    rows = run_with_store(lambda _, store: list_credentials(store))
     if as_json:
         typer.echo(json.dumps(rows, indent=2))
     else:
-        say("\n\n".join(map(as_text, rows)) or "No credentials are stored. Add one with: codeplot credentials add")
+        print_text(
+            "\n\n".join(map(format_credential, rows))
+            or "No credentials are stored. Add one with: codeplot credentials add"
+        )
 
 
 @app.command(context_settings={"allow_extra_args": True})
@@ -53,7 +56,7 @@ def add(
     """Store a credential, read from a hidden prompt or standard input."""
     from bot.cli import credential_rows as rows
 
-    with plain_failures():
+    with exit_on_problem():
         if context.args:  # Refused here, because the parser's own refusal would repeat them.
             raise Problem("`add` takes no arguments: give --scope, and type the value at the prompt or pipe it in.")
         default_kind = Kind.SSH_KEY if key_file else Kind.GIT_TOKEN
@@ -62,14 +65,16 @@ def add(
             raise Problem("--key-file is for SSH keys. Pipe a token in instead.")
         if expires and expires.strip().isdigit():  # It would be read as seconds.
             raise Problem("--expires needs a unit, as in 30d, or a date such as 2030-01-31.")
-        credential = rows.draft(chosen.value, rows.read_scope(scope), channel=channel, expires=expires, ask=ask)
-        _doubt_host(credential.scope)
+        credential = rows.build_credential(
+            chosen.value, rows.read_scope(scope), channel=channel, expires=expires, ask=ask
+        )
+        _warn_if_host_is_missing(credential.scope)
         value = rows.read_value(chosen.value, key_file)
-    say(with_store(lambda _, store: rows.save(store, credential, value)))
+    print_text(run_with_store(lambda _, store: rows.save_credential(store, credential, value)))
 
 
 @app.command("import")
-def import_(file: Annotated[Path, typer.Argument(help="A dotenv file of tokens and their scopes.")]) -> None:
+def import_credentials(file: Annotated[Path, typer.Argument(help="A dotenv file of tokens and their scopes.")]) -> None:
     """Store the credentials in a dotenv file, for the whole workspace."""
     from bot.cli import credential_rows as rows
     from bot.credential_file import read_credential_file
@@ -80,18 +85,18 @@ def import_(file: Annotated[Path, typer.Argument(help="A dotenv file of tokens a
         stored = 0
         for entry in found.entries:
             try:
-                outcome = await rows.save(store, rows.draft(entry.kind, entry.scope), entry.value)
-                say(f"{entry.name}: {outcome}")
-                _doubt_host(str(entry.scope))
+                outcome = await rows.save_credential(store, rows.build_credential(entry.kind, entry.scope), entry.value)
+                print_text(f"{entry.name}: {outcome}")
+                _warn_if_host_is_missing(str(entry.scope))
                 stored += 1
             except Problem as problem:
                 skipped.append(f"{entry.name}: {problem}")
         for reason in skipped:
-            say(f"Skipped. {reason}", err=True)
+            print_text(f"Skipped. {reason}", err=True)
         if not stored:
             raise Problem(f"{file} holds no credential that can be imported.")
 
-    with_store(work)
+    run_with_store(work)
 
 
 @app.command()
@@ -104,11 +109,11 @@ def revoke(credential_id: Annotated[str, typer.Argument(metavar="ID", help="As `
         if found is None:
             raise Problem("No credential has that id. See: codeplot credentials list")
         if await store.db.write(credentials.revoke, found.id):
-            say(f"Revoked {found.id}, for {found.scope}. Revoke it at its host too, where it still works.")
+            print_text(f"Revoked {found.id}, for {found.scope}. Revoke it at its host too, where it still works.")
         else:
-            say(f"{found.id} was revoked already.")
+            print_text(f"{found.id} was revoked already.")
 
-    with_store(work)
+    run_with_store(work)
 
 
 @app.command()
@@ -125,22 +130,22 @@ def rotate() -> None:
         key = "the first of CODEPLOT_ENCRYPTION_KEYS"
         if keys.in_file:
             key = f"a new key, the first in {keys.file}"
-        say(f"Re-encrypted {count(done, 'credential')} with {key}.")
+        print_text(f"Re-encrypted {count(done, 'credential')} with {key}.")
         if unreadable:
             raise Problem(f"Left as they are, since no key opens them: {', '.join(each.id for each in unreadable)}")
         if len(keys.values()) > 1:
-            say("The older keys are now needed only to read backups.")
+            print_text("The older keys are now needed only to read backups.")
         else:
-            say("That is the only key. To change it, put a new one before it and run this again.")
+            print_text("That is the only key. To change it, put a new one before it and run this again.")
 
-    with_store(work)
+    run_with_store(work)
 
 
-def _doubt_host(scope: str) -> None:
+def _warn_if_host_is_missing(scope: str) -> None:
     """Print a note if a scope seems to lack its host.
 
     A repository may be named `acme/shop`, but in a scope the first part is the host.
     """
     host = scope.partition("/")[0]
     if not any(sign in host for sign in ".:") and host != "localhost":
-        say(f"Note: the host in {scope} is “{host}”. For GitHub, the scope is github.com/{scope}", err=True)
+        print_text(f"Note: the host in {scope} is “{host}”. For GitHub, the scope is github.com/{scope}", err=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.running import plain_failures, say
+from bot.cli.running import exit_on_problem, print_text
 
 if TYPE_CHECKING:
     from bot.register.entry import RecordEntry
@@ -22,7 +22,7 @@ NO_RECORDS = "I found no decision records here. `codeplot dev` writes the first 
 
 
 @app.callback(invoke_without_command=True)
-def _by_default(
+def _list_by_default(
     context: typer.Context, repo: RepoOption = None, status: StatusOption = None, as_json: JsonOption = False
 ) -> None:
     if context.invoked_subcommand is None:
@@ -34,8 +34,8 @@ def _by_default(
 @app.command("list")
 def list_records(repo: RepoOption = None, status: StatusOption = None, as_json: JsonOption = False) -> None:
     """List every record, folder by folder."""
-    with plain_failures():
-        register = _register(repo)
+    with exit_on_problem():
+        register = _read_register(repo)
         entries = register.listed(status=status)
     if as_json:
         _print_json(entries)
@@ -51,7 +51,7 @@ def list_records(repo: RepoOption = None, status: StatusOption = None, as_json: 
         if entry.superseded_by or entry.problem:
             line += f" ({register.standing(entry)})"
         lines.append(line)
-    say("\n".join(lines) or _nothing(register))
+    print_text("\n".join(lines) or _explain_no_results(register))
 
 
 @app.command()
@@ -65,14 +65,14 @@ def search(
     """Find the records that bear on a question, the best first."""
     from bot.register.register import full_name
 
-    with plain_failures():
-        register = _register(repo)
+    with exit_on_problem():
+        register = _read_register(repo)
         entries = register.listed(" ".join(words), status)[:limit]
     if as_json:
         _print_json(entries)
         return
     found = [f"{full_name(each)} ({register.standing(each)})\n    {each.path}\n    {each.gist}" for each in entries]
-    say("\n\n".join(found) or _nothing(register))
+    print_text("\n\n".join(found) or _explain_no_results(register))
 
 
 @app.command()
@@ -84,24 +84,24 @@ def show(
     """Print a record, after a line on where it stands."""
     from bot.register import register as registers
 
-    with plain_failures():
-        register = _register(repo)
+    with exit_on_problem():
+        register = _read_register(repo)
         entry = register.find(wanted)
     if as_json:
         typer.echo(json.dumps([registers.as_json(entry) | {"text": register.text(entry)}], indent=2))
     else:
-        say(f"{entry.path} ({register.standing(entry)})\n\n{entry.problem or register.text(entry).rstrip()}")
+        print_text(f"{entry.path} ({register.standing(entry)})\n\n{entry.problem or register.text(entry).rstrip()}")
 
 
 def mcp(repo: RepoOption = None) -> None:
     """Serve the register and the check to a coding agent, as an MCP server on standard input and output."""
     from bot.mcp_server.server import serve
 
-    with plain_failures():
+    with exit_on_problem():
         serve(repo)
 
 
-def _register(repo: str | None) -> "Register":
+def _read_register(repo: str | None) -> "Register":
     from bot.register.local import LocalRepository
     from bot.register.register import Register
 
@@ -109,7 +109,7 @@ def _register(repo: str | None) -> "Register":
         return Register.of(version)
 
 
-def _nothing(register: "Register") -> str:
+def _explain_no_results(register: "Register") -> str:
     if register.entries:
         return "No record matches."
     return NO_RECORDS

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from bot.cli.running import say
+from bot.cli.running import print_text
 from bot.errors import Problem
 
 if TYPE_CHECKING:
@@ -25,14 +25,14 @@ def doctor() -> None:
         settings = sources.load()
     except BadSetting as bad:
         for fault in str(bad).splitlines():
-            _report("FAIL", "settings", fault)
-        say("The other checks need readable settings.")
+            _print_verdict("FAIL", "settings", fault)
+        print_text("The other checks need readable settings.")
         raise typer.Exit(1) from None
-    if not asyncio.run(_examine(settings)):
+    if not asyncio.run(_run_all_checks(settings)):
         raise typer.Exit(1)
 
 
-async def _examine(settings: "Settings") -> bool:
+async def _run_all_checks(settings: "Settings") -> bool:
     """Run each check that applies, print its verdict, and return whether none failed."""
     import logging
 
@@ -44,17 +44,19 @@ async def _examine(settings: "Settings") -> bool:
     uses_slack = bool(settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret)
     absent = sources.missing(settings, slack=uses_slack)
     for warning in settings.warnings:
-        _report("warn", "settings", warning)
+        _print_verdict("warn", "settings", warning)
     if absent:
-        _report("FAIL", "settings", f"Missing: {', '.join(absent)}. `codeplot serve` or `codeplot dev` asks for them.")
+        _print_verdict(
+            "FAIL", "settings", f"Missing: {', '.join(absent)}. `codeplot serve` or `codeplot dev` asks for them."
+        )
     elif uses_slack:
-        _report("ok", "settings", "complete")
+        _print_verdict("ok", "settings", "complete")
     else:
-        _report("ok", "settings", "complete for the terminal; `codeplot serve` sets up Slack")
+        _print_verdict("ok", "settings", "complete for the terminal; `codeplot serve` sets up Slack")
     is_healthy = not absent
     for name, check in _select_checks(settings, absent).items():
         verdict, text = await _run_check(check, settings)
-        _report(verdict, name, redactor.redact(text))
+        _print_verdict(verdict, name, redactor.redact(text))
         if verdict == "FAIL":
             is_healthy = False
     return is_healthy
@@ -73,14 +75,14 @@ def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
     if "ANTHROPIC_API_KEY" not in absent:
         selected["model"] = model_checks.model
     return selected | {
-        "data folder": checks.data_folder,
+        "data folder": checks.check_data_folder,
         "database": checks.database,
         "encryption key": checks.encryption_key,
-        "git": checks.git,
-        "repository": checks.repository,
-        "repomix": checks.repomix,
+        "git": checks.check_git,
+        "repository": checks.check_repository,
+        "repomix": checks.check_repomix,
         "sandbox": checks.sandbox,
-        "MCP config": checks.mcp,
+        "MCP config": checks.check_mcp_config,
     }
 
 
@@ -99,8 +101,8 @@ async def _run_check(check: Check, settings: "Settings") -> tuple[str, str]:
         return "FAIL", f"{type(error).__name__}: {first_line}"
 
 
-def _report(verdict: str, name: str, text: str) -> None:
+def _print_verdict(verdict: str, name: str, text: str) -> None:
     import os
 
     typer.secho(f"{verdict:<5}", fg=None if os.environ.get("NO_COLOR") else COLOURS[verdict], nl=False)
-    say(f"{name:<16} {text}")
+    print_text(f"{name:<16} {text}")

@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 from pydantic import SecretStr
 
-from bot.cli.running import say
+from bot.cli.running import print_text
 from bot.cli.verdicts import Caution
 from bot.decoding import read_text
 from bot.errors import Problem
@@ -21,53 +21,53 @@ from storage.secrets.redaction import clean_token
 Check = Callable[[Settings], Awaitable[str]]
 
 
-def with_slack(settings: Settings) -> Settings:
+def complete_server_settings(settings: Settings) -> Settings:
     """Ask for the settings that `serve` needs and lacks, and return the settings with them.
 
     Each answer is saved at once, so an interrupted set-up goes on where it was.
     """
-    if not (absent := _absent(settings, slack=True)):
+    if not (absent := _find_missing_settings(settings, slack=True)):
         return settings
     from bot.slack import checks as slack
     from bot.slack.manifest import create_app_link
 
     file = sources.config_file()
-    say(f"Setting up Codeplot. Each answer is checked, and saved in {file}.")
+    print_text(f"Setting up Codeplot. Each answer is checked, and saved in {file}.")
     if "SLACK_BOT_TOKEN" in absent:
-        say(f"\nCreate the Slack app with this link, and install it in your workspace:\n\n{create_app_link()}")
+        print_text(f"\nCreate the Slack app with this link, and install it in your workspace:\n\n{create_app_link()}")
     questions: dict[str, tuple[str, str, Check]] = {
         "SLACK_BOT_TOKEN": ("Bot token", f"In the app's settings: {slack.BOT_TOKEN_PLACE}", slack.check_bot_token),
         "SLACK_APP_TOKEN": ("App-level token", f"Generate one: {slack.APP_TOKEN_PLACE}", slack.check_app_token),
     }
     for name in [name for name in absent if name in questions]:
         label, where, check = questions[name]
-        say(f"\n{where}")
+        print_text(f"\n{where}")
         settings, value = _ask_secret(settings, name, label, check)
-        _save(file, name, value)
+        _save_setting(file, name, value)
     if "ANTHROPIC_API_KEY" in absent:
         settings, answers = _ask_model(settings)
         for name, value in answers.items():
-            _save(file, name, value)
+            _save_setting(file, name, value)
     if not settings.repo and (repo := _ask_repository(settings)):
-        _save(file, "CODEPLOT_REPO", repo)
+        _save_setting(file, "CODEPLOT_REPO", repo)
         settings = settings.model_copy(update={"repo": repo})
-    say(f"\nSaved in {file}, where `codeplot serve` finds it from any folder. Starting.")
-    say("In Slack, type `/invite @Codeplot` in a channel, and then `/codeplot dev`.\n")
+    print_text(f"\nSaved in {file}, where `codeplot serve` finds it from any folder. Starting.")
+    print_text("In Slack, type `/invite @Codeplot` in a channel, and then `/codeplot dev`.\n")
     return settings
 
 
-def with_model_key(settings: Settings) -> Settings:
+def complete_model_settings(settings: Settings) -> Settings:
     """Ask for the model's credentials if they are missing, offer to save them, and return the settings with them."""
-    if not _absent(settings, slack=False):
+    if not _find_missing_settings(settings, slack=False):
         return settings
     settings, answers = _ask_model(settings)
     if typer.confirm(f"Save it in {sources.config_file()}, for you alone to read?", default=True):
         for name, value in answers.items():
-            _save(sources.config_file(), name, value)
+            _save_setting(sources.config_file(), name, value)
     return settings
 
 
-def _absent(settings: Settings, *, slack: bool) -> list[str]:
+def _find_missing_settings(settings: Settings, *, slack: bool) -> list[str]:
     """List the settings that are missing. Raises BadSetting if there are some, and no terminal to ask on."""
     absent = sources.missing(settings, slack=slack)
     if absent and not (os.isatty(0) and os.isatty(1)):
@@ -85,11 +85,11 @@ def _ask_secret(settings: Settings, name: str, label: str, check: Check) -> tupl
         try:
             value = clean_token(getpass.getpass(f"{label} (hidden): "))
             trial = settings.model_copy(update={name.lower(): SecretStr(value)})
-            say(f"  ✓ {_quietly(check, trial)}")
+            print_text(f"  ✓ {_run_check_quietly(check, trial)}")
         except EOFError:
             raise typer.Abort from None
         except (ValueError, Problem) as problem:
-            say(f"  ✗ {problem}")
+            print_text(f"  ✗ {problem}")
         else:
             return trial, value
 
@@ -98,15 +98,17 @@ def _ask_repository(settings: Settings) -> str:
     """Ask for the default repository until the answer can be used. Empty if none is wanted."""
     from bot.cli import checks
 
-    say("\nThe default repository: owner/name, a URL or a path. Every member can read what is committed in it.")
+    print_text("\nThe default repository: owner/name, a URL or a path. Every member can read what is committed in it.")
     while typed := str(typer.prompt("Repository (Enter for none)", default="", show_default=False)).strip():
         try:
             typed = _make_path_absolute(typed)
-            say(f"  ✓ {_quietly(checks.repository, settings.model_copy(update={'repo': typed}))}")
+            print_text(
+                f"  ✓ {_run_check_quietly(checks.check_repository, settings.model_copy(update={'repo': typed}))}"
+            )
         except Caution as caution:
-            say(f"  ! {caution}")
+            print_text(f"  ! {caution}")
         except Problem as problem:
-            say(f"  ✗ {problem}")
+            print_text(f"  ✗ {problem}")
             continue
         break
     return typed
@@ -131,10 +133,10 @@ def _ask_model(settings: Settings) -> tuple[Settings, dict[str, str]]:
     """Ask who serves the models, and for what that provider needs, until a real model request gets through."""
     from bot.cli import guided_model, model_checks
 
-    return guided_model.ask(settings, partial(_quietly, model_checks.model))
+    return guided_model.ask_model_settings(settings, partial(_run_check_quietly, model_checks.model))
 
 
-def _quietly(check: Check, settings: Settings) -> str:
+def _run_check_quietly(check: Check, settings: Settings) -> str:
     """Run a check with logging turned off, and return what it found."""
 
     async def run() -> str:
@@ -147,7 +149,7 @@ def _quietly(check: Check, settings: Settings) -> str:
         logging.disable(logging.NOTSET)
 
 
-def _save(file: Path, name: str, value: str) -> None:
+def _save_setting(file: Path, name: str, value: str) -> None:
     """Append a setting to a dotenv file. The last line of a name wins, and everything else in the file stays."""
     from bot.repository.disk import write_whole
 

@@ -10,18 +10,18 @@ from bot.agent.models.catalogue import PROVIDERS
 from bot.agent.models.errors import ModelProblem
 from bot.agent.models.provider import Provider
 from bot.cli.model_checks import KEY_PLACE
-from bot.cli.running import say
+from bot.cli.running import print_text
 from bot.cli.verdicts import Caution, UnlistedModel
 from bot.errors import Problem
 from bot.settings import Settings
 from bot.settings.schema import NAMES
 from storage.secrets.redaction import clean_token
 
-ONLY_THE_ACCOUNT = ("spend limit", "model billing", "model effort")
+ACCOUNT_FAILURES = ("spend limit", "model billing", "model effort")
 """Causes of failure that other credentials would not mend."""
 
 
-def ask(settings: Settings, check: Callable[[Settings], str]) -> tuple[Settings, dict[str, str]]:
+def ask_model_settings(settings: Settings, check: Callable[[Settings], str]) -> tuple[Settings, dict[str, str]]:
     """Ask for a provider and its credentials until they pass `check`.
 
     Returns the settings with the answers in them, and the answers by their settings' names.
@@ -29,23 +29,23 @@ def ask(settings: Settings, check: Callable[[Settings], str]) -> tuple[Settings,
     while True:
         try:
             answers = _ask_provider(settings)
-            while not _passes(_with(settings, answers), check):
+            while not _try_credentials(_apply_answers(settings, answers), check):
                 answers["anthropic_workspace_id"] = _ask_workspace()
         except EOFError:
             raise typer.Abort from None
         except (ValueError, Problem) as problem:
-            say(f"  ✗ {problem}")
+            print_text(f"  ✗ {problem}")
         else:
-            return _with(settings, answers), {NAMES[field]: value for field, value in answers.items()}
+            return _apply_answers(settings, answers), {NAMES[field]: value for field, value in answers.items()}
 
 
 def _ask_provider(settings: Settings) -> dict[str, str]:
     """Ask which provider serves the models, and for its settings. Return the answers by their fields."""
     provider = _choose_provider()
     if provider.name == "anthropic":
-        say(f"Make a key at {KEY_PLACE}")
+        print_text(f"Make a key at {KEY_PLACE}")
         return {"anthropic_api_key": clean_token(getpass.getpass("Anthropic API key (hidden): "))}
-    say("Enter skips a setting. Without a key, the cloud's usual sign-in on this machine is used.")
+    print_text("Enter skips a setting. Without a key, the cloud's usual sign-in on this machine is used.")
     answers = {"model_provider": provider.name}
     for field in provider.asks:
         if _is_secret(field):
@@ -62,7 +62,7 @@ def _ask_provider(settings: Settings) -> dict[str, str]:
 
 def _choose_provider() -> Provider:
     numbered = {str(number): provider for number, provider in enumerate(PROVIDERS.values(), 1)}
-    say("\nWho serves the models? " + ", ".join(f"{number} {each.label}" for number, each in numbered.items()))
+    print_text("\nWho serves the models? " + ", ".join(f"{number} {each.label}" for number, each in numbered.items()))
     typed = str(typer.prompt("Provider", default="1")).strip().lower()
     if (provider := numbered.get(typed) or PROVIDERS.get(typed)) is None:
         raise Problem(f"Type a number from 1 to {len(numbered)}.")
@@ -75,21 +75,21 @@ def _ask_workspace() -> str:
     return typed
 
 
-def _passes(trial: Settings, check: Callable[[Settings], str]) -> bool:
+def _try_credentials(trial: Settings, check: Callable[[Settings], str]) -> bool:
     """Run the check and print its result. False if a workspace id is wanted; raises Problem if the credentials fail."""
     try:
-        say(f"  ✓ {check(trial)}")
+        print_text(f"  ✓ {check(trial)}")
     except (Caution, UnlistedModel) as remark:
-        say(f"  ! {remark}")
+        print_text(f"  ! {remark}")
     except ModelProblem as problem:
-        if problem.cause not in (*ONLY_THE_ACCOUNT, "model workspace"):
+        if problem.cause not in (*ACCOUNT_FAILURES, "model workspace"):
             raise
-        say(f"  ! {problem}")
+        print_text(f"  ! {problem}")
         return problem.cause != "model workspace"
     return True
 
 
-def _with(settings: Settings, answers: dict[str, str]) -> Settings:
+def _apply_answers(settings: Settings, answers: dict[str, str]) -> Settings:
     values: dict[str, str | SecretStr] = {}
     for field, value in answers.items():
         if _is_secret(field):

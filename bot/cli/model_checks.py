@@ -30,14 +30,14 @@ async def model(settings: Settings) -> str:
             client.provider.has_models_api and settings.anthropic_base_url and len(unlisted) == len(facts)
         )
         if client.provider.has_models_api and unlisted and not is_compatible_server:
-            raise UnlistedModel(_no_such_model(" or ".join(unlisted)))
+            raise UnlistedModel(_describe_unlisted_models(" or ".join(unlisted)))
         cautions += await _try_features(client, settings, facts[settings.model])
         if settings.fast_model in unlisted and settings.fast_model != settings.model:
-            await _ask(client, settings.fast_model, "Hello")
+            await _send_probe(client, settings.fast_model, "Hello")
         if is_compatible_server:
             cautions += await _try_window(client, settings, facts[settings.model])
     except ModelProblem as problem:
-        raise _for_operator(problem, client, settings) from None
+        raise _reword_for_operator(problem, client, settings) from None
     finally:
         await client.close()
     unpriced = [name for name, found in facts.items() if found.prices is None]
@@ -54,9 +54,9 @@ async def _try_features(client: Model, settings: Settings, facts: Facts) -> list
     effort = settings.effort if facts.takes_effort else None
     search = facts.searches and client.may_search
     try:
-        await _ask(client, settings.model, "Hello", think=facts.thinks, effort=effort, search=search)
+        await _send_probe(client, settings.model, "Hello", think=facts.thinks, effort=effort, search=search)
     except SearchRefused as refusal:
-        await _ask(client, settings.model, "Hello", think=facts.thinks, effort=effort)
+        await _send_probe(client, settings.model, "Hello", think=facts.thinks, effort=effort)
         return [f"{refusal.for_operator} Runs go on without it."]
     return []
 
@@ -72,7 +72,7 @@ async def _try_window(client: Model, settings: Settings, facts: Facts) -> list[s
     remedy = "Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set CODEPLOT_CONTEXT_WINDOW to match."
     try:
         # The random start keeps the server from counting only what its cache lacks.
-        read = await _ask(client, settings.model, secrets.token_hex(8) + " word" * words)
+        read = await _send_probe(client, settings.model, secrets.token_hex(8) + " word" * words)
     except TooLong:
         return [*cautions, f"The server refused a request of {words:,} tokens as too long. {remedy}"]
     if 0 < read < words * 0.9:
@@ -80,7 +80,7 @@ async def _try_window(client: Model, settings: Settings, facts: Facts) -> list[s
     return cautions
 
 
-async def _ask(
+async def _send_probe(
     client: Model, name: str, text: str, *, think: bool = False, effort: str | None = None, search: bool = False
 ) -> int:
     """Send a model one message, and return how many tokens it read."""
@@ -90,16 +90,16 @@ async def _ask(
         reply = await client.reply(name, SYSTEM, tools, messages, MAX_TOKENS, think=think, effort=effort, lifetime="1h")
     except ModelProblem as problem:
         if problem.cause == "unknown model":
-            raise UnlistedModel(_no_such_model(name)) from None
+            raise UnlistedModel(_describe_unlisted_models(name)) from None
         raise
     return reply.context_tokens
 
 
-def _no_such_model(names: str) -> str:
+def _describe_unlisted_models(names: str) -> str:
     return f"The API does not list {names}. Check CODEPLOT_MODEL and CODEPLOT_FAST_MODEL."
 
 
-def _for_operator(problem: ModelProblem, client: Model, settings: Settings) -> Problem:
+def _reword_for_operator(problem: ModelProblem, client: Model, settings: Settings) -> Problem:
     """Reword a model's failure for the operator, with how to mend it."""
     if problem.cause in MODEL_ADVICE and settings.model_provider == "anthropic":
         return Problem(MODEL_ADVICE[problem.cause])

@@ -16,24 +16,24 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def say(text: str, *, err: bool = False) -> None:
+def print_text(text: str, *, err: bool = False) -> None:
     """Print a text, with any terminal escape codes in it made harmless."""
     typer.echo(inert(text), err=err)
 
 
 @contextmanager
-def plain_failures() -> Iterator[None]:
+def exit_on_problem() -> Iterator[None]:
     """End the command at a Problem, with its words on standard error: exit 2 for a setting, 1 for anything else."""
     try:
         yield
     except Problem as problem:
         from bot.settings import BadSetting
 
-        say(str(problem), err=True)
+        print_text(str(problem), err=True)
         raise typer.Exit(2 if isinstance(problem, BadSetting) else 1) from None
 
 
-def with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migrate: bool = False) -> T:
+def run_with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migrate: bool = False) -> T:
     """Load the settings, open the store, run `work` with both, and return its result. A Problem ends the command."""
     import asyncio
     import logging
@@ -53,9 +53,9 @@ def with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migrate: 
 
     class RedactingHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            say(redactor.redact(record.getMessage()), err=True)
+            print_text(redactor.redact(record.getMessage()), err=True)
 
-    with plain_failures():
+    with exit_on_problem():
         settings = sources.load()
         redactor = Redactor(settings.secrets())
         logs.configure(redactor, "warning", "text", RedactingHandler())

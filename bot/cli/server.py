@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.running import plain_failures, say, with_store
+from bot.cli.running import exit_on_problem, print_text, run_with_store
 from bot.errors import Problem
 
 if TYPE_CHECKING:
@@ -19,14 +19,14 @@ def serve() -> None:
     """Run the Slack bot, with a guided set-up the first time."""
     import asyncio
 
-    from bot.cli.guided import with_slack
+    from bot.cli.guided import complete_server_settings
     from bot.settings import sources
 
-    with plain_failures():
-        asyncio.run(_serve(with_slack(sources.load())))
+    with exit_on_problem():
+        asyncio.run(_run_server(complete_server_settings(sources.load())))
 
 
-async def _serve(settings: "Settings") -> None:
+async def _run_server(settings: "Settings") -> None:
     """Run the server until a signal stops it."""
     import asyncio
     import contextlib
@@ -84,7 +84,7 @@ def manifest(
     """Print the Slack app's manifest."""
     from bot.slack.manifest import manifest_yaml
 
-    with plain_failures():
+    with exit_on_problem():
         typer.echo(manifest_yaml(url), nl=False)
 
 
@@ -95,13 +95,13 @@ def migrate(
     if check:
         from bot.cli.upgrade_check import describe_upgrade
 
-        with plain_failures():
-            say(describe_upgrade())
+        with exit_on_problem():
+            print_text(describe_upgrade())
         return
 
     async def print_version(_: "Settings", store: "Store") -> None:
         from storage import schema
 
-        say(f"The database is up to date (schema {await store.db.read(schema.version)}).")
+        print_text(f"The database is up to date (schema {await store.db.read(schema.version)}).")
 
-    with_store(print_version, migrate=True)
+    run_with_store(print_version, migrate=True)

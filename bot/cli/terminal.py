@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from bot.agent.kinds import KINDS
-from bot.cli.running import plain_failures, say
+from bot.cli.running import exit_on_problem, print_text
 
 PURPOSES = {kind.command: kind.terminal_help for kind in KINDS.values()}
 
 
-def command_for(agent: str) -> Callable[..., None]:
+def build_session_command(agent: str) -> Callable[..., None]:
     """Build the command that holds a session of this kind in the terminal."""
 
     def command(
@@ -23,16 +23,16 @@ def command_for(agent: str) -> Callable[..., None]:
     ) -> None:
         import asyncio
 
-        from bot.cli.guided import with_model_key
+        from bot.cli.guided import complete_model_settings
         from bot.settings import sources
         from bot.terminal.opening import hold_session
 
         if repo and resume:
             raise typer.BadParameter("a resumed session keeps its repository", param_hint="--repo")
-        with plain_failures():
-            settings = with_model_key(sources.load(terminal=True))
+        with exit_on_problem():
+            settings = complete_model_settings(sources.load(terminal=True))
             for warning in settings.warnings:
-                say(warning, err=True)
+                print_text(warning, err=True)
             raise typer.Exit(asyncio.run(hold_session(settings, agent, " ".join(text or []), repo, resume)))
 
     return command

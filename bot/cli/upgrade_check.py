@@ -17,7 +17,7 @@ def describe_upgrade() -> str:
     file = sqlite_file(settings.database_url, settings.data_dir)
     pending = schema.Pending(None, 0)
     if file is None or file.exists():  # Opening a SQLite file that is not there would create it.
-        pending = asyncio.run(_pending(settings))
+        pending = asyncio.run(_read_pending_migrations(settings))
     if pending.version is None:
         return f"The database has no Codeplot tables yet. `codeplot migrate` or `serve` makes schema {schema.HEAD}."
     changes = []
@@ -38,7 +38,7 @@ def describe_upgrade() -> str:
     )
 
 
-async def _pending(settings: Settings) -> schema.Pending:
+async def _read_pending_migrations(settings: Settings) -> schema.Pending:
     db = open_database(settings)
     try:
         return await db.read(schema.pending)

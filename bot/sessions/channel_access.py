@@ -17,7 +17,7 @@ from storage import channels
 T = TypeVar("T")
 
 
-async def with_channel_access(
+async def run_with_channel_access(
     services: Services,
     channel: str,
     repo: Repo,
@@ -51,5 +51,5 @@ async def channel_register(services: Services, channel: str, repo: Repo) -> tupl
 
     The remote is asked each time, since a cached clone grants nothing.
     """
-    snapshot = await with_channel_access(services, channel, repo, services.mirrors.sync)
+    snapshot = await run_with_channel_access(services, channel, repo, services.mirrors.sync)
     return snapshot, await register_at(snapshot, (await services.db.read(channels.get, channel)).adr_folder)

@@ -10,14 +10,14 @@ from bot.agent.services import Later
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions.controls import consent, steering
-from bot.sessions.controls.changed_messages import take_edit
-from bot.sessions.controls.draft_actions import judge
+from bot.sessions.controls.changed_messages import handle_edit
+from bot.sessions.controls.draft_actions import handle_verdict
 from bot.sessions.conversation import answers
-from bot.sessions.conversation.messages import HAD_SECRET, hear, names_an_option, note_hosts
-from bot.sessions.conversation.timeouts import time_out
+from bot.sessions.conversation.messages import HAD_SECRET, handle_message, is_option_label, record_hosts_and_links
+from bot.sessions.conversation.timeouts import handle_timeout
 from bot.sessions.pull_requests import feedback
-from bot.sessions.start.briefing import begin
-from bot.sessions.watch.alert_session import open_alert, settle
+from bot.sessions.start.briefing import begin_session
+from bot.sessions.watch.alert_session import begin_alert_session, resolve_alert
 from bot.wording import duration
 from bot.workspace.subagents import receive_progress, receive_report
 from storage import events as ev
@@ -35,7 +35,7 @@ NumberedItem = tuple[int, inbox.Item]
 """An inbox item, after the number by which it is marked as read."""
 
 
-async def listen(session: Session, items: list[NumberedItem]) -> None:
+async def process_inbox(session: Session, items: list[NumberedItem]) -> None:
     """Handle these inbox items in order. The commit that stores their events also marks them as read."""
     handled: list[int] = []
     for number, item in _sort_messages(items):
@@ -97,7 +97,7 @@ async def _handle_person_item(session: Session, item: FromPerson) -> None:
 async def _dispatch_person_item(session: Session, person: Person, item: FromPerson) -> None:
     """Reopen the session if the item calls for that, and pass the item to the handler for its type."""
     state = session.state
-    if isinstance(item, inbox.Control) and names_an_option(session, item):
+    if isinstance(item, inbox.Control) and is_option_label(session, item):
         item = inbox.Message(user=item.user, text=item.words)
     if (state.stopped or state.archived) and _needs_reopening(session, person, item):
         await _require_no_newer_session(session, item)
@@ -114,15 +114,15 @@ async def _call_handler(session: Session, person: Person, item: FromPerson) -> N
         case inbox.Response():
             await _handle_response(session, person, item)
         case inbox.Message():
-            await hear(session, item, person)
+            await handle_message(session, item, person)
         case inbox.Control():
-            await steering.control(session, person, item.name, item.argument)
+            await steering.handle_control(session, person, item.name, item.argument)
         case inbox.Verdict():
-            await judge(session, person, item)
+            await handle_verdict(session, person, item)
         case inbox.Edit():
-            await take_edit(session, person, item)
+            await handle_edit(session, person, item)
         case inbox.Ruling():
-            await settle(session, person, item)
+            await resolve_alert(session, person, item)
 
 
 async def _handle_response(session: Session, person: Person, response: inbox.Response) -> None:
@@ -133,15 +133,15 @@ async def _handle_response(session: Session, person: Person, response: inbox.Res
     if response.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
     if response.text:
-        note_hosts(session, person, response.text)
+        record_hosts_and_links(session, person, response.text)
     if asking.request.kind == "approval":
         consent.settle_approval(session, asking, person, response)
     elif asking.request.kind == "credential":
         consent.settle_credential(session, asking, person, response)
     else:
-        await answers.respond(session, asking, person, response)
+        await answers.handle_question_response(session, asking, person, response)
     if response.action != "refer":
-        answers.say_if_held(session, person, "answer")
+        answers.explain_if_held(session, person, "answer")
 
 
 def _needs_reopening(session: Session, person: Person, item: FromPerson) -> bool:
@@ -173,19 +173,19 @@ async def _handle_begin(session: Session, item: inbox.Begin) -> None:
     if session.state.seq:
         return
     if item.alert:
-        await open_alert(session, item)
+        await begin_alert_session(session, item)
     else:
-        await begin(session, item)
+        await begin_session(session, item)
 
 
 async def _handle_system_item(session: Session, item: inbox.Item) -> None:
     """Handle an item that comes from the clock, from a poll or from another session."""
     match item:
         case inbox.Timeout():
-            await time_out(session, item)
+            await handle_timeout(session, item)
         case inbox.Idle() if item.seq == session.state.seq:
             idle_for = duration(session.services.settings.archive_after)
-            steering.archive(session, None, f"Archived after {idle_for} with no activity.")
+            steering.archive_session(session, None, f"Archived after {idle_for} with no activity.")
         case inbox.Directive():
             _handle_directive(session, item)
         case inbox.AgentProgress():
@@ -193,7 +193,7 @@ async def _handle_system_item(session: Session, item: inbox.Item) -> None:
         case inbox.AgentReport():
             await receive_report(session, item)
         case inbox.ReviewNews():
-            feedback.receive(session, item)
+            feedback.handle_review_news(session, item)
         case inbox.BuildNews():
             session.emit(ev.Noted(text=item.text))
 
@@ -201,8 +201,8 @@ async def _handle_system_item(session: Session, item: inbox.Item) -> None:
 def _handle_directive(session: Session, directive: inbox.Directive) -> None:
     """Apply what a parent or a subagent passes on: a change of settings, a stop, or a person's words."""
     if directive.change:
-        steering.configure(session, directive.change)
+        steering.configure_session(session, directive.change)
     elif directive.stop:
-        steering.stop(session, None)
+        steering.stop_session(session, None)
     elif directive.said:
         session.emit(ev.Told(text=directive.said))

@@ -20,13 +20,13 @@ from storage.values import Json
 
 log = logging.getLogger(__name__)
 
-LONGEST_WAIT = 8
+MAX_WAIT_INTERVALS = 8
 """The wait doubles up to this while nothing changes."""
-SPACING = 0.95
+SPACING_SECONDS = 0.95
 """Seconds between two looks, over all replicas, at the default interval. A shorter interval shortens it."""
-DEFAULT_INTERVAL = 60
-MOST_AT_ONCE = 16
-TAKEN_UP_AGAIN_AFTER = 3
+DEFAULT_INTERVAL_SECONDS = 60
+MAX_CONCURRENT_LOOKS = 16
+MIN_RETRY_SECONDS = 3
 """Seconds, at the least, before a look that was lost in a crash is made again."""
 
 
@@ -62,7 +62,7 @@ class PollKind:
 KINDS: dict[str, PollKind] = {}
 
 
-def register(kind: PollKind) -> PollKind:
+def register_poll_kind(kind: PollKind) -> PollKind:
     """Add a kind of poll to those that the poller runs, and return it."""
     KINDS[kind.name] = kind
     return kind
@@ -75,16 +75,16 @@ class Poller:
         self._services = services
         self._clock = clock
         self._interval = services.settings.poll_interval
-        self._spacing = SPACING * min(1, self._interval / DEFAULT_INTERVAL)
+        self._spacing = SPACING_SECONDS * min(1, self._interval / DEFAULT_INTERVAL_SECONDS)
         self.looks: dict[str, asyncio.Task[None]] = {}
 
     async def tick(self) -> None:
         """Start the looks that are due in this second. It does not wait for them, so a slow host holds up no other."""
         db = self._services.db
         now = self._clock()
-        limit = min(int(1 / self._spacing), MOST_AT_ONCE - len(self.looks))
+        limit = min(int(1 / self._spacing), MAX_CONCURRENT_LOOKS - len(self.looks))
         for poll in await db.read(polls.due, self._services.front_end.name, now, self._spacing, limit):
-            retry_at = now + max(self._interval, TAKEN_UP_AGAIN_AFTER)
+            retry_at = now + max(self._interval, MIN_RETRY_SECONDS)
             if await db.write(polls.claim, poll, now, retry_at) and poll.key not in self.looks:
                 self.looks[poll.key] = asyncio.create_task(self._run_poll(poll))
 
@@ -100,7 +100,7 @@ class Poller:
             result = await self._fetch_result(poll)
             wait = self._interval
             if not result.changed:
-                wait = min(max(poll.wait * 2, self._interval), self._interval * LONGEST_WAIT)
+                wait = min(max(poll.wait * 2, self._interval), self._interval * MAX_WAIT_INTERVALS)
             # With many polls each waits until all have had a turn, so that the busy ones cannot crowd out the quiet.
             seconds_for_all = self._spacing * await services.db.read(polls.active, services.front_end.name)
             due_at = None

@@ -22,12 +22,12 @@ from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.logs import session_id
 from bot.sessions.controls import reports
-from bot.sessions.controls.refresh import refresh
-from bot.sessions.controls.steering import AT_ONCE
-from bot.sessions.inbox import SEND_AGAIN, NumberedItem, listen
-from bot.sessions.pull_requests.publish import publish
-from bot.sessions.pull_requests.published_files import show_as_they_stand, show_revision
-from bot.sessions.start.briefing import analyze, greet
+from bot.sessions.controls.refresh import refresh_checkout
+from bot.sessions.controls.steering import MID_STEP_CONTROLS
+from bot.sessions.inbox import SEND_AGAIN, NumberedItem, process_inbox
+from bot.sessions.pull_requests.publish import publish_work
+from bot.sessions.pull_requests.published_files import give_edits_to_agent, post_revision_diff
+from bot.sessions.start.briefing import analyze_repository, greet_if_no_goal
 from bot.tools.runs.finishing import end
 from bot.tools.runs.subagents import halt
 from storage import events as ev
@@ -39,10 +39,12 @@ from storage.sessions import SessionRow
 
 log = logging.getLogger(__name__)
 
-WATCH_EVERY = 1
+INBOX_CHECK_SECONDS = 1
 """How often the inbox is read while a step runs."""
-JOBS = {"analyze": analyze, "refresh": refresh, "publish": publish}
-INTERNAL = "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
+JOBS = {"analyze": analyze_repository, "refresh": refresh_checkout, "publish": publish_work}
+INTERNAL_ERROR = (
+    "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
+)
 
 
 class _LoadedSession(NamedTuple):
@@ -75,8 +77,8 @@ async def _run_until_idle(session: Session, items: list[NumberedItem]) -> None:
     """Handle the inbox and take a step, in turn, for as long as there is work. Each is stored before the next."""
     state = session.state
     while True:
-        await listen(session, items)
-        greet(session)
+        await process_inbox(session, items)
+        greet_if_no_goal(session)
         await session.commit()
         if not state.has_work or session.services.closing:
             return
@@ -93,7 +95,7 @@ async def _take_interruptible_step(session: Session) -> None:
     step = asyncio.create_task(_take_step(session))
     try:
         while True:
-            finished, _ = await asyncio.wait([step], timeout=WATCH_EVERY)
+            finished, _ = await asyncio.wait([step], timeout=INBOX_CHECK_SECONDS)
             if finished:
                 step.result()  # Raises what the step raised.
                 return
@@ -113,9 +115,9 @@ async def _take_interruptible_step(session: Session) -> None:
 async def _process_urgent_items(session: Session, items: list[NumberedItem]) -> None:
     """Handle the items that are safe in the middle of a step, such as “status”. The others stay in the inbox."""
     for number, item in items:
-        is_safe_control = isinstance(item, inbox.Control) and item.name in AT_ONCE
+        is_safe_control = isinstance(item, inbox.Control) and item.name in MID_STEP_CONTROLS
         if is_safe_control or isinstance(item, inbox.AgentProgress):
-            await listen(session, [(number, item)])
+            await process_inbox(session, [(number, item)])
             await session.commit()
 
 
@@ -134,11 +136,11 @@ async def _take_step(session: Session) -> None:
         if job:
             await JOBS[job](session)
         elif limit := _find_reached_limit(session):
-            end(session, "failed", f"It reached its {limit} limit. {reports.progress(session)}")
+            end(session, "failed", f"It reached its {limit} limit. {reports.describe_partial_result(session)}")
         else:
-            await show_as_they_stand(session)
+            await give_edits_to_agent(session)
             await loop.step(session)
-            await show_revision(session)
+            await post_revision_diff(session)
     except NeedsPerson as need:
         ask(session, need.request.model_copy(update={"job": job}))
     except Halt as reached:
@@ -158,9 +160,9 @@ async def _take_step(session: Session) -> None:
 def _report_internal_error(session: Session, job: str | None) -> None:
     """Halt the session after a step has crashed. If it was publishing, only that job ends."""
     if job == "publish":
-        session.emit(ev.JobEnded(job="publish"), ev.Noted(text=f"I could not publish. {INTERNAL}"))
+        session.emit(ev.JobEnded(job="publish"), ev.Noted(text=f"I could not publish. {INTERNAL_ERROR}"))
     else:
-        session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
+        session.emit(ev.Halted(reason="failure", text=INTERNAL_ERROR, cause="internal error"))
 
 
 def _find_reached_limit(session: Session) -> str | None:
@@ -187,9 +189,9 @@ def _finish_idle_subagent(session: Session) -> None:
     if state.has_work or state.asks.open or state.paused or state.delayed:
         return
     if state.halt is None:
-        end(session, "success", reports.last_words(session))
+        end(session, "success", reports.read_last_reply(session))
     else:
-        end(session, "failed", f"{state.halt.text} {reports.progress(session)}")
+        end(session, "failed", f"{state.halt.text} {reports.describe_partial_result(session)}")
 
 
 async def _load_session(services: Services, key: str) -> _LoadedSession | None:
@@ -245,7 +247,7 @@ async def _recover_from_failed_commit(services: Services, key: str) -> None:
     session = loaded.session
     for number, item in loaded.unread:  # One at a time, to find any that is at fault.
         try:
-            await listen(session, [(number, item)])
+            await process_inbox(session, [(number, item)])
             await session.commit()
         except (Stale, Later, *Unavailable):
             raise
@@ -253,7 +255,7 @@ async def _recover_from_failed_commit(services: Services, key: str) -> None:
             await _drop_inbox_item(services, key, number)
             return
     if session.state.halt is None:
-        session.emit(ev.Halted(reason="failure", text=INTERNAL, cause="internal error"))
+        session.emit(ev.Halted(reason="failure", text=INTERNAL_ERROR, cause="internal error"))
         _finish_idle_subagent(session)
         await session.commit()
 

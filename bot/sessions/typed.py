@@ -42,8 +42,8 @@ _WRITE_DOWN = re.compile(
     r"|(?:record|write (?:down|up)) (?:(?:the|this|our) decision|what we (?:decided|agreed)))\b",
     re.IGNORECASE,
 )
-_MAX_PLACE = 2_000
-_MOST_PLACES = 50
+_MAX_PLACE_CHARS = 2_000
+_MAX_PLACES = 50
 _TASK = re.compile(r"(?:[-•*]\s*)?(task:|\[task\]|\[x\])\s*(\S.*)", re.IGNORECASE)
 # A bare word counts as a host only with a common ending, since `setup.py` and `README.md` are valid domains too.
 _HOST = re.compile(
@@ -104,9 +104,9 @@ def parse_control(text: str) -> tuple[str, str] | None:
 
 def parse_choice(text: str, request: Request) -> int | None:
     """Return the number of the option that a whole message names, by number or by label. None if it names none."""
-    said = _bare(text)
+    said = _normalize_words(text)
     for number, option in enumerate(request.options, 1):
-        label = _bare(option.label)
+        label = _normalize_words(option.label)
         if said in (label, f"{number} {label}", f"{number}. {label}", f"{number}) {label}"):
             # Under the labels 1, 3 and 5, a bare "3" could be two options, so it is left for the agent to ask.
             others = [str(other) for other in range(1, len(request.options) + 1) if other != number]
@@ -123,7 +123,7 @@ def parse_choice(text: str, request: Request) -> int | None:
     return None
 
 
-def leading_option(text: str) -> int | None:
+def parse_leading_option(text: str) -> int | None:
     """Return the number of the option that a message begins with, as in "2, because it is simpler"."""
     if match := _OPTION_NAMED.match(text):
         return int(match[1] or match[2])
@@ -168,12 +168,12 @@ def asks_to_write_down(text: str) -> bool:
 def named_places(text: str) -> list[str]:
     """List the words of a message that may be a link or a repository."""
     words = (word.strip("`*_<>()[]\"'“”‘’").rstrip(".,;:!?)`") for word in text.split() if "/" in word)
-    return [word.partition("#")[0].rstrip("/") for word in words if len(word) <= _MAX_PLACE][:_MOST_PLACES]
+    return [word.partition("#")[0].rstrip("/") for word in words if len(word) <= _MAX_PLACE_CHARS][:_MAX_PLACES]
 
 
 def does_not_know(text: str) -> bool:
     """Whether a whole message says "I don't know", or the like."""
-    return bool(_DOES_NOT_KNOW.fullmatch(_bare(text)))
+    return bool(_DOES_NOT_KNOW.fullmatch(_normalize_words(text)))
 
 
 def is_aside(text: str) -> bool:
@@ -197,7 +197,7 @@ def named_hosts(text: str) -> list[str]:
     return ["".join(groups).lower().rstrip(".") for groups in _HOST.findall(own_words)]
 
 
-def _bare(text: str) -> str:
+def _normalize_words(text: str) -> str:
     """Reduce a short text to lower-case words, without the marks around them, so that it can be compared."""
     words = " ".join(text[:400].casefold().replace("(recommended)", "").replace("`", "").split())
     return words.replace("’", "'").strip(" .!*_\"'“”")

@@ -38,11 +38,11 @@ def as_jsonl(transcript: Transcript) -> str:
     row = transcript.row
     record = {
         "sessionId": row.id,
-        "timestamp": timestamp(row.created_at),
+        "timestamp": format_timestamp(row.created_at),
         "task": transcript.goal,
         "iterations": transcript.iterations,
         "outcome": row.outcome,
-        "messages": [_message_record(message) for message in transcript.messages],
+        "messages": [_build_message_json(message) for message in transcript.messages],
         "agent": row.agent,
         "state": row.state,
         "title": row.title,
@@ -51,26 +51,26 @@ def as_jsonl(transcript: Transcript) -> str:
 
 
 def as_html(transcript: Transcript) -> str:
-    return _page().render(transcript=transcript, title=title_of(transcript.row), moment=moment) + "\n"
+    return _load_page_template().render(transcript=transcript, title=title_of(transcript.row), moment=moment) + "\n"
 
 
 FORMATS: dict[str, Callable[[Transcript], str]] = {"md": as_markdown, "jsonl": as_jsonl, "html": as_html}
 """By file extension."""
 
 
-def timestamp(at: float) -> str:
+def format_timestamp(at: float) -> str:
     """Format a Unix time in ISO 8601, in UTC, to the millisecond."""
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _message_record(message: TranscriptMessage) -> dict[str, object]:
+def _build_message_json(message: TranscriptMessage) -> dict[str, object]:
     content = message.text
     if message.attached:
         content += f"\n\n{message.attached}"
     return {
         "agent": message.agent,
         "content": content,
-        "timestamp": timestamp(message.at),
+        "timestamp": format_timestamp(message.at),
         "iteration": message.iteration,
         "speaker": message.speaker,
         "kind": message.kind,
@@ -79,7 +79,7 @@ def _message_record(message: TranscriptMessage) -> dict[str, object]:
 
 
 @cache
-def _page() -> "Template":
+def _load_page_template() -> "Template":
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined)

@@ -23,8 +23,8 @@ _FILTER = re.compile(
     r"(?<!\S)(?:(?:person:)?<@(?P<mention>\w+)(?:\|[^>]*)?>|(?P<name>outcome|agent|person|after|before):(?P<value>\S+))",
     re.IGNORECASE | re.ASCII,
 )
-_LEAD = 40
-_PARTS = 3
+_LEAD_CHARS = 40
+_MAX_PARTS = 3
 
 
 def parse_query(text: str) -> Query:
@@ -41,15 +41,15 @@ def parse_query(text: str) -> Query:
         value = match["mention"] or match["value"]
         match name:
             case "outcome":
-                query = replace(query, outcome=_one_of(OUTCOMES, name, value))
+                query = replace(query, outcome=_parse_filter_choice(OUTCOMES, name, value))
             case "agent":
-                query = replace(query, agent=_one_of(AGENTS, name, value))
+                query = replace(query, agent=_parse_filter_choice(AGENTS, name, value))
             case "person":
                 query = replace(query, person=value.removeprefix("@"))
             case "after":
-                query = replace(query, after=_midnight(name, value))
+                query = replace(query, after=_parse_filter_date(name, value))
             case "before":
-                query = replace(query, before=_midnight(name, value))
+                query = replace(query, before=_parse_filter_date(name, value))
     return query
 
 
@@ -78,12 +78,12 @@ def excerpt(passage: str, words: str, limit: int = 200) -> str:
     spans = _find_spans(text, words)
     if not spans:
         return one_line(text, limit)
-    for parts in range(1, _PARTS + 1):
+    for parts in range(1, _MAX_PARTS + 1):
         width = limit // parts
         starts = _choose_part_starts(text, spans, width)
         if len(starts) <= parts:
             break
-    shown = " ".join(one_line(text[start:], width) for start in starts[:_PARTS])
+    shown = " ".join(one_line(text[start:], width) for start in starts[:_MAX_PARTS])
     if starts[0] > 0:
         return f"…{shown}"
     return shown
@@ -98,8 +98,8 @@ def _find_spans(text: str, words: str) -> list[_Span]:
         start = text.index(words)
         return [_Span(start, start)]
     # Letter for letter, so that a place in one is the same place in the other.
-    folded = re.sub(r"[^\0-\x7f]", lambda letter: _folded(letter[0]), text).lower()
-    spans = [_place(folded, term) for term in terms]
+    folded = re.sub(r"[^\0-\x7f]", lambda letter: _fold_letter(letter[0]), text).lower()
+    spans = [_find_term(folded, term) for term in terms]
     return sorted(span for span in spans if span)
 
 
@@ -109,7 +109,7 @@ def _choose_part_starts(text: str, spans: list[_Span], width: int) -> list[int]:
     for span in spans:
         if starts and span.end < starts[-1] + width:
             continue
-        start = max(span.start - min(_LEAD, width // 4), 0)
+        start = max(span.start - min(_LEAD_CHARS, width // 4), 0)
         space = text.find(" ", start, span.start)
         if start > 0 and space >= 0:
             start = space + 1  # Not in the middle of a word.
@@ -117,7 +117,7 @@ def _choose_part_starts(text: str, spans: list[_Span], width: int) -> list[int]:
     return starts
 
 
-def _place(folded: str, term: str) -> _Span | None:
+def _find_term(folded: str, term: str) -> _Span | None:
     """Find a term in a text, or else its stem: the index finds other forms of a word too, and those begin alike."""
     for cut in (0, 3, 6):
         stems = [re.escape(word[: max(len(word) - cut, 4)]) for word in term.split()]
@@ -127,18 +127,18 @@ def _place(folded: str, term: str) -> _Span | None:
 
 
 @lru_cache(maxsize=4096)
-def _folded(letter: str) -> str:
+def _fold_letter(letter: str) -> str:
     """Reduce a letter to one character as the search index has it, or to a space if it is no part of a word."""
     return "".join(words_in(letter))[:1] or " "
 
 
-def _one_of(choices: tuple[str, ...], name: str, value: str) -> str:
+def _parse_filter_choice(choices: tuple[str, ...], name: str, value: str) -> str:
     if value.lower() not in choices:
         raise Problem(f"“{name}:” takes {either(choices)}. To search for those words, put them in quotes.")
     return value.lower()
 
 
-def _midnight(name: str, value: str) -> float:
+def _parse_filter_date(name: str, value: str) -> float:
     """Read the date of the filter `name` as the Unix time at which that day starts in UTC."""
     try:
         return datetime.combine(date.fromisoformat(value), time(), UTC).timestamp()

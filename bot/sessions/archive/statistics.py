@@ -15,7 +15,7 @@ from storage.database import Connection
 from storage.sessions import SessionRow
 from storage.values import Json
 
-COMMONEST = 5
+MAX_FAILURE_CAUSES = 5
 FINDINGS = {
     "fix": "sent to a run",
     "waive": "waived",
@@ -61,7 +61,7 @@ def statistics(db: Connection, channels: archive.Channels) -> Json:
         "recommendations": {"answered": len(tally.recommended), "taken": sum(tally.recommended)},
         "interventions": {kind: len(of_kind) for kind, of_kind in sorted(tally.waits.items())},
         "median_seconds_to_answer": round(median(waits), 1) if waits else None,
-        "failures": dict(tally.failures.most_common(COMMONEST)),
+        "failures": dict(tally.failures.most_common(MAX_FAILURE_CAUSES)),
         "findings": {outcome: tally.findings[outcome] for outcome in FINDINGS},
         "deciding": {name: tally.deciding[name] for name in DECIDING},
         "tokens": tally.tokens.total(),
@@ -100,7 +100,7 @@ def describe(figures: Json) -> dict[str, list[str]]:
         "Human interventions": interventions,
         "Commonest failures": [f"{cause}: {number:,}" for cause, number in figures["failures"].items()],
         "Drift findings": [f"{FINDINGS[how]}: {number:,}" for how, number in figures["findings"].items() if number],
-        "Cost": _cost_lines(figures),
+        "Cost": _format_cost_lines(figures),
         "Tokens": [
             f"{figures['tokens']:,}, and {figures['cache_reads']:,} read from the cache",
             *(f"{agent}: {tokens:,}" for agent, tokens in figures["tokens_by_agent"].items()),
@@ -108,7 +108,7 @@ def describe(figures: Json) -> dict[str, list[str]]:
     }
 
 
-def _cost_lines(figures: Json) -> list[str]:
+def _format_cost_lines(figures: Json) -> list[str]:
     lines = []
     if figures["dollars"]:
         lines.append(money(figures["dollars"]))

@@ -157,23 +157,35 @@ class _Reader:
     def _describe_person_event(self, event: ev.Event) -> TranscriptMessage | None:
         match event:
             case ev.Started(assignment=None, unprompted=False):
-                return _human(event.owner, event.goal or "Started the session.")
+                return _build_human_message(event.owner, event.goal or "Started the session.")
             case ev.Heard():
-                return _human(event.person, "\n".join([event.text, *(f"Attached {name}" for name in event.files)]))
+                return _build_human_message(
+                    event.person, "\n".join([event.text, *(f"Attached {name}" for name in event.files)])
+                )
             case ev.Settled(how="text", person=Person() as person) if (person.id, event.answer) in self._typed:
                 return None
             case ev.Settled(person=Person() as person) if event.how in SETTLED:
-                return _human(person, _because(SETTLED[event.how].format(answer=event.answer), event.reason), "answer")
+                return _build_human_message(
+                    person, _append_reason(SETTLED[event.how].format(answer=event.answer), event.reason), "answer"
+                )
             case ev.AnswerChanged():
-                return _human(event.person, _because(f"Changed an answer to: {event.answer}", event.reason), "answer")
+                return _build_human_message(
+                    event.person, _append_reason(f"Changed an answer to: {event.answer}", event.reason), "answer"
+                )
             case ev.Dissented():
-                return _human(event.person, f"Disagreed: {event.text}", "answer")
+                return _build_human_message(event.person, f"Disagreed: {event.text}", "answer")
             case ev.AlertSettled():
-                return _human(event.person, f"{SETTLED_AS[event.how].capitalize()}. {event.reason}", "answer")
+                return _build_human_message(
+                    event.person, f"{SETTLED_AS[event.how].capitalize()}. {event.reason}", "answer"
+                )
             case ev.Published():
-                return _human(event.person, f"Published {event.branch} to {event.repo}. {event.url or ''}", "answer")
+                return _build_human_message(
+                    event.person, f"Published {event.branch} to {event.repo}. {event.url or ''}", "answer"
+                )
             case ev.FeedbackTaken():
-                return _human(event.person, "Gave the agent the pull request's feedback to address.", "answer")
+                return _build_human_message(
+                    event.person, "Gave the agent the pull request's feedback to address.", "answer"
+                )
         return None
 
     def _describe_deciding_event(self, event: ev.Event) -> TranscriptMessage | None:
@@ -188,37 +200,37 @@ class _Reader:
                 said = "Put the question to a vote."
             case ev.VoteCast():
                 label = self._requests[event.request_id].options[event.option - 1].label
-                said = _because(f"Voted for: {label}", event.reason)
+                said = _append_reason(f"Voted for: {label}", event.reason)
             case ev.ConcernRaised():
                 said = f"Raised a concern: {event.text}"
             case ev.ConcernEnded():
-                said = _because(f"Concern {event.number} is {event.how}.", event.reason)
+                said = _append_reason(f"Concern {event.number} is {event.how}.", event.reason)
             case ev.Rejected():
-                said = _because(f"Rejected version {event.version}.", event.reason)
+                said = _append_reason(f"Rejected version {event.version}.", event.reason)
             case ev.Reworded(text=""):
                 said = "Deleted a message."
             case ev.Reworded():
                 said = f"Edited a message to: {event.text}"
             case _:
                 return None
-        return _human(event.person, said, "answer")
+        return _build_human_message(event.person, said, "answer")
 
     def _describe_agent_event(self, event: ev.Event) -> TranscriptMessage | None:
         match event:
             case ev.Greeted():
-                return _agent(self.role, event.text)
+                return _build_agent_message(self.role, event.text)
             case ev.Replied() if event.text:
-                return _agent(event.agent, event.text)
+                return _build_agent_message(event.agent, event.text)
             case ev.Asked(request=request):
-                return _agent(request.agent, _request(request), "request", request.shown)
+                return _build_agent_message(request.agent, _format_request(request), "request", request.shown)
             case ev.Reviewed():
-                return _agent(event.agent, _describe_review(event))
+                return _build_agent_message(event.agent, _describe_review(event))
             case ev.Decided():
-                return _agent(ANVIL.name, f"{event.action.capitalize()}. {event.reason}")
+                return _build_agent_message(ANVIL.name, f"{event.action.capitalize()}. {event.reason}")
             case ev.CallEnded():
                 return self._describe_ended_call(self._calls.pop(event.call_id), event)
             case ev.AgentSpawned():
-                return _agent(self.role, f"Handed to {event.agent_id} ({event.role}): {event.task}")
+                return _build_agent_message(self.role, f"Handed to {event.agent_id} ({event.role}): {event.task}")
         return None
 
     def _describe_result(self, event: ev.Event) -> TranscriptMessage | None:
@@ -226,7 +238,9 @@ class _Reader:
         match event:
             case ev.Drafted():
                 lines = [f"{event.heading}, version {event.version}", event.summary, *event.changes]
-                return _agent(self.role, "\n".join(lines), "result", f"{event.markdown}\n{event.description}".strip())
+                return _build_agent_message(
+                    self.role, "\n".join(lines), "result", f"{event.markdown}\n{event.description}".strip()
+                )
             case ev.Finished():
                 lines = [
                     f"Outcome: {event.outcome}",
@@ -234,11 +248,13 @@ class _Reader:
                     *(check.text for check in event.checks),
                     *event.remarks,
                 ]
-                return _agent(self.role, "\n".join(lines), "result", event.diff)
+                return _build_agent_message(self.role, "\n".join(lines), "result", event.diff)
             case ev.Answered():
-                return _agent(self.role, "\n".join([event.text, *map(_cited, event.citations)]), "result")
+                return _build_agent_message(
+                    self.role, "\n".join([event.text, *map(_format_citation, event.citations)]), "result"
+                )
             case ev.Alerted():
-                return TranscriptMessage(SYSTEM, "Codeplot", _alert(event.alert), "note")
+                return TranscriptMessage(SYSTEM, "Codeplot", _format_alert(event.alert), "note")
             case ev.Noted() | ev.Halted():
                 return TranscriptMessage(SYSTEM, "Codeplot", event.text, "note")
         return None
@@ -250,7 +266,7 @@ class _Reader:
         text = describe_call(call["name"], call["input"], 400)
         if ended.status != "ok":
             text += f" ({ended.status}: {one_line(ended.text, 200)})"
-        return _agent(self.role, text, "call")
+        return _build_agent_message(self.role, text, "call")
 
 
 def _describe_review(review: ev.Reviewed) -> str:
@@ -260,27 +276,27 @@ def _describe_review(review: ev.Reviewed) -> str:
     return f"{verdict}. {review.reason}"
 
 
-def _human(person: Person, text: str, kind: str = "said") -> TranscriptMessage:
+def _build_human_message(person: Person, text: str, kind: str = "said") -> TranscriptMessage:
     return TranscriptMessage(HUMAN, person.name, text.strip(), kind)
 
 
-def _because(text: str, reason: str) -> str:
+def _append_reason(text: str, reason: str) -> str:
     if reason:
         return f"{text}\nReason: {reason}"
     return text
 
 
-def _agent(name: str, text: str, kind: str = "said", attached: str = "") -> TranscriptMessage:
+def _build_agent_message(name: str, text: str, kind: str = "said", attached: str = "") -> TranscriptMessage:
     return TranscriptMessage(name, name, text, kind, attached)
 
 
-def _cited(cited: Cited) -> str:
+def _format_citation(cited: Cited) -> str:
     if cited.verified:
         return cited.text
     return f"{cited.text} (unverified)"
 
 
-def _alert(alert: Alert) -> str:
+def _format_alert(alert: Alert) -> str:
     lines = [alert.title, alert.text]
     for each in alert.findings:
         verdict = each.message
@@ -290,7 +306,7 @@ def _alert(alert: Alert) -> str:
     return "\n".join(filter(None, dict.fromkeys(lines)))
 
 
-def _request(request: Request) -> str:
+def _format_request(request: Request) -> str:
     options = []
     for number, option in enumerate(request.options, 1):
         line = f"{number}. {option.label}"
@@ -299,7 +315,7 @@ def _request(request: Request) -> str:
         if option.detail:
             line += f": {option.detail}"
         options.append(line)
-    cited = ", ".join(map(_cited, request.citations))
+    cited = ", ".join(map(_format_citation, request.citations))
     question = request.question
     if request.kind == "approval":
         question = f"May I run this? {question}"

@@ -2,23 +2,23 @@
 
 from bot.agent.session import Session
 from bot.agent.state.records import Asking
-from bot.sessions.controls.steering import archive
+from bot.sessions.controls.steering import archive_session
 from bot.sessions.conversation import votes
-from bot.sessions.conversation.messages import HAD_SECRET, speaker, with_names
+from bot.sessions.conversation.messages import HAD_SECRET, format_speaker, resolve_mentions
 from bot.sessions.typed import parse_choice, spell_out_answer
 from storage import events as ev
 from storage.inbox import Edit
 from storage.values import Person
 
 
-async def take_edit(session: Session, person: Person, edit: Edit) -> None:
+async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
     """Log a message's edit or deletion, and pass it on: as a vote, as an offer to change an answer, or to the agent."""
     state = session.state
     if edit.ts == session.row.first_ts and not edit.text and not (state.greeted or state.quotables.unheard):
-        archive(session, None, "The message that started this session was deleted, so I have not begun.")
+        archive_session(session, None, "The message that started this session was deleted, so I have not begun.")
         return
     old = state.quotables.with_ts(edit.ts)
-    text = await with_names(session, edit.text)
+    text = await resolve_mentions(session, edit.text)
     if old is None or old.person.id != person.id or old.text == text:
         return
     if edit.had_secret:
@@ -27,18 +27,18 @@ async def take_edit(session: Session, person: Person, edit: Edit) -> None:
     asking = state.asks.all.get(request_id)
     offer = ""
     if asking:
-        offer = _new_answer(asking, person, text)
+        offer = _find_changed_answer(asking, person, text)
     session.emit(ev.Reworded(person=person, ts=edit.ts, text=text, request_id=request_id, offer=offer))
     if asking and asking is state.asks.voting and (option := parse_choice(text, asking.request)):
-        votes.cast(session, asking, person, option)
+        votes.cast_vote(session, asking, person, option)
     elif edit.ts in state.quotables.unheard and not offer:
         change = "has deleted that message. Disregard it."
         if text:
             change = f"has edited that message to: {text}"
-        session.emit(ev.Told(text=f"[Codeplot] {speaker(person)}, who wrote “{old.text[:100]}”, {change}"))
+        session.emit(ev.Told(text=f"[Codeplot] {format_speaker(person)}, who wrote “{old.text[:100]}”, {change}"))
 
 
-def _new_answer(asking: Asking, person: Person, text: str) -> str:
+def _find_changed_answer(asking: Asking, person: Person, text: str) -> str:
     """Return what the edited message would make the answer.
 
     Empty unless the current answer is this person's, and differs.

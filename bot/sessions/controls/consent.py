@@ -5,7 +5,7 @@ from bot.agent.session import Session
 from bot.agent.state.records import Asking
 from bot.agent.state.status import approvers
 from bot.errors import Problem
-from bot.sessions.controls.steering import configure
+from bot.sessions.controls.steering import configure_session
 from bot.sessions.conversation.answers import how_settled
 from storage import channels
 from storage import events as ev
@@ -25,14 +25,16 @@ def settle_approval(session: Session, asking: Asking, person: Person, response: 
         raise Problem(f"Only {approvers(session.state)}, or an admin, can approve or deny this.")
     if response.action == "deny":
         session.emit(ev.Settled(request_id=request.id, how="denied", person=person))
-        _give_up(session, asking, f"{person.name} denied it. Do not propose it again unless they ask for it.")
+        _abandon_waiting_work(
+            session, asking, f"{person.name} denied it. Do not propose it again unless they ask for it."
+        )
     elif response.action in ("approve", "allow_writes"):
         session.emit(ev.Settled(request_id=request.id, how="approved", person=person))
         if request.host_key:
             session.also(channels.trust_host, session.row.channel, request.host_key, person.id)
         if response.action == "allow_writes" and request.offers_writes:
             change = ev.Configured(person=person, writes_allowed=True)
-            configure(session, change)
+            configure_session(session, change)
             if session.row.parent_id:
                 session.send(session.row.parent_id, Directive(change=change))
             session.emit(ev.Noted(text=f"{person.name} allowed file writes for the rest of this session."))
@@ -52,12 +54,12 @@ def settle_credential(session: Session, asking: Asking, person: Person, response
         raise Problem(NO_GUESTS)
     if response.action == "skip":
         session.emit(ev.Settled(request_id=request.id, how="skipped", person=person))
-        _give_up(session, asking, f"{person.name} chose to go on without access to {request.url}.")
+        _abandon_waiting_work(session, asking, f"{person.name} chose to go on without access to {request.url}.")
     elif response.action == "supply" and (credential_id := response.credential_id or request.saved_credential):
         session.emit(ev.Settled(request_id=request.id, how="supplied", person=person, credential_id=credential_id))
 
 
-def _give_up(session: Session, asking: Asking, why: str) -> None:
+def _abandon_waiting_work(session: Session, asking: Asking, why: str) -> None:
     """End the tool call or the job that waited for a request which was denied or skipped."""
     request = asking.request
     if request.call_id in session.state.asks.calls:

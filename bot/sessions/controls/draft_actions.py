@@ -7,13 +7,13 @@ from bot.errors import Problem
 from bot.sessions.conversation.messages import HAD_SECRET
 from bot.sessions.pull_requests import feedback
 from bot.sessions.sign_off import concerns
-from bot.sessions.sign_off.signatures import reject, sign
+from bot.sessions.sign_off.signatures import reject_draft, sign_draft
 from storage import events as ev
 from storage.inbox import Verdict
 from storage.values import Person
 
 
-async def judge(session: Session, person: Person, verdict: Verdict) -> None:
+async def handle_verdict(session: Session, person: Person, verdict: Verdict) -> None:
     """Handle a click on a draft, a result or feedback, such as Approve, Publish or Raise a concern."""
     if verdict.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
@@ -23,11 +23,11 @@ async def judge(session: Session, person: Person, verdict: Verdict) -> None:
         case "concern":
             concerns.raise_concern(session, person, verdict.reason)
         case "withdraw":
-            await concerns.withdraw(session, person, verdict.version)
+            await concerns.withdraw_concern(session, person, verdict.version)
         case "overrule":
-            await concerns.overrule(session, person, verdict.version, verdict.reason)
+            await concerns.overrule_concern(session, person, verdict.version, verdict.reason)
         case _:
-            await _judge_as_approver(session, person, verdict)
+            await _handle_approver_verdict(session, person, verdict)
 
 
 def require_approver(state: State, person: Person, deed: str) -> None:
@@ -36,25 +36,25 @@ def require_approver(state: State, person: Person, deed: str) -> None:
         raise Problem(f"Only {approvers(state)}, or an admin, can {deed} this.")
 
 
-async def _judge_as_approver(session: Session, person: Person, verdict: Verdict) -> None:
+async def _handle_approver_verdict(session: Session, person: Person, verdict: Verdict) -> None:
     state = session.state
     require_approver(state, person, verdict.action)
     match verdict.action:
         case "address":
-            feedback.address(session, person, verdict.version)
+            feedback.give_feedback_to_agent(session, person, verdict.version)
         case "pick":
-            feedback.pick(session, person, verdict.version, verdict.comment_id)
+            feedback.include_comment(session, person, verdict.version, verdict.comment_id)
         case "approve":
-            _require_newest(session, verdict)
-            await sign(session, person)
+            _require_newest_version(session, verdict)
+            await sign_draft(session, person)
         case "reject":
-            _require_newest(session, verdict)
+            _require_newest_version(session, verdict)
             concerns.require_unmerged(state)
             if state.drafts[-1].rejection:
                 raise Problem("This version is Rejected already.")
-            await reject(session, [person], verdict.reason)
+            await reject_draft(session, [person], verdict.reason)
         case "publish":
-            _require_newest(session, verdict)
+            _require_newest_version(session, verdict)
             _queue_publishing(session, person)
         case "renumber":
             if verdict.version != state.version:
@@ -62,7 +62,7 @@ async def _judge_as_approver(session: Session, person: Person, verdict: Verdict)
             _queue_publishing(session, person)
 
 
-def _require_newest(session: Session, verdict: Verdict) -> None:
+def _require_newest_version(session: Session, verdict: Verdict) -> None:
     """Raise Problem unless the button that was clicked belongs to the newest draft or result."""
     state = session.state
     if verdict.version == state.version and not (state.drafts or state.finished):

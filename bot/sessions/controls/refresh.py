@@ -8,14 +8,14 @@ from bot.register import briefing
 from bot.register.cache import register_at
 from bot.repository.git import objects
 from bot.repository.reading.snapshot import Snapshot
-from bot.sessions.pull_requests.checkout_updates import merge_the_base
+from bot.sessions.pull_requests.checkout_updates import merge_base_branch
 from bot.wording import clip, count
 from bot.workspace.checkouts import check_out, edited, main_name, pinned_tree, repo_of
 from storage import events as ev
 from storage.values import Person
 
 
-async def ask_to_refresh(session: Session, person: Person) -> None:
+async def queue_refresh(session: Session, person: Person) -> None:
     """Queue the job that moves the session to the newest commit. Raises Problem if it cannot move now."""
     if not session.state.checkouts:
         raise Problem("This session has read no repository, so there is nothing to refresh.")
@@ -28,13 +28,13 @@ async def ask_to_refresh(session: Session, person: Person) -> None:
     session.emit(ev.JobQueued(job="refresh", person=person))
 
 
-async def refresh(session: Session) -> None:
+async def refresh_checkout(session: Session) -> None:
     """Move the session to its branch's newest commit. A run merges its base instead.
 
     Raises NeedsPerson if the repository can no longer be read.
     """
     if session.role.leads_run:
-        await merge_the_base(session)
+        await merge_base_branch(session)
         return
     repo = repo_of(session)
     old = await pinned_tree(session)
@@ -56,7 +56,7 @@ async def _move_to_commit(session: Session, checked_out: ev.CheckedOut, old: Sna
         changed = list(await objects.differences(new.use(), old.commit, new.commit))
     else:
         changed = list(await new.files())
-    stale = await _stale_citations(session, old, new, set(changed))
+    stale = await _find_stale_citations(session, old, new, set(changed))
     moved = f"Moved from {old.commit[:7] or 'no commit'} to {new.commit[:7]}: {count(len(changed), 'file')} changed."
     verdict = "Each citation still holds."
     if stale:
@@ -77,7 +77,7 @@ async def _move_to_commit(session: Session, checked_out: ev.CheckedOut, old: Sna
     )
 
 
-def _cited(session: Session) -> list[str]:
+def _list_citations(session: Session) -> list[str]:
     """List the citations in the session's questions, answers and newest draft."""
     state = session.state
     texts = [cited.text for asking in state.asks.all.values() for cited in asking.request.citations]
@@ -87,20 +87,20 @@ def _cited(session: Session) -> list[str]:
     return texts
 
 
-async def _stale_citations(session: Session, old: Snapshot, new: Snapshot, changed: set[str]) -> list[str]:
+async def _find_stale_citations(session: Session, old: Snapshot, new: Snapshot, changed: set[str]) -> list[str]:
     """Describe each citation that held at the old commit and does not at the new.
 
     A range that still exists may hold other lines now, so their text is compared.
     """
     stale = []
-    for citation in await check_citations(_cited(session), "", old):
+    for citation in await check_citations(_list_citations(session), "", old):
         if citation.problem or citation.path not in changed:
             continue
         if citation.path not in await new.files():
             stale.append(f"{citation.label}: the file is gone.")
         elif citation.first and citation.last:
-            was = (await _lines(old, citation.path))[citation.first - 1 : citation.last]
-            now = await _lines(new, citation.path)
+            was = (await _read_lines(old, citation.path))[citation.first - 1 : citation.last]
+            now = await _read_lines(new, citation.path)
             starts = [at + 1 for at in range(len(now)) if now[at] == was[0] and now[at : at + len(was)] == was]
             if not starts:
                 stale.append(f"{citation.label}: those lines have changed.")
@@ -109,7 +109,7 @@ async def _stale_citations(session: Session, old: Snapshot, new: Snapshot, chang
     return stale
 
 
-async def _lines(snapshot: Snapshot, path: str) -> list[str]:
+async def _read_lines(snapshot: Snapshot, path: str) -> list[str]:
     """Read a file's lines. Empty if it cannot be read."""
     try:
         return (decode(await snapshot.read(path)) or "").replace("\r\n", "\n").split("\n")

@@ -35,12 +35,12 @@ SECTIONS = {
 }
 
 
-async def report(session: Session, name: str) -> ev.Noted:
+async def build_report(session: Session, name: str) -> ev.Noted:
     """Build the reply to “status”, “tasks”, “debt”, “autonomy” or “help”."""
     plan = session.state.plan
     match name:
         case "status":
-            return ev.Noted(text=await _status(session), preformatted=True)
+            return ev.Noted(text=await _describe_status(session), preformatted=True)
         case "tasks" if plan.tasks:
             return ev.Noted(text="\n".join([task_tree.header(plan), *task_tree.lines(plan)]))
         case "tasks":
@@ -54,17 +54,17 @@ async def report(session: Session, name: str) -> ev.Noted:
     return ev.Noted(text=HELP)
 
 
-def progress(session: Session) -> str:
+def describe_partial_result(session: Session) -> str:
     """Write a partial result from a subagent's last steps, for one that did not get to write its own."""
     return f"This is a partial result.{LAST_STEPS}{transcript(session.context.turns[1:])[-3_000:] or 'none'}"
 
 
-def last_words(session: Session) -> str:
+def read_last_reply(session: Session) -> str:
     """Return what the agent said in its last turn."""
     return transcript(session.context.turns[-1:]).removeprefix("Agent: ")
 
 
-def _cost(session: Session) -> list[str]:
+def _format_cost_lines(session: Session) -> list[str]:
     """Format the status report's line on cost. Empty if nothing has a price."""
     state = session.state
     cap = session.services.settings.session_cost_cap
@@ -78,7 +78,7 @@ def _cost(session: Session) -> list[str]:
     return [line]
 
 
-async def _status(session: Session) -> str:
+async def _describe_status(session: Session) -> str:
     """Describe the session's state, its spending, and what fills its context."""
     state = session.state
     context = session.context
@@ -97,7 +97,7 @@ async def _status(session: Session) -> str:
     lines = [
         state_line,
         settings_line,
-        *_cost(session),
+        *_format_cost_lines(session),
         f"{count(len(state.asks.decisions), 'decision')}, {count(state.tokens, 'token')} used "
         f"of a cap of {session.services.settings.session_token_cap + state.tokens_at_continue:,}",
         f"Context: {context.used:,} of a budget of {budget:,} tokens",

@@ -6,11 +6,11 @@ from bot.agent.session import Session
 from bot.agent.state.signing import describe_rule
 from bot.errors import Problem
 from bot.sessions.controls import reports
-from bot.sessions.controls.refresh import ask_to_refresh
-from bot.sessions.conversation.answers import say_if_held, tell_outcome
-from bot.sessions.sign_off.approvers import as_change, read_sign_off
+from bot.sessions.controls.refresh import queue_refresh
+from bot.sessions.conversation.answers import explain_if_held, give_outcome_to_agent
+from bot.sessions.sign_off.approvers import build_sign_off_event, read_sign_off
 from bot.sessions.sign_off.signatures import conclude_if_due
-from bot.sessions.start.create import default_approvers, limit_starts, session_id_for
+from bot.sessions.start.create import build_default_approvers, enforce_start_limit, session_id_for
 from bot.workspace.results import end
 from bot.workspace.subagents import direct_agents
 from storage import channels, inbox, sessions, templates
@@ -19,16 +19,16 @@ from storage.sessions import SessionRow
 from storage.values import Person
 
 REPORTS = ("status", "tasks", "debt", "help")
-AT_ONCE = (*REPORTS, "pause", "resume")
+MID_STEP_CONTROLS = (*REPORTS, "pause", "resume")
 """These are safe to act on in the middle of a step."""
 
 DRAFT_NOW = "[Codeplot] {name} wants the draft now. Ask nothing more: submit it, and list what is undecided as open."
 
 
-async def control(session: Session, person: Person, name: str, argument: str) -> None:
+async def handle_control(session: Session, person: Person, name: str, argument: str) -> None:
     """Carry out a control, such as “pause” or “autonomy 7”. Raises Problem if the person may not, or it cannot be."""
     if name in REPORTS or (name == "autonomy" and not argument):
-        session.emit(await reports.report(session, name))
+        session.emit(await reports.build_report(session, name))
         return
     if person.guest:
         raise Problem("Guests and people from other organisations can talk and answer here, but not steer the session.")
@@ -38,9 +38,9 @@ async def control(session: Session, person: Person, name: str, argument: str) ->
         case "mute" | "unmute":
             _set_muted(session, person, muted=name == "mute")
         case "draft":
-            _draft(session, person)
+            _ask_for_draft(session, person)
         case "refresh":
-            await ask_to_refresh(session, person)
+            await queue_refresh(session, person)
         case _:
             await _change_run_state(session, person, name)
 
@@ -54,17 +54,17 @@ async def _change_run_state(session: Session, person: Person, name: str) -> None
         case "pause" if state.paused:
             raise Problem("This session is already paused.")
         case "pause":
-            configure(session, ev.Configured(person=person, paused=True))
+            configure_session(session, ev.Configured(person=person, paused=True))
             session.emit(ev.Noted(text=f"Paused by {person.name}. Say “resume” to go on."))
         case "resume":
-            _resume(session, person)
+            _resume_session(session, person)
         case "stop" if not state.stopped:
-            stop(session, person)
+            stop_session(session, person)
             session.emit(ev.Noted(text=f"Stopped by {person.name}. Nothing is lost: say “resume” to take it up again."))
         case "archive":
-            archive(session, person, f"Archived by {person.name}.")
+            archive_session(session, person, f"Archived by {person.name}.")
         case "new-session":
-            await _start_afresh(session, person)
+            await _start_new_session(session, person)
         case _:
             raise Problem("This session is already stopped.")
 
@@ -92,13 +92,13 @@ def _set_muted(session: Session, person: Person, *, muted: bool) -> None:
     session.emit(ev.Noted(text=text))
 
 
-def configure(session: Session, change: ev.Configured) -> None:
+def configure_session(session: Session, change: ev.Configured) -> None:
     """Apply a change of settings to the session and to its running subagents."""
     session.emit(change)
     direct_agents(session, inbox.Directive(change=change))
 
 
-def stop(session: Session, person: Person | None) -> None:
+def stop_session(session: Session, person: Person | None) -> None:
     """Stop the session and its subagents: withdraw its approvals, and end the tool calls that wait for nobody."""
     state = session.state
     for asking in list(state.asks.open.values()):
@@ -115,18 +115,18 @@ def stop(session: Session, person: Person | None) -> None:
             session.emit(ev.CallEnded(call_id=call.id, text=text, status="skipped"))
     direct_agents(session, inbox.Directive(stop=True))
     if session.row.parent_id and not state.finished:
-        end(session, "failed", f"It was stopped. {reports.progress(session)}")
+        end(session, "failed", f"It was stopped. {reports.describe_partial_result(session)}")
     session.emit(ev.Stopped(person=person))
 
 
-def archive(session: Session, person: Person | None, why: str) -> None:
+def archive_session(session: Session, person: Person | None, why: str) -> None:
     """Archive the session, stop its subagents, and post `why` in the thread. Does nothing if it is archived."""
     if not session.state.archived:
         direct_agents(session, inbox.Directive(stop=True))
         session.emit(ev.Archived(person=person), ev.Noted(text=f"{why} Reply here to reopen it."))
 
 
-def _resume(session: Session, person: Person) -> None:
+def _resume_session(session: Session, person: Person) -> None:
     """Let a paused, stopped or halted session go on."""
     state = session.state
     if state.capped and not state.leads(person):
@@ -140,7 +140,7 @@ def _resume(session: Session, person: Person) -> None:
     direct_agents(session, inbox.Directive(change=ev.Configured(paused=False)))
 
 
-def _draft(session: Session, person: Person) -> None:
+def _ask_for_draft(session: Session, person: Person) -> None:
     """Ask the agent for the draft now, leaving its unanswered questions open."""
     if not session.role.interviews or session.role.about_records:
         raise Problem("“draft” is for interviews. This session ends with its result.")
@@ -155,12 +155,12 @@ def _draft(session: Session, person: Person) -> None:
     for asking in list(state.asks.open.values()):
         if asking.request.kind == "question" and not asking.has_fresh_answer:
             session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
-            tell_outcome(session, asking, "Not answered. It is kept as an open question.")
+            give_outcome_to_agent(session, asking, "Not answered. It is kept as an open question.")
     session.emit(ev.Told(text=DRAFT_NOW.format(name=person.name), wake=True))
-    say_if_held(session, person, "request")
+    explain_if_held(session, person, "request")
 
 
-async def _start_afresh(session: Session, person: Person) -> None:
+async def _start_new_session(session: Session, person: Person) -> None:
     """Archive the session, and start one of the same kind, with no goal, in a thread of its own."""
     row = session.row
     db = session.services.db
@@ -176,7 +176,7 @@ async def _start_afresh(session: Session, person: Person) -> None:
     )
     if await db.read(sessions.get, fresh.id):
         raise Problem("A new session has been started from this one already. It has its own thread in this channel.")
-    await db.read(limit_starts, person.id, more=1)
+    await db.read(enforce_start_limit, person.id, more=1)
     channel = await db.read(channels.get, row.channel)
     template = (await db.read(templates.of_channel, row.channel)).get(session.state.started.template)
     level = None
@@ -197,9 +197,9 @@ async def _start_afresh(session: Session, person: Person) -> None:
     )
     if session.state.archived:
         session.emit(ev.Noted(text=f"{person.name} started a new session."))
-    archive(session, person, f"{person.name} started a new session, and this one is archived.")
+    archive_session(session, person, f"{person.name} started a new session, and this one is archived.")
     session.also(sessions.create, fresh)
-    session.send(fresh.id, inbox.Begin(started=started, settings=default_approvers(channel, sign_off)))
+    session.send(fresh.id, inbox.Begin(started=started, settings=build_default_approvers(channel, sign_off)))
 
 
 def parse_level(text: str) -> int:
@@ -214,7 +214,7 @@ def _set_autonomy(session: Session, person: Person, argument: str) -> None:
     writes_allowed = None
     if level < session.state.autonomy:
         writes_allowed = False  # Lowering the level takes back "allow file writes", or it would not do what it says.
-    configure(session, ev.Configured(person=person, autonomy=level, writes_allowed=writes_allowed))
+    configure_session(session, ev.Configured(person=person, autonomy=level, writes_allowed=writes_allowed))
     text = f"Set by {person.name}: {autonomy.describe(level)}"
     has_open_approval = any(asking.request.kind == "approval" for asking in session.state.asks.open.values())
     if has_open_approval or session.state.plan.agents_wait_for:
@@ -230,15 +230,15 @@ async def _set_model(session: Session, person: Person, argument: str) -> None:
     facts = await model.facts(name)
     if not facts.listed and (await model.facts(settings.model)).listed:
         raise Problem(f"The API has no model named {name}.")
-    configure(session, ev.Configured(person=person, model=name))
+    configure_session(session, ev.Configured(person=person, model=name))
     session.emit(ev.Noted(text=f"{person.name} switched to {name}, with a context budget of {facts.budget:,} tokens."))
     if session.state.halt and session.state.halt.reason in ("failure", "context"):
-        _resume(session, person)
+        _resume_session(session, person)
 
 
 async def _set_approvers(session: Session, person: Person, argument: str) -> None:
     rule = await read_sign_off(session.services.front_end, session.row.channel, argument)
-    configure(session, as_change(rule, person))
+    configure_session(session, build_sign_off_event(rule, person))
     session.emit(ev.Noted(text=describe_rule(rule, session.state.started.owner.name)))
     await_signatures(session)
     await conclude_if_due(session)

@@ -12,7 +12,7 @@ PRIORITY_COLOURS = {"high": "🔴", "medium": "🟡", "low": "🟢"}
 INDENT = "\u2003\u2002"
 MAX_DEPTH = 5
 """Deeper tasks are indented no further."""
-BAR = 5
+BAR_WIDTH = 5
 
 
 def header(plan: Plan) -> str:
@@ -40,7 +40,7 @@ def lines(plan: Plan, height: int = MAX_HEIGHT) -> list[str]:
         is_current = task.id == plan.current_id
         if is_current:
             current_row = len(rows)
-        rows.append(_line(task, min(depth, MAX_DEPTH), children[task.id], task.id in expanded, is_current))
+        rows.append(_format_task(task, min(depth, MAX_DEPTH), children[task.id], task.id in expanded, is_current))
         if task.id in expanded:
             stack += [(child, depth + 1) for child in reversed(children[task.id])]
     return _crop_rows(rows, current_row, height)
@@ -70,13 +70,13 @@ def _crop_rows(rows: list[str], focus: int, height: int) -> list[str]:
     return shown
 
 
-def _line(task: Task, depth: int, children: list[Task], expanded: bool, current: bool) -> str:
+def _format_task(task: Task, depth: int, children: list[Task], expanded: bool, current: bool) -> str:
     text = f"{INDENT * depth}{STATUS_ICONS[task.status]} {PRIORITY_COLOURS[task.priority]} {task.id} "
     text += one_line(task.description, 60)
     if children:
         done = sum(child.status == "completed" for child in children)
-        filled = BAR * done // len(children)
-        text += f" {'▰' * filled}{'▱' * (BAR - filled)} {done}/{len(children)}"
+        filled = BAR_WIDTH * done // len(children)
+        text += f" {'▰' * filled}{'▱' * (BAR_WIDTH - filled)} {done}/{len(children)}"
         if not expanded:
             text += " ▸"
     if current and task.status not in ("completed", "abandoned"):

@@ -21,13 +21,13 @@ NOT_FOR_GUESTS = (
 )
 
 
-async def respond(session: Session, asking: Asking, person: Person, response: Response) -> None:
+async def handle_question_response(session: Session, asking: Asking, person: Person, response: Response) -> None:
     """Handle a click or a form on a question. Raises Problem, with the reason, if it is refused."""
     asking = session.state.asks.standing_for(asking)
     _require_may_respond(session, asking, person, response)
     match response.action:
         case "choose":
-            choose(session, asking, person, response.option or 0)
+            choose_option(session, asking, person, response.option or 0)
         case "other" | "unknown" if asking.vote and not asking.settlement:
             raise Problem(f"The team is now voting on this, so pick an option. {response.text}".strip())
         case "other":
@@ -53,16 +53,16 @@ async def _handle_open_question_action(session: Session, asking: Asking, person:
         case "open_vote":
             votes.open_vote(session, asking, person)
         case "vote" if asking.vote:
-            votes.cast(session, asking, person, response.option or 0, response.text)
+            votes.cast_vote(session, asking, person, response.option or 0, response.text)
         case "close_vote" if asking.vote:
             _close_vote(session, asking, person, response.option, response.text)
         case "unknown":
-            leave_open(session, asking, person)
+            leave_question_open(session, asking, person)
         case "refer":
             await _refer_to_colleague(session, asking, person, response)
 
 
-def choose(session: Session, asking: Asking, person: Person, option: int) -> None:
+def choose_option(session: Session, asking: Asking, person: Person, option: int) -> None:
     """Take the option with this number as a person's answer, or as their vote if the question is put to a vote."""
     request = asking.request
     if not 1 <= option <= len(request.options):
@@ -70,7 +70,7 @@ def choose(session: Session, asking: Asking, person: Person, option: int) -> Non
     if asking.vote and asking.settlement:
         raise Problem(f"The vote is closed. {how_settled(asking)}")
     if asking.vote:
-        votes.cast(session, asking, person, option)
+        votes.cast_vote(session, asking, person, option)
     else:
         _record_answer(session, asking, person, request.options[option - 1].label, option)
 
@@ -80,10 +80,10 @@ def _record_answer(session: Session, asking: Asking, person: Person, answer: str
     request_id = asking.request.id
     if asking.settlement is None and option:
         session.emit(ev.Settled(request_id=request_id, how="option", person=person, answer=answer, option=option))
-        tell_outcome(session, asking, f"{person.name} chose {option}: {answer}")
+        give_outcome_to_agent(session, asking, f"{person.name} chose {option}: {answer}")
     elif asking.settlement is None:
         session.emit(ev.Settled(request_id=request_id, how="text", person=person, answer=answer))
-        tell_outcome(session, asking, f"{person.name} answered in their own words: {answer}")
+        give_outcome_to_agent(session, asking, f"{person.name} answered in their own words: {answer}")
     elif asking.is_left_open and not asking.vote:
         change = ev.AnswerChanged(request_id=request_id, person=person, answer=answer, option=option)
         _record_change(session, asking, change)
@@ -91,13 +91,13 @@ def _record_answer(session: Session, asking: Asking, person: Person, answer: str
         _record_late_answer(session, asking, person, answer)
 
 
-def leave_open(session: Session, asking: Asking, person: Person) -> None:
+def leave_question_open(session: Session, asking: Asking, person: Person) -> None:
     """Settle a question as "I don't know", which keeps it as an open question in the document."""
     session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
-    tell_outcome(session, asking, f"{person.name} does not know. It is kept as an open question; go on.")
+    give_outcome_to_agent(session, asking, f"{person.name} does not know. It is kept as an open question; go on.")
 
 
-def tell_outcome(session: Session, asking: Asking, text: str) -> None:
+def give_outcome_to_agent(session: Session, asking: Asking, text: str) -> None:
     """Give the agent a question's outcome: as the result of the call that asked or, if that has ended, as a message."""
     request = asking.request
     call = session.state.asks.calls.get(request.call_id or "")
@@ -110,7 +110,7 @@ def tell_outcome(session: Session, asking: Asking, text: str) -> None:
         session.emit(ev.CallEnded(call_id=call.id, text=text, status="skipped"))
 
 
-def say_if_held(session: Session, person: Person, what: str) -> None:
+def explain_if_held(session: Session, person: Person, what: str) -> None:
     """If the session is paused, stopped or halted, tell a person that their `what` is kept, and how to go on."""
     if session.state.held and not session.state.has_work:
         advice = _describe_how_to_resume(session, person)
@@ -213,7 +213,7 @@ def _close_vote(session: Session, asking: Asking, person: Person, option: int | 
         outcome = f"{person.name} closed the vote and chose {option}: {answer}."
     if reason:
         outcome += f" The reason: {reason}"
-    tell_outcome(session, asking, f"{outcome}\n{votes.count_for_the_model(asking)}")
+    give_outcome_to_agent(session, asking, f"{outcome}\n{votes.describe_count(asking)}")
 
 
 def _change_after_vote(session: Session, asking: Asking, person: Person, option: int, reason: str) -> None:

@@ -4,7 +4,7 @@ import io
 
 from bot.errors import Problem
 
-MAX_SIDE = 2_000
+MAX_SIDE_PIXELS = 2_000
 """The API refuses more once a request holds over 20 images, and the model sees little more anyway."""
 MAX_BYTES = 600_000
 MAX_PIXELS = 50_000_000
@@ -25,14 +25,14 @@ def fitted(data: bytes) -> tuple[str, bytes]:
             if image.width * image.height > MAX_PIXELS:
                 raise too_many_pixels
             image.load()
-            if len(data) <= MAX_BYTES and max(image.size) <= MAX_SIDE and image.format in FORMATS:
+            if len(data) <= MAX_BYTES and max(image.size) <= MAX_SIDE_PIXELS and image.format in FORMATS:
                 return f"image/{image.format.lower()}", data
             upright = ImageOps.exif_transpose(image).convert("RGBA")
     except Image.DecompressionBombError:
         raise too_many_pixels from None
     except (OSError, SyntaxError, ValueError):
         raise Problem("The image is damaged. Send it again, or describe it.") from None
-    side = MAX_SIDE
+    side = MAX_SIDE_PIXELS
     while True:
         upright.thumbnail((side, side))
         scaled = io.BytesIO()

@@ -4,10 +4,16 @@ from dataclasses import dataclass
 
 from bot.agent.session import Session
 from bot.agent.state.records import Asking, is_question
-from bot.sessions.conversation.answers import NOT_FOR_GUESTS, choose, leave_open, say_if_held, tell_outcome
+from bot.sessions.conversation.answers import (
+    NOT_FOR_GUESTS,
+    choose_option,
+    explain_if_held,
+    give_outcome_to_agent,
+    leave_question_open,
+)
 from bot.sessions.conversation.attachments import read_attachments
-from bot.sessions.conversation.task_lines import track_tasks
-from bot.sessions.conversation.votes import say_if_uncounted
+from bot.sessions.conversation.task_lines import apply_task_lines
+from bot.sessions.conversation.votes import warn_if_uncounted
 from bot.sessions.typed import (
     MENTION,
     does_not_know,
@@ -71,7 +77,7 @@ class _ParsedMessage:
         return bool(asking and asking.request.kind == "question" and does_not_know(self.text) and not self.files)
 
 
-async def hear(session: Session, message: Message, person: Person) -> None:
+async def handle_message(session: Session, message: Message, person: Person) -> None:
     """Log a person's message, and act on it: as an aside, a change of tasks, an answer, or words for the agent."""
     parsed = await _parse_message(session, message, person)
     if _is_for_colleagues(session, parsed):
@@ -84,12 +90,12 @@ async def hear(session: Session, message: Message, person: Person) -> None:
 
 
 async def _parse_message(session: Session, message: Message, person: Person) -> _ParsedMessage:
-    text = await with_names(session, message.text)
+    text = await resolve_mentions(session, message.text)
     files = await read_attachments(session, message.attachments, person)
     tasks, has_only_tasks = parse_tasks(text)
     question = None
     if text or files:  # The bot's name alone calls for its attention, and answers nothing.
-        question = _question_seen(session, message.seen)
+        question = _find_last_seen_question(session, message.seen)
     option = None
     if question and not files:
         option = parse_choice(message.text, question.request)
@@ -123,10 +129,10 @@ def _is_barred_guest_message(session: Session, parsed: _ParsedMessage) -> bool:
 def _handle_aside(session: Session, parsed: _ParsedMessage) -> None:
     """Keep a message as context for the agent, without waking it."""
     _log_message(session, parsed, aside=True)
-    session.emit(ev.Told(text=f"{speaker(parsed.person)}, aside, not to you: {parsed.text}", section="minor"))
+    session.emit(ev.Told(text=f"{format_speaker(parsed.person)}, aside, not to you: {parsed.text}", section="minor"))
     session.emit(*parsed.files)
     if voting := session.state.asks.voting:
-        say_if_uncounted(session, voting, parsed.person, parsed.text)
+        warn_if_uncounted(session, voting, parsed.person, parsed.text)
 
 
 def _handle_message_for_agent(session: Session, parsed: _ParsedMessage) -> None:
@@ -135,15 +141,15 @@ def _handle_message_for_agent(session: Session, parsed: _ParsedMessage) -> None:
     had_goal = bool(session.state.goal)  # Logging the message may make it the goal.
     _log_message(session, parsed, aside=parsed.has_only_tasks)
     if parsed.tasks:
-        track_tasks(session, person, parsed.tasks)
+        apply_task_lines(session, person, parsed.tasks)
     if parsed.has_only_tasks and not parsed.files:
         return
 
     unanswered = parsed.unanswered_question
     if parsed.question and parsed.option:
-        choose(session, parsed.question, person, parsed.option)
+        choose_option(session, parsed.question, person, parsed.option)
     elif unanswered and parsed.leaves_question_open:
-        leave_open(session, unanswered, person)
+        leave_question_open(session, unanswered, person)
     elif unanswered and _needs_agent_judgement(session, unanswered, parsed.text):
         _suggest_answer(session, unanswered, parsed)
         _forward_to_agent(session, parsed, had_goal=had_goal)
@@ -151,7 +157,7 @@ def _handle_message_for_agent(session: Session, parsed: _ParsedMessage) -> None:
         _settle_with_text(session, unanswered, parsed)
     else:
         _forward_to_agent(session, parsed, had_goal=had_goal)
-    say_if_held(session, person, "message")
+    explain_if_held(session, person, "message")
 
 
 def _log_message(session: Session, parsed: _ParsedMessage, *, aside: bool) -> None:
@@ -159,7 +165,7 @@ def _log_message(session: Session, parsed: _ParsedMessage, *, aside: bool) -> No
     message = parsed.original
     if message.had_secret:
         session.emit(ev.Whispered(person=parsed.person, text=HAD_SECRET))
-    note_hosts(session, parsed.person, parsed.text)
+    record_hosts_and_links(session, parsed.person, parsed.text)
     request_id = ""
     if parsed.question and not aside:
         request_id = parsed.question.request.id
@@ -180,7 +186,7 @@ def _log_message(session: Session, parsed: _ParsedMessage, *, aside: bool) -> No
 def _settle_with_text(session: Session, asking: Asking, parsed: _ParsedMessage) -> None:
     session.emit(ev.Settled(request_id=asking.request.id, how="text", person=parsed.person, answer=parsed.text))
     session.emit(*parsed.files)
-    tell_outcome(session, asking, f"{speaker(parsed.person)} answered: {parsed.text}")
+    give_outcome_to_agent(session, asking, f"{format_speaker(parsed.person)} answered: {parsed.text}")
 
 
 def _suggest_answer(session: Session, asking: Asking, parsed: _ParsedMessage) -> None:
@@ -204,7 +210,7 @@ def _forward_to_agent(session: Session, parsed: _ParsedMessage, *, had_goal: boo
     words = parsed.text
     if not (parsed.text or parsed.files):
         words = "(mentions you, and says nothing more)"
-    said = f"{speaker(parsed.person)}: {words}"
+    said = f"{format_speaker(parsed.person)}: {words}"
     session.emit(ev.Told(text=said, section=section, wake=True), *parsed.files)
     if left_open := state.asks.ended("unknown"):
         questions = " ".join(f"“{asking.request.question}”" for asking in left_open)
@@ -216,7 +222,7 @@ def _forward_to_agent(session: Session, parsed: _ParsedMessage, *, had_goal: boo
             session.emit(ev.Told(text=f"[Codeplot] {agent.agent_id} waits for a click, and hears that too."))
 
 
-def names_an_option(session: Session, control: Control) -> bool:
+def is_option_label(session: Session, control: Control) -> bool:
     """Whether a typed control is also an option of the open question.
 
     Under "1. Archive, 2. Delete", the word "archive" is an answer.
@@ -224,25 +230,25 @@ def names_an_option(session: Session, control: Control) -> bool:
     state = session.state
     if not control.words or state.has_work or state.muted or state.paused or state.stopped or state.archived:
         return False
-    asking = _question_seen(session, None)
+    asking = _find_last_seen_question(session, None)
     return bool(asking and not asking.settlement and parse_choice(control.words, asking.request))
 
 
-def speaker(person: Person) -> str:
+def format_speaker(person: Person) -> str:
     """Name a person for the model, saying so if they are a guest."""
     if person.guest:
         return f"{person.name} (a guest)"
     return person.name
 
 
-async def with_names(session: Session, text: str) -> str:
+async def resolve_mentions(session: Session, text: str) -> str:
     """Replace each `<@ID>` in a text with that person's name."""
     users = list(dict.fromkeys(MENTION.findall(text)))[:MAX_MENTIONS]
     names = {user: (await session.services.front_end.person(user)).name for user in users}
     return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", text)
 
 
-def note_hosts(session: Session, person: Person, text: str) -> None:
+def record_hosts_and_links(session: Session, person: Person, text: str) -> None:
     """Log the new hosts and links that a member names in a text.
 
     A credential is asked for, and a fetch goes unasked, only for a host that a member named.
@@ -252,10 +258,10 @@ def note_hosts(session: Session, person: Person, text: str) -> None:
     known = session.state.named_hosts
     if new := [host for host in dict.fromkeys(named_hosts(text)) if host not in known]:
         session.emit(ev.Configured(named_hosts=[*known, *new]))
-    session.emit(*links_in(session, person, text))
+    session.emit(*build_link_events(session, person, text))
 
 
-def links_in(session: Session, person: Person, text: str) -> list[ev.Linked]:
+def build_link_events(session: Session, person: Person, text: str) -> list[ev.Linked]:
     """Build the event for the new links that a member names in an interview. Empty if there are none."""
     if person.guest or not session.role.interviews:
         return []
@@ -271,7 +277,7 @@ def _needs_agent_judgement(session: Session, asking: Asking, text: str) -> bool:
     return request.kind == "question" or (request.agent == session.role.name and is_question(text))
 
 
-def _question_seen(session: Session, seen: int | None) -> Asking | None:
+def _find_last_seen_question(session: Session, seen: int | None) -> Asking | None:
     """Find the question that a message can answer: the last one put to its author, unless the talk has moved on.
 
     `seen` is the number of the last event that the author can have seen. With None, they have seen all.

@@ -12,7 +12,7 @@ from storage.values import Person, Priority, Task
 _TASK_ID = re.compile(r"task[_ ](\d+)\b|#?(\d+)$")
 
 
-def track_tasks(session: Session, person: Person, tasks: list[tuple[bool, str]]) -> None:
+def apply_task_lines(session: Session, person: Person, tasks: list[tuple[bool, str]]) -> None:
     """Add or complete the task that each line names, and report the changes to the thread and the agent."""
     lines = []
     for is_ticked, words in tasks:

@@ -5,7 +5,7 @@ from bot.agent.requests import SIGN_OFF_DEADLINE, goes_on_unanswered, move_on
 from bot.agent.session import Session
 from bot.agent.state.records import Asking
 from bot.sessions.conversation import votes
-from bot.sessions.conversation.answers import tell_outcome
+from bot.sessions.conversation.answers import give_outcome_to_agent
 from bot.sessions.sign_off.signatures import remind_signers
 from bot.wording import duration
 from storage import events as ev
@@ -24,7 +24,7 @@ def mark_idle(db: Connection, row: SessionRow) -> bool:
     return inbox.add(db, row.id, f"idle:{row.id}:{row.seq}", inbox.Idle(seq=row.seq))
 
 
-async def time_out(session: Session, timeout: inbox.Timeout) -> None:
+async def handle_timeout(session: Session, timeout: inbox.Timeout) -> None:
     """Act on a deadline that has passed: end a delay, send a reminder, or go on with the announced guess."""
     state = session.state
     if timeout.request_id == delays.DEADLINE and state.delayed:
@@ -52,7 +52,7 @@ def _remind_of_question(session: Session, asking: Asking) -> None:
     if state.paused:
         return
     if asking.vote:
-        session.emit(votes.reminder(state, asking))
+        session.emit(votes.build_reminder(state, asking))
     elif not state.muted:
         text = f"Reminder: I am waiting for an answer to “{asking.request.question}”"
         session.emit(ev.Noted(text=text, mention=[state.started.owner.id]))
@@ -70,7 +70,7 @@ async def _handle_clarification_timeout(session: Session, asking: Asking, timeou
     guess = asking.request.best_guess
     session.emit(ev.Settled(request_id=timeout.request_id, how="timeout", answer=guess))
     session.emit(ev.Noted(text=f"Nobody answered in {waited}, so I am going on with my best guess: {guess}"))
-    tell_outcome(session, asking, f"Nobody answered in time. Go on with the announced guess: {guess}")
+    give_outcome_to_agent(session, asking, f"Nobody answered in time. Go on with the announced guess: {guess}")
 
 
 def _remind_of_approval(session: Session, asking: Asking) -> None:

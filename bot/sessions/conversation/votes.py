@@ -5,13 +5,13 @@ from bot.agent.session import Session
 from bot.agent.state.records import Asking
 from bot.agent.state.session_state import State
 from bot.errors import Problem
-from bot.sessions.typed import leading_option, parse_choice
+from bot.sessions.typed import parse_choice, parse_leading_option
 from bot.wording import count, one_line
 from storage import events as ev
 from storage.values import Person
 
 LONGEST_REASON = 500
-REASONS_TOLD = 20
+MAX_REASONS_FOR_MODEL = 20
 NO_GUESTS = "Guests and people from other organisations cannot vote, or call a vote. You can say what you think here."
 NOT_COUNTED = "That is not counted as a vote. Click an option, or choose “Vote with a reason” in the question's menu."
 NEEDS_A_REASON = "Another option has more votes, so give a reason. It goes into the record."
@@ -28,7 +28,7 @@ def open_vote(session: Session, asking: Asking, person: Person) -> None:
         set_deadline(session, asking.request)
 
 
-def cast(session: Session, asking: Asking, person: Person, option: int, reason: str | None = None) -> None:
+def cast_vote(session: Session, asking: Asking, person: Person, option: int, reason: str | None = None) -> None:
     """Record a person's vote, in place of their earlier one.
 
     With no `reason`, the one that they gave for this same option stays.
@@ -48,9 +48,9 @@ def cast(session: Session, asking: Asking, person: Person, option: int, reason: 
         session.emit(ballot)
 
 
-def say_if_uncounted(session: Session, asking: Asking, person: Person, text: str) -> None:
+def warn_if_uncounted(session: Session, asking: Asking, person: Person, text: str) -> None:
     """Warn the author of a reply that reads like a vote, and was taken as talk, that it is not in the count."""
-    option = parse_choice(text, asking.request) or leading_option(text)
+    option = parse_choice(text, asking.request) or parse_leading_option(text)
     ballot = asking.ballots.get(person.id)
     if option and not person.guest and not (ballot and ballot.option == option):
         session.emit(ev.Whispered(person=person, text=NOT_COUNTED))
@@ -68,16 +68,16 @@ def require_reason(asking: Asking, option: int | None, reason: str) -> None:
         raise Problem(NEEDS_A_REASON)
 
 
-def count_for_the_model(asking: Asking) -> str:
+def describe_count(asking: Asking) -> str:
     """Describe a vote's count, and the latest reasons that people gave, for the model."""
     options = enumerate(asking.request.options, 1)
     lines = [f"{option.label}: {count(len(asking.ballots_for(number)), 'vote')}" for number, option in options]
-    for ballot in [ballot for ballot in asking.ballots.values() if ballot.reason][-REASONS_TOLD:]:
+    for ballot in [ballot for ballot in asking.ballots.values() if ballot.reason][-MAX_REASONS_FOR_MODEL:]:
         lines.append(f"{ballot.person.name}, for {asking.request.options[ballot.option - 1].label}: {ballot.reason}")
     return "\n".join(["The team voted. Codeplot puts the count and the dissent in the record.", *lines])
 
 
-def reminder(state: State, asking: Asking) -> ev.Noted:
+def build_reminder(state: State, asking: Asking) -> ev.Noted:
     """Build the note that reminds the session's owner to close a vote."""
     text = (
         f"Reminder: the vote on “{asking.request.question}” has {count(len(asking.ballots), 'vote')}, "

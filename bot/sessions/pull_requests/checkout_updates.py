@@ -13,8 +13,8 @@ from bot.repository.pull_requests.branches import Branch, merge_base
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.repository.tree import printable
-from bot.sessions.pull_requests.poll import way_to_branch
-from bot.sessions.pull_requests.proposals import branch_of, known_version, taken_in_name
+from bot.sessions.pull_requests.poll import find_branch_access
+from bot.sessions.pull_requests.proposals import load_known_version, name_merged_in_patch, read_session_branch
 from bot.wording import clip
 from bot.workspace.access import git_need, with_git
 from bot.workspace.checkouts import main_name, repo_of
@@ -31,7 +31,7 @@ RESOLVE = (
 
 
 @dataclass
-class _Merging:
+class _PendingMerge:
     """A checkout while it is being merged."""
 
     git_dir: Path
@@ -51,20 +51,20 @@ class _Merging:
         self.news.append(news)
 
 
-async def take_in_before_answering(session: Session) -> None:
+async def update_checkouts_before_answering(session: Session) -> None:
     """Before a run answers people, merge into its checkouts what has happened on its published branches."""
     if not session.state.prompted or session.state.plan.running_agents:
         return
     for followed in list(session.state.following.branches.values()):
         checkout = followed.published.checkout or main_name(session) or ""
         try:
-            await take_in(session, checkout, *await way_to_branch(session, checkout))
+            await update_checkout(session, checkout, *await find_branch_access(session, checkout))
         except Problem as problem:
             # Publishing merges in any case, so the agent can go on without them.
             log.info("A published branch could not be read: %s", problem)
 
 
-async def merge_the_base(session: Session) -> None:
+async def merge_base_branch(session: Session) -> None:
     """Merge the base's newest commit into a run's checkout. This is the `refresh` job of a run.
 
     Raises NeedsPerson if the repository can no longer be read.
@@ -74,7 +74,7 @@ async def merge_the_base(session: Session) -> None:
     assert checkout and repo
 
     async def merge(target: Repo, auth: Auth) -> bool:
-        return await take_in(session, checkout, target, auth, wants_base=True)
+        return await update_checkout(session, checkout, target, auth, wants_base=True)
 
     note = ""
     try:
@@ -88,21 +88,21 @@ async def merge_the_base(session: Session) -> None:
     session.emit(ev.JobEnded(job="refresh"))
 
 
-async def take_in(session: Session, checkout: str, repo: Repo, auth: Auth, *, wants_base: bool = False) -> bool:
+async def update_checkout(session: Session, checkout: str, repo: Repo, auth: Auth, *, wants_base: bool = False) -> bool:
     """Merge into a checkout what people have pushed to its branch, and return whether there was anything new.
 
     The base is merged too if it is wanted, if the branch conflicts with it, or if the branch has been merged into it.
     """
     services = session.services
-    branch = await branch_of(session, checkout, repo, auth)
+    branch = await read_session_branch(session, checkout, repo, auth)
     if not branch.start.commit:
         return False
     base_repo = branch.start.repo
     git_dir = branch.start.use()
     base = await services.mirrors.fetch(base_repo, auth, branch.refs)
     patch = await services.db.read(patches.load, session.id, checkout)
-    work = _Merging(git_dir, branch.start.commit, await objects.patched_tree(git_dir, branch.start.commit, patch))
-    known = await _known_tree(session, branch)
+    work = _PendingMerge(git_dir, branch.start.commit, await objects.patched_tree(git_dir, branch.start.commit, patch))
+    known = await _build_known_tree(session, branch)
 
     if known and branch.is_merged:
         await work.merge(
@@ -111,29 +111,29 @@ async def take_in(session: Session, checkout: str, repo: Repo, auth: Auth, *, wa
         work.commit = base.commit
     else:
         if known and branch.tip:
-            await _take_pushes(work, branch, branch.tip, known, base)
-        if work.commit != base.commit and (wants_base or await _conflicts_with(base, work, branch)):
+            await _merge_pushes(work, branch, branch.tip, known, base)
+        if work.commit != base.commit and (wants_base or await _has_base_conflict(base, work, branch)):
             await work.merge(work.commit, base.commit, f"I merged `{branch.base}` at {base.commit[:7]}.")
             work.commit = base.commit
     if not work.news:
         return False
     start = await services.mirrors.fetch(base_repo, auth, branch.refs, work.commit)
-    await _adopt(session, checkout, branch, start, work)
+    await _save_merge(session, checkout, branch, start, work)
     return True
 
 
-async def _known_tree(session: Session, branch: Branch) -> str:
+async def _build_known_tree(session: Session, branch: Branch) -> str:
     """Build the git tree of the branch's files as the checkout last had all of them. Empty if nothing is published."""
     followed = session.state.following.branches.get(branch.start.repo.name)
     if followed is None:
         return ""
-    version = await known_version(session, followed)
+    version = await load_known_version(session, followed)
     if version is None:
         return ""
     return await objects.patched_tree(branch.start.use(), version.start, version.patch)
 
 
-async def _take_pushes(work: _Merging, branch: Branch, tip: str, known: str, base: Snapshot) -> None:
+async def _merge_pushes(work: _PendingMerge, branch: Branch, tip: str, known: str, base: Snapshot) -> None:
     """Merge in what people have pushed to the branch since the tree `known`."""
     if await objects.differences(work.git_dir, known, tip):
         await work.merge(known, tip, f"I took in what was pushed to `{branch.name}`.")
@@ -143,26 +143,28 @@ async def _take_pushes(work: _Merging, branch: Branch, tip: str, known: str, bas
             work.commit = fork
 
 
-async def _conflicts_with(base: Snapshot, work: _Merging, branch: Branch) -> bool:
+async def _has_base_conflict(base: Snapshot, work: _PendingMerge, branch: Branch) -> bool:
     """Whether a published branch would conflict with its base. False while earlier conflicts are unresolved."""
     if not branch.tip or work.conflicts:
         return False
     return bool(await would_conflict(work.git_dir, work.commit, base.commit, work.tree))
 
 
-async def _adopt(session: Session, checkout: str, branch: Branch, start: Snapshot, work: _Merging) -> None:
+async def _save_merge(session: Session, checkout: str, branch: Branch, start: Snapshot, work: _PendingMerge) -> None:
     """Make the merge the session's checkout, and report it to the thread and the agent."""
     git_dir = work.git_dir
     checked_out = session.state.checkouts[checkout]
     fork = ""
     if branch.tip and not branch.is_merged:
         fork = await merge_base(git_dir, start.commit, branch.tip)
-        session.also(patches.save, session.id, taken_in_name(checkout), await _patch(git_dir, fork, branch.tip))
+        session.also(
+            patches.save, session.id, name_merged_in_patch(checkout), await _build_patch(git_dir, fork, branch.tip)
+        )
     before = await session.services.db.read(patches.load, session.id, checkout)
     old_tree = await objects.patched_tree(git_dir, checked_out.commit, before)
     changed = ", ".join(map(printable, await objects.differences(git_dir, old_tree, work.tree)))
     conflicts = sorted(set(map(printable, work.conflicts)))
-    patch = await _patch(git_dir, start.commit, work.tree)
+    patch = await _build_patch(git_dir, start.commit, work.tree)
     files = len(await start.files())
 
     news = " ".join(work.news)
@@ -186,5 +188,5 @@ async def _adopt(session: Session, checkout: str, branch: Branch, start: Snapsho
     await session.commit()  # The next step reads the patch from the database.
 
 
-async def _patch(git_dir: Path, old: str, new: str) -> bytes:
+async def _build_patch(git_dir: Path, old: str, new: str) -> bytes:
     return await git(git_dir, "diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", old, new)

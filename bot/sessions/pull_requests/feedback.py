@@ -10,7 +10,7 @@ from bot.repository.hosts.values import Comment
 from bot.repository.pull_requests.host_api import connect
 from bot.repository.pull_requests.reviews import reply_mark
 from bot.repository.repo import Repo
-from bot.sessions.conversation.answers import say_if_held
+from bot.sessions.conversation.answers import explain_if_held
 from bot.wording import one_line
 from bot.workspace.access import api_need, with_git
 from storage import events as ev
@@ -26,7 +26,7 @@ ADDRESS = (
 )
 
 
-def receive(session: Session, news: ReviewNews) -> None:
+def handle_review_news(session: Session, news: ReviewNews) -> None:
     """Log what a poll has found on a pull request: feedback, a new state, a taken number, or a loss of access."""
     if news.feedback:
         session.emit(news.feedback)
@@ -38,15 +38,15 @@ def receive(session: Session, news: ReviewNews) -> None:
         session.emit(ev.Noted(text=f"I have stopped following the branch in {news.repo}. {news.paused} {advice}"))
 
 
-def pick(session: Session, person: Person, number: int, comment_id: str) -> None:
+def include_comment(session: Session, person: Person, number: int, comment_id: str) -> None:
     """Include a comment by someone without write access in the feedback that the agent will be given."""
-    if any(comment.id == comment_id for comment in _waiting(session, number).arrived.comments):
+    if any(comment.id == comment_id for comment in _find_waiting_feedback(session, number).arrived.comments):
         session.emit(ev.CommentPicked(person=person, feedback=number, comment_id=comment_id))
 
 
-def address(session: Session, person: Person, number: int) -> None:
+def give_feedback_to_agent(session: Session, person: Person, number: int) -> None:
     """Wake the agent with the review comments and failed checks of the feedback with this number."""
-    feedback = _waiting(session, number)
+    feedback = _find_waiting_feedback(session, number)
     shown = [each.model_dump(include={"id", "author", "place", "text"}) for each in feedback.for_the_agent]
     shown += [{"failed_check": check.name, "text": check.summary} for check in feedback.arrived.checks]
     if not shown:
@@ -55,10 +55,10 @@ def address(session: Session, person: Person, number: int) -> None:
     data = "\n".join(json.dumps(each, ensure_ascii=False) for each in shown).replace("</", "<\\/")
     text = f"{ADDRESS.format(name=person.name)}\n<feedback>\n{data}\n</feedback>"
     session.emit(ev.FeedbackTaken(person=person, feedback=number), ev.Told(text=text, wake=True))
-    say_if_held(session, person, "click")
+    explain_if_held(session, person, "click")
 
 
-def _waiting(session: Session, number: int) -> Feedback:
+def _find_waiting_feedback(session: Session, number: int) -> Feedback:
     """Return the feedback with this number. Raises Problem if the agent has been given it already."""
     feedback = session.state.following.feedback[number - 1]
     if feedback.taken_by:
@@ -82,19 +82,19 @@ async def post_replies(session: Session, repo: Repo) -> bool:
             for comment in waiting:
                 mark = reply_mark(f"{session.id[:6]}/{comment.id}")
                 if not any(mark in each.text for each in said):
-                    text = api.inert(_reply(comment, following.replies[comment.id]))
-                    await api.reply(number, _answered(comment), f"{text}\n\n{mark}")
+                    text = api.inert(_format_reply(comment, following.replies[comment.id]))
+                    await api.reply(number, _build_host_comment(comment), f"{text}\n\n{mark}")
 
     await with_git(session, repo, api_need(repo, f"reply to the review on {repo.name}", anonymous=False), post)
     session.emit(ev.RepliesPosted(comment_ids=[comment.id for comment in waiting]))
     return True
 
 
-def _answered(comment: ReviewComment) -> Comment:
+def _build_host_comment(comment: ReviewComment) -> Comment:
     return Comment(id=comment.id, author=comment.author, account="", text=comment.text, thread=comment.thread_id)
 
 
-def _reply(comment: ReviewComment, text: str) -> str:
+def _format_reply(comment: ReviewComment, text: str) -> str:
     """Format the reply to a review comment. Outside the comment's own thread, it quotes what it answers."""
     if comment.thread_id:
         return text

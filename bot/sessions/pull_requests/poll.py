@@ -16,8 +16,8 @@ from bot.repository.pull_requests.host_api import connect
 from bot.repository.pull_requests.reviews import ReviewCursor, read_review
 from bot.repository.repo import Repo
 from bot.repository.tree import printable
-from bot.sessions.polling import PollKind, PollResult, register
-from bot.sessions.pull_requests.proposals import last_version
+from bot.sessions.polling import PollKind, PollResult, register_poll_kind
+from bot.sessions.pull_requests.proposals import load_published_version
 from bot.wording import clip
 from bot.workspace.access import git_need, in_reach, way_in
 from bot.workspace.checkouts import repo_of
@@ -52,7 +52,7 @@ class _Cursor(BaseModel):
     remembered: Json = {}
 
 
-def follow(session: Session, repo: Repo, credential_id: str | None) -> None:
+def follow_publication(session: Session, repo: Repo, credential_id: str | None) -> None:
     """Start to poll what was last published to a repository, or take that up again after a pause."""
     published = session.state.published[repo.name].model_copy(update={"description": ""})
     subject = _Subject(
@@ -62,12 +62,12 @@ def follow(session: Session, repo: Repo, credential_id: str | None) -> None:
         published=published,
         is_run=session.role.leads_run,
     )
-    key = _key(session, repo)
+    key = _build_poll_key(session, repo)
     front_end = session.row.front_end
     session.also(polls.start, key, PULL_REQUEST.name, front_end, subject.model_dump(mode="json"), session.id)
 
 
-async def way_to_branch(session: Session, checkout: str) -> tuple[Repo, Auth]:
+async def find_branch_access(session: Session, checkout: str) -> tuple[Repo, Auth]:
     """Find the address and the credential that published a checkout, asking nobody.
 
     Raises AccessDenied if that credential is gone.
@@ -76,7 +76,7 @@ async def way_to_branch(session: Session, checkout: str) -> tuple[Repo, Auth]:
     channel = session.row.channel
     repo = repo_of(session, checkout)
     assert repo
-    if poll := await services.db.read(polls.get, _key(session, repo)):
+    if poll := await services.db.read(polls.get, _build_poll_key(session, repo)):
         return await way_in(services, repo, channel, poll.subject["credential_id"])
     # It was published by a release that followed nothing.
     usable = [
@@ -85,49 +85,53 @@ async def way_to_branch(session: Session, checkout: str) -> tuple[Repo, Auth]:
     return await way_in(services, repo, channel, next(iter(usable), None))
 
 
-def _key(session: Session, repo: Repo) -> str:
+def _build_poll_key(session: Session, repo: Repo) -> str:
     return f"pull-request:{session.id}:{repo.name}"
 
 
-async def _look(services: Services, poll: Poll) -> PollResult:
+async def _poll_publication(services: Services, poll: Poll) -> PollResult:
     """Look once at a published branch, and return what is new since the poll's cursor."""
     subject = _Subject.model_validate(poll.subject)
     published = subject.published
     repo, auth = await way_in(services, subject.repo, subject.channel, subject.credential_id)
     repo = repo.model_copy(update={"ref": published.base, "folder": None})
-    before = _cursor_for(published, _Cursor.model_validate(poll.cursor))
+    before = _reset_cursor_if_republished(published, _Cursor.model_validate(poll.cursor))
     now = before.model_copy()
     feedback = None
 
     if published.number and repo.kind.api and auth.token:
-        feedback = await _ask_the_api(services, repo, auth, published, now)
+        feedback = await _read_new_feedback(services, repo, auth, published, now)
         if published.path and now.head != before.head:
             with suppress(GitProblem):  # What the API has said must be told, even if a rename goes unseen.
-                now.path = (await _branch(services, poll, repo, auth, published, now)).place_of(published.path)
+                now.path = (await _read_published_branch(services, poll, repo, auth, published, now)).place_of(
+                    published.path
+                )
     else:
         refs = await list_refs(repo, auth)
         now.head = refs.branches.get(published.branch)
         now.base_tip = refs.branches.get(published.base)
         if (now.head, now.base_tip) != (before.head, before.base_tip):
-            _read_state(await _branch(services, poll, repo, auth, published, now), published, now)
+            _update_cursor_from_branch(
+                await _read_published_branch(services, poll, repo, auth, published, now), published, now
+            )
 
     ended = now.state not in UNDER_REVIEW
     if ended:
         now.remembered = {}
     elif subject.is_run and (now.base_tip, now.head) != (before.base_tip, before.head):
         with suppress(GitProblem):
-            now.conflicts = await _conflicts(services, repo, auth, published)
+            now.conflicts = await _find_conflicts(services, repo, auth, published)
         if now.conflicts and now.conflicts != before.conflicts:
-            feedback = _with_conflict(feedback, published, now.conflicts)
+            feedback = _add_conflict_check(feedback, published, now.conflicts)
     elif (now.base_tip, now.path) != (before.base_tip, before.path):
-        now.taken_by = await _rival(services, repo, auth, now)
-    news = _news(published, before, now, feedback)
+        now.taken_by = await _find_number_clash(services, repo, auth, now)
+    news = _build_news(published, before, now, feedback)
     return PollResult(
         now.model_dump(mode="json"), changed=bool(news) or now.head != before.head, ended=ended, items=news
     )
 
 
-def _cursor_for(published: ev.Published, cursor: _Cursor) -> _Cursor:
+def _reset_cursor_if_republished(published: ev.Published, cursor: _Cursor) -> _Cursor:
     """Return the cursor to go on from, resetting it if there has been a new publication.
 
     The state is then reported afresh, but not the comments that were reported before.
@@ -139,7 +143,7 @@ def _cursor_for(published: ev.Published, cursor: _Cursor) -> _Cursor:
     return _Cursor(publication=publication, path=published.path, head=published.commit, review=review)
 
 
-def _news(
+def _build_news(
     published: ev.Published, before: _Cursor, now: _Cursor, feedback: ev.FeedbackArrived | None
 ) -> list[ReviewNews]:
     """Build the inbox item for what has changed between two cursors. Empty if nothing has."""
@@ -155,7 +159,7 @@ def _news(
     return [ReviewNews(repo=published.repo, commit=published.commit, moved=moved, feedback=feedback, taken=taken)]
 
 
-async def _ask_the_api(
+async def _read_new_feedback(
     services: Services, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
 ) -> ev.FeedbackArrived | None:
     """Read the pull request from the host's API, move the cursor on, and return the new comments and failed checks."""
@@ -180,16 +184,16 @@ async def _ask_the_api(
     return ev.FeedbackArrived.model_validate(redact(feedback.model_dump()))
 
 
-async def _branch(
+async def _read_published_branch(
     services: Services, poll: Poll, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
 ) -> Branch:
     assert poll.session_id
-    version = await last_version(services.db, poll.session_id, published)
+    version = await load_published_version(services.db, poll.session_id, published)
     earlier = Earlier(commit=published.commit, version=version, is_merged=cursor.state == "merged")
     return await read_branch(services.mirrors, repo, auth, published.branch, earlier)
 
 
-def _read_state(branch: Branch, published: ev.Published, cursor: _Cursor) -> None:
+def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: _Cursor) -> None:
     """Update the cursor from the branch itself: whether it is merged or deleted, and where the record now is."""
     if branch.is_merged:
         cursor.state = "merged"
@@ -199,7 +203,7 @@ def _read_state(branch: Branch, published: ev.Published, cursor: _Cursor) -> Non
         cursor.path = branch.place_of(published.path)
 
 
-async def _rival(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) -> str | None:
+async def _find_number_clash(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) -> str | None:
     """Find the record in the base that has the same number as the published one, if there is one."""
     if not (cursor.path and cursor.base_tip):
         return None
@@ -207,7 +211,7 @@ async def _rival(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) ->
     return next((other for other in await base.files() if clashes(cursor.path, other)), None)
 
 
-async def _conflicts(services: Services, repo: Repo, auth: Auth, published: ev.Published) -> list[str]:
+async def _find_conflicts(services: Services, repo: Repo, auth: Auth, published: ev.Published) -> list[str]:
     """List the files in which the branch and its base conflict."""
     refs = await list_refs(repo, auth)
     tip = refs.branches.get(published.branch)
@@ -221,7 +225,7 @@ async def _conflicts(services: Services, repo: Repo, auth: Auth, published: ev.P
     return [printable(path) for path in await would_conflict(base.use(), fork, base.commit, tip)]
 
 
-def _with_conflict(
+def _add_conflict_check(
     feedback: ev.FeedbackArrived | None, published: ev.Published, paths: list[str]
 ) -> ev.FeedbackArrived:
     """Add a conflict to the feedback as a failed check, so that Address hands it to the agent."""
@@ -230,9 +234,9 @@ def _with_conflict(
     return feedback.model_copy(update={"checks": [*feedback.checks, conflict]})
 
 
-async def _refused(services: Services, poll: Poll, reason: str) -> PollResult:
+async def _report_lost_access(services: Services, poll: Poll, reason: str) -> PollResult:
     published = _Subject.model_validate(poll.subject).published
     return PollResult(poll.cursor, items=[ReviewNews(repo=published.repo, commit=published.commit, paused=reason)])
 
 
-PULL_REQUEST = register(PollKind(name="pull request", look=_look, refused=_refused))
+PULL_REQUEST = register_poll_kind(PollKind(name="pull request", look=_poll_publication, refused=_report_lost_access))

@@ -59,23 +59,23 @@ class Proposal:
         return posixpath.commonpath([posixpath.dirname(path) for path in self.changes] or [""])
 
 
-def committer_of(settings: Settings) -> Committer:
+def build_committer(settings: Settings) -> Committer:
     """Build Codeplot's identity for commits, with its signing key if one is set."""
     key = settings.git_signing_key
     return Committer.of(settings.git_author, key.get_secret_value() if key else None)
 
 
-def version_name(checkout: str) -> str:
+def name_published_patch(checkout: str) -> str:
     """Return the name under which a checkout's last published version is kept among the patches."""
     return f"published/{checkout}"
 
 
-def taken_in_name(checkout: str) -> str:
+def name_merged_in_patch(checkout: str) -> str:
     """Return the name under which a branch's files are kept once a run has merged them into its checkout."""
     return f"taken-in/{checkout}"
 
 
-async def known_version(session: Session, followed: Followed) -> OwnFiles | None:
+async def load_known_version(session: Session, followed: Followed) -> OwnFiles | None:
     """Load the branch's files as the session last knew them: as it published them, or as it merged them in since."""
     db = session.services.db
     published = followed.published
@@ -83,34 +83,36 @@ async def known_version(session: Session, followed: Followed) -> OwnFiles | None
         return None
     if followed.fork_commit:
         return OwnFiles(
-            followed.fork_commit, await db.read(patches.load, session.id, taken_in_name(published.checkout))
+            followed.fork_commit, await db.read(patches.load, session.id, name_merged_in_patch(published.checkout))
         )
-    return await last_version(db, session.id, published)
+    return await load_published_version(db, session.id, published)
 
 
-async def last_version(db: Database, session_id: str, published: ev.Published) -> OwnFiles | None:
+async def load_published_version(db: Database, session_id: str, published: ev.Published) -> OwnFiles | None:
     """Load a publication's files as the session published them. None if they were not kept."""
     if not published.start_commit:
         return None
-    return OwnFiles(published.start_commit, await db.read(patches.load, session_id, version_name(published.checkout)))
+    return OwnFiles(
+        published.start_commit, await db.read(patches.load, session_id, name_published_patch(published.checkout))
+    )
 
 
-async def branch_of(session: Session, checkout: str, repo: Repo, auth: Auth) -> Branch:
+async def read_session_branch(session: Session, checkout: str, repo: Repo, auth: Auth) -> Branch:
     """Read the session's branch in a repository, as it is now. It need not exist yet."""
     services = session.services
     state = session.state
-    committers = [committer_of(services.settings).email]
+    committers = [build_committer(services.settings).email]
     followed = state.following.branches.get(repo.name)
     if followed and not followed.is_left_behind:
         name = followed.published.branch
         earlier = Earlier(
             commit=followed.published.commit,
-            version=await known_version(session, followed),
+            version=await load_known_version(session, followed),
             is_merged=followed.state == "merged",
             committers=committers,
         )
     else:
-        name = _branch_name(session, repo)
+        name = _choose_branch_name(session, repo)
         earlier = Earlier(committers=committers)
     pinned = None
     if not state.drafts:
@@ -118,21 +120,21 @@ async def branch_of(session: Session, checkout: str, repo: Repo, auth: Auth) -> 
     return await read_branch(services.mirrors, repo, auth, name, earlier, pinned)
 
 
-def _branch_name(session: Session, repo: Repo) -> str:
+def _choose_branch_name(session: Session, repo: Repo) -> str:
     """Name a new branch after the work's title and the session. One that follows a merged branch gets a number."""
     state = session.state
     title = ""
     if state.drafts:
         title = state.drafts[0].drafted.document["title"]
     elif state.results:
-        title = state.results[-1].branch.removeprefix(PREFIX) or _title_of_run(session, repo)
+        title = state.results[-1].branch.removeprefix(PREFIX) or _choose_run_title(session, repo)
     name = f"{PREFIX}{slug_of(title, 40, 'change')}-{session.id[:6]}"
     if state.following.left_behind:
         name += f"-{state.following.left_behind + 1}"
     return name
 
 
-def settled_by(session: Session, repo: Repo) -> AnsweredEdits | None:
+def find_answered_edits(session: Session, repo: Repo) -> AnsweredEdits | None:
     """Find the people's edits that the agent was given before it wrote its newest version."""
     followed = session.state.following.branches.get(repo.name)
     if followed is None:
@@ -143,22 +145,22 @@ def settled_by(session: Session, repo: Repo) -> AnsweredEdits | None:
     return None
 
 
-async def propose(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
+async def build_proposal(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
     """Build what is to be published on a branch: the newest draft or, in a run, the checkout's changes."""
     if session.state.drafts:
-        return await _document(session, checkout, branch, auth)
-    return await _run(session, checkout, branch)
+        return await _build_document_proposal(session, checkout, branch, auth)
+    return await _build_run_proposal(session, checkout, branch)
 
 
-async def _run(session: Session, checkout: str, branch: Branch) -> Proposal:
+async def _build_run_proposal(session: Session, checkout: str, branch: Branch) -> Proposal:
     state = session.state
     result = state.results[-1]
     if marked := await unresolved(session, checkout):
         raise Problem(f"{', '.join(marked[:5])} still has conflict markers. Wait for the agent's next result.")
-    title = _title_of_run(session, branch.start.repo)
+    title = _choose_run_title(session, branch.start.repo)
     subject, _, body = (result.commit_message or title).strip().partition("\n")
     if branch.is_under_way and not result.commit_message:
-        subject = _first_sentence(result.summary)
+        subject = _extract_first_sentence(result.summary)
     checks = "\n".join(f"- {check.text}" for check in result.checks)
     steps = ""
     builds = ""
@@ -166,7 +168,7 @@ async def _run(session: Session, checkout: str, branch: Branch) -> Proposal:
         if result.steps:
             steps = "\n".join(["**The plan**", "", *(f"- {step}" for step in result.steps)])
         if state.started.source:
-            builds = await _record_line(state.started.source, branch)
+            builds = await _describe_built_record(state.started.source, branch)
     patch = await session.services.db.read(patches.load, session.id, checkout)
     return Proposal(
         changes=await changes_of_patch(branch.start, patch),
@@ -186,7 +188,7 @@ def _guess_change_type(text: str) -> str:
     return "feat"
 
 
-def _title_of_run(session: Session, repo: Repo) -> str:
+def _choose_run_title(session: Session, repo: Repo) -> str:
     """Choose a run's title: the newest that the agent gave to this pull request's work, never people's own words."""
     state = session.state
     followed = state.following.branches.get(repo.name)
@@ -197,14 +199,14 @@ def _title_of_run(session: Session, repo: Repo) -> str:
         return one_line(titles[-1], 72)
     if (source := state.started.source) and not state.following.left_behind:
         return one_line(str(source.document["title"]), 72)
-    return _first_sentence(results[0].summary)
+    return _extract_first_sentence(results[0].summary)
 
 
-def _first_sentence(text: str) -> str:
+def _extract_first_sentence(text: str) -> str:
     return one_line(re.split(r"(?<=[.!?])\s|\n", text.strip())[0].rstrip("."), 72)
 
 
-async def _record_line(source: Source, branch: Branch) -> str:
+async def _describe_built_record(source: Source, branch: Branch) -> str:
     """Name the record that a run builds, with a link to its file if that is merged, and else to its pull request."""
     name = source.heading or source.document["title"]
     url = source.url
@@ -216,11 +218,11 @@ async def _record_line(source: Source, branch: Branch) -> str:
     return f"This builds {name}."
 
 
-async def _document(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
+async def _build_document_proposal(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
     """Render the newest draft for a branch. It keeps its published path, unless another record has taken its number."""
     state = session.state
     document, record = latest(session)
-    earlier_path = await _record_path(session, checkout, branch)
+    earlier_path = await _find_record_path(session, checkout, branch)
     path = earlier_path
     taken: set[str] = set()
     if path and not branch.is_merged and any(clashes(path, other) for other in await branch.start.files()):
@@ -263,7 +265,7 @@ async def _document(session: Session, checkout: str, branch: Branch, auth: Auth)
     )
 
 
-async def _record_path(session: Session, checkout: str, branch: Branch) -> str | None:
+async def _find_record_path(session: Session, checkout: str, branch: Branch) -> str | None:
     """Find where the published record is now, if there is one."""
     followed = session.state.following.branches.get(branch.start.repo.name)
     if followed and followed.published.path and followed.published.path in branch.published:

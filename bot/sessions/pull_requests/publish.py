@@ -13,20 +13,20 @@ from bot.repository.pull_requests.opening import Link, Wording, open_pull_reques
 from bot.repository.pull_requests.publishing import Conflict, Pushed, combine, push, retry_lost_race
 from bot.repository.pull_requests.request_template import Answers, fill_in, find_template
 from bot.repository.repo import Repo
-from bot.sessions.pull_requests.checkout_updates import take_in
+from bot.sessions.pull_requests.checkout_updates import update_checkout
 from bot.sessions.pull_requests.feedback import post_replies
-from bot.sessions.pull_requests.poll import follow
+from bot.sessions.pull_requests.poll import follow_publication
 from bot.sessions.pull_requests.proposals import (
     Proposal,
-    branch_of,
-    committer_of,
-    last_version,
-    propose,
-    settled_by,
-    version_name,
+    build_committer,
+    build_proposal,
+    find_answered_edits,
+    load_published_version,
+    name_published_patch,
+    read_session_branch,
 )
-from bot.sessions.pull_requests.published_files import hand_over_conflict
-from bot.sessions.start.handover import tell_source
+from bot.sessions.pull_requests.published_files import give_conflict_to_agent
+from bot.sessions.start.handover import notify_source_thread
 from bot.workspace.access import api_need, git_need, stored_for, with_git
 from bot.workspace.checkouts import edited, repo_of
 from bot.workspace.linked_issues import own_link
@@ -38,7 +38,7 @@ NO_TICKET = "This repository's commits start with a ticket, and nobody named one
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Upload:
+class _PushedBranch:
     """A branch that is pushed, and what its pull request is to say."""
 
     checkout: str
@@ -49,7 +49,7 @@ class _Upload:
     wording: Wording
 
 
-async def publish(session: Session) -> None:
+async def publish_work(session: Session) -> None:
     """Push the session's draft or changes, and open or update a pull request, in each repository.
 
     Each part can be repeated, so a crash midway or a second click gives one branch and one pull request.
@@ -58,13 +58,15 @@ async def publish(session: Session) -> None:
     try:
         checkouts = await _list_checkouts_to_publish(session)
         if not checkouts and state.following.left_behind:
-            session.emit(ev.Whispered(person=_publisher(session), text="All of that has been merged already."))
+            session.emit(
+                ev.Whispered(person=_get_publishing_person(session), text="All of that has been merged already.")
+            )
         elif not checkouts:
             raise Problem("No file was changed.")
         for checkout in checkouts:
             await _publish_checkout(session, checkout)
     except Conflict as conflict:
-        await hand_over_conflict(session, conflict)
+        await give_conflict_to_agent(session, conflict)
     except Problem as problem:
         session.emit(ev.Noted(text=f"I could not finish publishing. {problem} Press Publish to try again."))
     session.emit(ev.JobEnded(job="publish"))
@@ -80,11 +82,11 @@ async def _list_checkouts_to_publish(session: Session) -> list[str]:
 async def _publish_checkout(session: Session, checkout: str) -> None:
     """Push one checkout's branch, open or update its pull request, and post the replies to its review."""
     repo = repo_of(session, checkout)
-    person = _publisher(session)
+    person = _get_publishing_person(session)
     assert repo
     need = git_need(repo, f"push a branch to {repo.name}")
-    upload = await with_git(session, repo, need, lambda target, auth: _upload(session, checkout, target, auth))
-    is_news = upload is not None and await _open_request(session, repo, upload)
+    upload = await with_git(session, repo, need, lambda target, auth: _push_branch(session, checkout, target, auth))
+    is_news = upload is not None and await _open_or_update_pull_request(session, repo, upload)
     replied = await post_replies(session, repo)
     if not (is_news or replied):
         where = repo.name
@@ -94,29 +96,29 @@ async def _publish_checkout(session: Session, checkout: str) -> None:
 
 
 @retry_lost_race
-async def _upload(session: Session, checkout: str, repo: Repo, auth: Auth) -> _Upload | None:
+async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) -> _PushedBranch | None:
     """Commit and push the session's branch. None if all of its work has been merged already."""
     is_run = session.role.leads_run
-    branch = await branch_of(session, checkout, repo, auth)
-    if is_run and branch.is_merged and await take_in(session, checkout, repo, auth):
-        branch = await branch_of(session, checkout, repo, auth)
-    proposal = await propose(session, checkout, branch, auth)
+    branch = await read_session_branch(session, checkout, repo, auth)
+    if is_run and branch.is_merged and await update_checkout(session, checkout, repo, auth):
+        branch = await read_session_branch(session, checkout, repo, auth)
+    proposal = await build_proposal(session, checkout, branch, auth)
     if is_run and not proposal.changes:
         return None
     try:
-        combined = await combine(branch, proposal.changes, settled_by(session, repo), take_base=is_run)
+        combined = await combine(branch, proposal.changes, find_answered_edits(session, repo), take_base=is_run)
     except Conflict as conflict:
-        if is_run and await take_in(session, checkout, repo, auth):
+        if is_run and await update_checkout(session, checkout, repo, auth):
             raise Problem(f"{conflict} Nothing was pushed. Wait for the agent's result with both.") from None
         raise
     if branch.is_merged and not combined.diff:
         return None
     style = await commit_style(branch.start, proposal.folder)
-    subject = style.subject(proposal.summary, proposal.change_type, _said(session))
-    message = CommitMessage(f"{subject}\n\n{_wrapped(proposal.details)}", style.signed_off)
-    wording = _wording(session, proposal, style, await find_template(branch.start))
-    pushed = await push(branch, auth, combined, message, committer_of(session.services.settings))
-    return _Upload(
+    subject = style.subject(proposal.summary, proposal.change_type, _collect_people_words(session))
+    message = CommitMessage(f"{subject}\n\n{_wrap_commit_body(proposal.details)}", style.signed_off)
+    wording = _write_pull_request_text(session, proposal, style, await find_template(branch.start))
+    pushed = await push(branch, auth, combined, message, build_committer(session.services.settings))
+    return _PushedBranch(
         checkout=checkout,
         auth=auth,
         pushed=pushed,
@@ -126,14 +128,14 @@ async def _upload(session: Session, checkout: str, repo: Repo, auth: Auth) -> _U
     )
 
 
-def _wrapped(text: str) -> str:
+def _wrap_commit_body(text: str) -> str:
     lines = [
         textwrap.fill(line, MAX_SUBJECT, break_long_words=False, break_on_hyphens=False) for line in text.splitlines()
     ]
     return "\n".join(lines)
 
 
-def _wording(session: Session, proposal: Proposal, style: CommitStyle, template: str) -> Wording:
+def _write_pull_request_text(session: Session, proposal: Proposal, style: CommitStyle, template: str) -> Wording:
     """Write the pull request's title and description, in the repository's commit style and template."""
     title = proposal.title
     remarks = list(proposal.remarks)
@@ -141,8 +143,8 @@ def _wording(session: Session, proposal: Proposal, style: CommitStyle, template:
     if style.is_conventional or style.has_tickets:
         if proposal.path:
             title = f"Add {title}"
-        title = style.subject(title, proposal.change_type, _said(session))
-    if style.has_tickets and not style.ticket_prefix(_said(session)):
+        title = style.subject(title, proposal.change_type, _collect_people_words(session))
+    if style.has_tickets and not style.ticket_prefix(_collect_people_words(session)):
         remarks.append(NO_TICKET)
     link = own_link(session)
     answers = Answers(
@@ -153,13 +155,13 @@ def _wording(session: Session, proposal: Proposal, style: CommitStyle, template:
         only_documentation=proposal.change_type == "docs" and not session.role.leads_run,
         signed_off=style.signed_off,
     )
-    credit = f"Published with Codeplot by {_publisher(session).name}."
+    credit = f"Published with Codeplot by {_get_publishing_person(session).name}."
     if thread := session.services.front_end.link(session.row.channel, session.row.thread):
         credit += f" [The conversation]({thread})"
     return Wording(title, f"{fill_in(template, answers)}\n\n{credit}")
 
 
-async def _open_request(session: Session, repo: Repo, upload: _Upload) -> bool:
+async def _open_or_update_pull_request(session: Session, repo: Repo, upload: _PushedBranch) -> bool:
     """Open or update the pull request, and post it in the thread. False if there was nothing new to post."""
     wording = upload.wording
     published = session.state.published.get(repo.name)
@@ -185,12 +187,12 @@ async def _open_request(session: Session, repo: Repo, upload: _Upload) -> bool:
         except (NeedsPerson, Problem):
             # With a pull request from before, the next try announces the push.
             if not (published and published.number):
-                await _announce(session, repo, upload, link, auth)
+                await _record_publication(session, repo, upload, link, auth)
             raise
-    return await _announce(session, repo, upload, link, auth)
+    return await _record_publication(session, repo, upload, link, auth)
 
 
-async def _announce(session: Session, repo: Repo, upload: _Upload, link: Link, auth: Auth) -> bool:
+async def _record_publication(session: Session, repo: Repo, upload: _PushedBranch, link: Link, auth: Auth) -> bool:
     """Log the publication, unless it is just what was logged before, and follow it either way. True if it was new."""
     state = session.state
     pushed = upload.pushed
@@ -199,11 +201,11 @@ async def _announce(session: Session, repo: Repo, upload: _Upload, link: Link, a
     earlier = state.published.get(repo.name)
     is_news = upload.is_new or earlier is None or (earlier.url, earlier.version) != (link.url, state.version)
     if earlier and not is_news:
-        last = await last_version(session.services.db, session.id, earlier)
+        last = await load_published_version(session.services.db, session.id, earlier)
         is_news = last is None or last.patch != version.patch
     if is_news:
         event = ev.Published(
-            person=_publisher(session),
+            person=_get_publishing_person(session),
             repo=repo.name,
             branch=pushed.branch,
             commit=pushed.commit,
@@ -220,20 +222,20 @@ async def _announce(session: Session, repo: Repo, upload: _Upload, link: Link, a
             number=link.number,
         )
         session.emit(event)
-        session.also(patches.save, session.id, version_name(upload.checkout), version.patch)
-        await tell_source(session, event)
-    follow(session, repo, auth.credential_id)
+        session.also(patches.save, session.id, name_published_patch(upload.checkout), version.patch)
+        await notify_source_thread(session, event)
+    follow_publication(session, repo, auth.credential_id)
     return is_news
 
 
-def _publisher(session: Session) -> Person:
+def _get_publishing_person(session: Session) -> Person:
     """Return the person who pressed Publish."""
     person = session.state.jobs["publish"]
     assert person
     return person
 
 
-def _said(session: Session) -> str:
+def _collect_people_words(session: Session) -> str:
     """Join all that people have written in the session, where they may have named a ticket."""
     state = session.state
     answers = [asking.answer for asking in state.asks.all.values() if asking.decider]

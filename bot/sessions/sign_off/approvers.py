@@ -9,7 +9,7 @@ from bot.wording import count
 from storage import events as ev
 from storage.values import Person, Quorum, SignOff
 
-MOST_APPROVERS = 20
+MAX_APPROVERS = 20
 HOW_TO_NAME = "Mention the approvers, and add “all” or a number if several must sign: approvers @Ben @Cy all."
 
 
@@ -29,21 +29,21 @@ async def sign_off_by(front_end: FrontEnd, channel: str, users: Sequence[str], h
     users = list(dict.fromkeys(users))
     if not users:
         raise Problem(HOW_TO_NAME)
-    quorum = _quorum(how_many, len(users))
-    if quorum and len(users) > MOST_APPROVERS:
-        raise Problem(f"A sign-off can have {MOST_APPROVERS} approvers. To hear from more people, ask the team.")
+    quorum = _parse_quorum(how_many, len(users))
+    if quorum and len(users) > MAX_APPROVERS:
+        raise Problem(f"A sign-off can have {MAX_APPROVERS} approvers. To hear from more people, ask the team.")
     approvers = [await front_end.person(user) for user in users]
     for approver in approvers:
-        await _require_able(front_end, channel, approver, must_sign=bool(quorum))
+        await _require_eligible_approver(front_end, channel, approver, must_sign=bool(quorum))
     return SignOff(approvers=approvers, quorum=quorum)
 
 
-def as_change(rule: SignOff, person: Person | None = None) -> ev.Configured:
+def build_sign_off_event(rule: SignOff, person: Person | None = None) -> ev.Configured:
     """Build the event that sets a session's sign-off rule."""
     return ev.Configured(person=person, approvers=rule.approvers, quorum=rule.quorum)
 
 
-def _quorum(how_many: str, named: int) -> Quorum:
+def _parse_quorum(how_many: str, named: int) -> Quorum:
     """Read how many of the `named` approvers must sign. 0 means that any one approval is enough."""
     if not how_many:
         return 0
@@ -56,7 +56,7 @@ def _quorum(how_many: str, named: int) -> Quorum:
     return int(how_many)
 
 
-async def _require_able(front_end: FrontEnd, channel: str, approver: Person, *, must_sign: bool) -> None:
+async def _require_eligible_approver(front_end: FrontEnd, channel: str, approver: Person, *, must_sign: bool) -> None:
     """Raise Problem if an approver is a guest, or must sign and is not in the channel."""
     if approver.guest:
         raise Problem(f"{approver.name} is not a full member of this workspace, and so cannot approve.")

@@ -5,7 +5,7 @@ from bot.agent.session import Session
 from bot.agent.state.records import Concern
 from bot.agent.state.session_state import State
 from bot.errors import Problem
-from bot.sessions.sign_off.signatures import conclude_if_due, note_unpublished
+from bot.sessions.sign_off.signatures import conclude_if_due, warn_branch_is_behind
 from storage import events as ev
 from storage import memory
 from storage.values import Person
@@ -27,7 +27,7 @@ def raise_concern(session: Session, person: Person, text: str) -> None:
     session.emit(ev.Told(text=FOR_THE_MODEL.format(name=person.name, text=text)))
     if was_accepted:
         session.also(memory.forget_decision, session.id)
-        note_unpublished(session, "concern")
+        warn_branch_is_behind(session, "concern")
         await_signatures(session)
 
 
@@ -47,7 +47,7 @@ def require_unmerged(state: State) -> None:
             raise Problem("This version is merged. To look at it again, ask me about it and press “Revisit this”.")
 
 
-async def withdraw(session: Session, person: Person, number: int) -> None:
+async def withdraw_concern(session: Session, person: Person, number: int) -> None:
     """End a concern at its author's wish, and conclude the draft if nothing else holds it up."""
     author = open_concern(session.state, number).raised.person
     if person.id != author.id:
@@ -57,7 +57,7 @@ async def withdraw(session: Session, person: Person, number: int) -> None:
     await conclude_if_due(session)
 
 
-async def overrule(session: Session, person: Person, number: int, reason: str) -> None:
+async def overrule_concern(session: Session, person: Person, number: int, reason: str) -> None:
     """End a concern at the wish of the owner or an admin, and conclude the draft if nothing else holds it up."""
     author = open_concern(session.state, number).raised.person
     require_overruler(session.state, person)

@@ -21,42 +21,47 @@ from storage import memory
 from storage.values import Person
 
 
-async def sign(session: Session, person: Person) -> None:
+async def sign_draft(session: Session, person: Person) -> None:
+    """Record a person's approval of the newest draft, and conclude the draft if it was the last one needed."""
     state = session.state
     draft = state.drafts[-1]
     if draft.rejection:
         raise Problem("This version is Rejected. To take it up again, reply with what should change.")
-    await _drop_departed(session)
+    await _drop_departed_approvers(session)
     is_new = person.id not in draft.signatures
     if is_new:
         session.emit(ev.Signed(version=state.version, person=person))
     if draft.approvals and is_new:
-        await _accept(session, person)
+        await _accept_draft(session, person)
     elif not await conclude_if_due(session):
         if not is_new:
             raise Problem("You have already approved this version.")
-        session.emit(ev.Whispered(person=person, text=f"Your approval is noted. {_what_is_left(session)}"))
+        session.emit(ev.Whispered(person=person, text=f"Your approval is noted. {_describe_what_is_awaited(session)}"))
 
 
 async def conclude_if_due(session: Session) -> bool:
-    """Ends the newest draft as it proposes, if nothing stands in the way any more."""
+    """Accept or reject the newest draft, as it proposes, if it has its signatures and no open concern.
+
+    Returns whether it did.
+    """
     state = session.state
     if not state.drafts or state.drafts[-1].conclusion or state.open_concerns or missing(state):
         return False
     signers = list(state.drafts[-1].signatures.values())
     reason = latest(session)[1].rejection
     if reason:
-        await reject(session, signers, reason)
+        await reject_draft(session, signers, reason)
     else:
-        await _accept(session, signers[-1])
+        await _accept_draft(session, signers[-1])
     return True
 
 
-async def reject(session: Session, people: list[Person], reason: str) -> None:
+async def reject_draft(session: Session, people: list[Person], reason: str) -> None:
+    """Mark the newest draft as Rejected by these people, and remember the reason for the channel."""
     names = [person.name for person in people]
     document, record = latest(session, *names)
     record = record.model_copy(update={"approved_by": [], "rejected_by": names, "rejection": reason})
-    rendered = await _rendered(session, document, record)
+    rendered = await _render_draft(session, document, record)
     verdict = f"Rejected by {all_of(names)}: {one_line(reason, 500)}"
     gist = one_line(kind_of(document).gist(document), 300)
     session.also(memory.forget_decision, session.id)
@@ -73,15 +78,15 @@ async def reject(session: Session, people: list[Person], reason: str) -> None:
         ),
         ev.Told(text=f"[Codeplot] Version {record.version} is ended. {verdict}"),
     )
-    note_unpublished(session, "rejection")
+    warn_branch_is_behind(session, "rejection")
 
 
 async def remind_signers(session: Session) -> None:
-    """Reminds each awaited approver once. Later rounds say nothing, and only look for approvers who have left."""
+    """Remind each awaited approver once. Later calls say nothing, and only look for approvers who have left."""
     state = session.state
     if not awaited(state):
         return
-    await _drop_departed(session)
+    await _drop_departed_approvers(session)
     with suppress(Problem):  # The next Approve tries again, and is told why it failed.
         await conclude_if_due(session)
     due = [person for person in awaited(state) if person.id not in state.drafts[-1].reminded]
@@ -91,15 +96,17 @@ async def remind_signers(session: Session) -> None:
     await_signatures(session)
 
 
-def note_unpublished(session: Session, what: str) -> None:
+def warn_branch_is_behind(session: Session, what: str) -> None:
+    """If a draft is published, say in the thread that its branch lacks this `what`, such as "approval"."""
     if session.state.published:
         session.emit(ev.Noted(text=f"The branch does not have this {what} yet. Press Publish to update it."))
 
 
-async def _accept(session: Session, person: Person) -> None:
+async def _accept_draft(session: Session, person: Person) -> None:
+    """Mark the newest draft as Accepted, with this person among its approvers, and remember the decision."""
     is_first = not session.state.drafts[-1].approvals
     document, record = latest(session, person.name)
-    rendered = await _rendered(session, document, record)
+    rendered = await _render_draft(session, document, record)
     names = all_of(record.approved_by)
     session.emit(
         ev.Approved(
@@ -114,27 +121,29 @@ async def _accept(session: Session, person: Person) -> None:
     if is_first:
         gist = one_line(kind_of(document).gist(document), 500)
         keep_in_memory(session, "decision", f"{rendered.heading}. {gist} Approved by {names}.")
-        note_unpublished(session, "approval")
+        warn_branch_is_behind(session, "approval")
 
 
-async def _rendered(session: Session, document: Document, record: Record) -> Rendered:
+async def _render_draft(session: Session, document: Document, record: Record) -> Rendered:
     state = session.state
     try:
         tree = await pinned_tree(session)
     except NeedsPerson:
         raise Problem("I can no longer read the repository. Add a credential for it, and approve again.") from None
-    folder, style = state.started.adr_folder, state.drafts[-1].drafted.style
+    folder = state.started.adr_folder
+    style = state.drafts[-1].drafted.style
     return await render(document, record, tree, folder, style, path=state.following.record_path)
 
 
-async def _drop_departed(session: Session) -> None:
+async def _drop_departed_approvers(session: Session) -> None:
+    """Stop waiting for approvers who are no longer members of the workspace."""
     for approver in awaited(session.state):
         if (await session.services.front_end.person(approver.id)).guest:
             text = f"{approver.name} is no longer a member of this workspace, so their approval is no longer awaited."
             session.emit(ev.ApproverLeft(person=approver), ev.Noted(text=text))
 
 
-def _what_is_left(session: Session) -> str:
+def _describe_what_is_awaited(session: Session) -> str:
     if concerns := session.state.open_concerns:
         return f"{concerns[0].raised.person.name}'s concern is still open."
     return f"It still waits for {awaited_names(session.state)}."

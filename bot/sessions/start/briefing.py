@@ -19,10 +19,10 @@ from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.repository.tree import is_within
 from bot.sessions.conversation.attachments import read_attachments
-from bot.sessions.conversation.messages import HAD_SECRET, MAX_GOAL_CHARS, note_hosts, with_names
+from bot.sessions.conversation.messages import HAD_SECRET, MAX_GOAL_CHARS, record_hosts_and_links, resolve_mentions
 from bot.sessions.start.create import IF_NOT_MEANT
 from bot.sessions.start.discussion import Discussion, read_discussion
-from bot.sessions.start.handover import take_over
+from bot.sessions.start.handover import receive_handover
 from bot.sessions.typed import asks_to_write_down
 from bot.wording import count, one_line
 from bot.workspace.checkouts import check_out, main_name, repo_of
@@ -33,7 +33,7 @@ from storage.inbox import Begin
 from storage.usage import day_of
 from storage.values import Assignment, Section
 
-MAX_BRIEFING = 24_000
+MAX_BRIEFING_CHARS = 24_000
 """For each of the outline, the repository's own guidance and memory."""
 NO_REPOSITORY = "[Codeplot] This session has no repository. You cannot see any code, so make no claims about it."
 
@@ -45,10 +45,10 @@ class _CodeBriefing(NamedTuple):
     """For the thread, if packing failed."""
 
 
-async def begin(session: Session, item: Begin) -> None:
+async def begin_session(session: Session, item: Begin) -> None:
     """Write a new session's first events: its goal, its settings, and what its agent is told to begin with."""
     started = item.started
-    goal = await with_names(session, started.goal)
+    goal = await resolve_mentions(session, started.goal)
     discussion = Discussion(opening="", events=[])
     if item.discussion:
         discussion = await read_discussion(session, goal)
@@ -68,7 +68,7 @@ async def begin(session: Session, item: Begin) -> None:
         _give_goal_to_agent(session, started, goal)
     session.emit(*files)
     if not started.repo:
-        await _recall_channel(session, MAX_BRIEFING // 4)
+        await _give_channel_memories(session, MAX_BRIEFING_CHARS // 4)
 
 
 def _complete_goal(goal: str, opening: str) -> str:
@@ -88,7 +88,7 @@ def _record_first_hosts(session: Session, item: Begin) -> None:
         if not repo.is_local:
             session.emit(ev.Configured(named_hosts=[repo.hostname]))
     if not (started.source or item.briefing):  # The goal is then made of a title, which no person has typed.
-        note_hosts(session, started.owner, started.goal)
+        record_hosts_and_links(session, started.owner, started.goal)
 
 
 def _brief_agent(session: Session, item: Begin, discussion: Discussion) -> None:
@@ -102,7 +102,7 @@ def _brief_agent(session: Session, item: Begin, discussion: Discussion) -> None:
         session.emit(ev.Told(text=NO_REPOSITORY, section="retrieved"))
     session.emit(*discussion.events)
     if item.started.source:
-        take_over(session, item.started.source)
+        receive_handover(session, item.started.source)
     if item.briefing:
         session.emit(ev.Told(text=f"[Codeplot] {item.briefing}"))
 
@@ -115,15 +115,17 @@ def _give_goal_to_agent(session: Session, started: ev.Started, goal: str) -> Non
     session.emit(ev.Told(text=said, section=section, wake=True))
 
 
-async def analyze(session: Session) -> None:
+async def analyze_repository(session: Session) -> None:
     """Pin the repository to a commit and brief the agent. Raises NeedsPerson if it cannot be read."""
     services = session.services
     repo = Repo.model_validate(session.state.started.repo)
-    (checked_out, snapshot), facts = await asyncio.gather(_pin(session, repo), services.model.facts(session.model))
-    room = min(MAX_BRIEFING, int(facts.budget * BYTES_PER_TOKEN) // 12)
+    (checked_out, snapshot), facts = await asyncio.gather(
+        _check_out_first_commit(session, repo), services.model.facts(session.model)
+    )
+    room = min(MAX_BRIEFING_CHARS, int(facts.budget * BYTES_PER_TOKEN) // 12)
     code, rules = await asyncio.gather(
-        _code(session, snapshot, min(services.settings.pack_tokens, facts.budget // 4), room),
-        _rules(session, snapshot, room),
+        _describe_code(session, snapshot, min(services.settings.pack_tokens, facts.budget // 4), room),
+        _describe_rules(session, snapshot, room),
     )
 
     intro = f"[Codeplot] The repository is {repo.name} at {checked_out.commit[:7] or 'no commit'}."
@@ -133,7 +135,7 @@ async def analyze(session: Session) -> None:
     if rules:
         session.emit(ev.Told(text=rules, section="retrieved"))
     session.emit(*await linked_context(session))
-    await _recall_channel(session, room // 2)
+    await _give_channel_memories(session, room // 2)
     if code.warning:
         session.emit(ev.Noted(text=code.warning))
     await tell_form(session, snapshot)
@@ -142,7 +144,7 @@ async def analyze(session: Session) -> None:
         session.emit(ev.Told(text="[Codeplot] Now take up the team's goal.", section="minor", wake=True))
 
 
-def greet(session: Session) -> None:
+def greet_if_no_goal(session: Session) -> None:
     """Greet the thread and ask for a goal, once, if the session has none yet. That needs no model."""
     state = session.state
     if state.greeted or state.goal or state.jobs or state.halt or state.archived:
@@ -154,7 +156,7 @@ def greet(session: Session) -> None:
     session.emit(ev.Greeted(text=text))
 
 
-async def _pin(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
+async def _check_out_first_commit(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
     """Check out the repository's newest commit. A failure gets advice that fits the start of a session."""
     try:
         return await check_out(session, repo)
@@ -168,7 +170,7 @@ async def _pin(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
         raise Problem(f"{problem} A session keeps its repository, so to read another, start again.") from None
 
 
-async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> _CodeBriefing:
+async def _describe_code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> _CodeBriefing:
     """Describe the code for the model: all of it if it fits in `max_tokens`, else an outline of `room` characters."""
     files = [path for path in await snapshot.files() if is_within(path, snapshot.repo.folder or "")]
     if not files:
@@ -191,7 +193,7 @@ async def _code(session: Session, snapshot: Snapshot, max_tokens: int, room: int
     return _CodeBriefing(text, warning)
 
 
-async def _rules(session: Session, snapshot: Snapshot, room: int) -> str:
+async def _describe_rules(session: Session, snapshot: Snapshot, room: int) -> str:
     """Describe for the model what the repository has decided, and the rules that it sets. Empty if there are none."""
     within = snapshot.repo.folder
     adr_folder = session.state.started.adr_folder
@@ -207,7 +209,7 @@ async def _rules(session: Session, snapshot: Snapshot, room: int) -> str:
     return f"{intro}\n<guidance>\n{found}\n</guidance>"
 
 
-async def _recall_channel(session: Session, room: int) -> None:
+async def _give_channel_memories(session: Session, room: int) -> None:
     """Give the agent the channel's memories, decisions first, up to about `room` characters."""
     lines: list[str] = []
     decisions_first = sorted(await memories_of(session), key=lambda found: found.kind != "decision")

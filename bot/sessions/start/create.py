@@ -9,7 +9,7 @@ from bot.agent.kinds import KINDS
 from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.repo import Repo
-from bot.sessions.sign_off.approvers import as_change
+from bot.sessions.sign_off.approvers import build_sign_off_event
 from bot.wording import one_line
 from bot.workspace.allowed_repos import allowed, default_repo
 from storage import channels, inbox, sessions
@@ -19,7 +19,7 @@ from storage.sessions import SessionRow
 from storage.values import Finding, Person, SignOff, Source
 
 AGENTS = tuple(KINDS)
-STARTS_A_MINUTE = 30
+MAX_STARTS_PER_MINUTE = 30
 IF_NOT_MEANT = "If your first word was not meant as a repository, start again with another word before it."
 
 
@@ -100,7 +100,7 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
         had_secret=goal != wanted.goal.strip(),
         attachments=wanted.attachments,
         briefing=wanted.briefing,
-        settings=default_approvers(channel, wanted.sign_off),
+        settings=build_default_approvers(channel, wanted.sign_off),
     )
     row = SessionRow(
         id=session_id_for(wanted.key),
@@ -112,17 +112,17 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
         owner=wanted.owner.id,
         title=one_line(goal.replace("\0", ""), 120),
     )
-    is_new = await services.db.write(_create, row, wanted.key, begin)
+    is_new = await services.db.write(_store_session, row, wanted.key, begin)
     await services.workers.wake(row.id)
     return row, is_new
 
 
-def default_approvers(channel: channels.Channel, of_template: SignOff | None = None) -> ev.Configured | None:
+def build_default_approvers(channel: channels.Channel, of_template: SignOff | None = None) -> ev.Configured | None:
     """Build the event that gives a new session its approvers: the template's, else the channel's, else None."""
     if of_template:
-        return as_change(of_template)
+        return build_sign_off_event(of_template)
     if channel.sign_off:
-        return as_change(SignOff.model_validate_json(channel.sign_off))
+        return build_sign_off_event(SignOff.model_validate_json(channel.sign_off))
     return None
 
 
@@ -140,15 +140,15 @@ async def deliver(services: Services, session_id: str, key: str, item: inbox.Ite
     return True
 
 
-def limit_starts(db: Connection, owner: str, *, more: int = 0) -> None:
+def enforce_start_limit(db: Connection, owner: str, *, more: int = 0) -> None:
     """Raise Problem if a person has started too many sessions in the last minute, counting `more` not yet stored."""
-    if sessions.started_since(db, owner, time.time() - 60) + more > STARTS_A_MINUTE:
-        raise Problem(f"One person can start {STARTS_A_MINUTE} sessions a minute. Wait a moment, and try again.")
+    if sessions.started_since(db, owner, time.time() - 60) + more > MAX_STARTS_PER_MINUTE:
+        raise Problem(f"One person can start {MAX_STARTS_PER_MINUTE} sessions a minute. Wait a moment, and try again.")
 
 
-def _create(db: Connection, row: SessionRow, key: str, begin: inbox.Begin) -> bool:
+def _store_session(db: Connection, row: SessionRow, key: str, begin: inbox.Begin) -> bool:
     """Store a session and its first inbox item. False if it exists already."""
     if not sessions.create(db, row):
         return False
-    limit_starts(db, row.owner)
+    enforce_start_limit(db, row.owner)
     return inbox.add(db, row.id, key, begin)

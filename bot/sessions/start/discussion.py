@@ -9,7 +9,7 @@ from bot.agent.consulting import fit
 from bot.agent.services import EarlierMessage
 from bot.agent.session import Session
 from bot.sessions.conversation.attachments import read_attachments
-from bot.sessions.conversation.messages import HAD_SECRET, links_in, speaker, with_names
+from bot.sessions.conversation.messages import HAD_SECRET, build_link_events, format_speaker, resolve_mentions
 from bot.sessions.typed import asks_to_write_down
 from storage import events as ev
 from storage.inbox import Attachment
@@ -85,7 +85,7 @@ class _ThreadReader:
 
     async def read_message(self, number: int, earlier: EarlierMessage) -> None:
         message = earlier.message
-        text = await with_names(self.session, message.text)
+        text = await resolve_mentions(self.session, message.text)
         if not self.opening:
             self.opening = text
             if earlier.app:
@@ -97,7 +97,7 @@ class _ThreadReader:
             line = f"{earlier.app} (an app): {text}{file_names}"
         else:
             author = await self.session.services.front_end.person(message.user)
-            line = f"{speaker(author)}: {text}{file_names}"
+            line = f"{format_speaker(author)}: {text}{file_names}"
             if self.is_decided:
                 line += f" [message {number}]"
             self.quotables.append(Quotable(person=author, text=text, ts=message.ts, url=message.url, number=number))
@@ -107,7 +107,7 @@ class _ThreadReader:
             return  # Its files, links and secrets are handled with the goal.
         self.files += [(attachment, author) for attachment in message.attachments]
         if author:
-            self.link_events += links_in(self.session, author, text)
+            self.link_events += build_link_events(self.session, author, text)
             if message.had_secret:
                 self.secret_warnings[author.id] = ev.Whispered(person=author, text=HAD_SECRET)
 

@@ -36,7 +36,7 @@ def hand_over(session_id: str, draft: Draft, state: State) -> tuple[Handover, So
     )
 
 
-async def tell_source(session: Session, published: ev.Published) -> None:
+async def notify_source_thread(session: Session, published: ev.Published) -> None:
     """Post in the thread of the document that a run builds where its work is published, until that work is merged."""
     source = session.state.started.source
     if source and session.role.leads_run and not session.state.following.left_behind:
@@ -45,7 +45,7 @@ async def tell_source(session: Session, published: ev.Published) -> None:
         await deliver(session.services, source.session_id, key, BuildNews(text=text))
 
 
-def take_over(session: Session, source: Source) -> None:
+def receive_handover(session: Session, source: Source) -> None:
     """Brief the session that was handed a document. The steps of its plan become tasks."""
     kind = KINDS[source.kind]
     assert kind.handover

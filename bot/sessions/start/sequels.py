@@ -10,7 +10,7 @@ REVISIT = "Revisit this"
 WRITE_DOWN = "Write this down"
 GUARD_THIS = "Guard this"
 ADVICE = "This is a model's advice. It is no check, and fails no build."
-MAX_EXCHANGE = 8_000
+MAX_EXCHANGE_CHARS = 8_000
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ def after_answer(state: State, number: int) -> Sequel:
     one.
     """
     exchanges = state.answers[:number]
-    said = "\n\n".join(f"{each.question}\nGuide: {each.answered.text}" for each in exchanges)[-MAX_EXCHANGE:]
+    said = "\n\n".join(f"{each.question}\nGuide: {each.answered.text}" for each in exchanges)[-MAX_EXCHANGE_CHARS:]
     last = exchanges[-1]
     sources = "; ".join(cited.text for cited in last.answered.citations) or "none"
     exchange = f"This follows a talk with Guide, a model.\n<exchange>\n{said}\nIts sources: {sources}\n</exchange>"
     if last.answered.record:
-        return revisit(last.answered.record, last.answered.record_name, exchange)
+        return build_revisit_sequel(last.answered.record, last.answered.record_name, exchange)
     task = (
         "No record covers this, and the team wants one. Ask what Guide could not find, above all the reason, and take "
         "nothing that it inferred for a fact. If the thing is built already, the plan can be short."
@@ -52,7 +52,7 @@ def after_answer(state: State, number: int) -> Sequel:
     )
 
 
-def revisit(record: str, name: str, occasion: str) -> Sequel:
+def build_revisit_sequel(record: str, name: str, occasion: str) -> Sequel:
     """Build the interview that looks at a record again. `occasion` says to its agent what led to that."""
     task = (
         f"The team wants to look at `{record}` again. Read it, and ask first what has changed since. Keeping it is a "

@@ -7,13 +7,13 @@ from bot.repository.repo import Repo
 from bot.sessions.start import sequels
 from bot.sessions.start.create import Start, start
 from bot.sessions.start.sequels import Sequel
-from bot.sessions.watch.second_look import looked_at
+from bot.sessions.watch.second_look import review_findings
 from storage import events as ev
 from storage import inbox, sessions
 from storage.values import SETTLED_AS, Alert, Person
 
 
-async def open_alert(session: Session, item: inbox.Begin) -> None:
+async def begin_alert_session(session: Session, item: inbox.Begin) -> None:
     """Write the first events of an alert's session, after a model has had a second look at its findings.
 
     A reply in the alert's thread goes to Guide, who is told here what it is about.
@@ -22,7 +22,7 @@ async def open_alert(session: Session, item: inbox.Begin) -> None:
     assert alert
     session.emit(item.started, *item.checkouts)
     if alert.findings:
-        alert = await looked_at(session, alert)
+        alert = await review_findings(session, alert)
     session.emit(ev.Alerted(alert=alert))
     if not alert.is_told:
         session.emit(ev.Archived())
@@ -30,10 +30,12 @@ async def open_alert(session: Session, item: inbox.Begin) -> None:
         return
     if repo := session.state.started.repo:
         session.emit(ev.Configured(named_hosts=[Repo.model_validate(repo).hostname]))
-    session.emit(ev.Told(text=f"[Codeplot] This thread is under a message of the drift watch.\n{_occasion(alert)}"))
+    session.emit(
+        ev.Told(text=f"[Codeplot] This thread is under a message of the drift watch.\n{_describe_alert(alert)}")
+    )
 
 
-async def settle(session: Session, person: Person, ruling: inbox.Ruling) -> None:
+async def resolve_alert(session: Session, person: Person, ruling: inbox.Ruling) -> None:
     """Resolve an alert as a person's click says: waive it, or start the session that mends or revisits it."""
     state = session.state
     alert = state.alert
@@ -43,7 +45,7 @@ async def settle(session: Session, person: Person, ruling: inbox.Ruling) -> None
         raise Problem(f"This is settled: {settled.person.name} {SETTLED_AS[settled.how]}.")
     assert alert
     sequel_id = None
-    if sequel := _sequel(alert, ruling):
+    if sequel := _build_sequel(alert, ruling):
         false_alarms = []
         if ruling.how == "not_a_breach":
             false_alarms = alert.standing
@@ -66,9 +68,9 @@ async def settle(session: Session, person: Person, ruling: inbox.Ruling) -> None
         session.emit(ev.Noted(text="\n".join([f"{person.name} waived this: {ruling.reason}", *advice])))
 
 
-def _sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
+def _build_sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
     """Build the session that a ruling on an alert starts. None if it starts none."""
-    occasion = _occasion(alert)
+    occasion = _describe_alert(alert)
     match ruling.how:
         case "fix":
             task = "Read the record, and change that code to follow it. Do not edit the guard or add a waiver."
@@ -78,11 +80,11 @@ def _sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
             task = "The team says that this is no breach. Mend the guard, so that it stops reporting such cases."
             return Sequel(GUARD.command, f"Mend {names}, the guard of {alert.record}", f"{occasion}\n{task}")
         case "revisit":
-            return sequels.revisit(alert.record, alert.record_name, occasion)
+            return sequels.build_revisit_sequel(alert.record, alert.record_name, occasion)
     return None
 
 
-def _occasion(alert: Alert) -> str:
+def _describe_alert(alert: Alert) -> str:
     """Describe an alert and its findings for a model."""
     lines = []
     if alert.record:

@@ -46,8 +46,8 @@ async def breach_alerts(report: CheckReport, snapshot: Snapshot, redactor: Redac
     alerts = []
     for breaches in by_record.values():
         places = [(breach, hit) for breach in breaches for hit in _select_hits(breach)]
-        findings = [await _finding(snapshot, breach, hit, redactor) for breach, hit in places[:MAX_FINDINGS]]
-        alert = _about(breaches[0].record, snapshot, Alert(kind="breach", findings=findings))
+        findings = [await _build_finding(snapshot, breach, hit, redactor) for breach, hit in places[:MAX_FINDINGS]]
+        alert = _attach_record(breaches[0].record, snapshot, Alert(kind="breach", findings=findings))
         alerts.append(alert.model_copy(update={"unlisted": len(places) - len(findings)}))
     return alerts
 
@@ -59,7 +59,7 @@ def _select_hits(breach: Breach) -> Sequence[Hit]:
     return breach.hits
 
 
-async def _commit_behind(snapshot: Snapshot, hit: Hit) -> history.Commit:
+async def _find_commit_behind(snapshot: Snapshot, hit: Hit) -> history.Commit:
     """Find the commit that brought a match in. If git cannot say, the newest commit stands in, with nobody's name."""
     found: list[history.Commit] = []
     with suppress(Problem):
@@ -72,8 +72,8 @@ async def _commit_behind(snapshot: Snapshot, hit: Hit) -> history.Commit:
     return history.Commit(snapshot.commit, "an unknown author", "", "It came with this commit or before it.", "", [])
 
 
-async def _finding(snapshot: Snapshot, breach: Breach, hit: Hit, redactor: Redactor) -> Finding:
-    commit = await _commit_behind(snapshot, hit)
+async def _build_finding(snapshot: Snapshot, breach: Breach, hit: Hit, redactor: Redactor) -> Finding:
+    commit = await _find_commit_behind(snapshot, hit)
     path = printable(hit.path)
     return Finding(
         guard=breach.guard.name,
@@ -90,7 +90,9 @@ async def _finding(snapshot: Snapshot, breach: Breach, hit: Hit, redactor: Redac
     )
 
 
-async def code_gone_alerts(register: Register, old_register: Register, old: Snapshot, new: Snapshot) -> list[Alert]:
+async def build_code_gone_alerts(
+    register: Register, old_register: Register, old: Snapshot, new: Snapshot
+) -> list[Alert]:
     """Build an alert for each record in force whose cited code was there at `old`, and is all gone at `new`."""
     before = Code(await old.files())
     after = Code(await new.files())
@@ -102,25 +104,27 @@ async def code_gone_alerts(register: Register, old_register: Register, old: Snap
         gone = sorted(path for path in cited if path in before)
         if entry.in_force and gone and not any(path in after for path in cited):
             text = f"All the code that it cites is gone: {clip(', '.join(gone), 300)}."
-            alerts.append(_about(entry, new, Alert(kind="review", text=text)))
+            alerts.append(_attach_record(entry, new, Alert(kind="review", text=text)))
     return alerts
 
 
-def revisit_dates(register: Register) -> dict[str, str]:
+def collect_revisit_dates(register: Register) -> dict[str, str]:
     """Map the path of each record in force to the date on which it is to be revisited, if it has one."""
     return {entry.path: str(entry.revisit_on) for entry in register.entries if entry.in_force and entry.revisit_on}
 
 
-def due_revisits(dates: dict[str, str], reported: dict[str, str], today: datetime.date) -> Iterator[str]:
+def find_due_revisits(dates: dict[str, str], reported: dict[str, str], today: datetime.date) -> Iterator[str]:
     """Yield the paths of the records whose date to be revisited has come, and has not been reported."""
     return (path for path, day in dates.items() if day <= str(today) and reported.get(path) != day)
 
 
-def revisit_alert(entry: RecordEntry, snapshot: Snapshot) -> Alert:
-    return _about(entry, snapshot, Alert(kind="review", text=f"Its date to be revisited has come: {entry.revisit}"))
+def build_revisit_alert(entry: RecordEntry, snapshot: Snapshot) -> Alert:
+    return _attach_record(
+        entry, snapshot, Alert(kind="review", text=f"Its date to be revisited has come: {entry.revisit}")
+    )
 
 
-async def opening_notice(by: str, snapshot: Snapshot) -> Alert:
+async def build_opening_notice(by: str, snapshot: Snapshot) -> Alert:
     """Build the notice that someone has turned the watch on, with the count of the repository's guards."""
 
     def count_guards() -> int:
@@ -132,16 +136,16 @@ async def opening_notice(by: str, snapshot: Snapshot) -> Alert:
         guards = await asyncio.to_thread(count_guards)
     text = f"{by} turned on the drift watch for {snapshot.repo.name}, on {snapshot.branch or 'its default branch'}."
     if guards:
-        return notice(f"{text} It has {count(guards, 'guard')}, and I will say here when new code breaks one.")
-    return notice(f"{text} It has no guards yet: /codeplot decisions offers Guard this on each record in force.")
+        return build_notice(f"{text} It has {count(guards, 'guard')}, and I will say here when new code breaks one.")
+    return build_notice(f"{text} It has no guards yet: /codeplot decisions offers Guard this on each record in force.")
 
 
-def notice(text: str) -> Alert:
+def build_notice(text: str) -> Alert:
     """Build an alert that only informs the channel, and is about no record."""
     return Alert(kind="notice", text=text)
 
 
-def _about(entry: RecordEntry, snapshot: Snapshot, alert: Alert) -> Alert:
+def _attach_record(entry: RecordEntry, snapshot: Snapshot, alert: Alert) -> Alert:
     """Add a record's path, name and link to an alert."""
     url = snapshot.repo.link(snapshot.commit, entry.path)
     name = one_line(full_name(entry), 200)

@@ -19,8 +19,8 @@ from bot.repository.git.refs import NoSuchRef
 from bot.repository.git.running import Auth
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.sessions.channel_access import with_channel_access
-from bot.sessions.polling import PollKind, PollResult, register
+from bot.sessions.channel_access import run_with_channel_access
+from bot.sessions.polling import PollKind, PollResult, register_poll_kind
 from bot.sessions.start.create import repo_for, session_id_for
 from bot.sessions.watch import alerts
 from bot.wording import clip, count
@@ -37,8 +37,8 @@ CODEPLOT = Person(id="codeplot", name="Codeplot")
 MAX_ALERTS = 5
 """From one look. The rest are named in one notice."""
 FAILURES_BEFORE_SAYING = 5
-UNREAD_KEPT = 200
-AGAIN = "Type /codeplot watch to take it up where it stopped."
+MAX_REMEMBERED_UNREAD = 200
+HOW_TO_RESUME = "Type /codeplot watch to take it up where it stopped."
 
 
 class Cursor(BaseModel):
@@ -93,7 +93,7 @@ class _Look:
         if new.commit and new.commit != cursor.commit:
             if cursor.commit and (old := await self._fetch_last_commit(repo, auth)):
                 await self._check_changes(old, new)
-            cursor.revisit_dates = alerts.revisit_dates(await register_at(new, self.channel.adr_folder))
+            cursor.revisit_dates = alerts.collect_revisit_dates(await register_at(new, self.channel.adr_folder))
         cursor.branch = new.branch
         cursor.commit = new.commit
         await self._check_revisit_dates(new)
@@ -127,64 +127,64 @@ class _Look:
         self.new_alerts += await alerts.breach_alerts(report, new, self.services.redactor)
         register = await register_at(new, self.channel.adr_folder)
         old_register = await register_at(old, self.channel.adr_folder)
-        self.new_alerts += await alerts.code_gone_alerts(register, old_register, old, new)
+        self.new_alerts += await alerts.build_code_gone_alerts(register, old_register, old, new)
         if newly_bad := [str(failure) for failure in report.failures if failure.path not in self.cursor.bad_guards]:
             listed = clip("\n".join(newly_bad), 1_500)
             self._add_notice(f"{count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}")
         self.cursor.bad_guards = [failure.path for failure in report.failures]
         if unread := [path for path in report.unread if path not in self.cursor.unread_told]:
             self._add_notice(f"A change was not checked in full. {note_on_unread(unread)}")
-            self.cursor.unread_told = [*self.cursor.unread_told, *unread][-UNREAD_KEPT:]
+            self.cursor.unread_told = [*self.cursor.unread_told, *unread][-MAX_REMEMBERED_UNREAD:]
 
     async def _check_revisit_dates(self, snapshot: Snapshot) -> None:
         """Add an alert, once, for each record whose date to be revisited has come."""
         cursor = self.cursor
         today = datetime.now(UTC).date()
-        for path in list(alerts.due_revisits(cursor.revisit_dates, cursor.revisits_told, today)):
+        for path in list(alerts.find_due_revisits(cursor.revisit_dates, cursor.revisits_told, today)):
             register = await register_at(snapshot, self.channel.adr_folder)
             if entry := register.by_path.get(path):
-                self.new_alerts.append(alerts.revisit_alert(entry, snapshot))
+                self.new_alerts.append(alerts.build_revisit_alert(entry, snapshot))
             cursor.revisits_told[path] = cursor.revisit_dates[path]
 
     def _add_notice(self, text: str) -> None:
-        self.new_alerts.append(alerts.notice(text))
+        self.new_alerts.append(alerts.build_notice(text))
 
 
-async def _look(services: Services, poll: Poll) -> PollResult:
+async def _poll_repository(services: Services, poll: Poll) -> PollResult:
     """Look once snapshot a channel's repository, and return the new cursor with a session for each alert."""
     channel = await services.db.read(channels.get, poll.subject["channel"])
     before = Cursor.model_validate(poll.cursor)
     look = _Look(services, channel, before.model_copy(deep=True, update={"failures": 0}))
     try:
         repo = await watched_repo(services, channel)
-        await with_channel_access(services, channel.id, repo, look.check_branch, first=before.credential_id)
+        await run_with_channel_access(services, channel.id, repo, look.check_branch, first=before.credential_id)
         if look.snapshot and look.cursor.start != poll.subject["start"]:
             look.cursor.start = poll.subject["start"]
-            look.new_alerts.insert(0, await alerts.opening_notice(poll.subject["by"], look.snapshot))
+            look.new_alerts.insert(0, await alerts.build_opening_notice(poll.subject["by"], look.snapshot))
     except (AccessDenied, RateLimited, *Unavailable):
         raise
     except Problem as problem:
-        return _failed(services, poll, before, str(problem))
+        return _count_failure(services, poll, before, str(problem))
     except Exception:
         log.exception("A look of the drift watch failed")
-        return _failed(services, poll, before, "The cause is in the server's log.")
-    return _telling(
+        return _count_failure(services, poll, before, "The cause is in the server's log.")
+    return _build_result(
         services, poll, look.cursor, look.new_alerts, look.snapshot, changed=look.cursor.commit != before.commit
     )
 
 
-def _failed(services: Services, poll: Poll, cursor: Cursor, cause: str) -> PollResult:
+def _count_failure(services: Services, poll: Poll, cursor: Cursor, cause: str) -> PollResult:
     """Count a failed look, and alert the channel once when there have been several in a row."""
     cursor.failures += 1
     if cursor.failures != FAILURES_BEFORE_SAYING:
-        return _telling(services, poll, cursor, [])
+        return _build_result(services, poll, cursor, [])
     text = f"The watch has failed {cursor.failures} times in a row. I keep trying, and will miss nothing. {cause}"
-    return _telling(services, poll, cursor, [alerts.notice(text)])
+    return _build_result(services, poll, cursor, [alerts.build_notice(text)])
 
 
-async def _refused(services: Services, poll: Poll, reason: str) -> PollResult:
-    notice = alerts.notice(f"The watch is paused, since I cannot read the repository. {reason} {AGAIN}")
-    return _telling(services, poll, Cursor.model_validate(poll.cursor), [notice])
+async def _report_lost_access(services: Services, poll: Poll, reason: str) -> PollResult:
+    notice = alerts.build_notice(f"The watch is paused, since I cannot read the repository. {reason} {HOW_TO_RESUME}")
+    return _build_result(services, poll, Cursor.model_validate(poll.cursor), [notice])
 
 
 async def watched_repo(services: Services, channel: channels.Channel) -> Repo:
@@ -195,7 +195,7 @@ async def watched_repo(services: Services, channel: channels.Channel) -> Repo:
     return repo.model_copy(update={"ref": None, "folder": None})
 
 
-def _telling(
+def _build_result(
     services: Services,
     poll: Poll,
     cursor: Cursor,
@@ -209,13 +209,13 @@ def _telling(
         text = (
             f"So as not to flood the channel, these get no message of their own. `codeplot check` has details.\n{names}"
         )
-        new_alerts = [*new_alerts[:MAX_ALERTS], alerts.notice(text)]
-    begins = [_session_for(services, poll.subject["channel"], alert, snapshot) for alert in new_alerts]
-    writes = [partial(_create, row=row, begin=begin) for row, begin in begins]
+        new_alerts = [*new_alerts[:MAX_ALERTS], alerts.build_notice(text)]
+    begins = [_build_alert_session(services, poll.subject["channel"], alert, snapshot) for alert in new_alerts]
+    writes = [partial(_store_alert_session, row=row, begin=begin) for row, begin in begins]
     return PollResult(cursor.model_dump(), changed=changed, writes=writes, wake=[row.id for row, _ in begins])
 
 
-def _session_for(
+def _build_alert_session(
     services: Services, channel: str, alert: Alert, snapshot: Snapshot | None
 ) -> tuple[SessionRow, inbox.Begin]:
     """Build the row and the first inbox item of an alert's session."""
@@ -239,9 +239,9 @@ def _session_for(
     return row, inbox.Begin(started=started, checkouts=checkouts, alert=redacted_value(alert, services.redactor))
 
 
-def _create(db: Connection, row: SessionRow, begin: inbox.Begin) -> None:
+def _store_alert_session(db: Connection, row: SessionRow, begin: inbox.Begin) -> None:
     sessions.create(db, row)
     inbox.add(db, row.id, f"alert:{row.id}", begin)
 
 
-WATCH_POLL = register(PollKind(name="watch", look=_look, refused=_refused))
+WATCH_POLL = register_poll_kind(PollKind(name="watch", look=_poll_repository, refused=_report_lost_access))

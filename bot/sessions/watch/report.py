@@ -1,41 +1,41 @@
 """The status of a channel's watch, and what its second look has dismissed."""
 
 from bot.agent.kinds import WATCH
-from bot.sessions.watch.poll import AGAIN, Cursor
+from bot.sessions.watch.poll import HOW_TO_RESUME, Cursor
 from bot.wording import moment
 from storage import archive, log
 from storage import events as ev
 from storage.database import Connection
 from storage.polls import Poll
 
-NEWEST_ALERTS = 200
-SHOWN = 20
+MAX_ALERTS_READ = 200
+MAX_FINDINGS_SHOWN = 20
 
 
 def watch_status(db: Connection, channel: str, poll: Poll | None) -> str:
     """Describe the state of a channel's watch, and the findings that the second look has dismissed."""
-    dismissed = _dismissed(db, channel)
+    dismissed = _list_dismissed_findings(db, channel)
     if not dismissed:
-        return f"{_standing(poll)}\nThe second look has dismissed nothing."
+        return f"{_describe_poll(poll)}\nThe second look has dismissed nothing."
     heading = f"Dismissed by the model's second look, newest first ({len(dismissed)}):"
-    return "\n".join([_standing(poll), "", heading, *dismissed[:SHOWN]])
+    return "\n".join([_describe_poll(poll), "", heading, *dismissed[:MAX_FINDINGS_SHOWN]])
 
 
-def _standing(poll: Poll | None) -> str:
+def _describe_poll(poll: Poll | None) -> str:
     if poll is None:
         return "This channel is not watching its repository. Type /codeplot watch to begin."
     cursor = Cursor.model_validate(poll.cursor)
     if poll.due_at is None:
-        return f"The watch is paused, for lack of access. {AGAIN}"
+        return f"The watch is paused, for lack of access. {HOW_TO_RESUME}"
     if not cursor.commit:
         return "The watch is on, and has not yet seen a commit."
     return f"Watching {cursor.branch}, checked up to {cursor.commit[:7]}. Type /codeplot watch off to end it."
 
 
-def _dismissed(db: Connection, channel: str) -> list[str]:
+def _list_dismissed_findings(db: Connection, channel: str) -> list[str]:
     """List the dismissed findings of a channel's newest alerts, one line each."""
     lines = []
-    for found in archive.find(db, [channel], archive.Query(agent=WATCH), NEWEST_ALERTS):
+    for found in archive.find(db, [channel], archive.Query(agent=WATCH), MAX_ALERTS_READ):
         for entry in log.read_only(db, found.row.id, [ev.Alerted]):
             assert isinstance(entry.event, ev.Alerted)
             lines += [

@@ -21,7 +21,7 @@ from storage.values import Alert, Finding
 
 log = logging.getLogger(__name__)
 
-SECONDS = 60
+TIMEOUT_SECONDS = 60
 LINES_AROUND = 15
 MAX_RECORD_BYTES = 16_000
 
@@ -38,7 +38,7 @@ class JudgeFindings(BaseModel):
     verdicts: list[Judgement]
 
 
-async def looked_at(session: Session, alert: Alert) -> Alert:
+async def review_findings(session: Session, alert: Alert) -> Alert:
     """Have the model review an alert's findings, and return the alert with the reason on each that it dismisses.
 
     A notice of many matches is never dismissed. If the model cannot be asked, the alert is marked as unreviewed.
@@ -46,7 +46,7 @@ async def looked_at(session: Session, alert: Alert) -> Alert:
     if all(finding.sweeping for finding in alert.findings):
         return alert
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             await budget.check_caps(session)
             tree = await pinned_tree(session)
             assert tree
@@ -68,20 +68,22 @@ async def looked_at(session: Session, alert: Alert) -> Alert:
 
 async def brief_for(alert: Alert, tree: Files, redactor: Redactor) -> str:
     """Write what the model is given for its second look: the record, and the code around each finding."""
-    record = fit(await _text_of(alert.record, tree, redactor), MAX_RECORD_BYTES)
-    matches = [await _in_context(number, finding, tree, redactor) for number, finding in enumerate(alert.findings, 1)]
+    record = fit(await _read_redacted_text(alert.record, tree, redactor), MAX_RECORD_BYTES)
+    matches = [
+        await _describe_finding(number, finding, tree, redactor) for number, finding in enumerate(alert.findings, 1)
+    ]
     return "\n\n".join([f"<record>\n{alert.record}\n\n{record}\n</record>", *matches])
 
 
-async def _text_of(path: str, tree: Files, redactor: Redactor) -> str:
+async def _read_redacted_text(path: str, tree: Files, redactor: Redactor) -> str:
     """Read a file's text. It is redacted whole, since an excerpt might begin in the middle of a private key."""
     return await asyncio.to_thread(redactor.redact, decode(await tree.read(path)) or "")
 
 
-async def _in_context(number: int, finding: Finding, tree: Files, redactor: Redactor) -> str:
+async def _describe_finding(number: int, finding: Finding, tree: Files, redactor: Redactor) -> str:
     """Describe a finding for the model, with the numbered lines around it."""
     try:
-        lines = (await _text_of(finding.path, tree, redactor)).split("\n")
+        lines = (await _read_redacted_text(finding.path, tree, redactor)).split("\n")
     except Problem:
         lines = []  # A forbidden file may be too large to read, and its name is the finding.
     first = max(finding.line - LINES_AROUND, 1)
