@@ -28,8 +28,8 @@ from bot.sessions.inbox import SEND_AGAIN, NumberedItem, process_inbox
 from bot.sessions.pull_requests.publish import publish_work
 from bot.sessions.pull_requests.published_files import give_edits_to_agent, post_revision_diff
 from bot.sessions.start.briefing import analyze_repository, greet_if_no_goal
-from bot.tools.runs.finishing import end
-from bot.tools.runs.subagents import halt
+from bot.workspace.results import end
+from bot.workspace.subagents import halt
 from storage import events as ev
 from storage import inbox, sessions
 from storage import log as event_log

@@ -12,7 +12,6 @@ from bot.wording import clip
 from bot.workspace.checkouts import diff_of
 from bot.workspace.evidence import checks_of, steps_of, unfinished, unresolved
 from bot.workspace.results import build_remarks, deliver_result
-from bot.workspace.results import end as end
 from storage import events as ev
 from storage.values import Outcome
 

@@ -11,7 +11,6 @@ from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.repository.tree import clean_path, is_within
-from bot.workspace.subagents import halt as halt
 from storage import events as ev
 from storage import inbox, patches, sessions
 from storage.sessions import SessionRow
