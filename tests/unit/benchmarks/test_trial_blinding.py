@@ -1,0 +1,46 @@
+import pytest
+
+from benchmarks.trial.blinding import blind_text, shuffle_writers
+from benchmarks.trial.case import find_cases
+
+THREAD = "https://acme.slack.com/archives/C1/p17?thread_ts=1.7&cid=C1"
+FOOTER = f"""
+---
+
+Written with Codeplot in [a thread]({THREAD}) started by Ana.
+Version 1, approved by Ana.
+Describes acme/shop at commit abc1234, where 3 of 3 cited paths and line ranges were found.
+"""
+
+
+@pytest.mark.parametrize(
+    ("given", "blinded"),
+    [
+        (f"Use Redis.\n{FOOTER}", "Use Redis."),
+        ("+Use Redis." + FOOTER.replace("\n", "\n+").removesuffix("+"), "+Use Redis."),
+        ("Use Redis.\n\n🤖 Generated with [Claude Code](https://example.org)", "Use Redis."),
+        ("Add it\n\nCodeplot-Branch: codeplot/x\nCo-Authored-By: Claude <c@example.org>", "Add it"),
+        ("<!-- codeplot -->\n\nWhy.\n\nPublished with Codeplot by Ana. Thread\n\n<!-- /codeplot -->", "Why."),
+        ("Signed-off-by: Codeplot <c@example.org>", "Signed-off-by: The author <author@example.org>"),
+        (f"Ana [said so]({THREAD}).", "Ana said so."),
+        (f"Ana `said so <{THREAD}>`__.", "Ana said so."),
+        (f"Ana {THREAD}[said so].", "Ana said so."),
+        ("Proposed by the Architect. Codeplot checked it.", "Proposed by the author. The author checked it."),
+        ("[a](http://127.0.0.1:81/acme/shop/blob/1/a.py)", "[a](https://github.com/real/name/blob/1/a.py)"),
+    ],
+)
+def test_what_tells_the_writer_is_taken_out(given, blinded):
+    assert blind_text(given, "real/name") == blinded
+
+
+def test_the_substance_stays():
+    text = "---\nstatus: accepted\n---\nArchitecture\n---\nWritten with care. The user agent calls http://127.0.0.1:80."
+    assert blind_text(text, "real/name") == text
+
+
+def test_the_order_is_fixed_by_the_seed_and_varies_between_cases():
+    cases = find_cases(["fresh"])
+    orders = [shuffle_writers(case, "maintainer", 1) for case in cases]
+    assert orders == [shuffle_writers(case, "maintainer", 1) for case in cases]
+    assert orders != [shuffle_writers(case, "maintainer", 2) for case in cases]
+    assert {tuple(order) for order in orders} == {("codeplot", "general"), ("general", "codeplot")}
