@@ -32,6 +32,7 @@ class Report(_Frozen):
 
     @property
     def checked(self) -> int:
+        """How many of the citations hold."""
         return sum(citation.problem is None for citation in self.citations)
 
     @property
@@ -40,6 +41,8 @@ class Report(_Frozen):
 
 
 class Dissent(_Frozen):
+    """What one person said against an answer or, in a vote, for their choice."""
+
     who: str
     text: str
 
@@ -60,6 +63,8 @@ class VotesFor(_Frozen):
 
 
 class DecidedQuestion(_Frozen):
+    """A question of the interview with its answer, and any dissent, earlier answers and votes."""
+
     question: str
     answer: str
     who: str
@@ -82,6 +87,8 @@ class DecidedQuestion(_Frozen):
 
 
 class RaisedConcern(_Frozen):
+    """An objection to a draft, and how it ended."""
+
     who: str
     text: str
     ending: Literal["open", "withdrawn", "overruled"] = "open"
@@ -129,18 +136,22 @@ class Record(_Frozen):
     @property
     def folder(self) -> str | None:
         """The folder of the repository that the session was started on."""
-        return self.repo.folder if self.repo else None
+        if self.repo is None:
+            return None
+        return self.repo.folder
 
     @property
     def status(self) -> str:
         if self.rejected_by:
             return "Rejected"
-        return "Accepted" if self.approved_by else "Proposed"
+        if self.approved_by:
+            return "Accepted"
+        return "Proposed"
 
     @property
     def deciders(self) -> list[str]:
         names = [*(decision.who for decision in self.decisions), *self.approved_by, *self.rejected_by]
         return list(dict.fromkeys(names)) or [self.owner]
 
-    def owner_of(self, question: str) -> str:
+    def get_question_owner(self, question: str) -> str:
         return self.question_owners.get(question, self.owner)
