@@ -5,7 +5,7 @@ import math
 from bot.agent.session import Session
 from bot.agent.tool import Refused
 from bot.errors import Problem
-from bot.repository.clones.checkout_store import Checkout
+from bot.repository.clones.checkout import Checkout
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.repository.tree import Tree

@@ -14,8 +14,6 @@ from bot.repository.git import objects
 from bot.repository.git.running import git
 from bot.repository.reading.snapshot import Snapshot
 
-__all__ = ["Checkout"]
-
 _MAX_RECENT_CHECKOUTS = 16
 
 

@@ -10,7 +10,7 @@ from bot.agent.state.records import Call
 from bot.agent.tool import WRITE, Refused, Tool
 from bot.decoding import decode
 from bot.errors import Problem
-from bot.repository.clones.checkout_store import Checkout
+from bot.repository.clones.checkout import Checkout
 from bot.repository.tree import clean_path, is_within
 from bot.workspace.checkouts import checkout_of, locate, main_name, save
 from storage.secrets.redaction import REDACTED

@@ -10,7 +10,7 @@ from bot.agent.session import Session
 from bot.agent.state.records import Call
 from bot.agent.tool import READ, WRITE, Refused, Tool
 from bot.errors import Problem
-from bot.repository.clones.checkout_store import Checkout
+from bot.repository.clones.checkout import Checkout
 from bot.repository.clones.history_view import history_view
 from bot.sandbox.bubblewrap import CommandResult, Provisions, Sandbox
 from bot.sandbox.command_risk import rate
