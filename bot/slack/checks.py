@@ -14,7 +14,7 @@ APP_TOKEN_PLACE = "Basic Information → App-Level Tokens, with the scope connec
 
 
 async def check_bot_token(settings: Settings) -> str:
-    """Says who the bot is, or raises Problem."""
+    """Check that the bot token works and has every scope. Returns who the bot is, or raises Problem."""
     assert settings.slack_bot_token
     token = settings.slack_bot_token.get_secret_value()
     if token.startswith(("xapp-", "xoxp-")):
@@ -27,11 +27,17 @@ async def check_bot_token(settings: Settings) -> str:
             f"The app lacks the scopes {', '.join(lacking)}. Paste the output of `codeplot manifest` under "
             "App Manifest, and then reinstall the app."
         )
-    return f"@{answer['user']} in {answer['team']}, " + ("with every scope" if granted else "scopes not reported")
+    bot = f"@{answer['user']} in {answer['team']}"
+    if not granted:
+        return f"{bot}, scopes not reported"
+    return f"{bot}, with every scope"
 
 
 async def check_app_token(settings: Settings) -> str:
-    """It asks for a socket's address and does not connect, so a running server loses no event."""
+    """Check that the app-level token can open a socket, or raise Problem.
+
+    It asks for a socket's address and does not connect, so a running server loses no event.
+    """
     assert settings.slack_app_token
     token = settings.slack_app_token.get_secret_value()
     if token.startswith("xox"):
@@ -41,11 +47,14 @@ async def check_app_token(settings: Settings) -> str:
 
 
 async def _call(settings: Settings, method: str, token: str, place: str) -> AsyncSlackResponse:
+    """Call a method with this token. If it is refused, the Problem names the `place` where the right one is."""
     try:
         return await sdk_client(token, settings.slack_api_url).api_call(method)
     except SlackApiError as error:
         data = getattr(error.response, "data", None)
-        code = data.get("error") if isinstance(data, dict) else None
+        code = None
+        if isinstance(data, dict):
+            code = data.get("error")
         if code in (None, "ratelimited", "internal_error", "service_unavailable"):
             raise Problem("Slack gave no proper answer. Try again in a minute, and check SLACK_API_URL.") from None
         raise Problem(f"Slack refused the token ({code}). The right one is under {place}.") from None

@@ -19,6 +19,7 @@ from storage.inbox import Attachment
 from storage.values import Json
 
 TIMEOUT = 15
+DEFAULT_RETRY_AFTER_SECONDS = 5
 MAX_REDIRECTS = 3
 RESPONSE_URL_LASTS = 25 * 60
 PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org")
@@ -40,14 +41,19 @@ class Unreachable(Later):
 
 
 class Throttled(Later):
-    pass
+    """Slack's rate limit holds this method back. The message is the method's name."""
 
 
 def proxy_for(url: str) -> str | None:
-    """Left to itself, Slack's SDK sends everything through any proxy in the environment, whatever NO_PROXY says."""
+    """Find the environment's proxy for a URL, if it has one.
+
+    Left to itself, Slack's SDK sends everything through any proxy in the environment, whatever NO_PROXY says.
+    """
     parts = urlsplit(url)
     proxy = urllib.request.getproxies().get(parts.scheme.replace("ws", "http"))
-    return None if not proxy or urllib.request.proxy_bypass(parts.netloc) else proxy
+    if not proxy or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    return proxy
 
 
 def sdk_client(token: str, api_url: str, http: aiohttp.ClientSession | None = None) -> AsyncWebClient:
@@ -58,6 +64,8 @@ def sdk_client(token: str, api_url: str, http: aiohttp.ClientSession | None = No
 
 
 class Client:
+    """Calls Slack within its rate limits, and turns its failures into SlackRefused, Unreachable or Throttled."""
+
     def __init__(self, token: str, api_url: str, http: aiohttp.ClientSession, pace: float) -> None:
         self.sdk = sdk_client(token, api_url, http)
         self.pacer = Pacer(pace)
@@ -67,7 +75,10 @@ class Client:
         self._http = http
 
     async def call(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
-        """A rate limit is waited out, unless the caller is not `patient`."""
+        """Call a Web API method, and return its answer.
+
+        A rate limit is waited out, or raises Throttled if not `patient`.
+        """
         arguments = {name: value for name, value in arguments.items() if value is not None}
         while True:
             if not patient and self.pacer.blocked_for(method):
@@ -82,6 +93,7 @@ class Client:
                 continue
 
     async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
+        """Yield the items under `field` from every page of a Web API method."""
         cursor = None
         while True:
             page = await self.call(method, cursor=cursor, limit=200, **arguments)
@@ -97,7 +109,7 @@ class Client:
         return str(ticket["file_id"])
 
     async def post_to(self, url: str, **body: Any) -> None:
-        """For the addresses that Slack hands out, which take no token."""
+        """POST to an upload or response URL that Slack has handed out. These take no token."""
         try:
             async with self._http.post(url, allow_redirects=False, proxy=proxy_for(url), **body) as response:
                 if response.status >= 400:
@@ -106,7 +118,7 @@ class Client:
             raise Unreachable(type(error).__name__) from None
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        """The file's bytes. Reading stops soon after the limit."""
+        """Download a file from Slack. Reading stops soon after `limit` bytes."""
         response, data = await self._get_file(attachment.url, limit)
         # Followed here, since aiohttp would drop the token on the way to Slack's other file hosts.
         for _ in range(MAX_REDIRECTS):
@@ -118,14 +130,18 @@ class Client:
         return data
 
     def is_slacks(self, address: str) -> bool:
-        """Whether the token may be sent there."""
-        url, api = urlsplit(address), urlsplit(self.sdk.base_url)
-        return url[:2] == api[:2] or (url.scheme == "https" and (url.hostname or "").endswith(FILE_HOSTS))
+        """Whether an address is Slack's, so that the token may be sent there."""
+        url = urlsplit(address)
+        api = urlsplit(self.sdk.base_url)
+        if url.scheme == api.scheme and url.netloc == api.netloc:
+            return True
+        return url.scheme == "https" and (url.hostname or "").endswith(FILE_HOSTS)
 
     async def _get_file(self, url: str, limit: int) -> tuple[aiohttp.ClientResponse, bytes]:
         if not self.is_slacks(url):
             raise Problem("It is not stored in Slack. Paste its text, or upload the file itself.")
-        headers, data = {"Authorization": f"Bearer {self.sdk.token}"}, bytearray()
+        headers = {"Authorization": f"Bearer {self.sdk.token}"}
+        data = bytearray()
         try:
             async with self._http.get(url, headers=headers, allow_redirects=False, proxy=proxy_for(url)) as response:
                 while len(data) <= limit and (chunk := await response.content.read(65_536)):
@@ -139,7 +155,9 @@ class Client:
             if method in TAKES_JSON or any(isinstance(value, dict | list) for value in arguments.values()):
                 response = await self.sdk.api_call(method, json=arguments)
             else:
-                response = await self.sdk.api_call(method, data={k: _form(v) for k, v in arguments.items()})
+                response = await self.sdk.api_call(
+                    method, data={name: _form(value) for name, value in arguments.items()}
+                )
         except SlackApiError as error:
             raise self._failure(method, error.response) from None
         except (aiohttp.ClientError, SlackClientError, TimeoutError, ValueError) as error:
@@ -150,19 +168,31 @@ class Client:
         return response.data
 
     def _failure(self, method: str, response: Any) -> Exception:
+        """Return the exception for a failed call, and take note of a rate limit or a refused token."""
         status = getattr(response, "status_code", None) or getattr(response, "status", 0)
         data = getattr(response, "data", None)
         error = data.get("error", "") if isinstance(data, dict) else ""
         if status == 429 or error in ("ratelimited", "rate_limited"):
-            after = next((str(v) for k, v in response.headers.items() if k.lower() == "retry-after"), "")
-            self.pacer.block(method, float(after) if after.replace(".", "", 1).isdigit() else 5)
+            self.pacer.block(method, _read_retry_after(response))
             metrics.RATE_LIMITS.labels(method).inc()
             return Throttled(method)
         if status >= 500 or error in PASSING or not error:
             return Unreachable(f"{method}: {error or status}")
-        self.token_refused |= error in BAD_TOKEN
+        if error in BAD_TOKEN:
+            self.token_refused = True
         return SlackRefused(method, error)
 
 
+def _read_retry_after(response: Any) -> float:
+    """Read the seconds that a rate-limited response asks to wait, or guess if it does not say."""
+    headers = {name.lower(): str(value) for name, value in response.headers.items()}
+    seconds = headers.get("retry-after", "")
+    if seconds.replace(".", "", 1).isdigit():
+        return float(seconds)
+    return DEFAULT_RETRY_AFTER_SECONDS
+
+
 def _form(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)

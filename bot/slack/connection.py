@@ -35,8 +35,11 @@ PING_EVERY = 2.5
 
 
 class Connection:
-    def __init__(self, slack: Slack, heard_until: float) -> None:
-        self.slack, self.catch_up = slack, CatchUp(slack, self.healthy, heard_until)
+    """Receives Slack's payloads, passes each to `inbound/intake.py`, and acknowledges it once it is stored."""
+
+    def __init__(self, slack: Slack, received_until: float) -> None:
+        self.slack = slack
+        self.catch_up = CatchUp(slack, self.healthy, received_until)
         self._app = self._bolt_app()
         self._socket: AsyncSocketModeHandler | None = None
 
@@ -45,6 +48,7 @@ class Connection:
         return self.slack.services.settings.slack_app_token is None
 
     async def healthy(self) -> bool:
+        """Whether Slack accepts the bot's token and, in Socket Mode, the socket is open."""
         client = self.slack.client
         if client.token_refused:
             with suppress(SlackRefused, Later, TimeoutError):
@@ -54,7 +58,7 @@ class Connection:
         return self.over_http or (self._socket is not None and await self._socket.client.is_connected())
 
     async def handle(self, request: web.Request) -> web.Response:
-        """POST /slack/events. Bolt checks the signature."""
+        """Handle POST /slack/events. Bolt checks the signature."""
         try:
             bolt_request = await to_bolt_request(request)
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -62,8 +66,9 @@ class Connection:
         return await to_aiohttp_response(await self._app.async_dispatch(bolt_request))
 
     async def listen(self) -> None:
-        """Called once the rest is ready, since events start to arrive at once."""
-        token, client = self.slack.services.settings.slack_app_token, self.slack.client
+        """Connect in Socket Mode, if that is in use. Call it once the rest is ready, since events arrive at once."""
+        token = self.slack.services.settings.slack_app_token
+        client = self.slack.client
         if token is None:
             return
         socket = self._socket = AsyncSocketModeHandler(
@@ -76,7 +81,8 @@ class Connection:
         except Exception as error:
             reason = getattr(error, "response", {}).get("error") or type(error).__name__
             raise BadSetting(f"SLACK_APP_TOKEN did not open a connection ({reason}).") from None
-        socket.client.wss_uri, socket.client.proxy = opened["url"], proxy_for(opened["url"])
+        socket.client.wss_uri = opened["url"]
+        socket.client.proxy = proxy_for(opened["url"])
         await socket.connect_async()  # type: ignore[no-untyped-call]
 
     async def stop_listening(self) -> None:
@@ -89,7 +95,8 @@ class Connection:
             self.catch_up.needed()
 
     def _bolt_app(self) -> AsyncApp:
-        slack, secret = self.slack, self.slack.services.settings.slack_signing_secret
+        slack = self.slack
+        secret = self.slack.services.settings.slack_signing_secret
         me = AuthorizeResult(
             enterprise_id=slack.me.get("enterprise_id"),
             team_id=slack.me["team_id"],
@@ -128,7 +135,7 @@ class Connection:
 
 @asynccontextmanager
 async def connected(services: Services) -> AsyncIterator[Connection]:
-    """Makes Slack the services' front end."""
+    """Check the bot's token, make Slack the services' front end, and yield the connection, which is not yet open."""
     settings = services.settings
     assert settings.slack_bot_token
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as http:
@@ -144,6 +151,7 @@ async def connected(services: Services) -> AsyncIterator[Connection]:
 
 
 async def _identify(client: Client) -> Json:
+    """Ask Slack who the bot is, trying three times. Raises if the token is refused or Slack cannot be reached."""
     retrying = AsyncRetrying(
         retry=retry_if_exception_type(Unreachable), stop=stop_after_attempt(3), wait=wait_exponential(0.5, exp_base=4)
     )
@@ -158,7 +166,7 @@ async def _identify(client: Client) -> Json:
 
 
 def _library_log() -> logging.Logger:
-    """Below ERROR, Bolt and its socket log whole payloads, and a payload can hold a token."""
+    """Return the logger for Bolt and its socket. Below ERROR they log whole payloads, which can hold a token."""
     library = logging.getLogger("slack_bolt.codeplot")
     library.setLevel(logging.ERROR)
     return library

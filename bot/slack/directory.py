@@ -11,37 +11,44 @@ from bot.wording import one_line
 from storage.values import Json, Person
 
 FRESH_FOR = 60
-"""Seconds. Someone who is made a guest loses a member's rights within this time."""
+"""Someone who is made a guest loses a member's rights within this time."""
 INVITE_ME = (
     "I am not in this conversation. Type /invite @Codeplot here and try again, or send me a direct message instead."
 )
 
 
 class Directory:
+    """Looks up people and channels in Slack, and remembers the answers for a minute."""
+
     def __init__(self, client: Client, me: Json, admins: Sequence[str], shared_channels: Sequence[str]) -> None:
-        self._client, self._me, self._admins, self._shared_channels = client, me, admins, shared_channels
+        self._client = client
+        self._me = me
+        self._admins = admins
+        self._shared_channels = shared_channels
         self._cached_person = alru_cache(maxsize=5_000, ttl=FRESH_FOR)(self._look_up)
         self._humans: set[str] = set()
         self._is_open: TTLCache[str, bool] = TTLCache(5_000, FRESH_FOR)
 
     async def person(self, user: str) -> Person:
-        """Raises Later while Slack cannot say, since nobody may be taken for a member on a guess."""
+        """Look up a person. Raises while Slack cannot say, since nobody may be taken for a member on a guess."""
         return await self._cached_person(user)
 
     async def is_bot(self, user: str) -> bool:
-        """True also for a user whom Slack does not show."""
+        """Whether a user is a bot or an app. True also for a user whom Slack does not show."""
         await self.person(user)
         return user not in self._humans
 
-    async def member(self, user: str, deed: str) -> Person:
-        """Raises Problem for a guest. `deed` completes "they cannot …"."""
+    async def member(self, user: str, action: str) -> Person:
+        """Return the person, or raise Problem for a guest. `action` completes "they cannot …"."""
         person = await self.person(user)
         if person.guest:
-            raise Problem(f"Guests and people from other organisations cannot {deed}. Ask a member of this workspace.")
+            raise Problem(
+                f"Guests and people from other organisations cannot {action}. Ask a member of this workspace."
+            )
         return person
 
     async def require_channel(self, channel: str) -> None:
-        """Raises Problem unless the bot can post here and the operator allows it."""
+        """Raise Problem unless the bot can post in the channel and the operator allows it."""
         try:
             info = await self._channel(channel)
         except SlackRefused as refusal:
@@ -66,6 +73,7 @@ class Directory:
         return channel.startswith("D") or not self._is_open.get(channel)
 
     async def admits(self, user: str, channel: str) -> bool:
+        """Whether a user has access to a channel. Only a private channel's members are checked."""
         try:
             if channel not in self._is_open:
                 await self._channel(channel)
@@ -80,7 +88,7 @@ class Directory:
             raise Unreachable(str(refusal)) from None
 
     async def quotable_in(self, channel: str) -> set[str]:
-        """The public channels, unless people of another organisation could read them here."""
+        """List the channels whose threads may be quoted here: the public ones, or none in a shared channel."""
         try:
             info = await self._channel(channel)
             if info.get("is_ext_shared") or info.get("is_pending_ext_shared"):
@@ -91,6 +99,7 @@ class Directory:
             return set()
 
     async def _channel(self, channel: str) -> Json:
+        """Fetch a channel's details, and remember whether access to it needs a check of its members."""
         info: Json = (await self._client.call("conversations.info", channel=channel))["channel"]
         # Nobody leaves a direct message.
         self._is_open[channel] = bool(info.get("is_im") or not info.get("is_private"))
@@ -105,7 +114,8 @@ class Directory:
             raise Unreachable(str(refusal)) from None
         if not (info.get("is_bot") or info.get("is_app_user")):
             self._humans.add(user)
-        profile, enterprise = info.get("profile", {}), self._me.get("enterprise_id")
+        profile = info.get("profile", {})
+        enterprise = self._me.get("enterprise_id")
         name = profile.get("display_name") or profile.get("real_name") or info.get("real_name") or info.get("name")
         same_organisation = enterprise and info.get("enterprise_user", {}).get("enterprise_id") == enterprise
         outsider = info.get("team_id") != self._me["team_id"] and not same_organisation

@@ -1,4 +1,4 @@
-"""Slack, as sessions see it."""
+"""The Slack front end: what sessions need of Slack, and what the handlers in `inbound/` and `archive/` share."""
 
 import asyncio
 import json
@@ -17,6 +17,7 @@ from bot.slack.outbound.publisher import Publisher
 from bot.slack.outbound.streaming import Stream
 from bot.slack.outbound.thread import prose_key
 from bot.slack.outbound.thread_status import ThreadStatus
+from bot.slack.payloads import Click
 from bot.slack.text import escaped_within, files_of, words_of
 from bot.slack.views.blocks import paragraphs
 from storage import sessions
@@ -33,13 +34,20 @@ ReadThread = Callable[["Slack", SessionRow], Awaitable[None]]
 
 
 class Slack:
+    """One workspace's front end.
+
+    It implements `FrontEnd`, and holds the client, the directory and the thread updater.
+    """
+
     name = "slack"
 
-    def __init__(self, services: Services, client: Client, me: Json, read_thread: ReadThread | None = None) -> None:
+    def __init__(self, services: Services, client: Client, me: Json, read_thread: ReadThread) -> None:
         """`me` is Slack's answer to auth.test. `read_thread` stores the replies of a thread that never arrived."""
         self._read_thread = read_thread
         settings = services.settings
-        self.services, self.client, self.me = services, client, me
+        self.services = services
+        self.client = client
+        self.me = me
         self.bot_user: str = me["user_id"]
         self.directory = Directory(client, me, settings.admins, settings.shared_channels)
         self.unheard: set[str] = set()
@@ -63,6 +71,7 @@ class Slack:
         return await self.directory.quotable_in(channel)
 
     async def download(self, attachment: Attachment) -> bytes:
+        """Download an attached file. Raises Problem if Slack will not hand it over."""
         if not attachment.url:  # A file from another organisation comes as an id alone.
             try:
                 file = (await self.client.call("files.info", file=attachment.id))["file"]
@@ -72,6 +81,7 @@ class Slack:
         return await self.client.download(attachment, MAX_BYTES)
 
     async def discussion(self, row: SessionRow) -> list[EarlierMessage]:
+        """Read what was said in the thread before the session started."""
         if row.first_ts == row.thread:
             return []
         try:
@@ -86,7 +96,8 @@ class Slack:
         return [each for each in earlier if each.message.text or each.message.attachments]
 
     async def _earlier(self, row: SessionRow, posted: Json) -> EarlierMessage:
-        message, app = await self.as_written(posted), ""
+        message = await self.as_written(posted)
+        app = ""
         if message is None:
             message = posted
             app = posted.get("username") or posted.get("bot_profile", {}).get("name") or "Another app"
@@ -103,7 +114,7 @@ class Slack:
         return EarlierMessage(said, app, starts_session=message["ts"] == row.first_ts)
 
     async def as_written(self, message: Json) -> Json | None:
-        """The message as a person's own, also if they sent it through an app. None if no person wrote it."""
+        """Return the message as a person's own, also if they sent it through an app. None if no person wrote it."""
         if not message.get("user"):
             return None
         if not message.get("bot_id"):
@@ -111,45 +122,57 @@ class Slack:
         if await self.directory.is_bot(message["user"]):
             return None
         # Without text, its words are in its blocks, and those are read as an app's.
-        return {**message, "bot_id": None} if message.get("text") else message
+        if not message.get("text"):
+            return message
+        return {**message, "bot_id": None}
 
     def permalink(self, row: SessionRow, ts: str) -> str:
-        """The link to one message of a session's thread."""
+        """Build the link to one message of a session's thread."""
         link = self.link(row.channel, ts) or ""
-        return link if row.thread in (None, ts) else f"{link}?thread_ts={row.thread}&cid={row.channel}"
+        if row.thread in (None, ts):
+            return link
+        return f"{link}?thread_ts={row.thread}&cid={row.channel}"
 
     async def catch_up(self, row: SessionRow) -> None:
-        if self._read_thread:
-            await self._read_thread(self, row)
+        """Store the replies in a session's thread that never arrived."""
+        await self._read_thread(self, row)
 
     def link(self, channel: str, thread: str | None) -> str | None:
+        """Build the link to a thread. None if it has not been posted yet."""
+        if not thread:
+            return None
         workspace = str(self.me.get("url") or "https://slack.com").rstrip("/")
-        return f"{workspace}/archives/{channel}/p{thread.replace('.', '')}" if thread else None
+        return f"{workspace}/archives/{channel}/p{thread.replace('.', '')}"
 
     @asynccontextmanager
     async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Show]:
+        """Yield a function that streams the model's text into the thread while it is written."""
         stream = Stream(self.services.db, self.publisher, row, prose_key(state), self.me["team_id"])
         try:
-            # Later prose of the same stretch is added to the first by an edit.
-            yield (lambda _: None) if state.spoke_in_segment else stream.show
+            # Later prose of the same segment is added to the first by an edit.
+            if state.spoke_in_segment:
+                yield lambda _: None
+            else:
+                yield stream.show
         finally:
             await stream.close()
             if stream.task and not stream.task.done():
                 self._keep(stream.task)
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+        """Have the thread and its status line updated, since the session's log has grown."""
         self._thread_status.follow(row)
         await self.publisher.appended(row, entries)
 
     async def session(self, session_id: str, user: str) -> tuple[SessionRow, State]:
-        """A session as it stands, for a click that opens a form."""
+        """Return a session's row and current state. Raises Problem if it is gone, or the user has left its channel."""
         row = await self.services.db.read(sessions.get, session_id)
         if row is None or not row.seq or not await self.admits(user, row.channel):
             raise Problem(GONE)
         return row, (await self.publisher.thread(row)).state
 
     async def whisper(self, channel: str, thread: str | None, user: str, text: str, *more: Json) -> None:
-        """A private note that belongs to no session's log."""
+        """Post a note that only this user sees, and that belongs to no session's log."""
         content: Json = {"text": escaped_within(text, 3_000), "blocks": [*paragraphs(text), *more]}
         await self.client.call("chat.postEphemeral", channel=channel, thread_ts=thread, user=user, **content)
 
@@ -161,7 +184,7 @@ class Slack:
         await self.client.call("files.completeUploadExternal", files=shared, channel_id=dm)
 
     async def open_form(self, trigger_id: str, view: Json) -> str:
-        """Gives the view's id."""
+        """Open a modal, and return its id. Raises Problem if the trigger has expired."""
         try:
             opened = await self.client.call("views.open", patient=False, trigger_id=trigger_id, view=view)
         except SlackRefused as refusal:
@@ -170,10 +193,17 @@ class Slack:
             raise Problem("The form took too long to open. Please try again.") from None
         return str(opened["view"]["id"])
 
-    def later(self, work: Coroutine[Any, Any, Any]) -> None:
-        """Do something after the ack. It is for what may be lost in a crash: notes, lists and views."""
+    async def show_modal(self, click: Click, view: Json) -> None:
+        """Show a view in place of the modal that was clicked in, or else in a new one."""
+        if click.modal_id:
+            await self.client.call("views.update", view_id=click.modal_id, view=view)
+        else:
+            await self.open_form(click.trigger_id, view)
 
-        async def guarded() -> None:
+    def later(self, work: Coroutine[Any, Any, Any]) -> None:
+        """Run work without holding up the ack. It is for what may be lost in a crash: notes, lists and views."""
+
+        async def run_and_log_failure() -> None:
             try:
                 await work
             except Exception as error:
@@ -181,9 +211,10 @@ class Slack:
                     "A reply to a person could not be sent: %s", error, exc_info=not isinstance(error, SlackRefused)
                 )
 
-        self._keep(asyncio.create_task(guarded()))
+        self._keep(asyncio.create_task(run_and_log_failure()))
 
     async def close(self) -> None:
+        """Stop updating threads, give background work a second to finish, and cancel the rest."""
         self.publisher.close()
         await self._thread_status.close()
         if tasks := list(self._background):
@@ -198,6 +229,7 @@ class Slack:
 
 
 def attachment_of(file: Json) -> Attachment:
+    """Turn Slack's description of a file into an Attachment."""
     return Attachment(
         id=file.get("id", ""),
         name=file.get("name") or file.get("title") or "a file",

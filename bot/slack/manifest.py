@@ -11,7 +11,7 @@ EVENTS_PATH = "/slack/events"
 
 
 def manifest(url: str | None = None) -> dict[str, Any]:
-    """With the server's public URL, the manifest is for HTTP mode."""
+    """Build the app's manifest: for HTTP mode if the server's public URL is given, and else for Socket Mode."""
     import yaml
 
     app: dict[str, Any] = yaml.safe_load(_source().read_text(encoding="utf-8"))
@@ -32,7 +32,7 @@ def manifest_yaml(url: str | None = None) -> str:
 
 
 def create_app_link() -> str:
-    """A link that opens Slack's "Create an app" with the manifest filled in."""
+    """Build a link that opens Slack's "Create an app" with the manifest filled in."""
     compact = json.dumps(manifest(), separators=(",", ":"))
     return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"
 
@@ -43,10 +43,13 @@ def bot_scopes() -> list[str]:
 
 def _source() -> Path:
     in_wheel = Path(__file__).with_name("manifest.yml")
-    return in_wheel if in_wheel.exists() else Path(__file__).parents[2] / "manifest.yml"
+    if in_wheel.exists():
+        return in_wheel
+    return Path(__file__).parents[2] / "manifest.yml"
 
 
 def _endpoint(url: str) -> str:
+    """Build the URL that Slack sends events to, from the server's public address. Raises Problem unless it is HTTPS."""
     scheme, _, rest = url.strip().rpartition("://")
     if scheme.lower() not in ("", "https") or not rest.strip("/"):
         raise Problem("Slack only calls https:// addresses. Give the server's public one: https://codeplot.example.com")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.errors import Problem
+from bot.sessions.typed import without_emphasis
+from bot.slack.text import decode
 from bot.slack.views.blocks import SEPARATOR
 from storage.values import Json
 
@@ -19,48 +21,92 @@ class BadField(Problem):
 
 @dataclass(frozen=True)
 class Command:
+    """A slash command: `/codeplot NAME TEXT`."""
+
     key: str
+    """The same if Slack delivers it again, so that it is stored only once."""
     user: str
     channel: str
     name: str
     text: str
     """What follows the command's name, decoded."""
     trigger_id: str
-    response_url: str
 
 
 @dataclass(frozen=True)
 class Click:
+    """A press of a button, a choice in a menu, or a change of a field outside a form's submission."""
+
     key: str
+    """The same if Slack delivers it again, so that it is stored only once."""
     user: str
     channel: str | None
     """None in a modal or in App Home."""
     thread: str | None
     name: str
+    """Names its handler in `intake.CLICKS`."""
     arguments: list[str]
+    """What the button was rendered with after that name, such as the session's id."""
     trigger_id: str
-    response_url: str | None
+    """Lets the handler open a modal, within three seconds."""
     view: Json | None
+    """The modal or App Home that it was in."""
     values: dict[str, Any]
     """The fields of the view that it was in."""
+
+    @property
+    def modal_id(self) -> str | None:
+        """The id of the modal that it was in. None in a message or in App Home."""
+        if self.view and self.view.get("type") == "modal":
+            return str(self.view["id"])
+        return None
 
 
 @dataclass(frozen=True)
 class Form:
+    """A submitted modal."""
+
     key: str
+    """The same if Slack delivers it again, so that it is stored only once."""
     user: str
     name: str
+    """Names its handler in `intake.FORMS`."""
     carried: Json
+    """The hidden values that the modal was rendered with, such as the session's id."""
     values: dict[str, Any] = field(repr=False)
 
 
+def read_command(body: Json) -> Command:
+    """Read a slash command. Its first word is its name, however that was capitalised or punctuated."""
+    words = without_emphasis(decode(body.get("text", ""))).split(maxsplit=1)
+    name = "".join(words[:1])
+    return Command(
+        key=f"command:{body['channel_id']}:{body['user_id']}:{body['trigger_id']}",
+        user=body["user_id"],
+        channel=body["channel_id"],
+        name=name.lower().rstrip(":,").replace("_", "-"),
+        text="".join(words[1:]),
+        trigger_id=body["trigger_id"],
+    )
+
+
 def read_click(body: Json) -> Click:
-    """A button or menu item names its handler in its value; any other element, in its action id."""
-    action, message, view = (body.get("actions") or [{}])[0], body.get("message") or {}, body.get("view")
-    named = {"button": action.get("value"), "overflow": (action.get("selected_option") or {}).get("value")}
-    name, *arguments = (named.get(action.get("type")) or action.get("action_id") or "").split(SEPARATOR)
-    user, container = body["user"]["id"], body.get("container") or {}
-    changed = {} if action.get("type") in named else {action.get("action_id", ""): _value(action)}
+    """Read a click. A button or menu item names its handler in its value; any other element, in its action id."""
+    action = (body.get("actions") or [{}])[0]
+    message = body.get("message") or {}
+    container = body.get("container") or {}
+    view = body.get("view")
+    user = body["user"]["id"]
+    values = _values(view or {})
+    match action.get("type"):
+        case "button":
+            target = action.get("value")
+        case "overflow":
+            target = (action.get("selected_option") or {}).get("value")
+        case _:
+            target = None
+            values[action.get("action_id", "")] = _value(action)
+    name, *arguments = (target or action.get("action_id") or "").split(SEPARATOR)
     return Click(
         key=f"click:{user}:{action.get('action_ts')}:{body.get('trigger_id')}",
         user=user,
@@ -69,9 +115,8 @@ def read_click(body: Json) -> Click:
         name=name,
         arguments=arguments,
         trigger_id=body.get("trigger_id", ""),
-        response_url=body.get("response_url"),
         view=view,
-        values=_values(view or {}) | changed,
+        values=values,
     )
 
 
@@ -87,15 +132,18 @@ def read_form(body: Json) -> Form:
 
 
 def carried_by(view: Json) -> Json:
+    """Read the hidden values that a modal was rendered with."""
     try:
         carried = json.loads(view.get("private_metadata") or "{}")
     except ValueError:
         return {}
-    return carried if isinstance(carried, dict) else {}
+    if not isinstance(carried, dict):
+        return {}
+    return carried
 
 
 def _values(view: Json) -> dict[str, Any]:
-    """Each field's text, chosen value or list of ticked values, by its action id."""
+    """Read each field's text, chosen value or list of ticked values, by its action id."""
     blocks = (view.get("state") or {}).get("values") or {}
     return {name: _value(state) for block in blocks.values() for name, state in block.items()}
 

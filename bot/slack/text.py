@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from storage.values import Json
 
@@ -19,54 +20,82 @@ _BETWEEN_PARAMETERS = re.compile(r"&amp;(?:amp;)?(?=[\w.%\[\]-]+=)")
 _CODE = ("fence", "code_block", "code_inline")
 
 
+class _Line(NamedTuple):
+    """A line of Markdown."""
+
+    text: str
+    is_code: bool
+    open_fence: str
+    """The opening line of the code block that is still open after it, or nothing."""
+
+
 def decode(text: str) -> str:
-    """What the person typed. Mentions of people stay as `<@ID>`."""
-
-    def plain(match: re.Match[str]) -> str:
-        target, label = match[1], match[2]
-        if target.startswith("@"):
-            return f"<{target}>"
-        if target.startswith("!subteam"):
-            return f"<!subteam>{label or '@group'}"
-        if target.startswith(("!", "#")):
-            return f"{'#' if target[0] == '#' else '@'}{(label or target[1:]).lstrip('@')}"
-        if target.startswith(("mailto:", "tel:")):
-            return label or target.partition(":")[2]
-        bare = target.partition("://")[2]
-        if not label or label == target or (label.endswith("…") and label[:-1].rstrip("/") in target):
-            return target
-        if label.rstrip("/") == bare.rstrip("/"):
-            # Slack puts http:// before an address that was typed without a scheme.
-            return label if target.startswith("http://") else target
-        return target if "…" in label else f"{label} ({target})"
-
-    text = _ANGLED.sub(plain, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    """Turn Slack's encoding of a text back into what the person typed. Mentions of people stay as `<@ID>`."""
+    text = unescape(_ANGLED.sub(_decode_angled, text))
     return text.encode(errors="replace").decode().replace("\xa0", " ").replace("\0", "")
 
 
+def _decode_angled(match: re.Match[str]) -> str:
+    """Decode one `<target|label>`, which is a mention, a channel or a link."""
+    target, label = match.groups(default="")
+    if target.startswith("@"):
+        return f"<{target}>"
+    if target.startswith("!subteam"):
+        return f"<!subteam>{label or '@group'}"
+    if target.startswith("!"):
+        return "@" + (label or target[1:]).lstrip("@")
+    if target.startswith("#"):
+        return "#" + (label or target[1:]).lstrip("@")
+    if target.startswith(("mailto:", "tel:")):
+        return label or target.partition(":")[2]
+    return _decode_link(target, label)
+
+
+def _decode_link(url: str, label: str) -> str:
+    """Return a link's address, with its label if that says more than the address does."""
+    is_shortened_url = label.endswith("…") and label[:-1].rstrip("/") in url
+    if not label or label == url or is_shortened_url:
+        return url
+    _, _, without_scheme = url.partition("://")
+    if label.rstrip("/") == without_scheme.rstrip("/"):
+        # Slack puts http:// before an address that was typed without a scheme.
+        return label if url.startswith("http://") else url
+    if "…" in label:
+        return url
+    return f"{label} ({url})"
+
+
 def words_of(message: Json) -> str:
-    """A message's text, decoded, with what Slack keeps beside it: forwarded messages, and the body of an alert."""
+    """Read a message's text, decoded, with what Slack keeps beside it: tables, forwarded messages, an alert's body."""
     parts = [decode(message.get("text") or "").strip()]
     if message.get("bot_id"):  # Where an app's message has blocks, its text is only the notification.
         parts += _quoted("\n".join(text for text in _texts(message.get("blocks")) if text != message.get("text")))
     parts += _tables(message)
-    for held in message.get("attachments") or []:
-        if not _is_forwarded(held):
-            parts += _tables(held)
+    for attachment in message.get("attachments") or []:
+        if not _is_forwarded(attachment):
+            parts += _tables(attachment)
         # Other attachments of a person's message are link previews.
-        if _is_forwarded(held) or message.get("bot_id"):
-            fields = [f"{field.get('title')}: {field.get('value')}" for field in held.get("fields") or []]
-            lines = [held.get("title"), held.get("text"), *fields, *_texts(held.get("blocks"))]
-            if _is_forwarded(held):
-                lines += map(escape, _tables(held))
-            body = "\n".join(filter(None, lines)) or held.get("fallback")
-            author = f"{held['author_name']} wrote: " if held.get("author_name") else ""
-            parts += _quoted(f"{author}{body}") if body else []
+        if _is_forwarded(attachment) or message.get("bot_id"):
+            parts += _quote_attachment(attachment)
     return "\n".join(filter(None, parts))
 
 
+def _quote_attachment(attachment: Json) -> list[str]:
+    """Return a forwarded message or an app's attachment as quoted lines, after its author's name."""
+    fields = [f"{field.get('title')}: {field.get('value')}" for field in attachment.get("fields") or []]
+    lines = [attachment.get("title"), attachment.get("text"), *fields, *_texts(attachment.get("blocks"))]
+    if _is_forwarded(attachment):
+        lines += map(escape, _tables(attachment))
+    body = "\n".join(filter(None, lines)) or attachment.get("fallback")
+    if not body:
+        return []
+    if author := attachment.get("author_name"):
+        body = f"{author} wrote: {body}"
+    return _quoted(body)
+
+
 def files_of(message: Json) -> list[Json]:
-    """A message's own files, then those of the messages that it forwards."""
+    """List a message's own files, then those of the messages that it forwards."""
     forwarded = [held for held in message.get("attachments") or [] if _is_forwarded(held)]
     return [file for holder in (message, *forwarded) for file in holder.get("files") or []]
 
@@ -76,14 +105,14 @@ def _is_forwarded(attachment: Json) -> bool:
 
 
 def _tables(holder: Json) -> list[str]:
-    """The rows of the tables among its blocks, as Markdown has them."""
+    """Read the rows of the tables among a message's or an attachment's blocks, as Markdown has them."""
     tables = [block for block in holder.get("blocks") or [] if block.get("type") == "table"]
     rows = [[" ".join(_cell_text(cell).split()) for cell in row] for table in tables for row in table.get("rows") or []]
     return ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
 
 
 def _cell_text(element: Json | None) -> str:
-    """The words of a table's cell, which is plain text, a number or rich text."""
+    """Read the words of a table's cell, which is plain text, a number or rich text."""
     if not element:
         return ""
     if "elements" in element:
@@ -105,7 +134,7 @@ def _quoted(text: str) -> list[str]:
 
 
 def _texts(blocks: object) -> Iterator[str]:
-    """What an app's blocks say, less its buttons and menus."""
+    """Yield what an app's blocks say, less its buttons and menus."""
     if isinstance(blocks, list):
         for block in blocks:
             yield from _texts(block)
@@ -119,87 +148,124 @@ def escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def unescape(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
 def escaped_within(text: str, limit: int) -> str:
-    """Escaped, and cut to a limit without cutting an entity."""
+    """Escape a text, and cut it to `limit` characters without cutting an entity."""
     whole = escape(text[: limit + 1])
-    return whole if len(whole) <= limit else re.sub(r"&[a-z]*$", "", whole[: limit - 1]) + "…"
+    if len(whole) <= limit:
+        return whole
+    return re.sub(r"&[a-z]*$", "", whole[: limit - 1]) + "…"
 
 
 def escaped_pieces(text: str, limit: int) -> Iterator[str]:
+    """Escape a text, and yield it in pieces of at most `limit` characters, cut at a line's end where one is near."""
     rest = escape(text)
     while len(rest) > limit:
         piece = re.sub(r"&[a-z]*$", "", rest[:limit])
-        piece = piece[: piece.rfind("\n") + 1] if piece.rfind("\n") > limit // 2 else piece
+        last_newline = piece.rfind("\n")
+        if last_newline > limit // 2:
+            piece = piece[: last_newline + 1]
         yield piece
         rest = rest[len(piece) :]
     yield rest
 
 
 def safe_markdown(text: str) -> str:
-    """Markdown whose mentions and images are inert. Code is left as it is."""
-    return _verified("\n".join(line if in_code else _safe_line(line) for line, in_code, _ in _lines(text)))
+    """Make the mentions and images in Markdown inert. Code is left as it is."""
+    return _verified("\n".join(line.text if line.is_code else _safe_line(line.text) for line in _lines(text)))
 
 
 def literal(text: str) -> str:
-    """Plain text, for use inside Markdown."""
+    """Turn plain text into one line of Markdown that shows it as it is."""
     return re.sub(r"([\\`*_\[\]~|])", r"\\\1", " ".join(text.split()))
 
 
 def split_markdown(text: str, limit: int = MARKDOWN_LIMIT) -> list[str]:
-    """Safe Markdown, in pieces that fit. A code block that is cut is closed, and reopened in the next piece."""
+    """Sanitize Markdown, and split it into pieces that fit. A code block that is cut is closed and reopened."""
     pieces: list[str] = []
     lines: list[str] = []
-    size, opening = 0, ""
-    for whole, in_code, still_open in _lines(text):
-        # Cut before it is made safe, so that no part depends on a code span that began in another.
-        step = limit - 400 if in_code else limit // 6
-        parts = [whole[at : at + step] for at in range(0, len(whole), step)] or [""]
-        for number, part in enumerate(parts):
-            line = part if in_code else _safe_line(part)
-            if lines and size + len(line) + len(opening) > limit:
-                pieces.append("\n".join([*lines, _marker(opening)] if opening else lines))
-                lines = [opening] if opening else []
-                size, number = len(opening) + 1, 0
-            if number:
-                lines[-1] += line
+    size = 0
+    open_fence = ""
+    for line in _lines(text):
+        for number, part in enumerate(_split_line(line, limit)):
+            continues_line = number > 0
+            if lines and size + len(part) + len(open_fence) > limit:
+                if open_fence:
+                    pieces.append("\n".join([*lines, _marker(open_fence)]))
+                    lines = [open_fence]
+                else:
+                    pieces.append("\n".join(lines))
+                    lines = []
+                size = len(open_fence) + 1
+                continues_line = False
+            if continues_line:
+                lines[-1] += part
             else:
-                lines.append(line)
-            size += len(line) + 1
-        opening = still_open[:100]
+                lines.append(part)
+            size += len(part) + 1
+        open_fence = line.open_fence[:100]
     return [_verified(piece) for piece in [*pieces, "\n".join(lines)] if piece.strip()]
 
 
+def _split_line(line: _Line, limit: int) -> list[str]:
+    """Cut a line into safe parts, each of which fits in a piece of `limit` characters."""
+    if not line.text:
+        return [""]
+    if line.is_code:
+        step = limit - 400
+        return [line.text[at : at + step] for at in range(0, len(line.text), step)]
+    # Cut before it is made safe, so that no part depends on a code span that began in another.
+    step = limit // 6
+    return [_safe_line(line.text[at : at + step]) for at in range(0, len(line.text), step)]
+
+
 def _verified(markdown: str) -> str:
-    """What was left alone as code is disarmed too, unless a real parser agrees that it is code."""
+    """Make mentions and images that were left alone as code inert too, unless a real parser agrees it is code."""
     if not _LIVE.search(markdown):
         return markdown
     from markdown_it import MarkdownIt
 
     blocks = MarkdownIt("commonmark").enable("table").parse(markdown.replace("&lt;", "_"))
-    tokens = [token for block in blocks for token in (block.children if block.type == "inline" else [block]) or []]
+    tokens = []
+    for block in blocks:
+        if block.type == "inline":
+            tokens += block.children or []
+        else:
+            tokens.append(block)
     in_code = sum(len(_LIVE.findall(token.content)) for token in tokens if token.type in _CODE)
-    return markdown if in_code == len(_LIVE.findall(markdown)) else _LIVE.sub("\\g<0>\u200b", markdown)
+    if in_code == len(_LIVE.findall(markdown)):
+        return markdown
+    return _LIVE.sub("\\g<0>\u200b", markdown)
 
 
-def _lines(text: str) -> Iterator[tuple[str, bool, str]]:
-    """Each line, whether it is part of a code block, and the opening line of the block that is open after it."""
+def _lines(text: str) -> Iterator[_Line]:
+    """Yield each line of Markdown, with whether it is part of a code block."""
     opening = ""
     for line in text.split("\n"):
-        fence, in_code = _FENCE.fullmatch(line), bool(opening)
+        fence = _FENCE.fullmatch(line)
+        in_code = bool(opening)
         if fence and not opening:
             opening = line.strip()
         elif fence and fence[1].startswith(_marker(opening)) and not fence[2].strip():
             opening = ""
-        yield line, in_code or bool(fence), opening
+        yield _Line(line, is_code=in_code or bool(fence), open_fence=opening)
 
 
 def _marker(opening: str) -> str:
+    """Return the backticks or tildes that a code block's opening line starts with."""
     return opening[: len(opening) - len(opening.lstrip(opening[:1]))]
 
 
 def _safe_line(line: str) -> str:
-    quote = match[0] if (match := _QUOTE.match(line)) else ""
-    pieces, at = [quote], len(quote)
+    """Sanitize a line of prose, but for its quote marks and its code spans."""
+    quote = ""
+    if match := _QUOTE.match(line):
+        quote = match[0]
+    pieces = [quote]
+    at = len(quote)
     for span in _SPAN.finditer(line, at):
         pieces += [_safe_prose(line[at : span.start()]), span[0]]
         at = span.end()

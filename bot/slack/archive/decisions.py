@@ -11,7 +11,7 @@ from bot.sessions.archive.query import excerpt
 from bot.sessions.channel_access import channel_register
 from bot.sessions.start.create import repo_for
 from bot.sessions.start.sequels import GUARD_THIS
-from bot.slack.archive.listing import heading, place, session_lines, turn_pages
+from bot.slack.archive.listing import heading, place, read_page_number, session_lines, turn_pages
 from bot.slack.archive.modals import open_modal, refill
 from bot.slack.archive.visibility import visible_channels
 from bot.slack.front_end import Slack
@@ -42,43 +42,43 @@ NO_RECORDS = "It has no decision records yet. Type /codeplot dev to write the fi
 
 
 async def command(slack: Slack, command: Command) -> None:
+    """Open the register in a modal, filtered by the status or searched for the words that were typed."""
     await slack.directory.member(command.user, "read the register")
     await slack.directory.require_channel(command.channel)
     words = slack.services.redactor.redact_typed(command.text)[:300]
-    words, status = ("", words.lower()) if words.lower() in STATUSES else (words, "")
+    status = ""
+    if words.lower() in STATUSES:
+        status = words.lower()
+        words = ""
     await open_modal(slack, command, partial(_view, slack, command.user, command.channel, words, status, 0))
 
 
 async def browse(slack: Slack, click: Click) -> None:
-    """The button on App Home."""
+    """Open a channel's register in a modal, from Browse on App Home."""
     await open_modal(slack, click, partial(_view, slack, click.user, click.arguments[0], "", "", 0))
 
 
 async def turn(slack: Slack, click: Click) -> None:
-    """The filter was changed, or a page turned."""
+    """Show the register again after its filter was changed, or a page turned."""
     carried = carried_by(click.view or {})
     status = str(click.values.get(action_value("register", "status")) or ANY).replace(ANY, "")
-    page = int(click.arguments[-1]) if click.arguments[0] == "page" else 0
+    page = read_page_number(click)
     refill(slack, click, partial(_view, slack, click.user, carried["channel"], carried["words"], status, page))
 
 
 async def _view(slack: Slack, user: str, channel: str, words: str, status: str, page: int) -> Json:
-    services, visible = slack.services, await visible_channels(slack, user)
+    """Build one page of the register: records, and threads if words are searched for, then the unmerged drafts."""
+    services = slack.services
+    visible = await visible_channels(slack, user)
     await slack.directory.member(user, "read the register")
-    repo = await repo_for(services, await services.db.read(channels.get, channel)) if channel in visible else None
+    repo = None
+    if channel in visible:
+        repo = await repo_for(services, await services.db.read(channels.get, channel))
     if repo is None:
         raise Problem("This channel has no repository. Set one with /codeplot repo.")
     snapshot, register = await channel_register(services, channel, repo)
 
-    threads = []
-    if words and not status:
-        threads = await services.db.read(nearest.nearest, visible, discussing_kinds(), words, PAGE)
-    found: list[RecordEntry | int] = [*reversed(register.listed(status=status))]
-    if threads:
-        texts = [(near.row.title, " ".join(near.passages)) for near in threads]
-        found = await asyncio.to_thread(register.search_with, words, texts)
-    elif words:
-        found = [*await asyncio.to_thread(register.listed, words, status)]
+    found = await _find_records_and_threads(slack, visible, register, words, status)
 
     blocks = [paragraph(summary(snapshot, register)), actions(_status_filter(status))]
     if words:
@@ -87,8 +87,8 @@ async def _view(slack: Slack, user: str, channel: str, words: str, status: str, 
         if isinstance(each, RecordEntry):
             blocks += record_lines(slack, channel, snapshot, register, each)
         else:
-            passage = services.redactor.redact(threads[each].passages[0])
-            blocks += session_lines(slack, threads[each].row, excerpt(passage, words))
+            passage = services.redactor.redact(each.passages[0])
+            blocks += session_lines(slack, each.row, excerpt(passage, words))
     if not found and (words or register.entries):
         blocks.append(paragraph("Nothing matches. /codeplot ask also looks in the code and its history."))
     blocks += turn_pages(page, len(found) > (page + 1) * PAGE, "register", "page")
@@ -97,7 +97,25 @@ async def _view(slack: Slack, user: str, channel: str, words: str, status: str, 
     return modal("Decisions", blocks, channel=channel, words=words)
 
 
+async def _find_records_and_threads(
+    slack: Slack, visible: set[str], register: Register, words: str, status: str
+) -> list[RecordEntry | nearest.Near]:
+    """List the records, newest first, or rank them for `words`. With no status, threads are ranked among them."""
+    if not words:
+        return [*reversed(register.listed(status=status))]
+    threads = []
+    if not status:
+        threads = await slack.services.db.read(nearest.nearest, visible, discussing_kinds(), words, PAGE)
+    if not threads:
+        return [*await asyncio.to_thread(register.listed, words, status)]
+    texts = [(thread.row.title, " ".join(thread.passages)) for thread in threads]
+    ranked = await asyncio.to_thread(register.search_with, words, texts)
+    # A number stands for the text at that index.
+    return [threads[each] if isinstance(each, int) else each for each in ranked]
+
+
 def summary(snapshot: Snapshot, register: Register) -> str:
+    """Name the repository and its commit, and count its records by status."""
     where = f"{snapshot.repo.name} @ {snapshot.commit[:7] or 'no commit'}"
     if not register.entries:
         return f"{where}. {NO_RECORDS}"
@@ -106,7 +124,10 @@ def summary(snapshot: Snapshot, register: Register) -> str:
 
 
 def record_lines(slack: Slack, channel: str, snapshot: Snapshot, register: Register, entry: RecordEntry) -> list[Json]:
-    guard = button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.path) if entry.in_force else None
+    """Render a decision record as an item of a list, with Guard this if it is in force."""
+    guard = None
+    if entry.in_force:
+        guard = button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.path)
     text = slack.services.redactor.redact(f"{MARKS[entry.status]} {clip(full_name(entry), 200)}\n{entry.gist}".rstrip())
     facts = [register.standing(entry), str(entry.date or ""), clip(", ".join(entry.deciders), 150)]
     for relation, paths in (
@@ -117,24 +138,29 @@ def record_lines(slack: Slack, channel: str, snapshot: Snapshot, register: Regis
         if paths:
             facts.append(f"{relation} {', '.join(short_name(register.by_path[path]) for path in paths[:5])}")
     url = snapshot.repo.link(snapshot.commit, entry.path)
-    source = mrkdwn(link(url, entry.path)) if url else entry.path
+    source: str | Json = entry.path
+    if url:
+        source = mrkdwn(link(url, entry.path))
     return [paragraph(text, guard), small(" · ".join(filter(None, facts)), source)]
 
 
 def _status_filter(chosen: str) -> Json:
     options = [option("Any status", ANY), *(option(status, status) for status in STATUSES)]
-    element = choice(options, STATUSES.index(chosen) + 1 if chosen else 0)
+    element = choice(options, [ANY, *STATUSES].index(chosen or ANY))
     return element | {"action_id": action_value("register", "status"), "placeholder": plain("Status")}
 
 
 async def _unmerged(slack: Slack, visible: set[str], snapshot: Snapshot, register: Register) -> list[Json]:
-    """Codeplot's drafts that were published or approved, and are not in the repository."""
-    db, key = slack.services.db, snapshot.repo.key
+    """Render Codeplot's drafts that were published or approved, and are not in the repository."""
+    db = slack.services.db
+    key = snapshot.repo.key
     drafts: dict[str, list[Json]] = {}
     for each in await db.read(publications.of_repo, key, UNDER_REVIEW):
         if each.channel in visible and awaits_merge(each, register):
-            request = [mrkdwn(link(each.url, "Pull request"))] if each.url else []
-            facts = small(f"Under review: {each.state}", *request, *place(slack, each.channel, each.thread))
+            links = place(slack, each.channel, each.thread)
+            if each.url:
+                links.insert(0, mrkdwn(link(each.url, "Pull request")))
+            facts = small(f"Under review: {each.state}", *links)
             drafts[each.session_id] = [paragraph(each.title), facts]
     approved = await db.read(memory.find, visible, repo=key, kind="decision")
     found = await db.read(trails, approved)
@@ -146,4 +172,6 @@ async def _unmerged(slack: Slack, visible: set[str], snapshot: Snapshot, registe
     if not drafts:
         return []
     blocks = [heading("Not merged"), *(block for lines in list(drafts.values())[:UNMERGED] for block in lines)]
-    return [*blocks, small(f"And {count(len(drafts) - UNMERGED, 'older one')}.")] if len(drafts) > UNMERGED else blocks
+    if len(drafts) > UNMERGED:
+        blocks.append(small(f"And {count(len(drafts) - UNMERGED, 'older one')}."))
+    return blocks

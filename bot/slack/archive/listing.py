@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from bot.agent.kinds import ROLES
 from bot.sessions.archive.query import standing, title_of
 from bot.slack.front_end import Slack
+from bot.slack.payloads import Click
 from bot.slack.views.blocks import actions, button, link, mrkdwn, paragraph, plain, small
 from bot.wording import moment
 from storage.memory import Memory
@@ -17,7 +18,9 @@ def heading(text: str) -> Json:
 
 
 def session_lines(slack: Slack, row: SessionRow, detail: str = "") -> list[Json]:
-    role, title = ROLES[row.agent], title_of(row)
+    """Render a session as an item of a list, with Open and a link to its thread."""
+    role = ROLES[row.agent]
+    title = title_of(row)
     text = f"{role.icon} {title}"
     if detail not in ("", title):
         text += f"\n{detail}"
@@ -28,26 +31,41 @@ def session_lines(slack: Slack, row: SessionRow, detail: str = "") -> list[Json]
     ]
 
 
-def memory_lines(slack: Slack, found: Memory, control: Json, stands: str = "approved") -> list[Json]:
-    kind = f"Decision, {stands}" if found.kind == "decision" else "Noted"
+def memory_lines(slack: Slack, found: Memory, control: Json, status: str) -> list[Json]:
+    """Render a memory as an item of a list, with the button `control` beside it."""
+    kind = f"Decision, {status}" if found.kind == "decision" else "Noted"
     # A repository on the server's disk goes by its name, as it does on the card.
-    repo = PurePosixPath(found.repo).name if found.repo.startswith("/") else found.repo
+    repo = found.repo
+    if repo.startswith("/"):
+        repo = PurePosixPath(repo).name
     facts = " · ".join(filter(None, [kind, repo, moment(found.created_at)]))
     text = slack.services.redactor.redact(found.text).replace("`", "")
     return [paragraph(text, control), small(facts, *place(slack, found.channel, found.thread))]
 
 
 def place(slack: Slack, channel: str, thread: str | None) -> list[Json]:
+    """Render “Thread in #channel” for a line of small print. Empty if the thread is not posted yet."""
     url = slack.link(channel, thread)
+    if not url:
+        return []
     where = "a direct message" if channel.startswith("D") else f"<#{channel}>"
-    return [mrkdwn(f"{link(url, 'Thread')} in {where}")] if url else []
+    return [mrkdwn(f"{link(url, 'Thread')} in {where}")]
 
 
-def turn_pages(page: int, more: bool, name: str, *arguments: object) -> list[Json]:
-    """The page's number, from 0, is the handler's last argument."""
+def turn_pages(page: int, has_more: bool, name: str, *arguments: object) -> list[Json]:
+    """Render Newer and Older, as they apply. The page's number, from 0, is the last argument of the handler `name`."""
     buttons = []
     if page > 0:
         buttons.append(button("Newer", name, *arguments, page - 1))
-    if more:
+    if has_more:
         buttons.append(button("Older", name, *arguments, page + 1))
-    return [actions(*buttons)] if buttons else []
+    if not buttons:
+        return []
+    return [actions(*buttons)]
+
+
+def read_page_number(click: Click) -> int:
+    """Read which page a click on Newer or Older asks for. Any other click, as on a filter, leads to the first."""
+    if click.arguments[0] != "page":
+        return 0
+    return int(click.arguments[-1])

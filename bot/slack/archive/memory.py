@@ -19,20 +19,23 @@ INTRO = "Later sessions in this channel, on the same repository, are told this."
 
 
 async def command(slack: Slack, command: Command) -> None:
+    """Open the channel's memories in a modal."""
     await open_modal(slack, command, partial(_view, slack, command.user, command.channel, 0))
 
 
 async def turn(slack: Slack, click: Click) -> None:
-    refill(slack, click, partial(_view, slack, click.user, click.arguments[0], int(click.arguments[1])))
+    channel, page = click.arguments
+    refill(slack, click, partial(_view, slack, click.user, channel, int(page)))
 
 
 async def forget(slack: Slack, click: Click) -> None:
-    channel, page, key = click.arguments
+    channel, page, memory_id = click.arguments
     await slack.directory.member(click.user, "change a channel's memory")
-    refill(slack, click, partial(_view, slack, click.user, channel, int(page), forgetting=int(key)))
+    refill(slack, click, partial(_view, slack, click.user, channel, int(page), forgetting=int(memory_id)))
 
 
 async def _view(slack: Slack, user: str, channel: str, page: int, forgetting: int | None = None) -> Json:
+    """Build a page of the channel's memories, after deleting the one whose id is `forgetting`, if given."""
     db = slack.services.db
     if not await can_see(slack, user, channel):
         raise Problem(NOTHING)
@@ -42,8 +45,8 @@ async def _view(slack: Slack, user: str, channel: str, page: int, forgetting: in
     page = min(page, max(len(found) - 1, 0) // PAGE)
     blocks = [small(INTRO) if found else paragraph(NOTHING)]
     shown = found[page * PAGE : (page + 1) * PAGE]
-    standings = await Registers(slack).standings(shown)
+    statuses = await Registers(slack).standings(shown)
     for each in shown:
         control = button("Forget", "forget", channel, page, each.id, confirm="Later sessions will not be told this.")
-        blocks += memory_lines(slack, each, control, standings.get(each.id, "approved"))
+        blocks += memory_lines(slack, each, control, statuses.get(each.id, "approved"))
     return modal("Memory", [*blocks, *turn_pages(page, len(found) > (page + 1) * PAGE, "memory", channel)])

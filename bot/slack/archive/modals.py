@@ -8,7 +8,7 @@ from bot.errors import Problem
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Click, Command
-from bot.slack.views.blocks import modal, paragraph, paragraphs
+from bot.slack.views.blocks import modal, paragraph, render_notice
 from storage.values import Json
 
 log = logging.getLogger(__name__)
@@ -17,9 +17,12 @@ Build = Callable[[], Awaitable[Json]]
 
 
 async def open_modal(slack: Slack, source: Command | Click, build: Build) -> None:
-    """From within a modal, the new one goes on top, so that closing it leads back."""
+    """Open a modal that says “Loading…”, and fill it in the background.
+
+    From within a modal, the new one goes on top, so that closing it leads back.
+    """
     loading = modal("Codeplot", [paragraph("Loading…")])
-    if isinstance(source, Click) and source.view and source.view.get("type") == "modal":
+    if isinstance(source, Click) and source.modal_id:
         pushed = await slack.client.call("views.push", patient=False, trigger_id=source.trigger_id, view=loading)
         view_id = pushed["view"]["id"]
     else:
@@ -28,19 +31,21 @@ async def open_modal(slack: Slack, source: Command | Click, build: Build) -> Non
 
 
 def refill(slack: Slack, click: Click, build: Build) -> None:
-    """Replace the view that was clicked in."""
-    if click.view and click.view.get("type") == "modal":
-        slack.later(_fill(slack, click.view["id"], build))
+    """Replace the modal or the App Home that was clicked in, in the background."""
+    if click.modal_id:
+        slack.later(_fill(slack, click.modal_id, build))
     else:
         publish_home(slack, click.user, build)
 
 
 def publish_home(slack: Slack, user: str, build: Build) -> None:
-    async def publish() -> None:
+    """Build a person's App Home and show it, in the background."""
+
+    async def build_and_send() -> None:
         view = await _built(build)
         await slack.client.call("views.publish", user_id=user, view={"type": "home", "blocks": view["blocks"]})
 
-    slack.later(publish())
+    slack.later(build_and_send())
 
 
 async def _fill(slack: Slack, view_id: str, build: Build) -> None:
@@ -52,7 +57,7 @@ async def _fill(slack: Slack, view_id: str, build: Build) -> None:
 
 
 async def _built(build: Build) -> Json:
-    """The view, or one that says why there is none. What was there before never stays."""
+    """Build the view, or one that says why there is none. What was there before never stays."""
     try:
         return await build()
     except Problem as problem:
@@ -65,4 +70,4 @@ async def _built(build: Build) -> Json:
     except Exception:
         log.exception("A view of the archive could not be made")
         why = "I could not read the archive. Please try again; if it keeps happening, Codeplot's log has the details."
-    return modal("Codeplot", paragraphs(why))
+    return render_notice(why)

@@ -17,23 +17,29 @@ FOR_GOOD = "This deletes the session's log, search entries and memories for ever
 
 
 def page(transcript: Transcript, number: int, where: list[Json], *, note: str, may_delete: bool) -> Json:
-    key, messages = transcript.row.id, transcript.messages
+    """Render one page of a transcript, from 0, with the buttons that replay, export and delete it."""
+    session_id = transcript.row.id
+    messages = transcript.messages
     last = max(len(messages) - 1, 0) // PAGE
     number = min(number, last)
-    tools = [button("Replay", "replay", key, number * PAGE)] if messages else []
-    tools += [button(label, "export", key, number, extension) for extension, label in EXPORTS.items()]
+    tools = []
+    if messages:
+        tools.append(button("Replay", "replay", session_id, number * PAGE))
+    tools += [button(label, "export", session_id, number, extension) for extension, label in EXPORTS.items()]
     if may_delete:
-        tools.append(button("Delete", "delete_session", key, style="danger", confirm=FOR_GOOD))
+        tools.append(button("Delete", "delete_session", session_id, style="danger", confirm=FOR_GOOD))
     facts = " · ".join(f"{name}: {value}" for name, value in transcript.facts.items())
     position = [small(f"Page {number + 1} of {last + 1} · {count(len(messages), 'message')}")]
     if last:
-        position.append(actions(*_moves("turn", key, number, last)))
+        position.append(actions(*_moves("turn", session_id, number, last)))
     blocks = [heading(title_of(transcript.row)), small(facts, *where), actions(*tools)]
     if note:
         blocks.append(paragraph(note))
     blocks += [*position, DIVIDER]
     for index, message in enumerate(messages[number * PAGE : (number + 1) * PAGE], number * PAGE):
-        more = button("Read all", "replay", key, index) if message.attached or len(message.text) > OPENING else None
+        more = None
+        if message.attached or len(message.text) > OPENING:
+            more = button("Read all", "replay", session_id, index)
         blocks += [_byline(message), paragraph(clip(message.text, OPENING), more)]
     if last:
         blocks += [DIVIDER, *position]
@@ -41,10 +47,15 @@ def page(transcript: Transcript, number: int, where: list[Json], *, note: str, m
 
 
 def step(transcript: Transcript, index: int) -> Json:
-    """One message in full, after the opening of the one before. The buttons come first, so that they stay in place."""
-    key, messages = transcript.row.id, transcript.messages
-    message, moves = messages[index], _moves("replay", key, index, len(messages) - 1)
-    blocks = [heading(title_of(transcript.row)), actions(*moves, button("Transcript", "turn", key, index // PAGE))]
+    """Render one message in full, after the start of the one before. The buttons come first, so they stay in place."""
+    session_id = transcript.row.id
+    messages = transcript.messages
+    message = messages[index]
+    moves = _moves("replay", session_id, index, len(messages) - 1)
+    blocks = [
+        heading(title_of(transcript.row)),
+        actions(*moves, button("Transcript", "turn", session_id, index // PAGE)),
+    ]
     blocks += [small(f"Step {index + 1:,} of {len(messages):,}"), DIVIDER]
     if index:
         blocks.append(small(f"After {messages[index - 1].byline}: {clip(messages[index - 1].text, 300)}"))
@@ -57,12 +68,14 @@ def step(transcript: Transcript, index: int) -> Json:
     return modal("Replay", blocks)
 
 
-def _moves(name: str, key: str, at: int, last: int) -> list[Json]:
+def _moves(name: str, session_id: str, at: int, last: int) -> list[Json]:
     targets = {"Next": at + 1, "Previous": at - 1, "First": 0, "Last": last}
     # The label is in the value too, since two buttons may lead to one place and each needs an id of its own.
-    return [button(label, name, key, to, label) for label, to in targets.items() if 0 <= to <= last and to != at]
+    return [button(label, name, session_id, to, label) for label, to in targets.items() if 0 <= to <= last and to != at]
 
 
 def _byline(message: TranscriptMessage) -> Json:
-    icon = f"{BY_NAME[message.agent].icon} " if message.agent in BY_NAME else ""
-    return small(f"{icon}{message.byline} · {moment(message.at)}")
+    text = f"{message.byline} · {moment(message.at)}"
+    if message.agent in BY_NAME:
+        text = f"{BY_NAME[message.agent].icon} {text}"
+    return small(text)

@@ -26,20 +26,25 @@ class Read(NamedTuple):
 
 
 class Registers:
-    """Asks each remote once for each channel."""
+    """Reads registers for one view, asking each remote once for each channel."""
 
     def __init__(self, slack: Slack) -> None:
         self._slack = slack
         self._reads: dict[tuple[str, str, str | None], asyncio.Future[Read | None]] = {}
 
     async def read(self, channel: str, repo: Repo) -> Read | None:
-        """None if the channel has no access, or the clone takes long. That goes on, and the next view has it."""
+        """Read a repository's register with a channel's access. None if it has no access, or the clone takes long.
+
+        A slow clone goes on, and the next view has it.
+        """
         key = channel, repo.key, repo.ref
         if key not in self._reads:
             self._reads[key] = asyncio.get_running_loop().create_future()
             self._slack.later(self._fill(self._reads[key], channel, repo))
         done, _ = await asyncio.wait([self._reads[key]], timeout=SECONDS)
-        return self._reads[key].result() if done else None
+        if not done:
+            return None
+        return self._reads[key].result()
 
     async def _fill(self, result: asyncio.Future[Read | None], channel: str, repo: Repo) -> None:
         try:
@@ -48,25 +53,29 @@ class Registers:
             result.set_result(None)
 
     async def standings(self, memories: Sequence[Memory]) -> dict[int, str]:
-        """Where each remembered decision stands today, by the memory's id."""
+        """Find the current status of each remembered decision, by the memory's id."""
         found = await self._slack.services.db.read(trails, memories)
 
-        async def standing(remembered: Memory) -> str:
+        async def find_status(remembered: Memory) -> str:
             trail = found[remembered.session_id]
-            read = await self.read(remembered.channel, trail.repo) if trail.repo and trail.is_a_record else None
-            return trail.standing(read.register if read else None)
+            register = None
+            if trail.repo and trail.is_a_record and (read := await self.read(remembered.channel, trail.repo)):
+                register = read.register
+            return trail.standing(register)
 
         decisions = [each for each in memories if each.kind == "decision" and each.session_id in found]
-        return dict(zip([each.id for each in decisions], await asyncio.gather(*map(standing, decisions)), strict=True))
+        statuses = await asyncio.gather(*map(find_status, decisions))
+        return {decision.id: status for decision, status in zip(decisions, statuses, strict=True)}
 
-    async def of_channels(self, channel_ids: Collection[str], most: int) -> list[Read]:
-        """The registers of the first few repositories that these channels read."""
+    async def of_channels(self, channel_ids: Collection[str], limit: int) -> list[Read]:
+        """Read the registers of the first `limit` repositories that these channels use."""
         services = self._slack.services
         wanted: dict[str, tuple[str, Repo]] = {}
         for channel_id in channel_ids:
+            if len(wanted) >= limit:
+                break
             with suppress(Problem):
-                if len(wanted) < most and (
-                    repo := await repo_for(services, await services.db.read(channels.get, channel_id))
-                ):
+                if repo := await repo_for(services, await services.db.read(channels.get, channel_id)):
                     wanted.setdefault(repo.key, (channel_id, repo))
-        return [read for read in await asyncio.gather(*(self.read(*pair) for pair in wanted.values())) if read]
+        reads = await asyncio.gather(*(self.read(channel_id, repo) for channel_id, repo in wanted.values()))
+        return [read for read in reads if read]

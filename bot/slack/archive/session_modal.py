@@ -37,11 +37,15 @@ async def replay(slack: Slack, click: Click) -> None:
 
 
 async def export(slack: Slack, click: Click) -> None:
-    """To the person's DM, since the channel that they are looking from may not be allowed to see it."""
+    """Send a transcript as a file to the person's direct messages.
+
+    The channel that they are looking from may not be allowed to see it.
+    """
     session_id, page, extension = click.arguments
 
     async def build() -> Json:
-        transcript, name = await _transcript(slack, click.user, session_id), f"codeplot-{session_id}.{extension}"
+        transcript = await _transcript(slack, click.user, session_id)
+        name = f"codeplot-{session_id}.{extension}"
         content = await asyncio.to_thread(FORMATS[extension], transcript)
         await slack.send_file(click.user, name, title_of(transcript.row), content.encode(errors="replace"))
         return await _view(slack, click.user, transcript, int(page), f"I have sent you {name} in a direct message.")
@@ -50,8 +54,11 @@ async def export(slack: Slack, click: Click) -> None:
 
 
 async def delete(slack: Slack, click: Click) -> None:
+    """Delete a session, if the person started it or is an admin."""
+
     async def build() -> Json:
-        services, row = slack.services, await visible_session(slack, click.user, click.arguments[0])
+        services = slack.services
+        row = await visible_session(slack, click.user, click.arguments[0])
         if not await _may_delete(slack, click.user, row):
             raise Problem("Only the person who started a session, or an admin, can delete it.")
         await delete_session(services.db, services.checkouts, row.id)

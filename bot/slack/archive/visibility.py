@@ -10,6 +10,7 @@ from storage.sessions import SessionRow
 
 
 async def visible_channels(slack: Slack, user: str) -> set[str]:
+    """List the channels whose sessions a user may see: their own and, unless they are a guest, the public ones."""
     own, public = await asyncio.gather(own_channels(slack, user), _public(slack, user))
     return own | public
 
@@ -19,15 +20,17 @@ async def can_see(slack: Slack, user: str, channel: str) -> bool:
 
 
 async def visible_session(slack: Slack, user: str, session_id: str) -> SessionRow:
-    """A session that is forbidden looks like one that is missing."""
+    """Return a session's row, or raise Problem. One that the user may not see looks like one that is missing."""
     row = await slack.services.db.read(sessions.get, session_id)
-    if not await can_see(slack, user, row.channel if row else "") or row is None or row.parent_id:
+    # Slack is asked even for a missing session, so that the time taken does not give away which it is.
+    is_visible = await can_see(slack, user, row.channel if row else "")
+    if not is_visible or row is None or row.parent_id:
         raise Problem(GONE)
     return row
 
 
 async def own_channels(slack: Slack, user: str) -> set[str]:
-    """Of private channels and DMs, Slack lists those that the person shares with the bot."""
+    """List the channels that a user is in. Of private ones and DMs, Slack lists those that the bot is in too."""
     try:
         return await _listed(slack, user=user, types="public_channel,private_channel,mpim,im")
     except SlackRefused as refusal:
@@ -37,7 +40,9 @@ async def own_channels(slack: Slack, user: str) -> set[str]:
 
 
 async def _public(slack: Slack, user: str) -> set[str]:
-    return set() if (await slack.person(user)).guest else await _listed(slack, types="public_channel")
+    if (await slack.person(user)).guest:
+        return set()
+    return await _listed(slack, types="public_channel")
 
 
 async def _listed(slack: Slack, **which: str) -> set[str]:

@@ -1,4 +1,8 @@
-"""Clicks and forms in a session's thread. They go into its inbox, and its worker decides what each one may do."""
+"""Clicks and forms in a session's thread.
+
+A handler here changes no session: it opens a form, or stores an item in the session's inbox. The session's worker takes
+it from there (`bot/sessions/runner.py`) and adds events to the log, which `outbound/` shows in the thread.
+"""
 
 from bot.agent.state.records import Asking
 from bot.errors import Problem
@@ -7,51 +11,64 @@ from bot.sessions.start.create import deliver
 from bot.slack.front_end import GONE, Slack
 from bot.slack.payloads import BadField, Click, Form
 from bot.slack.views.forms import response_form, revision_form
+from bot.slack.views.votes import LEAVE_OPEN
 from storage import inbox
 from storage.sessions import SessionRow
 
 
+async def respond(slack: Slack, click: Click) -> None:
+    """Put a click on a request's button, such as a question's option or Approve, into the session's inbox."""
+    session_id, request_id, action, *option_number = click.arguments
+    fields = {"user": click.user, "request_id": request_id, "action": action}
+    if option_number:
+        fields["option"] = option_number[0]
+    await send(slack, session_id, click.key, inbox.Response.model_validate(fields))
+
+
 async def control(slack: Slack, click: Click) -> None:
+    """Put a click on Pause, Resume, Stop or Draft now into the session's inbox."""
     session_id, name = click.arguments
     await send(slack, session_id, click.key, inbox.Control(user=click.user, name=name))
 
 
-async def respond(slack: Slack, click: Click) -> None:
-    session_id, request_id, action, *option = click.arguments
-    fields = {"user": click.user, "request_id": request_id, "action": action, "option": option[0] if option else None}
-    await send(slack, session_id, click.key, inbox.Response.model_validate(fields))
-
-
 async def verdict(slack: Slack, click: Click) -> None:
-    session_id, version, action, *comment = click.arguments
-    fields = {"user": click.user, "version": version, "action": action, "comment_id": "".join(comment)}
+    """Put a click on a draft, a concern or a review's feedback, such as Approve or Publish, into the inbox."""
+    session_id, version, action, *comment_id = click.arguments
+    fields = {"user": click.user, "version": version, "action": action, "comment_id": "".join(comment_id)}
     await send(slack, session_id, click.key, inbox.Verdict.model_validate(fields))
 
 
 async def revise(slack: Slack, click: Click) -> None:
-    await slack.open_form(click.trigger_id, revision_form(click.arguments[0]))
+    """Open the form that asks what should change in a draft."""
+    session_id = click.arguments[0]
+    await slack.open_form(click.trigger_id, revision_form(session_id))
 
 
 async def open_response(slack: Slack, click: Click) -> None:
+    """Open the form in which a person answers a request in their own words, refers it, disagrees or changes it."""
     session_id, request_id, action = click.arguments
-    _, asking = await find_request(
-        slack, click.user, session_id, request_id, must_be_open=action not in ("disagree", "change")
-    )
+    is_about_an_answer = action in ("disagree", "change")
+    _, asking = await find_request(slack, click.user, session_id, request_id, must_be_open=not is_about_an_answer)
     await slack.open_form(click.trigger_id, response_form(session_id, asking, action))
 
 
 async def submit_response(slack: Slack, form: Form) -> None:
-    typed, action = form.values.get("text", ""), form.carried["action"]
+    """Put what was entered in a response or revision form into the session's inbox, with any secret redacted."""
+    action = form.carried["action"]
+    typed = form.values.get("text", "")
     text = slack.services.redactor.redact_typed(typed)
     if not (text or form.values.get("option") or form.values.get("colleague")):
         raise BadField("text", "Write something, or cancel.")
-    item: inbox.Item = inbox.Message(user=form.user, text=text, had_secret=text != typed, unseen=True, seen=0)
-    if action != "custom":
+    item: inbox.Item
+    if action == "custom":
+        # It settles no request. The agent reads it like a reply in the thread.
+        item = inbox.Message(user=form.user, text=text, had_secret=text != typed, unseen=True, seen=0)
+    else:
         item = inbox.Response(
             user=form.user,
             request_id=form.carried["request"],
             action=action,
-            option=int(form.values.get("option") or 0) or None,
+            option=parse_option_number(form),
             text=text,
             colleague=form.values.get("colleague", ""),
             had_secret=text != typed,
@@ -59,9 +76,18 @@ async def submit_response(slack: Slack, form: Form) -> None:
     await send(slack, form.carried["session"], form.key, item)
 
 
+def parse_option_number(form: Form) -> int | None:
+    """Return the number of the option chosen in a form, from 1. None if none was, or the question is left open."""
+    chosen = form.values.get("option")
+    if not chosen or chosen == LEAVE_OPEN:
+        return None
+    return int(chosen)
+
+
 async def find_request(
     slack: Slack, user: str, session_id: str, request_id: str, *, must_be_open: bool = True
 ) -> tuple[SessionRow, Asking]:
+    """Return a session's row and one of its requests. Raises Problem if either is gone, or the request is settled."""
     row, state = await slack.session(session_id, user)
     if (asking := state.asks.all.get(request_id)) is None:
         raise Problem("That request no longer exists.")
@@ -71,5 +97,6 @@ async def find_request(
 
 
 async def send(slack: Slack, session_id: str, key: str, item: inbox.Item) -> None:
+    """Store an item in a session's inbox, once for each key, and wake the session. Raises Problem if it is gone."""
     if not await deliver(slack.services, session_id, key, item):
         raise Problem(GONE)

@@ -1,4 +1,4 @@
-"""Places in Slack that are still to be read after a gap in listening."""
+"""The threads or channels that are still to be read after a gap in the connection to Slack."""
 
 import math
 import time
@@ -9,25 +9,33 @@ FIRST = 20
 
 
 class Backlog:
-    def __init__(self, listing: Callable[[], Awaitable[list[str]]], read: Callable[[str], Awaitable[None]]) -> None:
-        self._listing, self._read = listing, read
+    """A queue of places to read, which is filled again after each gap."""
+
+    def __init__(
+        self, list_places: Callable[[], Awaitable[list[str]]], read_place: Callable[[str], Awaitable[None]]
+    ) -> None:
+        self._list_places = list_places
+        self._read_place = read_place
         self._listed_at = -math.inf
-        self._left: dict[str, None] = {}
+        self._unread: dict[str, None] = {}
+        """Used as a set that keeps its order."""
 
     def put_first(self, places: Iterable[str]) -> None:
-        self._left = dict.fromkeys([*places, *self._left])
+        self._unread = dict.fromkeys([*places, *self._unread])
 
     async def read_next(self, gap_at: float) -> bool:
-        """False once all has been read since the gap, which is a time on the monotonic clock."""
+        """Read the next place. Returns False once all have been read since `gap_at`, a time on the monotonic clock."""
         if gap_at > self._listed_at:
-            began_at, places = time.monotonic(), await self._listing()
-            self._listed_at, self._left = began_at, dict.fromkeys([*places[:FIRST], *self._left, *places])
-        if (place := next(iter(self._left), None)) is None:
+            began_at = time.monotonic()
+            places = await self._list_places()
+            self._listed_at = began_at
+            self._unread = dict.fromkeys([*places[:FIRST], *self._unread, *places])
+        if (place := next(iter(self._unread), None)) is None:
             return False
         try:
-            await self._read(place)
+            await self._read_place(place)
         except Exception:
-            self._left[place] = self._left.pop(place)  # To the back, so that it holds up no other.
+            self._unread[place] = self._unread.pop(place)  # To the back, so that it holds up no other.
             raise
-        del self._left[place]
+        del self._unread[place]
         return True

@@ -1,4 +1,4 @@
-"""Reading the messages that were sent while nobody was listening. The inbox knows those that it has had.
+"""Reading the messages that were sent while no server was connected. The inbox knows which ones it has had.
 
 A server that was killed may also have left a double or an old edit, so the posts that are seen on the way are repaired.
 """
@@ -21,25 +21,31 @@ log = logging.getLogger(__name__)
 
 KINDS = "public_channel,private_channel,mpim,im"
 OVERLAP = 600
-"""Seconds before a gap, since it is noticed late and Slack's clock is not ours."""
+"""Reading starts this long before a gap, since it is noticed late and Slack's clock is not ours."""
 THREADS_SINCE = 86_400
-"""Seconds before a gap. Slack lists a thread by its first message, so a mention in an older one is not found."""
+"""How far before a gap threads are listed. Slack lists them by first message, so a mention in an older one is lost."""
 
 
 class CatchUp:
-    def __init__(self, slack: Slack, listening: Callable[[], Awaitable[bool]], heard_until: float) -> None:
-        """`heard_until` is the last time at which a server is known to have listened, or 0 for a new database."""
-        self._slack, self._db, self._listening, self._heard_until = slack, slack.services.db, listening, heard_until
+    """Finds the replies and the starts that were missed in a gap. The scheduler calls it regularly."""
+
+    def __init__(self, slack: Slack, is_connected: Callable[[], Awaitable[bool]], received_until: float) -> None:
+        """`received_until` is the last time at which a server is known to have got events, or 0 for a new database."""
+        self._slack = slack
+        self._db = slack.services.db
+        self._is_connected = is_connected
+        self._received_until = received_until
         self._needed_at = time.monotonic()
         self._threads = Backlog(self._live_sessions, self._read_in_turn)
         self._channels = Backlog(self._joined_channels, self._read_channel)
-        self._direct: set[str] = set()
+        self._direct_channels: set[str] = set()
 
     def needed(self) -> None:
+        """Note that events may have been missed up to now."""
         self._needed_at = time.monotonic()
 
     async def replies(self) -> None:
-        """In the threads of sessions, the most recently active first."""
+        """Store the replies that were missed in sessions' threads, the most recently active thread first."""
         while not self._db.failed_lately:
             self._threads.put_first(self._slack.unheard)
             self._slack.unheard.clear()
@@ -47,16 +53,14 @@ class CatchUp:
                 return
 
     async def starts(self) -> None:
-        """Mentions and direct messages that were to start a session."""
+        """Start the sessions that missed mentions and direct messages asked for."""
         while not self._db.failed_lately:
-            began_at, gap_at = time.time(), self._gap_at
+            began_at = time.time()
+            gap_at = self._gap_at
             if not await self._channels.read_next(gap_at):
-                if await self._listening() and gap_at == self._gap_at:
-                    self._heard_until = began_at
+                if await self._is_connected() and gap_at == self._gap_at:
+                    self._received_until = began_at
                 return
-
-    async def read_thread(self, row: SessionRow) -> None:
-        await read_thread(self._slack, row)
 
     @property
     def _gap_at(self) -> float:
@@ -65,32 +69,35 @@ class CatchUp:
 
     async def _live_sessions(self) -> list[str]:
         # Archival counts as activity, so this takes in what was archived lately, and long downtimes too.
-        since = self._heard_until - 2 * self._slack.services.settings.archive_after
+        since = self._received_until - 2 * self._slack.services.settings.archive_after
         return await self._db.read(sessions.active_since, self._slack.name, since)
 
     async def _read_in_turn(self, session_id: str) -> None:
         await self._give_way("conversations.replies")
         if row := await self._db.read(sessions.get, session_id):
-            await self.read_thread(row)
+            await read_thread(self._slack, row)
 
     async def _joined_channels(self) -> list[str]:
-        if not self._heard_until:
+        if not self._received_until:
             return []
         found = [each async for each in _listed(self._slack, "users.conversations", "channels", types=KINDS)]
-        self._direct |= {channel["id"] for channel in found if channel.get("is_im")}
+        self._direct_channels |= {channel["id"] for channel in found if channel.get("is_im")}
         return [channel["id"] for channel in found if not channel.get("is_archived")]
 
     async def _read_channel(self, channel: str) -> None:
+        """Start what was asked for in a channel during the gap, at its top level or in its threads."""
         await self._give_way("conversations.history")
-        since, oldest = self._heard_until - OVERLAP, f"{self._heard_until - THREADS_SINCE:.6f}"
+        since = self._received_until - OVERLAP
+        oldest = f"{self._received_until - THREADS_SINCE:.6f}"
         history = await _messages(self._slack, "conversations.history", channel, oldest=oldest)
         # A reply is listed too if it was also sent to the channel.
-        tops = [message for message in history if message.get("thread_ts", message["ts"]) == message["ts"]]
-        for message in await _unknown(self._slack, channel, [top for top in tops if float(top["ts"]) > since]):
+        thread_heads = [message for message in history if message.get("thread_ts", message["ts"]) == message["ts"]]
+        recent = [head for head in thread_heads if float(head["ts"]) > since]
+        for message in await _unknown(self._slack, channel, recent):
             await self._start(message)
-        for top in tops:
-            if float(top.get("latest_reply", 0)) > since:
-                await self._read_other_thread(channel, top["ts"], since)
+        for head in thread_heads:
+            if float(head.get("latest_reply", 0)) > since:
+                await self._read_other_thread(channel, head["ts"], since)
 
     async def _read_other_thread(self, channel: str, thread: str, since: float) -> None:
         """Start what a mention asked for in a thread that has no session."""
@@ -104,13 +111,14 @@ class CatchUp:
                 return  # What follows are that session's replies.
 
     async def _start(self, message: Json) -> bool:
-        row = await start_missed(self._slack, message, direct=message["channel"] in self._direct)
+        """Start the session that a message asks for, and have its thread read. Returns whether there is one."""
+        row = await start_missed(self._slack, message, direct=message["channel"] in self._direct_channels)
         if row:
             self._slack.unheard.add(row.id)
         return row is not None
 
     async def _give_way(self, method: str) -> None:
-        """Looking for a doubtful post needs the same allowance, and is more pressing."""
+        """Wait until the rate limit has calls to spare. Looking for an unconfirmed post needs them more."""
         while wait := self._slack.client.pacer.delay(method, leaving=3):
             await asyncio.sleep(wait)
 
@@ -133,7 +141,7 @@ async def read_thread(slack: Slack, row: SessionRow) -> None:
 
 
 async def _unknown(slack: Slack, channel: str, messages: list[Json]) -> list[Json]:
-    """People's messages that were never stored, refused or deleted."""
+    """Select people's messages that were never stored, refused or deleted."""
     turns = {key_of(channel, message): message for message in messages if is_turn(slack, message)}
     known = await slack.services.db.read(inbox.known, turns)
     written = [await slack.as_written(message) for key, message in turns.items() if key not in known]
@@ -141,7 +149,7 @@ async def _unknown(slack: Slack, channel: str, messages: list[Json]) -> list[Jso
 
 
 async def _messages(slack: Slack, method: str, channel: str, **where: object) -> list[Json]:
-    """Lists a thread or a channel, and repairs Codeplot's posts in it."""
+    """List the messages of a thread or a channel, and repair Codeplot's posts among them."""
     listed = _listed(slack, method, "messages", channel=channel, include_all_metadata=True, **where)
     messages = [message async for message in listed]
     await repair(slack.client, slack.services.db, channel, messages)
@@ -149,6 +157,7 @@ async def _messages(slack: Slack, method: str, channel: str, **where: object) ->
 
 
 async def _listed(slack: Slack, method: str, field: str, **where: object) -> AsyncIterator[Json]:
+    """Yield the items of a paged method. A refusal is logged, and ends the list."""
     try:
         async for item in slack.client.pages(method, field, **where):
             yield item

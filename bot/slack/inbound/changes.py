@@ -13,8 +13,9 @@ RETURNS = ("member_joined_channel", "channel_unarchive", "group_unarchive")
 
 
 async def on_message(slack: Slack, event: Json) -> None:
-    """Any event of the type `message`."""
-    subtype, now = event.get("subtype"), event.get("message") or {}
+    """Handle an event of the type `message`: a new message, an edit or a deletion."""
+    subtype = event.get("subtype")
+    after = event.get("message") or {}
     if subtype not in ("message_changed", "message_deleted"):
         await replies.on_message(slack, event)
         return
@@ -22,43 +23,46 @@ async def on_message(slack: Slack, event: Json) -> None:
     if not replies.is_turn(slack, before):
         return
     # A deleted message that has replies leaves a tombstone.
-    if subtype == "message_deleted" or now.get("subtype") == "tombstone":
+    if subtype == "message_deleted" or after.get("subtype") == "tombstone":
         await _on_deletion(slack, event, before)
-    elif now.get("text") != before.get("text"):  # A link's preview changes only the attachments.
-        await _on_edit(slack, event, before, {**now, "channel": event["channel"]})
+    elif after.get("text") != before.get("text"):  # A link's preview changes only the attachments.
+        await _on_edit(slack, event, before, {**after, "channel": event["channel"]})
 
 
 async def on_return(slack: Slack, event: Json) -> None:
-    """Slack sends nothing of what was said while the bot was out of a channel, so its threads are read again."""
+    """Catch up with a channel that the bot is back in. Slack sends nothing of what was said while it was out."""
     if event["type"] == "member_joined_channel" and event.get("user") != slack.bot_user:
         return
     slack.unheard.update(await slack.services.db.read(sessions.live_in, slack.name, event["channel"]))
     await slack.publisher.let_back_in(event["channel"])
 
 
-async def _on_edit(slack: Slack, event: Json, before: Json, now: Json) -> None:
-    row, direct = await _session_around(slack, now), event.get("channel_type") == "im"
-    wish = replies.wish_in(slack, now, direct=direct)
-    is_new_wish = wish and not replies.wish_in(slack, before, direct=direct)
-    if wish and is_new_wish and row is None:
-        if written := await slack.as_written(now):
+async def _on_edit(slack: Slack, event: Json, before: Json, after: Json) -> None:
+    """Pass an edit to the thread's session, or start a session if the edit has made the message ask for one."""
+    row = await _session_around(slack, after)
+    direct = event.get("channel_type") == "im"
+    wish = replies.wish_in(slack, after, direct=direct)
+    if wish and row is None and not replies.wish_in(slack, before, direct=direct):
+        if written := await slack.as_written(after):
             # With others' messages around it, the session joins as of the edit, and reads them all first.
-            joins_at = event["ts"] if now.get("thread_ts") else None
-            await replies.start_wished(slack, written, wish, tell_refusal=True, joins_at=joins_at)
-    elif row and (typed := replies.words_to_the_bot(slack, now)[0]):
+            joins_at = event["ts"] if after.get("thread_ts") else None
+            await replies.start_wished(slack, written, wish, show_refusal=True, joins_at=joins_at)
+    elif row and (typed := replies.words_to_the_bot(slack, after).text):
         text = slack.services.redactor.redact_typed(typed)
-        edit = inbox.Edit(user=before["user"], ts=now["ts"], text=text, had_secret=text != typed)
-        await deliver(slack.services, row.id, f"edit:{row.channel}:{now['ts']}:{event['ts']}", edit)
+        edit = inbox.Edit(user=before["user"], ts=after["ts"], text=text, had_secret=text != typed)
+        await deliver(slack.services, row.id, f"edit:{row.channel}:{after['ts']}:{event['ts']}", edit)
 
 
 async def _on_deletion(slack: Slack, event: Json, message: Json) -> None:
-    channel, row = event["channel"], await _session_around(slack, message)
+    """Drop a deleted message if it is still unread, and pass its deletion to the thread's session."""
+    channel = event["channel"]
+    row = await _session_around(slack, message)
     if not (row or event.get("channel_type") == "im" or f"<@{slack.bot_user}>" in words_of(message)):
         return
-    gone = replies.deletion_key(channel, message)
-    await slack.services.db.write(_forget, replies.key_of(channel, message), gone)
+    deletion_key = replies.deletion_key(channel, message)
+    await slack.services.db.write(_forget, replies.key_of(channel, message), deletion_key)
     if row:
-        await deliver(slack.services, row.id, gone, inbox.Edit(user=message["user"], ts=message["ts"], text=""))
+        await deliver(slack.services, row.id, deletion_key, inbox.Edit(user=message["user"], ts=message["ts"], text=""))
 
 
 def _forget(db: Connection, key: str, deletion_key: str) -> None:

@@ -36,27 +36,36 @@ async def show_help(_: Slack, __: Command) -> str:
 
 
 async def repo(slack: Slack, command: Command) -> str | None:
+    """Show or set the channel's repository."""
     await slack.directory.member(command.user, "see or change a channel's repository")
     if not command.text:
-        found = await repo_for(slack.services, await slack.services.db.read(channels.get, command.channel))
-        present = f"Sessions here read {_described(found)}." if found else "This channel has no repository."
-        return f"{present} Set one with /codeplot repo owner/name or a URL."
-    named = None if command.text.lower() in RESET else parse_repo(command.text)
+        current = await repo_for(slack.services, await slack.services.db.read(channels.get, command.channel))
+        how_to_set = "Set one with /codeplot repo owner/name or a URL."
+        if current is None:
+            return f"This channel has no repository. {how_to_set}"
+        return f"Sessions here read {_described(current)}. {how_to_set}"
+    named = None
+    stored = None
+    if command.text.lower() not in RESET:
+        named = parse_repo(command.text)
+        stored = named.model_dump_json()
     chosen = await repo_for(slack.services, channels.Channel(command.channel), named)
-    said = f"set this channel's repository to {_described(chosen) if chosen else 'none'}."
-    await _change(slack, command, said, repo=named.model_dump_json() if named else None)
+    await _change(slack, command, f"set this channel's repository to {_described(chosen)}.", repo=stored)
     return None
 
 
 async def adr_folder(slack: Slack, command: Command) -> str | None:
+    """Show or set the folder that the channel's decision records go to."""
     if not command.text:
         folder = (await slack.services.db.read(channels.get, command.channel)).adr_folder
         return f"ADRs go to {folder or 'where the repository keeps them'}. Change it with /codeplot adr-folder PATH."
-    folder = None if command.text.lower() in RESET else clean_path(command.text.strip("`'\"“”/ "))
-    if folder == "" or len(folder or "") > 200:
-        raise Problem("Give a folder of the repository, such as docs/adr, or “default”.")
-    said = f"set this channel's ADR folder to {folder or 'the one that the repository uses'}."
-    await _change(slack, command, said, adr_folder=folder)
+    folder = None
+    if command.text.lower() not in RESET:
+        folder = clean_path(command.text.strip("`'\"“”/ "))
+        if not folder or len(folder) > 200:
+            raise Problem("Give a folder of the repository, such as docs/adr, or “default”.")
+    news = f"set this channel's ADR folder to {folder or 'the one that the repository uses'}."
+    await _change(slack, command, news, adr_folder=folder)
     return None
 
 
@@ -68,6 +77,7 @@ ADR_STYLES = {
 
 
 async def adr_style(slack: Slack, command: Command) -> str | None:
+    """Show or set how much the channel's decision records hold."""
     word = command.text.strip("`'\"“”*_. ").lower()
     if not command.text:
         style = (await slack.services.db.read(channels.get, command.channel)).adr_style
@@ -80,41 +90,56 @@ async def adr_style(slack: Slack, command: Command) -> str | None:
 
 
 async def set_autonomy(slack: Slack, command: Command) -> str | None:
+    """Show or set the autonomy of new runs in the channel."""
     default = slack.services.settings.autonomy
     if not command.text:
         level = (await slack.services.db.read(channels.get, command.channel)).autonomy or default
         return f"{autonomy.describe(level)} Change it with /codeplot autonomy N."
-    chosen = None if command.text.lower() in RESET else parse_level(command.text)
-    said = f"changed the autonomy of new runs in this channel. {autonomy.describe(chosen or default)}"
-    await _change(slack, command, said, autonomy=chosen)
+    chosen = None
+    if command.text.lower() not in RESET:
+        chosen = parse_level(command.text)
+    news = f"changed the autonomy of new runs in this channel. {autonomy.describe(chosen or default)}"
+    await _change(slack, command, news, autonomy=chosen)
     return None
 
 
 async def approvers(slack: Slack, command: Command) -> str | None:
+    """Show who signs off the channel's drafts, or let an admin set that."""
     if not command.text:
         stored = (await slack.services.db.read(channels.get, command.channel)).sign_off
-        present = describe_rule(SignOff.model_validate_json(stored) if stored else SignOff(), "a session's owner")
+        present = describe_rule(SignOff.model_validate_json(stored or "{}"), "a session's owner")
         return f"{present} An admin can change that with /codeplot approvers @a @b [all|N], or none."
     if not (await slack.person(command.user)).admin:
         raise Problem("Only an admin can set a channel's approvers. For your own session, say it in its thread.")
-    rule = SignOff() if command.text.lower() in RESET else await read_sign_off(slack, command.channel, command.text)
-    said = f"changed the approvers of new sessions in this channel. {describe_rule(rule, 'the owner')}"
-    await _change(slack, command, said, sign_off=rule.model_dump_json() if rule.approvers else None)
+    rule = SignOff()
+    if command.text.lower() not in RESET:
+        rule = await read_sign_off(slack, command.channel, command.text)
+    news = f"changed the approvers of new sessions in this channel. {describe_rule(rule, 'the owner')}"
+    await _change(slack, command, news, sign_off=rule.model_dump_json() if rule.approvers else None)
     return None
 
 
-async def _change(slack: Slack, command: Command, said: str, **values: object) -> None:
+async def _change(slack: Slack, command: Command, news: str, **values: object) -> None:
+    """Store new settings for the channel, and announce there who changed what."""
     person = await slack.directory.member(command.user, "change a channel's settings")
     await slack.directory.require_channel(command.channel)
     await slack.services.db.write(channels.change, command.channel, **values)
-    announce(slack, command.channel, f"{person.name} {said}")
+    announce(slack, command.channel, f"{person.name} {news}")
 
 
 def announce(slack: Slack, channel: str, news: str) -> None:
+    """Post a line for the whole channel to see, after the ack."""
     text = slack.services.redactor.redact(news)
     content: Json = {"text": escape(text), "blocks": paragraphs(text), "unfurl_links": False, "unfurl_media": False}
     slack.later(slack.client.call("chat.postMessage", channel=channel, **content))
 
 
-def _described(repo: Repo) -> str:
-    return repo.name + (f" at {repo.ref}" if repo.ref else "") + (f", folder {repo.folder}" if repo.folder else "")
+def _described(repo: Repo | None) -> str:
+    if repo is None:
+        return "none"
+    text = repo.name
+    if repo.ref:
+        text += f" at {repo.ref}"
+    if repo.folder:
+        text += f", folder {repo.folder}"
+    return text

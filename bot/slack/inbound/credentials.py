@@ -23,20 +23,27 @@ DEED = "supply, use or list credentials"
 
 
 async def provide_token(slack: Slack, click: Click) -> None:
+    """Open the form that takes a token for a session's credential request."""
     person = await slack.directory.member(click.user, DEED)
     row, asking = await find_request(slack, click.user, *click.arguments)
     request = asking.request
-    kinds: tuple[Kind, ...] = ("git_token",) if request.is_git else WEB_KINDS
-    url = _url_for(request, kinds[0])
-    scope = Scope.suggest(url) if request.is_git else Scope(Scope.suggest(url).host, ())
+    kinds: tuple[Kind, ...]
+    if request.is_git:
+        kinds = ("git_token",)
+        scope = Scope.suggest(_url_for(request, "git_token"))
+    else:
+        kinds = WEB_KINDS
+        scope = Scope(Scope.suggest(request.url).host, ())
     form = token_form(person, kinds, str(scope), channel=row.channel, session=row.id, request=request.id)
     await slack.open_form(click.trigger_id, form)
 
 
 async def use_ssh(slack: Slack, click: Click) -> None:
+    """Make a deploy key for a session's credential request, and open the form that shows its public half."""
     from bot.repository.git.ssh_keys import make_deploy_key
 
-    person, db = await slack.directory.member(click.user, DEED), slack.services.db
+    person = await slack.directory.member(click.user, DEED)
+    db = slack.services.db
     row, asking = await find_request(slack, click.user, *click.arguments)
     url = _url_for(asking.request, "ssh_key")
     # Opened again, the form shows the same key, since someone may be adding it right now.
@@ -55,8 +62,8 @@ async def use_ssh(slack: Slack, click: Click) -> None:
         supplier_name=person.name,
     )
     await db.write(credentials.add, slack.services.vault.seal(fresh, private))
-    kept = await db.read(credentials.get, key_id)
-    fresh = kept or fresh
+    first_stored = await db.read(credentials.get, key_id)
+    fresh = first_stored or fresh
     in_reach = await db.read(credentials.in_reach, row.channel, fresh.session_id)
     stored = [
         key for key in in_reach if key.kind == "ssh_key" and not key.expired and Scope.parse(key.scope).covers(url)
@@ -66,15 +73,21 @@ async def use_ssh(slack: Slack, click: Click) -> None:
 
 
 async def submit_credential(slack: Slack, form: Form) -> None:
+    """Encrypt and store the credential in a form, and offer it to the session that asked for one, if any did."""
     from bot.repository.git.ssh_keys import public_half
 
-    person, kind = await slack.directory.member(form.user, DEED), form.values.get("kind") or form.carried["kind"]
+    person = await slack.directory.member(form.user, DEED)
+    kind = form.values.get("kind") or form.carried["kind"]
     if kind not in WITH_A_VALUE:
         await _allow_app(slack, form, person)
         return
     try:
-        value = form.values["token"] if kind == "ssh_key" else clean_token(form.values["token"])
-        public_key = public_half(value) if kind == "ssh_key" else None
+        if kind == "ssh_key":
+            value = form.values["token"]
+            public_key = public_half(value)
+        else:
+            value = clean_token(form.values["token"])
+            public_key = None
     except (ValueError, Problem) as fault:
         raise BadField("token", str(fault)) from None
     credential = Credential(
@@ -98,6 +111,7 @@ async def submit_credential(slack: Slack, form: Form) -> None:
 
 
 async def _allow_app(slack: Slack, form: Form, person: Person) -> None:
+    """Store where the GitHub App may be used."""
     _check_app(slack, person)
     channel = form.carried["channel"]
     credential = Credential(
@@ -122,6 +136,7 @@ def _check_app(slack: Slack, person: Person) -> None:
 
 
 async def submit_ssh(slack: Slack, form: Form) -> None:
+    """Offer the new deploy key, or the stored key that was chosen, to the session that asked for access."""
     person = await slack.directory.member(form.user, DEED)
     key = await slack.services.db.read(credentials.get, form.values.get("key") or form.carried["key"])
     if key is None or key.status == "revoked":
@@ -133,7 +148,9 @@ async def submit_ssh(slack: Slack, form: Form) -> None:
 
 
 async def command(slack: Slack, command: Command) -> list[Json] | str | None:
-    person, db = await slack.directory.member(command.user, DEED), slack.services.db
+    """Handle `/codeplot credentials`: list them, add one, allow the GitHub App, or revoke one."""
+    person = await slack.directory.member(command.user, DEED)
+    db = slack.services.db
     match command.text.lower().split():
         case ["add"]:
             await slack.open_form(command.trigger_id, token_form(person, WITH_A_VALUE, "", channel=command.channel))
@@ -153,6 +170,7 @@ async def command(slack: Slack, command: Command) -> list[Json] | str | None:
 
 
 async def add(slack: Slack, click: Click) -> None:
+    """Open the form that adds a credential for the channel, outside any session."""
     person = await slack.directory.member(click.user, DEED)
     await slack.open_form(click.trigger_id, token_form(person, WITH_A_VALUE, "", channel=click.arguments[0]))
 
@@ -164,6 +182,7 @@ async def revoke(slack: Slack, click: Click) -> None:
 
 
 async def _revoke(slack: Slack, person: Person, channel: str, credential_id: str) -> str:
+    """Revoke a credential if this person may, and return the words that confirm it."""
     found = await slack.services.db.read(credentials.get, credential_id)
     if found is None or not _is_listed(found, channel):
         raise Problem("This channel has no such credential. /codeplot credentials lists them.")
@@ -174,16 +193,18 @@ async def _revoke(slack: Slack, person: Person, channel: str, credential_id: str
 
 
 async def _supply(slack: Slack, form: Form, person: Person, credential: Credential) -> None:
-    """It stays pending until the step that asked for it has tried it."""
+    """Store a credential for a session's request. It stays pending until the step that asked has tried it."""
     row, asking = await find_request(slack, form.user, form.carried["session"], form.carried["request"])
     credential = replace(_on_terms(credential, form, person), status="pending", session_id=row.parent_id or row.id)
-    if not Scope.parse(credential.scope).covers(url := _url_for(asking.request, credential.kind)):
+    url = _url_for(asking.request, credential.kind)
+    if not Scope.parse(credential.scope).covers(url):
         raise BadField("scope", f"This scope does not cover {url}.")
     await slack.services.db.write(credentials.replace_pending, credential)
     await _announce(slack, form, credential.id)
 
 
 async def _announce(slack: Slack, form: Form, credential_id: str) -> None:
+    """Put a response into the session's inbox that names the credential to try."""
     item = inbox.Response(
         user=form.user, request_id=form.carried["request"], action="supply", credential_id=credential_id
     )
@@ -191,7 +212,9 @@ async def _announce(slack: Slack, form: Form, credential_id: str) -> None:
 
 
 def _on_terms(credential: Credential, form: Form, person: Person) -> Credential:
-    values, expires_at = form.values, None
+    """Return the credential with the scope, reach, expiry and options that the form gives."""
+    values = form.values
+    expires_at = None
     try:
         scope = Scope.parse(values["scope"])
     except ValueError:
@@ -212,11 +235,14 @@ def _is_listed(credential: Credential, channel: str) -> bool:
 
 
 def _url_for(request: Request, kind: Kind) -> str:
+    """Return the address that a credential of this kind would be used for."""
     if not request.is_git:
         return request.url
-    return Repo(url=request.url).ssh_url if kind == "ssh_key" else Repo(url=request.url).https_url
+    if kind == "ssh_key":
+        return Repo(url=request.url).ssh_url
+    return Repo(url=request.url).https_url
 
 
 def _credential_id(key: str) -> str:
-    """The same for a redelivery, so that it stores nothing twice."""
+    """Derive an id from a key. It is the same for a redelivery, so nothing is stored twice."""
     return f"cred_{hashlib.sha256(key.encode()).hexdigest()[:10]}"

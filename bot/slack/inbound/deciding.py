@@ -12,7 +12,7 @@ from bot.sessions.conversation import votes
 from bot.sessions.sign_off import concerns
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
-from bot.slack.inbound.actions import find_request, send
+from bot.slack.inbound.actions import find_request, parse_option_number, send
 from bot.slack.payloads import BadField, Click, Form
 from bot.slack.views.concerns import reason_form
 from bot.slack.views.votes import closing_form, vote_form
@@ -20,6 +20,7 @@ from storage import inbox
 
 
 async def open_vote_form(slack: Slack, click: Click) -> None:
+    """Open the form for voting with a reason, or the one for closing the vote."""
     session_id, request_id, action = click.arguments
     person = await slack.directory.member(click.user, "vote")
     _, asking = await find_request(slack, click.user, session_id, request_id, must_be_open=action == "vote")
@@ -32,8 +33,12 @@ async def open_vote_form(slack: Slack, click: Click) -> None:
 
 
 async def submit_vote(slack: Slack, form: Form) -> None:
-    session_id, request_id, action = (form.carried[name] for name in ("session", "request", "action"))
-    option, typed = int(form.values["option"]) or None, form.values.get("text", "")
+    """Put a vote, or the decision that closes a vote, into the session's inbox."""
+    session_id = form.carried["session"]
+    request_id = form.carried["request"]
+    action = form.carried["action"]
+    option = parse_option_number(form)
+    typed = form.values.get("text", "")
     if action == "close_vote":
         _, asking = await find_request(slack, form.user, session_id, request_id, must_be_open=False)
         try:
@@ -48,9 +53,11 @@ async def submit_vote(slack: Slack, form: Form) -> None:
 
 
 async def open_reason_form(slack: Slack, click: Click) -> None:
+    """Open the form that asks why a person raises a concern, overrules one, or rejects a draft."""
     session_id, number, action = click.arguments
     _, state = await slack.session(session_id, click.user)
-    person, subject = await slack.person(click.user), state.title
+    person = await slack.person(click.user)
+    subject = state.title
     if action == "concern":
         concerns.require_open_to_concerns(state, person)
     elif action == "reject":
@@ -64,6 +71,7 @@ async def open_reason_form(slack: Slack, click: Click) -> None:
 
 
 async def submit_reason(slack: Slack, form: Form) -> None:
+    """Put a concern, an overruling or a rejection, with its reason, into the session's inbox."""
     typed = form.values.get("text", "")
     if not typed:
         raise BadField("text", "Say why, or cancel.")
@@ -79,7 +87,7 @@ async def submit_reason(slack: Slack, form: Form) -> None:
 
 
 async def export_pdf(slack: Slack, click: Click) -> None:
-    """It goes to the person's DM, so that the thread stays quiet."""
+    """Send the session's document as a PDF to the person's direct messages, so that the thread stays quiet."""
     row, state = await slack.session(click.arguments[0], click.user)
 
     async def make_and_send() -> None:

@@ -1,4 +1,4 @@
-"""Commands and clicks that keep a decision: what follows Guide's answer, Guard this, and the drift watch."""
+"""Commands and clicks that uphold a decision: what follows Guide's answer, Guard this, and the drift watch."""
 
 from bot.errors import Problem
 from bot.repository.repo import Repo
@@ -19,7 +19,7 @@ from storage.values import Json
 
 
 async def after_answer(slack: Slack, click: Click) -> None:
-    """“Revisit this” and “Write this down”."""
+    """Start the session that “Revisit this” or “Write this down” asks for, under Guide's answer."""
     session_id, number = click.arguments
     row, state = await slack.session(session_id, click.user)
     sequel = sequels.after_answer(state, int(number))
@@ -27,7 +27,7 @@ async def after_answer(slack: Slack, click: Click) -> None:
 
 
 async def guard_from_session(slack: Slack, click: Click) -> None:
-    """“Guard this”, under Guide's answer or under the news of a merge."""
+    """Start a session that writes a guard, from “Guard this” under Guide's answer or the news of a merge."""
     session_id, *path = click.arguments
     row, state = await slack.session(session_id, click.user)
     record = SEPARATOR.join(path)
@@ -37,6 +37,7 @@ async def guard_from_session(slack: Slack, click: Click) -> None:
 
 
 async def guard_from_register(slack: Slack, click: Click) -> None:
+    """Start a session that writes a guard, from “Guard this” in the list of a repository's records."""
     channel, commit, *path = click.arguments
     if not await slack.admits(click.user, channel):
         raise Problem("You are no longer in that channel.")
@@ -53,26 +54,29 @@ async def _begin(slack: Slack, click: Click, channel: str, repo: Json | None, se
 
 
 async def watch(slack: Slack, command: Command) -> str | None:
-    services, wish = slack.services, command.text.lower()
+    """Handle `/codeplot watch`: start the channel's drift watch, show its status, or turn it off."""
+    services = slack.services
+    word = command.text.lower()
     person = await starter(slack, command.user, command.channel)
-    present = await services.db.read(polls.get, poll.key_of(command.channel))
-    if wish in ("off", "stop"):
+    current = await services.db.read(polls.get, poll.key_of(command.channel))
+    if word in ("off", "stop"):
         if not await services.db.write(polls.stop, poll.key_of(command.channel)):
             return "This channel is not watching its repository."
         announce(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
         return None
-    if wish not in ("", "on", "status", "dismissed"):
+    if word not in ("", "on", "status", "dismissed"):
         raise Problem(
             "Type /codeplot watch to start the watch or to see how it stands, and /codeplot watch off to end it."
         )
-    if wish in ("status", "dismissed") or (present and present.due_at is not None):
-        return await services.db.read(watch_status, command.channel, present)
+    if word in ("status", "dismissed") or (current and current.due_at is not None):
+        return await services.db.read(watch_status, command.channel, current)
     repo = await poll.watched_repo(services, await services.db.read(channels.get, command.channel))
     await services.db.write(poll.start_watch, slack.name, command.channel, person.name)
     return f"I am reading {repo.name}. The channel will be told when the watch has begun."
 
 
 async def rule(slack: Slack, click: Click) -> None:
+    """Put a click on an alert's button, such as Fix it or Not a breach, into its session's inbox."""
     session_id, how = click.arguments
     await send(slack, session_id, click.key, inbox.Ruling.model_validate({"user": click.user, "how": how}))
 
@@ -83,6 +87,7 @@ async def open_waiver(slack: Slack, click: Click) -> None:
 
 
 async def submit_waiver(slack: Slack, form: Form) -> None:
+    """Put a waiver, with its reason, into the inbox of the alert's session."""
     reason = slack.services.redactor.redact_typed(form.values.get("reason", "")).strip()
     if not reason:
         raise BadField("reason", "Say why, or cancel.")

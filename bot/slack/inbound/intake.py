@@ -1,14 +1,19 @@
-"""Where everything from Slack comes in. A handler stores what it must before it returns, and its return is the ack."""
+"""Routing everything that Slack sends to its handler: commands, clicks, submitted forms and events.
+
+`connection.py` calls `route_payload`, and acknowledges the payload when that returns. So a handler stores what must not
+be lost before it returns, and leaves slow work to the session's worker or to `Slack.run_in_background`.
+"""
 
 import asyncio
 import difflib
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
 
 from bot.agent.services import Later
 from bot.errors import Problem
 from bot.sessions.start.create import AGENTS
-from bot.sessions.typed import without_emphasis
 from bot.slack.archive import decisions, home, memory, search, session_modal, stats
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
@@ -23,15 +28,18 @@ from bot.slack.inbound import (
     starts,
     templates,
 )
-from bot.slack.payloads import BadField, Click, Command, Form, read_click, read_form
-from bot.slack.text import decode, escaped_within
-from bot.slack.views.blocks import modal, paragraphs
+from bot.slack.payloads import BadField, Click, Command, Form, read_click, read_command, read_form
+from bot.slack.text import escaped_within
+from bot.slack.views.blocks import paragraphs, render_notice
 from bot.wording import clip
 from storage.values import Json
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 ACK_WITHIN = 2.7
+"""Slack waits three seconds for an ack."""
 SLOW = "Slack or my database was too slow just now. If nothing appears in a moment, please try again."
 
 COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None]]] = {
@@ -52,7 +60,7 @@ COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None
     "stats": stats.show,
     "help": commands.show_help,
 }
-"""What a command returns, text or blocks, is shown to its author alone."""
+"""The handler of each word that may follow /codeplot. What it returns, text or blocks, is shown to the author alone."""
 
 CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
     "control": actions.control,
@@ -88,6 +96,7 @@ CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
     "forget": memory.forget,
     "stats": stats.show,
 }
+"""The handler of each button or menu item, by the name that `views/` gave it: `button(label, NAME, *arguments)`."""
 
 FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
     "start": starts.start_by_form,
@@ -99,6 +108,7 @@ FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
     "ssh": credentials.submit_ssh,
     "waive": guard_actions.submit_waiver,
 }
+"""The handler of each submitted form, by the name that `views/` gave it: `modal(..., form=NAME)`."""
 
 EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {
     "message": changes.on_message,
@@ -106,103 +116,125 @@ EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {
     "app_mention": replies.on_message,
     "app_home_opened": home.opened,
 }
+"""The handler of each type of event in Slack's Events API."""
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """Why a handler did not do what a person asked, in words for that person."""
+
+    reason: str
 
 
 async def receive(slack: Slack, body: Json) -> Json | None:
-    """The body of the ack. If this raises there is no ack, and Slack sends it again or tells the person."""
+    """Pass one payload from Slack to its handler, and return the body of the ack, if it has one.
+
+    If this raises there is no ack, and Slack sends the payload again or shows the person an error.
+    """
     match body.get("type"):
-        case "event_callback" if handler := EVENTS.get(body.get("event", {}).get("type")):
-            await handler(slack, body["event"])
+        case "event_callback":
+            await _handle_event(slack, body.get("event", {}))
         case "block_actions":
-            _keep_response_url(slack, body)
-            await _on_click(slack, read_click(body))
+            _remember_response_url(slack, body)
+            await _handle_click(slack, read_click(body))
         case "view_submission":
-            return await _on_form(slack, read_form(body))
+            return await _handle_form(slack, read_form(body))
         case "message_action" if body.get("callback_id") == "start_here":
-            if note := await _refusal(starts.pick_by_shortcut(slack, body)):
-                slack.later(slack.client.post_to(body["response_url"], json=_private(note)))
+            await _handle_shortcut(slack, body)
         case None if "command" in body:
-            return await _on_command(slack, body)
+            return await _handle_command(slack, read_command(body))
     return None
 
 
-async def _on_command(slack: Slack, body: Json) -> Json | None:
-    name, text = [*without_emphasis(decode(body.get("text", ""))).split(maxsplit=1), "", ""][:2]
-    command = Command(
-        key=f"command:{body['channel_id']}:{body['user_id']}:{body['trigger_id']}",
-        user=body["user_id"],
-        channel=body["channel_id"],
-        name=name.lower().rstrip(":,").replace("_", "-"),
-        text=text,
-        trigger_id=body["trigger_id"],
-        response_url=body.get("response_url", ""),
-    )
-    answer: list[Json] | str | None = None
-
-    async def run() -> None:
-        nonlocal answer
-        if command.name not in COMMANDS:
-            near = "".join(f" Did you mean “{n}”?" for n in difflib.get_close_matches(command.name, COMMANDS, n=1))
-            raise Problem(f"I do not know that command.{near}\n\n{commands.USAGE}")
-        answer = await COMMANDS[command.name](slack, command)
-
-    if note := await _refusal(run()):
-        # Slack clears the box, so a long goal would otherwise have to be typed again.
-        typed = slack.services.redactor.redact_typed(text) if command.name in AGENTS and " " in text else ""
-        return _private(f"{note}\n\nYou wrote: {clip(typed, 4_000)}" if typed else note)
-    return _private(answer) if answer else None
+async def _handle_event(slack: Slack, event: Json) -> None:
+    if handler := EVENTS.get(event.get("type", "")):
+        await handler(slack, event)
 
 
-def _keep_response_url(slack: Slack, body: Json) -> None:
-    where = body.get("container") or {}
-    if body.get("response_url") and where.get("type") == "message" and not where.get("is_ephemeral"):
-        slack.client.response_urls[where.get("channel_id", ""), where.get("message_ts", "")] = body["response_url"]
-
-
-async def _on_click(slack: Slack, click: Click) -> None:
-    """A click has no deadline. Its ack cannot say that it was dropped, and Slack itself shows that an ack is late."""
-    if click.name not in CLICKS or not (note := await _refusal(CLICKS[click.name](slack, click), in_time=False)):
+async def _handle_click(slack: Slack, click: Click) -> None:
+    """Run a click's handler, and show the person privately why, if it could not be done."""
+    handler = CLICKS.get(click.name)
+    if handler is None:
+        return
+    # A click has no deadline. Its ack cannot say that it was dropped, and Slack itself shows that an ack is late.
+    outcome = await _run_handler(handler(slack, click), timeout=None)
+    if not isinstance(outcome, _Failure):
         return
     if click.channel:
-        slack.later(slack.whisper(click.channel, click.thread, click.user, note))
-    elif click.view and click.view.get("type") == "modal":
-        slack.later(slack.client.call("views.update", view_id=click.view["id"], view=_notice(note)))
+        slack.later(slack.whisper(click.channel, click.thread, click.user, outcome.reason))
     else:
-        slack.later(slack.open_form(click.trigger_id, _notice(note)))
+        slack.later(slack.show_modal(click, render_notice(outcome.reason)))
 
 
-async def _on_form(slack: Slack, form: Form) -> Json | None:
-    if form.name not in FORMS:
+async def _handle_form(slack: Slack, form: Form) -> Json | None:
+    """Run a submitted form's handler. Returns None to close the form, or an ack that shows what was wrong."""
+    handler = FORMS.get(form.name)
+    if handler is None:
         return None
     try:
-        note = await _refusal(FORMS[form.name](slack, form))
+        outcome = await _run_handler(handler(slack, form), timeout=ACK_WITHIN)
     except BadField as fault:
         return {"response_action": "errors", "errors": {fault.name: slack.services.redactor.redact(str(fault))}}
-    # Pushed, so that what was typed is still there underneath.
-    return {"response_action": "push", "view": _notice(note)} if note else None
+    if isinstance(outcome, _Failure):
+        # Pushed on top, so that what was typed is still there underneath.
+        return {"response_action": "push", "view": render_notice(outcome.reason)}
+    return None
 
 
-async def _refusal(work: Awaitable[None], *, in_time: bool = True) -> str | None:
-    """Why something that a person is waiting for was not done, if it was not."""
+async def _handle_shortcut(slack: Slack, body: Json) -> None:
+    """Open the start form from a message's menu, or show the person privately why not."""
+    outcome = await _run_handler(starts.pick_by_shortcut(slack, body), timeout=ACK_WITHIN)
+    if isinstance(outcome, _Failure):
+        slack.later(slack.client.post_to(body["response_url"], json=_render_private_reply(outcome.reason)))
+
+
+async def _handle_command(slack: Slack, command: Command) -> Json | None:
+    """Run a slash command, and return the reply that only its author sees, if there is one."""
+    handler = COMMANDS.get(command.name)
+    if handler is None:
+        near = "".join(f" Did you mean “{name}”?" for name in difflib.get_close_matches(command.name, COMMANDS, n=1))
+        return _render_private_reply(f"I do not know that command.{near}\n\n{commands.USAGE}")
+    outcome = await _run_handler(handler(slack, command), timeout=ACK_WITHIN)
+    if isinstance(outcome, _Failure):
+        return _render_private_reply(outcome.reason + _quote_goal(slack, command))
+    if outcome:
+        return _render_private_reply(outcome)
+    return None
+
+
+async def _run_handler(work: Awaitable[T], *, timeout: float | None) -> T | _Failure:
+    """Await a handler and return its result, or a `_Failure` if it failed in a way that a person should read."""
     try:
-        async with asyncio.timeout(ACK_WITHIN if in_time else None):
-            await work
+        async with asyncio.timeout(timeout):
+            return await work
     except BadField:
         raise
     except Problem as problem:
-        return str(problem)
+        return _Failure(str(problem))
     except (Later, TimeoutError):
-        return SLOW
+        return _Failure(SLOW)
     except SlackRefused as refusal:
         log.error("Slack refused %s", refusal)
-        return f"Slack refused me ({refusal.error}). Ask whoever runs Codeplot to run “codeplot doctor”."
-    return None
+        return _Failure(f"Slack refused me ({refusal.error}). Ask whoever runs Codeplot to run “codeplot doctor”.")
 
 
-def _private(answer: list[Json] | str) -> Json:
-    text, blocks = (answer, paragraphs(answer)) if isinstance(answer, str) else ("Codeplot", answer)
-    return {"response_type": "ephemeral", "text": escaped_within(text, 3_000), "blocks": blocks}
+def _remember_response_url(slack: Slack, body: Json) -> None:
+    """Keep the URL through which the clicked message can be replaced, for when Slack's rate limit delays edits."""
+    container = body.get("container") or {}
+    if body.get("response_url") and container.get("type") == "message" and not container.get("is_ephemeral"):
+        message = (container.get("channel_id", ""), container.get("message_ts", ""))
+        slack.client.response_urls[message] = body["response_url"]
 
 
-def _notice(text: str) -> Json:
-    return modal("Codeplot", paragraphs(text))
+def _quote_goal(slack: Slack, command: Command) -> str:
+    """Quote the goal of a start that failed. Slack clears the box, so it would otherwise have to be typed again."""
+    if command.name not in AGENTS or " " not in command.text:
+        return ""
+    return f"\n\nYou wrote: {clip(slack.services.redactor.redact_typed(command.text), 4_000)}"
+
+
+def _render_private_reply(answer: list[Json] | str) -> Json:
+    """Render text or blocks as a reply that only the person who acted sees."""
+    if isinstance(answer, str):
+        return {"response_type": "ephemeral", "text": escaped_within(answer, 3_000), "blocks": paragraphs(answer)}
+    return {"response_type": "ephemeral", "text": "Codeplot", "blocks": answer}

@@ -12,7 +12,7 @@ from bot.sessions.typed import asks_something, asks_to_write_down, read_typed, w
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack, attachment_of
 from bot.slack.inbound.starts import starter, with_text
-from bot.slack.outbound.posting import NO_MESSAGE
+from bot.slack.outbound.repairs import NO_MESSAGE
 from bot.slack.outbound.thread import request_key
 from bot.slack.text import files_of, words_of
 from bot.slack.views.blocks import actions, button
@@ -22,8 +22,9 @@ from storage.sessions import SessionRow
 from storage.values import Json
 
 LATE_AFTER = 1
+"""A reply that arrives later than this may have been typed before the newest question was posted."""
 RETRIED_AFTER = 30
-"""Seconds. A mention that arrives later than this may have been deleted since."""
+"""A mention that arrives later than this may have been deleted since."""
 TURNS = (None, "thread_broadcast", "file_share", "me_message")
 HOW_TO_START = (
     f"Ask me why something is as it is, or mention me with {either(KINDS)} and then your goal, or use the button. "
@@ -33,7 +34,7 @@ _START = re.compile(rf"/?(?:codeplot\s+)?({'|'.join(KINDS)})(?:[\s:,]+(.*))?", r
 
 
 class Wish(NamedTuple):
-    """The session that a message asks for."""
+    """The kind of session that a message asks for, and the words that go with it."""
 
     kind: str
     text: str
@@ -41,17 +42,30 @@ class Wish(NamedTuple):
     """False for a plain question, whose first word is never a repository."""
 
 
+class TypedText(NamedTuple):
+    text: str
+    """Without the bot's name before it."""
+    began_with_mention: bool
+
+
 def is_turn(slack: Slack, message: Json) -> bool:
-    """Whether a message may be a person's turn. Of one sent through an app, `Slack.as_written` has the last word."""
+    """Whether a message has content and may be a person's.
+
+    For one sent through an app, see `Slack.attribute_to_person`.
+    """
     has_author = message.get("user") not in (None, slack.bot_user, "USLACKBOT")
     return has_author and message.get("subtype") in TURNS and bool(words_of(message) or files_of(message))
 
 
 async def on_message(slack: Slack, event: Json) -> None:
+    """Store a message as a reply to its thread's session, or start the session that it asks for."""
     if not is_turn(slack, event) or (event["type"] == "app_mention" and event.get("edited")):
         return
-    channel, thread = event["channel"], event.get("thread_ts")
-    row = await _session_of(slack, channel, thread, event) if thread else None
+    channel = event["channel"]
+    thread = event.get("thread_ts")
+    row = None
+    if thread:
+        row = await _session_of(slack, channel, thread, event)
     direct = event.get("channel_type") == "im"
     if not (row or direct or f"<@{slack.bot_user}>" in words_of(event)):
         return
@@ -60,18 +74,29 @@ async def on_message(slack: Slack, event: Json) -> None:
     if row and not starts_another(slack, row, message):
         await store_reply(slack, row, message)
         return
-    # A mention arrives twice, as `message` and as `app_mention`, and a note is due only once.
-    notes = direct == (event["type"] == "message")
+    await _start_or_explain(slack, message, direct=direct)
+
+
+async def _start_or_explain(slack: Slack, message: Json, *, direct: bool) -> None:
+    """Start the session that a mention or a direct message asks for, or show its author how to start one."""
+    # A mention arrives twice, as `message` and as `app_mention`, and its author should get only one note.
+    event_with_note = "message" if direct else "app_mention"
+    may_send_note = message["type"] == event_with_note
     if wish := wish_in(slack, message, direct=direct):
         if not await _is_deleted(slack, message):
-            await start_wished(slack, message, wish, tell_refusal=notes)
-    elif notes:
-        offer = actions(button("Start a session", "pick", channel, thread or event["ts"], style="primary"))
-        slack.later(slack.whisper(channel, thread, event["user"], HOW_TO_START, offer))
+            await start_wished(slack, message, wish, show_refusal=may_send_note)
+    elif may_send_note:
+        channel = message["channel"]
+        thread = message.get("thread_ts")
+        offer = actions(button("Start a session", "pick", channel, thread or message["ts"], style="primary"))
+        slack.later(slack.whisper(channel, thread, message["user"], HOW_TO_START, offer))
 
 
 def starts_another(slack: Slack, row: SessionRow, message: Json) -> bool:
-    """After a session has ended, "@Codeplot dev …" starts another. In a run, "@Codeplot run the tests" is a reply."""
+    """Whether a message in a session's thread starts another session there.
+
+    After a session has ended, "@Codeplot dev …" does. In a run, "@Codeplot run the tests" is a reply.
+    """
     if row.state not in ("done", "archived") or (wish := wish_in(slack, message, direct=False)) is None:
         return False
     return wish.by_command and not (wish.kind == row.agent and KINDS[wish.kind].command_is_a_verb)
@@ -80,11 +105,13 @@ def starts_another(slack: Slack, row: SessionRow, message: Json) -> bool:
 async def start_missed(slack: Slack, message: Json, *, direct: bool) -> SessionRow | None:
     """Start the session that a missed message asked for."""
     wish = wish_in(slack, message, direct=direct)
-    return await start_wished(slack, message, wish, tell_refusal=True) if wish else None
+    if wish is None:
+        return None
+    return await start_wished(slack, message, wish, show_refusal=True)
 
 
 def wish_in(slack: Slack, message: Json, *, direct: bool) -> Wish | None:
-    """The session that a message asks for, if it is addressed to the bot and is a command or a question."""
+    """Work out which session a message asks for. None unless it is a command or a question to the bot."""
     text, addressed = words_to_the_bot(slack, message)
     command = _START.fullmatch(without_emphasis(text))
     if command and (addressed or direct):
@@ -99,7 +126,7 @@ def wish_in(slack: Slack, message: Json, *, direct: bool) -> Wish | None:
 
 
 def key_of(channel: str, message: Json) -> str:
-    """The same however often, and by whichever way, the message arrives."""
+    """Build a message's inbox key, which is the same however often, and by whichever way, it arrives."""
     return f"message:{channel}:{message['ts']}"
 
 
@@ -108,8 +135,9 @@ def deletion_key(channel: str, message: Json) -> str:
 
 
 async def _is_deleted(slack: Slack, message: Json) -> bool:
-    """Slack may deliver a message after its deletion, or long before the news of that."""
-    channel, ts = message["channel"], message["ts"]
+    """Whether a message was deleted. Slack may deliver one after its deletion, or long before the news of that."""
+    channel = message["channel"]
+    ts = message["ts"]
     if await slack.services.db.read(inbox.is_dismissed, deletion_key(channel, message)):
         return True
     if time.time() - float(ts) < RETRIED_AFTER:
@@ -123,7 +151,9 @@ async def _is_deleted(slack: Slack, message: Json) -> bool:
 
 
 async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
-    ts, services = message["ts"], slack.services
+    """Put a reply into its session's inbox, unless it was written before the session began."""
+    ts = message["ts"]
+    services = slack.services
     if float(ts) <= float(row.first_ts or row.thread or 0):
         return
     text, addressed = words_to_the_bot(slack, message)
@@ -141,7 +171,10 @@ async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
 
 
 async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
-    """A reply can arrive minutes late. Its author had not seen the requests that were posted after it."""
+    """Find the last event that a reply's author could have seen in the thread.
+
+    A reply can arrive minutes late, and does not answer the requests that were posted after it was written.
+    """
     if time.time() - float(ts) < LATE_AFTER:
         return row.shown
     messages = await slack.services.db.read_one(posts.messages_of_each, row.id) - {NO_MESSAGE}
@@ -155,18 +188,20 @@ async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
     return min([row.shown, *(asked[key].seq - 1 for key, at in posted.items() if at > float(ts))])
 
 
-def words_to_the_bot(slack: Slack, message: Json) -> tuple[str, bool]:
-    """The text without the bot's name before it, and whether that was there."""
+def words_to_the_bot(slack: Slack, message: Json) -> TypedText:
+    """Return a message's text without the bot's name before it, and whether that was there."""
     text = words_of(message)
     if re.match(rf"[*_]+<@{slack.bot_user}>", text):
         text = without_emphasis(text)
     rest = re.sub(rf"^(?:<@{slack.bot_user}>[\s:,]*)+", "", text)
     if rest != text and rest.startswith(("<@", "<!subteam")):
-        return f"@Codeplot {rest}", True  # Without the name, it would pass for an aside to someone else.
-    return rest, rest != text
+        # Without the name, it would pass for an aside to someone else.
+        return TypedText(f"@Codeplot {rest}", began_with_mention=True)
+    return TypedText(rest, began_with_mention=rest != text)
 
 
 async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> SessionRow | None:
+    """Find the session of a thread, even if its card was posted so lately that it is not recorded yet."""
     db = slack.services.db
     row = await db.read_one(sessions.in_threads, (channel, thread))
     if row or event.get("parent_user_id") not in (None, slack.bot_user):
@@ -180,16 +215,22 @@ async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> S
         )
     except SlackRefused:
         return None
-    owner = page["messages"][0].get("metadata", {}).get("event_payload", {}).get("session")
-    row = await db.read(sessions.get, str(owner))
-    return row if row and row.channel == channel else None
+    session_id = page["messages"][0].get("metadata", {}).get("event_payload", {}).get("session")
+    row = await db.read(sessions.get, str(session_id))
+    if row and row.channel == channel:
+        return row
+    return None
 
 
 async def start_wished(
-    slack: Slack, event: Json, wish: Wish, *, tell_refusal: bool, joins_at: str | None = None
+    slack: Slack, event: Json, wish: Wish, *, show_refusal: bool, joins_at: str | None = None
 ) -> SessionRow | None:
-    """What was said before `joins_at`, by default the message's own time, is read as the discussion so far."""
-    channel, ts = event["channel"], event["ts"]
+    """Start the session that a message asks for. Returns None if that is refused.
+
+    What was said before `joins_at`, by default the message's own time, is read as the discussion so far.
+    """
+    channel = event["channel"]
+    ts = event["ts"]
     try:
         wanted = Start(
             key=key_of(channel, event),
@@ -201,9 +242,10 @@ async def start_wished(
             attachments=[attachment_of(file) for file in files_of(event)],
         )
         wanted = with_text(wanted, wish.text) if wish.by_command else replace(wanted, goal=wish.text)
-        return (await start(slack.services, wanted))[0]
+        row, _ = await start(slack.services, wanted)
+        return row
     except Problem as problem:
         await slack.services.db.write(inbox.dismiss, key_of(channel, event))
-        if tell_refusal:
+        if show_refusal:
             slack.later(slack.whisper(channel, event.get("thread_ts"), event["user"], str(problem)))
         return None

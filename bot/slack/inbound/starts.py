@@ -14,7 +14,7 @@ from bot.sessions.start.templates import find_template, from_template
 from bot.slack.front_end import Slack
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.text import words_of
-from bot.slack.views.blocks import modal, paragraph
+from bot.slack.views.blocks import render_notice
 from bot.slack.views.forms import picker
 from storage import sessions, templates
 from storage.values import Json, Person
@@ -23,41 +23,47 @@ DEED = "start sessions"
 
 
 async def starter(slack: Slack, user: str, channel: str) -> Person:
-    """Raises Problem unless this person may start a session in this channel."""
-    person, place = await asyncio.gather(
+    """Return the person, or raise Problem unless they may start a session in this channel."""
+    person, channel_error = await asyncio.gather(
         slack.directory.member(user, DEED), slack.directory.require_channel(channel), return_exceptions=True
     )
     if isinstance(person, BaseException):
         raise person
-    if place:
-        raise place
+    if channel_error:
+        raise channel_error
     return person
 
 
 def with_text(wanted: Start, text: str) -> Start:
+    """Split what was typed after a start command into a repository and a goal, and add both to the start."""
     repo, goal = split_repo(text)
     return replace(wanted, repo=repo, goal=goal)
 
 
 async def start_by_command(slack: Slack, command: Command) -> None:
+    """Start a session from a command such as `/codeplot dev`."""
     owner = await starter(slack, command.user, command.channel)
     wanted = Start(key=command.key, agent=command.name, owner=owner, channel=command.channel)
     await start(slack.services, with_text(wanted, command.text))
 
 
 async def pick_by_command(slack: Slack, command: Command) -> None:
+    """Open the start form, for `/codeplot` with nothing after it."""
     await starter(slack, command.user, command.channel)
     await _open_picker(slack, command.trigger_id, command.channel, None)
 
 
 async def pick_by_click(slack: Slack, click: Click) -> None:
+    """Open the start form, for the button “Start a session”."""
     channel, thread = click.arguments
     await starter(slack, click.user, channel)
     await _open_picker(slack, click.trigger_id, channel, thread)
 
 
 async def pick_by_shortcut(slack: Slack, body: Json) -> None:
-    channel, message = body["channel"]["id"], body["message"]
+    """Open the start form from a message's menu, with that message as the goal."""
+    channel = body["channel"]["id"]
+    message = body["message"]
     await starter(slack, body["user"]["id"], channel)
     goal = slack.services.redactor.redact_typed(words_of(message))
     await _open_picker(slack, body["trigger_id"], channel, message.get("thread_ts") or message["ts"], goal)
@@ -69,21 +75,27 @@ async def _open_picker(slack: Slack, trigger_id: str, channel: str, thread: str 
 
 
 async def start_by_form(slack: Slack, form: Form) -> None:
-    channel, thread = form.carried["channel"], form.carried.get("thread")
+    """Start the session that the start form describes."""
+    channel = form.carried["channel"]
+    thread = form.carried.get("thread")
     owner = await starter(slack, form.user, channel)
-    present = await slack.services.db.read(sessions.in_thread, channel, thread) if thread else None
-    if present and present.state not in ("done", "archived") and present.id != session_id_for(form.key):
-        raise BadField("agent", "That thread has a session already. Reply there, or say “archive” in it first.")
+    first_ts = None
+    if thread:
+        current = await slack.services.db.read(sessions.in_thread, channel, thread)
+        if current and current.state not in ("done", "archived") and current.id != session_id_for(form.key):
+            raise BadField("agent", "That thread has a session already. Reply there, or say “archive” in it first.")
+        first_ts = f"{time.time():.6f}"
+    typed_repo = form.values.get("repo", "")
     try:
         wanted = Start(
             key=form.key,
             agent=form.values["agent"],
             owner=owner,
             channel=channel,
-            goal=goal_with_link(form.values.get("repo") or "", form.values.get("goal", "")),
-            repo=parse_repo(form.values["repo"]) if form.values.get("repo") else None,
+            goal=goal_with_link(typed_repo, form.values.get("goal", "")),
+            repo=parse_repo(typed_repo) if typed_repo else None,
             thread=thread,
-            first_ts=f"{time.time():.6f}" if thread else None,
+            first_ts=first_ts,
         )
         if name := form.values.get("template"):
             wanted = from_template(await find_template(slack.services, channel, name), wanted)
@@ -93,11 +105,12 @@ async def start_by_form(slack: Slack, form: Form) -> None:
 
 
 async def follow_up(slack: Slack, click: Click) -> None:
-    """Starts the session that a draft is handed to, as with “Design this” and “Build this plan”."""
-    row, state = await slack.session(click.arguments[0], click.user)
+    """Start the session that a draft is handed to, as with “Design this” and “Build this plan”."""
+    session_id, version = click.arguments
+    row, state = await slack.session(session_id, click.user)
     owner = await starter(slack, click.user, row.channel)
-    if int(click.arguments[1]) != len(state.drafts):
-        raise Problem(f"That button belongs to version {click.arguments[1]}. Use the one on the newest draft.")
+    if int(version) != len(state.drafts):
+        raise Problem(f"That button belongs to version {version}. Use the one on the newest draft.")
     draft = state.drafts[-1]
     handover, source = hand_over(row.id, draft, state)
     wanted = Start(
@@ -113,14 +126,10 @@ async def follow_up(slack: Slack, click: Click) -> None:
 
 
 async def start_by_click(slack: Slack, click: Click, wanted: Start) -> None:
-    """Starts a session in a thread of its own, and says so where the person clicked."""
-    _, new = await start(slack.services, wanted)
-    text = "I have started that in a new thread in the channel." if new else "That has its own thread already."
+    """Start a session in a thread of its own, and say so where the person clicked."""
+    _, is_new = await start(slack.services, wanted)
+    text = "I have started that in a new thread in the channel." if is_new else "That has its own thread already."
     if click.channel:
         slack.later(slack.whisper(wanted.channel, click.thread, click.user, text))
-    elif click.view and click.view.get("type") == "modal":
-        slack.later(
-            slack.client.call("views.update", view_id=click.view["id"], view=modal("Codeplot", [paragraph(text)]))
-        )
     else:
-        slack.later(slack.open_form(click.trigger_id, modal("Codeplot", [paragraph(text)])))
+        slack.later(slack.show_modal(click, render_notice(text)))

@@ -23,6 +23,7 @@ _NAME = re.compile(r"\w[\w.-]{0,39}")
 
 
 async def command(slack: Slack, command: Command) -> list[Json] | None:
+    """List the channel's templates, or start a session from the one that is named."""
     owner = await starter(slack, command.user, command.channel)
     if not command.text:
         return listing(command.channel, (await slack.services.db.read(templates.of_channel, command.channel)).values())
@@ -32,17 +33,19 @@ async def command(slack: Slack, command: Command) -> list[Json] | None:
 
 
 async def act(slack: Slack, click: Click) -> None:
-    """Start, Edit and Delete in the list, and New template, which is Edit with no name."""
-    deed, channel, name = click.arguments
+    """Handle Start, Edit and Delete in the list, and New template, which is Edit with no name."""
+    action, channel, name = click.arguments
     person = await starter(slack, click.user, channel)
     if not await slack.admits(click.user, channel):
         raise Problem("You are no longer in that channel.")
-    if deed == "start":
+    if action == "start":
         await _start(slack, click.key, person, channel, name, "")
         return
-    template = await find_template(slack.services, channel, name) if name else None
+    template = None
+    if name:
+        template = await find_template(slack.services, channel, name)
     _require_right_to_change(person, template)
-    if deed == "edit":
+    if action == "edit":
         await slack.open_form(click.trigger_id, template_form(channel, template, for_admin=person.admin))
     else:
         await slack.services.db.write(templates.delete, channel, name)
@@ -50,15 +53,19 @@ async def act(slack: Slack, click: Click) -> None:
 
 
 async def save(slack: Slack, form: Form) -> None:
-    channel, old_name, db = form.carried["channel"], form.carried["name"], slack.services.db
-    person, present = await starter(slack, form.user, channel), await db.read(templates.of_channel, channel)
-    _require_right_to_change(person, present.get(old_name))
+    """Check and store the template in a form, and announce it in the channel."""
+    channel = form.carried["channel"]
+    old_name = form.carried["name"]
+    db = slack.services.db
+    person = await starter(slack, form.user, channel)
+    existing = await db.read(templates.of_channel, channel)
+    _require_right_to_change(person, existing.get(old_name))
     name = "-".join(form.values["name"].lower().split())
     if not _NAME.fullmatch(name):
         raise BadField("name", "Use up to 40 letters, digits and hyphens.")
-    if name != old_name and name in present:
+    if name != old_name and name in existing:
         raise BadField("name", "This channel has a template of that name already.")
-    if old_name not in present and len(present) >= MOST_TEMPLATES:
+    if old_name not in existing and len(existing) >= MOST_TEMPLATES:
         raise BadField("name", f"A channel can have {MOST_TEMPLATES} templates. Delete one first.")
     text = form.values.get("text", "")
     if slack.services.redactor.redact_typed(text) != text:
@@ -87,6 +94,7 @@ def _require_right_to_change(person: Person, template: Template | None) -> None:
 
 
 async def _repo(slack: Slack, channel: str, typed: str) -> str:
+    """Return the typed repository, or raise BadField if it holds a secret or cannot be used."""
     try:
         if slack.services.redactor.redact_typed(typed) != typed:
             raise Problem("That address holds a secret. Leave it out, and give tokens with /codeplot credentials.")
@@ -98,15 +106,20 @@ async def _repo(slack: Slack, channel: str, typed: str) -> str:
 
 
 def _autonomy(typed: str) -> int | None:
+    if not typed:
+        return None
     try:
-        return parse_level(typed) if typed else None
+        return parse_level(typed)
     except Problem as problem:
         raise BadField("autonomy", str(problem)) from None
 
 
 async def _sign_off(slack: Slack, channel: str, form: Form) -> SignOff | None:
-    users, how_many = form.values.get("approvers") or [], form.values.get("quorum", "").lower()
+    users = form.values.get("approvers") or []
+    how_many = form.values.get("quorum", "").lower()
+    if not users and not how_many:
+        return None
     try:
-        return await sign_off_by(slack, channel, users, how_many) if users or how_many else None
+        return await sign_off_by(slack, channel, users, how_many)
     except Problem as problem:
         raise BadField("approvers", str(problem)) from None

@@ -13,18 +13,22 @@ from storage import events as ev
 from storage.values import UNDER_REVIEW
 
 Drawing = Callable[[], Piece | Sequence[Piece]]
+"""Renders an item from the session's state at the time of the call."""
 Touched = dict[str, Drawing | None]
-"""Keys of items, each with its drawing if it is new."""
+"""The keys of the items that an event makes or changes, each with its renderer if the item is new."""
 
 
 class DocumentItems:
+    """Maps the events of a session's document to the items of its thread."""
+
     def __init__(self, session_id: str, state: State) -> None:
-        self._id, self._state = session_id, state
+        self._id = session_id
+        self._state = state
         self._with_buttons: list[str] = []
         """The items whose buttons depend on the newest version, and on what is published."""
 
     def touched_by(self, event: ev.Event) -> Touched:
-        """The items that an event makes or changes. Call it after the event is applied to the state."""
+        """Find the items that an event makes or changes. Call it after the event is applied to the state."""
         return self._while_deciding(event) | self._after_publish(event)
 
     def _while_deciding(self, event: ev.Event) -> Touched:
@@ -34,8 +38,9 @@ class DocumentItems:
             case ev.Drafted(version=version):
                 return {f"draft:{version - 1}": None, newest: partial(drafts.draft, self._id, state, version)}
             case ev.Approved():
-                names = [person.name for person in state.drafts[-1].signatures.values()]
-                signers = names if len(state.drafts[-1].approvals) == 1 else []
+                signers = []
+                if len(state.drafts[-1].approvals) == 1:
+                    signers = [person.name for person in state.drafts[-1].signatures.values()]
                 return {newest: None, f"approved:{state.seq}": partial(drafts.approved, event, signers)}
             case ev.Rejected():
                 return {newest: None, f"rejected:{state.seq}": partial(drafts.rejected, event)}
@@ -51,7 +56,8 @@ class DocumentItems:
         return {}
 
     def _after_publish(self, event: ev.Event) -> Touched:
-        following, key = self._state.following, f"following:{self._state.seq}"
+        following = self._state.following
+        key = f"following:{self._state.seq}"
         match event:
             case ev.FeedbackArrived():
                 number = len(following.feedback)
@@ -59,8 +65,7 @@ class DocumentItems:
             case ev.CommentPicked() | ev.FeedbackTaken():
                 return {f"feedback:{event.feedback}": None}
             case ev.ReviewMoved() if event.state not in UNDER_REVIEW:
-                draft = self._state.drafts[-1] if self._state.drafts else None
-                accepted = bool(draft and draft.approvals and KINDS[draft.drafted.kind].has_house_style)
+                accepted = self._is_accepted_record()
                 followed = following.branches[event.repo]
                 return {key: partial(views.ended, self._id, followed, event, is_accepted_record=accepted)}
             case ev.RevisionCompared() if event.diff:
@@ -75,6 +80,13 @@ class DocumentItems:
                 return dict.fromkeys(self._with_buttons)
         return {}
 
+    def _is_accepted_record(self) -> bool:
+        """Whether the newest draft is a decision record that was approved."""
+        if not self._state.drafts:
+            return False
+        draft = self._state.drafts[-1]
+        return bool(draft.approvals) and KINDS[draft.drafted.kind].has_house_style
+
     def _number_taken(self, event: ev.NumberTaken) -> Piece:
         followed = self._state.following.branches[event.repo]
-        return views.number_taken(self._id, followed, event, current=followed.number_taken is event)
+        return views.number_taken(self._id, followed, event, is_current=followed.number_taken is event)

@@ -1,4 +1,4 @@
-"""Showing that an answer was taken when Slack's allowance of edits is short."""
+"""Ways to show that an answer was taken, when Slack's rate limit delays the edit of its question."""
 
 import html
 import re
@@ -8,41 +8,51 @@ from bot.slack.outbound.thread import Thread, ThreadItem
 from bot.slack.views.blocks import SlackMessage, paragraph
 from bot.wording import one_line
 
-PREFIX = "request:"
+REQUEST_PREFIX = "request:"
 _BOLD_LINE = re.compile(r"\*\*(.+)\*\*")
 
 
 WAITS_FOR_QUESTION = 2.5
-"""Seconds after an answer. If neither an edit nor the next question has shown it by then, a line of its own does."""
+"""If neither an edit nor the next question has shown an answer within this time, a line of its own does."""
 
 
 @dataclass(frozen=True)
 class Mark:
+    """A short line that says how a question was answered, and by whom."""
+
     words: str
     alone_at: float | None
     """When it gets a line of its own. None once the thread has moved on."""
 
 
 def own_line_key(key: str) -> str:
+    """Build the key under which a request's mark is posted as a message of its own."""
     return f"mark:{key}"
 
 
 def is_request(key: str) -> bool:
-    return key.startswith(PREFIX)
+    return key.startswith(REQUEST_PREFIX)
 
 
 def mark_of(thread: Thread, item: ThreadItem) -> Mark | None:
-    """The mark for a question that a person has answered, or None for any other item."""
-    asking = thread.state.asks.all.get(item.key.removeprefix(PREFIX))
-    settled = asking.settlement if asking else None
-    if settled is None or settled.person is None or settled.how not in ("option", "text"):
+    """Build the mark for a question that a person has answered. None for any other item."""
+    asking = thread.state.asks.all.get(item.key.removeprefix(REQUEST_PREFIX))
+    if asking is None or asking.settlement is None:
         return None
-    alone_at = item.changed_at + WAITS_FOR_QUESTION if thread.last_born <= item.changed else None
-    return Mark(f"✓ {one_line(settled.answer, 200)}, answered by {settled.person.name}", alone_at)
+    settled = asking.settlement
+    if settled.person is None or settled.how not in ("option", "text"):
+        return None
+    words = f"✓ {one_line(settled.answer, 200)}, answered by {settled.person.name}"
+    if thread.last_born > item.changed:
+        return Mark(words, alone_at=None)
+    return Mark(words, alone_at=item.changed_at + WAITS_FOR_QUESTION)
 
 
 def without_markdown(message: SlackMessage) -> SlackMessage | None:
-    """The message for a response URL, which is not documented to take Markdown blocks. None if it needs them."""
+    """Turn a message's bold Markdown lines into plain text. None if it has any other Markdown.
+
+    A response URL is not documented to take Markdown blocks.
+    """
     blocks = []
     for block in message.blocks:
         if block["type"] != "markdown":

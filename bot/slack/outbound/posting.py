@@ -1,4 +1,8 @@
-"""Making a message exist exactly once: announce it, post it with metadata, record it, look for it when in doubt."""
+"""Posting each message exactly once, and editing it.
+
+A post is announced in the database, sent with metadata that names it, and then recorded with Slack's timestamp. One
+that was announced and never recorded is unconfirmed, and is looked for in Slack before it is sent again.
+"""
 
 import hashlib
 import json
@@ -11,8 +15,7 @@ import tenacity
 
 from bot.slack.client import BAD_TOKEN, Client, SlackRefused, Unreachable
 from bot.slack.outbound.marks import without_markdown
-from bot.slack.outbound.repairs import EVENT_TYPE, Suspect, tag_of
-from bot.slack.outbound.repairs import NO_MESSAGE as NO_MESSAGE
+from bot.slack.outbound.repairs import EVENT_TYPE, NO_MESSAGE, Suspect, tag_of
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import File, Piece, SlackMessage, paragraphs, prose, small
 from bot.wording import code_block
@@ -24,13 +27,21 @@ from storage.values import Json
 log = logging.getLogger(__name__)
 
 STREAMING = "streaming"
+"""Stands in for the digest of a post whose text is still being streamed."""
 THREAD_LOCKED = "restricted_action_thread_locked"
 MAY_NOT_POST = (
-    *("restricted_action", "restricted_action_read_only_channel", THREAD_LOCKED),
-    *("restricted_action_thread_only_channel", "restricted_action_non_threadable_channel"),
+    "restricted_action",
+    "restricted_action_read_only_channel",
+    "restricted_action_thread_only_channel",
+    "restricted_action_non_threadable_channel",
+    THREAD_LOCKED,
 )
 SHUT_OUT = (
-    *("not_in_channel", "channel_not_found", "is_archived", "missing_scope", "ekm_access_denied"),
+    "not_in_channel",
+    "channel_not_found",
+    "is_archived",
+    "missing_scope",
+    "ekm_access_denied",
     *MAY_NOT_POST,
     *BAD_TOKEN,
 )
@@ -42,11 +53,14 @@ MAX_TEXT_BYTES = 3_900
 
 
 def digest_of(message: SlackMessage) -> str:
+    """Hash a message's content, by which a later update knows whether it needs an edit."""
     return hashlib.sha256(json.dumps([message.text, message.blocks]).encode()).hexdigest()[:16]
 
 
 @dataclass
 class Poster:
+    """Posts, edits and removes one session's messages, and keeps the database's record of each."""
+
     client: Client
     db: Database
     bot_user: str
@@ -55,38 +69,47 @@ class Poster:
     thread: str | None
     """None until the card that starts it is posted."""
     suspects: set[Suspect] = field(default_factory=set)
-    """Is given each post that may have been doubled, or edited out of turn."""
+    """Collects each post that may have been doubled, or edited out of turn, to be repaired later."""
 
-    async def create(self, key: str, piece: Piece, seq: int, doubt: Post | None, heading: str = "") -> Post:
-        """Post a piece, unless `doubt`, an earlier announcement that was never recorded, is found to have done so.
+    async def create(self, key: str, piece: Piece, seq: int, unconfirmed_post: Post | None, heading: str = "") -> Post:
+        """Post a message or a file exactly once, and return its record.
 
-        A `heading` stands above the message until its next edit.
+        `unconfirmed_post` is an earlier attempt that was announced and never recorded. If Slack has it, nothing is
+        posted again. A `heading` stands above the message until its next edit.
         """
-        if doubt and (found := await self._find(key, piece, doubt)).ts:
-            return await self._record(key, found.ts, found.digest)
+        if unconfirmed_post:
+            found = await self._find(key, piece, unconfirmed_post)
+            if found.ts:
+                return await self._record(key, found.ts, found.digest)
         if isinstance(piece, File):
-            return await self._upload(key, piece, seq, doubt)
-        if doubt is None and not await self.db.write(posts.announce, self.session_id, key, seq):
-            return (await self.db.read(posts.find, self.session_id, [key]))[key]  # Another hand has taken it.
-        headed = replace(piece, blocks=[small(heading), *piece.blocks]) if heading else piece
+            return await self._upload(key, piece, seq, unconfirmed_post)
+        if unconfirmed_post is None and not await self.db.write(posts.announce, self.session_id, key, seq):
+            return (await self.db.read(posts.find, self.session_id, [key]))[key]  # Another replica announced it first.
+        message = piece
+        if heading:
+            message = replace(piece, blocks=[small(heading), *piece.blocks])
         try:
             try:
-                ts = await self._post(key, headed)
+                ts = await self._post(key, message)
             except SlackRefused as refusal:
                 ts = await self._post_plainly(key, piece, refusal)
             return await self._record(key, ts, digest_of(piece))
         except (Unreachable, *Unavailable):
-            self._suspect(key)  # If this publisher is overtaken, nobody else is in doubt, so nobody else looks.
+            self._suspect(
+                key
+            )  # If another replica records its own copy first, only this one knows to look for a double.
             raise
 
     async def edit(self, key: str, message: SlackMessage, post: Post) -> None:
+        """Replace the content of a posted message, and record its new digest."""
         try:
             await self._edit(key, message, post)
         except (Unreachable, *Unavailable):
-            self._suspect(key)  # It may have been made, and over a newer one of another publisher's.
+            self._suspect(key)  # It may have been made, and over a newer one of another replica's.
             raise
 
     async def _edit(self, key: str, message: SlackMessage, post: Post) -> None:
+        """Stop the message's stream if it has one, and send the edit. Refused blocks are tried again as plain text."""
         where: Json = {"channel": self.channel, "ts": post.ts}
         digest = digest_of(message)
         if post.digest == STREAMING:
@@ -96,9 +119,12 @@ class Poster:
             post = Post(post.ts, "")
         where["metadata"] = self._metadata(key, digest=digest)
         is_prose = key.startswith("text:")
-        for form in [message] if is_prose else [message, _plainer(message)]:
+        attempts = [message]
+        if not is_prose:
+            attempts.append(_plainer(message))
+        for attempt in attempts:
             try:
-                await self.client.call("chat.update", patient=False, **where, **_content(form))
+                await self.client.call("chat.update", patient=False, **where, **_content(attempt))
             except SlackRefused as refusal:
                 _pass_on(refusal)
                 if refusal.error == "message_not_found":
@@ -125,8 +151,10 @@ class Poster:
         return True
 
     async def remove(self, key: str, post: Post) -> None:
-        """Take a message away, such as streamed text whose reply never came."""
-        found = post if post.ts else await self._find(key, SlackMessage(""), post)
+        """Delete a post from Slack and from the record, such as streamed text whose reply never came."""
+        found = post
+        if not post.ts:
+            found = await self._find(key, SlackMessage(""), post)
         if found.ts:
             if found.digest == STREAMING:
                 with suppress(SlackRefused):
@@ -135,10 +163,12 @@ class Poster:
         await self.db.write(posts.forget, self.session_id, key, post.ts)
 
     async def delete(self, ts: str) -> None:
+        """Delete a message in Slack, if Slack allows it."""
         with suppress(SlackRefused):
             await self.client.call("chat.delete", channel=self.channel, ts=ts)
 
     async def _post(self, key: str, message: SlackMessage) -> str:
+        """Send a message to Slack, and return its timestamp, or NO_MESSAGE for a private one."""
         where: Json = {"channel": self.channel, "thread_ts": self.thread, **_content(message)}
         if message.private_to:
             await self.client.call("chat.postEphemeral", user=message.private_to, **where)
@@ -157,17 +187,17 @@ class Poster:
             _pass_on(again)
             return NO_MESSAGE
 
-    async def _upload(self, key: str, file: File, seq: int, doubt: Post | None) -> Post:
+    async def _upload(self, key: str, file: File, seq: int, unconfirmed_post: Post | None) -> Post:
         """Share a file once. It carries no metadata, so its id is what is announced and looked for."""
-        if doubt:
+        if unconfirmed_post:
             # Whoever announced it may still be about to share it. Slack shares one id only once, so use the same.
-            if doubt.digest and await self._share(key, file, doubt.digest):
+            if unconfirmed_post.digest and await self._share(key, file, unconfirmed_post.digest):
                 return await self._record(key, NO_MESSAGE, "")
             await self.db.write(posts.forget, self.session_id, key)
         try:
             file_id = await self.client.stage_file(file.name, file.content.encode())
         except SlackRefused as refusal:
-            _pass_on(refusal, but="missing_scope")
+            _pass_on(refusal, tolerated="missing_scope")
             file_id = ""
         if file_id and not await self.db.write(posts.announce, self.session_id, key, seq, file_id):
             return Post(None, "")
@@ -176,14 +206,17 @@ class Poster:
         return await self._record(key, NO_MESSAGE, "")
 
     async def _share(self, key: str, file: File, file_id: str) -> bool:
-        """Whether the file is now in the thread, by this call or by another publisher's."""
+        """Share an uploaded file in the thread.
+
+        Returns whether it is there now, by this call or by another replica's.
+        """
         shared = json.dumps([{"id": file_id, "title": escaped_within(file.title, 250)}])
         try:
             await self.client.call(
                 "files.completeUploadExternal", files=shared, channel_id=self.channel, thread_ts=self.thread
             )
         except SlackRefused as refusal:
-            _pass_on(refusal, but="missing_scope")
+            _pass_on(refusal, tolerated="missing_scope")
             return await self._appears(file_id) or bool((await self._find(key, file, Post(None, file_id))).ts)
         await self._appears(file_id)  # Or the next message would get ahead of it.
         return True
@@ -205,7 +238,7 @@ class Poster:
             return False
 
     async def _paste(self, key: str, file: File, seq: int) -> None:
-        """Where a workspace forbids uploads, the file's text goes into the thread."""
+        """Post a file's text as messages, for a workspace that forbids uploads."""
         pieces = {f"{key}~{number}": piece for number, piece in enumerate(prose(code_block(file.content))[:20])}
         known = await self.db.read(posts.find, self.session_id, pieces)
         for name, piece in pieces.items():
@@ -214,6 +247,10 @@ class Poster:
         await self.db.write(posts.announce, self.session_id, key, seq)
 
     async def _record(self, key: str, ts: str, digest: str) -> Post:
+        """Record a post's timestamp, and return the record.
+
+        If another replica's copy was recorded first, delete this one.
+        """
         starts_thread = self.thread is None
 
         def record(db: Connection) -> Post:
@@ -225,41 +262,47 @@ class Poster:
 
         post = await self.db.write(record)
         if post.ts != ts and ts != NO_MESSAGE:
-            await self.delete(ts)  # This publisher was overtaken while it posted, so its post is the double.
+            await self.delete(ts)  # This replica was overtaken while it posted, so its post is the double.
         if starts_thread:
             self.thread = post.ts
         return post
 
-    async def _find(self, key: str, piece: Piece, doubt: Post) -> Post:
+    async def _find(self, key: str, piece: Piece, unconfirmed_post: Post) -> Post:
+        """Look in Slack for a post that was announced and never recorded. The result has no `ts` if it is not there."""
         if isinstance(piece, SlackMessage) and piece.private_to:
             return Post(None, "")
-        method, thread = ("conversations.replies", self.thread) if self.thread else ("conversations.history", None)
-        tagged, untagged, seen = [], [], 0
-        async for message in self._messages(method, thread):
-            if any(file.get("id") == doubt.digest for file in message.get("files", [])):
+        tagged = []
+        untagged = []
+        async for message in self._list_messages():
+            if any(file.get("id") == unconfirmed_post.digest for file in message.get("files", [])):
                 return Post(NO_MESSAGE, "")
             tag = tag_of(message)
-            if (tag.get("session"), tag.get("key")) == (self.session_id, key):
+            if tag.get("session") == self.session_id and tag.get("key") == key:
                 tagged.append(message["ts"])
             elif message.get("user") == self.bot_user and not message.get("metadata") and not message.get("files"):
                 untagged.append(message["ts"])
-            if (seen := seen + 1) >= MAX_HISTORY and thread is None:
-                break
-        tagged.sort(key=float)
         if len(tagged) > 1:
-            self._suspect(key)  # None is deleted before one is recorded: another publisher may record any of them.
-        if untagged and not tagged and doubt.digest == STREAMING:
+            self._suspect(key)  # None is deleted before one is recorded: another replica may record any of them.
+        if tagged:
+            return Post(min(tagged, key=float), "")
+        if untagged and unconfirmed_post.digest == STREAMING:
             # A stream gets its metadata only when it stops. A message replaced through a click may have lost its own.
             others = await self.db.read(posts.messages_of, self.session_id)
-            if streams := [ts for ts in untagged if ts == doubt.ts or ts not in others]:
+            if streams := [ts for ts in untagged if ts == unconfirmed_post.ts or ts not in others]:
                 return Post(streams[-1], STREAMING)
-        return Post(tagged[0] if tagged else None, "")
+        return Post(None, "")
 
-    async def _messages(self, method: str, thread: str | None) -> AsyncIterator[Json]:
-        pages = self.client.pages(method, "messages", channel=self.channel, ts=thread, include_all_metadata=True)
+    async def _list_messages(self) -> AsyncIterator[Json]:
+        """Yield the thread's messages or, while there is no thread yet, the channel's latest."""
+        method = "conversations.replies" if self.thread else "conversations.history"
+        pages = self.client.pages(method, "messages", channel=self.channel, ts=self.thread, include_all_metadata=True)
+        listed = 0
         try:
             async for message in pages:
                 yield message
+                listed += 1
+                if not self.thread and listed >= MAX_HISTORY:
+                    return
         except SlackRefused as refusal:
             _pass_on(refusal)  # A thread that was deleted holds nothing, and must not hold up its channel.
 
@@ -271,21 +314,24 @@ class Poster:
 
 
 def _content(message: SlackMessage) -> Json:
+    """Build the arguments that carry a message's content, with its notification text cut to Slack's limit."""
     limit = 3_000
-    while len((text := escaped_within(message.text, limit)).encode(errors="replace")) > MAX_TEXT_BYTES:
+    text = escaped_within(message.text, limit)
+    while len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
         limit = limit * 3 // 4
+        text = escaped_within(message.text, limit)
     return {"text": text or "…", "blocks": message.blocks or None, "parse": "none"}
 
 
 def _plainer(message: SlackMessage) -> SlackMessage:
-    """The message's words as plain text, and its buttons."""
+    """Reduce a message to its words as plain text, and its buttons."""
     words = [block["text"] for block in message.blocks if block["type"] == "markdown"] or [message.text]
     buttons = [block for block in message.blocks if block["type"] == "actions"]
     return SlackMessage(message.text, [*paragraphs("\n".join(words)), *buttons], private_to=message.private_to)
 
 
-def _pass_on(refusal: SlackRefused, but: str = "") -> None:
+def _pass_on(refusal: SlackRefused, tolerated: str = "") -> None:
     """Raise a refusal that holds for every message, and only log one that is about this message."""
-    if refusal.error in SHUT_OUT and refusal.error != but:
+    if refusal.error in SHUT_OUT and refusal.error != tolerated:
         raise refusal
     log.warning("Slack refused %s", refusal)

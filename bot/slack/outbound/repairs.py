@@ -1,4 +1,4 @@
-"""Undoing what an overtaken publisher has left in Slack: a second copy of a post, or an old edit over a newer one."""
+"""Undoing what a slow or killed replica has left in Slack: a second copy of a post, or an old edit over a newer one."""
 
 import logging
 from collections import defaultdict
@@ -17,7 +17,7 @@ EVENT_TYPE = "codeplot_post"
 NO_MESSAGE = "-"
 """In place of a `ts`, for what cannot be edited: a file, a private note, or a post that Slack refused."""
 CARD_EARLIER_BY = 3_600
-"""Seconds by which the double of a card may come before the card that was recorded."""
+"""How long the double of a card may come before the card that was recorded."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Suspect:
 
 
 async def look_into(client: Client, db: Database, suspects: set[Suspect]) -> None:
-    """Repairs each suspect whose post is recorded by now. The others stay in the set."""
+    """Repair each suspect post that is recorded by now, and take it out of the set. The others stay."""
     for suspect in list(suspects):
         post = (await db.read(posts.find, suspect.session_id, [suspect.key])).get(suspect.key)
         if post and post.ts is None:
@@ -49,7 +49,10 @@ async def look_into(client: Client, db: Database, suspects: set[Suspect]) -> Non
 
 
 def tag_of(message: Json) -> Json:
-    """The session and the key of one of Codeplot's posts, and its digest once it is edited. Empty for any other."""
+    """Read the session, the key and, after an edit, the digest from a post's metadata.
+
+    Empty unless Codeplot posted it.
+    """
     metadata = message.get("metadata") or {}
     if message.get("bot_id") and metadata.get("event_type") == EVENT_TYPE:
         return dict(metadata.get("event_payload") or {})
@@ -57,7 +60,8 @@ def tag_of(message: Json) -> Json:
 
 
 async def repair(client: Client, db: Database, channel: str, messages: Iterable[Json]) -> None:
-    """Deletes each copy of a post but the recorded one, and has a post edited again if an old edit stands."""
+    """Delete each copy of a post but the recorded one, and have a post edited again if it shows an old edit."""
+    # For each session, then each key, then each copy's timestamp: the digest in that copy's metadata.
     by_session: defaultdict[str, dict[str, dict[str, str | None]]] = defaultdict(dict)
     for message in messages:
         if tag := tag_of(message):
@@ -76,9 +80,12 @@ async def repair(client: Client, db: Database, channel: str, messages: Iterable[
 
 
 async def _messages_around(client: Client, suspect: Suspect, ts: str) -> list[Json]:
+    """List the messages among which a copy of the suspect post could be."""
     if suspect.thread:
-        method, where = "conversations.replies", {"ts": suspect.thread}
+        method = "conversations.replies"
+        where = {"ts": suspect.thread}
     else:
-        method, where = "conversations.history", {"oldest": f"{float(ts) - CARD_EARLIER_BY:.6f}"}
+        method = "conversations.history"
+        where = {"oldest": f"{float(ts) - CARD_EARLIER_BY:.6f}"}
     pages = client.pages(method, "messages", channel=suspect.channel, include_all_metadata=True, **where)
     return [message async for message in pages]

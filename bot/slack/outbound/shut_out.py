@@ -14,7 +14,7 @@ NOT_ALLOWED = (
 
 
 async def tell_owner(client: Client, row: SessionRow) -> None:
-    """A private note in the channel or, if that is refused too, a direct message."""
+    """Let a session's owner know that the bot may not post: by private note or, failing that, direct message."""
     text = NOT_ALLOWED.format(channel=row.channel)
     try:
         await client.call("chat.postEphemeral", channel=row.channel, user=row.owner, text=text)

@@ -1,4 +1,4 @@
-"""Showing prose while the model writes it. It is a luxury: the publisher posts or completes the text either way."""
+"""Showing prose while the model writes it. It may fail: the thread's next update posts or completes the text."""
 
 import asyncio
 import logging
@@ -24,30 +24,40 @@ CLOSE_WAIT = 2
 
 
 class Stream:
-    def __init__(self, db: Database, publisher: Publisher, row: SessionRow, key: str, team: str) -> None:
-        self._db, self._publisher, self._row, self._key, self._team = db, publisher, row, key, team
-        self._text: Callable[[], str] = str
+    """One Slack message that grows as the model writes."""
+
+    def __init__(self, db: Database, updater: Publisher, row: SessionRow, key: str, team: str) -> None:
+        self._db = db
+        self._updater = updater
+        self._row = row
+        self._key = key
+        self._team = team
+        self._text: Callable[[], str] = lambda: ""
         self._closed = asyncio.Event()
         self.task: asyncio.Task[None] | None = None
 
     def show(self, text: Callable[[], str]) -> None:
+        """Take a function that returns the text so far, and start streaming once there is any."""
         self._text = text
         if self.task is None and text().strip():
             self.task = asyncio.create_task(self._run())
 
     async def close(self) -> None:
-        """Wait briefly for a call in flight, so that the publisher finds the stream's message on record."""
+        """Stop streaming.
+
+        Wait briefly for a call in flight, so that the next update of the thread finds the stream's message on record.
+        """
         self._closed.set()
         if self.task:
             await asyncio.wait([self.task], timeout=CLOSE_WAIT)
 
     async def _run(self) -> None:
+        """Wait until the stream may start, and run it. A failure is only logged."""
         try:
             wait = FIRST_WAIT
             while await self._open_after(wait):
                 row = await self._db.read(sessions.get, self._row.id)
-                # It must not get ahead of an earlier message that is still to be posted.
-                if row and row.thread and row.shown >= (await self._publisher.thread(row)).last_born and self._ready():
+                if row and await self._may_start(row):
                     await self._stream(row)
                     return
                 wait = 0.1
@@ -56,9 +66,18 @@ class Stream:
         except Exception:
             log.exception("Streaming failed")
 
+    async def _may_start(self, row: SessionRow) -> bool:
+        """Whether there is text to show, and no earlier message of the thread is still to be posted."""
+        if not row.thread:
+            return False
+        thread = await self._updater.thread(row)
+        return row.shown >= thread.last_born and bool(self._ready())
+
     async def _stream(self, row: SessionRow) -> None:
-        poster = self._publisher.poster(row, row.thread)
-        client, sent = poster.client, self._ready()
+        """Start the message in Slack, if the rate limits allow it, and append to it until the stream is closed."""
+        poster = self._updater.poster(row, row.thread)
+        client = poster.client
+        sent = self._ready()
         if not client.pacer.can_afford_a_stream:
             return
         if not await self._db.write(posts.announce, row.id, self._key, 0, STREAMING):
@@ -82,22 +101,24 @@ class Stream:
         while await self._open_after(APPEND_EVERY):
             text = self._ready()
             if text != sent and text.startswith(sent) and not client.pacer.delay("chat.appendStream"):
-                chunks, sent = _chunks(text[len(sent) :]), text
+                chunks = _chunks(text[len(sent) :])
+                sent = text
                 await client.call(
                     "chat.appendStream", patient=False, channel=row.channel, ts=started["ts"], chunks=chunks
                 )
 
     async def _open_after(self, seconds: float) -> bool:
+        """Wait so many seconds, or until the stream is closed, and return whether it is still open."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._closed.wait(), seconds)
         return not self._closed.is_set()
 
     def _ready(self) -> str:
-        """The text that will not be escaped differently once more of it has come."""
-        done, newline, last = self._text()[: MARKDOWN_LIMIT // 2].rpartition("\n")
-        if last.count("`") % 2:
-            last = last[: last.rindex("`")].rstrip("`")
-        return safe_markdown(done + newline + last).rstrip()[:MARKDOWN_LIMIT]
+        """Return the part of the text that will not be escaped differently once more of it has come."""
+        whole_lines, newline, last_line = self._text()[: MARKDOWN_LIMIT // 2].rpartition("\n")
+        if last_line.count("`") % 2:
+            last_line = last_line[: last_line.rindex("`")].rstrip("`")
+        return safe_markdown(whole_lines + newline + last_line).rstrip()[:MARKDOWN_LIMIT]
 
 
 def _chunks(text: str) -> list[Json]:

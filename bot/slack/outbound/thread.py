@@ -1,8 +1,12 @@
-"""What a session's thread should show, read from its log. An item has a lasting key, and is drawn as it is now."""
+"""What a session's thread should show, read from its log.
+
+Each item keeps its key, and is rendered from the latest state.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from bot.agent.kinds import BY_NAME, ROLES
 from bot.agent.state.session_state import State
@@ -12,7 +16,7 @@ from bot.slack.views import results
 from bot.slack.views.activity import Activity, CallLine, activity_message
 from bot.slack.views.alerts import alert_message
 from bot.slack.views.answers import answer
-from bot.slack.views.blocks import Piece, SlackMessage, paragraphs, prose
+from bot.slack.views.blocks import Piece, SlackMessage, choose_speaker, paragraphs, prose
 from bot.slack.views.card import card, subagent_card
 from bot.slack.views.requests import change_offer, request_pieces
 from storage import events as ev
@@ -24,19 +28,34 @@ MAX_SAID = 300
 
 @dataclass
 class ThreadItem:
+    """One thing that a thread shows, such as its card, a question or a draft. It may take several posts."""
+
     key: str
-    draw: Drawing
+    render: Drawing
     born: int
+    """The event that made it."""
     changed: int
+    """The last event that changed it."""
     changed_at: float = 0
 
     def pieces(self) -> dict[str, Piece]:
-        drawn = self.draw()
-        pieces = [drawn] if isinstance(drawn, Piece) else drawn
-        return {f"{self.key}+{number}" if number else self.key: piece for number, piece in enumerate(pieces)}
+        """Render the item's messages and files, by their keys: the item's own, then `key+1`, `key+2` and so on."""
+        rendered = self.render()
+        if isinstance(rendered, Piece):
+            return {self.key: rendered}
+        return {f"{self.key}+{number}" if number else self.key: piece for number, piece in enumerate(rendered)}
+
+
+class _ListedCall(NamedTuple):
+    """A tool call's line, and the progress message that it is in."""
+
+    activity_key: str
+    activity: Activity
+    line: CallLine
 
 
 def prose_key(state: State) -> str:
+    """Build the key of the item that holds the agent's prose in the current segment of the conversation."""
     return f"text:{state.segment}"
 
 
@@ -45,20 +64,28 @@ def request_key(request_id: str) -> str:
 
 
 class Thread:
+    """The items that one session's thread should show. It makes no call to Slack."""
+
     def __init__(self, session_id: str, input_timeout: float) -> None:
-        self.id, self.state, self.seq = session_id, State(), 0
+        self.id = session_id
+        self.state = State()
+        self.seq = 0
         self.last_born = 0
         """The last event that made a new message."""
-        self._now = 0.0
-        self._timeout = input_timeout
+        self._entry_time = 0.0
+        self._input_timeout = input_timeout
         self._items: dict[str, ThreadItem] = {}
         self._documents = DocumentItems(session_id, self.state)
         self._texts: list[str] = []
+        """The agent's prose in the current segment, which shares one item."""
         self._activity: Activity | None = None
-        self._activity_key = self._halt_key = self._last_call = ""
-        self._calls: dict[str, tuple[str, Activity, CallLine]] = {}
+        self._activity_key = ""
+        self._halt_key = ""
+        self._last_call = ""
+        self._calls: dict[str, _ListedCall] = {}
 
     def changed_after(self, seq: int) -> list[ThreadItem]:
+        """List the items that changed after this event, in the order of posting: the card first, then by age."""
         found = []
         for item in reversed(self._items.values()):
             if item.changed <= seq:
@@ -66,52 +93,77 @@ class Thread:
             found.append(item)
         return sorted(found, key=lambda item: (item.key != CARD, item.born, not item.key.startswith("text:")))
 
-    def read(self, entries: Sequence[ev.Entry], upto: int = 0) -> None:
+    def read(self, entries: Sequence[ev.Entry], to_seq: int = 0) -> None:
+        """Apply the log entries that are new to this thread. `to_seq` says how far the log was read, if further."""
         for entry in entries:
             if entry.seq > self.seq:
-                self.seq, self._now = entry.seq, entry.at
+                self.seq = entry.seq
+                self._entry_time = entry.at
                 self._apply(entry)
-        self.seq = max(self.seq, upto)
+        self.seq = max(self.seq, to_seq)
 
-    def _touch(self, key: str, draw: Drawing | None = None, *, silent: bool = False) -> None:
-        """Mark an item as changed, or make it. Items stay in order of change, so the changed ones are found fast."""
+    def _touch(self, key: str, render: Drawing | None = None, *, silent: bool = False) -> None:
+        """Mark an item as changed, or make it if `render` is given. A `silent` one does not count as a new message.
+
+        Items stay in order of change, so the changed ones are found fast.
+        """
         item = self._items.pop(key, None)
-        if item is None and draw:
-            item = ThreadItem(key, draw, self.seq, self.seq)
+        if item is None and render:
+            item = ThreadItem(key, render, self.seq, self.seq)
             if not silent:
                 self.last_born = self.seq
         if item:
-            item.changed, item.changed_at = self.seq, self._now
+            item.changed = self.seq
+            item.changed_at = self._entry_time
             self._items[key] = item
 
     def _apply(self, entry: ev.Entry) -> None:
-        state, event = self.state, entry.event
-        key, segment, halt = prose_key(state), state.segment, state.halt
+        """Apply one entry to the state, and make or change the items that show it."""
+        state = self.state
+        event = entry.event
+        text_key = prose_key(state)
+        segment_before = state.segment
+        halt_before = state.halt
         state.apply(entry)
         if state.started.assignment:
-            if isinstance(event, ev.Replied) and event.calls:
-                self._last_call = describe_call(event.calls[-1]["name"], event.calls[-1]["input"])
-            elif isinstance(event, ev.Replied) and event.text and state.asks.open:
-                # It answers a custom response. Other prose of a subagent is for its parent.
-                self._touch(f"text:{self.seq}", partial(prose, event.text, BY_NAME[event.agent]))
-            self._touch(CARD, lambda: subagent_card(state, self._last_call))
+            self._show_subagent_work(event)
         else:
             if not state.started.unprompted:
                 self._touch(CARD, partial(card, self.id, state))
-            self._show_work(entry, key, segment)
+            self._show_work(entry, text_key, segment_before)
             self._show_results(event)
         self._show_talk(event)
-        if halt and state.halt is not halt:
+        self._show_halt(event, halt_before)
+        if state.segment != segment_before:
+            self._end_segment(text_key)
+
+    def _show_subagent_work(self, event: ev.Event) -> None:
+        """Update a subagent's one-line card. Its prose is for its parent, unless it answers a custom response."""
+        if isinstance(event, ev.Replied):
+            if event.calls:
+                self._last_call = describe_call(event.calls[-1]["name"], event.calls[-1]["input"])
+            elif event.text and self.state.asks.open:
+                self._touch(f"text:{self.seq}", partial(prose, event.text, BY_NAME[event.agent]))
+        self._touch(CARD, lambda: subagent_card(self.state, self._last_call))
+
+    def _show_halt(self, event: ev.Event, halt_before: ev.Halted | None) -> None:
+        """Take the button off a halt that is over, and show a new one."""
+        state = self.state
+        if halt_before and state.halt is not halt_before:
             self._touch(self._halt_key)
         if isinstance(event, ev.Halted) and not state.started.assignment:
             self._halt_key = f"halt:{self.seq}"
-            self._touch(self._halt_key, lambda: results.halt(self.id, event, current=state.halt is event))
-        if state.segment != segment:
-            if not self._texts and ROLES[state.started.agent].interviews:
-                self._touch(key, list, silent=True)  # Takes away text that was streamed for a reply that then failed.
-            self._texts = []
+            self._touch(self._halt_key, lambda: results.halt(self.id, event, is_current=state.halt is event))
+
+    def _end_segment(self, text_key: str) -> None:
+        """Close the item that holds the agent's prose, so that later prose gets a message of its own."""
+        if not self._texts and ROLES[self.state.started.agent].interviews:
+            # An item with no pieces takes away text that was streamed for a reply that then failed.
+            self._touch(text_key, list, silent=True)
+        self._texts = []
 
     def _show_talk(self, event: ev.Event) -> None:
+        """Show notes, requests, and what becomes of a request."""
         key = f"note:{self.seq}"
         match event:
             case ev.Noted():
@@ -124,16 +176,17 @@ class Thread:
                 self._touch(key, partial(SlackMessage, event.text, paragraphs(event.text), private_to=event.person.id))
             case ev.Asked(request=request):
                 asking = self.state.asks.all[request.id]
-                self._touch(request_key(request.id), partial(request_pieces, self.id, asking, self._timeout))
+                self._touch(request_key(request.id), partial(request_pieces, self.id, asking, self._input_timeout))
             case ev.Settled() | ev.Retracted() | ev.AnswerChanged() | ev.Dissented() | ev.VoteOpened() | ev.VoteCast():
                 self._touch(request_key(event.request_id))
             case ev.Reworded() if event.offer:
                 self._touch(key, partial(change_offer, self.id, self.state.asks.all[event.request_id], event))
 
     def _show_results(self, event: ev.Event) -> None:
+        """Show what a session delivers: drafts, results, answers, alerts, pull requests and tasks."""
         state = self.state
-        for key, draw in self._documents.touched_by(event).items():
-            self._touch(key, draw)
+        for key, render in self._documents.touched_by(event).items():
+            self._touch(key, render)
         match event:
             case ev.Finished():
                 number = len(state.results)
@@ -151,18 +204,12 @@ class Thread:
                 self._touch("tasks", partial(results.tasks, state))
 
     def _show_work(self, entry: ev.Entry, text_key: str, segment: int) -> None:
+        """Show the agent's prose, its tool calls and their reviews."""
         match event := entry.event:
             case ev.Replied():
                 self._show_reply(event, entry.at, text_key, segment)
             case ev.IterationStarted():
-                lines = {key: self._line(key) for key in event.call_ids}
-                # A message may have come since the proposal, which still belongs with its review.
-                proposed_in = self._activity.segment if self._activity and event.call_ids[0] in self._calls else segment
-                activity = self._open_activity(entry.at, proposed_in)
-                activity.iteration = event
-                for call_id, line in lines.items():
-                    self._list(call_id, line, activity)
-                self._touch_activity(self._activity_key, activity, entry.at)
+                self._show_iteration(event, entry.at, segment)
             case ev.Reviewed() | ev.Decided() if self._activity:
                 if isinstance(event, ev.Reviewed):
                     self._activity.reviews.append(event)
@@ -176,49 +223,80 @@ class Thread:
             case ev.Asked(request=request):
                 self._mark(request.call_id or "", "waiting", entry.at)
             case ev.CallEnded():
-                ends = event.text if len(event.text) < 1_000 else f"{event.text[:200]}\n{event.text[-800:]}"
-                self._mark(event.call_id, event.status, entry.at, ends)
+                self._mark(event.call_id, event.status, entry.at, _shorten_result(event.text))
                 self._calls.pop(event.call_id, None)
 
+    def _show_iteration(self, event: ev.IterationStarted, at: float, segment: int) -> None:
+        """Turn the progress message into an iteration's, with a line for each call that is proposed."""
+        if self._activity and event.call_ids[0] in self._calls:
+            # A message may have come since the proposal, which still belongs with its review.
+            segment = self._activity.segment
+        activity = self._open_activity(at, segment)
+        activity.iteration = event
+        for call_id in event.call_ids:
+            self._list_call(call_id, activity)
+        self._touch_activity(self._activity_key, activity, at)
+
     def _show_reply(self, event: ev.Replied, at: float, text_key: str, segment: int) -> None:
-        role = BY_NAME[event.agent]
-        listed = [call for call in event.calls if call["name"] not in SHOWN_BY_THEIR_RESULT]
-        activity = self._open_activity(at, segment) if listed else None
-        said = "\n\n".join(filter(None, [activity.said if activity else "", event.text]))
-        if activity and role.leads_run and len(said) <= MAX_SAID:
+        """Show a reply of the model: its text as prose, and its tool calls in the progress message."""
+        calls = [call for call in event.calls if call["name"] not in SHOWN_BY_THEIR_RESULT]
+        if not calls:
+            self._show_prose(event, text_key)
+            return
+        activity = self._open_activity(at, segment)
+        said = "\n\n".join(filter(None, [activity.said, event.text]))
+        if BY_NAME[event.agent].leads_run and len(said) <= MAX_SAID:
             activity.said = said
-        elif event.text and event.text not in self._texts:
-            texts = self._texts
-            texts.append(event.text)
-            self._touch(text_key, lambda: prose("\n\n".join(texts), None if role.interviews else role))
-        if activity:
-            for call in listed:
-                self._list(call["id"], self._line(call["id"]), activity)
-            self._touch_activity(self._activity_key, activity, at)
+        else:
+            self._show_prose(event, text_key)
+        for call in calls:
+            self._list_call(call["id"], activity)
+        self._touch_activity(self._activity_key, activity, at)
+
+    def _show_prose(self, event: ev.Replied, text_key: str) -> None:
+        """Add a reply's text to the prose of the current segment, unless it repeats an earlier one."""
+        texts = self._texts
+        if not event.text or event.text in texts:
+            return
+        texts.append(event.text)
+        speaker = choose_speaker(BY_NAME[event.agent])
+        self._touch(text_key, lambda: prose("\n\n".join(texts), speaker))
 
     def _open_activity(self, at: float, segment: int) -> Activity:
+        """Return the progress message that takes further calls, starting a new one if the last is closed."""
         if self._activity is None or self._activity.iteration or self._activity.segment != segment:
             self._activity = Activity(ROLES[self.state.started.agent], at, segment)
             self._activity_key = f"step:{self.seq}"
         return self._activity
 
-    def _line(self, call_id: str) -> CallLine:
-        call = self.state.asks.calls[call_id]
-        return CallLine(call.name, describe_call(call.name, call.input))
-
-    def _list(self, call_id: str, line: CallLine, activity: Activity) -> None:
-        if (earlier := self._calls.get(call_id)) and earlier[1] is not activity and earlier[2].status == "waiting":
+    def _list_call(self, call_id: str, activity: Activity) -> None:
+        """Add a line for a tool call to the current progress message."""
+        earlier = self._calls.get(call_id)
+        if earlier and earlier.activity is not activity and earlier.line.status == "waiting":
             self._mark(call_id, "failed", 0, "Access was refused.")
+        call = self.state.asks.calls[call_id]
+        line = CallLine(call.name, describe_call(call.name, call.input))
         activity.calls[call_id] = line
-        self._calls[call_id] = self._activity_key, activity, line
+        self._calls[call_id] = _ListedCall(self._activity_key, activity, line)
 
     def _mark(self, call_id: str, status: str, at: float, result: str = "") -> None:
-        if call_id in self._calls:
-            key, activity, line = self._calls[call_id]
-            cut_short = line.status == "running" and status == "skipped"
-            line.status, line.result = "stopped" if cut_short else status, result
-            self._touch_activity(key, activity, at)
+        """Set the status and the result in a tool call's line, if it has one."""
+        listed = self._calls.get(call_id)
+        if listed is None:
+            return
+        if listed.line.status == "running" and status == "skipped":
+            status = "stopped"
+        listed.line.status = status
+        listed.line.result = result
+        self._touch_activity(listed.activity_key, listed.activity, at)
 
     def _touch_activity(self, key: str, activity: Activity, at: float) -> None:
         activity.updated_at = max(activity.updated_at, at)
         self._touch(key, partial(activity_message, activity))
+
+
+def _shorten_result(text: str) -> str:
+    """Keep the start and the end of a long tool result, which is all that a thread shows of it."""
+    if len(text) < 1_000:
+        return text
+    return f"{text[:200]}\n{text[-800:]}"

@@ -1,10 +1,11 @@
-"""Slack's “is thinking…” line under a thread, while its agent works. It is a luxury, so a failure is only logged."""
+"""Slack's “is thinking…” line under a thread, while its agent works. A failure to set it is only logged."""
 
 import asyncio
 import logging
 import time
 import warnings
 from contextlib import suppress
+from typing import NamedTuple
 
 from bot.agent.services import Later
 from bot.slack.client import Client, SlackRefused
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 METHOD = "assistant.threads.setStatus"
 WORDS = {"analyzing": "is reading the code…", "working": "is thinking…"}
 LOOK_EVERY = 1.5
-"""Seconds. A quicker turn shows no status, and costs no call."""
+"""A quicker turn shows no status, and costs no call."""
 RENEW_AFTER = 90
 """Slack drops a status after two minutes, and whenever the app posts in the thread."""
 
@@ -25,47 +26,63 @@ RENEW_AFTER = 90
 warnings.filterwarnings("ignore", message=f"{METHOD} is deprecated")
 
 
+class _Tracker(NamedTuple):
+    task: asyncio.Task[None]
+    work_ended: asyncio.Event
+
+
 class ThreadStatus:
+    """Shows the status line in each thread whose agent is at work, and clears it afterwards."""
+
     def __init__(self, db: Database, client: Client) -> None:
-        self._db, self._client = db, client
-        self._following: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
+        self._db = db
+        self._client = client
+        self._trackers: dict[str, _Tracker] = {}
 
     def follow(self, row: SessionRow) -> None:
-        """Is called whenever a session's log has grown."""
-        if row.id in self._following:
-            if row.state not in WORDS:
-                self._following[row.id][1].set()
-        elif row.state in WORDS and not row.parent_id:
-            rested = asyncio.Event()
-            self._following[row.id] = asyncio.create_task(self._keep_up(row.id, rested)), rested
+        """Start or stop showing the status, as the session's state asks. Call it whenever the log has grown."""
+        is_working = row.state in WORDS
+        if tracker := self._trackers.get(row.id):
+            if not is_working:
+                tracker.work_ended.set()
+        elif is_working and not row.parent_id:
+            work_ended = asyncio.Event()
+            task = asyncio.create_task(self._show_while_working(row.id, work_ended))
+            self._trackers[row.id] = _Tracker(task, work_ended)
 
     async def close(self) -> None:
-        tasks = [task for task, _ in self._following.values()]
+        tasks = [tracker.task for tracker in self._trackers.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _keep_up(self, session_id: str, rested: asyncio.Event) -> None:
-        """The row is read each time, since another replica may take the session's next step."""
+    async def _show_while_working(self, session_id: str, work_ended: asyncio.Event) -> None:
+        """Set and renew the status for as long as the session works, and then clear it."""
         showing: SessionRow | None = None
         renew_at = 0.0
         try:
             while True:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(rested.wait(), LOOK_EVERY)
-                row = None if rested.is_set() else await self._db.read(sessions.get, session_id)
+                    await asyncio.wait_for(work_ended.wait(), LOOK_EVERY)
+                if work_ended.is_set():
+                    break
+                # Read each time, since another replica may take the session's next step.
+                row = await self._db.read(sessions.get, session_id)
                 if row is None or row.state not in WORDS:
                     break
-                stands = showing and (showing.state, showing.shown) == (row.state, row.shown)
-                if row.thread and not self._client.pacer.delay(METHOD) and not (stands and time.monotonic() < renew_at):
+                is_unchanged = showing is not None and showing.state == row.state and showing.shown == row.shown
+                if is_unchanged and time.monotonic() < renew_at:
+                    continue
+                if row.thread and not self._client.pacer.delay(METHOD):
                     await self._set(row, WORDS[row.state])
-                    showing, renew_at = row, time.monotonic() + RENEW_AFTER
+                    showing = row
+                    renew_at = time.monotonic() + RENEW_AFTER
             if showing:
                 await self._set(showing, "")
         except (SlackRefused, Later, *Unavailable) as error:
             log.info("The thread's status could not be set: %s", error)
         finally:
-            del self._following[session_id]
+            del self._trackers[session_id]
 
     async def _set(self, row: SessionRow, status: str) -> None:
         await self._client.call(METHOD, patient=False, channel_id=row.channel, thread_ts=row.thread, status=status)

@@ -1,11 +1,13 @@
-"""One round for one session: what its thread lacks. New messages go first and in order, and edits after them."""
+"""One update of one session's thread. New messages are posted first and in order, and edits follow."""
 
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bot.slack.client import Throttled
 from bot.slack.outbound.marks import WAITS_FOR_QUESTION, Mark, is_request, mark_of, own_line_key
-from bot.slack.outbound.posting import NO_MESSAGE, STREAMING, Poster, digest_of
+from bot.slack.outbound.posting import STREAMING, Poster, digest_of
+from bot.slack.outbound.repairs import NO_MESSAGE
 from bot.slack.outbound.thread import CARD, Thread
 from bot.slack.pacing import EDITS_KEPT_FROM_CARDS
 from bot.slack.views.blocks import Piece, SlackMessage, small
@@ -13,125 +15,163 @@ from storage import posts, sessions
 from storage.posts import Post
 
 EDITS_WAIT = 0.15
-"""Seconds. A quick step's edits are merged with those of the next, and never get ahead of its question."""
-POSTS_A_ROUND = 3
-"""So that one busy session does not keep a channel's allowance from the others."""
+"""Edits wait this long, so that a quick step's are merged with the next step's and never get ahead of its question."""
+MAX_POSTS_PER_UPDATE = 3
+"""So that one busy session does not use up the posts that Slack allows its channel."""
+
+
+@dataclass(frozen=True)
+class NextUpdate:
+    """Says that a thread is not up to date yet, and when to go on."""
+
+    after_seconds: float
+
+
+class NewPost(NamedTuple):
+    key: str
+    piece: Piece
+    seq: int
+    """The event that called for it."""
 
 
 @dataclass
 class Round:
+    """The posts and edits that bring one thread up to date: `plan`, then `post_new_messages`, then `make_edits`."""
+
     poster: Poster
-    since: int
-    upto: int
+    from_seq: int
+    """The thread is known to show the log up to this event."""
+    to_seq: int
+    """It will show the log up to this one."""
     known: dict[str, Post]
-    new: list[tuple[str, Piece, int]] = field(default_factory=list)
+    """What the database has on record about each post, by its key."""
+    new: list[NewPost] = field(default_factory=list)
     edits: dict[str, SlackMessage | None] = field(default_factory=dict)
-    """None takes a message away."""
+    """The new content of each message, by its key. None deletes the message."""
     marks: dict[str, Mark] = field(default_factory=dict)
-    """The answers among the edits."""
-    moved: bool = False
-    card_was_in_doubt: bool = False
+    """For each of the edits that shows an answer to a question, a line that can show it sooner."""
+    has_posted: bool = False
+    card_was_unconfirmed: bool = False
 
     @classmethod
-    async def plan(cls, poster: Poster, thread: Thread, since: int) -> "Round":
-        wanted: dict[str, tuple[Piece | None, int]] = {}
-        marks: dict[str, Mark] = {}
-        upto = thread.seq
-        for item in thread.changed_after(since):
-            wanted[item.key] = None, item.born
-            wanted.update((key, (piece, item.born)) for key, piece in item.pieces().items())
-            if mark := mark_of(thread, item):
-                marks[item.key] = mark
-        keys = [*wanted, *map(own_line_key, marks)]
-        work = cls(poster, since, upto, await poster.db.read(posts.find, poster.session_id, keys))
-        for key, (piece, born) in wanted.items():
-            post = work.known.get(key)
-            if piece is None:
-                if post:
-                    work.edits[key] = None
-            elif post is None or post.ts is None:
-                work.new.append((key, piece, born))
+    async def plan(cls, poster: Poster, thread: Thread, from_seq: int) -> "Round":
+        """Render the items that changed after `from_seq`, and compare them with the posts on record."""
+        # All is read from the thread before the first await, during which it may move on.
+        to_seq = thread.seq
+        items = thread.changed_after(from_seq)
+        wanted = {key: NewPost(key, piece, item.born) for item in items for key, piece in item.pieces().items()}
+        emptied_keys = [item.key for item in items if item.key not in wanted]
+        marks = {item.key: mark for item in items if (mark := mark_of(thread, item))}
+
+        keys = [*wanted, *emptied_keys, *map(own_line_key, marks)]
+        known = await poster.db.read(posts.find, poster.session_id, keys)
+        update = cls(poster, from_seq, to_seq, known)
+        for key in emptied_keys:
+            if key in known:
+                update.edits[key] = None
+        for key, post in wanted.items():
+            if key in known and known[key].ts is not None:
+                update._plan_edit_if_changed(key, post.piece)
             else:
-                work._edit_if_changed(key, piece)
-        work.marks = {key: mark for key, mark in marks.items() if key in work.edits}
-        return work
+                update.new.append(post)
+        update.marks = {key: mark for key, mark in marks.items() if key in update.edits}
+        return update
 
     async def post(self) -> None:
-        for key, piece, born in self.new[:POSTS_A_ROUND]:
-            doubt = self.known.get(key)
-            heading = self._unmarked_answer() if is_request(key) else ""
-            post = self.known[key] = await self.poster.create(key, piece, born, doubt, heading)
+        """Post the first few of the new messages, in order."""
+        for key, piece, seq in self.new[:MAX_POSTS_PER_UPDATE]:
+            unconfirmed_post = self.known.get(key)
+            heading = ""
+            if is_request(key):
+                heading = self._take_answer_heading()
+            post = await self.poster.create(key, piece, seq, unconfirmed_post, heading)
+            self.known[key] = post
             if post.ts is None:
-                return
+                return  # Another replica is posting it, and no later message may get ahead.
             self.new.pop(0)
-            self.moved = True
-            self.card_was_in_doubt |= bool(doubt) and key == CARD
-            self._edit_if_changed(key, piece)
+            self.has_posted = True
+            if unconfirmed_post and key == CARD:
+                self.card_was_unconfirmed = True
+            self._plan_edit_if_changed(key, piece)
 
-    async def edit(self) -> float | None:
-        """Make the edits. Gives the seconds after which to go on, or None when the thread is up to date."""
+    async def edit(self) -> NextUpdate | None:
+        """Make the edits that Slack's rate limit allows now. Returns None once the thread is up to date."""
+        delays = []
         if self.edits and await self._is_outdated():
-            return 0 if self.new else EDITS_WAIT
-        poster, pacer = self.poster, self.poster.client.pacer
-        waits = []
-        for key in sorted(self.edits, key=self._rank):
-            if (message := self.edits[key]) is None:
-                await poster.remove(key, self.known[key])
-                continue
-            by_click = is_request(key) and pacer.edits_are_short
-            if by_click and await poster.edit_through_click(key, message, self.known[key]):
-                continue
-            is_progress = key in (CARD, "tasks") or key.startswith("step:")
-            wait = pacer.delay("chat.update", leaving=EDITS_KEPT_FROM_CARDS if is_progress else 0)
-            try:
-                if not wait:
-                    await poster.edit(key, message, self.known[key])
-            except Throttled as throttled:
-                wait = pacer.blocked_for(str(throttled)) or EDITS_WAIT
-            if wait:
-                waits.append(min(wait, await self._mark_alone(key) or wait))
+            delays.append(EDITS_WAIT)
+        else:
+            for key in sorted(self.edits, key=self._rank):
+                if retry := await self._make_edit(key):
+                    delays.append(retry.after_seconds)
         if self.new:
-            return 0
-        if waits:
-            return min(waits)
-        await poster.db.write(posts.advance, poster.session_id, self.since, self.upto)
+            return NextUpdate(after_seconds=0)
+        if delays:
+            return NextUpdate(min(delays))
+        await self.poster.db.write(posts.advance, self.poster.session_id, self.from_seq, self.to_seq)
         return None
 
-    async def _is_outdated(self) -> bool:
-        """Whether the log has grown since the round was planned.
+    async def _make_edit(self, key: str) -> NextUpdate | None:
+        """Edit or delete one message. If the rate limit does not allow that yet, say when to try again."""
+        message = self.edits[key]
+        post = self.known[key]
+        pacer = self.poster.client.pacer
+        if message is None:
+            await self.poster.remove(key, post)
+            return None
+        if is_request(key) and pacer.edits_are_short and await self.poster.edit_through_click(key, message, post):
+            return None
 
-        The round may then know of another publisher's newer edit, and would record its own old one over it.
+        shows_progress = key in (CARD, "tasks") or key.startswith("step:")
+        delay = pacer.delay("chat.update", leaving=EDITS_KEPT_FROM_CARDS if shows_progress else 0)
+        if not delay:
+            try:
+                await self.poster.edit(key, message, post)
+                return None
+            except Throttled as throttled:
+                delay = pacer.blocked_for(str(throttled)) or EDITS_WAIT
+        if mark_due := await self._post_mark_if_due(key):
+            delay = min(delay, mark_due.after_seconds)
+        return NextUpdate(delay)
+
+    async def _is_outdated(self) -> bool:
+        """Whether the log has grown since the update was planned.
+
+        The update may then know of another replica's newer edit, and would record its own old one over it.
         An edit that the other makes after this check is noticed when either is recorded.
         """
         if self.poster.db.is_sqlite:
-            return False  # Its one server has the only publisher.
+            return False  # There is only one server.
         row = await self.poster.db.read(sessions.get, self.poster.session_id)
-        return row is not None and row.seq > self.upto
+        return row is not None and row.seq > self.to_seq
 
     def _rank(self, key: str) -> tuple[bool, bool, bool]:
-        """The marks of answers come first, then the end of a stream, and the card last."""
+        """Return an edit's sort key: answered requests come first, then the end of a stream, and the card last."""
         return not is_request(key), self.known[key].digest != STREAMING, key == CARD
 
-    def _unmarked_answer(self) -> str:
-        """The newest answer, if its own mark may have to wait for an edit."""
+    def _take_answer_heading(self) -> str:
+        """Return the newest answer as a heading for the next question, if the edit that shows it may have to wait."""
         client = self.poster.client
         if not self.marks or not client.pacer.edits_are_short:
             return ""
         key, mark = self.marks.popitem()
         was_clicked = (self.poster.channel, self.known[key].ts) in client.response_urls
-        return "" if was_clicked or own_line_key(key) in self.known else mark.words
+        if was_clicked or own_line_key(key) in self.known:
+            return ""
+        return mark.words
 
-    async def _mark_alone(self, key: str) -> float | None:
-        """Give an answer that waits for an edit a line of its own, or say in how many seconds that is due."""
-        mark, doubt = self.marks.get(key), self.known.get(own_line_key(key))
-        if mark is None or mark.alone_at is None or (doubt and doubt.ts):
+    async def _post_mark_if_due(self, key: str) -> NextUpdate | None:
+        """Post an answer whose edit is delayed as a line of its own, or say when that will be due."""
+        mark = self.marks.get(key)
+        earlier_post = self.known.get(own_line_key(key))
+        if mark is None or mark.alone_at is None or (earlier_post and earlier_post.ts):
             return None
-        if (left := mark.alone_at - time.time()) > 0:
-            return min(left, WAITS_FOR_QUESTION)
-        await self.poster.create(own_line_key(key), SlackMessage(mark.words, [small(mark.words)]), 0, doubt)
+        seconds_left = mark.alone_at - time.time()
+        if seconds_left > 0:
+            return NextUpdate(min(seconds_left, WAITS_FOR_QUESTION))
+        await self.poster.create(own_line_key(key), SlackMessage(mark.words, [small(mark.words)]), 0, earlier_post)
         return None
 
-    def _edit_if_changed(self, key: str, piece: Piece) -> None:
+    def _plan_edit_if_changed(self, key: str, piece: Piece) -> None:
         post = self.known[key]
         if isinstance(piece, SlackMessage) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
             self.edits[key] = piece

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from bot.agent.kinds import BY_NAME
 from bot.agent.roles import ANVIL, Role
 from bot.slack.text import escaped_within
-from bot.slack.views.blocks import DIVIDER, SlackMessage, markdown, mrkdwn, section, small
+from bot.slack.views.blocks import DIVIDER, SlackMessage, choose_speaker, markdown, mrkdwn, section, small
 from bot.wording import clip, code_block, count, one_line
 from storage import events as ev
 from storage.values import Json
@@ -28,6 +28,8 @@ MAX_CARDS = 10
 
 @dataclass
 class CallLine:
+    """One tool call, as a progress message shows it."""
+
     name: str
     text: str
     status: str = "pending"
@@ -36,6 +38,8 @@ class CallLine:
 
 @dataclass
 class Activity:
+    """What one progress message shows. `Thread` fills it in as the events come."""
+
     role: Role
     started_at: float
     segment: int
@@ -48,22 +52,30 @@ class Activity:
 
 
 def activity_message(activity: Activity) -> SlackMessage:
-    iteration, speaker = activity.iteration, None if activity.role.interviews else activity.role
-    proposed = [activity.calls[key] for key in iteration.call_ids] if iteration else []
-    minor = [call for key, call in activity.calls.items() if not iteration or key not in iteration.call_ids]
-    intent = "says"
-    if iteration:
-        intent = "tries again, with access" if iteration.retry else "proposes"
-    lead = markdown(f"{activity.role.icon} **{activity.role.name}** {intent}: {activity.said}".rstrip(), 2_000)
-    if iteration is None:
-        shown = [lead, _minor(minor)] if activity.said else [_minor(minor)]
-        return SlackMessage(f"Working: {minor[-1].text}", shown, speaker)
+    """Render a progress message: a list of tool calls, or a whole iteration once its calls have gone to review."""
+    if activity.iteration:
+        return _render_iteration(activity, activity.iteration)
+    calls = list(activity.calls.values())
+    blocks = [_minor(calls)]
+    if activity.said:
+        blocks.insert(0, _render_lead(activity, "says"))
+    return SlackMessage(f"Working: {calls[-1].text}", blocks, choose_speaker(activity.role))
 
+
+def _render_lead(activity: Activity, verb: str) -> Json:
+    """Render the line in which the agent says what it is doing."""
+    return markdown(f"{activity.role.icon} **{activity.role.name}** {verb}: {activity.said}".rstrip(), 2_000)
+
+
+def _render_iteration(activity: Activity, iteration: ev.IterationStarted) -> SlackMessage:
+    """Render an iteration: the proposed calls with their results, the reviews, and the decision."""
+    proposed = [activity.calls[call_id] for call_id in iteration.call_ids]
+    minor = [call for call_id, call in activity.calls.items() if call_id not in iteration.call_ids]
     heading = f"Iteration {iteration.number} · {_status(activity, proposed)}"
     blocks = [DIVIDER, small(f"{heading} · {max(activity.updated_at - activity.started_at, 0):.0f} s")]
     if minor:
         blocks.append(_minor(minor))
-    blocks.append(lead)
+    blocks.append(_render_lead(activity, "tries again, with access" if iteration.retry else "proposes"))
     for call in proposed[:MAX_CARDS]:
         blocks += _card(call)
     if len(proposed) > MAX_CARDS:
@@ -73,7 +85,7 @@ def activity_message(activity: Activity) -> SlackMessage:
         lines.append(_line(ANVIL, f"decides to {decision.action}", decision.reason))
     if lines:
         blocks.append(section("\n".join(lines)))
-    return SlackMessage(heading, blocks, speaker)
+    return SlackMessage(heading, blocks, choose_speaker(activity.role))
 
 
 def _status(activity: Activity, proposed: list[CallLine]) -> str:
@@ -84,22 +96,22 @@ def _status(activity: Activity, proposed: list[CallLine]) -> str:
         return "waiting"
     if "stopped" in statuses:
         return "stopped midway"
-    if statuses & {"pending", "running"}:
-        return "running" if activity.decision or "running" in statuses else "in review"
+    if "running" in statuses or ("pending" in statuses and activity.decision):
+        return "running"
+    if "pending" in statuses:
+        return "in review"
     if "failed" in statuses:
         return "failed"
-    return "done" if statuses == {"ok"} else "not run"
+    if statuses == {"ok"}:
+        return "done"
+    return "not run"
 
 
 def _minor(calls: list[CallLine]) -> Json:
-    """Reads and bookkeeping, a line each. Of many reads only the last are listed."""
+    """Render reads and bookkeeping, a line each. Of many reads only the last are listed."""
     reads = [call for call in calls if call.name not in BOOKKEEPING]
     hidden = {id(call) for call in reads[:-MAX_LINES]}
-    lines = [
-        f"📋 {one_line(call.result, 100)}" if call.name in BOOKKEEPING and call.status == "ok" else _mark(call)
-        for call in calls
-        if id(call) not in hidden
-    ]
+    lines = [_mark(call) for call in calls if id(call) not in hidden]
     lines = lines[-2 * MAX_LINES :]
     if hidden:
         lines.insert(0, f"… {count(len(hidden), 'earlier call')}")
@@ -107,12 +119,17 @@ def _minor(calls: list[CallLine]) -> Json:
 
 
 def _mark(call: CallLine) -> str:
-    if call.status == "ok" and call.name in READS:
+    if call.status != "ok":
+        return f"{ICONS[call.status]} {call.text}"
+    if call.name in BOOKKEEPING:
+        return f"📋 {one_line(call.result, 100)}"
+    if call.name in READS:
         return READS[call.name] + call.text.removeprefix(call.name)
-    return f"{'✓' if call.status == 'ok' else ICONS[call.status]} {call.text}"
+    return f"✓ {call.text}"
 
 
 def _card(call: CallLine) -> list[Json]:
+    """Render a proposed call, with the end of a command's output or the reason that it failed."""
     shown = f"{ICONS[call.status]} `{escaped_within(call.text.replace('`', 'ˋ'), 600)}`"
     if call.status == "waiting":
         shown += " waits for a person"
@@ -120,7 +137,9 @@ def _card(call: CallLine) -> list[Json]:
     if call.name == "run_command" and call.status in ("ok", "failed"):
         first, *output = call.result.splitlines() or [""]
         return [title, markdown(code_block("\n".join([*(clip(line, 110) for line in output[-5:]), clip(first, 110)])))]
-    return [title, small(one_line(call.result, 300))] if call.status in ("failed", "refused") else [title]
+    if call.status in ("failed", "refused"):
+        return [title, small(one_line(call.result, 300))]
+    return [title]
 
 
 def _line(role: Role, verb: str, reason: str) -> str:

@@ -23,17 +23,21 @@ ICON = "🛡️"
 
 
 def alert_message(session_id: str, state: State) -> SlackMessage:
-    alert, settled = state.alert, state.alert_settled
+    """Render an alert with its findings, and its buttons or how it was resolved."""
+    alert = state.alert
+    settled = state.alert_settled
     assert alert
     if alert.kind == "notice":
         return SlackMessage(alert.text, paragraphs(f"{ICON} {alert.text}"))
-    record = _linked(alert.record_url, alert.record_name)
+    record = _format_link_or_label(alert.record_url, alert.record_name)
     if alert.kind == "review":
         blocks = [section(f"{ICON} Time to look again at *{record}*"), paragraph(alert.text)]
     else:
         blocks = [section(f"{ICON} New code may go against *{record}*"), *_findings(alert)]
     if settled:
-        why = f": {settled.reason}" if settled.reason else "."
+        why = "."
+        if settled.reason:
+            why = f": {settled.reason}"
         blocks.append(paragraph(f"✓ {settled.person.name} {SETTLED_AS[settled.how]}{why}"))
     else:
         blocks.append(actions(*_buttons(session_id, alert)))
@@ -41,7 +45,8 @@ def alert_message(session_id: str, state: State) -> SlackMessage:
 
 
 def _findings(alert: Alert) -> list[Json]:
-    blocks, last_message = [], ""
+    blocks = []
+    last_message = ""
     for finding in alert.standing:
         if finding.message != last_message:
             last_message = finding.message
@@ -54,13 +59,17 @@ def _findings(alert: Alert) -> list[Json]:
         notes.append(f"{dismissed} dismissed on a second look")
     if alert.unreviewed:
         notes.append("The model's second look failed, so this is the rule's word alone")
-    return [*blocks, small(" · ".join(notes))] if notes else blocks
+    if notes:
+        blocks.append(small(" · ".join(notes)))
+    return blocks
 
 
 def _place(finding: Finding) -> Json:
-    where = f"{finding.path}:{finding.line}" if finding.text else finding.path
-    commit = _linked(finding.commit_url, finding.commit[:7])
-    elements: list[str | Json] = [mrkdwn(f"{_linked(finding.url, where)} · {commit}")]
+    where = finding.path
+    if finding.text:
+        where += f":{finding.line}"
+    commit = _format_link_or_label(finding.commit_url, finding.commit[:7])
+    elements: list[str | Json] = [mrkdwn(f"{_format_link_or_label(finding.url, where)} · {commit}")]
     elements.append(f"by {finding.author}: {finding.subject}")
     if finding.text:
         elements.append(clip(finding.text, 150))
@@ -85,5 +94,7 @@ def waiver_form(session_id: str) -> Json:
     return modal("Waive this finding", [reason], form="waive", submit="Waive", session=session_id)
 
 
-def _linked(url: str | None, label: str) -> str:
-    return link(url, label) if url else escaped_within(label, 300)
+def _format_link_or_label(url: str | None, label: str) -> str:
+    if not url:
+        return escaped_within(label, 300)
+    return link(url, label)

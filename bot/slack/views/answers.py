@@ -8,6 +8,7 @@ from storage.values import Cited
 
 
 def answer(session_id: str, state: State, number: int) -> list[Piece]:
+    """Render Guide's answer of this number, from 1, with its sources. Only the newest has buttons."""
     answered = state.answers[number - 1].answered
     *earlier, last = prose(answered.text)
     assert isinstance(last, SlackMessage)

@@ -1,4 +1,4 @@
-"""Block Kit's pieces. Each keeps to Slack's limits, and escapes what it is given unless it takes `markup`."""
+"""Builders for Block Kit. Each keeps to Slack's limits, and escapes what it is given unless it takes `markup`."""
 
 import json
 import re
@@ -6,15 +6,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bot.agent.roles import Role
-from bot.slack.text import escaped_pieces, escaped_within, split_markdown
+from bot.slack.text import escaped_pieces, escaped_within, split_markdown, unescape
 from storage.values import Json
 
 DIVIDER: Json = {"type": "divider"}
 SEPARATOR = "|"
+"""Between the handler's name and each argument, in a button's value."""
 
 
 @dataclass(frozen=True)
 class SlackMessage:
+    """A message to post: as `speaker` if it has one, and seen only by the user `private_to` if that is set."""
+
     text: str
     """For notifications and screen readers."""
     blocks: list[Json] = field(default_factory=list)
@@ -24,12 +27,22 @@ class SlackMessage:
 
 @dataclass(frozen=True)
 class File:
+    """A text file to share in a thread."""
+
     name: str
     title: str
     content: str
 
 
 Piece = SlackMessage | File
+"""What one post in a thread holds."""
+
+
+def choose_speaker(role: Role) -> Role | None:
+    """Return the role under whose name and icon a message is posted. None for an interviewer, who posts as Codeplot."""
+    if role.interviews:
+        return None
+    return role
 
 
 def plain(text: str, limit: int = 3_000) -> Json:
@@ -37,39 +50,53 @@ def plain(text: str, limit: int = 3_000) -> Json:
 
 
 def mrkdwn(markup: str) -> Json:
+    """Build a text object from Slack's own markup, which the caller has escaped."""
     return {"type": "mrkdwn", "text": markup, "verbatim": True}
 
 
 def section(markup: str, accessory: Json | None = None) -> Json:
-    return {"type": "section", "text": mrkdwn(markup), **({"accessory": accessory} if accessory else {})}
+    """Build a block of markup that the caller has escaped, with a button or menu beside it if given."""
+    return _build_section(mrkdwn(markup), accessory)
 
 
 def paragraph(text: str, accessory: Json | None = None) -> Json:
-    return {"type": "section", "text": plain(text), **({"accessory": accessory} if accessory else {})}
+    """Build a block of plain text, with a button or menu beside it if given."""
+    return _build_section(plain(text), accessory)
+
+
+def _build_section(text: Json, accessory: Json | None) -> Json:
+    block = {"type": "section", "text": text}
+    if accessory:
+        block["accessory"] = accessory
+    return block
 
 
 def paragraphs(text: str) -> list[Json]:
-    """Plain text of any length, up to what one message holds."""
+    """Build blocks for plain text of any length, up to what one message holds."""
     pieces = [piece for piece in escaped_pieces(text, 3_000) if piece.strip()][:40]
     return [{"type": "section", "text": {"type": "plain_text", "text": piece, "emoji": False}} for piece in pieces]
 
 
 def small(*texts: str | Json) -> Json:
-    return {"type": "context", "elements": [plain(t, 2_000) if isinstance(t, str) else t for t in texts[:10]]}
+    """Build a line of small grey text, from plain strings or text objects."""
+    return {
+        "type": "context",
+        "elements": [plain(text, 2_000) if isinstance(text, str) else text for text in texts[:10]],
+    }
 
 
 def markdown(text: str, limit: int = 11_000) -> Json:
-    """As much of a Markdown text as fits in one block."""
+    """Build a block with as much of a Markdown text as fits in it."""
     first, *rest = split_markdown(text, limit) or ["…"]
-    return {"type": "markdown", "text": f"{first}\n…" if rest else first}
+    if rest:
+        first += "\n…"
+    return {"type": "markdown", "text": first}
 
 
 def prose(text: str, speaker: Role | None = None) -> list[Piece]:
-    """Markdown of any length, in as many messages as it takes."""
+    """Render Markdown of any length, in as many messages as it takes."""
     return [
-        SlackMessage(piece.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"), [block], speaker)
-        for piece in split_markdown(text)
-        for block in [{"type": "markdown", "text": piece}]
+        SlackMessage(unescape(part), [{"type": "markdown", "text": part}], speaker) for part in split_markdown(text)
     ]
 
 
@@ -78,16 +105,17 @@ def link(url: str, label: str) -> str:
 
 
 def mentions(users: Iterable[str]) -> str:
-    """Markup that notifies these people."""
+    """Format the markup that notifies these people."""
     return " ".join(f"<@{user}>" for user in users if re.fullmatch(r"\w+", user))
 
 
 def action_value(name: str, *arguments: object) -> str:
-    """What a button or menu item does: the name of its handler, then that handler's arguments."""
+    """Encode what a button or menu item does: its handler's name in `intake.CLICKS`, then that handler's arguments."""
     return SEPARATOR.join([name, *map(str, arguments)])
 
 
 def button(label: str, name: str, *arguments: object, style: str | None = None, confirm: str | None = None) -> Json:
+    """Build a button whose click goes to the handler `name` in `intake.CLICKS`, with these arguments."""
     value = action_value(name, *arguments)
     element: Json = {"type": "button", "text": plain(label, 75), "action_id": value[:255], "value": value}
     if style:
@@ -107,6 +135,7 @@ def option(label: str, value: str) -> Json:
 
 
 def menu(*options: Json) -> Json:
+    """Build a “…” menu. Each option's value comes from `encode_action`."""
     return {"type": "overflow", "action_id": "menu", "options": list(options)}
 
 
@@ -115,20 +144,45 @@ def actions(*elements: Json) -> Json:
 
 
 def field_of(name: str, label: str, element: Json, *, optional: bool = False, hint: str = "") -> Json:
-    block = {"type": "input", "block_id": name, "label": plain(label, 2_000), "optional": optional}
-    return {**block, "element": {**element, "action_id": name}, **({"hint": plain(hint, 2_000)} if hint else {})}
+    """Build a labelled field of a form. Its value is submitted under `name`."""
+    block: Json = {"type": "input", "block_id": name, "label": plain(label, 2_000), "optional": optional}
+    block["element"] = {**element, "action_id": name}
+    if hint:
+        block["hint"] = plain(hint, 2_000)
+    return block
 
 
 def text_box(initial: str = "", *, multiline: bool = False) -> Json:
-    return {"type": "plain_text_input", "multiline": multiline, **({"initial_value": initial} if initial else {})}
+    element = {"type": "plain_text_input", "multiline": multiline}
+    if initial:
+        element["initial_value"] = initial
+    return element
 
 
 def choice(options: Sequence[Json], initial: int | None = 0, kind: str = "static_select") -> Json:
-    return {"type": kind, "options": list(options), **({} if initial is None else {"initial_option": options[initial]})}
+    """Build a drop-down or radio buttons. `initial` is the index of the option that starts chosen, or None."""
+    element: Json = {"type": kind, "options": list(options)}
+    if initial is not None:
+        element["initial_option"] = options[initial]
+    return element
 
 
 def modal(title: str, blocks: Sequence[Json], *, form: str = "", submit: str = "", **carried: object) -> Json:
-    """`form` names the handler of a submission, which gets `carried` back."""
-    view: Json = {"type": "modal", "title": plain(title, 24), "close": plain("Cancel" if submit else "Close")}
-    view |= {"blocks": list(blocks), "callback_id": form or "notice", "private_metadata": json.dumps(carried)}
-    return {**view, "submit": plain(submit, 24)} if submit else view
+    """Build a modal. `form` names the handler of its submission in `intake.FORMS`, which gets `carried` back."""
+    view: Json = {
+        "type": "modal",
+        "title": plain(title, 24),
+        "close": plain("Close"),
+        "blocks": list(blocks),
+        "callback_id": form or "notice",
+        "private_metadata": json.dumps(carried),
+    }
+    if submit:
+        view["submit"] = plain(submit, 24)
+        view["close"] = plain("Cancel")
+    return view
+
+
+def render_notice(text: str) -> Json:
+    """Render a modal that only shows a text."""
+    return modal("Codeplot", paragraphs(text))

@@ -15,7 +15,9 @@ ICONS = {"analyzing": "⏳", "working": "⚙️", "waiting": "💬", "paused": "
 
 
 def card(session_id: str, state: State) -> SlackMessage:
-    role, status = ROLES[state.started.agent], state.status
+    """Render a session's card: its agent, repository, title, status, cost and buttons."""
+    role = ROLES[state.started.agent]
+    status = state.status
     head = [
         f"{role.icon} *{role.name}*",
         _repository(state),
@@ -40,9 +42,14 @@ def card(session_id: str, state: State) -> SlackMessage:
 
 
 def subagent_card(state: State, last_call: str) -> SlackMessage:
-    role, assignment = ROLES[state.started.agent], state.started.assignment
+    """Render a subagent's card: its task, its status, and its last call or its result."""
+    role = ROLES[state.started.agent]
+    assignment = state.started.assignment
     assert assignment
-    doing = one_line(state.results[-1].summary.partition(LAST_STEPS)[0], 300) if state.results else last_call
+    doing = last_call
+    if state.results:
+        summary, _, _ = state.results[-1].summary.partition(LAST_STEPS)
+        doing = one_line(summary, 300)
     steps = f"{state.turn_calls} of {count(assignment.max_iterations, 'step')}"
     facts = [assignment.agent_id, f"{ICONS[state.status.state]} {status_words(state)}", steps, doing]
     text = f"{role.icon} {role.name}: {one_line(state.goal, 200)}"
@@ -60,8 +67,10 @@ def status_words(state: State) -> str:
             return "Working…"
         case "waiting":
             return f"Waiting for {status.waiting_for}"
+        case "paused" if status.waiting_for:
+            return f"Paused, waiting for {status.waiting_for}"
         case "paused":
-            return f"Paused, waiting for {status.waiting_for}" if status.waiting_for else "Paused"
+            return "Paused"
         case "archived":
             return f"Archived · {status.outcome}"
     ending = "Stopped" if state.stopped else "Done"
@@ -81,11 +90,20 @@ def _repository(state: State) -> str:
     if data is None:
         return "no repository"
     repo = Repo.model_validate(data)
-    name = link(repo.web_url, repo.name) if repo.web_url else escaped_within(repo.name, 200)
-    within = escaped_within("".join(f" {part}" for part in (repo.ref, repo.folder and f"{repo.folder}/") if part), 200)
+    name = escaped_within(repo.name, 200)
+    if repo.web_url:
+        name = link(repo.web_url, repo.name)
+    ref_and_folder = ""
+    if repo.ref:
+        ref_and_folder += f" {repo.ref}"
+    if repo.folder:
+        ref_and_folder += f" {repo.folder}/"
+    name += escaped_within(ref_and_folder, 200)
     if checked_out:
-        return f"{name}{within} @ {checked_out.commit[:7] or 'no commit'}"
-    return f"{name}{within}" if "analyze" in state.jobs else f"{name}{within} (not read)"
+        return f"{name} @ {checked_out.commit[:7] or 'no commit'}"
+    if "analyze" in state.jobs:
+        return name
+    return f"{name} (not read)"
 
 
 def _buttons(session_id: str, state: State) -> list[Json]:
@@ -102,5 +120,5 @@ def _buttons(session_id: str, state: State) -> list[Json]:
 
 
 def _rounded(cost: Cost) -> str:
-    """The cost with its tokens to two figures, so that the card is not edited for every call."""
+    """Format the cost with its tokens to two figures, so that the card is not edited for every call."""
     return str(Cost(cost.dollars, int(float(f"{cost.unpriced_tokens:.2g}"))))

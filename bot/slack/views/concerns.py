@@ -23,19 +23,22 @@ _FORMS = {
 
 
 def concern_message(session_id: str, concern: Concern) -> SlackMessage:
-    raised, ended = concern.raised, concern.ended
+    """Render a concern, with its buttons or how it ended."""
+    raised = concern.raised
+    ended = concern.ended
     text = f"✋ {raised.person.name} raised a concern: {raised.text}"
     if ended is None:
         withdraw = button("Withdraw", "verdict", session_id, concern.number, "withdraw")
-        standing = actions(withdraw, button("Overrule", "reason_form", session_id, concern.number, "overrule"))
+        footer = actions(withdraw, button("Overrule", "reason_form", session_id, concern.number, "overrule"))
     elif ended.how == "withdrawn":
-        standing = small(f"✓ Withdrawn by {ended.person.name}")
+        footer = small(f"✓ Withdrawn by {ended.person.name}")
     else:
-        standing = small(f"✓ Overruled by {ended.person.name}: {ended.reason}")
-    return SlackMessage(text, [paragraph(text), standing])
+        footer = small(f"✓ Overruled by {ended.person.name}: {ended.reason}")
+    return SlackMessage(text, [paragraph(text), footer])
 
 
 def reason_form(session_id: str, number: int, action: str, subject: str) -> Json:
+    """Render the form that asks for a reason. `number` is the draft's version, or the concern's when overruling."""
     title, submit, hint = _FORMS[action]
     field = field_of("text", "Reason", text_box(multiline=True) | {"max_length": LONGEST}, hint=hint)
     blocks = [paragraph(clip(subject, LONGEST)), field]

@@ -24,6 +24,7 @@ MAX_LISTED = 20
 
 
 def token_form(person: Person, kinds: Sequence[Kind], scope: str, **carried: str) -> Json:
+    """Render the form that takes a token or a private key of one of these kinds."""
     hint = "It is encrypted at once, and never shown, logged or given to the model. Slack cannot hide it as you type."
     takes_keys = "ssh_key" in kinds
     blocks = [
@@ -36,6 +37,7 @@ def token_form(person: Person, kinds: Sequence[Kind], scope: str, **carried: str
 
 
 def app_form(person: Person, channel: str) -> Json:
+    """Render the form in which an admin says where the GitHub App may be used."""
     blocks = [
         paragraph("Say where the GitHub App may be used. It gets a token for one repository at a time."),
         *_terms(person, "", for_session=False),
@@ -44,9 +46,12 @@ def app_form(person: Person, channel: str) -> Json:
 
 
 def ssh_form(person: Person, fresh: Credential, stored: Sequence[Credential], **carried: str) -> Json:
+    """Render the form that shows a new deploy key, and offers the stored keys that would do too."""
     keys = [option("The new deploy key below", fresh.id)]
     keys += [option(f"Stored key for {key.scope}, from {key.supplier_name}", key.id) for key in stored[:20]]
-    blocks = [field_of("key", "Key", choice(keys))] if stored else []
+    blocks = []
+    if stored:
+        blocks.append(field_of("key", "Key", choice(keys)))
     blocks += [
         paragraph("Add this public key to the repository as a deploy key, with write access if I am to publish."),
         section(f"```{escape(fresh.public_key or '')}```"),
@@ -56,6 +61,7 @@ def ssh_form(person: Person, fresh: Credential, stored: Sequence[Credential], **
 
 
 def _terms(person: Person, scope: str, *, for_session: bool) -> list[Json]:
+    """Build the fields that all these forms share: scope, reach, expiry, and use without asking."""
     offered = {"channel": True, "session": for_session, "workspace": person.admin}
     reaches = [option(label, name) for name, label in REACHES.items() if offered[name]]
     unasked = option("Use without asking", "yes")
@@ -69,23 +75,31 @@ def _terms(person: Person, scope: str, *, for_session: bool) -> list[Json]:
 
 
 def listing(channel: str, found: Sequence[tuple[Credential, Use | None]]) -> list[Json]:
+    """Render a channel's credentials, each given with its last use, and the buttons that revoke and add one."""
     blocks = [paragraph("Credentials that sessions in this channel can use:" if found else "No credentials yet.")]
     for credential, use in found[:MAX_LISTED]:
         revoke = button("Revoke", "revoke", channel, credential.id, confirm="Its value is erased for good.")
         blocks.append(paragraph(f"{KIND_NAMES[credential.kind]} for {credential.scope}", revoke))
-        # Who used a workspace's credential could tell of a private channel.
-        user = f" for {use.person}" if use and credential.reach != "workspace" else ""
-        facts = [
-            credential.id,
-            REACHES[credential.reach].lower().replace("this session", "one session"),
-            f"supplied by {credential.supplier_name} {moment(credential.created_at)}",
-            f"last used{user} {moment(use.at)}" if use else "never used",
-        ]
-        if credential.expires_at:
-            facts.append(f"{'expired' if credential.expired else 'expires'} {moment(credential.expires_at)}")
-        if not credential.without_asking:
-            facts.append("asks first")
-        blocks.append(small(" · ".join(facts)))
+        blocks.append(small(_describe_credential(credential, use)))
     if len(found) > MAX_LISTED:
         blocks.append(small(f"And {len(found) - MAX_LISTED} more. `codeplot credentials list` on the server has all."))
     return [*blocks, actions(button("Add", "add_credential", channel))]
+
+
+def _describe_credential(credential: Credential, last_use: Use | None) -> str:
+    facts = [
+        credential.id,
+        REACHES[credential.reach].lower().replace("this session", "one session"),
+        f"supplied by {credential.supplier_name} {moment(credential.created_at)}",
+    ]
+    if last_use is None:
+        facts.append("never used")
+    elif credential.reach == "workspace":
+        facts.append(f"last used {moment(last_use.at)}")  # Who used it could give away a private channel.
+    else:
+        facts.append(f"last used for {last_use.person} {moment(last_use.at)}")
+    if credential.expires_at:
+        facts.append(f"{'expired' if credential.expired else 'expires'} {moment(credential.expires_at)}")
+    if not credential.without_asking:
+        facts.append("asks first")
+    return " · ".join(facts)

@@ -41,15 +41,19 @@ FROM_A_PRIVATE_CHANNEL = (
 
 
 def draft(session_id: str, state: State, version: int) -> list[Piece]:
-    entry, is_newest = state.drafts[version - 1], version == len(state.drafts)
+    """Render one version of the document: its files, then a message about it. Only the newest has buttons."""
+    entry = state.drafts[version - 1]
+    is_newest = version == len(state.drafts)
     drafted = entry.drafted
     blocks = [markdown(f"**{literal(drafted.heading)}**", 2_000)]
     if is_newest and (gist := _gist(drafted)):
         blocks.append(markdown(gist, 2_000))
     blocks.append(small(f"{drafted.summary} · version {version} · {_status(entry, is_newest=is_newest)}"))
     if drafted.form:
-        rest = " The second file goes into the pull request's description." if drafted.description else ""
-        blocks.append(small(f"{drafted.path}, {drafted.form}.{rest}"))
+        about_files = f"{drafted.path}, {drafted.form}."
+        if drafted.description:
+            about_files += " The second file goes into the pull request's description."
+        blocks.append(small(about_files))
     if version > 1:
         blocks += _listed("What changed:", drafted.changes or ["Nothing"])[:3]
     if 0 < len(drafted.diff) <= LONGEST_DIFF:
@@ -65,43 +69,54 @@ def draft(session_id: str, state: State, version: int) -> list[Piece]:
     return [*_files(drafted), SlackMessage(f"{drafted.heading} · {drafted.summary}", blocks)]
 
 
-def approved(event: ev.Approved, signers: Sequence[str] = ()) -> list[Piece]:
+def approved(event: ev.Approved, signers: Sequence[str]) -> list[Piece]:
+    """Render the accepted document's file, and a line that says who approved it."""
     text = f"✓ {all_of(signers) or event.person.name} approved version {event.version}. It is Accepted."
     name = PurePosixPath(event.path).name
     return [File(name, f"{name} (accepted)", event.markdown), SlackMessage(text, [paragraph(text)])]
 
 
 def rejected(event: ev.Rejected) -> list[Piece]:
+    """Render the rejected document's file, and a line that says who rejected it and why."""
     text = f"✕ {all_of(event.names)} rejected version {event.version}: {event.reason}"
     name = PurePosixPath(event.path).name
     return [File(name, f"{name} (rejected)", event.markdown), SlackMessage(text, paragraphs(text))]
 
 
 def _new_positions(state: State, version: int) -> list[Json]:
-    """Mentions those whose position is new in this version or is put differently, so that they can correct it."""
+    """Mention those whose position is new in this version or is put differently, so that they can correct it."""
     positions = state.drafts[version - 1].drafted.report.get("positions", [])
-    before = state.drafts[version - 2].drafted.report.get("positions", []) if version > 1 else []
+    before = []
+    if version > 1:
+        before = state.drafts[version - 2].drafted.report.get("positions", [])
     new = [position for position in positions if position not in before]
+    if not new:
+        return []
     lines = [f"{mentions([each['user']])} {escaped_within(each['stance'], 120)}" for each in new[:STANCES_SHOWN]]
     lines.append(mentions(dict.fromkeys(each["user"] for each in new[STANCES_SHOWN:MOST_MENTIONED])))
     intro = "This draft quotes you. If it has your position wrong, reply here."
-    return [section("\n".join([intro, *lines]).strip())] if new else []
+    return [section("\n".join([intro, *lines]).strip())]
 
 
 def _sign_off(state: State) -> list[Json]:
-    """Who has signed, who is awaited, and whose concerns are open."""
-    entry, facts = state.drafts[-1], []
+    """Render who has signed, who is awaited, and whose concerns are open."""
+    entry = state.drafts[-1]
+    facts = []
     if entry.conclusion:
         return []
     if entry.signatures:
         facts.append(escaped_within(f"✓ Signed by {all_of(each.name for each in entry.signatures.values())}", 1_000))
     if people := awaited(state):
-        how_many = f"{missing(state)} of " if missing(state) < len(people) else ""
+        how_many = ""
+        if missing(state) < len(people):
+            how_many = f"{missing(state)} of "
         facts.append(f"Awaiting {how_many}{mentions(person.id for person in people)}")
     if concerns := state.open_concerns:
         authors = all_of(dict.fromkeys(concern.raised.person.name for concern in concerns))
         facts.append(escaped_within(f"✋ {count(len(concerns), 'open concern')}, from {authors}", 500))
-    return [small(mrkdwn(" · ".join(facts)))] if facts else []
+    if not facts:
+        return []
+    return [small(mrkdwn(" · ".join(facts)))]
 
 
 def _files(drafted: ev.Drafted) -> list[File]:
@@ -117,7 +132,9 @@ def _files(drafted: ev.Drafted) -> list[File]:
 def _status(entry: Draft, *, is_newest: bool) -> str:
     if not is_newest:
         replaced = f"Replaced by version {entry.drafted.version + 1}"
-        return f"{replaced}, which needs approving again" if entry.signatures else replaced
+        if entry.signatures:
+            return f"{replaced}, which needs approving again"
+        return replaced
     if entry.rejection:
         return f"Rejected by {all_of(entry.rejection.names)}"
     if entry.approvals:
@@ -126,11 +143,15 @@ def _status(entry: Draft, *, is_newest: bool) -> str:
 
 
 def _gist(drafted: ev.Drafted) -> str:
-    """What Approve would agree to, for someone who has not opened the file."""
-    kind, document = KINDS[drafted.kind], parse_document(drafted.kind, drafted.document)
-    reason = kind.rejection(document)
-    text = f"Approving records this as Rejected: {reason}" if reason else kind.gist(document)
-    return one_line(text.strip().partition("\n\n")[0], GIST)
+    """Say what Approve would agree to, for someone who has not opened the file."""
+    kind = KINDS[drafted.kind]
+    document = parse_document(drafted.kind, drafted.document)
+    if reason := kind.rejection(document):
+        text = f"Approving records this as Rejected: {reason}"
+    else:
+        text = kind.gist(document)
+    first_paragraph, _, _ = text.strip().partition("\n\n")
+    return one_line(first_paragraph, GIST)
 
 
 def _listed(heading: str, lines: list[str]) -> list[Json]:
@@ -140,7 +161,8 @@ def _listed(heading: str, lines: list[str]) -> list[Json]:
 def _buttons(session_id: str, entry: Draft, *, can_publish: bool) -> list[Json]:
     drafted = entry.drafted
     ids = session_id, drafted.version
-    buttons, more = [], []
+    buttons = []
+    more = []
     if not entry.rejection:
         buttons.append(button("Approve", "verdict", *ids, "approve", style=None if entry.approvals else "primary"))
         more.append(option("Raise a concern", action_value("reason_form", *ids, "concern")))

@@ -17,7 +17,7 @@ from bot.slack.views.blocks import (
     section,
     small,
 )
-from bot.slack.views.drafts import FROM_A_PRIVATE_CHANNEL
+from bot.slack.views.drafts import FROM_A_PRIVATE_CHANNEL, LONGEST_DIFF
 from bot.wording import code_block, count, one_line
 from storage import events as ev
 from storage.values import Json, ReviewComment, ReviewState
@@ -29,16 +29,16 @@ ICONS: dict[ReviewState, str] = {
     "merged": "🟣",
     "closed": "⚫",
 }
-_LONGEST_INLINE_DIFF = 2_500
 
 
 def card_lines(state: State) -> list[Json]:
-    """One line for each branch that is followed."""
+    """Render a line of the session's card for each branch that is followed."""
     followed = [each for each in state.following.branches.values() if each.published.repo_key]
     return [section(f"{ICONS[each.state]} {_name(each)} · {each.state}") for each in followed[:10]]
 
 
 def _name(followed: Followed) -> str:
+    """Format a link to the pull request, or the branch's name if it has none."""
     published = followed.published
     if published.number and published.url:
         return link(published.url, f"{published.kind.capitalize()} {published.number}")
@@ -46,6 +46,7 @@ def _name(followed: Followed) -> str:
 
 
 def ended(session_id: str, followed: Followed, event: ev.ReviewMoved, *, is_accepted_record: bool) -> SlackMessage:
+    """Render the news that a pull request was merged or closed, with Guard this for a merged record."""
     words = "was merged" if event.state == "merged" else "was closed without being merged"
     guard = None
     if event.state == "merged" and is_accepted_record and followed.path:
@@ -56,7 +57,9 @@ def ended(session_id: str, followed: Followed, event: ev.ReviewMoved, *, is_acce
 
 
 def feedback(session_id: str, number: int, entry: Feedback) -> SlackMessage:
-    arrived, counts = entry.arrived, []
+    """Render a batch of review comments and failed checks, with the button that gives it to the agent."""
+    arrived = entry.arrived
+    counts = []
     if arrived.comments:
         counts.append(count(len(arrived.comments), "new comment"))
     if arrived.checks:
@@ -75,17 +78,24 @@ def feedback(session_id: str, number: int, entry: Feedback) -> SlackMessage:
 
 
 def _comment(session_id: str, number: int, entry: Feedback, comment: ReviewComment) -> list[Json]:
+    """Render a review comment. One by someone without write access has a button that includes it for the agent."""
     words = f"{comment.byline}: {comment.text}"
     if comment.may_write:
         return [paragraph(words)]
-    is_picked, toggle = comment.id in entry.picked, None
+    if comment.id in entry.picked:
+        label = "Leave out"
+        note = "Included for the agent."
+    else:
+        label = "Include"
+        note = "The agent gets this only if it is included."
+    toggle = None
     if not entry.taken_by:
-        toggle = button("Leave out" if is_picked else "Include", "verdict", session_id, number, "pick", comment.id)
-    note = "Included for the agent." if is_picked else "The agent gets this only if it is included."
+        toggle = button(label, "verdict", session_id, number, "pick", comment.id)
     return [paragraph(words, toggle), small(f"{comment.author} has no write access. {note}")]
 
 
 def replies(session_id: str, state: State, event: ev.RepliesDrafted) -> SlackMessage:
+    """Render the agent's replies to review comments, with Publish until they are posted."""
     following = state.following
     comments = {key: following.addressed[key][1] for key in event.replies}
     lines = [
@@ -95,25 +105,29 @@ def replies(session_id: str, state: State, event: ev.RepliesDrafted) -> SlackMes
     blocks = paragraphs("\n\n".join(lines))
     if following.posted.issuperset(event.replies):
         return SlackMessage("Replies to the review", [*blocks, small("These replies are posted.")])
-    confirm = FROM_A_PRIVATE_CHANNEL if state.drafts and state.drafts[-1].drafted.confirm_publish else None
+    confirm = None
+    if state.drafts and state.drafts[-1].drafted.confirm_publish:
+        confirm = FROM_A_PRIVATE_CHANNEL
     publish = button("Publish", "verdict", session_id, state.version, "publish", confirm=confirm)
     note = small(f"These replies wait for Publish, which also publishes version {state.version}.")
     return SlackMessage("Replies to the review", [*blocks, note, actions(publish)])
 
 
-def number_taken(session_id: str, followed: Followed, event: ev.NumberTaken, *, current: bool) -> SlackMessage:
+def number_taken(session_id: str, followed: Followed, event: ev.NumberTaken, *, is_current: bool) -> SlackMessage:
+    """Render the warning that another record has taken this one's number, with Renumber while that is so."""
     text = f"Another record has taken the number of {event.path}: {event.by} is now in {followed.published.base}."
     blocks = [paragraph(f"⚠️ {text}")]
-    if current:
+    if is_current:
         version = followed.published.version
         blocks.append(actions(button("Renumber", "verdict", session_id, version, "renumber", style="primary")))
     return SlackMessage(text, blocks)
 
 
 def comparison(event: ev.RevisionCompared) -> list[Piece]:
+    """Render what publishing a new version would change in files that people have edited since."""
     if not event.diff:
         return []
     text = f"People have edited the published files. Publishing version {event.version} changes this in them:"
-    if len(event.diff) <= _LONGEST_INLINE_DIFF:
+    if len(event.diff) <= LONGEST_DIFF:
         return [SlackMessage(text, [paragraph(text), markdown(code_block(event.diff, "diff"))])]
     return [SlackMessage(text, [paragraph(text)]), File("publishing.diff", "publishing.diff", event.diff)]

@@ -10,7 +10,8 @@ from storage.values import Json
 AGENTS = {kind.command: kind.picker_label for kind in KINDS.values()}
 
 
-def picker(channel: str, thread: str | None, goal: str = "", templates: Sequence[str] = ()) -> Json:
+def picker(channel: str, thread: str | None, goal: str, templates: Sequence[str]) -> Json:
+    """Render the form that starts a session: an agent or a template, a goal and a repository."""
     agents = choice([option(label, name) for name, label in AGENTS.items()], kind="radio_buttons")
     blocks = [
         field_of("agent", "What do you need?", agents),
@@ -25,15 +26,20 @@ def picker(channel: str, thread: str | None, goal: str = "", templates: Sequence
 
 
 def response_form(session_id: str, asking: Asking, action: str) -> Json:
-    request, words = asking.request, text_box(multiline=True)
-    title, fields = "Your answer", [field_of("text", "Your answer", words)]
+    """Render the form for a request's `action`: an answer in one's own words, dissent, a referral or a change."""
+    request = asking.request
+    words = text_box(multiline=True)
+    title = "Your answer"
+    fields = [field_of("text", "Your answer", words)]
     match action:
         case "custom":
             hint = "The agent hears this. It approves nothing, and it is no place for a token."
-            title, fields = "Custom response", [field_of("text", "Your response", words, hint=hint)]
+            title = "Custom response"
+            fields = [field_of("text", "Your response", words, hint=hint)]
         case "disagree":
             hint = "It goes into the document under your name."
-            title, fields = "Disagree", [field_of("text", "Why do you disagree?", words, hint=hint)]
+            title = "Disagree"
+            fields = [field_of("text", "Why do you disagree?", words, hint=hint)]
         case "refer":
             title = "Ask a colleague"
             fields = [
@@ -41,7 +47,7 @@ def response_form(session_id: str, asking: Asking, action: str) -> Json:
                 field_of("text", "Note", words, optional=True),
             ]
         case "change":
-            options = [option(f"{n} {each.label}", str(n)) for n, each in enumerate(request.options, 1)]
+            options = [option(f"{number} {each.label}", str(number)) for number, each in enumerate(request.options, 1)]
             title = "Change answer"
             fields = [
                 field_of("option", "New answer", choice(options, None, "radio_buttons"), optional=True),
@@ -52,5 +58,6 @@ def response_form(session_id: str, asking: Asking, action: str) -> Json:
 
 
 def revision_form(session_id: str) -> Json:
+    """Render the form that asks what should change in a draft."""
     field = field_of("text", "What should change?", text_box(multiline=True), hint="A reply in the thread works too.")
     return modal("Revise", [field], form="response", submit="Send", session=session_id, request="", action="custom")

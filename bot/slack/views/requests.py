@@ -11,6 +11,7 @@ from bot.slack.views.blocks import (
     action_value,
     actions,
     button,
+    choose_speaker,
     markdown,
     menu,
     option,
@@ -27,22 +28,25 @@ INLINE_CALL = MARKDOWN_LIMIT // 2
 
 
 def request_pieces(session_id: str, asking: Asking, timeout: float) -> list[Piece]:
-    request, ids = asking.request, (session_id, asking.request.id)
-    role = BY_NAME[request.agent]
-    speaker = None if role.interviews else role
+    """Render a request as it is now: with its buttons while it is open, and with its outcome once it is settled."""
+    request = asking.request
+    speaker = choose_speaker(BY_NAME[request.agent])
     if request.kind == "approval":
-        attached = len(request.shown) > INLINE_CALL
-        whole = File(f"call-{request.id}.{request.language or 'txt'}", "The exact call", request.shown)
-        message = SlackMessage(f"Approval needed: {request.question}", _approval(ids, asking, attached), speaker)
-        return [whole, message] if attached else [message]
+        message = SlackMessage(f"Approval needed: {request.question}", _approval(session_id, asking), speaker)
+        if len(request.shown) <= INLINE_CALL:
+            return [message]
+        return [File(f"call-{request.id}.{request.language or 'txt'}", "The exact call", request.shown), message]
     if request.kind == "credential":
-        return [SlackMessage(request.question, _credential(ids, asking), speaker)]
-    blocks = _settled_question(ids, asking) if asking.settlement else _open_question(ids, asking, timeout)
+        blocks = _credential(session_id, asking)
+    elif asking.settlement:
+        blocks = _settled_question(session_id, asking)
+    else:
+        blocks = _open_question(session_id, asking, timeout)
     return [SlackMessage(request.question, blocks, speaker)]
 
 
 def change_offer(session_id: str, asking: Asking, edit: ev.Reworded) -> SlackMessage:
-    """For someone who has edited their answer."""
+    """Render the private offer to change an answer, for someone who has edited the message that gave it."""
     text = f"You edited your answer to “{asking.request.question}”. Change it to “{one_line(edit.offer, 500)}”?"
     take = button("Change answer", "respond", session_id, edit.request_id, "take_edit", style="primary")
     return SlackMessage(text, [paragraph(text), actions(take)], private_to=edit.person.id)
@@ -51,10 +55,14 @@ def change_offer(session_id: str, asking: Asking, edit: ev.Reworded) -> SlackMes
 def _heading(asking: Asking) -> Json:
     request = asking.request
     if request.kind == "question":
-        called = f"🗳️ {asking.vote.person.name} asked the team" if asking.vote else ""
-        return small(" · ".join(filter(None, [request.phase, f"question {asking.number}", called])))
-    asks = f"{BY_NAME[request.agent].icon} {request.agent} asks"
-    return small(f"{asks} · urgent" if request.urgency == "high" else asks)
+        facts = [request.phase, f"question {asking.number}"]
+        if asking.vote:
+            facts.append(f"🗳️ {asking.vote.person.name} asked the team")
+    else:
+        facts = [f"{BY_NAME[request.agent].icon} {request.agent} asks"]
+        if request.urgency == "high":
+            facts.append("urgent")
+    return small(" · ".join(filter(None, facts)))
 
 
 def _option_line(request: Request, number: int) -> str:
@@ -62,61 +70,70 @@ def _option_line(request: Request, number: int) -> str:
     line = f"{number}. **{_unbolded(choice.label)}**"
     if number == request.recommended:
         line += " (Recommended)"
-    return f"{line}: {choice.detail}" if choice.detail else line
+    if choice.detail:
+        line += f": {choice.detail}"
+    return line
 
 
-def _open_question(ids: tuple[str, str], asking: Asking, timeout: float) -> list[Json]:
+def _open_question(session_id: str, asking: Asking, timeout: float) -> list[Json]:
     request = asking.request
+    ids = (session_id, request.id)
     listed = [_option_line(request, number) for number in range(1, len(request.options) + 1)]
     body = [f"**{_unbolded(request.question)}**", _evidence(request), "\n".join(listed)]
-    buttons = [
-        button(
-            f"{number} {clip(choice.label.replace('`', ''), LABEL)}",
-            *("respond", *ids, "choose", number),
-            style="primary" if number == request.recommended else None,
-        )
-        for number, choice in enumerate(request.options, 1)
-    ]
+    buttons = []
+    for number, choice in enumerate(request.options, 1):
+        label = f"{number} {clip(choice.label.replace('`', ''), LABEL)}"
+        style = "primary" if number == request.recommended else None
+        buttons.append(button(label, "respond", *ids, "choose", number, style=style))
     blocks = [_heading(asking), markdown("\n\n".join(filter(None, body)))]
     if request.kind == "clarification":
         guess = small(f"If nobody answers in {duration(timeout)}, my best guess is: {request.best_guess}")
         return [*blocks, actions(*buttons, button("Custom response", "open", *ids, "other")), guess]
     if asking.vote:
-        return [*blocks, *votes.standings(asking), actions(*buttons, votes.vote_menu(ids))]
+        return [*blocks, *votes.standings(asking), actions(*buttons, votes.vote_menu(*ids))]
     more = menu(
         option("Don't know", action_value("respond", *ids, "unknown")),
         option("Ask a colleague", action_value("open", *ids, "refer")),
         option("Ask the team", action_value("respond", *ids, "open_vote")),
-        option("Draft now", action_value("control", ids[0], "draft")),
+        option("Draft now", action_value("control", session_id, "draft")),
     )
     return [*blocks, actions(*buttons, button("Other…", "open", *ids, "other"), more)]
 
 
 def _evidence(request: Request) -> str:
-    """The context, with its citations linked where they stand and the others listed after it."""
-    text, others = request.context, []
+    """Format a question's context, with its citations linked where they stand and the others listed after it."""
+    text = request.context
+    others = []
     for cited in request.citations:
         code = f"`{cited.text.replace('`', '')}`"
-        shown = code if cited.verified else f"{code} (unverified)"
         if cited.url:
             shown = f"[{code}]({cited.url})"
+        elif cited.verified:
+            shown = code
+        else:
+            shown = f"{code} (unverified)"
         if code in text:
             text = text.replace(code, shown, 1)
         elif shown != code or cited.text not in f"{text} {request.question}":
             others.append(shown)
-    return f"{text} See {', '.join(others)}.".lstrip() if others else text
+    if not others:
+        return text
+    return f"{text} See {', '.join(others)}.".lstrip()
 
 
 def _unbolded(text: str) -> str:
-    """The model's Markdown, fit to be set in bold. Asterisks within code stay."""
+    """Make the model's Markdown fit to be set in bold, on one line. Asterisks within code stay."""
     pieces = " ".join(text.split()).split("`")
-    return "`".join(piece if number % 2 else piece.replace("*", "\\*") for number, piece in enumerate(pieces))
+    for outside_code in range(0, len(pieces), 2):
+        pieces[outside_code] = pieces[outside_code].replace("*", "\\*")
+    return "`".join(pieces)
 
 
-def _settled_question(ids: tuple[str, str], asking: Asking) -> list[Json]:
-    request, settled = asking.request, asking.settlement
+def _settled_question(session_id: str, asking: Asking) -> list[Json]:
+    request = asking.request
+    settled = asking.settlement
     assert settled
-    name = settled.person.name if settled.person else ""
+    name = _get_settler_name(settled)
     if settled.how == "withdrawn":
         return [small(f"Not answered, and replaced below: {request.question}")]
     outcome = {
@@ -125,15 +142,15 @@ def _settled_question(ids: tuple[str, str], asking: Asking) -> list[Json]:
         "unknown": f"? Left open by {name}",
         "timeout": f"⏱ Nobody answered, so I guessed: {settled.answer}",
     }[settled.how]
-    items = [option("Disagree", action_value("open", *ids, "disagree"))] if asking.decider else []
-    change = action_value("vote_form", *ids, "close_vote") if asking.vote else action_value("open", *ids, "change")
-    more = menu(*items, option("Change answer", change))
+    more = None
+    if request.kind == "question":
+        more = _build_answer_menu(session_id, asking)
     notes = [f"Earlier, {old.person.name}: {one_line(old.answer, 200)}" for old in asking.earlier if old.person]
     notes += [f"{dissent.person.name} disagrees: {one_line(dissent.text, 300)}" for dissent in asking.dissent]
     blocks = [
         _heading(asking),
         markdown(f"**{_unbolded(request.question)}**"),
-        paragraph(outcome, more if request.kind == "question" else None),
+        paragraph(outcome, more),
     ]
     if asking.vote:
         blocks += votes.result(asking)
@@ -142,15 +159,39 @@ def _settled_question(ids: tuple[str, str], asking: Asking) -> list[Json]:
     return blocks
 
 
-def _approval(ids: tuple[str, str], asking: Asking, attached: bool) -> list[Json]:
-    request, settled = asking.request, asking.settlement
-    shown = code_block(request.shown[: 1_000 if attached else None], request.language)
-    title = f"**{'Approval' if settled else 'Approval needed'}:** {literal(request.question)}"
-    if attached:
+def _build_answer_menu(session_id: str, asking: Asking) -> Json:
+    """Build the menu beside an answer: Disagree, if a person gave it, and Change answer."""
+    ids = (session_id, asking.request.id)
+    options = []
+    if asking.decider:
+        options.append(option("Disagree", action_value("open", *ids, "disagree")))
+    if asking.vote:
+        options.append(option("Change answer", action_value("vote_form", *ids, "close_vote")))
+    else:
+        options.append(option("Change answer", action_value("open", *ids, "change")))
+    return menu(*options)
+
+
+def _get_settler_name(settled: ev.Settled) -> str:
+    """Return the name of the person who settled a request, or nothing if no person did."""
+    if settled.person is None:
+        return ""
+    return settled.person.name
+
+
+def _approval(session_id: str, asking: Asking) -> list[Json]:
+    request = asking.request
+    settled = asking.settlement
+    ids = (session_id, request.id)
+    if len(request.shown) <= INLINE_CALL:
+        shown = code_block(request.shown, request.language)
+    else:
+        shown = code_block(request.shown[:1_000], request.language)
         shown += "\nThis is its start. The file above holds all of it."
+    title = f"**{'Approval' if settled else 'Approval needed'}:** {literal(request.question)}"
     blocks = [markdown(f"{title}\n{shown}")]
     if settled:
-        name = settled.person.name if settled.person else ""
+        name = _get_settler_name(settled)
         outcomes = {"approved": f"✓ Approved by {name}", "denied": f"✕ Denied by {name}. It was not run."}
         return [*blocks, small(outcomes.get(settled.how, "Withdrawn. It was not run."))]
     buttons = [
@@ -163,11 +204,13 @@ def _approval(ids: tuple[str, str], asking: Asking, attached: bool) -> list[Json
     return [*blocks, small(request.context), actions(*buttons)]
 
 
-def _credential(ids: tuple[str, str], asking: Asking) -> list[Json]:
-    request, settled = asking.request, asking.settlement
+def _credential(session_id: str, asking: Asking) -> list[Json]:
+    request = asking.request
+    settled = asking.settlement
+    ids = (session_id, request.id)
     blocks = [paragraph(f"🔑 {request.question}"), small(request.context)]
     if settled:
-        name = settled.person.name if settled.person else ""
+        name = _get_settler_name(settled)
         outcomes = {"supplied": f"✓ Supplied by {name}", "skipped": f"Skipped by {name}"}
         return [*blocks, small(outcomes.get(settled.how, "No longer needed."))]
     buttons = [button("Provide token", "provide_token", *ids, style="primary")]

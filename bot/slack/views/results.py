@@ -28,27 +28,36 @@ OUTCOMES = {"success": "✅ Done: success", "failed": "❌ Done: failed", "escal
 
 
 def note(event: ev.Noted) -> SlackMessage:
+    """Render a note from the session to everyone in the thread."""
     if called := mentions(event.mention):
         return SlackMessage(event.text, [section(f"{called} {escaped_within(event.text, 2_500)}")])
-    return SlackMessage(
-        event.text, [markdown(code_block(event.text))] if event.preformatted else paragraphs(event.text)
-    )
+    if event.preformatted:
+        return SlackMessage(event.text, [markdown(code_block(event.text))])
+    return SlackMessage(event.text, paragraphs(event.text))
 
 
 def unseen(event: ev.Heard) -> SlackMessage:
+    """Render what a person typed into a form, so that the others in the thread see it too."""
     text = f"{event.person.name} says: {event.text}"
     return SlackMessage(text, paragraphs(text))
 
 
-def halt(session_id: str, event: ev.Halted, *, current: bool) -> SlackMessage:
-    label, icon = ("Retry", "⚠️") if event.reason == "failure" else ("Continue", "⏸️")
+def halt(session_id: str, event: ev.Halted, *, is_current: bool) -> SlackMessage:
+    """Render why the session halted, with Retry or Continue while it still is."""
+    if event.reason == "failure":
+        label = "Retry"
+        icon = "⚠️"
+    else:
+        label = "Continue"
+        icon = "⏸️"
     blocks = paragraphs(f"{icon} {event.text}")
-    if current:
+    if is_current:
         blocks.append(actions(button(label, "control", session_id, "resume", style="primary")))
     return SlackMessage(event.text, blocks)
 
 
 def result(session_id: str, state: State, number: int) -> list[Piece]:
+    """Render a run's result of this number, from 1: its diff, summary and checks. Only the newest has Publish."""
     finished = state.results[number - 1]
     speaker = ANVIL if ROLES[state.started.agent].leads_run else None
     *earlier, last = prose(f"**{OUTCOMES[finished.outcome]}**\n\n{finished.summary}", speaker)
@@ -56,26 +65,38 @@ def result(session_id: str, state: State, number: int) -> list[Piece]:
     notes = [f"{'✅' if check.passed else '⚠️'} {check.text.replace('`', '')}" for check in finished.checks]
     notes += [f"⚠️ {remark}" for remark in finished.remarks]
     blocks = [*last.blocks, *map(small, notes[:20])]
+    files = []
     if finished.diff:
-        files = len(re.findall(r"^diff --git ", finished.diff, re.MULTILINE))
-        added, removed = (len(re.findall(rf"^[{s}](?![{s}]{{2}} )", finished.diff, re.MULTILINE)) for s in "+-")
-        blocks.append(small(f"{count(files, 'file')} changed, +{added} −{removed}"))
+        files.append(File("changes.diff", "changes.diff", finished.diff))
+        blocks.append(small(_describe_diff(finished.diff)))
         if number == len(state.results):
             blocks.append(actions(button("Publish", "verdict", session_id, number, "publish", style="primary")))
-    diff = [File("changes.diff", "changes.diff", finished.diff)] if finished.diff else []
-    return [*diff, *earlier, SlackMessage(last.text, blocks, speaker)]
+    return [*files, *earlier, SlackMessage(last.text, blocks, speaker)]
+
+
+def _describe_diff(diff: str) -> str:
+    """Say how many files a diff changes, and how many lines it adds and removes."""
+    files = len(re.findall(r"^diff --git ", diff, re.MULTILINE))
+    added = len(re.findall(r"^\+(?!\+\+ )", diff, re.MULTILINE))
+    removed = len(re.findall(r"^-(?!-- )", diff, re.MULTILINE))
+    return f"{count(files, 'file')} changed, +{added} −{removed}"
 
 
 def published(event: ev.Published) -> SlackMessage:
+    """Render the news that a branch was published, with a link to its pull request."""
     text = f"{event.person.name} published the branch {event.branch} to {event.repo}."
-    label = {"compare": "Compare it and open a pull request"}.get(event.kind, f"Open the {event.kind}")
-    where = f" {link(event.url, label)}" if event.url else ""
-    return SlackMessage(f"{text} {event.url or ''}".strip(), [section(f"🚀 {escaped_within(text, 800)}{where}")])
+    markup = f"🚀 {escaped_within(text, 800)}"
+    if not event.url:
+        return SlackMessage(text, [section(markup)])
+    label = f"Open the {event.kind}"
+    if event.kind == "compare":
+        label = "Compare it and open a pull request"
+    return SlackMessage(f"{text} {event.url}", [section(f"{markup} {link(event.url, label)}")])
 
 
 def tasks(state: State) -> SlackMessage:
     header = task_tree.header(state.plan)
     # Leading spaces alone are too faint a sign of depth, and a client may trim them.
     tree = "\n".join(line.replace(task_tree.INDENT, "│\u2003") for line in task_tree.lines(state.plan))
-    key = "  ".join(f"{colour} {priority}" for priority, colour in task_tree.PRIORITY_COLOURS.items())
-    return SlackMessage(header, [section(f"*{header}*"), *paragraphs(tree), small(f"Priority: {key}")])
+    legend = "  ".join(f"{colour} {priority}" for priority, colour in task_tree.PRIORITY_COLOURS.items())
+    return SlackMessage(header, [section(f"*{header}*"), *paragraphs(tree), small(f"Priority: {legend}")])

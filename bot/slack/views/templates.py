@@ -40,6 +40,7 @@ def described(template: Template) -> str:
 
 
 def template_form(channel: str, template: Template | None, *, for_admin: bool) -> Json:
+    """Render the form that changes a template, or makes one if none is given. Only an admin's has approvers."""
     shown = template or Template(name="", agent=next(iter(KINDS)))
     agents = [option(kind.picker_label, command) for command, kind in KINDS.items()]
     level = text_box(str(shown.autonomy or ""))

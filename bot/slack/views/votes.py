@@ -23,26 +23,28 @@ LEAVE_OPEN = "0"
 
 
 def standings(asking: Asking) -> list[Json]:
-    """Who has voted for what, and the latest reasons."""
+    """Render an open vote: who has voted for what, and the latest reasons."""
     assert asking.vote
     lines = [
         f"🗳️ {clip(each.label, 60)}: {count(len(ballots), 'vote')} ({_names(ballots)})"
         for number, each in enumerate(asking.request.options, 1)
         if (ballots := asking.ballots_for(number))
     ]
-    blocks = [paragraph(line) for line in lines] or [paragraph("Nobody has voted yet.")]
+    if not lines:
+        lines.append("Nobody has voted yet.")
+    blocks = [paragraph(line) for line in lines]
     return blocks + _reasons(asking, list(asking.ballots.values()))
 
 
-def vote_menu(ids: tuple[str, str]) -> Json:
+def vote_menu(session_id: str, request_id: str) -> Json:
     return menu(
-        option("Vote with a reason", action_value("vote_form", *ids, "vote")),
-        option("Close the vote", action_value("vote_form", *ids, "close_vote")),
+        option("Vote with a reason", action_value("vote_form", session_id, request_id, "vote")),
+        option("Close the vote", action_value("vote_form", session_id, request_id, "close_vote")),
     )
 
 
 def result(asking: Asking) -> list[Json]:
-    """The count of a closed vote, the reason for its outcome, and who was outvoted."""
+    """Render a closed vote: the count, the reason for its outcome, and who was outvoted."""
     settled = asking.settlement
     assert settled and settled.person
     labels = {number: clip(each.label, 60) for number, each in enumerate(asking.request.options, 1)}
@@ -58,16 +60,22 @@ def result(asking: Asking) -> list[Json]:
 
 
 def vote_form(session_id: str, asking: Asking, user: str) -> Json:
-    options = [option(f"{n} {each.label}", str(n)) for n, each in enumerate(asking.request.options, 1)]
-    own = asking.ballots.get(user)
+    """Render the form for a vote with a reason, filled in with the user's earlier vote."""
+    options = [option(f"{number} {each.label}", str(number)) for number, each in enumerate(asking.request.options, 1)]
+    chosen = None
+    reason = ""
+    if own := asking.ballots.get(user):
+        chosen = own.option - 1
+        reason = own.reason
     fields = [
-        field_of("option", "Your vote", choice(options, own.option - 1 if own else None, "radio_buttons")),
-        _reason_field(own.reason if own else "", "It shows in the thread and the record, under your name."),
+        field_of("option", "Your vote", choice(options, chosen, "radio_buttons")),
+        _reason_field(reason, "It shows in the thread and the record, under your name."),
     ]
     return _form("Vote", "vote", session_id, asking, fields)
 
 
 def closing_form(session_id: str, asking: Asking) -> Json:
+    """Render the form that closes a vote by choosing an option, or leaving the question open."""
     options = [
         option(f"{number} {clip(each.label, 55)} ({count(len(asking.ballots_for(number)), 'vote')})", str(number))
         for number, each in enumerate(asking.request.options, 1)
@@ -96,15 +104,19 @@ def _names(ballots: list[VoteCast]) -> str:
     shown = len(names)
     while len(", ".join(names[:shown])) > NAMES_ROOM:
         shown -= 1
-    return all_of(names if shown == len(names) else [*names[:shown], f"{len(names) - shown} more"])
+    if shown == len(names):
+        return all_of(names)
+    return all_of([*names[:shown], f"{len(names) - shown} more"])
 
 
 def _reasons(asking: Asking, ballots: list[VoteCast]) -> list[Json]:
     reasoned = [ballot for ballot in ballots if ballot.reason]
+    if not reasoned:
+        return []
     lines = []
     for ballot in reasoned[-REASONS_SHOWN:]:
         label = clip(asking.request.options[ballot.option - 1].label, 30)
         lines.append(f"{ballot.person.name}, for “{label}”: {clip(ballot.reason, 200)}")
     if len(reasoned) > REASONS_SHOWN:
         lines.append(f"The record will have {count(len(reasoned) - REASONS_SHOWN, 'more reason')}.")
-    return [small("\n".join(lines))] if lines else []
+    return [small("\n".join(lines))]
