@@ -6,7 +6,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.errors import Problem
 from bot.settings import Settings
-from bot.slack.client import sdk_client
+from bot.slack.client import build_sdk_client
 from bot.slack.manifest import bot_scopes
 
 BOT_TOKEN_PLACE = "Install App → Bot User OAuth Token"
@@ -19,7 +19,7 @@ async def check_bot_token(settings: Settings) -> str:
     token = settings.slack_bot_token.get_secret_value()
     if token.startswith(("xapp-", "xoxp-")):
         raise Problem(f"That is not a bot token, which starts with xoxb-. It is under {BOT_TOKEN_PLACE}.")
-    answer = await _call(settings, "auth.test", token, BOT_TOKEN_PLACE)
+    answer = await _call_with_token(settings, "auth.test", token, BOT_TOKEN_PLACE)
     granted = {name.lower(): value for name, value in answer.headers.items()}.get("x-oauth-scopes")
     # A proxy may drop the header, and then the scopes cannot be told.
     if granted is not None and (lacking := sorted(set(bot_scopes()) - set(granted.replace(",", " ").split()))):
@@ -42,14 +42,14 @@ async def check_app_token(settings: Settings) -> str:
     token = settings.slack_app_token.get_secret_value()
     if token.startswith("xox"):
         raise Problem(f"That is not an app-level token, which starts with xapp-. Make one under {APP_TOKEN_PLACE}.")
-    await _call(settings, "apps.connections.open", token, APP_TOKEN_PLACE)
+    await _call_with_token(settings, "apps.connections.open", token, APP_TOKEN_PLACE)
     return "Socket Mode can connect"
 
 
-async def _call(settings: Settings, method: str, token: str, place: str) -> AsyncSlackResponse:
+async def _call_with_token(settings: Settings, method: str, token: str, place: str) -> AsyncSlackResponse:
     """Call a method with this token. If it is refused, the Problem names the `place` where the right one is."""
     try:
-        return await sdk_client(token, settings.slack_api_url).api_call(method)
+        return await build_sdk_client(token, settings.slack_api_url).api_call(method)
     except SlackApiError as error:
         data = getattr(error.response, "data", None)
         code = None

@@ -18,14 +18,14 @@ from bot.slack.pacing import Pacer
 from storage.inbox import Attachment
 from storage.values import Json
 
-TIMEOUT = 15
+TIMEOUT_SECONDS = 15
 DEFAULT_RETRY_AFTER_SECONDS = 5
 MAX_REDIRECTS = 3
-RESPONSE_URL_LASTS = 25 * 60
-PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org")
-BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
+RESPONSE_URL_TTL_SECONDS = 25 * 60
+TRANSIENT_ERRORS = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org")
+BAD_TOKEN_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
 FILE_HOSTS = (".slack.com", ".slack-gov.com")
-TAKES_JSON = ("chat.postMessage", "chat.update", "chat.postEphemeral", "chat.startStream", "chat.appendStream")
+JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "chat.startStream", "chat.appendStream")
 
 
 class SlackRefused(Exception):
@@ -44,7 +44,7 @@ class Throttled(Later):
     """Slack's rate limit holds this method back. The message is the method's name."""
 
 
-def proxy_for(url: str) -> str | None:
+def find_proxy(url: str) -> str | None:
     """Find the environment's proxy for a URL, if it has one.
 
     Left to itself, Slack's SDK sends everything through any proxy in the environment, whatever NO_PROXY says.
@@ -56,10 +56,10 @@ def proxy_for(url: str) -> str | None:
     return proxy
 
 
-def sdk_client(token: str, api_url: str, http: aiohttp.ClientSession | None = None) -> AsyncWebClient:
+def build_sdk_client(token: str, api_url: str, http: aiohttp.ClientSession | None = None) -> AsyncWebClient:
     # The SDK's own retry resends a post on a dropped connection, which doubles it.
-    sdk = AsyncWebClient(token, base_url=api_url, session=http, retry_handlers=[], timeout=TIMEOUT)
-    sdk.proxy = proxy_for(api_url)
+    sdk = AsyncWebClient(token, base_url=api_url, session=http, retry_handlers=[], timeout=TIMEOUT_SECONDS)
+    sdk.proxy = find_proxy(api_url)
     return sdk
 
 
@@ -67,10 +67,10 @@ class Client:
     """Calls Slack within its rate limits, and turns its failures into SlackRefused, Unreachable or Throttled."""
 
     def __init__(self, token: str, api_url: str, http: aiohttp.ClientSession, pace: float) -> None:
-        self.sdk = sdk_client(token, api_url, http)
+        self.sdk = build_sdk_client(token, api_url, http)
         self.pacer = Pacer(pace)
         self.token_refused = False
-        self.response_urls: TTLCache[tuple[str, str], str] = TTLCache(1_000, RESPONSE_URL_LASTS)
+        self.response_urls: TTLCache[tuple[str, str], str] = TTLCache(1_000, RESPONSE_URL_TTL_SECONDS)
         """By channel and `ts`, for messages that were clicked. Each can replace its message at no cost in edits."""
         self._http = http
 
@@ -81,18 +81,18 @@ class Client:
         """
         arguments = {name: value for name, value in arguments.items() if value is not None}
         while True:
-            if not patient and self.pacer.blocked_for(method):
+            if not patient and self.pacer.get_blocked_seconds(method):
                 raise Throttled(method)
             delay = self.pacer.reserve(method, arguments.get("channel", ""))
             while delay:
                 await asyncio.sleep(delay)
-                delay = self.pacer.blocked_for(method)
+                delay = self.pacer.get_blocked_seconds(method)
             try:
-                return await self._send(method, arguments)
+                return await self._send_call(method, arguments)
             except Throttled:
                 continue
 
-    async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
+    async def list_items(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
         """Yield the items under `field` from every page of a Web API method."""
         cursor = None
         while True:
@@ -105,19 +105,19 @@ class Client:
     async def stage_file(self, name: str, content: bytes) -> str:
         """Upload a file, which nobody sees until files.completeUploadExternal shares it. Gives its id."""
         ticket = await self.call("files.getUploadURLExternal", filename=name, length=len(content))
-        await self.post_to(ticket["upload_url"], data=content)
+        await self.post_to_url(ticket["upload_url"], data=content)
         return str(ticket["file_id"])
 
-    async def post_to(self, url: str, **body: Any) -> None:
+    async def post_to_url(self, url: str, **body: Any) -> None:
         """POST to an upload or response URL that Slack has handed out. These take no token."""
         try:
-            async with self._http.post(url, allow_redirects=False, proxy=proxy_for(url), **body) as response:
+            async with self._http.post(url, allow_redirects=False, proxy=find_proxy(url), **body) as response:
                 if response.status >= 400:
                     raise Unreachable(f"an upload or response address answered {response.status}")
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unreachable(type(error).__name__) from None
 
-    async def download(self, attachment: Attachment, limit: int) -> bytes:
+    async def download_file(self, attachment: Attachment, limit: int) -> bytes:
         """Download a file from Slack. Reading stops soon after `limit` bytes."""
         response, data = await self._get_file(attachment.url, limit)
         # Followed here, since aiohttp would drop the token on the way to Slack's other file hosts.
@@ -143,23 +143,23 @@ class Client:
         headers = {"Authorization": f"Bearer {self.sdk.token}"}
         data = bytearray()
         try:
-            async with self._http.get(url, headers=headers, allow_redirects=False, proxy=proxy_for(url)) as response:
+            async with self._http.get(url, headers=headers, allow_redirects=False, proxy=find_proxy(url)) as response:
                 while len(data) <= limit and (chunk := await response.content.read(65_536)):
                     data += chunk
         except (aiohttp.ClientError, TimeoutError):
             raise Problem("The download from Slack failed. Please send it again.") from None
         return response, bytes(data)
 
-    async def _send(self, method: str, arguments: Json) -> Json:
+    async def _send_call(self, method: str, arguments: Json) -> Json:
         try:
-            if method in TAKES_JSON or any(isinstance(value, dict | list) for value in arguments.values()):
+            if method in JSON_METHODS or any(isinstance(value, dict | list) for value in arguments.values()):
                 response = await self.sdk.api_call(method, json=arguments)
             else:
                 response = await self.sdk.api_call(
-                    method, data={name: _form(value) for name, value in arguments.items()}
+                    method, data={name: _format_form_value(value) for name, value in arguments.items()}
                 )
         except SlackApiError as error:
-            raise self._failure(method, error.response) from None
+            raise self._classify_failure(method, error.response) from None
         except (aiohttp.ClientError, SlackClientError, TimeoutError, ValueError) as error:
             raise Unreachable(f"{method}: {type(error).__name__}") from None
         if not isinstance(response.data, dict):
@@ -167,18 +167,18 @@ class Client:
         self.token_refused = False
         return response.data
 
-    def _failure(self, method: str, response: Any) -> Exception:
+    def _classify_failure(self, method: str, response: Any) -> Exception:
         """Return the exception for a failed call, and take note of a rate limit or a refused token."""
         status = getattr(response, "status_code", None) or getattr(response, "status", 0)
         data = getattr(response, "data", None)
         error = data.get("error", "") if isinstance(data, dict) else ""
         if status == 429 or error in ("ratelimited", "rate_limited"):
-            self.pacer.block(method, _read_retry_after(response))
+            self.pacer.block_method(method, _read_retry_after(response))
             metrics.RATE_LIMITS.labels(method).inc()
             return Throttled(method)
-        if status >= 500 or error in PASSING or not error:
+        if status >= 500 or error in TRANSIENT_ERRORS or not error:
             return Unreachable(f"{method}: {error or status}")
-        if error in BAD_TOKEN:
+        if error in BAD_TOKEN_ERRORS:
             self.token_refused = True
         return SlackRefused(method, error)
 
@@ -192,7 +192,7 @@ def _read_retry_after(response: Any) -> float:
     return DEFAULT_RETRY_AFTER_SECONDS
 
 
-def _form(value: object) -> str:
+def _format_form_value(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value)

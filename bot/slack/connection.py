@@ -20,17 +20,17 @@ from bot import metrics
 from bot.agent.services import Later, Services
 from bot.errors import Problem
 from bot.settings import BadSetting
-from bot.slack.client import TIMEOUT, Client, SlackRefused, Unreachable, proxy_for
+from bot.slack.client import TIMEOUT_SECONDS, Client, SlackRefused, Unreachable, find_proxy
 from bot.slack.front_end import Slack
-from bot.slack.inbound.catching_up import CatchUp, read_thread
-from bot.slack.inbound.intake import receive
+from bot.slack.inbound.catching_up import CatchUp, store_missed_replies
+from bot.slack.inbound.intake import route_payload
 from storage import sessions
 from storage.database import Unavailable
 from storage.values import Json
 
 log = logging.getLogger(__name__)
 
-PING_EVERY = 2.5
+PING_INTERVAL_SECONDS = 2.5
 """The SDK gives a socket up after four pings with no answer."""
 
 
@@ -40,7 +40,7 @@ class Connection:
     def __init__(self, slack: Slack, received_until: float) -> None:
         self.slack = slack
         self.catch_up = CatchUp(slack, self.healthy, received_until)
-        self._app = self._bolt_app()
+        self._app = self._build_bolt_app()
         self._socket: AsyncSocketModeHandler | None = None
 
     @property
@@ -72,9 +72,9 @@ class Connection:
         if token is None:
             return
         socket = self._socket = AsyncSocketModeHandler(
-            self._app, token.get_secret_value(), _library_log(), client.sdk, ping_interval=PING_EVERY
+            self._app, token.get_secret_value(), _get_library_logger(), client.sdk, ping_interval=PING_INTERVAL_SECONDS
         )
-        socket.client.message_listeners.append(self._on_socket_message)
+        socket.client.message_listeners.append(self._note_gap_on_reconnect)
         try:
             # By itself the SDK would try a bad token for ever.
             opened = await client.sdk.apps_connections_open(app_token=token.get_secret_value())
@@ -82,7 +82,7 @@ class Connection:
             reason = getattr(error, "response", {}).get("error") or type(error).__name__
             raise BadSetting(f"SLACK_APP_TOKEN did not open a connection ({reason}).") from None
         socket.client.wss_uri = opened["url"]
-        socket.client.proxy = proxy_for(opened["url"])
+        socket.client.proxy = find_proxy(opened["url"])
         await socket.connect_async()  # type: ignore[no-untyped-call]
 
     async def stop_listening(self) -> None:
@@ -90,11 +90,11 @@ class Connection:
             self._socket = None
             await socket.close_async()  # type: ignore[no-untyped-call]
 
-    async def _on_socket_message(self, _: Any, message: Json, __: Any) -> None:
+    async def _note_gap_on_reconnect(self, _: Any, message: Json, __: Any) -> None:
         if message.get("type") == "hello":
-            self.catch_up.needed()
+            self.catch_up.note_gap()
 
-    def _bolt_app(self) -> AsyncApp:
+    def _build_bolt_app(self) -> AsyncApp:
         slack = self.slack
         secret = self.slack.services.settings.slack_signing_secret
         me = AuthorizeResult(
@@ -111,19 +111,19 @@ class Connection:
         async def store_then_acknowledge(body: Json) -> BoltResponse:
             try:
                 with metrics.ACKS.time():
-                    return BoltResponse(status=200, body=await receive(slack, body) or "")
+                    return BoltResponse(status=200, body=await route_payload(slack, body) or "")
             except (Later, *Unavailable) as error:
                 log.warning("An event could not be stored, so it is not acknowledged: %s", type(error).__name__)
             except Exception:
                 log.exception("An event could not be handled, so it is not acknowledged")
             metrics.FAILURES.labels("ack").inc()
-            self.catch_up.needed()
+            self.catch_up.note_gap()
             return BoltResponse(status=503, body="")
 
         os.environ.pop("SLACK_CLIENT_SECRET", None)  # With it, Bolt would silently turn to OAuth.
         app = AsyncApp(
             name="codeplot",
-            logger=_library_log(),
+            logger=_get_library_logger(),
             client=slack.client.sdk,
             authorize=authorize,
             signing_secret=secret.get_secret_value() if secret else None,
@@ -138,9 +138,9 @@ async def connected(services: Services) -> AsyncIterator[Connection]:
     """Check the bot's token, make Slack the services' front end, and yield the connection, which is not yet open."""
     settings = services.settings
     assert settings.slack_bot_token
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as http:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)) as http:
         client = Client(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http, settings.slack_pace)
-        services.front_end = slack = Slack(services, client, await _identify(client), read_thread)
+        services.front_end = slack = Slack(services, client, await _identify_bot(client), store_missed_replies)
         # Read before any work is taken up, which would make it the present.
         connection = Connection(slack, await services.db.read(sessions.last_activity, slack.name))
         try:
@@ -150,7 +150,7 @@ async def connected(services: Services) -> AsyncIterator[Connection]:
             await slack.close()
 
 
-async def _identify(client: Client) -> Json:
+async def _identify_bot(client: Client) -> Json:
     """Ask Slack who the bot is, trying three times. Raises if the token is refused or Slack cannot be reached."""
     retrying = AsyncRetrying(
         retry=retry_if_exception_type(Unreachable), stop=stop_after_attempt(3), wait=wait_exponential(0.5, exp_base=4)
@@ -165,7 +165,7 @@ async def _identify(client: Client) -> Json:
         ) from None
 
 
-def _library_log() -> logging.Logger:
+def _get_library_logger() -> logging.Logger:
     """Return the logger for Bolt and its socket. Below ERROR they log whole payloads, which can hold a token."""
     library = logging.getLogger("slack_bolt.codeplot")
     library.setLevel(logging.ERROR)

@@ -10,7 +10,7 @@ from bot.slack.client import Client, SlackRefused, Unreachable
 from bot.wording import one_line
 from storage.values import Json, Person
 
-FRESH_FOR = 60
+CACHE_SECONDS = 60
 """Someone who is made a guest loses a member's rights within this time."""
 INVITE_ME = (
     "I am not in this conversation. Type /invite @Codeplot here and try again, or send me a direct message instead."
@@ -25,22 +25,22 @@ class Directory:
         self._me = me
         self._admins = admins
         self._shared_channels = shared_channels
-        self._cached_person = alru_cache(maxsize=5_000, ttl=FRESH_FOR)(self._look_up)
+        self._cached_person = alru_cache(maxsize=5_000, ttl=CACHE_SECONDS)(self._fetch_person)
         self._humans: set[str] = set()
-        self._is_open: TTLCache[str, bool] = TTLCache(5_000, FRESH_FOR)
+        self._is_open: TTLCache[str, bool] = TTLCache(5_000, CACHE_SECONDS)
 
-    async def person(self, user: str) -> Person:
+    async def find_person(self, user: str) -> Person:
         """Look up a person. Raises while Slack cannot say, since nobody may be taken for a member on a guess."""
         return await self._cached_person(user)
 
     async def is_bot(self, user: str) -> bool:
         """Whether a user is a bot or an app. True also for a user whom Slack does not show."""
-        await self.person(user)
+        await self.find_person(user)
         return user not in self._humans
 
-    async def member(self, user: str, action: str) -> Person:
+    async def require_member(self, user: str, action: str) -> Person:
         """Return the person, or raise Problem for a guest. `action` completes "they cannot …"."""
-        person = await self.person(user)
+        person = await self.find_person(user)
         if person.guest:
             raise Problem(
                 f"Guests and people from other organisations cannot {action}. Ask a member of this workspace."
@@ -50,7 +50,7 @@ class Directory:
     async def require_channel(self, channel: str) -> None:
         """Raise Problem unless the bot can post in the channel and the operator allows it."""
         try:
-            info = await self._channel(channel)
+            info = await self._fetch_channel(channel)
         except SlackRefused as refusal:
             if refusal.error in ("channel_not_found", "not_in_channel"):
                 raise Problem(INVITE_ME) from None
@@ -67,45 +67,45 @@ class Directory:
         """True for a private channel or a direct message, and while Slack cannot say."""
         try:
             if channel not in self._is_open:
-                await self._channel(channel)
+                await self._fetch_channel(channel)
         except (SlackRefused, Unreachable):
             return True
         return channel.startswith("D") or not self._is_open.get(channel)
 
-    async def admits(self, user: str, channel: str) -> bool:
+    async def has_access(self, user: str, channel: str) -> bool:
         """Whether a user has access to a channel. Only a private channel's members are checked."""
         try:
             if channel not in self._is_open:
-                await self._channel(channel)
+                await self._fetch_channel(channel)
             if self._is_open.get(channel):
                 return True
             return user in [
-                member async for member in self._client.pages("conversations.members", "members", channel=channel)
+                member async for member in self._client.list_items("conversations.members", "members", channel=channel)
             ]
         except SlackRefused as refusal:
             if refusal.error in ("channel_not_found", "not_in_channel"):
                 return False
             raise Unreachable(str(refusal)) from None
 
-    async def quotable_in(self, channel: str) -> set[str]:
+    async def list_quotable_channels(self, channel: str) -> set[str]:
         """List the channels whose threads may be quoted here: the public ones, or none in a shared channel."""
         try:
-            info = await self._channel(channel)
+            info = await self._fetch_channel(channel)
             if info.get("is_ext_shared") or info.get("is_pending_ext_shared"):
                 return set()
-            listed = self._client.pages("users.conversations", "channels", types="public_channel")
+            listed = self._client.list_items("users.conversations", "channels", types="public_channel")
             return {public["id"] async for public in listed}
         except (SlackRefused, Unreachable):
             return set()
 
-    async def _channel(self, channel: str) -> Json:
+    async def _fetch_channel(self, channel: str) -> Json:
         """Fetch a channel's details, and remember whether access to it needs a check of its members."""
         info: Json = (await self._client.call("conversations.info", channel=channel))["channel"]
         # Nobody leaves a direct message.
         self._is_open[channel] = bool(info.get("is_im") or not info.get("is_private"))
         return info
 
-    async def _look_up(self, user: str) -> Person:
+    async def _fetch_person(self, user: str) -> Person:
         try:
             info = (await self._client.call("users.info", user=user))["user"]
         except SlackRefused as refusal:

@@ -15,11 +15,11 @@ from bot.slack.client import Client, SlackRefused
 from bot.slack.directory import Directory
 from bot.slack.outbound.publisher import Publisher
 from bot.slack.outbound.streaming import Stream
-from bot.slack.outbound.thread import prose_key
+from bot.slack.outbound.thread import build_prose_key
 from bot.slack.outbound.thread_status import ThreadStatus
 from bot.slack.payloads import Click
-from bot.slack.text import escaped_within, files_of, words_of
-from bot.slack.views.blocks import paragraphs
+from bot.slack.text import escaped_within, list_message_files, read_message_text
+from bot.slack.views.blocks import build_paragraphs
 from storage import sessions
 from storage.events import Entry
 from storage.inbox import Attachment, Message
@@ -28,7 +28,7 @@ from storage.values import Json, Person
 
 log = logging.getLogger(__name__)
 
-GONE = "That session no longer exists."
+SESSION_GONE_TEXT = "That session no longer exists."
 
 ReadThread = Callable[["Slack", SessionRow], Awaitable[None]]
 
@@ -50,9 +50,9 @@ class Slack:
         self.me = me
         self.bot_user: str = me["user_id"]
         self.directory = Directory(client, me, settings.admins, settings.shared_channels)
-        self.unheard: set[str] = set()
+        self.sessions_to_catch_up: set[str] = set()
         """Sessions whose thread may hold replies that never reached this server."""
-        self.publisher = Publisher(services, client, self.bot_user, self.unheard.add)
+        self.publisher = Publisher(services, client, self.bot_user, self.sessions_to_catch_up.add)
         self._thread_status = ThreadStatus(services.db, client)
         self._background: set[asyncio.Task[None]] = set()
 
@@ -62,13 +62,13 @@ class Slack:
     async def person(self, user: str) -> Person:
         if user == self.bot_user:
             return Person(id=user, name="Codeplot", guest=True)
-        return await self.directory.person(user)
+        return await self.directory.find_person(user)
 
     async def admits(self, user: str, channel: str) -> bool:
-        return await self.directory.admits(user, channel)
+        return await self.directory.has_access(user, channel)
 
     async def quotable_in(self, channel: str) -> set[str]:
-        return await self.directory.quotable_in(channel)
+        return await self.directory.list_quotable_channels(channel)
 
     async def download(self, attachment: Attachment) -> bytes:
         """Download an attached file. Raises Problem if Slack will not hand it over."""
@@ -77,43 +77,43 @@ class Slack:
                 file = (await self.client.call("files.info", file=attachment.id))["file"]
             except SlackRefused:
                 raise Problem("Slack would not hand it over. Paste its text instead.") from None
-            attachment = attachment_of(file)
-        return await self.client.download(attachment, MAX_BYTES)
+            attachment = parse_attachment(file)
+        return await self.client.download_file(attachment, MAX_BYTES)
 
     async def discussion(self, row: SessionRow) -> list[EarlierMessage]:
         """Read what was said in the thread before the session started."""
         if row.first_ts == row.thread:
             return []
         try:
-            replies = self.client.pages("conversations.replies", "messages", channel=row.channel, ts=row.thread)
+            replies = self.client.list_items("conversations.replies", "messages", channel=row.channel, ts=row.thread)
             # Each page starts with the thread's first message again.
             said = {message["ts"]: message async for message in replies if message.get("user") != self.bot_user}
         except SlackRefused as refusal:
             log.warning("The earlier discussion could not be read: %s", refusal)
             return []
         until = float(row.first_ts or "inf")
-        earlier = [await self._earlier(row, message) for ts, message in said.items() if float(ts) <= until]
+        earlier = [await self._read_earlier_message(row, message) for ts, message in said.items() if float(ts) <= until]
         return [each for each in earlier if each.message.text or each.message.attachments]
 
-    async def _earlier(self, row: SessionRow, posted: Json) -> EarlierMessage:
-        message = await self.as_written(posted)
+    async def _read_earlier_message(self, row: SessionRow, posted: Json) -> EarlierMessage:
+        message = await self.attribute_to_person(posted)
         app = ""
         if message is None:
             message = posted
             app = posted.get("username") or posted.get("bot_profile", {}).get("name") or "Another app"
-        words = words_of(message)
+        words = read_message_text(message)
         text = self.services.redactor.redact_typed(words)
         said = Message(
             user=message.get("user", ""),
             text=text,
             ts=message["ts"],
-            url=self.permalink(row, message["ts"]),
-            attachments=[attachment_of(file) for file in files_of(message)],
+            url=self.build_permalink(row, message["ts"]),
+            attachments=[parse_attachment(file) for file in list_message_files(message)],
             had_secret=text != words,
         )
         return EarlierMessage(said, app, starts_session=message["ts"] == row.first_ts)
 
-    async def as_written(self, message: Json) -> Json | None:
+    async def attribute_to_person(self, message: Json) -> Json | None:
         """Return the message as a person's own, also if they sent it through an app. None if no person wrote it."""
         if not message.get("user"):
             return None
@@ -126,7 +126,7 @@ class Slack:
             return message
         return {**message, "bot_id": None}
 
-    def permalink(self, row: SessionRow, ts: str) -> str:
+    def build_permalink(self, row: SessionRow, ts: str) -> str:
         """Build the link to one message of a session's thread."""
         link = self.link(row.channel, ts) or ""
         if row.thread in (None, ts):
@@ -147,33 +147,33 @@ class Slack:
     @asynccontextmanager
     async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Show]:
         """Yield a function that streams the model's text into the thread while it is written."""
-        stream = Stream(self.services.db, self.publisher, row, prose_key(state), self.me["team_id"])
+        stream = Stream(self.services.db, self.publisher, row, build_prose_key(state), self.me["team_id"])
         try:
             # Later prose of the same segment is added to the first by an edit.
             if state.spoke_in_segment:
                 yield lambda _: None
             else:
-                yield stream.show
+                yield stream.show_text
         finally:
             await stream.close()
             if stream.task and not stream.task.done():
-                self._keep(stream.task)
+                self._track_task(stream.task)
 
     async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         """Have the thread and its status line updated, since the session's log has grown."""
-        self._thread_status.follow(row)
-        await self.publisher.appended(row, entries)
+        self._thread_status.track_session(row)
+        await self.publisher.handle_new_entries(row, entries)
 
-    async def session(self, session_id: str, user: str) -> tuple[SessionRow, State]:
+    async def load_session(self, session_id: str, user: str) -> tuple[SessionRow, State]:
         """Return a session's row and current state. Raises Problem if it is gone, or the user has left its channel."""
         row = await self.services.db.read(sessions.get, session_id)
         if row is None or not row.seq or not await self.admits(user, row.channel):
-            raise Problem(GONE)
-        return row, (await self.publisher.thread(row)).state
+            raise Problem(SESSION_GONE_TEXT)
+        return row, (await self.publisher.load_thread(row)).state
 
-    async def whisper(self, channel: str, thread: str | None, user: str, text: str, *more: Json) -> None:
+    async def post_private_note(self, channel: str, thread: str | None, user: str, text: str, *more: Json) -> None:
         """Post a note that only this user sees, and that belongs to no session's log."""
-        content: Json = {"text": escaped_within(text, 3_000), "blocks": [*paragraphs(text), *more]}
+        content: Json = {"text": escaped_within(text, 3_000), "blocks": [*build_paragraphs(text), *more]}
         await self.client.call("chat.postEphemeral", channel=channel, thread_ts=thread, user=user, **content)
 
     async def send_file(self, user: str, name: str, title: str, content: bytes) -> None:
@@ -183,7 +183,7 @@ class Slack:
         shared = json.dumps([{"id": file_id, "title": escaped_within(title, 250)}])
         await self.client.call("files.completeUploadExternal", files=shared, channel_id=dm)
 
-    async def open_form(self, trigger_id: str, view: Json) -> str:
+    async def open_modal(self, trigger_id: str, view: Json) -> str:
         """Open a modal, and return its id. Raises Problem if the trigger has expired."""
         try:
             opened = await self.client.call("views.open", patient=False, trigger_id=trigger_id, view=view)
@@ -198,9 +198,9 @@ class Slack:
         if click.modal_id:
             await self.client.call("views.update", view_id=click.modal_id, view=view)
         else:
-            await self.open_form(click.trigger_id, view)
+            await self.open_modal(click.trigger_id, view)
 
-    def later(self, work: Coroutine[Any, Any, Any]) -> None:
+    def run_in_background(self, work: Coroutine[Any, Any, Any]) -> None:
         """Run work without holding up the ack. It is for what may be lost in a crash: notes, lists and views."""
 
         async def run_and_log_failure() -> None:
@@ -211,7 +211,7 @@ class Slack:
                     "A reply to a person could not be sent: %s", error, exc_info=not isinstance(error, SlackRefused)
                 )
 
-        self._keep(asyncio.create_task(run_and_log_failure()))
+        self._track_task(asyncio.create_task(run_and_log_failure()))
 
     async def close(self) -> None:
         """Stop updating threads, give background work a second to finish, and cancel the rest."""
@@ -223,12 +223,12 @@ class Slack:
                 task.cancel()
             await asyncio.wait(tasks)
 
-    def _keep(self, task: asyncio.Task[None]) -> None:
+    def _track_task(self, task: asyncio.Task[None]) -> None:
         self._background.add(task)
         task.add_done_callback(self._background.discard)
 
 
-def attachment_of(file: Json) -> Attachment:
+def parse_attachment(file: Json) -> Attachment:
     """Turn Slack's description of a file into an Attachment."""
     return Attachment(
         id=file.get("id", ""),

@@ -14,9 +14,9 @@ def manifest(url: str | None = None) -> dict[str, Any]:
     """Build the app's manifest: for HTTP mode if the server's public URL is given, and else for Socket Mode."""
     import yaml
 
-    app: dict[str, Any] = yaml.safe_load(_source().read_text(encoding="utf-8"))
+    app: dict[str, Any] = yaml.safe_load(_find_manifest_file().read_text(encoding="utf-8"))
     if url:
-        endpoint = _endpoint(url)
+        endpoint = _build_events_url(url)
         app["settings"]["socket_mode_enabled"] = False
         app["settings"]["event_subscriptions"]["request_url"] = endpoint
         app["settings"]["interactivity"]["request_url"] = endpoint
@@ -41,14 +41,14 @@ def bot_scopes() -> list[str]:
     return list(manifest()["oauth_config"]["scopes"]["bot"])
 
 
-def _source() -> Path:
+def _find_manifest_file() -> Path:
     in_wheel = Path(__file__).with_name("manifest.yml")
     if in_wheel.exists():
         return in_wheel
     return Path(__file__).parents[2] / "manifest.yml"
 
 
-def _endpoint(url: str) -> str:
+def _build_events_url(url: str) -> str:
     """Build the URL that Slack sends events to, from the server's public address. Raises Problem unless it is HTTPS."""
     scheme, _, rest = url.strip().rpartition("://")
     if scheme.lower() not in ("", "https") or not rest.strip("/"):

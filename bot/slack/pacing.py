@@ -27,8 +27,8 @@ RATES = {
 }
 """Other methods answer a person who is waiting, so they are tried at once."""
 
-EDITS_KEPT_FROM_CARDS = 5
-EDITS_KEPT_FROM_STREAMS = 6
+EDITS_SPARED_BY_PROGRESS = 5
+EDITS_SPARED_BY_STREAMS = 6
 """How many of a burst of edits a progress message or a new stream must leave unused.
 
 The edits that show answers may use them all. A stream counts because it ends in an edit.
@@ -44,36 +44,41 @@ class Pacer:
         """When each bucket will be empty again, on the monotonic clock."""
         self._blocked_until: dict[str, float] = {}
 
-    def delay(self, method: str, channel: str = "", *, leaving: int = 0) -> float:
+    def compute_delay(self, method: str, channel: str = "", *, leaving: int = 0) -> float:
         """Compute the seconds until a call can be made while `leaving` so many calls for more important ones."""
         due = 0.0
         if method in RATES:
             spare_calls = RATES[method].burst - 1 - leaving
-            due = self._drained_at.get(_key(method, channel), 0) - spare_calls * self._compute_spacing(method)
+            due = self._drained_at.get(_build_bucket_key(method, channel), 0) - spare_calls * self._compute_spacing(
+                method
+            )
         return max(0, max(due, self._blocked_until.get(method, 0)) - time.monotonic())
 
     @property
-    def edits_are_short(self) -> bool:
-        return self.delay("chat.update", leaving=EDITS_KEPT_FROM_CARDS) > 0
+    def is_low_on_edits(self) -> bool:
+        return self.compute_delay("chat.update", leaving=EDITS_SPARED_BY_PROGRESS) > 0
 
     @property
-    def can_afford_a_stream(self) -> bool:
-        waits = self.delay("chat.startStream"), self.delay("chat.update", leaving=EDITS_KEPT_FROM_STREAMS)
+    def has_room_for_stream(self) -> bool:
+        waits = (
+            self.compute_delay("chat.startStream"),
+            self.compute_delay("chat.update", leaving=EDITS_SPARED_BY_STREAMS),
+        )
         return not any(waits)
 
     def reserve(self, method: str, channel: str = "") -> float:
         """Take the next place in line for a method, and return the seconds until then."""
-        delay = self.delay(method, channel)
-        key = _key(method, channel)
+        delay = self.compute_delay(method, channel)
+        key = _build_bucket_key(method, channel)
         if spacing := self._compute_spacing(method):
             self._drained_at[key] = max(self._drained_at.get(key, 0), time.monotonic() + delay) + spacing
         return delay
 
-    def block(self, method: str, seconds: float) -> None:
+    def block_method(self, method: str, seconds: float) -> None:
         """Hold back every call of a method for so many seconds, as Retry-After asks."""
         self._blocked_until[method] = max(self._blocked_until.get(method, 0), time.monotonic() + seconds)
 
-    def blocked_for(self, method: str) -> float:
+    def get_blocked_seconds(self, method: str) -> float:
         """Return the seconds that are left of a method's Retry-After."""
         return max(0, self._blocked_until.get(method, 0) - time.monotonic())
 
@@ -84,7 +89,7 @@ class Pacer:
         return 60 / RATES[method].calls_a_minute * self._pace
 
 
-def _key(method: str, channel: str) -> str:
+def _build_bucket_key(method: str, channel: str) -> str:
     if method == "chat.postMessage":
         return f"{method} {channel}"
     return method

@@ -76,7 +76,7 @@ class Form:
     values: dict[str, Any] = field(repr=False)
 
 
-def read_command(body: Json) -> Command:
+def parse_command(body: Json) -> Command:
     """Read a slash command. Its first word is its name, however that was capitalised or punctuated."""
     words = without_emphasis(decode(body.get("text", ""))).split(maxsplit=1)
     name = "".join(words[:1])
@@ -90,14 +90,14 @@ def read_command(body: Json) -> Command:
     )
 
 
-def read_click(body: Json) -> Click:
+def parse_click(body: Json) -> Click:
     """Read a click. A button or menu item names its handler in its value; any other element, in its action id."""
     action = (body.get("actions") or [{}])[0]
     message = body.get("message") or {}
     container = body.get("container") or {}
     view = body.get("view")
     user = body["user"]["id"]
-    values = _values(view or {})
+    values = _read_field_values(view or {})
     match action.get("type"):
         case "button":
             target = action.get("value")
@@ -105,7 +105,7 @@ def read_click(body: Json) -> Click:
             target = (action.get("selected_option") or {}).get("value")
         case _:
             target = None
-            values[action.get("action_id", "")] = _value(action)
+            values[action.get("action_id", "")] = _read_field_value(action)
     name, *arguments = (target or action.get("action_id") or "").split(SEPARATOR)
     return Click(
         key=f"click:{user}:{action.get('action_ts')}:{body.get('trigger_id')}",
@@ -120,18 +120,18 @@ def read_click(body: Json) -> Click:
     )
 
 
-def read_form(body: Json) -> Form:
+def parse_form(body: Json) -> Form:
     view = body["view"]
     return Form(
         key=f"form:{view.get('id')}:{view.get('hash')}",
         user=body["user"]["id"],
         name=view.get("callback_id", ""),
-        carried=carried_by(view),
-        values=_values(view),
+        carried=read_carried_values(view),
+        values=_read_field_values(view),
     )
 
 
-def carried_by(view: Json) -> Json:
+def read_carried_values(view: Json) -> Json:
     """Read the hidden values that a modal was rendered with."""
     try:
         carried = json.loads(view.get("private_metadata") or "{}")
@@ -142,13 +142,13 @@ def carried_by(view: Json) -> Json:
     return carried
 
 
-def _values(view: Json) -> dict[str, Any]:
+def _read_field_values(view: Json) -> dict[str, Any]:
     """Read each field's text, chosen value or list of ticked values, by its action id."""
     blocks = (view.get("state") or {}).get("values") or {}
-    return {name: _value(state) for block in blocks.values() for name, state in block.items()}
+    return {name: _read_field_value(state) for block in blocks.values() for name, state in block.items()}
 
 
-def _value(state: Json) -> Any:
+def _read_field_value(state: Json) -> Any:
     if "selected_options" in state:
         return [chosen["value"] for chosen in state["selected_options"]]
     if "selected_users" in state:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from storage.values import Json
 
-MARKDOWN_LIMIT = 11_000
+MAX_MARKDOWN_CHARS = 11_000
 """Slack takes 12,000 characters of Markdown in a message. The rest is left for what goes with it."""
 
 _ANGLED = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
@@ -14,10 +14,10 @@ _FENCE = re.compile(r"(?: {0,3}|\s*(?=```))(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _SPAN = re.compile(r"(?<![`\\])(`+)(?!`)[^\n]*?[^`\n]\1(?!`)")
 _BROADCAST = re.compile(r"@(?=(?:channel|here|everyone)\b)")
 _QUOTE = re.compile(r"^(?:\s*>)+")
-_LIVE = re.compile(r"<(?=[!@#][\w^]+[|>])|!(?=\[)")
+_MENTION_OR_IMAGE = re.compile(r"<(?=[!@#][\w^]+[|>])|!(?=\[)")
 _URL = re.compile(r"https?://\S+")
 _BETWEEN_PARAMETERS = re.compile(r"&amp;(?:amp;)?(?=[\w.%\[\]-]+=)")
-_CODE = ("fence", "code_block", "code_inline")
+_CODE_TOKEN_TYPES = ("fence", "code_block", "code_inline")
 
 
 class _Line(NamedTuple):
@@ -65,15 +65,17 @@ def _decode_link(url: str, label: str) -> str:
     return f"{label} ({url})"
 
 
-def words_of(message: Json) -> str:
+def read_message_text(message: Json) -> str:
     """Read a message's text, decoded, with what Slack keeps beside it: tables, forwarded messages, an alert's body."""
     parts = [decode(message.get("text") or "").strip()]
     if message.get("bot_id"):  # Where an app's message has blocks, its text is only the notification.
-        parts += _quoted("\n".join(text for text in _texts(message.get("blocks")) if text != message.get("text")))
-    parts += _tables(message)
+        parts += _quote_lines(
+            "\n".join(text for text in _read_block_texts(message.get("blocks")) if text != message.get("text"))
+        )
+    parts += _read_table_rows(message)
     for attachment in message.get("attachments") or []:
         if not _is_forwarded(attachment):
-            parts += _tables(attachment)
+            parts += _read_table_rows(attachment)
         # Other attachments of a person's message are link previews.
         if _is_forwarded(attachment) or message.get("bot_id"):
             parts += _quote_attachment(attachment)
@@ -83,18 +85,18 @@ def words_of(message: Json) -> str:
 def _quote_attachment(attachment: Json) -> list[str]:
     """Return a forwarded message or an app's attachment as quoted lines, after its author's name."""
     fields = [f"{field.get('title')}: {field.get('value')}" for field in attachment.get("fields") or []]
-    lines = [attachment.get("title"), attachment.get("text"), *fields, *_texts(attachment.get("blocks"))]
+    lines = [attachment.get("title"), attachment.get("text"), *fields, *_read_block_texts(attachment.get("blocks"))]
     if _is_forwarded(attachment):
-        lines += map(escape, _tables(attachment))
+        lines += map(escape, _read_table_rows(attachment))
     body = "\n".join(filter(None, lines)) or attachment.get("fallback")
     if not body:
         return []
     if author := attachment.get("author_name"):
         body = f"{author} wrote: {body}"
-    return _quoted(body)
+    return _quote_lines(body)
 
 
-def files_of(message: Json) -> list[Json]:
+def list_message_files(message: Json) -> list[Json]:
     """List a message's own files, then those of the messages that it forwards."""
     forwarded = [held for held in message.get("attachments") or [] if _is_forwarded(held)]
     return [file for holder in (message, *forwarded) for file in holder.get("files") or []]
@@ -104,20 +106,22 @@ def _is_forwarded(attachment: Json) -> bool:
     return bool(attachment.get("is_share") or attachment.get("is_msg_unfurl"))
 
 
-def _tables(holder: Json) -> list[str]:
+def _read_table_rows(holder: Json) -> list[str]:
     """Read the rows of the tables among a message's or an attachment's blocks, as Markdown has them."""
     tables = [block for block in holder.get("blocks") or [] if block.get("type") == "table"]
-    rows = [[" ".join(_cell_text(cell).split()) for cell in row] for table in tables for row in table.get("rows") or []]
+    rows = [
+        [" ".join(_read_cell_text(cell).split()) for cell in row] for table in tables for row in table.get("rows") or []
+    ]
     return ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
 
 
-def _cell_text(element: Json | None) -> str:
+def _read_cell_text(element: Json | None) -> str:
     """Read the words of a table's cell, which is plain text, a number or rich text."""
     if not element:
         return ""
     if "elements" in element:
         between = "" if element.get("type") == "rich_text_section" else " "
-        return between.join(map(_cell_text, element["elements"]))
+        return between.join(map(_read_cell_text, element["elements"]))
     match element.get("type"):
         case "link" if element.get("text"):
             return f"{element['text']} ({element.get('url')})"
@@ -129,19 +133,19 @@ def _cell_text(element: Json | None) -> str:
     return words.encode(errors="replace").decode().replace("\0", "")
 
 
-def _quoted(text: str) -> list[str]:
+def _quote_lines(text: str) -> list[str]:
     return [f"> {line}" for line in decode(text).splitlines()]
 
 
-def _texts(blocks: object) -> Iterator[str]:
+def _read_block_texts(blocks: object) -> Iterator[str]:
     """Yield what an app's blocks say, less its buttons and menus."""
     if isinstance(blocks, list):
         for block in blocks:
-            yield from _texts(block)
+            yield from _read_block_texts(block)
     elif isinstance(blocks, dict) and blocks.get("type") != "actions":
         if blocks.get("type") in ("mrkdwn", "plain_text", "markdown"):
             yield blocks.get("text") or ""
-        yield from _texts([blocks.get(name) for name in ("text", "fields", "elements")])
+        yield from _read_block_texts([blocks.get(name) for name in ("text", "fields", "elements")])
 
 
 def escape(text: str) -> str:
@@ -175,26 +179,28 @@ def escaped_pieces(text: str, limit: int) -> Iterator[str]:
 
 def safe_markdown(text: str) -> str:
     """Make the mentions and images in Markdown inert. Code is left as it is."""
-    return _verified("\n".join(line.text if line.is_code else _safe_line(line.text) for line in _lines(text)))
+    return _sanitize_false_code(
+        "\n".join(line.text if line.is_code else _sanitize_line(line.text) for line in _classify_lines(text))
+    )
 
 
-def literal(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Turn plain text into one line of Markdown that shows it as it is."""
     return re.sub(r"([\\`*_\[\]~|])", r"\\\1", " ".join(text.split()))
 
 
-def split_markdown(text: str, limit: int = MARKDOWN_LIMIT) -> list[str]:
+def split_markdown(text: str, limit: int = MAX_MARKDOWN_CHARS) -> list[str]:
     """Sanitize Markdown, and split it into pieces that fit. A code block that is cut is closed and reopened."""
     pieces: list[str] = []
     lines: list[str] = []
     size = 0
     open_fence = ""
-    for line in _lines(text):
+    for line in _classify_lines(text):
         for number, part in enumerate(_split_line(line, limit)):
             continues_line = number > 0
             if lines and size + len(part) + len(open_fence) > limit:
                 if open_fence:
-                    pieces.append("\n".join([*lines, _marker(open_fence)]))
+                    pieces.append("\n".join([*lines, _get_fence_marker(open_fence)]))
                     lines = [open_fence]
                 else:
                     pieces.append("\n".join(lines))
@@ -207,7 +213,7 @@ def split_markdown(text: str, limit: int = MARKDOWN_LIMIT) -> list[str]:
                 lines.append(part)
             size += len(part) + 1
         open_fence = line.open_fence[:100]
-    return [_verified(piece) for piece in [*pieces, "\n".join(lines)] if piece.strip()]
+    return [_sanitize_false_code(piece) for piece in [*pieces, "\n".join(lines)] if piece.strip()]
 
 
 def _split_line(line: _Line, limit: int) -> list[str]:
@@ -219,12 +225,12 @@ def _split_line(line: _Line, limit: int) -> list[str]:
         return [line.text[at : at + step] for at in range(0, len(line.text), step)]
     # Cut before it is made safe, so that no part depends on a code span that began in another.
     step = limit // 6
-    return [_safe_line(line.text[at : at + step]) for at in range(0, len(line.text), step)]
+    return [_sanitize_line(line.text[at : at + step]) for at in range(0, len(line.text), step)]
 
 
-def _verified(markdown: str) -> str:
+def _sanitize_false_code(markdown: str) -> str:
     """Make mentions and images that were left alone as code inert too, unless a real parser agrees it is code."""
-    if not _LIVE.search(markdown):
+    if not _MENTION_OR_IMAGE.search(markdown):
         return markdown
     from markdown_it import MarkdownIt
 
@@ -235,13 +241,13 @@ def _verified(markdown: str) -> str:
             tokens += block.children or []
         else:
             tokens.append(block)
-    in_code = sum(len(_LIVE.findall(token.content)) for token in tokens if token.type in _CODE)
-    if in_code == len(_LIVE.findall(markdown)):
+    in_code = sum(len(_MENTION_OR_IMAGE.findall(token.content)) for token in tokens if token.type in _CODE_TOKEN_TYPES)
+    if in_code == len(_MENTION_OR_IMAGE.findall(markdown)):
         return markdown
-    return _LIVE.sub("\\g<0>\u200b", markdown)
+    return _MENTION_OR_IMAGE.sub("\\g<0>\u200b", markdown)
 
 
-def _lines(text: str) -> Iterator[_Line]:
+def _classify_lines(text: str) -> Iterator[_Line]:
     """Yield each line of Markdown, with whether it is part of a code block."""
     opening = ""
     for line in text.split("\n"):
@@ -249,17 +255,17 @@ def _lines(text: str) -> Iterator[_Line]:
         in_code = bool(opening)
         if fence and not opening:
             opening = line.strip()
-        elif fence and fence[1].startswith(_marker(opening)) and not fence[2].strip():
+        elif fence and fence[1].startswith(_get_fence_marker(opening)) and not fence[2].strip():
             opening = ""
         yield _Line(line, is_code=in_code or bool(fence), open_fence=opening)
 
 
-def _marker(opening: str) -> str:
+def _get_fence_marker(opening: str) -> str:
     """Return the backticks or tildes that a code block's opening line starts with."""
     return opening[: len(opening) - len(opening.lstrip(opening[:1]))]
 
 
-def _safe_line(line: str) -> str:
+def _sanitize_line(line: str) -> str:
     """Sanitize a line of prose, but for its quote marks and its code spans."""
     quote = ""
     if match := _QUOTE.match(line):
@@ -267,12 +273,12 @@ def _safe_line(line: str) -> str:
     pieces = [quote]
     at = len(quote)
     for span in _SPAN.finditer(line, at):
-        pieces += [_safe_prose(line[at : span.start()]), span[0]]
+        pieces += [_sanitize_prose(line[at : span.start()]), span[0]]
         at = span.end()
-    return "".join([*pieces, _safe_prose(line[at:])])
+    return "".join([*pieces, _sanitize_prose(line[at:])])
 
 
-def _safe_prose(text: str) -> str:
+def _sanitize_prose(text: str) -> str:
     # An image would be fetched without anyone clicking, and its address can carry code out.
     inert = _BROADCAST.sub("@\u200b", escape(text)).replace("![", "!\u200b[")
     # Markdown leaves the entities of a bare address as they are, so an escaped `&` would break its query.

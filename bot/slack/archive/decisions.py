@@ -11,66 +11,83 @@ from bot.sessions.archive.query import excerpt
 from bot.sessions.channel_access import channel_register
 from bot.sessions.start.create import repo_for
 from bot.sessions.start.sequels import GUARD_THIS
-from bot.slack.archive.listing import heading, place, read_page_number, session_lines, turn_pages
-from bot.slack.archive.modals import open_modal, refill
-from bot.slack.archive.visibility import visible_channels
+from bot.slack.archive.listing import (
+    build_heading,
+    read_page_number,
+    render_page_buttons,
+    render_session,
+    render_thread_link,
+)
+from bot.slack.archive.modals import open_loading_modal, replace_view
+from bot.slack.archive.visibility import list_visible_channels
 from bot.slack.front_end import Slack
-from bot.slack.payloads import Click, Command, carried_by
+from bot.slack.payloads import Click, Command, read_carried_values
 from bot.slack.views.blocks import (
-    action_value,
-    actions,
-    button,
-    choice,
-    link,
-    modal,
-    mrkdwn,
-    option,
-    paragraph,
-    plain,
-    small,
+    build_action_row,
+    build_button,
+    build_choice,
+    build_modal,
+    build_mrkdwn,
+    build_option,
+    build_paragraph,
+    build_plain_text,
+    build_small_print,
+    encode_action,
+    format_link,
 )
 from bot.wording import clip, count
 from bot.workspace.decision_status import awaits_merge, discussing_kinds, trails
 from storage import channels, memory, nearest, publications
 from storage.values import UNDER_REVIEW, Json
 
-PAGE = 15
-UNMERGED = 8
+PAGE_SIZE = 15
+MAX_UNMERGED_SHOWN = 8
 ANY = "any"
-MARKS = {"accepted": "✅", "proposed": "📝", "rejected": "⛔", "deprecated": "🕸️", "superseded": "⏭️", "unknown": "📄"}
+STATUS_ICONS = {
+    "accepted": "✅",
+    "proposed": "📝",
+    "rejected": "⛔",
+    "deprecated": "🕸️",
+    "superseded": "⏭️",
+    "unknown": "📄",
+}
 NO_RECORDS = "It has no decision records yet. Type /codeplot dev to write the first."
 
 
-async def command(slack: Slack, command: Command) -> None:
+async def handle_command(slack: Slack, command: Command) -> None:
     """Open the register in a modal, filtered by the status or searched for the words that were typed."""
-    await slack.directory.member(command.user, "read the register")
+    await slack.directory.require_member(command.user, "read the register")
     await slack.directory.require_channel(command.channel)
     words = slack.services.redactor.redact_typed(command.text)[:300]
     status = ""
     if words.lower() in STATUSES:
         status = words.lower()
         words = ""
-    await open_modal(slack, command, partial(_view, slack, command.user, command.channel, words, status, 0))
+    await open_loading_modal(
+        slack, command, partial(_build_view, slack, command.user, command.channel, words, status, 0)
+    )
 
 
-async def browse(slack: Slack, click: Click) -> None:
+async def open_register(slack: Slack, click: Click) -> None:
     """Open a channel's register in a modal, from Browse on App Home."""
-    await open_modal(slack, click, partial(_view, slack, click.user, click.arguments[0], "", "", 0))
+    await open_loading_modal(slack, click, partial(_build_view, slack, click.user, click.arguments[0], "", "", 0))
 
 
-async def turn(slack: Slack, click: Click) -> None:
+async def refresh_register(slack: Slack, click: Click) -> None:
     """Show the register again after its filter was changed, or a page turned."""
-    carried = carried_by(click.view or {})
-    status = str(click.values.get(action_value("register", "status")) or ANY).replace(ANY, "")
+    carried = read_carried_values(click.view or {})
+    status = str(click.values.get(encode_action("register", "status")) or ANY).replace(ANY, "")
     page = read_page_number(click)
-    refill(slack, click, partial(_view, slack, click.user, carried["channel"], carried["words"], status, page))
+    replace_view(
+        slack, click, partial(_build_view, slack, click.user, carried["channel"], carried["words"], status, page)
+    )
 
 
-async def _view(slack: Slack, user: str, channel: str, words: str, status: str, page: int) -> Json:
+async def _build_view(slack: Slack, user: str, channel: str, words: str, status: str, page: int) -> Json:
     """Build one page of the register: records, and threads if words are searched for, then the unmerged drafts."""
     services = slack.services
-    visible = await visible_channels(slack, user)
-    await slack.directory.member(user, "read the register")
+    visible = await list_visible_channels(slack, user)
+    await slack.directory.require_member(user, "read the register")
     repo = None
     if channel in visible:
         repo = await repo_for(services, await services.db.read(channels.get, channel))
@@ -80,21 +97,21 @@ async def _view(slack: Slack, user: str, channel: str, words: str, status: str, 
 
     found = await _find_records_and_threads(slack, visible, register, words, status)
 
-    blocks = [paragraph(summary(snapshot, register)), actions(_status_filter(status))]
+    blocks = [build_paragraph(summarize_register(snapshot, register)), build_action_row(_build_status_filter(status))]
     if words:
-        blocks.append(paragraph(f"Best first, for: {words}"))
-    for each in found[page * PAGE : (page + 1) * PAGE]:
+        blocks.append(build_paragraph(f"Best first, for: {words}"))
+    for each in found[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]:
         if isinstance(each, RecordEntry):
-            blocks += record_lines(slack, channel, snapshot, register, each)
+            blocks += render_record(slack, channel, snapshot, register, each)
         else:
             passage = services.redactor.redact(each.passages[0])
-            blocks += session_lines(slack, each.row, excerpt(passage, words))
+            blocks += render_session(slack, each.row, excerpt(passage, words))
     if not found and (words or register.entries):
-        blocks.append(paragraph("Nothing matches. /codeplot ask also looks in the code and its history."))
-    blocks += turn_pages(page, len(found) > (page + 1) * PAGE, "register", "page")
+        blocks.append(build_paragraph("Nothing matches. /codeplot ask also looks in the code and its history."))
+    blocks += render_page_buttons(page, len(found) > (page + 1) * PAGE_SIZE, "register", "page")
     if not (words or status or page):
-        blocks += await _unmerged(slack, visible, snapshot, register)
-    return modal("Decisions", blocks, channel=channel, words=words)
+        blocks += await _render_unmerged_drafts(slack, visible, snapshot, register)
+    return build_modal("Decisions", blocks, channel=channel, words=words)
 
 
 async def _find_records_and_threads(
@@ -105,7 +122,7 @@ async def _find_records_and_threads(
         return [*reversed(register.listed(status=status))]
     threads = []
     if not status:
-        threads = await slack.services.db.read(nearest.nearest, visible, discussing_kinds(), words, PAGE)
+        threads = await slack.services.db.read(nearest.nearest, visible, discussing_kinds(), words, PAGE_SIZE)
     if not threads:
         return [*await asyncio.to_thread(register.listed, words, status)]
     texts = [(thread.row.title, " ".join(thread.passages)) for thread in threads]
@@ -114,7 +131,7 @@ async def _find_records_and_threads(
     return [threads[each] if isinstance(each, int) else each for each in ranked]
 
 
-def summary(snapshot: Snapshot, register: Register) -> str:
+def summarize_register(snapshot: Snapshot, register: Register) -> str:
     """Name the repository and its commit, and count its records by status."""
     where = f"{snapshot.repo.name} @ {snapshot.commit[:7] or 'no commit'}"
     if not register.entries:
@@ -123,12 +140,14 @@ def summary(snapshot: Snapshot, register: Register) -> str:
     return f"{where}: " + ", ".join(f"{number:,} {status}" for status, number in counts.items() if number)
 
 
-def record_lines(slack: Slack, channel: str, snapshot: Snapshot, register: Register, entry: RecordEntry) -> list[Json]:
+def render_record(slack: Slack, channel: str, snapshot: Snapshot, register: Register, entry: RecordEntry) -> list[Json]:
     """Render a decision record as an item of a list, with Guard this if it is in force."""
     guard = None
     if entry.in_force:
-        guard = button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.path)
-    text = slack.services.redactor.redact(f"{MARKS[entry.status]} {clip(full_name(entry), 200)}\n{entry.gist}".rstrip())
+        guard = build_button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.path)
+    text = slack.services.redactor.redact(
+        f"{STATUS_ICONS[entry.status]} {clip(full_name(entry), 200)}\n{entry.gist}".rstrip()
+    )
     facts = [register.standing(entry), str(entry.date or ""), clip(", ".join(entry.deciders), 150)]
     for relation, paths in (
         ("supersedes", entry.supersedes),
@@ -140,38 +159,45 @@ def record_lines(slack: Slack, channel: str, snapshot: Snapshot, register: Regis
     url = snapshot.repo.link(snapshot.commit, entry.path)
     source: str | Json = entry.path
     if url:
-        source = mrkdwn(link(url, entry.path))
-    return [paragraph(text, guard), small(" · ".join(filter(None, facts)), source)]
+        source = build_mrkdwn(format_link(url, entry.path))
+    return [build_paragraph(text, guard), build_small_print(" · ".join(filter(None, facts)), source)]
 
 
-def _status_filter(chosen: str) -> Json:
-    options = [option("Any status", ANY), *(option(status, status) for status in STATUSES)]
-    element = choice(options, [ANY, *STATUSES].index(chosen or ANY))
-    return element | {"action_id": action_value("register", "status"), "placeholder": plain("Status")}
+def _build_status_filter(chosen: str) -> Json:
+    options = [build_option("Any status", ANY), *(build_option(status, status) for status in STATUSES)]
+    element = build_choice(options, [ANY, *STATUSES].index(chosen or ANY))
+    return element | {"action_id": encode_action("register", "status"), "placeholder": build_plain_text("Status")}
 
 
-async def _unmerged(slack: Slack, visible: set[str], snapshot: Snapshot, register: Register) -> list[Json]:
+async def _render_unmerged_drafts(
+    slack: Slack, visible: set[str], snapshot: Snapshot, register: Register
+) -> list[Json]:
     """Render Codeplot's drafts that were published or approved, and are not in the repository."""
     db = slack.services.db
     key = snapshot.repo.key
     drafts: dict[str, list[Json]] = {}
     for each in await db.read(publications.of_repo, key, UNDER_REVIEW):
         if each.channel in visible and awaits_merge(each, register):
-            links = place(slack, each.channel, each.thread)
+            links = render_thread_link(slack, each.channel, each.thread)
             if each.url:
-                links.insert(0, mrkdwn(link(each.url, "Pull request")))
-            facts = small(f"Under review: {each.state}", *links)
-            drafts[each.session_id] = [paragraph(each.title), facts]
+                links.insert(0, build_mrkdwn(format_link(each.url, "Pull request")))
+            facts = build_small_print(f"Under review: {each.state}", *links)
+            drafts[each.session_id] = [build_paragraph(each.title), facts]
     approved = await db.read(memory.find, visible, repo=key, kind="decision")
     found = await db.read(trails, approved)
     for remembered in approved:
         trail = found.get(remembered.session_id)
         if trail and trail.is_a_record and trail.record_in(register) is None:
-            facts = small(trail.standing(register), *place(slack, remembered.channel, remembered.thread))
-            drafts.setdefault(remembered.session_id, [paragraph(trail.title), facts])
+            facts = build_small_print(
+                trail.standing(register), *render_thread_link(slack, remembered.channel, remembered.thread)
+            )
+            drafts.setdefault(remembered.session_id, [build_paragraph(trail.title), facts])
     if not drafts:
         return []
-    blocks = [heading("Not merged"), *(block for lines in list(drafts.values())[:UNMERGED] for block in lines)]
-    if len(drafts) > UNMERGED:
-        blocks.append(small(f"And {count(len(drafts) - UNMERGED, 'older one')}."))
+    blocks = [
+        build_heading("Not merged"),
+        *(block for lines in list(drafts.values())[:MAX_UNMERGED_SHOWN] for block in lines),
+    ]
+    if len(drafts) > MAX_UNMERGED_SHOWN:
+        blocks.append(build_small_print(f"And {count(len(drafts) - MAX_UNMERGED_SHOWN, 'older one')}."))
     return blocks

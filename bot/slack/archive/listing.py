@@ -6,18 +6,26 @@ from bot.agent.kinds import ROLES
 from bot.sessions.archive.query import standing, title_of
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Click
-from bot.slack.views.blocks import actions, button, link, mrkdwn, paragraph, plain, small
+from bot.slack.views.blocks import (
+    build_action_row,
+    build_button,
+    build_mrkdwn,
+    build_paragraph,
+    build_plain_text,
+    build_small_print,
+    format_link,
+)
 from bot.wording import moment
 from storage.memory import Memory
 from storage.sessions import SessionRow
 from storage.values import Json
 
 
-def heading(text: str) -> Json:
-    return {"type": "header", "text": plain(text, 150)}
+def build_heading(text: str) -> Json:
+    return {"type": "header", "text": build_plain_text(text, 150)}
 
 
-def session_lines(slack: Slack, row: SessionRow, detail: str = "") -> list[Json]:
+def render_session(slack: Slack, row: SessionRow, detail: str = "") -> list[Json]:
     """Render a session as an item of a list, with Open and a link to its thread."""
     role = ROLES[row.agent]
     title = title_of(row)
@@ -26,12 +34,12 @@ def session_lines(slack: Slack, row: SessionRow, detail: str = "") -> list[Json]
         text += f"\n{detail}"
     facts = f"{role.name} · {standing(row)} · {moment(row.updated_at)}"
     return [
-        paragraph(slack.services.redactor.redact(text), button("Open", "read", row.id)),
-        small(facts, *place(slack, row.channel, row.thread)),
+        build_paragraph(slack.services.redactor.redact(text), build_button("Open", "read", row.id)),
+        build_small_print(facts, *render_thread_link(slack, row.channel, row.thread)),
     ]
 
 
-def memory_lines(slack: Slack, found: Memory, control: Json, status: str) -> list[Json]:
+def render_memory(slack: Slack, found: Memory, control: Json, status: str) -> list[Json]:
     """Render a memory as an item of a list, with the button `control` beside it."""
     kind = f"Decision, {status}" if found.kind == "decision" else "Noted"
     # A repository on the server's disk goes by its name, as it does on the card.
@@ -40,28 +48,31 @@ def memory_lines(slack: Slack, found: Memory, control: Json, status: str) -> lis
         repo = PurePosixPath(repo).name
     facts = " · ".join(filter(None, [kind, repo, moment(found.created_at)]))
     text = slack.services.redactor.redact(found.text).replace("`", "")
-    return [paragraph(text, control), small(facts, *place(slack, found.channel, found.thread))]
+    return [
+        build_paragraph(text, control),
+        build_small_print(facts, *render_thread_link(slack, found.channel, found.thread)),
+    ]
 
 
-def place(slack: Slack, channel: str, thread: str | None) -> list[Json]:
+def render_thread_link(slack: Slack, channel: str, thread: str | None) -> list[Json]:
     """Render “Thread in #channel” for a line of small print. Empty if the thread is not posted yet."""
     url = slack.link(channel, thread)
     if not url:
         return []
     where = "a direct message" if channel.startswith("D") else f"<#{channel}>"
-    return [mrkdwn(f"{link(url, 'Thread')} in {where}")]
+    return [build_mrkdwn(f"{format_link(url, 'Thread')} in {where}")]
 
 
-def turn_pages(page: int, has_more: bool, name: str, *arguments: object) -> list[Json]:
+def render_page_buttons(page: int, has_more: bool, name: str, *arguments: object) -> list[Json]:
     """Render Newer and Older, as they apply. The page's number, from 0, is the last argument of the handler `name`."""
     buttons = []
     if page > 0:
-        buttons.append(button("Newer", name, *arguments, page - 1))
+        buttons.append(build_button("Newer", name, *arguments, page - 1))
     if has_more:
-        buttons.append(button("Older", name, *arguments, page + 1))
+        buttons.append(build_button("Older", name, *arguments, page + 1))
     if not buttons:
         return []
-    return [actions(*buttons)]
+    return [build_action_row(*buttons)]
 
 
 def read_page_number(click: Click) -> int:

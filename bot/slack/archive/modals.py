@@ -8,55 +8,55 @@ from bot.errors import Problem
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Click, Command
-from bot.slack.views.blocks import modal, paragraph, render_notice
+from bot.slack.views.blocks import build_modal, build_paragraph, render_notice
 from storage.values import Json
 
 log = logging.getLogger(__name__)
 
-Build = Callable[[], Awaitable[Json]]
+BuildView = Callable[[], Awaitable[Json]]
 
 
-async def open_modal(slack: Slack, source: Command | Click, build: Build) -> None:
+async def open_loading_modal(slack: Slack, source: Command | Click, build: BuildView) -> None:
     """Open a modal that says “Loading…”, and fill it in the background.
 
     From within a modal, the new one goes on top, so that closing it leads back.
     """
-    loading = modal("Codeplot", [paragraph("Loading…")])
+    loading = build_modal("Codeplot", [build_paragraph("Loading…")])
     if isinstance(source, Click) and source.modal_id:
         pushed = await slack.client.call("views.push", patient=False, trigger_id=source.trigger_id, view=loading)
         view_id = pushed["view"]["id"]
     else:
-        view_id = await slack.open_form(source.trigger_id, loading)
-    slack.later(_fill(slack, view_id, build))
+        view_id = await slack.open_modal(source.trigger_id, loading)
+    slack.run_in_background(_fill_modal(slack, view_id, build))
 
 
-def refill(slack: Slack, click: Click, build: Build) -> None:
+def replace_view(slack: Slack, click: Click, build: BuildView) -> None:
     """Replace the modal or the App Home that was clicked in, in the background."""
     if click.modal_id:
-        slack.later(_fill(slack, click.modal_id, build))
+        slack.run_in_background(_fill_modal(slack, click.modal_id, build))
     else:
-        publish_home(slack, click.user, build)
+        update_home(slack, click.user, build)
 
 
-def publish_home(slack: Slack, user: str, build: Build) -> None:
+def update_home(slack: Slack, user: str, build: BuildView) -> None:
     """Build a person's App Home and show it, in the background."""
 
     async def build_and_send() -> None:
-        view = await _built(build)
+        view = await _build_or_explain(build)
         await slack.client.call("views.publish", user_id=user, view={"type": "home", "blocks": view["blocks"]})
 
-    slack.later(build_and_send())
+    slack.run_in_background(build_and_send())
 
 
-async def _fill(slack: Slack, view_id: str, build: Build) -> None:
+async def _fill_modal(slack: Slack, view_id: str, build: BuildView) -> None:
     try:
-        await slack.client.call("views.update", view_id=view_id, view=await _built(build))
+        await slack.client.call("views.update", view_id=view_id, view=await _build_or_explain(build))
     except SlackRefused as refusal:
         if refusal.error != "not_found":  # The person has closed it.
             raise
 
 
-async def _built(build: Build) -> Json:
+async def _build_or_explain(build: BuildView) -> Json:
     """Build the view, or one that says why there is none. What was there before never stays."""
     try:
         return await build()

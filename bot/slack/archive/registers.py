@@ -16,23 +16,23 @@ from bot.workspace.decision_status import trails
 from storage import channels
 from storage.memory import Memory
 
-SECONDS = 5
+READ_TIMEOUT_SECONDS = 5
 
 
-class Read(NamedTuple):
+class ChannelRegister(NamedTuple):
     channel: str
     snapshot: Snapshot
     register: Register
 
 
-class Registers:
+class RegisterReader:
     """Reads registers for one view, asking each remote once for each channel."""
 
     def __init__(self, slack: Slack) -> None:
         self._slack = slack
-        self._reads: dict[tuple[str, str, str | None], asyncio.Future[Read | None]] = {}
+        self._reads: dict[tuple[str, str, str | None], asyncio.Future[ChannelRegister | None]] = {}
 
-    async def read(self, channel: str, repo: Repo) -> Read | None:
+    async def read_register(self, channel: str, repo: Repo) -> ChannelRegister | None:
         """Read a repository's register with a channel's access. None if it has no access, or the clone takes long.
 
         A slow clone goes on, and the next view has it.
@@ -40,26 +40,26 @@ class Registers:
         key = channel, repo.key, repo.ref
         if key not in self._reads:
             self._reads[key] = asyncio.get_running_loop().create_future()
-            self._slack.later(self._fill(self._reads[key], channel, repo))
-        done, _ = await asyncio.wait([self._reads[key]], timeout=SECONDS)
+            self._slack.run_in_background(self._read_into_future(self._reads[key], channel, repo))
+        done, _ = await asyncio.wait([self._reads[key]], timeout=READ_TIMEOUT_SECONDS)
         if not done:
             return None
         return self._reads[key].result()
 
-    async def _fill(self, result: asyncio.Future[Read | None], channel: str, repo: Repo) -> None:
+    async def _read_into_future(self, result: asyncio.Future[ChannelRegister | None], channel: str, repo: Repo) -> None:
         try:
-            result.set_result(Read(channel, *await channel_register(self._slack.services, channel, repo)))
+            result.set_result(ChannelRegister(channel, *await channel_register(self._slack.services, channel, repo)))
         except Problem:
             result.set_result(None)
 
-    async def standings(self, memories: Sequence[Memory]) -> dict[int, str]:
+    async def find_decision_statuses(self, memories: Sequence[Memory]) -> dict[int, str]:
         """Find the current status of each remembered decision, by the memory's id."""
         found = await self._slack.services.db.read(trails, memories)
 
         async def find_status(remembered: Memory) -> str:
             trail = found[remembered.session_id]
             register = None
-            if trail.repo and trail.is_a_record and (read := await self.read(remembered.channel, trail.repo)):
+            if trail.repo and trail.is_a_record and (read := await self.read_register(remembered.channel, trail.repo)):
                 register = read.register
             return trail.standing(register)
 
@@ -67,7 +67,7 @@ class Registers:
         statuses = await asyncio.gather(*map(find_status, decisions))
         return {decision.id: status for decision, status in zip(decisions, statuses, strict=True)}
 
-    async def of_channels(self, channel_ids: Collection[str], limit: int) -> list[Read]:
+    async def read_channel_registers(self, channel_ids: Collection[str], limit: int) -> list[ChannelRegister]:
         """Read the registers of the first `limit` repositories that these channels use."""
         services = self._slack.services
         wanted: dict[str, tuple[str, Repo]] = {}
@@ -77,5 +77,5 @@ class Registers:
             with suppress(Problem):
                 if repo := await repo_for(services, await services.db.read(channels.get, channel_id)):
                     wanted.setdefault(repo.key, (channel_id, repo))
-        reads = await asyncio.gather(*(self.read(channel_id, repo) for channel_id, repo in wanted.values()))
+        reads = await asyncio.gather(*(self.read_register(channel_id, repo) for channel_id, repo in wanted.values()))
         return [read for read in reads if read]

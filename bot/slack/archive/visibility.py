@@ -4,46 +4,46 @@ import asyncio
 
 from bot.errors import Problem
 from bot.slack.client import SlackRefused
-from bot.slack.front_end import GONE, Slack
+from bot.slack.front_end import SESSION_GONE_TEXT, Slack
 from storage import sessions
 from storage.sessions import SessionRow
 
 
-async def visible_channels(slack: Slack, user: str) -> set[str]:
+async def list_visible_channels(slack: Slack, user: str) -> set[str]:
     """List the channels whose sessions a user may see: their own and, unless they are a guest, the public ones."""
-    own, public = await asyncio.gather(own_channels(slack, user), _public(slack, user))
+    own, public = await asyncio.gather(list_own_channels(slack, user), _list_public_channels(slack, user))
     return own | public
 
 
-async def can_see(slack: Slack, user: str, channel: str) -> bool:
-    return channel in await own_channels(slack, user) or channel in await _public(slack, user)
+async def may_see_channel(slack: Slack, user: str, channel: str) -> bool:
+    return channel in await list_own_channels(slack, user) or channel in await _list_public_channels(slack, user)
 
 
-async def visible_session(slack: Slack, user: str, session_id: str) -> SessionRow:
+async def require_visible_session(slack: Slack, user: str, session_id: str) -> SessionRow:
     """Return a session's row, or raise Problem. One that the user may not see looks like one that is missing."""
     row = await slack.services.db.read(sessions.get, session_id)
     # Slack is asked even for a missing session, so that the time taken does not give away which it is.
-    is_visible = await can_see(slack, user, row.channel if row else "")
+    is_visible = await may_see_channel(slack, user, row.channel if row else "")
     if not is_visible or row is None or row.parent_id:
-        raise Problem(GONE)
+        raise Problem(SESSION_GONE_TEXT)
     return row
 
 
-async def own_channels(slack: Slack, user: str) -> set[str]:
+async def list_own_channels(slack: Slack, user: str) -> set[str]:
     """List the channels that a user is in. Of private ones and DMs, Slack lists those that the bot is in too."""
     try:
-        return await _listed(slack, user=user, types="public_channel,private_channel,mpim,im")
+        return await _list_channels(slack, user=user, types="public_channel,private_channel,mpim,im")
     except SlackRefused as refusal:
         if refusal.error not in ("user_not_found", "user_not_visible"):
             raise
         return set()
 
 
-async def _public(slack: Slack, user: str) -> set[str]:
+async def _list_public_channels(slack: Slack, user: str) -> set[str]:
     if (await slack.person(user)).guest:
         return set()
-    return await _listed(slack, types="public_channel")
+    return await _list_channels(slack, types="public_channel")
 
 
-async def _listed(slack: Slack, **which: str) -> set[str]:
-    return {channel["id"] async for channel in slack.client.pages("users.conversations", "channels", **which)}
+async def _list_channels(slack: Slack, **which: str) -> set[str]:
+    return {channel["id"] async for channel in slack.client.list_items("users.conversations", "channels", **which)}

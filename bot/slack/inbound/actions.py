@@ -8,51 +8,51 @@ from bot.agent.state.records import Asking
 from bot.errors import Problem
 from bot.sessions.conversation.answers import how_settled
 from bot.sessions.start.create import deliver
-from bot.slack.front_end import GONE, Slack
+from bot.slack.front_end import SESSION_GONE_TEXT, Slack
 from bot.slack.payloads import BadField, Click, Form
-from bot.slack.views.forms import response_form, revision_form
+from bot.slack.views.forms import render_response_form, render_revision_form
 from bot.slack.views.votes import LEAVE_OPEN
 from storage import inbox
 from storage.sessions import SessionRow
 
 
-async def respond(slack: Slack, click: Click) -> None:
+async def handle_response_click(slack: Slack, click: Click) -> None:
     """Put a click on a request's button, such as a question's option or Approve, into the session's inbox."""
     session_id, request_id, action, *option_number = click.arguments
     fields = {"user": click.user, "request_id": request_id, "action": action}
     if option_number:
         fields["option"] = option_number[0]
-    await send(slack, session_id, click.key, inbox.Response.model_validate(fields))
+    await send_to_inbox(slack, session_id, click.key, inbox.Response.model_validate(fields))
 
 
-async def control(slack: Slack, click: Click) -> None:
+async def handle_control_click(slack: Slack, click: Click) -> None:
     """Put a click on Pause, Resume, Stop or Draft now into the session's inbox."""
     session_id, name = click.arguments
-    await send(slack, session_id, click.key, inbox.Control(user=click.user, name=name))
+    await send_to_inbox(slack, session_id, click.key, inbox.Control(user=click.user, name=name))
 
 
-async def verdict(slack: Slack, click: Click) -> None:
+async def handle_verdict_click(slack: Slack, click: Click) -> None:
     """Put a click on a draft, a concern or a review's feedback, such as Approve or Publish, into the inbox."""
     session_id, version, action, *comment_id = click.arguments
     fields = {"user": click.user, "version": version, "action": action, "comment_id": "".join(comment_id)}
-    await send(slack, session_id, click.key, inbox.Verdict.model_validate(fields))
+    await send_to_inbox(slack, session_id, click.key, inbox.Verdict.model_validate(fields))
 
 
-async def revise(slack: Slack, click: Click) -> None:
+async def open_revision_form(slack: Slack, click: Click) -> None:
     """Open the form that asks what should change in a draft."""
     session_id = click.arguments[0]
-    await slack.open_form(click.trigger_id, revision_form(session_id))
+    await slack.open_modal(click.trigger_id, render_revision_form(session_id))
 
 
-async def open_response(slack: Slack, click: Click) -> None:
+async def open_response_form(slack: Slack, click: Click) -> None:
     """Open the form in which a person answers a request in their own words, refers it, disagrees or changes it."""
     session_id, request_id, action = click.arguments
     is_about_an_answer = action in ("disagree", "change")
     _, asking = await find_request(slack, click.user, session_id, request_id, must_be_open=not is_about_an_answer)
-    await slack.open_form(click.trigger_id, response_form(session_id, asking, action))
+    await slack.open_modal(click.trigger_id, render_response_form(session_id, asking, action))
 
 
-async def submit_response(slack: Slack, form: Form) -> None:
+async def submit_response_form(slack: Slack, form: Form) -> None:
     """Put what was entered in a response or revision form into the session's inbox, with any secret redacted."""
     action = form.carried["action"]
     typed = form.values.get("text", "")
@@ -73,7 +73,7 @@ async def submit_response(slack: Slack, form: Form) -> None:
             colleague=form.values.get("colleague", ""),
             had_secret=text != typed,
         )
-    await send(slack, form.carried["session"], form.key, item)
+    await send_to_inbox(slack, form.carried["session"], form.key, item)
 
 
 def parse_option_number(form: Form) -> int | None:
@@ -88,7 +88,7 @@ async def find_request(
     slack: Slack, user: str, session_id: str, request_id: str, *, must_be_open: bool = True
 ) -> tuple[SessionRow, Asking]:
     """Return a session's row and one of its requests. Raises Problem if either is gone, or the request is settled."""
-    row, state = await slack.session(session_id, user)
+    row, state = await slack.load_session(session_id, user)
     if (asking := state.asks.all.get(request_id)) is None:
         raise Problem("That request no longer exists.")
     if must_be_open and asking.settlement:
@@ -96,7 +96,7 @@ async def find_request(
     return row, asking
 
 
-async def send(slack: Slack, session_id: str, key: str, item: inbox.Item) -> None:
+async def send_to_inbox(slack: Slack, session_id: str, key: str, item: inbox.Item) -> None:
     """Store an item in a session's inbox, once for each key, and wake the session. Raises Problem if it is gone."""
     if not await deliver(slack.services, session_id, key, item):
-        raise Problem(GONE)
+        raise Problem(SESSION_GONE_TEXT)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
 
-FIRST = 20
+URGENT_PLACES = 20
 """After a new gap, so many of the most pressing places go before those that are left from the last."""
 
 
@@ -20,7 +20,7 @@ class Backlog:
         self._unread: dict[str, None] = {}
         """Used as a set that keeps its order."""
 
-    def put_first(self, places: Iterable[str]) -> None:
+    def move_to_front(self, places: Iterable[str]) -> None:
         self._unread = dict.fromkeys([*places, *self._unread])
 
     async def read_next(self, gap_at: float) -> bool:
@@ -29,7 +29,7 @@ class Backlog:
             began_at = time.monotonic()
             places = await self._list_places()
             self._listed_at = began_at
-            self._unread = dict.fromkeys([*places[:FIRST], *self._unread, *places])
+            self._unread = dict.fromkeys([*places[:URGENT_PLACES], *self._unread, *places])
         if (place := next(iter(self._unread), None)) is None:
             return False
         try:

@@ -11,7 +11,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.inbound.backlog import Backlog
-from bot.slack.inbound.replies import is_turn, key_of, start_missed, starts_another, store_reply
+from bot.slack.inbound.replies import (
+    build_message_key,
+    is_start_of_new_session,
+    may_be_from_person,
+    start_from_missed_message,
+    store_reply,
+)
 from bot.slack.outbound.repairs import repair
 from storage import inbox, sessions
 from storage.sessions import SessionRow
@@ -19,10 +25,10 @@ from storage.values import Json
 
 log = logging.getLogger(__name__)
 
-KINDS = "public_channel,private_channel,mpim,im"
-OVERLAP = 600
+CHANNEL_TYPES = "public_channel,private_channel,mpim,im"
+OVERLAP_SECONDS = 600
 """Reading starts this long before a gap, since it is noticed late and Slack's clock is not ours."""
-THREADS_SINCE = 86_400
+THREAD_LOOKBACK_SECONDS = 86_400
 """How far before a gap threads are listed. Slack lists them by first message, so a mention in an older one is lost."""
 
 
@@ -36,19 +42,19 @@ class CatchUp:
         self._is_connected = is_connected
         self._received_until = received_until
         self._needed_at = time.monotonic()
-        self._threads = Backlog(self._live_sessions, self._read_in_turn)
-        self._channels = Backlog(self._joined_channels, self._read_channel)
+        self._threads = Backlog(self._list_live_sessions, self._read_session_thread)
+        self._channels = Backlog(self._list_joined_channels, self._read_channel)
         self._direct_channels: set[str] = set()
 
-    def needed(self) -> None:
+    def note_gap(self) -> None:
         """Note that events may have been missed up to now."""
         self._needed_at = time.monotonic()
 
     async def replies(self) -> None:
         """Store the replies that were missed in sessions' threads, the most recently active thread first."""
         while not self._db.failed_lately:
-            self._threads.put_first(self._slack.unheard)
-            self._slack.unheard.clear()
+            self._threads.move_to_front(self._slack.sessions_to_catch_up)
+            self._slack.sessions_to_catch_up.clear()
             if not await self._threads.read_next(self._gap_at):
                 return
 
@@ -67,34 +73,37 @@ class CatchUp:
         # While health fails, a load balancer sends nothing, so no refused event tells of what is missed.
         return max(self._needed_at, self._db.write_failed_at)
 
-    async def _live_sessions(self) -> list[str]:
+    async def _list_live_sessions(self) -> list[str]:
         # Archival counts as activity, so this takes in what was archived lately, and long downtimes too.
         since = self._received_until - 2 * self._slack.services.settings.archive_after
         return await self._db.read(sessions.active_since, self._slack.name, since)
 
-    async def _read_in_turn(self, session_id: str) -> None:
-        await self._give_way("conversations.replies")
+    async def _read_session_thread(self, session_id: str) -> None:
+        await self._wait_for_spare_call("conversations.replies")
         if row := await self._db.read(sessions.get, session_id):
-            await read_thread(self._slack, row)
+            await store_missed_replies(self._slack, row)
 
-    async def _joined_channels(self) -> list[str]:
+    async def _list_joined_channels(self) -> list[str]:
         if not self._received_until:
             return []
-        found = [each async for each in _listed(self._slack, "users.conversations", "channels", types=KINDS)]
+        found = [
+            each
+            async for each in _list_unless_refused(self._slack, "users.conversations", "channels", types=CHANNEL_TYPES)
+        ]
         self._direct_channels |= {channel["id"] for channel in found if channel.get("is_im")}
         return [channel["id"] for channel in found if not channel.get("is_archived")]
 
     async def _read_channel(self, channel: str) -> None:
         """Start what was asked for in a channel during the gap, at its top level or in its threads."""
-        await self._give_way("conversations.history")
-        since = self._received_until - OVERLAP
-        oldest = f"{self._received_until - THREADS_SINCE:.6f}"
-        history = await _messages(self._slack, "conversations.history", channel, oldest=oldest)
+        await self._wait_for_spare_call("conversations.history")
+        since = self._received_until - OVERLAP_SECONDS
+        oldest = f"{self._received_until - THREAD_LOOKBACK_SECONDS:.6f}"
+        history = await _list_and_repair_messages(self._slack, "conversations.history", channel, oldest=oldest)
         # A reply is listed too if it was also sent to the channel.
         thread_heads = [message for message in history if message.get("thread_ts", message["ts"]) == message["ts"]]
         recent = [head for head in thread_heads if float(head["ts"]) > since]
-        for message in await _unknown(self._slack, channel, recent):
-            await self._start(message)
+        for message in await _select_unhandled(self._slack, channel, recent):
+            await self._start_if_asked(message)
         for head in thread_heads:
             if float(head.get("latest_reply", 0)) > since:
                 await self._read_other_thread(channel, head["ts"], since)
@@ -103,63 +112,63 @@ class CatchUp:
         """Start what a mention asked for in a thread that has no session."""
         if await self._db.read(sessions.in_thread, channel, thread):
             return
-        await self._give_way("conversations.replies")
-        listed = _listed(self._slack, "conversations.replies", "messages", channel=channel, ts=thread)
+        await self._wait_for_spare_call("conversations.replies")
+        listed = _list_unless_refused(self._slack, "conversations.replies", "messages", channel=channel, ts=thread)
         recent = [message async for message in listed if float(message["ts"]) > max(since, float(thread))]
-        for message in await _unknown(self._slack, channel, recent):
-            if await self._start(message):
+        for message in await _select_unhandled(self._slack, channel, recent):
+            if await self._start_if_asked(message):
                 return  # What follows are that session's replies.
 
-    async def _start(self, message: Json) -> bool:
+    async def _start_if_asked(self, message: Json) -> bool:
         """Start the session that a message asks for, and have its thread read. Returns whether there is one."""
-        row = await start_missed(self._slack, message, direct=message["channel"] in self._direct_channels)
+        row = await start_from_missed_message(self._slack, message, direct=message["channel"] in self._direct_channels)
         if row:
-            self._slack.unheard.add(row.id)
+            self._slack.sessions_to_catch_up.add(row.id)
         return row is not None
 
-    async def _give_way(self, method: str) -> None:
+    async def _wait_for_spare_call(self, method: str) -> None:
         """Wait until the rate limit has calls to spare. Looking for an unconfirmed post needs them more."""
-        while wait := self._slack.client.pacer.delay(method, leaving=3):
+        while wait := self._slack.client.pacer.compute_delay(method, leaving=3):
             await asyncio.sleep(wait)
 
 
-async def read_thread(slack: Slack, row: SessionRow) -> None:
+async def store_missed_replies(slack: Slack, row: SessionRow) -> None:
     """Store the replies in a session's thread that never arrived."""
     if row.thread is None or row.parent_id:
         return
     newest = await slack.services.db.read(sessions.in_thread, row.channel, row.thread)
     if newest is None or newest.id != row.id:
         return
-    listed = await _messages(slack, "conversations.replies", row.channel, ts=row.thread)
-    for message in await _unknown(slack, row.channel, listed):
+    listed = await _list_and_repair_messages(slack, "conversations.replies", row.channel, ts=row.thread)
+    for message in await _select_unhandled(slack, row.channel, listed):
         if float(message["ts"]) <= float(newest.first_ts or row.thread):
             continue
-        if starts_another(slack, newest, message):
-            newest = await start_missed(slack, message, direct=False) or newest
+        if is_start_of_new_session(slack, newest, message):
+            newest = await start_from_missed_message(slack, message, direct=False) or newest
         else:
             await store_reply(slack, newest, message)
 
 
-async def _unknown(slack: Slack, channel: str, messages: list[Json]) -> list[Json]:
+async def _select_unhandled(slack: Slack, channel: str, messages: list[Json]) -> list[Json]:
     """Select people's messages that were never stored, refused or deleted."""
-    turns = {key_of(channel, message): message for message in messages if is_turn(slack, message)}
+    turns = {build_message_key(channel, message): message for message in messages if may_be_from_person(slack, message)}
     known = await slack.services.db.read(inbox.known, turns)
-    written = [await slack.as_written(message) for key, message in turns.items() if key not in known]
+    written = [await slack.attribute_to_person(message) for key, message in turns.items() if key not in known]
     return [{**message, "channel": channel} for message in written if message]
 
 
-async def _messages(slack: Slack, method: str, channel: str, **where: object) -> list[Json]:
+async def _list_and_repair_messages(slack: Slack, method: str, channel: str, **where: object) -> list[Json]:
     """List the messages of a thread or a channel, and repair Codeplot's posts among them."""
-    listed = _listed(slack, method, "messages", channel=channel, include_all_metadata=True, **where)
+    listed = _list_unless_refused(slack, method, "messages", channel=channel, include_all_metadata=True, **where)
     messages = [message async for message in listed]
     await repair(slack.client, slack.services.db, channel, messages)
     return messages
 
 
-async def _listed(slack: Slack, method: str, field: str, **where: object) -> AsyncIterator[Json]:
+async def _list_unless_refused(slack: Slack, method: str, field: str, **where: object) -> AsyncIterator[Json]:
     """Yield the items of a paged method. A refusal is logged, and ends the list."""
     try:
-        async for item in slack.client.pages(method, field, **where):
+        async for item in slack.client.list_items(method, field, **where):
             yield item
     except SlackRefused as refusal:
         log.info("Missed messages could not be looked for in %s: %s", where.get("channel", "Slack"), refusal)

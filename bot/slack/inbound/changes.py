@@ -3,75 +3,75 @@
 from bot.sessions.start.create import deliver, session_id_for
 from bot.slack.front_end import Slack
 from bot.slack.inbound import replies
-from bot.slack.text import words_of
+from bot.slack.text import read_message_text
 from storage import inbox, sessions
 from storage.database import Connection
 from storage.sessions import SessionRow
 from storage.values import Json
 
-RETURNS = ("member_joined_channel", "channel_unarchive", "group_unarchive")
+RETURN_EVENTS = ("member_joined_channel", "channel_unarchive", "group_unarchive")
 
 
-async def on_message(slack: Slack, event: Json) -> None:
+async def handle_message_event(slack: Slack, event: Json) -> None:
     """Handle an event of the type `message`: a new message, an edit or a deletion."""
     subtype = event.get("subtype")
     after = event.get("message") or {}
     if subtype not in ("message_changed", "message_deleted"):
-        await replies.on_message(slack, event)
+        await replies.handle_new_message(slack, event)
         return
     before = {**(event.get("previous_message") or {}), "channel": event["channel"]}
-    if not replies.is_turn(slack, before):
+    if not replies.may_be_from_person(slack, before):
         return
     # A deleted message that has replies leaves a tombstone.
     if subtype == "message_deleted" or after.get("subtype") == "tombstone":
-        await _on_deletion(slack, event, before)
+        await _handle_deletion(slack, event, before)
     elif after.get("text") != before.get("text"):  # A link's preview changes only the attachments.
-        await _on_edit(slack, event, before, {**after, "channel": event["channel"]})
+        await _handle_edit(slack, event, before, {**after, "channel": event["channel"]})
 
 
-async def on_return(slack: Slack, event: Json) -> None:
+async def handle_return_to_channel(slack: Slack, event: Json) -> None:
     """Catch up with a channel that the bot is back in. Slack sends nothing of what was said while it was out."""
     if event["type"] == "member_joined_channel" and event.get("user") != slack.bot_user:
         return
-    slack.unheard.update(await slack.services.db.read(sessions.live_in, slack.name, event["channel"]))
-    await slack.publisher.let_back_in(event["channel"])
+    slack.sessions_to_catch_up.update(await slack.services.db.read(sessions.live_in, slack.name, event["channel"]))
+    await slack.publisher.resume_channel(event["channel"])
 
 
-async def _on_edit(slack: Slack, event: Json, before: Json, after: Json) -> None:
+async def _handle_edit(slack: Slack, event: Json, before: Json, after: Json) -> None:
     """Pass an edit to the thread's session, or start a session if the edit has made the message ask for one."""
-    row = await _session_around(slack, after)
+    row = await _find_session_of_message(slack, after)
     direct = event.get("channel_type") == "im"
-    wish = replies.wish_in(slack, after, direct=direct)
-    if wish and row is None and not replies.wish_in(slack, before, direct=direct):
-        if written := await slack.as_written(after):
+    wish = replies.parse_start_intent(slack, after, direct=direct)
+    if wish and row is None and not replies.parse_start_intent(slack, before, direct=direct):
+        if written := await slack.attribute_to_person(after):
             # With others' messages around it, the session joins as of the edit, and reads them all first.
             joins_at = event["ts"] if after.get("thread_ts") else None
-            await replies.start_wished(slack, written, wish, show_refusal=True, joins_at=joins_at)
-    elif row and (typed := replies.words_to_the_bot(slack, after).text):
+            await replies.start_from_message(slack, written, wish, show_refusal=True, joins_at=joins_at)
+    elif row and (typed := replies.strip_bot_mention(slack, after).text):
         text = slack.services.redactor.redact_typed(typed)
         edit = inbox.Edit(user=before["user"], ts=after["ts"], text=text, had_secret=text != typed)
         await deliver(slack.services, row.id, f"edit:{row.channel}:{after['ts']}:{event['ts']}", edit)
 
 
-async def _on_deletion(slack: Slack, event: Json, message: Json) -> None:
+async def _handle_deletion(slack: Slack, event: Json, message: Json) -> None:
     """Drop a deleted message if it is still unread, and pass its deletion to the thread's session."""
     channel = event["channel"]
-    row = await _session_around(slack, message)
-    if not (row or event.get("channel_type") == "im" or f"<@{slack.bot_user}>" in words_of(message)):
+    row = await _find_session_of_message(slack, message)
+    if not (row or event.get("channel_type") == "im" or f"<@{slack.bot_user}>" in read_message_text(message)):
         return
-    deletion_key = replies.deletion_key(channel, message)
-    await slack.services.db.write(_forget, replies.key_of(channel, message), deletion_key)
+    deletion_key = replies.build_deletion_key(channel, message)
+    await slack.services.db.write(_drop_unread_message, replies.build_message_key(channel, message), deletion_key)
     if row:
         await deliver(slack.services, row.id, deletion_key, inbox.Edit(user=message["user"], ts=message["ts"], text=""))
 
 
-def _forget(db: Connection, key: str, deletion_key: str) -> None:
+def _drop_unread_message(db: Connection, key: str, deletion_key: str) -> None:
     """Drop a message that is still unread, and with it a session that it was to start."""
     inbox.dismiss(db, deletion_key)
     if inbox.drop(db, key) == session_id_for(key):
         sessions.delete(db, session_id_for(key))
 
 
-async def _session_around(slack: Slack, message: Json) -> SessionRow | None:
+async def _find_session_of_message(slack: Slack, message: Json) -> SessionRow | None:
     thread = message.get("thread_ts") or message["ts"]
     return await slack.services.db.read(sessions.in_thread, message["channel"], thread)

@@ -14,11 +14,11 @@ from bot.sessions.start.create import repo_for
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Command
 from bot.slack.text import escape
-from bot.slack.views.blocks import paragraphs
+from bot.slack.views.blocks import build_paragraphs
 from storage import channels
 from storage.values import Json, SignOff
 
-RESET = ("none", "default", "clear")
+RESET_WORDS = ("none", "default", "clear")
 _STARTS = "\n".join(f"/codeplot {kind.command} [repository] [{kind.subject}]: {kind.help}" for kind in KINDS.values())
 USAGE = f"""\
 {_STARTS}
@@ -35,37 +35,37 @@ async def show_help(_: Slack, __: Command) -> str:
     return f"{USAGE}\n\nIn a session's thread:\n{HELP}"
 
 
-async def repo(slack: Slack, command: Command) -> str | None:
+async def handle_repo_command(slack: Slack, command: Command) -> str | None:
     """Show or set the channel's repository."""
-    await slack.directory.member(command.user, "see or change a channel's repository")
+    await slack.directory.require_member(command.user, "see or change a channel's repository")
     if not command.text:
         current = await repo_for(slack.services, await slack.services.db.read(channels.get, command.channel))
         how_to_set = "Set one with /codeplot repo owner/name or a URL."
         if current is None:
             return f"This channel has no repository. {how_to_set}"
-        return f"Sessions here read {_described(current)}. {how_to_set}"
+        return f"Sessions here read {_describe_repo(current)}. {how_to_set}"
     named = None
     stored = None
-    if command.text.lower() not in RESET:
+    if command.text.lower() not in RESET_WORDS:
         named = parse_repo(command.text)
         stored = named.model_dump_json()
     chosen = await repo_for(slack.services, channels.Channel(command.channel), named)
-    await _change(slack, command, f"set this channel's repository to {_described(chosen)}.", repo=stored)
+    await _change_settings(slack, command, f"set this channel's repository to {_describe_repo(chosen)}.", repo=stored)
     return None
 
 
-async def adr_folder(slack: Slack, command: Command) -> str | None:
+async def handle_adr_folder_command(slack: Slack, command: Command) -> str | None:
     """Show or set the folder that the channel's decision records go to."""
     if not command.text:
         folder = (await slack.services.db.read(channels.get, command.channel)).adr_folder
         return f"ADRs go to {folder or 'where the repository keeps them'}. Change it with /codeplot adr-folder PATH."
     folder = None
-    if command.text.lower() not in RESET:
+    if command.text.lower() not in RESET_WORDS:
         folder = clean_path(command.text.strip("`'\"“”/ "))
         if not folder or len(folder) > 200:
             raise Problem("Give a folder of the repository, such as docs/adr, or “default”.")
     news = f"set this channel's ADR folder to {folder or 'the one that the repository uses'}."
-    await _change(slack, command, news, adr_folder=folder)
+    await _change_settings(slack, command, news, adr_folder=folder)
     return None
 
 
@@ -76,34 +76,34 @@ ADR_STYLES = {
 }
 
 
-async def adr_style(slack: Slack, command: Command) -> str | None:
+async def handle_adr_style_command(slack: Slack, command: Command) -> str | None:
     """Show or set how much the channel's decision records hold."""
     word = command.text.strip("`'\"“”*_. ").lower()
     if not command.text:
         style = (await slack.services.db.read(channels.get, command.channel)).adr_style
         return f"The ADR style here is {ADR_STYLES[style]}. Change it with /codeplot adr-style house|full|default."
-    chosen = None if word in RESET else word
+    chosen = None if word in RESET_WORDS else word
     if chosen not in ADR_STYLES:
         raise Problem("The ADR style is house, full or default.")
-    await _change(slack, command, f"set this channel's ADR style to {ADR_STYLES[chosen]}.", adr_style=chosen)
+    await _change_settings(slack, command, f"set this channel's ADR style to {ADR_STYLES[chosen]}.", adr_style=chosen)
     return None
 
 
-async def set_autonomy(slack: Slack, command: Command) -> str | None:
+async def handle_autonomy_command(slack: Slack, command: Command) -> str | None:
     """Show or set the autonomy of new runs in the channel."""
     default = slack.services.settings.autonomy
     if not command.text:
         level = (await slack.services.db.read(channels.get, command.channel)).autonomy or default
         return f"{autonomy.describe(level)} Change it with /codeplot autonomy N."
     chosen = None
-    if command.text.lower() not in RESET:
+    if command.text.lower() not in RESET_WORDS:
         chosen = parse_level(command.text)
     news = f"changed the autonomy of new runs in this channel. {autonomy.describe(chosen or default)}"
-    await _change(slack, command, news, autonomy=chosen)
+    await _change_settings(slack, command, news, autonomy=chosen)
     return None
 
 
-async def approvers(slack: Slack, command: Command) -> str | None:
+async def handle_approvers_command(slack: Slack, command: Command) -> str | None:
     """Show who signs off the channel's drafts, or let an admin set that."""
     if not command.text:
         stored = (await slack.services.db.read(channels.get, command.channel)).sign_off
@@ -112,29 +112,34 @@ async def approvers(slack: Slack, command: Command) -> str | None:
     if not (await slack.person(command.user)).admin:
         raise Problem("Only an admin can set a channel's approvers. For your own session, say it in its thread.")
     rule = SignOff()
-    if command.text.lower() not in RESET:
+    if command.text.lower() not in RESET_WORDS:
         rule = await read_sign_off(slack, command.channel, command.text)
     news = f"changed the approvers of new sessions in this channel. {describe_rule(rule, 'the owner')}"
-    await _change(slack, command, news, sign_off=rule.model_dump_json() if rule.approvers else None)
+    await _change_settings(slack, command, news, sign_off=rule.model_dump_json() if rule.approvers else None)
     return None
 
 
-async def _change(slack: Slack, command: Command, news: str, **values: object) -> None:
+async def _change_settings(slack: Slack, command: Command, news: str, **values: object) -> None:
     """Store new settings for the channel, and announce there who changed what."""
-    person = await slack.directory.member(command.user, "change a channel's settings")
+    person = await slack.directory.require_member(command.user, "change a channel's settings")
     await slack.directory.require_channel(command.channel)
     await slack.services.db.write(channels.change, command.channel, **values)
-    announce(slack, command.channel, f"{person.name} {news}")
+    announce_in_channel(slack, command.channel, f"{person.name} {news}")
 
 
-def announce(slack: Slack, channel: str, news: str) -> None:
+def announce_in_channel(slack: Slack, channel: str, news: str) -> None:
     """Post a line for the whole channel to see, after the ack."""
     text = slack.services.redactor.redact(news)
-    content: Json = {"text": escape(text), "blocks": paragraphs(text), "unfurl_links": False, "unfurl_media": False}
-    slack.later(slack.client.call("chat.postMessage", channel=channel, **content))
+    content: Json = {
+        "text": escape(text),
+        "blocks": build_paragraphs(text),
+        "unfurl_links": False,
+        "unfurl_media": False,
+    }
+    slack.run_in_background(slack.client.call("chat.postMessage", channel=channel, **content))
 
 
-def _described(repo: Repo | None) -> str:
+def _describe_repo(repo: Repo | None) -> str:
     if repo is None:
         return "none"
     text = repo.name

@@ -8,9 +8,9 @@ from datetime import UTC, date, datetime, timedelta
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.slack.front_end import Slack
-from bot.slack.inbound.actions import find_request, send
+from bot.slack.inbound.actions import find_request, send_to_inbox
 from bot.slack.payloads import BadField, Click, Command, Form
-from bot.slack.views.credentials import app_form, listing, ssh_form, token_form
+from bot.slack.views.credentials import render_app_form, render_credential_list, render_ssh_form, render_token_form
 from bot.workspace.access import WEB_KINDS
 from storage import inbox
 from storage.secrets import credentials
@@ -19,35 +19,35 @@ from storage.secrets.redaction import clean_token
 from storage.secrets.scope import Scope
 from storage.values import Json, Person, Request
 
-DEED = "supply, use or list credentials"
+RESTRICTED_ACTION = "supply, use or list credentials"
 
 
-async def provide_token(slack: Slack, click: Click) -> None:
+async def open_token_form(slack: Slack, click: Click) -> None:
     """Open the form that takes a token for a session's credential request."""
-    person = await slack.directory.member(click.user, DEED)
+    person = await slack.directory.require_member(click.user, RESTRICTED_ACTION)
     row, asking = await find_request(slack, click.user, *click.arguments)
     request = asking.request
     kinds: tuple[Kind, ...]
     if request.is_git:
         kinds = ("git_token",)
-        scope = Scope.suggest(_url_for(request, "git_token"))
+        scope = Scope.suggest(_choose_url(request, "git_token"))
     else:
         kinds = WEB_KINDS
         scope = Scope(Scope.suggest(request.url).host, ())
-    form = token_form(person, kinds, str(scope), channel=row.channel, session=row.id, request=request.id)
-    await slack.open_form(click.trigger_id, form)
+    form = render_token_form(person, kinds, str(scope), channel=row.channel, session=row.id, request=request.id)
+    await slack.open_modal(click.trigger_id, form)
 
 
-async def use_ssh(slack: Slack, click: Click) -> None:
+async def open_ssh_form(slack: Slack, click: Click) -> None:
     """Make a deploy key for a session's credential request, and open the form that shows its public half."""
     from bot.repository.git.ssh_keys import make_deploy_key
 
-    person = await slack.directory.member(click.user, DEED)
+    person = await slack.directory.require_member(click.user, RESTRICTED_ACTION)
     db = slack.services.db
     row, asking = await find_request(slack, click.user, *click.arguments)
-    url = _url_for(asking.request, "ssh_key")
+    url = _choose_url(asking.request, "ssh_key")
     # Opened again, the form shows the same key, since someone may be adding it right now.
-    key_id = _credential_id(f"{row.id}:{asking.request.id}")
+    key_id = _derive_credential_id(f"{row.id}:{asking.request.id}")
     private, public = make_deploy_key()
     fresh = Credential(
         id=key_id,
@@ -68,18 +68,18 @@ async def use_ssh(slack: Slack, click: Click) -> None:
     stored = [
         key for key in in_reach if key.kind == "ssh_key" and not key.expired and Scope.parse(key.scope).covers(url)
     ]
-    form = ssh_form(person, fresh, stored, channel=row.channel, session=row.id, request=asking.request.id)
-    await slack.open_form(click.trigger_id, form)
+    form = render_ssh_form(person, fresh, stored, channel=row.channel, session=row.id, request=asking.request.id)
+    await slack.open_modal(click.trigger_id, form)
 
 
-async def submit_credential(slack: Slack, form: Form) -> None:
+async def submit_credential_form(slack: Slack, form: Form) -> None:
     """Encrypt and store the credential in a form, and offer it to the session that asked for one, if any did."""
     from bot.repository.git.ssh_keys import public_half
 
-    person = await slack.directory.member(form.user, DEED)
+    person = await slack.directory.require_member(form.user, RESTRICTED_ACTION)
     kind = form.values.get("kind") or form.carried["kind"]
     if kind not in WITH_A_VALUE:
-        await _allow_app(slack, form, person)
+        await _allow_github_app(slack, form, person)
         return
     try:
         if kind == "ssh_key":
@@ -91,7 +91,7 @@ async def submit_credential(slack: Slack, form: Form) -> None:
     except (ValueError, Problem) as fault:
         raise BadField("token", str(fault)) from None
     credential = Credential(
-        id=_credential_id(form.key),
+        id=_derive_credential_id(form.key),
         kind=kind,
         scope="",
         reach="channel",
@@ -102,20 +102,20 @@ async def submit_credential(slack: Slack, form: Form) -> None:
     )
     credential = slack.services.vault.seal(credential, value)
     if "session" in form.carried:
-        await _supply(slack, form, person, credential)
+        await _supply_pending_credential(slack, form, person, credential)
         return
-    credential = _on_terms(credential, form, person)
+    credential = _apply_form_terms(credential, form, person)
     await slack.services.db.write(credentials.add, credential)
     text = f"Saved: {KIND_NAMES[kind]} for {credential.scope}."
-    slack.later(slack.whisper(form.carried["channel"], None, person.id, text))
+    slack.run_in_background(slack.post_private_note(form.carried["channel"], None, person.id, text))
 
 
-async def _allow_app(slack: Slack, form: Form, person: Person) -> None:
+async def _allow_github_app(slack: Slack, form: Form, person: Person) -> None:
     """Store where the GitHub App may be used."""
-    _check_app(slack, person)
+    _require_admin_and_github_app(slack, person)
     channel = form.carried["channel"]
     credential = Credential(
-        id=_credential_id(form.key),
+        id=_derive_credential_id(form.key),
         kind="github_app",
         scope="",
         reach="channel",
@@ -123,65 +123,73 @@ async def _allow_app(slack: Slack, form: Form, person: Person) -> None:
         supplier=person.id,
         supplier_name=person.name,
     )
-    credential = _on_terms(credential, form, person)
+    credential = _apply_form_terms(credential, form, person)
     await slack.services.db.write(credentials.add, credential)
-    slack.later(slack.whisper(channel, None, person.id, f"Saved: the GitHub App may be used for {credential.scope}."))
+    slack.run_in_background(
+        slack.post_private_note(channel, None, person.id, f"Saved: the GitHub App may be used for {credential.scope}.")
+    )
 
 
-def _check_app(slack: Slack, person: Person) -> None:
+def _require_admin_and_github_app(slack: Slack, person: Person) -> None:
     if not person.admin:
         raise Problem("Only an admin can say where the GitHub App may be used.")
     if not slack.services.settings.github_app_id:
         raise Problem("This server has no GitHub App. Its operator can set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")
 
 
-async def submit_ssh(slack: Slack, form: Form) -> None:
+async def submit_ssh_form(slack: Slack, form: Form) -> None:
     """Offer the new deploy key, or the stored key that was chosen, to the session that asked for access."""
-    person = await slack.directory.member(form.user, DEED)
+    person = await slack.directory.require_member(form.user, RESTRICTED_ACTION)
     key = await slack.services.db.read(credentials.get, form.values.get("key") or form.carried["key"])
     if key is None or key.status == "revoked":
         raise Problem("That key is no longer there. Close this form, and press Use SSH again.")
     if key.status == "pending":
-        await _supply(slack, form, person, replace(key, supplier=person.id, supplier_name=person.name))
+        await _supply_pending_credential(
+            slack, form, person, replace(key, supplier=person.id, supplier_name=person.name)
+        )
     else:
-        await _announce(slack, form, key.id)
+        await _send_to_session(slack, form, key.id)
 
 
-async def command(slack: Slack, command: Command) -> list[Json] | str | None:
+async def handle_command(slack: Slack, command: Command) -> list[Json] | str | None:
     """Handle `/codeplot credentials`: list them, add one, allow the GitHub App, or revoke one."""
-    person = await slack.directory.member(command.user, DEED)
+    person = await slack.directory.require_member(command.user, RESTRICTED_ACTION)
     db = slack.services.db
     match command.text.lower().split():
         case ["add"]:
-            await slack.open_form(command.trigger_id, token_form(person, WITH_A_VALUE, "", channel=command.channel))
+            await slack.open_modal(
+                command.trigger_id, render_token_form(person, WITH_A_VALUE, "", channel=command.channel)
+            )
             return None
         case ["app"]:
-            _check_app(slack, person)
-            await slack.open_form(command.trigger_id, app_form(person, command.channel))
+            _require_admin_and_github_app(slack, person)
+            await slack.open_modal(command.trigger_id, render_app_form(person, command.channel))
             return None
         case ["revoke", credential_id]:
-            return await _revoke(slack, person, command.channel, credential_id)
+            return await _revoke_credential(slack, person, command.channel, credential_id)
         case [] | ["list"]:
             found = [each for each in await db.read(credentials.everything) if _is_listed(each, command.channel)]
             uses = [next(iter(await db.read(credentials.uses, each.id, 1)), None) for each in found]
-            return listing(command.channel, list(zip(found, uses, strict=True)))
+            return render_credential_list(command.channel, list(zip(found, uses, strict=True)))
     # What was typed is not repeated, since it may be a token.
     raise Problem("Use /codeplot credentials, with add, app or revoke ID if you like. A token goes only into the form.")
 
 
-async def add(slack: Slack, click: Click) -> None:
+async def open_add_form(slack: Slack, click: Click) -> None:
     """Open the form that adds a credential for the channel, outside any session."""
-    person = await slack.directory.member(click.user, DEED)
-    await slack.open_form(click.trigger_id, token_form(person, WITH_A_VALUE, "", channel=click.arguments[0]))
+    person = await slack.directory.require_member(click.user, RESTRICTED_ACTION)
+    await slack.open_modal(click.trigger_id, render_token_form(person, WITH_A_VALUE, "", channel=click.arguments[0]))
 
 
-async def revoke(slack: Slack, click: Click) -> None:
+async def handle_revoke_click(slack: Slack, click: Click) -> None:
     channel, credential_id = click.arguments
-    text = await _revoke(slack, await slack.directory.member(click.user, DEED), channel, credential_id)
-    slack.later(slack.whisper(channel, None, click.user, text))
+    text = await _revoke_credential(
+        slack, await slack.directory.require_member(click.user, RESTRICTED_ACTION), channel, credential_id
+    )
+    slack.run_in_background(slack.post_private_note(channel, None, click.user, text))
 
 
-async def _revoke(slack: Slack, person: Person, channel: str, credential_id: str) -> str:
+async def _revoke_credential(slack: Slack, person: Person, channel: str, credential_id: str) -> str:
     """Revoke a credential if this person may, and return the words that confirm it."""
     found = await slack.services.db.read(credentials.get, credential_id)
     if found is None or not _is_listed(found, channel):
@@ -192,26 +200,28 @@ async def _revoke(slack: Slack, person: Person, channel: str, credential_id: str
     return f"Revoked: {KIND_NAMES[found.kind]} for {found.scope}. Revoke it where it was issued, too."
 
 
-async def _supply(slack: Slack, form: Form, person: Person, credential: Credential) -> None:
+async def _supply_pending_credential(slack: Slack, form: Form, person: Person, credential: Credential) -> None:
     """Store a credential for a session's request. It stays pending until the step that asked has tried it."""
     row, asking = await find_request(slack, form.user, form.carried["session"], form.carried["request"])
-    credential = replace(_on_terms(credential, form, person), status="pending", session_id=row.parent_id or row.id)
-    url = _url_for(asking.request, credential.kind)
+    credential = replace(
+        _apply_form_terms(credential, form, person), status="pending", session_id=row.parent_id or row.id
+    )
+    url = _choose_url(asking.request, credential.kind)
     if not Scope.parse(credential.scope).covers(url):
         raise BadField("scope", f"This scope does not cover {url}.")
     await slack.services.db.write(credentials.replace_pending, credential)
-    await _announce(slack, form, credential.id)
+    await _send_to_session(slack, form, credential.id)
 
 
-async def _announce(slack: Slack, form: Form, credential_id: str) -> None:
+async def _send_to_session(slack: Slack, form: Form, credential_id: str) -> None:
     """Put a response into the session's inbox that names the credential to try."""
     item = inbox.Response(
         user=form.user, request_id=form.carried["request"], action="supply", credential_id=credential_id
     )
-    await send(slack, form.carried["session"], form.key, item)
+    await send_to_inbox(slack, form.carried["session"], form.key, item)
 
 
-def _on_terms(credential: Credential, form: Form, person: Person) -> Credential:
+def _apply_form_terms(credential: Credential, form: Form, person: Person) -> Credential:
     """Return the credential with the scope, reach, expiry and options that the form gives."""
     values = form.values
     expires_at = None
@@ -234,7 +244,7 @@ def _is_listed(credential: Credential, channel: str) -> bool:
     return credential.status == "active" and (credential.reach == "workspace" or credential.channel == channel)
 
 
-def _url_for(request: Request, kind: Kind) -> str:
+def _choose_url(request: Request, kind: Kind) -> str:
     """Return the address that a credential of this kind would be used for."""
     if not request.is_git:
         return request.url
@@ -243,6 +253,6 @@ def _url_for(request: Request, kind: Kind) -> str:
     return Repo(url=request.url).https_url
 
 
-def _credential_id(key: str) -> str:
+def _derive_credential_id(key: str) -> str:
     """Derive an id from a key. It is the same for a redelivery, so nothing is stored twice."""
     return f"cred_{hashlib.sha256(key.encode()).hexdigest()[:10]}"

@@ -12,27 +12,27 @@ from bot.sessions.conversation import votes
 from bot.sessions.sign_off import concerns
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
-from bot.slack.inbound.actions import find_request, parse_option_number, send
+from bot.slack.inbound.actions import find_request, parse_option_number, send_to_inbox
 from bot.slack.payloads import BadField, Click, Form
-from bot.slack.views.concerns import reason_form
-from bot.slack.views.votes import closing_form, vote_form
+from bot.slack.views.concerns import render_reason_form
+from bot.slack.views.votes import render_closing_form, render_vote_form
 from storage import inbox
 
 
 async def open_vote_form(slack: Slack, click: Click) -> None:
     """Open the form for voting with a reason, or the one for closing the vote."""
     session_id, request_id, action = click.arguments
-    person = await slack.directory.member(click.user, "vote")
+    person = await slack.directory.require_member(click.user, "vote")
     _, asking = await find_request(slack, click.user, session_id, request_id, must_be_open=action == "vote")
     if action == "vote":
-        await slack.open_form(click.trigger_id, vote_form(session_id, asking, click.user))
+        await slack.open_modal(click.trigger_id, render_vote_form(session_id, asking, click.user))
         return
-    _, state = await slack.session(session_id, click.user)
+    _, state = await slack.load_session(session_id, click.user)
     votes.require_closer(state, person)
-    await slack.open_form(click.trigger_id, closing_form(session_id, asking))
+    await slack.open_modal(click.trigger_id, render_closing_form(session_id, asking))
 
 
-async def submit_vote(slack: Slack, form: Form) -> None:
+async def submit_vote_form(slack: Slack, form: Form) -> None:
     """Put a vote, or the decision that closes a vote, into the session's inbox."""
     session_id = form.carried["session"]
     request_id = form.carried["request"]
@@ -49,13 +49,13 @@ async def submit_vote(slack: Slack, form: Form) -> None:
     response = inbox.Response(
         user=form.user, request_id=request_id, action=action, option=option, text=text, had_secret=text != typed
     )
-    await send(slack, session_id, form.key, response)
+    await send_to_inbox(slack, session_id, form.key, response)
 
 
 async def open_reason_form(slack: Slack, click: Click) -> None:
     """Open the form that asks why a person raises a concern, overrules one, or rejects a draft."""
     session_id, number, action = click.arguments
-    _, state = await slack.session(session_id, click.user)
+    _, state = await slack.load_session(session_id, click.user)
     person = await slack.person(click.user)
     subject = state.title
     if action == "concern":
@@ -67,10 +67,10 @@ async def open_reason_form(slack: Slack, click: Click) -> None:
         raised = concerns.open_concern(state, int(number)).raised
         concerns.require_overruler(state, person)
         subject = f"{raised.person.name}: {raised.text}"
-    await slack.open_form(click.trigger_id, reason_form(session_id, int(number), action, subject))
+    await slack.open_modal(click.trigger_id, render_reason_form(session_id, int(number), action, subject))
 
 
-async def submit_reason(slack: Slack, form: Form) -> None:
+async def submit_reason_form(slack: Slack, form: Form) -> None:
     """Put a concern, an overruling or a rejection, with its reason, into the session's inbox."""
     typed = form.values.get("text", "")
     if not typed:
@@ -83,12 +83,12 @@ async def submit_reason(slack: Slack, form: Form) -> None:
         reason=reason,
         had_secret=reason != typed,
     )
-    await send(slack, form.carried["session"], form.key, verdict)
+    await send_to_inbox(slack, form.carried["session"], form.key, verdict)
 
 
 async def export_pdf(slack: Slack, click: Click) -> None:
     """Send the session's document as a PDF to the person's direct messages, so that the thread stays quiet."""
-    row, state = await slack.session(click.arguments[0], click.user)
+    row, state = await slack.load_session(click.arguments[0], click.user)
 
     async def make_and_send() -> None:
         try:
@@ -99,6 +99,6 @@ async def export_pdf(slack: Slack, click: Click) -> None:
             note = str(problem)
         except SlackRefused as refusal:
             note = f"Slack would not let me send you the PDF ({refusal.error})."
-        await slack.whisper(row.channel, row.thread, click.user, note)
+        await slack.post_private_note(row.channel, row.thread, click.user, note)
 
-    slack.later(make_and_send())
+    slack.run_in_background(make_and_send())

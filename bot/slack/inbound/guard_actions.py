@@ -8,61 +8,61 @@ from bot.sessions.start.sequels import Sequel
 from bot.sessions.watch import poll
 from bot.sessions.watch.report import watch_status
 from bot.slack.front_end import Slack
-from bot.slack.inbound.actions import send
-from bot.slack.inbound.commands import announce
-from bot.slack.inbound.starts import start_by_click, starter
+from bot.slack.inbound.actions import send_to_inbox
+from bot.slack.inbound.commands import announce_in_channel
+from bot.slack.inbound.starts import require_may_start, start_by_click
 from bot.slack.payloads import BadField, Click, Command, Form
-from bot.slack.views.alerts import waiver_form
+from bot.slack.views.alerts import render_waiver_form
 from bot.slack.views.blocks import SEPARATOR
 from storage import channels, inbox, polls
 from storage.values import Json
 
 
-async def after_answer(slack: Slack, click: Click) -> None:
+async def start_sequel_to_answer(slack: Slack, click: Click) -> None:
     """Start the session that “Revisit this” or “Write this down” asks for, under Guide's answer."""
     session_id, number = click.arguments
-    row, state = await slack.session(session_id, click.user)
+    row, state = await slack.load_session(session_id, click.user)
     sequel = sequels.after_answer(state, int(number))
-    await _begin(slack, click, row.channel, state.started.repo, sequel, f"sequel:{row.id}:{number}")
+    await _start_sequel(slack, click, row.channel, state.started.repo, sequel, f"sequel:{row.id}:{number}")
 
 
-async def guard_from_session(slack: Slack, click: Click) -> None:
+async def start_guard_from_thread(slack: Slack, click: Click) -> None:
     """Start a session that writes a guard, from “Guard this” under Guide's answer or the news of a merge."""
     session_id, *path = click.arguments
-    row, state = await slack.session(session_id, click.user)
+    row, state = await slack.load_session(session_id, click.user)
     record = SEPARATOR.join(path)
-    await _begin(
+    await _start_sequel(
         slack, click, row.channel, state.started.repo, sequels.guard_record(record), f"guard:{row.id}:{record}"
     )
 
 
-async def guard_from_register(slack: Slack, click: Click) -> None:
+async def start_guard_from_register(slack: Slack, click: Click) -> None:
     """Start a session that writes a guard, from “Guard this” in the list of a repository's records."""
     channel, commit, *path = click.arguments
     if not await slack.admits(click.user, channel):
         raise Problem("You are no longer in that channel.")
     record = SEPARATOR.join(path)
-    await _begin(slack, click, channel, None, sequels.guard_record(record), f"guard:{channel}:{commit}:{record}")
+    await _start_sequel(slack, click, channel, None, sequels.guard_record(record), f"guard:{channel}:{commit}:{record}")
 
 
-async def _begin(slack: Slack, click: Click, channel: str, repo: Json | None, sequel: Sequel, key: str) -> None:
-    owner = await starter(slack, click.user, channel)
+async def _start_sequel(slack: Slack, click: Click, channel: str, repo: Json | None, sequel: Sequel, key: str) -> None:
+    owner = await require_may_start(slack, click.user, channel)
     wanted = Start(
         key=key, owner=owner, channel=channel, repo=Repo.model_validate(repo) if repo else None, **vars(sequel)
     )
     await start_by_click(slack, click, wanted)
 
 
-async def watch(slack: Slack, command: Command) -> str | None:
+async def handle_watch_command(slack: Slack, command: Command) -> str | None:
     """Handle `/codeplot watch`: start the channel's drift watch, show its status, or turn it off."""
     services = slack.services
     word = command.text.lower()
-    person = await starter(slack, command.user, command.channel)
+    person = await require_may_start(slack, command.user, command.channel)
     current = await services.db.read(polls.get, poll.key_of(command.channel))
     if word in ("off", "stop"):
         if not await services.db.write(polls.stop, poll.key_of(command.channel)):
             return "This channel is not watching its repository."
-        announce(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
+        announce_in_channel(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
         return None
     if word not in ("", "on", "status", "dismissed"):
         raise Problem(
@@ -75,20 +75,22 @@ async def watch(slack: Slack, command: Command) -> str | None:
     return f"I am reading {repo.name}. The channel will be told when the watch has begun."
 
 
-async def rule(slack: Slack, click: Click) -> None:
+async def handle_alert_click(slack: Slack, click: Click) -> None:
     """Put a click on an alert's button, such as Fix it or Not a breach, into its session's inbox."""
     session_id, how = click.arguments
-    await send(slack, session_id, click.key, inbox.Ruling.model_validate({"user": click.user, "how": how}))
+    await send_to_inbox(slack, session_id, click.key, inbox.Ruling.model_validate({"user": click.user, "how": how}))
 
 
-async def open_waiver(slack: Slack, click: Click) -> None:
-    await slack.directory.member(click.user, "waive a finding")
-    await slack.open_form(click.trigger_id, waiver_form(click.arguments[0]))
+async def open_waiver_form(slack: Slack, click: Click) -> None:
+    await slack.directory.require_member(click.user, "waive a finding")
+    await slack.open_modal(click.trigger_id, render_waiver_form(click.arguments[0]))
 
 
-async def submit_waiver(slack: Slack, form: Form) -> None:
+async def submit_waiver_form(slack: Slack, form: Form) -> None:
     """Put a waiver, with its reason, into the inbox of the alert's session."""
     reason = slack.services.redactor.redact_typed(form.values.get("reason", "")).strip()
     if not reason:
         raise BadField("reason", "Say why, or cancel.")
-    await send(slack, form.carried["session"], form.key, inbox.Ruling(user=form.user, how="waive", reason=reason))
+    await send_to_inbox(
+        slack, form.carried["session"], form.key, inbox.Ruling(user=form.user, how="waive", reason=reason)
+    )

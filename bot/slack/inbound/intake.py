@@ -28,9 +28,9 @@ from bot.slack.inbound import (
     starts,
     templates,
 )
-from bot.slack.payloads import BadField, Click, Command, Form, read_click, read_command, read_form
+from bot.slack.payloads import BadField, Click, Command, Form, parse_click, parse_command, parse_form
 from bot.slack.text import escaped_within
-from bot.slack.views.blocks import paragraphs, render_notice
+from bot.slack.views.blocks import build_paragraphs, render_notice
 from bot.wording import clip
 from storage.values import Json
 
@@ -40,81 +40,81 @@ T = TypeVar("T")
 
 ACK_WITHIN = 2.7
 """Slack waits three seconds for an ack."""
-SLOW = "Slack or my database was too slow just now. If nothing appears in a moment, please try again."
+TOO_SLOW_TEXT = "Slack or my database was too slow just now. If nothing appears in a moment, please try again."
 
 COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None]]] = {
     **dict.fromkeys(AGENTS, starts.start_by_command),
-    "": starts.pick_by_command,
-    "repo": commands.repo,
-    "adr-folder": commands.adr_folder,
-    "adr-style": commands.adr_style,
-    "autonomy": commands.set_autonomy,
-    "approvers": commands.approvers,
-    "template": templates.command,
-    "credentials": credentials.command,
-    "decisions": decisions.command,
-    "watch": guard_actions.watch,
-    "sessions": search.command,
-    "search": search.command,
-    "memory": memory.command,
-    "stats": stats.show,
+    "": starts.open_picker_from_command,
+    "repo": commands.handle_repo_command,
+    "adr-folder": commands.handle_adr_folder_command,
+    "adr-style": commands.handle_adr_style_command,
+    "autonomy": commands.handle_autonomy_command,
+    "approvers": commands.handle_approvers_command,
+    "template": templates.handle_command,
+    "credentials": credentials.handle_command,
+    "decisions": decisions.handle_command,
+    "watch": guard_actions.handle_watch_command,
+    "sessions": search.handle_command,
+    "search": search.handle_command,
+    "memory": memory.handle_command,
+    "stats": stats.show_statistics,
     "help": commands.show_help,
 }
 """The handler of each word that may follow /codeplot. What it returns, text or blocks, is shown to the author alone."""
 
 CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
-    "control": actions.control,
-    "respond": actions.respond,
-    "open": actions.open_response,
-    "verdict": actions.verdict,
-    "revise": actions.revise,
+    "control": actions.handle_control_click,
+    "respond": actions.handle_response_click,
+    "open": actions.open_response_form,
+    "verdict": actions.handle_verdict_click,
+    "revise": actions.open_revision_form,
     "vote_form": deciding.open_vote_form,
     "reason_form": deciding.open_reason_form,
     "pdf": deciding.export_pdf,
-    "template": templates.act,
-    "pick": starts.pick_by_click,
-    "follow_up": starts.follow_up,
-    "sequel": guard_actions.after_answer,
-    "guard": guard_actions.guard_from_session,
-    "guard_record": guard_actions.guard_from_register,
-    "rule": guard_actions.rule,
-    "waive": guard_actions.open_waiver,
-    "decisions": decisions.browse,
-    "register": decisions.turn,
-    "provide_token": credentials.provide_token,
-    "use_ssh": credentials.use_ssh,
-    "add_credential": credentials.add,
-    "revoke": credentials.revoke,
-    "home": home.back,
-    "find": search.find,
-    "read": session_modal.read,
-    "turn": session_modal.turn,
-    "replay": session_modal.replay,
-    "export": session_modal.export,
-    "delete_session": session_modal.delete,
-    "memory": memory.turn,
-    "forget": memory.forget,
-    "stats": stats.show,
+    "template": templates.handle_click,
+    "pick": starts.open_picker_from_click,
+    "follow_up": starts.start_follow_up,
+    "sequel": guard_actions.start_sequel_to_answer,
+    "guard": guard_actions.start_guard_from_thread,
+    "guard_record": guard_actions.start_guard_from_register,
+    "rule": guard_actions.handle_alert_click,
+    "waive": guard_actions.open_waiver_form,
+    "decisions": decisions.open_register,
+    "register": decisions.refresh_register,
+    "provide_token": credentials.open_token_form,
+    "use_ssh": credentials.open_ssh_form,
+    "add_credential": credentials.open_add_form,
+    "revoke": credentials.handle_revoke_click,
+    "home": home.return_to_home,
+    "find": search.refresh_results,
+    "read": session_modal.open_transcript,
+    "turn": session_modal.turn_page,
+    "replay": session_modal.show_replay_step,
+    "export": session_modal.export_transcript,
+    "delete_session": session_modal.handle_delete_click,
+    "memory": memory.turn_page,
+    "forget": memory.forget_memory,
+    "stats": stats.show_statistics,
 }
 """The handler of each button or menu item, by the name that `views/` gave it: `button(label, NAME, *arguments)`."""
 
 FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
-    "start": starts.start_by_form,
-    "response": actions.submit_response,
-    "vote": deciding.submit_vote,
-    "reason": deciding.submit_reason,
-    "template": templates.save,
-    "credential": credentials.submit_credential,
-    "ssh": credentials.submit_ssh,
-    "waive": guard_actions.submit_waiver,
+    "start": starts.submit_start_form,
+    "response": actions.submit_response_form,
+    "vote": deciding.submit_vote_form,
+    "reason": deciding.submit_reason_form,
+    "template": templates.submit_template_form,
+    "credential": credentials.submit_credential_form,
+    "ssh": credentials.submit_ssh_form,
+    "waive": guard_actions.submit_waiver_form,
 }
 """The handler of each submitted form, by the name that `views/` gave it: `modal(..., form=NAME)`."""
 
 EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {
-    "message": changes.on_message,
-    **dict.fromkeys(changes.RETURNS, changes.on_return),
-    "app_mention": replies.on_message,
-    "app_home_opened": home.opened,
+    "message": changes.handle_message_event,
+    **dict.fromkeys(changes.RETURN_EVENTS, changes.handle_return_to_channel),
+    "app_mention": replies.handle_new_message,
+    "app_home_opened": home.handle_home_opened,
 }
 """The handler of each type of event in Slack's Events API."""
 
@@ -126,7 +126,7 @@ class _Failure:
     reason: str
 
 
-async def receive(slack: Slack, body: Json) -> Json | None:
+async def route_payload(slack: Slack, body: Json) -> Json | None:
     """Pass one payload from Slack to its handler, and return the body of the ack, if it has one.
 
     If this raises there is no ack, and Slack sends the payload again or shows the person an error.
@@ -136,13 +136,13 @@ async def receive(slack: Slack, body: Json) -> Json | None:
             await _handle_event(slack, body.get("event", {}))
         case "block_actions":
             _remember_response_url(slack, body)
-            await _handle_click(slack, read_click(body))
+            await _handle_click(slack, parse_click(body))
         case "view_submission":
-            return await _handle_form(slack, read_form(body))
+            return await _handle_form(slack, parse_form(body))
         case "message_action" if body.get("callback_id") == "start_here":
             await _handle_shortcut(slack, body)
         case None if "command" in body:
-            return await _handle_command(slack, read_command(body))
+            return await _handle_command(slack, parse_command(body))
     return None
 
 
@@ -161,9 +161,9 @@ async def _handle_click(slack: Slack, click: Click) -> None:
     if not isinstance(outcome, _Failure):
         return
     if click.channel:
-        slack.later(slack.whisper(click.channel, click.thread, click.user, outcome.reason))
+        slack.run_in_background(slack.post_private_note(click.channel, click.thread, click.user, outcome.reason))
     else:
-        slack.later(slack.show_modal(click, render_notice(outcome.reason)))
+        slack.run_in_background(slack.show_modal(click, render_notice(outcome.reason)))
 
 
 async def _handle_form(slack: Slack, form: Form) -> Json | None:
@@ -183,9 +183,11 @@ async def _handle_form(slack: Slack, form: Form) -> Json | None:
 
 async def _handle_shortcut(slack: Slack, body: Json) -> None:
     """Open the start form from a message's menu, or show the person privately why not."""
-    outcome = await _run_handler(starts.pick_by_shortcut(slack, body), timeout=ACK_WITHIN)
+    outcome = await _run_handler(starts.open_picker_from_shortcut(slack, body), timeout=ACK_WITHIN)
     if isinstance(outcome, _Failure):
-        slack.later(slack.client.post_to(body["response_url"], json=_render_private_reply(outcome.reason)))
+        slack.run_in_background(
+            slack.client.post_to_url(body["response_url"], json=_render_private_reply(outcome.reason))
+        )
 
 
 async def _handle_command(slack: Slack, command: Command) -> Json | None:
@@ -212,7 +214,7 @@ async def _run_handler(work: Awaitable[T], *, timeout: float | None) -> T | _Fai
     except Problem as problem:
         return _Failure(str(problem))
     except (Later, TimeoutError):
-        return _Failure(SLOW)
+        return _Failure(TOO_SLOW_TEXT)
     except SlackRefused as refusal:
         log.error("Slack refused %s", refusal)
         return _Failure(f"Slack refused me ({refusal.error}). Ask whoever runs Codeplot to run “codeplot doctor”.")
@@ -236,5 +238,5 @@ def _quote_goal(slack: Slack, command: Command) -> str:
 def _render_private_reply(answer: list[Json] | str) -> Json:
     """Render text or blocks as a reply that only the person who acted sees."""
     if isinstance(answer, str):
-        return {"response_type": "ephemeral", "text": escaped_within(answer, 3_000), "blocks": paragraphs(answer)}
+        return {"response_type": "ephemeral", "text": escaped_within(answer, 3_000), "blocks": build_paragraphs(answer)}
     return {"response_type": "ephemeral", "text": "Codeplot", "blocks": answer}

@@ -10,12 +10,12 @@ from bot.errors import Problem
 from bot.sessions.start.create import Start, deliver, start
 from bot.sessions.typed import asks_something, asks_to_write_down, read_typed, without_emphasis
 from bot.slack.client import SlackRefused
-from bot.slack.front_end import Slack, attachment_of
-from bot.slack.inbound.starts import starter, with_text
+from bot.slack.front_end import Slack, parse_attachment
+from bot.slack.inbound.starts import add_repo_and_goal, require_may_start
 from bot.slack.outbound.repairs import NO_MESSAGE
-from bot.slack.outbound.thread import request_key
-from bot.slack.text import files_of, words_of
-from bot.slack.views.blocks import actions, button
+from bot.slack.outbound.thread import build_request_key
+from bot.slack.text import list_message_files, read_message_text
+from bot.slack.views.blocks import build_action_row, build_button
 from bot.wording import either
 from storage import inbox, posts, sessions
 from storage.sessions import SessionRow
@@ -23,17 +23,17 @@ from storage.values import Json
 
 LATE_AFTER = 1
 """A reply that arrives later than this may have been typed before the newest question was posted."""
-RETRIED_AFTER = 30
+RETRIED_AFTER_SECONDS = 30
 """A mention that arrives later than this may have been deleted since."""
-TURNS = (None, "thread_broadcast", "file_share", "me_message")
+TURN_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message")
 HOW_TO_START = (
     f"Ask me why something is as it is, or mention me with {either(KINDS)} and then your goal, or use the button. "
     "To answer in a session, reply in its thread."
 )
-_START = re.compile(rf"/?(?:codeplot\s+)?({'|'.join(KINDS)})(?:[\s:,]+(.*))?", re.IGNORECASE | re.DOTALL)
+_START_COMMAND = re.compile(rf"/?(?:codeplot\s+)?({'|'.join(KINDS)})(?:[\s:,]+(.*))?", re.IGNORECASE | re.DOTALL)
 
 
-class Wish(NamedTuple):
+class StartIntent(NamedTuple):
     """The kind of session that a message asks for, and the words that go with it."""
 
     kind: str
@@ -48,30 +48,34 @@ class TypedText(NamedTuple):
     began_with_mention: bool
 
 
-def is_turn(slack: Slack, message: Json) -> bool:
+def may_be_from_person(slack: Slack, message: Json) -> bool:
     """Whether a message has content and may be a person's.
 
     For one sent through an app, see `Slack.attribute_to_person`.
     """
     has_author = message.get("user") not in (None, slack.bot_user, "USLACKBOT")
-    return has_author and message.get("subtype") in TURNS and bool(words_of(message) or files_of(message))
+    return (
+        has_author
+        and message.get("subtype") in TURN_SUBTYPES
+        and bool(read_message_text(message) or list_message_files(message))
+    )
 
 
-async def on_message(slack: Slack, event: Json) -> None:
+async def handle_new_message(slack: Slack, event: Json) -> None:
     """Store a message as a reply to its thread's session, or start the session that it asks for."""
-    if not is_turn(slack, event) or (event["type"] == "app_mention" and event.get("edited")):
+    if not may_be_from_person(slack, event) or (event["type"] == "app_mention" and event.get("edited")):
         return
     channel = event["channel"]
     thread = event.get("thread_ts")
     row = None
     if thread:
-        row = await _session_of(slack, channel, thread, event)
+        row = await _find_thread_session(slack, channel, thread, event)
     direct = event.get("channel_type") == "im"
-    if not (row or direct or f"<@{slack.bot_user}>" in words_of(event)):
+    if not (row or direct or f"<@{slack.bot_user}>" in read_message_text(event)):
         return
-    if (message := await slack.as_written(event)) is None:
+    if (message := await slack.attribute_to_person(event)) is None:
         return
-    if row and not starts_another(slack, row, message):
+    if row and not is_start_of_new_session(slack, row, message):
         await store_reply(slack, row, message)
         return
     await _start_or_explain(slack, message, direct=direct)
@@ -82,55 +86,57 @@ async def _start_or_explain(slack: Slack, message: Json, *, direct: bool) -> Non
     # A mention arrives twice, as `message` and as `app_mention`, and its author should get only one note.
     event_with_note = "message" if direct else "app_mention"
     may_send_note = message["type"] == event_with_note
-    if wish := wish_in(slack, message, direct=direct):
+    if wish := parse_start_intent(slack, message, direct=direct):
         if not await _is_deleted(slack, message):
-            await start_wished(slack, message, wish, show_refusal=may_send_note)
+            await start_from_message(slack, message, wish, show_refusal=may_send_note)
     elif may_send_note:
         channel = message["channel"]
         thread = message.get("thread_ts")
-        offer = actions(button("Start a session", "pick", channel, thread or message["ts"], style="primary"))
-        slack.later(slack.whisper(channel, thread, message["user"], HOW_TO_START, offer))
+        offer = build_action_row(
+            build_button("Start a session", "pick", channel, thread or message["ts"], style="primary")
+        )
+        slack.run_in_background(slack.post_private_note(channel, thread, message["user"], HOW_TO_START, offer))
 
 
-def starts_another(slack: Slack, row: SessionRow, message: Json) -> bool:
+def is_start_of_new_session(slack: Slack, row: SessionRow, message: Json) -> bool:
     """Whether a message in a session's thread starts another session there.
 
     After a session has ended, "@Codeplot dev …" does. In a run, "@Codeplot run the tests" is a reply.
     """
-    if row.state not in ("done", "archived") or (wish := wish_in(slack, message, direct=False)) is None:
+    if row.state not in ("done", "archived") or (wish := parse_start_intent(slack, message, direct=False)) is None:
         return False
     return wish.by_command and not (wish.kind == row.agent and KINDS[wish.kind].command_is_a_verb)
 
 
-async def start_missed(slack: Slack, message: Json, *, direct: bool) -> SessionRow | None:
+async def start_from_missed_message(slack: Slack, message: Json, *, direct: bool) -> SessionRow | None:
     """Start the session that a missed message asked for."""
-    wish = wish_in(slack, message, direct=direct)
+    wish = parse_start_intent(slack, message, direct=direct)
     if wish is None:
         return None
-    return await start_wished(slack, message, wish, show_refusal=True)
+    return await start_from_message(slack, message, wish, show_refusal=True)
 
 
-def wish_in(slack: Slack, message: Json, *, direct: bool) -> Wish | None:
+def parse_start_intent(slack: Slack, message: Json, *, direct: bool) -> StartIntent | None:
     """Work out which session a message asks for. None unless it is a command or a question to the bot."""
-    text, addressed = words_to_the_bot(slack, message)
-    command = _START.fullmatch(without_emphasis(text))
+    text, addressed = strip_bot_mention(slack, message)
+    command = _START_COMMAND.fullmatch(without_emphasis(text))
     if command and (addressed or direct):
-        return Wish(command[1].lower(), command[2] or "")
+        return StartIntent(command[1].lower(), command[2] or "")
     question = re.sub(rf"\s*<@{slack.bot_user}>", "", text)
     is_to_the_bot = addressed or direct or question != text
     if is_to_the_bot and message.get("thread_ts") and asks_to_write_down(question):
-        return Wish(DEV.command, question.strip(), by_command=False)
+        return StartIntent(DEV.command, question.strip(), by_command=False)
     if is_to_the_bot and asks_something(question):
-        return Wish(ASK.command, question.strip(), by_command=False)
+        return StartIntent(ASK.command, question.strip(), by_command=False)
     return None
 
 
-def key_of(channel: str, message: Json) -> str:
+def build_message_key(channel: str, message: Json) -> str:
     """Build a message's inbox key, which is the same however often, and by whichever way, it arrives."""
     return f"message:{channel}:{message['ts']}"
 
 
-def deletion_key(channel: str, message: Json) -> str:
+def build_deletion_key(channel: str, message: Json) -> str:
     return f"deleted:{channel}:{message['ts']}"
 
 
@@ -138,9 +144,9 @@ async def _is_deleted(slack: Slack, message: Json) -> bool:
     """Whether a message was deleted. Slack may deliver one after its deletion, or long before the news of that."""
     channel = message["channel"]
     ts = message["ts"]
-    if await slack.services.db.read(inbox.is_dismissed, deletion_key(channel, message)):
+    if await slack.services.db.read(inbox.is_dismissed, build_deletion_key(channel, message)):
         return True
-    if time.time() - float(ts) < RETRIED_AFTER:
+    if time.time() - float(ts) < RETRIED_AFTER_SECONDS:
         return False
     around = {"ts": message.get("thread_ts") or ts, "oldest": ts, "latest": ts, "inclusive": True}
     try:
@@ -156,21 +162,21 @@ async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
     services = slack.services
     if float(ts) <= float(row.first_ts or row.thread or 0):
         return
-    text, addressed = words_to_the_bot(slack, message)
+    text, addressed = strip_bot_mention(slack, message)
     item = read_typed(
         services.redactor,
         message["user"],
         text,
         ts=ts,
-        seen=await _seen(slack, row, ts),
-        attachments=[attachment_of(file) for file in files_of(message)],
-        url=slack.permalink(row, ts),
+        seen=await _find_last_seen_seq(slack, row, ts),
+        attachments=[parse_attachment(file) for file in list_message_files(message)],
+        url=slack.build_permalink(row, ts),
         addressed=addressed or f"<@{slack.bot_user}>" in text,
     )
-    await deliver(services, row.id, key_of(row.channel, message), item)
+    await deliver(services, row.id, build_message_key(row.channel, message), item)
 
 
-async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
+async def _find_last_seen_seq(slack: Slack, row: SessionRow, ts: str) -> int:
     """Find the last event that a reply's author could have seen in the thread.
 
     A reply can arrive minutes late, and does not answer the requests that were posted after it was written.
@@ -180,17 +186,17 @@ async def _seen(slack: Slack, row: SessionRow, ts: str) -> int:
     messages = await slack.services.db.read_one(posts.messages_of_each, row.id) - {NO_MESSAGE}
     if all(posted and float(posted) <= float(ts) for posted in messages):
         return row.shown
-    asks = (await slack.publisher.thread(row)).state.asks
-    asked = {request_key(key): asking for key, asking in asks.all.items()}
+    asks = (await slack.publisher.load_thread(row)).state.asks
+    asked = {build_request_key(key): asking for key, asking in asks.all.items()}
     known = await slack.services.db.read(posts.find, row.id, asked)
     # Of a post that is not on record yet, all that is known is that it came after its request.
     posted = {key: float(post.ts or asked[key].at) for key, post in known.items() if post.ts != NO_MESSAGE}
     return min([row.shown, *(asked[key].seq - 1 for key, at in posted.items() if at > float(ts))])
 
 
-def words_to_the_bot(slack: Slack, message: Json) -> TypedText:
+def strip_bot_mention(slack: Slack, message: Json) -> TypedText:
     """Return a message's text without the bot's name before it, and whether that was there."""
-    text = words_of(message)
+    text = read_message_text(message)
     if re.match(rf"[*_]+<@{slack.bot_user}>", text):
         text = without_emphasis(text)
     rest = re.sub(rf"^(?:<@{slack.bot_user}>[\s:,]*)+", "", text)
@@ -200,7 +206,7 @@ def words_to_the_bot(slack: Slack, message: Json) -> TypedText:
     return TypedText(rest, began_with_mention=rest != text)
 
 
-async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> SessionRow | None:
+async def _find_thread_session(slack: Slack, channel: str, thread: str, event: Json) -> SessionRow | None:
     """Find the session of a thread, even if its card was posted so lately that it is not recorded yet."""
     db = slack.services.db
     row = await db.read_one(sessions.in_threads, (channel, thread))
@@ -222,8 +228,8 @@ async def _session_of(slack: Slack, channel: str, thread: str, event: Json) -> S
     return None
 
 
-async def start_wished(
-    slack: Slack, event: Json, wish: Wish, *, show_refusal: bool, joins_at: str | None = None
+async def start_from_message(
+    slack: Slack, event: Json, wish: StartIntent, *, show_refusal: bool, joins_at: str | None = None
 ) -> SessionRow | None:
     """Start the session that a message asks for. Returns None if that is refused.
 
@@ -233,19 +239,21 @@ async def start_wished(
     ts = event["ts"]
     try:
         wanted = Start(
-            key=key_of(channel, event),
+            key=build_message_key(channel, event),
             agent=wish.kind,
-            owner=await starter(slack, event["user"], channel),
+            owner=await require_may_start(slack, event["user"], channel),
             channel=channel,
             thread=event.get("thread_ts") or ts,
             first_ts=joins_at or ts,
-            attachments=[attachment_of(file) for file in files_of(event)],
+            attachments=[parse_attachment(file) for file in list_message_files(event)],
         )
-        wanted = with_text(wanted, wish.text) if wish.by_command else replace(wanted, goal=wish.text)
+        wanted = add_repo_and_goal(wanted, wish.text) if wish.by_command else replace(wanted, goal=wish.text)
         row, _ = await start(slack.services, wanted)
         return row
     except Problem as problem:
-        await slack.services.db.write(inbox.dismiss, key_of(channel, event))
+        await slack.services.db.write(inbox.dismiss, build_message_key(channel, event))
         if show_refusal:
-            slack.later(slack.whisper(channel, event.get("thread_ts"), event["user"], str(problem)))
+            slack.run_in_background(
+                slack.post_private_note(channel, event.get("thread_ts"), event["user"], str(problem))
+            )
         return None

@@ -13,19 +13,21 @@ from bot.sessions.start.handover import hand_over
 from bot.sessions.start.templates import find_template, from_template
 from bot.slack.front_end import Slack
 from bot.slack.payloads import BadField, Click, Command, Form
-from bot.slack.text import words_of
+from bot.slack.text import read_message_text
 from bot.slack.views.blocks import render_notice
-from bot.slack.views.forms import picker
+from bot.slack.views.forms import render_start_form
 from storage import sessions, templates
 from storage.values import Json, Person
 
-DEED = "start sessions"
+RESTRICTED_ACTION = "start sessions"
 
 
-async def starter(slack: Slack, user: str, channel: str) -> Person:
+async def require_may_start(slack: Slack, user: str, channel: str) -> Person:
     """Return the person, or raise Problem unless they may start a session in this channel."""
     person, channel_error = await asyncio.gather(
-        slack.directory.member(user, DEED), slack.directory.require_channel(channel), return_exceptions=True
+        slack.directory.require_member(user, RESTRICTED_ACTION),
+        slack.directory.require_channel(channel),
+        return_exceptions=True,
     )
     if isinstance(person, BaseException):
         raise person
@@ -34,7 +36,7 @@ async def starter(slack: Slack, user: str, channel: str) -> Person:
     return person
 
 
-def with_text(wanted: Start, text: str) -> Start:
+def add_repo_and_goal(wanted: Start, text: str) -> Start:
     """Split what was typed after a start command into a repository and a goal, and add both to the start."""
     repo, goal = split_repo(text)
     return replace(wanted, repo=repo, goal=goal)
@@ -42,43 +44,43 @@ def with_text(wanted: Start, text: str) -> Start:
 
 async def start_by_command(slack: Slack, command: Command) -> None:
     """Start a session from a command such as `/codeplot dev`."""
-    owner = await starter(slack, command.user, command.channel)
+    owner = await require_may_start(slack, command.user, command.channel)
     wanted = Start(key=command.key, agent=command.name, owner=owner, channel=command.channel)
-    await start(slack.services, with_text(wanted, command.text))
+    await start(slack.services, add_repo_and_goal(wanted, command.text))
 
 
-async def pick_by_command(slack: Slack, command: Command) -> None:
+async def open_picker_from_command(slack: Slack, command: Command) -> None:
     """Open the start form, for `/codeplot` with nothing after it."""
-    await starter(slack, command.user, command.channel)
+    await require_may_start(slack, command.user, command.channel)
     await _open_picker(slack, command.trigger_id, command.channel, None)
 
 
-async def pick_by_click(slack: Slack, click: Click) -> None:
+async def open_picker_from_click(slack: Slack, click: Click) -> None:
     """Open the start form, for the button “Start a session”."""
     channel, thread = click.arguments
-    await starter(slack, click.user, channel)
+    await require_may_start(slack, click.user, channel)
     await _open_picker(slack, click.trigger_id, channel, thread)
 
 
-async def pick_by_shortcut(slack: Slack, body: Json) -> None:
+async def open_picker_from_shortcut(slack: Slack, body: Json) -> None:
     """Open the start form from a message's menu, with that message as the goal."""
     channel = body["channel"]["id"]
     message = body["message"]
-    await starter(slack, body["user"]["id"], channel)
-    goal = slack.services.redactor.redact_typed(words_of(message))
+    await require_may_start(slack, body["user"]["id"], channel)
+    goal = slack.services.redactor.redact_typed(read_message_text(message))
     await _open_picker(slack, body["trigger_id"], channel, message.get("thread_ts") or message["ts"], goal)
 
 
 async def _open_picker(slack: Slack, trigger_id: str, channel: str, thread: str | None, goal: str = "") -> None:
     names = list(await slack.services.db.read(templates.of_channel, channel))
-    await slack.open_form(trigger_id, picker(channel, thread, goal, names))
+    await slack.open_modal(trigger_id, render_start_form(channel, thread, goal, names))
 
 
-async def start_by_form(slack: Slack, form: Form) -> None:
+async def submit_start_form(slack: Slack, form: Form) -> None:
     """Start the session that the start form describes."""
     channel = form.carried["channel"]
     thread = form.carried.get("thread")
-    owner = await starter(slack, form.user, channel)
+    owner = await require_may_start(slack, form.user, channel)
     first_ts = None
     if thread:
         current = await slack.services.db.read(sessions.in_thread, channel, thread)
@@ -104,11 +106,11 @@ async def start_by_form(slack: Slack, form: Form) -> None:
         raise BadField("repo", str(problem)) from None
 
 
-async def follow_up(slack: Slack, click: Click) -> None:
+async def start_follow_up(slack: Slack, click: Click) -> None:
     """Start the session that a draft is handed to, as with “Design this” and “Build this plan”."""
     session_id, version = click.arguments
-    row, state = await slack.session(session_id, click.user)
-    owner = await starter(slack, click.user, row.channel)
+    row, state = await slack.load_session(session_id, click.user)
+    owner = await require_may_start(slack, click.user, row.channel)
     if int(version) != len(state.drafts):
         raise Problem(f"That button belongs to version {version}. Use the one on the newest draft.")
     draft = state.drafts[-1]
@@ -130,6 +132,6 @@ async def start_by_click(slack: Slack, click: Click, wanted: Start) -> None:
     _, is_new = await start(slack.services, wanted)
     text = "I have started that in a new thread in the channel." if is_new else "That has its own thread already."
     if click.channel:
-        slack.later(slack.whisper(wanted.channel, click.thread, click.user, text))
+        slack.run_in_background(slack.post_private_note(wanted.channel, click.thread, click.user, text))
     else:
-        slack.later(slack.show_modal(click, render_notice(text)))
+        slack.run_in_background(slack.show_modal(click, render_notice(text)))

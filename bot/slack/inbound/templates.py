@@ -10,54 +10,56 @@ from bot.sessions.start.create import Start, repo_for, start
 from bot.sessions.start.templates import find_template, from_template
 from bot.sessions.typed import without_emphasis
 from bot.slack.front_end import Slack
-from bot.slack.inbound.commands import announce
-from bot.slack.inbound.starts import starter, with_text
+from bot.slack.inbound.commands import announce_in_channel
+from bot.slack.inbound.starts import add_repo_and_goal, require_may_start
 from bot.slack.payloads import BadField, Click, Command, Form
-from bot.slack.views.templates import described, listing, template_form
+from bot.slack.views.templates import describe_template, render_template_form, render_template_list
 from storage import channels, templates
 from storage.templates import Template
 from storage.values import Json, Person, SignOff
 
-MOST_TEMPLATES = 40
+MAX_TEMPLATES = 40
 _NAME = re.compile(r"\w[\w.-]{0,39}")
 
 
-async def command(slack: Slack, command: Command) -> list[Json] | None:
+async def handle_command(slack: Slack, command: Command) -> list[Json] | None:
     """List the channel's templates, or start a session from the one that is named."""
-    owner = await starter(slack, command.user, command.channel)
+    owner = await require_may_start(slack, command.user, command.channel)
     if not command.text:
-        return listing(command.channel, (await slack.services.db.read(templates.of_channel, command.channel)).values())
+        return render_template_list(
+            command.channel, (await slack.services.db.read(templates.of_channel, command.channel)).values()
+        )
     name, *goal = without_emphasis(command.text).split(maxsplit=1) or [""]
-    await _start(slack, command.key, owner, command.channel, name, "".join(goal))
+    await _start_from_template(slack, command.key, owner, command.channel, name, "".join(goal))
     return None
 
 
-async def act(slack: Slack, click: Click) -> None:
+async def handle_click(slack: Slack, click: Click) -> None:
     """Handle Start, Edit and Delete in the list, and New template, which is Edit with no name."""
     action, channel, name = click.arguments
-    person = await starter(slack, click.user, channel)
+    person = await require_may_start(slack, click.user, channel)
     if not await slack.admits(click.user, channel):
         raise Problem("You are no longer in that channel.")
     if action == "start":
-        await _start(slack, click.key, person, channel, name, "")
+        await _start_from_template(slack, click.key, person, channel, name, "")
         return
     template = None
     if name:
         template = await find_template(slack.services, channel, name)
     _require_right_to_change(person, template)
     if action == "edit":
-        await slack.open_form(click.trigger_id, template_form(channel, template, for_admin=person.admin))
+        await slack.open_modal(click.trigger_id, render_template_form(channel, template, for_admin=person.admin))
     else:
         await slack.services.db.write(templates.delete, channel, name)
-        announce(slack, channel, f"{person.name} deleted the template {name}.")
+        announce_in_channel(slack, channel, f"{person.name} deleted the template {name}.")
 
 
-async def save(slack: Slack, form: Form) -> None:
+async def submit_template_form(slack: Slack, form: Form) -> None:
     """Check and store the template in a form, and announce it in the channel."""
     channel = form.carried["channel"]
     old_name = form.carried["name"]
     db = slack.services.db
-    person = await starter(slack, form.user, channel)
+    person = await require_may_start(slack, form.user, channel)
     existing = await db.read(templates.of_channel, channel)
     _require_right_to_change(person, existing.get(old_name))
     name = "-".join(form.values["name"].lower().split())
@@ -65,26 +67,26 @@ async def save(slack: Slack, form: Form) -> None:
         raise BadField("name", "Use up to 40 letters, digits and hyphens.")
     if name != old_name and name in existing:
         raise BadField("name", "This channel has a template of that name already.")
-    if old_name not in existing and len(existing) >= MOST_TEMPLATES:
-        raise BadField("name", f"A channel can have {MOST_TEMPLATES} templates. Delete one first.")
+    if old_name not in existing and len(existing) >= MAX_TEMPLATES:
+        raise BadField("name", f"A channel can have {MAX_TEMPLATES} templates. Delete one first.")
     text = form.values.get("text", "")
     if slack.services.redactor.redact_typed(text) != text:
         raise BadField("text", "That looks as if it holds a secret. Give tokens with /codeplot credentials.")
     template = Template(
         name=name,
         agent=form.values["agent"],
-        repo=await _repo(slack, channel, form.values.get("repo", "")),
+        repo=await _check_repo_field(slack, channel, form.values.get("repo", "")),
         text=text,
-        autonomy=_autonomy(form.values.get("autonomy", "")),
-        sign_off=await _sign_off(slack, channel, form) if person.admin else None,
+        autonomy=_parse_autonomy_field(form.values.get("autonomy", "")),
+        sign_off=await _parse_sign_off_fields(slack, channel, form) if person.admin else None,
     )
     await db.write(templates.save, channel, template, replacing=old_name)
-    announce(slack, channel, f"{person.name} saved the template {described(template)}")
+    announce_in_channel(slack, channel, f"{person.name} saved the template {describe_template(template)}")
 
 
-async def _start(slack: Slack, key: str, owner: Person, channel: str, name: str, text: str) -> None:
+async def _start_from_template(slack: Slack, key: str, owner: Person, channel: str, name: str, text: str) -> None:
     template = await find_template(slack.services, channel, name)
-    wanted = with_text(Start(key=key, agent=template.agent, owner=owner, channel=channel), text)
+    wanted = add_repo_and_goal(Start(key=key, agent=template.agent, owner=owner, channel=channel), text)
     await start(slack.services, from_template(template, wanted))
 
 
@@ -93,7 +95,7 @@ def _require_right_to_change(person: Person, template: Template | None) -> None:
         raise Problem("That template names approvers, so only an admin can change or delete it.")
 
 
-async def _repo(slack: Slack, channel: str, typed: str) -> str:
+async def _check_repo_field(slack: Slack, channel: str, typed: str) -> str:
     """Return the typed repository, or raise BadField if it holds a secret or cannot be used."""
     try:
         if slack.services.redactor.redact_typed(typed) != typed:
@@ -105,7 +107,7 @@ async def _repo(slack: Slack, channel: str, typed: str) -> str:
     return typed
 
 
-def _autonomy(typed: str) -> int | None:
+def _parse_autonomy_field(typed: str) -> int | None:
     if not typed:
         return None
     try:
@@ -114,7 +116,7 @@ def _autonomy(typed: str) -> int | None:
         raise BadField("autonomy", str(problem)) from None
 
 
-async def _sign_off(slack: Slack, channel: str, form: Form) -> SignOff | None:
+async def _parse_sign_off_fields(slack: Slack, channel: str, form: Form) -> SignOff | None:
     users = form.values.get("approvers") or []
     how_many = form.values.get("quorum", "").lower()
     if not users and not how_many:

@@ -8,13 +8,13 @@ from bot.documents.kinds import KINDS
 from bot.slack.views import drafts
 from bot.slack.views import following as views
 from bot.slack.views.blocks import Piece
-from bot.slack.views.concerns import concern_message
+from bot.slack.views.concerns import render_concern
 from storage import events as ev
 from storage.values import UNDER_REVIEW
 
-Drawing = Callable[[], Piece | Sequence[Piece]]
+Renderer = Callable[[], Piece | Sequence[Piece]]
 """Renders an item from the session's state at the time of the call."""
-Touched = dict[str, Drawing | None]
+ItemChanges = dict[str, Renderer | None]
 """The keys of the items that an event makes or changes, each with its renderer if the item is new."""
 
 
@@ -27,26 +27,26 @@ class DocumentItems:
         self._with_buttons: list[str] = []
         """The items whose buttons depend on the newest version, and on what is published."""
 
-    def touched_by(self, event: ev.Event) -> Touched:
+    def find_changes(self, event: ev.Event) -> ItemChanges:
         """Find the items that an event makes or changes. Call it after the event is applied to the state."""
-        return self._while_deciding(event) | self._after_publish(event)
+        return self._find_draft_changes(event) | self._find_pull_request_changes(event)
 
-    def _while_deciding(self, event: ev.Event) -> Touched:
+    def _find_draft_changes(self, event: ev.Event) -> ItemChanges:
         state = self._state
         newest = f"draft:{len(state.drafts)}"
         match event:
             case ev.Drafted(version=version):
-                return {f"draft:{version - 1}": None, newest: partial(drafts.draft, self._id, state, version)}
+                return {f"draft:{version - 1}": None, newest: partial(drafts.render_draft, self._id, state, version)}
             case ev.Approved():
                 signers = []
                 if len(state.drafts[-1].approvals) == 1:
                     signers = [person.name for person in state.drafts[-1].signatures.values()]
-                return {newest: None, f"approved:{state.seq}": partial(drafts.approved, event, signers)}
+                return {newest: None, f"approved:{state.seq}": partial(drafts.render_approval, event, signers)}
             case ev.Rejected():
-                return {newest: None, f"rejected:{state.seq}": partial(drafts.rejected, event)}
+                return {newest: None, f"rejected:{state.seq}": partial(drafts.render_rejection, event)}
             case ev.ConcernRaised():
                 concern = state.concerns[-1]
-                return {newest: None, f"concern:{concern.number}": partial(concern_message, self._id, concern)}
+                return {newest: None, f"concern:{concern.number}": partial(render_concern, self._id, concern)}
             case ev.ConcernEnded():
                 return {newest: None, f"concern:{event.number}": None}
             case ev.AnswerChanged() | ev.Signed() | ev.ApproverLeft():
@@ -55,27 +55,27 @@ class DocumentItems:
                 return {newest: None}
         return {}
 
-    def _after_publish(self, event: ev.Event) -> Touched:
+    def _find_pull_request_changes(self, event: ev.Event) -> ItemChanges:
         following = self._state.following
         key = f"following:{self._state.seq}"
         match event:
             case ev.FeedbackArrived():
                 number = len(following.feedback)
-                return {f"feedback:{number}": partial(views.feedback, self._id, number, following.feedback[-1])}
+                return {f"feedback:{number}": partial(views.render_feedback, self._id, number, following.feedback[-1])}
             case ev.CommentPicked() | ev.FeedbackTaken():
                 return {f"feedback:{event.feedback}": None}
             case ev.ReviewMoved() if event.state not in UNDER_REVIEW:
                 accepted = self._is_accepted_record()
                 followed = following.branches[event.repo]
-                return {key: partial(views.ended, self._id, followed, event, is_accepted_record=accepted)}
+                return {key: partial(views.render_review_end, self._id, followed, event, is_accepted_record=accepted)}
             case ev.RevisionCompared() if event.diff:
-                return {key: partial(views.comparison, event)}
+                return {key: partial(views.render_comparison, event)}
             case ev.RepliesDrafted():
                 self._with_buttons.append(key)
-                return {key: partial(views.replies, self._id, self._state, event)}
+                return {key: partial(views.render_replies, self._id, self._state, event)}
             case ev.NumberTaken():
                 self._with_buttons.append(key)
-                return {key: partial(self._number_taken, event)}
+                return {key: partial(self._render_number_taken, event)}
             case ev.Published() | ev.RepliesPosted() | ev.Drafted() | ev.Finished():
                 return dict.fromkeys(self._with_buttons)
         return {}
@@ -87,6 +87,6 @@ class DocumentItems:
         draft = self._state.drafts[-1]
         return bool(draft.approvals) and KINDS[draft.drafted.kind].has_house_style
 
-    def _number_taken(self, event: ev.NumberTaken) -> Piece:
+    def _render_number_taken(self, event: ev.NumberTaken) -> Piece:
         followed = self._state.following.branches[event.repo]
-        return views.number_taken(self._id, followed, event, is_current=followed.number_taken is event)
+        return views.render_number_taken(self._id, followed, event, is_current=followed.number_taken is event)

@@ -5,36 +5,36 @@ import re
 from dataclasses import dataclass
 
 from bot.slack.outbound.thread import Thread, ThreadItem
-from bot.slack.views.blocks import SlackMessage, paragraph
+from bot.slack.views.blocks import SlackMessage, build_paragraph
 from bot.wording import one_line
 
 REQUEST_PREFIX = "request:"
 _BOLD_LINE = re.compile(r"\*\*(.+)\*\*")
 
 
-WAITS_FOR_QUESTION = 2.5
+MARK_DELAY_SECONDS = 2.5
 """If neither an edit nor the next question has shown an answer within this time, a line of its own does."""
 
 
 @dataclass(frozen=True)
-class Mark:
+class AnswerMark:
     """A short line that says how a question was answered, and by whom."""
 
-    words: str
-    alone_at: float | None
+    text: str
+    post_at: float | None
     """When it gets a line of its own. None once the thread has moved on."""
 
 
-def own_line_key(key: str) -> str:
+def build_mark_key(key: str) -> str:
     """Build the key under which a request's mark is posted as a message of its own."""
     return f"mark:{key}"
 
 
-def is_request(key: str) -> bool:
+def is_request_key(key: str) -> bool:
     return key.startswith(REQUEST_PREFIX)
 
 
-def mark_of(thread: Thread, item: ThreadItem) -> Mark | None:
+def build_answer_mark(thread: Thread, item: ThreadItem) -> AnswerMark | None:
     """Build the mark for a question that a person has answered. None for any other item."""
     asking = thread.state.asks.all.get(item.key.removeprefix(REQUEST_PREFIX))
     if asking is None or asking.settlement is None:
@@ -43,12 +43,12 @@ def mark_of(thread: Thread, item: ThreadItem) -> Mark | None:
     if settled.person is None or settled.how not in ("option", "text"):
         return None
     words = f"✓ {one_line(settled.answer, 200)}, answered by {settled.person.name}"
-    if thread.last_born > item.changed:
-        return Mark(words, alone_at=None)
-    return Mark(words, alone_at=item.changed_at + WAITS_FOR_QUESTION)
+    if thread.last_new_item_seq > item.changed_seq:
+        return AnswerMark(words, post_at=None)
+    return AnswerMark(words, post_at=item.changed_at + MARK_DELAY_SECONDS)
 
 
-def without_markdown(message: SlackMessage) -> SlackMessage | None:
+def replace_markdown_blocks(message: SlackMessage) -> SlackMessage | None:
     """Turn a message's bold Markdown lines into plain text. None if it has any other Markdown.
 
     A response URL is not documented to take Markdown blocks.
@@ -58,7 +58,7 @@ def without_markdown(message: SlackMessage) -> SlackMessage | None:
         if block["type"] != "markdown":
             blocks.append(block)
         elif bold := _BOLD_LINE.fullmatch(block["text"]):
-            blocks.append(paragraph(html.unescape(bold[1]).replace("\\*", "*")))
+            blocks.append(build_paragraph(html.unescape(bold[1]).replace("\\*", "*")))
         else:
             return None
     return SlackMessage(message.text, blocks)

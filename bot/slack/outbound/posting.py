@@ -13,11 +13,11 @@ from dataclasses import dataclass, field, replace
 
 import tenacity
 
-from bot.slack.client import BAD_TOKEN, Client, SlackRefused, Unreachable
-from bot.slack.outbound.marks import without_markdown
-from bot.slack.outbound.repairs import EVENT_TYPE, NO_MESSAGE, Suspect, tag_of
+from bot.slack.client import BAD_TOKEN_ERRORS, Client, SlackRefused, Unreachable
+from bot.slack.outbound.marks import replace_markdown_blocks
+from bot.slack.outbound.repairs import EVENT_TYPE, NO_MESSAGE, SuspectPost, read_post_tag
 from bot.slack.text import escaped_within
-from bot.slack.views.blocks import File, Piece, SlackMessage, paragraphs, prose, small
+from bot.slack.views.blocks import File, Piece, SlackMessage, build_paragraphs, build_small_print, render_prose
 from bot.wording import code_block
 from storage import posts, sessions
 from storage.database import Connection, Database, Unavailable
@@ -29,30 +29,30 @@ log = logging.getLogger(__name__)
 STREAMING = "streaming"
 """Stands in for the digest of a post whose text is still being streamed."""
 THREAD_LOCKED = "restricted_action_thread_locked"
-MAY_NOT_POST = (
+POSTING_RESTRICTED_ERRORS = (
     "restricted_action",
     "restricted_action_read_only_channel",
     "restricted_action_thread_only_channel",
     "restricted_action_non_threadable_channel",
     THREAD_LOCKED,
 )
-SHUT_OUT = (
+SHUT_OUT_ERRORS = (
     "not_in_channel",
     "channel_not_found",
     "is_archived",
     "missing_scope",
     "ekm_access_denied",
-    *MAY_NOT_POST,
-    *BAD_TOKEN,
+    *POSTING_RESTRICTED_ERRORS,
+    *BAD_TOKEN_ERRORS,
 )
 """Refusals that hold for every message until someone mends something. The thread waits, and loses nothing."""
-MAX_HISTORY = 1_000
-FILES_APPEAR_WITHIN = 8
+MAX_HISTORY_MESSAGES = 1_000
+FILE_APPEARS_WITHIN_SECONDS = 8
 MAX_TEXT_BYTES = 3_900
 """chat.update takes 4,000 bytes of `text`. It is only the notification: the blocks hold all the words."""
 
 
-def digest_of(message: SlackMessage) -> str:
+def compute_digest(message: SlackMessage) -> str:
     """Hash a message's content, by which a later update knows whether it needs an edit."""
     return hashlib.sha256(json.dumps([message.text, message.blocks]).encode()).hexdigest()[:16]
 
@@ -68,7 +68,7 @@ class Poster:
     channel: str
     thread: str | None
     """None until the card that starts it is posted."""
-    suspects: set[Suspect] = field(default_factory=set)
+    suspects: set[SuspectPost] = field(default_factory=set)
     """Collects each post that may have been doubled, or edited out of turn, to be repaired later."""
 
     async def create(self, key: str, piece: Piece, seq: int, unconfirmed_post: Post | None, heading: str = "") -> Post:
@@ -82,20 +82,20 @@ class Poster:
             if found.ts:
                 return await self._record(key, found.ts, found.digest)
         if isinstance(piece, File):
-            return await self._upload(key, piece, seq, unconfirmed_post)
+            return await self._upload_file(key, piece, seq, unconfirmed_post)
         if unconfirmed_post is None and not await self.db.write(posts.announce, self.session_id, key, seq):
             return (await self.db.read(posts.find, self.session_id, [key]))[key]  # Another replica announced it first.
         message = piece
         if heading:
-            message = replace(piece, blocks=[small(heading), *piece.blocks])
+            message = replace(piece, blocks=[build_small_print(heading), *piece.blocks])
         try:
             try:
                 ts = await self._post(key, message)
             except SlackRefused as refusal:
-                ts = await self._post_plainly(key, piece, refusal)
-            return await self._record(key, ts, digest_of(piece))
+                ts = await self._send_as_plain_text(key, piece, refusal)
+            return await self._record(key, ts, compute_digest(piece))
         except (Unreachable, *Unavailable):
-            self._suspect(
+            self._add_suspect(
                 key
             )  # If another replica records its own copy first, only this one knows to look for a double.
             raise
@@ -103,30 +103,30 @@ class Poster:
     async def edit(self, key: str, message: SlackMessage, post: Post) -> None:
         """Replace the content of a posted message, and record its new digest."""
         try:
-            await self._edit(key, message, post)
+            await self._send_edit(key, message, post)
         except (Unreachable, *Unavailable):
-            self._suspect(key)  # It may have been made, and over a newer one of another replica's.
+            self._add_suspect(key)  # It may have been made, and over a newer one of another replica's.
             raise
 
-    async def _edit(self, key: str, message: SlackMessage, post: Post) -> None:
+    async def _send_edit(self, key: str, message: SlackMessage, post: Post) -> None:
         """Stop the message's stream if it has one, and send the edit. Refused blocks are tried again as plain text."""
         where: Json = {"channel": self.channel, "ts": post.ts}
-        digest = digest_of(message)
+        digest = compute_digest(message)
         if post.digest == STREAMING:
             with suppress(SlackRefused):  # Slack ends a stream by itself after some minutes.
-                await self.client.call("chat.stopStream", patient=False, **where, metadata=self._metadata(key))
+                await self.client.call("chat.stopStream", patient=False, **where, metadata=self._build_metadata(key))
             await self.db.write(posts.revise, self.session_id, key, post, "")
             post = Post(post.ts, "")
-        where["metadata"] = self._metadata(key, digest=digest)
+        where["metadata"] = self._build_metadata(key, digest=digest)
         is_prose = key.startswith("text:")
         attempts = [message]
         if not is_prose:
-            attempts.append(_plainer(message))
+            attempts.append(_simplify_message(message))
         for attempt in attempts:
             try:
-                await self.client.call("chat.update", patient=False, **where, **_content(attempt))
+                await self.client.call("chat.update", patient=False, **where, **_build_content(attempt))
             except SlackRefused as refusal:
-                _pass_on(refusal)
+                _raise_if_shut_out(refusal)
                 if refusal.error == "message_not_found":
                     return
             else:
@@ -134,23 +134,23 @@ class Poster:
                 return
         # Slack may refuse other blocks in place of a stream's rich text. The words must arrive, so post them anew.
         if is_prose:
-            await self.remove(key, post)
+            await self.remove_post(key, post)
             await self.create(key, message, 0, None)
 
     async def edit_through_click(self, key: str, message: SlackMessage, post: Post) -> bool:
         """Replace a message through the response URL of a click on it. False if that cannot be done."""
         url = self.client.response_urls.pop((self.channel, post.ts or ""), None)
-        if url is None or (form := without_markdown(message)) is None:
+        if url is None or (form := replace_markdown_blocks(message)) is None:
             return False
         try:
-            await self.client.post_to(url, json={"replace_original": True, **_content(form)})
+            await self.client.post_to_url(url, json={"replace_original": True, **_build_content(form)})
         except Unreachable as error:
             log.info("A click could not be marked through its response URL: %s", error)
             return False
-        await self.db.write(posts.revise, self.session_id, key, post, digest_of(message))
+        await self.db.write(posts.revise, self.session_id, key, post, compute_digest(message))
         return True
 
-    async def remove(self, key: str, post: Post) -> None:
+    async def remove_post(self, key: str, post: Post) -> None:
         """Delete a post from Slack and from the record, such as streamed text whose reply never came."""
         found = post
         if not post.ts:
@@ -159,53 +159,53 @@ class Poster:
             if found.digest == STREAMING:
                 with suppress(SlackRefused):
                     await self.client.call("chat.stopStream", channel=self.channel, ts=found.ts)
-            await self.delete(found.ts)
+            await self.delete_message(found.ts)
         await self.db.write(posts.forget, self.session_id, key, post.ts)
 
-    async def delete(self, ts: str) -> None:
+    async def delete_message(self, ts: str) -> None:
         """Delete a message in Slack, if Slack allows it."""
         with suppress(SlackRefused):
             await self.client.call("chat.delete", channel=self.channel, ts=ts)
 
     async def _post(self, key: str, message: SlackMessage) -> str:
         """Send a message to Slack, and return its timestamp, or NO_MESSAGE for a private one."""
-        where: Json = {"channel": self.channel, "thread_ts": self.thread, **_content(message)}
+        where: Json = {"channel": self.channel, "thread_ts": self.thread, **_build_content(message)}
         if message.private_to:
             await self.client.call("chat.postEphemeral", user=message.private_to, **where)
             return NO_MESSAGE
         if message.speaker:
             where |= {"username": message.speaker.name, "icon_emoji": f":{message.speaker.emoji}:"}
-        quiet: Json = {"unfurl_links": False, "unfurl_media": False, "metadata": self._metadata(key)}
+        quiet: Json = {"unfurl_links": False, "unfurl_media": False, "metadata": self._build_metadata(key)}
         return str((await self.client.call("chat.postMessage", **where, **quiet))["ts"])
 
-    async def _post_plainly(self, key: str, message: SlackMessage, refusal: SlackRefused) -> str:
+    async def _send_as_plain_text(self, key: str, message: SlackMessage, refusal: SlackRefused) -> str:
         """Post a refused message as plain text, or give it up, so that it does not hold up those after it."""
-        _pass_on(refusal)
+        _raise_if_shut_out(refusal)
         try:
-            return await self._post(key, _plainer(message))
+            return await self._post(key, _simplify_message(message))
         except SlackRefused as again:
-            _pass_on(again)
+            _raise_if_shut_out(again)
             return NO_MESSAGE
 
-    async def _upload(self, key: str, file: File, seq: int, unconfirmed_post: Post | None) -> Post:
+    async def _upload_file(self, key: str, file: File, seq: int, unconfirmed_post: Post | None) -> Post:
         """Share a file once. It carries no metadata, so its id is what is announced and looked for."""
         if unconfirmed_post:
             # Whoever announced it may still be about to share it. Slack shares one id only once, so use the same.
-            if unconfirmed_post.digest and await self._share(key, file, unconfirmed_post.digest):
+            if unconfirmed_post.digest and await self._share_file(key, file, unconfirmed_post.digest):
                 return await self._record(key, NO_MESSAGE, "")
             await self.db.write(posts.forget, self.session_id, key)
         try:
             file_id = await self.client.stage_file(file.name, file.content.encode())
         except SlackRefused as refusal:
-            _pass_on(refusal, tolerated="missing_scope")
+            _raise_if_shut_out(refusal, tolerated="missing_scope")
             file_id = ""
         if file_id and not await self.db.write(posts.announce, self.session_id, key, seq, file_id):
             return Post(None, "")
-        if not (file_id and await self._share(key, file, file_id)):
-            await self._paste(key, file, seq)
+        if not (file_id and await self._share_file(key, file, file_id)):
+            await self._post_file_as_text(key, file, seq)
         return await self._record(key, NO_MESSAGE, "")
 
-    async def _share(self, key: str, file: File, file_id: str) -> bool:
+    async def _share_file(self, key: str, file: File, file_id: str) -> bool:
         """Share an uploaded file in the thread.
 
         Returns whether it is there now, by this call or by another replica's.
@@ -216,12 +216,12 @@ class Poster:
                 "files.completeUploadExternal", files=shared, channel_id=self.channel, thread_ts=self.thread
             )
         except SlackRefused as refusal:
-            _pass_on(refusal, tolerated="missing_scope")
-            return await self._appears(file_id) or bool((await self._find(key, file, Post(None, file_id))).ts)
-        await self._appears(file_id)  # Or the next message would get ahead of it.
+            _raise_if_shut_out(refusal, tolerated="missing_scope")
+            return await self._wait_for_file(file_id) or bool((await self._find(key, file, Post(None, file_id))).ts)
+        await self._wait_for_file(file_id)  # Or the next message would get ahead of it.
         return True
 
-    async def _appears(self, file_id: str) -> bool:
+    async def _wait_for_file(self, file_id: str) -> bool:
         """Wait for a file's message, which Slack posts some time after the upload returns. False if none comes."""
 
         async def is_shared() -> bool:
@@ -230,16 +230,16 @@ class Poster:
         polling = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_not_result(bool) | tenacity.retry_if_exception_type(Unreachable),
             wait=tenacity.wait_exponential(multiplier=0.25, max=1.5),
-            stop=tenacity.stop_before_delay(FILES_APPEAR_WITHIN),
+            stop=tenacity.stop_before_delay(FILE_APPEARS_WITHIN_SECONDS),
         )
         try:
             return await polling(is_shared)
         except (SlackRefused, tenacity.RetryError):
             return False
 
-    async def _paste(self, key: str, file: File, seq: int) -> None:
+    async def _post_file_as_text(self, key: str, file: File, seq: int) -> None:
         """Post a file's text as messages, for a workspace that forbids uploads."""
-        pieces = {f"{key}~{number}": piece for number, piece in enumerate(prose(code_block(file.content))[:20])}
+        pieces = {f"{key}~{number}": piece for number, piece in enumerate(render_prose(code_block(file.content))[:20])}
         known = await self.db.read(posts.find, self.session_id, pieces)
         for name, piece in pieces.items():
             if name not in known or not known[name].ts:
@@ -262,7 +262,7 @@ class Poster:
 
         post = await self.db.write(record)
         if post.ts != ts and ts != NO_MESSAGE:
-            await self.delete(ts)  # This replica was overtaken while it posted, so its post is the double.
+            await self.delete_message(ts)  # This replica was overtaken while it posted, so its post is the double.
         if starts_thread:
             self.thread = post.ts
         return post
@@ -276,13 +276,13 @@ class Poster:
         async for message in self._list_messages():
             if any(file.get("id") == unconfirmed_post.digest for file in message.get("files", [])):
                 return Post(NO_MESSAGE, "")
-            tag = tag_of(message)
+            tag = read_post_tag(message)
             if tag.get("session") == self.session_id and tag.get("key") == key:
                 tagged.append(message["ts"])
             elif message.get("user") == self.bot_user and not message.get("metadata") and not message.get("files"):
                 untagged.append(message["ts"])
         if len(tagged) > 1:
-            self._suspect(key)  # None is deleted before one is recorded: another replica may record any of them.
+            self._add_suspect(key)  # None is deleted before one is recorded: another replica may record any of them.
         if tagged:
             return Post(min(tagged, key=float), "")
         if untagged and unconfirmed_post.digest == STREAMING:
@@ -295,25 +295,27 @@ class Poster:
     async def _list_messages(self) -> AsyncIterator[Json]:
         """Yield the thread's messages or, while there is no thread yet, the channel's latest."""
         method = "conversations.replies" if self.thread else "conversations.history"
-        pages = self.client.pages(method, "messages", channel=self.channel, ts=self.thread, include_all_metadata=True)
+        pages = self.client.list_items(
+            method, "messages", channel=self.channel, ts=self.thread, include_all_metadata=True
+        )
         listed = 0
         try:
             async for message in pages:
                 yield message
                 listed += 1
-                if not self.thread and listed >= MAX_HISTORY:
+                if not self.thread and listed >= MAX_HISTORY_MESSAGES:
                     return
         except SlackRefused as refusal:
-            _pass_on(refusal)  # A thread that was deleted holds nothing, and must not hold up its channel.
+            _raise_if_shut_out(refusal)  # A thread that was deleted holds nothing, and must not hold up its channel.
 
-    def _suspect(self, key: str) -> None:
-        self.suspects.add(Suspect(self.session_id, key, self.channel, self.thread))
+    def _add_suspect(self, key: str) -> None:
+        self.suspects.add(SuspectPost(self.session_id, key, self.channel, self.thread))
 
-    def _metadata(self, key: str, **more: str) -> Json:
+    def _build_metadata(self, key: str, **more: str) -> Json:
         return {"event_type": EVENT_TYPE, "event_payload": {"session": self.session_id, "key": key, **more}}
 
 
-def _content(message: SlackMessage) -> Json:
+def _build_content(message: SlackMessage) -> Json:
     """Build the arguments that carry a message's content, with its notification text cut to Slack's limit."""
     limit = 3_000
     text = escaped_within(message.text, limit)
@@ -323,15 +325,15 @@ def _content(message: SlackMessage) -> Json:
     return {"text": text or "…", "blocks": message.blocks or None, "parse": "none"}
 
 
-def _plainer(message: SlackMessage) -> SlackMessage:
+def _simplify_message(message: SlackMessage) -> SlackMessage:
     """Reduce a message to its words as plain text, and its buttons."""
     words = [block["text"] for block in message.blocks if block["type"] == "markdown"] or [message.text]
     buttons = [block for block in message.blocks if block["type"] == "actions"]
-    return SlackMessage(message.text, [*paragraphs("\n".join(words)), *buttons], private_to=message.private_to)
+    return SlackMessage(message.text, [*build_paragraphs("\n".join(words)), *buttons], private_to=message.private_to)
 
 
-def _pass_on(refusal: SlackRefused, tolerated: str = "") -> None:
+def _raise_if_shut_out(refusal: SlackRefused, tolerated: str = "") -> None:
     """Raise a refusal that holds for every message, and only log one that is about this message."""
-    if refusal.error in SHUT_OUT and refusal.error != tolerated:
+    if refusal.error in SHUT_OUT_ERRORS and refusal.error != tolerated:
         raise refusal
     log.warning("Slack refused %s", refusal)

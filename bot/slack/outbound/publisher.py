@@ -12,11 +12,11 @@ from bot import metrics
 from bot.agent.services import Dispatcher, Later, Services, warm_cache
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, SlackRefused
-from bot.slack.outbound.posting import MAY_NOT_POST, THREAD_LOCKED, Poster
-from bot.slack.outbound.repairs import Suspect, look_into
-from bot.slack.outbound.shut_out import tell_owner
+from bot.slack.outbound.posting import POSTING_RESTRICTED_ERRORS, THREAD_LOCKED, Poster
+from bot.slack.outbound.repairs import SuspectPost, repair_suspects
+from bot.slack.outbound.shut_out import notify_owner
 from bot.slack.outbound.thread import Thread
-from bot.slack.outbound.thread_update import EDITS_WAIT, NextUpdate, Round
+from bot.slack.outbound.thread_update import EDIT_DELAY_SECONDS, NextUpdate, Round
 from storage import log as event_log
 from storage import sessions
 from storage.database import Gone, Unavailable
@@ -73,18 +73,18 @@ class Publisher:
         self._threads: LRUCache[tuple[str, float], Thread] = warm_cache(lambda thread: thread.seq)
         self._backoffs: LRUCache[str, Backoff] = LRUCache(10_000)
         self._sessions_with_notified_owner: LRUCache[str, bool] = LRUCache(10_000)
-        self._suspects: set[Suspect] = set()
+        self._suspects: set[SuspectPost] = set()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._wake_tasks: set[asyncio.Task[None]] = set()
 
-    async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+    async def handle_new_entries(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         """Have a session's thread updated, since these entries were added to its log."""
         thread = self._threads.get(row.identity)
         if thread and thread.seq >= entries[0].seq - 1:
             thread.read(entries)
-            needs_only_edits = thread.last_born < entries[0].seq
+            needs_only_edits = thread.last_new_item_seq < entries[0].seq
             if needs_only_edits:
-                self._schedule_wake(row.channel, EDITS_WAIT)
+                self._schedule_wake(row.channel, EDIT_DELAY_SECONDS)
                 return
         if self._get_backoff(row.channel).seconds == SHUT_OUT_BACKOFF_SECONDS:
             del self._backoffs[row.channel]  # Something has happened there, so the bot may have been let back in.
@@ -112,7 +112,7 @@ class Publisher:
         if delays:
             self._schedule_wake(channel, min(delays))
 
-    async def thread(self, row: SessionRow) -> Thread:
+    async def load_thread(self, row: SessionRow) -> Thread:
         """Return what the session's thread should show, with the log read at least as far as this row."""
         thread = self._threads.get(row.identity) or Thread(row.id, self._services.settings.input_timeout)
         if thread.seq < row.seq:
@@ -124,7 +124,7 @@ class Publisher:
         """Build the Poster that posts this session's messages under `thread`, a Slack timestamp."""
         return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread, self._suspects)
 
-    async def let_back_in(self, channel: str) -> None:
+    async def resume_channel(self, channel: str) -> None:
         """Post at once what could not be posted while the bot was out of the channel."""
         self._clear_backoff(channel)
         await self.dispatcher.wake(channel)
@@ -138,7 +138,7 @@ class Publisher:
 
     async def repair(self) -> None:
         """Check and repair the posts that a failed call may have doubled or left with an old edit."""
-        await look_into(self._client, self._services.db, self._suspects)
+        await repair_suspects(self._client, self._services.db, self._suspects)
 
     def close(self) -> None:
         for timer in self._timers.values():
@@ -204,12 +204,12 @@ class Publisher:
             if parent.thread is None:
                 raise Later("its parent's card is not posted yet")
             thread_ts = parent.thread
-        return await Round.plan(self.poster(row, thread_ts), await self.thread(row), row.published)
+        return await Round.plan(self.poster(row, thread_ts), await self.load_thread(row), row.published)
 
     async def _notify_owner_if_shut_out(self, row: SessionRow, refusal: SlackRefused) -> None:
         """Send the session's owner a note, once, if the refusal means that the bot may not post in the channel."""
-        if refusal.error in MAY_NOT_POST and row.id not in self._sessions_with_notified_owner:
-            await tell_owner(self._client, row)
+        if refusal.error in POSTING_RESTRICTED_ERRORS and row.id not in self._sessions_with_notified_owner:
+            await notify_owner(self._client, row)
             self._sessions_with_notified_owner[row.id] = True
 
     def _get_backoff(self, channel: str) -> Backoff:

@@ -16,12 +16,12 @@ log = logging.getLogger(__name__)
 EVENT_TYPE = "codeplot_post"
 NO_MESSAGE = "-"
 """In place of a `ts`, for what cannot be edited: a file, a private note, or a post that Slack refused."""
-CARD_EARLIER_BY = 3_600
+CARD_LOOKBACK_SECONDS = 3_600
 """How long the double of a card may come before the card that was recorded."""
 
 
 @dataclass(frozen=True)
-class Suspect:
+class SuspectPost:
     """A post of which Slack may hold a copy or an edit that was never recorded."""
 
     session_id: str
@@ -31,7 +31,7 @@ class Suspect:
     """None for a card that is being posted."""
 
 
-async def look_into(client: Client, db: Database, suspects: set[Suspect]) -> None:
+async def repair_suspects(client: Client, db: Database, suspects: set[SuspectPost]) -> None:
     """Repair each suspect post that is recorded by now, and take it out of the set. The others stay."""
     for suspect in list(suspects):
         post = (await db.read(posts.find, suspect.session_id, [suspect.key])).get(suspect.key)
@@ -40,7 +40,7 @@ async def look_into(client: Client, db: Database, suspects: set[Suspect]) -> Non
         suspects.discard(suspect)  # First, since it may be suspected anew during the look.
         if post and post.ts and post.ts != NO_MESSAGE:
             try:
-                await repair(client, db, suspect.channel, await _messages_around(client, suspect, post.ts))
+                await repair(client, db, suspect.channel, await _list_nearby_messages(client, suspect, post.ts))
             except SlackRefused as refusal:
                 log.info("A post could not be checked in %s: %s", suspect.channel, refusal)
             except Exception:
@@ -48,7 +48,7 @@ async def look_into(client: Client, db: Database, suspects: set[Suspect]) -> Non
                 raise
 
 
-def tag_of(message: Json) -> Json:
+def read_post_tag(message: Json) -> Json:
     """Read the session, the key and, after an edit, the digest from a post's metadata.
 
     Empty unless Codeplot posted it.
@@ -64,7 +64,7 @@ async def repair(client: Client, db: Database, channel: str, messages: Iterable[
     # For each session, then each key, then each copy's timestamp: the digest in that copy's metadata.
     by_session: defaultdict[str, dict[str, dict[str, str | None]]] = defaultdict(dict)
     for message in messages:
-        if tag := tag_of(message):
+        if tag := read_post_tag(message):
             copies = by_session[str(tag.get("session"))].setdefault(str(tag.get("key")), {})
             copies[message["ts"]] = tag.get("digest")
     for session_id, by_key in by_session.items():
@@ -79,13 +79,13 @@ async def repair(client: Client, db: Database, channel: str, messages: Iterable[
                     await client.call("chat.delete", channel=channel, ts=double)
 
 
-async def _messages_around(client: Client, suspect: Suspect, ts: str) -> list[Json]:
+async def _list_nearby_messages(client: Client, suspect: SuspectPost, ts: str) -> list[Json]:
     """List the messages among which a copy of the suspect post could be."""
     if suspect.thread:
         method = "conversations.replies"
         where = {"ts": suspect.thread}
     else:
         method = "conversations.history"
-        where = {"oldest": f"{float(ts) - CARD_EARLIER_BY:.6f}"}
-    pages = client.pages(method, "messages", channel=suspect.channel, include_all_metadata=True, **where)
+        where = {"oldest": f"{float(ts) - CARD_LOOKBACK_SECONDS:.6f}"}
+    pages = client.list_items(method, "messages", channel=suspect.channel, include_all_metadata=True, **where)
     return [message async for message in pages]

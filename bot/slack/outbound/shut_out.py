@@ -13,7 +13,7 @@ NOT_ALLOWED = (
 )
 
 
-async def tell_owner(client: Client, row: SessionRow) -> None:
+async def notify_owner(client: Client, row: SessionRow) -> None:
     """Let a session's owner know that the bot may not post: by private note or, failing that, direct message."""
     text = NOT_ALLOWED.format(channel=row.channel)
     try:

@@ -9,7 +9,7 @@ from bot.agent.services import Later
 from bot.slack.client import SlackRefused
 from bot.slack.outbound.posting import STREAMING
 from bot.slack.outbound.publisher import Publisher
-from bot.slack.text import MARKDOWN_LIMIT, safe_markdown
+from bot.slack.text import MAX_MARKDOWN_CHARS, safe_markdown
 from storage import posts, sessions
 from storage.database import Database, Unavailable
 from storage.sessions import SessionRow
@@ -17,10 +17,10 @@ from storage.values import Json
 
 log = logging.getLogger(__name__)
 
-FIRST_WAIT = 0.04
+FIRST_WAIT_SECONDS = 0.04
 """A reply that is complete within this time is posted whole."""
-APPEND_EVERY = 0.6
-CLOSE_WAIT = 2
+APPEND_INTERVAL_SECONDS = 0.6
+CLOSE_WAIT_SECONDS = 2
 
 
 class Stream:
@@ -36,11 +36,11 @@ class Stream:
         self._closed = asyncio.Event()
         self.task: asyncio.Task[None] | None = None
 
-    def show(self, text: Callable[[], str]) -> None:
+    def show_text(self, text: Callable[[], str]) -> None:
         """Take a function that returns the text so far, and start streaming once there is any."""
         self._text = text
         if self.task is None and text().strip():
-            self.task = asyncio.create_task(self._run())
+            self.task = asyncio.create_task(self._stream_when_ready())
 
     async def close(self) -> None:
         """Stop streaming.
@@ -49,16 +49,16 @@ class Stream:
         """
         self._closed.set()
         if self.task:
-            await asyncio.wait([self.task], timeout=CLOSE_WAIT)
+            await asyncio.wait([self.task], timeout=CLOSE_WAIT_SECONDS)
 
-    async def _run(self) -> None:
+    async def _stream_when_ready(self) -> None:
         """Wait until the stream may start, and run it. A failure is only logged."""
         try:
-            wait = FIRST_WAIT
-            while await self._open_after(wait):
+            wait = FIRST_WAIT_SECONDS
+            while await self._is_open_after(wait):
                 row = await self._db.read(sessions.get, self._row.id)
                 if row and await self._may_start(row):
-                    await self._stream(row)
+                    await self._stream_text(row)
                     return
                 wait = 0.1
         except (SlackRefused, Later, *Unavailable) as error:
@@ -70,15 +70,15 @@ class Stream:
         """Whether there is text to show, and no earlier message of the thread is still to be posted."""
         if not row.thread:
             return False
-        thread = await self._updater.thread(row)
-        return row.shown >= thread.last_born and bool(self._ready())
+        thread = await self._updater.load_thread(row)
+        return row.shown >= thread.last_new_item_seq and bool(self._get_stable_text())
 
-    async def _stream(self, row: SessionRow) -> None:
+    async def _stream_text(self, row: SessionRow) -> None:
         """Start the message in Slack, if the rate limits allow it, and append to it until the stream is closed."""
         poster = self._updater.poster(row, row.thread)
         client = poster.client
-        sent = self._ready()
-        if not client.pacer.can_afford_a_stream:
+        sent = self._get_stable_text()
+        if not client.pacer.has_room_for_stream:
             return
         if not await self._db.write(posts.announce, row.id, self._key, 0, STREAMING):
             return
@@ -90,36 +90,36 @@ class Stream:
                 thread_ts=row.thread,
                 recipient_user_id=row.owner,
                 recipient_team_id=self._team,
-                chunks=_chunks(sent),
+                chunks=_build_chunks(sent),
             )
         except SlackRefused:
             await self._db.write(posts.forget, row.id, self._key)
             raise
         if not await self._db.write(posts.record, row.id, self._key, started["ts"], STREAMING):
-            await poster.delete(started["ts"])
+            await poster.delete_message(started["ts"])
             return
-        while await self._open_after(APPEND_EVERY):
-            text = self._ready()
-            if text != sent and text.startswith(sent) and not client.pacer.delay("chat.appendStream"):
-                chunks = _chunks(text[len(sent) :])
+        while await self._is_open_after(APPEND_INTERVAL_SECONDS):
+            text = self._get_stable_text()
+            if text != sent and text.startswith(sent) and not client.pacer.compute_delay("chat.appendStream"):
+                chunks = _build_chunks(text[len(sent) :])
                 sent = text
                 await client.call(
                     "chat.appendStream", patient=False, channel=row.channel, ts=started["ts"], chunks=chunks
                 )
 
-    async def _open_after(self, seconds: float) -> bool:
+    async def _is_open_after(self, seconds: float) -> bool:
         """Wait so many seconds, or until the stream is closed, and return whether it is still open."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._closed.wait(), seconds)
         return not self._closed.is_set()
 
-    def _ready(self) -> str:
+    def _get_stable_text(self) -> str:
         """Return the part of the text that will not be escaped differently once more of it has come."""
-        whole_lines, newline, last_line = self._text()[: MARKDOWN_LIMIT // 2].rpartition("\n")
+        whole_lines, newline, last_line = self._text()[: MAX_MARKDOWN_CHARS // 2].rpartition("\n")
         if last_line.count("`") % 2:
             last_line = last_line[: last_line.rindex("`")].rstrip("`")
-        return safe_markdown(whole_lines + newline + last_line).rstrip()[:MARKDOWN_LIMIT]
+        return safe_markdown(whole_lines + newline + last_line).rstrip()[:MAX_MARKDOWN_CHARS]
 
 
-def _chunks(text: str) -> list[Json]:
+def _build_chunks(text: str) -> list[Json]:
     return [{"type": "markdown_text", "text": text}]

@@ -11,18 +11,18 @@ from typing import NamedTuple
 from bot.agent.kinds import BY_NAME, ROLES
 from bot.agent.state.session_state import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
-from bot.slack.outbound.document_items import DocumentItems, Drawing
+from bot.slack.outbound.document_items import DocumentItems, Renderer
 from bot.slack.views import results
-from bot.slack.views.activity import Activity, CallLine, activity_message
-from bot.slack.views.alerts import alert_message
-from bot.slack.views.answers import answer
-from bot.slack.views.blocks import Piece, SlackMessage, choose_speaker, paragraphs, prose
-from bot.slack.views.card import card, subagent_card
-from bot.slack.views.requests import change_offer, request_pieces
+from bot.slack.views.activity import Activity, CallLine, render_activity
+from bot.slack.views.alerts import render_alert
+from bot.slack.views.answers import render_answer
+from bot.slack.views.blocks import Piece, SlackMessage, build_paragraphs, choose_speaker, render_prose
+from bot.slack.views.card import render_card, render_subagent_card
+from bot.slack.views.requests import render_change_offer, render_request
 from storage import events as ev
 
 CARD = "card"
-MAX_SAID = 300
+MAX_INLINE_PROSE_CHARS = 300
 """Characters of an agent's words that go into a step's message. More get a message of their own."""
 
 
@@ -31,10 +31,10 @@ class ThreadItem:
     """One thing that a thread shows, such as its card, a question or a draft. It may take several posts."""
 
     key: str
-    render: Drawing
-    born: int
+    render: Renderer
+    created_seq: int
     """The event that made it."""
-    changed: int
+    changed_seq: int
     """The last event that changed it."""
     changed_at: float = 0
 
@@ -54,12 +54,12 @@ class _ListedCall(NamedTuple):
     line: CallLine
 
 
-def prose_key(state: State) -> str:
+def build_prose_key(state: State) -> str:
     """Build the key of the item that holds the agent's prose in the current segment of the conversation."""
     return f"text:{state.segment}"
 
 
-def request_key(request_id: str) -> str:
+def build_request_key(request_id: str) -> str:
     return f"request:{request_id}"
 
 
@@ -70,7 +70,7 @@ class Thread:
         self.id = session_id
         self.state = State()
         self.seq = 0
-        self.last_born = 0
+        self.last_new_item_seq = 0
         """The last event that made a new message."""
         self._entry_time = 0.0
         self._input_timeout = input_timeout
@@ -88,10 +88,10 @@ class Thread:
         """List the items that changed after this event, in the order of posting: the card first, then by age."""
         found = []
         for item in reversed(self._items.values()):
-            if item.changed <= seq:
+            if item.changed_seq <= seq:
                 break
             found.append(item)
-        return sorted(found, key=lambda item: (item.key != CARD, item.born, not item.key.startswith("text:")))
+        return sorted(found, key=lambda item: (item.key != CARD, item.created_seq, not item.key.startswith("text:")))
 
     def read(self, entries: Sequence[ev.Entry], to_seq: int = 0) -> None:
         """Apply the log entries that are new to this thread. `to_seq` says how far the log was read, if further."""
@@ -99,10 +99,10 @@ class Thread:
             if entry.seq > self.seq:
                 self.seq = entry.seq
                 self._entry_time = entry.at
-                self._apply(entry)
+                self._apply_entry(entry)
         self.seq = max(self.seq, to_seq)
 
-    def _touch(self, key: str, render: Drawing | None = None, *, silent: bool = False) -> None:
+    def _touch_item(self, key: str, render: Renderer | None = None, *, silent: bool = False) -> None:
         """Mark an item as changed, or make it if `render` is given. A `silent` one does not count as a new message.
 
         Items stay in order of change, so the changed ones are found fast.
@@ -111,17 +111,17 @@ class Thread:
         if item is None and render:
             item = ThreadItem(key, render, self.seq, self.seq)
             if not silent:
-                self.last_born = self.seq
+                self.last_new_item_seq = self.seq
         if item:
-            item.changed = self.seq
+            item.changed_seq = self.seq
             item.changed_at = self._entry_time
             self._items[key] = item
 
-    def _apply(self, entry: ev.Entry) -> None:
+    def _apply_entry(self, entry: ev.Entry) -> None:
         """Apply one entry to the state, and make or change the items that show it."""
         state = self.state
         event = entry.event
-        text_key = prose_key(state)
+        text_key = build_prose_key(state)
         segment_before = state.segment
         halt_before = state.halt
         state.apply(entry)
@@ -129,10 +129,10 @@ class Thread:
             self._show_subagent_work(event)
         else:
             if not state.started.unprompted:
-                self._touch(CARD, partial(card, self.id, state))
+                self._touch_item(CARD, partial(render_card, self.id, state))
             self._show_work(entry, text_key, segment_before)
             self._show_results(event)
-        self._show_talk(event)
+        self._show_conversation(event)
         self._show_halt(event, halt_before)
         if state.segment != segment_before:
             self._end_segment(text_key)
@@ -143,65 +143,73 @@ class Thread:
             if event.calls:
                 self._last_call = describe_call(event.calls[-1]["name"], event.calls[-1]["input"])
             elif event.text and self.state.asks.open:
-                self._touch(f"text:{self.seq}", partial(prose, event.text, BY_NAME[event.agent]))
-        self._touch(CARD, lambda: subagent_card(self.state, self._last_call))
+                self._touch_item(f"text:{self.seq}", partial(render_prose, event.text, BY_NAME[event.agent]))
+        self._touch_item(CARD, lambda: render_subagent_card(self.state, self._last_call))
 
     def _show_halt(self, event: ev.Event, halt_before: ev.Halted | None) -> None:
         """Take the button off a halt that is over, and show a new one."""
         state = self.state
         if halt_before and state.halt is not halt_before:
-            self._touch(self._halt_key)
+            self._touch_item(self._halt_key)
         if isinstance(event, ev.Halted) and not state.started.assignment:
             self._halt_key = f"halt:{self.seq}"
-            self._touch(self._halt_key, lambda: results.halt(self.id, event, is_current=state.halt is event))
+            self._touch_item(
+                self._halt_key, lambda: results.render_halt(self.id, event, is_current=state.halt is event)
+            )
 
     def _end_segment(self, text_key: str) -> None:
         """Close the item that holds the agent's prose, so that later prose gets a message of its own."""
         if not self._texts and ROLES[self.state.started.agent].interviews:
             # An item with no pieces takes away text that was streamed for a reply that then failed.
-            self._touch(text_key, list, silent=True)
+            self._touch_item(text_key, list, silent=True)
         self._texts = []
 
-    def _show_talk(self, event: ev.Event) -> None:
+    def _show_conversation(self, event: ev.Event) -> None:
         """Show notes, requests, and what becomes of a request."""
         key = f"note:{self.seq}"
         match event:
             case ev.Noted():
-                self._touch(key, partial(results.note, event))
+                self._touch_item(key, partial(results.render_note, event))
             case ev.Greeted():
-                self._touch(key, partial(SlackMessage, event.text, paragraphs(event.text)))
+                self._touch_item(key, partial(SlackMessage, event.text, build_paragraphs(event.text)))
             case ev.Heard(unseen=True):
-                self._touch(key, partial(results.unseen, event))
+                self._touch_item(key, partial(results.render_relayed_message, event))
             case ev.Whispered():
-                self._touch(key, partial(SlackMessage, event.text, paragraphs(event.text), private_to=event.person.id))
+                self._touch_item(
+                    key, partial(SlackMessage, event.text, build_paragraphs(event.text), private_to=event.person.id)
+                )
             case ev.Asked(request=request):
                 asking = self.state.asks.all[request.id]
-                self._touch(request_key(request.id), partial(request_pieces, self.id, asking, self._input_timeout))
+                self._touch_item(
+                    build_request_key(request.id), partial(render_request, self.id, asking, self._input_timeout)
+                )
             case ev.Settled() | ev.Retracted() | ev.AnswerChanged() | ev.Dissented() | ev.VoteOpened() | ev.VoteCast():
-                self._touch(request_key(event.request_id))
+                self._touch_item(build_request_key(event.request_id))
             case ev.Reworded() if event.offer:
-                self._touch(key, partial(change_offer, self.id, self.state.asks.all[event.request_id], event))
+                self._touch_item(
+                    key, partial(render_change_offer, self.id, self.state.asks.all[event.request_id], event)
+                )
 
     def _show_results(self, event: ev.Event) -> None:
         """Show what a session delivers: drafts, results, answers, alerts, pull requests and tasks."""
         state = self.state
-        for key, render in self._documents.touched_by(event).items():
-            self._touch(key, render)
+        for key, render in self._documents.find_changes(event).items():
+            self._touch_item(key, render)
         match event:
             case ev.Finished():
                 number = len(state.results)
-                self._touch(f"result:{number - 1}")
-                self._touch(f"result:{number}", partial(results.result, self.id, state, number))
+                self._touch_item(f"result:{number - 1}")
+                self._touch_item(f"result:{number}", partial(results.render_result, self.id, state, number))
             case ev.Answered():
                 number = len(state.answers)
-                self._touch(f"answer:{number - 1}")
-                self._touch(f"answer:{number}", partial(answer, self.id, state, number))
+                self._touch_item(f"answer:{number - 1}")
+                self._touch_item(f"answer:{number}", partial(render_answer, self.id, state, number))
             case ev.Alerted() | ev.AlertSettled() if state.alert and state.alert.is_told:
-                self._touch(CARD, partial(alert_message, self.id, state))
+                self._touch_item(CARD, partial(render_alert, self.id, state))
             case ev.Published():
-                self._touch(f"published:{self.seq}", partial(results.published, event))
+                self._touch_item(f"published:{self.seq}", partial(results.render_publication, event))
             case ev.TaskSaved() | ev.TaskChosen():
-                self._touch("tasks", partial(results.tasks, state))
+                self._touch_item("tasks", partial(results.render_task_tree, state))
 
     def _show_work(self, entry: ev.Entry, text_key: str, segment: int) -> None:
         """Show the agent's prose, its tool calls and their reviews."""
@@ -217,13 +225,13 @@ class Thread:
                     self._activity.decision = event
                 self._touch_activity(self._activity_key, self._activity, entry.at)
             case ev.CallStarted():
-                self._mark(event.call_id, "running", entry.at)
+                self._set_call_status(event.call_id, "running", entry.at)
             case ev.AgentAwaited():
-                self._mark(event.call_id, "running", entry.at)
+                self._set_call_status(event.call_id, "running", entry.at)
             case ev.Asked(request=request):
-                self._mark(request.call_id or "", "waiting", entry.at)
+                self._set_call_status(request.call_id or "", "waiting", entry.at)
             case ev.CallEnded():
-                self._mark(event.call_id, event.status, entry.at, _shorten_result(event.text))
+                self._set_call_status(event.call_id, event.status, entry.at, _shorten_result(event.text))
                 self._calls.pop(event.call_id, None)
 
     def _show_iteration(self, event: ev.IterationStarted, at: float, segment: int) -> None:
@@ -245,7 +253,7 @@ class Thread:
             return
         activity = self._open_activity(at, segment)
         said = "\n\n".join(filter(None, [activity.said, event.text]))
-        if BY_NAME[event.agent].leads_run and len(said) <= MAX_SAID:
+        if BY_NAME[event.agent].leads_run and len(said) <= MAX_INLINE_PROSE_CHARS:
             activity.said = said
         else:
             self._show_prose(event, text_key)
@@ -260,7 +268,7 @@ class Thread:
             return
         texts.append(event.text)
         speaker = choose_speaker(BY_NAME[event.agent])
-        self._touch(text_key, lambda: prose("\n\n".join(texts), speaker))
+        self._touch_item(text_key, lambda: render_prose("\n\n".join(texts), speaker))
 
     def _open_activity(self, at: float, segment: int) -> Activity:
         """Return the progress message that takes further calls, starting a new one if the last is closed."""
@@ -273,13 +281,13 @@ class Thread:
         """Add a line for a tool call to the current progress message."""
         earlier = self._calls.get(call_id)
         if earlier and earlier.activity is not activity and earlier.line.status == "waiting":
-            self._mark(call_id, "failed", 0, "Access was refused.")
+            self._set_call_status(call_id, "failed", 0, "Access was refused.")
         call = self.state.asks.calls[call_id]
         line = CallLine(call.name, describe_call(call.name, call.input))
         activity.calls[call_id] = line
         self._calls[call_id] = _ListedCall(self._activity_key, activity, line)
 
-    def _mark(self, call_id: str, status: str, at: float, result: str = "") -> None:
+    def _set_call_status(self, call_id: str, status: str, at: float, result: str = "") -> None:
         """Set the status and the result in a tool call's line, if it has one."""
         listed = self._calls.get(call_id)
         if listed is None:
@@ -292,7 +300,7 @@ class Thread:
 
     def _touch_activity(self, key: str, activity: Activity, at: float) -> None:
         activity.updated_at = max(activity.updated_at, at)
-        self._touch(key, partial(activity_message, activity))
+        self._touch_item(key, partial(render_activity, activity))
 
 
 def _shorten_result(text: str) -> str:

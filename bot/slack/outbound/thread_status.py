@@ -16,10 +16,10 @@ from storage.sessions import SessionRow
 log = logging.getLogger(__name__)
 
 METHOD = "assistant.threads.setStatus"
-WORDS = {"analyzing": "is reading the code…", "working": "is thinking…"}
+STATUS_TEXTS = {"analyzing": "is reading the code…", "working": "is thinking…"}
 LOOK_EVERY = 1.5
 """A quicker turn shows no status, and costs no call."""
-RENEW_AFTER = 90
+RENEW_AFTER_SECONDS = 90
 """Slack drops a status after two minutes, and whenever the app posts in the thread."""
 
 # The SDK points to a successor that is part of the Agents feature, which the manifest leaves off.
@@ -39,9 +39,9 @@ class ThreadStatus:
         self._client = client
         self._trackers: dict[str, _Tracker] = {}
 
-    def follow(self, row: SessionRow) -> None:
+    def track_session(self, row: SessionRow) -> None:
         """Start or stop showing the status, as the session's state asks. Call it whenever the log has grown."""
-        is_working = row.state in WORDS
+        is_working = row.state in STATUS_TEXTS
         if tracker := self._trackers.get(row.id):
             if not is_working:
                 tracker.work_ended.set()
@@ -68,21 +68,21 @@ class ThreadStatus:
                     break
                 # Read each time, since another replica may take the session's next step.
                 row = await self._db.read(sessions.get, session_id)
-                if row is None or row.state not in WORDS:
+                if row is None or row.state not in STATUS_TEXTS:
                     break
                 is_unchanged = showing is not None and showing.state == row.state and showing.shown == row.shown
                 if is_unchanged and time.monotonic() < renew_at:
                     continue
-                if row.thread and not self._client.pacer.delay(METHOD):
-                    await self._set(row, WORDS[row.state])
+                if row.thread and not self._client.pacer.compute_delay(METHOD):
+                    await self._set_status(row, STATUS_TEXTS[row.state])
                     showing = row
-                    renew_at = time.monotonic() + RENEW_AFTER
+                    renew_at = time.monotonic() + RENEW_AFTER_SECONDS
             if showing:
-                await self._set(showing, "")
+                await self._set_status(showing, "")
         except (SlackRefused, Later, *Unavailable) as error:
             log.info("The thread's status could not be set: %s", error)
         finally:
             del self._trackers[session_id]
 
-    async def _set(self, row: SessionRow, status: str) -> None:
+    async def _set_status(self, row: SessionRow, status: str) -> None:
         await self._client.call(METHOD, patient=False, channel_id=row.channel, thread_ts=row.thread, status=status)

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bot.slack.client import Throttled
-from bot.slack.outbound.marks import WAITS_FOR_QUESTION, Mark, is_request, mark_of, own_line_key
-from bot.slack.outbound.posting import STREAMING, Poster, digest_of
+from bot.slack.outbound.marks import MARK_DELAY_SECONDS, AnswerMark, build_answer_mark, build_mark_key, is_request_key
+from bot.slack.outbound.posting import STREAMING, Poster, compute_digest
 from bot.slack.outbound.repairs import NO_MESSAGE
 from bot.slack.outbound.thread import CARD, Thread
-from bot.slack.pacing import EDITS_KEPT_FROM_CARDS
-from bot.slack.views.blocks import Piece, SlackMessage, small
+from bot.slack.pacing import EDITS_SPARED_BY_PROGRESS
+from bot.slack.views.blocks import Piece, SlackMessage, build_small_print
 from storage import posts, sessions
 from storage.posts import Post
 
-EDITS_WAIT = 0.15
+EDIT_DELAY_SECONDS = 0.15
 """Edits wait this long, so that a quick step's are merged with the next step's and never get ahead of its question."""
 MAX_POSTS_PER_UPDATE = 3
 """So that one busy session does not use up the posts that Slack allows its channel."""
@@ -48,7 +48,7 @@ class Round:
     new: list[NewPost] = field(default_factory=list)
     edits: dict[str, SlackMessage | None] = field(default_factory=dict)
     """The new content of each message, by its key. None deletes the message."""
-    marks: dict[str, Mark] = field(default_factory=dict)
+    marks: dict[str, AnswerMark] = field(default_factory=dict)
     """For each of the edits that shows an answer to a question, a line that can show it sooner."""
     has_posted: bool = False
     card_was_unconfirmed: bool = False
@@ -59,11 +59,11 @@ class Round:
         # All is read from the thread before the first await, during which it may move on.
         to_seq = thread.seq
         items = thread.changed_after(from_seq)
-        wanted = {key: NewPost(key, piece, item.born) for item in items for key, piece in item.pieces().items()}
+        wanted = {key: NewPost(key, piece, item.created_seq) for item in items for key, piece in item.pieces().items()}
         emptied_keys = [item.key for item in items if item.key not in wanted]
-        marks = {item.key: mark for item in items if (mark := mark_of(thread, item))}
+        marks = {item.key: mark for item in items if (mark := build_answer_mark(thread, item))}
 
-        keys = [*wanted, *emptied_keys, *map(own_line_key, marks)]
+        keys = [*wanted, *emptied_keys, *map(build_mark_key, marks)]
         known = await poster.db.read(posts.find, poster.session_id, keys)
         update = cls(poster, from_seq, to_seq, known)
         for key in emptied_keys:
@@ -82,7 +82,7 @@ class Round:
         for key, piece, seq in self.new[:MAX_POSTS_PER_UPDATE]:
             unconfirmed_post = self.known.get(key)
             heading = ""
-            if is_request(key):
+            if is_request_key(key):
                 heading = self._take_answer_heading()
             post = await self.poster.create(key, piece, seq, unconfirmed_post, heading)
             self.known[key] = post
@@ -98,9 +98,9 @@ class Round:
         """Make the edits that Slack's rate limit allows now. Returns None once the thread is up to date."""
         delays = []
         if self.edits and await self._is_outdated():
-            delays.append(EDITS_WAIT)
+            delays.append(EDIT_DELAY_SECONDS)
         else:
-            for key in sorted(self.edits, key=self._rank):
+            for key in sorted(self.edits, key=self._rank_edit):
                 if retry := await self._make_edit(key):
                     delays.append(retry.after_seconds)
         if self.new:
@@ -116,19 +116,19 @@ class Round:
         post = self.known[key]
         pacer = self.poster.client.pacer
         if message is None:
-            await self.poster.remove(key, post)
+            await self.poster.remove_post(key, post)
             return None
-        if is_request(key) and pacer.edits_are_short and await self.poster.edit_through_click(key, message, post):
+        if is_request_key(key) and pacer.is_low_on_edits and await self.poster.edit_through_click(key, message, post):
             return None
 
         shows_progress = key in (CARD, "tasks") or key.startswith("step:")
-        delay = pacer.delay("chat.update", leaving=EDITS_KEPT_FROM_CARDS if shows_progress else 0)
+        delay = pacer.compute_delay("chat.update", leaving=EDITS_SPARED_BY_PROGRESS if shows_progress else 0)
         if not delay:
             try:
                 await self.poster.edit(key, message, post)
                 return None
             except Throttled as throttled:
-                delay = pacer.blocked_for(str(throttled)) or EDITS_WAIT
+                delay = pacer.get_blocked_seconds(str(throttled)) or EDIT_DELAY_SECONDS
         if mark_due := await self._post_mark_if_due(key):
             delay = min(delay, mark_due.after_seconds)
         return NextUpdate(delay)
@@ -144,34 +144,36 @@ class Round:
         row = await self.poster.db.read(sessions.get, self.poster.session_id)
         return row is not None and row.seq > self.to_seq
 
-    def _rank(self, key: str) -> tuple[bool, bool, bool]:
+    def _rank_edit(self, key: str) -> tuple[bool, bool, bool]:
         """Return an edit's sort key: answered requests come first, then the end of a stream, and the card last."""
-        return not is_request(key), self.known[key].digest != STREAMING, key == CARD
+        return not is_request_key(key), self.known[key].digest != STREAMING, key == CARD
 
     def _take_answer_heading(self) -> str:
         """Return the newest answer as a heading for the next question, if the edit that shows it may have to wait."""
         client = self.poster.client
-        if not self.marks or not client.pacer.edits_are_short:
+        if not self.marks or not client.pacer.is_low_on_edits:
             return ""
         key, mark = self.marks.popitem()
         was_clicked = (self.poster.channel, self.known[key].ts) in client.response_urls
-        if was_clicked or own_line_key(key) in self.known:
+        if was_clicked or build_mark_key(key) in self.known:
             return ""
-        return mark.words
+        return mark.text
 
     async def _post_mark_if_due(self, key: str) -> NextUpdate | None:
         """Post an answer whose edit is delayed as a line of its own, or say when that will be due."""
         mark = self.marks.get(key)
-        earlier_post = self.known.get(own_line_key(key))
-        if mark is None or mark.alone_at is None or (earlier_post and earlier_post.ts):
+        earlier_post = self.known.get(build_mark_key(key))
+        if mark is None or mark.post_at is None or (earlier_post and earlier_post.ts):
             return None
-        seconds_left = mark.alone_at - time.time()
+        seconds_left = mark.post_at - time.time()
         if seconds_left > 0:
-            return NextUpdate(min(seconds_left, WAITS_FOR_QUESTION))
-        await self.poster.create(own_line_key(key), SlackMessage(mark.words, [small(mark.words)]), 0, earlier_post)
+            return NextUpdate(min(seconds_left, MARK_DELAY_SECONDS))
+        await self.poster.create(
+            build_mark_key(key), SlackMessage(mark.text, [build_small_print(mark.text)]), 0, earlier_post
+        )
         return None
 
     def _plan_edit_if_changed(self, key: str, piece: Piece) -> None:
         post = self.known[key]
-        if isinstance(piece, SlackMessage) and post.ts != NO_MESSAGE and post.digest != digest_of(piece):
+        if isinstance(piece, SlackMessage) and post.ts != NO_MESSAGE and post.digest != compute_digest(piece):
             self.edits[key] = piece

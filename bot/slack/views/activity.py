@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 from bot.agent.kinds import BY_NAME
 from bot.agent.roles import ANVIL, Role
 from bot.slack.text import escaped_within
-from bot.slack.views.blocks import DIVIDER, SlackMessage, choose_speaker, markdown, mrkdwn, section, small
+from bot.slack.views.blocks import (
+    DIVIDER,
+    SlackMessage,
+    build_markdown,
+    build_mrkdwn,
+    build_section,
+    build_small_print,
+    choose_speaker,
+)
 from bot.wording import clip, code_block, count, one_line
 from storage import events as ev
 from storage.values import Json
@@ -20,10 +28,10 @@ ICONS = {
     "waiting": "💬",
     "stopped": "⏹️",
 }
-BOOKKEEPING = ("create_task", "update_task_status", "set_current_task", "record_debt", "clear_debt", "remember")
-READS = {"read_file": "📖 Read", "search_code": "🔎 Searched for", "list_files": "📂 Listed files"}
+BOOKKEEPING_TOOLS = ("create_task", "update_task_status", "set_current_task", "record_debt", "clear_debt", "remember")
+READ_TOOL_LABELS = {"read_file": "📖 Read", "search_code": "🔎 Searched for", "list_files": "📂 Listed files"}
 MAX_LINES = 8
-MAX_CARDS = 10
+MAX_PROPOSED_CALLS = 10
 
 
 @dataclass
@@ -51,12 +59,12 @@ class Activity:
     decision: ev.Decided | None = None
 
 
-def activity_message(activity: Activity) -> SlackMessage:
+def render_activity(activity: Activity) -> SlackMessage:
     """Render a progress message: a list of tool calls, or a whole iteration once its calls have gone to review."""
     if activity.iteration:
         return _render_iteration(activity, activity.iteration)
     calls = list(activity.calls.values())
-    blocks = [_minor(calls)]
+    blocks = [_render_minor_calls(calls)]
     if activity.said:
         blocks.insert(0, _render_lead(activity, "says"))
     return SlackMessage(f"Working: {calls[-1].text}", blocks, choose_speaker(activity.role))
@@ -64,31 +72,33 @@ def activity_message(activity: Activity) -> SlackMessage:
 
 def _render_lead(activity: Activity, verb: str) -> Json:
     """Render the line in which the agent says what it is doing."""
-    return markdown(f"{activity.role.icon} **{activity.role.name}** {verb}: {activity.said}".rstrip(), 2_000)
+    return build_markdown(f"{activity.role.icon} **{activity.role.name}** {verb}: {activity.said}".rstrip(), 2_000)
 
 
 def _render_iteration(activity: Activity, iteration: ev.IterationStarted) -> SlackMessage:
     """Render an iteration: the proposed calls with their results, the reviews, and the decision."""
     proposed = [activity.calls[call_id] for call_id in iteration.call_ids]
     minor = [call for call_id, call in activity.calls.items() if call_id not in iteration.call_ids]
-    heading = f"Iteration {iteration.number} · {_status(activity, proposed)}"
-    blocks = [DIVIDER, small(f"{heading} · {max(activity.updated_at - activity.started_at, 0):.0f} s")]
+    heading = f"Iteration {iteration.number} · {_describe_status(activity, proposed)}"
+    blocks = [DIVIDER, build_small_print(f"{heading} · {max(activity.updated_at - activity.started_at, 0):.0f} s")]
     if minor:
-        blocks.append(_minor(minor))
+        blocks.append(_render_minor_calls(minor))
     blocks.append(_render_lead(activity, "tries again, with access" if iteration.retry else "proposes"))
-    for call in proposed[:MAX_CARDS]:
-        blocks += _card(call)
-    if len(proposed) > MAX_CARDS:
-        blocks.append(small(f"and {count(len(proposed) - MAX_CARDS, 'more call')}"))
-    lines = [_line(BY_NAME[review.agent], f"{review.verdict}s", review.reason) for review in activity.reviews]
+    for call in proposed[:MAX_PROPOSED_CALLS]:
+        blocks += _render_proposed_call(call)
+    if len(proposed) > MAX_PROPOSED_CALLS:
+        blocks.append(build_small_print(f"and {count(len(proposed) - MAX_PROPOSED_CALLS, 'more call')}"))
+    lines = [
+        _format_review_line(BY_NAME[review.agent], f"{review.verdict}s", review.reason) for review in activity.reviews
+    ]
     if decision := activity.decision:
-        lines.append(_line(ANVIL, f"decides to {decision.action}", decision.reason))
+        lines.append(_format_review_line(ANVIL, f"decides to {decision.action}", decision.reason))
     if lines:
-        blocks.append(section("\n".join(lines)))
+        blocks.append(build_section("\n".join(lines)))
     return SlackMessage(heading, blocks, choose_speaker(activity.role))
 
 
-def _status(activity: Activity, proposed: list[CallLine]) -> str:
+def _describe_status(activity: Activity, proposed: list[CallLine]) -> str:
     statuses = {call.status for call in proposed}
     if activity.decision and activity.decision.action == "revise":
         return "sent back"
@@ -107,40 +117,43 @@ def _status(activity: Activity, proposed: list[CallLine]) -> str:
     return "not run"
 
 
-def _minor(calls: list[CallLine]) -> Json:
+def _render_minor_calls(calls: list[CallLine]) -> Json:
     """Render reads and bookkeeping, a line each. Of many reads only the last are listed."""
-    reads = [call for call in calls if call.name not in BOOKKEEPING]
+    reads = [call for call in calls if call.name not in BOOKKEEPING_TOOLS]
     hidden = {id(call) for call in reads[:-MAX_LINES]}
-    lines = [_mark(call) for call in calls if id(call) not in hidden]
+    lines = [_format_call_line(call) for call in calls if id(call) not in hidden]
     lines = lines[-2 * MAX_LINES :]
     if hidden:
         lines.insert(0, f"… {count(len(hidden), 'earlier call')}")
-    return small("\n".join(lines))
+    return build_small_print("\n".join(lines))
 
 
-def _mark(call: CallLine) -> str:
+def _format_call_line(call: CallLine) -> str:
     if call.status != "ok":
         return f"{ICONS[call.status]} {call.text}"
-    if call.name in BOOKKEEPING:
+    if call.name in BOOKKEEPING_TOOLS:
         return f"📋 {one_line(call.result, 100)}"
-    if call.name in READS:
-        return READS[call.name] + call.text.removeprefix(call.name)
+    if call.name in READ_TOOL_LABELS:
+        return READ_TOOL_LABELS[call.name] + call.text.removeprefix(call.name)
     return f"✓ {call.text}"
 
 
-def _card(call: CallLine) -> list[Json]:
+def _render_proposed_call(call: CallLine) -> list[Json]:
     """Render a proposed call, with the end of a command's output or the reason that it failed."""
     shown = f"{ICONS[call.status]} `{escaped_within(call.text.replace('`', 'ˋ'), 600)}`"
     if call.status == "waiting":
         shown += " waits for a person"
-    title = small(mrkdwn(shown))
+    title = build_small_print(build_mrkdwn(shown))
     if call.name == "run_command" and call.status in ("ok", "failed"):
         first, *output = call.result.splitlines() or [""]
-        return [title, markdown(code_block("\n".join([*(clip(line, 110) for line in output[-5:]), clip(first, 110)])))]
+        return [
+            title,
+            build_markdown(code_block("\n".join([*(clip(line, 110) for line in output[-5:]), clip(first, 110)]))),
+        ]
     if call.status in ("failed", "refused"):
-        return [title, small(one_line(call.result, 300))]
+        return [title, build_small_print(one_line(call.result, 300))]
     return [title]
 
 
-def _line(role: Role, verb: str, reason: str) -> str:
+def _format_review_line(role: Role, verb: str, reason: str) -> str:
     return f"{role.icon} *{role.name}* {verb}: {escaped_within(' '.join(reason.split()), 900)}"

@@ -4,17 +4,17 @@ from bot.agent.state.session_state import State
 from bot.slack.text import escaped_within
 from bot.slack.views.blocks import (
     SlackMessage,
-    actions,
-    button,
-    field_of,
-    link,
-    modal,
-    mrkdwn,
-    paragraph,
-    paragraphs,
-    section,
-    small,
-    text_box,
+    build_action_row,
+    build_button,
+    build_field,
+    build_modal,
+    build_mrkdwn,
+    build_paragraph,
+    build_paragraphs,
+    build_section,
+    build_small_print,
+    build_text_box,
+    format_link,
 )
 from bot.wording import clip, count
 from storage.values import SETTLED_AS, Alert, Finding, Json
@@ -22,36 +22,36 @@ from storage.values import SETTLED_AS, Alert, Finding, Json
 ICON = "🛡️"
 
 
-def alert_message(session_id: str, state: State) -> SlackMessage:
+def render_alert(session_id: str, state: State) -> SlackMessage:
     """Render an alert with its findings, and its buttons or how it was resolved."""
     alert = state.alert
     settled = state.alert_settled
     assert alert
     if alert.kind == "notice":
-        return SlackMessage(alert.text, paragraphs(f"{ICON} {alert.text}"))
+        return SlackMessage(alert.text, build_paragraphs(f"{ICON} {alert.text}"))
     record = _format_link_or_label(alert.record_url, alert.record_name)
     if alert.kind == "review":
-        blocks = [section(f"{ICON} Time to look again at *{record}*"), paragraph(alert.text)]
+        blocks = [build_section(f"{ICON} Time to look again at *{record}*"), build_paragraph(alert.text)]
     else:
-        blocks = [section(f"{ICON} New code may go against *{record}*"), *_findings(alert)]
+        blocks = [build_section(f"{ICON} New code may go against *{record}*"), *_render_findings(alert)]
     if settled:
         why = "."
         if settled.reason:
             why = f": {settled.reason}"
-        blocks.append(paragraph(f"✓ {settled.person.name} {SETTLED_AS[settled.how]}{why}"))
+        blocks.append(build_paragraph(f"✓ {settled.person.name} {SETTLED_AS[settled.how]}{why}"))
     else:
-        blocks.append(actions(*_buttons(session_id, alert)))
+        blocks.append(build_action_row(*_build_buttons(session_id, alert)))
     return SlackMessage(alert.title, blocks)
 
 
-def _findings(alert: Alert) -> list[Json]:
+def _render_findings(alert: Alert) -> list[Json]:
     blocks = []
     last_message = ""
     for finding in alert.standing:
         if finding.message != last_message:
             last_message = finding.message
-            blocks.append(paragraph(finding.message))
-        blocks.append(_place(finding))
+            blocks.append(build_paragraph(finding.message))
+        blocks.append(_render_finding_location(finding))
     notes = []
     if alert.unlisted:
         notes.append(f"{count(alert.unlisted, 'more finding')} not listed")
@@ -60,41 +60,41 @@ def _findings(alert: Alert) -> list[Json]:
     if alert.unreviewed:
         notes.append("The model's second look failed, so this is the rule's word alone")
     if notes:
-        blocks.append(small(" · ".join(notes)))
+        blocks.append(build_small_print(" · ".join(notes)))
     return blocks
 
 
-def _place(finding: Finding) -> Json:
+def _render_finding_location(finding: Finding) -> Json:
     where = finding.path
     if finding.text:
         where += f":{finding.line}"
     commit = _format_link_or_label(finding.commit_url, finding.commit[:7])
-    elements: list[str | Json] = [mrkdwn(f"{_format_link_or_label(finding.url, where)} · {commit}")]
+    elements: list[str | Json] = [build_mrkdwn(f"{_format_link_or_label(finding.url, where)} · {commit}")]
     elements.append(f"by {finding.author}: {finding.subject}")
     if finding.text:
         elements.append(clip(finding.text, 150))
-    return small(*elements)
+    return build_small_print(*elements)
 
 
-def _buttons(session_id: str, alert: Alert) -> list[Json]:
-    revisit = button("Revisit", "rule", session_id, "revisit")
+def _build_buttons(session_id: str, alert: Alert) -> list[Json]:
+    revisit = build_button("Revisit", "rule", session_id, "revisit")
     if alert.kind == "review":
-        return [revisit, button("It still holds", "rule", session_id, "keep")]
+        return [revisit, build_button("It still holds", "rule", session_id, "keep")]
     return [
-        button("Fix it", "rule", session_id, "fix", style="primary"),
-        button("Waive", "waive", session_id),
-        button("Not a breach", "rule", session_id, "not_a_breach"),
+        build_button("Fix it", "rule", session_id, "fix", style="primary"),
+        build_button("Waive", "waive", session_id),
+        build_button("Not a breach", "rule", session_id, "not_a_breach"),
         revisit,
     ]
 
 
-def waiver_form(session_id: str) -> Json:
-    box = text_box(multiline=True) | {"max_length": 500}
-    reason = field_of("reason", "Reason", box, hint="The channel is told, with your name.")
-    return modal("Waive this finding", [reason], form="waive", submit="Waive", session=session_id)
+def render_waiver_form(session_id: str) -> Json:
+    box = build_text_box(multiline=True) | {"max_length": 500}
+    reason = build_field("reason", "Reason", box, hint="The channel is told, with your name.")
+    return build_modal("Waive this finding", [reason], form="waive", submit="Waive", session=session_id)
 
 
 def _format_link_or_label(url: str | None, label: str) -> str:
     if not url:
         return escaped_within(label, 300)
-    return link(url, label)
+    return format_link(url, label)

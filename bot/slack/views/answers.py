@@ -3,32 +3,41 @@
 from bot.agent.state.session_state import State
 from bot.sessions.start import sequels
 from bot.slack.text import escaped_within
-from bot.slack.views.blocks import Piece, SlackMessage, actions, button, link, mrkdwn, prose, small
+from bot.slack.views.blocks import (
+    Piece,
+    SlackMessage,
+    build_action_row,
+    build_button,
+    build_mrkdwn,
+    build_small_print,
+    format_link,
+    render_prose,
+)
 from storage.values import Cited
 
 
-def answer(session_id: str, state: State, number: int) -> list[Piece]:
+def render_answer(session_id: str, state: State, number: int) -> list[Piece]:
     """Render Guide's answer of this number, from 1, with its sources. Only the newest has buttons."""
     answered = state.answers[number - 1].answered
-    *earlier, last = prose(answered.text)
+    *earlier, last = render_prose(answered.text)
     assert isinstance(last, SlackMessage)
     blocks = list(last.blocks)
-    sources = [_source(cited) for cited in answered.citations]
+    sources = [_format_source(cited) for cited in answered.citations]
     for start in range(0, len(sources), 4):
-        blocks.append(small(mrkdwn("\n".join(sources[start : start + 4]))))
+        blocks.append(build_small_print(build_mrkdwn("\n".join(sources[start : start + 4]))))
     if answered.advice:
-        blocks.append(small(sequels.ADVICE))
+        blocks.append(build_small_print(sequels.ADVICE))
     if number == len(state.answers) and (answered.record or not answered.advice):
-        buttons = [button(sequels.offer_after(state, number), "sequel", session_id, number)]
+        buttons = [build_button(sequels.offer_after(state, number), "sequel", session_id, number)]
         if answered.in_force:
-            buttons.append(button(sequels.GUARD_THIS, "guard", session_id, answered.record))
-        blocks.append(actions(*buttons))
+            buttons.append(build_button(sequels.GUARD_THIS, "guard", session_id, answered.record))
+        blocks.append(build_action_row(*buttons))
     return [*earlier, SlackMessage(last.text, blocks)]
 
 
-def _source(cited: Cited) -> str:
+def _format_source(cited: Cited) -> str:
     if not cited.verified:
         return f"⚠️ {escaped_within(cited.text, 200)} (unverified)"
     if cited.url and len(cited.url) < 400:
-        return f"✓ {link(cited.url, cited.text)}"
+        return f"✓ {format_link(cited.url, cited.text)}"
     return f"✓ {escaped_within(cited.text, 200)}"

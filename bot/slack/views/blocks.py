@@ -45,23 +45,23 @@ def choose_speaker(role: Role) -> Role | None:
     return role
 
 
-def plain(text: str, limit: int = 3_000) -> Json:
+def build_plain_text(text: str, limit: int = 3_000) -> Json:
     return {"type": "plain_text", "text": escaped_within(text, limit) or " ", "emoji": False}
 
 
-def mrkdwn(markup: str) -> Json:
+def build_mrkdwn(markup: str) -> Json:
     """Build a text object from Slack's own markup, which the caller has escaped."""
     return {"type": "mrkdwn", "text": markup, "verbatim": True}
 
 
-def section(markup: str, accessory: Json | None = None) -> Json:
+def build_section(markup: str, accessory: Json | None = None) -> Json:
     """Build a block of markup that the caller has escaped, with a button or menu beside it if given."""
-    return _build_section(mrkdwn(markup), accessory)
+    return _build_section(build_mrkdwn(markup), accessory)
 
 
-def paragraph(text: str, accessory: Json | None = None) -> Json:
+def build_paragraph(text: str, accessory: Json | None = None) -> Json:
     """Build a block of plain text, with a button or menu beside it if given."""
-    return _build_section(plain(text), accessory)
+    return _build_section(build_plain_text(text), accessory)
 
 
 def _build_section(text: Json, accessory: Json | None) -> Json:
@@ -71,21 +71,21 @@ def _build_section(text: Json, accessory: Json | None) -> Json:
     return block
 
 
-def paragraphs(text: str) -> list[Json]:
+def build_paragraphs(text: str) -> list[Json]:
     """Build blocks for plain text of any length, up to what one message holds."""
     pieces = [piece for piece in escaped_pieces(text, 3_000) if piece.strip()][:40]
     return [{"type": "section", "text": {"type": "plain_text", "text": piece, "emoji": False}} for piece in pieces]
 
 
-def small(*texts: str | Json) -> Json:
+def build_small_print(*texts: str | Json) -> Json:
     """Build a line of small grey text, from plain strings or text objects."""
     return {
         "type": "context",
-        "elements": [plain(text, 2_000) if isinstance(text, str) else text for text in texts[:10]],
+        "elements": [build_plain_text(text, 2_000) if isinstance(text, str) else text for text in texts[:10]],
     }
 
 
-def markdown(text: str, limit: int = 11_000) -> Json:
+def build_markdown(text: str, limit: int = 11_000) -> Json:
     """Build a block with as much of a Markdown text as fits in it."""
     first, *rest = split_markdown(text, limit) or ["…"]
     if rest:
@@ -93,73 +93,75 @@ def markdown(text: str, limit: int = 11_000) -> Json:
     return {"type": "markdown", "text": first}
 
 
-def prose(text: str, speaker: Role | None = None) -> list[Piece]:
+def render_prose(text: str, speaker: Role | None = None) -> list[Piece]:
     """Render Markdown of any length, in as many messages as it takes."""
     return [
         SlackMessage(unescape(part), [{"type": "markdown", "text": part}], speaker) for part in split_markdown(text)
     ]
 
 
-def link(url: str, label: str) -> str:
+def format_link(url: str, label: str) -> str:
     return f"<{escaped_within(url, 2_000).replace('|', '%7C')}|{escaped_within(label, 200)}>"
 
 
-def mentions(users: Iterable[str]) -> str:
+def format_mentions(users: Iterable[str]) -> str:
     """Format the markup that notifies these people."""
     return " ".join(f"<@{user}>" for user in users if re.fullmatch(r"\w+", user))
 
 
-def action_value(name: str, *arguments: object) -> str:
+def encode_action(name: str, *arguments: object) -> str:
     """Encode what a button or menu item does: its handler's name in `intake.CLICKS`, then that handler's arguments."""
     return SEPARATOR.join([name, *map(str, arguments)])
 
 
-def button(label: str, name: str, *arguments: object, style: str | None = None, confirm: str | None = None) -> Json:
+def build_button(
+    label: str, name: str, *arguments: object, style: str | None = None, confirm: str | None = None
+) -> Json:
     """Build a button whose click goes to the handler `name` in `intake.CLICKS`, with these arguments."""
-    value = action_value(name, *arguments)
-    element: Json = {"type": "button", "text": plain(label, 75), "action_id": value[:255], "value": value}
+    value = encode_action(name, *arguments)
+    element: Json = {"type": "button", "text": build_plain_text(label, 75), "action_id": value[:255], "value": value}
     if style:
         element["style"] = style
     if confirm:
         element["confirm"] = {
-            "title": plain("Are you sure?"),
-            "text": plain(confirm, 300),
-            "confirm": plain(label, 30),
-            "deny": plain("Cancel"),
+            "title": build_plain_text("Are you sure?"),
+            "text": build_plain_text(confirm, 300),
+            "confirm": build_plain_text(label, 30),
+            "deny": build_plain_text("Cancel"),
         }
     return element
 
 
-def option(label: str, value: str) -> Json:
-    return {"text": plain(label, 75), "value": value}
+def build_option(label: str, value: str) -> Json:
+    return {"text": build_plain_text(label, 75), "value": value}
 
 
-def menu(*options: Json) -> Json:
+def build_menu(*options: Json) -> Json:
     """Build a “…” menu. Each option's value comes from `encode_action`."""
     return {"type": "overflow", "action_id": "menu", "options": list(options)}
 
 
-def actions(*elements: Json) -> Json:
+def build_action_row(*elements: Json) -> Json:
     return {"type": "actions", "elements": list(elements)}
 
 
-def field_of(name: str, label: str, element: Json, *, optional: bool = False, hint: str = "") -> Json:
+def build_field(name: str, label: str, element: Json, *, optional: bool = False, hint: str = "") -> Json:
     """Build a labelled field of a form. Its value is submitted under `name`."""
-    block: Json = {"type": "input", "block_id": name, "label": plain(label, 2_000), "optional": optional}
+    block: Json = {"type": "input", "block_id": name, "label": build_plain_text(label, 2_000), "optional": optional}
     block["element"] = {**element, "action_id": name}
     if hint:
-        block["hint"] = plain(hint, 2_000)
+        block["hint"] = build_plain_text(hint, 2_000)
     return block
 
 
-def text_box(initial: str = "", *, multiline: bool = False) -> Json:
+def build_text_box(initial: str = "", *, multiline: bool = False) -> Json:
     element = {"type": "plain_text_input", "multiline": multiline}
     if initial:
         element["initial_value"] = initial
     return element
 
 
-def choice(options: Sequence[Json], initial: int | None = 0, kind: str = "static_select") -> Json:
+def build_choice(options: Sequence[Json], initial: int | None = 0, kind: str = "static_select") -> Json:
     """Build a drop-down or radio buttons. `initial` is the index of the option that starts chosen, or None."""
     element: Json = {"type": kind, "options": list(options)}
     if initial is not None:
@@ -167,22 +169,22 @@ def choice(options: Sequence[Json], initial: int | None = 0, kind: str = "static
     return element
 
 
-def modal(title: str, blocks: Sequence[Json], *, form: str = "", submit: str = "", **carried: object) -> Json:
+def build_modal(title: str, blocks: Sequence[Json], *, form: str = "", submit: str = "", **carried: object) -> Json:
     """Build a modal. `form` names the handler of its submission in `intake.FORMS`, which gets `carried` back."""
     view: Json = {
         "type": "modal",
-        "title": plain(title, 24),
-        "close": plain("Close"),
+        "title": build_plain_text(title, 24),
+        "close": build_plain_text("Close"),
         "blocks": list(blocks),
         "callback_id": form or "notice",
         "private_metadata": json.dumps(carried),
     }
     if submit:
-        view["submit"] = plain(submit, 24)
-        view["close"] = plain("Cancel")
+        view["submit"] = build_plain_text(submit, 24)
+        view["close"] = build_plain_text("Cancel")
     return view
 
 
 def render_notice(text: str) -> Json:
     """Render a modal that only shows a text."""
-    return modal("Codeplot", paragraphs(text))
+    return build_modal("Codeplot", build_paragraphs(text))

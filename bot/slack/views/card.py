@@ -6,42 +6,50 @@ from bot.agent.state.session_state import State
 from bot.repository.repo import Repo
 from bot.sessions.controls.reports import LAST_STEPS
 from bot.slack.text import escaped_within
-from bot.slack.views.blocks import SlackMessage, actions, button, link, paragraph, section, small
-from bot.slack.views.following import card_lines
+from bot.slack.views.blocks import (
+    SlackMessage,
+    build_action_row,
+    build_button,
+    build_paragraph,
+    build_section,
+    build_small_print,
+    format_link,
+)
+from bot.slack.views.following import render_branch_lines
 from bot.wording import count, one_line
 from storage.values import Json
 
 ICONS = {"analyzing": "⏳", "working": "⚙️", "waiting": "💬", "paused": "⏸️", "done": "🏁", "archived": "🗄️"}
 
 
-def card(session_id: str, state: State) -> SlackMessage:
+def render_card(session_id: str, state: State) -> SlackMessage:
     """Render a session's card: its agent, repository, title, status, cost and buttons."""
     role = ROLES[state.started.agent]
     status = state.status
     head = [
         f"{role.icon} *{role.name}*",
-        _repository(state),
+        _format_repository(state),
         f"started by {escaped_within(state.started.owner.name, 200)}",
     ]
-    facts = [f"{ICONS[status.state]} {status_words(state)}", _doing(state)]
+    facts = [f"{ICONS[status.state]} {_describe_status(state)}", _describe_current_work(state)]
     if role.leads_run:
         facts.append(f"autonomy {state.autonomy}")
     if state.muted:
         facts.append("muted")
-    facts.append(_rounded(state.cost))
+    facts.append(_format_rounded_cost(state.cost))
     if status.context_low:
         facts.append("⚠️ context is running low")
-    blocks = [section(" · ".join(head))]
+    blocks = [build_section(" · ".join(head))]
     if state.title:
-        blocks.append(paragraph(state.title))
-    blocks.append(small(" · ".join(filter(None, facts))))
-    blocks += card_lines(state)
-    if buttons := _buttons(session_id, state):
-        blocks.append(actions(*buttons))
-    return SlackMessage(" · ".join(filter(None, [role.name, state.title, status_words(state)])), blocks)
+        blocks.append(build_paragraph(state.title))
+    blocks.append(build_small_print(" · ".join(filter(None, facts))))
+    blocks += render_branch_lines(state)
+    if buttons := _build_buttons(session_id, state):
+        blocks.append(build_action_row(*buttons))
+    return SlackMessage(" · ".join(filter(None, [role.name, state.title, _describe_status(state)])), blocks)
 
 
-def subagent_card(state: State, last_call: str) -> SlackMessage:
+def render_subagent_card(state: State, last_call: str) -> SlackMessage:
     """Render a subagent's card: its task, its status, and its last call or its result."""
     role = ROLES[state.started.agent]
     assignment = state.started.assignment
@@ -51,12 +59,12 @@ def subagent_card(state: State, last_call: str) -> SlackMessage:
         summary, _, _ = state.results[-1].summary.partition(LAST_STEPS)
         doing = one_line(summary, 300)
     steps = f"{state.turn_calls} of {count(assignment.max_iterations, 'step')}"
-    facts = [assignment.agent_id, f"{ICONS[state.status.state]} {status_words(state)}", steps, doing]
+    facts = [assignment.agent_id, f"{ICONS[state.status.state]} {_describe_status(state)}", steps, doing]
     text = f"{role.icon} {role.name}: {one_line(state.goal, 200)}"
-    return SlackMessage(text, [paragraph(text), small(" · ".join(filter(None, facts)))], role)
+    return SlackMessage(text, [build_paragraph(text), build_small_print(" · ".join(filter(None, facts)))], role)
 
 
-def status_words(state: State) -> str:
+def _describe_status(state: State) -> str:
     status = state.status
     match status.state:
         case "analyzing":
@@ -77,14 +85,14 @@ def status_words(state: State) -> str:
     return f"{ending} · {status.outcome}"
 
 
-def _doing(state: State) -> str:
+def _describe_current_work(state: State) -> str:
     current = state.plan.current
     if current is None or current.status in ("completed", "abandoned"):
         return state.phase
     return state.phase or f"{current.id}: {one_line(current.description, 60)}"
 
 
-def _repository(state: State) -> str:
+def _format_repository(state: State) -> str:
     checked_out = next(iter(state.checkouts.values()), None)
     data = checked_out.repo if checked_out else state.started.repo
     if data is None:
@@ -92,7 +100,7 @@ def _repository(state: State) -> str:
     repo = Repo.model_validate(data)
     name = escaped_within(repo.name, 200)
     if repo.web_url:
-        name = link(repo.web_url, repo.name)
+        name = format_link(repo.web_url, repo.name)
     ref_and_folder = ""
     if repo.ref:
         ref_and_folder += f" {repo.ref}"
@@ -106,9 +114,9 @@ def _repository(state: State) -> str:
     return f"{name} (not read)"
 
 
-def _buttons(session_id: str, state: State) -> list[Json]:
-    resume = button("Resume", "control", session_id, "resume", style="primary")
-    stop = button("Stop", "control", session_id, "stop")
+def _build_buttons(session_id: str, state: State) -> list[Json]:
+    resume = build_button("Resume", "control", session_id, "resume", style="primary")
+    stop = build_button("Stop", "control", session_id, "stop")
     match state.status.state:
         case "paused":
             return [resume, stop]
@@ -116,9 +124,9 @@ def _buttons(session_id: str, state: State) -> list[Json]:
             return [resume]
         case "archived" | "done":
             return []
-    return [button("Pause", "control", session_id, "pause"), stop]
+    return [build_button("Pause", "control", session_id, "pause"), stop]
 
 
-def _rounded(cost: Cost) -> str:
+def _format_rounded_cost(cost: Cost) -> str:
     """Format the cost with its tokens to two figures, so that the card is not edited for every call."""
     return str(Cost(cost.dollars, int(float(f"{cost.unpriced_tokens:.2g}"))))

@@ -1,11 +1,20 @@
 """A concern's message, and the forms that ask for the reason of a concern, an overruling or a rejection."""
 
 from bot.agent.state.records import Concern
-from bot.slack.views.blocks import SlackMessage, actions, button, field_of, modal, paragraph, small, text_box
+from bot.slack.views.blocks import (
+    SlackMessage,
+    build_action_row,
+    build_button,
+    build_field,
+    build_modal,
+    build_paragraph,
+    build_small_print,
+    build_text_box,
+)
 from bot.wording import clip
 from storage.values import Json
 
-LONGEST = 1_500
+MAX_REASON_CHARS = 1_500
 _FORMS = {
     "concern": (
         "Raise a concern",
@@ -22,24 +31,26 @@ _FORMS = {
 """For each action: the form's title, its button and its hint."""
 
 
-def concern_message(session_id: str, concern: Concern) -> SlackMessage:
+def render_concern(session_id: str, concern: Concern) -> SlackMessage:
     """Render a concern, with its buttons or how it ended."""
     raised = concern.raised
     ended = concern.ended
     text = f"✋ {raised.person.name} raised a concern: {raised.text}"
     if ended is None:
-        withdraw = button("Withdraw", "verdict", session_id, concern.number, "withdraw")
-        footer = actions(withdraw, button("Overrule", "reason_form", session_id, concern.number, "overrule"))
+        withdraw = build_button("Withdraw", "verdict", session_id, concern.number, "withdraw")
+        footer = build_action_row(
+            withdraw, build_button("Overrule", "reason_form", session_id, concern.number, "overrule")
+        )
     elif ended.how == "withdrawn":
-        footer = small(f"✓ Withdrawn by {ended.person.name}")
+        footer = build_small_print(f"✓ Withdrawn by {ended.person.name}")
     else:
-        footer = small(f"✓ Overruled by {ended.person.name}: {ended.reason}")
-    return SlackMessage(text, [paragraph(text), footer])
+        footer = build_small_print(f"✓ Overruled by {ended.person.name}: {ended.reason}")
+    return SlackMessage(text, [build_paragraph(text), footer])
 
 
-def reason_form(session_id: str, number: int, action: str, subject: str) -> Json:
+def render_reason_form(session_id: str, number: int, action: str, subject: str) -> Json:
     """Render the form that asks for a reason. `number` is the draft's version, or the concern's when overruling."""
     title, submit, hint = _FORMS[action]
-    field = field_of("text", "Reason", text_box(multiline=True) | {"max_length": LONGEST}, hint=hint)
-    blocks = [paragraph(clip(subject, LONGEST)), field]
-    return modal(title, blocks, form="reason", submit=submit, session=session_id, number=number, action=action)
+    field = build_field("text", "Reason", build_text_box(multiline=True) | {"max_length": MAX_REASON_CHARS}, hint=hint)
+    blocks = [build_paragraph(clip(subject, MAX_REASON_CHARS)), field]
+    return build_modal(title, blocks, form="reason", submit=submit, session=session_id, number=number, action=action)

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from bot.slack.text import escape
 from bot.slack.views.blocks import (
-    actions,
-    button,
-    choice,
-    field_of,
-    modal,
-    option,
-    paragraph,
-    section,
-    small,
-    text_box,
+    build_action_row,
+    build_button,
+    build_choice,
+    build_field,
+    build_modal,
+    build_option,
+    build_paragraph,
+    build_section,
+    build_small_print,
+    build_text_box,
 )
 from bot.wording import moment
 from storage.secrets.credentials import KIND_NAMES, Credential, Kind, Use
@@ -23,67 +23,77 @@ REACHES = {"channel": "This channel", "session": "This session", "workspace": "T
 MAX_LISTED = 20
 
 
-def token_form(person: Person, kinds: Sequence[Kind], scope: str, **carried: str) -> Json:
+def render_token_form(person: Person, kinds: Sequence[Kind], scope: str, **carried: str) -> Json:
     """Render the form that takes a token or a private key of one of these kinds."""
     hint = "It is encrypted at once, and never shown, logged or given to the model. Slack cannot hide it as you type."
     takes_keys = "ssh_key" in kinds
     blocks = [
-        field_of("token", "Token or private key" if takes_keys else "Token", text_box(multiline=takes_keys), hint=hint),
+        build_field(
+            "token", "Token or private key" if takes_keys else "Token", build_text_box(multiline=takes_keys), hint=hint
+        ),
     ]
     if len(kinds) > 1:
-        blocks.append(field_of("kind", "Kind", choice([option(KIND_NAMES[name], name) for name in kinds])))
-    blocks += _terms(person, scope, for_session="session" in carried)
-    return modal("Provide a token", blocks, form="credential", submit="Save", kind=kinds[0], **carried)
+        blocks.append(
+            build_field("kind", "Kind", build_choice([build_option(KIND_NAMES[name], name) for name in kinds]))
+        )
+    blocks += _build_terms_fields(person, scope, for_session="session" in carried)
+    return build_modal("Provide a token", blocks, form="credential", submit="Save", kind=kinds[0], **carried)
 
 
-def app_form(person: Person, channel: str) -> Json:
+def render_app_form(person: Person, channel: str) -> Json:
     """Render the form in which an admin says where the GitHub App may be used."""
     blocks = [
-        paragraph("Say where the GitHub App may be used. It gets a token for one repository at a time."),
-        *_terms(person, "", for_session=False),
+        build_paragraph("Say where the GitHub App may be used. It gets a token for one repository at a time."),
+        *_build_terms_fields(person, "", for_session=False),
     ]
-    return modal("Use the GitHub App", blocks, form="credential", submit="Save", kind="github_app", channel=channel)
+    return build_modal(
+        "Use the GitHub App", blocks, form="credential", submit="Save", kind="github_app", channel=channel
+    )
 
 
-def ssh_form(person: Person, fresh: Credential, stored: Sequence[Credential], **carried: str) -> Json:
+def render_ssh_form(person: Person, fresh: Credential, stored: Sequence[Credential], **carried: str) -> Json:
     """Render the form that shows a new deploy key, and offers the stored keys that would do too."""
-    keys = [option("The new deploy key below", fresh.id)]
-    keys += [option(f"Stored key for {key.scope}, from {key.supplier_name}", key.id) for key in stored[:20]]
+    keys = [build_option("The new deploy key below", fresh.id)]
+    keys += [build_option(f"Stored key for {key.scope}, from {key.supplier_name}", key.id) for key in stored[:20]]
     blocks = []
     if stored:
-        blocks.append(field_of("key", "Key", choice(keys)))
+        blocks.append(build_field("key", "Key", build_choice(keys)))
     blocks += [
-        paragraph("Add this public key to the repository as a deploy key, with write access if I am to publish."),
-        section(f"```{escape(fresh.public_key or '')}```"),
-        *_terms(person, fresh.scope, for_session=True),
+        build_paragraph("Add this public key to the repository as a deploy key, with write access if I am to publish."),
+        build_section(f"```{escape(fresh.public_key or '')}```"),
+        *_build_terms_fields(person, fresh.scope, for_session=True),
     ]
-    return modal("Use SSH", blocks, form="ssh", submit="I have added it", key=fresh.id, **carried)
+    return build_modal("Use SSH", blocks, form="ssh", submit="I have added it", key=fresh.id, **carried)
 
 
-def _terms(person: Person, scope: str, *, for_session: bool) -> list[Json]:
+def _build_terms_fields(person: Person, scope: str, *, for_session: bool) -> list[Json]:
     """Build the fields that all these forms share: scope, reach, expiry, and use without asking."""
     offered = {"channel": True, "session": for_session, "workspace": person.admin}
-    reaches = [option(label, name) for name, label in REACHES.items() if offered[name]]
-    unasked = option("Use without asking", "yes")
+    reaches = [build_option(label, name) for name, label in REACHES.items() if offered[name]]
+    unasked = build_option("Use without asking", "yes")
     checkbox = {"type": "checkboxes", "options": [unasked], "initial_options": [unasked]}
     return [
-        field_of("scope", "Scope", text_box(scope), hint="It is used only for these addresses, like github.com/acme/*"),
-        field_of("reach", "Reach", choice(reaches), hint="Whose sessions may use it."),
-        field_of("expiry", "Expiry", {"type": "datepicker"}, optional=True),
-        field_of("unasked", "Options", checkbox, optional=True),
+        build_field(
+            "scope", "Scope", build_text_box(scope), hint="It is used only for these addresses, like github.com/acme/*"
+        ),
+        build_field("reach", "Reach", build_choice(reaches), hint="Whose sessions may use it."),
+        build_field("expiry", "Expiry", {"type": "datepicker"}, optional=True),
+        build_field("unasked", "Options", checkbox, optional=True),
     ]
 
 
-def listing(channel: str, found: Sequence[tuple[Credential, Use | None]]) -> list[Json]:
+def render_credential_list(channel: str, found: Sequence[tuple[Credential, Use | None]]) -> list[Json]:
     """Render a channel's credentials, each given with its last use, and the buttons that revoke and add one."""
-    blocks = [paragraph("Credentials that sessions in this channel can use:" if found else "No credentials yet.")]
+    blocks = [build_paragraph("Credentials that sessions in this channel can use:" if found else "No credentials yet.")]
     for credential, use in found[:MAX_LISTED]:
-        revoke = button("Revoke", "revoke", channel, credential.id, confirm="Its value is erased for good.")
-        blocks.append(paragraph(f"{KIND_NAMES[credential.kind]} for {credential.scope}", revoke))
-        blocks.append(small(_describe_credential(credential, use)))
+        revoke = build_button("Revoke", "revoke", channel, credential.id, confirm="Its value is erased for good.")
+        blocks.append(build_paragraph(f"{KIND_NAMES[credential.kind]} for {credential.scope}", revoke))
+        blocks.append(build_small_print(_describe_credential(credential, use)))
     if len(found) > MAX_LISTED:
-        blocks.append(small(f"And {len(found) - MAX_LISTED} more. `codeplot credentials list` on the server has all."))
-    return [*blocks, actions(button("Add", "add_credential", channel))]
+        blocks.append(
+            build_small_print(f"And {len(found) - MAX_LISTED} more. `codeplot credentials list` on the server has all.")
+        )
+    return [*blocks, build_action_row(build_button("Add", "add_credential", channel))]
 
 
 def _describe_credential(credential: Credential, last_use: Use | None) -> str:

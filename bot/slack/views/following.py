@@ -8,16 +8,16 @@ from bot.slack.views.blocks import (
     File,
     Piece,
     SlackMessage,
-    actions,
-    button,
-    link,
-    markdown,
-    paragraph,
-    paragraphs,
-    section,
-    small,
+    build_action_row,
+    build_button,
+    build_markdown,
+    build_paragraph,
+    build_paragraphs,
+    build_section,
+    build_small_print,
+    format_link,
 )
-from bot.slack.views.drafts import FROM_A_PRIVATE_CHANNEL, LONGEST_DIFF
+from bot.slack.views.drafts import MAX_INLINE_DIFF_CHARS, PRIVATE_CHANNEL_WARNING
 from bot.wording import code_block, count, one_line
 from storage import events as ev
 from storage.values import Json, ReviewComment, ReviewState
@@ -31,32 +31,34 @@ ICONS: dict[ReviewState, str] = {
 }
 
 
-def card_lines(state: State) -> list[Json]:
+def render_branch_lines(state: State) -> list[Json]:
     """Render a line of the session's card for each branch that is followed."""
     followed = [each for each in state.following.branches.values() if each.published.repo_key]
-    return [section(f"{ICONS[each.state]} {_name(each)} · {each.state}") for each in followed[:10]]
+    return [build_section(f"{ICONS[each.state]} {_format_name(each)} · {each.state}") for each in followed[:10]]
 
 
-def _name(followed: Followed) -> str:
+def _format_name(followed: Followed) -> str:
     """Format a link to the pull request, or the branch's name if it has none."""
     published = followed.published
     if published.number and published.url:
-        return link(published.url, f"{published.kind.capitalize()} {published.number}")
+        return format_link(published.url, f"{published.kind.capitalize()} {published.number}")
     return f"Branch {escaped_within(published.branch, 200)}"
 
 
-def ended(session_id: str, followed: Followed, event: ev.ReviewMoved, *, is_accepted_record: bool) -> SlackMessage:
+def render_review_end(
+    session_id: str, followed: Followed, event: ev.ReviewMoved, *, is_accepted_record: bool
+) -> SlackMessage:
     """Render the news that a pull request was merged or closed, with Guard this for a merged record."""
     words = "was merged" if event.state == "merged" else "was closed without being merged"
     guard = None
     if event.state == "merged" and is_accepted_record and followed.path:
-        guard = button(GUARD_THIS, "guard", session_id, followed.path)
+        guard = build_button(GUARD_THIS, "guard", session_id, followed.path)
     return SlackMessage(
-        f"{event.branch} {words}.", [section(f"{ICONS[event.state]} {_name(followed)} {words}.", guard)]
+        f"{event.branch} {words}.", [build_section(f"{ICONS[event.state]} {_format_name(followed)} {words}.", guard)]
     )
 
 
-def feedback(session_id: str, number: int, entry: Feedback) -> SlackMessage:
+def render_feedback(session_id: str, number: int, entry: Feedback) -> SlackMessage:
     """Render a batch of review comments and failed checks, with the button that gives it to the agent."""
     arrived = entry.arrived
     counts = []
@@ -65,23 +67,25 @@ def feedback(session_id: str, number: int, entry: Feedback) -> SlackMessage:
     if arrived.checks:
         counts.append(count(len(arrived.checks), "failed check"))
     text = " and ".join(counts)
-    blocks = [section(f"💬 {text} on {link(arrived.url, arrived.repo)}")]
+    blocks = [build_section(f"💬 {text} on {format_link(arrived.url, arrived.repo)}")]
     for comment in arrived.comments:
-        blocks += _comment(session_id, number, entry, comment)
+        blocks += _render_comment(session_id, number, entry, comment)
     for check in arrived.checks:
-        blocks.append(paragraph(f"❌ {check.name} failed. {check.summary}"))
+        blocks.append(build_paragraph(f"❌ {check.name} failed. {check.summary}"))
     if entry.taken_by:
-        blocks.append(small(f"{entry.taken_by.name} gave this to the agent."))
+        blocks.append(build_small_print(f"{entry.taken_by.name} gave this to the agent."))
     else:
-        blocks.append(actions(button("Address", "verdict", session_id, number, "address", style="primary")))
+        blocks.append(
+            build_action_row(build_button("Address", "verdict", session_id, number, "address", style="primary"))
+        )
     return SlackMessage(f"{text} on {arrived.repo}", blocks)
 
 
-def _comment(session_id: str, number: int, entry: Feedback, comment: ReviewComment) -> list[Json]:
+def _render_comment(session_id: str, number: int, entry: Feedback, comment: ReviewComment) -> list[Json]:
     """Render a review comment. One by someone without write access has a button that includes it for the agent."""
     words = f"{comment.byline}: {comment.text}"
     if comment.may_write:
-        return [paragraph(words)]
+        return [build_paragraph(words)]
     if comment.id in entry.picked:
         label = "Leave out"
         note = "Included for the agent."
@@ -90,11 +94,11 @@ def _comment(session_id: str, number: int, entry: Feedback, comment: ReviewComme
         note = "The agent gets this only if it is included."
     toggle = None
     if not entry.taken_by:
-        toggle = button(label, "verdict", session_id, number, "pick", comment.id)
-    return [paragraph(words, toggle), small(f"{comment.author} has no write access. {note}")]
+        toggle = build_button(label, "verdict", session_id, number, "pick", comment.id)
+    return [build_paragraph(words, toggle), build_small_print(f"{comment.author} has no write access. {note}")]
 
 
-def replies(session_id: str, state: State, event: ev.RepliesDrafted) -> SlackMessage:
+def render_replies(session_id: str, state: State, event: ev.RepliesDrafted) -> SlackMessage:
     """Render the agent's replies to review comments, with Publish until they are posted."""
     following = state.following
     comments = {key: following.addressed[key][1] for key in event.replies}
@@ -102,32 +106,36 @@ def replies(session_id: str, state: State, event: ev.RepliesDrafted) -> SlackMes
         f"To {comments[key].author} (“{one_line(comments[key].text, 80)}”): {text}"
         for key, text in event.replies.items()
     ]
-    blocks = paragraphs("\n\n".join(lines))
+    blocks = build_paragraphs("\n\n".join(lines))
     if following.posted.issuperset(event.replies):
-        return SlackMessage("Replies to the review", [*blocks, small("These replies are posted.")])
+        return SlackMessage("Replies to the review", [*blocks, build_small_print("These replies are posted.")])
     confirm = None
     if state.drafts and state.drafts[-1].drafted.confirm_publish:
-        confirm = FROM_A_PRIVATE_CHANNEL
-    publish = button("Publish", "verdict", session_id, state.version, "publish", confirm=confirm)
-    note = small(f"These replies wait for Publish, which also publishes version {state.version}.")
-    return SlackMessage("Replies to the review", [*blocks, note, actions(publish)])
+        confirm = PRIVATE_CHANNEL_WARNING
+    publish = build_button("Publish", "verdict", session_id, state.version, "publish", confirm=confirm)
+    note = build_small_print(f"These replies wait for Publish, which also publishes version {state.version}.")
+    return SlackMessage("Replies to the review", [*blocks, note, build_action_row(publish)])
 
 
-def number_taken(session_id: str, followed: Followed, event: ev.NumberTaken, *, is_current: bool) -> SlackMessage:
+def render_number_taken(
+    session_id: str, followed: Followed, event: ev.NumberTaken, *, is_current: bool
+) -> SlackMessage:
     """Render the warning that another record has taken this one's number, with Renumber while that is so."""
     text = f"Another record has taken the number of {event.path}: {event.by} is now in {followed.published.base}."
-    blocks = [paragraph(f"⚠️ {text}")]
+    blocks = [build_paragraph(f"⚠️ {text}")]
     if is_current:
         version = followed.published.version
-        blocks.append(actions(button("Renumber", "verdict", session_id, version, "renumber", style="primary")))
+        blocks.append(
+            build_action_row(build_button("Renumber", "verdict", session_id, version, "renumber", style="primary"))
+        )
     return SlackMessage(text, blocks)
 
 
-def comparison(event: ev.RevisionCompared) -> list[Piece]:
+def render_comparison(event: ev.RevisionCompared) -> list[Piece]:
     """Render what publishing a new version would change in files that people have edited since."""
     if not event.diff:
         return []
     text = f"People have edited the published files. Publishing version {event.version} changes this in them:"
-    if len(event.diff) <= LONGEST_DIFF:
-        return [SlackMessage(text, [paragraph(text), markdown(code_block(event.diff, "diff"))])]
-    return [SlackMessage(text, [paragraph(text)]), File("publishing.diff", "publishing.diff", event.diff)]
+    if len(event.diff) <= MAX_INLINE_DIFF_CHARS:
+        return [SlackMessage(text, [build_paragraph(text), build_markdown(code_block(event.diff, "diff"))])]
+    return [SlackMessage(text, [build_paragraph(text)]), File("publishing.diff", "publishing.diff", event.diff)]

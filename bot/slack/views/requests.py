@@ -2,57 +2,59 @@
 
 from bot.agent.kinds import BY_NAME
 from bot.agent.state.records import Asking
-from bot.slack.text import MARKDOWN_LIMIT, literal
+from bot.slack.text import MAX_MARKDOWN_CHARS, escape_markdown
 from bot.slack.views import votes
 from bot.slack.views.blocks import (
     File,
     Piece,
     SlackMessage,
-    action_value,
-    actions,
-    button,
+    build_action_row,
+    build_button,
+    build_markdown,
+    build_menu,
+    build_option,
+    build_paragraph,
+    build_small_print,
     choose_speaker,
-    markdown,
-    menu,
-    option,
-    paragraph,
-    small,
+    encode_action,
 )
 from bot.wording import clip, code_block, duration, one_line
 from storage import events as ev
 from storage.values import Json, Request
 
-LABEL = 30
+MAX_LABEL_CHARS = 30
 """Slack cuts a longer button on a phone. The list above the buttons has the whole label."""
-INLINE_CALL = MARKDOWN_LIMIT // 2
+MAX_INLINE_CALL_CHARS = MAX_MARKDOWN_CHARS // 2
 
 
-def request_pieces(session_id: str, asking: Asking, timeout: float) -> list[Piece]:
+def render_request(session_id: str, asking: Asking, timeout: float) -> list[Piece]:
     """Render a request as it is now: with its buttons while it is open, and with its outcome once it is settled."""
     request = asking.request
     speaker = choose_speaker(BY_NAME[request.agent])
     if request.kind == "approval":
-        message = SlackMessage(f"Approval needed: {request.question}", _approval(session_id, asking), speaker)
-        if len(request.shown) <= INLINE_CALL:
+        message = SlackMessage(
+            f"Approval needed: {request.question}", _render_approval_request(session_id, asking), speaker
+        )
+        if len(request.shown) <= MAX_INLINE_CALL_CHARS:
             return [message]
         return [File(f"call-{request.id}.{request.language or 'txt'}", "The exact call", request.shown), message]
     if request.kind == "credential":
-        blocks = _credential(session_id, asking)
+        blocks = _render_credential_request(session_id, asking)
     elif asking.settlement:
-        blocks = _settled_question(session_id, asking)
+        blocks = _render_settled_question(session_id, asking)
     else:
-        blocks = _open_question(session_id, asking, timeout)
+        blocks = _render_open_question(session_id, asking, timeout)
     return [SlackMessage(request.question, blocks, speaker)]
 
 
-def change_offer(session_id: str, asking: Asking, edit: ev.Reworded) -> SlackMessage:
+def render_change_offer(session_id: str, asking: Asking, edit: ev.Reworded) -> SlackMessage:
     """Render the private offer to change an answer, for someone who has edited the message that gave it."""
     text = f"You edited your answer to “{asking.request.question}”. Change it to “{one_line(edit.offer, 500)}”?"
-    take = button("Change answer", "respond", session_id, edit.request_id, "take_edit", style="primary")
-    return SlackMessage(text, [paragraph(text), actions(take)], private_to=edit.person.id)
+    take = build_button("Change answer", "respond", session_id, edit.request_id, "take_edit", style="primary")
+    return SlackMessage(text, [build_paragraph(text), build_action_row(take)], private_to=edit.person.id)
 
 
-def _heading(asking: Asking) -> Json:
+def _render_heading(asking: Asking) -> Json:
     request = asking.request
     if request.kind == "question":
         facts = [request.phase, f"question {asking.number}"]
@@ -62,12 +64,12 @@ def _heading(asking: Asking) -> Json:
         facts = [f"{BY_NAME[request.agent].icon} {request.agent} asks"]
         if request.urgency == "high":
             facts.append("urgent")
-    return small(" · ".join(filter(None, facts)))
+    return build_small_print(" · ".join(filter(None, facts)))
 
 
-def _option_line(request: Request, number: int) -> str:
+def _format_option(request: Request, number: int) -> str:
     choice = request.options[number - 1]
-    line = f"{number}. **{_unbolded(choice.label)}**"
+    line = f"{number}. **{_escape_asterisks(choice.label)}**"
     if number == request.recommended:
         line += " (Recommended)"
     if choice.detail:
@@ -75,32 +77,32 @@ def _option_line(request: Request, number: int) -> str:
     return line
 
 
-def _open_question(session_id: str, asking: Asking, timeout: float) -> list[Json]:
+def _render_open_question(session_id: str, asking: Asking, timeout: float) -> list[Json]:
     request = asking.request
     ids = (session_id, request.id)
-    listed = [_option_line(request, number) for number in range(1, len(request.options) + 1)]
-    body = [f"**{_unbolded(request.question)}**", _evidence(request), "\n".join(listed)]
+    listed = [_format_option(request, number) for number in range(1, len(request.options) + 1)]
+    body = [f"**{_escape_asterisks(request.question)}**", _format_context(request), "\n".join(listed)]
     buttons = []
     for number, choice in enumerate(request.options, 1):
-        label = f"{number} {clip(choice.label.replace('`', ''), LABEL)}"
+        label = f"{number} {clip(choice.label.replace('`', ''), MAX_LABEL_CHARS)}"
         style = "primary" if number == request.recommended else None
-        buttons.append(button(label, "respond", *ids, "choose", number, style=style))
-    blocks = [_heading(asking), markdown("\n\n".join(filter(None, body)))]
+        buttons.append(build_button(label, "respond", *ids, "choose", number, style=style))
+    blocks = [_render_heading(asking), build_markdown("\n\n".join(filter(None, body)))]
     if request.kind == "clarification":
-        guess = small(f"If nobody answers in {duration(timeout)}, my best guess is: {request.best_guess}")
-        return [*blocks, actions(*buttons, button("Custom response", "open", *ids, "other")), guess]
+        guess = build_small_print(f"If nobody answers in {duration(timeout)}, my best guess is: {request.best_guess}")
+        return [*blocks, build_action_row(*buttons, build_button("Custom response", "open", *ids, "other")), guess]
     if asking.vote:
-        return [*blocks, *votes.standings(asking), actions(*buttons, votes.vote_menu(*ids))]
-    more = menu(
-        option("Don't know", action_value("respond", *ids, "unknown")),
-        option("Ask a colleague", action_value("open", *ids, "refer")),
-        option("Ask the team", action_value("respond", *ids, "open_vote")),
-        option("Draft now", action_value("control", session_id, "draft")),
+        return [*blocks, *votes.render_tally(asking), build_action_row(*buttons, votes.build_vote_menu(*ids))]
+    more = build_menu(
+        build_option("Don't know", encode_action("respond", *ids, "unknown")),
+        build_option("Ask a colleague", encode_action("open", *ids, "refer")),
+        build_option("Ask the team", encode_action("respond", *ids, "open_vote")),
+        build_option("Draft now", encode_action("control", session_id, "draft")),
     )
-    return [*blocks, actions(*buttons, button("Other…", "open", *ids, "other"), more)]
+    return [*blocks, build_action_row(*buttons, build_button("Other…", "open", *ids, "other"), more)]
 
 
-def _evidence(request: Request) -> str:
+def _format_context(request: Request) -> str:
     """Format a question's context, with its citations linked where they stand and the others listed after it."""
     text = request.context
     others = []
@@ -121,7 +123,7 @@ def _evidence(request: Request) -> str:
     return f"{text} See {', '.join(others)}.".lstrip()
 
 
-def _unbolded(text: str) -> str:
+def _escape_asterisks(text: str) -> str:
     """Make the model's Markdown fit to be set in bold, on one line. Asterisks within code stay."""
     pieces = " ".join(text.split()).split("`")
     for outside_code in range(0, len(pieces), 2):
@@ -129,13 +131,13 @@ def _unbolded(text: str) -> str:
     return "`".join(pieces)
 
 
-def _settled_question(session_id: str, asking: Asking) -> list[Json]:
+def _render_settled_question(session_id: str, asking: Asking) -> list[Json]:
     request = asking.request
     settled = asking.settlement
     assert settled
     name = _get_settler_name(settled)
     if settled.how == "withdrawn":
-        return [small(f"Not answered, and replaced below: {request.question}")]
+        return [build_small_print(f"Not answered, and replaced below: {request.question}")]
     outcome = {
         "option": f"✓ {settled.answer}, chosen by {name}",
         "text": f"✓ {clip(settled.answer.removesuffix('.'), 2_000)}, answered by {name}",
@@ -148,14 +150,14 @@ def _settled_question(session_id: str, asking: Asking) -> list[Json]:
     notes = [f"Earlier, {old.person.name}: {one_line(old.answer, 200)}" for old in asking.earlier if old.person]
     notes += [f"{dissent.person.name} disagrees: {one_line(dissent.text, 300)}" for dissent in asking.dissent]
     blocks = [
-        _heading(asking),
-        markdown(f"**{_unbolded(request.question)}**"),
-        paragraph(outcome, more),
+        _render_heading(asking),
+        build_markdown(f"**{_escape_asterisks(request.question)}**"),
+        build_paragraph(outcome, more),
     ]
     if asking.vote:
-        blocks += votes.result(asking)
+        blocks += votes.render_outcome(asking)
     if notes:
-        blocks.append(small("\n".join(notes)))
+        blocks.append(build_small_print("\n".join(notes)))
     return blocks
 
 
@@ -164,12 +166,12 @@ def _build_answer_menu(session_id: str, asking: Asking) -> Json:
     ids = (session_id, asking.request.id)
     options = []
     if asking.decider:
-        options.append(option("Disagree", action_value("open", *ids, "disagree")))
+        options.append(build_option("Disagree", encode_action("open", *ids, "disagree")))
     if asking.vote:
-        options.append(option("Change answer", action_value("vote_form", *ids, "close_vote")))
+        options.append(build_option("Change answer", encode_action("vote_form", *ids, "close_vote")))
     else:
-        options.append(option("Change answer", action_value("open", *ids, "change")))
-    return menu(*options)
+        options.append(build_option("Change answer", encode_action("open", *ids, "change")))
+    return build_menu(*options)
 
 
 def _get_settler_name(settled: ev.Settled) -> str:
@@ -179,48 +181,48 @@ def _get_settler_name(settled: ev.Settled) -> str:
     return settled.person.name
 
 
-def _approval(session_id: str, asking: Asking) -> list[Json]:
+def _render_approval_request(session_id: str, asking: Asking) -> list[Json]:
     request = asking.request
     settled = asking.settlement
     ids = (session_id, request.id)
-    if len(request.shown) <= INLINE_CALL:
+    if len(request.shown) <= MAX_INLINE_CALL_CHARS:
         shown = code_block(request.shown, request.language)
     else:
         shown = code_block(request.shown[:1_000], request.language)
         shown += "\nThis is its start. The file above holds all of it."
-    title = f"**{'Approval' if settled else 'Approval needed'}:** {literal(request.question)}"
-    blocks = [markdown(f"{title}\n{shown}")]
+    title = f"**{'Approval' if settled else 'Approval needed'}:** {escape_markdown(request.question)}"
+    blocks = [build_markdown(f"{title}\n{shown}")]
     if settled:
         name = _get_settler_name(settled)
         outcomes = {"approved": f"✓ Approved by {name}", "denied": f"✕ Denied by {name}. It was not run."}
-        return [*blocks, small(outcomes.get(settled.how, "Withdrawn. It was not run."))]
+        return [*blocks, build_small_print(outcomes.get(settled.how, "Withdrawn. It was not run."))]
     buttons = [
-        button("Approve", "respond", *ids, "approve", style="primary"),
-        button("Deny", "respond", *ids, "deny", style="danger"),
+        build_button("Approve", "respond", *ids, "approve", style="primary"),
+        build_button("Deny", "respond", *ids, "deny", style="danger"),
     ]
     if request.offers_writes:
-        buttons.append(button("Allow file writes for this session", "respond", *ids, "allow_writes"))
-    buttons.append(button("Custom response", "open", *ids, "custom"))
-    return [*blocks, small(request.context), actions(*buttons)]
+        buttons.append(build_button("Allow file writes for this session", "respond", *ids, "allow_writes"))
+    buttons.append(build_button("Custom response", "open", *ids, "custom"))
+    return [*blocks, build_small_print(request.context), build_action_row(*buttons)]
 
 
-def _credential(session_id: str, asking: Asking) -> list[Json]:
+def _render_credential_request(session_id: str, asking: Asking) -> list[Json]:
     request = asking.request
     settled = asking.settlement
     ids = (session_id, request.id)
-    blocks = [paragraph(f"🔑 {request.question}"), small(request.context)]
+    blocks = [build_paragraph(f"🔑 {request.question}"), build_small_print(request.context)]
     if settled:
         name = _get_settler_name(settled)
         outcomes = {"supplied": f"✓ Supplied by {name}", "skipped": f"Skipped by {name}"}
-        return [*blocks, small(outcomes.get(settled.how, "No longer needed."))]
-    buttons = [button("Provide token", "provide_token", *ids, style="primary")]
+        return [*blocks, build_small_print(outcomes.get(settled.how, "No longer needed."))]
+    buttons = [build_button("Provide token", "provide_token", *ids, style="primary")]
     if request.saved_credential:
-        buttons.append(button("Use saved credential", "respond", *ids, "supply"))
+        buttons.append(build_button("Use saved credential", "respond", *ids, "supply"))
     if request.takes_ssh:
-        buttons.append(button("Use SSH", "use_ssh", *ids))
-    buttons += [button("Skip", "respond", *ids, "skip"), button("Custom response", "open", *ids, "custom")]
+        buttons.append(build_button("Use SSH", "use_ssh", *ids))
+    buttons += [build_button("Skip", "respond", *ids, "skip"), build_button("Custom response", "open", *ids, "custom")]
     return [
         *blocks,
-        actions(*buttons),
-        small("Any member can help. Use the button; never paste a token in the thread."),
+        build_action_row(*buttons),
+        build_small_print("Any member can help. Use the button; never paste a token in the thread."),
     ]

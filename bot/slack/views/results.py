@@ -11,15 +11,15 @@ from bot.slack.views.blocks import (
     File,
     Piece,
     SlackMessage,
-    actions,
-    button,
-    link,
-    markdown,
-    mentions,
-    paragraphs,
-    prose,
-    section,
-    small,
+    build_action_row,
+    build_button,
+    build_markdown,
+    build_paragraphs,
+    build_section,
+    build_small_print,
+    format_link,
+    format_mentions,
+    render_prose,
 )
 from bot.wording import code_block, count
 from storage import events as ev
@@ -27,22 +27,22 @@ from storage import events as ev
 OUTCOMES = {"success": "✅ Done: success", "failed": "❌ Done: failed", "escalated": "🙋 Escalated: it needs a person"}
 
 
-def note(event: ev.Noted) -> SlackMessage:
+def render_note(event: ev.Noted) -> SlackMessage:
     """Render a note from the session to everyone in the thread."""
-    if called := mentions(event.mention):
-        return SlackMessage(event.text, [section(f"{called} {escaped_within(event.text, 2_500)}")])
+    if called := format_mentions(event.mention):
+        return SlackMessage(event.text, [build_section(f"{called} {escaped_within(event.text, 2_500)}")])
     if event.preformatted:
-        return SlackMessage(event.text, [markdown(code_block(event.text))])
-    return SlackMessage(event.text, paragraphs(event.text))
+        return SlackMessage(event.text, [build_markdown(code_block(event.text))])
+    return SlackMessage(event.text, build_paragraphs(event.text))
 
 
-def unseen(event: ev.Heard) -> SlackMessage:
+def render_relayed_message(event: ev.Heard) -> SlackMessage:
     """Render what a person typed into a form, so that the others in the thread see it too."""
     text = f"{event.person.name} says: {event.text}"
-    return SlackMessage(text, paragraphs(text))
+    return SlackMessage(text, build_paragraphs(text))
 
 
-def halt(session_id: str, event: ev.Halted, *, is_current: bool) -> SlackMessage:
+def render_halt(session_id: str, event: ev.Halted, *, is_current: bool) -> SlackMessage:
     """Render why the session halted, with Retry or Continue while it still is."""
     if event.reason == "failure":
         label = "Retry"
@@ -50,27 +50,29 @@ def halt(session_id: str, event: ev.Halted, *, is_current: bool) -> SlackMessage
     else:
         label = "Continue"
         icon = "⏸️"
-    blocks = paragraphs(f"{icon} {event.text}")
+    blocks = build_paragraphs(f"{icon} {event.text}")
     if is_current:
-        blocks.append(actions(button(label, "control", session_id, "resume", style="primary")))
+        blocks.append(build_action_row(build_button(label, "control", session_id, "resume", style="primary")))
     return SlackMessage(event.text, blocks)
 
 
-def result(session_id: str, state: State, number: int) -> list[Piece]:
+def render_result(session_id: str, state: State, number: int) -> list[Piece]:
     """Render a run's result of this number, from 1: its diff, summary and checks. Only the newest has Publish."""
     finished = state.results[number - 1]
     speaker = ANVIL if ROLES[state.started.agent].leads_run else None
-    *earlier, last = prose(f"**{OUTCOMES[finished.outcome]}**\n\n{finished.summary}", speaker)
+    *earlier, last = render_prose(f"**{OUTCOMES[finished.outcome]}**\n\n{finished.summary}", speaker)
     assert isinstance(last, SlackMessage)
     notes = [f"{'✅' if check.passed else '⚠️'} {check.text.replace('`', '')}" for check in finished.checks]
     notes += [f"⚠️ {remark}" for remark in finished.remarks]
-    blocks = [*last.blocks, *map(small, notes[:20])]
+    blocks = [*last.blocks, *map(build_small_print, notes[:20])]
     files = []
     if finished.diff:
         files.append(File("changes.diff", "changes.diff", finished.diff))
-        blocks.append(small(_describe_diff(finished.diff)))
+        blocks.append(build_small_print(_describe_diff(finished.diff)))
         if number == len(state.results):
-            blocks.append(actions(button("Publish", "verdict", session_id, number, "publish", style="primary")))
+            blocks.append(
+                build_action_row(build_button("Publish", "verdict", session_id, number, "publish", style="primary"))
+            )
     return [*files, *earlier, SlackMessage(last.text, blocks, speaker)]
 
 
@@ -82,21 +84,23 @@ def _describe_diff(diff: str) -> str:
     return f"{count(files, 'file')} changed, +{added} −{removed}"
 
 
-def published(event: ev.Published) -> SlackMessage:
+def render_publication(event: ev.Published) -> SlackMessage:
     """Render the news that a branch was published, with a link to its pull request."""
     text = f"{event.person.name} published the branch {event.branch} to {event.repo}."
     markup = f"🚀 {escaped_within(text, 800)}"
     if not event.url:
-        return SlackMessage(text, [section(markup)])
+        return SlackMessage(text, [build_section(markup)])
     label = f"Open the {event.kind}"
     if event.kind == "compare":
         label = "Compare it and open a pull request"
-    return SlackMessage(f"{text} {event.url}", [section(f"{markup} {link(event.url, label)}")])
+    return SlackMessage(f"{text} {event.url}", [build_section(f"{markup} {format_link(event.url, label)}")])
 
 
-def tasks(state: State) -> SlackMessage:
+def render_task_tree(state: State) -> SlackMessage:
     header = task_tree.header(state.plan)
     # Leading spaces alone are too faint a sign of depth, and a client may trim them.
     tree = "\n".join(line.replace(task_tree.INDENT, "│\u2003") for line in task_tree.lines(state.plan))
     legend = "  ".join(f"{colour} {priority}" for priority, colour in task_tree.PRIORITY_COLOURS.items())
-    return SlackMessage(header, [section(f"*{header}*"), *paragraphs(tree), small(f"Priority: {legend}")])
+    return SlackMessage(
+        header, [build_section(f"*{header}*"), *build_paragraphs(tree), build_small_print(f"Priority: {legend}")]
+    )

@@ -5,31 +5,38 @@ from collections.abc import Iterable
 from bot.agent.kinds import KINDS
 from bot.agent.state.signing import describe_rule
 from bot.slack.views.blocks import (
-    action_value,
-    actions,
-    button,
-    choice,
-    field_of,
-    menu,
-    modal,
-    option,
-    paragraph,
-    text_box,
+    build_action_row,
+    build_button,
+    build_choice,
+    build_field,
+    build_menu,
+    build_modal,
+    build_option,
+    build_paragraph,
+    build_text_box,
+    encode_action,
 )
 from bot.wording import one_line
 from storage.templates import Template
 from storage.values import Json, SignOff
 
 
-def listing(channel: str, templates: Iterable[Template]) -> list[Json]:
-    rows = [paragraph(described(template), _menu(channel, template.name)) for template in templates]
+def render_template_list(channel: str, templates: Iterable[Template]) -> list[Json]:
+    rows = [
+        build_paragraph(describe_template(template), _build_template_menu(channel, template.name))
+        for template in templates
+    ]
     intro = "Start one with /codeplot template NAME and your goal, or pick it under /codeplot."
     if not rows:
         intro = "This channel has no templates. A template is a named start: an agent, a repository and opening words."
-    return [paragraph(intro), *rows, actions(button("New template", "template", "edit", channel, ""))]
+    return [
+        build_paragraph(intro),
+        *rows,
+        build_action_row(build_button("New template", "template", "edit", channel, "")),
+    ]
 
 
-def described(template: Template) -> str:
+def describe_template(template: Template) -> str:
     facts = [template.agent, template.repo]
     if template.autonomy:
         facts.append(f"autonomy {template.autonomy}")
@@ -39,34 +46,38 @@ def described(template: Template) -> str:
     return "\n".join(filter(None, lines))
 
 
-def template_form(channel: str, template: Template | None, *, for_admin: bool) -> Json:
+def render_template_form(channel: str, template: Template | None, *, for_admin: bool) -> Json:
     """Render the form that changes a template, or makes one if none is given. Only an admin's has approvers."""
     shown = template or Template(name="", agent=next(iter(KINDS)))
-    agents = [option(kind.picker_label, command) for command, kind in KINDS.items()]
-    level = text_box(str(shown.autonomy or ""))
+    agents = [build_option(kind.picker_label, command) for command, kind in KINDS.items()]
+    level = build_text_box(str(shown.autonomy or ""))
     blocks = [
-        field_of("name", "Name", text_box(shown.name), hint="One word, such as api-change."),
-        field_of("agent", "Agent", choice(agents, list(KINDS).index(shown.agent), "radio_buttons")),
-        field_of("repo", "Repository", text_box(shown.repo), optional=True, hint="Empty: this channel's."),
-        field_of("text", "Opening text", text_box(shown.text[:3_000], multiline=True), optional=True),
-        field_of("autonomy", "Autonomy", level, optional=True, hint="From 1 to 10, for a run. Empty: this channel's."),
+        build_field("name", "Name", build_text_box(shown.name), hint="One word, such as api-change."),
+        build_field("agent", "Agent", build_choice(agents, list(KINDS).index(shown.agent), "radio_buttons")),
+        build_field("repo", "Repository", build_text_box(shown.repo), optional=True, hint="Empty: this channel's."),
+        build_field("text", "Opening text", build_text_box(shown.text[:3_000], multiline=True), optional=True),
+        build_field(
+            "autonomy", "Autonomy", level, optional=True, hint="From 1 to 10, for a run. Empty: this channel's."
+        ),
     ]
     if for_admin:
-        blocks += _sign_off_fields(shown.sign_off or SignOff())
-    return modal("Template", blocks, form="template", submit="Save", channel=channel, name=shown.name)
+        blocks += _build_sign_off_fields(shown.sign_off or SignOff())
+    return build_modal("Template", blocks, form="template", submit="Save", channel=channel, name=shown.name)
 
 
-def _sign_off_fields(rule: SignOff) -> list[Json]:
+def _build_sign_off_fields(rule: SignOff) -> list[Json]:
     people: Json = {"type": "multi_users_select"}
     if rule.approvers:
         people["initial_users"] = [approver.id for approver in rule.approvers]
     hint = "“all” or a number. Empty: one approval is enough."
     return [
-        field_of("approvers", "Approvers", people, optional=True, hint="Empty: this channel's."),
-        field_of("quorum", "How many must sign", text_box(str(rule.quorum or "")), optional=True, hint=hint),
+        build_field("approvers", "Approvers", people, optional=True, hint="Empty: this channel's."),
+        build_field("quorum", "How many must sign", build_text_box(str(rule.quorum or "")), optional=True, hint=hint),
     ]
 
 
-def _menu(channel: str, name: str) -> Json:
+def _build_template_menu(channel: str, name: str) -> Json:
     labels = ("Start", "Edit", "Delete")
-    return menu(*(option(label, action_value("template", label.lower(), channel, name)) for label in labels))
+    return build_menu(
+        *(build_option(label, encode_action("template", label.lower(), channel, name)) for label in labels)
+    )

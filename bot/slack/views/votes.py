@@ -3,47 +3,47 @@
 from bot.agent.state.records import Asking
 from bot.sessions.conversation.votes import LONGEST_REASON
 from bot.slack.views.blocks import (
-    action_value,
-    choice,
-    field_of,
-    menu,
-    modal,
-    option,
-    paragraph,
-    small,
-    text_box,
+    build_choice,
+    build_field,
+    build_menu,
+    build_modal,
+    build_option,
+    build_paragraph,
+    build_small_print,
+    build_text_box,
+    encode_action,
 )
 from bot.wording import all_of, clip, count, one_line
 from storage.events import VoteCast
 from storage.values import Json
 
-NAMES_ROOM = 600
-REASONS_SHOWN = 6
+MAX_NAMES_CHARS = 600
+MAX_REASONS_SHOWN = 6
 LEAVE_OPEN = "0"
 
 
-def standings(asking: Asking) -> list[Json]:
+def render_tally(asking: Asking) -> list[Json]:
     """Render an open vote: who has voted for what, and the latest reasons."""
     assert asking.vote
     lines = [
-        f"🗳️ {clip(each.label, 60)}: {count(len(ballots), 'vote')} ({_names(ballots)})"
+        f"🗳️ {clip(each.label, 60)}: {count(len(ballots), 'vote')} ({_format_voters(ballots)})"
         for number, each in enumerate(asking.request.options, 1)
         if (ballots := asking.ballots_for(number))
     ]
     if not lines:
         lines.append("Nobody has voted yet.")
-    blocks = [paragraph(line) for line in lines]
-    return blocks + _reasons(asking, list(asking.ballots.values()))
+    blocks = [build_paragraph(line) for line in lines]
+    return blocks + _render_reasons(asking, list(asking.ballots.values()))
 
 
-def vote_menu(session_id: str, request_id: str) -> Json:
-    return menu(
-        option("Vote with a reason", action_value("vote_form", session_id, request_id, "vote")),
-        option("Close the vote", action_value("vote_form", session_id, request_id, "close_vote")),
+def build_vote_menu(session_id: str, request_id: str) -> Json:
+    return build_menu(
+        build_option("Vote with a reason", encode_action("vote_form", session_id, request_id, "vote")),
+        build_option("Close the vote", encode_action("vote_form", session_id, request_id, "close_vote")),
     )
 
 
-def result(asking: Asking) -> list[Json]:
+def render_outcome(asking: Asking) -> list[Json]:
     """Render a closed vote: the count, the reason for its outcome, and who was outvoted."""
     settled = asking.settlement
     assert settled and settled.person
@@ -55,68 +55,72 @@ def result(asking: Asking) -> list[Json]:
         lines.append(f"{settled.person.name}'s reason: {one_line(settled.reason, LONGEST_REASON)}")
     outvoted = [ballot for ballot in asking.ballots.values() if ballot.option != settled.option]
     if outvoted and settled.option:
-        lines.append(f"Dissent: {_names(outvoted)}")
-    return [small("\n".join(lines)), *_reasons(asking, outvoted)]
+        lines.append(f"Dissent: {_format_voters(outvoted)}")
+    return [build_small_print("\n".join(lines)), *_render_reasons(asking, outvoted)]
 
 
-def vote_form(session_id: str, asking: Asking, user: str) -> Json:
+def render_vote_form(session_id: str, asking: Asking, user: str) -> Json:
     """Render the form for a vote with a reason, filled in with the user's earlier vote."""
-    options = [option(f"{number} {each.label}", str(number)) for number, each in enumerate(asking.request.options, 1)]
+    options = [
+        build_option(f"{number} {each.label}", str(number)) for number, each in enumerate(asking.request.options, 1)
+    ]
     chosen = None
     reason = ""
     if own := asking.ballots.get(user):
         chosen = own.option - 1
         reason = own.reason
     fields = [
-        field_of("option", "Your vote", choice(options, chosen, "radio_buttons")),
-        _reason_field(reason, "It shows in the thread and the record, under your name."),
+        build_field("option", "Your vote", build_choice(options, chosen, "radio_buttons")),
+        _build_reason_field(reason, "It shows in the thread and the record, under your name."),
     ]
-    return _form("Vote", "vote", session_id, asking, fields)
+    return _render_form("Vote", "vote", session_id, asking, fields)
 
 
-def closing_form(session_id: str, asking: Asking) -> Json:
+def render_closing_form(session_id: str, asking: Asking) -> Json:
     """Render the form that closes a vote by choosing an option, or leaving the question open."""
     options = [
-        option(f"{number} {clip(each.label, 55)} ({count(len(asking.ballots_for(number)), 'vote')})", str(number))
+        build_option(f"{number} {clip(each.label, 55)} ({count(len(asking.ballots_for(number)), 'vote')})", str(number))
         for number, each in enumerate(asking.request.options, 1)
     ]
     if not asking.settlement:
-        options.append(option("Leave it as an open question", LEAVE_OPEN))
+        options.append(build_option("Leave it as an open question", LEAVE_OPEN))
     fields = [
-        field_of("option", "Decision", choice(options, None, "radio_buttons")),
-        _reason_field("", "Needed if another option has more votes. It goes into the record."),
+        build_field("option", "Decision", build_choice(options, None, "radio_buttons")),
+        _build_reason_field("", "Needed if another option has more votes. It goes into the record."),
     ]
-    return _form("Decide", "close_vote", session_id, asking, fields)
+    return _render_form("Decide", "close_vote", session_id, asking, fields)
 
 
-def _form(title: str, action: str, session_id: str, asking: Asking, fields: list[Json]) -> Json:
-    blocks = [paragraph(asking.request.question), *fields]
-    return modal(title, blocks, form="vote", submit=title, session=session_id, request=asking.request.id, action=action)
+def _render_form(title: str, action: str, session_id: str, asking: Asking, fields: list[Json]) -> Json:
+    blocks = [build_paragraph(asking.request.question), *fields]
+    return build_modal(
+        title, blocks, form="vote", submit=title, session=session_id, request=asking.request.id, action=action
+    )
 
 
-def _reason_field(initial: str, hint: str) -> Json:
-    box = text_box(initial, multiline=True) | {"max_length": LONGEST_REASON}
-    return field_of("text", "Reason", box, optional=True, hint=hint)
+def _build_reason_field(initial: str, hint: str) -> Json:
+    box = build_text_box(initial, multiline=True) | {"max_length": LONGEST_REASON}
+    return build_field("text", "Reason", box, optional=True, hint=hint)
 
 
-def _names(ballots: list[VoteCast]) -> str:
+def _format_voters(ballots: list[VoteCast]) -> str:
     names = [ballot.person.name for ballot in ballots]
     shown = len(names)
-    while len(", ".join(names[:shown])) > NAMES_ROOM:
+    while len(", ".join(names[:shown])) > MAX_NAMES_CHARS:
         shown -= 1
     if shown == len(names):
         return all_of(names)
     return all_of([*names[:shown], f"{len(names) - shown} more"])
 
 
-def _reasons(asking: Asking, ballots: list[VoteCast]) -> list[Json]:
+def _render_reasons(asking: Asking, ballots: list[VoteCast]) -> list[Json]:
     reasoned = [ballot for ballot in ballots if ballot.reason]
     if not reasoned:
         return []
     lines = []
-    for ballot in reasoned[-REASONS_SHOWN:]:
+    for ballot in reasoned[-MAX_REASONS_SHOWN:]:
         label = clip(asking.request.options[ballot.option - 1].label, 30)
         lines.append(f"{ballot.person.name}, for “{label}”: {clip(ballot.reason, 200)}")
-    if len(reasoned) > REASONS_SHOWN:
-        lines.append(f"The record will have {count(len(reasoned) - REASONS_SHOWN, 'more reason')}.")
-    return [small("\n".join(lines))]
+    if len(reasoned) > MAX_REASONS_SHOWN:
+        lines.append(f"The record will have {count(len(reasoned) - MAX_REASONS_SHOWN, 'more reason')}.")
+    return [build_small_print("\n".join(lines))]
