@@ -10,8 +10,6 @@ from bot.documents.schema import Document
 from bot.repository.tree import Files
 from bot.wording import count
 
-__all__ = ["Rendered"]
-
 
 async def render(
     doc: Document,

@@ -8,7 +8,6 @@ from itertools import count
 
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.folders import below, levels
-from bot.documents.conventions.series import clashes
 from bot.documents.reading import list_files, read_text
 from bot.documents.record import Record
 from bot.register.filenames import record_name, stem_of
@@ -16,8 +15,6 @@ from bot.register.markups import markup_of
 from bot.register.outline import Outline
 from bot.repository.tree import Files
 from bot.wording import shorten
-
-__all__ = ["clashes"]
 
 _SIGNATURE = "\nWritten with Codeplot"
 _RECENT_RECORDS = 10

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from bot.agent.services import Services
 from bot.agent.session import Session
-from bot.documents.conventions.naming import clashes
+from bot.documents.conventions.series import clashes
 from bot.repository.failures import AccessDenied, GitProblem
 from bot.repository.git.conflict_markers import would_conflict
 from bot.repository.git.refs import list_refs

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from bot.agent.session import Session
 from bot.agent.state.following import Followed
-from bot.documents.conventions.naming import clashes, slug_of
+from bot.documents.conventions.naming import slug_of
+from bot.documents.conventions.series import clashes
 from bot.documents.kinds import kind_of
 from bot.documents.rendering import render, summary
 from bot.drafts.recording import latest

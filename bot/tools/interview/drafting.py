@@ -15,9 +15,9 @@ from bot.documents.changes import unified_diff, what_changed
 from bot.documents.checks import check_document
 from bot.documents.kinds import KINDS, kind_of, parse_document
 from bot.documents.kinds.kind import DocumentKind
-from bot.documents.placement import Style
+from bot.documents.placement import Rendered, Style
 from bot.documents.record import Record, Report
-from bot.documents.rendering import Rendered, render, summary
+from bot.documents.rendering import render, summary
 from bot.documents.schema import Document, Paths
 from bot.drafts.choices import needs_confirmation, style_of
 from bot.drafts.late_answers import LateAnswer, LateAnswers, settle_late
