@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def from_template(
+def build_template_writer(
     template: str | Path, label: str, path_for: Callable[[str, Record, Files | None], Awaitable[str]]
 ) -> Callable[[Document, Record, Files | None, Placement], Awaitable[Rendered]]:
     """Build the writer of a kind of document that is one Markdown file. `path_for` is given the title."""

@@ -49,7 +49,9 @@ async def adr_path(
     return await _find_free_path(convention.next_path(slug, record.date), record, tree, taken)
 
 
-async def path_by_title(title: str, record: Record, tree: Files | None, folder: str, usual: re.Pattern[str]) -> str:
+async def choose_path_by_title(
+    title: str, record: Record, tree: Files | None, folder: str, usual: re.Pattern[str]
+) -> str:
     """Choose a path in the nearest existing folder that `usual` matches, or else in `folder`."""
     files = await list_files(tree)
     existing = (

@@ -10,7 +10,7 @@ from bot.documents.schema import Document
 KINDS: dict[str, DocumentKind[Any]] = {kind.name: kind for kind in (ADR, PRD)}
 
 
-def register(kind: DocumentKind[Any]) -> DocumentKind[Any]:
+def register_kind(kind: DocumentKind[Any]) -> DocumentKind[Any]:
     """Add a kind. Code outside Codeplot must do so before it imports a front end or the command line."""
     KINDS[kind.name] = kind
     return kind

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bot.documents.adr.content import Adr
 from bot.documents.adr.writing import write_adr
 from bot.documents.conventions.finding import discover, find_record
-from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Planned, Surroundings, empty_fields
+from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Planned, Surroundings, report_empty_fields
 from bot.documents.schema import requirement_id
 
 
@@ -13,7 +13,7 @@ async def _check_adr(doc: Adr, around: Surroundings) -> list[str]:
     """List an ADR's problems: missing content, requirements that no step covers, and unknown older records."""
     problems = list(_find_gaps(doc))
     if not doc.rejection:
-        problems += [*empty_fields(doc, "plan"), *_check_coverage(doc, around.requirement_ids)]
+        problems += [*report_empty_fields(doc, "plan"), *_check_coverage(doc, around.requirement_ids)]
     if doc.relations:
         convention = await discover(around.tree, around.folder_setting, around.within)
         for relation, name in doc.relations:
@@ -23,7 +23,7 @@ async def _check_adr(doc: Adr, around: Surroundings) -> list[str]:
 
 
 def _find_gaps(doc: Adr) -> Iterator[str]:
-    yield from empty_fields(doc, "title", "context", "decision", "consequences")
+    yield from report_empty_fields(doc, "title", "context", "decision", "consequences")
     if not doc.rejected_alternatives:
         yield "There is no rejected alternative. Give at least one real option, and why it lost."
     for alternative in doc.rejected_alternatives:

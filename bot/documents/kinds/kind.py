@@ -84,6 +84,6 @@ class DocumentKind(Generic[D]):
         return f"submit_{self.name}"
 
 
-def empty_fields(doc: Document, *fields: str) -> Iterator[str]:
+def report_empty_fields(doc: Document, *fields: str) -> Iterator[str]:
     """Yield a problem for each of these fields that is empty."""
     return (f"`{name}` is empty. The document needs it." for name in fields if not getattr(doc, name))

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from bot.documents.conventions.naming import path_by_title
-from bot.documents.filling import from_template
-from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Surroundings, empty_fields
+from bot.documents.conventions.naming import choose_path_by_title
+from bot.documents.filling import build_template_writer
+from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Surroundings, report_empty_fields
 from bot.documents.record import Record
 from bot.documents.schema import (
     CITATIONS,
@@ -92,7 +92,7 @@ async def _check_prd(doc: Prd, _: Surroundings) -> list[str]:
 
 
 def _find_gaps(doc: Prd) -> Iterator[str]:
-    yield from empty_fields(doc, "title", "problem", "goals", "user_stories", "requirements")
+    yield from report_empty_fields(doc, "title", "problem", "goals", "user_stories", "requirements")
     for requirement in doc.requirements:
         if not requirement.acceptance_criteria:
             yield f"{requirement.id} has no acceptance criterion. Give a result that a tester could pass or fail."
@@ -132,7 +132,7 @@ def _is_named_in_question(goal: Goal, questions: list[str]) -> bool:
 
 
 async def prd_path(title: str, record: Record, tree: Files | None) -> str:
-    return await path_by_title(title, record, tree, "docs/prd", _FOLDERS)
+    return await choose_path_by_title(title, record, tree, "docs/prd", _FOLDERS)
 
 
 PRD = DocumentKind[Prd](
@@ -141,7 +141,7 @@ PRD = DocumentKind[Prd](
     submitting="Submit the product requirements.",
     gist=lambda doc: doc.problem,
     check=_check_prd,
-    write=from_template("prd.md.j2", "PRD", prd_path),
+    write=build_template_writer("prd.md.j2", "PRD", prd_path),
     handover=Handover(
         button="Design this",
         word="design",

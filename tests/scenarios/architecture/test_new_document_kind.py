@@ -19,9 +19,9 @@ from pathlib import Path
 from bot.agent import kinds as sessions
 from bot.agent.roles import READING, Role
 from bot.documents import kinds as documents
-from bot.documents.filling import from_template
-from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, empty_fields
-from bot.documents.conventions.naming import path_by_title
+from bot.documents.filling import build_template_writer
+from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, report_empty_fields
+from bot.documents.conventions.naming import choose_path_by_title
 from bot.documents.schema import Document
 
 here = Path(__file__).parent
@@ -37,18 +37,18 @@ class Runbook(Document):
 
 
 async def check(doc, around):
-    return list(empty_fields(doc, "steps"))
+    return list(report_empty_fields(doc, "steps"))
 
 
-path_for = partial(path_by_title, folder="ops", usual=re.compile("runbooks"))
-runbook = documents.register(
+path_for = partial(choose_path_by_title, folder="ops", usual=re.compile("runbooks"))
+runbook = documents.register_kind(
     DocumentKind(
         name="runbook",
         content=Runbook,
         submitting="Submit the runbook.",
         gist=lambda doc: doc.symptom,
         check=check,
-        write=from_template(here / "runbook.md.j2", "Runbook", path_for),
+        write=build_template_writer(here / "runbook.md.j2", "Runbook", path_for),
         handover=Handover(button="Automate it", word="automate", agent="run", goal="Do", instruction="Script it."),
         lists={"steps": ListItem("step")},
     )
