@@ -8,7 +8,7 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -17,11 +17,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
 
-from storage.batching import Batcher, ReadBatcher, met_dead_connection, one_by_one
+from storage.batching import Batcher, is_dead_connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Item = TypeVar("Item")
 
 Unavailable = (OperationalError, InterfaceError)
 """The database is down or its disk is full. The work is taken up again when it is back."""
@@ -57,7 +56,6 @@ class Database:
         self.write_failed_at = -math.inf
         readers = 2 if self.is_sqlite else CONNECTIONS
         self._readers = ThreadPoolExecutor(readers, "database-read")
-        self._reads = ReadBatcher(self._reader, self._readers, readers)
         self._browsers = ThreadPoolExecutor(2, "database-browse")
         self._reporter = ThreadPoolExecutor(1, "database-report")
         writers = 1 if self.is_sqlite else CONNECTIONS
@@ -70,11 +68,7 @@ class Database:
         return time.monotonic() - self.write_failed_at < SHAKEN_FOR
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return cast(T, await self._reads.call(one_by_one, lambda connection: query(connection, *args, **kwargs)))
-
-    async def read_one(self, query: Callable[[sa.Connection, list[Item]], list[T]], item: Item) -> T:
-        """One item's result from a query that takes many. Under load, one statement serves all who are waiting."""
-        return cast(T, await self._reads.call(query, item))
+        return await self._read_on(self._readers, lambda connection: query(connection, *args, **kwargs))
 
     async def browse(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Reads on threads that no conversation waits for. It is for searches and transcripts, which can be slow."""
@@ -92,19 +86,14 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(threads, _reconnecting, run)
 
     async def write(self, change: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return cast(T, await self.write_one(one_by_one, lambda connection: change(connection, *args, **kwargs)))
-
-    async def write_one(self, change: Callable[[sa.Connection, list[Item]], list[T]], item: Item) -> T:
-        """Like `read_one`, for a change."""
         try:
-            return cast(T, await self._writes.call(change, item))
+            return cast(T, await self._writes.submit(lambda connection: change(connection, *args, **kwargs)))
         except Unavailable:
             self.write_failed_at = time.monotonic()
             raise
 
     async def close(self) -> None:
-        await self._writes.finish()
-        await self._reads.finish()
+        await self._writes.wait_until_idle()
         await asyncio.to_thread(self._writers.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
         for threads in (self._browsers, self._reporter):
@@ -133,18 +122,13 @@ def insert(connection: sa.Connection, table: sa.Table) -> Any:
 
 def insert_new(connection: sa.Connection, table: sa.Table, values: Mapping[str, object]) -> bool:
     """False if a row with that key is there already."""
-    return bool(insert_each_new(connection, table.columns[0], [values]))
-
-
-def insert_each_new(connection: sa.Connection, column: sa.Column[T], rows: Sequence[Mapping[str, object]]) -> set[T]:
-    """Inserts into the column's table those rows that are not there already, and gives their values of the column."""
-    return set(connection.scalars(_insert_new(connection.dialect.name, column), rows)) if rows else set()
+    return connection.execute(_insert_new(connection.dialect.name, table), values).first() is not None
 
 
 @cache
-def _insert_new(dialect: str, column: sa.Column[Any]) -> Any:
+def _insert_new(dialect: str, table: sa.Table) -> Any:
     """Building a statement costs as much as running it."""
-    return _insert(dialect, column.table).on_conflict_do_nothing().returning(column)
+    return _insert(dialect, table).on_conflict_do_nothing().returning(table.columns[0])
 
 
 def _insert(dialect: str, table: sa.Table) -> Any:
@@ -171,7 +155,7 @@ def _reconnecting(run: Callable[[], T]) -> T:
     try:
         return run()
     except DBAPIError as error:
-        if not met_dead_connection(error):
+        if not is_dead_connection(error):
             raise
         return run()
 

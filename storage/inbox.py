@@ -1,11 +1,11 @@
 """What people, clocks and other sessions do to a session. Only its worker moves these into the log."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.database import insert, insert_each_new, insert_new
+from storage.database import insert, insert_new
 from storage.events import CheckedOut, Configured, FeedbackArrived, Installed, NumberTaken, ReviewMoved, Started
 from storage.tables import dismissed, inbox, sessions
 from storage.values import Alert, AlertOutcome, Outcome, Stored, Value
@@ -173,37 +173,26 @@ class AgentReport(Item):
 TYPES: dict[str, type[Item]] = {kind.type: kind for kind in Item.__subclasses__()}
 
 
-class Delivery(NamedTuple):
-    session_id: str
-    key: str
-    item: Item
-
-
 _UNREAD = (
     sa.select(inbox.c.id, inbox.c.type, inbox.c.data)
     .where(inbox.c.session_id == sa.bindparam("session"), inbox.c.data.is_not(None))
     .order_by(inbox.c.id)
 )
-_DISMISSED = sa.select(dismissed.c.key).where(dismissed.c.key.in_(sa.bindparam("keys")))
+_DISMISSED = sa.select(dismissed.c.key).where(dismissed.c.key == sa.bindparam("key"))
 _MARK_READ = inbox.update().where(inbox.c.id.in_(sa.bindparam("numbers", expanding=True)))
 
 
 def add(db: sa.Connection, session_id: str, key: str, item: Item) -> bool:
     """False if an item with this key came before."""
-    return insert_new(db, inbox, _row(session_id, key, item))
+    row = {"session_id": session_id, "key": key, "type": item.type, "data": item.model_dump_json()}
+    return insert_new(db, inbox, row)
 
 
-def add_each(db: sa.Connection, deliveries: list[Delivery]) -> list[bool]:
-    """For each, whether its key is new. A message that was deleted before it arrived is left out."""
-    messages = [each.key for each in deliveries if isinstance(each.item, Message)]
-    deleted = set(db.scalars(_DISMISSED, {"keys": messages})) if messages else set()
-    rows = [_row(*each) for each in deliveries if each.key not in deleted]
-    added = insert_each_new(db, inbox.c.key, rows)
-    return [each.key in added for each in deliveries]
-
-
-def _row(session_id: str, key: str, item: Item) -> dict[str, object]:
-    return {"session_id": session_id, "key": key, "type": item.type, "data": item.model_dump_json()}
+def add_unless_dismissed(db: sa.Connection, session_id: str, key: str, item: Item) -> bool:
+    """Like `add`, but leave out a message that was deleted before it arrived."""
+    if isinstance(item, Message) and is_dismissed(db, key):
+        return False
+    return add(db, session_id, key, item)
 
 
 def unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
@@ -216,7 +205,7 @@ def dismiss(db: sa.Connection, key: str) -> None:
 
 
 def is_dismissed(db: sa.Connection, key: str) -> bool:
-    return db.execute(_DISMISSED, {"keys": [key]}).first() is not None
+    return db.execute(_DISMISSED, {"key": key}).first() is not None
 
 
 def drop(db: sa.Connection, key: str) -> str | None:

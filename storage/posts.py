@@ -20,7 +20,7 @@ _WHICH = (posts.c.session_id == sa.bindparam("session"), posts.c.key == sa.bindp
 _FIND = sa.select(posts.c.key, posts.c.ts, posts.c.digest).where(
     posts.c.session_id == sa.bindparam("session"), posts.c.key.in_(sa.bindparam("keys", expanding=True))
 )
-_MESSAGES = sa.select(posts.c.session_id, posts.c.ts).where(posts.c.session_id.in_(sa.bindparam("sessions")))
+_MESSAGES = sa.select(posts.c.ts).where(posts.c.session_id == sa.bindparam("session"))
 _RECORD = posts.update().where(*_WHICH, posts.c.ts.is_(None))
 _REVISE = posts.update().where(*_WHICH, posts.c.digest == sa.bindparam("before"))
 _SHOW = sessions.update().where(sessions.c.id == sa.bindparam("session"), sessions.c.shown < sa.bindparam("upto"))
@@ -36,14 +36,7 @@ def find(db: sa.Connection, session_id: str, keys: Collection[str]) -> dict[str,
 
 def messages_of(db: sa.Connection, session_id: str) -> set[str | None]:
     """The `ts` of each of a session's posts."""
-    return messages_of_each(db, [session_id])[0]
-
-
-def messages_of_each(db: sa.Connection, session_ids: list[str]) -> list[set[str | None]]:
-    found: dict[str, set[str | None]] = {session_id: set() for session_id in session_ids}
-    for session_id, ts in db.execute(_MESSAGES, {"sessions": session_ids}).all():
-        found[session_id].add(ts)
-    return [found[session_id] for session_id in session_ids]
+    return set(db.scalars(_MESSAGES, {"session": session_id}))
 
 
 def announce(db: sa.Connection, session_id: str, key: str, seq: int = 0, digest: str = "") -> bool:

@@ -47,10 +47,10 @@ class SessionRow:
 
 
 _BY_ID = sessions.select().where(sessions.c.id == sa.bindparam("session"))
-_IN_THREADS = (
+_IN_THREAD = (
     sessions.select()
-    .where(sessions.c.channel.in_(sa.bindparam("channels")), sessions.c.thread.in_(sa.bindparam("threads")))
-    .order_by(sessions.c.created_at)
+    .where(sessions.c.channel == sa.bindparam("channel"), sessions.c.thread == sa.bindparam("thread"))
+    .order_by(sessions.c.created_at.desc())
 )
 _BEHIND = sessions.select().where(
     sessions.c.front_end == sa.bindparam("front_end"), sessions.c.channel == sa.bindparam("channel"), BEHIND
@@ -73,15 +73,9 @@ def get(db: sa.Connection, session_id: str) -> SessionRow | None:
 
 def in_thread(db: sa.Connection, channel: str, thread: str) -> SessionRow | None:
     """The newest session of the thread."""
-    return in_threads(db, [(channel, thread)])[0]
-
-
-def in_threads(db: sa.Connection, places: list[tuple[str, str]]) -> list[SessionRow | None]:
-    """For each channel and thread, its newest session."""
-    channels, threads = zip(*places, strict=True)
-    found = rows(db, _IN_THREADS, channels=channels, threads=threads)
-    newest = {(row.channel, row.thread): row for row in found if not row.parent_id}
-    return [newest.get(place) for place in places]
+    # Subagents are left out here, because SQLite would answer `parent_id IS NULL` from that column's index.
+    found = rows(db, _IN_THREAD, channel=channel, thread=thread)
+    return next((row for row in found if not row.parent_id), None)
 
 
 def any_without_thread(db: sa.Connection, channel: str) -> bool:

@@ -6,12 +6,12 @@ import uuid
 def deduplication():
     from storage import inbox
 
-    add_each = inbox.add_each
+    add = inbox.add
 
-    def with_new_key(delivery):
-        return delivery._replace(key=uuid.uuid4().hex) if isinstance(delivery.item, inbox.Message) else delivery
+    def add_with_new_key(db, session_id, key, item):
+        return add(db, session_id, uuid.uuid4().hex if isinstance(item, inbox.Message) else key, item)
 
-    inbox.add_each = lambda db, deliveries: add_each(db, list(map(with_new_key, deliveries)))
+    inbox.add = add_with_new_key
 
 
 def reconciliation():

@@ -132,7 +132,7 @@ async def deliver(services: Services, session_id: str, key: str, item: inbox.Ite
     An item whose `key` came before is ignored. Waking makes a worker call `runner.advance_session`, which handles it.
     """
     try:
-        new = await services.db.write_one(inbox.add_each, inbox.Delivery(session_id, key, item))
+        new = await services.db.write(inbox.add_unless_dismissed, session_id, key, item)
     except Gone:
         return False
     if new:

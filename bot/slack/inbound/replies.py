@@ -183,7 +183,7 @@ async def _find_last_seen_seq(slack: Slack, row: SessionRow, ts: str) -> int:
     """
     if time.time() - float(ts) < LATE_AFTER:
         return row.shown
-    messages = await slack.services.db.read_one(posts.messages_of_each, row.id) - {NO_MESSAGE}
+    messages = await slack.services.db.read(posts.messages_of, row.id) - {NO_MESSAGE}
     if all(posted and float(posted) <= float(ts) for posted in messages):
         return row.shown
     asks = (await slack.publisher.load_thread(row)).state.asks
@@ -209,7 +209,7 @@ def strip_bot_mention(slack: Slack, message: Json) -> TypedText:
 async def _find_thread_session(slack: Slack, channel: str, thread: str, event: Json) -> SessionRow | None:
     """Find the session of a thread, even if its card was posted so lately that it is not recorded yet."""
     db = slack.services.db
-    row = await db.read_one(sessions.in_threads, (channel, thread))
+    row = await db.read(sessions.in_thread, channel, thread)
     if row or event.get("parent_user_id") not in (None, slack.bot_user):
         return row
     if not await db.read(sessions.any_without_thread, channel):

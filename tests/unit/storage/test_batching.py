@@ -1,4 +1,4 @@
-"""Queries that queue up share a commit or a statement, and none of them suffers for another."""
+"""Writes that queue up share a commit, and none of them suffers for another."""
 
 import asyncio
 import threading
@@ -114,7 +114,7 @@ async def all_at_once(run, calls):
     return await queued
 
 
-async def test_one_statement_finds_each_threads_own_newest_session(db):
+async def test_each_thread_has_its_own_newest_session(db):
     for each in (
         row("old", thread="1.0", created_at=1),
         row("new", thread="1.0", created_at=2),
@@ -122,22 +122,16 @@ async def test_one_statement_finds_each_threads_own_newest_session(db):
         row("elsewhere", "C2", thread="2.0"),
     ):
         await db.write(sessions.create, each)
-    places, asked = [("C1", "1.0"), ("C1", "2.0"), ("C2", "2.0"), ("C2", "1.0"), ("C1", "1.0")], []
-
-    def in_threads(connection, wanted):
-        asked.append(wanted)
-        return sessions.in_threads(connection, wanted)
-
-    found = await all_at_once(db.read, [db.read_one(in_threads, place) for place in places])
+    places = [("C1", "1.0"), ("C1", "2.0"), ("C2", "2.0"), ("C2", "1.0"), ("C1", "1.0")]
+    found = await all_at_once(db.read, [db.read(sessions.in_thread, *place) for place in places])
     assert [each and each.id for each in found] == ["new", None, "elsewhere", None, "new"]
-    assert asked == [places]
 
 
 async def test_a_read_that_fails_fails_alone(db):
     await db.write(sessions.create, row("a"))
     await db.write(posts.announce, "a", "card")
     await db.write(posts.record, "a", "card", "1.0", "")
-    reads = [db.read_one(posts.messages_of_each, key) for key in "ab"]
+    reads = [db.read(posts.messages_of, key) for key in "ab"]
     broken = db.read(lambda connection: connection.exec_driver_sql("SELECT * FROM absent"))
     failure, *others = await all_at_once(db.read, [broken, *reads])
     assert "absent" in str(failure) and others == [{"1.0"}, set()]
@@ -146,15 +140,15 @@ async def test_a_read_that_fails_fails_alone(db):
 @pytest.mark.parametrize("one_session_is_gone", [False, True])
 async def test_messages_stored_together_keep_their_order_and_count_once(db, one_session_is_gone):
     def delivery(text, session="a"):
-        return inbox.Delivery(session, text, inbox.Message(user="U1", text=text))
+        return session, text, inbox.Message(user="U1", text=text)
 
     await db.write(sessions.create, row("a"))
-    await db.write_one(inbox.add_each, delivery("known"))
+    await db.write(inbox.add_unless_dismissed, *delivery("known"))
     await db.write(inbox.dismiss, "deleted")
     deliveries = [delivery(text) for text in ("second", "known", "deleted", "third", "third", "fourth")]
     if one_session_is_gone:
         deliveries.append(delivery("orphan", "gone"))
-    results = await all_at_once(db.write, [db.write_one(inbox.add_each, each) for each in deliveries])
+    results = await all_at_once(db.write, [db.write(inbox.add_unless_dismissed, *each) for each in deliveries])
     assert results[:3] == [True, False, False] and any(results[3:5]) and results[5] is True
     stored = [item.text for _, item in await db.read(inbox.unread, "a")]
     assert sorted(stored) == ["fourth", "known", "second", "third"]
