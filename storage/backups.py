@@ -11,7 +11,7 @@ from storage.schema import HEAD, VERSION_TABLE
 
 
 class BackupRefused(Exception):
-    """Says why, in words for the operator."""
+    """A backup or a restore cannot be made. The text says why, in words for the operator."""
 
 
 @dataclass(frozen=True)
@@ -23,46 +23,46 @@ class BackupContents:
 
 
 def back_up(database: Path, target: Path) -> BackupContents:
-    """Writes the database as it is at one moment. It replaces an earlier backup, and nothing else."""
+    """Copy the database, as it is at one moment, to a file. It replaces an earlier backup, and nothing else."""
     if not database.exists():
         raise BackupRefused(f"There is no database at {database}. Check CODEPLOT_DATA_DIR.")
     if target.exists() and not _is_backup(target):
         raise BackupRefused(f"{target} exists and is not an earlier backup, so it is left alone. Name another file.")
-    return _copy(database, target)
+    return _copy_database(database, target)
 
 
 def restore(backup: Path, database: Path) -> BackupContents:
-    """Puts a backup in the place of a database that is absent or empty. The caller keeps servers away."""
+    """Put a backup in the place of a database that is absent or empty. The caller keeps servers away."""
     if not backup.is_file():
         raise BackupRefused(f"There is no file {backup}.")
-    schema = _contents(backup).schema
+    schema = _read_contents(backup).schema
     if schema > HEAD:
         raise BackupRefused(f"{backup} was written by a newer Codeplot (schema {schema}). Upgrade Codeplot.")
-    if _holds_data(database):
+    if _has_data(database):
         raise BackupRefused(f"{database} holds data. Move the data folder away, or set CODEPLOT_DATA_DIR to a new one.")
     for suffix in ("-wal", "-shm"):
         Path(f"{database}{suffix}").unlink(missing_ok=True)
-    return _copy(backup, database)
+    return _copy_database(backup, database)
 
 
-def _holds_data(database: Path) -> bool:
+def _has_data(database: Path) -> bool:
     if not database.exists() or not database.stat().st_size:
         return False
     try:
-        return not _contents(database).is_empty
+        return not _read_contents(database).is_empty
     except BackupRefused:
         return True  # A damaged database may hold what the backup lacks.
 
 
-def _copy(source: Path, target: Path) -> BackupContents:
-    """The copy appears whole or not at all, and only its owner can read it."""
+def _copy_database(source: Path, target: Path) -> BackupContents:
+    """Copy an SQLite database. The copy appears whole or not at all, and only its owner can read it."""
     try:
         with tempfile.TemporaryDirectory(prefix=".codeplot-", dir=target.parent) as folder:
             partial = Path(folder, "copy.db")
             partial.touch(mode=0o600)
             with closing(_connect(source)) as db:
                 db.execute("VACUUM INTO ?", [str(partial)])
-            contents = _contents(partial)
+            contents = _read_contents(partial)
             with partial.open("rb") as file:
                 os.fsync(file.fileno())
             owner = target.parent.stat()
@@ -77,7 +77,8 @@ def _copy(source: Path, target: Path) -> BackupContents:
     return contents
 
 
-def _contents(file: Path) -> BackupContents:
+def _read_contents(file: Path) -> BackupContents:
+    """Check that a file is a sound Codeplot database, and sum up what it holds."""
     try:
         with closing(_connect(file)) as db:
             [page_size] = db.execute("PRAGMA page_size").fetchone()
@@ -88,13 +89,17 @@ def _contents(file: Path) -> BackupContents:
             [schema] = db.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchone()
             [sessions] = db.execute("SELECT count(*) FROM codeplot_sessions").fetchone()
             sealed = db.execute("SELECT ciphertext FROM codeplot_credentials WHERE ciphertext IS NOT NULL").fetchall()
-            listed = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-            # The search index has rows of its own even when it is empty.
-            tables = [name for [name] in listed if name != VERSION_TABLE and "search" not in name and "fts" not in name]
-            is_empty = not any(db.execute(f'SELECT 1 FROM "{name}" LIMIT 1').fetchone() for name in tables)
+            is_empty = not _has_rows(db)
     except sqlite3.Error as error:
         raise BackupRefused(f"{file} cannot be read as a Codeplot database: {error}.") from None
     return BackupContents(schema, sessions, [ciphertext for [ciphertext] in sealed], is_empty)
+
+
+def _has_rows(db: sqlite3.Connection) -> bool:
+    listed = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    # The search index has rows of its own even when it is empty.
+    tables = [name for [name] in listed if name != VERSION_TABLE and "search" not in name and "fts" not in name]
+    return any(db.execute(f'SELECT 1 FROM "{name}" LIMIT 1').fetchone() for name in tables)
 
 
 def _is_backup(file: Path) -> bool:

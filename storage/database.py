@@ -32,50 +32,51 @@ Gone = IntegrityError
 CONNECTIONS = 4
 """For reading, and as many for writing."""
 POSTGRES_TIMEOUTS = {"connect_timeout": 2, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 2}
-SHAKEN_FOR = 3
-"""Seconds after a failed write. On a nearly full disk a small write can succeed while larger ones fail."""
-_READ_ONLY = "25006"
+UNHEALTHY_AFTER_FAILURE_SECONDS = 3
+"""On a nearly full disk a small write can succeed while larger ones fail."""
+_READ_ONLY_SQLSTATE = "25006"
 
 
 class Database:
+    """SQLite or PostgreSQL. Its methods run a function of a connection on a thread, and return its result."""
+
     def __init__(self, url: str | None, data_dir: Path) -> None:
         self.file = sqlite_file(url, data_dir)
-        address = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(self.file))
         self.is_sqlite = self.file is not None
         if self.file:
-            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self.file.exists():
-                os.close(os.open(self.file, os.O_CREAT, 0o600))
-            address = address.set(drivername="sqlite")
-            arguments: dict[str, Any] = {"isolation_level": None, "timeout": 10}
+            self.engine = _create_sqlite_engine(url, self.file)
+            self._reader = self.engine
+            reader_count = 2
+            writer_count = 1
         else:
-            arguments = POSTGRES_TIMEOUTS
-        self.engine = _engine(address, arguments)
-        # A pool of its own, because switching a connection to autocommit and back costs as much as a read.
-        self._reader = self.engine if self.is_sqlite else _engine(address, arguments, isolation_level="AUTOCOMMIT")
+            address = sa.make_url(str(url))
+            self.engine = _create_engine(address, POSTGRES_TIMEOUTS)
+            # A pool of its own, because switching a connection to autocommit and back costs as much as a read.
+            self._reader = _create_engine(address, POSTGRES_TIMEOUTS, isolation_level="AUTOCOMMIT")
+            reader_count = CONNECTIONS
+            writer_count = CONNECTIONS
         self.write_failed_at = -math.inf
-        readers = 2 if self.is_sqlite else CONNECTIONS
-        self._readers = ThreadPoolExecutor(readers, "database-read")
+        self._readers = ThreadPoolExecutor(reader_count, "database-read")
         self._browsers = ThreadPoolExecutor(2, "database-browse")
         self._reporter = ThreadPoolExecutor(1, "database-report")
-        writers = 1 if self.is_sqlite else CONNECTIONS
-        self._writers = ThreadPoolExecutor(writers, "database-write")
-        self._writes = Batcher(self.engine, self._writers, writers)
+        self._writers = ThreadPoolExecutor(writer_count, "database-write")
+        self._writes = Batcher(self.engine, self._writers, writer_count)
 
     @property
     def failed_lately(self) -> bool:
         """Whether a write failed so recently that the next one is likely to fail too."""
-        return time.monotonic() - self.write_failed_at < SHAKEN_FOR
+        return time.monotonic() - self.write_failed_at < UNHEALTHY_AFTER_FAILURE_SECONDS
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a quick query, outside any transaction."""
         return await self._read_on(self._readers, lambda connection: query(connection, *args, **kwargs))
 
     async def browse(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Reads on threads that no conversation waits for. It is for searches and transcripts, which can be slow."""
+        """Run a query that can be slow, such as a search, on threads that no conversation waits for."""
         return await self._read_on(self._browsers, lambda connection: query(connection, *args, **kwargs))
 
     async def report(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Reads on a thread of its own, one query at a time. It is for those that go through the whole archive."""
+        """Run a query that goes through the whole archive, on a thread of its own, one at a time."""
         return await self._read_on(self._reporter, lambda connection: query(connection, *args, **kwargs))
 
     async def _read_on(self, threads: ThreadPoolExecutor, query: Callable[[sa.Connection], T]) -> T:
@@ -83,9 +84,10 @@ class Database:
             with self._reader.connect() as connection:
                 return query(connection)
 
-        return await asyncio.get_running_loop().run_in_executor(threads, _reconnecting, run)
+        return await asyncio.get_running_loop().run_in_executor(threads, _retry_on_dead_connection, run)
 
     async def write(self, change: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a change in a transaction, and return once it is committed. The change may be run twice."""
         try:
             return cast(T, await self._writes.submit(lambda connection: change(connection, *args, **kwargs)))
         except Unavailable:
@@ -93,6 +95,7 @@ class Database:
             raise
 
     async def close(self) -> None:
+        """Wait for the queued writes and reads, and close the connections."""
         await self._writes.wait_until_idle()
         await asyncio.to_thread(self._writers.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
@@ -103,35 +106,40 @@ class Database:
 
 
 def reason(error: Exception) -> str:
-    """The driver's own words, without the statement."""
-    return str(error.orig if isinstance(error, DBAPIError) else error.__cause__ or error).strip().partition("\n")[0]
+    """Describe a database error in the driver's own words, without the statement."""
+    cause = error.__cause__ or error
+    if isinstance(error, DBAPIError):
+        cause = error.orig or error
+    return str(cause).strip().partition("\n")[0]
 
 
 def sqlite_file(url: str | None, data_dir: Path) -> Path | None:
-    """Where the database is, or None if it is on a server."""
+    """Return the path of the database's file, or None if the database is on a server."""
     if not url:
         return data_dir / "codeplot.db"
     address = sa.make_url(url)
-    return Path(address.database or "") if address.get_backend_name() == "sqlite" else None
+    if address.get_backend_name() != "sqlite":
+        return None
+    return Path(address.database or "")
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> Any:
-    """An INSERT that has `on_conflict_do_update` on either database."""
-    return _insert(connection.dialect.name, table)
+    """Build an INSERT that has `on_conflict_do_update` on either database."""
+    return _build_insert(connection.dialect.name, table)
 
 
 def insert_new(connection: sa.Connection, table: sa.Table, values: Mapping[str, object]) -> bool:
-    """False if a row with that key is there already."""
-    return connection.execute(_insert_new(connection.dialect.name, table), values).first() is not None
+    """Insert a row. Return False if one with that key is there already."""
+    return connection.execute(_build_insert_new(connection.dialect.name, table), values).first() is not None
 
 
 @cache
-def _insert_new(dialect: str, table: sa.Table) -> Any:
-    """Building a statement costs as much as running it."""
-    return _insert(dialect, table).on_conflict_do_nothing().returning(table.columns[0])
+def _build_insert_new(dialect: str, table: sa.Table) -> Any:
+    """Build an INSERT that skips a duplicate. It is cached, since building costs as much as running it."""
+    return _build_insert(dialect, table).on_conflict_do_nothing().returning(table.columns[0])
 
 
-def _insert(dialect: str, table: sa.Table) -> Any:
+def _build_insert(dialect: str, table: sa.Table) -> Any:
     if dialect == "sqlite":
         from sqlalchemy.dialects import sqlite
 
@@ -141,17 +149,29 @@ def _insert(dialect: str, table: sa.Table) -> Any:
     return postgresql.insert(table)
 
 
-def _engine(address: sa.URL, arguments: dict[str, Any], **options: Any) -> sa.Engine:
+def _create_sqlite_engine(url: str | None, file: Path) -> sa.Engine:
+    """Make an engine for the file. A new file is created first, so that only its owner can read it."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not file.exists():
+        os.close(os.open(file, os.O_CREAT, 0o600))
+    address = sa.make_url(url or sa.URL.create("sqlite", database=str(file)))
+    return _create_engine(address.set(drivername="sqlite"), {"isolation_level": None, "timeout": 10})
+
+
+def _create_engine(address: sa.URL, arguments: dict[str, Any], **options: Any) -> sa.Engine:
     engine = sa.create_engine(
         address, connect_args=arguments, pool_size=CONNECTIONS, pool_use_lifo=True, hide_parameters=True, **options
     )
-    sa.event.listen(engine, "connect", _prepare_sqlite if engine.name == "sqlite" else _prepare_postgres)
-    sa.event.listen(engine, "handle_error", _read_only_is_unavailable)
+    if engine.name == "sqlite":
+        sa.event.listen(engine, "connect", _prepare_sqlite)
+    else:
+        sa.event.listen(engine, "connect", _prepare_postgres)
+    sa.event.listen(engine, "handle_error", _treat_read_only_as_unavailable)
     return engine
 
 
-def _reconnecting(run: Callable[[], T]) -> T:
-    """A read that meets a dead connection is made again."""
+def _retry_on_dead_connection(run: Callable[[], T]) -> T:
+    """Run a read, and run it once more if it met a dead connection."""
     try:
         return run()
     except DBAPIError as error:
@@ -160,16 +180,19 @@ def _reconnecting(run: Callable[[], T]) -> T:
         return run()
 
 
-def _read_only_is_unavailable(context: sa.engine.ExceptionContext) -> Exception | None:
-    """A hosted PostgreSQL turns read-only when its disk is full, and so does the old primary after a failover."""
-    if getattr(context.original_exception, "sqlstate", None) != _READ_ONLY:
+def _treat_read_only_as_unavailable(context: sa.engine.ExceptionContext) -> Exception | None:
+    """Turn PostgreSQL's refusal to write into an error that is among `Unavailable`.
+
+    A hosted PostgreSQL turns read-only when its disk is full, and so does the old primary after a failover.
+    """
+    if getattr(context.original_exception, "sqlstate", None) != _READ_ONLY_SQLSTATE:
         return None
     context.is_disconnect = True  # A new connection may reach one that takes writes.
     return OperationalError(context.statement, None, context.original_exception, connection_invalidated=True)
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
-    # FULL, because Slack is told that a message is stored as soon as the commit returns.
+    # FULL, because Slack gets its ack for a message as soon as the commit returns.
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=FAST"):
         connection.execute(f"PRAGMA {pragma}")
 

@@ -9,6 +9,7 @@ from storage import publications, requests, search, sessions, usage
 
 
 def follow(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> None:
+    """Bring the requests, participants, publications, usage and search index up to date with new log entries."""
     for entry in entries:
         match entry.event:
             case ev.Asked(request=request):
@@ -25,10 +26,11 @@ def follow(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> N
             # A subagent's report names no model. Its tokens were counted for the day as it spent them.
             case ev.Spent(tokens=tokens, dollars=dollars, model=model) if model:
                 usage.add(db, session_id, entry.at, tokens, dollars or 0)
-    search.index(db, session_id, [(entry.seq, text) for entry in entries for text in _findable(entry.event) if text])
+    texts = [(entry.seq, text) for entry in entries for text in _list_searchable_texts(entry.event) if text]
+    search.index(db, session_id, texts)
 
 
-def _findable(event: ev.Event) -> list[str]:
+def _list_searchable_texts(event: ev.Event) -> list[str]:
     match event:
         case ev.Started():
             return [event.goal]

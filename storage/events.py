@@ -1,4 +1,14 @@
-"""Everything that can happen in a session. The log of these is the session."""
+"""Everything that can happen in a session. The log of these is the session.
+
+Events are stored under their class and field names, so those never change, and a new field has a default. Each
+docstring says what the event means, and which of these read it:
+
+- the state: what the session knows between steps, in `bot/agent/state`. The card and the terminal's menus show it.
+- the context: what is sent to the model, in `bot/agent/context`.
+- the thread, the terminal: what people see as it happens, in Slack or at a prompt.
+- the transcript, statistics: the archive, in `bot/sessions/archive`.
+- search, and the other tables that `storage/derived.py` fills.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -30,6 +40,8 @@ from storage.values import (
 
 
 class Event(Stored):
+    """Something that happened in a session."""
+
     @property
     def actor(self) -> Person | None:
         """The person whom the event is by or for, if it names one."""
@@ -39,6 +51,8 @@ class Event(Stored):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """An event, with its number in the log and its time."""
+
     seq: int
     at: float
     event: Event
@@ -48,6 +62,11 @@ class Entry:
 
 
 class Started(Event):
+    """The session began, with this agent, owner and goal. It is the first event of every log.
+
+    Read by the state, the terminal, the transcript and search.
+    """
+
     agent: str
     owner: Person
     goal: str = ""
@@ -60,7 +79,7 @@ class Started(Event):
     source: Source | None = None
     assignment: Assignment | None = None
     unprompted: bool = False
-    """The drift watch started it. Its alert stands in the place of a card."""
+    """The drift watch started it. Its alert takes the place of a card."""
     false_alarms: list[Finding] = []
     """What the guards that it mends must stop reporting."""
     template: str = ""
@@ -68,6 +87,8 @@ class Started(Event):
 
 
 class StatusChanged(Event):
+    """The session's status has changed, or what it waits for. Read by the state and the terminal."""
+
     state: SessionState
     waiting_for: str = ""
     outcome: Outcome | None = None
@@ -75,7 +96,10 @@ class StatusChanged(Event):
 
 
 class Configured(Event):
-    """Only the fields that changed are set."""
+    """A setting of the session was changed. Only the fields that changed are set.
+
+    Read by the state, the thread and the table of participants.
+    """
 
     person: Person | None = None
     paused: bool | None = None
@@ -89,7 +113,10 @@ class Configured(Event):
 
 
 class Halted(Event):
-    """The work cannot go on until someone says Retry or Continue."""
+    """The session stopped itself, and cannot go on until someone says Retry or Continue.
+
+    Read by the state, the thread, the terminal, the transcript and statistics.
+    """
 
     reason: Literal["failure", "step_limit", "session_cap", "session_cost_cap", "daily_cap", "context"]
     text: str
@@ -97,14 +124,23 @@ class Halted(Event):
 
 
 class Continued(Event):
+    """Someone resumed a session that was paused, stopped or halted. Read by the state."""
+
     person: Person | None = None
 
 
 class Stopped(Event):
+    """Someone stopped the work in hand. Read by the state."""
+
     person: Person | None = None
 
 
 class Finished(Event):
+    """A run or a subagent ended its work, with this result.
+
+    Read by the state, the thread, the terminal, the transcript and search.
+    """
+
     outcome: Outcome
     summary: str
     diff: str = ""
@@ -120,33 +156,52 @@ class Finished(Event):
 
 
 class Archived(Event):
+    """The session was put away, by a person or for being idle. Read by the state."""
+
     person: Person | None = None
 
 
 class Reopened(Event):
-    pass
+    """An archived session was taken up again. Read by the state."""
 
 
 class JobQueued(Event):
+    """Work that code does without the model is due: reading the repository, reading it again, or publishing.
+
+    Read by the state.
+    """
+
     job: Literal["analyze", "refresh", "publish"]
     person: Person | None = None
 
 
 class JobEnded(Event):
+    """A queued job is over, whether or not it succeeded. Read by the state."""
+
     job: str
 
 
 class CheckedOut(Event):
+    """The session now has this repository at this commit, under this name.
+
+    Read by the state, the terminal and the transcript.
+    """
+
     name: str
     repo: Json
     commit: str
     files: int
 
 
-# What is said
+# What people and Codeplot say
 
 
 class Heard(Event):
+    """A person wrote a message. The model gets its text through a separate `Told`.
+
+    Read by the state, the thread, the terminal, the transcript and search.
+    """
+
     person: Person
     text: str
     aside: bool = False
@@ -160,7 +215,7 @@ class Heard(Event):
 
 
 class Reworded(Event):
-    """Someone edited a message that is in the log."""
+    """Someone edited or deleted a message that is in the log. Read by the state, the thread and the transcript."""
 
     person: Person
     ts: str
@@ -173,7 +228,10 @@ class Reworded(Event):
 
 
 class DiscussionRead(Event):
-    """What people said in the thread before the session joined it, as far as the agent was given it."""
+    """What people said in the thread before the session joined it, as far as the agent was given it.
+
+    Read by the state.
+    """
 
     messages: list[Quotable]
     is_decided: bool = False
@@ -181,7 +239,10 @@ class DiscussionRead(Event):
 
 
 class Noted(Event):
-    """Codeplot's own words to everyone, as plain text."""
+    """Codeplot's own words to everyone, as plain text. The model does not get them.
+
+    Read by the thread, the terminal and the transcript.
+    """
 
     text: str
     mention: list[str] = []
@@ -189,11 +250,15 @@ class Noted(Event):
 
 
 class Whispered(Event):
+    """Codeplot's own words to one person, which Slack shows to nobody else. Read by the thread and the terminal."""
+
     person: Person
     text: str
 
 
 class Greeted(Event):
+    """The session's opening words to the team. Read by the state, the thread, the terminal and the transcript."""
+
     text: str
 
 
@@ -201,7 +266,10 @@ class Greeted(Event):
 
 
 class Told(Event):
-    """Text for the model, rendered once so that its context only ever grows."""
+    """Text for the model, rendered once so that its context only ever grows. People do not see it.
+
+    Read by the context and the state.
+    """
 
     text: str
     section: Section = "recent"
@@ -210,6 +278,11 @@ class Told(Event):
 
 
 class Replied(Event):
+    """The model answered, with these content blocks: text, thinking and tool calls.
+
+    Read by the context, the state, the thread, the terminal, the transcript, statistics and search.
+    """
+
     agent: str
     content: list[Json]
     stop_reason: str
@@ -229,6 +302,11 @@ class Replied(Event):
 
 
 class Spent(Event):
+    """A model request, or a subagent, used these tokens.
+
+    Read by the state, the transcript, statistics and the daily caps.
+    """
+
     agent: str
     model: str = ""
     tokens: int
@@ -241,16 +319,21 @@ class Spent(Event):
 
 
 class ModelDelayed(Event):
-    """The model is overloaded or out of reach. A deadline ends the wait, so no worker is held."""
+    """The model is overloaded or out of reach. A deadline ends the wait, so no worker is held. Read by the state."""
 
     text: str
 
 
 class DelayEnded(Event):
-    pass
+    """The wait that `ModelDelayed` began is over, so the model is tried again. Read by the state."""
 
 
 class ContextStarted(Event):
+    """The model's context begins anew, as after a compression or a change of model, prompt or tools.
+
+    Read by the context and search.
+    """
+
     fingerprint: str
     budget: int
     overhead: int
@@ -264,17 +347,30 @@ class ContextStarted(Event):
 
 
 class CallStarted(Event):
+    """A tool with effects is about to run. After a crash, its outcome is unknown.
+
+    Read by the state and the thread.
+    """
+
     call_id: str
 
 
 class CallDeferred(Event):
-    """The model is told that the call is still pending, so that it can speak. The result comes as a message."""
+    """A call is answered with "still pending", so that the model can speak. The result comes as a message.
+
+    Read by the context and the state.
+    """
 
     call_id: str
     text: str
 
 
 class CallEnded(Event):
+    """A tool call has its result, which goes to the model.
+
+    Read by the context, the state, the thread, the terminal, the transcript and statistics.
+    """
+
     call_id: str
     text: str
     status: Literal["ok", "failed", "refused", "skipped"] = "ok"
@@ -282,18 +378,28 @@ class CallEnded(Event):
 
 
 class ChecksFailed(Event):
-    """A question or a draft went back to the model."""
+    """A question or a draft went back to the model, for these problems. Read by the state and statistics."""
 
     problems: list[str]
 
 
 class IterationStarted(Event):
+    """A run's agent proposed these tool calls as its next numbered step.
+
+    Read by the state, the thread, the terminal and the transcript.
+    """
+
     number: int
     call_ids: list[str]
     retry: bool = False
 
 
 class Reviewed(Event):
+    """A reviewing agent approved of a run's proposed step, or objected to it.
+
+    Read by the state, the thread, the terminal and the transcript.
+    """
+
     agent: str
     verdict: Literal["approve", "object"]
     reason: str
@@ -301,6 +407,11 @@ class Reviewed(Event):
 
 
 class Decided(Event):
+    """What is done with a run's proposed step, given its reviews. It is not a team's decision.
+
+    Read by the state, the thread, the terminal and the transcript.
+    """
+
     action: Literal["execute", "revise", "escalate", "complete"]
     reason: str
 
@@ -309,11 +420,16 @@ class Decided(Event):
 
 
 class Asked(Event):
+    """A request now waits for a person: a question, an approval or a credential.
+
+    Read by the state, the thread, the transcript, statistics, search and the table of requests.
+    """
+
     request: Request
 
 
 class Suggested(Event):
-    """Free text under a question. It becomes the answer if the agent moves on."""
+    """Someone wrote free text under a question. It becomes the answer if the agent moves on. Read by the state."""
 
     request_id: str
     person: Person
@@ -321,6 +437,11 @@ class Suggested(Event):
 
 
 class Settled(Event):
+    """A request was closed: by an answer, by a timeout, or by being withdrawn.
+
+    Read by the state, the thread, the terminal, the transcript, statistics, search and the table of requests.
+    """
+
     request_id: str
     how: Literal["option", "text", "unknown", "approved", "denied", "supplied", "skipped", "timeout", "withdrawn"]
     person: Person | None = None
@@ -332,12 +453,17 @@ class Settled(Event):
 
 
 class Retracted(Event):
-    """What settled the question turned out to be no answer."""
+    """What settled the question turned out to be no answer. Read by the state, the thread and statistics."""
 
     request_id: str
 
 
 class AnswerChanged(Event):
+    """Someone replaced the answer to a settled question.
+
+    Read by the state, the thread, the terminal, the transcript, statistics and search.
+    """
+
     request_id: str
     person: Person
     answer: str
@@ -346,25 +472,35 @@ class AnswerChanged(Event):
 
 
 class Dissented(Event):
+    """Someone put their disagreement with a question's answer on record.
+
+    Read by the state, the thread, the transcript and search.
+    """
+
     request_id: str
     person: Person
     text: str
 
 
 class Referred(Event):
-    """A colleague was asked, and owns the question if it is left open."""
+    """A colleague was asked, and owns the question if it is left open. Read by the state."""
 
     request_id: str
     colleague: Person
 
 
 class VoteOpened(Event):
+    """Someone put a question to a vote. Read by the state, the thread, the transcript and statistics."""
+
     request_id: str
     person: Person
 
 
 class VoteCast(Event):
-    """It replaces that person's earlier vote."""
+    """Someone voted. It replaces that person's earlier vote.
+
+    Read by the state, the thread, the transcript, statistics and search.
+    """
 
     request_id: str
     person: Person
@@ -376,6 +512,11 @@ class VoteCast(Event):
 
 
 class Drafted(Event):
+    """The agent wrote a new version of the session's document.
+
+    Read by the state, the thread, the terminal, the transcript, statistics, search and a decision's status.
+    """
+
     version: int
     kind: str
     document: Json
@@ -399,30 +540,43 @@ class Drafted(Event):
 
 
 class Signed(Event):
-    """An approval that is not yet enough to accept the draft."""
+    """Someone gave an approval that is not yet enough to accept the draft.
+
+    Read by the state, the thread, the transcript and statistics.
+    """
 
     version: int
     person: Person
 
 
 class SignersReminded(Event):
+    """These approvers were reminded that the draft waits for their signatures. Read by the state."""
+
     people: list[Person]
 
 
 class ApproverLeft(Event):
-    """They are no longer a full member, so their signature is no longer awaited."""
+    """An approver is no longer a full member, so their signature is no longer awaited.
+
+    Read by the state and the thread.
+    """
 
     person: Person
 
 
 class ConcernRaised(Event):
-    """Concerns are numbered from 1 in a session."""
+    """Someone raised a concern about the draft. Concerns are numbered from 1 in a session.
+
+    Read by the state, the thread, the transcript, statistics and search.
+    """
 
     person: Person
     text: str
 
 
 class ConcernEnded(Event):
+    """A concern was withdrawn or overruled. Read by the state, the thread, the transcript, statistics and search."""
+
     number: int
     person: Person
     how: Literal["withdrawn", "overruled"]
@@ -430,6 +584,11 @@ class ConcernEnded(Event):
 
 
 class Rejected(Event):
+    """The draft is Rejected. It holds the document as it reads with that status.
+
+    Read by the state, the thread, the terminal, the transcript, statistics, search and a decision's status.
+    """
+
     version: int
     person: Person
     names: list[str]
@@ -441,7 +600,10 @@ class Rejected(Event):
 
 
 class Approved(Event):
-    """The draft is Accepted, and this person is the latest to have signed it."""
+    """The draft is Accepted, and this person is the latest to have signed it.
+
+    Read by the state, the thread, the terminal, the transcript and a decision's status.
+    """
 
     version: int
     person: Person
@@ -451,6 +613,11 @@ class Approved(Event):
 
 
 class Published(Event):
+    """A draft or a run's result was pushed to a branch, with a pull request where one could be opened.
+
+    Read by the state, the thread, the terminal, the transcript, the table of publications and a decision's status.
+    """
+
     person: Person
     repo: str
     branch: str
@@ -474,7 +641,10 @@ class Published(Event):
 
 
 class ReviewMoved(Event):
-    """A published branch or its pull request has a new state, or its record a new path."""
+    """A published branch or its pull request has a new state, or its record a new path.
+
+    Read by the state, the thread, the terminal and the table of publications.
+    """
 
     repo: str
     repo_key: str
@@ -484,7 +654,10 @@ class ReviewMoved(Event):
 
 
 class FeedbackArrived(Event):
-    """New comments and failed checks. They are numbered from 1 in a session."""
+    """A pull request has new comments or failed checks. These events are numbered from 1 in a session.
+
+    Read by the state, the thread and the terminal.
+    """
 
     repo: str
     url: str
@@ -493,7 +666,10 @@ class FeedbackArrived(Event):
 
 
 class CommentPicked(Event):
-    """A comment of someone without write access is to go to the agent, or no longer is."""
+    """A comment of someone without write access is to go to the agent, or no longer is.
+
+    Read by the state and the thread.
+    """
 
     person: Person
     feedback: int
@@ -501,27 +677,44 @@ class CommentPicked(Event):
 
 
 class FeedbackTaken(Event):
+    """Someone had the agent address the `FeedbackArrived` of this number.
+
+    Read by the state, the thread and the transcript.
+    """
+
     person: Person
     feedback: int
 
 
 class RepliesDrafted(Event):
+    """The agent wrote replies to a pull request's comments. They are not posted yet.
+
+    Read by the state, the thread and the terminal.
+    """
+
     replies: dict[str, str]
     """By the id of the comment that each answers."""
 
 
 class RepliesPosted(Event):
+    """The drafted replies to these comments are now on the pull request.
+
+    Read by the state, the thread and the terminal.
+    """
+
     comment_ids: list[str]
 
 
 class NumberTaken(Event):
+    """Another record has taken the number of the published one. Read by the state, the thread and the terminal."""
+
     repo: str
     path: str
     by: str
 
 
 class BranchRead(Event):
-    """The agent was given these files as they stand at a commit."""
+    """The agent was given these files as they are at a commit. Read by the state."""
 
     repo: str
     commit: str
@@ -529,27 +722,33 @@ class BranchRead(Event):
 
 
 class RevisionCompared(Event):
-    """What publishing a version would change in the repository."""
+    """What publishing a version would change in the repository. Read by the state, the thread and the terminal."""
 
     version: int
     diff: str
 
 
-# Keeping a decision
+# Questions about decisions, and the drift watch
 
 
 class Linked(Event):
-    """A full member has named links or repositories, which an agent that asks for no approvals may then read."""
+    """A full member has named links or repositories, which an agent that asks for no approvals may then read.
+
+    Read by the state.
+    """
 
     places: list[str]
 
 
 class OtherChannelsRead(Event):
-    """The agent has been given threads of other channels, which a guest cannot see."""
+    """The agent has been given threads of other channels, which a guest cannot see. Read by the state."""
 
 
 class Answered(Event):
-    """Guide's answer."""
+    """The Guide agent answered a question about the team's decisions.
+
+    Read by the state, the thread, the terminal, the transcript and search.
+    """
 
     text: str
     citations: list[Cited] = []
@@ -562,10 +761,20 @@ class Answered(Event):
 
 
 class Alerted(Event):
+    """The drift watch raised an alert, which this session is about.
+
+    Read by the state, the thread, the transcript and statistics.
+    """
+
     alert: Alert
 
 
 class AlertSettled(Event):
+    """Someone resolved the session's alert, with one of its buttons.
+
+    Read by the state, the thread, the transcript and statistics.
+    """
+
     person: Person
     how: AlertOutcome
     reason: str = ""
@@ -577,6 +786,8 @@ class AlertSettled(Event):
 
 
 class Installed(Event):
+    """A checkout's dependencies were installed. Read by the state."""
+
     checkout: str
     commands: list[str]
     """All that it takes to make the install again, in order."""
@@ -584,13 +795,15 @@ class Installed(Event):
 
 
 class InstallFailed(Event):
+    """A command that was to install a checkout's dependencies failed. Read by the state."""
+
     checkout: str
     command: str
     reason: str
 
 
 class SuiteRan(Event):
-    """A command ran tests."""
+    """A command ran tests. Read by the state."""
 
     checkout: str
     command: str
@@ -602,7 +815,7 @@ class SuiteRan(Event):
 
 
 class TookIn(Event):
-    """The checkout was merged with its branch, or with its base."""
+    """The checkout was merged with its branch, or with its base. Read by the state."""
 
     repo: str
     checkout: str
@@ -615,24 +828,34 @@ class TookIn(Event):
 
 
 class TaskSaved(Event):
+    """A task was added or changed. It replaces any earlier one with its id. Read by the state and the thread."""
+
     task: Task
 
 
 class TaskChosen(Event):
+    """The agent turned to this task. Read by the state and the thread."""
+
     task_id: str
 
 
 class DebtRecorded(Event):
+    """The agent noted technical debt. Read by the state."""
+
     debt_id: str
     description: str
     path: str | None = None
 
 
 class DebtCleared(Event):
+    """Technical debt that was noted has been dealt with. Read by the state."""
+
     debt_id: str
 
 
 class AgentSpawned(Event):
+    """A subagent was started, as a session of its own. Read by the state, the terminal and the transcript."""
+
     agent_id: str
     session_id: str
     role: str
@@ -641,17 +864,23 @@ class AgentSpawned(Event):
 
 
 class AgentAwaited(Event):
+    """A tool call waits for a subagent's result. Read by the state and the thread."""
+
     call_id: str
     agent_id: str
 
 
 class AgentHeldUp(Event):
+    """A subagent waits for a person, or has stopped waiting. Read by the state."""
+
     agent_id: str
     waiting_for: str
     """Empty once it goes on."""
 
 
 class AgentEnded(Event):
+    """A subagent reported back, with this result. Read by the state and the terminal."""
+
     agent_id: str
     result: str
 

@@ -12,7 +12,7 @@ from storage.values import Alert, AlertOutcome, Outcome, Stored, Value
 
 
 class Item(Stored):
-    pass
+    """Something that waits in a session's inbox. It is stored under its class and field names."""
 
 
 class Attachment(Value):
@@ -23,6 +23,8 @@ class Attachment(Value):
 
 
 class Begin(Item):
+    """A session's first item, from which its worker writes `Started`."""
+
     started: Started
     discussion: bool = False
     """The session joins a thread that people were already talking in."""
@@ -33,11 +35,13 @@ class Begin(Item):
     """What a subagent takes over from its parent, with `settings`."""
     settings: Configured | None = None
     briefing: str = ""
-    """What its agent is told of the session that it follows from. Its goal is then Codeplot's words."""
+    """What its agent is given about the session that it follows from. Its goal is then Codeplot's words."""
     alert: Alert | None = None
 
 
 class Message(Item):
+    """A person wrote in the session's thread."""
+
     user: str
     text: str
     """Mentions are still in the form `<@ID>`."""
@@ -63,6 +67,8 @@ class Edit(Item):
 
 
 class Control(Item):
+    """A person gave a command such as pause or stop, by typing it or with a button."""
+
     user: str
     name: str
     argument: str = ""
@@ -138,10 +144,14 @@ class Ruling(Item):
 
 
 class Timeout(Item):
+    """The deadline of a request has passed."""
+
     request_id: str
 
 
 class Idle(Item):
+    """Nothing has happened since event `seq` for so long that the session is to be archived."""
+
     seq: int
 
 
@@ -155,6 +165,8 @@ class Directive(Item):
 
 
 class AgentProgress(Item):
+    """A subagent's news for its parent: what it has spent, and whether it waits for a person."""
+
     agent_id: str
     tokens: int
     """All that it has spent so far."""
@@ -163,6 +175,8 @@ class AgentProgress(Item):
 
 
 class AgentReport(Item):
+    """A subagent's result, for its parent."""
+
     agent_id: str
     outcome: Outcome
     summary: str
@@ -173,6 +187,7 @@ class AgentReport(Item):
 TYPES: dict[str, type[Item]] = {kind.type: kind for kind in Item.__subclasses__()}
 
 
+_MAX_KEYS_PER_QUERY = 500
 _UNREAD = (
     sa.select(inbox.c.id, inbox.c.type, inbox.c.data)
     .where(inbox.c.session_id == sa.bindparam("session"), inbox.c.data.is_not(None))
@@ -183,7 +198,7 @@ _MARK_READ = inbox.update().where(inbox.c.id.in_(sa.bindparam("numbers", expandi
 
 
 def add(db: sa.Connection, session_id: str, key: str, item: Item) -> bool:
-    """False if an item with this key came before."""
+    """Put an item into a session's inbox. Return False if an item with this key came before."""
     row = {"session_id": session_id, "key": key, "type": item.type, "data": item.model_dump_json()}
     return insert_new(db, inbox, row)
 
@@ -196,11 +211,13 @@ def add_unless_dismissed(db: sa.Connection, session_id: str, key: str, item: Ite
 
 
 def unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
+    """List the items that are not in the log yet, oldest first, each with its id."""
     rows = db.execute(_UNREAD, {"session": session_id})
     return [(number, TYPES[kind].model_validate_json(data)) for number, kind, data in rows]
 
 
 def dismiss(db: sa.Connection, key: str) -> None:
+    """Record that the item with this key is not wanted, so that reading its thread again does not bring it back."""
     insert_new(db, dismissed, {"key": key})
 
 
@@ -209,7 +226,7 @@ def is_dismissed(db: sa.Connection, key: str) -> bool:
 
 
 def drop(db: sa.Connection, key: str) -> str | None:
-    """Keep an item from being read, also if it is yet to arrive. Gives the session in whose inbox it waited."""
+    """Keep an item from being read, also if it is yet to arrive. Return the session in whose inbox it waited."""
     dismiss(db, key)
     waiting = inbox.update().where(inbox.c.key == key, inbox.c.data.is_not(None))
     session_id: str | None = db.scalar(waiting.values(data=None).returning(inbox.c.session_id))
@@ -217,20 +234,24 @@ def drop(db: sa.Connection, key: str) -> str | None:
 
 
 def dismiss_all(db: sa.Connection, session_id: str) -> None:
+    """Dismiss the key of every item that a session has had."""
     theirs = sa.select(inbox.c.key).where(inbox.c.session_id == session_id)
     db.execute(insert(db, dismissed).from_select(["key"], theirs).on_conflict_do_nothing())
 
 
 def known(db: sa.Connection, keys: Collection[str]) -> set[str]:
-    """Those that were stored or dismissed."""
-    wanted, found = list(keys), set[str]()
-    for start in range(0, len(wanted), 500):
+    """Return those of the keys that were stored or dismissed."""
+    wanted = list(keys)
+    found: set[str] = set()
+    for start in range(0, len(wanted), _MAX_KEYS_PER_QUERY):
+        batch = wanted[start : start + _MAX_KEYS_PER_QUERY]
         for table in (inbox, dismissed):
-            found.update(db.scalars(sa.select(table.c.key).where(table.c.key.in_(wanted[start : start + 500]))))
+            found.update(db.scalars(sa.select(table.c.key).where(table.c.key.in_(batch))))
     return found
 
 
 def mark_read(db: sa.Connection, ids: Sequence[int]) -> None:
+    """Empty the items, which are in the log now. Their keys stay, to know a redelivery by."""
     db.execute(_MARK_READ, {"numbers": ids, "data": None})
 
 

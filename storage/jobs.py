@@ -18,25 +18,28 @@ Pool = AsyncConnectionPool[psycopg.AsyncConnection[Any]]
 _APPLIED = sa.table("applied_migrations", sa.column("name"), schema=SCHEMA)
 
 
-def _shipped() -> list[Path]:
+def _list_shipped_migrations() -> list[Path]:
     return sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
 
 
 def unapplied(db: sa.Connection) -> list[Path] | None:
-    """Procrastinate's migrations that the database lacks, or None if it has no job tables at all."""
+    """List Procrastinate's migrations that the database lacks. Return None if it has no job tables at all."""
     if not sa.inspect(db).has_table(_APPLIED.name, SCHEMA):
         return None
     applied = set(db.scalars(sa.select(_APPLIED.c.name)))
-    return [path for path in _shipped() if path.name not in applied]
+    return [path for path in _list_shipped_migrations() if path.name not in applied]
 
 
 def upgrade(db: sa.Connection) -> bool:
-    """Applies Procrastinate's migrations, which it leaves to us to track. The caller holds the migration lock."""
+    """Apply Procrastinate's migrations, and return whether there were any.
+
+    It leaves it to us to track them. The caller holds the migration lock.
+    """
     migrations = unapplied(db)
     if migrations is not None:
         scripts = [path.read_text(encoding="utf-8") for path in migrations]
     else:
-        migrations = _shipped()
+        migrations = _list_shipped_migrations()
         if not sa.inspect(db).has_schema(SCHEMA):  # An administrator makes it for a role that may not.
             db.execute(sa.schema.CreateSchema(SCHEMA))
         scripts = [SchemaManager.get_schema(), f"CREATE TABLE {_APPLIED.name} (name text PRIMARY KEY)"]
@@ -52,6 +55,7 @@ def upgrade(db: sa.Connection) -> bool:
 
 
 async def configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    """Set a new connection up for the job queue."""
     # Each operation is one statement, so a frozen replica is never inside a transaction.
     await connection.set_autocommit(True)
     # A job only points at work that is stored elsewhere. If a crash loses one, the sweep makes another.
@@ -59,6 +63,7 @@ async def configure(connection: psycopg.AsyncConnection[Any]) -> None:
 
 
 def pool(engine: sa.Engine) -> Pool:
+    """Make the job queue's pool of connections to the engine's database. The caller opens it."""
     _, arguments = engine.dialect.create_connect_args(engine.url)
     return AsyncConnectionPool(
         kwargs={**arguments, **POSTGRES_TIMEOUTS},

@@ -31,26 +31,29 @@ def append(db: sa.Connection, session_id: str, last: int, entries: Sequence[Entr
     if db.execute(_ADVANCE, values).rowcount != 1:
         raise Stale(session_id)
     if entries:
-        db.execute(_INSERT, [_row(session_id, entry) for entry in entries])
+        db.execute(_INSERT, [_build_row(session_id, entry) for entry in entries])
 
 
 def read(db: sa.Connection, session_id: str, after: int = 0) -> list[Entry]:
-    return _entries(db, _READ, session_id, after)
+    """Read the events after number `after`."""
+    return _read_entries(db, _READ, session_id, after)
 
 
 def read_visible(db: sa.Connection, session_id: str, after: int = 0) -> list[Entry]:
-    return _entries(db, _READ_VISIBLE, session_id, after)
+    """Read the events after number `after`, without those that are only for the model."""
+    return _read_entries(db, _READ_VISIBLE, session_id, after)
 
 
 def read_only(db: sa.Connection, session_id: str, kinds: Collection[type[Event]]) -> list[Entry]:
-    return _entries(db, _READ.where(events.c.type.in_([kind.type for kind in kinds])), session_id, 0)
+    """Read all the events of these kinds."""
+    return _read_entries(db, _READ.where(events.c.type.in_([kind.type for kind in kinds])), session_id, 0)
 
 
-def _row(session_id: str, entry: Entry) -> dict[str, object]:
+def _build_row(session_id: str, entry: Entry) -> dict[str, object]:
     data = entry.event.model_dump_json()
     return {"session_id": session_id, "seq": entry.seq, "at": entry.at, "type": entry.event.type, "data": data}
 
 
-def _entries(db: sa.Connection, query: sa.Executable, session_id: str, after: int) -> list[Entry]:
+def _read_entries(db: sa.Connection, query: sa.Executable, session_id: str, after: int) -> list[Entry]:
     rows = db.execute(query, {"session": session_id, "after": after})
     return [Entry(seq, at, TYPES[kind].model_validate_json(data)) for seq, at, kind, data in rows]

@@ -28,6 +28,7 @@ _ALL = sa.select(memories, sessions.c.thread).join(sessions).order_by(memories.c
 
 
 def add(db: sa.Connection, session_id: str, channel: str, repo: str, kind: Kind, text: str) -> None:
+    """Store a memory, unless the channel has the same one already."""
     values = {"channel": channel, "repo": repo, "kind": kind, "text": text.replace("\0", "")}
     if db.execute(sa.select(memories.c.id).filter_by(**values)).first() is None:
         db.execute(memories.insert().values(session_id=session_id, created_at=time.time(), **values))
@@ -36,7 +37,7 @@ def add(db: sa.Connection, session_id: str, channel: str, repo: str, kind: Kind,
 def find(
     db: sa.Connection, channels: Collection[str], *, repo: str | None = None, kind: Kind | None = None, limit: int = 200
 ) -> list[Memory]:
-    """The newest first."""
+    """List the channels' memories, the newest first."""
     query = _ALL.where(memories.c.channel.in_(channels)).limit(limit)
     if repo is not None:
         query = query.where(memories.c.repo == repo)
@@ -50,6 +51,7 @@ def of_sessions(db: sa.Connection, session_ids: Collection[str]) -> list[Memory]
 
 
 def forget(db: sa.Connection, channel: str, memory_id: int) -> bool:
+    """Delete one of a channel's memories. Return False if it has none with this id."""
     return db.execute(memories.delete().where(memories.c.channel == channel, memories.c.id == memory_id)).rowcount > 0
 
 

@@ -10,12 +10,14 @@ from storage.sessions import SessionRow, rows
 from storage.tables import passages, sessions
 from storage.words import keywords
 
-_PASSAGES = 300
-_PASSAGES_A_SESSION = 3
+_MAX_PASSAGES = 300
+_MAX_PASSAGES_PER_SESSION = 3
 
 
 @dataclass(frozen=True)
 class Near:
+    """A session, with its passages that best match the question."""
+
     row: SessionRow
     passages: list[str]
 
@@ -23,7 +25,10 @@ class Near:
 def nearest(
     db: sa.Connection, channels: Collection[str], agents: Collection[str], question: str, limit: int
 ) -> list[Near]:
-    """Sessions of these kinds in these channels, the best first. A word is found in any of its forms."""
+    """Find the sessions of these agents and channels that best match a question, the best first.
+
+    A word is found in any of its forms.
+    """
     asked = keywords(question)
     if not asked:
         return []
@@ -31,8 +36,8 @@ def nearest(
         sessions.c.id == passages.c.session_id, sessions.c.channel.in_(channels), sessions.c.agent.in_(agents)
     )
     found: dict[str, list[str]] = {}
-    for session_id, text in db.execute(search.ranked(db, asked).where(wanted.correlate(passages)).limit(_PASSAGES)):
+    for session_id, text in db.execute(search.ranked(db, asked).where(wanted.correlate(passages)).limit(_MAX_PASSAGES)):
         found.setdefault(session_id, []).append(text)
     best = list(found)[:limit]
     by_id = {row.id: row for row in rows(db, sessions.select().where(sessions.c.id.in_(best)))}
-    return [Near(by_id[key], found[key][:_PASSAGES_A_SESSION]) for key in best if key in by_id]
+    return [Near(by_id[key], found[key][:_MAX_PASSAGES_PER_SESSION]) for key in best if key in by_id]

@@ -12,5 +12,6 @@ def save(db: sa.Connection, session_id: str, checkout: str, patch: bytes) -> Non
 
 
 def load(db: sa.Connection, session_id: str, checkout: str) -> bytes:
+    """Read a checkout's patch, which is empty if none was saved."""
     which = patches.c.session_id == session_id, patches.c.checkout == checkout
     return db.scalar(sa.select(patches.c.patch).where(*which)) or b""

@@ -29,7 +29,7 @@ _COLUMNS = [polls.c[field.name] for field in fields(Poll)]
 
 
 def start(db: sa.Connection, key: str, kind: str, front_end: str, subject: Json, session_id: str | None = None) -> None:
-    """Makes a poll due now. One that is there already gets the new subject, and keeps its cursor."""
+    """Make a poll due now. One that is there already gets the new subject, and keeps its cursor."""
     values = {"subject": subject, "wait": 0, "due_at": 0}
     new: Json = {"key": key, "kind": kind, "front_end": front_end, "session_id": session_id, "cursor": {}}
     statement = insert(db, polls).values(**new, **values, turn=0, claimed_at=0)
@@ -37,34 +37,43 @@ def start(db: sa.Connection, key: str, kind: str, front_end: str, subject: Json,
 
 
 def stop(db: sa.Connection, key: str) -> bool:
-    """Forgets a poll and its cursor. False if there was none."""
+    """Delete a poll and its cursor. Return False if there was none."""
     return db.execute(polls.delete().where(polls.c.key == key)).rowcount > 0
 
 
 def get(db: sa.Connection, key: str) -> Poll | None:
     row = db.execute(sa.select(*_COLUMNS).where(polls.c.key == key)).first()
-    return Poll(*row) if row else None
+    if row is None:
+        return None
+    return Poll(*row)
 
 
 def active(db: sa.Connection, front_end: str) -> int:
+    """Count the polls that have neither ended nor been paused."""
     mine = polls.c.front_end == front_end, polls.c.due_at.is_not(None)
     return db.scalar(sa.select(sa.func.count()).where(*mine)) or 0
 
 
 def due(db: sa.Connection, front_end: str, now: float, spacing: float, limit: int) -> list[Poll]:
-    """The longest overdue, or none if any replica has claimed one in the last `spacing` seconds."""
+    """List the longest overdue polls, or none if any replica has claimed one in the last `spacing` seconds."""
     just_claimed = sa.exists().where(polls.c.claimed_at.between(now - spacing, now + spacing)).correlate(None)
     query = sa.select(*_COLUMNS).where(polls.c.front_end == front_end, polls.c.due_at <= now, ~just_claimed)
     return [Poll(*row) for row in db.execute(query.order_by(polls.c.due_at).limit(limit))]
 
 
 def claim(db: sa.Connection, poll: Poll, now: float, again_at: float) -> bool:
-    """Moves the deadline, so that the poll is taken up again if this look is lost. False if another moved it first."""
+    """Take a due poll. Return False if another replica took it first.
+
+    Its deadline moves to `again_at`, so that it is taken up again if this look is lost.
+    """
     unchanged = polls.c.key == poll.key, polls.c.turn == poll.turn, polls.c.due_at == poll.due_at
     return db.execute(polls.update().where(*unchanged).values(due_at=again_at, claimed_at=now)).rowcount == 1
 
 
 def finish(db: sa.Connection, poll: Poll, cursor: Json, wait: float, due_at: float | None) -> bool:
-    """Stores a look. False if another was stored first, or the poll was restarted or stopped meanwhile."""
+    """Store what a look saw, and when the next is due.
+
+    Return False if another was stored first, or the poll was restarted or stopped meanwhile.
+    """
     statement = polls.update().where(polls.c.key == poll.key, polls.c.turn == poll.turn)
     return db.execute(statement.values(cursor=cursor, turn=poll.turn + 1, wait=wait, due_at=due_at)).rowcount == 1

@@ -11,6 +11,8 @@ from storage.tables import posts, sessions
 
 @dataclass(frozen=True)
 class Post:
+    """A message that Codeplot has posted, with a digest of what it shows."""
+
     ts: str | None
     """None while it is unknown whether Slack has it."""
     digest: str
@@ -30,23 +32,24 @@ _ADVANCE = sessions.update().where(
 
 
 def find(db: sa.Connection, session_id: str, keys: Collection[str]) -> dict[str, Post]:
+    """Read those of a session's posts that have these keys."""
     rows = db.execute(_FIND, {"session": session_id, "keys": list(keys)})
     return {key: Post(ts, digest) for key, ts, digest in rows}
 
 
 def messages_of(db: sa.Connection, session_id: str) -> set[str | None]:
-    """The `ts` of each of a session's posts."""
+    """Read the `ts` of each of a session's posts."""
     return set(db.scalars(_MESSAGES, {"session": session_id}))
 
 
 def announce(db: sa.Connection, session_id: str, key: str, seq: int = 0, digest: str = "") -> bool:
-    """Say that a post is about to be made. False if that was said before, so the post may exist."""
+    """Record that a post is about to be made. Return False if that was recorded before, so the post may exist."""
     db.execute(_SHOW, {"session": session_id, "upto": seq, "shown": seq})
     return insert_new(db, posts, {"session_id": session_id, "key": key, "digest": digest})
 
 
 def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -> bool:
-    """False if another message already has this key, so that this one is a double.
+    """Store the `ts` that Slack gave a post. Return False if another message has this key, so this is a double.
 
     A message that is recorded already keeps its digest, since it may have been edited since.
     """
@@ -57,7 +60,10 @@ def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -
 
 
 def revise(db: sa.Connection, session_id: str, key: str, post: Post, digest: str) -> None:
-    """Record an edit. If another publisher's came in between, it is unknown which one stands, so all is checked."""
+    """Store an edited post's digest.
+
+    If another replica's edit came in between, it is unknown which one shows, so the whole thread is checked.
+    """
     which = {"session": session_id, "name": key}
     if not db.execute(_REVISE, {**which, "before": post.digest, "digest": digest}).rowcount:
         check_again(db, session_id, key)
@@ -70,9 +76,10 @@ def check_again(db: sa.Connection, session_id: str, key: str) -> None:
 
 
 def forget(db: sa.Connection, session_id: str, key: str, ts: str | None = None) -> None:
+    """Delete a post's row, if it still has this `ts`."""
     db.execute(posts.delete().where(*_WHICH, posts.c.ts == ts), {"session": session_id, "name": key})
 
 
 def advance(db: sa.Connection, session_id: str, since: int, seq: int) -> None:
-    """Move the cursor, unless it is no longer where the publisher found it."""
+    """Move the thread's cursor from event `since` to `seq`, unless it is no longer at `since`."""
     db.execute(_ADVANCE, {"session": session_id, "since": since, "published": seq})

@@ -29,6 +29,7 @@ class Publication:
 
 
 def add(db: sa.Connection, session_id: str, event: ev.Published, at: float) -> None:
+    """Record that a branch was published, or published again."""
     title = event.title.replace("\0", "")
     values = {"title": title, "path": event.path, "url": event.url, "state": "open", "updated_at": at}
     statement = insert(db, publications).values(
@@ -38,21 +39,22 @@ def add(db: sa.Connection, session_id: str, event: ev.Published, at: float) -> N
 
 
 def move(db: sa.Connection, session_id: str, event: ev.ReviewMoved, at: float) -> None:
+    """Store a publication's new review state and path."""
     statement = publications.update().filter_by(session_id=session_id, repo=event.repo_key, branch=event.branch)
     db.execute(statement.values(state=event.state, path=event.path, updated_at=at))
 
 
 def of_repo(db: sa.Connection, repo_key: str, states: Collection[ReviewState] | None = None) -> list[Publication]:
-    """The most recently changed first."""
+    """List a repository's publications, the most recently changed first."""
     if states is None:
-        return _find(db, publications.c.repo == repo_key)
-    return _find(db, publications.c.repo == repo_key, publications.c.state.in_(states))
+        return _find_where(db, publications.c.repo == repo_key)
+    return _find_where(db, publications.c.repo == repo_key, publications.c.state.in_(states))
 
 
 def of_sessions(db: sa.Connection, session_ids: Collection[str]) -> list[Publication]:
-    return _find(db, publications.c.session_id.in_(session_ids))
+    return _find_where(db, publications.c.session_id.in_(session_ids))
 
 
-def _find(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Publication]:
+def _find_where(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Publication]:
     query = sa.select(publications, sessions.c.channel, sessions.c.thread).join(sessions).where(*conditions)
     return [Publication(**row) for row in db.execute(query.order_by(publications.c.updated_at.desc())).mappings()]

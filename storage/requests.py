@@ -27,7 +27,10 @@ def add(db: sa.Connection, session_id: str, request: Request, at: float) -> None
 
 
 def settle(db: sa.Connection, session_id: str, request_id: str, at: float) -> None:
-    """The one conditional update that a click, a reply and a timeout all pass through."""
+    """Close a request and cancel its deadline, or raise Stale if it is closed already.
+
+    This is the one conditional update that a click, a reply and a timeout all pass through.
+    """
     which = {"session": session_id, "request": request_id}
     if db.execute(_SETTLE, {**which, "settled_at": at}).rowcount != 1:
         raise Stale(session_id)
@@ -35,6 +38,7 @@ def settle(db: sa.Connection, session_id: str, request_id: str, at: float) -> No
 
 
 def set_deadline(db: sa.Connection, session_id: str, request_id: str, front_end: str, due_at: float) -> None:
+    """Give a request a deadline, in place of any that it has."""
     values = {"session_id": session_id, "request_id": request_id, "front_end": front_end, "due_at": due_at}
     if not insert_new(db, deadlines, values):
         db.execute(_MOVE, {"session": session_id, "request": request_id, "due_at": due_at})
@@ -46,7 +50,10 @@ def any_due(db: sa.Connection, front_end: str, now: float) -> bool:
 
 
 def fire_due(db: sa.Connection, front_end: str, now: float) -> set[str]:
-    """Turn each due deadline into an inbox item. Deleting the row is the claim, so each fires once."""
+    """Turn each due deadline into an inbox item, and return the sessions that got one.
+
+    Deleting the row is the claim, so each fires once.
+    """
     claim = deadlines.delete().where(*_DUE).returning(deadlines.c.session_id, deadlines.c.request_id)
     fired = db.execute(claim, {"front": front_end, "now": now}).all()
     for session_id, request_id in fired:

@@ -12,10 +12,11 @@ _MIGRATION_LOCK = 0x636F6465706C6F74  # "codeplot"
 
 
 class NewerSchema(Exception):
-    pass
+    """The database was written by a later version of Codeplot."""
 
 
 def version(db: sa.Connection) -> str | None:
+    """Read the number of the last migration applied, or None for a database that has no tables yet."""
     if not sa.inspect(db).has_table(VERSION_TABLE):
         return None
     found: str | None = db.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
@@ -24,13 +25,15 @@ def version(db: sa.Connection) -> str | None:
 
 @dataclass(frozen=True)
 class Pending:
+    """What an upgrade would start from: the schema's version, and how many migrations the job queue lacks."""
+
     version: str | None
     job_migrations: int
 
 
 def pending(db: sa.Connection) -> Pending:
-    """What `upgrade` would start from. It changes nothing."""
-    current = _usable_version(db)
+    """Find out what `upgrade` would start from, without changing anything."""
+    current = _read_usable_version(db)
     if db.dialect.name == "sqlite":
         return Pending(current, 0)
     from storage import jobs
@@ -39,23 +42,31 @@ def pending(db: sa.Connection) -> Pending:
 
 
 def upgrade(db: sa.Connection) -> bool:
-    """Migrate in the caller's transaction. Of replicas that start together, one does it and the others wait."""
+    """Migrate in the caller's transaction, and return whether anything changed.
+
+    Of replicas that start together, one does it and the others wait.
+    """
     if db.dialect.name == "sqlite":
         return _upgrade_tables(db)
     from storage import jobs
 
     db.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
     db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    return _upgrade_tables(db) | jobs.upgrade(db)
+    tables_changed = _upgrade_tables(db)
+    jobs_changed = jobs.upgrade(db)
+    return tables_changed or jobs_changed
 
 
 def touch(db: sa.Connection) -> None:
-    """A write that changes nothing and yet reaches the disk. SQLite would skip an update to the same value."""
-    same = f"UPDATE {VERSION_TABLE} SET version_num = version_num"
-    db.exec_driver_sql("PRAGMA user_version = 0" if db.dialect.name == "sqlite" else same)
+    """Make a write that changes nothing and yet reaches the disk, to see whether writing works."""
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql("PRAGMA user_version = 0")  # It would skip an update to the same value.
+    else:
+        db.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = version_num")
 
 
-def _usable_version(db: sa.Connection) -> str | None:
+def _read_usable_version(db: sa.Connection) -> str | None:
+    """Read the schema's version, and raise NewerSchema if this Codeplot is too old for it."""
     current = version(db)
     if current is not None and current > HEAD:
         raise NewerSchema(f"The database was written by a newer Codeplot (schema {current}). Upgrade Codeplot.")
@@ -63,7 +74,7 @@ def _usable_version(db: sa.Connection) -> str | None:
 
 
 def _upgrade_tables(db: sa.Connection) -> bool:
-    if _usable_version(db) == HEAD:
+    if _read_usable_version(db) == HEAD:
         return False
     from alembic import command
     from alembic.config import Config

@@ -10,6 +10,8 @@ from storage.database import insert_new
 from storage.tables import credentials, participants, sessions
 from storage.values import Outcome, Person, SessionState
 
+MAX_SESSIONS_PER_TICK = 200
+
 # Spelled as in the partial indexes, which a planner uses only when it sees the same constants.
 BUSY = sa.text("busy = 1")
 BEHIND = sa.text("published < seq")
@@ -42,7 +44,7 @@ class SessionRow:
 
     @property
     def identity(self) -> tuple[str, float]:
-        """For caches: the click that started a deleted session starts another with the same id."""
+        """A key for caches, since the click that started a deleted session starts another with the same id."""
         return self.id, self.created_at
 
 
@@ -59,11 +61,12 @@ _UPDATE = sessions.update().where(sessions.c.id == sa.bindparam("session"))
 
 
 def rows(db: sa.Connection, query: sa.Executable, **values: object) -> list[SessionRow]:
+    """Run a query of the sessions table, and return its rows."""
     return [SessionRow(**row) for row in db.execute(query, values).mappings()]
 
 
 def create(db: sa.Connection, row: SessionRow) -> bool:
-    """False if it is there already."""
+    """Insert a session's row. Return False if it is there already."""
     return insert_new(db, sessions, asdict(row))
 
 
@@ -72,19 +75,20 @@ def get(db: sa.Connection, session_id: str) -> SessionRow | None:
 
 
 def in_thread(db: sa.Connection, channel: str, thread: str) -> SessionRow | None:
-    """The newest session of the thread."""
+    """Find the newest top-level session of a thread."""
     # Subagents are left out here, because SQLite would answer `parent_id IS NULL` from that column's index.
     found = rows(db, _IN_THREAD, channel=channel, thread=thread)
     return next((row for row in found if not row.parent_id), None)
 
 
 def any_without_thread(db: sa.Connection, channel: str) -> bool:
-    """Whether a card in this channel is yet to be recorded."""
+    """Whether a session in this channel has no thread yet, because its card is still to be recorded."""
     unrecorded = sessions.c.channel == channel, sessions.c.thread.is_(None), sessions.c.parent_id.is_(None)
     return db.execute(sa.select(sessions.c.id).where(*unrecorded).limit(1)).first() is not None
 
 
 def last_activity(db: sa.Connection, front_end: str) -> float:
+    """Read when any session was last updated, or 0 if there is none."""
     query = sa.select(sessions.c.updated_at).where(sessions.c.front_end == front_end)
     return db.scalar(query.order_by(sessions.c.updated_at.desc()).limit(1)) or 0
 
@@ -94,61 +98,68 @@ def update(db: sa.Connection, session_id: str, **values: object) -> None:
 
 
 def join(db: sa.Connection, session_id: str, person: Person) -> None:
+    """Record that a person takes part in a session."""
     insert_new(db, participants, {"session_id": session_id, "person": person.id, "name": person.name})
 
 
 def started_since(db: sa.Connection, owner: str, since: float) -> int:
+    """Count the top-level sessions that a person has started since a time."""
     mine = sessions.c.owner == owner, sessions.c.created_at > since
     return sum(parent is None for parent in db.scalars(sa.select(sessions.c.parent_id).where(*mine)))
 
 
 def busy(db: sa.Connection, front_end: str) -> list[str]:
+    """List the ids of the sessions that have steps left to take."""
     return list(db.scalars(sa.select(sessions.c.id).where(sessions.c.front_end == front_end, BUSY)))
 
 
 def behind(db: sa.Connection, front_end: str, channel: str) -> list[SessionRow]:
-    """The channel's sessions whose log holds something that is not shown yet, longest waiting first."""
+    """List the channel's sessions whose log holds something that is not shown yet, longest waiting first."""
     return sorted(rows(db, _BEHIND, front_end=front_end, channel=channel), key=lambda row: row.updated_at)
 
 
 def channels_behind(db: sa.Connection, front_end: str) -> list[str]:
+    """List the channels in which some session's log holds something that is not shown yet."""
     return list(db.scalars(sa.select(sessions.c.channel).where(sessions.c.front_end == front_end, BEHIND).distinct()))
 
 
-def idle(db: sa.Connection, front_end: str, before: float, limit: int = 200) -> list[SessionRow]:
+def idle(db: sa.Connection, front_end: str, before: float) -> list[SessionRow]:
+    """List top-level sessions that are not archived, and were last updated before a time."""
     query = sessions.select().where(sessions.c.front_end == front_end, sessions.c.updated_at < before, LIVE)
-    return rows(db, query.limit(limit))
+    return rows(db, query.limit(MAX_SESSIONS_PER_TICK))
 
 
-def expired(db: sa.Connection, front_end: str, before: float, limit: int = 200) -> list[SessionRow]:
+def expired(db: sa.Connection, front_end: str, before: float) -> list[SessionRow]:
+    """List archived sessions that were last updated before a time."""
     old = sessions.c.front_end == front_end, sessions.c.updated_at < before, sessions.c.state == "archived"
-    return rows(db, sessions.select().where(*old).limit(limit))
+    return rows(db, sessions.select().where(*old).limit(MAX_SESSIONS_PER_TICK))
 
 
 def recent(db: sa.Connection, front_end: str, limit: int) -> list[SessionRow]:
+    """List the most recently updated sessions."""
     query = sessions.select().where(sessions.c.front_end == front_end)
     return rows(db, query.order_by(sessions.c.updated_at.desc()).limit(limit))
 
 
 def active_since(db: sa.Connection, front_end: str, after: float) -> list[str]:
-    """The most recently active first, and no subagents."""
+    """List the ids of the top-level sessions that were updated after a time, the most recent first."""
     mine = sessions.c.front_end == front_end, sessions.c.updated_at > after, sessions.c.parent_id.is_(None)
     return list(db.scalars(sa.select(sessions.c.id).where(*mine).order_by(sessions.c.updated_at.desc())))
 
 
 def live_in(db: sa.Connection, front_end: str, channel: str) -> list[str]:
-    """The channel's sessions that are not archived, and no subagents."""
+    """List the ids of a channel's top-level sessions that are not archived."""
     here = sessions.c.front_end == front_end, sessions.c.channel == channel, sessions.c.parent_id.is_(None)
     return list(db.scalars(sa.select(sessions.c.id).where(*here, LIVE)))
 
 
 def family(db: sa.Connection, session_id: str) -> list[str]:
-    """The session and its subagents."""
+    """List the ids of a session and its subagents."""
     return [session_id, *db.scalars(sa.select(sessions.c.id).where(sessions.c.parent_id == session_id))]
 
 
 def delete(db: sa.Connection, session_id: str) -> None:
-    """Its log, search entries, memories and subagents go with it, and so do credentials that only it could use."""
+    """Delete a session with its log, search entries, memories, subagents, and credentials that only it could use."""
     inbox.dismiss_all(db, session_id)
     only_its = sa.or_(credentials.c.reach == "session", credentials.c.status == "pending")
     db.execute(credentials.delete().where(credentials.c.session_id == session_id, only_its))

@@ -7,13 +7,13 @@ metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
-def _of_session(*, primary_key: bool = False) -> sa.Column[str]:
+def _build_session_column(*, primary_key: bool = False) -> sa.Column[str]:
     target = sa.ForeignKey("codeplot_sessions.id", ondelete="CASCADE")
     return sa.Column("session_id", sa.Text, target, nullable=False, primary_key=primary_key)
 
 
-def _partial(name: str, *columns: str, where: str) -> sa.Index:
-    """An index of the few rows that need attention, so that a tick costs the same however many sessions wait."""
+def _build_partial_index(name: str, *columns: str, where: str) -> sa.Index:
+    """Index only the few rows that need attention, so that a tick costs the same however many sessions wait."""
     return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
@@ -41,15 +41,17 @@ sessions = sa.Table(
     sa.Index("codeplot_sessions_owner", "owner", "created_at"),
     sa.Index("codeplot_sessions_parent", "parent_id"),
     sa.Index("codeplot_sessions_recent", "updated_at"),
-    _partial("codeplot_sessions_busy", "front_end", where="busy = 1"),
-    _partial("codeplot_sessions_behind", "front_end", "channel", where="published < seq"),
-    _partial("codeplot_sessions_live", "front_end", "updated_at", where="state <> 'archived' AND parent_id IS NULL"),
+    _build_partial_index("codeplot_sessions_busy", "front_end", where="busy = 1"),
+    _build_partial_index("codeplot_sessions_behind", "front_end", "channel", where="published < seq"),
+    _build_partial_index(
+        "codeplot_sessions_live", "front_end", "updated_at", where="state <> 'archived' AND parent_id IS NULL"
+    ),
 )
 
 events = sa.Table(
     "codeplot_events",
     metadata,
-    _of_session(primary_key=True),
+    _build_session_column(primary_key=True),
     sa.Column("seq", sa.Integer, primary_key=True),
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("data", sa.Text, nullable=False),
@@ -60,12 +62,12 @@ inbox = sa.Table(
     "codeplot_inbox",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    _of_session(),
+    _build_session_column(),
     sa.Column("key", sa.Text, nullable=False, unique=True),
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("data", sa.Text),  # Emptied once it is in the log. The key stays, to know a redelivery.
     sa.Index("codeplot_inbox_session", "session_id"),
-    _partial("codeplot_inbox_unread", "session_id", where="data IS NOT NULL"),
+    _build_partial_index("codeplot_inbox_unread", "session_id", where="data IS NOT NULL"),
 )
 
 # The keys of what was refused, or went with its session. Reading a thread again must not bring it back.
@@ -74,19 +76,19 @@ dismissed = sa.Table("codeplot_dismissed", metadata, sa.Column("key", sa.Text, p
 requests = sa.Table(
     "codeplot_requests",
     metadata,
-    _of_session(primary_key=True),
+    _build_session_column(primary_key=True),
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("question", sa.Text, nullable=False),
     sa.Column("asked_at", sa.Double, nullable=False),
     sa.Column("settled_at", sa.Double),
-    _partial("codeplot_requests_open", "asked_at", where="settled_at IS NULL"),
+    _build_partial_index("codeplot_requests_open", "asked_at", where="settled_at IS NULL"),
 )
 
 deadlines = sa.Table(
     "codeplot_deadlines",
     metadata,
-    _of_session(primary_key=True),
+    _build_session_column(primary_key=True),
     sa.Column("request_id", sa.Text, primary_key=True),
     sa.Column("front_end", sa.Text, nullable=False),
     sa.Column("due_at", sa.Double, nullable=False),
@@ -96,7 +98,7 @@ deadlines = sa.Table(
 participants = sa.Table(
     "codeplot_participants",
     metadata,
-    _of_session(primary_key=True),
+    _build_session_column(primary_key=True),
     sa.Column("person", sa.Text, primary_key=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Index("codeplot_participants_person", "person"),
@@ -105,7 +107,7 @@ participants = sa.Table(
 posts = sa.Table(
     "codeplot_posts",
     metadata,
-    _of_session(primary_key=True),
+    _build_session_column(primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("ts", sa.Text),  # Empty from the moment a post is announced until Slack is known to have it.
     sa.Column("digest", sa.Text, nullable=False),
@@ -114,7 +116,7 @@ posts = sa.Table(
 patches = sa.Table(
     "codeplot_patches",
     metadata,
-    _of_session(primary_key=True),
+    _build_session_column(primary_key=True),
     sa.Column("checkout", sa.Text, primary_key=True),
     sa.Column("patch", sa.LargeBinary, nullable=False),
 )
@@ -142,7 +144,7 @@ memories = sa.Table(
     "codeplot_memories",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    _of_session(),
+    _build_session_column(),
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("repo", sa.Text, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
@@ -166,7 +168,7 @@ passages = sa.Table(
     "codeplot_passages",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    _of_session(),
+    _build_session_column(),
     sa.Column("seq", sa.Integer, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("words", sa.Text, nullable=False),
@@ -233,7 +235,7 @@ polls = sa.Table(
 publications = sa.Table(
     "codeplot_publications",
     metadata,
-    _of_session(primary_key=True),
+    _build_session_column(primary_key=True),
     sa.Column("repo", sa.Text, primary_key=True),
     sa.Column("branch", sa.Text, primary_key=True),
     sa.Column("title", sa.Text, nullable=False),

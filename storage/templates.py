@@ -8,6 +8,8 @@ from storage.values import SignOff, Value
 
 
 class Template(Value):
+    """The choices that a session is started with, saved under a name."""
+
     name: str
     agent: str
     repo: str = ""
@@ -18,12 +20,13 @@ class Template(Value):
 
 
 def of_channel(db: sa.Connection, channel: str) -> dict[str, Template]:
-    """By name, in order."""
+    """Read a channel's templates, by name and in the order of their names."""
     rows = db.execute(sa.select(templates.c.name, templates.c.data).where(templates.c.channel == channel))
     return {name: Template.model_validate_json(data) for name, data in sorted(map(tuple, rows))}
 
 
 def save(db: sa.Connection, channel: str, template: Template, *, replacing: str = "") -> None:
+    """Store a template. `replacing` is its earlier name, if it has been renamed."""
     delete(db, channel, replacing)
     data = template.model_dump_json()
     statement = insert(db, templates).values(channel=channel, name=template.name, data=data)

@@ -17,6 +17,8 @@ Section = Literal["goal", "memory", "state", "summary", "retrieved", "recent", "
 
 
 class Value(BaseModel):
+    """An immutable value that is stored as JSON."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
@@ -42,6 +44,8 @@ Quorum = int | Literal["all"]
 
 
 class SignOff(Value):
+    """Who must approve a session's drafts."""
+
     approvers: list[Person] = []
     quorum: Quorum = 0
 
@@ -63,6 +67,8 @@ class Option(Value):
 
 
 class Cited(Value):
+    """A citation as people see it, and whether code has confirmed it."""
+
     text: str
     url: str | None = None
     verified: bool = True
@@ -170,17 +176,21 @@ class Alert(Value):
 
     @property
     def standing(self) -> list[Finding]:
+        """The findings that the second look did not dismiss."""
         return [finding for finding in self.findings if not finding.dismissed]
 
     @property
     def is_told(self) -> bool:
+        """Whether the alert is posted. It is not, if the second look dismissed every finding."""
         return bool(self.standing or self.unlisted or not self.findings)
 
     @property
     def title(self) -> str:
         if self.kind == "breach":
             return f"New code may go against {self.record_name}"
-        return f"Time to look again at {self.record_name}" if self.kind == "review" else self.text
+        if self.kind == "review":
+            return f"Time to look again at {self.record_name}"
+        return self.text
 
 
 AlertOutcome = Literal["fix", "waive", "not_a_breach", "revisit", "keep"]
@@ -191,7 +201,7 @@ SETTLED_AS: dict[AlertOutcome, str] = {
     "revisit": "started an interview to revisit the decision",
     "keep": "says that the decision still holds",
 }
-"""Each follows a person's name."""
+"""How each way of resolving an alert is worded, after the name of the person who chose it."""
 
 
 class Assignment(Value):
@@ -205,6 +215,8 @@ class Assignment(Value):
 
 
 class ReviewComment(Value):
+    """A comment on a pull request."""
+
     id: str
     author: str
     may_write: bool
@@ -216,10 +228,14 @@ class ReviewComment(Value):
 
     @property
     def byline(self) -> str:
-        return f"{self.author}, on {self.place}" if self.place else self.author
+        if self.place:
+            return f"{self.author}, on {self.place}"
+        return self.author
 
 
 class CheckFailure(Value):
+    """A check that failed on a pull request."""
+
     name: str
     summary: str = ""
     url: str = ""
@@ -238,6 +254,8 @@ class Turn(Value):
 
 
 class Compression(Value):
+    """How the model's context was made smaller, with its tokens before and after."""
+
     before: int
     after: int
     strategies: list[str]

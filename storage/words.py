@@ -18,10 +18,13 @@ _FILLER_WORDS = frozenset(_FILLER.split())
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))))
+    """Split a text into words, in lower case and without accents."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    return _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", decomposed)))
 
 
 def keywords(question: str) -> list[str]:
-    """The words of a plain question that say what it is about. If it has none, all its words."""
+    """Pick the words of a plain question that say what it is about. If it has none, return all its words."""
     found = list(dict.fromkeys(words(question[:2000])))
-    return ([word for word in found if word not in _FILLER_WORDS] or found)[:MAX_KEYWORDS]
+    meaningful = [word for word in found if word not in _FILLER_WORDS]
+    return (meaningful or found)[:MAX_KEYWORDS]

@@ -26,6 +26,8 @@ WITH_A_VALUE: list[Kind] = [kind for kind in KIND_NAMES if kind != "github_app"]
 
 @dataclass(frozen=True, kw_only=True)
 class Credential:
+    """A stored secret: where it may be sent (`scope`), and who may use it (`reach`)."""
+
     id: str = field(default_factory=lambda: f"cred_{secrets.token_hex(4)}")
     kind: Kind
     scope: str
@@ -44,7 +46,7 @@ class Credential:
 
     @property
     def is_app(self) -> bool:
-        """It has no value of its own, and says where the operator's GitHub App may be used."""
+        """Whether it says where the operator's GitHub App may be used. It then has no value of its own."""
         return self.kind == "github_app"
 
     @property
@@ -54,6 +56,8 @@ class Credential:
 
 @dataclass(frozen=True)
 class Use:
+    """One use of a credential: by which session, for whom, and on what."""
+
     session_id: str
     person: str
     target: str
@@ -65,28 +69,32 @@ def add(db: sa.Connection, credential: Credential) -> None:
 
 
 def replace_pending(db: sa.Connection, credential: Credential) -> None:
+    """Add a credential, in place of any pending one with its id."""
     discard_pending(db, credential.id)
     add(db, credential)
 
 
 def get(db: sa.Connection, credential_id: str) -> Credential | None:
-    return next(iter(_find(db, credentials.c.id == credential_id)), None)
+    return next(iter(_find_where(db, credentials.c.id == credential_id)), None)
 
 
 def everything(db: sa.Connection, since: float = 0) -> list[Credential]:
-    return _find(db, credentials.c.created_at >= since)
+    """List the credentials created since a time, whatever their status, the newest first."""
+    return _find_where(db, credentials.c.created_at >= since)
 
 
 def in_reach(db: sa.Connection, channel: str, session_id: str | None = None) -> list[Credential]:
+    """List the active credentials that a channel, or this session in it, may use."""
     reach = sa.or_(
         credentials.c.reach == "workspace",
         sa.and_(credentials.c.reach == "channel", credentials.c.channel == channel),
         sa.and_(credentials.c.reach == "session", credentials.c.session_id == (session_id or "")),
     )
-    return _find(db, reach, credentials.c.status == "active")
+    return _find_where(db, reach, credentials.c.status == "active")
 
 
 def promote(db: sa.Connection, credential_id: str) -> None:
+    """Make a pending credential active."""
     db.execute(credentials.update().filter_by(id=credential_id, status="pending").values(status="active"))
 
 
@@ -95,16 +103,21 @@ def discard_pending(db: sa.Connection, credential_id: str) -> None:
 
 
 def discard_abandoned(db: sa.Connection, before: float) -> None:
+    """Delete the pending credentials that were supplied before a time."""
     db.execute(credentials.delete().where(credentials.c.status == "pending", credentials.c.created_at < before))
 
 
 def revoke(db: sa.Connection, credential_id: str) -> bool:
-    """The value is erased. The row stays, as the record of who supplied and used it."""
+    """Erase a credential's value. Return False if it is unknown, or revoked already.
+
+    The row stays, to show who supplied and used it.
+    """
     statement = credentials.update().where(credentials.c.id == credential_id, credentials.c.status != "revoked")
     return db.execute(statement.values(status="revoked", ciphertext=None)).rowcount > 0
 
 
 def replace_ciphertext(db: sa.Connection, credential_id: str, old: str, new: str) -> None:
+    """Store a value's new ciphertext, unless the old one has changed meanwhile."""
     db.execute(credentials.update().filter_by(id=credential_id, ciphertext=old).values(ciphertext=new))
 
 
@@ -114,13 +127,13 @@ def record_use(db: sa.Connection, credential_id: str, use: Use) -> None:
 
 
 def uses(db: sa.Connection, credential_id: str, limit: int = 20) -> list[Use]:
-    """The newest first."""
+    """List a credential's uses, the newest first."""
     columns = credential_uses.c
     query = sa.select(columns.session_id, columns.person, columns.target, columns.at)
     query = query.where(columns.credential_id == credential_id).order_by(columns.at.desc()).limit(limit)
     return [Use(*row) for row in db.execute(query)]
 
 
-def _find(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Credential]:
+def _find_where(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Credential]:
     query = credentials.select().where(*conditions).order_by(credentials.c.created_at.desc())
     return [Credential(**row) for row in db.execute(query).mappings()]

@@ -7,23 +7,26 @@ from functools import cache
 Span = tuple[int, int]
 
 _CANDIDATE = re.compile(r"[\w.+/=:\\-]{24,}+", re.ASCII)
-_LONGEST = 2_000
-"""Characters of a word. The library's patterns are not all linear."""
+_MAX_WORD_CHARS = 2_000
+"""The library's patterns are not all linear."""
 _LEFT_OUT = ("AzureStorageKeyDetector", "BasicAuthDetector", "JwtTokenDetector", "PrivateKeyDetector")
 """Their patterns need the library's further checks, or they are among ours, which spare placeholders."""
 
 
 def known_to_the_library(text: str) -> Iterator[Span]:
-    """The library is loaded at the first long word that holds a digit, so an idle server does without it."""
+    """Yield the span of each secret that detect-secrets recognises.
+
+    The library is loaded at the first long word that holds a digit, so an idle server does without it.
+    """
     for word in _CANDIDATE.finditer(text):
-        if len(word[0]) <= _LONGEST and re.search(r"\d", word[0]):
-            for pattern in _patterns():
+        if len(word[0]) <= _MAX_WORD_CHARS and re.search(r"\d", word[0]):
+            for pattern in _load_patterns():
                 for match in pattern.finditer(word[0]):
                     yield word.start() + match.start(), word.start() + match.end()
 
 
 @cache
-def _patterns() -> list[re.Pattern[str]]:
+def _load_patterns() -> list[re.Pattern[str]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import RegexBasedDetector
 

@@ -10,10 +10,11 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from storage.secrets import patterns
-from storage.secrets.patterns import KEY_BEGIN, KEY_END, UNSPACED, Span
+from storage.secrets.library import Span
+from storage.secrets.patterns import KEY_BEGIN, KEY_END, UNSPACED
 
 REDACTED = "[redacted]"
-_SHORTEST = 6
+_MIN_SECRET_CHARS = 6
 _BREAK = re.compile(rf"[\s{UNSPACED}]")
 _QUOTES = "\"'`´“”„‟‘’‚‛«»‹›"
 _WORD = re.compile(r"[A-Za-z][a-z]{0,9}")
@@ -28,7 +29,9 @@ class _Finder:
     """
 
     def __init__(self, width: int, step: int) -> None:
-        self.width, self.step, self.shortest = width, step, width + step - 1
+        self.width = width
+        self.step = step
+        self.shortest = width + step - 1
         self._pieces: dict[str, tuple[tuple[str, int], ...]] = {}
 
     def add(self, value: str) -> None:
@@ -37,10 +40,12 @@ class _Finder:
             self._pieces[piece] = (*self._pieces.get(piece, ()), (value, offset))
 
     def find(self, text: str) -> Iterator[Span]:
-        pieces, width = self._pieces, self.width
+        pieces = self._pieces
+        width = self.width
         if not pieces:
             return
-        for at in [at for at in range(0, len(text), self.step) if text[at : at + width] in pieces]:
+        sampled = [at for at in range(0, len(text), self.step) if text[at : at + width] in pieces]
+        for at in sampled:
             for value, offset in pieces[text[at : at + width]]:
                 if at >= offset and text.startswith(value, at - offset):
                     yield at - offset, at - offset + len(value)
@@ -53,67 +58,84 @@ class Redactor:
         self._known: set[str] = set()
         self._phrases: list[str] = []
         self._spared: Collection[str] = ()
-        self._long, self._short = _Finder(8, 8), _Finder(4, 3)
+        self._long = _Finder(width=8, step=8)
+        self._short = _Finder(width=4, step=3)
         for value in values:
             self.learn(value)
 
     def learn(self, value: str) -> None:
+        """Hide this value from now on, in each of its usual encodings."""
         value = value.strip()
-        if len(value) < _SHORTEST:
+        if len(value) < _MIN_SECRET_CHARS:
             return
+        forms = _list_encodings(value) - self._known
         # A password such as "postgres" is also a word. Blanking it would spoil every text, and so give it away.
-        for form in _forms(value) - self._known - ({value} if _WORD.fullmatch(value) else set()):
-            if len(form) >= _SHORTEST and form not in REDACTED:
-                self._known.add(form)
-                (self._long if len(form) >= self._long.shortest else self._short).add(form)
-                if _BREAK.search(form):
-                    self._phrases.append(form)
+        if _WORD.fullmatch(value):
+            forms.discard(value)
+        for form in forms:
+            if len(form) >= _MIN_SECRET_CHARS and form not in REDACTED:
+                self._add_form(form)
+
+    def _add_form(self, form: str) -> None:
+        self._known.add(form)
+        if len(form) >= self._long.shortest:
+            self._long.add(form)
+        else:
+            self._short.add(form)
+        if _BREAK.search(form):
+            self._phrases.append(form)
 
     def redact(self, text: str) -> str:
-        """The number of lines stays the same, so that line numbers in citations hold."""
+        """Replace each secret in a text. The number of lines stays the same, so that line numbers in citations hold."""
         while True:
-            # A replacement can put a word boundary before another secret, so look again after a change.
-            if (redacted := _replace(text, self._secrets_in(text))) == text:
+            redacted = _replace_spans(text, self._find_spans(text))
+            if redacted == text:
                 return text
-            text = redacted
+            text = redacted  # A replacement can put a word boundary before another secret, so look again.
 
     def sparing(self, made_up: Collection[str]) -> "Redactor":
-        """A view that leaves these values alone, though they look like secrets. What it has learnt stays hidden."""
+        """Make a view that leaves these values alone, though they look like secrets. Learnt ones stay hidden."""
         view = copy.copy(self)
         view._spared = made_up
         return view
 
     def hidden_in(self, text: str) -> set[str]:
-        return {text[start:end] for start, end in self._secrets_in(text)} - {REDACTED}
+        """Return the strings of a text that `redact` would hide."""
+        return {text[start:end] for start, end in self._find_spans(text)} - {REDACTED}
 
-    def _secrets_in(self, text: str) -> Iterator[Span]:
-        shaped = (span for span in patterns.well_known(text) if text[slice(*span)] not in self._spared)
+    def _find_spans(self, text: str) -> Iterator[Span]:
+        shaped = ((start, end) for start, end in patterns.well_known(text) if text[start:end] not in self._spared)
         return chain(self._long.find(text), self._short.find(text), shaped)
 
     def redact_typed(self, text: str) -> str:
-        """For what people type: also "the password is …", and a random word sent alone."""
+        """Redact what a person typed. It also hides "the password is …", and a random word sent alone."""
         text = self.redact(text)
-        return _replace(text, patterns.typed(text))
+        return _replace_spans(text, patterns.typed(text))
 
     def redact_data(self, value: Any) -> Any:
+        """Redact every string in nested mappings, lists and tuples, keys included."""
         if isinstance(value, str):
             return self.redact(value)
         if isinstance(value, Mapping):
             return {self.redact_data(key): self.redact_data(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            items = [self.redact_data(item) for item in value]
-            return items if isinstance(value, list) else tuple(items)
+        if isinstance(value, list):
+            return [self.redact_data(item) for item in value]
+        if isinstance(value, tuple):
+            return tuple(self.redact_data(item) for item in value)
         return value
 
     def safe_prefix(self, text: str) -> str:
-        """As much of a text that is still arriving as can be shown: a prefix of its final redacted form."""
-        while (end := self._settled(text)) < len(text):
+        """Redact as much of a text that is still arriving as can be shown: a prefix of its final form."""
+        while (end := self._find_safe_end(text)) < len(text):
             text = text[:end]
         return self.redact(text)
 
-    def _settled(self, text: str) -> int:
+    def _find_safe_end(self, text: str) -> int:
+        """Find where to cut a growing text, so that it ends inside no word, private key or learnt phrase."""
         last_break = _BREAK.search(text[::-1])
-        end = len(text) - last_break.start() if last_break else 0
+        if last_break is None:
+            return 0
+        end = len(text) - last_break.start()
         closed = max((match.end() for match in KEY_END.finditer(text)), default=0)
         if open_key := KEY_BEGIN.search(text, closed):
             end = min(end, open_key.start())
@@ -124,8 +146,12 @@ class Redactor:
 
 
 def clean_token(text: str) -> str:
-    """A token as it was meant, without what a copy from a terminal, a header or a chat brings along."""
-    token, before = re.sub("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]", "", text), None
+    """Strip a pasted token of what a copy from a terminal, a header or a chat brings along.
+
+    Raise ValueError if what is left cannot be a token.
+    """
+    token = re.sub("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]", "", text)
+    before = None
     while token != before:
         before = token
         token = token.strip().strip(_QUOTES)
@@ -142,7 +168,8 @@ def clean_token(text: str) -> str:
     return token
 
 
-def _forms(value: str) -> set[str]:
+def _list_encodings(value: str) -> set[str]:
+    """List the forms in which a value may appear: its lines, and as JSON, hex, URL encoding and base64."""
     raw = value.encode("utf-8", "replace")
     lines = [line.strip() for line in value.splitlines()]
     forms = {line for line in lines if len(lines) == 1 or not (KEY_BEGIN.search(line) or KEY_END.search(line))}
@@ -154,13 +181,14 @@ def _forms(value: str) -> set[str]:
     for shift in range(3):
         # Inside a longer text, such as `user:token`, the characters at either end also depend on the neighbours.
         whole = base64.b64encode(bytes(shift) + raw).decode()
-        first, last = (shift * 8 + 5) // 6, (shift + len(raw)) * 8 // 6
+        first = (shift * 8 + 5) // 6
+        last = (shift + len(raw)) * 8 // 6
         for form in (whole[first:last], whole[first:]):
             forms |= {form, form.replace("+", "-").replace("/", "_"), quote(form, safe="")}
     return forms
 
 
-def _replace(text: str, spans: Iterable[Span]) -> str:
+def _replace_spans(text: str, spans: Iterable[Span]) -> str:
     parts: list[str] = []
     at = 0
     for start, end in sorted(spans):

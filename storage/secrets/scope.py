@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
 
 _DEFAULT_PORTS = {"https": 443, "http": 80, "ssh": 22, "git+ssh": 22}
@@ -12,6 +12,8 @@ _URL = re.compile(
     rf"(?P<scheme>[A-Za-z+]+)://(?:[^/?#@]*@)?{_HOST}(?::(?P<port>[0-9]{{1,5}}))?(?P<path>/[^?#]*)?(?P<rest>[?#].*)?"
 )
 _SCP = re.compile(rf"(?:[A-Za-z0-9_.-]+@)?{_HOST}:(?!//)(?P<path>[^:@]*)")
+_AMBIGUOUS_SEGMENT = re.compile(r"^\.+\s*(?:;|$)|[/\\\x00-\x1f]|%(?:2e|2f|5c|25)", re.IGNORECASE)
+"""A decoded segment that a server may take for a step up, for several segments, or decode once more."""
 
 
 @dataclass(frozen=True)
@@ -28,54 +30,79 @@ class Scope:
             raise ValueError("A scope names one exact host, and * may only end it, as in github.com/acme/*.")
         if "://" not in text and not re.match(r"[^/:\[]+:(?![0-9]+(?:/|$))|[^/:]+@[^/:]+:", text):
             text = f"https://{text}"
-        if (place := _locate(text)) is None:
+        place = _parse_place(text)
+        if place is None:
             raise ValueError("A scope is a host with an optional path, such as github.com/acme/*.")
-        host, segments = place
-        return cls(re.sub(r":(?:443|80|22)$", "", host), segments)
+        return cls(re.sub(r":(?:443|80|22)$", "", place.host), place.segments)
 
     @classmethod
     def suggest(cls, url: str) -> Self:
-        """The scope to offer for a URL: its host, and the owner if it has the form of a repository."""
-        if (place := _locate(url.strip())) is None:
+        """Choose the scope to offer for a URL: its host, and the owner if it has the form of a repository."""
+        place = _parse_place(url.strip())
+        if place is None:
             raise ValueError("That is not an https, http or ssh address.")
-        host, segments = place
-        return cls(host, segments[:1] if len(segments) > 1 or host in _CASE_BLIND_HOSTS else ())
+        if len(place.segments) > 1 or place.host in _CASE_BLIND_HOSTS:
+            return cls(place.host, place.segments[:1])
+        return cls(place.host)
 
     def covers(self, url: str) -> bool:
-        place = _locate(url)
-        return place is not None and place[0] == self.host and place[1][: len(self.prefix)] == self.prefix
+        """Whether a credential with this scope may be sent to the URL."""
+        place = _parse_place(url)
+        return place is not None and place.host == self.host and place.segments[: len(self.prefix)] == self.prefix
 
     @property
     def specificity(self) -> int:
-        """Of two scopes that cover a URL, the higher is the closer fit."""
+        """How narrow the scope is. Of two that cover a URL, the higher is the closer fit."""
         return len(self.prefix)
 
     def __str__(self) -> str:
         return "/".join([self.host, *(quote(segment, safe="@~+") for segment in self.prefix), "*"])
 
 
-def _locate(url: str) -> tuple[str, tuple[str, ...]] | None:
-    """The host and path of a URL, or None if a client and a server might disagree about them."""
+class _Place(NamedTuple):
+    host: str
+    segments: tuple[str, ...]
+
+
+def _parse_place(url: str) -> _Place | None:
+    """Read the host and path of a URL. Return None if a client and a server might disagree about them."""
     if re.search(r"[\s\\\x00-\x1f\x7f]", url):
         return None
     if match := _URL.fullmatch(url):
-        default = _DEFAULT_PORTS.get(match["scheme"].lower())
-        port = int(match["port"]) if match["port"] else default
-        if default is None or port is None or not 0 < port < 65536:
-            return None
-        # Over ssh, git decodes the whole URL before splitting it, and ? and # belong to the path.
-        if default == 22 and (match["rest"] or "%" in url[: match.start("host")] or "[" in url[: match.start("host")]):
-            return None
-        suffix = "" if port == default else f":{port}"
+        host = _read_host_with_port(match)
     elif match := _SCP.fullmatch(url):
-        suffix = ""
+        host = _read_host(match)
     else:
         return None
-    host = match["host"].lower().removesuffix(".") + suffix
     segments = [unquote(segment) for segment in (match["path"] or "").split("/") if segment]
-    if any(re.search(r"^\.+\s*(?:;|$)|[/\\\x00-\x1f]|%(?:2e|2f|5c|25)", part, re.IGNORECASE) for part in segments):
+    if host is None or any(_AMBIGUOUS_SEGMENT.search(segment) for segment in segments):
         return None
-    if host in _CASE_BLIND_HOSTS:
-        segments = [segment.lower() if segment.isascii() else segment for segment in segments]
-    # `shop.git/info/refs` is a request about the repository `shop`.
-    return host, tuple(re.sub(r"(?<=[^.])\.git$", "", segment) for segment in segments)
+    return _Place(host, tuple(_normalize_segment(segment, host) for segment in segments))
+
+
+def _read_host(url: re.Match[str]) -> str:
+    return url["host"].lower().removesuffix(".")
+
+
+def _read_host_with_port(url: re.Match[str]) -> str | None:
+    """Read a URL's host, with its port unless that is the default. Return None if the URL cannot be trusted."""
+    default_port = _DEFAULT_PORTS.get(url["scheme"].lower())
+    if default_port is None:
+        return None
+    port = int(url["port"] or default_port)
+    if not 0 < port < 65536:
+        return None
+    # Over ssh, git decodes the whole URL before splitting it, and ? and # belong to the path.
+    before_host = url.string[: url.start("host")]
+    if default_port == _DEFAULT_PORTS["ssh"] and (url["rest"] or "%" in before_host or "[" in before_host):
+        return None
+    if port == default_port:
+        return _read_host(url)
+    return f"{_read_host(url)}:{port}"
+
+
+def _normalize_segment(segment: str, host: str) -> str:
+    if host in _CASE_BLIND_HOSTS and segment.isascii():
+        segment = segment.lower()
+    # `shop.git/info/refs` is an HTTP request about the repository `shop`.
+    return re.sub(r"(?<=[^.])\.git$", "", segment)

@@ -9,7 +9,7 @@ from storage.secrets.credentials import Credential
 from storage.secrets.keys import Keys
 from storage.secrets.redaction import Redactor
 
-CLOCK_SKEW = 60
+CLOCK_SKEW_SECONDS = 60
 
 
 class Vault:
@@ -17,14 +17,15 @@ class Vault:
         self._db = db
         self.keys = keys
         self._redactor = redactor
-        self._taught_until = 0.0
+        self._learnt_until = 0.0
 
     def seal(self, credential: Credential, value: str) -> Credential:
+        """Return the credential with this value in it, encrypted."""
         self._redactor.learn(value)
         return replace(credential, ciphertext=self.keys.cipher().encrypt(value.encode()).decode())
 
     def reveal(self, credential: Credential) -> str | None:
-        """None if it was revoked, or if no present key opens it."""
+        """Decrypt a credential's value. Return None if it was revoked, or if no present key opens it."""
         from cryptography.fernet import InvalidToken
 
         if credential.ciphertext is None:
@@ -37,10 +38,13 @@ class Vault:
         return value
 
     async def teach_redactor(self) -> list[Credential]:
-        """Learn what was stored since the last call, by any process. Returns those that cannot be decrypted."""
+        """Give the redactor each value that any process has stored since the last call.
+
+        Return the credentials that cannot be decrypted.
+        """
         now = time.time()
-        fresh = await self._db.read(credentials.everything, self._taught_until)
-        self._taught_until = now - CLOCK_SKEW
+        fresh = await self._db.read(credentials.everything, self._learnt_until)
+        self._learnt_until = now - CLOCK_SKEW_SECONDS
         return [credential for credential in fresh if credential.ciphertext and self.reveal(credential) is None]
 
     async def rotate(self) -> tuple[int, list[Credential]]:
@@ -52,7 +56,9 @@ class Vault:
 
         if self.keys.in_file:
             self.keys.add_new()
-        cipher, done, unreadable = self.keys.cipher(), 0, []
+        cipher = self.keys.cipher()
+        done = 0
+        unreadable = []
         for credential in await self._db.read(credentials.everything):
             if credential.ciphertext is None:
                 continue
@@ -66,9 +72,12 @@ class Vault:
         return done, unreadable
 
     def explain_unreadable(self, count: int) -> str:
-        where = str(self.keys.file) if self.keys.in_file else "CODEPLOT_ENCRYPTION_KEYS"
+        """Word the operator's message about credentials that no key opens."""
+        where = "CODEPLOT_ENCRYPTION_KEYS"
         hint = ""
-        if not self.keys.in_file and self.keys.file.exists():
+        if self.keys.in_file:
+            where = str(self.keys.file)
+        elif self.keys.file.exists():
             hint = f"{self.keys.file} may hold that key, and is not read while the setting is given. "
         return (
             f"{count} stored credential(s) cannot be decrypted with the keys in {where}. Nothing was overwritten: "
