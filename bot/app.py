@@ -13,7 +13,8 @@ from bot.monitoring import Monitor
 from bot.schedule import ticking
 from bot.server_lock import only_server
 from bot.sessions.runner import advance
-from bot.settings import BadSetting, Settings, missing
+from bot.settings import BadSetting, Settings
+from bot.settings.sources import missing
 from bot.slack.connection import Connection, connected
 from bot.slack.outbound.publisher import Publisher
 from bot.wiring import open_services, open_store
@@ -22,14 +23,16 @@ from storage.secrets.redaction import Redactor
 
 log = logging.getLogger(__name__)
 
-MAX_REQUEST = 1024 * 1024
-POST_GRACE = 3
-"""Seconds that a stopping server gives to the posts that are under way, after the steps have had theirs."""
+MAX_HTTP_REQUEST_BYTES = 1024 * 1024
+POST_GRACE_SECONDS = 3
+"""The time that a stopping server gives to the posts that are under way, after the steps have had theirs."""
 
 
 @asynccontextmanager
 async def running(settings: Settings, redactor: Redactor | None = None) -> AsyncIterator[Services]:
-    if absent := missing(settings, slack=True):
+    """Start the whole server, yield its services, and stop its parts in the reverse order."""
+    absent = missing(settings, slack=True)
+    if absent:
         raise BadSetting("\n".join(f"{name} is not set" for name in absent))
     quieten_libraries()
     async with AsyncExitStack() as stack:
@@ -40,11 +43,8 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
         connection = await stack.enter_async_context(connected(services))
         publisher = connection.slack.publisher
 
-        async def work(session_id: str) -> None:
-            await advance(services, session_id)
-
-        dispatching = _tasks if store.db.is_sqlite else _jobs
-        takes_work = await stack.enter_async_context(dispatching(services, work, publisher))
+        dispatch = _dispatch_as_tasks if store.db.is_sqlite else _dispatch_as_jobs
+        is_taking_work = await stack.enter_async_context(dispatch(services, partial(advance, services), publisher))
         stack.callback(setattr, services, "closing", True)
 
         await connection.listen()
@@ -52,11 +52,11 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
         sweeps = publisher.sweep, publisher.repair, connection.catch_up.replies, connection.catch_up.starts
         clock = await stack.enter_async_context(ticking(services, *sweeps))
 
-        async def scheduling() -> bool:
-            return clock.healthy and takes_work()
+        async def is_scheduling() -> bool:
+            return clock.healthy and is_taking_work()
 
-        monitor = Monitor(store.db, connection.slack.name, {"scheduler": scheduling, "slack": connection.healthy})
-        await stack.enter_async_context(_http(settings, connection, monitor))
+        monitor = Monitor(store.db, connection.slack.name, {"scheduler": is_scheduling, "slack": connection.healthy})
+        await stack.enter_async_context(_serve_http(settings, connection, monitor))
         if services.no_shell:
             log.warning("Runs have no shell tool: %s", services.no_shell)
         mode = "over HTTP" if connection.over_http else "in Socket Mode"
@@ -65,19 +65,25 @@ async def running(settings: Settings, redactor: Redactor | None = None) -> Async
 
 
 @asynccontextmanager
-async def _tasks(services: Services, work: Work, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
+async def _dispatch_as_tasks(services: Services, work: Work, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
+    """Run sessions and Slack's posts as asyncio tasks. Yield a check of whether work is being taken."""
     settings = services.settings
     async with AsyncExitStack() as stack:
-        publisher.dispatcher = publishers = TaskDispatcher(publisher.publish, settings.max_turns)
-        stack.push_async_callback(publishers.close, POST_GRACE)
-        services.workers = workers = TaskDispatcher(work, settings.max_turns)
+        posting = TaskDispatcher(publisher.publish, settings.max_turns)
+        publisher.dispatcher = posting
+        stack.push_async_callback(posting.close, POST_GRACE_SECONDS)
+        workers = TaskDispatcher(work, settings.max_turns)
+        services.workers = workers
         stack.push_async_callback(workers.close, settings.shutdown_grace)
         yield lambda: not services.closing
 
 
 @asynccontextmanager
-async def _jobs(services: Services, work: Work, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
-    """Two queues, so that sessions that take every slot cannot hold up the posts. Gives whether both take work."""
+async def _dispatch_as_jobs(services: Services, work: Work, publisher: Publisher) -> AsyncIterator[Callable[[], bool]]:
+    """Run sessions and Slack's posts as Procrastinate jobs. Yield a check of whether work is being taken.
+
+    Each has its own queue, so that sessions that take every slot cannot hold up the posts.
+    """
     from bot.workers.replica_dispatcher import JobDispatcher
     from storage import jobs
 
@@ -86,18 +92,21 @@ async def _jobs(services: Services, work: Work, publisher: Publisher) -> AsyncIt
         pool = jobs.pool(services.db.engine)
         await pool.open()
         stack.push_async_callback(pool.close, 0.5)
-        dispatcher = partial(JobDispatcher, pool, limit=settings.max_turns, takeover=settings.takeover_after)
-        publisher.dispatcher = publishers = dispatcher("channels", publisher.publish, grace=POST_GRACE)
-        services.workers = workers = dispatcher("sessions", work, grace=settings.shutdown_grace)
-        for each in (publishers, workers):
+        make_dispatcher = partial(JobDispatcher, pool, limit=settings.max_turns, takeover=settings.takeover_after)
+        posting = make_dispatcher("channels", publisher.publish, grace=POST_GRACE_SECONDS)
+        workers = make_dispatcher("sessions", work, grace=settings.shutdown_grace)
+        publisher.dispatcher = posting
+        services.workers = workers
+        for each in (posting, workers):
             await each.start()
             stack.push_async_callback(each.close)
-        yield lambda: publishers.healthy and workers.healthy
+        yield lambda: posting.healthy and workers.healthy
 
 
 @asynccontextmanager
-async def _http(settings: Settings, connection: Connection, monitor: Monitor) -> AsyncIterator[None]:
-    app = web.Application(client_max_size=MAX_REQUEST)
+async def _serve_http(settings: Settings, connection: Connection, monitor: Monitor) -> AsyncIterator[None]:
+    """Serve /healthz and /metrics, and in HTTP mode Slack's events."""
+    app = web.Application(client_max_size=MAX_HTTP_REQUEST_BYTES)
     app.router.add_get("/healthz", monitor.health)
     app.router.add_get("/metrics", monitor.metrics)
     if connection.over_http:

@@ -43,50 +43,72 @@ class CredentialFile:
 
 
 def read_credential_file(path: Path | str) -> CredentialFile:
+    """Read the credentials in a dotenv file, one entry for each scope, and say which lines were left out."""
     path = Path(path)
     dotenv = read_dotenv(path)
-    entries: list[ImportedEntry] = []
-    skipped = [f"Line {line} is not NAME=value." for line in dotenv.unreadable]
     names = [name for name in dotenv.values if name in _KINDS or name.endswith(("_API_KEY", "_TOKEN"))]
-    used = {*names, *(scope for name in names for scope in _scope_names(name))}
+    used = {*names, *(scope for name in names for scope in _list_scope_names(name))}
+    unused_lines = [line for name, line in dotenv.lines.items() if name not in used]
+    skipped = [f"Line {line} is not NAME=value." for line in dotenv.unreadable]
     # By number, because a pasted token that ends in `=` reads as a name.
     skipped += [
         f"Line {line} is neither a credential (…_TOKEN, …_API_KEY, SSH_KEY_PATH) nor the scope of one in this file."
-        for name, line in dotenv.lines.items()
-        if name not in used
+        for line in unused_lines
     ]
-    # A scope line that was not understood was meant to narrow a token, which must not get the whole host instead.
-    lines = read_text(path).upper().splitlines()
-    doubtful = [*dotenv.unreadable, *(line for name, line in dotenv.lines.items() if name not in used)]
-    garbled = any(re.search("GITHUB.*SC", text) for line in doubtful for text in lines[line - 1 : line])
-    defaults = {} if garbled else _DEFAULT_SCOPES
+    default_scopes = _choose_default_scopes(path, [*dotenv.unreadable, *unused_lines])
+    entries: list[ImportedEntry] = []
     for name in names:
         try:
-            entries += _entries(name, dotenv.values, path.parent, defaults.get(name, ""))
+            entries += _build_entries(name, dotenv.values, path.parent, default_scopes.get(name, ""))
         except ValueError as error:
             skipped.append(f"{name}: {error}")
     return CredentialFile(entries, skipped)
 
 
-def _entries(name: str, values: dict[str, str], folder: Path, default: str) -> list[ImportedEntry]:
+def _choose_default_scopes(path: Path, skipped_lines: list[int]) -> dict[str, str]:
+    """Return the default scopes, or none if a skipped line seems to be a mistyped scope.
+
+    Such a line was meant to narrow a token, which must not get the whole host instead.
+    """
+    for number, text in enumerate(read_text(path).upper().splitlines(), start=1):
+        if re.search("GITHUB.*SC", text) and number in skipped_lines:
+            return {}
+    return _DEFAULT_SCOPES
+
+
+def _build_entries(name: str, values: dict[str, str], folder: Path, default_scope: str) -> list[ImportedEntry]:
+    """Build an entry for each scope of one credential. Raise ValueError if its value or a scope cannot be used."""
     kind = _KINDS.get(name, "api_key")
-    if kind != "ssh_key" and _SUBSTITUTION.fullmatch(values[name]):
+    if kind == "ssh_key":
+        value = _read_private_key(values[name], folder)
+    elif _SUBSTITUTION.fullmatch(values[name]):
         raise ValueError("It refers to a variable or a command, and this file is not run by a shell. Give the value.")
-    value = _private_key(values[name], folder) if kind == "ssh_key" else clean_token(values[name])
-    listed = next((values[scope] for scope in _scope_names(name) if values.get(scope)), default)
-    parts = re.split(r"[,;\s]+", re.sub(r"^\[(?=[\"'\s]|[\w.-]+\.)(.*)\]$", r"\1", listed))
-    scopes = dict.fromkeys(Scope.parse(part) for part in parts if part)
+    else:
+        value = clean_token(values[name])
+    scope_names = _list_scope_names(name)
+    scopes = _parse_scopes(next((values[each] for each in scope_names if values.get(each)), default_scope))
     if not scopes:
-        raise ValueError(f"It has no scope. Add {_scope_names(name)[0]} with the host that it is for.")
+        raise ValueError(f"It has no scope. Add {scope_names[0]} with the host that it is for.")
     return [ImportedEntry(name, kind, scope, value) for scope in scopes]
 
 
-def _scope_names(name: str) -> list[str]:
-    names = [f"{name}_SCOPE", re.sub(r"_(?:PATH|API_KEY|TOKEN)$", "_SCOPE", name)]
-    return names[::-1] if name in ("SSH_KEY_PATH", "DOCKER_REGISTRY_TOKEN") else names
+def _parse_scopes(listed: str) -> list[Scope]:
+    """Parse a list of scopes, each once. It may be in square brackets, which are not those of an IPv6 address."""
+    without_brackets = re.sub(r"^\[(?=[\"'\s]|[\w.-]+\.)(.*)\]$", r"\1", listed)
+    parts = re.split(r"[,;\s]+", without_brackets)
+    return list(dict.fromkeys(Scope.parse(part) for part in parts if part))
 
 
-def _private_key(location: str, folder: Path) -> str:
+def _list_scope_names(name: str) -> list[str]:
+    """List the names under which a credential's scope may be given, the preferred one first."""
+    long_name = f"{name}_SCOPE"
+    short_name = re.sub(r"_(?:PATH|API_KEY|TOKEN)$", "_SCOPE", name)
+    if name in ("SSH_KEY_PATH", "DOCKER_REGISTRY_TOKEN"):
+        return [short_name, long_name]
+    return [long_name, short_name]
+
+
+def _read_private_key(location: str, folder: Path) -> str:
     try:
         text = read_text(folder / Path(location).expanduser())
     except (OSError, RuntimeError):

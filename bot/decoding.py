@@ -1,4 +1,4 @@
-"""The one place where a file's bytes become text. chardet tells the encoding."""
+"""The one place where a file's bytes become text. chardet detects the encoding."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,8 @@ _CODECS_BEHIND_A_MARK = {
 
 
 class Encoding(NamedTuple):
+    """How a file's text is stored: its byte-order mark, which may be empty, and Python's name for the codec."""
+
     mark: bytes
     codec: str
 
@@ -29,7 +31,7 @@ UTF8 = Encoding(b"", "utf-8")
 
 
 def encoding_of(data: bytes, among: tuple[str, ...] = SOURCE_ENCODINGS) -> Encoding | None:
-    """How a file's text is stored, or None for a binary file. Plain ASCII counts as UTF-8."""
+    """Detect how a file's text is stored. Return None for a binary file. Plain ASCII counts as UTF-8."""
     if _is_plain_utf8(data):
         return UTF8
     import chardet
@@ -38,7 +40,8 @@ def encoding_of(data: bytes, among: tuple[str, ...] = SOURCE_ENCODINGS) -> Encod
     if name is None:
         return None
     for codec in _CODECS_BEHIND_A_MARK.get(name, ()):
-        if data.startswith(mark := "\ufeff".encode(codec)):
+        mark = "\ufeff".encode(codec)
+        if data.startswith(mark):
             return Encoding(mark, codec)
     return Encoding(b"", name)
 
@@ -52,7 +55,7 @@ def _is_plain_utf8(data: bytes) -> bool:
 
 
 def decode(data: bytes, among: tuple[str, ...] = SOURCE_ENCODINGS) -> str | None:
-    """A file's text, without its byte-order mark, or None for a binary file."""
+    """Turn a file's bytes into text, without its byte-order mark. Return None for a binary file."""
     encoding = encoding_of(data, among)
     if encoding is None:
         return None
@@ -60,7 +63,7 @@ def decode(data: bytes, among: tuple[str, ...] = SOURCE_ENCODINGS) -> str | None
 
 
 def read_text(path: Path) -> str:
-    """The text of a settings file. Raises OSError if it cannot be read, or is no text."""
+    """Read the text of a settings file. Raise OSError if it cannot be read, or is no text."""
     text = decode(path.read_bytes(), SETTINGS_ENCODINGS)
     if text is None:
         raise OSError(0, "it is not a text file")

@@ -32,17 +32,17 @@ def read_dotenv(path: Path) -> Dotenv:
         raise Problem(f"{path} could not be read: {error.strerror}.") from None
 
 
-def _as_line_feeds(line_end: re.Match[str]) -> str:
-    """Carriage returns before a line feed belong to it. With no line feed after them, each ends a line."""
+def _normalize_line_end(line_end: re.Match[str]) -> str:
+    """Turn a run of carriage returns into line feeds. Before a line feed they belong to it; else each ends a line."""
     if line_end[0].endswith("\n"):
         return "\n"
     return line_end[0].replace("\r", "\n")
 
 
 def parse_dotenv(text: str) -> Dotenv:
-    """Nothing is interpolated: a `$` in a password is a `$`."""
+    """Parse a dotenv file's text. Nothing is interpolated: a `$` in a password is a `$`."""
     text = _INVISIBLE.sub("", text).replace("\u00a0", " ").replace("\u202f", " ")
-    text = _SHELL_PREFIX.sub("", re.sub(r"\r+\n?", _as_line_feeds, text))
+    text = _SHELL_PREFIX.sub("", re.sub(r"\r+\n?", _normalize_line_end, text))
     found = Dotenv()
     for binding in parse_stream(io.StringIO(_CURLY_VALUE.sub(r"\1'\2'", text))):
         source = binding.original.string

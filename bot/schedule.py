@@ -20,28 +20,33 @@ from storage.secrets import credentials
 
 log = logging.getLogger(__name__)
 
-TICK = 1
-SWEEP = 5
-TIDY = 600
-STALLED_AFTER = 15
-PENDING_CREDENTIALS_LAST = 86_400
+TICK_SECONDS = 1
+SWEEP_SECONDS = 5
+TIDY_SECONDS = 600
+STALLED_AFTER_SECONDS = 15
+KEEP_PENDING_CREDENTIALS_SECONDS = 86_400
 
 Job = Callable[[], Awaitable[None]]
 
 
 class Clock:
+    """The server's periodic work on sessions, credentials and the disk."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._ticked_at = time.monotonic()
 
     @property
     def healthy(self) -> bool:
-        return time.monotonic() - self._ticked_at < STALLED_AFTER
+        return time.monotonic() - self._ticked_at < STALLED_AFTER_SECONDS
 
     async def tick(self) -> None:
         """Fire the deadlines that are due: of requests, of idle sessions and of retention."""
-        services, now = self._services, time.time()
-        db, settings, front_end = services.db, services.settings, services.front_end.name
+        services = self._services
+        db = services.db
+        settings = services.settings
+        front_end = services.front_end.name
+        now = time.time()
         due: set[str] = set()
         if await db.read(requests.any_due, front_end, now):
             due = await db.write(requests.fire_due, front_end, now)
@@ -60,31 +65,42 @@ class Clock:
         """Wake what has unfinished work. This is how a crash, a lost wake and a database outage are all mended."""
         services = self._services
         unread = await services.db.read(inbox.sessions_with_unread, services.front_end.name)
-        if unfinished := {*unread, *await services.db.read(sessions.busy, services.front_end.name)}:
-            await services.workers.sweep(unfinished)
+        busy = await services.db.read(sessions.busy, services.front_end.name)
+        if unread or busy:
+            await services.workers.sweep({*unread, *busy})
 
     async def tidy(self) -> None:
+        """Delete credentials that were supplied and never worked, and prune the clones to their limit."""
         services = self._services
-        await services.db.write(credentials.discard_abandoned, time.time() - PENDING_CREDENTIALS_LAST)
+        await services.db.write(credentials.discard_abandoned, time.time() - KEEP_PENDING_CREDENTIALS_SECONDS)
         await cache.prune(services.settings.data_dir, services.settings.cache_limit)
 
 
 @asynccontextmanager
 async def ticking(services: Services, *sweeps: Job) -> AsyncIterator[Clock]:
-    """Each job runs at once, for what came due while the process was down, and then at its interval."""
-    clock, scheduler = Clock(services), AsyncIOScheduler(timezone=UTC)
+    """Run the clock's jobs, the polls and the given sweeps at their intervals, while the block lasts.
+
+    Each first runs at once, for what came due while the process was down.
+    """
+    clock = Clock(services)
+    scheduler = AsyncIOScheduler(timezone=UTC)
     running: dict[Job, asyncio.Task[None]] = {}
 
-    async def launch(job: Job) -> None:
+    async def start_unless_running(job: Job) -> None:
         if job not in running or running[job].done():
-            running[job] = asyncio.create_task(_guarded(job))
+            running[job] = asyncio.create_task(_run_and_log_failure(job))
 
     poller = Poller(services)
-    jobs: list[tuple[Job, int]] = [(clock.tick, TICK), (poller.tick, TICK), (clock.tidy, TIDY)]
-    jobs += [(job, SWEEP) for job in (clock.sweep, *sweeps)]
+    jobs: list[tuple[Job, int]] = [(clock.tick, TICK_SECONDS), (poller.tick, TICK_SECONDS), (clock.tidy, TIDY_SECONDS)]
+    jobs += [(job, SWEEP_SECONDS) for job in (clock.sweep, *sweeps)]
     for job, seconds in jobs:
         scheduler.add_job(
-            launch, "interval", [job], seconds=seconds, next_run_time=datetime.now(UTC), misfire_grace_time=None
+            start_unless_running,
+            "interval",
+            [job],
+            seconds=seconds,
+            next_run_time=datetime.now(UTC),
+            misfire_grace_time=None,
         )
     scheduler.start()
     try:
@@ -98,7 +114,7 @@ async def ticking(services: Services, *sweeps: Job) -> AsyncIterator[Clock]:
         await poller.close()
 
 
-async def _guarded(job: Job) -> None:
+async def _run_and_log_failure(job: Job) -> None:
     try:
         await job()
     except Unavailable as error:

@@ -9,19 +9,21 @@ from bot.errors import Problem
 from bot.settings import BadSetting, Settings
 from storage.database import sqlite_file
 
-PATIENCE = 2
-"""Seconds. A program that a killed server was just starting holds its lock for a moment longer."""
+LOCK_TIMEOUT_SECONDS = 2
+"""A program that a killed server was just starting holds its lock for a moment longer."""
 
 
 @contextmanager
 def only_server(settings: Settings, remedy: str = "Several servers need PostgreSQL.") -> Iterator[None]:
-    if (file := sqlite_file(settings.database_url, settings.data_dir)) is None:
+    """Hold the lock on the SQLite file, or raise a Problem that ends with `remedy`. PostgreSQL needs none."""
+    file = sqlite_file(settings.database_url, settings.data_dir)
+    if file is None:
         yield
         return
     lock = FileLock(f"{file}.server-lock")
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire(timeout=PATIENCE)
+        lock.acquire(timeout=LOCK_TIMEOUT_SECONDS)
     except Timeout:
         raise Problem(f"Another Codeplot server is using {file}. {remedy}") from None
     except OSError as error:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from bot.agent.model_client import Model
@@ -29,6 +29,8 @@ STOP_TO_UPGRADE = "It is an older version, and this one would upgrade the databa
 
 @dataclass(frozen=True)
 class Store:
+    """The database, with the vault and the redactor that go with it."""
+
     db: Database
     vault: Vault
     redactor: Redactor
@@ -38,23 +40,18 @@ class Store:
 async def open_store(
     settings: Settings, redactor: Redactor | None = None, *, migrate: bool = False, holds_lock: bool = False
 ) -> AsyncIterator[Store]:
-    """Codeplot's own SQLite file is always brought up to date; a `DATABASE_URL` database only with `migrate`.
+    """Open the database and the vault.
+
+    Codeplot's own SQLite file is always brought up to date; a `DATABASE_URL` database only with `migrate`.
 
     An SQLite file is not upgraded under a running server. That server itself says so with `holds_lock`.
     """
     redactor = redactor or Redactor(settings.secrets())
     db = open_database(settings)
     try:
-        keys = keys_of(settings)
-        vault = Vault(db, keys, redactor)
+        vault = Vault(db, keys_of(settings), redactor)
         try:
-            version = await db.read(schema.version)
-            if migrate or settings.database_url is None:
-                needs_lock = version is not None and version < schema.HEAD and not holds_lock
-                with only_server(settings, STOP_TO_UPGRADE) if needs_lock else nullcontext():
-                    await db.write(schema.upgrade)
-            elif version != schema.HEAD:
-                raise Problem("The database in DATABASE_URL does not have this version's schema. Run: codeplot migrate")
+            await _prepare_schema(db, settings, migrate=migrate, holds_lock=holds_lock)
             unreadable = await vault.teach_redactor()
         except (schema.NewerSchema, UnreadableKeyFile) as error:
             raise Problem(str(error)) from None
@@ -68,14 +65,28 @@ async def open_store(
         await db.close()
 
 
+async def _prepare_schema(db: Database, settings: Settings, *, migrate: bool, holds_lock: bool) -> None:
+    """Upgrade the schema where that is allowed, and otherwise raise a Problem unless it is current."""
+    version = await db.read(schema.version)
+    if settings.database_url is not None and not migrate:
+        if version != schema.HEAD:
+            raise Problem("The database in DATABASE_URL does not have this version's schema. Run: codeplot migrate")
+        return
+    with ExitStack() as stack:
+        if version is not None and version < schema.HEAD and not holds_lock:
+            stack.enter_context(only_server(settings, STOP_TO_UPGRADE))
+        await db.write(schema.upgrade)
+
+
 @asynccontextmanager
 async def open_services(settings: Settings, store: Store) -> AsyncIterator[Services]:
-    """The caller then gives them their `front_end` and `workers`."""
+    """Open the model, the repositories and the tools. The caller sets `front_end` and `workers`."""
     try:
         default_repo(settings)
     except Problem as problem:
         raise BadSetting(f"CODEPLOT_REPO cannot be used. {problem}") from None
-    model, folder = Model(settings), settings.data_dir
+    model = Model(settings)
+    folder = settings.data_dir
     try:
         async with open_tools(settings, store.redactor) as (tools, no_shell):
             yield Services(

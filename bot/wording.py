@@ -15,7 +15,7 @@ _NEEDS_A_SEQUEL = re.compile(
 
 
 def shorten(text: str, limit: int, gap: str = " ") -> str:
-    """Cuts a title after a whole phrase, or else a whole word, and never after a word such as "before" or "the"."""
+    """Cut a title after a whole phrase, or else a whole word, and never after a word such as "before" or "the"."""
     if len(text) <= limit:
         return text
     words = text.split(gap)
@@ -30,41 +30,63 @@ def shorten(text: str, limit: int, gap: str = " ") -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: max(limit - 1, 0)].rstrip() + "…"
+    """Cut a text to at most `limit` characters, the last of which is then an ellipsis."""
+    if len(text) <= limit:
+        return text
+    return text[: max(limit - 1, 0)].rstrip() + "…"
 
 
 def one_line(text: str, limit: int) -> str:
+    """Put a text on one line, with single spaces, and clip it to `limit` characters."""
     return clip(" ".join(text[: limit * 8].split()), limit)
 
 
 def code_block(code: str, language: str = "") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", code)), default=0) + 1)
+    """Format a Markdown code block that no backticks in the code can break."""
+    fence = "`" * max(3, _measure_longest_backtick_run(code) + 1)
     return f"{fence}{language}\n{code.rstrip()}\n{fence}"
 
 
 def inline_code(text: str) -> str:
-    """A Markdown code span that no backtick or line end in the text can break."""
+    """Format a Markdown code span that no backtick or line end in the text can break."""
     words = " ".join(text.split())
-    ticks = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
-    return f"{ticks} {words} {ticks}" if "`" in words else f"`{words}`"
+    if "`" not in words:
+        return f"`{words}`"
+    ticks = "`" * (_measure_longest_backtick_run(words) + 1)
+    return f"{ticks} {words} {ticks}"
+
+
+def _measure_longest_backtick_run(text: str) -> int:
+    return max((len(run) for run in re.findall("`+", text)), default=0)
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Format a number with its noun: "1 file", "1,200 files"."""
+    if number == 1:
+        return f"{number:,} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def money(dollars: float) -> str:
-    return "under $0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+    if 0 < dollars < 0.005:
+        return "under $0.01"
+    return f"${dollars:,.2f}"
 
 
 def either(names: Iterable[str]) -> str:
-    *first, last = list(dict.fromkeys(names))
-    return f"{', '.join(first)} or {last}" if first else last
+    """Join at least one name, each once, as "a, b or c"."""
+    *first, last = dict.fromkeys(names)
+    if not first:
+        return last
+    return f"{', '.join(first)} or {last}"
 
 
 def all_of(names: Iterable[str]) -> str:
+    """Join names as "a, b and c"."""
     listed = list(names)
-    return f"{', '.join(listed[:-1])} and {listed[-1]}" if len(listed) > 1 else "".join(listed)
+    if len(listed) < 2:
+        return "".join(listed)
+    return f"{', '.join(listed[:-1])} and {listed[-1]}"
 
 
 def moment(at: float) -> str:
@@ -72,6 +94,7 @@ def moment(at: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Format a length of time, rounded to its largest unit: "3 hours"."""
     for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
         if seconds >= size:
             return count(round(seconds / size), unit)

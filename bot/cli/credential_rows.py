@@ -12,7 +12,7 @@ import typer
 
 from bot.errors import Problem
 from bot.repository.git.ssh_keys import public_half
-from bot.settings import parse_duration
+from bot.settings.forms import parse_duration
 from bot.terminal.identity import login_name, read_key_file
 from bot.wiring import Store
 from storage.secrets import credentials

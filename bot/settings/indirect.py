@@ -24,15 +24,15 @@ SECRETS = (*SLACK_SECRETS, *CLOUD_SECRETS, "ANTHROPIC_API_KEY", *STORAGE_SECRETS
 INDIRECT = {f"{name}{suffix}": name for name in SECRETS for suffix in ("_FILE", "_COMMAND")}
 """Each name that points at a secret, with the setting that it stands for."""
 
-MAX_BYTES = 64 * 1024
+MAX_SECRET_BYTES = 64 * 1024
 COMMAND_SECONDS = 30
 
 
 def read_secret(name: str, pointer: str) -> str:
-    """The secret that `name`, one of `INDIRECT`, points at. An error never repeats it, nor the pointer."""
-    data = _file_content(name, pointer) if name.endswith("_FILE") else _command_output(name, pointer)
-    if len(data) > MAX_BYTES:
-        raise BadSetting(f"{name} gives more than {MAX_BYTES // 1024} kB, which is too much for a secret")
+    """Read the secret that `name`, one of `INDIRECT`, points at. An error never repeats it, nor the pointer."""
+    data = _read_source(name, pointer)
+    if len(data) > MAX_SECRET_BYTES:
+        raise BadSetting(f"{name} gives more than {MAX_SECRET_BYTES // 1024} kB, which is too much for a secret")
     text = decode(data, SETTINGS_ENCODINGS)
     if text is None:
         raise BadSetting(f"{name} gives something that is not text")
@@ -47,27 +47,37 @@ def read_secret(name: str, pointer: str) -> str:
     return secret
 
 
-def _file_content(name: str, path: str) -> bytes:
+def _read_source(name: str, pointer: str) -> bytes:
+    if name.endswith("_FILE"):
+        return _read_file(name, pointer)
+    return _run_command(name, pointer)
+
+
+def _read_file(name: str, path: str) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+            return file.read(MAX_SECRET_BYTES + 1)
     except OSError as error:
         raise BadSetting(f"{name} names a file that cannot be read: {error.strerror}") from None
     except RuntimeError:
         raise BadSetting(f"{name} starts with a home folder that does not exist") from None
 
 
-def _command_output(name: str, command: str) -> bytes:
-    """Runs the command in a shell. Its standard error is left to it, for a keychain's prompt or its own reasons."""
-    deadline, output = time.monotonic() + COMMAND_SECONDS, b""
+def _run_command(name: str, command: str) -> bytes:
+    """Run a command in a shell, and return its output.
+
+    Its standard error is left to it, for a keychain's prompt or its own reasons.
+    """
+    deadline = time.monotonic() + COMMAND_SECONDS
+    output = b""
     with subprocess.Popen(command, shell=True, bufsize=0, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         assert process.stdout
         try:
             # The command's exit ends this, not the pipe's: an agent that it starts may hold the pipe open for good.
             while time.monotonic() < deadline:
                 code = process.poll()
-                output += _printed(process.stdout)
-                if len(output) > MAX_BYTES or code == 0:
+                output += _read_available(process.stdout)
+                if len(output) > MAX_SECRET_BYTES or code == 0:
                     return output
                 if code is not None:
                     raise BadSetting(f"{name} failed with exit code {code}")
@@ -77,7 +87,9 @@ def _command_output(name: str, command: str) -> bytes:
     raise BadSetting(f"{name} did not finish within {COMMAND_SECONDS} seconds")
 
 
-def _printed(pipe: IO[bytes]) -> bytes:
-    """What is in the pipe now, without waiting for more."""
-    has_news = select.select([pipe], [], [], 0)[0]
-    return pipe.read(MAX_BYTES + 1) if has_news else b""
+def _read_available(pipe: IO[bytes]) -> bytes:
+    """Read what is in the pipe now, without waiting for more."""
+    readable, _, _ = select.select([pipe], [], [], 0)
+    if not readable:
+        return b""
+    return pipe.read(MAX_SECRET_BYTES + 1)

@@ -22,7 +22,7 @@ from bot.settings.groups.tools import ToolSettings
 
 
 class BadSetting(Problem):
-    """One line for each setting that cannot be used."""
+    """Settings cannot be used. The text has one line for each."""
 
 
 class Settings(
@@ -37,16 +37,20 @@ class Settings(
     ModelSettings,
     SlackSettings,
 ):
-    """Pydantic lists the fields of the last base first, so the groups are in the manual's order, reversed."""
+    """Every setting.
+
+    Pydantic lists the fields of the last base first, so the groups are in the manual's order, reversed.
+    """
 
     warnings: list[str] = Field([], description="What was odd about the settings, for the operator. Not a setting.")
 
     @classmethod
     def from_values(cls, values: Mapping[str, str], *, warnings: Sequence[str] = ()) -> Self:
-        """Settings from variable names and their text, and from nowhere else."""
+        """Build the settings from variable names and their text, and from nowhere else."""
         given = {name.strip().upper(): value.strip() for name, value in values.items() if value.strip()}
-        notes = [*warnings, *_unswap_slack_tokens(given), *_unknown_names(given)]
+        notes = [*warnings, *_unswap_slack_tokens(given), *_describe_unknown_names(given)]
         fields = {field: unquoted(given[name]) for field, name in NAMES.items() if name in given}
+        filled = {field: value for field, value in fields.items() if value}
         faults = {}
         if fields.get("database_url", "").lower().startswith("postgres") and "encryption_keys" not in fields:
             faults["encryption_keys"] = (
@@ -54,7 +58,7 @@ class Settings(
                 "make a key with: openssl rand -base64 32 | tr '+/' '-_'"
             )
         try:
-            settings = cls.model_validate({**{k: v for k, v in fields.items() if v}, "warnings": notes})
+            settings = cls.model_validate({**filled, "warnings": notes})
         except ValidationError as error:
             for fault in error.errors():
                 reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
@@ -64,13 +68,12 @@ class Settings(
         return settings
 
     def secrets(self) -> list[str]:
-        """Every secret among the settings, with the passwords inside URLs."""
+        """List every secret among the settings, with the passwords inside URLs."""
         held = [self.slack_bot_token, self.slack_app_token, self.slack_signing_secret, self.anthropic_api_key]
         held += [self.github_app_private_key, self.git_signing_key]
         if self.model_provider != "anthropic":
-            held += [
-                value for name in CloudSettings.model_fields if isinstance(value := getattr(self, name), SecretStr)
-            ]
+            cloud_values = [getattr(self, name) for name in CloudSettings.model_fields]
+            held += [value for value in cloud_values if isinstance(value, SecretStr)]
         found = [secret.get_secret_value() for secret in (*held, *self.encryption_keys) if secret]
         gateways = (self.anthropic_bedrock_base_url, self.anthropic_vertex_base_url, self.anthropic_foundry_base_url)
         for url in (self.database_url, self.repo, self.anthropic_base_url, *gateways, self.slack_api_url):
@@ -83,33 +86,42 @@ class Settings(
 # These keep the names that the SDKs and hosting providers use.
 _UNPREFIXED = re.compile(r"slack_(?!pace).*|anthropic_.*|aws_.*|cloud.*|google_.*|github_app_.*|database_url|port")
 
-NAMES = {
-    field: field.upper() if _UNPREFIXED.fullmatch(field) else f"CODEPLOT_{field.upper()}"
-    for field in Settings.model_fields
-    if field != "warnings"
-}
+
+def _name_variable(field: str) -> str:
+    if _UNPREFIXED.fullmatch(field):
+        return field.upper()
+    return f"CODEPLOT_{field.upper()}"
+
+
+NAMES = {field: _name_variable(field) for field in Settings.model_fields if field != "warnings"}
+"""Each setting's environment variable, by the name of its field."""
 
 
 def unquoted(value: str) -> str:
-    """The value without the quotes that `docker run --env-file` passes on as part of it."""
+    """Strip a value of the quotes that `docker run --env-file` passes on as part of it."""
     match = re.fullmatch(r"""(["'])([^"']*)\1""", value)
-    return match[2].strip() if match else value
+    if match is None:
+        return value
+    return match[2].strip()
 
 
 def _unswap_slack_tokens(given: dict[str, str]) -> list[str]:
-    bot, app = (unquoted(given.get(name, "")) for name in ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"))
+    """Put Slack's two tokens right in `given` if each is under the other's name, and return a warning of it."""
+    bot = unquoted(given.get("SLACK_BOT_TOKEN", ""))
+    app = unquoted(given.get("SLACK_APP_TOKEN", ""))
     if not bot.startswith("xapp-") and not app.startswith("xoxb-"):
         return []
-    if bot.startswith("xoxb-") or app.startswith("xapp-"):
-        wrong, kind = "SLACK_BOT_TOKEN", "xoxb-"
-        if bot.startswith("xoxb-"):
-            wrong, kind = "SLACK_APP_TOKEN", "xapp-"
-        raise BadSetting(f"{wrong} holds the other kind of Slack token; it needs the one that starts with {kind}")
-    given["SLACK_BOT_TOKEN"], given["SLACK_APP_TOKEN"] = app, bot
+    wrong_kind = "holds the other kind of Slack token; it needs the one that starts with"
+    if bot.startswith("xoxb-"):
+        raise BadSetting(f"SLACK_APP_TOKEN {wrong_kind} xapp-")
+    if app.startswith("xapp-"):
+        raise BadSetting(f"SLACK_BOT_TOKEN {wrong_kind} xoxb-")
+    given["SLACK_BOT_TOKEN"] = app
+    given["SLACK_APP_TOKEN"] = bot
     return ["SLACK_BOT_TOKEN and SLACK_APP_TOKEN are swapped, and were read the other way round."]
 
 
-def _unknown_names(given: Mapping[str, str]) -> list[str]:
+def _describe_unknown_names(given: Mapping[str, str]) -> list[str]:
     known = {name.removeprefix("CODEPLOT_"): name for name in NAMES.values()}
     notes = []
     for name in given:

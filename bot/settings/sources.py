@@ -22,16 +22,12 @@ def load(*, terminal: bool = False, storage_only: bool = False) -> Settings:
     With `storage_only`, no file is read and no command is run for a secret that the database does not need.
     """
     warnings: list[str] = []
-    sources = [_from_file(config_file(), warnings)]
+    sources = [_read_file(config_file(), warnings)]
     local = Path(".env")
     if not terminal and os.path.realpath(local) != os.path.realpath(config_file()):
-        sources.append(_refuse_indirect(_from_file(local, warnings)))
-    sources.append(_from_environment())
-    values: dict[str, str] = {}
-    for source in sources:
-        # A secret that is given here in any way replaces what an earlier source gave in any other.
-        replaced = {INDIRECT.get(name, name) for name in source}
-        values = {name: value for name, value in values.items() if INDIRECT.get(name, name) not in replaced} | source
+        sources.append(_refuse_indirect(_read_file(local, warnings)))
+    sources.append(_read_environment())
+    values = _merge_sources(sources)
     unused: list[str] = []
     if terminal:
         values.pop("DATABASE_URL", None)
@@ -40,10 +36,20 @@ def load(*, terminal: bool = False, storage_only: bool = False) -> Settings:
         unused += [name for name in SECRETS if name not in STORAGE_SECRETS]
     if unquoted(values.get("CODEPLOT_MODEL_PROVIDER", "anthropic").strip()).lower() == "anthropic":
         unused += CLOUD_SECRETS  # They may be set for another program.
-    return Settings.from_values(_with_secrets_read(values, unused, warnings), warnings=warnings)
+    return Settings.from_values(_read_indirect_secrets(values, unused, warnings), warnings=warnings)
 
 
-def _from_file(path: Path, warnings: list[str]) -> dict[str, str]:
+def _merge_sources(sources: list[dict[str, str]]) -> dict[str, str]:
+    """Merge the sources, of which the later wins. A secret given in any way replaces one given earlier in any other."""
+    values: dict[str, str] = {}
+    for source in sources:
+        replaced = {INDIRECT.get(name, name) for name in source}
+        values = {name: value for name, value in values.items() if INDIRECT.get(name, name) not in replaced}
+        values.update(source)
+    return values
+
+
+def _read_file(path: Path, warnings: list[str]) -> dict[str, str]:
     # A folder named .env is usually a virtual environment.
     if not path.exists() or path.is_dir():
         return {}
@@ -55,13 +61,14 @@ def _from_file(path: Path, warnings: list[str]) -> dict[str, str]:
     return {name: value for name, value in dotenv.values.items() if value}
 
 
-def _from_environment() -> dict[str, str]:
+def _read_environment() -> dict[str, str]:
     ours = {*NAMES.values(), *INDIRECT}
     given = {name: value for name, value in os.environ.items() if value.strip()}
     return {name: value for name, value in given.items() if name in ours or name.startswith("CODEPLOT_")}
 
 
 def _refuse_indirect(values: dict[str, str]) -> dict[str, str]:
+    """Raise BadSetting if any of the values points at a file or a command, and otherwise return them."""
     why = (
         "is refused in the working directory's .env, since a folder that someone else wrote could then run a "
         f"command or read a file as you. Set it in the environment or in {config_file()}"
@@ -71,7 +78,8 @@ def _refuse_indirect(values: dict[str, str]) -> dict[str, str]:
     return values
 
 
-def _with_secrets_read(values: dict[str, str], unused: list[str], warnings: list[str]) -> dict[str, str]:
+def _read_indirect_secrets(values: dict[str, str], unused: list[str], warnings: list[str]) -> dict[str, str]:
+    """Replace each `X_FILE` and `X_COMMAND` by the secret that it gives, unless `X` is unused or is set."""
     plain = {name: value for name, value in values.items() if name not in INDIRECT}
     for name, setting in INDIRECT.items():
         if name not in values or setting in unused:
@@ -86,11 +94,12 @@ def _with_secrets_read(values: dict[str, str], unused: list[str], warnings: list
 
 
 def missing(settings: Settings, *, slack: bool) -> list[str]:
-    """The names that `serve` (with `slack`) or the terminal cannot start without."""
-    on_a_cloud = settings.model_provider != "anthropic"
-    present = {
-        "SLACK_BOT_TOKEN": not slack or settings.slack_bot_token,
-        "SLACK_APP_TOKEN": not slack or settings.slack_app_token or settings.slack_signing_secret,
-        "ANTHROPIC_API_KEY": on_a_cloud or settings.anthropic_api_key or settings.anthropic_base_url,
-    }
-    return [name for name, value in present.items() if not value]
+    """List the settings that are not set, and that `serve` (with `slack`) or the terminal cannot start without."""
+    names = []
+    if slack and not settings.slack_bot_token:
+        names.append("SLACK_BOT_TOKEN")
+    if slack and not (settings.slack_app_token or settings.slack_signing_secret):
+        names.append("SLACK_APP_TOKEN")
+    if settings.model_provider == "anthropic" and not (settings.anthropic_api_key or settings.anthropic_base_url):
+        names.append("ANTHROPIC_API_KEY")
+    return names

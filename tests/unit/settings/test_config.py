@@ -9,7 +9,10 @@ from cryptography.fernet import Fernet
 
 from bot.dotenv_file import parse_dotenv, read_dotenv
 from bot.errors import Problem
-from bot.settings import NAMES, BadSetting, Settings, load, missing, parse_duration, sources
+from bot.settings import BadSetting, Settings, sources
+from bot.settings.forms import parse_duration
+from bot.settings.schema import NAMES
+from bot.settings.sources import load, missing
 from bot.slack.manifest import bot_scopes, create_app_link, manifest, manifest_yaml
 
 ROOT = Path(__file__).parents[3]

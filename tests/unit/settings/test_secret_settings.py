@@ -3,7 +3,9 @@
 import pytest
 from cryptography.fernet import Fernet
 
-from bot.settings import NAMES, BadSetting, Settings, indirect, load, sources
+from bot.settings import BadSetting, Settings, indirect, sources
+from bot.settings.schema import NAMES
+from bot.settings.sources import load
 
 
 @pytest.fixture(autouse=True)
