@@ -95,7 +95,7 @@ def load_ahead():
     for template in filling._build_environment().list_templates(["j2"]):
         filling._build_environment().get_template(template)
         filling._load_template(template)
-    library._patterns()
+    library._load_patterns()
     calls._certificates()
     web_fetch.tls_context()
 
