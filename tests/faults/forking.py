@@ -96,7 +96,7 @@ def load_ahead():
         filling._build_environment().get_template(template)
         filling._load_template(template)
     library._load_patterns()
-    calls._certificates()
+    calls._load_certificates()
     web_fetch.tls_context()
 
 
