@@ -13,10 +13,10 @@ from dataclasses import replace
 
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig
-from bot.repository.clones.edits import edited, unified_diff
-from bot.sandbox.bubblewrap import SYSTEM_PATH, probe
-from bot.sandbox.installs.installers import CACHE, VARIABLES, run_installer, script_for
-from bot.sandbox.installs.registries import Registry, installer_settings
+from bot.repository.clones.edits import render_diff, replace_text
+from bot.sandbox.bubblewrap import SYSTEM_PATH, probe_sandbox
+from bot.sandbox.installs.installers import CACHE, VARIABLES, build_install_script, run_installer
+from bot.sandbox.installs.registries import Registry, build_registry_variables
 from tests.fakes.model import call, text
 from tests.fakes.registry import FakeRegistry
 from tests.harness import make_repo
@@ -32,8 +32,11 @@ async def install(rig: Rig) -> list[Figure]:
     """40 packages from a registry on loopback: through the gateway, without it, and from the cache."""
     registry = await rig.stack.enter_async_context(FakeRegistry())
     files, figures = _project(registry), []
-    listed = [Registry.at("python", f"{registry.url}/simple"), Registry.at("npm", f"{registry.url}/npm")]
-    sandbox = await probe("bubblewrap", [], [])
+    listed = [
+        Registry.from_address("python", f"{registry.url}/simple"),
+        Registry.from_address("npm", f"{registry.url}/npm"),
+    ]
+    sandbox = await probe_sandbox("bubblewrap", [], [])
     sandbox = replace(sandbox, limits=replace(sandbox.limits, spares_a_core=False))
     side = await rig.codeplot(
         strict=True, CODEPLOT_REPO=make_repo(rig.folder / "repo", files), CODEPLOT_AUTONOMY=10, **registry.settings
@@ -73,9 +76,9 @@ async def _directly(command, folder, listed) -> float:
     environment = {"PATH": path, "HOME": str(folder / CACHE), "PIP_CONFIG_FILE": os.devnull, **variables}
     began = time.perf_counter()
     process = await asyncio.create_subprocess_exec(
-        *("bash", "-c", script_for(command)),
+        *("bash", "-c", build_install_script(command)),
         cwd=folder,
-        env=environment | installer_settings(listed),
+        env=environment | build_registry_variables(listed),
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
     )
@@ -98,5 +101,5 @@ def _preview() -> Figure:
     lines = [f'    "key_{number % 400}": {number % 7},\n' for number in range(46_000)]
     before = "".join([*lines[:20_000], "the one\n", *lines[20_000:]]).encode()
     began = time.perf_counter()
-    unified_diff("data.json", before, edited("data.json", before, "the one", "the other"))
+    render_diff("data.json", before, replace_text("data.json", before, "the one", "the other"))
     return Figure("The preview of an edit to a file of 800 kB", time.perf_counter() - began, "s", at_most=1)

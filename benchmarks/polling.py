@@ -66,10 +66,10 @@ async def _simulate(services, github, session_id: str) -> tuple[Counter, list[fl
         if not half and second % COMMENT_EVERY == 0 and second < (MINUTES - 11) * 60:
             github.add_note(choose(github.pulls), f"At {second}")
             written[f"At {second}"] = now
-        await replicas[half].tick()
+        await replicas[half].start_due_polls()
         await asyncio.gather(*replicas[half].looks.values())
         per_minute[second // 60] += len(github.requests) - before
-        for number, news in await services.db.read(inbox.unread, session_id):
+        for number, news in await services.db.read(inbox.list_unread, session_id):
             delays += [now - written.pop(comment.text) for comment in news.feedback.comments]
             await services.db.write(inbox.mark_read, [number])
     return per_minute, [*delays, *(now - at for at in written.values())]

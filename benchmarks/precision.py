@@ -16,16 +16,16 @@ from pathlib import Path
 import yaml
 
 from benchmarks.figure import Figure
-from bot.guards.check import Breach, CheckReport, records_of
+from bot.guards.check import Breach, CheckReport, read_guarded_records
 from bot.guards.guard import Guard
 from bot.guards.guard_file import read_guard
 from bot.guards.running import run_guards
-from bot.guards.trial import recent_commits, replay
+from bot.guards.trial import list_recent_commits, replay_commits
 from bot.repository.reading.snapshot import Snapshot
-from bot.repository.reading.versions import Change, FileSet, LocalGit, committed, opened
+from bot.repository.reading.versions import Change, FileSet, LocalGit, list_committed_files, open_local_git
 from bot.repository.repo import Repo
-from bot.sessions.watch.alerts import breach_alerts
-from bot.sessions.watch.second_look import brief_for
+from bot.sessions.watch.alerts import build_breach_alerts
+from bot.sessions.watch.second_look import build_review_brief
 from storage.secrets.redaction import Redactor
 from storage.values import Alert
 
@@ -60,20 +60,23 @@ class AsWritten:
 
 def findings(git: LocalGit, start: str, guards: list[Guard], tally: Counter[str]) -> Iterator[tuple[str, str]]:
     """The id and the brief of each finding in the commits after `start`."""
-    after = int(git.ask("rev-list", "--first-parent", "--count", f"{start}..HEAD") or 0)
-    later = recent_commits(git, "HEAD", after)[::-1][:COMMITS]
+    after = int(git.try_command("rev-list", "--first-parent", "--count", f"{start}..HEAD") or 0)
+    later = list_recent_commits(git, "HEAD", after)[::-1][:COMMITS]
     tally["checked"] += len(later) * len(guards)
-    written_at = committed(git, start)
-    records = records_of(guards, written_at)
-    git_dir = Path(git.ask("rev-parse", "--absolute-git-dir") or "")
-    for past, new in replay(git, later, guards):
+    written_at = list_committed_files(git, start)
+    records = read_guarded_records(guards, written_at)
+    git_dir = Path(git.try_command("rev-parse", "--absolute-git-dir") or "")
+    for past, new in replay_commits(git, later, guards):
         snapshot = Snapshot(Repo(url=str(git.folder)), past.id, None, git_dir)
         report = CheckReport(breaches=[Breach(guard, records[guard.record], hits) for guard, hits in new.items()])
-        for alert in asyncio.run(breach_alerts(report, snapshot, Redactor())):
+        for alert in asyncio.run(build_breach_alerts(report, snapshot, Redactor())):
             files = AsWritten(snapshot, alert.record, written_at.read(alert.record) or b"")
             for number, finding in enumerate(alert.findings, 1):
                 alone = Alert(kind="breach", record=alert.record, findings=[finding])
-                yield f"{finding.guard}-{past.id[:8]}-{number}", asyncio.run(brief_for(alone, files, Redactor()))
+                yield (
+                    f"{finding.guard}-{past.id[:8]}-{number}",
+                    asyncio.run(build_review_brief(alone, files, Redactor())),
+                )
 
 
 def is_found(version: FileSet, guard: Guard, path: str, text: str) -> bool:
@@ -87,7 +90,7 @@ def measure(repository: Path, folder: Path) -> Counter[str]:
     labels, planted = (_loaded(folder / name) for name in ("labels.yml", "planted.yml"))
     tally: Counter[str] = Counter()
     (folder / "findings").mkdir(exist_ok=True)
-    with opened(repository) as git:
+    with open_local_git(repository) as git:
         for written in sorted(path for path in folder.iterdir() if path.is_dir() and path.name != "findings"):
             guards = [read_guard(str(path), path.read_bytes()) for path in sorted(written.glob("*.y*ml"))]
             tally["guards"] += len(guards)
@@ -100,7 +103,7 @@ def measure(repository: Path, folder: Path) -> Counter[str]:
                     tally["unlabelled"] += 1
             for guard in guards:
                 for each in (each for each in planted or [] if each["guard"] == guard.name):
-                    found = is_found(committed(git, written.name), guard, each["path"], each["text"])
+                    found = is_found(list_committed_files(git, written.name), guard, each["path"], each["text"])
                     tally.update(planted=1, found=int(found))
     return tally
 

@@ -5,7 +5,7 @@ from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig
-from bot.documents.rendering import render
+from bot.documents.rendering import render_document
 from bot.register.listing import find_records, read_records
 from tests.unit.documents.samples import Files, adr, record_of
 
@@ -59,7 +59,7 @@ async def length(_: Rig) -> list[Figure]:
         longest = 0
         for extra in range(0, 1_000, 5):
             doc = adr(decision="We will cache it. " + "word " * extra)
-            rendered = await render(doc, await record_of(doc, tree, approved_by=["Ana"]), tree, None, "house")
+            rendered = await render_document(doc, await record_of(doc, tree, approved_by=["Ana"]), tree, None, "house")
             if rendered.faults:
                 break
             longest = len(rendered.markdown.split())

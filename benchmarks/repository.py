@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.rig import PATIENCE, Rig, Side
-from bot.repository.reading.repomix import repomix_command
+from bot.repository.reading.repomix import choose_repomix_command
 from tests.harness import SHOP, git, make_repo
 from tests.scenarios.steps import VIEWS
 
@@ -40,7 +40,7 @@ def _large_repo(path: Path, variant: int) -> Path:
 
 async def _clone_and_pack(repo: Path, clone: Path) -> float:
     began = time.perf_counter()
-    pack = [*repomix_command(None), "--quiet", "--output", f"{clone}.xml", str(clone)]
+    pack = [*choose_repomix_command(None), "--quiet", "--output", f"{clone}.xml", str(clone)]
     for command in (["git", "clone", "--quiet", repo.as_uri(), str(clone)], pack):
         process = await asyncio.create_subprocess_exec(*command, cwd=clone.parent, stdout=asyncio.subprocess.DEVNULL)
         assert await process.wait() == 0, f"{command[0]} failed"

@@ -38,7 +38,7 @@ def copy(db: Connection, original: str, additions: Sequence[Sequence[ev.Event]])
         new = replace(row, id=f"{number:012d}", thread=f"{at:.6f}", seq=0, created_at=at, updated_at=at)
         sessions.create(db, new)
         log.append(db, new.id, 0, whole, shown=len(whole), published=len(whole))
-        derived.follow(db, new.id, whole)
+        derived.update_tables(db, new.id, whole)
         requests.set_deadline(db, new.id, "r1", new.front_end, now + 4 * 3600)
 
 

@@ -30,7 +30,7 @@ class Encoding(NamedTuple):
 UTF8 = Encoding(b"", "utf-8")
 
 
-def encoding_of(data: bytes, among: tuple[str, ...] = SOURCE_ENCODINGS) -> Encoding | None:
+def detect_encoding(data: bytes, among: tuple[str, ...] = SOURCE_ENCODINGS) -> Encoding | None:
     """Detect how a file's text is stored. Return None for a binary file. Plain ASCII counts as UTF-8."""
     if _is_plain_utf8(data):
         return UTF8
@@ -56,7 +56,7 @@ def _is_plain_utf8(data: bytes) -> bool:
 
 def decode(data: bytes, among: tuple[str, ...] = SOURCE_ENCODINGS) -> str | None:
     """Turn a file's bytes into text, without its byte-order mark. Return None for a binary file."""
-    encoding = encoding_of(data, among)
+    encoding = detect_encoding(data, among)
     if encoding is None:
         return None
     return data.removeprefix(encoding.mark).decode(encoding.codec, errors="replace")

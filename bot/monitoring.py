@@ -26,13 +26,13 @@ class Monitor:
         self._checks = {"database": self._is_database_writable, **checks}
         self._probe: asyncio.Task[bool] | None = None
 
-    async def health(self, _: web.Request) -> web.Response:
+    async def serve_health(self, _: web.Request) -> web.Response:
         results = await self._run_checks()
         if not all(results.values()):
             return web.json_response(results, status=503)
         return web.json_response(results)
 
-    async def metrics(self, _: web.Request) -> web.Response:
+    async def serve_metrics(self, _: web.Request) -> web.Response:
         await self._run_checks()
         with suppress(TimeoutError, *Unavailable):
             await asyncio.wait_for(self._db.read(self._measure_backlog), DATABASE_TIMEOUT_SECONDS)
@@ -50,19 +50,19 @@ class Monitor:
             self._probe = asyncio.create_task(self._try_writing())
         probe = self._probe
         done, _ = await asyncio.wait([probe], timeout=DATABASE_TIMEOUT_SECONDS)
-        return bool(done) and probe.result() and not self._db.failed_lately
+        return bool(done) and probe.result() and not self._db.has_failed_lately
 
     async def _try_writing(self) -> bool:
         try:
-            await self._db.write(schema.touch)
+            await self._db.write(schema.probe_write)
         except Exception:
             return False
         return True
 
     def _measure_backlog(self, db: Connection) -> None:
         """Set the gauges that are read from the database: waiting work, and today's spending."""
-        working = {*sessions.busy(db, self._front_end), *inbox.sessions_with_unread(db, self._front_end)}
+        working = {*sessions.list_busy(db, self._front_end), *inbox.list_sessions_with_unread(db, self._front_end)}
         metrics.WORKING.set(len(working))
-        metrics.BEHIND.set(len(sessions.channels_behind(db, self._front_end)))
-        metrics.TOKENS.set(usage.on_day(db, time.time()))
-        metrics.DOLLARS.set(usage.dollars_on_day(db, time.time()))
+        metrics.BEHIND.set(len(sessions.list_channels_behind(db, self._front_end)))
+        metrics.TOKENS.set(usage.sum_tokens_on_day(db, time.time()))
+        metrics.DOLLARS.set(usage.sum_dollars_on_day(db, time.time()))

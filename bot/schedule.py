@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from bot.agent.services import Later, Services
+from bot.agent.services import FrontEndUnavailable, Services
 from bot.repository.clones import cache
 from bot.sessions.archive.delete import delete_session
 from bot.sessions.conversation.timeouts import mark_idle
 from bot.sessions.polling import Poller
 from storage import inbox, requests, sessions
-from storage.database import Unavailable, reason
+from storage.database import Unavailable, describe_error
 from storage.secrets import credentials
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Clock:
         self._ticked_at = time.monotonic()
 
     @property
-    def healthy(self) -> bool:
+    def is_healthy(self) -> bool:
         return time.monotonic() - self._ticked_at < STALLED_AFTER_SECONDS
 
     async def tick(self) -> None:
@@ -48,15 +48,15 @@ class Clock:
         front_end = services.front_end.name
         now = time.time()
         due: set[str] = set()
-        if await db.read(requests.any_due, front_end, now):
-            due = await db.write(requests.fire_due, front_end, now)
-        for row in await db.read(sessions.idle, front_end, now - settings.archive_after):
+        if await db.read(requests.has_due_deadline, front_end, now):
+            due = await db.write(requests.fire_due_deadlines, front_end, now)
+        for row in await db.read(sessions.list_idle, front_end, now - settings.archive_after):
             if await db.write(mark_idle, row):
                 due.add(row.id)
         for session_id in due:
             await services.workers.wake(session_id)
         if settings.retention:
-            for row in await db.read(sessions.expired, front_end, now - settings.retention):
+            for row in await db.read(sessions.list_expired, front_end, now - settings.retention):
                 await delete_session(db, services.checkouts, row.id)
         await services.vault.teach_redactor()  # Another replica may have been given a token.
         self._ticked_at = time.monotonic()
@@ -64,8 +64,8 @@ class Clock:
     async def sweep(self) -> None:
         """Wake what has unfinished work. This is how a crash, a lost wake and a database outage are all mended."""
         services = self._services
-        unread = await services.db.read(inbox.sessions_with_unread, services.front_end.name)
-        busy = await services.db.read(sessions.busy, services.front_end.name)
+        unread = await services.db.read(inbox.list_sessions_with_unread, services.front_end.name)
+        busy = await services.db.read(sessions.list_busy, services.front_end.name)
         if unread or busy:
             await services.workers.sweep({*unread, *busy})
 
@@ -73,11 +73,11 @@ class Clock:
         """Delete credentials that were supplied and never worked, and prune the clones to their limit."""
         services = self._services
         await services.db.write(credentials.discard_abandoned, time.time() - KEEP_PENDING_CREDENTIALS_SECONDS)
-        await cache.prune(services.settings.data_dir, services.settings.cache_limit)
+        await cache.prune_cache(services.settings.data_dir, services.settings.cache_limit)
 
 
 @asynccontextmanager
-async def ticking(services: Services, *sweeps: Job) -> AsyncIterator[Clock]:
+async def run_schedule(services: Services, *sweeps: Job) -> AsyncIterator[Clock]:
     """Run the clock's jobs, the polls and the given sweeps at their intervals, while the block lasts.
 
     Each first runs at once, for what came due while the process was down.
@@ -91,7 +91,11 @@ async def ticking(services: Services, *sweeps: Job) -> AsyncIterator[Clock]:
             running[job] = asyncio.create_task(_run_and_log_failure(job))
 
     poller = Poller(services)
-    jobs: list[tuple[Job, int]] = [(clock.tick, TICK_SECONDS), (poller.tick, TICK_SECONDS), (clock.tidy, TIDY_SECONDS)]
+    jobs: list[tuple[Job, int]] = [
+        (clock.tick, TICK_SECONDS),
+        (poller.start_due_polls, TICK_SECONDS),
+        (clock.tidy, TIDY_SECONDS),
+    ]
     jobs += [(job, SWEEP_SECONDS) for job in (clock.sweep, *sweeps)]
     for job, seconds in jobs:
         scheduler.add_job(
@@ -118,8 +122,8 @@ async def _run_and_log_failure(job: Job) -> None:
     try:
         await job()
     except Unavailable as error:
-        log.warning("The database is unavailable: %s", reason(error))
-    except Later as later:
+        log.warning("The database is unavailable: %s", describe_error(error))
+    except FrontEndUnavailable as later:
         log.warning("A scheduled job is held up, and will be taken up again: %s", later)
     except Exception:
         log.exception("A scheduled job failed")

@@ -7,16 +7,16 @@ from filelock import FileLock, Timeout
 
 from bot.errors import Problem
 from bot.settings import BadSetting, Settings
-from storage.database import sqlite_file
+from storage.database import find_sqlite_file
 
 LOCK_TIMEOUT_SECONDS = 2
 """A program that a killed server was just starting holds its lock for a moment longer."""
 
 
 @contextmanager
-def only_server(settings: Settings, remedy: str = "Several servers need PostgreSQL.") -> Iterator[None]:
+def hold_server_lock(settings: Settings, remedy: str = "Several servers need PostgreSQL.") -> Iterator[None]:
     """Hold the lock on the SQLite file, or raise a Problem that ends with `remedy`. PostgreSQL needs none."""
-    file = sqlite_file(settings.database_url, settings.data_dir)
+    file = find_sqlite_file(settings.database_url, settings.data_dir)
     if file is None:
         yield
         return

@@ -5,5 +5,5 @@ from bot.settings import Settings
 from storage.secrets.keys import Keys
 
 
-def keys_of(settings: Settings) -> Keys:
+def build_keys(settings: Settings) -> Keys:
     return Keys([key.get_secret_value() for key in settings.encryption_keys], settings.data_dir, read_text)

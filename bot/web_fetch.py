@@ -18,8 +18,8 @@ from bot.errors import Problem
 if TYPE_CHECKING:
     import httpx  # It brings rich and pygments with it, which an idle server does without.
 
-SIZE_LIMIT = 2 * 1024 * 1024
-MOST_REDIRECTS = 5
+MAX_PAGE_BYTES = 2 * 1024 * 1024
+MAX_REDIRECTS = 5
 HEADERS = {"User-Agent": "Codeplot", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8", "Accept-Encoding": "gzip"}
 GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -48,31 +48,31 @@ class Unauthorized(Problem):
         self.status = status
 
 
-async def system_resolver(host: str, port: int) -> Sequence[str]:
+async def resolve_host(host: str, port: int) -> Sequence[str]:
     """Look up a host's IP addresses with the system's resolver."""
     found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
-def is_public(address: str) -> bool:
+def is_public_address(address: str) -> bool:
     """Return whether an IP address is on the public internet, and not private, local, reserved or multicast."""
     ip = ipaddress.ip_address(address)
     if isinstance(ip, ipaddress.IPv4Address):
         return ip.is_global and not ip.is_multicast and ip not in PROTOCOL_ASSIGNMENTS
     # Three kinds of IPv6 address carry an IPv4 address, which then decides.
     if ip in NAT64:
-        return is_public(str(ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF)))
+        return is_public_address(str(ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF)))
     if inner := ip.ipv4_mapped or ip.sixtofour:
-        return is_public(str(inner))
+        return is_public_address(str(inner))
     return ip.is_global and ip in GLOBAL_UNICAST
 
 
-async def fetch(
+async def fetch_page(
     url: str,
     *,
     listed_hosts: Sequence[str],
     header_for: Callable[[str], Awaitable[dict[str, str]]],
-    resolver: Resolver = system_resolver,
+    resolver: Resolver = resolve_host,
     timeout: float = 30,
 ) -> Page:
     """Fetch a page as text. Each redirect is checked, and given its own credential, as if it had been asked for."""
@@ -81,11 +81,11 @@ async def fetch(
     target = _parse_url(url)
     try:
         async with asyncio.timeout(timeout):
-            for _ in range(MOST_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 # The headers come first: `header_for` may refuse the host, whose owner would learn of a look-up.
                 headers = await header_for(str(target))
                 port = target.port or _USUAL_PORTS[target.scheme]
-                addresses = await allowed_addresses(target.raw_host.decode(), port, listed_hosts, resolver)
+                addresses = await resolve_allowed_addresses(target.raw_host.decode(), port, listed_hosts, resolver)
                 async with _open_response(target, addresses, headers) as response:
                     if response.has_redirect_location:
                         target = _parse_url(response.headers["location"], target)
@@ -99,7 +99,7 @@ async def fetch(
         # Not chained: the error's text can quote a header, and so a credential.
         cause = "its certificate is not trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else type(error).__name__
         raise Problem(f"{_format_url(target)} could not be loaded ({cause}).") from None
-    raise Problem(f"{_format_url(target)} redirects more than {MOST_REDIRECTS} times.")
+    raise Problem(f"{_format_url(target)} redirects more than {MAX_REDIRECTS} times.")
 
 
 def _format_url(url: httpx.URL) -> str:
@@ -123,7 +123,9 @@ def _parse_url(text: str, came_from: httpx.URL | None = None) -> httpx.URL:
     return url.copy_with(fragment=None)
 
 
-async def allowed_addresses(host: str, port: int, listed_hosts: Sequence[str], resolver: Resolver) -> Sequence[str]:
+async def resolve_allowed_addresses(
+    host: str, port: int, listed_hosts: Sequence[str], resolver: Resolver
+) -> Sequence[str]:
     """Resolve a host's name. Raises Problem if it leads to a private network and is not listed."""
     try:
         addresses = await resolver(host, port)
@@ -133,13 +135,13 @@ async def allowed_addresses(host: str, port: int, listed_hosts: Sequence[str], r
         raise Problem(f"The host {host} was not found.")
     name = f"[{host}]" if ":" in host else host
     listed = {host, name, f"{name}:{port}"} & {entry.lower() for entry in listed_hosts}
-    if not listed and not all(map(is_public, addresses)):
+    if not listed and not all(map(is_public_address, addresses)):
         raise Problem(f"{host} is on a private network, and the operator has not listed it.")
     return addresses
 
 
 @functools.cache
-def tls_context() -> ssl.SSLContext:
+def load_tls_context() -> ssl.SSLContext:
     import httpx
 
     return httpx.create_ssl_context()
@@ -156,7 +158,7 @@ async def _open_response(
     extensions = {"sni_hostname": url.raw_host.decode()}
     # A client for each hop, so that no cookie or connection passes between hosts. A proxy would resolve the name anew.
     async with httpx.AsyncClient(
-        verify=tls_context(), trust_env=False, timeout=httpx.Timeout(None, connect=10)
+        verify=load_tls_context(), trust_env=False, timeout=httpx.Timeout(None, connect=10)
     ) as client:
         for address in addresses:
             request = client.build_request("GET", url.copy_with(host=address), headers=headers, extensions=extensions)
@@ -210,8 +212,8 @@ async def _read_body(url: httpx.URL, response: httpx.Response) -> bytes:
         if encoding == "identity":
             body += chunk
         else:
-            body += unpacker.decompress(chunk, SIZE_LIMIT + 1 - len(body))
-        if max(received, len(body)) > SIZE_LIMIT:
+            body += unpacker.decompress(chunk, MAX_PAGE_BYTES + 1 - len(body))
+        if max(received, len(body)) > MAX_PAGE_BYTES:
             raise Problem(f"{_format_url(url)} is larger than the limit of 2 MB.")
     return bytes(body)
 

@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from bot.agent.model_client import Model
+from bot.agent.model_client import ModelClient
 from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.clones.checkout_store import Checkouts
 from bot.repository.clones.mirrors import Mirrors
-from bot.repository.reading.repomix import Packer, repomix_command
-from bot.server_lock import only_server
+from bot.repository.reading.repomix import Packer, choose_repomix_command
+from bot.server_lock import hold_server_lock
 from bot.settings import BadSetting, Settings
 from bot.tools.catalogue import open_tools
-from bot.vault_keys import keys_of
-from bot.workspace.allowed_repos import default_repo
+from bot.vault_keys import build_keys
+from bot.workspace.allowed_repos import parse_default_repo
 from storage import schema
-from storage.database import Database, Unavailable, reason
+from storage.database import Database, Unavailable, describe_error
 from storage.secrets.keys import UnreadableKeyFile
 from storage.secrets.redaction import Redactor
 from storage.secrets.vault import Vault
@@ -46,17 +46,17 @@ async def open_store(
 
     An SQLite file is not upgraded under a running server. That server itself says so with `holds_lock`.
     """
-    redactor = redactor or Redactor(settings.secrets())
+    redactor = redactor or Redactor(settings.list_secrets())
     db = open_database(settings)
     try:
-        vault = Vault(db, keys_of(settings), redactor)
+        vault = Vault(db, build_keys(settings), redactor)
         try:
             await _prepare_schema(db, settings, migrate=migrate, holds_lock=holds_lock)
             unreadable = await vault.teach_redactor()
         except (schema.NewerSchema, UnreadableKeyFile) as error:
             raise Problem(str(error)) from None
         except Unavailable as error:
-            why = redactor.redact(reason(error))
+            why = redactor.redact(describe_error(error))
             raise Problem(f"The database cannot be used ({why}). Check {db.file or 'DATABASE_URL'}.") from None
         if unreadable:
             log.error(vault.explain_unreadable(len(unreadable)))
@@ -67,14 +67,14 @@ async def open_store(
 
 async def _prepare_schema(db: Database, settings: Settings, *, migrate: bool, holds_lock: bool) -> None:
     """Upgrade the schema where that is allowed, and otherwise raise a Problem unless it is current."""
-    version = await db.read(schema.version)
+    version = await db.read(schema.read_version)
     if settings.database_url is not None and not migrate:
         if version != schema.HEAD:
             raise Problem("The database in DATABASE_URL does not have this version's schema. Run: codeplot migrate")
         return
     with ExitStack() as stack:
         if version is not None and version < schema.HEAD and not holds_lock:
-            stack.enter_context(only_server(settings, STOP_TO_UPGRADE))
+            stack.enter_context(hold_server_lock(settings, STOP_TO_UPGRADE))
         await db.write(schema.upgrade)
 
 
@@ -82,10 +82,10 @@ async def _prepare_schema(db: Database, settings: Settings, *, migrate: bool, ho
 async def open_services(settings: Settings, store: Store) -> AsyncIterator[Services]:
     """Open the model, the repositories and the tools. The caller sets `front_end` and `workers`."""
     try:
-        default_repo(settings)
+        parse_default_repo(settings)
     except Problem as problem:
         raise BadSetting(f"CODEPLOT_REPO cannot be used. {problem}") from None
-    model = Model(settings)
+    model = ModelClient(settings)
     folder = settings.data_dir
     try:
         async with open_tools(settings, store.redactor) as (tools, no_shell):
@@ -96,10 +96,10 @@ async def open_services(settings: Settings, store: Store) -> AsyncIterator[Servi
                 vault=store.vault,
                 model=model,
                 mirrors=Mirrors(folder),
-                packer=Packer(folder, repomix_command(settings.repomix_command)),
+                packer=Packer(folder, choose_repomix_command(settings.repomix_command)),
                 checkouts=Checkouts(folder),
                 tools=tools,
-                no_shell=no_shell,
+                no_shell_reason=no_shell,
             )
     finally:
         await model.close()

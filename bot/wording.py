@@ -36,18 +36,18 @@ def clip(text: str, limit: int) -> str:
     return text[: max(limit - 1, 0)].rstrip() + "…"
 
 
-def one_line(text: str, limit: int) -> str:
+def clip_to_line(text: str, limit: int) -> str:
     """Put a text on one line, with single spaces, and clip it to `limit` characters."""
     return clip(" ".join(text[: limit * 8].split()), limit)
 
 
-def code_block(code: str, language: str = "") -> str:
+def format_code_block(code: str, language: str = "") -> str:
     """Format a Markdown code block that no backticks in the code can break."""
     fence = "`" * max(3, _measure_longest_backtick_run(code) + 1)
     return f"{fence}{language}\n{code.rstrip()}\n{fence}"
 
 
-def inline_code(text: str) -> str:
+def format_inline_code(text: str) -> str:
     """Format a Markdown code span that no backtick or line end in the text can break."""
     words = " ".join(text.split())
     if "`" not in words:
@@ -60,20 +60,20 @@ def _measure_longest_backtick_run(text: str) -> int:
     return max((len(run) for run in re.findall("`+", text)), default=0)
 
 
-def count(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     """Format a number with its noun: "1 file", "1,200 files"."""
     if number == 1:
         return f"{number:,} {noun}"
     return f"{number:,} {noun}s"
 
 
-def money(dollars: float) -> str:
+def format_dollars(dollars: float) -> str:
     if 0 < dollars < 0.005:
         return "under $0.01"
     return f"${dollars:,.2f}"
 
 
-def either(names: Iterable[str]) -> str:
+def join_with_or(names: Iterable[str]) -> str:
     """Join at least one name, each once, as "a, b or c"."""
     *first, last = dict.fromkeys(names)
     if not first:
@@ -81,7 +81,7 @@ def either(names: Iterable[str]) -> str:
     return f"{', '.join(first)} or {last}"
 
 
-def all_of(names: Iterable[str]) -> str:
+def join_with_and(names: Iterable[str]) -> str:
     """Join names as "a, b and c"."""
     listed = list(names)
     if len(listed) < 2:
@@ -89,13 +89,13 @@ def all_of(names: Iterable[str]) -> str:
     return f"{', '.join(listed[:-1])} and {listed[-1]}"
 
 
-def moment(at: float) -> str:
+def format_time(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Format a length of time, rounded to its largest unit: "3 hours"."""
     for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
         if seconds >= size:
-            return count(round(seconds / size), unit)
-    return count(round(seconds), "second")
+            return format_count(round(seconds / size), unit)
+    return format_count(round(seconds), "second")

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from storage import log, search
 from storage.events import Configured
-from storage.sessions import LIVE, SessionRow, rows
+from storage.sessions import LIVE, SessionRow, fetch_rows
 from storage.tables import participants, passages, requests, sessions
 
 Channels = Collection[str] | None
@@ -46,17 +46,17 @@ class _OpenRequest(NamedTuple):
     question: str
 
 
-def find(db: sa.Connection, channels: Channels, query: Query, limit: int) -> list[FoundSession]:
+def find_sessions(db: sa.Connection, channels: Channels, query: Query, limit: int) -> list[FoundSession]:
     """Find the top-level sessions that match, the most recent first. What a subagent said counts for its parent."""
     conditions = [_build_channel_filter(db, channels), *_build_filters(query)]
     if not query.words.strip():
         newest = sessions.select().where(_hide_from_index(db, sessions.c.parent_id).is_(None), *conditions)
-        return [FoundSession(row) for row in rows(db, newest.order_by(sessions.c.updated_at.desc()).limit(limit))]
+        return [FoundSession(row) for row in fetch_rows(db, newest.order_by(sessions.c.updated_at.desc()).limit(limit))]
     if not db.scalar(sa.select(sa.exists().where(sessions.c.id.is_not(None), *conditions))):
         return []  # Or a common word would be followed through the whole archive, for nothing.
     hits = dict(islice(_find_sessions_with_words(db, query.words, conditions), limit))
-    by_id = {row.id: row for row in rows(db, sessions.select().where(sessions.c.id.in_(hits)))}
-    texts = search.texts(db, [passage_id for passage_ids in hits.values() for passage_id in passage_ids])
+    by_id = {row.id: row for row in fetch_rows(db, sessions.select().where(sessions.c.id.in_(hits)))}
+    texts = search.read_texts(db, [passage_id for passage_ids in hits.values() for passage_id in passage_ids])
     found = []
     for session_id, passage_ids in hits.items():
         if session_id in by_id:
@@ -65,12 +65,14 @@ def find(db: sa.Connection, channels: Channels, query: Query, limit: int) -> lis
     return found
 
 
-def active(db: sa.Connection, channels: Channels, front_end: str, limit: int) -> list[SessionRow]:
+def list_active(db: sa.Connection, channels: Channels, front_end: str, limit: int) -> list[SessionRow]:
     """List the top-level sessions that are neither done nor archived, the most recent first."""
-    return rows(db, _select_live(db, channels, front_end).where(sessions.c.state != "done").limit(limit))
+    return fetch_rows(db, _select_live(db, channels, front_end).where(sessions.c.state != "done").limit(limit))
 
 
-def waiting_for(db: sa.Connection, channels: Channels, front_end: str, person: str, limit: int) -> list[FoundSession]:
+def list_waiting_for(
+    db: sa.Connection, channels: Channels, front_end: str, person: str, limit: int
+) -> list[FoundSession]:
     """List the sessions that a person takes part in, and that they could move on."""
     child = sessions.alias("child")
     child_asks = sa.exists().where(
@@ -82,7 +84,7 @@ def waiting_for(db: sa.Connection, channels: Channels, front_end: str, person: s
         sa.and_(sessions.c.state == "working", child_asks),
     )
     mine = sa.exists().where(participants.c.session_id == sessions.c.id, participants.c.person == person)
-    held_up = rows(db, _select_live(db, channels, front_end).where(held, mine).limit(limit * 2))
+    held_up = fetch_rows(db, _select_live(db, channels, front_end).where(held, mine).limit(limit * 2))
     open_requests = _find_open_requests(db, [row.id for row in held_up])
     found = []
     for row in held_up:
@@ -94,9 +96,9 @@ def waiting_for(db: sa.Connection, channels: Channels, front_end: str, person: s
     return found[:limit]
 
 
-def everything(db: sa.Connection, channels: Channels) -> list[SessionRow]:
+def list_all(db: sa.Connection, channels: Channels) -> list[SessionRow]:
     """List every session in the channels, subagents included."""
-    return rows(db, sessions.select().where(_build_channel_filter(db, channels)))
+    return fetch_rows(db, sessions.select().where(_build_channel_filter(db, channels)))
 
 
 def _find_sessions_with_words(
@@ -106,10 +108,10 @@ def _find_sessions_with_words(
 
     The rarest term is followed back through the archive in batches, and the others are looked up in its sessions.
     """
-    terms = search.rarest_first(db, search.terms(words))
-    select_passages = partial(search.matching, db, terms[:1])
+    terms = search.sort_rarest_first(db, search.parse_terms(words))
+    select_passages = partial(search.select_matching, db, terms[:1])
     if not terms:  # It is all punctuation or emoji.
-        select_passages = partial(search.containing, words)
+        select_passages = partial(search.select_containing, words)
     seen: set[str] = set()
     in_last_batch: set[str] = set()
     before: int | None = None
@@ -149,7 +151,7 @@ def _keep_hits_with_term(db: sa.Connection, hits: dict[str, list[int]], term: st
     """Keep the sessions that also hold this term, and add its passage to those of each."""
     if not hits:
         return {}
-    newest = search.newest_in(db, hits, term)
+    newest = search.find_newest_passages(db, hits, term)
     return {session_id: [*ids, newest[session_id]] for session_id, ids in hits.items() if session_id in newest}
 
 
@@ -169,7 +171,7 @@ def _find_open_requests(db: sa.Connection, ids: list[str]) -> dict[str, _OpenReq
 
 
 def _read_approver_ids(db: sa.Connection, session_id: str) -> list[str]:
-    for entry in reversed(log.read_only(db, session_id, [Configured])):
+    for entry in reversed(log.read_kinds(db, session_id, [Configured])):
         if isinstance(entry.event, Configured) and entry.event.approvers is not None:
             return [approver.id for approver in entry.event.approvers]
     return []

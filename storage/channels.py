@@ -5,7 +5,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.database import insert, insert_new
+from storage.database import build_insert, insert_new
 from storage.tables import channels, known_hosts
 
 
@@ -29,9 +29,9 @@ def get(db: sa.Connection, channel: str) -> Channel:
     return Channel(**row)
 
 
-def change(db: sa.Connection, /, channel: str, **values: object) -> None:
+def update(db: sa.Connection, /, channel: str, **values: object) -> None:
     """Set these of a channel's choices, and leave the others."""
-    statement = insert(db, channels).values(id=channel, **values)
+    statement = build_insert(db, channels).values(id=channel, **values)
     db.execute(statement.on_conflict_do_update(index_elements=["id"], set_=values))
 
 
@@ -40,7 +40,7 @@ def trust_host(db: sa.Connection, channel: str, line: str, approver: str) -> Non
     insert_new(db, known_hosts, {"channel": channel, "line": line, "approver": approver})
 
 
-def trusted_hosts(db: sa.Connection, channel: str) -> str:
+def read_trusted_hosts(db: sa.Connection, channel: str) -> str:
     """Read the SSH host keys that were approved in this channel, as a known_hosts file."""
     lines = db.scalars(sa.select(known_hosts.c.line).where(known_hosts.c.channel == channel))
     return "".join(f"{line.strip()}\n" for line in lines)

@@ -41,7 +41,7 @@ class Database:
     """SQLite or PostgreSQL. Its methods run a function of a connection on a thread, and return its result."""
 
     def __init__(self, url: str | None, data_dir: Path) -> None:
-        self.file = sqlite_file(url, data_dir)
+        self.file = find_sqlite_file(url, data_dir)
         self.is_sqlite = self.file is not None
         if self.file:
             self.engine = _create_sqlite_engine(url, self.file)
@@ -63,7 +63,7 @@ class Database:
         self._writes = Batcher(self.engine, self._writers, writer_count)
 
     @property
-    def failed_lately(self) -> bool:
+    def has_failed_lately(self) -> bool:
         """Whether a write failed so recently that the next one is likely to fail too."""
         return time.monotonic() - self.write_failed_at < UNHEALTHY_AFTER_FAILURE_SECONDS
 
@@ -105,7 +105,7 @@ class Database:
         self._reader.dispose()
 
 
-def reason(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """Describe a database error in the driver's own words, without the statement."""
     cause = error.__cause__ or error
     if isinstance(error, DBAPIError):
@@ -113,7 +113,7 @@ def reason(error: Exception) -> str:
     return str(cause).strip().partition("\n")[0]
 
 
-def sqlite_file(url: str | None, data_dir: Path) -> Path | None:
+def find_sqlite_file(url: str | None, data_dir: Path) -> Path | None:
     """Return the path of the database's file, or None if the database is on a server."""
     if not url:
         return data_dir / "codeplot.db"
@@ -123,7 +123,7 @@ def sqlite_file(url: str | None, data_dir: Path) -> Path | None:
     return Path(address.database or "")
 
 
-def insert(connection: sa.Connection, table: sa.Table) -> Any:
+def build_insert(connection: sa.Connection, table: sa.Table) -> Any:
     """Build an INSERT that has `on_conflict_do_update` on either database."""
     return _build_insert(connection.dialect.name, table)
 

@@ -8,7 +8,7 @@ from storage import events as ev
 from storage import publications, requests, search, sessions, usage
 
 
-def follow(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> None:
+def update_tables(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> None:
     """Bring the requests, participants, publications, usage and search index up to date with new log entries."""
     for entry in entries:
         match entry.event:
@@ -18,16 +18,16 @@ def follow(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> N
                 requests.settle(db, session_id, request_id, entry.at)
             case ev.Configured(approvers=approvers) if approvers:
                 for approver in approvers:
-                    sessions.join(db, session_id, approver)
+                    sessions.add_participant(db, session_id, approver)
             case ev.Published() as published if published.repo_key:
                 publications.add(db, session_id, published, entry.at)
             case ev.ReviewMoved() as moved:
-                publications.move(db, session_id, moved, entry.at)
+                publications.update_review_state(db, session_id, moved, entry.at)
             # A subagent's report names no model. Its tokens were counted for the day as it spent them.
             case ev.Spent(tokens=tokens, dollars=dollars, model=model) if model:
                 usage.add(db, session_id, entry.at, tokens, dollars or 0)
     texts = [(entry.seq, text) for entry in entries for text in _list_searchable_texts(entry.event) if text]
-    search.index(db, session_id, texts)
+    search.index_texts(db, session_id, texts)
 
 
 def _list_searchable_texts(event: ev.Event) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.database import insert, insert_new
+from storage.database import build_insert, insert_new
 from storage.events import CheckedOut, Configured, FeedbackArrived, Installed, NumberTaken, ReviewMoved, Started
 from storage.tables import dismissed, inbox, sessions
 from storage.values import Alert, AlertOutcome, Outcome, Stored, Value
@@ -210,7 +210,7 @@ def add_unless_dismissed(db: sa.Connection, session_id: str, key: str, item: Ite
     return add(db, session_id, key, item)
 
 
-def unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
+def list_unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
     """List the items that are not in the log yet, oldest first, each with its id."""
     rows = db.execute(_UNREAD, {"session": session_id})
     return [(number, TYPES[kind].model_validate_json(data)) for number, kind, data in rows]
@@ -236,10 +236,10 @@ def drop(db: sa.Connection, key: str) -> str | None:
 def dismiss_all(db: sa.Connection, session_id: str) -> None:
     """Dismiss the key of every item that a session has had."""
     theirs = sa.select(inbox.c.key).where(inbox.c.session_id == session_id)
-    db.execute(insert(db, dismissed).from_select(["key"], theirs).on_conflict_do_nothing())
+    db.execute(build_insert(db, dismissed).from_select(["key"], theirs).on_conflict_do_nothing())
 
 
-def known(db: sa.Connection, keys: Collection[str]) -> set[str]:
+def find_known_keys(db: sa.Connection, keys: Collection[str]) -> set[str]:
     """Return those of the keys that were stored or dismissed."""
     wanted = list(keys)
     found: set[str] = set()
@@ -255,7 +255,7 @@ def mark_read(db: sa.Connection, ids: Sequence[int]) -> None:
     db.execute(_MARK_READ, {"numbers": ids, "data": None})
 
 
-def sessions_with_unread(db: sa.Connection, front_end: str) -> list[str]:
+def list_sessions_with_unread(db: sa.Connection, front_end: str) -> list[str]:
     # The front end is looked up for each unread row, so that no planner walks all sessions instead.
     owner = sa.select(sessions.c.front_end).where(sessions.c.id == inbox.c.session_id).scalar_subquery()
     query = sa.select(inbox.c.session_id).where(inbox.c.data.is_not(None), owner == front_end).distinct()

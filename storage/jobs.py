@@ -22,7 +22,7 @@ def _list_shipped_migrations() -> list[Path]:
     return sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
 
 
-def unapplied(db: sa.Connection) -> list[Path] | None:
+def list_unapplied_migrations(db: sa.Connection) -> list[Path] | None:
     """List Procrastinate's migrations that the database lacks. Return None if it has no job tables at all."""
     if not sa.inspect(db).has_table(_APPLIED.name, SCHEMA):
         return None
@@ -35,7 +35,7 @@ def upgrade(db: sa.Connection) -> bool:
 
     It leaves it to us to track them. The caller holds the migration lock.
     """
-    migrations = unapplied(db)
+    migrations = list_unapplied_migrations(db)
     if migrations is not None:
         scripts = [path.read_text(encoding="utf-8") for path in migrations]
     else:
@@ -54,7 +54,7 @@ def upgrade(db: sa.Connection) -> bool:
     return True
 
 
-async def configure(connection: psycopg.AsyncConnection[Any]) -> None:
+async def configure_connection(connection: psycopg.AsyncConnection[Any]) -> None:
     """Set a new connection up for the job queue."""
     # Each operation is one statement, so a frozen replica is never inside a transaction.
     await connection.set_autocommit(True)
@@ -62,12 +62,12 @@ async def configure(connection: psycopg.AsyncConnection[Any]) -> None:
     await connection.execute(f"SET search_path = {SCHEMA}; SET synchronous_commit = off")
 
 
-def pool(engine: sa.Engine) -> Pool:
+def create_pool(engine: sa.Engine) -> Pool:
     """Make the job queue's pool of connections to the engine's database. The caller opens it."""
     _, arguments = engine.dialect.create_connect_args(engine.url)
     return AsyncConnectionPool(
         kwargs={**arguments, **POSTGRES_TIMEOUTS},
-        configure=configure,
+        configure=configure_connection,
         min_size=2,
         max_size=CONNECTIONS,
         timeout=5,

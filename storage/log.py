@@ -44,7 +44,7 @@ def read_visible(db: sa.Connection, session_id: str, after: int = 0) -> list[Ent
     return _read_entries(db, _READ_VISIBLE, session_id, after)
 
 
-def read_only(db: sa.Connection, session_id: str, kinds: Collection[type[Event]]) -> list[Entry]:
+def read_kinds(db: sa.Connection, session_id: str, kinds: Collection[type[Event]]) -> list[Entry]:
     """Read all the events of these kinds."""
     return _read_entries(db, _READ.where(events.c.type.in_([kind.type for kind in kinds])), session_id, 0)
 

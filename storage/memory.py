@@ -46,7 +46,7 @@ def find(
     return [Memory(**row) for row in db.execute(query).mappings()]
 
 
-def of_sessions(db: sa.Connection, session_ids: Collection[str]) -> list[Memory]:
+def list_for_sessions(db: sa.Connection, session_ids: Collection[str]) -> list[Memory]:
     return [Memory(**row) for row in db.execute(_ALL.where(memories.c.session_id.in_(session_ids))).mappings()]
 
 

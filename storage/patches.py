@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import build_insert
 from storage.tables import patches
 
 
 def save(db: sa.Connection, session_id: str, checkout: str, patch: bytes) -> None:
-    statement = insert(db, patches).values(session_id=session_id, checkout=checkout, patch=patch)
+    statement = build_insert(db, patches).values(session_id=session_id, checkout=checkout, patch=patch)
     db.execute(statement.on_conflict_do_update(index_elements=["session_id", "checkout"], set_={"patch": patch}))
 
 

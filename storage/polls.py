@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import build_insert
 from storage.tables import polls
 from storage.values import Json
 
@@ -32,7 +32,7 @@ def start(db: sa.Connection, key: str, kind: str, front_end: str, subject: Json,
     """Make a poll due now. One that is there already gets the new subject, and keeps its cursor."""
     values = {"subject": subject, "wait": 0, "due_at": 0}
     new: Json = {"key": key, "kind": kind, "front_end": front_end, "session_id": session_id, "cursor": {}}
-    statement = insert(db, polls).values(**new, **values, turn=0, claimed_at=0)
+    statement = build_insert(db, polls).values(**new, **values, turn=0, claimed_at=0)
     db.execute(statement.on_conflict_do_update(index_elements=["key"], set_={**values, "turn": polls.c.turn + 1}))
 
 
@@ -48,13 +48,13 @@ def get(db: sa.Connection, key: str) -> Poll | None:
     return Poll(*row)
 
 
-def active(db: sa.Connection, front_end: str) -> int:
+def count_active(db: sa.Connection, front_end: str) -> int:
     """Count the polls that have neither ended nor been paused."""
     mine = polls.c.front_end == front_end, polls.c.due_at.is_not(None)
     return db.scalar(sa.select(sa.func.count()).where(*mine)) or 0
 
 
-def due(db: sa.Connection, front_end: str, now: float, spacing: float, limit: int) -> list[Poll]:
+def list_due(db: sa.Connection, front_end: str, now: float, spacing: float, limit: int) -> list[Poll]:
     """List the longest overdue polls, or none if any replica has claimed one in the last `spacing` seconds."""
     just_claimed = sa.exists().where(polls.c.claimed_at.between(now - spacing, now + spacing)).correlate(None)
     query = sa.select(*_COLUMNS).where(polls.c.front_end == front_end, polls.c.due_at <= now, ~just_claimed)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 NOTIFICATION_TIMEOUT_SECONDS = 2
 
 
-def keeps_sessions(engine: sa.Engine) -> bool:
+def has_lasting_sessions(engine: sa.Engine) -> bool:
     """Whether a connection keeps its session from one transaction to the next.
 
     It tries a LISTEN and a NOTIFY. Behind a pooler in transaction mode, the notification is silently lost.

@@ -37,7 +37,7 @@ def find(db: sa.Connection, session_id: str, keys: Collection[str]) -> dict[str,
     return {key: Post(ts, digest) for key, ts, digest in rows}
 
 
-def messages_of(db: sa.Connection, session_id: str) -> set[str | None]:
+def read_timestamps(db: sa.Connection, session_id: str) -> set[str | None]:
     """Read the `ts` of each of a session's posts."""
     return set(db.scalars(_MESSAGES, {"session": session_id}))
 
@@ -48,7 +48,7 @@ def announce(db: sa.Connection, session_id: str, key: str, seq: int = 0, digest:
     return insert_new(db, posts, {"session_id": session_id, "key": key, "digest": digest})
 
 
-def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -> bool:
+def record_posted(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -> bool:
     """Store the `ts` that Slack gave a post. Return False if another message has this key, so this is a double.
 
     A message that is recorded already keeps its digest, since it may have been edited since.
@@ -59,7 +59,7 @@ def record(db: sa.Connection, session_id: str, key: str, ts: str, digest: str) -
     return recorded is not None and recorded.ts == ts
 
 
-def revise(db: sa.Connection, session_id: str, key: str, post: Post, digest: str) -> None:
+def record_edit(db: sa.Connection, session_id: str, key: str, post: Post, digest: str) -> None:
     """Store an edited post's digest.
 
     If another replica's edit came in between, it is unknown which one shows, so the whole thread is checked.
@@ -80,6 +80,6 @@ def forget(db: sa.Connection, session_id: str, key: str, ts: str | None = None) 
     db.execute(posts.delete().where(*_WHICH, posts.c.ts == ts), {"session": session_id, "name": key})
 
 
-def advance(db: sa.Connection, session_id: str, since: int, seq: int) -> None:
+def advance_cursor(db: sa.Connection, session_id: str, since: int, seq: int) -> None:
     """Move the thread's cursor from event `since` to `seq`, unless it is no longer at `since`."""
     db.execute(_ADVANCE, {"session": session_id, "since": since, "published": seq})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from storage import events as ev
-from storage.database import insert
+from storage.database import build_insert
 from storage.tables import publications, sessions
 from storage.values import ReviewState
 
@@ -32,26 +32,26 @@ def add(db: sa.Connection, session_id: str, event: ev.Published, at: float) -> N
     """Record that a branch was published, or published again."""
     title = event.title.replace("\0", "")
     values = {"title": title, "path": event.path, "url": event.url, "state": "open", "updated_at": at}
-    statement = insert(db, publications).values(
+    statement = build_insert(db, publications).values(
         session_id=session_id, repo=event.repo_key, branch=event.branch, **values
     )
     db.execute(statement.on_conflict_do_update(index_elements=["session_id", "repo", "branch"], set_=values))
 
 
-def move(db: sa.Connection, session_id: str, event: ev.ReviewMoved, at: float) -> None:
+def update_review_state(db: sa.Connection, session_id: str, event: ev.ReviewMoved, at: float) -> None:
     """Store a publication's new review state and path."""
     statement = publications.update().filter_by(session_id=session_id, repo=event.repo_key, branch=event.branch)
     db.execute(statement.values(state=event.state, path=event.path, updated_at=at))
 
 
-def of_repo(db: sa.Connection, repo_key: str, states: Collection[ReviewState] | None = None) -> list[Publication]:
+def list_for_repo(db: sa.Connection, repo_key: str, states: Collection[ReviewState] | None = None) -> list[Publication]:
     """List a repository's publications, the most recently changed first."""
     if states is None:
         return _find_where(db, publications.c.repo == repo_key)
     return _find_where(db, publications.c.repo == repo_key, publications.c.state.in_(states))
 
 
-def of_sessions(db: sa.Connection, session_ids: Collection[str]) -> list[Publication]:
+def list_for_sessions(db: sa.Connection, session_ids: Collection[str]) -> list[Publication]:
     return _find_where(db, publications.c.session_id.in_(session_ids))
 
 

@@ -9,7 +9,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from storage.words import keywords, words
+from storage.words import pick_keywords, split_words
 
 Text = tuple[str, str]
 """A title, and a body."""
@@ -31,7 +31,7 @@ class Index:
         self._size = self._add_texts(texts, first=0)
         self._db.commit()
 
-    def ranked(self, question: str, more: Sequence[Text] = ()) -> list[tuple[int, float]]:
+    def rank_texts(self, question: str, more: Sequence[Text] = ()) -> list[tuple[int, float]]:
         """Return the place and score of each text that matches, the best first.
 
         The `more` texts count for this question alone.
@@ -40,7 +40,7 @@ class Index:
         with self._lock:
             try:
                 total = self._size + self._add_texts(more, first=self._size)
-                for word in keywords(question):
+                for word in pick_keywords(question):
                     for place, score in self._score_word(word, total).items():
                         scores[place] += score
             finally:
@@ -51,7 +51,7 @@ class Index:
         """Add texts, numbered from `first`, and return how many they were."""
         rows = []
         for place, (title, body) in enumerate(texts, first):
-            rows.append((place, " ".join(words(title)), " ".join(words(body))))
+            rows.append((place, " ".join(split_words(title)), " ".join(split_words(body))))
         self._db.executemany(_INSERT, rows)
         return len(rows)
 

@@ -44,12 +44,12 @@ def set_deadline(db: sa.Connection, session_id: str, request_id: str, front_end:
         db.execute(_MOVE, {"session": session_id, "request": request_id, "due_at": due_at})
 
 
-def any_due(db: sa.Connection, front_end: str, now: float) -> bool:
+def has_due_deadline(db: sa.Connection, front_end: str, now: float) -> bool:
     query = sa.select(deadlines.c.due_at).where(*_DUE).limit(1)
     return db.execute(query, {"front": front_end, "now": now}).first() is not None
 
 
-def fire_due(db: sa.Connection, front_end: str, now: float) -> set[str]:
+def fire_due_deadlines(db: sa.Connection, front_end: str, now: float) -> set[str]:
     """Turn each due deadline into an inbox item, and return the sessions that got one.
 
     Deleting the row is the claim, so each fires once.

@@ -15,7 +15,7 @@ class NewerSchema(Exception):
     """The database was written by a later version of Codeplot."""
 
 
-def version(db: sa.Connection) -> str | None:
+def read_version(db: sa.Connection) -> str | None:
     """Read the number of the last migration applied, or None for a database that has no tables yet."""
     if not sa.inspect(db).has_table(VERSION_TABLE):
         return None
@@ -31,14 +31,14 @@ class Pending:
     job_migrations: int
 
 
-def pending(db: sa.Connection) -> Pending:
+def read_pending(db: sa.Connection) -> Pending:
     """Find out what `upgrade` would start from, without changing anything."""
     current = _read_usable_version(db)
     if db.dialect.name == "sqlite":
         return Pending(current, 0)
     from storage import jobs
 
-    return Pending(current, len(jobs.unapplied(db) or []))
+    return Pending(current, len(jobs.list_unapplied_migrations(db) or []))
 
 
 def upgrade(db: sa.Connection) -> bool:
@@ -57,7 +57,7 @@ def upgrade(db: sa.Connection) -> bool:
     return tables_changed or jobs_changed
 
 
-def touch(db: sa.Connection) -> None:
+def probe_write(db: sa.Connection) -> None:
     """Make a write that changes nothing and yet reaches the disk, to see whether writing works."""
     if db.dialect.name == "sqlite":
         db.exec_driver_sql("PRAGMA user_version = 0")  # It would skip an update to the same value.
@@ -67,7 +67,7 @@ def touch(db: sa.Connection) -> None:
 
 def _read_usable_version(db: sa.Connection) -> str | None:
     """Read the schema's version, and raise NewerSchema if this Codeplot is too old for it."""
-    current = version(db)
+    current = read_version(db)
     if current is not None and current > HEAD:
         raise NewerSchema(f"The database was written by a newer Codeplot (schema {current}). Upgrade Codeplot.")
     return current

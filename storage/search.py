@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from storage.tables import passages, sessions
-from storage.words import words
+from storage.words import split_words
 
 MAX_PASSAGE_CHARS = 16_000
 """PostgreSQL keeps the positions of only so many words."""
@@ -25,13 +25,13 @@ _FTS = sa.table("codeplot_passages_fts", sa.column("rowid"))
 _VECTOR: sa.ColumnElement[str] = sa.literal_column("codeplot_passages.vector")
 
 
-def terms(query: str) -> list[str]:
+def parse_terms(query: str) -> list[str]:
     """Split a query into terms: words that must follow one another. `src/auth.py` is one, and so is "rate limit"."""
-    phrases = [" ".join(words(term)) for term in _TERM.findall(query)]
+    phrases = [" ".join(split_words(term)) for term in _TERM.findall(query)]
     return list(dict.fromkeys(phrase for phrase in phrases if phrase))[:MAX_TERMS]
 
 
-def pieces(text: str, limit: int) -> list[str]:
+def split_into_pieces(text: str, limit: int) -> list[str]:
     """Cut a text into pieces of at most so many characters, between lines or words where there are any."""
     found = []
     start = 0
@@ -53,18 +53,18 @@ def _find_piece_end(text: str, start: int, limit: int) -> int:
     return end
 
 
-def index(db: sa.Connection, session_id: str, texts: Sequence[tuple[int, str]]) -> None:
+def index_texts(db: sa.Connection, session_id: str, texts: Sequence[tuple[int, str]]) -> None:
     """Make texts findable. Each comes with the number of its event."""
     rows = [
-        {"session_id": session_id, "seq": seq, "text": piece, "words": " ".join(words(piece))}
+        {"session_id": session_id, "seq": seq, "text": piece, "words": " ".join(split_words(piece))}
         for seq, text in texts
-        for piece in pieces(text.replace("\0", ""), MAX_PASSAGE_CHARS)
+        for piece in split_into_pieces(text.replace("\0", ""), MAX_PASSAGE_CHARS)
     ]
     if rows:
         db.execute(_INSERT, rows)
 
 
-def matching(
+def select_matching(
     db: sa.Connection, wanted: Sequence[str], *, any_term: bool = False, before: int | None = None
 ) -> sa.Select[int, str]:
     """Build the query for the id and text of passages that hold each term, newest first."""
@@ -81,15 +81,19 @@ def matching(
     return select.order_by(position.desc())
 
 
-def ranked(db: sa.Connection, wanted: Sequence[str]) -> sa.Select[str, str]:
+def select_ranked(db: sa.Connection, wanted: Sequence[str]) -> sa.Select[str, str]:
     """Build the query for the session and text of passages that hold any of the words, the best first."""
-    found = matching(db, wanted, any_term=True).with_only_columns(passages.c.session_id, passages.c.text).order_by(None)
+    found = (
+        select_matching(db, wanted, any_term=True)
+        .with_only_columns(passages.c.session_id, passages.c.text)
+        .order_by(None)
+    )
     if db.dialect.name == "sqlite":
         return found.order_by(sa.func.bm25(sa.literal_column(_FTS.name)))
     return found.order_by(sa.func.ts_rank(_VECTOR, _build_tsquery(wanted, any_term=True), 1).desc())
 
 
-def containing(signs: str, *, before: int | None = None) -> sa.Select[int, str]:
+def select_containing(signs: str, *, before: int | None = None) -> sa.Select[int, str]:
     """Build the query for passages that contain punctuation or emoji, which no index holds, newest first."""
     signs = signs.replace("\0", "").strip()[:100]
     select = sa.select(passages.c.id, passages.c.text).order_by(passages.c.id.desc())
@@ -100,14 +104,14 @@ def containing(signs: str, *, before: int | None = None) -> sa.Select[int, str]:
     return select.where(passages.c.text.contains(signs, autoescape=True))
 
 
-def rarest_first(db: sa.Connection, wanted: Sequence[str]) -> list[str]:
+def sort_rarest_first(db: sa.Connection, wanted: Sequence[str]) -> list[str]:
     """Sort terms by how few passages hold them.
 
     That is judged by how far back a term's newest few passages reach, which costs the same in any archive.
     """
 
     def estimate_frequency(term: str) -> tuple[int, int]:
-        newest = db.scalars(matching(db, [term]).with_only_columns(passages.c.id).limit(_SAMPLE_PASSAGES)).all()
+        newest = db.scalars(select_matching(db, [term]).with_only_columns(passages.c.id).limit(_SAMPLE_PASSAGES)).all()
         return len(newest), min(newest, default=0)
 
     if len(wanted) < 2:
@@ -115,7 +119,7 @@ def rarest_first(db: sa.Connection, wanted: Sequence[str]) -> list[str]:
     return sorted(wanted, key=estimate_frequency)
 
 
-def newest_in(db: sa.Connection, roots: Collection[str], term: str) -> dict[str, int]:
+def find_newest_passages(db: sa.Connection, roots: Collection[str], term: str) -> dict[str, int]:
     """Find the id of the newest passage with a term, for each of the sessions that has one, or whose subagents do."""
     if db.dialect.name == "sqlite":
         # FTS5 knows nothing of sessions, but can skip to the stretch of the archive in which one was held.
@@ -123,7 +127,7 @@ def newest_in(db: sa.Connection, roots: Collection[str], term: str) -> dict[str,
         own_ids = sa.select(own.c.id).where(own.c.session_id == sessions.c.id).correlate(sessions)
         first = own_ids.with_only_columns(sa.func.min(own.c.id)).scalar_subquery()
         last = own_ids.with_only_columns(sa.func.max(own.c.id)).scalar_subquery()
-        newest = matching(db, [term]).with_only_columns(passages.c.id).where(_FTS.c.rowid.between(first, last))
+        newest = select_matching(db, [term]).with_only_columns(passages.c.id).where(_FTS.c.rowid.between(first, last))
         newest = newest.where(passages.c.session_id.concat("") == sessions.c.id).limit(1)
     else:
         # Not `@@` and `max(id)`, for which the planner may go through the whole archive once for each session.
@@ -136,7 +140,7 @@ def newest_in(db: sa.Connection, roots: Collection[str], term: str) -> dict[str,
     return dict(sorted((root, passage) for root, passage in db.execute(found.where(family)) if passage))
 
 
-def texts(db: sa.Connection, ids: Sequence[int]) -> dict[int, str]:
+def read_texts(db: sa.Connection, ids: Sequence[int]) -> dict[int, str]:
     """Read the texts of these passages, by id."""
     select = sa.select(passages.c.id, passages.c.text)
     batches = (
@@ -146,20 +150,20 @@ def texts(db: sa.Connection, ids: Sequence[int]) -> dict[int, str]:
     return {row.id: row.text for batch in batches for row in db.execute(batch)}
 
 
-def within(db: sa.Connection, session_id: str, query: str, limit: int) -> list[str]:
+def search_session(db: sa.Connection, session_id: str, query: str, limit: int) -> list[str]:
     """Find a session's passages that hold every term or, failing that, the most words."""
     mine = passages.c.session_id == session_id
-    wanted = terms(query)
+    wanted = parse_terms(query)
     if not wanted:
-        return [row.text for row in db.execute(containing(query).where(mine).limit(limit))]
-    found = [row.text for row in db.execute(matching(db, wanted).where(mine).limit(limit))]
+        return [row.text for row in db.execute(select_containing(query).where(mine).limit(limit))]
+    found = [row.text for row in db.execute(select_matching(db, wanted).where(mine).limit(limit))]
     if found:
         return found
     # The agent quotes from memory, so a phrase may be a little off.
-    loose = terms(" ".join(re.split(r'["“”„«»]', query)))
-    found = [row.text for row in db.execute(matching(db, loose, any_term=True).where(mine).limit(200))]
-    asked = set(words(query))
-    return sorted(found, key=lambda text: -len(asked.intersection(words(text))))[:limit]
+    loose = parse_terms(" ".join(re.split(r'["“”„«»]', query)))
+    found = [row.text for row in db.execute(select_matching(db, loose, any_term=True).where(mine).limit(200))]
+    asked = set(split_words(query))
+    return sorted(found, key=lambda text: -len(asked.intersection(split_words(text))))[:limit]
 
 
 def _build_fts_query(wanted: Sequence[str], any_term: bool) -> str:

@@ -60,7 +60,7 @@ _BEHIND = sessions.select().where(
 _UPDATE = sessions.update().where(sessions.c.id == sa.bindparam("session"))
 
 
-def rows(db: sa.Connection, query: sa.Executable, **values: object) -> list[SessionRow]:
+def fetch_rows(db: sa.Connection, query: sa.Executable, **values: object) -> list[SessionRow]:
     """Run a query of the sessions table, and return its rows."""
     return [SessionRow(**row) for row in db.execute(query, values).mappings()]
 
@@ -71,23 +71,23 @@ def create(db: sa.Connection, row: SessionRow) -> bool:
 
 
 def get(db: sa.Connection, session_id: str) -> SessionRow | None:
-    return next(iter(rows(db, _BY_ID, session=session_id)), None)
+    return next(iter(fetch_rows(db, _BY_ID, session=session_id)), None)
 
 
-def in_thread(db: sa.Connection, channel: str, thread: str) -> SessionRow | None:
+def find_in_thread(db: sa.Connection, channel: str, thread: str) -> SessionRow | None:
     """Find the newest top-level session of a thread."""
     # Subagents are left out here, because SQLite would answer `parent_id IS NULL` from that column's index.
-    found = rows(db, _IN_THREAD, channel=channel, thread=thread)
+    found = fetch_rows(db, _IN_THREAD, channel=channel, thread=thread)
     return next((row for row in found if not row.parent_id), None)
 
 
-def any_without_thread(db: sa.Connection, channel: str) -> bool:
+def has_session_without_thread(db: sa.Connection, channel: str) -> bool:
     """Whether a session in this channel has no thread yet, because its card is still to be recorded."""
     unrecorded = sessions.c.channel == channel, sessions.c.thread.is_(None), sessions.c.parent_id.is_(None)
     return db.execute(sa.select(sessions.c.id).where(*unrecorded).limit(1)).first() is not None
 
 
-def last_activity(db: sa.Connection, front_end: str) -> float:
+def read_last_activity(db: sa.Connection, front_end: str) -> float:
     """Read when any session was last updated, or 0 if there is none."""
     query = sa.select(sessions.c.updated_at).where(sessions.c.front_end == front_end)
     return db.scalar(query.order_by(sessions.c.updated_at.desc()).limit(1)) or 0
@@ -97,63 +97,63 @@ def update(db: sa.Connection, session_id: str, **values: object) -> None:
     db.execute(_UPDATE, {"session": session_id, **values})
 
 
-def join(db: sa.Connection, session_id: str, person: Person) -> None:
+def add_participant(db: sa.Connection, session_id: str, person: Person) -> None:
     """Record that a person takes part in a session."""
     insert_new(db, participants, {"session_id": session_id, "person": person.id, "name": person.name})
 
 
-def started_since(db: sa.Connection, owner: str, since: float) -> int:
+def count_started_since(db: sa.Connection, owner: str, since: float) -> int:
     """Count the top-level sessions that a person has started since a time."""
     mine = sessions.c.owner == owner, sessions.c.created_at > since
     return sum(parent is None for parent in db.scalars(sa.select(sessions.c.parent_id).where(*mine)))
 
 
-def busy(db: sa.Connection, front_end: str) -> list[str]:
+def list_busy(db: sa.Connection, front_end: str) -> list[str]:
     """List the ids of the sessions that have steps left to take."""
     return list(db.scalars(sa.select(sessions.c.id).where(sessions.c.front_end == front_end, BUSY)))
 
 
-def behind(db: sa.Connection, front_end: str, channel: str) -> list[SessionRow]:
+def list_behind(db: sa.Connection, front_end: str, channel: str) -> list[SessionRow]:
     """List the channel's sessions whose log holds something that is not shown yet, longest waiting first."""
-    return sorted(rows(db, _BEHIND, front_end=front_end, channel=channel), key=lambda row: row.updated_at)
+    return sorted(fetch_rows(db, _BEHIND, front_end=front_end, channel=channel), key=lambda row: row.updated_at)
 
 
-def channels_behind(db: sa.Connection, front_end: str) -> list[str]:
+def list_channels_behind(db: sa.Connection, front_end: str) -> list[str]:
     """List the channels in which some session's log holds something that is not shown yet."""
     return list(db.scalars(sa.select(sessions.c.channel).where(sessions.c.front_end == front_end, BEHIND).distinct()))
 
 
-def idle(db: sa.Connection, front_end: str, before: float) -> list[SessionRow]:
+def list_idle(db: sa.Connection, front_end: str, before: float) -> list[SessionRow]:
     """List top-level sessions that are not archived, and were last updated before a time."""
     query = sessions.select().where(sessions.c.front_end == front_end, sessions.c.updated_at < before, LIVE)
-    return rows(db, query.limit(MAX_SESSIONS_PER_TICK))
+    return fetch_rows(db, query.limit(MAX_SESSIONS_PER_TICK))
 
 
-def expired(db: sa.Connection, front_end: str, before: float) -> list[SessionRow]:
+def list_expired(db: sa.Connection, front_end: str, before: float) -> list[SessionRow]:
     """List archived sessions that were last updated before a time."""
     old = sessions.c.front_end == front_end, sessions.c.updated_at < before, sessions.c.state == "archived"
-    return rows(db, sessions.select().where(*old).limit(MAX_SESSIONS_PER_TICK))
+    return fetch_rows(db, sessions.select().where(*old).limit(MAX_SESSIONS_PER_TICK))
 
 
-def recent(db: sa.Connection, front_end: str, limit: int) -> list[SessionRow]:
+def list_recent(db: sa.Connection, front_end: str, limit: int) -> list[SessionRow]:
     """List the most recently updated sessions."""
     query = sessions.select().where(sessions.c.front_end == front_end)
-    return rows(db, query.order_by(sessions.c.updated_at.desc()).limit(limit))
+    return fetch_rows(db, query.order_by(sessions.c.updated_at.desc()).limit(limit))
 
 
-def active_since(db: sa.Connection, front_end: str, after: float) -> list[str]:
+def list_active_since(db: sa.Connection, front_end: str, after: float) -> list[str]:
     """List the ids of the top-level sessions that were updated after a time, the most recent first."""
     mine = sessions.c.front_end == front_end, sessions.c.updated_at > after, sessions.c.parent_id.is_(None)
     return list(db.scalars(sa.select(sessions.c.id).where(*mine).order_by(sessions.c.updated_at.desc())))
 
 
-def live_in(db: sa.Connection, front_end: str, channel: str) -> list[str]:
+def list_live_in(db: sa.Connection, front_end: str, channel: str) -> list[str]:
     """List the ids of a channel's top-level sessions that are not archived."""
     here = sessions.c.front_end == front_end, sessions.c.channel == channel, sessions.c.parent_id.is_(None)
     return list(db.scalars(sa.select(sessions.c.id).where(*here, LIVE)))
 
 
-def family(db: sa.Connection, session_id: str) -> list[str]:
+def list_family(db: sa.Connection, session_id: str) -> list[str]:
     """List the ids of a session and its subagents."""
     return [session_id, *db.scalars(sa.select(sessions.c.id).where(sessions.c.parent_id == session_id))]
 

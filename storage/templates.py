@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from storage.database import insert
+from storage.database import build_insert
 from storage.tables import templates
 from storage.values import SignOff, Value
 
@@ -19,7 +19,7 @@ class Template(Value):
     autonomy: int | None = None
 
 
-def of_channel(db: sa.Connection, channel: str) -> dict[str, Template]:
+def read_for_channel(db: sa.Connection, channel: str) -> dict[str, Template]:
     """Read a channel's templates, by name and in the order of their names."""
     rows = db.execute(sa.select(templates.c.name, templates.c.data).where(templates.c.channel == channel))
     return {name: Template.model_validate_json(data) for name, data in sorted(map(tuple, rows))}
@@ -29,7 +29,7 @@ def save(db: sa.Connection, channel: str, template: Template, *, replacing: str 
     """Store a template. `replacing` is its earlier name, if it has been renamed."""
     delete(db, channel, replacing)
     data = template.model_dump_json()
-    statement = insert(db, templates).values(channel=channel, name=template.name, data=data)
+    statement = build_insert(db, templates).values(channel=channel, name=template.name, data=data)
     db.execute(statement.on_conflict_do_update(index_elements=["channel", "name"], set_={"data": data}))
 
 

@@ -13,21 +13,21 @@ _ADD = sa.text(
 )
 
 
-def day_of(at: float) -> str:
+def format_day(at: float) -> str:
     """Format a time as its day in UTC, such as 2026-03-01."""
     return datetime.fromtimestamp(at, UTC).date().isoformat()
 
 
 def add(db: sa.Connection, session_id: str, at: float, tokens: int, dollars: float = 0) -> None:
     """Add to what a session has spent on the day of `at`."""
-    db.execute(_ADD, {"day": day_of(at), "session": session_id, "tokens": tokens, "dollars": dollars})
+    db.execute(_ADD, {"day": format_day(at), "session": session_id, "tokens": tokens, "dollars": dollars})
 
 
-def on_day(db: sa.Connection, at: float) -> int:
+def sum_tokens_on_day(db: sa.Connection, at: float) -> int:
     """Sum the tokens that all sessions spent on the day of `at`."""
-    return int(db.scalar(sa.select(sa.func.sum(usage.c.tokens)).where(usage.c.day == day_of(at))) or 0)
+    return int(db.scalar(sa.select(sa.func.sum(usage.c.tokens)).where(usage.c.day == format_day(at))) or 0)
 
 
-def dollars_on_day(db: sa.Connection, at: float) -> float:
+def sum_dollars_on_day(db: sa.Connection, at: float) -> float:
     """Sum the dollars that all sessions spent on the day of `at`."""
-    return float(db.scalar(sa.select(sa.func.sum(usage.c.dollars)).where(usage.c.day == day_of(at))) or 0)
+    return float(db.scalar(sa.select(sa.func.sum(usage.c.dollars)).where(usage.c.day == format_day(at))) or 0)

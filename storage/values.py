@@ -175,14 +175,14 @@ class Alert(Value):
     """The second look failed."""
 
     @property
-    def standing(self) -> list[Finding]:
+    def undismissed_findings(self) -> list[Finding]:
         """The findings that the second look did not dismiss."""
         return [finding for finding in self.findings if not finding.dismissed]
 
     @property
-    def is_told(self) -> bool:
+    def is_posted(self) -> bool:
         """Whether the alert is posted. It is not, if the second look dismissed every finding."""
-        return bool(self.standing or self.unlisted or not self.findings)
+        return bool(self.undismissed_findings or self.unlisted or not self.findings)
 
     @property
     def title(self) -> str:
@@ -194,7 +194,7 @@ class Alert(Value):
 
 
 AlertOutcome = Literal["fix", "waive", "not_a_breach", "revisit", "keep"]
-SETTLED_AS: dict[AlertOutcome, str] = {
+RESOLUTION_WORDS: dict[AlertOutcome, str] = {
     "fix": "started a run to fix it",
     "waive": "waived it",
     "not_a_breach": "says it is no breach, and is having the guard mended",

@@ -17,14 +17,14 @@ uses using was we were what when where whether which who why will with would you
 _FILLER_WORDS = frozenset(_FILLER.split())
 
 
-def words(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Split a text into words, in lower case and without accents."""
     decomposed = unicodedata.normalize("NFKD", text.casefold())
     return _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", decomposed)))
 
 
-def keywords(question: str) -> list[str]:
+def pick_keywords(question: str) -> list[str]:
     """Pick the words of a plain question that say what it is about. If it has none, return all its words."""
-    found = list(dict.fromkeys(words(question[:2000])))
+    found = list(dict.fromkeys(split_words(question[:2000])))
     meaningful = [word for word in found if word not in _FILLER_WORDS]
     return (meaningful or found)[:MAX_KEYWORDS]

@@ -121,13 +121,13 @@ class InProcess(Server):
         await asyncio.wait([entered, self._task], return_when=asyncio.FIRST_COMPLETED)
 
     async def _run(self, entered):
-        from bot.app import running
+        from bot.app import run_server
         from bot.settings import Settings
 
         handler = logging.FileHandler(self.log_path)
         logging.getLogger().addHandler(handler)
         try:
-            async with running(Settings.from_values(self.env)) as self.services:
+            async with run_server(Settings.from_values(self.env)) as self.services:
                 entered.set_result(None)
                 await self._stopping.wait()
         finally:

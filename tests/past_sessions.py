@@ -20,9 +20,9 @@ def record(db, key, goal, *events, owner=ANA, agent="dev", channel="C1", at=None
     times = {"created_at": at, "updated_at": entries[-1].at}
     sessions.create(db, SessionRow(id=key, agent=agent, channel=channel, owner=owner.id, **times, **row))
     log.append(db, key, 0, entries)
-    derived.follow(db, key, entries)
+    derived.update_tables(db, key, entries)
     for person in {owner, *(getattr(event, "person", None) for event in events)} - {None}:
-        sessions.join(db, key, person)
+        sessions.add_participant(db, key, person)
 
 
 def record_subagent(db, parent, task, *events, **more):

@@ -5,13 +5,13 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from bot.documents.conventions.index_lines import Listed
-from bot.documents.conventions.indexes import with_record
+from bot.documents.conventions.index_lines import IndexEntry
+from bot.documents.conventions.indexes import add_to_index
 from bot.errors import Problem
 from bot.guards.guard_file import read_guard
 from bot.register.listing import find_records, read_records
-from bot.repository.address import parse_repo, split_repo
-from bot.sessions import typed
+from bot.repository.address import parse_repo, split_leading_repo
+from bot.sessions import message_parsing
 from storage.secrets.redaction import Redactor
 from storage.values import Option, Request
 from tests.guard_samples import GUARD, GUARD_TEXT
@@ -129,8 +129,8 @@ def _record(suffix, start):
 
 
 def _index(page, start):
-    new, old = Listed("docs/adr/0002-b.md", "B", "Accepted", date(2025, 1, 31)), ["docs/adr/0001-a.md"]
-    return Reader(lambda text: with_record((start + text).encode(), page, new, old, old), MARKUP + ANYWHERE)
+    new, old = IndexEntry("docs/adr/0002-b.md", "B", "Accepted", date(2025, 1, 31)), ["docs/adr/0001-a.md"]
+    return Reader(lambda text: add_to_index((start + text).encode(), page, new, old, old), MARKUP + ANYWHERE)
 
 
 def _guard(start):
@@ -143,16 +143,26 @@ def _guard(start):
 def _address(text):
     with suppress(Problem):
         parse_repo(text)
-    split_repo(text)
+    split_leading_repo(text)
 
 
 def _typed(text):
-    typed.read_typed(Redactor(), "U1", text)
-    typed.parse_choice(text, QUESTION)
-    typed.with_labels(text, QUESTION)
-    for read in (typed.parse_control, typed.asks_something, typed.asks_to_write_down, typed.does_not_know):
+    message_parsing.build_inbox_item(Redactor(), "U1", text)
+    message_parsing.parse_choice(text, QUESTION)
+    message_parsing.add_option_labels(text, QUESTION)
+    for read in (
+        message_parsing.parse_control,
+        message_parsing.is_question_for_bot,
+        message_parsing.is_write_down_request,
+        message_parsing.is_dont_know,
+    ):
         read(text)
-    for read in (typed.is_aside, typed.parse_tasks, typed.named_hosts, typed.named_places):
+    for read in (
+        message_parsing.is_aside,
+        message_parsing.parse_tasks,
+        message_parsing.find_named_hosts,
+        message_parsing.find_named_places,
+    ):
         read(text)
 
 

@@ -11,7 +11,7 @@ from benchmarks.trial.clones import make_work_tree
 from benchmarks.trial.models import Conversation, Models, read_prompt
 from benchmarks.trial.team import Say, Team
 from benchmarks.trial.work import PullRequest, Turn, Work, collect_pull_request
-from bot.sandbox.bubblewrap import Sandbox, probe
+from bot.sandbox.bubblewrap import Sandbox, probe_sandbox
 from tests.fakes.git_repos import git
 
 MAX_STEPS = 100
@@ -110,7 +110,7 @@ class GeneralWriter:
 
 
 async def write_with_general_agent(case: Case, clone: Path, models: Models, scratch: Path) -> Work:
-    sandbox = await probe("auto", [], [])
+    sandbox = await probe_sandbox("auto", [], [])
     if isinstance(sandbox, str):
         raise TrialError(f"The general agent can have no shell: {sandbox}.")
     tree = await asyncio.to_thread(make_work_tree, case, clone, scratch / "checkout")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from bot.agent import autonomy
 from bot.agent.autonomy import Assessment
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NeedsPerson, describe_call
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage.values import Request
 
 
@@ -31,7 +31,9 @@ def list_step_reasons(session: Session, step: Step, *, writes_allowed: bool = Fa
     reasons = []
     for call, assessment in step:
         rated = replace(assessment, high_risk=assessment.high_risk or call.high_risk)
-        found = autonomy.reasons_to_ask(state.autonomy, rated, writes_allowed=writes_allowed or state.writes_allowed)
+        found = autonomy.list_reasons_to_ask(
+            state.controls.autonomy, rated, writes_allowed=writes_allowed or state.controls.writes_allowed
+        )
         if found and found[0] not in reasons:
             reasons.append(found[0])
     return reasons
@@ -59,7 +61,7 @@ def _build_approval_request(session: Session, step: Step, digest: str) -> Reques
         id="",
         kind="approval",
         agent="Anvil" if session.role.leads_run else session.role.name,
-        question=one_line(", ".join(describe_call(call.name, call.input) for call, _ in step), 400),
+        question=clip_to_line(", ".join(describe_call(call.name, call.input) for call, _ in step), 400),
         context=_explain_why_approval_is_needed(session, step),
         urgency="high" if is_urgent else "medium",
         shown=_format_step(step),
@@ -76,8 +78,8 @@ def _explain_why_approval_is_needed(session: Session, step: Step) -> str:
         why = f"Anvil asks for a person: {first.escalation}"
     else:
         reasons = list_step_reasons(session, step)
-        why = f"At autonomy {session.state.autonomy}, a person approves {' and '.join(reasons)}."
-        if first.name == "run_command" and reasons[0] == autonomy.WORDS["write"]:
+        why = f"At autonomy {session.state.controls.autonomy}, a person approves {' and '.join(reasons)}."
+        if first.name == "run_command" and reasons[0] == autonomy.REASON_WORDING["write"]:
             why += " A command can write files."
     if first.approved_for is not None:
         return f"Its files changed after it was approved. {why}"

@@ -9,8 +9,16 @@ Effect = Literal["note", "finish", "read", "external", "write", "credential", "d
 LEVELS = range(1, 11)
 
 # The highest autonomy level at which a person approves each kind of step.
-ASKS_AT = {"iteration": 2, "tool": 3, "external": 4, "write": 5, "credential": 6, "destructive": 8, "unnamed_host": 8}
-WORDS = {
+ASKS_UP_TO_LEVEL = {
+    "iteration": 2,
+    "tool": 3,
+    "external": 4,
+    "write": 5,
+    "credential": 6,
+    "destructive": 8,
+    "unnamed_host": 8,
+}
+REASON_WORDING = {
     "iteration": "each iteration",
     "tool": "any tool",
     "external": "an external call",
@@ -19,7 +27,7 @@ WORDS = {
     "destructive": "a destructive step",
     "unnamed_host": "a fetch from a host that nobody named",
 }
-ALWAYS = "an access failure, an ambiguous task, high risk, high cost or possible data loss"
+REASONS_AT_EVERY_LEVEL = "an access failure, an ambiguous task, high risk, high cost or possible data loss"
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Assessment:
     unnamed_host: bool = False
 
 
-def reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = False) -> list[str]:
+def list_reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = False) -> list[str]:
     """List why a person must approve this call at an autonomy level, weightiest first. Empty if it may run."""
     reasons = _list_reasons_at_any_level(call)
     effects: set[str] = {effect for effect in call.effects or () if effect != "note"}
@@ -53,7 +61,9 @@ def reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = False
         kinds.add("iteration")
     elif effects:
         kinds.add("tool")
-    return reasons + [WORDS[kind] for kind in reversed(ASKS_AT) if kind in kinds and level <= ASKS_AT[kind]]
+    return reasons + [
+        REASON_WORDING[kind] for kind in reversed(ASKS_UP_TO_LEVEL) if kind in kinds and level <= ASKS_UP_TO_LEVEL[kind]
+    ]
 
 
 def _list_reasons_at_any_level(call: Assessment) -> list[str]:
@@ -69,10 +79,10 @@ def _list_reasons_at_any_level(call: Assessment) -> list[str]:
     return reasons
 
 
-def describe(level: int) -> str:
+def describe_level(level: int) -> str:
     """Describe what a person approves at an autonomy level."""
-    asked = [WORDS[kind] for kind, highest in ASKS_AT.items() if level <= highest]
+    asked = [REASON_WORDING[kind] for kind, highest in ASKS_UP_TO_LEVEL.items() if level <= highest]
     approves = "Reviewed steps run without approval."
     if asked:
         approves = f"A person approves {', '.join(asked)}."
-    return f"Autonomy {level} of 10. {approves} At every level I ask on {ALWAYS}."
+    return f"Autonomy {level} of 10. {approves} At every level I ask on {REASONS_AT_EVERY_LEVEL}."

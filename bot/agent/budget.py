@@ -6,15 +6,15 @@ import time
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
-from bot.agent.autonomy import ASKS_AT
+from bot.agent.autonomy import ASKS_UP_TO_LEVEL
 from bot.agent.consulting import summarise_text
-from bot.agent.context.compression import MIN_ROOM, compress
-from bot.agent.context.pinned import pinned
+from bot.agent.context.compression import MIN_ROOM_TOKENS, compress_turns
+from bot.agent.context.pinned import build_pinned_parts
 from bot.agent.context.strategies import filter_parts
-from bot.agent.context.turns import Context, estimate, size
-from bot.agent.models.facts import Facts
+from bot.agent.context.turns import Context, estimate_block_tokens, estimate_text_tokens
+from bot.agent.models.facts import ModelFacts
 from bot.agent.session import Session
-from bot.wording import money
+from bot.wording import format_dollars
 from storage import events as ev
 from storage import usage
 from storage.values import Json
@@ -43,7 +43,7 @@ class ModelSetup:
     """The part of a model request that stays the same throughout one context."""
 
     model: str
-    facts: Facts = field(hash=False)
+    facts: ModelFacts = field(hash=False)
     system: str
     tools: list[Json] = field(hash=False)
 
@@ -52,11 +52,11 @@ async def build_model_setup(session: Session) -> ModelSetup:
     """Choose the model, the prompt and the tools for the session's next model call."""
     role = session.role
     available = session.services.tools
-    facts = await session.services.model.facts(session.model)
+    facts = await session.services.model.load_facts(session.model)
     tools = [available[name].spec for name in role.tools if name in available]
-    tools += [tool.spec for name, tool in available.items() if name not in role.tools and tool.is_for(role)]
+    tools += [tool.spec for name, tool in available.items() if name not in role.tools and tool.is_available_to(role)]
     # A search happens inside the model call, where nobody could approve it.
-    needs_no_approval = role.leads_run and session.state.autonomy > ASKS_AT["external"]
+    needs_no_approval = role.leads_run and session.state.controls.autonomy > ASKS_UP_TO_LEVEL["external"]
     if needs_no_approval and facts.searches and session.services.model.may_search:
         tools.append(WEB_SEARCH)
     return ModelSetup(session.model, facts, role.prompt, tools)
@@ -74,14 +74,16 @@ def _check_session_caps(session: Session) -> None:
     state = session.state
     settings = session.services.settings
     cap = settings.session_token_cap
-    if cap and state.tokens - state.tokens_at_continue >= cap:
-        text = f"This session has used {state.tokens:,} tokens, and its cap is {cap:,}. Continue allows as many again."
+    if cap and state.spending.tokens - state.spending.tokens_at_continue >= cap:
+        used = state.spending.tokens
+        text = f"This session has used {used:,} tokens, and its cap is {cap:,}. Continue allows as many again."
         raise Halt(ev.Halted(reason="session_cap", text=text, cause="session token cap"))
     cost_cap = settings.session_cost_cap
-    dollars = state.cost.dollars
-    if cost_cap and dollars - state.dollars_at_continue >= cost_cap:
+    dollars = state.spending.cost.dollars
+    if cost_cap and dollars - state.spending.dollars_at_continue >= cost_cap:
         text = (
-            f"This session has cost {money(dollars)}, and its cap is {money(cost_cap)}. Continue allows as much again."
+            f"This session has cost {format_dollars(dollars)}, and its cap is {format_dollars(cost_cap)}. "
+            "Continue allows as much again."
         )
         raise Halt(ev.Halted(reason="session_cost_cap", text=text, cause="session cost cap"))
 
@@ -90,12 +92,12 @@ async def _check_daily_caps(session: Session) -> None:
     settings = session.services.settings
     db = session.services.db
     now = time.time()
-    if session.state.day_waived == usage.day_of(now):
+    if session.state.spending.day_waived == usage.format_day(now):
         return
-    if settings.daily_token_cap and await db.read(usage.on_day, now) >= settings.daily_token_cap:
+    if settings.daily_token_cap and await db.read(usage.sum_tokens_on_day, now) >= settings.daily_token_cap:
         raise _build_daily_halt(f"{settings.daily_token_cap:,} tokens", "daily token cap")
-    if settings.daily_cost_cap and await db.read(usage.dollars_on_day, now) >= settings.daily_cost_cap:
-        raise _build_daily_halt(money(settings.daily_cost_cap), "daily cost cap")
+    if settings.daily_cost_cap and await db.read(usage.sum_dollars_on_day, now) >= settings.daily_cost_cap:
+        raise _build_daily_halt(format_dollars(settings.daily_cost_cap), "daily cost cap")
 
 
 def _build_daily_halt(cap: str, cause: str) -> Halt:
@@ -103,9 +105,9 @@ def _build_daily_halt(cap: str, cause: str) -> Halt:
     return Halt(ev.Halted(reason="daily_cap", text=text, cause=cause))
 
 
-def check_steps(session: Session) -> None:
+def check_step_limit(session: Session) -> None:
     """Raise Halt if the agent has made too many model calls in one turn. A subagent has a limit of its own."""
-    if session.state.turn_calls >= MAX_TURN_CALLS and not session.state.started.assignment:
+    if session.state.conversation.turn_calls >= MAX_TURN_CALLS and not session.state.started.assignment:
         text = f"I have reached my limit of {MAX_TURN_CALLS} steps in one turn, and I am not finished."
         raise Halt(ev.Halted(reason="step_limit", text=text, cause="step limit"))
 
@@ -127,7 +129,7 @@ def drop_images(session: Session) -> None:
 def _measure_setup(setup: ModelSetup) -> tuple[str, int]:
     """Return the setup's fingerprint, and the tokens that it takes in each model request."""
     fixed = json.dumps([setup.model, setup.facts.budget, setup.facts.thinks, setup.system, setup.tools])
-    return hashlib.sha256(fixed.encode()).hexdigest()[:16], estimate(fixed)
+    return hashlib.sha256(fixed.encode()).hexdigest()[:16], estimate_text_tokens(fixed)
 
 
 async def fit_context(session: Session, setup: ModelSetup, *, refused: bool = False) -> None:
@@ -140,16 +142,16 @@ async def fit_context(session: Session, setup: ModelSetup, *, refused: bool = Fa
         session.emit(new_context())
         if loses_search:
             session.emit(ev.Told(text=SEARCH_DROPPED, section="minor"))
-    if context.used <= setup.facts.budget * COMPRESS_AT_SHARE and not refused:
+    if context.used_tokens <= setup.facts.budget * COMPRESS_AT_SHARE and not refused:
         return
 
-    protected = pinned(session.state, setup.facts.budget)
-    floor = context.overhead + sum(size(part.block) for part in protected) + MIN_ROOM
+    protected = build_pinned_parts(session.state, setup.facts.budget)
+    floor = context.overhead + sum(estimate_block_tokens(part.block) for part in protected) + MIN_ROOM_TOKENS
     _check_floor_fits(floor, setup)
     if not refused and not _is_worth_compressing(context, floor, setup.facts.budget):
         return
     target = _choose_target_tokens(context, floor, setup.facts.budget, refused=refused)
-    turns, compression = await compress(
+    turns, compression = await compress_turns(
         context.turns, protected, target - context.overhead, partial(summarise_text, session), aggressive=refused
     )
     session.emit(new_context(turns=turns, compression=compression))
@@ -172,7 +174,7 @@ def _is_floor_high(floor: int, budget: int) -> bool:
 
 def _is_worth_compressing(context: Context, floor: int, budget: int) -> bool:
     """Whether to compress now. Over a high floor two thirds of the rest must be full, or every turn would compress."""
-    return not _is_floor_high(floor, budget) or context.used > floor + (budget - floor) * 2 // 3
+    return not _is_floor_high(floor, budget) or context.used_tokens > floor + (budget - floor) * 2 // 3
 
 
 def _choose_target_tokens(context: Context, floor: int, budget: int, *, refused: bool) -> int:
@@ -181,8 +183,8 @@ def _choose_target_tokens(context: Context, floor: int, budget: int, *, refused:
     if _is_floor_high(floor, budget):
         target = floor + (budget - floor) // 3
     if refused:
-        above_floor = min(target, context.used) - floor
+        above_floor = min(target, context.used_tokens) - floor
         target = min(target, floor + max(above_floor // 2, MIN_TALKING_ROOM_TOKENS))
     # Sizes are estimates. Where the API has counted more, aim lower, or each turn would compress in vain.
     estimated = context.overhead + context.sections.total()
-    return max(floor, target * estimated // max(context.used, estimated))
+    return max(floor, target * estimated // max(context.used_tokens, estimated))

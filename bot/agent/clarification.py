@@ -14,7 +14,7 @@ class Clarification(BaseModel):
     context: str = Field("", max_length=3_000, description="What someone needs to know to answer.")
     urgency: Priority = "medium"
 
-    def request(self, agent: str, call_id: str) -> Request:
+    def build_request(self, agent: str, call_id: str) -> Request:
         """Build the request in which this agent puts the question to the team."""
         return Request(
             id="",

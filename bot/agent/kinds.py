@@ -34,7 +34,7 @@ WATCH = "watch"
 ROLES: dict[str, Role] = {**SUBAGENTS, WATCH: GUIDE}
 """The roles that hold a session, by the name under which it is stored."""
 
-BY_NAME: dict[str, Role] = {role.name: role for role in [*SUBAGENTS.values(), SCOUT, LOOM, ANVIL]}
+ROLES_BY_NAME: dict[str, Role] = {role.name: role for role in [*SUBAGENTS.values(), SCOUT, LOOM, ANVIL]}
 """The roles that people see at work, by the agent's name."""
 
 
@@ -42,7 +42,7 @@ def register(kind: SessionKind) -> SessionKind:
     """Add a kind of session. This must happen before a front end or the command line is imported."""
     KINDS[kind.command] = kind
     ROLES[kind.command] = kind.role
-    BY_NAME[kind.role.name] = kind.role
+    ROLES_BY_NAME[kind.role.name] = kind.role
     return kind
 
 

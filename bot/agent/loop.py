@@ -9,11 +9,11 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from bot.agent import budget, reminders
-from bot.agent.models.errors import BadImage, ModelProblem, SearchRefused, TooLong
+from bot.agent.models.errors import ContextRefused, ImageRefused, ModelProblem, SearchRefused
 from bot.agent.reply import Reply
-from bot.agent.requests import skip_queued
+from bot.agent.requests import skip_queued_calls
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE
 from bot.agent.tool_calls import advance_call
 from storage import events as ev
@@ -36,7 +36,7 @@ STILL_RUNNING = (
 )
 
 
-async def step(session: Session) -> None:
+async def run_step(session: Session) -> None:
     """Take the session one step further: advance the tool call whose turn it is, or else call the model."""
     if call := session.state.asks.next_call:
         await advance_call(session, call)
@@ -60,10 +60,10 @@ def _find_next_quick_call(session: Session) -> Call | None:
 
 async def _run_model_step(session: Session) -> None:
     """Call the model once, and log its reply. The reply's tool calls are left for the steps that follow."""
-    budget.check_steps(session)
+    budget.check_step_limit(session)
     await budget.check_caps(session)
     _defer_pending_calls(session)
-    is_retry = bool(session.state.outage)
+    is_retry = bool(session.state.outage.text)
     if not is_retry:
         session.emit(*reminders.build_due_reminders(session))
     try:
@@ -81,8 +81,8 @@ async def _run_model_step(session: Session) -> None:
 
 def _defer_pending_calls(session: Session) -> None:
     """Give a result to every call that has none, as the API demands: "not run", or "still pending" if it waits."""
-    skip_queued(session, "an earlier call in the same reply is still pending.")
-    for call in session.state.asks.unanswered:
+    skip_queued_calls(session, "an earlier call in the same reply is still pending.")
+    for call in session.state.asks.calls_without_result:
         session.emit(ev.CallDeferred(call_id=call.id, text=_explain_why_pending(session, call)))
 
 
@@ -101,8 +101,8 @@ async def _call_model_within_window(session: Session) -> Reply:
     await budget.fit_context(session, setup)
     try:
         return await _call_model(session, setup)
-    except TooLong as refusal:
-        if isinstance(refusal, BadImage) and session.context.image_bytes:
+    except ContextRefused as refusal:
+        if isinstance(refusal, ImageRefused) and session.context.image_sizes:
             budget.drop_images(session)
         else:
             await budget.fit_context(session, setup, refused=True)
@@ -110,25 +110,27 @@ async def _call_model_within_window(session: Session) -> Reply:
 
 
 async def _call_model(session: Session, setup: budget.ModelSetup) -> Reply:
-    free_tokens = max(setup.facts.window - session.context.used, MIN_OUTPUT_TOKENS)
+    free_tokens = max(setup.facts.window - session.context.used_tokens, MIN_OUTPUT_TOKENS)
     effort = None
     if setup.facts.takes_effort:
         effort = session.services.settings.effort
     async with _open_preview(session) as on_text:
-        reply = await session.services.model.reply(
+        reply = await session.services.model.generate_reply(
             setup.model,
             setup.system,
             setup.tools,
-            session.context.messages(),
+            session.context.build_messages(),
             max_tokens=min(setup.facts.max_output, free_tokens),
-            on_billed=partial(session.bill, session.role.name, setup.model),
+            on_billed=partial(session.record_cost, session.role.name, setup.model),
             lifetime=session.cache_lifetime,
             effort=effort,
             think=setup.facts.thinks,
             on_text=on_text,
         )
     if reply.stop_reason == "model_context_window_exceeded":
-        raise TooLong("The conversation is too long for the model. Retry, or say “new-session”.", "context too long")
+        raise ContextRefused(
+            "The conversation is too long for the model. Retry, or say “new-session”.", "context too long"
+        )
     return reply
 
 
@@ -138,14 +140,14 @@ async def _open_preview(session: Session) -> AsyncIterator[Callable[[str], None]
     if not session.role.interviews:
         yield None
         return
-    redact = session.services.redactor.safe_prefix
-    async with session.services.front_end.preview(session.row, session.state) as show:
+    redact = session.services.redactor.redact_safe_prefix
+    async with session.services.front_end.open_preview(session.row, session.state) as show:
         yield lambda text: show(partial(redact, text))
 
 
 def _log_cut_off_reply(session: Session, reply: Reply) -> None:
     """Log the text of a reply that was cut off, without its tool calls, and ask the model to go on."""
-    if session.state.cutoffs >= MAX_CUTOFFS_IN_A_ROW:
+    if session.state.conversation.cutoffs >= MAX_CUTOFFS_IN_A_ROW:
         raise ModelProblem("The model's replies keep being cut off. Ask for less at once, or retry.", "cut off")
     reason = reply.stop_reason
     _log_reply(session, reply, [block for block in reply.content if block["type"] == "text"], reason)
@@ -169,7 +171,7 @@ def _log_complete_reply(session: Session, reply: Reply) -> None:
 def _may_stay_silent(session: Session) -> bool:
     """Whether an empty reply will do: the agent waits for a person or a subagent, and owes nobody a response."""
     open_requests = session.state.asks.open.values()
-    if any(tracked.suggestion and not tracked.suggestion_heard for tracked in open_requests):
+    if any(tracked.suggestion and not tracked.suggestion_replied_to for tracked in open_requests):
         return False
     return bool(open_requests or session.state.plan.running_agents)
 

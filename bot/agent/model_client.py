@@ -10,11 +10,17 @@ import tenacity
 from bot import metrics
 from bot.agent.models import caching
 from bot.agent.models.catalogue import PROVIDERS
-from bot.agent.models.errors import ModelProblem, SearchRefused, Unready, explain_failure, explain_sign_in_failure
-from bot.agent.models.facts import DEFAULT_WINDOW_TOKENS, Facts, from_name, parse_model_description
-from bot.agent.models.prices import PriceListing, Prices, listing_of, read_prices
+from bot.agent.models.errors import (
+    ModelProblem,
+    ModelUnavailable,
+    SearchRefused,
+    explain_failure,
+    explain_sign_in_failure,
+)
+from bot.agent.models.facts import DEFAULT_WINDOW_TOKENS, ModelFacts, infer_facts_from_name, parse_model_description
+from bot.agent.models.prices import PriceListing, Prices, look_up_listing, read_prices
 from bot.agent.models.provider import SdkClient
-from bot.agent.reply import Incoming, Reply
+from bot.agent.reply import IncomingReply, Reply
 from bot.settings import Settings
 from storage.values import Json
 
@@ -30,13 +36,13 @@ OnBilled = Callable[[dict[str, int], float | None], None]
 """Is given each stream's count of each kind of token, and its dollars if known, also if it broke or was stopped."""
 
 
-class Model:
+class ModelClient:
     """Calls the configured provider's models, and knows what each can do."""
 
     def __init__(self, settings: Settings) -> None:
         """Raises BadSetting if the provider or the file of prices cannot be used."""
         self.provider = PROVIDERS[settings.model_provider]
-        self.provider.check(settings)
+        self.provider.check_settings(settings)
         self.may_search = settings.web_search == "auto"
         """False once the API has refused it. No capability says that an organisation has turned it off."""
         self._settings = settings
@@ -44,7 +50,7 @@ class Model:
         if settings.prices:
             self._own_prices = read_prices(settings.prices)
         self._client: SdkClient = None
-        self._facts: dict[str, Facts] = {}
+        self._facts: dict[str, ModelFacts] = {}
         self._facts_lock = asyncio.Lock()
         self._connect_lock = asyncio.Lock()
 
@@ -52,29 +58,29 @@ class Model:
         if self._client:
             await self._client.close()
 
-    async def facts(self, name: str) -> Facts:
+    async def load_facts(self, name: str) -> ModelFacts:
         """Return what a model can do. It is looked up once, and assumed for as long as that fails."""
         if name not in self._facts:
             async with self._facts_lock:
                 if name not in self._facts:
                     try:
-                        self._facts[name] = await self.look_up(name)
+                        self._facts[name] = await self.look_up_facts(name)
                     except ModelProblem:
                         # The call that follows meets the same fault and reports it. The next one asks again.
                         return await self._assume_facts(name)
         return self._facts[name]
 
-    async def look_up(self, name: str) -> Facts:
+    async def look_up_facts(self, name: str) -> ModelFacts:
         """Look a model up in the price list, and in the Models API if there is one. Raises ModelProblem if it fails."""
         listing = await self._read_price_listing(name)
         if self.provider.has_models_api:
             facts = parse_model_description(await self._fetch_model_description(name))
         else:
-            facts = from_name(name, listing.window, searches=self.provider.searches)
+            facts = infer_facts_from_name(name, listing.window, searches=self.provider.searches)
         prices = self._own_prices.get(name) or self._own_prices.get(self.provider.model_id(name)) or listing.prices
         return replace(facts, window=self._settings.context_window or facts.window, prices=prices)
 
-    async def reply(
+    async def generate_reply(
         self,
         name: str,
         system: str,
@@ -93,12 +99,12 @@ class Model:
 
         `cache` marks the messages as a growing conversation. `on_text` is given all the text so far.
         """
-        prices = (await self.facts(name)).prices
+        prices = (await self.load_facts(name)).prices
 
-        def report_usage(incoming: Incoming) -> None:
+        def report_usage(incoming: IncomingReply) -> None:
             if on_billed:
-                used = incoming.kinds(lifetime)
-                on_billed(used, prices.dollars(used) if prices else None)
+                used = incoming.count_usage(lifetime)
+                on_billed(used, prices.compute_dollars(used) if prices else None)
 
         if cache:
             messages = caching.mark_conversation(messages, lifetime)
@@ -117,7 +123,7 @@ class Model:
         return await self._stream_through_pauses(body, report_usage, on_text)
 
     async def _stream_through_pauses(
-        self, body: Json, report_usage: Callable[[Incoming], None], on_text: Callable[[str], None] | None
+        self, body: Json, report_usage: Callable[[IncomingReply], None], on_text: Callable[[str], None] | None
     ) -> Reply:
         """Stream a reply, and ask for the rest each time that the API pauses it, as it may for web searches."""
         reply: Reply = await _build_retry_policy()(self._stream_reply, body, report_usage, on_text)
@@ -132,23 +138,23 @@ class Model:
         return reply
 
     async def _stream_reply(
-        self, body: Json, report_usage: Callable[[Incoming], None], on_text: Callable[[str], None] | None
+        self, body: Json, report_usage: Callable[[IncomingReply], None], on_text: Callable[[str], None] | None
     ) -> Reply:
         """Make one model request and read its stream. Any failure is raised as a ModelProblem."""
         client = await self._connect()
         from anthropic import APIError
 
         has_response = False
-        incoming = Incoming()
+        incoming = IncomingReply()
         try:
             async with await client.messages.create(**body, stream=True) as events:
                 has_response = True
                 async for event in events:
                     shown = incoming.text
-                    incoming.add(event.to_dict(warnings=False))  # Compatible servers may stray from the types.
+                    incoming.add_event(event.to_dict(warnings=False))  # Compatible servers may stray from the types.
                     if on_text and incoming.text != shown:
                         on_text(incoming.text)
-            return incoming.reply()
+            return incoming.build_reply()
         except Exception as error:
             metrics.FAILURES.labels("model").inc()
             log.warning("The model call failed: %s: %s", type(error).__name__, error)
@@ -162,14 +168,14 @@ class Model:
             if has_response:
                 report_usage(incoming)
 
-    async def _assume_facts(self, name: str) -> Facts:
+    async def _assume_facts(self, name: str) -> ModelFacts:
         """Guess a model's facts while the Models API is down. Too small a window would compress long sessions."""
         listing = await self._read_price_listing(name)
         settings = self._settings
         window = settings.context_window
         if not window and not settings.anthropic_base_url:  # Another server may serve anything under this name.
             window = listing.window
-        return Facts(window=window or DEFAULT_WINDOW_TOKENS, prices=self._own_prices.get(name) or listing.prices)
+        return ModelFacts(window=window or DEFAULT_WINDOW_TOKENS, prices=self._own_prices.get(name) or listing.prices)
 
     async def _fetch_model_description(self, name: str) -> Json:
         """Fetch a model's entry in the Models API. It is empty if the server does not know the model or the API."""
@@ -184,7 +190,7 @@ class Model:
 
     async def _read_price_listing(self, name: str) -> PriceListing:
         try:
-            return await asyncio.to_thread(listing_of, self.provider.price_list, self.provider.model_id(name))
+            return await asyncio.to_thread(look_up_listing, self.provider.price_list, self.provider.model_id(name))
         except Exception as error:  # A fault in the price library must not stop a session.
             log.warning("The price list could not be read, so the cost of %s shows in tokens: %s", name, error)
             return PriceListing()
@@ -216,12 +222,12 @@ def _build_retry_policy() -> tenacity.AsyncRetrying:
     jitter = tenacity.wait_random_exponential(multiplier=0.25)
 
     def will_pass_soon(error: BaseException) -> bool:
-        return isinstance(error, Unready) and error.retry_after <= MAX_QUICK_RETRY_SECONDS
+        return isinstance(error, ModelUnavailable) and error.retry_after <= MAX_QUICK_RETRY_SECONDS
 
     def compute_wait_seconds(attempts: tenacity.RetryCallState) -> float:
         assert attempts.outcome
         error = attempts.outcome.exception()
-        assert isinstance(error, Unready)
+        assert isinstance(error, ModelUnavailable)
         return error.retry_after + jitter(attempts)
 
     return tenacity.AsyncRetrying(

@@ -20,7 +20,7 @@ def redact_event(event: ev.Event, redactor: Redactor) -> ev.Event:
             return event  # Made of what is in the log already.
         case ev.Replied():
             return _redact_reply(event, redactor)
-    return redacted_value(event, redactor)
+    return redact_value(event, redactor)
 
 
 def _redact_reply(reply: ev.Replied, redactor: Redactor) -> ev.Replied:
@@ -36,7 +36,7 @@ def _redact_block(block: Json, redactor: Redactor) -> Json:
     return block | {name: redactor.redact_data(block[name]) for name in ("text", "input") if name in block}
 
 
-def redacted_value(value: V, redactor: Redactor) -> V:
+def redact_value(value: V, redactor: Redactor) -> V:
     """Return a stored value without secrets, at any depth. The fields that code fills in are left alone."""
     changes = {}
     for name, field in type(value).model_fields.items():
@@ -58,7 +58,7 @@ def _is_structural(field_name: str, annotation: object) -> bool:
 
 def _redact_field(content: Any, redactor: Redactor) -> Any:
     if isinstance(content, Value):
-        return redacted_value(content, redactor)
+        return redact_value(content, redactor)
     if isinstance(content, list):
         return [_redact_field(item, redactor) for item in content]
     return redactor.redact_data(content)

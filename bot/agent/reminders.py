@@ -20,7 +20,7 @@ LAST_STEP = "[Codeplot] This is your last step. Call finish now, with what you h
 def build_due_reminders(session: Session) -> list[ev.Told]:
     """Build the reminders that are due before the next model call."""
     state = session.state
-    call_number = state.turn_calls + 1
+    call_number = state.conversation.turn_calls + 1
     reminders = []
     if session.role.leads_run:
         if call_number == 1:

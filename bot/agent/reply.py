@@ -8,7 +8,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.agent.context.turns import estimate
+from bot.agent.context.turns import estimate_text_tokens
 from storage.values import Json
 
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -28,7 +28,7 @@ class Reply:
     """The size of the context that it answered, as the API counted it."""
 
 
-class Incoming:
+class IncomingReply:
     """A reply that is still arriving."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Incoming:
         self._stop_reason: str | None = None
         self._input_at_start = 0
 
-    def kinds(self, lifetime: str) -> dict[str, int]:
+    def count_usage(self, lifetime: str) -> dict[str, int]:
         """Count each thing that has its own price. Cache writes that the API does not divide up have `lifetime`."""
         written = self._sum_usage("cache_creation_input_tokens")
         written_for_an_hour = 0
@@ -61,10 +61,10 @@ class Incoming:
         """Count the output tokens, or estimate them for a stream that has not ended."""
         output = self._sum_usage("output_tokens")
         if self._stop_reason is None and self._blocks:
-            output = max(output, estimate(json.dumps(self._blocks, ensure_ascii=False)))
+            output = max(output, estimate_text_tokens(json.dumps(self._blocks, ensure_ascii=False)))
         return output
 
-    def add(self, event: Json) -> None:
+    def add_event(self, event: Json) -> None:
         """Take in the stream's next event."""
         match event.get("type"):
             case "message_start":
@@ -78,7 +78,7 @@ class Incoming:
                 self._stop_reason = event["delta"].get("stop_reason")
                 self._usage |= _drop_nulls(event.get("usage") or {})  # Totals so far, not increments.
 
-    def reply(self) -> Reply:
+    def build_reply(self) -> Reply:
         """Build the finished reply. Raises ConnectionError if the stream ended too early."""
         if self._stop_reason is None:
             raise ConnectionError("the stream ended before the reply did")

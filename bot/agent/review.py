@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 from bot.agent.approvals import Step
 from bot.agent.budget import check_caps
 from bot.agent.clarification import Clarification
-from bot.agent.consulting import compute_max_brief_bytes, consult
-from bot.agent.requests import ask, skip_queued
+from bot.agent.consulting import compute_max_brief_bytes, consult_role
+from bot.agent.requests import open_request, skip_queued_calls
 from bot.agent.review_brief import build_brief
 from bot.agent.roles import ANVIL, LOOM, SCOUT, Role
 from bot.agent.session import Session
-from bot.agent.state.records import Iteration
+from bot.agent.state.histories import Iteration
 from storage import events as ev
 
 MAX_REVISIONS = 2
@@ -46,8 +46,8 @@ async def review_proposal(session: Session, proposal: Step) -> None:
     if not iteration.reviews:
         question = await _gather_reviews(session, proposal)
         if question:
-            ask(session, question.request(SCOUT.name, proposal[0].call.id))
-            skip_queued(session, "Scout has asked the team a question first.")
+            open_request(session, question.build_request(SCOUT.name, proposal[0].call.id))
+            skip_queued_calls(session, "Scout has asked the team a question first.")
             return
     decision: Decision = await _consult_reviewer(session, ANVIL, proposal, iteration.reviews)
     _carry_out_decision(session, decision, iteration, proposes_finish=proposal[0].call.name == "finish")
@@ -98,7 +98,7 @@ def _carry_out_decision(session: Session, decision: Decision, iteration: Iterati
         f" {review.agent} objected: {review.reason}" for review in iteration.reviews if review.verdict == "object"
     )
     if action == "revise":
-        skip_queued(session, f"Anvil asks for a revision: {reason}{objections}")
+        skip_queued_calls(session, f"Anvil asks for a revision: {reason}{objections}")
     elif action in ("execute", "escalate"):
         session.emit(ev.Told(text=f"[Codeplot] Anvil decided to {action}: {reason}{objections}", section="minor"))
     elif not proposes_finish:
@@ -107,7 +107,7 @@ def _carry_out_decision(session: Session, decision: Decision, iteration: Iterati
 
 def _finish_instead(session: Session, reason: str) -> None:
     """Replace the proposal with a call to `finish` by Anvil, so that the run ends as it does when Forge proposes it."""
-    skip_queued(session, f"Anvil found the goal already met: {reason}", wake=False)
+    skip_queued_calls(session, f"Anvil found the goal already met: {reason}", wake=False)
     arguments = {"outcome": "success", "summary": reason}
     block = {"type": "tool_use", "id": f"anvil_{session.state.seq}", "name": "finish", "input": arguments}
     session.emit(ev.Replied(agent=ANVIL.name, content=[block], stop_reason="tool_use"))
@@ -115,4 +115,4 @@ def _finish_instead(session: Session, reason: str) -> None:
 
 async def _consult_reviewer(session: Session, role: Role, proposal: Step, reviews: Sequence[ev.Reviewed] = ()) -> Any:
     brief = build_brief(session, proposal, reviews, await compute_max_brief_bytes(session, role))
-    return await consult(session, role, brief.latest, FORMS, brief.background)
+    return await consult_role(session, role, brief.latest, FORMS, brief.background)

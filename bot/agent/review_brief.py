@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bot.agent.approvals import Step
-from bot.agent.consulting import fit
-from bot.agent.context.pinned import pinned
-from bot.agent.context.turns import text_of, transcript
+from bot.agent.consulting import cut_to_bytes
+from bot.agent.context.pinned import build_pinned_parts
+from bot.agent.context.turns import format_block, format_turns
 from bot.agent.session import Session
 from storage import events as ev
 from storage.values import Turn
@@ -30,13 +30,15 @@ def build_brief(session: Session, proposal: Step, reviews: Sequence[ev.Reviewed]
     # Forge's last reply, which holds the proposal, and what follows it may still change.
     last_reply = max((index for index, turn in enumerate(turns) if turn.role == "assistant"), default=0)
     fixed_history = _select_newest(history[:last_reply], room // 4)
-    latest_history = fit("\n".join(history[last_reply:]), room // 20)
+    latest_history = cut_to_bytes("\n".join(history[last_reply:]), room // 20)
 
     repository = _wrap_in_tags({"repository": _select_briefing(session, room // 8)})
-    messages = "\n".join(f"{message.person.name}: {message.text}" for message in session.state.latest_words)
+    messages = "\n".join(
+        f"{message.person.name}: {message.text}" for message in session.state.conversation.latest_messages
+    )
     sections = {
         "situation": _describe_situation(session, room // 6),
-        "what_people_said": fit(messages, room // 12),
+        "what_people_said": cut_to_bytes(messages, room // 12),
         "proposal": _format_proposal(proposal, room // 3),
         "reviews": "\n".join(map(_format_review, reviews)),
     }
@@ -48,16 +50,16 @@ def build_brief(session: Session, proposal: Step, reviews: Sequence[ev.Reviewed]
 
 def _describe_situation(session: Session, room: int) -> str:
     """Describe the goal and the working state, and say so if tests cannot be run."""
-    situation = fit(transcript([Turn(role="user", parts=pinned(session.state))]), room)
-    if session.services.no_shell:
-        situation += f"\nThere is no shell, so tests cannot be run: {session.services.no_shell}"
+    situation = cut_to_bytes(format_turns([Turn(role="user", parts=build_pinned_parts(session.state))]), room)
+    if session.services.no_shell_reason:
+        situation += f"\nThere is no shell, so tests cannot be run: {session.services.no_shell_reason}"
     return situation
 
 
 def _format_proposal(proposal: Step, room: int) -> str:
     room_for_each = room // len(proposal)
     return "\n\n".join(
-        f"{number}. {call.name}\n{fit(assessment.shown, room_for_each)}"
+        f"{number}. {call.name}\n{cut_to_bytes(assessment.shown, room_for_each)}"
         for number, (call, assessment) in enumerate(proposal, 1)
     )
 
@@ -65,11 +67,11 @@ def _format_proposal(proposal: Step, room: int) -> str:
 def _format_turn(turn: Turn, proposed_ids: Collection[str], room: int) -> str:
     """Format a turn as text, with its long parts cut, and without the proposal's calls."""
     texts = [
-        fit(transcript([Turn(role=turn.role, parts=[part])]), room // 10)
+        cut_to_bytes(format_turns([Turn(role=turn.role, parts=[part])]), room // 10)
         for part in turn.parts
         if part.section in ("recent", "summary", "memory") and part.block.get("id") not in proposed_ids
     ]
-    return fit("\n".join(filter(None, texts)), room // 5)
+    return cut_to_bytes("\n".join(filter(None, texts)), room // 5)
 
 
 def _select_newest(texts: list[str], room: int) -> list[str]:
@@ -90,7 +92,7 @@ def _select_briefing(session: Session, room: int) -> str:
     """Select what fits of Forge's first briefing, from its end: the repository's rules come last, and matter most."""
     kept = []
     for part in reversed(session.context.turns[0].parts):
-        text = text_of(part.block)
+        text = format_block(part.block)
         if part.section == "retrieved" and len(text.encode()) <= room:
             kept.append(text)
             room -= len(text.encode())

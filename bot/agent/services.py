@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 from cachetools import LRUCache
 
 from bot.agent.context.turns import Context
-from bot.agent.model_client import Model
+from bot.agent.model_client import ModelClient
 from bot.agent.state.session_state import State
 from bot.agent.tool import Tool
 from bot.repository.clones.checkout_store import Checkouts
@@ -30,11 +30,11 @@ LONG_SESSION_EVENTS = 80
 TOKENS_PER_EVENT = 400
 """A context of so many tokens takes about as much memory as an event."""
 
-Show = Callable[[Callable[[], str]], None]
+ShowPreview = Callable[[Callable[[], str]], None]
 """Is called each time the text grows, with a way to get all of it. Getting it costs a redaction."""
 
 
-def warm_cache(count_events: Callable[[Any], int]) -> LRUCache[Any, Any]:
+def build_session_cache(count_events: Callable[[Any], int]) -> LRUCache[Any, Any]:
     """Build a cache for what was read of recent sessions.
 
     It holds `WARM_SESSIONS` long ones, or up to four times as many short ones.
@@ -48,7 +48,7 @@ def warm_cache(count_events: Callable[[Any], int]) -> LRUCache[Any, Any]:
 
 def _estimate_size_in_events(kept: tuple[object, State, Context]) -> int:
     _, state, context = kept
-    return max(state.seq, context.used // TOKENS_PER_EVENT)
+    return max(state.seq, context.used_tokens // TOKENS_PER_EVENT)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class EarlierMessage:
     starts_session: bool = False
 
 
-class Later(Exception):
+class FrontEndUnavailable(Exception):
     """The front end cannot be reached. The inbox keeps what was sent, and it is taken up again."""
 
 
@@ -71,28 +71,28 @@ class FrontEnd(Protocol):
     name: str
     """Sessions record it, and only a front end of that name works on them."""
 
-    async def person(self, user: str) -> Person:
+    async def look_up_person(self, user: str) -> Person:
         """Look up the person who has this user id."""
 
-    async def admits(self, user: str, channel: str) -> bool:
+    async def may_act_in_channel(self, user: str, channel: str) -> bool:
         """Whether a user may act in a channel. One who has left a private one may still have its buttons on screen."""
 
-    async def download(self, attachment: Attachment) -> bytes:
+    async def download_attachment(self, attachment: Attachment) -> bytes:
         """Download an attached file. Raises Problem if it cannot be had."""
 
-    async def discussion(self, row: SessionRow) -> list[EarlierMessage]:
+    async def read_discussion(self, row: SessionRow) -> list[EarlierMessage]:
         """Read what was said in the thread before the session started."""
 
-    async def catch_up(self, row: SessionRow, /) -> None:
+    async def fetch_missed_messages(self, row: SessionRow, /) -> None:
         """Put into the inbox what was said in the thread and never arrived."""
 
-    def link(self, channel: str, thread: str | None) -> str | None:
+    def build_link(self, channel: str, thread: str | None) -> str | None:
         """Build a link to a thread, if this front end has links."""
 
-    def preview(self, row: SessionRow, state: State) -> AbstractAsyncContextManager[Show]:
+    def open_preview(self, row: SessionRow, state: State) -> AbstractAsyncContextManager[ShowPreview]:
         """Open a place in which the model's text is shown while it is written."""
 
-    async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+    async def handle_new_entries(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         """Take notice that the log has grown by these entries. This must not wait for people to see them."""
 
 
@@ -100,7 +100,7 @@ class FrontEnd(Protocol):
 class KnowsChannels(Protocol):
     """A front end with several channels, some of whose threads may be quoted in others."""
 
-    async def quotable_in(self, channel: str) -> set[str]:
+    async def list_quotable_channels(self, channel: str) -> set[str]:
         """List the channels whose threads may be quoted in this one."""
 
 
@@ -122,19 +122,19 @@ class Services:
     db: Database
     redactor: Redactor
     vault: Vault
-    model: Model
+    model: ModelClient
     mirrors: Mirrors
     packer: Packer
     checkouts: Checkouts
     tools: dict[str, Tool[Any]]
-    no_shell: str = ""
+    no_shell_reason: str = ""
     """Why there is no shell tool, if there is none."""
-    outlasts_outages: bool = False
+    waits_out_outages: bool = False
     """A step that cannot be stored is held until it can be, instead of failing."""
     closing: bool = False
     front_end: FrontEnd = field(init=False)
     workers: Dispatcher = field(init=False)
     warm: LRUCache[str, tuple[object, State, Context]] = field(
-        default_factory=lambda: warm_cache(_estimate_size_in_events)
+        default_factory=lambda: build_session_cache(_estimate_size_in_events)
     )
     """Recent sessions' identities and what was last read of them, so that a turn reads only the end of the log."""

@@ -15,7 +15,7 @@ from typing import Concatenate, ParamSpec
 
 from bot.agent.context.turns import Context
 from bot.agent.kinds import ROLES
-from bot.agent.models.caching import Lifetime, lifetime_for
+from bot.agent.models.caching import Lifetime, choose_lifetime
 from bot.agent.redacting import redact_event
 from bot.agent.services import Services
 from bot.agent.state.session_state import State
@@ -23,7 +23,7 @@ from bot.agent.state.status import compute_status
 from bot.agent.state.work import find_secret_lookalikes
 from storage import derived, inbox, log, sessions
 from storage import events as ev
-from storage.database import Connection, Unavailable, reason
+from storage.database import Connection, Unavailable, describe_error
 from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
 
@@ -56,24 +56,24 @@ class Session:
     @property
     def model(self) -> str:
         """The name of the model that the session uses."""
-        return self.state.model or self.services.settings.model
+        return self.state.controls.model or self.services.settings.model
 
     @property
     def redactor(self) -> Redactor:
         """A redactor that hides secrets, but spares the look-alikes that the agent has made up."""
-        return self.services.redactor.sparing(self.state.work.made_up)
+        return self.services.redactor.spare_values(self.state.work.made_up)
 
     @property
     def cache_lifetime(self) -> Lifetime:
         """How long the prompt cache is asked to keep this session's context."""
-        return lifetime_for(self.state.long_waits, waits_for_people=self.role.interviews)
+        return choose_lifetime(self.state.conversation.long_waits, waits_for_people=self.role.interviews)
 
     def emit(self, *events: ev.Event) -> None:
         """Redact events, and apply them to the state and the context. The next commit stores them."""
         for event in events:
             entry = ev.Entry(self.state.seq + 1, time.time(), redact_event(event, self._choose_redactor(event)))
             if event.actor and event.actor.id not in self.state.people:
-                self.also(sessions.join, self.id, event.actor)
+                self.on_commit(sessions.add_participant, self.id, event.actor)
             self.context.apply(entry.event)
             self.state.apply(entry)
             self._unstored_entries.append(entry)
@@ -81,22 +81,24 @@ class Session:
     def _choose_redactor(self, event: ev.Event) -> Redactor:
         """Return the redactor for an event. That for a reply also spares the look-alikes that it has just written."""
         if isinstance(event, ev.Replied):
-            return self.services.redactor.sparing(self.state.work.made_up | find_secret_lookalikes(event.calls))
+            return self.services.redactor.spare_values(self.state.work.made_up | find_secret_lookalikes(event.calls))
         return self.redactor
 
-    def bill(self, agent: str, model: str, kinds: dict[str, int], dollars: float | None) -> None:
+    def record_cost(self, agent: str, model: str, kinds: dict[str, int], dollars: float | None) -> None:
         """Log what a model call cost: its count of each kind of token, and its dollars if the prices are known."""
         tokens = sum(count for kind, count in kinds.items() if kind not in ("cache_read", "web_search"))
         reads = kinds.get("cache_read", 0)
         self.emit(ev.Spent(agent=agent, model=model, tokens=tokens, cache_reads=reads, kinds=kinds, dollars=dollars))
 
-    def also(self, change: Callable[Concatenate[Connection, P], object], *args: P.args, **kwargs: P.kwargs) -> None:
+    def on_commit(
+        self, change: Callable[Concatenate[Connection, P], object], *args: P.args, **kwargs: P.kwargs
+    ) -> None:
         """Have `change(connection, *args, **kwargs)` run in the transaction of the next commit."""
         self._unstored_changes.append(lambda db: change(db, *args, **kwargs))
 
-    def send(self, session_id: str, item: inbox.Item) -> None:
+    def send_to_session(self, session_id: str, item: inbox.Item) -> None:
         """Put an item in another session's inbox with the next commit, and then wake that session."""
-        self.also(inbox.add, session_id, f"sent:{uuid.uuid4()}", item)
+        self.on_commit(inbox.add, session_id, f"sent:{uuid.uuid4()}", item)
         self._sessions_to_wake.append(session_id)
 
     async def commit(self) -> None:
@@ -108,7 +110,7 @@ class Session:
         async with self._commit_lock:
             if self._commit_failure:
                 raise self._commit_failure  # Later events follow from those that were not stored.
-            status = compute_status(self.state, context_low=self.context.low)
+            status = compute_status(self.state, context_low=self.context.is_running_low)
             if status != self.state.status:
                 self.emit(status)
             self._report_to_parent()
@@ -134,7 +136,7 @@ class Session:
         self.row = row
 
         if entries:
-            await self.services.front_end.appended(row, entries)
+            await self.services.front_end.handle_new_entries(row, entries)
         for session_id in dict.fromkeys(sessions_to_wake):
             await self.services.workers.wake(session_id)
 
@@ -157,10 +159,10 @@ class Session:
             try:
                 return await self.services.db.write(store)
             except Unavailable as error:
-                if self.services.closing or not self.services.outlasts_outages:
+                if self.services.closing or not self.services.waits_out_outages:
                     raise
                 if not has_warned:
-                    logger.warning("A step is held until the database can store it: %s", reason(error))
+                    logger.warning("A step is held until the database can store it: %s", describe_error(error))
             has_warned = True
             await asyncio.sleep(STORE_RETRY_SECONDS)
 
@@ -173,11 +175,11 @@ class Session:
         if has_news and state.started.assignment:
             progress = inbox.AgentProgress(
                 agent_id=state.started.assignment.agent_id,
-                tokens=state.tokens,
-                dollars=state.cost.dollars,
+                tokens=state.spending.tokens,
+                dollars=state.spending.cost.dollars,
                 waiting_for=state.status.waiting_for if state.asks.open else "",
             )
-            self.send(self.row.parent_id, progress)
+            self.send_to_session(self.row.parent_id, progress)
 
 
 def _store_commit(
@@ -186,6 +188,6 @@ def _store_commit(
     """Append the entries to the log, update the tables that are derived from it, and make the other changes."""
     summary = {name: getattr(row, name) for name in ("title", "state", "outcome", "busy", "updated_at")}
     log.append(db, row.id, row.seq - len(entries), entries, **summary)
-    derived.follow(db, row.id, entries)
+    derived.update_tables(db, row.id, entries)
     for change in changes:
         change(db)

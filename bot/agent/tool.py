@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 
 from bot.agent.autonomy import Assessment, Effect
 from bot.agent.roles import Role
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.documents.kinds import KINDS
 from bot.errors import Problem
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage.values import Json, Request
 
 Input = TypeVar("Input", bound=BaseModel)
@@ -93,7 +93,7 @@ class Tool(Generic[Input]):
         """Whether a run's reviewers must see a call: one that changes things, or that finishes the run."""
         return self.effects is None or not self.effects <= {"note", "read"}
 
-    def is_for(self, role: Role) -> bool:
+    def is_available_to(self, role: Role) -> bool:
         """Whether an agent in this role may call the tool.
 
         A run has all the operator's MCP tools, and an agent that only reads has those that are marked read-only.
@@ -108,15 +108,15 @@ class Tool(Generic[Input]):
         return {
             "name": self.name,
             "description": self.description,
-            "input_schema": self.schema or schema_of(self.input),
+            "input_schema": self.schema or build_schema(self.input),
         }
 
-    def parse(self, arguments: Json) -> Input:
+    def parse_input(self, arguments: Json) -> Input:
         """Validate a call's arguments. Raises Refused with what is wrong."""
-        return parse(self.input, arguments)
+        return parse_tool_input(self.input, arguments)
 
 
-def parse(kind: type[Input], arguments: Json) -> Input:
+def parse_tool_input(kind: type[Input], arguments: Json) -> Input:
     """Validate arguments against a model. Raises Refused with what is wrong, in words for the agent."""
     try:
         return kind.model_validate(arguments)
@@ -128,7 +128,7 @@ def parse(kind: type[Input], arguments: Json) -> Input:
         raise Refused(f"Invalid input, so nothing was done. {'; '.join(faults)}. Mend it and call again.") from None
 
 
-def schema_of(kind: type[BaseModel]) -> Json:
+def build_schema(kind: type[BaseModel]) -> Json:
     """Build a model's JSON Schema, without what only costs tokens: titles, references, and null as an alternative."""
     schema = kind.model_json_schema()
     definitions = schema.pop("$defs", {})
@@ -160,4 +160,4 @@ def describe_call(name: str, arguments: Json, limit: int = 120) -> str:
         subject = json.dumps(arguments, ensure_ascii=False)
     if name == "update_task_status":
         subject = f"{subject} {arguments.get('status', '')}"
-    return one_line(f"{name} {subject}", limit)
+    return clip_to_line(f"{name} {subject}", limit)

@@ -21,10 +21,10 @@ from bot.agent.approvals import AssessedCall, list_step_reasons, require_approva
 from bot.agent.autonomy import Assessment
 from bot.agent.budget import Halt
 from bot.agent.models.errors import ModelProblem
-from bot.agent.requests import ask, skip_queued
+from bot.agent.requests import open_request, skip_queued_calls
 from bot.agent.review import review_proposal
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, NeedsPerson, Refused, Tool
 from bot.errors import Problem
 from storage import events as ev
@@ -45,11 +45,11 @@ async def advance_call(session: Session, call: Call) -> None:
         session.emit(ev.CallEnded(call_id=call.id, text=UNKNOWN_OUTCOME, status="failed"))
         return
     try:
-        result = await _advance(session, call)
+        result = await _check_and_run_call(session, call)
         if result is not None:
             session.emit(ev.CallEnded(call_id=call.id, text=result))
     except NeedsPerson as need:
-        ask(session, need.request.model_copy(update={"call_id": call.id}))
+        open_request(session, need.request.model_copy(update={"call_id": call.id}))
     except (ModelProblem, Halt, Stale, *Unavailable):
         raise  # These stop the whole session, and the call stays as it is.
     except Refused as refusal:
@@ -62,10 +62,10 @@ async def advance_call(session: Session, call: Call) -> None:
         session.emit(ev.CallEnded(call_id=call.id, text=text, status="failed"))
 
 
-async def _advance(session: Session, call: Call) -> str | None:
+async def _check_and_run_call(session: Session, call: Call) -> str | None:
     """Put a call through its stages, and run its tool. Returns the result, or None if there is none to log now."""
     tool = _find_allowed_tool(session, call)
-    arguments = tool.parse(call.input)
+    arguments = tool.parse_input(call.input)
     _require_active_task(session, tool)
     if _is_supervised(session, tool):
         assessment = await _assess_call(session, tool, call)
@@ -74,7 +74,7 @@ async def _advance(session: Session, call: Call) -> str | None:
             return None
         await _require_step_approval(session, call, assessment)
         if _is_outdated(tool, call):
-            skip_queued(session, "a teammate wrote after it was reviewed. Propose it again if it still holds.")
+            skip_queued_calls(session, "a teammate wrote after it was reviewed. Propose it again if it still holds.")
             return None
     await _announce_call(session, tool, call)
     return await tool.run(session, call, arguments)
@@ -84,7 +84,7 @@ def _find_allowed_tool(session: Session, call: Call) -> Tool[Any]:
     """Return the call's tool. Raises Refused if the role lacks it, or if its reply has two calls that end the turn."""
     tools = session.services.tools
     tool = tools.get(call.name)
-    if tool is None or not tool.is_for(session.role):
+    if tool is None or not tool.is_available_to(session.role):
         raise Refused(f"You have no tool named {call.name}.")
     if tool.ends_turn and any(tools[name].ends_turn for name in call.siblings if name in tools):
         raise Refused(
@@ -96,7 +96,7 @@ def _find_allowed_tool(session: Session, call: Call) -> Tool[Any]:
 def _require_active_task(session: Session, tool: Tool[Any]) -> None:
     """Raise Refused if a run would change things without a goal and an active task."""
     if session.role.leads_run and tool.changes_things:
-        refusal = session.state.plan.refusal(session.state.goal)
+        refusal = session.state.plan.explain_missing_plan(session.state.goal)
         if refusal:
             raise Refused(refusal)
 
@@ -119,7 +119,7 @@ def _is_outdated(tool: Tool[Any], call: Call) -> bool:
 
 async def _review_step(session: Session, first: Call, assessment: Assessment) -> None:
     """Have this call reviewed, together with the later changes of its reply that have had no review."""
-    undecided = [call for call in session.state.asks.unanswered if not call.decided]
+    undecided = [call for call in session.state.asks.calls_without_result if not call.decided]
     later = await _assess_later_changes(session, first, undecided)
     await review_proposal(session, [AssessedCall(first, assessment), *later])
 
@@ -140,8 +140,8 @@ def _list_calls_to_approve_with(session: Session, call: Call) -> list[Call]:
     if call.approved_for is not None:
         return [asks.calls[call_id] for call_id in call.later_ids if call_id in asks.calls]
     if session.role.leads_run:
-        return [other for other in asks.unanswered if other.decided]
-    return asks.unanswered
+        return [other for other in asks.calls_without_result if other.decided]
+    return asks.calls_without_result
 
 
 async def _announce_call(session: Session, tool: Tool[Any], call: Call) -> None:
@@ -176,7 +176,7 @@ async def _assess_later_changes(session: Session, first: Call, calls: list[Call]
 async def _assess_call(session: Session, tool: Tool[Any], call: Call) -> Assessment:
     """Work out what a call would do, without running it."""
     if tool.assess:
-        return await tool.assess(session, tool.parse(call.input))
+        return await tool.assess(session, tool.parse_input(call.input))
     return _build_default_assessment(tool, call)
 
 

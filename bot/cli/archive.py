@@ -7,7 +7,7 @@ import typer
 
 from bot.cli.running import exit_on_problem, print_text, run_with_store
 from bot.errors import Problem
-from bot.wording import moment
+from bot.wording import format_time
 
 if TYPE_CHECKING:
     from bot.sessions.archive.transcript import Transcript, TranscriptMessage
@@ -70,10 +70,10 @@ def replay(session_id: Id) -> None:
 def export(session_id: Id, form: Annotated[Format, typer.Option("--format")] = Format.MD) -> None:
     """Write a session to standard output as Markdown, JSONL or one HTML file."""
     from bot.sessions.archive.exports import FORMATS
-    from bot.terminal.inert import inert
+    from bot.terminal.inert import make_inert
 
     # As bytes, because the file is UTF-8 whatever the terminal's encoding is.
-    typer.echo(inert(FORMATS[form](_load_transcript(session_id))).encode(errors="replace"), nl=False)
+    typer.echo(make_inert(FORMATS[form](_load_transcript(session_id))).encode(errors="replace"), nl=False)
 
 
 @app.command()
@@ -96,13 +96,13 @@ def stats(as_json: AsJson = False) -> None:
     """Show outcomes, questions, interventions, failures and tokens."""
     import json
 
-    from bot.sessions.archive.statistics import describe, statistics
+    from bot.sessions.archive.statistics import compute_statistics, describe_statistics
 
-    figures = run_with_store(lambda _, store: store.db.read(statistics, None))
+    figures = run_with_store(lambda _, store: store.db.read(compute_statistics, None))
     if as_json:
         typer.echo(json.dumps(figures, indent=2))
         return
-    sections = ["\n  ".join([title, *(lines or ["none"])]) for title, lines in describe(figures).items()]
+    sections = ["\n  ".join([title, *(lines or ["none"])]) for title, lines in describe_statistics(figures).items()]
     print_text("\n\n".join(sections))
 
 
@@ -119,7 +119,7 @@ def _print_found_sessions(text: str, as_json: bool, limit: int | None, if_none: 
     most = limit or default_limit
 
     async def work(_: "Settings", store: "Store") -> None:
-        found = await store.db.read(archive.find, None, query, most + 1)
+        found = await store.db.read(archive.find_sessions, None, query, most + 1)
         shown = found[:most]
         if as_json:
             print_text(json.dumps([_build_session_json(store, hit.row) for hit in shown], indent=2))
@@ -142,11 +142,13 @@ def _build_session_json(store: "Store", row: "SessionRow") -> dict[str, object]:
 
 def _format_hit(store: "Store", row: "SessionRow", passage: str, words: str) -> str:
     """Format a session's line in a listing, and under it the passage that matched the search, if one did."""
-    from bot.sessions.archive.query import excerpt, standing, title_of
+    from bot.sessions.archive.query import build_excerpt, format_state, format_title
 
     redact = store.redactor.redact
-    text = f"{row.id}  {moment(row.updated_at)}  {row.agent:<3}  {standing(row):<19}  {redact(title_of(row))}"
-    if matched := excerpt(redact(passage), words, 100):
+    text = (
+        f"{row.id}  {format_time(row.updated_at)}  {row.agent:<3}  {format_state(row):<19}  {redact(format_title(row))}"
+    )
+    if matched := build_excerpt(redact(passage), words, 100):
         text += f"\n    {matched}"
     return text
 
@@ -171,12 +173,14 @@ def _load_transcript(session_id: str) -> "Transcript":
 
 
 def _format_heading(transcript: "Transcript") -> str:
-    from bot.sessions.archive.query import title_of
+    from bot.sessions.archive.query import format_title
 
-    return "\n".join([title_of(transcript.row), *(f"{name:<12}{value}" for name, value in transcript.facts.items())])
+    return "\n".join(
+        [format_title(transcript.row), *(f"{name:<12}{value}" for name, value in transcript.facts.items())]
+    )
 
 
 def _format_message(message: "TranscriptMessage") -> str:
     # Indented, so that no line of a message can pass for another speaker's.
     lines = [*message.text.splitlines(), *(f"│ {line}" for line in message.attached.splitlines())]
-    return "\n  ".join([f"{message.byline} · {moment(message.at)}", *lines])
+    return "\n  ".join([f"{message.byline} · {format_time(message.at)}", *lines])

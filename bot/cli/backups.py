@@ -9,7 +9,7 @@ import typer
 
 from bot.cli.running import exit_on_problem, print_text
 from bot.errors import Problem
-from bot.wording import count
+from bot.wording import format_count
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -42,23 +42,24 @@ def restore(
 ) -> None:
     """Restore a backup into a data folder that holds no data."""
     from bot.decoding import read_text
-    from bot.server_lock import only_server
+    from bot.server_lock import hold_server_lock
     from storage import backups
     from storage.secrets.keys import read_keys
 
     with (
         _locate_embedded_database() as (settings, database, keys),
-        only_server(settings, "Stop it before you restore."),
+        hold_server_lock(settings, "Stop it before you restore."),
     ):
         saved_keys = read_keys(key, read_text) if key else []
         contents = backups.restore(file, database)
         if saved_keys:
-            keys.adopt(saved_keys)
+            keys.adopt_keys(saved_keys)
         print_text(f"Restored {_describe_contents(contents)} to {database}.")
         if unreadable := _count_unreadable_credentials(contents, keys):
-            place = keys.file if keys.in_file else "CODEPLOT_ENCRYPTION_KEYS"
+            place = keys.file if keys.is_from_file else "CODEPLOT_ENCRYPTION_KEYS"
             print_text(
-                f"No key here opens {count(unreadable, 'credential')}. Add the backup's key to {place}.", err=True
+                f"No key here opens {format_count(unreadable, 'credential')}. Add the backup's key to {place}.",
+                err=True,
             )
 
 
@@ -69,17 +70,17 @@ def _locate_embedded_database() -> Iterator[tuple["Settings", Path, "Keys"]]:
     With PostgreSQL, or after a refusal, the command ends.
     """
     from bot.settings import sources
-    from bot.vault_keys import keys_of
+    from bot.vault_keys import build_keys
     from storage.backups import BackupRefused
-    from storage.database import sqlite_file
+    from storage.database import find_sqlite_file
     from storage.secrets.keys import UnreadableKeyFile
 
     with exit_on_problem():
         settings = sources.load(storage_only=True)
-        database = sqlite_file(settings.database_url, settings.data_dir)
+        database = find_sqlite_file(settings.database_url, settings.data_dir)
         if database is None:
             raise Problem("DATABASE_URL names PostgreSQL. Use pg_dump and pg_restore, as docs/operations.md shows.")
-        keys = keys_of(settings)
+        keys = build_keys(settings)
         try:
             yield settings, database, keys
         except (BackupRefused, UnreadableKeyFile) as error:
@@ -87,16 +88,16 @@ def _locate_embedded_database() -> Iterator[tuple["Settings", Path, "Keys"]]:
 
 
 def _describe_contents(contents: "BackupContents") -> str:
-    return f"{count(contents.sessions, 'session')} and {count(len(contents.ciphertexts), 'credential')}"
+    return f"{format_count(contents.sessions, 'session')} and {format_count(len(contents.ciphertexts), 'credential')}"
 
 
 def _count_unreadable_credentials(contents: "BackupContents", keys: "Keys") -> int:
     """Count the backup's credentials that none of the keys opens."""
     from cryptography.fernet import InvalidToken
 
-    if keys.in_file and not keys.file.exists():
+    if keys.is_from_file and not keys.file.exists():
         return len(contents.ciphertexts)
-    cipher = keys.cipher()
+    cipher = keys.build_cipher()
     opened = 0
     for ciphertext in contents.ciphertexts:
         with suppress(InvalidToken):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.errors import Problem
 from bot.guards.working_tree import check_folder
-from bot.terminal.inert import inert
+from bot.terminal.inert import make_inert
 
 EXIT_BREACH = 1
 EXIT_BAD_INPUT = 2
@@ -20,19 +20,19 @@ def run_check(arguments: Sequence[str]) -> int:
     try:
         report = check_folder(Path.cwd(), options.base, only_staged=options.staged)
     except Problem as problem:
-        sys.stderr.write(f"{inert(str(problem))}\n")
+        sys.stderr.write(f"{make_inert(str(problem))}\n")
         return EXIT_BAD_INPUT
     from bot.guards import reports
 
     if options.format == "text":
-        output = inert(reports.as_text(report, every_match=options.all))
+        output = make_inert(reports.format_text_report(report, every_match=options.all))
     elif options.format == "json":
-        output = json.dumps(reports.as_json(report, every_match=options.all), indent=2)
+        output = json.dumps(reports.build_json_report(report, every_match=options.all), indent=2)
     else:
-        output = json.dumps(reports.as_sarif(report, every_match=options.all), indent=2)
+        output = json.dumps(reports.build_sarif_report(report, every_match=options.all), indent=2)
     sys.stdout.write(f"{output}\n")
     for remark in [*report.notes, *report.failures]:
-        sys.stderr.write(f"{inert(str(remark))}\n")
+        sys.stderr.write(f"{make_inert(str(remark))}\n")
     if report.failures:
         return EXIT_BAD_INPUT
     if any(options.strict or breach.guard.level == "error" for breach in report.breaches):

@@ -11,9 +11,9 @@ from pathlib import Path
 import typer
 
 from bot.errors import Problem
-from bot.repository.git.ssh_keys import public_half
+from bot.repository.git.ssh_keys import derive_public_key
 from bot.settings.forms import parse_duration
-from bot.terminal.identity import login_name, read_key_file
+from bot.terminal.identity import read_key_file, read_login_name
 from bot.wiring import Store
 from storage.secrets import credentials
 from storage.secrets.credentials import KIND_NAMES, WITH_A_VALUE, Credential, Kind
@@ -68,21 +68,21 @@ def build_credential(
         without_asking=not ask,
         expires_at=_parse_expiry(expires) if expires else None,
         supplier="operator",
-        supplier_name=f"{login_name()} (command line)",
+        supplier_name=f"{read_login_name()} (command line)",
     )
 
 
 async def save_credential(store: Store, credential: Credential, value: str) -> str:
     """Store a credential unless the same is stored already, and return a sentence that says which happened."""
     if credential.kind == "ssh_key":
-        credential = replace(credential, public_key=public_half(value))
+        credential = replace(credential, public_key=derive_public_key(value))
     reach = _describe_reach(credential.reach, credential.channel)
     what = f"{KIND_NAMES[credential.kind]} for {credential.scope}, in {reach}"
-    for other in await store.db.read(credentials.everything):
-        if _get_terms(other) == _get_terms(credential) and (other.is_app or store.vault.reveal(other) == value):
+    for other in await store.db.read(credentials.list_all):
+        if _get_terms(other) == _get_terms(credential) and (other.is_app or store.vault.decrypt(other) == value):
             return f"Already stored as {other.id}: {what}."
     if not credential.is_app:
-        credential = store.vault.seal(credential, value)
+        credential = store.vault.encrypt(credential, value)
     await store.db.write(credentials.add, credential)
     return f"Stored {credential.id}: {what}."
 
@@ -104,10 +104,10 @@ async def list_credentials(store: Store) -> list[Json]:
             "expires_at": _format_time(each.expires_at) if each.expires_at else None,
             "uses": [
                 {"at": _format_time(use.at), "person": use.person, "session": use.session_id, "target": use.target}
-                for use in await store.db.read(credentials.uses, each.id)
+                for use in await store.db.read(credentials.list_uses, each.id)
             ],
         }
-        for each in await store.db.read(credentials.everything)
+        for each in await store.db.read(credentials.list_all)
         if each.status != "pending"
     ]
 
@@ -137,9 +137,9 @@ def _get_terms(each: Credential) -> tuple[object, ...]:
 def _describe_status(store: Store, credential: Credential) -> str:
     if credential.status != "active":
         return credential.status
-    if not credential.is_app and store.vault.reveal(credential) is None:
+    if not credential.is_app and store.vault.decrypt(credential) is None:
         return "unreadable"
-    if credential.expired:
+    if credential.is_expired:
         return "expired"
     return "active"
 

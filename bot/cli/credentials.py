@@ -8,7 +8,7 @@ import typer
 
 from bot.cli.running import exit_on_problem, print_text, run_with_store
 from bot.errors import Problem
-from bot.wording import count
+from bot.wording import format_count
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -126,14 +126,14 @@ def rotate() -> None:
 
     async def work(_: "Settings", store: "Store") -> None:
         keys = store.vault.keys
-        done, unreadable = await store.vault.rotate()
+        done, unreadable = await store.vault.rotate_keys()
         key = "the first of CODEPLOT_ENCRYPTION_KEYS"
-        if keys.in_file:
+        if keys.is_from_file:
             key = f"a new key, the first in {keys.file}"
-        print_text(f"Re-encrypted {count(done, 'credential')} with {key}.")
+        print_text(f"Re-encrypted {format_count(done, 'credential')} with {key}.")
         if unreadable:
             raise Problem(f"Left as they are, since no key opens them: {', '.join(each.id for each in unreadable)}")
-        if len(keys.values()) > 1:
+        if len(keys.read_values()) > 1:
             print_text("The older keys are now needed only to read backups.")
         else:
             print_text("That is the only key. To change it, put a new one before it and run this again.")

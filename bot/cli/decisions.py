@@ -36,7 +36,7 @@ def list_records(repo: RepoOption = None, status: StatusOption = None, as_json: 
     """List every record, folder by folder."""
     with exit_on_problem():
         register = _read_register(repo)
-        entries = register.listed(status=status)
+        entries = register.list_records(status=status)
     if as_json:
         _print_json(entries)
         return
@@ -49,7 +49,7 @@ def list_records(repo: RepoOption = None, status: StatusOption = None, as_json: 
         number = "" if entry.number is None else entry.number
         line = f"{number:>6}  {entry.status:<10}  {entry.date or ''!s:<10}  {entry.title}"
         if entry.superseded_by or entry.problem:
-            line += f" ({register.standing(entry)})"
+            line += f" ({register.describe_status(entry)})"
         lines.append(line)
     print_text("\n".join(lines) or _explain_no_results(register))
 
@@ -63,15 +63,18 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find the records that bear on a question, the best first."""
-    from bot.register.register import full_name
+    from bot.register.register import format_full_name
 
     with exit_on_problem():
         register = _read_register(repo)
-        entries = register.listed(" ".join(words), status)[:limit]
+        entries = register.list_records(" ".join(words), status)[:limit]
     if as_json:
         _print_json(entries)
         return
-    found = [f"{full_name(each)} ({register.standing(each)})\n    {each.path}\n    {each.gist}" for each in entries]
+    found = [
+        f"{format_full_name(each)} ({register.describe_status(each)})\n    {each.path}\n    {each.gist}"
+        for each in entries
+    ]
     print_text("\n\n".join(found) or _explain_no_results(register))
 
 
@@ -86,11 +89,13 @@ def show(
 
     with exit_on_problem():
         register = _read_register(repo)
-        entry = register.find(wanted)
+        entry = register.find_record(wanted)
     if as_json:
-        typer.echo(json.dumps([registers.as_json(entry) | {"text": register.text(entry)}], indent=2))
+        typer.echo(json.dumps([registers.build_record_json(entry) | {"text": register.read_text(entry)}], indent=2))
     else:
-        print_text(f"{entry.path} ({register.standing(entry)})\n\n{entry.problem or register.text(entry).rstrip()}")
+        print_text(
+            f"{entry.path} ({register.describe_status(entry)})\n\n{entry.problem or register.read_text(entry).rstrip()}"
+        )
 
 
 def mcp(repo: RepoOption = None) -> None:
@@ -105,8 +110,8 @@ def _read_register(repo: str | None) -> "Register":
     from bot.register.local import LocalRepository
     from bot.register.register import Register
 
-    with LocalRepository.named(repo).files() as version:
-        return Register.of(version)
+    with LocalRepository.locate(repo).open_files() as version:
+        return Register.read(version)
 
 
 def _explain_no_results(register: "Register") -> str:
@@ -116,6 +121,6 @@ def _explain_no_results(register: "Register") -> str:
 
 
 def _print_json(entries: "list[RecordEntry]") -> None:
-    from bot.register.register import as_json
+    from bot.register.register import build_record_json
 
-    typer.echo(json.dumps([as_json(entry) for entry in entries], indent=2))
+    typer.echo(json.dumps([build_record_json(entry) for entry in entries], indent=2))

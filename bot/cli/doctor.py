@@ -40,9 +40,9 @@ async def _run_all_checks(settings: "Settings") -> bool:
     from storage.secrets.redaction import Redactor
 
     logging.disable()  # The libraries would repeat each failure, unredacted.
-    redactor = Redactor(settings.secrets())
+    redactor = Redactor(settings.list_secrets())
     uses_slack = bool(settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret)
-    absent = sources.missing(settings, slack=uses_slack)
+    absent = sources.list_missing(settings, slack=uses_slack)
     for warning in settings.warnings:
         _print_verdict("warn", "settings", warning)
     if absent:
@@ -64,7 +64,7 @@ async def _run_all_checks(settings: "Settings") -> bool:
 
 def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
     """Return the checks to run, by their names. A token or key that is not set is not checked."""
-    from bot.cli import checks, model_checks
+    from bot.cli import doctor_checks, model_checks
     from bot.slack.checks import check_app_token, check_bot_token
 
     selected: dict[str, Check] = {}
@@ -73,16 +73,16 @@ def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
     if settings.slack_app_token:
         selected["Slack app token"] = check_app_token
     if "ANTHROPIC_API_KEY" not in absent:
-        selected["model"] = model_checks.model
+        selected["model"] = model_checks.check_models
     return selected | {
-        "data folder": checks.check_data_folder,
-        "database": checks.database,
-        "encryption key": checks.encryption_key,
-        "git": checks.check_git,
-        "repository": checks.check_repository,
-        "repomix": checks.check_repomix,
-        "sandbox": checks.sandbox,
-        "MCP config": checks.check_mcp_config,
+        "data folder": doctor_checks.check_data_folder,
+        "database": doctor_checks.check_database,
+        "encryption key": doctor_checks.check_encryption_key,
+        "git": doctor_checks.check_git,
+        "repository": doctor_checks.check_repository,
+        "repomix": doctor_checks.check_repomix,
+        "sandbox": doctor_checks.check_sandbox,
+        "MCP config": doctor_checks.check_mcp_config,
     }
 
 

@@ -29,12 +29,14 @@ def complete_server_settings(settings: Settings) -> Settings:
     if not (absent := _find_missing_settings(settings, slack=True)):
         return settings
     from bot.slack import checks as slack
-    from bot.slack.manifest import create_app_link
+    from bot.slack.manifest import build_create_app_link
 
-    file = sources.config_file()
+    file = sources.find_config_file()
     print_text(f"Setting up Codeplot. Each answer is checked, and saved in {file}.")
     if "SLACK_BOT_TOKEN" in absent:
-        print_text(f"\nCreate the Slack app with this link, and install it in your workspace:\n\n{create_app_link()}")
+        print_text(
+            f"\nCreate the Slack app with this link, and install it in your workspace:\n\n{build_create_app_link()}"
+        )
     questions: dict[str, tuple[str, str, Check]] = {
         "SLACK_BOT_TOKEN": ("Bot token", f"In the app's settings: {slack.BOT_TOKEN_PLACE}", slack.check_bot_token),
         "SLACK_APP_TOKEN": ("App-level token", f"Generate one: {slack.APP_TOKEN_PLACE}", slack.check_app_token),
@@ -61,17 +63,17 @@ def complete_model_settings(settings: Settings) -> Settings:
     if not _find_missing_settings(settings, slack=False):
         return settings
     settings, answers = _ask_model(settings)
-    if typer.confirm(f"Save it in {sources.config_file()}, for you alone to read?", default=True):
+    if typer.confirm(f"Save it in {sources.find_config_file()}, for you alone to read?", default=True):
         for name, value in answers.items():
-            _save_setting(sources.config_file(), name, value)
+            _save_setting(sources.find_config_file(), name, value)
     return settings
 
 
 def _find_missing_settings(settings: Settings, *, slack: bool) -> list[str]:
     """List the settings that are missing. Raises BadSetting if there are some, and no terminal to ask on."""
-    absent = sources.missing(settings, slack=slack)
+    absent = sources.list_missing(settings, slack=slack)
     if absent and not (os.isatty(0) and os.isatty(1)):
-        file = ".env" if slack else sources.config_file()
+        file = ".env" if slack else sources.find_config_file()
         raise BadSetting(
             f"Missing settings: {', '.join(absent)}. Give them in the environment or in {file}, "
             "or run this in a terminal to be guided."
@@ -96,14 +98,14 @@ def _ask_secret(settings: Settings, name: str, label: str, check: Check) -> tupl
 
 def _ask_repository(settings: Settings) -> str:
     """Ask for the default repository until the answer can be used. Empty if none is wanted."""
-    from bot.cli import checks
+    from bot.cli import doctor_checks
 
     print_text("\nThe default repository: owner/name, a URL or a path. Every member can read what is committed in it.")
     while typed := str(typer.prompt("Repository (Enter for none)", default="", show_default=False)).strip():
         try:
             typed = _make_path_absolute(typed)
             print_text(
-                f"  ✓ {_run_check_quietly(checks.check_repository, settings.model_copy(update={'repo': typed}))}"
+                f"  ✓ {_run_check_quietly(doctor_checks.check_repository, settings.model_copy(update={'repo': typed}))}"
             )
         except Caution as caution:
             print_text(f"  ! {caution}")
@@ -133,7 +135,7 @@ def _ask_model(settings: Settings) -> tuple[Settings, dict[str, str]]:
     """Ask who serves the models, and for what that provider needs, until a real model request gets through."""
     from bot.cli import guided_model, model_checks
 
-    return guided_model.ask_model_settings(settings, partial(_run_check_quietly, model_checks.model))
+    return guided_model.ask_model_settings(settings, partial(_run_check_quietly, model_checks.check_models))
 
 
 def _run_check_quietly(check: Check, settings: Settings) -> str:
@@ -151,7 +153,7 @@ def _run_check_quietly(check: Check, settings: Settings) -> str:
 
 def _save_setting(file: Path, name: str, value: str) -> None:
     """Append a setting to a dotenv file. The last line of a name wins, and everything else in the file stays."""
-    from bot.repository.disk import write_whole
+    from bot.repository.disk import write_atomically
 
     if any(mark in value for mark in " #'\"\\"):
         value = '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
@@ -162,6 +164,6 @@ def _save_setting(file: Path, name: str, value: str) -> None:
             before = read_text(file)
         if before and not before.endswith("\n"):
             before += "\n"
-        write_whole(file.resolve(), f"{before}{name}={value}\n")  # A fresh temporary file has mode 0600.
+        write_atomically(file.resolve(), f"{before}{name}={value}\n")  # A fresh temporary file has mode 0600.
     except OSError as error:
         raise Problem(f"{file} could not be written: {error.strerror}.") from None

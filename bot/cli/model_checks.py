@@ -3,9 +3,9 @@
 import secrets
 
 from bot.agent.budget import WEB_SEARCH
-from bot.agent.model_client import Model
-from bot.agent.models.errors import ModelProblem, NeedsOperator, SearchRefused, TooLong, Unready
-from bot.agent.models.facts import Facts
+from bot.agent.model_client import ModelClient
+from bot.agent.models.errors import ContextRefused, ModelProblem, ModelUnavailable, NeedsOperator, SearchRefused
+from bot.agent.models.facts import ModelFacts
 from bot.cli.verdicts import Caution, UnlistedModel
 from bot.errors import Problem
 from bot.settings import Settings
@@ -19,12 +19,12 @@ PROBE_WORDS = 12_000
 """About as many tokens as the first request of an interview."""
 
 
-async def model(settings: Settings) -> str:
+async def check_models(settings: Settings) -> str:
     """Check that both models answer a real request, and name them. Raises Caution for what works only in part."""
-    client = Model(settings)
+    client = ModelClient(settings)
     cautions: list[str] = []
     try:
-        facts = {name: await client.look_up(name) for name in (settings.model, settings.fast_model)}
+        facts = {name: await client.look_up_facts(name) for name in (settings.model, settings.fast_model)}
         unlisted = [name for name, found in facts.items() if not found.listed]
         is_compatible_server = (
             client.provider.has_models_api and settings.anthropic_base_url and len(unlisted) == len(facts)
@@ -49,7 +49,7 @@ async def model(settings: Settings) -> str:
     return f"{client.provider.label} answered: {models}"
 
 
-async def _try_features(client: Model, settings: Settings, facts: Facts) -> list[str]:
+async def _try_features(client: ModelClient, settings: Settings, facts: ModelFacts) -> list[str]:
     """Make a tiny model request with all that sessions use. Return a caution if web search had to be left out."""
     effort = settings.effort if facts.takes_effort else None
     search = facts.searches and client.may_search
@@ -61,7 +61,7 @@ async def _try_features(client: Model, settings: Settings, facts: Facts) -> list
     return []
 
 
-async def _try_window(client: Model, settings: Settings, facts: Facts) -> list[str]:
+async def _try_window(client: ModelClient, settings: Settings, facts: ModelFacts) -> list[str]:
     """Send a compatible server a long text, and return cautions. Ollama and its like cut one without saying so."""
     cautions = []
     if not settings.context_window:
@@ -73,7 +73,7 @@ async def _try_window(client: Model, settings: Settings, facts: Facts) -> list[s
     try:
         # The random start keeps the server from counting only what its cache lacks.
         read = await _send_probe(client, settings.model, secrets.token_hex(8) + " word" * words)
-    except TooLong:
+    except ContextRefused:
         return [*cautions, f"The server refused a request of {words:,} tokens as too long. {remedy}"]
     if 0 < read < words * 0.9:
         cautions.append(f"The server cut the context: it read {read:,} of at least {words:,} tokens. {remedy}")
@@ -81,13 +81,15 @@ async def _try_window(client: Model, settings: Settings, facts: Facts) -> list[s
 
 
 async def _send_probe(
-    client: Model, name: str, text: str, *, think: bool = False, effort: str | None = None, search: bool = False
+    client: ModelClient, name: str, text: str, *, think: bool = False, effort: str | None = None, search: bool = False
 ) -> int:
     """Send a model one message, and return how many tokens it read."""
     messages = [{"role": "user", "content": [{"type": "text", "text": text}]}]
     tools = [WEB_SEARCH] if search else []
     try:
-        reply = await client.reply(name, SYSTEM, tools, messages, MAX_TOKENS, think=think, effort=effort, lifetime="1h")
+        reply = await client.generate_reply(
+            name, SYSTEM, tools, messages, MAX_TOKENS, think=think, effort=effort, lifetime="1h"
+        )
     except ModelProblem as problem:
         if problem.cause == "unknown model":
             raise UnlistedModel(_describe_unlisted_models(name)) from None
@@ -99,7 +101,7 @@ def _describe_unlisted_models(names: str) -> str:
     return f"The API does not list {names}. Check CODEPLOT_MODEL and CODEPLOT_FAST_MODEL."
 
 
-def _reword_for_operator(problem: ModelProblem, client: Model, settings: Settings) -> Problem:
+def _reword_for_operator(problem: ModelProblem, client: ModelClient, settings: Settings) -> Problem:
     """Reword a model's failure for the operator, with how to mend it."""
     if problem.cause in MODEL_ADVICE and settings.model_provider == "anthropic":
         return Problem(MODEL_ADVICE[problem.cause])
@@ -109,6 +111,6 @@ def _reword_for_operator(problem: ModelProblem, client: Model, settings: Setting
         return Problem(f"The model's API refused a request: {problem.__cause__}")
     if isinstance(problem, NeedsOperator):
         return ModelProblem(problem.for_operator, problem.cause)
-    if isinstance(problem, Unready):
+    if isinstance(problem, ModelUnavailable):
         return Caution(f"{problem.fault} That usually passes, so run this again in a minute.")
     return problem

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import typer
 
 from bot.errors import Problem
-from bot.terminal.inert import inert
+from bot.terminal.inert import make_inert
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 def print_text(text: str, *, err: bool = False) -> None:
     """Print a text, with any terminal escape codes in it made harmless."""
-    typer.echo(inert(text), err=err)
+    typer.echo(make_inert(text), err=err)
 
 
 @contextmanager
@@ -57,6 +57,6 @@ def run_with_store(work: Callable[["Settings", "Store"], Awaitable[T]], *, migra
 
     with exit_on_problem():
         settings = sources.load()
-        redactor = Redactor(settings.secrets())
+        redactor = Redactor(settings.list_secrets())
         logs.configure(redactor, "warning", "text", RedactingHandler())
         return asyncio.run(run(settings, redactor))

@@ -37,10 +37,10 @@ async def _run_server(settings: "Settings") -> None:
     import threading
 
     from bot import logs
-    from bot.app import running
+    from bot.app import run_server
     from storage.secrets.redaction import Redactor
 
-    redactor = Redactor(settings.secrets())
+    redactor = Redactor(settings.list_secrets())
     log = logging.getLogger("bot")
     logs.configure(redactor, settings.log_level, settings.log_format)
     for warning in settings.warnings:
@@ -50,7 +50,7 @@ async def _run_server(settings: "Settings") -> None:
     stopping = asyncio.Event()
 
     async def run() -> None:
-        async with running(settings, redactor):
+        async with run_server(settings, redactor):
             started.set()
             await stopping.wait()
             log.info("Shutting down")
@@ -82,10 +82,10 @@ def manifest(
     url: Annotated[str | None, typer.Option(help="The server's public https:// address, for HTTP mode.")] = None,
 ) -> None:
     """Print the Slack app's manifest."""
-    from bot.slack.manifest import manifest_yaml
+    from bot.slack.manifest import render_manifest_yaml
 
     with exit_on_problem():
-        typer.echo(manifest_yaml(url), nl=False)
+        typer.echo(render_manifest_yaml(url), nl=False)
 
 
 def migrate(
@@ -102,6 +102,6 @@ def migrate(
     async def print_version(_: "Settings", store: "Store") -> None:
         from storage import schema
 
-        print_text(f"The database is up to date (schema {await store.db.read(schema.version)}).")
+        print_text(f"The database is up to date (schema {await store.db.read(schema.read_version)}).")
 
     run_with_store(print_version, migrate=True)

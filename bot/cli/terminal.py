@@ -25,7 +25,7 @@ def build_session_command(agent: str) -> Callable[..., None]:
 
         from bot.cli.guided import complete_model_settings
         from bot.settings import sources
-        from bot.terminal.opening import hold_session
+        from bot.terminal.opening import run_in_terminal
 
         if repo and resume:
             raise typer.BadParameter("a resumed session keeps its repository", param_hint="--repo")
@@ -33,6 +33,6 @@ def build_session_command(agent: str) -> Callable[..., None]:
             settings = complete_model_settings(sources.load(terminal=True))
             for warning in settings.warnings:
                 print_text(warning, err=True)
-            raise typer.Exit(asyncio.run(hold_session(settings, agent, " ".join(text or []), repo, resume)))
+            raise typer.Exit(asyncio.run(run_in_terminal(settings, agent, " ".join(text or []), repo, resume)))
 
     return command

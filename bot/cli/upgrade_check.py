@@ -5,16 +5,16 @@ import asyncio
 from bot.errors import Problem
 from bot.settings import Settings, sources
 from bot.wiring import open_database
-from bot.wording import count
+from bot.wording import format_count
 from storage import schema
-from storage.database import Unavailable, reason, sqlite_file
+from storage.database import Unavailable, describe_error, find_sqlite_file
 from storage.secrets.redaction import Redactor
 
 
 def describe_upgrade() -> str:
     """Say what `codeplot migrate` would change, and whether the servers must be stopped first."""
     settings = sources.load(storage_only=True)
-    file = sqlite_file(settings.database_url, settings.data_dir)
+    file = find_sqlite_file(settings.database_url, settings.data_dir)
     pending = schema.Pending(None, 0)
     if file is None or file.exists():  # Opening a SQLite file that is not there would create it.
         pending = asyncio.run(_read_pending_migrations(settings))
@@ -24,7 +24,7 @@ def describe_upgrade() -> str:
     if pending.version != schema.HEAD:
         changes.append(f"take the database from schema {pending.version} to {schema.HEAD}")
     if pending.job_migrations:
-        changes.append(f"apply {count(pending.job_migrations, 'migration')} to the job queue")
+        changes.append(f"apply {format_count(pending.job_migrations, 'migration')} to the job queue")
     if not changes:
         text = f"The database is up to date (schema {schema.HEAD}), and an upgrade would change nothing."
         if file is None:
@@ -41,11 +41,11 @@ def describe_upgrade() -> str:
 async def _read_pending_migrations(settings: Settings) -> schema.Pending:
     db = open_database(settings)
     try:
-        return await db.read(schema.pending)
+        return await db.read(schema.read_pending)
     except schema.NewerSchema as error:
         raise Problem(str(error)) from None
     except Unavailable as error:
-        why = Redactor(settings.secrets()).redact(reason(error))
+        why = Redactor(settings.list_secrets()).redact(describe_error(error))
         raise Problem(f"The database cannot be used ({why}). Check {db.file or 'DATABASE_URL'}.") from None
     finally:
         await db.close()

@@ -4,17 +4,17 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
-from bot.documents.kinds import kind_of
+from bot.documents.kinds import get_document_kind
 from bot.documents.kinds.kind import ListItem
 from bot.documents.schema import Document
-from bot.wording import one_line
+from bot.wording import clip_to_line
 
 _MAX_LINES = 12
 
 
-def what_changed(old: Document, new: Document) -> list[str]:
+def describe_changes(old: Document, new: Document) -> list[str]:
     """Describe how a document differs from its earlier version, one line for each change."""
-    lists = {"open_questions": ListItem("open question"), **kind_of(new).lists}
+    lists = {"open_questions": ListItem("open question"), **get_document_kind(new).lists}
     before = old.model_dump()
     lines: list[str] = []
     for field, value in new.model_dump().items():
@@ -34,7 +34,7 @@ def what_changed(old: Document, new: Document) -> list[str]:
     return lines
 
 
-def unified_diff(old: str, new: str, name: str) -> str:
+def build_unified_diff(old: str, new: str, name: str) -> str:
     """List the lines that differ between two versions of a text, as git would show them."""
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), f"a/{name}", f"b/{name}", n=1, lineterm="")
     return "".join(f"{line}\n" for line in lines)
@@ -111,4 +111,4 @@ def _format_item_name(name: str, key: str | None) -> str:
 
 
 def _quote_text(text: str) -> str:
-    return f"“{one_line(text, 70)}”"
+    return f"“{clip_to_line(text, 70)}”"

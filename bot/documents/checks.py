@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bot.documents.citations import check_citations
-from bot.documents.kinds import kind_of
-from bot.documents.kinds.kind import Surroundings
-from bot.documents.mentions import Listing, plain_path, without_code
+from bot.documents.kinds import get_document_kind
+from bot.documents.kinds.kind import CheckContext
+from bot.documents.mentions import PathListing, mask_code, normalise_path
 from bot.documents.reading import list_files
 from bot.documents.record import Report
 from bot.documents.schema import Document
@@ -34,7 +34,7 @@ async def check_document(
 
     `requirement_ids` are those of the document that it designs. The last two arguments are for `discover_convention`.
     """
-    kind = kind_of(doc)
+    kind = get_document_kind(doc)
     steps = kind.plan(doc)
     new_files = [path for step in steps for path in step.new_files]
     passages = list(_list_passages(doc.model_dump(), ""))
@@ -46,7 +46,7 @@ async def check_document(
     )
     problems = [citation.problem for citation in citations if citation.problem]
     problems += _find_placeholders(passages)
-    problems += await kind.check(doc, Surroundings(tree, requirement_ids, folder_setting, within))
+    problems += await kind.check(doc, CheckContext(tree, requirement_ids, folder_setting, within))
     problems += await _check_new_files(new_files, tree)
     return Report(problems=list(dict.fromkeys(problems)), citations=citations)
 
@@ -74,7 +74,7 @@ def _close_open_fence(text: str) -> str:
 
 def _find_placeholders(passages: list[tuple[str, str]]) -> Iterator[str]:
     for place, text in passages:
-        if not place.startswith("open_questions") and (found := _PLACEHOLDER.search(without_code(text))):
+        if not place.startswith("open_questions") and (found := _PLACEHOLDER.search(mask_code(text))):
             yield f"`{place}` holds the placeholder “{found[0]}”. Write the content, or make it an open question."
 
 
@@ -82,9 +82,9 @@ async def _check_new_files(new_files: list[str], tree: Tree | None) -> list[str]
     """Report each file that a plan calls new, and that exists or lies outside the repository."""
     if not new_files:
         return []
-    listing = Listing(await list_files(tree))
+    listing = PathListing(await list_files(tree))
     problems = []
-    for path in map(plain_path, new_files):
+    for path in map(normalise_path, new_files):
         if path in listing.files:
             problems.append(f"`{path}` is marked as new, but it exists. List it under `files`.")
         elif path.startswith(("/", "~")) or ".." in path.split("/"):

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ConfigDict
 
 from bot.decoding import decode
-from bot.documents.mentions import Listing, mentions, plain_path, split_citation
+from bot.documents.mentions import PathListing, find_mentioned_paths, normalise_path, split_citation
 from bot.documents.reading import list_files
 from bot.errors import Problem
 from bot.repository.reading.unfetched import refuse_submodule
 from bot.repository.tree import Tree
-from bot.wording import count
+from bot.wording import format_count
 
 
 class Citation(BaseModel):
@@ -39,21 +39,21 @@ async def check_citations(
     citations: Sequence[str], prose: str, tree: Tree | None, *, new_files: Sequence[str] = ()
 ) -> list[Citation]:
     """Check each place that is cited, in the list or in the prose. Files still to be made are left out."""
-    listing = Listing(await list_files(tree))
-    planned = Listing(plain_path(path) for path in new_files)
+    listing = PathListing(await list_files(tree))
+    planned = PathListing(normalise_path(path) for path in new_files)
     listed = [text for citation in citations for text in split_ranges(citation)]
     cited = list(listed)
     if tree:
-        cited += mentions(prose, listing)
+        cited += find_mentioned_paths(prose, listing)
     results: dict[str, Citation] = {}
     for text in dict.fromkeys(cited):
         path, first, last = split_citation(text)
         if path not in listing:
-            if first is None and (path in planned or planned.ending_with(path)):
+            if first is None and (path in planned or planned.find_ending_with(path)):
                 continue
             # Prose may shorten a path. The list is for machines too, and may not.
             if text not in listed:
-                matches = listing.ending_with(path)
+                matches = listing.find_ending_with(path)
                 if len(matches) == 1:
                     path = matches[0]
                 elif matches and first is None:
@@ -73,7 +73,7 @@ def split_ranges(citation: str) -> list[str]:
     return [f"{match[1]}:{lines.strip()}" for lines in match[2].split(",")]
 
 
-async def _find_problem(citation: Citation, path: str, listing: Listing, tree: Tree | None) -> str | None:
+async def _find_problem(citation: Citation, path: str, listing: PathListing, tree: Tree | None) -> str | None:
     """Say what is wrong with a citation, or return None if it holds."""
     if tree is None:
         return f"`{citation.text}` cannot be checked, because this session has no repository."
@@ -84,9 +84,9 @@ async def _find_problem(citation: Citation, path: str, listing: Listing, tree: T
     return await _check_lines(citation, path, listing, tree)
 
 
-async def _check_unlisted_path(citation: Citation, path: str, listing: Listing, tree: Tree) -> str | None:
+async def _check_unlisted_path(citation: Citation, path: str, listing: PathListing, tree: Tree) -> str | None:
     """Say why a path that the tree does not list cannot be cited. Only a submodule's own folder can."""
-    submodules = await tree.submodules()
+    submodules = await tree.list_submodules()
     try:
         refuse_submodule(path, submodules)
     except Problem as problem:
@@ -99,7 +99,7 @@ async def _check_unlisted_path(citation: Citation, path: str, listing: Listing, 
     return f"`{path}` does not exist at this commit."
 
 
-async def _check_lines(citation: Citation, path: str, listing: Listing, tree: Tree) -> str | None:
+async def _check_lines(citation: Citation, path: str, listing: PathListing, tree: Tree) -> str | None:
     """Say what is wrong with the lines that a citation gives, if it gives any."""
     if citation.first is None or citation.last is None:
         return None
@@ -117,11 +117,11 @@ async def _check_lines(citation: Citation, path: str, listing: Listing, tree: Tr
     if text:
         length = len(text.removesuffix("\n").split("\n"))
     if citation.last > length:
-        return f"`{citation.label}` is past the end of the file, which has {count(length, 'line')}."
+        return f"`{citation.label}` is past the end of the file, which has {format_count(length, 'line')}."
     return None
 
 
-def _find_similar_path(path: str, listing: Listing) -> str | None:
+def _find_similar_path(path: str, listing: PathListing) -> str | None:
     """Find the path that was probably meant: a file of the same name, or a similar one in the same folder."""
     folder, _, name = path.lower().rpartition("/")
     # Comparing with each path of a large repository would take seconds.

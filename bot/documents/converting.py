@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bot.register.markups.markdown import markdown_parser
-from bot.register.markups.markup import UNBROKEN, ListForm, Markup, Span
+from bot.register.markups.markdown import get_markdown_parser
+from bot.register.markups.markup import UNBREAKABLE_SPACE, ListForm, Markup, Span
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -23,7 +23,7 @@ _INDENT = 3
 
 
 @dataclass(frozen=True)
-class Manner:
+class MarkupWriter:
     """Converts Markdown to the way in which a folder's records are typed."""
 
     markup: Markup
@@ -33,40 +33,40 @@ class Manner:
     heading_styles: Sequence[str] = ()
     """For each level from 1, the heading's underline."""
 
-    def heading(self, markdown: str, level: int) -> str:
-        return self.written_heading(self.line(markdown), level)
+    def convert_heading(self, markdown: str, level: int) -> str:
+        return self.write_heading(self.convert_line(markdown), level)
 
-    def written_heading(self, text: str, level: int) -> str:
+    def write_heading(self, text: str, level: int) -> str:
         """Make a heading of text that is already in the markup."""
         style = ""
         if level <= len(self.heading_styles):
             style = self.heading_styles[level - 1]
-        return self.markup.heading(text, level, style)
+        return self.markup.write_heading(text, level, style)
 
-    def line(self, markdown: str) -> str:
+    def convert_line(self, markdown: str) -> str:
         """Convert Markdown that has no blocks."""
         from markdown_it.tree import SyntaxTreeNode
 
-        [inline] = SyntaxTreeNode(markdown_parser(html=False).parseInline(markdown)).children
-        return self.markup.spans(spans_of(inline)).replace(UNBROKEN, " ")
+        [inline] = SyntaxTreeNode(get_markdown_parser(html=False).parseInline(markdown)).children
+        return self.markup.write_line(build_spans(inline)).replace(UNBREAKABLE_SPACE, " ")
 
-    def text(self, markdown: str, level: int = 1) -> str:
+    def convert_text(self, markdown: str, level: int = 1) -> str:
         """Convert Markdown that stands under a heading of `level`."""
         from markdown_it.tree import SyntaxTreeNode
 
         blocks: list[str] = []
         levels: list[int] = []
-        for node in SyntaxTreeNode(markdown_parser(html=False).parse(markdown)).children:
+        for node in SyntaxTreeNode(get_markdown_parser(html=False).parse(markdown)).children:
             if node.type != "heading":
                 blocks.append(self._convert_block(node, depth=0))
-            elif spans := spans_of(node.children[0]):
+            elif spans := build_spans(node.children[0]):
                 # No level may be skipped.
                 own_level = int(node.tag[1])
                 levels = [above for above in levels if above < own_level]
                 levels.append(own_level)
-                text = self.markup.spans(spans).rstrip(".:")
-                blocks.append(self.written_heading(text or "–", min(level + len(levels), 6)))
-        return "\n\n".join(filter(None, blocks)).replace(UNBROKEN, " ")
+                text = self.markup.write_line(spans).rstrip(".:")
+                blocks.append(self.write_heading(text or "–", min(level + len(levels), 6)))
+        return "\n\n".join(filter(None, blocks)).replace(UNBREAKABLE_SPACE, " ")
 
     def _convert_children(self, parent: "SyntaxTreeNode", depth: int) -> list[str]:
         return [block for node in parent.children if (block := self._convert_block(node, depth))]
@@ -75,21 +75,21 @@ class Manner:
         markup = self.markup
         match node.type:
             case "paragraph" | "heading":
-                return self._wrap_line(markup.spans(spans_of(node.children[0])), depth)
+                return self._wrap_line(markup.write_line(build_spans(node.children[0])), depth)
             case "fence" | "code_block" if node.content.strip():
                 language = re.match(r"[A-Za-z][\w+#-]{0,20}|", node.info.strip(), re.ASCII)
                 code = "\n".join(line.expandtabs(4).rstrip() for line in node.content.splitlines()).strip("\n")
-                return markup.code_block(code, language[0] if language else "")
+                return markup.write_code_block(code, language[0] if language else "")
             case "bullet_list" | "ordered_list":
                 form = ListForm(node.type == "ordered_list", self.bullet, depth)
                 items = [blocks for item in node.children if (blocks := self._convert_children(item, depth + 1))]
-                return markup.listing(items, form)
+                return markup.write_list(items, form)
             case "blockquote" if blocks := self._convert_children(node, depth + 1):
-                return markup.quotation("\n\n".join(blocks))
+                return markup.write_quotation("\n\n".join(blocks))
             case "table":
                 rows = [row for part in node.children for row in part.children]
-                return markup.table(
-                    [[markup.spans(spans_of(cell.children[0])) for cell in row.children] for row in rows]
+                return markup.write_table(
+                    [[markup.write_line(build_spans(cell.children[0])) for cell in row.children] for row in rows]
                 )
             case _:
                 return ""
@@ -98,14 +98,16 @@ class Manner:
         if self.width is None:
             return line
         width = max(self.width - depth * _INDENT, 20)
-        return textwrap.fill(_RISKY_BREAK.sub(UNBROKEN, line), width, break_long_words=False, break_on_hyphens=False)
+        return textwrap.fill(
+            _RISKY_BREAK.sub(UNBREAKABLE_SPACE, line), width, break_long_words=False, break_on_hyphens=False
+        )
 
 
-def spans_of(parent: "SyntaxTreeNode", *, in_link: bool = False) -> tuple[Span, ...]:
+def build_spans(parent: "SyntaxTreeNode", *, in_link: bool = False) -> tuple[Span, ...]:
     """Turn the inline nodes of parsed Markdown into spans. A link with an unsafe target becomes plain text."""
     spans: list[Span] = []
     for node in parent.children:
-        inner = spans_of(node, in_link=in_link or node.type == "link")
+        inner = build_spans(node, in_link=in_link or node.type == "link")
         words = "".join(span.text for span in inner)
         if node.type == "code_inline":
             spans.append(Span("code", node.content))

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from bot.decoding import encoding_of
+from bot.decoding import detect_encoding
 from bot.errors import Problem
 
 
-def edited(data: bytes, change: Callable[[str, str], str]) -> bytes:
+def edit_text_file(data: bytes, change: Callable[[str, str], str]) -> bytes:
     """Apply `change` to a file's text, and return the result in the file's own encoding.
 
     `change` is given the text and its line end. Raises Problem if the file is not text.
     """
-    encoding = encoding_of(data)
+    encoding = detect_encoding(data)
     try:
         if encoding is None:
             raise UnicodeError

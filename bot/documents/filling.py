@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from bot.documents.citations import split_ranges
 from bot.documents.mentions import split_citation
 from bot.documents.placement import Placement, Rendered
-from bot.documents.prose import ModelText, code, plain
-from bot.documents.record import Record
+from bot.documents.prose import ModelText, escape_markdown, format_code
+from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
 from bot.repository.tree import Files
-from bot.wording import count, moment
+from bot.wording import format_count, format_time
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
@@ -22,11 +22,11 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def build_template_writer(
-    template: str | Path, label: str, path_for: Callable[[str, Record, Files | None], Awaitable[str]]
-) -> Callable[[Document, Record, Files | None, Placement], Awaitable[Rendered]]:
+    template: str | Path, label: str, path_for: Callable[[str, DocumentFacts, Files | None], Awaitable[str]]
+) -> Callable[[Document, DocumentFacts, Files | None, Placement], Awaitable[Rendered]]:
     """Build the writer of a kind of document that is one Markdown file. `path_for` is given the title."""
 
-    async def write(doc: Document, record: Record, tree: Files | None, placement: Placement) -> Rendered:
+    async def write(doc: Document, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
         path = placement.path or await path_for(doc.title, record, tree)
         markdown = _load_template(template).render(_build_variables(doc, record)).strip() + "\n"
         return Rendered(path, f"{label}: {doc.title}", markdown, {path: markdown.encode(errors="replace")})
@@ -34,12 +34,12 @@ def build_template_writer(
     return write
 
 
-def macros_of(template: str, doc: Document, record: Record, **more: Any) -> Any:
+def load_macros(template: str, doc: Document, record: DocumentFacts, **more: Any) -> Any:
     """Load a template's macros, to be called as functions."""
     return _load_template(template).make_module(_build_variables(doc, record) | more)
 
 
-def open_questions(doc: Document, record: Record) -> list[str]:
+def list_open_questions(doc: Document, record: DocumentFacts) -> list[str]:
     """List the questions that people could not answer, then the model's own, each once."""
     unique: dict[str, str] = {}
     for question in (*record.open_questions, *doc.open_questions):
@@ -53,16 +53,16 @@ def _normalise_question(question: str) -> str:
     return re.sub(r"\W+", "", question.lower())
 
 
-def _build_variables(doc: Document, record: Record) -> dict[str, Any]:
+def _build_variables(doc: Document, record: DocumentFacts) -> dict[str, Any]:
     cited = {split_citation(text): text for citation in doc.citations for text in split_ranges(citation)}
-    commit = code(record.commit[:7])
+    commit = format_code(record.commit[:7])
     if record.repo and record.repo.web_url:
-        commit = f"[{commit}]({record.repo.commit_link(record.commit)})"
+        commit = f"[{commit}]({record.repo.build_commit_link(record.commit)})"
     return {
         "doc": doc,
         "record": record,
         "md": ModelText(record),
-        "questions": open_questions(doc, record),
+        "questions": list_open_questions(doc, record),
         "references": list(cited.values()),
         "commit": commit,
     }
@@ -83,5 +83,5 @@ def _build_environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": plain, "code": code, "moment": moment, "count": count}
+    environment.filters |= {"plain": escape_markdown, "code": format_code, "moment": format_time, "count": format_count}
     return environment

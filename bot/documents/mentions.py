@@ -27,21 +27,21 @@ def split_citation(text: str) -> tuple[str, int | None, int | None]:
     """Split `path`, `path:line`, `path:first-last` or a common variant into path, first line and last line."""
     text = text.strip().strip("`")
     if not (lines := _LINES.search(text)):
-        return plain_path(text), None, None
-    return plain_path(text[: lines.start()]), int(lines[1]), int(lines[2] or lines[1])
+        return normalise_path(text), None, None
+    return normalise_path(text[: lines.start()]), int(lines[1]), int(lines[2] or lines[1])
 
 
-def plain_path(path: str) -> str:
+def normalise_path(path: str) -> str:
     """Give a path its usual form: forward slashes, composed accents, and no backticks or `./`."""
     return unicodedata.normalize("NFC", path.strip("` ").replace("\\", "/").removeprefix("./").rstrip("/"))
 
 
-def without_code(text: str) -> str:
+def mask_code(text: str) -> str:
     """Replace each code block and code span with the word "code"."""
     return re.sub(CODE_SPAN, "code", _FENCE.sub("code", text))
 
 
-class Listing:
+class PathListing:
     """A tree's paths. Accents are compared in one form, since macOS commits them in another."""
 
     def __init__(self, files: Iterable[str]) -> None:
@@ -58,13 +58,13 @@ class Listing:
     def __contains__(self, path: str) -> bool:
         return path in self.files or path in self.folders
 
-    def ending_with(self, path: str) -> list[str]:
+    def find_ending_with(self, path: str) -> list[str]:
         """Find the files of which `path` is the whole path, or its last parts."""
         named = self._by_name.get(path.rpartition("/")[2], [])
         return [found for found in named if f"/{found}".endswith(f"/{path}")]
 
 
-def mentions(prose: str, listing: Listing) -> Iterator[str]:
+def find_mentioned_paths(prose: str, listing: PathListing) -> Iterator[str]:
     """Yield each piece of the prose that claims to be a path. Code blocks are examples, and claim nothing."""
     for piece in _PIECE.finditer(_FENCE.sub("\n", prose)):
         code = (piece["code"] or "").strip()
@@ -75,14 +75,14 @@ def mentions(prose: str, listing: Listing) -> Iterator[str]:
             yield word
 
 
-def _is_quoted_path(code: str, listing: Listing) -> bool:
+def _is_quoted_path(code: str, listing: PathListing) -> bool:
     path, _, _ = split_citation(code)
     if " " not in path:
         return _is_path(code, listing, quoted=True)
     return path in listing or (path.partition("/")[0] in listing.folders and _has_extension(path))
 
 
-def _is_split_path(word: str, prose: str, listing: Listing) -> bool:
+def _is_split_path(word: str, prose: str, listing: PathListing) -> bool:
     """Whether a word is only the end of a path with a space in it, such as "docs/user guide/intro.md"."""
     words_before = prose[: prose.find(word)].split()
     if not words_before or "/" not in words_before[-1]:
@@ -95,7 +95,7 @@ def _has_extension(path: str) -> bool:
     return bool(_SOURCE.search(path) or _OTHER.search(path))
 
 
-def _is_path(text: str, listing: Listing, *, quoted: bool) -> bool:
+def _is_path(text: str, listing: PathListing, *, quoted: bool) -> bool:
     """Whether a word is meant as a path, existing or not. `quoted` says that it stands in backticks."""
     path, first, _ = split_citation(text)
     if path in listing.files:

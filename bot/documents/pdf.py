@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bot.documents.converting import spans_of
+from bot.documents.converting import build_spans
 from bot.errors import Problem
-from bot.register.markups.markdown import markdown_parser
+from bot.register.markups.markdown import get_markdown_parser
 from bot.register.markups.markup import Span
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Pdf(NamedTuple):
     warning: str = ""
 
 
-def as_pdf(markdown: str, title: str) -> Pdf:
+def render_pdf(markdown: str, title: str) -> Pdf:
     """Render Markdown as a PDF. It is PDF/A, the format for archives, unless a character has no font."""
     try:
         import typst
@@ -35,7 +35,7 @@ def as_pdf(markdown: str, title: str) -> Pdf:
         raise Problem(_NOT_INSTALLED) from None
     from markdown_it.tree import SyntaxTreeNode
 
-    root = SyntaxTreeNode(markdown_parser(html=False).parse(markdown.encode(errors="replace").decode()))
+    root = SyntaxTreeNode(get_markdown_parser(html=False).parse(markdown.encode(errors="replace").decode()))
     inputs = {"document": json.dumps({"title": title, "blocks": _build_blocks(root)})}
     try:
         return Pdf(typst.compile(_TEMPLATE, sys_inputs=inputs, pdf_standards="a-2b"))
@@ -72,7 +72,7 @@ def _build_block(node: "SyntaxTreeNode") -> dict[str, Any]:
 
 
 def _build_line(node: "SyntaxTreeNode") -> list[dict[str, Any]]:
-    return [_build_span(span) for span in spans_of(node.children[0])]
+    return [_build_span(span) for span in build_spans(node.children[0])]
 
 
 def _build_span(span: Span) -> dict[str, Any]:

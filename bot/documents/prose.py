@@ -4,9 +4,9 @@ import re
 
 from bot.documents.citations import Citation
 from bot.documents.mentions import CODE_SPAN, URL, WORD, split_citation
-from bot.documents.record import Record
-from bot.register.markups.markdown import BLOCK_START, code_span, markdown_parser
-from bot.register.roles import role_of
+from bot.documents.record import DocumentFacts
+from bot.register.markups.markdown import BLOCK_START, get_markdown_parser, write_code_span
+from bot.register.roles import classify_heading
 
 _PIECE = re.compile(
     rf"(?P<escaped>\\[!-/:-@\[-`{{-~])|{CODE_SPAN}|(?P<link><https?://[^\s<>`]+>|\[[^\[\]<\n]{{1,300}}\]\([^\s()<`]*\)|{URL})"
@@ -25,21 +25,21 @@ _FROM_THE_LOG = ("status", "log", "approvers", "deciders", "unverified")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 
-def plain(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Escape what a person wrote, on one line. Only code spans and URLs keep their meaning."""
     line = _SPECIAL.sub(lambda match: f"\\{match[0]}" if match["mark"] else match[0], _flatten_text(text))
     return BLOCK_START.sub(r"\1\\", line)
 
 
-def code(text: str) -> str:
+def format_code(text: str) -> str:
     """Format a text as inline code, on one line."""
-    return code_span(_flatten_text(text))
+    return write_code_span(_flatten_text(text))
 
 
 class ModelText:
     """Makes the model's Markdown safe: citations are linked or marked, and no heading or HTML can pass for ours."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: DocumentFacts) -> None:
         self._record = record
         self._cited = {
             key: citation
@@ -51,7 +51,7 @@ class ModelText:
         """Format a cited path as a link, or mark it as unverified."""
         citation = self._cited.get(split_citation(text))
         if citation is None:
-            return code(text)
+            return format_code(text)
         return self._format_citation(citation, text)
 
     def format_line(self, text: str) -> str:
@@ -59,13 +59,13 @@ class ModelText:
         line = BLOCK_START.sub(r"\1\\", self._format_inline(_flatten_text(text)))
         if _is_contained(line, 7):
             return line
-        return plain(text)
+        return escape_markdown(text)
 
     def format_block(self, text: str, level: int = 2) -> str:
         """Make text safe to stand under a heading of `level`: its own headings go deeper, and its fences close."""
         text = _CONTROL.sub("", "\n".join(text.splitlines())).strip()
         lines = text.split("\n")
-        tokens = markdown_parser(html=False).parse(text)
+        tokens = get_markdown_parser(html=False).parse(text)
         parts: list[str] = []
         at = 0
         for index, token in enumerate(tokens):
@@ -86,12 +86,12 @@ class ModelText:
         # The parser has the last word: what the steps above left unsafe is shown as plain text.
         if _is_contained(block, level + 1):
             return block
-        return plain(text.replace("`", "'"))
+        return escape_markdown(text.replace("`", "'"))
 
     def _format_heading(self, name: str, level: int) -> str:
         """Write one of the model's headings. One that could pass for a fact from the log is attributed instead."""
-        if role_of(name) in _FROM_THE_LOG or re.match(r"\W*(?:decisions|status|approv)", name, re.IGNORECASE):
-            return f"\nThe agent wrote, under “{plain(name)}”:"
+        if classify_heading(name) in _FROM_THE_LOG or re.match(r"\W*(?:decisions|status|approv)", name, re.IGNORECASE):
+            return f"\nThe agent wrote, under “{escape_markdown(name)}”:"
         return f"{'#' * min(level, 6)} {self.format_line(name)}"
 
     def _format_inline(self, text: str) -> str:
@@ -109,11 +109,11 @@ class ModelText:
 
     def _format_citation(self, citation: Citation, text: str) -> str:
         if citation.problem:
-            return f"{code(text)} (unverified)"
+            return f"{format_code(text)} (unverified)"
         repo = self._record.repo
-        if repo and (url := repo.link(self._record.commit, citation.path, citation.first, citation.last)):
-            return f"[{code(text)}]({url})"
-        return code(text)
+        if repo and (url := repo.build_file_link(self._record.commit, citation.path, citation.first, citation.last)):
+            return f"[{format_code(text)}]({url})"
+        return format_code(text)
 
 
 def _flatten_text(text: str) -> str:
@@ -122,7 +122,7 @@ def _flatten_text(text: str) -> str:
 
 def _is_contained(text: str, level: int) -> bool:
     """Whether the text has no HTML, no image and no heading above `level`, and lets the next heading be one."""
-    tokens = markdown_parser(html=True).parse(f"{text}\n\n# next")
+    tokens = get_markdown_parser(html=True).parse(f"{text}\n\n# next")
     inner = [child for token in tokens[:-3] for child in (token, *(token.children or ()))]
     return tokens[-1].type == "heading_close" and not any(
         token.type in ("html_block", "html_inline", "image")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from bot.errors import Problem
-from bot.register.reading import Read, text_or_nothing
+from bot.register.reading import Read, read_text_or_empty
 from bot.repository.tree import Files
 
 
@@ -12,10 +12,10 @@ async def list_files(tree: Files | None) -> list[str]:
     """List a tree's paths. A session with no repository has none."""
     if tree is None:
         return []
-    return await tree.files()
+    return await tree.list_files()
 
 
-async def fetched(tree: Files | None, paths: Iterable[str]) -> Read:
+async def prefetch_files(tree: Files | None, paths: Iterable[str]) -> Read:
     """Fetch some files, and return a function that reads them without waiting."""
     contents: dict[str, bytes] = {}
     if tree is not None:
@@ -27,4 +27,4 @@ async def fetched(tree: Files | None, paths: Iterable[str]) -> Read:
 
 async def read_text(tree: Files | None, path: str) -> str:
     """Read a file's text. It is empty for a missing, binary or huge file: one odd file must not stop a document."""
-    return text_or_nothing(await fetched(tree, [path]), path)
+    return read_text_or_empty(await prefetch_files(tree, [path]), path)

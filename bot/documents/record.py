@@ -104,7 +104,7 @@ class Revision(_Frozen):
     text: str
 
 
-class Record(_Frozen):
+class DocumentFacts(_Frozen):
     """Who decided what, and when. People are given by their display names."""
 
     owner: str

@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 
-from bot.documents.filling import open_questions
-from bot.documents.kinds import kind_of
+from bot.documents.filling import list_open_questions
+from bot.documents.kinds import get_document_kind
 from bot.documents.placement import Placement, Rendered, Style
-from bot.documents.record import Record
+from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
 from bot.repository.tree import Files
-from bot.wording import count
+from bot.wording import format_count
 
 
-async def render(
+async def render_document(
     doc: Document,
-    record: Record,
+    record: DocumentFacts,
     tree: Files | None,
     folder_setting: str | None = None,
     style: Style = "full",
@@ -24,25 +24,25 @@ async def render(
 
     The numbers of the paths in `taken` are skipped. With `path`, the document goes exactly there.
     """
-    return await kind_of(doc).write(doc, record, tree, Placement(folder_setting, style, taken, path))
+    return await get_document_kind(doc).write(doc, record, tree, Placement(folder_setting, style, taken, path))
 
 
-def summary(doc: Document, record: Record) -> str:
+def summarise_document(doc: Document, record: DocumentFacts) -> str:
     """Count a draft's decisions, citations, failed checks and open questions, on one line."""
     report = record.report
     parts = []
     if record.decisions or not report.positions:
-        parts.append(count(len(record.decisions), "decision"))
+        parts.append(format_count(len(record.decisions), "decision"))
     if report.positions:
-        parts.append(count(len(report.positions), "position"))
+        parts.append(format_count(len(report.positions), "position"))
     if report.total:
-        parts.append(f"{report.checked} of {count(report.total, 'citation')} checked")
+        parts.append(f"{report.checked} of {format_count(report.total, 'citation')} checked")
     else:
         parts.append("no citations")
     if unverified := report.total - report.checked:
         parts.append(f"{unverified} unverified")
     if other_problems := set(report.problems) - {citation.problem for citation in report.citations}:
-        parts.append(count(len(other_problems), "failed check"))
-    if questions := open_questions(doc, record):
-        parts.append(count(len(questions), "open question"))
+        parts.append(format_count(len(other_problems), "failed check"))
+    if questions := list_open_questions(doc, record):
+        parts.append(format_count(len(questions), "open question"))
     return " · ".join(parts)

@@ -21,7 +21,7 @@ def _parse_if_json(value: Any) -> Any:
     return value
 
 
-def as_list(value: Any) -> list[Any]:
+def coerce_list(value: Any) -> list[Any]:
     """Read a list that may have come as JSON text, as bullets or as a single item."""
     value = _parse_if_json(value)
     if isinstance(value, str) and _BULLET.match(value.strip()):
@@ -31,9 +31,9 @@ def as_list(value: Any) -> list[Any]:
     return [item for item in value if item is not None and str(item).strip()]
 
 
-def as_names(value: Any) -> list[Any]:
+def coerce_names(value: Any) -> list[Any]:
     """Read paths or ids, which may come as one string with commas."""
-    items = as_list(value)
+    items = coerce_list(value)
     if isinstance(_parse_if_json(value), str):
         items = [part for item in items for part in re.split(r",(?!\s*\d)|\n", item) if part.strip()]
     return [_format_citation(item) for item in items]
@@ -63,7 +63,7 @@ def _coerce_text(value: Any) -> Any:
     return value
 
 
-def requirement_id(text: str) -> str:
+def normalise_requirement_id(text: str) -> str:
     """Give an id its usual form: `fr1`, `FR 01` and `1` are all `FR-1`."""
     match = re.fullmatch(r"([A-Za-z]*)[-_ ]?(\d{1,6})", text.strip())
     if match is None:
@@ -73,9 +73,9 @@ def requirement_id(text: str) -> str:
 
 Text = Annotated[str, BeforeValidator(_coerce_text)]
 Title = Annotated[Text, AfterValidator(lambda title: " ".join(title.lstrip("# ").split()))]
-Texts = Annotated[list[Text], BeforeValidator(as_list)]
-Paths = Annotated[list[Annotated[str, AfterValidator(lambda path: path.strip("` "))]], BeforeValidator(as_names)]
-RequirementId = Annotated[str, AfterValidator(requirement_id)]
+Texts = Annotated[list[Text], BeforeValidator(coerce_list)]
+Paths = Annotated[list[Annotated[str, AfterValidator(lambda path: path.strip("` "))]], BeforeValidator(coerce_names)]
+RequirementId = Annotated[str, AfterValidator(normalise_requirement_id)]
 
 CITATIONS = (
     "The code that the document relies on, each as `path`, `path:line` or `path:first-last` from the repository's "

@@ -25,7 +25,7 @@ LateAnswers = Annotated[
 ]
 
 
-def settle_late(session: Session, answers: Sequence[LateAnswer]) -> bool:
+def record_late_answers(session: Session, answers: Sequence[LateAnswer]) -> bool:
     """Record each late answer to a question that was left open as its author's decision.
 
     Returns True if one of them was the reply under the current question, which that reply therefore does not answer.
@@ -45,7 +45,7 @@ def settle_late(session: Session, answers: Sequence[LateAnswer]) -> bool:
         except Problem as problem:
             raise Refused(f"An item of `settles` cannot be used: {problem}.") from None
         session.emit(ev.AnswerChanged(request_id=asking.request.id, person=message.person, answer=words))
-        session.also(memory.forget_decision, session.id)
+        session.on_commit(memory.forget_decision, session.id)
         replies = [other.suggestion.text for other in asks.open.values() if other.suggestion]
         if words in [" ".join(reply.split()) for reply in replies]:
             took_the_reply = True

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.documents.adr.content import Position
 from bot.documents.record import CheckedPosition
 from bot.errors import Problem
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage.values import Quotable
 
 MAX_QUOTATION_CHARACTERS = 600
@@ -59,7 +59,9 @@ def check_positions(
         checked = CheckedPosition(
             user=message.person.id,
             who=message.person.name,
-            stance=one_line(re.sub('["“”]', "", position.stance), 120).rstrip("."),  # It must not pass for their words.
+            stance=clip_to_line(re.sub('["“”]', "", position.stance), 120).rstrip(
+                "."
+            ),  # It must not pass for their words.
             quotation=words,
             url=message.url,
         )

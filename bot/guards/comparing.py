@@ -38,7 +38,7 @@ class Renames:
                 index[line].append((path, len(lines)))
         return index
 
-    def origin(self, path: str) -> str:
+    def find_old_path(self, path: str) -> str:
         """Find the path that a file had before the change."""
         if path in self._before.paths or not self.deleted:
             return path
@@ -67,7 +67,7 @@ def _read_distinct_lines(version: FileSet, path: str) -> set[bytes]:
     return lines or {os.fsencode(path.rpartition("/")[2])}
 
 
-def brought_in(before: list[Hit], after: list[Hit], was_in_scope: Collection[str], renames: Renames) -> list[Hit]:
+def find_new_matches(before: list[Hit], after: list[Hit], was_in_scope: Collection[str], renames: Renames) -> list[Hit]:
     """Find the new matches that are not waived.
 
     One that comes from outside the scope is new, unless its whole file moved.
@@ -75,7 +75,7 @@ def brought_in(before: list[Hit], after: list[Hit], was_in_scope: Collection[str
     if not before:
         return sorted(hit for hit in after if not hit.waived)
     pairing = _Pairing(before, after)
-    origins = {hit.path: renames.origin(hit.path) for hit in after}
+    origins = {hit.path: renames.find_old_path(hit.path) for hit in after}
 
     def pair_in_same_file(key: Key, *, similar: bool = False) -> None:
         pairing.remove_pairs(

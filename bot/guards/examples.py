@@ -2,10 +2,10 @@
 
 from bot.guards.guard import BadGuard, Guard, SyntaxRule
 from bot.guards.matching import Matches, SourceText
-from bot.guards.scope import PathIndex, in_scope
-from bot.repository.reading.ast_grep import ENDINGS
+from bot.guards.scope import PathIndex, is_in_scope
+from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs
-from bot.wording import either, one_line
+from bot.wording import clip_to_line, join_with_or
 
 
 class Examples:
@@ -25,7 +25,7 @@ class Examples:
     def sources(self) -> list[SourceText]:
         return [*self._breaks, *self._fine]
 
-    def confirm(self, found: Matches) -> None:
+    def check_results(self, found: Matches) -> None:
         """Raise BadGuard for the first example that does not come out as the guard says."""
         for source in self._breaks:
             if not self._is_reported(source, found):
@@ -35,15 +35,15 @@ class Examples:
                 raise self._build_failure(source, "should be fine, and breaks it")
 
     def _is_reported(self, source: SourceText, found: Matches) -> bool:
-        if isinstance(self._guard.matcher, Globs) and not in_scope(self._guard, source.path):
+        if isinstance(self._guard.matcher, Globs) and not is_in_scope(self._guard, source.path):
             return False
-        return any(not hit.waived for hit in found.in_all(self._guard, [source]))
+        return any(not hit.waived for hit in found.list_hits(self._guard, [source]))
 
     def _build_failure(self, source: SourceText, what: str) -> BadGuard:
         where = ""
         if isinstance(self._guard.matcher, SyntaxRule):
             where = f" in a {source.path.removeprefix('example')} file"
-        return BadGuard(self._guard.path, f"its example `{one_line(source.text, 200)}` {what}{where}.")
+        return BadGuard(self._guard.path, f"its example `{clip_to_line(source.text, 200)}` {what}{where}.")
 
 
 def _find_endings_in_scope(guard: Guard, listing: PathIndex) -> list[str]:
@@ -51,9 +51,9 @@ def _find_endings_in_scope(guard: Guard, listing: PathIndex) -> list[str]:
     choices: list[tuple[str, ...]] = [("",)]
     kind = "file"
     if isinstance(guard.matcher, SyntaxRule):
-        choices = [ENDINGS[grammar] for grammar in guard.matcher.grammars]
-        kind = f"{either(guard.matcher.grammars)} file"
-    in_use = [endings[0] for endings in choices if next(listing.in_scope_of(guard, endings), None)]
+        choices = [ENDINGS_BY_GRAMMAR[grammar] for grammar in guard.matcher.grammars]
+        kind = f"{join_with_or(guard.matcher.grammars)} file"
+    in_use = [endings[0] for endings in choices if next(listing.find_paths_in_scope(guard, endings), None)]
     if in_use:
         return in_use
     advice = "Check `include` and `exclude`."

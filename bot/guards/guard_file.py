@@ -7,11 +7,11 @@ from typing import Any, cast
 
 from bot.errors import Problem
 from bot.guards.guard import FOLDER, KEYS, SYNTAX_KEYS, BadGuard, Guard, Level, SyntaxRule
-from bot.repository.reading.ast_grep import ENDINGS
+from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs, Regex
 from bot.repository.reading.versions import FileSet
 from bot.repository.tree import clean_path
-from bot.wording import either
+from bot.wording import join_with_or
 
 MAX_GUARDS = 500
 MAX_EXAMPLES = 50
@@ -22,7 +22,7 @@ _LANGUAGE_ALIASES |= {"c#": "csharp", "golang": "go", "rs": "rust", "sh": "bash"
 _BARE_WORD = re.compile(r"(\(\?i\))?(\\b)?\w+(\\b)?")
 
 
-def guard_paths(version: FileSet) -> list[str]:
+def find_guard_paths(version: FileSet) -> list[str]:
     """List a version's guard files. Raises BadGuard if there are too many."""
     found = sorted(path for path in version.paths if path.startswith(_PREFIX) and _is_yaml(path) and version.has(path))
     if len(found) > MAX_GUARDS:
@@ -34,7 +34,7 @@ def _is_yaml(path: str) -> bool:
     return path.lower().endswith((".yml", ".yaml"))
 
 
-def name_of(path: str) -> str:
+def get_guard_name(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 
 
@@ -61,7 +61,7 @@ def _build_guard(path: str, fields: Mapping[str, Any]) -> Guard:
     if not isinstance(examples, dict) or not set(examples) <= {"breaks", "fine"}:
         raise ValueError("`examples` must have `breaks` and `fine`, and nothing else")
     guard = Guard(
-        name=name_of(path),
+        name=get_guard_name(path),
         path=path,
         record=clean_path(_read_text(fields, "record").replace("\\", "/").lstrip("/")),
         message=" ".join(_read_text(fields, "message").split()),
@@ -112,8 +112,10 @@ def _read_grammars(fields: Mapping[str, Any]) -> tuple[str, ...]:
     grammars = []
     for written in _read_texts(fields, "language"):
         language = _LANGUAGE_ALIASES.get(written.strip().lower(), written.strip().lower())
-        if language not in ENDINGS:
-            raise ValueError(f"there is no grammar for `{written}`. Use `regex`, or one of {either(ENDINGS)}")
+        if language not in ENDINGS_BY_GRAMMAR:
+            raise ValueError(
+                f"there is no grammar for `{written}`. Use `regex`, or one of {join_with_or(ENDINGS_BY_GRAMMAR)}"
+            )
         grammars.append(language)
     if not grammars:
         raise ValueError("`rule` needs a `language`")

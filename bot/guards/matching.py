@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.guards.guard import BadGuard, Guard, Hit, NeighbouringLines, SyntaxRule
-from bot.guards.scope import grammar_for
+from bot.guards.scope import find_grammar
 from bot.guards.waivers import is_waived
 from bot.repository.reading import ast_grep
 from bot.repository.reading.patterns import Globs, Regex
@@ -34,7 +34,7 @@ class SourceText:
         return self.text.replace("\r\n", "\n").split("\n")
 
 
-Work = Mapping[Guard, Sequence[SourceText]]
+TextsByGuard = Mapping[Guard, Sequence[SourceText]]
 """The texts that each guard is to be run on."""
 
 
@@ -45,18 +45,18 @@ class Matches:
         self.hits: defaultdict[tuple[Guard, SourceText], list[Hit]] = defaultdict(list)
         self.failures: dict[Guard, BadGuard] = {}
 
-    def in_all(self, guard: Guard, sources: Sequence[SourceText]) -> list[Hit]:
+    def list_hits(self, guard: Guard, sources: Sequence[SourceText]) -> list[Hit]:
         """List what a guard matched in these texts, in order."""
         return [hit for source in sources for hit in sorted(self.hits.get((guard, source), ()))]
 
 
-def find(work: Work) -> Matches:
+def find_matches(work: TextsByGuard) -> Matches:
     """Run each guard on its texts, with whichever matcher it has."""
     found = Matches()
     for guard, sources in work.items():
         if isinstance(guard.matcher, Globs):
             for source in sources:
-                if guard.matcher.match(source.path):
+                if guard.matcher.matches_path(source.path):
                     found.hits[guard, source].append(Hit(source.path, 1))
         elif isinstance(guard.matcher, Regex):
             _find_regex_matches(guard, guard.matcher, sources, found)
@@ -76,7 +76,7 @@ def _find_regex_matches(guard: Guard, regex: Regex, sources: Sequence[SourceText
     deadline = time.monotonic() + seconds
     for source in sources:
         for number, line in enumerate(source.lines):
-            if (text := regex.find(line)) is not None:
+            if (text := regex.find_match(line)) is not None:
                 found.hits[guard, source].append(_build_hit(guard, source, number, number, text))
             if time.monotonic() > deadline:
                 cause = f"its `regex` was stopped, since it takes more than {seconds:.0f} seconds."
@@ -84,7 +84,7 @@ def _find_regex_matches(guard: Guard, regex: Regex, sources: Sequence[SourceText
                 return
 
 
-def _find_syntax_matches(work: Work, found: Matches) -> None:
+def _find_syntax_matches(work: TextsByGuard, found: Matches) -> None:
     """Run the syntax rules, and add their matches and failures to `found`.
 
     ast-grep does not say which rule made it fail, so after a failure each half of the guards is run by itself.
@@ -108,7 +108,7 @@ def _find_syntax_matches(work: Work, found: Matches) -> None:
         found.hits[guard, source].append(hit)
 
 
-def _scan_with_ast_grep(work: Work) -> Iterator[tuple[Guard, SourceText, Hit]]:
+def _scan_with_ast_grep(work: TextsByGuard) -> Iterator[tuple[Guard, SourceText, Hit]]:
     """Write the texts and the rules to a temporary folder, run ast-grep on it once, and yield each match."""
     guards = list(work)
     rules = []
@@ -119,8 +119,8 @@ def _scan_with_ast_grep(work: Work) -> Iterator[tuple[Guard, SourceText, Hit]]:
         for grammar in guard.matcher.grammars:
             rules.append({**guard.matcher.config, "id": f"{number}-{grammar}", "language": grammar})
         for source in work[guard]:
-            if found := grammar_for(guard.matcher, source.path):
-                name = names.setdefault((source, found), f"files/{len(names)}{ast_grep.ENDINGS[found][0]}")
+            if found := find_grammar(guard.matcher, source.path):
+                name = names.setdefault((source, found), f"files/{len(names)}{ast_grep.ENDINGS_BY_GRAMMAR[found][0]}")
                 wanted[f"{number}-{found}", name] = guard, source
     with tempfile.TemporaryDirectory(prefix="codeplot-check-") as scratch:
         folder = Path(scratch)
@@ -132,7 +132,9 @@ def _scan_with_ast_grep(work: Work) -> Iterator[tuple[Guard, SourceText, Hit]]:
         documents = (json.dumps(rule, default=str, skipkeys=True, ensure_ascii=False) for rule in rules)
         (folder / "rules.yml").write_bytes("\n---\n".join(documents).encode(errors="replace"))
         arguments = ["--rule", "rules.yml", "--json=stream", "--no-ignore=parent", "--no-ignore=global", "files"]
-        output = ast_grep.run(folder, "scan", *arguments, seconds=_compute_time_limit([source for source, _ in names]))
+        output = ast_grep.run_command(
+            folder, "scan", *arguments, seconds=_compute_time_limit([source for source, _ in names])
+        )
     for row in filter(None, output.split("\n")):
         match = json.loads(row)
         if pair := wanted.get((match["ruleId"], match["file"])):

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from bot.guards.check import Breach, CheckReport
 from bot.guards.guard import FOLDER, Hit
-from bot.register.register import full_name
-from bot.repository.tree import printable
-from bot.wording import count
+from bot.register.register import format_full_name
+from bot.repository.tree import decode_path
+from bot.wording import format_count
 
 Json = dict[str, Any]
 
@@ -16,49 +16,49 @@ Json = dict[str, Any]
 def _list_findings(report: CheckReport, every_match: bool) -> Iterator[tuple[Breach, Hit, str]]:
     """Yield each finding with its message. A guard with too many matches gives one, unless `every_match`."""
     for breach in report.breaches:
-        if breach.is_sweeping and not every_match:
+        if breach.has_too_many_matches and not every_match:
             yield breach, breach.hits[0], breach.notice
         else:
             yield from ((breach, hit, breach.guard.message) for hit in breach.hits)
 
 
-def as_text(report: CheckReport, *, every_match: bool = False) -> str:
+def format_text_report(report: CheckReport, *, every_match: bool = False) -> str:
     """Format a report for the terminal: two lines for each finding, then a count and hints."""
     lines = []
     for breach, hit, message in _list_findings(report, every_match):
-        lines.append(f"{printable(hit.path)}:{hit.line}: {breach.guard.level}: {message} [{breach.guard.name}]")
-        lines.append(f"    {full_name(breach.record)} ({breach.record.path})")
+        lines.append(f"{decode_path(hit.path)}:{hit.line}: {breach.guard.level}: {message} [{breach.guard.name}]")
+        lines.append(f"    {format_full_name(breach.record)} ({breach.record.path})")
     if not (report.checked or report.notes or report.failures):
         return f"There are no guards in {FOLDER}."
     matches = sum(len(breach.hits) for breach in report.breaches)
     found = "no breach"
     if matches:
-        found = count(matches, "finding")
-    lines.append(f"{count(len(report.checked), 'guard')} checked: {found}.")
-    if not every_match and any(breach.is_sweeping for breach in report.breaches):
+        found = format_count(matches, "finding")
+    lines.append(f"{format_count(len(report.checked), 'guard')} checked: {found}.")
+    if not every_match and any(breach.has_too_many_matches for breach in report.breaches):
         lines.append("To list every match, add --all.")
     if any(hit.text for breach in report.breaches for hit in breach.hits):
         lines.append("To waive one, put a comment on or above its line: codeplot: allow NAME because REASON")
     return "\n".join(lines)
 
 
-def as_json(report: CheckReport, *, every_match: bool = False) -> list[Json]:
+def build_json_report(report: CheckReport, *, every_match: bool = False) -> list[Json]:
     """Build one JSON object for each finding."""
     return [
         {
             "guard": breach.guard.name,
             "record": breach.record.path,
             "level": breach.guard.level,
-            "path": printable(hit.path),
+            "path": decode_path(hit.path),
             "line": hit.line,
             "message": message,
-            "title": full_name(breach.record),
+            "title": format_full_name(breach.record),
         }
         for breach, hit, message in _list_findings(report, every_match)
     ]
 
 
-def as_sarif(report: CheckReport, *, every_match: bool = False) -> Json:
+def build_sarif_report(report: CheckReport, *, every_match: bool = False) -> Json:
     """Build a SARIF 2.1.0 log, the format that code-scanning services take."""
     rules = [
         {
@@ -73,7 +73,7 @@ def as_sarif(report: CheckReport, *, every_match: bool = False) -> Json:
         {
             "ruleId": breach.guard.name,
             "level": breach.guard.level,
-            "message": _build_sarif_message(f"{message} See {full_name(breach.record)} ({breach.record.path})."),
+            "message": _build_sarif_message(f"{message} See {format_full_name(breach.record)} ({breach.record.path})."),
             "locations": [_build_sarif_location(hit.path, hit.line)],
         }
         for breach, hit, message in _list_findings(report, every_match)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bot.decoding import decode
-from bot.guards.comparing import Renames, brought_in
+from bot.guards.comparing import Renames, find_new_matches
 from bot.guards.examples import Examples
 from bot.guards.guard import BadGuard, Guard, Hit
-from bot.guards.matching import SourceText, find
-from bot.guards.scope import PathIndex, in_scope, says_it_is_generated
+from bot.guards.matching import SourceText, find_matches
+from bot.guards.scope import PathIndex, has_generated_mark, is_in_scope
 from bot.repository.reading.patterns import Globs
 from bot.repository.reading.versions import Change, FileSet
 
@@ -37,7 +37,7 @@ class _SourceReader:
         if isinstance(guard.matcher, Globs):
             return [SourceText(path, "") for path in paths]
         sources = filter(None, map(self._read_source, paths))
-        return [source for source in sources if guard.all_files or not says_it_is_generated(source.text)]
+        return [source for source in sources if guard.all_files or not has_generated_mark(source.text)]
 
     def _read_source(self, path: str) -> SourceText | None:
         if path not in self._read:
@@ -73,26 +73,26 @@ def run_guards(guards: Sequence[Guard], version: FileSet, change: Change, *, pro
     after = {}
     in_scope_before = {}
     for guard in guards:
-        after[guard] = new_sources.read_for_guard(guard, (path for path in change.touched if in_scope(guard, path)))
-        in_scope_before[guard] = {path for path in change.before.paths if after[guard] and in_scope(guard, path)}
-        origins = {renames.origin(source.path) for source in after[guard]}.intersection(change.before.paths)
+        after[guard] = new_sources.read_for_guard(guard, (path for path in change.touched if is_in_scope(guard, path)))
+        in_scope_before[guard] = {path for path in change.before.paths if after[guard] and is_in_scope(guard, path)}
+        origins = {renames.find_old_path(source.path) for source in after[guard]}.intersection(change.before.paths)
         before[guard] = old_sources.read_for_guard(guard, sorted(in_scope_before[guard] | origins))
     outcome.unread = new_sources.unread
 
     work = {guard: [*before[guard], *after[guard]] for guard in guards}
     for guard, its_examples in examples.items():
         work[guard] += its_examples.sources
-    found = find(work)
+    found = find_matches(work)
     for guard in guards:
         try:
             if guard in found.failures:
                 raise found.failures[guard]
             if prove:
-                examples[guard].confirm(found)
+                examples[guard].check_results(found)
         except BadGuard as failure:
             outcome.failures.append(failure)
             continue
-        old = found.in_all(guard, before[guard])
-        new = found.in_all(guard, after[guard])
-        outcome.new[guard] = brought_in(old, new, in_scope_before[guard], renames)
+        old = found.list_hits(guard, before[guard])
+        new = found.list_hits(guard, after[guard])
+        outcome.new[guard] = find_new_matches(old, new, in_scope_before[guard], renames)
     return outcome

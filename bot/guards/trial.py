@@ -6,11 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.guards.check import CheckReport, check_with
+from bot.guards.check import CheckReport, check_against_guards
 from bot.guards.guard import BadGuard, Guard, Hit
 from bot.guards.running import run_guards
-from bot.guards.scope import in_scope
-from bot.repository.reading.versions import LocalGit, change_between, committed, everything_in, opened
+from bot.guards.scope import is_in_scope
+from bot.repository.reading.versions import (
+    LocalGit,
+    compare_commits,
+    list_committed_files,
+    open_local_git,
+    treat_all_as_added,
+)
 
 REPLAYED_COMMITS = 100
 _REPLAY_SECONDS = 30
@@ -44,12 +50,12 @@ class Trial:
 
 def try_guards(folder: Path, commit: str, guards: Sequence[Guard]) -> Trial:
     """Run guards on all the files of a commit, then on each recent commit until the time is up."""
-    with opened(folder) as git:
-        version = committed(git, commit)
-        report = check_with(guards, version, everything_in(git, version), CheckReport())
+    with open_local_git(folder) as git:
+        version = list_committed_files(git, commit)
+        report = check_against_guards(guards, version, treat_all_as_added(git, version), CheckReport())
         today = {breach.guard: breach.hits for breach in report.breaches}
         proofs = {
-            guard: Proof(guard, [path for path in version.paths if in_scope(guard, path)], today.get(guard, []))
+            guard: Proof(guard, [path for path in version.paths if is_in_scope(guard, path)], today.get(guard, []))
             for guard in report.checked
         }
         failed = {failure.path for failure in report.failures}
@@ -57,7 +63,7 @@ def try_guards(folder: Path, commit: str, guards: Sequence[Guard]) -> Trial:
         failures = [*report.failures, *(BadGuard(guard.path, "its record is not in force.") for guard in skipped)]
         trial = Trial(list(proofs.values()), failures)
         deadline = time.monotonic() + _REPLAY_SECONDS
-        for past, new in replay(git, recent_commits(git, commit, REPLAYED_COMMITS), list(proofs)):
+        for past, new in replay_commits(git, list_recent_commits(git, commit, REPLAYED_COMMITS), list(proofs)):
             trial.replayed += 1
             for guard, hits in new.items():
                 proofs[guard].would_have_reported.append((past, hits))
@@ -66,23 +72,25 @@ def try_guards(folder: Path, commit: str, guards: Sequence[Guard]) -> Trial:
         return trial
 
 
-def recent_commits(git: LocalGit, tip: str, count: int) -> list[PastCommit]:
+def list_recent_commits(git: LocalGit, tip: str, count: int) -> list[PastCommit]:
     """List the newest commits of a branch itself, so that a merge is one change. The very first is left out."""
-    listed = git.ask("log", "--first-parent", f"--max-count={count}", "--format=%H%x00%P%x00%s", tip, "--") or ""
+    listed = (
+        git.try_command("log", "--first-parent", f"--max-count={count}", "--format=%H%x00%P%x00%s", tip, "--") or ""
+    )
     rows = (row.split("\0") for row in listed.split("\n") if row.count("\0") == 2)
     return [PastCommit(commit, parents.split()[0], subject) for commit, parents, subject in rows if parents]
 
 
-def replay(
+def replay_commits(
     git: LocalGit, commits: Sequence[PastCommit], guards: Sequence[Guard]
 ) -> Iterator[tuple[PastCommit, dict[Guard, list[Hit]]]]:
     """Yield each commit with what the guards would have reported for it."""
     if not guards:
         return
     for past in commits:
-        change = change_between(git, past.parent, past.id)
-        concerned = [guard for guard in guards if any(in_scope(guard, path) for path in change.touched)]
+        change = compare_commits(git, past.parent, past.id)
+        concerned = [guard for guard in guards if any(is_in_scope(guard, path) for path in change.touched)]
         new = {}
         if concerned:
-            new = run_guards(concerned, committed(git, past.id), change, prove=False).new
+            new = run_guards(concerned, list_committed_files(git, past.id), change, prove=False).new
         yield past, {guard: hits for guard, hits in new.items() if hits}

@@ -8,11 +8,11 @@ from bot.repository.reading.versions import (
     FileSet,
     LocalGit,
     WorkingFiles,
-    change_of,
-    everything_in,
-    opened,
-    root_of,
-    staged,
+    list_staged_files,
+    open_local_git,
+    read_change,
+    require_work_tree_root,
+    treat_all_as_added,
 )
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
     """Check the whole work tree that holds a folder: what is new since the merge base or, with no base, all of it."""
     if base == "":
         raise Problem("`--base` is empty. Give a branch or a commit, or leave it out to report every match.")
-    with opened(root_of(folder)) as git:
+    with open_local_git(require_work_tree_root(folder)) as git:
         version: FileSet
         if only_staged:
-            version = staged(git)
+            version = list_staged_files(git)
             diff_option = "--cached"
         else:
             version = WorkingFiles(git)
@@ -34,17 +34,17 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
         comparing = None
         if base and (start := _find_merge_base(git, base)):
             git.switch_off_filters()
-            comparing = git.start("diff-index", "-z", diff_option, start)
+            comparing = git.start_command("diff-index", "-z", diff_option, start)
         # The matchers are loaded while git walks the tree, which takes about as long.
-        from bot.guards.check import check
+        from bot.guards.check import check_change
 
         if comparing is None:
-            change = everything_in(git, version)
+            change = treat_all_as_added(git, version)
         else:
-            change = change_of(git, comparing)
+            change = read_change(git, comparing)
             if isinstance(version, WorkingFiles):
                 change.touched.extend(version.untracked)
-        report = check(version, change)
+        report = check_change(version, change)
         if isinstance(version, WorkingFiles):
             report.notes += _describe_ignored_guards(git.folder, version)
         return report
@@ -62,19 +62,19 @@ def _describe_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
 
 def _find_merge_base(git: LocalGit, base: str) -> str | None:
     """Find the merge base of `base` and HEAD: None before the first commit. Raises Problem, with what to fetch."""
-    if found := git.ask("merge-base", "--end-of-options", base, "HEAD"):
+    if found := git.try_command("merge-base", "--end-of-options", base, "HEAD"):
         return found
     if base == "HEAD":
         return None
     advice = ""
-    if git.ask("rev-parse", "--is-shallow-repository") == "true":
+    if git.try_command("rev-parse", "--is-shallow-repository") == "true":
         advice = (
             " This clone is shallow. Run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`."
         )
-    if git.commit(base):
+    if git.find_commit(base):
         raise Problem(f"`{base}` and HEAD have no commit in common here.{advice}")
     cause = f"`{base}` names no commit in this clone."
-    if git.commit(f"origin/{base}"):
+    if git.find_commit(f"origin/{base}"):
         raise Problem(f"{cause} Use `--base origin/{base}`.")
     if "~" not in base and "^" not in base:
         branch = base.removeprefix("origin/")

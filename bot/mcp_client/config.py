@@ -50,7 +50,7 @@ class ServerConfig:
         return {value for value in found if len(value) >= MIN_SECRET_CHARACTERS}
 
 
-def read_config(path: Path | str, environ: Mapping[str, str] = os.environ) -> dict[str, ServerConfig]:
+def read_mcp_config(path: Path | str, environ: Mapping[str, str] = os.environ) -> dict[str, ServerConfig]:
     """Read the servers that are not disabled, by name."""
     document = _load_json(Path(path))
     servers = None

@@ -48,7 +48,7 @@ class McpConnection:
                 raise Problem(outcome)
             return outcome
 
-    async def call(self, tool: str, arguments: dict[str, Any], timeout: float) -> "CallToolResult":
+    async def call_tool(self, tool: str, arguments: dict[str, Any], timeout: float) -> "CallToolResult":
         client = await self.open()
         self._calls += 1
         try:
@@ -64,7 +64,7 @@ class McpConnection:
             await asyncio.wait([self._holder])
             self._holder = None
 
-    def explain(self, error: BaseException) -> str:
+    def describe_error(self, error: BaseException) -> str:
         """Describe an error in one line, without the configuration's secrets."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
@@ -98,7 +98,7 @@ class McpConnection:
                     await self._closing.wait()
             except Exception as error:
                 if not ready.done():
-                    ready.set_result(self.explain(error) + self._refusal + self._read_last_error_line(stderr))
+                    ready.set_result(self.describe_error(error) + self._refusal + self._read_last_error_line(stderr))
             finally:
                 self._client = None
 

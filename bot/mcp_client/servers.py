@@ -61,7 +61,7 @@ class McpServers:
     async def close(self) -> None:
         await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+    async def call_tool(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
         """Call a tool by the name that the model knows. Returns the result as text, and whether it is an error."""
         if name not in self._routes:
             return f"There is no tool named {name}.", True
@@ -69,14 +69,14 @@ class McpServers:
         connection = self._connections[server]
         arguments = {self._real_properties[name].get(key, key): value for key, value in arguments.items()}
         try:
-            result = await connection.call(tool, arguments, self._call_timeout)
+            result = await connection.call_tool(tool, arguments, self._call_timeout)
         except Problem as problem:
             self.failures[server] = str(problem)
             return f"The MCP server {server} is not available: {problem}. Nothing was run.", True
         except TimeoutError:
             return f"{name} did not answer within {self._call_timeout:g} seconds. Its outcome is unknown.", True
         except Exception as error:
-            return f"{name} failed: {connection.explain(error)}. Its outcome is unknown.", True
+            return f"{name} failed: {connection.describe_error(error)}. Its outcome is unknown.", True
         self.failures.pop(server, None)
         return _format_result(result), bool(result.is_error)
 

@@ -15,11 +15,11 @@ from bot.errors import Problem
 from bot.guards import reports
 from bot.guards.check import read_guards
 from bot.guards.guard import Guard
-from bot.guards.scope import in_scope
+from bot.guards.scope import is_in_scope
 from bot.guards.working_tree import check_folder
 from bot.register.entry import RecordEntry
 from bot.register.local import LocalRepository
-from bot.register.register import Register, as_json
+from bot.register.register import Register, build_record_json
 from bot.repository.reading.patterns import Globs
 from bot.repository.tree import clean_path
 
@@ -45,7 +45,7 @@ class Tools:
 
     def list_decisions(self, status: str | None = None, page: Annotated[int, Field(ge=1)] = 1) -> Json:
         """List the decision records, 200 to a page, or those of one status such as `accepted` or `rejected`."""
-        entries = self._read_register().listed(status=status)
+        entries = self._read_register().list_records(status=status)
         shown = entries[(page - 1) * RECORDS_PER_PAGE : page * RECORDS_PER_PAGE]
         return {"total": len(entries), "page": page, "decisions": [_summarize_record(entry) for entry in shown]}
 
@@ -54,27 +54,27 @@ class Tools:
         return {
             "decisions": [
                 _summarize_record(entry) | {"gist": entry.gist}
-                for entry in self._read_register().listed(query)[:MAX_FOUND_RECORDS]
+                for entry in self._read_register().list_records(query)[:MAX_FOUND_RECORDS]
             ]
         }
 
     def read_decision(self, id: str | int) -> Json:
         """Read one record whole, by its number or its path."""
         register = self._read_register()
-        entry = register.find(str(id))
-        return as_json(entry) | {"in_force": entry.in_force, "text": register.text(entry)}
+        entry = register.find_record(str(id))
+        return build_record_json(entry) | {"in_force": entry.in_force, "text": register.read_text(entry)}
 
     def decisions_for(self, path: str) -> Json:
         """The records in force that cite or guard a file or folder, and the guards on it. The file may be new."""
-        place = LocalRepository.named(self._repo)
+        place = LocalRepository.locate(self._repo)
         if os.path.isabs(path) and Path(path).resolve().is_relative_to(place.folder):
             path = str(Path(path).resolve().relative_to(place.folder))
         path = clean_path(path)
-        with place.files() as version:
-            register = Register.of(version)
+        with place.open_files() as version:
+            register = Register.read(version)
             guards, failures = read_guards(version)
             files = [path, *(file for file in version.paths if not path or file.startswith(f"{path}/"))]
-        entries = {entry.path: entry for entry in register.citing(path) if entry.in_force}
+        entries = {entry.path: entry for entry in register.find_records_citing(path) if entry.in_force}
         applying = []
         for guard in guards:
             record = register.by_path.get(guard.record)
@@ -92,20 +92,20 @@ class Tools:
 
     def check_changes(self, base: str | None = None) -> Json:
         """Check the working tree against the guards. Reports what is new since `base`, by default HEAD."""
-        place = LocalRepository.named(self._repo)
+        place = LocalRepository.locate(self._repo)
         if place.commit is not None:
             raise Problem("This server reads a remote repository, which has no working tree to check.")
         report = check_folder(place.folder, base or "HEAD")
         return {
-            "breaches": reports.as_json(report),
+            "breaches": reports.build_json_report(report),
             "guards_checked": len(report.checked),
             "bad_guards": [str(failure) for failure in report.failures],
             "notes": report.notes,
         }
 
     def _read_register(self) -> Register:
-        with LocalRepository.named(self._repo).files() as version:
-            return Register.of(version)
+        with LocalRepository.locate(self._repo).open_files() as version:
+            return Register.read(version)
 
 
 def serve(repo: str | None) -> None:
@@ -143,12 +143,12 @@ def _wrap_problems(tool: Callable[P, T]) -> Callable[P, T]:
 
 def _is_guarded(guard: Guard, path: str) -> bool:
     """Return whether a guard applies to a file. One that forbids paths applies only to those paths."""
-    if isinstance(guard.matcher, Globs) and not guard.matcher.match(path):
+    if isinstance(guard.matcher, Globs) and not guard.matcher.matches_path(path):
         return False
-    return in_scope(guard, path)
+    return is_in_scope(guard, path)
 
 
 def _summarize_record(entry: RecordEntry) -> Json:
-    whole = as_json(entry)
+    whole = build_record_json(entry)
     fields = ("path", "number", "title", "status", "date", "supersedes", "superseded_by")
     return {name: whole[name] for name in fields} | {"in_force": entry.in_force}

@@ -8,17 +8,17 @@ from async_lru import alru_cache
 from bot.errors import Problem
 from bot.register.register import Register
 from bot.repository.reading.snapshot import Snapshot
-from bot.repository.reading.versions import committed, opened
+from bot.repository.reading.versions import list_committed_files, open_local_git
 from bot.repository.tree import Files
 
 
-async def register_at(tree: Files, folder_setting: str | None = None) -> Register:
+async def load_register(tree: Files, folder_setting: str | None = None) -> Register:
     """Read the records of a tree. A commit's are cached. Any other tree may change, so it is read each time."""
     if not isinstance(tree, Snapshot):
-        return await asyncio.to_thread(Register.of, _AwaitedFiles(tree, await tree.files()), folder_setting)
+        return await asyncio.to_thread(Register.read, _AwaitedFiles(tree, await tree.list_files()), folder_setting)
     if not tree.commit:
         return Register([], {})
-    return await _load_commit_register(tree.use(), tree.commit, folder_setting)
+    return await _load_commit_register(tree.use_mirror(), tree.commit, folder_setting)
 
 
 class _AwaitedFiles:
@@ -42,7 +42,7 @@ class _AwaitedFiles:
 @alru_cache(maxsize=16)
 async def _load_commit_register(mirror: Path, commit: str, folder_setting: str | None) -> Register:
     def read() -> Register:
-        with opened(mirror) as git:
-            return Register.of(committed(git, commit), folder_setting)
+        with open_local_git(mirror) as git:
+            return Register.read(list_committed_files(git, commit), folder_setting)
 
     return await asyncio.to_thread(read)

@@ -15,7 +15,7 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".drawio"
 _MAX_PATH_CHARACTERS = 400
 
 
-class Code:
+class CodePaths:
     """The files and folders of a repository. They show which of a record's words are citations."""
 
     def __init__(self, paths: Iterable[str]) -> None:
@@ -29,7 +29,7 @@ class Code:
     def __contains__(self, path: str) -> bool:
         return path in self._known
 
-    def cited_in(self, text: str, source: str) -> tuple[str, ...]:
+    def find_cited_paths(self, text: str, source: str) -> tuple[str, ...]:
         """Find the paths that the record `source` cites, in order. A file in backticks counts even if it is gone."""
         cited: dict[str, None] = {}
         for found in _CANDIDATE.finditer(text):

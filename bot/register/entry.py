@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 
 from bot.register.dates import find_date
-from bot.register.filenames import number_of, record_name, stem_of
+from bot.register.filenames import get_record_stem, parse_record_name, parse_record_number
 from bot.register.outline import Outline
-from bot.register.status import Status, meaning_of, places_of, status_of
+from bot.register.status import Status, classify_status, find_value_places, read_status_text
 
 _GIST_CHARACTERS = 300
 _MAX_NAMES = 30
@@ -52,20 +52,20 @@ class RecordEntry:
 
 def read_entry(path: str, folder: str, outline: Outline, text: str) -> RecordEntry:
     """Read what a record says of itself. Its title still has its number, and its relations are not filled in."""
-    status_text = status_of(outline)
+    status_text = read_status_text(outline)
     revisit = _read_value("revisit", outline)
     if not revisit and "Revisit" in text and (sentence := _REVISIT.search(text)):
-        revisit = outline.markup.visible(sentence[1])
-    title = outline.markup.visible((outline.name or "")[:500])
+        revisit = outline.markup.extract_text(sentence[1])
+    title = outline.markup.extract_text((outline.name or "")[:500])
     if _LEFT_BLANK.fullmatch(title):
-        title = title_from_name(path)
+        title = build_title_from_path(path)
     revisit_date = find_date(revisit)
     return RecordEntry(
         path=path,
         folder=folder,
-        number=number_of(path),
+        number=parse_record_number(path),
         title=title,
-        status=meaning_of(status_text),
+        status=classify_status(status_text),
         status_text=status_text,
         date=_read_date(path, outline, status_text),
         deciders=_read_deciders(outline, text),
@@ -75,10 +75,10 @@ def read_entry(path: str, folder: str, outline: Outline, text: str) -> RecordEnt
     )
 
 
-def title_from_name(path: str) -> str:
+def build_title_from_path(path: str) -> str:
     """Make a title of a file's name, for a record that has none."""
-    name = record_name(path)
-    words = stem_of(path)
+    name = parse_record_name(path)
+    words = get_record_stem(path)
     if name and name["slug"]:
         words = re.sub(r"[-_]+", " ", name["slug"])
     return words[:1].upper() + words[1:]
@@ -86,19 +86,19 @@ def title_from_name(path: str) -> str:
 
 def _read_value(role: str, outline: Outline) -> str:
     """Read the first value that a record gives for a role, as plain text."""
-    values = (outline.markup.visible(place.text[:500]).strip("\"'") for place in places_of(role, outline))
+    values = (outline.markup.extract_text(place.text[:500]).strip("\"'") for place in find_value_places(role, outline))
     return next(filter(None, values), "")
 
 
 def _read_date(path: str, outline: Outline, status_text: str) -> datetime.date | None:
     """Read a record's date from its date field, its status, its file's name or its changelog, in that order."""
-    name = record_name(path)
+    name = parse_record_name(path)
     in_name = ""
     if name and name["date"]:
         in_name = re.sub(r"(\d{4})-?(\d\d)-?", r"\1-\2-", name["date"])
     found = find_date(_read_value("date", outline)) or find_date(status_text) or find_date(in_name)
-    if found is None and (changelog := outline.section("changelog")):
-        found = find_date(outline.text(changelog))
+    if found is None and (changelog := outline.find_section("changelog")):
+        found = find_date(outline.read_section(changelog))
     return found.day if found else None
 
 
@@ -106,7 +106,7 @@ def _read_deciders(outline: Outline, text: str) -> tuple[str, ...]:
     """Read who is named as a decider, or else as an approver, or else as an author."""
     stated = _read_people("deciders", outline)
     if not stated and "Decided by " in text and (sentence := _DECIDED_BY.search(text)):
-        stated = outline.markup.visible(sentence[1])
+        stated = outline.markup.extract_text(sentence[1])
     stated = stated or _read_people("approvers", outline) or _read_people("owner", outline)
     names = (name.strip(" \"'[]") for name in re.split(r"[,;]| and | & ", stated))
     return tuple(name for name in names if not _LEFT_BLANK.fullmatch(name))[:_MAX_NAMES]
@@ -114,13 +114,13 @@ def _read_deciders(outline: Outline, text: str) -> tuple[str, ...]:
 
 def _read_people(role: str, outline: Outline) -> str:
     """Read a field's value, with the items of a list that it starts or that stands under it."""
-    places = places_of(role, outline)
+    places = find_value_places(role, outline)
     if not places:
         return ""
     place = places[0]
     is_item = outline.lines[place.line][: place.column].strip() in ("-", "*", "+")
     item_pattern = r"\s+[-*+] +(.{1,200})"  # Under a field, only indented items are its own.
-    if is_item or place.line < outline.front_end:
+    if is_item or place.line < outline.front_matter_end:
         item_pattern = r"\s*[-*+] +(.{1,200})"
     names = [place.text[:500]]
     for line in outline.lines[place.line + 1 : place.line + _MAX_NAMES]:
@@ -128,16 +128,16 @@ def _read_people(role: str, outline: Outline) -> str:
         if item is None:
             break
         names.append(item[1])
-    return outline.markup.visible(", ".join(filter(None, names)))
+    return outline.markup.extract_text(", ".join(filter(None, names)))
 
 
 def _read_gist(outline: Outline) -> str:
     """Read the opening words of the decision or, without one, of the first section that has a sentence."""
-    sections = [outline.section(role) for role in ("decision", "summary", "context")]
-    first = [section for section in outline.sections[:4] if section != outline.section("status")]
+    sections = [outline.find_section(role) for role in ("decision", "summary", "context")]
+    first = [section for section in outline.sections[:4] if section != outline.find_section("status")]
     for section in filter(None, [*sections, *first, outline.title]):
         opening = "".join(outline.lines[section.body : min(section.end, section.body + 12)])
-        words = outline.markup.visible(opening[: _GIST_CHARACTERS * 2])
+        words = outline.markup.extract_text(opening[: _GIST_CHARACTERS * 2])
         if " " in words or words.endswith((".", "。")):  # One bare word is a picture's caption.
             if len(words) <= _GIST_CHARACTERS:
                 return words

@@ -29,7 +29,7 @@ def is_front_page(path: str) -> bool:
     return bool(_FRONT_PAGE.fullmatch(posixpath.basename(path)))
 
 
-def own_name(path: str) -> str:
+def get_record_filename(path: str) -> str:
     """Get a file's name. A record that has a folder to itself is named with it: `0012-slug/README.md`."""
     parts = path.split("/")
     if is_front_page(path):
@@ -37,35 +37,35 @@ def own_name(path: str) -> str:
     return parts[-1]
 
 
-def stem_of(path: str) -> str:
+def get_record_stem(path: str) -> str:
     """Get a record's name with no suffix, by which Sphinx and log4brains refer to it."""
-    name, _, page = own_name(path).partition("/")
+    name, _, page = get_record_filename(path).partition("/")
     if page:
         return name
     return posixpath.splitext(name)[0]
 
 
-def folder_of(path: str) -> str:
+def get_record_folder(path: str) -> str:
     """Get the folder in which a record lies beside its neighbours."""
-    return path.removesuffix(own_name(path)).rstrip("/")
+    return path.removesuffix(get_record_filename(path)).rstrip("/")
 
 
 def is_template(path: str) -> bool:
-    return bool(_TEMPLATE.fullmatch(own_name(path)))
+    return bool(_TEMPLATE.fullmatch(get_record_filename(path)))
 
 
-def record_name(path: str) -> re.Match[str] | None:
+def parse_record_name(path: str) -> re.Match[str] | None:
     """Split a name that has a number or a date into `prefix`, `date`, `number`, `separator`, `slug` and so on.
 
     Returns None for a template, and for any other name.
     """
     if is_template(path):
         return None
-    return _RECORD.fullmatch(own_name(path))
+    return _RECORD.fullmatch(get_record_filename(path))
 
 
-def number_of(path: str) -> int | None:
-    name = record_name(path)
+def parse_record_number(path: str) -> int | None:
+    name = parse_record_name(path)
     if name and name["number"]:
         return int(name["number"])
     return None
@@ -73,7 +73,7 @@ def number_of(path: str) -> int | None:
 
 def parse_record_prefix(path: str) -> str:
     """Read what a record's name has before its number, such as `adr-`, in lower case."""
-    name = record_name(path)
+    name = parse_record_name(path)
     if name and name["prefix"]:
         return name["prefix"].lower()
     return ""

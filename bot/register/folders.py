@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from bot.register.filenames import folder_of, is_front_page, is_template, number_of, record_name
+from bot.register.filenames import get_record_folder, is_front_page, is_template, parse_record_name, parse_record_number
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
-from bot.register.reading import Read, text_or_nothing
-from bot.register.status import meaning_of, status_of
+from bot.register.reading import Read, read_text_or_empty
+from bot.register.status import classify_status, read_status_text
 
 Tool = Literal["adr-tools", "log4brains"]
 
@@ -28,43 +28,43 @@ _SETTINGS_FILES = (".log4brains.yml", ".adr-dir")
 _SAMPLED_FILES = 5
 
 
-class Home(NamedTuple):
+class RecordFolder(NamedTuple):
     """A folder of records, and the tool whose settings name it."""
 
     folder: str
     tool: Tool | None = None
 
 
-def find_folders(paths: Sequence[str], read: Read) -> list[Home]:
+def find_folders(paths: Sequence[str], read: Read) -> list[RecordFolder]:
     """Find the folders of records: by a tool's settings, by their names, or by what their numbered files hold."""
     own = [path for path in paths if not _FOREIGN.search(path)]
-    homes = {home.folder: home for home in configured_folders(own, read).values()}
-    for folder in [*named_folders(own), *confirmed_folders(own, read)]:
-        homes.setdefault(folder, Home(folder))
+    homes = {home.folder: home for home in find_configured_folders(own, read).values()}
+    for folder in [*find_folders_by_name(own), *find_folders_by_content(own, read)]:
+        homes.setdefault(folder, RecordFolder(folder))
     return sorted(homes.values(), key=lambda home: home.folder)
 
 
-def clues(paths: Sequence[str]) -> list[str]:
+def list_files_to_inspect(paths: Sequence[str]) -> list[str]:
     """List the files that `find_folders` may read, for a caller that has to fetch them first."""
     samples = [path for records in _group_numbered_files(paths).values() for path in records[-_SAMPLED_FILES:]]
     return [*(path for path in paths if path.endswith(_SETTINGS_FILES)), *samples]
 
 
-def configured_folders(paths: Iterable[str], read: Read) -> dict[str, Home]:
+def find_configured_folders(paths: Iterable[str], read: Read) -> dict[str, RecordFolder]:
     """Find the folders that `.adr-dir` and `.log4brains.yml` name, by the part of the repository that each serves."""
-    homes: dict[str, Home] = {}
+    homes: dict[str, RecordFolder] = {}
     files = [posixpath.split(path) for path in paths if path.endswith(_SETTINGS_FILES)]
     # What is read later wins: the deeper file, and `.adr-dir` beside `.log4brains.yml`.
     for level, name in sorted(files, key=lambda file: (len(file[0]), file[1] == ".adr-dir")):
-        text = text_or_nothing(read, posixpath.join(level, name))
+        text = read_text_or_empty(read, posixpath.join(level, name))
         if name == ".log4brains.yml":
             homes |= _read_log4brains_settings(level, text)
-        elif name == ".adr-dir" and (folder := named_in(level, text)) is not None:
-            homes[level] = Home(folder, "adr-tools")
+        elif name == ".adr-dir" and (folder := resolve_folder_setting(level, text)) is not None:
+            homes[level] = RecordFolder(folder, "adr-tools")
     return homes
 
 
-def named_in(level: str, text: object) -> str | None:
+def resolve_folder_setting(level: str, text: object) -> str | None:
     """Resolve the folder that a setting, or a file in `level`, names. None if it leads out of the repository."""
     if not isinstance(text, str) or not text.strip() or not text.strip().isprintable():
         return None
@@ -76,7 +76,7 @@ def named_in(level: str, text: object) -> str | None:
     return folder
 
 
-def _read_log4brains_settings(level: str, text: str) -> dict[str, Home]:
+def _read_log4brains_settings(level: str, text: str) -> dict[str, RecordFolder]:
     import yaml
 
     try:
@@ -87,23 +87,23 @@ def _read_log4brains_settings(level: str, text: str) -> dict[str, Home]:
     homes = {}
     for entry in entries:
         if isinstance(entry, dict):
-            served = named_in(level, entry.get("path"))
-            folder = named_in(level, entry.get("adrFolder"))
+            served = resolve_folder_setting(level, entry.get("path"))
+            folder = resolve_folder_setting(level, entry.get("adrFolder"))
             if served is not None and folder is not None:
-                homes[served] = Home(folder, "log4brains")
+                homes[served] = RecordFolder(folder, "log4brains")
     return homes
 
 
-def named_folders(paths: Iterable[str]) -> Counter[str]:
+def find_folders_by_name(paths: Iterable[str]) -> Counter[str]:
     """Find the folders whose name, or whose files' names, say that they hold records, each with how many it has."""
     records: Counter[str] = Counter()
     for path in paths:
         if not path.endswith((*SUFFIXES, ".gitkeep")) or _FOREIGN.search(path):
             continue
-        name = record_name(path)
+        name = parse_record_name(path)
         folder = posixpath.dirname(path)
         if name:
-            folder = folder_of(path)
+            folder = get_record_folder(path)
         if _FOLDER.search(folder):
             if name:
                 records[folder] += 1
@@ -116,12 +116,12 @@ def named_folders(paths: Iterable[str]) -> Counter[str]:
     return records
 
 
-def confirmed_folders(paths: Iterable[str], read: Read) -> Counter[str]:
+def find_folders_by_content(paths: Iterable[str], read: Read) -> Counter[str]:
     """Find the folders of any name in which most of the newest numbered files read like records."""
     records: Counter[str] = Counter()
     for folder, numbered in _group_numbered_files(paths).items():
         samples = numbered[-_SAMPLED_FILES:]
-        alike = sum(reads_like_record(Outline(text_or_nothing(read, path), path)) for path in samples)
+        alike = sum(is_like_record(Outline(read_text_or_empty(read, path), path)) for path in samples)
         if alike * 2 > len(samples):
             records[folder] = len(numbered)
     return records
@@ -131,25 +131,25 @@ def _group_numbered_files(paths: Iterable[str]) -> dict[str, list[str]]:
     """Group numbered pages by folder, for the folders that have several and are not named for records."""
     folders = defaultdict(list)
     for path in paths:
-        if path.endswith(SUFFIXES) and record_name(path) and not _FOREIGN.search(path):
-            folders[folder_of(path)].append(path)
+        if path.endswith(SUFFIXES) and parse_record_name(path) and not _FOREIGN.search(path):
+            folders[get_record_folder(path)].append(path)
     return {folder: sorted(found) for folder, found in folders.items() if len(found) > 1 and not _FOLDER.search(folder)}
 
 
-def reads_like_record(outline: Outline) -> bool:
+def is_like_record(outline: Outline) -> bool:
     """Whether a page has the sections of a decision or a proposal. A blog post may have a status, but lacks those."""
-    has_status = meaning_of(status_of(outline)) != "unknown"
-    has_context = outline.section("context") is not None
-    has_decision = outline.section("decision") is not None
-    has_trade_offs = any(outline.section(role) for role in ("alternatives", "options", "consequences"))
-    if has_context and outline.section("questions"):
+    has_status = classify_status(read_status_text(outline)) != "unknown"
+    has_context = outline.find_section("context") is not None
+    has_decision = outline.find_section("decision") is not None
+    has_trade_offs = any(outline.find_section(role) for role in ("alternatives", "options", "consequences"))
+    if has_context and outline.find_section("questions"):
         return True
     if has_status:
         return has_context or has_decision or has_trade_offs
     return has_context and has_decision and has_trade_offs
 
 
-def pages_in(folder: str, paths: Iterable[str]) -> list[str]:
+def list_record_pages(folder: str, paths: Iterable[str]) -> list[str]:
     """List the pages that may be records in a folder and its categories: unnumbered ones, then oldest first."""
     prefix = f"{folder}/" if folder else ""
     pages = [
@@ -162,18 +162,18 @@ def pages_in(folder: str, paths: Iterable[str]) -> list[str]:
         and not is_template(path)
     ]
     # `01-storage/README.md` beside numbered records introduces a category.
-    categories = {posixpath.dirname(path) for path in pages if not is_front_page(path) and record_name(path)}
+    categories = {posixpath.dirname(path) for path in pages if not is_front_page(path) and parse_record_name(path)}
     introductions = {folder, *categories}
     kept = [
         path
         for path in pages
-        if not is_front_page(path) or (record_name(path) and posixpath.dirname(path) not in introductions)
+        if not is_front_page(path) or (parse_record_name(path) and posixpath.dirname(path) not in introductions)
     ]
     return sorted(kept, key=_build_age_key)
 
 
 def _build_age_key(path: str) -> tuple[str, int]:
-    name = record_name(path)
+    name = parse_record_name(path)
     if name is None:
         return "", -1
-    return (name["date"] or "").replace("-", ""), number_of(path) or 0
+    return (name["date"] or "").replace("-", ""), parse_record_number(path) or 0

@@ -5,15 +5,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from bot.errors import Problem
-from bot.register.cited_code import Code
-from bot.register.entry import RecordEntry, read_entry, title_from_name
-from bot.register.filenames import number_of, record_name
-from bot.register.folders import find_folders, named_in, pages_in, reads_like_record
+from bot.register.cited_code import CodePaths
+from bot.register.entry import RecordEntry, build_title_from_path, read_entry
+from bot.register.filenames import parse_record_name, parse_record_number
+from bot.register.folders import find_folders, is_like_record, list_record_pages, resolve_folder_setting
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
-from bot.register.reading import Read, text_of
-from bot.register.relations import RecordFinder, Relation, relations_in
-from bot.register.titles import bare_title, shared_lead
+from bot.register.reading import Read, read_record_text
+from bot.register.relations import RecordFinder, Relation, read_relations
+from bot.register.titles import find_shared_lead, strip_title
 
 MAX_RECORDS = 10_000
 
@@ -25,13 +25,15 @@ def find_records(paths: Sequence[str], read: Read, folder_setting: str | None = 
     names are read. Raises Problem past the limit.
     """
     folders = {home.folder for home in find_folders(paths, read)}
-    if (chosen := named_in("", folder_setting)) is not None:
+    if (chosen := resolve_folder_setting("", folder_setting)) is not None:
         folders.add(chosen)
     pages_below: dict[str, list[str]] = defaultdict(list)
     for path in paths:
         if path.endswith(SUFFIXES) and (folder := _find_outermost_folder(path, folders)) is not None:
             pages_below[folder].append(path)
-    records = {path: folder for folder in sorted(pages_below) for path in pages_in(folder, pages_below[folder])}
+    records = {
+        path: folder for folder in sorted(pages_below) for path in list_record_pages(folder, pages_below[folder])
+    }
     if len(records) > MAX_RECORDS:
         raise Problem(f"This repository has {len(records):,} decision records. The most that can be read is 10,000.")
     return records
@@ -51,20 +53,24 @@ def read_records(
 
     The paths in `known_records` count as records, whatever they look like.
     """
-    code = Code(paths)
+    code = CodePaths(paths)
     entries: list[RecordEntry] = []
     stated: dict[str, list[Relation]] = {}
     for path, folder in records.items():
         try:
-            text = text_of(read, path)
+            text = read_record_text(read, path)
         except Problem as problem:
-            if path in known_records or record_name(path):
-                entries.append(RecordEntry(path, folder, number_of(path), title_from_name(path), problem=str(problem)))
+            if path in known_records or parse_record_name(path):
+                entries.append(
+                    RecordEntry(
+                        path, folder, parse_record_number(path), build_title_from_path(path), problem=str(problem)
+                    )
+                )
             continue
         outline = Outline(text, path)
-        if path in known_records or record_name(path) or reads_like_record(outline):
-            entries.append(replace(read_entry(path, folder, outline, text), cites=code.cited_in(text, path)))
-            stated[path] = list(relations_in(outline))
+        if path in known_records or parse_record_name(path) or is_like_record(outline):
+            entries.append(replace(read_entry(path, folder, outline, text), cites=code.find_cited_paths(text, path)))
+            stated[path] = list(read_relations(outline))
     return _fill_in_relations(_strip_titles(entries), stated)
 
 
@@ -73,8 +79,8 @@ def _strip_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
     titles = defaultdict(list)
     for entry in entries:
         titles[entry.folder].append(entry.title)
-    leads = {folder: shared_lead(found) for folder, found in titles.items()}
-    return [replace(entry, title=bare_title(entry.title, entry.number, leads[entry.folder])) for entry in entries]
+    leads = {folder: find_shared_lead(found) for folder, found in titles.items()}
+    return [replace(entry, title=strip_title(entry.title, entry.number, leads[entry.folder])) for entry in entries]
 
 
 def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relation]]) -> list[RecordEntry]:

@@ -5,7 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.repository.reading.versions import FileSet, WorkingFiles, committed, opened, root_of
+from bot.repository.reading.versions import (
+    FileSet,
+    WorkingFiles,
+    list_committed_files,
+    open_local_git,
+    require_work_tree_root,
+)
 
 
 class LocalRepository(NamedTuple):
@@ -14,24 +20,24 @@ class LocalRepository(NamedTuple):
     commit: str | None = None
 
     @classmethod
-    def named(cls, repo: str | None) -> "LocalRepository":
+    def locate(cls, repo: str | None) -> "LocalRepository":
         """Find the repository at a path, a URL or owner/name, by default the working directory.
 
         What is no folder is cloned.
         """
         folder = Path(repo or ".").expanduser()
         if folder.is_dir():
-            return cls(root_of(folder.resolve()))
+            return cls(require_work_tree_root(folder.resolve()))
         return _clone_repository(repo or "")
 
     @contextmanager
-    def files(self) -> Iterator[FileSet]:
+    def open_files(self) -> Iterator[FileSet]:
         """Open the files of the commit or, with none, those of the work tree."""
-        with opened(self.folder) as git:
+        with open_local_git(self.folder) as git:
             if self.commit is None:
                 yield WorkingFiles(git)
             else:
-                yield committed(git, self.commit)
+                yield list_committed_files(git, self.commit)
 
 
 def _clone_repository(address: str) -> LocalRepository:
@@ -49,7 +55,7 @@ def _clone_repository(address: str) -> LocalRepository:
     repo = parse_repo(address)
     readable = repo.model_copy(update={"url": repo.https_url})
     try:
-        snapshot = asyncio.run(Mirrors(user_cache_path("codeplot")).sync(readable, Auth()))
+        snapshot = asyncio.run(Mirrors(user_cache_path("codeplot")).fetch_snapshot(readable, Auth()))
     except AccessDenied:
         raise Problem(f"{repo.name} is private, or does not exist. Clone it, and run this in the clone.") from None
     return LocalRepository(snapshot.mirror, snapshot.commit)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile
 
-from bot.register.markups import markup_of
-from bot.register.roles import role_of
+from bot.register.markups import find_markup
+from bot.register.roles import classify_heading
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
 _FIELD = re.compile(
@@ -39,13 +39,13 @@ class Outline:
     """A record's lines and headings. `lines` keep their ends, so joining them gives the text back exactly."""
 
     def __init__(self, text: str, path: str = "") -> None:
-        self.markup = markup_of(path)
+        self.markup = find_markup(path)
         self.lines: list[str] = _LINE.findall(text)
-        self.front_rule = "---"
+        self.front_matter_rule = "---"
         if text.startswith("+++"):
-            self.front_rule = "+++"
-        self.front_end = self._find_front_matter_end()
-        found = self.markup.find_headings(["\n"] * self.front_end + self.lines[self.front_end :])
+            self.front_matter_rule = "+++"
+        self.front_matter_end = self._find_front_matter_end()
+        found = self.markup.find_headings(["\n"] * self.front_matter_end + self.lines[self.front_matter_end :])
         ends = [*(heading.start for heading in found[1:]), len(self.lines)]
         self.headings = [
             Section(heading.level, heading.name, heading.start, heading.body, end, heading.style)
@@ -66,10 +66,10 @@ class Outline:
 
     def _find_front_matter_end(self) -> int:
         """Find the number of the line after the front matter, which is 0 if there is none."""
-        if not self.lines or self.lines[0].rstrip() != self.front_rule:
+        if not self.lines or self.lines[0].rstrip() != self.front_matter_rule:
             return 0
         for at in range(1, len(self.lines)):
-            if self.lines[at].rstrip() == self.front_rule:
+            if self.lines[at].rstrip() == self.front_matter_rule:
                 return at + 1
         return 0
 
@@ -78,17 +78,17 @@ class Outline:
         """The number of the line after the title or, with no title, after the front matter."""
         if self.title:
             return self.title.body
-        return self.front_end
+        return self.front_matter_end
 
     @property
     def name(self) -> str | None:
         """The title, which some records keep in the front matter or in a field."""
         if self.title:
             return self.title.name
-        named = (match["value"].strip("\"'") for _, match in self.fields() if is_title_field(match["name"]))
+        named = (match["value"].strip("\"'") for _, match in self.find_fields() if is_title_field(match["name"]))
         return next(named, None)
 
-    def fields(self, lines: range | None = None) -> list[tuple[int, re.Match[str]]]:
+    def find_fields(self, lines: range | None = None) -> list[tuple[int, re.Match[str]]]:
         """Find the `Name: value` lines, by default of the header and front matter, with their line numbers."""
         if lines is None:
             return self._header_fields
@@ -101,33 +101,33 @@ class Outline:
     def _find_fields_in(self, lines: range) -> list[tuple[int, re.Match[str]]]:
         found = []
         for at in lines:
-            pattern = _FRONT_FIELD if at < self.front_end else _FIELD
+            pattern = _FRONT_FIELD if at < self.front_matter_end else _FIELD
             match = pattern.fullmatch(self.lines[at].rstrip("\r\n"))
-            if match and not self.columns(at):
+            if match and not self.read_column_roles(at):
                 found.append((at, match))
         return found
 
-    def heads_table(self, line: int) -> bool:
+    def is_table_head(self, line: int) -> bool:
         return line + 2 < len(self.lines) and bool(_TABLE_RULE.fullmatch(self.lines[line + 1].strip()))
 
-    def columns(self, line: int) -> list[str | None]:
+    def read_column_roles(self, line: int) -> list[str | None]:
         """Read the role of each cell, if the line heads a table with a column for each field."""
-        if not self.heads_table(line):
+        if not self.is_table_head(line):
             return []
-        roles = [role_of(cell) for cell in self.lines[line].split("|")]
+        roles = [classify_heading(cell) for cell in self.lines[line].split("|")]
         if sum(role is not None for role in roles) < 2:
             return []
         return roles
 
-    def section(self, role: str) -> Section | None:
+    def find_section(self, role: str) -> Section | None:
         """Find the first section that has a role, such as `status` or `context`."""
         return self._by_role.get(role)
 
     @cached_property
     def _by_role(self) -> dict[str | None, Section]:
-        return {role_of(section.name): section for section in reversed(self.sections)}
+        return {classify_heading(section.name): section for section in reversed(self.sections)}
 
-    def text(self, section: Section) -> str:
+    def read_section(self, section: Section) -> str:
         return "".join(self.lines[section.body : section.end]).strip()
 
 
@@ -139,6 +139,10 @@ def _is_first_heading_title(headings: list[Section]) -> bool:
     if not headings:
         return False
     first, *others = headings
-    if _SECTION_NAME.fullmatch(first.name) or _HEADER_HEADING.match(first.name) or role_of(first.name) == "status":
+    if (
+        _SECTION_NAME.fullmatch(first.name)
+        or _HEADER_HEADING.match(first.name)
+        or classify_heading(first.name) == "status"
+    ):
         return False
     return first.level == 1 or (bool(others) and all(first.level < other.level for other in others))

@@ -11,7 +11,7 @@ Read = Callable[[str], bytes]
 """Gives a file's bytes from its path. It may raise OSError, KeyError or Problem."""
 
 
-def text_of(read: Read, path: str) -> str:
+def read_record_text(read: Read, path: str) -> str:
     """Read a file's text. Raises Problem if it is missing, binary or past the limit."""
     try:
         data = read(path)
@@ -25,9 +25,9 @@ def text_of(read: Read, path: str) -> str:
     return text
 
 
-def text_or_nothing(read: Read, path: str) -> str:
+def read_text_or_empty(read: Read, path: str) -> str:
     """Read a file's text, which is empty if the file is missing, binary or past the limit."""
     try:
-        return text_of(read, path)
+        return read_record_text(read, path)
     except Problem:
         return ""

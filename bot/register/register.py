@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
 from bot.register.listing import find_records, read_records
-from bot.register.reading import Read, text_or_nothing
+from bot.register.reading import Read, read_text_or_empty
 from bot.register.status import Status
 from bot.repository.reading.versions import FileSet
 from bot.repository.tree import NoSuchFile, is_within
-from bot.wording import clip, either
+from bot.wording import clip, join_with_or
 
 if TYPE_CHECKING:
     from storage.ranking import Index
@@ -34,10 +34,10 @@ class Register:
         self._files = files
 
     @classmethod
-    def of(cls, version: FileSet, folder_setting: str | None = None) -> Self:
+    def read(cls, version: FileSet, folder_setting: str | None = None) -> Self:
         """Read the records among a version's files. `folder_setting` names one more folder to look in."""
         paths = list(version.paths)
-        read = reader_of(version)
+        read = build_reader(version)
         files = {}
 
         def read_and_keep(path: str) -> bytes:
@@ -49,10 +49,10 @@ class Register:
         }
         return cls(read_records(records, paths, read_and_keep), files)
 
-    def text(self, entry: RecordEntry) -> str:
-        return text_or_nothing(self._files.__getitem__, entry.path)
+    def read_text(self, entry: RecordEntry) -> str:
+        return read_text_or_empty(self._files.__getitem__, entry.path)
 
-    def find(self, wanted: str) -> RecordEntry:
+    def find_record(self, wanted: str) -> RecordEntry:
         """Find the record that a number, a path or a file's name means. Raises Problem for none, or several."""
         wanted = wanted.strip().strip("`").removeprefix("./")
         if wanted in self.by_path:
@@ -71,25 +71,27 @@ class Register:
     def _index(self) -> "Index":
         from storage.ranking import Index
 
-        texts = ((entry.title, f"{entry.gist} {self.text(entry)[:_SEARCHED_CHARACTERS]}") for entry in self.entries)
+        texts = (
+            (entry.title, f"{entry.gist} {self.read_text(entry)[:_SEARCHED_CHARACTERS]}") for entry in self.entries
+        )
         return Index(texts)
 
-    def listed(self, question: str | None = None, status: str | None = None) -> list[RecordEntry]:
+    def list_records(self, question: str | None = None, status: str | None = None) -> list[RecordEntry]:
         """List all the records in their order or, given a question, those that bear on it, the best first."""
         if status and status.lower() not in STATUSES:
-            raise Problem(f"“{clip(status, 40)}” is no status. A status is {either(STATUSES)}.")
+            raise Problem(f"“{clip(status, 40)}” is no status. A status is {join_with_or(STATUSES)}.")
         entries = self.entries
         if question is not None:
-            entries = [found for found in self.search_with(question, []) if isinstance(found, RecordEntry)]
+            entries = [found for found in self.rank_with_other_texts(question, []) if isinstance(found, RecordEntry)]
         return [entry for entry in entries if not status or entry.status == status.lower()]
 
-    def search_with(self, question: str, others: Sequence[tuple[str, str]]) -> list[RecordEntry | int]:
+    def rank_with_other_texts(self, question: str, others: Sequence[tuple[str, str]]) -> list[RecordEntry | int]:
         """Rank the records and other texts, each a title and a body, by how well they fit a question.
 
         One of the other texts is returned as its index in `others`.
         """
         scored: list[tuple[float, RecordEntry | int]] = []
-        for place, score in self._index.ranked(question, others):
+        for place, score in self._index.rank_texts(question, others):
             if place >= len(self.entries):
                 scored.append((score * _WEIGHT_IF_NOT_IN_FORCE, place - len(self.entries)))
             elif self.entries[place].in_force:
@@ -98,7 +100,7 @@ class Register:
                 scored.append((score * _WEIGHT_IF_NOT_IN_FORCE, self.entries[place]))
         return [found for _, found in sorted(scored, key=lambda pair: -pair[0])]
 
-    def citing(self, path: str) -> list[RecordEntry]:
+    def find_records_citing(self, path: str) -> list[RecordEntry]:
         """Find the records that name a file, a folder above it, or something in it."""
         return [
             entry
@@ -106,7 +108,7 @@ class Register:
             if any(is_within(path, cited.rstrip("/")) or is_within(cited, path) for cited in entry.cites)
         ]
 
-    def succession(self, entry: RecordEntry) -> list[RecordEntry]:
+    def list_successors(self, entry: RecordEntry) -> list[RecordEntry]:
         """List the records that superseded this one, then those that superseded them, and so on."""
         found = {entry.path: entry}
         waiting = list(entry.superseded_by)
@@ -117,11 +119,11 @@ class Register:
                 waiting += found[path].superseded_by
         return list(found.values())[1:]
 
-    def standing(self, entry: RecordEntry) -> str:
+    def describe_status(self, entry: RecordEntry) -> str:
         """Describe a record's status in a few words, with its successors: "superseded by ADR 20, then ADR 31"."""
-        if successors := self.succession(entry):
-            direct = " and ".join(short_name(each) for each in successors if each.path in entry.superseded_by)
-            later = [short_name(each) for each in successors if each.path not in entry.superseded_by]
+        if successors := self.list_successors(entry):
+            direct = " and ".join(format_short_name(each) for each in successors if each.path in entry.superseded_by)
+            later = [format_short_name(each) for each in successors if each.path not in entry.superseded_by]
             return ", then ".join([f"superseded by {direct}", *later[-3:]])
         if entry.problem:
             return "unreadable"
@@ -132,7 +134,7 @@ class Register:
         return "no status stated"
 
 
-def reader_of(version: FileSet) -> Read:
+def build_reader(version: FileSet) -> Read:
     """Build a function that reads a version's files, and raises NoSuchFile for one that it cannot."""
 
     def read(path: str) -> bytes:
@@ -144,21 +146,21 @@ def reader_of(version: FileSet) -> Read:
     return read
 
 
-def short_name(entry: RecordEntry) -> str:
+def format_short_name(entry: RecordEntry) -> str:
     """Name a record as "ADR 12" or, if it has no number, by its title in quotes."""
     if entry.number is None:
         return f"“{clip(entry.title, 80)}”"
     return f"ADR {entry.number}"
 
 
-def full_name(entry: RecordEntry) -> str:
+def format_full_name(entry: RecordEntry) -> str:
     """Name a record as "ADR 12: Title" or, if it has no number, by its title."""
     if entry.number is None:
         return entry.title
     return f"ADR {entry.number}: {entry.title}"
 
 
-def as_json(entry: RecordEntry) -> dict[str, Any]:
+def build_record_json(entry: RecordEntry) -> dict[str, Any]:
     """Build the JSON object that scripts and coding agents get for a record. Fields are only ever added."""
     return {
         "path": entry.path,

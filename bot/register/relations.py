@@ -7,10 +7,10 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from bot.register.filenames import folder_of, number_of, parse_record_prefix, stem_of
+from bot.register.filenames import get_record_folder, get_record_stem, parse_record_number, parse_record_prefix
 from bot.register.outline import Outline
 
-Kind = Literal["supersedes", "superseded_by", "amends", "amended_by"]
+RelationKind = Literal["supersedes", "superseded_by", "amends", "amended_by"]
 
 _VERB = re.compile(
     r"\b(?P<in_part>partially |partly |in part )?(?:(?P<supersedes>super[sc]e+des|replaces)"
@@ -20,7 +20,7 @@ _VERB = re.compile(
     r"|relate[sd]|see also|before that|would supersede|would amend)(?![a-z])",
     re.IGNORECASE,
 )
-_KINDS: tuple[Kind, ...] = ("supersedes", "superseded_by", "amends", "amended_by")
+_KINDS: tuple[RelationKind, ...] = ("supersedes", "superseded_by", "amends", "amended_by")
 _REFERENCE = re.compile(
     r"(?<![\w./#-])(?:[\w./-]*\d[\w./-]*\.(?:mdx?|rst|adoc)\b|\d{3,8}-[a-z][\w-]*"
     r"|(?:[A-Z]{2,6}-)?(?i:m?adr|rfc|dr|decision)(?:-[A-Za-z]+)?[-_ ]?#?\d{1,6}\b|0\d{1,5}(?![\w-]))"
@@ -31,19 +31,19 @@ _MAX_LINE_CHARACTERS = 2000
 
 
 class Relation(NamedTuple):
-    kind: Kind
+    kind: RelationKind
     references: tuple[str, ...]
     """Ways to name one record, the surest first: a link's target, then its label."""
 
 
-def relations_in(outline: Outline) -> Iterator[Relation]:
+def read_relations(outline: Outline) -> Iterator[Relation]:
     """Yield the relations that a record states in its header, its status or its links. Its prose is not searched."""
     spans = [outline.header]
     for role in ("status", "references", "supersedes", "superseded by", "amends"):
-        if section := outline.section(role):
+        if section := outline.find_section(role):
             spans.append(range(section.start, section.end))
     for span in spans:
-        awaited: Kind | None = None
+        awaited: RelationKind | None = None
         for at in span:
             line = outline.lines[at][:_MAX_LINE_CHARACTERS].rstrip()
             is_title = outline.title is not None and outline.title.start <= at < outline.title.body
@@ -51,13 +51,13 @@ def relations_in(outline: Outline) -> Iterator[Relation]:
                 continue
             if _VERB.search(line):
                 awaited = yield from _read_line_relations(outline.markup.comments.sub("", line), outline)
-            elif awaited and _LIST_ITEM.match(line) and not outline.fields(range(at, at + 1)):
+            elif awaited and _LIST_ITEM.match(line) and not outline.find_fields(range(at, at + 1)):
                 yield from _read_references(awaited, line, outline)
             else:
                 awaited = None
 
 
-def _read_line_relations(line: str, outline: Outline) -> Generator[Relation, None, Kind | None]:
+def _read_line_relations(line: str, outline: Outline) -> Generator[Relation, None, RelationKind | None]:
     """Yield a line's relations. Returns the kind that the line ends on, if a list of references may follow."""
     # A verb in the title of a linked record says nothing about this one.
     masked = outline.markup.links.sub(lambda link: "x" * len(link[0]), line)
@@ -74,7 +74,7 @@ def _read_line_relations(line: str, outline: Outline) -> Generator[Relation, Non
     return kind
 
 
-def _classify_verb(verb: re.Match[str]) -> Kind | None:
+def _classify_verb(verb: re.Match[str]) -> RelationKind | None:
     """Find the relation that a verb states. A word such as "related" states none."""
     kind = next((kind for kind in _KINDS if verb[kind]), None)
     if not (verb["in_part"] or verb["by_in_part"]):
@@ -85,7 +85,7 @@ def _classify_verb(verb: re.Match[str]) -> Kind | None:
     return "amends"
 
 
-def _read_references(kind: Kind, text: str, outline: Outline) -> Iterator[Relation]:
+def _read_references(kind: RelationKind, text: str, outline: Outline) -> Iterator[Relation]:
     """Yield a relation for each record that a text names, by a link, a file's name or a number."""
     for link in outline.markup.links.finditer(text):
         yield Relation(kind, (link["target"], *_REFERENCE.findall(link["label"] or "")[:1]))
@@ -106,8 +106,8 @@ class RecordFinder:
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_number: dict[int | None, list[str]] = defaultdict(list)
         for path in sorted(self._paths):
-            self._by_stem[stem_of(path)].append(path)
-            self._by_number[number_of(path)].append(path)
+            self._by_stem[get_record_stem(path)].append(path)
+            self._by_number[parse_record_number(path)].append(path)
 
     def find(self, reference: str, source: str) -> str | None:
         """Find the one record that a reference in the record `source` means."""
@@ -116,13 +116,13 @@ class RecordFinder:
         for path in (beside, target.lstrip("/")):
             if path in self._paths:
                 return path
-        found = self._by_stem.get(stem_of(target)) or self._by_stem.get(posixpath.basename(target), [])
+        found = self._by_stem.get(get_record_stem(target)) or self._by_stem.get(posixpath.basename(target), [])
         mark = re.fullmatch(r"([A-Za-z_ -]*)#?(\d{1,6})", reference)
         if not found and mark:
             found = self._by_number.get(int(mark[2]), [])
             found = [path for path in found if parse_record_prefix(path) == mark[1].lower()] or found
         if len(found) > 1:
-            found = [path for path in found if folder_of(path) == folder_of(source)]
+            found = [path for path in found if get_record_folder(path) == get_record_folder(source)]
         if len(found) != 1:
             return None
         return found[0]

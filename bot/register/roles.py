@@ -36,7 +36,7 @@ _PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
 _MAX_NAME_CHARACTERS = 200
 
 
-def role_of(heading: str) -> str | None:
+def classify_heading(heading: str) -> str | None:
     """Find the role of a section or a field from its name, such as `status` or `context`."""
     return _classify_heading(heading[:_MAX_NAME_CHARACTERS])
 

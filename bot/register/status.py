@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from bot.register.outline import Outline
-from bot.register.roles import role_of
+from bot.register.roles import classify_heading
 
 Status = Literal["proposed", "accepted", "rejected", "deprecated", "superseded", "unknown"]
 
@@ -35,7 +35,7 @@ _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 _MAX_LINE_CHARACTERS = 500
 
 
-class Place(NamedTuple):
+class ValuePlace(NamedTuple):
     """Where a record states something."""
 
     line: int
@@ -43,24 +43,24 @@ class Place(NamedTuple):
     text: str
 
 
-def status_of(outline: Outline) -> str:
+def read_status_text(outline: Outline) -> str:
     """Read the record's own words for its status, without markup. Empty if it states none."""
-    stated = [place.text for place in places_of("status", outline)]
-    if section := outline.section("status"):
-        lines = [line[:_MAX_LINE_CHARACTERS] for line in outline.text(section).splitlines()]
+    stated = [place.text for place in find_value_places("status", outline)]
+    if section := outline.find_section("status"):
+        lines = [line[:_MAX_LINE_CHARACTERS] for line in outline.read_section(section).splitlines()]
         history = [line for line in lines if _DATED.search(line) and _WORD.search(line) and "|" not in line]
         if len(history) > 1 and not _NO_STATUS.match(history[-1]):
             stated.insert(0, max(reversed(history), key=lambda line: _DATED.findall(line)[0]))
         # adr-tools, which long spelt it "Superceded", may leave "Accepted" above that line.
         stated += filter(SUPERSEDED.search, lines)
     cleaned = [_strip_markup(line, outline) for line in stated]
-    superseded = (text for text in cleaned if SUPERSEDED.search(text) and meaning_of(text) == "superseded")
+    superseded = (text for text in cleaned if SUPERSEDED.search(text) and classify_status(text) == "superseded")
     status = next(superseded, None) or next(filter(None, cleaned), "")
     status = SUPERSEDED.sub("superseded", status)
     return status[:1].upper() + status[1:]
 
 
-def meaning_of(words: str) -> Status:
+def classify_status(words: str) -> Status:
     """Find which of the six statuses a record's own words mean."""
     found: list[Status] = []
     for word in _WORD.finditer(words):
@@ -78,10 +78,10 @@ def meaning_of(words: str) -> Status:
     return found[0]
 
 
-def places_of(role: str, outline: Outline) -> list[Place]:
+def find_value_places(role: str, outline: Outline) -> list[ValuePlace]:
     """Find where a record gives a value such as its status: in a field, a table's column or a section's first line."""
     places = _find_labelled_places(role, outline, None)
-    section = outline.section(role)
+    section = outline.find_section(role)
     if section is None:
         return places
     body = range(section.body, section.end)
@@ -93,29 +93,29 @@ def places_of(role: str, outline: Outline) -> list[Place]:
     line = outline.lines[first]
     text = re.sub(r"^\s*[-*+>] ", "", line).strip()
     if SUPERSEDED.search(text) or not _NO_STATUS.match(line[:_MAX_LINE_CHARACTERS]):
-        places.append(Place(first, line.index(text), text))
+        places.append(ValuePlace(first, line.index(text), text))
     return places
 
 
-def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> list[Place]:
+def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> list[ValuePlace]:
     """Find the values that a field's name or a column's head labels with a role, by default in the header."""
     places = []
-    for at, field in outline.fields(lines):
-        if role_of(field["name"]) == role:
-            pattern = _FRONT_VALUE if at < outline.front_end else _VALUE
+    for at, field in outline.find_fields(lines):
+        if classify_heading(field["name"]) == role:
+            pattern = _FRONT_VALUE if at < outline.front_matter_end else _VALUE
             value = pattern.match(field["value"])
-            places.append(Place(at, field.start("value"), value[0] if value else ""))
+            places.append(ValuePlace(at, field.start("value"), value[0] if value else ""))
     if lines is None:
         lines = outline.header
     for at in lines:
-        roles = outline.columns(at)
+        roles = outline.read_column_roles(at)
         if role in roles:
             cells = outline.lines[at + 2].split("|")[: roles.index(role) + 1]
             text = cells[-1].strip()
-            places.append(Place(at + 2, len("|".join(cells).rstrip()) - len(text), text))
+            places.append(ValuePlace(at + 2, len("|".join(cells).rstrip()) - len(text), text))
     return places
 
 
 def _strip_markup(text: str, outline: Outline) -> str:
     not_struck_out = re.sub(r"~~[^~]*~~", "", text[:_MAX_LINE_CHARACTERS])
-    return re.sub(r'[\["\]]', "", outline.markup.visible(not_struck_out)).strip(" '_-")
+    return re.sub(r'[\["\]]', "", outline.markup.extract_text(not_struck_out)).strip(" '_-")

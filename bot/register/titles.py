@@ -12,7 +12,7 @@ _LABEL = re.compile(r"(?:m?adr|dr|rfc|decision|architecture decision record)\b",
 _LEAD = re.compile(r"[^\d:]{2,40}?(?: [-–—|] |: )")
 
 
-def shared_lead(titles: Sequence[str]) -> str:
+def find_shared_lead(titles: Sequence[str]) -> str:
     """Find the words that most of a folder's titles start with, such as `Shop - `."""
     leads = Counter(lead[0] for title in titles if (lead := _LEAD.match(title)))
     if not leads:
@@ -23,7 +23,7 @@ def shared_lead(titles: Sequence[str]) -> str:
     return ""
 
 
-def bare_title(title: str, number: int | None, lead: str = "") -> str:
+def strip_title(title: str, number: int | None, lead: str = "") -> str:
     """Strip from a title its `lead`, and a number such as `12.` or `ADR-012:`."""
     title = title.removeprefix(lead)
     if (words := _LEAD.match(title)) and _LABEL.fullmatch(words[0].strip(" :-–—|")):

@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from bot.errors import Problem
-from bot.repository.addresses_in_prose import links_to_a_page, reads_as_prose
-from bot.repository.hosts.catalogue import HOSTS, host_named, main_name
-from bot.repository.repo import SCP_FORM, Repo, forge_of, format_hostname
+from bot.repository.addresses_in_prose import is_likely_prose, is_page_link
+from bot.repository.hosts.catalogue import HOSTS, detect_host, resolve_host_alias
+from bot.repository.repo import SCP_FORM, Repo, detect_forge, format_hostname
 from bot.repository.tree import clean_path, is_within
 
 # The text is never quoted back, since what cannot be read as an address may be a secret.
@@ -114,7 +114,7 @@ def _parse_hostname(parts: SplitResult) -> str:
     if not re.fullmatch(r"[a-z0-9_][a-z0-9_.-]*|[0-9a-f:]+", host):
         raise Problem(_UNREADABLE)
     if host.startswith("www."):
-        return main_name(host)
+        return resolve_host_alias(host)
     return host
 
 
@@ -123,9 +123,9 @@ def _parse_web_path(origin: str, host: str, url_path: str) -> Repo:
     own, page = _split_page(host, url_path.strip("/").split("/"))
     path, ref = _split_ref("/".join(own))
     _check_segments(path.split("/"))
-    if forge_of(host) and "/" not in path:
+    if detect_forge(host) and "/" not in path:
         raise Problem("That address names an owner but no repository. Give `owner/name`.")
-    if forge_of(host) or page:
+    if detect_forge(host) or page:
         # GitLab redirects an address without the suffix, and redirects are not followed.
         path = path.removesuffix(".git") + ".git"
     page_ref, folder = _parse_page([unquote(segment) for segment in page])
@@ -153,7 +153,7 @@ def _split_page(hostname: str, segments: list[str]) -> tuple[list[str], list[str
     """Splits a URL's segments into those that name the repository and those that name one of its web pages."""
     if any("@" in segment for segment in segments[:2]):
         return segments, []
-    if depth := host_named(hostname).depth:
+    if depth := detect_host(hostname).depth:
         return segments[:depth], segments[depth:]
     if "-" in segments:
         dash = segments.index("-")
@@ -178,7 +178,7 @@ def _parse_page(page: list[str]) -> tuple[str | None, str | None]:
     return None, None
 
 
-def split_repo(text: str) -> tuple[Repo | None, str]:
+def split_leading_repo(text: str) -> tuple[Repo | None, str]:
     """Takes a leading repository, if there is one, off a command's text. Returns it and the text that is left."""
     text = text.strip()
     if not text:
@@ -216,17 +216,17 @@ def _parse_leading_short_name(word: str, *, is_alone: bool) -> Repo | None:
     """Reads a word of the form `owner/name`, unless it is more likely prose, such as `read/write`."""
     has_ref = "@" in word
     left, right, *_ = word.split("/")
-    if not has_ref and reads_as_prose(left, right):
+    if not has_ref and is_likely_prose(left, right):
         return None
     return parse_repo(word).model_copy(update={"guessed": not is_alone and not has_ref})
 
 
 def _parse_leading_url(word: str, *, is_alone: bool) -> Repo | None:
     """Reads a word as the URL of a repository, unless it is no URL or links to a ticket or a document."""
-    if links_to_a_page(word):
+    if is_page_link(word):
         return None
     is_url = re.match(r"[\w+]+://[^/]+/.", word) or SCP_FORM.fullmatch(word)
-    is_url_without_scheme = _NO_SCHEME.fullmatch(word) and (forge_of(word.split("/")[0]) or word.count("/") > 1)
+    is_url_without_scheme = _NO_SCHEME.fullmatch(word) and (detect_forge(word.split("/")[0]) or word.count("/") > 1)
     if not (is_url or is_url_without_scheme):
         return None
     repo = parse_repo(word)
@@ -234,7 +234,7 @@ def _parse_leading_url(word: str, *, is_alone: bool) -> Repo | None:
     return repo.model_copy(update={"guessed": not is_certain})
 
 
-def check_allowed(repo: Repo, allowed: Sequence[str], default: Repo | None) -> None:
+def check_repo_allowed(repo: Repo, allowed: Sequence[str], default: Repo | None) -> None:
     """Raises Problem unless the repository is the default one or is covered by an entry of `allowed`."""
     if any(_is_covered_by(entry.strip(), repo) for entry in allowed if entry.strip()):
         return

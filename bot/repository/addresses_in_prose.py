@@ -37,12 +37,12 @@ _PAGE_HOST = re.compile(
 )
 
 
-def links_to_a_page(word: str) -> bool:
+def is_page_link(word: str) -> bool:
     """Whether it is a link to a ticket, a document or a design, which is part of a goal and no repository."""
     return bool(_PAGE_HOST.match(word))
 
 
-def reads_as_prose(left: str, right: str) -> bool:
+def is_likely_prose(left: str, right: str) -> bool:
     """Whether `left/right` is more likely a pair of words, a fraction or a file than a repository."""
     right = right.rstrip(".")
     return (

@@ -12,13 +12,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 
-def name_for(*parts: str) -> str:
+def hash_to_name(*parts: str) -> str:
     """Hashes any texts into a name that is safe for a file."""
     return hashlib.sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()[:32]
 
 
 @asynccontextmanager
-async def locked(path: Path, *, wait: bool = True) -> AsyncIterator[bool]:
+async def hold_lock(path: Path, *, wait: bool = True) -> AsyncIterator[bool]:
     """Holds the lock beside a path, and says whether it got it. The system frees it if the process dies."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(f"{path}.lock", thread_local=False)
@@ -45,7 +45,7 @@ def _try_to_lock(lock: FileLock) -> bool:
 
 
 @asynccontextmanager
-async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
+async def make_scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
     """Yields a new temporary folder, and removes it when the block ends."""
     folder = Path(tempfile.mkdtemp(prefix="codeplot-", dir=parent))
     try:
@@ -56,18 +56,18 @@ async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
             await removal
 
 
-async def remove(path: Path) -> None:
+async def remove_path(path: Path) -> None:
     """Removes a file or a folder with all that is in it, if it exists."""
     await asyncio.to_thread(_force_removal, path)
 
 
-async def discard(path: Path) -> None:
+async def remove_atomically(path: Path) -> None:
     """Removes a file or a folder after renaming it, so that nobody finds half of it."""
     renamed = path.with_suffix(".old")
     if path != renamed:
-        await remove(renamed)
+        await remove_path(renamed)
         path.rename(renamed)
-    await remove(renamed)
+    await remove_path(renamed)
 
 
 def _force_removal(path: Path) -> None:
@@ -77,7 +77,7 @@ def _force_removal(path: Path) -> None:
         subprocess.run(["rm", "-rf", "--", path], capture_output=True, check=True)
 
 
-def size_of(path: Path) -> int:
+def measure_size(path: Path) -> int:
     """Adds up the bytes of a file, or of the files under a folder."""
     if path.is_file():
         return path.stat().st_size
@@ -90,7 +90,7 @@ def size_of(path: Path) -> int:
     return total
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str) -> None:
     """Writes a file so that a reader, or a crash, finds the old text or the new and nothing between."""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, suffix=".tmp", delete=False) as file:
         file.write(text)

@@ -47,14 +47,14 @@ class BranchMoved(GitProblem):
     """Someone else pushed to the branch first."""
 
 
-def scrub(text: str, secrets: Iterable[str]) -> str:
+def mask_secrets(text: str, secrets: Iterable[str]) -> str:
     """Replaces these secrets, and the value of any Authorization header, with `[secret]`."""
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "[secret]")
     return re.sub(r"(?i)(authorization:\s*\w+ )\S+", r"\1[secret]", text)
 
 
-def gist(output: str) -> str:
+def summarize_errors(output: str) -> str:
     """Shortens a program's error output to one line: its first four that say something, with no control characters."""
     lines = [line.strip() for line in output.splitlines() if line.strip() and not line.startswith(("hint:", "Done"))]
     return re.sub(r"[\x00-\x1f\x7f]", " ", " ".join(lines[:4]))[:400]
@@ -69,7 +69,7 @@ class Refusal:
     another_credential_helps: bool = False
 
 
-def known_refusal(refusals: Iterable[Refusal], said: str) -> Problem | None:
+def find_known_refusal(refusals: Iterable[Refusal], said: str) -> Problem | None:
     """Builds the problem for the first of the refusals that matches what a host said, if one does."""
     for refusal in refusals:
         if re.search(refusal.pattern, said, re.IGNORECASE):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bot.repository.failures import GitProblem
 
-RESERVE = 500 * 10**6
+RESERVE_BYTES = 500 * 10**6
 """Bytes that stay free. On a small disk, a tenth of it."""
 
 
@@ -19,14 +19,14 @@ class DiskShort(GitProblem):
         )
 
 
-def room_at(path: Path) -> int:
+def measure_free_bytes(path: Path) -> int:
     """Measures the bytes that may still be written there. The result is negative once the reserve is touched."""
     existing = next(each for each in (path, *path.parents) if each.exists())
     usage = shutil.disk_usage(existing)
-    return usage.free - min(RESERVE, usage.total // 10)
+    return usage.free - min(RESERVE_BYTES, usage.total // 10)
 
 
-def require_room(path: Path, size: int = 0) -> None:
+def require_free_bytes(path: Path, size: int = 0) -> None:
     """Raises DiskShort unless `size` bytes may still be written there."""
-    if room_at(path) < size:
+    if measure_free_bytes(path) < size:
         raise DiskShort

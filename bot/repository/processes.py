@@ -18,7 +18,7 @@ class ProgramResult:
     code: int
     output: bytes
     errors: str
-    cut: bool
+    is_cut: bool
     """Whether the program was ended because its output passed the limit."""
 
 

@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, quote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bot.repository.hosts.catalogue import HOSTS, host_named, main_name
+from bot.repository.hosts.catalogue import HOSTS, detect_host, resolve_host_alias
 from bot.repository.hosts.host import Host
 from bot.repository.hosts.plain import PLAIN
 from bot.repository.tree import is_within
@@ -17,9 +17,9 @@ _DEFAULT_PORTS = {"https": 443, "http": 80, "ssh": 22}
 _MARKUP_ENDINGS = (".md", ".rst", ".adoc")
 
 
-def forge_of(host: str) -> str | None:
+def detect_forge(host: str) -> str | None:
     """Names the kind of git host, such as `github`, that a server's name gives away. Returns None for plain git."""
-    kind = host_named(host)
+    kind = detect_host(host)
     if kind is PLAIN:
         return None
     return kind.name
@@ -48,7 +48,7 @@ class Repo(BaseModel):
     server_path: str = Field(default="", exclude=True)
     """The path that the host itself is served under, such as `/gitlab`."""
 
-    def on(self, servers: Mapping[str, Collection[str]]) -> "Repo":
+    def apply_host_settings(self, servers: Mapping[str, Collection[str]]) -> "Repo":
         """Returns a copy that knows which kind of host the operator says its server is.
 
         That counts for more than the server's name. `servers` has, for each kind of host, entries of the form
@@ -110,7 +110,7 @@ class Repo(BaseModel):
     def _web_host(self) -> str:
         # An SSH port says nothing about where the host's web server listens.
         if self.is_ssh:
-            return main_name(self._bare_host)
+            return resolve_host_alias(self._bare_host)
         return self.host
 
     @property
@@ -129,7 +129,7 @@ class Repo(BaseModel):
     @property
     def forge(self) -> str | None:
         """The name of the kind of host that it is on, such as `github`. None for plain git."""
-        return self.stated_forge or forge_of(self.hostname)
+        return self.stated_forge or detect_forge(self.hostname)
 
     @property
     def kind(self) -> Host:
@@ -142,7 +142,7 @@ class Repo(BaseModel):
         if self.is_local:
             return self.url
         path = self.path
-        if host_named(self.hostname).ignores_case:
+        if detect_host(self.hostname).ignores_case:
             path = path.lower()
         return f"{self._web_host}/{path}"
 
@@ -182,7 +182,7 @@ class Repo(BaseModel):
             return f"{self.server_url}/{self.project}.git"
         return self.url
 
-    def link(self, commit: str, path: str, first: int | None = None, last: int | None = None) -> str | None:
+    def build_file_link(self, commit: str, path: str, first: int | None = None, last: int | None = None) -> str | None:
         """Builds a lasting link to a file, or to lines of it. Returns None on a host whose links are not known."""
         pages = self.kind.pages
         if pages is None or not commit:
@@ -197,13 +197,13 @@ class Repo(BaseModel):
             anchor = pages.lines
         return url + anchor.format(first=first, last=last)
 
-    def commit_link(self, commit: str) -> str | None:
+    def build_commit_link(self, commit: str) -> str | None:
         pages = self.kind.pages
         if pages is None:
             return None
         return f"{self.web_url}/{pages.commit.format(commit=commit)}"
 
-    def compare_link(self, base: str, branch: str) -> str | None:
+    def build_compare_link(self, base: str, branch: str) -> str | None:
         """Builds a link to the page on which a person can open a pull request, if the host has one."""
         pages = self.kind.pages
         if pages is None:

@@ -48,20 +48,20 @@ class FileMatches(NamedTuple):
     path: str
     matches: list[Match]
     context: list[Match]
-    more: int
+    omitted_count: int
     """How many of its matches are left out."""
 
 
-class Results(NamedTuple):
+class SearchResults(NamedTuple):
     files: list[FileMatches]
-    left: list[str]
+    other_paths: list[str]
     """The other files that match."""
 
 
 class Files(Protocol):
     """Files that can be listed and read. Paths are always from the repository's root."""
 
-    async def files(self) -> list[str]:
+    async def list_files(self) -> list[str]:
         """Lists every file, sorted."""
 
     async def read(self, path: str) -> bytes:
@@ -71,13 +71,13 @@ class Files(Protocol):
 class Tree(Files, Protocol):
     """Files that can also be searched: a commit or a checkout."""
 
-    async def submodules(self) -> list[str]:
+    async def list_submodules(self) -> list[str]:
         """Lists the folders that are other repositories, sorted. `list_files` has nothing under them."""
 
-    async def search(self, pattern: str, path: str | None = None) -> list[Match]:
+    async def search_lines(self, pattern: str, path: str | None = None) -> list[Match]:
         """Finds the first 200 lines that match an extended regular expression, or the plain text if it is not one."""
 
-    async def find(self, search: Search) -> Results:
+    async def search_files(self, search: Search) -> SearchResults:
         """Finds the matches file by file, source code first, with an account of what is left out."""
 
 
@@ -108,7 +108,7 @@ def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
-def printable(path: str) -> str:
+def decode_path(path: str) -> str:
     """Decodes a path as its author wrote it, also if it is not UTF-8, so that it can be stored and shown."""
     if path.isascii():
         return path
@@ -125,7 +125,7 @@ def _decode_name(name: str) -> str:
         return decode(data, legacy) or data.decode(errors="replace")
 
 
-def stored_path(shown: str, paths: Iterable[str]) -> str:
+def find_stored_path(shown: str, paths: Iterable[str]) -> str:
     """Undoes `decode_path` for a file or folder among these paths. Any other path is returned as it is."""
     if shown.isascii():
         return shown
@@ -133,8 +133,8 @@ def stored_path(shown: str, paths: Iterable[str]) -> str:
     starts = {"/".join(path.split("/")[:depth]) for path in paths if not path.isascii()}
     if shown in starts:
         return shown
-    return min((start for start in starts if printable(start) == shown), default=shown)
+    return min((start for start in starts if decode_path(start) == shown), default=shown)
 
 
-def too_large(path: str) -> Problem:
+def build_too_large_error(path: str) -> Problem:
     return Problem(f"`{path}` is larger than 2 MB, the most that can be read. Search it instead.")

@@ -14,10 +14,10 @@ from typing import Literal
 
 from bot.errors import Problem
 from bot.sandbox import gateway_proxy
-from bot.sandbox.etc_files import installers_settings, made_up_files, program_settings
+from bot.sandbox.etc_files import list_installer_settings, list_shown_etc_paths, open_substitute_files
 from bot.sandbox.limits import Excess, Limits
 
-OUTPUT_LIMIT = 1_000_000
+MAX_OUTPUT_BYTES = 1_000_000
 WORKSPACE = Path("/workspace")
 PROGRAMS = [Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")]
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
@@ -47,7 +47,7 @@ class Provisions:
     programs: Sequence[str] = ()
     """Places that come first on the path."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    door: gateway_proxy.Door | None = None
+    door: gateway_proxy.ProxyLink | None = None
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,11 @@ class Sandbox:
         if door := given.door:
             certificate[gateway_proxy.CERTIFICATE] = door.certificate
             descriptors.append(door.descriptor)
-            program = [_find_python(), "-I", "-S", "-c", gateway_proxy.OPEN_DOOR, str(door.descriptor), *program]
+            program = [_find_python(), "-I", "-S", "-c", gateway_proxy.OPEN_PORT_SCRIPT, str(door.descriptor), *program]
         try:
-            with made_up_files(certificate) as files:
+            with open_substitute_files(certificate) as files:
                 process = await asyncio.create_subprocess_exec(
-                    *self.limits.launcher(),
+                    *self.limits.build_launcher(),
                     self.program,
                     *self._build_arguments(work_tree.resolve(), writable, files, given),
                     *("--", *program),
@@ -125,7 +125,7 @@ class Sandbox:
         """Build bubblewrap's arguments. The order matters, as a later mount covers an earlier one."""
         arguments: list[str | Path] = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
         arguments += ["--hostname", "sandbox", *self.hardening, *self._build_scratch_mount("/tmp", self.limits.scratch)]
-        shown = [path for path in (*PROGRAMS, *program_settings()) if path.exists()]
+        shown = [path for path in (*PROGRAMS, *list_shown_etc_paths()) if path.exists()]
         shown += [mount for mount in self.mounts if not any(mount.is_relative_to(path) for path in PROGRAMS)]
         if given.door and not shutil.which("python3", path=SYSTEM_PATH):
             shown.append(Path(sys.base_prefix).resolve())
@@ -207,12 +207,12 @@ async def _collect_result(
         assert process.stdout
         while chunk := await process.stdout.read(1 << 16):
             output.extend(chunk)
-            if len(output) > OUTPUT_LIMIT:
+            if len(output) > MAX_OUTPUT_BYTES:
                 return "output"
         await process.wait()
         return None
 
-    watchers = [asyncio.create_task(read()), asyncio.create_task(limits.exceeded(process.pid, tree))]
+    watchers = [asyncio.create_task(read()), asyncio.create_task(limits.wait_until_exceeded(process.pid, tree))]
     try:
         done, _ = await asyncio.wait(watchers, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
         ended_by: Ending | None = next((watcher.result() for watcher in watchers if watcher in done), "time")
@@ -228,7 +228,7 @@ async def _collect_result(
     code = await process.wait()
     if code < 0:
         code = 128 - code  # A signal ended it, and this is how a shell reports that.
-    text = output[:OUTPUT_LIMIT].decode(errors="replace").replace("\0", "\ufffd")
+    text = output[:MAX_OUTPUT_BYTES].decode(errors="replace").replace("\0", "\ufffd")
     return CommandResult(code, text, ended_by)
 
 
@@ -247,19 +247,19 @@ async def _find_working_sandbox(mounts: Sequence[Path], hidden: Sequence[Path]) 
     program = shutil.which("bwrap")
     if not program:
         return "bubblewrap is not installed (on Linux, install the bubblewrap package)"
-    resolved = tuple(sorted({path.resolve() for path in [*hidden, *installers_settings(mounts)]}))
+    resolved = tuple(sorted({path.resolve() for path in [*hidden, *list_installer_settings(mounts)]}))
     checked = tuple(_check_mount(mount, resolved) for mount in mounts)
     with tempfile.TemporaryDirectory() as folder:
         # An old bubblewrap has neither, and a container may refuse the first.
         for hardening, bounds_scratch in ((NO_NESTING, True), ((), True), ((), False)):
-            sandbox = Sandbox(program, checked, resolved, Limits.of_this_machine(), hardening, bounds_scratch)
+            sandbox = Sandbox(program, checked, resolved, Limits.fit_to_machine(), hardening, bounds_scratch)
             trial = await sandbox.run("true", Path(folder), timeout=20)
             if trial.exit_code == 0:
                 return sandbox
     return f"bubblewrap cannot make a sandbox on this machine ({trial.output.strip()[-200:] or 'it gave no reason'})"
 
 
-async def probe(mode: str, mounts: Sequence[Path], hidden: Sequence[Path]) -> Sandbox | str:
+async def probe_sandbox(mode: str, mounts: Sequence[Path], hidden: Sequence[Path]) -> Sandbox | str:
     """Return a sandbox that has run a trial command, or the reason why there is none."""
     if mode == "off":
         return "the sandbox is turned off (CODEPLOT_SANDBOX=off)"

@@ -37,7 +37,7 @@ DELETING_CODE = re.compile(r"\bdelete\s+from\b|\b(os\.remove|unlink(Sync)?|rmdir
 SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 
 
-def rate(command: str) -> Risk:
+def rate_command(command: str) -> Risk:
     """Rate a shell command: deleting in bulk, dropping or truncating is high, deleting destructive, the rest medium."""
     return _rate_script(command, 0)
 
@@ -45,12 +45,12 @@ def rate(command: str) -> Risk:
 def _rate_script(script: str, depth: int) -> Risk:
     if depth > MAX_NESTING:
         return "high"
-    risks = [_rate_words(words, depth) for words, _ in simple_commands(script)]
+    risks = [_rate_words(words, depth) for words, _ in split_simple_commands(script)]
     risks += [_rate_script(inner or quoted, depth + 1) for inner, quoted in SUBSTITUTION.findall(script)]
     return max(risks, key=ORDER.index, default="medium")
 
 
-def simple_commands(script: str) -> Iterator[tuple[list[str], str]]:
+def split_simple_commands(script: str) -> Iterator[tuple[list[str], str]]:
     """Yield the words of each command in a script, with the separator that follows it."""
     lexer = shlex.shlex(script.replace("\\\n", ""), posix=True, punctuation_chars=PUNCTUATION)
     lexer.whitespace = " \t\r"

@@ -12,19 +12,19 @@ SHOWN = ["alternatives", "ld.so.cache", "localtime", "protocols", "services", "s
 SHOWN += ["java-*/*.*", "java-*/security", "maven/m2.conf", "maven/logging"]
 
 
-def installers_settings(toolchains: Sequence[Path]) -> list[Path]:
+def list_installer_settings(toolchains: Sequence[Path]) -> list[Path]:
     """List where npm and pip keep settings among the programs. Those may hold the server's own registry tokens."""
     prefixes = [Path("/usr"), Path("/usr/local"), Path(sys.base_prefix), *map(Path.expanduser, toolchains)]
     return [prefix / name for prefix in prefixes for name in ("etc/npmrc", "pip.conf", "etc/pip.conf")]
 
 
-def program_settings() -> list[Path]:
+def list_shown_etc_paths() -> list[Path]:
     """List the paths in /etc that the sandbox shows."""
     return sorted(path for pattern in SHOWN for path in ETC.glob(pattern))
 
 
 @contextmanager
-def made_up_files(more: Mapping[str, str]) -> Iterator[dict[str, int]]:
+def open_substitute_files(more: Mapping[str, str]) -> Iterator[dict[str, int]]:
     """Open a descriptor for each file that the sandbox gets in place of the machine's own, and for `more`.
 
     Test runners look up `localhost` and the current user, and fail without them.

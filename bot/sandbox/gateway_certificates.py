@@ -37,7 +37,7 @@ class Authority:
         own = self._start_certificate(_ISSUER, self._key).add_extension(x509.BasicConstraints(True, 0), critical=True)
         self.pem = self._sign_certificate(own.add_extension(_SIGNS_CERTIFICATES, critical=True)).decode()
 
-    def context_for(self, host: str) -> ssl.SSLContext:
+    def build_tls_context(self, host: str) -> ssl.SSLContext:
         """Build, or reuse, a TLS server context with a certificate for this host."""
         if host not in self._contexts:
             certificate = (

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 PORT = 3128
 CERTIFICATE = "/etc/codeplot-gateway.pem"
 MAX_CONNECTIONS = 200
-OPEN_DOOR = f"""
+OPEN_PORT_SCRIPT = f"""
 import os, socket, sys
 with socket.socket(fileno=int(sys.argv[1])) as server, socket.create_server(("127.0.0.1", {PORT}), backlog=512) as door:
     socket.send_fds(server, [b"."], [door.fileno()])
@@ -45,7 +45,7 @@ Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 @dataclass(frozen=True)
-class Door:
+class ProxyLink:
     """What a sandbox needs to use the proxy: a descriptor to pass its socket through, and a certificate to trust."""
 
     descriptor: int
@@ -53,7 +53,7 @@ class Door:
 
 
 @asynccontextmanager
-async def open_door(handler: Handler) -> AsyncIterator[Door]:
+async def open_proxy(handler: Handler) -> AsyncIterator[ProxyLink]:
     """Run a proxy for one sandbox, which gives each of its HTTP requests to `handler`."""
     from bot.sandbox.gateway_certificates import Authority
 
@@ -63,7 +63,7 @@ async def open_door(handler: Handler) -> AsyncIterator[Door]:
     with ours, theirs:
         serving = asyncio.create_task(_accept_connections(ours, server, authority))
         try:
-            yield Door(theirs.fileno(), authority.pem)
+            yield ProxyLink(theirs.fileno(), authority.pem)
         finally:
             serving.cancel()
             await asyncio.wait([serving])
@@ -98,7 +98,7 @@ async def _admit_connection(connection: socket.socket, server: web.Server, autho
             host = await _read_tunnel_host(connection)
             await loop.sock_sendall(connection, b"HTTP/1.1 200 OK\r\n\r\n")
             if await _peek_first_byte(connection) == _TLS_HANDSHAKE:
-                tls = authority.context_for(host)
+                tls = authority.build_tls_context(host)
         await loop.connect_accepted_socket(server, connection.dup(), ssl=tls)
 
 

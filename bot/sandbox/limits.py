@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from bot.repository.disk import size_of
+from bot.repository.disk import measure_size
 
 MB = 1 << 20
 GB = 1 << 30
@@ -38,12 +38,12 @@ class Limits:
     spares_a_core: bool = True
 
     @classmethod
-    def of_this_machine(cls) -> Self:
+    def fit_to_machine(cls) -> Self:
         """Build limits in proportion to this machine's memory."""
-        memory = machine_memory()
+        memory = read_machine_memory()
         return cls(memory=memory // 2, scratch=min(memory // 4, GB))
 
-    def launcher(self) -> list[str]:
+    def build_launcher(self) -> list[str]:
         """Build the command that sets the kernel's limits and then starts the sandbox, in which /proc is read-only."""
         steps = [
             "echo 1000 > /proc/self/oom_score_adj",  # If memory runs out anyway, the command is killed first.
@@ -57,7 +57,7 @@ class Limits:
             steps.append(f"taskset -cp {cores} $$")
         return ["/bin/sh", "-c", f'{{ {"; ".join(steps)}; }} >/dev/null 2>&1; unset PWD; exec "$@"', "sh"]
 
-    async def exceeded(self, pid: int, work_tree: Path) -> Excess:
+    async def wait_until_exceeded(self, pid: int, work_tree: Path) -> Excess:
         """Wait until a process and its descendants pass a limit, and return which."""
         # On a disk that is nearly full already, small commands still run.
         free_at_start = _measure_free_disk(work_tree)
@@ -69,7 +69,7 @@ class Limits:
             # Adding up a tree is slow, so that waits until the disk has lost as much.
             if not self.tree_size or free_at_start - _measure_free_disk(work_tree) <= self.tree_size:
                 continue
-            if await asyncio.to_thread(size_of, work_tree) > self.tree_size:
+            if await asyncio.to_thread(measure_size, work_tree) > self.tree_size:
                 return "size"
 
     def _find_excess(self, pid: int, work_tree: Path, floor: int) -> Excess | None:
@@ -94,7 +94,7 @@ def _list_all_cores_but_one() -> str:
     return ",".join(map(str, cores[1:]))
 
 
-def machine_memory(groups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> int:
+def read_machine_memory(groups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> int:
     """Read the machine's memory in bytes, or the limit of the server's container or service if that is less."""
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     with suppress(OSError):
@@ -106,7 +106,7 @@ def machine_memory(groups: Path = Path("/sys/fs/cgroup"), membership: Path = Pat
     return min(sizes)
 
 
-def size(amount: int) -> str:
+def format_size(amount: int) -> str:
     """Format a number of bytes as MB or GB."""
     if amount >= GB:
         return f"{round(amount / GB, 1):g} GB"

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from bot.sandbox.command_risk import simple_commands
+from bot.sandbox.command_risk import split_simple_commands
 
 _LAUNCHER = (
     r"(?:\w+=\S* |(?:env|time|nice|xvfb-run|exec) |timeout \S+ |(?:npx|bunx|uvx) (?:-\S+ )*"
@@ -29,12 +29,12 @@ _NEVER_STARTED = re.compile(
 _NOT_FOUND_EXIT_CODE = 127
 
 
-def runs_tests(command: str) -> bool:
+def is_test_command(command: str) -> bool:
     """Return whether any part of a shell command starts a known test runner."""
     return any(_is_runner(words) for words, _ in _split_commands(command))
 
 
-def hides_status(command: str) -> bool:
+def may_hide_test_status(command: str) -> bool:
     """Return whether the command could exit with 0 although its tests fail, even with `pipefail`."""
     parts = _split_commands(command)
     first = next((at for at, (words, _) in enumerate(parts) if _is_runner(words)), len(parts))
@@ -42,7 +42,7 @@ def hides_status(command: str) -> bool:
     return separators[-1:] == ["&"] or any(each not in ("&&", "|", "|&") for each in separators[:-1])
 
 
-def why_none_ran(exit_code: int, output: str) -> str:
+def find_why_no_tests_ran(exit_code: int, output: str) -> str:
     """Find the words of a test command's output that show that no test started. Returns "" if the tests started."""
     if exit_code == _NOT_FOUND_EXIT_CODE:
         return output.strip().rpartition("\n")[2] or "the program was not found"
@@ -53,7 +53,7 @@ def why_none_ran(exit_code: int, output: str) -> str:
 
 
 def _split_commands(command: str) -> list[tuple[list[str], str]]:
-    return [(words, separator) for words, separator in simple_commands(_HERE_DOCUMENT.sub("", command)) if words]
+    return [(words, separator) for words, separator in split_simple_commands(_HERE_DOCUMENT.sub("", command)) if words]
 
 
 def _is_runner(words: list[str]) -> bool:

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from bot.agent.services import Services
-from bot.register.cache import register_at
+from bot.register.cache import load_register
 from bot.register.register import Register
 from bot.repository.failures import AccessDenied, UnknownHostKey
 from bot.repository.git.running import Auth
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.workspace.access import git_need, in_reach, way_in
-from bot.workspace.allowed_repos import allowed
+from bot.workspace.access import build_git_need, find_fitting_credentials, load_git_access
+from bot.workspace.allowed_repos import require_allowed_repo
 from storage import channels
 
 T = TypeVar("T")
@@ -29,15 +29,15 @@ async def run_with_channel_access(
     It tries no credential, and each one that may be used without asking, beginning with `first`. Raises AccessDenied if
     none gets in.
     """
-    repo = allowed(repo, services.settings).on(services.settings.git_servers)
-    stored = await in_reach(services, git_need(repo, ""), channel)
+    repo = require_allowed_repo(repo, services.settings).apply_host_settings(services.settings.git_servers)
+    stored = await find_fitting_credentials(services, build_git_need(repo, ""), channel)
     candidates: list[str | None] = []
     if not repo.is_ssh:
         candidates.append(None)
     candidates += [credential.id for credential in stored if credential.without_asking]
     for credential_id in sorted(candidates, key=lambda candidate: candidate != first):
         try:
-            return await operation(*await way_in(services, repo, channel, credential_id))
+            return await operation(*await load_git_access(services, repo, channel, credential_id))
         except (AccessDenied, UnknownHostKey):
             continue
     raise AccessDenied(
@@ -46,10 +46,10 @@ async def run_with_channel_access(
     )
 
 
-async def channel_register(services: Services, channel: str, repo: Repo) -> tuple[Snapshot, Register]:
+async def read_channel_register(services: Services, channel: str, repo: Repo) -> tuple[Snapshot, Register]:
     """Read a repository's newest commit, and its records.
 
     The remote is asked each time, since a cached clone grants nothing.
     """
-    snapshot = await run_with_channel_access(services, channel, repo, services.mirrors.sync)
-    return snapshot, await register_at(snapshot, (await services.db.read(channels.get, channel)).adr_folder)
+    snapshot = await run_with_channel_access(services, channel, repo, services.mirrors.fetch_snapshot)
+    return snapshot, await load_register(snapshot, (await services.db.read(channels.get, channel)).adr_folder)

@@ -6,7 +6,7 @@ One worker handles the items one by one, so of two rival answers exactly one win
 import logging
 
 from bot.agent.requests import restart_deadlines
-from bot.agent.services import Later
+from bot.agent.services import FrontEndUnavailable
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions.controls import consent, steering
@@ -18,8 +18,8 @@ from bot.sessions.conversation.timeouts import handle_timeout
 from bot.sessions.pull_requests import feedback
 from bot.sessions.start.briefing import begin_session
 from bot.sessions.watch.alert_session import begin_alert_session, resolve_alert
-from bot.wording import duration
-from bot.workspace.subagents import receive_progress, receive_report
+from bot.wording import format_duration
+from bot.workspace.subagents import handle_subagent_progress, handle_subagent_report
 from storage import events as ev
 from storage import inbox, sessions
 from storage.database import Unavailable
@@ -41,7 +41,7 @@ async def process_inbox(session: Session, items: list[NumberedItem]) -> None:
     for number, item in _sort_messages(items):
         try:
             await _handle_item(session, item)
-        except (Later, Stale, *Unavailable):
+        except (FrontEndUnavailable, Stale, *Unavailable):
             raise
         except Exception:
             if not session.state.seq:
@@ -50,11 +50,11 @@ async def process_inbox(session: Session, items: list[NumberedItem]) -> None:
             session.emit(ev.Noted(text=SEND_AGAIN))
         handled.append(number)
         if isinstance(item, inbox.AgentReport):
-            session.also(inbox.mark_read, handled)
+            session.on_commit(inbox.mark_read, handled)
             handled = []
             await session.commit()  # The next report is merged into the patch that this one left.
     if handled:
-        session.also(inbox.mark_read, handled)
+        session.on_commit(inbox.mark_read, handled)
 
 
 def _sort_messages(items: list[NumberedItem]) -> list[NumberedItem]:
@@ -85,9 +85,9 @@ async def _handle_person_item(session: Session, item: FromPerson) -> None:
     """Handle a message, click or form from someone in the channel. If it is refused, they are told why in private."""
     front_end = session.services.front_end
     was_posted_in_thread = isinstance(item, inbox.Message) and not item.unseen
-    if not was_posted_in_thread and not await front_end.admits(item.user, session.row.channel):
+    if not was_posted_in_thread and not await front_end.may_act_in_channel(item.user, session.row.channel):
         return
-    person = await front_end.person(item.user)
+    person = await front_end.look_up_person(item.user)
     try:
         await _dispatch_person_item(session, person, item)
     except Problem as problem:
@@ -99,12 +99,12 @@ async def _dispatch_person_item(session: Session, person: Person, item: FromPers
     state = session.state
     if isinstance(item, inbox.Control) and is_option_label(session, item):
         item = inbox.Message(user=item.user, text=item.words)
-    if (state.stopped or state.archived) and _needs_reopening(session, person, item):
+    if (state.controls.stopped or state.controls.archived) and _needs_reopening(session, person, item):
         await _require_no_newer_session(session, item)
-        if state.archived:
+        if state.controls.archived:
             session.emit(ev.Reopened(), ev.Noted(text=f"Reopened by {person.name}."))
             restart_deadlines(session)
-            if isinstance(item, inbox.Control) and item.name == "resume" and not state.held:
+            if isinstance(item, inbox.Control) and item.name == "resume" and not state.controls.is_held:
                 return  # Reopening has done all that “resume” asks for.
     await _call_handler(session, person, item)
 
@@ -163,7 +163,7 @@ async def _require_no_newer_session(session: Session, item: FromPerson) -> None:
     row = session.row
     if row.thread is None or isinstance(item, inbox.Verdict) or "publish" in session.state.jobs:
         return
-    newest = await session.services.db.read(sessions.in_thread, row.channel, row.thread)
+    newest = await session.services.db.read(sessions.find_in_thread, row.channel, row.thread)
     if newest and newest.id != row.id and newest.state not in ("done", "archived"):
         raise Problem("A newer session is under way in this thread. Reply to that one, or start afresh.")
 
@@ -184,14 +184,14 @@ async def _handle_system_item(session: Session, item: inbox.Item) -> None:
         case inbox.Timeout():
             await handle_timeout(session, item)
         case inbox.Idle() if item.seq == session.state.seq:
-            idle_for = duration(session.services.settings.archive_after)
+            idle_for = format_duration(session.services.settings.archive_after)
             steering.archive_session(session, None, f"Archived after {idle_for} with no activity.")
         case inbox.Directive():
             _handle_directive(session, item)
         case inbox.AgentProgress():
-            await receive_progress(session, item)
+            await handle_subagent_progress(session, item)
         case inbox.AgentReport():
-            await receive_report(session, item)
+            await handle_subagent_report(session, item)
         case inbox.ReviewNews():
             feedback.handle_review_news(session, item)
         case inbox.BuildNews():

@@ -78,12 +78,12 @@ class Poller:
         self._spacing = SPACING_SECONDS * min(1, self._interval / DEFAULT_INTERVAL_SECONDS)
         self.looks: dict[str, asyncio.Task[None]] = {}
 
-    async def tick(self) -> None:
+    async def start_due_polls(self) -> None:
         """Start the looks that are due in this second. It does not wait for them, so a slow host holds up no other."""
         db = self._services.db
         now = self._clock()
         limit = min(int(1 / self._spacing), MAX_CONCURRENT_LOOKS - len(self.looks))
-        for poll in await db.read(polls.due, self._services.front_end.name, now, self._spacing, limit):
+        for poll in await db.read(polls.list_due, self._services.front_end.name, now, self._spacing, limit):
             retry_at = now + max(self._interval, MIN_RETRY_SECONDS)
             if await db.write(polls.claim, poll, now, retry_at) and poll.key not in self.looks:
                 self.looks[poll.key] = asyncio.create_task(self._run_poll(poll))
@@ -102,7 +102,7 @@ class Poller:
             if not result.changed:
                 wait = min(max(poll.wait * 2, self._interval), self._interval * MAX_WAIT_INTERVALS)
             # With many polls each waits until all have had a turn, so that the busy ones cannot crowd out the quiet.
-            seconds_for_all = self._spacing * await services.db.read(polls.active, services.front_end.name)
+            seconds_for_all = self._spacing * await services.db.read(polls.count_active, services.front_end.name)
             due_at = None
             if not result.ended:
                 due_at = self._clock() + max(wait, seconds_for_all, result.pause_seconds)

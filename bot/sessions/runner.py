@@ -12,10 +12,10 @@ from typing import NamedTuple
 from bot.agent import loop
 from bot.agent.budget import Halt
 from bot.agent.context.turns import Context
-from bot.agent.delays import delay_or_halt
+from bot.agent.delays import handle_model_problem
 from bot.agent.models.errors import ModelProblem
-from bot.agent.requests import ask
-from bot.agent.services import Later, Services
+from bot.agent.requests import open_request
+from bot.agent.services import FrontEndUnavailable, Services
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
 from bot.agent.tool import NeedsPerson
@@ -28,8 +28,8 @@ from bot.sessions.inbox import SEND_AGAIN, NumberedItem, process_inbox
 from bot.sessions.pull_requests.publish import publish_work
 from bot.sessions.pull_requests.published_files import give_edits_to_agent, post_revision_diff
 from bot.sessions.start.briefing import analyze_repository, greet_if_no_goal
-from bot.workspace.results import end
-from bot.workspace.subagents import halt
+from bot.workspace.results import end_work
+from bot.workspace.subagents import halt_session
 from storage import events as ev
 from storage import inbox, sessions
 from storage import log as event_log
@@ -52,7 +52,7 @@ class _LoadedSession(NamedTuple):
     unread: list[NumberedItem]
 
 
-async def advance(services: Services, key: str) -> None:
+async def advance_session(services: Services, key: str) -> None:
     """Load the session whose id is `key`, and run it until it has nothing more to do."""
     session_id.set(key)
     loaded = await _load_session(services, key)
@@ -62,7 +62,7 @@ async def advance(services: Services, key: str) -> None:
         await _run_until_idle(loaded.session, loaded.unread)
     except Stale:
         log.info("Another worker has advanced this session, so this one's step is dropped")
-    except Later as error:
+    except FrontEndUnavailable as error:
         log.warning("The session is held up, and will be taken up again: %s", error)
     except Unavailable:
         raise
@@ -85,9 +85,9 @@ async def _run_until_idle(session: Session, items: list[NumberedItem]) -> None:
         await _take_interruptible_step(session)
         await session.commit()
         # With nothing left to do, the inbox need not be read: whatever came into it has woken the session again.
-        if not state.has_work and (state.greeted or state.goal):
+        if not state.has_work and (state.conversation.greeted or state.goal):
             return
-        items = await session.services.db.read(inbox.unread, session.id)
+        items = await session.services.db.read(inbox.list_unread, session.id)
 
 
 async def _take_interruptible_step(session: Session) -> None:
@@ -100,10 +100,10 @@ async def _take_interruptible_step(session: Session) -> None:
                 step.result()  # Raises what the step raised.
                 return
             try:
-                items = await session.services.db.read(inbox.unread, session.id)
+                items = await session.services.db.read(inbox.list_unread, session.id)
             except Unavailable:
                 continue  # The database may be back before the step has anything to store.
-            with suppress(Later):
+            with suppress(FrontEndUnavailable):
                 if any([await _is_stop(session, item) for _, item in items]):
                     return
                 await _process_urgent_items(session, items)
@@ -125,7 +125,9 @@ async def _is_stop(session: Session, item: inbox.Item) -> bool:
     """Whether an inbox item cancels the running step, and comes from someone who may do that."""
     if isinstance(item, inbox.Control) and item.name in ("stop", "archive", "new-session"):
         front_end = session.services.front_end
-        return not (await front_end.person(item.user)).guest and await front_end.admits(item.user, session.row.channel)
+        return not (await front_end.look_up_person(item.user)).guest and await front_end.may_act_in_channel(
+            item.user, session.row.channel
+        )
     return isinstance(item, inbox.Directive) and item.stop
 
 
@@ -136,19 +138,19 @@ async def _take_step(session: Session) -> None:
         if job:
             await JOBS[job](session)
         elif limit := _find_reached_limit(session):
-            end(session, "failed", f"It reached its {limit} limit. {reports.describe_partial_result(session)}")
+            end_work(session, "failed", f"It reached its {limit} limit. {reports.describe_partial_result(session)}")
         else:
             await give_edits_to_agent(session)
-            await loop.step(session)
+            await loop.run_step(session)
             await post_revision_diff(session)
     except NeedsPerson as need:
-        ask(session, need.request.model_copy(update={"job": job}))
+        open_request(session, need.request.model_copy(update={"job": job}))
     except Halt as reached:
-        halt(session, reached.event)
-    except (Stale, Later, *Unavailable):
+        halt_session(session, reached.event)
+    except (Stale, FrontEndUnavailable, *Unavailable):
         raise
     except ModelProblem as problem:
-        delay_or_halt(session, problem)
+        handle_model_problem(session, problem)
     except Problem as problem:
         session.emit(ev.Halted(reason="failure", text=str(problem), cause="repository"))
     except Exception:
@@ -171,9 +173,9 @@ def _find_reached_limit(session: Session) -> str | None:
     assignment = state.started.assignment
     if assignment is None or state.asks.next_call:
         return None
-    if state.turn_calls >= assignment.max_iterations:
+    if state.conversation.turn_calls >= assignment.max_iterations:
         return "iteration"
-    if state.tokens >= assignment.token_budget:
+    if state.spending.tokens >= assignment.token_budget:
         return "token"
     return None
 
@@ -186,12 +188,12 @@ def _finish_idle_subagent(session: Session) -> None:
     state = session.state
     if not state.started.assignment or state.finished:
         return
-    if state.has_work or state.asks.open or state.paused or state.delayed:
+    if state.has_work or state.asks.open or state.controls.paused or state.outage.is_delaying:
         return
-    if state.halt is None:
-        end(session, "success", reports.read_last_reply(session))
+    if state.controls.halt is None:
+        end_work(session, "success", reports.read_last_reply(session))
     else:
-        end(session, "failed", f"{state.halt.text} {reports.describe_partial_result(session)}")
+        end_work(session, "failed", f"{state.controls.halt.text} {reports.describe_partial_result(session)}")
 
 
 async def _load_session(services: Services, key: str) -> _LoadedSession | None:
@@ -224,14 +226,14 @@ def _read_stored_session(
     entries = []
     if row and row.seq > after:
         entries = event_log.read(db, key, after)
-    return row, entries, inbox.unread(db, key)
+    return row, entries, inbox.list_unread(db, key)
 
 
 async def _release_session(session: Session) -> None:
     """Cache the session's state for its next run or, if it is archived, delete its checkouts."""
     services = session.services
-    if session.state.archived:
-        await services.checkouts.free(session.id)
+    if session.state.controls.archived:
+        await services.checkouts.remove_for_session(session.id)
     elif not (session.row.parent_id and session.state.finished):
         services.warm[session.id] = session.row.identity, session.state, session.context
 
@@ -249,12 +251,12 @@ async def _recover_from_failed_commit(services: Services, key: str) -> None:
         try:
             await process_inbox(session, [(number, item)])
             await session.commit()
-        except (Stale, Later, *Unavailable):
+        except (Stale, FrontEndUnavailable, *Unavailable):
             raise
         except Exception:
             await _drop_inbox_item(services, key, number)
             return
-    if session.state.halt is None:
+    if session.state.controls.halt is None:
         session.emit(ev.Halted(reason="failure", text=INTERNAL_ERROR, cause="internal error"))
         _finish_idle_subagent(session)
         await session.commit()
@@ -265,5 +267,5 @@ async def _drop_inbox_item(services: Services, key: str, number: int) -> None:
     loaded = await _load_session(services, key)  # A session whose commit has failed can store nothing more.
     if loaded:
         loaded.session.emit(ev.Noted(text=SEND_AGAIN))
-        loaded.session.also(inbox.mark_read, [number])
+        loaded.session.on_commit(inbox.mark_read, [number])
         await loaded.session.commit()

@@ -49,7 +49,7 @@ class Settings(
         """Build the settings from variable names and their text, and from nowhere else."""
         given = {name.strip().upper(): value.strip() for name, value in values.items() if value.strip()}
         notes = [*warnings, *_unswap_slack_tokens(given), *_describe_unknown_names(given)]
-        fields = {field: unquoted(given[name]) for field, name in NAMES.items() if name in given}
+        fields = {field: strip_quotes(given[name]) for field, name in NAMES.items() if name in given}
         filled = {field: value for field, value in fields.items() if value}
         faults = {}
         if fields.get("database_url", "").lower().startswith("postgres") and "encryption_keys" not in fields:
@@ -67,7 +67,7 @@ class Settings(
             raise BadSetting("\n".join(f"{NAMES[field]} {reason}" for field, reason in faults.items()))
         return settings
 
-    def secrets(self) -> list[str]:
+    def list_secrets(self) -> list[str]:
         """List every secret among the settings, with the passwords inside URLs."""
         held = [self.slack_bot_token, self.slack_app_token, self.slack_signing_secret, self.anthropic_api_key]
         held += [self.github_app_private_key, self.git_signing_key]
@@ -97,7 +97,7 @@ NAMES = {field: _name_variable(field) for field in Settings.model_fields if fiel
 """Each setting's environment variable, by the name of its field."""
 
 
-def unquoted(value: str) -> str:
+def strip_quotes(value: str) -> str:
     """Strip a value of the quotes that `docker run --env-file` passes on as part of it."""
     match = re.fullmatch(r"""(["'])([^"']*)\1""", value)
     if match is None:
@@ -107,8 +107,8 @@ def unquoted(value: str) -> str:
 
 def _unswap_slack_tokens(given: dict[str, str]) -> list[str]:
     """Put Slack's two tokens right in `given` if each is under the other's name, and return a warning of it."""
-    bot = unquoted(given.get("SLACK_BOT_TOKEN", ""))
-    app = unquoted(given.get("SLACK_APP_TOKEN", ""))
+    bot = strip_quotes(given.get("SLACK_BOT_TOKEN", ""))
+    app = strip_quotes(given.get("SLACK_APP_TOKEN", ""))
     if not bot.startswith("xapp-") and not app.startswith("xoxb-"):
         return []
     wrong_kind = "holds the other kind of Slack token; it needs the one that starts with"

@@ -8,10 +8,10 @@ import platformdirs
 from bot.dotenv_file import read_dotenv
 from bot.errors import Problem
 from bot.settings.indirect import CLOUD_SECRETS, INDIRECT, SECRETS, SLACK_SECRETS, STORAGE_SECRETS, read_secret
-from bot.settings.schema import NAMES, BadSetting, Settings, unquoted
+from bot.settings.schema import NAMES, BadSetting, Settings, strip_quotes
 
 
-def config_file() -> Path:
+def find_config_file() -> Path:
     return platformdirs.user_config_path("codeplot", appauthor=False) / ".env"
 
 
@@ -22,9 +22,9 @@ def load(*, terminal: bool = False, storage_only: bool = False) -> Settings:
     With `storage_only`, no file is read and no command is run for a secret that the database does not need.
     """
     warnings: list[str] = []
-    sources = [_read_file(config_file(), warnings)]
+    sources = [_read_file(find_config_file(), warnings)]
     local = Path(".env")
-    if not terminal and os.path.realpath(local) != os.path.realpath(config_file()):
+    if not terminal and os.path.realpath(local) != os.path.realpath(find_config_file()):
         sources.append(_refuse_indirect(_read_file(local, warnings)))
     sources.append(_read_environment())
     values = _merge_sources(sources)
@@ -34,7 +34,7 @@ def load(*, terminal: bool = False, storage_only: bool = False) -> Settings:
         unused += ["DATABASE_URL", *SLACK_SECRETS]
     if storage_only:
         unused += [name for name in SECRETS if name not in STORAGE_SECRETS]
-    if unquoted(values.get("CODEPLOT_MODEL_PROVIDER", "anthropic").strip()).lower() == "anthropic":
+    if strip_quotes(values.get("CODEPLOT_MODEL_PROVIDER", "anthropic").strip()).lower() == "anthropic":
         unused += CLOUD_SECRETS  # They may be set for another program.
     return Settings.from_values(_read_indirect_secrets(values, unused, warnings), warnings=warnings)
 
@@ -71,7 +71,7 @@ def _refuse_indirect(values: dict[str, str]) -> dict[str, str]:
     """Raise BadSetting if any of the values points at a file or a command, and otherwise return them."""
     why = (
         "is refused in the working directory's .env, since a folder that someone else wrote could then run a "
-        f"command or read a file as you. Set it in the environment or in {config_file()}"
+        f"command or read a file as you. Set it in the environment or in {find_config_file()}"
     )
     if refused := [name for name in values if name in INDIRECT]:
         raise BadSetting("\n".join(f"{name} {why}" for name in refused))
@@ -89,11 +89,11 @@ def _read_indirect_secrets(values: dict[str, str], unused: list[str], warnings: 
         elif f"{setting}_FILE" in values and f"{setting}_COMMAND" in values:
             raise BadSetting(f"{setting}_FILE and {setting}_COMMAND are both set; keep one")
         else:
-            plain[setting] = read_secret(name, unquoted(values[name].strip()))
+            plain[setting] = read_secret(name, strip_quotes(values[name].strip()))
     return plain
 
 
-def missing(settings: Settings, *, slack: bool) -> list[str]:
+def list_missing(settings: Settings, *, slack: bool) -> list[str]:
     """List the settings that are not set, and that `serve` (with `slack`) or the terminal cannot start without."""
     names = []
     if slack and not settings.slack_bot_token:

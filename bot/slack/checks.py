@@ -7,7 +7,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from bot.errors import Problem
 from bot.settings import Settings
 from bot.slack.client import build_sdk_client
-from bot.slack.manifest import bot_scopes
+from bot.slack.manifest import list_bot_scopes
 
 BOT_TOKEN_PLACE = "Install App → Bot User OAuth Token"
 APP_TOKEN_PLACE = "Basic Information → App-Level Tokens, with the scope connections:write"
@@ -22,7 +22,7 @@ async def check_bot_token(settings: Settings) -> str:
     answer = await _call_with_token(settings, "auth.test", token, BOT_TOKEN_PLACE)
     granted = {name.lower(): value for name, value in answer.headers.items()}.get("x-oauth-scopes")
     # A proxy may drop the header, and then the scopes cannot be told.
-    if granted is not None and (lacking := sorted(set(bot_scopes()) - set(granted.replace(",", " ").split()))):
+    if granted is not None and (lacking := sorted(set(list_bot_scopes()) - set(granted.replace(",", " ").split()))):
         raise Problem(
             f"The app lacks the scopes {', '.join(lacking)}. Paste the output of `codeplot manifest` under "
             "App Manifest, and then reinstall the app."

@@ -12,7 +12,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot import metrics
-from bot.agent.services import Later
+from bot.agent.services import FrontEndUnavailable
 from bot.errors import Problem
 from bot.slack.pacing import Pacer
 from storage.inbox import Attachment
@@ -36,11 +36,11 @@ class SlackRefused(Exception):
         self.error = error
 
 
-class Unreachable(Later):
+class Unreachable(FrontEndUnavailable):
     """Slack may or may not have taken the call."""
 
 
-class Throttled(Later):
+class Throttled(FrontEndUnavailable):
     """Slack's rate limit holds this method back. The message is the method's name."""
 
 
@@ -83,7 +83,7 @@ class Client:
         while True:
             if not patient and self.pacer.get_blocked_seconds(method):
                 raise Throttled(method)
-            delay = self.pacer.reserve(method, arguments.get("channel", ""))
+            delay = self.pacer.reserve_call(method, arguments.get("channel", ""))
             while delay:
                 await asyncio.sleep(delay)
                 delay = self.pacer.get_blocked_seconds(method)
@@ -129,7 +129,7 @@ class Client:
             raise Problem("Slack would not hand it over. Paste its text, or check that I have the files:read scope.")
         return data
 
-    def is_slacks(self, address: str) -> bool:
+    def is_slack_url(self, address: str) -> bool:
         """Whether an address is Slack's, so that the token may be sent there."""
         url = urlsplit(address)
         api = urlsplit(self.sdk.base_url)
@@ -138,7 +138,7 @@ class Client:
         return url.scheme == "https" and (url.hostname or "").endswith(FILE_HOSTS)
 
     async def _get_file(self, url: str, limit: int) -> tuple[aiohttp.ClientResponse, bytes]:
-        if not self.is_slacks(url):
+        if not self.is_slack_url(url):
             raise Problem("It is not stored in Slack. Paste its text, or upload the file itself.")
         headers = {"Authorization": f"Bearer {self.sdk.token}"}
         data = bytearray()

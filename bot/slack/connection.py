@@ -17,7 +17,7 @@ from slack_bolt.response import BoltResponse
 from tenacity import AsyncRetrying, RetryError, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from bot import metrics
-from bot.agent.services import Later, Services
+from bot.agent.services import FrontEndUnavailable, Services
 from bot.errors import Problem
 from bot.settings import BadSetting
 from bot.slack.client import TIMEOUT_SECONDS, Client, SlackRefused, Unreachable, find_proxy
@@ -39,25 +39,25 @@ class Connection:
 
     def __init__(self, slack: Slack, received_until: float) -> None:
         self.slack = slack
-        self.catch_up = CatchUp(slack, self.healthy, received_until)
+        self.catch_up = CatchUp(slack, self.is_healthy, received_until)
         self._app = self._build_bolt_app()
         self._socket: AsyncSocketModeHandler | None = None
 
     @property
-    def over_http(self) -> bool:
+    def is_over_http(self) -> bool:
         return self.slack.services.settings.slack_app_token is None
 
-    async def healthy(self) -> bool:
+    async def is_healthy(self) -> bool:
         """Whether Slack accepts the bot's token and, in Socket Mode, the socket is open."""
         client = self.slack.client
         if client.token_refused:
-            with suppress(SlackRefused, Later, TimeoutError):
+            with suppress(SlackRefused, FrontEndUnavailable, TimeoutError):
                 await asyncio.wait_for(client.call("auth.test"), 2)
         if client.token_refused:
             return False
-        return self.over_http or (self._socket is not None and await self._socket.client.is_connected())
+        return self.is_over_http or (self._socket is not None and await self._socket.client.is_connected())
 
-    async def handle(self, request: web.Request) -> web.Response:
+    async def handle_http_request(self, request: web.Request) -> web.Response:
         """Handle POST /slack/events. Bolt checks the signature."""
         try:
             bolt_request = await to_bolt_request(request)
@@ -65,7 +65,7 @@ class Connection:
             return web.Response(status=400, text="That is not a request from Slack.")
         return await to_aiohttp_response(await self._app.async_dispatch(bolt_request))
 
-    async def listen(self) -> None:
+    async def open_socket(self) -> None:
         """Connect in Socket Mode, if that is in use. Call it once the rest is ready, since events arrive at once."""
         token = self.slack.services.settings.slack_app_token
         client = self.slack.client
@@ -85,7 +85,7 @@ class Connection:
         socket.client.proxy = find_proxy(opened["url"])
         await socket.connect_async()  # type: ignore[no-untyped-call]
 
-    async def stop_listening(self) -> None:
+    async def close_socket(self) -> None:
         if socket := self._socket:
             self._socket = None
             await socket.close_async()  # type: ignore[no-untyped-call]
@@ -112,7 +112,7 @@ class Connection:
             try:
                 with metrics.ACKS.time():
                     return BoltResponse(status=200, body=await route_payload(slack, body) or "")
-            except (Later, *Unavailable) as error:
+            except (FrontEndUnavailable, *Unavailable) as error:
                 log.warning("An event could not be stored, so it is not acknowledged: %s", type(error).__name__)
             except Exception:
                 log.exception("An event could not be handled, so it is not acknowledged")
@@ -127,14 +127,14 @@ class Connection:
             client=slack.client.sdk,
             authorize=authorize,
             signing_secret=secret.get_secret_value() if secret else None,
-            request_verification_enabled=self.over_http,
+            request_verification_enabled=self.is_over_http,
         )
         app.use(store_then_acknowledge)
         return app
 
 
 @asynccontextmanager
-async def connected(services: Services) -> AsyncIterator[Connection]:
+async def connect_to_slack(services: Services) -> AsyncIterator[Connection]:
     """Check the bot's token, make Slack the services' front end, and yield the connection, which is not yet open."""
     settings = services.settings
     assert settings.slack_bot_token
@@ -142,11 +142,11 @@ async def connected(services: Services) -> AsyncIterator[Connection]:
         client = Client(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http, settings.slack_pace)
         services.front_end = slack = Slack(services, client, await _identify_bot(client), store_missed_replies)
         # Read before any work is taken up, which would make it the present.
-        connection = Connection(slack, await services.db.read(sessions.last_activity, slack.name))
+        connection = Connection(slack, await services.db.read(sessions.read_last_activity, slack.name))
         try:
             yield connection
         finally:
-            await connection.stop_listening()
+            await connection.close_socket()
             await slack.close()
 
 

@@ -7,7 +7,7 @@ from cachetools import TTLCache
 
 from bot.errors import Problem
 from bot.slack.client import Client, SlackRefused, Unreachable
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage.values import Json, Person
 
 CACHE_SECONDS = 60
@@ -122,4 +122,4 @@ class Directory:
         limits = ("is_restricted", "is_ultra_restricted", "is_stranger", "is_bot", "deleted")
         guest = outsider or any(info.get(flag) for flag in limits)
         admin = not guest and bool(info.get("is_admin") or info.get("is_owner") or user in self._admins)
-        return Person(id=user, name=one_line(name or user, 80), guest=guest, admin=admin)
+        return Person(id=user, name=clip_to_line(name or user, 80), guest=guest, admin=admin)

@@ -7,18 +7,18 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Seque
 from contextlib import asynccontextmanager
 from typing import Any
 
-from bot.agent.services import EarlierMessage, Services, Show
+from bot.agent.services import EarlierMessage, Services, ShowPreview
 from bot.agent.state.session_state import State
 from bot.errors import Problem
 from bot.sessions.conversation.attachments import MAX_BYTES
 from bot.slack.client import Client, SlackRefused
 from bot.slack.directory import Directory
-from bot.slack.outbound.publisher import Publisher
 from bot.slack.outbound.streaming import Stream
 from bot.slack.outbound.thread import build_prose_key
 from bot.slack.outbound.thread_status import ThreadStatus
+from bot.slack.outbound.thread_updater import ThreadUpdater
 from bot.slack.payloads import Click
-from bot.slack.text import escaped_within, list_message_files, read_message_text
+from bot.slack.text import escape_and_clip, list_message_files, read_message_text
 from bot.slack.views.blocks import build_paragraphs
 from storage import sessions
 from storage.events import Entry
@@ -52,25 +52,25 @@ class Slack:
         self.directory = Directory(client, me, settings.admins, settings.shared_channels)
         self.sessions_to_catch_up: set[str] = set()
         """Sessions whose thread may hold replies that never reached this server."""
-        self.publisher = Publisher(services, client, self.bot_user, self.sessions_to_catch_up.add)
+        self.thread_updater = ThreadUpdater(services, client, self.bot_user, self.sessions_to_catch_up.add)
         self._thread_status = ThreadStatus(services.db, client)
         self._background: set[asyncio.Task[None]] = set()
 
     async def is_private(self, channel: str) -> bool:
         return await self.directory.is_private(channel)
 
-    async def person(self, user: str) -> Person:
+    async def look_up_person(self, user: str) -> Person:
         if user == self.bot_user:
             return Person(id=user, name="Codeplot", guest=True)
         return await self.directory.find_person(user)
 
-    async def admits(self, user: str, channel: str) -> bool:
+    async def may_act_in_channel(self, user: str, channel: str) -> bool:
         return await self.directory.has_access(user, channel)
 
-    async def quotable_in(self, channel: str) -> set[str]:
+    async def list_quotable_channels(self, channel: str) -> set[str]:
         return await self.directory.list_quotable_channels(channel)
 
-    async def download(self, attachment: Attachment) -> bytes:
+    async def download_attachment(self, attachment: Attachment) -> bytes:
         """Download an attached file. Raises Problem if Slack will not hand it over."""
         if not attachment.url:  # A file from another organisation comes as an id alone.
             try:
@@ -80,7 +80,7 @@ class Slack:
             attachment = parse_attachment(file)
         return await self.client.download_file(attachment, MAX_BYTES)
 
-    async def discussion(self, row: SessionRow) -> list[EarlierMessage]:
+    async def read_discussion(self, row: SessionRow) -> list[EarlierMessage]:
         """Read what was said in the thread before the session started."""
         if row.first_ts == row.thread:
             return []
@@ -128,16 +128,16 @@ class Slack:
 
     def build_permalink(self, row: SessionRow, ts: str) -> str:
         """Build the link to one message of a session's thread."""
-        link = self.link(row.channel, ts) or ""
+        link = self.build_link(row.channel, ts) or ""
         if row.thread in (None, ts):
             return link
         return f"{link}?thread_ts={row.thread}&cid={row.channel}"
 
-    async def catch_up(self, row: SessionRow) -> None:
+    async def fetch_missed_messages(self, row: SessionRow) -> None:
         """Store the replies in a session's thread that never arrived."""
         await self._read_thread(self, row)
 
-    def link(self, channel: str, thread: str | None) -> str | None:
+    def build_link(self, channel: str, thread: str | None) -> str | None:
         """Build the link to a thread. None if it has not been posted yet."""
         if not thread:
             return None
@@ -145,12 +145,12 @@ class Slack:
         return f"{workspace}/archives/{channel}/p{thread.replace('.', '')}"
 
     @asynccontextmanager
-    async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Show]:
+    async def open_preview(self, row: SessionRow, state: State) -> AsyncIterator[ShowPreview]:
         """Yield a function that streams the model's text into the thread while it is written."""
-        stream = Stream(self.services.db, self.publisher, row, build_prose_key(state), self.me["team_id"])
+        stream = Stream(self.services.db, self.thread_updater, row, build_prose_key(state), self.me["team_id"])
         try:
             # Later prose of the same segment is added to the first by an edit.
-            if state.spoke_in_segment:
+            if state.conversation.spoke_in_segment:
                 yield lambda _: None
             else:
                 yield stream.show_text
@@ -159,28 +159,28 @@ class Slack:
             if stream.task and not stream.task.done():
                 self._track_task(stream.task)
 
-    async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+    async def handle_new_entries(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         """Have the thread and its status line updated, since the session's log has grown."""
         self._thread_status.track_session(row)
-        await self.publisher.handle_new_entries(row, entries)
+        await self.thread_updater.handle_new_entries(row, entries)
 
     async def load_session(self, session_id: str, user: str) -> tuple[SessionRow, State]:
         """Return a session's row and current state. Raises Problem if it is gone, or the user has left its channel."""
         row = await self.services.db.read(sessions.get, session_id)
-        if row is None or not row.seq or not await self.admits(user, row.channel):
+        if row is None or not row.seq or not await self.may_act_in_channel(user, row.channel):
             raise Problem(SESSION_GONE_TEXT)
-        return row, (await self.publisher.load_thread(row)).state
+        return row, (await self.thread_updater.load_thread(row)).state
 
     async def post_private_note(self, channel: str, thread: str | None, user: str, text: str, *more: Json) -> None:
         """Post a note that only this user sees, and that belongs to no session's log."""
-        content: Json = {"text": escaped_within(text, 3_000), "blocks": [*build_paragraphs(text), *more]}
+        content: Json = {"text": escape_and_clip(text, 3_000), "blocks": [*build_paragraphs(text), *more]}
         await self.client.call("chat.postEphemeral", channel=channel, thread_ts=thread, user=user, **content)
 
     async def send_file(self, user: str, name: str, title: str, content: bytes) -> None:
         """Share a file in the person's direct messages."""
         dm = (await self.client.call("conversations.open", users=user))["channel"]["id"]
         file_id = await self.client.stage_file(name, content)
-        shared = json.dumps([{"id": file_id, "title": escaped_within(title, 250)}])
+        shared = json.dumps([{"id": file_id, "title": escape_and_clip(title, 250)}])
         await self.client.call("files.completeUploadExternal", files=shared, channel_id=dm)
 
     async def open_modal(self, trigger_id: str, view: Json) -> str:
@@ -215,7 +215,7 @@ class Slack:
 
     async def close(self) -> None:
         """Stop updating threads, give background work a second to finish, and cancel the rest."""
-        self.publisher.close()
+        self.thread_updater.close()
         await self._thread_status.close()
         if tasks := list(self._background):
             await asyncio.wait(tasks, timeout=1)

@@ -10,7 +10,7 @@ from bot.errors import Problem
 EVENTS_PATH = "/slack/events"
 
 
-def manifest(url: str | None = None) -> dict[str, Any]:
+def build_manifest(url: str | None = None) -> dict[str, Any]:
     """Build the app's manifest: for HTTP mode if the server's public URL is given, and else for Socket Mode."""
     import yaml
 
@@ -25,20 +25,20 @@ def manifest(url: str | None = None) -> dict[str, Any]:
     return app
 
 
-def manifest_yaml(url: str | None = None) -> str:
+def render_manifest_yaml(url: str | None = None) -> str:
     import yaml
 
-    return yaml.safe_dump(manifest(url), sort_keys=False, allow_unicode=True, width=120)
+    return yaml.safe_dump(build_manifest(url), sort_keys=False, allow_unicode=True, width=120)
 
 
-def create_app_link() -> str:
+def build_create_app_link() -> str:
     """Build a link that opens Slack's "Create an app" with the manifest filled in."""
-    compact = json.dumps(manifest(), separators=(",", ":"))
+    compact = json.dumps(build_manifest(), separators=(",", ":"))
     return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"
 
 
-def bot_scopes() -> list[str]:
-    return list(manifest()["oauth_config"]["scopes"]["bot"])
+def list_bot_scopes() -> list[str]:
+    return list(build_manifest()["oauth_config"]["scopes"]["bot"])
 
 
 def _find_manifest_file() -> Path:

@@ -66,7 +66,7 @@ class Pacer:
         )
         return not any(waits)
 
-    def reserve(self, method: str, channel: str = "") -> float:
+    def reserve_call(self, method: str, channel: str = "") -> float:
         """Take the next place in line for a method, and return the seconds until then."""
         delay = self.compute_delay(method, channel)
         key = _build_bucket_key(method, channel)

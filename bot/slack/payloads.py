@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.errors import Problem
-from bot.sessions.typed import without_emphasis
+from bot.sessions.message_parsing import strip_emphasis
 from bot.slack.text import decode
 from bot.slack.views.blocks import SEPARATOR
 from storage.values import Json
@@ -78,7 +78,7 @@ class Form:
 
 def parse_command(body: Json) -> Command:
     """Read a slash command. Its first word is its name, however that was capitalised or punctuated."""
-    words = without_emphasis(decode(body.get("text", ""))).split(maxsplit=1)
+    words = strip_emphasis(decode(body.get("text", ""))).split(maxsplit=1)
     name = "".join(words[:1])
     return Command(
         key=f"command:{body['channel_id']}:{body['user_id']}:{body['trigger_id']}",

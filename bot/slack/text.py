@@ -156,7 +156,7 @@ def unescape(text: str) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def escaped_within(text: str, limit: int) -> str:
+def escape_and_clip(text: str, limit: int) -> str:
     """Escape a text, and cut it to `limit` characters without cutting an entity."""
     whole = escape(text[: limit + 1])
     if len(whole) <= limit:
@@ -164,7 +164,7 @@ def escaped_within(text: str, limit: int) -> str:
     return re.sub(r"&[a-z]*$", "", whole[: limit - 1]) + "…"
 
 
-def escaped_pieces(text: str, limit: int) -> Iterator[str]:
+def escape_and_split(text: str, limit: int) -> Iterator[str]:
     """Escape a text, and yield it in pieces of at most `limit` characters, cut at a line's end where one is near."""
     rest = escape(text)
     while len(rest) > limit:
@@ -177,7 +177,7 @@ def escaped_pieces(text: str, limit: int) -> Iterator[str]:
     yield rest
 
 
-def safe_markdown(text: str) -> str:
+def sanitize_markdown(text: str) -> str:
     """Make the mentions and images in Markdown inert. Code is left as it is."""
     return _sanitize_false_code(
         "\n".join(line.text if line.is_code else _sanitize_line(line.text) for line in _classify_lines(text))

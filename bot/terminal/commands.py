@@ -4,9 +4,9 @@ import re
 import time
 
 from bot.errors import Problem
-from bot.sessions.typed import parse_control, read_typed
+from bot.sessions.message_parsing import build_inbox_item, parse_control
 from bot.terminal.front_end import NAME
-from bot.wording import duration
+from bot.wording import format_duration
 from storage import sessions
 from storage.database import Database
 from storage.inbox import Control, Item
@@ -44,12 +44,12 @@ def parse_line(redactor: Redactor, user: str, text: str, seen: int) -> Item:
             text = text[1:]
         elif re.fullmatch(r"/[\w-]*|/(?:model|autonomy|resume) \S+", text):
             raise Problem("That is not a command. /help lists them.")
-    return read_typed(redactor, user, text, seen=seen)
+    return build_inbox_item(redactor, user, text, seen=seen)
 
 
 async def read_recent_sessions(db: Database) -> list[SessionRow]:
     """Read the latest sessions that were held in a terminal, without their subagents."""
-    rows = await db.read(sessions.recent, NAME, MAX_RECENT_SESSIONS)
+    rows = await db.read(sessions.list_recent, NAME, MAX_RECENT_SESSIONS)
     return [row for row in rows if not row.parent_id]
 
 
@@ -57,7 +57,7 @@ async def format_session_list(db: Database, current: SessionRow) -> str:
     """Format the latest sessions about the current one's repository, for /sessions."""
     lines = [
         f"{'*' if row.id == current.id else ' '} {row.id}  {row.agent}, {row.outcome or row.state}, "
-        f"{duration(time.time() - row.updated_at)} ago  {row.title}"
+        f"{format_duration(time.time() - row.updated_at)} ago  {row.title}"
         for row in await read_recent_sessions(db)
         if row.channel == current.channel
     ]

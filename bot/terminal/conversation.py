@@ -8,8 +8,8 @@ from bot.agent.context.turns import Context
 from bot.agent.services import Services
 from bot.agent.session import Session
 from bot.errors import Problem
-from bot.sessions.start.create import deliver
-from bot.sessions.start.handover import hand_over
+from bot.sessions.delivery import deliver_to_inbox
+from bot.sessions.start.handover import prepare_handover
 from bot.sessions.start.sequels import Sequel
 from bot.terminal import commands, saving, supplying, transcript
 from bot.terminal.following import SessionView
@@ -64,12 +64,12 @@ class TerminalConversation:
     async def resume_session(self, text: str) -> None:
         """Show the log so far, send the text if there is any, and set the session to work again."""
         db = self._services.db
-        family = await db.read(sessions.family, self._row.id)
+        family = await db.read(sessions.list_family, self._row.id)
         logs = [(key, entry) for key in family for entry in await db.read(log.read, key)]
         # The session's own entries come first, and then those of its subagents.
         for key, entry in sorted(logs, key=lambda pair: (pair[0] != self._row.id, pair[1].seq)):
             self._view.show_entry(key, entry, replay=True)
-        if self._state.paused and not self._state.halt:
+        if self._state.controls.paused and not self._state.controls.halt:
             await self._send_item(Control(user=self._user, name="resume"))
         if text:
             await self._handle_input(text)
@@ -149,7 +149,13 @@ class TerminalConversation:
             self._exit_code = INTERRUPTED_EXIT_CODE
             return
         self._interrupted = True
-        if not (state.paused or state.stopped or state.archived or state.halt or state.finished):
+        if not (
+            state.controls.paused
+            or state.controls.stopped
+            or state.controls.archived
+            or state.controls.halt
+            or state.finished
+        ):
             await self._send_item(Control(user=self._user, name="pause"))
         self._screen.show(render_line("Ctrl+C again quits.", "dim"))
 
@@ -239,16 +245,18 @@ class TerminalConversation:
 
     def _build_handover(self) -> NextSession:
         """Build the session that takes the newest draft further, such as a run that carries out an ADR."""
-        handover, source = hand_over(self._row.id, self._state.drafts[-1], self._state)
+        handover, source = prepare_handover(self._row.id, self._state.drafts[-1], self._state)
         return NextSession(handover.agent, source.document["title"], source)
 
     async def _send_item(self, item: Item, session_id: str | None = None) -> None:
         """Put an item into the inbox of this session, or of one of its subagents."""
-        if not await deliver(self._services, session_id or self._row.id, f"typed:{uuid.uuid4()}", item):
+        if not await deliver_to_inbox(self._services, session_id or self._row.id, f"typed:{uuid.uuid4()}", item):
             self._exit_code = 1
             raise Problem("This session has been deleted.")
 
     def _has_gone_wrong(self) -> bool:
         """Whether the session has halted, or has finished without success."""
         state = self._state
-        return bool(state.halt or (state.finished and state.results and state.results[-1].outcome != "success"))
+        return bool(
+            state.controls.halt or (state.finished and state.results and state.results[-1].outcome != "success")
+        )

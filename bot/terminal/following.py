@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.agent.state.records import Asking
+from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.terminal import menus, transcript
 from bot.terminal.keyboard import Scene
@@ -15,7 +15,7 @@ MAX_TASK_TREE_ROWS = 8
 
 class _SubagentRequest(NamedTuple):
     session_id: str
-    tracked: Asking
+    tracked: TrackedRequest
 
 
 class SessionView:
@@ -52,7 +52,11 @@ class SessionView:
 
         `active` holds the ids of the sessions that are at work.
         """
-        delayed = {session_id for session_id, state in self._states.items() if state.delayed and not state.held}
+        delayed = {
+            session_id
+            for session_id, state in self._states.items()
+            if state.outage.is_delaying and not state.controls.is_held
+        }
         active = active | delayed
         menu = None
         if not (active and piped):
@@ -67,7 +71,7 @@ class SessionView:
             tasks = transcript.render_tasks(self.state, max(height, 3))
         return Scene(menu=menu, activity=transcript.describe_activity(self.state), preview=streaming, tasks=tasks)
 
-    def _show_request_once(self, session_id: str, tracked: Asking) -> None:
+    def _show_request_once(self, session_id: str, tracked: TrackedRequest) -> None:
         """Print a request when its menu is offered, so that what is approved is what was shown last."""
         key = (session_id, tracked.request.id)
         if self._last_shown_request != key:
@@ -83,7 +87,7 @@ class SessionView:
             if agent.session_id not in active and agent.session_id in self._states
             for tracked in self._states[agent.session_id].asks.open.values()
         ]
-        if waiting and not (state.paused or state.stopped or state.archived):
+        if waiting and not (state.controls.paused or state.controls.stopped or state.controls.archived):
             oldest = min(waiting, key=lambda each: each.tracked.at)
             return menus.build_request_menu(oldest.session_id, oldest.tracked, self._user)
         if active:

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from bot.agent.services import EarlierMessage, Services, Show
+from bot.agent.services import EarlierMessage, Services, ShowPreview
 from bot.agent.state.session_state import State
 from bot.errors import Problem
-from bot.sessions.runner import advance
+from bot.sessions.runner import advance_session
 from bot.workers.local_dispatcher import TaskDispatcher
 from storage import inbox
 from storage.database import Unavailable
@@ -31,32 +31,32 @@ class Terminal:
         self.unshown: list[tuple[str, Entry]] = []
         self.streaming = ""
 
-    async def person(self, user: str) -> Person:
+    async def look_up_person(self, user: str) -> Person:
         return self.me
 
-    async def admits(self, user: str, channel: str) -> bool:
+    async def may_act_in_channel(self, user: str, channel: str) -> bool:
         return True
 
-    async def download(self, attachment: Attachment) -> bytes:
+    async def download_attachment(self, attachment: Attachment) -> bytes:
         raise Problem("Files cannot be attached in a terminal.")
 
-    async def discussion(self, row: SessionRow) -> list[EarlierMessage]:
+    async def read_discussion(self, row: SessionRow) -> list[EarlierMessage]:
         return []
 
-    async def catch_up(self, row: SessionRow) -> None:
+    async def fetch_missed_messages(self, row: SessionRow) -> None:
         """Do nothing, since what is typed goes straight into the inbox."""
 
-    def link(self, channel: str, thread: str | None) -> str | None:
+    def build_link(self, channel: str, thread: str | None) -> str | None:
         return None
 
     @asynccontextmanager
-    async def preview(self, row: SessionRow, state: State) -> AsyncIterator[Show]:
+    async def open_preview(self, row: SessionRow, state: State) -> AsyncIterator[ShowPreview]:
         try:
             yield lambda text: self._set_streamed_text(text())
         finally:
             self._set_streamed_text("")
 
-    async def appended(self, row: SessionRow, entries: Sequence[Entry]) -> None:
+    async def handle_new_entries(self, row: SessionRow, entries: Sequence[Entry]) -> None:
         self.unshown += [(row.id, entry) for entry in entries]
         self.changed.set()
 
@@ -103,13 +103,13 @@ class SessionDispatcher:
         while True:
             await asyncio.sleep(INBOX_POLL_SECONDS)
             with suppress(*Unavailable):
-                await self.sweep(await self._services.db.read(inbox.sessions_with_unread, NAME))
+                await self.sweep(await self._services.db.read(inbox.list_sessions_with_unread, NAME))
 
     async def _advance_session(self, key: str) -> None:
         self._woken.discard(key)
         self._running.add(key)
         try:
-            await advance(self._services, key)
+            await advance_session(self._services, key)
         except Exception:
             self.broken = True
             raise

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from bot.decoding import read_text
 from bot.errors import Problem
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage.values import Person
 
 
-def login_name() -> str:
+def read_login_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
@@ -32,5 +32,5 @@ def identify_local_person() -> Person:
         found = subprocess.run(["git", "config", "user.name"], capture_output=True, stdin=subprocess.DEVNULL).stdout
     except OSError:
         found = b""
-    name = one_line(found.decode(errors="replace"), 80) or login_name()
-    return Person(id=f"local-{login_name()}", name=name, admin=True)
+    name = clip_to_line(found.decode(errors="replace"), 80) or read_login_name()
+    return Person(id=f"local-{read_login_name()}", name=name, admin=True)

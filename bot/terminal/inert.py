@@ -6,7 +6,7 @@ import re
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def inert(text: str) -> str:
+def make_inert(text: str) -> str:
     """Replace each control character by a visible stand-in, so that it neither acts nor hides."""
     return _CONTROL.sub(_choose_stand_in, text.replace("\r\n", "\n"))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.agent.state.records import Asking
+from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS
 from bot.sessions.start import sequels
@@ -30,7 +30,7 @@ class Menu:
     session_id: str
     choices: tuple[MenuChoice, ...] = ()
     hint: str = "Type a reply, or /help."
-    tracked: Asking | None = None
+    tracked: TrackedRequest | None = None
     default: int | None = None
     """Only a question has one, so that a stray Enter consents to nothing."""
 
@@ -56,9 +56,9 @@ QUIT = MenuChoice("Quit", "quit", "quit")
 
 def build_session_menu(session_id: str, state: State, user: str, *, saved: bool) -> Menu:
     """Build the menu of a session that waits. `saved` says that its newest draft is written to a file."""
-    if state.archived:
+    if state.controls.archived:
         return Menu(session_id, hint="This session is archived. A reply reopens it.")
-    if state.held:
+    if state.controls.is_held:
         return Menu(session_id, (_build_resume_choice(state, user), QUIT), "")
     if state.asks.open:
         return build_request_menu(session_id, next(reversed(state.asks.open.values())), user)
@@ -80,9 +80,9 @@ def build_session_menu(session_id: str, state: State, user: str, *, saved: bool)
 
 
 def _build_resume_choice(state: State, user: str) -> MenuChoice:
-    if state.halt is None:
+    if state.controls.halt is None:
         label = "Resume"
-    elif state.halt.reason == "failure":
+    elif state.controls.halt.reason == "failure":
         label = "Retry"
     else:
         label = "Continue"
@@ -92,14 +92,14 @@ def _build_resume_choice(state: State, user: str) -> MenuChoice:
 def _list_feedback_choices(state: State, user: str) -> list[MenuChoice]:
     """List a choice to address the oldest feedback that waits, or nothing if none does."""
     for number, feedback in enumerate(state.following.feedback, 1):
-        if not feedback.taken_by and (feedback.for_the_agent or feedback.arrived.checks):
+        if not feedback.taken_by and (feedback.comments_for_agent or feedback.arrived.checks):
             return [
                 MenuChoice("Address", Verdict(user=user, action="address", version=number), "address", "the feedback")
             ]
     return []
 
 
-def build_request_menu(session_id: str, tracked: Asking, user: str) -> Menu:
+def build_request_menu(session_id: str, tracked: TrackedRequest, user: str) -> Menu:
     request = tracked.request
     if request.kind == "approval":
         hint = "Other words go to the agent, and approve nothing."
@@ -154,10 +154,10 @@ def _build_response(request: Request, user: str, action: str, option: int | None
 
 def _list_answer_choices(state: State) -> list[MenuChoice]:
     answered = state.answers[-1].answered
-    label = sequels.offer_after(state, len(state.answers))
-    choices = [MenuChoice(label, sequels.after_answer(state, len(state.answers)), label.split()[0].lower())]
+    label = sequels.choose_sequel_label(state, len(state.answers))
+    choices = [MenuChoice(label, sequels.build_answer_sequel(state, len(state.answers)), label.split()[0].lower())]
     if answered.record and answered.in_force:
-        choices.append(MenuChoice(sequels.GUARD_THIS, sequels.guard_record(answered.record), "guard"))
+        choices.append(MenuChoice(sequels.GUARD_THIS, sequels.build_guard_sequel(answered.record), "guard"))
     return choices
 
 

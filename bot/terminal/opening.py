@@ -15,13 +15,13 @@ from bot import logs, schedule
 from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.address import parse_repo
-from bot.repository.clones.user_directory import has_uncommitted, toplevel
-from bot.repository.disk import locked, name_for
-from bot.repository.pull_requests.issues import goal_with_link
+from bot.repository.clones.user_directory import find_repo_root, has_uncommitted_changes
+from bot.repository.disk import hash_to_name, hold_lock
+from bot.repository.pull_requests.issues import prefix_goal_with_link
 from bot.repository.repo import Repo
 from bot.sessions.conversation.timeouts import mark_idle
-from bot.sessions.runner import advance
-from bot.sessions.start.create import Start, session_id_for, start
+from bot.sessions.runner import advance_session
+from bot.sessions.start.create import NewSession, derive_session_id, start_session
 from bot.settings import Settings
 from bot.terminal.commands import read_recent_sessions
 from bot.terminal.conversation import NextSession, TerminalConversation
@@ -32,7 +32,7 @@ from bot.terminal.lines import LineKeyboard
 from bot.terminal.screen import Screen, render_line
 from bot.terminal.selector import Selector
 from bot.wiring import Store, open_services, open_store
-from bot.workspace.allowed_repos import default_repo
+from bot.workspace.allowed_repos import parse_default_repo
 from storage import events as ev
 from storage import inbox, log, sessions
 from storage.sessions import SessionRow
@@ -41,7 +41,7 @@ SIGNALS = {signal.SIGINT: Signal.INTERRUPT, signal.SIGTERM: Signal.END, signal.S
 UNCOMMITTED = "Your uncommitted changes are left out: the session reads the last commit."
 
 
-async def hold_session(settings: Settings, agent: str, text: str, named: str | None, resume: str | None) -> int:
+async def run_in_terminal(settings: Settings, agent: str, text: str, named: str | None, resume: str | None) -> int:
     """Start or resume a session in this terminal, and then any that follow from it. Returns the exit code."""
     screen = Screen()
     terminal = Terminal(identify_local_person())
@@ -49,7 +49,7 @@ async def hold_session(settings: Settings, agent: str, text: str, named: str | N
     async with open_store(settings) as store:
         handler = logging.FileHandler(settings.data_dir / "terminal.log", encoding="utf-8", delay=True)
         logs.configure(store.redactor, settings.log_level, settings.log_format, handler)
-        upcoming: NextSession | SessionRow | int = NextSession(agent, goal_with_link(named or "", text))
+        upcoming: NextSession | SessionRow | int = NextSession(agent, prefix_goal_with_link(named or "", text))
         if resume:
             row = await _find_session_to_resume(store, resume, repo)
             repo = await _read_session_repository(store, row, default=repo)
@@ -74,7 +74,7 @@ async def _run_one_session(
 ) -> NextSession | int:
     """Lock a session, start or resume it, and converse until the person leaves. Returns what comes after it."""
     key = f"{NAME}:{uuid.uuid4()}"
-    session_id = upcoming.id if isinstance(upcoming, SessionRow) else session_id_for(key)
+    session_id = upcoming.id if isinstance(upcoming, SessionRow) else derive_session_id(key)
     async with _lock_session(services, session_id) as has_lock:
         if not has_lock:
             raise Problem(f"Session {session_id} is open in another terminal. Quit it there first.")
@@ -87,14 +87,16 @@ async def _run_one_session(
             if isinstance(upcoming, SessionRow):
                 row = upcoming
             else:
-                if repo and repo.is_local and await has_uncommitted(repo.url):
+                if repo and repo.is_local and await has_uncommitted_changes(repo.url):
                     screen.show(render_line(UNCOMMITTED, "yellow"))
-                wanted = Start(key=key, owner=terminal.me, channel=_name_channel(repo), repo=repo, **vars(upcoming))
-                row, _ = await start(services, wanted)
+                wanted = NewSession(
+                    key=key, owner=terminal.me, channel=_name_channel(repo), repo=repo, **vars(upcoming)
+                )
+                row, _ = await start_session(services, wanted)
             conversation = TerminalConversation(services, terminal, dispatcher, screen, keyboard, row)
             if row is upcoming:
                 await conversation.resume_session(text)
-            async with schedule.ticking(services):
+            async with schedule.run_schedule(services):
                 return await conversation.converse()
         finally:
             await dispatcher.close()
@@ -106,41 +108,41 @@ async def _run_one_session(
 
 def _lock_session(services: Services, session_id: str) -> AbstractAsyncContextManager[bool]:
     """Take the lock that keeps a session to one terminal. It yields False if another terminal has it."""
-    return locked(services.settings.data_dir / "terminals" / session_id, wait=False)
+    return hold_lock(services.settings.data_dir / "terminals" / session_id, wait=False)
 
 
 async def _archive_idle_sessions(services: Services) -> None:
     """Archive the idle sessions that no terminal has open. Nothing runs between terminals, so each does this."""
     db = services.db
-    for row in await db.read(sessions.idle, NAME, time.time() - services.settings.archive_after):
+    for row in await db.read(sessions.list_idle, NAME, time.time() - services.settings.archive_after):
         async with _lock_session(services, row.id) as has_lock:
-            unread = await db.read(inbox.unread, row.id)
+            unread = await db.read(inbox.list_unread, row.id)
             # It must not be set to work with nobody watching. Reopening it starts its deadlines again.
             untouched = has_lock and row == await db.read(sessions.get, row.id)
             if untouched and all(isinstance(item, inbox.Idle | inbox.Timeout) for _, item in unread):
                 await db.write(inbox.mark_read, [number for number, item in unread if isinstance(item, inbox.Timeout)])
                 await db.write(mark_idle, row)
-                await advance(services, row.id)
+                await advance_session(services, row.id)
 
 
 async def _find_repository(settings: Settings, named: str | None) -> Repo | None:
     """Find the named repository, or else the one around the current folder, or else the default one."""
     if named is None:
-        if root := await toplevel(Path.cwd()):
+        if root := await find_repo_root(Path.cwd()):
             return Repo(url=str(root))
-        return default_repo(settings)
+        return parse_default_repo(settings)
     # A shell completes `projects/shop` to a folder, which would otherwise be read as GitHub's owner/name.
     if os.path.isdir(named):
         named = os.path.abspath(named)
     repo = parse_repo(named)
-    if repo.is_local and (root := await toplevel(repo.url)):
+    if repo.is_local and (root := await find_repo_root(repo.url)):
         return repo.model_copy(update={"url": str(root)})
     return repo
 
 
 def _name_channel(repo: Repo | None) -> str:
     """Name the channel of a repository's sessions. Memory and credentials belong to a channel, so each has one."""
-    return f"{NAME}-{name_for(repo.key if repo else os.getcwd())[:12]}"
+    return f"{NAME}-{hash_to_name(repo.key if repo else os.getcwd())[:12]}"
 
 
 async def _find_session_to_resume(store: Store, wanted: str, here: Repo | None) -> SessionRow:
@@ -167,7 +169,7 @@ async def _find_session_to_resume(store: Store, wanted: str, here: Repo | None) 
 
 async def _read_session_repository(store: Store, row: SessionRow, *, default: Repo | None) -> Repo | None:
     """Read the repository that a session was started with. `default` is for one whose log is still empty."""
-    entries = await store.db.read(log.read_only, row.id, [ev.Started])
+    entries = await store.db.read(log.read_kinds, row.id, [ev.Started])
     if not entries:
         return default
     started = entries[0].event

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.agent.session import Session
-from bot.agent.state.records import Draft
-from bot.documents.rendering import render
-from bot.drafts.recording import latest
+from bot.agent.state.histories import Draft
+from bot.documents.rendering import render_document
+from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
-from bot.register.filenames import record_name, stem_of
+from bot.register.filenames import get_record_stem, parse_record_name
 from bot.repository.clones.checkout_files import Worktree
-from bot.repository.clones.user_directory import WorkingTree, toplevel
+from bot.repository.clones.user_directory import WorkingTree, find_repo_root
 from bot.repository.tree import NoSuchFile
-from bot.sessions.archive.pdf_export import document_pdf
-from bot.workspace.checkouts import edited, pinned_tree, repo_of
+from bot.sessions.archive.pdf_export import render_draft_pdf
+from bot.workspace.checkouts import get_session_repo, list_edited_checkouts, open_main_snapshot
 from storage import patches
 
 
@@ -30,10 +30,10 @@ class PlacedFile(NamedTuple):
 
 async def save_document(session: Session) -> AsyncIterator[str]:
     """Write the final document into the local repository, or else into the current folder. Yields what was done."""
-    repo = repo_of(session)
+    repo = get_session_repo(session)
     root = None
     if repo and repo.is_local:
-        root = await toplevel(repo.url)
+        root = await find_repo_root(repo.url)
     if root is None:
         for report in _save_in_current_folder(session.state.drafts[-1]):
             yield report
@@ -48,20 +48,22 @@ def _save_in_current_folder(draft: Draft) -> Iterator[str]:
     folder = _open_folder(Path.cwd())
     yield _write_and_report(folder, posixpath.basename(final.path), final.markdown.encode())
     if description := final.description or draft.drafted.description:
-        yield _write_and_report(folder, f"{stem_of(final.path)}-pull-request.md", description.encode())
+        yield _write_and_report(folder, f"{get_record_stem(final.path)}-pull-request.md", description.encode())
 
 
 async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str]:
     """Write the document, and update its index and the records that it supersedes. Yields what was done."""
     draft = session.state.drafts[-1]
-    rendered = await render(*latest(session), WorkingTree(root), session.state.started.adr_folder, draft.drafted.style)
+    rendered = await render_document(
+        *read_latest_draft(session), WorkingTree(root), session.state.started.adr_folder, draft.drafted.style
+    )
     files = _open_folder(root)
-    commit = await pinned_tree(session)
+    commit = await open_main_snapshot(session)
     yield _write_and_report(files, rendered.path, rendered.files[rendered.path])
     for path, data in rendered.files.items():
         if path == rendered.path:
             continue
-        _, present = files.load(path)
+        _, present = files.load_content(path)
         if present == data:
             continue
         committed = None
@@ -69,7 +71,7 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
             with suppress(NoSuchFile):
                 committed = await commit.read(path)
         # An index may hold the line of a record that is not yet committed, and only gains one more.
-        if present == committed or not record_name(path):
+        if present == committed or not parse_record_name(path):
             files.save(path, data)
             yield f"Updated {path}."
         else:
@@ -80,13 +82,13 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
 
 async def save_pdf(session: Session) -> str:
     """Write the document as a PDF into the current folder, and say where it is."""
-    name, pdf = await document_pdf(session)
+    name, pdf = await render_draft_pdf(session)
     return f"{_write_and_report(_open_folder(Path.cwd()), name, pdf.content)}\n{pdf.warning}".strip()
 
 
 async def save_patches(session: Session) -> AsyncIterator[str]:
     """Write a patch for each changed checkout into the current folder. Yields how to apply each."""
-    names = await edited(session)
+    names = await list_edited_checkouts(session)
     if not names:
         raise Problem("No file was changed.")
     for name in names:
@@ -122,7 +124,7 @@ def _place_file(files: Worktree, wanted: str, data: bytes) -> PlacedFile:
     numbers = itertools.count(2)
     while not files.create(path, data):
         with suppress(Problem):
-            _, present = files.load(path, len(data))
+            _, present = files.load_content(path, len(data))
             if present == data:
                 return PlacedFile(path, is_new=False)
         path = f"{stem}-{next(numbers)}{suffix}"

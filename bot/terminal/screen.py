@@ -11,7 +11,7 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from bot.terminal.inert import inert
+from bot.terminal.inert import make_inert
 
 MAX_WIDTH_COLUMNS = 100
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -45,7 +45,7 @@ class Screen:
 
 def render_line(text: str, style: str = "") -> Text:
     # Terminals disagree on the width of a symbol with an emoji selector, which would smear the redrawn rows.
-    return Text(inert(text).replace("\ufe0f", ""), style, overflow="fold")
+    return Text(make_inert(text).replace("\ufe0f", ""), style, overflow="fold")
 
 
 def render_marked(mark: str, body: Text, style: str = "") -> Table:
@@ -59,7 +59,7 @@ def render_marked(mark: str, body: Text, style: str = "") -> Table:
 
 def render_diff(text: str) -> Text:
     """Render a diff in colour. Long lines are folded and never cropped: what is approved must all be visible."""
-    rows = inert(text).rstrip("\n").split("\n")
+    rows = make_inert(text).rstrip("\n").split("\n")
     return Text("\n", overflow="fold").join(Text(row, _choose_diff_style(row)) for row in rows)
 
 
@@ -79,6 +79,10 @@ class Prose:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         markdown = Markdown("", code_theme="ansi_dark", justify="default", hyperlinks=False)
         # Front matter would be read as a rule and a heading.
-        markdown.parsed = _PARSER.parse(re.sub(r"\A---\n(.*?\n)---\n", r"```\n\1```\n", inert(self.text), flags=re.S))
+        markdown.parsed = _PARSER.parse(
+            re.sub(r"\A---\n(.*?\n)---\n", r"```\n\1```\n", make_inert(self.text), flags=re.S)
+        )
         for segment in console.render(markdown, options.update(overflow="fold")):
-            yield Segment(inert(segment.text), segment.style)  # Again, since an entity can spell a control character.
+            yield Segment(
+                make_inert(segment.text), segment.style
+            )  # Again, since an entity can spell a control character.

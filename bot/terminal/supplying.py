@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bot.agent.services import Services
 from bot.errors import Problem
-from bot.repository.git.ssh_keys import make_deploy_key, public_half
+from bot.repository.git.ssh_keys import derive_public_key, make_deploy_key
 from bot.repository.repo import Repo
 from bot.terminal.identity import read_key_file
 from bot.terminal.keyboard import Keyboard
@@ -71,9 +71,9 @@ async def store_secret(
         channel=row.channel,
         session_id=row.id,
         status="pending",
-        public_key=public_half(value) if kind == "ssh_key" else None,
+        public_key=derive_public_key(value) if kind == "ssh_key" else None,
         supplier=person.id,
         supplier_name=person.name,
     )
-    await services.db.write(credentials.add, services.vault.seal(pending, value))
+    await services.db.write(credentials.add, services.vault.encrypt(pending, value))
     return Response(user=person.id, request_id=request.id, action="supply", credential_id=pending.id)

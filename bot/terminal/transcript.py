@@ -7,18 +7,18 @@ from rich.console import RenderableType
 from rich.rule import Rule
 from rich.text import Text
 
-from bot.agent.kinds import BY_NAME, ROLES
-from bot.agent.state.records import Asking
+from bot.agent.kinds import ROLES, ROLES_BY_NAME
+from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
-from bot.register.markups import markup_of
+from bot.register.markups import find_markup
 from bot.register.markups.markdown import MARKDOWN
 from bot.repository.repo import Repo
 from bot.sessions.controls import task_tree
 from bot.sessions.conversation.messages import HAD_SECRET
 from bot.sessions.start.sequels import ADVICE
 from bot.terminal.screen import Prose, render_diff, render_line, render_marked
-from bot.wording import code_block, count, one_line
+from bot.wording import clip_to_line, format_code_block, format_count
 from storage import events as ev
 
 Shapes = Iterator[RenderableType]
@@ -38,7 +38,7 @@ def render_typed_text(text: str) -> Shapes:
     yield render_marked("›", render_line(text, "bold"), "cyan")
 
 
-def render_request(tracked: Asking) -> Shapes:
+def render_request(tracked: TrackedRequest) -> Shapes:
     """Render a request, without its options, which the menu shows."""
     request = tracked.request
     title = {
@@ -66,26 +66,26 @@ def render_request(tracked: Asking) -> Shapes:
 
 
 def render_tasks(state: State, height: int = task_tree.MAX_HEIGHT) -> Text:
-    return render_line("\n".join([task_tree.header(state.plan), *task_tree.lines(state.plan, height)]))
+    return render_line("\n".join([task_tree.format_header(state.plan), *task_tree.render_lines(state.plan, height)]))
 
 
 def describe_activity(state: State) -> str:
     """Describe what a working session is doing, for the progress line."""
-    if state.paused:
+    if state.controls.paused:
         return "Pausing after this step…"
     if state.next_job == "publish":
         return "Publishing…"
     if not state.seq or state.next_job:
         return "Analyzing codebase…"
-    if state.outage:
-        doing = f"{state.outage} Trying again…"
+    if state.outage.text:
+        doing = f"{state.outage.text} Trying again…"
     elif call := state.asks.next_call:
         doing = describe_call(call.name, call.input, 60)
     else:
         doing = "Thinking…"
     if state.plan.running_agents:
-        doing += f" · {count(len(state.plan.running_agents), 'subagent')} at work"
-    return " · ".join(filter(None, [doing, str(state.cost)]))
+        doing += f" · {format_count(len(state.plan.running_agents), 'subagent')} at work"
+    return " · ".join(filter(None, [doing, str(state.spending.cost)]))
 
 
 def render_session_event(event: ev.Event, state: State) -> Shapes:
@@ -117,7 +117,7 @@ def _render_talk(event: ev.Event, state: State) -> Shapes:
         case ev.CheckedOut():
             name = Repo.model_validate(event.repo).name
             commit = event.commit[:7] or "no commit"
-            yield render_line(f"{name} @ {commit} · {count(event.files, 'file')}", "dim")
+            yield render_line(f"{name} @ {commit} · {format_count(event.files, 'file')}", "dim")
         case ev.Greeted():
             yield from ("", render_line(event.text))
         case ev.Replied() if event.text:
@@ -150,7 +150,7 @@ def _render_pull_request_news(event: ev.Event, state: State) -> Shapes:
             yield from (render_line(f"{check.name} failed. {check.summary}", "red") for check in event.checks)
         case ev.RepliesDrafted():
             for key, words in event.replies.items():
-                _, comment = state.following.addressed[key]
+                _, comment = state.following.addressed_comments[key]
                 yield render_line(f"To {comment.author}, once you publish: {words}")
         case ev.RepliesPosted():
             yield render_line("The replies are posted.", "green")
@@ -197,10 +197,12 @@ def _render_work(event: ev.Event, state: State, prefix: str) -> Shapes:
         case ev.CallEnded():
             yield from _render_ended_call(event, state, prefix)
         case ev.AgentSpawned():
-            yield _render_agent_line(ROLES[event.role].name, f"{event.agent_id} started. {one_line(event.task, 160)}")
+            yield _render_agent_line(
+                ROLES[event.role].name, f"{event.agent_id} started. {clip_to_line(event.task, 160)}"
+            )
         case ev.AgentEnded():
             role = ROLES[state.plan.agents[event.agent_id].role]
-            yield _render_agent_line(role.name, one_line(event.result, 400))
+            yield _render_agent_line(role.name, clip_to_line(event.result, 400))
 
 
 def _render_settlement(event: ev.Settled, prefix: str) -> Shapes:
@@ -226,7 +228,7 @@ def _render_ended_call(event: ev.CallEnded, state: State, prefix: str) -> Shapes
         return
     text = prefix + describe_call(call.name, call.input)
     if event.status != "ok":
-        text += f": {one_line(event.text, 160)}"
+        text += f": {clip_to_line(event.text, 160)}"
     mark = {"ok": "·", "skipped": "–"}.get(event.status, "✗")
     yield render_marked(mark, render_line(text, "dim"), "dim")
 
@@ -243,7 +245,7 @@ def _render_answer(event: ev.Answered) -> Shapes:
 
 
 def _render_agent_line(name: str, text: str) -> RenderableType:
-    icon = set_cell_size(render_line(BY_NAME[name].icon).plain, 2)
+    icon = set_cell_size(render_line(ROLES_BY_NAME[name].icon).plain, 2)
     return render_marked(icon, Text.assemble((f"{name}: ", "bold"), render_line(text)))
 
 
@@ -266,9 +268,9 @@ def _render_draft(event: ev.Drafted) -> Shapes:
 
 def _convert_to_markdown(event: ev.Drafted) -> str:
     """Return a draft as Markdown. One in another markup is shown as its source, in a code block."""
-    if markup_of(event.path) is MARKDOWN:
+    if find_markup(event.path) is MARKDOWN:
         return event.markdown
-    return code_block(event.markdown)
+    return format_code_block(event.markdown)
 
 
 def _render_result(event: ev.Finished, state: State) -> Shapes:

@@ -6,16 +6,16 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from bot.agent.tool import Tool
-from bot.mcp_client.config import read_config
+from bot.mcp_client.config import read_mcp_config
 from bot.mcp_client.servers import McpServers
-from bot.sandbox.bubblewrap import probe
+from bot.sandbox.bubblewrap import probe_sandbox
 from bot.settings import Settings
 from bot.tools.interview import drafting, questions, review_replies
-from bot.tools.mcp.operator import operator_tools
+from bot.tools.mcp.operator import build_operator_tools
 from bot.tools.research import answering, decisions, history, links, reading, remembering, remote
 from bot.tools.runs import base_merging, editing, finishing, guarding, subagents, tasks
-from bot.tools.runs.installing import install_tool
-from bot.tools.runs.shell import shell_tool
+from bot.tools.runs.installing import build_install_tool
+from bot.tools.runs.shell import build_shell_tool
 from storage.secrets.redaction import Redactor
 
 log = logging.getLogger(__name__)
@@ -44,15 +44,15 @@ TOOL_MODULES: list[Any] = [
 async def open_tools(settings: Settings, redactor: Redactor) -> AsyncIterator[tuple[dict[str, Tool[Any]], str]]:
     """Probe the sandbox and start the MCP servers. Yields the tools by name, and why there is no shell, or ""."""
     tools: list[Tool[Any]] = [tool for family in TOOL_MODULES for tool in family.TOOLS]
-    sandbox = await probe(settings.sandbox, settings.sandbox_mounts, [settings.data_dir])
+    sandbox = await probe_sandbox(settings.sandbox, settings.sandbox_mounts, [settings.data_dir])
     no_shell_reason = ""
     if isinstance(sandbox, str):
         no_shell_reason = sandbox
     else:
-        tools += [shell_tool(sandbox), install_tool(sandbox)]
+        tools += [build_shell_tool(sandbox), build_install_tool(sandbox)]
     configs = {}
     if settings.mcp_config:
-        configs = read_config(settings.mcp_config)
+        configs = read_mcp_config(settings.mcp_config)
     servers = McpServers(configs)
     for secret in servers.secrets:
         redactor.learn(secret)
@@ -60,7 +60,7 @@ async def open_tools(settings: Settings, redactor: Redactor) -> AsyncIterator[tu
         await servers.start()
         for name, failure in servers.failures.items():
             log.warning("The MCP server %s is left out: %s", name, failure)
-        tools += operator_tools(servers)
+        tools += build_operator_tools(servers)
         yield {tool.name: tool for tool in tools}, no_shell_reason
     finally:
         await servers.close()

@@ -14,7 +14,7 @@ from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job, Status
 from psycopg.errors import ForeignKeyViolation, RaiseException
 
-from storage.database import reason
+from storage.database import describe_error
 from storage.jobs import Pool
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class JobQueue:
             if isinstance(error.__cause__, ForeignKeyViolation):
                 self._worker_id = None  # It was silent for so long that it was forgotten, and must register again.
             if self.is_working:
-                log.warning("The queue %s waits for the database: %s", self._name, reason(error))
+                log.warning("The queue %s waits for the database: %s", self._name, describe_error(error))
             self.is_working = False
             self._failed_at = time.monotonic()
             await self._pool.drain()  # The other connections are as dead, or as read-only, as this one.

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection
 
 from bot import metrics
-from storage.database import Unavailable, reason
+from storage.database import Unavailable, describe_error
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ async def _run_and_log_failure(work: Work, key: str) -> None:
     try:
         await work(key)
     except Unavailable as error:
-        log.warning("The work for %s waits for the database: %s", key, reason(error))
+        log.warning("The work for %s waits for the database: %s", key, describe_error(error))
     except Exception:
         metrics.FAILURES.labels("work").inc()
         log.exception("The work for %s failed, and will be taken up again", key)

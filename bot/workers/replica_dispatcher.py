@@ -47,7 +47,7 @@ class JobDispatcher:
         self._is_closing = False
 
     @property
-    def healthy(self) -> bool:
+    def is_healthy(self) -> bool:
         return self._queue.is_working and not self._serving.done()
 
     async def start(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from bot.agent.autonomy import ASKS_AT
+from bot.agent.autonomy import ASKS_UP_TO_LEVEL
 from bot.agent.roles import SCOUT
 from bot.agent.services import Services
 from bot.agent.session import Session
@@ -15,7 +15,7 @@ from bot.errors import Problem
 from bot.repository.failures import AccessDenied, UnknownHostKey
 from bot.repository.git.running import Auth
 from bot.repository.repo import Repo
-from bot.workspace.app_tokens import DEFAULT_REPO_APP, app_token, default_repo_app
+from bot.workspace.app_tokens import DEFAULT_REPO_APP, build_default_app_credential, fetch_app_token
 from storage import channels
 from storage import events as ev
 from storage.secrets import credentials
@@ -30,7 +30,7 @@ WEB_KINDS: tuple[Kind, ...] = ("api_key", "npm", "docker")
 
 
 @dataclass(frozen=True)
-class Need:
+class AccessNeed:
     """An address that a session wants to reach, why, and which credentials would open it."""
 
     url: str
@@ -45,23 +45,23 @@ class Need:
     is_operators: bool = False
     """The operator chose the host, so a credential may be asked for although nobody in the thread named it."""
 
-    def takes(self, credential: Credential) -> bool:
+    def accepts_credential(self, credential: Credential) -> bool:
         """Return whether a credential is of a fitting kind, has not expired, and covers the address."""
         url = self.urls.get(credential.kind)
-        return url is not None and not credential.expired and Scope.parse(credential.scope).covers(url)
+        return url is not None and not credential.is_expired and Scope.parse(credential.scope).covers(url)
 
 
-def git_need(repo: Repo, purpose: str, *, approved: bool = False) -> Need:
+def build_git_need(repo: Repo, purpose: str, *, approved: bool = False) -> AccessNeed:
     """Describe the access that git needs to reach a repository, by token or by SSH key."""
     urls: dict[Kind, str] = {}
     if not repo.is_local:
         urls = {**_build_token_urls(repo), "ssh_key": repo.ssh_url}
-    return Need(repo.url, purpose, urls, is_git=True, approved=approved)
+    return AccessNeed(repo.url, purpose, urls, is_git=True, approved=approved)
 
 
-def api_need(repo: Repo, purpose: str, *, anonymous: bool = True) -> Need:
+def build_api_need(repo: Repo, purpose: str, *, anonymous: bool = True) -> AccessNeed:
     """Describe the access that a git host's API needs. An SSH key is of no use there."""
-    return Need(repo.url, purpose, _build_token_urls(repo), is_git=True, anonymous=anonymous)
+    return AccessNeed(repo.url, purpose, _build_token_urls(repo), is_git=True, anonymous=anonymous)
 
 
 def _build_token_urls(repo: Repo) -> dict[Kind, str]:
@@ -71,21 +71,25 @@ def _build_token_urls(repo: Repo) -> dict[Kind, str]:
     return urls
 
 
-async def stored_for(session: Session, need: Need) -> list[Credential]:
+async def find_session_credentials(session: Session, need: AccessNeed) -> list[Credential]:
     """Find the stored credentials that fit a need and are in this session's reach, the best first."""
     row = session.row
-    return await in_reach(session.services, need, row.channel, row.parent_id or row.id)
+    return await find_fitting_credentials(session.services, need, row.channel, row.parent_id or row.id)
 
 
-async def in_reach(services: Services, need: Need, channel: str, session_id: str | None = None) -> list[Credential]:
+async def find_fitting_credentials(
+    services: Services, need: AccessNeed, channel: str, session_id: str | None = None
+) -> list[Credential]:
     """Find the stored credentials that fit a need and are in a channel's or session's reach.
 
     The App comes first, then the narrowest scope, and of equals the newest.
     """
-    found = await services.db.read(credentials.in_reach, channel, session_id)
-    if app := default_repo_app(services.settings):
+    found = await services.db.read(credentials.list_in_reach, channel, session_id)
+    if app := build_default_app_credential(services.settings):
         found.append(app)
-    return sorted(filter(need.takes, found), key=lambda each: (not each.is_app, -Scope.parse(each.scope).specificity))
+    return sorted(
+        filter(need.accepts_credential, found), key=lambda each: (not each.is_app, -Scope.parse(each.scope).specificity)
+    )
 
 
 def needs_consent(session: Session, credential: Credential) -> bool:
@@ -93,12 +97,14 @@ def needs_consent(session: Session, credential: Credential) -> bool:
     state = session.state
     if credential.id in state.asks.supplied:
         return False
-    if state.guest_spoke_last and session.role.leads_run:
+    if state.conversation.guest_spoke_last and session.role.leads_run:
         return True  # A guest must not be able to talk a run into using the team's credentials.
-    return not credential.without_asking and (session.role.interviews or state.autonomy <= ASKS_AT["credential"])
+    return not credential.without_asking and (
+        session.role.interviews or state.controls.autonomy <= ASKS_UP_TO_LEVEL["credential"]
+    )
 
 
-async def with_access(session: Session, need: Need, attempt: Attempt[T], denied: type[Problem]) -> T:
+async def run_with_access(session: Session, need: AccessNeed, attempt: Attempt[T], denied: type[Problem]) -> T:
     """Run an operation with a credential that was just supplied, or else with none and then with the stored ones.
 
     `attempt` raises `denied` if it does not get in. If nothing works, this raises NeedsPerson to ask for access.
@@ -118,19 +124,19 @@ async def with_access(session: Session, need: Need, attempt: Attempt[T], denied:
     return await _try_stored(session, need, attempt, denied, refusal)
 
 
-async def _find_just_supplied(session: Session, need: Need) -> tuple[Credential, str] | None:
+async def _find_just_supplied(session: Session, need: AccessNeed) -> tuple[Credential, str] | None:
     """Find the newest credential that a person supplied for this need and that is still untried, with its value."""
     for credential_id in reversed(session.state.asks.supplied):
         credential = await session.services.db.read(credentials.get, credential_id)
-        if credential is None or credential.status != "pending" or not need.takes(credential):
+        if credential is None or credential.status != "pending" or not need.accepts_credential(credential):
             continue
-        if value := session.services.vault.reveal(credential):
+        if value := session.services.vault.decrypt(credential):
             return credential, value
     return None
 
 
 async def _try_just_supplied(
-    session: Session, need: Need, attempt: Attempt[T], denied: type[Problem], credential: Credential, value: str
+    session: Session, need: AccessNeed, attempt: Attempt[T], denied: type[Problem], credential: Credential, value: str
 ) -> T:
     """Give a new credential its one try. It is saved if it works, and deleted if it is rejected."""
     db = session.services.db
@@ -149,10 +155,12 @@ async def _try_just_supplied(
     return result
 
 
-async def _try_stored(session: Session, need: Need, attempt: Attempt[T], denied: type[Problem], refusal: str) -> T:
+async def _try_stored(
+    session: Session, need: AccessNeed, attempt: Attempt[T], denied: type[Problem], refusal: str
+) -> T:
     """Try each stored credential that the session may use. If none works, ask a person, giving the last refusal."""
     withheld = None
-    for credential in await stored_for(session, need):
+    for credential in await find_session_credentials(session, need):
         if needs_consent(session, credential) and not need.approved:
             if withheld is None:
                 withheld = credential
@@ -172,7 +180,7 @@ async def _try_stored(session: Session, need: Need, attempt: Attempt[T], denied:
     raise _build_access_error(session, need, refusal, withheld)
 
 
-async def _record_use(session: Session, need: Need, credential: Credential) -> None:
+async def _record_use(session: Session, need: AccessNeed, credential: Credential) -> None:
     person = session.state.jobs.get("publish") or session.state.started.owner
     use = Use(session.id, person.name, need.url, time.time())
     await session.services.db.write(credentials.record_use, credential.id, use)
@@ -182,13 +190,15 @@ def _reveal_value(services: Services, credential: Credential) -> str | None:
     """Decrypt a credential's value, or return None if that fails. The GitHub App's is empty, as none is stored."""
     if credential.is_app:
         return ""
-    return services.vault.reveal(credential)
+    return services.vault.decrypt(credential)
 
 
-async def with_git(session: Session, repo: Repo, need: Need, operation: Callable[[Repo, Auth], Awaitable[T]]) -> T:
+async def run_with_git_access(
+    session: Session, repo: Repo, need: AccessNeed, operation: Callable[[Repo, Auth], Awaitable[T]]
+) -> T:
     """Run an operation on a repository through `run_with_access`. Asks a person to trust an unknown SSH host key."""
     services = session.services
-    repo = repo.on(services.settings.git_servers)
+    repo = repo.apply_host_settings(services.settings.git_servers)
 
     async def attempt(credential: Credential | None, value: str) -> T:
         if credential is None:
@@ -198,7 +208,7 @@ async def with_git(session: Session, repo: Repo, need: Need, operation: Callable
         return await operation(*await _build_git_access(services, repo, session.row.channel, credential, value))
 
     try:
-        return await with_access(session, need, attempt, AccessDenied)
+        return await run_with_access(session, need, attempt, AccessDenied)
     except UnknownHostKey as unknown:
         request = Request(
             id="",
@@ -212,21 +222,21 @@ async def with_git(session: Session, repo: Repo, need: Need, operation: Callable
         raise NeedsPerson(request) from None
 
 
-async def way_in(services: Services, repo: Repo, channel: str, credential_id: str | None) -> tuple[Repo, Auth]:
+async def load_git_access(services: Services, repo: Repo, channel: str, credential_id: str | None) -> tuple[Repo, Auth]:
     """Load the address and the secret with which to use a credential that was chosen earlier, asking nobody.
 
     Raises AccessDenied if it has been revoked since, or has expired.
     """
-    repo = repo.on(services.settings.git_servers)
+    repo = repo.apply_host_settings(services.settings.git_servers)
     if credential_id is None:
         return repo, Auth()
     if credential_id == DEFAULT_REPO_APP:
-        credential = default_repo_app(services.settings)
+        credential = build_default_app_credential(services.settings)
     else:
         credential = await services.db.read(credentials.get, credential_id)
     if credential is None or credential.status == "revoked":
         raise AccessDenied("Its credential was revoked.")
-    if not git_need(repo, "").takes(credential):
+    if not build_git_need(repo, "").accepts_credential(credential):
         raise AccessDenied(f"{_describe_credential(credential)} has expired.")
     value = _reveal_value(services, credential)
     if value is None:
@@ -241,26 +251,28 @@ async def _build_git_access(
 ) -> tuple[Repo, Auth]:
     """Return the repository at the address that suits a credential, SSH or HTTPS, and the secret for git."""
     if credential.kind == "ssh_key":
-        known_hosts = await services.db.read(channels.trusted_hosts, channel)
+        known_hosts = await services.db.read(channels.read_trusted_hosts, channel)
         auth = Auth(ssh_key=value, known_hosts=known_hosts, credential_id=credential.id)
         return repo.model_copy(update={"url": repo.ssh_url}), auth
     token = value
     if credential.is_app:
-        token = await app_token(services, repo)
+        token = await fetch_app_token(services, repo)
     return repo.model_copy(update={"url": repo.https_url}), Auth(token=token, credential_id=credential.id)
 
 
-def host_of(url: str) -> str:
+def parse_host(url: str) -> str:
     """Return the host name of a URL or a git address, or "" if it has none."""
     if "://" in url:
         return urlsplit(url).hostname or ""
     return Repo(url=url).hostname or ""
 
 
-def _build_access_error(session: Session, need: Need, context: str, saved: Credential | None = None) -> Exception:
+def _build_access_error(session: Session, need: AccessNeed, context: str, saved: Credential | None = None) -> Exception:
     """Build the exception that asks a person for a credential, or a Problem if nobody named the host."""
-    if not need.is_operators and host_of(need.url) not in session.state.named_hosts:
-        return Problem(f"{host_of(need.url)} refused access. I ask for credentials only for hosts that a person named.")
+    if not need.is_operators and parse_host(need.url) not in session.state.reach.named_hosts:
+        return Problem(
+            f"{parse_host(need.url)} refused access. I ask for credentials only for hosts that a person named."
+        )
     request = Request(
         id="",
         kind="credential",

@@ -3,32 +3,32 @@
 from bot.agent.session import Session
 from bot.agent.tool import Refused
 from bot.errors import Problem
-from bot.repository.address import check_allowed, parse_repo
+from bot.repository.address import check_repo_allowed, parse_repo
 from bot.repository.repo import Repo
 from bot.settings import Settings
 
 
-def default_repo(settings: Settings) -> Repo | None:
+def parse_default_repo(settings: Settings) -> Repo | None:
     """Parse the repository that CODEPLOT_REPO names, if it is set."""
     if not settings.repo:
         return None
     return parse_repo(settings.repo)
 
 
-def allowed(repo: Repo, settings: Settings) -> Repo:
+def require_allowed_repo(repo: Repo, settings: Settings) -> Repo:
     """Return the repository if the operator lets people name it, and raise Problem otherwise."""
-    check_allowed(repo, settings.allowed_repos, default_repo(settings))
+    check_repo_allowed(repo, settings.allowed_repos, parse_default_repo(settings))
     return repo
 
 
-def require_named(session: Session, repo: Repo) -> None:
+def require_named_repo(session: Session, repo: Repo) -> None:
     """Refuse a repository that the session has not checked out and that no member of the team has named.
 
     This is the limit for the agents that ask for no approvals.
     """
     state = session.state
     own = {Repo.model_validate(checked_out.repo).key for checked_out in state.checkouts.values()}
-    if repo.key not in own and not any(_parse_repo_key(place) == repo.key for place in state.places):
+    if repo.key not in own and not any(_parse_repo_key(place) == repo.key for place in state.reach.places):
         raise Refused(f"No member of the team has named {repo.name}, so it cannot be read. Ask them for its address.")
 
 

@@ -17,11 +17,11 @@ _TOKEN_CACHE_SECONDS = 45 * 60
 """A token lasts an hour."""
 
 
-def default_repo_app(settings: Settings) -> Credential | None:
+def build_default_app_credential(settings: Settings) -> Credential | None:
     """Build the credential that lets the GitHub App reach CODEPLOT_REPO, if the server has both."""
     if not (settings.repo and settings.github_app_id):
         return None
-    repo = parse_repo(settings.repo).on(settings.git_servers)
+    repo = parse_repo(settings.repo).apply_host_settings(settings.git_servers)
     if not repo.kind.app_token:
         return None
     scope = str(Scope.parse(repo.https_url))
@@ -35,7 +35,7 @@ def default_repo_app(settings: Settings) -> Credential | None:
     )
 
 
-async def app_token(services: Services, repo: Repo) -> str:
+async def fetch_app_token(services: Services, repo: Repo) -> str:
     """Fetch the GitHub App's token for one repository, and have it redacted from now on.
 
     Raises AccessDenied if the server has no App, or the App is not installed on the repository.

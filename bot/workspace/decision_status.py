@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from bot.agent.kinds import KINDS as SESSION_KINDS
 from bot.agent.session import Session
 from bot.documents.kinds import KINDS as DOCUMENT_KINDS
-from bot.register.cache import register_at
+from bot.register.cache import load_register
 from bot.register.entry import RecordEntry
 from bot.register.register import Register
 from bot.repository.repo import Repo
-from bot.workspace.checkouts import pinned_tree
+from bot.workspace.checkouts import open_main_snapshot
 from storage import events as ev
 from storage import log, publications
 from storage.database import Connection
@@ -24,7 +24,7 @@ _NOT_IN_THE_REGISTER = {
 
 
 @dataclass(frozen=True)
-class Trail:
+class DocumentOutcome:
     """What became of a session's document, as far as Codeplot's own rows show."""
 
     repo: Repo | None
@@ -36,7 +36,7 @@ class Trail:
     was_published: bool = False
     """Whether the log says that it was published. What the first release published has no `publication`."""
 
-    def record_in(self, register: Register) -> RecordEntry | None:
+    def find_record(self, register: Register) -> RecordEntry | None:
         """Find its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
         published = self.publication
         if published and published.state == "merged" and published.path in register.by_path:
@@ -44,10 +44,10 @@ class Trail:
         titled = [entry for entry in register.entries if _normalize_title(entry.title) == _normalize_title(self.title)]
         return max(reversed(titled), key=lambda entry: entry.path == self.path, default=None)
 
-    def standing(self, register: Register | None) -> str:
+    def describe_status(self, register: Register | None) -> str:
         """Give the document's status in a few words. `register` is None where the repository could not be read."""
-        if register and self.repo and self.is_a_record and (entry := self.record_in(register)):
-            return register.standing(entry)
+        if register and self.repo and self.is_a_record and (entry := self.find_record(register)):
+            return register.describe_status(entry)
         if self.is_rejected:
             return "rejected in its thread, and not among the merged records"
         if self.repo is None or not self.is_a_record:
@@ -66,7 +66,7 @@ class Trail:
         return _NOT_IN_THE_REGISTER.get(state, "not merged: it is still under review")
 
 
-def awaits_merge(publication: Publication, register: Register) -> bool:
+def is_awaiting_merge(publication: Publication, register: Register) -> bool:
     """Return whether a publication is a record that the repository lacks.
 
     The register decides, since the poll may not yet have seen a merge that git shows.
@@ -74,18 +74,18 @@ def awaits_merge(publication: Publication, register: Register) -> bool:
     return bool(publication.path) and publication.path not in register.by_path
 
 
-def trails(db: Connection, memories: Sequence[Memory]) -> dict[str, Trail]:
+def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[str, DocumentOutcome]:
     """Read what became of the document of each remembered decision, by its session's id."""
     ids = [found.session_id for found in memories if found.kind == "decision"]
-    published = {each.session_id: each for each in publications.of_sessions(db, ids)}
+    published = {each.session_id: each for each in publications.list_for_sessions(db, ids)}
     found = {}
     for session_id in ids:
         kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected, ev.Published)
-        events = [entry.event for entry in log.read_only(db, session_id, kinds)]
+        events = [entry.event for entry in log.read_kinds(db, session_id, kinds)]
         verdicts = [event for event in events if isinstance(event, ev.Drafted | ev.Approved | ev.Rejected)]
         draft = next((event for event in reversed(events) if isinstance(event, ev.Drafted)), None)
         if draft and isinstance(started := events[0], ev.Started):
-            found[session_id] = Trail(
+            found[session_id] = DocumentOutcome(
                 repo=Repo.model_validate(started.repo) if started.repo else None,
                 title=str(draft.document.get("title", "")),
                 path=draft.path,
@@ -101,14 +101,14 @@ def _normalize_title(title: str) -> str:
     return "".join(filter(str.isalnum, title.casefold()))
 
 
-async def register_of(session: Session) -> Register:
+async def read_session_register(session: Session) -> Register:
     """Read the decision records at the session's commit. With no repository, there are none."""
-    snapshot = await pinned_tree(session)
+    snapshot = await open_main_snapshot(session)
     if snapshot is None:
         return Register([], {})
-    return await register_at(snapshot, session.state.started.adr_folder)
+    return await load_register(snapshot, session.state.started.adr_folder)
 
 
-def discussing_kinds() -> list[str]:
+def list_discussion_kinds() -> list[str]:
     """List the kinds of session in which a team decides or works. Guide's own answers are no evidence."""
     return [name for name, kind in SESSION_KINDS.items() if not kind.role.about_records]

@@ -11,24 +11,24 @@ from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.repository.clones.checkout import Checkout
-from bot.repository.clones.history_view import history_view
-from bot.repository.disk import name_for, remove
+from bot.repository.clones.history_view import prepare_history_view
+from bot.repository.disk import hash_to_name, remove_path
 from bot.sandbox.bubblewrap import Sandbox
-from bot.sandbox.installs.installers import CACHE, MANIFESTS, MAX_INSTALL_BYTES, NO_REGISTRY, run_installer
-from bot.sandbox.installs.registries import Registry, registries
+from bot.sandbox.installs.installers import CACHE, MANIFESTS, MAX_INSTALL_BYTES, NO_REGISTRY_MESSAGE, run_installer
+from bot.sandbox.installs.registries import Registry, find_registries
 from bot.sandbox.installs.registry_client import RegistryDenied, RegistryToken, Trial
 from bot.sandbox.installs.store import (
     Install,
     InstallContents,
-    holds_copy_of_project,
+    find_stored_installs,
+    has_copy_of_project,
+    list_installed_paths,
     store_install,
-    stored_installs,
-    take_stock,
 )
-from bot.sandbox.limits import size
-from bot.workspace.access import WEB_KINDS, Need, needs_consent, with_access
-from bot.workspace.checkouts import checkout_of, save, snapshot_of
-from bot.workspace.command_reports import report_of
+from bot.sandbox.limits import format_size
+from bot.workspace.access import WEB_KINDS, AccessNeed, needs_consent, run_with_access
+from bot.workspace.checkouts import open_checkout, open_snapshot, save_checkout
+from bot.workspace.command_reports import build_command_report
 from storage.secrets import credentials
 from storage.secrets.credentials import Credential
 from storage.secrets.scope import Scope
@@ -66,7 +66,7 @@ class Dependencies:
     sandbox: Sandbox
     name: str
 
-    async def current(self) -> Install | None:
+    async def load_current_install(self) -> Install | None:
         """Return what the session has installed. If this server does not have it, its commands are run again."""
         installed = self.session.state.work.installs.get(self.name)
         if installed is None:
@@ -76,20 +76,20 @@ class Dependencies:
         install = None
         for count in range(1, len(installed.commands) + 1):
             commands = installed.commands[:count]
-            outcome = await self.cached(commands) or await self.make(commands, install)
+            outcome = await self.find_cached_install(commands) or await self.make_install(commands, install)
             install = outcome.install
         self.session.emit(installed.model_copy(update={"key": outcome.key}))
         return install
 
-    async def cached(self, commands: Sequence[str]) -> InstallResult | None:
+    async def find_cached_install(self, commands: Sequence[str]) -> InstallResult | None:
         """Find a stored install of the same commands and manifests that this session may use."""
-        key = await self._compute_key(commands, await checkout_of(self.session, self.name))
+        key = await self._compute_key(commands, await open_checkout(self.session, self.name))
         found = await self._find_stored_install(key)
         if found is None:
             return None
         return InstallResult(found, key, "These dependencies were installed before, and are ready.")
 
-    async def make(
+    async def make_install(
         self, commands: Sequence[str], earlier: Install | None, *, keep_changes: bool = False
     ) -> InstallResult:
         """Run the last command on top of what the others installed, in a copy of the checkout, and store the result.
@@ -99,19 +99,19 @@ class Dependencies:
         session = self.session
         checkouts = session.services.checkouts
         holder = f"{session.id}/install"
-        own = await checkout_of(session, self.name)
-        patch = await own.patch()
-        await checkouts.free(holder)
+        own = await open_checkout(session, self.name)
+        patch = await own.build_patch()
+        await checkouts.remove_for_session(holder)
         try:
-            copy = await checkouts.open(holder, self.name, await snapshot_of(session, self.name), patch)
-            project_files = set(await copy.files())
+            copy = await checkouts.open(holder, self.name, await open_snapshot(session, self.name), patch)
+            project_files = set(await copy.list_files())
             if earlier:
                 await asyncio.to_thread(earlier.copy_into, copy.path)
             report, used = await self._run_installer(commands[-1], copy)
-            await remove(copy.path / CACHE)
-            folders, files = await asyncio.to_thread(take_stock, copy.path, project_files)
-            built = sorted(await own.ignores(files))
-            is_a_copy = await asyncio.to_thread(holds_copy_of_project, copy.path, folders)
+            await remove_path(copy.path / CACHE)
+            folders, files = await asyncio.to_thread(list_installed_paths, copy.path, project_files)
+            built = sorted(await own.find_ignored(files))
+            is_a_copy = await asyncio.to_thread(has_copy_of_project, copy.path, folders)
             fits_one_commit = is_a_copy or not all(map(_SAME_FOR_EACH_COMMIT.search, built))
             contents = InstallContents(
                 folders=folders, files=built, credentials=sorted(set(used)), is_shared=not (patch or keep_changes)
@@ -122,15 +122,15 @@ class Dependencies:
                 _inherit_restrictions(contents, earlier.contents, copy.commit)
             key = await self._compute_key(commands, own)
             if not contents.is_shared:
-                key = name_for(key, session.id, str(session.state.seq))
+                key = hash_to_name(key, session.id, str(session.state.seq))
             install = await asyncio.to_thread(
                 store_install, session.services.settings.data_dir, key, copy.path, contents
             )
             if keep_changes:
-                await own.take(copy, list(filter(_is_manifest, await copy.changed())))
-                await save(session, self.name, own)
+                await own.copy_files_from(copy, list(filter(_is_manifest, await copy.list_changed_paths())))
+                await save_checkout(session, self.name, own)
         finally:
-            await checkouts.free(holder)
+            await checkouts.remove_for_session(holder)
         if is_a_copy:
             report += f"\n\n{INSTALLED_AS_COPY_WARNING}"
         return InstallResult(install, key, report)
@@ -139,11 +139,11 @@ class Dependencies:
         """Run an installer in a copy of the checkout. Returns its report, and the ids of the credentials used."""
         session = self.session
         settings = session.services.settings
-        listed = await registries(settings.python_index, settings.npm_registry)
+        listed = await find_registries(settings.python_index, settings.npm_registry)
         if not listed:
-            raise InstallFailure(NO_REGISTRY, NO_REGISTRY)
+            raise InstallFailure(NO_REGISTRY_MESSAGE, NO_REGISTRY_MESSAGE)
         access = _RegistryAccess(session)
-        history = await history_view(settings.data_dir, await snapshot_of(session, self.name))
+        history = await prepare_history_view(settings.data_dir, await open_snapshot(session, self.name))
         limits = replace(self.sandbox.limits, tree_size=MAX_INSTALL_BYTES, spares_a_core=False)
         result, refusals = await run_installer(
             replace(self.sandbox, limits=limits),
@@ -152,15 +152,17 @@ class Dependencies:
             history,
             listed,
             settings.fetch_hosts,
-            access.token_for,
+            access.find_token,
         )
-        report = "\n".join([await report_of(session, result, limits), *(f"The gateway: {why}" for why in refusals)])
+        report = "\n".join(
+            [await build_command_report(session, result, limits), *(f"The gateway: {why}" for why in refusals)]
+        )
         if result.exit_code == 0 and not result.ended_by:
             return report, access.used
         if access.obstacle:
             raise access.obstacle
         if result.ended_by == "size":
-            reason = f"It is larger than {size(MAX_INSTALL_BYTES)}."
+            reason = f"It is larger than {format_size(MAX_INSTALL_BYTES)}."
         elif refusals:
             reason = refusals[0]
         else:
@@ -172,10 +174,10 @@ class Dependencies:
         session = self.session
         settings = session.services.settings
         named = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./@+-]+", command)}
-        inputs = [path for path in await checkout.files() if _is_manifest(path) or path in named]
-        mirror = (await snapshot_of(session, self.name)).mirror.name
+        inputs = [path for path in await checkout.list_files() if _is_manifest(path) or path in named]
+        mirror = (await open_snapshot(session, self.name)).mirror.name
         sources = f"{settings.python_index} {settings.npm_registry}"
-        return name_for(session.row.channel, mirror, sources, await checkout.digest(inputs), *commands)
+        return hash_to_name(session.row.channel, mirror, sources, await checkout.compute_digest(inputs), *commands)
 
     async def _find_stored_install(self, key: str, *, is_own: bool = False) -> Install | None:
         """Find a stored install for a key that fits the session's commit.
@@ -184,11 +186,11 @@ class Dependencies:
         """
         session = self.session
         row = session.row
-        found = await asyncio.to_thread(list, stored_installs(session.services.settings.data_dir, key))
-        in_reach = await session.services.db.read(credentials.in_reach, row.channel, row.parent_id or row.id)
+        found = await asyncio.to_thread(list, find_stored_installs(session.services.settings.data_dir, key))
+        in_reach = await session.services.db.read(credentials.list_in_reach, row.channel, row.parent_id or row.id)
         if not is_own:
             in_reach = [each for each in in_reach if not needs_consent(session, each)]
-        usable = {each.id for each in in_reach if not each.expired}
+        usable = {each.id for each in in_reach if not each.is_expired}
         for install in found:
             fits = is_own or install.contents.commit in ("", session.state.checkouts[self.name].commit)
             if fits and usable.issuperset(install.contents.credentials):
@@ -204,7 +206,7 @@ class _RegistryAccess:
         self.obstacle: NeedsPerson | None = None
         self._session = session
 
-    async def token_for(self, registry: Registry, trial: Trial) -> RegistryToken | None:
+    async def find_token(self, registry: Registry, trial: Trial) -> RegistryToken | None:
         """Find a token that passes the trial, or return None and keep the request for a person in `obstacle`."""
 
         async def attempt(credential: Credential | None, value: str) -> RegistryToken:
@@ -216,9 +218,9 @@ class _RegistryAccess:
 
         url = str(registry.url)
         purpose = f"install packages from {registry.url.host}"
-        need = Need(url, purpose, dict.fromkeys(WEB_KINDS, url), anonymous=False, is_operators=True)
+        need = AccessNeed(url, purpose, dict.fromkeys(WEB_KINDS, url), anonymous=False, is_operators=True)
         try:
-            return await with_access(self._session, need, attempt, RegistryDenied)
+            return await run_with_access(self._session, need, attempt, RegistryDenied)
         except NeedsPerson as obstacle:
             if self.obstacle is None:
                 self.obstacle = obstacle

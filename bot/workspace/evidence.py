@@ -8,11 +8,11 @@ from bot.agent.state.plan import Plan
 from bot.errors import Problem
 from bot.guards.guard import FOLDER
 from bot.repository.clones.checkout import Checkout
-from bot.repository.git.conflict_markers import has_markers
-from bot.repository.reading.versions import change_between, committed, opened
-from bot.repository.tree import printable
-from bot.wording import clip, count, one_line
-from bot.workspace.checkouts import checkout_of, edited
+from bot.repository.git.conflict_markers import has_conflict_markers
+from bot.repository.reading.versions import compare_commits, list_committed_files, open_local_git
+from bot.repository.tree import decode_path
+from bot.wording import clip, clip_to_line, format_count
+from bot.workspace.checkouts import list_edited_checkouts, open_checkout
 from storage.values import Check, Outcome, Task, TaskStatus
 
 _CLOSED_STATUSES = ("completed", "abandoned")
@@ -29,17 +29,17 @@ _LANGUAGES_WITHOUT_INSTALLER = {
 }
 
 
-async def checks_of(session: Session) -> list[Check]:
+async def build_run_checks(session: Session) -> list[Check]:
     """Report on the last test run and run the guards, for each checkout that was changed or tested."""
-    changed = await edited(session)
+    changed = await list_edited_checkouts(session)
     checks = []
     names = [name for name in session.state.checkouts if name in changed or name in session.state.work.tests]
     for name in names:
-        checkout = await checkout_of(session, name)
+        checkout = await open_checkout(session, name)
         where = f" in {name}" if len(session.state.checkouts) > 1 else ""
         passed, verdict = await _describe_tests(session, name, checkout)
         checks.append(Check(passed=passed, text=f"Tests{where}: {verdict}"))
-        if name in changed and any(path.startswith(FOLDER) for path in await checkout.files()):
+        if name in changed and any(path.startswith(FOLDER) for path in await checkout.list_files()):
             passed, verdict = await _run_guards(checkout)
             checks.append(Check(passed=passed, text=f"Guards{where}: {verdict}"))
     return checks
@@ -53,11 +53,11 @@ async def _describe_tests(session: Session, name: str, checkout: Checkout) -> tu
     if failed_install:
         install = f" The install `{_shorten_command(failed_install.command)}` failed: {failed_install.reason}"
     if ran is None:
-        return False, f"not run. {install.strip() or _explain_missing_tests(session, await checkout.files())}"
+        return False, f"not run. {install.strip() or _explain_missing_tests(session, await checkout.list_files())}"
     command = f"`{_shorten_command(ran.command)}`"
     if ran.not_started:
         return False, f"not run. {command} did not start them: {ran.not_started.rstrip('.')}.{install}"
-    has_changed = ran.digest != await checkout.digest(None)
+    has_changed = ran.digest != await checkout.compute_digest(None)
     if ran.exit_code != 0:
         verdict = f"failed. {command} exited with {ran.exit_code}."
         if has_changed:
@@ -69,7 +69,7 @@ async def _describe_tests(session: Session, name: str, checkout: Checkout) -> tu
 
 
 def _explain_missing_tests(session: Session, files: list[str]) -> str:
-    if no_shell := session.services.no_shell:
+    if no_shell := session.services.no_shell_reason:
         return f"There is no shell: {no_shell}."
     for manifest, language in _LANGUAGES_WITHOUT_INSTALLER.items():
         if manifest in files:
@@ -78,43 +78,43 @@ def _explain_missing_tests(session: Session, files: list[str]) -> str:
 
 
 def _shorten_command(command: str) -> str:
-    return one_line(command, 200).replace("`", "'")
+    return clip_to_line(command, 200).replace("`", "'")
 
 
 async def _run_guards(checkout: Checkout) -> tuple[bool, str]:
     """Run what `codeplot check` would on the run's changes. Returns whether they pass, and a summary."""
-    from bot.guards.check import CheckReport, check
+    from bot.guards.check import CheckReport, check_change
 
-    git_dir, before, after = await checkout.trees()
+    git_dir, before, after = await checkout.store_trees()
 
     def run() -> CheckReport:
-        with opened(git_dir) as git:
-            return check(committed(git, after), change_between(git, before, after))
+        with open_local_git(git_dir) as git:
+            return check_change(list_committed_files(git, after), compare_commits(git, before, after))
 
     try:
         report = await asyncio.to_thread(run)
     except Problem as problem:
         return False, f"not checked. {problem}"
     faults = [
-        f"{printable(breach.hits[0].path)}:{breach.hits[0].line} breaks {breach.guard.name}: {breach.guard.message}"
+        f"{decode_path(breach.hits[0].path)}:{breach.hits[0].line} breaks {breach.guard.name}: {breach.guard.message}"
         for breach in report.breaches
     ]
     faults += map(str, report.failures)
     verdict = clip(" ".join(faults), 1_500) or "No breach."
-    return not faults, f"{count(len(report.checked), 'guard')} checked. {verdict}"
+    return not faults, f"{format_count(len(report.checked), 'guard')} checked. {verdict}"
 
 
-async def unresolved(session: Session, name: str) -> list[str]:
+async def list_conflicted_files(session: Session, name: str) -> list[str]:
     """List the files of a checkout that still hold the conflict markers of a merge."""
     marked = []
     for path in dict.fromkeys(session.state.work.conflicts.get(name, [])):
         with suppress(Problem):
-            if has_markers(await (await checkout_of(session, name)).read(path)):
+            if has_conflict_markers(await (await open_checkout(session, name)).read(path)):
                 marked.append(path)
     return marked
 
 
-def unfinished(plan: Plan, outcome: Outcome) -> list[Task]:
+def list_unfinished_tasks(plan: Plan, outcome: Outcome) -> list[Task]:
     """List the goal's open tasks. One that has subtasks is judged by them, unless it is blocked."""
     parents = {task.parent_id for task in plan.tasks.values()}
     tasks = [task for task in plan.tasks.values() if task.id not in parents or task.status == "blocked"]
@@ -125,7 +125,7 @@ def unfinished(plan: Plan, outcome: Outcome) -> list[Task]:
     ]
 
 
-def steps_of(plan: Plan, outcome: Outcome) -> list[str]:
+def describe_steps(plan: Plan, outcome: Outcome) -> list[str]:
     """Say what became of each top-level task, with the agent's last note on it."""
     lines = []
     for task in plan.tasks.values():
@@ -133,7 +133,7 @@ def steps_of(plan: Plan, outcome: Outcome) -> list[str]:
             state = _STEP_STATES.get(_compute_task_status(plan, task, outcome), "Not done")
             line = f"{state}: {task.description}"
             if len(task.notes) > 1:  # The first note is the plan's own.
-                line += f" ({one_line(task.notes[-1], 300)})"
+                line += f" ({clip_to_line(task.notes[-1], 300)})"
             lines.append(line)
     return lines
 

@@ -4,34 +4,34 @@ from collections.abc import Sequence
 
 from bot.agent.session import Session
 from bot.repository.repo import Repo
-from bot.workspace.decision_status import register_of, trails
+from bot.workspace.decision_status import read_document_outcomes, read_session_register
 from storage import memory
 from storage.memory import Memory
 
 
-def keep_in_memory(session: Session, kind: memory.Kind, text: str) -> None:
+def save_memory(session: Session, kind: memory.Kind, text: str) -> None:
     """Save a fact or decision, redacted, for later sessions of the same channel and repository."""
     text = session.services.redactor.redact(text)
-    session.also(memory.add, session.id, session.row.channel, _get_repo_key(session), kind, text)
+    session.on_commit(memory.add, session.id, session.row.channel, _get_repo_key(session), kind, text)
 
 
-async def memories_of(session: Session) -> list[Memory]:
+async def read_memories(session: Session) -> list[Memory]:
     """Read what is remembered for the session's channel and repository."""
     return await session.services.db.read(memory.find, [session.row.channel], repo=_get_repo_key(session))
 
 
-async def memory_lines(session: Session, memories: Sequence[Memory]) -> list[str]:
+async def format_memories(session: Session, memories: Sequence[Memory]) -> list[str]:
     """Format memories for the model, a line each. A decision has the status that it has at the session's commit."""
-    found = await session.services.db.read(trails, memories)
+    found = await session.services.db.read(read_document_outcomes, memories)
     register = None
     if found and session.state.checkouts:
-        register = await register_of(session)
-    statuses = {session_id: outcome.standing(register) for session_id, outcome in found.items()}
+        register = await read_session_register(session)
+    statuses = {session_id: outcome.describe_status(register) for session_id, outcome in found.items()}
     return [_format_memory(session, each, statuses.get(each.session_id, "approved")) for each in memories]
 
 
 def _format_memory(session: Session, found: Memory, status: str) -> str:
-    source = session.services.front_end.link(found.channel, found.thread) or f"session {found.session_id}"
+    source = session.services.front_end.build_link(found.channel, found.thread) or f"session {found.session_id}"
     label = f"Decision ({status})" if found.kind == "decision" else "Noted"
     return f"- {label}: {found.text} (source: {source})"
 

@@ -1,14 +1,14 @@
 """Delivering the result of a run to the team, or that of a subagent to its parent."""
 
-from bot.agent.requests import move_on, skip_queued
+from bot.agent.requests import close_open_requests, skip_queued_calls
 from bot.agent.session import Session
-from bot.wording import count
+from bot.wording import format_count
 from storage import events as ev
 from storage import inbox
 from storage.values import Outcome
 
 
-def end(session: Session, outcome: Outcome, summary: str, diff: str = "", *, title: str = "") -> None:
+def end_work(session: Session, outcome: Outcome, summary: str, diff: str = "", *, title: str = "") -> None:
     """End work that has no tests to report, such as a subagent's or a proposal of guards, and deliver its result."""
     deliver_result(
         session, ev.Finished(outcome=outcome, summary=summary, diff=diff, remarks=build_remarks(session), title=title)
@@ -18,18 +18,18 @@ def end(session: Session, outcome: Outcome, summary: str, diff: str = "", *, tit
 def deliver_result(session: Session, result: ev.Finished) -> None:
     """Close what still waits, log the result, and send a subagent's report to its parent."""
     state = session.state
-    move_on(session)
-    skip_queued(session, "the work had ended.", wake=False)
+    close_open_requests(session)
+    skip_queued_calls(session, "the work had ended.", wake=False)
     session.emit(result)
     if (assignment := state.started.assignment) and session.row.parent_id:
         report = inbox.AgentReport(
             agent_id=assignment.agent_id,
             outcome=result.outcome,
             summary=state.results[-1].summary,
-            tokens=state.tokens,
-            dollars=state.cost.dollars,
+            tokens=state.spending.tokens,
+            dollars=state.spending.cost.dollars,
         )
-        session.send(session.row.parent_id, report)
+        session.send_to_session(session.row.parent_id, report)
 
 
 def build_remarks(session: Session) -> list[str]:
@@ -37,12 +37,12 @@ def build_remarks(session: Session) -> list[str]:
     state = session.state
     remarks = [
         f"Nobody answered “{asking.request.question}”, so I guessed: {asking.answer}"
-        for asking in state.asks.ended("timeout")
+        for asking in state.asks.list_settled_as("timeout")
     ]
     latest = {asking.request.url: asking for asking in state.asks.all.values() if asking.request.kind == "credential"}
     for url, asking in latest.items():
         if not asking.settlement or asking.settlement.how != "supplied":
             remarks.append(f"Skipped for lack of access: {url}")
     if state.plan.debts:
-        remarks.append(f"{count(len(state.plan.debts), 'shortcut')} not yet cleared. Say “debt” for the list.")
+        remarks.append(f"{format_count(len(state.plan.debts), 'shortcut')} not yet cleared. Say “debt” for the list.")
     return remarks

@@ -50,7 +50,7 @@ class Credential:
         return self.kind == "github_app"
 
     @property
-    def expired(self) -> bool:
+    def is_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= time.time()
 
 
@@ -78,12 +78,12 @@ def get(db: sa.Connection, credential_id: str) -> Credential | None:
     return next(iter(_find_where(db, credentials.c.id == credential_id)), None)
 
 
-def everything(db: sa.Connection, since: float = 0) -> list[Credential]:
+def list_all(db: sa.Connection, since: float = 0) -> list[Credential]:
     """List the credentials created since a time, whatever their status, the newest first."""
     return _find_where(db, credentials.c.created_at >= since)
 
 
-def in_reach(db: sa.Connection, channel: str, session_id: str | None = None) -> list[Credential]:
+def list_in_reach(db: sa.Connection, channel: str, session_id: str | None = None) -> list[Credential]:
     """List the active credentials that a channel, or this session in it, may use."""
     reach = sa.or_(
         credentials.c.reach == "workspace",
@@ -126,7 +126,7 @@ def record_use(db: sa.Connection, credential_id: str, use: Use) -> None:
         db.execute(credential_uses.insert().values(credential_id=credential_id, **asdict(use)))
 
 
-def uses(db: sa.Connection, credential_id: str, limit: int = 20) -> list[Use]:
+def list_uses(db: sa.Connection, credential_id: str, limit: int = 20) -> list[Use]:
     """List a credential's uses, the newest first."""
     columns = credential_uses.c
     query = sa.select(columns.session_id, columns.person, columns.target, columns.at)

@@ -28,20 +28,20 @@ class Keys:
         self.file = data_dir / "encryption.key"
 
     @property
-    def in_file(self) -> bool:
+    def is_from_file(self) -> bool:
         return not self._configured
 
-    def cipher(self) -> "MultiFernet":
+    def build_cipher(self) -> "MultiFernet":
         """Build a cipher from the keys. The file is read each time, so that a running server follows a rotation."""
         try:
-            return _build_cipher(self.values())
+            return _build_cipher(self.read_values())
         except ValueError:
             raise UnreadableKeyFile(
                 f"{self.file} holds no valid encryption key. Restore it from a backup, or move it away to start "
                 "with a new key; teammates are then asked for their credentials again."
             ) from None
 
-    def values(self) -> list[str]:
+    def read_values(self) -> list[str]:
         """Read the keys. If they are to come from the file and there is none, make it with a new key."""
         if self._configured:
             return self._configured
@@ -54,26 +54,26 @@ class Keys:
         except OSError as error:
             raise self._explain_os_error(error) from None
 
-    def add_new(self) -> None:
+    def add_new_key(self) -> None:
         """Put a fresh key first in the file. The old ones stay, for rows not yet rotated and for backups."""
-        self.cipher()
+        self.build_cipher()
         try:
             with self._lock_folder():  # Of two rotations at once, one would drop the other's key.
-                _write_keys(self.file, [_generate_key(), *self.values()])
+                _write_keys(self.file, [_generate_key(), *self.read_values()])
         except OSError as error:
             raise self._explain_os_error(error) from None
 
     def save_to(self, file: Path) -> None:
         """Write the keys to a file of their own. One that holds anything but some of these keys is left alone."""
-        self.cipher()
+        self.build_cipher()
         try:
-            if file.exists() and not set(_parse_keys(self._read_text(file))) <= set(self.values()):
+            if file.exists() and not set(_parse_keys(self._read_text(file))) <= set(self.read_values()):
                 raise UnreadableKeyFile(f"{file} holds something other than these keys. Name another file.")
-            _write_keys(file, self.values())
+            _write_keys(file, self.read_values())
         except OSError as error:
             raise UnreadableKeyFile(f"{file} cannot be written: {error.strerror}.") from None
 
-    def adopt(self, keys: Sequence[str]) -> None:
+    def adopt_keys(self, keys: Sequence[str]) -> None:
         """Put these keys first in the key file. Any that it held stay."""
         try:
             with self._lock_folder():

@@ -13,7 +13,7 @@ _LEFT_OUT = ("AzureStorageKeyDetector", "BasicAuthDetector", "JwtTokenDetector",
 """Their patterns need the library's further checks, or they are among ours, which spare placeholders."""
 
 
-def known_to_the_library(text: str) -> Iterator[Span]:
+def find_library_secrets(text: str) -> Iterator[Span]:
     """Yield the span of each secret that detect-secrets recognises.
 
     The library is loaded at the first long word that holds a digit, so an idle server does without it.

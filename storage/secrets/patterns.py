@@ -6,7 +6,7 @@ Each pattern starts with a literal and bounds what it may give back, which keeps
 import re
 from collections.abc import Iterator
 
-from storage.secrets.library import Span, known_to_the_library
+from storage.secrets.library import Span, find_library_secrets
 
 KEY_BEGIN = re.compile(r"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?[ ]?[-–—]+")
 KEY_END = re.compile(r"END [A-Z0-9 ]{0,24}PRIVATE KEY")
@@ -121,7 +121,7 @@ _TERM = re.compile(
 )
 
 
-def well_known(text: str) -> Iterator[Span]:
+def find_well_known_secrets(text: str) -> Iterator[Span]:
     """Yield the span of each secret whose shape is certain enough to hide it in any text, source code included."""
     for pattern in _TOKENS:
         for match in pattern.finditer(text):
@@ -132,7 +132,7 @@ def well_known(text: str) -> Iterator[Span]:
     yield from _find_key_bodies(text)
 
 
-def typed(text: str) -> Iterator[Span]:
+def find_typed_secrets(text: str) -> Iterator[Span]:
     """Yield the span of each secret that a person may give away in a sentence, or paste alone.
 
     These rules are too eager for source code.
@@ -141,7 +141,7 @@ def typed(text: str) -> Iterator[Span]:
     yield from _find_random_words(text)
     yield from _find_assigned_secrets(text)
     yield from _find_prefixed_tokens(text)
-    yield from known_to_the_library(text)
+    yield from find_library_secrets(text)
     for pattern in _BY_PLACE:
         yield from (match.span(1) for match in pattern.finditer(text) if _looks_random(match[1]))
     yield from _find_named_secrets(text)

@@ -93,24 +93,26 @@ class Redactor:
                 return text
             text = redacted  # A replacement can put a word boundary before another secret, so look again.
 
-    def sparing(self, made_up: Collection[str]) -> "Redactor":
+    def spare_values(self, made_up: Collection[str]) -> "Redactor":
         """Make a view that leaves these values alone, though they look like secrets. Learnt ones stay hidden."""
         view = copy.copy(self)
         view._spared = made_up
         return view
 
-    def hidden_in(self, text: str) -> set[str]:
+    def find_secrets(self, text: str) -> set[str]:
         """Return the strings of a text that `redact` would hide."""
         return {text[start:end] for start, end in self._find_spans(text)} - {REDACTED}
 
     def _find_spans(self, text: str) -> Iterator[Span]:
-        shaped = ((start, end) for start, end in patterns.well_known(text) if text[start:end] not in self._spared)
+        shaped = (
+            (start, end) for start, end in patterns.find_well_known_secrets(text) if text[start:end] not in self._spared
+        )
         return chain(self._long.find(text), self._short.find(text), shaped)
 
     def redact_typed(self, text: str) -> str:
         """Redact what a person typed. It also hides "the password is …", and a random word sent alone."""
         text = self.redact(text)
-        return _replace_spans(text, patterns.typed(text))
+        return _replace_spans(text, patterns.find_typed_secrets(text))
 
     def redact_data(self, value: Any) -> Any:
         """Redact every string in nested mappings, lists and tuples, keys included."""
@@ -124,7 +126,7 @@ class Redactor:
             return tuple(self.redact_data(item) for item in value)
         return value
 
-    def safe_prefix(self, text: str) -> str:
+    def redact_safe_prefix(self, text: str) -> str:
         """Redact as much of a text that is still arriving as can be shown: a prefix of its final form."""
         while (end := self._find_safe_end(text)) < len(text):
             text = text[:end]

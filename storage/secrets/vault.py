@@ -19,19 +19,19 @@ class Vault:
         self._redactor = redactor
         self._learnt_until = 0.0
 
-    def seal(self, credential: Credential, value: str) -> Credential:
+    def encrypt(self, credential: Credential, value: str) -> Credential:
         """Return the credential with this value in it, encrypted."""
         self._redactor.learn(value)
-        return replace(credential, ciphertext=self.keys.cipher().encrypt(value.encode()).decode())
+        return replace(credential, ciphertext=self.keys.build_cipher().encrypt(value.encode()).decode())
 
-    def reveal(self, credential: Credential) -> str | None:
+    def decrypt(self, credential: Credential) -> str | None:
         """Decrypt a credential's value. Return None if it was revoked, or if no present key opens it."""
         from cryptography.fernet import InvalidToken
 
         if credential.ciphertext is None:
             return None
         try:
-            value = self.keys.cipher().decrypt(credential.ciphertext.encode()).decode()
+            value = self.keys.build_cipher().decrypt(credential.ciphertext.encode()).decode()
         except InvalidToken:
             return None
         self._redactor.learn(value)
@@ -43,23 +43,23 @@ class Vault:
         Return the credentials that cannot be decrypted.
         """
         now = time.time()
-        fresh = await self._db.read(credentials.everything, self._learnt_until)
+        fresh = await self._db.read(credentials.list_all, self._learnt_until)
         self._learnt_until = now - CLOCK_SKEW_SECONDS
-        return [credential for credential in fresh if credential.ciphertext and self.reveal(credential) is None]
+        return [credential for credential in fresh if credential.ciphertext and self.decrypt(credential) is None]
 
-    async def rotate(self) -> tuple[int, list[Credential]]:
+    async def rotate_keys(self) -> tuple[int, list[Credential]]:
         """Re-encrypt each value with the first key, one commit each, so that an interruption harms nothing.
 
         Returns how many were re-encrypted, and those that no key opens, which are left as they are.
         """
         from cryptography.fernet import InvalidToken
 
-        if self.keys.in_file:
-            self.keys.add_new()
-        cipher = self.keys.cipher()
+        if self.keys.is_from_file:
+            self.keys.add_new_key()
+        cipher = self.keys.build_cipher()
         done = 0
         unreadable = []
-        for credential in await self._db.read(credentials.everything):
+        for credential in await self._db.read(credentials.list_all):
             if credential.ciphertext is None:
                 continue
             try:
@@ -75,7 +75,7 @@ class Vault:
         """Word the operator's message about credentials that no key opens."""
         where = "CODEPLOT_ENCRYPTION_KEYS"
         hint = ""
-        if self.keys.in_file:
+        if self.keys.is_from_file:
             where = str(self.keys.file)
         elif self.keys.file.exists():
             hint = f"{self.keys.file} may hold that key, and is not read while the setting is given. "

@@ -20,7 +20,7 @@ def reconciliation():
     from bot.slack.outbound.posting import Poster
     from storage.posts import Post
 
-    find = Poster._find
+    find = Poster._find_in_slack
 
     async def overlook_questions(self, key, piece, doubt):
         return Post(None, "") if key.startswith("request:") else await find(self, key, piece, doubt)
@@ -28,8 +28,8 @@ def reconciliation():
     async def repair_nothing(*_):
         pass
 
-    Poster._find = overlook_questions
-    repairs.repair = catching_up.repair = repair_nothing
+    Poster._find_in_slack = overlook_questions
+    repairs.repair_posts = catching_up.repair_posts = repair_nothing
 
 
 def effects():
@@ -37,7 +37,7 @@ def effects():
     from bot.agent import tool_calls
     from bot.errors import Problem
 
-    advance = tool_calls._advance
+    advance = tool_calls._check_and_run_call
 
     async def insist(session, call):
         try:
@@ -45,7 +45,7 @@ def effects():
         except Problem:
             return await advance(session, call)
 
-    tool_calls._advance = insist
+    tool_calls._check_and_run_call = insist
 
 
 BREAKS = {each.__name__: each for each in (deduplication, reconciliation, effects)}

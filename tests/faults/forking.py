@@ -82,7 +82,7 @@ def fork_for_each_line():
 def load_ahead():
     """Loads the code, and the constants that are slow to make: prices, templates, patterns and certificates."""
     from bot import web_fetch
-    from bot.agent.models.prices import listing_of
+    from bot.agent.models.prices import look_up_listing
     from bot.documents import filling
     from bot.repository.hosts import calls
     from bot.settings import Settings
@@ -91,13 +91,13 @@ def load_ahead():
     for module in IMPORTED_AHEAD + (FOR_POSTGRES if "DATABASE_URL" in os.environ else []):
         importlib.import_module(module)
     for setting in ("model", "fast_model"):
-        listing_of("anthropic", Settings.model_fields[setting].default)
+        look_up_listing("anthropic", Settings.model_fields[setting].default)
     for template in filling._build_environment().list_templates(["j2"]):
         filling._build_environment().get_template(template)
         filling._load_template(template)
     library._load_patterns()
     calls._load_certificates()
-    web_fetch.tls_context()
+    web_fetch.load_tls_context()
 
 
 def main():

@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from bot.sandbox.bubblewrap import probe
+from bot.sandbox.bubblewrap import probe_sandbox
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.hosts.gitea import GiteaRepository, GiteaServer, find_gitea
 from tests.fakes.hosts.github import FakeGitHub
@@ -56,7 +56,7 @@ def serve_for_host(serve, host):
 
 @pytest.fixture
 async def with_sandbox():
-    if isinstance(reason := await probe("auto", [], []), str):
+    if isinstance(reason := await probe_sandbox("auto", [], []), str):
         pytest.skip(reason)
 
 

@@ -13,19 +13,19 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from bot.documents.kinds import kind_of, parse_document
-from bot.documents.record import Record
-from bot.documents.rendering import render
-from bot.register.cache import register_at
-from bot.sessions.archive.exports import as_html, as_jsonl, as_markdown
-from bot.sessions.archive.statistics import statistics
+from bot.documents.kinds import get_document_kind, parse_document
+from bot.documents.record import DocumentFacts
+from bot.documents.rendering import render_document
+from bot.register.cache import load_register
+from bot.sessions.archive.exports import render_html, render_jsonl, render_markdown
+from bot.sessions.archive.statistics import compute_statistics
 from bot.sessions.archive.transcript import read_transcript
-from bot.sessions.runner import advance
+from bot.sessions.runner import advance_session
 from bot.settings import Settings
 from bot.slack.outbound.thread import Thread
 from bot.wiring import open_services, open_store
 from bot.workers.local_dispatcher import TaskDispatcher
-from bot.workspace.decision_status import trails
+from bot.workspace.decision_status import read_document_outcomes
 from storage import inbox, log, memory, patches, schema, search, sessions, tables, templates
 from storage.database import Database
 from storage.events import Drafted
@@ -44,13 +44,13 @@ class Unseen:
 
     name = "slack"
 
-    async def person(self, user):
+    async def look_up_person(self, user):
         return Person(id=user, name="Ana")
 
-    async def appended(self, row, entries):
+    async def handle_new_entries(self, row, entries):
         pass
 
-    def preview(self, row, state):
+    def open_preview(self, row, state):
         return contextlib.nullcontext()
 
 
@@ -85,11 +85,11 @@ async def test_stored_drafts_can_still_be_written_as_approved(sample):
     drafts = [Drafted.model_validate_json(row["data"]) for row in rows if "drafted" in row.values()]
     assert drafts
     for draft in drafts:
-        record = Record(owner="Ana", date=date(2025, 1, 31), approved_by=["Ana"], report=draft.report)
+        record = DocumentFacts(owner="Ana", date=date(2025, 1, 31), approved_by=["Ana"], report=draft.report)
         document = parse_document(draft.kind, draft.document)
-        rendered = await render(document, record, None, None, draft.style, path=draft.path)
+        rendered = await render_document(document, record, None, None, draft.style, path=draft.path)
         assert rendered.heading == draft.heading and "Accepted" in rendered.markdown
-        assert kind_of(document).gist(document)[:20] in rendered.markdown
+        assert get_document_kind(document).gist(document)[:20] in rendered.markdown
 
 
 async def test_a_decision_that_the_first_release_remembered_gets_its_standing(tmp_path):
@@ -97,7 +97,9 @@ async def test_a_decision_that_the_first_release_remembered_gets_its_standing(tm
     db = Database(None, tmp_path)
     await db.write(restore, "0001", rows)
     await db.write(schema.upgrade)
-    [trail] = (await db.read(trails, await db.read(memory.find, ["C00005001"], repo="/srv/acme/shop"))).values()
+    [trail] = (
+        await db.read(read_document_outcomes, await db.read(memory.find, ["C00005001"], repo="/srv/acme/shop"))
+    ).values()
     await db.close()
 
     async def standing(*statuses):
@@ -106,12 +108,12 @@ async def test_a_decision_that_the_first_release_remembered_gets_its_standing(tm
             f"docs/adr/00{title[:2]}-cache.md": f"# {title}\n\n## Status\n\n{status}\n\n## Decision\n\nSo.\n"
             for title, status in zip(titles, statuses, strict=False)
         }
-        return trail.standing(await register_at(Files(files)))
+        return trail.describe_status(await load_register(Files(files)))
 
     assert await standing() == "not merged: it was published, and is not among the records at this commit"
     assert (await standing("Accepted")).startswith("accepted")
     assert (await standing("Accepted", "Accepted\n\nSupersedes ADR 13")).startswith("superseded by ADR 14")
-    assert "could not be read" in trail.standing(None)
+    assert "could not be read" in trail.describe_status(None)
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
@@ -139,36 +141,38 @@ async def test_stored_sessions_open_and_go_on(sample, database_url, model, tmp_p
             events = [json.loads(event["data"]) for event in stored("events") if event["session_id"] == row.id]
             assert holds([entry.event.model_dump(mode="json") for entry in entries], events)
             thread = Thread(row.id, 300)
-            thread.read(entries)
+            thread.apply_entries(entries)
             assert thread.state.status.state == row.state
             is_dismissed_alert = row.thread == ""
-            assert any(item.pieces() for item in thread.changed_after(0)) != is_dismissed_alert
+            assert any(item.render_pieces() for item in thread.list_items_changed_after(0)) != is_dismissed_alert
             if not row.parent_id:
                 transcript = await db.read(read_transcript, row, store.redactor)
-                assert all(row.id in export(transcript) for export in (as_markdown, as_jsonl, as_html))
-            if row.state == "waiting" and row.title and not (thread.state.halt or thread.state.alert):
+                assert all(row.id in export(transcript) for export in (render_markdown, render_jsonl, render_html))
+            if row.state == "waiting" and row.title and not (thread.state.controls.halt or thread.state.alert):
                 waiting.append(row)
         for then in stored("patches"):
             assert await db.read(patches.load, then["session_id"], then["checkout"]) == then["patch"].encode()
         for then in stored("templates"):
-            template = (await db.read(templates.of_channel, then["channel"]))[then["name"]]
+            template = (await db.read(templates.read_for_channel, then["channel"]))[then["name"]]
             assert holds(template.model_dump(mode="json"), json.loads(then["data"]))
-        [credential] = await db.read(credentials.everything)
-        assert store.vault.reveal(credential) == TOKENS[sample.stem]
+        [credential] = await db.read(credentials.list_all)
+        assert store.vault.decrypt(credential) == TOKENS[sample.stem]
 
         services.front_end, services.workers = Unseen(), TaskDispatcher(None, 1)
-        figures = await db.read(statistics, None)
+        figures = await db.read(compute_statistics, None)
         if sample.stem == "0001":  # It kept no kinds of token apart.
             assert figures["unpriced_tokens"] == figures["tokens"] > 0 and not figures["dollars"]
         asks_again = question("Where were we?", again=True, reply="Welcome back.")
         model.always(lambda request: asks_again if "ask_question" in request.tools else text("Welcome back."))
         for row in waiting:
-            assert await db.read(search.within, row.id, row.title, 1)
+            assert await db.read(search.search_session, row.id, row.title, 1)
             await db.write(inbox.add, row.id, f"again:{row.id}", inbox.Message(user=row.owner, text="I am back"))
-            await advance(services, row.id)
+            await advance_session(services, row.id)
             thread = Thread(row.id, 300)
-            thread.read(await db.read(log.read, row.id))
-            shown = [piece for item in thread.changed_after(row.seq) for piece in item.pieces().values()]
+            thread.apply_entries(await db.read(log.read, row.id))
+            shown = [
+                piece for item in thread.list_items_changed_after(row.seq) for piece in item.render_pieces().values()
+            ]
             assert "Welcome back." in str(shown) and ("Where were we?" in str(shown)) == (row.agent in ("dev", "pm"))
         assert len(model.requests) == len(waiting) > 3
         assert all("I am back" in request.last and len(request.messages) > 1 for request in model.requests)

@@ -2,7 +2,7 @@ import pytest
 
 from bot.decoding import decode, read_text
 from bot.errors import Problem
-from bot.repository.clones.edits import edited, rewritten
+from bot.repository.clones.edits import encode_like_original, replace_text
 
 CODE = "import os\n\ndef total(order):\n    return sum(line.price for line in order)\n"
 COMMENTS = {
@@ -24,16 +24,18 @@ COMMENTS = {
 def test_a_source_file_reads_as_written_and_an_edit_keeps_its_encoding(codec):
     text = f"# {COMMENTS[codec]}\n{CODE}"
     assert decode(text.encode(codec)) == text
-    assert edited("a.py", text.encode(codec), "import os", "import re") == text.replace(" os", " re").encode(codec)
+    assert replace_text("a.py", text.encode(codec), "import os", "import re") == text.replace(" os", " re").encode(
+        codec
+    )
 
 
 @pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_an_edit_keeps_the_byte_order_and_its_mark(codec):
-    assert edited("a.txt", "\ufeffone é".encode(codec), "one", "two") == "\ufefftwo é".encode(codec)
+    assert replace_text("a.txt", "\ufeffone é".encode(codec), "one", "two") == "\ufefftwo é".encode(codec)
 
 
 def test_plain_ascii_counts_as_utf_8():
-    assert edited("a.py", b"name = 1\n", "1", "'名前'") == "name = '名前'\n".encode()
+    assert replace_text("a.py", b"name = 1\n", "1", "'名前'") == "name = '名前'\n".encode()
 
 
 def test_a_letter_far_into_a_file_is_seen():
@@ -49,8 +51,8 @@ def test_a_log_in_colour_is_text():
 def test_text_that_the_encoding_cannot_hold():
     before = f"# {COMMENTS['cp1251']}\n{CODE}".encode("cp1251")
     with pytest.raises(Problem, match="stored as cp1251"):
-        edited("a.py", before, "import os", "# 名前")
-    assert rewritten("a.py", before, "# 名前") == "# 名前".encode()
+        replace_text("a.py", before, "import os", "# 名前")
+    assert encode_like_original("a.py", before, "# 名前") == "# 名前".encode()
 
 
 def test_a_binary_settings_file_is_refused(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from bot.errors import Problem
-from bot.web_fetch import SIZE_LIMIT, Unauthorized, fetch, is_public
+from bot.web_fetch import MAX_PAGE_BYTES, Unauthorized, fetch_page, is_public_address
 from tests.fakes.loopback import free_port, listen
 
 
@@ -28,7 +28,7 @@ async def site():
 
     def get(url="", **options):
         options = {"listed_hosts": ["Docs.test", f"cdn.test:{port}"], **options}
-        return fetch(
+        return fetch_page(
             url or f"http://docs.test:{port}/?key=hunter22", header_for=header_for, resolver=resolver, **options
         )
 
@@ -85,7 +85,7 @@ def test_which_addresses_are_public():
     private = ["127.0.0.1", "10.0.0.1", "169.254.1.1", "100.64.0.1", "0.0.0.0", "224.0.0.1", "192.0.0.100", "::1"]
     private += ["fe80::1", "fd00::1", "fec0::1", "ff0e::1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::"]
     public = ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]
-    assert [address for address in private + public if is_public(address)] == public
+    assert [address for address in private + public if is_public_address(address)] == public
 
 
 @pytest.mark.parametrize(
@@ -114,8 +114,12 @@ async def test_bad_addresses(site, url, complaint):
         ({"status": 429}, Problem, "limiting the rate"),
         ({"status": 404}, Problem, "404 Not Found"),
         ({"status": 302, "headers": {"Location": "/"}}, Problem, "redirects more than"),
-        ({"body": b"x" * (SIZE_LIMIT + 1)}, Problem, "2 MB"),
-        ({"body": gzip.compress(b"x" * (SIZE_LIMIT + 1)), "headers": {"Content-Encoding": "gzip"}}, Problem, "2 MB"),
+        ({"body": b"x" * (MAX_PAGE_BYTES + 1)}, Problem, "2 MB"),
+        (
+            {"body": gzip.compress(b"x" * (MAX_PAGE_BYTES + 1)), "headers": {"Content-Encoding": "gzip"}},
+            Problem,
+            "2 MB",
+        ),
         ({"body": b"not gzip", "headers": {"Content-Encoding": "gzip"}}, Problem, "could not be loaded"),
         ({"body": b"\x89PNG\0"}, Problem, "not text"),
     ],

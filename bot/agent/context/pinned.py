@@ -1,7 +1,7 @@
 """What survives every compression word for word. It is written afresh from the log, so it never wears down."""
 
-from bot.agent.context.turns import BYTES_PER_TOKEN, text_part
-from bot.agent.state.records import Asking
+from bot.agent.context.turns import BYTES_PER_TOKEN, build_text_part
+from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from storage.values import Part
 
@@ -9,7 +9,7 @@ MAX_ANSWER_CHARACTERS = 400
 MIN_GOAL_ROOM_BYTES = 6_000
 
 
-def pinned(state: State, budget: int = 0) -> list[Part]:
+def build_pinned_parts(state: State, budget: int = 0) -> list[Part]:
     """Build the parts that open a compressed context: the goal, the working state and the debt.
 
     A goal is cut only if it would take over a quarter of the budget.
@@ -17,16 +17,16 @@ def pinned(state: State, budget: int = 0) -> list[Part]:
     room = max(MIN_GOAL_ROOM_BYTES, int(budget * BYTES_PER_TOKEN) // 4)
     characters_that_fit = len(state.goal.encode(errors="replace")[:room].decode(errors="ignore"))
     goal = _cut_to_opening(state.goal, characters_that_fit)
-    parts = [text_part(f"The goal:\n{goal or '(none yet)'}", "goal")]
+    parts = [build_text_part(f"The goal:\n{goal or '(none yet)'}", "goal")]
     if assignment := state.started.assignment:
         files = "You may write no files."
         if assignment.files:
             files = f"You may write only: {', '.join(assignment.files)}"
-        parts.append(text_part(f"{_cut_to_opening(assignment.context, room // 2)}\n{files}".strip(), "goal"))
+        parts.append(build_text_part(f"{_cut_to_opening(assignment.context, room // 2)}\n{files}".strip(), "goal"))
     if working := _format_working_state(state):
-        parts.append(text_part(working, "state"))
+        parts.append(build_text_part(working, "state"))
     if debt := format_debt_reminder(state):
-        parts.append(text_part(debt, "debt"))
+        parts.append(build_text_part(debt, "debt"))
     return parts
 
 
@@ -34,7 +34,7 @@ def format_debt_reminder(state: State) -> str:
     """Format the reminder of the debt that is not cleared. It is empty if there is none."""
     if not state.plan.debts:
         return ""
-    return f"Debt that you recorded and have not cleared:\n{state.plan.debt_list()}"
+    return f"Debt that you recorded and have not cleared:\n{state.plan.format_debts()}"
 
 
 def _format_working_state(state: State) -> str:
@@ -50,25 +50,25 @@ def _format_working_state(state: State) -> str:
     if state.started.source:
         for requirement in state.started.source.document.get("requirements", []):
             requirements.append(f"{requirement['id']}: {requirement['text']}")
-    guesses = [f"{tracked.request.question} {tracked.answer}" for tracked in asks.ended("timeout")]
+    guesses = [f"{tracked.request.question} {tracked.answer}" for tracked in asks.list_settled_as("timeout")]
     sections = {
         "Repositories": checkouts,
         "Requirements to cover (recall finds their criteria)": requirements,
         "Decisions so far": [_format_decision(tracked) for tracked in asks.decisions],
-        "Left open": [tracked.request.question for tracked in asks.ended("unknown")],
+        "Left open": [tracked.request.question for tracked in asks.list_settled_as("unknown")],
         "Guesses, since nobody answered": guesses,
         "Waiting for a person": [_format_open_request(tracked) for tracked in asks.open.values()],
         "Latest draft (recall finds its text)": latest_draft,
-        "Open concerns": [f"{each.raised.person.name}: {each.raised.text}" for each in state.open_concerns],
-        "Tasks": plan.task_list().splitlines(),
+        "Open concerns": [f"{each.raised.person.name}: {each.raised.text}" for each in state.sign_off.open_concerns],
+        "Tasks": plan.format_tasks().splitlines(),
         "Subagents at work": [f"{agent.agent_id} ({agent.role}): {agent.task}" for agent in plan.running_agents],
-        "Active files": list(state.active_files),
-        "Recent errors": state.recent_errors,
+        "Active files": list(state.recent.files),
+        "Recent errors": state.recent.errors,
     }
     return "\n\n".join(f"{title}:\n" + "\n".join(lines) for title, lines in sections.items() if lines)
 
 
-def _format_decision(tracked: Asking) -> str:
+def _format_decision(tracked: TrackedRequest) -> str:
     assert tracked.decider
     people = tracked.decider.name
     for dissent in tracked.dissent:
@@ -76,7 +76,7 @@ def _format_decision(tracked: Asking) -> str:
     return f"{tracked.request.question} {_cut_to_opening(tracked.answer, MAX_ANSWER_CHARACTERS)} ({people})"
 
 
-def _format_open_request(tracked: Asking) -> str:
+def _format_open_request(tracked: TrackedRequest) -> str:
     options = (f"{number}. {option.label}" for number, option in enumerate(tracked.request.options, 1))
     return " ".join([tracked.request.question, *options])
 

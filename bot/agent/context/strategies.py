@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 
-from bot.agent.context.turns import PORTABLE_BLOCK_TYPES, text_of, text_part
+from bot.agent.context.turns import PORTABLE_BLOCK_TYPES, build_text_part, format_block
 from storage.values import Json, Part, Turn
 
 READING_TOOLS = ("list_files", "search_code", "read_file", "recall", "web_fetch")
@@ -44,7 +44,7 @@ def make_portable(turns: list[Turn]) -> list[Turn]:
 
     def drop_citations(part: Part) -> Part:
         if "citations" in part.block:
-            return text_part(part.block["text"], part.section)
+            return build_text_part(part.block["text"], part.section)
         return part
 
     kept = filter_parts(turns, lambda part: part.block["type"] in PORTABLE_BLOCK_TYPES)
@@ -109,7 +109,7 @@ def reduce_code(turns: list[Turn]) -> list[Turn]:
 
 
 def _reduce_read(part: Part, arguments: Json) -> Part:
-    heading, _, body = text_of(part.block).partition("\n")
+    heading, _, body = format_block(part.block).partition("\n")
     reduced = _reduce_to_declarations(body, f"read_file {json.dumps(arguments, ensure_ascii=False)} gives the rest")
     if reduced == body:
         return part
@@ -117,7 +117,7 @@ def _reduce_read(part: Part, arguments: Json) -> Part:
 
 
 def _reduce_pack(part: Part) -> Part:
-    text = text_of(part.block)
+    text = format_block(part.block)
     if part.section != "retrieved" or '<file path="' not in text:
         return part
     return replace_text(part, _reduce_to_declarations(text, "read_file gives the rest of each file"))

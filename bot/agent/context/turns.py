@@ -16,28 +16,28 @@ PORTABLE_BLOCK_TYPES = ("text", "image", "tool_use", "tool_result")
 """The blocks that a new context keeps. Thinking is signed for the old one, and a web search needs its tool."""
 
 
-def estimate(text: str) -> int:
+def estimate_text_tokens(text: str) -> int:
     """Estimate the tokens in a text."""
     return int(len(text.encode(errors="replace")) / BYTES_PER_TOKEN) + 1
 
 
-def size(block: Json) -> int:
+def estimate_block_tokens(block: Json) -> int:
     """Estimate the tokens in a content block."""
     if block["type"] == "image":
         return IMAGE_TOKENS
-    return estimate(json.dumps(block, ensure_ascii=False))
+    return estimate_text_tokens(json.dumps(block, ensure_ascii=False))
 
 
-def total(turns: Iterable[Turn]) -> int:
+def estimate_turn_tokens(turns: Iterable[Turn]) -> int:
     """Estimate the tokens in some turns."""
-    return sum(size(part.block) for turn in turns for part in turn.parts)
+    return sum(estimate_block_tokens(part.block) for turn in turns for part in turn.parts)
 
 
-def text_part(text: str, section: Section = "recent") -> Part:
+def build_text_part(text: str, section: Section = "recent") -> Part:
     return Part(block={"type": "text", "text": text}, section=section)
 
 
-def text_of(block: Json) -> str:
+def format_block(block: Json) -> str:
     """Format a block as plain text, for a reader other than the agent itself."""
     match block["type"]:
         case "text":
@@ -49,12 +49,12 @@ def text_of(block: Json) -> str:
     return ""
 
 
-def transcript(turns: Iterable[Turn]) -> str:
+def format_turns(turns: Iterable[Turn]) -> str:
     """Format turns as plain text that says who spoke."""
     lines = []
     for turn in turns:
         for part in turn.parts:
-            if text := text_of(part.block):
+            if text := format_block(part.block):
                 lines.append(_choose_label(turn, part) + text)
     return "\n".join(lines)
 
@@ -88,14 +88,14 @@ class Context:
         self._tool_names: dict[str, str] = {}
 
     @property
-    def used(self) -> int:
+    def used_tokens(self) -> int:
         """The tokens that the next model request will take, with its prompt and tools."""
         return self.overhead + self.sections.total() + self._token_correction
 
     @property
-    def low(self) -> bool:
+    def is_running_low(self) -> bool:
         """Whether the context is so full that people are warned of a compression."""
-        return bool(self.budget) and self.used > self.budget * LOW_AT_SHARE
+        return bool(self.budget) and self.used_tokens > self.budget * LOW_AT_SHARE
 
     @property
     def has_waiting_search(self) -> bool:
@@ -112,12 +112,12 @@ class Context:
         return not (only_results and self._waiting_searches <= in_last_reply)
 
     @property
-    def image_bytes(self) -> list[int]:
+    def image_sizes(self) -> list[int]:
         """The size of each image, as it is sent."""
         blocks = (part.block for turn in self.turns for part in turn.parts)
         return [len(block["source"]["data"]) for block in blocks if block["type"] == "image"]
 
-    def messages(self) -> list[Json]:
+    def build_messages(self) -> list[Json]:
         """Build the messages of a model request."""
         return [{"role": turn.role, "content": [part.block for part in turn.parts]} for turn in self.turns]
 
@@ -125,12 +125,12 @@ class Context:
         """Add to the context what an event means for the model."""
         match event:
             case ev.Told():
-                self._add_part("user", text_part(event.text, event.section))
+                self._add_part("user", build_text_part(event.text, event.section))
                 for image in event.images:
                     self._add_part("user", Part(block=image))
             case ev.Replied():
                 if event.context_tokens:
-                    self._token_correction += event.context_tokens - self.used
+                    self._token_correction += event.context_tokens - self.used_tokens
                 for block in event.content:
                     self._add_part("assistant", Part(block=block))
                 self._tool_names.update((call["id"], call["name"]) for call in event.calls)
@@ -142,7 +142,9 @@ class Context:
                 if event.call_id in self._calls_without_result:
                     self._add_result(event.call_id, event.text, error=event.status in ("failed", "refused"))
                 else:
-                    self._add_part("user", text_part(f"[Codeplot] Your pending {name} call has ended: {event.text}"))
+                    self._add_part(
+                        "user", build_text_part(f"[Codeplot] Your pending {name} call has ended: {event.text}")
+                    )
             case ev.ContextStarted():
                 self._start_new_context(event)
 
@@ -159,7 +161,7 @@ class Context:
         if not self.turns or self.turns[-1].role != role:
             self.turns.append(Turn.model_validate({"role": role, "parts": []}))
         self.turns[-1].parts.append(part)
-        self.sections[part.section] += size(part.block)
+        self.sections[part.section] += estimate_block_tokens(part.block)
         if part.block["type"] == "server_tool_use":
             self._waiting_searches.add(part.block["id"])
         elif part.block["type"] == "web_search_tool_result":

@@ -6,11 +6,11 @@ from typing import Literal
 from storage.values import Json
 
 Lifetime = Literal["5m", "1h"]
-SHORT = 300
+SHORT_LIFETIME_SECONDS = 300
 LONG_LIFETIME_SECONDS = 3_600
 
 
-def lifetime_for(waits: Sequence[float], *, waits_for_people: bool) -> Lifetime:
+def choose_lifetime(waits: Sequence[float], *, waits_for_people: bool) -> Lifetime:
     """Choose the cheaper cache lifetime, going by the session's latest waits of over five minutes.
 
     An hour's entry costs 2 times the input price to write, against 1.25 times. A lapsed entry makes the whole context

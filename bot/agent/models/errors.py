@@ -4,7 +4,7 @@ import re
 
 from bot.agent.models.provider import Provider
 from bot.errors import Problem
-from bot.wording import one_line
+from bot.wording import clip_to_line
 
 ASK_THE_OPERATOR = "Ask whoever runs Codeplot to"
 
@@ -44,7 +44,7 @@ class SearchRefused(NeedsOperator):
     """The organisation has turned web search off. The same request without it may do."""
 
 
-class Unready(ModelProblem):
+class ModelUnavailable(ModelProblem):
     """The model is overloaded or out of reach, which usually passes."""
 
     def __init__(
@@ -55,17 +55,17 @@ class Unready(ModelProblem):
         self.retry_after = retry_after
 
 
-class TooLong(ModelProblem):
+class ContextRefused(ModelProblem):
     """The context was refused. A new and smaller one, with no images or thinking, may do."""
 
 
-class BadImage(TooLong):
+class ImageRefused(ContextRefused):
     """An image was refused, or the request had too many bytes, which only images can make."""
 
 
 def explain_sign_in_failure(error: Exception, provider: Provider) -> ModelProblem:
     """Explain a failure before anything was sent: the cloud's library found no credentials, or no region."""
-    fault = f"Codeplot could not sign in to {provider.label} ({one_line(str(error), 160)})."
+    fault = f"Codeplot could not sign in to {provider.label} ({clip_to_line(str(error), 160)})."
     return NeedsOperator(fault, f"check {provider.credentials}", "model key")
 
 
@@ -77,7 +77,9 @@ def explain_failure(error: Exception, model: str, provider: Provider) -> ModelPr
         status = next((code for kind, code in _STATUS_OF_TYPE.items() if kind in detail), 500)
     if status is None:
         advice = f"Retry; if it keeps happening, ask whoever runs Codeplot to check the network and {provider.address}."
-        return Unready("The connection to the model broke or could not be made.", "model connection", advice=advice)
+        return ModelUnavailable(
+            "The connection to the model broke or could not be made.", "model connection", advice=advice
+        )
     if problem := _explain_account_failure(status, detail, model, provider):
         return problem
     if problem := _explain_request_failure(status, detail, model):
@@ -107,14 +109,14 @@ def _explain_account_failure(status: int, detail: str, model: str, provider: Pro
 
 def _explain_request_failure(status: int, detail: str, model: str) -> ModelProblem | None:
     if status == 413:
-        return BadImage("The conversation is too large for the model's API.", "context too long")
+        return ImageRefused("The conversation is too large for the model's API.", "context too long")
     if _TOO_LONG.search(detail):
-        return TooLong("The conversation is too long for the model.", "context too long")
+        return ContextRefused("The conversation is too long for the model.", "context too long")
     refused_content = "The model refuses something in this conversation. Retry, or say “new-session”."
     if status == 400 and "image" in detail:
-        return BadImage(refused_content, "bad context")
+        return ImageRefused(refused_content, "bad context")
     if status == 400 and "signature" in detail:
-        return TooLong(refused_content, "bad context")
+        return ContextRefused(refused_content, "bad context")
     if status == 404 or "model identifier is invalid" in detail:
         return ModelProblem(
             f"There is no model named {model}. Choose another by saying “model NAME” or “model default”, "
@@ -130,10 +132,10 @@ def _explain_request_failure(status: int, detail: str, model: str) -> ModelProbl
 
 def _explain_service_failure(status: int, retry_after: float) -> ModelProblem:
     if status == 429:
-        return Unready("The model's rate limit is reached.", "model rate limit", retry_after)
+        return ModelUnavailable("The model's rate limit is reached.", "model rate limit", retry_after)
     if status == 529:
-        return Unready("The model is overloaded.", "model overloaded", retry_after)
-    return Unready("The model's service had an error.", "model error", retry_after)
+        return ModelUnavailable("The model is overloaded.", "model overloaded", retry_after)
+    return ModelUnavailable("The model's service had an error.", "model error", retry_after)
 
 
 def _read_retry_after_seconds(error: Exception) -> float:

@@ -15,7 +15,7 @@ FIRST_THINKING_VERSION = (4, 6)
 
 
 @dataclass(frozen=True)
-class Facts:
+class ModelFacts:
     """What one model can do, its sizes in tokens, and its prices."""
 
     window: int = DEFAULT_WINDOW_TOKENS
@@ -34,12 +34,12 @@ class Facts:
         return self.window * 8 // 10
 
 
-def parse_model_description(found: Json) -> Facts:
+def parse_model_description(found: Json) -> ModelFacts:
     """Read a model's facts from its entry in the Models API.
 
     `found` is empty for a compatible server, which may serve anything under any name, so little is assumed.
     """
-    return Facts(
+    return ModelFacts(
         window=_get_nested(found, "max_input_tokens") or DEFAULT_WINDOW_TOKENS,
         max_output=min(_get_nested(found, "max_tokens") or DEFAULT_OUTPUT_TOKENS, MAX_OUTPUT_TOKENS),
         thinks=bool(_get_nested(found, "capabilities", "thinking", "types", "adaptive", "supported")),
@@ -49,16 +49,16 @@ def parse_model_description(found: Json) -> Facts:
     )
 
 
-def from_name(name: str, window: int | None, *, searches: bool) -> Facts:
+def infer_facts_from_name(name: str, window: int | None, *, searches: bool) -> ModelFacts:
     """Infer a model's facts from the version in its name.
 
     The clouds' ids hold that name: `eu.anthropic.claude-sonnet-5-6`, `claude-haiku-4-5@2025…`.
     """
     version = re.search(r"claude-[a-z]+-(\d{1,2})(?:-(\d{1,2}))?(?!\d)", name)
     if version is None:
-        return Facts(window=window or DEFAULT_WINDOW_TOKENS)
+        return ModelFacts(window=window or DEFAULT_WINDOW_TOKENS)
     thinks = (int(version[1]), int(version[2] or 0)) >= FIRST_THINKING_VERSION
-    return Facts(
+    return ModelFacts(
         window or DEFAULT_WINDOW_TOKENS, MAX_OUTPUT_TOKENS, thinks=thinks, searches=searches, takes_effort=thinks
     )
 

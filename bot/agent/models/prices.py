@@ -36,7 +36,7 @@ class Prices:
     above: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
     """The rates that differ for a request of more than so many input tokens."""
 
-    def dollars(self, used: Mapping[str, int]) -> float:
+    def compute_dollars(self, used: Mapping[str, int]) -> float:
         """Compute the dollars that one model request cost, from its count of each kind."""
         rates = dict(self.rates)
         input_tokens = sum(used.get(kind, 0) for kind in INPUT_KINDS)
@@ -60,7 +60,7 @@ class PriceListing:
 
 
 @cache
-def listing_of(provider: str, model: str) -> PriceListing:
+def look_up_listing(provider: str, model: str) -> PriceListing:
     """Look up a model's window and prices in genai-prices. The first call loads the library, so use a thread."""
     import genai_prices
 

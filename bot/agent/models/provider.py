@@ -41,7 +41,7 @@ class Provider:
     model_id: Callable[[str], str] = str
     """Its own id for a model's name."""
 
-    def check(self, settings: Settings) -> None:
+    def check_settings(self, settings: Settings) -> None:
         """Raise BadSetting if the provider's extra or one of its settings is missing."""
         if self.package and not _is_installed(self.package):
             raise BadSetting(f"{self.label} needs its extra. Install codeplot-slack[{self.name}].")

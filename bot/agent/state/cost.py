@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.wording import count, money
+from bot.wording import format_count, format_dollars
 from storage import events as ev
 
 
@@ -21,7 +21,7 @@ class Cost:
         """Format it as `$0.42`, `12,000 tokens` or `$0.42 and 12,000 tokens`. Empty if nothing was spent."""
         parts = []
         if self.dollars:
-            parts.append(money(self.dollars))
+            parts.append(format_dollars(self.dollars))
         if self.unpriced_tokens:
-            parts.append(count(self.unpriced_tokens, "token"))
+            parts.append(format_count(self.unpriced_tokens, "token"))
         return " and ".join(parts)

@@ -20,13 +20,13 @@ class Feedback:
     taken_by: Person | None = None
 
     @property
-    def for_the_agent(self) -> list[ReviewComment]:
+    def comments_for_agent(self) -> list[ReviewComment]:
         """The comments that the agent may be given: those of people with write access, and those that were picked."""
         return [comment for comment in self.arrived.comments if comment.may_write or comment.id in self.picked]
 
 
 @dataclass
-class Followed:
+class FollowedBranch:
     """One repository's branch, as it was last published."""
 
     published: ev.Published
@@ -45,7 +45,7 @@ class Following:
     """The session's published branches, and the feedback on their pull requests."""
 
     def __init__(self) -> None:
-        self.branches: dict[str, Followed] = {}
+        self.branches: dict[str, FollowedBranch] = {}
         self.left_behind = 0
         """How many merged branches the run has gone on from."""
         self.feedback: list[Feedback] = []
@@ -61,16 +61,16 @@ class Following:
         return next((followed.path for followed in self.branches.values()), None)
 
     @property
-    def addressed(self) -> dict[str, tuple[str, ReviewComment]]:
+    def addressed_comments(self) -> dict[str, tuple[str, ReviewComment]]:
         """The comments that the agent was given, by id, each after its repository's name."""
         taken = [feedback for feedback in self.feedback if feedback.taken_by]
-        return {comment.id: (each.arrived.repo, comment) for each in taken for comment in each.for_the_agent}
+        return {comment.id: (each.arrived.repo, comment) for each in taken for comment in each.comments_for_agent}
 
     def apply(self, event: FollowingEvent, versions: int) -> None:
         """Apply an event. `versions` is how many drafts or results the session has had so far."""
         match event:
             case ev.Published():
-                self.branches[event.repo] = Followed(event, event.path)
+                self.branches[event.repo] = FollowedBranch(event, event.path)
                 self.compared = versions
             case ev.ReviewMoved():
                 self.branches[event.repo].state = event.state

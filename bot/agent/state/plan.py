@@ -61,7 +61,7 @@ class Plan:
             case ev.AgentEnded():
                 self.agent_results[event.agent_id] = event.result
 
-    def refusal(self, goal: str) -> str | None:
+    def explain_missing_plan(self, goal: str) -> str | None:
         """Explain why no tool that changes things may run now, or return None if there is a goal and an active task."""
         if not goal:
             missing = "There is no goal. Ask the team what they want done."
@@ -81,11 +81,11 @@ class Plan:
             return f"Not run. {missing} Warning, blocked tasks: {', '.join(blocked)}."
         return f"Not run. {missing}"
 
-    def task_list(self, status: str | None = None) -> str:
+    def format_tasks(self, status: str | None = None) -> str:
         """Format the tasks, one a line: all of them, or those with this status."""
         return "\n".join(self._format_task(task) for task in self.tasks.values() if status in (None, task.status))
 
-    def debt_list(self) -> str:
+    def format_debts(self) -> str:
         """Format the debts that are not cleared, one a line."""
         lines = []
         for debt in self.debts.values():

@@ -11,10 +11,10 @@ class Quotables:
         """The session was started to write down what a discussion had decided."""
         self.questions: dict[str, str] = {}
         """By a message's `ts`, the question that it was written under."""
-        self.unheard: set[str] = set()
+        self.since_last_reply: set[str] = set()
         """The `ts` of each message that came after the agent's last reply."""
 
-    def with_ts(self, ts: str) -> Quotable | None:
+    def find_message(self, ts: str) -> Quotable | None:
         """Find the message that has this Slack timestamp."""
         return next((message for message in self.messages if message.ts == ts), None)
 
@@ -26,8 +26,8 @@ class Quotables:
             case ev.Heard():
                 self.messages.append(Quotable(person=event.person, text=event.text, ts=event.ts, url=event.url))
                 self.questions[event.ts] = event.request_id
-                self.unheard.add(event.ts)
+                self.since_last_reply.add(event.ts)
             case ev.Replied():
-                self.unheard.clear()
-            case ev.Reworded() if old := self.with_ts(event.ts):
+                self.since_last_reply.clear()
+            case ev.Reworded() if old := self.find_message(event.ts):
                 self.messages[self.messages.index(old)] = old.model_copy(update={"text": event.text})

@@ -1,9 +1,9 @@
 """The state that people see: on the card, in lists and in exports."""
 
-from bot.agent.state.records import Asking
+from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
-from bot.agent.state.signing import awaited_names
-from bot.wording import either
+from bot.agent.state.signing import format_awaited_approvers
+from bot.wording import join_with_or
 from storage import events as ev
 from storage.values import Outcome, SessionState
 
@@ -12,7 +12,7 @@ def compute_status(state: State, *, context_low: bool) -> ev.StatusChanged:
     """Work out the status that people see: the session's state, what it waits for, and its outcome."""
     name = _name_state(state)
     waiting_for = ""
-    if name == "waiting" or (name == "paused" and state.halt):
+    if name == "waiting" or (name == "paused" and state.controls.halt):
         waiting_for = _describe_wait(state)
     outcome = None
     if name in ("done", "archived"):
@@ -20,23 +20,23 @@ def compute_status(state: State, *, context_low: bool) -> ev.StatusChanged:
     return ev.StatusChanged(state=name, waiting_for=waiting_for, outcome=outcome, context_low=context_low)
 
 
-def approvers(state: State) -> str:
+def format_approvers(state: State) -> str:
     """Format the names of the owner and the approvers, such as "Ana or Ben"."""
-    return either(person.name for person in [state.started.owner, *state.approvers])
+    return join_with_or(person.name for person in [state.started.owner, *state.sign_off.approvers])
 
 
 def _name_state(state: State) -> SessionState:
-    if state.archived:
+    if state.controls.archived:
         return "archived"
-    if state.stopped:
+    if state.controls.stopped:
         return "done"
-    if state.paused or (state.halt and state.halt.reason not in ("failure", "step_limit")):
+    if state.controls.paused or (state.controls.halt and state.controls.halt.reason not in ("failure", "step_limit")):
         return "paused"
     if state.has_work and state.next_job == "analyze":
         return "analyzing"
-    if state.has_work or state.delayed:
+    if state.has_work or state.outage.is_delaying:
         return "working"
-    if state.halt or state.asks.open or state.plan.agents_wait_for:
+    if state.controls.halt or state.asks.open or state.plan.agents_wait_for:
         return "waiting"
     if state.plan.running_agents:
         return "working"
@@ -47,32 +47,32 @@ def _name_state(state: State) -> SessionState:
 
 def _describe_wait(state: State) -> str:
     """Describe what the session waits for, in words that complete "waiting for …"."""
-    if state.halt:
-        return _describe_halted_wait(state, state.halt)
+    if state.controls.halt:
+        return _describe_halted_wait(state, state.controls.halt)
     if state.asks.open:
         return _describe_request_wait(state, next(reversed(state.asks.open.values())))
-    if state.open_concerns:
-        return f"{state.open_concerns[0].raised.person.name}'s concern to be settled"
-    if names := awaited_names(state):
+    if state.sign_off.open_concerns:
+        return f"{state.sign_off.open_concerns[0].raised.person.name}'s concern to be settled"
+    if names := format_awaited_approvers(state):
         return f"{names} to sign"
     if state.drafts:
-        return f"{approvers(state)} to review the draft"
+        return f"{format_approvers(state)} to review the draft"
     if state.alert:
         return "a member to settle it"
     return state.plan.agents_wait_for or "a reply"
 
 
 def _describe_halted_wait(state: State, halt: ev.Halted) -> str:
-    if state.capped:
+    if state.controls.is_capped:
         return f"{state.started.owner.name} to continue"
     if halt.reason == "failure":
         return "someone to retry"
     return "someone to continue"
 
 
-def _describe_request_wait(state: State, tracked: Asking) -> str:
+def _describe_request_wait(state: State, tracked: TrackedRequest) -> str:
     if tracked.request.kind == "approval":
-        return f"{approvers(state)} to approve"
+        return f"{format_approvers(state)} to approve"
     if tracked.vote:
         return f"the team's votes, and {state.started.owner.name} to close the vote"
     if tracked.request.kind == "credential":
@@ -85,8 +85,8 @@ def _compute_outcome(state: State) -> Outcome:
         return state.results[-1].outcome
     if state.drafts or state.finished:
         return "success"
-    if state.halt and state.halt.reason == "failure":
+    if state.controls.halt and state.controls.halt.reason == "failure":
         return "failed"
-    if state.stopped and not state.halt and not state.asks.open:
+    if state.controls.stopped and not state.controls.halt and not state.asks.open:
         return "failed"
     return "escalated"

@@ -46,4 +46,4 @@ class Work:
 def find_secret_lookalikes(calls: list[Json]) -> set[str]:
     """Find the values with a secret's shape in what these calls write or run."""
     texts = [call["input"].get(WRITTEN_FIELDS[call["name"]]) for call in calls if call["name"] in WRITTEN_FIELDS]
-    return {value for text in texts if isinstance(text, str) for value in _SHAPE_ONLY_REDACTOR.hidden_in(text)}
+    return {value for text in texts if isinstance(text, str) for value in _SHAPE_ONLY_REDACTOR.find_secrets(text)}

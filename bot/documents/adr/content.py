@@ -15,8 +15,8 @@ from bot.documents.schema import (
     Text,
     Texts,
     Title,
-    as_list,
-    as_names,
+    coerce_list,
+    coerce_names,
 )
 
 _NEW = re.compile(r"\s*[(\[]new(?: file)?[)\]]$|^(?:new:|[(\[]new[)\]])\s*", re.IGNORECASE)
@@ -44,14 +44,14 @@ class Step(Content):
     files: Paths = Field(description="Existing files or folders that it changes, if any, from the repository's root.")
     new_files: Paths = Field([], description="Files that it creates.")
     done_when: Text = Field(description="How to tell that it is done: a test, a command or a visible result.")
-    covers: Annotated[list[RequirementId], BeforeValidator(as_names)] = Field(
+    covers: Annotated[list[RequirementId], BeforeValidator(coerce_names)] = Field(
         [], description="When designing a PRD: the requirements that it meets, such as FR-1."
     )
 
     @classmethod
     def _tidy_fields(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        files = [str(path).strip() for path in as_names(fields["files"])]
-        new = [*map(str, as_names(fields.get("new_files"))), *(path for path in files if _NEW.search(path))]
+        files = [str(path).strip() for path in coerce_names(fields["files"])]
+        new = [*map(str, coerce_names(fields.get("new_files"))), *(path for path in files if _NEW.search(path))]
         new = list(dict.fromkeys(_NEW.sub("", path).strip() for path in new))
         return {**fields, "files": [path for path in files if _NEW.sub("", path) not in new], "new_files": new}
 
@@ -79,7 +79,7 @@ class Position(Content):
 
 def _coerce_sections(value: Any) -> list[Any]:
     """Read a list of sections that may have come as one object, with the headings as its keys."""
-    items = as_list(value)
+    items = coerce_list(value)
     if len(items) == 1 and isinstance(items[0], dict) and not {"name", "heading", "title"} & set(items[0]):
         return [{"name": name, "text": text} for name, text in items[0].items()]
     return items
@@ -99,14 +99,16 @@ class Adr(Document):
         description='What will be done and why, from "We will …" on, specific enough to build. Markdown. '
         "Do not say who agreed or approved."
     )
-    rejected_alternatives: Annotated[list[Alternative], BeforeValidator(as_list)] = Field(
+    rejected_alternatives: Annotated[list[Alternative], BeforeValidator(coerce_list)] = Field(
         description="At least one real option that was considered and not chosen."
     )
     consequences: Texts = Field(
         description='What gets easier and what gets harder, a sentence each, starting "Good: " or "Bad: ". '
         "Every decision has a cost: name it."
     )
-    plan: Annotated[list[Step], BeforeValidator(as_list)] = Field(description="Ordered steps that can each ship alone.")
+    plan: Annotated[list[Step], BeforeValidator(coerce_list)] = Field(
+        description="Ordered steps that can each ship alone."
+    )
     citations: Paths = Field(description=CITATIONS)
     open_questions: Texts = Field([], description=OPEN_QUESTIONS)
     supersedes: str | list[str] | None = Field(
@@ -121,7 +123,7 @@ class Adr(Document):
     )
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
     revisit: Text = Field("", description="A date or a condition for looking at this again, if the team gave one.")
-    positions: Annotated[list[Position], BeforeValidator(as_list)] = Field(
+    positions: Annotated[list[Position], BeforeValidator(coerce_list)] = Field(
         [], description="Where people argued: one for each person who took a side. Codeplot adds the name and link."
     )
     rejection: Text = Field(
@@ -138,7 +140,7 @@ class Adr(Document):
         if isinstance(title := fields.get("title"), str):
             tidied["title"] = re.sub(r"^[#\s]*ADR[- ]?\d*\s*[:.–—]\s+", "", title)
         for relation in ("supersedes", "amends"):
-            names = [name for item in as_list(fields.get(relation)) for name in _split_references(str(item))]
+            names = [name for item in coerce_list(fields.get(relation)) for name in _split_references(str(item))]
             tidied[relation] = [name for name in names if name.lower() not in ("none", "null", "n/a")]
         if len(tidied["supersedes"]) < 2:
             tidied["supersedes"] = next(iter(tidied["supersedes"]), None)
@@ -147,7 +149,7 @@ class Adr(Document):
     @property
     def relations(self) -> list[tuple[str, str]]:
         """Each record that it names, with `supersedes` or `amends` before it."""
-        superseded = [("supersedes", name) for name in as_list(self.supersedes)]
+        superseded = [("supersedes", name) for name in coerce_list(self.supersedes)]
         return [*superseded, *(("amends", name) for name in self.amends)]
 
 

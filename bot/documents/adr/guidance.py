@@ -6,10 +6,10 @@ import re
 from typing import NamedTuple
 
 from bot.documents.conventions.finding import Convention
-from bot.documents.conventions.folders import below, levels
+from bot.documents.conventions.folders import list_folders_up_to_root, list_paths_below
 from bot.documents.reading import read_text
 from bot.register import briefing
-from bot.register.cache import register_at
+from bot.register.cache import load_register
 from bot.register.register import Register
 from bot.repository.tree import Tree, is_within
 from bot.wording import clip
@@ -31,7 +31,7 @@ class _RuleFile(NamedTuple):
     text: str
 
 
-async def guidance(
+async def build_guidance(
     tree: Tree | None,
     convention: Convention,
     max_chars: int,
@@ -46,13 +46,13 @@ async def guidance(
     """
     if tree is None:
         return ""
-    register = register or await register_at(tree, convention.folder)
+    register = register or await load_register(tree, convention.folder)
     # A session on one package is not bound by its neighbours' records.
     others: set[str] = set()
     if within:
         others = set(register.by_path).difference(convention.records, convention.wider_records)
     rules = await _read_rule_files(tree, within)
-    notes = _describe_submodules(await tree.submodules())
+    notes = _describe_submodules(await tree.list_submodules())
     room = max_chars - len(notes) - 4
     # The records get what the rules do not need, and at least three fifths.
     rules_need = sum(len(rule.heading) + len(rule.text) + 2 for rule in rules)
@@ -64,19 +64,19 @@ async def guidance(
 
 
 def _format_records(register: Register, goal: str, others: set[str], room: int) -> str:
-    entries = [entry for entry in briefing.most_relevant(register, goal) if entry.path not in others]
+    entries = [entry for entry in briefing.sort_by_relevance(register, goal) if entry.path not in others]
     if not entries:
         return ""
-    return f"{_RECORDS_INTRO}\n{briefing.listing(register, entries, room - len(_RECORDS_INTRO) - 1)}"
+    return f"{_RECORDS_INTRO}\n{briefing.format_record_list(register, entries, room - len(_RECORDS_INTRO) - 1)}"
 
 
 async def _read_rule_files(tree: Tree, within: str | None) -> list[_RuleFile]:
     """Read the files such as AGENTS.md that apply to a folder, the nearest first."""
-    files = await tree.files()
+    files = await tree.list_files()
     paths = [
         posixpath.join(level, path)
-        for level in levels(within)
-        for path in sorted(filter(_RULES.fullmatch, below(level, files)), key=len)
+        for level in list_folders_up_to_root(within)
+        for path in sorted(filter(_RULES.fullmatch, list_paths_below(level, files)), key=len)
     ]
     paths += [path for path in files if is_within(path, within or "") and _NESTED_RULES.fullmatch(path)]
     # CLAUDE.md is often a link to AGENTS.md, or a copy of it.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from bot.documents.conventions.layout import HeaderField, Layout
-from bot.documents.converting import Manner
-from bot.documents.prose import plain
+from bot.documents.converting import MarkupWriter
+from bot.documents.prose import escape_markdown
 
 _YAML_WORD = re.compile(r"no|yes|on|off|null|true|false", re.IGNORECASE)
 _STRUCTURED = ("-", "+", "* ", "|", ":", "#", "[", ">", "=")
@@ -24,7 +24,7 @@ class HeaderFacts:
     """Links by role, and what the model wrote by the name of the field, in lower case."""
 
 
-def with_fields_for(layout: Layout, roles: list[str], *, prefers_front_matter: bool) -> Layout:
+def add_missing_fields(layout: Layout, roles: list[str], *, prefers_front_matter: bool) -> Layout:
     """Give a layout a field for each of these roles that it has no place for, in the form of its other fields."""
     in_rows = {cell.role for field in layout.fields for cell in field.cells}
     missing = [role for role in roles if not layout.has_place_for(role) and role not in in_rows]
@@ -44,14 +44,14 @@ def with_fields_for(layout: Layout, roles: list[str], *, prefers_front_matter: b
     return layout.model_copy(update={"fields": fields})
 
 
-def write_header(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
+def write_header(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> str:
     """Write a record's front matter, anchor, title and fields, as the layout has them."""
     blocks = []
     if anchor := layout.title_anchor:
         blocks.append(anchor.before + facts.words[anchor.role or "number"] + anchor.after)
     fields = _write_fields(layout, manner, facts)
     if layout.title_level:
-        title = manner.heading(plain(facts.words["title"]), layout.title_level)
+        title = manner.convert_heading(escape_markdown(facts.words["title"]), layout.title_level)
         # AsciiDoc's attributes must stay right under the title.
         are_attributes = fields.startswith(":") and layout.fields[0].before.startswith(":")
         if are_attributes:
@@ -87,7 +87,7 @@ def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFa
     return field.before + json.dumps(value, ensure_ascii=False)
 
 
-def _write_fields(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
+def _write_fields(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> str:
     written = [line for field in layout.fields if (line := _write_field(field, layout, manner, facts)) is not None]
     lines = []
     for line, following in pairwise([*written, ""]):
@@ -107,7 +107,7 @@ def _write_fields(layout: Layout, manner: Manner, facts: HeaderFacts) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(aligned)).strip("\n")
 
 
-def _write_field(field: HeaderField, layout: Layout, manner: Manner, facts: HeaderFacts) -> str | None:
+def _write_field(field: HeaderField, layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> str | None:
     """Write one line of the header. Returns None for an optional field that has no value."""
     if field.role is None:
         return field.before
@@ -117,9 +117,9 @@ def _write_field(field: HeaderField, layout: Layout, manner: Manner, facts: Head
     if field.role == "own":
         key = field.name.lower()
     if key in facts.markdown:
-        value = manner.line(facts.markdown[key])
+        value = manner.convert_line(facts.markdown[key])
     elif field.role in facts.words:
-        value = manner.line(plain(facts.words[field.role]))
+        value = manner.convert_line(escape_markdown(facts.words[field.role]))
     elif field.is_optional:
         return None
     else:

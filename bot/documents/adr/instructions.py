@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import Heading
 from bot.documents.placement import Style
-from bot.register.markups import markup_of
+from bot.register.markups import find_markup
 
 _FIELDS = {
     "context": "`context`",
@@ -21,16 +21,16 @@ _FIELDS = {
 }
 
 
-def instructions(convention: Convention, style: Style) -> str:
+def build_adr_instructions(convention: Convention, style: Style) -> str:
     """Describe the next record to the model: its path, its markup and, if there is one to take after, its form."""
-    path = convention.next_path("SLUG", datetime.now(UTC).date())
+    path = convention.build_next_path("SLUG", datetime.now(UTC).date())
     if convention.example is None:
-        return f"The ADR will be `{path}`, in {convention.manner.markup.name}. Codeplot writes its headings."
+        return f"The ADR will be `{path}`, in {convention.writer.markup.name}. Codeplot writes its headings."
     lines = [
-        f"The ADR will be `{path}`, in {convention.manner.markup.name}, like `{convention.example}`. Read that first, "
+        f"The ADR will be `{path}`, in {convention.writer.markup.name}, like `{convention.example}`. Read that first, "
         "and write in its language and tone.",
     ]
-    if convention.manner.markup is not markup_of(".md"):
+    if convention.writer.markup is not find_markup(".md"):
         lines.append("Write Markdown all the same: Codeplot converts it.")
     lines.append(_describe_length(convention, style))
     if convention.categories:
@@ -54,7 +54,7 @@ def _describe_length(convention: Convention, style: Style) -> str:
         return ""
     return (
         f"Records here have about {convention.median_words} words. Aim for that; a draft of over "
-        f"{convention.most_words} is sent back. The whole file counts: the rejected alternatives, the consequences, "
+        f"{convention.word_limit} is sent back. The whole file counts: the rejected alternatives, the consequences, "
         "and what Codeplot adds (headings, status, date and who decided, usually 20 to 50 words, more with a vote or "
         "`positions`). `plan`, `proposals` and `open_questions` go into the pull request and do not count, unless a "
         "section below takes them."

@@ -37,7 +37,7 @@ class ArrangedSection:
     form: Heading | None = None
 
 
-def arrange(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSection]:
+def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSection]:
     """Put an ADR's content under the repository's headings, in their order.
 
     The full style adds our own headings for whatever the repository has no place for.
@@ -112,7 +112,7 @@ def _sort_consequences(doc: Adr, roles: set[str | None], layout: Layout, style: 
         if side in roles:
             items[side].append(_capitalise_sentence(rest))
         elif layout.says_because:
-            items[general].append(f"{word}, because {as_clause(rest, doc)}")
+            items[general].append(f"{word}, because {format_as_clause(rest, doc)}")
         elif style == "house":
             items[general].append(_capitalise_sentence(rest))
         else:
@@ -126,7 +126,7 @@ def _capitalise_sentence(text: str) -> str:
     return text
 
 
-def as_clause(text: str, doc: Adr) -> str:
+def format_as_clause(text: str, doc: Adr) -> str:
     """Lower a sentence's first letter, unless the record uses its first word as a name."""
     word = re.match(r"(?:A|[A-Z][a-z]+)(?= )", text)
     if word is None:
@@ -145,7 +145,7 @@ def _take_sections(text: str, wanted: dict[str, str]) -> str:
     lines = list(outline.lines)
     for section in reversed(outline.headings):
         if section.name.lower() in wanted:
-            wanted[section.name.lower()] = f"{outline.text(section)}\n\n{wanted[section.name.lower()]}".strip()
+            wanted[section.name.lower()] = f"{outline.read_section(section)}\n\n{wanted[section.name.lower()]}".strip()
             del lines[section.start : section.end]
         elif section.start == 0 and section.name.lower() in ("context", "decision"):
             del lines[: section.body]

@@ -3,32 +3,34 @@
 import json
 import re
 
-from bot.documents.editing import edited
+from bot.documents.editing import edit_text_file
 from bot.errors import Problem
 from bot.register.outline import Outline, Section
-from bot.register.status import SUPERSEDED, Place, places_of
+from bot.register.status import SUPERSEDED, ValuePlace, find_value_places
 
 
-def supersede(data: bytes, path: str, label: str, target: str) -> bytes:
+def mark_superseded(data: bytes, path: str, label: str, target: str) -> bytes:
     """Change a record's status to a link to its successor. Raises Problem if that cannot be done."""
-    return edited(data, lambda text, newline: _write_superseded(Outline(text, path), label, target, newline))
+    return edit_text_file(data, lambda text, newline: _write_superseded(Outline(text, path), label, target, newline))
 
 
-def amend(data: bytes, path: str, label: str, target: str) -> bytes:
+def mark_amended(data: bytes, path: str, label: str, target: str) -> bytes:
     """Add to a record a link to the one that amends it. Its status stays. Raises Problem if that cannot be done."""
-    return edited(data, lambda text, newline: _write_amended(Outline(text, path), label, target, newline))
+    return edit_text_file(data, lambda text, newline: _write_amended(Outline(text, path), label, target, newline))
 
 
 def _write_superseded(outline: Outline, label: str, target: str, newline: str) -> str:
     lines = outline.lines
-    link = outline.markup.link(label, target)
+    link = outline.markup.write_link(label, target)
     if any(SUPERSEDED.search(line) and (target in line or link in line) for line in lines):
         return "".join(lines)
     if any(line.startswith("+--") for line in lines[: outline.header.stop]):
         raise Problem("its header is a table that is drawn to the width of its cells")
-    places = places_of("status", outline)
-    section = outline.section("status")
-    own_fields = [place for place in places_of("superseded by", outline) if outline.front_end <= place.line]
+    places = find_value_places("status", outline)
+    section = outline.find_section("status")
+    own_fields = [
+        place for place in find_value_places("superseded by", outline) if outline.front_matter_end <= place.line
+    ]
     own_field = next((place for place in own_fields if place.line in outline.header), None)
     changes = _plan_status_changes(places, own_field, link)
     # From the right, so that two cells of one row do not move each other.
@@ -36,16 +38,18 @@ def _write_superseded(outline: Outline, label: str, target: str, newline: str) -
         _replace_value(outline, place, new)
     if section and not any(section.body <= place.line < section.end for place in places):
         _insert_paragraph(lines, section.body, f"Superseded by {link}", newline)
-    elif not changes and outline.front_end and outline.front_rule == "---":
+    elif not changes and outline.front_matter_end and outline.front_matter_rule == "---":
         lines.insert(
-            outline.front_end - 1, f"status: {json.dumps(f'superseded by {link}', ensure_ascii=False)}{newline}"
+            outline.front_matter_end - 1, f"status: {json.dumps(f'superseded by {link}', ensure_ascii=False)}{newline}"
         )
     elif not changes:
         _insert_paragraph(lines, _find_line_below_title(outline), f"Status: Superseded by {link}", newline)
     return "".join(lines)
 
 
-def _plan_status_changes(places: list[Place], successor_field: Place | None, link: str) -> list[tuple[Place, str]]:
+def _plan_status_changes(
+    places: list[ValuePlace], successor_field: ValuePlace | None, link: str
+) -> list[tuple[ValuePlace, str]]:
     """Pair each place with its new text. The link goes into the field for successors, or else into the status."""
     if successor_field is None:
         return [(place, _build_superseded_status(place.text.strip("\"'"), link)) for place in places]
@@ -58,13 +62,13 @@ def _plan_status_changes(places: list[Place], successor_field: Place | None, lin
 
 def _write_amended(outline: Outline, label: str, target: str, newline: str) -> str:
     lines = outline.lines
-    sentence = f"Amended by {outline.markup.link(label, target)}"
+    sentence = f"Amended by {outline.markup.write_link(label, target)}"
     if any(sentence in line for line in lines):
         return "".join(lines)
-    if section := outline.section("status"):
+    if section := outline.find_section("status"):
         _insert_paragraph(lines, _find_end_of_text(outline, section), sentence, newline)
         return "".join(lines)
-    if links := outline.section("references"):
+    if links := outline.find_section("references"):
         last = _find_end_of_text(outline, links) - 1
         if bullet := re.match(r"[-*+] ", lines[last]):
             lines[last] = lines[last].rstrip("\r\n") + newline + bullet[0] + sentence + newline
@@ -77,11 +81,11 @@ def _write_amended(outline: Outline, label: str, target: str, newline: str) -> s
     return "".join(lines)
 
 
-def _replace_value(outline: Outline, place: Place, new: str) -> None:
+def _replace_value(outline: Outline, place: ValuePlace, new: str) -> None:
     line = outline.lines[place.line]
     before = line[: place.column]
     after = line[place.column + len(place.text) :]
-    if place.line < outline.front_end:
+    if place.line < outline.front_matter_end:
         new = json.dumps(new, ensure_ascii=False)
     elif "|" in before:
         new = new.replace("|", "\\|")

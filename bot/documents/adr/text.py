@@ -6,14 +6,14 @@ from functools import partial
 from typing import NamedTuple
 
 from bot.documents.adr.content import Adr
-from bot.documents.adr.header import HeaderFacts, with_fields_for, write_header
-from bot.documents.adr.sections import OUR_HEADINGS, ArrangedSection, arrange, as_clause
+from bot.documents.adr.header import HeaderFacts, add_missing_fields, write_header
+from bot.documents.adr.sections import OUR_HEADINGS, ArrangedSection, arrange_sections, format_as_clause
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import Heading
-from bot.documents.filling import macros_of
+from bot.documents.filling import load_macros
 from bot.documents.placement import Style
 from bot.documents.prose import ModelText
-from bot.documents.record import Record
+from bot.documents.record import DocumentFacts
 
 _LEFT_TO_THE_PULL_REQUEST = ("plan", "proposals", "questions", "unverified", "log", "references")
 
@@ -37,7 +37,7 @@ class AdrText:
     def __init__(
         self,
         doc: Adr,
-        record: Record,
+        record: DocumentFacts,
         convention: Convention,
         style: Style,
         number: int | None,
@@ -49,18 +49,18 @@ class AdrText:
         self._record = record
         self._convention = convention
         self._related = related
-        self._manner = convention.manner
+        self._manner = convention.writer
         self._is_house = style == "house"
-        self._layout = with_fields_for(
+        self._layout = add_missing_fields(
             convention.layout, self._list_roles_to_state(), prefers_front_matter=self._is_house
         )
-        self._parts = arrange(doc, self._layout, style)
+        self._parts = arrange_sections(doc, self._layout, style)
         if related and self._has_relations_under_links and not any(part.role == "references" for part in self._parts):
             links = Heading(level=2, text="Links", role="references", is_optional=True)
             self._parts.append(ArrangedSection(links.level, links.text, links.role, form=links))
         self._roles = {part.role for part in self._parts}
         self._facts = self._gather_facts(number)
-        self._macros = macros_of(
+        self._macros = load_macros(
             "adr.md.j2",
             doc,
             record,
@@ -69,7 +69,7 @@ class AdrText:
             roles=self._roles,
             words=self._facts.words,
             opening_sentence=re.split(r"(?<=[.!?])\s", record.rejection or doc.decision, maxsplit=1)[0],
-            as_clause=partial(as_clause, doc=doc),
+            as_clause=partial(format_as_clause, doc=doc),
         )
         self._bodies = [self._write_body(part) for part in self._parts]
 
@@ -81,14 +81,14 @@ class AdrText:
     def status(self) -> str:
         return self._facts.words["status"]
 
-    def file(self) -> str:
+    def write_file(self) -> str:
         """Write the whole record, in its folder's markup. Optional sections with no text are left out."""
         manner = self._manner
         blocks = [write_header(self._layout, manner, self._facts)]
         if "status" not in self._roles and not self._has_relations_under_links:
             blocks += self._write_relation_lines()
         if not self._is_house:
-            blocks.append(manner.text(self._macros.notices()))
+            blocks.append(manner.convert_text(self._macros.notices()))
         for at, (part, body) in enumerate(zip(self._parts, self._bodies, strict=True)):
             if (
                 body
@@ -96,15 +96,15 @@ class AdrText:
                 or _is_required_of_model(part)
                 or self._has_filled_subsection(at)
             ):
-                heading = manner.written_heading(manner.markup.plain(part.heading), part.level)
+                heading = manner.write_heading(manner.markup.escape_text(part.heading), part.level)
                 if part.form:
                     heading += f"\n{part.form.anchor}"
                 blocks += [heading.rstrip(), body]
         if not self._is_house:
-            blocks += [manner.markup.rule, manner.text(self._macros.footer())]
+            blocks += [manner.markup.rule, manner.convert_text(self._macros.footer())]
         return "\n\n".join(filter(None, blocks)) + "\n"
 
-    def description(self) -> str:
+    def write_description(self) -> str:
         """Write, as Markdown for the pull request, what the house style has no place for in the file."""
         if not self._is_house:
             return ""
@@ -118,7 +118,7 @@ class AdrText:
                 blocks += [f"## {part.heading}", text]
         return "\n\n".join(filter(None, [*blocks, self._macros.footer().strip()])) + "\n"
 
-    def unfilled(self) -> list[str]:
+    def list_unfilled(self) -> list[str]:
         """List the names of the sections and fields that the repository requires, and the model left out."""
         bodies = enumerate(zip(self._parts, self._bodies, strict=True))
         sections = [
@@ -148,9 +148,9 @@ class AdrText:
         layout = self._layout
         people = {"deciders": record.deciders, "owner": [record.owner], "approvers": record.approved_by}
         words = {role: ", ".join(names) or "nobody yet" for role, names in people.items()} | {
-            "status": layout.status(record.status),
+            "status": layout.format_status(record.status),
             "date": f"{record.date:{layout.date_format}}",
-            "title": layout.title(number, doc.title),
+            "title": layout.format_title(number, doc.title),
             "bare title": doc.title,
             "number": str(number or 0),
             "id": f"{number or 0:0{self._convention.width}}",
@@ -173,7 +173,7 @@ class AdrText:
                 verb = f"Would {relation.removesuffix('s')}"
                 if self._record.approved_by:
                     verb = relation.title()
-                lines.append(self._manner.line(f"{verb} {link}"))
+                lines.append(self._manner.convert_line(f"{verb} {link}"))
         return lines
 
     def _write_body(self, part: ArrangedSection) -> str:
@@ -184,9 +184,9 @@ class AdrText:
             if not self._has_relations_under_links:
                 lines += self._write_relation_lines()
             return "\n\n".join(lines)
-        blocks = [manner.text(self._macros.section(part), part.level)]
+        blocks = [manner.convert_text(self._macros.section(part), part.level)]
         if part.role == "decision":
-            blocks.append(manner.text(self._macros.after_decision(part), part.level))
+            blocks.append(manner.convert_text(self._macros.after_decision(part), part.level))
         if part.role == "references" and self._has_relations_under_links:
             items = "\n".join(f"{manner.bullet} {line}" for line in self._write_relation_lines())
             is_one_list = blocks[0].startswith(f"{manner.bullet} ")

@@ -6,22 +6,22 @@ from functools import partial
 from urllib.parse import quote
 
 from bot.documents.adr.content import Adr
-from bot.documents.adr.status import amend, supersede
+from bot.documents.adr.status import mark_amended, mark_superseded
 from bot.documents.adr.text import AdrText, Related
-from bot.documents.conventions.finding import Convention, discover, find_record
-from bot.documents.conventions.index_lines import Listed
-from bot.documents.conventions.indexes import with_record
-from bot.documents.conventions.naming import adr_path
+from bot.documents.conventions.finding import Convention, discover_convention, find_record
+from bot.documents.conventions.index_lines import IndexEntry
+from bot.documents.conventions.indexes import add_to_index
+from bot.documents.conventions.naming import choose_adr_path
 from bot.documents.placement import Placement, Rendered
-from bot.documents.prose import code, plain
+from bot.documents.prose import escape_markdown, format_code
 from bot.documents.reading import read_text
-from bot.documents.record import Record
+from bot.documents.record import DocumentFacts
 from bot.errors import Problem
-from bot.register.filenames import is_template, number_of, record_name, stem_of
+from bot.register.filenames import get_record_stem, is_template, parse_record_name, parse_record_number
 from bot.register.outline import Outline
 from bot.repository.tree import Files
 
-_MARK_FUNCTIONS = {"supersedes": supersede, "amends": amend}
+_MARK_FUNCTIONS = {"supersedes": mark_superseded, "amends": mark_amended}
 _PARTICIPLES = {"supersedes": "superseded", "amends": "amended"}
 
 
@@ -39,17 +39,17 @@ class _Change:
         try:
             self.files[path] = edit(await self._tree.read(path))
         except Problem as problem:
-            self.remarks.append(f"{code(path)} {not_done}: {str(problem).rstrip('.')}.")
+            self.remarks.append(f"{format_code(path)} {not_done}: {str(problem).rstrip('.')}.")
 
 
-async def write_adr(doc: Adr, record: Record, tree: Files | None, placement: Placement) -> Rendered:
+async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     """Write an ADR as its repository would, with the edits to its indexes and to the records that it replaces."""
-    learn = partial(discover, tree, placement.folder_setting, record.folder, category=doc.category)
+    learn = partial(discover_convention, tree, placement.folder_setting, record.folder, category=doc.category)
     convention = await learn(taken=placement.taken, without=placement.path)
-    path = placement.path or await adr_path(doc.title, record, tree, convention, doc.context, placement.taken)
+    path = placement.path or await choose_adr_path(doc.title, record, tree, convention, doc.context, placement.taken)
     if path in convention.records and not placement.path:
         convention = await learn(without=path)  # A record is not its own example.
-    number = number_of(path)
+    number = parse_record_number(path)
 
     related, older = await _resolve_relations(doc, record, tree, convention, path)
     text = AdrText(doc, record, convention, placement.style, number, related)
@@ -68,14 +68,14 @@ async def write_adr(doc: Adr, record: Record, tree: Files | None, placement: Pla
             )
             await change.edit_file(old, edit, f"was not marked as {done}")
         elif not record.rejection:
-            postponed.append(f"{code(old)} is marked as {done} once this is approved and published again.")
+            postponed.append(f"{format_code(old)} is marked as {done} once this is approved and published again.")
     superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
     for page in convention.indexes:
-        listed = Listed(path, doc.title, text.status, record.date)
-        edit = partial(with_record, page=page, new=listed, records=convention.records, superseded=superseded)
+        listed = IndexEntry(path, doc.title, text.status, record.date)
+        edit = partial(add_to_index, page=page, new=listed, records=convention.records, superseded=superseded)
         await change.edit_file(page, edit, "lists the records, and was not updated")
 
-    written = text.file()
+    written = text.write_file()
     shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)
     heading = f"ADR: {doc.title}"
     if number is not None:
@@ -86,14 +86,14 @@ async def write_adr(doc: Adr, record: Record, tree: Files | None, placement: Pla
         markdown=written,
         files={path: written.replace("\n", convention.newline).encode(errors="replace"), **change.files},
         remarks=(*convention.remarks, *shortfalls, *change.remarks, *postponed),
-        description=text.description(),
+        description=text.write_description(),
         form=_describe_example(convention.example),
         faults=tuple(faults),
     )
 
 
 async def _resolve_relations(
-    doc: Adr, record: Record, tree: Files | None, convention: Convention, path: str
+    doc: Adr, record: DocumentFacts, tree: Files | None, convention: Convention, path: str
 ) -> tuple[list[Related], dict[str, str]]:
     """Find the records that the ADR at `path` supersedes or amends.
 
@@ -104,14 +104,14 @@ async def _resolve_relations(
     for relation, name in doc.relations:
         old = await find_record(name, tree, convention)
         if tree is None and record.commit:  # It was looked for when the draft was checked.
-            related.append(Related(relation, plain(name)))
+            related.append(Related(relation, escape_markdown(name)))
         elif tree is None or old is None:
-            related.append(Related(relation, f"{plain(name)} (unverified)"))
+            related.append(Related(relation, f"{escape_markdown(name)} (unverified)"))
         elif old != path and old not in older:
             older[old] = relation
             outline = Outline(await read_text(tree, old), old)
-            label = _choose_link_label(old, outline.markup.visible(outline.name or ""), convention)
-            related.append(Related(relation, f"[{plain(label)}]({_build_relative_link(old, path)})"))
+            label = _choose_link_label(old, outline.markup.extract_text(outline.name or ""), convention)
+            related.append(Related(relation, f"[{escape_markdown(label)}]({_build_relative_link(old, path)})"))
     return related, older
 
 
@@ -121,12 +121,12 @@ def _find_shortfalls(
     """Say how the record falls short of its neighbours: in words for people, and in words for the model."""
     remarks = []
     faults = []
-    if unfilled := ", ".join(f"“{name}”" for name in text.unfilled()):
+    if unfilled := ", ".join(f"“{name}”" for name in text.list_unfilled()):
         remarks.append(f"Records here also have {unfilled}, which this one leaves empty.")
         # `sections` is optional, so a call without it stays valid.
         if doc.sections:
             faults.append(f"`sections` lacks {unfilled}, which records here need.")
-    limit = convention.most_words
+    limit = convention.word_limit
     if placement.style == "house" and limit and words > limit:
         remarks.append(f"It has {words:,} words, and its neighbours about {convention.median_words:,}.")
         faults.append(
@@ -139,7 +139,7 @@ def _find_shortfalls(
 def _choose_link_label(path: str, title: str, convention: Convention) -> str:
     """Choose the text of a link to a record. log4brains takes that for the record's slug."""
     if convention.tool == "log4brains" or not title:
-        return stem_of(path)
+        return get_record_stem(path)
     return title
 
 
@@ -149,10 +149,10 @@ def _describe_example(example: str | None) -> str:
         return ""
     if is_template(example):
         return "like the template"
-    name = record_name(example)
+    name = parse_record_name(example)
     if name and name["number"]:
         return f"like {name['prefix'] or ''}{name['number']}"
-    return f"like {stem_of(example)}"
+    return f"like {get_record_stem(example)}"
 
 
 def _build_relative_link(target: str, source: str) -> str:

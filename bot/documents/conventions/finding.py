@@ -8,17 +8,23 @@ from statistics import median
 from pydantic import SkipValidation
 
 from bot.documents.conventions import layout as layouts
-from bot.documents.conventions.folders import homes, levels
+from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root
 from bot.documents.conventions.indexes import find_indexes
 from bot.documents.conventions.layout import Layout
 from bot.documents.conventions.learning import learn_layout
-from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_manner
+from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_markup_writer
 from bot.documents.conventions.series import Series, learn_series
-from bot.documents.converting import Manner
+from bot.documents.converting import MarkupWriter
 from bot.documents.reading import list_files, read_text
-from bot.register.filenames import folder_of, is_template, own_name, record_name, stem_of
-from bot.register.folders import Home, Tool, pages_in, reads_like_record
-from bot.register.markups import markup_of
+from bot.register.filenames import (
+    get_record_filename,
+    get_record_folder,
+    get_record_stem,
+    is_template,
+    parse_record_name,
+)
+from bot.register.folders import RecordFolder, Tool, is_like_record, list_record_pages
+from bot.register.markups import find_markup
 from bot.register.outline import Outline
 from bot.repository.tree import Files, is_within
 
@@ -40,7 +46,7 @@ class Convention(Series):
     indexes: list[str] = []
     """The pages that list the records."""
     layout: Layout
-    manner: SkipValidation[Manner] = learn_manner([], ".md", "")
+    writer: SkipValidation[MarkupWriter] = learn_markup_writer([], ".md", "")
     newline: str = "\n"
     tool: Tool | None = None
     example: str | None = None
@@ -50,14 +56,14 @@ class Convention(Series):
     """What could not be understood."""
 
     @property
-    def most_words(self) -> int | None:
+    def word_limit(self) -> int | None:
         """How long a record in the house style may be."""
         if self.median_words is None:
             return None
         return max(self.median_words * 3 // 2, _MIN_WORD_LIMIT)
 
 
-async def discover(
+async def discover_convention(
     tree: Files | None,
     folder_setting: str | None,
     within: str | None = None,
@@ -74,10 +80,14 @@ async def discover(
     """
 
     files = await list_files(tree)
-    home, *wider = await homes(tree, files, folder_setting, within) or [Home(DEFAULT_FOLDER)]
+    home, *wider = await choose_record_folders(tree, files, folder_setting, within) or [RecordFolder(DEFAULT_FOLDER)]
     records = await _list_records(tree, files, home.folder)
     wider_records = [path for other in reversed(wider) for path in await _list_records(tree, files, other.folder)]
-    categories = {folder_of(path).removeprefix(f"{home.folder}/") for path in records if folder_of(path) != home.folder}
+    categories = {
+        get_record_folder(path).removeprefix(f"{home.folder}/")
+        for path in records
+        if get_record_folder(path) != home.folder
+    }
     chosen = (category or "").strip("`/ ").removeprefix(f"{home.folder}/")
     folder = home.folder
     if chosen in categories:
@@ -85,13 +95,13 @@ async def discover(
 
     templates = _list_templates(files, home, wider)
     series = learn_series(folder, records, taken, _build_default_series(folder, templates, home.tool))
-    markup = markup_of(series.ending)
-    template = next((path for path in templates if markup_of(path) is markup), None)
+    markup = find_markup(series.ending)
+    template = next((path for path in templates if find_markup(path) is markup), None)
 
     # Those of the same category say most about the next record.
-    newest = sorted(records, key=lambda path: folder_of(path) == folder)[::-1][:_RECORDS_FOR_LENGTH]
+    newest = sorted(records, key=lambda path: get_record_folder(path) == folder)[::-1][:_RECORDS_FOR_LENGTH]
     texts = {path: text for path in newest if path != without and (text := await read_text(tree, path))}
-    samples = {path: text for path, text in texts.items() if markup_of(path) is markup}
+    samples = {path: text for path, text in texts.items() if find_markup(path) is markup}
     sample_texts = list(samples.values())[:_RECORDS_FOR_LAYOUT]
     template_text = ""
     if template:
@@ -118,7 +128,7 @@ async def discover(
         layout=learn_layout(
             template_text, sample_texts, _choose_fallback_layout(home, series), series.width, series.ending
         ),
-        manner=learn_manner(examples, series.ending, await _read_lint_settings(tree, files, folder)),
+        writer=learn_markup_writer(examples, series.ending, await _read_lint_settings(tree, files, folder)),
         newline="\r\n" if uses_crlf else "\n",
         tool=home.tool,
         example=next(iter(samples), template),
@@ -141,9 +151,9 @@ async def find_record(reference: str, tree: Files | None, convention: Convention
     """Find the one existing ADR that a path, a file name or a number names."""
     reference = reference.strip("` ").removeprefix("./")
     known = [*convention.records, *convention.wider_records]
-    if reference in known or (tree and record_name(reference) and reference in await tree.files()):
+    if reference in known or (tree and parse_record_name(reference) and reference in await tree.list_files()):
         return reference
-    found = [path for path in known if reference in (own_name(path), stem_of(path))]
+    found = [path for path in known if reference in (get_record_filename(path), get_record_stem(path))]
     if not found and (number := re.fullmatch(r"([A-Za-z][A-Za-z_ -]{1,30})?#?(\d{1,8})(?:[.:]? .*)?", reference)):
         found = _find_by_number(known, prefix=number[1], number=int(number[2]))
     # Each folder counts for itself, so a number that two of them have is not guessed at.
@@ -154,7 +164,7 @@ async def find_record(reference: str, tree: Files | None, convention: Convention
 
 def _find_by_number(paths: list[str], prefix: str | None, number: int) -> list[str]:
     """Find the records that have a number or a date. Those that also have the prefix, if any do, come alone."""
-    names = {path: name for path in paths if (name := record_name(path))}
+    names = {path: name for path in paths if (name := parse_record_name(path))}
     found = [path for path, name in names.items() if int(name["number"] or name["date"].replace("-", "")) == number]
     with_prefix = [path for path in found if prefix and names[path]["prefix"] == prefix]
     return with_prefix or found
@@ -162,15 +172,15 @@ def _find_by_number(paths: list[str], prefix: str | None, number: int) -> list[s
 
 async def _list_records(tree: Files | None, files: list[str], folder: str) -> list[str]:
     """List a folder's records, oldest first. Pages with no number count only where no page has one."""
-    pages = pages_in(folder, files)
-    if numbered := list(filter(record_name, pages)):
+    pages = list_record_pages(folder, files)
+    if numbered := list(filter(parse_record_name, pages)):
         return numbered
     if tree is None:
         return []
-    return [path for path in pages[:100] if reads_like_record(Outline(await read_text(tree, path), path))]
+    return [path for path in pages[:100] if is_like_record(Outline(await read_text(tree, path), path))]
 
 
-def _list_templates(files: list[str], home: Home, wider: list[Home]) -> list[str]:
+def _list_templates(files: list[str], home: RecordFolder, wider: list[RecordFolder]) -> list[str]:
     """List the templates that may serve a folder, the likeliest first."""
     candidates = sorted(filter(is_template, files), key=lambda path: (len(path), path))
     # A log4brains package with no template of its own uses the project's.
@@ -185,12 +195,12 @@ def _list_templates(files: list[str], home: Home, wider: list[Home]) -> list[str
         path
         for path in candidates
         if posixpath.dirname(path) == posixpath.dirname(home.folder)
-        and re.search(r"adr|rfc|decision|000", own_name(path), re.IGNORECASE)
+        and re.search(r"adr|rfc|decision|000", get_record_filename(path), re.IGNORECASE)
     ]
     return inside + above
 
 
-def _choose_fallback_layout(home: Home, series: Series) -> str:
+def _choose_fallback_layout(home: RecordFolder, series: Series) -> str:
     if home.tool == "adr-tools":
         return layouts.ADR_TOOLS
     if series.date_format:
@@ -203,9 +213,9 @@ async def _read_lint_settings(tree: Files | None, files: list[str], folder: str)
     by_folder = {
         posixpath.dirname(path): path
         for path in files
-        if "markdownlint" in path and LINT_SETTINGS.fullmatch(own_name(path))
+        if "markdownlint" in path and LINT_SETTINGS.fullmatch(get_record_filename(path))
     }
-    for level in levels(folder):
+    for level in list_folders_up_to_root(folder):
         if level in by_folder:
             return await read_text(tree, by_folder[level])
     return ""

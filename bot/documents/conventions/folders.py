@@ -4,8 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from bot.documents.reading import fetched
-from bot.register.folders import Home, clues, configured_folders, confirmed_folders, named_folders, named_in
+from bot.documents.reading import prefetch_files
+from bot.register.folders import (
+    RecordFolder,
+    find_configured_folders,
+    find_folders_by_content,
+    find_folders_by_name,
+    list_files_to_inspect,
+    resolve_folder_setting,
+)
 from bot.register.reading import Read
 from bot.repository.tree import Files
 
@@ -14,38 +21,42 @@ _SHARED = re.compile(
 )
 
 
-def levels(within: str | None) -> list[str]:
+def list_folders_up_to_root(within: str | None) -> list[str]:
     """List a folder, each folder above it, and the root."""
     parts = within.split("/") if within else []
     return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
 
 
-def below(level: str, files: Iterable[str]) -> list[str]:
+def list_paths_below(level: str, files: Iterable[str]) -> list[str]:
     """List the files under a folder, by their paths from it."""
     prefix = f"{level}/" if level else ""
     return [path.removeprefix(prefix) for path in files if path.startswith(prefix)]
 
 
-async def homes(tree: Files | None, files: list[str], setting: str | None, within: str | None) -> list[Home]:
+async def choose_record_folders(
+    tree: Files | None, files: list[str], setting: str | None, within: str | None
+) -> list[RecordFolder]:
     """Choose the folder for a new record, and list after it the folders whose records also bear on it."""
-    read = await fetched(tree, clues(files))
-    configured = configured_folders([path for path in files if posixpath.dirname(path) in levels(within)], read)
-    found = [named_in("", setting)]
-    for level in levels(within):
+    read = await prefetch_files(tree, list_files_to_inspect(files))
+    configured = find_configured_folders(
+        [path for path in files if posixpath.dirname(path) in list_folders_up_to_root(within)], read
+    )
+    found = [resolve_folder_setting("", setting)]
+    for level in list_folders_up_to_root(within):
         if level in configured:
             found.append(configured[level].folder)
         else:
             found.append(_find_existing_folder(level, files, read, is_own=level == (within or "")))
     by_folder = {home.folder: home for home in configured.values()}
-    return [by_folder.get(folder, Home(folder)) for folder in dict.fromkeys(found) if folder is not None]
+    return [by_folder.get(folder, RecordFolder(folder)) for folder in dict.fromkeys(found) if folder is not None]
 
 
 def _find_existing_folder(level: str, files: list[str], read: Read, *, is_own: bool) -> str | None:
     """Find the folder of records that serves `level`. `is_own` says that the session was started on that level."""
-    paths = below(level, files)
-    records = named_folders(paths)
+    paths = list_paths_below(level, files)
+    records = find_folders_by_name(paths)
     if not records:
-        records = confirmed_folders(paths, lambda path: read(posixpath.join(level, path)))
+        records = find_folders_by_content(paths, lambda path: read(posixpath.join(level, path)))
     # Seen from a package, a folder deep in some other part of the repository is another package's.
     folders = [folder for folder in records if is_own or "/" not in folder or _SHARED.match(folder)]
     if not folders:

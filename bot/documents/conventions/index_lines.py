@@ -7,11 +7,11 @@ from datetime import date
 from typing import NamedTuple
 
 from bot.register.dates import find_date
-from bot.register.filenames import folder_of, number_of, stem_of
-from bot.register.markups import markup_of
+from bot.register.filenames import get_record_folder, get_record_stem, parse_record_number
+from bot.register.markups import find_markup
 from bot.register.markups.markup import Markup
-from bot.register.roles import role_of
-from bot.register.status import meaning_of
+from bot.register.roles import classify_heading
+from bot.register.status import classify_status
 
 _ITEM = re.compile(r"\s*(?:[-*+.]+|#\.|(?P<ordinal>\d+)\.) +")
 _TOCTREE_ENTRY = re.compile(r"(?P<indent>\s*)(?:(?P<label>[^<>]+) <[^\s<>]+>|[\w./-]+)\s*")
@@ -19,7 +19,7 @@ _YAML_ENTRY = re.compile(r"(?P<indent>\s*- )(?:(?P<label>.+): +)?\S+\s*")
 _TITLE_COLUMN = re.compile(r"title|name|decision|description|summary|topic|subject", re.IGNORECASE)
 
 
-class Listed(NamedTuple):
+class IndexEntry(NamedTuple):
     """What an index may say of a record."""
 
     path: str
@@ -28,12 +28,12 @@ class Listed(NamedTuple):
     day: date
 
 
-def line_like(line: str, old: str, new: Listed, page: str, head: list[str]) -> str | None:
+def write_similar_line(line: str, old: str, new: IndexEntry, page: str, head: list[str]) -> str | None:
     """Write the new record's line after the pattern of `line`, which names the record `old`.
 
     Returns None if that line is no entry of a list, a table or a toctree. `head` holds a table's column names.
     """
-    markup = markup_of(page)
+    markup = find_markup(page)
     rewriter = _LineRewriter(old, new, page, markup)
     if not page.endswith(markup.suffixes):
         return rewriter.rewrite_yaml_entry(line)
@@ -44,11 +44,11 @@ def line_like(line: str, old: str, new: Listed, page: str, head: list[str]) -> s
     return rewriter.rewrite_toctree_entry(line)
 
 
-def with_status(line: str, path: str, status: str) -> str:
+def replace_row_status(line: str, path: str, status: str) -> str:
     """Give a table's row another status. Any other line stays as it is."""
     cells = line.split("|")
     for at, cell in enumerate(cells):
-        if len(cells) > 2 and stem_of(path) not in cell and _is_status(cell):
+        if len(cells) > 2 and get_record_stem(path) not in cell and _is_status(cell):
             cells[at] = _pad_like_cell(_match_case(status, cell), cell)
     return "|".join(cells)
 
@@ -56,12 +56,12 @@ def with_status(line: str, path: str, status: str) -> str:
 class _LineRewriter:
     """Rewrites the pieces of one record's line for another record."""
 
-    def __init__(self, old: str, new: Listed, page: str, markup: Markup) -> None:
+    def __init__(self, old: str, new: IndexEntry, page: str, markup: Markup) -> None:
         self._old = old
         self._new = new
         self._page = page
         self._markup = markup
-        number = number_of(old)
+        number = parse_record_number(old)
         self._mark = re.compile(
             rf"(?P<before>\W?[A-Za-z_ -]{{0,30}}?#?)(?P<digits>0*{number})\b(?P<after>[\]).: –—-]*)"
         )
@@ -104,13 +104,13 @@ class _LineRewriter:
         """Write the new record's address as the old one's is. Returns None if this is not the old one's."""
         old = self._old
         new = self._new.path
-        if folder_of(old) == folder_of(new):
-            before = stem_of(old)
-            after = stem_of(new)
+        if get_record_folder(old) == get_record_folder(new):
+            before = get_record_stem(old)
+            after = get_record_stem(new)
         else:
             start = posixpath.dirname(f"/{self._page}")
-            before = posixpath.relpath(f"/{folder_of(old)}/{stem_of(old)}", start)
-            after = posixpath.relpath(f"/{folder_of(new)}/{stem_of(new)}", start)
+            before = posixpath.relpath(f"/{get_record_folder(old)}/{get_record_stem(old)}", start)
+            after = posixpath.relpath(f"/{get_record_folder(new)}/{get_record_stem(new)}", start)
         if before not in old_target:
             return None
         target = old_target.partition("#")[0].replace(before, after)
@@ -121,15 +121,15 @@ class _LineRewriter:
 
     def _rewrite_label(self, old_label: str) -> str:
         """Name the new record as the old one is named: by its file's name, its number, its title or both."""
-        if stem_of(self._old) in old_label and " " not in old_label:
-            return old_label.replace(stem_of(self._old), stem_of(self._new.path))
+        if get_record_stem(self._old) in old_label and " " not in old_label:
+            return old_label.replace(get_record_stem(self._old), get_record_stem(self._new.path))
         mark = self._mark.match(old_label)
         if mark is None:
             return self._new.title
         width = 1
         if mark["digits"].startswith("0"):
             width = len(mark["digits"])
-        number = f"{mark['before']}{number_of(self._new.path) or 0:0{width}}{mark['after']}"
+        number = f"{mark['before']}{parse_record_number(self._new.path) or 0:0{width}}{mark['after']}"
         has_title = mark.end() < len(old_label)
         if has_title:
             return number + self._new.title
@@ -146,7 +146,7 @@ class _LineRewriter:
             if not self._mark.fullmatch(before.strip("*")):
                 return None
             before = before.replace(before.strip("*"), self._rewrite_label(before.strip("*")))
-        old_label = self._markup.visible(link["label"] or "")
+        old_label = self._markup.extract_text(link["label"] or "")
         label = ""
         if old_label:
             label = self._rewrite_label(old_label)
@@ -155,14 +155,14 @@ class _LineRewriter:
         if _is_status(rest):
             closing += separator + re.sub(r"\w[\w ]*", _match_case(self._new.status, rest), rest, count=1)
         elif rest and needs_title and self._new.title not in label:
-            closing += separator + self._markup.plain(self._new.title)
+            closing += separator + self._markup.escape_text(self._new.title)
         return f"{before}{written}{closing}"
 
     def _rewrite_link(self, link: re.Match[str], label: str) -> str:
         """Write the link in the form that it has, with the new record's label and target."""
         pieces = {"target": self._rewrite_target(link["target"]) or ""}
         if label:
-            escaped = self._markup.links.fullmatch(self._markup.link(label, "page"))
+            escaped = self._markup.links.fullmatch(self._markup.write_link(label, "page"))
             if escaped:
                 pieces["label"] = escaped["label"]
             else:
@@ -184,8 +184,8 @@ class _LineRewriter:
         }
         if not links:
             return None
-        title = self._markup.plain(self._new.title)
-        has_title = any(self._new.title in self._markup.visible(text) for text in links.values())
+        title = self._markup.escape_text(self._new.title)
+        has_title = any(self._new.title in self._markup.extract_text(text) for text in links.values())
         written = []
         for at, cell in enumerate(cells):
             old = cell.strip()
@@ -194,9 +194,9 @@ class _LineRewriter:
                 text = links[at]
             elif len(old) < 25 and (day := find_date(old)):
                 text = f"{self._new.day:{day.format}}"
-            elif _is_status(old) or role_of(column) == "status":
+            elif _is_status(old) or classify_heading(column) == "status":
                 text = _match_case(self._new.status, old)
-            elif self._mark.fullmatch(old) or old == stem_of(self._old):
+            elif self._mark.fullmatch(old) or old == get_record_stem(self._old):
                 text = self._rewrite_label(old)
             elif old and not has_title and (_TITLE_COLUMN.search(column) or not head):
                 text = title
@@ -208,7 +208,7 @@ class _LineRewriter:
 
 
 def _is_status(text: str) -> bool:
-    return len(text.split()) <= 2 and meaning_of(text) != "unknown" and not re.search(r"\d", text)
+    return len(text.split()) <= 2 and classify_status(text) != "unknown" and not re.search(r"\d", text)
 
 
 def _match_case(word: str, like: str) -> str:

@@ -4,15 +4,15 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from bot.documents.conventions.folders import levels
-from bot.documents.conventions.index_lines import Listed, line_like, with_status
-from bot.documents.editing import edited
+from bot.documents.conventions.folders import list_folders_up_to_root
+from bot.documents.conventions.index_lines import IndexEntry, replace_row_status, write_similar_line
+from bot.documents.editing import edit_text_file
 from bot.documents.reading import read_text
 from bot.errors import Problem
-from bot.register.filenames import folder_of, is_front_page, is_template, record_name, stem_of
+from bot.register.filenames import get_record_folder, get_record_stem, is_front_page, is_template, parse_record_name
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
-from bot.register.status import meaning_of
+from bot.register.status import classify_status
 from bot.repository.tree import Files, is_within
 
 _NAVIGATION = ("SUMMARY.md", "_sidebar.md", "nav.adoc", "mkdocs.yml", "mkdocs.yaml", ".pages")
@@ -26,7 +26,7 @@ _MAX_PAGES = 20
 
 async def find_indexes(tree: Files, files: list[str], home: str, folder: str, records: list[str]) -> list[str]:
     """Find the pages in and above `folder` that name most of the records. One link may be only an example."""
-    above = levels(folder)
+    above = list_folders_up_to_root(folder)
     known = set(records)
     pages = [
         path for path in files if posixpath.dirname(path) in above and path not in known and _may_be_index(path, home)
@@ -38,7 +38,7 @@ async def find_indexes(tree: Files, files: list[str], home: str, folder: str, re
         if not covered:
             continue
         text = await read_text(tree, page)
-        named = sum(stem_of(path) in text for path in covered)
+        named = sum(get_record_stem(path) in text for path in covered)
         if 2 * named > len(covered) and (is_inside or named > 1):
             indexes.append(page)
     return indexes
@@ -47,31 +47,31 @@ async def find_indexes(tree: Files, files: list[str], home: str, folder: str, re
 def _may_be_index(path: str, home: str) -> bool:
     if posixpath.basename(path) in _NAVIGATION:
         return True
-    is_page = path.endswith(SUFFIXES) and not is_template(path) and not record_name(path)
+    is_page = path.endswith(SUFFIXES) and not is_template(path) and not parse_record_name(path)
     return is_page and (is_front_page(path) or posixpath.dirname(path) == home or posixpath.splitext(path)[0] == home)
 
 
-def with_record(data: bytes, page: str, new: Listed, records: Sequence[str], superseded: Sequence[str]) -> bytes:
+def add_to_index(data: bytes, page: str, new: IndexEntry, records: Sequence[str], superseded: Sequence[str]) -> bytes:
     """Add a new record's line to an index, and update the statuses in it. Raises Problem if it must be left alone."""
-    return edited(
+    return edit_text_file(
         data, lambda text, newline: _add_to_index_text(Outline(text, page), page, new, records, superseded, newline)
     )
 
 
 def _add_to_index_text(
-    outline: Outline, page: str, new: Listed, records: Sequence[str], superseded: Sequence[str], newline: str
+    outline: Outline, page: str, new: IndexEntry, records: Sequence[str], superseded: Sequence[str], newline: str
 ) -> str:
     lines = outline.lines
     if any(_GENERATED.search(line[:500]) and not _find_lines_naming(records, [line]) for line in lines):
         raise Problem("it is generated. Generate it again")
     for path, at in _find_lines_naming(superseded, lines):
-        lines[at] = with_status(lines[at], path, "Superseded")
+        lines[at] = replace_row_status(lines[at], path, "Superseded")
     if listed := _find_lines_naming([new.path], lines):
         # It was merged as a proposal, and may have been decided since. Any other status is a person's, and stays.
         for _, at in listed:
-            cells = [cell for cell in lines[at].split("|") if stem_of(new.path) not in cell]
-            if meaning_of(new.status) != "proposed" and "proposed" in map(meaning_of, cells):
-                lines[at] = with_status(lines[at], new.path, new.status)
+            cells = [cell for cell in lines[at].split("|") if get_record_stem(new.path) not in cell]
+            if classify_status(new.status) != "proposed" and "proposed" in map(classify_status, cells):
+                lines[at] = replace_row_status(lines[at], new.path, new.status)
         return "".join(lines)
     age = {path: at for at, path in enumerate(records)}
     found = [
@@ -80,9 +80,9 @@ def _add_to_index_text(
         if _is_suitable_heading(_find_heading_above(outline, at), new)
     ]
     # The newest record of the same category is the one to stand beside.
-    found.sort(key=lambda line: (folder_of(line[0]) == folder_of(new.path), age[line[0]]), reverse=True)
+    found.sort(key=lambda line: (get_record_folder(line[0]) == get_record_folder(new.path), age[line[0]]), reverse=True)
     for path, at in found:
-        written = line_like(lines[at].rstrip("\r\n"), path, new, page, _read_table_head(outline, at))
+        written = write_similar_line(lines[at].rstrip("\r\n"), path, new, page, _read_table_head(outline, at))
         if written is None:
             continue
         others = [line for other, line in found if other != path and abs(line - at) <= 2]
@@ -99,7 +99,7 @@ def _add_to_index_text(
 
 def _find_lines_naming(records: Sequence[str], lines: list[str]) -> list[tuple[str, int]]:
     """Find each line that names a record. Returns the first record that it names, and the line's number."""
-    by_stem = {stem_of(path): path for path in records}
+    by_stem = {get_record_stem(path): path for path in records}
     found = []
     for at, line in enumerate(lines):
         words = re.findall(r"[\w.-]+", line[:2000])
@@ -113,15 +113,15 @@ def _find_heading_above(outline: Outline, line: int) -> str:
     return next((heading.name for heading in reversed(outline.headings) if heading.start < line), "")
 
 
-def _is_suitable_heading(heading: str, new: Listed) -> bool:
+def _is_suitable_heading(heading: str, new: IndexEntry) -> bool:
     """Whether a record may be listed under a heading. In an index grouped by status, "Rejected" takes no others."""
-    return meaning_of(heading) in ("unknown", meaning_of(new.status))
+    return classify_status(heading) in ("unknown", classify_status(new.status))
 
 
 def _read_table_head(outline: Outline, line: int) -> list[str]:
     while line > 0 and "|" in outline.lines[line - 1]:
         line -= 1
-    if not outline.heads_table(line):
+    if not outline.is_table_head(line):
         return []
     return outline.lines[line].split("|")
 

@@ -95,12 +95,12 @@ class Layout(_LayoutPart):
     says_because: bool = False
     """Whether consequences read "Good, because …"."""
 
-    def title(self, number: int | None, title: str) -> str:
+    def format_title(self, number: int | None, title: str) -> str:
         if number is None or not self.title_digits:
             return self.title_lead + title
         return f"{self.title_lead}{self.title_before}{number:0{self.title_digits}}{self.title_after}{title}"
 
-    def status(self, status: str) -> str:
+    def format_status(self, status: str) -> str:
         """Give the folder's word for a status such as "Accepted"."""
         word = self.status_words.get(status.lower(), status)
         if self.lower_case_status:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from bot.documents.conventions.layout import HeaderField, Layout
 from bot.documents.conventions.learning_header import learn_fields, learn_front_matter
-from bot.documents.conventions.learning_headings import learn_headings, most_typical
+from bot.documents.conventions.learning_headings import find_most_typical, learn_headings
 from bot.documents.conventions.status_words import learn_status_words
 from bot.register.dates import find_date
 from bot.register.outline import Outline
-from bot.register.status import places_of
-from bot.register.titles import shared_lead
+from bot.register.status import find_value_places
+from bot.register.titles import find_shared_lead
 
 T = TypeVar("T", bound=Hashable)
 
@@ -40,31 +40,31 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     template_outline = Outline(template, suffix)
     model = template_outline
     if not template_outline.sections:
-        model = most_typical(outlines) or Outline(fallback)
+        model = find_most_typical(outlines) or Outline(fallback)
     # A template may leave out the header that all the records have.
     header_model = model
-    if outlines and not model.fields():
+    if outlines and not model.find_fields():
         header_model = outlines[0]
     front_model = _choose_front_matter_model(model, outlines)
-    statuses = [place.text for outline in (model, *outlines) for place in places_of("status", outline)[:1]]
-    dates = (find_date(place.text) for outline in outlines for place in places_of("date", outline)[:1])
-    decision = model.section("decision")
+    statuses = [place.text for outline in (model, *outlines) for place in find_value_places("status", outline)[:1]]
+    dates = (find_date(place.text) for outline in outlines for place in find_value_places("date", outline)[:1])
+    decision = model.find_section("decision")
     return Layout(
-        front_rule=front_model.front_rule,
+        front_rule=front_model.front_matter_rule,
         front_matter=learn_front_matter(front_model, outlines, width),
         fields=learn_fields(header_model, outlines, is_template=header_model is template_outline),
         headings=learn_headings(model, outlines, is_template=model is template_outline),
-        lower_case_status=commonest((text.lstrip("\"'{[<*_` ")[:1].islower() for text in statuses), default=False),
+        lower_case_status=find_commonest((text.lstrip("\"'{[<*_` ")[:1].islower() for text in statuses), default=False),
         status_words=learn_status_words(template_outline, outlines),
-        status_mark=commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default=""),
-        date_format=commonest((found.format for found in dates if found), default="%Y-%m-%d"),
-        names_chosen_option=decision is not None and model.text(decision).startswith("Chosen option"),
+        status_mark=find_commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default=""),
+        date_format=find_commonest((found.format for found in dates if found), default="%Y-%m-%d"),
+        names_chosen_option=decision is not None and model.read_section(decision).startswith("Chosen option"),
         says_because="Bad, because" in "".join(model.lines),
         **_learn_title_form(outlines, model, width),
     )
 
 
-def commonest(values: Iterable[T], default: T) -> T:
+def find_commonest(values: Iterable[T], default: T) -> T:
     """Find the value that comes most often. A tie goes to the first."""
     counted = Counter(values).most_common(1)
     if not counted:
@@ -78,12 +78,12 @@ def _choose_front_matter_model(model: Outline, records: list[Outline]) -> Outlin
 
     A template's front matter often describes the template itself.
     """
-    with_front_matter = [record for record in records if record.front_end]
-    statuses = places_of("status", model)
-    if any(place.line < model.front_end for place in statuses) or not with_front_matter:
+    with_front_matter = [record for record in records if record.front_matter_end]
+    statuses = find_value_places("status", model)
+    if any(place.line < model.front_matter_end for place in statuses) or not with_front_matter:
         return model
     is_usual = len(with_front_matter) > 1 and len(with_front_matter) * 2 > len(records)
-    if is_usual or (records[0].front_end and not statuses):
+    if is_usual or (records[0].front_matter_end and not statuses):
         return with_front_matter[0]
     return model
 
@@ -92,13 +92,13 @@ def _learn_title_form(records: list[Outline], model: Outline, width: int) -> dic
     """Learn the fields of a layout that say how a title is written."""
     named = [outline for outline in records if outline.name] or [model]
     titles = [outline.name or "" for outline in named]
-    lead = shared_lead([*titles, model.name or ""])
-    before, digits, after = commonest(
+    lead = find_shared_lead([*titles, model.name or ""])
+    before, digits, after = find_commonest(
         (_read_numbering(title.removeprefix(lead), width) for title in titles), _Numbering()
     )
     levels = (outline.title.level if outline.title else 0 for outline in named if outline.name)
     return {
-        "title_level": commonest(levels, default=1),
+        "title_level": find_commonest(levels, default=1),
         "title_lead": lead,
         "title_before": before,
         "title_digits": digits,
@@ -129,7 +129,7 @@ def _read_numbering(title: str, width: int) -> _Numbering:
 def _find_anchor_above_title(record: Outline) -> HeaderField | None:
     if record.title is None:
         return None
-    for line in record.lines[record.front_end : record.title.start]:
+    for line in record.lines[record.front_matter_end : record.title.start]:
         parts = re.fullmatch(r"(?P<before>\D+)(?P<number>\d+)(?P<after>\W+)", line.strip())
         if parts and record.markup.anchor.fullmatch(line.strip()):
             role = "id" if parts["number"].startswith("0") else "number"

@@ -4,7 +4,7 @@ import re
 
 from bot.documents.conventions.layout import HeaderField
 from bot.register.outline import Outline, is_title_field
-from bot.register.roles import role_of
+from bot.register.roles import classify_heading
 
 _FROM_THE_LOG = ("status", "date", "deciders", "owner", "approvers")
 _SOMETIMES_KNOWN = ("supersedes", "superseded by", "amends", "revisit")
@@ -16,11 +16,11 @@ _TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
 def learn_front_matter(model: Outline, records: list[Outline], width: int) -> list[HeaderField]:
     """Learn the fields of the front matter of `model`, and what fills each in a new record."""
     fields = []
-    for line, match in model.fields():
-        if line >= model.front_end or match["before"][0].isspace():
+    for line, match in model.find_fields():
+        if line >= model.front_matter_end or match["before"][0].isspace():
             continue
         name = match["name"]
-        role = role_of(name)
+        role = classify_heading(name)
         value = match["value"].strip("\"'")
         is_list = value.startswith("[") or (not value and model.lines[line + 1].lstrip().startswith("- "))
         field = HeaderField(before=match["before"].rstrip() + " ", role=role, name=name)
@@ -46,20 +46,20 @@ def learn_front_matter(model: Outline, records: list[Outline], width: int) -> li
 
 def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -> list[HeaderField]:
     """Learn the header's fields, with the blank lines, table heads and headings among them. Prose is left out."""
-    matches = dict(model.fields())
+    matches = dict(model.find_fields())
     heading_lines = {at for heading in model.headings for at in range(heading.start, heading.body)}
     fields: list[HeaderField] = []
     in_columns = False
     for at in range(model.title_end, model.header.stop):
         line = model.lines[at].rstrip()
-        in_columns = bool(model.columns(at)) or (in_columns and "|" in line)
+        in_columns = bool(model.read_column_roles(at)) or (in_columns and "|" in line)
         match = matches.get(at)
-        if model.heads_table(at) and match and role_of(match["name"]) not in _FROM_THE_LOG:
+        if model.is_table_head(at) and match and classify_heading(match["name"]) not in _FROM_THE_LOG:
             match = None
-        is_frame = model.heads_table(at) or model.heads_table(at - 1) or _TABLE_FRAME.fullmatch(line)
+        is_frame = model.is_table_head(at) or model.is_table_head(at - 1) or _TABLE_FRAME.fullmatch(line)
         if in_columns and not is_frame:
-            if model.columns(at - 2):
-                fields.append(_learn_row(line, model.columns(at - 2), is_template=is_template))
+            if model.read_column_roles(at - 2):
+                fields.append(_learn_row(line, model.read_column_roles(at - 2), is_template=is_template))
         elif match and _is_rewritable(line, model):
             if field := _learn_field(match, records, is_template=is_template):
                 fields.append(field)
@@ -77,7 +77,7 @@ def _is_rewritable(line: str, model: Outline) -> bool:
 def _learn_field(match: re.Match[str], records: list[Outline], *, is_template: bool) -> HeaderField | None:
     """Learn one header field. Returns None for one that is neither the template's nor usual among the records."""
     name = match["name"]
-    role = role_of(name)
+    role = classify_heading(name)
     value = match["value"]
     before, after = _read_text_around_value(match)
     if is_title_field(name):
@@ -136,5 +136,5 @@ def _learn_row(line: str, roles: list[str | None], *, is_template: bool) -> Head
 
 def _list_field_values(name: str, records: list[Outline]) -> list[str]:
     """List what each record that has this field gives for it."""
-    by_record = ({match["name"].lower(): match["value"] for _, match in record.fields()} for record in records)
+    by_record = ({match["name"].lower(): match["value"] for _, match in record.find_fields()} for record in records)
     return [fields[name.lower()] for fields in by_record if name.lower() in fields]

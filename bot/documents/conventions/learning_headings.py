@@ -5,8 +5,8 @@ from collections import Counter
 
 from bot.documents.conventions.layout import Heading
 from bot.register.outline import Outline, Section
-from bot.register.roles import role_of
-from bot.wording import one_line
+from bot.register.roles import classify_heading
+from bot.wording import clip_to_line
 
 _CORE = ("status", "context", "decision", "consequences", "positive", "negative", "alternatives", "options")
 _OUTCOMES = ("consequences", "positive", "negative")
@@ -17,10 +17,10 @@ _ENOUGH_RECORDS = 3
 """With this many records, what they do counts for more than what the template says."""
 
 
-def most_typical(records: list[Outline]) -> Outline | None:
+def find_most_typical(records: list[Outline]) -> Outline | None:
     """Find the record that has most of the headings that its neighbours share. A tie goes to the newest."""
     usual = {name for name, times in _count_heading_uses(records).items() if times > 1 and times * 2 >= len(records)}
-    complete = [record for record in records if record.section("context") and record.section("decision")]
+    complete = [record for record in records if record.find_section("context") and record.find_section("decision")]
     if not complete and not usual:
         return None
     return max(complete or records, key=lambda record: len(usual & _collect_heading_names(record)))
@@ -35,7 +35,7 @@ def learn_headings(model: Outline, records: list[Outline], *, is_template: bool)
     parent_role = None
     for at, section in enumerate(model.sections):
         text = _strip_heading_marks(section)
-        role = role_of(section.name)
+        role = classify_heading(section.name)
         if section.level == top:
             parent_role = role
         if re.match(r"[\[{<]", text):
@@ -66,10 +66,10 @@ def _build_heading(model: Outline, at: int, role: str | None, *, is_template: bo
     following = model.sections[at + 1 : at + 2]
     hint = ""
     if is_template:
-        hint = one_line(model.markup.visible(model.text(section)[:1000]), 200)
+        hint = clip_to_line(model.markup.extract_text(model.read_section(section)[:1000]), 200)
     return Heading(
         level=section.level,
-        text=model.markup.visible(_strip_heading_marks(section)),
+        text=model.markup.extract_text(_strip_heading_marks(section)),
         role=role,
         is_optional=is_neglected or (is_template and _is_marked_optional(model, section, hint)),
         hint=hint,
@@ -95,7 +95,7 @@ def _choose_role_holders(sections: list[Section], uses: Counter[str]) -> dict[st
     holders: dict[str | None, Section] = {}
     for section in sorted(sections, key=lambda section: -uses[_strip_heading_marks(section).lower()]):
         if not re.match(r"[\[{<]", section.name):
-            holders.setdefault(role_of(section.name), section)
+            holders.setdefault(classify_heading(section.name), section)
     return holders
 
 

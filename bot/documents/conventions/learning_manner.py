@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bot.documents.conventions.learning import commonest
-from bot.documents.converting import Manner
-from bot.register.markups import markup_of
+from bot.documents.conventions.learning import find_commonest
+from bot.documents.converting import MarkupWriter
+from bot.register.markups import find_markup
 from bot.register.outline import Outline
 
 LINT_SETTINGS = re.compile(r"\.markdownlint(?:-cli2)?(?:\.(?:ya?ml|jsonc?)|rc)")
@@ -16,16 +16,16 @@ _LINT_WIDTH = 80
 _LINT_BULLETS = {"asterisk": "*", "dash": "-", "plus": "+"}
 
 
-def learn_manner(texts: Sequence[str], suffix: str, lint_settings: str) -> Manner:
+def learn_markup_writer(texts: Sequence[str], suffix: str, lint_settings: str) -> MarkupWriter:
     """Build a writer that types as a folder's records do, and as its markdownlint settings ask.
 
     `texts` are the newest records, then the template. `lint_settings` is the text of markdownlint's file.
     """
-    markup = markup_of(suffix)
+    markup = find_markup(suffix)
     bullets = (bullet for text in texts for bullet in re.findall(r"^([-*+]) ", text, re.MULTILINE))
-    bullet = commonest(bullets, markup.bullet)
+    bullet = find_commonest(bullets, markup.bullet)
     width = _find_usual_width(texts)
-    if lint_settings and markup is markup_of(".md"):
+    if lint_settings and markup is find_markup(".md"):
         # The file may be YAML or JSON with comments, and these few values read alike in all of them.
         settings = re.sub(r"""(?m)^\s*(?:#|//).*|["' \t]""", "", lint_settings)
         if style := re.search(r"(?:MD004|ul-style):\W*style:(asterisk|dash|plus)", settings):
@@ -34,7 +34,7 @@ def learn_manner(texts: Sequence[str], suffix: str, lint_settings: str) -> Manne
             width = min(width or int(length[1]), int(length[1]))
         elif not re.search(r"(?:MD013|line[-_]length|default):false", settings):
             width = _LINT_WIDTH
-    return Manner(markup, bullet, width, _learn_heading_styles([Outline(text, suffix) for text in texts[:5]]))
+    return MarkupWriter(markup, bullet, width, _learn_heading_styles([Outline(text, suffix) for text in texts[:5]]))
 
 
 def _find_usual_width(texts: Sequence[str]) -> int | None:

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from itertools import count
 
 from bot.documents.conventions.finding import Convention
-from bot.documents.conventions.folders import below, levels
+from bot.documents.conventions.folders import list_folders_up_to_root, list_paths_below
 from bot.documents.reading import list_files, read_text
-from bot.documents.record import Record
-from bot.register.filenames import record_name, stem_of
-from bot.register.markups import markup_of
+from bot.documents.record import DocumentFacts
+from bot.register.filenames import get_record_stem, parse_record_name
+from bot.register.markups import find_markup
 from bot.register.outline import Outline
 from bot.repository.tree import Files
 from bot.wording import shorten
@@ -20,7 +20,7 @@ _SIGNATURE = "\nWritten with Codeplot"
 _RECENT_RECORDS = 10
 
 
-def slug_of(title: str, limit: int = 60, otherwise: str = "untitled") -> str:
+def build_slug(title: str, limit: int = 60, otherwise: str = "untitled") -> str:
     """Turn a title into lower-case words with hyphens, for the name of a file or a branch."""
     from slugify import slugify
 
@@ -28,42 +28,42 @@ def slug_of(title: str, limit: int = 60, otherwise: str = "untitled") -> str:
     return shorten(slugify(title, replacements=spelt), limit, gap="-") or otherwise
 
 
-async def adr_path(
+async def choose_adr_path(
     title: str,
-    record: Record,
+    record: DocumentFacts,
     tree: Files | None,
     convention: Convention,
     context: str = "",
     taken: Collection[str] = (),
 ) -> str:
     """Choose an ADR's path: its own if the tree has it already, or else the next free one."""
-    slug = slug_of(title)
+    slug = build_slug(title)
     for age, path in enumerate(reversed(convention.records)):
-        name = record_name(path)
-        words = name["slug"] if name else stem_of(path)
+        name = parse_record_name(path)
+        words = name["slug"] if name else get_record_stem(path)
         may_be_it = age < _RECENT_RECORDS
         if words:
             may_be_it = words.replace("_", "-").startswith(slug)
         if may_be_it and tree and _is_this_record(await read_text(tree, path), path, title, context, record):
             return path
-    return await _find_free_path(convention.next_path(slug, record.date), record, tree, taken)
+    return await _find_free_path(convention.build_next_path(slug, record.date), record, tree, taken)
 
 
 async def choose_path_by_title(
-    title: str, record: Record, tree: Files | None, folder: str, usual: re.Pattern[str]
+    title: str, record: DocumentFacts, tree: Files | None, folder: str, usual: re.Pattern[str]
 ) -> str:
     """Choose a path in the nearest existing folder that `usual` matches, or else in `folder`."""
     files = await list_files(tree)
     existing = (
         posixpath.join(level, found)
-        for level in levels(record.folder)
-        for found, _ in Counter(map(posixpath.dirname, below(level, files))).most_common()
+        for level in list_folders_up_to_root(record.folder)
+        for found, _ in Counter(map(posixpath.dirname, list_paths_below(level, files))).most_common()
         if usual.fullmatch(found)
     )
-    return await _find_free_path(f"{next(existing, folder)}/{slug_of(title)}.md", record, tree, ())
+    return await _find_free_path(f"{next(existing, folder)}/{build_slug(title)}.md", record, tree, ())
 
 
-async def _find_free_path(wanted: str, record: Record, tree: Files | None, taken: Collection[str]) -> str:
+async def _find_free_path(wanted: str, record: DocumentFacts, tree: Files | None, taken: Collection[str]) -> str:
     """Add `-2`, `-3` and so on to a path until it is free, or holds what this thread wrote earlier."""
     # Names that differ only in letter case are one file on macOS and Windows.
     used = {path.lower() for path in (*taken, *await list_files(tree))}
@@ -75,21 +75,21 @@ async def _find_free_path(wanted: str, record: Record, tree: Files | None, taken
     return path
 
 
-def _is_this_record(text: str, path: str, title: str, context: str, record: Record) -> bool:
+def _is_this_record(text: str, path: str, title: str, context: str, record: DocumentFacts) -> bool:
     """Whether a file is this record, written earlier. One in the house style is not signed, so its words tell."""
     if not _extract_letters(Outline(text, path).name or "").endswith(_extract_letters(title)):
         return False
     if _SIGNATURE in text:
         return _is_signed_by(text, record)
-    opening = _extract_letters(markup_of(".md").visible(context))[:120]
-    return bool(opening) and opening in _extract_letters(markup_of(path).visible(text))
+    opening = _extract_letters(find_markup(".md").extract_text(context))[:120]
+    return bool(opening) and opening in _extract_letters(find_markup(path).extract_text(text))
 
 
 def _extract_letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text)
 
 
-def _is_signed_by(text: str, record: Record) -> bool:
+def _is_signed_by(text: str, record: DocumentFacts) -> bool:
     """Whether a file's last lines say that it was written in this record's thread, at its commit."""
     _, signed, footer = text.rpartition(_SIGNATURE)
     footer = " ".join(footer.split())

@@ -8,7 +8,7 @@ from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.register.filenames import folder_of, number_of, parse_record_prefix, record_name
+from bot.register.filenames import get_record_folder, parse_record_name, parse_record_number, parse_record_prefix
 
 
 class Series(BaseModel):
@@ -27,7 +27,7 @@ class Series(BaseModel):
     next_number: int | None = 1
     """None where records are named by date, or by their slug alone."""
 
-    def next_path(self, slug: str, day: date) -> str:
+    def build_next_path(self, slug: str, day: date) -> str:
         words = slug.replace("-", self.word_separator)
         if self.date_format:
             name = f"{self.prefix}{day:{self.date_format}}{self.separator}{words}"
@@ -42,14 +42,14 @@ class Series(BaseModel):
 
 def learn_series(folder: str, records: Sequence[str], taken: Iterable[str], default: Series) -> Series:
     """Learn the series of `folder`, which may be a category. `records` are those of all categories, oldest first."""
-    names = {path: name for path in records if (name := record_name(path))}
+    names = {path: name for path in records if (name := parse_record_name(path))}
     if not names:
         if not records:
             return default.model_copy(
                 update={"folder": folder, "next_number": _find_next_number(folder, default, [], taken)}
             )
         return Series(folder=folder, ending=posixpath.splitext(records[-1])[1], next_number=None)
-    own = [name for path, name in names.items() if folder_of(path) == folder] or list(names.values())
+    own = [name for path, name in names.items() if get_record_folder(path) == folder] or list(names.values())
     # The commonest style wins, so one stray `2024-notes.md` decides nothing. A tie goes to the newest.
     [(style, _)] = Counter(map(_classify_name, reversed(own))).most_common(1)
     usual = [name for name in own if _classify_name(name) == style]
@@ -80,29 +80,30 @@ def _find_next_number(folder: str, series: Series, records: list[str], taken: It
     """Find the number after the highest number of the series, which may run through several categories."""
     if series.next_number is None:
         return None
-    folders = {folder, *map(folder_of, records)}
+    folders = {folder, *map(get_record_folder, records)}
     alike = [path for path in records if parse_record_prefix(path) == series.prefix.lower()]
-    places = {(folder_of(path), _parse_number_or_zero(path)) for path in alike}
+    places = {(get_record_folder(path), _parse_number_or_zero(path)) for path in alike}
     # If many numbers come in several categories, each category counts for itself.
     counts_apart = len({number for _, number in places}) * 4 < len(places) * 3
     numbers = [
         _parse_number_or_zero(path)
-        for path in [*records, *(path for path in taken if folder_of(path) in folders)]
-        if folder_of(path) == folder or (parse_record_prefix(path) == series.prefix.lower() and not counts_apart)
+        for path in [*records, *(path for path in taken if get_record_folder(path) in folders)]
+        if get_record_folder(path) == folder
+        or (parse_record_prefix(path) == series.prefix.lower() and not counts_apart)
     ]
     return max(numbers, default=0) + 1
 
 
-def clashes(one: str, other: str) -> bool:
+def has_same_number(one: str, other: str) -> bool:
     """Whether two different paths hold the same number in the same folder."""
-    if one == other or folder_of(one) != folder_of(other) or not _parse_number_or_zero(one):
+    if one == other or get_record_folder(one) != get_record_folder(other) or not _parse_number_or_zero(one):
         return False
     prefixes = {parse_record_prefix(one), parse_record_prefix(other)} - {""}
     return _parse_number_or_zero(one) == _parse_number_or_zero(other) and len(prefixes) < 2
 
 
 def _parse_number_or_zero(path: str) -> int:
-    return number_of(path) or 0
+    return parse_record_number(path) or 0
 
 
 def _is_year(name: re.Match[str]) -> bool:

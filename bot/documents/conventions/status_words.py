@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from bot.register.outline import Outline
-from bot.register.status import meaning_of, places_of
+from bot.register.status import classify_status, find_value_places
 
 _WRITTEN = ("proposed", "accepted", "rejected")
 # These count as one of the three, but would say more than is true of a record that was only just written.
@@ -26,19 +26,21 @@ _LANGUAGES = [
 
 def learn_status_words(template: Outline, records: list[Outline]) -> dict[str, str]:
     """Learn the word for each status: the one that the template offers, or else the one that most records use."""
-    offered = _find_status_words(" ".join(template.lines[place.line] for place in places_of("status", template)))
+    offered = _find_status_words(
+        " ".join(template.lines[place.line] for place in find_value_places("status", template))
+    )
     used = [
         word
         for record in records
-        for place in places_of("status", record)[:1]
+        for place in find_value_places("status", record)[:1]
         for word in _find_status_words(place.text)[:1]
     ]
     if len(offered) == 1 and offered[0].lower() not in map(str.lower, used):
         offered = []  # One word is only an example.
     words = {}
     for status in _WRITTEN:
-        from_template = [word for word in offered if meaning_of(word) == status]
-        from_records = [word for word, _ in Counter(used).most_common() if meaning_of(word) == status]
+        from_template = [word for word in offered if classify_status(word) == status]
+        from_records = [word for word, _ in Counter(used).most_common() if classify_status(word) == status]
         # Where a template offers both "draft" and "proposed", a pull request is the second.
         from_template.sort(key=lambda word: word.lower() != status)
         if choices := from_template or from_records:
@@ -52,4 +54,4 @@ def learn_status_words(template: Outline, records: list[Outline]) -> dict[str, s
 
 def _find_status_words(text: str) -> list[str]:
     words = re.findall(r"(?i:on hold|in progress)|[^\W\d_]+", text[:500])
-    return [word for word in words if meaning_of(word) != "unknown" and not _SAYS_MORE.fullmatch(word)]
+    return [word for word in words if classify_status(word) != "unknown" and not _SAYS_MORE.fullmatch(word)]

@@ -16,7 +16,7 @@ def register_kind(kind: DocumentKind[Any]) -> DocumentKind[Any]:
     return kind
 
 
-def kind_of(doc: Document) -> DocumentKind[Any]:
+def get_document_kind(doc: Document) -> DocumentKind[Any]:
     return next(kind for kind in KINDS.values() if type(doc) is kind.content)
 
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.writing import write_adr
-from bot.documents.conventions.finding import discover, find_record
-from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Planned, Surroundings, report_empty_fields
-from bot.documents.schema import requirement_id
+from bot.documents.conventions.finding import discover_convention, find_record
+from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, PlannedStep, report_empty_fields
+from bot.documents.schema import normalise_requirement_id
 
 
-async def _check_adr(doc: Adr, around: Surroundings) -> list[str]:
+async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
     """List an ADR's problems: missing content, requirements that no step covers, and unknown older records."""
     problems = list(_find_gaps(doc))
     if not doc.rejection:
         problems += [*report_empty_fields(doc, "plan"), *_check_coverage(doc, around.requirement_ids)]
     if doc.relations:
-        convention = await discover(around.tree, around.folder_setting, around.within)
+        convention = await discover_convention(around.tree, around.folder_setting, around.within)
         for relation, name in doc.relations:
             if not await find_record(name, around.tree, convention):
                 problems.append(f"`{relation}` is `{name}`, which names no one existing ADR. Give its path.")
@@ -36,7 +36,7 @@ def _find_gaps(doc: Adr) -> Iterator[str]:
 
 def _check_coverage(doc: Adr, requirement_ids: Sequence[str]) -> Iterator[str]:
     """Yield a problem if the plan leaves out a requirement of the PRD, or names one that it does not have."""
-    wanted = [requirement_id(name) for name in requirement_ids]
+    wanted = [normalise_requirement_id(name) for name in requirement_ids]
     covered = [name for step in doc.plan for name in step.covers]
     if left := [name for name in wanted if name not in covered]:
         yield f"No step of the plan covers {', '.join(left)}. Name each in the `covers` of the step that meets it."
@@ -70,5 +70,5 @@ ADR = DocumentKind[Adr](
     },
     rejection=lambda doc: doc.rejection,
     positions=lambda doc: doc.positions,
-    plan=lambda doc: [Planned(step.title, step.files, step.new_files, step.done_when) for step in doc.plan],
+    plan=lambda doc: [PlannedStep(step.title, step.files, step.new_files, step.done_when) for step in doc.plan],
 )

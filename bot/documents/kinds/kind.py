@@ -6,14 +6,14 @@ from typing import Generic, NamedTuple, TypeVar
 
 from bot.documents.adr.content import Position
 from bot.documents.placement import Placement, Rendered
-from bot.documents.record import Record
+from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
 from bot.repository.tree import Files
 
 D = TypeVar("D", bound=Document)
 
 
-class Surroundings(NamedTuple):
+class CheckContext(NamedTuple):
     """What a draft is checked against."""
 
     tree: Files | None
@@ -23,7 +23,7 @@ class Surroundings(NamedTuple):
     within: str | None = None
 
 
-class Planned(NamedTuple):
+class PlannedStep(NamedTuple):
     """A step of a document's plan."""
 
     title: str
@@ -65,14 +65,14 @@ class DocumentKind(Generic[D]):
     """The first sentence of that tool's description."""
     gist: Callable[[D], str]
     """The text that says what approving it would agree to."""
-    check: Callable[[D, Surroundings], Awaitable[list[str]]]
+    check: Callable[[D, CheckContext], Awaitable[list[str]]]
     """Finds what is missing. Citations and placeholders are checked for every kind alike."""
-    write: Callable[[D, Record, Files | None, Placement], Awaitable[Rendered]]
+    write: Callable[[D, DocumentFacts, Files | None, Placement], Awaitable[Rendered]]
     handover: Handover | None = None
     has_house_style: bool = False
     """Whether it is written like the repository's records, about which the model is then told."""
     lists: Mapping[str, ListItem] = field(default_factory=dict)
-    plan: Callable[[D], list[Planned]] = lambda _: []
+    plan: Callable[[D], list[PlannedStep]] = lambda _: []
     requirement_ids: Callable[[D], list[str]] = lambda _: []
     rejection: Callable[[D], str] = lambda _: ""
     """Why it says no to its own proposal, if it does. Approving it then makes it Rejected."""

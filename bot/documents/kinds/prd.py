@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from bot.documents.conventions.naming import choose_path_by_title
 from bot.documents.filling import build_template_writer
-from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, Surroundings, report_empty_fields
-from bot.documents.record import Record
+from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, report_empty_fields
+from bot.documents.record import DocumentFacts
 from bot.documents.schema import (
     CITATIONS,
     OPEN_QUESTIONS,
@@ -21,7 +21,7 @@ from bot.documents.schema import (
     Text,
     Texts,
     Title,
-    as_list,
+    coerce_list,
 )
 from bot.repository.tree import Files
 
@@ -64,10 +64,12 @@ class Prd(Document):
         description="Who has what problem, the evidence, and what the product does today, citing code in backticks "
         "as `path:first-last`. Markdown, with no heading of its own."
     )
-    goals: Annotated[list[Goal], BeforeValidator(as_list)] = Field(description="What success is, and its measure.")
+    goals: Annotated[list[Goal], BeforeValidator(coerce_list)] = Field(description="What success is, and its measure.")
     non_goals: Texts = Field(description="What a reader might expect, and is left out on purpose.")
     user_stories: Texts = Field(description='Each as "As a …, I want …, so that …".')
-    requirements: Annotated[list[Requirement], BeforeValidator(as_list)] = Field(description="Most important first.")
+    requirements: Annotated[list[Requirement], BeforeValidator(coerce_list)] = Field(
+        description="Most important first."
+    )
     citations: Paths = Field(description=CITATIONS)
     open_questions: Texts = Field([], description=OPEN_QUESTIONS)
 
@@ -87,7 +89,7 @@ class Prd(Document):
         return self
 
 
-async def _check_prd(doc: Prd, _: Surroundings) -> list[str]:
+async def _check_prd(doc: Prd, _: CheckContext) -> list[str]:
     return [*_find_gaps(doc), *_check_metrics(doc)]
 
 
@@ -131,7 +133,7 @@ def _is_named_in_question(goal: Goal, questions: list[str]) -> bool:
     )
 
 
-async def prd_path(title: str, record: Record, tree: Files | None) -> str:
+async def choose_prd_path(title: str, record: DocumentFacts, tree: Files | None) -> str:
     return await choose_path_by_title(title, record, tree, "docs/prd", _FOLDERS)
 
 
@@ -141,7 +143,7 @@ PRD = DocumentKind[Prd](
     submitting="Submit the product requirements.",
     gist=lambda doc: doc.problem,
     check=_check_prd,
-    write=build_template_writer("prd.md.j2", "PRD", prd_path),
+    write=build_template_writer("prd.md.j2", "PRD", choose_prd_path),
     handover=Handover(
         button="Design this",
         word="design",

@@ -9,6 +9,6 @@ MARKUPS = [MARKDOWN, RESTRUCTUREDTEXT, ASCIIDOC]
 SUFFIXES = tuple(suffix for markup in MARKUPS for suffix in markup.suffixes)
 
 
-def markup_of(path: str) -> Markup:
+def find_markup(path: str) -> Markup:
     """Find a file's markup from its suffix. Any other file is taken for Markdown."""
     return next((markup for markup in MARKUPS if path.endswith(markup.suffixes)), MARKDOWN)

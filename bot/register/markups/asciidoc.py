@@ -2,7 +2,7 @@
 
 import re
 
-from bot.register.markups.markup import UNBROKEN, FoundHeading, ListForm, Markup, Span
+from bot.register.markups.markup import UNBREAKABLE_SPACE, FoundHeading, ListForm, Markup, Span
 
 _HEADING = re.compile(r"(={1,6}|#{1,6})[ \t]++(.*\S)")
 _DELIMITER = re.compile(r"-{4,}|\.{4,}|/{4,}|\+{4,}|```")
@@ -59,7 +59,7 @@ def _write_span(span: Span, *, touches: bool) -> str:
             code = re.sub(
                 r"(?<=[-=])>|<(?=[-=])|\.(?=\.\.)", _write_character_reference, _escape_text(span.text.strip())
             )
-            return _enclose_text(code.replace(" ", UNBROKEN), "`", touches=touches)
+            return _enclose_text(code.replace(" ", UNBREAKABLE_SPACE), "`", touches=touches)
         case "strong":
             return _enclose_text(_join_spans(span.inner), "*", touches=touches)
         case "emphasis":
@@ -137,12 +137,12 @@ ASCIIDOC = Markup(
     ),
     comments=re.compile(r"^//.*|^\[[^\[\]\n]*+\][ \t\r]*$|\{empty\}", re.MULTILINE),
     anchor=re.compile(r"\[\[[\w-]+\]\]|\[#[\w-]+\]"),
-    spans=_write_line,
-    heading=lambda text, level, _style: f"{'=' * level} {text.removeprefix('{empty}')}",
-    code_block=_write_code_block,
-    listing=_write_list,
-    quotation=_write_quotation,
-    table=_write_table,
+    write_line=_write_line,
+    write_heading=lambda text, level, _style: f"{'=' * level} {text.removeprefix('{empty}')}",
+    write_code_block=_write_code_block,
+    write_list=_write_list,
+    write_quotation=_write_quotation,
+    write_table=_write_table,
     rule="'" * 3,
     bullet="*",
 )

@@ -5,7 +5,7 @@ from functools import cache
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from bot.register.markups.markup import UNBROKEN, FoundHeading, Markup, Span, indented_list
+from bot.register.markups.markup import UNBREAKABLE_SPACE, FoundHeading, Markup, Span, write_indented_list
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,7 +18,7 @@ BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$)))?(?(1)|(?=[#>=]|[-+*](?: |$)|[-*
 
 
 @cache
-def markdown_parser(*, html: bool) -> "MarkdownIt":
+def get_markdown_parser(*, html: bool) -> "MarkdownIt":
     """Get the shared CommonMark parser, with tables. Without `html`, it takes tags for plain text."""
     from markdown_it import MarkdownIt
 
@@ -46,7 +46,7 @@ def _find_headings(lines: list[str]) -> list[FoundHeading]:
     return headings
 
 
-def code_span(text: str) -> str:
+def write_code_span(text: str) -> str:
     """Write a text as inline code, between more backticks than it holds."""
     ticks = "`" * (_count_longest_backticks(text) + 1)
     if "`" in text:
@@ -80,7 +80,7 @@ def _write_span(span: Span) -> str:
         case "text":
             return _SPECIAL.sub(r"\\\g<0>", span.text)
         case "code":
-            return code_span(span.text).replace(" ", UNBROKEN)
+            return write_code_span(span.text).replace(" ", UNBREAKABLE_SPACE)
         case "strong":
             return f"**{_join_spans(span.inner)}**"
         case "emphasis":
@@ -120,12 +120,12 @@ MARKDOWN = Markup(
     links=re.compile(r"!?\[(?P<label>(?:\\.|[^\[\]\\\n])*+)\]\(<?(?P<target>[^\s()<>]*+)[^()\n]*+\)"),
     comments=re.compile(r"<!--.*?(?:-->|\Z)|^\[[^\[\]\n]++\]: \S++[ \t\r]*$", re.DOTALL | re.MULTILINE),
     anchor=re.compile(r"\[[\w -]+\]: #[\w-]+"),
-    spans=_write_line,
-    heading=_write_heading,
-    code_block=_write_code_block,
-    listing=indented_list,
-    quotation=lambda text: re.sub(r"(?m)^> $", ">", indent(text, "> ", lambda _: True)),
-    table=_write_table,
+    write_line=_write_line,
+    write_heading=_write_heading,
+    write_code_block=_write_code_block,
+    write_list=write_indented_list,
+    write_quotation=lambda text: re.sub(r"(?m)^> $", ">", indent(text, "> ", lambda _: True)),
+    write_table=_write_table,
     rule="---",
     bullet="-",
 )

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 _DECORATION = re.compile(r"\\([^\w\s]|_)|\\ |[*`]|(?<!\w)_{1,2}(?=\w)|(?<=[^\s_])_{1,2}(?!\w)")
 
-UNBROKEN = "\x00"
+UNBREAKABLE_SPACE = "\x00"
 """Stands for a space at which a line may not be wrapped, until the text is finished."""
 
 
@@ -59,34 +59,34 @@ class Markup:
     anchor: re.Pattern[str]
     """Matches a line that gives a heading a name to link to."""
 
-    spans: Callable[[tuple[Span, ...]], str]
+    write_line: Callable[[tuple[Span, ...]], str]
     """Writes a line, escaping its text so that nothing in it is taken for markup."""
-    heading: Callable[[str, int, str], str]
+    write_heading: Callable[[str, int, str], str]
     """Writes a heading from its text, level and style."""
-    code_block: Callable[[str, str], str]
+    write_code_block: Callable[[str, str], str]
     """Writes a block of code from its text and language."""
-    listing: Callable[[list[list[str]], ListForm], str]
+    write_list: Callable[[list[list[str]], ListForm], str]
     """Writes a list from the blocks of each item."""
-    quotation: Callable[[str], str]
-    table: Callable[[list[list[str]]], str]
+    write_quotation: Callable[[str], str]
+    write_table: Callable[[list[list[str]]], str]
     """Writes a table from its rows, of which the first is the head."""
     rule: str
     bullet: str
 
-    def link(self, label: str, target: str) -> str:
-        return self.spans((Span("link", label, (Span("text", label),), target),)).replace(UNBROKEN, " ")
+    def write_link(self, label: str, target: str) -> str:
+        return self.write_line((Span("link", label, (Span("text", label),), target),)).replace(UNBREAKABLE_SPACE, " ")
 
-    def plain(self, text: str) -> str:
+    def escape_text(self, text: str) -> str:
         """Escape words, so that they are shown as written."""
-        return self.spans((Span("text", " ".join(text.split())),)).replace(UNBROKEN, " ")
+        return self.write_line((Span("text", " ".join(text.split())),)).replace(UNBREAKABLE_SPACE, " ")
 
-    def visible(self, text: str) -> str:
+    def extract_text(self, text: str) -> str:
         """Extract the visible words of a short piece of markup, on one line."""
         text = self.links.sub(lambda link: (link["label"] or link["target"]).strip(), self.comments.sub("", text))
         return " ".join(html.unescape(_DECORATION.sub(r"\1", text)).split())
 
 
-def indented_list(items: list[list[str]], form: ListForm) -> str:
+def write_indented_list(items: list[list[str]], form: ListForm) -> str:
     """Write a list whose items hold their blocks by indentation."""
     written = []
     for number, blocks in enumerate(items, 1):

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from textwrap import indent
 
-from bot.register.markups.markup import UNBROKEN, FoundHeading, Markup, Span, indented_list
+from bot.register.markups.markup import UNBREAKABLE_SPACE, FoundHeading, Markup, Span, write_indented_list
 
 _RULE = re.compile(r"""([-=~^#*+"'`:._])\1{2,}+\s*""")
 _SPECIAL = re.compile(r"[\\*`|]|_(?![^\W_])|(?<=:):$")
@@ -46,7 +46,7 @@ def _write_line(spans: tuple[Span, ...]) -> str:
         touches_before = span.kind != "text" and re.search(r"[^\s(\[{/-]$", line)
         touches_after = previous and previous.kind != "text" and re.match(r"[^\s.,;!?)\]}/'\"-]", written)
         if touches_before or (touches_after and not re.match(r":(?: |$)", written)):
-            line += f"\\{UNBROKEN}"
+            line += f"\\{UNBREAKABLE_SPACE}"
         line += written
     if spans and spans[0].kind == "text" and _BLOCK_START.match(line):
         return f"\\{line}"
@@ -63,8 +63,8 @@ def _write_span(span: Span) -> str:
     match span.kind:
         case "code":
             if "`" in span.text:
-                return f":literal:`{text}`".replace(" ", UNBROKEN)
-            return f"``{span.text.strip()}``".replace(" ", UNBROKEN)
+                return f":literal:`{text}`".replace(" ", UNBREAKABLE_SPACE)
+            return f"``{span.text.strip()}``".replace(" ", UNBREAKABLE_SPACE)
         case "strong":
             return f"**{text}**"
         case "emphasis":
@@ -75,8 +75,8 @@ def _write_span(span: Span) -> str:
 
 def _write_link(label: str, target: str) -> str:
     if target.endswith(".rst") and "://" not in target:
-        return f":doc:`{label}{UNBROKEN}<{target.removesuffix('.rst')}>`"
-    return f"`{label}{UNBROKEN}<{re.sub('_$', '%5F', target)}>`__"
+        return f":doc:`{label}{UNBREAKABLE_SPACE}<{target.removesuffix('.rst')}>`"
+    return f"`{label}{UNBREAKABLE_SPACE}<{re.sub('_$', '%5F', target)}>`__"
 
 
 def _write_heading(text: str, level: int, style: str) -> str:
@@ -117,13 +117,13 @@ RESTRUCTUREDTEXT = Markup(
     ),
     comments=re.compile(r"^\.\. .*", re.MULTILINE),
     anchor=re.compile(r"\.\. _[^:`]+:"),
-    spans=_write_line,
-    heading=_write_heading,
-    code_block=_write_code_block,
-    listing=indented_list,
+    write_line=_write_line,
+    write_heading=_write_heading,
+    write_code_block=_write_code_block,
+    write_list=write_indented_list,
     # The empty comment keeps the quotation out of a list or a literal block above it.
-    quotation=lambda text: f"..\n\n{indent(text, '   ')}",
-    table=_write_table,
+    write_quotation=lambda text: f"..\n\n{indent(text, '   ')}",
+    write_table=_write_table,
     rule="----",
     bullet="-",
 )

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.repository.disk import discard, locked, size_of
-from bot.repository.free_space import RESERVE, room_at
+from bot.repository.disk import hold_lock, measure_size, remove_atomically
+from bot.repository.free_space import RESERVE_BYTES, measure_free_bytes
 
 _KINDS = ("mirrors", "packs", "checkouts", "histories", "installs")
 IN_USE_SECONDS = 900
@@ -22,12 +22,12 @@ class _CachedItem(NamedTuple):
     path: Path
 
 
-async def prune(data_dir: Path, max_bytes: int) -> None:
+async def prune_cache(data_dir: Path, max_bytes: int) -> None:
     """Removes cached items, the least recently used first, while they are over their limit or the disk is short."""
     items = await asyncio.to_thread(_list_cached_items, data_dir)
     total = sum(item.size for item in items)
     for item in sorted(items):
-        is_crowded = total > max_bytes or room_at(data_dir) < RESERVE
+        is_crowded = total > max_bytes or measure_free_bytes(data_dir) < RESERVE_BYTES
         is_expired = _is_checkout(item.path) and item.used_at < time.time() - CHECKOUT_LIFETIME_SECONDS
         if (is_crowded or is_expired) and await _remove_unless_in_use(item.path):
             total -= item.size
@@ -41,7 +41,7 @@ async def _remove_unless_in_use(path: Path) -> bool:
     """Removes an item that is neither locked nor recently used, and says whether it did."""
     if _is_checkout(path):  # A session's folder of checkouts has no lock of its own.
         return await _remove_if_idle(path)
-    async with locked(path, wait=False) as has_lock:
+    async with hold_lock(path, wait=False) as has_lock:
         if not has_lock:
             return False
         return await _remove_if_idle(path)
@@ -50,7 +50,7 @@ async def _remove_unless_in_use(path: Path) -> bool:
 async def _remove_if_idle(path: Path) -> bool:
     if not path.exists() or path.stat().st_mtime > time.time() - IN_USE_SECONDS:
         return False
-    await discard(path)
+    await remove_atomically(path)
     return True
 
 
@@ -60,5 +60,5 @@ def _list_cached_items(data_dir: Path) -> list[_CachedItem]:
         for path in data_dir.glob(f"{kind}/*"):
             with suppress(FileNotFoundError):
                 if path.suffix != ".lock":
-                    items.append(_CachedItem(path.stat().st_mtime, size_of(path), path))
+                    items.append(_CachedItem(path.stat().st_mtime, measure_size(path), path))
     return items

@@ -14,24 +14,24 @@ from typing import NamedTuple
 from bot.decoding import decode
 from bot.errors import Problem
 from bot.repository.clones.checkout_files import Worktree
-from bot.repository.clones.edits import edited, rewritten, unified_diff
-from bot.repository.clones.ignoring import ignored
-from bot.repository.disk import name_for, write_whole
+from bot.repository.clones.edits import encode_like_original, render_diff, replace_text
+from bot.repository.clones.ignoring import find_ignored_paths
+from bot.repository.disk import hash_to_name, write_atomically
 from bot.repository.git import objects
 from bot.repository.git.objects import Changes, TreeEntry
-from bot.repository.git.running import git
+from bot.repository.git.running import read_git_output
 from bot.repository.reading import code_search
-from bot.repository.reading.unfetched import refuse_pointer, refuse_submodule
+from bot.repository.reading.unfetched import refuse_lfs_pointer, refuse_submodule
 from bot.repository.tree import (
     MAX_FILE_BYTES,
     Match,
     NoSuchFile,
-    Results,
     Search,
+    SearchResults,
     clean_path,
+    decode_path,
+    find_stored_path,
     is_within,
-    printable,
-    stored_path,
 )
 
 MAX_PATCH_BYTES = 10 * 1024 * 1024
@@ -64,26 +64,26 @@ class Checkout:
 
     def _resolve_path(self, path: str) -> str:
         """Checks a path that someone gave, and finds the form in which it is on disk."""
-        return stored_path(clean_path(path), self._tracked)
+        return find_stored_path(clean_path(path), self._tracked)
 
-    async def files(self) -> list[str]:
-        return await asyncio.to_thread(sorted, map(printable, await self._scan_files()))
+    async def list_files(self) -> list[str]:
+        return await asyncio.to_thread(sorted, map(decode_path, await self._scan_files()))
 
-    async def submodules(self) -> list[str]:
-        return [printable(path) for path in self._submodules]
+    async def list_submodules(self) -> list[str]:
+        return [decode_path(path) for path in self._submodules]
 
     async def read(self, path: str) -> bytes:
         path = self._resolve_path(path)
         refuse_submodule(path, self._submodules)
         data = await asyncio.to_thread(self._worktree.read, path)
-        refuse_pointer(path, data)
+        refuse_lfs_pointer(path, data)
         return data
 
-    async def search(self, pattern: str, path: str | None = None) -> list[Match]:
-        return await code_search.grep(self._git_dir, await self._store_searchable_tree(), pattern, path)
+    async def search_lines(self, pattern: str, path: str | None = None) -> list[Match]:
+        return await code_search.search_lines(self._git_dir, await self._store_searchable_tree(), pattern, path)
 
-    async def find(self, search: Search) -> Results:
-        return await code_search.find(self._git_dir, await self._store_searchable_tree(), search)
+    async def search_files(self, search: Search) -> SearchResults:
+        return await code_search.search_files(self._git_dir, await self._store_searchable_tree(), search)
 
     async def _store_searchable_tree(self) -> str:
         """Stores the files as they are now, less the changed ones that are too large, and returns the tree's id."""
@@ -107,35 +107,41 @@ class Checkout:
         await asyncio.to_thread(self._read_before_deletion, path)
         await asyncio.to_thread(self._worktree.delete, path)
 
-    async def preview(
+    async def preview_change(
         self, path: str, *, content: str | None = None, old: str | None = None, new: str | None = None
     ) -> str:
         """Shows the diff that a write, an edit or, with no arguments, a deletion would make."""
         path = self._resolve_path(path)
         if content is None and old is None:
             before = await asyncio.to_thread(self._read_before_deletion, path)
-            return await asyncio.to_thread(unified_diff, printable(path), before, None)
+            return await asyncio.to_thread(render_diff, decode_path(path), before, None)
         planned = await asyncio.to_thread(self._plan_change, path, content, old, new)
-        return await asyncio.to_thread(unified_diff, printable(path), planned.before, planned.after)
+        return await asyncio.to_thread(render_diff, decode_path(path), planned.before, planned.after)
 
-    async def digest(self, paths: Sequence[str] | None = None) -> str:
+    async def compute_digest(self, paths: Sequence[str] | None = None) -> str:
         """Hashes these files or folders, ignored ones too. With None, hashes every file that is not ignored."""
         if paths is None:
             return _hash_changes(self._tree, await self._find_changes())
         wanted = [self._resolve_path(path) for path in paths]
 
         def read_wanted_entries() -> Changes:
-            found = self._worktree.scan().items()
-            return {path: self._worktree.entry(path, status) for path, status in found if _is_within_any(path, wanted)}
+            found = self._worktree.scan_files().items()
+            return {
+                path: self._worktree.compute_entry(path, status)
+                for path, status in found
+                if _is_within_any(path, wanted)
+            }
 
         return _hash_changes("", await asyncio.to_thread(read_wanted_entries))
 
-    async def changed(self) -> list[str]:
-        return sorted(map(printable, await self._find_changes()))
+    async def list_changed_paths(self) -> list[str]:
+        return sorted(map(decode_path, await self._find_changes()))
 
-    async def ignores(self, paths: Sequence[str]) -> set[str]:
+    async def find_ignored(self, paths: Sequence[str]) -> set[str]:
         """Finds those of the paths that its .gitignore files would leave out."""
-        return await ignored(self._git_dir, self._worktree, await asyncio.to_thread(self._worktree.scan), paths)
+        return await find_ignored_paths(
+            self._git_dir, self._worktree, await asyncio.to_thread(self._worktree.scan_files), paths
+        )
 
     async def drop_links_that_lead_out(self) -> list[str]:
         """Deletes the new and changed symbolic links whose target is not in the checkout, and names them."""
@@ -144,22 +150,22 @@ class Checkout:
         ]
 
         def drop() -> list[str]:
-            outward = sorted(filter(self._worktree.leads_out, links))
+            outward = sorted(filter(self._worktree.is_outward_link, links))
             for path in outward:
                 self._worktree.delete(path)
-            return [printable(path) for path in outward]
+            return [decode_path(path) for path in outward]
 
         return await asyncio.to_thread(drop)
 
-    async def trees(self) -> tuple[Path, str, str]:
+    async def store_trees(self) -> tuple[Path, str, str]:
         """Stores the files as they are now. Returns git's folder, the commit's tree, and the new tree."""
         return self._git_dir, self._tree, await self._store_tree(await self._find_changes())
 
-    async def versions(self) -> dict[str, str]:
+    async def fingerprint_changes(self) -> dict[str, str]:
         """Maps each changed file to a text that differs whenever the file does."""
-        return {printable(path): repr(entry) for path, entry in (await self._find_changes()).items()}
+        return {decode_path(path): repr(entry) for path, entry in (await self._find_changes()).items()}
 
-    async def patch(self, only: Sequence[str] | None = None) -> bytes:
+    async def build_patch(self, only: Sequence[str] | None = None) -> bytes:
         """Builds the patch from which a checkout is rebuilt: of all changes, or `only` of some files and folders."""
         everything = await self._find_changes()
         changes = _select_changes(everything, only)
@@ -167,17 +173,17 @@ class Checkout:
         if len(patch) > MAX_PATCH_BYTES:
             raise _build_size_error(await asyncio.to_thread(self._measure_sizes, changes))
         if changes == everything:
-            await self.record(patch, changes)
+            await self.save_state(patch, changes)
         return patch
 
-    async def diff(self) -> str:
+    async def render_diff(self) -> str:
         """Shows all changes as a diff for people to read."""
         output = await self._diff_against_commit(await self._find_changes(), "--patch", "--find-renames")
         # Each file has its own encoding and its name has another, so each header and each hunk is decoded by itself.
         pieces = re.split(rb"(?m)^(?=diff --git |@@ )", output)
         return await asyncio.to_thread(lambda: "".join(decode(piece) or "" for piece in pieces))
 
-    async def take(self, other: "Checkout", files: Sequence[str]) -> None:
+    async def copy_files_from(self, other: "Checkout", files: Sequence[str]) -> None:
         """Makes these files and folders what they are in another checkout of the same commit."""
         theirs = _select_changes(await other._find_changes(), files)
         ours = _select_changes(await self._find_changes(), files)
@@ -190,13 +196,13 @@ class Checkout:
                     with suppress(NoSuchFile):
                         self._worktree.delete(path)
                 else:
-                    file = other._worktree.load(path, MAX_PATCH_BYTES)
+                    file = other._worktree.load_content(path, MAX_PATCH_BYTES)
                     self._worktree.save(path, file.data, file.mode)
                     self._written.add(path)
 
         await asyncio.to_thread(copy)
 
-    async def record(self, patch: bytes, changes: Changes) -> None:
+    async def save_state(self, patch: bytes, changes: Changes) -> None:
         """Notes that the commit with this patch gives the files as they are now."""
         state = {
             "commit": self.commit,
@@ -205,7 +211,7 @@ class Checkout:
             "patch": hashlib.sha256(patch).hexdigest(),
             "digest": _hash_changes(self._tree, changes),
         }
-        await asyncio.to_thread(write_whole, self._home / "state.json", json.dumps(state))
+        await asyncio.to_thread(write_atomically, self._home / "state.json", json.dumps(state))
 
     async def _write_or_edit(
         self, path: str, content: str | None = None, old: str | None = None, new: str | None = None
@@ -217,23 +223,23 @@ class Checkout:
     def _plan_change(self, path: str, content: str | None, old: str | None, new: str | None) -> _PlannedChange:
         """Works out a file's bytes before and after a write or an edit, and changes nothing."""
         refuse_submodule(path, self._submodules)
-        kind = self._worktree.kind(path)
-        shown = printable(path)
+        kind = self._worktree.find_file_type(path)
+        shown = decode_path(path)
         if kind == stat.S_IFLNK:
             raise Problem(f"`{shown or '.'}` is a symbolic link. Give the real file's path.")
         if kind not in (None, stat.S_IFREG):
             raise Problem(f"`{shown or '.'}` is not a regular file.")
         if content is None:
-            current = self._worktree.load(path).data
-            return _PlannedChange(current, edited(shown, current, old or "", new or ""))
+            current = self._worktree.load_content(path).data
+            return _PlannedChange(current, replace_text(shown, current, old or "", new or ""))
         before = None
         if kind is not None:
-            before = self._worktree.load(path).data
-        return _PlannedChange(before, rewritten(shown, before, content))
+            before = self._worktree.load_content(path).data
+        return _PlannedChange(before, encode_like_original(shown, before, content))
 
     def _read_before_deletion(self, path: str) -> bytes:
         try:
-            return self._worktree.load(path).data
+            return self._worktree.load_content(path).data
         except NoSuchFile:
             raise
         except Problem:
@@ -241,9 +247,9 @@ class Checkout:
 
     async def _scan_files(self) -> dict[str, os.stat_result]:
         """Lists the files on disk, less the new ones that are ignored or lie in a submodule."""
-        found = await asyncio.to_thread(self._worktree.scan)
+        found = await asyncio.to_thread(self._worktree.scan_files)
         new = found.keys() - self._tracked.keys() - self._written
-        left_out = await ignored(self._git_dir, self._worktree, found, new)
+        left_out = await find_ignored_paths(self._git_dir, self._worktree, found, new)
         if self._submodules:
             left_out.update(path for path in new if _is_within_any(path, self._submodules))
         for path in left_out:
@@ -254,7 +260,7 @@ class Checkout:
         present = await self._scan_files()
 
         def compare() -> Changes:
-            now = {path: self._worktree.entry(path, status) for path, status in present.items()}
+            now = {path: self._worktree.compute_entry(path, status) for path, status in present.items()}
             return {path: now.get(path) for path in {*now, *self._tracked} if now.get(path) != self._tracked.get(path)}
 
         return await asyncio.to_thread(compare)
@@ -269,15 +275,19 @@ class Checkout:
         sizes = await asyncio.to_thread(self._measure_sizes, changes)
         if sum(sizes.values()) > 5 * MAX_PATCH_BYTES:
             raise _build_size_error(sizes)
-        loaded = await asyncio.to_thread(lambda: [self._worktree.load(path, size) for path, size in sizes.items()])
-        blobs = await objects.store(self._git_dir, [file.data for file in loaded])
+        loaded = await asyncio.to_thread(
+            lambda: [self._worktree.load_content(path, size) for path, size in sizes.items()]
+        )
+        blobs = await objects.store_blobs(self._git_dir, [file.data for file in loaded])
         stored = {path: TreeEntry(file.mode, blob) for path, file, blob in zip(sizes, loaded, blobs, strict=True)}
-        return await objects.changed_tree(self._git_dir, self._tree, {path: stored.get(path) for path in changes})
+        return await objects.apply_changes(self._git_dir, self._tree, {path: stored.get(path) for path in changes})
 
     async def _diff_against_commit(self, changes: Changes, *options: str) -> bytes:
         if not changes:
             return b""
-        return await git(self._git_dir, "diff-tree", "-r", *options, self._tree, await self._store_tree(changes))
+        return await read_git_output(
+            self._git_dir, "diff-tree", "-r", *options, self._tree, await self._store_tree(changes)
+        )
 
 
 def _is_within_any(path: str, folders: Sequence[str]) -> bool:
@@ -292,11 +302,11 @@ def _select_changes(changes: Changes, only: Sequence[str] | None) -> Changes:
 
 
 def _hash_changes(tree: str, changes: Changes) -> str:
-    return name_for(tree, json.dumps(changes, sort_keys=True))
+    return hash_to_name(tree, json.dumps(changes, sort_keys=True))
 
 
 def _build_size_error(sizes: dict[str, int]) -> Problem:
-    largest = ", ".join(f"`{printable(path)}`" for path in sorted(sizes, key=lambda path: -sizes[path])[:3])
+    largest = ", ".join(f"`{decode_path(path)}`" for path in sorted(sizes, key=lambda path: -sizes[path])[:3])
     return Problem(
         f"The changes are larger than {MAX_PATCH_BYTES >> 20} MB, the most that a session keeps. "
         f"Delete what is not needed, or add it to .gitignore. The largest: {largest}."

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from bot.errors import Problem
 from bot.repository.git.objects import EXECUTABLE, FILE, SYMLINK, TreeEntry
-from bot.repository.tree import MAX_FILE_BYTES, NoSuchFile, clean_path, is_git_name, printable, too_large
+from bot.repository.tree import MAX_FILE_BYTES, NoSuchFile, build_too_large_error, clean_path, decode_path, is_git_name
 
 _FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # Opening a FIFO would otherwise wait for a writer.
@@ -51,7 +51,7 @@ class Worktree:
     def _open_parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
         """Opens the folder that holds a path, through no symlink. Yields its descriptor and the name within it."""
         *folders, name = path.split("/")
-        shown = printable(path)
+        shown = decode_path(path)
         descriptor = None
         try:
             descriptor = os.open(self.root, _FOLDER_FLAGS)
@@ -73,18 +73,18 @@ class Worktree:
             if descriptor is not None:
                 os.close(descriptor)
 
-    def load(self, path: str, limit: int = MAX_FILE_BYTES) -> FileContent:
+    def load_content(self, path: str, limit: int = MAX_FILE_BYTES) -> FileContent:
         """Reads a file's mode and bytes as git would store them. It does not follow a symlink."""
         with self._open_parent(path) as (folder, name):
             mode = os.lstat(name, dir_fd=folder).st_mode
             if stat.S_ISLNK(mode):
                 return FileContent(SYMLINK, os.fsencode(os.readlink(name, dir_fd=folder)))
             if not stat.S_ISREG(mode):
-                raise NoSuchFile(f"`{printable(path) or '.'}` is a folder or a special file, not a regular one.")
+                raise NoSuchFile(f"`{decode_path(path) or '.'}` is a folder or a special file, not a regular one.")
             with open(os.open(name, _READ_FLAGS, dir_fd=folder), "rb") as file:
                 size = os.fstat(file.fileno()).st_size
                 if size > limit:
-                    raise too_large(printable(path))
+                    raise build_too_large_error(decode_path(path))
                 return FileContent(_convert_to_git_mode(mode), file.read(size))
 
     def read(self, path: str) -> bytes:
@@ -94,21 +94,23 @@ class Worktree:
         if real.is_relative_to(root):
             inner = str(real.relative_to(root))
             # Cleaning the path also refuses a link into `.git`.
-            if not clean_path(printable(inner)):
+            if not clean_path(decode_path(inner)):
                 inner = ""
-            file = self.load(inner)
+            file = self.load_content(inner)
             if file.mode != SYMLINK:
                 return file.data
-        raise NoSuchFile(f"`{printable(path)}` is a symbolic link that leads out of the repository, so it is not read.")
+        raise NoSuchFile(
+            f"`{decode_path(path)}` is a symbolic link that leads out of the repository, so it is not read."
+        )
 
-    def leads_out(self, link: str) -> bool:
+    def is_outward_link(self, link: str) -> bool:
         """Whether a symbolic link ends outside the checkout, by itself or through other links."""
         root = os.path.realpath(self.root)
-        if points_out(link, os.fsdecode(self.load(link).data)):
+        if is_outward_target(link, os.fsdecode(self.load_content(link).data)):
             return True
         return not Path(os.path.realpath(os.path.join(root, link))).is_relative_to(root)
 
-    def kind(self, path: str) -> int | None:
+    def find_file_type(self, path: str) -> int | None:
         """Finds the type of what is at a path, as in `stat.S_IFMT`; None if nothing is, or can be reached."""
         with suppress(NoSuchFile), self._open_parent(path) as (folder, name):
             return stat.S_IFMT(os.lstat(name, dir_fd=folder).st_mode)
@@ -153,7 +155,7 @@ class Worktree:
                 with self._open_parent(path) as (folder, name):
                     os.rmdir(name, dir_fd=folder)
 
-    def scan(self) -> dict[str, os.stat_result]:
+    def scan_files(self) -> dict[str, os.stat_result]:
         """Lists every regular file and symlink that git could track, each with its status."""
         found = {}
         waiting = [""]
@@ -173,7 +175,7 @@ class Worktree:
                 raise Problem(f"The checkout holds more than {_MAX_FILES:,} files. Delete those that are not needed.")
         return found
 
-    def entry(self, path: str, status: os.stat_result) -> TreeEntry:
+    def compute_entry(self, path: str, status: os.stat_result) -> TreeEntry:
         """Computes the mode and blob id that git would give a file. It is read again only if it has been touched."""
         mark = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         known = self._hashed.get(path)
@@ -183,7 +185,7 @@ class Worktree:
         is_old_enough = time.time_ns() - status.st_ctime_ns > 1_000_000_000
         if status.st_size > _MAX_HASHED_BYTES:
             return TreeEntry(FILE, repr(mark))
-        mode, data = self.load(path, _MAX_HASHED_BYTES)
+        mode, data = self.load_content(path, _MAX_HASHED_BYTES)
         digest = hashlib.new(self._algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
         digest.update(data)
         entry = TreeEntry(mode, digest.hexdigest())
@@ -192,7 +194,7 @@ class Worktree:
         return entry
 
 
-def points_out(link: str, target: str) -> bool:
+def is_outward_target(link: str, target: str) -> bool:
     """Whether a link's target is absolute, above the repository's root, or in git's own folder."""
     parts = os.path.normpath(os.path.join(os.path.dirname(link), target)).split("/")
     return parts[0] in ("", "..") or any(map(is_git_name, parts))

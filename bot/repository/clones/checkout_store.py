@@ -8,10 +8,10 @@ from pathlib import Path
 
 from bot.errors import Problem
 from bot.repository.clones.checkout import Checkout
-from bot.repository.disk import locked, name_for, remove
-from bot.repository.free_space import require_room
+from bot.repository.disk import hash_to_name, hold_lock, remove_path
+from bot.repository.free_space import require_free_bytes
 from bot.repository.git import objects
-from bot.repository.git.running import git
+from bot.repository.git.running import read_git_output
 from bot.repository.reading.snapshot import Snapshot
 
 _MAX_RECENT_CHECKOUTS = 16
@@ -27,9 +27,9 @@ class Checkouts:
 
     async def open(self, session_id: str, name: str, snapshot: Snapshot, patch: bytes) -> Checkout:
         """Returns a session's checkout of the commit with the patch applied, rebuilt if it holds anything else."""
-        home = self._locate_session_folder(session_id) / name_for(name)
+        home = self._locate_session_folder(session_id) / hash_to_name(name)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        async with locked(home):
+        async with hold_lock(home):
             os.utime(home.parent)  # Pruning goes by this.
             checkout = await self._find_reusable(home, snapshot, patch)
             if checkout is None:
@@ -39,14 +39,14 @@ class Checkouts:
             del self._recent[next(iter(self._recent))]
         return checkout
 
-    async def free(self, session_id: str) -> None:
+    async def remove_for_session(self, session_id: str) -> None:
         """Removes all of a session's checkouts from the disk."""
         folder = self._locate_session_folder(session_id)
         self._recent = {home: checkout for home, checkout in self._recent.items() if home.parent != folder}
-        await remove(folder)
+        await remove_path(folder)
 
     def _locate_session_folder(self, session_id: str) -> Path:
-        return self._folder / name_for(str(session_id))
+        return self._folder / hash_to_name(str(session_id))
 
     async def _find_reusable(self, home: Path, snapshot: Snapshot, patch: bytes) -> Checkout | None:
         """Returns the checkout in `home` if its files are still exactly the commit with the patch."""
@@ -58,9 +58,9 @@ class Checkouts:
             if not (home / "work").is_dir() or not (home / "git").is_dir():
                 return None
             if checkout is None or checkout.commit != snapshot.commit:
-                tracked = await objects.entries(home / "git", state["tree"])
+                tracked = await objects.read_entries(home / "git", state["tree"])
                 checkout = Checkout(home, snapshot.commit, state["tree"], tracked, state["written"])
-            if await checkout.digest(None) != state["digest"]:
+            if await checkout.compute_digest(None) != state["digest"]:
                 return None
             return checkout
         except (OSError, ValueError, KeyError, Problem):
@@ -69,23 +69,25 @@ class Checkouts:
 
 async def _build_checkout(home: Path, snapshot: Snapshot, patch: bytes) -> Checkout:
     git_dir = home / "git"
-    await remove(home)
+    await remove_path(home)
     if snapshot.commit:
         # Once for git's copy, and once for the files.
-        require_room(home, 2 * await objects.disk_space(snapshot.use(), snapshot.commit))
+        require_free_bytes(home, 2 * await objects.estimate_disk_bytes(snapshot.use_mirror(), snapshot.commit))
     home.mkdir(parents=True)
-    await objects.create(git_dir, like=snapshot.commit)
+    await objects.create_repository(git_dir, like=snapshot.commit)
     if snapshot.commit:
         # The checkout gets its own copy of the commit's files, so that it owes nothing to the mirror.
-        line = await git(snapshot.use(), "rev-parse", f"{snapshot.commit}^{{tree}}")
+        line = await read_git_output(snapshot.use_mirror(), "rev-parse", f"{snapshot.commit}^{{tree}}")
         target = str(git_dir / "objects" / "pack" / "pack")
-        await git(snapshot.use(), "pack-objects", "--quiet", "--revs", "--window=0", target, stdin=line)
+        await read_git_output(
+            snapshot.use_mirror(), "pack-objects", "--quiet", "--revs", "--window=0", target, stdin=line
+        )
     else:
-        line = await git(git_dir, "mktree")
+        line = await read_git_output(git_dir, "mktree")
     tree = line.decode().strip()
-    patched = await objects.patched_tree(git_dir, tree, patch)
-    await objects.export(git_dir, patched, home / "work")
-    changes = await objects.differences(git_dir, tree, patched)
-    checkout = Checkout(home, snapshot.commit, tree, await objects.entries(git_dir, tree), list(changes))
-    await checkout.record(patch, changes)
+    patched = await objects.apply_patch(git_dir, tree, patch)
+    await objects.export_tree(git_dir, patched, home / "work")
+    changes = await objects.compare_trees(git_dir, tree, patched)
+    checkout = Checkout(home, snapshot.commit, tree, await objects.read_entries(git_dir, tree), list(changes))
+    await checkout.save_state(patch, changes)
     return checkout

@@ -22,7 +22,7 @@ class _PackFile(NamedTuple):
     modified_ns: int
 
 
-class Inspector:
+class DamageChecker:
     """Checks mirrors for damage. What it has found whole is not read again for an hour, unless it changes."""
 
     def __init__(self) -> None:

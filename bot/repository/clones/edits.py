@@ -4,27 +4,27 @@ import re
 import tempfile
 from pathlib import Path
 
-from bot.decoding import UTF8, Encoding, decode, encoding_of
+from bot.decoding import UTF8, Encoding, decode, detect_encoding
 from bot.errors import Problem
 from bot.repository.git.command import build_git_command, start_git
 from bot.repository.tree import MAX_FILE_BYTES
 
 
-def rewritten(path: str, before: bytes | None, content: str) -> bytes:
+def encode_like_original(path: str, before: bytes | None, content: str) -> bytes:
     """Encodes a file's whole new text with the encoding and the line ends of its old text, where it can."""
     text = decode(before or b"") or ""
     if "\r" not in content and 0 < text.count("\r\n") == text.count("\n"):
         content = content.replace("\n", "\r\n")
-    encoding = encoding_of(before or b"") or UTF8
+    encoding = detect_encoding(before or b"") or UTF8
     if not _is_encodable(encoding, content):
         encoding = UTF8
     return _encode(path, content, encoding)
 
 
-def edited(path: str, before: bytes, old: str, new: str) -> bytes:
+def replace_text(path: str, before: bytes, old: str, new: str) -> bytes:
     """Replaces the one place where `old` stands in a file's bytes, and keeps their encoding and line ends."""
     text = decode(before)
-    encoding = encoding_of(before)
+    encoding = detect_encoding(before)
     if text is None or encoding is None:
         raise Problem(f"`{path}` is a binary file, so it cannot be edited.")
     if not _is_encodable(encoding, text) or encoding.mark + text.encode(encoding.codec) != before:
@@ -67,7 +67,7 @@ def _encode(path: str, text: str, encoding: Encoding) -> bytes:
     return data
 
 
-def unified_diff(path: str, before: bytes | None, after: bytes | None) -> str:
+def render_diff(path: str, before: bytes | None, after: bytes | None) -> str:
     """Shows the change to a file's text as a unified diff. None stands for a file that does not exist."""
     if before == after:
         return ""

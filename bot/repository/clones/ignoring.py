@@ -8,13 +8,15 @@ from pathlib import Path
 
 from bot.errors import Problem
 from bot.repository.clones.checkout_files import Worktree
-from bot.repository.disk import scratch_folder
-from bot.repository.failures import GitProblem, gist
+from bot.repository.disk import make_scratch_folder
+from bot.repository.failures import GitProblem, summarize_errors
 from bot.repository.git.objects import SYMLINK
 from bot.repository.git.running import run_git
 
 
-async def ignored(git_dir: Path, worktree: Worktree, present: Collection[str], new: Collection[str]) -> set[str]:
+async def find_ignored_paths(
+    git_dir: Path, worktree: Worktree, present: Collection[str], new: Collection[str]
+) -> set[str]:
     """Finds those of the `new` paths that the .gitignore files among `present` leave out.
 
     git reads copies of the rules, in a folder of our own, where no FIFO or nested repository can be in its way.
@@ -26,12 +28,12 @@ async def ignored(git_dir: Path, worktree: Worktree, present: Collection[str], n
         for path in present:
             if path.rpartition("/")[2] == ".gitignore":
                 with suppress(Problem, OSError):
-                    file = worktree.load(path)
+                    file = worktree.load_content(path)
                     if file.mode != SYMLINK:
                         (target / path).parent.mkdir(parents=True, exist_ok=True)
                         (target / path).write_bytes(file.data)
 
-    async with scratch_folder(git_dir) as rules:
+    async with make_scratch_folder(git_dir) as rules:
         await asyncio.to_thread(copy_rules, rules)
         finished = await run_git(
             "check-ignore",
@@ -45,5 +47,5 @@ async def ignored(git_dir: Path, worktree: Worktree, present: Collection[str], n
             stdin=os.fsencode("".join(f"./{path}\0" for path in new)),
         )
     if finished.code not in (0, 1):
-        raise GitProblem(f"The checkout's .gitignore files could not be applied: {gist(finished.errors)}")
+        raise GitProblem(f"The checkout's .gitignore files could not be applied: {summarize_errors(finished.errors)}")
     return {path.removeprefix("./") for path in os.fsdecode(finished.output).split("\0") if path}

@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.errors import Problem
-from bot.repository.clones.damage import Inspector
-from bot.repository.disk import discard, locked, name_for, remove, size_of, write_whole
+from bot.repository.clones.damage import DamageChecker
+from bot.repository.disk import hash_to_name, hold_lock, measure_size, remove_atomically, remove_path, write_atomically
 from bot.repository.failures import GitProblem
-from bot.repository.free_space import DiskShort, require_room, room_at
+from bot.repository.free_space import DiskShort, measure_free_bytes, require_free_bytes
 from bot.repository.git import objects
-from bot.repository.git.refs import COMMIT_ID, Refs, Target, list_refs, no_such_ref
-from bot.repository.git.running import Auth, git, remote_git, run_git
+from bot.repository.git.refs import COMMIT_ID, Refs, ResolvedRef, build_missing_ref_error, list_refs
+from bot.repository.git.running import Auth, read_git_output, run_git, run_remote_git
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 
@@ -35,47 +35,47 @@ class Mirrors:
     def __init__(self, data_dir: Path) -> None:
         self._folder = data_dir.absolute() / "mirrors"
         self._clone_slots = asyncio.Semaphore(MAX_CLONES_AT_ONCE)
-        self._damage_checker = Inspector()
+        self._damage_checker = DamageChecker()
 
     def _locate_mirror(self, repo: Repo) -> Path:
         # The port is part of the name, so that access to one server never opens the clone of another.
-        return self._folder / name_for(repo.key, repo.host)
+        return self._folder / hash_to_name(repo.key, repo.host)
 
-    async def sync(self, repo: Repo, auth: Auth, commit: str | None = None) -> Snapshot:
+    async def fetch_snapshot(self, repo: Repo, auth: Auth, commit: str | None = None) -> Snapshot:
         """Fetches the repository at its ref, or at a pinned commit, and returns a snapshot of it.
 
         The remote is always asked, since having a clone grants nobody access.
         """
-        return await self.fetch(repo, auth, await list_refs(repo, auth), commit)
+        return await self.fetch_from_refs(repo, auth, await list_refs(repo, auth), commit)
 
-    async def fetch(self, repo: Repo, auth: Auth, refs: Refs, commit: str | None = None) -> Snapshot:
+    async def fetch_from_refs(self, repo: Repo, auth: Auth, refs: Refs, commit: str | None = None) -> Snapshot:
         """Does what `fetch_snapshot` does, for a caller that has just listed the remote's refs."""
-        target = refs.resolve(repo) if commit is None else _resolve_pinned_commit(repo, refs, commit)
+        target = refs.resolve_ref(repo) if commit is None else _resolve_pinned_commit(repo, refs, commit)
         mirror = self._locate_mirror(repo)
         if not target.commit:
             return Snapshot(target.repo, "", None, mirror)
         found: str | None = target.commit
         await self._discard_if_damaged(mirror, target.commit)
         if not _has_commit(mirror, target.commit):
-            async with locked(mirror):
+            async with hold_lock(mirror):
                 if not _has_commit(mirror, target.commit):
                     async with self._clone_slots:
                         found = await self._download(mirror, target, auth, refs)
         if found is None:
-            raise no_such_ref(repo, target.commit)
+            raise build_missing_ref_error(repo, target.commit)
         snapshot = Snapshot(target.repo, found, target.branch, mirror)
         facts = json.dumps({"branch": target.branch})
-        await asyncio.to_thread(write_whole, _locate_branch_note(mirror, target.repo), facts)
+        await asyncio.to_thread(write_atomically, _locate_branch_note(mirror, target.repo), facts)
         folder = target.repo.folder
-        if folder and commit is None and not await objects.object_id(mirror, f"{found}:{folder}/"):
+        if folder and commit is None and not await objects.find_object_id(mirror, f"{found}:{folder}/"):
             # Bitbucket's addresses for a file and for a folder look alike.
-            if not await objects.object_id(mirror, f"{found}:{folder}"):
+            if not await objects.find_object_id(mirror, f"{found}:{folder}"):
                 raise Problem(f"{repo.name} has no folder `{folder}` there. Check the address.")
             parent = target.repo.model_copy(update={"folder": folder.rpartition("/")[0] or None})
             return Snapshot(parent, found, target.branch, mirror)
         return snapshot
 
-    async def cached(self, repo: Repo, commit: str) -> Snapshot | None:
+    async def find_cached_snapshot(self, repo: Repo, commit: str) -> Snapshot | None:
         """Returns a snapshot of a commit if the clone has it undamaged. Nothing goes over the network.
 
         It is for a session that has proved its access already.
@@ -91,10 +91,10 @@ class Mirrors:
             return None
         return Snapshot(repo, commit, facts["branch"], mirror)
 
-    async def deepen(self, repo: Repo, auth: Auth, commit: str) -> None:
+    async def fetch_history(self, repo: Repo, auth: Auth, commit: str) -> None:
         """Fetches the history behind a commit of a shallow clone, as far as the remote has it."""
         mirror = self._locate_mirror(repo)
-        async with locked(mirror), self._clone_slots:
+        async with hold_lock(mirror), self._clone_slots:
             if (mirror / "shallow").exists():
                 await self._fetch_within_limits(mirror, repo, auth, [f"+{commit}:refs/incoming"], "--unshallow")
 
@@ -104,30 +104,32 @@ class Mirrors:
         if not _has_commit(mirror, commit):
             held = _find_newest_pin(mirror)
         if held and await self._damage_checker.is_damaged(mirror, held):
-            async with locked(mirror):
+            async with hold_lock(mirror):
                 # Another session may have made it again meanwhile.
                 if _has_commit(mirror, held) and await self._damage_checker.is_damaged(mirror, held):
                     logger.warning("The clone in %s is damaged, and is made again", mirror)
-                    await discard(mirror)
+                    await remove_atomically(mirror)
 
-    async def _download(self, mirror: Path, target: Target, auth: Auth, refs: Refs) -> str | None:
+    async def _download(self, mirror: Path, target: ResolvedRef, auth: Auth, refs: Refs) -> str | None:
         """Fetches the target's commit and pins it. Returns its id, or None if the remote lacks it."""
-        require_room(mirror)
+        require_free_bytes(mirror)
         await _prepare_mirror(mirror, like=next(iter(refs.branches.values()), target.commit))
         if target.source:
             await self._fetch_within_limits(mirror, target.repo, auth, [f"+{target.source}:refs/incoming"])
             # The branch may have moved since it was listed.
-            found = await objects.object_id(mirror, "refs/incoming^{commit}")
+            found = await objects.find_object_id(mirror, "refs/incoming^{commit}")
         else:
             found = await self._download_by_id(mirror, target, auth)
         if found:
-            await git(mirror, "update-ref", f"refs/pinned/{found}", found)
+            await read_git_output(mirror, "update-ref", f"refs/pinned/{found}", found)
         packs = mirror / "objects" / "pack"
-        if len(os.listdir(packs)) > _MAX_PACK_FILES and room_at(mirror) > await asyncio.to_thread(size_of, packs):
+        if len(os.listdir(packs)) > _MAX_PACK_FILES and measure_free_bytes(mirror) > await asyncio.to_thread(
+            measure_size, packs
+        ):
             await run_git("repack", "-d", "-q", "-n", "--geometric=2", git_dir=mirror, timeout=CLONE_TIMEOUT_SECONDS)
         return found
 
-    async def _download_by_id(self, mirror: Path, target: Target, auth: Auth) -> str | None:
+    async def _download_by_id(self, mirror: Path, target: ResolvedRef, auth: Auth) -> str | None:
         """Fetches a commit that is known by its id alone. Returns the full id, or None if the remote lacks it."""
         if found := await _find_reachable_commit(mirror, target.commit):
             return found
@@ -147,23 +149,23 @@ class Mirrors:
         self, mirror: Path, repo: Repo, auth: Auth, refspecs: list[str], *options: str
     ) -> None:
         """Runs `git fetch`, and stops it if the clone passes its size limit or the disk runs short."""
-        require_room(mirror)
+        require_free_bytes(mirror)
         command = [*_FETCH, "--prune", *options]
         fetch = asyncio.create_task(
-            remote_git(repo, auth, command, refspecs, git_dir=mirror, timeout=CLONE_TIMEOUT_SECONDS)
+            run_remote_git(repo, auth, command, refspecs, git_dir=mirror, timeout=CLONE_TIMEOUT_SECONDS)
         )
         too_large = False
         disk_short = False
         try:
             while not fetch.done() and not too_large and not disk_short:
                 await asyncio.wait([fetch], timeout=0.1)
-                disk_short = room_at(mirror) < 0
-                too_large = await asyncio.to_thread(size_of, mirror / "objects") > MAX_CLONE_BYTES
+                disk_short = measure_free_bytes(mirror) < 0
+                too_large = await asyncio.to_thread(measure_size, mirror / "objects") > MAX_CLONE_BYTES
         finally:
             fetch.cancel()
             await asyncio.gather(fetch, return_exceptions=True)
         if too_large:
-            await discard(mirror)
+            await remove_atomically(mirror)
             raise Problem(f"{repo.name} is larger than {MAX_CLONE_BYTES / 1024**3:g} GB, the most that is cloned.")
         if disk_short:
             await _clean_up_stopped_fetch(mirror)
@@ -176,7 +178,7 @@ async def _clean_up_stopped_fetch(mirror: Path) -> None:
     if _find_newest_pin(mirror):
         await asyncio.to_thread(_clear_leftovers, mirror)
     else:
-        await discard(mirror)
+        await remove_atomically(mirror)
 
 
 def _find_newest_pin(mirror: Path) -> str | None:
@@ -186,21 +188,21 @@ def _find_newest_pin(mirror: Path) -> str | None:
     return None
 
 
-def _resolve_pinned_commit(repo: Repo, refs: Refs, commit: str) -> Target:
+def _resolve_pinned_commit(repo: Repo, refs: Refs, commit: str) -> ResolvedRef:
     """Builds the target for a pinned commit, with the repository's branch if that still exists."""
     if commit and not COMMIT_ID.fullmatch(commit):
-        raise no_such_ref(repo, commit)
+        raise build_missing_ref_error(repo, commit)
     try:
-        target = refs.resolve(repo)
+        target = refs.resolve_ref(repo)
     except Problem:
         # The branch is gone, but the commit may not be.
-        return Target(repo, commit, None)
-    return Target(target.repo, commit, None, target.branch)
+        return ResolvedRef(repo, commit, None)
+    return ResolvedRef(target.repo, commit, None, target.branch)
 
 
 def _locate_branch_note(mirror: Path, repo: Repo) -> Path:
     """Names the file that remembers which branch the repository's ref stood for."""
-    return mirror / f"ref-{name_for(repo.ref or '')}.json"
+    return mirror / f"ref-{hash_to_name(repo.ref or '')}.json"
 
 
 def _has_commit(mirror: Path, commit: str) -> bool:
@@ -212,8 +214,8 @@ def _has_commit(mirror: Path, commit: str) -> bool:
 
 async def _find_reachable_commit(mirror: Path, name: str) -> str | None:
     """Finds the commit's full id, if a ref leads to it. One that a broken fetch left behind may lack its files."""
-    commit = await objects.object_id(mirror, f"{name}^{{commit}}")
-    if commit and await git(mirror, "for-each-ref", "--count=1", "--contains", commit):
+    commit = await objects.find_object_id(mirror, f"{name}^{{commit}}")
+    if commit and await read_git_output(mirror, "for-each-ref", "--count=1", "--contains", commit):
         return commit
     return None
 
@@ -222,8 +224,8 @@ async def _prepare_mirror(mirror: Path, like: str) -> None:
     """Makes the mirror, or clears away what a crash left in it. The caller holds its lock."""
     if not mirror.exists():
         fresh = mirror.with_suffix(".new")
-        await remove(fresh)
-        await objects.create(fresh, like)
+        await remove_path(fresh)
+        await objects.create_repository(fresh, like)
         fresh.rename(mirror)
     await asyncio.to_thread(_clear_leftovers, mirror)
 

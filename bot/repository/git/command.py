@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.errors import Problem
-from bot.repository.git.environment import git_environment
+from bot.repository.git.environment import build_git_environment
 
 
 class GitCommand(NamedTuple):
@@ -22,7 +22,7 @@ def build_git_command(
     arguments: Sequence[str], settings: Mapping[str, str], variables: Mapping[str, str]
 ) -> GitCommand:
     """Builds the command line and the whole environment, with these git settings and environment variables added."""
-    return GitCommand(["git", *arguments], git_environment(settings, variables))
+    return GitCommand(["git", *arguments], build_git_environment(settings, variables))
 
 
 def start_git(command: GitCommand, folder: Path) -> subprocess.Popen[bytes]:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.repository.disk import scratch_folder
-from bot.repository.failures import GitProblem, gist
+from bot.repository.disk import make_scratch_folder
+from bot.repository.failures import GitProblem, summarize_errors
 from bot.repository.git.environment import AUTHOR_EMAIL
 from bot.repository.git.running import run_git
 
-TRAILER = "Codeplot-Branch"
+BRANCH_TRAILER = "Codeplot-Branch"
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Committer:
     signing_key: str | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, author: str | None, signing_key: str | None) -> "Committer":
+    def from_author(cls, author: str | None, signing_key: str | None) -> "Committer":
         """Builds a committer from an author of the form `Name <address>`. With no author, it is Codeplot itself."""
         if author is None:
             return cls(signing_key=signing_key)
@@ -40,7 +40,7 @@ async def make_commit(
     git_dir: Path, tree: str, parents: Sequence[str], branch: str, message: CommitMessage, committer: Committer
 ) -> str:
     """Commits a tree, with a trailer that names the branch, and returns the commit's id. It moves no ref."""
-    trailers = [f"{TRAILER}: {branch}"]
+    trailers = [f"{BRANCH_TRAILER}: {branch}"]
     if message.signed_off:
         trailers.append(f"Signed-off-by: {committer.name} <{committer.email}>")
     text = "\n".join([message.text.strip(), "", *trailers, ""]).replace("\0", "").encode(errors="replace")
@@ -54,7 +54,7 @@ async def make_commit(
         "GIT_COMMITTER_EMAIL": committer.email,
     }
     settings = {}
-    async with scratch_folder() as folder:
+    async with make_scratch_folder() as folder:
         if committer.signing_key:
             key = folder / "key"
             key.touch(mode=0o600)
@@ -70,4 +70,4 @@ async def make_commit(
     if committer.signing_key:
         advice = "CODEPLOT_GIT_SIGNING_KEY must be an SSH key with no passphrase, and ssh-keygen must be installed."
         raise GitProblem(f"The commit could not be signed. {advice}")
-    raise GitProblem(f"The commit could not be made: {gist(made.errors)}")
+    raise GitProblem(f"The commit could not be made: {summarize_errors(made.errors)}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.repository.git import objects
-from bot.repository.git.merging import PLAIN_FILES, merge_trees, merge_with_markers, renames
+from bot.repository.git.merging import REGULAR_FILE_MODES, find_renames, merge_trees, merge_with_markers
 from bot.repository.git.objects import TreeEntry
 
 _MARKER = re.compile(rb"(?m)^(?:<{7} ours|>{7} theirs)\r?$")
@@ -20,28 +20,28 @@ class MergedTree:
 
 async def merge_marking_conflicts(git_dir: Path, old: str, theirs: str, ours: str) -> MergedTree:
     """Merges our changes since `old` into their tree, and leaves each conflict between markers."""
-    moved = await renames(git_dir, old, theirs)
+    moved = await find_renames(git_dir, old, theirs)
     merged = await merge_trees(git_dir, old, theirs, ours, moved)
     changes = dict(merged.changes)
     if merged.conflicts:
-        before = await objects.entries(git_dir, old)
-        their_files = await objects.entries(git_dir, theirs)
-        our_files = await objects.entries(git_dir, ours)
+        before = await objects.read_entries(git_dir, old)
+        their_files = await objects.read_entries(git_dir, theirs)
+        our_files = await objects.read_entries(git_dir, ours)
         old_paths = {new: path for path, new in moved.items()}
         for path in merged.conflicts:
             old_path = old_paths.get(path, path)
             changes[path] = await _merge_file_with_markers(
                 git_dir, before.get(old_path), their_files.get(path), our_files.get(old_path)
             )
-    return MergedTree(await objects.changed_tree(git_dir, theirs, changes), sorted(set(merged.conflicts)))
+    return MergedTree(await objects.apply_changes(git_dir, theirs, changes), sorted(set(merged.conflicts)))
 
 
-async def would_conflict(git_dir: Path, old: str, theirs: str, ours: str) -> list[str]:
+async def find_conflicts(git_dir: Path, old: str, theirs: str, ours: str) -> list[str]:
     """Lists the paths that would conflict if our changes since `old` were merged into their tree."""
-    return (await merge_trees(git_dir, old, theirs, ours, await renames(git_dir, old, theirs))).conflicts
+    return (await merge_trees(git_dir, old, theirs, ours, await find_renames(git_dir, old, theirs))).conflicts
 
 
-def has_markers(data: bytes) -> bool:
+def has_conflict_markers(data: bytes) -> bool:
     return bool(_MARKER.search(data))
 
 
@@ -49,7 +49,7 @@ async def _merge_file_with_markers(
     git_dir: Path, old: TreeEntry | None, theirs: TreeEntry | None, ours: TreeEntry | None
 ) -> TreeEntry | None:
     """Merges one file with its conflicts between markers. Where that cannot be done, returns our version."""
-    if not (theirs and ours and theirs.mode in PLAIN_FILES and ours.mode in PLAIN_FILES):
+    if not (theirs and ours and theirs.mode in REGULAR_FILE_MODES and ours.mode in REGULAR_FILE_MODES):
         return ours
     old_text = b""
     if old:
@@ -59,5 +59,5 @@ async def _merge_file_with_markers(
     text = await merge_with_markers(old_text, their_text, our_text)
     if text is None:
         return ours
-    [blob] = await objects.store(git_dir, [text])
+    [blob] = await objects.store_blobs(git_dir, [text])
     return TreeEntry(ours.mode, blob)

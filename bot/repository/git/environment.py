@@ -8,7 +8,7 @@ _NETWORK_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl
 AUTHOR_EMAIL = "codeplot@noreply.invalid"
 
 # These outrank the configuration of a repository that is not ours, wherever it could name a program.
-HARMLESS = {
+SAFE_SETTINGS = {
     "safe.directory": "*",
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
@@ -18,7 +18,7 @@ HARMLESS = {
     "receive.autogc": "false",
     "receive.denyCurrentBranch": "refuse",
 }
-_SETTINGS = HARMLESS | {
+_SETTINGS = SAFE_SETTINGS | {
     "core.quotePath": "false",
     "credential.helper": "",
     "fetch.unpackLimit": "1",
@@ -43,18 +43,18 @@ _ENVIRONMENT = {
 }
 
 
-def inherited(*names: str) -> dict[str, str]:
+def inherit_environment(*names: str) -> dict[str, str]:
     """Copies the part of this process's environment that a child needs to find programs and reach the network."""
     wanted = {"path", *_NETWORK_VARIABLES, *(name.lower() for name in names)}
     return {name: value for name, value in os.environ.items() if name.lower() in wanted}
 
 
-def git_environment(settings: Mapping[str, str], variables: Mapping[str, str]) -> dict[str, str]:
+def build_git_environment(settings: Mapping[str, str], variables: Mapping[str, str]) -> dict[str, str]:
     """Builds the whole environment of one git command.
 
     Its settings travel here, so that no process list shows them.
     """
-    environment = inherited("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "TMPDIR") | _ENVIRONMENT | dict(variables)
+    environment = inherit_environment("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "TMPDIR") | _ENVIRONMENT | dict(variables)
     if "SSL_CERT_FILE" in environment:
         environment.setdefault("GIT_SSL_CAINFO", environment["SSL_CERT_FILE"])
     pairs = _SETTINGS | dict(settings)

@@ -10,8 +10,8 @@ from bot.repository.failures import (
     RateLimited,
     Redirected,
     Refusal,
-    gist,
-    known_refusal,
+    find_known_refusal,
+    summarize_errors,
 )
 from bot.repository.repo import Repo
 
@@ -43,7 +43,7 @@ _PUSH_RULES = (
 )
 
 
-def explain(repo: Repo, output: str, *, pushing: bool) -> Problem:
+def explain_git_failure(repo: Repo, output: str, *, pushing: bool) -> Problem:
     """Turns the errors of a failed ls-remote, fetch or push into a problem to show. `output` must hold no secrets."""
     if pushing and _MOVED.search(output):
         return BranchMoved(f"The branch keeps changing on {repo.name} while Codeplot pushes to it. Try again.")
@@ -57,20 +57,20 @@ def explain(repo: Repo, output: str, *, pushing: bool) -> Problem:
         return AccessDenied(f"{repo.host} refused access to {repo.name}: it is private, or it does not exist.")
     if _UNREACHABLE.search(output):
         return GitProblem(f"{repo.host} could not be reached. Check the address, and try again.")
-    return GitProblem(f"git failed on {repo.name}: {gist(output)}")
+    return GitProblem(f"git failed on {repo.name}: {summarize_errors(output)}")
 
 
 def _explain_local_failure(repo: Repo, output: str, *, pushing: bool) -> Problem:
     if "does not appear to be a git repository" in output:
         return GitProblem(f"`{repo.url}` is not a git repository. Give the top folder of one.")
     if pushing:
-        return GitProblem(f"git could not write to `{repo.url}`: {gist(output)}")
-    return GitProblem(f"git could not read `{repo.url}`: {gist(output)}")
+        return GitProblem(f"git could not write to `{repo.url}`: {summarize_errors(output)}")
+    return GitProblem(f"git could not read `{repo.url}`: {summarize_errors(output)}")
 
 
 def _find_stated_refusal(repo: Repo, output: str) -> Problem | None:
     """Finds a cause more exact than a denial: a rule, a rate limit, a changed host key or a redirect."""
-    if known := known_refusal([*repo.kind.refusals, *_PUSH_RULES], output):
+    if known := find_known_refusal([*repo.kind.refusals, *_PUSH_RULES], output):
         return known
     if _RATE_LIMIT.search(output):
         return RateLimited(f"{repo.host} is limiting requests. Wait a minute, then try again.")
@@ -84,5 +84,5 @@ def _find_stated_refusal(repo: Repo, output: str) -> Problem | None:
             f"{repo.host} redirects {repo.name} to another address. If it has moved, give its new clone URL."
         )
     if "[remote rejected]" in output:
-        return GitProblem(f"{repo.host} rejected the push by one of its rules: {gist(output)}")
+        return GitProblem(f"{repo.host} rejected the push by one of its rules: {summarize_errors(output)}")
     return None

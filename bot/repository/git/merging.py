@@ -9,15 +9,15 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.repository.disk import scratch_folder
+from bot.repository.disk import make_scratch_folder
 from bot.repository.git import objects
 from bot.repository.git.objects import TreeEntry
-from bot.repository.git.running import git, run_git
+from bot.repository.git.running import read_git_output, run_git
 from bot.repository.processes import ProgramResult
 
 _PROSE_ENDINGS = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt")
 _BETWEEN_SENTENCES = re.compile(rb"(?<=[.!?]) +|\r?\n|(?<=\xe3\x80\x82)")  # The last is the ideographic full stop.
-PLAIN_FILES = (objects.FILE, objects.EXECUTABLE)
+REGULAR_FILE_MODES = (objects.FILE, objects.EXECUTABLE)
 _MAX_CONFLICTS = 127
 """`git merge-file` exits with their number, up to this. A higher code is a failure."""
 
@@ -67,16 +67,16 @@ async def _merge_lines(old: bytes, theirs: bytes, ours: bytes, ours_wins: bool) 
 
 
 async def _run_merge(old: bytes, theirs: bytes, ours: bytes, options: list[str]) -> ProgramResult:
-    async with scratch_folder() as folder:
+    async with make_scratch_folder() as folder:
         for name, content in {"ours": ours, "old": old, "theirs": theirs}.items():
             await asyncio.to_thread((folder / name).write_bytes, content)
         return await run_git("merge-file", "--stdout", *options, "ours", "old", "theirs", cwd=folder)
 
 
-async def renames(git_dir: Path, old: str, new: str, similarity: int = 50) -> dict[str, str]:
+async def find_renames(git_dir: Path, old: str, new: str, similarity: int = 50) -> dict[str, str]:
     """Maps the old path of each file that has moved between two trees to its new one. `similarity` is in percent."""
     options = ["-r", "-z", "--name-status", "--diff-filter=R", f"-M{similarity}%"]
-    fields = os.fsdecode(await git(git_dir, "diff-tree", *options, old, new)).split("\0")
+    fields = os.fsdecode(await read_git_output(git_dir, "diff-tree", *options, old, new)).split("\0")
     return dict(zip(fields[1::3], fields[2::3], strict=False))
 
 
@@ -89,7 +89,7 @@ class AnsweredEdits:
 
 
 @dataclass
-class Merged:
+class TreeMerge:
     changes: dict[str, TreeEntry | None] = field(default_factory=dict)
     """What turns their tree into the result."""
     conflicts: list[str] = field(default_factory=list)
@@ -102,21 +102,21 @@ async def merge_trees(
     ours: str,
     moved: Mapping[str, str],
     answered_edits: AnsweredEdits | None = None,
-) -> Merged:
+) -> TreeMerge:
     """Carries our changes since `old` over to their tree. `moved` has the files that they have renamed."""
-    before = await objects.entries(git_dir, old)
-    now = await objects.entries(git_dir, theirs)
-    after = await objects.entries(git_dir, ours)
+    before = await objects.read_entries(git_dir, old)
+    now = await objects.read_entries(git_dir, theirs)
+    after = await objects.read_entries(git_dir, ours)
     answered = {}
-    if answered_edits and await objects.object_id(
+    if answered_edits and await objects.find_object_id(
         git_dir, f"{answered_edits.commit}^{{commit}}"
     ):  # A rebase may have dropped it.
-        seen = await objects.entries(git_dir, answered_edits.commit)
+        seen = await objects.read_entries(git_dir, answered_edits.commit)
         answered = {path: seen.get(path) for path in answered_edits.paths}
-    we_moved = await renames(git_dir, old, ours, similarity=30)
+    we_moved = await find_renames(git_dir, old, ours, similarity=30)
     we_moved |= {path: new for path, new in moved.items() if path not in after and new in after}
-    merged = Merged()
-    for path in await objects.differences(git_dir, old, ours):
+    merged = TreeMerge()
+    for path in await objects.compare_trees(git_dir, old, ours):
         if path in we_moved.values():
             continue  # It is taken with its old path.
         their_path = moved.get(path, path)
@@ -167,13 +167,13 @@ async def _merge_file(git_dir: Path, path: str, sides: _Sides, ours_wins: bool =
         return _MergedFile(ours)
     if ours == old:
         return _MergedFile(theirs)
-    if not (old and theirs and ours) or any(side.mode not in PLAIN_FILES for side in (old, theirs, ours)):
+    if not (old and theirs and ours) or any(side.mode not in REGULAR_FILE_MODES for side in (old, theirs, ours)):
         return _MergedFile(None, has_conflict=True)
     texts = [await objects.read_blob(git_dir, side.blob) for side in (old, theirs, ours)]
     text = await merge_text(*texts, prose=path.lower().endswith(_PROSE_ENDINGS), ours_wins=ours_wins)
     if text is None:
         return _MergedFile(None, has_conflict=True)
-    [blob] = await objects.store(git_dir, [text])
+    [blob] = await objects.store_blobs(git_dir, [text])
     if ours.mode == old.mode:
         return _MergedFile(TreeEntry(theirs.mode, blob))
     return _MergedFile(TreeEntry(ours.mode, blob))

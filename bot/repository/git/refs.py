@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 
 from bot.errors import Problem
-from bot.repository.git.running import Auth, remote_git
+from bot.repository.git.running import Auth, run_remote_git
 from bot.repository.repo import Repo
 
 COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
-class Target:
+class ResolvedRef:
     """What a ref stands for. `source` is the remote's name for it, and None for a bare commit."""
 
     repo: Repo
@@ -29,13 +29,13 @@ class Refs:
     branches: dict[str, str]
     tags: dict[str, str]
 
-    def resolve(self, repo: Repo) -> Target:
+    def resolve_ref(self, repo: Repo) -> ResolvedRef:
         """Finds the commit that a repository's ref stands for. Raises NoSuchRef."""
         if repo.ref is None or repo.ref == "HEAD":
             tip = self.branches.get(self.default_branch, "")
             if self.head and self.head != tip:
-                return Target(repo, self.head, "HEAD")
-            return Target(repo, tip, f"refs/heads/{self.default_branch}", self.default_branch or None)
+                return ResolvedRef(repo, self.head, "HEAD")
+            return ResolvedRef(repo, tip, f"refs/heads/{self.default_branch}", self.default_branch or None)
         # A browser URL does not say where a branch with slashes ends and the folder starts.
         folders = []
         if repo.folder:
@@ -45,26 +45,26 @@ class Refs:
             resolved = repo.model_copy(update={"ref": name, "folder": "/".join(folders[taken:]) or None})
             branch = name.removeprefix("refs/heads/")
             if branch in self.branches:
-                return Target(resolved, self.branches[branch], f"refs/heads/{branch}", branch)
+                return ResolvedRef(resolved, self.branches[branch], f"refs/heads/{branch}", branch)
             tag = name.removeprefix("refs/tags/")
             if tag in self.tags:
-                return Target(resolved, self.tags[tag], f"refs/tags/{tag}")
+                return ResolvedRef(resolved, self.tags[tag], f"refs/tags/{tag}")
         if re.fullmatch(r"[0-9a-fA-F]{7,64}", repo.ref):
-            return Target(repo, repo.ref.lower(), None)
-        raise no_such_ref(repo, repo.ref)
+            return ResolvedRef(repo, repo.ref.lower(), None)
+        raise build_missing_ref_error(repo, repo.ref)
 
 
 class NoSuchRef(Problem):
     """The remote answered, and has no such branch, tag or commit."""
 
 
-def no_such_ref(repo: Repo, ref: str) -> Problem:
+def build_missing_ref_error(repo: Repo, ref: str) -> Problem:
     return NoSuchRef(f"{repo.name} has no branch, tag or commit `{ref}`. Check the name, or leave it out.")
 
 
 async def list_refs(repo: Repo, auth: Auth) -> Refs:
     """Asks a remote for its branches, its tags and its default branch."""
-    output = await remote_git(repo, auth, ["ls-remote", "--symref"], ["HEAD", "refs/heads/*", "refs/tags/*"])
+    output = await run_remote_git(repo, auth, ["ls-remote", "--symref"], ["HEAD", "refs/heads/*", "refs/tags/*"])
     head = None
     default = ""
     branches = {}

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from bot.repository.failures import GitProblem, Redirected, gist, scrub
+from bot.repository.failures import GitProblem, Redirected, mask_secrets, summarize_errors
 from bot.repository.git.command import build_git_command
-from bot.repository.git.environment import HARMLESS
-from bot.repository.git.errors import explain
-from bot.repository.git.ssh import ssh_command, unknown_host
+from bot.repository.git.environment import SAFE_SETTINGS
+from bot.repository.git.errors import explain_git_failure
+from bot.repository.git.ssh import build_unknown_host_error, prepare_ssh_command
 from bot.repository.processes import ProgramResult, run_program
 from bot.repository.repo import Repo
 
@@ -32,19 +32,19 @@ class Auth:
     credential_id: str | None = None
     """Where in the vault it came from."""
 
-    def basic(self, repo: Repo) -> str:
+    def encode_basic_auth(self, repo: Repo) -> str:
         """Encodes the token for an HTTP Basic header, with the user name that the host expects beside a token."""
         login = self.token or ""
         if ":" not in login:
             login = f"{repo.kind.git_user(login)}:{login}"
         return base64.b64encode(login.encode()).decode()
 
-    def secrets(self, repo: Repo) -> list[str]:
+    def list_secret_forms(self, repo: Repo) -> list[str]:
         """Lists each form in which a remote could echo the token."""
         if not self.token:
             return []
         plain = {self.token, self.token.partition(":")[2]}
-        encoded = {self.basic(repo), *(base64.b64encode(text.encode()).decode() for text in plain)}
+        encoded = {self.encode_basic_auth(repo), *(base64.b64encode(text.encode()).decode() for text in plain)}
         forms = plain | {text.rstrip("=") for text in encoded}
         return [*forms, *(quote(text, safe="") for text in forms)]
 
@@ -75,18 +75,18 @@ async def run_git(
         raise GitProblem(f"`git {arguments[0]}` took more than {allowed}, which is its limit, and was ended.") from None
 
 
-async def git(
+async def read_git_output(
     git_dir: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, cwd: Path | str = "/"
 ) -> bytes:
     """Runs git in one of Codeplot's own repositories and returns its output. Raises GitProblem if it fails."""
     finished = await run_git(*arguments, git_dir=git_dir, stdin=stdin, env=env, cwd=cwd)
     if finished.code != 0:
-        logger.warning("git %s failed in %s: %s", arguments[0], git_dir, gist(finished.errors))
+        logger.warning("git %s failed in %s: %s", arguments[0], git_dir, summarize_errors(finished.errors))
         raise GitProblem(f"`git {arguments[0]}` failed on the server. Try again; the operator's log has the cause.")
     return finished.output
 
 
-async def remote_git(
+async def run_remote_git(
     repo: Repo,
     auth: Auth,
     command: Sequence[str],
@@ -121,20 +121,22 @@ async def _run_against_remote(
         if repo.is_local:
             arguments.append(_build_far_side_option(pushing=pushing))
         elif repo.is_ssh:
-            env["GIT_SSH_COMMAND"] = await stack.enter_async_context(ssh_command(auth.ssh_key, auth.known_hosts))
+            env["GIT_SSH_COMMAND"] = await stack.enter_async_context(
+                prepare_ssh_command(auth.ssh_key, auth.known_hosts)
+            )
         elif auth.token:
-            settings[f"http.{repo.url}.extraHeader"] = f"Authorization: Basic {auth.basic(repo)}"
+            settings[f"http.{repo.url}.extraHeader"] = f"Authorization: Basic {auth.encode_basic_auth(repo)}"
         arguments += ["--", repo.url, *refs]
         finished = await run_git(
             *arguments, git_dir=git_dir, settings=settings, env=env, timeout=timeout, limit=_MAX_REMOTE_OUTPUT_BYTES
         )
-    if finished.code == 0 and not finished.cut:
+    if finished.code == 0 and not finished.is_cut:
         return finished.output
-    output = scrub(finished.errors, auth.secrets(repo))
-    logger.info("git %s failed for %s: %s", command[0], repo.key, gist(output))
+    output = mask_secrets(finished.errors, auth.list_secret_forms(repo))
+    logger.info("git %s failed for %s: %s", command[0], repo.key, summarize_errors(output))
     if repo.is_ssh and "host key is known for" in output:
-        raise await unknown_host(repo)
-    raise explain(repo, output, pushing=pushing)
+        raise await build_unknown_host_error(repo)
+    raise explain_git_failure(repo, output, pushing=pushing)
 
 
 def _build_far_side_option(*, pushing: bool) -> str:
@@ -144,6 +146,6 @@ def _build_far_side_option(*, pushing: bool) -> str:
     """
     program = "receive-pack" if pushing else "upload-pack"
     words = ["git"]
-    for key, value in HARMLESS.items():
+    for key, value in SAFE_SETTINGS.items():
         words += ["-c", f"{key}={value}"]
     return f"--{program}={shlex.join([*words, program])}"

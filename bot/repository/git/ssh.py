@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from bot.errors import Problem
 from bot.repository.failures import GitProblem, UnknownHostKey
-from bot.repository.git.environment import inherited
+from bot.repository.git.environment import inherit_environment
 from bot.repository.processes import run_program
 from bot.repository.repo import Repo
 
@@ -38,13 +38,13 @@ class _HostKey(NamedTuple):
 
 
 @asynccontextmanager
-async def ssh_command(private: str | None, known_hosts: str) -> AsyncIterator[str]:
+async def prepare_ssh_command(private: str | None, known_hosts: str) -> AsyncIterator[str]:
     """Yields an ssh command that offers this key alone and trusts these hosts alone, good until the block ends."""
     key = None
     if private:
-        from bot.repository.git.ssh_keys import in_openssh_form
+        from bot.repository.git.ssh_keys import convert_to_openssh
 
-        key = await asyncio.to_thread(in_openssh_form, private)
+        key = await asyncio.to_thread(convert_to_openssh, private)
     with ExitStack() as stack:
         hosts_file = _write_temporary_file(stack, f"{known_hosts}\n")
         options = [*_OPTIONS, f'UserKnownHostsFile="{hosts_file}"']
@@ -74,10 +74,10 @@ def _write_temporary_file(stack: ExitStack, text: str) -> str:
     return path
 
 
-async def unknown_host(repo: Repo) -> Problem:
+async def build_unknown_host_error(repo: Repo) -> Problem:
     """Asks the host for its SSH key, and builds the error that shows a person what they would approve."""
     command = ["ssh-keyscan", "-T", "10", "-t", "ed25519,ecdsa,rsa", "-p", str(repo.port or 22), "--", repo.hostname]
-    scan = await run_program(command, env=inherited(), timeout=40, limit=1 << 16)
+    scan = await run_program(command, env=inherit_environment(), timeout=40, limit=1 << 16)
     lines = [line.split() for line in scan.output.decode(errors="replace").splitlines() if not line.startswith("#")]
     keys = [_HostKey(*line) for line in lines if len(line) == 3]
     if not keys:

@@ -20,12 +20,12 @@ def make_deploy_key() -> tuple[str, str]:
     return _format_private_key(key), f"{_format_public_key(key)} codeplot"
 
 
-def public_half(private: str) -> str:
+def derive_public_key(private: str) -> str:
     """Derives the line for authorized_keys from a private key. Raises Problem if the key cannot be used."""
     return f"{_format_public_key(_parse_private_key(private))} codeplot"
 
 
-def in_openssh_form(private: str) -> str:
+def convert_to_openssh(private: str) -> str:
     return _format_private_key(_parse_private_key(private))
 
 

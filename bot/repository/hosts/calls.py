@@ -13,8 +13,15 @@ from urllib.parse import urlencode, urlsplit
 from pydantic import BaseModel, ConfigDict
 
 from bot.errors import Problem
-from bot.repository.failures import AccessDenied, RateLimited, Refusal, gist, known_refusal, scrub
-from bot.wording import duration
+from bot.repository.failures import (
+    AccessDenied,
+    RateLimited,
+    Refusal,
+    find_known_refusal,
+    mask_secrets,
+    summarize_errors,
+)
+from bot.wording import format_duration
 
 if TYPE_CHECKING:
     import httpx
@@ -62,17 +69,17 @@ class Calls:
         self.server = urlsplit(address).netloc
         self.remembered = dict(remembered)
 
-    async def get(self, path: str, shape: type[S]) -> S:
+    async def read_one(self, path: str, shape: type[S]) -> S:
         """Reads one object."""
         found, _ = await self._read_objects(path, shape, "")
         return found[0]
 
-    async def unpaged(self, path: str, shape: type[S]) -> list[S]:
+    async def read_list(self, path: str, shape: type[S]) -> list[S]:
         """Reads a list that the host gives in one answer."""
         found, _ = await self._read_objects(path, shape, "")
         return found
 
-    async def pages(
+    async def read_pages(
         self, path: str, shape: type[S], query: Mapping[str, str] | None = None, *, within: str = "", most: int = 1_000
     ) -> list[S]:
         """Reads a list page by page. `within` names the field that holds it, if it is not the whole answer."""
@@ -89,12 +96,12 @@ class Calls:
             number += 1
         return found[:most]
 
-    async def send(self, method: str, path: str, shape: type[S], **fields: Any) -> S:
+    async def send_json(self, method: str, path: str, shape: type[S], **fields: Any) -> S:
         """Sends the fields as JSON, and returns the object that the host answers with."""
         response = await self._send_request(method, path, {}, fields)
         return self._parse_objects(response, shape, "")[0]
 
-    async def text(self, path: str, accept: str = "text/plain") -> str:
+    async def read_text(self, path: str, accept: str = "text/plain") -> str:
         return (await self._send_request("GET", path, {"Accept": accept})).text
 
     async def _read_objects(self, path: str, shape: type[S], within: str) -> tuple[list[S], bool]:
@@ -152,12 +159,12 @@ class Calls:
         """Turns an HTTP answer that is no success into the problem to show."""
         status = response.status_code
         headers = response.headers
-        said = scrub(response.text, self._secrets)
+        said = mask_secrets(response.text, self._secrets)
         is_spent = headers.get("x-ratelimit-remaining") == "0"
         mentions_limit = is_spent or "retry-after" in headers or "rate limit" in said.lower()
         if status == 429 or (status == 403 and mentions_limit):
             return _explain_rate_limit(self.server, headers)
-        if known := known_refusal(self._refusals, said):
+        if known := find_known_refusal(self._refusals, said):
             return known
         if status in (401, 403, 404):
             return AccessDenied(f"{self.server} does not let this token do that.", is_missing=status == 404)
@@ -165,10 +172,10 @@ class Calls:
             return Problem(f"The repository has moved on {self.server}. Use its new address.")
         if status in (409, 422) and "already exists" in said:
             return AlreadyOpen(f"{self.server} says that the branch has an open request already.")
-        logger.warning("%s answered %d: %s", self.server, status, gist(said))
+        logger.warning("%s answered %d: %s", self.server, status, summarize_errors(said))
         if status in (400, 409, 422) and said.startswith("{"):
             # These are about the request itself, such as a rule of the project, and trying again would not help.
-            return Problem(f"{self.server} answered {status}: {gist(said)}")
+            return Problem(f"{self.server} answered {status}: {summarize_errors(said)}")
         return Problem(f"{self.server} answered {status}.")
 
 
@@ -184,7 +191,7 @@ def _explain_rate_limit(server: str, headers: "httpx.Headers") -> RateLimited:
         seconds = int(reset) - time.time()
     if not 1 <= seconds < 86_400:
         return RateLimited(f"{server} is limiting requests. Try again in a few minutes.")
-    return RateLimited(f"{server} is limiting requests. Try again in {duration(seconds)}.", seconds=seconds)
+    return RateLimited(f"{server} is limiting requests. Try again in {format_duration(seconds)}.", seconds=seconds)
 
 
 @asynccontextmanager

@@ -12,7 +12,7 @@ from bot.repository.hosts.plain import PLAIN
 HOSTS: dict[str, Host] = {host.name: host for host in (GITHUB, GITLAB, GITEA, BITBUCKET)}
 
 
-def host_named(hostname: str) -> Host:
+def detect_host(hostname: str) -> Host:
     """Finds the kind of host that a server's name gives away, or else plain git."""
     for host in HOSTS.values():
         if re.search(host.hostnames, hostname):
@@ -20,6 +20,6 @@ def host_named(hostname: str) -> Host:
     return PLAIN
 
 
-def main_name(hostname: str) -> str:
+def resolve_host_alias(hostname: str) -> str:
     """Returns a public server's usual name if this is another name of it, and else the name as it is."""
-    return host_named(hostname).aliases.get(hostname, hostname)
+    return detect_host(hostname).aliases.get(hostname, hostname)

@@ -40,51 +40,53 @@ class GiteaApi(GitHubStyleApi):
     newest_first = {"sort": "recentupdate"}
 
     @staticmethod
-    def address(server_url: str, project: str) -> str:
+    def build_address(server_url: str, project: str) -> str:
         return f"{server_url}/api/v1/repos/{project}"
 
-    async def find(self, branch: str) -> list[PullRequest]:
+    async def find_pull_requests(self, branch: str) -> list[PullRequest]:
         # The list cannot be narrowed to a branch, and may be very long with the closed ones in it.
-        found = await self.calls.pages("/pulls", PullFields, {"state": "open", **self.newest_first})
-        found += await self.calls.pages("/pulls", PullFields, {"state": "closed", **self.newest_first}, most=50)
+        found = await self.calls.read_pages("/pulls", PullFields, {"state": "open", **self.newest_first})
+        found += await self.calls.read_pages("/pulls", PullFields, {"state": "closed", **self.newest_first}, most=50)
         own = [fields for fields in found if fields.head.ref == branch and fields.head.repo == fields.base.repo]
-        return [fields.pull_request() for fields in own]
+        return [fields.build_pull_request() for fields in own]
 
-    async def issue_comments(self, number: int) -> list[Comment]:
-        posts = await self.calls.unpaged(f"/issues/{number}/comments", PostedComment)
-        return [post.comment("comment") for post in posts]
+    async def list_issue_comments(self, number: int) -> list[Comment]:
+        posts = await self.calls.read_list(f"/issues/{number}/comments", PostedComment)
+        return [post.build_comment("comment") for post in posts]
 
-    async def conversation(self, pull: PullRequest) -> Conversation:
-        comments = await self.issue_comments(pull.number)
+    async def read_conversation(self, pull: PullRequest) -> Conversation:
+        comments = await self.list_issue_comments(pull.number)
         wants_changes = {}
-        for review in await self.calls.pages(f"/pulls/{pull.number}/reviews", _GiteaReview):
+        for review in await self.calls.read_pages(f"/pulls/{pull.number}/reviews", _GiteaReview):
             if review.state in ("PENDING", "REQUEST_REVIEW"):
                 continue
             if review.state in ("APPROVED", "REQUEST_CHANGES"):
                 wants_changes[review.author] = review.state == "REQUEST_CHANGES" and not review.dismissed
-            comments.append(review.comment("review"))
+            comments.append(review.build_comment("review"))
             if review.comments_count:
                 comments += await self._list_line_comments(pull.number, review.id)
         return Conversation(comments, any(wants_changes.values()))
 
     async def _list_line_comments(self, number: int, review: int) -> list[Comment]:
-        posts = await self.calls.unpaged(f"/pulls/{number}/reviews/{review}/comments", _GiteaLineComment)
-        return [post.comment("line", path=post.path, line=post.position or post.original_position) for post in posts]
+        posts = await self.calls.read_list(f"/pulls/{number}/reviews/{review}/comments", _GiteaLineComment)
+        return [
+            post.build_comment("line", path=post.path, line=post.position or post.original_position) for post in posts
+        ]
 
-    async def failed_checks(self, commit: str) -> list[FailedCheck]:
-        statuses = await self.calls.pages(f"/commits/{commit}/status", _GiteaStatus, within="statuses")
+    async def list_failed_checks(self, commit: str) -> list[FailedCheck]:
+        statuses = await self.calls.read_pages(f"/commits/{commit}/status", _GiteaStatus, within="statuses")
         failed = [status for status in statuses if status.status in ("failure", "error")]
         return [FailedCheck(status.context, status.description, status.target_url) for status in failed]
 
     async def may_write(self, account: str) -> bool:
         # Only an admin may ask for someone's permission. Anyone may list the assignees, who are those that can write.
-        return any(assignee.login == account for assignee in await self.calls.unpaged("/assignees", Account))
+        return any(assignee.login == account for assignee in await self.calls.read_list("/assignees", Account))
 
-    async def tip(self, branch: str) -> str:
-        return (await self.calls.get(f"/branches/{quote(branch)}", _GiteaBranch)).commit.id
+    async def read_branch_tip(self, branch: str) -> str:
+        return (await self.calls.read_one(f"/branches/{quote(branch)}", _GiteaBranch)).commit.id
 
-    async def diff(self, number: int) -> str:
-        return await self.calls.text(f"/pulls/{number}.diff")
+    async def read_diff(self, number: int) -> str:
+        return await self.calls.read_text(f"/pulls/{number}.diff")
 
 
 GITEA = Host(

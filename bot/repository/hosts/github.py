@@ -93,62 +93,64 @@ class GitHubApi(GitHubStyleApi):
     newest_first = {"sort": "updated", "direction": "desc"}
 
     @staticmethod
-    def address(server_url: str, project: str) -> str:
+    def build_address(server_url: str, project: str) -> str:
         return f"{_build_api_root(server_url)}/repos/{project}"
 
-    async def find(self, branch: str) -> list[PullRequest]:
+    async def find_pull_requests(self, branch: str) -> list[PullRequest]:
         owner = self.project.partition("/")[0]
-        found = await self.calls.pages("/pulls", PullFields, {"state": "all", "head": f"{owner}:{branch}"})
-        return [fields.pull_request() for fields in found]
+        found = await self.calls.read_pages("/pulls", PullFields, {"state": "all", "head": f"{owner}:{branch}"})
+        return [fields.build_pull_request() for fields in found]
 
-    async def issue_comments(self, number: int) -> list[Comment]:
-        posts = await self.calls.pages(f"/issues/{number}/comments", PostedComment)
-        return [post.comment("comment") for post in posts]
+    async def list_issue_comments(self, number: int) -> list[Comment]:
+        posts = await self.calls.read_pages(f"/issues/{number}/comments", PostedComment)
+        return [post.build_comment("comment") for post in posts]
 
-    async def conversation(self, pull: PullRequest) -> Conversation:
-        comments = await self.issue_comments(pull.number)
+    async def read_conversation(self, pull: PullRequest) -> Conversation:
+        comments = await self.list_issue_comments(pull.number)
         verdicts = {}
-        for review in await self.calls.pages(f"/pulls/{pull.number}/reviews", _GitHubReview):
+        for review in await self.calls.read_pages(f"/pulls/{pull.number}/reviews", _GitHubReview):
             if review.state != "PENDING":
-                comments.append(review.comment("review"))
+                comments.append(review.build_comment("review"))
             if review.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED"):
                 verdicts[review.author] = review.state
-        for post in await self.calls.pages(f"/pulls/{pull.number}/comments", _GitHubLineComment):
+        for post in await self.calls.read_pages(f"/pulls/{pull.number}/comments", _GitHubLineComment):
             thread = str(post.in_reply_to_id or post.id)  # Only a thread's first comment takes replies.
-            comments.append(post.comment("line", path=post.path, line=post.line or post.original_line, thread=thread))
+            comments.append(
+                post.build_comment("line", path=post.path, line=post.line or post.original_line, thread=thread)
+            )
         return Conversation(comments, "CHANGES_REQUESTED" in verdicts.values())
 
-    async def failed_checks(self, commit: str) -> list[FailedCheck]:
+    async def list_failed_checks(self, commit: str) -> list[FailedCheck]:
         failed = []
         # Checks and statuses each take a permission of their own, which a token may lack.
         with suppress(AccessDenied):
-            for run in await self.calls.pages(f"/commits/{commit}/check-runs", _CheckRun, within="check_runs"):
+            for run in await self.calls.read_pages(f"/commits/{commit}/check-runs", _CheckRun, within="check_runs"):
                 if run.conclusion in ("failure", "timed_out", "action_required"):
                     summary = "\n".join(filter(None, [run.output.title, run.output.summary]))
                     failed.append(FailedCheck(run.name, summary, run.html_url or ""))
         with suppress(AccessDenied):
-            for status in await self.calls.pages(f"/commits/{commit}/status", _GitHubStatus, within="statuses"):
+            for status in await self.calls.read_pages(f"/commits/{commit}/status", _GitHubStatus, within="statuses"):
                 if status.state in ("failure", "error"):
                     failed.append(FailedCheck(status.context, status.description or "", status.target_url or ""))
         return failed
 
     async def may_write(self, account: str) -> bool:
-        granted = await self.calls.get(f"/collaborators/{quote(account, safe='')}/permission", _Permission)
+        granted = await self.calls.read_one(f"/collaborators/{quote(account, safe='')}/permission", _Permission)
         return granted.permission in ("admin", "write")
 
-    async def reply(self, number: int, comment: Comment, text: str) -> None:
+    async def reply_to_comment(self, number: int, comment: Comment, text: str) -> None:
         if comment.thread:
-            await self.calls.send(
+            await self.calls.send_json(
                 "POST", f"/pulls/{number}/comments/{comment.thread}/replies", PostedComment, body=text
             )
         else:
-            await super().reply(number, comment, text)
+            await super().reply_to_comment(number, comment, text)
 
-    async def tip(self, branch: str) -> str:
-        return (await self.calls.get(f"/git/ref/heads/{quote(branch)}", _Reference)).object.sha
+    async def read_branch_tip(self, branch: str) -> str:
+        return (await self.calls.read_one(f"/git/ref/heads/{quote(branch)}", _Reference)).object.sha
 
-    async def diff(self, number: int) -> str:
-        return await self.calls.text(f"/pulls/{number}", accept="application/vnd.github.diff")
+    async def read_diff(self, number: int) -> str:
+        return await self.calls.read_text(f"/pulls/{number}", accept="application/vnd.github.diff")
 
 
 async def _fetch_app_token(server_url: str, project: str, app_id: str, private_key: str) -> str:
@@ -163,14 +165,14 @@ async def _fetch_app_token(server_url: str, project: str, app_id: str, private_k
         raise Problem("GITHUB_APP_PRIVATE_KEY is not an App's private key. Give the whole .pem file.") from None
     async with open_calls(_build_api_root(server_url), proof, accept=GitHubApi.accept, refusals=_REFUSALS) as calls:
         try:
-            installation = await calls.get(f"/repos/{project}/installation", _Installation)
+            installation = await calls.read_one(f"/repos/{project}/installation", _Installation)
         except AccessDenied as denied:
             cause = "GitHub does not accept its id and key."
             if denied.is_missing:
                 cause = f"It is not installed on {project}."
             raise AccessDenied(cause, cause=denied.cause or cause) from None
         path = f"/app/installations/{installation.id}/access_tokens"
-        return (await calls.send("POST", path, _InstallationToken, repositories=[project.partition("/")[2]])).token
+        return (await calls.send_json("POST", path, _InstallationToken, repositories=[project.partition("/")[2]])).token
 
 
 GITHUB = Host(

@@ -4,8 +4,8 @@ from abc import abstractmethod
 from typing import ClassVar
 
 from bot.repository.hosts.calls import Shape
-from bot.repository.hosts.host import MOST_OPEN_REQUESTS, Api
-from bot.repository.hosts.values import Comment, Issue, PullRequest, RequestState
+from bot.repository.hosts.host import MAX_OPEN_PULL_REQUESTS, Api
+from bot.repository.hosts.values import Comment, Issue, PullRequest, PullRequestState
 
 
 class Account(Shape):
@@ -24,7 +24,7 @@ class PostedComment(Shape):
     def author(self) -> str:
         return (self.user or Account()).login
 
-    def comment(self, kind: str, *, path: str = "", line: int | None = None, thread: str = "") -> Comment:
+    def build_comment(self, kind: str, *, path: str = "", line: int | None = None, thread: str = "") -> Comment:
         return Comment(
             id=f"{kind}-{self.id}",
             author=self.author,
@@ -63,7 +63,7 @@ class PullFields(_IssueFields):
     comments: int = 0
     review_comments: int = 0
 
-    def pull_request(self) -> PullRequest:
+    def build_pull_request(self) -> PullRequest:
         return PullRequest(
             number=self.number,
             url=self.html_url,
@@ -75,7 +75,7 @@ class PullFields(_IssueFields):
             activity=f"{self.updated_at} {self.comments} {self.review_comments}",
         )
 
-    def _derive_state(self) -> RequestState:
+    def _derive_state(self) -> PullRequestState:
         if self.merged_at:
             return "merged"
         if self.state == "open":
@@ -98,36 +98,40 @@ class GitHubStyleApi(Api):
     """The query that lists the most recently changed pull requests first."""
 
     @abstractmethod
-    async def issue_comments(self, number: int) -> list[Comment]:
+    async def list_issue_comments(self, number: int) -> list[Comment]:
         """Lists the comments on a whole issue or pull request."""
 
-    async def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        fields = await self.calls.send("POST", "/pulls", PullFields, title=title, body=body, head=branch, base=base)
-        return fields.pull_request()
+    async def create_pull_request(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        fields = await self.calls.send_json(
+            "POST", "/pulls", PullFields, title=title, body=body, head=branch, base=base
+        )
+        return fields.build_pull_request()
 
-    async def update(self, number: int, title: str, body: str) -> PullRequest:
-        return (await self.calls.send("PATCH", f"/pulls/{number}", PullFields, title=title, body=body)).pull_request()
+    async def update_pull_request(self, number: int, title: str, body: str) -> PullRequest:
+        return (
+            await self.calls.send_json("PATCH", f"/pulls/{number}", PullFields, title=title, body=body)
+        ).build_pull_request()
 
-    async def pull_request(self, number: int) -> PullRequest:
-        return (await self.calls.get(f"/pulls/{number}", PullFields)).pull_request()
+    async def read_pull_request(self, number: int) -> PullRequest:
+        return (await self.calls.read_one(f"/pulls/{number}", PullFields)).build_pull_request()
 
-    async def reply(self, number: int, comment: Comment, text: str) -> None:
-        await self.calls.send("POST", f"/issues/{number}/comments", PostedComment, body=text)
+    async def reply_to_comment(self, number: int, comment: Comment, text: str) -> None:
+        await self.calls.send_json("POST", f"/issues/{number}/comments", PostedComment, body=text)
 
     async def is_private(self) -> bool:
-        return (await self.calls.get("", _Visibility)).private
+        return (await self.calls.read_one("", _Visibility)).private
 
-    async def open_requests(self) -> list[PullRequest]:
+    async def list_open_pull_requests(self) -> list[PullRequest]:
         query = {"state": "open", **self.newest_first}
-        found = await self.calls.pages("/pulls", PullFields, query, most=MOST_OPEN_REQUESTS)
-        return [fields.pull_request() for fields in found]
+        found = await self.calls.read_pages("/pulls", PullFields, query, most=MAX_OPEN_PULL_REQUESTS)
+        return [fields.build_pull_request() for fields in found]
 
-    async def paths(self, number: int) -> list[str]:
-        return [file.filename for file in await self.calls.pages(f"/pulls/{number}/files", _ChangedFile, most=300)]
+    async def list_changed_paths(self, number: int) -> list[str]:
+        return [file.filename for file in await self.calls.read_pages(f"/pulls/{number}/files", _ChangedFile, most=300)]
 
-    async def issue(self, number: int) -> Issue:
-        fields = await self.calls.get(f"/issues/{number}", _IssueFields)
-        comments = await self.issue_comments(number)
+    async def read_issue(self, number: int) -> Issue:
+        fields = await self.calls.read_one(f"/issues/{number}", _IssueFields)
+        comments = await self.list_issue_comments(number)
         return Issue(
             title=fields.title, body=fields.body or "", state=fields.state, url=fields.html_url, comments=comments
         )

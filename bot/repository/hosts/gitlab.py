@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 from bot.repository.failures import Refusal
 from bot.repository.hosts.calls import Shape
-from bot.repository.hosts.host import MOST_OPEN_REQUESTS, Api, Host, Pages
-from bot.repository.hosts.values import Comment, Conversation, FailedCheck, Issue, PullRequest, RequestState
+from bot.repository.hosts.host import MAX_OPEN_PULL_REQUESTS, Api, Host, Pages
+from bot.repository.hosts.values import Comment, Conversation, FailedCheck, Issue, PullRequest, PullRequestState
 
 _DEVELOPER = 30
 """The lowest access level that may push."""
-_ENDED: dict[str, RequestState] = {"merged": "merged", "closed": "closed"}
+_ENDED: dict[str, PullRequestState] = {"merged": "merged", "closed": "closed"}
 
 
 class _GitLabIssue(Shape):
@@ -34,7 +34,7 @@ class _MergeRequest(_GitLabIssue):
     updated_at: str = ""
     user_notes_count: int = 0
 
-    def pull_request(self) -> PullRequest:
+    def build_pull_request(self) -> PullRequest:
         # A pipeline may run on the result of the merge.
         tested = ""
         if self.head_pipeline:
@@ -113,74 +113,78 @@ class GitLabApi(Api):
     noun = "merge request"
 
     @staticmethod
-    def address(server_url: str, project: str) -> str:
+    def build_address(server_url: str, project: str) -> str:
         return f"{server_url}/api/v4/projects/{quote(project, safe='')}"
 
     @staticmethod
-    def inert(text: str) -> str:
+    def escape_commands(text: str) -> str:
         # GitLab obeys a line such as /merge, with the rights of whoever gave the token.
         return re.sub(r"(?m)^/", "\u200b/", text.replace("\r", ""))
 
-    async def find(self, branch: str) -> list[PullRequest]:
-        found = await self.calls.pages("/merge_requests", _MergeRequest, {"state": "all", "source_branch": branch})
+    async def find_pull_requests(self, branch: str) -> list[PullRequest]:
+        found = await self.calls.read_pages("/merge_requests", _MergeRequest, {"state": "all", "source_branch": branch})
         # The list also has merge requests from forks whose branch has the same name.
-        return [each.pull_request() for each in found if each.source_project_id == each.target_project_id]
+        return [each.build_pull_request() for each in found if each.source_project_id == each.target_project_id]
 
-    async def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+    async def create_pull_request(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"title": title, "description": body, "source_branch": branch, "target_branch": base}
-        return (await self.calls.send("POST", "/merge_requests", _MergeRequest, **fields)).pull_request()
+        return (await self.calls.send_json("POST", "/merge_requests", _MergeRequest, **fields)).build_pull_request()
 
-    async def update(self, number: int, title: str, body: str) -> PullRequest:
+    async def update_pull_request(self, number: int, title: str, body: str) -> PullRequest:
         path = f"/merge_requests/{number}"
-        return (await self.calls.send("PUT", path, _MergeRequest, title=title, description=body)).pull_request()
+        return (
+            await self.calls.send_json("PUT", path, _MergeRequest, title=title, description=body)
+        ).build_pull_request()
 
-    async def pull_request(self, number: int) -> PullRequest:
-        return (await self.calls.get(f"/merge_requests/{number}", _MergeRequest)).pull_request()
+    async def read_pull_request(self, number: int) -> PullRequest:
+        return (await self.calls.read_one(f"/merge_requests/{number}", _MergeRequest)).build_pull_request()
 
-    async def conversation(self, pull: PullRequest) -> Conversation:
+    async def read_conversation(self, pull: PullRequest) -> Conversation:
         comments = await self._list_comments(f"/merge_requests/{pull.number}", pull.url)
-        reviewers = await self.calls.pages(f"/merge_requests/{pull.number}/reviewers", _Reviewer)
+        reviewers = await self.calls.read_pages(f"/merge_requests/{pull.number}/reviewers", _Reviewer)
         return Conversation(comments, any(reviewer.state == "requested_changes" for reviewer in reviewers))
 
     async def _list_comments(self, subject: str, url: str) -> list[Comment]:
-        threads = await self.calls.pages(f"{subject}/discussions", _NoteThread)
+        threads = await self.calls.read_pages(f"{subject}/discussions", _NoteThread)
         return [_build_comment(note, thread.id, url) for thread in threads for note in thread.notes if not note.system]
 
-    async def failed_checks(self, commit: str) -> list[FailedCheck]:
-        statuses = await self.calls.pages(f"/repository/commits/{commit}/statuses", _GitLabStatus)
+    async def list_failed_checks(self, commit: str) -> list[FailedCheck]:
+        statuses = await self.calls.read_pages(f"/repository/commits/{commit}/statuses", _GitLabStatus)
         failed = [status for status in statuses if status.status == "failed" and not status.allow_failure]
         return [FailedCheck(status.name, status.description or "", status.target_url or "") for status in failed]
 
     async def may_write(self, account: str) -> bool:
-        return (await self.calls.get(f"/members/all/{account}", _Member)).access_level >= _DEVELOPER
+        return (await self.calls.read_one(f"/members/all/{account}", _Member)).access_level >= _DEVELOPER
 
-    async def reply(self, number: int, comment: Comment, text: str) -> None:
-        await self.calls.send("POST", f"/merge_requests/{number}/discussions/{comment.thread}/notes", _Note, body=text)
+    async def reply_to_comment(self, number: int, comment: Comment, text: str) -> None:
+        await self.calls.send_json(
+            "POST", f"/merge_requests/{number}/discussions/{comment.thread}/notes", _Note, body=text
+        )
 
     async def is_private(self) -> bool:
-        return (await self.calls.get("", _Project)).visibility == "private"
+        return (await self.calls.read_one("", _Project)).visibility == "private"
 
-    async def tip(self, branch: str) -> str:
-        return (await self.calls.get(f"/repository/branches/{quote(branch, safe='')}", _GitLabBranch)).commit.id
+    async def read_branch_tip(self, branch: str) -> str:
+        return (await self.calls.read_one(f"/repository/branches/{quote(branch, safe='')}", _GitLabBranch)).commit.id
 
-    async def open_requests(self) -> list[PullRequest]:
+    async def list_open_pull_requests(self) -> list[PullRequest]:
         query = {"state": "opened", "order_by": "updated_at"}
-        found = await self.calls.pages("/merge_requests", _MergeRequest, query, most=MOST_OPEN_REQUESTS)
-        return [each.pull_request() for each in found]
+        found = await self.calls.read_pages("/merge_requests", _MergeRequest, query, most=MAX_OPEN_PULL_REQUESTS)
+        return [each.build_pull_request() for each in found]
 
-    async def paths(self, number: int) -> list[str]:
+    async def list_changed_paths(self, number: int) -> list[str]:
         return [file.new_path for file in await self._list_file_diffs(number)]
 
-    async def diff(self, number: int) -> str:
+    async def read_diff(self, number: int) -> str:
         return "".join(
             f"--- a/{file.old_path}\n+++ b/{file.new_path}\n{file.diff}" for file in await self._list_file_diffs(number)
         )
 
     async def _list_file_diffs(self, number: int) -> list[_FileDiff]:
-        return await self.calls.pages(f"/merge_requests/{number}/diffs", _FileDiff, most=300)
+        return await self.calls.read_pages(f"/merge_requests/{number}/diffs", _FileDiff, most=300)
 
-    async def issue(self, number: int) -> Issue:
-        fields = await self.calls.get(f"/issues/{number}", _GitLabIssue)
+    async def read_issue(self, number: int) -> Issue:
+        fields = await self.calls.read_one(f"/issues/{number}", _GitLabIssue)
         comments = await self._list_comments(f"/issues/{number}", fields.web_url)
         body = fields.description or ""
         return Issue(title=fields.title, body=body, state=fields.state, url=fields.web_url, comments=comments)

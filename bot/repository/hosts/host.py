@@ -9,7 +9,7 @@ from bot.repository.failures import Refusal
 from bot.repository.hosts.calls import Calls
 from bot.repository.hosts.values import Comment, Conversation, FailedCheck, Issue, PullRequest
 
-MOST_OPEN_REQUESTS = 100
+MAX_OPEN_PULL_REQUESTS = 100
 """How many open pull requests, the most recently changed first, are searched for a record's number."""
 
 
@@ -27,61 +27,61 @@ class Api(ABC):
 
     @staticmethod
     @abstractmethod
-    def address(server_url: str, project: str) -> str:
+    def build_address(server_url: str, project: str) -> str:
         """Builds the URL of a repository in the API."""
 
     @staticmethod
-    def inert(text: str) -> str:
+    def escape_commands(text: str) -> str:
         """Rewrites a text so that the host does not take any of it for a command."""
         return text
 
     @abstractmethod
-    async def find(self, branch: str) -> list[PullRequest]:
+    async def find_pull_requests(self, branch: str) -> list[PullRequest]:
         """Lists the pull requests from a branch of this repository, whatever their state."""
 
     @abstractmethod
-    async def create(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
+    async def create_pull_request(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
 
     @abstractmethod
-    async def update(self, number: int, title: str, body: str) -> PullRequest: ...
+    async def update_pull_request(self, number: int, title: str, body: str) -> PullRequest: ...
 
     @abstractmethod
-    async def pull_request(self, number: int) -> PullRequest: ...
+    async def read_pull_request(self, number: int) -> PullRequest: ...
 
     @abstractmethod
-    async def conversation(self, pull: PullRequest) -> Conversation:
+    async def read_conversation(self, pull: PullRequest) -> Conversation:
         """Reads a pull request's comments and reviews."""
 
     @abstractmethod
-    async def failed_checks(self, commit: str) -> list[FailedCheck]: ...
+    async def list_failed_checks(self, commit: str) -> list[FailedCheck]: ...
 
     @abstractmethod
     async def may_write(self, account: str) -> bool:
         """Whether an account may push to the repository."""
 
     @abstractmethod
-    async def reply(self, number: int, comment: Comment, text: str) -> None: ...
+    async def reply_to_comment(self, number: int, comment: Comment, text: str) -> None: ...
 
     @abstractmethod
     async def is_private(self) -> bool: ...
 
     @abstractmethod
-    async def tip(self, branch: str) -> str:
+    async def read_branch_tip(self, branch: str) -> str:
         """Reads the id of a branch's newest commit."""
 
     @abstractmethod
-    async def open_requests(self) -> list[PullRequest]:
+    async def list_open_pull_requests(self) -> list[PullRequest]:
         """Lists at most MAX_OPEN_PULL_REQUESTS open pull requests, the most recently changed first."""
 
     @abstractmethod
-    async def paths(self, number: int) -> list[str]:
+    async def list_changed_paths(self, number: int) -> list[str]:
         """Lists the files that a pull request adds or changes."""
 
     @abstractmethod
-    async def diff(self, number: int) -> str: ...
+    async def read_diff(self, number: int) -> str: ...
 
     @abstractmethod
-    async def issue(self, number: int) -> Issue: ...
+    async def read_issue(self, number: int) -> Issue: ...
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-RequestState = Literal["open", "merged", "closed"]
+PullRequestState = Literal["open", "merged", "closed"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class PullRequest:
     number: int
     url: str
-    state: RequestState
+    state: PullRequestState
     title: str
     body: str
     branch: str

@@ -14,11 +14,17 @@ from bot.repository.git.merging import is_nested
 from bot.repository.git.objects import Changes
 from bot.repository.git.refs import Refs, list_refs
 from bot.repository.git.running import Auth, run_git
-from bot.repository.pull_requests.branch_history import Version, followed, has_landed, own_version, was_squashed
+from bot.repository.pull_requests.branch_history import (
+    Version,
+    is_squash_merged,
+    is_version_merged,
+    rebuild_own_version,
+    trace_renames,
+)
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 
-PREFIX = "codeplot/"
+BRANCH_PREFIX = "codeplot/"
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class OwnFiles:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Earlier:
+class LastPublication:
     """What is known of the last time that a branch was published."""
 
     commit: str = ""
@@ -54,7 +60,7 @@ class Branch:
     tip: str | None
     fork: str
     """Where its unmerged commits leave the base. With none, that is `start`."""
-    standing: Snapshot
+    current: Snapshot
     """Where its files are now: at its tip, or in the base once it is merged."""
     published: Changes
     """The last version. It is empty if that was discarded unmerged."""
@@ -67,13 +73,13 @@ class Branch:
         """Whether the branch exists on the remote and has not been merged."""
         return self.tip is not None and not self.is_merged
 
-    def place_of(self, path: str) -> str:
+    def find_current_path(self, path: str) -> str:
         """Finds where a file of the last version is now, since people may have renamed it."""
         return self.moved.get(path, path)
 
 
 async def read_branch(
-    mirrors: Mirrors, repo: Repo, auth: Auth, name: str, earlier: Earlier, pinned: str | None = None
+    mirrors: Mirrors, repo: Repo, auth: Auth, name: str, earlier: LastPublication, pinned: str | None = None
 ) -> Branch:
     """Fetches a branch and its base, and works out what has become of the last version that was published.
 
@@ -85,12 +91,12 @@ async def read_branch(
     base_name = _choose_base_branch(repo, refs)
     tip = refs.branches.get(name)
     _check_branch_name(repo, refs, name, base_name)
-    fetch = partial(mirrors.fetch, repo.model_copy(update={"ref": base_name, "folder": None}), auth, refs)
+    fetch = partial(mirrors.fetch_from_refs, repo.model_copy(update={"ref": base_name, "folder": None}), auth, refs)
     base = await fetch(None)
     start = base
     if pinned is not None:
         start = await fetch(pinned)
-    git_dir = base.use()
+    git_dir = base.use_mirror()
 
     # A branch that is merged or gone has its files in the base.
     current = base
@@ -98,11 +104,11 @@ async def read_branch(
     is_merged = earlier.is_merged
     if tip:
         at_tip = await fetch(tip)
-        left_start_at = await merge_base(git_dir, start.commit, tip)
-        left_base_at = await merge_base(git_dir, base.commit, tip)
+        left_start_at = await find_merge_base(git_dir, start.commit, tip)
+        left_base_at = await find_merge_base(git_dir, base.commit, tip)
         if not (left_start_at and left_base_at):
             raise Problem(f"{repo.name} already has a branch `{name}`, with a history of its own. Rename it.")
-        is_merged = left_base_at == tip or await was_squashed(git_dir, left_base_at, tip, base.commit)
+        is_merged = left_base_at == tip or await is_squash_merged(git_dir, left_base_at, tip, base.commit)
         if not is_merged:
             current = at_tip
             fork = left_start_at
@@ -110,10 +116,10 @@ async def read_branch(
     published: Changes = {}
     moved: dict[str, str] = {}
     if version := await _rebuild_last_version(git_dir, fetch, name, tip, earlier):
-        published = await objects.differences(git_dir, version.origin, version.tree)
-        moved = await followed(git_dir, version, current.commit, published, by_likeness=bool(tip) or is_merged)
+        published = await objects.compare_trees(git_dir, version.origin, version.tree)
+        moved = await trace_renames(git_dir, version, current.commit, published, by_likeness=bool(tip) or is_merged)
         if published and not tip and not is_merged:
-            is_merged = await has_landed(base, version, moved)
+            is_merged = await is_version_merged(base, version, moved)
 
     if not tip and not is_merged:
         # The branch is new, or was deleted unmerged, so nothing of an earlier version is left.
@@ -127,7 +133,7 @@ async def read_branch(
         start=start,
         tip=tip,
         fork=fork,
-        standing=current,
+        current=current,
         published=published,
         moved=moved,
         is_merged=is_merged,
@@ -135,12 +141,12 @@ async def read_branch(
 
 
 async def _rebuild_last_version(
-    git_dir: Path, fetch: Callable[[str], Awaitable[Snapshot]], name: str, tip: str | None, earlier: Earlier
+    git_dir: Path, fetch: Callable[[str], Awaitable[Snapshot]], name: str, tip: str | None, earlier: LastPublication
 ) -> Version | None:
     """Rebuilds the version that was last published. Returns None if there is none, or it can no longer be had."""
 
     async def try_to_fetch(commit: str) -> bool:
-        if not await objects.object_id(git_dir, f"{commit}^{{commit}}"):
+        if not await objects.find_object_id(git_dir, f"{commit}^{{commit}}"):
             try:
                 await fetch(commit)
             except (GitProblem, AccessDenied, RateLimited):
@@ -151,14 +157,14 @@ async def _rebuild_last_version(
 
     saved = earlier.version
     if saved and await try_to_fetch(saved.start):
-        return Version(saved.start, await objects.patched_tree(git_dir, saved.start, saved.patch))
+        return Version(saved.start, await objects.apply_patch(git_dir, saved.start, saved.patch))
     last = tip or earlier.commit
     if last and await try_to_fetch(last):
-        return await own_version(git_dir, last, name, earlier.committers)
+        return await rebuild_own_version(git_dir, last, name, earlier.committers)
     return None
 
 
-async def merge_base(git_dir: Path, one: str, other: str) -> str:
+async def find_merge_base(git_dir: Path, one: str, other: str) -> str:
     """Finds the newest commit that two commits share. Returns an empty text if they share none."""
     return (await run_git("merge-base", one, other, git_dir=git_dir)).output.decode().strip()
 

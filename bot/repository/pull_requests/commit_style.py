@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bot.repository.git.command import limit_to_path
-from bot.repository.git.commits import TRAILER
-from bot.repository.git.running import git
+from bot.repository.git.commits import BRANCH_TRAILER
+from bot.repository.git.running import read_git_output
 from bot.repository.reading.snapshot import Snapshot
 from bot.wording import shorten
 
-MAX_SUBJECT = 72
+MAX_SUBJECT_CHARS = 72
 _RECENT_COMMITS = 50
 _TYPES = "build|chore|ci|docs?|feat|fix|perf|refactor|revert|style|test"
 _CONVENTIONAL = re.compile(rf"(?P<type>{_TYPES})(?P<scope>\([^()]+\))?!?: (?P<rest>\S.*)")
@@ -40,7 +40,7 @@ class CommitStyle:
     def has_tickets(self) -> bool:
         return _is_usual_start(self.subjects, _TICKET_FIRST)
 
-    def subject(self, summary: str, change_type: str, said: str = "") -> str:
+    def format_subject(self, summary: str, change_type: str, said: str = "") -> str:
         """Writes `summary` as a commit subject in the log's form.
 
         `change_type` is a Conventional Commits type. `said` is what people wrote, which may name a ticket.
@@ -55,7 +55,7 @@ class CommitStyle:
                 prefix = f"{change_type}{self._choose_scope(change_type)}: "
         elif self.has_tickets:
             if not _TICKET_FIRST.match(summary):
-                prefix = self.ticket_prefix(said)
+                prefix = self.build_ticket_prefix(said)
         elif _is_usual_start(self.subjects, _AREA):
             prefix = _find_commonest([area.group() for area in _match_each(self.nearby, _AREA.match)])
         first, space, rest = summary.partition(" ")
@@ -64,10 +64,10 @@ class CommitStyle:
             summary = first.lower() + space + rest
         if ":" in prefix:
             summary = summary.replace(": ", " - ")
-        summary = shorten(summary, max(MAX_SUBJECT - len(prefix), 1))
+        summary = shorten(summary, max(MAX_SUBJECT_CHARS - len(prefix), 1))
         return (prefix + summary).rstrip(".,;: ") or "Update"
 
-    def ticket_prefix(self, said: str) -> str:
+    def build_ticket_prefix(self, said: str) -> str:
         """Builds the start of a subject that names a ticket, as the log does.
 
         It takes the first ticket of one of the log's projects that people named, else the log's word for having none.
@@ -122,7 +122,7 @@ def _find_commonest(values: Sequence[str]) -> str:
     return value
 
 
-async def commit_style(base: Snapshot, folder: str) -> CommitStyle:
+async def read_commit_style(base: Snapshot, folder: str) -> CommitStyle:
     """Learns the commit style from the recent log, of the whole repository and of one folder."""
     recent = await _read_recent_messages(base, "")
     signed_off = sum("\nSigned-off-by: " in message for message in recent) * 2 >= max(len(recent), 1)
@@ -139,6 +139,8 @@ def _extract_subjects(messages: list[str]) -> list[str]:
 async def _read_recent_messages(base: Snapshot, folder: str) -> list[str]:
     """Reads the recent messages that people wrote, less the repository's first, which follows no convention."""
     options = ["--min-parents=1", "--max-parents=1", f"--max-count={_RECENT_COMMITS}", "-z", "--format=%an%n%B"]
-    log = await git(base.use(), "log", *options, base.commit, *limit_to_path(folder))
+    log = await read_git_output(base.use_mirror(), "log", *options, base.commit, *limit_to_path(folder))
     commits = [entry.partition("\n") for entry in log.decode(errors="replace").split("\0") if entry]
-    return [text for author, _, text in commits if not _NOT_A_PERSON.search(author) and f"{TRAILER}: " not in text]
+    return [
+        text for author, _, text in commits if not _NOT_A_PERSON.search(author) and f"{BRANCH_TRAILER}: " not in text
+    ]

@@ -12,7 +12,9 @@ from bot.repository.repo import Repo
 
 
 @asynccontextmanager
-async def connect(repo: Repo, token: str | None, remembered: Mapping[str, Any] | None = None) -> AsyncIterator[Api]:
+async def open_host_api(
+    repo: Repo, token: str | None, remembered: Mapping[str, Any] | None = None
+) -> AsyncIterator[Api]:
     """Yields the API of the repository's host. Raises Problem if Codeplot knows none for it.
 
     `remembered` is `api.calls.remembered` of an earlier connection, and makes the same HTTP requests conditional.
@@ -21,12 +23,12 @@ async def connect(repo: Repo, token: str | None, remembered: Mapping[str, Any] |
     if api is None:
         raise Problem(f"Codeplot knows no API for {repo.name}. The operator can say what kind of host it is on.")
     async with open_calls(
-        api.address(repo.server_url, repo.project),
+        api.build_address(repo.server_url, repo.project),
         token,
         accept=api.accept,
         size_field=api.size_field,
         refusals=repo.kind.refusals,
-        secrets=Auth(token).secrets(repo),
+        secrets=Auth(token).list_secret_forms(repo),
         remembered=remembered,
     ) as calls:
         yield api(calls, repo.project)

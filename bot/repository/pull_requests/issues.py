@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.errors import Problem
 from bot.repository.address import parse_repo
 from bot.repository.hosts.values import Issue
-from bot.repository.pull_requests.host_api import connect
+from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.repo import Repo
 
 _LINK = re.compile(r"(?P<repo>[^\s<>|(`]+?)/(?P<page>issues|pulls?|merge_requests|pull-requests)/(?P<number>\d{1,9})\b")
@@ -21,7 +21,7 @@ class IssueLink:
     url: str = ""
 
 
-def issue_link(word: str) -> IssueLink | None:
+def parse_issue_link(word: str) -> IssueLink | None:
     """Reads a word as a link to an issue or a pull request. Returns None if it is neither."""
     found = _LINK.match(word.lstrip("<(`")[:_MAX_WORD_CHARS])
     if not found:
@@ -33,26 +33,26 @@ def issue_link(word: str) -> IssueLink | None:
     return IssueLink(repo, int(found["number"]), is_pull_request=found["page"] != "issues", url=found[0])
 
 
-def goal_with_link(named_repo: str, goal: str) -> str:
+def prefix_goal_with_link(named_repo: str, goal: str) -> str:
     """Puts the link before the goal, if the repository was named by one of its issues or pull requests."""
     address = named_repo.strip()
-    if issue_link(address):
+    if parse_issue_link(address):
         return f"{address} {goal}".strip()
     return goal
 
 
 async def read_issue(repo: Repo, token: str | None, link: IssueLink) -> Issue:
     """Reads an issue's text and comments, and a pull request's diff. Raises AccessDenied if the token may not."""
-    async with connect(repo, token) as api:
+    async with open_host_api(repo, token) as api:
         if not link.is_pull_request:
-            return await api.issue(link.number)
-        pull = await api.pull_request(link.number)
-        comments = (await api.conversation(pull)).comments
-        diff = await api.diff(link.number)
+            return await api.read_issue(link.number)
+        pull = await api.read_pull_request(link.number)
+        comments = (await api.read_conversation(pull)).comments
+        diff = await api.read_diff(link.number)
     return Issue(title=pull.title, body=pull.body, state=pull.state, url=pull.url, comments=comments, diff=diff)
 
 
-def issue_text(issue: Issue) -> str:
+def format_issue(issue: Issue) -> str:
     """Writes an issue and its comments as plain text, with the diff last."""
     parts = [f"{issue.title} ({issue.state})\n{issue.url}", issue.body]
     parts += [f"{comment.byline}:\n{comment.text}" for comment in issue.comments if comment.text.strip()]

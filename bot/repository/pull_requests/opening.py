@@ -8,7 +8,7 @@ from bot.repository.git.merging import merge_text
 from bot.repository.hosts.calls import AlreadyOpen
 from bot.repository.hosts.host import Api
 from bot.repository.hosts.values import PullRequest
-from bot.repository.pull_requests.host_api import connect
+from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.publishing import Pushed
 from bot.repository.repo import Repo
 
@@ -45,11 +45,11 @@ async def open_pull_request(
     With the `earlier` wording, what people have made of it since is kept.
     """
     if not token or not repo.kind.api:
-        url = repo.compare_link(pushed.base, pushed.branch)
+        url = repo.build_compare_link(pushed.base, pushed.branch)
         if url:
             return Link(url, "compare")
         return Link(None, "branch")
-    async with connect(repo, token) as api:
+    async with open_host_api(repo, token) as api:
         wording = _prepare_wording(api, Wording(title, body))
         if earlier:
             earlier = _prepare_wording(api, earlier)
@@ -63,7 +63,7 @@ async def open_pull_request(
 
 def _prepare_wording(api: Api, wording: Wording) -> Wording:
     """Fits the wording to the host's limits, and puts the description between Codeplot's two marks."""
-    body = api.inert(wording.body[:_MAX_BODY_CHARS].replace("\r", "").replace(_END_MARK, ""))
+    body = api.escape_commands(wording.body[:_MAX_BODY_CHARS].replace("\r", "").replace(_END_MARK, ""))
     return Wording(" ".join(wording.title.split())[:_MAX_TITLE_CHARS], f"{_START_MARK}\n\n{body}\n\n{_END_MARK}")
 
 
@@ -71,7 +71,7 @@ async def _open_or_update(api: Api, pushed: Pushed, wording: Wording, earlier: W
     if existing := await _update_existing(api, pushed, wording, earlier):
         return existing
     try:
-        return await api.create(pushed.branch, pushed.base, wording.title, wording.body)
+        return await api.create_pull_request(pushed.branch, pushed.base, wording.title, wording.body)
     except AlreadyOpen:
         # Another click has opened it since the look-up.
         if existing := await _update_existing(api, pushed, wording, earlier):
@@ -81,12 +81,12 @@ async def _open_or_update(api: Api, pushed: Pushed, wording: Wording, earlier: W
 
 async def _update_existing(api: Api, pushed: Pushed, wording: Wording, earlier: Wording | None) -> PullRequest | None:
     """Updates the branch's open pull request, or finds the one that merged this commit. None if neither exists."""
-    found = await api.find(pushed.branch)
+    found = await api.find_pull_requests(pushed.branch)
     for pull in found:
         if pull.state == "open":
             title = _update_title(pull, wording, earlier)
             body = await _update_body(pull, wording, earlier)
-            return await api.update(pull.number, title, body)
+            return await api.update_pull_request(pull.number, title, body)
     # A second pull request for a commit that was merged would be empty or, after a squash, a duplicate.
     return next((pull for pull in found if pull.state == "merged" and pull.head == pushed.commit), None)
 

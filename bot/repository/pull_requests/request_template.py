@@ -26,7 +26,7 @@ _TOPICS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answers:
+class TemplateAnswers:
     """What is known to be true of a change."""
 
     what: str
@@ -39,7 +39,7 @@ class Answers:
 
 async def find_template(base: Snapshot) -> str:
     """Reads the pull request template that the host would offer. Returns an empty text if there is none."""
-    paths = {path.lower(): path for path in await base.files()}
+    paths = {path.lower(): path for path in await base.list_files()}
     for place in base.repo.kind.templates:
         if place in paths:
             try:
@@ -49,7 +49,7 @@ async def find_template(base: Snapshot) -> str:
     return ""
 
 
-def fill_in(template: str, answers: Answers) -> str:
+def fill_in_template(template: str, answers: TemplateAnswers) -> str:
     """Puts each answer under the heading that asks for it. A box is ticked only if it is known to be true."""
     text = "\n".join(template.replace("\u00a0", " ").splitlines())
     text = _COMMENT.sub("", _FRONT_MATTER.sub("", text))
@@ -74,7 +74,7 @@ def _classify_heading(heading: str) -> str:
     return next((topic for topic, words in _TOPICS.items() if re.search(words, heading, re.IGNORECASE)), "")
 
 
-def _render_checkbox(bullet: str, label: str, answers: Answers) -> str:
+def _render_checkbox(bullet: str, label: str, answers: TemplateAnswers) -> str:
     is_documentation = answers.only_documentation and _DOCUMENTATION.fullmatch(label)
     is_signed_off = answers.signed_off and _SIGNED_OFF.fullmatch(label)
     if is_documentation or is_signed_off:

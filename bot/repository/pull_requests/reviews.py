@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from bot.repository.failures import AccessDenied
 from bot.repository.hosts.host import Api
 from bot.repository.hosts.values import Comment, PullRequest
-from bot.wording import clip, one_line
+from bot.wording import clip, clip_to_line
 from storage.values import CheckFailure, ReviewComment, ReviewState
 
 MAX_COMMENTS_AT_ONCE = 15
@@ -18,7 +18,7 @@ MAX_COMMENT_CHARS = 2_000
 _OWN_REPLY = re.compile(r"<!-- codeplot reply to \S+ -->\s*\Z")
 
 
-def reply_mark(key: str) -> str:
+def build_reply_mark(key: str) -> str:
     """Builds the hidden mark that ends a reply of Codeplot's.
 
     The account does not show whose a comment is, since a token's owner may review as well.
@@ -41,7 +41,7 @@ class ReviewCursor(BaseModel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReviewFindings:
+class ReviewUpdate:
     """A pull request's state, what is new in its review, and the cursor for the next reading."""
 
     url: str
@@ -52,22 +52,22 @@ class ReviewFindings:
     cursor: ReviewCursor
 
 
-async def read_review(api: Api, number: int, since: ReviewCursor) -> ReviewFindings:
+async def read_review(api: Api, number: int, since: ReviewCursor) -> ReviewUpdate:
     """Reads the pull request's state, with the comments and the failed checks that `since` does not have."""
-    pull = await api.pull_request(number)
+    pull = await api.read_pull_request(number)
     cursor = since.model_copy()
     if pull.state != "open":
-        return ReviewFindings(url=pull.url, head=pull.head, state=pull.state, comments=[], checks=[], cursor=cursor)
+        return ReviewUpdate(url=pull.url, head=pull.head, state=pull.state, comments=[], checks=[], cursor=cursor)
     comments = []
     if pull.activity != since.activity or not since.is_settled:
         comments = await _read_new_comments(api, pull, cursor)
-    failing = {f"{pull.head} {check.name}": check for check in await api.failed_checks(pull.tested or pull.head)}
+    failing = {f"{pull.head} {check.name}": check for check in await api.list_failed_checks(pull.tested or pull.head)}
     new = [key for key in failing if key not in since.failing]
     cursor.failing = [
         key for key in failing if key not in new[MAX_CHECKS_AT_ONCE:]
     ]  # The rest come with the next poll.
     checks = [
-        CheckFailure(name=one_line(check.name, 200), summary=clip(check.summary, MAX_COMMENT_CHARS), url=check.url)
+        CheckFailure(name=clip_to_line(check.name, 200), summary=clip(check.summary, MAX_COMMENT_CHARS), url=check.url)
         for key, check in failing.items()
         if key in new[:MAX_CHECKS_AT_ONCE]
     ]
@@ -76,12 +76,12 @@ async def read_review(api: Api, number: int, since: ReviewCursor) -> ReviewFindi
         state = "changes requested"
     elif failing:
         state = "checks failing"
-    return ReviewFindings(url=pull.url, head=pull.head, state=state, comments=comments, checks=checks, cursor=cursor)
+    return ReviewUpdate(url=pull.url, head=pull.head, state=state, comments=comments, checks=checks, cursor=cursor)
 
 
 async def _read_new_comments(api: Api, pull: PullRequest, cursor: ReviewCursor) -> list[ReviewComment]:
     """Reads the comments that the cursor does not have, and moves the cursor past them."""
-    conversation = await api.conversation(pull)
+    conversation = await api.read_conversation(pull)
     known = set(cursor.comment_ids)
     said = [each for each in conversation.comments if each.text.strip() and not _OWN_REPLY.search(each.text)]
     new = [comment for comment in said if comment.id not in known][:MAX_COMMENTS_AT_ONCE]
@@ -103,10 +103,10 @@ async def _may_write(api: Api, account: str) -> bool:
 def _build_review_comment(comment: Comment, may_write: bool) -> ReviewComment:
     return ReviewComment(
         id=comment.id,
-        author=one_line(comment.author, 100),
+        author=clip_to_line(comment.author, 100),
         may_write=may_write,
         text=clip(comment.text.replace("\r", "").strip(), MAX_COMMENT_CHARS),
-        place=one_line(comment.place, 300),
+        place=clip_to_line(comment.place, 300),
         url=comment.url,
         thread_id=comment.thread,
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bot.errors import Problem
 
-ENDINGS = {
+ENDINGS_BY_GRAMMAR = {
     "bash": (".sh", ".bash"),
     "c": (".c", ".h"),
     "cpp": (".cpp", ".cc", ".cxx", ".hpp", ".hh", ".h"),
@@ -55,28 +55,28 @@ class PastLimits(Problem):
     """ast-grep was ended for the time, the memory or the output that it took."""
 
 
-def grammar_of(path: str) -> str | None:
+def find_grammar(path: str) -> str | None:
     """Names the ast-grep grammar for a file, going by its ending. Returns None if there is none."""
     ending = posixpath.splitext(path)[1].lower()
-    return next((grammar for grammar, endings in ENDINGS.items() if ending in endings), None)
+    return next((grammar for grammar, endings in ENDINGS_BY_GRAMMAR.items() if ending in endings), None)
 
 
-def outline(path: str, text: str) -> list[str]:
+def list_signatures(path: str, text: str) -> list[str]:
     """Lists the signatures in a source file, each after its line's number. A language with no grammar has none."""
-    grammar = grammar_of(path)
+    grammar = find_grammar(path)
     if grammar is None:
         return []
-    name = f"source{ENDINGS[grammar][0]}"
+    name = f"source{ENDINGS_BY_GRAMMAR[grammar][0]}"
     with tempfile.TemporaryDirectory(prefix="codeplot-outline-") as scratch:
         Path(scratch, name).write_bytes(text.encode(errors="replace"))
         try:
-            output = run(Path(scratch), "outline", name, "--view=expanded", seconds=20)
+            output = run_command(Path(scratch), "outline", name, "--view=expanded", seconds=20)
         except PastLimits as error:
             raise Problem(f"{path} cannot be outlined, since {error}.") from None
     return [line for line in output.splitlines() if line.strip()[:1].isdigit()]
 
 
-def run(folder: Path, command: str, *arguments: str, seconds: float) -> str:
+def run_command(folder: Path, command: str, *arguments: str, seconds: float) -> str:
     """Runs one of ast-grep's commands in a scratch folder that Codeplot has filled, and returns its output."""
     program = shutil.which("ast-grep", path=sysconfig.get_path("scripts")) or shutil.which("ast-grep")
     if program is None:

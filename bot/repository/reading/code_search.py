@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from bot.decoding import SOURCE_ENCODINGS, decode
 from bot.errors import Problem
-from bot.repository.failures import GitProblem, gist
+from bot.repository.failures import GitProblem, summarize_errors
 from bot.repository.git.command import limit_to_path
 from bot.repository.git.running import run_git
-from bot.repository.reading.file_roles import role_of
-from bot.repository.reading.versions import LocalGit, opened
-from bot.repository.tree import FileMatches, Match, Results, Search, clean_path, printable
+from bot.repository.reading.file_roles import classify_file
+from bot.repository.reading.versions import LocalGit, open_local_git
+from bot.repository.tree import FileMatches, Match, Search, SearchResults, clean_path, decode_path
 
 MAX_MATCHES = 200
 _MAX_PATTERN_CHARS = 2000
@@ -40,13 +40,15 @@ class _Matcher(NamedTuple):
     git_options: list[str]
 
 
-async def grep(git_dir: Path, tree: str, pattern: str, path: str | None) -> list[Match]:
+async def search_lines(git_dir: Path, tree: str, pattern: str, path: str | None) -> list[Match]:
     """Finds the first 200 lines of a tree that match a pattern."""
-    results = await find(git_dir, tree, Search(pattern, path or "", per_file=MAX_MATCHES, room=MAX_MATCHES * 1000))
+    results = await search_files(
+        git_dir, tree, Search(pattern, path or "", per_file=MAX_MATCHES, room=MAX_MATCHES * 1000)
+    )
     return [match for file in results.files for match in file.matches][:MAX_MATCHES]
 
 
-async def find(git_dir: Path, tree: str, search: Search) -> Results:
+async def search_files(git_dir: Path, tree: str, search: Search) -> SearchResults:
     """Finds a tree's matches file by file, source code first, with an account of what is left out."""
     pattern = search.pattern
     if not pattern or "\0" in pattern or len(pattern) > _MAX_PATTERN_CHARS:
@@ -71,7 +73,7 @@ def _build_regex_matcher(pattern: str) -> _Matcher:
         return _build_text_matcher(pattern)
     extended = _PIECE.sub(lambda piece: _FOR_GIT.get(piece[0], piece[0]), pattern.removeprefix("(?i)"))
     case = "--ignore-case" if pattern.startswith("(?i)") else "--no-ignore-case"
-    return _Matcher(regex.place_in, ["--extended-regexp", case, "-e", extended])
+    return _Matcher(regex.find_match_start, ["--extended-regexp", case, "-e", extended])
 
 
 def _build_text_matcher(pattern: str) -> _Matcher:
@@ -91,7 +93,7 @@ async def _list_matching_files(git_dir: Path, tree: str, folder: str, *options: 
         return [name.partition(":")[2] for name in os.fsdecode(finished.output).split("\0") if name]
     if "--extended-regexp" in options:
         return None
-    raise GitProblem(f"The search failed: {gist(finished.errors)}")
+    raise GitProblem(f"The search failed: {summarize_errors(finished.errors)}")
 
 
 async def _list_files_in_other_encodings(git_dir: Path, tree: str, folder: str, pattern: str) -> list[str]:
@@ -115,7 +117,7 @@ async def _list_utf16_files(git_dir: Path, tree: str, folder: str) -> list[str]:
 
 def _collect_matches(
     git_dir: Path, tree: str, search: Search, locate: Locate, matching: Sequence[str], possible: set[str]
-) -> Results:
+) -> SearchResults:
     """Reads files until the room is used up. `matching` files are known to match, and `possible` ones may."""
     from bot.repository.reading.patterns import Globs
 
@@ -123,37 +125,37 @@ def _collect_matches(
         excluded = Globs(search.exclude)
     except ValueError as error:
         raise Problem(f"`exclude` cannot be used: {error}.") from None
-    paths = sorted((path for path in [*matching, *possible] if not excluded.match(path)), key=_rank_source_first)
+    paths = sorted((path for path in [*matching, *possible] if not excluded.matches_path(path)), key=_rank_source_first)
     shown = []
     left = []
     room = search.room
-    with opened(git_dir) as git:
+    with open_local_git(git_dir) as git:
         for path in paths:
             is_known_to_match = path not in possible
             if room <= 0 and is_known_to_match:
-                left.append(printable(path))
+                left.append(decode_path(path))
                 continue
             file = _find_file_matches(git, tree, path, search, locate)
             if file is None:
                 if is_known_to_match:
-                    left.append(printable(path))
+                    left.append(decode_path(path))
             elif room <= 0 and file.matches:
                 left.append(file.path)
             elif file.matches:
                 shown.append(file)
                 room -= sum(len(line.path) + len(line.text) + 10 for line in [*file.matches, *file.context])
-    return Results(shown, left)
+    return SearchResults(shown, left)
 
 
 def _rank_source_first(path: str) -> tuple[int, str]:
-    return _RANK_BY_ROLE[role_of(path)], path
+    return _RANK_BY_ROLE[classify_file(path)], path
 
 
 def _find_file_matches(git: LocalGit, tree: str, path: str, search: Search, locate: Locate) -> FileMatches | None:
     """Finds one file's matching lines and their context. Returns None if the file cannot be read as text."""
     if "\n" in path:
         return None
-    data = git.blob(f"{tree}:{path}", _MAX_FILE_BYTES)
+    data = git.read_blob(f"{tree}:{path}", _MAX_FILE_BYTES)
     if data is None:
         return None
     text = decode(data)
@@ -167,12 +169,12 @@ def _find_file_matches(git: LocalGit, tree: str, path: str, search: Search, loca
             places[number] = place
     first = list(places)[: search.per_file]
     near = sorted(set(_list_nearby_numbers(first, search.context, len(lines))).difference(first))
-    name = printable(path)
+    name = decode_path(path)
     return FileMatches(
         path=name,
         matches=[Match(name, number + 1, _shorten_line(lines[number], places[number])) for number in first],
         context=[Match(name, number + 1, _shorten_line(lines[number], 0)) for number in near],
-        more=len(places) - len(first),
+        omitted_count=len(places) - len(first),
     )
 
 

@@ -21,7 +21,7 @@ _PROSE_NAME = re.compile(r"(readme|changelog|changes|history|news|licen[cs]e|not
 _PROSE_FOLDERS = {"doc", "docs", "documentation"}
 
 
-def role_of(path: str) -> FileRole:
+def classify_file(path: str) -> FileRole:
     """Classifies a file by its path as generated (which includes vendored), a test, prose or source."""
     *folders, name = path.lower().split("/")
     if _GENERATED_FOLDERS.intersection(folders) or _GENERATED_NAME.search(name):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from bot.decoding import decode
 from bot.errors import Problem
-from bot.repository.failures import gist
+from bot.repository.failures import summarize_errors
 from bot.repository.git import objects
 from bot.repository.git.command import limit_to_path
 from bot.repository.git.running import run_git
-from bot.repository.reading.file_roles import role_of
+from bot.repository.reading.file_roles import classify_file
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.tree import clean_path
 
@@ -30,7 +30,7 @@ class Commit(NamedTuple):
     files: list[str]
 
 
-async def resolve(snapshot: Snapshot, ref: str) -> str | None:
+async def resolve_commit(snapshot: Snapshot, ref: str) -> str | None:
     """Finds the commit that an id, or a step back from one, names in the clone. HEAD is the snapshot's own commit."""
     relative = _RELATIVE.fullmatch(ref)
     if not relative or not snapshot.commit:
@@ -38,10 +38,12 @@ async def resolve(snapshot: Snapshot, ref: str) -> str | None:
     start, steps_back = relative.groups()
     if start == "HEAD":
         start = snapshot.commit
-    return await objects.object_id(snapshot.use(), f"{start}{steps_back}^{{commit}}")
+    return await objects.find_object_id(snapshot.use_mirror(), f"{start}{steps_back}^{{commit}}")
 
 
-async def log(snapshot: Snapshot, *, path: str = "", containing: str = "", about: str = "", limit: int) -> list[Commit]:
+async def search_commits(
+    snapshot: Snapshot, *, path: str = "", containing: str = "", about: str = "", limit: int
+) -> list[Commit]:
     """Lists the newest commits that touch a path, add or remove a string, or have certain words in their message."""
     if "\0" in containing + about:
         raise Problem("A search cannot hold control characters.")
@@ -53,10 +55,10 @@ async def log(snapshot: Snapshot, *, path: str = "", containing: str = "", about
     path = clean_path(path)
     if path and await _is_file(snapshot, path):
         options.append("--follow")
-    return await commits(snapshot, *options, snapshot.commit, *limit_to_path(path))
+    return await list_commits(snapshot, *options, snapshot.commit, *limit_to_path(path))
 
 
-async def commits(snapshot: Snapshot, *arguments: str) -> list[Commit]:
+async def list_commits(snapshot: Snapshot, *arguments: str) -> list[Commit]:
     """Lists the commits that `git log` gives for these arguments."""
     if not snapshot.commit:
         return []
@@ -70,11 +72,11 @@ async def commits(snapshot: Snapshot, *arguments: str) -> list[Commit]:
     return found
 
 
-async def commit_of(snapshot: Snapshot, commit_id: str) -> Commit:
-    return (await commits(snapshot, "--max-count=1", commit_id, "--"))[0]
+async def read_commit(snapshot: Snapshot, commit_id: str) -> Commit:
+    return (await list_commits(snapshot, "--max-count=1", commit_id, "--"))[0]
 
 
-async def diff_of(snapshot: Snapshot, commit_id: str, path: str = "") -> str:
+async def read_commit_diff(snapshot: Snapshot, commit_id: str, path: str = "") -> str:
     """Shows what a commit changed, against its first parent: a table of the files, then the patch."""
     options = ["--format=", "--stat=120", "--patch", "--find-renames", "--diff-merges=first-parent", *_PLAIN_DIFF]
     output = await _query_history(snapshot, "show", *options, commit_id, *limit_to_path(clean_path(path)))
@@ -88,12 +90,12 @@ async def diff_of(snapshot: Snapshot, commit_id: str, path: str = "") -> str:
 def _hide_generated_patch(patch: str) -> str:
     """Cuts a generated file's patch down to its name, since a lock file or a bundle would bury the change."""
     heading = patch.partition("\n")[0]
-    if heading.startswith("diff --git ") and role_of(heading.rpartition(" b/")[2]) == "generated":
+    if heading.startswith("diff --git ") and classify_file(heading.rpartition(" b/")[2]) == "generated":
         return f"{heading}\n[A generated file. Give its path to see this patch.]\n"
     return patch
 
 
-async def blame(snapshot: Snapshot, path: str, first: int, last: int) -> list[Commit]:
+async def blame_lines(snapshot: Snapshot, path: str, first: int, last: int) -> list[Commit]:
     """Finds, for each line from `first` to `last`, the commit that last changed it other than in its white space."""
     options = ["--line-porcelain", "-w", "--no-textconv", f"-L{first},{last}"]
     output = await _query_history(snapshot, "blame", *options, snapshot.commit, "--", clean_path(path))
@@ -112,12 +114,14 @@ async def blame(snapshot: Snapshot, path: str, first: int, last: int) -> list[Co
 
 
 async def _is_file(snapshot: Snapshot, path: str) -> bool:
-    kind = await run_git("cat-file", "-t", f"{snapshot.commit}:{path}", git_dir=snapshot.use())
+    kind = await run_git("cat-file", "-t", f"{snapshot.commit}:{path}", git_dir=snapshot.use_mirror())
     return kind.output.strip() == b"blob"
 
 
 async def _query_history(snapshot: Snapshot, *arguments: str) -> bytes:
-    finished = await run_git(*arguments, git_dir=snapshot.use(), timeout=_TIMEOUT_SECONDS, limit=_MAX_OUTPUT_BYTES)
-    if finished.code != 0 and not finished.cut:
-        raise Problem(f"git could not answer that: {gist(finished.errors)}")
+    finished = await run_git(
+        *arguments, git_dir=snapshot.use_mirror(), timeout=_TIMEOUT_SECONDS, limit=_MAX_OUTPUT_BYTES
+    )
+    if finished.code != 0 and not finished.is_cut:
+        raise Problem(f"git could not answer that: {summarize_errors(finished.errors)}")
     return finished.output

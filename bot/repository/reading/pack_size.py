@@ -1,6 +1,6 @@
 """Telling from git's sizes alone that a pack would be far too large, so that no session waits for it."""
 
-from bot.repository.reading.file_roles import role_of
+from bot.repository.reading.file_roles import classify_file
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.tree import is_within
 
@@ -13,15 +13,15 @@ _TEXT_ENDINGS = (
 )
 
 
-async def is_surely_over(snapshot: Snapshot, max_tokens: int) -> bool:
+async def is_surely_too_large(snapshot: Snapshot, max_tokens: int) -> bool:
     """Whether the snapshot's text files alone are so large that its pack must have more than `max_tokens`."""
-    sizes = await snapshot.sizes()
+    sizes = await snapshot.read_sizes()
     if ".repomixignore" in sizes:
         return False  # It may leave out nearly everything.
     folder = snapshot.repo.folder or ""
     room = max_tokens * MAX_BYTES_PER_TOKEN
     for path, size in sizes.items():
-        if path.endswith(_TEXT_ENDINGS) and is_within(path, folder) and role_of(path) != "generated":
+        if path.endswith(_TEXT_ENDINGS) and is_within(path, folder) and classify_file(path) != "generated":
             room -= size
             if room < 0:
                 return True

@@ -27,7 +27,7 @@ class Regex:
         if self._compiled.programsize > _MAX_PROGRAM_SIZE:
             raise ValueError("it is too large. Use fewer or smaller counted repeats")
 
-    def find(self, line: str) -> str | None:
+    def find_match(self, line: str) -> str | None:
         """Finds the text of the first match in a line's first 10,000 characters."""
         found = self._compiled.search(line[:_MAX_LINE_CHARS].encode(errors="replace"))
         if not found:
@@ -35,7 +35,7 @@ class Regex:
         matched: bytes = found.group()
         return matched.decode(errors="replace")
 
-    def place_in(self, line: str) -> int | None:
+    def find_match_start(self, line: str) -> int | None:
         """Finds the index at which the first match starts, in a line of any length."""
         data = line.encode(errors="replace")
         found = self._compiled.search(data)
@@ -61,7 +61,7 @@ class Globs:
         # A path matches a glob only if it holds the glob's longest plain part, which is far quicker to test.
         self.plain_parts = [max(_WILDCARD.split(glob), key=len) for glob in self.globs if not glob.startswith("!")]
 
-    def match(self, path: str) -> bool:
+    def matches_path(self, path: str) -> bool:
         """Whether the globs cover a path."""
         for part in self.plain_parts:
             if part in path:

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from bot.errors import Problem
-from bot.repository.disk import locked, name_for, scratch_folder, write_whole
-from bot.repository.failures import gist
+from bot.repository.disk import hash_to_name, hold_lock, make_scratch_folder, write_atomically
+from bot.repository.failures import summarize_errors
 from bot.repository.git import objects
-from bot.repository.git.environment import inherited
+from bot.repository.git.environment import inherit_environment
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.tree import is_within
 
@@ -38,7 +38,7 @@ class Pack:
     content: str | None
 
 
-def repomix_command(setting: str | None) -> list[str] | None:
+def choose_repomix_command(setting: str | None) -> list[str] | None:
     """Chooses the command that starts repomix: the setting, the installed program, or npx. None means it is off."""
     if setting and setting.strip():
         if setting.strip().lower() == "off":
@@ -57,23 +57,23 @@ class Packer:
         self._folder = data_dir.absolute() / "packs"
         self._pack_slots = asyncio.Semaphore(_MAX_PACKS_AT_ONCE)
 
-    async def pack(self, snapshot: Snapshot) -> Pack:
+    async def pack_snapshot(self, snapshot: Snapshot) -> Pack:
         """Packs a snapshot's folder at its commit, or returns the pack that was made of it earlier."""
         if not snapshot.commit:
             return Pack(0, 0, "")
         if not self.command:
             raise Problem("Packing with repomix is switched off on this server.")
-        path = self._folder / f"{name_for(snapshot.commit, snapshot.repo.folder or '')}.json"
+        path = self._folder / f"{hash_to_name(snapshot.commit, snapshot.repo.folder or '')}.json"
         if pack := await asyncio.to_thread(_load_cached_pack, path):
             return pack
-        async with locked(path):
+        async with hold_lock(path):
             if pack := await asyncio.to_thread(_load_cached_pack, path):
                 return pack
-            async with self._pack_slots, scratch_folder() as scratch:
+            async with self._pack_slots, make_scratch_folder() as scratch:
                 # The import takes most of a second, and a server that never packs does without its memory.
                 await asyncio.gather(_export_code(snapshot, scratch), asyncio.to_thread(importlib.import_module, "mcp"))
                 pack = await self._run_repomix(self.command, scratch)
-            await asyncio.to_thread(write_whole, path, json.dumps(asdict(pack)))
+            await asyncio.to_thread(write_atomically, path, json.dumps(asdict(pack)))
             return pack
 
     async def _run_repomix(self, command: Sequence[str], scratch: Path) -> Pack:
@@ -89,7 +89,7 @@ class Packer:
             await asyncio.wait([call])
         if finished and (error := call.exception()) is None:
             return call.result()
-        complaint = gist(await asyncio.to_thread((scratch / "errors").read_text, errors="replace"))
+        complaint = summarize_errors(await asyncio.to_thread((scratch / "errors").read_text, errors="replace"))
         if not finished:
             logger.warning("repomix timed out: %s", complaint)
             raise Problem(
@@ -109,13 +109,13 @@ def _load_cached_pack(path: Path) -> Pack | None:
 
 async def _export_code(snapshot: Snapshot, scratch: Path) -> None:
     """Writes the code one folder below where the server starts, since npx obeys the .npmrc and packages it finds."""
-    rows = (await snapshot.entries()).items()
+    rows = (await snapshot.read_entries()).items()
     folder = snapshot.repo.folder or ""
     regular = (objects.FILE, objects.EXECUTABLE)
     paths = await asyncio.to_thread(
         list, (path for path, row in rows if row.mode in regular and is_within(path, folder))
     )
-    await objects.export(snapshot.use(), snapshot.commit, scratch / "code", paths)
+    await objects.export_tree(snapshot.use_mirror(), snapshot.commit, scratch / "code", paths)
     # Without a package.json here, npm would look for one further up.
     (scratch / "package.json").write_text("{}")
     (scratch / "errors").touch()
@@ -132,7 +132,7 @@ async def _request_pack(command: Sequence[str], scratch: Path) -> Pack:
         # Without --sandbox, repomix runs the repository's repomix.config.js.
         args=[*command[1:], "--mcp", "--sandbox"],
         cwd=scratch,
-        env=inherited("NODE_EXTRA_CA_CERTS", "npm_config_registry", "npm_config_cache")
+        env=inherit_environment("NODE_EXTRA_CA_CERTS", "npm_config_registry", "npm_config_cache")
         | {"TMPDIR": str(scratch / "tmp")},
     )
     with (scratch / "errors").open("w") as errors:

@@ -9,18 +9,18 @@ from bot.errors import Problem
 from bot.repository.git import objects
 from bot.repository.git.running import run_git
 from bot.repository.reading import code_search
-from bot.repository.reading.unfetched import refuse_pointer, refuse_submodule
+from bot.repository.reading.unfetched import refuse_lfs_pointer, refuse_submodule
 from bot.repository.repo import Repo
 from bot.repository.tree import (
     MAX_FILE_BYTES,
     Match,
     NoSuchFile,
-    Results,
     Search,
+    SearchResults,
+    build_too_large_error,
     clean_path,
-    printable,
-    stored_path,
-    too_large,
+    decode_path,
+    find_stored_path,
 )
 
 
@@ -36,7 +36,7 @@ class Snapshot:
     branch: str | None
     mirror: Path
 
-    def use(self) -> Path:
+    def use_mirror(self) -> Path:
         """Returns the mirror's folder, and marks it as in use so that pruning leaves it alone."""
         try:
             os.utime(self.mirror)
@@ -48,25 +48,27 @@ class Snapshot:
     def is_shallow(self) -> bool:
         return (self.mirror / "shallow").exists()
 
-    async def entries(self) -> dict[str, objects.TreeEntry]:
+    async def read_entries(self) -> dict[str, objects.TreeEntry]:
         """Reads the mode and the blob id of each file and submodule, by path."""
         if not self.commit:
             return {}
-        return await objects.entries(self.use(), self.commit)
+        return await objects.read_entries(self.use_mirror(), self.commit)
 
-    async def files(self) -> list[str]:
-        rows = (await self.entries()).items()
-        return await asyncio.to_thread(sorted, (printable(path) for path, row in rows if row.mode != objects.SUBMODULE))
+    async def list_files(self) -> list[str]:
+        rows = (await self.read_entries()).items()
+        return await asyncio.to_thread(
+            sorted, (decode_path(path) for path, row in rows if row.mode != objects.SUBMODULE)
+        )
 
-    async def sizes(self) -> dict[str, int]:
+    async def read_sizes(self) -> dict[str, int]:
         """Reads the size in bytes of each file, by path."""
         if not self.commit:
             return {}
-        return await objects.sizes(self.use(), self.commit)
+        return await objects.read_sizes(self.use_mirror(), self.commit)
 
-    async def submodules(self) -> list[str]:
-        rows = (await self.entries()).items()
-        return sorted(printable(path) for path, row in rows if row.mode == objects.SUBMODULE)
+    async def list_submodules(self) -> list[str]:
+        rows = (await self.read_entries()).items()
+        return sorted(decode_path(path) for path, row in rows if row.mode == objects.SUBMODULE)
 
     async def read(self, path: str) -> bytes:
         path = clean_path(path)
@@ -75,13 +77,13 @@ class Snapshot:
             raise missing
         stored = path
         if not path.isascii():
-            stored = await asyncio.to_thread(stored_path, path, await self.entries())
+            stored = await asyncio.to_thread(find_stored_path, path, await self.read_entries())
         # git resolves symlinks within the commit, and never looks at the disk for them.
         finished = await run_git(
             "cat-file",
             "--batch",
             "--follow-symlinks",
-            git_dir=self.use(),
+            git_dir=self.use_mirror(),
             stdin=os.fsencode(f"{self.commit}:{stored}\n"),
             limit=MAX_FILE_BYTES + 200,
         )
@@ -89,22 +91,22 @@ class Snapshot:
         match header.split():
             case [_, b"blob", size] if size.isdigit():
                 if int(size) > MAX_FILE_BYTES:
-                    raise too_large(path)
-                refuse_pointer(path, body)
+                    raise build_too_large_error(path)
+                refuse_lfs_pointer(path, body)
                 return body[: int(size)]
             case [_, b"tree", size] if size.isdigit():
                 raise NoSuchFile(f"`{path or '.'}` is a folder, not a file.")
             case [b"symlink", _]:
                 raise NoSuchFile(f"`{path}` is a symbolic link that leads out of the repository, so it is not read.")
-        refuse_submodule(path, await self.submodules())
+        refuse_submodule(path, await self.list_submodules())
         raise missing
 
-    async def search(self, pattern: str, path: str | None = None) -> list[Match]:
+    async def search_lines(self, pattern: str, path: str | None = None) -> list[Match]:
         if not self.commit:
             return []
-        return await code_search.grep(self.use(), self.commit, pattern, path)
+        return await code_search.search_lines(self.use_mirror(), self.commit, pattern, path)
 
-    async def find(self, search: Search) -> Results:
+    async def search_files(self, search: Search) -> SearchResults:
         if not self.commit:
-            return Results([], [])
-        return await code_search.find(self.use(), self.commit, search)
+            return SearchResults([], [])
+        return await code_search.search_files(self.use_mirror(), self.commit, search)

@@ -20,18 +20,18 @@ def refuse_submodule(path: str, submodules: Iterable[str]) -> None:
             raise Problem(f"`{submodule}` is a submodule: another repository, whose files are not fetched.")
 
 
-def refuse_pointer(path: str, data: bytes) -> None:
+def refuse_lfs_pointer(path: str, data: bytes) -> None:
     """Raises Problem if a file's bytes are only a pointer to content in Git LFS."""
     if len(data) < _MAX_POINTER_BYTES and (pointer := _POINTER.match(data)):
         raise Problem(f"`{path}` is kept in Git LFS, and its content ({int(pointer[1]):,} bytes) is not fetched.")
 
 
-async def pointers(tree: Tree, files: Iterable[str], folder: str) -> list[str]:
+async def find_lfs_files(tree: Tree, files: Iterable[str], folder: str) -> list[str]:
     """Lists the LFS files under a folder, as many as a search finds. Only a repository that uses LFS is searched."""
     with suppress(Problem):
         for path in files:
             parent, name = posixpath.split(path)
             applies = name == ".gitattributes" and (is_within(folder, parent) or is_within(parent, folder))
             if applies and b"filter=lfs" in await tree.read(path):
-                return [match.path for match in await tree.search(_POINTER_START, folder) if match.line == 1]
+                return [match.path for match in await tree.search_lines(_POINTER_START, folder) if match.line == 1]
     return []

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
 from bot.errors import Problem
-from bot.repository.failures import gist
+from bot.repository.failures import summarize_errors
 from bot.repository.git.command import build_git_command, start_git
 from bot.repository.tree import MAX_FILE_BYTES
 
@@ -53,7 +53,7 @@ class LocalGit:
         self._started: list[subprocess.Popen[bytes]] = []
         self._reader: subprocess.Popen[bytes] | None = None
 
-    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+    def start_command(self, *arguments: str) -> subprocess.Popen[bytes]:
         """Starts a git command, and returns without waiting. `close` ends it if it is still running."""
         # During `git commit -a`, a hook is given another index than the usual one.
         variables = {name: os.environ[name] for name in ["GIT_INDEX_FILE"] if name in os.environ}
@@ -62,22 +62,22 @@ class LocalGit:
         self._started.append(process)
         return process
 
-    def ask(self, *arguments: str) -> str | None:
+    def try_command(self, *arguments: str) -> str | None:
         """Runs a git command and returns its output, or None if it fails."""
-        process = self.start(*arguments)
+        process = self.start_command(*arguments)
         output, _ = process.communicate()
         if process.returncode != 0:
             return None
         return os.fsdecode(output).removesuffix("\n")
 
-    def commit(self, ref: str) -> str | None:
+    def find_commit(self, ref: str) -> str | None:
         """Finds the id of the commit that a ref names, if it names one."""
-        return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        return self.try_command("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
-    def blob(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+    def read_blob(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         """Reads the bytes of an object. Returns None if they are more than the limit."""
         if self._reader is None:
-            self._reader = self.start("cat-file", "--batch")
+            self._reader = self.start_command("cat-file", "--batch")
         assert self._reader.stdin and self._reader.stdout
         self._reader.stdin.write(os.fsencode(f"{name}\n"))
         self._reader.stdin.flush()
@@ -88,7 +88,7 @@ class LocalGit:
 
     def switch_off_filters(self) -> None:
         """Keeps git from running a filter program when it compares the files on disk."""
-        names = self.ask("config", "-z", "--name-only", "--get-regexp", r"^filter\.") or ""
+        names = self.try_command("config", "-z", "--name-only", "--get-regexp", r"^filter\.") or ""
         # An empty command switches a filter off, and an empty `required` is false.
         self._settings |= dict.fromkeys(filter(None, names.split("\0")), "")
 
@@ -100,7 +100,7 @@ class LocalGit:
 
 
 @contextmanager
-def opened(folder: Path) -> Iterator[LocalGit]:
+def open_local_git(folder: Path) -> Iterator[LocalGit]:
     """Yields the repository in a folder, and ends its git processes when the block ends."""
     git = LocalGit(folder)
     try:
@@ -117,13 +117,13 @@ def find_work_tree_root(folder: Path) -> Path | None:
     """Finds the root of the work tree that holds a folder, if one does."""
     if not os.path.isdir(folder):
         return None
-    root = LocalGit(folder).ask("rev-parse", "--show-toplevel")
+    root = LocalGit(folder).try_command("rev-parse", "--show-toplevel")
     if not root:
         return None
     return Path(root)
 
 
-def root_of(folder: Path) -> Path:
+def require_work_tree_root(folder: Path) -> Path:
     """Finds the root of the work tree that holds a folder. Raises Problem if none does."""
     root = find_work_tree_root(folder)
     if root is None:
@@ -148,7 +148,7 @@ class StoredFiles:
     def read(self, path: str) -> bytes | None:
         if path not in self._blobs:
             return None
-        return self._git.blob(self._blobs[path])
+        return self._git.read_blob(self._blobs[path])
 
 
 class WorkingFiles:
@@ -157,8 +157,8 @@ class WorkingFiles:
     def __init__(self, git: LocalGit) -> None:
         self._root = os.path.realpath(git.folder)
         # Both listings run while the caller does other work.
-        self._tracked_listing = git.start("ls-files", "-z")
-        self._untracked_listing = git.start("ls-files", "-z", "--others", "--exclude-standard")
+        self._tracked_listing = git.start_command("ls-files", "-z")
+        self._untracked_listing = git.start_command("ls-files", "-z", "--others", "--exclude-standard")
 
     @cached_property
     def untracked(self) -> list[str]:
@@ -188,16 +188,16 @@ class WorkingFiles:
         return path in self.paths and os.path.lexists(os.path.join(self._root, path))
 
 
-def committed(git: LocalGit, commit: str) -> StoredFiles:
+def list_committed_files(git: LocalGit, commit: str) -> StoredFiles:
     """Lists the files of a commit or a tree. An empty repository has no commit, and no files."""
     if not commit:
         return StoredFiles(git, {})
-    return _parse_file_listing(git, _read_fields(git.start("ls-tree", "-r", "-z", commit)), blob_column=2)
+    return _parse_file_listing(git, _read_fields(git.start_command("ls-tree", "-r", "-z", commit)), blob_column=2)
 
 
-def staged(git: LocalGit) -> StoredFiles:
+def list_staged_files(git: LocalGit) -> StoredFiles:
     """Lists the files in git's index, as the next commit would have them."""
-    return _parse_file_listing(git, _read_fields(git.start("ls-files", "-z", "--stage")), blob_column=1)
+    return _parse_file_listing(git, _read_fields(git.start_command("ls-files", "-z", "--stage")), blob_column=1)
 
 
 def _parse_file_listing(git: LocalGit, rows: list[str], blob_column: int) -> StoredFiles:
@@ -209,7 +209,7 @@ def _parse_file_listing(git: LocalGit, rows: list[str], blob_column: int) -> Sto
     return StoredFiles(git, blobs)
 
 
-def change_of(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:
+def read_change(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:
     """Waits for `git diff-tree -r -z` or `git diff-index -z`, and reads the change from its output."""
     fields = _read_fields(comparing)
     before = {}
@@ -223,21 +223,21 @@ def change_of(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:
     return Change(StoredFiles(git, before), touched)
 
 
-def everything_in(git: LocalGit, version: FileSet) -> Change:
+def treat_all_as_added(git: LocalGit, version: FileSet) -> Change:
     """Builds the change that adds each file of a version."""
     return Change(StoredFiles(git, {}), [path for path in version.paths if version.has(path)])
 
 
-def change_between(git: LocalGit, old: str, new: str) -> Change:
+def compare_commits(git: LocalGit, old: str, new: str) -> Change:
     """Finds the change from one commit or tree to another."""
-    return change_of(git, git.start("diff-tree", "-r", "-z", old, new))
+    return read_change(git, git.start_command("diff-tree", "-r", "-z", old, new))
 
 
 def _read_fields(process: subprocess.Popen[bytes]) -> list[str]:
     """Waits for a git command that was given `-z`, and splits its output."""
     output, errors = process.communicate()
     if process.returncode != 0:
-        raise Problem(f"git failed: {gist(errors.decode(errors='replace'))}")
+        raise Problem(f"git failed: {summarize_errors(errors.decode(errors='replace'))}")
     return os.fsdecode(output).split("\0")[:-1]
 
 

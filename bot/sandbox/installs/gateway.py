@@ -15,11 +15,16 @@ from cachetools import LRUCache
 from yarl import URL
 
 from bot.errors import Problem
-from bot.sandbox.installs.package_files import IndexPage, npm_tarball_of, project_name, python_project_of
+from bot.sandbox.installs.package_files import (
+    IndexPage,
+    normalize_project_name,
+    parse_npm_tarball_path,
+    parse_python_project,
+)
 from bot.sandbox.installs.registries import Registry
 from bot.sandbox.installs.registry_client import Authorize, RegistryClient, RegistryDenied, RegistryToken
-from bot.web_fetch import Resolver, system_resolver
-from bot.wording import one_line
+from bot.web_fetch import Resolver, resolve_host
+from bot.wording import clip_to_line
 
 MAX_PAGE_BYTES = 64 << 20
 MAX_REFUSALS_KEPT = 5
@@ -44,7 +49,7 @@ class Gateway:
         self._authorizing = asyncio.Lock()
         self._pages: LRUCache[str, IndexPage] = LRUCache(MAX_PAGE_BYTES, lambda page: len(page.body))
 
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def handle_request(self, request: web.BaseRequest) -> web.StreamResponse:
         """Serve an installer's HTTP request, or answer 403 and keep the reason in `refusals`."""
         try:
             if request.method not in ("GET", "HEAD") or request.body_exists:
@@ -55,21 +60,21 @@ class Gateway:
             if isinstance(error, Problem):
                 why = str(error)
             if len(self.refusals) < MAX_REFUSALS_KEPT:
-                self.refusals[one_line(why, 300)] = None
+                self.refusals[clip_to_line(why, 300)] = None
             return web.Response(status=403, text=why)
 
     async def _route_request(self, request: web.BaseRequest) -> web.StreamResponse:
         """Serve a Python file, a Python index page or an npm path. Raises Problem for any other address."""
         url = request.url
         if index := self._registries.get("python"):
-            if project := python_project_of(url.name.removesuffix(".metadata")):
+            if project := parse_python_project(url.name.removesuffix(".metadata")):
                 return await self._serve_python_file(request, index, project)
-            path = index.path_of(url) or ""
+            path = index.find_relative_path(url) or ""
             if re.fullmatch(r"\w[\w.-]{0,200}/?", path):
-                page = await self._fetch_index_page(index, project_name(path.rstrip("/")))
+                page = await self._fetch_index_page(index, normalize_project_name(path.rstrip("/")))
                 return web.Response(body=page.body, headers={"Content-Type": page.content_type})
         if npm := self._registries.get("npm"):
-            path = npm.path_of(url) or npm_tarball_of(url) or ""
+            path = npm.find_relative_path(url) or parse_npm_tarball_path(url) or ""
             if _NPM_PATH.fullmatch(path):
                 return await self._stream_from_registry(request, npm, URL(f"{npm.url}{path}", encoded=True))
         raise Problem(f"{url.host}{url.path[:100]} is no package of a registry that the operator allows.")
@@ -78,7 +83,7 @@ class Gateway:
         """Serve a wheel, a source archive or its metadata, from where the project's index page says that it is."""
         file_name = request.url.name.removesuffix(".metadata")
         page = self._pages.get(project) or await self._fetch_index_page(index, project)
-        address = await asyncio.to_thread(page.address_of, file_name)
+        address = await asyncio.to_thread(page.find_file_url, file_name)
         if not address:
             raise Problem(f"The index at {index.url.host} has no file {file_name}.")
         if file_name != request.url.name:
@@ -123,11 +128,11 @@ class Gateway:
         Of any other response the installer gets only the status, as its body may quote a token.
         """
         token = self._tokens.get(registry)
-        response = await self._client.request(method, registry, url, headers, token)
+        response = await self._client.send_request(method, registry, url, headers, token)
         if response.status in _DENIED_STATUSES and token is None:
             response.release()
             if token := await self._find_token(registry, url):
-                response = await self._client.request(method, registry, url, headers, token)
+                response = await self._client.send_request(method, registry, url, headers, token)
         if response.ok:
             return response
         response.release()
@@ -141,7 +146,7 @@ class Gateway:
         """Find a token that opens this address. Each registry's is looked for only once."""
 
         async def trial(token: RegistryToken) -> None:
-            async with await self._client.request("GET", registry, url, {}, token) as response:
+            async with await self._client.send_request("GET", registry, url, {}, token) as response:
                 if response.status in _DENIED_STATUSES:
                     raise RegistryDenied(f"{registry.url.host} refused access (HTTP {response.status}).")
 
@@ -168,7 +173,7 @@ async def open_gateway(
     registries: Sequence[Registry],
     listed_hosts: Sequence[str],
     authorize: Authorize,
-    resolver: Resolver = system_resolver,
+    resolver: Resolver = resolve_host,
 ) -> AsyncIterator[Gateway]:
     """Open a gateway to the registries for one install, and close its connections afterwards."""
     client = RegistryClient(registries, listed_hosts, resolver)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.sandbox.bubblewrap import WORKSPACE, CommandResult, Provisions, Sandbox
-from bot.sandbox.installs.registries import SETTINGS, Registry, installer_settings
+from bot.sandbox.installs.registries import SETTINGS, Registry, build_registry_variables
 from bot.sandbox.installs.registry_client import Authorize
 from bot.sandbox.limits import GB
 
 MAX_INSTALL_BYTES = 5 * GB
-NO_REGISTRY = f"This server has no package registry ({', '.join(SETTINGS.values())}), so nothing can be installed."
+NO_REGISTRY_MESSAGE = (
+    f"This server has no package registry ({', '.join(SETTINGS.values())}), so nothing can be installed."
+)
 MANIFESTS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "*constraints*.txt", "pylock*.toml"),
     *("uv.lock", "uv.toml", ".python-version", "poetry.lock", "pdm.lock", "Pipfile", "Pipfile.lock"),
@@ -47,20 +49,20 @@ async def run_installer(
     authorize: Authorize,
 ) -> tuple[CommandResult, list[str]]:
     """Run an install command behind a gateway. Returns how it ended, and what the gateway refused it."""
-    from bot.sandbox.gateway_proxy import open_door
+    from bot.sandbox.gateway_proxy import open_proxy
     from bot.sandbox.installs.gateway import open_gateway
 
-    async with open_gateway(registries, listed_hosts, authorize) as gateway, open_door(gateway.handle) as door:
+    async with open_gateway(registries, listed_hosts, authorize) as gateway, open_proxy(gateway.handle_request) as door:
         given = Provisions(
             folders={".git": history} if history else {},
             programs=[".venv/bin"],
-            variables=VARIABLES | installer_settings(list(registries)),
+            variables=VARIABLES | build_registry_variables(list(registries)),
             door=door,
         )
-        return await sandbox.run(script_for(command), work_tree, given=given), list(gateway.refusals)
+        return await sandbox.run(build_install_script(command), work_tree, given=given), list(gateway.refusals)
 
 
-def script_for(command: str) -> str:
+def build_install_script(command: str) -> str:
     """Build the script that runs a command, first making a virtual environment if pip or `uv pip` needs one."""
     lines = ["set -o pipefail", f"mkdir -p {CACHE}"]
     makes_its_own = re.search(r"(?<![./\w])(?:venv|virtualenv) ", command)

@@ -14,20 +14,20 @@ _NPM_NAME = r"(?:@[\w~-][\w.~-]*(?:/|%2[fF]))?[\w~][\w.~-]*"
 _NPM_TARBALL = re.compile(rf"/({_NPM_NAME}/-/(?:@[\w.~-]+/)?[\w~][\w.+~-]*\.tgz)$")
 
 
-def python_project_of(file_name: str) -> str | None:
+def parse_python_project(file_name: str) -> str | None:
     """Return the project that a wheel or source archive belongs to, by its file name. Other names give None."""
     found = _WHEEL.fullmatch(file_name) or _SOURCE.fullmatch(file_name)
     if found is None:
         return None
-    return project_name(found[1])
+    return normalize_project_name(found[1])
 
 
-def project_name(name: str) -> str:
+def normalize_project_name(name: str) -> str:
     """Spell a Python project's name as an index does (PEP 503)."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def npm_tarball_of(url: URL) -> str | None:
+def parse_npm_tarball_path(url: URL) -> str | None:
     """Return the path that the tarball at this address has in any npm registry, or None if it is no tarball."""
     if len(url.raw_path) < 1_000 and (found := _NPM_TARBALL.search(url.raw_path)):
         return found[1]
@@ -50,7 +50,7 @@ class IndexPage:
         anchors.feed(self.body.decode(errors="replace"))
         return anchors.targets
 
-    def address_of(self, file_name: str) -> URL | None:
+    def find_file_url(self, file_name: str) -> URL | None:
         stem = re.split(r"[+!]", file_name)[0]  # A link may escape these two.
         for link in self._links:
             if stem in link and (url := URL(link, encoded=True)).name == file_name:

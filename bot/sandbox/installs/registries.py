@@ -40,28 +40,28 @@ class Registry:
     """It ends in a slash, and holds no user or password."""
 
     @classmethod
-    def at(cls, language: Language, address: str) -> "Registry":
+    def from_address(cls, language: Language, address: str) -> "Registry":
         return cls(language, URL(address.rstrip("/") + "/").with_user(None))
 
-    def is_on_host_of(self, url: URL) -> bool:
+    def is_same_origin(self, url: URL) -> bool:
         """Return whether an address has this registry's scheme, host and port."""
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
 
-    def path_of(self, url: URL) -> str | None:
+    def find_relative_path(self, url: URL) -> str | None:
         """Return the rest of an address that lies within this registry, or None if it lies outside."""
-        if self.is_on_host_of(url) and url.raw_path.startswith(self.url.raw_path):
+        if self.is_same_origin(url) and url.raw_path.startswith(self.url.raw_path):
             return url.raw_path.removeprefix(self.url.raw_path)
         return None
 
 
-async def registries(python_index: str | None, npm_registry: str | None) -> list[Registry]:
+async def find_registries(python_index: str | None, npm_registry: str | None) -> list[Registry]:
     """Find each language's registry: the one that is set, or else the server's own. One set to `off` is left out."""
     chosen: dict[Language, str | None] = {"python": python_index, "npm": npm_registry}
     found = []
     for language, setting in chosen.items():
         address = setting or await _find_own_registry(language)
         if address and address != "off":
-            found.append(Registry.at(language, address))
+            found.append(Registry.from_address(language, address))
     return found
 
 
@@ -79,7 +79,7 @@ async def _find_own_registry(language: Language) -> str | None:
     return None
 
 
-def installer_settings(listed: list[Registry]) -> dict[str, str]:
+def build_registry_variables(listed: list[Registry]) -> dict[str, str]:
     """Build the environment variables that point pip, uv and npm at the registries."""
     variables: dict[str, str] = {}
     for registry in listed:

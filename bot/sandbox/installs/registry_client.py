@@ -11,7 +11,7 @@ from yarl import URL
 
 from bot.errors import Problem
 from bot.sandbox.installs.registries import Registry
-from bot.web_fetch import MOST_REDIRECTS, Resolver, allowed_addresses, tls_context
+from bot.web_fetch import MAX_REDIRECTS, Resolver, load_tls_context, resolve_allowed_addresses
 from storage.secrets.scope import Scope
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -24,12 +24,12 @@ class RegistryToken:
     value: str = field(repr=False)
     scope: Scope
 
-    def header_for(self, registry: Registry, url: URL) -> dict[str, str]:
+    def build_auth_header(self, registry: Registry, url: URL) -> dict[str, str]:
         """Build the Authorization header for an address, or none if the token may not go there.
 
         It goes nowhere outside its scope, and over plain HTTP only to a registry that the operator gave so.
         """
-        if not self.scope.covers(str(url)) or not (url.scheme == "https" or registry.is_on_host_of(url)):
+        if not self.scope.covers(str(url)) or not (url.scheme == "https" or registry.is_same_origin(url)):
             return {}
         has_user = ":" in self.value
         if registry.language == "npm" and not has_user:
@@ -71,7 +71,7 @@ class RegistryClient:
         self._resolver = resolver
         self._names = _CheckedNames()
         self._http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=self._names, ssl=tls_context()),
+            connector=aiohttp.TCPConnector(resolver=self._names, ssl=load_tls_context()),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=120),
             headers={"User-Agent": "Codeplot"},
@@ -81,18 +81,18 @@ class RegistryClient:
     async def close(self) -> None:
         await self._http.close()
 
-    async def request(
+    async def send_request(
         self, method: str, registry: Registry, url: URL, headers: Mapping[str, str], token: RegistryToken | None
     ) -> aiohttp.ClientResponse:
         """Send an HTTP request, and follow its redirects.
 
         Each redirect is checked, and given the credential or not, as if it had been asked for.
         """
-        for _ in range(MOST_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             await self._check_address(url)
             credential = {}
             if token:
-                credential = token.header_for(registry, url)
+                credential = token.build_auth_header(registry, url)
             try:
                 response = await self._http.request(
                     method, url.with_user(None), headers={**headers, **credential}, allow_redirects=False
@@ -104,7 +104,7 @@ class RegistryClient:
                 return response
             response.release()
             url = url.join(URL(response.headers["Location"], encoded=True))
-        raise Problem(f"{registry.url.host} redirects more than {MOST_REDIRECTS} times.")
+        raise Problem(f"{registry.url.host} redirects more than {MAX_REDIRECTS} times.")
 
     async def _check_address(self, url: URL) -> None:
         """Raise Problem unless a URL may be reached, and pin its host to the addresses that were checked."""
@@ -112,4 +112,4 @@ class RegistryClient:
             raise Problem("The registry leads to an address that is neither http:// nor https://.")
         place = url.raw_host, url.port
         if place not in self._names.addresses:
-            self._names.addresses[place] = await allowed_addresses(*place, self._listed, self._resolver)
+            self._names.addresses[place] = await resolve_allowed_addresses(*place, self._listed, self._resolver)

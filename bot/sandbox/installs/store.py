@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from bot.errors import Problem
 from bot.repository.clones.checkout_files import Worktree
-from bot.repository.disk import name_for
+from bot.repository.disk import hash_to_name
 from bot.sandbox.bubblewrap import WORKSPACE, Provisions
 
 _TEST_RUNNERS_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
@@ -61,8 +61,8 @@ class Install:
         target = Worktree(work_tree, "sha1")
         for path in self.contents.files:
             with suppress(Problem):
-                if target.kind(path) is None:
-                    mode, data = source.load(path, 1 << 30)
+                if target.find_file_type(path) is None:
+                    mode, data = source.load_content(path, 1 << 30)
                     target.save(path, data, mode)
 
     def copy_into(self, work_tree: Path) -> None:
@@ -74,7 +74,7 @@ class Install:
         self.add_built_files(work_tree)
 
 
-def stored_installs(data_dir: Path, key: str) -> Iterator[Install]:
+def find_stored_installs(data_dir: Path, key: str) -> Iterator[Install]:
     """Yield the installs that were made for a key, each with other credentials or from another commit."""
     for home in (data_dir.absolute() / "installs").glob(f"{key}-*"):
         if not home.suffix:
@@ -86,7 +86,7 @@ def stored_installs(data_dir: Path, key: str) -> Iterator[Install]:
 
 def store_install(data_dir: Path, key: str, work_tree: Path, contents: InstallContents) -> Install:
     """Moves an install out of the tree that it was made in. If an equal one was quicker, that one stays."""
-    home = data_dir.absolute() / "installs" / f"{key}-{name_for(contents.commit, *contents.credentials)}"
+    home = data_dir.absolute() / "installs" / f"{key}-{hash_to_name(contents.commit, *contents.credentials)}"
     home.parent.mkdir(mode=0o700, exist_ok=True)
     fresh = work_tree.with_name("install")
     (fresh / "tree").mkdir(parents=True)
@@ -111,7 +111,7 @@ def _make_cache_folders(modules: Path) -> None:
         cache.mkdir(exist_ok=True)
 
 
-def take_stock(work_tree: Path, tracked: Collection[str]) -> tuple[list[str], list[str]]:
+def list_installed_paths(work_tree: Path, tracked: Collection[str]) -> tuple[list[str], list[str]]:
     """List the folders of dependencies in a tree, and the other regular files that are new. No link is followed."""
     folders = []
     files = []
@@ -129,13 +129,13 @@ def take_stock(work_tree: Path, tracked: Collection[str]) -> tuple[list[str], li
     return folders, files
 
 
-def holds_copy_of_project(work_tree: Path, folders: Collection[str]) -> bool:
+def has_copy_of_project(work_tree: Path, folders: Collection[str]) -> bool:
     """Return whether the project itself was installed as a copy, which its tests would import in place of edits."""
     tree = Worktree(work_tree, "sha1")
     for place in folders:
         for origin in (work_tree / place).glob("lib/python*/site-packages/*.dist-info/direct_url.json"):
             with suppress(Problem):
-                facts = tree.load(str(origin.relative_to(work_tree)))[1].replace(b" ", b"")
+                facts = tree.load_content(str(origin.relative_to(work_tree)))[1].replace(b" ", b"")
                 if b'"dir_info"' in facts and b'"editable":true' not in facts:
                     return True
     return False

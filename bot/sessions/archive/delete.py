@@ -10,7 +10,7 @@ async def delete_session(db: Database, checkouts: Checkouts, session_id: str) ->
 
     A worker that still holds it fails on its next append.
     """
-    family = await db.read(sessions.family, session_id)
+    family = await db.read(sessions.list_family, session_id)
     await db.write(sessions.delete, session_id)
     for member in family:
-        await checkouts.free(member)
+        await checkouts.remove_for_session(member)

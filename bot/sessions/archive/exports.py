@@ -8,10 +8,10 @@ from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING
 
-from bot.documents.prose import plain
-from bot.sessions.archive.query import title_of
+from bot.documents.prose import escape_markdown
+from bot.sessions.archive.query import format_title
 from bot.sessions.archive.transcript import Transcript, TranscriptMessage
-from bot.wording import code_block, moment
+from bot.wording import format_code_block, format_time
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -19,21 +19,21 @@ if TYPE_CHECKING:
 _LAID_OUT = re.compile(r"^(?:[ \t]|```)", re.MULTILINE)
 
 
-def as_markdown(transcript: Transcript) -> str:
-    facts = "\n".join(f"- **{name}:** {plain(value)}" for name, value in transcript.facts.items())
-    parts = [f"# {plain(title_of(transcript.row))}", facts]
+def render_markdown(transcript: Transcript) -> str:
+    facts = "\n".join(f"- **{name}:** {escape_markdown(value)}" for name, value in transcript.facts.items())
+    parts = [f"# {escape_markdown(format_title(transcript.row))}", facts]
     for message in transcript.messages:
-        parts.append(f"### {plain(message.byline)} · {moment(message.at)}")
+        parts.append(f"### {escape_markdown(message.byline)} · {format_time(message.at)}")
         if _LAID_OUT.search(message.text):
-            parts.append(code_block(message.text, "text"))  # Code keeps its indentation only in a fence.
+            parts.append(format_code_block(message.text, "text"))  # Code keeps its indentation only in a fence.
         else:
-            parts.append("  \n".join(map(plain, message.text.splitlines())))
+            parts.append("  \n".join(map(escape_markdown, message.text.splitlines())))
         if message.attached:
-            parts.append(code_block(message.attached, "text"))
+            parts.append(format_code_block(message.attached, "text"))
     return "\n\n".join(parts) + "\n"
 
 
-def as_jsonl(transcript: Transcript) -> str:
+def render_jsonl(transcript: Transcript) -> str:
     """Render a transcript as one line of JSON."""
     row = transcript.row
     record = {
@@ -50,11 +50,14 @@ def as_jsonl(transcript: Transcript) -> str:
     return json.dumps(record) + "\n"
 
 
-def as_html(transcript: Transcript) -> str:
-    return _load_page_template().render(transcript=transcript, title=title_of(transcript.row), moment=moment) + "\n"
+def render_html(transcript: Transcript) -> str:
+    return (
+        _load_page_template().render(transcript=transcript, title=format_title(transcript.row), moment=format_time)
+        + "\n"
+    )
 
 
-FORMATS: dict[str, Callable[[Transcript], str]] = {"md": as_markdown, "jsonl": as_jsonl, "html": as_html}
+FORMATS: dict[str, Callable[[Transcript], str]] = {"md": render_markdown, "jsonl": render_jsonl, "html": render_html}
 """By file extension."""
 
 

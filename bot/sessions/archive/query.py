@@ -8,12 +8,12 @@ from typing import NamedTuple, get_args
 
 from bot.errors import Problem
 from bot.sessions.start.create import AGENTS
-from bot.wording import either, one_line
+from bot.wording import clip_to_line, join_with_or
 from storage import search
 from storage.archive import Query
 from storage.sessions import SessionRow
 from storage.values import Outcome
-from storage.words import words as words_in
+from storage.words import split_words as words_in
 
 OUTCOMES: tuple[str, ...] = get_args(Outcome)
 SYNTAX = "Narrow a search with outcome:success, agent:dev, person:Ana, after:2026-01-31 or before:2026-03-01."
@@ -53,14 +53,14 @@ def parse_query(text: str) -> Query:
     return query
 
 
-def standing(row: SessionRow) -> str:
+def format_state(row: SessionRow) -> str:
     """Format a session's state, with its outcome if it has one."""
     if row.outcome:
         return f"{row.state}, {row.outcome}"
     return row.state
 
 
-def title_of(row: SessionRow) -> str:
+def format_title(row: SessionRow) -> str:
     """Return a session's title, or a placeholder while it has none."""
     return row.title or "No goal yet"
 
@@ -70,20 +70,20 @@ class _Span(NamedTuple):
     end: int
 
 
-def excerpt(passage: str, words: str, limit: int = 200) -> str:
+def build_excerpt(passage: str, words: str, limit: int = 200) -> str:
     """Cut a passage down to the parts around the search's words: one if they are close together, and at most three."""
     text = " ".join(passage.split())
     if len(text) <= limit:
         return text
     spans = _find_spans(text, words)
     if not spans:
-        return one_line(text, limit)
+        return clip_to_line(text, limit)
     for parts in range(1, _MAX_PARTS + 1):
         width = limit // parts
         starts = _choose_part_starts(text, spans, width)
         if len(starts) <= parts:
             break
-    shown = " ".join(one_line(text[start:], width) for start in starts[:_MAX_PARTS])
+    shown = " ".join(clip_to_line(text[start:], width) for start in starts[:_MAX_PARTS])
     if starts[0] > 0:
         return f"…{shown}"
     return shown
@@ -91,7 +91,7 @@ def excerpt(passage: str, words: str, limit: int = 200) -> str:
 
 def _find_spans(text: str, words: str) -> list[_Span]:
     """Find where each term of a search first occurs in a text, in the text's order."""
-    terms = search.terms(words)
+    terms = search.parse_terms(words)
     if not terms:
         if words not in text:
             return []
@@ -134,7 +134,7 @@ def _fold_letter(letter: str) -> str:
 
 def _parse_filter_choice(choices: tuple[str, ...], name: str, value: str) -> str:
     if value.lower() not in choices:
-        raise Problem(f"“{name}:” takes {either(choices)}. To search for those words, put them in quotes.")
+        raise Problem(f"“{name}:” takes {join_with_or(choices)}. To search for those words, put them in quotes.")
     return value.lower()
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from statistics import mean, median
 
 from bot.agent.kinds import ROLES
-from bot.agent.state.asks import Asks
 from bot.agent.state.cost import Cost
+from bot.agent.state.requests_and_calls import RequestsAndCalls
 from bot.sessions.archive.query import OUTCOMES
-from bot.wording import count, duration, money
+from bot.wording import format_count, format_dollars, format_duration
 from storage import archive, log
 from storage import events as ev
 from storage.database import Connection
@@ -41,14 +41,14 @@ _OF_TOOLS = (ev.Replied, ev.CallEnded)
 """Bulky, and so read only for sessions that act."""
 
 
-def statistics(db: Connection, channels: archive.Channels) -> Json:
+def compute_statistics(db: Connection, channels: archive.Channels) -> Json:
     """Compute the figures of `codeplot stats` from the logs of these channels' sessions."""
     tally = _Tally()
-    for row in archive.everything(db, channels):
+    for row in archive.list_all(db, channels):
         kinds: list[type[ev.Event]] = list(_COUNTED)
         if not ROLES[row.agent].interviews:
             kinds += _OF_TOOLS
-        tally.add(row, log.read_only(db, row.id, kinds))
+        tally.add_session(row, log.read_kinds(db, row.id, kinds))
     waits = [wait for of_kind in tally.waits.values() for wait in of_kind]
     return {
         "sessions": sum(outcomes.total() for outcomes in tally.outcomes.values()),
@@ -77,20 +77,20 @@ def statistics(db: Connection, channels: archive.Channels) -> Json:
     }
 
 
-def describe(figures: Json) -> dict[str, list[str]]:
+def describe_statistics(figures: Json) -> dict[str, list[str]]:
     """Put the figures into words, as lines under headings."""
-    documents = count(figures["documents"], "document")
+    documents = format_count(figures["documents"], "document")
     if questions := figures["questions_per_document"]:
         documents += f", after {questions:g} questions each"
     recommendations = []
     if answered := figures["recommendations"]["answered"]:
         taken = figures["recommendations"]["taken"]
-        recommendations.append(f"Taken in {taken:,} of {count(answered, 'answer')} ({taken / answered:.0%})")
-    interventions = [count(number, kind) for kind, number in figures["interventions"].items()]
+        recommendations.append(f"Taken in {taken:,} of {format_count(answered, 'answer')} ({taken / answered:.0%})")
+    interventions = [format_count(number, kind) for kind, number in figures["interventions"].items()]
     if (wait := figures["median_seconds_to_answer"]) is not None:
-        interventions.append(f"Median time to answer: {duration(wait)}")
+        interventions.append(f"Median time to answer: {format_duration(wait)}")
     return {
-        count(figures["sessions"], "session"): [
+        format_count(figures["sessions"], "session"): [
             f"{agent}: " + ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items() if number)
             for agent, outcomes in figures["outcomes"].items()
         ],
@@ -111,10 +111,10 @@ def describe(figures: Json) -> dict[str, list[str]]:
 def _format_cost_lines(figures: Json) -> list[str]:
     lines = []
     if figures["dollars"]:
-        lines.append(money(figures["dollars"]))
-        lines += [f"{agent}: {money(dollars)}" for agent, dollars in figures["dollars_by_agent"].items()]
+        lines.append(format_dollars(figures["dollars"]))
+        lines += [f"{agent}: {format_dollars(dollars)}" for agent, dollars in figures["dollars_by_agent"].items()]
     if figures["unpriced_tokens"]:
-        lines.append(f"{count(figures['unpriced_tokens'], 'token')} of unknown price")
+        lines.append(f"{format_count(figures['unpriced_tokens'], 'token')} of unknown price")
     return lines
 
 
@@ -134,7 +134,7 @@ class _Tally:
     cache_reads: int = 0
     costs: defaultdict[str, Cost] = field(default_factory=lambda: defaultdict(Cost))
 
-    def add(self, row: SessionRow, entries: list[ev.Entry]) -> None:
+    def add_session(self, row: SessionRow, entries: list[ev.Entry]) -> None:
         """Count one session, from the entries of its log."""
         if not row.parent_id:
             self.outcomes[row.agent][row.outcome or "open"] += 1
@@ -177,7 +177,7 @@ class _Tally:
         for event in events:
             match event:
                 case ev.Alerted():
-                    open_findings = len(event.alert.standing)
+                    open_findings = len(event.alert.undismissed_findings)
                     self.findings["open"] += open_findings
                     self.findings["dismissed"] += len(event.alert.findings) - open_findings
                 case ev.AlertSettled():
@@ -193,7 +193,7 @@ class _Tally:
 
     def _count_requests(self, entries: list[ev.Entry]) -> None:
         """Count how long each request waited for a person, and what became of the questions."""
-        asks = Asks()
+        asks = RequestsAndCalls()
         drafted_at = 0
         for entry in entries:
             event = entry.event
@@ -206,9 +206,9 @@ class _Tally:
                 drafted_at = entry.seq
         self._count_questions(asks, drafted_at)
 
-    def _count_questions(self, asks: Asks, drafted_at: int) -> None:
+    def _count_questions(self, asks: RequestsAndCalls, drafted_at: int) -> None:
         """Count the votes, the recommendations taken, and the questions before the draft numbered `drafted_at`."""
-        withdrawn = {asking.request.id for asking in asks.ended("withdrawn")}
+        withdrawn = {asking.request.id for asking in asks.list_settled_as("withdrawn")}
         questions = [
             asked
             for asked in asks.all.values()
@@ -216,7 +216,7 @@ class _Tally:
         ]
         for voted in (asking for asking in questions if asking.vote):
             self.deciding.update(votes=1, ballots=len(voted.ballots))
-            if voted.settlement and voted.decider and voted.goes_against_the_count(voted.settlement.option):
+            if voted.settlement and voted.decider and voted.is_outvoted(voted.settlement.option):
                 self.deciding["against_the_count"] += 1
         if drafted_at:
             self.questions.append(sum(asking.seq < drafted_at for asking in questions))

@@ -7,16 +7,16 @@ from heapq import merge
 from bot.agent.kinds import ROLES
 from bot.agent.roles import ANVIL
 from bot.agent.state.cost import Cost
-from bot.agent.state.records import goal_in
+from bot.agent.state.histories import extract_goal
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.repository.repo import Repo
-from bot.wording import moment, one_line
+from bot.wording import clip_to_line, format_time
 from storage import events as ev
 from storage import log, sessions
 from storage.database import Connection
 from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
-from storage.values import SETTLED_AS, Alert, Cited, Json, Person, Request
+from storage.values import RESOLUTION_WORDS, Alert, Cited, Json, Person, Request
 
 HUMAN = "human"
 SYSTEM = "system"
@@ -64,7 +64,7 @@ def read_transcript(db: Connection, row: SessionRow, redactor: Redactor) -> Tran
 
     It is redacted once more, since a secret may have reached the vault only after it was logged.
     """
-    readers = {member: _Reader(row.agent) for member in sessions.family(db, row.id)}
+    readers = {member: _Reader(row.agent) for member in sessions.list_family(db, row.id)}
     main = readers[row.id]
     streams = [reader.read(log.read_visible(db, member)) for member, reader in readers.items()]
     messages = []
@@ -81,7 +81,7 @@ def read_transcript(db: Connection, row: SessionRow, redactor: Redactor) -> Tran
         "Agent": f"{main.role} ({row.agent})",
         "Repository": main.repository,
         "People": ", ".join(people),
-        "Started": moment(row.created_at),
+        "Started": format_time(row.created_at),
         "State": row.state,
         "Outcome": row.outcome or "",
         "Tokens": f"{main.tokens:,}",
@@ -140,7 +140,7 @@ class _Reader:
             case ev.CheckedOut() if event.commit and Repo.model_validate(event.repo).name == self.repository:
                 self.repository += f" @ {event.commit[:7]}"
             case ev.Heard(aside=False):
-                self.goal = self.goal or goal_in(event)
+                self.goal = self.goal or extract_goal(event)
                 self._typed.add((event.person.id, event.text))
             case ev.Replied():
                 self._calls.update((call["id"], call) for call in event.calls)
@@ -176,7 +176,7 @@ class _Reader:
                 return _build_human_message(event.person, f"Disagreed: {event.text}", "answer")
             case ev.AlertSettled():
                 return _build_human_message(
-                    event.person, f"{SETTLED_AS[event.how].capitalize()}. {event.reason}", "answer"
+                    event.person, f"{RESOLUTION_WORDS[event.how].capitalize()}. {event.reason}", "answer"
                 )
             case ev.Published():
                 return _build_human_message(
@@ -265,7 +265,7 @@ class _Reader:
             return None
         text = describe_call(call["name"], call["input"], 400)
         if ended.status != "ok":
-            text += f" ({ended.status}: {one_line(ended.text, 200)})"
+            text += f" ({ended.status}: {clip_to_line(ended.text, 200)})"
         return _build_agent_message(self.role, text, "call")
 
 

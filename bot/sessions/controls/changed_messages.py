@@ -1,11 +1,11 @@
 """A message that is edited or deleted after the session has taken it. An edit alone changes no decision."""
 
 from bot.agent.session import Session
-from bot.agent.state.records import Asking
+from bot.agent.state.histories import TrackedRequest
 from bot.sessions.controls.steering import archive_session
 from bot.sessions.conversation import votes
 from bot.sessions.conversation.messages import HAD_SECRET, format_speaker, resolve_mentions
-from bot.sessions.typed import parse_choice, spell_out_answer
+from bot.sessions.message_parsing import parse_choice, spell_out_answer
 from storage import events as ev
 from storage.inbox import Edit
 from storage.values import Person
@@ -14,10 +14,14 @@ from storage.values import Person
 async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
     """Log a message's edit or deletion, and pass it on: as a vote, as an offer to change an answer, or to the agent."""
     state = session.state
-    if edit.ts == session.row.first_ts and not edit.text and not (state.greeted or state.quotables.unheard):
+    if (
+        edit.ts == session.row.first_ts
+        and not edit.text
+        and not (state.conversation.greeted or state.quotables.since_last_reply)
+    ):
         archive_session(session, None, "The message that started this session was deleted, so I have not begun.")
         return
-    old = state.quotables.with_ts(edit.ts)
+    old = state.quotables.find_message(edit.ts)
     text = await resolve_mentions(session, edit.text)
     if old is None or old.person.id != person.id or old.text == text:
         return
@@ -29,16 +33,16 @@ async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
     if asking:
         offer = _find_changed_answer(asking, person, text)
     session.emit(ev.Reworded(person=person, ts=edit.ts, text=text, request_id=request_id, offer=offer))
-    if asking and asking is state.asks.voting and (option := parse_choice(text, asking.request)):
+    if asking and asking is state.asks.open_vote and (option := parse_choice(text, asking.request)):
         votes.cast_vote(session, asking, person, option)
-    elif edit.ts in state.quotables.unheard and not offer:
+    elif edit.ts in state.quotables.since_last_reply and not offer:
         change = "has deleted that message. Disregard it."
         if text:
             change = f"has edited that message to: {text}"
         session.emit(ev.Told(text=f"[Codeplot] {format_speaker(person)}, who wrote “{old.text[:100]}”, {change}"))
 
 
-def _find_changed_answer(asking: Asking, person: Person, text: str) -> str:
+def _find_changed_answer(asking: TrackedRequest, person: Person, text: str) -> str:
     """Return what the edited message would make the answer.
 
     Empty unless the current answer is this person's, and differs.

@@ -1,12 +1,12 @@
 """Approvals and credential requests. Only a click or a form settles one; words never do."""
 
-from bot.agent.requests import skip_covered, skip_queued
+from bot.agent.requests import skip_covered_calls, skip_queued_calls
 from bot.agent.session import Session
-from bot.agent.state.records import Asking
-from bot.agent.state.status import approvers
+from bot.agent.state.histories import TrackedRequest
+from bot.agent.state.status import format_approvers
 from bot.errors import Problem
 from bot.sessions.controls.steering import configure_session
-from bot.sessions.conversation.answers import how_settled
+from bot.sessions.conversation.answers import describe_settlement
 from storage import channels
 from storage import events as ev
 from storage.inbox import Directive, Response
@@ -16,13 +16,13 @@ from storage.values import Person
 NO_GUESTS = "Guests and people from other organisations cannot supply, use or skip credentials."
 
 
-def settle_approval(session: Session, asking: Asking, person: Person, response: Response) -> None:
+def settle_approval(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
     """Approve or deny a request for approval, as a person's click says. Raises Problem if they may not."""
     request = asking.request
     if asking.settlement:
-        raise Problem(how_settled(asking))
+        raise Problem(describe_settlement(asking))
     if not session.state.may_approve(person):
-        raise Problem(f"Only {approvers(session.state)}, or an admin, can approve or deny this.")
+        raise Problem(f"Only {format_approvers(session.state)}, or an admin, can approve or deny this.")
     if response.action == "deny":
         session.emit(ev.Settled(request_id=request.id, how="denied", person=person))
         _abandon_waiting_work(
@@ -31,25 +31,25 @@ def settle_approval(session: Session, asking: Asking, person: Person, response: 
     elif response.action in ("approve", "allow_writes"):
         session.emit(ev.Settled(request_id=request.id, how="approved", person=person))
         if request.host_key:
-            session.also(channels.trust_host, session.row.channel, request.host_key, person.id)
+            session.on_commit(channels.trust_host, session.row.channel, request.host_key, person.id)
         if response.action == "allow_writes" and request.offers_writes:
             change = ev.Configured(person=person, writes_allowed=True)
             configure_session(session, change)
             if session.row.parent_id:
-                session.send(session.row.parent_id, Directive(change=change))
+                session.send_to_session(session.row.parent_id, Directive(change=change))
             session.emit(ev.Noted(text=f"{person.name} allowed file writes for the rest of this session."))
 
 
-def settle_credential(session: Session, asking: Asking, person: Person, response: Response) -> None:
+def settle_credential(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
     """Settle a request for a credential, as supplied or skipped.
 
     A credential that comes too late, or from a guest, is discarded.
     """
     request = asking.request
     if (asking.settlement or person.guest) and response.credential_id not in (None, *session.state.asks.supplied):
-        session.also(credentials.discard_pending, response.credential_id or "")
+        session.on_commit(credentials.discard_pending, response.credential_id or "")
     if asking.settlement:
-        raise Problem(how_settled(asking))
+        raise Problem(describe_settlement(asking))
     if person.guest:
         raise Problem(NO_GUESTS)
     if response.action == "skip":
@@ -59,13 +59,13 @@ def settle_credential(session: Session, asking: Asking, person: Person, response
         session.emit(ev.Settled(request_id=request.id, how="supplied", person=person, credential_id=credential_id))
 
 
-def _abandon_waiting_work(session: Session, asking: Asking, why: str) -> None:
+def _abandon_waiting_work(session: Session, asking: TrackedRequest, why: str) -> None:
     """End the tool call or the job that waited for a request which was denied or skipped."""
     request = asking.request
     if request.call_id in session.state.asks.calls:
         session.emit(ev.CallEnded(call_id=request.call_id, text=f"Not run. {why}", status="skipped"))
-        skip_covered(session, request)
-        skip_queued(session, "an earlier call in the same reply was not run.")
+        skip_covered_calls(session, request)
+        skip_queued_calls(session, "an earlier call in the same reply was not run.")
     elif request.job:
         session.emit(ev.JobEnded(job=request.job))
     if request.job == "analyze":

@@ -2,7 +2,7 @@
 
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
-from bot.agent.state.status import approvers
+from bot.agent.state.status import format_approvers
 from bot.errors import Problem
 from bot.sessions.conversation.messages import HAD_SECRET
 from bot.sessions.pull_requests import feedback
@@ -33,7 +33,7 @@ async def handle_verdict(session: Session, person: Person, verdict: Verdict) -> 
 def require_approver(state: State, person: Person, deed: str) -> None:
     """Raise Problem unless a person may approve in this session. `deed` is the verb for what they tried."""
     if not state.may_approve(person):
-        raise Problem(f"Only {approvers(state)}, or an admin, can {deed} this.")
+        raise Problem(f"Only {format_approvers(state)}, or an admin, can {deed} this.")
 
 
 async def _handle_approver_verdict(session: Session, person: Person, verdict: Verdict) -> None:

@@ -5,12 +5,18 @@ from bot.decoding import decode
 from bot.documents.citations import Citation, check_citations
 from bot.errors import Problem
 from bot.register import briefing
-from bot.register.cache import register_at
+from bot.register.cache import load_register
 from bot.repository.git import objects
 from bot.repository.reading.snapshot import Snapshot
 from bot.sessions.pull_requests.checkout_updates import merge_base_branch
-from bot.wording import clip, count
-from bot.workspace.checkouts import check_out, edited, main_name, pinned_tree, repo_of
+from bot.wording import clip, format_count
+from bot.workspace.checkouts import (
+    check_out_repo,
+    get_main_checkout_name,
+    get_session_repo,
+    list_edited_checkouts,
+    open_main_snapshot,
+)
 from storage import events as ev
 from storage.values import Person
 
@@ -21,9 +27,9 @@ async def queue_refresh(session: Session, person: Person) -> None:
         raise Problem("This session has read no repository, so there is nothing to refresh.")
     if session.state.plan.running_agents:
         raise Problem("A subagent is at work on the present commit. Say “refresh” when it has ended.")
-    if await edited(session) and not session.role.leads_run:
+    if await list_edited_checkouts(session) and not session.role.leads_run:
         raise Problem("This session has changes of its own, which belong to its commit, so it cannot be refreshed.")
-    if session.state.held:
+    if session.state.controls.is_held:
         raise Problem("This session is not running. Say “resume”, and then “refresh”.")
     session.emit(ev.JobQueued(job="refresh", person=person))
 
@@ -36,11 +42,11 @@ async def refresh_checkout(session: Session) -> None:
     if session.role.leads_run:
         await merge_base_branch(session)
         return
-    repo = repo_of(session)
-    old = await pinned_tree(session)
+    repo = get_session_repo(session)
+    old = await open_main_snapshot(session)
     assert repo and old
     try:
-        checked_out, new = await check_out(session, repo)
+        checked_out, new = await check_out_repo(session, repo)
     except Problem as problem:
         session.emit(ev.JobEnded(job="refresh"), ev.Noted(text=f"I could not refresh, and stay where I was. {problem}"))
         return
@@ -53,16 +59,20 @@ async def refresh_checkout(session: Session) -> None:
 async def _move_to_commit(session: Session, checked_out: ev.CheckedOut, old: Snapshot, new: Snapshot) -> None:
     """Pin the session to the new commit, and report the files, citations and records that have changed."""
     if old.commit:
-        changed = list(await objects.differences(new.use(), old.commit, new.commit))
+        changed = list(await objects.compare_trees(new.use_mirror(), old.commit, new.commit))
     else:
-        changed = list(await new.files())
+        changed = list(await new.list_files())
     stale = await _find_stale_citations(session, old, new, set(changed))
-    moved = f"Moved from {old.commit[:7] or 'no commit'} to {new.commit[:7]}: {count(len(changed), 'file')} changed."
+    moved = (
+        f"Moved from {old.commit[:7] or 'no commit'} to {new.commit[:7]}: {format_count(len(changed), 'file')} changed."
+    )
     verdict = "Each citation still holds."
     if stale:
         verdict = "\n• ".join(["These citations no longer hold:", *stale[:20]])
-    register = await register_at(new, session.state.started.adr_folder)
-    records = briefing.listing(register, [entry for entry in register.entries if entry.path in changed], 4_000)
+    register = await load_register(new, session.state.started.adr_folder)
+    records = briefing.format_record_list(
+        register, [entry for entry in register.entries if entry.path in changed], 4_000
+    )
     lines = [f"[Codeplot] {moved} Read them again before you rely on them: {clip(', '.join(changed), 3_000)}", verdict]
     if records:
         lines.append(f"These records are new or changed:\n{records}")
@@ -70,7 +80,7 @@ async def _move_to_commit(session: Session, checked_out: ev.CheckedOut, old: Sna
     if needs_redraft:
         lines.append("If the draft rests on one of these citations, mend it and submit it again.")
     session.emit(
-        checked_out.model_copy(update={"name": main_name(session)}),
+        checked_out.model_copy(update={"name": get_main_checkout_name(session)}),
         ev.JobEnded(job="refresh"),
         ev.Noted(text=f"{moved} {verdict}"),
         ev.Told(text="\n".join(lines), wake=needs_redraft),
@@ -96,7 +106,7 @@ async def _find_stale_citations(session: Session, old: Snapshot, new: Snapshot, 
     for citation in await check_citations(_list_citations(session), "", old):
         if citation.problem or citation.path not in changed:
             continue
-        if citation.path not in await new.files():
+        if citation.path not in await new.list_files():
             stale.append(f"{citation.label}: the file is gone.")
         elif citation.first and citation.last:
             was = (await _read_lines(old, citation.path))[citation.first - 1 : citation.last]

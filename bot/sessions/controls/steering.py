@@ -1,7 +1,7 @@
 """The words and buttons that steer a session."""
 
 from bot.agent import autonomy
-from bot.agent.requests import await_signatures, restart_deadlines, withdraw
+from bot.agent.requests import restart_deadlines, schedule_signature_reminder, withdraw_request
 from bot.agent.session import Session
 from bot.agent.state.signing import describe_rule
 from bot.errors import Problem
@@ -10,9 +10,9 @@ from bot.sessions.controls.refresh import queue_refresh
 from bot.sessions.conversation.answers import explain_if_held, give_outcome_to_agent
 from bot.sessions.sign_off.approvers import build_sign_off_event, read_sign_off
 from bot.sessions.sign_off.signatures import conclude_if_due
-from bot.sessions.start.create import build_default_approvers, enforce_start_limit, session_id_for
-from bot.workspace.results import end
-from bot.workspace.subagents import direct_agents
+from bot.sessions.start.create import build_default_approvers, derive_session_id, enforce_start_limit
+from bot.workspace.results import end_work
+from bot.workspace.subagents import direct_subagents
 from storage import channels, inbox, sessions, templates
 from storage import events as ev
 from storage.sessions import SessionRow
@@ -49,16 +49,16 @@ async def _change_run_state(session: Session, person: Person, name: str) -> None
     """Pause, resume, stop or archive the session, or start a new one in its place."""
     state = session.state
     match name:
-        case "pause" | "stop" if state.status.state == "done" and not (state.stopped or state.has_work):
+        case "pause" | "stop" if state.status.state == "done" and not (state.controls.stopped or state.has_work):
             raise Problem(f"This session has ended, so there is nothing to {name}.")
-        case "pause" if state.paused:
+        case "pause" if state.controls.paused:
             raise Problem("This session is already paused.")
         case "pause":
             configure_session(session, ev.Configured(person=person, paused=True))
             session.emit(ev.Noted(text=f"Paused by {person.name}. Say “resume” to go on."))
         case "resume":
             _resume_session(session, person)
-        case "stop" if not state.stopped:
+        case "stop" if not state.controls.stopped:
             stop_session(session, person)
             session.emit(ev.Noted(text=f"Stopped by {person.name}. Nothing is lost: say “resume” to take it up again."))
         case "archive":
@@ -72,7 +72,7 @@ async def _change_run_state(session: Session, person: Person, name: str) -> None
 async def _change_setting(session: Session, person: Person, name: str, argument: str) -> None:
     """Set the session's autonomy, model or approvers, which only its owner or an admin may do."""
     state = session.state
-    if not state.leads(person):
+    if not state.is_owner_or_admin(person):
         raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can change its {name}.")
     match name:
         case "autonomy":
@@ -95,7 +95,7 @@ def _set_muted(session: Session, person: Person, *, muted: bool) -> None:
 def configure_session(session: Session, change: ev.Configured) -> None:
     """Apply a change of settings to the session and to its running subagents."""
     session.emit(change)
-    direct_agents(session, inbox.Directive(change=change))
+    direct_subagents(session, inbox.Directive(change=change))
 
 
 def stop_session(session: Session, person: Person | None) -> None:
@@ -103,7 +103,7 @@ def stop_session(session: Session, person: Person | None) -> None:
     state = session.state
     for asking in list(state.asks.open.values()):
         if asking.request.kind == "approval" and asking.request.call_id:
-            withdraw(session, asking, "Not run: the session was stopped.", wake=True)
+            withdraw_request(session, asking, "Not run: the session was stopped.", wake=True)
     for call in list(state.asks.calls.values()):
         if not call.request_id:
             if call.agent_id:
@@ -113,31 +113,31 @@ def stop_session(session: Session, person: Person | None) -> None:
             else:
                 text = "Not run: it was stopped."
             session.emit(ev.CallEnded(call_id=call.id, text=text, status="skipped"))
-    direct_agents(session, inbox.Directive(stop=True))
+    direct_subagents(session, inbox.Directive(stop=True))
     if session.row.parent_id and not state.finished:
-        end(session, "failed", f"It was stopped. {reports.describe_partial_result(session)}")
+        end_work(session, "failed", f"It was stopped. {reports.describe_partial_result(session)}")
     session.emit(ev.Stopped(person=person))
 
 
 def archive_session(session: Session, person: Person | None, why: str) -> None:
     """Archive the session, stop its subagents, and post `why` in the thread. Does nothing if it is archived."""
-    if not session.state.archived:
-        direct_agents(session, inbox.Directive(stop=True))
+    if not session.state.controls.archived:
+        direct_subagents(session, inbox.Directive(stop=True))
         session.emit(ev.Archived(person=person), ev.Noted(text=f"{why} Reply here to reopen it."))
 
 
 def _resume_session(session: Session, person: Person) -> None:
     """Let a paused, stopped or halted session go on."""
     state = session.state
-    if state.capped and not state.leads(person):
+    if state.controls.is_capped and not state.is_owner_or_admin(person):
         raise Problem(f"Only {state.started.owner.name} or an admin can continue past a cap.")
-    if not state.held:
+    if not state.controls.is_held:
         raise Problem("This session is not paused, so there is nothing to resume.")
-    if state.paused or state.stopped:
+    if state.controls.paused or state.controls.stopped:
         session.emit(ev.Noted(text=f"Resumed by {person.name}."))
         restart_deadlines(session)
     session.emit(ev.Continued(person=person))
-    direct_agents(session, inbox.Directive(change=ev.Configured(paused=False)))
+    direct_subagents(session, inbox.Directive(change=ev.Configured(paused=False)))
 
 
 def _ask_for_draft(session: Session, person: Person) -> None:
@@ -147,10 +147,10 @@ def _ask_for_draft(session: Session, person: Person) -> None:
     if not session.state.goal:
         raise Problem("There is nothing to draft yet. Tell me first what you want to build.")
     state = session.state
-    if state.asks.voting:
+    if state.asks.open_vote:
         raise Problem(f"A vote is open. {state.started.owner.name} can close it from the question's menu.")
-    is_draft_last_word = state.drafts and state.drafts[-1].seq == state.spoke_at
-    if is_draft_last_word and not (state.asks.open or state.has_work or state.halt):
+    is_draft_last_word = state.drafts and state.drafts[-1].seq == state.conversation.spoke_at
+    if is_draft_last_word and not (state.asks.open or state.has_work or state.controls.halt):
         raise Problem("The draft is in the thread. To revise it, reply with what should change.")
     for asking in list(state.asks.open.values()):
         if asking.request.kind == "question" and not asking.has_fresh_answer:
@@ -168,7 +168,7 @@ async def _start_new_session(session: Session, person: Person) -> None:
         raise Problem("This thread belongs to the drift watch. Start a session with /codeplot.")
     fresh = SessionRow(
         # The same until the conversation has moved on, so that two people who say it get one thread.
-        id=session_id_for(f"after:{row.id}:{session.state.segment}"),
+        id=derive_session_id(f"after:{row.id}:{session.state.conversation.segment}"),
         front_end=row.front_end,
         agent=row.agent,
         channel=row.channel,
@@ -178,7 +178,7 @@ async def _start_new_session(session: Session, person: Person) -> None:
         raise Problem("A new session has been started from this one already. It has its own thread in this channel.")
     await db.read(enforce_start_limit, person.id, more=1)
     channel = await db.read(channels.get, row.channel)
-    template = (await db.read(templates.of_channel, row.channel)).get(session.state.started.template)
+    template = (await db.read(templates.read_for_channel, row.channel)).get(session.state.started.template)
     level = None
     sign_off = None
     if template:
@@ -195,14 +195,14 @@ async def _start_new_session(session: Session, person: Person) -> None:
             "adr_style": channel.adr_style,
         }
     )
-    if session.state.archived:
+    if session.state.controls.archived:
         session.emit(ev.Noted(text=f"{person.name} started a new session."))
     archive_session(session, person, f"{person.name} started a new session, and this one is archived.")
-    session.also(sessions.create, fresh)
-    session.send(fresh.id, inbox.Begin(started=started, settings=build_default_approvers(channel, sign_off)))
+    session.on_commit(sessions.create, fresh)
+    session.send_to_session(fresh.id, inbox.Begin(started=started, settings=build_default_approvers(channel, sign_off)))
 
 
-def parse_level(text: str) -> int:
+def parse_autonomy_level(text: str) -> int:
     """Read an autonomy level. Raises Problem unless it is a number from 1 to 10."""
     if not (text.isascii() and text.isdigit() and len(text) < 3 and int(text) in autonomy.LEVELS):
         raise Problem("Autonomy is a whole number from 1 (ask about everything) to 10 (ask only when it must).")
@@ -210,12 +210,12 @@ def parse_level(text: str) -> int:
 
 
 def _set_autonomy(session: Session, person: Person, argument: str) -> None:
-    level = parse_level(argument)
+    level = parse_autonomy_level(argument)
     writes_allowed = None
-    if level < session.state.autonomy:
+    if level < session.state.controls.autonomy:
         writes_allowed = False  # Lowering the level takes back "allow file writes", or it would not do what it says.
     configure_session(session, ev.Configured(person=person, autonomy=level, writes_allowed=writes_allowed))
-    text = f"Set by {person.name}: {autonomy.describe(level)}"
+    text = f"Set by {person.name}: {autonomy.describe_level(level)}"
     has_open_approval = any(asking.request.kind == "approval" for asking in session.state.asks.open.values())
     if has_open_approval or session.state.plan.agents_wait_for:
         text += " The step that is waiting still needs its click."
@@ -227,12 +227,12 @@ async def _set_model(session: Session, person: Person, argument: str) -> None:
     model = session.services.model
     settings = session.services.settings
     name = {"default": settings.model, "fast": settings.fast_model}.get(argument.casefold(), argument)
-    facts = await model.facts(name)
-    if not facts.listed and (await model.facts(settings.model)).listed:
+    facts = await model.load_facts(name)
+    if not facts.listed and (await model.load_facts(settings.model)).listed:
         raise Problem(f"The API has no model named {name}.")
     configure_session(session, ev.Configured(person=person, model=name))
     session.emit(ev.Noted(text=f"{person.name} switched to {name}, with a context budget of {facts.budget:,} tokens."))
-    if session.state.halt and session.state.halt.reason in ("failure", "context"):
+    if session.state.controls.halt and session.state.controls.halt.reason in ("failure", "context"):
         _resume_session(session, person)
 
 
@@ -240,5 +240,5 @@ async def _set_approvers(session: Session, person: Person, argument: str) -> Non
     rule = await read_sign_off(session.services.front_end, session.row.channel, argument)
     configure_session(session, build_sign_off_event(rule, person))
     session.emit(ev.Noted(text=describe_rule(rule, session.state.started.owner.name)))
-    await_signatures(session)
+    schedule_signature_reminder(session)
     await conclude_if_due(session)

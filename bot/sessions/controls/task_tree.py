@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from bot.agent.state.plan import Plan
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage.values import Task
 
 MAX_HEIGHT = 24
@@ -15,14 +15,14 @@ MAX_DEPTH = 5
 BAR_WIDTH = 5
 
 
-def header(plan: Plan) -> str:
+def format_header(plan: Plan) -> str:
     """Format the line that counts the tasks by their status."""
     counts = Counter(task.status for task in plan.tasks.values())
     others = [f"{counts[status]} {status}" for status in ("active", "blocked", "abandoned") if counts[status]]
     return " · ".join([f"Tasks: {counts['completed']} of {len(plan.tasks)} completed", *others])
 
 
-def lines(plan: Plan, height: int = MAX_HEIGHT) -> list[str]:
+def render_lines(plan: Plan, height: int = MAX_HEIGHT) -> list[str]:
     """Render the task tree in at most `height` lines.
 
     Only the current task's branch is expanded. A tall tree shows the part around that task.
@@ -72,7 +72,7 @@ def _crop_rows(rows: list[str], focus: int, height: int) -> list[str]:
 
 def _format_task(task: Task, depth: int, children: list[Task], expanded: bool, current: bool) -> str:
     text = f"{INDENT * depth}{STATUS_ICONS[task.status]} {PRIORITY_COLOURS[task.priority]} {task.id} "
-    text += one_line(task.description, 60)
+    text += clip_to_line(task.description, 60)
     if children:
         done = sum(child.status == "completed" for child in children)
         filled = BAR_WIDTH * done // len(children)

@@ -4,12 +4,12 @@ An answer emits `Settled`, and ends the tool call that asked. That gives the age
 step, in which the model asks its next question.
 """
 
-from bot.agent.requests import await_signatures
+from bot.agent.requests import schedule_signature_reminder
 from bot.agent.session import Session
-from bot.agent.state.records import Asking, preferring
+from bot.agent.state.histories import TrackedRequest, format_preference
 from bot.errors import Problem
 from bot.sessions.conversation import votes
-from bot.sessions.typed import parse_choice, spell_out_answer, with_labels
+from bot.sessions.message_parsing import add_option_labels, parse_choice, spell_out_answer
 from storage import events as ev
 from storage import memory, sessions
 from storage.inbox import Response
@@ -21,9 +21,11 @@ NOT_FOR_GUESTS = (
 )
 
 
-async def handle_question_response(session: Session, asking: Asking, person: Person, response: Response) -> None:
+async def handle_question_response(
+    session: Session, asking: TrackedRequest, person: Person, response: Response
+) -> None:
     """Handle a click or a form on a question. Raises Problem, with the reason, if it is refused."""
-    asking = session.state.asks.standing_for(asking)
+    asking = session.state.asks.find_current_question(asking)
     _require_may_respond(session, asking, person, response)
     match response.action:
         case "choose":
@@ -45,10 +47,12 @@ async def handle_question_response(session: Session, asking: Asking, person: Per
             await _handle_open_question_action(session, asking, person, response)
 
 
-async def _handle_open_question_action(session: Session, asking: Asking, person: Person, response: Response) -> None:
+async def _handle_open_question_action(
+    session: Session, asking: TrackedRequest, person: Person, response: Response
+) -> None:
     """Handle the actions that only an unanswered question takes: voting, leaving it open, and asking a colleague."""
     if asking.settlement:
-        raise Problem(how_settled(asking))
+        raise Problem(describe_settlement(asking))
     match response.action:
         case "open_vote":
             votes.open_vote(session, asking, person)
@@ -62,20 +66,20 @@ async def _handle_open_question_action(session: Session, asking: Asking, person:
             await _refer_to_colleague(session, asking, person, response)
 
 
-def choose_option(session: Session, asking: Asking, person: Person, option: int) -> None:
+def choose_option(session: Session, asking: TrackedRequest, person: Person, option: int) -> None:
     """Take the option with this number as a person's answer, or as their vote if the question is put to a vote."""
     request = asking.request
     if not 1 <= option <= len(request.options):
         raise Problem("That question has no such option.")
     if asking.vote and asking.settlement:
-        raise Problem(f"The vote is closed. {how_settled(asking)}")
+        raise Problem(f"The vote is closed. {describe_settlement(asking)}")
     if asking.vote:
         votes.cast_vote(session, asking, person, option)
     else:
         _record_answer(session, asking, person, request.options[option - 1].label, option)
 
 
-def _record_answer(session: Session, asking: Asking, person: Person, answer: str, option: int | None) -> None:
+def _record_answer(session: Session, asking: TrackedRequest, person: Person, answer: str, option: int | None) -> None:
     """Settle a question with its first answer. A later answer fills one that was left open, or becomes dissent."""
     request_id = asking.request.id
     if asking.settlement is None and option:
@@ -91,13 +95,13 @@ def _record_answer(session: Session, asking: Asking, person: Person, answer: str
         _record_late_answer(session, asking, person, answer)
 
 
-def leave_question_open(session: Session, asking: Asking, person: Person) -> None:
+def leave_question_open(session: Session, asking: TrackedRequest, person: Person) -> None:
     """Settle a question as "I don't know", which keeps it as an open question in the document."""
     session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
     give_outcome_to_agent(session, asking, f"{person.name} does not know. It is kept as an open question; go on.")
 
 
-def give_outcome_to_agent(session: Session, asking: Asking, text: str) -> None:
+def give_outcome_to_agent(session: Session, asking: TrackedRequest, text: str) -> None:
     """Give the agent a question's outcome: as the result of the call that asked or, if that has ended, as a message."""
     request = asking.request
     call = session.state.asks.calls.get(request.call_id or "")
@@ -112,25 +116,25 @@ def give_outcome_to_agent(session: Session, asking: Asking, text: str) -> None:
 
 def explain_if_held(session: Session, person: Person, what: str) -> None:
     """If the session is paused, stopped or halted, tell a person that their `what` is kept, and how to go on."""
-    if session.state.held and not session.state.has_work:
+    if session.state.controls.is_held and not session.state.has_work:
         advice = _describe_how_to_resume(session, person)
         session.emit(ev.Whispered(person=person, text=f"I have kept your {what}. {advice}"))
 
 
 def _describe_how_to_resume(session: Session, person: Person) -> str:
     state = session.state
-    if state.capped and not state.leads(person):
+    if state.controls.is_capped and not state.is_owner_or_admin(person):
         return f"A token cap is reached, and only {state.started.owner.name} or an admin can continue."
-    if state.stopped:
+    if state.controls.stopped:
         return "I am stopped; say “resume” to go on."
-    if state.paused or not state.halt:
+    if state.controls.paused or not state.controls.halt:
         return "I am paused; say “resume” to go on."
-    if state.halt.reason == "failure":
+    if state.controls.halt.reason == "failure":
         return "To go on, press Retry or say “resume”."
     return "To go on, press Continue or say “resume”."
 
 
-def how_settled(asking: Asking) -> str:
+def describe_settlement(asking: TrackedRequest) -> str:
     """Say in a sentence who settled a request and how, for someone who acts on it too late."""
     settled = asking.settlement
     assert settled
@@ -148,9 +152,9 @@ def how_settled(asking: Asking) -> str:
     }[settled.how]
 
 
-def _require_may_respond(session: Session, asking: Asking, person: Person, response: Response) -> None:
+def _require_may_respond(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
     """Refuse a guest's own words if the session has read channels that they cannot see. They may still pick."""
-    if not session.state.knows_more_than(person) or response.action == "refer":
+    if not session.state.has_read_threads_hidden_from(person) or response.action == "refer":
         return
     words = response.text
     if response.action == "take_edit":
@@ -159,21 +163,21 @@ def _require_may_respond(session: Session, asking: Asking, person: Person, respo
         raise Problem(f"{NOT_FOR_GUESTS} You wrote: {words}")
 
 
-def _record_late_answer(session: Session, asking: Asking, person: Person, answer: str) -> None:
+def _record_late_answer(session: Session, asking: TrackedRequest, person: Person, answer: str) -> None:
     """Record as dissent an answer that came after someone else's, and differs. Raises Problem for any other."""
     request = asking.request
     decider = asking.decider
     if request.kind != "question" or not decider or decider.id == person.id or asking.answer == answer:
-        raise Problem(how_settled(asking))
-    text = preferring(answer)
+        raise Problem(describe_settlement(asking))
+    text = format_preference(answer)
     if not any(dissent.person.id == person.id and dissent.text == text for dissent in asking.dissent):
         # The agent is not woken, and reads this at its next step: a lost race does not cost a second model turn.
         news = f"[Codeplot] On “{request.question}”, {decider.name}'s answer stands, and {person.name} {text}."
         session.emit(ev.Dissented(request_id=request.id, person=person, text=text), ev.Told(text=news))
-    session.emit(ev.Whispered(person=person, text=f"{how_settled(asking)} Your answer is recorded as dissent."))
+    session.emit(ev.Whispered(person=person, text=f"{describe_settlement(asking)} Your answer is recorded as dissent."))
 
 
-def _record_disagreement(session: Session, asking: Asking, person: Person, reason: str) -> None:
+def _record_disagreement(session: Session, asking: TrackedRequest, person: Person, reason: str) -> None:
     """Record a person's dissent from a question's answer, and wake the agent with it."""
     _require_decision(asking)
     request = asking.request
@@ -182,13 +186,13 @@ def _record_disagreement(session: Session, asking: Asking, person: Person, reaso
     session.emit(ev.Told(text=f"[Codeplot] {news}", wake=True))
 
 
-async def _refer_to_colleague(session: Session, asking: Asking, person: Person, response: Response) -> None:
+async def _refer_to_colleague(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
     """Mention in the thread the colleague whom a person wants to answer the question."""
     front_end = session.services.front_end
-    colleague = await front_end.person(response.colleague)
-    if not await front_end.admits(colleague.id, session.row.channel):
+    colleague = await front_end.look_up_person(response.colleague)
+    if not await front_end.may_act_in_channel(colleague.id, session.row.channel):
         raise Problem(f"{colleague.name} is not in this channel, and would not see it. Invite them first.")
-    session.also(sessions.join, session.id, colleague)  # So that it shows among what waits for them.
+    session.on_commit(sessions.add_participant, session.id, colleague)  # So that it shows among what waits for them.
     text = f"{person.name} would like your answer to: {asking.request.question} {response.text}".strip()
     session.emit(
         ev.Referred(request_id=asking.request.id, colleague=colleague),
@@ -197,9 +201,9 @@ async def _refer_to_colleague(session: Session, asking: Asking, person: Person, 
     )
 
 
-def _close_vote(session: Session, asking: Asking, person: Person, option: int | None, reason: str) -> None:
+def _close_vote(session: Session, asking: TrackedRequest, person: Person, option: int | None, reason: str) -> None:
     """Close a vote, and settle its question with the chosen option. With no option, the question is left open."""
-    votes.require_closer(session.state, person)
+    votes.require_may_close_vote(session.state, person)
     votes.require_reason(asking, option, reason)
     request = asking.request
     if option is None:
@@ -216,9 +220,9 @@ def _close_vote(session: Session, asking: Asking, person: Person, option: int | 
     give_outcome_to_agent(session, asking, f"{outcome}\n{votes.describe_count(asking)}")
 
 
-def _change_after_vote(session: Session, asking: Asking, person: Person, option: int, reason: str) -> None:
+def _change_after_vote(session: Session, asking: TrackedRequest, person: Person, option: int, reason: str) -> None:
     """Change the answer to a question whose vote is closed."""
-    votes.require_closer(session.state, person)
+    votes.require_may_close_vote(session.state, person)
     votes.require_reason(asking, option, reason)
     request = asking.request
     answer = request.options[option - 1].label
@@ -226,7 +230,7 @@ def _change_after_vote(session: Session, asking: Asking, person: Person, option:
     _record_change(session, asking, change)
 
 
-def _change_answer_to_edit(session: Session, asking: Asking, person: Person) -> None:
+def _change_answer_to_edit(session: Session, asking: TrackedRequest, person: Person) -> None:
     """Change a person's answer to what their edited message now says."""
     edited_text = asking.offers[person.id]
     if option := parse_choice(edited_text, asking.request):
@@ -235,7 +239,7 @@ def _change_answer_to_edit(session: Session, asking: Asking, person: Person) -> 
         _change_answer(session, asking, person, None, edited_text)
 
 
-def _change_answer(session: Session, asking: Asking, person: Person, option: int | None, text: str) -> None:
+def _change_answer(session: Session, asking: TrackedRequest, person: Person, option: int | None, text: str) -> None:
     """Replace a question's answer with `text` or, if that is empty, with an option."""
     request = asking.request
     answerer = asking.decider
@@ -243,11 +247,11 @@ def _change_answer(session: Session, asking: Asking, person: Person, option: int
         raise Problem("This was put to a vote, so its answer is changed from the question's menu.")
     if not asking.is_left_open:
         _require_decision(asking)
-    if answerer and person.id != answerer.id and not session.state.leads(person):
+    if answerer and person.id != answerer.id and not session.state.is_owner_or_admin(person):
         raise Problem(f"Only {answerer.name} or the session's owner can change that answer. You can choose Disagree.")
     if text:
         option = None
-        answer = with_labels(text, request)
+        answer = add_option_labels(text, request)
     elif option and 1 <= option <= len(request.options):
         answer = request.options[option - 1].label
     else:
@@ -256,7 +260,7 @@ def _change_answer(session: Session, asking: Asking, person: Person, option: int
     _record_change(session, asking, change)
 
 
-def _record_change(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
+def _record_change(session: Session, asking: TrackedRequest, change: ev.AnswerChanged) -> None:
     """Log a changed answer, and wake the agent with it. A signed draft then needs approving again."""
     if change.answer == asking.answer:
         return
@@ -271,12 +275,12 @@ def _record_change(session: Session, asking: Asking, change: ev.AnswerChanged) -
         news += f". The reason: {change.reason}"
     if session.state.is_signed:
         session.emit(ev.Noted(text=f"{name} changed an answer, so the draft needs approving again."))
-        session.also(memory.forget_decision, session.id)
+        session.on_commit(memory.forget_decision, session.id)
     session.emit(change, ev.Told(text=f"[Codeplot] {news}", wake=True))
-    await_signatures(session)
+    schedule_signature_reminder(session)
 
 
-def _require_may_close_question(session: Session, asking: Asking, change: ev.AnswerChanged) -> None:
+def _require_may_close_question(session: Session, asking: TrackedRequest, change: ev.AnswerChanged) -> None:
     """Let only its owner or an approver answer an open question, since the answer clears the signatures."""
     owner = asking.colleague or session.state.started.owner
     if change.person.id != owner.id and not session.state.may_approve(change.person):
@@ -286,7 +290,7 @@ def _require_may_close_question(session: Session, asking: Asking, change: ev.Ans
         )
 
 
-def _require_decision(asking: Asking) -> None:
+def _require_decision(asking: TrackedRequest) -> None:
     """Raise Problem unless a person has answered the question."""
     if not asking.decider:
-        raise Problem(how_settled(asking) if asking.settlement else "That question has no answer yet.")
+        raise Problem(describe_settlement(asking) if asking.settlement else "That question has no answer yet.")

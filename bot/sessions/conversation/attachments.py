@@ -8,7 +8,7 @@ from bot.agent.session import Session
 from bot.decoding import decode
 from bot.errors import Problem
 from bot.sessions.conversation import images, pdf_reading
-from bot.wording import count, one_line
+from bot.wording import clip_to_line, format_count
 from storage import events as ev
 from storage.inbox import Attachment
 from storage.values import Person
@@ -40,7 +40,9 @@ async def read_attachments(
                 raise Problem(f"I read at most {MAX_FILES} files in a message.")
             if attachment.size > MAX_BYTES:
                 raise Problem(TOO_LARGE)
-            events += await reader.read(attachment.name, await session.services.front_end.download(attachment))
+            events += await reader.read(
+                attachment.name, await session.services.front_end.download_attachment(attachment)
+            )
         except Problem as problem:
             events.append(ev.Noted(text=f"I could not read {attachment.name}. {problem}"))
             events.append(ev.Told(text=f"[Codeplot] The attachment {attachment.name} could not be read."))
@@ -53,14 +55,14 @@ class _FileReader:
     def __init__(self, session: Session, sender: Person | None) -> None:
         self._session = session
         self._sender = sender
-        self._image_bytes = session.context.image_bytes
+        self._image_bytes = session.context.image_sizes
 
     async def read(self, name: str, data: bytes) -> list[ev.Event]:
         if len(data) > MAX_BYTES:
             raise Problem(TOO_LARGE)
         if images.is_image(data):
             return [await self._read_image(f"Attached image {name}:", data)]
-        limit = (await self._session.services.model.facts(self._session.model)).budget
+        limit = (await self._session.services.model.load_facts(self._session.model)).budget
         if pdf_reading.is_pdf(data):
             return await self._read_pdf(name, data, limit)
         if (text := decode(data)) is None:
@@ -68,7 +70,7 @@ class _FileReader:
         return await self._read_text(name, text, limit)
 
     async def _read_image(self, caption: str, data: bytes) -> ev.Told:
-        media_type, scaled = await asyncio.to_thread(images.fitted, data)
+        media_type, scaled = await asyncio.to_thread(images.shrink_image, data)
         encoded = base64.b64encode(scaled).decode()
         if sum(self._image_bytes) + len(encoded) > MAX_IMAGE_BYTES or len(self._image_bytes) >= MAX_IMAGES:
             raise Problem(TOO_MANY_IMAGES)
@@ -85,8 +87,8 @@ class _FileReader:
             except Problem:
                 content.unread.append(page)
         if content.unread:
-            numbers = one_line(", ".join(map(str, sorted(content.unread))), 100)
-            text = f"I have not read {count(len(content.unread), 'page')} of {name}: {numbers}."
+            numbers = clip_to_line(", ".join(map(str, sorted(content.unread))), 100)
+            text = f"I have not read {format_count(len(content.unread), 'page')} of {name}: {numbers}."
             events += [ev.Noted(text=f"{text} Send any that matter as images."), ev.Told(text=f"[Codeplot] {text}")]
         return events
 

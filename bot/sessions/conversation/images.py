@@ -15,7 +15,7 @@ def is_image(data: bytes) -> bool:
     return data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8")) or (data[:4], data[8:12]) == (b"RIFF", b"WEBP")
 
 
-def fitted(data: bytes) -> tuple[str, bytes]:
+def shrink_image(data: bytes) -> tuple[str, bytes]:
     """Return an image's media type and bytes: as they are if it is small, and otherwise scaled down as a JPEG."""
     from PIL import Image, ImageOps
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.agent.session import Session
-from bot.agent.state.records import Asking, is_question
+from bot.agent.state.histories import TrackedRequest, is_question
 from bot.sessions.conversation.answers import (
     NOT_FOR_GUESTS,
     choose_option,
@@ -14,15 +14,15 @@ from bot.sessions.conversation.answers import (
 from bot.sessions.conversation.attachments import read_attachments
 from bot.sessions.conversation.task_lines import apply_task_lines
 from bot.sessions.conversation.votes import warn_if_uncounted
-from bot.sessions.typed import (
+from bot.sessions.message_parsing import (
     MENTION,
-    does_not_know,
+    add_option_labels,
+    find_named_hosts,
+    find_named_places,
     is_aside,
-    named_hosts,
-    named_places,
+    is_dont_know,
     parse_choice,
     parse_tasks,
-    with_labels,
 )
 from storage import events as ev
 from storage.inbox import Control, Directive, Message
@@ -58,13 +58,13 @@ class _ParsedMessage:
     """The events that give its attachments to the model."""
     tasks: list[tuple[bool, str]]
     has_only_tasks: bool
-    question: Asking | None
+    question: TrackedRequest | None
     """The question that its author saw last."""
     option: int | None
     """The option of that question which it names."""
 
     @property
-    def unanswered_question(self) -> Asking | None:
+    def unanswered_question(self) -> TrackedRequest | None:
         """Its question, unless that is settled or put to a vote."""
         if self.question and not self.question.settlement and not self.question.vote:
             return self.question
@@ -74,7 +74,7 @@ class _ParsedMessage:
     def leaves_question_open(self) -> bool:
         """Whether it answers an interview's question with "I don't know"."""
         asking = self.unanswered_question
-        return bool(asking and asking.request.kind == "question" and does_not_know(self.text) and not self.files)
+        return bool(asking and asking.request.kind == "question" and is_dont_know(self.text) and not self.files)
 
 
 async def handle_message(session: Session, message: Message, person: Person) -> None:
@@ -115,15 +115,17 @@ def _is_for_colleagues(session: Session, parsed: _ParsedMessage) -> bool:
     """Whether a message is talk among people: it is marked as an aside, the session is muted, or it debates a vote."""
     if parsed.original.unseen:
         return False
-    if session.state.muted or is_aside(parsed.original.text):
+    if session.state.controls.muted or is_aside(parsed.original.text):
         return True
     is_for_bot = parsed.option or parsed.tasks or parsed.original.addressed
-    return bool(session.state.asks.voting) and not is_for_bot
+    return bool(session.state.asks.open_vote) and not is_for_bot
 
 
 def _is_barred_guest_message(session: Session, parsed: _ParsedMessage) -> bool:
     """Whether a guest writes their own words to an agent that has read channels which they cannot see."""
-    return session.state.knows_more_than(parsed.person) and not (parsed.option or parsed.leaves_question_open)
+    return session.state.has_read_threads_hidden_from(parsed.person) and not (
+        parsed.option or parsed.leaves_question_open
+    )
 
 
 def _handle_aside(session: Session, parsed: _ParsedMessage) -> None:
@@ -131,7 +133,7 @@ def _handle_aside(session: Session, parsed: _ParsedMessage) -> None:
     _log_message(session, parsed, aside=True)
     session.emit(ev.Told(text=f"{format_speaker(parsed.person)}, aside, not to you: {parsed.text}", section="minor"))
     session.emit(*parsed.files)
-    if voting := session.state.asks.voting:
+    if voting := session.state.asks.open_vote:
         warn_if_uncounted(session, voting, parsed.person, parsed.text)
 
 
@@ -183,16 +185,16 @@ def _log_message(session: Session, parsed: _ParsedMessage, *, aside: bool) -> No
     )
 
 
-def _settle_with_text(session: Session, asking: Asking, parsed: _ParsedMessage) -> None:
+def _settle_with_text(session: Session, asking: TrackedRequest, parsed: _ParsedMessage) -> None:
     session.emit(ev.Settled(request_id=asking.request.id, how="text", person=parsed.person, answer=parsed.text))
     session.emit(*parsed.files)
     give_outcome_to_agent(session, asking, f"{format_speaker(parsed.person)} answered: {parsed.text}")
 
 
-def _suggest_answer(session: Session, asking: Asking, parsed: _ParsedMessage) -> None:
+def _suggest_answer(session: Session, asking: TrackedRequest, parsed: _ParsedMessage) -> None:
     """Keep free text as what becomes the question's answer, if the agent goes on without asking again."""
     request = asking.request
-    answer = with_labels(parsed.text, request)
+    answer = add_option_labels(parsed.text, request)
     if not answer:
         answer = f"See {', '.join(attachment.name for attachment in parsed.original.attachments)}"
     session.emit(ev.Suggested(request_id=request.id, person=parsed.person, text=answer))
@@ -212,13 +214,13 @@ def _forward_to_agent(session: Session, parsed: _ParsedMessage, *, had_goal: boo
         words = "(mentions you, and says nothing more)"
     said = f"{format_speaker(parsed.person)}: {words}"
     session.emit(ev.Told(text=said, section=section, wake=True), *parsed.files)
-    if left_open := state.asks.ended("unknown"):
+    if left_open := state.asks.list_settled_as("unknown"):
         questions = " ".join(f"“{asking.request.question}”" for asking in left_open)
         session.emit(ev.Told(text=MAY_SETTLE.format(questions=questions), section="minor"))
     # A subagent shares the thread, and its approval may be what they are writing about.
     for agent in state.plan.running_agents:
         if state.plan.agent_waits.get(agent.agent_id):
-            session.send(agent.session_id, Directive(said=said))
+            session.send_to_session(agent.session_id, Directive(said=said))
             session.emit(ev.Told(text=f"[Codeplot] {agent.agent_id} waits for a click, and hears that too."))
 
 
@@ -228,7 +230,14 @@ def is_option_label(session: Session, control: Control) -> bool:
     Under "1. Archive, 2. Delete", the word "archive" is an answer.
     """
     state = session.state
-    if not control.words or state.has_work or state.muted or state.paused or state.stopped or state.archived:
+    if (
+        not control.words
+        or state.has_work
+        or state.controls.muted
+        or state.controls.paused
+        or state.controls.stopped
+        or state.controls.archived
+    ):
         return False
     asking = _find_last_seen_question(session, None)
     return bool(asking and not asking.settlement and parse_choice(control.words, asking.request))
@@ -244,7 +253,7 @@ def format_speaker(person: Person) -> str:
 async def resolve_mentions(session: Session, text: str) -> str:
     """Replace each `<@ID>` in a text with that person's name."""
     users = list(dict.fromkeys(MENTION.findall(text)))[:MAX_MENTIONS]
-    names = {user: (await session.services.front_end.person(user)).name for user in users}
+    names = {user: (await session.services.front_end.look_up_person(user)).name for user in users}
     return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", text)
 
 
@@ -255,8 +264,8 @@ def record_hosts_and_links(session: Session, person: Person, text: str) -> None:
     """
     if person.guest:
         return
-    known = session.state.named_hosts
-    if new := [host for host in dict.fromkeys(named_hosts(text)) if host not in known]:
+    known = session.state.reach.named_hosts
+    if new := [host for host in dict.fromkeys(find_named_hosts(text)) if host not in known]:
         session.emit(ev.Configured(named_hosts=[*known, *new]))
     session.emit(*build_link_events(session, person, text))
 
@@ -265,19 +274,19 @@ def build_link_events(session: Session, person: Person, text: str) -> list[ev.Li
     """Build the event for the new links that a member names in an interview. Empty if there are none."""
     if person.guest or not session.role.interviews:
         return []
-    places = [place for place in dict.fromkeys(named_places(text)) if place not in session.state.places]
+    places = [place for place in dict.fromkeys(find_named_places(text)) if place not in session.state.reach.places]
     if not places:
         return []
     return [ev.Linked(places=places)]
 
 
-def _needs_agent_judgement(session: Session, asking: Asking, text: str) -> bool:
+def _needs_agent_judgement(session: Session, asking: TrackedRequest, text: str) -> bool:
     """Whether the agent says if free text was an answer. In a run it is one, unless it is a question back to Forge."""
     request = asking.request
     return request.kind == "question" or (request.agent == session.role.name and is_question(text))
 
 
-def _find_last_seen_question(session: Session, seen: int | None) -> Asking | None:
+def _find_last_seen_question(session: Session, seen: int | None) -> TrackedRequest | None:
     """Find the question that a message can answer: the last one put to its author, unless the talk has moved on.
 
     `seen` is the number of the last event that the author can have seen. With None, they have seen all.
@@ -288,10 +297,10 @@ def _find_last_seen_question(session: Session, seen: int | None) -> Asking | Non
     for asking in reversed(state.asks.all.values()):
         if asking.seq > seen or asking.request.kind not in ("question", "clarification"):
             continue
-        current = state.asks.standing_for(asking)
+        current = state.asks.find_current_question(asking)
         if current is not asking:
             return current
-        has_agent_moved_on = asking.seq < state.spoke_at <= seen
+        has_agent_moved_on = asking.seq < state.conversation.spoke_at <= seen
         if asking.settlement and (asking.request.kind != "question" or has_agent_moved_on):
             return None
         return asking

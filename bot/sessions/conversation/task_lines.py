@@ -4,7 +4,7 @@ import difflib
 import re
 
 from bot.agent.session import Session
-from bot.wording import either, one_line
+from bot.wording import clip_to_line, join_with_or
 from bot.workspace.tasks import CreateTask, add_task, change_task
 from storage import events as ev
 from storage.values import Person, Priority, Task
@@ -40,7 +40,7 @@ def _complete_task(session: Session, words: str) -> str:
             return _describe_refusal(words, "is no task")
     elif candidates := _find_similar_tasks(session, words):
         if len(candidates) > 1:
-            return _describe_refusal(words, f"could be {either(each.id for each in candidates)}")
+            return _describe_refusal(words, f"could be {join_with_or(each.id for each in candidates)}")
         task = candidates[0]
     else:
         task = _add_typed_task(session, words)
@@ -49,7 +49,7 @@ def _complete_task(session: Session, words: str) -> str:
 
 
 def _describe_refusal(words: str, why: str) -> str:
-    return f"“{one_line(words, 100)}” {why}, so nothing was completed. Say “[x]” and a task's id."
+    return f"“{clip_to_line(words, 100)}” {why}, so nothing was completed. Say “[x]” and a task's id."
 
 
 def _find_similar_tasks(session: Session, words: str) -> list[Task]:

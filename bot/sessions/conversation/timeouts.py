@@ -1,13 +1,13 @@
 """What happens when nobody acts in time. Silence is never an answer, and never consent."""
 
 from bot.agent import delays
-from bot.agent.requests import SIGN_OFF_DEADLINE, goes_on_unanswered, move_on
+from bot.agent.requests import SIGN_OFF_DEADLINE, close_open_requests, may_go_on_unanswered
 from bot.agent.session import Session
-from bot.agent.state.records import Asking
+from bot.agent.state.histories import TrackedRequest
 from bot.sessions.conversation import votes
 from bot.sessions.conversation.answers import give_outcome_to_agent
 from bot.sessions.sign_off.signatures import remind_signers
-from bot.wording import duration
+from bot.wording import format_duration
 from storage import events as ev
 from storage import inbox
 from storage.database import Connection
@@ -27,14 +27,14 @@ def mark_idle(db: Connection, row: SessionRow) -> bool:
 async def handle_timeout(session: Session, timeout: inbox.Timeout) -> None:
     """Act on a deadline that has passed: end a delay, send a reminder, or go on with the announced guess."""
     state = session.state
-    if timeout.request_id == delays.DEADLINE and state.delayed:
+    if timeout.request_id == delays.MODEL_DEADLINE and state.outage.is_delaying:
         session.emit(ev.DelayEnded())
-    if state.archived or state.stopped:
+    if state.controls.archived or state.controls.stopped:
         return
     if timeout.request_id == SIGN_OFF_DEADLINE:
         await remind_signers(session)
     asking = state.asks.open.get(timeout.request_id)
-    if asking is None or (state.paused and goes_on_unanswered(session, asking.request)):
+    if asking is None or (state.controls.paused and may_go_on_unanswered(session, asking.request)):
         return
     match asking.request.kind:
         case "question":
@@ -47,42 +47,42 @@ async def handle_timeout(session: Session, timeout: inbox.Timeout) -> None:
             _handle_credential_timeout(session, asking)
 
 
-def _remind_of_question(session: Session, asking: Asking) -> None:
+def _remind_of_question(session: Session, asking: TrackedRequest) -> None:
     state = session.state
-    if state.paused:
+    if state.controls.paused:
         return
     if asking.vote:
         session.emit(votes.build_reminder(state, asking))
-    elif not state.muted:
+    elif not state.controls.muted:
         text = f"Reminder: I am waiting for an answer to “{asking.request.question}”"
         session.emit(ev.Noted(text=text, mention=[state.started.owner.id]))
 
 
-async def _handle_clarification_timeout(session: Session, asking: Asking, timeout: inbox.Timeout) -> None:
+async def _handle_clarification_timeout(session: Session, asking: TrackedRequest, timeout: inbox.Timeout) -> None:
     """Settle a clarification with the agent's best guess, unless someone may have answered it."""
     if await _may_be_answered(session):
-        session.send(session.id, timeout)  # To the back of the inbox.
+        session.send_to_session(session.id, timeout)  # To the back of the inbox.
         return
     if asking.suggestion:
-        move_on(session)  # “Can you use Postgres?” was an answer, and the agent has gone on with it.
+        close_open_requests(session)  # “Can you use Postgres?” was an answer, and the agent has gone on with it.
         return
-    waited = duration(session.services.settings.input_timeout)
+    waited = format_duration(session.services.settings.input_timeout)
     guess = asking.request.best_guess
     session.emit(ev.Settled(request_id=timeout.request_id, how="timeout", answer=guess))
     session.emit(ev.Noted(text=f"Nobody answered in {waited}, so I am going on with my best guess: {guess}"))
     give_outcome_to_agent(session, asking, f"Nobody answered in time. Go on with the announced guess: {guess}")
 
 
-def _remind_of_approval(session: Session, asking: Asking) -> None:
-    people = [session.state.started.owner, *session.state.approvers]
+def _remind_of_approval(session: Session, asking: TrackedRequest) -> None:
+    people = [session.state.started.owner, *session.state.sign_off.approvers]
     text = f"Nothing has run. I am still waiting for an approval: {asking.request.question}"
     session.emit(ev.Noted(text=text, mention=[person.id for person in people]))
 
 
-def _handle_credential_timeout(session: Session, asking: Asking) -> None:
+def _handle_credential_timeout(session: Session, asking: TrackedRequest) -> None:
     """Let a run skip the step that needs a credential. Any other session reminds its owner."""
     if asking.request.call_id and session.role.leads_run:
-        waited = duration(session.services.settings.input_timeout)
+        waited = format_duration(session.services.settings.input_timeout)
         text = f"No credential came in {waited}. I will skip that step if I can. A token is still accepted."
         session.emit(ev.Noted(text=text), ev.Told(text=GO_ON_WITHOUT, wake=True))
     else:
@@ -97,10 +97,10 @@ async def _may_be_answered(session: Session) -> bool:
     """
     if await _has_unread_reply(session):
         return True  # Slack is not asked first, since its failure would hold these up.
-    await session.services.front_end.catch_up(session.row)
+    await session.services.front_end.fetch_missed_messages(session.row)
     return await _has_unread_reply(session)
 
 
 async def _has_unread_reply(session: Session) -> bool:
-    unread = await session.services.db.read(inbox.unread, session.id)
+    unread = await session.services.db.read(inbox.list_unread, session.id)
     return any(isinstance(item, inbox.Message | inbox.Control | inbox.Response) for _, item in unread)

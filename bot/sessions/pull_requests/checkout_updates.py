@@ -7,17 +7,17 @@ from pathlib import Path
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.repository.git import objects
-from bot.repository.git.conflict_markers import merge_marking_conflicts, would_conflict
-from bot.repository.git.running import Auth, git
-from bot.repository.pull_requests.branches import Branch, merge_base
+from bot.repository.git.conflict_markers import find_conflicts, merge_marking_conflicts
+from bot.repository.git.running import Auth, read_git_output
+from bot.repository.pull_requests.branches import Branch, find_merge_base
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.repository.tree import printable
+from bot.repository.tree import decode_path
 from bot.sessions.pull_requests.poll import find_branch_access
 from bot.sessions.pull_requests.proposals import load_known_version, name_merged_in_patch, read_session_branch
 from bot.wording import clip
-from bot.workspace.access import git_need, with_git
-from bot.workspace.checkouts import main_name, repo_of
+from bot.workspace.access import build_git_need, run_with_git_access
+from bot.workspace.checkouts import get_main_checkout_name, get_session_repo
 from storage import events as ev
 from storage import patches
 
@@ -53,10 +53,10 @@ class _PendingMerge:
 
 async def update_checkouts_before_answering(session: Session) -> None:
     """Before a run answers people, merge into its checkouts what has happened on its published branches."""
-    if not session.state.prompted or session.state.plan.running_agents:
+    if not session.state.conversation.has_unread_message or session.state.plan.running_agents:
         return
     for followed in list(session.state.following.branches.values()):
-        checkout = followed.published.checkout or main_name(session) or ""
+        checkout = followed.published.checkout or get_main_checkout_name(session) or ""
         try:
             await update_checkout(session, checkout, *await find_branch_access(session, checkout))
         except Problem as problem:
@@ -69,8 +69,8 @@ async def merge_base_branch(session: Session) -> None:
 
     Raises NeedsPerson if the repository can no longer be read.
     """
-    checkout = main_name(session)
-    repo = repo_of(session)
+    checkout = get_main_checkout_name(session)
+    repo = get_session_repo(session)
     assert checkout and repo
 
     async def merge(target: Repo, auth: Auth) -> bool:
@@ -78,7 +78,7 @@ async def merge_base_branch(session: Session) -> None:
 
     note = ""
     try:
-        has_moved = await with_git(session, repo, git_need(repo, f"read {repo.name} again"), merge)
+        has_moved = await run_with_git_access(session, repo, build_git_need(repo, f"read {repo.name} again"), merge)
         if not has_moved:
             note = "The checkout has the newest commit of its base already."
     except Problem as problem:
@@ -98,10 +98,10 @@ async def update_checkout(session: Session, checkout: str, repo: Repo, auth: Aut
     if not branch.start.commit:
         return False
     base_repo = branch.start.repo
-    git_dir = branch.start.use()
-    base = await services.mirrors.fetch(base_repo, auth, branch.refs)
+    git_dir = branch.start.use_mirror()
+    base = await services.mirrors.fetch_from_refs(base_repo, auth, branch.refs)
     patch = await services.db.read(patches.load, session.id, checkout)
-    work = _PendingMerge(git_dir, branch.start.commit, await objects.patched_tree(git_dir, branch.start.commit, patch))
+    work = _PendingMerge(git_dir, branch.start.commit, await objects.apply_patch(git_dir, branch.start.commit, patch))
     known = await _build_known_tree(session, branch)
 
     if known and branch.is_merged:
@@ -117,7 +117,7 @@ async def update_checkout(session: Session, checkout: str, repo: Repo, auth: Aut
             work.commit = base.commit
     if not work.news:
         return False
-    start = await services.mirrors.fetch(base_repo, auth, branch.refs, work.commit)
+    start = await services.mirrors.fetch_from_refs(base_repo, auth, branch.refs, work.commit)
     await _save_merge(session, checkout, branch, start, work)
     return True
 
@@ -130,16 +130,16 @@ async def _build_known_tree(session: Session, branch: Branch) -> str:
     version = await load_known_version(session, followed)
     if version is None:
         return ""
-    return await objects.patched_tree(branch.start.use(), version.start, version.patch)
+    return await objects.apply_patch(branch.start.use_mirror(), version.start, version.patch)
 
 
 async def _merge_pushes(work: _PendingMerge, branch: Branch, tip: str, known: str, base: Snapshot) -> None:
     """Merge in what people have pushed to the branch since the tree `known`."""
-    if await objects.differences(work.git_dir, known, tip):
+    if await objects.compare_trees(work.git_dir, known, tip):
         await work.merge(known, tip, f"I took in what was pushed to `{branch.name}`.")
         # If they merged the base or rebased, its commits are not the run's own changes.
-        fork = await merge_base(work.git_dir, base.commit, tip)
-        if await merge_base(work.git_dir, work.commit, fork) != fork:
+        fork = await find_merge_base(work.git_dir, base.commit, tip)
+        if await find_merge_base(work.git_dir, work.commit, fork) != fork:
             work.commit = fork
 
 
@@ -147,7 +147,7 @@ async def _has_base_conflict(base: Snapshot, work: _PendingMerge, branch: Branch
     """Whether a published branch would conflict with its base. False while earlier conflicts are unresolved."""
     if not branch.tip or work.conflicts:
         return False
-    return bool(await would_conflict(work.git_dir, work.commit, base.commit, work.tree))
+    return bool(await find_conflicts(work.git_dir, work.commit, base.commit, work.tree))
 
 
 async def _save_merge(session: Session, checkout: str, branch: Branch, start: Snapshot, work: _PendingMerge) -> None:
@@ -156,16 +156,16 @@ async def _save_merge(session: Session, checkout: str, branch: Branch, start: Sn
     checked_out = session.state.checkouts[checkout]
     fork = ""
     if branch.tip and not branch.is_merged:
-        fork = await merge_base(git_dir, start.commit, branch.tip)
-        session.also(
+        fork = await find_merge_base(git_dir, start.commit, branch.tip)
+        session.on_commit(
             patches.save, session.id, name_merged_in_patch(checkout), await _build_patch(git_dir, fork, branch.tip)
         )
     before = await session.services.db.read(patches.load, session.id, checkout)
-    old_tree = await objects.patched_tree(git_dir, checked_out.commit, before)
-    changed = ", ".join(map(printable, await objects.differences(git_dir, old_tree, work.tree)))
-    conflicts = sorted(set(map(printable, work.conflicts)))
+    old_tree = await objects.apply_patch(git_dir, checked_out.commit, before)
+    changed = ", ".join(map(decode_path, await objects.compare_trees(git_dir, old_tree, work.tree)))
+    conflicts = sorted(set(map(decode_path, work.conflicts)))
     patch = await _build_patch(git_dir, start.commit, work.tree)
-    files = len(await start.files())
+    files = len(await start.list_files())
 
     news = " ".join(work.news)
     for_agent = [f"[Codeplot] {news}"]
@@ -176,7 +176,7 @@ async def _save_merge(session: Session, checkout: str, branch: Branch, start: Sn
     if conflicts:
         for_agent.append(RESOLVE.format(paths=clip(", ".join(conflicts), 2_000)))
         news += f" The agent will resolve the conflicts in {clip(', '.join(conflicts), 500)}."
-    session.also(patches.save, session.id, checkout, patch)
+    session.on_commit(patches.save, session.id, checkout, patch)
     session.emit(
         checked_out.model_copy(update={"commit": start.commit, "files": files}),
         ev.TookIn(
@@ -189,4 +189,6 @@ async def _save_merge(session: Session, checkout: str, branch: Branch, start: Sn
 
 
 async def _build_patch(git_dir: Path, old: str, new: str) -> bytes:
-    return await git(git_dir, "diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", old, new)
+    return await read_git_output(
+        git_dir, "diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", old, new
+    )

@@ -7,12 +7,12 @@ from bot.agent.state.following import Feedback
 from bot.errors import Problem
 from bot.repository.git.running import Auth
 from bot.repository.hosts.values import Comment
-from bot.repository.pull_requests.host_api import connect
-from bot.repository.pull_requests.reviews import reply_mark
+from bot.repository.pull_requests.host_api import open_host_api
+from bot.repository.pull_requests.reviews import build_reply_mark
 from bot.repository.repo import Repo
 from bot.sessions.conversation.answers import explain_if_held
-from bot.wording import one_line
-from bot.workspace.access import api_need, with_git
+from bot.wording import clip_to_line
+from bot.workspace.access import build_api_need, run_with_git_access
 from storage import events as ev
 from storage.inbox import ReviewNews
 from storage.values import Person, ReviewComment
@@ -47,7 +47,7 @@ def include_comment(session: Session, person: Person, number: int, comment_id: s
 def give_feedback_to_agent(session: Session, person: Person, number: int) -> None:
     """Wake the agent with the review comments and failed checks of the feedback with this number."""
     feedback = _find_waiting_feedback(session, number)
-    shown = [each.model_dump(include={"id", "author", "place", "text"}) for each in feedback.for_the_agent]
+    shown = [each.model_dump(include={"id", "author", "place", "text"}) for each in feedback.comments_for_agent]
     shown += [{"failed_check": check.name, "text": check.summary} for check in feedback.arrived.checks]
     if not shown:
         raise Problem("These comments are from people without write access. Press Include beside those that you want.")
@@ -70,22 +70,24 @@ async def post_replies(session: Session, repo: Repo) -> bool:
     """Post the agent's replies to review comments, which wait for Publish, each once. False if none waited."""
     following = session.state.following
     published = session.state.published.get(repo.name)
-    waiting = [comment for name, comment in following.addressed.values() if name == repo.name]
+    waiting = [comment for name, comment in following.addressed_comments.values() if name == repo.name]
     waiting = [comment for comment in waiting if comment.id in following.replies]
     if not (waiting and published and published.number):
         return False
     number = published.number
 
     async def post(target: Repo, auth: Auth) -> None:
-        async with connect(target, auth.token) as api:
-            said = (await api.conversation(await api.pull_request(number))).comments
+        async with open_host_api(target, auth.token) as api:
+            said = (await api.read_conversation(await api.read_pull_request(number))).comments
             for comment in waiting:
-                mark = reply_mark(f"{session.id[:6]}/{comment.id}")
+                mark = build_reply_mark(f"{session.id[:6]}/{comment.id}")
                 if not any(mark in each.text for each in said):
-                    text = api.inert(_format_reply(comment, following.replies[comment.id]))
-                    await api.reply(number, _build_host_comment(comment), f"{text}\n\n{mark}")
+                    text = api.escape_commands(_format_reply(comment, following.replies[comment.id]))
+                    await api.reply_to_comment(number, _build_host_comment(comment), f"{text}\n\n{mark}")
 
-    await with_git(session, repo, api_need(repo, f"reply to the review on {repo.name}", anonymous=False), post)
+    await run_with_git_access(
+        session, repo, build_api_need(repo, f"reply to the review on {repo.name}", anonymous=False), post
+    )
     session.emit(ev.RepliesPosted(comment_ids=[comment.id for comment in waiting]))
     return True
 
@@ -98,4 +100,4 @@ def _format_reply(comment: ReviewComment, text: str) -> str:
     """Format the reply to a review comment. Outside the comment's own thread, it quotes what it answers."""
     if comment.thread_id:
         return text
-    return f"> {one_line(comment.text, 200).replace('<', '&lt;')}\n\n@{comment.author} {text}"
+    return f"> {clip_to_line(comment.text, 200).replace('<', '&lt;')}\n\n@{comment.author} {text}"

@@ -6,21 +6,21 @@ from pydantic import BaseModel
 
 from bot.agent.services import Services
 from bot.agent.session import Session
-from bot.documents.conventions.series import clashes
+from bot.documents.conventions.series import has_same_number
 from bot.repository.failures import AccessDenied, GitProblem
-from bot.repository.git.conflict_markers import would_conflict
+from bot.repository.git.conflict_markers import find_conflicts
 from bot.repository.git.refs import list_refs
 from bot.repository.git.running import Auth
-from bot.repository.pull_requests.branches import Branch, Earlier, merge_base, read_branch
-from bot.repository.pull_requests.host_api import connect
+from bot.repository.pull_requests.branches import Branch, LastPublication, find_merge_base, read_branch
+from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.reviews import ReviewCursor, read_review
 from bot.repository.repo import Repo
-from bot.repository.tree import printable
+from bot.repository.tree import decode_path
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
 from bot.sessions.pull_requests.proposals import load_published_version
 from bot.wording import clip
-from bot.workspace.access import git_need, in_reach, way_in
-from bot.workspace.checkouts import repo_of
+from bot.workspace.access import build_git_need, find_fitting_credentials, load_git_access
+from bot.workspace.checkouts import get_session_repo
 from storage import events as ev
 from storage import polls
 from storage.inbox import ReviewNews
@@ -64,7 +64,7 @@ def follow_publication(session: Session, repo: Repo, credential_id: str | None) 
     )
     key = _build_poll_key(session, repo)
     front_end = session.row.front_end
-    session.also(polls.start, key, PULL_REQUEST.name, front_end, subject.model_dump(mode="json"), session.id)
+    session.on_commit(polls.start, key, PULL_REQUEST.name, front_end, subject.model_dump(mode="json"), session.id)
 
 
 async def find_branch_access(session: Session, checkout: str) -> tuple[Repo, Auth]:
@@ -74,15 +74,17 @@ async def find_branch_access(session: Session, checkout: str) -> tuple[Repo, Aut
     """
     services = session.services
     channel = session.row.channel
-    repo = repo_of(session, checkout)
+    repo = get_session_repo(session, checkout)
     assert repo
     if poll := await services.db.read(polls.get, _build_poll_key(session, repo)):
-        return await way_in(services, repo, channel, poll.subject["credential_id"])
+        return await load_git_access(services, repo, channel, poll.subject["credential_id"])
     # It was published by a release that followed nothing.
     usable = [
-        each.id for each in await in_reach(services, git_need(repo, ""), channel, session.id) if each.without_asking
+        each.id
+        for each in await find_fitting_credentials(services, build_git_need(repo, ""), channel, session.id)
+        if each.without_asking
     ]
-    return await way_in(services, repo, channel, next(iter(usable), None))
+    return await load_git_access(services, repo, channel, next(iter(usable), None))
 
 
 def _build_poll_key(session: Session, repo: Repo) -> str:
@@ -93,7 +95,7 @@ async def _poll_publication(services: Services, poll: Poll) -> PollResult:
     """Look once at a published branch, and return what is new since the poll's cursor."""
     subject = _Subject.model_validate(poll.subject)
     published = subject.published
-    repo, auth = await way_in(services, subject.repo, subject.channel, subject.credential_id)
+    repo, auth = await load_git_access(services, subject.repo, subject.channel, subject.credential_id)
     repo = repo.model_copy(update={"ref": published.base, "folder": None})
     before = _reset_cursor_if_republished(published, _Cursor.model_validate(poll.cursor))
     now = before.model_copy()
@@ -103,7 +105,7 @@ async def _poll_publication(services: Services, poll: Poll) -> PollResult:
         feedback = await _read_new_feedback(services, repo, auth, published, now)
         if published.path and now.head != before.head:
             with suppress(GitProblem):  # What the API has said must be told, even if a rename goes unseen.
-                now.path = (await _read_published_branch(services, poll, repo, auth, published, now)).place_of(
+                now.path = (await _read_published_branch(services, poll, repo, auth, published, now)).find_current_path(
                     published.path
                 )
     else:
@@ -165,11 +167,11 @@ async def _read_new_feedback(
     """Read the pull request from the host's API, move the cursor on, and return the new comments and failed checks."""
     assert published.number
     redact = services.redactor.redact_data
-    async with connect(repo, auth.token, cursor.remembered) as api:
+    async with open_host_api(repo, auth.token, cursor.remembered) as api:
         review = await read_review(api, published.number, cursor.review)
         if review.state in UNDER_REVIEW:
             with suppress(AccessDenied):  # The base may have been renamed.
-                cursor.base_tip = await api.tip(published.base)
+                cursor.base_tip = await api.read_branch_tip(published.base)
     remembered = api.calls.remembered
     if cursor.head and cursor.head != review.head:
         remembered = {path: answer for path, answer in remembered.items() if cursor.head not in path}
@@ -189,7 +191,7 @@ async def _read_published_branch(
 ) -> Branch:
     assert poll.session_id
     version = await load_published_version(services.db, poll.session_id, published)
-    earlier = Earlier(commit=published.commit, version=version, is_merged=cursor.state == "merged")
+    earlier = LastPublication(commit=published.commit, version=version, is_merged=cursor.state == "merged")
     return await read_branch(services.mirrors, repo, auth, published.branch, earlier)
 
 
@@ -200,15 +202,17 @@ def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: 
     elif branch.tip is None:
         cursor.state = "closed"
     if published.path:
-        cursor.path = branch.place_of(published.path)
+        cursor.path = branch.find_current_path(published.path)
 
 
 async def _find_number_clash(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) -> str | None:
     """Find the record in the base that has the same number as the published one, if there is one."""
     if not (cursor.path and cursor.base_tip):
         return None
-    base = await services.mirrors.cached(repo, cursor.base_tip) or await services.mirrors.sync(repo, auth)
-    return next((other for other in await base.files() if clashes(cursor.path, other)), None)
+    base = await services.mirrors.find_cached_snapshot(repo, cursor.base_tip) or await services.mirrors.fetch_snapshot(
+        repo, auth
+    )
+    return next((other for other in await base.list_files() if has_same_number(cursor.path, other)), None)
 
 
 async def _find_conflicts(services: Services, repo: Repo, auth: Auth, published: ev.Published) -> list[str]:
@@ -217,12 +221,12 @@ async def _find_conflicts(services: Services, repo: Repo, auth: Auth, published:
     tip = refs.branches.get(published.branch)
     if tip is None or refs.branches.get(published.base) in (None, published.start_commit):
         return []
-    base = await services.mirrors.fetch(repo, auth, refs)
-    await services.mirrors.fetch(repo, auth, refs, tip)
-    fork = await merge_base(base.use(), base.commit, tip)
+    base = await services.mirrors.fetch_from_refs(repo, auth, refs)
+    await services.mirrors.fetch_from_refs(repo, auth, refs, tip)
+    fork = await find_merge_base(base.use_mirror(), base.commit, tip)
     if not fork:
         return []
-    return [printable(path) for path in await would_conflict(base.use(), fork, base.commit, tip)]
+    return [decode_path(path) for path in await find_conflicts(base.use_mirror(), fork, base.commit, tip)]
 
 
 def _add_conflict_check(

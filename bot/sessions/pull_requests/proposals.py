@@ -7,25 +7,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.agent.session import Session
-from bot.agent.state.following import Followed
-from bot.documents.conventions.naming import slug_of
-from bot.documents.conventions.series import clashes
-from bot.documents.kinds import kind_of
-from bot.documents.rendering import render, summary
-from bot.drafts.recording import latest
+from bot.agent.state.following import FollowedBranch
+from bot.documents.conventions.naming import build_slug
+from bot.documents.conventions.series import has_same_number
+from bot.documents.kinds import get_document_kind
+from bot.documents.rendering import render_document, summarise_document
+from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
 from bot.repository.git.commits import Committer
 from bot.repository.git.merging import AnsweredEdits
 from bot.repository.git.objects import Changes
 from bot.repository.git.running import Auth
-from bot.repository.pull_requests.branches import PREFIX, Branch, Earlier, OwnFiles, read_branch
-from bot.repository.pull_requests.proposed_paths import in_open_requests, on_other_branches
-from bot.repository.pull_requests.publishing import changes_of_files, changes_of_patch
+from bot.repository.pull_requests.branches import BRANCH_PREFIX, Branch, LastPublication, OwnFiles, read_branch
+from bot.repository.pull_requests.proposed_paths import find_paths_in_pull_requests, find_paths_on_other_branches
+from bot.repository.pull_requests.publishing import store_files_as_changes, store_patch_as_changes
 from bot.repository.repo import Repo
 from bot.settings import Settings
-from bot.wording import one_line
-from bot.workspace.checkouts import snapshot_of
-from bot.workspace.evidence import unresolved
+from bot.wording import clip_to_line
+from bot.workspace.checkouts import open_snapshot
+from bot.workspace.evidence import list_conflicted_files
 from storage import events as ev
 from storage import patches
 from storage.database import Database
@@ -63,7 +63,7 @@ class Proposal:
 def build_committer(settings: Settings) -> Committer:
     """Build Codeplot's identity for commits, with its signing key if one is set."""
     key = settings.git_signing_key
-    return Committer.of(settings.git_author, key.get_secret_value() if key else None)
+    return Committer.from_author(settings.git_author, key.get_secret_value() if key else None)
 
 
 def name_published_patch(checkout: str) -> str:
@@ -76,7 +76,7 @@ def name_merged_in_patch(checkout: str) -> str:
     return f"taken-in/{checkout}"
 
 
-async def load_known_version(session: Session, followed: Followed) -> OwnFiles | None:
+async def load_known_version(session: Session, followed: FollowedBranch) -> OwnFiles | None:
     """Load the branch's files as the session last knew them: as it published them, or as it merged them in since."""
     db = session.services.db
     published = followed.published
@@ -106,7 +106,7 @@ async def read_session_branch(session: Session, checkout: str, repo: Repo, auth:
     followed = state.following.branches.get(repo.name)
     if followed and not followed.is_left_behind:
         name = followed.published.branch
-        earlier = Earlier(
+        earlier = LastPublication(
             commit=followed.published.commit,
             version=await load_known_version(session, followed),
             is_merged=followed.state == "merged",
@@ -114,7 +114,7 @@ async def read_session_branch(session: Session, checkout: str, repo: Repo, auth:
         )
     else:
         name = _choose_branch_name(session, repo)
-        earlier = Earlier(committers=committers)
+        earlier = LastPublication(committers=committers)
     pinned = None
     if not state.drafts:
         pinned = state.checkouts[checkout].commit
@@ -128,8 +128,8 @@ def _choose_branch_name(session: Session, repo: Repo) -> str:
     if state.drafts:
         title = state.drafts[0].drafted.document["title"]
     elif state.results:
-        title = state.results[-1].branch.removeprefix(PREFIX) or _choose_run_title(session, repo)
-    name = f"{PREFIX}{slug_of(title, 40, 'change')}-{session.id[:6]}"
+        title = state.results[-1].branch.removeprefix(BRANCH_PREFIX) or _choose_run_title(session, repo)
+    name = f"{BRANCH_PREFIX}{build_slug(title, 40, 'change')}-{session.id[:6]}"
     if state.following.left_behind:
         name += f"-{state.following.left_behind + 1}"
     return name
@@ -156,7 +156,7 @@ async def build_proposal(session: Session, checkout: str, branch: Branch, auth: 
 async def _build_run_proposal(session: Session, checkout: str, branch: Branch) -> Proposal:
     state = session.state
     result = state.results[-1]
-    if marked := await unresolved(session, checkout):
+    if marked := await list_conflicted_files(session, checkout):
         raise Problem(f"{', '.join(marked[:5])} still has conflict markers. Wait for the agent's next result.")
     title = _choose_run_title(session, branch.start.repo)
     subject, _, body = (result.commit_message or title).strip().partition("\n")
@@ -172,7 +172,7 @@ async def _build_run_proposal(session: Session, checkout: str, branch: Branch) -
             builds = await _describe_built_record(state.started.source, branch)
     patch = await session.services.db.read(patches.load, session.id, checkout)
     return Proposal(
-        changes=await changes_of_patch(branch.start, patch),
+        changes=await store_patch_as_changes(branch.start, patch),
         title=title,
         summary=subject,
         details=body.strip(),
@@ -197,22 +197,22 @@ def _choose_run_title(session: Session, repo: Repo) -> str:
     if followed and followed.is_left_behind:
         results = results[followed.published.version :] or results[-1:]
     if titles := [result.title for result in results if result.title]:
-        return one_line(titles[-1], 72)
+        return clip_to_line(titles[-1], 72)
     if (source := state.started.source) and not state.following.left_behind:
-        return one_line(str(source.document["title"]), 72)
+        return clip_to_line(str(source.document["title"]), 72)
     return _extract_first_sentence(results[0].summary)
 
 
 def _extract_first_sentence(text: str) -> str:
-    return one_line(re.split(r"(?<=[.!?])\s|\n", text.strip())[0].rstrip("."), 72)
+    return clip_to_line(re.split(r"(?<=[.!?])\s|\n", text.strip())[0].rstrip("."), 72)
 
 
 async def _describe_built_record(source: Source, branch: Branch) -> str:
     """Name the record that a run builds, with a link to its file if that is merged, and else to its pull request."""
     name = source.heading or source.document["title"]
     url = source.url
-    if source.path in await branch.start.files():
-        url = branch.start.repo.link(branch.start.commit, source.path)
+    if source.path in await branch.start.list_files():
+        url = branch.start.repo.build_file_link(branch.start.commit, source.path)
         name = f"{name} (`{source.path}`)"
     if url:
         return f"This builds [{name}]({url})."
@@ -222,16 +222,18 @@ async def _describe_built_record(source: Source, branch: Branch) -> str:
 async def _build_document_proposal(session: Session, checkout: str, branch: Branch, auth: Auth) -> Proposal:
     """Render the newest draft for a branch. It keeps its published path, unless another record has taken its number."""
     state = session.state
-    document, record = latest(session)
+    document, record = read_latest_draft(session)
     earlier_path = await _find_record_path(session, checkout, branch)
     path = earlier_path
     taken: set[str] = set()
-    if path and not branch.is_merged and any(clashes(path, other) for other in await branch.start.files()):
+    if path and not branch.is_merged and any(has_same_number(path, other) for other in await branch.start.list_files()):
         path = None
     if path is None:
-        taken = await on_other_branches(session.services.mirrors, branch, auth) | await in_open_requests(branch, auth)
+        taken = await find_paths_on_other_branches(
+            session.services.mirrors, branch, auth
+        ) | await find_paths_in_pull_requests(branch, auth)
     style = state.drafts[-1].drafted.style
-    rendered = await render(document, record, branch.start, state.started.adr_folder, style, taken, path)
+    rendered = await render_document(document, record, branch.start, state.started.adr_folder, style, taken, path)
     status = "Proposed, not yet approved."
     if record.rejected_by:
         status = f"Rejected by {', '.join(record.rejected_by)}. It is recorded so that the reason is not lost."
@@ -249,12 +251,12 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     if record.rejected_by:
         title += " (rejected)"
     what = [
-        record.rejection or kind_of(document).gist(document),
-        f"{status} {summary(document, record)}.",
+        record.rejection or get_document_kind(document).gist(document),
+        f"{status} {summarise_document(document, record)}.",
         rendered.description,
     ]
     return Proposal(
-        changes=await changes_of_files(branch.start, rendered.files),
+        changes=await store_files_as_changes(branch.start, rendered.files),
         title=title,
         summary=f"{verb} {rendered.heading}",
         change_type="docs",
@@ -270,12 +272,12 @@ async def _find_record_path(session: Session, checkout: str, branch: Branch) -> 
     """Find where the published record is now, if there is one."""
     followed = session.state.following.branches.get(branch.start.repo.name)
     if followed and followed.published.path and followed.published.path in branch.published:
-        return branch.place_of(followed.published.path)
+        return branch.find_current_path(followed.published.path)
     # The log does not say, so it is the file that Codeplot's commits added.
-    read = await (await snapshot_of(session, checkout)).entries()
+    read = await (await open_snapshot(session, checkout)).read_entries()
     added = [path for path, entry in branch.published.items() if entry and path not in read]
     name = posixpath.basename(session.state.drafts[-1].drafted.path)
     likeliest = difflib.get_close_matches(name, added, n=1, cutoff=0)
     if not likeliest:
         return None
-    return branch.place_of(likeliest[0])
+    return branch.find_current_path(likeliest[0])

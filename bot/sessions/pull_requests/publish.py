@@ -8,10 +8,16 @@ from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.repository.git.commits import CommitMessage
 from bot.repository.git.running import Auth
-from bot.repository.pull_requests.commit_style import MAX_SUBJECT, CommitStyle, commit_style
+from bot.repository.pull_requests.commit_style import MAX_SUBJECT_CHARS, CommitStyle, read_commit_style
 from bot.repository.pull_requests.opening import Link, Wording, open_pull_request
-from bot.repository.pull_requests.publishing import Conflict, Pushed, combine, push, retry_lost_race
-from bot.repository.pull_requests.request_template import Answers, fill_in, find_template
+from bot.repository.pull_requests.publishing import (
+    Conflict,
+    Pushed,
+    combine_with_branch,
+    commit_and_push,
+    retry_lost_race,
+)
+from bot.repository.pull_requests.request_template import TemplateAnswers, fill_in_template, find_template
 from bot.repository.repo import Repo
 from bot.sessions.pull_requests.checkout_updates import update_checkout
 from bot.sessions.pull_requests.feedback import post_replies
@@ -27,9 +33,9 @@ from bot.sessions.pull_requests.proposals import (
 )
 from bot.sessions.pull_requests.published_files import give_conflict_to_agent
 from bot.sessions.start.handover import notify_source_thread
-from bot.workspace.access import api_need, git_need, stored_for, with_git
-from bot.workspace.checkouts import edited, repo_of
-from bot.workspace.linked_issues import own_link
+from bot.workspace.access import build_api_need, build_git_need, find_session_credentials, run_with_git_access
+from bot.workspace.checkouts import get_session_repo, list_edited_checkouts
+from bot.workspace.linked_issues import find_goal_issue
 from storage import events as ev
 from storage import patches
 from storage.values import Person
@@ -76,16 +82,18 @@ async def _list_checkouts_to_publish(session: Session) -> list[str]:
     """Name the main checkout for a document, and each edited one for a run."""
     if session.state.drafts:
         return list(session.state.checkouts)[:1]
-    return await edited(session)
+    return await list_edited_checkouts(session)
 
 
 async def _publish_checkout(session: Session, checkout: str) -> None:
     """Push one checkout's branch, open or update its pull request, and post the replies to its review."""
-    repo = repo_of(session, checkout)
+    repo = get_session_repo(session, checkout)
     person = _get_publishing_person(session)
     assert repo
-    need = git_need(repo, f"push a branch to {repo.name}")
-    upload = await with_git(session, repo, need, lambda target, auth: _push_branch(session, checkout, target, auth))
+    need = build_git_need(repo, f"push a branch to {repo.name}")
+    upload = await run_with_git_access(
+        session, repo, need, lambda target, auth: _push_branch(session, checkout, target, auth)
+    )
     is_news = upload is not None and await _open_or_update_pull_request(session, repo, upload)
     replied = await post_replies(session, repo)
     if not (is_news or replied):
@@ -106,18 +114,20 @@ async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) 
     if is_run and not proposal.changes:
         return None
     try:
-        combined = await combine(branch, proposal.changes, find_answered_edits(session, repo), take_base=is_run)
+        combined = await combine_with_branch(
+            branch, proposal.changes, find_answered_edits(session, repo), take_base=is_run
+        )
     except Conflict as conflict:
         if is_run and await update_checkout(session, checkout, repo, auth):
             raise Problem(f"{conflict} Nothing was pushed. Wait for the agent's result with both.") from None
         raise
     if branch.is_merged and not combined.diff:
         return None
-    style = await commit_style(branch.start, proposal.folder)
-    subject = style.subject(proposal.summary, proposal.change_type, _collect_people_words(session))
+    style = await read_commit_style(branch.start, proposal.folder)
+    subject = style.format_subject(proposal.summary, proposal.change_type, _collect_people_words(session))
     message = CommitMessage(f"{subject}\n\n{_wrap_commit_body(proposal.details)}", style.signed_off)
     wording = _write_pull_request_text(session, proposal, style, await find_template(branch.start))
-    pushed = await push(branch, auth, combined, message, build_committer(session.services.settings))
+    pushed = await commit_and_push(branch, auth, combined, message, build_committer(session.services.settings))
     return _PushedBranch(
         checkout=checkout,
         auth=auth,
@@ -130,7 +140,8 @@ async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) 
 
 def _wrap_commit_body(text: str) -> str:
     lines = [
-        textwrap.fill(line, MAX_SUBJECT, break_long_words=False, break_on_hyphens=False) for line in text.splitlines()
+        textwrap.fill(line, MAX_SUBJECT_CHARS, break_long_words=False, break_on_hyphens=False)
+        for line in text.splitlines()
     ]
     return "\n".join(lines)
 
@@ -143,11 +154,11 @@ def _write_pull_request_text(session: Session, proposal: Proposal, style: Commit
     if style.is_conventional or style.has_tickets:
         if proposal.path:
             title = f"Add {title}"
-        title = style.subject(title, proposal.change_type, _collect_people_words(session))
-    if style.has_tickets and not style.ticket_prefix(_collect_people_words(session)):
+        title = style.format_subject(title, proposal.change_type, _collect_people_words(session))
+    if style.has_tickets and not style.build_ticket_prefix(_collect_people_words(session)):
         remarks.append(NO_TICKET)
-    link = own_link(session)
-    answers = Answers(
+    link = find_goal_issue(session)
+    answers = TemplateAnswers(
         what="\n\n".join([proposal.what, *remarks]),
         why=proposal.why,
         testing=proposal.testing,
@@ -156,9 +167,9 @@ def _write_pull_request_text(session: Session, proposal: Proposal, style: Commit
         signed_off=style.signed_off,
     )
     credit = f"Published with Codeplot by {_get_publishing_person(session).name}."
-    if thread := session.services.front_end.link(session.row.channel, session.row.thread):
+    if thread := session.services.front_end.build_link(session.row.channel, session.row.thread):
         credit += f" [The conversation]({thread})"
-    return Wording(title, f"{fill_in(template, answers)}\n\n{credit}")
+    return Wording(title, f"{fill_in_template(template, answers)}\n\n{credit}")
 
 
 async def _open_or_update_pull_request(session: Session, repo: Repo, upload: _PushedBranch) -> bool:
@@ -178,12 +189,12 @@ async def _open_or_update_pull_request(session: Session, repo: Repo, upload: _Pu
         return link, auth
 
     purpose = f"open a pull request on {repo.name} for the branch {upload.pushed.branch}, which is pushed"
-    need = api_need(repo, purpose, anonymous=False)
+    need = build_api_need(repo, purpose, anonymous=False)
     link, _ = await open_with(repo, Auth())  # With no token this calls nobody, and gives the branch or a compare link.
     auth = upload.auth
-    if repo.kind.api and (auth.token or await stored_for(session, need)):
+    if repo.kind.api and (auth.token or await find_session_credentials(session, need)):
         try:
-            link, auth = await with_git(session, repo, need, open_with)
+            link, auth = await run_with_git_access(session, repo, need, open_with)
         except (NeedsPerson, Problem):
             # With a pull request from before, the next try announces the push.
             if not (published and published.number):
@@ -222,7 +233,7 @@ async def _record_publication(session: Session, repo: Repo, upload: _PushedBranc
             number=link.number,
         )
         session.emit(event)
-        session.also(patches.save, session.id, name_published_patch(upload.checkout), version.patch)
+        session.on_commit(patches.save, session.id, name_published_patch(upload.checkout), version.patch)
         await notify_source_thread(session, event)
     follow_publication(session, repo, auth.credential_id)
     return is_news

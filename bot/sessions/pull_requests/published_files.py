@@ -3,18 +3,18 @@
 import logging
 
 from bot.agent.session import Session
-from bot.agent.state.following import Followed
+from bot.agent.state.following import FollowedBranch
 from bot.decoding import decode
 from bot.errors import Problem
 from bot.repository.git.running import Auth
 from bot.repository.pull_requests.branches import Branch
-from bot.repository.pull_requests.publishing import Conflict, combine
+from bot.repository.pull_requests.publishing import Conflict, combine_with_branch
 from bot.repository.tree import NoSuchFile
 from bot.sessions.pull_requests.checkout_updates import update_checkouts_before_answering
 from bot.sessions.pull_requests.poll import find_branch_access
 from bot.sessions.pull_requests.proposals import build_proposal, find_answered_edits, read_session_branch
 from bot.wording import clip
-from bot.workspace.checkouts import main_name, page_size
+from bot.workspace.checkouts import compute_page_size, get_main_checkout_name
 from storage import events as ev
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ async def give_edits_to_agent(session: Session) -> None:
     if session.role.leads_run:
         await update_checkouts_before_answering(session)
         return
-    if not session.state.prompted:
+    if not session.state.conversation.has_unread_message:
         return
     for followed in session.state.following.branches.values():
         try:
@@ -48,15 +48,21 @@ async def give_edits_to_agent(session: Session) -> None:
             log.info("A published branch could not be read: %s", problem)
 
 
-async def _give_branch_edits(session: Session, followed: Followed, branch: Branch, auth: Auth) -> None:
+async def _give_branch_edits(session: Session, followed: FollowedBranch, branch: Branch, auth: Auth) -> None:
     """Give the agent the files that people have edited on one branch, unless it has seen those edits."""
-    now = await branch.standing.entries()
+    now = await branch.current.read_entries()
     own = [path for path in branch.published if followed.published.path in (None, path)]
-    edited = [branch.place_of(path) for path in own if now.get(branch.place_of(path)) != branch.published[path]]
+    edited = [
+        branch.find_current_path(path)
+        for path in own
+        if now.get(branch.find_current_path(path)) != branch.published[path]
+    ]
     if edited and followed.readings:
         _, last = followed.readings[-1]
-        last_snapshot = await session.services.mirrors.fetch(branch.start.repo, auth, branch.refs, last.commit)
-        seen = await last_snapshot.entries()
+        last_snapshot = await session.services.mirrors.fetch_from_refs(
+            branch.start.repo, auth, branch.refs, last.commit
+        )
+        seen = await last_snapshot.read_entries()
         if all(path in last.paths and seen.get(path) == now.get(path) for path in edited):
             return
     if edited:
@@ -77,7 +83,7 @@ async def _give_files_to_agent(session: Session, branch: Branch, paths: list[str
     """
     parts = [intro]
     whole = []
-    room = page_size(session) * 2
+    room = compute_page_size(session) * 2
     for path in paths[:_MAX_FILES]:
         text = await _read_branch_file(branch, path)
         if text is not None and len(text) <= room:
@@ -87,13 +93,13 @@ async def _give_files_to_agent(session: Session, branch: Branch, paths: list[str
         room -= len(shown)
     session.emit(ev.Told(text="\n".join(parts), wake=wake))
     if branch.start.repo.name in session.state.following.branches:
-        session.emit(ev.BranchRead(repo=branch.start.repo.name, commit=branch.standing.commit, paths=whole))
+        session.emit(ev.BranchRead(repo=branch.start.repo.name, commit=branch.current.commit, paths=whole))
 
 
 async def _read_branch_file(branch: Branch, path: str) -> str | None:
     """Read a file from the branch. A deleted one gives a sentence that says so, and an unreadable one None."""
     try:
-        return decode(await branch.standing.read(path))
+        return decode(await branch.current.read(path))
     except NoSuchFile:
         return "(It has been deleted.)"
     except Problem:
@@ -111,18 +117,20 @@ async def post_revision_diff(session: Session) -> None:
         try:
             branch, auth = await _read_followed_branch(session, followed)
             proposal = await build_proposal(session, _get_checkout_name(session, followed), branch, auth)
-            combined = await combine(branch, proposal.changes, find_answered_edits(session, branch.start.repo))
+            combined = await combine_with_branch(
+                branch, proposal.changes, find_answered_edits(session, branch.start.repo)
+            )
             diffs.append(decode(combined.diff) or "")
         except Problem as problem:
             session.emit(ev.Noted(text=f"I could not compare this version with the repository. {problem}"))
     session.emit(ev.RevisionCompared(version=state.version, diff=clip("".join(diffs), _MAX_DIFF_CHARS)))
 
 
-async def _read_followed_branch(session: Session, followed: Followed) -> tuple[Branch, Auth]:
+async def _read_followed_branch(session: Session, followed: FollowedBranch) -> tuple[Branch, Auth]:
     checkout = _get_checkout_name(session, followed)
     repo, auth = await find_branch_access(session, checkout)
     return await read_session_branch(session, checkout, repo, auth), auth
 
 
-def _get_checkout_name(session: Session, followed: Followed) -> str:
-    return followed.published.checkout or main_name(session) or ""
+def _get_checkout_name(session: Session, followed: FollowedBranch) -> str:
+    return followed.published.checkout or get_main_checkout_name(session) or ""

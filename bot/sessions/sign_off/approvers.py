@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bot.agent.services import FrontEnd
 from bot.errors import Problem
-from bot.sessions.typed import MENTION
-from bot.wording import count
+from bot.sessions.message_parsing import MENTION
+from bot.wording import format_count
 from storage import events as ev
 from storage.values import Person, Quorum, SignOff
 
@@ -18,10 +18,10 @@ async def read_sign_off(front_end: FrontEnd, channel: str, text: str) -> SignOff
     words = [word for word in MENTION.sub(" ", text).replace(",", " ").lower().split() if word != "and"]
     if words == ["none"]:
         return SignOff()
-    return await sign_off_by(front_end, channel, MENTION.findall(text), " ".join(words))
+    return await build_sign_off(front_end, channel, MENTION.findall(text), " ".join(words))
 
 
-async def sign_off_by(front_end: FrontEnd, channel: str, users: Sequence[str], how_many: str) -> SignOff:
+async def build_sign_off(front_end: FrontEnd, channel: str, users: Sequence[str], how_many: str) -> SignOff:
     """Build a sign-off rule from the approvers' ids, checking that each can approve.
 
     `how_many` is "all", a number, or empty where any one approval is enough.
@@ -32,7 +32,7 @@ async def sign_off_by(front_end: FrontEnd, channel: str, users: Sequence[str], h
     quorum = _parse_quorum(how_many, len(users))
     if quorum and len(users) > MAX_APPROVERS:
         raise Problem(f"A sign-off can have {MAX_APPROVERS} approvers. To hear from more people, ask the team.")
-    approvers = [await front_end.person(user) for user in users]
+    approvers = [await front_end.look_up_person(user) for user in users]
     for approver in approvers:
         await _require_eligible_approver(front_end, channel, approver, must_sign=bool(quorum))
     return SignOff(approvers=approvers, quorum=quorum)
@@ -52,7 +52,7 @@ def _parse_quorum(how_many: str, named: int) -> Quorum:
     if not (how_many.isascii() and how_many.isdigit() and len(how_many) < 10):
         raise Problem(HOW_TO_NAME)
     if not 1 <= int(how_many) <= named:
-        raise Problem(f"You named {count(named, 'approver')}, so the number who must sign is from 1 to {named}.")
+        raise Problem(f"You named {format_count(named, 'approver')}, so the number who must sign is from 1 to {named}.")
     return int(how_many)
 
 
@@ -60,5 +60,5 @@ async def _require_eligible_approver(front_end: FrontEnd, channel: str, approver
     """Raise Problem if an approver is a guest, or must sign and is not in the channel."""
     if approver.guest:
         raise Problem(f"{approver.name} is not a full member of this workspace, and so cannot approve.")
-    if must_sign and not await front_end.admits(approver.id, channel):
+    if must_sign and not await front_end.may_act_in_channel(approver.id, channel):
         raise Problem(f"{approver.name} is not in this channel, and could not sign. Invite them first.")

@@ -2,20 +2,20 @@
 
 from contextlib import suppress
 
-from bot.agent.requests import await_signatures
+from bot.agent.requests import schedule_signature_reminder
 from bot.agent.session import Session
-from bot.agent.state.signing import awaited, awaited_names, missing
+from bot.agent.state.signing import count_missing_signatures, format_awaited_approvers, list_awaited_approvers
 from bot.agent.tool import NeedsPerson
-from bot.documents.kinds import kind_of
+from bot.documents.kinds import get_document_kind
 from bot.documents.placement import Rendered
-from bot.documents.record import Record
-from bot.documents.rendering import render
+from bot.documents.record import DocumentFacts
+from bot.documents.rendering import render_document
 from bot.documents.schema import Document
-from bot.drafts.recording import latest
+from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
-from bot.wording import all_of, one_line
-from bot.workspace.checkouts import pinned_tree
-from bot.workspace.memories import keep_in_memory
+from bot.wording import clip_to_line, join_with_and
+from bot.workspace.checkouts import open_main_snapshot
+from bot.workspace.memories import save_memory
 from storage import events as ev
 from storage import memory
 from storage.values import Person
@@ -45,10 +45,15 @@ async def conclude_if_due(session: Session) -> bool:
     Returns whether it did.
     """
     state = session.state
-    if not state.drafts or state.drafts[-1].conclusion or state.open_concerns or missing(state):
+    if (
+        not state.drafts
+        or state.drafts[-1].conclusion
+        or state.sign_off.open_concerns
+        or count_missing_signatures(state)
+    ):
         return False
     signers = list(state.drafts[-1].signatures.values())
-    reason = latest(session)[1].rejection
+    reason = read_latest_draft(session)[1].rejection
     if reason:
         await reject_draft(session, signers, reason)
     else:
@@ -59,13 +64,13 @@ async def conclude_if_due(session: Session) -> bool:
 async def reject_draft(session: Session, people: list[Person], reason: str) -> None:
     """Mark the newest draft as Rejected by these people, and remember the reason for the channel."""
     names = [person.name for person in people]
-    document, record = latest(session, *names)
+    document, record = read_latest_draft(session, *names)
     record = record.model_copy(update={"approved_by": [], "rejected_by": names, "rejection": reason})
     rendered = await _render_draft(session, document, record)
-    verdict = f"Rejected by {all_of(names)}: {one_line(reason, 500)}"
-    gist = one_line(kind_of(document).gist(document), 300)
-    session.also(memory.forget_decision, session.id)
-    keep_in_memory(session, "decision", f"{rendered.heading}. {verdict} The proposal was: {gist}")
+    verdict = f"Rejected by {join_with_and(names)}: {clip_to_line(reason, 500)}"
+    gist = clip_to_line(get_document_kind(document).gist(document), 300)
+    session.on_commit(memory.forget_decision, session.id)
+    save_memory(session, "decision", f"{rendered.heading}. {verdict} The proposal was: {gist}")
     session.emit(
         ev.Rejected(
             version=record.version,
@@ -84,16 +89,16 @@ async def reject_draft(session: Session, people: list[Person], reason: str) -> N
 async def remind_signers(session: Session) -> None:
     """Remind each awaited approver once. Later calls say nothing, and only look for approvers who have left."""
     state = session.state
-    if not awaited(state):
+    if not list_awaited_approvers(state):
         return
     await _drop_departed_approvers(session)
     with suppress(Problem):  # The next Approve tries again, and is told why it failed.
         await conclude_if_due(session)
-    due = [person for person in awaited(state) if person.id not in state.drafts[-1].reminded]
-    if due and not (state.paused or state.muted or state.open_concerns):
+    due = [person for person in list_awaited_approvers(state) if person.id not in state.drafts[-1].reminded]
+    if due and not (state.controls.paused or state.controls.muted or state.sign_off.open_concerns):
         text = f"Reminder: version {state.version} of “{state.title}” waits for your approval."
         session.emit(ev.SignersReminded(people=due), ev.Noted(text=text, mention=[person.id for person in due]))
-    await_signatures(session)
+    schedule_signature_reminder(session)
 
 
 def warn_branch_is_behind(session: Session, what: str) -> None:
@@ -105,9 +110,9 @@ def warn_branch_is_behind(session: Session, what: str) -> None:
 async def _accept_draft(session: Session, person: Person) -> None:
     """Mark the newest draft as Accepted, with this person among its approvers, and remember the decision."""
     is_first = not session.state.drafts[-1].approvals
-    document, record = latest(session, person.name)
+    document, record = read_latest_draft(session, person.name)
     rendered = await _render_draft(session, document, record)
-    names = all_of(record.approved_by)
+    names = join_with_and(record.approved_by)
     session.emit(
         ev.Approved(
             version=record.version,
@@ -119,31 +124,31 @@ async def _accept_draft(session: Session, person: Person) -> None:
         ev.Told(text=f"[Codeplot] {names} approved version {record.version}."),
     )
     if is_first:
-        gist = one_line(kind_of(document).gist(document), 500)
-        keep_in_memory(session, "decision", f"{rendered.heading}. {gist} Approved by {names}.")
+        gist = clip_to_line(get_document_kind(document).gist(document), 500)
+        save_memory(session, "decision", f"{rendered.heading}. {gist} Approved by {names}.")
         warn_branch_is_behind(session, "approval")
 
 
-async def _render_draft(session: Session, document: Document, record: Record) -> Rendered:
+async def _render_draft(session: Session, document: Document, record: DocumentFacts) -> Rendered:
     state = session.state
     try:
-        tree = await pinned_tree(session)
+        tree = await open_main_snapshot(session)
     except NeedsPerson:
         raise Problem("I can no longer read the repository. Add a credential for it, and approve again.") from None
     folder = state.started.adr_folder
     style = state.drafts[-1].drafted.style
-    return await render(document, record, tree, folder, style, path=state.following.record_path)
+    return await render_document(document, record, tree, folder, style, path=state.following.record_path)
 
 
 async def _drop_departed_approvers(session: Session) -> None:
     """Stop waiting for approvers who are no longer members of the workspace."""
-    for approver in awaited(session.state):
-        if (await session.services.front_end.person(approver.id)).guest:
+    for approver in list_awaited_approvers(session.state):
+        if (await session.services.front_end.look_up_person(approver.id)).guest:
             text = f"{approver.name} is no longer a member of this workspace, so their approval is no longer awaited."
             session.emit(ev.ApproverLeft(person=approver), ev.Noted(text=text))
 
 
 def _describe_what_is_awaited(session: Session) -> str:
-    if concerns := session.state.open_concerns:
+    if concerns := session.state.sign_off.open_concerns:
         return f"{concerns[0].raised.person.name}'s concern is still open."
-    return f"It still waits for {awaited_names(session.state)}."
+    return f"It still waits for {format_awaited_approvers(session.state)}."

@@ -3,34 +3,34 @@
 import asyncio
 from typing import NamedTuple
 
-from bot.agent.context.turns import BYTES_PER_TOKEN, estimate
+from bot.agent.context.turns import BYTES_PER_TOKEN, estimate_text_tokens
 from bot.agent.kinds import KINDS
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
-from bot.documents.adr.guidance import guidance
-from bot.documents.conventions.finding import discover
-from bot.drafts.choices import tell_form
+from bot.documents.adr.guidance import build_guidance
+from bot.documents.conventions.finding import discover_convention
+from bot.drafts.destination import send_record_instructions
 from bot.errors import Problem
-from bot.register.briefing import records_for
-from bot.register.cache import register_at
-from bot.repository.reading.outline import outline
-from bot.repository.reading.pack_size import is_surely_over
+from bot.register.briefing import describe_records
+from bot.register.cache import load_register
+from bot.repository.reading.file_tree import render_file_tree
+from bot.repository.reading.pack_size import is_surely_too_large
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.repository.tree import is_within
 from bot.sessions.conversation.attachments import read_attachments
 from bot.sessions.conversation.messages import HAD_SECRET, MAX_GOAL_CHARS, record_hosts_and_links, resolve_mentions
+from bot.sessions.message_parsing import is_write_down_request
 from bot.sessions.start.create import IF_NOT_MEANT
 from bot.sessions.start.discussion import Discussion, read_discussion
 from bot.sessions.start.handover import receive_handover
-from bot.sessions.typed import asks_to_write_down
-from bot.wording import count, one_line
-from bot.workspace.checkouts import check_out, main_name, repo_of
-from bot.workspace.linked_issues import linked_context
-from bot.workspace.memories import memories_of, memory_lines
+from bot.wording import clip_to_line, format_count
+from bot.workspace.checkouts import check_out_repo, get_main_checkout_name, get_session_repo
+from bot.workspace.linked_issues import build_linked_issue_events
+from bot.workspace.memories import format_memories, read_memories
 from storage import events as ev
 from storage.inbox import Begin
-from storage.usage import day_of
+from storage.usage import format_day
 from storage.values import Assignment, Section
 
 MAX_BRIEFING_CHARS = 24_000
@@ -75,8 +75,10 @@ def _complete_goal(goal: str, opening: str) -> str:
     """Fill in a goal that names no subject with the opening words of the discussion."""
     if not goal:
         return opening
-    if opening and asks_to_write_down(goal):
-        return f"{goal} (the discussion of “{one_line(opening, 200)}”)"  # Records are looked up by the goal's words.
+    if opening and is_write_down_request(goal):
+        return (
+            f"{goal} (the discussion of “{clip_to_line(opening, 200)}”)"  # Records are looked up by the goal's words.
+        )
     return goal
 
 
@@ -94,7 +96,7 @@ def _record_first_hosts(session: Session, item: Begin) -> None:
 def _brief_agent(session: Session, item: Begin, discussion: Discussion) -> None:
     """Give the agent the date and what led to this session, and queue the analysis of its repository."""
     if session.role.interviews:  # "Until April" needs its year before it can go into a record.
-        day = day_of(session.row.created_at)
+        day = format_day(session.row.created_at)
         session.emit(ev.Told(text=f"[Codeplot] This session began on {day}.", section="retrieved"))
     if item.started.repo:
         session.emit(ev.JobQueued(job="analyze"))
@@ -120,7 +122,7 @@ async def analyze_repository(session: Session) -> None:
     services = session.services
     repo = Repo.model_validate(session.state.started.repo)
     (checked_out, snapshot), facts = await asyncio.gather(
-        _check_out_first_commit(session, repo), services.model.facts(session.model)
+        _check_out_first_commit(session, repo), services.model.load_facts(session.model)
     )
     room = min(MAX_BRIEFING_CHARS, int(facts.budget * BYTES_PER_TOKEN) // 12)
     code, rules = await asyncio.gather(
@@ -134,11 +136,11 @@ async def analyze_repository(session: Session) -> None:
     session.emit(checked_out, ev.Told(text=f"{intro} {code.text}", section="retrieved"))
     if rules:
         session.emit(ev.Told(text=rules, section="retrieved"))
-    session.emit(*await linked_context(session))
+    session.emit(*await build_linked_issue_events(session))
     await _give_channel_memories(session, room // 2)
     if code.warning:
         session.emit(ev.Noted(text=code.warning))
-    await tell_form(session, snapshot)
+    await send_record_instructions(session, snapshot)
     session.emit(ev.JobEnded(job="analyze"))
     if session.state.goal:
         session.emit(ev.Told(text="[Codeplot] Now take up the team's goal.", section="minor", wake=True))
@@ -147,11 +149,12 @@ async def analyze_repository(session: Session) -> None:
 def greet_if_no_goal(session: Session) -> None:
     """Greet the thread and ask for a goal, once, if the session has none yet. That needs no model."""
     state = session.state
-    if state.greeted or state.goal or state.jobs or state.halt or state.archived:
+    if state.conversation.greeted or state.goal or state.jobs or state.controls.halt or state.controls.archived:
         return
     read = "I have no repository to read here, so we will work without the code."
-    if repo := repo_of(session):
-        read = f"I have read {repo.name} ({count(state.checkouts[main_name(session) or ''].files, 'file')})."
+    if repo := get_session_repo(session):
+        checkout = state.checkouts[get_main_checkout_name(session) or ""]
+        read = f"I have read {repo.name} ({format_count(checkout.files, 'file')})."
     text = f"{read} {KINDS[session.row.agent].greeting}"
     session.emit(ev.Greeted(text=text))
 
@@ -159,7 +162,7 @@ def greet_if_no_goal(session: Session) -> None:
 async def _check_out_first_commit(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
     """Check out the repository's newest commit. A failure gets advice that fits the start of a session."""
     try:
-        return await check_out(session, repo)
+        return await check_out_repo(session, repo)
     except NeedsPerson as need:
         # A host answers alike for a private repository and for "carts/orders", which is none.
         if not session.state.started.repo_guessed or need.request.kind != "credential" or session.state.asks.all:
@@ -172,23 +175,23 @@ async def _check_out_first_commit(session: Session, repo: Repo) -> tuple[ev.Chec
 
 async def _describe_code(session: Session, snapshot: Snapshot, max_tokens: int, room: int) -> _CodeBriefing:
     """Describe the code for the model: all of it if it fits in `max_tokens`, else an outline of `room` characters."""
-    files = [path for path in await snapshot.files() if is_within(path, snapshot.repo.folder or "")]
+    files = [path for path in await snapshot.list_files() if is_within(path, snapshot.repo.folder or "")]
     if not files:
         return _CodeBriefing("It has no files yet.")
     warning = ""
     if session.role.about_records:
         room //= 3
-    elif session.services.settings.repomix_command != "off" and not await is_surely_over(snapshot, max_tokens):
+    elif session.services.settings.repomix_command != "off" and not await is_surely_too_large(snapshot, max_tokens):
         try:
-            pack = await session.services.packer.pack(snapshot)
-            if pack.content and pack.tokens <= max_tokens and estimate(pack.content) <= max_tokens * 1.25:
+            pack = await session.services.packer.pack_snapshot(snapshot)
+            if pack.content and pack.tokens <= max_tokens and estimate_text_tokens(pack.content) <= max_tokens * 1.25:
                 content = await asyncio.to_thread(session.services.redactor.redact, pack.content)
                 return _CodeBriefing(
                     f"All of it follows, without line numbers.\n<repository>\n{content}\n</repository>"
                 )
         except Problem as problem:
             warning = f"I could not pack the codebase, so I am going on from git's file list. {problem}"
-    listing = await asyncio.to_thread(outline, files, room)
+    listing = await asyncio.to_thread(render_file_tree, files, room)
     text = f"You have only its outline, so search and read what you need.\n<outline>\n{listing}\n</outline>"
     return _CodeBriefing(text, warning)
 
@@ -198,11 +201,11 @@ async def _describe_rules(session: Session, snapshot: Snapshot, room: int) -> st
     within = snapshot.repo.folder
     adr_folder = session.state.started.adr_folder
     goal = session.state.goal
-    register = await register_at(snapshot, adr_folder)
+    register = await load_register(snapshot, adr_folder)
     if session.role.about_records:
-        return f"[Codeplot] {await asyncio.to_thread(records_for, register, goal, room)}"
-    convention = await discover(snapshot, adr_folder, within)
-    found = await guidance(snapshot, convention, room, within, register=register, goal=goal)
+        return f"[Codeplot] {await asyncio.to_thread(describe_records, register, goal, room)}"
+    convention = await discover_convention(snapshot, adr_folder, within)
+    found = await build_guidance(snapshot, convention, room, within, register=register, goal=goal)
     if not found:
         return ""
     intro = "[Codeplot] Its own decisions and rules follow. If the goal conflicts with one, raise that first."
@@ -212,8 +215,8 @@ async def _describe_rules(session: Session, snapshot: Snapshot, room: int) -> st
 async def _give_channel_memories(session: Session, room: int) -> None:
     """Give the agent the channel's memories, decisions first, up to about `room` characters."""
     lines: list[str] = []
-    decisions_first = sorted(await memories_of(session), key=lambda found: found.kind != "decision")
-    for line in await memory_lines(session, decisions_first):
+    decisions_first = sorted(await read_memories(session), key=lambda found: found.kind != "decision")
+    for line in await format_memories(session, decisions_first):
         room -= len(line)
         if room < 0 and lines:
             break
@@ -231,5 +234,5 @@ def _describe_assignment(session: Session, assignment: Assignment) -> str:
     files = "You may write no files."
     if assignment.files:
         files = f"You may write only: {', '.join(assignment.files)}"
-    limit = f"You have {count(assignment.max_iterations, 'step')}, the call to finish included."
+    limit = f"You have {format_count(assignment.max_iterations, 'step')}, the call to finish included."
     return "\n\n".join(filter(None, [f"Your task: {session.state.goal}", assignment.context, f"{files}\n{limit}"]))

@@ -1,4 +1,4 @@
-"""Starting a session, and putting what people do into its inbox. Both are stored before anyone is told so."""
+"""Starting a session. It is stored before anyone is told so."""
 
 import hashlib
 import time
@@ -10,11 +10,11 @@ from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.sign_off.approvers import build_sign_off_event
-from bot.wording import one_line
-from bot.workspace.allowed_repos import allowed, default_repo
+from bot.wording import clip_to_line
+from bot.workspace.allowed_repos import parse_default_repo, require_allowed_repo
 from storage import channels, inbox, sessions
 from storage import events as ev
-from storage.database import Connection, Gone
+from storage.database import Connection
 from storage.sessions import SessionRow
 from storage.values import Finding, Person, SignOff, Source
 
@@ -24,7 +24,7 @@ IF_NOT_MEANT = "If your first word was not meant as a repository, start again wi
 
 
 @dataclass(frozen=True, kw_only=True)
-class Start:
+class NewSession:
     """What a front end gives to start a session."""
 
     key: str
@@ -46,26 +46,26 @@ class Start:
     """This and `autonomy` come from a template, and go before the channel's."""
 
 
-def session_id_for(key: str) -> str:
+def derive_session_id(key: str) -> str:
     """Derive a session's id from the key of what started it. The same key gives the same id."""
     return hashlib.sha256(key.encode()).hexdigest()[:12]
 
 
-async def repo_for(services: Services, channel: channels.Channel, named: Repo | None = None) -> Repo | None:
+async def choose_repo(services: Services, channel: channels.Channel, named: Repo | None = None) -> Repo | None:
     """Choose the repository named, else the channel's, else the server's. Raises Problem if it may not be used."""
     repo: Repo | None
     if named:
-        repo = allowed(named, services.settings)
+        repo = require_allowed_repo(named, services.settings)
     elif channel.repo:
-        repo = allowed(Repo.model_validate_json(channel.repo), services.settings)
+        repo = require_allowed_repo(Repo.model_validate_json(channel.repo), services.settings)
     else:
-        repo = default_repo(services.settings)
+        repo = parse_default_repo(services.settings)
     if repo and repo.is_local and not Path(repo.url).is_dir():
         raise Problem(f"There is no repository at {repo.url}. Check the path, or give a URL.")
     return repo
 
 
-async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
+async def start_session(services: Services, wanted: NewSession) -> tuple[SessionRow, bool]:
     """Store a new session, with `Begin` in its inbox, and wake it.
 
     Returns its row, and whether it is new. Raises Problem with the reason why it may not start.
@@ -75,7 +75,7 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
     channel = await services.db.read(channels.get, wanted.channel)
     guessed = bool(wanted.repo and wanted.repo.guessed)
     try:
-        repo = await repo_for(services, channel, wanted.repo)
+        repo = await choose_repo(services, channel, wanted.repo)
     except Problem as problem:
         if guessed:
             raise Problem(f"{problem} {IF_NOT_MEANT}") from None
@@ -103,14 +103,14 @@ async def start(services: Services, wanted: Start) -> tuple[SessionRow, bool]:
         settings=build_default_approvers(channel, wanted.sign_off),
     )
     row = SessionRow(
-        id=session_id_for(wanted.key),
+        id=derive_session_id(wanted.key),
         front_end=services.front_end.name,
         agent=wanted.agent,
         channel=wanted.channel,
         thread=wanted.thread,
         first_ts=wanted.first_ts,
         owner=wanted.owner.id,
-        title=one_line(goal.replace("\0", ""), 120),
+        title=clip_to_line(goal.replace("\0", ""), 120),
     )
     is_new = await services.db.write(_store_session, row, wanted.key, begin)
     await services.workers.wake(row.id)
@@ -126,23 +126,9 @@ def build_default_approvers(channel: channels.Channel, of_template: SignOff | No
     return None
 
 
-async def deliver(services: Services, session_id: str, key: str, item: inbox.Item) -> bool:
-    """Store a message or a click in a session's inbox, and wake the session. False if the session is gone.
-
-    An item whose `key` came before is ignored. Waking makes a worker call `runner.advance_session`, which handles it.
-    """
-    try:
-        new = await services.db.write(inbox.add_unless_dismissed, session_id, key, item)
-    except Gone:
-        return False
-    if new:
-        await services.workers.wake(session_id)
-    return True
-
-
 def enforce_start_limit(db: Connection, owner: str, *, more: int = 0) -> None:
     """Raise Problem if a person has started too many sessions in the last minute, counting `more` not yet stored."""
-    if sessions.started_since(db, owner, time.time() - 60) + more > MAX_STARTS_PER_MINUTE:
+    if sessions.count_started_since(db, owner, time.time() - 60) + more > MAX_STARTS_PER_MINUTE:
         raise Problem(f"One person can start {MAX_STARTS_PER_MINUTE} sessions a minute. Wait a moment, and try again.")
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-from bot.agent.consulting import fit
+from bot.agent.consulting import cut_to_bytes
 from bot.agent.services import EarlierMessage
 from bot.agent.session import Session
 from bot.sessions.conversation.attachments import read_attachments
 from bot.sessions.conversation.messages import HAD_SECRET, build_link_events, format_speaker, resolve_mentions
-from bot.sessions.typed import asks_to_write_down
+from bot.sessions.message_parsing import is_write_down_request
 from storage import events as ev
 from storage.inbox import Attachment
 from storage.values import Person, Quotable
@@ -41,13 +41,13 @@ class Discussion(NamedTuple):
 
 async def read_discussion(session: Session, goal: str) -> Discussion:
     """Read what was said in the session's thread before it joined. The middle of a long thread is left out."""
-    thread = await session.services.front_end.discussion(session.row)
+    thread = await session.services.front_end.read_discussion(session.row)
     said = [earlier for earlier in thread if not earlier.starts_session]
     if not said:
         return Discussion(opening="", events=[])
     head, tail = _count_messages_to_read(said)
     left_out = range(head + 1, len(said) - tail + 1)
-    reader = _ThreadReader(session, is_decided=asks_to_write_down(goal))
+    reader = _ThreadReader(session, is_decided=is_write_down_request(goal))
     for number, earlier in enumerate(thread, 1):
         if number not in left_out:
             await reader.read_message(number, earlier)
@@ -90,13 +90,13 @@ class _ThreadReader:
             self.opening = text
             if earlier.app:
                 self.opening = text.partition("\n")[0]  # An app's alert is named by its headline.
-        text = fit(text, MAX_BYTES // 3)
+        text = cut_to_bytes(text, MAX_BYTES // 3)
         file_names = "".join(f" ({attachment.name})" for attachment in message.attachments)
         author = None
         if earlier.app:
             line = f"{earlier.app} (an app): {text}{file_names}"
         else:
-            author = await self.session.services.front_end.person(message.user)
+            author = await self.session.services.front_end.look_up_person(message.user)
             line = f"{format_speaker(author)}: {text}{file_names}"
             if self.is_decided:
                 line += f" [message {number}]"

@@ -1,19 +1,19 @@
 """Handing a document to the next session, which designs or builds it."""
 
 from bot.agent.session import Session
-from bot.agent.state.records import Draft
+from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS, parse_document
 from bot.documents.kinds.kind import Handover
 from bot.errors import Problem
-from bot.sessions.start.create import deliver
+from bot.sessions.delivery import deliver_to_inbox
 from bot.workspace.tasks import CreateTask, add_task
 from storage import events as ev
 from storage.inbox import BuildNews
 from storage.values import Source
 
 
-def hand_over(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
+def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
     """Work out where a draft goes next, and what that session is given: the document, its place and its approvers."""
     drafted = draft.drafted
     handover = KINDS[drafted.kind].handover
@@ -23,7 +23,7 @@ def hand_over(session_id: str, draft: Draft, state: State) -> tuple[Handover, So
         raise Problem("This proposal is turned down, so there is nothing to take further.")
     newest = draft.conclusion or drafted
     text = "\n".join(filter(None, [newest.markdown, drafted.description]))
-    approvers = [state.started.owner, *state.approvers, *(approval.person for approval in draft.approvals)]
+    approvers = [state.started.owner, *state.sign_off.approvers, *(approval.person for approval in draft.approvals)]
     return handover, Source(
         session_id=session_id,
         kind=drafted.kind,
@@ -42,7 +42,7 @@ async def notify_source_thread(session: Session, published: ev.Published) -> Non
     if source and session.role.leads_run and not session.state.following.left_behind:
         text = f"This plan is built in {published.url or published.branch}, which {published.person.name} published."
         key = f"built:{session.id}:{published.repo}:{published.branch}:{published.kind}"
-        await deliver(session.services, source.session_id, key, BuildNews(text=text))
+        await deliver_to_inbox(session.services, source.session_id, key, BuildNews(text=text))
 
 
 def receive_handover(session: Session, source: Source) -> None:
@@ -57,5 +57,5 @@ def receive_handover(session: Session, source: Source) -> None:
         for step in steps:
             notes = [f"Files: {', '.join([*step.files, *step.new_files])}. Done when: {step.done_when}"]
             add_task(session, CreateTask(description=step.title[:500] or "A step of the plan"), notes)
-        text += f" Its steps are your tasks already:\n{session.state.plan.task_list()}"
+        text += f" Its steps are your tasks already:\n{session.state.plan.format_tasks()}"
     session.emit(ev.Told(text=f"[Codeplot] {text}\n<document>\n{source.markdown}\n</document>"))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.agent.kinds import DEV, GUARD
 from bot.agent.state.session_state import State
-from bot.wording import clip, one_line
+from bot.wording import clip, clip_to_line
 
 REVISIT = "Revisit this"
 WRITE_DOWN = "Write this down"
@@ -23,14 +23,14 @@ class Sequel:
     """What its agent is told before the goal."""
 
 
-def offer_after(state: State, number: int) -> str:
+def choose_sequel_label(state: State, number: int) -> str:
     """Choose the label of the button that starts an interview from Guide's answer of this number."""
     if state.answers[number - 1].answered.record:
         return REVISIT
     return WRITE_DOWN
 
 
-def after_answer(state: State, number: int) -> Sequel:
+def build_answer_sequel(state: State, number: int) -> Sequel:
     """Build the interview that follows Guide's answer of this number: it revisits the record, or writes the missing
     one.
     """
@@ -47,7 +47,7 @@ def after_answer(state: State, number: int) -> Sequel:
     )
     return Sequel(
         DEV.command,
-        f"Write down the decision behind “{one_line(last.question.partition(': ')[2], 200)}”",
+        f"Write down the decision behind “{clip_to_line(last.question.partition(': ')[2], 200)}”",
         f"{exchange}\n{task}",
     )
 
@@ -62,6 +62,6 @@ def build_revisit_sequel(record: str, name: str, occasion: str) -> Sequel:
     return Sequel(DEV.command, f"Revisit {clip(name, 200)}", f"{occasion}\n{task}")
 
 
-def guard_record(record: str) -> Sequel:
+def build_guard_sequel(record: str) -> Sequel:
     """Build the session that writes a guard for the record at this path."""
     return Sequel(GUARD.command, f"Guard {record}")

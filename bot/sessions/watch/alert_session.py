@@ -5,12 +5,12 @@ from bot.agent.session import Session
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.start import sequels
-from bot.sessions.start.create import Start, start
+from bot.sessions.start.create import NewSession, start_session
 from bot.sessions.start.sequels import Sequel
 from bot.sessions.watch.second_look import review_findings
 from storage import events as ev
 from storage import inbox, sessions
-from storage.values import SETTLED_AS, Alert, Person
+from storage.values import RESOLUTION_WORDS, Alert, Person
 
 
 async def begin_alert_session(session: Session, item: inbox.Begin) -> None:
@@ -24,9 +24,9 @@ async def begin_alert_session(session: Session, item: inbox.Begin) -> None:
     if alert.findings:
         alert = await review_findings(session, alert)
     session.emit(ev.Alerted(alert=alert))
-    if not alert.is_told:
+    if not alert.is_posted:
         session.emit(ev.Archived())
-        session.also(lambda db: sessions.update(db, session.id, thread=""))  # It will never have one.
+        session.on_commit(lambda db: sessions.update(db, session.id, thread=""))  # It will never have one.
         return
     if repo := session.state.started.repo:
         session.emit(ev.Configured(named_hosts=[Repo.model_validate(repo).hostname]))
@@ -42,14 +42,14 @@ async def resolve_alert(session: Session, person: Person, ruling: inbox.Ruling) 
     if person.guest:
         raise Problem("Guests and people from other organisations cannot settle this. Ask a member of the workspace.")
     if settled := state.alert_settled:
-        raise Problem(f"This is settled: {settled.person.name} {SETTLED_AS[settled.how]}.")
+        raise Problem(f"This is settled: {settled.person.name} {RESOLUTION_WORDS[settled.how]}.")
     assert alert
     sequel_id = None
     if sequel := _build_sequel(alert, ruling):
         false_alarms = []
         if ruling.how == "not_a_breach":
-            false_alarms = alert.standing
-        wanted = Start(
+            false_alarms = alert.undismissed_findings
+        wanted = NewSession(
             key=f"alert:{session.id}:{ruling.how}",
             owner=person,
             channel=session.row.channel,
@@ -59,11 +59,13 @@ async def resolve_alert(session: Session, person: Person, ruling: inbox.Ruling) 
             goal=sequel.goal,
             briefing=sequel.briefing,
         )
-        row, _ = await start(session.services, wanted)
+        row, _ = await start_session(session.services, wanted)
         sequel_id = row.id
     session.emit(ev.AlertSettled(person=person, how=ruling.how, reason=ruling.reason, session_id=sequel_id))
     if ruling.how == "waive":
-        comments = dict.fromkeys(f"codeplot: allow {each.guard} because …" for each in alert.standing if each.text)
+        comments = dict.fromkeys(
+            f"codeplot: allow {each.guard} because …" for each in alert.undismissed_findings if each.text
+        )
         advice = [f"To quiet `codeplot check` too, put this comment on the line: {comment}" for comment in comments]
         session.emit(ev.Noted(text="\n".join([f"{person.name} waived this: {ruling.reason}", *advice])))
 
@@ -76,7 +78,7 @@ def _build_sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
             task = "Read the record, and change that code to follow it. Do not edit the guard or add a waiver."
             return Sequel(RUN.command, f"Bring the code back in line with {alert.record_name}", f"{occasion}\n{task}")
         case "not_a_breach":
-            names = ", ".join(dict.fromkeys(finding.guard for finding in alert.standing))
+            names = ", ".join(dict.fromkeys(finding.guard for finding in alert.undismissed_findings))
             task = "The team says that this is no breach. Mend the guard, so that it stops reporting such cases."
             return Sequel(GUARD.command, f"Mend {names}, the guard of {alert.record}", f"{occasion}\n{task}")
         case "revisit":
@@ -90,7 +92,7 @@ def _describe_alert(alert: Alert) -> str:
     if alert.record:
         lines.append(f"About {alert.record_name}, `{alert.record}`:")
     lines.append(alert.text)
-    for each in alert.standing:
+    for each in alert.undismissed_findings:
         lines.append(f"- {each.path}:{each.line} `{each.text}` breaks the guard {each.guard}: {each.message}")
         lines.append(f"  It came with commit {each.commit[:10]} by {each.author}: {each.subject}")
     body = "\n".join(filter(None, lines))

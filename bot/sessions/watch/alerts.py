@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from bot.errors import Problem
-from bot.guards.check import Breach, CheckReport, check
+from bot.guards.check import Breach, CheckReport, check_change
 from bot.guards.guard import Hit
-from bot.guards.guard_file import guard_paths
-from bot.register.cited_code import Code
+from bot.guards.guard_file import find_guard_paths
+from bot.register.cited_code import CodePaths
 from bot.register.entry import RecordEntry
-from bot.register.register import Register, full_name
+from bot.register.register import Register, format_full_name
 from bot.repository.reading import history
 from bot.repository.reading.snapshot import Snapshot
-from bot.repository.reading.versions import change_between, committed, opened
-from bot.repository.tree import printable
-from bot.wording import clip, count, one_line
+from bot.repository.reading.versions import compare_commits, list_committed_files, open_local_git
+from bot.repository.tree import decode_path
+from bot.wording import clip, clip_to_line, format_count
 from storage.secrets.redaction import Redactor
 from storage.values import Alert, Finding
 
@@ -25,20 +25,20 @@ MAX_FINDINGS = 10
 """In one message. What is past it is counted."""
 
 
-async def check_move(old: Snapshot, new: Snapshot) -> CheckReport:
+async def check_new_commits(old: Snapshot, new: Snapshot) -> CheckReport:
     """Run the guards on what changed between two commits.
 
     It compares the two trees and not the commits between them, so a rebase or a revert brings nothing in.
     """
 
     def run() -> CheckReport:
-        with opened(new.use()) as git:
-            return check(committed(git, new.commit), change_between(git, old.commit, new.commit))
+        with open_local_git(new.use_mirror()) as git:
+            return check_change(list_committed_files(git, new.commit), compare_commits(git, old.commit, new.commit))
 
     return await asyncio.to_thread(run)
 
 
-async def breach_alerts(report: CheckReport, snapshot: Snapshot, redactor: Redactor) -> list[Alert]:
+async def build_breach_alerts(report: CheckReport, snapshot: Snapshot, redactor: Redactor) -> list[Alert]:
     """Build one alert for each record whose guards the report finds broken."""
     by_record: defaultdict[str, list[Breach]] = defaultdict(list)
     for breach in report.breaches:
@@ -54,7 +54,7 @@ async def breach_alerts(report: CheckReport, snapshot: Snapshot, redactor: Redac
 
 def _select_hits(breach: Breach) -> Sequence[Hit]:
     """Return the matches that become findings: all of them, or only the first if the guard matches very widely."""
-    if breach.is_sweeping:
+    if breach.has_too_many_matches:
         return breach.hits[:1]
     return breach.hits
 
@@ -64,9 +64,9 @@ async def _find_commit_behind(snapshot: Snapshot, hit: Hit) -> history.Commit:
     found: list[history.Commit] = []
     with suppress(Problem):
         if hit.text:
-            found = await history.blame(snapshot, hit.path, hit.line, hit.line)
+            found = await history.blame_lines(snapshot, hit.path, hit.line, hit.line)
         else:
-            found = await history.commits(snapshot, "--max-count=1", snapshot.commit, "--", hit.path)
+            found = await history.list_commits(snapshot, "--max-count=1", snapshot.commit, "--", hit.path)
     if found:
         return found[0]
     return history.Commit(snapshot.commit, "an unknown author", "", "It came with this commit or before it.", "", [])
@@ -74,19 +74,19 @@ async def _find_commit_behind(snapshot: Snapshot, hit: Hit) -> history.Commit:
 
 async def _build_finding(snapshot: Snapshot, breach: Breach, hit: Hit, redactor: Redactor) -> Finding:
     commit = await _find_commit_behind(snapshot, hit)
-    path = printable(hit.path)
+    path = decode_path(hit.path)
     return Finding(
         guard=breach.guard.name,
-        message=clip(breach.notice if breach.is_sweeping else breach.guard.message, 500),
-        sweeping=breach.is_sweeping,
+        message=clip(breach.notice if breach.has_too_many_matches else breach.guard.message, 500),
+        sweeping=breach.has_too_many_matches,
         path=path,
         line=hit.line,
         text=hit.whole_line,
-        url=snapshot.repo.link(snapshot.commit, path, hit.line if hit.text else None),
+        url=snapshot.repo.build_file_link(snapshot.commit, path, hit.line if hit.text else None),
         commit=commit.id,
-        commit_url=snapshot.repo.commit_link(commit.id),
-        author=one_line(commit.author, 80),
-        subject=one_line(redactor.redact(commit.subject), 120),
+        commit_url=snapshot.repo.build_commit_link(commit.id),
+        author=clip_to_line(commit.author, 80),
+        subject=clip_to_line(redactor.redact(commit.subject), 120),
     )
 
 
@@ -94,8 +94,8 @@ async def build_code_gone_alerts(
     register: Register, old_register: Register, old: Snapshot, new: Snapshot
 ) -> list[Alert]:
     """Build an alert for each record in force whose cited code was there at `old`, and is all gone at `new`."""
-    before = Code(await old.files())
-    after = Code(await new.files())
+    before = CodePaths(await old.list_files())
+    after = CodePaths(await new.list_files())
     alerts = []
     for entry in register.entries:
         cited = set(entry.cites)
@@ -128,15 +128,17 @@ async def build_opening_notice(by: str, snapshot: Snapshot) -> Alert:
     """Build the notice that someone has turned the watch on, with the count of the repository's guards."""
 
     def count_guards() -> int:
-        with opened(snapshot.use()) as git:
-            return len(guard_paths(committed(git, snapshot.commit)))
+        with open_local_git(snapshot.use_mirror()) as git:
+            return len(find_guard_paths(list_committed_files(git, snapshot.commit)))
 
     guards = 0
     if snapshot.commit:
         guards = await asyncio.to_thread(count_guards)
     text = f"{by} turned on the drift watch for {snapshot.repo.name}, on {snapshot.branch or 'its default branch'}."
     if guards:
-        return build_notice(f"{text} It has {count(guards, 'guard')}, and I will say here when new code breaks one.")
+        return build_notice(
+            f"{text} It has {format_count(guards, 'guard')}, and I will say here when new code breaks one."
+        )
     return build_notice(f"{text} It has no guards yet: /codeplot decisions offers Guard this on each record in force.")
 
 
@@ -147,6 +149,6 @@ def build_notice(text: str) -> Alert:
 
 def _attach_record(entry: RecordEntry, snapshot: Snapshot, alert: Alert) -> Alert:
     """Add a record's path, name and link to an alert."""
-    url = snapshot.repo.link(snapshot.commit, entry.path)
-    name = one_line(full_name(entry), 200)
+    url = snapshot.repo.build_file_link(snapshot.commit, entry.path)
+    name = clip_to_line(format_full_name(entry), 200)
     return alert.model_copy(update={"record": entry.path, "record_name": name, "record_url": url})

@@ -9,11 +9,11 @@ from functools import partial
 from pydantic import BaseModel
 
 from bot.agent.kinds import WATCH
-from bot.agent.redacting import redacted_value
+from bot.agent.redacting import redact_value
 from bot.agent.services import Services
 from bot.errors import Problem
-from bot.guards.check import note_on_unread
-from bot.register.cache import register_at
+from bot.guards.check import describe_unread_files
+from bot.register.cache import load_register
 from bot.repository.failures import AccessDenied, RateLimited
 from bot.repository.git.refs import NoSuchRef
 from bot.repository.git.running import Auth
@@ -21,9 +21,9 @@ from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.sessions.channel_access import run_with_channel_access
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
-from bot.sessions.start.create import repo_for, session_id_for
+from bot.sessions.start.create import choose_repo, derive_session_id
 from bot.sessions.watch import alerts
-from bot.wording import clip, count
+from bot.wording import clip, format_count
 from storage import channels, inbox, polls, sessions
 from storage import events as ev
 from storage.database import Connection, Unavailable
@@ -59,7 +59,7 @@ class Cursor(BaseModel):
     failures: int = 0
 
 
-def key_of(channel: str) -> str:
+def build_watch_key(channel: str) -> str:
     """Return the key under which a channel's watch is stored among the polls."""
     return f"watch:{channel}"
 
@@ -70,7 +70,7 @@ def start_watch(db: Connection, front_end: str, channel: str, by: str) -> None:
     The first look proves the channel's access, and then says that the watch has begun.
     """
     subject = {"channel": channel, "by": by, "start": str(uuid.uuid4())}
-    polls.start(db, key_of(channel), WATCH_POLL.name, front_end, subject)
+    polls.start(db, build_watch_key(channel), WATCH_POLL.name, front_end, subject)
 
 
 @dataclass
@@ -85,7 +85,7 @@ class _Look:
 
     async def check_branch(self, repo: Repo, auth: Auth) -> None:
         """Fetch the default branch, and check its new commits and its records' dates."""
-        new = await self.services.mirrors.sync(repo, auth)
+        new = await self.services.mirrors.fetch_snapshot(repo, auth)
         self.snapshot = new
         self._switch_if_moved(repo, new)
         cursor = self.cursor
@@ -93,7 +93,7 @@ class _Look:
         if new.commit and new.commit != cursor.commit:
             if cursor.commit and (old := await self._fetch_last_commit(repo, auth)):
                 await self._check_changes(old, new)
-            cursor.revisit_dates = alerts.collect_revisit_dates(await register_at(new, self.channel.adr_folder))
+            cursor.revisit_dates = alerts.collect_revisit_dates(await load_register(new, self.channel.adr_folder))
         cursor.branch = new.branch
         cursor.commit = new.commit
         await self._check_revisit_dates(new)
@@ -115,7 +115,7 @@ class _Look:
         mirrors = self.services.mirrors
         commit = self.cursor.commit
         try:
-            return await mirrors.cached(repo, commit) or await mirrors.sync(repo, auth, commit)
+            return await mirrors.find_cached_snapshot(repo, commit) or await mirrors.fetch_snapshot(repo, auth, commit)
         except NoSuchRef:
             text = f"The history of {repo.name} was rewritten, so what came after {commit[:7]} could not be checked."
             self._add_notice(f"{text} I go on from its newest commit.")
@@ -123,17 +123,17 @@ class _Look:
 
     async def _check_changes(self, old: Snapshot, new: Snapshot) -> None:
         """Add alerts for new breaches, for cited code that is gone, and for guards and files that cannot be read."""
-        report = await alerts.check_move(old, new)
-        self.new_alerts += await alerts.breach_alerts(report, new, self.services.redactor)
-        register = await register_at(new, self.channel.adr_folder)
-        old_register = await register_at(old, self.channel.adr_folder)
+        report = await alerts.check_new_commits(old, new)
+        self.new_alerts += await alerts.build_breach_alerts(report, new, self.services.redactor)
+        register = await load_register(new, self.channel.adr_folder)
+        old_register = await load_register(old, self.channel.adr_folder)
         self.new_alerts += await alerts.build_code_gone_alerts(register, old_register, old, new)
         if newly_bad := [str(failure) for failure in report.failures if failure.path not in self.cursor.bad_guards]:
             listed = clip("\n".join(newly_bad), 1_500)
-            self._add_notice(f"{count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}")
+            self._add_notice(f"{format_count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}")
         self.cursor.bad_guards = [failure.path for failure in report.failures]
         if unread := [path for path in report.unread if path not in self.cursor.unread_told]:
-            self._add_notice(f"A change was not checked in full. {note_on_unread(unread)}")
+            self._add_notice(f"A change was not checked in full. {describe_unread_files(unread)}")
             self.cursor.unread_told = [*self.cursor.unread_told, *unread][-MAX_REMEMBERED_UNREAD:]
 
     async def _check_revisit_dates(self, snapshot: Snapshot) -> None:
@@ -141,7 +141,7 @@ class _Look:
         cursor = self.cursor
         today = datetime.now(UTC).date()
         for path in list(alerts.find_due_revisits(cursor.revisit_dates, cursor.revisits_told, today)):
-            register = await register_at(snapshot, self.channel.adr_folder)
+            register = await load_register(snapshot, self.channel.adr_folder)
             if entry := register.by_path.get(path):
                 self.new_alerts.append(alerts.build_revisit_alert(entry, snapshot))
             cursor.revisits_told[path] = cursor.revisit_dates[path]
@@ -156,7 +156,7 @@ async def _poll_repository(services: Services, poll: Poll) -> PollResult:
     before = Cursor.model_validate(poll.cursor)
     look = _Look(services, channel, before.model_copy(deep=True, update={"failures": 0}))
     try:
-        repo = await watched_repo(services, channel)
+        repo = await choose_watched_repo(services, channel)
         await run_with_channel_access(services, channel.id, repo, look.check_branch, first=before.credential_id)
         if look.snapshot and look.cursor.start != poll.subject["start"]:
             look.cursor.start = poll.subject["start"]
@@ -187,9 +187,9 @@ async def _report_lost_access(services: Services, poll: Poll, reason: str) -> Po
     return _build_result(services, poll, Cursor.model_validate(poll.cursor), [notice])
 
 
-async def watched_repo(services: Services, channel: channels.Channel) -> Repo:
+async def choose_watched_repo(services: Services, channel: channels.Channel) -> Repo:
     """Choose the repository that a channel watches: its own or the server's, whole, on the default branch."""
-    repo = await repo_for(services, channel)
+    repo = await choose_repo(services, channel)
     if repo is None:
         raise Problem("This channel has no repository. Set one with /codeplot repo.")
     return repo.model_copy(update={"ref": None, "folder": None})
@@ -230,13 +230,13 @@ def _build_alert_session(
         )
     # The poll's cursor is what makes an alert once, so the id need only be new.
     row = SessionRow(
-        id=session_id_for(str(uuid.uuid4())),
+        id=derive_session_id(str(uuid.uuid4())),
         front_end=services.front_end.name,
         agent=WATCH,
         channel=channel,
         owner=CODEPLOT.id,
     )
-    return row, inbox.Begin(started=started, checkouts=checkouts, alert=redacted_value(alert, services.redactor))
+    return row, inbox.Begin(started=started, checkouts=checkouts, alert=redact_value(alert, services.redactor))
 
 
 def _store_alert_session(db: Connection, row: SessionRow, begin: inbox.Begin) -> None:

@@ -2,7 +2,7 @@
 
 from bot.agent.kinds import WATCH
 from bot.sessions.watch.poll import HOW_TO_RESUME, Cursor
-from bot.wording import moment
+from bot.wording import format_time
 from storage import archive, log
 from storage import events as ev
 from storage.database import Connection
@@ -12,7 +12,7 @@ MAX_ALERTS_READ = 200
 MAX_FINDINGS_SHOWN = 20
 
 
-def watch_status(db: Connection, channel: str, poll: Poll | None) -> str:
+def describe_watch(db: Connection, channel: str, poll: Poll | None) -> str:
     """Describe the state of a channel's watch, and the findings that the second look has dismissed."""
     dismissed = _list_dismissed_findings(db, channel)
     if not dismissed:
@@ -35,11 +35,12 @@ def _describe_poll(poll: Poll | None) -> str:
 def _list_dismissed_findings(db: Connection, channel: str) -> list[str]:
     """List the dismissed findings of a channel's newest alerts, one line each."""
     lines = []
-    for found in archive.find(db, [channel], archive.Query(agent=WATCH), MAX_ALERTS_READ):
-        for entry in log.read_only(db, found.row.id, [ev.Alerted]):
+    for found in archive.find_sessions(db, [channel], archive.Query(agent=WATCH), MAX_ALERTS_READ):
+        for entry in log.read_kinds(db, found.row.id, [ev.Alerted]):
             assert isinstance(entry.event, ev.Alerted)
             lines += [
-                f"• {each.path}:{each.line} at {each.commit[:7]}, {each.guard}, {moment(entry.at)}: {each.dismissed}"
+                f"• {each.path}:{each.line} at {each.commit[:7]}, {each.guard}, "
+                f"{format_time(entry.at)}: {each.dismissed}"
                 for each in entry.event.alert.findings
                 if each.dismissed
             ]

@@ -7,15 +7,15 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from bot.agent import budget
-from bot.agent.consulting import consult, fit
+from bot.agent.consulting import consult_role, cut_to_bytes
 from bot.agent.roles import LOOKOUT
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
 from bot.decoding import decode
 from bot.errors import Problem
 from bot.repository.tree import Files
-from bot.wording import clip, one_line
-from bot.workspace.checkouts import pinned_tree
+from bot.wording import clip, clip_to_line
+from bot.workspace.checkouts import open_main_snapshot
 from storage.secrets.redaction import Redactor
 from storage.values import Alert, Finding
 
@@ -48,15 +48,17 @@ async def review_findings(session: Session, alert: Alert) -> Alert:
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             await budget.check_caps(session)
-            tree = await pinned_tree(session)
+            tree = await open_main_snapshot(session)
             assert tree
-            brief = await brief_for(alert, tree, session.services.redactor)
-            judged: JudgeFindings = await consult(session, LOOKOUT, brief, {"judge_findings": JudgeFindings})
+            brief = await build_review_brief(alert, tree, session.services.redactor)
+            judged: JudgeFindings = await consult_role(session, LOOKOUT, brief, {"judge_findings": JudgeFindings})
     except (Problem, TimeoutError, budget.Halt, NeedsPerson) as failure:
         log.warning("A finding is told without its second look: %s", failure)
         return alert.model_copy(update={"unreviewed": True})
     reasons = {
-        each.match: one_line(each.reason, 300) or "No reason." for each in judged.verdicts if each.verdict == "dismiss"
+        each.match: clip_to_line(each.reason, 300) or "No reason."
+        for each in judged.verdicts
+        if each.verdict == "dismiss"
     }
     findings = []
     for number, finding in enumerate(alert.findings, 1):
@@ -66,9 +68,9 @@ async def review_findings(session: Session, alert: Alert) -> Alert:
     return alert.model_copy(update={"findings": findings})
 
 
-async def brief_for(alert: Alert, tree: Files, redactor: Redactor) -> str:
+async def build_review_brief(alert: Alert, tree: Files, redactor: Redactor) -> str:
     """Write what the model is given for its second look: the record, and the code around each finding."""
-    record = fit(await _read_redacted_text(alert.record, tree, redactor), MAX_RECORD_BYTES)
+    record = cut_to_bytes(await _read_redacted_text(alert.record, tree, redactor), MAX_RECORD_BYTES)
     matches = [
         await _describe_finding(number, finding, tree, redactor) for number, finding in enumerate(alert.findings, 1)
     ]

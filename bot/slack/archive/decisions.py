@@ -5,11 +5,11 @@ from functools import partial
 
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
-from bot.register.register import STATUSES, Register, full_name, short_name
+from bot.register.register import STATUSES, Register, format_full_name, format_short_name
 from bot.repository.reading.snapshot import Snapshot
-from bot.sessions.archive.query import excerpt
-from bot.sessions.channel_access import channel_register
-from bot.sessions.start.create import repo_for
+from bot.sessions.archive.query import build_excerpt
+from bot.sessions.channel_access import read_channel_register
+from bot.sessions.start.create import choose_repo
 from bot.sessions.start.sequels import GUARD_THIS
 from bot.slack.archive.listing import (
     build_heading,
@@ -35,8 +35,8 @@ from bot.slack.views.blocks import (
     encode_action,
     format_link,
 )
-from bot.wording import clip, count
-from bot.workspace.decision_status import awaits_merge, discussing_kinds, trails
+from bot.wording import clip, format_count
+from bot.workspace.decision_status import is_awaiting_merge, list_discussion_kinds, read_document_outcomes
 from storage import channels, memory, nearest, publications
 from storage.values import UNDER_REVIEW, Json
 
@@ -90,10 +90,10 @@ async def _build_view(slack: Slack, user: str, channel: str, words: str, status:
     await slack.directory.require_member(user, "read the register")
     repo = None
     if channel in visible:
-        repo = await repo_for(services, await services.db.read(channels.get, channel))
+        repo = await choose_repo(services, await services.db.read(channels.get, channel))
     if repo is None:
         raise Problem("This channel has no repository. Set one with /codeplot repo.")
-    snapshot, register = await channel_register(services, channel, repo)
+    snapshot, register = await read_channel_register(services, channel, repo)
 
     found = await _find_records_and_threads(slack, visible, register, words, status)
 
@@ -105,7 +105,7 @@ async def _build_view(slack: Slack, user: str, channel: str, words: str, status:
             blocks += render_record(slack, channel, snapshot, register, each)
         else:
             passage = services.redactor.redact(each.passages[0])
-            blocks += render_session(slack, each.row, excerpt(passage, words))
+            blocks += render_session(slack, each.row, build_excerpt(passage, words))
     if not found and (words or register.entries):
         blocks.append(build_paragraph("Nothing matches. /codeplot ask also looks in the code and its history."))
     blocks += render_page_buttons(page, len(found) > (page + 1) * PAGE_SIZE, "register", "page")
@@ -116,17 +116,19 @@ async def _build_view(slack: Slack, user: str, channel: str, words: str, status:
 
 async def _find_records_and_threads(
     slack: Slack, visible: set[str], register: Register, words: str, status: str
-) -> list[RecordEntry | nearest.Near]:
+) -> list[RecordEntry | nearest.NearSession]:
     """List the records, newest first, or rank them for `words`. With no status, threads are ranked among them."""
     if not words:
-        return [*reversed(register.listed(status=status))]
+        return [*reversed(register.list_records(status=status))]
     threads = []
     if not status:
-        threads = await slack.services.db.read(nearest.nearest, visible, discussing_kinds(), words, PAGE_SIZE)
+        threads = await slack.services.db.read(
+            nearest.find_nearest_sessions, visible, list_discussion_kinds(), words, PAGE_SIZE
+        )
     if not threads:
-        return [*await asyncio.to_thread(register.listed, words, status)]
+        return [*await asyncio.to_thread(register.list_records, words, status)]
     texts = [(thread.row.title, " ".join(thread.passages)) for thread in threads]
-    ranked = await asyncio.to_thread(register.search_with, words, texts)
+    ranked = await asyncio.to_thread(register.rank_with_other_texts, words, texts)
     # A number stands for the text at that index.
     return [threads[each] if isinstance(each, int) else each for each in ranked]
 
@@ -136,7 +138,7 @@ def summarize_register(snapshot: Snapshot, register: Register) -> str:
     where = f"{snapshot.repo.name} @ {snapshot.commit[:7] or 'no commit'}"
     if not register.entries:
         return f"{where}. {NO_RECORDS}"
-    counts = {status: len(register.listed(status=status)) for status in STATUSES}
+    counts = {status: len(register.list_records(status=status)) for status in STATUSES}
     return f"{where}: " + ", ".join(f"{number:,} {status}" for status, number in counts.items() if number)
 
 
@@ -146,17 +148,17 @@ def render_record(slack: Slack, channel: str, snapshot: Snapshot, register: Regi
     if entry.in_force:
         guard = build_button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.path)
     text = slack.services.redactor.redact(
-        f"{STATUS_ICONS[entry.status]} {clip(full_name(entry), 200)}\n{entry.gist}".rstrip()
+        f"{STATUS_ICONS[entry.status]} {clip(format_full_name(entry), 200)}\n{entry.gist}".rstrip()
     )
-    facts = [register.standing(entry), str(entry.date or ""), clip(", ".join(entry.deciders), 150)]
+    facts = [register.describe_status(entry), str(entry.date or ""), clip(", ".join(entry.deciders), 150)]
     for relation, paths in (
         ("supersedes", entry.supersedes),
         ("amends", entry.amends),
         ("amended by", entry.amended_by),
     ):
         if paths:
-            facts.append(f"{relation} {', '.join(short_name(register.by_path[path]) for path in paths[:5])}")
-    url = snapshot.repo.link(snapshot.commit, entry.path)
+            facts.append(f"{relation} {', '.join(format_short_name(register.by_path[path]) for path in paths[:5])}")
+    url = snapshot.repo.build_file_link(snapshot.commit, entry.path)
     source: str | Json = entry.path
     if url:
         source = build_mrkdwn(format_link(url, entry.path))
@@ -176,20 +178,20 @@ async def _render_unmerged_drafts(
     db = slack.services.db
     key = snapshot.repo.key
     drafts: dict[str, list[Json]] = {}
-    for each in await db.read(publications.of_repo, key, UNDER_REVIEW):
-        if each.channel in visible and awaits_merge(each, register):
+    for each in await db.read(publications.list_for_repo, key, UNDER_REVIEW):
+        if each.channel in visible and is_awaiting_merge(each, register):
             links = render_thread_link(slack, each.channel, each.thread)
             if each.url:
                 links.insert(0, build_mrkdwn(format_link(each.url, "Pull request")))
             facts = build_small_print(f"Under review: {each.state}", *links)
             drafts[each.session_id] = [build_paragraph(each.title), facts]
     approved = await db.read(memory.find, visible, repo=key, kind="decision")
-    found = await db.read(trails, approved)
+    found = await db.read(read_document_outcomes, approved)
     for remembered in approved:
         trail = found.get(remembered.session_id)
-        if trail and trail.is_a_record and trail.record_in(register) is None:
+        if trail and trail.is_a_record and trail.find_record(register) is None:
             facts = build_small_print(
-                trail.standing(register), *render_thread_link(slack, remembered.channel, remembered.thread)
+                trail.describe_status(register), *render_thread_link(slack, remembered.channel, remembered.thread)
             )
             drafts.setdefault(remembered.session_id, [build_paragraph(trail.title), facts])
     if not drafts:
@@ -199,5 +201,5 @@ async def _render_unmerged_drafts(
         *(block for lines in list(drafts.values())[:MAX_UNMERGED_SHOWN] for block in lines),
     ]
     if len(drafts) > MAX_UNMERGED_SHOWN:
-        blocks.append(build_small_print(f"And {count(len(drafts) - MAX_UNMERGED_SHOWN, 'older one')}."))
+        blocks.append(build_small_print(f"And {format_count(len(drafts) - MAX_UNMERGED_SHOWN, 'older one')}."))
     return blocks

@@ -12,7 +12,7 @@ from bot.slack.archive.visibility import list_own_channels, list_visible_channel
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Click
 from bot.slack.views.blocks import DIVIDER, build_action_row, build_button, build_paragraph, build_small_print
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage import archive, memory
 from storage.values import Json
 
@@ -37,17 +37,17 @@ async def _build_home(slack: Slack, user: str) -> Json:
     """Build a person's App Home from the channels that they may see."""
     db = slack.services.db
     channels = await list_visible_channels(slack, user)
-    waiting = await db.read(archive.waiting_for, channels, slack.name, user, MAX_WAITING)
+    waiting = await db.read(archive.list_waiting_for, channels, slack.name, user, MAX_WAITING)
     listed = {found.row.id for found in waiting}
     active = [
         row
-        for row in await db.read(archive.active, channels, slack.name, MAX_WAITING + MAX_ACTIVE)
+        for row in await db.read(archive.list_active, channels, slack.name, MAX_WAITING + MAX_ACTIVE)
         if row.id not in listed
     ]
     decisions = await db.read(memory.find, channels, kind="decision", limit=MAX_DECISIONS)
     registers = RegisterReader(slack)
     own_channel_ids = []
-    if not (await slack.person(user)).guest:
+    if not (await slack.look_up_person(user)).guest:
         own_channel_ids = sorted(await list_own_channels(slack, user))
     statuses, channel_registers = await asyncio.gather(
         registers.find_decision_statuses(decisions), registers.read_channel_registers(own_channel_ids, MAX_REPOSITORIES)
@@ -59,7 +59,7 @@ async def _build_home(slack: Slack, user: str) -> Json:
     # On a phone the filters fill the first screen, so they go below what waits.
     box, filters = render_search_form(archive.Query(), with_box=True)
     blocks.append(box)
-    items = [render_session(slack, found.row, one_line(found.passage, 300)) for found in waiting]
+    items = [render_session(slack, found.row, clip_to_line(found.passage, 300)) for found in waiting]
     blocks += _render_section("Waiting for you", items, when_empty="Nothing waits for you.")
     items = [render_session(slack, row) for row in active[:MAX_ACTIVE]]
     none_active = "No others are under way." if waiting else "None is under way."

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from bot.agent.kinds import ROLES
-from bot.sessions.archive.query import standing, title_of
+from bot.sessions.archive.query import format_state, format_title
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Click
 from bot.slack.views.blocks import (
@@ -15,7 +15,7 @@ from bot.slack.views.blocks import (
     build_small_print,
     format_link,
 )
-from bot.wording import moment
+from bot.wording import format_time
 from storage.memory import Memory
 from storage.sessions import SessionRow
 from storage.values import Json
@@ -28,11 +28,11 @@ def build_heading(text: str) -> Json:
 def render_session(slack: Slack, row: SessionRow, detail: str = "") -> list[Json]:
     """Render a session as an item of a list, with Open and a link to its thread."""
     role = ROLES[row.agent]
-    title = title_of(row)
+    title = format_title(row)
     text = f"{role.icon} {title}"
     if detail not in ("", title):
         text += f"\n{detail}"
-    facts = f"{role.name} · {standing(row)} · {moment(row.updated_at)}"
+    facts = f"{role.name} · {format_state(row)} · {format_time(row.updated_at)}"
     return [
         build_paragraph(slack.services.redactor.redact(text), build_button("Open", "read", row.id)),
         build_small_print(facts, *render_thread_link(slack, row.channel, row.thread)),
@@ -46,7 +46,7 @@ def render_memory(slack: Slack, found: Memory, control: Json, status: str) -> li
     repo = found.repo
     if repo.startswith("/"):
         repo = PurePosixPath(repo).name
-    facts = " · ".join(filter(None, [kind, repo, moment(found.created_at)]))
+    facts = " · ".join(filter(None, [kind, repo, format_time(found.created_at)]))
     text = slack.services.redactor.redact(found.text).replace("`", "")
     return [
         build_paragraph(text, control),
@@ -56,7 +56,7 @@ def render_memory(slack: Slack, found: Memory, control: Json, status: str) -> li
 
 def render_thread_link(slack: Slack, channel: str, thread: str | None) -> list[Json]:
     """Render “Thread in #channel” for a line of small print. Empty if the thread is not posted yet."""
-    url = slack.link(channel, thread)
+    url = slack.build_link(channel, thread)
     if not url:
         return []
     where = "a direct message" if channel.startswith("D") else f"<#{channel}>"

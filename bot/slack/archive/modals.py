@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable
 
-from bot.agent.services import Later
+from bot.agent.services import FrontEndUnavailable
 from bot.errors import Problem
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
@@ -62,7 +62,7 @@ async def _build_or_explain(build: BuildView) -> Json:
         return await build()
     except Problem as problem:
         why = str(problem)
-    except Later:
+    except FrontEndUnavailable:
         why = "Slack did not answer just now. Please try again."
     except SlackRefused as refusal:
         log.error("Slack refused %s", refusal)

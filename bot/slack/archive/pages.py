@@ -1,7 +1,7 @@
 """A transcript as views: a page of messages, or one step of a replay."""
 
-from bot.agent.kinds import BY_NAME
-from bot.sessions.archive.query import title_of
+from bot.agent.kinds import ROLES_BY_NAME
+from bot.sessions.archive.query import format_title
 from bot.sessions.archive.transcript import Transcript, TranscriptMessage
 from bot.slack.archive.listing import build_heading
 from bot.slack.views.blocks import (
@@ -13,7 +13,7 @@ from bot.slack.views.blocks import (
     build_paragraphs,
     build_small_print,
 )
-from bot.wording import clip, count, moment
+from bot.wording import clip, format_count, format_time
 from storage.values import Json
 
 PAGE_SIZE = 25
@@ -37,10 +37,10 @@ def render_page(transcript: Transcript, number: int, where: list[Json], *, note:
     if may_delete:
         tools.append(build_button("Delete", "delete_session", session_id, style="danger", confirm=DELETE_WARNING))
     facts = " · ".join(f"{name}: {value}" for name, value in transcript.facts.items())
-    position = [build_small_print(f"Page {number + 1} of {last + 1} · {count(len(messages), 'message')}")]
+    position = [build_small_print(f"Page {number + 1} of {last + 1} · {format_count(len(messages), 'message')}")]
     if last:
         position.append(build_action_row(*_build_navigation_buttons("turn", session_id, number, last)))
-    blocks = [build_heading(title_of(transcript.row)), build_small_print(facts, *where), build_action_row(*tools)]
+    blocks = [build_heading(format_title(transcript.row)), build_small_print(facts, *where), build_action_row(*tools)]
     if note:
         blocks.append(build_paragraph(note))
     blocks += [*position, DIVIDER]
@@ -61,7 +61,7 @@ def render_replay_step(transcript: Transcript, index: int) -> Json:
     message = messages[index]
     moves = _build_navigation_buttons("replay", session_id, index, len(messages) - 1)
     blocks = [
-        build_heading(title_of(transcript.row)),
+        build_heading(format_title(transcript.row)),
         build_action_row(*moves, build_button("Transcript", "turn", session_id, index // PAGE_SIZE)),
     ]
     blocks += [build_small_print(f"Step {index + 1:,} of {len(messages):,}"), DIVIDER]
@@ -90,7 +90,7 @@ def _build_navigation_buttons(name: str, session_id: str, at: int, last: int) ->
 
 
 def _render_byline(message: TranscriptMessage) -> Json:
-    text = f"{message.byline} · {moment(message.at)}"
-    if message.agent in BY_NAME:
-        text = f"{BY_NAME[message.agent].icon} {text}"
+    text = f"{message.byline} · {format_time(message.at)}"
+    if message.agent in ROLES_BY_NAME:
+        text = f"{ROLES_BY_NAME[message.agent].icon} {text}"
     return build_small_print(text)

@@ -9,10 +9,10 @@ from bot.errors import Problem
 from bot.register.register import Register
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.sessions.channel_access import channel_register
-from bot.sessions.start.create import repo_for
+from bot.sessions.channel_access import read_channel_register
+from bot.sessions.start.create import choose_repo
 from bot.slack.front_end import Slack
-from bot.workspace.decision_status import trails
+from bot.workspace.decision_status import read_document_outcomes
 from storage import channels
 from storage.memory import Memory
 
@@ -48,20 +48,22 @@ class RegisterReader:
 
     async def _read_into_future(self, result: asyncio.Future[ChannelRegister | None], channel: str, repo: Repo) -> None:
         try:
-            result.set_result(ChannelRegister(channel, *await channel_register(self._slack.services, channel, repo)))
+            result.set_result(
+                ChannelRegister(channel, *await read_channel_register(self._slack.services, channel, repo))
+            )
         except Problem:
             result.set_result(None)
 
     async def find_decision_statuses(self, memories: Sequence[Memory]) -> dict[int, str]:
         """Find the current status of each remembered decision, by the memory's id."""
-        found = await self._slack.services.db.read(trails, memories)
+        found = await self._slack.services.db.read(read_document_outcomes, memories)
 
         async def find_status(remembered: Memory) -> str:
             trail = found[remembered.session_id]
             register = None
             if trail.repo and trail.is_a_record and (read := await self.read_register(remembered.channel, trail.repo)):
                 register = read.register
-            return trail.standing(register)
+            return trail.describe_status(register)
 
         decisions = [each for each in memories if each.kind == "decision" and each.session_id in found]
         statuses = await asyncio.gather(*map(find_status, decisions))
@@ -75,7 +77,7 @@ class RegisterReader:
             if len(wanted) >= limit:
                 break
             with suppress(Problem):
-                if repo := await repo_for(services, await services.db.read(channels.get, channel_id)):
+                if repo := await choose_repo(services, await services.db.read(channels.get, channel_id)):
                     wanted.setdefault(repo.key, (channel_id, repo))
         reads = await asyncio.gather(*(self.read_register(channel_id, repo) for channel_id, repo in wanted.values()))
         return [read for read in reads if read]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from bot.errors import Problem
-from bot.sessions.archive.query import OUTCOMES, SYNTAX, excerpt, parse_query
+from bot.sessions.archive.query import OUTCOMES, SYNTAX, build_excerpt, parse_query
 from bot.sessions.start.create import AGENTS
 from bot.slack.archive.listing import read_page_number, render_page_buttons, render_session
 from bot.slack.archive.modals import open_loading_modal, replace_view
@@ -29,7 +29,7 @@ from bot.slack.views.blocks import (
 )
 from storage import archive, nearest
 from storage.archive import Query
-from storage.usage import day_of
+from storage.usage import format_day
 from storage.values import Json
 
 PAGE_SIZE = 10
@@ -97,22 +97,24 @@ async def _build_results_view(slack: Slack, user: str, text: str, page: int, *, 
         when_empty = str(problem)
     else:
         channels = await list_visible_channels(slack, user)
-        found = await slack.services.db.browse(archive.find, channels, query, (page + 1) * PAGE_SIZE + 1)
+        found = await slack.services.db.browse(archive.find_sessions, channels, query, (page + 1) * PAGE_SIZE + 1)
         when_empty = f"No session matches. {SYNTAX}"
         if query == Query():
             when_empty = f"There are no sessions yet. {FIRST_STEPS}"
         if not found and query == Query(words=query.words) and '"' not in query.words:
-            near = await slack.services.db.read(nearest.nearest, channels, AGENTS, query.words, MAX_NEAREST)
+            near = await slack.services.db.read(
+                nearest.find_nearest_sessions, channels, AGENTS, query.words, MAX_NEAREST
+            )
     blocks = _render_results_head(query, in_home=in_home)
     shown = found[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]
     for hit in shown:
-        blocks += render_session(slack, hit.row, excerpt(redactor.redact(hit.passage), query.words))
+        blocks += render_session(slack, hit.row, build_excerpt(redactor.redact(hit.passage), query.words))
     if near:
         blocks.append(build_paragraph("No session has all these words. These come nearest."))
     elif not shown:
         blocks.append(build_paragraph(when_empty))
     for each in near:
-        blocks += render_session(slack, each.row, excerpt(redactor.redact(each.passages[0]), query.words))
+        blocks += render_session(slack, each.row, build_excerpt(redactor.redact(each.passages[0]), query.words))
     blocks += render_page_buttons(page, len(found) > (page + 1) * PAGE_SIZE, "find", "page")
     if not in_home and not query.words:
         blocks.append(build_small_print("To find by words: /codeplot search WORDS"))
@@ -155,7 +157,7 @@ def _build_person_picker(person: str) -> Json:
 def _build_date_picker(name: str, timestamp: float | None) -> Json:
     picker = _build_picker("datepicker", name)
     if timestamp is not None:
-        picker["initial_date"] = day_of(timestamp)
+        picker["initial_date"] = format_day(timestamp)
     return picker
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from bot.errors import Problem
 from bot.sessions.archive.delete import delete_session
 from bot.sessions.archive.exports import FORMATS
-from bot.sessions.archive.query import title_of
+from bot.sessions.archive.query import format_title
 from bot.sessions.archive.transcript import Transcript, read_transcript
 from bot.slack.archive import pages
 from bot.slack.archive.listing import render_thread_link
@@ -49,7 +49,7 @@ async def export_transcript(slack: Slack, click: Click) -> None:
         transcript = await _read_visible_transcript(slack, click.user, session_id)
         name = f"codeplot-{session_id}.{extension}"
         content = await asyncio.to_thread(FORMATS[extension], transcript)
-        await slack.send_file(click.user, name, title_of(transcript.row), content.encode(errors="replace"))
+        await slack.send_file(click.user, name, format_title(transcript.row), content.encode(errors="replace"))
         return await _render_page_for_user(
             slack, click.user, transcript, int(page), f"I have sent you {name} in a direct message."
         )
@@ -87,5 +87,5 @@ async def _render_page_for_user(slack: Slack, user: str, transcript: Transcript,
 
 
 async def _may_delete(slack: Slack, user: str, row: SessionRow) -> bool:
-    person = await slack.person(user)
+    person = await slack.look_up_person(user)
     return not person.guest and (person.admin or person.id == row.owner)

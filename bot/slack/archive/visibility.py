@@ -40,7 +40,7 @@ async def list_own_channels(slack: Slack, user: str) -> set[str]:
 
 
 async def _list_public_channels(slack: Slack, user: str) -> set[str]:
-    if (await slack.person(user)).guest:
+    if (await slack.look_up_person(user)).guest:
         return set()
     return await _list_channels(slack, types="public_channel")
 

@@ -4,10 +4,10 @@ A handler here changes no session: it opens a form, or stores an item in the ses
 it from there (`bot/sessions/runner.py`) and adds events to the log, which `outbound/` shows in the thread.
 """
 
-from bot.agent.state.records import Asking
+from bot.agent.state.histories import TrackedRequest
 from bot.errors import Problem
-from bot.sessions.conversation.answers import how_settled
-from bot.sessions.start.create import deliver
+from bot.sessions.conversation.answers import describe_settlement
+from bot.sessions.delivery import deliver_to_inbox
 from bot.slack.front_end import SESSION_GONE_TEXT, Slack
 from bot.slack.payloads import BadField, Click, Form
 from bot.slack.views.forms import render_response_form, render_revision_form
@@ -86,17 +86,17 @@ def parse_option_number(form: Form) -> int | None:
 
 async def find_request(
     slack: Slack, user: str, session_id: str, request_id: str, *, must_be_open: bool = True
-) -> tuple[SessionRow, Asking]:
+) -> tuple[SessionRow, TrackedRequest]:
     """Return a session's row and one of its requests. Raises Problem if either is gone, or the request is settled."""
     row, state = await slack.load_session(session_id, user)
     if (asking := state.asks.all.get(request_id)) is None:
         raise Problem("That request no longer exists.")
     if must_be_open and asking.settlement:
-        raise Problem(how_settled(asking))
+        raise Problem(describe_settlement(asking))
     return row, asking
 
 
 async def send_to_inbox(slack: Slack, session_id: str, key: str, item: inbox.Item) -> None:
     """Store an item in a session's inbox, once for each key, and wake the session. Raises Problem if it is gone."""
-    if not await deliver(slack.services, session_id, key, item):
+    if not await deliver_to_inbox(slack.services, session_id, key, item):
         raise Problem(SESSION_GONE_TEXT)

@@ -18,7 +18,7 @@ from bot.slack.inbound.replies import (
     start_from_missed_message,
     store_reply,
 )
-from bot.slack.outbound.repairs import repair
+from bot.slack.outbound.repairs import repair_posts
 from storage import inbox, sessions
 from storage.sessions import SessionRow
 from storage.values import Json
@@ -50,17 +50,17 @@ class CatchUp:
         """Note that events may have been missed up to now."""
         self._needed_at = time.monotonic()
 
-    async def replies(self) -> None:
+    async def read_missed_replies(self) -> None:
         """Store the replies that were missed in sessions' threads, the most recently active thread first."""
-        while not self._db.failed_lately:
+        while not self._db.has_failed_lately:
             self._threads.move_to_front(self._slack.sessions_to_catch_up)
             self._slack.sessions_to_catch_up.clear()
             if not await self._threads.read_next(self._gap_at):
                 return
 
-    async def starts(self) -> None:
+    async def read_missed_starts(self) -> None:
         """Start the sessions that missed mentions and direct messages asked for."""
-        while not self._db.failed_lately:
+        while not self._db.has_failed_lately:
             began_at = time.time()
             gap_at = self._gap_at
             if not await self._channels.read_next(gap_at):
@@ -76,7 +76,7 @@ class CatchUp:
     async def _list_live_sessions(self) -> list[str]:
         # Archival counts as activity, so this takes in what was archived lately, and long downtimes too.
         since = self._received_until - 2 * self._slack.services.settings.archive_after
-        return await self._db.read(sessions.active_since, self._slack.name, since)
+        return await self._db.read(sessions.list_active_since, self._slack.name, since)
 
     async def _read_session_thread(self, session_id: str) -> None:
         await self._wait_for_spare_call("conversations.replies")
@@ -110,7 +110,7 @@ class CatchUp:
 
     async def _read_other_thread(self, channel: str, thread: str, since: float) -> None:
         """Start what a mention asked for in a thread that has no session."""
-        if await self._db.read(sessions.in_thread, channel, thread):
+        if await self._db.read(sessions.find_in_thread, channel, thread):
             return
         await self._wait_for_spare_call("conversations.replies")
         listed = _list_unless_refused(self._slack, "conversations.replies", "messages", channel=channel, ts=thread)
@@ -136,7 +136,7 @@ async def store_missed_replies(slack: Slack, row: SessionRow) -> None:
     """Store the replies in a session's thread that never arrived."""
     if row.thread is None or row.parent_id:
         return
-    newest = await slack.services.db.read(sessions.in_thread, row.channel, row.thread)
+    newest = await slack.services.db.read(sessions.find_in_thread, row.channel, row.thread)
     if newest is None or newest.id != row.id:
         return
     listed = await _list_and_repair_messages(slack, "conversations.replies", row.channel, ts=row.thread)
@@ -152,7 +152,7 @@ async def store_missed_replies(slack: Slack, row: SessionRow) -> None:
 async def _select_unhandled(slack: Slack, channel: str, messages: list[Json]) -> list[Json]:
     """Select people's messages that were never stored, refused or deleted."""
     turns = {build_message_key(channel, message): message for message in messages if may_be_from_person(slack, message)}
-    known = await slack.services.db.read(inbox.known, turns)
+    known = await slack.services.db.read(inbox.find_known_keys, turns)
     written = [await slack.attribute_to_person(message) for key, message in turns.items() if key not in known]
     return [{**message, "channel": channel} for message in written if message]
 
@@ -161,7 +161,7 @@ async def _list_and_repair_messages(slack: Slack, method: str, channel: str, **w
     """List the messages of a thread or a channel, and repair Codeplot's posts among them."""
     listed = _list_unless_refused(slack, method, "messages", channel=channel, include_all_metadata=True, **where)
     messages = [message async for message in listed]
-    await repair(slack.client, slack.services.db, channel, messages)
+    await repair_posts(slack.client, slack.services.db, channel, messages)
     return messages
 
 

@@ -8,9 +8,9 @@ from bot.repository.address import parse_repo
 from bot.repository.repo import Repo
 from bot.repository.tree import clean_path
 from bot.sessions.controls.reports import HELP
-from bot.sessions.controls.steering import parse_level
+from bot.sessions.controls.steering import parse_autonomy_level
 from bot.sessions.sign_off.approvers import read_sign_off
-from bot.sessions.start.create import repo_for
+from bot.sessions.start.create import choose_repo
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Command
 from bot.slack.text import escape
@@ -39,7 +39,7 @@ async def handle_repo_command(slack: Slack, command: Command) -> str | None:
     """Show or set the channel's repository."""
     await slack.directory.require_member(command.user, "see or change a channel's repository")
     if not command.text:
-        current = await repo_for(slack.services, await slack.services.db.read(channels.get, command.channel))
+        current = await choose_repo(slack.services, await slack.services.db.read(channels.get, command.channel))
         how_to_set = "Set one with /codeplot repo owner/name or a URL."
         if current is None:
             return f"This channel has no repository. {how_to_set}"
@@ -49,7 +49,7 @@ async def handle_repo_command(slack: Slack, command: Command) -> str | None:
     if command.text.lower() not in RESET_WORDS:
         named = parse_repo(command.text)
         stored = named.model_dump_json()
-    chosen = await repo_for(slack.services, channels.Channel(command.channel), named)
+    chosen = await choose_repo(slack.services, channels.Channel(command.channel), named)
     await _change_settings(slack, command, f"set this channel's repository to {_describe_repo(chosen)}.", repo=stored)
     return None
 
@@ -94,11 +94,11 @@ async def handle_autonomy_command(slack: Slack, command: Command) -> str | None:
     default = slack.services.settings.autonomy
     if not command.text:
         level = (await slack.services.db.read(channels.get, command.channel)).autonomy or default
-        return f"{autonomy.describe(level)} Change it with /codeplot autonomy N."
+        return f"{autonomy.describe_level(level)} Change it with /codeplot autonomy N."
     chosen = None
     if command.text.lower() not in RESET_WORDS:
-        chosen = parse_level(command.text)
-    news = f"changed the autonomy of new runs in this channel. {autonomy.describe(chosen or default)}"
+        chosen = parse_autonomy_level(command.text)
+    news = f"changed the autonomy of new runs in this channel. {autonomy.describe_level(chosen or default)}"
     await _change_settings(slack, command, news, autonomy=chosen)
     return None
 
@@ -109,7 +109,7 @@ async def handle_approvers_command(slack: Slack, command: Command) -> str | None
         stored = (await slack.services.db.read(channels.get, command.channel)).sign_off
         present = describe_rule(SignOff.model_validate_json(stored or "{}"), "a session's owner")
         return f"{present} An admin can change that with /codeplot approvers @a @b [all|N], or none."
-    if not (await slack.person(command.user)).admin:
+    if not (await slack.look_up_person(command.user)).admin:
         raise Problem("Only an admin can set a channel's approvers. For your own session, say it in its thread.")
     rule = SignOff()
     if command.text.lower() not in RESET_WORDS:
@@ -123,7 +123,7 @@ async def _change_settings(slack: Slack, command: Command, news: str, **values: 
     """Store new settings for the channel, and announce there who changed what."""
     person = await slack.directory.require_member(command.user, "change a channel's settings")
     await slack.directory.require_channel(command.channel)
-    await slack.services.db.write(channels.change, command.channel, **values)
+    await slack.services.db.write(channels.update, command.channel, **values)
     announce_in_channel(slack, command.channel, f"{person.name} {news}")
 
 

@@ -61,12 +61,12 @@ async def open_ssh_form(slack: Slack, click: Click) -> None:
         supplier=person.id,
         supplier_name=person.name,
     )
-    await db.write(credentials.add, slack.services.vault.seal(fresh, private))
+    await db.write(credentials.add, slack.services.vault.encrypt(fresh, private))
     first_stored = await db.read(credentials.get, key_id)
     fresh = first_stored or fresh
-    in_reach = await db.read(credentials.in_reach, row.channel, fresh.session_id)
+    in_reach = await db.read(credentials.list_in_reach, row.channel, fresh.session_id)
     stored = [
-        key for key in in_reach if key.kind == "ssh_key" and not key.expired and Scope.parse(key.scope).covers(url)
+        key for key in in_reach if key.kind == "ssh_key" and not key.is_expired and Scope.parse(key.scope).covers(url)
     ]
     form = render_ssh_form(person, fresh, stored, channel=row.channel, session=row.id, request=asking.request.id)
     await slack.open_modal(click.trigger_id, form)
@@ -74,7 +74,7 @@ async def open_ssh_form(slack: Slack, click: Click) -> None:
 
 async def submit_credential_form(slack: Slack, form: Form) -> None:
     """Encrypt and store the credential in a form, and offer it to the session that asked for one, if any did."""
-    from bot.repository.git.ssh_keys import public_half
+    from bot.repository.git.ssh_keys import derive_public_key
 
     person = await slack.directory.require_member(form.user, RESTRICTED_ACTION)
     kind = form.values.get("kind") or form.carried["kind"]
@@ -84,7 +84,7 @@ async def submit_credential_form(slack: Slack, form: Form) -> None:
     try:
         if kind == "ssh_key":
             value = form.values["token"]
-            public_key = public_half(value)
+            public_key = derive_public_key(value)
         else:
             value = clean_token(form.values["token"])
             public_key = None
@@ -100,7 +100,7 @@ async def submit_credential_form(slack: Slack, form: Form) -> None:
         supplier=person.id,
         supplier_name=person.name,
     )
-    credential = slack.services.vault.seal(credential, value)
+    credential = slack.services.vault.encrypt(credential, value)
     if "session" in form.carried:
         await _supply_pending_credential(slack, form, person, credential)
         return
@@ -168,8 +168,8 @@ async def handle_command(slack: Slack, command: Command) -> list[Json] | str | N
         case ["revoke", credential_id]:
             return await _revoke_credential(slack, person, command.channel, credential_id)
         case [] | ["list"]:
-            found = [each for each in await db.read(credentials.everything) if _is_listed(each, command.channel)]
-            uses = [next(iter(await db.read(credentials.uses, each.id, 1)), None) for each in found]
+            found = [each for each in await db.read(credentials.list_all) if _is_listed(each, command.channel)]
+            uses = [next(iter(await db.read(credentials.list_uses, each.id, 1)), None) for each in found]
             return render_credential_list(command.channel, list(zip(found, uses, strict=True)))
     # What was typed is not repeated, since it may be a token.
     raise Problem("Use /codeplot credentials, with add, app or revoke ID if you like. A token goes only into the form.")

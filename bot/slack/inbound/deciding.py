@@ -6,7 +6,7 @@ Whoever may not act is told before they type. The session's worker checks again,
 from bot.agent.context.turns import Context
 from bot.agent.session import Session
 from bot.errors import Problem
-from bot.sessions.archive.pdf_export import document_pdf
+from bot.sessions.archive.pdf_export import render_draft_pdf
 from bot.sessions.controls.draft_actions import require_approver
 from bot.sessions.conversation import votes
 from bot.sessions.sign_off import concerns
@@ -28,7 +28,7 @@ async def open_vote_form(slack: Slack, click: Click) -> None:
         await slack.open_modal(click.trigger_id, render_vote_form(session_id, asking, click.user))
         return
     _, state = await slack.load_session(session_id, click.user)
-    votes.require_closer(state, person)
+    votes.require_may_close_vote(state, person)
     await slack.open_modal(click.trigger_id, render_closing_form(session_id, asking))
 
 
@@ -56,16 +56,16 @@ async def open_reason_form(slack: Slack, click: Click) -> None:
     """Open the form that asks why a person raises a concern, overrules one, or rejects a draft."""
     session_id, number, action = click.arguments
     _, state = await slack.load_session(session_id, click.user)
-    person = await slack.person(click.user)
+    person = await slack.look_up_person(click.user)
     subject = state.title
     if action == "concern":
-        concerns.require_open_to_concerns(state, person)
+        concerns.require_may_raise_concern(state, person)
     elif action == "reject":
         require_approver(state, person, "reject")
         concerns.require_unmerged(state)
     else:
-        raised = concerns.open_concern(state, int(number)).raised
-        concerns.require_overruler(state, person)
+        raised = concerns.find_open_concern(state, int(number)).raised
+        concerns.require_may_overrule(state, person)
         subject = f"{raised.person.name}: {raised.text}"
     await slack.open_modal(click.trigger_id, render_reason_form(session_id, int(number), action, subject))
 
@@ -92,7 +92,7 @@ async def export_pdf(slack: Slack, click: Click) -> None:
 
     async def make_and_send() -> None:
         try:
-            name, pdf = await document_pdf(Session(slack.services, row, state, Context()))
+            name, pdf = await render_draft_pdf(Session(slack.services, row, state, Context()))
             await slack.send_file(click.user, name, state.title, pdf.content)
             note = f"I have sent you {name} in a direct message. {pdf.warning}".strip()
         except Problem as problem:

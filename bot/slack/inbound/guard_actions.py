@@ -3,10 +3,10 @@
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.start import sequels
-from bot.sessions.start.create import Start
+from bot.sessions.start.create import NewSession
 from bot.sessions.start.sequels import Sequel
 from bot.sessions.watch import poll
-from bot.sessions.watch.report import watch_status
+from bot.sessions.watch.report import describe_watch
 from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import send_to_inbox
 from bot.slack.inbound.commands import announce_in_channel
@@ -22,7 +22,7 @@ async def start_sequel_to_answer(slack: Slack, click: Click) -> None:
     """Start the session that “Revisit this” or “Write this down” asks for, under Guide's answer."""
     session_id, number = click.arguments
     row, state = await slack.load_session(session_id, click.user)
-    sequel = sequels.after_answer(state, int(number))
+    sequel = sequels.build_answer_sequel(state, int(number))
     await _start_sequel(slack, click, row.channel, state.started.repo, sequel, f"sequel:{row.id}:{number}")
 
 
@@ -32,22 +32,24 @@ async def start_guard_from_thread(slack: Slack, click: Click) -> None:
     row, state = await slack.load_session(session_id, click.user)
     record = SEPARATOR.join(path)
     await _start_sequel(
-        slack, click, row.channel, state.started.repo, sequels.guard_record(record), f"guard:{row.id}:{record}"
+        slack, click, row.channel, state.started.repo, sequels.build_guard_sequel(record), f"guard:{row.id}:{record}"
     )
 
 
 async def start_guard_from_register(slack: Slack, click: Click) -> None:
     """Start a session that writes a guard, from “Guard this” in the list of a repository's records."""
     channel, commit, *path = click.arguments
-    if not await slack.admits(click.user, channel):
+    if not await slack.may_act_in_channel(click.user, channel):
         raise Problem("You are no longer in that channel.")
     record = SEPARATOR.join(path)
-    await _start_sequel(slack, click, channel, None, sequels.guard_record(record), f"guard:{channel}:{commit}:{record}")
+    await _start_sequel(
+        slack, click, channel, None, sequels.build_guard_sequel(record), f"guard:{channel}:{commit}:{record}"
+    )
 
 
 async def _start_sequel(slack: Slack, click: Click, channel: str, repo: Json | None, sequel: Sequel, key: str) -> None:
     owner = await require_may_start(slack, click.user, channel)
-    wanted = Start(
+    wanted = NewSession(
         key=key, owner=owner, channel=channel, repo=Repo.model_validate(repo) if repo else None, **vars(sequel)
     )
     await start_by_click(slack, click, wanted)
@@ -58,9 +60,9 @@ async def handle_watch_command(slack: Slack, command: Command) -> str | None:
     services = slack.services
     word = command.text.lower()
     person = await require_may_start(slack, command.user, command.channel)
-    current = await services.db.read(polls.get, poll.key_of(command.channel))
+    current = await services.db.read(polls.get, poll.build_watch_key(command.channel))
     if word in ("off", "stop"):
-        if not await services.db.write(polls.stop, poll.key_of(command.channel)):
+        if not await services.db.write(polls.stop, poll.build_watch_key(command.channel)):
             return "This channel is not watching its repository."
         announce_in_channel(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
         return None
@@ -69,8 +71,8 @@ async def handle_watch_command(slack: Slack, command: Command) -> str | None:
             "Type /codeplot watch to start the watch or to see how it stands, and /codeplot watch off to end it."
         )
     if word in ("status", "dismissed") or (current and current.due_at is not None):
-        return await services.db.read(watch_status, command.channel, current)
-    repo = await poll.watched_repo(services, await services.db.read(channels.get, command.channel))
+        return await services.db.read(describe_watch, command.channel, current)
+    repo = await poll.choose_watched_repo(services, await services.db.read(channels.get, command.channel))
     await services.db.write(poll.start_watch, slack.name, command.channel, person.name)
     return f"I am reading {repo.name}. The channel will be told when the watch has begun."
 

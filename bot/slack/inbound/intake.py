@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bot.agent.services import Later
+from bot.agent.services import FrontEndUnavailable
 from bot.errors import Problem
 from bot.sessions.start.create import AGENTS
 from bot.slack.archive import decisions, home, memory, search, session_modal, stats
@@ -19,17 +19,17 @@ from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.inbound import (
     actions,
-    changes,
     commands,
     credentials,
     deciding,
     guard_actions,
+    message_events,
     replies,
     starts,
     templates,
 )
 from bot.slack.payloads import BadField, Click, Command, Form, parse_click, parse_command, parse_form
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import build_paragraphs, render_notice
 from bot.wording import clip
 from storage.values import Json
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-ACK_WITHIN = 2.7
+ACK_WITHIN_SECONDS = 2.7
 """Slack waits three seconds for an ack."""
 TOO_SLOW_TEXT = "Slack or my database was too slow just now. If nothing appears in a moment, please try again."
 
@@ -111,8 +111,8 @@ FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
 """The handler of each submitted form, by the name that `views/` gave it: `modal(..., form=NAME)`."""
 
 EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {
-    "message": changes.handle_message_event,
-    **dict.fromkeys(changes.RETURN_EVENTS, changes.handle_return_to_channel),
+    "message": message_events.handle_message_event,
+    **dict.fromkeys(message_events.RETURN_EVENTS, message_events.handle_return_to_channel),
     "app_mention": replies.handle_new_message,
     "app_home_opened": home.handle_home_opened,
 }
@@ -172,7 +172,7 @@ async def _handle_form(slack: Slack, form: Form) -> Json | None:
     if handler is None:
         return None
     try:
-        outcome = await _run_handler(handler(slack, form), timeout=ACK_WITHIN)
+        outcome = await _run_handler(handler(slack, form), timeout=ACK_WITHIN_SECONDS)
     except BadField as fault:
         return {"response_action": "errors", "errors": {fault.name: slack.services.redactor.redact(str(fault))}}
     if isinstance(outcome, _Failure):
@@ -183,7 +183,7 @@ async def _handle_form(slack: Slack, form: Form) -> Json | None:
 
 async def _handle_shortcut(slack: Slack, body: Json) -> None:
     """Open the start form from a message's menu, or show the person privately why not."""
-    outcome = await _run_handler(starts.open_picker_from_shortcut(slack, body), timeout=ACK_WITHIN)
+    outcome = await _run_handler(starts.open_picker_from_shortcut(slack, body), timeout=ACK_WITHIN_SECONDS)
     if isinstance(outcome, _Failure):
         slack.run_in_background(
             slack.client.post_to_url(body["response_url"], json=_render_private_reply(outcome.reason))
@@ -196,7 +196,7 @@ async def _handle_command(slack: Slack, command: Command) -> Json | None:
     if handler is None:
         near = "".join(f" Did you mean “{name}”?" for name in difflib.get_close_matches(command.name, COMMANDS, n=1))
         return _render_private_reply(f"I do not know that command.{near}\n\n{commands.USAGE}")
-    outcome = await _run_handler(handler(slack, command), timeout=ACK_WITHIN)
+    outcome = await _run_handler(handler(slack, command), timeout=ACK_WITHIN_SECONDS)
     if isinstance(outcome, _Failure):
         return _render_private_reply(outcome.reason + _quote_goal(slack, command))
     if outcome:
@@ -213,7 +213,7 @@ async def _run_handler(work: Awaitable[T], *, timeout: float | None) -> T | _Fai
         raise
     except Problem as problem:
         return _Failure(str(problem))
-    except (Later, TimeoutError):
+    except (FrontEndUnavailable, TimeoutError):
         return _Failure(TOO_SLOW_TEXT)
     except SlackRefused as refusal:
         log.error("Slack refused %s", refusal)
@@ -238,5 +238,9 @@ def _quote_goal(slack: Slack, command: Command) -> str:
 def _render_private_reply(answer: list[Json] | str) -> Json:
     """Render text or blocks as a reply that only the person who acted sees."""
     if isinstance(answer, str):
-        return {"response_type": "ephemeral", "text": escaped_within(answer, 3_000), "blocks": build_paragraphs(answer)}
+        return {
+            "response_type": "ephemeral",
+            "text": escape_and_clip(answer, 3_000),
+            "blocks": build_paragraphs(answer),
+        }
     return {"response_type": "ephemeral", "text": "Codeplot", "blocks": answer}

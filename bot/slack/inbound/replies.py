@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from bot.agent.kinds import ASK, DEV, KINDS
 from bot.errors import Problem
-from bot.sessions.start.create import Start, deliver, start
-from bot.sessions.typed import asks_something, asks_to_write_down, read_typed, without_emphasis
+from bot.sessions.delivery import deliver_to_inbox
+from bot.sessions.message_parsing import build_inbox_item, is_question_for_bot, is_write_down_request, strip_emphasis
+from bot.sessions.start.create import NewSession, start_session
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack, parse_attachment
 from bot.slack.inbound.starts import add_repo_and_goal, require_may_start
@@ -16,19 +17,19 @@ from bot.slack.outbound.repairs import NO_MESSAGE
 from bot.slack.outbound.thread import build_request_key
 from bot.slack.text import list_message_files, read_message_text
 from bot.slack.views.blocks import build_action_row, build_button
-from bot.wording import either
+from bot.wording import join_with_or
 from storage import inbox, posts, sessions
 from storage.sessions import SessionRow
 from storage.values import Json
 
-LATE_AFTER = 1
+LATE_AFTER_SECONDS = 1
 """A reply that arrives later than this may have been typed before the newest question was posted."""
 RETRIED_AFTER_SECONDS = 30
 """A mention that arrives later than this may have been deleted since."""
 TURN_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message")
 HOW_TO_START = (
-    f"Ask me why something is as it is, or mention me with {either(KINDS)} and then your goal, or use the button. "
-    "To answer in a session, reply in its thread."
+    f"Ask me why something is as it is, or mention me with {join_with_or(KINDS)} and then your goal, "
+    "or use the button. To answer in a session, reply in its thread."
 )
 _START_COMMAND = re.compile(rf"/?(?:codeplot\s+)?({'|'.join(KINDS)})(?:[\s:,]+(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -119,14 +120,14 @@ async def start_from_missed_message(slack: Slack, message: Json, *, direct: bool
 def parse_start_intent(slack: Slack, message: Json, *, direct: bool) -> StartIntent | None:
     """Work out which session a message asks for. None unless it is a command or a question to the bot."""
     text, addressed = strip_bot_mention(slack, message)
-    command = _START_COMMAND.fullmatch(without_emphasis(text))
+    command = _START_COMMAND.fullmatch(strip_emphasis(text))
     if command and (addressed or direct):
         return StartIntent(command[1].lower(), command[2] or "")
     question = re.sub(rf"\s*<@{slack.bot_user}>", "", text)
     is_to_the_bot = addressed or direct or question != text
-    if is_to_the_bot and message.get("thread_ts") and asks_to_write_down(question):
+    if is_to_the_bot and message.get("thread_ts") and is_write_down_request(question):
         return StartIntent(DEV.command, question.strip(), by_command=False)
-    if is_to_the_bot and asks_something(question):
+    if is_to_the_bot and is_question_for_bot(question):
         return StartIntent(ASK.command, question.strip(), by_command=False)
     return None
 
@@ -163,7 +164,7 @@ async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
     if float(ts) <= float(row.first_ts or row.thread or 0):
         return
     text, addressed = strip_bot_mention(slack, message)
-    item = read_typed(
+    item = build_inbox_item(
         services.redactor,
         message["user"],
         text,
@@ -173,7 +174,7 @@ async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
         url=slack.build_permalink(row, ts),
         addressed=addressed or f"<@{slack.bot_user}>" in text,
     )
-    await deliver(services, row.id, build_message_key(row.channel, message), item)
+    await deliver_to_inbox(services, row.id, build_message_key(row.channel, message), item)
 
 
 async def _find_last_seen_seq(slack: Slack, row: SessionRow, ts: str) -> int:
@@ -181,12 +182,12 @@ async def _find_last_seen_seq(slack: Slack, row: SessionRow, ts: str) -> int:
 
     A reply can arrive minutes late, and does not answer the requests that were posted after it was written.
     """
-    if time.time() - float(ts) < LATE_AFTER:
+    if time.time() - float(ts) < LATE_AFTER_SECONDS:
         return row.shown
-    messages = await slack.services.db.read(posts.messages_of, row.id) - {NO_MESSAGE}
+    messages = await slack.services.db.read(posts.read_timestamps, row.id) - {NO_MESSAGE}
     if all(posted and float(posted) <= float(ts) for posted in messages):
         return row.shown
-    asks = (await slack.publisher.load_thread(row)).state.asks
+    asks = (await slack.thread_updater.load_thread(row)).state.asks
     asked = {build_request_key(key): asking for key, asking in asks.all.items()}
     known = await slack.services.db.read(posts.find, row.id, asked)
     # Of a post that is not on record yet, all that is known is that it came after its request.
@@ -198,7 +199,7 @@ def strip_bot_mention(slack: Slack, message: Json) -> TypedText:
     """Return a message's text without the bot's name before it, and whether that was there."""
     text = read_message_text(message)
     if re.match(rf"[*_]+<@{slack.bot_user}>", text):
-        text = without_emphasis(text)
+        text = strip_emphasis(text)
     rest = re.sub(rf"^(?:<@{slack.bot_user}>[\s:,]*)+", "", text)
     if rest != text and rest.startswith(("<@", "<!subteam")):
         # Without the name, it would pass for an aside to someone else.
@@ -209,11 +210,11 @@ def strip_bot_mention(slack: Slack, message: Json) -> TypedText:
 async def _find_thread_session(slack: Slack, channel: str, thread: str, event: Json) -> SessionRow | None:
     """Find the session of a thread, even if its card was posted so lately that it is not recorded yet."""
     db = slack.services.db
-    row = await db.read(sessions.in_thread, channel, thread)
+    row = await db.read(sessions.find_in_thread, channel, thread)
     if row or event.get("parent_user_id") not in (None, slack.bot_user):
         return row
-    if not await db.read(sessions.any_without_thread, channel):
-        return await db.read(sessions.in_thread, channel, thread)  # It may have been recorded just now.
+    if not await db.read(sessions.has_session_without_thread, channel):
+        return await db.read(sessions.find_in_thread, channel, thread)  # It may have been recorded just now.
     # The reply has overtaken the record of the card, whose metadata says whose it is.
     try:
         page = await slack.client.call(
@@ -238,7 +239,7 @@ async def start_from_message(
     channel = event["channel"]
     ts = event["ts"]
     try:
-        wanted = Start(
+        wanted = NewSession(
             key=build_message_key(channel, event),
             agent=wish.kind,
             owner=await require_may_start(slack, event["user"], channel),
@@ -248,7 +249,7 @@ async def start_from_message(
             attachments=[parse_attachment(file) for file in list_message_files(event)],
         )
         wanted = add_repo_and_goal(wanted, wish.text) if wish.by_command else replace(wanted, goal=wish.text)
-        row, _ = await start(slack.services, wanted)
+        row, _ = await start_session(slack.services, wanted)
         return row
     except Problem as problem:
         await slack.services.db.write(inbox.dismiss, build_message_key(channel, event))

@@ -5,12 +5,12 @@ import time
 from dataclasses import replace
 
 from bot.errors import Problem
-from bot.repository.address import parse_repo, split_repo
-from bot.repository.pull_requests.issues import goal_with_link
+from bot.repository.address import parse_repo, split_leading_repo
+from bot.repository.pull_requests.issues import prefix_goal_with_link
 from bot.repository.repo import Repo
-from bot.sessions.start.create import Start, session_id_for, start
-from bot.sessions.start.handover import hand_over
-from bot.sessions.start.templates import find_template, from_template
+from bot.sessions.start.create import NewSession, derive_session_id, start_session
+from bot.sessions.start.handover import prepare_handover
+from bot.sessions.start.templates import apply_template, find_template
 from bot.slack.front_end import Slack
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.text import read_message_text
@@ -36,17 +36,17 @@ async def require_may_start(slack: Slack, user: str, channel: str) -> Person:
     return person
 
 
-def add_repo_and_goal(wanted: Start, text: str) -> Start:
+def add_repo_and_goal(wanted: NewSession, text: str) -> NewSession:
     """Split what was typed after a start command into a repository and a goal, and add both to the start."""
-    repo, goal = split_repo(text)
+    repo, goal = split_leading_repo(text)
     return replace(wanted, repo=repo, goal=goal)
 
 
 async def start_by_command(slack: Slack, command: Command) -> None:
     """Start a session from a command such as `/codeplot dev`."""
     owner = await require_may_start(slack, command.user, command.channel)
-    wanted = Start(key=command.key, agent=command.name, owner=owner, channel=command.channel)
-    await start(slack.services, add_repo_and_goal(wanted, command.text))
+    wanted = NewSession(key=command.key, agent=command.name, owner=owner, channel=command.channel)
+    await start_session(slack.services, add_repo_and_goal(wanted, command.text))
 
 
 async def open_picker_from_command(slack: Slack, command: Command) -> None:
@@ -72,7 +72,7 @@ async def open_picker_from_shortcut(slack: Slack, body: Json) -> None:
 
 
 async def _open_picker(slack: Slack, trigger_id: str, channel: str, thread: str | None, goal: str = "") -> None:
-    names = list(await slack.services.db.read(templates.of_channel, channel))
+    names = list(await slack.services.db.read(templates.read_for_channel, channel))
     await slack.open_modal(trigger_id, render_start_form(channel, thread, goal, names))
 
 
@@ -83,25 +83,25 @@ async def submit_start_form(slack: Slack, form: Form) -> None:
     owner = await require_may_start(slack, form.user, channel)
     first_ts = None
     if thread:
-        current = await slack.services.db.read(sessions.in_thread, channel, thread)
-        if current and current.state not in ("done", "archived") and current.id != session_id_for(form.key):
+        current = await slack.services.db.read(sessions.find_in_thread, channel, thread)
+        if current and current.state not in ("done", "archived") and current.id != derive_session_id(form.key):
             raise BadField("agent", "That thread has a session already. Reply there, or say “archive” in it first.")
         first_ts = f"{time.time():.6f}"
     typed_repo = form.values.get("repo", "")
     try:
-        wanted = Start(
+        wanted = NewSession(
             key=form.key,
             agent=form.values["agent"],
             owner=owner,
             channel=channel,
-            goal=goal_with_link(typed_repo, form.values.get("goal", "")),
+            goal=prefix_goal_with_link(typed_repo, form.values.get("goal", "")),
             repo=parse_repo(typed_repo) if typed_repo else None,
             thread=thread,
             first_ts=first_ts,
         )
         if name := form.values.get("template"):
-            wanted = from_template(await find_template(slack.services, channel, name), wanted)
-        await start(slack.services, wanted)
+            wanted = apply_template(await find_template(slack.services, channel, name), wanted)
+        await start_session(slack.services, wanted)
     except Problem as problem:
         raise BadField("repo", str(problem)) from None
 
@@ -114,8 +114,8 @@ async def start_follow_up(slack: Slack, click: Click) -> None:
     if int(version) != len(state.drafts):
         raise Problem(f"That button belongs to version {version}. Use the one on the newest draft.")
     draft = state.drafts[-1]
-    handover, source = hand_over(row.id, draft, state)
-    wanted = Start(
+    handover, source = prepare_handover(row.id, draft, state)
+    wanted = NewSession(
         key=f"follow:{row.id}:{draft.drafted.version}",
         agent=handover.agent,
         owner=owner,
@@ -127,9 +127,9 @@ async def start_follow_up(slack: Slack, click: Click) -> None:
     await start_by_click(slack, click, wanted)
 
 
-async def start_by_click(slack: Slack, click: Click, wanted: Start) -> None:
+async def start_by_click(slack: Slack, click: Click, wanted: NewSession) -> None:
     """Start a session in a thread of its own, and say so where the person clicked."""
-    _, is_new = await start(slack.services, wanted)
+    _, is_new = await start_session(slack.services, wanted)
     text = "I have started that in a new thread in the channel." if is_new else "That has its own thread already."
     if click.channel:
         slack.run_in_background(slack.post_private_note(wanted.channel, click.thread, click.user, text))

@@ -4,11 +4,11 @@ import re
 
 from bot.errors import Problem
 from bot.repository.address import parse_repo
-from bot.sessions.controls.steering import parse_level
-from bot.sessions.sign_off.approvers import sign_off_by
-from bot.sessions.start.create import Start, repo_for, start
-from bot.sessions.start.templates import find_template, from_template
-from bot.sessions.typed import without_emphasis
+from bot.sessions.controls.steering import parse_autonomy_level
+from bot.sessions.message_parsing import strip_emphasis
+from bot.sessions.sign_off.approvers import build_sign_off
+from bot.sessions.start.create import NewSession, choose_repo, start_session
+from bot.sessions.start.templates import apply_template, find_template
 from bot.slack.front_end import Slack
 from bot.slack.inbound.commands import announce_in_channel
 from bot.slack.inbound.starts import add_repo_and_goal, require_may_start
@@ -27,9 +27,9 @@ async def handle_command(slack: Slack, command: Command) -> list[Json] | None:
     owner = await require_may_start(slack, command.user, command.channel)
     if not command.text:
         return render_template_list(
-            command.channel, (await slack.services.db.read(templates.of_channel, command.channel)).values()
+            command.channel, (await slack.services.db.read(templates.read_for_channel, command.channel)).values()
         )
-    name, *goal = without_emphasis(command.text).split(maxsplit=1) or [""]
+    name, *goal = strip_emphasis(command.text).split(maxsplit=1) or [""]
     await _start_from_template(slack, command.key, owner, command.channel, name, "".join(goal))
     return None
 
@@ -38,7 +38,7 @@ async def handle_click(slack: Slack, click: Click) -> None:
     """Handle Start, Edit and Delete in the list, and New template, which is Edit with no name."""
     action, channel, name = click.arguments
     person = await require_may_start(slack, click.user, channel)
-    if not await slack.admits(click.user, channel):
+    if not await slack.may_act_in_channel(click.user, channel):
         raise Problem("You are no longer in that channel.")
     if action == "start":
         await _start_from_template(slack, click.key, person, channel, name, "")
@@ -60,7 +60,7 @@ async def submit_template_form(slack: Slack, form: Form) -> None:
     old_name = form.carried["name"]
     db = slack.services.db
     person = await require_may_start(slack, form.user, channel)
-    existing = await db.read(templates.of_channel, channel)
+    existing = await db.read(templates.read_for_channel, channel)
     _require_right_to_change(person, existing.get(old_name))
     name = "-".join(form.values["name"].lower().split())
     if not _NAME.fullmatch(name):
@@ -86,8 +86,8 @@ async def submit_template_form(slack: Slack, form: Form) -> None:
 
 async def _start_from_template(slack: Slack, key: str, owner: Person, channel: str, name: str, text: str) -> None:
     template = await find_template(slack.services, channel, name)
-    wanted = add_repo_and_goal(Start(key=key, agent=template.agent, owner=owner, channel=channel), text)
-    await start(slack.services, from_template(template, wanted))
+    wanted = add_repo_and_goal(NewSession(key=key, agent=template.agent, owner=owner, channel=channel), text)
+    await start_session(slack.services, apply_template(template, wanted))
 
 
 def _require_right_to_change(person: Person, template: Template | None) -> None:
@@ -101,7 +101,7 @@ async def _check_repo_field(slack: Slack, channel: str, typed: str) -> str:
         if slack.services.redactor.redact_typed(typed) != typed:
             raise Problem("That address holds a secret. Leave it out, and give tokens with /codeplot credentials.")
         if typed:
-            await repo_for(slack.services, channels.Channel(channel), parse_repo(typed))
+            await choose_repo(slack.services, channels.Channel(channel), parse_repo(typed))
     except Problem as problem:
         raise BadField("repo", str(problem)) from None
     return typed
@@ -111,7 +111,7 @@ def _parse_autonomy_field(typed: str) -> int | None:
     if not typed:
         return None
     try:
-        return parse_level(typed)
+        return parse_autonomy_level(typed)
     except Problem as problem:
         raise BadField("autonomy", str(problem)) from None
 
@@ -122,6 +122,6 @@ async def _parse_sign_off_fields(slack: Slack, channel: str, form: Form) -> Sign
     if not users and not how_many:
         return None
     try:
-        return await sign_off_by(slack, channel, users, how_many)
+        return await build_sign_off(slack, channel, users, how_many)
     except Problem as problem:
         raise BadField("approvers", str(problem)) from None

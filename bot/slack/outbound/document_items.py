@@ -6,7 +6,7 @@ from functools import partial
 from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS
 from bot.slack.views import drafts
-from bot.slack.views import following as views
+from bot.slack.views import pull_requests as views
 from bot.slack.views.blocks import Piece
 from bot.slack.views.concerns import render_concern
 from storage import events as ev
@@ -45,7 +45,7 @@ class DocumentItems:
             case ev.Rejected():
                 return {newest: None, f"rejected:{state.seq}": partial(drafts.render_rejection, event)}
             case ev.ConcernRaised():
-                concern = state.concerns[-1]
+                concern = state.sign_off.concerns[-1]
                 return {newest: None, f"concern:{concern.number}": partial(render_concern, self._id, concern)}
             case ev.ConcernEnded():
                 return {newest: None, f"concern:{event.number}": None}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.slack.outbound.thread import Thread, ThreadItem
 from bot.slack.views.blocks import SlackMessage, build_paragraph
-from bot.wording import one_line
+from bot.wording import clip_to_line
 
 REQUEST_PREFIX = "request:"
 _BOLD_LINE = re.compile(r"\*\*(.+)\*\*")
@@ -42,7 +42,7 @@ def build_answer_mark(thread: Thread, item: ThreadItem) -> AnswerMark | None:
     settled = asking.settlement
     if settled.person is None or settled.how not in ("option", "text"):
         return None
-    words = f"✓ {one_line(settled.answer, 200)}, answered by {settled.person.name}"
+    words = f"✓ {clip_to_line(settled.answer, 200)}, answered by {settled.person.name}"
     if thread.last_new_item_seq > item.changed_seq:
         return AnswerMark(words, post_at=None)
     return AnswerMark(words, post_at=item.changed_at + MARK_DELAY_SECONDS)

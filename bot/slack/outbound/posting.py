@@ -16,9 +16,9 @@ import tenacity
 from bot.slack.client import BAD_TOKEN_ERRORS, Client, SlackRefused, Unreachable
 from bot.slack.outbound.marks import replace_markdown_blocks
 from bot.slack.outbound.repairs import EVENT_TYPE, NO_MESSAGE, SuspectPost, read_post_tag
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import File, Piece, SlackMessage, build_paragraphs, build_small_print, render_prose
-from bot.wording import code_block
+from bot.wording import format_code_block
 from storage import posts, sessions
 from storage.database import Connection, Database, Unavailable
 from storage.posts import Post
@@ -71,16 +71,18 @@ class Poster:
     suspects: set[SuspectPost] = field(default_factory=set)
     """Collects each post that may have been doubled, or edited out of turn, to be repaired later."""
 
-    async def create(self, key: str, piece: Piece, seq: int, unconfirmed_post: Post | None, heading: str = "") -> Post:
+    async def post_once(
+        self, key: str, piece: Piece, seq: int, unconfirmed_post: Post | None, heading: str = ""
+    ) -> Post:
         """Post a message or a file exactly once, and return its record.
 
         `unconfirmed_post` is an earlier attempt that was announced and never recorded. If Slack has it, nothing is
         posted again. A `heading` stands above the message until its next edit.
         """
         if unconfirmed_post:
-            found = await self._find(key, piece, unconfirmed_post)
+            found = await self._find_in_slack(key, piece, unconfirmed_post)
             if found.ts:
-                return await self._record(key, found.ts, found.digest)
+                return await self._record_post(key, found.ts, found.digest)
         if isinstance(piece, File):
             return await self._upload_file(key, piece, seq, unconfirmed_post)
         if unconfirmed_post is None and not await self.db.write(posts.announce, self.session_id, key, seq):
@@ -90,17 +92,17 @@ class Poster:
             message = replace(piece, blocks=[build_small_print(heading), *piece.blocks])
         try:
             try:
-                ts = await self._post(key, message)
+                ts = await self._send_message(key, message)
             except SlackRefused as refusal:
                 ts = await self._send_as_plain_text(key, piece, refusal)
-            return await self._record(key, ts, compute_digest(piece))
+            return await self._record_post(key, ts, compute_digest(piece))
         except (Unreachable, *Unavailable):
             self._add_suspect(
                 key
             )  # If another replica records its own copy first, only this one knows to look for a double.
             raise
 
-    async def edit(self, key: str, message: SlackMessage, post: Post) -> None:
+    async def edit_message(self, key: str, message: SlackMessage, post: Post) -> None:
         """Replace the content of a posted message, and record its new digest."""
         try:
             await self._send_edit(key, message, post)
@@ -115,7 +117,7 @@ class Poster:
         if post.digest == STREAMING:
             with suppress(SlackRefused):  # Slack ends a stream by itself after some minutes.
                 await self.client.call("chat.stopStream", patient=False, **where, metadata=self._build_metadata(key))
-            await self.db.write(posts.revise, self.session_id, key, post, "")
+            await self.db.write(posts.record_edit, self.session_id, key, post, "")
             post = Post(post.ts, "")
         where["metadata"] = self._build_metadata(key, digest=digest)
         is_prose = key.startswith("text:")
@@ -130,12 +132,12 @@ class Poster:
                 if refusal.error == "message_not_found":
                     return
             else:
-                await self.db.write(posts.revise, self.session_id, key, post, digest)
+                await self.db.write(posts.record_edit, self.session_id, key, post, digest)
                 return
         # Slack may refuse other blocks in place of a stream's rich text. The words must arrive, so post them anew.
         if is_prose:
             await self.remove_post(key, post)
-            await self.create(key, message, 0, None)
+            await self.post_once(key, message, 0, None)
 
     async def edit_through_click(self, key: str, message: SlackMessage, post: Post) -> bool:
         """Replace a message through the response URL of a click on it. False if that cannot be done."""
@@ -147,14 +149,14 @@ class Poster:
         except Unreachable as error:
             log.info("A click could not be marked through its response URL: %s", error)
             return False
-        await self.db.write(posts.revise, self.session_id, key, post, compute_digest(message))
+        await self.db.write(posts.record_edit, self.session_id, key, post, compute_digest(message))
         return True
 
     async def remove_post(self, key: str, post: Post) -> None:
         """Delete a post from Slack and from the record, such as streamed text whose reply never came."""
         found = post
         if not post.ts:
-            found = await self._find(key, SlackMessage(""), post)
+            found = await self._find_in_slack(key, SlackMessage(""), post)
         if found.ts:
             if found.digest == STREAMING:
                 with suppress(SlackRefused):
@@ -167,7 +169,7 @@ class Poster:
         with suppress(SlackRefused):
             await self.client.call("chat.delete", channel=self.channel, ts=ts)
 
-    async def _post(self, key: str, message: SlackMessage) -> str:
+    async def _send_message(self, key: str, message: SlackMessage) -> str:
         """Send a message to Slack, and return its timestamp, or NO_MESSAGE for a private one."""
         where: Json = {"channel": self.channel, "thread_ts": self.thread, **_build_content(message)}
         if message.private_to:
@@ -182,7 +184,7 @@ class Poster:
         """Post a refused message as plain text, or give it up, so that it does not hold up those after it."""
         _raise_if_shut_out(refusal)
         try:
-            return await self._post(key, _simplify_message(message))
+            return await self._send_message(key, _simplify_message(message))
         except SlackRefused as again:
             _raise_if_shut_out(again)
             return NO_MESSAGE
@@ -192,7 +194,7 @@ class Poster:
         if unconfirmed_post:
             # Whoever announced it may still be about to share it. Slack shares one id only once, so use the same.
             if unconfirmed_post.digest and await self._share_file(key, file, unconfirmed_post.digest):
-                return await self._record(key, NO_MESSAGE, "")
+                return await self._record_post(key, NO_MESSAGE, "")
             await self.db.write(posts.forget, self.session_id, key)
         try:
             file_id = await self.client.stage_file(file.name, file.content.encode())
@@ -203,21 +205,23 @@ class Poster:
             return Post(None, "")
         if not (file_id and await self._share_file(key, file, file_id)):
             await self._post_file_as_text(key, file, seq)
-        return await self._record(key, NO_MESSAGE, "")
+        return await self._record_post(key, NO_MESSAGE, "")
 
     async def _share_file(self, key: str, file: File, file_id: str) -> bool:
         """Share an uploaded file in the thread.
 
         Returns whether it is there now, by this call or by another replica's.
         """
-        shared = json.dumps([{"id": file_id, "title": escaped_within(file.title, 250)}])
+        shared = json.dumps([{"id": file_id, "title": escape_and_clip(file.title, 250)}])
         try:
             await self.client.call(
                 "files.completeUploadExternal", files=shared, channel_id=self.channel, thread_ts=self.thread
             )
         except SlackRefused as refusal:
             _raise_if_shut_out(refusal, tolerated="missing_scope")
-            return await self._wait_for_file(file_id) or bool((await self._find(key, file, Post(None, file_id))).ts)
+            return await self._wait_for_file(file_id) or bool(
+                (await self._find_in_slack(key, file, Post(None, file_id))).ts
+            )
         await self._wait_for_file(file_id)  # Or the next message would get ahead of it.
         return True
 
@@ -239,14 +243,16 @@ class Poster:
 
     async def _post_file_as_text(self, key: str, file: File, seq: int) -> None:
         """Post a file's text as messages, for a workspace that forbids uploads."""
-        pieces = {f"{key}~{number}": piece for number, piece in enumerate(render_prose(code_block(file.content))[:20])}
+        pieces = {
+            f"{key}~{number}": piece for number, piece in enumerate(render_prose(format_code_block(file.content))[:20])
+        }
         known = await self.db.read(posts.find, self.session_id, pieces)
         for name, piece in pieces.items():
             if name not in known or not known[name].ts:
-                await self.create(name, piece, seq, known.get(name))
+                await self.post_once(name, piece, seq, known.get(name))
         await self.db.write(posts.announce, self.session_id, key, seq)
 
-    async def _record(self, key: str, ts: str, digest: str) -> Post:
+    async def _record_post(self, key: str, ts: str, digest: str) -> Post:
         """Record a post's timestamp, and return the record.
 
         If another replica's copy was recorded first, delete this one.
@@ -254,7 +260,7 @@ class Poster:
         starts_thread = self.thread is None
 
         def record(db: Connection) -> Post:
-            if not posts.record(db, self.session_id, key, ts, digest):
+            if not posts.record_posted(db, self.session_id, key, ts, digest):
                 return posts.find(db, self.session_id, [key]).get(key, Post(None, ""))
             if starts_thread:
                 sessions.update(db, self.session_id, thread=ts)
@@ -267,7 +273,7 @@ class Poster:
             self.thread = post.ts
         return post
 
-    async def _find(self, key: str, piece: Piece, unconfirmed_post: Post) -> Post:
+    async def _find_in_slack(self, key: str, piece: Piece, unconfirmed_post: Post) -> Post:
         """Look in Slack for a post that was announced and never recorded. The result has no `ts` if it is not there."""
         if isinstance(piece, SlackMessage) and piece.private_to:
             return Post(None, "")
@@ -287,7 +293,7 @@ class Poster:
             return Post(min(tagged, key=float), "")
         if untagged and unconfirmed_post.digest == STREAMING:
             # A stream gets its metadata only when it stops. A message replaced through a click may have lost its own.
-            others = await self.db.read(posts.messages_of, self.session_id)
+            others = await self.db.read(posts.read_timestamps, self.session_id)
             if streams := [ts for ts in untagged if ts == unconfirmed_post.ts or ts not in others]:
                 return Post(streams[-1], STREAMING)
         return Post(None, "")
@@ -318,10 +324,10 @@ class Poster:
 def _build_content(message: SlackMessage) -> Json:
     """Build the arguments that carry a message's content, with its notification text cut to Slack's limit."""
     limit = 3_000
-    text = escaped_within(message.text, limit)
+    text = escape_and_clip(message.text, limit)
     while len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
         limit = limit * 3 // 4
-        text = escaped_within(message.text, limit)
+        text = escape_and_clip(message.text, limit)
     return {"text": text or "…", "blocks": message.blocks or None, "parse": "none"}
 
 

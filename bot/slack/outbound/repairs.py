@@ -40,7 +40,7 @@ async def repair_suspects(client: Client, db: Database, suspects: set[SuspectPos
         suspects.discard(suspect)  # First, since it may be suspected anew during the look.
         if post and post.ts and post.ts != NO_MESSAGE:
             try:
-                await repair(client, db, suspect.channel, await _list_nearby_messages(client, suspect, post.ts))
+                await repair_posts(client, db, suspect.channel, await _list_nearby_messages(client, suspect, post.ts))
             except SlackRefused as refusal:
                 log.info("A post could not be checked in %s: %s", suspect.channel, refusal)
             except Exception:
@@ -59,7 +59,7 @@ def read_post_tag(message: Json) -> Json:
     return {}
 
 
-async def repair(client: Client, db: Database, channel: str, messages: Iterable[Json]) -> None:
+async def repair_posts(client: Client, db: Database, channel: str, messages: Iterable[Json]) -> None:
     """Delete each copy of a post but the recorded one, and have a post edited again if it shows an old edit."""
     # For each session, then each key, then each copy's timestamp: the digest in that copy's metadata.
     by_session: defaultdict[str, dict[str, dict[str, str | None]]] = defaultdict(dict)

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from bot.agent.services import Later
+from bot.agent.services import FrontEndUnavailable
 from bot.slack.client import SlackRefused
 from bot.slack.outbound.posting import STREAMING
-from bot.slack.outbound.publisher import Publisher
-from bot.slack.text import MAX_MARKDOWN_CHARS, safe_markdown
+from bot.slack.outbound.thread_updater import ThreadUpdater
+from bot.slack.text import MAX_MARKDOWN_CHARS, sanitize_markdown
 from storage import posts, sessions
 from storage.database import Database, Unavailable
 from storage.sessions import SessionRow
@@ -26,7 +26,7 @@ CLOSE_WAIT_SECONDS = 2
 class Stream:
     """One Slack message that grows as the model writes."""
 
-    def __init__(self, db: Database, updater: Publisher, row: SessionRow, key: str, team: str) -> None:
+    def __init__(self, db: Database, updater: ThreadUpdater, row: SessionRow, key: str, team: str) -> None:
         self._db = db
         self._updater = updater
         self._row = row
@@ -61,7 +61,7 @@ class Stream:
                     await self._stream_text(row)
                     return
                 wait = 0.1
-        except (SlackRefused, Later, *Unavailable) as error:
+        except (SlackRefused, FrontEndUnavailable, *Unavailable) as error:
             log.info("The text will be posted whole, since streaming failed: %s", error)
         except Exception:
             log.exception("Streaming failed")
@@ -75,7 +75,7 @@ class Stream:
 
     async def _stream_text(self, row: SessionRow) -> None:
         """Start the message in Slack, if the rate limits allow it, and append to it until the stream is closed."""
-        poster = self._updater.poster(row, row.thread)
+        poster = self._updater.build_poster(row, row.thread)
         client = poster.client
         sent = self._get_stable_text()
         if not client.pacer.has_room_for_stream:
@@ -95,7 +95,7 @@ class Stream:
         except SlackRefused:
             await self._db.write(posts.forget, row.id, self._key)
             raise
-        if not await self._db.write(posts.record, row.id, self._key, started["ts"], STREAMING):
+        if not await self._db.write(posts.record_posted, row.id, self._key, started["ts"], STREAMING):
             await poster.delete_message(started["ts"])
             return
         while await self._is_open_after(APPEND_INTERVAL_SECONDS):
@@ -118,7 +118,7 @@ class Stream:
         whole_lines, newline, last_line = self._text()[: MAX_MARKDOWN_CHARS // 2].rpartition("\n")
         if last_line.count("`") % 2:
             last_line = last_line[: last_line.rindex("`")].rstrip("`")
-        return safe_markdown(whole_lines + newline + last_line).rstrip()[:MAX_MARKDOWN_CHARS]
+        return sanitize_markdown(whole_lines + newline + last_line).rstrip()[:MAX_MARKDOWN_CHARS]
 
 
 def _build_chunks(text: str) -> list[Json]:

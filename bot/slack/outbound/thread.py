@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from bot.agent.kinds import BY_NAME, ROLES
+from bot.agent.kinds import ROLES, ROLES_BY_NAME
 from bot.agent.state.session_state import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.slack.outbound.document_items import DocumentItems, Renderer
@@ -38,7 +38,7 @@ class ThreadItem:
     """The last event that changed it."""
     changed_at: float = 0
 
-    def pieces(self) -> dict[str, Piece]:
+    def render_pieces(self) -> dict[str, Piece]:
         """Render the item's messages and files, by their keys: the item's own, then `key+1`, `key+2` and so on."""
         rendered = self.render()
         if isinstance(rendered, Piece):
@@ -56,7 +56,7 @@ class _ListedCall(NamedTuple):
 
 def build_prose_key(state: State) -> str:
     """Build the key of the item that holds the agent's prose in the current segment of the conversation."""
-    return f"text:{state.segment}"
+    return f"text:{state.conversation.segment}"
 
 
 def build_request_key(request_id: str) -> str:
@@ -84,7 +84,7 @@ class Thread:
         self._last_call = ""
         self._calls: dict[str, _ListedCall] = {}
 
-    def changed_after(self, seq: int) -> list[ThreadItem]:
+    def list_items_changed_after(self, seq: int) -> list[ThreadItem]:
         """List the items that changed after this event, in the order of posting: the card first, then by age."""
         found = []
         for item in reversed(self._items.values()):
@@ -93,7 +93,7 @@ class Thread:
             found.append(item)
         return sorted(found, key=lambda item: (item.key != CARD, item.created_seq, not item.key.startswith("text:")))
 
-    def read(self, entries: Sequence[ev.Entry], to_seq: int = 0) -> None:
+    def apply_entries(self, entries: Sequence[ev.Entry], to_seq: int = 0) -> None:
         """Apply the log entries that are new to this thread. `to_seq` says how far the log was read, if further."""
         for entry in entries:
             if entry.seq > self.seq:
@@ -122,8 +122,8 @@ class Thread:
         state = self.state
         event = entry.event
         text_key = build_prose_key(state)
-        segment_before = state.segment
-        halt_before = state.halt
+        segment_before = state.conversation.segment
+        halt_before = state.controls.halt
         state.apply(entry)
         if state.started.assignment:
             self._show_subagent_work(event)
@@ -134,7 +134,7 @@ class Thread:
             self._show_results(event)
         self._show_conversation(event)
         self._show_halt(event, halt_before)
-        if state.segment != segment_before:
+        if state.conversation.segment != segment_before:
             self._end_segment(text_key)
 
     def _show_subagent_work(self, event: ev.Event) -> None:
@@ -143,18 +143,18 @@ class Thread:
             if event.calls:
                 self._last_call = describe_call(event.calls[-1]["name"], event.calls[-1]["input"])
             elif event.text and self.state.asks.open:
-                self._touch_item(f"text:{self.seq}", partial(render_prose, event.text, BY_NAME[event.agent]))
+                self._touch_item(f"text:{self.seq}", partial(render_prose, event.text, ROLES_BY_NAME[event.agent]))
         self._touch_item(CARD, lambda: render_subagent_card(self.state, self._last_call))
 
     def _show_halt(self, event: ev.Event, halt_before: ev.Halted | None) -> None:
         """Take the button off a halt that is over, and show a new one."""
         state = self.state
-        if halt_before and state.halt is not halt_before:
+        if halt_before and state.controls.halt is not halt_before:
             self._touch_item(self._halt_key)
         if isinstance(event, ev.Halted) and not state.started.assignment:
             self._halt_key = f"halt:{self.seq}"
             self._touch_item(
-                self._halt_key, lambda: results.render_halt(self.id, event, is_current=state.halt is event)
+                self._halt_key, lambda: results.render_halt(self.id, event, is_current=state.controls.halt is event)
             )
 
     def _end_segment(self, text_key: str) -> None:
@@ -204,7 +204,7 @@ class Thread:
                 number = len(state.answers)
                 self._touch_item(f"answer:{number - 1}")
                 self._touch_item(f"answer:{number}", partial(render_answer, self.id, state, number))
-            case ev.Alerted() | ev.AlertSettled() if state.alert and state.alert.is_told:
+            case ev.Alerted() | ev.AlertSettled() if state.alert and state.alert.is_posted:
                 self._touch_item(CARD, partial(render_alert, self.id, state))
             case ev.Published():
                 self._touch_item(f"published:{self.seq}", partial(results.render_publication, event))
@@ -253,7 +253,7 @@ class Thread:
             return
         activity = self._open_activity(at, segment)
         said = "\n\n".join(filter(None, [activity.said, event.text]))
-        if BY_NAME[event.agent].leads_run and len(said) <= MAX_INLINE_PROSE_CHARS:
+        if ROLES_BY_NAME[event.agent].leads_run and len(said) <= MAX_INLINE_PROSE_CHARS:
             activity.said = said
         else:
             self._show_prose(event, text_key)
@@ -267,7 +267,7 @@ class Thread:
         if not event.text or event.text in texts:
             return
         texts.append(event.text)
-        speaker = choose_speaker(BY_NAME[event.agent])
+        speaker = choose_speaker(ROLES_BY_NAME[event.agent])
         self._touch_item(text_key, lambda: render_prose("\n\n".join(texts), speaker))
 
     def _open_activity(self, at: float, segment: int) -> Activity:

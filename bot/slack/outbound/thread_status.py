@@ -7,7 +7,7 @@ import warnings
 from contextlib import suppress
 from typing import NamedTuple
 
-from bot.agent.services import Later
+from bot.agent.services import FrontEndUnavailable
 from bot.slack.client import Client, SlackRefused
 from storage import sessions
 from storage.database import Database, Unavailable
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 METHOD = "assistant.threads.setStatus"
 STATUS_TEXTS = {"analyzing": "is reading the code…", "working": "is thinking…"}
-LOOK_EVERY = 1.5
+CHECK_INTERVAL_SECONDS = 1.5
 """A quicker turn shows no status, and costs no call."""
 RENEW_AFTER_SECONDS = 90
 """Slack drops a status after two minutes, and whenever the app posts in the thread."""
@@ -63,7 +63,7 @@ class ThreadStatus:
         try:
             while True:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(work_ended.wait(), LOOK_EVERY)
+                    await asyncio.wait_for(work_ended.wait(), CHECK_INTERVAL_SECONDS)
                 if work_ended.is_set():
                     break
                 # Read each time, since another replica may take the session's next step.
@@ -79,7 +79,7 @@ class ThreadStatus:
                     renew_at = time.monotonic() + RENEW_AFTER_SECONDS
             if showing:
                 await self._set_status(showing, "")
-        except (SlackRefused, Later, *Unavailable) as error:
+        except (SlackRefused, FrontEndUnavailable, *Unavailable) as error:
             log.info("The thread's status could not be set: %s", error)
         finally:
             del self._trackers[session_id]

@@ -35,7 +35,7 @@ class NewPost(NamedTuple):
 
 
 @dataclass
-class Round:
+class ThreadUpdate:
     """The posts and edits that bring one thread up to date: `plan`, then `post_new_messages`, then `make_edits`."""
 
     poster: Poster
@@ -54,12 +54,14 @@ class Round:
     card_was_unconfirmed: bool = False
 
     @classmethod
-    async def plan(cls, poster: Poster, thread: Thread, from_seq: int) -> "Round":
+    async def plan(cls, poster: Poster, thread: Thread, from_seq: int) -> "ThreadUpdate":
         """Render the items that changed after `from_seq`, and compare them with the posts on record."""
         # All is read from the thread before the first await, during which it may move on.
         to_seq = thread.seq
-        items = thread.changed_after(from_seq)
-        wanted = {key: NewPost(key, piece, item.created_seq) for item in items for key, piece in item.pieces().items()}
+        items = thread.list_items_changed_after(from_seq)
+        wanted = {
+            key: NewPost(key, piece, item.created_seq) for item in items for key, piece in item.render_pieces().items()
+        }
         emptied_keys = [item.key for item in items if item.key not in wanted]
         marks = {item.key: mark for item in items if (mark := build_answer_mark(thread, item))}
 
@@ -77,14 +79,14 @@ class Round:
         update.marks = {key: mark for key, mark in marks.items() if key in update.edits}
         return update
 
-    async def post(self) -> None:
+    async def post_new_messages(self) -> None:
         """Post the first few of the new messages, in order."""
         for key, piece, seq in self.new[:MAX_POSTS_PER_UPDATE]:
             unconfirmed_post = self.known.get(key)
             heading = ""
             if is_request_key(key):
                 heading = self._take_answer_heading()
-            post = await self.poster.create(key, piece, seq, unconfirmed_post, heading)
+            post = await self.poster.post_once(key, piece, seq, unconfirmed_post, heading)
             self.known[key] = post
             if post.ts is None:
                 return  # Another replica is posting it, and no later message may get ahead.
@@ -94,7 +96,7 @@ class Round:
                 self.card_was_unconfirmed = True
             self._plan_edit_if_changed(key, piece)
 
-    async def edit(self) -> NextUpdate | None:
+    async def make_edits(self) -> NextUpdate | None:
         """Make the edits that Slack's rate limit allows now. Returns None once the thread is up to date."""
         delays = []
         if self.edits and await self._is_outdated():
@@ -107,7 +109,7 @@ class Round:
             return NextUpdate(after_seconds=0)
         if delays:
             return NextUpdate(min(delays))
-        await self.poster.db.write(posts.advance, self.poster.session_id, self.from_seq, self.to_seq)
+        await self.poster.db.write(posts.advance_cursor, self.poster.session_id, self.from_seq, self.to_seq)
         return None
 
     async def _make_edit(self, key: str) -> NextUpdate | None:
@@ -125,7 +127,7 @@ class Round:
         delay = pacer.compute_delay("chat.update", leaving=EDITS_SPARED_BY_PROGRESS if shows_progress else 0)
         if not delay:
             try:
-                await self.poster.edit(key, message, post)
+                await self.poster.edit_message(key, message, post)
                 return None
             except Throttled as throttled:
                 delay = pacer.get_blocked_seconds(str(throttled)) or EDIT_DELAY_SECONDS
@@ -168,7 +170,7 @@ class Round:
         seconds_left = mark.post_at - time.time()
         if seconds_left > 0:
             return NextUpdate(min(seconds_left, MARK_DELAY_SECONDS))
-        await self.poster.create(
+        await self.poster.post_once(
             build_mark_key(key), SlackMessage(mark.text, [build_small_print(mark.text)]), 0, earlier_post
         )
         return None

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from bot.agent.kinds import BY_NAME
+from bot.agent.kinds import ROLES_BY_NAME
 from bot.agent.roles import ANVIL, Role
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
     DIVIDER,
     SlackMessage,
@@ -14,7 +14,7 @@ from bot.slack.views.blocks import (
     build_small_print,
     choose_speaker,
 )
-from bot.wording import clip, code_block, count, one_line
+from bot.wording import clip, clip_to_line, format_code_block, format_count
 from storage import events as ev
 from storage.values import Json
 
@@ -87,9 +87,10 @@ def _render_iteration(activity: Activity, iteration: ev.IterationStarted) -> Sla
     for call in proposed[:MAX_PROPOSED_CALLS]:
         blocks += _render_proposed_call(call)
     if len(proposed) > MAX_PROPOSED_CALLS:
-        blocks.append(build_small_print(f"and {count(len(proposed) - MAX_PROPOSED_CALLS, 'more call')}"))
+        blocks.append(build_small_print(f"and {format_count(len(proposed) - MAX_PROPOSED_CALLS, 'more call')}"))
     lines = [
-        _format_review_line(BY_NAME[review.agent], f"{review.verdict}s", review.reason) for review in activity.reviews
+        _format_review_line(ROLES_BY_NAME[review.agent], f"{review.verdict}s", review.reason)
+        for review in activity.reviews
     ]
     if decision := activity.decision:
         lines.append(_format_review_line(ANVIL, f"decides to {decision.action}", decision.reason))
@@ -124,7 +125,7 @@ def _render_minor_calls(calls: list[CallLine]) -> Json:
     lines = [_format_call_line(call) for call in calls if id(call) not in hidden]
     lines = lines[-2 * MAX_LINES :]
     if hidden:
-        lines.insert(0, f"… {count(len(hidden), 'earlier call')}")
+        lines.insert(0, f"… {format_count(len(hidden), 'earlier call')}")
     return build_small_print("\n".join(lines))
 
 
@@ -132,7 +133,7 @@ def _format_call_line(call: CallLine) -> str:
     if call.status != "ok":
         return f"{ICONS[call.status]} {call.text}"
     if call.name in BOOKKEEPING_TOOLS:
-        return f"📋 {one_line(call.result, 100)}"
+        return f"📋 {clip_to_line(call.result, 100)}"
     if call.name in READ_TOOL_LABELS:
         return READ_TOOL_LABELS[call.name] + call.text.removeprefix(call.name)
     return f"✓ {call.text}"
@@ -140,7 +141,7 @@ def _format_call_line(call: CallLine) -> str:
 
 def _render_proposed_call(call: CallLine) -> list[Json]:
     """Render a proposed call, with the end of a command's output or the reason that it failed."""
-    shown = f"{ICONS[call.status]} `{escaped_within(call.text.replace('`', 'ˋ'), 600)}`"
+    shown = f"{ICONS[call.status]} `{escape_and_clip(call.text.replace('`', 'ˋ'), 600)}`"
     if call.status == "waiting":
         shown += " waits for a person"
     title = build_small_print(build_mrkdwn(shown))
@@ -148,12 +149,14 @@ def _render_proposed_call(call: CallLine) -> list[Json]:
         first, *output = call.result.splitlines() or [""]
         return [
             title,
-            build_markdown(code_block("\n".join([*(clip(line, 110) for line in output[-5:]), clip(first, 110)]))),
+            build_markdown(
+                format_code_block("\n".join([*(clip(line, 110) for line in output[-5:]), clip(first, 110)]))
+            ),
         ]
     if call.status in ("failed", "refused"):
-        return [title, build_small_print(one_line(call.result, 300))]
+        return [title, build_small_print(clip_to_line(call.result, 300))]
     return [title]
 
 
 def _format_review_line(role: Role, verb: str, reason: str) -> str:
-    return f"{role.icon} *{role.name}* {verb}: {escaped_within(' '.join(reason.split()), 900)}"
+    return f"{role.icon} *{role.name}* {verb}: {escape_and_clip(' '.join(reason.split()), 900)}"

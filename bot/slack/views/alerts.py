@@ -1,7 +1,7 @@
 """The drift watch's message, which stands in a session card's place."""
 
 from bot.agent.state.session_state import State
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
     SlackMessage,
     build_action_row,
@@ -16,8 +16,8 @@ from bot.slack.views.blocks import (
     build_text_box,
     format_link,
 )
-from bot.wording import clip, count
-from storage.values import SETTLED_AS, Alert, Finding, Json
+from bot.wording import clip, format_count
+from storage.values import RESOLUTION_WORDS, Alert, Finding, Json
 
 ICON = "🛡️"
 
@@ -38,7 +38,7 @@ def render_alert(session_id: str, state: State) -> SlackMessage:
         why = "."
         if settled.reason:
             why = f": {settled.reason}"
-        blocks.append(build_paragraph(f"✓ {settled.person.name} {SETTLED_AS[settled.how]}{why}"))
+        blocks.append(build_paragraph(f"✓ {settled.person.name} {RESOLUTION_WORDS[settled.how]}{why}"))
     else:
         blocks.append(build_action_row(*_build_buttons(session_id, alert)))
     return SlackMessage(alert.title, blocks)
@@ -47,15 +47,15 @@ def render_alert(session_id: str, state: State) -> SlackMessage:
 def _render_findings(alert: Alert) -> list[Json]:
     blocks = []
     last_message = ""
-    for finding in alert.standing:
+    for finding in alert.undismissed_findings:
         if finding.message != last_message:
             last_message = finding.message
             blocks.append(build_paragraph(finding.message))
         blocks.append(_render_finding_location(finding))
     notes = []
     if alert.unlisted:
-        notes.append(f"{count(alert.unlisted, 'more finding')} not listed")
-    if dismissed := len(alert.findings) - len(alert.standing):
+        notes.append(f"{format_count(alert.unlisted, 'more finding')} not listed")
+    if dismissed := len(alert.findings) - len(alert.undismissed_findings):
         notes.append(f"{dismissed} dismissed on a second look")
     if alert.unreviewed:
         notes.append("The model's second look failed, so this is the rule's word alone")
@@ -96,5 +96,5 @@ def render_waiver_form(session_id: str) -> Json:
 
 def _format_link_or_label(url: str | None, label: str) -> str:
     if not url:
-        return escaped_within(label, 300)
+        return escape_and_clip(label, 300)
     return format_link(url, label)

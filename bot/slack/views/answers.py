@@ -2,7 +2,7 @@
 
 from bot.agent.state.session_state import State
 from bot.sessions.start import sequels
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
     Piece,
     SlackMessage,
@@ -28,7 +28,7 @@ def render_answer(session_id: str, state: State, number: int) -> list[Piece]:
     if answered.advice:
         blocks.append(build_small_print(sequels.ADVICE))
     if number == len(state.answers) and (answered.record or not answered.advice):
-        buttons = [build_button(sequels.offer_after(state, number), "sequel", session_id, number)]
+        buttons = [build_button(sequels.choose_sequel_label(state, number), "sequel", session_id, number)]
         if answered.in_force:
             buttons.append(build_button(sequels.GUARD_THIS, "guard", session_id, answered.record))
         blocks.append(build_action_row(*buttons))
@@ -37,7 +37,7 @@ def render_answer(session_id: str, state: State, number: int) -> list[Piece]:
 
 def _format_source(cited: Cited) -> str:
     if not cited.verified:
-        return f"⚠️ {escaped_within(cited.text, 200)} (unverified)"
+        return f"⚠️ {escape_and_clip(cited.text, 200)} (unverified)"
     if cited.url and len(cited.url) < 400:
         return f"✓ {format_link(cited.url, cited.text)}"
-    return f"✓ {escaped_within(cited.text, 200)}"
+    return f"✓ {escape_and_clip(cited.text, 200)}"

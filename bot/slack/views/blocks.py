@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bot.agent.roles import Role
-from bot.slack.text import escaped_pieces, escaped_within, split_markdown, unescape
+from bot.slack.text import escape_and_clip, escape_and_split, split_markdown, unescape
 from storage.values import Json
 
 DIVIDER: Json = {"type": "divider"}
@@ -46,7 +46,7 @@ def choose_speaker(role: Role) -> Role | None:
 
 
 def build_plain_text(text: str, limit: int = 3_000) -> Json:
-    return {"type": "plain_text", "text": escaped_within(text, limit) or " ", "emoji": False}
+    return {"type": "plain_text", "text": escape_and_clip(text, limit) or " ", "emoji": False}
 
 
 def build_mrkdwn(markup: str) -> Json:
@@ -73,7 +73,7 @@ def _build_section(text: Json, accessory: Json | None) -> Json:
 
 def build_paragraphs(text: str) -> list[Json]:
     """Build blocks for plain text of any length, up to what one message holds."""
-    pieces = [piece for piece in escaped_pieces(text, 3_000) if piece.strip()][:40]
+    pieces = [piece for piece in escape_and_split(text, 3_000) if piece.strip()][:40]
     return [{"type": "section", "text": {"type": "plain_text", "text": piece, "emoji": False}} for piece in pieces]
 
 
@@ -101,7 +101,7 @@ def render_prose(text: str, speaker: Role | None = None) -> list[Piece]:
 
 
 def format_link(url: str, label: str) -> str:
-    return f"<{escaped_within(url, 2_000).replace('|', '%7C')}|{escaped_within(label, 200)}>"
+    return f"<{escape_and_clip(url, 2_000).replace('|', '%7C')}|{escape_and_clip(label, 200)}>"
 
 
 def format_mentions(users: Iterable[str]) -> str:

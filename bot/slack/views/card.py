@@ -5,7 +5,7 @@ from bot.agent.state.cost import Cost
 from bot.agent.state.session_state import State
 from bot.repository.repo import Repo
 from bot.sessions.controls.reports import LAST_STEPS
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
     SlackMessage,
     build_action_row,
@@ -15,8 +15,8 @@ from bot.slack.views.blocks import (
     build_small_print,
     format_link,
 )
-from bot.slack.views.following import render_branch_lines
-from bot.wording import count, one_line
+from bot.slack.views.pull_requests import render_branch_lines
+from bot.wording import clip_to_line, format_count
 from storage.values import Json
 
 ICONS = {"analyzing": "⏳", "working": "⚙️", "waiting": "💬", "paused": "⏸️", "done": "🏁", "archived": "🗄️"}
@@ -29,14 +29,14 @@ def render_card(session_id: str, state: State) -> SlackMessage:
     head = [
         f"{role.icon} *{role.name}*",
         _format_repository(state),
-        f"started by {escaped_within(state.started.owner.name, 200)}",
+        f"started by {escape_and_clip(state.started.owner.name, 200)}",
     ]
     facts = [f"{ICONS[status.state]} {_describe_status(state)}", _describe_current_work(state)]
     if role.leads_run:
-        facts.append(f"autonomy {state.autonomy}")
-    if state.muted:
+        facts.append(f"autonomy {state.controls.autonomy}")
+    if state.controls.muted:
         facts.append("muted")
-    facts.append(_format_rounded_cost(state.cost))
+    facts.append(_format_rounded_cost(state.spending.cost))
     if status.context_low:
         facts.append("⚠️ context is running low")
     blocks = [build_section(" · ".join(head))]
@@ -57,10 +57,10 @@ def render_subagent_card(state: State, last_call: str) -> SlackMessage:
     doing = last_call
     if state.results:
         summary, _, _ = state.results[-1].summary.partition(LAST_STEPS)
-        doing = one_line(summary, 300)
-    steps = f"{state.turn_calls} of {count(assignment.max_iterations, 'step')}"
+        doing = clip_to_line(summary, 300)
+    steps = f"{state.conversation.turn_calls} of {format_count(assignment.max_iterations, 'step')}"
     facts = [assignment.agent_id, f"{ICONS[state.status.state]} {_describe_status(state)}", steps, doing]
-    text = f"{role.icon} {role.name}: {one_line(state.goal, 200)}"
+    text = f"{role.icon} {role.name}: {clip_to_line(state.goal, 200)}"
     return SlackMessage(text, [build_paragraph(text), build_small_print(" · ".join(filter(None, facts)))], role)
 
 
@@ -69,8 +69,8 @@ def _describe_status(state: State) -> str:
     match status.state:
         case "analyzing":
             return "Analyzing codebase…"
-        case "working" if state.outage:
-            return f"{state.outage} Trying again…"
+        case "working" if state.outage.text:
+            return f"{state.outage.text} Trying again…"
         case "working":
             return "Working…"
         case "waiting":
@@ -81,7 +81,7 @@ def _describe_status(state: State) -> str:
             return "Paused"
         case "archived":
             return f"Archived · {status.outcome}"
-    ending = "Stopped" if state.stopped else "Done"
+    ending = "Stopped" if state.controls.stopped else "Done"
     return f"{ending} · {status.outcome}"
 
 
@@ -89,7 +89,7 @@ def _describe_current_work(state: State) -> str:
     current = state.plan.current
     if current is None or current.status in ("completed", "abandoned"):
         return state.phase
-    return state.phase or f"{current.id}: {one_line(current.description, 60)}"
+    return state.phase or f"{current.id}: {clip_to_line(current.description, 60)}"
 
 
 def _format_repository(state: State) -> str:
@@ -98,7 +98,7 @@ def _format_repository(state: State) -> str:
     if data is None:
         return "no repository"
     repo = Repo.model_validate(data)
-    name = escaped_within(repo.name, 200)
+    name = escape_and_clip(repo.name, 200)
     if repo.web_url:
         name = format_link(repo.web_url, repo.name)
     ref_and_folder = ""
@@ -106,7 +106,7 @@ def _format_repository(state: State) -> str:
         ref_and_folder += f" {repo.ref}"
     if repo.folder:
         ref_and_folder += f" {repo.folder}/"
-    name += escaped_within(ref_and_folder, 200)
+    name += escape_and_clip(ref_and_folder, 200)
     if checked_out:
         return f"{name} @ {checked_out.commit[:7] or 'no commit'}"
     if "analyze" in state.jobs:
@@ -120,7 +120,7 @@ def _build_buttons(session_id: str, state: State) -> list[Json]:
     match state.status.state:
         case "paused":
             return [resume, stop]
-        case "done" if state.stopped:
+        case "done" if state.controls.stopped:
             return [resume]
         case "archived" | "done":
             return []

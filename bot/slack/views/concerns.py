@@ -1,6 +1,6 @@
 """A concern's message, and the forms that ask for the reason of a concern, an overruling or a rejection."""
 
-from bot.agent.state.records import Concern
+from bot.agent.state.histories import Concern
 from bot.slack.views.blocks import (
     SlackMessage,
     build_action_row,

@@ -15,7 +15,7 @@ from bot.slack.views.blocks import (
     build_small_print,
     build_text_box,
 )
-from bot.wording import moment
+from bot.wording import format_time
 from storage.secrets.credentials import KIND_NAMES, Credential, Kind, Use
 from storage.values import Json, Person
 
@@ -100,16 +100,16 @@ def _describe_credential(credential: Credential, last_use: Use | None) -> str:
     facts = [
         credential.id,
         REACHES[credential.reach].lower().replace("this session", "one session"),
-        f"supplied by {credential.supplier_name} {moment(credential.created_at)}",
+        f"supplied by {credential.supplier_name} {format_time(credential.created_at)}",
     ]
     if last_use is None:
         facts.append("never used")
     elif credential.reach == "workspace":
-        facts.append(f"last used {moment(last_use.at)}")  # Who used it could give away a private channel.
+        facts.append(f"last used {format_time(last_use.at)}")  # Who used it could give away a private channel.
     else:
-        facts.append(f"last used for {last_use.person} {moment(last_use.at)}")
+        facts.append(f"last used for {last_use.person} {format_time(last_use.at)}")
     if credential.expires_at:
-        facts.append(f"{'expired' if credential.expired else 'expires'} {moment(credential.expires_at)}")
+        facts.append(f"{'expired' if credential.is_expired else 'expires'} {format_time(credential.expires_at)}")
     if not credential.without_asking:
         facts.append("asks first")
     return " · ".join(facts)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from bot.agent.state.records import Draft
+from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
-from bot.agent.state.signing import awaited, missing
+from bot.agent.state.signing import count_missing_signatures, list_awaited_approvers
 from bot.documents.kinds import KINDS, parse_document
-from bot.slack.text import escape_markdown, escaped_within
+from bot.slack.text import escape_and_clip, escape_markdown
 from bot.slack.views.blocks import (
     File,
     Piece,
@@ -25,7 +25,7 @@ from bot.slack.views.blocks import (
     encode_action,
     format_mentions,
 )
-from bot.wording import all_of, code_block, count, one_line
+from bot.wording import clip_to_line, format_code_block, format_count, join_with_and
 from storage import events as ev
 from storage.values import Json
 
@@ -59,7 +59,7 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     if version > 1:
         blocks += _render_list("What changed:", drafted.changes or ["Nothing"])[:3]
     if 0 < len(drafted.diff) <= MAX_INLINE_DIFF_CHARS:
-        blocks.append(build_markdown(code_block(drafted.diff, "diff")))
+        blocks.append(build_markdown(format_code_block(drafted.diff, "diff")))
     if problems := drafted.report.get("problems"):
         blocks += _render_list("⚠️ Unverified:", problems)[:2]
     if drafted.remarks:
@@ -73,14 +73,14 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
 
 def render_approval(event: ev.Approved, signers: Sequence[str]) -> list[Piece]:
     """Render the accepted document's file, and a line that says who approved it."""
-    text = f"✓ {all_of(signers) or event.person.name} approved version {event.version}. It is Accepted."
+    text = f"✓ {join_with_and(signers) or event.person.name} approved version {event.version}. It is Accepted."
     name = PurePosixPath(event.path).name
     return [File(name, f"{name} (accepted)", event.markdown), SlackMessage(text, [build_paragraph(text)])]
 
 
 def render_rejection(event: ev.Rejected) -> list[Piece]:
     """Render the rejected document's file, and a line that says who rejected it and why."""
-    text = f"✕ {all_of(event.names)} rejected version {event.version}: {event.reason}"
+    text = f"✕ {join_with_and(event.names)} rejected version {event.version}: {event.reason}"
     name = PurePosixPath(event.path).name
     return [File(name, f"{name} (rejected)", event.markdown), SlackMessage(text, build_paragraphs(text))]
 
@@ -95,7 +95,7 @@ def _render_new_positions(state: State, version: int) -> list[Json]:
     if not new:
         return []
     lines = [
-        f"{format_mentions([each['user']])} {escaped_within(each['stance'], 120)}" for each in new[:MAX_STANCES_SHOWN]
+        f"{format_mentions([each['user']])} {escape_and_clip(each['stance'], 120)}" for each in new[:MAX_STANCES_SHOWN]
     ]
     lines.append(format_mentions(dict.fromkeys(each["user"] for each in new[MAX_STANCES_SHOWN:MAX_MENTIONS])))
     intro = "This draft quotes you. If it has your position wrong, reply here."
@@ -109,15 +109,17 @@ def _render_sign_off(state: State) -> list[Json]:
     if entry.conclusion:
         return []
     if entry.signatures:
-        facts.append(escaped_within(f"✓ Signed by {all_of(each.name for each in entry.signatures.values())}", 1_000))
-    if people := awaited(state):
+        facts.append(
+            escape_and_clip(f"✓ Signed by {join_with_and(each.name for each in entry.signatures.values())}", 1_000)
+        )
+    if people := list_awaited_approvers(state):
         how_many = ""
-        if missing(state) < len(people):
-            how_many = f"{missing(state)} of "
+        if count_missing_signatures(state) < len(people):
+            how_many = f"{count_missing_signatures(state)} of "
         facts.append(f"Awaiting {how_many}{format_mentions(person.id for person in people)}")
-    if concerns := state.open_concerns:
-        authors = all_of(dict.fromkeys(concern.raised.person.name for concern in concerns))
-        facts.append(escaped_within(f"✋ {count(len(concerns), 'open concern')}, from {authors}", 500))
+    if concerns := state.sign_off.open_concerns:
+        authors = join_with_and(dict.fromkeys(concern.raised.person.name for concern in concerns))
+        facts.append(escape_and_clip(f"✋ {format_count(len(concerns), 'open concern')}, from {authors}", 500))
     if not facts:
         return []
     return [build_small_print(build_mrkdwn(" · ".join(facts)))]
@@ -140,7 +142,7 @@ def _describe_status(entry: Draft, *, is_newest: bool) -> str:
             return f"{replaced}, which needs approving again"
         return replaced
     if entry.rejection:
-        return f"Rejected by {all_of(entry.rejection.names)}"
+        return f"Rejected by {join_with_and(entry.rejection.names)}"
     if entry.approvals:
         return f"Accepted · approved by {', '.join(person.name for person in entry.signatures.values())}"
     return "Proposed"
@@ -155,7 +157,7 @@ def _summarize_decision(drafted: ev.Drafted) -> str:
     else:
         text = kind.gist(document)
     first_paragraph, _, _ = text.strip().partition("\n\n")
-    return one_line(first_paragraph, MAX_GIST_CHARS)
+    return clip_to_line(first_paragraph, MAX_GIST_CHARS)
 
 
 def _render_list(heading: str, lines: list[str]) -> list[Json]:

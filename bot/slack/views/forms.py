@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.agent.kinds import KINDS
-from bot.agent.state.records import Asking
+from bot.agent.state.histories import TrackedRequest
 from bot.slack.views.blocks import build_choice, build_field, build_modal, build_option, build_paragraph, build_text_box
 from storage.values import Json
 
@@ -27,7 +27,7 @@ def render_start_form(channel: str, thread: str | None, goal: str, templates: Se
     return build_modal("Start Codeplot", blocks, form="start", submit="Start", channel=channel, thread=thread)
 
 
-def render_response_form(session_id: str, asking: Asking, action: str) -> Json:
+def render_response_form(session_id: str, asking: TrackedRequest, action: str) -> Json:
     """Render the form for a request's `action`: an answer in one's own words, dissent, a referral or a change."""
     request = asking.request
     words = build_text_box(multiline=True)

@@ -1,7 +1,7 @@
 """Questions, approvals and credential requests: open, and as they were settled."""
 
-from bot.agent.kinds import BY_NAME
-from bot.agent.state.records import Asking
+from bot.agent.kinds import ROLES_BY_NAME
+from bot.agent.state.histories import TrackedRequest
 from bot.slack.text import MAX_MARKDOWN_CHARS, escape_markdown
 from bot.slack.views import votes
 from bot.slack.views.blocks import (
@@ -18,7 +18,7 @@ from bot.slack.views.blocks import (
     choose_speaker,
     encode_action,
 )
-from bot.wording import clip, code_block, duration, one_line
+from bot.wording import clip, clip_to_line, format_code_block, format_duration
 from storage import events as ev
 from storage.values import Json, Request
 
@@ -27,10 +27,10 @@ MAX_LABEL_CHARS = 30
 MAX_INLINE_CALL_CHARS = MAX_MARKDOWN_CHARS // 2
 
 
-def render_request(session_id: str, asking: Asking, timeout: float) -> list[Piece]:
+def render_request(session_id: str, asking: TrackedRequest, timeout: float) -> list[Piece]:
     """Render a request as it is now: with its buttons while it is open, and with its outcome once it is settled."""
     request = asking.request
-    speaker = choose_speaker(BY_NAME[request.agent])
+    speaker = choose_speaker(ROLES_BY_NAME[request.agent])
     if request.kind == "approval":
         message = SlackMessage(
             f"Approval needed: {request.question}", _render_approval_request(session_id, asking), speaker
@@ -47,21 +47,21 @@ def render_request(session_id: str, asking: Asking, timeout: float) -> list[Piec
     return [SlackMessage(request.question, blocks, speaker)]
 
 
-def render_change_offer(session_id: str, asking: Asking, edit: ev.Reworded) -> SlackMessage:
+def render_change_offer(session_id: str, asking: TrackedRequest, edit: ev.Reworded) -> SlackMessage:
     """Render the private offer to change an answer, for someone who has edited the message that gave it."""
-    text = f"You edited your answer to “{asking.request.question}”. Change it to “{one_line(edit.offer, 500)}”?"
+    text = f"You edited your answer to “{asking.request.question}”. Change it to “{clip_to_line(edit.offer, 500)}”?"
     take = build_button("Change answer", "respond", session_id, edit.request_id, "take_edit", style="primary")
     return SlackMessage(text, [build_paragraph(text), build_action_row(take)], private_to=edit.person.id)
 
 
-def _render_heading(asking: Asking) -> Json:
+def _render_heading(asking: TrackedRequest) -> Json:
     request = asking.request
     if request.kind == "question":
         facts = [request.phase, f"question {asking.number}"]
         if asking.vote:
             facts.append(f"🗳️ {asking.vote.person.name} asked the team")
     else:
-        facts = [f"{BY_NAME[request.agent].icon} {request.agent} asks"]
+        facts = [f"{ROLES_BY_NAME[request.agent].icon} {request.agent} asks"]
         if request.urgency == "high":
             facts.append("urgent")
     return build_small_print(" · ".join(filter(None, facts)))
@@ -77,7 +77,7 @@ def _format_option(request: Request, number: int) -> str:
     return line
 
 
-def _render_open_question(session_id: str, asking: Asking, timeout: float) -> list[Json]:
+def _render_open_question(session_id: str, asking: TrackedRequest, timeout: float) -> list[Json]:
     request = asking.request
     ids = (session_id, request.id)
     listed = [_format_option(request, number) for number in range(1, len(request.options) + 1)]
@@ -89,7 +89,9 @@ def _render_open_question(session_id: str, asking: Asking, timeout: float) -> li
         buttons.append(build_button(label, "respond", *ids, "choose", number, style=style))
     blocks = [_render_heading(asking), build_markdown("\n\n".join(filter(None, body)))]
     if request.kind == "clarification":
-        guess = build_small_print(f"If nobody answers in {duration(timeout)}, my best guess is: {request.best_guess}")
+        guess = build_small_print(
+            f"If nobody answers in {format_duration(timeout)}, my best guess is: {request.best_guess}"
+        )
         return [*blocks, build_action_row(*buttons, build_button("Custom response", "open", *ids, "other")), guess]
     if asking.vote:
         return [*blocks, *votes.render_tally(asking), build_action_row(*buttons, votes.build_vote_menu(*ids))]
@@ -131,7 +133,7 @@ def _escape_asterisks(text: str) -> str:
     return "`".join(pieces)
 
 
-def _render_settled_question(session_id: str, asking: Asking) -> list[Json]:
+def _render_settled_question(session_id: str, asking: TrackedRequest) -> list[Json]:
     request = asking.request
     settled = asking.settlement
     assert settled
@@ -147,8 +149,8 @@ def _render_settled_question(session_id: str, asking: Asking) -> list[Json]:
     more = None
     if request.kind == "question":
         more = _build_answer_menu(session_id, asking)
-    notes = [f"Earlier, {old.person.name}: {one_line(old.answer, 200)}" for old in asking.earlier if old.person]
-    notes += [f"{dissent.person.name} disagrees: {one_line(dissent.text, 300)}" for dissent in asking.dissent]
+    notes = [f"Earlier, {old.person.name}: {clip_to_line(old.answer, 200)}" for old in asking.earlier if old.person]
+    notes += [f"{dissent.person.name} disagrees: {clip_to_line(dissent.text, 300)}" for dissent in asking.dissent]
     blocks = [
         _render_heading(asking),
         build_markdown(f"**{_escape_asterisks(request.question)}**"),
@@ -161,7 +163,7 @@ def _render_settled_question(session_id: str, asking: Asking) -> list[Json]:
     return blocks
 
 
-def _build_answer_menu(session_id: str, asking: Asking) -> Json:
+def _build_answer_menu(session_id: str, asking: TrackedRequest) -> Json:
     """Build the menu beside an answer: Disagree, if a person gave it, and Change answer."""
     ids = (session_id, asking.request.id)
     options = []
@@ -181,14 +183,14 @@ def _get_settler_name(settled: ev.Settled) -> str:
     return settled.person.name
 
 
-def _render_approval_request(session_id: str, asking: Asking) -> list[Json]:
+def _render_approval_request(session_id: str, asking: TrackedRequest) -> list[Json]:
     request = asking.request
     settled = asking.settlement
     ids = (session_id, request.id)
     if len(request.shown) <= MAX_INLINE_CALL_CHARS:
-        shown = code_block(request.shown, request.language)
+        shown = format_code_block(request.shown, request.language)
     else:
-        shown = code_block(request.shown[:1_000], request.language)
+        shown = format_code_block(request.shown[:1_000], request.language)
         shown += "\nThis is its start. The file above holds all of it."
     title = f"**{'Approval' if settled else 'Approval needed'}:** {escape_markdown(request.question)}"
     blocks = [build_markdown(f"{title}\n{shown}")]
@@ -206,7 +208,7 @@ def _render_approval_request(session_id: str, asking: Asking) -> list[Json]:
     return [*blocks, build_small_print(request.context), build_action_row(*buttons)]
 
 
-def _render_credential_request(session_id: str, asking: Asking) -> list[Json]:
+def _render_credential_request(session_id: str, asking: TrackedRequest) -> list[Json]:
     request = asking.request
     settled = asking.settlement
     ids = (session_id, request.id)

@@ -6,7 +6,7 @@ from bot.agent.kinds import ROLES
 from bot.agent.roles import ANVIL
 from bot.agent.state.session_state import State
 from bot.sessions.controls import task_tree
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
     File,
     Piece,
@@ -21,7 +21,7 @@ from bot.slack.views.blocks import (
     format_mentions,
     render_prose,
 )
-from bot.wording import code_block, count
+from bot.wording import format_code_block, format_count
 from storage import events as ev
 
 OUTCOMES = {"success": "✅ Done: success", "failed": "❌ Done: failed", "escalated": "🙋 Escalated: it needs a person"}
@@ -30,9 +30,9 @@ OUTCOMES = {"success": "✅ Done: success", "failed": "❌ Done: failed", "escal
 def render_note(event: ev.Noted) -> SlackMessage:
     """Render a note from the session to everyone in the thread."""
     if called := format_mentions(event.mention):
-        return SlackMessage(event.text, [build_section(f"{called} {escaped_within(event.text, 2_500)}")])
+        return SlackMessage(event.text, [build_section(f"{called} {escape_and_clip(event.text, 2_500)}")])
     if event.preformatted:
-        return SlackMessage(event.text, [build_markdown(code_block(event.text))])
+        return SlackMessage(event.text, [build_markdown(format_code_block(event.text))])
     return SlackMessage(event.text, build_paragraphs(event.text))
 
 
@@ -81,13 +81,13 @@ def _describe_diff(diff: str) -> str:
     files = len(re.findall(r"^diff --git ", diff, re.MULTILINE))
     added = len(re.findall(r"^\+(?!\+\+ )", diff, re.MULTILINE))
     removed = len(re.findall(r"^-(?!-- )", diff, re.MULTILINE))
-    return f"{count(files, 'file')} changed, +{added} −{removed}"
+    return f"{format_count(files, 'file')} changed, +{added} −{removed}"
 
 
 def render_publication(event: ev.Published) -> SlackMessage:
     """Render the news that a branch was published, with a link to its pull request."""
     text = f"{event.person.name} published the branch {event.branch} to {event.repo}."
-    markup = f"🚀 {escaped_within(text, 800)}"
+    markup = f"🚀 {escape_and_clip(text, 800)}"
     if not event.url:
         return SlackMessage(text, [build_section(markup)])
     label = f"Open the {event.kind}"
@@ -97,9 +97,9 @@ def render_publication(event: ev.Published) -> SlackMessage:
 
 
 def render_task_tree(state: State) -> SlackMessage:
-    header = task_tree.header(state.plan)
+    header = task_tree.format_header(state.plan)
     # Leading spaces alone are too faint a sign of depth, and a client may trim them.
-    tree = "\n".join(line.replace(task_tree.INDENT, "│\u2003") for line in task_tree.lines(state.plan))
+    tree = "\n".join(line.replace(task_tree.INDENT, "│\u2003") for line in task_tree.render_lines(state.plan))
     legend = "  ".join(f"{colour} {priority}" for priority, colour in task_tree.PRIORITY_COLOURS.items())
     return SlackMessage(
         header, [build_section(f"*{header}*"), *build_paragraphs(tree), build_small_print(f"Priority: {legend}")]

@@ -16,7 +16,7 @@ from bot.slack.views.blocks import (
     build_text_box,
     encode_action,
 )
-from bot.wording import one_line
+from bot.wording import clip_to_line
 from storage.templates import Template
 from storage.values import Json, SignOff
 
@@ -40,7 +40,7 @@ def describe_template(template: Template) -> str:
     facts = [template.agent, template.repo]
     if template.autonomy:
         facts.append(f"autonomy {template.autonomy}")
-    lines = [f"{template.name}: {' · '.join(filter(None, facts))}", one_line(template.text, 200)]
+    lines = [f"{template.name}: {' · '.join(filter(None, facts))}", clip_to_line(template.text, 200)]
     if template.sign_off:
         lines.append(describe_rule(template.sign_off, "the owner"))
     return "\n".join(filter(None, lines))

@@ -1,7 +1,7 @@
 """A vote, within its question's message, and its forms. However many vote, the message keeps its few blocks."""
 
-from bot.agent.state.records import Asking
-from bot.sessions.conversation.votes import LONGEST_REASON
+from bot.agent.state.histories import TrackedRequest
+from bot.sessions.conversation.votes import MAX_REASON_CHARS
 from bot.slack.views.blocks import (
     build_choice,
     build_field,
@@ -13,7 +13,7 @@ from bot.slack.views.blocks import (
     build_text_box,
     encode_action,
 )
-from bot.wording import all_of, clip, count, one_line
+from bot.wording import clip, clip_to_line, format_count, join_with_and
 from storage.events import VoteCast
 from storage.values import Json
 
@@ -22,13 +22,13 @@ MAX_REASONS_SHOWN = 6
 LEAVE_OPEN = "0"
 
 
-def render_tally(asking: Asking) -> list[Json]:
+def render_tally(asking: TrackedRequest) -> list[Json]:
     """Render an open vote: who has voted for what, and the latest reasons."""
     assert asking.vote
     lines = [
-        f"🗳️ {clip(each.label, 60)}: {count(len(ballots), 'vote')} ({_format_voters(ballots)})"
+        f"🗳️ {clip(each.label, 60)}: {format_count(len(ballots), 'vote')} ({_format_voters(ballots)})"
         for number, each in enumerate(asking.request.options, 1)
-        if (ballots := asking.ballots_for(number))
+        if (ballots := asking.list_ballots_for(number))
     ]
     if not lines:
         lines.append("Nobody has voted yet.")
@@ -43,23 +43,23 @@ def build_vote_menu(session_id: str, request_id: str) -> Json:
     )
 
 
-def render_outcome(asking: Asking) -> list[Json]:
+def render_outcome(asking: TrackedRequest) -> list[Json]:
     """Render a closed vote: the count, the reason for its outcome, and who was outvoted."""
     settled = asking.settlement
     assert settled and settled.person
     labels = {number: clip(each.label, 60) for number, each in enumerate(asking.request.options, 1)}
-    votes = {number: ballots for number in labels if (ballots := asking.ballots_for(number))}
+    votes = {number: ballots for number in labels if (ballots := asking.list_ballots_for(number))}
     counted = ", ".join(f"{len(ballots)} for “{labels[number]}”" for number, ballots in votes.items())
     lines = [f"Votes: {counted or 'none'}"]
     if settled.reason:
-        lines.append(f"{settled.person.name}'s reason: {one_line(settled.reason, LONGEST_REASON)}")
+        lines.append(f"{settled.person.name}'s reason: {clip_to_line(settled.reason, MAX_REASON_CHARS)}")
     outvoted = [ballot for ballot in asking.ballots.values() if ballot.option != settled.option]
     if outvoted and settled.option:
         lines.append(f"Dissent: {_format_voters(outvoted)}")
     return [build_small_print("\n".join(lines)), *_render_reasons(asking, outvoted)]
 
 
-def render_vote_form(session_id: str, asking: Asking, user: str) -> Json:
+def render_vote_form(session_id: str, asking: TrackedRequest, user: str) -> Json:
     """Render the form for a vote with a reason, filled in with the user's earlier vote."""
     options = [
         build_option(f"{number} {each.label}", str(number)) for number, each in enumerate(asking.request.options, 1)
@@ -76,10 +76,13 @@ def render_vote_form(session_id: str, asking: Asking, user: str) -> Json:
     return _render_form("Vote", "vote", session_id, asking, fields)
 
 
-def render_closing_form(session_id: str, asking: Asking) -> Json:
+def render_closing_form(session_id: str, asking: TrackedRequest) -> Json:
     """Render the form that closes a vote by choosing an option, or leaving the question open."""
     options = [
-        build_option(f"{number} {clip(each.label, 55)} ({count(len(asking.ballots_for(number)), 'vote')})", str(number))
+        build_option(
+            f"{number} {clip(each.label, 55)} ({format_count(len(asking.list_ballots_for(number)), 'vote')})",
+            str(number),
+        )
         for number, each in enumerate(asking.request.options, 1)
     ]
     if not asking.settlement:
@@ -91,7 +94,7 @@ def render_closing_form(session_id: str, asking: Asking) -> Json:
     return _render_form("Decide", "close_vote", session_id, asking, fields)
 
 
-def _render_form(title: str, action: str, session_id: str, asking: Asking, fields: list[Json]) -> Json:
+def _render_form(title: str, action: str, session_id: str, asking: TrackedRequest, fields: list[Json]) -> Json:
     blocks = [build_paragraph(asking.request.question), *fields]
     return build_modal(
         title, blocks, form="vote", submit=title, session=session_id, request=asking.request.id, action=action
@@ -99,7 +102,7 @@ def _render_form(title: str, action: str, session_id: str, asking: Asking, field
 
 
 def _build_reason_field(initial: str, hint: str) -> Json:
-    box = build_text_box(initial, multiline=True) | {"max_length": LONGEST_REASON}
+    box = build_text_box(initial, multiline=True) | {"max_length": MAX_REASON_CHARS}
     return build_field("text", "Reason", box, optional=True, hint=hint)
 
 
@@ -109,11 +112,11 @@ def _format_voters(ballots: list[VoteCast]) -> str:
     while len(", ".join(names[:shown])) > MAX_NAMES_CHARS:
         shown -= 1
     if shown == len(names):
-        return all_of(names)
-    return all_of([*names[:shown], f"{len(names) - shown} more"])
+        return join_with_and(names)
+    return join_with_and([*names[:shown], f"{len(names) - shown} more"])
 
 
-def _render_reasons(asking: Asking, ballots: list[VoteCast]) -> list[Json]:
+def _render_reasons(asking: TrackedRequest, ballots: list[VoteCast]) -> list[Json]:
     reasoned = [ballot for ballot in ballots if ballot.reason]
     if not reasoned:
         return []
@@ -122,5 +125,5 @@ def _render_reasons(asking: Asking, ballots: list[VoteCast]) -> list[Json]:
         label = clip(asking.request.options[ballot.option - 1].label, 30)
         lines.append(f"{ballot.person.name}, for “{label}”: {clip(ballot.reason, 200)}")
     if len(reasoned) > MAX_REASONS_SHOWN:
-        lines.append(f"The record will have {count(len(reasoned) - MAX_REASONS_SHOWN, 'more reason')}.")
+        lines.append(f"The record will have {format_count(len(reasoned) - MAX_REASONS_SHOWN, 'more reason')}.")
     return [build_small_print("\n".join(lines))]

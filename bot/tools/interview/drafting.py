@@ -7,25 +7,25 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bot.agent.requests import await_signatures, move_on
+from bot.agent.requests import close_open_requests, schedule_signature_reminder
 from bot.agent.session import Session
-from bot.agent.state.records import Call
-from bot.agent.tool import NOTE, Refused, Tool, parse, schema_of
-from bot.documents.changes import unified_diff, what_changed
+from bot.agent.state.histories import Call
+from bot.agent.tool import NOTE, Refused, Tool, build_schema, parse_tool_input
+from bot.documents.changes import build_unified_diff, describe_changes
 from bot.documents.checks import check_document
-from bot.documents.kinds import KINDS, kind_of, parse_document
+from bot.documents.kinds import KINDS, get_document_kind, parse_document
 from bot.documents.kinds.kind import DocumentKind
 from bot.documents.placement import Rendered, Style
-from bot.documents.record import Record, Report
-from bot.documents.rendering import render, summary
+from bot.documents.record import DocumentFacts, Report
+from bot.documents.rendering import render_document, summarise_document
 from bot.documents.schema import Document, Paths
-from bot.drafts.choices import needs_confirmation, style_of
-from bot.drafts.late_answers import LateAnswer, LateAnswers, settle_late
+from bot.drafts.destination import find_draft_style, needs_publish_confirmation
+from bot.drafts.facts import collect_draft_facts, parse_source_document
+from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
 from bot.drafts.quoting import check_positions
-from bot.drafts.recording import record_of, source_of
 from bot.repository.reading.snapshot import Snapshot
-from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, send_back
-from bot.workspace.checkouts import pinned_tree
+from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, refuse_if_checks_failed
+from bot.workspace.checkouts import open_main_snapshot
 from storage import events as ev
 from storage import memory
 
@@ -56,40 +56,40 @@ async def _handle_submission(kind: DocumentKind[Any], session: Session, call: Ca
                 f"`revises` names {', '.join(unusable)}. Name only fields of this tool, and send each of them."
             )
         content = drafts[-1].drafted.document | {name: content[name] for name in submission.revises}
-    await submit(session, call, parse(kind.content, content), submission.settles or [])
+    await submit_draft(session, call, parse_tool_input(kind.content, content), submission.settles or [])
 
 
-async def submit(session: Session, call: Call, document: Document, settles: Sequence[LateAnswer]) -> None:
+async def submit_draft(session: Session, call: Call, document: Document, settles: Sequence[LateAnswer]) -> None:
     """Check and render a document, log it as the next draft, and ask the team to sign it."""
     refuse_during_a_vote(session)
     state = session.state
-    tree = await pinned_tree(session)
-    kind = kind_of(document)
+    tree = await open_main_snapshot(session)
+    kind = get_document_kind(document)
     setting = state.started.adr_folder
     document, report = await _check_draft(session, document, tree)
     style: Style = "full"
     if kind.has_house_style:
-        style = await style_of(session, tree)
+        style = await find_draft_style(session, tree)
     version = len(state.drafts) + 1
 
-    def build_record() -> Record:
-        record = record_of(session, report, version, time.time())
+    def build_record() -> DocumentFacts:
+        record = collect_draft_facts(session, report, version, time.time())
         return record.model_copy(update={"rejection": kind.rejection(document)})
 
     record = build_record()
-    rendered = await render(document, record, tree, setting, style, path=state.following.record_path)
-    send_back(session, [*report.problems, *rendered.faults], "draft")
-    confirm_publish = await needs_confirmation(session)
-    move_on(session, again=settle_late(session, settles))
+    rendered = await render_document(document, record, tree, setting, style, path=state.following.record_path)
+    refuse_if_checks_failed(session, [*report.problems, *rendered.faults], "draft")
+    confirm_publish = await needs_publish_confirmation(session)
+    close_open_requests(session, again=record_late_answers(session, settles))
     if build_record() != record:  # Moving on settled the last question.
         record = build_record()
-        rendered = await render(document, record, tree, setting, style, path=state.following.record_path)
+        rendered = await render_document(document, record, tree, setting, style, path=state.following.record_path)
 
     changes = []
     diff = ""
     if state.drafts:
         previous = state.drafts[-1].drafted
-        changes = what_changed(parse_document(previous.kind, previous.document), document)
+        changes = describe_changes(parse_document(previous.kind, previous.document), document)
         diff = _build_diff(previous, rendered)
     session.emit(
         ev.Drafted(
@@ -100,7 +100,7 @@ async def submit(session: Session, call: Call, document: Document, settles: Sequ
             heading=rendered.heading,
             path=rendered.path,
             markdown=rendered.markdown,
-            summary=summary(document, record),
+            summary=summarise_document(document, record),
             changes=changes,
             style=style,
             description=rendered.description,
@@ -111,16 +111,18 @@ async def submit(session: Session, call: Call, document: Document, settles: Sequ
         ),
         ev.CallEnded(call_id=call.id, text=f"The team has version {version}, as `{rendered.path}`.", wake=False),
     )
-    session.also(memory.forget_decision, session.id)  # A revision clears approvals.
-    await_signatures(session)
+    session.on_commit(memory.forget_decision, session.id)  # A revision clears approvals.
+    schedule_signature_reminder(session)
 
 
 async def _check_draft(session: Session, document: Document, tree: Snapshot | None) -> tuple[Document, Report]:
     """Check a document's quotations, citations and content. Returns it without misquoted positions, and the report."""
     requirement_ids = []
-    if source := source_of(session):
-        requirement_ids = kind_of(source).requirement_ids(source)
-    holding, misquoted = check_positions(kind_of(document).positions(document), session.state.quotables.messages)
+    if source := parse_source_document(session):
+        requirement_ids = get_document_kind(source).requirement_ids(source)
+    holding, misquoted = check_positions(
+        get_document_kind(document).positions(document), session.state.quotables.messages
+    )
     if misquoted:
         document = document.model_copy(update={"positions": [position for position, _ in holding]})
     found = await check_document(
@@ -135,13 +137,13 @@ async def _check_draft(session: Session, document: Document, tree: Snapshot | No
 
 
 def _build_diff(previous: ev.Drafted, rendered: Rendered) -> str:
-    in_file = unified_diff(previous.markdown, rendered.markdown, rendered.path)
-    return in_file + unified_diff(previous.description, rendered.description, "pull-request-description")
+    in_file = build_unified_diff(previous.markdown, rendered.markdown, rendered.path)
+    return in_file + build_unified_diff(previous.description, rendered.description, "pull-request-description")
 
 
 def _build_submit_tool(kind: DocumentKind[Any]) -> Tool[Submission]:
-    schema = schema_of(kind.content)
-    schema["properties"] = schema_of(Submission)["properties"] | schema["properties"]
+    schema = build_schema(kind.content)
+    schema["properties"] = build_schema(Submission)["properties"] | schema["properties"]
     description = f"{kind.submitting} Codeplot checks it, adds who decided what, and shows it to the team."
     return Tool(
         kind.tool, description, Submission, NOTE, partial(_handle_submission, kind), ends_turn=True, schema=schema

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from bot.agent.clarification import Clarification
-from bot.agent.requests import ask, move_on, skip_queued
+from bot.agent.requests import close_open_requests, open_request, skip_queued_calls
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.documents.citations import Citation, check_citations
-from bot.drafts.late_answers import LateAnswers, settle_late
-from bot.workspace.checkouts import main_name, pinned_tree, repo_of
+from bot.drafts.late_answers import LateAnswers, record_late_answers
+from bot.workspace.checkouts import get_main_checkout_name, get_session_repo, open_main_snapshot
 from storage import events as ev
 from storage.values import Cited, Option, Request
 
@@ -67,12 +67,12 @@ class AskQuestion(BaseModel):
     def _check_options(self) -> Self:
         if not 1 <= self.recommended <= len(self.options):
             raise ValueError(f"recommended must be from 1 to {len(self.options)}")
-        labels = {option.label.casefold() for option in self.plain_options()}
+        labels = {option.label.casefold() for option in self.build_options()}
         if len(labels) < len(self.options) or "" in labels:
             raise ValueError("each option needs a label of its own")
         return self
 
-    def plain_options(self) -> list[Option]:
+    def build_options(self) -> list[Option]:
         """Build the options without any numbers or "(recommended)" that the model wrote. Codeplot adds its own."""
         return [
             Option(
@@ -96,12 +96,12 @@ def _clean_text(text: str) -> str:
     return " ".join(_RECOMMENDED_MARK.sub("", text).split())
 
 
-def send_back(session: Session, problems: list[str], what: str) -> None:
+def refuse_if_checks_failed(session: Session, problems: list[str], what: str) -> None:
     """Send a question, draft or answer that has problems back to the model, by raising Refused.
 
     The third try passes, with its faults marked unverified.
     """
-    if problems and session.state.failed_checks < MAX_FAILED_CHECKS:
+    if problems and session.state.conversation.failed_checks < MAX_FAILED_CHECKS:
         session.emit(ev.ChecksFailed(problems=problems))
         listed = "".join(f"\n- {problem}" for problem in problems)
         raise Refused(f"The team has not seen this {what}. Mend these and send it again:{listed}")
@@ -109,7 +109,7 @@ def send_back(session: Session, problems: list[str], what: str) -> None:
 
 def refuse_during_a_vote(session: Session) -> None:
     """Raise Refused while the team is voting on a question."""
-    if session.state.asks.voting:
+    if session.state.asks.open_vote:
         raise Refused("The team is voting on your question. Call no tool: you hear the result when the vote is closed.")
 
 
@@ -126,10 +126,12 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
     """Check a question, settle the one before it, and put it to the team."""
     refuse_during_a_vote(session)
     _refuse_past_the_last_question(session, again=bool(arguments.again))
-    options = arguments.plain_options()
+    options = arguments.build_options()
     context = _RECOMMENDED_MARK.sub("", arguments.context or "").strip()
     citations = await _check_question_citations(session, arguments, context, options)
-    send_back(session, [f"{found.text}: {found.problem}" for found in citations if found.problem], "question")
+    refuse_if_checks_failed(
+        session, [f"{found.text}: {found.problem}" for found in citations if found.problem], "question"
+    )
     cited = [_link_citation(session, found) for found in citations]
     # A question that is put again has had no answer, whether or not the model says so.
     repeated = any(
@@ -137,8 +139,8 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
     )
     if arguments.settles and session.state.is_signed:
         raise Refused("The draft is signed, so only a revised draft can settle a question. Ask without `settles`.")
-    answered_another = settle_late(session, arguments.settles or [])
-    move_on(session, again=bool(arguments.again) or repeated or answered_another)
+    answered_another = record_late_answers(session, arguments.settles or [])
+    close_open_requests(session, again=bool(arguments.again) or repeated or answered_another)
     request = Request(
         id="",
         kind="question",
@@ -151,7 +153,7 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
         phase=_clean_text(arguments.phase or "").capitalize(),
         call_id=call.id,
     )
-    ask(session, request)
+    open_request(session, request)
 
 
 async def _check_question_citations(
@@ -163,25 +165,27 @@ async def _check_question_citations(
     lines = re.findall(r"[\w./-]+\.\w+:\d+(?:-\d+)?", " ".join(f"{option.label} {option.detail}" for option in options))
     if not (arguments.citations or lines or re.search(r"\w[./]\w", prose)):
         return []
-    return await check_citations(arguments.citations or [], "\n".join([prose, *lines]), await pinned_tree(session))
+    return await check_citations(
+        arguments.citations or [], "\n".join([prose, *lines]), await open_main_snapshot(session)
+    )
 
 
 def _link_citation(session: Session, found: Citation) -> Cited:
     """Link a citation to its lines at the session's commit, or mark it as unverified."""
-    repo = repo_of(session)
-    name = main_name(session)
+    repo = get_session_repo(session)
+    name = get_main_checkout_name(session)
     if repo is None or name is None or found.problem:
         return Cited(text=found.text, verified=False)
     commit = session.state.checkouts[name].commit
-    return Cited(text=found.text, url=repo.link(commit, found.path, found.first, found.last))
+    return Cited(text=found.text, url=repo.build_file_link(commit, found.path, found.first, found.last))
 
 
 async def request_human_input(session: Session, call: Call, arguments: Clarification) -> None:
     """Ask the team for input, and skip the calls that were queued behind this one."""
     if any(asking.suggestion for asking in session.state.asks.open.values()):
-        move_on(session, again=True)
-    ask(session, arguments.request(session.role.name, call.id))
-    skip_queued(session, "it was proposed before the answer. Propose it again if it still holds.")
+        close_open_requests(session, again=True)
+    open_request(session, arguments.build_request(session.role.name, call.id))
+    skip_queued_calls(session, "it was proposed before the answer. Propose it again if it still holds.")
 
 
 async def tell_team(session: Session, call: Call, arguments: TellTeam) -> str:

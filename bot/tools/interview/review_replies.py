@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from storage import events as ev
 
@@ -20,7 +20,7 @@ class AnswerReview(BaseModel):
 async def answer_review(session: Session, _: Call, arguments: AnswerReview) -> str:
     """Log the agent's replies to review comments. Refuses unless each waiting comment then has one."""
     following = session.state.following
-    unanswered = [key for key in following.addressed if key not in following.posted]
+    unanswered = [key for key in following.addressed_comments if key not in following.posted]
     replies = {reply.comment: reply.text for reply in arguments.replies}
     if unknown := [key for key in replies if key not in unanswered]:
         raise Refused(f"No comment {unknown[0]} waits for a reply. Those that do: {', '.join(unanswered) or 'none'}.")

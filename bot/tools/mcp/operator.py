@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from bot.agent.autonomy import Assessment, Effect
-from bot.agent.consulting import fit
+from bot.agent.consulting import cut_to_bytes
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import EXTERNAL, Refused, Tool
 from bot.errors import Problem
 from bot.mcp_client.servers import McpServers, McpTool
-from bot.workspace.checkouts import page_size
+from bot.workspace.checkouts import compute_page_size
 
 
 class Anything(BaseModel):
@@ -21,7 +21,7 @@ class Anything(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
-def operator_tools(servers: McpServers) -> list[Tool[Any]]:
+def build_operator_tools(servers: McpServers) -> list[Tool[Any]]:
     return [_wrap_mcp_tool(servers, tool) for tool in servers.tools]
 
 
@@ -35,10 +35,10 @@ def _wrap_mcp_tool(servers: McpServers, tool: McpTool) -> Tool[Anything]:
         return Assessment(effects, shown, "json", data_loss="destructive" in (effects or ()))
 
     async def run(session: Session, _: Call, arguments: Anything) -> str:
-        if session.role.interviews and session.state.guest_spoke_last:
+        if session.role.interviews and session.state.conversation.guest_spoke_last:
             raise Refused("This tool uses the team's access, so it waits until a full member has spoken.")
-        text, failed = await servers.call(tool.name, arguments.model_dump())
-        text = fit(session.services.redactor.redact(text), page_size(session))
+        text, failed = await servers.call_tool(tool.name, arguments.model_dump())
+        text = cut_to_bytes(session.services.redactor.redact(text), compute_page_size(session))
         if failed:
             raise Problem(text)
         return text

@@ -5,18 +5,24 @@ import re
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Tool
 from bot.documents.citations import Citation, check_citations
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
-from bot.register.register import Register, full_name
-from bot.repository.pull_requests.issues import issue_link
+from bot.register.register import Register, format_full_name
+from bot.repository.pull_requests.issues import parse_issue_link
 from bot.repository.reading import history
-from bot.tools.interview.questions import send_back
-from bot.wording import one_line
-from bot.workspace.checkouts import locate, main_name, pinned_tree, repo_of, snapshot_of
-from bot.workspace.decision_status import register_of
+from bot.tools.interview.questions import refuse_if_checks_failed
+from bot.wording import clip_to_line
+from bot.workspace.checkouts import (
+    get_main_checkout_name,
+    get_session_repo,
+    locate_path,
+    open_main_snapshot,
+    open_snapshot,
+)
+from bot.workspace.decision_status import read_session_register
 from storage import events as ev
 from storage.values import Cited
 
@@ -48,7 +54,7 @@ class _AnswerSources:
         self.records: list[RecordEntry] = []
         self.problems: list[str] = []
 
-    async def add(self, citation: str) -> None:
+    async def add_citation(self, citation: str) -> None:
         """Check and add a citation of any form: a link, a record's number, a commit id or a path."""
         citation = citation.strip().strip("`")
         if _URL.fullmatch(citation):
@@ -66,15 +72,15 @@ class _AnswerSources:
         name = None
         tree = None
         path = citation
-        if main_name(self._session):
-            name, path = locate(self._session, citation)
-            tree = await snapshot_of(self._session, name)
+        if get_main_checkout_name(self._session):
+            name, path = locate_path(self._session, citation)
+            tree = await open_snapshot(self._session, name)
         for found in await check_citations([path], "", tree):
             self.add_place(found, name)
 
     def add_place(self, found: Citation, checkout: str | None) -> None:
         """Add a checked citation of a file: as a record if it is one, and as a problem if its check failed."""
-        is_main = checkout == main_name(self._session)
+        is_main = checkout == get_main_checkout_name(self._session)
         if found.problem:
             self._add_unverified(found.text, found.problem)
         elif is_main and found.path in self._register.by_path:
@@ -85,32 +91,34 @@ class _AnswerSources:
 
     def _add_record_by_number(self, citation: str) -> None:
         try:
-            self._add_record(self._register.find(citation))
+            self._add_record(self._register.find_record(citation))
         except Problem as problem:
             self._add_unverified(citation, str(problem))
 
     def _add_record(self, entry: RecordEntry) -> None:
         """Add a record, and the newest record that has replaced it."""
-        for each in [entry, *self._register.succession(entry)[-1:]]:
+        for each in [entry, *self._register.list_successors(entry)[-1:]]:
             if each not in self.records:
                 self.records.append(each)
-                label = f"{one_line(full_name(each), 100)} ({self._register.standing(each)})"
-                self._add_verified(label, self._build_link(main_name(self._session), each.path))
+                label = f"{clip_to_line(format_full_name(each), 100)} ({self._register.describe_status(each)})"
+                self._add_verified(label, self._build_link(get_main_checkout_name(self._session), each.path))
 
     async def _add_commit(self, commit_id: str) -> bool:
         """Add a commit of any of the session's repositories. Returns False if none has it."""
         for name in self._session.state.checkouts:
-            snapshot = await snapshot_of(self._session, name)
-            repo = repo_of(self._session, name)
-            if repo and (whole_id := await history.resolve(snapshot, commit_id)):
-                commit = await history.commit_of(snapshot, whole_id)
-                self._add_verified(f"{whole_id[:7]} by {commit.author}, {commit.date}", repo.commit_link(whole_id))
+            snapshot = await open_snapshot(self._session, name)
+            repo = get_session_repo(self._session, name)
+            if repo and (whole_id := await history.resolve_commit(snapshot, commit_id)):
+                commit = await history.read_commit(snapshot, whole_id)
+                self._add_verified(
+                    f"{whole_id[:7]} by {commit.author}, {commit.date}", repo.build_commit_link(whole_id)
+                )
                 return True
         return False
 
     def _add_link(self, url: str) -> None:
         if self.was_shown(url):
-            self._add_verified(one_line(url.partition("://")[2], 60), url)
+            self._add_verified(clip_to_line(url.partition("://")[2], 60), url)
         else:
             self._add_unverified(url, f"{url} is in nothing that you were shown.")
 
@@ -122,45 +130,45 @@ class _AnswerSources:
     def _build_link(
         self, checkout: str | None, path: str, first: int | None = None, last: int | None = None
     ) -> str | None:
-        repo = repo_of(self._session, checkout)
+        repo = get_session_repo(self._session, checkout)
         if repo is None or checkout is None:
             return None
-        return repo.link(self._session.state.checkouts[checkout].commit, path, first, last)
+        return repo.build_file_link(self._session.state.checkouts[checkout].commit, path, first, last)
 
     def _add_verified(self, label: str, url: str | None) -> None:
         self.cited[label] = Cited(text=label, url=url)
 
     def _add_unverified(self, citation: str, problem: str) -> None:
-        self.cited[citation] = Cited(text=one_line(citation, 200), verified=False)
+        self.cited[citation] = Cited(text=clip_to_line(citation, 200), verified=False)
         self.problems.append(problem)
 
 
 async def answer(session: Session, call: Call, arguments: Answer) -> None:
     """Check everything that an answer cites or names, and give the answer to the team."""
-    sources = _AnswerSources(session, await register_of(session))
+    sources = _AnswerSources(session, await read_session_register(session))
     for citation in arguments.citations:
-        await sources.add(citation)
+        await sources.add_citation(citation)
     # The text may name what is gone, or what a pull request adds, as long as the model has seen it somewhere.
     for named in [*_COMMIT_IN_PROSE.findall(arguments.text), *_RECORD_IN_PROSE.findall(arguments.text)]:
         if not sources.was_shown(named):
-            await sources.add(named)
+            await sources.add_citation(named)
     for url in _URL.findall(arguments.text):
         if not sources.was_shown(url):
-            await sources.add(url)
-    for found in await check_citations([], arguments.text, await pinned_tree(session)):
+            await sources.add_citation(url)
+    for found in await check_citations([], arguments.text, await open_main_snapshot(session)):
         if found.problem and not sources.was_shown(found.path):
-            sources.add_place(found, main_name(session))
-    send_back(session, sources.problems, "answer")
+            sources.add_place(found, get_main_checkout_name(session))
+    refuse_if_checks_failed(session, sources.problems, "answer")
 
     subject = _find_subject_record(sources.records)
-    reviews = any(link and link.is_pull_request for link in map(issue_link, session.state.places))
+    reviews = any(link and link.is_pull_request for link in map(parse_issue_link, session.state.reach.places))
     session.emit(
         ev.CallEnded(call_id=call.id, text="The team has your answer.", wake=False),
         ev.Answered(
             text=arguments.text.strip(),
             citations=list(sources.cited.values()),
             record=subject.path if subject else None,
-            record_name=full_name(subject) if subject else "",
+            record_name=format_full_name(subject) if subject else "",
             in_force=bool(subject and subject.in_force),
             advice=bool(arguments.advice) or reviews,
         ),

@@ -6,16 +6,21 @@ from pydantic import BaseModel, Field
 
 from bot.agent.services import KnowsChannels
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Refused, Tool
 from bot.errors import Problem
 from bot.register import briefing
 from bot.register.register import Register
 from bot.register.status import Status
-from bot.tools.research.reading import numbered_page
-from bot.wording import clip, moment
-from bot.workspace.checkouts import page_size, repo_of
-from bot.workspace.decision_status import awaits_merge, discussing_kinds, register_of, trails
+from bot.tools.research.reading import format_numbered_page
+from bot.wording import clip, format_time
+from bot.workspace.checkouts import compute_page_size, get_session_repo
+from bot.workspace.decision_status import (
+    is_awaiting_merge,
+    list_discussion_kinds,
+    read_document_outcomes,
+    read_session_register,
+)
 from storage import events as ev
 from storage import memory, nearest, publications
 
@@ -39,27 +44,27 @@ class SearchThreads(BaseModel):
 
 async def list_decisions(session: Session, _: Call, arguments: ListDecisions) -> str:
     """List the records that best match a query, or else all from the newest, and then the unmerged ones."""
-    register = await register_of(session)
-    entries = await asyncio.to_thread(register.listed, arguments.query or None, arguments.status)
+    register = await read_session_register(session)
+    entries = await asyncio.to_thread(register.list_records, arguments.query or None, arguments.status)
     if arguments.query:
         entries = entries[:MAX_FOUND_RECORDS]
     else:
         entries.reverse()
     nothing = "No record matches." if register.entries else "This repository has no decision records."
-    listed = briefing.listing(register, entries, page_size(session) // 2) or nothing
-    return "\n\n".join(filter(None, [listed, await unmerged_drafts(session, register)]))
+    listed = briefing.format_record_list(register, entries, compute_page_size(session) // 2) or nothing
+    return "\n\n".join(filter(None, [listed, await _describe_unmerged_records(session, register)]))
 
 
-async def unmerged_drafts(session: Session, register: Register) -> str:
+async def _describe_unmerged_records(session: Session, register: Register) -> str:
     """List Codeplot's own records that are not merged. Those of other channels are left to `search_threads`."""
-    repo = repo_of(session)
+    repo = get_session_repo(session)
     if repo is None:
         return ""
-    found = await session.services.db.read(publications.of_repo, repo.key)
+    found = await session.services.db.read(publications.list_for_repo, repo.key)
     lines = [
         f"- {each.title} ({each.state}) {each.url or ''}".rstrip()
         for each in found
-        if awaits_merge(each, register) and each.channel == session.row.channel and each.session_id != session.id
+        if is_awaiting_merge(each, register) and each.channel == session.row.channel and each.session_id != session.id
     ]
     if not lines:
         return ""
@@ -68,13 +73,13 @@ async def unmerged_drafts(session: Session, register: Register) -> str:
 
 async def read_decision(session: Session, _: Call, arguments: ReadDecision) -> str:
     """Return a page of one record, redacted, under a heading that gives its status."""
-    register = await register_of(session)
-    entry = register.find(str(arguments.id))
+    register = await read_session_register(session)
+    entry = register.find_record(str(arguments.id))
     if entry.problem:
         raise Problem(entry.problem)
-    text = await asyncio.to_thread(session.services.redactor.redact, register.text(entry))
-    page = numbered_page(session, entry.path, text.removesuffix("\n").split("\n"), arguments.start, None)
-    return f"{briefing.heading_for(register, entry)}\n{page}"
+    text = await asyncio.to_thread(session.services.redactor.redact, register.read_text(entry))
+    page = format_numbered_page(session, entry.path, text.removesuffix("\n").split("\n"), arguments.start, None)
+    return f"{briefing.format_record_heading(register, entry)}\n{page}"
 
 
 async def search_threads(session: Session, _: Call, arguments: SearchThreads) -> str:
@@ -83,23 +88,27 @@ async def search_threads(session: Session, _: Call, arguments: SearchThreads) ->
         raise Refused("A subagent sees only its task and its files.")
     db = session.services.db
     channels = await _list_quotable_channels(session)
-    found = await db.read(nearest.nearest, channels, discussing_kinds(), arguments.query, MAX_FOUND_THREADS + 1)
+    found = await db.read(
+        nearest.find_nearest_sessions, channels, list_discussion_kinds(), arguments.query, MAX_FOUND_THREADS + 1
+    )
     found = [near for near in found if near.row.id != session.id][:MAX_FOUND_THREADS]
     if any(near.row.channel != session.row.channel for near in found):
         session.emit(ev.OtherChannelsRead())
-    approved = await db.read(trails, await db.read(memory.of_sessions, [near.row.id for near in found]))
-    register = await register_of(session)
-    repo = repo_of(session)
+    approved = await db.read(
+        read_document_outcomes, await db.read(memory.list_for_sessions, [near.row.id for near in found])
+    )
+    register = await read_session_register(session)
+    repo = get_session_repo(session)
     entries = []
     for near in found:
         row = near.row
         status = "no record was approved"
         if outcome := approved.get(row.id):
             same_repo = repo and outcome.repo and outcome.repo.key == repo.key
-            status = f"its document is {outcome.standing(register if same_repo else None)}"
-        source = session.services.front_end.link(row.channel, row.thread) or f"session {row.id}"
-        said = clip("\n…\n".join(near.passages), page_size(session) // (2 * MAX_FOUND_THREADS))
-        entries.append(f"<thread>\n{row.title} ({moment(row.updated_at)}; {status}) {source}\n{said}\n</thread>")
+            status = f"its document is {outcome.describe_status(register if same_repo else None)}"
+        source = session.services.front_end.build_link(row.channel, row.thread) or f"session {row.id}"
+        said = clip("\n…\n".join(near.passages), compute_page_size(session) // (2 * MAX_FOUND_THREADS))
+        entries.append(f"<thread>\n{row.title} ({format_time(row.updated_at)}; {status}) {source}\n{said}\n</thread>")
     return "\n".join(entries) or "No thread matches."
 
 
@@ -109,7 +118,7 @@ async def _list_quotable_channels(session: Session) -> set[str]:
     own = session.row.channel
     if not isinstance(front_end, KnowsChannels) or any(person.guest for person in session.state.people.values()):
         return {own}
-    return {own, *await front_end.quotable_in(own)}
+    return {own, *await front_end.list_quotable_channels(own)}
 
 
 TOOLS = [

@@ -8,17 +8,17 @@ from itertools import groupby
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Tool
 from bot.errors import Problem
 from bot.repository.failures import GitProblem
 from bot.repository.reading import history
 from bot.repository.reading.history import Commit
 from bot.repository.reading.snapshot import Snapshot
-from bot.tools.research.reading import ReadFile, lines_of, numbered_page
-from bot.wording import clip, count, one_line
-from bot.workspace.access import git_need, with_git
-from bot.workspace.checkouts import locate, page_size, paged, snapshot_of
+from bot.tools.research.reading import ReadFile, format_numbered_page, read_redacted_lines
+from bot.wording import clip, clip_to_line, format_count
+from bot.workspace.access import build_git_need, run_with_git_access
+from bot.workspace.checkouts import compute_page_size, cut_page, locate_path, open_snapshot
 
 NEWEST_SHOWN = 15
 OLDEST_SHOWN = 5
@@ -49,8 +49,8 @@ async def git_log(session: Session, _: Call, arguments: GitLog) -> str:
     """List the commits that match. Of a long list, only the newest and the oldest are shown."""
     snapshot, path = await _open_with_history(session, arguments.path or "")
     wanted = {"containing": arguments.containing or "", "about": arguments.about or ""}
-    commits = await history.log(snapshot, path=path.strip("/"), limit=MAX_COMMITS, **wanted)
-    room = page_size(session) // 50
+    commits = await history.search_commits(snapshot, path=path.strip("/"), limit=MAX_COMMITS, **wanted)
+    room = compute_page_size(session) // 50
     entries = await asyncio.to_thread(lambda: [_format_log_entry(session, commit, room) for commit in commits])
     # The reason for a thing is most often in the commit that brought it in, so the oldest are kept too.
     if len(commits) == MAX_COMMITS:
@@ -59,7 +59,7 @@ async def git_log(session: Session, _: Call, arguments: GitLog) -> str:
             f"[Cut here. There are over {MAX_COMMITS - 1:,} commits. Narrow it.]",
         ]
     elif len(commits) > NEWEST_SHOWN + OLDEST_SHOWN:
-        gap = f"[Cut: {count(len(commits) - NEWEST_SHOWN - OLDEST_SHOWN, 'commit')} between. The oldest follow.]"
+        gap = f"[Cut: {format_count(len(commits) - NEWEST_SHOWN - OLDEST_SHOWN, 'commit')} between. The oldest follow.]"
         entries = [*entries[:NEWEST_SHOWN], gap, *entries[-OLDEST_SHOWN:]]
     if snapshot.is_shallow:
         entries.append(SHALLOW_NOTE)
@@ -69,14 +69,14 @@ async def git_log(session: Session, _: Call, arguments: GitLog) -> str:
 async def git_blame(session: Session, _: Call, arguments: ReadFile) -> str:
     """Show a range of a file's lines, grouped under the commits that last changed them."""
     snapshot, path = await _open_with_history(session, arguments.path)
-    lines = await lines_of(session, snapshot, path)
+    lines = await read_redacted_lines(session, snapshot, path)
     first = max(arguments.start or 1, 1)
     wanted_last = min(arguments.end or len(lines), len(lines))
     last = min(wanted_last, first + MAX_BLAMED_LINES - 1)
     if first > last:
-        raise Problem(f"That range is empty: {arguments.path} has {count(len(lines), 'line')}.")
+        raise Problem(f"That range is empty: {arguments.path} has {format_count(len(lines), 'line')}.")
     rows = []
-    blamed = enumerate(await history.blame(snapshot, path, first, last), first)
+    blamed = enumerate(await history.blame_lines(snapshot, path, first, last), first)
     for commit, stretch in groupby(blamed, key=lambda pair: pair[1]):
         rows.append(_format_headline(session, commit))
         rows += [f"{number}\t{clip(line, 160)}" for number, _ in stretch for line in lines[number - 1 : number]]
@@ -90,33 +90,37 @@ async def git_blame(session: Session, _: Call, arguments: ReadFile) -> str:
 async def git_show(session: Session, _: Call, arguments: GitShow) -> str:
     """Show a page of a commit's message and diff, or of a file as it was at that commit."""
     snapshot, path = await _open_with_history(session, arguments.path or "")
-    commit_id = await history.resolve(snapshot, arguments.ref) or await _fetch_ref(session, snapshot, arguments.ref)
+    commit_id = await history.resolve_commit(snapshot, arguments.ref) or await _fetch_ref(
+        session, snapshot, arguments.ref
+    )
     if path and not arguments.diff:
-        lines = await lines_of(session, replace(snapshot, commit=commit_id), path)
-        return f"At {commit_id[:10]}: {numbered_page(session, path, lines, arguments.start, None)}"
-    commit = await history.commit_of(snapshot, commit_id)
-    diff = await history.diff_of(snapshot, commit_id, path)
+        lines = await read_redacted_lines(session, replace(snapshot, commit=commit_id), path)
+        return f"At {commit_id[:10]}: {format_numbered_page(session, path, lines, arguments.start, None)}"
+    commit = await history.read_commit(snapshot, commit_id)
+    diff = await history.read_commit_diff(snapshot, commit_id, path)
     text = "\n\n".join(filter(None, [_format_headline(session, commit), commit.body, diff]))
-    return paged(session, await asyncio.to_thread(session.services.redactor.redact, text), arguments.page)
+    return cut_page(session, await asyncio.to_thread(session.services.redactor.redact, text), arguments.page)
 
 
 async def _open_with_history(session: Session, path: str) -> tuple[Snapshot, str]:
     """Open the repository that a path is in, with all the history that can be had. Also returns the path within it."""
-    name, path = locate(session, path)
-    snapshot = await snapshot_of(session, name)
+    name, path = locate_path(session, path)
+    snapshot = await open_snapshot(session, name)
     mirrors = session.services.mirrors
     if snapshot.is_shallow:
-        need = git_need(snapshot.repo, f"read the history of {snapshot.repo.name}")
+        need = build_git_need(snapshot.repo, f"read the history of {snapshot.repo.name}")
         with suppress(GitProblem):  # The result then says that the history is cut short.
-            await with_git(session, snapshot.repo, need, lambda repo, auth: mirrors.deepen(repo, auth, snapshot.commit))
+            await run_with_git_access(
+                session, snapshot.repo, need, lambda repo, auth: mirrors.fetch_history(repo, auth, snapshot.commit)
+            )
     return snapshot, path
 
 
 async def _fetch_ref(session: Session, snapshot: Snapshot, ref: str) -> str:
     """Fetch a ref that the mirror lacks, and return its commit id."""
     repo = snapshot.repo.model_copy(update={"ref": ref.removeprefix("origin/"), "folder": None})
-    need = git_need(repo, f"read {repo.name} at {ref}")
-    return (await with_git(session, repo, need, session.services.mirrors.sync)).commit
+    need = build_git_need(repo, f"read {repo.name} at {ref}")
+    return (await run_with_git_access(session, repo, need, session.services.mirrors.fetch_snapshot)).commit
 
 
 def _format_headline(session: Session, commit: Commit) -> str:
@@ -125,7 +129,7 @@ def _format_headline(session: Session, commit: Commit) -> str:
 
 def _shorten_message(session: Session, message: str, room: int) -> str:
     """Put a commit's message on one line. It is redacted first, since half of a secret would not be recognised."""
-    return one_line(session.services.redactor.redact(message), room)
+    return clip_to_line(session.services.redactor.redact(message), room)
 
 
 def _format_log_entry(session: Session, commit: Commit, room: int) -> str:

@@ -3,13 +3,13 @@
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Refused, Tool
-from bot.repository.pull_requests.issues import IssueLink, issue_link
+from bot.repository.pull_requests.issues import IssueLink, parse_issue_link
 from bot.tools.research.remote import WebFetch, web_fetch
-from bot.workspace.allowed_repos import require_named
-from bot.workspace.checkouts import paged, repo_of
-from bot.workspace.linked_issues import read_linked
+from bot.workspace.allowed_repos import require_named_repo
+from bot.workspace.checkouts import cut_page, get_session_repo
+from bot.workspace.linked_issues import read_linked_issue
 
 
 class ReadLink(BaseModel):
@@ -19,20 +19,20 @@ class ReadLink(BaseModel):
 
 async def read_link(session: Session, call: Call, arguments: ReadLink) -> str:
     """Read an issue or pull request of a named repository, or a page that a member of the team has linked."""
-    link = _parse_issue_number(session, arguments.url) or issue_link(arguments.url)
+    link = _parse_issue_number(session, arguments.url) or parse_issue_link(arguments.url)
     if link is None:
         # Nobody approves this call, and an address of the model's own making could carry code out.
-        if arguments.url.partition("#")[0].rstrip("/") not in session.state.places:
+        if arguments.url.partition("#")[0].rstrip("/") not in session.state.reach.places:
             raise Refused("Only a page that a member of the team has linked can be read, at exactly that address.")
         return await web_fetch(session, call, WebFetch(url=arguments.url, page=arguments.page))
-    require_named(session, link.repo)
-    return paged(session, await read_linked(session, link), arguments.page)
+    require_named_repo(session, link.repo)
+    return cut_page(session, await read_linked_issue(session, link), arguments.page)
 
 
 def _parse_issue_number(session: Session, text: str) -> IssueLink | None:
     """Parse `#12` or `12` as an issue of the session's own repository."""
     number = text.strip().removeprefix("#")
-    repo = repo_of(session)
+    repo = get_session_repo(session)
     if repo is None or not (number.isascii() and number.isdigit() and len(number) < 10):
         return None
     return IssueLink(repo=repo, number=int(number), is_pull_request=False)

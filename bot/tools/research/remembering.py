@@ -3,13 +3,13 @@
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.wording import clip
-from bot.workspace.checkouts import page_size
-from bot.workspace.memories import keep_in_memory, memories_of, memory_lines
+from bot.workspace.checkouts import compute_page_size
+from bot.workspace.memories import format_memories, read_memories, save_memory
 from storage import search
-from storage.words import words
+from storage.words import split_words
 
 MAX_RECALLED = 6
 
@@ -24,23 +24,23 @@ class Recall(BaseModel):
 
 async def remember(session: Session, _: Call, arguments: Remember) -> str:
     """Save a fact for later sessions of this channel, unless a guest spoke last."""
-    if session.state.guest_spoke_last:
+    if session.state.conversation.guest_spoke_last:
         raise Refused("What a guest says is not kept for later sessions.")
-    keep_in_memory(session, "fact", arguments.fact)
+    save_memory(session, "fact", arguments.fact)
     return f"Remembered for this channel: {arguments.fact}"
 
 
 async def recall(session: Session, _: Call, arguments: Recall) -> str:
     """Search the channel's memory and this session's archived turns. A subagent gets only its own turns."""
-    wanted = set(words(arguments.query))
+    wanted = set(split_words(arguments.query))
     known = []
     if not session.row.parent_id:
-        known = await memories_of(session)
-    found = await memory_lines(
-        session, [item for item in known if wanted.intersection(words(item.text))][:MAX_RECALLED]
+        known = await read_memories(session)
+    found = await format_memories(
+        session, [item for item in known if wanted.intersection(split_words(item.text))][:MAX_RECALLED]
     )
-    found += await session.services.db.read(search.within, session.id, arguments.query, MAX_RECALLED)
-    return clip("\n---\n".join(dict.fromkeys(found)), page_size(session)) or "Nothing found."
+    found += await session.services.db.read(search.search_session, session.id, arguments.query, MAX_RECALLED)
+    return clip("\n---\n".join(dict.fromkeys(found)), compute_page_size(session)) or "Nothing found."
 
 
 TOOLS = [

@@ -5,17 +5,25 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field
 
-from bot.agent.autonomy import ASKS_AT, Assessment, Effect
+from bot.agent.autonomy import ASKS_UP_TO_LEVEL, Assessment, Effect
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import EXTERNAL, Refused, Tool
 from bot.errors import Problem
 from bot.repository.address import parse_repo
-from bot.repository.reading.outline import outline
-from bot.web_fetch import Page, Unauthorized, fetch
-from bot.workspace.access import WEB_KINDS, Need, git_need, host_of, needs_consent, stored_for, with_access
-from bot.workspace.allowed_repos import allowed, require_named
-from bot.workspace.checkouts import check_out, page_size, paged
+from bot.repository.reading.file_tree import render_file_tree
+from bot.web_fetch import Page, Unauthorized, fetch_page
+from bot.workspace.access import (
+    WEB_KINDS,
+    AccessNeed,
+    build_git_need,
+    find_session_credentials,
+    needs_consent,
+    parse_host,
+    run_with_access,
+)
+from bot.workspace.allowed_repos import require_allowed_repo, require_named_repo
+from bot.workspace.checkouts import check_out_repo, compute_page_size, cut_page
 from storage.secrets.credentials import Credential
 from storage.secrets.scope import Scope
 
@@ -30,20 +38,20 @@ class WebFetch(BaseModel):
 
 
 async def assess_clone(session: Session, arguments: GitClone) -> Assessment:
-    repo = allowed(parse_repo(arguments.url), session.services.settings)
+    repo = require_allowed_repo(parse_repo(arguments.url), session.services.settings)
     shown = f"git clone {repo.url}"
     if repo.ref:
         shown += f" at {repo.ref}"
-    return await _assess_remote_call(session, git_need(repo, ""), shown)
+    return await _assess_remote_call(session, build_git_need(repo, ""), shown)
 
 
 async def git_clone(session: Session, call: Call, arguments: GitClone) -> str:
     """Check out another repository in this session, and outline its files."""
-    repo = allowed(parse_repo(arguments.url), session.services.settings)
+    repo = require_allowed_repo(parse_repo(arguments.url), session.services.settings)
     if session.role.interviews:
-        require_named(session, repo)
-    checked_out, snapshot = await check_out(session, repo, approved=call.approved_for is not None)
-    files = await asyncio.to_thread(outline, await snapshot.files(), page_size(session) // 4)
+        require_named_repo(session, repo)
+    checked_out, snapshot = await check_out_repo(session, repo, approved=call.approved_for is not None)
+    files = await asyncio.to_thread(render_file_tree, await snapshot.list_files(), compute_page_size(session) // 4)
     session.emit(checked_out)
     where = f"Its paths start with @{checked_out.name}/" if len(session.state.checkouts) > 1 else "Its files"
     return f"Cloned {repo.name} at {checked_out.commit[:7]}, {checked_out.files} files. {where}:\n{files}"
@@ -63,24 +71,30 @@ async def web_fetch(session: Session, call: Call, arguments: WebFetch) -> str:
                 return {"Authorization": f"Bearer {value}"}
             return {}
 
-        return await fetch(arguments.url, listed_hosts=session.services.settings.fetch_hosts, header_for=header_for)
+        return await fetch_page(
+            arguments.url, listed_hosts=session.services.settings.fetch_hosts, header_for=header_for
+        )
 
     need = _build_web_need(session, arguments.url, approved=call.approved_for is not None)
-    page = await with_access(session, need, attempt, Unauthorized)
+    page = await run_with_access(session, need, attempt, Unauthorized)
     text = await asyncio.to_thread(session.services.redactor.redact, page.text)
-    return f"{page.url}\n\n{paged(session, text, arguments.page)}"
+    return f"{page.url}\n\n{cut_page(session, text, arguments.page)}"
 
 
 def _check_redirect(session: Session, asked: str, hop: str) -> None:
     """Refuses a redirect to a host that would have needed approving."""
     state = session.state
-    host = host_of(hop)
-    same_site = host.removeprefix("www.") == host_of(asked).removeprefix("www.")
-    if not same_site and host not in state.named_hosts and state.autonomy <= ASKS_AT["unnamed_host"]:
+    host = parse_host(hop)
+    same_site = host.removeprefix("www.") == parse_host(asked).removeprefix("www.")
+    if (
+        not same_site
+        and host not in state.reach.named_hosts
+        and state.controls.autonomy <= ASKS_UP_TO_LEVEL["unnamed_host"]
+    ):
         raise Problem(f"It redirects to {hop}, on a host that nobody named. Fetch that URL to have it approved.")
 
 
-def _build_web_need(session: Session, url: str, *, approved: bool = False) -> Need:
+def _build_web_need(session: Session, url: str, *, approved: bool = False) -> AccessNeed:
     """Describe the access that fetching a URL needs. Refuses anything but an HTTP or HTTPS address."""
     try:
         parts = urlsplit(url)
@@ -91,7 +105,7 @@ def _build_web_need(session: Session, url: str, *, approved: bool = False) -> Ne
     urls = {}
     if _may_send_credential(session, url):
         urls = dict.fromkeys(WEB_KINDS, url)
-    return Need(url, f"fetch {parts.scheme}://{parts.netloc}{parts.path}", urls, approved=approved)
+    return AccessNeed(url, f"fetch {parts.scheme}://{parts.netloc}{parts.path}", urls, approved=approved)
 
 
 def _may_send_credential(session: Session, url: str) -> bool:
@@ -101,15 +115,15 @@ def _may_send_credential(session: Session, url: str) -> bool:
     return parts.scheme == "https" or parts.netloc.lower() in listed or parts.hostname in listed
 
 
-async def _assess_remote_call(session: Session, need: Need, shown: str) -> Assessment:
+async def _assess_remote_call(session: Session, need: AccessNeed, shown: str) -> Assessment:
     """Say whether a call to another host would need consent to a credential, or goes to a host that nobody named."""
     effects: set[Effect] = set(EXTERNAL)
-    stored = await stored_for(session, need)
+    stored = await find_session_credentials(session, need)
     if stored and all(needs_consent(session, credential) for credential in stored):
         effects.add("credential")
         shown += f"\nwith the credential for {stored[0].scope} from {stored[0].supplier_name}, if it is needed"
-    host = host_of(need.url)
-    unnamed = bool(host) and host not in session.state.named_hosts
+    host = parse_host(need.url)
+    unnamed = bool(host) and host not in session.state.reach.named_hosts
     return Assessment(frozenset(effects), shown, unnamed_host=unnamed)
 
 

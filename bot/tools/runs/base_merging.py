@@ -3,9 +3,9 @@
 from pydantic import BaseModel
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import EXTERNAL, Refused, Tool
-from bot.workspace.checkouts import checkout_named
+from bot.workspace.checkouts import resolve_checkout_name
 from storage import events as ev
 
 
@@ -15,7 +15,7 @@ class MergeBase(BaseModel):
 
 async def merge_base(session: Session, _: Call, arguments: MergeBase) -> str:
     """Queue the job that merges the base branch into the session's checkout."""
-    checkout_named(session, None)
+    resolve_checkout_name(session, None)
     if session.state.plan.running_agents:
         raise Refused("A subagent is still at work on the present commit. Call wait_agent first.")
     session.emit(ev.JobQueued(job="refresh"))

@@ -6,13 +6,13 @@ from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment, Effect
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import WRITE, Refused, Tool
 from bot.decoding import decode
 from bot.errors import Problem
 from bot.repository.clones.checkout import Checkout
 from bot.repository.tree import clean_path, is_within
-from bot.workspace.checkouts import checkout_of, locate, main_name, save
+from bot.workspace.checkouts import get_main_checkout_name, locate_path, open_checkout, save_checkout
 from storage.secrets.redaction import REDACTED
 
 DELETE: frozenset[Effect] = frozenset({"write", "destructive"})
@@ -40,15 +40,15 @@ class EditFile(BaseModel):
 Change = WriteFile | EditFile | DeleteFile
 
 
-async def assess(session: Session, change: Change) -> Assessment:
+async def assess_change(session: Session, change: Change) -> Assessment:
     """Give the effects of a write, edit or deletion, with its diff, for a person to approve."""
     _, path, checkout = await _open_for_change(session, change)
-    diff = await checkout.preview(path, **change.model_dump(exclude={"path"}))
+    diff = await checkout.preview_change(path, **change.model_dump(exclude={"path"}))
     effects = DELETE if isinstance(change, DeleteFile) else WRITE
-    return Assessment(effects, diff or f"(no change to {path})", "diff", await checkout.digest([path]))
+    return Assessment(effects, diff or f"(no change to {path})", "diff", await checkout.compute_digest([path]))
 
 
-async def apply(session: Session, _: Call, change: Change) -> str:
+async def apply_change(session: Session, _: Call, change: Change) -> str:
     """Write, edit or delete a file, and save the checkout."""
     name, path, checkout = await _open_for_change(session, change)
     match change:
@@ -58,7 +58,7 @@ async def apply(session: Session, _: Call, change: Change) -> str:
             await checkout.edit(path, change.old, change.new)
         case DeleteFile():
             await checkout.delete(path)
-    await save(session, name, checkout)
+    await save_checkout(session, name, checkout)
     if isinstance(change, DeleteFile):
         return f"Deleted {change.path}."
     # A credential that the server holds is redacted even in what the agent writes.
@@ -68,13 +68,13 @@ async def apply(session: Session, _: Call, change: Change) -> str:
     return f"Saved {change.path}."
 
 
-def why_not_mine(session: Session, name: str, path: str) -> str | None:
+def explain_write_refusal(session: Session, name: str, path: str) -> str | None:
     """Say why this agent may not write a file, or return None if it may.
 
     Only a subagent's own files are merged, and they replace its parent's, so any other edit would be lost.
     """
     assignment = session.state.started.assignment
-    in_main = name == main_name(session)
+    in_main = name == get_main_checkout_name(session)
     if assignment and not (in_main and any(is_within(path, own) for own in assignment.files)):
         return f"{path} is not among your files ({', '.join(assignment.files) or 'none'}), so it is unchanged."
     for agent in session.state.plan.running_agents:
@@ -85,11 +85,11 @@ def why_not_mine(session: Session, name: str, path: str) -> str | None:
 
 async def _open_for_change(session: Session, change: Change) -> tuple[str, str, Checkout]:
     """Refuse a change that is not allowed. Otherwise return the checkout's name, the path in it, and the checkout."""
-    name, path = locate(session, change.path)
+    name, path = locate_path(session, change.path)
     path = clean_path(path)
-    if refusal := why_not_mine(session, name, path):
+    if refusal := explain_write_refusal(session, name, path):
         raise Refused(refusal)
-    checkout = await checkout_of(session, name)
+    checkout = await open_checkout(session, name)
     if isinstance(change, WriteFile | EditFile):
         await _refuse_losing_secret(session, checkout, path, change)
     return name, path, checkout
@@ -102,7 +102,7 @@ async def _refuse_losing_secret(session: Session, checkout: Checkout, path: str,
     except Problem:
         return
     present = await asyncio.to_thread(lambda: decode(data) or "")
-    hidden = await asyncio.to_thread(session.redactor.hidden_in, present)
+    hidden = await asyncio.to_thread(session.redactor.find_secrets, present)
     if not hidden:
         return
     if isinstance(change, WriteFile):
@@ -121,7 +121,7 @@ async def _refuse_losing_secret(session: Session, checkout: Checkout, path: str,
 
 
 TOOLS = [
-    Tool("write_file", "Create a file, or replace all of one.", WriteFile, WRITE, apply, assess),
-    Tool("edit_file", "Replace one exact piece of a file.", EditFile, WRITE, apply, assess),
-    Tool("delete_file", "Delete a file.", DeleteFile, DELETE, apply, assess),
+    Tool("write_file", "Create a file, or replace all of one.", WriteFile, WRITE, apply_change, assess_change),
+    Tool("edit_file", "Replace one exact piece of a file.", EditFile, WRITE, apply_change, assess_change),
+    Tool("delete_file", "Delete a file.", DeleteFile, DELETE, apply_change, assess_change),
 ]

@@ -6,11 +6,11 @@ from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment, Effect
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import Refused, Tool
 from bot.wording import clip
-from bot.workspace.checkouts import diff_of
-from bot.workspace.evidence import checks_of, steps_of, unfinished, unresolved
+from bot.workspace.checkouts import build_session_diff
+from bot.workspace.evidence import build_run_checks, describe_steps, list_conflicted_files, list_unfinished_tasks
 from bot.workspace.results import build_remarks, deliver_result
 from storage import events as ev
 from storage.values import Outcome
@@ -29,16 +29,16 @@ class Finish(BaseModel):
     change_type: Literal["", "fix", "feat", "refactor", "perf", "test", "docs", "build", "ci", "chore"] = ""
 
 
-async def assess(session: Session, arguments: Finish) -> Assessment:
+async def assess_finish(session: Session, arguments: Finish) -> Assessment:
     """Refuse to finish while work is pending. Otherwise give the result, with its diff, for a person to approve."""
     if running := session.state.plan.running_agents:
         raise Refused(f"{running[0].agent_id} is still at work. Call wait_agent first.")
-    if (calls := session.state.asks.unanswered) and calls[-1].name != "finish":
+    if (calls := session.state.asks.calls_without_result) and calls[-1].name != "finish":
         raise Refused("The work has not ended: finish must be the last call of its reply.")
     if session.row.parent_id:
         return Assessment(frozenset({"note"}), arguments.summary)
     for name in session.state.work.conflicts:
-        if arguments.outcome == "success" and (marked := await unresolved(session, name)):
+        if arguments.outcome == "success" and (marked := await list_conflicted_files(session, name)):
             raise Refused(f"These files still have conflict markers: {', '.join(marked)}. Resolve them first.")
     result = await _build_result(session, arguments)
     lines = [f"Outcome: {result.outcome}"]
@@ -64,18 +64,18 @@ async def _build_result(session: Session, arguments: Finish) -> ev.Finished:
         outcome = "escalated"
     if session.row.parent_id:
         return ev.Finished(outcome=outcome, summary=arguments.summary, remarks=remarks)
-    if open_tasks := unfinished(state.plan, outcome):
+    if open_tasks := list_unfinished_tasks(state.plan, outcome):
         remarks.insert(0, clip(f"Not finished: {'; '.join(task.description for task in open_tasks)}", 1_500))
         if outcome == "success":
             outcome = "escalated"
     return ev.Finished(
         **arguments.model_dump(exclude={"outcome"}),
         outcome=outcome,
-        diff=await diff_of(session),
+        diff=await build_session_diff(session),
         remarks=remarks,
-        checks=await checks_of(session),
-        steps=steps_of(state.plan, arguments.outcome) if state.started.source else [],
+        checks=await build_run_checks(session),
+        steps=describe_steps(state.plan, arguments.outcome) if state.started.source else [],
     )
 
 
-TOOLS = [Tool("finish", "End the work, with an honest outcome.", Finish, FINISH, finish, assess, ends_turn=True)]
+TOOLS = [Tool("finish", "End the work, with an honest outcome.", Finish, FINISH, finish, assess_finish, ends_turn=True)]

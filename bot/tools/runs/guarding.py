@@ -6,21 +6,21 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Refused, Tool
 from bot.guards.check import read_guards
 from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
 from bot.guards.guard_file import read_guard
 from bot.guards.trial import Proof, Trial, try_guards
-from bot.repository.reading.ast_grep import ENDINGS
+from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs
 from bot.repository.reading.snapshot import Snapshot
-from bot.repository.reading.versions import committed, opened
-from bot.repository.tree import printable
-from bot.tools.interview.questions import send_back
-from bot.wording import count, either, inline_code, one_line
-from bot.workspace.checkouts import main_name, pinned_tree, repo_of, save
-from bot.workspace.results import end
+from bot.repository.reading.versions import list_committed_files, open_local_git
+from bot.repository.tree import decode_path
+from bot.tools.interview.questions import refuse_if_checks_failed
+from bot.wording import clip_to_line, format_count, format_inline_code, join_with_or
+from bot.workspace.checkouts import get_main_checkout_name, get_session_repo, open_main_snapshot, save_checkout
+from bot.workspace.results import end_work
 from storage import events as ev
 from storage.values import Finding
 
@@ -47,7 +47,7 @@ class GuardFile(BaseModel):
     exclude: list[str] | None = None
     all_files: bool | None = Field(None, description="Also tests, prose, and generated or vendored files.")
     language: str | list[str] | None = Field(
-        None, description=f"For `rule`: {either(ENDINGS)}. `typescript` covers .tsx too."
+        None, description=f"For `rule`: {join_with_or(ENDINGS_BY_GRAMMAR)}. `typescript` covers .tsx too."
     )
     rule: dict[str, Any] | None = Field(None, description="An ast-grep rule object.")
     constraints: dict[str, Any] | None = Field(None, description="ast-grep's constraints on the rule's metavariables.")
@@ -75,7 +75,7 @@ class ProposeGuards(BaseModel):
 
 async def propose_guards(session: Session, call: Call, arguments: ProposeGuards) -> str | None:
     """Prove the proposed guards, and deliver those that pass as a change. A dry run reports to the model alone."""
-    snapshot = await pinned_tree(session)
+    snapshot = await open_main_snapshot(session)
     if snapshot is None or not snapshot.commit:
         raise Refused("This session has no repository, so there is nothing to guard.")
     if not arguments.guards:
@@ -91,7 +91,7 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
     described = [_describe_proof(session, proof, trial.replayed, shown) for proof in trial.proofs]
     if arguments.dry_run:
         return "\n\n".join([*problems, *described, "The team has seen nothing yet."])
-    send_back(session, problems, "proposal")
+    refuse_if_checks_failed(session, problems, "proposal")
     if not trial.proofs:
         raise Refused(
             f"No guard passed, so the team has seen nothing. Mend them, or propose none. {' '.join(problems)}"
@@ -103,7 +103,7 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
     records = dict.fromkeys(proof.guard.record.rpartition("/")[2].rpartition(".")[0] for proof in trial.proofs)
     verb = "Mend the guards of" if session.state.started.false_alarms else "Guard"
     summary = "\n\n".join(filter(None, [arguments.summary, *described, *left_out]))
-    _deliver_proposal(session, call, summary, diff, one_line(f"{verb} {', '.join(records)}", 100))
+    _deliver_proposal(session, call, summary, diff, clip_to_line(f"{verb} {', '.join(records)}", 100))
     return None
 
 
@@ -113,8 +113,8 @@ def _prove_guards(
     """Try the guards on their examples and the repository. Returns each one's file text by path, and the trial."""
     from bot.guards.guard_yaml import write_fields
 
-    with opened(snapshot.use()) as git:
-        existing = {guard.name: guard for guard in read_guards(committed(git, snapshot.commit))[0]}
+    with open_local_git(snapshot.use_mirror()) as git:
+        existing = {guard.name: guard for guard in read_guards(list_committed_files(git, snapshot.commit))[0]}
     files: dict[str, str] = {}
     guards = []
     failures = []
@@ -128,7 +128,7 @@ def _prove_guards(
             guards.append(read_guard(path, files[path].encode()))
         except BadGuard as failure:
             failures.append(failure)
-    trial = try_guards(snapshot.use(), snapshot.commit, guards)
+    trial = try_guards(snapshot.use_mirror(), snapshot.commit, guards)
     trial.failures += failures
     for proof in list(trial.proofs):
         if cause := _explain_unmended_alarm(proof, existing.get(proof.guard.name), false_alarms):
@@ -151,17 +151,17 @@ def _explain_unmended_alarm(proof: Proof, old: Guard | None, false_alarms: list[
 
 async def _write_guard_files(session: Session, snapshot: Snapshot, files: dict[str, str]) -> str:
     """Make these files the session's only change, and return its diff."""
-    name = main_name(session) or ""
+    name = get_main_checkout_name(session) or ""
     checkout = await session.services.checkouts.open(session.id, name, snapshot, b"")
     for path, text in files.items():
         await checkout.write(path, text)
-    await save(session, name, checkout)
-    return await checkout.diff()
+    await save_checkout(session, name, checkout)
+    return await checkout.render_diff()
 
 
 def _deliver_proposal(session: Session, call: Call, summary: str, diff: str, title: str = "") -> None:
     session.emit(ev.CallEnded(call_id=call.id, text=f"The team has this, with the proof:\n{summary}", wake=False))
-    end(session, "success", summary, diff, title=title)
+    end_work(session, "success", summary, diff, title=title)
 
 
 def _describe_proof(session: Session, proof: Proof, replayed: int, shown: int) -> str:
@@ -170,38 +170,41 @@ def _describe_proof(session: Session, proof: Proof, replayed: int, shown: int) -
     scope = proof.files_in_scope
     lines = [
         f"**{guard.name}** ({guard.level}): {guard.message}",
-        f"- It passes its {count(len(guard.breaks) + len(guard.fine), 'example')}.",
+        f"- It passes its {format_count(len(guard.breaks) + len(guard.fine), 'example')}.",
     ]
     if isinstance(guard.matcher, Globs):
-        globs = [inline_code(glob) for glob in guard.matcher.globs]
+        globs = [format_inline_code(glob) for glob in guard.matcher.globs]
         lines.append(f"- It forbids new files at{_format_first_few(globs, shown)}")
     else:
-        paths = [inline_code(printable(path)) for path in scope]
-        lines.append(f"- In scope: {count(len(scope), 'file')}{_format_first_few(paths, 3)}")
+        paths = [format_inline_code(decode_path(path)) for path in scope]
+        lines.append(f"- In scope: {format_count(len(scope), 'file')}{_format_first_few(paths, 3)}")
     if proof.today:
         places = _format_first_few([_format_hit(session, hit) for hit in proof.today], shown)
         lines.append(
-            f"- Today it finds {count(len(proof.today), 'place')}, which a check of new changes leaves be{places}"
+            f"- Today it finds {format_count(len(proof.today), 'place')}, "
+            f"which a check of new changes leaves be{places}"
         )
     else:
         lines.append("- Today it finds nothing.")
     past = [
-        f"{commit.id[:7]} {inline_code(one_line(commit.subject, 60))} ({count(len(hits), 'place')})"
+        f"{commit.id[:7]} {format_inline_code(clip_to_line(commit.subject, 60))} ({format_count(len(hits), 'place')})"
         for commit, hits in proof.would_have_reported
     ]
     commits = _format_first_few(past, shown)
-    lines.append(f"- Of the last {count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{commits}")
+    lines.append(
+        f"- Of the last {format_count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{commits}"
+    )
     return "\n".join(lines)
 
 
 def _format_hit(session: Session, hit: Hit) -> str:
-    repo = repo_of(session)
-    path = printable(hit.path)
-    shown = inline_code(f"{path}:{hit.line}")
+    repo = get_session_repo(session)
+    path = decode_path(hit.path)
+    shown = format_inline_code(f"{path}:{hit.line}")
     if repo is None:
         return shown
-    commit = session.state.checkouts[main_name(session) or ""].commit
-    if url := repo.link(commit, path, hit.line):
+    commit = session.state.checkouts[get_main_checkout_name(session) or ""].commit
+    if url := repo.build_file_link(commit, path, hit.line):
         return f"[{shown}]({url})"
     return shown
 

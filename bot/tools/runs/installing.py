@@ -4,11 +4,11 @@ from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import EXTERNAL, WRITE, Refused, Tool
 from bot.sandbox.bubblewrap import Sandbox
-from bot.wording import one_line
-from bot.workspace.checkouts import checkout_named
+from bot.wording import clip_to_line
+from bot.workspace.checkouts import resolve_checkout_name
 from bot.workspace.dependencies import Dependencies, InstallFailure, InstallResult
 from storage import events as ev
 
@@ -31,10 +31,10 @@ class InstallDependencies(BaseModel):
     checkout: str | None = Field(None, description="`@name`, for a repository that git_clone added.")
 
 
-def install_tool(sandbox: Sandbox) -> Tool[InstallDependencies]:
+def build_install_tool(sandbox: Sandbox) -> Tool[InstallDependencies]:
     async def run(session: Session, _: Call, arguments: InstallDependencies) -> str:
         return await _install_dependencies(
-            Dependencies(session, sandbox, checkout_named(session, arguments.checkout)), arguments
+            Dependencies(session, sandbox, resolve_checkout_name(session, arguments.checkout)), arguments
         )
 
     return Tool("install_dependencies", DESCRIPTION, InstallDependencies, EXTERNAL, run, _assess_install)
@@ -51,7 +51,7 @@ async def _install_dependencies(dependencies: Dependencies, arguments: InstallDe
     try:
         outcome = await _find_or_make_install(dependencies, commands, keep_changes=arguments.keep_changes)
     except InstallFailure as failure:
-        session.emit(ev.InstallFailed(checkout=name, command=command, reason=one_line(failure.reason, 300)))
+        session.emit(ev.InstallFailed(checkout=name, command=command, reason=clip_to_line(failure.reason, 300)))
         raise
     session.emit(ev.Installed(checkout=name, commands=commands, key=outcome.key))
     places = ", ".join(outcome.install.contents.folders[:10])
@@ -64,16 +64,16 @@ async def _find_or_make_install(
     dependencies: Dependencies, commands: list[str], *, keep_changes: bool
 ) -> InstallResult:
     """Use a cached install of these commands if one may serve, and otherwise run the last on top of the others."""
-    if not keep_changes and (cached := await dependencies.cached(commands)):
+    if not keep_changes and (cached := await dependencies.find_cached_install(commands)):
         return cached
     earlier = None
     if len(commands) > 1:
-        earlier = await dependencies.current()
-    return await dependencies.make(commands, earlier, keep_changes=keep_changes)
+        earlier = await dependencies.load_current_install()
+    return await dependencies.make_install(commands, earlier, keep_changes=keep_changes)
 
 
 async def _assess_install(session: Session, arguments: InstallDependencies) -> Assessment:
-    checkout_named(session, arguments.checkout)
+    resolve_checkout_name(session, arguments.checkout)
     lines = []
     if arguments.checkout:
         lines.append(f"# In {arguments.checkout}")

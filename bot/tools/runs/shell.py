@@ -7,18 +7,18 @@ from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import READ, WRITE, Refused, Tool
 from bot.errors import Problem
 from bot.repository.clones.checkout import Checkout
-from bot.repository.clones.history_view import history_view
+from bot.repository.clones.history_view import prepare_history_view
 from bot.sandbox.bubblewrap import CommandResult, Provisions, Sandbox
-from bot.sandbox.command_risk import rate
-from bot.sandbox.suite_commands import hides_status, runs_tests, why_none_ran
-from bot.tools.runs.editing import DELETE, why_not_mine
-from bot.wording import one_line
-from bot.workspace.checkouts import checkout_named, checkout_of, save, snapshot_of
-from bot.workspace.command_reports import report_of
+from bot.sandbox.command_risk import rate_command
+from bot.sandbox.suite_commands import find_why_no_tests_ran, is_test_command, may_hide_test_status
+from bot.tools.runs.editing import DELETE, explain_write_refusal
+from bot.wording import clip_to_line
+from bot.workspace.checkouts import open_checkout, open_snapshot, resolve_checkout_name, save_checkout
+from bot.workspace.command_reports import build_command_report
 from bot.workspace.dependencies import Dependencies, InstallFailure
 from storage import events as ev
 
@@ -39,7 +39,7 @@ class RunCommand(BaseModel):
     is_test: bool = Field(False, description="True if it runs the tests by a script. Usual runners are known.")
 
 
-def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
+def build_shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
     async def run(session: Session, _: Call, arguments: RunCommand) -> str:
         return await _run_command(sandbox, session, arguments)
 
@@ -48,32 +48,34 @@ def shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
 
 async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand) -> str:
     """Run a command in the sandbox, save its changes unless they break a rule, and record it if it ran tests."""
-    name = checkout_named(session, arguments.checkout)
-    is_test = arguments.is_test or runs_tests(arguments.command)
-    checkout = await checkout_of(session, name)
+    name = resolve_checkout_name(session, arguments.checkout)
+    is_test = arguments.is_test or is_test_command(arguments.command)
+    checkout = await open_checkout(session, name)
     given, notes = await _prepare_provisions(Dependencies(session, sandbox, name), checkout)
     before = await _read_foreign_files(session, name, checkout)
     script = arguments.command
     if is_test:
         script = f"set -o pipefail; {script}"  # Without it, `pytest | tail` would pass whatever the tests did.
     result = await sandbox.run(script, checkout.path, writable=_may_write(session), given=given)
-    report = "\n\n".join([await report_of(session, result, sandbox.limits), *notes])
+    report = "\n\n".join([await build_command_report(session, result, sandbox.limits), *notes])
     try:
         if result.ended_by == "disk":
-            await session.services.checkouts.free(session.id)  # Ignored files too. The next call rebuilds it.
+            await session.services.checkouts.remove_for_session(
+                session.id
+            )  # Ignored files too. The next call rebuilds it.
             raise Problem("")
         if links := await checkout.drop_links_that_lead_out():
             report += f"\n\nRemoved, since a symbolic link may not lead out of the checkout: {', '.join(links[:10])}"
         after = await _read_foreign_files(session, name, checkout)
         if touched := [path for path, _ in before.symmetric_difference(after)]:
-            raise Problem(why_not_mine(session, name, min(touched)))
-        await save(session, name, checkout)
+            raise Problem(explain_write_refusal(session, name, min(touched)))
+        await save_checkout(session, name, checkout)
     except Problem as problem:
         if is_test:
             _record_tests(session, name, arguments.command, result, digest="")
         raise Problem(f"{report}\n\nThe command's changes to files were undone. {problem}".strip()) from None
     if is_test:
-        _record_tests(session, name, arguments.command, result, await checkout.digest(None))
+        _record_tests(session, name, arguments.command, result, await checkout.compute_digest(None))
     if result.ended_by:
         raise Problem(report)
     return report
@@ -86,18 +88,20 @@ async def _prepare_provisions(dependencies: Dependencies, checkout: Checkout) ->
     given = Provisions()
     notes = []
     try:
-        if install := await dependencies.current():
+        if install := await dependencies.load_current_install():
             await asyncio.to_thread(install.add_built_files, checkout.path)
             given = install.provisions
     except InstallFailure as failure:
         notes.append(f"The dependencies had to be installed again, and that failed. {failure.reason}")
-    history = await history_view(session.services.settings.data_dir, await snapshot_of(session, name))
+    history = await prepare_history_view(session.services.settings.data_dir, await open_snapshot(session, name))
     variables = {**given.variables, "GIT_OPTIONAL_LOCKS": "0", "GIT_PAGER": "cat"}
     return replace(given, folders={**given.folders, ".git": history}, variables=variables), notes
 
 
 def _record_tests(session: Session, name: str, command: str, result: CommandResult, digest: str) -> None:
-    not_started = one_line(why_none_ran(result.exit_code, session.redactor.redact(result.output[-10_000:])), 200)
+    not_started = clip_to_line(
+        find_why_no_tests_ran(result.exit_code, session.redactor.redact(result.output[-10_000:])), 200
+    )
     session.emit(
         ev.SuiteRan(checkout=name, command=command, exit_code=result.exit_code, digest=digest, not_started=not_started)
     )
@@ -105,10 +109,10 @@ def _record_tests(session: Session, name: str, command: str, result: CommandResu
 
 async def _assess_command(session: Session, arguments: RunCommand) -> Assessment:
     """Rate a command for approval. Refuses one that would hide the exit status of its tests."""
-    checkout = await checkout_of(session, checkout_named(session, arguments.checkout))
-    if hides_status(arguments.command):
+    checkout = await open_checkout(session, resolve_checkout_name(session, arguments.checkout))
+    if may_hide_test_status(arguments.command):
         raise Refused(HIDDEN_STATUS_REFUSAL)
-    risk = rate(arguments.command)
+    risk = rate_command(arguments.command)
     if risk != "medium":
         effects = DELETE
     elif _may_write(session):
@@ -118,14 +122,18 @@ async def _assess_command(session: Session, arguments: RunCommand) -> Assessment
     shown = arguments.command
     if arguments.checkout:
         shown = f"# In {arguments.checkout}\n{shown}"
-    return Assessment(effects, shown, "sh", await checkout.digest(None), high_risk=risk == "high")
+    return Assessment(effects, shown, "sh", await checkout.compute_digest(None), high_risk=risk == "high")
 
 
 async def _read_foreign_files(session: Session, name: str, checkout: Checkout) -> set[tuple[str, str]]:
     """Read each changed file that this agent may not write, as its path and its present version."""
     if not (session.state.started.assignment or session.state.plan.running_agents):
         return set()
-    return {(path, held) for path, held in (await checkout.versions()).items() if why_not_mine(session, name, path)}
+    return {
+        (path, held)
+        for path, held in (await checkout.fingerprint_changes()).items()
+        if explain_write_refusal(session, name, path)
+    }
 
 
 def _may_write(session: Session) -> bool:

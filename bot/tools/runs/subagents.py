@@ -8,7 +8,7 @@ from bot.agent.autonomy import Assessment
 from bot.agent.budget import MAX_TURN_CALLS
 from bot.agent.roles import SUBAGENTS
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.repository.tree import clean_path, is_within
 from storage import events as ev
@@ -36,7 +36,7 @@ class WaitAgent(BaseModel):
     agent_id: str
 
 
-async def assess(session: Session, arguments: SpawnAgent) -> Assessment:
+async def assess_spawn(session: Session, arguments: SpawnAgent) -> Assessment:
     """Refuse a subagent that cannot start, and mark one with a large budget as costly."""
     _check_assignment(session, arguments)
     costly = (arguments.token_budget or 0) > session.services.settings.session_token_cap // 10
@@ -73,25 +73,27 @@ async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> st
         agent=arguments.role,
         owner=state.started.owner,
         goal=arguments.task,
-        autonomy=state.autonomy,
+        autonomy=state.controls.autonomy,
         assignment=assignment,
     )
     edits = {name: await session.services.db.read(patches.load, row.id, name) for name in state.checkouts}
     inherited = ev.Configured(
-        model=state.model,
-        approvers=state.approvers,
-        writes_allowed=state.writes_allowed,
-        paused=state.paused or state.capped,
+        model=state.controls.model,
+        approvers=state.sign_off.approvers,
+        writes_allowed=state.controls.writes_allowed,
+        paused=state.controls.paused or state.controls.is_capped,
     )
     session.emit(
         ev.AgentSpawned(agent_id=agent_id, session_id=child.id, role=child.agent, task=arguments.task, files=files)
     )
-    session.also(sessions.create, child)
+    session.on_commit(sessions.create, child)
     for name, patch in edits.items():
-        session.also(patches.save, child.id, name, patch)
+        session.on_commit(patches.save, child.id, name, patch)
     checkouts = list(state.checkouts.values())
     installs = list(state.work.installs.values())
-    session.send(child.id, inbox.Begin(started=started, checkouts=checkouts, installs=installs, settings=inherited))
+    session.send_to_session(
+        child.id, inbox.Begin(started=started, checkouts=checkouts, installs=installs, settings=inherited)
+    )
     if arguments.background:
         return f"{agent_id} has started in the background. wait_agent gives its result."
     return await wait_agent(session, call, WaitAgent(agent_id=agent_id))
@@ -129,7 +131,7 @@ TOOLS = [
         SpawnAgent,
         frozenset({"write"}),
         spawn_agent,
-        assess,
+        assess_spawn,
     ),
     Tool("wait_agent", "Wait for a background subagent, and get its result.", WaitAgent, NOTE, wait_agent),
 ]

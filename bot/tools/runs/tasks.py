@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
-from bot.agent.state.records import Call
+from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from bot.workspace.tasks import CreateTask, add_task, change_task, find_task
 from storage import events as ev
@@ -57,7 +57,7 @@ async def set_current_task(session: Session, _: Call, arguments: SetCurrent) -> 
 
 
 async def list_tasks(session: Session, _: Call, arguments: ListTasks) -> str:
-    return session.state.plan.task_list(arguments.status) or "No tasks."
+    return session.state.plan.format_tasks(arguments.status) or "No tasks."
 
 
 async def record_debt(session: Session, _: Call, arguments: RecordDebt) -> str:

@@ -37,12 +37,16 @@ def faults_in(request, paused):
         for block in blocks:
             if block["type"] == "thinking" and block.get("signature") != request.signature(block["thinking"], index):
                 yield f"messages.{index}: Invalid `signature` in `thinking` block: it or what precedes it has changed"
+    yield from cache_faults(request)
+    yield from search_faults(request)
+
+
+def cache_faults(request):
     if request.cache_marks > 4:
         yield f"A maximum of 4 blocks with cache_control may be provided. Found {request.cache_marks}."
     lifetimes = [place.lifetime for place in request.places if place.lifetime]
     if set(lifetimes) - {"1h", "5m"} or lifetimes != sorted(lifetimes):
         yield "cache_control: a ttl='1h' block must not come after a ttl='5m' block"
-    yield from search_faults(request)
 
 
 def search_faults(request):

@@ -103,13 +103,17 @@ def check_node(node):
     if isinstance(node.get("confirm"), dict) and kind:
         check_shape("confirm", node["confirm"])
     if kind:
-        options = options_of(node)
-        for option in options:
-            check_shape("option", option)
-        require(len({option["value"] for option in options}) == len(options), f"{kind} repeats an option value")
-        initial = [node["initial_option"]] if "initial_option" in node else node.get("initial_options", [])
-        require(all(option in options for option in initial), f"{kind} starts on an option that it does not offer")
-        require(node.get("initial_options") != [], f"{kind} has empty initial_options")
+        check_options(kind, node)
+
+
+def check_options(kind, node):
+    options = options_of(node)
+    for option in options:
+        check_shape("option", option)
+    require(len({option["value"] for option in options}) == len(options), f"{kind} repeats an option value")
+    initial = [node["initial_option"]] if "initial_option" in node else node.get("initial_options", [])
+    require(all(option in options for option in initial), f"{kind} starts on an option that it does not offer")
+    require(node.get("initial_options") != [], f"{kind} has empty initial_options")
 
 
 def check_blocks(blocks, in_view=False):

@@ -76,6 +76,10 @@ class Reading:
                 return self.mrkdwn(f"<!{node['range']}>")
             case "emoji":
                 return f":{node['name']}:"
+        return self.read_element(node)
+
+    def read_element(self, node):
+        match node.get("type"):
             case "link" | "url":
                 self.links.append(node["url"])
                 return node.get("text", node["url"])

@@ -12,25 +12,27 @@ class ToyApi(Api):
     noun = "proposal"
 
     @staticmethod
-    def address(server_url, project):
+    def build_address(server_url, project):
         return f"{server_url}/toy/{project}"
 
-    async def create(self, branch, base, title, body):
+    async def create_pull_request(self, branch, base, title, body):
         url = f"https://toy.example/{self.project}/proposal/1"
         PROPOSALS.append(PullRequest(number=1, url=url, state="open", title=title, body=body, branch=branch, head=""))
         return PROPOSALS[0]
 
-    async def pull_request(self, number):
+    async def read_pull_request(self, number):
         return PROPOSALS[0]
 
-    async def conversation(self, pull):
+    async def read_conversation(self, pull):
         return Conversation([])
 
     async def nothing(self, *_):
         return []
 
-    find = update = failed_checks = may_write = reply = is_private = tip = open_requests = nothing
-    paths = diff = issue = nothing
+    find_pull_requests = update_pull_request = list_failed_checks = may_write = reply_to_comment = is_private = (
+        read_branch_tip
+    ) = list_open_pull_requests = nothing
+    list_changed_paths = read_diff = read_issue = nothing
 
 
 TOY = Host(

@@ -70,12 +70,14 @@ async def test_an_idle_session_is_archived_on_time_and_a_reply_reopens_it(serve,
     thread = await ana.start("run take notes")
     await thread.wait_for("What next?")
     db = bot.services.db
-    row = await db.read(sessions.in_thread, thread.card.channel.id, thread.card.ts)
+    row = await db.read(sessions.find_in_thread, thread.card.channel.id, thread.card.ts)
 
     async def idle_for(seconds):
         await db.write(sessions.update, row.id, updated_at=time.time() - seconds)
         await Clock(bot.services).tick()
-        return bool(await db.read(inbox.unread, row.id)) or (await db.read(sessions.get, row.id)).state == "archived"
+        return (
+            bool(await db.read(inbox.list_unread, row.id)) or (await db.read(sessions.get, row.id)).state == "archived"
+        )
 
     assert not await idle_for(7_000)
     assert b"half done" in files_in(bot.data_dir).values()
@@ -106,7 +108,7 @@ async def test_a_session_that_is_gone_leaves_search_and_memory(serve, slack, mod
         await click(ana, await click(ana, found, "Open"), "Delete")
 
     async def gone():
-        return not await bot.services.db.read(archive.everything, None)
+        return not await bot.services.db.read(archive.list_all, None)
 
     await eventually(gone)
     assert "No session matches" in (await command(ana, "search walruses")).text
@@ -276,7 +278,7 @@ async def test_a_planted_token_is_in_no_export_search_or_memory(bot, slack, mode
     texts += [json.dumps(view.data) for view in [*views, await ana.open_home()]]
     for secret in (typed, stored_later):
         assert not any(form in text for text in texts for form in (secret, base64.b64encode(secret.encode()).decode()))
-    assert not await bot.services.db.read(archive.find, None, archive.Query(words=typed), 5)
+    assert not await bot.services.db.read(archive.find_sessions, None, archive.Query(words=typed), 5)
 
 
 async def test_stats(bot, slack, model, ana, ben):

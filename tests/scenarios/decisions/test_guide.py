@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from bot.sessions.typed import asks_something
+from bot.sessions.message_parsing import is_question_for_bot
 from tests.command_line import Shell
 from tests.fakes.git_repos import commit, git, make_repository
 from tests.fakes.hosts.rest import Pull
@@ -122,14 +122,14 @@ async def test_only_a_members_question_starts_guide(bot, slack, model, ana, gues
     "words", ["why Postgres", "hey, how does auth work", "redis or not?", "なぜRedis？", "review #12"]
 )
 def test_these_ask_something(words):
-    assert asks_something(words)
+    assert is_question_for_bot(words)
 
 
 @pytest.mark.parametrize(
     "words", ["thanks", "thank you!", "hi", "?", "what a day", "see https://x.org/?a=1", "issue 4"]
 )
 def test_these_do_not(words):
-    assert not asks_something(words)
+    assert not is_question_for_bot(words)
 
 
 async def test_an_interview_that_has_read_other_channels_takes_only_a_guests_pick(bot, slack, model, ana, ben, guest):

@@ -44,7 +44,9 @@ async def watching(person, channel):
 
 async def checked_up_to(bot, channel, commit_id):
     async def reached():
-        return (await bot.services.db.read(polls.get, poll.key_of(channel.id))).cursor.get("commit") == commit_id
+        return (await bot.services.db.read(polls.get, poll.build_watch_key(channel.id))).cursor.get(
+            "commit"
+        ) == commit_id
 
     await eventually(reached)
 
@@ -124,7 +126,7 @@ async def test_the_second_look_dismisses_and_its_failure_hides_nothing(serve, sl
     assert "dismissed on a second look: 2" in view and "open: 2" in view
     await ana.command("watch off")
     await general.wait_for("Ana turned off")
-    assert await bot.services.db.read(polls.get, poll.key_of(general.id)) is None
+    assert await bot.services.db.read(polls.get, poll.build_watch_key(general.id)) is None
 
 
 async def test_a_rewritten_renamed_or_restructured_branch_floods_nothing(serve, slack, model, repo, ana):
@@ -212,7 +214,7 @@ async def test_no_fault_or_missing_branch_hides_a_breach(serve, slack, model, re
     await general.wait_for("shop/carts.py:3")
 
     with monkeypatch.context() as faulty:
-        faulty.setattr(alerts, "check_move", None)
+        faulty.setattr(alerts, "check_new_commits", None)
         commit(repo, {"shop/odd\tname.py": BREACH})
         await general.wait_for("The cause is in the server's log")
     assert "by an unknown author" in (await general.wait_for("name.py:3")).text

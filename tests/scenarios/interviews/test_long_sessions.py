@@ -18,8 +18,8 @@ PLAIN_ADR["plan"] = [{"title": "Add the cache", "new_files": ["shop/cache.py"], 
 
 
 async def logged(bot, thread, kind):
-    row = await bot.services.db.read(sessions.in_thread, thread.channel.id, thread.ts)
-    return [entry.event for entry in await bot.services.db.read(log.read_only, row.id, [kind])]
+    row = await bot.services.db.read(sessions.find_in_thread, thread.channel.id, thread.ts)
+    return [entry.event for entry in await bot.services.db.read(log.read_kinds, row.id, [kind])]
 
 
 async def decide_first(model, ana, ben):

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from bot.cli import checks
-from bot.server_lock import only_server
+from bot.cli import doctor_checks
+from bot.server_lock import hold_server_lock
 from bot.settings import Settings
 from storage import archive, backups, schema, sessions
 from storage.database import Database
@@ -56,7 +56,7 @@ async def test_a_backup_under_load_restores_every_session_and_credential(serve_f
     assert (restored.code, restored.err) == (0, "")
 
     await bot.restart()
-    [credential] = await bot.services.db.read(credentials.everything)
+    [credential] = await bot.services.db.read(credentials.list_all)
     assert bot.services.vault.reveal(credential) == host.token
     listed = json.loads((await shell.run("sessions", "list", "--json")).out)
     assert len(listed) > 1 and session_of(private) in [row["id"] for row in listed]
@@ -98,7 +98,7 @@ async def test_a_dump_of_postgres_restores_its_sessions(postgres, postgres_url, 
     await ana.click(asked, "1 ")
     assert "unverified" not in (await thread.wait_for("Which store?")).text  # The clone was made again.
     assert len(thread.messages) == 3
-    assert len(await bot.services.db.read(archive.find, None, archive.Query(words="which reads"), 5)) == 1
+    assert len(await bot.services.db.read(archive.find_sessions, None, archive.Query(words="which reads"), 5)) == 1
 
 
 async def test_the_first_release_is_checked_and_upgraded_with_its_sessions_waiting(database_url, tmp_path):
@@ -114,13 +114,13 @@ async def test_the_first_release_is_checked_and_upgraded_with_its_sessions_waiti
     assert f"from schema 0001 to {schema.HEAD}" in checked
     assert ("Stop every replica" if database_url else "Stop the server") in checked
     settings = Settings.from_values(values | {"CODEPLOT_DATA_DIR": str(shell.data_dir)})
-    assert await checks.encryption_key(settings) == "opens 1 stored credential"
+    assert await doctor_checks.check_encryption_key(settings) == "opens 1 stored credential"
     backed_up = await shell.run("backup", "before.db")
     assert ("pg_dump" if database_url else "Backed up") in backed_up.words
     if not database_url:
-        with only_server(settings):  # The older server.
+        with hold_server_lock(settings):  # The older server.
             assert "Stop it first" in (await shell.run("sessions", "list")).err
-    assert await db.read(schema.version) == "0001"
+    assert await db.read(schema.read_version) == "0001"
 
     assert (await shell.run("migrate")).code == 0
     assert "would change nothing" in (await shell.run("migrate", "--check")).words

@@ -76,7 +76,7 @@ async def test_only_so_many_clones_run_at_once(tmp_path, monkeypatch):
         repos = [parse_repo(server.add(f"acme/shop{number}", SHOP)) for number in range(4)]
         listed = [await list_refs(repo, Auth()) for repo in repos]
         server.on_request = lambda path: (downloading.add(path.partition(".git")[0]), go_on.wait(15))
-        clones = [mirrors.fetch(repo, Auth(), refs) for repo, refs in zip(repos, listed, strict=True)]
+        clones = [mirrors.fetch_from_refs(repo, Auth(), refs) for repo, refs in zip(repos, listed, strict=True)]
         cloning = asyncio.gather(*clones)
         await eventually(lambda: len(downloading) >= 2)
         assert len(list(tmp_path.glob("mirrors/*/objects"))) == len(downloading) == 2

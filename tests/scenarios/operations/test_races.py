@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from bot.sessions.start.create import deliver
+from bot.sessions.delivery import deliver_to_inbox
 from storage import events as ev
 from storage import inbox, log, requests, sessions
 from tests.fakes.model import call, text
@@ -31,11 +31,11 @@ async def test_exactly_one_rival_settles_a_request(serve_for_host, database_url,
     async def race(seed):
         chance, thread = random.Random(seed), await ana.start(command)
         request = await thread.wait_for(f"[{buttons[0]}")
-        row = await services.db.read(sessions.in_thread, thread.channel.id, thread.ts)
+        row = await services.db.read(sessions.find_in_thread, thread.channel.id, thread.ts)
         rivals = [
             *(person.click(request, chance.choice(buttons)) for person in (ana, admin, ana)),
             ben.say(thread, chance.choice(["2", "yes, go ahead"])),
-            deliver(services, row.id, f"timeout:{row.id}", inbox.Timeout(request_id="r1")),
+            deliver_to_inbox(services, row.id, f"timeout:{row.id}", inbox.Timeout(request_id="r1")),
         ]
         chance.shuffle(rivals)
 
@@ -47,7 +47,7 @@ async def test_exactly_one_rival_settles_a_request(serve_for_host, database_url,
 
         async def at_rest():
             return (
-                not await services.db.read(inbox.unread, row.id)
+                not await services.db.read(inbox.list_unread, row.id)
                 and not (await services.db.read(sessions.get, row.id)).busy
             )
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.repository.disk import size_of
+from bot.repository.disk import measure_size
 from bot.slack.archive import stats
 from tests.fakes.git_repos import commit, make_repository
 from tests.fakes.model import Gate, call, reply
@@ -20,14 +20,14 @@ MB = 10**6
 
 async def test_a_repository_that_would_fill_the_disk_stops_only_its_session(serve, tmp_path, monkeypatch, model, ana):
     def small_disk(path):
-        return SimpleNamespace(total=5 * MB, free=5 * MB - size_of(tmp_path / "data"))
+        return SimpleNamespace(total=5 * MB, free=5 * MB - measure_size(tmp_path / "data"))
 
     bulky = make_repository(tmp_path / "bulky", {"noise.bin": random.Random(1).randbytes(6 * MB)})
     swelling = make_repository(tmp_path / "swelling", {"zeros.bin": bytes(50 * MB)})  # Small until it is checked out.
     monkeypatch.setattr(shutil, "disk_usage", small_disk)
     bot = await serve(CODEPLOT_ALLOWED_REPOS=tmp_path, CODEPLOT_AUTONOMY=9)
     halt = await (await ana.start(f"dev {bulky}")).wait_for("disk has too little room")
-    assert size_of(bot.data_dir / "mirrors") < MB
+    assert measure_size(bot.data_dir / "mirrors") < MB
 
     await bot.restart()
     await ana.click(halt, "Retry")
@@ -38,7 +38,7 @@ async def test_a_repository_that_would_fill_the_disk_stops_only_its_session(serv
     model.script(planned(), write(), "There is no room.", role="Forge")
     await (await ana.start(f"run {swelling} Write a note")).wait_for("There is no room.")
     assert "disk has too little room" in model.requests_of("Forge")[2].last
-    assert size_of(bot.data_dir / "checkouts") < MB and await bot.healthy()
+    assert measure_size(bot.data_dir / "checkouts") < MB and await bot.healthy()
 
 
 def overwrite_a_byte(path):
@@ -79,7 +79,7 @@ async def test_statistics_hold_up_no_question(serve, database_url, slack, monkey
         may_end.wait(60)
         return statistics(db, channels)
 
-    monkeypatch.setattr(stats, "statistics", over_a_large_archive)
+    monkeypatch.setattr(stats, "compute_statistics", over_a_large_archive)
     try:
         for person in (ana, ben, slack.cy, slack.admin):
             await person.command("stats")
@@ -109,7 +109,7 @@ async def test_with_no_edits_left_each_answer_is_still_marked_and_nothing_stream
     thinking_aloud = reply("A thought. " * 20, question("Which store?"), chunk_delay=0.02)
     model.script(question("Which <b> & *which* reads?"), thinking_aloud, question("For how long?"))
     for _ in range(1_000):
-        bot.services.front_end.client.pacer.reserve("chat.update")
+        bot.services.front_end.client.pacer.reserve_call("chat.update")
     thread = await ana.start("dev Add a cache")
     first = await thread.wait_for("reads?")
 

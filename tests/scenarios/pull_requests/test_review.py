@@ -155,9 +155,9 @@ async def test_a_reply_whose_answer_is_lost_is_posted_once_and_deletion_ends_fol
         "> Why Redis?\n\n@ben It is there already."
     ]
 
-    assert await bot.services.db.read(polls.active, "slack") == 1
+    assert await bot.services.db.read(polls.count_active, "slack") == 1
     await delete_session(bot.services.db, bot.services.checkouts, session_of(thread))
-    assert await bot.services.db.read(polls.active, "slack") == 0
+    assert await bot.services.db.read(polls.count_active, "slack") == 0
 
 
 async def test_a_rate_limit_is_waited_out_and_a_lost_credential_is_said_once(serve, github, model, ana):
@@ -190,7 +190,7 @@ async def test_a_rate_limit_is_waited_out_and_a_lost_credential_is_said_once(ser
     github.comment("ben", "Still here.")
     await thread.wait_for("Still here.")
 
-    [credential] = await db.read(credentials.everything)
+    [credential] = await db.read(credentials.list_all)
     await db.write(credentials.revoke, credential.id)
     await thread.wait_for("Its credential was revoked")
     assert len(thread.saying("stopped following")) == 2 and (await db.read(polls.get, key)).due_at is None
@@ -214,7 +214,7 @@ async def test_a_github_app_publishes_where_it_is_allowed(serve, github, model, 
     [minted] = [request for request, _ in github.api_requests if request.path.endswith("/access_tokens")]
     assert minted.fields == {"repositories": ["shop"]}
 
-    [permission] = await bot.services.db.read(credentials.everything)
+    [permission] = await bot.services.db.read(credentials.list_all)
     await bot.services.db.write(credentials.revoke, permission.id)
     await thread.wait_for("stopped following")
     await bot.restart(CODEPLOT_REPO=github.clone_url)
@@ -230,13 +230,13 @@ async def test_without_an_api_a_merge_is_noticed_from_git(serve, repo, model, an
     thread = await ana.start("dev add a cache")
     await ana.click(await thread.wait_for("version 1"), "Publish")
     await thread.card_says("· open")
-    [found] = await bot.services.db.read(publications.of_repo, str(repo))
+    [found] = await bot.services.db.read(publications.list_for_repo, str(repo))
     assert (found.path, found.state, found.thread) == (RECORD, "open", thread.ts)
     commit(repo, {"later.md": "Later"})
     git(repo, "merge", "--squash", found.branch)
     git(repo, "commit", "--message", "Add the record")
     await thread.card_says("· merged")
-    assert [each.state for each in await bot.services.db.read(publications.of_repo, str(repo))] == ["merged"]
+    assert [each.state for each in await bot.services.db.read(publications.list_for_repo, str(repo))] == ["merged"]
 
 
 async def test_a_run_follows_its_pull_request_and_keeps_what_people_pushed(serve, github, model, ana):

@@ -17,8 +17,8 @@ TOKEN = "tok-7c1d0e5b9a42f6d83b"
 KEY_REQUIRED = [
     sys.executable,
     "-c",
-    "from bot import cli; from bot.settings import sources; real = sources.missing\n"
-    "sources.missing = lambda s, slack: real(s.model_copy(update={'anthropic_base_url': None}), slack=slack)\n"
+    "from bot import cli; from bot.settings import sources; real = sources.list_missing\n"
+    "sources.list_missing = lambda s, slack: real(s.model_copy(update={'anthropic_base_url': None}), slack=slack)\n"
     "cli.main()",
 ]
 

@@ -17,7 +17,7 @@ READ = "I have read acme/shop"
 
 
 async def stored(bot):
-    return await bot.services.db.read(credentials.everything)
+    return await bot.services.db.read(credentials.list_all)
 
 
 async def saved(host, ana, ben, **fields):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli import checks, model_checks
+from bot.cli import doctor_checks, model_checks
 from bot.cli.verdicts import Caution
 from bot.dotenv_file import read_dotenv
 from bot.errors import Problem
@@ -31,7 +31,7 @@ def shell(tmp_path):
 
 async def examined(model, **more):
     values = {"ANTHROPIC_API_KEY": model.api_key, "ANTHROPIC_BASE_URL": model.url, **more}
-    return await model_checks.model(Settings.from_values({name: value or "" for name, value in values.items()}))
+    return await model_checks.check_models(Settings.from_values({name: value or "" for name, value in values.items()}))
 
 
 async def test_doctor_passes_for_the_terminal_alone_after_one_tiny_request(shell, model):
@@ -76,7 +76,7 @@ async def test_ubuntus_refusal_of_the_sandbox_is_recognised(tmp_path, monkeypatc
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     with pytest.raises(Caution, match="apparmor_parser"):
-        await checks.sandbox(Settings(data_dir=tmp_path / "data"))
+        await doctor_checks.check_sandbox(Settings(data_dir=tmp_path / "data"))
 
 
 @contextlib.asynccontextmanager
@@ -111,9 +111,9 @@ async def test_a_pooler_in_transaction_mode_is_recognised(postgres, postgres_url
 
     async with pgbouncer(postgres_url, postgres.port) as urls:
         with pytest.raises(Caution, match="not yet migrated"):
-            await checks.database(settings(urls["session"]))
+            await doctor_checks.check_database(settings(urls["session"]))
         with pytest.raises(Problem, match="transaction mode"):
-            await checks.database(settings(urls["transaction"]))
+            await doctor_checks.check_database(settings(urls["transaction"]))
 
 
 async def test_the_set_up_offers_a_cloud_and_keeps_its_answers(shell, model):

@@ -28,7 +28,7 @@ async def told_of(model, thread, person, words, **more):
 
 
 async def session_count(bot):
-    return len(await bot.services.db.read(sessions.recent, "slack", 10))
+    return len(await bot.services.db.read(sessions.list_recent, "slack", 10))
 
 
 async def test_a_pasted_table_a_forwarded_file_and_a_post_through_an_app(thread, slack, model, ana, ben):

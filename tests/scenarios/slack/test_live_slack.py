@@ -62,7 +62,7 @@ async def test_an_attachment_is_followed_to_slacks_own_hosts_only(bot, thread, s
     await ana.say(thread, "Two files", files=files)
     await thread.wait_for("Seen.")
     assert "From the origin" in model.requests[-1].last and thread.saying("far.txt. It is not stored in Slack")
-    is_slacks = bot.services.front_end.client.is_slacks
+    is_slacks = bot.services.front_end.client.is_slack_url
     assert is_slacks("https://files-origin.slack.com/files-pri/T1-F1/a.txt")
     assert not is_slacks("http://files-origin.slack.com/a") and not is_slacks("https://files.slack.com.example/a")
 
@@ -87,7 +87,7 @@ async def test_a_links_query_keeps_its_ampersand_both_ways(thread, model, ana):
 
 
 async def test_the_thread_shows_a_status_while_the_agent_works(thread, slack, model, ana, monkeypatch):
-    monkeypatch.setattr("bot.slack.outbound.thread_status.LOOK_EVERY", 0.05)
+    monkeypatch.setattr("bot.slack.outbound.thread_status.CHECK_INTERVAL_SECONDS", 0.05)
     gates = Gate(), Gate()
     model.script(reply(call("read_file", path=VIEWS), gate=gates[0]), reply(question(), gate=gates[1]))
 

@@ -50,7 +50,7 @@ async def test_a_live_reply_hides_no_missed_one(bot, slack, ana, ben):
 
 @pytest.mark.parametrize("recorded", [True, False])
 async def test_a_late_reply_does_not_answer_a_later_question(bot, slack, model, ana, ben, monkeypatch, recorded):
-    monkeypatch.setattr(replies, "LATE_AFTER", -60)
+    monkeypatch.setattr(replies, "LATE_AFTER_SECONDS", -60)
     model.script(question("Which reads?"), question("Drop the orders table?", "Keep it", "Drop it"), "Kept.")
     thread = await ana.start("dev Add a cache")
     first = await thread.wait_for("Which reads?")
@@ -97,9 +97,9 @@ async def test_a_thread_that_cannot_be_read_holds_up_no_other(bot, slack, ana, b
 async def caught_up(bot):
     """The sessions after one whole pass of its own, since the bot's gives no sign of its end."""
     catch_up = CatchUp(bot.services.front_end, bot.healthy, time.time())
-    await catch_up.replies()
-    await catch_up.starts()
-    return await bot.services.db.read(sessions.recent, "slack", 10)
+    await catch_up.read_missed_replies()
+    await catch_up.read_missed_starts()
+    return await bot.services.db.read(sessions.list_recent, "slack", 10)
 
 
 async def test_missed_mentions_start_their_sessions(bot, slack, model, ana, ben, guest):
@@ -135,7 +135,7 @@ async def test_what_was_refused_or_deleted_stays_so(serve, database_url, slack, 
     await ben.say(ended, "For guests too")
     await ended.wait_for("Under way.", count=2)
     await (await ana.say(slack.general, f"{ME} dev a cache")).thread.wait_for("Under way.")
-    for row in await bot.services.db.read(sessions.recent, "slack", 10):
+    for row in await bot.services.db.read(sessions.list_recent, "slack", 10):
         if row.id != session_of(ended):
             await delete_session(bot.services.db, bot.services.checkouts, row.id)
     await ana.say(slack.general, f"{ME} run {(other := make_repo(tmp_path / 'other', SHOP))} tidy up")
@@ -143,4 +143,4 @@ async def test_what_was_refused_or_deleted_stays_so(serve, database_url, slack, 
 
     await bot.restart(CODEPLOT_ALLOWED_REPOS=other)
     assert [row.state for row in await caught_up(bot)] == ["archived"]
-    assert not await bot.services.db.read(inbox.unread, session_of(ended)) and not ended.saying("Reopened")
+    assert not await bot.services.db.read(inbox.list_unread, session_of(ended)) and not ended.saying("Reopened")

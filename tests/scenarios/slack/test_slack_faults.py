@@ -7,7 +7,7 @@ import pytest
 from bot.slack.client import Unreachable
 from bot.slack.inbound import actions, intake
 from bot.slack.outbound.thread import Thread
-from bot.slack.outbound.thread_update import Round
+from bot.slack.outbound.thread_update import ThreadUpdate
 from bot.slack.views.blocks import File, SlackMessage
 from storage import log, posts, sessions
 from tests.fakes.model import Gate, reply
@@ -126,18 +126,18 @@ async def test_a_publisher_that_is_overtaken_while_it_uploads_doubles_no_file(bo
     thread = await ana.start("dev")
     await thread.wait_for("What do you want")
     db, front_end = bot.services.db, bot.services.front_end
-    row = await db.read(sessions.in_thread, thread.channel.id, thread.ts)
-    slow, quick = (front_end.publisher.poster(row, row.thread) for _ in range(2))
+    row = await db.read(sessions.find_in_thread, thread.channel.id, thread.ts)
+    slow, quick = (front_end.thread_updater.build_poster(row, row.thread) for _ in range(2))
     file, send, overtaken = File("a.md", "a.md", "# A"), front_end.client.call, []
 
     async def overtake_first(method, **arguments):
         if method == "files.completeUploadExternal" and not overtaken:
             overtaken.append((await db.read(posts.find, row.id, ["a"]))["a"])
-            await quick.create("a", file, 0, overtaken[0])
+            await quick.post_once("a", file, 0, overtaken[0])
         return await send(method, **arguments)
 
     monkeypatch.setattr(front_end.client, "call", overtake_first)
-    await slow.create("a", file, 0, None)
+    await slow.post_once("a", file, 0, None)
     assert overtaken and len(thread.files) == 1 and not thread.saying("# A")
 
 
@@ -153,9 +153,9 @@ async def overtaken_posters(bot, ana, where):
     """Two posters of one message, in a thread or as its card, and what shows the copies that Slack has."""
     thread = await ana.start("dev")
     await thread.wait_for("What do you want")
-    row = await bot.services.db.read(sessions.in_thread, thread.channel.id, thread.ts)
+    row = await bot.services.db.read(sessions.find_in_thread, thread.channel.id, thread.ts)
     place, under = (thread, row.thread) if where == "thread" else (thread.channel, None)
-    slow, quick = (bot.services.front_end.publisher.poster(row, under) for _ in range(2))
+    slow, quick = (bot.services.front_end.thread_updater.build_poster(row, under) for _ in range(2))
     await bot.services.db.write(posts.announce, row.id, "a")
     return slow, quick, lambda: [message.ts for message in place.messages if message.text == ONCE.text]
 
@@ -163,27 +163,27 @@ async def overtaken_posters(bot, ana, where):
 @pytest.mark.parametrize("where", ["thread", "channel"])
 async def test_a_double_whose_answer_was_lost_is_deleted_once_the_other_is_recorded(bot, slack, ana, where):
     slow, quick, copies = await overtaken_posters(bot, ana, where)
-    publisher, quicks = bot.services.front_end.publisher, slack.faults.hold("chat.postMessage", containing=ONCE.text)
+    updater, quicks = bot.services.front_end.thread_updater, slack.faults.hold("chat.postMessage", containing=ONCE.text)
     slack.faults.drop("chat.postMessage", containing=ONCE.text)
-    slow._find = quick._find = found_nothing  # Both looked before either posted.
-    posting = asyncio.create_task(quick.create("a", ONCE, 0, IN_DOUBT))
+    slow._find_in_slack = quick._find_in_slack = found_nothing  # Both looked before either posted.
+    posting = asyncio.create_task(quick.post_once("a", ONCE, 0, IN_DOUBT))
     await quicks.reached()
     with pytest.raises(Unreachable):
-        await slow.create("a", ONCE, 0, IN_DOUBT)
-    await publisher.repair()
+        await slow.post_once("a", ONCE, 0, IN_DOUBT)
+    await updater.repair_suspect_posts()
     assert len(copies()) == 2
 
     quicks.release()
     kept = await posting
-    await publisher.repair()
+    await updater.repair_suspect_posts()
     assert copies() == [kept.ts]
 
 
 @pytest.mark.parametrize("where", ["thread", "channel"])
 async def test_a_double_whose_publisher_was_killed_is_deleted_at_the_next_start(bot, ana, where):
     slow, quick, copies = await overtaken_posters(bot, ana, where)
-    kept = await quick.create("a", ONCE, 0, IN_DOUBT)
-    await slow._post("a", ONCE)
+    kept = await quick.post_once("a", ONCE, 0, IN_DOUBT)
+    await slow._send_message("a", ONCE)
     assert len(copies()) == 2
     await bot.restart()
     await eventually(lambda: copies() == [kept.ts])
@@ -191,9 +191,9 @@ async def test_a_double_whose_publisher_was_killed_is_deleted_at_the_next_start(
 
 async def test_a_publisher_that_finds_two_copies_keeps_the_one_that_another_has_recorded(bot, ana):
     slow, quick, copies = await overtaken_posters(bot, ana, "thread")
-    await slow._post("a", ONCE)
-    kept = await quick._record("a", await quick._post("a", ONCE), "")
-    await slow.create("a", ONCE, 0, IN_DOUBT)
+    await slow._send_message("a", ONCE)
+    kept = await quick._record_post("a", await quick._send_message("a", ONCE), "")
+    await slow.post_once("a", ONCE, 0, IN_DOUBT)
     assert copies() == [kept.ts]
 
 
@@ -204,29 +204,29 @@ async def test_an_old_edit_from_an_overtaken_publisher_is_undone(bot, slack, mod
     asked = await thread.wait_for("Which reads?")
     await ana.click(asked, "1 ")
     await thread.wait_for("Noted.")
-    db, publisher = bot.services.db, bot.services.front_end.publisher
+    db, updater = bot.services.db, bot.services.front_end.thread_updater
 
     async def up_to_date():
-        row = await db.read(sessions.in_thread, thread.channel.id, thread.ts)
+        row = await db.read(sessions.find_in_thread, thread.channel.id, thread.ts)
         return row.state == "waiting" and row.published == row.seq and "✓" in asked.now.text and row
 
     row = await eventually(up_to_date)
-    slow = publisher.poster(row, row.thread)
-    found = await slow.create("request:r1", ONCE, 0, IN_DOUBT)
+    slow = updater.build_poster(row, row.thread)
+    found = await slow.post_once("request:r1", ONCE, 0, IN_DOUBT)
     if then == "goes on":
-        await slow.edit("request:r1", ONCE, found)
+        await slow.edit_message("request:r1", ONCE, found)
     else:
         slack.faults.drop("chat.update", containing=ONCE.text)
         with pytest.raises(Unreachable):
-            await slow.edit("request:r1", ONCE, found)
+            await slow.edit_message("request:r1", ONCE, found)
     assert any(call.args["text"] == ONCE.text for call in slack.calls_to("chat.update"))
 
     if then == "is killed":
         slow.suspects.clear()
         await bot.restart()
     else:
-        await publisher.repair()
-        await publisher.sweep()
+        await updater.repair_suspect_posts()
+        await updater.wake_channels_behind()
     await thread.until(lambda: "✓" in asked.now.text)
 
 
@@ -236,10 +236,10 @@ async def test_a_round_planned_before_an_answer_does_not_take_its_mark_away(serv
     model.script(question("Which reads?"), "Noted.")
     thread = await ana.start("dev Add a cache")
     asked = await thread.wait_for("Which reads?")
-    db, publisher = bot.services.db, bot.services.front_end.publisher
-    row = await db.read(sessions.in_thread, thread.channel.id, thread.ts)
+    db, updater = bot.services.db, bot.services.front_end.thread_updater
+    row = await db.read(sessions.find_in_thread, thread.channel.id, thread.ts)
     unanswered = Thread(row.id, bot.services.settings.input_timeout)
-    unanswered.read(await db.read(log.read_visible, row.id), row.seq)
+    unanswered.apply_entries(await db.read(log.read_visible, row.id), row.seq)
     await ana.click(asked, "1 ")
     await thread.wait_for("Noted.")
 
@@ -248,11 +248,11 @@ async def test_a_round_planned_before_an_answer_does_not_take_its_mark_away(serv
         return now.state == "waiting" and now.published == now.seq
 
     await eventually(up_to_date)
-    old = await Round.plan(publisher.poster(row, row.thread), unanswered, 0)
+    old = await ThreadUpdate.plan(updater.build_poster(row, row.thread), unanswered, 0)
     if frozen == "before it posts":
         old.new, old.known, old.edits = [("request:r1", old.edits["request:r1"], row.seq)], {}, {}
-    await old.post()
-    await old.edit()
+    await old.post_new_messages()
+    await old.make_edits()
     assert "✓ Product pages" in asked.now.text
 
 
@@ -270,7 +270,7 @@ async def test_a_click_that_is_slow_to_store_is_not_acknowledged_and_then_lost(b
         await asyncio.sleep(0.2)
         return await deliver(*arguments)
 
-    monkeypatch.setattr(intake, "ACK_WITHIN", 0.05)
+    monkeypatch.setattr(intake, "ACK_WITHIN_SECONDS", 0.05)
     monkeypatch.setattr(actions, "deliver", deliver_late)
     assert (await ana.click(asked, "1 ")).acked
     await thread.wait_for("✓ Product pages, chosen by Ana", timeout=5)

@@ -91,7 +91,7 @@ async def test_the_next_terminal_archives_an_idle_session_without_setting_it_to_
     model.script(call("request_human_input", question="Which?", suggested_actions=["A", "B"], best_guess="A"))
     idle = resume_id((await shell.run("run", "write notes")).out)
     db = Database(None, shell.data_dir)
-    await db.write(requests.fire_due, "terminal", math.inf)
+    await db.write(requests.fire_due_deadlines, "terminal", math.inf)
     await db.write(sessions.update, idle, updated_at=0)
     later = await shell.run("pm")
     assert (await db.read(sessions.get, idle)).state == "archived"
@@ -251,7 +251,7 @@ async def test_a_deadline_that_another_terminal_fires_is_taken_up_at_once(shell,
     pty = shell.open("run", "add a cache")
     await pty.sees("1. A")
     other = Database(None, shell.data_dir)
-    assert await other.write(requests.fire_due, "terminal", math.inf)
+    assert await other.write(requests.fire_due_deadlines, "terminal", math.inf)
     async with asyncio.timeout(2):
         await pty.sees("going on with my best guess")
     await other.close()

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.agent.autonomy import Assessment, describe, reasons_to_ask
+from bot.agent.autonomy import Assessment, describe_level, list_reasons_to_ask
 
 
 def call(*effects, **flags):
@@ -26,15 +26,15 @@ TABLE = {
 
 @pytest.mark.parametrize(("assessment", "highest"), TABLE.values(), ids=TABLE)
 def test_ten_levels_against_each_effect(assessment, highest):
-    assert [level for level in range(1, 11) if reasons_to_ask(level, assessment)] == list(range(1, highest + 1))
+    assert [level for level in range(1, 11) if list_reasons_to_ask(level, assessment)] == list(range(1, highest + 1))
 
 
 def test_allowing_writes_allows_nothing_else():
-    assert not reasons_to_ask(1, call("write"), writes_allowed=True)
+    assert not list_reasons_to_ask(1, call("write"), writes_allowed=True)
     for other in (call("write", "destructive"), call("write", high_risk=True), call("write", "external")):
-        assert reasons_to_ask(5, other, writes_allowed=True)
+        assert list_reasons_to_ask(5, other, writes_allowed=True)
 
 
 def test_the_description_follows_the_table():
-    assert "a file write" in describe(5) and "an external call" not in describe(5)
-    assert "A person approves" not in describe(9) and "high risk" in describe(10)
+    assert "a file write" in describe_level(5) and "an external call" not in describe_level(5)
+    assert "A person approves" not in describe_level(9) and "high risk" in describe_level(10)

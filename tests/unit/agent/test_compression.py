@@ -6,9 +6,9 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.agent.context.compression import MIN_ROOM, compress
-from bot.agent.context.pinned import pinned
-from bot.agent.context.turns import Context, size, text_part, total, transcript
+from bot.agent.context.compression import MIN_ROOM_TOKENS, compress_turns
+from bot.agent.context.pinned import build_pinned_parts
+from bot.agent.context.turns import Context, build_text_part, estimate_block_tokens, estimate_turn_tokens, format_turns
 from bot.agent.state.session_state import State
 from storage import events as ev
 from storage.values import Assignment, Option, Part, Person, Request, Turn
@@ -16,7 +16,10 @@ from tests.fakes.model.checks import faults_in
 from tests.fakes.model.request import Request as ApiRequest
 
 ANA = Person(id="U1", name="Ana")
-PINNED = [text_part("The goal:\nCache the product pages", "goal"), text_part("Which store? Redis (Ben)", "state")]
+PINNED = [
+    build_text_part("The goal:\nCache the product pages", "goal"),
+    build_text_part("Which store? Redis (Ben)", "state"),
+]
 CODE = "\n".join(
     ["shop/cart.py:1-83 of 83 lines", "1\tclass Cart:", "2\t    async def total(self):", "3\t        type = 'gross'"]
     + [f"{line}\t        amount += price_of_line_{line}" for line in range(4, 84)]
@@ -25,7 +28,7 @@ IDS = itertools.count()
 
 
 def user(*parts):
-    return Turn(role="user", parts=[text_part(part) if isinstance(part, str) else part for part in parts])
+    return Turn(role="user", parts=[build_text_part(part) if isinstance(part, str) else part for part in parts])
 
 
 def agent(*parts):
@@ -41,7 +44,7 @@ def exchange(tool, result, *said, **arguments):
 def faults(turns):
     context = Context()
     context.apply(ev.ContextStarted(fingerprint="", budget=0, overhead=0, turns=turns))
-    return list(faults_in(ApiRequest({"model": "m", "max_tokens": 1, "messages": context.messages()}, 1), set()))
+    return list(faults_in(ApiRequest({"model": "m", "max_tokens": 1, "messages": context.build_messages()}, 1), set()))
 
 
 async def gist(text, tokens):
@@ -54,17 +57,17 @@ async def no_summary(text, tokens):
 
 async def shrink(turns, target=None, summarise=gist, **options):
     """By default, to one token less than it takes, so that only the first strategy that helps is used."""
-    target = target or total([user(*PINNED), *turns]) - 1
-    result, record = await compress(turns, PINNED, target, summarise, **options)
+    target = target or estimate_turn_tokens([user(*PINNED), *turns]) - 1
+    result, record = await compress_turns(turns, PINNED, target, summarise, **options)
     assert not faults(result)
     assert result[0].parts[:2] == PINNED
-    assert record.after == total(result) <= target
-    return transcript(result), record
+    assert record.after == estimate_turn_tokens(result) <= target
+    return format_turns(result), record
 
 
 async def test_old_asides_and_images_are_dropped_and_new_ones_kept():
     image = Part(block={"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AA=="}})
-    old, new = text_part("Ben, aside: lunch?", "minor"), text_part("Cy, aside: back now", "minor")
+    old, new = build_text_part("Ben, aside: lunch?", "minor"), build_text_part("Cy, aside: back now", "minor")
     text, record = await shrink([user("Ana: it must be fast", old, image), agent("Noted."), user("Ana: go on", new)])
     assert record.strategies == ["drop low-importance messages"]
     assert "lunch?" not in text and record.after < 200
@@ -110,7 +113,7 @@ async def test_reads_that_lead_up_to_the_newest_are_reduced_too():
 
 async def test_a_packed_repository_keeps_its_paths_and_declarations():
     pack = '<file path="a.ts">\nexport const add = (a, b) => {\n' + "  work();\n" * 50 + "}\n</file>"
-    text, record = await shrink([user(text_part(pack, "retrieved")), agent("Read."), user("Ana: and?")])
+    text, record = await shrink([user(build_text_part(pack, "retrieved")), agent("Read."), user("Ana: and?")])
     assert record.strategies == ["reduce code to signatures"]
     assert '<file path="a.ts">' in text and "export const add" in text and "work()" not in text
 
@@ -126,7 +129,7 @@ async def test_a_long_message_is_summarised_and_its_original_archived():
 
 def chat(turns):
     said = [(agent(f"Reply {n} is here."), user(f"Ana: remark {n} is here.")) for n in range(turns)]
-    return [user(text_part("Earlier: we use Postgres", "memory"), "Ana: hello"), *itertools.chain(*said)]
+    return [user(build_text_part("Earlier: we use Postgres", "memory"), "Ana: hello"), *itertools.chain(*said)]
 
 
 async def test_old_turns_are_archived_behind_a_summary():
@@ -140,7 +143,7 @@ async def test_old_turns_are_archived_behind_a_summary():
 
 
 async def test_a_failed_summary_keeps_the_one_before():
-    first, _ = await compress(chat(60), PINNED, 600, gist)
+    first, _ = await compress_turns(chat(60), PINNED, 600, gist)
     text, record = await shrink([*first, *chat(60)[1:]], 600, no_summary)
     assert record.strategies == ["archive old turns"]
     assert text.count("The gist of it.") == text.count("The goal:") == 1
@@ -169,7 +172,9 @@ async def test_a_refused_context_is_compressed_aggressively_even_if_it_seems_to_
 async def test_what_belongs_to_the_old_context_is_left_behind():
     thought = Part(block={"type": "thinking", "thinking": "Hmm.", "signature": "old"})
     cited = Part(block={"type": "text", "text": "Redis 8 is out.", "citations": [{"encrypted_index": "x"}]})
-    turns, _ = await compress([user("Ana: news?"), agent(thought, cited), user("Ana: thanks")], PINNED, 5_000, gist)
+    turns, _ = await compress_turns(
+        [user("Ana: news?"), agent(thought, cited), user("Ana: thanks")], PINNED, 5_000, gist
+    )
     assert turns[1] == agent("Redis 8 is out.")
 
 
@@ -194,16 +199,18 @@ def test_the_goal_decisions_and_pending_request_are_pinned_word_for_word():
         ev.Settled(request_id="r2", how="text", person=ANA, answer="Because " * 500),
         asked("r3", "And for sessions?"),
     )
-    text = transcript([user(*pinned(state, 160_000))])
+    text = format_turns([user(*build_pinned_parts(state, 160_000))])
     assert goal in text and "Which store? Redis (Ana)" in text and "And for sessions? 1. Redis 2. Memcached" in text
     assert text.count("Because") == 50 and "recall finds the rest" in text
-    assert total([user(*pinned(state, 12_800))]) < 12_800 // 3, "a goal never fills a small window"
+    assert estimate_turn_tokens([user(*build_pinned_parts(state, 12_800))]) < 12_800 // 3, (
+        "a goal never fills a small window"
+    )
 
 
 def test_a_subagent_keeps_its_assignment():
     given = Assignment(agent_id="agent_1", context="Use pytest.", files=["tests/"], max_iterations=5, token_budget=9)
     state = state_after(ev.Started(agent="fixer", owner=ANA, goal="Mend it", autonomy=5, assignment=given))
-    assert "Use pytest.\nYou may write only: tests/" in transcript([user(*pinned(state))])
+    assert "Use pytest.\nYou may write only: tests/" in format_turns([user(*build_pinned_parts(state))])
 
 
 texts = st.builds(
@@ -211,7 +218,7 @@ texts = st.builds(
     st.sampled_from([" word", "\n", '"\\', "語", "😀", "\x01", "\ndef f():"]),
     st.sampled_from([1, 5, 60, 700, 5_000]),
 )
-told = st.builds(text_part, texts, st.sampled_from(["recent", "minor", "memory", "retrieved", "debt", "goal"]))
+told = st.builds(build_text_part, texts, st.sampled_from(["recent", "minor", "memory", "retrieved", "debt", "goal"]))
 thought = Part(block={"type": "thinking", "thinking": "Hmm.", "signature": "old"})
 
 
@@ -233,12 +240,12 @@ def test_any_history_whose_protected_content_fits_compresses_to_a_valid_request(
     async def summarise(text, tokens):
         return summary
 
-    protected = [text_part(goal, "goal"), PINNED[1]]
-    target = sum(size(part.block) for part in protected) + MIN_ROOM + room
+    protected = [build_text_part(goal, "goal"), PINNED[1]]
+    target = sum(estimate_block_tokens(part.block) for part in protected) + MIN_ROOM_TOKENS + room
     for _ in range(2):
-        turns, record = asyncio.run(compress(turns, protected, target, summarise, aggressive=refused))
+        turns, record = asyncio.run(compress_turns(turns, protected, target, summarise, aggressive=refused))
         assert not faults(turns)
-        assert total(turns) == record.after <= target
+        assert estimate_turn_tokens(turns) == record.after <= target
         assert turns[0].parts[:2] == protected
 
 
@@ -249,4 +256,4 @@ def test_a_new_context_carries_no_web_search_of_the_old_one():
     context.apply(ev.Told(text="Look it up"))
     context.apply(ev.Replied(agent="Forge", content=[search, found, said], stop_reason="end_turn"))
     context.apply(ev.ContextStarted(fingerprint="no search", budget=1_000, overhead=0))
-    assert context.messages()[-1]["content"] == [said]
+    assert context.build_messages()[-1]["content"] == [said]

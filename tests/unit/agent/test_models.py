@@ -5,13 +5,13 @@ import io
 import pytest
 from PIL import Image
 
-from bot.agent.model_client import Model
-from bot.agent.models.caching import lifetime_for
-from bot.agent.models.facts import from_name
-from bot.agent.models.prices import Prices, listing_of, read_prices
+from bot.agent.model_client import ModelClient
+from bot.agent.models.caching import choose_lifetime
+from bot.agent.models.facts import infer_facts_from_name
+from bot.agent.models.prices import Prices, look_up_listing, read_prices
 from bot.agent.models.provider import Provider
 from bot.errors import Problem
-from bot.sessions.conversation.images import MAX_BYTES, fitted
+from bot.sessions.conversation.images import MAX_BYTES, shrink_image
 from bot.settings import BadSetting, Settings
 from tests.fakes.documents import picture
 
@@ -21,7 +21,7 @@ PRICES = '{"café": {"input": 2, "output": 10}}'
 def test_the_price_list_gives_the_window_and_what_the_library_itself_charges():
     import genai_prices
 
-    listing = listing_of("anthropic", "claude-haiku-5-5")
+    listing = look_up_listing("anthropic", "claude-haiku-5-5")
     assert listing.window == 1_000_000 and listing.prices.above
     for reads in (1_000, 600_000):
         used = {"input": 10, "output": 20, "cache_write": 300, "cache_write_1h": 400, "cache_read": reads}
@@ -33,7 +33,7 @@ def test_the_price_list_gives_the_window_and_what_the_library_itself_charges():
             cache_read_tokens=reads,
         )
         theirs = genai_prices.calc_price(usage, "claude-haiku-5-5", provider_id="anthropic").total_price
-        assert listing.prices.dollars(used) == pytest.approx(float(theirs))
+        assert listing.prices.compute_dollars(used) == pytest.approx(float(theirs))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -41,7 +41,7 @@ def test_a_price_file_reads_however_it_was_saved_and_cache_prices_follow_the_inp
     (tmp_path / "prices.json").write_bytes(PRICES.encode(encoding))
     assert read_prices(tmp_path / "prices.json") == {"café": Prices({"input": 2, "output": 10})}
     used = {"cache_write": 10**6, "cache_write_1h": 10**6, "cache_read": 10**6, "web_search": 3}
-    assert Prices({"input": 2, "output": 10}).dollars(used) == pytest.approx(2.5 + 4 + 0.2 + 0.03)
+    assert Prices({"input": 2, "output": 10}).compute_dollars(used) == pytest.approx(2.5 + 4 + 0.2 + 0.03)
 
 
 @pytest.mark.parametrize(
@@ -58,20 +58,20 @@ def test_a_bad_price_file_stops_the_start_and_names_the_fault(tmp_path, content,
     if content:
         (tmp_path / "prices.json").write_text(content, "utf-8")
     with pytest.raises(BadSetting, match=words):
-        Model(Settings(prices=tmp_path / "prices.json"))
+        ModelClient(Settings(prices=tmp_path / "prices.json"))
 
 
 def test_a_cloud_names_the_setting_or_the_extra_that_it_lacks():
     with pytest.raises(BadSetting, match="needs ANTHROPIC_VERTEX_PROJECT_ID"):
-        Model(Settings(model_provider="vertex"))
+        ModelClient(Settings(model_provider="vertex"))
     with pytest.raises(BadSetting, match=r"codeplot-slack\[toy\]"):
-        Provider("toy", "Toy", print, "", "", "", package="toy_cloud.auth").check(Settings())
+        Provider("toy", "Toy", print, "", "", "", package="toy_cloud.auth").check_settings(Settings())
 
 
 def test_a_clouds_secrets_are_redacted_only_when_it_is_used():
     values = {"AWS_SECRET_ACCESS_KEY": "test"}
-    assert Settings.from_values(values).secrets() == []
-    assert Settings.from_values({**values, "CODEPLOT_MODEL_PROVIDER": "Bedrock"}).secrets() == ["test"]
+    assert Settings.from_values(values).list_secrets() == []
+    assert Settings.from_values({**values, "CODEPLOT_MODEL_PROVIDER": "Bedrock"}).list_secrets() == ["test"]
 
 
 @pytest.mark.parametrize(("typed", "dollars"), [("5", 5), ("$2.50", 2.5), ("1,000 USD", 1_000), ("2,50", None)])
@@ -96,7 +96,7 @@ def test_a_cap_reads_as_people_write_dollars(typed, dollars):
     ],
 )
 def test_thinking_follows_the_version_in_a_clouds_id(name, thinks):
-    assert from_name(name, None, searches=False).thinks is thinks
+    assert infer_facts_from_name(name, None, searches=False).thinks is thinks
 
 
 @pytest.mark.parametrize(
@@ -104,16 +104,16 @@ def test_thinking_follows_the_version_in_a_clouds_id(name, thinks):
     [([], "1h", "5m"), ([1_200], "1h", "1h"), ([9_000], "1h", "5m"), ([9_000, 9_000], "5m", "5m")],
 )
 def test_the_cache_lives_an_hour_where_that_pays(waits, interview, run):
-    assert [lifetime_for(waits, waits_for_people=people) for people in (True, False)] == [interview, run]
+    assert [choose_lifetime(waits, waits_for_people=people) for people in (True, False)] == [interview, run]
 
 
 def test_a_small_image_is_kept_and_a_phones_photo_is_scaled_upright():
     small, sideways = picture(kind="WEBP"), Image.Exif()
     sideways[0x0112] = 6
-    assert fitted(small) == ("image/webp", small)
-    media_type, scaled = fitted(picture(3_000, 300, "JPEG", exif=sideways))
+    assert shrink_image(small) == ("image/webp", small)
+    media_type, scaled = shrink_image(picture(3_000, 300, "JPEG", exif=sideways))
     assert (media_type, Image.open(io.BytesIO(scaled)).size) == ("image/jpeg", (200, 2_000)) and len(scaled) < MAX_BYTES
     vast = io.BytesIO()
     Image.new("1", (8_000, 8_000)).save(vast, "PNG")
     with pytest.raises(Problem, match="50 million pixels"):
-        fitted(vast.getvalue())
+        shrink_image(vast.getvalue())

@@ -5,7 +5,7 @@ from anthropic.lib.streaming._messages import accumulate_event
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.agent.reply import Incoming
+from bot.agent.reply import IncomingReply
 from tests.fakes.model.streaming import events
 
 WORDS = st.text(min_size=1).filter(str.strip)
@@ -27,9 +27,9 @@ def streamed(*blocks):
 
 
 def taking(stream):
-    incoming = Incoming()
+    incoming = IncomingReply()
     for event in stream:
-        incoming.add(event)
+        incoming.add_event(event)
     return incoming
 
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from bot.agent import autonomy
 from bot.cli.commands import app
-from bot.sessions import typed
+from bot.sessions import message_parsing
 from bot.sessions.controls.reports import HELP
 from bot.slack.inbound.commands import USAGE
 from bot.slack.inbound.intake import COMMANDS
@@ -17,7 +17,7 @@ from tests.harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("slack.md", "runs.md"))
-CONTROLS = {*typed.PLAIN_CONTROLS, *re.findall(r"\((\w+)\)", typed._WITH_ARGUMENT.pattern)}
+CONTROLS = {*message_parsing.PLAIN_CONTROLS, *re.findall(r"\((\w+)\)", message_parsing._WITH_ARGUMENT.pattern)}
 
 
 def table(heading):
@@ -30,7 +30,7 @@ def table(heading):
 def control_meant_by(example):
     for placeholder, value in {"NAME": "fast", "N": "7", "@a @b": "<@U1> <@U2>"}.items():
         example = example.replace(placeholder, value)
-    control = typed.parse_control(example)
+    control = message_parsing.parse_control(example)
     assert control, f"“{example}” is no control"
     return control[0]
 
@@ -43,7 +43,7 @@ def test_the_commands_help_names_every_command_and_no_other():
 def test_the_threads_help_names_every_control_and_no_other():
     *controls, tasks = (line.rpartition(": ")[0] for line in HELP.split("whole message:\n")[1].splitlines())
     assert {control_meant_by(entry) for line in controls for entry in line.split(", ")} == CONTROLS - {"help"}
-    assert typed.parse_tasks(tasks.replace(", ", "\n")) == ([(False, "…"), (True, "…")], True)
+    assert message_parsing.parse_tasks(tasks.replace(", ", "\n")) == ([(False, "…"), (True, "…")], True)
 
 
 def test_the_manual_lists_every_command_and_no_other():
@@ -57,8 +57,10 @@ def test_the_manual_lists_every_control_and_no_other():
 
 
 def test_the_manuals_autonomy_table_is_the_codes():
-    assert table("Autonomy") == [[autonomy.WORDS[kind], str(level)] for kind, level in autonomy.ASKS_AT.items()]
-    assert autonomy.ALWAYS in " ".join(MANUAL.split())
+    assert table("Autonomy") == [
+        [autonomy.REASON_WORDING[kind], str(level)] for kind, level in autonomy.ASKS_UP_TO_LEVEL.items()
+    ]
+    assert autonomy.REASONS_AT_EVERY_LEVEL in " ".join(MANUAL.split())
 
 
 def code_in(page):

@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime
 
 from bot.documents.checks import check_document
 from bot.documents.kinds import parse_document
-from bot.documents.record import ChangedAnswer, DecidedQuestion, Dissent, Record
-from bot.documents.rendering import render
+from bot.documents.record import ChangedAnswer, DecidedQuestion, Dissent, DocumentFacts
+from bot.documents.rendering import render_document
 from bot.repository.repo import Repo
 from bot.repository.tree import NoSuchFile
 
@@ -69,10 +69,10 @@ class Files:
     def __init__(self, more=None):
         self.content = CODE | (more or {})
 
-    async def files(self):
+    async def list_files(self):
         return sorted(self.content)
 
-    async def submodules(self):
+    async def list_submodules(self):
         return []
 
     async def read(self, path):
@@ -99,9 +99,9 @@ async def record_of(doc, tree, **changes):
         "decisions": [DECISION],
         "report": await check_document(doc, tree),
     }
-    return Record(**fields | changes)
+    return DocumentFacts(**fields | changes)
 
 
 async def rendered(doc, files=None, folder=None, **changes):
     tree = Files(files)
-    return await render(doc, await record_of(doc, tree, **changes), tree, folder)
+    return await render_document(doc, await record_of(doc, tree, **changes), tree, folder)

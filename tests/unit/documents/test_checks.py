@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from bot.documents.adr.content import Adr
-from bot.documents.changes import what_changed
+from bot.documents.changes import describe_changes
 from bot.documents.checks import check_document
 from bot.documents.citations import check_citations
 from bot.documents.kinds import parse_document
@@ -129,8 +129,8 @@ def test_what_a_revision_changed():
         plan=[ADR["plan"][1] | {"done_when": "Sooner."}, {"title": "Measure the hit rate"}],
         open_questions=[],
     )
-    assert what_changed(adr(), adr()) == []
-    assert what_changed(adr(), new) == [
+    assert describe_changes(adr(), adr()) == []
+    assert describe_changes(adr(), new) == [
         "Decision: “five” is now “ten”",
         "Changed step “Cache the product view”: done when",
         "Added step “Measure the hit rate”",

@@ -5,12 +5,12 @@ import tomllib
 import pytest
 import yaml
 
-from bot.documents.adr.guidance import guidance
-from bot.documents.adr.status import supersede
+from bot.documents.adr.guidance import build_guidance
+from bot.documents.adr.status import mark_superseded
 from bot.documents.checks import check_document
-from bot.documents.conventions.finding import discover
+from bot.documents.conventions.finding import discover_convention
 from bot.register.outline import Outline
-from bot.register.status import status_of
+from bot.register.status import read_status_text
 from bot.repository.repo import Repo
 from tests.unit.documents.samples import Files, adr, prd, rendered
 
@@ -65,7 +65,7 @@ async def test_a_package_uses_the_projects_template_and_its_own_folder_for_a_prd
 async def test_a_package_is_bound_by_the_wider_records_and_rules_and_not_by_its_neighbours():
     files = ROOT | {f"{name}/{file}": f"{OLD}{name}" for name in ("api", "web") for file in ("adr/1-a.md", "AGENTS.md")}
     tree = Files(files | {"api/CONTRIBUTING.md": "Be brief.", "CONTRIBUTING.md": "Be kind."})
-    text = await guidance(tree, await discover(tree, None, "api"), 5000, "api")
+    text = await build_guidance(tree, await discover_convention(tree, None, "api"), 5000, "api")
     assert all(words in text for words in ("api/adr/1-a.md", "0004-whole.md", "api/AGENTS.md", "Be brief.", "Be kind."))
     assert "web/" not in text
     assert not (await check_document(adr(supersedes="1"), tree, within="api")).problems
@@ -127,7 +127,7 @@ LINK = "Superseded by [New](5.md)"
     ],
 )
 def test_a_status_is_read_and_replaced_where_it_stands(path, text, new):
-    assert status_of(Outline(text.format("Accepted").removeprefix("\ufeff"), path)) == "Accepted"
-    changed = supersede(text.format("Accepted").encode(), path, "New", "5.md")
+    assert read_status_text(Outline(text.format("Accepted").removeprefix("\ufeff"), path)) == "Accepted"
+    changed = mark_superseded(text.format("Accepted").encode(), path, "New", "5.md")
     assert changed.decode() == text.format(new)
-    assert supersede(changed, path, "New", "5.md") == changed
+    assert mark_superseded(changed, path, "New", "5.md") == changed

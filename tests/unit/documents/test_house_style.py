@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from bot.documents.adr.instructions import instructions
-from bot.documents.conventions.finding import discover
-from bot.documents.conventions.naming import slug_of
-from bot.documents.conventions.series import clashes
-from bot.documents.rendering import render
+from bot.documents.adr.instructions import build_adr_instructions
+from bot.documents.conventions.finding import discover_convention
+from bot.documents.conventions.naming import build_slug
+from bot.documents.conventions.series import has_same_number
+from bot.documents.rendering import render_document
 from bot.register.listing import find_records, read_records
 from bot.register.outline import Outline
 from tests.real_records import NAMES, expected, sample_files
@@ -23,7 +23,7 @@ NEW = "0003-cache-product-pages"
 async def house(files, *, approved=True, taken=(), path=None, **changes):
     doc, tree = adr(**{"title": TITLE} | changes), Files(files)
     record = await record_of(doc, tree, approved_by=["Ana"] if approved else [])
-    return await render(doc, record, tree, None, "house", taken, path)
+    return await render_document(doc, record, tree, None, "house", taken, path)
 
 
 def register(files):
@@ -86,7 +86,7 @@ async def test_the_register_reads_back_what_was_written(name):
 
 async def test_the_model_fills_the_templates_sections_and_picks_a_category():
     files = sample_files("opendatahub")
-    told = instructions(await discover(Files(files), None), "house")
+    told = build_adr_instructions(await discover_convention(Files(files), None), "house")
     for words in (
         "ODH-ADR-0008-SLUG.md",
         "model-serving, operator",
@@ -135,9 +135,9 @@ async def test_numbers_taken_elsewhere_and_a_path_that_is_given():
     assert (await house(TWO, taken=["adr/0003-x.md", "other/0009-x.md"])).path == "adr/0004-cache-product-pages.md"
     moved = await house(TWO, path="adr/0021-renamed.md")
     assert (moved.path, moved.markdown.split("\n")[0]) == ("adr/0021-renamed.md", f"# 21. {TITLE}")
-    assert clashes("adr/0003-a.md", "adr/0003-b.rst") and not clashes("adr/0003-a.md", "adr/0003-a.md")
+    assert has_same_number("adr/0003-a.md", "adr/0003-b.rst") and not has_same_number("adr/0003-a.md", "adr/0003-a.md")
     assert not any(
-        clashes(*pair)
+        has_same_number(*pair)
         for pair in [
             ("a/0003-a.md", "b/0003-b.md"),
             ("a/20240101-a.md", "a/20240101-b.md"),
@@ -210,12 +210,12 @@ async def test_what_cannot_be_understood_is_left_alone_and_said(more, remark):
     ],
 )
 def test_a_slug_that_is_cut_ends_on_a_whole_phrase(title, limit, slug):
-    assert slug_of(title, limit) == slug
+    assert build_slug(title, limit) == slug
 
 
 async def test_the_model_is_told_where_fields_with_no_section_go_and_of_no_needless_conversion():
     record = "# 1. Use X\n\n## Status\n\nAccepted\n\n## Context\n\nA.\n\n## Decision\n\nB.\n\n## Consequences\n\nC.\n"
-    told = instructions(await discover(Files({"docs/adr/0001-use-x.md": record}), None), "house")
+    told = build_adr_instructions(await discover_convention(Files({"docs/adr/0001-use-x.md": record}), None), "house")
     assert "`rejected_alternatives` has no section" in told and "`consequences` has no section" not in told
     assert "converts" not in told
 

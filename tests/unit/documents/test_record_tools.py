@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.documents.rendering import render
+from bot.documents.rendering import render_document
 from tests.harness import make_repo
 from tests.real_records import sample_files
 from tests.record_tools import run, written
@@ -54,7 +54,7 @@ async def change(files, style, **changes):
     doc, tree = adr(**fields | changes), Files(files)
     decisions = [DECISION.model_copy(update={"answer": words, "who": words}) for words in WORDS]
     record = await record_of(doc, tree, approved_by=["Ana"], decisions=decisions)
-    result = await render(doc, record, tree, None, style)
+    result = await render_document(doc, record, tree, None, style)
     return files | result.files, result.path
 
 

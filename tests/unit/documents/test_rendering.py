@@ -4,11 +4,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.documents.adr.guidance import guidance
-from bot.documents.adr.instructions import instructions
-from bot.documents.conventions.finding import discover
-from bot.documents.prose import plain
-from bot.documents.rendering import render, summary
+from bot.documents.adr.guidance import build_guidance
+from bot.documents.adr.instructions import build_adr_instructions
+from bot.documents.conventions.finding import discover_convention
+from bot.documents.prose import escape_markdown
+from bot.documents.rendering import render_document, summarise_document
 from bot.register.outline import Outline
 from tests.unit.documents.samples import ADR, COMMIT, DECISION, Files, adr, prd, record_of, rendered
 
@@ -116,14 +116,16 @@ async def test_an_untidy_folder():
     names = ("README.md", "index.md", "0000-template.md", "0001-a.md", "0007-template-engine.md", "2024-notes.md")
     files = {f"docs/adr/{name}": NYGARD for name in names}
     files["docs/adr/0001-a.md"] = NYGARD.replace("Accepted", "Accepted\n\nSuperceded by [7. B](0007-b.md)")
-    convention = await discover(Files(files), None)
+    convention = await discover_convention(Files(files), None)
     assert (convention.next_number, len(convention.records)) == (8, 3)
-    assert "(superseded, 2020-01-01), `docs/adr/0001-a.md`" in await guidance(Files(files), convention, 5000)
+    assert "(superseded, 2020-01-01), `docs/adr/0001-a.md`" in await build_guidance(Files(files), convention, 5000)
 
 
 async def test_the_channels_folder_comes_first_and_none_leads_outside():
-    assert (await discover(Files({".adr-dir": "a"}), "b/")).folder == "b"
-    assert (await discover(Files({".adr-dir": "../a", ".log4brains.yml": "["}), ".git")).folder == "docs/decisions"
+    assert (await discover_convention(Files({".adr-dir": "a"}), "b/")).folder == "b"
+    assert (
+        await discover_convention(Files({".adr-dir": "../a", ".log4brains.yml": "["}), ".git")
+    ).folder == "docs/decisions"
 
 
 async def test_the_model_can_fill_a_templates_own_section():
@@ -131,7 +133,9 @@ async def test_the_model_can_fill_a_templates_own_section():
     result = await rendered(adr(decision="We will.\n\n## Security review\n\nNo personal data."), files)
     assert "We will.\n\n## Security review\n\nNo personal data.\n\n## Cost\n\n## " in result.markdown
     assert result.remarks == ("Records here also have “Cost”, which this one leaves empty.",)
-    assert "“Cost”: `sections`, required" in instructions(await discover(Files(files), None), "full")
+    assert "“Cost”: `sections`, required" in build_adr_instructions(
+        await discover_convention(Files(files), None), "full"
+    )
 
 
 @pytest.mark.parametrize(
@@ -172,18 +176,18 @@ async def test_a_prd_overwrites_nothing():
 async def test_citations_are_linked_or_marked():
     doc = adr(decision="As in `shop/gone.py:3`.", rejected_alternatives=[])
     record = await record_of(doc, Files(), open_questions=["who is on call for Redis"])
-    markdown = (await render(doc, record, Files(), None)).markdown
+    markdown = (await render_document(doc, record, Files(), None)).markdown
     assert f"(https://github.com/acme/shop/blob/{COMMIT}/shop/catalog/views.py#L41-L58) runs three" in markdown
     assert "As in `shop/gone.py:3` (unverified)." in markdown
     assert "There is no rejected alternative" in markdown.partition("## Unverified")[2]
     assert (
-        summary(doc, record)
+        summarise_document(doc, record)
         == "1 decision · 3 of 4 citations checked · 1 unverified · 1 failed check · 1 open question"
     )
 
 
 async def test_without_a_repository():
-    result = await render(prd(), await record_of(prd(), None, repo=None, commit=""), None, None)
+    result = await render_document(prd(), await record_of(prd(), None, repo=None, commit=""), None, None)
     assert "`shop/catalog/views.py:12-30` (unverified)" in result.markdown
     assert result.markdown.endswith("No code was read.\n")
 
@@ -193,7 +197,7 @@ async def test_the_model_cannot_write_the_record():
     markdown = (await rendered(adr(context=forged))).markdown
     outline = Outline(markdown)
     assert headings(markdown) == NYGARD_HEADINGS
-    assert "approved" not in outline.text(outline.section("log"))
+    assert "approved" not in outline.read_section(outline.find_section("log"))
     assert "\nStatus: Accepted" not in markdown
     assert "```py\na <b> c\n<!--\n```" in markdown
 
@@ -241,7 +245,7 @@ async def test_no_text_changes_the_structure(text):
 
 @pytest.mark.parametrize("text", ["**kwargs and [x](y)", "# 1. a < b && c", "1. <b>_x_</b> &amp; snake_case \\"])
 def test_peoples_words_are_shown_as_written(text):
-    [_, inline, _] = MarkdownIt().parse(plain(text))
+    [_, inline, _] = MarkdownIt().parse(escape_markdown(text))
     assert [(token.type, token.content) for token in inline.children] == [("text", text)]
 
 
@@ -249,7 +253,7 @@ def test_peoples_words_are_shown_as_written(text):
 async def test_guidance_keeps_to_its_budget(budget):
     rules = "No new services. " * 200
     tree = Files({f"doc/adr/{n:04}-x.md": NYGARD for n in range(1, 31)} | {"AGENTS.md": rules, "CLAUDE.md": rules})
-    text = await guidance(tree, await discover(tree, None), budget)
+    text = await build_guidance(tree, await discover_convention(tree, None), budget)
     assert len(text) <= budget
     assert ("0030-x.md" in text and "No new services." in text) == (budget >= 1500)
     assert (text.count("One database.") == 30) == (budget == 100_000)
@@ -257,4 +261,4 @@ async def test_guidance_keeps_to_its_budget(budget):
 
 
 async def test_no_guidance():
-    assert await guidance(Files(), await discover(Files(), None), 1000) == ""
+    assert await build_guidance(Files(), await discover_convention(Files(), None), 1000) == ""

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.documents.record import CheckedPosition, DecidedQuestion, Dissent, RaisedConcern, VotesFor
-from bot.documents.rendering import render
-from bot.register.markups import markup_of
+from bot.documents.rendering import render_document
+from bot.register.markups import find_markup
 from tests.real_records import NAMES, sample_files
 from tests.unit.documents.samples import Files, adr, prd, record_of
 from tests.unit.documents.test_house_style import register
@@ -36,8 +36,8 @@ async def written(doc, files, style, **changes):
     tree = Files(files)
     record = await record_of(doc, tree, decisions=[VOTE], concerns=CONCERNS, **changes)
     record = record.model_copy(update={"report": record.report.model_copy(update={"positions": [POSITION]})})
-    result = await render(doc, record, tree, None, style)
-    lines = map(markup_of(result.path).visible, result.markdown.split("\n\n"))
+    result = await render_document(doc, record, tree, None, style)
+    lines = map(find_markup(result.path).extract_text, result.markdown.split("\n\n"))
     return result, " ".join(" ".join(lines).split())
 
 

@@ -37,7 +37,7 @@ def put(repo, files):
 def found(repo, base="HEAD", **options):
     report = check_folder(repo, base, **options)
     assert not report.failures, report.failures
-    return [f"{each['path']}:{each['line']}" for each in reports.as_json(report)]
+    return [f"{each['path']}:{each['line']}" for each in reports.build_json_report(report)]
 
 
 def guard(**fields):
@@ -140,9 +140,9 @@ def test_committed_staged_unstaged_and_untracked_changes_count_from_the_merge_ba
 def test_a_restructuring_gives_one_notice(repo):
     put(repo, {f"shop/part{number}.py": BREACH for number in range(30)})
     report = check_folder(repo, "HEAD")
-    [notice] = reports.as_json(report)
+    [notice] = reports.build_json_report(report)
     assert "30 matches in 30 files: the guard or its record may be outdated" in notice["message"]
-    assert len(reports.as_json(report, every_match=True)) == 30
+    assert len(reports.build_json_report(report, every_match=True)) == 30
 
 
 def test_a_typescript_guard_catches_tsx_and_is_proved_for_it(repo):
@@ -187,7 +187,7 @@ def test_all_files_takes_in_tests(repo):
 def test_a_guard_reads_alike_however_it_was_saved(repo, name, data):
     put(repo, {GUARD: None})
     put(repo, {name: data, "shop/new.py": BREACH})
-    [finding] = reports.as_json(check_folder(repo, "HEAD"))
+    [finding] = reports.build_json_report(check_folder(repo, "HEAD"))
     assert (finding["guard"], finding["path"], finding["record"]) == ("redis-client", "shop/new.py", RECORD)
 
 

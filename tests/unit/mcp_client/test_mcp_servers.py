@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from bot.errors import Problem
-from bot.mcp_client.config import ServerConfig, read_config
+from bot.mcp_client.config import ServerConfig, read_mcp_config
 from bot.mcp_client.servers import McpServers
 from tests.fakes.loopback import free_port, listen
 from tests.harness import ROOT, eventually
@@ -28,7 +28,7 @@ CLEAN = """{
 
 def read(tmp_path, content):
     (tmp_path / "mcp.json").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_config(tmp_path / "mcp.json", {"KEY": "opensesame"})
+    return read_mcp_config(tmp_path / "mcp.json", {"KEY": "opensesame"})
 
 
 @pytest.mark.parametrize(

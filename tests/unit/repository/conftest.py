@@ -27,7 +27,7 @@ def server():
 def snapshot_of(tmp_path, mirrors):
     async def snapshot_of(files, **address):
         path = make_repository(tmp_path / "my shop", files)
-        return await mirrors.sync(Repo(url=str(path), **address), Auth())
+        return await mirrors.fetch_snapshot(Repo(url=str(path), **address), Auth())
 
     return snapshot_of
 

@@ -17,7 +17,7 @@ from bot.repository.address import parse_repo
 from bot.repository.clones.mirrors import Mirrors
 from bot.repository.failures import AccessDenied, GitProblem, RateLimited, UnknownHostKey
 from bot.repository.git.running import Auth
-from bot.repository.git.ssh_keys import make_deploy_key, public_half
+from bot.repository.git.ssh_keys import derive_public_key, make_deploy_key
 from bot.repository.repo import Repo
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.sshd import SshServer
@@ -48,20 +48,20 @@ def stored(folder):
 @pytest.mark.parametrize("hide_private", [False, True])
 async def test_a_cached_clone_grants_nothing(server, mirrors, private, hide_private):
     server.hide_private = hide_private
-    snapshot = await mirrors.sync(private, Auth(TOKEN))
+    snapshot = await mirrors.fetch_snapshot(private, Auth(TOKEN))
     for auth, commit in ((Auth(), None), (Auth("wrong"), None), (Auth(), snapshot.commit)):
         with pytest.raises(AccessDenied):
-            await asyncio.wait_for(mirrors.sync(private, auth, commit=commit), 10)
+            await asyncio.wait_for(mirrors.fetch_snapshot(private, auth, commit=commit), 10)
 
 
 async def test_a_token_is_in_no_argument_file_or_log(server, mirrors, private, data_dir, caplog):
     caplog.set_level(logging.DEBUG)
     seen = []
     server.on_request = lambda _: seen.extend(command_lines())
-    await mirrors.sync(private, Auth(TOKEN))
+    await mirrors.fetch_snapshot(private, Auth(TOKEN))
     server.echo_authorization = True
     with pytest.raises(GitProblem, match=r"Could not handle.*\[secret\]") as failure:
-        await mirrors.sync(private, Auth(TOKEN))
+        await mirrors.fetch_snapshot(private, Auth(TOKEN))
     assert any("git fetch" in line for line in seen)
     everything = f"{seen} {failure.value} {caplog.text} {Auth(TOKEN)} {stored(data_dir)}"
     assert not any(form in everything for form in FORMS)
@@ -73,7 +73,7 @@ async def test_the_operators_own_credentials_are_not_used(server, mirrors, priva
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("GIT_ASKPASS", str(tripwire.program))
     with pytest.raises(AccessDenied):
-        await mirrors.sync(private, Auth())
+        await mirrors.fetch_snapshot(private, Auth())
     assert server.authorizations == []
     assert not tripwire.ran.exists()
 
@@ -81,20 +81,20 @@ async def test_the_operators_own_credentials_are_not_used(server, mirrors, priva
 async def test_a_rate_limit_is_not_an_access_failure(server, mirrors, private):
     server.rate_limited = True
     with pytest.raises(RateLimited):
-        await mirrors.sync(private, Auth(TOKEN))
+        await mirrors.fetch_snapshot(private, Auth(TOKEN))
 
 
 async def test_a_redirect_is_not_followed(server, mirrors, private):
     with GitHttpServer() as elsewhere:
         server.redirect_to = elsewhere.origin
         with pytest.raises(GitProblem, match="redirects"):
-            await mirrors.sync(private, Auth(TOKEN))
+            await mirrors.fetch_snapshot(private, Auth(TOKEN))
         assert elsewhere.requests == []
 
 
 async def test_an_address_without_its_suffix_works(mirrors, private):
-    snapshot = await mirrors.sync(Repo(url=private.url.removesuffix(".git")), Auth(TOKEN))
-    assert await snapshot.files() == ["a"]
+    snapshot = await mirrors.fetch_snapshot(Repo(url=private.url.removesuffix(".git")), Auth(TOKEN))
+    assert await snapshot.list_files() == ["a"]
 
 
 @pytest.mark.parametrize("ending", ["timeout", "cancel"])
@@ -109,7 +109,7 @@ async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, endi
     server.on_request = stall
     limit = "bot.repository.clones.mirrors.CLONE_TIMEOUT_SECONDS"
     monkeypatch.setattr(limit, 1 if ending == "timeout" else 60)
-    sync = asyncio.create_task(Mirrors(data_dir).sync(private, Auth(TOKEN)))
+    sync = asyncio.create_task(Mirrors(data_dir).fetch_snapshot(private, Auth(TOKEN)))
     assert await asyncio.to_thread(stalled.wait, 30)
     started = [child for child in psutil.Process().children(recursive=True) if private.url in child.cmdline()]
     if ending == "cancel":
@@ -123,7 +123,7 @@ async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, endi
     server.on_request = None
     release.set()
     monkeypatch.setattr(limit, 60)
-    assert await (await Mirrors(data_dir).sync(private, Auth(TOKEN))).files() == ["a"]
+    assert await (await Mirrors(data_dir).fetch_snapshot(private, Auth(TOKEN))).list_files() == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ async def test_a_stalled_clone_leaves_no_process(server, private, data_dir, endi
     ],
 )
 def test_each_host_gets_the_user_name_that_it_expects(host, auth, sent):
-    assert base64.b64decode(auth.basic(parse_repo(f"https://{host}/a/b"))).decode() == sent
+    assert base64.b64decode(auth.encode_basic_auth(parse_repo(f"https://{host}/a/b"))).decode() == sent
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
@@ -147,18 +147,18 @@ async def test_a_deploy_key_works_once_the_host_key_is_approved(mirrors, data_di
     with SshServer() as sshd:
         repo = parse_repo(sshd.add("acme/shop", {"a": "1"}))
         with pytest.raises(UnknownHostKey) as unknown:
-            await mirrors.sync(repo, Auth(ssh_key=key))
+            await mirrors.fetch_snapshot(repo, Auth(ssh_key=key))
         assert (unknown.value.host, unknown.value.fingerprint) == (sshd.host, sshd.fingerprint)
         assert unknown.value.known_hosts_line == sshd.known_hosts_line
         auth = Auth(ssh_key=key.replace("\n", " "), known_hosts=unknown.value.known_hosts_line)
         with pytest.raises(AccessDenied):
-            await mirrors.sync(repo, auth)
+            await mirrors.fetch_snapshot(repo, auth)
         sshd.authorize(public)
-        assert await (await mirrors.sync(repo, auth)).read("a") == b"1"
+        assert await (await mirrors.fetch_snapshot(repo, auth)).read("a") == b"1"
         assert key.split("\n")[2].encode() not in stored(data_dir)
         sshd.change_host_key()
         with pytest.raises(GitProblem, match="has changed"):
-            await mirrors.sync(repo, auth)
+            await mirrors.fetch_snapshot(repo, auth)
 
 
 async def test_a_read_only_key_is_denied_a_push(mirrors):
@@ -175,17 +175,17 @@ async def test_a_read_only_key_is_denied_a_push(mirrors):
 
 def test_pasted_keys_are_read_or_explained():
     key, public = make_deploy_key()
-    assert public_half(key.replace("\n", "\r\n")) == public_half(key.replace("\n", " ")) == public
+    assert derive_public_key(key.replace("\n", "\r\n")) == derive_public_key(key.replace("\n", " ")) == public
     other, layout = ec.generate_private_key(ec.SECP256R1()), serialization.PrivateFormat.TraditionalOpenSSL
     plain = other.private_bytes(serialization.Encoding.PEM, layout, serialization.NoEncryption())
-    assert public_half(plain.decode()).startswith("ecdsa-sha2-nistp256 ")
+    assert derive_public_key(plain.decode()).startswith("ecdsa-sha2-nistp256 ")
     for unreadable in (public, key[:100] + key[200:]):
         with pytest.raises(Problem, match="not a private SSH key"):
-            public_half(unreadable)
+            derive_public_key(unreadable)
 
 
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="OpenSSH is not installed")
 def test_a_key_with_a_passphrase_is_explained(tmp_path):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "open sesame", "-f", tmp_path / "key"], check=True)
     with pytest.raises(Problem, match="passphrase"):
-        public_half((tmp_path / "key").read_text())
+        derive_public_key((tmp_path / "key").read_text())

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.decoding import decode
 from bot.errors import Problem
-from bot.repository.address import check_allowed, parse_repo, split_repo
+from bot.repository.address import check_repo_allowed, parse_repo, split_leading_repo
 from bot.repository.repo import Repo
 from bot.repository.tree import clean_path
 from tests.fakes.git_repos import make_repository
@@ -95,7 +95,7 @@ def test_the_https_and_ssh_forms_are_one_repository():
     ],
 )
 def test_links(text, link):
-    assert parse_repo(text).link("abc", "a b.py", 4, 9) == link
+    assert parse_repo(text).build_file_link("abc", "a b.py", 4, 9) == link
 
 
 @pytest.mark.parametrize(
@@ -104,17 +104,17 @@ def test_links(text, link):
 )
 def test_slashed_words_stay_text(start):
     text = f"{start} is slow".strip()
-    assert split_repo(text) == (None, text)
+    assert split_leading_repo(text) == (None, text)
 
 
 def test_a_leading_repository_is_taken_off(tmp_path):
-    assert split_repo("acme/shop add\ncaching") == (Repo(url=SHOP, guessed=True), "add\ncaching")
-    assert split_repo(" acme/shop ") == (Repo(url=SHOP), "")
-    assert split_repo("github.com/acme/shop, add caching") == (Repo(url=SHOP), "add caching")
+    assert split_leading_repo("acme/shop add\ncaching") == (Repo(url=SHOP, guessed=True), "add\ncaching")
+    assert split_leading_repo(" acme/shop ") == (Repo(url=SHOP), "")
+    assert split_leading_repo("github.com/acme/shop, add caching") == (Repo(url=SHOP), "add caching")
     issue = "https://github.com/acme/shop/issues/12 needs a design"
-    assert split_repo(issue) == (Repo(url=SHOP), issue)
+    assert split_leading_repo(issue) == (Repo(url=SHOP), issue)
     local = make_repository(tmp_path / "shop")
-    assert split_repo(f"{local} add caching") == (Repo(url=str(local)), "add caching")
+    assert split_leading_repo(f"{local} add caching") == (Repo(url=str(local)), "add caching")
 
 
 @pytest.mark.parametrize(
@@ -139,19 +139,19 @@ def test_a_leading_repository_is_taken_off(tmp_path):
 )
 def test_only_listed_repositories_may_be_named(text, entry, admitted):
     if admitted:
-        assert check_allowed(parse_repo(text), [entry], None) is None
+        assert check_repo_allowed(parse_repo(text), [entry], None) is None
     else:
         with pytest.raises(Problem, match="CODEPLOT_ALLOWED_REPOS"):
-            check_allowed(parse_repo(text), [entry], None)
+            check_repo_allowed(parse_repo(text), [entry], None)
 
 
 def test_the_default_admits_itself_alone_and_a_symlink_admits_nothing(tmp_path):
-    check_allowed(parse_repo("git@github.com:acme/shop.git@v2"), [], parse_repo("acme/shop"))
+    check_repo_allowed(parse_repo("git@github.com:acme/shop.git@v2"), [], parse_repo("acme/shop"))
     with pytest.raises(Problem):
-        check_allowed(parse_repo("/srv/shop/private"), [], parse_repo("/srv/shop"))
+        check_repo_allowed(parse_repo("/srv/shop/private"), [], parse_repo("/srv/shop"))
     (tmp_path / "link").symlink_to(tmp_path.parent)
     with pytest.raises(Problem):
-        check_allowed(Repo(url=str(tmp_path / "link")), [str(tmp_path)], None)
+        check_repo_allowed(Repo(url=str(tmp_path / "link")), [str(tmp_path)], None)
 
 
 @pytest.mark.parametrize("path", ["/etc/passwd", "a/../b", ".git/config", "a/.GIT/x", ".git./x", "a\nb"])
@@ -174,8 +174,8 @@ def test_text_is_decoded_and_binary_is_not(codec):
     "text", ["Redis/Memcached for caching?", "https://acme.atlassian.net/browse/SHOP-4 fix it", "https://notion.so/a/b"]
 )
 def test_a_choice_of_tools_or_a_link_to_a_ticket_stays_text(text):
-    assert split_repo(text) == (None, text)
+    assert split_leading_repo(text) == (None, text)
 
 
 def test_a_tools_own_repository_is_one():
-    assert split_repo("redis/redis add a command")[0].name == "redis/redis"
+    assert split_leading_repo("redis/redis add a command")[0].name == "redis/redis"

@@ -45,14 +45,18 @@ async def test_changes_survive_the_loss_of_the_folder(checkouts, checkout, snaps
     (checkout.path / "build").mkdir()
     (checkout.path / "build" / "out").write_text("b = 2")
     changed = [":logo.png", "app.py", "docs/old café.txt", "gone.txt", "new/kept.log"]
-    assert await checkout.changed() == changed
-    assert await checkout.search("b = 2") == [Match("app.py", 2, "b = 2")]
-    assert "+maté" in await checkout.diff()
-    patch, files = await checkout.patch(), await checkout.files()
-    await checkouts.free("s1")
+    assert await checkout.list_changed_paths() == changed
+    assert await checkout.search_lines("b = 2") == [Match("app.py", 2, "b = 2")]
+    assert "+maté" in await checkout.render_diff()
+    patch, files = await checkout.build_patch(), await checkout.list_files()
+    await checkouts.remove_for_session("s1")
     assert not checkout.path.exists()
     again = await checkouts.open("s1", "main", snapshot, patch)
-    assert (await again.changed(), await again.files(), await again.patch()) == (changed, files, patch)
+    assert (await again.list_changed_paths(), await again.list_files(), await again.build_patch()) == (
+        changed,
+        files,
+        patch,
+    )
     assert await again.read("docs/old café.txt") == "café\r\nmaté\r\n".encode("latin-1")
     assert os.access(again.path / "app.py", os.X_OK)
 
@@ -60,53 +64,53 @@ async def test_changes_survive_the_loss_of_the_folder(checkouts, checkout, snaps
 async def test_a_matching_folder_is_reused_and_a_dirty_one_is_rebuilt(checkouts, checkout, snapshot, data_dir):
     await checkout.write("app.py", "saved")
     (checkout.path / "run.log").touch()
-    patch = await checkout.patch()
+    patch = await checkout.build_patch()
     for opener in (checkouts, Checkouts(data_dir)):
         assert ((await opener.open("s1", "main", snapshot, patch)).path / "run.log").exists()
     (checkout.path / "app.py").write_text("crash")
     assert await (await checkouts.open("s1", "main", snapshot, patch)).read("app.py") == b"saved"
     shutil.rmtree(checkout.path)
     assert await (await checkouts.open("s1", "main", snapshot, patch)).read("app.py") == b"saved"
-    assert await (await checkouts.open("s1", "main", snapshot, b"")).changed() == []
+    assert await (await checkouts.open("s1", "main", snapshot, b"")).list_changed_paths() == []
 
 
 async def test_a_checkout_outlives_its_mirror(checkout, snapshot):
     shutil.rmtree(snapshot.mirror)
     assert not snapshot.mirror.exists()
     await checkout.edit("app.py", "a = 1", "a = 2")
-    assert "-a = 1\n+a = 2" in await checkout.diff()
+    assert "-a = 1\n+a = 2" in await checkout.render_diff()
 
 
 async def test_an_empty_repository_can_be_written_to(snapshot_of, checkouts):
     snapshot = await snapshot_of(None)
     checkout = await checkouts.open("s1", "main", snapshot, b"")
     await checkout.write("a.py", "a = 1\n")
-    assert await (await checkouts.open("s2", "main", snapshot, await checkout.patch())).files() == ["a.py"]
+    assert await (await checkouts.open("s2", "main", snapshot, await checkout.build_patch())).list_files() == ["a.py"]
 
 
 async def test_attributes_do_not_change_what_is_checked_out(snapshot_of, checkouts):
     snapshot = await snapshot_of({".gitattributes": "*.txt text eol=crlf ident", "a.txt": "$Id$\n"})
     checkout = await checkouts.open("s1", "main", snapshot, b"")
-    assert (await checkout.read("a.txt"), await checkout.changed()) == (b"$Id$\n", [])
+    assert (await checkout.read("a.txt"), await checkout.list_changed_paths()) == (b"$Id$\n", [])
 
 
 @pytest.mark.parametrize(("old", "reason"), [(" = 1", "2 times"), ("c = 1", "is not in"), ("", "empty")])
 async def test_an_edit_must_match_once(checkout, old, reason):
     with pytest.raises(Problem, match=reason):
         await checkout.edit("app.py", old, "x")
-    assert await checkout.changed() == []
+    assert await checkout.list_changed_paths() == []
 
 
 async def test_a_preview_shows_the_change_without_making_it(checkout):
-    assert (await checkout.preview("app.py", old="b = 1", new="b = 2")).endswith(" a = 1\n-b = 1\n+b = 2\n")
-    assert await checkout.preview("n.py", content="n\n") == "--- /dev/null\n+++ b/n.py\n@@ -0,0 +1 @@\n+n\n"
-    assert await checkout.preview("gone.txt") == "--- a/gone.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-gone\n"
-    assert await checkout.changed() == []
+    assert (await checkout.preview_change("app.py", old="b = 1", new="b = 2")).endswith(" a = 1\n-b = 1\n+b = 2\n")
+    assert await checkout.preview_change("n.py", content="n\n") == "--- /dev/null\n+++ b/n.py\n@@ -0,0 +1 @@\n+n\n"
+    assert await checkout.preview_change("gone.txt") == "--- a/gone.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-gone\n"
+    assert await checkout.list_changed_paths() == []
 
 
 async def test_a_digest_follows_its_own_files(checkout):
     async def digests():
-        return [await checkout.digest(paths) for paths in (["app.py"], ["new.py"], None)]
+        return [await checkout.compute_digest(paths) for paths in (["app.py"], ["new.py"], None)]
 
     before = await digests()
     await checkout.write("new.py", "")
@@ -118,9 +122,9 @@ async def test_a_subagents_files_alone_are_taken(checkouts, checkout, snapshot):
     await child.write("tests/test_app.py", "pass\n")
     await child.write("app.py", "not its file\n")
     await child.delete("gone.txt")
-    await checkout.take(child, ["tests", "gone.txt"])
-    assert await checkout.changed() == ["gone.txt", "tests/test_app.py"]
-    assert await checkout.patch() == await child.patch(["tests", "gone.txt"])
+    await checkout.copy_files_from(child, ["tests", "gone.txt"])
+    assert await checkout.list_changed_paths() == ["gone.txt", "tests/test_app.py"]
+    assert await checkout.build_patch() == await child.build_patch(["tests", "gone.txt"])
 
 
 async def test_no_path_leaves_the_checkout(checkout, tmp_path):
@@ -131,14 +135,14 @@ async def test_no_path_leaves_the_checkout(checkout, tmp_path):
     (checkout.path / "file").symlink_to(secret)
     (checkout.path / "own").symlink_to("../git")
     for path in ("folder/secret", "file", "own/config", "../git/config", str(secret), ".git/config", "."):
-        for action in (checkout.read(path), checkout.write(path, "x"), checkout.preview(path, old="o", new="x")):
+        for action in (checkout.read(path), checkout.write(path, "x"), checkout.preview_change(path, old="o", new="x")):
             with pytest.raises(Problem):
                 await action
     with pytest.raises(Problem):
         await checkout.delete("folder/secret")
     await checkout.delete("file")
     assert secret.read_text() == "outside"
-    assert await checkout.search("^outside") == []
+    assert await checkout.search_lines("^outside") == []
     assert await checkout.read("link") == await checkout.read("app.py")
 
 
@@ -155,9 +159,9 @@ async def test_what_a_command_leaves_behind_cannot_run_or_hang_git(checkouts, ch
         os.mkfifo(checkout.path / name)
     with pytest.raises(NoSuchFile):
         await checkout.read("gone.txt")
-    assert "+x" in await checkout.diff()
-    rebuilt = await checkouts.open("s2", "main", snapshot, await checkout.patch())
-    assert await rebuilt.changed() == [".gitattributes", "gone.txt", "nested/inner.py"]
+    assert "+x" in await checkout.render_diff()
+    rebuilt = await checkouts.open("s2", "main", snapshot, await checkout.build_patch())
+    assert await rebuilt.list_changed_paths() == [".gitattributes", "gone.txt", "nested/inner.py"]
     assert not tripwire.ran.exists()
 
 
@@ -165,10 +169,10 @@ async def test_a_patch_is_bounded_and_names_what_to_delete(checkout):
     with (checkout.path / "dump.bin").open("wb") as dump:
         dump.truncate(300 * 1024 * 1024)
     with pytest.raises(Problem, match=r"dump\.bin"):
-        await checkout.patch()
-    assert await checkout.search("gone") == [Match("gone.txt", 1, "gone")]
+        await checkout.build_patch()
+    assert await checkout.search_lines("gone") == [Match("gone.txt", 1, "gone")]
     await checkout.delete("dump.bin")
-    assert await checkout.patch() == b""
+    assert await checkout.build_patch() == b""
 
 
 async def test_a_checkout_says_what_was_not_fetched(tmp_path, mirrors, data_dir):
@@ -176,11 +180,17 @@ async def test_a_checkout_says_what_was_not_fetched(tmp_path, mirrors, data_dir)
     path = make_repository(tmp_path / "shop", {"prices.csv": pointer, "lfs.md": f"{pointer}is a pointer.\n"})
     git(path, "update-index", "--add", "--cacheinfo", f"160000,{'b' * 40},pay")
     git(path, "commit", "--quiet", "--message", "Add a submodule")
-    checkout = await Checkouts(data_dir).open("s1", "main", await mirrors.sync(Repo(url=str(path)), Auth()), b"")
+    checkout = await Checkouts(data_dir).open(
+        "s1", "main", await mirrors.fetch_snapshot(Repo(url=str(path)), Auth()), b""
+    )
     with pytest.raises(Problem, match="Git LFS"):
         await checkout.read("prices.csv")
     with pytest.raises(Problem, match="is a submodule"):
         await checkout.read("pay/api.py")
     with pytest.raises(Problem, match="is a submodule"):
         await checkout.write("pay/api.py", "pass\n")
-    assert await checkout.read("lfs.md") and await checkout.submodules() == ["pay"] and not await checkout.patch()
+    assert (
+        await checkout.read("lfs.md")
+        and await checkout.list_submodules() == ["pay"]
+        and not await checkout.build_patch()
+    )

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from bot.repository.address import parse_repo
 from bot.repository.failures import AccessDenied
-from bot.repository.git.errors import explain
+from bot.repository.git.errors import explain_git_failure
 from bot.repository.git.merging import merge_text
 from bot.repository.pull_requests.commit_style import CommitStyle
-from bot.repository.pull_requests.issues import issue_link
-from bot.repository.pull_requests.request_template import Answers, fill_in, find_template
+from bot.repository.pull_requests.issues import parse_issue_link
+from bot.repository.pull_requests.request_template import TemplateAnswers, fill_in_template, find_template
 
 
 @pytest.mark.parametrize(
@@ -28,11 +28,11 @@ from bot.repository.pull_requests.request_template import Answers, fill_in, find
     ],
 )
 def test_the_subject_follows_the_log(log, nearby, said, subject):
-    assert CommitStyle(log, nearby).subject("Record ADR 7.", "docs", said) == subject
+    assert CommitStyle(log, nearby).format_subject("Record ADR 7.", "docs", said) == subject
 
 
 def test_a_conventional_subject_never_starts_with_a_capital():
-    assert CommitStyle(["feat: a"]).subject("API calls are slow", "fix") == "fix: api calls are slow"
+    assert CommitStyle(["feat: a"]).format_subject("API calls are slow", "fix") == "fix: api calls are slow"
 
 
 @pytest.mark.parametrize(
@@ -49,12 +49,12 @@ def test_a_conventional_subject_never_starts_with_a_capital():
     ],
 )
 def test_a_subject_has_one_colon_and_ends_on_a_whole_phrase(log, summary, subject):
-    assert CommitStyle([log]).subject(summary, "docs") == subject
+    assert CommitStyle([log]).format_subject(summary, "docs") == subject
 
 
 @given(st.text())
 def test_any_summary_gives_one_short_line(summary):
-    subject = CommitStyle(["feat: a"]).subject(summary, "docs")
+    subject = CommitStyle(["feat: a"]).format_subject(summary, "docs")
     assert subject.startswith("docs") and len(subject) <= 72 and "\n" not in subject
 
 
@@ -65,14 +65,17 @@ async def test_a_template_is_filled_in_however_it_was_saved(snapshot_of, codec, 
     template += "#\u00a0Checklist\n* [X] Tests pass\n* [ ] Signed off\n"
     files = {"docs/Pull_Request_Template.md": template.replace("\n", line_end).encode(codec)}
     found = await find_template(await snapshot_of(files, stated_forge="github"))
-    assert fill_in(found, Answers(what="A cache.", why="It is slow.", signed_off=True)) == (
+    assert fill_in_template(found, TemplateAnswers(what="A cache.", why="It is slow.", signed_off=True)) == (
         "**Why?**\n\nIt is slow.\n\nWhat changes\n------\n\nA cache.\n\n"
         "# Checklist\n\n* [ ] Tests pass\n* [x] Signed off"
     )
 
 
 def test_a_template_with_no_place_for_the_description_comes_after_it():
-    assert fill_in("- [ ] I have read the guide", Answers(what="A cache.")) == "A cache.\n\n- [ ] I have read the guide"
+    assert (
+        fill_in_template("- [ ] I have read the guide", TemplateAnswers(what="A cache."))
+        == "A cache.\n\n- [ ] I have read the guide"
+    )
 
 
 async def test_prose_merges_by_sentence_and_code_by_line():
@@ -101,13 +104,13 @@ async def test_prose_merges_by_sentence_and_code_by_line():
     ],
 )
 def test_a_refused_push_says_its_cause(host, said, cause, asks_again):
-    problem = explain(parse_repo(f"{host}/acme/shop"), said, pushing=True)
+    problem = explain_git_failure(parse_repo(f"{host}/acme/shop"), said, pushing=True)
     assert cause in str(problem) and isinstance(problem, AccessDenied) == asks_again
 
 
 @pytest.mark.parametrize("host", ["github.com", "gitlab.com", "codeberg.org", "bitbucket.org", "git.example.org:8443"])
 @pytest.mark.parametrize("page", ["pull/12", "pulls/12/files", "-/merge_requests/12#note_3", "pull-requests/12"])
 def test_a_pull_requests_url_names_its_repository_on_any_host(host, page):
-    link = issue_link(f"https://{host}/acme/shop/{page}")
+    link = parse_issue_link(f"https://{host}/acme/shop/{page}")
     assert link.repo == parse_repo(f"https://{host}/acme/shop/{page}")
     assert (link.repo.url, link.number, link.is_pull_request) == (f"https://{host}/acme/shop.git", 12, True)

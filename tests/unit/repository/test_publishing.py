@@ -27,7 +27,7 @@ def remote(server):
 def publish(server, mirrors):
     async def publish(text="Cache", *, more=None, token="write", branch=BRANCH, url=None, through=mirrors):
         async def build(snapshot):
-            number = sum(path.startswith("adr/") for path in await snapshot.files()) + 1
+            number = sum(path.startswith("adr/") for path in await snapshot.list_files()) + 1
             return {f"adr/{number}-café.md": text.encode(), **(more or {})}
 
         repo = Repo(url=url or server.url("acme/shop"))
@@ -110,11 +110,11 @@ async def test_a_local_repository_gets_the_branch_and_runs_no_hook(tmp_path, pub
 
 
 async def test_a_patch_is_pushed_on_its_own_commit_and_can_be_revised(server, remote, mirrors, data_dir):
-    snapshot = await mirrors.sync(Repo(url=server.url("acme/shop")), Auth())
+    snapshot = await mirrors.fetch_snapshot(Repo(url=server.url("acme/shop")), Auth())
     checkout = await Checkouts(data_dir).open("s1", "main", snapshot, b"")
 
     async def push():
-        patch = await checkout.patch()
+        patch = await checkout.build_patch()
         return await push_patch(mirrors, snapshot, Auth("write"), branch=BRANCH, message="Cache", patch=patch)
 
     with pytest.raises(Problem, match="nothing to publish"):

@@ -25,7 +25,9 @@ def ours(text):
 
 
 async def open_for(address, token="planted", body="Why"):
-    repo = parse_repo(address).on({"github": ["code.example.org:8443"], "gitlab": ["github-mirror.example.org"]})
+    repo = parse_repo(address).apply_host_settings(
+        {"github": ["code.example.org:8443"], "gitlab": ["github-mirror.example.org"]}
+    )
     return await open_pull_request(repo, token, PUSHED, title="Cache", body=body)
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.sandbox.command_risk import ORDER, rate
+from bot.sandbox.command_risk import ORDER, rate_command
 
 COMMANDS = {
     "medium": [
@@ -49,10 +49,10 @@ COMMANDS = {
 
 @pytest.mark.parametrize(("command", "risk"), [(c, risk) for risk, commands in COMMANDS.items() for c in commands])
 def test_rating(command, risk):
-    assert rate(command) == risk
+    assert rate_command(command) == risk
 
 
 @given(st.text(alphabet="rm -f'\"\\$()`;|&<>\n#xsh"))
 def test_nothing_that_follows_a_command_lowers_its_rating(rest):
-    assert rate(rest) in ORDER
-    assert rate(f"rm -r build; {rest}") == "high"
+    assert rate_command(rest) in ORDER
+    assert rate_command(f"rm -r build; {rest}") == "high"

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from bot.errors import Problem
-from bot.sandbox.bubblewrap import probe
+from bot.sandbox.bubblewrap import probe_sandbox
 from bot.sandbox.installs import registries
 from bot.sandbox.installs.installers import run_installer
 from bot.sandbox.installs.registries import Registry
@@ -43,7 +43,7 @@ json.dump(found, open("/workspace/found.json", "w"))
 async def sandbox():
     if not shutil.which("npm"):
         pytest.skip("npm is not installed")
-    if isinstance(found := await probe("auto", [], []), str):
+    if isinstance(found := await probe_sandbox("auto", [], []), str):
         pytest.skip(found)
     return found
 
@@ -53,7 +53,7 @@ async def install(sandbox, registry, folder, command):
         await trial(token := RegistryToken(TOKEN, Scope.parse(registry.url)))
         return token
 
-    listed = [Registry.at("npm", f"{registry.url}/npm")]
+    listed = [Registry.from_address("npm", f"{registry.url}/npm")]
     return await run_installer(sandbox, command, folder, None, listed, [registry.files_url[7:]], authorize)
 
 
@@ -90,12 +90,12 @@ async def test_a_name_is_judged_by_what_it_resolves_to():
         return ["127.0.0.1"]
 
     async with FakeRegistry() as fake:
-        registry = Registry.at("npm", f"{fake.url.replace('127.0.0.1', 'registry.test')}/npm")
+        registry = Registry.from_address("npm", f"{fake.url.replace('127.0.0.1', 'registry.test')}/npm")
         client = RegistryClient([registry], [], resolver)
-        async with await client.request("GET", registry, registry.url / "cents", {}, None) as response:
+        async with await client.send_request("GET", registry, registry.url / "cents", {}, None) as response:
             assert response.status == 404
         with pytest.raises(Problem, match="is on a private network"):
-            await client.request("GET", registry, registry.url.with_host("files.test"), {}, None)
+            await client.send_request("GET", registry, registry.url.with_host("files.test"), {}, None)
         await client.close()
     assert len(fake.requests) == 1
 
@@ -106,7 +106,7 @@ async def test_the_default_registries_are_the_servers_own_without_their_password
     for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
         monkeypatch.setenv(name, "https://ci:hunter22@index.test/simple")
     monkeypatch.setenv("npm_config_registry", "https://npm.test/team/")
-    found = await registries.registries(None, None)
+    found = await registries.find_registries(None, None)
     registries._find_own_registry.cache_clear()
     assert [str(each.url) for each in found] == ["https://index.test/simple/", "https://npm.test/team/"]
-    assert await registries.registries("off", "off") == []
+    assert await registries.find_registries("off", "off") == []

@@ -10,9 +10,9 @@ import pytest
 
 from bot.errors import Problem
 from bot.sandbox import limits
-from bot.sandbox.bubblewrap import OUTPUT_LIMIT, CommandResult, Provisions, probe
-from bot.sandbox.limits import GB, MB, machine_memory
-from bot.workspace.command_reports import how_it_ended
+from bot.sandbox.bubblewrap import MAX_OUTPUT_BYTES, CommandResult, Provisions, probe_sandbox
+from bot.sandbox.limits import GB, MB, read_machine_memory
+from bot.workspace.command_reports import describe_command_end
 from tests.harness import eventually
 
 
@@ -29,7 +29,7 @@ def tree(tmp_path):
 
 @pytest.fixture
 async def sandbox(tree):
-    found = await probe("auto", [tree.parents[1]], [tree.parent])
+    found = await probe_sandbox("auto", [tree.parents[1]], [tree.parent])
     if isinstance(found, str):
         pytest.skip(f"This machine cannot run the sandbox: {found}")
     return found
@@ -88,7 +88,7 @@ async def test_only_a_writable_checkout_can_be_changed(sandbox, tree):
 
 async def test_output_is_limited(sandbox, tree):
     result = await sandbox.run("yes", tree)
-    assert (result.ended_by, len(result.output)) == ("output", OUTPUT_LIMIT)
+    assert (result.ended_by, len(result.output)) == ("output", MAX_OUTPUT_BYTES)
 
 
 # Keeps 20 MB in a process of its own.
@@ -112,7 +112,7 @@ async def test_a_limit_that_is_hit_is_named(sandbox, tree, limit, command, said)
     sandbox = replace(sandbox, limits=replace(sandbox.limits, **limit))
     result = await sandbox.run(command, tree)
     assert result.exit_code
-    assert said in how_it_ended(result, sandbox.limits)
+    assert said in describe_command_end(result, sandbox.limits)
 
 
 async def test_a_command_is_ended_before_the_disk_is_full(sandbox, tree, monkeypatch):
@@ -133,7 +133,7 @@ def test_a_containers_memory_counts_as_the_machines(tmp_path, line, file):
     for name, text in {"cgroup": f"1:cpu:/\n{line}\n", "a/b/memory.max": "max\n", file: f"{64 * MB}\n"}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert machine_memory(tmp_path, tmp_path / "cgroup") == 64 * MB
+    assert read_machine_memory(tmp_path, tmp_path / "cgroup") == 64 * MB
 
 
 @pytest.mark.parametrize("ending", ["exit", "time", "cancel"])
@@ -155,19 +155,19 @@ async def test_nothing_outlives_a_command(sandbox, tree, ending):
 async def test_bad_mounts_and_commands_are_named(sandbox, tree):
     for mount, complaint in ((tree / "none", "not a folder"), (tree, "must not see")):
         with pytest.raises(Problem, match=complaint):
-            await probe("auto", [mount], [tree.parent])
+            await probe_sandbox("auto", [mount], [tree.parent])
     with pytest.raises(Problem, match="NUL"):
         await sandbox.run("echo \0", tree)
 
 
 async def test_without_a_sandbox_the_reason_is_given(tmp_path, monkeypatch):
-    assert "turned off" in await probe("off", [], [])
+    assert "turned off" in await probe_sandbox("off", [], [])
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "not installed" in await probe("auto", [], [])
+    assert "not installed" in await probe_sandbox("auto", [], [])
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho no namespaces; exit 1\n")
     (tmp_path / "bwrap").chmod(0o755)
     with pytest.raises(Problem, match="no namespaces"):
-        await probe("bubblewrap", [], [])
+        await probe_sandbox("bubblewrap", [], [])
 
 
 async def test_a_command_that_spins_leaves_a_core_and_yields_the_others(sandbox, tree):
@@ -178,7 +178,7 @@ async def test_a_command_that_spins_leaves_a_core_and_yields_the_others(sandbox,
 async def test_an_allocation_that_is_quicker_than_the_watch_fails(sandbox, tree):
     small = replace(sandbox, limits=replace(sandbox.limits, memory=100 << 20))
     result = await small.run("python3 -c 'bytearray(2 << 30)'", tree)
-    assert "MemoryError" in result.output and "100 MB of memory" in how_it_ended(result, small.limits)
+    assert "MemoryError" in result.output and "100 MB of memory" in describe_command_end(result, small.limits)
 
 
 async def test_nothing_is_mounted_through_a_link(sandbox, tree, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.sandbox.suite_commands import hides_status, runs_tests, why_none_ran
+from bot.sandbox.suite_commands import find_why_no_tests_ran, is_test_command, may_hide_test_status
 
 TESTS = [
     *("pytest", "cd api && .venv/bin/pytest -q", "uv run --no-sync pytest", "python3 -B -m unittest discover"),
@@ -16,20 +16,22 @@ OTHERS = [
 
 @pytest.mark.parametrize("command", TESTS)
 def test_a_test_command_is_known(command):
-    assert runs_tests(command) and not hides_status(command)
+    assert is_test_command(command) and not may_hide_test_status(command)
 
 
 @pytest.mark.parametrize("command", OTHERS)
 def test_another_command_is_none(command):
-    assert not runs_tests(command) and not hides_status(command)
+    assert not is_test_command(command) and not may_hide_test_status(command)
 
 
 @pytest.mark.parametrize("command", ["pytest || true", "pytest; echo $?", "pytest\nls", "npm test &", "pytest; pytest"])
 def test_what_would_hide_a_failure_is_noticed(command):
-    assert hides_status(command)
+    assert may_hide_test_status(command)
 
 
 def test_a_runner_that_never_started_is_told_from_a_failure():
-    assert why_none_ran(127, "bash: pytest: command not found\n") == "bash: pytest: command not found"
-    assert why_none_ran(1, "/usr/bin/python3: No module named pytest\n") == "No module named pytest"
-    assert why_none_ran(0, "Ran 0 tests in 0.000s\n\nOK\n") and not why_none_ran(1, "1 failed, 3 passed")
+    assert find_why_no_tests_ran(127, "bash: pytest: command not found\n") == "bash: pytest: command not found"
+    assert find_why_no_tests_ran(1, "/usr/bin/python3: No module named pytest\n") == "No module named pytest"
+    assert find_why_no_tests_ran(0, "Ran 0 tests in 0.000s\n\nOK\n") and not find_why_no_tests_ran(
+        1, "1 failed, 3 passed"
+    )

@@ -1,6 +1,13 @@
 import pytest
 
-from bot.sessions.typed import does_not_know, is_aside, named_hosts, parse_choice, parse_control, with_labels
+from bot.sessions.message_parsing import (
+    add_option_labels,
+    find_named_hosts,
+    is_aside,
+    is_dont_know,
+    parse_choice,
+    parse_control,
+)
 from storage.values import Option, Request
 
 
@@ -41,12 +48,12 @@ def test_anything_more_is_free_text(words):
     ],
 )
 def test_free_text_that_names_an_option_is_recorded_with_its_label(words, recorded):
-    assert with_labels(words, asked("Product pages", "Search results")) == recorded
+    assert add_option_labels(words, asked("Product pages", "Search results")) == recorded
 
 
 def test_not_knowing_is_a_whole_message():
-    assert all(map(does_not_know, ["I don’t know.", "dont know", "IDK", "no idea", "Not sure"]))
-    assert not does_not_know("I don't know, ask Ben about the cart")
+    assert all(map(is_dont_know, ["I don’t know.", "dont know", "IDK", "no idea", "Not sure"]))
+    assert not is_dont_know("I don't know, ask Ben about the cart")
 
 
 def test_labels_that_are_numbers():
@@ -82,8 +89,8 @@ def test_asides():
 
 def test_a_file_name_names_no_host():
     words = "see https://Docs.Example.io/a, git@git.acme.internal:a/b.git, pypi.org, README.md and setup.py"
-    assert named_hosts(words) == ["docs.example.io", "git.acme.internal", "pypi.org"]
+    assert find_named_hosts(words) == ["docs.example.io", "git.acme.internal", "pypi.org"]
 
 
 def test_a_forwarded_message_names_no_host():
-    assert named_hosts("see pypi.org\n> Cy wrote: https://example.org") == ["pypi.org"]
+    assert find_named_hosts("see pypi.org\n> Cy wrote: https://example.org") == ["pypi.org"]

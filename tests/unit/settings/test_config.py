@@ -12,8 +12,8 @@ from bot.errors import Problem
 from bot.settings import BadSetting, Settings, sources
 from bot.settings.forms import parse_duration
 from bot.settings.schema import NAMES
-from bot.settings.sources import load, missing
-from bot.slack.manifest import bot_scopes, create_app_link, manifest, manifest_yaml
+from bot.settings.sources import list_missing, load
+from bot.slack.manifest import build_create_app_link, build_manifest, list_bot_scopes, render_manifest_yaml
 
 ROOT = Path(__file__).parents[3]
 BOT, APP = "xoxb" + "-1-abcdef", "xapp" + "-1-abcdef"
@@ -25,7 +25,7 @@ def home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name in NAMES.values() or name.startswith("CODEPLOT_")]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sources, "config_file", lambda: tmp_path / "user.env")
+    monkeypatch.setattr(sources, "find_config_file", lambda: tmp_path / "user.env")
     return tmp_path
 
 
@@ -92,8 +92,8 @@ def test_postgres_needs_a_key_and_its_password_is_a_secret():
         Settings.from_values(values)
     settings = Settings.from_values({**values, "CODEPLOT_ENCRYPTION_KEYS": KEY})
     assert settings.database_url == "postgresql+psycopg://app:p%40ssword@db/app?sslmode=require"
-    assert settings.secrets() == [BOT, KEY, "p%40ssword", "p@ssword"]
-    assert not any(secret in repr(settings) for secret in settings.secrets())
+    assert settings.list_secrets() == [BOT, KEY, "p%40ssword", "p@ssword"]
+    assert not any(secret in repr(settings) for secret in settings.list_secrets())
 
 
 def test_slips_are_named():
@@ -106,10 +106,10 @@ def test_slips_are_named():
 
 
 def test_what_is_missing():
-    assert missing(Settings(), slack=True) == ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "ANTHROPIC_API_KEY"]
-    assert missing(Settings(), slack=False) == ["ANTHROPIC_API_KEY"]
+    assert list_missing(Settings(), slack=True) == ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "ANTHROPIC_API_KEY"]
+    assert list_missing(Settings(), slack=False) == ["ANTHROPIC_API_KEY"]
     values = {"SLACK_BOT_TOKEN": BOT, "SLACK_SIGNING_SECRET": "s", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
-    assert missing(Settings.from_values(values), slack=True) == []
+    assert list_missing(Settings.from_values(values), slack=True) == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
@@ -137,7 +137,7 @@ def test_the_settings_page_is_true():
 
 @pytest.mark.parametrize("url", ["https://bot.example.com/", "bot.example.com", "https://bot.example.com/slack/events"])
 def test_the_manifest_for_http_mode(url):
-    app = yaml.safe_load(manifest_yaml(url))
+    app = yaml.safe_load(render_manifest_yaml(url))
     assert not app["settings"]["socket_mode_enabled"]
     assert {
         app["settings"]["event_subscriptions"]["request_url"],
@@ -147,8 +147,8 @@ def test_the_manifest_for_http_mode(url):
 
 
 def test_the_manifest_for_socket_mode():
-    assert yaml.safe_load(parse_qs(urlsplit(create_app_link()).query)["manifest_json"][0]) == manifest()
-    assert manifest()["settings"]["socket_mode_enabled"]
-    assert "chat:write" in bot_scopes()
+    assert yaml.safe_load(parse_qs(urlsplit(build_create_app_link()).query)["manifest_json"][0]) == build_manifest()
+    assert build_manifest()["settings"]["socket_mode_enabled"]
+    assert "chat:write" in list_bot_scopes()
     with pytest.raises(Problem, match="https"):
-        manifest("http://bot.example.com")
+        build_manifest("http://bot.example.com")

@@ -11,7 +11,7 @@ from bot.settings.sources import load
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sources, "config_file", lambda: tmp_path / "user.env")
+    monkeypatch.setattr(sources, "find_config_file", lambda: tmp_path / "user.env")
     return tmp_path
 
 
@@ -29,14 +29,14 @@ def test_a_file_however_it_was_saved(home, monkeypatch, encoding, end):
     monkeypatch.setenv("ANTHROPIC_API_KEY_FILE", f'"{home}/a key"')
     monkeypatch.setenv("CODEPLOT_ENCRYPTION_KEYS_FILE", "keys")
     settings = load()
-    assert settings.secrets() == ["the-model-key", *keys] and not settings.warnings
+    assert settings.list_secrets() == ["the-model-key", *keys] and not settings.warnings
 
 
 def test_the_nearest_source_wins_in_whatever_way_it_gives_the_secret(home, monkeypatch):
     (home / "user.env").write_text("ANTHROPIC_API_KEY=older\nSLACK_SIGNING_SECRET_COMMAND=exit 1\n")
     (home / ".env").write_text("SLACK_SIGNING_SECRET=nearer\n")
     monkeypatch.setenv("ANTHROPIC_API_KEY_COMMAND", "echo NEWER | tr A-Z a-z")
-    assert load().secrets() == ["nearer", "newer"]
+    assert load().list_secrets() == ["nearer", "newer"]
     monkeypatch.setenv("ANTHROPIC_API_KEY", "plain")
     assert load().warnings == ["ANTHROPIC_API_KEY_COMMAND is not used, since ANTHROPIC_API_KEY is set."]
 
@@ -51,14 +51,14 @@ def test_the_working_directory_cannot_run_a_command(home):
 def test_secrets_that_are_not_needed_are_not_fetched(monkeypatch):
     for name in ("DATABASE_URL", "SLACK_BOT_TOKEN", "AWS_SESSION_TOKEN"):
         monkeypatch.setenv(f"{name}_COMMAND", "exit 1")
-    assert load(terminal=True).secrets() == []
+    assert load(terminal=True).list_secrets() == []
 
 
 def test_a_command_may_leave_an_agent_running_and_give_a_whole_setting(monkeypatch):
     monkeypatch.setattr(indirect, "COMMAND_SECONDS", 2)
     agent = "(while sleep 0.2; do echo; done) &"  # It ends when the pipe is closed.
     monkeypatch.setenv("ANTHROPIC_API_KEY_COMMAND", f"{agent} echo ANTHROPIC_API_KEY=the-key")
-    assert load().secrets() == ["the-key"]
+    assert load().list_secrets() == ["the-key"]
 
 
 @pytest.mark.parametrize(

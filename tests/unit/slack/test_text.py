@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.repository.address import split_repo
-from bot.slack.text import decode, escaped_pieces, escaped_within, safe_markdown, split_markdown
-from bot.wording import code_block
+from bot.repository.address import split_leading_repo
+from bot.slack.text import decode, escape_and_clip, escape_and_split, sanitize_markdown, split_markdown
+from bot.wording import format_code_block
 
 PING = "<!channel>"
 PIECES = ["`", "``", "```", "~~~", "\n", "\n\n", " ", "    ", "> ", "- ", "\\", "a", "&", PING, "![x](http://e/x)", "|"]
@@ -28,13 +28,13 @@ def test_decoding(sent, typed):
 
 
 def test_a_shortened_browser_link_names_branch_and_folder():
-    repo, rest = split_repo(decode("<https://github.com/acme/shop/tree/v2/api|github.com/acme/shop/…>"))
+    repo, rest = split_leading_repo(decode("<https://github.com/acme/shop/tree/v2/api|github.com/acme/shop/…>"))
     assert (repo.name, repo.ref, repo.folder, rest) == ("acme/shop", "v2", "api", "")
 
 
 def test_code_is_left_as_written():
     words = "Use `a < b && c`:\n```py\nf(**kwargs) < [x](y)\n```\n- Then\n  ```\n  a && b\n  ```\n> quoted"
-    assert safe_markdown(words) == words
+    assert sanitize_markdown(words) == words
 
 
 @given(MARKDOWN, st.sampled_from([500, 11_000]))
@@ -55,9 +55,9 @@ def test_splitting_keeps_to_the_limit_and_loses_nothing(words):
 
 @given(st.text("<&>a\n", max_size=80))
 def test_cutting_never_breaks_an_entity(words):
-    assert "".join(map(decode, escaped_pieces(words, 12))) == words
-    assert len(cut := escaped_within(words, 12)) <= 12 and words.startswith(decode(cut).removesuffix("…"))
+    assert "".join(map(decode, escape_and_split(words, 12))) == words
+    assert len(cut := escape_and_clip(words, 12)) <= 12 and words.startswith(decode(cut).removesuffix("…"))
 
 
 def test_code_cannot_close_its_own_block():
-    assert code_block("```\n" + PING).startswith("````\n")
+    assert format_code_block("```\n" + PING).startswith("````\n")

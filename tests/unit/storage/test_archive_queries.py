@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from bot.errors import Problem
-from bot.sessions.archive.query import excerpt, parse_query
+from bot.sessions.archive.query import build_excerpt, parse_query
 from storage import archive, memory, schema, search, sessions, tables
 from storage import events as ev
 from storage.archive import Query
@@ -25,7 +25,7 @@ async def db(database_url, tmp_path):
 
 
 async def find(db, text, channels=None, limit=10):
-    return [found.row.id for found in await db.read(archive.find, channels, parse_query(text), limit)]
+    return [found.row.id for found in await db.read(archive.find_sessions, channels, parse_query(text), limit)]
 
 
 async def test_the_migration_and_the_tables_agree(db):
@@ -38,7 +38,7 @@ async def test_the_migration_and_the_tables_agree(db):
         return compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata)
 
     assert await db.read(differences) == []
-    assert await db.read(schema.version) == schema.HEAD
+    assert await db.read(schema.read_version) == schema.HEAD
 
 
 async def test_sessions_are_found_by_words_outcome_agent_person_and_date(db):
@@ -90,7 +90,7 @@ async def test_each_word_may_be_anywhere_in_a_session(db):
     expected |= {'"redis lunch"': set(), "redis invalidation person:Ben": {"both"}, '"" lunch': {"both"}}
     assert {text: set(await find(db, text, ["C1"])) for text in expected} == expected
     for text, shown in [("carts write lunch", "Ana: Lunch? … Ben: Invalidation on write"), ("carts", "Move carts")]:
-        (found,) = await db.read(archive.find, None, parse_query(text), 9)
+        (found,) = await db.read(archive.find_sessions, None, parse_query(text), 9)
         assert found.passage.startswith(shown)
 
 
@@ -105,9 +105,9 @@ async def test_sessions_that_lack_a_word_do_not_end_the_search(db, monkeypatch):
 async def test_recall_keeps_to_its_session_and_forgives_a_misquotation(db):
     await db.write(record, "mine", "Use Redis", heard("Expire keys after an hour"), heard("Redis keys are short"))
     await db.write(record, "other", "Expire Redis keys")
-    assert await db.read(search.within, "mine", "redis keys", 5) == ["Ana: Redis keys are short"]
-    assert await db.read(search.within, "mine", '"expire in one hour"', 5) == ["Ana: Expire keys after an hour"]
-    assert await db.read(search.within, "mine", "???", 5) == []
+    assert await db.read(search.search_session, "mine", "redis keys", 5) == ["Ana: Redis keys are short"]
+    assert await db.read(search.search_session, "mine", '"expire in one hour"', 5) == ["Ana: Expire keys after an hour"]
+    assert await db.read(search.search_session, "mine", "???", 5) == []
 
 
 async def test_a_long_session_does_not_crowd_out_the_others(db):
@@ -131,11 +131,13 @@ async def test_what_waits_for_a_person(db):
     await db.write(record, "elsewhere", "Talk", asked("r1", "Secret?"), state="waiting", channel="C2")
 
     async def waiting(person):
-        return {each.row.id: each.passage for each in await db.read(archive.waiting_for, ["C1"], "slack", person.id, 9)}
+        return {
+            each.row.id: each.passage for each in await db.read(archive.list_waiting_for, ["C1"], "slack", person.id, 9)
+        }
 
     assert await waiting(BEN) == {"question": "Which store?", "named": "write_file a.py"}
     assert set(await waiting(ANA)) == {"question", "approval", "named", "paused", "parent"}
-    active = await db.read(archive.active, ["C1"], "slack", 9)
+    active = await db.read(archive.list_active, ["C1"], "slack", 9)
     assert {row.id for row in active} == {"question", "approval", "named", "paused", "parent", "busy"}
 
 
@@ -156,7 +158,7 @@ async def test_memory_keeps_to_its_channel_and_repository(db):
 async def test_deleting_a_session_empties_every_table(db):
     await db.write(record_run)
     await db.write(memory.add, "run", "C1", "shop", "fact", "We use uv")
-    assert await db.read(search.within, "run", "nothing flaky", 5) == ["Mend the flaky test"]
+    assert await db.read(search.search_session, "run", "nothing flaky", 5) == ["Mend the flaky test"]
     await db.write(sessions.delete, "run")
 
     def filled(connection):
@@ -196,6 +198,6 @@ def test_an_excerpt_shows_each_match(words, shown):
         "x => y",
         "Set a rate limit.",
     ]
-    seen = excerpt((" Long ago." * 30 + "\n").join(sentences), words, 100)
+    seen = build_excerpt((" Long ago." * 30 + "\n").join(sentences), words, 100)
     assert all(part in seen for part in shown)
     assert len(seen) <= 103

@@ -45,7 +45,7 @@ async def test_queued_writes_share_a_commit_and_each_gets_its_own_answer(db):
     sa.event.listen(db.engine, "commit", commits.append)
     assert await asyncio.gather(*await behind_busy_writers(db, *map(dismissing, keys))) == keys
     assert len(commits) <= CONNECTIONS + 1
-    assert await db.read(inbox.known, keys) == set(keys)
+    assert await db.read(inbox.find_known_keys, keys) == set(keys)
 
 
 def spend(connection, tokens, then=None):
@@ -60,7 +60,7 @@ async def test_a_change_that_fails_is_undone_alone(db):
     changes = [partial(spend, tokens=1), partial(spend, tokens=10), partial(spend, tokens=100, then=failure)]
     writes = await behind_busy_writers(db, *changes, partial(spend, tokens=1000))
     assert await asyncio.gather(*writes, return_exceptions=True) == [1, 10, failure, 1000]
-    assert await db.read(usage.on_day, 0) == 1011
+    assert await db.read(usage.sum_tokens_on_day, 0) == 1011
 
 
 @pytest.mark.parametrize("database_url", [None])
@@ -68,7 +68,7 @@ async def test_no_write_is_confirmed_when_its_commit_is_lost(db):
     full = OperationalError("INSERT", None, OSError("database or disk is full"))
     writes = [db.write(spend, 1), db.write(spend, 10), db.write(spend, 100, full)]
     assert await asyncio.gather(*writes, return_exceptions=True) == [1, full, full]
-    assert await db.read(usage.on_day, 0) == 1
+    assert await db.read(usage.sum_tokens_on_day, 0) == 1
     assert await db.write(spend, 1000) == 1000
 
 
@@ -123,15 +123,15 @@ async def test_each_thread_has_its_own_newest_session(db):
     ):
         await db.write(sessions.create, each)
     places = [("C1", "1.0"), ("C1", "2.0"), ("C2", "2.0"), ("C2", "1.0"), ("C1", "1.0")]
-    found = await all_at_once(db.read, [db.read(sessions.in_thread, *place) for place in places])
+    found = await all_at_once(db.read, [db.read(sessions.find_in_thread, *place) for place in places])
     assert [each and each.id for each in found] == ["new", None, "elsewhere", None, "new"]
 
 
 async def test_a_read_that_fails_fails_alone(db):
     await db.write(sessions.create, row("a"))
     await db.write(posts.announce, "a", "card")
-    await db.write(posts.record, "a", "card", "1.0", "")
-    reads = [db.read(posts.messages_of, key) for key in "ab"]
+    await db.write(posts.record_posted, "a", "card", "1.0", "")
+    reads = [db.read(posts.read_timestamps, key) for key in "ab"]
     broken = db.read(lambda connection: connection.exec_driver_sql("SELECT * FROM absent"))
     failure, *others = await all_at_once(db.read, [broken, *reads])
     assert "absent" in str(failure) and others == [{"1.0"}, set()]
@@ -150,7 +150,7 @@ async def test_messages_stored_together_keep_their_order_and_count_once(db, one_
         deliveries.append(delivery("orphan", "gone"))
     results = await all_at_once(db.write, [db.write(inbox.add_unless_dismissed, *each) for each in deliveries])
     assert results[:3] == [True, False, False] and any(results[3:5]) and results[5] is True
-    stored = [item.text for _, item in await db.read(inbox.unread, "a")]
+    stored = [item.text for _, item in await db.read(inbox.list_unread, "a")]
     assert sorted(stored) == ["fourth", "known", "second", "third"]
     if one_session_is_gone:
         assert isinstance(results[6], Gone)

@@ -12,7 +12,7 @@ from tests.harness import ROOT
 READERS = {
     "bot/agent/context/turns.py": "context",
     "bot/agent/redacting.py": None,  # Its last line takes every other event.
-    "bot/agent/state/asks.py": "asks",
+    "bot/agent/state/requests_and_calls.py": "asks",
     "bot/agent/state/following.py": None,  # mypy proves that it takes each event of its own union.
     "bot/agent/state/plan.py": "plan",
     "bot/agent/state/quotables.py": None,  # A part of "state", for people's messages alone.

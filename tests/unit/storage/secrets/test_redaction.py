@@ -153,11 +153,11 @@ def test_a_stream_only_shows_what_the_final_text_starts_with(text):
     final = redactor.redact(text)
     assert redactor.redact(final) == final
     assert final.count("\n") == text.count("\n")
-    assert all(final.startswith(redactor.safe_prefix(text[:end])) for end in range(len(text) + 1))
+    assert all(final.startswith(redactor.redact_safe_prefix(text[:end])) for end in range(len(text) + 1))
 
 
 def test_a_stream_shows_finished_words():
-    assert Redactor().safe_prefix(f"Use {TOKENS[0]} and gh") == "Use [redacted] and "
+    assert Redactor().redact_safe_prefix(f"Use {TOKENS[0]} and gh") == "Use [redacted] and "
 
 
 @pytest.mark.parametrize("unit", ["def f(x): return x\n", "eyJ-", "://a:", "sk-", KEY[:31], "token ", "a"])

@@ -27,7 +27,7 @@ async def fill(store):
 
 
 async def readable(store):
-    return sorted(filter(None, map(store.vault.reveal, await store.db.read(credentials.everything))))
+    return sorted(filter(None, map(store.vault.reveal, await store.db.read(credentials.list_all))))
 
 
 async def test_an_interrupted_rotation_loses_nothing_and_can_be_finished(tmp_path, database_url, monkeypatch):
@@ -78,20 +78,20 @@ def test_rotation_keeps_the_key_files_owner_and_place(tmp_path):
     owner = os.getuid() or 10_001  # Only root can give a file away.
     os.chown(real, owner, -1)
     (tmp_path / "encryption.key").symlink_to(real)
-    Keys([], tmp_path).add_new()
+    Keys([], tmp_path).add_new_key()
     assert (real.read_text().split()[1:], real.stat().st_uid) == ([OLD], owner)
 
 
 def test_rotations_at_once_lose_no_key(tmp_path):
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: Keys([], tmp_path).add_new(), range(8)))
-    assert len(Keys([], tmp_path).values()) == 9
+        list(pool.map(lambda _: Keys([], tmp_path).add_new_key(), range(8)))
+    assert len(Keys([], tmp_path).read_values()) == 9
 
 
 def test_a_key_file_that_cannot_be_opened_is_named(tmp_path):
     (tmp_path / "encryption.key").mkdir()  # What Docker makes of a mount whose source is missing.
     with pytest.raises(UnreadableKeyFile, match=r"encryption\.key cannot be used"):
-        Keys([], tmp_path).cipher()
+        Keys([], tmp_path).build_cipher()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -108,7 +108,7 @@ async def test_moving_from_the_key_file_to_the_setting(tmp_path):
         await fill(store)
     async with store_with(tmp_path, NEW) as store:
         assert "encryption.key may hold that key" in store.vault.explain_unreadable(4)
-    async with store_with(tmp_path, NEW, *Keys([], tmp_path).values()) as store:
+    async with store_with(tmp_path, NEW, *Keys([], tmp_path).read_values()) as store:
         await store.vault.rotate()
     async with store_with(tmp_path, NEW) as store:
         assert await readable(store) == VALUES

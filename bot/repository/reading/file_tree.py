@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from bot.repository.reading.file_roles import role_of
-from bot.wording import count
+from bot.repository.reading.file_roles import classify_file
+from bot.wording import format_count
 
 _INDENT = "  "
 # In a tree that must be folded, one crowded folder should not take the room of the others.
@@ -38,7 +38,7 @@ class _Folder:
     def heading(self) -> str:
         label = f"{_INDENT * (self.depth - 1)}{self.name}/"
         if self.shown is None:
-            return f"{label} ({count(self.count, 'file')})"
+            return f"{label} ({format_count(self.count, 'file')})"
         return label
 
     @property
@@ -48,7 +48,7 @@ class _Folder:
         names = self.files[: self.shown]
         hidden = len(self.files) - self.shown
         if hidden:
-            names.append(f"… {count(hidden, 'file')} more")
+            names.append(f"… {format_count(hidden, 'file')} more")
         return [_INDENT * self.depth + name for name in names]
 
     def count_characters(self) -> int:
@@ -59,7 +59,7 @@ class _Folder:
         if self.shown is not None:
             lines += self.file_lines
             for name, folder in self.folders.items():
-                lines.append(f"{_INDENT * self.depth}{name}/ ({count(folder.count, 'file')})")
+                lines.append(f"{_INDENT * self.depth}{name}/ ({format_count(folder.count, 'file')})")
         return sum(len(line) + 1 for line in lines)
 
 
@@ -102,7 +102,7 @@ class _Budget:
         return True
 
 
-def outline(files: list[str], max_chars: int) -> str:
+def render_file_tree(files: list[str], max_chars: int) -> str:
     """Draws the paths as an indented tree of at most `max_chars`.
 
     Source gets the room first, and a folded folder shows its count.
@@ -119,7 +119,7 @@ def _build_folders(files: list[str]) -> _Folder:
     root = _Folder("", 0, len(files))
     for path in sorted(files):
         *parents, name = path.replace("\n", " ").split("/")
-        is_source = role_of(path) == "source" and not _BULK_FOLDERS.intersection(parents)
+        is_source = classify_file(path) == "source" and not _BULK_FOLDERS.intersection(parents)
         folder = root
         for parent in parents:
             if parent not in folder.folders:
@@ -149,6 +149,6 @@ def _cut_to_fit(text: str, max_chars: int, total: int) -> str:
     """Cuts the text to `max_chars`, for a root that is too crowded even with every folder folded."""
     if len(text) <= max_chars:
         return text
-    note = f"… {count(total, 'file')} in all"
+    note = f"… {format_count(total, 'file')} in all"
     kept = text[: text.rfind("\n", 0, max(max_chars - len(note), 0)) + 1]
     return (kept + note)[: max(max_chars, 0)]

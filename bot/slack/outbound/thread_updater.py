@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache
 
 from bot import metrics
-from bot.agent.services import Dispatcher, Later, Services, warm_cache
+from bot.agent.services import Dispatcher, FrontEndUnavailable, Services, build_session_cache
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, SlackRefused
 from bot.slack.outbound.posting import POSTING_RESTRICTED_ERRORS, THREAD_LOCKED, Poster
 from bot.slack.outbound.repairs import SuspectPost, repair_suspects
 from bot.slack.outbound.shut_out import notify_owner
 from bot.slack.outbound.thread import Thread
-from bot.slack.outbound.thread_update import EDIT_DELAY_SECONDS, NextUpdate, Round
+from bot.slack.outbound.thread_update import EDIT_DELAY_SECONDS, NextUpdate, ThreadUpdate
 from storage import log as event_log
 from storage import sessions
 from storage.database import Gone, Unavailable
@@ -54,7 +54,7 @@ class ChannelUpdate:
     has_posted: bool = False
 
 
-class Publisher:
+class ThreadUpdater:
     """Keeps each session's thread in step with its log, a channel at a time, and retries after failures.
 
     When a log grows, `handle_new_entries` wakes the dispatcher for its channel, which calls `update_channel`.
@@ -70,7 +70,7 @@ class Publisher:
         self._client = client
         self._bot_user = bot_user
         self._on_thread_found = on_thread_found
-        self._threads: LRUCache[tuple[str, float], Thread] = warm_cache(lambda thread: thread.seq)
+        self._threads: LRUCache[tuple[str, float], Thread] = build_session_cache(lambda thread: thread.seq)
         self._backoffs: LRUCache[str, Backoff] = LRUCache(10_000)
         self._sessions_with_notified_owner: LRUCache[str, bool] = LRUCache(10_000)
         self._suspects: set[SuspectPost] = set()
@@ -81,7 +81,7 @@ class Publisher:
         """Have a session's thread updated, since these entries were added to its log."""
         thread = self._threads.get(row.identity)
         if thread and thread.seq >= entries[0].seq - 1:
-            thread.read(entries)
+            thread.apply_entries(entries)
             needs_only_edits = thread.last_new_item_seq < entries[0].seq
             if needs_only_edits:
                 self._schedule_wake(row.channel, EDIT_DELAY_SECONDS)
@@ -90,7 +90,7 @@ class Publisher:
             del self._backoffs[row.channel]  # Something has happened there, so the bot may have been let back in.
         await self.dispatcher.wake(row.channel)
 
-    async def publish(self, channel: str) -> None:
+    async def update_channel(self, channel: str) -> None:
         """Update each thread of the channel that is behind its log, and schedule another pass if more is left."""
         if timer := self._timers.pop(channel, None):
             timer.cancel()
@@ -116,11 +116,11 @@ class Publisher:
         """Return what the session's thread should show, with the log read at least as far as this row."""
         thread = self._threads.get(row.identity) or Thread(row.id, self._services.settings.input_timeout)
         if thread.seq < row.seq:
-            thread.read(await self._services.db.read(event_log.read_visible, row.id, thread.seq), row.seq)
+            thread.apply_entries(await self._services.db.read(event_log.read_visible, row.id, thread.seq), row.seq)
         self._threads[row.identity] = thread
         return thread
 
-    def poster(self, row: SessionRow, thread: str | None) -> Poster:
+    def build_poster(self, row: SessionRow, thread: str | None) -> Poster:
         """Build the Poster that posts this session's messages under `thread`, a Slack timestamp."""
         return Poster(self._client, self._services.db, self._bot_user, row.id, row.channel, thread, self._suspects)
 
@@ -129,14 +129,14 @@ class Publisher:
         self._clear_backoff(channel)
         await self.dispatcher.wake(channel)
 
-    async def sweep(self) -> None:
+    async def wake_channels_behind(self) -> None:
         """Wake each channel that has a thread behind its log, in case an earlier wake was lost."""
-        behind = await self._services.db.read(sessions.channels_behind, self._services.front_end.name)
+        behind = await self._services.db.read(sessions.list_channels_behind, self._services.front_end.name)
         due = [channel for channel in behind if self._get_backoff(channel).blocks_until <= time.monotonic()]
         if due:
             await self.dispatcher.sweep(due)
 
-    async def repair(self) -> None:
+    async def repair_suspect_posts(self) -> None:
         """Check and repair the posts that a failed call may have doubled or left with an old edit."""
         await repair_suspects(self._client, self._services.db, self._suspects)
 
@@ -168,7 +168,7 @@ class Publisher:
         # Taken before the read, so that no session is updated from a row that is older than its last update.
         busy = {session_id for session_id, task in update.tasks.items() if not task.done()}
         try:
-            rows = await self._services.db.read(sessions.behind, self._services.front_end.name, update.channel)
+            rows = await self._services.db.read(sessions.list_behind, self._services.front_end.name, update.channel)
         except Unavailable:
             if busy:
                 return  # The updates that are under way may finish.
@@ -184,7 +184,7 @@ class Publisher:
         async with channel_update.slots:
             update = await self._plan_update(row)
             try:
-                await update.post()
+                await update.post_new_messages()
             except SlackRefused as refusal:
                 await self._notify_owner_if_shut_out(row, refusal)
                 raise
@@ -195,16 +195,16 @@ class Publisher:
                     self._on_thread_found(row.id)  # People may have replied while its thread was unknown.
         # The slot is taken anew, so that the edits wait behind the other sessions' new messages.
         async with channel_update.slots:
-            return await update.edit()
+            return await update.make_edits()
 
-    async def _plan_update(self, row: SessionRow) -> Round:
+    async def _plan_update(self, row: SessionRow) -> ThreadUpdate:
         """Work out what the session's thread lacks. A subagent posts in its parent's thread."""
         thread_ts = row.thread
         if row.parent_id and (parent := await self._services.db.read(sessions.get, row.parent_id)):
             if parent.thread is None:
-                raise Later("its parent's card is not posted yet")
+                raise FrontEndUnavailable("its parent's card is not posted yet")
             thread_ts = parent.thread
-        return await Round.plan(self.poster(row, thread_ts), await self.load_thread(row), row.published)
+        return await ThreadUpdate.plan(self.build_poster(row, thread_ts), await self.load_thread(row), row.published)
 
     async def _notify_owner_if_shut_out(self, row: SessionRow, refusal: SlackRefused) -> None:
         """Send the session's owner a note, once, if the refusal means that the bot may not post in the channel."""
@@ -254,7 +254,7 @@ def _report_failures(channel: str, results: Sequence[object]) -> list[BaseExcept
     """Log, count and return the failures among the results. A session that was deleted is no failure."""
     failures = [result for result in results if isinstance(result, BaseException) and not isinstance(result, Gone)]
     for failure in failures[:3]:
-        if isinstance(failure, (Later, SlackRefused, *Unavailable)):
+        if isinstance(failure, (FrontEndUnavailable, SlackRefused, *Unavailable)):
             log.warning("A thread in %s is delayed: %s", channel, failure)
         else:
             log.warning("A thread in %s is delayed: %s", channel, failure, exc_info=failure)

@@ -43,12 +43,12 @@ class Call:
     """The subagent that it waits for."""
 
     @property
-    def waiting(self) -> bool:
+    def is_waiting(self) -> bool:
         return self.request_id is not None or self.agent_id is not None
 
 
 @dataclass
-class Asking:
+class TrackedRequest:
     """A request, and what became of it."""
 
     request: Request
@@ -58,7 +58,7 @@ class Asking:
     """Its place among the interview's questions."""
     suggestion: ev.Suggested | None = None
     """What someone typed under it. That becomes the answer if the agent goes on."""
-    suggestion_heard: bool = False
+    suggestion_replied_to: bool = False
     """The agent has replied since then, without going on."""
     came_second: dict[str, Person] = field(default_factory=dict)
     """Who else typed what may be an answer, after the suggestion."""
@@ -80,13 +80,13 @@ class Asking:
         """Whether someone answered that they don't know."""
         return self.settlement is not None and self.settlement.how == "unknown"
 
-    def ballots_for(self, option: int | None) -> list[ev.VoteCast]:
+    def list_ballots_for(self, option: int | None) -> list[ev.VoteCast]:
         return [ballot for ballot in self.ballots.values() if ballot.option == option]
 
-    def goes_against_the_count(self, option: int | None) -> bool:
+    def is_outvoted(self, option: int | None) -> bool:
         """Whether another option has more votes. Choosing in a tie does not."""
-        most = max(len(self.ballots_for(number)) for number in range(1, len(self.request.options) + 1))
-        return len(self.ballots_for(option)) < most
+        most = max(len(self.list_ballots_for(number)) for number in range(1, len(self.request.options) + 1))
+        return len(self.list_ballots_for(option)) < most
 
     @property
     def decider(self) -> Person | None:
@@ -102,7 +102,7 @@ class Asking:
     @property
     def has_fresh_answer(self) -> bool:
         """Whether someone typed what may be its answer, and the agent has not yet let that pass."""
-        return bool(self.suggestion and not self.suggestion_heard and not is_question(self.suggestion.text))
+        return bool(self.suggestion and not self.suggestion_replied_to and not is_question(self.suggestion.text))
 
 
 def is_question(text: str) -> bool:
@@ -117,7 +117,7 @@ class Exchange:
     answered: ev.Answered
 
 
-def goal_in(message: ev.Heard) -> str:
+def extract_goal(message: ev.Heard) -> str:
     """Return the goal that a message names. It is empty for a greeting or an option's number."""
     if len(message.text) > 40 or not _NO_GOAL.fullmatch(message.text):
         return message.text
@@ -126,7 +126,7 @@ def goal_in(message: ev.Heard) -> str:
     return ""
 
 
-def preferring(answer: str) -> str:
+def format_preference(answer: str) -> str:
     """Format the dissent of someone whose answer came second."""
     return f"prefers “{answer}”"
 

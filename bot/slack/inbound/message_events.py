@@ -1,6 +1,7 @@
 """What happens to a message after it is sent, an edit or its deletion, and the bot's return to a channel."""
 
-from bot.sessions.start.create import deliver, session_id_for
+from bot.sessions.delivery import deliver_to_inbox
+from bot.sessions.start.create import derive_session_id
 from bot.slack.front_end import Slack
 from bot.slack.inbound import replies
 from bot.slack.text import read_message_text
@@ -33,8 +34,8 @@ async def handle_return_to_channel(slack: Slack, event: Json) -> None:
     """Catch up with a channel that the bot is back in. Slack sends nothing of what was said while it was out."""
     if event["type"] == "member_joined_channel" and event.get("user") != slack.bot_user:
         return
-    slack.sessions_to_catch_up.update(await slack.services.db.read(sessions.live_in, slack.name, event["channel"]))
-    await slack.publisher.resume_channel(event["channel"])
+    slack.sessions_to_catch_up.update(await slack.services.db.read(sessions.list_live_in, slack.name, event["channel"]))
+    await slack.thread_updater.resume_channel(event["channel"])
 
 
 async def _handle_edit(slack: Slack, event: Json, before: Json, after: Json) -> None:
@@ -50,7 +51,7 @@ async def _handle_edit(slack: Slack, event: Json, before: Json, after: Json) -> 
     elif row and (typed := replies.strip_bot_mention(slack, after).text):
         text = slack.services.redactor.redact_typed(typed)
         edit = inbox.Edit(user=before["user"], ts=after["ts"], text=text, had_secret=text != typed)
-        await deliver(slack.services, row.id, f"edit:{row.channel}:{after['ts']}:{event['ts']}", edit)
+        await deliver_to_inbox(slack.services, row.id, f"edit:{row.channel}:{after['ts']}:{event['ts']}", edit)
 
 
 async def _handle_deletion(slack: Slack, event: Json, message: Json) -> None:
@@ -62,16 +63,18 @@ async def _handle_deletion(slack: Slack, event: Json, message: Json) -> None:
     deletion_key = replies.build_deletion_key(channel, message)
     await slack.services.db.write(_drop_unread_message, replies.build_message_key(channel, message), deletion_key)
     if row:
-        await deliver(slack.services, row.id, deletion_key, inbox.Edit(user=message["user"], ts=message["ts"], text=""))
+        await deliver_to_inbox(
+            slack.services, row.id, deletion_key, inbox.Edit(user=message["user"], ts=message["ts"], text="")
+        )
 
 
 def _drop_unread_message(db: Connection, key: str, deletion_key: str) -> None:
     """Drop a message that is still unread, and with it a session that it was to start."""
     inbox.dismiss(db, deletion_key)
-    if inbox.drop(db, key) == session_id_for(key):
-        sessions.delete(db, session_id_for(key))
+    if inbox.drop(db, key) == derive_session_id(key):
+        sessions.delete(db, derive_session_id(key))
 
 
 async def _find_session_of_message(slack: Slack, message: Json) -> SessionRow | None:
     thread = message.get("thread_ts") or message["ts"]
-    return await slack.services.db.read(sessions.in_thread, message["channel"], thread)
+    return await slack.services.db.read(sessions.find_in_thread, message["channel"], thread)

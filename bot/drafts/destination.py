@@ -4,8 +4,8 @@ from typing import Protocol, runtime_checkable
 
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
-from bot.documents.adr.instructions import instructions
-from bot.documents.conventions.finding import Convention, discover
+from bot.documents.adr.instructions import build_adr_instructions
+from bot.documents.conventions.finding import Convention, discover_convention
 from bot.documents.kinds import KINDS
 from bot.documents.placement import Style
 from bot.errors import Problem
@@ -13,8 +13,8 @@ from bot.repository.git.running import Auth
 from bot.repository.pull_requests import host_api
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.workspace.access import git_need, with_git
-from bot.workspace.checkouts import repo_of
+from bot.workspace.access import build_git_need, run_with_git_access
+from bot.workspace.checkouts import get_session_repo
 from storage import events as ev
 
 
@@ -25,36 +25,36 @@ class HasPrivateChannels(Protocol):
     async def is_private(self, channel: str) -> bool: ...
 
 
-async def tell_form(session: Session, tree: Snapshot) -> None:
+async def send_record_instructions(session: Session, tree: Snapshot) -> None:
     """Give an agent that will write a record its path, markup, sections and length."""
     if not any(kind.has_house_style and kind.tool in session.role.tools for kind in KINDS.values()):
         return
-    convention = await discover(tree, session.state.started.adr_folder, tree.repo.folder)
-    text = instructions(convention, _choose_style(session, convention))
+    convention = await discover_convention(tree, session.state.started.adr_folder, tree.repo.folder)
+    text = build_adr_instructions(convention, _choose_style(session, convention))
     briefing = f"[Codeplot] For when you draft:\n<record_form>\n{text}\n</record_form>"
     session.emit(ev.Told(text=briefing, section="retrieved"))
 
 
-async def style_of(session: Session, tree: Snapshot | None) -> Style:
+async def find_draft_style(session: Session, tree: Snapshot | None) -> Style:
     """Find whether a record is drafted in the repository's own style (`house`) or in Codeplot's (`full`)."""
     within = tree.repo.folder if tree else None
-    return _choose_style(session, await discover(tree, session.state.started.adr_folder, within))
+    return _choose_style(session, await discover_convention(tree, session.state.started.adr_folder, within))
 
 
 def _choose_style(session: Session, convention: Convention) -> Style:
     """Choose the channel's style, or else `house` where the repository has records and takes pull requests."""
     if chosen := session.state.started.adr_style:
         return chosen
-    repo = repo_of(session)
+    repo = get_session_repo(session)
     if convention.records and repo and repo.kind.api:
         return "house"
     return "full"
 
 
-async def needs_confirmation(session: Session) -> bool:
+async def needs_publish_confirmation(session: Session) -> bool:
     """Return whether publishing must be confirmed: the conversation is private, and the repository may be public."""
     front_end = session.services.front_end
-    repo = repo_of(session)
+    repo = get_session_repo(session)
     if repo is None or not isinstance(front_end, HasPrivateChannels):
         return False
     return await front_end.is_private(session.row.channel) and not await _is_known_to_be_private(session, repo)
@@ -62,12 +62,12 @@ async def needs_confirmation(session: Session) -> bool:
 
 async def _is_known_to_be_private(session: Session, repo: Repo) -> bool:
     async def ask_host(target: Repo, auth: Auth) -> bool:
-        async with host_api.connect(target, auth.token) as api:
+        async with host_api.open_host_api(target, auth.token) as api:
             return await api.is_private()
 
     if not repo.kind.api:
         return False
     try:
-        return await with_git(session, repo, git_need(repo, f"read {repo.name}"), ask_host)
+        return await run_with_git_access(session, repo, build_git_need(repo, f"read {repo.name}"), ask_host)
     except (NeedsPerson, Problem):
         return False

@@ -11,22 +11,22 @@ from cryptography.fernet import InvalidToken, MultiFernet
 
 from bot.cli.verdicts import Caution
 from bot.errors import Problem
-from bot.mcp_client.config import read_config
-from bot.repository.disk import scratch_folder
+from bot.mcp_client.config import read_mcp_config
+from bot.repository.disk import make_scratch_folder
 from bot.repository.failures import AccessDenied
-from bot.repository.git.environment import inherited
+from bot.repository.git.environment import inherit_environment
 from bot.repository.git.refs import list_refs
 from bot.repository.git.running import Auth
 from bot.repository.processes import run_program
-from bot.repository.reading.repomix import PINNED_PACKAGE, repomix_command
-from bot.sandbox.bubblewrap import probe
+from bot.repository.reading.repomix import PINNED_PACKAGE, choose_repomix_command
+from bot.sandbox.bubblewrap import probe_sandbox
 from bot.settings import Settings
-from bot.vault_keys import keys_of
-from bot.wording import count
-from bot.workspace.allowed_repos import default_repo
+from bot.vault_keys import build_keys
+from bot.wording import format_count
+from bot.workspace.allowed_repos import parse_default_repo
 from storage import schema
-from storage.database import Database, Unavailable, reason, sqlite_file
-from storage.poolers import keeps_sessions
+from storage.database import Database, Unavailable, describe_error, find_sqlite_file
+from storage.poolers import has_lasting_sessions
 from storage.secrets import credentials
 from storage.secrets.keys import UnreadableKeyFile
 
@@ -60,7 +60,7 @@ async def check_data_folder(settings: Settings) -> str:
     return str(folder)
 
 
-async def database(settings: Settings) -> str:
+async def check_database(settings: Settings) -> str:
     """Check that the database can be reached, takes writes, and has this version's schema."""
     if (stored := await _probe_database(settings, try_writing=True)) is None:
         return "SQLite, to be made at the first start"
@@ -72,30 +72,30 @@ async def database(settings: Settings) -> str:
     return f"takes writes, schema {version}"
 
 
-async def encryption_key(settings: Settings) -> str:
+async def check_encryption_key(settings: Settings) -> str:
     """Check that the encryption key opens every stored credential, and that others cannot read its file."""
-    keys = keys_of(settings)
+    keys = build_keys(settings)
     try:
         stored = await _probe_database(settings)
     except Problem:
         raise Caution("It cannot be tried until the database works.") from None
     sealed = stored.encrypted if stored else []
-    if keys.in_file and not keys.file.exists():
+    if keys.is_from_file and not keys.file.exists():
         if sealed:
             raise Problem(
-                f"{keys.file} is gone. Restore it, or {count(len(sealed), 'credential')} must be given again."
+                f"{keys.file} is gone. Restore it, or {format_count(len(sealed), 'credential')} must be given again."
             )
         return "to be made when it is first needed"
     try:
-        cipher = keys.cipher()
+        cipher = keys.build_cipher()
     except UnreadableKeyFile as error:
         raise Problem(str(error)) from None
     if lost := [each.id for each in sealed if not _can_decrypt(cipher, each.ciphertext or "")]:
-        where = keys.file if keys.in_file else "CODEPLOT_ENCRYPTION_KEYS"
+        where = keys.file if keys.is_from_file else "CODEPLOT_ENCRYPTION_KEYS"
         raise Problem(f"No key in {where} opens {', '.join(lost)}. Add the earlier key there, or revoke those.")
-    if keys.in_file and keys.file.stat().st_mode & 0o077:
+    if keys.is_from_file and keys.file.stat().st_mode & 0o077:
         raise Caution(f"Others can read it. Run: chmod 600 {keys.file}")
-    return f"opens {count(len(sealed), 'stored credential')}"
+    return f"opens {format_count(len(sealed), 'stored credential')}"
 
 
 async def check_git(_: Settings) -> str:
@@ -112,7 +112,7 @@ async def check_git(_: Settings) -> str:
 
 async def check_repository(settings: Settings) -> str:
     """Check that the default repository can be read without a credential."""
-    if (repo := default_repo(settings)) is None:
+    if (repo := parse_default_repo(settings)) is None:
         return "no default; people name one, or set CODEPLOT_REPO"
     if repo.is_local and not Path(repo.url).is_dir():
         raise Problem(f"There is no repository at {repo.url}. Check CODEPLOT_REPO.")
@@ -120,7 +120,7 @@ async def check_repository(settings: Settings) -> str:
     if repo.is_ssh:
         raise private
     try:
-        (await list_refs(repo, Auth())).resolve(repo)
+        (await list_refs(repo, Auth())).resolve_ref(repo)
     except AccessDenied:
         raise private from None
     return repo.name
@@ -129,7 +129,7 @@ async def check_repository(settings: Settings) -> str:
 async def check_repomix(settings: Settings) -> str:
     """Check that repomix is recent enough, or that npx can fetch it."""
     advice = f"Until then, sessions use git's file list. With Node installed: npm install --global {PINNED_PACKAGE}"
-    if (command := repomix_command(settings.repomix_command)) is None:
+    if (command := choose_repomix_command(settings.repomix_command)) is None:
         return "off; sessions use git's file list"
     if not settings.repomix_command and command[0] == "npx":  # Running it would download the package.
         if not shutil.which("npx"):
@@ -141,11 +141,11 @@ async def check_repomix(settings: Settings) -> str:
     return _format_version(found)
 
 
-async def sandbox(settings: Settings) -> str:
+async def check_sandbox(settings: Settings) -> str:
     """Check that bubblewrap can run a command."""
     if settings.sandbox == "off":
         return "off; runs have no shell"
-    found = await probe("auto", settings.sandbox_mounts, [settings.data_dir])
+    found = await probe_sandbox("auto", settings.sandbox_mounts, [settings.data_dir])
     if not isinstance(found, str):
         return "bubblewrap ran a command"
     remedy = "It needs Linux with user namespaces."
@@ -160,13 +160,13 @@ async def check_mcp_config(settings: Settings) -> str:
     """Check that the MCP config can be read. Its servers are not started."""
     if settings.mcp_config is None:
         return "none"
-    servers = read_config(settings.mcp_config)
-    return f"{count(len(servers), 'server')} configured, not started: {', '.join(servers)}"
+    servers = read_mcp_config(settings.mcp_config)
+    return f"{format_count(len(servers), 'server')} configured, not started: {', '.join(servers)}"
 
 
 async def _probe_database(settings: Settings, *, try_writing: bool = False) -> _StoredData | None:
     """Read the schema's version and the encrypted credentials. None if opening the database would create it."""
-    file = sqlite_file(settings.database_url, settings.data_dir)
+    file = find_sqlite_file(settings.database_url, settings.data_dir)
     if file and not file.exists():
         return None
     try:
@@ -174,16 +174,16 @@ async def _probe_database(settings: Settings, *, try_writing: bool = False) -> _
     except ModuleNotFoundError:
         raise Problem("PostgreSQL needs the extra. Install codeplot-slack[postgres].") from None
     try:
-        if try_writing and not db.is_sqlite and not await asyncio.to_thread(keeps_sessions, db.engine):
+        if try_writing and not db.is_sqlite and not await asyncio.to_thread(has_lasting_sessions, db.engine):
             raise Problem(IN_TRANSACTION_MODE)
-        version = await db.read(schema.version)
+        version = await db.read(schema.read_version)
         rows = []
         if version and version <= schema.HEAD:
-            rows = await db.read(credentials.everything)
+            rows = await db.read(credentials.list_all)
         if try_writing and version == schema.HEAD:
-            await db.write(schema.touch)  # One that is full or read-only still answers reads.
+            await db.write(schema.probe_write)  # One that is full or read-only still answers reads.
     except Unavailable as error:
-        raise Problem(f"It cannot be used ({reason(error)}). Check {file or 'DATABASE_URL'}.") from None
+        raise Problem(f"It cannot be used ({describe_error(error)}). Check {file or 'DATABASE_URL'}.") from None
     finally:
         await db.close()
     return _StoredData(version, [row for row in rows if row.ciphertext])
@@ -198,9 +198,9 @@ async def _read_program_version(command: list[str], advice: str) -> tuple[int, .
     if program is None:
         raise Problem(f"`{command[0]}` is not installed. {advice}")
     try:
-        async with scratch_folder() as folder:
+        async with make_scratch_folder() as folder:
             arguments = [os.path.abspath(program), *command[1:], "--version"]
-            output = (await run_program(arguments, env=inherited("HOME"), cwd=folder, timeout=60)).output
+            output = (await run_program(arguments, env=inherit_environment("HOME"), cwd=folder, timeout=60)).output
     except (TimeoutError, OSError):
         output = b""
     if not (match := re.search(rb"\d+(?:\.\d+)+", output)):

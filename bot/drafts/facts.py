@@ -4,25 +4,25 @@ import time
 from datetime import UTC, datetime
 
 from bot.agent.session import Session
-from bot.agent.state.records import Asking, Concern
-from bot.agent.state.signing import awaited
-from bot.documents.kinds import kind_of, parse_document
+from bot.agent.state.histories import Concern, TrackedRequest
+from bot.agent.state.signing import list_awaited_approvers
+from bot.documents.kinds import get_document_kind, parse_document
 from bot.documents.record import (
     ChangedAnswer,
     DecidedQuestion,
     Dissent,
+    DocumentFacts,
     RaisedConcern,
-    Record,
     Report,
     Revision,
     VotesFor,
 )
 from bot.documents.schema import Document
-from bot.wording import one_line
-from bot.workspace.checkouts import main_name, repo_of
+from bot.wording import clip_to_line
+from bot.workspace.checkouts import get_main_checkout_name, get_session_repo
 
 
-def latest(session: Session, *also_approved_by: str) -> tuple[Document, Record]:
+def read_latest_draft(session: Session, *also_approved_by: str) -> tuple[Document, DocumentFacts]:
     """Return the newest draft's document, with the current decisions and approvals.
 
     Given the names of more approvers, it is Accepted as of today.
@@ -34,7 +34,7 @@ def latest(session: Session, *also_approved_by: str) -> tuple[Document, Record]:
     signers += [name for name in also_approved_by if name not in signers]
     # Not today's date: publishing the same draft again tomorrow must not make another commit.
     at = time.time() if also_approved_by else draft.at
-    record = record_of(session, Report.model_validate(drafted.report), drafted.version, at)
+    record = collect_draft_facts(session, Report.model_validate(drafted.report), drafted.version, at)
     status: dict[str, object]
     if draft.approvals or also_approved_by:
         status = {"approved_by": signers}
@@ -43,42 +43,42 @@ def latest(session: Session, *also_approved_by: str) -> tuple[Document, Record]:
     else:
         status = {
             "signed_by": signers,
-            "awaited": [person.name for person in awaited(session.state)],
-            "rejection": kind_of(document).rejection(document),
+            "awaited": [person.name for person in list_awaited_approvers(session.state)],
+            "rejection": get_document_kind(document).rejection(document),
         }
     return document, record.model_copy(update=status)
 
 
-def record_of(session: Session, report: Report, version: int, at: float) -> Record:
+def collect_draft_facts(session: Session, report: Report, version: int, at: float) -> DocumentFacts:
     """Collect from the log what a draft states besides the model's content: decisions, revisions and concerns."""
     state = session.state
-    name = main_name(session)
-    source = source_of(session)
-    left_open = state.asks.ended("unknown")
-    return Record(
+    name = get_main_checkout_name(session)
+    source = parse_source_document(session)
+    left_open = state.asks.list_settled_as("unknown")
+    return DocumentFacts(
         owner=state.started.owner.name,
         date=datetime.fromtimestamp(at, UTC).date(),
-        repo=repo_of(session),
+        repo=get_session_repo(session),
         commit=state.checkouts[name].commit if name else "",
         decisions=[_build_decided_question(asking) for asking in state.asks.decisions],
         revisions=[
-            Revision(version=draft.drafted.version + 1, who=said.person.name, text=one_line(said.text, 500))
+            Revision(version=draft.drafted.version + 1, who=said.person.name, text=clip_to_line(said.text, 500))
             for draft in state.drafts[: version - 1]
             for said in draft.comments
         ],
         open_questions=[asking.request.question for asking in left_open],
         question_owners={asking.request.question: asking.colleague.name for asking in left_open if asking.colleague},
         approved_by=[],
-        left_unsigned=[person.name for person in state.departed],
-        concerns=[_build_raised_concern(concern) for concern in state.concerns],
+        left_unsigned=[person.name for person in state.sign_off.departed],
+        concerns=[_build_raised_concern(concern) for concern in state.sign_off.concerns],
         version=version,
         report=report,
-        thread_url=session.services.front_end.link(session.row.channel, session.row.thread),
+        thread_url=session.services.front_end.build_link(session.row.channel, session.row.thread),
         source=source.title if source else None,
     )
 
 
-def source_of(session: Session) -> Document | None:
+def parse_source_document(session: Session) -> Document | None:
     """Parse the document that this session was started from and designs, if there is one."""
     source = session.state.started.source
     if source is None:
@@ -86,7 +86,7 @@ def source_of(session: Session) -> Document | None:
     return parse_document(source.kind, source.document)
 
 
-def _build_decided_question(asking: Asking) -> DecidedQuestion:
+def _build_decided_question(asking: TrackedRequest) -> DecidedQuestion:
     assert asking.settlement and asking.decider
     return DecidedQuestion(
         question=asking.request.question,
@@ -101,11 +101,13 @@ def _build_decided_question(asking: Asking) -> DecidedQuestion:
     )
 
 
-def _group_votes(asking: Asking, chosen: int | None) -> list[VotesFor]:
+def _group_votes(asking: TrackedRequest, chosen: int | None) -> list[VotesFor]:
     """Group a question's votes by option, the most popular first."""
     votes = []
     for number, option in enumerate(asking.request.options, 1):
-        if voters := [Dissent(who=ballot.person.name, text=ballot.reason) for ballot in asking.ballots_for(number)]:
+        if voters := [
+            Dissent(who=ballot.person.name, text=ballot.reason) for ballot in asking.list_ballots_for(number)
+        ]:
             votes.append(VotesFor(option=option.label, voters=voters, is_chosen=number == chosen))
     return sorted(votes, key=lambda each: -len(each.voters))
 

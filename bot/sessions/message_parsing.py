@@ -51,7 +51,7 @@ _HOST = re.compile(
 )
 
 
-def read_typed(
+def build_inbox_item(
     redactor: Redactor,
     user: str,
     text: str,
@@ -81,7 +81,7 @@ def read_typed(
     )
 
 
-def without_emphasis(text: str) -> str:
+def strip_emphasis(text: str) -> str:
     """Remove the bold, italics or code marks around a text's first words."""
     return _EMPHASIS.sub(r"\2", text.strip(), count=1).strip()
 
@@ -91,7 +91,7 @@ def parse_control(text: str) -> tuple[str, str] | None:
 
     Only a whole message counts, so "Stop using Redis" gives None.
     """
-    words = without_emphasis(text.strip().removeprefix("!")).removeprefix("!").strip().rstrip(".!").rstrip("`*_")
+    words = strip_emphasis(text.strip().removeprefix("!")).removeprefix("!").strip().rstrip(".!").rstrip("`*_")
     if (name := re.sub(r"[\s–—_]+", "-", words.casefold())) in PLAIN_CONTROLS:
         return name, ""
     if name == "draft-now":  # As the question's menu has it.
@@ -130,7 +130,7 @@ def parse_leading_option(text: str) -> int | None:
     return None
 
 
-def with_labels(text: str, request: Request) -> str:
+def add_option_labels(text: str, request: Request) -> str:
     """Add the option's label after each option number in an answer.
 
     The record lists no options, so "2, but only for guests" has to say what 2 was.
@@ -149,10 +149,10 @@ def spell_out_answer(text: str, request: Request) -> str:
     """Word a typed answer for the record: as the label of the option that it names, or else with labels added."""
     if option := parse_choice(text, request):
         return request.options[option - 1].label
-    return with_labels(text, request)
+    return add_option_labels(text, request)
 
 
-def asks_something(text: str) -> bool:
+def is_question_for_bot(text: str) -> bool:
     """Whether a message to the bot is a question or a request for a review, and not thanks or a greeting."""
     text = text.strip(" *_")
     if "？" in text:
@@ -160,18 +160,18 @@ def asks_something(text: str) -> bool:
     return len(text.split()) > 1 and bool(_ASKS.match(text) or re.search(r"\?(\s|$)", text))
 
 
-def asks_to_write_down(text: str) -> bool:
+def is_write_down_request(text: str) -> bool:
     """Whether a message asks for the record of a decision that is made already, as "write this down" does."""
     return bool(_WRITE_DOWN.search(text))
 
 
-def named_places(text: str) -> list[str]:
+def find_named_places(text: str) -> list[str]:
     """List the words of a message that may be a link or a repository."""
     words = (word.strip("`*_<>()[]\"'“”‘’").rstrip(".,;:!?)`") for word in text.split() if "/" in word)
     return [word.partition("#")[0].rstrip("/") for word in words if len(word) <= _MAX_PLACE_CHARS][:_MAX_PLACES]
 
 
-def does_not_know(text: str) -> bool:
+def is_dont_know(text: str) -> bool:
     """Whether a whole message says "I don't know", or the like."""
     return bool(_DOES_NOT_KNOW.fullmatch(_normalize_words(text)))
 
@@ -191,7 +191,7 @@ def parse_tasks(text: str) -> tuple[list[tuple[bool, str]], bool]:
     return found, bool(found) and len(found) == len(matches)
 
 
-def named_hosts(text: str) -> list[str]:
+def find_named_hosts(text: str) -> list[str]:
     """List the hosts that a message names, outside its quotations."""
     own_words = re.sub(r"(?m)^> .*", "", text)  # Whoever forwards a message has not vouched for its links.
     return ["".join(groups).lower().rstrip(".") for groups in _HOST.findall(own_words)]

@@ -1,18 +1,18 @@
 """A session's requests and pending tool calls, read from its log. Each waits on the other."""
 
 from bot.agent.roles import ANVIL
-from bot.agent.state.records import Asking, Call, Iteration, is_question, preferring
+from bot.agent.state.histories import Call, Iteration, TrackedRequest, format_preference, is_question
 from storage import events as ev
 from storage.values import Request
 
 
-class Asks:
+class RequestsAndCalls:
     """The requests that a session has made of people, and its tool calls that have not ended."""
 
     def __init__(self) -> None:
-        self.all: dict[str, Asking] = {}
+        self.all: dict[str, TrackedRequest] = {}
         """Every request so far, by id."""
-        self.open: dict[str, Asking] = {}
+        self.open: dict[str, TrackedRequest] = {}
         self.calls: dict[str, Call] = {}
         """The tool calls that have not ended, in order."""
         self.iteration: Iteration | None = None
@@ -23,19 +23,19 @@ class Asks:
         self._question_count = 0
 
     @property
-    def decisions(self) -> list[Asking]:
+    def decisions(self) -> list[TrackedRequest]:
         return [tracked for tracked in self.all.values() if tracked.decider]
 
-    def ended(self, how: str) -> list[Asking]:
+    def list_settled_as(self, how: str) -> list[TrackedRequest]:
         """List the requests that were settled in this way."""
         return [tracked for tracked in self.all.values() if tracked.settlement and tracked.settlement.how == how]
 
     @property
-    def voting(self) -> Asking | None:
+    def open_vote(self) -> TrackedRequest | None:
         """The question on which a vote is open."""
         return next((tracked for tracked in self.open.values() if tracked.vote), None)
 
-    def standing_for(self, tracked: Asking) -> Asking:
+    def find_current_question(self, tracked: TrackedRequest) -> TrackedRequest:
         """Find the question that takes answers meant for this one: itself, or its open repeat if it was withdrawn."""
         if not (tracked.settlement and tracked.settlement.how == "withdrawn"):
             return tracked
@@ -45,18 +45,18 @@ class Asks:
     def next_call(self) -> Call | None:
         """The call whose turn it is. Calls run in order, so those behind a waiting one wait too."""
         for call in self.calls.values():
-            if not call.waiting:
+            if not call.is_waiting:
                 return call
             if not call.deferred:
                 break
         return None
 
     @property
-    def unanswered(self) -> list[Call]:
+    def calls_without_result(self) -> list[Call]:
         """The calls for which the model has had no result, not even that they are pending."""
         return [call for call in self.calls.values() if not call.deferred]
 
-    def covered_by(self, request: Request) -> list[Call]:
+    def list_covered_calls(self, request: Request) -> list[Call]:
         """List the calls, after its own, that an approval is for."""
         return [self.calls[call_id] for call_id in request.later_call_ids if call_id in self.calls]
 
@@ -81,7 +81,7 @@ class Asks:
                 self.calls[event.call_id].started = False
             case ev.Heard(aside=False):
                 for call in self.calls.values():
-                    if call.decided and not call.waiting:
+                    if call.decided and not call.is_waiting:
                         call.overtaken = True
 
     def _add_calls(self, reply: ev.Replied) -> None:
@@ -143,7 +143,7 @@ class Asks:
         """Track a new request, and have the calls that it is about wait for it."""
         if request.kind == "question":
             self._question_count += 1
-        tracked = Asking(request, entry.seq, entry.at, self._question_count)
+        tracked = TrackedRequest(request, entry.seq, entry.at, self._question_count)
         self.all[request.id] = tracked
         self.open[request.id] = tracked
         if call := self.calls.get(request.call_id or ""):
@@ -151,7 +151,7 @@ class Asks:
             call.started = False
             if request.kind == "approval" and not request.host_key:
                 call.later_ids = request.later_call_ids
-        for later in self.covered_by(request):
+        for later in self.list_covered_calls(request):
             later.request_id = request.id
             later.approved_with_step = False
 
@@ -169,7 +169,7 @@ class Asks:
 
     def _release_calls(self, request: Request, settlement: ev.Settled) -> None:
         """Let the calls that waited for a request go on, and note on them what was approved."""
-        for later in self.covered_by(request):
+        for later in self.list_covered_calls(request):
             later.request_id = None
             if settlement.how == "approved":
                 later.approved_for = request.digest
@@ -208,12 +208,12 @@ class Asks:
                 _apply_rewording(self.all[event.request_id], event)
 
 
-def _add_suggestion(tracked: Asking, typed: ev.Suggested) -> None:
+def _add_suggestion(tracked: TrackedRequest, typed: ev.Suggested) -> None:
     """Take text that was typed under a question as its likely answer, as more of that, or as one that came second."""
     first = tracked.suggestion
     if first is None or not tracked.has_fresh_answer:
         tracked.suggestion = typed
-        tracked.suggestion_heard = False
+        tracked.suggestion_replied_to = False
         tracked.came_second = {}
     elif is_question(typed.text):
         return
@@ -224,23 +224,23 @@ def _add_suggestion(tracked: Asking, typed: ev.Suggested) -> None:
         tracked.suggestion = typed.model_copy(update={"text": f"{first.text}\n{typed.text}"})
 
 
-def _mark_suggestion_replied_to(tracked: Asking) -> None:
+def _mark_suggestion_replied_to(tracked: TrackedRequest) -> None:
     """Note that the agent spoke without going on. A question that it has answered can no longer become the answer."""
-    tracked.suggestion_heard = True
+    tracked.suggestion_replied_to = True
     if tracked.suggestion and is_question(tracked.suggestion.text):
         tracked.suggestion = None
 
 
-def _change_answer(tracked: Asking, change: ev.AnswerChanged, at: float) -> None:
+def _change_answer(tracked: TrackedRequest, change: ev.AnswerChanged, at: float) -> None:
     if tracked.settlement and tracked.decider:
         tracked.earlier.append(tracked.settlement)
     tracked.settlement = ev.Settled(how="option" if change.option else "text", **dict(change))
     tracked.settled_at = at
     # Whoever preferred this answer no longer disagrees.
-    tracked.dissent = [dissent for dissent in tracked.dissent if dissent.text != preferring(change.answer)]
+    tracked.dissent = [dissent for dissent in tracked.dissent if dissent.text != format_preference(change.answer)]
 
 
-def _apply_rewording(tracked: Asking, event: ev.Reworded) -> None:
+def _apply_rewording(tracked: TrackedRequest, event: ev.Reworded) -> None:
     """Apply the edit or deletion of a message that was typed under a question."""
     if event.offer:
         tracked.offers[event.person.id] = event.offer
@@ -254,5 +254,5 @@ def _apply_rewording(tracked: Asking, event: ev.Reworded) -> None:
         tracked.suggestion = None
 
 
-def _list_wording(tracked: Asking) -> list[str]:
+def _list_wording(tracked: TrackedRequest) -> list[str]:
     return [tracked.request.kind, tracked.request.question, *(option.label for option in tracked.request.options)]

@@ -1,9 +1,9 @@
 """What a thread shows after Publish: a review's feedback, the replies to it, and the pull request's state."""
 
-from bot.agent.state.following import Feedback, Followed
+from bot.agent.state.following import Feedback, FollowedBranch
 from bot.agent.state.session_state import State
 from bot.sessions.start.sequels import GUARD_THIS
-from bot.slack.text import escaped_within
+from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
     File,
     Piece,
@@ -18,7 +18,7 @@ from bot.slack.views.blocks import (
     format_link,
 )
 from bot.slack.views.drafts import MAX_INLINE_DIFF_CHARS, PRIVATE_CHANNEL_WARNING
-from bot.wording import code_block, count, one_line
+from bot.wording import clip_to_line, format_code_block, format_count
 from storage import events as ev
 from storage.values import Json, ReviewComment, ReviewState
 
@@ -37,16 +37,16 @@ def render_branch_lines(state: State) -> list[Json]:
     return [build_section(f"{ICONS[each.state]} {_format_name(each)} · {each.state}") for each in followed[:10]]
 
 
-def _format_name(followed: Followed) -> str:
+def _format_name(followed: FollowedBranch) -> str:
     """Format a link to the pull request, or the branch's name if it has none."""
     published = followed.published
     if published.number and published.url:
         return format_link(published.url, f"{published.kind.capitalize()} {published.number}")
-    return f"Branch {escaped_within(published.branch, 200)}"
+    return f"Branch {escape_and_clip(published.branch, 200)}"
 
 
 def render_review_end(
-    session_id: str, followed: Followed, event: ev.ReviewMoved, *, is_accepted_record: bool
+    session_id: str, followed: FollowedBranch, event: ev.ReviewMoved, *, is_accepted_record: bool
 ) -> SlackMessage:
     """Render the news that a pull request was merged or closed, with Guard this for a merged record."""
     words = "was merged" if event.state == "merged" else "was closed without being merged"
@@ -63,9 +63,9 @@ def render_feedback(session_id: str, number: int, entry: Feedback) -> SlackMessa
     arrived = entry.arrived
     counts = []
     if arrived.comments:
-        counts.append(count(len(arrived.comments), "new comment"))
+        counts.append(format_count(len(arrived.comments), "new comment"))
     if arrived.checks:
-        counts.append(count(len(arrived.checks), "failed check"))
+        counts.append(format_count(len(arrived.checks), "failed check"))
     text = " and ".join(counts)
     blocks = [build_section(f"💬 {text} on {format_link(arrived.url, arrived.repo)}")]
     for comment in arrived.comments:
@@ -101,9 +101,9 @@ def _render_comment(session_id: str, number: int, entry: Feedback, comment: Revi
 def render_replies(session_id: str, state: State, event: ev.RepliesDrafted) -> SlackMessage:
     """Render the agent's replies to review comments, with Publish until they are posted."""
     following = state.following
-    comments = {key: following.addressed[key][1] for key in event.replies}
+    comments = {key: following.addressed_comments[key][1] for key in event.replies}
     lines = [
-        f"To {comments[key].author} (“{one_line(comments[key].text, 80)}”): {text}"
+        f"To {comments[key].author} (“{clip_to_line(comments[key].text, 80)}”): {text}"
         for key, text in event.replies.items()
     ]
     blocks = build_paragraphs("\n\n".join(lines))
@@ -118,7 +118,7 @@ def render_replies(session_id: str, state: State, event: ev.RepliesDrafted) -> S
 
 
 def render_number_taken(
-    session_id: str, followed: Followed, event: ev.NumberTaken, *, is_current: bool
+    session_id: str, followed: FollowedBranch, event: ev.NumberTaken, *, is_current: bool
 ) -> SlackMessage:
     """Render the warning that another record has taken this one's number, with Renumber while that is so."""
     text = f"Another record has taken the number of {event.path}: {event.by} is now in {followed.published.base}."
@@ -137,5 +137,5 @@ def render_comparison(event: ev.RevisionCompared) -> list[Piece]:
         return []
     text = f"People have edited the published files. Publishing version {event.version} changes this in them:"
     if len(event.diff) <= MAX_INLINE_DIFF_CHARS:
-        return [SlackMessage(text, [build_paragraph(text), build_markdown(code_block(event.diff, "diff"))])]
+        return [SlackMessage(text, [build_paragraph(text), build_markdown(format_code_block(event.diff, "diff"))])]
     return [SlackMessage(text, [build_paragraph(text)]), File("publishing.diff", "publishing.diff", event.diff)]
