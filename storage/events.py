@@ -443,13 +443,29 @@ class Settled(Event):
     """
 
     request_id: str
-    how: Literal["option", "text", "unknown", "approved", "denied", "supplied", "skipped", "timeout", "withdrawn"]
+    how: Literal[
+        "option",
+        "text",
+        "unknown",
+        "confirmed",
+        "corrected",
+        "approved",
+        "denied",
+        "supplied",
+        "skipped",
+        "timeout",
+        "withdrawn",
+    ]
     person: Person | None = None
     answer: str = ""
     option: int | None = None
     credential_id: str | None = None
     reason: str = ""
     """Why a vote was closed with this answer."""
+    ticked: list[int] = []
+    """The options that were ticked, in a question of fact."""
+    words: str = ""
+    """What the person wrote in a form, beside their ticks."""
 
 
 class Retracted(Event):
@@ -469,6 +485,19 @@ class AnswerChanged(Event):
     answer: str
     option: int | None = None
     reason: str = ""
+    ticked: list[int] = []
+    words: str = ""
+
+
+class ReasonGiven(Event):
+    """Someone said why a choice was answered as it was.
+
+    Read by the state, the thread, the terminal, the transcript and search.
+    """
+
+    request_id: str
+    person: Person
+    text: str
 
 
 class Dissented(Event):

@@ -84,6 +84,9 @@ class Response(Item):
     action: Literal[
         "choose",
         "other",
+        "tick",
+        "why",
+        "confirm",
         "unknown",
         "refer",
         "disagree",
@@ -99,6 +102,7 @@ class Response(Item):
         "skip",
     ]
     option: int | None = None
+    ticked: list[int] = []
     text: str = ""
     colleague: str = ""
     credential_id: str | None = None

@@ -65,6 +65,12 @@ class Option(Value):
     label: str
     detail: str = ""
 
+    @property
+    def full_text(self) -> str:
+        if self.detail:
+            return f"{self.label}: {self.detail}"
+        return self.label
+
 
 class Cited(Value):
     """A citation as people see it, and whether code has confirmed it."""
@@ -85,6 +91,14 @@ class Request(Value):
     urgency: Priority = "medium"
     options: list[Option] = []
     recommended: int | None = None
+    several: bool = False
+    """It is a question of fact: people tick any of its options, and none is recommended."""
+    read_back: list[str] = []
+    """Statements to confirm, in place of options."""
+    stop_option: int | None = None
+    """The option that ends the session with no record."""
+    questions_left: int | None = None
+    """Roughly how many more the agent expects to ask."""
     citations: list[Cited] = []
     phase: str = ""
     best_guess: str = ""

@@ -65,6 +65,8 @@ class TrackedRequest:
     settlement: ev.Settled | None = None
     settled_at: float = 0
     dissent: list[ev.Dissented] = field(default_factory=list)
+    reasons: list[ev.ReasonGiven] = field(default_factory=list)
+    """Why it has its current answer, as people added afterwards."""
     earlier: list[ev.Settled] = field(default_factory=list)
     """The answers that it had before they were changed."""
     vote: ev.VoteOpened | None = None
@@ -129,6 +131,11 @@ def extract_goal(message: ev.Heard) -> str:
 def format_preference(answer: str) -> str:
     """Format the dissent of someone whose answer came second."""
     return f"prefers “{answer}”"
+
+
+def is_preference(dissent: str) -> bool:
+    """Whether a dissent was worded by `format_preference`, and so not by its author."""
+    return dissent.startswith("prefers “") and dissent.endswith("”")
 
 
 @dataclass

@@ -182,7 +182,8 @@ class RequestsAndCalls:
         if settlement.how == "approved" and not request.host_key:
             call.approved_for = request.digest
         # The model has had its result, and there is nothing more to send it.
-        if call.deferred and request.kind in ("question", "clarification") and settlement.how in ("text", "withdrawn"):
+        is_typed_or_withdrawn = settlement.how in ("text", "corrected", "withdrawn")
+        if call.deferred and request.kind in ("question", "clarification") and is_typed_or_withdrawn:
             del self.calls[call.id]
 
     def _apply_to_discussion(self, event: ev.Event) -> None:
@@ -195,6 +196,8 @@ class RequestsAndCalls:
                     _mark_suggestion_replied_to(tracked)
             case ev.Dissented():
                 self.all[event.request_id].dissent.append(event)
+            case ev.ReasonGiven():
+                self.all[event.request_id].reasons.append(event)
             case ev.Referred():
                 self.all[event.request_id].colleague = event.colleague
             case ev.VoteOpened():
@@ -234,7 +237,13 @@ def _mark_suggestion_replied_to(tracked: TrackedRequest) -> None:
 def _change_answer(tracked: TrackedRequest, change: ev.AnswerChanged, at: float) -> None:
     if tracked.settlement and tracked.decider:
         tracked.earlier.append(tracked.settlement)
-    tracked.settlement = ev.Settled(how="option" if change.option else "text", **dict(change))
+    if tracked.request.read_back:
+        tracked.settlement = ev.Settled(how="corrected", **dict(change))
+    elif change.option or change.ticked:
+        tracked.settlement = ev.Settled(how="option", **dict(change))
+    else:
+        tracked.settlement = ev.Settled(how="text", **dict(change))
+    tracked.reasons = []
     tracked.settled_at = at
     # Whoever preferred this answer no longer disagrees.
     tracked.dissent = [dissent for dissent in tracked.dissent if dissent.text != format_preference(change.answer)]

@@ -15,6 +15,7 @@ from bot.agent.state.recent import Recent
 from bot.agent.state.requests_and_calls import RequestsAndCalls
 from bot.agent.state.sign_off import SignOff
 from bot.agent.state.spending import Spending
+from bot.agent.state.team_words import TeamWords, list_words_under_question
 from bot.agent.state.work import Work, WorkEvent
 from bot.wording import clip_to_line
 from storage import events as ev
@@ -87,6 +88,15 @@ class State:
             return False
         results_ready = self.conversation.has_unread_results and not self.asks.calls_without_result
         return bool(self.next_job or self.asks.next_call or self.conversation.has_unread_message or results_ready)
+
+    def list_team_words(self) -> list[TeamWords]:
+        """List everything that teammates wrote or confirmed, in its current wording."""
+        found = [TeamWords(self.started.owner, self.started.goal, "typed")]
+        found += [TeamWords(each.person, each.text, "typed", url=each.url) for each in self.quotables.messages]
+        for tracked in self.asks.all.values():
+            found += list_words_under_question(tracked)
+        found += [TeamWords(each.raised.person, each.raised.text, "typed") for each in self.sign_off.concerns]
+        return [words for words in found if words.text]
 
     def is_owner_or_admin(self, person: Person) -> bool:
         return not person.guest and (person.admin or person.id == self.started.owner.id)
