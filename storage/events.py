@@ -381,6 +381,12 @@ class ChecksFailed(Event):
     """A question or a draft went back to the model, for these problems. Read by the state and statistics."""
 
     problems: list[str]
+    by_reader: bool = False
+    """The second reader found them, and not code."""
+
+
+class ReadingStarted(Event):
+    """A draft or an answer went to the second reader. Read by the state, for the card."""
 
 
 class IterationStarted(Event):
@@ -787,6 +793,8 @@ class Answered(Event):
     in_force: bool = False
     advice: bool = False
     """It reviews a change."""
+    cautions: list[str] = []
+    """What the second reader still objects to, or that it could not read the answer."""
 
 
 class Alerted(Event):

@@ -78,6 +78,9 @@ class Cited(Value):
     text: str
     url: str | None = None
     verified: bool = True
+    """Code has found that it exists."""
+    checked: bool = False
+    """The second reader saw it, and had no objection. Only this earns a tick."""
 
 
 class Request(Value):

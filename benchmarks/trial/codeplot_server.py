@@ -64,7 +64,8 @@ async def deploy_codeplot(case: Case, clone: Path, models: Models, scratch: Path
             settings["CODEPLOT_MODEL"] = models.model
         else:
             model.recording = False
-            model.always(functools.partial(_relay_request, models, case))
+            for role in (None, "Reader"):  # Left alone, the fake's reader would find nothing wrong.
+                model.always(functools.partial(_relay_request, models, case), role)
             command = [sys.executable, "-m", "benchmarks.trial.patient_server", "serve"]
         async with _starting:
             await asyncio.to_thread(copy_history, case, clone, github.bare)

@@ -84,5 +84,7 @@ ANVIL = Role("Anvil", "⚒️", "hammer_and_pick", ("anvil", "reviewer"), ("deci
 GUIDE = Role(
     "Guide", "💡", "bulb", ("guide", "ground"), (*EVIDENCE, "recall", "answer"), interviews=True, about_records=True
 )
+ANSWER_READER = Role("Reader", "", "", ("reader",), ("report_problems",))
+DRAFT_READER = Role("Reader", "", "", ("reader", "reader-of-drafts"), ("report_problems",))
 LOOKOUT = Role("Lookout", "", "", ("second-look",), ("judge_findings",), fast=True)
 SUMMARISER = Role("Summariser", "", "", ("summariser",), fast=True)

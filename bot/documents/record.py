@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict
 from bot.documents.citations import Citation
 from bot.repository.repo import Repo
 
+NOT_READ = "It was not read by a second reader, so nobody has held its claims against their sources."
+
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -29,11 +31,25 @@ class Report(_Frozen):
     problems: list[str] = []
     citations: list[Citation] = []
     positions: list[CheckedPosition] = []
+    was_read: bool = False
+    """A second reading of this version was completed."""
+    objections: list[str] = []
+    """What the second reader still objects to."""
+    confirmed: list[str] = []
+    """The labels of the citations that the second reader saw and did not object to."""
 
     @property
-    def checked(self) -> int:
-        """How many of the citations hold."""
+    def found(self) -> int:
+        """How many of the cited places exist."""
         return sum(citation.problem is None for citation in self.citations)
+
+    @property
+    def unverified(self) -> list[str]:
+        """What a reviewer must not take as verified, a sentence each."""
+        doubts = [*self.problems, *self.objections]
+        if not self.was_read:
+            doubts.append(NOT_READ)
+        return doubts
 
     @property
     def total(self) -> int:

@@ -35,11 +35,13 @@ def summarise_document(doc: Document, record: DocumentFacts) -> str:
         parts.append(format_count(len(record.decisions), "decision"))
     if report.positions:
         parts.append(format_count(len(report.positions), "position"))
-    if report.total:
-        parts.append(f"{report.checked} of {format_count(report.total, 'citation')} checked")
+    if not report.was_read:
+        parts.append("not read by a second reader")
+    elif report.total:
+        parts.append(f"{len(report.confirmed)} of {format_count(report.total, 'citation')} checked")
     else:
         parts.append("no citations")
-    if unverified := report.total - report.checked:
+    if unverified := report.total - report.found:
         parts.append(f"{unverified} unverified")
     if other_problems := set(report.problems) - {citation.problem for citation in report.citations}:
         parts.append(format_count(len(other_problems), "failed check"))

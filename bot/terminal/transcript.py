@@ -79,6 +79,8 @@ def describe_activity(state: State) -> str:
         return "Analyzing codebase…"
     if state.outage.text:
         doing = f"{state.outage.text} Trying again…"
+    elif state.conversation.is_being_read:
+        doing = "A second reader is checking it…"
     elif call := state.asks.next_call:
         doing = describe_call(call.name, call.input, 60)
     else:
@@ -236,10 +238,14 @@ def _render_ended_call(event: ev.CallEnded, state: State, prefix: str) -> Shapes
 def _render_answer(event: ev.Answered) -> Shapes:
     yield from ("", Prose(event.text))
     for cited in event.citations:
-        if cited.verified:
+        if cited.checked:
             yield render_marked("✓", render_line(cited.text, "dim"), "green")
+        elif cited.verified:
+            yield render_marked("•", render_line(cited.text, "dim"))
         else:
             yield render_line(f"{cited.text} (unverified)", "yellow")
+    for caution in event.cautions:
+        yield render_marked("!", render_line(caution), "yellow")
     if event.advice:
         yield render_line(ADVICE, "dim")
 
@@ -264,6 +270,8 @@ def _render_draft(event: ev.Drafted) -> Shapes:
         yield render_line(f"{event.path}, {event.form}")
     for change in [*event.changes, *event.remarks]:
         yield render_marked("•", render_line(change))
+    for problem in [*event.report.get("problems", []), *event.report.get("objections", [])]:
+        yield render_marked("!", render_line(f"Unverified: {problem}"), "yellow")
 
 
 def _convert_to_markdown(event: ev.Drafted) -> str:

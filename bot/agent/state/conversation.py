@@ -35,6 +35,10 @@ class Conversation:
     """How many replies in a row ended before they were complete."""
     failed_checks: int = 0
     """How often in a row a submission went back to the model."""
+    is_being_read: bool = False
+    """The second reader has the agent's draft or answer."""
+    was_sent_back_by_reader: bool = False
+    """The second reader has sent back the draft or answer that is being written. It may do that once."""
     long_waits: deque[float] = field(default_factory=lambda: deque(maxlen=2))
     """The latest gaps between the agent's replies that outlasted the cache's short lifetime, in seconds."""
     segment: int = 0
@@ -48,6 +52,7 @@ class Conversation:
         event = entry.event
         self._apply_from_people(event)
         self._apply_from_agent(entry)
+        self._apply_to_reading(event)
         ends_turn = isinstance(event, ev.Replied) and event.stop_reason == "end_turn"
         if ends_turn or isinstance(event, SEGMENT_ENDS):
             self.segment += 1
@@ -87,7 +92,7 @@ class Conversation:
                 self._measure_wait(entry.at)
             case ev.CallEnded(wake=True):
                 self.has_unread_results = True
-            case ev.ChecksFailed():
+            case ev.ChecksFailed(by_reader=False):
                 self.failed_checks += 1
             case ev.Asked(request=request):
                 self.failed_checks = 0
@@ -100,6 +105,17 @@ class Conversation:
             case ev.Finished():
                 self.failed_checks = 0
                 self.has_unread_results = False
+
+    def _apply_to_reading(self, event: ev.Event) -> None:
+        match event:
+            case ev.ReadingStarted():
+                self.is_being_read = True
+            case ev.CallEnded() | ev.Halted() | ev.Stopped():
+                self.is_being_read = False
+            case ev.ChecksFailed(by_reader=True):
+                self.was_sent_back_by_reader = True
+            case ev.Drafted() | ev.Answered():
+                self.was_sent_back_by_reader = False
 
     def _add_reply(self, reply: ev.Replied, seq: int) -> None:
         # What Anvil says does not answer for Forge.

@@ -262,7 +262,7 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
         change_type="docs",
         what="\n\n".join(filter(None, what)),
         why=str(state.drafts[-1].drafted.document.get("context", "")).strip().partition("\n\n")[0],
-        testing="It changes documentation only. Codeplot checked its citations against the code.",
+        testing="It changes documentation only.",
         remarks=rendered.remarks,
         path=rendered.path,
     )

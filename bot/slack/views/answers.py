@@ -15,6 +15,8 @@ from bot.slack.views.blocks import (
 )
 from storage.values import Cited
 
+MAX_CAUTIONS_SHOWN = 10
+
 
 def render_answer(session_id: str, state: State, number: int) -> list[Piece]:
     """Render Guide's answer of this number, from 1, with its sources. Only the newest has buttons."""
@@ -25,6 +27,7 @@ def render_answer(session_id: str, state: State, number: int) -> list[Piece]:
     sources = [_format_source(cited) for cited in answered.citations]
     for start in range(0, len(sources), 4):
         blocks.append(build_small_print(build_mrkdwn("\n".join(sources[start : start + 4]))))
+    blocks += [build_small_print(f"⚠️ {caution}") for caution in answered.cautions[:MAX_CAUTIONS_SHOWN]]
     if answered.advice:
         blocks.append(build_small_print(sequels.ADVICE))
     if number == len(state.answers) and (answered.record or not answered.advice):
@@ -38,6 +41,7 @@ def render_answer(session_id: str, state: State, number: int) -> list[Piece]:
 def _format_source(cited: Cited) -> str:
     if not cited.verified:
         return f"⚠️ {escape_and_clip(cited.text, 200)} (unverified)"
+    mark = "✓" if cited.checked else "•"
     if cited.url and len(cited.url) < 400:
-        return f"✓ {format_link(cited.url, cited.text)}"
-    return f"✓ {escape_and_clip(cited.text, 200)}"
+        return f"{mark} {format_link(cited.url, cited.text)}"
+    return f"{mark} {escape_and_clip(cited.text, 200)}"

@@ -71,6 +71,8 @@ def _describe_status(state: State) -> str:
             return "Analyzing codebase…"
         case "working" if state.outage.text:
             return f"{state.outage.text} Trying again…"
+        case "working" if state.conversation.is_being_read:
+            return "A second reader is checking it…"
         case "working":
             return "Working…"
         case "waiting":

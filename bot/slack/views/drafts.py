@@ -60,7 +60,7 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
         blocks += _render_list("What changed:", drafted.changes or ["Nothing"])[:3]
     if 0 < len(drafted.diff) <= MAX_INLINE_DIFF_CHARS:
         blocks.append(build_markdown(format_code_block(drafted.diff, "diff")))
-    if problems := drafted.report.get("problems"):
+    if problems := [*drafted.report.get("problems", []), *drafted.report.get("objections", [])]:
         blocks += _render_list("⚠️ Unverified:", problems)[:2]
     if drafted.remarks:
         blocks += _render_list("Not done:", [remark.replace("`", "") for remark in drafted.remarks])[:2]

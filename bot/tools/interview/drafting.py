@@ -20,6 +20,7 @@ from bot.documents.record import DocumentFacts, Report
 from bot.documents.rendering import render_document, summarise_document
 from bot.documents.schema import Document, Paths
 from bot.drafts.destination import find_draft_style, needs_publish_confirmation
+from bot.drafts.draft_reading import review_draft
 from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
 from bot.drafts.quoting import check_positions
@@ -80,8 +81,9 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     rendered = await render_document(document, record, tree, setting, style, path=state.following.record_path)
     refuse_if_checks_failed(session, [*report.problems, *rendered.faults], "draft")
     confirm_publish = await needs_publish_confirmation(session)
+    report = await review_draft(session, rendered, report, tree)
     close_open_requests(session, again=record_late_answers(session, settles))
-    if build_record() != record:  # Moving on settled the last question.
+    if build_record() != record:  # It was read, and moving on may have settled the last question.
         record = build_record()
         rendered = await render_document(document, record, tree, setting, style, path=state.following.record_path)
 

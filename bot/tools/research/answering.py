@@ -4,13 +4,17 @@ import re
 
 from pydantic import BaseModel, Field
 
+from bot.agent.roles import ANSWER_READER
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Tool
 from bot.documents.citations import Citation, check_citations
+from bot.documents.record import NOT_READ
+from bot.drafts.second_reading import Reading, hold_second_reading, send_back_objections
+from bot.drafts.sources import Source, read_cited_source
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
-from bot.register.register import Register, format_full_name
+from bot.register.register import Register, format_full_name, format_short_name
 from bot.repository.pull_requests.issues import parse_issue_link
 from bot.repository.reading import history
 from bot.tools.interview.questions import refuse_if_checks_failed
@@ -53,6 +57,8 @@ class _AnswerSources:
         self.cited: dict[str, Cited] = {}
         self.records: list[RecordEntry] = []
         self.problems: list[str] = []
+        self.texts: list[Source] = []
+        """What each citation that exists says, for the second reader."""
 
     async def add_citation(self, citation: str) -> None:
         """Check and add a citation of any form: a link, a record's number, a commit id or a path."""
@@ -76,18 +82,20 @@ class _AnswerSources:
             name, path = locate_path(self._session, citation)
             tree = await open_snapshot(self._session, name)
         for found in await check_citations([path], "", tree):
-            self.add_place(found, name)
+            await self.add_place(found, name)
 
-    def add_place(self, found: Citation, checkout: str | None) -> None:
+    async def add_place(self, found: Citation, checkout: str | None) -> None:
         """Add a checked citation of a file: as a record if it is one, and as a problem if its check failed."""
         is_main = checkout == get_main_checkout_name(self._session)
-        if found.problem:
-            self._add_unverified(found.text, found.problem)
+        if found.problem or checkout is None:
+            self._add_unverified(found.text, found.problem or "This session has no repository.")
         elif is_main and found.path in self._register.by_path:
             self._add_record(self._register.by_path[found.path])
         else:
             label = found.label if is_main else f"@{checkout}/{found.label}"
             self._add_verified(label, self._build_link(checkout, found.path, found.first, found.last))
+            tree = await open_snapshot(self._session, checkout)
+            self.texts.append(await read_cited_source(tree, found, label))
 
     def _add_record_by_number(self, citation: str) -> None:
         try:
@@ -102,6 +110,8 @@ class _AnswerSources:
                 self.records.append(each)
                 label = f"{clip_to_line(format_full_name(each), 100)} ({self._register.describe_status(each)})"
                 self._add_verified(label, self._build_link(get_main_checkout_name(self._session), each.path))
+                names = (format_short_name(each), each.path, each.path.rpartition("/")[2])
+                self.texts.append(Source(label, self._register.read_text(each), names, is_exact=True))
 
     async def _add_commit(self, commit_id: str) -> bool:
         """Add a commit of any of the session's repositories. Returns False if none has it."""
@@ -110,17 +120,32 @@ class _AnswerSources:
             repo = get_session_repo(self._session, name)
             if repo and (whole_id := await history.resolve_commit(snapshot, commit_id)):
                 commit = await history.read_commit(snapshot, whole_id)
-                self._add_verified(
-                    f"{whole_id[:7]} by {commit.author}, {commit.date}", repo.build_commit_link(whole_id)
-                )
+                label = f"{whole_id[:7]} by {commit.author}, {commit.date}"
+                self._add_verified(label, repo.build_commit_link(whole_id))
+                diff = await history.read_commit_diff(snapshot, whole_id)
+                text = f"{commit.subject}\n\n{commit.body}\n\n{diff}"
+                self.texts.append(Source(label, text, (whole_id[:7], whole_id[:10], whole_id)))
                 return True
         return False
 
     def _add_link(self, url: str) -> None:
         if self.was_shown(url):
-            self._add_verified(clip_to_line(url.partition("://")[2], 60), url)
+            label = clip_to_line(url.partition("://")[2], 60)
+            self._add_verified(label, url)
+            self.texts.append(Source(label, self._read_linked_text(url), (url,)))
         else:
             self._add_unverified(url, f"{url} is in nothing that you were shown.")
+
+    def _read_linked_text(self, url: str) -> str:
+        """Give the tool results in which the agent read a link's page or thread. Empty if it saw only the address."""
+        blocks = [part.block for turn in self._session.context.turns for part in turn.parts]
+        reads = {
+            block["id"]
+            for block in blocks
+            if block["type"] == "tool_use" and (block["name"] == "search_threads" or url in str(block["input"]))
+        }
+        results = [block for block in blocks if block.get("tool_use_id") in reads and not block.get("is_error")]
+        return "\n\n".join(str(block["content"]) for block in results)
 
     def was_shown(self, text: str) -> bool:
         """Whether the model was given these words. A refusal that repeats them does not count."""
@@ -157,8 +182,13 @@ async def answer(session: Session, call: Call, arguments: Answer) -> None:
             await sources.add_citation(url)
     for found in await check_citations([], arguments.text, await open_main_snapshot(session)):
         if found.problem and not sources.was_shown(found.path):
-            sources.add_place(found, get_main_checkout_name(session))
+            await sources.add_place(found, get_main_checkout_name(session))
     refuse_if_checks_failed(session, sources.problems, "answer")
+    brief = f"# The subject\n\n{clip_to_line(session.state.goal, 2_000)}\n\n# The answer\n\n{arguments.text}"
+    reading = Reading(is_complete=True)  # "I found nothing" has no source to be held against.
+    if sources.texts:
+        reading = await hold_second_reading(session, ANSWER_READER, brief, sources.texts)
+    send_back_objections(session, reading, "answer")
 
     subject = _find_subject_record(sources.records)
     reviews = any(link and link.is_pull_request for link in map(parse_issue_link, session.state.reach.places))
@@ -166,7 +196,11 @@ async def answer(session: Session, call: Call, arguments: Answer) -> None:
         ev.CallEnded(call_id=call.id, text="The team has your answer.", wake=False),
         ev.Answered(
             text=arguments.text.strip(),
-            citations=list(sources.cited.values()),
+            citations=[
+                cited.model_copy(update={"checked": label in reading.confirmed})
+                for label, cited in sources.cited.items()
+            ],
+            cautions=list(reading.objections) if reading.is_complete else [NOT_READ],
             record=subject.path if subject else None,
             record_name=format_full_name(subject) if subject else "",
             in_force=bool(subject and subject.in_force),

@@ -12,14 +12,14 @@ from tests.fakes.model import billing, clouds
 from tests.fakes.model.checks import faults_in
 from tests.fakes.model.content import content_of
 from tests.fakes.model.relay import Relay
-from tests.fakes.model.replies import HttpError, http_error, text
+from tests.fakes.model.replies import HttpError, call, http_error, text
 from tests.fakes.model.request import Request, count_tokens
 from tests.fakes.model.streaming import stream
 from tests.fakes.waiting import PATIENCE, Changes
 
 ROLES = {"Architect", "Product manager", "Forge", "Scout", "Loom", "Anvil", "Summariser"}
 ROLES |= {"Investigator", "Test writer", "Refactorer", "Documenter", "Fixer", "Doctor"}
-ROLES |= {"Guide", "Warden", "Lookout"}
+ROLES |= {"Guide", "Warden", "Lookout", "Reader"}
 MAX_BYTES = 32 * 10**6
 NO_SEARCH = "Web search is not enabled for this organization."
 NO_WORKSPACE = "anthropic-workspace-id is required when authenticating with an identity-linked API key"
@@ -58,6 +58,7 @@ class FakeModel:
         self.requests, self.violations = [], []
         self.count = 0
         self._scripts, self._fallbacks = defaultdict(deque), {"Doctor": "OK"}
+        self.always(call("report_problems", problems=[]), role="Reader")
         self._cache, self._paused = billing.Cache(), set()
         self._changes = Changes()
 
@@ -84,7 +85,10 @@ class FakeModel:
         self._fallbacks[role] = reply
 
     def relay(self, folder, role=None):
-        self.always(Relay(folder), role)
+        relay = Relay(folder)
+        self.always(relay, role)
+        if role is None:
+            self.always(relay, "Reader")
 
     def skip(self, seconds):
         """Cache entries age as if so much time had passed."""

@@ -182,7 +182,7 @@ async def test_citations_are_linked_or_marked():
     assert "There is no rejected alternative" in markdown.partition("## Unverified")[2]
     assert (
         summarise_document(doc, record)
-        == "1 decision · 3 of 4 citations checked · 1 unverified · 1 failed check · 1 open question"
+        == "1 decision · not read by a second reader · 1 unverified · 1 failed check · 1 open question"
     )
 
 

@@ -24,6 +24,7 @@ READERS = {
     "bot/terminal/transcript.py": "terminal",
     "storage/derived.py": "tables",
 }
+PARTS_OF_THE_STATE = {"controls.py", "conversation.py", "outage.py", "reach.py", "sign_off.py"}
 
 PASSED_OVER_BY = {
     "Started": "context asks plan stats slack",
@@ -54,6 +55,7 @@ PASSED_OVER_BY = {
     "CallDeferred": "plan state stats archive slack terminal tables",
     "CallEnded": "plan tables",
     "ChecksFailed": "context asks plan archive slack terminal tables",
+    "ReadingStarted": "context asks plan stats archive slack terminal tables",
     "IterationStarted": "context plan stats tables",
     "Reviewed": "context plan state stats tables",
     "Decided": "context plan stats tables",
@@ -112,10 +114,14 @@ def events_in(node):
 def readers():
     """The events that each reader names."""
     found = {}
+    parts = set()
     for path in [*(ROOT / "bot").rglob("*.py"), *(ROOT / "storage").rglob("*.py")]:
         module = ast.parse(path.read_text("utf-8"))
-        if any(events_in(arm) for arm in ast.walk(module) if isinstance(arm, ast.MatchClass)):
+        if path.name in PARTS_OF_THE_STATE and path.parent.name == "state":
+            parts |= events_in(module)
+        elif any(events_in(arm) for arm in ast.walk(module) if isinstance(arm, ast.MatchClass)):
             found[path.relative_to(ROOT).as_posix()] = events_in(module)
+    found["bot/agent/state/session_state.py"] |= parts
     return found
 
 

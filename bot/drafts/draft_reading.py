@@ -1,0 +1,72 @@
+"""The second reading of a draft: what its reader is shown, and how the result enters the draft's report."""
+
+from bot.agent.consulting import compute_max_brief_bytes
+from bot.agent.roles import DRAFT_READER
+from bot.agent.session import Session
+from bot.agent.state.session_state import State
+from bot.documents.placement import Rendered
+from bot.documents.record import Report
+from bot.drafts.second_reading import Reading, hold_second_reading, send_back_objections
+from bot.drafts.sources import read_cited_source
+from bot.repository.tree import Tree
+from bot.wording import clip
+
+MAX_CHARS_PER_MESSAGE = 6_000
+HOW_IT_WAS_SAID = {"typed": "wrote", "reason": "gave as a reason", "ticked": "ticked", "confirmed": "confirmed"}
+
+
+async def review_draft(session: Session, rendered: Rendered, report: Report, tree: Tree | None) -> Report:
+    """Have a draft read, and return its report with the result. Raises Refused to send it back to its writer."""
+    sources = []
+    if tree:
+        found = [citation for citation in report.citations if citation.problem is None]
+        sources = [await read_cited_source(tree, citation, citation.label) for citation in found]
+    text = _describe_draft(rendered)
+    room_bytes = await compute_max_brief_bytes(session, DRAFT_READER) // 2
+    text += "\n\n" + _describe_conversation(session.state, room_bytes)
+    reading = await hold_second_reading(session, DRAFT_READER, text, sources)
+    send_back_objections(session, reading, "draft")
+    return _add_reading(report, reading)
+
+
+def _add_reading(report: Report, reading: Reading) -> Report:
+    result = {
+        "was_read": reading.is_complete,
+        "objections": list(reading.objections),
+        "confirmed": sorted(reading.confirmed),
+    }
+    return report.model_copy(update=result)
+
+
+def _describe_draft(rendered: Rendered) -> str:
+    parts = [f'# The draft\n\n<document path="{rendered.path}">\n{rendered.markdown}\n</document>']
+    if rendered.description:
+        parts.append(
+            "Its pull request will say this. A later reader will not see it.\n\n"
+            f"<description>\n{rendered.description}\n</description>"
+        )
+    return "\n\n".join(parts)
+
+
+def _describe_conversation(state: State, room_bytes: int) -> str:
+    """Give the goal, the options that were clicked, and what people wrote or confirmed: the latest, if not all fits."""
+    lines = []
+    for tracked in state.asks.all.values():
+        settled = tracked.settlement
+        if settled and settled.person and settled.option is not None and not tracked.request.several:
+            option = tracked.request.options[settled.option - 1]
+            lines.append(f"- {settled.person.name} clicked, under “{tracked.request.question}”: {option.full_text}")
+    for words in state.list_team_words():
+        under = f", under “{words.question}”" if words.question else ""
+        lines.append(
+            f"- {words.person.name} {HOW_IT_WAS_SAID[words.kind]}{under}: {clip(words.text, MAX_CHARS_PER_MESSAGE)}"
+        )
+    kept: list[str] = []
+    for line in reversed(lines):
+        room_bytes -= len(line.encode())
+        if room_bytes < 0:
+            kept.append("(Earlier messages are left out, so the draft may rest on words that you do not see.)")
+            break
+        kept.append(line)
+    goal = f"{state.started.owner.name} gave the goal: {clip(state.goal, MAX_CHARS_PER_MESSAGE)}"
+    return "\n".join(["# What people said", "", goal, *reversed(kept)])

@@ -1,0 +1,46 @@
+"""The text of what a draft or an answer cites, as the second reader is shown it."""
+
+from dataclasses import dataclass
+
+from bot.documents.citations import Citation
+from bot.documents.reading import read_text
+from bot.repository.tree import Tree, is_within
+
+LINES_AROUND_A_RANGE = 5
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str
+    """The citation, as the reader is to name it."""
+    text: str
+    names: tuple[str, ...] = ()
+    """Shorter names that may mean it, such as its path with no lines."""
+    is_exact: bool = False
+    """The citation picks out this very text, as a range of lines does. Such sources are shown first."""
+
+
+async def read_cited_source(tree: Tree, citation: Citation, label: str) -> Source:
+    """Read what a citation points to: its lines with a few around them, a whole file, or a folder's list of files."""
+    names = (citation.path, citation.path.rpartition("/")[2])
+    text = await read_text(tree, citation.path)
+    if not text:
+        inside = [path for path in await tree.list_files() if is_within(path, citation.path)]
+        return Source(label, "\n".join(inside), names)
+    if citation.first is None or citation.last is None:
+        return Source(label, text, names)
+    start = max(citation.first - LINES_AROUND_A_RANGE, 1)
+    lines = text.split("\n")[start - 1 : citation.last + LINES_AROUND_A_RANGE]
+    numbered = "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, start))
+    return Source(label, numbered, names, is_exact=True)
+
+
+def choose_sources(sources: list[Source], room_bytes: int) -> list[Source]:
+    """Choose the sources that fit whole into the room: the exact ones first, and among equals the shorter."""
+    chosen = []
+    for source in sorted(sources, key=lambda source: (not source.is_exact, len(source.text))):
+        size = len(source.text.encode())
+        if 0 < size <= room_bytes:
+            chosen.append(source)
+            room_bytes -= size
+    return chosen
