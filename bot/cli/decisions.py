@@ -48,7 +48,7 @@ def list_records(repo: RepoOption = None, status: StatusOption = None, as_json: 
             lines.append(f"{folder or '.'}/")
         number = "" if entry.number is None else entry.number
         line = f"{number:>6}  {entry.status:<10}  {entry.date or ''!s:<10}  {entry.title}"
-        if entry.superseded_by or entry.problem:
+        if entry.superseded_by or entry.problem or entry.has_unreadable_status:
             line += f" ({register.describe_status(entry)})"
         lines.append(line)
     print_text("\n".join(lines) or _explain_no_results(register))

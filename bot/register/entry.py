@@ -4,13 +4,15 @@ import datetime
 import re
 from dataclasses import dataclass
 
-from bot.register.dates import find_date
+from bot.register.dates import has_date
 from bot.register.filenames import get_record_stem, parse_record_name, parse_record_number
 from bot.register.outline import Outline
-from bot.register.status import Status, classify_status, find_value_places, read_status_text
+from bot.register.status import find_value_places, read_status_text
+from bot.register.status_meaning import Status, classify_status
 
 _GIST_CHARACTERS = 300
 _MAX_NAMES = 30
+_STATUS_FOLDERS = ("proposed", "draft", "rejected", "declined", "withdrawn", "deprecated", "obsolete", "superseded")
 _REVISIT = re.compile(r"^[-*_ ]*+Revisit(?: this)?[*_]*+:?[*_]*+ ++(\S.{0,500})", re.MULTILINE)
 _LEFT_BLANK = re.compile(r"n/?a|none|tbd|nobody yet|-*|\{.*\}|\([^()]*\)|list everyone.*", re.IGNORECASE)
 _DECIDED_BY = re.compile(r"^Decided by (.{1,500}?)(?:[.;](?: |\r?$)|\r?$)", re.MULTILINE)
@@ -29,6 +31,8 @@ class RecordEntry:
     status_text: str = ""
     """The record's own words for its status."""
     date: datetime.date | None = None
+    date_text: str = ""
+    """The words that hold its date. Reading them may need the order of day and month in its folder."""
     deciders: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()
@@ -47,19 +51,24 @@ class RecordEntry:
     @property
     def in_force(self) -> bool:
         """Whether the decision applies. Many records state no status, and those count as accepted."""
-        return self.status in ("accepted", "unknown") and self.problem is None
+        states_none = self.status == "unknown" and not self.status_text
+        return (self.status == "accepted" or states_none) and self.problem is None
+
+    @property
+    def has_unreadable_status(self) -> bool:
+        """Whether it states a status, and Codeplot cannot tell what that means."""
+        return self.status == "unknown" and bool(self.status_text)
 
 
 def read_entry(path: str, folder: str, outline: Outline, text: str) -> RecordEntry:
-    """Read what a record says of itself. Its title still has its number, and its relations are not filled in."""
-    status_text = read_status_text(outline)
+    """Read what a record says of itself. Its title still has its number, and dates and relations are left out."""
+    status_text = read_status_text(outline) or _read_status_folder(path)
     revisit = _read_value("revisit", outline)
     if not revisit and "Revisit" in text and (sentence := _REVISIT.search(text)):
         revisit = outline.markup.extract_text(sentence[1])
     title = outline.markup.extract_text((outline.name or "")[:500])
     if _LEFT_BLANK.fullmatch(title):
         title = build_title_from_path(path)
-    revisit_date = find_date(revisit)
     return RecordEntry(
         path=path,
         folder=folder,
@@ -67,11 +76,10 @@ def read_entry(path: str, folder: str, outline: Outline, text: str) -> RecordEnt
         title=title,
         status=classify_status(status_text),
         status_text=status_text,
-        date=_read_date(path, outline, status_text),
+        date_text=_find_date_text(path, outline, status_text),
         deciders=_read_deciders(outline, text),
         gist=_read_gist(outline),
         revisit=revisit,
-        revisit_on=revisit_date.day if revisit_date else None,
     )
 
 
@@ -90,16 +98,21 @@ def _read_value(role: str, outline: Outline) -> str:
     return next(filter(None, values), "")
 
 
-def _read_date(path: str, outline: Outline, status_text: str) -> datetime.date | None:
-    """Read a record's date from its date field, its status, its file's name or its changelog, in that order."""
+def _read_status_folder(path: str) -> str:
+    """Read the status that a record has from being filed in a folder such as `rejected/`."""
+    return next((name.capitalize() for name in path.split("/")[-3:-1] if name.lower() in _STATUS_FOLDERS), "")
+
+
+def _find_date_text(path: str, outline: Outline, status_text: str) -> str:
+    """Find a record's date in its date field, its status, its file's name or its changelog, in that order."""
     name = parse_record_name(path)
     in_name = ""
     if name and name["date"]:
         in_name = re.sub(r"(\d{4})-?(\d\d)-?", r"\1-\2-", name["date"])
-    found = find_date(_read_value("date", outline)) or find_date(status_text) or find_date(in_name)
-    if found is None and (changelog := outline.find_section("changelog")):
-        found = find_date(outline.read_section(changelog))
-    return found.day if found else None
+    texts = [_read_value("date", outline), status_text, in_name]
+    if changelog := outline.find_section("changelog"):
+        texts.append(outline.read_section(changelog)[:500])
+    return next(filter(has_date, texts), "")
 
 
 def _read_deciders(outline: Outline, text: str) -> tuple[str, ...]:

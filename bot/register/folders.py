@@ -10,7 +10,8 @@ from bot.register.filenames import get_record_folder, is_front_page, is_template
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.reading import Read, read_text_or_empty
-from bot.register.status import classify_status, read_status_text
+from bot.register.status import read_status_text
+from bot.register.status_meaning import classify_status
 
 Tool = Literal["adr-tools", "log4brains"]
 

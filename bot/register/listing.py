@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bot.errors import Problem
 from bot.register.cited_code import CodePaths
+from bot.register.dates import find_date, learn_date_order
 from bot.register.entry import RecordEntry, build_title_from_path, read_entry
 from bot.register.filenames import parse_record_name, parse_record_number
 from bot.register.folders import find_folders, is_like_record, list_record_pages, resolve_folder_setting
@@ -71,7 +72,23 @@ def read_records(
         if path in known_records or parse_record_name(path) or is_like_record(outline):
             entries.append(replace(read_entry(path, folder, outline, text), cites=code.find_cited_paths(text, path)))
             stated[path] = list(read_relations(outline))
-    return _fill_in_relations(_strip_titles(entries), stated)
+    return _fill_in_relations(_fill_in_dates(_strip_titles(entries)), stated)
+
+
+def _fill_in_dates(entries: list[RecordEntry]) -> list[RecordEntry]:
+    """Fill in each record's dates, with the day and the month in the order that its folder's other dates show."""
+    texts = defaultdict(list)
+    for entry in entries:
+        texts[entry.folder] += [entry.date_text, entry.status_text, entry.revisit]
+    orders = {folder: learn_date_order(found) for folder, found in texts.items()}
+    dated = []
+    for entry in entries:
+        if written := find_date(entry.date_text, orders[entry.folder]):
+            entry = replace(entry, date=written.day)
+        if written := find_date(entry.revisit, orders[entry.folder]):
+            entry = replace(entry, revisit_on=written.day)
+        dated.append(entry)
+    return dated
 
 
 def _strip_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
@@ -86,6 +103,7 @@ def _strip_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
 def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relation]]) -> list[RecordEntry]:
     """Fill in each relation on both records, whichever of them states it."""
     status = {entry.path: entry.status for entry in entries}
+    unreadable = {entry.path for entry in entries if entry.has_unreadable_status}
     finder = RecordFinder(status)
     links: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for path, relations in stated.items():
@@ -95,7 +113,7 @@ def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relati
                 continue
             links[path, kind][other] = None
             # A proposal supersedes nothing until it is accepted, unless the old record already says so.
-            is_proposal = status[path] in ("proposed", "rejected")
+            is_proposal = status[path] in ("proposed", "rejected") or path in unreadable
             if kind in ("supersedes", "amends") and is_proposal and status[other] != "superseded":
                 continue
             links[other, _INVERSE_RELATION[kind]][path] = None

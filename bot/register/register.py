@@ -10,7 +10,7 @@ from bot.errors import Problem
 from bot.register.entry import RecordEntry
 from bot.register.listing import find_records, read_records
 from bot.register.reading import Read, read_text_or_empty
-from bot.register.status import Status
+from bot.register.status_meaning import Status
 from bot.repository.reading.versions import FileSet
 from bot.repository.tree import NoSuchFile, is_within
 from bot.wording import clip, join_with_or
@@ -130,7 +130,7 @@ class Register:
         if entry.status != "unknown":
             return entry.status
         if entry.status_text:
-            return f"status “{clip(entry.status_text, 60)}”"
+            return f"not in force: its status “{clip(entry.status_text, 60)}” cannot be read"
         return "no status stated"
 
 
@@ -168,6 +168,7 @@ def build_record_json(entry: RecordEntry) -> dict[str, Any]:
         "title": entry.title,
         "status": entry.status,
         "status_text": entry.status_text,
+        "in_force": entry.in_force,
         "date": entry.date.isoformat() if entry.date else None,
         "supersedes": list(entry.supersedes),
         "superseded_by": list(entry.superseded_by),

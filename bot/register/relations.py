@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from bot.register.filenames import get_record_folder, get_record_stem, parse_record_number, parse_record_prefix
 from bot.register.outline import Outline
+from bot.register.parts import is_part_named, is_part_superseded
 
 RelationKind = Literal["supersedes", "superseded_by", "amends", "amended_by"]
 
@@ -26,6 +27,7 @@ _REFERENCE = re.compile(
     r"|(?:[A-Z]{2,6}-)?(?i:m?adr|rfc|dr|decision)(?:-[A-Za-z]+)?[-_ ]?#?\d{1,6}\b|0\d{1,5}(?![\w-]))"
 )
 _ONLY_NUMBERS = re.compile(r"(?:[ _-]by)?[\s:=*|\[\"']*+(\d{1,6}(?:(?:, ?| and )\d{1,6})*)[\s.|\]\"']*+")
+_NOT_SO = re.compile(r"\b(?:not(?: yet)?|never|(?:to|will|may|might|would|could) be) $", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"\s*[-*+] ")
 _MAX_LINE_CHARACTERS = 2000
 
@@ -65,7 +67,7 @@ def _read_line_relations(line: str, outline: Outline) -> Generator[Relation, Non
     kind = None
     rest = ""
     for verb, end in zip(verbs, [*(verb.start() for verb in verbs[1:]), len(line)], strict=False):
-        kind = _classify_verb(verb)
+        kind = _classify_verb(verb, masked)
         rest = line[verb.end() : end]
         if kind:
             yield from _read_references(kind, rest, outline)
@@ -74,28 +76,45 @@ def _read_line_relations(line: str, outline: Outline) -> Generator[Relation, Non
     return kind
 
 
-def _classify_verb(verb: re.Match[str]) -> RelationKind | None:
-    """Find the relation that a verb states. A word such as "related" states none."""
+def _classify_verb(verb: re.Match[str], line: str) -> RelationKind | None:
+    """Find the relation that a verb states. A word such as "related", or "will be superseded", states none."""
     kind = next((kind for kind in _KINDS if verb[kind]), None)
-    if not (verb["in_part"] or verb["by_in_part"]):
-        return kind
+    before = line[: verb.start()]
+    if _NOT_SO.search(before[-20:]):
+        return None
+    is_in_part = bool(verb["in_part"] or verb["by_in_part"])
     # A record that is superseded only in part is still in force.
-    if kind in ("superseded_by", "amended_by"):
+    if kind == "superseded_by" and (is_in_part or is_part_superseded(before[-200:], line[verb.end() :][:200])):
         return "amended_by"
-    return "amends"
+    if kind == "supersedes" and is_in_part:
+        return "amends"
+    return kind
 
 
 def _read_references(kind: RelationKind, text: str, outline: Outline) -> Iterator[Relation]:
     """Yield a relation for each record that a text names, by a link, a file's name or a number."""
-    for link in outline.markup.links.finditer(text):
-        yield Relation(kind, (link["target"], *_REFERENCE.findall(link["label"] or "")[:1]))
-    unlinked = re.sub(r"https?://\S+", "", outline.markup.links.sub(" ", text))
-    if numbers := _ONLY_NUMBERS.fullmatch(unlinked):
-        references = re.findall(r"\d+", numbers[1])
-    else:
-        references = _REFERENCE.findall(unlinked)
-    for reference in references:
-        yield Relation(kind, (reference,))
+    found = [
+        (link.span(), (link["target"], *_REFERENCE.findall(link["label"] or "")[:1]))
+        for link in outline.markup.links.finditer(text)
+    ]
+    unlinked = outline.markup.links.sub(_blank_out, text)
+    unlinked = re.sub(r"https?://\S+", _blank_out, unlinked)
+    pattern = _REFERENCE
+    if _ONLY_NUMBERS.fullmatch(unlinked):
+        pattern = re.compile(r"\d+")
+    found += [(reference.span(), (reference[0],)) for reference in pattern.finditer(unlinked)]
+    for (start, end), references in found:
+        before = unlinked[:start]
+        # The words up to the next reference are this one's.
+        after = unlinked[end : min((span[0] for span, _ in found if span[0] >= end), default=len(text))]
+        if kind == "supersedes" and is_part_named(before, after):
+            yield Relation("amends", references)
+        else:
+            yield Relation(kind, references)
+
+
+def _blank_out(found: re.Match[str]) -> str:
+    return " " * len(found[0])
 
 
 class RecordFinder:

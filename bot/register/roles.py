@@ -5,7 +5,9 @@ from functools import lru_cache
 
 # The first that matches wins, so "Decision log" and "Decision drivers" come before "Decision".
 _ROLES = {
-    "status": r"^(status|state|statut|état|estado|stato|статус|ステータス|状态|상태|(adr|decision|current) status)$",
+    "status": r"^(status|state|statut|état|estado|estatus|situação|stato|zustand|stav|stan|durum|tila|állapot|статус"
+    r"|состояние|ステータス|状态|状態|狀態|상태|(adr|rfc|decision|current|document|approval|record)[ _-]status"
+    r"|status (history|of this \w+))$",
     "date": r"^(date|datum|fecha|data|дата|日付|日期|created|last updated|(decision|start|creation) date)$",
     "deciders": r"^(deciders?|decision.makers?|decided by|participants|entscheider|décideurs)$",
     "owner": r"^(authors?|owners?|autor(en|es)?|auteurs?)$",

@@ -1,37 +1,27 @@
 """Read a record's status, wherever its layout keeps it."""
 
 import re
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from bot.register.outline import Outline
+from bot.register.outline import Outline, Section
 from bot.register.roles import classify_heading
+from bot.register.status_meaning import RETIRED, classify_status, is_status_statement
 
-Status = Literal["proposed", "accepted", "rejected", "deprecated", "superseded", "unknown"]
-
-_WORDS: dict[Status, str] = {
-    "proposed": r"propos\w+|draft|pending|provisional|review|on hold|wip|in progress|open|discuss\w*|deferred|postponed"
-    r"|vorgeschlagen|entwurf|brouillon|propuest[oa]|borrador|предложено|черновик|提案\w*|提议|草案",
-    "accepted": r"accept(?:ed|ée?)?|approved?|implemented|implementable|adopt(?:ed|ée?)|final|done|active|agreed"
-    r"|decided|merged|completed?|akzeptiert|angenommen|entschieden|aceptad[oa]|aprobad[oa]|aceit[oa]|aprovad[oa]|accettat[oa]"
-    r"|принято?|承認\w*|採用|已?接受|已?采纳",
-    "rejected": r"rejected|declined|withdrawn|abandoned|cancell?ed|abgelehnt|verworfen|rejetée?|rechazad[oa]"
-    r"|rejeitad[oa]|отклонено|却下|已?拒绝",
-    "deprecated": r"deprecated|obsoleted?|retired|outdated|archived|reverted|veraltet|obsolète|dépréciée?|obsolet[oa]"
-    r"|устарело|廃止|非推奨|已?弃用",
-    "superseded": r"super[sc]e+ded|replaced|ersetzt|abgelöst|remplacée?|reemplazad[oa]|substituíd[oa]|заменено",
-}
-_WORD = re.compile(
-    r"\b(?P<hedge>not (?:yet )?|partial(?:ly)? |partly |in part |to be )?(?:"
-    + "|".join(f"(?P<{status}>{words})" for status, words in _WORDS.items())
-    + r")\b(?P<in_part> in part)?",
-    re.IGNORECASE,
-)
 # Templates leave "Superseded by: none" in records that are in force.
 SUPERSEDED = re.compile(r"super[sc]eded(?![ _-]by(?:\W*+(?:none|null|n/?a)|[*_]*+:)\W*+$)", re.IGNORECASE)
 _NO_STATUS = re.compile(r"\W*(?:super[sc]ede|amend|clarifie|relate|see\b)|\s*(?:<!--|\||!!!|:::|\.\. )", re.IGNORECASE)
 _VALUE = re.compile(r".*?(?=(?<!\s)\s*+(?:<!--|<br|(?<=\s)[|·•]\s|\\$|$))")
 _FRONT_VALUE = re.compile(r""""(?:\\.|[^"\\])*+"|'(?:''|[^'])*+'|.*?(?=(?<!\s)\s++#|$)""")
-_DATED = re.compile(r"\d{4}-\d\d-\d\d")
+_RELATION = re.compile(
+    r"\W*(?:super[sc]ede|amend|clarifie|relate|see\b|replaces|extend|update[sd]|refine)", re.IGNORECASE
+)
+_NEW_ITEM = re.compile(r"\s*(?:[-*+] |\||\d+\. |\W*\w[\w ]{0,24}[*_]*:)")
+_CHECKBOX = re.compile(r"\s*(?:[-*+] )?\[([ xX])\] ")
+_BOLD_LABEL = re.compile(r"\s*(?:[-*+] )?(?:\*\*|__)?Status(?:\*\*|__|\s+[-\u2013—=])\s+(\S.*?)\s*$", re.IGNORECASE)
+_BADGE = re.compile(r"/badge/(?:adr|status)[-/](\w+)", re.IGNORECASE)
+_TITLE_TAG = re.compile(r"[\[(]([^\W\d][^\])]{2,40})[\])]|^([A-Z]{5,}):")
+_MAX_SECTION_LINES = 60
 _MAX_LINE_CHARACTERS = 500
 
 
@@ -44,38 +34,121 @@ class ValuePlace(NamedTuple):
 
 
 def read_status_text(outline: Outline) -> str:
-    """Read the record's own words for its status, without markup. Empty if it states none."""
-    stated = [place.text for place in find_value_places("status", outline)]
-    if section := outline.find_section("status"):
-        lines = [line[:_MAX_LINE_CHARACTERS] for line in outline.read_section(section).splitlines()]
-        history = [line for line in lines if _DATED.search(line) and _WORD.search(line) and "|" not in line]
-        if len(history) > 1 and not _NO_STATUS.match(history[-1]):
-            stated.insert(0, max(reversed(history), key=lambda line: _DATED.findall(line)[0]))
-        # adr-tools, which long spelt it "Superceded", may leave "Accepted" above that line.
-        stated += filter(SUPERSEDED.search, lines)
-    cleaned = [_strip_markup(line, outline) for line in stated]
-    superseded = (text for text in cleaned if SUPERSEDED.search(text) and classify_status(text) == "superseded")
-    status = next(superseded, None) or next(filter(None, cleaned), "")
+    """Read the record's own words for its status, without markup. Empty if it states none.
+
+    Where two places disagree, the one that takes the record out of force is returned.
+    """
+    section = outline.find_section("status")
+    places = [place for place in find_value_places("status", outline) if place.line in outline.header]
+    stated = [_strip_markup(place.text, outline) for place in places]
+    if section:
+        stated.append(_read_status_section(section, outline))
+    stated = [text for text in [*stated, *_read_banners(outline)] if text] or _read_stray_field(outline)
+    not_accepted = (text for text in stated if classify_status(text) not in ("accepted", "unknown"))
+    status = next(not_accepted, None) or next(iter(stated), "")
     status = SUPERSEDED.sub("superseded", status)
     return status[:1].upper() + status[1:]
 
 
-def classify_status(words: str) -> Status:
-    """Find which of the six statuses a record's own words mean."""
-    found: list[Status] = []
-    for word in _WORD.finditer(words):
-        status = next(status for status in _WORDS if word[status])
-        hedge = (word["hedge"] or word["in_part"] or "").lower()
-        if hedge.startswith(("not", "to be")) or (hedge and status != "accepted"):
+def _read_status_section(section: Section, outline: Outline) -> str:
+    """Read a section's opening status or, if later lines change that, the line that decides."""
+    body = range(section.body, min(section.end, section.body + _MAX_SECTION_LINES))
+    labelled = [place.text for place in _find_labelled_places("status", outline, body)]
+    paragraphs = _split_paragraphs([outline.lines[at][:_MAX_LINE_CHARACTERS] for at in body], outline)
+    if not labelled and not paragraphs:
+        return _read_empty_section(section, outline)
+    if labelled:
+        paragraphs = [*labelled, *filter(SUPERSEDED.search, paragraphs)]
+    texts = [_strip_markup(paragraph, outline) for paragraph in paragraphs]
+    # A template's advice may stand in a quotation above the status.
+    if len(texts) > 1 and paragraphs[0].startswith(">") and not is_status_statement(texts[0]):
+        del texts[0]
+    texts = [text for text in texts if text and (_says_superseded(text) or not _RELATION.match(text))]
+    if not texts:
+        return ""
+    history = [texts[0], *(text for text in texts[1:] if is_status_statement(text) or _says_superseded(text))]
+    whole = ". ".join(text.rstrip(".") for text in history)
+    status = classify_status(whole)
+    return next((text for text in history if classify_status(text) == status), whole)
+
+
+def _says_superseded(text: str) -> bool:
+    # adr-tools, which long spelt it "Superceded", may leave "Accepted" above such a line.
+    return bool(SUPERSEDED.search(text)) and classify_status(text) == "superseded"
+
+
+def _split_paragraphs(lines: list[str], outline: Outline) -> list[str]:
+    """Split a section into paragraphs and items, each on one line. Of checkboxes, only the ticked ones are kept."""
+    lines = outline.markup.comments.sub("", "".join(lines)).splitlines()
+    boxes = [box for box in map(_CHECKBOX.match, lines) if box]
+    if boxes and all(box[1] == " " for box in boxes) and _CHECKBOX.match("".join(lines)):
+        return [" | ".join(_CHECKBOX.sub("", line) for line in lines if line.strip())]
+    paragraphs: list[str] = []
+    is_open = False
+    for line in lines:
+        box = _CHECKBOX.match(line)
+        if not line.strip(" \t>|:-=") or (box and box[1] == " ") or outline.markup.anchor.fullmatch(line):
+            is_open = False
+        elif _continues_relation(paragraphs, line) or (is_open and not _starts_statement(line)):
+            paragraphs[-1] += f" {line.strip().removeprefix('>')}"
+        else:
+            paragraphs.append(re.sub(r"^[-*+] ", "", _CHECKBOX.sub("", line).strip()))
+            is_open = True
+    return paragraphs
+
+
+def _continues_relation(paragraphs: list[str], line: str) -> bool:
+    """Whether a line is an item of a list of records, under words such as "Supersedes:"."""
+    is_item = bool(re.match(r"\s*[-*+] ", line)) and not is_status_statement(line)
+    return is_item and bool(paragraphs) and bool(_RELATION.match(paragraphs[-1]))
+
+
+def _starts_statement(line: str) -> bool:
+    """Whether a line starts something new, and is not the rest of a wrapped sentence."""
+    if _NEW_ITEM.match(line):
+        return True
+    return not line.lstrip()[:1].islower() and bool(_RELATION.match(line) or is_status_statement(line))
+
+
+def _read_empty_section(section: Section, outline: Outline) -> str:
+    """Read a status that is a heading below the section's own, or a template's list that is left in a comment."""
+    below = next((each for each in outline.sections if each.start == section.end), None)
+    if below and below.level > section.level:
+        return _strip_markup(below.name, outline)
+    comment = " ".join(outline.read_section(section)[:_MAX_LINE_CHARACTERS].split())
+    if "accepted" in comment.lower():
+        return f"{{{comment.strip('<!->. ')}}}"
+    return ""
+
+
+def _read_banners(outline: Outline) -> Iterator[str]:
+    """Yield the statuses above the first section that have no label: a badge, a tag in the title or a warning."""
+    for tag in _TITLE_TAG.finditer((outline.name or "")[:_MAX_LINE_CHARACTERS]):
+        words = tag[1] or tag[2]
+        if is_status_statement(words) and (classify_status(words) in RETIRED or words.lower() in ("draft", "wip")):
+            yield words
+    for line in outline.lines[outline.title_end : min(outline.header.stop, _MAX_SECTION_LINES)]:
+        if badge := _BADGE.search(line):
+            yield badge[1]
+        elif is_status_statement(line[:_MAX_LINE_CHARACTERS]) and not re.match(r"\W*\w+[ _-]\w+[*_ ]*[:|]", line):
+            words = _strip_markup(line, outline).lstrip("> ")
+            if classify_status(words) in RETIRED and not _NO_STATUS.match(words):
+                yield words
+
+
+def _read_stray_field(outline: Outline) -> list[str]:
+    """Read a `Status:` line that stands in one of the main sections, if there is just one and it is no example."""
+    found = []
+    for section in outline.sections:
+        text = outline.read_section(section)
+        if "Status" not in text or section.level > outline.sections[0].level or "```" in text:
             continue
-        found.append(status)
-    if len(set(found)) > 2 and re.search(r"[|/,]", words) and not re.search(r"\d{4}-", words):
-        return "unknown"  # The template's list of choices was left in.
-    if "superseded" in found:
-        return "superseded"
-    if not found:
-        return "unknown"
-    return found[0]
+        if classify_heading(section.name) not in ("alternatives", "options", "plan", "status"):
+            found += _find_labelled_places("status", outline, range(section.body, section.end))
+    texts = [_strip_markup(place.text, outline) for place in found]
+    if len(texts) == 1 and classify_status(texts[0]) != "unknown":
+        return texts
+    return []
 
 
 def find_value_places(role: str, outline: Outline) -> list[ValuePlace]:
@@ -108,6 +181,8 @@ def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> l
     if lines is None:
         lines = outline.header
     for at in lines:
+        if role == "status" and not places and (bold := _BOLD_LABEL.match(outline.lines[at][:_MAX_LINE_CHARACTERS])):
+            places.append(ValuePlace(at, bold.start(1), bold[1]))
         roles = outline.read_column_roles(at)
         if role in roles:
             cells = outline.lines[at + 2].split("|")[: roles.index(role) + 1]
@@ -117,5 +192,10 @@ def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> l
 
 
 def _strip_markup(text: str, outline: Outline) -> str:
-    not_struck_out = re.sub(r"~~[^~]*~~", "", text[:_MAX_LINE_CHARACTERS])
+    """Reduce a status to its words. What is struck out is left out, unless nothing else is there."""
+    text = text[:_MAX_LINE_CHARACTERS]
+    not_struck_out = re.sub(r"~~[^~]*~~|<(del|s|strike)>.*?</\1>", "", text)
+    if not_struck_out != text and not re.search(r"[^\W\d_]", not_struck_out):
+        return f"Struck out: {outline.markup.extract_text(text).strip('~ ')}"
+    not_struck_out = re.sub(r"!\[[^\]]*\]\([^)]*/badge/(?:adr|status)[-/](\w+)[^)]*\)", r"\1", not_struck_out)
     return re.sub(r'[\["\]]', "", outline.markup.extract_text(not_struck_out)).strip(" '_-")

@@ -1,0 +1,247 @@
+"""Find what a record's own words for its status mean.
+
+Acceptance is read narrowly: its word must lead a clause, and only known words may follow it. So a negation or a
+condition that is not listed here, in any language, gives `unknown` and never `accepted`.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from bot.register.dates import find_date
+from bot.register.parts import is_part_superseded
+
+Status = Literal["proposed", "accepted", "rejected", "deprecated", "superseded", "unknown"]
+
+RETIRED: tuple[Status, ...] = ("rejected", "deprecated", "superseded")
+
+_WORDS: dict[Status, str] = {
+    "proposed": r"propos\w+|draft|pending|provisional|review|on hold|wip|in progress|open|discuss\w*|deferred|postponed"
+    r"|tbd|undecided|awaiting|waiting|consideration|incomplete|paused|suspended|reopened|final comment period"
+    r"|vorgeschlagen|entwurf|offen|brouillon|en attente|en cours|propuest[oa]|borrador|pendiente|rascunho|bozza"
+    r"|voorgesteld|предложено|черновик|提案中?|提议|草案|承認待ち|検討中|제안됨?|초안",
+    "accepted": r"accept(?:ed|ée?)?|approved?|implemented|implementable|adopt(?:ed|ée?)|final|done|active|agreed"
+    r"|decided|merged|completed?|ratified|in force|in effect|amended|approuvée?|validée?|akzeptiert|angenommen"
+    r"|entschieden|beschlossen|genehmigt|aceptad[oa]|aprobad[oa]|aceit[oa]|aprovad[oa]|accettat[oa]|approvat[oa]"
+    r"|geaccepteerd|принято?|(?:承認|採用)(?:済み?)?|已?接受|已?采纳|(?:승인|채택|수락)됨?",
+    "rejected": r"rejected|declined|withdrawn|abandoned|cancell?ed|dropped|refused|denied|discarded|scrapped|shelved"
+    r"|vetoed|won['\u2019]?t (?:do|fix)|decided against|abgelehnt|verworfen|zurückgezogen|rejetée?|refusée?|abandonnée?"
+    r"|annulée?|rechazad[oa]|descartad[oa]|rejeitad[oa]|rifiutat[oa]|afgewezen|отклонено|却下|不採用|已?拒绝|(?:거부|기각)됨?",
+    "deprecated": r"deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|rescinded|repealed|reversed"
+    r"|overturned|invalid(?:ated)?|inactive|expired|lapsed|void|discontinued|sunset(?:ted)?|rolled back|veraltet"
+    r"|aufgehoben|widerrufen|obsolète|dépréciée?|révoquée?|obsolet[oa]|revocad[oa]|устарело|отменено|廃止|非推奨|已?弃用|폐기됨?",
+    "superseded": r"super[sc]e+ded|replaced|ersetzt|abgelöst|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|대체됨",
+}
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_TURN = r"but|however|then|later|now|since|subsequently|eventually|mais|puis|aber|dann|später|pero|luego|mas|но"
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_WORD = _compile(r"\b(?:" + "|".join(f"(?P<{status}>{words})" for status, words in _WORDS.items()) + r")\b")
+_CLAUSE_END = _compile(rf"[.!?](?:\s|$)|[;,()。、\u2013—→]|\s-+>?\s|[-=]>|\b(?:and|(?=(?:{_TURN})\b))")
+_SENTENCE_END = _compile(r"[.!](?:\s|$)|。")
+_ABOUT_THE_RECORD = _compile(
+    rf"(?:[\W\d_]|\b(?:{_TURN}|{_MONTH}|this|it|the|adr|rfc|decision|record|document|proposal|status|is|was|has|been"
+    r"|currently|already|formally|fully|finally|unanimously|officially|effectively|partially|partly|originally"
+    r"|initially|still|in|on|under|as|of|update|note|warning)\b)*+"
+)
+_NOT_YET = _compile(
+    r"\b(?:not yet|yet to be|to be|will be|not been|conditionally|provisionally|tentatively|pas encore|noch nicht)\W*$"
+)
+_NO_LONGER = _compile(r"\b(?:no longer|not? \w+ any ?more|nicht mehr|plus en vigueur|ya no)\b")
+_NOT = _compile(r"(?:\b(?:not|never|non|pas|nicht|no|não|niet|не)|n['\u2019]t)\W*$")
+_AFTER_ACCEPTANCE = _compile(
+    rf"\s*(?:$|[^\w\s?]|\d|(?:{_TURN}|{_MONTH}|by|on|in|at|as|via|and|after|with|for|following|during|per|from|see"
+    r"|unanimously|not (?:yet )?implemented|super[sc]edes|amends|le|par|am|von|durch|el|por|em|il|da|op|door)\b)"
+)
+_CONDITION = _compile(
+    r"\b(?:if|once|when|unless|until|provided|providing|assuming|subject to|as soon as|as long as|contingent"
+    r"|condition\w*|in principle|in theory|provisional\w*|tentativ\w+|depend(?:s|ing|ent) on|pending|awaiting|waiting"
+    r"|(?:needs?|requires?) (?:\w+ ){0,3}(?:approval|sign\w*)|after (?:\w+ ){1,3}(?:signs|approves|agrees|confirms)"
+    r"|for (?:review|discussion|consideration)|as an? (?:draft|proposal)|not (?:yet |been )*(?!implemented)\w+"
+    r"|si|sous réserve|dès que|une fois|wenn|falls|sobald|sofern|vorbehalt\w*|cuando|sujet[oa] a|quando|если)\b"
+    r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|条件|待"
+)
+# What follows these is about the work or a later look at the decision, and is no condition of it.
+_BESIDE_THE_DECISION = _compile(
+    r"(?:\b(?:pending|awaiting) )?\b(?:implementation|roll-?out|migration)\b.*|\b(?:revisit|reconsider|re-?evaluat"
+    r"|review (?:if|when|once)|(?:does|do) not|not (?:yet )?(?:fully )?(?:implemented|started|built|done)).*"
+)
+_LATER_CONDITION = _compile(r"[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effect\w*|binding|applies|valid))\b")
+_SHORT_TURN = _compile(
+    r"\b(?:but|however|then|later|subsequently|mais|puis|aber|pero)\W+(?:[^\W\d]++\W*+){1,3}[\W\d]*$"
+)
+_HARMLESS_TURN = _compile(r"amend|updat|revis|extend|clarif|confirm|refin|implement|review")
+_STILL_OPEN = _compile(r"on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting")
+_OBJECT = _compile(r"\s+(?:the|an?|our|its|all|adr)\b")
+_OTHER_SUBJECT = _compile(r"\b(?:options?|alternatives?|old|older|previous|earlier|former|other|which|adr\W?\d+)\b")
+_CHOICE = _compile(r"\W*(?:[|/]|\bor\b|\bou\b|\boder\b)\W*")
+_MOVES_ON = _compile(r"\b(?:then|later|now|finally)\b|→|[-=]>")
+
+
+class _Statement(NamedTuple):
+    """One status that a text gives the record."""
+
+    status: Status
+    word: str
+    when: str
+    """Its date or year in a form that sorts, or nothing."""
+    is_next_step: bool
+    """Whether a word such as "then", or an arrow, leads to it."""
+
+
+def classify_status(words: str) -> Status:
+    """Find which of the six statuses a record's own words mean. Of a history, it is the latest."""
+    text = re.sub(r"<?https?://\S+", "", words).replace("_", " ")
+    found = list(_WORD.finditer(text))
+    if _is_list_of_choices(text, found):
+        return "unknown"
+    current = None
+    for statement in _read_statements(text, found):
+        if current is None or _is_overruled(current, statement):
+            current = statement
+    if _NO_LONGER.search(_cut_first_sentence(text)) and (current is None or current.status in ("accepted", "unknown")):
+        return "deprecated"
+    if current is None:
+        return "unknown"
+    return current.status
+
+
+def is_status_statement(line: str) -> bool:
+    """Whether a line starts by giving the record a status, as "2024-03-01: this ADR is deprecated" does."""
+    if no_longer := _NO_LONGER.search(line):
+        return bool(_ABOUT_THE_RECORD.fullmatch(line[: no_longer.start()]))
+    word = _WORD.search(line)
+    if word is None or not _ABOUT_THE_RECORD.fullmatch(_NOT.sub("", line[: word.start()])):
+        return False
+    rest = line[word.end() :]
+    return bool(_AFTER_ACCEPTANCE.match(rest) or re.match(r"\s*(?:because|due to|until|pending)\b", rest))
+
+
+def _is_list_of_choices(text: str, found: list[re.Match[str]]) -> bool:
+    """Whether a template's list of statuses, or its placeholder, was left in."""
+    if re.match(r"\s*(?:\{|<\w)", text):
+        return True
+    neighbours = 0
+    for first, second in zip(found, found[1:], strict=False):
+        between = text[first.end() : second.start()]
+        if first.lastgroup == second.lastgroup or _MOVES_ON.search(between):
+            continue
+        if _CHOICE.fullmatch(between):
+            return True
+        if not re.search(r"\w", between):
+            neighbours += 1
+    return neighbours > 1
+
+
+def _read_statements(text: str, found: list[re.Match[str]]) -> Iterator[_Statement]:
+    """Yield what each status word says of the record. A word that is about something else yields nothing."""
+    dates_lead = bool(re.match(r"\W*\d", text))
+    edges = [0, *(word.start() for word in found[1:]), len(text)]
+    previous_end = 0
+    is_first = True
+    for word, end in zip(found, edges[1:], strict=False):
+        lead = _CLAUSE_END.split(text[: word.start()])[-1]
+        since_previous = text[previous_end : word.start()]
+        previous_end = word.end()
+        status = _read_word(word, lead, text[word.end() :], is_first=is_first)
+        if status is None:
+            continue
+        dated = text[word.end() : end]
+        if dates_lead:
+            dated = since_previous
+        if status == "accepted" and is_first and not _is_opening(text[: word.start()], word):
+            status = "unknown"
+        is_first = False
+        yield _Statement(status, word[0], _read_time(dated), bool(_MOVES_ON.search(since_previous)))
+
+
+def _is_opening(before: str, word: re.Match[str]) -> bool:
+    """Whether nothing stands before an acceptance that might qualify it, as "If legal signs, accepted" has."""
+    return word.lastgroup == "superseded" or bool(_ABOUT_THE_RECORD.fullmatch(before))
+
+
+def _read_word(word: re.Match[str], lead: str, rest: str, *, is_first: bool) -> Status | None:
+    """Read one status word, given the words before it in its clause and all those after it."""
+    status = next(status for status in _WORDS if word[status])
+    if status == "accepted":
+        return _read_acceptance(word[0], lead, rest, is_first=is_first)
+    if _NOT.search(lead) or _NOT_YET.search(lead):
+        return None
+    if status in RETIRED and is_part_superseded(lead, rest):
+        if is_first and status == "superseded":
+            return "accepted"
+        return None
+    if is_first:
+        return status
+    if status in RETIRED and (_OBJECT.match(rest) or _OTHER_SUBJECT.search(lead)):
+        return None
+    if _ABOUT_THE_RECORD.fullmatch(lead) and not _BESIDE_THE_DECISION.match(word[0] + rest):
+        return status
+    if status == "proposed":
+        return None
+    return "unknown"
+
+
+def _read_acceptance(word: str, lead: str, rest: str, *, is_first: bool) -> Status | None:
+    """Read a word of acceptance, with its negation or its condition."""
+    if not is_first and re.match("implement|done|complete|merged|amended", word, re.IGNORECASE):
+        return None  # It tells how the work stands.
+    if _NOT_YET.search(lead) or (_NOT.search(lead) and re.match(r"\s+yet\b", rest)):
+        return "proposed"
+    if _NOT.search(lead):
+        return _read_negation(word)
+    if not _ABOUT_THE_RECORD.fullmatch(lead):
+        if is_first:
+            return "unknown"
+        return None
+    sentence = _BESIDE_THE_DECISION.sub("", _cut_first_sentence(rest))
+    later = _LATER_CONDITION.search(rest)
+    if _CONDITION.search(sentence) or (later and _CONDITION.search(rest[later.start() :])):
+        return "proposed"
+    turn = _SHORT_TURN.search(sentence)
+    if not _AFTER_ACCEPTANCE.match(sentence) or (turn and not _HARMLESS_TURN.search(turn[0])):
+        return "unknown"
+    return "accepted"
+
+
+def _read_negation(word: str) -> Status:
+    """Read "not" before a word of acceptance."""
+    if re.match("active|in ", word, re.IGNORECASE):
+        return "deprecated"
+    if re.match("decided|final|agreed|entschieden", word, re.IGNORECASE):
+        return "proposed"
+    if re.match("implement|done|complete|merged|amended", word, re.IGNORECASE):
+        return "unknown"
+    return "rejected"
+
+
+def _cut_first_sentence(text: str) -> str:
+    return _SENTENCE_END.split(text, maxsplit=1)[0]
+
+
+def _read_time(text: str) -> str:
+    if found := find_date(text):
+        return found.day.isoformat()
+    if year := re.search(r"\b(?:19|20)\d\d\b", text):
+        return year[0]
+    return ""
+
+
+def _is_overruled(current: _Statement, later: _Statement) -> bool:
+    """Whether a statement that stands later in the text takes the place of the current one."""
+    if later.status == "unknown":
+        return current.status == "accepted"
+    if current.status == "accepted" and later.status == "proposed":
+        is_newer = bool(current.when) and later.when > current.when
+        return bool(_STILL_OPEN.match(later.word)) or (is_newer and later.word.lower() != "review")
+    if current.when and later.when and current.when != later.when and current.status != "unknown":
+        return later.when > current.when
+    if later.status == "accepted":
+        return current.status == "proposed" and (later.is_next_step or bool(later.when))
+    if current.status in RETIRED:
+        return later.status == "superseded"
+    return True
