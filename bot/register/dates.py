@@ -47,7 +47,7 @@ def has_date(text: str) -> bool:
 
 
 def learn_date_order(texts: Iterable[str]) -> DateOrder | None:
-    """Learn whether the day or the month comes first, from the dates that show it. None if none does, or they differ."""
+    """Learn whether the day or the month comes first, from the dates that show it. None if they do not settle it."""
     numbers = (_DAY_AND_MONTH.search(text[:500]) for text in texts)
     orders = {_find_only_order(found) for found in numbers if found} - {None}
     if len(orders) != 1:

@@ -77,7 +77,7 @@ def read_records(
 
 def _fill_in_dates(entries: list[RecordEntry]) -> list[RecordEntry]:
     """Fill in each record's dates, with the day and the month in the order that its folder's other dates show."""
-    texts = defaultdict(list)
+    texts: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
         texts[entry.folder] += [entry.date_text, entry.status_text, entry.revisit]
     orders = {folder: learn_date_order(found) for folder, found in texts.items()}
@@ -100,6 +100,18 @@ def _strip_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
     return [replace(entry, title=strip_title(entry.title, entry.number, leads[entry.folder])) for entry in entries]
 
 
+def _resolve_relations(path: str, relations: list[Relation], finder: RecordFinder) -> list[tuple[str, str]]:
+    """Pair each relation's kind with the path of the other record."""
+    resolved: list[tuple[str, str]] = []
+    for kind, references in relations:
+        other = next(filter(None, (finder.find(reference, path) for reference in references)), None)
+        if other is not None and other != path:
+            resolved.append((kind, other))
+    # Front matter may list a record as superseded, where the text says that only a part of it is.
+    amended = {other for kind, other in resolved if kind == "amends"}
+    return [(kind, other) for kind, other in resolved if kind != "supersedes" or other not in amended]
+
+
 def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relation]]) -> list[RecordEntry]:
     """Fill in each relation on both records, whichever of them states it."""
     status = {entry.path: entry.status for entry in entries}
@@ -107,10 +119,7 @@ def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relati
     finder = RecordFinder(status)
     links: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for path, relations in stated.items():
-        for kind, references in relations:
-            other = next(filter(None, (finder.find(reference, path) for reference in references)), None)
-            if other is None or other == path:
-                continue
+        for kind, other in _resolve_relations(path, relations, finder):
             links[path, kind][other] = None
             # A proposal supersedes nothing until it is accepted, unless the old record already says so.
             is_proposal = status[path] in ("proposed", "rejected") or path in unreadable

@@ -8,7 +8,7 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _PART_AFTERWARDS = re.compile(
-    r"\b(?:in part|partially|partly|only|(?:the rest|the remainder|everything else|otherwise)\b.{0,40}"
+    r"\b(?:in part|(?:partially|partly)(?! \w+ed)|only|(?:the rest|the remainder|everything else|otherwise)\b.{0,40}"
     r"\b(?:stands?|holds?|appl(?:y|ies)|remains?|in force|valid|unchanged))\b"
     r"|(?:\(|\b(?:for|in|as to|regarding) )(?:sections?|§|points?|the \w+ (?:part|section))",
     re.IGNORECASE,
@@ -26,7 +26,7 @@ _SENTENCE_END = re.compile(r"[.;!] ")
 def is_part_superseded(before: str, after: str) -> bool:
     """Whether the words around "superseded" limit it to a part, as in "Section 3 is superseded by ADR 2"."""
     subject = _SENTENCE_END.split(before)[-1]
-    if _PART.search(subject) or _PART_AFTERWARDS.search(re.split(r"\b(?:which|because|since)\b", after)[0]):
+    if _PART.search(subject) or _PART_AFTERWARDS.search(re.split(r"\b(?:which|because|since|Before that)\b", after)[0]):
         return True
     named = _SUBJECT.fullmatch(subject)
     return named is not None and after.lstrip().startswith("by") and not _WHOLE.search(named[1])

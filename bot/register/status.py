@@ -90,6 +90,8 @@ def _split_paragraphs(lines: list[str], outline: Outline) -> list[str]:
         if not line.strip(" \t>|:-=") or (box and box[1] == " ") or outline.markup.anchor.fullmatch(line):
             is_open = False
         elif _continues_relation(paragraphs, line) or (is_open and not _starts_statement(line)):
+            if " " not in paragraphs[-1] and line[:1].isupper():
+                paragraphs[-1] += ","  # One word on a line of its own is complete.
             paragraphs[-1] += f" {line.strip().removeprefix('>')}"
         else:
             paragraphs.append(re.sub(r"^[-*+] ", "", _CHECKBOX.sub("", line).strip()))

@@ -6,6 +6,7 @@ condition that is not listed here, in any language, gives `unknown` and never `a
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from bot.register.dates import find_date
@@ -21,7 +22,8 @@ _WORDS: dict[Status, str] = {
     r"|vorgeschlagen|entwurf|offen|brouillon|en attente|en cours|propuest[oa]|borrador|pendiente|rascunho|bozza"
     r"|voorgesteld|предложено|черновик|提案中?|提议|草案|承認待ち|検討中|제안됨?|초안",
     "accepted": r"accept(?:ed|ée?)?|approved?|implemented|implementable|adopt(?:ed|ée?)|final|done|active|agreed"
-    r"|decided|merged|completed?|ratified|in force|in effect|amended|approuvée?|validée?|akzeptiert|angenommen"
+    r"|decided(?! against)|merged|completed?|ratified|in force|in effect|amended|approuvée?|validée?"
+    r"|akzeptiert|angenommen"
     r"|entschieden|beschlossen|genehmigt|aceptad[oa]|aprobad[oa]|aceit[oa]|aprovad[oa]|accettat[oa]|approvat[oa]"
     r"|geaccepteerd|принято?|(?:承認|採用)(?:済み?)?|已?接受|已?采纳|(?:승인|채택|수락)됨?",
     "rejected": r"rejected|declined|withdrawn|abandoned|cancell?ed|dropped|refused|denied|discarded|scrapped|shelved"
@@ -68,7 +70,8 @@ _CONDITION = _compile(
 # What follows these is about the work or a later look at the decision, and is no condition of it.
 _BESIDE_THE_DECISION = _compile(
     r"(?:\b(?:pending|awaiting) )?\b(?:implementation|roll-?out|migration)\b.*|\b(?:revisit|reconsider|re-?evaluat"
-    r"|review (?:if|when|once)|(?:does|do) not|not (?:yet )?(?:fully )?(?:implemented|started|built|done)).*"
+    r"|review (?:if|when|once)|(?:to|will|may) be (?:super[sc]eded|replaced|reviewed|revisited)"
+    r"|(?:does|do) not|not (?:yet )?(?:fully )?(?:implemented|started|built|done)).*"
 )
 _LATER_CONDITION = _compile(r"[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effect\w*|binding|applies|valid))\b")
 _SHORT_TURN = _compile(
@@ -76,7 +79,7 @@ _SHORT_TURN = _compile(
 )
 _HARMLESS_TURN = _compile(r"amend|updat|revis|extend|clarif|confirm|refin|implement|review")
 _STILL_OPEN = _compile(r"on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting")
-_OBJECT = _compile(r"\s+(?:the|an?|our|its|all|adr)\b")
+_OBJECT = _compile(r"\s+(?:the|an?|our|its|all|adr)\b(?! (?:following|next|same|few|day|week|month|year))")
 _OTHER_SUBJECT = _compile(r"\b(?:options?|alternatives?|old|older|previous|earlier|former|other|which|adr\W?\d+)\b")
 _CHOICE = _compile(r"\W*(?:[|/]|\bor\b|\bou\b|\boder\b)\W*")
 _MOVES_ON = _compile(r"\b(?:then|later|now|finally)\b|→|[-=]>")
@@ -126,7 +129,7 @@ def _is_list_of_choices(text: str, found: list[re.Match[str]]) -> bool:
     if re.match(r"\s*(?:\{|<\w)", text):
         return True
     neighbours = 0
-    for first, second in zip(found, found[1:], strict=False):
+    for first, second in pairwise(found):
         between = text[first.end() : second.start()]
         if first.lastgroup == second.lastgroup or _MOVES_ON.search(between):
             continue
@@ -153,15 +156,12 @@ def _read_statements(text: str, found: list[re.Match[str]]) -> Iterator[_Stateme
         dated = text[word.end() : end]
         if dates_lead:
             dated = since_previous
-        if status == "accepted" and is_first and not _is_opening(text[: word.start()], word):
+        # What stands before an acceptance may qualify it, as in "If legal signs, accepted".
+        is_opening_acceptance = is_first and status == "accepted" and bool(word["accepted"])
+        if is_opening_acceptance and not _ABOUT_THE_RECORD.fullmatch(text[: word.start()]):
             status = "unknown"
         is_first = False
         yield _Statement(status, word[0], _read_time(dated), bool(_MOVES_ON.search(since_previous)))
-
-
-def _is_opening(before: str, word: re.Match[str]) -> bool:
-    """Whether nothing stands before an acceptance that might qualify it, as "If legal signs, accepted" has."""
-    return word.lastgroup == "superseded" or bool(_ABOUT_THE_RECORD.fullmatch(before))
 
 
 def _read_word(word: re.Match[str], lead: str, rest: str, *, is_first: bool) -> Status | None:

@@ -6,12 +6,12 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from bot.register.dates import find_date
+from bot.register.dates import DateOrder, find_date
 from bot.register.filenames import get_record_folder, get_record_stem, parse_record_number
 from bot.register.markups import find_markup
 from bot.register.markups.markup import Markup
 from bot.register.roles import classify_heading
-from bot.register.status import classify_status
+from bot.register.status_meaning import classify_status
 
 _ITEM = re.compile(r"\s*(?:[-*+.]+|#\.|(?P<ordinal>\d+)\.) +")
 _TOCTREE_ENTRY = re.compile(r"(?P<indent>\s*)(?:(?P<label>[^<>]+) <[^\s<>]+>|[\w./-]+)\s*")
@@ -26,6 +26,8 @@ class IndexEntry(NamedTuple):
     title: str
     status: str
     day: date
+    date_order: DateOrder = "day first"
+    """How the index's other lines write a date such as 02/06/2024."""
 
 
 def write_similar_line(line: str, old: str, new: IndexEntry, page: str, head: list[str]) -> str | None:
@@ -192,7 +194,7 @@ class _LineRewriter:
             column = head[at] if at < len(head) else ""
             if at in links:
                 text = links[at]
-            elif len(old) < 25 and (day := find_date(old)):
+            elif len(old) < 25 and (day := find_date(old, self._new.date_order)):
                 text = f"{self._new.day:{day.format}}"
             elif _is_status(old) or classify_heading(column) == "status":
                 text = _match_case(self._new.status, old)

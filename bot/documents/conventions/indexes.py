@@ -9,10 +9,11 @@ from bot.documents.conventions.index_lines import IndexEntry, replace_row_status
 from bot.documents.editing import edit_text_file
 from bot.documents.reading import read_text
 from bot.errors import Problem
+from bot.register.dates import learn_date_order
 from bot.register.filenames import get_record_folder, get_record_stem, is_front_page, is_template, parse_record_name
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
-from bot.register.status import classify_status
+from bot.register.status_meaning import classify_status
 from bot.repository.tree import Files, is_within
 
 _NAVIGATION = ("SUMMARY.md", "_sidebar.md", "nav.adoc", "mkdocs.yml", "mkdocs.yaml", ".pages")
@@ -73,6 +74,7 @@ def _add_to_index_text(
             if classify_status(new.status) != "proposed" and "proposed" in map(classify_status, cells):
                 lines[at] = replace_row_status(lines[at], new.path, new.status)
         return "".join(lines)
+    new = new._replace(date_order=learn_date_order(lines) or new.date_order)
     age = {path: at for at, path in enumerate(records)}
     found = [
         (path, at)

@@ -9,7 +9,7 @@ from bot.documents.conventions.layout import HeaderField, Layout
 from bot.documents.conventions.learning_header import learn_fields, learn_front_matter
 from bot.documents.conventions.learning_headings import find_most_typical, learn_headings
 from bot.documents.conventions.status_words import learn_status_words
-from bot.register.dates import find_date
+from bot.register.dates import find_date, learn_date_order
 from bot.register.outline import Outline
 from bot.register.status import find_value_places
 from bot.register.titles import find_shared_lead
@@ -47,7 +47,9 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
         header_model = outlines[0]
     front_model = _choose_front_matter_model(model, outlines)
     statuses = [place.text for outline in (model, *outlines) for place in find_value_places("status", outline)[:1]]
-    dates = (find_date(place.text) for outline in outlines for place in find_value_places("date", outline)[:1])
+    date_texts = [place.text for outline in outlines for place in find_value_places("date", outline)[:1]]
+    order = learn_date_order(date_texts)
+    dates = (find_date(text, order) for text in date_texts)
     decision = model.find_section("decision")
     return Layout(
         front_rule=front_model.front_matter_rule,

@@ -11,7 +11,7 @@ from bot.agent.tool import READ, Refused, Tool
 from bot.errors import Problem
 from bot.register import briefing
 from bot.register.register import Register
-from bot.register.status import Status
+from bot.register.status_meaning import Status
 from bot.tools.research.reading import format_numbered_page
 from bot.wording import clip, format_time
 from bot.workspace.checkouts import compute_page_size, get_session_repo

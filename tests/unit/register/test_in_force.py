@@ -30,6 +30,7 @@ NOT_IN_FORCE = {
         "No aceptado",
         "Decided against",
         "Accepted, but later dropped",
+        "Accepted, withdrawn a week later",
         "Proposed 2023, rejected 2024",
         "- [ ] Accepted\n- [x] Rejected",
         "Supersedes ADR 7\n\nWithdrawn",

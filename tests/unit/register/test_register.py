@@ -70,7 +70,7 @@ def test_everything_that_a_record_says():
     ("words", "status"),
     [
         ("ACCEPTED Not Implemented", "accepted"),
-        ("Not yet approved", "unknown"),
+        ("Not yet approved", "proposed"),
         ("~~Accepted~~ Deprecated", "deprecated"),
         ("Accepted\n\nSuperceded by a wiki page", "superseded"),
         ("Accepted, partially superseded by ADR-9", "accepted"),
