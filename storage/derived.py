@@ -34,16 +34,19 @@ def _list_searchable_texts(event: ev.Event) -> list[str]:
     match event:
         case ev.Started():
             return [event.goal]
-        case ev.Heard() | ev.Dissented() | ev.ConcernRaised():
+        case ev.Heard() | ev.ReasonGiven() | ev.Dissented() | ev.ConcernRaised():
             return [f"{event.person.name}: {event.text}"]
         case ev.VoteCast() | ev.ConcernEnded() | ev.Rejected() if event.reason:
             return [f"{event.person.name}: {event.reason}"]
         case ev.Replied() | ev.Answered():
             return [event.text]
         case ev.Asked(request=request):
-            return [" ".join([request.question, request.context, *(option.label for option in request.options)])]
-        case ev.Settled(how="text") | ev.AnswerChanged():
+            labels = [option.label for option in request.options]
+            return [" ".join([request.question, request.context, *labels, *request.read_back])]
+        case ev.Settled(how="text" | "corrected") | ev.AnswerChanged():
             return [event.answer]
+        case ev.Settled():
+            return [event.words]
         case ev.Drafted():
             return [event.markdown + event.description]
         case ev.Finished():

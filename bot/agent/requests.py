@@ -1,6 +1,7 @@
 """Opening and withdrawing requests: the questions, approvals and needs for access that wait for a person."""
 
 import time
+from typing import Literal
 
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest
@@ -88,7 +89,10 @@ def _retract_last_typed_answer(session: Session) -> None:
 
 def _settle_with_typed_answer(session: Session, tracked: TrackedRequest, typed: ev.Suggested) -> None:
     """Settle a question with what was typed first, and notify those whose answers came second."""
-    session.emit(ev.Settled(request_id=typed.request_id, how="text", person=typed.person, answer=typed.text))
+    how: Literal["corrected", "text"] = "corrected" if tracked.request.read_back else "text"
+    session.emit(ev.Settled(request_id=typed.request_id, how=how, person=typed.person, answer=typed.text))
+    if tracked.request.read_back:
+        return  # Each correction counts as its author's words, so none came second.
     text = CAME_SECOND.format(name=typed.person.name, question=tracked.request.question)
     for person in tracked.came_second.values():
         session.emit(ev.Whispered(person=person, text=text))

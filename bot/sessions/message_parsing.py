@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from bot.sessions.conversation.ticks import NUMBER_LIST, format_ticks, parse_ticks
 from storage.inbox import Attachment, Control, Item, Message
 from storage.secrets.redaction import Redactor
 from storage.values import Request
@@ -29,6 +30,9 @@ _CHOICE = re.compile(
 )
 # Not "2 hours" or "2, 3 or 4 days", where the number is an amount.
 _OPTION_NAMED = re.compile(r"\boption #?([1-6])\b|\A#?([1-6])(?=,? (?:but|because|since)\b)", re.IGNORECASE)
+_AFTER_OPTION_LIST = re.compile(
+    r"\s*(?:$|[,.;:!?(—–-]|(?:but|because|since|and|both|together|are|were|apply|please)\b)|\s*\n", re.IGNORECASE
+)
 _DOES_NOT_KNOW = re.compile(r"(?:(?:i|we) )?(?:don'?t|do not) know(?: yet)?|(?:i'?m )?not sure|no idea|idk|dunno")
 _ASKS = re.compile(
     r"(?:(?:hey|hi|hello|please|pls|so|quick question)\b\W*){0,3}"
@@ -138,10 +142,13 @@ def add_option_labels(text: str, request: Request) -> str:
 
     def add_label(match: re.Match[str]) -> str:
         number = int(match[1] or match[2])
-        if number > len(request.options):
+        if not 1 <= number <= len(request.options):
             return match[0]
         return f"{match[0]} ({request.options[number - 1].label})"
 
+    listed = NUMBER_LIST.match(text)
+    if listed and len(re.findall(r"\d", listed[0])) > 1 and _AFTER_OPTION_LIST.match(text, listed.end()):
+        return re.sub(r"(\d)", add_label, listed[0]) + _OPTION_NAMED.sub(add_label, text[listed.end() :])
     return _OPTION_NAMED.sub(add_label, text)
 
 
@@ -149,6 +156,8 @@ def spell_out_answer(text: str, request: Request) -> str:
     """Word a typed answer for the record: as the label of the option that it names, or else with labels added."""
     if option := parse_choice(text, request):
         return request.options[option - 1].label
+    if ticks := parse_ticks(text, request):
+        return format_ticks(ticks.numbers, ticks.words, request)
     return add_option_labels(text, request)
 
 
@@ -174,6 +183,11 @@ def find_named_places(text: str) -> list[str]:
 def is_dont_know(text: str) -> bool:
     """Whether a whole message says "I don't know", or the like."""
     return bool(_DOES_NOT_KNOW.fullmatch(_normalize_words(text)))
+
+
+def is_confirmation(text: str) -> bool:
+    """Whether a whole message stands for the Confirm button. A "yes" does not, since it may answer something else."""
+    return _normalize_words(text) in ("confirm", "confirmed", "i confirm")
 
 
 def is_aside(text: str) -> bool:

@@ -52,7 +52,7 @@ class Click:
     view: Json | None
     """The modal or App Home that it was in."""
     values: dict[str, Any]
-    """The fields of the view that it was in."""
+    """The fields of the view or the message that it was in."""
 
     @property
     def modal_id(self) -> str | None:
@@ -97,7 +97,7 @@ def parse_click(body: Json) -> Click:
     container = body.get("container") or {}
     view = body.get("view")
     user = body["user"]["id"]
-    values = _read_field_values(view or {})
+    values = _read_field_values(view or body)
     match action.get("type"):
         case "button":
             target = action.get("value")
@@ -142,9 +142,9 @@ def read_carried_values(view: Json) -> Json:
     return carried
 
 
-def _read_field_values(view: Json) -> dict[str, Any]:
+def _read_field_values(surface: Json) -> dict[str, Any]:
     """Read each field's text, chosen value or list of ticked values, by its action id."""
-    blocks = (view.get("state") or {}).get("values") or {}
+    blocks = (surface.get("state") or {}).get("values") or {}
     return {name: _read_field_value(state) for block in blocks.values() for name, state in block.items()}
 
 

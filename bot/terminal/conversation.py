@@ -14,12 +14,12 @@ from bot.sessions.start.sequels import Sequel
 from bot.terminal import commands, saving, supplying, transcript
 from bot.terminal.following import SessionView
 from bot.terminal.front_end import SessionDispatcher, Terminal
-from bot.terminal.keyboard import Input, Keyboard, Scene, Signal
-from bot.terminal.menus import Menu, MenuChoice
+from bot.terminal.keyboard import Input, Keyboard, Scene, Signal, TickedAnswer
+from bot.terminal.menus import Menu, MenuChoice, find_last_choice
 from bot.terminal.screen import Screen, render_line
 from storage import events as ev
 from storage import log, sessions
-from storage.inbox import Control, Item, Message, Verdict
+from storage.inbox import Control, Item, Message, Response, Verdict
 from storage.sessions import SessionRow
 from storage.values import Source
 
@@ -132,6 +132,8 @@ class TerminalConversation:
             self._interrupted = False
             if isinstance(given, MenuChoice):
                 await self._handle_choice(given)
+            elif isinstance(given, TickedAnswer):
+                await self._send_ticks(given)
             elif self._menu and (choice := self._menu.match_choice(given, piped=self._keyboard.piped)):
                 await self._handle_choice(choice)
             else:
@@ -187,6 +189,8 @@ class TerminalConversation:
                 self._next_session = self._build_handover()
             case "write":
                 await self._ask_for_text(choice)
+            case "why":
+                await self._ask_for_reason()
             case "token" | "ssh":
                 await self._ask_for_credential(choice)
             case "reject":
@@ -200,6 +204,32 @@ class TerminalConversation:
         label = "What should change?" if choice.word == "revise" else "Your answer"
         if text := await self._keyboard.ask_for_line(label):
             await self._handle_typed_text(text)
+
+    async def _send_ticks(self, ticks: TickedAnswer) -> None:
+        if not (self._menu and self._menu.tracked):
+            return
+        text = self._services.redactor.redact_typed(ticks.words)
+        response = Response(
+            user=self._user,
+            request_id=self._menu.tracked.request.id,
+            action="tick",
+            ticked=ticks.numbers,
+            text=text,
+            had_secret=text != ticks.words,
+        )
+        await self._send_item(response)
+
+    async def _ask_for_reason(self) -> None:
+        """Ask why the latest choice was answered as it was, and send that as the person's reason."""
+        tracked = find_last_choice(self._state)
+        assert tracked
+        typed = await self._keyboard.ask_for_line(f"Why “{tracked.answer}”?")
+        if not typed:
+            return
+        text = self._services.redactor.redact_typed(typed)
+        await self._send_item(
+            Response(user=self._user, request_id=tracked.request.id, action="why", text=text, had_secret=text != typed)
+        )
 
     async def _ask_for_credential(self, choice: MenuChoice) -> None:
         """Ask for a token or an SSH key, store it, and offer it to the request that the menu is for."""

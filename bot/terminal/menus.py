@@ -1,16 +1,17 @@
 """What a waiting session offers: the terminal's counterpart of a thread's buttons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS
 from bot.sessions.start import sequels
+from bot.wording import clip_to_line
 from storage.inbox import Control, Item, Response, Verdict
 from storage.values import Request
 
-TerminalAction = Literal["write", "token", "ssh", "hand over", "save", "patch", "reject", "pdf", "quit"]
+TerminalAction = Literal["write", "why", "token", "ssh", "hand over", "save", "patch", "reject", "pdf", "quit"]
 """What the terminal does itself, where a choice is not simply sent to the session."""
 
 
@@ -61,7 +62,8 @@ def build_session_menu(session_id: str, state: State, user: str, *, saved: bool)
     if state.controls.is_held:
         return Menu(session_id, (_build_resume_choice(state, user), QUIT), "")
     if state.asks.open:
-        return build_request_menu(session_id, next(reversed(state.asks.open.values())), user)
+        menu = build_request_menu(session_id, next(reversed(state.asks.open.values())), user)
+        return replace(menu, choices=(*menu.choices, *_list_why_choices(state)))
     if state.drafts:
         return Menu(
             session_id,
@@ -70,7 +72,7 @@ def build_session_menu(session_id: str, state: State, user: str, *, saved: bool)
         )
     if state.answers:
         return Menu(session_id, (*_list_answer_choices(state), QUIT), "Or ask something more.")
-    if state.finished and state.results[-1].diff:
+    if state.finished and state.results and state.results[-1].diff:
         publish = MenuChoice("Publish", Verdict(user=user, action="publish", version=len(state.results)), "publish")
         choices = (*_list_feedback_choices(state, user), MenuChoice("Save as a patch", "patch", "patch"), publish, QUIT)
         return Menu(session_id, choices, "Or type what is next.")
@@ -107,8 +109,30 @@ def build_request_menu(session_id: str, tracked: TrackedRequest, user: str) -> M
     if request.kind == "credential":
         hint = "Do not type a token here: choose Provide token."
         return Menu(session_id, _list_credential_choices(request, user), hint, tracked)
+    if request.read_back:
+        choices = (
+            MenuChoice("Confirm", _build_response(request, user, "confirm"), "confirm"),
+            MenuChoice("Correct…", "write", "correct…"),
+            MenuChoice("Draft now", Control(user=user, name="draft"), "draft"),
+        )
+        return Menu(session_id, choices, "Or type a correction.", tracked)
+    if request.several:
+        hint = "Space ticks. Or type “1 and 3”, with any words of your own."
+        return Menu(session_id, _list_question_choices(request, user), hint, tracked)
     default = request.recommended - 1 if request.recommended else None
     return Menu(session_id, _list_question_choices(request, user), "Or type your own answer.", tracked, default)
+
+
+def find_last_choice(state: State) -> TrackedRequest | None:
+    """Find the latest choice that was answered, which is the one that Add why is about."""
+    return next((tracked for tracked in reversed(state.asks.decisions) if tracked.request.is_choice), None)
+
+
+def _list_why_choices(state: State) -> list[MenuChoice]:
+    """List Add why, or nothing if no choice is answered."""
+    if tracked := find_last_choice(state):
+        return [MenuChoice("Add why", "why", "add why", clip_to_line(tracked.answer, 60))]
+    return []
 
 
 def _list_approval_choices(request: Request, user: str) -> tuple[MenuChoice, ...]:
@@ -181,4 +205,4 @@ def _list_draft_choices(state: State, user: str, saved: bool) -> tuple[MenuChoic
     if not draft.conclusion:
         choices.append(MenuChoice("Reject", "reject", "reject", "and write the file, with your reason"))
     choices.append(MenuChoice("Export as PDF", "pdf", "pdf"))
-    return (*choices, QUIT)
+    return (*choices, *_list_why_choices(state), QUIT)

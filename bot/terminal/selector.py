@@ -17,7 +17,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from rich.console import RenderableType
 from rich.text import Text
 
-from bot.terminal.keyboard import Input, Scene, Signal
+from bot.terminal.keyboard import Input, Scene, Signal, TickedAnswer
 from bot.terminal.menus import Menu, MenuChoice
 from bot.terminal.screen import Prose, Screen, render_line, render_marked
 
@@ -35,6 +35,7 @@ class Selector:
         self.inputs: asyncio.Queue[Input] = asyncio.Queue()
         self._scene = Scene()
         self._selected: int | None = None
+        self._ticked: set[int] = set()
         self._selected_row = 0
         self._preview: list[str] = []
         self._preview_until = 0.0
@@ -60,6 +61,7 @@ class Selector:
 
     def present_scene(self, scene: Scene) -> None:
         if scene.menu != self._scene.menu:
+            self._ticked = set()
             self._selected = None
             if scene.menu and not self._buffer.text:
                 self._selected = scene.menu.default
@@ -119,12 +121,24 @@ class Selector:
         choosing = Condition(lambda: bool(self._menu and self._menu.choices and not self._buffer.text))
         keys.add("up", filter=choosing)(lambda _: self._move_selection(-1))
         keys.add("down", filter=choosing)(lambda _: self._move_selection(1))
+        keys.add("space", filter=Condition(self._may_tick))(lambda _: self._tick_selected())
         keys.add("enter")(lambda _: self._handle_enter())
         keys.add("escape", "enter")(lambda _: self._buffer.insert_text("\n"))
         keys.add("c-c")(lambda _: self.handle_signal(Signal.INTERRUPT))
         keys.add("c-d", filter=Condition(lambda: not self._buffer.text))(lambda _: self.handle_signal(Signal.END))
         keys.add("c-z")(lambda _: self._app.suspend_to_background())
         return keys
+
+    def _may_tick(self) -> bool:
+        """Whether the arrow keys are on an option of a question of fact, and nothing is typed."""
+        menu = self._menu
+        if not (menu and menu.tracked and menu.tracked.request.several) or self._buffer.text:
+            return False
+        return self._selected is not None and self._selected < len(menu.numbered)
+
+    def _tick_selected(self) -> None:
+        assert self._selected is not None
+        self._ticked ^= {self._selected + 1}
 
     def _move_selection(self, step: int) -> None:
         assert self._menu
@@ -154,6 +168,9 @@ class Selector:
         given: Input = text
         if menu and self._selected is not None:
             given = menu.choices[self._selected]
+        is_other_command = isinstance(given, MenuChoice) and bool(given.word)
+        if self._ticked and not is_other_command and not text.startswith("/"):
+            given = TickedAnswer(sorted(self._ticked), text)
         if given:
             self._buffer.reset()
             self.inputs.put_nowait(given)
@@ -198,6 +215,8 @@ class Selector:
         number = "  "
         if index < len(menu.numbered):
             number = f"{index + 1}."
+        if index + 1 in self._ticked:
+            number += " ✓"
         detail = render_line(choice.detail, "dim")
         if index == self._selected:
             return render_marked(

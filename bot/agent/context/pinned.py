@@ -55,6 +55,8 @@ def _format_working_state(state: State) -> str:
         "Repositories": checkouts,
         "Requirements to cover (recall finds their criteria)": requirements,
         "Decisions so far": [_format_decision(tracked) for tracked in asks.decisions],
+        "Confirmed by the team": _list_confirmed_statements(state),
+        "Corrections of what you read back": [_format_correction(each) for each in asks.list_settled_as("corrected")],
         "Left open": [tracked.request.question for tracked in asks.list_settled_as("unknown")],
         "Guesses, since nobody answered": guesses,
         "Waiting for a person": [_format_open_request(tracked) for tracked in asks.open.values()],
@@ -71,14 +73,25 @@ def _format_working_state(state: State) -> str:
 def _format_decision(tracked: TrackedRequest) -> str:
     assert tracked.decider
     people = tracked.decider.name
+    for given in tracked.reasons:
+        people += f"; {given.person.name}'s reason: {given.text}"
     for dissent in tracked.dissent:
         people += f"; {dissent.person.name} disagrees: {_cut_to_opening(dissent.text, MAX_ANSWER_CHARACTERS)}"
     return f"{tracked.request.question} {_cut_to_opening(tracked.answer, MAX_ANSWER_CHARACTERS)} ({people})"
 
 
+def _list_confirmed_statements(state: State) -> list[str]:
+    return [f"{words.text} ({words.person.name})" for words in state.list_team_words() if words.kind == "confirmed"]
+
+
+def _format_correction(tracked: TrackedRequest) -> str:
+    assert tracked.settlement and tracked.settlement.person
+    return f"{_cut_to_opening(tracked.answer, MAX_ANSWER_CHARACTERS)} ({tracked.settlement.person.name})"
+
+
 def _format_open_request(tracked: TrackedRequest) -> str:
     options = (f"{number}. {option.label}" for number, option in enumerate(tracked.request.options, 1))
-    return " ".join([tracked.request.question, *options])
+    return " ".join([tracked.request.question, *options, *tracked.request.numbered_statements])
 
 
 def _cut_to_opening(text: str, limit: int) -> str:

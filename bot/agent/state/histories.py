@@ -98,6 +98,35 @@ class TrackedRequest:
         return None
 
     @property
+    def answerer(self) -> Person | None:
+        """Who decided it or, if it is a read-back, confirmed it."""
+        if self.settlement and self.settlement.how == "confirmed":
+            return self.settlement.person
+        return self.decider
+
+    @property
+    def was_answered_by_message(self) -> bool:
+        """Whether its answer is what someone typed in the thread."""
+        if self.settlement is None or self.settlement.how not in ("text", "corrected"):
+            return False
+        return self.suggestion is not None and self.suggestion.text == self.answer
+
+    @property
+    def ends_session(self) -> bool:
+        """Whether its answer is that no record is needed."""
+        stop = self.request.stop_option
+        return stop is not None and self.settlement is not None and self.settlement.option == stop
+
+    @property
+    def progress(self) -> str:
+        """Its place in the interview, such as "Question 2 of about 5"."""
+        if self.request.questions_left is None:
+            return f"Question {self.number}"
+        if self.request.questions_left == 0:
+            return "Probably the last question"
+        return f"Question {self.number} of about {self.number + self.request.questions_left}"
+
+    @property
     def answer(self) -> str:
         return self.settlement.answer if self.settlement else ""
 

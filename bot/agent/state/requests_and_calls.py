@@ -134,14 +134,14 @@ class RequestsAndCalls:
             case ev.Retracted():
                 tracked = self.all[event.request_id]
                 tracked.settlement = ev.Settled(request_id=event.request_id, how="withdrawn")
-                if tracked.request.kind == "question":
+                if _is_numbered(tracked.request):
                     self._question_count -= 1
             case ev.AnswerChanged():
                 _change_answer(self.all[event.request_id], event, entry.at)
 
     def _open_request(self, request: Request, entry: ev.Entry) -> None:
         """Track a new request, and have the calls that it is about wait for it."""
-        if request.kind == "question":
+        if _is_numbered(request):
             self._question_count += 1
         tracked = TrackedRequest(request, entry.seq, entry.at, self._question_count)
         self.all[request.id] = tracked
@@ -159,7 +159,7 @@ class RequestsAndCalls:
         tracked = self.open.pop(settlement.request_id)
         tracked.settlement = settlement
         tracked.settled_at = at
-        if tracked.request.kind == "question" and settlement.how == "withdrawn":
+        if _is_numbered(tracked.request) and settlement.how == "withdrawn":
             self._question_count -= 1
         if settlement.person:
             self.revisions = 0
@@ -263,5 +263,13 @@ def _apply_rewording(tracked: TrackedRequest, event: ev.Reworded) -> None:
         tracked.suggestion = None
 
 
+def _is_numbered(request: Request) -> bool:
+    return request.kind == "question" and not request.read_back
+
+
 def _list_wording(tracked: TrackedRequest) -> list[str]:
-    return [tracked.request.kind, tracked.request.question, *(option.label for option in tracked.request.options)]
+    """List what an answer to a question agrees to. A click on an old copy counts only if all of it is the same."""
+    request = tracked.request
+    if request.several:
+        return ["several", request.question, *(option.full_text for option in request.options)]
+    return [request.kind, request.question, *(option.label for option in request.options), *request.read_back]

@@ -19,7 +19,7 @@ from bot.agent.state.team_words import TeamWords, list_words_under_question
 from bot.agent.state.work import Work, WorkEvent
 from bot.wording import clip_to_line
 from storage import events as ev
-from storage.values import Alert, Person
+from storage.values import Alert, Person, Request
 
 
 class State:
@@ -126,6 +126,7 @@ class State:
         self._apply_to_outcome(event)
 
         self.asks.apply(entry)
+        self._apply_to_offer_to_stop(event)
         self.controls.apply(event)
         self.conversation.apply(entry)
         self.outage.apply(event, entry.at)
@@ -153,6 +154,18 @@ class State:
             case ev.Finished() if self.started.assignment:
                 # Nobody writes to a subagent. Elsewhere, what was written during the result's review is still unread.
                 self.conversation.has_unread_message = False
+
+    def _apply_to_offer_to_stop(self, event: ev.Event) -> None:
+        """End an interview when its team agrees that no record is needed, and take it up again if it goes on."""
+        if self.drafts:
+            return
+        match event:
+            case ev.Settled() | ev.AnswerChanged() if self.asks.all[event.request_id].request.stop_option:
+                self.finished = self.asks.all[event.request_id].ends_session
+                if self.finished:
+                    self.conversation.has_unread_results = False
+            case ev.Asked(request=Request(kind="question")) if not self.answers:
+                self.finished = False
 
     def _apply_to_progress(self, event: ev.Event) -> None:
         match event:

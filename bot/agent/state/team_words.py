@@ -49,8 +49,7 @@ def _list_words_of_answer(tracked: TrackedRequest) -> Iterator[TeamWords]:
     if settled.reason:
         yield TeamWords(person, settled.reason, "reason", request.question)
     # An answer that was a message is listed with the messages, which follow edits and deletions.
-    was_a_message = tracked.suggestion is not None and tracked.suggestion.text == settled.answer
     if settled.words:
         yield TeamWords(person, settled.words, "typed", request.question)
-    elif settled.how in ("text", "corrected") and not was_a_message:
+    elif settled.how in ("text", "corrected") and not tracked.was_answered_by_message:
         yield TeamWords(person, settled.answer, "typed", request.question)

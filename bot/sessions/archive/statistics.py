@@ -223,5 +223,5 @@ class _Tally:
         self.recommended += [
             asking.settlement.option == asking.request.recommended
             for asking in questions
-            if asking.settlement and asking.decider
+            if asking.settlement and asking.decider and asking.request.is_choice
         ]

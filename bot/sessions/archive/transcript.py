@@ -24,6 +24,8 @@ SETTLED = {
     "option": "Chose: {answer}",
     "text": "Answered: {answer}",
     "unknown": "Left it as an open question.",
+    "confirmed": "Confirmed it.",
+    "corrected": "Corrected it: {answer}",
     "approved": "Approved it.",
     "denied": "Denied it.",
     "supplied": "Supplied a credential.",
@@ -162,7 +164,7 @@ class _Reader:
                 return _build_human_message(
                     event.person, "\n".join([event.text, *(f"Attached {name}" for name in event.files)])
                 )
-            case ev.Settled(how="text", person=Person() as person) if (person.id, event.answer) in self._typed:
+            case ev.Settled(how="text" | "corrected", person=Person() as person) if (person.id, event.answer) in self._typed:
                 return None
             case ev.Settled(person=Person() as person) if event.how in SETTLED:
                 return _build_human_message(
@@ -172,6 +174,8 @@ class _Reader:
                 return _build_human_message(
                     event.person, _append_reason(f"Changed an answer to: {event.answer}", event.reason), "answer"
                 )
+            case ev.ReasonGiven():
+                return _build_human_message(event.person, f"Said why: {event.text}", "answer")
             case ev.Dissented():
                 return _build_human_message(event.person, f"Disagreed: {event.text}", "answer")
             case ev.AlertSettled():
@@ -319,4 +323,4 @@ def _format_request(request: Request) -> str:
     question = request.question
     if request.kind == "approval":
         question = f"May I run this? {question}"
-    return "\n".join(filter(None, [question, request.context, cited, *options]))
+    return "\n".join(filter(None, [question, request.context, cited, *options, *request.numbered_statements]))

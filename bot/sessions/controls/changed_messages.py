@@ -5,6 +5,7 @@ from bot.agent.state.histories import TrackedRequest
 from bot.sessions.controls.steering import archive_session
 from bot.sessions.conversation import votes
 from bot.sessions.conversation.messages import HAD_SECRET, format_speaker, resolve_mentions
+from bot.sessions.conversation.ticks import parse_ticks
 from bot.sessions.message_parsing import parse_choice, spell_out_answer
 from storage import events as ev
 from storage.inbox import Edit
@@ -50,9 +51,11 @@ def _find_changed_answer(asking: TrackedRequest, person: Person, text: str) -> s
     request = asking.request
     if not (asking.settlement and asking.settlement.person) or asking.settlement.person.id != person.id:
         return ""
-    if request.kind != "question" or asking.vote:
+    if request.kind != "question" or asking.vote or request.read_back:
         return ""
     answer = spell_out_answer(text, request)
     if answer == asking.answer:
         return ""
+    if parse_ticks(text, request):
+        return text  # With its numbers, so that taking the offer ticks those options.
     return answer

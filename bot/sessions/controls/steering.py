@@ -22,7 +22,10 @@ REPORTS = ("status", "tasks", "debt", "help")
 MID_STEP_CONTROLS = (*REPORTS, "pause", "resume")
 """These are safe to act on in the middle of a step."""
 
-DRAFT_NOW = "[Codeplot] {name} wants the draft now. Ask nothing more: submit it, and list what is undecided as open."
+DRAFT_NOW = (
+    "[Codeplot] {name} wants the draft now. Ask nothing more, and read nothing back: submit it, and list what is "
+    "undecided as open."
+)
 
 
 async def handle_control(session: Session, person: Person, name: str, argument: str) -> None:
@@ -153,7 +156,12 @@ def _ask_for_draft(session: Session, person: Person) -> None:
     if is_draft_last_word and not (state.asks.open or state.has_work or state.controls.halt):
         raise Problem("The draft is in the thread. To revise it, reply with what should change.")
     for asking in list(state.asks.open.values()):
-        if asking.request.kind == "question" and not asking.has_fresh_answer:
+        if asking.request.kind != "question" or asking.has_fresh_answer:
+            continue
+        if asking.request.read_back:
+            session.emit(ev.Settled(request_id=asking.request.id, how="skipped", person=person))
+            give_outcome_to_agent(session, asking, "Skipped, so none of the statements is confirmed.")
+        else:
             session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
             give_outcome_to_agent(session, asking, "Not answered. It is kept as an open question.")
     session.emit(ev.Told(text=DRAFT_NOW.format(name=person.name), wake=True))

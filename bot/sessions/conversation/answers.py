@@ -4,11 +4,12 @@ An answer emits `Settled`, and ends the tool call that asked. That gives the age
 step, in which the model asks its next question.
 """
 
-from bot.agent.requests import schedule_signature_reminder
+from bot.agent.requests import close_open_requests, schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest, format_preference
 from bot.errors import Problem
 from bot.sessions.conversation import votes
+from bot.sessions.conversation.ticks import Ticks, format_ticks, parse_ticks
 from bot.sessions.message_parsing import add_option_labels, parse_choice, spell_out_answer
 from storage import events as ev
 from storage import memory, sessions
@@ -19,6 +20,11 @@ NOT_FOR_GUESTS = (
     "In this thread I have read channels that you cannot see, so I do not answer you here. "
     "You can still pick an option of a question. For anything else, ask a member."
 )
+AFTER_CORRECTION = (
+    "A correction confirms none of the statements, and only its own words are the team's. If the rest matter, read "
+    "them back once more, as corrected. After a second correction, draft, and mark what nobody confirmed as analysis."
+)
+NO_RECORD = "Ended with no record. Reply here to go on."
 
 
 async def handle_question_response(
@@ -32,11 +38,21 @@ async def handle_question_response(
             choose_option(session, asking, person, response.option or 0)
         case "other" | "unknown" if asking.vote and not asking.settlement:
             raise Problem(f"The team is now voting on this, so pick an option. {response.text}".strip())
+        case "tick" if asking.request.several:
+            tick_options(session, asking, person, Ticks(response.ticked, response.text), is_message=False)
+        case "confirm" if asking.request.read_back:
+            confirm_read_back(session, asking, person)
+        case "other" if asking.request.read_back:
+            _correct_read_back(session, asking, person, response.text)
+        case "why":
+            _record_reason(session, asking, person, response.text)
         case "other":
             option = parse_choice(response.text, asking.request)
             _record_answer(session, asking, person, spell_out_answer(response.text, asking.request), option)
         case "disagree":
             _record_disagreement(session, asking, person, response.text)
+        case "change" if response.ticked:
+            _change_ticks(session, asking, person, Ticks(response.ticked, response.text), is_message=False)
         case "change":
             _change_answer(session, asking, person, response.option, response.text)
         case "take_edit" if asking.offers.get(person.id):
@@ -60,7 +76,7 @@ async def _handle_open_question_action(
             votes.cast_vote(session, asking, person, response.option or 0, response.text)
         case "close_vote" if asking.vote:
             _close_vote(session, asking, person, response.option, response.text)
-        case "unknown":
+        case "unknown" if not asking.request.read_back:
             leave_question_open(session, asking, person)
         case "refer":
             await _refer_to_colleague(session, asking, person, response)
@@ -75,8 +91,73 @@ def choose_option(session: Session, asking: TrackedRequest, person: Person, opti
         raise Problem(f"The vote is closed. {describe_settlement(asking)}")
     if asking.vote:
         votes.cast_vote(session, asking, person, option)
+    elif request.several:
+        tick_options(session, asking, person, Ticks([option]), is_message=False)
     else:
         _record_answer(session, asking, person, request.options[option - 1].label, option)
+
+
+def tick_options(session: Session, asking: TrackedRequest, person: Person, ticks: Ticks, *, is_message: bool) -> None:
+    """Take ticks and a person's own words, from a message or from the question's fields, as the answer to a fact."""
+    request = asking.request
+    if not ticks.numbers and not ticks.words:
+        raise Problem("Tick an option or write something, and then send.")
+    if not ticks.numbers:
+        _record_answer(session, asking, person, ticks.words, None)
+        return
+    answer = _build_ticked_answer(asking, person, ticks, is_message=is_message)
+    if asking.is_left_open:
+        _record_change(session, asking, answer)
+    elif asking.settlement:
+        _record_late_answer(session, asking, person, answer.answer)
+    else:
+        session.emit(ev.Settled(how="option", **dict(answer)))
+        outcome = f"{person.name} ticked: {format_ticks(answer.ticked, '', request)}"
+        if ticks.words:
+            outcome += f"\nIn their own words: {ticks.words}"
+        give_outcome_to_agent(session, asking, outcome)
+
+
+def _build_ticked_answer(asking: TrackedRequest, person: Person, ticks: Ticks, *, is_message: bool) -> ev.AnswerChanged:
+    """Build the fields of an answer with ticks. A message's words are not kept apart, since the log has the message."""
+    request = asking.request
+    numbers = sorted(set(ticks.numbers))
+    if not request.several or not all(1 <= number <= len(request.options) for number in numbers):
+        raise Problem("That question has no such option.")
+    answer = format_ticks(numbers, ticks.words, request)
+    words = "" if is_message else ticks.words
+    return ev.AnswerChanged(request_id=request.id, person=person, answer=answer, ticked=numbers, words=words)
+
+
+def confirm_read_back(session: Session, asking: TrackedRequest, person: Person) -> None:
+    """Make the statements that were read back the team's, on the word of a member."""
+    if person.guest:
+        raise Problem("Only a member can confirm these. You can correct them in a reply.")
+    if asking.settlement:
+        raise Problem(describe_settlement(asking))
+    session.emit(ev.Settled(request_id=asking.request.id, how="confirmed", person=person, answer="Confirmed"))
+    give_outcome_to_agent(session, asking, f"{person.name} confirmed every statement. They are now the team's words.")
+
+
+def _correct_read_back(session: Session, asking: TrackedRequest, person: Person, words: str) -> None:
+    """Settle a read-back with a person's correction. One that comes after another answer is kept as dissent."""
+    if asking.settlement is None:
+        session.emit(ev.Settled(request_id=asking.request.id, how="corrected", person=person, answer=words))
+        give_outcome_to_agent(session, asking, f"{person.name} corrected it: {words}\n{AFTER_CORRECTION}")
+    elif asking.settlement.how in ("confirmed", "corrected"):
+        _record_dissent(session, asking, person, words)
+    else:
+        raise Problem(f"{describe_settlement(asking)} You wrote: {words}")
+
+
+def _record_reason(session: Session, asking: TrackedRequest, person: Person, reason: str) -> None:
+    """Keep why a choice was answered as it was, as this person's words."""
+    _require_answer(asking)
+    request = asking.request
+    news = f"[Codeplot] {person.name} says why “{request.question}” is answered with “{asking.answer}”: {reason}"
+    # While a question is open, the agent reads this with its answer, and the thread stays quiet.
+    wake = not session.state.asks.open
+    session.emit(ev.ReasonGiven(request_id=request.id, person=person, text=reason), ev.Told(text=news, wake=wake))
 
 
 def _record_answer(session: Session, asking: TrackedRequest, person: Person, answer: str, option: int | None) -> None:
@@ -105,7 +186,9 @@ def give_outcome_to_agent(session: Session, asking: TrackedRequest, text: str) -
     """Give the agent a question's outcome: as the result of the call that asked or, if that has ended, as a message."""
     request = asking.request
     call = session.state.asks.calls.get(request.call_id or "")
-    if call is None:
+    if asking.ends_session and call:
+        session.emit(ev.CallEnded(call_id=call.id, text=text, wake=False), ev.Noted(text=NO_RECORD))
+    elif call is None:
         session.emit(ev.Told(text=f"[Codeplot] On “{request.question}”: {text}", wake=True))
     elif call.name in ("ask_question", "request_human_input"):
         session.emit(ev.CallEnded(call_id=call.id, text=text))
@@ -143,6 +226,8 @@ def describe_settlement(asking: TrackedRequest) -> str:
         "option": f"That is settled: {name} chose “{settled.answer}”.",
         "text": f"That is settled: {name} answered “{settled.answer}”.",
         "unknown": f"That is settled: {name} left it as an open question.",
+        "confirmed": f"That is settled: {name} confirmed it.",
+        "corrected": f"That is settled: {name} corrected it.",
         "approved": f"That is settled: {name} approved it.",
         "denied": f"That is settled: {name} denied it.",
         "supplied": f"That is settled: {name} supplied a credential.",
@@ -159,7 +244,7 @@ def _require_may_respond(session: Session, asking: TrackedRequest, person: Perso
     words = response.text
     if response.action == "take_edit":
         words = asking.offers.get(person.id, "")
-    if words and (response.action == "disagree" or not parse_choice(words, asking.request)):
+    if words and (response.action in ("disagree", "why", "tick") or not parse_choice(words, asking.request)):
         raise Problem(f"{NOT_FOR_GUESTS} You wrote: {words}")
 
 
@@ -179,7 +264,11 @@ def _record_late_answer(session: Session, asking: TrackedRequest, person: Person
 
 def _record_disagreement(session: Session, asking: TrackedRequest, person: Person, reason: str) -> None:
     """Record a person's dissent from a question's answer, and wake the agent with it."""
-    _require_decision(asking)
+    _require_answer(asking)
+    _record_dissent(session, asking, person, reason)
+
+
+def _record_dissent(session: Session, asking: TrackedRequest, person: Person, reason: str) -> None:
     request = asking.request
     session.emit(ev.Dissented(request_id=request.id, person=person, text=reason))
     news = f"{person.name} disagrees with the answer to “{request.question}” ({asking.answer}): {reason}"
@@ -233,22 +322,38 @@ def _change_after_vote(session: Session, asking: TrackedRequest, person: Person,
 def _change_answer_to_edit(session: Session, asking: TrackedRequest, person: Person) -> None:
     """Change a person's answer to what their edited message now says."""
     edited_text = asking.offers[person.id]
-    if option := parse_choice(edited_text, asking.request):
+    option = parse_choice(edited_text, asking.request)
+    if option and asking.request.several:
+        _change_ticks(session, asking, person, Ticks([option]), is_message=True)
+    elif ticks := parse_ticks(edited_text, asking.request):
+        _change_ticks(session, asking, person, ticks, is_message=True)
+    elif option:
         _change_answer(session, asking, person, option, "")
     else:
         _change_answer(session, asking, person, None, edited_text)
 
 
-def _change_answer(session: Session, asking: TrackedRequest, person: Person, option: int | None, text: str) -> None:
-    """Replace a question's answer with `text` or, if that is empty, with an option."""
-    request = asking.request
-    answerer = asking.decider
+def _require_may_change(session: Session, asking: TrackedRequest, person: Person) -> None:
+    """Raise Problem unless this person may replace the question's answer."""
+    answerer = asking.answerer
     if asking.vote:
         raise Problem("This was put to a vote, so its answer is changed from the question's menu.")
     if not asking.is_left_open:
-        _require_decision(asking)
+        _require_answer(asking)
     if answerer and person.id != answerer.id and not session.state.is_owner_or_admin(person):
         raise Problem(f"Only {answerer.name} or the session's owner can change that answer. You can choose Disagree.")
+
+
+def _change_ticks(session: Session, asking: TrackedRequest, person: Person, ticks: Ticks, *, is_message: bool) -> None:
+    """Replace the answer to a question of fact."""
+    _require_may_change(session, asking, person)
+    _record_change(session, asking, _build_ticked_answer(asking, person, ticks, is_message=is_message))
+
+
+def _change_answer(session: Session, asking: TrackedRequest, person: Person, option: int | None, text: str) -> None:
+    """Replace a question's answer with `text` or, if that is empty, with an option."""
+    _require_may_change(session, asking, person)
+    request = asking.request
     if text:
         option = None
         answer = add_option_labels(text, request)
@@ -271,12 +376,19 @@ def _record_change(session: Session, asking: TrackedRequest, change: ev.AnswerCh
     news = f"{name} changed the answer to “{question}” from “{asking.answer}” to: {change.answer}"
     if asking.is_left_open:
         news = f"“{question}” was left open. {name} has now answered it: {change.answer}"
+    if asking.request.read_back:
+        news = f"{name} took back the confirmation of “{question}”, and corrects: {change.answer}\n{AFTER_CORRECTION}"
     if change.reason:
         news += f". The reason: {change.reason}"
     if session.state.is_signed:
         session.emit(ev.Noted(text=f"{name} changed an answer, so the draft needs approving again."))
         session.on_commit(memory.forget_decision, session.id)
-    session.emit(change, ev.Told(text=f"[Codeplot] {news}", wake=True))
+    session.emit(change)
+    is_over = asking.ends_session and not session.state.drafts
+    if is_over:
+        close_open_requests(session)
+        session.emit(ev.Noted(text=NO_RECORD))
+    session.emit(ev.Told(text=f"[Codeplot] {news}", wake=not is_over))
     schedule_signature_reminder(session)
 
 
@@ -290,7 +402,7 @@ def _require_may_close_question(session: Session, asking: TrackedRequest, change
         )
 
 
-def _require_decision(asking: TrackedRequest) -> None:
+def _require_answer(asking: TrackedRequest) -> None:
     """Raise Problem unless a person has answered the question."""
-    if not asking.decider:
+    if not asking.answerer:
         raise Problem(describe_settlement(asking) if asking.settlement else "That question has no answer yet.")

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest, is_question
 from bot.sessions.conversation.answers import (
+    AFTER_CORRECTION,
     NOT_FOR_GUESTS,
     choose_option,
+    confirm_read_back,
     explain_if_held,
     give_outcome_to_agent,
     leave_question_open,
+    tick_options,
 )
 from bot.sessions.conversation.attachments import read_attachments
 from bot.sessions.conversation.task_lines import apply_task_lines
+from bot.sessions.conversation.ticks import Ticks, parse_ticks
 from bot.sessions.conversation.votes import warn_if_uncounted
 from bot.sessions.message_parsing import (
     MENTION,
@@ -20,6 +24,7 @@ from bot.sessions.message_parsing import (
     find_named_hosts,
     find_named_places,
     is_aside,
+    is_confirmation,
     is_dont_know,
     parse_choice,
     parse_tasks,
@@ -39,6 +44,10 @@ HAD_SECRET = (
 FREE_TEXT = (
     "A reply in someone's own words follows. If it answers the question, go on, and it is recorded as the decision, "
     "with the label of any option that it names. If it does not, ask again with again=true, and respond in `reply`."
+)
+FREE_TEXT_ON_READ_BACK = (
+    "A reply in someone's own words follows, and nobody has pressed Confirm. If it only agrees or asks, answer in a "
+    f"line and call no tool: the read-back stays open. {AFTER_CORRECTION}"
 )
 MAY_SETTLE = (
     "[Codeplot] Still left open: {questions} If that reply settles one, name it in `settles`, in your next question "
@@ -74,7 +83,16 @@ class _ParsedMessage:
     def leaves_question_open(self) -> bool:
         """Whether it answers an interview's question with "I don't know"."""
         asking = self.unanswered_question
-        return bool(asking and asking.request.kind == "question" and is_dont_know(self.text) and not self.files)
+        if asking is None or asking.request.read_back or self.files:
+            return False
+        return asking.request.kind == "question" and is_dont_know(self.text)
+
+    @property
+    def ticks(self) -> Ticks | None:
+        """What it ticks, if it is written under a question of fact."""
+        if self.question is None or self.files:
+            return None
+        return parse_ticks(self.text, self.question.request)
 
 
 async def handle_message(session: Session, message: Message, person: Person) -> None:
@@ -124,7 +142,7 @@ def _is_for_colleagues(session: Session, parsed: _ParsedMessage) -> bool:
 def _is_barred_guest_message(session: Session, parsed: _ParsedMessage) -> bool:
     """Whether a guest writes their own words to an agent that has read channels which they cannot see."""
     return session.state.has_read_threads_hidden_from(parsed.person) and not (
-        parsed.option or parsed.leaves_question_open
+        parsed.option or parsed.leaves_question_open or (parsed.ticks and not parsed.ticks.words)
     )
 
 
@@ -150,6 +168,10 @@ def _handle_message_for_agent(session: Session, parsed: _ParsedMessage) -> None:
     unanswered = parsed.unanswered_question
     if parsed.question and parsed.option:
         choose_option(session, parsed.question, person, parsed.option)
+    elif unanswered and parsed.ticks:
+        tick_options(session, unanswered, person, parsed.ticks, is_message=True)
+    elif unanswered and unanswered.request.read_back and is_confirmation(parsed.text):
+        confirm_read_back(session, unanswered, person)
     elif unanswered and parsed.leaves_question_open:
         leave_question_open(session, unanswered, person)
     elif unanswered and _needs_agent_judgement(session, unanswered, parsed.text):
@@ -200,7 +222,8 @@ def _suggest_answer(session: Session, asking: TrackedRequest, parsed: _ParsedMes
     session.emit(ev.Suggested(request_id=request.id, person=parsed.person, text=answer))
     call = session.state.asks.calls.get(request.call_id or "")
     if call and not call.deferred and request.kind == "question":
-        session.emit(ev.CallDeferred(call_id=call.id, text=FREE_TEXT))
+        text = FREE_TEXT_ON_READ_BACK if request.read_back else FREE_TEXT
+        session.emit(ev.CallDeferred(call_id=call.id, text=text))
 
 
 def _forward_to_agent(session: Session, parsed: _ParsedMessage, *, had_goal: bool) -> None:

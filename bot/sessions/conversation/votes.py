@@ -21,8 +21,8 @@ def open_vote(session: Session, asking: TrackedRequest, person: Person) -> None:
     """Put a question to a vote of the team, unless it is one already."""
     if person.guest:
         raise Problem(NO_GUESTS)
-    if asking.request.kind != "question":
-        raise Problem("Only an interview's question can be put to a vote.")
+    if not asking.request.is_choice:
+        raise Problem("Only an interview's choice can be put to a vote.")
     if not asking.vote:
         session.emit(ev.VoteOpened(request_id=asking.request.id, person=person))
         set_request_deadline(session, asking.request)

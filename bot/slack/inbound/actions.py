@@ -19,7 +19,11 @@ from storage.sessions import SessionRow
 async def handle_response_click(slack: Slack, click: Click) -> None:
     """Put a click on a request's button, such as a question's option or Approve, into the session's inbox."""
     session_id, request_id, action, *option_number = click.arguments
-    fields = {"user": click.user, "request_id": request_id, "action": action}
+    fields: dict[str, object] = {"user": click.user, "request_id": request_id, "action": action}
+    if action == "tick":
+        typed = click.values.get("text", "")
+        text = slack.services.redactor.redact_typed(typed)
+        fields.update(ticked=click.values.get("ticked", []), text=text, had_secret=text != typed)
     if option_number:
         fields["option"] = option_number[0]
     await send_to_inbox(slack, session_id, click.key, inbox.Response.model_validate(fields))
@@ -47,7 +51,7 @@ async def open_revision_form(slack: Slack, click: Click) -> None:
 async def open_response_form(slack: Slack, click: Click) -> None:
     """Open the form in which a person answers a request in their own words, refers it, disagrees or changes it."""
     session_id, request_id, action = click.arguments
-    is_about_an_answer = action in ("disagree", "change")
+    is_about_an_answer = action in ("disagree", "change", "why")
     _, asking = await find_request(slack, click.user, session_id, request_id, must_be_open=not is_about_an_answer)
     await slack.open_modal(click.trigger_id, render_response_form(session_id, asking, action))
 
@@ -57,7 +61,7 @@ async def submit_response_form(slack: Slack, form: Form) -> None:
     action = form.carried["action"]
     typed = form.values.get("text", "")
     text = slack.services.redactor.redact_typed(typed)
-    if not (text or form.values.get("option") or form.values.get("colleague")):
+    if not (text or any(form.values.get(name) for name in ("option", "ticked", "colleague"))):
         raise BadField("text", "Write something, or cancel.")
     item: inbox.Item
     if action == "custom":
@@ -69,6 +73,7 @@ async def submit_response_form(slack: Slack, form: Form) -> None:
             request_id=form.carried["request"],
             action=action,
             option=parse_option_number(form),
+            ticked=form.values.get("ticked", []),
             text=text,
             colleague=form.values.get("colleague", ""),
             had_secret=text != typed,

@@ -40,9 +40,13 @@ def build_answer_mark(thread: Thread, item: ThreadItem) -> AnswerMark | None:
     if asking is None or asking.settlement is None:
         return None
     settled = asking.settlement
-    if settled.person is None or settled.how not in ("option", "text"):
+    if settled.person is None or settled.how not in ("option", "text", "confirmed"):
         return None
     words = f"✓ {clip_to_line(settled.answer, 200)}, answered by {settled.person.name}"
+    if settled.how == "confirmed":
+        words = f"✓ Confirmed by {settled.person.name}"
+    elif asking.was_answered_by_message:
+        words = f"✓ Answered by {settled.person.name}"
     if thread.last_new_item_seq > item.changed_seq:
         return AnswerMark(words, post_at=None)
     return AnswerMark(words, post_at=item.changed_at + MARK_DELAY_SECONDS)

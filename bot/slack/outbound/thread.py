@@ -185,6 +185,8 @@ class Thread:
                 )
             case ev.Settled() | ev.Retracted() | ev.AnswerChanged() | ev.Dissented() | ev.VoteOpened() | ev.VoteCast():
                 self._touch_item(build_request_key(event.request_id))
+            case ev.ReasonGiven():
+                self._touch_item(build_request_key(event.request_id))
             case ev.Reworded() if event.offer:
                 self._touch_item(
                     key, partial(render_change_offer, self.id, self.state.asks.all[event.request_id], event)
@@ -283,7 +285,7 @@ class Thread:
         if earlier and earlier.activity is not activity and earlier.line.status == "waiting":
             self._set_call_status(call_id, "failed", 0, "Access was refused.")
         call = self.state.asks.calls[call_id]
-        line = CallLine(call.name, describe_call(call.name, call.input))
+        line = CallLine(call.name, describe_call(call.name, call.input), call.input)
         activity.calls[call_id] = line
         self._calls[call_id] = _ListedCall(self._activity_key, activity, line)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bot.agent.kinds import ROLES_BY_NAME
+from bot.agent.reads import is_read, summarize_reads
 from bot.agent.roles import ANVIL, Role
 from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
@@ -40,6 +41,7 @@ class CallLine:
 
     name: str
     text: str
+    input: Json
     status: str = "pending"
     result: str = ""
 
@@ -64,10 +66,27 @@ def render_activity(activity: Activity) -> SlackMessage:
     if activity.iteration:
         return _render_iteration(activity, activity.iteration)
     calls = list(activity.calls.values())
+    if activity.role.interviews:
+        return _render_interview_calls(calls)
     blocks = [_render_minor_calls(calls)]
     if activity.said:
         blocks.insert(0, _render_lead(activity, "says"))
     return SlackMessage(f"Working: {calls[-1].text}", blocks, choose_speaker(activity.role))
+
+
+def _render_interview_calls(calls: list[CallLine]) -> SlackMessage:
+    """Render an interview's reads as one line. What it has done besides, such as keep a memory, follows."""
+    reads = [call for call in calls if is_read(call.name)]
+    others = [call for call in calls if not is_read(call.name) and call.status == "ok"]
+    lines = [_format_call_line(call) for call in others[-MAX_LINES:]]
+    if any(call.status in ("pending", "running") for call in reads):
+        lines.insert(0, "⏳ Reading…")
+    elif any(call.status == "waiting" for call in reads):
+        lines.insert(0, "💬 Waiting for access")
+    elif reads:
+        lines.insert(0, "📖 " + summarize_reads((call.name, call.input) for call in reads if call.status == "ok"))
+    text = "\n".join(lines) or "💭 Thinking it over"
+    return SlackMessage(text, [build_small_print(text)])
 
 
 def _render_lead(activity: Activity, verb: str) -> Json:

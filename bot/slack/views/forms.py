@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bot.agent.kinds import KINDS
 from bot.agent.state.histories import TrackedRequest
-from bot.slack.views.blocks import build_choice, build_field, build_modal, build_option, build_paragraph, build_text_box
-from storage.values import Json
+from bot.slack.views.blocks import build_choice, build_field, build_modal, build_option, build_paragraph, build_paragraphs, build_text_box
+from storage.values import Json, Request
 
 AGENT_LABELS = {kind.command: kind.picker_label for kind in KINDS.values()}
 
@@ -42,6 +42,13 @@ def render_response_form(session_id: str, asking: TrackedRequest, action: str) -
             hint = "It goes into the document under your name."
             title = "Disagree"
             fields = [build_field("text", "Why do you disagree?", words, hint=hint)]
+        case "why":
+            title = "Add why"
+            fields = [build_field("text", "Why?", words, hint="It goes on record as your reason.")]
+        case "other" | "change" if request.read_back:
+            title = "Correct"
+            statements = build_paragraphs("\n".join(request.numbered_statements))
+            fields = [*statements, build_field("text", "What is wrong?", words)]
         case "refer":
             title = "Ask a colleague"
             fields = [
@@ -49,18 +56,26 @@ def render_response_form(session_id: str, asking: TrackedRequest, action: str) -
                 build_field("text", "Note", words, optional=True),
             ]
         case "change":
-            options = [
-                build_option(f"{number} {each.label}", str(number)) for number, each in enumerate(request.options, 1)
-            ]
             title = "Change answer"
-            fields = [
-                build_field("option", "New answer", build_choice(options, None, "radio_buttons"), optional=True),
-                build_field("text", "Or in your own words", words, optional=True),
-            ]
+            fields = _build_change_fields(request)
     blocks = [build_paragraph(request.question), *fields]
     return build_modal(
         title, blocks, form="response", submit="Send", session=session_id, request=request.id, action=action
     )
+
+
+def _build_change_fields(request: Request) -> list[Json]:
+    options = [build_option(f"{number} {each.label}", str(number)) for number, each in enumerate(request.options, 1)]
+    words = build_text_box(multiline=True)
+    if request.several:
+        return [
+            build_field("ticked", "Tick any", build_choice(options, None, "checkboxes"), optional=True),
+            build_field("text", "Your words", words, optional=True),
+        ]
+    return [
+        build_field("option", "New answer", build_choice(options, None, "radio_buttons"), optional=True),
+        build_field("text", "Or in your own words", words, optional=True),
+    ]
 
 
 def render_revision_form(session_id: str) -> Json:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, Field, StringConstraints, field_validator, model_validator
 
 from bot.agent.clarification import Clarification
 from bot.agent.requests import close_open_requests, open_request, skip_queued_calls
@@ -32,10 +32,16 @@ WordsForTeam = Annotated[
 ]
 """The type of a tool's `reply` field. `Replied.text` reads it, so the tool itself need do nothing to show it."""
 
+Statement = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600)]
+
 
 class Choice(BaseModel):
-    label: str = Field(min_length=1, max_length=150, description="Two to five words. It goes on a button.")
-    detail: str | None = Field(None, max_length=600, description="One sentence: what it gains and what it costs.")
+    label: str = Field(min_length=1, max_length=150, description="A few words that make sense alone.")
+    detail: str | None = Field(
+        None,
+        max_length=600,
+        description="For a choice, one short sentence: what it gains and what it costs. For a fact, usually nothing.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -48,10 +54,35 @@ class Choice(BaseModel):
 class AskQuestion(BaseModel):
     reply: WordsForTeam = None
     question: str = Field(min_length=1, max_length=1_000, description="One short question.")
-    context: str | None = Field(None, max_length=2_000, description="What the code shows, in a sentence or two.")
-    options: list[Choice] = Field(min_length=2, max_length=6)
-    recommended: int = Field(description="The number of the option that you recommend, from 1.")
-    citations: list[str] | None = Field(None, max_length=12, description="path, path:line or path:first-last")
+    context: str | None = Field(
+        None, max_length=2_000, description="Only what people need in order to answer, in a sentence or two."
+    )
+    options: list[Choice] | None = Field(None, max_length=6, description="Two to six, unless you read back.")
+    recommended: int | None = Field(None, description="The number of your option, from 1. A choice needs it.")
+    several: bool | None = Field(
+        None,
+        description="True for a question of fact, which only the team can answer: the cause, what was ruled out, what "
+        "may not change. People tick any options and add their own words. Recommend nothing. Word the question so that "
+        "it says what a tick means (“Which of these have you ruled out?”), and keep each label under 70 characters.",
+    )
+    read_back: list[Statement] | None = Field(
+        None,
+        max_length=20,
+        description="In place of options, before you draft: what the record would state that nobody has said, such as "
+        "each value or rule, and the reason against each alternative. One short sentence each, in plain text, that "
+        "stands alone. Confirm makes them the team's words, so leave out what people have already said.",
+    )
+    questions_left: int | None = Field(
+        None, ge=0, le=20, description="Roughly how many questions will follow this one, not counting the read-back."
+    )
+    stop_option: int | None = Field(
+        None,
+        description="If the matter is easy to reverse and has no real trade-off, say so and offer to stop: this is the "
+        "number of the choice's option that ends the session with no record.",
+    )
+    citations: list[str] | None = Field(
+        None, max_length=12, description="path, path:line or path:first-last. Those that your text names become links."
+    )
     phase: str | None = Field(None, max_length=40)
     again: bool | None = Field(None, description="True if the last reply was no answer, so it is no decision.")
     settles: LateAnswers = None
@@ -65,12 +96,31 @@ class AskQuestion(BaseModel):
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
-        if not 1 <= self.recommended <= len(self.options):
-            raise ValueError(f"recommended must be from 1 to {len(self.options)}")
-        labels = {option.label.casefold() for option in self.build_options()}
-        if len(labels) < len(self.options) or "" in labels:
+        options = self.build_options()
+        if self.read_back:
+            if options or self.several or self.recommended or self.stop_option:
+                raise ValueError("a read-back takes no options, several, recommended or stop_option")
+            return self
+        if len(options) < 2:
+            raise ValueError("give at least 2 options, or read_back")
+        labels = {option.label.casefold() for option in options}
+        if len(labels) < len(options) or "" in labels:
             raise ValueError("each option needs a label of its own")
+        numbers = range(1, len(options) + 1)
+        if self.several and (self.recommended or self.stop_option):
+            raise ValueError("a question of fact recommends nothing, and has no stop_option")
+        if not self.several and self.recommended not in numbers:
+            raise ValueError(f"recommended must be from 1 to {len(options)}, unless this is a question of fact")
+        if self.stop_option and self.stop_option not in numbers:
+            raise ValueError(f"stop_option must be from 1 to {len(options)}")
         return self
+
+    def build_statements(self) -> list[str]:
+        """Build the statements to read back, each on one line, without any numbers that the model wrote."""
+        return [
+            re.sub(rf"^{number}[.)]\s+", "", " ".join(statement.split()))
+            for number, statement in enumerate(self.read_back or [], 1)
+        ]
 
     def build_options(self) -> list[Option]:
         """Build the options without any numbers or "(recommended)" that the model wrote. Codeplot adds its own."""
@@ -79,7 +129,7 @@ class AskQuestion(BaseModel):
                 label=re.sub(rf"^{number}[.)]\s+", "", _clean_text(choice.label)),
                 detail=_clean_text(choice.detail or ""),
             )
-            for number, choice in enumerate(self.options, 1)
+            for number, choice in enumerate(self.options or [], 1)
         ]
 
 
@@ -116,17 +166,21 @@ def refuse_during_a_vote(session: Session) -> None:
 def _refuse_past_the_last_question(session: Session, *, again: bool) -> None:
     """Raise Refused if the team came with its decision made, and has answered as many questions as that allows."""
     state = session.state
-    asked = [each for each in state.asks.all.values() if each.request.kind == "question"]
+    asked = [each for each in state.asks.all.values() if each.request.kind == "question" and each.request.options]
     answered = [each for each in asked if each.decider or each.is_left_open or (each.suggestion and not again)]
     if state.quotables.is_decided and not state.drafts and len(answered) >= MAX_QUESTIONS_ONCE_DECIDED:
-        raise Refused("The team has decided, and has had its two questions. Submit the draft, with the rest as open.")
+        raise Refused("The team has decided, and has had its two questions. Read back or draft, with the rest open.")
 
 
 async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> None:
     """Check a question, settle the one before it, and put it to the team."""
     refuse_during_a_vote(session)
-    _refuse_past_the_last_question(session, again=bool(arguments.again))
+    if not arguments.read_back:
+        _refuse_past_the_last_question(session, again=bool(arguments.again))
+    if arguments.stop_option and session.state.drafts:
+        raise Refused("There is a draft already, which people can reject. Ask without `stop_option`.")
     options = arguments.build_options()
+    statements = arguments.build_statements()
     context = _RECOMMENDED_MARK.sub("", arguments.context or "").strip()
     citations = await _check_question_citations(session, arguments, context, options)
     refuse_if_checks_failed(
@@ -135,7 +189,7 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
     cited = [_link_citation(session, found) for found in citations]
     # A question that is put again has had no answer, whether or not the model says so.
     repeated = any(
-        each.request.question == _clean_text(arguments.question) for each in session.state.asks.open.values()
+        each.request.question == _clean_text(arguments.question) and each.request.read_back == statements for each in session.state.asks.open.values()
     )
     if arguments.settles and session.state.is_signed:
         raise Refused("The draft is signed, so only a revised draft can settle a question. Ask without `settles`.")
@@ -148,7 +202,11 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
         question=_clean_text(arguments.question),
         context=context,
         options=options,
-        recommended=arguments.recommended,
+        recommended=arguments.recommended or None,
+        several=bool(arguments.several),
+        read_back=statements,
+        stop_option=arguments.stop_option or None,
+        questions_left=arguments.questions_left,
         citations=cited,
         phase=_clean_text(arguments.phase or "").capitalize(),
         call_id=call.id,
@@ -196,7 +254,9 @@ async def tell_team(session: Session, call: Call, arguments: TellTeam) -> str:
 TOOLS = [
     Tool(
         "ask_question",
-        "Ask the team one question. Codeplot numbers the options, marks yours, and adds Other and Don't know.",
+        "Put one thing to the team: a choice (`options` and `recommended`), a question of fact (`options` and "
+        "`several`), or a read-back (`read_back`). Codeplot numbers them, and adds a place for people's own words and "
+        "Don't know.",
         AskQuestion,
         NOTE,
         ask_question,
