@@ -93,7 +93,7 @@ def _build_decided_question(asking: TrackedRequest) -> DecidedQuestion:
         answer=asking.answer,
         who=asking.decider.name,
         when=datetime.fromtimestamp(asking.settled_at, UTC),
-        recommended=asking.settlement.option == asking.request.recommended,
+        recommended=asking.request.is_choice and asking.settlement.option == asking.request.recommended,
         dissent=[Dissent(who=dissent.person.name, text=dissent.text) for dissent in asking.dissent],
         earlier=[ChangedAnswer(who=old.person.name, answer=old.answer) for old in asking.earlier if old.person],
         votes=_group_votes(asking, asking.settlement.option),

@@ -15,7 +15,15 @@ class Signal(Enum):
     END = "end"
 
 
-Input = str | MenuChoice | Signal
+@dataclass(frozen=True)
+class TickedAnswer:
+    """The options of a question of fact that were ticked with the keys, and the words typed after that."""
+
+    numbers: list[int]
+    words: str
+
+
+Input = str | MenuChoice | TickedAnswer | Signal
 
 
 @dataclass(frozen=True)
