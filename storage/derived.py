@@ -43,10 +43,8 @@ def _list_searchable_texts(event: ev.Event) -> list[str]:
         case ev.Asked(request=request):
             labels = [option.label for option in request.options]
             return [" ".join([request.question, request.context, *labels, *request.read_back])]
-        case ev.Settled(how="text" | "corrected") | ev.AnswerChanged():
+        case ev.Settled(how="text" | "corrected") | ev.Settled(ticked=[_, *_]) | ev.AnswerChanged():
             return [event.answer]
-        case ev.Settled():
-            return [event.words]
         case ev.Drafted():
             return [event.markdown + event.description]
         case ev.Finished():

@@ -124,6 +124,15 @@ class Request(Value):
     saved_credential: str | None = None
     """A stored credential that would do, but may not be used without asking."""
 
+    @property
+    def is_choice(self) -> bool:
+        """Whether it is an interview's question that has one answer, and a recommended option."""
+        return self.kind == "question" and not self.several and not self.read_back
+
+    @property
+    def numbered_statements(self) -> list[str]:
+        return [f"{number}. {statement}" for number, statement in enumerate(self.read_back, 1)]
+
 
 class Task(Value):
     id: str

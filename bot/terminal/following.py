@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from bot.agent.kinds import ROLES
+from bot.agent.reads import is_read, summarize_reads
+from bot.agent.state.conversation import SEGMENT_ENDS
 from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.terminal import menus, transcript
@@ -9,6 +12,7 @@ from bot.terminal.keyboard import Scene
 from bot.terminal.menus import Menu
 from bot.terminal.screen import Screen, render_line
 from storage import events as ev
+from storage.values import Json
 
 MAX_TASK_TREE_ROWS = 8
 
@@ -30,11 +34,14 @@ class SessionView:
         self._last_shown_request: tuple[str, str] | None = None
         """Its session's id and its own."""
         self.saved_version = 0
+        self._unshown_reads: list[tuple[str, Json]] = []
+        """The tool and input of each read that an interview has made since the last thing was printed."""
 
     def show_entry(self, session_id: str, entry: ev.Entry, *, replay: bool = False) -> None:
         """Print an entry of the session's log or of a subagent's, and apply it to that session's state."""
         state = self._states.setdefault(session_id, State())
         event = entry.event
+        self._collect_reads(event, state)
         if isinstance(event, ev.Heard) and replay:  # A live one was echoed as it was typed.
             self._screen.show(*transcript.render_typed_text(event.text))
         if isinstance(event, ev.Settled) and event.how != "withdrawn":
@@ -46,6 +53,17 @@ class SessionView:
         else:
             self._screen.show(*transcript.render_subagent_event(event, state))
         state.apply(entry)
+
+    def _collect_reads(self, event: ev.Event, state: State) -> None:
+        """Keep an interview's reads, and print them as one line once the agent turns to people."""
+        if isinstance(event, ev.CallEnded) and event.status == "ok" and ROLES[state.started.agent].interviews:
+            call = state.asks.calls[event.call_id]
+            if is_read(call.name):
+                self._unshown_reads.append((call.name, call.input))
+        speaks = isinstance(event, ev.Replied) and bool(event.text)
+        if self._unshown_reads and (speaks or isinstance(event, SEGMENT_ENDS)):
+            self._screen.show(render_line(summarize_reads(self._unshown_reads), "dim"))
+            self._unshown_reads = []
 
     def prepare_scene(self, active: set[str], streaming: str, *, piped: bool) -> Scene:
         """Build what is drawn below the transcript, and print the request that its menu is for.

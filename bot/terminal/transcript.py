@@ -8,6 +8,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from bot.agent.kinds import ROLES, ROLES_BY_NAME
+from bot.agent.reads import is_read
 from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
@@ -16,6 +17,7 @@ from bot.register.markups.markdown import MARKDOWN
 from bot.repository.repo import Repo
 from bot.sessions.controls import task_tree
 from bot.sessions.conversation.messages import HAD_SECRET
+from bot.sessions.conversation.ticks import format_ticks
 from bot.sessions.start.sequels import ADVICE
 from bot.terminal.screen import Prose, render_diff, render_line, render_marked
 from bot.wording import clip_to_line, format_code_block, format_count
@@ -42,7 +44,7 @@ def render_request(tracked: TrackedRequest) -> Shapes:
     """Render a request, without its options, which the menu shows."""
     request = tracked.request
     title = {
-        "question": " · ".join(filter(None, [request.phase, f"question {tracked.number}"])),
+        "question": "Read-back" if request.read_back else tracked.progress,
         "clarification": f"{request.agent} asks",
         "approval": f"{request.agent} needs your approval",
         "credential": "Access needed",
@@ -52,10 +54,9 @@ def render_request(tracked: TrackedRequest) -> Shapes:
     yield render_line(request.question, "bold")
     if request.context:
         yield render_line(request.context)
+    yield from map(render_line, request.numbered_statements)
     for cited in request.citations:
-        if cited.verified:
-            yield render_line(cited.text, "dim")
-        else:
+        if not cited.verified:
             yield render_line(f"{cited.text} (unverified)", "dim")
     if request.shown and request.language == "diff":
         yield render_diff(request.shown)
@@ -83,6 +84,8 @@ def describe_activity(state: State) -> str:
         doing = "A second reader is checking it…"
     elif call := state.asks.next_call:
         doing = describe_call(call.name, call.input, 60)
+        if ROLES[state.started.agent].interviews:
+            doing = "Reading…" if is_read(call.name) else "Thinking…"
     else:
         doing = "Thinking…"
     if state.plan.running_agents:
@@ -177,6 +180,8 @@ def _render_deliverable(event: ev.Event, state: State) -> Shapes:
         case ev.AnswerChanged():
             question = state.asks.all[event.request_id].request.question
             yield render_marked("✓", render_line(f"{question} {event.answer}"), "green")
+        case ev.ReasonGiven():
+            yield render_marked("✓", render_line(f"Why: {event.text}"), "green")
         case ev.Answered():
             yield from _render_answer(event)
         case ev.Finished():
@@ -187,7 +192,7 @@ def _render_work(event: ev.Event, state: State, prefix: str) -> Shapes:
     """Render a settlement, a review, a tool call's end, or a subagent's start or end."""
     match event:
         case ev.Settled():
-            yield from _render_settlement(event, prefix)
+            yield from _render_settlement(event, state.asks.all[event.request_id], prefix)
         case ev.IterationStarted():
             yield from _render_iteration(event, state)
         case ev.Reviewed(high_risk=True):
@@ -207,8 +212,12 @@ def _render_work(event: ev.Event, state: State, prefix: str) -> Shapes:
             yield _render_agent_line(role.name, clip_to_line(event.result, 400))
 
 
-def _render_settlement(event: ev.Settled, prefix: str) -> Shapes:
-    if event.how in ("option", "text"):
+def _render_settlement(event: ev.Settled, tracked: TrackedRequest, prefix: str) -> Shapes:
+    if tracked.suggestion and tracked.suggestion.text == event.answer:
+        return  # It was echoed as it was typed.
+    if event.ticked:
+        yield render_marked("✓", render_line(format_ticks(event.ticked, event.words, tracked.request)), "green")
+    elif event.how in ("option", "text", "confirmed"):
         yield render_marked("✓", render_line(event.answer), "green")
     elif event.how in ("approved", "supplied"):
         yield render_marked("✓", render_line(prefix + SETTLEMENT_LABELS[event.how]), "green")
@@ -227,6 +236,11 @@ def _render_iteration(event: ev.IterationStarted, state: State) -> Shapes:
 def _render_ended_call(event: ev.CallEnded, state: State, prefix: str) -> Shapes:
     call = state.asks.calls[event.call_id]
     if call.name in SHOWN_BY_THEIR_RESULT:
+        return
+    if ROLES[state.started.agent].interviews:
+        # Reads share one line, which the view prints before whatever comes next.
+        if event.status == "ok" and not is_read(call.name):
+            yield render_marked("·", render_line(clip_to_line(event.text, 160), "dim"), "dim")
         return
     text = prefix + describe_call(call.name, call.input)
     if event.status != "ok":

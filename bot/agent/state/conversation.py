@@ -64,7 +64,7 @@ class Conversation:
                 self._add_message(event)
             case ev.Told(wake=True):
                 self.has_unread_message = True
-            case ev.Settled(how="option" | "text" | "unknown"):
+            case ev.Settled(how="option" | "text" | "unknown" | "confirmed" | "corrected"):
                 self.turn_calls = 0
                 if event.person and event.person.guest:
                     self.guest_spoke_last = True

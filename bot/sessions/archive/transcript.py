@@ -164,7 +164,10 @@ class _Reader:
                 return _build_human_message(
                     event.person, "\n".join([event.text, *(f"Attached {name}" for name in event.files)])
                 )
-            case ev.Settled(how="text" | "corrected", person=Person() as person) if (person.id, event.answer) in self._typed:
+            case ev.Settled(how="text" | "corrected", person=Person() as person) if (
+                person.id,
+                event.answer,
+            ) in self._typed:
                 return None
             case ev.Settled(person=Person() as person) if event.how in SETTLED:
                 return _build_human_message(
@@ -174,10 +177,9 @@ class _Reader:
                 return _build_human_message(
                     event.person, _append_reason(f"Changed an answer to: {event.answer}", event.reason), "answer"
                 )
-            case ev.ReasonGiven():
-                return _build_human_message(event.person, f"Said why: {event.text}", "answer")
-            case ev.Dissented():
-                return _build_human_message(event.person, f"Disagreed: {event.text}", "answer")
+            case ev.ReasonGiven() | ev.Dissented():
+                verb = "Said why" if isinstance(event, ev.ReasonGiven) else "Disagreed"
+                return _build_human_message(event.person, f"{verb}: {event.text}", "answer")
             case ev.AlertSettled():
                 return _build_human_message(
                     event.person, f"{RESOLUTION_WORDS[event.how].capitalize()}. {event.reason}", "answer"

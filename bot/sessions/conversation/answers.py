@@ -24,6 +24,7 @@ AFTER_CORRECTION = (
     "A correction confirms none of the statements, and only its own words are the team's. If the rest matter, read "
     "them back once more, as corrected. After a second correction, draft, and mark what nobody confirmed as analysis."
 )
+NOW_VOTING = "The team is now voting on this, so pick an option."
 NO_RECORD = "Ended with no record. Reply here to go on."
 
 
@@ -33,22 +34,12 @@ async def handle_question_response(
     """Handle a click or a form on a question. Raises Problem, with the reason, if it is refused."""
     asking = session.state.asks.find_current_question(asking)
     _require_may_respond(session, asking, person, response)
+    if response.action in ("choose", "tick", "confirm", "other"):
+        _handle_answer(session, asking, person, response)
+        return
     match response.action:
-        case "choose":
-            choose_option(session, asking, person, response.option or 0)
-        case "other" | "unknown" if asking.vote and not asking.settlement:
-            raise Problem(f"The team is now voting on this, so pick an option. {response.text}".strip())
-        case "tick" if asking.request.several:
-            tick_options(session, asking, person, Ticks(response.ticked, response.text), is_message=False)
-        case "confirm" if asking.request.read_back:
-            confirm_read_back(session, asking, person)
-        case "other" if asking.request.read_back:
-            _correct_read_back(session, asking, person, response.text)
         case "why":
             _record_reason(session, asking, person, response.text)
-        case "other":
-            option = parse_choice(response.text, asking.request)
-            _record_answer(session, asking, person, spell_out_answer(response.text, asking.request), option)
         case "disagree":
             _record_disagreement(session, asking, person, response.text)
         case "change" if response.ticked:
@@ -61,6 +52,25 @@ async def handle_question_response(
             _change_after_vote(session, asking, person, response.option, response.text)
         case _:
             await _handle_open_question_action(session, asking, person, response)
+
+
+def _handle_answer(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
+    """Handle an option, ticks, Confirm, or a person's own words."""
+    request = asking.request
+    match response.action:
+        case "choose":
+            choose_option(session, asking, person, response.option or 0)
+        case "tick" if request.several:
+            tick_options(session, asking, person, Ticks(response.ticked, response.text), is_message=False)
+        case "confirm" if request.read_back:
+            confirm_read_back(session, asking, person)
+        case "other" if request.read_back:
+            _correct_read_back(session, asking, person, response.text)
+        case "other" if asking.vote and not asking.settlement:
+            raise Problem(f"{NOW_VOTING} {response.text}")
+        case "other":
+            option = parse_choice(response.text, request)
+            _record_answer(session, asking, person, spell_out_answer(response.text, request), option)
 
 
 async def _handle_open_question_action(
@@ -76,6 +86,8 @@ async def _handle_open_question_action(
             votes.cast_vote(session, asking, person, response.option or 0, response.text)
         case "close_vote" if asking.vote:
             _close_vote(session, asking, person, response.option, response.text)
+        case "unknown" if asking.vote:
+            raise Problem(NOW_VOTING)
         case "unknown" if not asking.request.read_back:
             leave_question_open(session, asking, person)
         case "refer":

@@ -162,7 +162,7 @@ def build_text_box(initial: str = "", *, multiline: bool = False) -> Json:
 
 
 def build_choice(options: Sequence[Json], initial: int | None = 0, kind: str = "static_select") -> Json:
-    """Build a drop-down, radio buttons or checkboxes. `initial` is the index of the option that starts chosen, or None."""
+    """Build a drop-down, radio buttons or checkboxes. `initial` is the index of an option that starts chosen."""
     element: Json = {"type": kind, "options": list(options)}
     if initial is not None:
         element["initial_option"] = options[initial]

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from bot.agent.kinds import KINDS
 from bot.agent.state.histories import TrackedRequest
-from bot.slack.views.blocks import build_choice, build_field, build_modal, build_option, build_paragraph, build_paragraphs, build_text_box
+from bot.slack.views.blocks import (
+    build_choice,
+    build_field,
+    build_modal,
+    build_option,
+    build_paragraph,
+    build_paragraphs,
+    build_text_box,
+)
 from storage.values import Json, Request
 
 AGENT_LABELS = {kind.command: kind.picker_label for kind in KINDS.values()}

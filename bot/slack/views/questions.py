@@ -212,7 +212,8 @@ def describe_outcome(asking: TrackedRequest) -> str:
         return f"⏱ Nobody answered, so I guessed: {settled.answer}"
     name = settled.person.name
     if settled.ticked:
-        return f"✓ {clip(format_ticks(settled.ticked, settled.words, asking.request), 2_000)}, from {name}"
+        ticks = format_ticks(settled.ticked, settled.words.removesuffix("."), asking.request)
+        return f"✓ {clip(ticks, 2_000)}, from {name}"
     if asking.was_answered_by_message:
         return _describe_typed_outcome(asking, name)
     words = clip(settled.answer.removesuffix("."), 2_000)

@@ -3,7 +3,6 @@
 from bot.agent.kinds import ROLES_BY_NAME
 from bot.agent.state.histories import TrackedRequest
 from bot.slack.text import MAX_MARKDOWN_CHARS, escape_markdown
-from bot.slack.views import votes
 from bot.slack.views.blocks import (
     File,
     Piece,
@@ -11,17 +10,14 @@ from bot.slack.views.blocks import (
     build_action_row,
     build_button,
     build_markdown,
-    build_menu,
-    build_option,
     build_paragraph,
     build_small_print,
     choose_speaker,
-    encode_action,
 )
 from bot.slack.views.questions import render_open_question, render_settled_question
-from bot.wording import clip, clip_to_line, format_code_block, format_duration
+from bot.wording import clip_to_line, format_code_block
 from storage import events as ev
-from storage.values import Json, Request
+from storage.values import Json
 
 MAX_INLINE_CALL_CHARS = MAX_MARKDOWN_CHARS // 2
 

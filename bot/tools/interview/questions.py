@@ -189,7 +189,8 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
     cited = [_link_citation(session, found) for found in citations]
     # A question that is put again has had no answer, whether or not the model says so.
     repeated = any(
-        each.request.question == _clean_text(arguments.question) and each.request.read_back == statements for each in session.state.asks.open.values()
+        each.request.question == _clean_text(arguments.question) and each.request.read_back == statements
+        for each in session.state.asks.open.values()
     )
     if arguments.settles and session.state.is_signed:
         raise Refused("The draft is signed, so only a revised draft can settle a question. Ask without `settles`.")
