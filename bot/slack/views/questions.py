@@ -123,7 +123,7 @@ def _render_body(request: Request, *, with_options: bool) -> Json:
 
 
 def _mark_citation(text: str, cited: Cited) -> str:
-    """Link the first mention of a citation, or mark it as unverified. One that the text lacks is not shown."""
+    """Link the first mention of a citation. One that is unverified is marked so, even if the text does not name it."""
     name = cited.text.replace("`", "")
     if cited.url:
         shown = f"[`{name}`]({cited.url})"
@@ -132,7 +132,10 @@ def _mark_citation(text: str, cited: Cited) -> str:
     else:
         return text
     mention = rf"(?<!\[)`{re.escape(name)}`|(?<![\w`/.-]){re.escape(name)}(?![\w`/-]|[:.]\w)"
-    return re.sub(mention, lambda _: shown, text, count=1)
+    marked, found = re.subn(mention, lambda _: shown, text, count=1)
+    if found or cited.verified:
+        return marked
+    return f"{text}\n\n{shown}"
 
 
 def _format_option(request: Request, number: int) -> str:
