@@ -64,6 +64,7 @@ PASSED_OVER_BY = {
     "Settled": "context plan",
     "Retracted": "context plan state archive terminal tables",
     "AnswerChanged": "context plan",
+    "ReasonGiven": "context plan state stats",
     "Dissented": "context plan state stats terminal",
     "Referred": "context plan state stats archive slack terminal tables",
     "VoteOpened": "context plan state terminal tables",
