@@ -57,11 +57,11 @@ async def test_a_backup_under_load_restores_every_session_and_credential(serve_f
 
     await bot.restart()
     [credential] = await bot.services.db.read(credentials.list_all)
-    assert bot.services.vault.reveal(credential) == host.token
+    assert bot.services.vault.decrypt(credential) == host.token
     listed = json.loads((await shell.run("sessions", "list", "--json")).out)
     assert len(listed) > 1 and session_of(private) in [row["id"] for row in listed]
     for row in listed:
-        assert (await bot.services.front_end.session(row["id"], ana.id))[1].started
+        assert (await bot.services.front_end.load_session(row["id"], ana.id))[1].started
     await ana.click(asked, "1 ")
     await private.wait_for("question 2")
 

@@ -8,7 +8,7 @@ from inspect import signature
 import aiohttp
 
 from bot.repository.address import parse_repo
-from bot.repository.clones.mirrors import Mirrors
+from bot.repository.clones.mirrors import CLONE_TIMEOUT_SECONDS, MAX_CLONE_BYTES, Mirrors
 from bot.repository.git.refs import list_refs
 from bot.repository.git.running import Auth
 from bot.sandbox.bubblewrap import Sandbox
@@ -100,8 +100,8 @@ async def test_the_event_loop_goes_on_while_a_clone_and_a_pack_hang(serve, ana, 
 
 
 def test_the_limits_on_clones_and_commands_are_the_documented_ones():
-    clone, command = signature(Mirrors).parameters, signature(Sandbox.run).parameters
-    assert (clone["max_bytes"].default, clone["timeout"].default, command["timeout"].default) == (2 * 2**30, 300, 600)
+    command = signature(Sandbox.run).parameters
+    assert (MAX_CLONE_BYTES, CLONE_TIMEOUT_SECONDS, command["timeout"].default) == (2 * 2**30, 300, 600)
 
 
 async def test_clones_past_the_cache_limit_are_dropped(serve, ana):

@@ -72,7 +72,7 @@ async def test_a_damaged_clone_is_made_again(bot, repo, model, ana, harm, suffix
 
 async def test_statistics_hold_up_no_question(serve, database_url, slack, monkeypatch, model, ana, ben):
     await serve(DATABASE_URL=database_url)
-    statistics, began, may_end = stats.statistics, threading.Event(), threading.Event()
+    statistics, began, may_end = stats.compute_statistics, threading.Event(), threading.Event()
 
     def over_a_large_archive(db, channels):
         began.set()

@@ -264,14 +264,14 @@ async def test_a_click_that_is_slow_to_store_is_not_acknowledged_and_then_lost(b
     model.script(question("Which reads?"), "Noted.")
     thread = await ana.start("dev Add a cache")
     asked = await thread.wait_for("Which reads?")
-    deliver = actions.deliver
+    deliver = actions.deliver_to_inbox
 
     async def deliver_late(*arguments):
         await asyncio.sleep(0.2)
         return await deliver(*arguments)
 
     monkeypatch.setattr(intake, "ACK_WITHIN_SECONDS", 0.05)
-    monkeypatch.setattr(actions, "deliver", deliver_late)
+    monkeypatch.setattr(actions, "deliver_to_inbox", deliver_late)
     assert (await ana.click(asked, "1 ")).acked
     await thread.wait_for("✓ Product pages, chosen by Ana", timeout=5)
     assert not ana.notes

@@ -34,7 +34,7 @@ def taking(stream):
 
 
 def count_spent(incoming):
-    return sum(count for kind, count in incoming.kinds("5m").items() if kind != "cache_read")
+    return sum(count for kind, count in incoming.count_usage("5m").items() if kind != "cache_read")
 
 
 @given(st.lists(BLOCKS, max_size=5))
@@ -43,8 +43,12 @@ def test_a_reply_is_what_the_sdk_makes_of_its_events(blocks):
     for event in streamed(*blocks):
         theirs = accumulate_event(event=event, current_snapshot=theirs, json_bufs=buffers)
     ours = taking(streamed(*blocks))
-    assert ours.reply().content == [block.to_dict(exclude_none=True) for block in theirs.content] == blocks
-    assert (count_spent(ours), ours.kinds("5m")["cache_read"], ours.reply().context_tokens) == (4_027, 300, 327)
+    assert ours.build_reply().content == [block.to_dict(exclude_none=True) for block in theirs.content] == blocks
+    assert (count_spent(ours), ours.count_usage("5m")["cache_read"], ours.build_reply().context_tokens) == (
+        4_027,
+        300,
+        327,
+    )
 
 
 def test_usage_that_the_last_event_leaves_out_is_kept():
@@ -57,7 +61,7 @@ def test_web_searches_add_to_what_is_spent_and_not_to_the_context():
     stream = streamed({"type": "text", "text": "Hello"})
     stream[-2]["usage"] = {**USAGE, "input_tokens": 50_000}
     incoming = taking(stream)
-    assert (count_spent(incoming), incoming.reply().context_tokens) == (54_020, 327)
+    assert (count_spent(incoming), incoming.build_reply().context_tokens) == (54_020, 327)
 
 
 @pytest.mark.parametrize(
@@ -66,4 +70,4 @@ def test_web_searches_add_to_what_is_spent_and_not_to_the_context():
 def test_an_input_that_is_no_json_object_can_still_go_back_to_the_api(written, read):
     stream = streamed({"type": "tool_use", "id": "toolu_1", "name": "read_file", "input": {}})
     stream[2]["delta"]["partial_json"] = written
-    assert taking(stream).reply().content[0]["input"] == read
+    assert taking(stream).build_reply().content[0]["input"] == read

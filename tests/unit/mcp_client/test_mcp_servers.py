@@ -93,7 +93,7 @@ async def started(config, **options):
 
 
 async def about(servers):
-    text, failed = await servers.call("mcp__t__about", {})
+    text, failed = await servers.call_tool("mcp__t__about", {})
     assert not failed, text
     return json.loads(text)
 
@@ -116,9 +116,9 @@ async def test_a_server_works_beside_broken_ones_and_sees_only_its_own_environme
             ("read_ticket", True, None),
             ("tickets_delete", False, True),
         ]
-        assert await servers.call("mcp__t__tickets_delete", {"number": 7}) == ("Deleted ticket 7", False)
-        assert (await servers.call("mcp__t__read_ticket", {"number": "seven"}))[1]
-        assert (await servers.call("mcp__t__unknown", {}))[1]
+        assert await servers.call_tool("mcp__t__tickets_delete", {"number": 7}) == ("Deleted ticket 7", False)
+        assert (await servers.call_tool("mcp__t__read_ticket", {"number": "seven"}))[1]
+        assert (await servers.call_tool("mcp__t__unknown", {}))[1]
         seen = await about(servers)
         assert seen["env"]["TICKETS_KEY"] == "opensesame"
         assert "SLACK_BOT_TOKEN" not in seen["env"]
@@ -128,9 +128,9 @@ async def test_a_server_works_beside_broken_ones_and_sees_only_its_own_environme
 async def test_a_hang_or_a_crash_fails_one_call_only():
     async with started({"t": stdio()}, call_timeout=1) as servers:
         first = (await about(servers))["pid"]
-        assert "did not answer" in (await servers.call("mcp__t__hang", {}))[0]
+        assert "did not answer" in (await servers.call_tool("mcp__t__hang", {}))[0]
         assert (await about(servers))["pid"] == first
-        text, failed = await servers.call("mcp__t__crash", {})
+        text, failed = await servers.call_tool("mcp__t__crash", {})
         assert failed and "outcome is unknown" in text
         assert (await about(servers))["pid"] != first
 
@@ -164,7 +164,7 @@ async def test_an_http_server_gets_its_headers_and_is_found_again_after_a_restar
             assert (await about(servers))["headers"]["x-api-key"] == "opensesame"
         names = {tool.name for tool in servers.tools}
         assert len(names) == 10 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
-        assert "Nothing was run" in (await servers.call("mcp__t__about", {}))[0]
+        assert "Nothing was run" in (await servers.call_tool("mcp__t__about", {}))[0]
         async with listening("streamable-http", port):
             await about(servers)
             assert not servers.failures
@@ -188,4 +188,4 @@ async def test_the_older_sse_transport():
     port = free_port()
     config = {"t": ServerConfig("sse", url=f"http://127.0.0.1:{port}/sse")}
     async with listening("sse", port), started(config) as servers:
-        assert "Ticket 3" in (await servers.call("mcp__t__read_ticket", {"number": 3}))[0]
+        assert "Ticket 3" in (await servers.call_tool("mcp__t__read_ticket", {"number": 3}))[0]

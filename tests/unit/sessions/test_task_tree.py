@@ -30,7 +30,7 @@ def test_200_tasks_keep_the_current_one_in_view():
 
 def test_the_planning_check_wants_a_goal_first():
     plan = plan_of((None, "active"), current=1)
-    assert "no goal" in plan.refusal("") and plan.refusal("A goal") is None
+    assert "no goal" in plan.explain_missing_plan("") and plan.explain_missing_plan("A goal") is None
 
 
 def test_an_ended_task_is_not_marked_as_current():

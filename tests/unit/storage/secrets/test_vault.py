@@ -23,11 +23,11 @@ def store_with(folder, *keys, database_url=None):
 async def fill(store):
     for value in VALUES:
         credential = Credential(kind="npm", scope="x.example", reach="workspace", supplier="U1", supplier_name="Ana")
-        await store.db.write(credentials.add, store.vault.seal(credential, value))
+        await store.db.write(credentials.add, store.vault.encrypt(credential, value))
 
 
 async def readable(store):
-    return sorted(filter(None, map(store.vault.reveal, await store.db.read(credentials.list_all))))
+    return sorted(filter(None, map(store.vault.decrypt, await store.db.read(credentials.list_all))))
 
 
 async def test_an_interrupted_rotation_loses_nothing_and_can_be_finished(tmp_path, database_url, monkeypatch):
@@ -43,11 +43,11 @@ async def test_an_interrupted_rotation_loses_nothing_and_can_be_finished(tmp_pat
     async with store_with(tmp_path, NEW, OLD, database_url=database_url) as store:
         with monkeypatch.context() as patch, pytest.raises(InterruptedError):
             patch.setattr(credentials, "replace_ciphertext", fail_midway)
-            await store.vault.rotate()
+            await store.vault.rotate_keys()
         assert await readable(store) == VALUES
         async with store_with(tmp_path, NEW, database_url=database_url) as with_only_the_new:
             assert len(await readable(with_only_the_new)) == 2
-            assert await store.vault.rotate() == (4, [])
+            assert await store.vault.rotate_keys() == (4, [])
             assert await readable(with_only_the_new) == VALUES
 
 
@@ -55,7 +55,7 @@ async def test_a_wrong_key_overwrites_nothing(tmp_path):
     async with store_with(tmp_path, OLD) as store:
         await fill(store)
     async with store_with(tmp_path, NEW) as store:
-        done, unreadable = await store.vault.rotate()
+        done, unreadable = await store.vault.rotate_keys()
         assert (done, len(unreadable)) == (0, 4)
     async with store_with(tmp_path, OLD) as store:
         assert await readable(store) == VALUES
@@ -109,6 +109,6 @@ async def test_moving_from_the_key_file_to_the_setting(tmp_path):
     async with store_with(tmp_path, NEW) as store:
         assert "encryption.key may hold that key" in store.vault.explain_unreadable(4)
     async with store_with(tmp_path, NEW, *Keys([], tmp_path).read_values()) as store:
-        await store.vault.rotate()
+        await store.vault.rotate_keys()
     async with store_with(tmp_path, NEW) as store:
         assert await readable(store) == VALUES
