@@ -1,19 +1,17 @@
 """Checking a change against a repository's guards."""
 
-import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bot.guards.guard import BadGuard, Guard, Hit
-from bot.guards.guard_file import find_guard_paths, get_guard_name, read_guard
-from bot.guards.running import run_guards
+from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
+from bot.guards.guard_file import get_guard_name
+from bot.guards.rulebook import Rulebook, build_rulebook, read_rulebook
+from bot.guards.running import Outcome, run_guards
+from bot.guards.weakening import Edit, find_edits, touches_only_guards_and_records
 from bot.register.entry import RecordEntry
-from bot.register.filenames import get_record_folder
-from bot.register.folders import list_record_pages
-from bot.register.listing import read_records
 from bot.register.markups import SUFFIXES
-from bot.register.register import build_reader
-from bot.repository.reading.versions import Change, FileSet
+from bot.repository.reading.versions import Change, FilesBefore, FileSet
+from bot.repository.tree import decode_path
 from bot.wording import clip, format_count
 
 MAX_REPORTED_MATCHES = 10
@@ -27,6 +25,8 @@ class Breach:
     guard: Guard
     record: RecordEntry
     hits: list[Hit]
+    is_weakening: bool = False
+    """Whether the finding is that the change weakens the guard. Its one hit is then the guard's file."""
 
     @property
     def has_too_many_matches(self) -> bool:
@@ -48,78 +48,140 @@ class CheckReport:
     notes: list[str] = field(default_factory=list)
     failures: list[BadGuard] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
-    """The files in scope that are too large, or are symbolic links. A note names them."""
+    """The files in scope that could not be read whole. A note names them."""
+    news: list[str] = field(default_factory=list)
+    """Those of the notes that say what the change does to the guards: a mend, a weakening or a waiver."""
+    left_out: list[str] = field(default_factory=list)
+    """The files with a new match that are left out as tests, prose or generated code. A note names them."""
+
+    def add_news(self, note: str) -> None:
+        self.news.append(note)
+        self.notes.append(note)
 
 
 def check_change(version: FileSet, change: Change) -> CheckReport:
-    """Check a change against the guards and records of `version`, the state after the change."""
-    guards, failures = read_guards(version)
-    return check_against_guards(guards, version, change, CheckReport(failures=failures))
+    """Check a change against the guards and records of its base, and against the guards that it adds or edits.
+
+    `version` is the state after the change.
+    """
+    after = read_rulebook(version)
+    changed = [*change.touched, *change.before.paths]
+    if not change.has_base or not any(path.startswith(FOLDER) or path.endswith(SUFFIXES) for path in changed):
+        return _check_against_rulebook(after, version, change)
+    return _check_against_both(read_rulebook(FilesBefore(version, change)), after, version, change)
 
 
-def check_against_guards(guards: Sequence[Guard], version: FileSet, change: Change, report: CheckReport) -> CheckReport:
-    """Run those of the guards whose record is in force, and add the results to `report`."""
-    records = read_guarded_records(guards, version)
-    in_force = []
-    for guard in guards:
-        record = records.get(guard.record)
-        if record is None:
-            report.failures.append(BadGuard(guard.path, _explain_missing_record(guard.record, version)))
-        elif record.problem:
-            report.failures.append(BadGuard(guard.path, f"its record cannot be read. {record.problem}"))
-        elif record.in_force:
-            in_force.append(guard)
-        else:
-            report.notes.append(f"{guard.name} is skipped: its record, {record.path}, is {record.status}.")
-    outcome = run_guards(in_force, version, change)
-    report.checked = list(outcome.new)
-    report.breaches = [Breach(guard, records[guard.record], hits) for guard, hits in outcome.new.items() if hits]
-    report.failures += outcome.failures
-    report.unread = sorted(outcome.unread)
-    if report.unread:
-        report.notes.append(describe_unread_files(report.unread))
+def check_against_guards(guards: Sequence[Guard], version: FileSet, change: Change) -> CheckReport:
+    """Run those of the given guards whose record is in force in `version`."""
+    return _check_against_rulebook(build_rulebook(guards, version), version, change)
+
+
+def _check_against_rulebook(rulebook: Rulebook, version: FileSet, change: Change) -> CheckReport:
+    outcome = run_guards(rulebook.in_force, version, change)
+    report = CheckReport(failures=[*rulebook.failures, *outcome.failures.values()])
+    _note_skipped(report, rulebook.skipped, rulebook)
+    _add_results(report, outcome, {guard: rulebook.records[guard.record] for guard in outcome.new}, change)
     return report
 
 
-def describe_unread_files(paths: Sequence[str]) -> str:
-    return f"Links, and files over 2 MB, are not read: {clip(', '.join(paths), 300)}"
+def _check_against_both(before: Rulebook, after: Rulebook, version: FileSet, change: Change) -> CheckReport:
+    """Check a change that may alter the guards or their records."""
+    touched = set(change.touched)
+    untouched = {guard.path: guard for guard in after.in_force if guard.path not in touched}
+    old_guards = [untouched.get(guard.path, guard) for guard in before.in_force]
+    only_old = [guard for guard in old_guards if guard not in after.in_force]
+    outcome = run_guards([*only_old, *after.in_force], version, change, of_base=only_old)
+
+    report = CheckReport(failures=list(after.failures))
+    report.failures += [outcome.failures[guard] for guard in after.in_force if guard in outcome.failures]
+    _note_base_failures(
+        report, [*before.failures, *(outcome.failures[guard] for guard in only_old if guard in outcome.failures)]
+    )
+    running = {guard: before.records[guard.record] for guard in only_old if guard in outcome.new}
+    edits = list(find_edits(list(running), after, version, change))
+    for edit in edits:
+        if not edit.weakening and edit.successor in outcome.new:
+            del running[edit.guard]
+    running |= {guard: after.records[guard.record] for guard in after.in_force if guard in outcome.new}
+    names = {guard.name for guard in running}
+    _note_skipped(report, [guard for guard in after.skipped if guard.name not in names], after)
+    _add_results(report, outcome, running, change)
+    _add_weakenings(report, [edit for edit in edits if edit.weakening], before, version, change)
+    return report
 
 
-def read_guards(version: FileSet) -> tuple[list[Guard], list[BadGuard]]:
-    """Read a version's guard files. Returns the usable guards, and what is wrong with the others."""
-    guards: dict[str, Guard] = {}
-    failures = []
-    for path in find_guard_paths(version):
-        try:
-            if twin := guards.get(get_guard_name(path)):
-                raise BadGuard(path, f"it has the same name as {twin.path}.")
-            if (data := version.read(path)) is None:
-                raise BadGuard(path, "it is a link, or is larger than 64 kB, the most for a guard.")
-            guards[get_guard_name(path)] = read_guard(path, data)
-        except BadGuard as failure:
-            failures.append(failure)
-    return list(guards.values()), failures
+def _note_skipped(report: CheckReport, guards: Sequence[Guard], rulebook: Rulebook) -> None:
+    for guard in guards:
+        record = rulebook.records[guard.record]
+        report.notes.append(f"{guard.name} is skipped: its record, {record.path}, is {record.status}.")
 
 
-def read_guarded_records(guards: Sequence[Guard], version: FileSet) -> dict[str, RecordEntry]:
-    """Read the guards' records and their neighbours, by path.
+def _note_base_failures(report: CheckReport, failures: Sequence[BadGuard]) -> None:
+    """Note the base's guards that cannot be run, unless the change leaves them so, which is an error."""
+    still_bad = {get_guard_name(failure.path) for failure in report.failures}
+    for failure in failures:
+        if get_guard_name(failure.path) not in still_bad:
+            report.add_news(f"A guard of the base cannot be run, so it gives way to the change's version. {failure}")
 
-    The neighbours matter because a newer record may be alone in saying that it supersedes one.
+
+def _add_weakenings(
+    report: CheckReport, edits: Sequence[Edit], before: Rulebook, version: FileSet, change: Change
+) -> None:
+    """Add a finding for each weakened guard, or a note if its record is retired or the change leaves the code alone."""
+    leaves_code_alone = bool(edits) and touches_only_guards_and_records(before, version, change)
+    for edit in edits:
+        guard = edit.guard
+        if edit.retires_record:
+            report.add_news(f"{guard.path}: the change retires its record, and {edit.weakening}.")
+        elif leaves_code_alone:
+            report.add_news(f"{guard.path}: the change {edit.weakening}.")
+        else:
+            message = f"This guard is weakened: the change {edit.weakening}. Do that in a change of its own."
+            record = before.records[guard.record]
+            report.breaches.append(
+                Breach(replace(guard, message=message), record, [Hit(guard.path, 1)], is_weakening=True)
+            )
+
+
+def _add_results(report: CheckReport, outcome: Outcome, guards: dict[Guard, RecordEntry], change: Change) -> None:
+    """Add what these guards found, and notes on what they did not check.
+
+    Where two versions of a guard match one place, it is reported once, at the higher level.
     """
-    named = {guard.record for guard in guards if guard.record.endswith(SUFFIXES) and version.has(guard.record)}
-    records: dict[str, str] = {}
-    for folder in {get_record_folder(path) for path in named}:
-        neighbours = list_record_pages(folder, [path for path in version.paths if path.startswith(folder)])
-        records |= {path: folder for path in neighbours if version.has(path)}
-    records |= {path: get_record_folder(path) for path in named}
-    return {entry.path: entry for entry in read_records(records, [], build_reader(version), known_records=named)}
+    seen: set[tuple[str, Hit]] = set()
+    for guard in sorted(guards, key=lambda guard: (guard.path, guard.level)):
+        if guard.name not in {each.name for each in report.checked}:
+            report.checked.append(guard)
+        hits = [hit for hit in outcome.new[guard] if (guard.name, hit) not in seen]
+        seen.update((guard.name, hit) for hit in hits)
+        if hits:
+            report.breaches.append(Breach(guard, guards[guard], hits))
+    if change.has_base:
+        _note_waivers(report, sorted({(hit, guard.name) for guard in guards for hit in outcome.waived[guard]}))
+    report.unread = sorted(outcome.unread)
+    if report.unread:
+        report.notes.append(describe_unread_files(report.unread))
+    left_out = {hit for guard in guards for hit in outcome.left_out[guard]}
+    report.left_out = sorted({hit.path for hit in left_out})
+    if left_out:
+        report.notes.append(
+            f"Not reported: {format_count(len(report.left_out), 'file')} with a match, taken for tests, prose or "
+            f"generated code: {_list_paths(report.left_out)}. `all_files: true` in the guard takes those in."
+        )
 
 
-def _explain_missing_record(record: str, version: FileSet) -> str:
-    if version.has(record):
-        return f"its record, {record}, is not a Markdown, reStructuredText or AsciiDoc file."
-    name = posixpath.basename(record).lstrip("0123456789")
-    for path in version.paths:
-        if name and path.endswith(name) and version.has(path):
-            return f"its record, {record}, does not exist. Is it now {path}?"
-    return f"its record, {record}, does not exist."
+def _note_waivers(report: CheckReport, waived: Sequence[tuple[Hit, str]]) -> None:
+    for hit, name in waived[:MAX_REPORTED_MATCHES]:
+        report.add_news(f"{decode_path(hit.path)}:{hit.line}: a new waiver of {name}, because {hit.waiver}")
+    if rest := waived[MAX_REPORTED_MATCHES:]:
+        paths = sorted({hit.path for hit, _ in rest})
+        report.add_news(f"{format_count(len(rest), 'more new waiver')}, in {_list_paths(paths)}")
+
+
+def describe_unread_files(paths: Sequence[str]) -> str:
+    what = "Links, files over 2 MB, source with NUL bytes and, for a `regex`, lines past 10,000 characters"
+    return f"{what} are not read: {_list_paths(paths)}"
+
+
+def _list_paths(paths: Sequence[str]) -> str:
+    return clip(", ".join(map(decode_path, paths)), 300)

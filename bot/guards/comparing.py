@@ -13,10 +13,13 @@ _SAME_FILE_SHARE = 0.5
 """The share of lines that a deleted and an added file must have in common to be one renamed file, as in git."""
 _SAME_MATCH_SHARE = 0.6
 """The share of the shorter match's words that the longer must hold to be the same match, edited."""
+_MIN_MOVED_WORDS = 4
 _MAX_CANDIDATES = 50
 _WORD = re.compile(r"\w+")
 
 Key = Callable[[Hit], Hashable]
+Likeness = Callable[[Hit, Hit], float]
+"""Measures, from 0 to 1, how much an old match and a new one are the same."""
 
 
 class Renames:
@@ -68,42 +71,45 @@ def _read_distinct_lines(version: FileSet, path: str) -> set[bytes]:
 
 
 def find_new_matches(before: list[Hit], after: list[Hit], was_in_scope: Collection[str], renames: Renames) -> list[Hit]:
-    """Find the new matches that are not waived.
+    """Find the new matches, and the old ones that gain or lose a waiver.
 
     One that comes from outside the scope is new, unless its whole file moved.
     """
     if not before:
-        return sorted(hit for hit in after if not hit.waived)
+        return sorted(after)
     pairing = _Pairing(before, after)
     origins = {hit.path: renames.find_old_path(hit.path) for hit in after}
 
-    def pair_in_same_file(key: Key, *, similar: bool = False) -> None:
+    def pair_in_same_file(key: Key, likeness: Likeness | None = None) -> None:
         pairing.remove_pairs(
-            old_key=lambda old: (old.path, key(old)), new_key=lambda new: (origins[new.path], key(new)), similar=similar
+            old_key=lambda old: (old.path, key(old)),
+            new_key=lambda new: (origins[new.path], key(new)),
+            likeness=likeness,
         )
 
-    def pair_across_files(key: Key, *, similar: bool = False) -> None:
+    def pair_across_files(key: Key, likeness: Likeness | None = None) -> None:
         def build_old_key(old: Hit) -> Hashable:
             if old.text and old.path in was_in_scope:
                 return key(old)
             return None
 
-        pairing.remove_pairs(old_key=build_old_key, new_key=key, similar=similar)
+        pairing.remove_pairs(old_key=build_old_key, new_key=key, likeness=likeness)
 
     # The surest evidence goes first, so that of two matches side by side the one that is really new is left over.
     pair_in_same_file(lambda hit: (hit.text, hit.whole_line, hit.surroundings))
     pair_in_same_file(lambda hit: (hit.text, hit.whole_line))
-    pair_across_files(lambda hit: (hit.text, hit.whole_line))
-    pair_in_same_file(lambda hit: hit.surroundings, similar=True)
+    pair_across_files(lambda hit: (hit.text, hit.statement))
+    pair_in_same_file(lambda hit: hit.surroundings, _measure_edit)
     pair_in_same_file(lambda hit: hit.text)
-    pair_in_same_file(lambda hit: "", similar=True)
-    pair_across_files(lambda hit: hit.text)
-    pair_across_files(lambda hit: "", similar=True)
+    pair_in_same_file(lambda hit: "", _measure_edit)
+    # Each match of a guard shares the guard's own words, so a move to another file needs more in common than those.
+    pair_across_files(lambda hit: hit.statement)
+    pair_across_files(lambda hit: "", _measure_move)
     # A match that stands where one has gone is that one, rewritten, however few of its words are left.
     pair_in_same_file(lambda hit: hit.surroundings)
     pair_in_same_file(lambda hit: _build_line_key(hit.surroundings.above))
     pair_in_same_file(lambda hit: _build_line_key(hit.surroundings.below))
-    return sorted(hit for hit in [*pairing.after, *pairing.no_longer_waived] if not hit.waived)
+    return sorted([*pairing.after, *pairing.waiver_changed])
 
 
 def _build_line_key(line: str) -> Hashable:
@@ -119,10 +125,10 @@ class _Pairing:
     def __init__(self, before: list[Hit], after: list[Hit]) -> None:
         self.before = before
         self.after = after
-        self.no_longer_waived: list[Hit] = []
+        self.waiver_changed: list[Hit] = []
 
-    def remove_pairs(self, old_key: Key, new_key: Key, *, similar: bool) -> None:
-        """Remove each pair of matches whose keys are equal and, with `similar`, whose words are mostly the same."""
+    def remove_pairs(self, old_key: Key, new_key: Key, likeness: Likeness | None) -> None:
+        """Remove each pair of matches whose keys are equal and, with `likeness`, which are alike enough by it."""
         groups: defaultdict[Hashable, list[Hit]] = defaultdict(list)
         for old in reversed(self.before):
             groups[old_key(old)].append(old)
@@ -130,26 +136,38 @@ class _Pairing:
         for new in self.after:
             group = groups[new_key(new)]
             partner = None
-            if similar:
-                partner = _pop_most_similar(group, new)
+            if likeness:
+                partner = _pop_most_similar(group, new, likeness)
             elif group:
                 partner = group.pop()
             if partner is None:
                 unpaired.append(new)
-            elif partner.waived:
-                self.no_longer_waived.append(new)
+            elif partner.waived != new.waived:
+                self.waiver_changed.append(new)
         self.before = [old for group in groups.values() for old in reversed(group)]
         self.after = unpaired
 
 
-def _pop_most_similar(group: list[Hit], new: Hit) -> Hit | None:
-    """Remove and return the match of the group that is most like this one, if any is like enough."""
+def _measure_edit(old: Hit, new: Hit) -> float:
+    """Measure the share of the shorter match's words that the longer holds."""
+    old_words = set(_WORD.findall(old.text))
     words = set(_WORD.findall(new.text))
+    return len(words & old_words) / max(min(len(words), len(old_words)), 1)
+
+
+def _measure_move(old: Hit, new: Hit) -> float:
+    """Measure the share of a new match, or of its statement, that is the old one. It must keep all the old words."""
+    pairs = [(set(_WORD.findall(old.text)), set(_WORD.findall(new.text))), (set(old.statement), set(new.statement))]
+    shares = [len(was) / len(now) for was, now in pairs if len(was) >= _MIN_MOVED_WORDS and was <= now]
+    return max(shares, default=0)
+
+
+def _pop_most_similar(group: list[Hit], new: Hit, likeness: Likeness) -> Hit | None:
+    """Remove and return the match of the group that is most like this one, if any is like enough."""
     best_similarity = _SAME_MATCH_SHARE
     best_index = None
     for index in range(max(len(group) - _MAX_CANDIDATES, 0), len(group)):
-        old_words = set(_WORD.findall(group[index].text))
-        similarity = len(words & old_words) / max(min(len(words), len(old_words)), 1)
+        similarity = likeness(group[index], new)
         if similarity >= best_similarity:
             best_similarity = similarity
             best_index = index

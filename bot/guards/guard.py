@@ -32,6 +32,11 @@ class BadGuard(Problem):
     def __init__(self, path: str, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
         self.path = path
+        self._cause = cause
+
+    def __reduce__(self) -> tuple[type["BadGuard"], tuple[str, str]]:
+        """Let a report that holds it be passed between processes."""
+        return BadGuard, (self.path, self._cause)
 
 
 @dataclass(frozen=True)
@@ -76,4 +81,11 @@ class Hit(NamedTuple):
     """What was matched, with its white space evened out."""
     whole_line: str = ""
     surroundings: NeighbouringLines = NeighbouringLines()
-    waived: bool = False
+    waiver: str = ""
+    """The reason that a comment gives for waiving it."""
+    statement: tuple[str, ...] = ()
+    """The words of the statement that it stands in."""
+
+    @property
+    def waived(self) -> bool:
+        return bool(self.waiver)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from bot.guards.guard import BadGuard, Guard, Hit, NeighbouringLines, SyntaxRule
 from bot.guards.scope import find_grammar
-from bot.guards.waivers import is_waived
+from bot.guards.statements import read_statement_words
+from bot.guards.waivers import find_waiver
 from bot.repository.reading import ast_grep
 from bot.repository.reading.patterns import Globs, Regex
 
@@ -155,7 +156,8 @@ def _build_hit(guard: Guard, source: SourceText, first: int, last: int, text: st
         text=_normalise_spaces(text),
         whole_line=_normalise_spaces(lines[first]),
         surroundings=NeighbouringLines(_find_first_nonblank(reversed(above)), _find_first_nonblank(below)),
-        waived=is_waived(guard.name, lines, first, last),
+        waiver=find_waiver(guard.name, lines, first, last),
+        statement=read_statement_words(lines, first, last),
     )
 
 

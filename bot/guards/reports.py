@@ -30,16 +30,27 @@ def format_text_report(report: CheckReport, *, every_match: bool = False) -> str
         lines.append(f"    {format_full_name(breach.record)} ({breach.record.path})")
     if not (report.checked or report.notes or report.failures):
         return f"There are no guards in {FOLDER}."
-    matches = sum(len(breach.hits) for breach in report.breaches)
-    found = "no breach"
-    if matches:
-        found = format_count(matches, "finding")
-    lines.append(f"{format_count(len(report.checked), 'guard')} checked: {found}.")
+    lines.append(summarize_report(report))
     if not every_match and any(breach.has_too_many_matches for breach in report.breaches):
         lines.append("To list every match, add --all.")
     if any(hit.text for breach in report.breaches for hit in breach.hits):
         lines.append("To waive one, put a comment on or above its line: codeplot: allow NAME because REASON")
     return "\n".join(lines)
+
+
+def summarize_report(report: CheckReport) -> str:
+    """Count the guards that ran and what they found. It says "no breach" only if every guard in force ran."""
+    matches = sum(len(breach.hits) for breach in report.breaches)
+    checked = f"{format_count(len(report.checked), 'guard')} checked"
+    if report.failures:
+        checked = f"The check is incomplete: {format_count(len(report.failures), 'guard')} could not be run. {checked}"
+    if matches:
+        return f"{checked}: {format_count(matches, 'finding')}."
+    if report.failures or not report.checked:
+        return f"{checked}."
+    if passed_over := len({*report.unread, *report.left_out}):
+        return f"{checked}: no breach in what was read, with {format_count(passed_over, 'file')} left out."
+    return f"{checked}: no breach."
 
 
 def build_json_report(report: CheckReport, *, every_match: bool = False) -> list[Json]:

@@ -1,15 +1,17 @@
 """Running guards over one change: their examples, the files before it and the files after it, all in one pass."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bot.decoding import decode
 from bot.guards.comparing import Renames, find_new_matches
 from bot.guards.examples import Examples
 from bot.guards.guard import BadGuard, Guard, Hit
-from bot.guards.matching import SourceText, find_matches
-from bot.guards.scope import PathIndex, has_generated_mark, is_in_scope
-from bot.repository.reading.patterns import Globs
+from bot.guards.matching import Matches, SourceText, find_matches
+from bot.guards.scope import PathIndex, has_generated_mark, is_in_scope, is_within_reach
+from bot.repository.reading import ast_grep
+from bot.repository.reading.patterns import MAX_LINE_CHARS, Globs, Regex
 from bot.repository.reading.versions import Change, FileSet
 
 
@@ -19,9 +21,13 @@ class Outcome:
 
     new: dict[Guard, list[Hit]] = field(default_factory=dict)
     """For each guard that could be run, the matches that the change brings in."""
-    failures: list[BadGuard] = field(default_factory=list)
+    waived: dict[Guard, list[Hit]] = field(default_factory=dict)
+    """The matches whose waiver is new."""
+    left_out: dict[Guard, list[Hit]] = field(default_factory=dict)
+    """The new matches in files that are left out only as tests, prose or generated code."""
+    failures: dict[Guard, BadGuard] = field(default_factory=dict)
     unread: set[str] = field(default_factory=set)
-    """Files in scope that are too large, or are symbolic links."""
+    """Files in scope that could not be read whole."""
 
 
 class _SourceReader:
@@ -33,53 +39,91 @@ class _SourceReader:
         self.unread: set[str] = set()
 
     def read_for_guard(self, guard: Guard, paths: Iterable[str]) -> list[SourceText]:
-        """Read the files that a guard looks at. Generated ones are left out, unless it has `all_files`."""
         if isinstance(guard.matcher, Globs):
             return [SourceText(path, "") for path in paths]
-        sources = filter(None, map(self._read_source, paths))
-        return [source for source in sources if guard.all_files or not has_generated_mark(source.text)]
+        return list(filter(None, map(self._read_source, paths)))
 
     def _read_source(self, path: str) -> SourceText | None:
         if path not in self._read:
-            data = self._version.read(path)
-            if data is None:
-                self.unread.add(path)
             self._read[path] = None
-            if data and (text := decode(data)):
+            data = self._version.read(path)
+            text = decode(data or b"")
+            if data is None or (text is None and ast_grep.find_grammar(path)):
+                self.unread.add(path)
+            elif text:
                 self._read[path] = SourceText(path, text)
         return self._read[path]
 
 
-def run_guards(guards: Sequence[Guard], version: FileSet, change: Change, *, prove: bool = True) -> Outcome:
+class _Texts(NamedTuple):
+    """The texts that one guard is run on."""
+
+    before: list[SourceText]
+    after: list[SourceText]
+    left_out: list[SourceText]
+    """Texts after the change whose matches are only counted."""
+    in_scope_before: set[str]
+
+
+class _ChangeReader:
+    """Chooses and reads the texts of a change for each guard."""
+
+    def __init__(self, version: FileSet, change: Change) -> None:
+        self._change = change
+        self._old_sources = _SourceReader(change.before)
+        self._new_sources = _SourceReader(version)
+        self.renames = Renames(change, version)
+        self.unread: set[str] = set()
+
+    def read_texts(self, guard: Guard) -> _Texts:
+        paths = [path for path in self._change.touched if is_within_reach(guard, path)]
+        in_scope = {path for path in paths if is_in_scope(guard, path)}
+        if not guard.include:
+            paths = sorted(in_scope)
+        after = []
+        left_out = []
+        for source in self._new_sources.read_for_guard(guard, paths):
+            if source.path in in_scope and (guard.all_files or not has_generated_mark(source.text)):
+                after.append(source)
+            else:
+                left_out.append(source)
+        self.unread |= self._new_sources.unread & in_scope
+        if isinstance(guard.matcher, Regex):
+            self.unread.update(source.path for source in after if max(map(len, source.lines)) > MAX_LINE_CHARS)
+        old_paths = self._change.before.paths
+        in_scope_before = {path for path in old_paths if after and is_in_scope(guard, path)}
+        origins = {self.renames.find_old_path(source.path) for source in [*after, *left_out]}.intersection(old_paths)
+        before = self._old_sources.read_for_guard(guard, sorted(in_scope_before | origins))
+        if not guard.all_files:
+            in_scope_before -= {source.path for source in before if has_generated_mark(source.text)}
+        return _Texts(before, after, left_out, in_scope_before)
+
+
+def run_guards(
+    guards: Sequence[Guard], version: FileSet, change: Change, *, prove: bool = True, of_base: Collection[Guard] = ()
+) -> Outcome:
     """Find the matches that a change brings in, for each guard. `version` is the state after the change.
 
-    With `prove`, a guard must also pass its examples and have a file in scope.
+    With `prove`, a guard must also pass its examples and have a file in scope. For those in `of_base`, a file that the
+    change deletes counts.
     """
     outcome = Outcome()
     examples: dict[Guard, Examples] = {}
     if prove:
-        listing = PathIndex(version.paths)
-        for guard in guards:
+        listings = dict.fromkeys(guards, PathIndex(version.paths))
+        if of_base:
+            listings |= dict.fromkeys(of_base, PathIndex([*version.paths, *change.before.paths]))
+        for guard, listing in listings.items():
             try:
                 examples[guard] = Examples(guard, listing)
             except BadGuard as failure:
-                outcome.failures.append(failure)
+                outcome.failures[guard] = failure
         guards = list(examples)
 
-    renames = Renames(change, version)
-    old_sources = _SourceReader(change.before)
-    new_sources = _SourceReader(version)
-    before = {}
-    after = {}
-    in_scope_before = {}
-    for guard in guards:
-        after[guard] = new_sources.read_for_guard(guard, (path for path in change.touched if is_in_scope(guard, path)))
-        in_scope_before[guard] = {path for path in change.before.paths if after[guard] and is_in_scope(guard, path)}
-        origins = {renames.find_old_path(source.path) for source in after[guard]}.intersection(change.before.paths)
-        before[guard] = old_sources.read_for_guard(guard, sorted(in_scope_before[guard] | origins))
-    outcome.unread = new_sources.unread
-
-    work = {guard: [*before[guard], *after[guard]] for guard in guards}
+    reader = _ChangeReader(version, change)
+    texts = {guard: reader.read_texts(guard) for guard in guards}
+    outcome.unread = reader.unread
+    work = {guard: [*its.before, *its.after, *its.left_out] for guard, its in texts.items()}
     for guard, its_examples in examples.items():
         work[guard] += its_examples.sources
     found = find_matches(work)
@@ -90,9 +134,17 @@ def run_guards(guards: Sequence[Guard], version: FileSet, change: Change, *, pro
             if prove:
                 examples[guard].check_results(found)
         except BadGuard as failure:
-            outcome.failures.append(failure)
+            outcome.failures[guard] = failure
             continue
-        old = found.list_hits(guard, before[guard])
-        new = found.list_hits(guard, after[guard])
-        outcome.new[guard] = find_new_matches(old, new, in_scope_before[guard], renames)
+        _add_new_matches(outcome, guard, texts[guard], found, reader.renames)
     return outcome
+
+
+def _add_new_matches(outcome: Outcome, guard: Guard, texts: _Texts, found: Matches, renames: Renames) -> None:
+    """Compare a guard's matches before and after the change, and add the new ones to the outcome."""
+    old = found.list_hits(guard, texts.before)
+    new = find_new_matches(old, found.list_hits(guard, texts.after), texts.in_scope_before, renames)
+    outcome.new[guard] = [hit for hit in new if not hit.waived]
+    outcome.waived[guard] = [hit for hit in new if hit.waived]
+    left_out = find_new_matches(old, found.list_hits(guard, texts.left_out), (), renames)
+    outcome.left_out[guard] = [hit for hit in left_out if not hit.waived]

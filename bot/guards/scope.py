@@ -41,13 +41,23 @@ class PathIndex:
             yield self._text[start:end]
 
 
-def is_in_scope(guard: Guard, path: str) -> bool:
-    """Whether a guard looks at a file. Without `all_files`, it looks only at source code."""
-    if isinstance(guard.matcher, SyntaxRule) and find_grammar(guard.matcher, path) is None:
-        return False
+def is_covered_by_globs(guard: Guard, path: str) -> bool:
+    """Whether a guard's `include` takes a path in, and its `exclude` does not leave it out."""
     if guard.include and not guard.include.matches_path(path):
         return False
-    if path.startswith(".codeplot/") or (guard.exclude and guard.exclude.matches_path(path)):
+    return not path.startswith(".codeplot/") and not (guard.exclude and guard.exclude.matches_path(path))
+
+
+def is_within_reach(guard: Guard, path: str) -> bool:
+    """Whether a guard would look at a file if it had `all_files`."""
+    if isinstance(guard.matcher, SyntaxRule) and find_grammar(guard.matcher, path) is None:
+        return False
+    return is_covered_by_globs(guard, path)
+
+
+def is_in_scope(guard: Guard, path: str) -> bool:
+    """Whether a guard looks at a file. Without `all_files`, it looks only at source code."""
+    if not is_within_reach(guard, path):
         return False
     role = classify_file(path)
     if role == "source" or guard.all_files:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.guards.check import CheckReport, check_against_guards
+from bot.guards.check import check_against_guards
 from bot.guards.guard import BadGuard, Guard, Hit
 from bot.guards.running import run_guards
 from bot.guards.scope import is_in_scope
@@ -52,7 +52,7 @@ def try_guards(folder: Path, commit: str, guards: Sequence[Guard]) -> Trial:
     """Run guards on all the files of a commit, then on each recent commit until the time is up."""
     with open_local_git(folder) as git:
         version = list_committed_files(git, commit)
-        report = check_against_guards(guards, version, treat_all_as_added(git, version), CheckReport())
+        report = check_against_guards(guards, version, treat_all_as_added(git, version))
         today = {breach.guard: breach.hits for breach in report.breaches}
         proofs = {
             guard: Proof(guard, [path for path in version.paths if is_in_scope(guard, path)], today.get(guard, []))

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 
-_WAIVER = re.compile(r"codeplot\s*:\s*allow\s+[`'\"]?([\w.-]+)[`'\"]?[\s,:]+because[\s:]+\W{0,3}\w", re.IGNORECASE)
+_WAIVER = re.compile(
+    r"codeplot\s*:\s*allow\s+[`'\"]?([\w.-]+)[`'\"]?[\s,:]+because[\s:]+(?=(\W{0,3}\w.{0,200}))", re.IGNORECASE
+)
 _COMMENT_STARTS = ("#", "//", "/*", "*", "--", "<!--", ";", "%", "{/*", "{#", "(*")
 _MAX_COMMENT_LINES = 5
 _MAX_LINE_CHARACTERS = 2000
 
 
-def is_waived(name: str, lines: Sequence[str], first: int, last: int) -> bool:
-    """Whether a match that covers these lines, counted from 0, is waived for the guard of this name."""
+def find_waiver(name: str, lines: Sequence[str], first: int, last: int) -> str:
+    """Find the reason for which a match on these lines, counted from 0, is waived for a guard. Empty if it is not."""
     for line in (lines[first], lines[last], *_read_comment_above(lines, first)):
-        if any(waiver[1].lower() == name.lower() for waiver in _WAIVER.finditer(line[-_MAX_LINE_CHARACTERS:])):
-            return True
-    return False
+        for waiver in _WAIVER.finditer(line[-_MAX_LINE_CHARACTERS:]):
+            if waiver[1].lower() == name.lower():
+                return waiver[2].strip()
+    return ""
 
 
 def _read_comment_above(lines: Sequence[str], number: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 MAX_GLOBS = 100
 _MAX_GLOB_CHARS = 500
 _MAX_PROGRAM_SIZE = 20_000
-_MAX_LINE_CHARS = 10_000
+MAX_LINE_CHARS = 10_000
 _WILDCARD = re.compile(r"[*?/]|\[.*]|\\.")
 
 
@@ -16,6 +16,7 @@ class Regex:
     def __init__(self, source: str) -> None:
         import re2
 
+        self.source = source
         options = re2.Options()
         options.log_errors = False
         options.never_capture = True
@@ -27,9 +28,12 @@ class Regex:
         if self._compiled.programsize > _MAX_PROGRAM_SIZE:
             raise ValueError("it is too large. Use fewer or smaller counted repeats")
 
+    def __reduce__(self) -> tuple[type["Regex"], tuple[str]]:
+        return Regex, (self.source,)
+
     def find_match(self, line: str) -> str | None:
         """Finds the text of the first match in a line's first 10,000 characters."""
-        found = self._compiled.search(line[:_MAX_LINE_CHARS].encode(errors="replace"))
+        found = self._compiled.search(line[:MAX_LINE_CHARS].encode(errors="replace"))
         if not found:
             return None
         matched: bytes = found.group()
@@ -60,6 +64,9 @@ class Globs:
             raise ValueError("a glob is malformed") from None
         # A path matches a glob only if it holds the glob's longest plain part, which is far quicker to test.
         self.plain_parts = [max(_WILDCARD.split(glob), key=len) for glob in self.globs if not glob.startswith("!")]
+
+    def __reduce__(self) -> tuple[type["Globs"], tuple[list[str]]]:
+        return Globs, (self.globs,)
 
     def matches_path(self, path: str) -> bool:
         """Whether the globs cover a path."""

@@ -42,6 +42,30 @@ class Change(NamedTuple):
     """Only the files that the change edits or deletes."""
     touched: list[str]
     """The files that it adds or edits."""
+    has_base: bool = True
+    """False where all of a version counts as added."""
+
+
+class FilesBefore:
+    """The whole of a repository as it was before a change, made of the version after it and of what differs."""
+
+    def __init__(self, after: FileSet, change: Change) -> None:
+        self._after = after
+        self._changed = change.before
+        touched = set(change.touched)
+        self.paths = dict.fromkeys(
+            [*(path for path in after.paths if path not in touched), *change.before.paths]
+        ).keys()
+
+    def has(self, path: str) -> bool:
+        return path in self.paths
+
+    def read(self, path: str) -> bytes | None:
+        if self._changed.has(path):
+            return self._changed.read(path)
+        if self.has(path):
+            return self._after.read(path)
+        return None
 
 
 class LocalGit:
@@ -152,9 +176,13 @@ class StoredFiles:
 
 
 class WorkingFiles:
-    """The files on disk, staged or not, tracked or not, less those that git ignores."""
+    """The files on disk, staged or not, tracked or not, less those that git ignores.
+
+    What a sparse checkout keeps off the disk is read from git.
+    """
 
     def __init__(self, git: LocalGit) -> None:
+        self._git = git
         self._root = os.path.realpath(git.folder)
         # Both listings run while the caller does other work.
         self._tracked_listing = git.start_command("ls-files", "-z")
@@ -171,6 +199,12 @@ class WorkingFiles:
         tracked = _read_fields(self._tracked_listing)
         return dict.fromkeys([*tracked, *self.untracked]).keys()
 
+    @cached_property
+    def _sparse(self) -> StoredFiles:
+        """The files that git is told to keep off the disk. They are listed only once a file is missed."""
+        rows = _read_fields(self._git.start_command("ls-files", "-z", "-t", "--stage"))
+        return _parse_file_listing(self._git, [row[2:] for row in rows if row.startswith("S ")], blob_column=1)
+
     def read(self, path: str) -> bytes | None:
         place = os.path.join(self._root, path)
         try:
@@ -180,12 +214,12 @@ class WorkingFiles:
             with open(place, "rb") as file:
                 return file.read()
         except (FileNotFoundError, NotADirectoryError):
-            return None
+            return self._sparse.read(path)
         except OSError as error:
             raise Problem(f"{path} could not be read: {error.strerror}.") from None
 
     def has(self, path: str) -> bool:
-        return path in self.paths and os.path.lexists(os.path.join(self._root, path))
+        return path in self.paths and (os.path.lexists(os.path.join(self._root, path)) or self._sparse.has(path))
 
 
 def list_committed_files(git: LocalGit, commit: str) -> StoredFiles:
@@ -225,7 +259,7 @@ def read_change(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:
 
 def treat_all_as_added(git: LocalGit, version: FileSet) -> Change:
     """Builds the change that adds each file of a version."""
-    return Change(StoredFiles(git, {}), [path for path in version.paths if version.has(path)])
+    return Change(StoredFiles(git, {}), [path for path in version.paths if version.has(path)], has_base=False)
 
 
 def compare_commits(git: LocalGit, old: str, new: str) -> Change:

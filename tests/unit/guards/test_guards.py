@@ -70,11 +70,6 @@ QUIET = {
     "waived on its line": {"shop/new.py": "redis.Redis()  # codeplot: allow redis-client because it is a probe\n"},
     "waived above": {"shop/new.py": "# Codeplot: allow redis-client because of a\n# long reason\nredis.Redis()\n"},
     "an ignored file": {".gitignore": "local.py\n", "shop/local.py": BREACH},
-    "a superseded record": {"shop/new.py": BREACH, RECORD: RECORD_TEXT.replace("Accepted", "Superseded by ADR 2")},
-    "a record that only its successor marks": {
-        "shop/new.py": BREACH,
-        "docs/adr/0002-anywhere.md": "# 2. Anywhere\n\n## Status\n\nAccepted\n\nSupersedes ADR 1\n",
-    },
 }
 
 

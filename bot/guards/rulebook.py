@@ -1,0 +1,94 @@
+"""Read the guards of one version of a repository, with their records, and sort out those that can judge a change."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.guards.guard import BadGuard, Guard
+from bot.guards.guard_file import find_guard_paths, get_guard_name, read_guard
+from bot.register.entry import RecordEntry
+from bot.register.filenames import get_record_folder
+from bot.register.folders import list_record_pages
+from bot.register.listing import read_records
+from bot.register.markups import SUFFIXES
+from bot.register.register import build_reader
+from bot.repository.reading.versions import FileSet
+from bot.wording import clip
+
+
+@dataclass
+class Rulebook:
+    """A version's guards: those in force, those whose record is not, and those that cannot be used."""
+
+    records: dict[str, RecordEntry]
+    in_force: list[Guard] = field(default_factory=list)
+    skipped: list[Guard] = field(default_factory=list)
+    failures: list[BadGuard] = field(default_factory=list)
+
+
+def read_rulebook(version: FileSet) -> Rulebook:
+    guards, failures = read_guards(version)
+    rulebook = build_rulebook(guards, version)
+    rulebook.failures[:0] = failures
+    return rulebook
+
+
+def build_rulebook(guards: Sequence[Guard], version: FileSet) -> Rulebook:
+    """Sort guards by what their records say in a version."""
+    rulebook = Rulebook(read_guarded_records(guards, version))
+    for guard in guards:
+        record = rulebook.records.get(guard.record)
+        if record is None:
+            rulebook.failures.append(BadGuard(guard.path, _explain_missing_record(guard.record, version)))
+        elif record.problem:
+            rulebook.failures.append(BadGuard(guard.path, f"its record cannot be read. {record.problem}"))
+        elif record.has_unreadable_status:
+            cause = f"the status of its record, {record.path}, cannot be read: “{clip(record.status_text, 100)}”."
+            rulebook.failures.append(
+                BadGuard(guard.path, f"{cause} Start it with a word such as Accepted or Rejected.")
+            )
+        elif record.in_force:
+            rulebook.in_force.append(guard)
+        else:
+            rulebook.skipped.append(guard)
+    return rulebook
+
+
+def read_guards(version: FileSet) -> tuple[list[Guard], list[BadGuard]]:
+    """Read a version's guard files. Returns the usable guards, and what is wrong with the others."""
+    guards: dict[str, Guard] = {}
+    failures = []
+    for path in find_guard_paths(version):
+        try:
+            if twin := guards.get(get_guard_name(path)):
+                raise BadGuard(path, f"it has the same name as {twin.path}.")
+            if (data := version.read(path)) is None:
+                raise BadGuard(path, "it is a link, or is larger than 64 kB, the most for a guard.")
+            guards[get_guard_name(path)] = read_guard(path, data)
+        except BadGuard as failure:
+            failures.append(failure)
+    return list(guards.values()), failures
+
+
+def read_guarded_records(guards: Sequence[Guard], version: FileSet) -> dict[str, RecordEntry]:
+    """Read the guards' records and their neighbours, by path.
+
+    The neighbours matter because a newer record may be alone in saying that it supersedes one.
+    """
+    named = {guard.record for guard in guards if guard.record.endswith(SUFFIXES) and version.has(guard.record)}
+    records: dict[str, str] = {}
+    for folder in {get_record_folder(path) for path in named}:
+        neighbours = list_record_pages(folder, [path for path in version.paths if path.startswith(folder)])
+        records |= {path: folder for path in neighbours if version.has(path)}
+    records |= {path: get_record_folder(path) for path in named}
+    return {entry.path: entry for entry in read_records(records, [], build_reader(version), known_records=named)}
+
+
+def _explain_missing_record(record: str, version: FileSet) -> str:
+    if version.has(record):
+        return f"its record, {record}, is not a Markdown, reStructuredText or AsciiDoc file."
+    name = posixpath.basename(record).lstrip("0123456789")
+    for path in version.paths:
+        if name and path.endswith(name) and version.has(path):
+            return f"its record, {record}, does not exist. Is it now {path}?"
+    return f"its record, {record}, does not exist."

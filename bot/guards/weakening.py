@@ -1,0 +1,63 @@
+"""Find the guards that a change removes, narrows or switches off."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bot.guards.guard import FOLDER, Guard
+from bot.guards.guard_file import get_guard_name
+from bot.guards.narrowing import Narrowing
+from bot.guards.rulebook import Rulebook, read_guarded_records
+from bot.register.listing import find_records
+from bot.register.markups import SUFFIXES
+from bot.register.register import build_reader
+from bot.register.status_meaning import RETIRED
+from bot.repository.reading.versions import Change, FileSet
+from bot.repository.tree import is_within
+
+
+class Edit(NamedTuple):
+    """What a change does to one guard of its base."""
+
+    guard: Guard
+    successor: Guard | None
+    """Its version after the change, perhaps under another name."""
+    weakening: str | None
+    """How it is weakened, in words that follow "the change"."""
+    retires_record: bool = False
+
+
+def find_edits(guards: Sequence[Guard], after: Rulebook, version: FileSet, change: Change) -> Iterator[Edit]:
+    """Yield what a change does to each of these guards of its base. One that it leaves unusable is left out."""
+    narrowing = Narrowing(version, change)
+    broken = {get_guard_name(failure.path) for failure in after.failures}
+    successors = {guard.name: guard for guard in [*after.in_force, *after.skipped]}
+    old_names = {guard.name for guard in guards}
+    added = [guard for guard in after.in_force if guard.name not in old_names]
+    records = after.records
+    if any(guard.record not in records for guard in guards):
+        records = read_guarded_records(guards, version)
+    for guard in guards:
+        if guard.name in broken:
+            continue
+        record = records.get(guard.record)
+        is_retired = record is not None and record.status in RETIRED
+        successor = successors.get(guard.name)
+        if successor is None:
+            successor = next((each for each in added if not narrowing.describe(guard, each)), None)
+        if successor is None:
+            weakening: str | None = "removes it"
+        elif successor in after.skipped:
+            weakening = f"switches it off, since {successor.record} is not in force"
+        else:
+            weakening = narrowing.describe(guard, successor)
+        yield Edit(guard, successor, weakening, is_retired)
+
+
+def touches_only_guards_and_records(before: Rulebook, version: FileSet, change: Change) -> bool:
+    """Whether a change leaves the code alone. A page in a folder of records, such as its index, counts as a record."""
+    others = [path for path in {*change.touched, *change.before.paths} if not is_within(path, FOLDER)]
+    if not all(path.endswith(SUFFIXES) for path in others):
+        return False
+    folders = {record.folder for record in before.records.values()}
+    folders.update(find_records(list(version.paths), build_reader(version)).values())
+    return all(any(is_within(path, folder) for folder in folders) for path in others)
