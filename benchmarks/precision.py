@@ -16,9 +16,10 @@ from pathlib import Path
 import yaml
 
 from benchmarks.figure import Figure
-from bot.guards.check import Breach, CheckReport, read_guarded_records
+from bot.guards.check import Breach, CheckReport
 from bot.guards.guard import Guard
 from bot.guards.guard_file import read_guard
+from bot.guards.rulebook import read_guarded_records
 from bot.guards.running import run_guards
 from bot.guards.trial import list_recent_commits, replay_commits
 from bot.repository.reading.snapshot import Snapshot

@@ -179,7 +179,7 @@ def _note_waivers(report: CheckReport, waived: Sequence[tuple[Hit, str]]) -> Non
 
 
 def describe_unread_files(paths: Sequence[str]) -> str:
-    what = "Links, files over 2 MB, source with NUL bytes and, for a `regex`, lines past 10,000 characters"
+    what = "Source that is not text, a `regex` guard's lines past 10,000 characters, links, and files over 2 MB,"
     return f"{what} are not read: {_list_paths(paths)}"
 
 

@@ -1,6 +1,5 @@
 """Find how a change makes a guard weaker. What cannot be shown to be at least as wide counts as narrower."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 
@@ -37,7 +36,8 @@ class Narrowing:
         if (_list_globs(old.include), _list_globs(old.exclude)) == (_list_globs(new.include), _list_globs(new.exclude)):
             return
         for path in self._version.paths:
-            if is_in_scope(old, self._old_paths.get(path, path)) and not is_in_scope(new, path):
+            was_in_scope = is_in_scope(old, self._old_paths.get(path, path))
+            if was_in_scope and not is_in_scope(new, path) and self._version.has(path):
                 yield path
         edited = set(_list_globs(old.include) or ["**"]) ^ set(_list_globs(new.include) or ["**"])
         edited |= set(_list_globs(old.exclude)) ^ set(_list_globs(new.exclude))
@@ -92,7 +92,7 @@ def _list_choices(rule: SyntaxRule) -> Iterable[object]:
 
 def _only_adds_choices(old: str, new: str) -> bool:
     """Whether a regular expression is another with `|more` put in, at its end or at the end of a choice."""
-    kept = len(os.path.commonprefix([old, new]))
+    kept = next((at for at, sign in enumerate(old) if sign != new[at : at + 1]), len(old))
     added = new[kept : kept + len(new) - len(old)]
     if new != old[:kept] + added + old[kept:]:
         return False

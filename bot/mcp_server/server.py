@@ -13,8 +13,8 @@ from pydantic import Field
 
 from bot.errors import Problem
 from bot.guards import reports
-from bot.guards.check import read_guards
 from bot.guards.guard import Guard
+from bot.guards.rulebook import read_rulebook
 from bot.guards.scope import is_in_scope
 from bot.guards.working_tree import check_folder
 from bot.register.entry import RecordEntry
@@ -62,7 +62,7 @@ class Tools:
         """Read one record whole, by its number or its path."""
         register = self._read_register()
         entry = register.find_record(str(id))
-        return build_record_json(entry) | {"in_force": entry.in_force, "text": register.read_text(entry)}
+        return build_record_json(entry) | {"text": register.read_text(entry)}
 
     def decisions_for(self, path: str) -> Json:
         """The records in force that cite or guard a file or folder, and the guards on it. The file may be new."""
@@ -72,23 +72,23 @@ class Tools:
         path = clean_path(path)
         with place.open_files() as version:
             register = Register.read(version)
-            guards, failures = read_guards(version)
+            rulebook = read_rulebook(version)
             files = [path, *(file for file in version.paths if not path or file.startswith(f"{path}/"))]
-        entries = {entry.path: entry for entry in register.find_records_citing(path) if entry.in_force}
+        citing = register.find_records_citing(path)
+        entries = {entry.path: entry for entry in citing if entry.in_force}
         applying = []
-        for guard in guards:
-            record = register.by_path.get(guard.record)
-            if record and not record.in_force:
-                continue
+        for guard in rulebook.in_force:
             if any(_is_guarded(guard, file) for file in files):
                 applying.append({"guard": guard.name, "record": guard.record, "message": guard.message})
-                if record:
-                    entries[record.path] = record
-        return {
+                entries[guard.record] = register.by_path.get(guard.record, rulebook.records[guard.record])
+        answer: Json = {
             "decisions": [_summarize_record(entry) | {"gist": entry.gist} for entry in entries.values()],
             "guards": applying,
-            "bad_guards": [str(failure) for failure in failures],
+            "bad_guards": [str(failure) for failure in rulebook.failures],
         }
+        if unreadable := [_summarize_record(entry) for entry in citing if entry.has_unreadable_status]:
+            answer["unreadable_statuses"] = unreadable
+        return answer
 
     def check_changes(self, base: str | None = None) -> Json:
         """Check the working tree against the guards. Reports what is new since `base`, by default HEAD."""
@@ -97,6 +97,7 @@ class Tools:
             raise Problem("This server reads a remote repository, which has no working tree to check.")
         report = check_folder(place.folder, base or "HEAD")
         return {
+            "summary": reports.summarize_report(report),
             "breaches": reports.build_json_report(report),
             "guards_checked": len(report.checked),
             "bad_guards": [str(failure) for failure in report.failures],
@@ -150,5 +151,7 @@ def _is_guarded(guard: Guard, path: str) -> bool:
 
 def _summarize_record(entry: RecordEntry) -> Json:
     whole = build_record_json(entry)
-    fields = ("path", "number", "title", "status", "date", "supersedes", "superseded_by")
-    return {name: whole[name] for name in fields} | {"in_force": entry.in_force}
+    fields = ("path", "number", "title", "status", "date", "supersedes", "superseded_by", "in_force")
+    if entry.has_unreadable_status:
+        return {name: whole[name] for name in (*fields, "status_text")}
+    return {name: whole[name] for name in fields}

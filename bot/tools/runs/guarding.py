@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Refused, Tool
-from bot.guards.check import read_guards
 from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
 from bot.guards.guard_file import read_guard
+from bot.guards.rulebook import read_guards
 from bot.guards.trial import Proof, Trial, try_guards
 from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs

@@ -154,7 +154,7 @@ def test_a_new_waiver_is_a_note_and_an_old_one_is_not(repo):
         ("shop/testing/flags.py", BREACH),
         ("shop/dist/orders.py", BREACH),
         ("shop/api.py", f"# @generated\n{BREACH}"),
-        ("shop/zeros.py", f"{BREACH}# \0\n"),
+        ("shop/zeros.py", BREACH.encode() + bytes(range(256))),
     ],
 )
 def test_a_match_in_a_file_that_is_left_out_is_counted(repo, path, text):

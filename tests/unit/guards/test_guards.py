@@ -13,7 +13,7 @@ from bot.guards.guard_file import read_guard
 from bot.guards.guard_yaml import read_fields, write_fields
 from bot.guards.working_tree import check_folder
 from tests.fakes.git_repos import commit, git, make_repository
-from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, OLD, RECORD, RECORD_TEXT
+from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, OLD, RECORD
 
 CALL = "    client = redis.Redis(host='sessions')\n"
 WITHOUT = OLD.replace(CALL, "")
@@ -233,7 +233,7 @@ def test_a_pathological_rule_is_stopped_and_a_backtracking_regex_is_not_slow(rep
     put(repo, {"shop/deep.py": "x = " + "[" * 400 + "]" * 400, "shop/a.txt": "a" * 5000 + "!"})
     report = check_folder(repo, "HEAD")
     assert [str(failure).partition(",")[0] for failure in report.failures] == [f"{GUARD}: its `rule` was stopped"]
-    assert [each.name for each in report.checked] == ["as"]
+    assert [each.name for each in report.checked] == ["as", "redis-client"]  # The base's version still runs.
 
 
 def test_nothing_of_the_repository_is_run_and_nothing_outside_it_is_read(repo, tmp_path):
