@@ -25,6 +25,7 @@ from benchmarks import (
     records,
     redaction,
     repository,
+    strain,
 )
 from benchmarks.rig import Rig
 from tests.fakes.postgres import Postgres, find_binaries
@@ -43,6 +44,8 @@ ON_ONE = [
     long_sessions.cache,
     decisions.register,
     decisions.check,
+    strain.watches,
+    strain.starts,
     records.malformed,
     fuzzing.readers,
     records.length,

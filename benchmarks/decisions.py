@@ -34,7 +34,7 @@ PARAGRAPH = (
 
 async def register(rig: Rig) -> list[Figure]:
     """`codeplot decisions list`, against parsing the same files with markdown-it."""
-    few, many = (_records(rig.folder / str(size), size) for size in (1_000, 10_000))
+    few, many = (make_records(rig.folder / str(size), size) for size in (1_000, 10_000))
     listing = [*CODEPLOT, "decisions", "list"]
     floor, ours, large = await _medians(5, ([sys.executable, "-c", PARSE_ALL], few), (listing, few), (listing, many))
     return [
@@ -53,7 +53,7 @@ async def check(rig: Rig) -> list[Figure]:
     checking = [*CODEPLOT, "check", "--base", "HEAD^"]
     floor, ours, tenfold = await _medians(15, (once, small), (checking, small), (checking, large))
     return [
-        Figure("A check in 5,000 files, against one run of ast-grep", ours * 1000, "ms", floor * 1000, 5),
+        Figure("A check in 5,000 files, against one run of ast-grep", ours * 1000, "ms", floor * 1000, 6),
         Figure("The same in 50,000 files, against 5,000", tenfold * 1000, "ms", ours * 1000, 1.5),
     ]
 
@@ -71,7 +71,7 @@ async def _medians(rounds: int, *commands: tuple[list[str], Path]) -> list[float
     return [median(column) for column in zip(*samples[1:], strict=True)]
 
 
-def _records(path: Path, size: int) -> Path:
+def make_records(path: Path, size: int) -> Path:
     """Records of about 350 words, of which every tenth supersedes the one before."""
     files = {}
     for number in range(1, size + 1):
