@@ -1,5 +1,6 @@
 """The sessions that come nearest to a plain question, ranked by the database's own engine."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -43,3 +44,12 @@ def find_nearest_sessions(
     best = list(found)[:limit]
     by_id = {row.id: row for row in fetch_rows(db, sessions.select().where(sessions.c.id.in_(best)))}
     return [NearSession(by_id[key], found[key][:_MAX_PASSAGES_PER_SESSION]) for key in best if key in by_id]
+
+
+def count_matched_words(db: sa.Connection, session_ids: Collection[str], words: Collection[str]) -> Counter[str]:
+    """Count, for each of these sessions, how many of the words it holds in some form."""
+    counts: Counter[str] = Counter()
+    for word in words:
+        holding = search.select_matching(db, [word]).with_only_columns(passages.c.session_id).order_by(None)
+        counts.update(db.scalars(holding.where(passages.c.session_id.concat("").in_(session_ids)).distinct()))
+    return counts

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bot.repository.git.command import limit_to_path
 from bot.repository.git.commits import BRANCH_TRAILER
 from bot.repository.git.running import read_git_output
+from bot.repository.reading.history import is_bot_author
 from bot.repository.reading.snapshot import Snapshot
 from bot.wording import shorten
 
@@ -19,7 +20,6 @@ _TICKET = r"\b[A-Z][A-Z0-9]+-\d+\b"
 _NO_TICKET = r"(?i:no-?(?:jira|ticket|issue|task))"
 _TICKET_FIRST = re.compile(rf"(?P<open>[\[(]?)(?P<ticket>{_TICKET}|{_NO_TICKET})(?P<close>[\])]?(?::| -)? )")
 _AREA = re.compile(r"\[[\w./ -]+\]:? |[\w./-]+: ")
-_NOT_A_PERSON = re.compile(r"\[bot\]|dependabot|renovate", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -141,6 +141,4 @@ async def _read_recent_messages(base: Snapshot, folder: str) -> list[str]:
     options = ["--min-parents=1", "--max-parents=1", f"--max-count={_RECENT_COMMITS}", "-z", "--format=%an%n%B"]
     log = await read_git_output(base.use_mirror(), "log", *options, base.commit, *limit_to_path(folder))
     commits = [entry.partition("\n") for entry in log.decode(errors="replace").split("\0") if entry]
-    return [
-        text for author, _, text in commits if not _NOT_A_PERSON.search(author) and f"{BRANCH_TRAILER}: " not in text
-    ]
+    return [text for author, _, text in commits if not is_bot_author(author) and f"{BRANCH_TRAILER}: " not in text]

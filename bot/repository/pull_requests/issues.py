@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from bot.errors import Problem
 from bot.repository.address import parse_repo
+from bot.repository.failures import AccessDenied
+from bot.repository.hosts.host import Api
 from bot.repository.hosts.values import Issue
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.repo import Repo
@@ -44,11 +46,22 @@ def prefix_goal_with_link(named_repo: str, goal: str) -> str:
 async def read_issue(repo: Repo, token: str | None, link: IssueLink) -> Issue:
     """Reads an issue's text and comments, and a pull request's diff. Raises AccessDenied if the token may not."""
     async with open_host_api(repo, token) as api:
-        if not link.is_pull_request:
-            return await api.read_issue(link.number)
-        pull = await api.read_pull_request(link.number)
-        comments = (await api.read_conversation(pull)).comments
-        diff = await api.read_diff(link.number)
+        try:
+            return await _read_issue_or_pull_request(api, link)
+        except AccessDenied as denied:
+            if not denied.is_missing:
+                raise
+        # A host also answers 404 to hide a private repository. In that case this raises AccessDenied too.
+        await api.is_private()
+    raise Problem(f"#{link.number} was not found in {repo.name}.")
+
+
+async def _read_issue_or_pull_request(api: Api, link: IssueLink) -> Issue:
+    if not link.is_pull_request:
+        return await api.read_issue(link.number)
+    pull = await api.read_pull_request(link.number)
+    comments = (await api.read_conversation(pull)).comments
+    diff = await api.read_diff(link.number)
     return Issue(title=pull.title, body=pull.body, state=pull.state, url=pull.url, comments=comments, diff=diff)
 
 

@@ -59,13 +59,22 @@ def settle_credential(session: Session, asking: TrackedRequest, person: Person, 
         session.emit(ev.Settled(request_id=request.id, how="supplied", person=person, credential_id=credential_id))
 
 
+def _may_later_calls_do_harm(session: Session) -> bool:
+    """Whether a queued call changes something, and so may rest on the one that was refused. Reads go on."""
+    if session.role.interviews:
+        return False
+    tools = session.services.tools
+    return any(call.name in tools and tools[call.name].needs_review for call in session.state.asks.calls_without_result)
+
+
 def _abandon_waiting_work(session: Session, asking: TrackedRequest, why: str) -> None:
     """End the tool call or the job that waited for a request which was denied or skipped."""
     request = asking.request
     if request.call_id in session.state.asks.calls:
         session.emit(ev.CallEnded(call_id=request.call_id, text=f"Not run. {why}", status="skipped"))
         skip_covered_calls(session, request)
-        skip_queued_calls(session, "an earlier call in the same reply was not run.")
+        if _may_later_calls_do_harm(session):
+            skip_queued_calls(session, "an earlier call in the same reply was not run.")
     elif request.job:
         session.emit(ev.JobEnded(job=request.job))
     if request.job == "analyze":

@@ -12,6 +12,7 @@ from bot.errors import Problem
 from bot.register import briefing
 from bot.register.register import Register
 from bot.register.status_meaning import Status
+from bot.repository.repo import Repo
 from bot.tools.research.reading import format_numbered_page
 from bot.wording import clip, format_time
 from bot.workspace.checkouts import compute_page_size, get_session_repo
@@ -22,10 +23,13 @@ from bot.workspace.decision_status import (
     read_session_register,
 )
 from storage import events as ev
-from storage import memory, nearest, publications
+from storage import log, memory, nearest, publications
+from storage.database import Connection
+from storage.words import pick_keywords
 
 MAX_FOUND_RECORDS = 12
 MAX_FOUND_THREADS = 6
+MAX_CANDIDATE_THREADS = 30
 
 
 class ListDecisions(BaseModel):
@@ -88,19 +92,17 @@ async def search_threads(session: Session, _: Call, arguments: SearchThreads) ->
         raise Refused("A subagent sees only its task and its files.")
     db = session.services.db
     channels = await _list_quotable_channels(session)
-    found = await db.read(
-        nearest.find_nearest_sessions, channels, list_discussion_kinds(), arguments.query, MAX_FOUND_THREADS + 1
-    )
-    found = [near for near in found if near.row.id != session.id][:MAX_FOUND_THREADS]
+    repo = get_session_repo(session)
+    related = await db.read(_find_related_threads, session.id, repo, channels, arguments.query)
+    found = [near for near, _ in related]
     if any(near.row.channel != session.row.channel for near in found):
         session.emit(ev.OtherChannelsRead())
     approved = await db.read(
         read_document_outcomes, await db.read(memory.list_for_sessions, [near.row.id for near in found])
     )
     register = await read_session_register(session)
-    repo = get_session_repo(session)
     entries = []
-    for near in found:
+    for near, its_repo in related:
         row = near.row
         status = "no record was approved"
         if outcome := approved.get(row.id):
@@ -108,8 +110,42 @@ async def search_threads(session: Session, _: Call, arguments: SearchThreads) ->
             status = f"its document is {outcome.describe_status(register if same_repo else None)}"
         source = session.services.front_end.build_link(row.channel, row.thread) or f"session {row.id}"
         said = clip("\n…\n".join(near.passages), compute_page_size(session) // (2 * MAX_FOUND_THREADS))
-        entries.append(f"<thread>\n{row.title} ({format_time(row.updated_at)}; {status}) {source}\n{said}\n</thread>")
-    return "\n".join(entries) or "No thread matches."
+        place = f"in {its_repo.name}" if its_repo else "no repository"
+        heading = f"{row.title} ({place}; {format_time(row.updated_at)}; {status}) {source}"
+        entries.append(f"<thread>\n{heading}\n{said}\n</thread>")
+    return "\n".join(entries) or "No thread matches. Fewer words find more."
+
+
+def _find_related_threads(
+    db: Connection, session_id: str, repo: Repo | None, channels: set[str], query: str
+) -> list[tuple[nearest.NearSession, Repo | None]]:
+    """Find other threads on a subject, each with its repository, this repository's first.
+
+    One shared word is chance. A thread of this repository needs two of the query's words, and any other most of them.
+    """
+    words = pick_keywords(query)
+    candidates = nearest.find_nearest_sessions(db, channels, list_discussion_kinds(), query, MAX_CANDIDATE_THREADS)
+    candidates = [near for near in candidates if near.row.id != session_id]
+    matched = nearest.count_matched_words(db, [near.row.id for near in candidates], words)
+    here = []
+    elsewhere = []
+    for near in candidates:
+        its_repo = _read_thread_repo(db, near.row.id)
+        count = matched[near.row.id]
+        if repo and its_repo and its_repo.key != repo.key:
+            if count >= 0.75 * len(words):
+                elsewhere.append((near, its_repo))
+        elif count >= min(2, len(words)):
+            here.append((near, its_repo))
+    return [*here, *elsewhere][:MAX_FOUND_THREADS]
+
+
+def _read_thread_repo(db: Connection, session_id: str) -> Repo | None:
+    """Read which repository a session checked out first."""
+    for entry in log.read_kinds(db, session_id, [ev.CheckedOut]):
+        assert isinstance(entry.event, ev.CheckedOut)
+        return Repo.model_validate(entry.event.repo)
+    return None
 
 
 async def _list_quotable_channels(session: Session) -> set[str]:

@@ -22,6 +22,7 @@ from bot.workspace.checkouts import compute_page_size, cut_page, locate_path, op
 
 NEWEST_SHOWN = 15
 OLDEST_SHOWN = 5
+BOT_COMMITS_SHOWN = 3
 MAX_COMMITS = 1000
 MAX_BLAMED_LINES = 200
 SHALLOW_NOTE = (
@@ -50,10 +51,12 @@ async def git_log(session: Session, _: Call, arguments: GitLog) -> str:
     snapshot, path = await _open_with_history(session, arguments.path or "")
     wanted = {"containing": arguments.containing or "", "about": arguments.about or ""}
     commits = await history.search_commits(snapshot, path=path.strip("/"), limit=MAX_COMMITS, **wanted)
+    is_cut = len(commits) == MAX_COMMITS
+    commits, left_out = _drop_older_bot_commits(commits)
     room = compute_page_size(session) // 50
     entries = await asyncio.to_thread(lambda: [_format_log_entry(session, commit, room) for commit in commits])
     # The reason for a thing is most often in the commit that brought it in, so the oldest are kept too.
-    if len(commits) == MAX_COMMITS:
+    if is_cut:
         entries = [
             *entries[: NEWEST_SHOWN + OLDEST_SHOWN],
             f"[Cut here. There are over {MAX_COMMITS - 1:,} commits. Narrow it.]",
@@ -61,9 +64,20 @@ async def git_log(session: Session, _: Call, arguments: GitLog) -> str:
     elif len(commits) > NEWEST_SHOWN + OLDEST_SHOWN:
         gap = f"[Cut: {format_count(len(commits) - NEWEST_SHOWN - OLDEST_SHOWN, 'commit')} between. The oldest follow.]"
         entries = [*entries[:NEWEST_SHOWN], gap, *entries[-OLDEST_SHOWN:]]
+    if left_out:
+        entries.append(f"[Left out: {format_count(left_out, 'older commit')} by bots. `about` finds them.]")
     if snapshot.is_shallow:
         entries.append(SHALLOW_NOTE)
     return "\n".join(entries) or "No commit matches."
+
+
+def _drop_older_bot_commits(commits: list[Commit]) -> tuple[list[Commit], int]:
+    """Of a list that is too long to show, drop all but the newest few commits of bots. Also returns how many went."""
+    if len(commits) <= NEWEST_SHOWN + OLDEST_SHOWN:
+        return commits, 0
+    by_bots = [commit.id for commit in commits if history.is_bot_author(commit.author)]
+    dropped = set(by_bots[BOT_COMMITS_SHOWN:])
+    return [commit for commit in commits if commit.id not in dropped], len(dropped)
 
 
 async def git_blame(session: Session, _: Call, arguments: ReadFile) -> str:

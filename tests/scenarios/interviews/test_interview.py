@@ -27,7 +27,7 @@ async def test_two_people_are_interviewed_to_an_adr(serve, database_url, mode, m
     first = await thread.wait_for("Which reads should get faster first?")
     assert first.buttons[:3] == ["1 Product pages", "2 Search results", "Other…"]
     assert first.text.count("(Recommended)") == 1
-    assert f"{VIEWS}:41-58" in first.text and "Clarify · question 1" in first.text
+    assert f"{VIEWS}:41-58" in first.text and "Question 1" in first.text
     await thread.card_says("Waiting for an answer")
     await ben.click(first, "1 ")
     await thread.wait_for("✓ Product pages, chosen by Ben")
@@ -60,7 +60,7 @@ async def test_a_product_manager_writes_a_prd(bot, model, ana):
 @pytest.mark.skipif(not shutil.which("repomix"), reason="repomix is not installed")
 async def test_this_repository_is_packed_before_anyone_types(serve, slack, model, ana):
     await serve(CODEPLOT_REPO=ROOT, CODEPLOT_REPOMIX_COMMAND=None)
-    model.script(question(citations=["bot/agent/loop.py:1-5"]))
+    model.script(question(context="The loop is in bot/agent/loop.py:1-5."))
     thread = await ana.start("dev")
     assert "Analyzing codebase…" in thread.card.text
     await thread.wait_for("What do you want to build?", timeout=60)
@@ -145,7 +145,7 @@ async def test_a_question_back_is_no_answer(bot, model, ana):
     await thread.wait_for("Which reads")
     await ana.say(thread, "what does option 2 cost?")
     again = await thread.wait_for("Again: which reads?")
-    assert "question 1" in again.text and thread.saying("About a week.")
+    assert "Question 1" in again.text and thread.saying("About a week.")
     await ana.say(thread, "#1")
     assert "1 decision " in (await thread.wait_for("ADR 1")).text
     assert "cost?" not in (await thread.file(".md")).text
