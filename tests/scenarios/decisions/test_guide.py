@@ -53,18 +53,18 @@ async def test_guide_answers_from_records_of_each_status_and_the_team_revisits_o
     )
     thread = await ask(ana, slack, "why do we use Postgres?")
     first = await thread.wait_for("For transactional DDL.")
-    assert "Orders need transactional DDL" in model.requests[0].text and len(model.requests) == 1
+    assert "Orders need transactional DDL" in model.requests[0].text and len(model.requests_of("Guide")) == 1
     assert "✓ ADR 2: Use PostgreSQL (accepted)" in first.text and "✓ shop/db.py:4-6" in first.text
     assert first.buttons == ["Revisit this", "Guard this"]
     await thread.card_says("Done · success")
 
     await ben.say(thread, "and MySQL?")
     second = await thread.wait_for("MySQL no longer holds.")
-    assert "It is superseded by ADR 2" in model.requests[2].last
+    assert "It is superseded by ADR 2" in model.requests_of("Guide")[2].last
     assert "ADR 1: Use MySQL (superseded by ADR 2)" in second.text and "ADR 2: Use PostgreSQL (accepted)" in second.text
     await ben.say(thread, f"{slack.mention} did we ever think of a broker?")
     third = await thread.wait_for("It was turned down.")
-    assert "Nobody here can run a broker" in model.requests[4].last
+    assert "Nobody here can run a broker" in model.requests_of("Guide")[4].last
     assert "(rejected)" in third.text and third.buttons == ["Revisit this"]
     await thread.until(lambda: not first.now.buttons, "the old buttons gone")
 
@@ -198,7 +198,7 @@ async def test_a_clone_that_another_channel_made_opens_nothing(serve_for_host, h
     await ben.modal("This channel has no credential for acme/shop")
     assert "PostgreSQL" not in (await ben.open_home()).text
     await (await ben.start("ask why Postgres?")).wait_for("I need access")
-    assert len(model.requests) == 1
+    assert len(model.requests_of("Guide")) == 1
 
 
 async def test_each_view_shows_the_truth_as_a_record_is_published_merged_and_superseded(bot, slack, model, repo, ana):

@@ -63,7 +63,7 @@ async def test_a_backup_under_load_restores_every_session_and_credential(serve_f
     for row in listed:
         assert (await bot.services.front_end.load_session(row["id"], ana.id))[1].started
     await ana.click(asked, "1 ")
-    await private.wait_for("question 2")
+    await private.wait_for("Question 2")
 
 
 async def test_a_backup_that_lacks_its_last_bytes_is_refused_and_a_damaged_database_is_kept(tmp_path):
