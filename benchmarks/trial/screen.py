@@ -1,5 +1,6 @@
 """What a person sees of a Slack thread, and how they act on it by labels alone."""
 
+import re
 from typing import Any
 
 from benchmarks.trial.team import Form
@@ -103,9 +104,18 @@ def assign_entries(surface: Surface, entries: Form) -> tuple[dict[str, Any], For
     return values, Form(ticks=ticks, text=text)
 
 
+def _read_number(label: str) -> str:
+    """Give the number that a label such as "2. Redis" starts with, or nothing."""
+    found = re.match(r"(\d)\.?(?:\s|$)", label)
+    return found[1] if found else ""
+
+
 def _find_option(tick: str, offered: list[str]) -> str | None:
     """Find the label that starts with these words, with or without its number and its marks of emphasis."""
     wanted = tick.replace("*", "")
+    numbered = [label for label in offered if _read_number(label) and _read_number(label) == _read_number(wanted)]
+    if numbered:
+        return numbered[0]
     for label in offered:
         plain = label.replace("*", "")
         if plain.startswith(wanted) or plain.lstrip("0123456789. ").startswith(wanted):

@@ -168,13 +168,20 @@ class Selector:
         given: Input = text
         if menu and self._selected is not None:
             given = menu.choices[self._selected]
-        is_other_command = isinstance(given, MenuChoice) and bool(given.word)
-        if self._ticked and not is_other_command and not text.startswith("/"):
-            given = TickedAnswer(sorted(self._ticked), text)
+        if self._ticked:
+            given = self._add_ticks(given, text)
         if given:
             self._buffer.reset()
             self.inputs.put_nowait(given)
             self._selected = None
+
+    def _add_ticks(self, given: Input, text: str) -> Input:
+        """Make an answer of the ticks and what was typed after them, unless that is a command or another action."""
+        if text.startswith("/") or (isinstance(given, MenuChoice) and given.word):
+            return given
+        if text and self._selected is not None:  # It is one more option's number.
+            return TickedAnswer(sorted({*self._ticked, self._selected + 1}), "")
+        return TickedAnswer(sorted(self._ticked), text)
 
     def _render_preview(self) -> list[str]:
         """Lay out the streamed text. That is slow for a long reply, so it is given at most a fifth of the time."""

@@ -49,6 +49,8 @@ def render_request(tracked: TrackedRequest) -> Shapes:
         "approval": f"{request.agent} needs your approval",
         "credential": "Access needed",
     }[request.kind]
+    if request.several:
+        title += " · choose any"
     yield ""
     yield render_line(title[:1].upper() + title[1:], "cyan" if request.kind == "question" else "yellow")
     yield render_line(request.question, "bold")

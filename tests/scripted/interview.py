@@ -86,7 +86,7 @@ async def interview(stage):
     await stage.click(ben, first, "1 Product pages")
     await thread.wait_for("chosen by Ben")
     second = await thread.wait_for("How fresh")
-    await thread.card_says("from anyone · Validate")
+    await thread.card_says("an answer · Validate")
     await scene("asking", thread.card, first.now, second)
 
     await stage.say(ana, thread, "1")
@@ -96,7 +96,7 @@ async def interview(stage):
     await stage.say(ben, thread, "Redis: we have four workers, and run it already.")
     draft = await thread.wait_for("ADR 1")
     await thread.card_says("review the draft")
-    await thread.wait_for("answered by Ben")
+    await thread.wait_for("Answered by Ben")
     await scene("drafted", *(message for message in thread.messages if message.ts >= third.ts))
 
     await stage.click(ana, draft, "Approve")

@@ -77,7 +77,7 @@ def _describe_request_wait(state: State, tracked: TrackedRequest) -> str:
         return f"the team's votes, and {state.started.owner.name} to close the vote"
     if tracked.request.kind == "credential":
         return "a teammate to give access"
-    return "an answer from anyone"
+    return "an answer"
 
 
 def _compute_outcome(state: State) -> Outcome:

@@ -175,6 +175,8 @@ def _record_reason(session: Session, asking: TrackedRequest, person: Person, rea
 def _record_answer(session: Session, asking: TrackedRequest, person: Person, answer: str, option: int | None) -> None:
     """Settle a question with its first answer. A later answer fills one that was left open, or becomes dissent."""
     request_id = asking.request.id
+    if person.guest and option and option == asking.request.stop_option:
+        raise Problem("Only a member can end the session.")
     if asking.settlement is None and option:
         session.emit(ev.Settled(request_id=request_id, how="option", person=person, answer=answer, option=option))
         give_outcome_to_agent(session, asking, f"{person.name} chose {option}: {answer}")

@@ -233,7 +233,7 @@ def describe_outcome(asking: TrackedRequest) -> str:
 def _describe_typed_outcome(asking: TrackedRequest, name: str) -> str:
     """Point to a typed answer, with the options that it names by number, since their list is no longer shown."""
     if asking.request.read_back:
-        return f"Corrected by {name} below"
+        return f"Not confirmed: {name} replied below"
     options = enumerate(asking.request.options, 1)
     named = [f"{number}: {option.label}" for number, option in options if f"({option.label})" in asking.answer]
     if named:

@@ -79,7 +79,7 @@ async def test_a_correction_confirms_nothing_and_draft_skips_the_read_back(bot, 
     await ana.say(thread, "It is 60 s.")
     second = await thread.wait_for("Pages expire after 60 s.")
     assert "confirms none of the statements" in model.requests[-1].last
-    await thread.wait_for("Corrected by Ana")
+    await thread.wait_for("Not confirmed: Ana replied below")
     await ana.click(first, "Confirm")
     await ana.private_note("Ana corrected it")
     await ana.click(second, "Draft now")
@@ -111,6 +111,37 @@ async def test_a_choice_needs_a_recommendation_and_a_fact_may_have_none(bot, mod
     assert "recommended must be from 1 to 2" in model.requests[1].last
     assert "recommends nothing" in model.requests[2].last
     assert question.buttons == ["1", "2", "Other…"]
+
+
+async def test_a_yes_is_no_confirmation_and_change_answer_takes_one_back(bot, model, ana):
+    model.script(read_back(), text("Please press Confirm."), text("Thanks."), text("I see."))
+    thread = await ana.start("pm add a cache")
+    statements = await thread.wait_for("300 s")
+    await ana.say(thread, "yes")
+    await thread.wait_for("Please press Confirm.")
+    await ana.click(statements, "Confirm")
+    await thread.wait_for("Thanks.")
+    assert "Ana confirmed every statement" in model.requests[-1].last
+    await ana.click(await thread.wait_for("Confirmed by Ana"), "Change answer")
+    await ana.submit(await ana.modal("300 s"), {"What is wrong?": "It is 60 s."})
+    await thread.wait_for("Corrected by Ana: It is 60 s")
+    await thread.wait_for("I see.")
+    assert "took back the confirmation" in model.requests[-1].last
+
+
+async def test_write_this_down_reads_back_after_its_two_questions_and_a_vote_takes_a_why(bot, slack, model, ana, ben):
+    long_option = "A content delivery network, since prices differ by customer & pages by region"
+    model.script(ask_fact(options=[long_option, "More RAM"]), ask("Which store?", "Redis", "Memcached"), read_back())
+    thread = (await ben.say(slack.general, "So it is Redis.")).thread
+    await ana.say(thread, f"{slack.mention} write this down")
+    await ben.click(await thread.wait_for(long_option), "Send", {"Tick any": ["1"]})
+    await ben.click(await thread.wait_for("Which store?"), "Ask the team")
+    await ana.click(await thread.wait_for("Nobody has voted"), "Close the vote")
+    await ana.submit(await ana.modal("Decision"), {"Decision": "1 "})
+    await thread.wait_for("Is this right?")
+    await ben.click(await thread.wait_for("chosen by Ana"), "Add why")
+    await ben.submit(await ben.modal("Why?"), {"Why?": "We run it already."})
+    await thread.wait_for("Ben: We run it already.")
 
 
 async def test_the_offer_to_stop_ends_the_session_and_a_reply_takes_it_up(bot, model, ana):

@@ -31,9 +31,14 @@ class Script:
         last = render_content(body["messages"][-1]["content"])
         self.requests.append((set(tools), json.dumps(body)))
         if "submit_adr" in tools:
-            return [question("Where?", "Redis", "Memory"), question("How long?", "A minute", "A day"), adr()][
-                min(replies, 2)
+            steps = [
+                call("ask_question", question="Ruled out?", options=["A CDN", "Replicas", "RAM"], several=True),
+                question("Where?", "Redis", "Memory"),
+                question("How long?", "A minute", "A day"),
+                call("ask_question", question="Right?", read_back=["Keys hold the product's id."]),
+                adr(),
             ]
+            return steps[min(replies, len(steps) - 1)]
         if "shell" in tools:
             opening = {
                 "title": "Use Redis",
@@ -57,7 +62,12 @@ class Script:
         number = int(news.rpartition("Message ")[2].split(":")[0].split(",")[0])
         if "How long?" in news:
             return call("click", message=number, label="Other", text="Five minutes")
-        return call("click", message=number, label="1 Redis")
+        if "Right?" in news:
+            return call("click", message=number, label="Confirm")
+        if "Where?" in news:
+            why = call("click", message=number, label="Add why", text="We run it")
+            return call("click", message=number, label="1 Redis") + why
+        return call("click", message=number, label="Send", ticks=["1 A CDN", "RAM"], text="Too dear")
 
     def judge(self, material, schema):
         if "misattributions" in schema["properties"]:
@@ -125,7 +135,9 @@ async def test_a_round_by_relay_and_another_by_api_that_reuses_the_general_agent
     assert "| Preferred by the later reader | 1 of 1 | 0 of 1 |" in table
     assert "| Could be merged as written | 1 of 1 | 0 of 1 |" in table
     assert "that the writer raised | 1 of 1 | 0 of 1 |" in table
-    assert "| Words that the team types | 2 (0.67 times) | 3 |" in table
+    assert "| Words that the team types | 7 (2.33 times) | 3 |" in table
+    drafting = next(text for tools, text in reversed(script.requests) if "submit_adr" in tools)
+    assert all(words in drafting for words in ("ticked: A CDN; RAM", "Too dear", "We run it", "confirmed every"))
     assert "It gives the lifetime." in (tmp_path / "first" / "reasons.md").read_text()
     assert all(Player(tmp_path / "relay" / part, []).is_finished() for part in PARTS)
     for tools, text in script.requests:

@@ -296,7 +296,7 @@ async def test_a_question_back_does_not_settle_a_clarification(serve, forge, mod
     await run_out_of_time(bot)
     gate.release()
     assert "guessed" not in (await thread.wait_for(DONE)).text
-    await thread.wait_for("Can you use HTML?, answered by Ben")
+    await thread.wait_for("✓ Answered by Ben")
 
 
 async def test_the_operators_mcp_tools_are_held_to_their_effects(serve, forge, model, ana, tmp_path):

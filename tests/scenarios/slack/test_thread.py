@@ -163,8 +163,8 @@ async def test_reads_share_one_progress_message(thread, model, ana):
     model.script(*reads, call("read_file", path="../../etc/passwd"), question())
     await ana.say(thread, "Look first")
     await thread.wait_for("Which reads")
-    progress = await thread.wait_for("Listed files")
-    assert f"Read {VIEWS}" in progress.text and len(thread.saying(VIEWS)) == 1
+    assert (await thread.wait_for("📖")).text == "📖 Read 1 file"
+    assert len(thread.saying("📖")) == 1 and not thread.saying("product_page") and not thread.saying("passwd")
     assert f"{VIEWS}:41: def product_page" in model.requests[2].last
     assert "41\tdef product_page(product_id):" in model.requests[3].last
     assert "root:" not in model.requests[-1].last

@@ -255,3 +255,34 @@ async def test_a_deadline_that_another_terminal_fires_is_taken_up_at_once(shell,
     async with asyncio.timeout(2):
         await pty.sees("going on with my best guess")
     await other.close()
+
+
+FACT = call("ask_question", question="Ruled out?", options=["A CDN", "Replicas", "More RAM"], several=True)
+READ_BACK = call("ask_question", question="Is this right?", read_back=["Pages expire after 300 s."])
+
+
+async def test_piped_lines_tick_add_why_and_confirm(shell, model):
+    reads = call("read_file", path="README.md") + call("search_code", pattern="def .*page") + call("git_log")
+    model.script(reads, FACT, QUESTION, ask("How long?", "A minute", "A day"), READ_BACK, text("Noted."))
+    typed = "1 and 3, because of the bill\n1\nadd why\nMost of our traffic\nuntil it changes\nconfirm\n"
+    ran = await shell.run("dev", "add a cache", stdin=typed)
+    assert (ran.code, ran.err) == (0, "")
+    assert "Read 1 file and the history" in ran.out and "search_code" not in ran.out
+    assert "✓ A CDN; More RAM" in ran.out and "1. Pages expire after 300 s." in ran.out
+    assert ran.out.count("of the bill") == ran.out.count("until it changes") == 1
+    heard = model.requests[-1].text
+    assert "with “Product pages”: Most of our traffic" in heard and "confirmed every statement" in heard
+
+
+async def test_space_ticks_an_option_and_the_offer_to_stop_ends_the_session(shell, model):
+    model.script(FACT, ask("Stop here?", "No record", "Go on", stop_option=1))
+    pty = shell.open("dev", "add a cache")
+    await pty.sees("Space ticks.")
+    pty.press(DOWN + " " + DOWN + DOWN + " ")
+    await pty.sees("3. ✓ More RAM")
+    pty.type("Both cost too much")
+    await pty.sees("1. No record")
+    assert "ticked: A CDN; More RAM\nIn their own words: Both cost too much" in model.requests[-1].last
+    pty.press(ENTER)
+    await pty.sees("Ended with no record.")
+    await pty.sees("Quit")

@@ -94,3 +94,17 @@ def test_a_file_name_names_no_host():
 
 def test_a_forwarded_message_names_no_host():
     assert find_named_hosts("see pypi.org\n> Cy wrote: https://example.org") == ["pypi.org"]
+
+
+@pytest.mark.parametrize(
+    ("words", "logged"),
+    [
+        ("1 and 2", "1 (Redis) and 2 (Memcached)"),
+        ("1, 2 and 3, because each helps", "1 (Redis), 2 (Memcached) and 3 (A CDN), because each helps"),
+        ("2 and 3 are too dear", "2 (Memcached) and 3 (A CDN) are too dear"),
+        ("2 and 3 days", "2 and 3 days"),
+        ("1,200 pages", "1,200 pages"),
+    ],
+)
+def test_several_numbers_are_logged_in_the_options_words(words, logged):
+    assert add_option_labels(words, asked("Redis", "Memcached", "A CDN")) == logged
