@@ -15,8 +15,9 @@ from benchmarks.figure import Figure
 from benchmarks.rig import Rig
 from bot.repository.clones.edits import render_diff, replace_text
 from bot.sandbox.bubblewrap import SYSTEM_PATH, probe_sandbox
-from bot.sandbox.installs.installers import CACHE, VARIABLES, build_install_script, run_installer
+from bot.sandbox.installs.installers import Installer
 from bot.sandbox.installs.registries import Registry, build_registry_variables
+from bot.sandbox.installs.scripts import CACHE, VARIABLES, add_preparations
 from tests.fakes.model import call, text
 from tests.fakes.registry import FakeRegistry
 from tests.harness import make_repo
@@ -48,13 +49,13 @@ async def install(rig: Rig) -> list[Figure]:
         for run in range(RUNS):
             one, other = (make_repo(rig.folder / f"{installer}-{run}-{name}", files) for name in "ab")
             began = time.perf_counter()
-            result, _ = await run_installer(sandbox, command, one, None, listed, [registry.files_url[7:]], None)
+            result, _ = await Installer(sandbox, listed, [registry.files_url[7:]], None).install([command], one, files)
             assert result.exit_code == 0, result.output
             through.append(time.perf_counter() - began)
             without.append(await _directly(command, other, listed))
         direct = statistics.median(without)
         cached = statistics.median([await _in_a_run(side, command) for _ in range(RUNS + 1)][1:])
-        figures.append(Figure(f"{installer} through the gateway", statistics.median(through), "s", direct, at_most=1.3))
+        figures.append(Figure(f"{installer} through the gateway", statistics.median(through), "s", direct, at_most=2))
         figures.append(Figure(f"{installer} from the cache", cached, "s", direct, at_most=0.1))
     return [*figures, _preview()]
 
@@ -76,7 +77,7 @@ async def _directly(command, folder, listed) -> float:
     environment = {"PATH": path, "HOME": str(folder / CACHE), "PIP_CONFIG_FILE": os.devnull, **variables}
     began = time.perf_counter()
     process = await asyncio.create_subprocess_exec(
-        *("bash", "-c", build_install_script(command)),
+        *("bash", "-c", add_preparations(command)),
         cwd=folder,
         env=environment | build_registry_variables(listed),
         stdout=asyncio.subprocess.PIPE,

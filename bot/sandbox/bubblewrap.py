@@ -16,6 +16,7 @@ from bot.errors import Problem
 from bot.sandbox import gateway_proxy
 from bot.sandbox.etc_files import list_installer_settings, list_shown_etc_paths, open_substitute_files
 from bot.sandbox.limits import Excess, Limits
+from bot.sandbox.programs import Program, find_installer_programs
 
 MAX_OUTPUT_BYTES = 1_000_000
 WORKSPACE = Path("/workspace")
@@ -60,6 +61,7 @@ class Sandbox:
     limits: Limits
     hardening: tuple[str, ...] = ()
     bounds_scratch: bool = False
+    installers: tuple[Program, ...] = ()
 
     async def run(
         self,
@@ -104,12 +106,11 @@ class Sandbox:
     def _build_environment(self, given: Provisions) -> dict[str, str]:
         bins = [mount if mount.name == "bin" else mount / "bin" for mount in self.mounts]
         first = [*(WORKSPACE / place for place in given.programs), *filter(Path.is_dir, bins)]
-        path = ":".join(map(str, [*first, SYSTEM_PATH, OWN_TOOLS]))
+        path = ":".join(map(str, [*first, OWN_TOOLS, SYSTEM_PATH]))
         usual = {"PATH": path, "HOME": "/tmp", "USER": "sandbox", "LANG": "C.UTF-8", "TERM": "dumb", "CI": "1"}
         usual["PYTHONDONTWRITEBYTECODE"] = "1"  # Where git does not ignore it, bytecode would end up in the diff.
         # Or .NET starts by making a sparse file of 2 TB, which the limit on a file's size refuses.
         usual["DOTNET_EnableWriteXorExecute"] = "0"
-        usual["npm_config_globalconfig"] = "/tmp/npmrc"  # npm stops at a file that is hidden from it.
         if given.door:
             usual |= gateway_proxy.VARIABLES
         return {**usual, **given.variables}
@@ -129,10 +130,13 @@ class Sandbox:
         shown += [mount for mount in self.mounts if not any(mount.is_relative_to(path) for path in PROGRAMS)]
         if given.door and not shutil.which("python3", path=SYSTEM_PATH):
             shown.append(Path(sys.base_prefix).resolve())
+        for path in [path for installer in self.installers for path in installer.needs]:
+            if not any(map(path.is_relative_to, shown)):
+                shown.append(path)
         for path in shown:
             arguments += ["--ro-bind", path, path]
-        if uv := shutil.which("uv"):  # It is one file, and is often installed in a home folder.
-            arguments += ["--ro-bind", Path(uv).resolve(), OWN_TOOLS / "uv"]
+        for installer in self.installers:
+            arguments += ["--symlink", installer.file, OWN_TOOLS / installer.name]
         for name, descriptor in files.items():
             arguments += ["--ro-bind-data", str(descriptor), name]
         arguments += self._build_checkout_mounts(work_tree, writable, given)
@@ -141,7 +145,8 @@ class Sandbox:
             if is_folder:
                 arguments += ["--tmpfs", place, "--remount-ro", place]
             else:
-                arguments += ["--ro-bind", os.devnull, place]
+                # It reads as empty, since npm and Yarn stop at a file that they cannot open.
+                arguments += ["--dev-bind", os.devnull, place]
         # /dev lives in memory too, and has no bound.
         arguments += [
             "--dev",
@@ -249,10 +254,13 @@ async def _find_working_sandbox(mounts: Sequence[Path], hidden: Sequence[Path]) 
         return "bubblewrap is not installed (on Linux, install the bubblewrap package)"
     resolved = tuple(sorted({path.resolve() for path in [*hidden, *list_installer_settings(mounts)]}))
     checked = tuple(_check_mount(mount, resolved) for mount in mounts)
+    installers = await find_installer_programs()
     with tempfile.TemporaryDirectory() as folder:
         # An old bubblewrap has neither, and a container may refuse the first.
         for hardening, bounds_scratch in ((NO_NESTING, True), ((), True), ((), False)):
-            sandbox = Sandbox(program, checked, resolved, Limits.fit_to_machine(), hardening, bounds_scratch)
+            sandbox = Sandbox(
+                program, checked, resolved, Limits.fit_to_machine(), hardening, bounds_scratch, installers
+            )
             trial = await sandbox.run("true", Path(folder), timeout=20)
             if trial.exit_code == 0:
                 return sandbox

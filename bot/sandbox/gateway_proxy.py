@@ -28,7 +28,7 @@ os.execv(sys.argv[2], sys.argv[2:])
 """
 """Runs in the sandbox. Its arguments are the descriptor to pass the socket through, and the next program."""
 
-_PROXY = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"]
+_PROXY = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"]
 _TRUST = [
     "SSL_CERT_FILE",
     "PIP_CERT",
@@ -38,6 +38,7 @@ _TRUST = [
     "npm_config_cafile",
 ]
 VARIABLES = dict.fromkeys(_PROXY, f"http://127.0.0.1:{PORT}") | dict.fromkeys(_TRUST, CERTIFICATE)
+VARIABLES["NODE_USE_ENV_PROXY"] = "1"
 _CONNECT = re.compile(rb"CONNECT \[?([\w.:-]{1,253})\]?:\d+ ")
 _TLS_HANDSHAKE = b"\x16"
 

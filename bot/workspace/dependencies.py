@@ -4,8 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatch
-from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
@@ -14,9 +13,11 @@ from bot.repository.clones.checkout import Checkout
 from bot.repository.clones.history_view import prepare_history_view
 from bot.repository.disk import hash_to_name, remove_path
 from bot.sandbox.bubblewrap import Sandbox
-from bot.sandbox.installs.installers import CACHE, MANIFESTS, MAX_INSTALL_BYTES, NO_REGISTRY_MESSAGE, run_installer
+from bot.sandbox.installs.installers import MAX_INSTALL_BYTES, NO_REGISTRY_MESSAGE, Installer
+from bot.sandbox.installs.manifests import is_manifest
 from bot.sandbox.installs.registries import Registry, find_registries
 from bot.sandbox.installs.registry_client import RegistryDenied, RegistryToken, Trial
+from bot.sandbox.installs.scripts import CACHE
 from bot.sandbox.installs.store import (
     Install,
     InstallContents,
@@ -56,6 +57,12 @@ class InstallResult:
     install: Install
     key: str
     report: str
+
+
+class _InstallerRun(NamedTuple):
+    report: str
+    credential_ids: list[str]
+    refusals: list[str]
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ class Dependencies:
             project_files = set(await copy.list_files())
             if earlier:
                 await asyncio.to_thread(earlier.copy_into, copy.path)
-            report, used = await self._run_installer(commands[-1], copy)
+            report, used, refusals = await self._run_installer(commands, copy, project_files)
             await remove_path(copy.path / CACHE)
             folders, files = await asyncio.to_thread(list_installed_paths, copy.path, project_files)
             built = sorted(await own.find_ignored(files))
@@ -116,6 +123,7 @@ class Dependencies:
             contents = InstallContents(
                 folders=folders, files=built, credentials=sorted(set(used)), is_shared=not (patch or keep_changes)
             )
+            contents.refusals = refusals
             if fits_one_commit:
                 contents.commit = copy.commit
             if earlier:
@@ -127,7 +135,7 @@ class Dependencies:
                 store_install, session.services.settings.data_dir, key, copy.path, contents
             )
             if keep_changes:
-                await own.copy_files_from(copy, list(filter(_is_manifest, await copy.list_changed_paths())))
+                await own.copy_files_from(copy, list(filter(is_manifest, await copy.list_changed_paths())))
                 await save_checkout(session, self.name, own)
         finally:
             await checkouts.remove_for_session(holder)
@@ -135,8 +143,8 @@ class Dependencies:
             report += f"\n\n{INSTALLED_AS_COPY_WARNING}"
         return InstallResult(install, key, report)
 
-    async def _run_installer(self, command: str, copy: Checkout) -> tuple[str, list[str]]:
-        """Run an installer in a copy of the checkout. Returns its report, and the ids of the credentials used."""
+    async def _run_installer(self, commands: Sequence[str], copy: Checkout, project_files: set[str]) -> _InstallerRun:
+        """Run an installer in a copy of the checkout."""
         session = self.session
         settings = session.services.settings
         listed = await find_registries(settings.python_index, settings.npm_registry)
@@ -145,20 +153,14 @@ class Dependencies:
         access = _RegistryAccess(session)
         history = await prepare_history_view(settings.data_dir, await open_snapshot(session, self.name))
         limits = replace(self.sandbox.limits, tree_size=MAX_INSTALL_BYTES, spares_a_core=False)
-        result, refusals = await run_installer(
-            replace(self.sandbox, limits=limits),
-            command,
-            copy.path,
-            history,
-            listed,
-            settings.fetch_hosts,
-            access.find_token,
-        )
+        installer = Installer(replace(self.sandbox, limits=limits), listed, settings.fetch_hosts, access.find_token)
+        result, refusals = await installer.install(commands, copy.path, project_files, history)
+        refusals = [session.redactor.redact(why) for why in refusals]
         report = "\n".join(
             [await build_command_report(session, result, limits), *(f"The gateway: {why}" for why in refusals)]
         )
         if result.exit_code == 0 and not result.ended_by:
-            return report, access.used
+            return _InstallerRun(report, access.used, refusals)
         if access.obstacle:
             raise access.obstacle
         if result.ended_by == "size":
@@ -174,7 +176,7 @@ class Dependencies:
         session = self.session
         settings = session.services.settings
         named = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./@+-]+", command)}
-        inputs = [path for path in await checkout.list_files() if _is_manifest(path) or path in named]
+        inputs = [path for path in await checkout.list_files() if is_manifest(path) or path in named]
         mirror = (await open_snapshot(session, self.name)).mirror.name
         sources = f"{settings.python_index} {settings.npm_registry}"
         return hash_to_name(session.row.channel, mirror, sources, await checkout.compute_digest(inputs), *commands)
@@ -234,12 +236,6 @@ def _inherit_restrictions(contents: InstallContents, earlier: InstallContents, c
         contents.commit = commit
     if not earlier.is_shared:
         contents.is_shared = False
-
-
-def _is_manifest(path: str) -> bool:
-    file = PurePosixPath(path)
-    in_requirements = file.parent.name == "requirements" and file.suffix in (".txt", ".in")
-    return in_requirements or any(fnmatch(file.name, pattern) for pattern in MANIFESTS)
 
 
 def _summarize_failure(report: str) -> str:

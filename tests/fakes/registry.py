@@ -74,11 +74,19 @@ class FakeRegistry:
     def add_npm(self, name, files, **manifest):
         """Returns its `integrity`."""
         manifest = {"name": name, "version": "1.0.0", **manifest}
-        data = self.files[f"{name}-1.0.0.tgz"] = tarball({"package.json": json.dumps(manifest), **files})
+        return self.add_npm_tarball(tarball({"package.json": json.dumps(manifest), **files}))["dist"]["integrity"]
+
+    def add_npm_tarball(self, data):
+        """Returns its manifest."""
+        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+            manifest = json.load(archive.extractfile("package/package.json"))
+        name = manifest["name"]
+        file = f"{name.rpartition('/')[2]}-{manifest['version']}.tgz"
+        self.files[file] = data
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(data).digest()).decode()
-        dist = {"tarball": f"{self.url}/npm/{name}/-/{name}-1.0.0.tgz", "integrity": integrity}
-        self.manifests[name] = {**manifest, "dist": dist}
-        return integrity
+        manifest["dist"] = {"tarball": f"{self.url}/npm/{name}/-/{file}", "integrity": integrity}
+        self.manifests[name] = manifest
+        return manifest
 
     async def _index(self, request):
         self.requests.append(request)
@@ -89,24 +97,33 @@ class FakeRegistry:
         match request.path.strip("/").split("/"):
             case ["simple", name]:
                 return self._project(request, name)
-            case ["npm", name] if name in self.manifests:
-                versions = {"1.0.0": self.manifests[name]}
-                return web.json_response({"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": versions})
-            case ["npm", _, "-", file]:
+            case ["npm", *_, "-", file]:
                 raise web.HTTPFound(self.redirect_to or f"{self.files_url}/{file}")
+            case ["npm", *name] if manifest := self.manifests.get("/".join(name)):
+                version = manifest["version"]
+                page = {"name": manifest["name"], "dist-tags": {"latest": version}, "versions": {version: manifest}}
+                return web.json_response(page | {"time": {version: "2020-01-01T00:00:00.000Z"}})
+            case ["npm", *name, version] if self.manifests.get("/".join(name), {}).get("version") == version:
+                return web.json_response(self.manifests["/".join(name)])
         raise web.HTTPNotFound
 
     def _project(self, request, name):
-        file = f"{name}-1.0-py3-none-any.whl"
-        if file not in self.files:
+        files = [
+            {
+                "filename": file,
+                "url": f"{self.files_url}/{file}",
+                "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
+            }
+            for file, data in self.files.items()
+            if file.startswith(f"{name.replace('-', '_')}-") and not file.endswith(".tgz")
+        ]
+        if not files:
             raise web.HTTPNotFound
-        url, digest = f"{self.files_url}/{file}", hashlib.sha256(self.files[file]).hexdigest()
         if self.speaks_json and JSON_INDEX in request.headers.get("Accept", ""):
-            files = [{"filename": file, "url": url, "hashes": {"sha256": digest}}]
             page = {"meta": {"api-version": "1.0"}, "name": name, "files": files}
             return web.json_response(page, content_type=JSON_INDEX)
-        page = f'<!DOCTYPE html><html><body><a href="{url}#sha256={digest}">{file}</a></body></html>'
-        return web.Response(text=page, content_type="text/html")
+        links = [f'<a href="{each["url"]}#sha256={each["hashes"]["sha256"]}">{each["filename"]}</a>' for each in files]
+        return web.Response(text=f"<!DOCTYPE html><html><body>{''.join(links)}</body></html>", content_type="text/html")
 
     async def _store(self, request):
         self.file_requests.append(request)

@@ -5,11 +5,13 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from html.parser import HTMLParser
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urldefrag, urljoin, urlsplit
 
 from yarl import URL
 
-_WHEEL = re.compile(r"([\w.]+)-[\w.!+-]+\.whl")
-_SOURCE = re.compile(r"([\w.-]+?)-\d[\w.!+]*\.(?:tar\.gz|tar\.bz2|zip)")
+_WHEEL = re.compile(r"([\w.]+)-([\w.!+]+)-[\w.!+-]+\.whl")
+_SOURCE = re.compile(r"([\w.-]+?)-(\d[\w.!+]*)\.(?:tar\.gz|tar\.bz2|zip)")
 _NPM_NAME = r"(?:@[\w~-][\w.~-]*(?:/|%2[fF]))?[\w~][\w.~-]*"
 _NPM_TARBALL = re.compile(rf"/({_NPM_NAME}/-/(?:@[\w.~-]+/)?[\w~][\w.+~-]*\.tgz)$")
 
@@ -20,6 +22,14 @@ def parse_python_project(file_name: str) -> str | None:
     if found is None:
         return None
     return normalize_project_name(found[1])
+
+
+def parse_python_version(file_name: str) -> str:
+    """Return the version in the name of a wheel or source archive. Other names give ""."""
+    found = _WHEEL.fullmatch(file_name) or _SOURCE.fullmatch(file_name)
+    if found is None:
+        return ""
+    return found[2]
 
 
 def normalize_project_name(name: str) -> str:
@@ -43,28 +53,39 @@ class IndexPage:
     body: bytes
 
     @cached_property
-    def _links(self) -> list[str]:
+    def files(self) -> list[dict[str, Any]]:
+        """Each file as PEP 691 describes one, with its whole address."""
         if "json" in self.content_type:
-            return [file["url"] for file in json.loads(self.body).get("files", [])]
-        anchors = _Anchors()
-        anchors.feed(self.body.decode(errors="replace"))
-        return anchors.targets
+            listed = json.loads(self.body).get("files", [])
+        else:
+            anchors = _Anchors()
+            anchors.feed(self.body.decode(errors="replace"))
+            listed = anchors.files
+        return [{**file, "url": urldefrag(urljoin(str(self.url), file["url"])).url} for file in listed]
 
     def find_file_url(self, file_name: str) -> URL | None:
-        stem = re.split(r"[+!]", file_name)[0]  # A link may escape these two.
-        for link in self._links:
-            if stem in link and (url := URL(link, encoded=True)).name == file_name:
-                return self.url.join(url).with_fragment(None)
+        for file in self.files:
+            if file["filename"] == file_name:
+                return URL(file["url"], encoded=True)
         return None
 
 
 class _Anchors(HTMLParser):
-    """Collects the targets of an HTML page's links."""
-
     def __init__(self) -> None:
         super().__init__()
-        self.targets: list[str] = []
+        self.files: list[dict[str, Any]] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "a" and (target := dict(attrs).get("href")):
-            self.targets.append(target)
+        attributes = dict(attrs)
+        if tag != "a" or not (link := attributes.get("href")):
+            return
+        address = urlsplit(link)
+        self.files.append(
+            {
+                "filename": unquote(address.path.rpartition("/")[2]),
+                "url": link,
+                "hashes": dict(parse_qsl(address.fragment)),
+                "requires-python": attributes.get("data-requires-python"),
+                "yanked": "data-yanked" in attributes,
+            }
+        )

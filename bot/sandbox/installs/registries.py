@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -79,13 +80,15 @@ async def _find_own_registry(language: Language) -> str | None:
     return None
 
 
-def build_registry_variables(listed: list[Registry]) -> dict[str, str]:
-    """Build the environment variables that point pip, uv and npm at the registries."""
+def build_registry_variables(listed: Sequence[Registry]) -> dict[str, str]:
+    """Build the environment variables that point the installers at the registries."""
     variables: dict[str, str] = {}
     for registry in listed:
         address = str(registry.url)
         if registry.language == "npm":
-            variables |= dict.fromkeys(["npm_config_registry", "YARN_REGISTRY", "COREPACK_NPM_REGISTRY"], address)
+            variables |= dict.fromkeys(["npm_config_registry", "pnpm_config_registry", "YARN_REGISTRY"], address)
+            variables |= dict.fromkeys(["YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"], address.rstrip("/"))
+            variables["YARN_UNSAFE_HTTP_WHITELIST"] = registry.url.host or ""
             continue
         variables |= dict.fromkeys(["PIP_INDEX_URL", "UV_DEFAULT_INDEX"], address.rstrip("/"))
         if registry.url.scheme == "http":

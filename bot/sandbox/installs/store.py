@@ -14,14 +14,16 @@ from bot.errors import Problem
 from bot.repository.clones.checkout_files import Worktree
 from bot.repository.disk import hash_to_name
 from bot.sandbox.bubblewrap import WORKSPACE, Provisions
+from bot.sandbox.installs.scripts import SHARED_VARIABLES, TOOLS
 
 _TEST_RUNNERS_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
-_OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "npm_config_offline": "true", "npm_config_update_notifier": "false"}
+_OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "npm_config_offline": "true", "COREPACK_ENABLE_NETWORK": "0"}
+_OFFLINE["pnpm_config_verify_deps_before_run"] = "false"
 
 
 class InstallContents(BaseModel):
     folders: list[str]
-    """Its virtual environments and `node_modules`, from the checkout's root."""
+    """Its virtual environments, `node_modules` and downloaded installers, from the checkout's root."""
     files: list[str]
     """What it built among the project's own files, where git ignores it."""
     credentials: list[str]
@@ -30,6 +32,8 @@ class InstallContents(BaseModel):
     """Set if it holds something made from the project's code, and so fits no other commit."""
     is_shared: bool
     """Whether other sessions may use it."""
+    refusals: list[str] = []
+    """What it asked for in vain, although it ended well."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,15 @@ class Install:
         """The folders, programs and variables that give a command this install."""
         folders = sorted(self.contents.folders, key=len)
         modules = [place for place in folders if Path(place).name == "node_modules"]
-        environments = [place for place in folders if place not in modules]
-        variables = dict(_OFFLINE)
+        environments = [place for place in folders if place not in (*modules, TOOLS)]
+        variables = SHARED_VARIABLES | _OFFLINE
         if environments:
             variables["VIRTUAL_ENV"] = str(WORKSPACE / environments[0])
+        programs = [f"{place}/bin" for place in folders if place not in modules]
         return Provisions(
             folders={place: self.home / "tree" / place for place in folders},
             scratch=[f"{place}/{cache}" for place in modules for cache in _TEST_RUNNERS_CACHES],
-            programs=[*(f"{place}/bin" for place in environments), *(f"{place}/.bin" for place in modules[:1])],
+            programs=[*programs, *(f"{place}/.bin" for place in modules[:1])],
             variables=variables,
         )
 
@@ -118,7 +123,7 @@ def list_installed_paths(work_tree: Path, tracked: Collection[str]) -> tuple[lis
     own_folders = {str(parent) for path in tracked for parent in Path(path).parents}
     for parent, children, names in os.walk(work_tree):
         here = Path(parent).relative_to(work_tree)
-        holds_dependencies = here.name == "node_modules" or "pyvenv.cfg" in names
+        holds_dependencies = here.name == "node_modules" or "pyvenv.cfg" in names or here == Path(TOOLS)
         if holds_dependencies and str(here) not in own_folders:
             folders.append(str(here))
             children.clear()

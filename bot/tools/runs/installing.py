@@ -7,14 +7,16 @@ from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import EXTERNAL, WRITE, Refused, Tool
 from bot.sandbox.bubblewrap import Sandbox
+from bot.sandbox.installs.scripts import TOOLS
 from bot.wording import clip_to_line
 from bot.workspace.checkouts import resolve_checkout_name
 from bot.workspace.dependencies import Dependencies, InstallFailure, InstallResult
 from storage import events as ev
 
 DESCRIPTION = (
-    "Install the project's Python or npm dependencies, for later commands. It runs in a copy of the checkout, and can "
-    "reach only the package registries. pip and uv get a `.venv`; install the project itself with `-e`. A later "
+    "Install the project's Python or npm dependencies, for later commands. Call the installer itself, "
+    "not a script or make: packages are fetched with only the manifests present, and install scripts then run "
+    "with no network. pip, uv and Poetry get a `.venv`; install the project itself with `-e`. A later "
     "call adds to what is installed. One made before any edit is cached for other sessions."
 )
 
@@ -23,7 +25,8 @@ class InstallDependencies(BaseModel):
     command: str = Field(
         min_length=1,
         max_length=2_000,
-        description="Such as `uv sync --frozen`, `pip install -r requirements.txt -e .` or `npm ci`.",
+        description="Such as `uv sync --frozen`, `pip install -r requirements.txt -e .`, `poetry install`, `npm ci`, "
+        "`pnpm install` or `yarn install`.",
     )
     keep_changes: bool = Field(
         False, description="True only to add or change a dependency: the manifests and lock files that it writes stay."
@@ -54,7 +57,7 @@ async def _install_dependencies(dependencies: Dependencies, arguments: InstallDe
         session.emit(ev.InstallFailed(checkout=name, command=command, reason=clip_to_line(failure.reason, 300)))
         raise
     session.emit(ev.Installed(checkout=name, commands=commands, key=outcome.key))
-    places = ", ".join(outcome.install.contents.folders[:10])
+    places = ", ".join([place for place in outcome.install.contents.folders if place != TOOLS][:10])
     if not places:
         return f"{outcome.report}\n\nIt made no `.venv` and no `node_modules`, so commands get nothing from it."
     return f"{outcome.report}\n\nCommands now have {places}, and its programs are on their path."

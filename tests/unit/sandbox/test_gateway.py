@@ -6,13 +6,13 @@ import shutil
 import pytest
 
 from bot.errors import Problem
-from bot.sandbox.bubblewrap import probe_sandbox
 from bot.sandbox.installs import registries
-from bot.sandbox.installs.installers import run_installer
 from bot.sandbox.installs.registries import Registry
 from bot.sandbox.installs.registry_client import RegistryClient, RegistryToken
+from bot.sandbox.installs.scripts import CACHE
 from storage.secrets.scope import Scope
 from tests.fakes.registry import FakeRegistry
+from tests.unit.sandbox.installing import install
 
 TOKEN = "plain/Registry+4821=value"
 SCRIPT = """
@@ -35,54 +35,43 @@ found = {
     "direct": socket.socket().connect_ex(("127.0.0.1", int(other.rpartition(":")[2]))) != 0,
     "environment": dict(os.environ),
 }
-json.dump(found, open("/workspace/found.json", "w"))
+print(json.dumps(found), file=open("/workspace/.codeplot-downloads/found.jsonl", "a"))
 """
 
 
-@pytest.fixture
-async def sandbox():
-    if not shutil.which("npm"):
-        pytest.skip("npm is not installed")
-    if isinstance(found := await probe_sandbox("auto", [], []), str):
-        pytest.skip(found)
-    return found
-
-
-async def install(sandbox, registry, folder, command):
+async def install_with_token(registry, folder, command):
     async def authorize(_, trial):
         await trial(token := RegistryToken(TOKEN, Scope.parse(registry.url)))
         return token
 
-    listed = [Registry.from_address("npm", f"{registry.url}/npm")]
-    return await run_installer(sandbox, command, folder, None, listed, [registry.files_url[7:]], authorize)
+    return await install(registry, folder, {"package.json": "{}"}, command, authorize=authorize)
 
 
-async def test_a_packages_own_script_can_only_read_packages(sandbox, tmp_path):
+async def test_a_packages_own_script_can_only_read_packages(tmp_path):
     async with FakeRegistry(TOKEN) as registry, FakeRegistry() as other:
         scripts = {"postinstall": f"python3 probe.py {registry.url} {other.url}"}
         registry.add_npm("cents", {"probe.py": SCRIPT}, scripts=scripts)
-        (tmp_path / "package.json").write_text("{}")
-        result, refusals = await install(sandbox, registry, tmp_path, "npm install cents")
-    assert result.exit_code == 0, result.output
-    found = json.loads((tmp_path / "found.json").read_text())
-    assert TOKEN not in str(found.pop("environment")) + result.output
+        installed = await install_with_token(registry, tmp_path, "npm install cents --no-ignore-scripts")
+    assert installed.exit_code == 0, installed.output
+    in_fetch, in_install = map(json.loads, (installed.tree / CACHE / "found.jsonl").read_text().splitlines())
     refused = dict.fromkeys(["post", "body", "account", "upward", "other", "tunnel"], 403)
-    assert found == {"package": 200, "head": 200, "direct": True, **refused}
-    assert not other.requests and any("Only GET and HEAD" in why for why in refusals)
+    for found in (in_fetch, in_install):
+        assert TOKEN not in str(found.pop("environment")) + installed.output
+        assert found == {"package": 200, "head": 200, "direct": True, **refused}
+    assert not other.requests and any("Only GET and HEAD" in why for why in installed.refusals)
     for request in registry.requests:
         assert request.path.startswith("/npm/cents") and not request.query and not request.body_exists
         assert "x" not in request.headers.values()
     assert registry.file_requests and not any("Authorization" in each.headers for each in registry.file_requests)
 
 
-async def test_a_redirect_to_a_private_address_that_is_not_listed_is_not_followed(sandbox, tmp_path):
+async def test_a_redirect_to_a_private_address_that_is_not_listed_is_not_followed(tmp_path):
     async with FakeRegistry(TOKEN) as registry, FakeRegistry() as other:
         registry.add_npm("cents", {})
         registry.redirect_to = f"{other.files_url}/cents-1.0.0.tgz"
-        (tmp_path / "package.json").write_text("{}")
-        result, refusals = await install(sandbox, registry, tmp_path, "npm install cents")
-    assert result.exit_code != 0 and not other.file_requests
-    assert refusals == ["127.0.0.1 is on a private network, and the operator has not listed it."]
+        installed = await install_with_token(registry, tmp_path, "npm install cents")
+    assert installed.exit_code != 0 and not other.file_requests
+    assert installed.refusals == ["127.0.0.1 is on a private network, and the operator has not listed it."]
 
 
 async def test_a_name_is_judged_by_what_it_resolves_to():
