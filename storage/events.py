@@ -191,6 +191,8 @@ class CheckedOut(Event):
     repo: Json
     commit: str
     files: int
+    is_public: bool = False
+    """Its host said so. It is asked only where that decides whether the agent may search the web."""
 
 
 # What people and Codeplot say
@@ -779,6 +781,10 @@ class OtherChannelsRead(Event):
     """The agent has been given threads of other channels, which a guest cannot see. Read by the state."""
 
 
+class PrivateIssueRead(Event):
+    """The agent has been given an issue or a pull request that took a token to read. Read by the state."""
+
+
 class Answered(Event):
     """The Guide agent answered a question about the team's decisions.
 
@@ -829,6 +835,8 @@ class Installed(Event):
     commands: list[str]
     """All that it takes to make the install again, in order."""
     key: str
+    refusals: list[str] = []
+    """What the install asked for in vain, although it ended well."""
 
 
 class InstallFailed(Event):
@@ -849,6 +857,16 @@ class SuiteRan(Event):
     """The state of the files after it."""
     not_started: str = ""
     """Why the command ran none after all."""
+    reported_failure: str = ""
+    """The line of its output that sums up failed tests, if there is one."""
+
+
+class SourceIgnored(Event):
+    """A command changed which source files of a checkout git ignores. Read by the state."""
+
+    checkout: str
+    paths: list[str]
+    """All that commands have put there, and that no build made."""
 
 
 class TookIn(Event):
@@ -868,6 +886,8 @@ class TaskSaved(Event):
     """A task was added or changed. It replaces any earlier one with its id. Read by the state and the thread."""
 
     task: Task
+    by_finish: bool = False
+    """The agent completed it by finishing. If the run goes on, so does this task."""
 
 
 class TaskChosen(Event):

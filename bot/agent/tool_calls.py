@@ -96,7 +96,10 @@ def _find_allowed_tool(session: Session, call: Call) -> Tool[Any]:
 def _require_active_task(session: Session, tool: Tool[Any]) -> None:
     """Raise Refused if a run would change things without a goal and an active task."""
     if session.role.leads_run and tool.changes_things:
-        refusal = session.state.plan.explain_missing_plan(session.state.goal)
+        plan = session.state.plan
+        if plan.current and plan.current.id in plan.delivered:  # More work has come since it finished.
+            session.emit(ev.TaskSaved(task=plan.current.model_copy(update={"status": "active"})))
+        refusal = plan.explain_missing_plan(session.state.goal)
         if refusal:
             raise Refused(refusal)
 

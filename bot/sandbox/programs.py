@@ -39,7 +39,9 @@ async def _find_uv() -> Program | None:
     file = _locate_on_path("uv")
     if file and not _is_binary_named(file, "uv"):
         file = await _ask_for_file("uv", *_UV_PRINTS_ITSELF)
-    return file and Program("uv", file, (file,))
+    if file is None:
+        return None
+    return Program("uv", file, (file,))
 
 
 async def _find_node() -> Program | None:

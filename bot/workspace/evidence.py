@@ -5,14 +5,18 @@ from contextlib import suppress
 
 from bot.agent.session import Session
 from bot.agent.state.plan import Plan
+from bot.agent.state.work import Work
+from bot.decoding import decode
 from bot.errors import Problem
 from bot.guards.guard import FOLDER
 from bot.repository.clones.checkout import Checkout
 from bot.repository.git.conflict_markers import has_conflict_markers
 from bot.repository.reading.versions import compare_commits, list_committed_files, open_local_git
-from bot.repository.tree import decode_path
+from bot.repository.tree import Tree, decode_path
 from bot.wording import clip, clip_to_line, format_count
-from bot.workspace.checkouts import list_edited_checkouts, open_checkout
+from bot.workspace.checkouts import list_edited_checkouts, open_checkout, open_snapshot
+from bot.workspace.suite_verdict import SuiteEvidence, quote_command
+from bot.workspace.weakened_tests import FileChange
 from storage.values import Check, Outcome, Task, TaskStatus
 
 _CLOSED_STATUSES = ("completed", "abandoned")
@@ -30,42 +34,56 @@ _LANGUAGES_WITHOUT_INSTALLER = {
 
 
 async def build_run_checks(session: Session) -> list[Check]:
-    """Report on the last test run and run the guards, for each checkout that was changed or tested."""
+    """Report on the tests and the install, and run the guards, for each checkout that was changed or tested."""
+    work = session.state.work
     changed = await list_edited_checkouts(session)
+    touched = {*changed, *work.tests, *work.ignored_source, *work.failed_installs}
     checks = []
-    names = [name for name in session.state.checkouts if name in changed or name in session.state.work.tests]
-    for name in names:
+    for name in filter(touched.__contains__, session.state.checkouts):
         checkout = await open_checkout(session, name)
         where = f" in {name}" if len(session.state.checkouts) > 1 else ""
-        passed, verdict = await _describe_tests(session, name, checkout)
-        checks.append(Check(passed=passed, text=f"Tests{where}: {verdict}"))
-        if name in changed and any(path.startswith(FOLDER) for path in await checkout.list_files()):
+        tests = await _judge_tests(session, name, checkout)
+        checks.append(Check(passed=tests.passed, text=f"Tests{where}: {tests.text}"))
+        if fault := _describe_install_fault(work, name):
+            checks.append(Check(passed=False, text=f"Dependencies{where}: {fault}"))
+        if name in changed and await _has_guards(session, name, checkout):
             passed, verdict = await _run_guards(checkout)
             checks.append(Check(passed=passed, text=f"Guards{where}: {verdict}"))
     return checks
 
 
-async def _describe_tests(session: Session, name: str, checkout: Checkout) -> tuple[bool, str]:
-    """Return whether a checkout's tests passed on the files as they are now, and a sentence that says so."""
-    ran = session.state.work.tests.get(name)
-    failed_install = session.state.work.failed_installs.get(name)
-    install = ""
-    if failed_install:
-        install = f" The install `{_shorten_command(failed_install.command)}` failed: {failed_install.reason}"
-    if ran is None:
-        return False, f"not run. {install.strip() or _explain_missing_tests(session, await checkout.list_files())}"
-    command = f"`{_shorten_command(ran.command)}`"
-    if ran.not_started:
-        return False, f"not run. {command} did not start them: {ran.not_started.rstrip('.')}.{install}"
-    has_changed = ran.digest != await checkout.compute_digest(None)
-    if ran.exit_code != 0:
-        verdict = f"failed. {command} exited with {ran.exit_code}."
-        if has_changed:
-            verdict += " Files have changed since."
-        return False, verdict + install
-    if has_changed:
-        return False, f"changed since. {command} passed, and files were changed after it."
-    return True, f"passed. {command} exited with 0, and nothing has changed since."
+async def _judge_tests(session: Session, name: str, checkout: Checkout) -> Check:
+    work = session.state.work
+    files = await checkout.list_files()
+    base = await open_snapshot(session, name)
+    changes = {
+        path: FileChange(await _read_text(base, path), await _read_text(checkout, path))
+        for path in await checkout.list_changed_paths()
+    }
+    ignored = [path for path in work.ignored_source.get(name, []) if path not in files]
+    evidence = SuiteEvidence(work.tests.get(name, []), await checkout.compute_digest(None), files, changes, ignored)
+    return await asyncio.to_thread(evidence.judge_tests, _explain_missing_tests(session, files))
+
+
+async def _read_text(tree: Tree, path: str) -> str:
+    """Read a file as text. One that is missing, binary or too large gives ""."""
+    with suppress(Problem):
+        return decode(await tree.read(path)) or ""
+    return ""
+
+
+def _describe_install_fault(work: Work, name: str) -> str:
+    if failed := work.failed_installs.get(name):
+        return f"The install {quote_command(failed.command)} failed: {failed.reason}"
+    if (installed := work.installs.get(name)) and installed.refusals:
+        return f"They were installed, but may be incomplete: {installed.refusals[0]}"
+    return ""
+
+
+async def _has_guards(session: Session, name: str, checkout: Checkout) -> bool:
+    """Return whether there are guards before the run's changes or after them. It may have deleted them all."""
+    base = await open_snapshot(session, name)
+    return any(path.startswith(FOLDER) for path in [*await base.list_files(), *await checkout.list_files()])
 
 
 def _explain_missing_tests(session: Session, files: list[str]) -> str:
@@ -75,10 +93,6 @@ def _explain_missing_tests(session: Session, files: list[str]) -> str:
         if manifest in files:
             return f"No test command was run, and Codeplot has no installer for a {language} project's dependencies."
     return "No test command was run."
-
-
-def _shorten_command(command: str) -> str:
-    return clip_to_line(command, 200).replace("`", "'")
 
 
 async def _run_guards(checkout: Checkout) -> tuple[bool, str]:
@@ -139,8 +153,7 @@ def describe_steps(plan: Plan, outcome: Outcome) -> list[str]:
 
 
 def _compute_task_status(plan: Plan, task: Task, outcome: Outcome) -> TaskStatus:
-    """Return a task's status. An active task counts as completed if the agent finished with a success on it."""
-    is_claimed = task.id in plan.delivered or (outcome == "success" and task.id == plan.current_id)
-    if task.status == "active" and is_claimed:
+    """Return a task's status. The one in hand counts as completed if the agent finishes with a success."""
+    if task.status == "active" and outcome == "success" and task.id == plan.current_id:
         return "completed"
     return task.status

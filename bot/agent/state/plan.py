@@ -13,7 +13,7 @@ class Plan:
         self.tasks: dict[str, Task] = {}
         self.current_id: str | None = None
         self.delivered: set[str] = set()
-        """The tasks that were in hand when the agent finished with a success."""
+        """The tasks that the agent completed by finishing with a success."""
         self.debts: dict[str, ev.DebtRecorded] = {}
         self.debts_recorded = 0
         self.agents: dict[str, ev.AgentSpawned] = {}
@@ -40,12 +40,13 @@ class Plan:
 
     def apply(self, event: ev.Event) -> None:
         match event:
-            case ev.TaskSaved(task=task):
-                self.tasks[task.id] = task
+            case ev.TaskSaved():
+                self._save_task(event.task, by_finish=event.by_finish)
             case ev.TaskChosen():
                 self.current_id = event.task_id
-            case ev.Finished(outcome="success") if self.current_id:
-                self.delivered.add(self.current_id)
+            case ev.Finished(outcome="success") if (current := self.current) and current.status == "active":
+                # Older logs have no event for it.
+                self._save_task(current.model_copy(update={"status": "completed"}), by_finish=True)
             case ev.DebtRecorded():
                 self.debts[event.debt_id] = event
                 self.debts_recorded += 1
@@ -60,6 +61,12 @@ class Plan:
                 self.agent_waits[event.agent_id] = event.waiting_for
             case ev.AgentEnded():
                 self.agent_results[event.agent_id] = event.result
+
+    def _save_task(self, task: Task, *, by_finish: bool) -> None:
+        self.tasks[task.id] = task
+        self.delivered.discard(task.id)
+        if by_finish:
+            self.delivered.add(task.id)
 
     def explain_missing_plan(self, goal: str) -> str | None:
         """Explain why no tool that changes things may run now, or return None if there is a goal and an active task."""

@@ -11,6 +11,7 @@ class Reach:
     """The links and repositories that full members have named."""
     named_hosts: list[str] = field(default_factory=list)
     has_read_other_channels: bool = False
+    has_read_private_issue: bool = False
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -20,3 +21,5 @@ class Reach:
                 self.named_hosts = event.named_hosts
             case ev.OtherChannelsRead():
                 self.has_read_other_channels = True
+            case ev.PrivateIssueRead():
+                self.has_read_private_issue = True

@@ -13,7 +13,7 @@ WRITTEN_FIELDS = {
 """The inputs that reach a file or a shell."""
 _SHAPE_ONLY_REDACTOR = Redactor()
 
-WorkEvent = ev.Replied | ev.Installed | ev.InstallFailed | ev.SuiteRan | ev.TookIn
+WorkEvent = ev.Replied | ev.Installed | ev.InstallFailed | ev.SuiteRan | ev.SourceIgnored | ev.TookIn
 
 
 class Work:
@@ -22,8 +22,9 @@ class Work:
     def __init__(self) -> None:
         self.installs: dict[str, ev.Installed] = {}
         self.failed_installs: dict[str, ev.InstallFailed] = {}
-        self.tests: dict[str, ev.SuiteRan] = {}
-        """The last test command of each checkout."""
+        self.tests: dict[str, list[ev.SuiteRan]] = {}
+        """The test commands of each checkout, in order."""
+        self.ignored_source: dict[str, list[str]] = {}
         self.conflicts: dict[str, list[str]] = {}
         """The files of each checkout that a merge has left markers in, at any time."""
         self.made_up: set[str] = set()
@@ -38,7 +39,9 @@ class Work:
         elif isinstance(event, ev.InstallFailed):
             self.failed_installs[event.checkout] = event
         elif isinstance(event, ev.SuiteRan):
-            self.tests[event.checkout] = event
+            self.tests.setdefault(event.checkout, []).append(event)
+        elif isinstance(event, ev.SourceIgnored):
+            self.ignored_source[event.checkout] = event.paths
         else:
             self.conflicts.setdefault(event.checkout, []).extend(event.conflicts)
 

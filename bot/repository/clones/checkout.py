@@ -69,6 +69,11 @@ class Checkout:
     async def list_files(self) -> list[str]:
         return await asyncio.to_thread(sorted, map(decode_path, await self._scan_files()))
 
+    async def list_kept_and_ignored_files(self) -> tuple[set[str], set[str]]:
+        """Lists the files that a commit would have, and those on disk that git's rules leave out."""
+        found, left_out = await self._scan_all_files()
+        return set(map(decode_path, found.keys() - left_out)), set(map(decode_path, left_out))
+
     async def list_submodules(self) -> list[str]:
         return [decode_path(path) for path in self._submodules]
 
@@ -247,14 +252,18 @@ class Checkout:
 
     async def _scan_files(self) -> dict[str, os.stat_result]:
         """Lists the files on disk, less the new ones that are ignored or lie in a submodule."""
+        found, left_out = await self._scan_all_files()
+        for path in left_out:
+            del found[path]
+        return found
+
+    async def _scan_all_files(self) -> tuple[dict[str, os.stat_result], set[str]]:
         found = await asyncio.to_thread(self._worktree.scan_files)
         new = found.keys() - self._tracked.keys() - self._written
         left_out = await find_ignored_paths(self._git_dir, self._worktree, found, new)
         if self._submodules:
             left_out.update(path for path in new if _is_within_any(path, self._submodules))
-        for path in left_out:
-            del found[path]
-        return found
+        return found, left_out
 
     async def _find_changes(self) -> Changes:
         present = await self._scan_files()

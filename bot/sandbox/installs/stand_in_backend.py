@@ -83,7 +83,7 @@ def _read_project() -> dict[str, Any]:
     pyproject = _read_pyproject()
     tools = pyproject.get("tool", {})
     arguments = _read_setup_arguments()
-    project = {
+    project: dict[str, Any] = {
         "name": arguments.get("name"),
         "dependencies": arguments.get("install_requires"),
         "optional-dependencies": arguments.get("extras_require") or {},
@@ -133,7 +133,7 @@ def _evaluate_setup_call(script: ast.Module) -> dict[str, Any]:
     for statement in ast.fix_missing_locations(script).body:
         with suppress(Exception, SystemExit):
             exec(compile(ast.Module([statement], []), "setup.py", "exec"), names)
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for keyword in keywords:
         with suppress(Exception):
             value = eval(compile(ast.Expression(keyword.value), "setup.py", "eval"), names)

@@ -25,6 +25,7 @@ from bot.wording import format_code_block, format_count
 from storage import events as ev
 
 OUTCOMES = {"success": "✅ Done: success", "failed": "❌ Done: failed", "escalated": "🙋 Escalated: it needs a person"}
+UNCONFIRMED_SUCCESS = "⚠️ Done: success, as the agent sees it. The checks below do not confirm that"
 
 
 def render_note(event: ev.Noted) -> SlackMessage:
@@ -60,7 +61,10 @@ def render_result(session_id: str, state: State, number: int) -> list[Piece]:
     """Render a run's result of this number, from 1: its diff, summary and checks. Only the newest has Publish."""
     finished = state.results[number - 1]
     speaker = ANVIL if ROLES[state.started.agent].leads_run else None
-    *earlier, last = render_prose(f"**{OUTCOMES[finished.outcome]}**\n\n{finished.summary}", speaker)
+    heading = OUTCOMES[finished.outcome]
+    if finished.outcome == "success" and not all(check.passed for check in finished.checks):
+        heading = UNCONFIRMED_SUCCESS
+    *earlier, last = render_prose(f"**{heading}**\n\n{finished.summary}", speaker)
     assert isinstance(last, SlackMessage)
     notes = [f"{'✅' if check.passed else '⚠️'} {check.text.replace('`', '')}" for check in finished.checks]
     notes += [f"⚠️ {remark}" for remark in finished.remarks]

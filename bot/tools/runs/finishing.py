@@ -1,5 +1,6 @@
 """The end of a run, or of a subagent's task."""
 
+import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -51,6 +52,9 @@ async def assess_finish(session: Session, arguments: Finish) -> Assessment:
 async def finish(session: Session, call: Call, arguments: Finish) -> None:
     """End the run, or the subagent's task, and deliver its result."""
     result = await _build_result(session, arguments)
+    if arguments.outcome == "success" and (task := session.state.plan.current) and task.status == "active":
+        completed = task.model_copy(update={"status": "completed", "updated_at": time.time()})
+        session.emit(ev.TaskSaved(task=completed, by_finish=True))
     session.emit(ev.CallEnded(call_id=call.id, text="The result was delivered.", wake=False))
     deliver_result(session, result)
 

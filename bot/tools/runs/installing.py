@@ -56,7 +56,9 @@ async def _install_dependencies(dependencies: Dependencies, arguments: InstallDe
     except InstallFailure as failure:
         session.emit(ev.InstallFailed(checkout=name, command=command, reason=clip_to_line(failure.reason, 300)))
         raise
-    session.emit(ev.Installed(checkout=name, commands=commands, key=outcome.key))
+    session.emit(
+        ev.Installed(checkout=name, commands=commands, key=outcome.key, refusals=outcome.install.contents.refusals)
+    )
     places = ", ".join([place for place in outcome.install.contents.folders if place != TOOLS][:10])
     if not places:
         return f"{outcome.report}\n\nIt made no `.venv` and no `node_modules`, so commands get nothing from it."

@@ -14,21 +14,27 @@ from bot.repository.clones.checkout import Checkout
 from bot.repository.clones.history_view import prepare_history_view
 from bot.sandbox.bubblewrap import CommandResult, Provisions, Sandbox
 from bot.sandbox.command_risk import rate_command
-from bot.sandbox.suite_commands import find_why_no_tests_ran, is_test_command, may_hide_test_status
+from bot.sandbox.suite_commands import (
+    find_reported_failure,
+    find_why_no_tests_ran,
+    may_hide_test_status,
+    parse_suite_command,
+)
 from bot.tools.runs.editing import DELETE, explain_write_refusal
 from bot.wording import clip_to_line
 from bot.workspace.checkouts import open_checkout, open_snapshot, resolve_checkout_name, save_checkout
 from bot.workspace.command_reports import build_command_report
 from bot.workspace.dependencies import Dependencies, InstallFailure
+from bot.workspace.ignored_source import FileListing, record_ignored_source
 from storage import events as ev
 
 DESCRIPTION = (
     "Run a shell command at the root of the checkout, in a sandbox with no network. What you have installed "
     "is on the path, read-only. git log, diff, blame and status work. The command's changes are kept, "
-    "unless it touches a file that is not yours. The last test command and its exit status go into the result."
+    "unless it touches a file that is not yours. Test commands and their exit status go into the result."
 )
 HIDDEN_STATUS_REFUSAL = (
-    "Not run: what follows the tests would hide their exit status, which goes into the result. "
+    "Not run: what stands around the tests would hide their exit status, which goes into the result. "
     "Put the tests last, or join what follows with `&&` or a pipe."
 )
 
@@ -36,7 +42,9 @@ HIDDEN_STATUS_REFUSAL = (
 class RunCommand(BaseModel):
     command: str = Field(min_length=1, max_length=20_000)
     checkout: str | None = Field(None, description="`@name`, to run in a repository that git_clone added.")
-    is_test: bool = Field(False, description="True if it runs the tests by a script. Usual runners are known.")
+    is_test: bool = Field(
+        False, description="True if it runs the tests by a script of the repository. Usual runners are known."
+    )
 
 
 def build_shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
@@ -49,10 +57,11 @@ def build_shell_tool(sandbox: Sandbox) -> Tool[RunCommand]:
 async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand) -> str:
     """Run a command in the sandbox, save its changes unless they break a rule, and record it if it ran tests."""
     name = resolve_checkout_name(session, arguments.checkout)
-    is_test = arguments.is_test or is_test_command(arguments.command)
+    is_test = arguments.is_test or parse_suite_command(arguments.command) is not None
     checkout = await open_checkout(session, name)
     given, notes = await _prepare_provisions(Dependencies(session, sandbox, name), checkout)
     before = await _read_foreign_files(session, name, checkout)
+    files_before = await FileListing.from_checkout(checkout)
     script = arguments.command
     if is_test:
         script = f"set -o pipefail; {script}"  # Without it, `pytest | tail` would pass whatever the tests did.
@@ -76,7 +85,10 @@ async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand
         raise Problem(f"{report}\n\nThe command's changes to files were undone. {problem}".strip()) from None
     if is_test:
         _record_tests(session, name, arguments.command, result, await checkout.compute_digest(None))
-    if result.ended_by:
+    files_after = await FileListing.from_checkout(checkout)
+    if ignored := record_ignored_source(session, name, arguments.command, files_before, files_after):
+        report += f"\n\ngit ignores these, so they will not be in the branch: {', '.join(ignored[:10])}"
+    if result.ended_by or result.exit_code != 0:
         raise Problem(report)
     return report
 
@@ -99,18 +111,23 @@ async def _prepare_provisions(dependencies: Dependencies, checkout: Checkout) ->
 
 
 def _record_tests(session: Session, name: str, command: str, result: CommandResult, digest: str) -> None:
-    not_started = clip_to_line(
-        find_why_no_tests_ran(result.exit_code, session.redactor.redact(result.output[-10_000:])), 200
-    )
+    output = session.redactor.redact(result.output[-10_000:])
     session.emit(
-        ev.SuiteRan(checkout=name, command=command, exit_code=result.exit_code, digest=digest, not_started=not_started)
+        ev.SuiteRan(
+            checkout=name,
+            command=command,
+            exit_code=result.exit_code,
+            digest=digest,
+            not_started=clip_to_line(find_why_no_tests_ran(result.exit_code, output), 200),
+            reported_failure=clip_to_line(find_reported_failure(output), 200),
+        )
     )
 
 
 async def _assess_command(session: Session, arguments: RunCommand) -> Assessment:
     """Rate a command for approval. Refuses one that would hide the exit status of its tests."""
     checkout = await open_checkout(session, resolve_checkout_name(session, arguments.checkout))
-    if may_hide_test_status(arguments.command):
+    if may_hide_test_status(arguments.command, is_marked=arguments.is_test):
         raise Refused(HIDDEN_STATUS_REFUSAL)
     risk = rate_command(arguments.command)
     if risk != "medium":

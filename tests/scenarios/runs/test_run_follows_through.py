@@ -12,7 +12,7 @@ from tests.scenarios.steps import VIEWS, agreeable, write
 
 pytestmark = pytest.mark.usefixtures("with_sandbox")
 CACHE = "shop/page_cache.py"
-TESTS = call("run_command", command=f"grep -q TTL {CACHE}", is_test=True)
+TESTS = call("run_command", command="sh ci/check.sh", is_test=True)
 
 
 def done(summary, **more):
@@ -33,7 +33,7 @@ async def publish(person, thread, summary):
 async def test_a_plan_is_built_reviewed_merged_and_built_upon(serve, gitea, model, ana, ben):
     agreeable(model)
     forge = functools.partial(model.script, role="Forge")
-    gitea.commit(GUARDED)
+    gitea.commit(GUARDED | {"ci/check.sh": f"grep -q TTL {CACHE}\n"})
     await serve(**gitea.settings, **QUICKLY)
     plan = [
         {"title": "Add the cache", "new_files": [CACHE], "done_when": "It has a lifetime."},

@@ -1,12 +1,13 @@
 """What keeps a run's tools from harming the checkout or the server."""
 
+import functools
+import operator
 import re
-
-import pytest
 
 from bot.sandbox import limits
 from tests.fakes.git_repos import git
 from tests.fakes.model import call, text
+from tests.harness import make_repo
 from tests.scenarios.steps import VIEWS, agreeable, finish, planned, write
 
 SETTINGS = 'TOKEN = "' + "ghp" + '_q7Zk2Lm9Xw4Rt8Vb1Nc6Hj3Fd5Gs0PyAeUiO"\nDEBUG = True\n'
@@ -87,22 +88,46 @@ async def test_git_can_be_read_and_not_written(with_sandbox, serve, model, ana):
     assert re.search(rf"Exit code 0.\n M {VIEWS}\n\+x\n[0-9a-f]{{40}}\n", read) and "Read-only" in committed
 
 
-@pytest.mark.parametrize(
-    ("steps", "said"),
-    [
-        (["./pytest 1 | tail"], "Tests: failed. ./pytest 1 | tail exited with 1."),
-        (["./pytest 0", "echo more > more.txt"], "Tests: changed since"),
-        (["./pytest 1", "./pytest 0", "ls"], "Tests: passed"),
-        (["./pytest 1 || true", "ls"], "Tests: not run"),
-    ],
-)
-async def test_the_result_says_how_the_tests_ended(steps, said, with_sandbox, serve, model, ana):
-    await serve(CODEPLOT_AUTONOMY=10)
+SUITE = {
+    ".gitignore": "build/\n",
+    "run_tests.sh": "python3 -m unittest test_vat\n",
+    "vat.py": "VAT = 19\n",
+    "test_vat.py": (
+        "import unittest\nfrom vat import VAT\n\n\nclass Vat(unittest.TestCase):\n"
+        "    def test_type(self):\n        assert type(VAT) is int\n\n"
+        "    def test_rate(self):\n        assert VAT == 20\n"
+    ),
+}
+ALL = "python3 -m unittest"
+MEND = "sed -i s/19/20/ vat.py"
+
+
+async def test_the_result_says_passed_only_of_tests_that_passed(with_sandbox, serve, model, ana, tmp_path):
+    await serve(CODEPLOT_AUTONOMY=10, CODEPLOT_REPO=make_repo(tmp_path / "till", SUITE))
     agreeable(model)
-    commands = [call("run_command", command=words) for words in ["chmod +x pytest", *steps]]
-    model.script(planned() + write("pytest", "#!/bin/sh\nexit $1\n"), *commands, finish("All tests pass."))
-    assert said in (await (await ana.start("run mend it")).wait_for("Done: success")).text
-    assert said.partition(".")[0] in model.requests_of("Loom")[-1].last
+    skip = "sed -i 's/    def test_rate/    @unittest.skip(1)\\n&/' test_vat.py"
+    cases = {
+        (f"{ALL} 2>&1 | tail -1",): "Tests: failed. python3 -m unittest 2>&1 | tail -1 exited with 1.",
+        (MEND, ALL, "echo more > more.txt"): "Tests: changed since",
+        (ALL, "sh run_tests.sh; echo $? # marked", "true # marked"): "Tests: failed",
+        (ALL, f"{ALL} test_vat.Vat.test_type"): "python3 -m unittest exited with 1, and was not run again",
+        (skip, ALL): "not proven. python3 -m unittest exited with 0. The run added @unittest.skip(1) to test_vat.py",
+        (MEND, "mkdir build && mv vat.py build/"): "not in the branch, because git ignores it: build/vat.py",
+        (ALL, MEND, "sh run_tests.sh # marked", ALL, "nosuchprogram"): "✅ Tests: passed",
+    }
+    for steps, said in cases.items():
+        commands = [
+            call("run_command", command=words.removesuffix(" # marked"), is_test="#" in words) for words in steps
+        ]
+        model.script(planned() + write() + functools.reduce(operator.add, commands), finish("All tests pass."))
+        thread = await ana.start("run mend it")
+        result = await thread.wait_for("Done: success")
+        assert said in result.text and ("✅" in result.text) == ("✅" in said)
+        assert said.removeprefix("✅ ")[-12:] in model.requests_of("Loom")[-1].last
+    [step] = thread.saying("nosuchprogram")
+    assert re.search("❌ .*nosuchprogram", step.text)
+    await ana.say(thread, "tasks")
+    await thread.wait_for("1 of 1 completed", count=2)
 
 
 async def test_a_run_with_unfinished_tasks_is_no_success(serve, model, ana):

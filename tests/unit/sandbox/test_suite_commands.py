@@ -1,12 +1,19 @@
 import pytest
 
-from bot.sandbox.suite_commands import find_why_no_tests_ran, is_test_command, may_hide_test_status
+from bot.sandbox.suite_commands import find_why_no_tests_ran, may_hide_test_status, parse_suite_command
 
 TESTS = [
     *("pytest", "cd api && .venv/bin/pytest -q", "uv run --no-sync pytest", "python3 -B -m unittest discover"),
     *("CI=1 npm test", "npm run test:unit", "npx vitest run", "node --test", "go test ./...", "make -C api test"),
     *("timeout 60 python -m pytest 2>&1 | tail -20", "python manage.py test", "(cd web && yarn test)"),
-    *("pytest\n", "pytest && ruff check", "ruff check; pytest"),
+    *(
+        "pytest\n",
+        "pytest && ruff check",
+        "ruff check; pytest",
+        "sh run_tests.sh",
+        "./scripts/test",
+        "corepack pnpm test",
+    ),
 ]
 OTHERS = [
     *("which pytest", "grep -r pytest .", "pytest --version", "pytest --collect-only", "npm run lint", "ls tests"),
@@ -16,15 +23,30 @@ OTHERS = [
 
 @pytest.mark.parametrize("command", TESTS)
 def test_a_test_command_is_known(command):
-    assert is_test_command(command) and not may_hide_test_status(command)
+    assert parse_suite_command(command) and not may_hide_test_status(command)
 
 
 @pytest.mark.parametrize("command", OTHERS)
 def test_another_command_is_none(command):
-    assert not is_test_command(command) and not may_hide_test_status(command)
+    assert not parse_suite_command(command) and not may_hide_test_status(command)
 
 
-@pytest.mark.parametrize("command", ["pytest || true", "pytest; echo $?", "pytest\nls", "npm test &", "pytest; pytest"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest || true",
+        "pytest; echo $?",
+        "pytest\nls",
+        "npm test &",
+        "pytest; pytest",
+        "true || pytest",
+        "trap 'exit 0' EXIT; pytest",
+        "echo $(pytest)",
+        "set +o pipefail; pytest | tail",
+        "pytest() { true; }; pytest",
+        "sh run_tests.sh; echo $?",
+    ],
+)
 def test_what_would_hide_a_failure_is_noticed(command):
     assert may_hide_test_status(command)
 
