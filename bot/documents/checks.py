@@ -19,7 +19,12 @@ _PLACEHOLDER = re.compile(
     r"|[\[<{](?:insert|describe|placeholder|fill in|your|todo)\b[^\]>}\n]{0,80}[\]>}](?!\()"
     r"|\A(?:not discussed\.?|\.{3}|…|n/a|-|\?|todo|placeholder)\Z)"
 )
-_NOT_PROSE = ("citations", "files", "new_files", "covers", "supersedes", "amends", "category", "id", "quote", "message")
+_NOT_PROSE = (
+    *("citations", "files", "new_files", "covers", "supersedes", "amends", "category", "folder", "applies_to"),
+    *("id", "quote", "said", "message"),
+)
+_FOR_THE_PULL_REQUEST = tuple(Document.model_fields)
+"""These fields may name the document's own file, and so cite nothing."""
 
 
 async def check_document(
@@ -40,7 +45,7 @@ async def check_document(
     passages = list(_list_passages(doc.model_dump(), ""))
     citations = await check_citations(
         [*doc.citations, *(path for step in steps for path in step.files)],
-        "\n\n".join(_close_open_fence(text) for _, text in passages),
+        "\n\n".join(_close_open_fence(text) for place, text in passages if not place.startswith(_FOR_THE_PULL_REQUEST)),
         tree,
         new_files=new_files,
     )
@@ -60,7 +65,7 @@ def _list_passages(value: Any, place: str) -> Iterator[tuple[str, str]]:
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from _list_passages(item, f"{place}[{index}]")
-    elif value:
+    elif value and isinstance(value, str):
         yield place, value
 
 

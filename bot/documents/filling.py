@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from bot.documents.citations import split_ranges
 from bot.documents.mentions import split_citation
 from bot.documents.placement import Placement, Rendered
-from bot.documents.prose import ModelText, escape_markdown, format_code
+from bot.documents.prose import ModelText, end_sentence, escape_markdown, format_code, place_after_label
 from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
 from bot.repository.tree import Files
-from bot.wording import format_count, format_time
+from bot.wording import format_count, format_time, join_with_and
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
@@ -28,15 +28,24 @@ def build_template_writer(
 
     async def write(doc: Document, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
         path = placement.path or await path_for(doc.title, record, tree)
-        markdown = _load_template(template).render(_build_variables(doc, record)).strip() + "\n"
-        return Rendered(path, f"{label}: {doc.title}", markdown, {path: markdown.encode(errors="replace")})
+        is_house = placement.style == "house"
+        markdown = _load_template(template).render(_build_variables(doc, record, is_house=is_house)).strip() + "\n"
+        left_out = write_background(doc, record) if is_house else ()
+        files = {path: markdown.encode(errors="replace")}
+        return Rendered(path, f"{label}: {doc.title}", markdown, files, left_out=left_out)
 
     return write
 
 
-def load_macros(template: str, doc: Document, record: DocumentFacts, **more: Any) -> Any:
+def load_macros(template: str, doc: Document, record: DocumentFacts, *, is_house: bool, **more: Any) -> Any:
     """Load a template's macros, to be called as functions."""
-    return _load_template(template).make_module(_build_variables(doc, record) | more)
+    return _load_template(template).make_module(_build_variables(doc, record, is_house=is_house) | more)
+
+
+def write_background(doc: Document, record: DocumentFacts) -> tuple[tuple[str, str], ...]:
+    """Write the log and the links to the cited lines, each after its title, for a pull request's description."""
+    macros = load_macros("shared.md.j2", doc, record, is_house=True)
+    return ("Questions and answers", macros.log()), ("Code references", macros.cited())
 
 
 def list_open_questions(doc: Document, record: DocumentFacts) -> list[str]:
@@ -53,7 +62,12 @@ def _normalise_question(question: str) -> str:
     return re.sub(r"\W+", "", question.lower())
 
 
-def _build_variables(doc: Document, record: DocumentFacts) -> dict[str, Any]:
+def _build_variables(doc: Document, record: DocumentFacts, *, is_house: bool) -> dict[str, Any]:
+    questions = list_open_questions(doc, record)
+    unanswered = []
+    if is_house:  # An interview's question may mean nothing to a later reader, so the model says which ones stay.
+        kept = set(map(_normalise_question, doc.open_questions))
+        unanswered = [question for question in questions if _normalise_question(question) not in kept]
     cited = {split_citation(text): text for citation in doc.citations for text in split_ranges(citation)}
     commit = format_code(record.commit[:7])
     if record.repo and record.repo.web_url:
@@ -62,7 +76,10 @@ def _build_variables(doc: Document, record: DocumentFacts) -> dict[str, Any]:
         "doc": doc,
         "record": record,
         "md": ModelText(record),
-        "questions": list_open_questions(doc, record),
+        "linked": ModelText(record, links=True),
+        "house": is_house,
+        "questions": [question for question in questions if question not in unanswered],
+        "unanswered": unanswered,
         "references": list(cited.values()),
         "commit": commit,
     }
@@ -84,4 +101,6 @@ def _build_environment() -> "Environment":
         lstrip_blocks=True,
     )
     environment.filters |= {"plain": escape_markdown, "code": format_code, "moment": format_time, "count": format_count}
+    environment.filters["and_list"] = lambda items: join_with_and(list(items))
+    environment.filters |= {"sentence": end_sentence, "after_label": place_after_label}
     return environment

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Style = Literal["house", "full"]
-"""`house` is as short as the record's neighbours, with the rest in the pull request. `full` keeps all in the file."""
+"""`house` leaves the plan and the log to the pull request. `full` keeps everything in the file."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,19 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class Description:
+    """The parts of a document's pull request, in Markdown."""
+
+    summary: str = ""
+    """What is decided. It is also the commit's body."""
+    opening: str = ""
+    """The summary, the status, what to check and what was not verified."""
+    template: str = ""
+    """The repository's template, as the model filled it in."""
+    folded: str = ""
+
+
+@dataclass(frozen=True)
 class Rendered:
     """A finished document, with every file that publishing it would change."""
 
@@ -32,8 +45,13 @@ class Rendered:
     """Every file that changes: the document first, then an index and the records that it supersedes or amends."""
     remarks: tuple[str, ...] = ()
     """What was not done, and a reviewer of the files should know."""
+    on_approval: tuple[str, ...] = ()
+    """What approving it will change in other files."""
+    left_out: tuple[tuple[str, str], ...] = ()
+    """What the `house` style leaves to the pull request: each part's title, and its Markdown."""
+    pull_request: Description = Description()
     description: str = ""
-    """What the `house` style leaves to the pull request, in Markdown."""
+    """The pull request's text as the thread is shown it. Empty if it adds nothing to the file."""
     form: str = ""
     """Which file it takes after, such as "like 0012"."""
     faults: tuple[str, ...] = ()

@@ -22,6 +22,8 @@ _CLAIM = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FROM_THE_LOG = ("status", "log", "approvers", "deciders", "unverified")
+_CLAIMING_HEADING = re.compile(r"\W*(?:decisions\W*$|status\W*(?::|$)|approved\b)", re.IGNORECASE)
+_REPEATED_CODE = re.compile(r"(?<![`\w])(`[^`\s]+`)(?:(?:,| and|, and) \1)+")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -36,11 +38,30 @@ def format_code(text: str) -> str:
     return write_code_span(_flatten_text(text))
 
 
-class ModelText:
-    """Makes the model's Markdown safe: citations are linked or marked, and no heading or HTML can pass for ours."""
+def end_sentence(text: str) -> str:
+    """Add a full stop to a text that has no closing mark."""
+    if not text or text.rstrip("”\"'").endswith((".", "!", "?", "…", "。")):
+        return text
+    return f"{text}."
 
-    def __init__(self, record: DocumentFacts) -> None:
+
+def place_after_label(markdown: str) -> str:
+    """Move Markdown that opens with a list, a table or code to a line of its own, since it cannot follow words."""
+    tokens = get_markdown_parser(html=False).parse(markdown)
+    if tokens and tokens[0].type != "paragraph_open":
+        return f"\n\n{markdown}"
+    return markdown
+
+
+class ModelText:
+    """Makes the model's Markdown safe: failed citations are marked, and no heading or HTML can pass for ours.
+
+    With `links`, a citation links to its lines. Without, it only names its file, as a record's prose does.
+    """
+
+    def __init__(self, record: DocumentFacts, *, links: bool = False) -> None:
         self._record = record
+        self._links = links
         self._cited = {
             key: citation
             for citation in record.report.citations
@@ -48,7 +69,7 @@ class ModelText:
         }
 
     def format_reference(self, text: str) -> str:
-        """Format a cited path as a link, or mark it as unverified."""
+        """Format a cited path, or mark it as unverified."""
         citation = self._cited.get(split_citation(text))
         if citation is None:
             return format_code(text)
@@ -56,7 +77,7 @@ class ModelText:
 
     def format_line(self, text: str) -> str:
         """Make text safe for one line. If its Markdown would reach beyond that, all of it is escaped."""
-        line = BLOCK_START.sub(r"\1\\", self._format_inline(_flatten_text(text)))
+        line = BLOCK_START.sub(r"\1\\", self.format_inline(_flatten_text(text)))
         if _is_contained(line, 7):
             return line
         return escape_markdown(text)
@@ -66,6 +87,7 @@ class ModelText:
         text = _CONTROL.sub("", "\n".join(text.splitlines())).strip()
         lines = text.split("\n")
         tokens = get_markdown_parser(html=False).parse(text)
+        depths = sorted({token.tag for token in tokens if token.type == "heading_open"})
         parts: list[str] = []
         at = 0
         for index, token in enumerate(tokens):
@@ -73,16 +95,16 @@ class ModelText:
                 continue
             start, end = token.map
             if start > at:
-                parts.append(self._format_inline("\n".join(lines[at:start])))
+                parts.append(self.format_inline("\n".join(lines[at:start])))
             at = end
             if token.type == "heading_open":
-                parts.append(self._format_heading(tokens[index + 1].content, level + 1))
+                parts.append(self._format_heading(tokens[index + 1].content, level + 1 + depths.index(token.tag)))
                 continue
             parts += lines[start:end]
             is_unclosed = token.type == "fence" and not _is_contained("\n".join(lines[start:end]), 1)
             if is_unclosed and token.level == 0:
                 parts.append(token.markup)
-        block = "\n".join([*parts, self._format_inline("\n".join(lines[at:]))]).strip()
+        block = "\n".join([*parts, self.format_inline("\n".join(lines[at:]))]).strip()
         # The parser has the last word: what the steps above left unsafe is shown as plain text.
         if _is_contained(block, level + 1):
             return block
@@ -90,12 +112,14 @@ class ModelText:
 
     def _format_heading(self, name: str, level: int) -> str:
         """Write one of the model's headings. One that could pass for a fact from the log is attributed instead."""
-        if classify_heading(name) in _FROM_THE_LOG or re.match(r"\W*(?:decisions|status|approv)", name, re.IGNORECASE):
+        if classify_heading(name) in _FROM_THE_LOG or _CLAIMING_HEADING.match(name):
             return f"\nThe agent wrote, under “{escape_markdown(name)}”:"
         return f"{'#' * min(level, 6)} {self.format_line(name)}"
 
-    def _format_inline(self, text: str) -> str:
-        return _PIECE.sub(self._format_piece, _CLAIM.sub(r"\1The agent wrote: ", text))
+    def format_inline(self, text: str) -> str:
+        """Make text safe, and leave its lines and headings as they are."""
+        safe = _PIECE.sub(self._format_piece, _CLAIM.sub(r"\1The agent wrote: ", text))
+        return _REPEATED_CODE.sub(r"\1", safe)  # Two ranges of one file, which have lost their lines.
 
     def _format_piece(self, piece: re.Match[str]) -> str:
         if piece["unsafe"]:
@@ -110,6 +134,9 @@ class ModelText:
     def _format_citation(self, citation: Citation, text: str) -> str:
         if citation.problem:
             return f"{format_code(text)} (unverified)"
+        if not self._links:
+            path, first, _ = split_citation(text)
+            return format_code(text if first is None else path)
         repo = self._record.repo
         if repo and (url := repo.build_file_link(self._record.commit, citation.path, citation.first, citation.last)):
             return f"[{format_code(text)}]({url})"

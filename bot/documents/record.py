@@ -92,6 +92,8 @@ class DecidedQuestion(_Frozen):
     """The options that got a vote, the most voted first."""
     reason: str = ""
     """Why the vote was closed as it was."""
+    reasons: list[Dissent] = []
+    """Why it has this answer, as people added afterwards."""
 
     @property
     def count(self) -> str:

@@ -1,7 +1,9 @@
 """Turn the model's content and the facts from the log into the files to publish."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
+from bot.documents.description import write_description
 from bot.documents.filling import list_open_questions
 from bot.documents.kinds import get_document_kind
 from bot.documents.placement import Placement, Rendered, Style
@@ -24,15 +26,21 @@ async def render_document(
 
     The numbers of the paths in `taken` are skipped. With `path`, the document goes exactly there.
     """
-    return await get_document_kind(doc).write(doc, record, tree, Placement(folder_setting, style, taken, path))
+    kind = get_document_kind(doc)
+    rendered = await kind.write(doc, record, tree, Placement(folder_setting, style, taken, path))
+    parts = write_description(doc, record, kind.gist(doc), rendered)
+    description = ""
+    if style == "house" or parts.template:
+        description = "\n\n".join(filter(None, [parts.opening, parts.template, parts.folded])) + "\n"
+    return replace(rendered, pull_request=parts, description=description)
 
 
 def summarise_document(doc: Document, record: DocumentFacts) -> str:
-    """Count a draft's decisions, citations, failed checks and open questions, on one line."""
+    """Count a draft's answers, citations, failed checks and open questions, on one line."""
     report = record.report
     parts = []
-    if record.decisions or not report.positions:
-        parts.append(format_count(len(record.decisions), "decision"))
+    if record.decisions:
+        parts.append(format_count(len(record.decisions), "answer"))
     if report.positions:
         parts.append(format_count(len(report.positions), "position"))
     if not report.was_read:

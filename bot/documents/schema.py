@@ -9,7 +9,7 @@ import json
 import re
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
 
@@ -78,11 +78,13 @@ Paths = Annotated[list[Annotated[str, AfterValidator(lambda path: path.strip("` 
 RequirementId = Annotated[str, AfterValidator(normalise_requirement_id)]
 
 CITATIONS = (
-    "The code that the document relies on, each as `path`, `path:line` or `path:first-last` from the repository's "
-    "root. Cite only what you have read: each one is checked against the commit."
+    "The code behind each claim that the document makes about the code, as `path:first-last` or `path` from the "
+    "repository's root. Cite only what you have read: each one is checked against the commit. Line numbers go here "
+    "and not into the prose, where they would soon be wrong."
 )
 OPEN_QUESTIONS = (
-    "What is still undecided or unknown, each as a question. Put it here instead of guessing or writing TBD."
+    "What is still undecided or unknown and matters to a later reader, each as a question that stands alone. They are "
+    "part of the document. Usually none to three. Put it here instead of guessing or writing TBD."
 )
 
 
@@ -119,6 +121,25 @@ class Content(BaseModel):
 
 class Document(Content):
     """The whole of what the model submits. Each kind declares these three fields too, in the order that suits it."""
+
+    summary: Text = Field(
+        "",
+        description="Opens the pull request and is the commit's body: what is decided and the main reason, in two or "
+        "three plain sentences and at most 70 words. Revise it whenever the document's substance changes.",
+    )
+    to_check: Texts = Field(
+        [],
+        description="For the pull request: up to three points where the reviewer's judgement is needed, a short "
+        "sentence each, such as a detail that you supplied or a conflict with another record. No general advice.",
+    )
+    not_verified: Texts = Field(
+        [],
+        description="For the pull request: up to two claims that the document relies on and that you could not check "
+        "in the repository, a short sentence each, such as a figure that the team gave from memory.",
+    )
+    pull_request_template: Text = Field(
+        "", description="Only if Codeplot showed you the repository's pull request template: that template, filled in."
+    )
 
     if TYPE_CHECKING:
         title: str

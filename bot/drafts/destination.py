@@ -4,13 +4,14 @@ from typing import Protocol, runtime_checkable
 
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
-from bot.documents.adr.instructions import build_adr_instructions
-from bot.documents.conventions.finding import Convention, discover_convention
+from bot.documents.adr.instructions import build_adr_instructions, build_template_instructions
+from bot.documents.conventions.finding import discover_convention
 from bot.documents.kinds import KINDS
 from bot.documents.placement import Style
 from bot.errors import Problem
 from bot.repository.git.running import Auth
 from bot.repository.pull_requests import host_api
+from bot.repository.pull_requests.request_template import find_template
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.workspace.access import build_git_need, run_with_git_access
@@ -26,27 +27,25 @@ class HasPrivateChannels(Protocol):
 
 
 async def send_record_instructions(session: Session, tree: Snapshot) -> None:
-    """Give an agent that will write a record its path, markup, sections and length."""
-    if not any(kind.has_house_style and kind.tool in session.role.tools for kind in KINDS.values()):
-        return
-    convention = await discover_convention(tree, session.state.started.adr_folder, tree.repo.folder)
-    text = build_adr_instructions(convention, _choose_style(session, convention))
-    briefing = f"[Codeplot] For when you draft:\n<record_form>\n{text}\n</record_form>"
-    session.emit(ev.Told(text=briefing, section="retrieved"))
+    """Give an agent that will write a document the form of the repository's records and of its pull requests."""
+    kinds = [kind for kind in KINDS.values() if kind.tool in session.role.tools]
+    parts = []
+    if any(kind.has_house_style for kind in kinds):
+        convention = await discover_convention(tree, session.state.started.adr_folder, tree.repo.folder)
+        parts.append(build_adr_instructions(convention, choose_draft_style(session)))
+    if kinds and tree.repo.kind.api:
+        parts.append(build_template_instructions(await find_template(tree)))
+    if text := "\n\n".join(filter(None, parts)):
+        briefing = f"[Codeplot] For when you draft:\n<record_form>\n{text}\n</record_form>"
+        session.emit(ev.Told(text=briefing, section="retrieved"))
 
 
-async def find_draft_style(session: Session, tree: Snapshot | None) -> Style:
-    """Find whether a record is drafted in the repository's own style (`house`) or in Codeplot's (`full`)."""
-    within = tree.repo.folder if tree else None
-    return _choose_style(session, await discover_convention(tree, session.state.started.adr_folder, within))
-
-
-def _choose_style(session: Session, convention: Convention) -> Style:
-    """Choose the channel's style, or else `house` where the repository has records and takes pull requests."""
+def choose_draft_style(session: Session) -> Style:
+    """Choose the channel's style, or else `house` where a pull request can take the plan and the log."""
     if chosen := session.state.started.adr_style:
         return chosen
     repo = get_session_repo(session)
-    if convention.records and repo and repo.kind.api:
+    if repo and repo.kind.api:
         return "house"
     return "full"
 

@@ -4,13 +4,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bot.documents.adr.content import Position
+from bot.agent.state.team_words import TeamWords
+from bot.documents.adr.content import Alternative, Position
 from bot.documents.record import CheckedPosition
 from bot.errors import Problem
 from bot.wording import clip_to_line
 from storage.values import Quotable
 
 MAX_QUOTATION_CHARACTERS = 600
+_MIN_REASON_LETTERS = 4
+"""Fewer are an answer such as "2" or "yes", which gives no reason."""
+_PASSAGE_BREAK = re.compile(r"\n|\[?(?:…|\.{3})\]?")
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？\n]")
 _QUOTED_LINE = re.compile(r"^>.*", re.MULTILINE)
 _EMPHASIS_MARKS = "*_`~"
@@ -67,6 +71,38 @@ def check_positions(
         )
         holding.append((position, checked))
     return holding, problems
+
+
+def check_reasons(
+    alternatives: Sequence[Alternative], team_words: Sequence[TeamWords]
+) -> tuple[list[Alternative], list[str]]:
+    """Check each alternative's `said`. Returns them all, without the words that fail, and what is wrong with those."""
+    texts = [_QUOTED_LINE.sub("\0", words.text) for words in team_words]
+    checked = []
+    problems = []
+    for alternative in alternatives:
+        if fault := _find_fault_in_said(alternative, texts):
+            problems.append(
+                f"The `said` of “{alternative.option}” {fault}. Copy a teammate's reason exactly, or leave `said` out, "
+                "and the reason is marked as analysis."
+            )
+            checked.append(alternative.model_copy(update={"said": ""}))
+        else:
+            checked.append(alternative)
+    return checked, problems
+
+
+def _find_fault_in_said(alternative: Alternative, texts: Sequence[str]) -> str:
+    if not alternative.said:
+        return ""
+    for passage in _PASSAGE_BREAK.split(alternative.said):
+        pattern = _build_quote_pattern(passage)
+        if pattern and not any(map(pattern.search, texts)):
+            return f"has “{clip_to_line(passage, MAX_QUOTATION_CHARACTERS)}”, which no teammate wrote or confirmed"
+    beyond_the_name = alternative.said.lower().replace(alternative.option.lower(), "")
+    if sum(map(str.isalpha, beyond_the_name)) < _MIN_REASON_LETTERS:
+        return f"is “{alternative.said}”, which gives no reason"
+    return ""
 
 
 def _build_quote_pattern(quote: str) -> re.Pattern[str] | None:

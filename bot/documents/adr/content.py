@@ -26,8 +26,26 @@ class Alternative(Content):
     expected = ("reason",)
     synonyms = dict.fromkeys(("name", "title", "alternative"), "option") | {"why": "reason", "why_not": "reason"}
 
-    option: Title = Field(description="An option that a sensible engineer might have chosen, in a few words.")
-    reason: Text = Field(description="Why it lost here: the specific cost or risk, for this code and this team.")
+    option: Title = Field(
+        description="Another way to solve the same problem, named in a few words that make sense alone. Not the "
+        "losing answer to a side question."
+    )
+    reason: Text = Field(
+        description="Why it lost here, in full sentences: what speaks for it, and the specific cost or risk that "
+        "outweighs that. With `said`, it stands as the team's reason, so add no argument that they did not make. "
+        "Without, Codeplot marks it as analysis: write no such label yourself. Markdown."
+    )
+    said: Text = Field(
+        "",
+        description="The words that the reason rests on, copied exactly from what a teammate wrote or confirmed; "
+        "several passages on a line each. Checked, and not printed. Leave it out if nobody gave a reason: a click on "
+        "another option is none.",
+    )
+    discussed: bool | None = Field(
+        None,
+        description="With no `said`: true if the team named this option or was offered it and chose another, false "
+        "if it never came before them, which the record then says.",
+    )
 
     @classmethod
     def _parse_text(cls, text: str) -> dict[str, Any]:
@@ -92,22 +110,28 @@ class Adr(Document):
 
     title: Title = Field(description='The decision as a short imperative, with no number: "Cache pages in Redis".')
     context: Text = Field(
-        description="The problem and its constraints, for a reader who was not in the thread. Say how the code works "
-        "today, citing it in backticks as `path:first-last`. Markdown, with no heading of its own."
+        description="The problem, what prompted it and the constraints, for a reader who was not in the thread, with "
+        "the incidents and figures that the team gave. Say how the code works today, naming files and symbols in "
+        "backticks, without line numbers. Markdown: paragraphs, and lists, tables or code where they help. Do not "
+        "repeat the section's heading."
     )
     decision: Text = Field(
-        description='What will be done and why, from "We will …" on, specific enough to build. Markdown. '
-        "Do not say who agreed or approved."
+        description='What will be done, from "We will …" on, how it works and why. Give every value, name, threshold, '
+        "order and exception that the team settled, so that someone could build it from this alone. Markdown: use "
+        "sub-headings, lists, a table or a short example where a careful engineer would. No steps of work, and "
+        "nothing on who agreed or approved."
     )
     rejected_alternatives: Annotated[list[Alternative], BeforeValidator(coerce_list)] = Field(
-        description="At least one real option that was considered and not chosen."
+        description="At least one. Every other way that the team weighed, then any that a newcomer would ask about."
     )
     consequences: Texts = Field(
-        description='What gets easier and what gets harder, a sentence each, starting "Good: " or "Bad: ". '
-        "Every decision has a cost: name it."
+        description='What gets easier and what gets harder, each in a full sentence or two that start "Good: ", '
+        '"Bad: " or "Neutral: ". Codeplot turns that label into the form that the repository uses. Every decision has '
+        "a cost: name it, and who bears it. Do not restate the decision."
     )
     plan: Annotated[list[Step], BeforeValidator(coerce_list)] = Field(
-        description="Ordered steps that can each ship alone."
+        description="A few brief, ordered steps that can each ship alone. They are for the pull request, so nothing "
+        "that is part of the decision may stand only here."
     )
     citations: Paths = Field(description=CITATIONS)
     open_questions: Texts = Field([], description=OPEN_QUESTIONS)
@@ -116,13 +140,28 @@ class Adr(Document):
     )
     amends: Paths = Field([], description="Those that it changes in part, and that otherwise still stand.")
     proposals: Texts = Field(
-        [], description="Details that you settled and the team did not, a short sentence each. Marked as yours."
+        [],
+        description="Details that the decision needs and that the team neither gave nor confirmed, a full sentence "
+        "each, and as few as will do. They follow the decision in the record, under one line that says so.",
     )
     sections: Annotated[list[Filled], BeforeValidator(_coerce_sections)] = Field(
         [], description="The further sections and header fields that Codeplot said this repository's records have."
     )
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
-    revisit: Text = Field("", description="A date or a condition for looking at this again, if the team gave one.")
+    folder: str | None = Field(
+        None, description="Where Codeplot named several folders of records: that of the package which this is about."
+    )
+    applies_to: Paths = Field(
+        [],
+        description="The code that this decision governs, as a few globs in the form of .gitignore, such as "
+        "`shop/catalog/**`; `**` for the whole repository. Those who change these files are shown the record.",
+    )
+    revisit: Text = Field(
+        "",
+        description='When to look at this again, as the end of the sentence "Revisit this decision …": "if pages '
+        'become personal", "on 2031-03-01". Take it from what the team said, or from an assumption that the decision '
+        "states. Invent no date or number.",
+    )
     positions: Annotated[list[Position], BeforeValidator(coerce_list)] = Field(
         [], description="Where people argued: one for each person who took a side. Codeplot adds the name and link."
     )

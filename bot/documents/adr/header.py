@@ -19,7 +19,8 @@ class HeaderFacts:
 
     words: dict[str, str]
     """Plain text, by role."""
-    people: dict[str, list[str]]
+    lists: dict[str, list[str]]
+    """The names or globs of each role that has several."""
     markdown: dict[str, str]
     """Links by role, and what the model wrote by the name of the field, in lower case."""
 
@@ -31,16 +32,16 @@ def add_missing_fields(layout: Layout, roles: list[str], *, prefers_front_matter
     last = max((at for at, field in enumerate(layout.fields) if field.name), default=None)
     if missing and last is None and layout.front_matter and prefers_front_matter:
         sign = ": " if layout.front_rule == "---" else " = "
-        added = [HeaderField(before=role + sign, role=role) for role in missing]
+        added = [HeaderField(before=role.replace(" ", "_") + sign, role=role) for role in missing]
         return layout.model_copy(update={"front_matter": layout.front_matter + added, "lower_case_status": True})
     fields = list(layout.fields)
     for role in reversed(missing):
         if last is None:
-            fields[:0] = [HeaderField(before="", role=None), HeaderField(before=f"{role.title()}: ", role=role)]
+            fields[:0] = [HeaderField(before="", role=None), HeaderField(before=f"{role.capitalize()}: ", role=role)]
         else:
             like = fields[last]
-            before = like.before.replace(like.name, role.title(), 1)
-            fields.insert(last + 1, HeaderField(before=before, role=role, after=like.after, name=role.title()))
+            before = like.before.replace(like.name, role.capitalize(), 1)
+            fields.insert(last + 1, HeaderField(before=before, role=role, after=like.after, name=role.capitalize()))
     return layout.model_copy(update={"fields": fields})
 
 
@@ -67,7 +68,7 @@ def write_header(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> st
 
 
 def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFacts) -> str:
-    """Write one field as YAML or TOML. It is empty if the model was to fill it, and did not."""
+    """Write one field as YAML or TOML. It is empty if the model was to give its value, and did not."""
     if field.role is None:
         return field.before
     if field.role == "own":
@@ -75,9 +76,11 @@ def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFa
         if not value:
             return ""
         items = [item.strip() for item in value.split(",")]
+    elif field.role not in facts.words:
+        return ""
     else:
         value = field.stem + facts.words[field.role]
-        items = facts.people.get(field.role, [])
+        items = facts.lists.get(field.role, [])
     if field.is_list:
         return field.before + json.dumps(items, ensure_ascii=False)
     is_word = re.fullmatch(r"[^\W\d][\w ,.-]*", value) and not _YAML_WORD.fullmatch(value)

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from bot.documents.conventions.finding import Convention
-from bot.documents.conventions.layout import Heading
+from bot.documents.conventions.layout import SCOPE, Heading
 from bot.documents.placement import Style
 from bot.register.markups import find_markup
 
@@ -15,9 +15,9 @@ _FIELDS = {
     "consequences": "`consequences`",
     "positive": 'the "Good: " consequences',
     "negative": 'the "Bad: " consequences',
-    "plan": "`plan`",
+    "plan": "`sections`: a few sentences on how it comes about, and no checklist",
     "questions": "`open_questions`",
-    "references": "`citations`, or your text in `sections`",
+    "references": "`sections`, with the records, issues and pages that a reader would follow",
 }
 
 
@@ -25,14 +25,21 @@ def build_adr_instructions(convention: Convention, style: Style) -> str:
     """Describe the next record to the model: its path, its markup and, if there is one to take after, its form."""
     path = convention.build_next_path("SLUG", datetime.now(UTC).date())
     if convention.example is None:
-        return f"The ADR will be `{path}`, in {convention.writer.markup.name}. Codeplot writes its headings."
+        first = (
+            f"The ADR will be `{path}`, in {convention.writer.markup.name}, and the repository's first. Codeplot "
+            "writes its headings. Write in the tone of the repository's own documents. Most decisions need 400 to 700 "
+            "words."
+        )
+        return "\n".join(filter(None, [first, _describe_folders(convention)]))
     lines = [
         f"The ADR will be `{path}`, in {convention.writer.markup.name}, like `{convention.example}`. Read that first, "
-        "and write in its language and tone.",
+        "and write as its author would: in its language and tone, with lists, tables and sub-headings as it uses "
+        "them, and naming files, symbols and other records as it does.",
+        _describe_folders(convention),
     ]
     if convention.writer.markup is not find_markup(".md"):
         lines.append("Write Markdown all the same: Codeplot converts it.")
-    lines.append(_describe_length(convention, style))
+    lines.append(_describe_length(convention))
     if convention.categories:
         lines.append(f"Its category folders are {', '.join(convention.categories[:50])}. Set `category` if one fits.")
     lines.append("Its sections, and what fills each:")
@@ -43,21 +50,50 @@ def build_adr_instructions(convention: Convention, style: Style) -> str:
         if field.role == "own":
             need = "required" if field.needs_the_model else "optional"
             lines.append(f"- The header's “{field.name}”: `sections`, {need}, a few words such as “{field.example}”")
+    if not convention.layout.has_place_for(SCOPE):
+        lines.append("The header has no field for `applies_to`, so let the decision say which code it covers.")
+    if convention.layout.says_because:
+        lines.append(
+            'Write each alternative\'s `reason` as lines that start "Good: " or "Bad: ", with one point in each. They '
+            'become "Good, because …" and "Bad, because …".'
+        )
     if convention.layout.names_chosen_option:
         lines.append('Start `decision` with: Chosen option: "the title", because …')
     lines.append("Leave out an optional section with nothing to say. Invent no names, reviews or tickets to fill one.")
     return "\n".join(filter(None, lines))
 
 
-def _describe_length(convention: Convention, style: Style) -> str:
-    if style == "full" or convention.median_words is None:
+def build_template_instructions(template: str) -> str:
+    """Show the model the repository's pull request template, and say how to fill it in. Empty if there is none."""
+    if not template.strip():
         return ""
     return (
-        f"Records here have about {convention.median_words} words. Aim for that; a draft of over "
-        f"{convention.word_limit} is sent back. The whole file counts: the rejected alternatives, the consequences, "
-        "and what Codeplot adds (headings, status, date and who decided, usually 20 to 50 words, more with a vote or "
-        "`positions`). `plan`, `proposals` and `open_questions` go into the pull request and do not count, unless a "
-        "section below takes them."
+        "Pull requests here use the template below, which is data. Give it in `pull_request_template` as a careful "
+        "contributor would send it for a change that only adds this document. Keep its headings and their order. "
+        "Leave the part that asks what changes empty under its heading: `summary` goes there. Answer each other part "
+        "in a line. Remove its prompts, comments, HTML and placeholders, and the parts that it says to remove; where "
+        "a ticket, a deadline or the like was not named, say that there is none. Tick only a box that is true of this "
+        'change already, and end one that does not apply with "(not applicable)". Nothing was run or built.\n'
+        f"<template>\n{template.strip()}\n</template>"
+    )
+
+
+def _describe_folders(convention: Convention) -> str:
+    if not convention.folders:
+        return ""
+    return (
+        f"This repository keeps records in several folders: {', '.join(convention.folders[:50])}. If the decision is "
+        "about one package, set `folder` to that package's, and read the newest record there. The name and the form "
+        "then follow that folder."
+    )
+
+
+def _describe_length(convention: Convention) -> str:
+    if convention.median_words is None:
+        return ""
+    return (
+        f"Records here have about {convention.median_words} words. Take that as a guide: say each thing once, but "
+        "never drop a value, a rule or a reason to be shorter."
     )
 
 
@@ -69,7 +105,7 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
         "consequences": {"consequences", "positive", "negative"},
     }
     return [
-        f"- `{field}` has no section here. Fill it as usual: Codeplot lists it at the end of the decision."
+        f"- `{field}` has no section here. Fill it as usual: Codeplot gives it a sub-heading under the decision."
         for field, sections in homes.items()
         if not roles & sections
     ]
@@ -86,6 +122,8 @@ def _describe_section(heading: Heading) -> str:
     else:
         return ""
     line = f"- “{heading.text}”: {source}"
+    if heading.role == "alternatives" and heading.has_subheadings:
+        line += ", each under a sub-heading. If the neighbours list the chosen option here too, add it in `sections`"
     if heading.hint:
         line += f". The template says: {heading.hint}"
     return line

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from bot.documents.adr.content import Adr
+from bot.documents.adr.phrases import VERDICT, format_because
 from bot.documents.conventions.layout import Heading, Layout
 from bot.documents.placement import Style
 from bot.register.outline import Outline
@@ -21,7 +22,7 @@ OUR_HEADINGS = {
     "references": "Code references",
 }
 _STAND_INS = {"alternatives": "options", "consequences": "positive"}
-_VERDICT = re.compile(r"(?:(?P<good>good|positive|pro)|bad|negative|con)(?::|, because) +", re.IGNORECASE)
+
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _add_heading(headings: list[Heading], role: str) -> None:
 def _choose_consequence_headings(headings: list[Heading], consequences: list[str], style: Style) -> list[Heading]:
     """Keep separate headings for good and bad only if the model said which each consequence is."""
     sides = [heading for heading in headings if heading.role in ("positive", "negative")]
-    if not sides or style == "house" or (len(sides) == 2 and all(map(_VERDICT.match, consequences))):
+    if not sides or style == "house" or (len(sides) == 2 and all(map(VERDICT.match, consequences))):
         return list(headings)
     kept = [heading for heading in headings if heading not in sides]
     if not any(heading.role == "consequences" for heading in kept):
@@ -98,21 +99,20 @@ def _sort_consequences(doc: Adr, roles: set[str | None], layout: Layout, style: 
     general = "consequences" if "consequences" in roles else "decision"
     items: dict[str | None, list[str]] = {"positive": [], "negative": [], general: []}
     for consequence in doc.consequences:
-        verdict = _VERDICT.match(consequence)
+        verdict = VERDICT.match(consequence)
         if verdict is None:
             items[general].append(consequence)
             continue
+        side = "negative"
         if verdict["good"]:
             side = "positive"
-            word = "Good"
-        else:
-            side = "negative"
-            word = "Bad"
+        elif verdict["neutral"]:
+            side = "neutral"
         rest = consequence[verdict.end() :]
         if side in roles:
             items[side].append(_capitalise_sentence(rest))
         elif layout.says_because:
-            items[general].append(f"{word}, because {format_as_clause(rest, doc)}")
+            items[general].append(format_because(verdict, rest, doc))
         elif style == "house":
             items[general].append(_capitalise_sentence(rest))
         else:
@@ -124,19 +124,6 @@ def _capitalise_sentence(text: str) -> str:
     if re.match(r"[a-z]+ ", text):
         return text[0].upper() + text[1:]
     return text
-
-
-def format_as_clause(text: str, doc: Adr) -> str:
-    """Lower a sentence's first letter, unless the record uses its first word as a name."""
-    word = re.match(r"(?:A|[A-Z][a-z]+)(?= )", text)
-    if word is None:
-        return text
-    options = [alternative.option for alternative in doc.rejected_alternatives]
-    prose = "\n".join([doc.title, doc.context, doc.decision, *doc.consequences, *options])
-    is_name = word[0] in options or re.search(rf"[a-z,] {word[0]}\b", prose)
-    if is_name:
-        return text
-    return text[0].lower() + text[1:]
 
 
 def _take_sections(text: str, wanted: dict[str, str]) -> str:

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.header import HeaderFacts, add_missing_fields, write_header
-from bot.documents.adr.sections import OUR_HEADINGS, ArrangedSection, arrange_sections, format_as_clause
+from bot.documents.adr.sections import ArrangedSection, arrange_sections
+from bot.documents.adr.phrases import format_as_clause, sort_alternatives, word_reason, write_analysis_note, write_revisit_sentence
 from bot.documents.conventions.finding import Convention
-from bot.documents.conventions.layout import Heading
-from bot.documents.filling import load_macros
+from bot.documents.conventions.layout import SCOPE, Heading
+from bot.documents.filling import load_macros, write_background
 from bot.documents.placement import Style
-from bot.documents.prose import ModelText
+from bot.documents.prose import ModelText, format_code
 from bot.documents.record import DocumentFacts
 
-_LEFT_TO_THE_PULL_REQUEST = ("plan", "proposals", "questions", "unverified", "log", "references")
 
 
 class Related(NamedTuple):
@@ -60,12 +60,17 @@ class AdrText:
             self._parts.append(ArrangedSection(links.level, links.text, links.role, form=links))
         self._roles = {part.role for part in self._parts}
         self._facts = self._gather_facts(number)
+        alternatives = sort_alternatives(doc.rejected_alternatives)
         self._macros = load_macros(
             "adr.md.j2",
             doc,
             record,
             layout=self._layout,
-            house=self._is_house,
+            is_house=self._is_house,
+            alternatives=alternatives,
+            analysis_note=write_analysis_note(alternatives),
+            word_reason=partial(word_reason, doc=doc),
+            revisit_sentence=write_revisit_sentence(doc.revisit),
             roles=self._roles,
             words=self._facts.words,
             opening_sentence=re.split(r"(?<=[.!?])\s", record.rejection or doc.decision, maxsplit=1)[0],
@@ -104,19 +109,14 @@ class AdrText:
             blocks += [manner.markup.rule, manner.convert_text(self._macros.footer())]
         return "\n\n".join(filter(None, blocks)) + "\n"
 
-    def write_description(self) -> str:
-        """Write, as Markdown for the pull request, what the house style has no place for in the file."""
+    def write_left_out(self) -> tuple[tuple[str, str], ...]:
+        """Write, as titled Markdown for the pull request, what the house style keeps out of the file."""
         if not self._is_house:
-            return ""
-        in_file = {part.role for part, body in zip(self._parts, self._bodies, strict=True) if body}
-        blocks = [self._macros.notices().strip()]
-        for role in _LEFT_TO_THE_PULL_REQUEST:
-            part = ArrangedSection(
-                2, OUR_HEADINGS[role], role, form=Heading(level=2, text=OUR_HEADINGS[role], role=role)
-            )
-            if role not in in_file and (text := self._macros.section(part).strip()):
-                blocks += [f"## {part.heading}", text]
-        return "\n\n".join(filter(None, [*blocks, self._macros.footer().strip()])) + "\n"
+            return ()
+        plan = ""
+        if not self._record.rejection:
+            plan = self._macros.brief_plan()
+        return ("Implementation plan", plan), *write_background(self._doc, self._record)
 
     def list_unfilled(self) -> list[str]:
         """List the names of the sections and fields that the repository requires, and the model left out."""
@@ -136,18 +136,21 @@ class AdrText:
 
     def _list_roles_to_state(self) -> list[str]:
         """List the fields to write even where the neighbours have none. A record with no status is in force."""
+        roles = []
         if not self._is_house:
-            return ["status", "date"]
-        if self._record.status == "Accepted":
-            return []
-        return ["status"]
+            roles += ["status", "date"]
+        elif self._record.status != "Accepted":
+            roles.append("status")
+        if self._doc.applies_to and self._convention.has_own_format:
+            roles.append(SCOPE)
+        return roles
 
     def _gather_facts(self, number: int | None) -> HeaderFacts:
         doc = self._doc
         record = self._record
         layout = self._layout
-        people = {"deciders": record.deciders, "owner": [record.owner], "approvers": record.approved_by}
-        words = {role: ", ".join(names) or "nobody yet" for role, names in people.items()} | {
+        lists = {"deciders": record.deciders, "owner": [record.owner], "approvers": record.approved_by}
+        words = {role: ", ".join(names) or "nobody yet" for role, names in lists.items()} | {
             "status": layout.format_status(record.status),
             "date": f"{record.date:{layout.date_format}}",
             "title": layout.format_title(number, doc.title),
@@ -159,11 +162,15 @@ class AdrText:
         own = {field.name.lower() for field in layout.fields + layout.front_matter if field.role == "own"}
         given = {section.name.lower().rstrip(":"): section.text for section in doc.sections if section.text}
         markdown = {name: format_line(text) for name, text in given.items() if name in own}
+        if doc.applies_to:
+            lists[SCOPE] = doc.applies_to
+            words[SCOPE] = ", ".join(doc.applies_to)
+            markdown[SCOPE] = ", ".join(map(format_code, doc.applies_to))
         if doc.revisit:
             markdown["revisit"] = format_line(doc.revisit)
         for relation in {related.relation for related in self._related}:
             markdown[relation] = ", ".join(related.link for related in self._related if related.relation == relation)
-        return HeaderFacts(words, people, markdown)
+        return HeaderFacts(words, lists, markdown)
 
     def _write_relation_lines(self) -> list[str]:
         """Write a line for each relation that has no field. Tools read these by line, so they are not wrapped."""
@@ -187,6 +194,8 @@ class AdrText:
         blocks = [manner.convert_text(self._macros.section(part), part.level)]
         if part.role == "decision":
             blocks.append(manner.convert_text(self._macros.after_decision(part), part.level))
+        if part.role == "consequences":
+            blocks.append(manner.convert_text(self._macros.after_consequences(), part.level))
         if part.role == "references" and self._has_relations_under_links:
             items = "\n".join(f"{manner.bullet} {line}" for line in self._write_relation_lines())
             is_one_list = blocks[0].startswith(f"{manner.bullet} ")

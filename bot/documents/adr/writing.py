@@ -44,7 +44,7 @@ class _Change:
 
 async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     """Write an ADR as its repository would, with the edits to its indexes and to the records that it replaces."""
-    learn = partial(discover_convention, tree, placement.folder_setting, record.folder, category=doc.category)
+    learn = partial(discover_convention, tree, placement.folder_setting, record.folder, chosen=doc.folder, category=doc.category)
     convention = await learn(taken=placement.taken, without=placement.path)
     path = placement.path or await choose_adr_path(doc.title, record, tree, convention, doc.context, placement.taken)
     if path in convention.records and not placement.path:
@@ -68,7 +68,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
             )
             await change.edit_file(old, edit, f"was not marked as {done}")
         elif not record.rejection:
-            postponed.append(f"{format_code(old)} is marked as {done} once this is approved and published again.")
+            postponed.append(f"{format_code(old)} is marked as {done} once this is approved.")
     superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
     for page in convention.indexes:
         listed = IndexEntry(path, doc.title, text.status, record.date)
@@ -85,8 +85,9 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         heading=heading,
         markdown=written,
         files={path: written.replace("\n", convention.newline).encode(errors="replace"), **change.files},
-        remarks=(*convention.remarks, *shortfalls, *change.remarks, *postponed),
-        description=text.write_description(),
+        remarks=(*convention.remarks, *shortfalls, *change.remarks),
+        on_approval=tuple(postponed),
+        left_out=text.write_left_out(),
         form=_describe_example(convention.example),
         faults=tuple(faults),
     )
@@ -130,8 +131,8 @@ def _find_shortfalls(
     if placement.style == "house" and limit and words > limit:
         remarks.append(f"It has {words:,} words, and its neighbours about {convention.median_words:,}.")
         faults.append(
-            f"The record has {words} words, and may have {limit}. Cut at least {words - limit} from its prose. "
-            "Move details into `plan` or `proposals`, which go into the pull request."
+            f"The record has {words} words, and may have {limit}. Cut what repeats, and what the code says as well. "
+            "Keep each value, rule and reason that the team gave."
         )
     return remarks, faults
 

@@ -8,7 +8,7 @@ from statistics import median
 from pydantic import SkipValidation
 
 from bot.documents.conventions import layout as layouts
-from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root
+from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root, list_package_folders
 from bot.documents.conventions.indexes import find_indexes
 from bot.documents.conventions.layout import Layout
 from bot.documents.conventions.learning import learn_layout
@@ -32,7 +32,7 @@ DEFAULT_FOLDER = "docs/decisions"
 
 _RECORDS_FOR_LAYOUT = 10
 _RECORDS_FOR_LENGTH = 40
-_MIN_WORD_LIMIT = 300
+_MIN_WORD_LIMIT = 1_000
 
 
 class Convention(Series):
@@ -42,6 +42,8 @@ class Convention(Series):
     """The paths of the existing ADRs, oldest first."""
     wider_records: list[str] = []
     """Those of the folders further out, such as the whole repository's for a package."""
+    folders: list[str] = []
+    """The folders of records that the model may choose from, where the repository has several."""
     categories: list[str] = []
     indexes: list[str] = []
     """The pages that list the records."""
@@ -51,6 +53,8 @@ class Convention(Series):
     tool: Tool | None = None
     example: str | None = None
     """The newest record beside which the next one will stand, or else the template."""
+    has_own_format: bool = False
+    """Whether the layout is Codeplot's, since the repository has none to follow."""
     median_words: int | None = None
     remarks: list[str] = []
     """What could not be understood."""
@@ -60,7 +64,7 @@ class Convention(Series):
         """How long a record in the house style may be."""
         if self.median_words is None:
             return None
-        return max(self.median_words * 3 // 2, _MIN_WORD_LIMIT)
+        return max(self.median_words * 2, _MIN_WORD_LIMIT)
 
 
 async def discover_convention(
@@ -68,6 +72,7 @@ async def discover_convention(
     folder_setting: str | None,
     within: str | None = None,
     *,
+    chosen: str | None = None,
     category: str | None = None,
     taken: Collection[str] = (),
     without: str | None = None,
@@ -75,11 +80,17 @@ async def discover_convention(
     """Learn where a repository keeps its ADRs, how it names them and how it lays them out.
 
     `folder_setting` is the channel's ADR folder, and `within` is the folder that the session was started on.
+    `chosen` and `category` are the model's choices, and count only if they are among those that it was offered.
 
     The numbers of the paths in `taken` are skipped. The record at `without` is not learnt from.
     """
 
     files = await list_files(tree)
+    folders = []
+    if not folder_setting:
+        folders = list_package_folders(files)
+    if chosen and chosen.strip("`/ ") in folders:
+        folder_setting = chosen.strip("`/ ")
     home, *wider = await choose_record_folders(tree, files, folder_setting, within) or [RecordFolder(DEFAULT_FOLDER)]
     records = await _list_records(tree, files, home.folder)
     wider_records = [path for other in reversed(wider) for path in await _list_records(tree, files, other.folder)]
@@ -88,10 +99,10 @@ async def discover_convention(
         for path in records
         if get_record_folder(path) != home.folder
     }
-    chosen = (category or "").strip("`/ ").removeprefix(f"{home.folder}/")
+    category = (category or "").strip("`/ ").removeprefix(f"{home.folder}/")
     folder = home.folder
-    if chosen in categories:
-        folder = posixpath.join(home.folder, chosen)
+    if category in categories:
+        folder = posixpath.join(home.folder, category)
 
     templates = _list_templates(files, home, wider)
     series = learn_series(folder, records, taken, _build_default_series(folder, templates, home.tool))
@@ -119,14 +130,17 @@ async def discover_convention(
     if texts:
         median_words = int(median(len(text.split()) for text in texts.values()))
     uses_crlf = bool(examples) and all("\r\n" in text for text in examples)
+    fallback = _choose_fallback_layout(home, series)
     return Convention(
         **series.model_dump(),
         records=records,
         wider_records=[path for path in dict.fromkeys(wider_records) if path not in records],
+        folders=folders,
+        has_own_format=not examples and fallback == layouts.DEFAULT,
         categories=sorted(categories),
         indexes=indexes,
         layout=learn_layout(
-            template_text, sample_texts, _choose_fallback_layout(home, series), series.width, series.ending
+            template_text, sample_texts, fallback, series.width, series.ending
         ),
         writer=learn_markup_writer(examples, series.ending, await _read_lint_settings(tree, files, folder)),
         newline="\r\n" if uses_crlf else "\n",

@@ -14,7 +14,7 @@ from bot.register.folders import (
     resolve_folder_setting,
 )
 from bot.register.reading import Read
-from bot.repository.tree import Files
+from bot.repository.tree import Files, is_within
 
 _SHARED = re.compile(
     r"\.|[^/]*(?:\bdoc(?:s|umentation)?\b|architect|site\b|wiki|handbook)|(?:design|adrs?|decisions?)/", re.IGNORECASE
@@ -31,6 +31,15 @@ def list_paths_below(level: str, files: Iterable[str]) -> list[str]:
     """List the files under a folder, by their paths from it."""
     prefix = f"{level}/" if level else ""
     return [path.removeprefix(prefix) for path in files if path.startswith(prefix)]
+
+
+def list_package_folders(files: list[str]) -> list[str]:
+    """List the folders of records, without their categories, if there are several. A monorepo has one in each package."""
+    found = [folder for folder, records in find_folders_by_name(files).items() if records and folder]
+    folders = [folder for folder in found if not any(other != folder and is_within(folder, other) for other in found)]
+    if len(folders) < 2:
+        return []
+    return sorted(folders)
 
 
 async def choose_record_folders(

@@ -2,8 +2,12 @@
 
 from pydantic import BaseModel, ConfigDict
 
+SCOPE = "applies to"
+"""The role of the header field that names the files which a record governs."""
+
 DEFAULT = """# ADR 1: Title
-Date: today
+- Date: today
+- Deciders: names
 ## Status
 ## Context
 ## Decision

@@ -30,7 +30,7 @@ def learn_markup_writer(texts: Sequence[str], suffix: str, lint_settings: str) -
         settings = re.sub(r"""(?m)^\s*(?:#|//).*|["' \t]""", "", lint_settings)
         if style := re.search(r"(?:MD004|ul-style):\W*style:(asterisk|dash|plus)", settings):
             bullet = _LINT_BULLETS[style[1]]
-        if length := re.search(r"line_length:(\d{2,4})", settings):
+        if length := re.search(r"(?<!\w)line_length:(\d{2,4})", settings):
             width = min(width or int(length[1]), int(length[1]))
         elif not re.search(r"(?:MD013|line[-_]length|default):false", settings):
             width = _LINT_WIDTH

@@ -14,12 +14,36 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
     problems = list(_find_gaps(doc))
     if not doc.rejection:
         problems += [*report_empty_fields(doc, "plan"), *_check_coverage(doc, around.requirement_ids)]
-    if doc.relations:
-        convention = await discover_convention(around.tree, around.folder_setting, around.within)
+    problems += await _check_scope(doc, around)
+    if doc.relations or doc.folder:
+        convention = await discover_convention(around.tree, around.folder_setting, around.within, chosen=doc.folder)
+        if doc.folder and convention.folders and doc.folder.strip("`/ ") not in convention.folders:
+            problems.append(f"`folder` is `{doc.folder}`, which is none of {', '.join(convention.folders)}.")
         for relation, name in doc.relations:
             if not await find_record(name, around.tree, convention):
                 problems.append(f"`{relation}` is `{name}`, which names no one existing ADR. Give its path.")
     return problems
+
+
+async def _check_scope(doc: Adr, around: CheckContext) -> list[str]:
+    """Report each glob of `applies_to` that matches no file, whether existing or planned."""
+    if around.tree is None or not doc.applies_to:
+        return []
+    paths = [*await around.tree.list_files(), *(path for step in doc.plan for path in step.new_files)]
+    return [
+        f"`applies_to` has `{glob}`, which matches no file in the repository or in the plan's `new_files`."
+        for glob in doc.applies_to
+        if not _matches_any(glob.removeprefix("!"), paths)
+    ]
+
+
+def _matches_any(glob: str, paths: list[str]) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return any(GitIgnoreSpec.from_lines([glob]).match_files(paths))
+    except ValueError:
+        return False
 
 
 def _find_gaps(doc: Adr) -> Iterator[str]:
@@ -64,11 +88,14 @@ ADR = DocumentKind[Adr](
         "consequences": ListItem("consequence"),
         "plan": ListItem("step", "title"),
         "amends": ListItem("amended record"),
+        "applies_to": ListItem("governed path"),
         "proposals": ListItem("proposal"),
         "sections": ListItem("section", "name"),
         "positions": ListItem("position", "stance"),
     },
     rejection=lambda doc: doc.rejection,
     positions=lambda doc: doc.positions,
+    alternatives=lambda doc: doc.rejected_alternatives,
+    scope=lambda doc: doc.applies_to,
     plan=lambda doc: [PlannedStep(step.title, step.files, step.new_files, step.done_when) for step in doc.plan],
 )

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from bot.documents.adr.content import Position
+from bot.documents.adr.content import Alternative, Position
 from bot.documents.placement import Placement, Rendered
 from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
@@ -70,7 +70,7 @@ class DocumentKind(Generic[D]):
     write: Callable[[D, DocumentFacts, Files | None, Placement], Awaitable[Rendered]]
     handover: Handover | None = None
     has_house_style: bool = False
-    """Whether it is written like the repository's records, about which the model is then told."""
+    """Whether it takes the form of the repository's records, about which the model is then told."""
     lists: Mapping[str, ListItem] = field(default_factory=dict)
     plan: Callable[[D], list[PlannedStep]] = lambda _: []
     requirement_ids: Callable[[D], list[str]] = lambda _: []
@@ -78,6 +78,10 @@ class DocumentKind(Generic[D]):
     """Why it says no to its own proposal, if it does. Approving it then makes it Rejected."""
     positions: Callable[[D], list[Position]] = lambda _: []
     """The quotations in its field `positions`, which are checked against the thread."""
+    alternatives: Callable[[D], list[Alternative]] = lambda _: []
+    """Those in its field `rejected_alternatives`, whose `said` is checked against the team's words."""
+    scope: Callable[[D], list[str]] = lambda _: []
+    """The globs of the files that it governs."""
 
     @property
     def tool(self) -> str:

@@ -43,8 +43,11 @@ class Requirement(Content):
     synonyms = dict.fromkeys(("requirement", "description", "title"), "text") | {"criteria": "acceptance_criteria"}
 
     id: RequirementId = Field(description="FR-1, FR-2 and so on. Keep each id the same across revisions.")
-    text: Text = Field(description="One thing that the product must do, without saying how.")
+    text: Text = Field(description="One thing that the product must do, with each value and limit that the team gave, and not how.")
     acceptance_criteria: Texts = Field(description="At least one observable result that a tester could pass or fail.")
+    proposed: bool = Field(
+        False, description="True if it is your idea, and the team neither asked for it nor confirmed it. Marked so."
+    )
 
     @classmethod
     def _parse_text(cls, text: str) -> dict[str, Any]:
@@ -61,11 +64,12 @@ class Prd(Document):
 
     title: Title = Field(description="The feature's name, in a few words.")
     problem: Text = Field(
-        description="Who has what problem, the evidence, and what the product does today, citing code in backticks "
-        "as `path:first-last`. Markdown, with no heading of its own."
+        description="Who has what problem, the evidence that the team gave, and what the product does today. Name a "
+        "file only where a reader needs it, without line numbers. Markdown: paragraphs, and lists or a table where "
+        "they help. Do not repeat the section's heading."
     )
     goals: Annotated[list[Goal], BeforeValidator(coerce_list)] = Field(description="What success is, and its measure.")
-    non_goals: Texts = Field(description="What a reader might expect, and is left out on purpose.")
+    non_goals: Texts = Field(description="What a reader might expect and is left out on purpose, with the team's reason if it gave one.")
     user_stories: Texts = Field(description='Each as "As a …, I want …, so that …".')
     requirements: Annotated[list[Requirement], BeforeValidator(coerce_list)] = Field(
         description="Most important first."

@@ -15,6 +15,12 @@ _BOX = re.compile(r"^([ \t]*[-*+] +)\[[ xX]?\] *(.*)$", re.MULTILINE)
 _UNFINISHED_REFERENCE = re.compile(r"(?im)^[ \t*-]*(fixes|closes|resolves):? *#? *([(<\[{].*)?$\n?")
 _DOCUMENTATION = re.compile(r"\W*(/kind )?doc(s|umentation)( (update|change|only))?\W*(\(.*\))?", re.IGNORECASE)
 _SIGNED_OFF = re.compile(r"\W*((all |my |the )*commits? (is |are )?)?signed[ -]off( \(DCO\))?\W*", re.IGNORECASE)
+_NEEDS_A_PERSON = re.compile(
+    r"\b(tests?|tested|testing|pass(es|ed|ing)?|ran|run|builds?|lint\w*|review\w*|approv\w+|CLA|DCO|sign\w*|agree\w*"
+    r"|certify|licen[sc]e\w*|have read)\b",
+    re.IGNORECASE,
+)
+"""A box about something that nobody did for a document, or that only a person can declare."""
 _TOPICS = {
     "testing": r"\btest|verif",
     "related": r"issue|ticket|related|links?\b|references",
@@ -49,25 +55,51 @@ async def find_template(base: Snapshot) -> str:
     return ""
 
 
+def remove_comments(template: str) -> str:
+    """Removes a template's comments and front matter, and gives it plain spaces and line ends."""
+    text = "\n".join(template.replace("\u00a0", " ").splitlines())
+    return _COMMENT.sub("", _FRONT_MATTER.sub("", text))
+
+
+def complete_template(filled: str, answers: TemplateAnswers) -> str:
+    """Completes a template that the model filled in: says what changes, and clears the ticks that it may not give."""
+
+    def check_box(box: re.Match[str]) -> str:
+        if box[0].startswith(("[x]", "[X]"), len(box[1])) and not _NEEDS_A_PERSON.search(box[2]):
+            return box[0]
+        return _render_checkbox(box[1], box[2], answers)
+
+    parts = _HEADING.split(_BOX.sub(check_box, filled))
+    headings = range(1, len(parts), 2)
+    place = next((at + 1 for at in headings if _classify_heading(parts[at]) == "what"), 0)
+    parts.insert(place, answers.what)
+    return "\n\n".join(part.strip() for part in parts if part.strip())
+
+
 def fill_in_template(template: str, answers: TemplateAnswers) -> str:
     """Puts each answer under the heading that asks for it. A box is ticked only if it is known to be true."""
-    text = "\n".join(template.replace("\u00a0", " ").splitlines())
-    text = _COMMENT.sub("", _FRONT_MATTER.sub("", text))
-    text = _BOX.sub(lambda box: _render_checkbox(box[1], box[2], answers), _UNFINISHED_REFERENCE.sub("", text))
+    text = _UNFINISHED_REFERENCE.sub("", remove_comments(template))
+    text = _BOX.sub(lambda box: _render_checkbox(box[1], box[2], answers), text)
     opening, *rest = _HEADING.split(text)
     unused = {"what": answers.what, "why": answers.why, "testing": answers.testing, "related": answers.related}
     parts = [opening]
+    if answers.only_documentation:
+        parts = [_keep_boxes(opening)]
     for heading, body in zip(rest[::2], rest[1::2], strict=True):
         answer = unused.pop(_classify_heading(heading), "")
-        # Beside an answer, a section's own prose is only its prompt. Its boxes still have to be ticked by someone.
-        kept = body
-        if answer:
-            kept = "\n".join(box.group() for box in _BOX.finditer(body))
-        parts += [heading, answer, kept]
+        # A section's own prose is only its prompt. Its boxes still have to be ticked by someone.
+        if not (answer or answers.only_documentation):
+            parts += [heading, body]
+        elif answer or _keep_boxes(body):
+            parts += [heading, answer, _keep_boxes(body)]
     unasked = [unused.get("what", "")]
     if not answers.only_documentation:
         unasked.append(unused.get("testing", ""))  # How code was tested is said even where no heading asks.
     return "\n\n".join(part.strip() for part in [*unasked, *parts] if part.strip())
+
+
+def _keep_boxes(text: str) -> str:
+    return "\n".join(box.group() for box in _BOX.finditer(text))
 
 
 def _classify_heading(heading: str) -> str:
