@@ -9,6 +9,7 @@ from bot.documents.kinds.kind import ListItem
 from bot.documents.schema import Document
 from bot.wording import clip_to_line
 
+_DESCRIPTION_CHANGED = "Revised the pull request's description"
 _MAX_LINES = 12
 
 
@@ -25,6 +26,9 @@ def describe_changes(old: Document, new: Document) -> list[str]:
             lines += _describe_list_changes(was or [], value, *lists[field])
         elif field == "citations":
             lines += _describe_citation_changes(set(was or []), set(value))
+        elif field in Document.model_fields:
+            if _DESCRIPTION_CHANGED not in lines:
+                lines.append(_DESCRIPTION_CHANGED)
         elif field == "title":
             lines.append(f"Renamed to {_quote_text(value)}")
         else:

@@ -98,6 +98,7 @@ def _build_decided_question(asking: TrackedRequest) -> DecidedQuestion:
         earlier=[ChangedAnswer(who=old.person.name, answer=old.answer) for old in asking.earlier if old.person],
         votes=_group_votes(asking, asking.settlement.option),
         reason=asking.settlement.reason,
+        reasons=[Dissent(who=given.person.name, text=given.text) for given in asking.reasons],
     )
 
 

@@ -158,7 +158,7 @@ class Adr(Document):
     )
     revisit: Text = Field(
         "",
-        description='When to look at this again, as the end of the sentence "Revisit this decision …": "if pages '
+        description='When to look at this again, as the end of the sentence "Revisit this …": "if pages '
         'become personal", "on 2031-03-01". Take it from what the team said, or from an assumption that the decision '
         "states. Invent no date or number.",
     )

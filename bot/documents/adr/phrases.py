@@ -55,9 +55,9 @@ def write_revisit_sentence(revisit: str) -> str:
     if not revisit or revisit.startswith("Revisit"):
         return end_sentence(revisit)
     if re.match(r"\d{4}-\d\d-\d\d", revisit):
-        return end_sentence(f"Revisit this decision on {revisit}")
+        return end_sentence(f"Revisit this on {revisit}")
     if _CONDITION.match(revisit):
-        return end_sentence(f"Revisit this decision {revisit[0].lower()}{revisit[1:]}")
+        return end_sentence(f"Revisit this {revisit[0].lower()}{revisit[1:]}")
     return f"Revisit: {revisit}"
 
 

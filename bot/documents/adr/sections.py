@@ -24,7 +24,6 @@ OUR_HEADINGS = {
 _STAND_INS = {"alternatives": "options", "consequences": "positive"}
 
 
-
 @dataclass(frozen=True)
 class ArrangedSection:
     """A heading of the new record, with what the model wrote for it."""

@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.header import HeaderFacts, add_missing_fields, write_header
+from bot.documents.adr.phrases import (
+    format_as_clause,
+    sort_alternatives,
+    word_reason,
+    write_analysis_note,
+    write_revisit_sentence,
+)
 from bot.documents.adr.sections import ArrangedSection, arrange_sections
-from bot.documents.adr.phrases import format_as_clause, sort_alternatives, word_reason, write_analysis_note, write_revisit_sentence
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
 from bot.documents.filling import load_macros, write_background
 from bot.documents.placement import Style
 from bot.documents.prose import ModelText, format_code
 from bot.documents.record import DocumentFacts
-
 
 
 class Related(NamedTuple):

@@ -44,7 +44,9 @@ class _Change:
 
 async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     """Write an ADR as its repository would, with the edits to its indexes and to the records that it replaces."""
-    learn = partial(discover_convention, tree, placement.folder_setting, record.folder, chosen=doc.folder, category=doc.category)
+    learn = partial(
+        discover_convention, tree, placement.folder_setting, record.folder, chosen=doc.folder, category=doc.category
+    )
     convention = await learn(taken=placement.taken, without=placement.path)
     path = placement.path or await choose_adr_path(doc.title, record, tree, convention, doc.context, placement.taken)
     if path in convention.records and not placement.path:

@@ -139,9 +139,7 @@ async def discover_convention(
         has_own_format=not examples and fallback == layouts.DEFAULT,
         categories=sorted(categories),
         indexes=indexes,
-        layout=learn_layout(
-            template_text, sample_texts, fallback, series.width, series.ending
-        ),
+        layout=learn_layout(template_text, sample_texts, fallback, series.width, series.ending),
         writer=learn_markup_writer(examples, series.ending, await _read_lint_settings(tree, files, folder)),
         newline="\r\n" if uses_crlf else "\n",
         tool=home.tool,

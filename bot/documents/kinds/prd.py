@@ -43,7 +43,9 @@ class Requirement(Content):
     synonyms = dict.fromkeys(("requirement", "description", "title"), "text") | {"criteria": "acceptance_criteria"}
 
     id: RequirementId = Field(description="FR-1, FR-2 and so on. Keep each id the same across revisions.")
-    text: Text = Field(description="One thing that the product must do, with each value and limit that the team gave, and not how.")
+    text: Text = Field(
+        description="One thing that the product must do, with each value and limit that the team gave, and not how."
+    )
     acceptance_criteria: Texts = Field(description="At least one observable result that a tester could pass or fail.")
     proposed: bool = Field(
         False, description="True if it is your idea, and the team neither asked for it nor confirmed it. Marked so."
@@ -69,7 +71,9 @@ class Prd(Document):
         "they help. Do not repeat the section's heading."
     )
     goals: Annotated[list[Goal], BeforeValidator(coerce_list)] = Field(description="What success is, and its measure.")
-    non_goals: Texts = Field(description="What a reader might expect and is left out on purpose, with the team's reason if it gave one.")
+    non_goals: Texts = Field(
+        description="What a reader might expect and is left out on purpose, with the team's reason if it gave one."
+    )
     user_stories: Texts = Field(description='Each as "As a …, I want …, so that …".')
     requirements: Annotated[list[Requirement], BeforeValidator(coerce_list)] = Field(
         description="Most important first."

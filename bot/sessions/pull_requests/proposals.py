@@ -10,10 +10,11 @@ from bot.agent.session import Session
 from bot.agent.state.following import FollowedBranch
 from bot.documents.conventions.naming import build_slug
 from bot.documents.conventions.series import has_same_number
-from bot.documents.kinds import get_document_kind
-from bot.documents.rendering import render_document, summarise_document
+from bot.documents.description import describe_status
+from bot.documents.rendering import render_document
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
+from bot.register.markups import find_markup
 from bot.repository.git.commits import Committer
 from bot.repository.git.merging import AnsweredEdits
 from bot.repository.git.objects import Changes
@@ -50,6 +51,10 @@ class Proposal:
     what: str
     why: str = ""
     testing: str = ""
+    filled_template: str = ""
+    """The repository's pull request template, if the model has filled it in."""
+    folded: str = ""
+    """What follows the template in the description."""
     remarks: Sequence[str] = ()
     path: str | None = None
     """The record's file, if it is one."""
@@ -234,11 +239,6 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
         ) | await find_paths_in_pull_requests(branch, auth)
     style = state.drafts[-1].drafted.style
     rendered = await render_document(document, record, branch.start, state.started.adr_folder, style, taken, path)
-    status = "Proposed, not yet approved."
-    if record.rejected_by:
-        status = f"Rejected by {', '.join(record.rejected_by)}. It is recorded so that the reason is not lost."
-    elif record.approved_by:
-        status = f"Approved by {', '.join(record.approved_by)}."
     if earlier_path and path:
         verb = "Revise"
     elif earlier_path:
@@ -250,20 +250,19 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     title = rendered.heading
     if record.rejected_by:
         title += " (rejected)"
-    what = [
-        record.rejection or get_document_kind(document).gist(document),
-        f"{status} {summarise_document(document, record)}.",
-        rendered.description,
-    ]
+    parts = rendered.pull_request
+    body = [parts.summary, describe_status(record)]
     return Proposal(
         changes=await store_files_as_changes(branch.start, rendered.files),
         title=title,
         summary=f"{verb} {rendered.heading}",
         change_type="docs",
-        what="\n\n".join(filter(None, what)),
+        details="\n\n".join(find_markup(".md").extract_text(paragraph) for paragraph in body),
+        what=parts.opening,
         why=str(state.drafts[-1].drafted.document.get("context", "")).strip().partition("\n\n")[0],
         testing="It changes documentation only.",
-        remarks=rendered.remarks,
+        filled_template=parts.template,
+        folded=parts.folded,
         path=rendered.path,
     )
 

@@ -17,7 +17,12 @@ from bot.repository.pull_requests.publishing import (
     commit_and_push,
     retry_lost_race,
 )
-from bot.repository.pull_requests.request_template import TemplateAnswers, fill_in_template, find_template
+from bot.repository.pull_requests.request_template import (
+    TemplateAnswers,
+    complete_template,
+    fill_in_template,
+    find_template,
+)
 from bot.repository.repo import Repo
 from bot.sessions.pull_requests.checkout_updates import update_checkout
 from bot.sessions.pull_requests.feedback import post_replies
@@ -169,7 +174,11 @@ def _write_pull_request_text(session: Session, proposal: Proposal, style: Commit
     credit = f"Published with Codeplot by {_get_publishing_person(session).name}."
     if thread := session.services.front_end.build_link(session.row.channel, session.row.thread):
         credit += f" [The conversation]({thread})"
-    return Wording(title, f"{fill_in_template(template, answers)}\n\n{credit}")
+    if template and proposal.filled_template:
+        body = complete_template(proposal.filled_template, answers)
+    else:
+        body = fill_in_template(template, answers)
+    return Wording(title, "\n\n".join(filter(None, [body, proposal.folded, credit])))
 
 
 async def _open_or_update_pull_request(session: Session, repo: Repo, upload: _PushedBranch) -> bool:

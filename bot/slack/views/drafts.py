@@ -29,7 +29,7 @@ from bot.wording import clip_to_line, format_code_block, format_count, join_with
 from storage import events as ev
 from storage.values import Json
 
-MAX_GIST_CHARS = 300
+MAX_GIST_CHARS = 500
 MAX_STANCES_SHOWN = 8
 MAX_MENTIONS = 50
 MAX_INLINE_DIFF_CHARS = 2_500
@@ -51,11 +51,8 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     blocks.append(
         build_small_print(f"{drafted.summary} · version {version} · {_describe_status(entry, is_newest=is_newest)}")
     )
-    if drafted.form:
-        about_files = f"{drafted.path}, {drafted.form}."
-        if drafted.description:
-            about_files += " The second file goes into the pull request's description."
-        blocks.append(build_small_print(about_files))
+    if is_newest and (place := _describe_place(drafted)):
+        blocks.append(build_small_print(place))
     if version > 1:
         blocks += _render_list("What changed:", drafted.changes or ["Nothing"])[:3]
     if 0 < len(drafted.diff) <= MAX_INLINE_DIFF_CHARS:
@@ -135,6 +132,16 @@ def _build_files(drafted: ev.Drafted) -> list[File]:
     return files
 
 
+def _describe_place(drafted: ev.Drafted) -> str:
+    """Say where the document goes, which record it takes after, and which code it governs."""
+    sentences = []
+    if drafted.form:
+        sentences.append(f"{drafted.path}, {drafted.form}.")
+    if globs := KINDS[drafted.kind].scope(parse_document(drafted.kind, drafted.document)):
+        sentences.append(f"Applies to {clip_to_line(', '.join(globs), 500)}.")
+    return " ".join(sentences)
+
+
 def _describe_status(entry: Draft, *, is_newest: bool) -> str:
     if not is_newest:
         replaced = f"Replaced by version {entry.drafted.version + 1}"
@@ -155,7 +162,7 @@ def _summarize_decision(drafted: ev.Drafted) -> str:
     if reason := kind.rejection(document):
         text = f"Approving records this as Rejected: {reason}"
     else:
-        text = kind.gist(document)
+        text = document.summary or kind.gist(document)
     first_paragraph, _, _ = text.strip().partition("\n\n")
     return clip_to_line(first_paragraph, MAX_GIST_CHARS)
 
@@ -169,10 +176,9 @@ def _build_buttons(session_id: str, entry: Draft, *, can_publish: bool) -> list[
     ids = session_id, drafted.version
     buttons = []
     more = []
+    if not entry.conclusion:
+        buttons.append(build_button("Approve", "verdict", *ids, "approve", style="primary"))
     if not entry.rejection:
-        buttons.append(
-            build_button("Approve", "verdict", *ids, "approve", style=None if entry.approvals else "primary")
-        )
         more.append(build_option("Raise a concern", encode_action("reason_form", *ids, "concern")))
         more.append(build_option("Reject", encode_action("reason_form", *ids, "reject")))
     buttons.append(build_button("Revise", "revise", *ids))

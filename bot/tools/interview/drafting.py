@@ -15,15 +15,15 @@ from bot.documents.changes import build_unified_diff, describe_changes
 from bot.documents.checks import check_document
 from bot.documents.kinds import KINDS, get_document_kind, parse_document
 from bot.documents.kinds.kind import DocumentKind
-from bot.documents.placement import Rendered, Style
+from bot.documents.placement import Rendered
 from bot.documents.record import DocumentFacts, Report
 from bot.documents.rendering import render_document, summarise_document
 from bot.documents.schema import Document, Paths
-from bot.drafts.destination import find_draft_style, needs_publish_confirmation
+from bot.drafts.destination import choose_draft_style, needs_publish_confirmation
 from bot.drafts.draft_reading import review_draft
 from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
-from bot.drafts.quoting import check_positions
+from bot.drafts.quoting import check_positions, check_reasons
 from bot.repository.reading.snapshot import Snapshot
 from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, refuse_if_checks_failed
 from bot.workspace.checkouts import open_main_snapshot
@@ -67,19 +67,19 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     tree = await open_main_snapshot(session)
     kind = get_document_kind(document)
     setting = state.started.adr_folder
+    document, unsaid = _check_reasons(session, document)
     document, report = await _check_draft(session, document, tree)
-    style: Style = "full"
-    if kind.has_house_style:
-        style = await find_draft_style(session, tree)
+    style = choose_draft_style(session)
     version = len(state.drafts) + 1
 
     def build_record() -> DocumentFacts:
         record = collect_draft_facts(session, report, version, time.time())
         return record.model_copy(update={"rejection": kind.rejection(document)})
 
-    record = build_record()
+    # The reader is not to be told that nobody has read it.
+    record = build_record().model_copy(update={"report": report.model_copy(update={"was_read": True})})
     rendered = await render_document(document, record, tree, setting, style, path=state.following.record_path)
-    refuse_if_checks_failed(session, [*report.problems, *rendered.faults], "draft")
+    refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults], "draft")
     confirm_publish = await needs_publish_confirmation(session)
     report = await review_draft(session, rendered, report, tree)
     close_open_requests(session, again=record_late_answers(session, settles))
@@ -117,6 +117,15 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     schedule_signature_reminder(session)
 
 
+def _check_reasons(session: Session, document: Document) -> tuple[Document, list[str]]:
+    """Check the words that each reason rests on. Returns the document without those that nobody said, and why."""
+    alternatives = get_document_kind(document).alternatives(document)
+    checked, unsaid = check_reasons(alternatives, session.state.list_team_words())
+    if unsaid:
+        document = document.model_copy(update={"rejected_alternatives": checked})
+    return document, unsaid
+
+
 async def _check_draft(session: Session, document: Document, tree: Snapshot | None) -> tuple[Document, Report]:
     """Check a document's quotations, citations and content. Returns it without misquoted positions, and the report."""
     requirement_ids = []
@@ -145,6 +154,9 @@ def _build_diff(previous: ev.Drafted, rendered: Rendered) -> str:
 
 def _build_submit_tool(kind: DocumentKind[Any]) -> Tool[Submission]:
     schema = build_schema(kind.content)
+    # What is for the pull request comes last, so that the model sums up a document that it has written.
+    for name in Document.model_fields:
+        schema["properties"][name] = schema["properties"].pop(name)
     schema["properties"] = build_schema(Submission)["properties"] | schema["properties"]
     description = f"{kind.submitting} Codeplot checks it, adds who decided what, and shows it to the team."
     return Tool(
