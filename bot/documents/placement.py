@@ -25,7 +25,7 @@ class Description:
     """The parts of a document's pull request, in Markdown."""
 
     summary: str = ""
-    """What is decided. It is also the commit's body."""
+    """What is decided, in a few sentences."""
     opening: str = ""
     """The summary, the status, what to check and what was not verified."""
     template: str = ""

@@ -38,6 +38,11 @@ def format_code(text: str) -> str:
     return write_code_span(_flatten_text(text))
 
 
+def is_claiming_heading(name: str) -> bool:
+    """Whether a heading could pass for a fact from the log, such as the status or who approved."""
+    return classify_heading(name) in _FROM_THE_LOG or bool(_CLAIMING_HEADING.match(name))
+
+
 def end_sentence(text: str) -> str:
     """Add a full stop to a text that has no closing mark."""
     if not text or text.rstrip("”\"'").endswith((".", "!", "?", "…", "。")):
@@ -112,7 +117,7 @@ class ModelText:
 
     def _format_heading(self, name: str, level: int) -> str:
         """Write one of the model's headings. One that could pass for a fact from the log is attributed instead."""
-        if classify_heading(name) in _FROM_THE_LOG or _CLAIMING_HEADING.match(name):
+        if is_claiming_heading(name):
             return f"\nThe agent wrote, under “{escape_markdown(name)}”:"
         return f"{'#' * min(level, 6)} {self.format_line(name)}"
 

@@ -124,8 +124,11 @@ class Document(Content):
 
     summary: Text = Field(
         "",
-        description="Opens the pull request and is the commit's body: what is decided and the main reason, in two or "
+        description="Opens the pull request's description: what is decided and the main reason, in two or "
         "three plain sentences and at most 70 words. Revise it whenever the document's substance changes.",
+    )
+    commit_body: Text = Field(
+        "", description="The commit's message below its subject: why, in a short paragraph, as this repository's are."
     )
     to_check: Texts = Field(
         [],

@@ -31,8 +31,8 @@ class Alternative(Content):
         "losing answer to a side question."
     )
     reason: Text = Field(
-        description="Why it lost here, in full sentences: what speaks for it, and the specific cost or risk that "
-        "outweighs that. With `said`, it stands as the team's reason, so add no argument that they did not make. "
+        description="Why it lost here: the specific cost or risk, for this code and this team. "
+        "With `said`, it stands as the team's reason, so add no argument that they did not make. "
         "Without, Codeplot marks it as analysis: write no such label yourself. Markdown."
     )
     said: Text = Field(
@@ -79,7 +79,9 @@ class Filled(Content):
     synonyms = dict.fromkeys(("heading", "title"), "name") | dict.fromkeys(("content", "body", "value"), "text")
 
     name: Title = Field(description="The heading or the field's name, exactly as you were given it.")
-    text: Text = Field(description="Markdown, with no heading of its own.")
+    text: Text = Field(
+        description="Markdown, without the heading itself. Sub-headings, nested lists, tables and code are all kept."
+    )
 
 
 class Position(Content):
@@ -109,6 +111,7 @@ class Adr(Document):
     expected = ("rejected_alternatives", "consequences", "plan", "citations")
 
     title: Title = Field(description='The decision as a short imperative, with no number: "Cache pages in Redis".')
+    slug: Title = Field("", description="The words of the file's name, with no number, as short as its neighbours'.")
     context: Text = Field(
         description="The problem, what prompted it and the constraints, for a reader who was not in the thread, with "
         "the incidents and figures that the team gave. Say how the code works today, naming files and symbols in "
@@ -142,10 +145,15 @@ class Adr(Document):
     proposals: Texts = Field(
         [],
         description="Details that the decision needs and that the team neither gave nor confirmed, a full sentence "
-        "each, and as few as will do. They follow the decision in the record, under one line that says so.",
+        "each, and as few as will do. They follow the decision in the record, under one line that says so: do not "
+        "state them elsewhere.",
     )
     sections: Annotated[list[Filled], BeforeValidator(_coerce_sections)] = Field(
-        [], description="The further sections and header fields that Codeplot said this repository's records have."
+        [],
+        description="Every section but the context and the decision, in order, written as you want it to stand in the "
+        "file, and the header fields that Codeplot named. A section that you write here replaces the plain list that "
+        "Codeplot would make from `rejected_alternatives`, `consequences` or `open_questions`. Fill those all the "
+        "same, briefly and with the same names for the options, and revise both together.",
     )
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
     folder: str | None = Field(

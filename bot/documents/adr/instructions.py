@@ -10,15 +10,19 @@ from bot.register.markups import find_markup
 _FIELDS = {
     "context": "`context`",
     "decision": "`decision`",
-    "alternatives": "`rejected_alternatives`",
-    "options": "the title and `rejected_alternatives`",
-    "consequences": "`consequences`",
-    "positive": 'the "Good: " consequences',
-    "negative": 'the "Bad: " consequences',
+    "alternatives": "`sections`",
+    "options": "`sections`, the chosen option among them",
+    "consequences": "`sections`",
+    "positive": "`sections`",
+    "negative": "`sections`",
     "plan": "`sections`: a few sentences on how it comes about, and no checklist",
-    "questions": "`open_questions`",
+    "questions": "`open_questions`, or your own text in `sections`",
     "references": "`sections`, with the records, issues and pages that a reader would follow",
 }
+_MARKING = (
+    "Codeplot adds one sentence that names the alternatives with no `said` as analysis, and one that marks "
+    "`proposals`, so write no such labels. It adds `revisit` as a sentence, unless your text says when to revisit."
+)
 
 
 def build_adr_instructions(convention: Convention, style: Style) -> str:
@@ -27,10 +31,11 @@ def build_adr_instructions(convention: Convention, style: Style) -> str:
     if convention.example is None:
         first = (
             f"The ADR will be `{path}`, in {convention.writer.markup.name}, and the repository's first. Codeplot "
-            "writes its headings. Write in the tone of the repository's own documents. Most decisions need 400 to 700 "
-            "words."
+            "writes its title and status. After `context` and `decision`, write “Rejected alternatives”, "
+            "“Consequences” and any other section that it needs in `sections`. Write in the tone of the repository's "
+            "own documents. Most decisions need 400 to 700 words."
         )
-        return "\n".join(filter(None, [first, _describe_folders(convention)]))
+        return "\n".join(filter(None, [first, _MARKING, _describe_folders(convention)]))
     lines = [
         f"The ADR will be `{path}`, in {convention.writer.markup.name}, like `{convention.example}`. Read that first, "
         "and write as its author would: in its language and tone, with lists, tables and sub-headings as it uses "
@@ -53,12 +58,11 @@ def build_adr_instructions(convention: Convention, style: Style) -> str:
     if not convention.layout.has_place_for(SCOPE):
         lines.append("The header has no field for `applies_to`, so let the decision say which code it covers.")
     if convention.layout.says_because:
-        lines.append(
-            'Write each alternative\'s `reason` as lines that start "Good: " or "Bad: ", with one point in each. They '
-            'become "Good, because …" and "Bad, because …".'
-        )
+        lines.append('Where it says "Good, because" and "Bad, because", give one point a bullet, on its true side.')
     if convention.layout.names_chosen_option:
         lines.append('Start `decision` with: Chosen option: "the title", because …')
+    lines.append("A name in `sections` that is not listed here becomes a new section. Add one only if it is needed.")
+    lines.append(_MARKING)
     lines.append("Leave out an optional section with nothing to say. Invent no names, reviews or tickets to fill one.")
     return "\n".join(filter(None, lines))
 
@@ -105,7 +109,8 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
         "consequences": {"consequences", "positive", "negative"},
     }
     return [
-        f"- `{field}` has no section here. Fill it as usual: Codeplot gives it a sub-heading under the decision."
+        f"- `{field}` has no section here. Write it in `sections` or under a sub-heading of `decision`, as the "
+        f"neighbours would, with “{field.rpartition('_')[2]}” in the heading."
         for field, sections in homes.items()
         if not roles & sections
     ]
@@ -122,8 +127,6 @@ def _describe_section(heading: Heading) -> str:
     else:
         return ""
     line = f"- “{heading.text}”: {source}"
-    if heading.role == "alternatives" and heading.has_subheadings:
-        line += ", each under a sub-heading. If the neighbours list the chosen option here too, add it in `sections`"
     if heading.hint:
         line += f". The template says: {heading.hint}"
     return line

@@ -4,50 +4,35 @@ import re
 
 from bot.documents.adr.content import Adr, Alternative
 from bot.documents.prose import end_sentence
+from bot.wording import join_with_and
 
 VERDICT = re.compile(
     r"(?:(?P<good>good|positive|pro)|(?P<neutral>neutral)|bad|negative|con)(?::|, because) +", re.IGNORECASE
 )
 _LABELLED_LINE = re.compile(rf"^(?:[-*] +)?{VERDICT.pattern}(?P<rest>.*)", re.IGNORECASE | re.MULTILINE)
 _CONDITION = re.compile(r"(?:if|when(?:ever)?|once|on|after|before|by|in|at|as soon as|should)\b", re.IGNORECASE)
-_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
-
-
-def sort_alternatives(alternatives: list[Alternative]) -> list[Alternative]:
-    """Put those with the team's own reason first, and those that it never weighed last."""
-    return sorted(alternatives, key=lambda each: (not each.said, _is_unweighed(each)))
 
 
 def write_analysis_note(alternatives: list[Alternative]) -> str:
-    """Say in one sentence which of the sorted alternatives have a reason that is not the team's."""
-    analysed = sum(not each.said for each in alternatives)
-    unweighed = sum(map(_is_unweighed, alternatives))
+    """Say, once for the whole record, which alternatives have a reason that is not the team's."""
+    analysed = [each for each in alternatives if not each.said]
+    unweighed = [each for each in analysed if each.discussed is False]
     if not analysed:
         return ""
-    subject = _name_last(analysed, len(alternatives))
+    subject = _name_alternatives(analysed, alternatives)
     if unweighed == analysed:
-        pronoun = "it" if analysed == 1 else "them"
+        pronoun = "it" if len(analysed) == 1 else "them"
         return f"The team did not discuss {subject}; the case against {pronoun} is analysis done for this record."
     note = f"The case against {subject} is analysis done for this record"
     if unweighed:
-        return f"{note}; the team did not discuss {_name_last(unweighed, len(alternatives))}."
-    return f"{note}; the team did not give its own reasons."
+        return f"{note}; the team did not discuss {_name_alternatives(unweighed, alternatives)}."
+    return f"{note}; the team did not state its reasons."
 
 
-def _is_unweighed(alternative: Alternative) -> bool:
-    return not alternative.said and alternative.discussed is False
-
-
-def _name_last(count: int, total: int) -> str:
-    """Name the last `count` alternatives of a list."""
-    if total == 1:
-        return "this alternative"
-    if count == total:
-        return "these alternatives"
-    if count == 1:
-        return "the last alternative"
-    number = dict(enumerate(_NUMBERS, 2)).get(count, count)
-    return f"the last {number} alternatives"
+def _name_alternatives(named: list[Alternative], alternatives: list[Alternative]) -> str:
+    if len(named) == len(alternatives) > 1:
+        return "the rejected options"
+    return join_with_and([f"“{each.option.rstrip('.')}”" for each in named])
 
 
 def write_revisit_sentence(revisit: str) -> str:
@@ -61,8 +46,10 @@ def write_revisit_sentence(revisit: str) -> str:
     return f"Revisit: {revisit}"
 
 
-def word_reason(reason: str, doc: Adr) -> str:
+def word_reason(reason: str, doc: Adr, *, says_because: bool) -> str:
     """Make a "Good, because …" bullet of each line that the model labelled. Other text gets no verdict."""
+    if not says_because:
+        return reason
     return _LABELLED_LINE.sub(lambda line: f"- {format_because(line, line['rest'], doc)}", reason)
 
 

@@ -1,12 +1,13 @@
 """Fit an ADR's content under the headings that its repository uses."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.phrases import VERDICT, format_because
 from bot.documents.conventions.layout import Heading, Layout
 from bot.documents.placement import Style
+from bot.documents.prose import is_claiming_heading
 from bot.register.outline import Outline
 
 OUR_HEADINGS = {
@@ -21,6 +22,13 @@ OUR_HEADINGS = {
     "log": "Decision log",
     "references": "Code references",
 }
+_OUTCOMES = ("consequences", "positive", "negative")
+_OWN_HEADINGS = {
+    "alternatives": r"\balternatives\b|options considered|(considered|rejected|other) options",
+    "consequences": r"\bconsequences\b",
+    "questions": r"(open|unresolved) (questions|issues)",
+}
+"""How a heading that the model made up is known to stand for one of its lists. "Configuration options" does not."""
 _STAND_INS = {"alternatives": "options", "consequences": "positive"}
 
 
@@ -36,6 +44,13 @@ class ArrangedSection:
     """Its consequences. Those that have no section of their own go under the decision."""
     form: Heading | None = None
 
+    @property
+    def written_roles(self) -> set[str | None]:
+        """The roles that the model's own text serves: the section's, and those of its sub-headings."""
+        if not self.text:
+            return set()
+        return {self.role, *(_classify_own_heading(heading.name) for heading in Outline(self.text).headings)}
+
 
 def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSection]:
     """Put an ADR's content under the repository's headings, in their order.
@@ -48,25 +63,55 @@ def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSec
         needed_roles = list(OUR_HEADINGS)
     for role in needed_roles:
         _add_heading(headings, role)
+    sections = _place_own_sections(doc, headings, layout)
+    _add_heading(headings, "questions")
     given = {heading.text.lower(): "" for heading in headings if heading.role in (None, "summary")}
     texts = {"context": _take_sections(doc.context, given), "decision": _take_sections(doc.decision, given)}
-    names = {heading.text.lower() for heading in headings}
-    names |= {header_field.name.lower() for header_field in layout.fields + layout.front_matter}
-    for section in doc.sections:
-        name = section.name.lower().rstrip(":")
-        if name in names:
-            given[name] = f"{given.get(name, '')}\n\n{section.text}".strip()
-        elif section.text:
-            texts["decision"] += f"\n\n### {section.name}\n\n{section.text}"  # Nothing that was written is lost.
-    items = _sort_consequences(doc, {heading.role for heading in headings}, layout, style)
+    for name, text in sections:
+        given[name] = f"{given.get(name, '')}\n\n{text}".strip()
     parts = []
     for heading in headings:
         pieces = [texts.get(heading.role or "", ""), given.get(heading.text.lower(), "")]
         text = "\n\n".join(filter(None, pieces))
-        parts.append(
-            ArrangedSection(heading.level, heading.text, heading.role, text, items.get(heading.role, []), heading)
-        )
-    return parts
+        parts.append(ArrangedSection(heading.level, heading.text, heading.role, text, form=heading))
+    if any(part.written_roles.intersection(_OUTCOMES) for part in parts):
+        return parts
+    items = _sort_consequences(doc, {heading.role for heading in headings}, layout, style)
+    return [replace(part, items=items.get(part.role, [])) for part in parts]
+
+
+def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> list[tuple[str, str]]:
+    """Find or add a heading for each section that the model wrote. Returns each text after its heading, in lower case.
+
+    A new heading follows the section that the model wrote before it, or else the decision.
+    """
+    fields = {header_field.name.lower() for header_field in layout.fields + layout.front_matter}
+    top = min(heading.level for heading in headings)
+    previous = next(heading for heading in headings if heading.role == "decision")
+    placed = []
+    for section in doc.sections:
+        name = section.name.rstrip(":")
+        role = _classify_own_heading(name)
+        same_name = [heading for heading in headings if heading.text.lower() == name.lower()]
+        same_role = [heading for heading in headings if role and heading.role == role]
+        if not section.text or (name.lower() in fields and not same_name):
+            continue
+        if same_name or same_role:
+            previous = (same_name or same_role)[0]
+        elif is_claiming_heading(name):
+            placed.append((previous.text.lower(), f"### {name}\n\n{section.text}"))  # It is shown as the agent's.
+            continue
+        else:
+            later = range(headings.index(previous) + 1, len(headings))
+            at = next((at for at in later if headings[at].level == top), len(headings))
+            previous = Heading(level=top, text=name, role=role, is_optional=True)
+            headings.insert(at, previous)
+        placed.append((previous.text.lower(), section.text))
+    return placed
+
+
+def _classify_own_heading(name: str) -> str | None:
+    return next((role for role, words in _OWN_HEADINGS.items() if re.search(words, name, re.IGNORECASE)), None)
 
 
 def _add_heading(headings: list[Heading], role: str) -> None:

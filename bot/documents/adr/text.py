@@ -9,7 +9,6 @@ from bot.documents.adr.content import Adr
 from bot.documents.adr.header import HeaderFacts, add_missing_fields, write_header
 from bot.documents.adr.phrases import (
     format_as_clause,
-    sort_alternatives,
     word_reason,
     write_analysis_note,
     write_revisit_sentence,
@@ -21,6 +20,7 @@ from bot.documents.filling import load_macros, write_background
 from bot.documents.placement import Style
 from bot.documents.prose import ModelText, format_code
 from bot.documents.record import DocumentFacts
+from bot.register.outline import Outline
 
 
 class Related(NamedTuple):
@@ -65,16 +65,17 @@ class AdrText:
             self._parts.append(ArrangedSection(links.level, links.text, links.role, form=links))
         self._roles = {part.role for part in self._parts}
         self._facts = self._gather_facts(number)
-        alternatives = sort_alternatives(doc.rejected_alternatives)
+        written = {role for part in self._parts for role in part.written_roles}
         self._macros = load_macros(
             "adr.md.j2",
             doc,
             record,
             layout=self._layout,
             is_house=self._is_house,
-            alternatives=alternatives,
-            analysis_note=write_analysis_note(alternatives),
-            word_reason=partial(word_reason, doc=doc),
+            written=written,
+            analysis_note=write_analysis_note(doc.rejected_alternatives),
+            word_reason=partial(word_reason, doc=doc, says_because=self._layout.says_because),
+            says_revisit=self._says_when_to_revisit(),
             revisit_sentence=write_revisit_sentence(doc.revisit),
             roles=self._roles,
             words=self._facts.words,
@@ -200,7 +201,12 @@ class AdrText:
         if part.role == "decision":
             blocks.append(manner.convert_text(self._macros.after_decision(part), part.level))
         if part.role == "consequences":
-            blocks.append(manner.convert_text(self._macros.after_consequences(), part.level))
+            blocks.append(manner.convert_text(self._macros.revisit(), part.level))
+        if part is self._find_part_with_reasons():
+            note = manner.convert_text(self._macros.mark_analysis())
+            # After sub-headings, it would seem to be about the last option alone.
+            has_subheadings = part.role == "alternatives" and Outline(self._macros.section(part)).headings
+            blocks.insert(0 if has_subheadings else len(blocks), note)
         if part.role == "references" and self._has_relations_under_links:
             items = "\n".join(f"{manner.bullet} {line}" for line in self._write_relation_lines())
             is_one_list = blocks[0].startswith(f"{manner.bullet} ")
@@ -208,6 +214,21 @@ class AdrText:
                 return f"{items}\n{blocks[0]}".strip()
             return f"{items}\n\n{blocks[0]}".strip()
         return "\n\n".join(filter(None, blocks))
+
+    def _find_part_with_reasons(self) -> ArrangedSection:
+        """Find the section that says why the alternatives lost."""
+        candidates = [
+            *(part for part in self._parts if "alternatives" in part.written_roles),
+            *(part for role in ("alternatives", "options", "decision") for part in self._parts if part.role == role),
+        ]
+        return candidates[0]
+
+    def _says_when_to_revisit(self) -> bool:
+        """Whether the model's own text does. For a reminder, a date must stand where the register looks for it."""
+        text = "\n".join(part.text for part in self._parts)
+        if re.search(r"\d{4}-\d\d-\d\d", self._doc.revisit):
+            return bool(re.search(r"^Revisit ", text, re.MULTILINE))
+        return "revisit" in " ".join([text, *(part.heading for part in self._parts if part.text)]).lower()
 
     def _has_filled_subsection(self, at: int) -> bool:
         for part, body in zip(self._parts[at + 1 :], self._bodies[at + 1 :], strict=True):

@@ -48,7 +48,9 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         discover_convention, tree, placement.folder_setting, record.folder, chosen=doc.folder, category=doc.category
     )
     convention = await learn(taken=placement.taken, without=placement.path)
-    path = placement.path or await choose_adr_path(doc.title, record, tree, convention, doc.context, placement.taken)
+    path = placement.path or await choose_adr_path(
+        doc.title, record, tree, convention, doc.context, placement.taken, doc.slug
+    )
     if path in convention.records and not placement.path:
         convention = await learn(without=path)  # A record is not its own example.
     number = parse_record_number(path)

@@ -34,7 +34,7 @@ def list_paths_below(level: str, files: Iterable[str]) -> list[str]:
 
 
 def list_package_folders(files: list[str]) -> list[str]:
-    """List the folders of records, without their categories, if there are several. A monorepo has one in each package."""
+    """List the folders of records, without their categories, if there are several, as in a monorepo."""
     found = [folder for folder, records in find_folders_by_name(files).items() if records and folder]
     folders = [folder for folder in found if not any(other != folder and is_within(folder, other) for other in found)]
     if len(folders) < 2:

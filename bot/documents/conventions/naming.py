@@ -35,9 +35,10 @@ async def choose_adr_path(
     convention: Convention,
     context: str = "",
     taken: Collection[str] = (),
+    short_name: str = "",
 ) -> str:
     """Choose an ADR's path: its own if the tree has it already, or else the next free one."""
-    slug = build_slug(title)
+    slug = build_slug(short_name or title)
     for age, path in enumerate(reversed(convention.records)):
         name = parse_record_name(path)
         words = name["slug"] if name else get_record_stem(path)

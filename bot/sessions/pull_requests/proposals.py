@@ -251,7 +251,7 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     if record.rejected_by:
         title += " (rejected)"
     parts = rendered.pull_request
-    body = [parts.summary, describe_status(record)]
+    body = [*(document.commit_body or parts.summary).split("\n\n"), describe_status(record)]
     return Proposal(
         changes=await store_files_as_changes(branch.start, rendered.files),
         title=title,

@@ -29,20 +29,20 @@ async def test_the_house_style_from_briefing_to_pull_request(serve, github, slac
     await serve(**github.settings)
     github.commit(FOLDER, "main")
     both = {"supersedes": ["11", "12"], "proposals": ["Keys start with the page's id."]}
-    model.script(question(), adr(decision="word " * 400), adr(reply="Here it is.", **both))
+    model.script(question(), adr(decision="word " * 1_000), adr(reply="Here it is.", **both))
     thread = await ana.start(f"dev {github.clone_url} add a cache", slack.private)
     await supply(ana, await thread.wait_for("I need access to read"), github.token)
     await ana.click(await thread.wait_for("Which reads"), "1 ")
     first = await thread.wait_for("version 1")
 
     assert "`docs/adr/0013-SLUG.rst`, in reStructuredText" in model.requests[0].text
-    assert "Records here have about 19 words" in model.requests[0].text and "may have 300" in model.requests[2].last
+    assert "Records here have about 19 words" in model.requests[0].text and "may have 1000" in model.requests[2].last
     assert thread.saying("Here it is.") and f"{RECORD}, like 0012" in first.text
-    assert "marked as superseded once this is approved" in first.text
+    assert "Not done" not in first.text
     assert not asks_for_confirmation(first), "the host says that the repository is private"
     record, rest = (await thread.file(".rst")).text, (await thread.file("pull-request")).text
-    assert "**Proposed**" in record and "Decided by Ana." in record
-    assert all(words in rest and words not in record for words in ("Add the cache", "Which reads", "Keys start"))
+    assert "**Proposed**" in record and "Keys start" not in record and "keys start with" in record
+    assert all(words in rest and words not in record for words in ("Add the cache", "Which reads"))
 
     model.script(call("submit_adr", revises=["consequences"], consequences=["Prices can be a minute old."], title="X"))
     await ana.say(thread, "make it a minute")
@@ -55,10 +55,11 @@ async def test_the_house_style_from_briefing_to_pull_request(serve, github, slac
     await thread.wait_for("published the branch")
     pull = github.pull(1)
     assert sorted(github.changed_paths(pull)) == sorted([RECORD, *FOLDER])
-    assert "A second request makes no query" in pull.body and "Keys start" in pull.body
+    assert "A second request makes no query" in pull.body and "Approved by Ana." in pull.body
     assert github.git("show", f"{pull.branch}:{INDEX}").endswith(
         "0012-old-choice\n   0013-cache-product-pages-in-redis"
     )
+    assert "\n\nWe will" in github.git("log", "-1", "--format=%B", pull.branch)
     assert "Add the cache" not in github.git("show", f"{pull.branch}:{RECORD}")
 
     model.script("Building.", role="Forge")

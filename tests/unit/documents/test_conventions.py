@@ -102,8 +102,9 @@ async def test_front_matter_keeps_its_shape():
 
 async def test_a_reviewer_is_told_what_is_left_to_do():
     files = ROOT | {"docs/adr/README.md": "<!-- adrlog -->\n- [Whole](0004-whole.md)", "docs/adr/index.md": "Welcome"}
-    index, old = (await rendered(adr(supersedes="4"), files)).remarks
-    assert "`docs/adr/README.md` lists the records" in index and "once this is approved" in old
+    result = await rendered(adr(supersedes="4"), files)
+    [index] = result.remarks
+    assert "`docs/adr/README.md` lists the records" in index and "once this is approved" in result.on_approval[0]
 
 
 LINK = "Superseded by [New](5.md)"

@@ -1,4 +1,4 @@
-"""A record looks like its neighbours, is as long as they are, and comes with its index line and its links."""
+"""A record looks like its neighbours, and comes with its index line and its links."""
 
 import re
 
@@ -56,9 +56,9 @@ async def test_a_record_for_a_real_folder(name):
 
     known = "".join(data.decode() for data in files.values())
     outline = Outline(result.markdown, result.path)
-    assert [section.name for section in outline.sections if section.name not in known] == ["A CDN"] * (
-        name in ("madr", "log4brains")
-    )
+    added = {section.name for section in outline.sections if section.name not in known}
+    assert added <= {"A CDN", "Alternatives considered", "Consequences", "Benefits", "Open questions"}
+    assert "Who is on call" in result.markdown and "/blob/" not in result.markdown and "#L41" in result.description
     assert "Cy disagreed: Search is slower." in result.markdown and "Not discussed" not in result.markdown
     for words in ("A second request runs no query", "Which reads should get faster"):
         assert words in result.description and words not in result.markdown
@@ -103,18 +103,21 @@ async def test_the_model_fills_the_templates_sections_and_picks_a_category():
 async def test_a_template_with_no_heading_named_decision():
     template = "- Name: (yours)\n\n## Motivation\n\n## Explanation\n\n## Prior art\n\nOptional.\n"
     result = await house({"adr/template.md": template})
-    assert [section.name for section in Outline(result.markdown).sections] == ["Motivation", "Explanation"]
+    headings = [section.name for section in Outline(result.markdown).sections if section.level == 2]
+    assert headings == ["Motivation", "Explanation", "Open questions"]
     assert result.markdown.startswith(f"- Name: {TITLE}\n") and "## Explanation\n\nWe will cache" in result.markdown
 
 
 async def test_a_section_that_the_repository_lacks_is_not_lost():
-    assert "### Cost\n\nNone.\n" in (await house(TWO, sections={"Cost": "None."})).markdown
+    assert "\n## Cost\n\nNone.\n" in (await house(TWO, sections={"Cost": "None."})).markdown
 
 
-async def test_too_long_a_record_is_a_fault():
-    assert not (await house(TWO)).faults
-    result = await house(TWO, decision="word " * 300)
-    assert "may have 300" in result.faults[0] and "its neighbours about" in result.remarks[0]
+@pytest.mark.parametrize(("usual", "passes", "fails"), [(20, 850, 1_000), (800, 1_450, 1_650)])
+async def test_a_draft_goes_back_only_past_a_thousand_words_and_twice_the_median(usual, passes, fails):
+    files = {path: text + "word " * usual for path, text in TWO.items()}
+    assert not (await house(files, decision="word " * passes)).faults
+    result = await house(files, decision="word " * fails)
+    assert "and may have" in result.faults[0] and "its neighbours about" in result.remarks[0]
 
 
 async def test_headings_and_status_keep_their_language():

@@ -177,12 +177,13 @@ async def test_citations_are_linked_or_marked():
     doc = adr(decision="As in `shop/gone.py:3`.", rejected_alternatives=[])
     record = await record_of(doc, Files(), open_questions=["who is on call for Redis"])
     markdown = (await render_document(doc, record, Files(), None)).markdown
-    assert f"(https://github.com/acme/shop/blob/{COMMIT}/shop/catalog/views.py#L41-L58) runs three" in markdown
+    assert "\n`shop/catalog/views.py` runs three" in markdown
+    assert f"/blob/{COMMIT}/shop/catalog/views.py#L41-L58)" in markdown.partition("## Code references")[2]
     assert "As in `shop/gone.py:3` (unverified)." in markdown
     assert "There is no rejected alternative" in markdown.partition("## Unverified")[2]
     assert (
         summarise_document(doc, record)
-        == "1 decision · not read by a second reader · 1 unverified · 1 failed check · 1 open question"
+        == "1 answer · not read by a second reader · 1 unverified · 1 failed check · 1 open question"
     )
 
 
