@@ -82,8 +82,13 @@ def _is_this_record(text: str, path: str, title: str, context: str, record: Docu
         return False
     if _SIGNATURE in text:
         return _is_signed_by(text, record)
-    opening = _extract_letters(find_markup(".md").extract_text(context))[:120]
-    return bool(opening) and opening in _extract_letters(find_markup(path).extract_text(text))
+    opening = _extract_prose(context, ".md")[:120]
+    return bool(opening) and opening in _extract_prose(text, path)
+
+
+def _extract_prose(text: str, path: str) -> str:
+    """Extract a text's letters, without the line numbers that a citation loses when it is written."""
+    return _extract_letters(re.sub(r"(?::L?|#L)\d+(?:[-–]L?\d+)?", "", find_markup(path).extract_text(text)))
 
 
 def _extract_letters(text: str) -> str:
