@@ -121,7 +121,7 @@ async def test_a_later_reply_closes_an_open_question(bot, model, ana, ben, cy):
     await ben.click(await thread.wait_for(how_long), "Don't know")
     await thread.wait_for(who)
     await ben.say(thread, "it’s 5 minutes, I checked")
-    await thread.wait_for("✓ Answered by Ben")
+    await thread.wait_for("✓ it’s 5 minutes, I checked, answered by Ben")
     assert f"Still left open: “{how_long}”" in model.requests[-1].last
     await thread.wait_for("replaced below")
     asked = thread.saying("Other…")[-1]
