@@ -51,6 +51,7 @@ class Message(Item):
     attachments: list[Attachment] = []
     had_secret: bool = False
     unseen: bool = False
+    """It was not posted in the thread, as with words from a form, so Codeplot shows it there."""
     url: str = ""
     addressed: bool = False
     """It mentions the bot."""

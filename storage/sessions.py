@@ -36,7 +36,7 @@ class SessionRow:
     shown: int = 0
     """The last event whose message may be on people's screens."""
     published: int = 0
-    """The front end has shown everything up to this event."""
+    """The front end has shown everything up to this event. The column's name has nothing to do with Publish."""
     first_ts: str | None = None
     """The message that started it, in a thread that was there before."""
     created_at: float = field(default_factory=time.time)

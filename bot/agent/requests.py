@@ -23,7 +23,10 @@ def _build_next_request_id(session: Session) -> str:
 
 
 def open_request(session: Session, request: Request) -> None:
-    """Open a request. The session holds no worker while it waits: a row and its deadline do the waiting."""
+    """Open a request. One that a tool call makes first closes those that are open.
+
+    The session holds no worker while it waits: a row and its deadline do the waiting.
+    """
     if request.call_id:
         close_open_requests(session)
     request = request.model_copy(update={"id": _build_next_request_id(session)})

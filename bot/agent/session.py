@@ -65,6 +65,7 @@ class Session:
 
     @property
     def cache_lifetime(self) -> Lifetime:
+        """How long the prompt cache is to live, given how long this session's people have lately taken to answer."""
         """How long the prompt cache is asked to keep this session's context."""
         return choose_lifetime(self.state.conversation.long_waits, waits_for_people=self.role.interviews)
 

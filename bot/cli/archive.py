@@ -173,6 +173,7 @@ def _load_transcript(session_id: str) -> "Transcript":
 
 
 def _format_heading(transcript: "Transcript") -> str:
+    """Format a session's title, with a line under it for each fact, such as its owner and state."""
     from bot.sessions.archive.query import format_title
 
     return "\n".join(

@@ -85,7 +85,8 @@ async def _run_until_idle(session: Session, items: list[NumberedItem]) -> None:
         await _take_interruptible_step(session)
         await session.commit()
         # With nothing left to do, the inbox need not be read: whatever came into it has woken the session again.
-        if not state.has_work and (state.conversation.greeted or state.goal):
+        owes_greeting = not state.goal and not state.conversation.greeted
+        if not state.has_work and not owes_greeting:
             return
         items = await session.services.db.read(inbox.list_unread, session.id)
 

@@ -66,7 +66,10 @@ class Terminal:
 
 
 class SessionDispatcher:
-    """Advances one session and its subagents. Other terminals share the database, so all other wakes are ignored."""
+    """Advances one session and its subagents, and polls their inboxes from the moment that it is made.
+
+    Other terminals share the database, so all other wakes are ignored.
+    """
 
     def __init__(self, services: Services, session_id: str, changed: asyncio.Event) -> None:
         self._services = services

@@ -250,7 +250,7 @@ def _change_answer(tracked: TrackedRequest, change: ev.AnswerChanged, at: float)
 
 
 def _apply_rewording(tracked: TrackedRequest, event: ev.Reworded) -> None:
-    """Apply the edit or deletion of a message that was typed under a question."""
+    """Apply the edit or deletion of a message typed under a question, or note the change of answer that it offers."""
     if event.offer:
         tracked.offers[event.person.id] = event.offer
         return

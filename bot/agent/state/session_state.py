@@ -99,6 +99,7 @@ class State:
         return [words for words in found if words.text]
 
     def is_owner_or_admin(self, person: Person) -> bool:
+        """Whether a person is the session's owner or an admin, and still a full member."""
         return not person.guest and (person.admin or person.id == self.started.owner.id)
 
     def has_read_threads_hidden_from(self, person: Person) -> bool:

@@ -26,8 +26,9 @@ POSITIONS = (
 )
 WRITE_IT_DOWN = (
     "[Codeplot] The team has decided already, and wants the record. Do not reopen the choice, and skip the usual "
-    "questions. Check what they said against the code, and ask only what the record cannot do without, such as which "
-    "option won or why: two questions at most, and none if the discussion says it. Include the position of whoever "
+    "questions. Check what they said against the code, and ask only what a later reader will need and the "
+    "discussion leaves unsaid: a value, the reason against an alternative, the accepted cost, or when to revisit. "
+    "Two questions at most, and none if it says all that. Include the position of whoever "
     "asked, if they stated one."
 )
 
