@@ -37,7 +37,7 @@ async def test_two_people_are_interviewed_to_an_adr(serve, database_url, mode, m
     await ben.say(thread, "An hour at night, a minute by day")
 
     summary = await thread.wait_for("ADR 1: Cache product pages in Redis")
-    assert "3 decisions" in summary.text
+    assert "3 answers" in summary.text
     assert summary.buttons == ["Approve", "Revise", "Publish", "Build this plan"]
     document = await thread.file("0001-cache-product-pages-in-redis.md")
     rows = {who: [line for line in document.text.splitlines() if who in line] for who in ("Ana", "Ben")}
@@ -179,7 +179,7 @@ async def test_untidy_answers_are_recorded_as_meant(bot, model, ana, ben):
     await thread.wait_for("Take your time.")
     await ana.say(thread, "draft now")
     summary = await thread.wait_for("ADR 1")
-    assert "2 decisions" in summary.text and "2 open questions" in summary.text
+    assert "2 answers" in summary.text and "2 open questions" in summary.text
     document = (await thread.file(".md")).text
     assert "**Archive**" in document and "2 (Search results), but only for guests" in document
     assert "brb" not in document
@@ -212,7 +212,7 @@ async def test_asking_again_after_a_draft_takes_back_no_decision(bot, model, ana
     await thread.wait_for("ADR 1")
     await ana.say(thread, "hmm, no")
     await ana.click(await thread.wait_for("What should change?"), "1 ")
-    assert "2 decisions" in (await thread.wait_for("version 2 ·")).text
+    assert "2 answers" in (await thread.wait_for("version 2 ·")).text
 
 
 async def test_what_can_have_no_effect_yet_is_said_so(bot, slack, model, ana, ben, admin):
@@ -286,7 +286,7 @@ async def test_the_menus_of_a_question(bot, model, ana, ben, cy):
     await thread.wait_for("Changed.")
     await ana.click(third, "Draft now")
 
-    assert "1 decision · " in (summary := await thread.wait_for("ADR 1")).text and "2 open questions" in summary.text
+    assert "1 answer · " in (summary := await thread.wait_for("ADR 1")).text and "2 open questions" in summary.text
     document = (await thread.file(".md")).text
     assert all(words in document for words in ("Carts change too often", "Cy", "The cart", "Second?", "Third?"))
 

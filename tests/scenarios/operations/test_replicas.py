@@ -53,7 +53,7 @@ async def test_two_replicas_start_together_and_read_as_one(replica, sql, model, 
         else:
             await ben.click(message, "Other…")
             await ben.submit(await ben.modal(), {"Your answer": f"Neither, {number}"})
-    assert "9 decisions" in (await thread.wait_for("[Approve]")).text
+    assert "9 answers" in (await thread.wait_for("[Approve]")).text
 
     await eventually(lambda: sql("SELECT count(*) FROM codeplot_jobs.procrastinate_jobs") == [(0,)])
     await thread.until(lambda: len(thread.saying("✓")) == 9)

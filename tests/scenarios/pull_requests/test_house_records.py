@@ -59,7 +59,7 @@ async def test_the_house_style_from_briefing_to_pull_request(serve, github, slac
     assert github.git("show", f"{pull.branch}:{INDEX}").endswith(
         "0012-old-choice\n   0013-cache-product-pages-in-redis"
     )
-    assert "\n\nWe will" in github.git("log", "-1", "--format=%B", pull.branch)
+    assert "\n\nKeep each rendered" in github.git("log", "-1", "--format=%B", pull.branch)
     assert "Add the cache" not in github.git("show", f"{pull.branch}:{RECORD}")
 
     model.script("Building.", role="Forge")
@@ -100,3 +100,35 @@ async def test_replies_to_a_review_confirm_as_the_draft_that_they_publish_does(
     github.comment("ben", "That is too long.")
     await ana.click(await thread.wait_for("That is too long."), "Address")
     assert asks_for_confirmation(await thread.wait_for("which also publishes version 2"))
+
+
+async def test_a_first_record_with_checked_reasons_and_a_filled_template(serve, github, model, ana):
+    await serve(**github.settings)
+    github.commit({".github/pull_request_template.md": "## Summary\n\n## Ticket\n\nDISCO-TODO\n"}, "main")
+
+    def draft(said):
+        return adr(
+            rejected_alternatives=[{"option": "A CDN", "reason": "It costs too much.", "said": said}],
+            applies_to=["shop/**"],
+            summary="Pages are cached.",
+            commit_body="Pages were slow.",
+            pull_request_template="## Summary\n\n## Ticket\n\nThere is none.",
+        )
+
+    model.script(draft("CDNs leak prices"), draft("a CDN costs too much"))
+    thread = await ana.start(f"dev {github.clone_url} add a cache, since a CDN costs too much")
+    await supply(ana, await thread.wait_for("I need access to read"), github.token)
+    first = await thread.wait_for("version 1")
+    assert "DISCO-TODO" in model.requests[0].text and "“CDNs leak prices”, which no" in model.requests[1].last
+    assert "Applies to shop/**" in first.text
+    record = (await thread.file(".md")).text
+    assert "It costs too much." in record and "analysis" not in record and "Implementation plan" not in record
+
+    await ana.click(first, "Approve")
+    accepted = await thread.wait_for("Accepted · approved by")
+    assert "[Approve]" not in accepted.text
+    await ana.click(accepted, "Publish")
+    await thread.wait_for("published the branch")
+    pull = github.pull(1)
+    assert "## Summary\n\nPages are cached." in pull.body and "## Ticket\n\nThere is none.\n\n<details>" in pull.body
+    assert "\n\nPages were slow.\n" in github.git("log", "-1", "--format=%B", pull.branch)
