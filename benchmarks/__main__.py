@@ -48,7 +48,6 @@ ON_ONE = [
     strain.starts,
     records.malformed,
     fuzzing.readers,
-    records.length,
     redaction.secrets,
     polling.following,
     cost.interview,

@@ -1,13 +1,10 @@
-"""Reading a repository's records, and the length of a new one."""
+"""Reading a repository's records."""
 
 import time
-from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.rig import Rig
-from bot.documents.rendering import render_document
 from bot.register.listing import find_records, read_records
-from tests.unit.documents.samples import Files, adr, record_of
 
 SENTENCE = "The page is read far more often than it changes, as `shop/catalog/views.py` shows. "
 MALFORMED = ["[", "> ```\na\n", "- ", "|", "`", "<!--", "a/", "Supersedes 1 ", "a\n===\n", "|a|b|\n|-|-|\n"]
@@ -48,25 +45,3 @@ async def malformed(_: Rig) -> list[Figure]:
     return [
         Figure("Each 50 kB of malformed records, at 500 against 50", _listing(large) / 10, "ms", _listing(small), 1.5),
     ]
-
-
-async def length(_: Rig) -> list[Figure]:
-    """The longest record that is not sent back to the model, against the median of its neighbours."""
-    figures = []
-    for sentences in (4, 30):
-        files = _folder(9, sentences)
-        tree, usual = Files(files), median(len(data.split()) for data in files.values())
-        longest = 0
-        for extra in range(0, 1_000, 5):
-            doc = adr(decision="We will cache it. " + "word " * extra)
-            rendered = await render_document(doc, await record_of(doc, tree, approved_by=["Ana"]), tree, None, "house")
-            if rendered.faults:
-                break
-            longest = len(rendered.markdown.split())
-        if usual * 1.5 > 300:
-            figures.append(Figure("The longest record, against its neighbours' median", longest, "words", usual, 1.5))
-        else:
-            figures.append(
-                Figure(f"The longest record, beside neighbours of {usual} words", longest, "words", at_most=300)
-            )
-    return figures

@@ -22,6 +22,8 @@ REPLACEMENTS = (
     (rf"`([^`<]*?)\s*<{THREAD}>`__?", r"\1"),  # reStructuredText
     (rf"{THREAD}\[([^\]]*)\]", r"\1"),  # AsciiDoc
     (rf" ?<?{THREAD}>?", ""),
+    (r"(?m)^(?:Approved by [^.\n]+|Proposed, not yet approved)\.$\n{0,2}", ""),  # In a description or a commit.
+    (r"It was not read by a second reader, so nobody", "Nobody"),
     (r"(?m)^Signed-off-by: .*", "Signed-off-by: The author <author@example.org>"),
     (r"(?i)\bcodeplot/", ""),
     (r"(?i:\b(?:the )?(?:codeplot|claude(?: code)?)\b)|\b(?:[Tt]he )?Architect\b", "the author"),

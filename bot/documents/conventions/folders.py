@@ -2,15 +2,18 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from bot.documents.reading import prefetch_files
+from bot.register.filenames import parse_record_number
 from bot.register.folders import (
     RecordFolder,
     find_configured_folders,
     find_folders_by_content,
     find_folders_by_name,
     list_files_to_inspect,
+    list_record_pages,
     resolve_folder_setting,
 )
 from bot.register.reading import Read
@@ -66,6 +69,7 @@ def _find_existing_folder(level: str, files: list[str], read: Read, *, is_own: b
     records = find_folders_by_name(paths)
     if not records:
         records = find_folders_by_content(paths, lambda path: read(posixpath.join(level, path)))
+        records = _merge_categories(records, paths)
     # Seen from a package, a folder deep in some other part of the repository is another package's.
     folders = [folder for folder in records if is_own or "/" not in folder or _SHARED.match(folder)]
     if not folders:
@@ -73,3 +77,21 @@ def _find_existing_folder(level: str, files: list[str], read: Read, *, is_own: b
     # In a monorepo, the folder nearest the top is the one for the whole project.
     best = min(folders, key=lambda folder: (not records[folder], max(folder.count("/"), 1), -records[folder], folder))
     return posixpath.join(level, best).rstrip("/")
+
+
+def _merge_categories(records: Counter[str], paths: list[str]) -> Counter[str]:
+    """Count folders that stand side by side and share one numbering as categories of the folder above them."""
+    parents = Counter(map(posixpath.dirname, records))
+    merged: Counter[str] = Counter()
+    for folder, count in records.items():
+        parent = posixpath.dirname(folder)
+        if parent and parents[parent] > 1 and _has_one_numbering(parent, paths):
+            merged[parent] += count
+        else:
+            merged[folder] += count
+    return merged
+
+
+def _has_one_numbering(folder: str, paths: list[str]) -> bool:
+    numbers = [number for path in list_record_pages(folder, paths) if (number := parse_record_number(path))]
+    return len(set(numbers)) == len(numbers) > 0

@@ -21,6 +21,8 @@ Describes acme/shop at commit abc1234, where 3 of 3 cited paths and line ranges 
         ("Use Redis.\n\n🤖 Generated with [Claude Code](https://example.org)", "Use Redis."),
         ("Add it\n\nCodeplot-Branch: codeplot/x\nCo-Authored-By: Claude <c@example.org>", "Add it"),
         ("<!-- codeplot -->\n\nWhy.\n\nPublished with Codeplot by Ana. Thread\n\n<!-- /codeplot -->", "Why."),
+        ("Add it\n\nWhy.\n\nApproved by Ana and Ben.\n\nCodeplot-Branch: x", "Add it\n\nWhy."),
+        ("It was not read by a second reader, so nobody has held it.", "Nobody has held it."),
         ("Signed-off-by: Codeplot <c@example.org>", "Signed-off-by: The author <author@example.org>"),
         (f"Ana [said so]({THREAD}).", "Ana said so."),
         (f"Ana `said so <{THREAD}>`__.", "Ana said so."),
