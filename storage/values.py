@@ -185,6 +185,12 @@ class Finding(Value):
     subject: str
     dismissed: str = ""
     """Why the second look holds it to be no breach."""
+    level: Literal["warning", "error"] = "warning"
+
+    @property
+    def may_be_dismissed(self) -> bool:
+        """Whether a model's word can set it aside. It cannot for an `error` guard, or for a notice of many matches."""
+        return self.level != "error" and not self.sweeping
 
 
 class Alert(Value):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
 from bot.guards.guard_file import get_guard_name
@@ -10,7 +11,14 @@ from bot.guards.running import Outcome, run_guards
 from bot.guards.weakening import Edit, find_edits, touches_only_guards_and_records
 from bot.register.entry import RecordEntry
 from bot.register.markups import SUFFIXES
-from bot.repository.reading.versions import Change, FilesBefore, FileSet
+from bot.repository.reading.versions import (
+    Change,
+    FilesBefore,
+    FileSet,
+    compare_commits,
+    list_committed_files,
+    open_local_git,
+)
 from bot.repository.tree import decode_path
 from bot.wording import clip, format_count
 
@@ -69,6 +77,12 @@ def check_change(version: FileSet, change: Change) -> CheckReport:
     if not change.has_base or not any(path.startswith(FOLDER) or path.endswith(SUFFIXES) for path in changed):
         return _check_against_rulebook(after, version, change)
     return _check_against_both(read_rulebook(FilesBefore(version, change)), after, version, change)
+
+
+def check_commits(git_dir: Path, old: str, new: str) -> CheckReport:
+    """Check the change from one commit or tree to another."""
+    with open_local_git(git_dir) as git:
+        return check_change(list_committed_files(git, new), compare_commits(git, old, new))
 
 
 def check_against_guards(guards: Sequence[Guard], version: FileSet, change: Change) -> CheckReport:

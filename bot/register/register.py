@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from bot.errors import Problem
@@ -11,7 +12,7 @@ from bot.register.entry import RecordEntry
 from bot.register.listing import find_records, read_records
 from bot.register.reading import Read, read_text_or_empty
 from bot.register.status_meaning import Status
-from bot.repository.reading.versions import FileSet
+from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
 from bot.repository.tree import NoSuchFile, is_within
 from bot.wording import clip, join_with_or
 
@@ -132,6 +133,11 @@ class Register:
         if entry.status_text:
             return f"not in force: its status “{clip(entry.status_text, 60)}” cannot be read"
         return "no status stated"
+
+
+def read_commit_register(git_dir: Path, commit: str, folder_setting: str | None) -> Register:
+    with open_local_git(git_dir) as git:
+        return Register.read(list_committed_files(git, commit), folder_setting)
 
 
 def build_reader(version: FileSet) -> Read:

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
@@ -28,6 +28,7 @@ class Limits:
     """The most that one command may take of the machine. Sizes are in bytes."""
 
     memory: int
+    """Shared by all the commands that run at once. Past it, the one that holds most is ended."""
     scratch: int
     """The size of /tmp, and four times that of /dev/shm. Both live in memory."""
     file_size: int = 2 * GB
@@ -36,6 +37,8 @@ class Limits:
     tree_size: int | None = None
     """The most that the work tree may grow to."""
     spares_a_core: bool = True
+    memory_in_use: dict[int, int] = field(default_factory=dict, compare=False)
+    """What each running command held when it was last measured, by its process. Copies of the limits share it."""
 
     @classmethod
     def fit_to_machine(cls) -> Self:
@@ -59,32 +62,42 @@ class Limits:
 
     async def wait_until_exceeded(self, pid: int, work_tree: Path) -> Excess:
         """Wait until a process and its descendants pass a limit, and return which."""
+        try:
+            return await self._watch_command(pid, work_tree)
+        finally:
+            self.memory_in_use.pop(pid, None)
+
+    async def _watch_command(self, pid: int, work_tree: Path) -> Excess:
         # On a disk that is nearly full already, small commands still run.
         free_at_start = _measure_free_disk(work_tree)
         floor = min(self.disk_reserve, free_at_start // 2)
         while True:
             await asyncio.sleep(CHECK_INTERVAL_SECONDS)
-            if excess := await asyncio.to_thread(self._find_excess, pid, work_tree, floor):
-                return excess
+            resident = await asyncio.to_thread(_measure_descendants, pid)
+            if len(resident) > self.processes:
+                return "processes"
+            if await self._holds_too_much_memory(pid, resident):
+                return "memory"
+            if await asyncio.to_thread(_measure_free_disk, work_tree) < floor:
+                return "disk"
             # Adding up a tree is slow, so that waits until the disk has lost as much.
             if not self.tree_size or free_at_start - _measure_free_disk(work_tree) <= self.tree_size:
                 continue
             if await asyncio.to_thread(measure_size, work_tree) > self.tree_size:
                 return "size"
 
-    def _find_excess(self, pid: int, work_tree: Path, floor: int) -> Excess | None:
-        resident = _measure_descendants(pid)
-        if len(resident) > self.processes:
-            return "processes"
-        # The quick figure counts a page once for each process that shares it.
-        if (
-            sum(resident.values()) > self.memory
-            and sum(_measure_proportional_memory(*each) for each in resident.items()) > self.memory
-        ):
-            return "memory"
-        if _measure_free_disk(work_tree) < floor:
-            return "disk"
-        return None
+    async def _holds_too_much_memory(self, pid: int, resident: dict[int, int]) -> bool:
+        """Note a command's memory, and return whether it is the largest of commands that together hold too much."""
+        held = sum(resident.values())
+        others = sum(size for other, size in self.memory_in_use.items() if other != pid)
+        if held + others > self.memory:
+            # The quick figure counts a page once for each process that shares it.
+            held = await asyncio.to_thread(
+                lambda: sum(_measure_proportional_memory(*each) for each in resident.items())
+            )
+        self.memory_in_use[pid] = held
+        sizes = self.memory_in_use.values()
+        return sum(sizes) > self.memory and held == max(sizes)
 
 
 def _list_all_cores_but_one() -> str:

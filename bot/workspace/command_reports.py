@@ -23,7 +23,7 @@ def describe_command_end(result: CommandResult, limits: Limits) -> str:
         causes = {
             "time": "at the limit of 10 minutes",
             "output": "at the limit of 1 MB of output",
-            "memory": f"at the limit of {format_size(limits.memory)} of memory",
+            "memory": f"at the limit of {format_size(limits.memory)} of memory, which all running commands share",
             "processes": f"at the limit of {limits.processes:,} processes",
             "disk": "because the server's disk was nearly full",
             "size": f"at the limit of {format_size(limits.tree_size or 0)} of files",

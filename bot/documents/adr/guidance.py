@@ -1,6 +1,5 @@
 """What a repository has already decided, and the rules it sets, for the agent to read before it asks."""
 
-import asyncio
 import posixpath
 import re
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.folders import list_folders_up_to_root, list_paths_below
 from bot.documents.reading import read_text
+from bot.heavy_jobs import run_on_heavy_thread
 from bot.register import briefing
 from bot.register.cache import load_register
 from bot.register.register import Register
@@ -58,7 +58,7 @@ async def build_guidance(
     rules_need = sum(len(rule.heading) + len(rule.text) + 2 for rule in rules)
     if rules:
         rules_need += len(_RULES_INTRO)
-    listed = await asyncio.to_thread(_format_records, register, goal, others, max(room - rules_need, room * 3 // 5))
+    listed = await run_on_heavy_thread(_format_records, register, goal, others, max(room - rules_need, room * 3 // 5))
     parts = (listed, notes, _format_rules(rules, room - len(listed)))
     return "\n\n".join(part for part in parts if part)[: max(max_chars, 0)]
 

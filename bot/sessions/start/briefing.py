@@ -11,6 +11,7 @@ from bot.documents.adr.guidance import build_guidance
 from bot.documents.conventions.finding import discover_convention
 from bot.drafts.destination import send_record_instructions
 from bot.errors import Problem
+from bot.heavy_jobs import run_on_heavy_thread
 from bot.register.briefing import describe_records
 from bot.register.cache import load_register
 from bot.repository.reading.file_tree import render_file_tree
@@ -203,7 +204,7 @@ async def _describe_rules(session: Session, snapshot: Snapshot, room: int) -> st
     goal = session.state.goal
     register = await load_register(snapshot, adr_folder)
     if session.role.about_records:
-        return f"[Codeplot] {await asyncio.to_thread(describe_records, register, goal, room)}"
+        return f"[Codeplot] {await run_on_heavy_thread(describe_records, register, goal, room)}"
     convention = await discover_convention(snapshot, adr_folder, within)
     found = await build_guidance(snapshot, convention, room, within, register=register, goal=goal)
     if not found:

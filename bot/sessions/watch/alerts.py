@@ -6,16 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from async_lru import alru_cache
+
 from bot.errors import Problem
-from bot.guards.check import Breach, CheckReport, check_change
+from bot.guards.cache import load_check
+from bot.guards.check import Breach, CheckReport
 from bot.guards.guard import Hit
 from bot.guards.guard_file import find_guard_paths
+from bot.heavy_jobs import run_on_heavy_thread
+from bot.register.cache import load_register
 from bot.register.cited_code import CodePaths
 from bot.register.entry import RecordEntry
 from bot.register.register import Register, format_full_name
 from bot.repository.reading import history
 from bot.repository.reading.snapshot import Snapshot
-from bot.repository.reading.versions import compare_commits, list_committed_files, open_local_git
+from bot.repository.reading.versions import list_committed_files, open_local_git
 from bot.repository.tree import decode_path
 from bot.wording import clip, clip_to_line, format_count
 from storage.secrets.redaction import Redactor
@@ -30,26 +35,33 @@ async def check_new_commits(old: Snapshot, new: Snapshot) -> CheckReport:
 
     It compares the two trees and not the commits between them, so a rebase or a revert brings nothing in.
     """
-
-    def run() -> CheckReport:
-        with open_local_git(new.use_mirror()) as git:
-            return check_change(list_committed_files(git, new.commit), compare_commits(git, old.commit, new.commit))
-
-    return await asyncio.to_thread(run)
+    return await load_check(new.use_mirror(), old.commit, new.commit)
 
 
 async def build_breach_alerts(report: CheckReport, snapshot: Snapshot, redactor: Redactor) -> list[Alert]:
-    """Build one alert for each record whose guards the report finds broken."""
+    """Build one alert for each record whose guards the report finds broken, and a notice for each weakened guard."""
     by_record: defaultdict[str, list[Breach]] = defaultdict(list)
-    for breach in report.breaches:
-        by_record[breach.record.path].append(breach)
     alerts = []
+    for breach in report.breaches:
+        if breach.is_weakening:
+            alerts.append(await _build_weakening_notice(breach, snapshot))
+        else:
+            by_record[breach.record.path].append(breach)
     for breaches in by_record.values():
         places = [(breach, hit) for breach in breaches for hit in _select_hits(breach)]
         findings = [await _build_finding(snapshot, breach, hit, redactor) for breach, hit in places[:MAX_FINDINGS]]
         alert = _attach_record(breaches[0].record, snapshot, Alert(kind="breach", findings=findings))
         alerts.append(alert.model_copy(update={"unlisted": len(places) - len(findings)}))
     return alerts
+
+
+async def _build_weakening_notice(breach: Breach, snapshot: Snapshot) -> Alert:
+    commit = await _find_commit_behind(snapshot, breach.hits[0])
+    record = clip_to_line(format_full_name(breach.record), 200)
+    return build_notice(
+        f"{decode_path(breach.guard.path)}, which guards {record}, was changed in {commit.id[:7]} by "
+        f"{clip_to_line(commit.author, 80)}. {clip(breach.guard.message, 500)}"
+    )
 
 
 def _select_hits(breach: Breach) -> Sequence[Hit]:
@@ -59,6 +71,7 @@ def _select_hits(breach: Breach) -> Sequence[Hit]:
     return breach.hits
 
 
+@alru_cache(maxsize=100)
 async def _find_commit_behind(snapshot: Snapshot, hit: Hit) -> history.Commit:
     """Find the commit that brought a match in. If git cannot say, the newest commit stands in, with nobody's name."""
     found: list[history.Commit] = []
@@ -78,6 +91,7 @@ async def _build_finding(snapshot: Snapshot, breach: Breach, hit: Hit, redactor:
     return Finding(
         guard=breach.guard.name,
         message=clip(breach.notice if breach.has_too_many_matches else breach.guard.message, 500),
+        level=breach.guard.level,
         sweeping=breach.has_too_many_matches,
         path=path,
         line=hit.line,
@@ -90,12 +104,21 @@ async def _build_finding(snapshot: Snapshot, breach: Breach, hit: Hit, redactor:
     )
 
 
-async def build_code_gone_alerts(
-    register: Register, old_register: Register, old: Snapshot, new: Snapshot
-) -> list[Alert]:
+@alru_cache(maxsize=16)
+async def build_code_gone_alerts(old: Snapshot, new: Snapshot, adr_folder: str | None) -> list[Alert]:
     """Build an alert for each record in force whose cited code was there at `old`, and is all gone at `new`."""
-    before = CodePaths(await old.list_files())
-    after = CodePaths(await new.list_files())
+    register = await load_register(new, adr_folder)
+    old_register = await load_register(old, adr_folder)
+    old_paths = await old.list_files()
+    new_paths = await new.list_files()
+    return await run_on_heavy_thread(_find_gone_code, register, old_register, old_paths, new_paths, new)
+
+
+def _find_gone_code(
+    register: Register, old_register: Register, old_paths: list[str], new_paths: list[str], new: Snapshot
+) -> list[Alert]:
+    before = CodePaths(old_paths)
+    after = CodePaths(new_paths)
     alerts = []
     for entry in register.entries:
         cited = set(entry.cites)

@@ -75,7 +75,7 @@ def start_watch(db: Connection, front_end: str, channel: str, by: str) -> None:
 
 @dataclass
 class _Look:
-    """One look snapshot a watched branch. It moves the cursor on, and collects the alerts that are due."""
+    """One look at a watched branch. It moves the cursor on, and collects the alerts that are due."""
 
     services: Services
     channel: channels.Channel
@@ -125,9 +125,10 @@ class _Look:
         """Add alerts for new breaches, for cited code that is gone, and for guards and files that cannot be read."""
         report = await alerts.check_new_commits(old, new)
         self.new_alerts += await alerts.build_breach_alerts(report, new, self.services.redactor)
-        register = await load_register(new, self.channel.adr_folder)
-        old_register = await load_register(old, self.channel.adr_folder)
-        self.new_alerts += await alerts.build_code_gone_alerts(register, old_register, old, new)
+        self.new_alerts += await alerts.build_code_gone_alerts(old, new, self.channel.adr_folder)
+        if report.news:
+            listed = clip(self.services.redactor.redact("\n".join(report.news)), 2_500)
+            self._add_notice(f"What came with {new.commit[:7]} changes what the guards report:\n{listed}")
         if newly_bad := [str(failure) for failure in report.failures if failure.path not in self.cursor.bad_guards]:
             listed = clip("\n".join(newly_bad), 1_500)
             self._add_notice(f"{format_count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}")
@@ -151,7 +152,7 @@ class _Look:
 
 
 async def _poll_repository(services: Services, poll: Poll) -> PollResult:
-    """Look once snapshot a channel's repository, and return the new cursor with a session for each alert."""
+    """Look once at a channel's repository, and return the new cursor with a session for each alert."""
     channel = await services.db.read(channels.get, poll.subject["channel"])
     before = Cursor.model_validate(poll.cursor)
     look = _Look(services, channel, before.model_copy(deep=True, update={"failures": 0}))

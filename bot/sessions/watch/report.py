@@ -2,7 +2,7 @@
 
 from bot.agent.kinds import WATCH
 from bot.sessions.watch.poll import HOW_TO_RESUME, Cursor
-from bot.wording import format_time
+from bot.wording import clip, format_time
 from storage import archive, log
 from storage import events as ev
 from storage.database import Connection
@@ -29,7 +29,10 @@ def _describe_poll(poll: Poll | None) -> str:
         return f"The watch is paused, for lack of access. {HOW_TO_RESUME}"
     if not cursor.commit:
         return "The watch is on, and has not yet seen a commit."
-    return f"Watching {cursor.branch}, checked up to {cursor.commit[:7]}. Type /codeplot watch off to end it."
+    but = ""
+    if cursor.bad_guards:
+        but = f", but not by {clip(', '.join(cursor.bad_guards), 300)}, which cannot be run"
+    return f"Watching {cursor.branch}, checked up to {cursor.commit[:7]}{but}. Type /codeplot watch off to end it."
 
 
 def _list_dismissed_findings(db: Connection, channel: str) -> list[str]:

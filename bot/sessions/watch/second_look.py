@@ -41,9 +41,9 @@ class JudgeFindings(BaseModel):
 async def review_findings(session: Session, alert: Alert) -> Alert:
     """Have the model review an alert's findings, and return the alert with the reason on each that it dismisses.
 
-    A notice of many matches is never dismissed. If the model cannot be asked, the alert is marked as unreviewed.
+    If the model cannot be asked, the alert is marked as unreviewed.
     """
-    if all(finding.sweeping for finding in alert.findings):
+    if not any(finding.may_be_dismissed for finding in alert.findings):
         return alert
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
@@ -62,7 +62,7 @@ async def review_findings(session: Session, alert: Alert) -> Alert:
     }
     findings = []
     for number, finding in enumerate(alert.findings, 1):
-        if not finding.sweeping:
+        if finding.may_be_dismissed:
             finding = finding.model_copy(update={"dismissed": reasons.get(number, "")})
         findings.append(finding)
     return alert.model_copy(update={"findings": findings})

@@ -1,9 +1,9 @@
 """`/codeplot decisions`: the register of a channel's repository, and search across its records and the threads."""
 
-import asyncio
 from functools import partial
 
 from bot.errors import Problem
+from bot.heavy_jobs import run_on_heavy_thread
 from bot.register.entry import RecordEntry
 from bot.register.register import STATUSES, Register, format_full_name, format_short_name
 from bot.repository.reading.snapshot import Snapshot
@@ -126,9 +126,9 @@ async def _find_records_and_threads(
             nearest.find_nearest_sessions, visible, list_discussion_kinds(), words, PAGE_SIZE
         )
     if not threads:
-        return [*await asyncio.to_thread(register.list_records, words, status)]
+        return [*await run_on_heavy_thread(register.list_records, words, status)]
     texts = [(thread.row.title, " ".join(thread.passages)) for thread in threads]
-    ranked = await asyncio.to_thread(register.rank_with_other_texts, words, texts)
+    ranked = await run_on_heavy_thread(register.rank_with_other_texts, words, texts)
     # A number stands for the text at that index.
     return [threads[each] if isinstance(each, int) else each for each in ranked]
 

@@ -9,6 +9,7 @@ from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Refused, Tool
 from bot.errors import Problem
+from bot.heavy_jobs import run_on_heavy_thread
 from bot.register import briefing
 from bot.register.register import Register
 from bot.register.status_meaning import Status
@@ -49,7 +50,7 @@ class SearchThreads(BaseModel):
 async def list_decisions(session: Session, _: Call, arguments: ListDecisions) -> str:
     """List the records that best match a query, or else all from the newest, and then the unmerged ones."""
     register = await read_session_register(session)
-    entries = await asyncio.to_thread(register.list_records, arguments.query or None, arguments.status)
+    entries = await run_on_heavy_thread(register.list_records, arguments.query or None, arguments.status)
     if arguments.query:
         entries = entries[:MAX_FOUND_RECORDS]
     else:

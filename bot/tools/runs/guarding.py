@@ -1,6 +1,5 @@
 """Proposing guards. Code proves each one, and the team sees only those that pass, as a change to publish."""
 
-import asyncio
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,6 +11,7 @@ from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
 from bot.guards.guard_file import read_guard
 from bot.guards.rulebook import read_guards
 from bot.guards.trial import Proof, Trial, try_guards
+from bot.heavy_jobs import run_in_process, run_on_heavy_thread
 from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs
 from bot.repository.reading.snapshot import Snapshot
@@ -83,9 +83,7 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
             session, call, f"**This decision cannot be checked by rule.** {arguments.summary}".strip(), ""
         )
         return None
-    files, trial = await asyncio.to_thread(
-        _prove_guards, snapshot, arguments.guards, session.state.started.false_alarms
-    )
+    files, trial = await _prove_guards(snapshot, arguments.guards, session.state.started.false_alarms)
     problems = [str(failure) for failure in trial.failures]
     shown = SHOWN_TO_THE_MODEL if arguments.dry_run else SHOWN_TO_THE_TEAM
     described = [_describe_proof(session, proof, trial.replayed, shown) for proof in trial.proofs]
@@ -107,14 +105,17 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
     return None
 
 
-def _prove_guards(
+async def _prove_guards(
     snapshot: Snapshot, wanted: list[GuardFile], false_alarms: list[Finding]
 ) -> tuple[dict[str, str], Trial]:
     """Try the guards on their examples and the repository. Returns each one's file text by path, and the trial."""
     from bot.guards.guard_yaml import write_fields
 
-    with open_local_git(snapshot.use_mirror()) as git:
-        existing = {guard.name: guard for guard in read_guards(list_committed_files(git, snapshot.commit))[0]}
+    def read_existing() -> dict[str, Guard]:
+        with open_local_git(snapshot.use_mirror()) as git:
+            return {guard.name: guard for guard in read_guards(list_committed_files(git, snapshot.commit))[0]}
+
+    existing = await run_on_heavy_thread(read_existing)
     files: dict[str, str] = {}
     guards = []
     failures = []
@@ -128,7 +129,7 @@ def _prove_guards(
             guards.append(read_guard(path, files[path].encode()))
         except BadGuard as failure:
             failures.append(failure)
-    trial = try_guards(snapshot.use_mirror(), snapshot.commit, guards)
+    trial = await run_in_process(try_guards, snapshot.use_mirror(), snapshot.commit, guards)
     trial.failures += failures
     for proof in list(trial.proofs):
         if cause := _explain_unmended_alarm(proof, existing.get(proof.guard.name), false_alarms):
