@@ -8,7 +8,7 @@ from bot.guards.check import Breach, CheckReport
 from bot.guards.guard import FOLDER, Hit
 from bot.register.register import format_full_name
 from bot.repository.tree import decode_path
-from bot.wording import format_count
+from bot.wording import clip, format_count
 
 Json = dict[str, Any]
 
@@ -51,6 +51,17 @@ def summarize_report(report: CheckReport) -> str:
     if passed_over := len({*report.unread, *report.left_out}):
         return f"{checked}: no breach in what was read, with {format_count(passed_over, 'file')} left out."
     return f"{checked}: no breach."
+
+
+def format_short_report(report: CheckReport) -> str:
+    """Format a report as one paragraph: the count, each guard's first finding, the guards that failed and the notes."""
+    faults = [
+        f"{decode_path(breach.hits[0].path)}:{breach.hits[0].line} breaks {breach.guard.name}: {breach.guard.message}"
+        for breach in report.breaches
+    ]
+    faults += map(str, report.failures)
+    parts = [summarize_report(report), clip(" ".join(faults), 1_500), clip(" ".join(report.notes), 1_000)]
+    return " ".join(filter(None, parts))
 
 
 def build_json_report(report: CheckReport, *, every_match: bool = False) -> list[Json]:

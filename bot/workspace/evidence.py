@@ -11,9 +11,8 @@ from bot.errors import Problem
 from bot.guards.guard import FOLDER
 from bot.repository.clones.checkout import Checkout
 from bot.repository.git.conflict_markers import has_conflict_markers
-from bot.repository.reading.versions import compare_commits, list_committed_files, open_local_git
-from bot.repository.tree import Tree, decode_path
-from bot.wording import clip, clip_to_line, format_count
+from bot.repository.tree import Tree
+from bot.wording import clip_to_line
 from bot.workspace.checkouts import list_edited_checkouts, open_checkout, open_snapshot
 from bot.workspace.suite_verdict import SuiteEvidence, quote_command
 from bot.workspace.weakened_tests import FileChange
@@ -97,25 +96,15 @@ def _explain_missing_tests(session: Session, files: list[str]) -> str:
 
 async def _run_guards(checkout: Checkout) -> tuple[bool, str]:
     """Run what `codeplot check` would on the run's changes. Returns whether they pass, and a summary."""
-    from bot.guards.check import CheckReport, check_change
-
-    git_dir, before, after = await checkout.store_trees()
-
-    def run() -> CheckReport:
-        with open_local_git(git_dir) as git:
-            return check_change(list_committed_files(git, after), compare_commits(git, before, after))
+    from bot.guards.cache import load_check
+    from bot.guards.reports import format_short_report
 
     try:
-        report = await asyncio.to_thread(run)
+        report = await load_check(*await checkout.store_trees())
     except Problem as problem:
         return False, f"not checked. {problem}"
-    faults = [
-        f"{decode_path(breach.hits[0].path)}:{breach.hits[0].line} breaks {breach.guard.name}: {breach.guard.message}"
-        for breach in report.breaches
-    ]
-    faults += map(str, report.failures)
-    verdict = clip(" ".join(faults), 1_500) or "No breach."
-    return not faults, f"{format_count(len(report.checked), 'guard')} checked. {verdict}"
+    passed = bool(report.checked) and not (report.breaches or report.failures or report.unread)
+    return passed, format_short_report(report)
 
 
 async def list_conflicted_files(session: Session, name: str) -> list[str]:

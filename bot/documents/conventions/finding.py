@@ -8,6 +8,7 @@ from statistics import median
 from pydantic import SkipValidation
 
 from bot.documents.conventions import layout as layouts
+from bot.documents.conventions.cache import run_as_heavy_job
 from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root, list_package_folders
 from bot.documents.conventions.indexes import find_indexes
 from bot.documents.conventions.layout import Layout
@@ -67,6 +68,7 @@ class Convention(Series):
         return max(self.median_words * 2, _MIN_WORD_LIMIT)
 
 
+@run_as_heavy_job
 async def discover_convention(
     tree: Files | None,
     folder_setting: str | None,

@@ -117,7 +117,7 @@ async def test_the_second_look_dismisses_and_its_failure_hides_nothing(serve, sl
     model.script(call("answer", text="It skips the timeout.", citations=["1"]), role="Guide")
     await ana.say(alert.thread, "why does this matter?")
     await alert.thread.wait_for("It skips the timeout.")
-    assert "shop/a.py:3" in model.requests[-1].text
+    assert "shop/a.py:3" in model.requests_of("Guide")[-1].text
 
     await ana.command("watch")
     assert "shop/probe.py:3" in (await ana.private_note("Dismissed by the model's second look, newest first (2)")).text
@@ -236,3 +236,24 @@ async def test_no_part_of_a_secret_is_shown_where_a_text_is_cut(serve, slack, mo
     model.script(call("git_log"), text("I have read the log."), role="Guide")
     await (await ana.start("ask why?")).wait_for("I have read the log.")
     assert "Pay Pay" in model.requests[-1].last and "Zq7x" not in model.requests[-1].last
+
+
+async def test_no_error_is_dismissed_and_no_guard_is_weakened_in_silence(serve, slack, model, repo, ana):
+    commit(repo, {GUARD: f"{GUARD_TEXT}level: error\n"})
+    await serve(**QUICKLY)
+    general = slack.general
+    model.always(judged("dismiss"), role="Lookout")
+    await watching(ana, general)
+    commit(repo, {"shop/carts.py": BREACH})
+    await general.wait_for("shop/carts.py:3")
+
+    commit(repo, {"shop/probe.py": "redis.Redis()  # codeplot: allow redis-client because it is a probe\n"})
+    await general.wait_for("shop/probe.py:1: a new waiver of redis-client, because it is a probe")
+    commit(repo, {GUARD: "record: [\n"})
+    await general.wait_for("cannot be run until mended")
+    await ana.command("watch")
+    assert f"but not by {GUARD}" in (await ana.private_note("checked up to")).text
+    commit(repo, {GUARD: GUARD_TEXT})
+    await general.wait_for("gives way to the change's version")
+    removal = commit(repo, {GUARD: None, "shop/views.py": "pass\n"})
+    assert removal[:7] in (await general.wait_for("the change removes it")).text

@@ -115,6 +115,14 @@ async def test_a_limit_that_is_hit_is_named(sandbox, tree, limit, command, said)
     assert said in describe_command_end(result, sandbox.limits)
 
 
+async def test_commands_share_one_memory_limit_and_the_largest_is_ended(sandbox, tree):
+    sandbox = replace(sandbox, limits=replace(sandbox.limits, memory=80 * MB))
+    small = asyncio.create_task(sandbox.run(f"{HOLD} until test -e done; do sleep 0.1; done", tree))
+    large = await sandbox.run(f"{HOLD * 3} sleep 10", tree)
+    (tree / "done").touch()
+    assert (large.ended_by, (await small).exit_code, sandbox.limits.memory_in_use) == ("memory", 0, {})
+
+
 async def test_a_command_is_ended_before_the_disk_is_full(sandbox, tree, monkeypatch):
     monkeypatch.setattr(limits, "_measure_free_disk", lambda folder: MB if (folder / "big").exists() else 9 * GB)
     assert (await sandbox.run("until test -e big; do sleep 0.3; touch big; done; sleep 60", tree)).ended_by == "disk"
