@@ -26,7 +26,9 @@ async def watches(rig: Rig) -> list[Figure]:
     files = {f"shop/part{n // 100}/views{n}.py": f"# {n}\n{SHOP[VIEWS] * 10}" for n in range(FILES)}
     repo = make_repo(rig.folder / "watched", GUARDED | files)
     checks = rig.folder / "checks"
-    ours = await rig.codeplot(CODEPLOT_POLL_INTERVAL="1s", CODEPLOT_ALLOWED_REPOS=repo, PATH=_count_comparisons(rig, checks))
+    ours = await rig.codeplot(
+        CODEPLOT_POLL_INTERVAL="1s", CODEPLOT_ALLOWED_REPOS=repo, PATH=_count_comparisons(rig, checks)
+    )
     threads = await ours.open_threads(10)
     channels = ours.channels[-WATCHES:]
     for channel in channels:

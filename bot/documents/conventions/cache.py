@@ -1,7 +1,7 @@
 """Learn a repository's convention off the event loop, and once for the same commit and arguments."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -51,6 +51,6 @@ def run_as_heavy_job(learn: Learner[P, T]) -> Learner[P, T]:
 
 
 def _make_hashable(value: object) -> object:
-    if isinstance(value, list | set):
+    if isinstance(value, Collection) and not isinstance(value, str):
         return tuple(value)
     return value
