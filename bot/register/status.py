@@ -21,6 +21,9 @@ _CHECKBOX = re.compile(r"\s*(?:[-*+] )?\[([ xX])\] ")
 _BOLD_LABEL = re.compile(r"\s*(?:[-*+] )?(?:\*\*|__)?Status(?:\*\*|__|\s+[-\u2013—=])\s+(\S.*?)\s*$", re.IGNORECASE)
 _BADGE = re.compile(r"/badge/(?:adr|status)[-/](\w+)", re.IGNORECASE)
 _TITLE_TAG = re.compile(r"[\[(]([^\W\d][^\])]{2,40})[\])]|^([A-Z]{5,}):")
+_SUPERSEDES_THIS = re.compile(
+    r"(?:super[sc]edes|replaces) this (?:decision|adr|record|document|one)\W*$", re.IGNORECASE
+)
 _MAX_SECTION_LINES = 60
 _MAX_LINE_CHARACTERS = 500
 
@@ -43,7 +46,8 @@ def read_status_text(outline: Outline) -> str:
     stated = [_strip_markup(place.text, outline) for place in places]
     if section:
         stated.append(_read_status_section(section, outline))
-    stated = [text for text in [*stated, *_read_banners(outline)] if text] or _read_stray_field(outline)
+    stated = [text for text in [*stated, *_read_banners(outline)] if text]
+    stated = stated or _read_stray_field(outline) or _read_changelog(outline)
     not_accepted = (text for text in stated if classify_status(text) not in ("accepted", "unknown"))
     status = next(not_accepted, None) or next(iter(stated), "")
     status = SUPERSEDED.sub("superseded", status)
@@ -130,8 +134,12 @@ def _read_banners(outline: Outline) -> Iterator[str]:
         if is_status_statement(words) and (classify_status(words) in RETIRED or words.lower() in ("draft", "wip")):
             yield words
     for line in outline.lines[outline.title_end : min(outline.header.stop, _MAX_SECTION_LINES)]:
+        if not line.strip() or line.startswith("Date:"):
+            continue
         if badge := _BADGE.search(line):
             yield badge[1]
+        elif _SUPERSEDES_THIS.search(line[:_MAX_LINE_CHARACTERS]):
+            yield "Superseded"
         elif is_status_statement(line[:_MAX_LINE_CHARACTERS]) and not re.match(r"\W*\w+[ _-]\w+[*_ ]*[:|]", line):
             words = _strip_markup(line, outline).lstrip("> ")
             if classify_status(words) in RETIRED and not _NO_STATUS.match(words):
@@ -151,6 +159,18 @@ def _read_stray_field(outline: Outline) -> list[str]:
     if len(texts) == 1 and classify_status(texts[0]) != "unknown":
         return texts
     return []
+
+
+def _read_changelog(outline: Outline) -> list[str]:
+    """Read the history of a changelog whose every item is a status that links to its pull request."""
+    section = outline.find_section("changelog")
+    if section is None:
+        return []
+    text = outline.markup.comments.sub("", outline.read_section(section)[:5_000])
+    steps = re.findall(r"(?m)^[-*+] \[(\w+) ?\]\(", text)
+    if not steps or not all(map(is_status_statement, steps)):
+        return []
+    return [" → ".join(steps)]
 
 
 def find_value_places(role: str, outline: Outline) -> list[ValuePlace]:

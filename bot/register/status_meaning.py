@@ -36,31 +36,27 @@ _WORDS: dict[Status, str] = {
 }
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _TURN = r"but|however|then|later|now|since|subsequently|eventually|mais|puis|aber|dann|später|pero|luego|mas|но"
-
-
-def _compile(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
-
-
-_WORD = _compile(r"\b(?:" + "|".join(f"(?P<{status}>{words})" for status, words in _WORDS.items()) + r")\b")
-_CLAUSE_END = _compile(rf"[.!?](?:\s|$)|[;,()。、\u2013—→]|\s-+>?\s|[-=]>|\b(?:and|(?=(?:{_TURN})\b))")
-_SENTENCE_END = _compile(r"[.!](?:\s|$)|。")
-_ABOUT_THE_RECORD = _compile(
-    rf"(?:[\W\d_]|\b(?:{_TURN}|{_MONTH}|this|it|the|adr|rfc|decision|record|document|proposal|status|is|was|has|been"
+# These stay text, and `re` compiles each when it is first used: `codeplot check` mostly meets a plain "Accepted".
+_WORD = r"(?i)\b(?:" + "|".join(f"(?P<{status}>{words})" for status, words in _WORDS.items()) + r")\b"
+_CLAUSE_END = rf"(?i)[.!?](?:\s|$)|[;,()。、\u2013—→]|\s-+>?\s|[-=]>|\b(?:and|(?=(?:{_TURN})\b))"
+_SENTENCE_END = r"(?i)[.!](?:\s|$)|。"
+_ABOUT_THE_RECORD = (
+    rf"(?i)(?:[\W\d_]|\b(?:{_TURN}|{_MONTH}|this|it|the|adr|rfc|decision|record|document|proposal|status|is|was|has|been"
     r"|currently|already|formally|fully|finally|unanimously|officially|effectively|partially|partly|originally"
     r"|initially|still|in|on|under|as|of|update|note|warning)\b)*+"
 )
-_NOT_YET = _compile(
-    r"\b(?:not yet|yet to be|to be|will be|not been|conditionally|provisionally|tentatively|pas encore|noch nicht)\W*$"
+_NOT_YET = (
+    r"(?i)\b(?:not yet|yet to be|to be|will be|not been|conditionally|provisionally|tentatively"
+    r"|pas encore|noch nicht)\W*$"
 )
-_NO_LONGER = _compile(r"\b(?:no longer|not? \w+ any ?more|nicht mehr|plus en vigueur|ya no)\b")
-_NOT = _compile(r"(?:\b(?:not|never|non|pas|nicht|no|não|niet|не)|n['\u2019]t)\W*$")
-_AFTER_ACCEPTANCE = _compile(
-    rf"\s*(?:$|[^\w\s?]|\d|(?:{_TURN}|{_MONTH}|by|on|in|at|as|via|and|after|with|for|following|during|per|from|see"
+_NO_LONGER = r"(?i)\b(?:no longer|not? \w+ any ?more|nicht mehr|plus en vigueur|ya no)\b"
+_NOT = r"(?i)(?:\b(?:not|never|non|pas|nicht|no|não|niet|не)|n['\u2019]t)\W*$"
+_AFTER_ACCEPTANCE = (
+    rf"(?i)\s*(?:$|[^\w\s?]|\d|(?:{_TURN}|{_MONTH}|by|on|in|at|as|via|and|after|with|for|following|during|per|from|see"
     r"|unanimously|not (?:yet )?implemented|super[sc]edes|amends|le|par|am|von|durch|el|por|em|il|da|op|door)\b)"
 )
-_CONDITION = _compile(
-    r"\b(?:if|once|when|unless|until|provided|providing|assuming|subject to|as soon as|as long as|contingent"
+_CONDITION = (
+    r"(?i)\b(?:if|once|when|unless|until|provided|providing|assuming|subject to|as soon as|as long as|contingent"
     r"|condition\w*|in principle|in theory|provisional\w*|tentativ\w+|depend(?:s|ing|ent) on|pending|awaiting|waiting"
     r"|(?:needs?|requires?) (?:\w+ ){0,3}(?:approval|sign\w*)|after (?:\w+ ){1,3}(?:signs|approves|agrees|confirms)"
     r"|for (?:review|discussion|consideration)|as an? (?:draft|proposal)|not (?:yet |been )*(?!implemented)\w+"
@@ -68,21 +64,19 @@ _CONDITION = _compile(
     r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|条件|待"
 )
 # What follows these is about the work or a later look at the decision, and is no condition of it.
-_BESIDE_THE_DECISION = _compile(
-    r"(?:\b(?:pending|awaiting) )?\b(?:implementation|roll-?out|migration)\b.*|\b(?:revisit|reconsider|re-?evaluat"
+_BESIDE_THE_DECISION = (
+    r"(?i)(?:\b(?:pending|awaiting) )?\b(?:implementation|roll-?out|migration)\b.*|\b(?:revisit|reconsider|re-?evaluat"
     r"|review (?:if|when|once)|(?:to|will|may) be (?:super[sc]eded|replaced|reviewed|revisited)"
     r"|(?:does|do) not|not (?:yet )?(?:fully )?(?:implemented|started|built|done)).*"
 )
-_LATER_CONDITION = _compile(r"[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effect\w*|binding|applies|valid))\b")
-_SHORT_TURN = _compile(
-    r"\b(?:but|however|then|later|subsequently|mais|puis|aber|pero)\W+(?:[^\W\d]++\W*+){1,3}[\W\d]*$"
-)
-_HARMLESS_TURN = _compile(r"amend|updat|revis|extend|clarif|confirm|refin|implement|review")
-_STILL_OPEN = _compile(r"on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting")
-_OBJECT = _compile(r"\s+(?:the|an?|our|its|all|adr)\b(?! (?:following|next|same|few|day|week|month|year))")
-_OTHER_SUBJECT = _compile(r"\b(?:options?|alternatives?|old|older|previous|earlier|former|other|which|adr\W?\d+)\b")
-_CHOICE = _compile(r"\W*(?:[|/]|\bor\b|\bou\b|\boder\b)\W*")
-_MOVES_ON = _compile(r"\b(?:then|later|now|finally)\b|→|[-=]>")
+_LATER_CONDITION = r"(?i)[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effect\w*|binding|applies|valid))\b"
+_SHORT_TURN = r"(?i)\b(?:but|however|then|later|subsequently|mais|puis|aber|pero)\W+(?:[^\W\d]++\W*+){1,3}[\W\d]*$"
+_HARMLESS_TURN = r"(?i)amend|updat|revis|extend|clarif|confirm|refin|implement|review"
+_STILL_OPEN = r"(?i)on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting"
+_OBJECT = r"(?i)\s+(?:the|an?|our|its|all|adr)\b(?! (?:following|next|same|few|day|week|month|year))"
+_OTHER_SUBJECT = r"(?i)\b(?:options?|alternatives?|old|older|previous|earlier|former|other|which|adr\W?\d+)\b"
+_CHOICE = r"(?i)\W*(?:[|/]|\bor\b|\bou\b|\boder\b)\W*"
+_MOVES_ON = r"(?i)\b(?:then|later|now|finally)\b|→|[-=]>"
 
 
 class _Statement(NamedTuple):
@@ -98,15 +92,21 @@ class _Statement(NamedTuple):
 
 def classify_status(words: str) -> Status:
     """Find which of the six statuses a record's own words mean. Of a history, it is the latest."""
+    if not words:
+        return "unknown"
+    if words.lower() == "accepted":
+        return "accepted"
     text = re.sub(r"<?https?://\S+", "", words).replace("_", " ")
-    found = list(_WORD.finditer(text))
+    found = list(re.finditer(_WORD, text))
     if _is_list_of_choices(text, found):
         return "unknown"
     current = None
     for statement in _read_statements(text, found):
         if current is None or _is_overruled(current, statement):
             current = statement
-    if _NO_LONGER.search(_cut_first_sentence(text)) and (current is None or current.status in ("accepted", "unknown")):
+    if re.search(_NO_LONGER, _cut_first_sentence(text)) and (
+        current is None or current.status in ("accepted", "unknown")
+    ):
         return "deprecated"
     if current is None:
         return "unknown"
@@ -115,13 +115,13 @@ def classify_status(words: str) -> Status:
 
 def is_status_statement(line: str) -> bool:
     """Whether a line starts by giving the record a status, as "2024-03-01: this ADR is deprecated" does."""
-    if no_longer := _NO_LONGER.search(line):
-        return bool(_ABOUT_THE_RECORD.fullmatch(line[: no_longer.start()]))
-    word = _WORD.search(line)
-    if word is None or not _ABOUT_THE_RECORD.fullmatch(_NOT.sub("", line[: word.start()])):
+    if no_longer := re.search(_NO_LONGER, line):
+        return bool(re.fullmatch(_ABOUT_THE_RECORD, line[: no_longer.start()]))
+    word = re.search(_WORD, line)
+    if word is None or not re.fullmatch(_ABOUT_THE_RECORD, re.sub(_NOT, "", line[: word.start()])):
         return False
     rest = line[word.end() :]
-    return bool(_AFTER_ACCEPTANCE.match(rest) or re.match(r"\s*(?:because|due to|until|pending)\b", rest))
+    return bool(re.match(_AFTER_ACCEPTANCE, rest) or re.match(r"\s*(?:because|due to|until|pending)\b", rest))
 
 
 def _is_list_of_choices(text: str, found: list[re.Match[str]]) -> bool:
@@ -131,9 +131,9 @@ def _is_list_of_choices(text: str, found: list[re.Match[str]]) -> bool:
     neighbours = 0
     for first, second in pairwise(found):
         between = text[first.end() : second.start()]
-        if first.lastgroup == second.lastgroup or _MOVES_ON.search(between):
+        if first.lastgroup == second.lastgroup or re.search(_MOVES_ON, between):
             continue
-        if _CHOICE.fullmatch(between):
+        if re.fullmatch(_CHOICE, between):
             return True
         if not re.search(r"\w", between):
             neighbours += 1
@@ -147,7 +147,7 @@ def _read_statements(text: str, found: list[re.Match[str]]) -> Iterator[_Stateme
     previous_end = 0
     is_first = True
     for word, end in zip(found, edges[1:], strict=False):
-        lead = _CLAUSE_END.split(text[: word.start()])[-1]
+        lead = re.split(_CLAUSE_END, text[: word.start()])[-1]
         since_previous = text[previous_end : word.start()]
         previous_end = word.end()
         status = _read_word(word, lead, text[word.end() :], is_first=is_first)
@@ -158,10 +158,10 @@ def _read_statements(text: str, found: list[re.Match[str]]) -> Iterator[_Stateme
             dated = since_previous
         # What stands before an acceptance may qualify it, as in "If legal signs, accepted".
         is_opening_acceptance = is_first and status == "accepted" and bool(word["accepted"])
-        if is_opening_acceptance and not _ABOUT_THE_RECORD.fullmatch(text[: word.start()]):
+        if is_opening_acceptance and not re.fullmatch(_ABOUT_THE_RECORD, text[: word.start()]):
             status = "unknown"
         is_first = False
-        yield _Statement(status, word[0], _read_time(dated), bool(_MOVES_ON.search(since_previous)))
+        yield _Statement(status, word[0], _read_time(dated), bool(re.search(_MOVES_ON, since_previous)))
 
 
 def _read_word(word: re.Match[str], lead: str, rest: str, *, is_first: bool) -> Status | None:
@@ -169,7 +169,7 @@ def _read_word(word: re.Match[str], lead: str, rest: str, *, is_first: bool) -> 
     status = next(status for status in _WORDS if word[status])
     if status == "accepted":
         return _read_acceptance(word[0], lead, rest, is_first=is_first)
-    if _NOT.search(lead) or _NOT_YET.search(lead):
+    if re.search(_NOT, lead) or re.search(_NOT_YET, lead):
         return None
     if status in RETIRED and is_part_superseded(lead, rest):
         if is_first and status == "superseded":
@@ -177,9 +177,9 @@ def _read_word(word: re.Match[str], lead: str, rest: str, *, is_first: bool) -> 
         return None
     if is_first:
         return status
-    if status in RETIRED and (_OBJECT.match(rest) or _OTHER_SUBJECT.search(lead)):
+    if status in RETIRED and (re.match(_OBJECT, rest) or re.search(_OTHER_SUBJECT, lead)):
         return None
-    if _ABOUT_THE_RECORD.fullmatch(lead) and not _BESIDE_THE_DECISION.match(word[0] + rest):
+    if re.fullmatch(_ABOUT_THE_RECORD, lead) and not re.match(_BESIDE_THE_DECISION, word[0] + rest):
         return status
     if status == "proposed":
         return None
@@ -190,20 +190,20 @@ def _read_acceptance(word: str, lead: str, rest: str, *, is_first: bool) -> Stat
     """Read a word of acceptance, with its negation or its condition."""
     if not is_first and re.match("implement|done|complete|merged|amended", word, re.IGNORECASE):
         return None  # It tells how the work stands.
-    if _NOT_YET.search(lead) or (_NOT.search(lead) and re.match(r"\s+yet\b", rest)):
+    if re.search(_NOT_YET, lead) or (re.search(_NOT, lead) and re.match(r"\s+yet\b", rest)):
         return "proposed"
-    if _NOT.search(lead):
+    if re.search(_NOT, lead):
         return _read_negation(word)
-    if not _ABOUT_THE_RECORD.fullmatch(lead):
+    if not re.fullmatch(_ABOUT_THE_RECORD, lead):
         if is_first:
             return "unknown"
         return None
-    sentence = _BESIDE_THE_DECISION.sub("", _cut_first_sentence(rest))
-    later = _LATER_CONDITION.search(rest)
-    if _CONDITION.search(sentence) or (later and _CONDITION.search(rest[later.start() :])):
+    sentence = re.sub(_BESIDE_THE_DECISION, "", _cut_first_sentence(rest))
+    later = re.search(_LATER_CONDITION, rest)
+    if re.search(_CONDITION, sentence) or (later and re.search(_CONDITION, rest[later.start() :])):
         return "proposed"
-    turn = _SHORT_TURN.search(sentence)
-    if not _AFTER_ACCEPTANCE.match(sentence) or (turn and not _HARMLESS_TURN.search(turn[0])):
+    turn = re.search(_SHORT_TURN, sentence)
+    if not re.match(_AFTER_ACCEPTANCE, sentence) or (turn and not re.search(_HARMLESS_TURN, turn[0])):
         return "unknown"
     return "accepted"
 
@@ -220,7 +220,7 @@ def _read_negation(word: str) -> Status:
 
 
 def _cut_first_sentence(text: str) -> str:
-    return _SENTENCE_END.split(text, maxsplit=1)[0]
+    return re.split(_SENTENCE_END, text, maxsplit=1)[0]
 
 
 def _read_time(text: str) -> str:
@@ -237,7 +237,7 @@ def _is_overruled(current: _Statement, later: _Statement) -> bool:
         return current.status == "accepted"
     if current.status == "accepted" and later.status == "proposed":
         is_newer = bool(current.when) and later.when > current.when
-        return bool(_STILL_OPEN.match(later.word)) or (is_newer and later.word.lower() != "review")
+        return bool(re.match(_STILL_OPEN, later.word)) or (is_newer and later.word.lower() != "review")
     if current.when and later.when and current.when != later.when and current.status != "unknown":
         return later.when > current.when
     if later.status == "accepted":

@@ -125,6 +125,8 @@ def test_an_acceptance_may_say_more(words):
         ("adr/0001-a.md", f"# A\n{BODY}\nStatus: Rejected\n"),
         ("adr/0001-a.md", f"# A\n\nDurum: Reddedildi\n{BODY}"),
         ("adr/0001-a.md", f"---\nstatus: accepted\n---\n{with_status('Withdrawn')}"),
+        ("adr/0001-a.md", f"# A\n\n> We looked again in ADR 7, which supersedes this decision.\n{BODY}"),
+        ("adr/0001-a.md", f"# A\n\n## Change Log\n\n- [pending](https://git.example/1) (2024-01-05)\n{BODY}"),
         ("adr/rejected/0001-a.md", f"# A\n{BODY}"),
     ],
 )
