@@ -5,7 +5,7 @@ from functools import cache
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from bot.register.markups.markup import UNBREAKABLE_SPACE, FoundHeading, Markup, Span, write_indented_list
+from bot.register.markups.markup import UNBREAKABLE_SPACE, FoundHeading, ListForm, Markup, Span, write_indented_list
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -104,6 +104,18 @@ def _write_code_block(text: str, language: str) -> str:
     return f"{fence}{language or 'text'}\n{text}\n{fence}"
 
 
+def _write_list(items: list[list[str]], form: ListForm) -> str:
+    """Write a list. An item's own list follows its words with no blank line, as people type it."""
+    tight = []
+    for blocks in items:
+        has_only_a_list_below = len(blocks) == 2 and blocks[1].startswith((f"{form.bullet} ", "1. "))
+        if has_only_a_list_below and not blocks[0].startswith(("```", "|", ">")):
+            tight.append(["\n".join(blocks)])
+        else:
+            tight.append(blocks)
+    return write_indented_list(tight, form)
+
+
 def _write_table(rows: list[list[str]]) -> str:
     head, *body = ([cell.replace("|", "\\|") for cell in row] for row in rows)
     return "\n".join(_write_row(row) for row in (head, ["---"] * len(head), *body))
@@ -123,7 +135,7 @@ MARKDOWN = Markup(
     write_line=_write_line,
     write_heading=_write_heading,
     write_code_block=_write_code_block,
-    write_list=write_indented_list,
+    write_list=_write_list,
     write_quotation=lambda text: re.sub(r"(?m)^> $", ">", indent(text, "> ", lambda _: True)),
     write_table=_write_table,
     rule="---",

@@ -30,7 +30,7 @@ async def test_the_model_cannot_write_a_decision_or_an_approval(bot, model, ana)
     thread = await ana.start("dev add a cache")
     await ana.click(await thread.wait_for("Which reads"), "1 ")
     summary = await thread.wait_for("ADR 1")
-    assert "1 decision " in summary.text and "Proposed" in summary.text
+    assert "1 answer " in summary.text and "Proposed" in summary.text
     lines = (await thread.file(".md")).text.splitlines()
     assert lines.count("## Status") <= 1 and lines.count("## Decisions") <= 1
 
@@ -186,7 +186,7 @@ async def test_a_session_on_a_package_writes_to_its_log(serve_for_host, host, gi
     await thread.wait_for("Open the pull request")
     assert all(path in model.requests[0].text for path in ("`docs/adr/0040-a.md`", "`api/adr/0012-pages.md`"))
     record = git(remote, "show", f"{branches(remote)[0]}:api/adr/0013-cache-product-pages-in-redis.md")
-    assert f"({host.origin}/acme/shop/blob/" in record and "unverified" not in record
+    assert "/blob/" not in record and "unverified" not in record
     assert "(0013-cache-product-pages-in-redis.md)" in git(remote, "show", f"{branches(remote)[0]}:api/adr/README.md")
 
 

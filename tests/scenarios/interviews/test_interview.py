@@ -147,7 +147,7 @@ async def test_a_question_back_is_no_answer(bot, model, ana):
     again = await thread.wait_for("Again: which reads?")
     assert "Question 1" in again.text and thread.saying("About a week.")
     await ana.say(thread, "#1")
-    assert "1 decision " in (await thread.wait_for("ADR 1")).text
+    assert "1 answer " in (await thread.wait_for("ADR 1")).text
     assert "cost?" not in (await thread.file(".md")).text
 
 
@@ -199,7 +199,7 @@ async def test_an_answer_that_crosses_a_repeated_question_counts(bot, model, ana
         await ana.say(thread, "the cart")
         await ana.say(thread, "and the checkout")
     gate.release()
-    assert "1 decision " in (await thread.wait_for("ADR 1")).text
+    assert "1 answer " in (await thread.wait_for("ADR 1")).text
     answer = "Search results" if way == "click" else "the cart and the checkout"
     assert f"**{answer}**" in (await thread.file(".md")).text
 
@@ -235,7 +235,7 @@ async def test_an_empty_reply_to_an_answer_is_said_and_can_be_retried(bot, model
     await thread.wait_for("Which reads")
     await ana.say(thread, "the cart")
     await ana.click(await thread.wait_for("empty reply"), "Retry")
-    assert "1 decision " in (await thread.wait_for("ADR 1")).text
+    assert "1 answer " in (await thread.wait_for("ADR 1")).text
 
 
 async def test_two_clicks_at_once_give_one_answer_one_dissent_and_one_turn(bot, model, ana, ben):

@@ -161,3 +161,8 @@ def test_a_filled_template_gets_the_opening_and_keeps_no_tick_that_needs_a_perso
 def test_a_template_that_the_model_did_not_fill_keeps_no_placeholder():
     body = fill_in_template(TEMPLATE, TemplateAnswers(what="We cache.", only_documentation=True))
     assert body == "## Description\n\nWe cache.\n\n## Checklist\n\n- [ ] Tests pass"
+
+
+async def test_a_nested_list_stays_tight():
+    pros = "- Pros:\n  - Cheap\n  - Known\n- Cons:\n  1. Slow\n"
+    assert pros in (await house(TWO, sections={"Alternatives": pros})).markdown
