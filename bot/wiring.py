@@ -1,9 +1,11 @@
 """Opening what the server, the terminal and the operator's commands all work with."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from bot.agent.model_client import ModelClient
 from bot.agent.services import Services
@@ -53,7 +55,7 @@ async def open_store(
         try:
             await _prepare_schema(db, settings, migrate=migrate, holds_lock=holds_lock)
             unreadable = await vault.teach_redactor()
-        except (schema.NewerSchema, UnreadableKeyFile) as error:
+        except (schema.NewerSchema, schema.OlderReplicas, UnreadableKeyFile) as error:
             raise Problem(str(error)) from None
         except Unavailable as error:
             why = redactor.redact(describe_error(error))
@@ -75,7 +77,24 @@ async def _prepare_schema(db: Database, settings: Settings, *, migrate: bool, ho
     with ExitStack() as stack:
         if version is not None and version < schema.HEAD and not holds_lock:
             stack.enter_context(hold_server_lock(settings, STOP_TO_UPGRADE))
-        await db.write(schema.upgrade)
+        if db.file and (version := await db.read(schema.read_version)) and version < schema.HEAD:
+            await _copy_before_upgrade(db.file, version)
+        await db.write(schema.upgrade, settings.takeover_after)
+
+
+async def _copy_before_upgrade(file: Path, version: str) -> None:
+    """Copy an SQLite file, and say where to. Raises Problem if that fails, since there is no downgrade."""
+    from storage.backups import BackupRefused, back_up
+
+    copy = file.with_name(f"{file.name}.before-{schema.HEAD}")
+    try:
+        await asyncio.to_thread(back_up, file, copy)
+    except BackupRefused as refusal:
+        raise Problem(f"The database was not upgraded, because it could not be copied first. {refusal}") from None
+    log.warning(
+        "Upgrading the database from schema %s to %s. A copy of it is kept in %s; delete that when all is well.",
+        *(version, schema.HEAD, copy),
+    )
 
 
 @asynccontextmanager
@@ -88,6 +107,8 @@ async def open_services(settings: Settings, store: Store) -> AsyncIterator[Servi
     model = ModelClient(settings)
     folder = settings.data_dir
     try:
+        if uncounted := await model.explain_uncounted_cost(settings.model, settings.fast_model):
+            raise BadSetting(uncounted)
         async with open_tools(settings, store.redactor) as (tools, no_shell):
             yield Services(
                 settings=settings,

@@ -94,8 +94,8 @@ def format_time(at: float) -> str:
 
 
 def format_duration(seconds: float) -> str:
-    """Format a length of time, rounded to its largest unit: "3 hours"."""
+    """Format a length of time, in the largest unit that rounds it by a tenth at most: "3 hours", "90 minutes"."""
     for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
-        if seconds >= size:
+        if seconds >= size and abs(round(seconds / size) * size - seconds) <= seconds / 10:
             return format_count(round(seconds / size), unit)
     return format_count(round(seconds), "second")

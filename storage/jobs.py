@@ -1,5 +1,6 @@
 """Procrastinate's tables and connections. They have a schema to themselves, apart from any other application's."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ CONNECTIONS = 4
 Pool = AsyncConnectionPool[psycopg.AsyncConnection[Any]]
 
 _APPLIED = sa.table("applied_migrations", sa.column("name"), schema=SCHEMA)
+_WORKERS = sa.table("procrastinate_workers", sa.column("last_heartbeat"), schema=SCHEMA)
 
 
 def _list_shipped_migrations() -> list[Path]:
@@ -28,6 +30,14 @@ def list_unapplied_migrations(db: sa.Connection) -> list[Path] | None:
         return None
     applied = set(db.scalars(sa.select(_APPLIED.c.name)))
     return [path for path in _list_shipped_migrations() if path.name not in applied]
+
+
+def has_running_workers(db: sa.Connection, silence_seconds: float) -> bool:
+    """Return whether a replica has sent a heartbeat lately. Procrastinate's API would need its newest tables."""
+    if not sa.inspect(db).has_table(_WORKERS.name, SCHEMA):
+        return False
+    since = sa.func.clock_timestamp() - timedelta(seconds=silence_seconds)
+    return bool(db.scalar(sa.select(sa.exists().where(_WORKERS.c.last_heartbeat > since))))
 
 
 def upgrade(db: sa.Connection) -> bool:

@@ -5,14 +5,20 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 VERSION_TABLE = "codeplot_version"
-HEAD = "0002"
+HEAD = "0003"
 """The newest migration. Knowing it spares an up-to-date server the time and memory of loading Alembic."""
 
 _MIGRATION_LOCK = 0x636F6465706C6F74  # "codeplot"
+_MIN_SILENCE_SECONDS = 10
+"""Twice the usual time between the heartbeats of version 0.1.0."""
 
 
 class NewerSchema(Exception):
     """The database was written by a later version of Codeplot."""
+
+
+class OlderReplicas(Exception):
+    """Replicas of an earlier version are using the database, and could not read it after an upgrade."""
 
 
 def read_version(db: sa.Connection) -> str | None:
@@ -41,10 +47,11 @@ def read_pending(db: sa.Connection) -> Pending:
     return Pending(current, len(jobs.list_unapplied_migrations(db) or []))
 
 
-def upgrade(db: sa.Connection) -> bool:
+def upgrade(db: sa.Connection, takeover_seconds: float = 0) -> bool:
     """Migrate in the caller's transaction, and return whether anything changed.
 
-    Of replicas that start together, one does it and the others wait.
+    Of replicas that start together, one does it and the others wait. Raises OlderReplicas if there is something to
+    migrate while a replica runs. One counts as running until it has been silent for `takeover_seconds`.
     """
     if db.dialect.name == "sqlite":
         return _upgrade_tables(db)
@@ -52,6 +59,12 @@ def upgrade(db: sa.Connection) -> bool:
 
     db.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
     db.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    silence_seconds = max(takeover_seconds, _MIN_SILENCE_SECONDS)
+    if read_pending(db) != Pending(HEAD, 0) and jobs.has_running_workers(db, silence_seconds):
+        raise OlderReplicas(
+            "A replica of an older Codeplot is running on this database, and could not read it after the upgrade. "
+            f"Stop every `codeplot serve` first. One that was killed counts for {silence_seconds:.0f} seconds more."
+        )
     tables_changed = _upgrade_tables(db)
     jobs_changed = jobs.upgrade(db)
     return tables_changed or jobs_changed

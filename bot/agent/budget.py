@@ -57,15 +57,28 @@ async def build_model_setup(session: Session) -> ModelSetup:
     tools += [tool.spec for name, tool in available.items() if name not in role.tools and tool.is_available_to(role)]
     # A search happens inside the model call, where nobody could approve it.
     needs_no_approval = role.leads_run and session.state.controls.autonomy > ASKS_UP_TO_LEVEL["external"]
-    if needs_no_approval and facts.searches and session.services.model.may_search:
+    if needs_no_approval and facts.searches and _may_search_the_web(session):
         tools.append(WEB_SEARCH)
     return ModelSetup(session.model, facts, role.prompt, tools)
+
+
+def _may_search_the_web(session: Session) -> bool:
+    """Return whether the settings allow web search. A query can carry code out, so `auto` needs all of it public."""
+    if not session.services.model.may_search:
+        return False
+    if session.services.settings.web_search == "on":
+        return True
+    state = session.state
+    return all(each.is_public for each in state.checkouts.values()) and not state.reach.has_read_private_issue
 
 
 async def check_caps(session: Session) -> None:
     """Raise Halt if the session, or all of today's sessions together, have reached a cap on tokens or on cost."""
     if session.state.started.assignment:
         return  # Its parent counts its tokens, and holds it at a cap.
+    if uncounted := await session.services.model.explain_uncounted_cost(session.model):
+        text = f"{uncounted} Or choose another model by saying “model default”."
+        raise Halt(ev.Halted(reason="failure", text=text, cause="model has no price"))
     _check_session_caps(session)
     await _check_daily_caps(session)
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 import tenacity
 
@@ -14,6 +15,7 @@ from bot.agent.models.errors import (
     ModelProblem,
     ModelUnavailable,
     SearchRefused,
+    UnknownModelId,
     explain_failure,
     explain_sign_in_failure,
 )
@@ -43,7 +45,7 @@ class ModelClient:
         """Raises BadSetting if the provider or the file of prices cannot be used."""
         self.provider = PROVIDERS[settings.model_provider]
         self.provider.check_settings(settings)
-        self.may_search = settings.web_search == "auto"
+        self.may_search = settings.web_search != "off"
         """False once the API has refused it. No capability says that an organisation has turned it off."""
         self._settings = settings
         self._own_prices: dict[str, Prices] = {}
@@ -51,6 +53,7 @@ class ModelClient:
             self._own_prices = read_prices(settings.prices)
         self._client: SdkClient = None
         self._facts: dict[str, ModelFacts] = {}
+        self._model_ids: dict[str, list[str]] = {}
         self._facts_lock = asyncio.Lock()
         self._connect_lock = asyncio.Lock()
 
@@ -59,26 +62,40 @@ class ModelClient:
             await self._client.close()
 
     async def load_facts(self, name: str) -> ModelFacts:
-        """Return what a model can do. It is looked up once, and assumed for as long as that fails."""
+        """Return what a model can do. It is looked up until that has worked once, and assumed meanwhile."""
         if name not in self._facts:
             async with self._facts_lock:
                 if name not in self._facts:
+                    listing = await self._read_price_listing(name)
                     try:
-                        self._facts[name] = await self.look_up_facts(name)
+                        facts = await self._combine_facts(name, listing)
                     except ModelProblem:
                         # The call that follows meets the same fault and reports it. The next one asks again.
-                        return await self._assume_facts(name)
+                        return self._assume_facts(listing)
+                    if not listing.was_read:
+                        return facts
+                    self._facts[name] = facts
         return self._facts[name]
 
     async def look_up_facts(self, name: str) -> ModelFacts:
         """Look a model up in the price list, and in the Models API if there is one. Raises ModelProblem if it fails."""
-        listing = await self._read_price_listing(name)
+        return await self._combine_facts(name, await self._read_price_listing(name))
+
+    async def explain_uncounted_cost(self, *names: str) -> str | None:
+        """Explain why a cost cap that is set cannot count one of these models, or return None if there is no such."""
+        if not (self._settings.session_cost_cap or self._settings.daily_cost_cap):
+            return None
+        unpriced = [name for name in dict.fromkeys(names) if (await self._read_price_listing(name)).prices is None]
+        if not unpriced:
+            return None
+        return f"A cost cap is set, and it cannot count {' or '.join(unpriced)}. CODEPLOT_PRICES must give a price."
+
+    async def _combine_facts(self, name: str, listing: PriceListing) -> ModelFacts:
         if self.provider.has_models_api:
             facts = parse_model_description(await self._fetch_model_description(name))
         else:
             facts = infer_facts_from_name(name, listing.window, searches=self.provider.searches)
-        prices = self._own_prices.get(name) or self._own_prices.get(self.provider.model_id(name)) or listing.prices
-        return replace(facts, window=self._settings.context_window or facts.window, prices=prices)
+        return replace(facts, window=self._settings.context_window or facts.window, prices=listing.prices)
 
     async def generate_reply(
         self,
@@ -109,7 +126,6 @@ class ModelClient:
         if cache:
             messages = caching.mark_conversation(messages, lifetime)
         body: Json = {
-            "model": self.provider.model_id(name),
             "max_tokens": max_tokens,
             "system": [caching.add_cache_mark({"type": "text", "text": system}, lifetime)],
             "messages": messages,
@@ -120,12 +136,37 @@ class ModelClient:
             body["thinking"] = {"type": "adaptive"}
         if effort:
             body["output_config"] = {"effort": effort}
-        return await self._stream_through_pauses(body, report_usage, on_text)
+        return await self._stream_under_a_known_id(
+            name, partial(self._stream_through_pauses, body, report_usage, on_text)
+        )
+
+    async def _stream_under_a_known_id(self, name: str, stream: Callable[[str], Awaitable[Reply]]) -> Reply:
+        """Stream a reply under the first of a model's ids that the provider knows, and keep to that id from then on."""
+        model_ids = await self._list_model_ids(name)
+        remaining = list(model_ids)
+        while True:
+            try:
+                reply = await stream(remaining[0])
+            except UnknownModelId:
+                del remaining[0]
+                if not remaining:
+                    raise
+                continue
+            if remaining != model_ids:
+                log.warning("%s does not offer %s, so %s is used", self.provider.label, model_ids[0], remaining[0])
+                self._model_ids[name] = remaining
+                self._facts.pop(name, None)  # Its price may differ.
+            return reply
 
     async def _stream_through_pauses(
-        self, body: Json, report_usage: Callable[[IncomingReply], None], on_text: Callable[[str], None] | None
+        self,
+        body: Json,
+        report_usage: Callable[[IncomingReply], None],
+        on_text: Callable[[str], None] | None,
+        model_id: str,
     ) -> Reply:
         """Stream a reply, and ask for the rest each time that the API pauses it, as it may for web searches."""
+        body = {"model": model_id, **body}
         reply: Reply = await _build_retry_policy()(self._stream_reply, body, report_usage, on_text)
         for _ in range(MAX_PAUSES):
             if reply.stop_reason != "pause_turn":
@@ -168,14 +209,13 @@ class ModelClient:
             if has_response:
                 report_usage(incoming)
 
-    async def _assume_facts(self, name: str) -> ModelFacts:
+    def _assume_facts(self, listing: PriceListing) -> ModelFacts:
         """Guess a model's facts while the Models API is down. Too small a window would compress long sessions."""
-        listing = await self._read_price_listing(name)
         settings = self._settings
         window = settings.context_window
         if not window and not settings.anthropic_base_url:  # Another server may serve anything under this name.
             window = listing.window
-        return ModelFacts(window=window or DEFAULT_WINDOW_TOKENS, prices=self._own_prices.get(name) or listing.prices)
+        return ModelFacts(window=window or DEFAULT_WINDOW_TOKENS, prices=listing.prices)
 
     async def _fetch_model_description(self, name: str) -> Json:
         """Fetch a model's entry in the Models API. It is empty if the server does not know the model or the API."""
@@ -189,11 +229,27 @@ class ModelClient:
             raise problem from error
 
     async def _read_price_listing(self, name: str) -> PriceListing:
+        """Read a model's entry in the price list, with the operator's own prices in place of the list's."""
+        model_ids = []
         try:
-            return await asyncio.to_thread(look_up_listing, self.provider.price_list, self.provider.model_id(name))
+            model_ids = await self._list_model_ids(name)
+            for model_id in model_ids:
+                listing = await asyncio.to_thread(look_up_listing, self.provider.price_list, model_id)
+                if listing.prices:
+                    break
         except Exception as error:  # A fault in the price library must not stop a session.
             log.warning("The price list could not be read, so the cost of %s shows in tokens: %s", name, error)
-            return PriceListing()
+            listing = PriceListing(was_read=False)
+        own_prices = [self._own_prices[key] for key in (name, *model_ids) if key in self._own_prices]
+        return replace(listing, prices=next(iter(own_prices), listing.prices))
+
+    async def _list_model_ids(self, name: str) -> list[str]:
+        if name not in self._model_ids:
+            try:
+                self._model_ids[name] = await asyncio.to_thread(self.provider.list_model_ids, self._settings, name)
+            except Exception as error:
+                raise explain_sign_in_failure(error, self.provider) from error
+        return self._model_ids[name]
 
     async def _connect(self) -> SdkClient:
         """Return the SDK's client, which is made on first use."""

@@ -64,7 +64,7 @@ async def _run_all_checks(settings: "Settings") -> bool:
 
 def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
     """Return the checks to run, by their names. A token or key that is not set is not checked."""
-    from bot.cli import doctor_checks, model_checks
+    from bot.cli import doctor_checks, installer_checks, model_checks
     from bot.slack.checks import check_app_token, check_bot_token
 
     selected: dict[str, Check] = {}
@@ -82,6 +82,7 @@ def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
         "repository": doctor_checks.check_repository,
         "repomix": doctor_checks.check_repomix,
         "sandbox": doctor_checks.check_sandbox,
+        "installers": installer_checks.check_installers,
         "MCP config": doctor_checks.check_mcp_config,
     }
 

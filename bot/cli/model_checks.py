@@ -8,7 +8,7 @@ from bot.agent.models.errors import ContextRefused, ModelProblem, ModelUnavailab
 from bot.agent.models.facts import ModelFacts
 from bot.cli.verdicts import Caution, UnlistedModel
 from bot.errors import Problem
-from bot.settings import Settings
+from bot.settings import BadSetting, Settings
 
 KEY_PLACE = "https://console.anthropic.com/settings/keys"
 MODEL_ADVICE = {"model key": f"The API rejected the key. Make one at {KEY_PLACE}."}
@@ -40,9 +40,8 @@ async def check_models(settings: Settings) -> str:
         raise _reword_for_operator(problem, client, settings) from None
     finally:
         await client.close()
-    unpriced = [name for name, found in facts.items() if found.prices is None]
-    if unpriced and (settings.session_cost_cap or settings.daily_cost_cap):
-        cautions.append(f"The cost caps cannot count {' or '.join(unpriced)}. Give a price in CODEPLOT_PRICES.")
+    if uncounted := await client.explain_uncounted_cost(*facts):
+        raise BadSetting(uncounted)
     if cautions:
         raise Caution(" ".join(cautions))
     models = ", ".join(f"{name} ({found.window:,} tokens)" for name, found in facts.items())

@@ -6,6 +6,8 @@ from bot.agent.session import Session
 from bot.agent.tool import Refused
 from bot.errors import Problem
 from bot.repository.clones.checkout import Checkout
+from bot.repository.git.running import Auth
+from bot.repository.pull_requests.host_api import is_known_to_be_public
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.repository.tree import Tree
@@ -55,14 +57,19 @@ async def check_out_repo(session: Session, repo: Repo, *, approved: bool = False
     need = build_git_need(
         repo.apply_host_settings(session.services.settings.git_servers), f"read {repo.name}", approved=approved
     )
-    snapshot = await run_with_git_access(session, repo, need, session.services.mirrors.fetch_snapshot)
+    decides_on_search = session.role.leads_run and session.services.settings.web_search == "auto"
+
+    async def fetch(target: Repo, auth: Auth) -> tuple[Snapshot, bool]:
+        fetched = await session.services.mirrors.fetch_snapshot(target, auth)
+        return fetched, decides_on_search and auth == Auth() and await is_known_to_be_public(target)
+
+    snapshot, is_public = await run_with_git_access(session, repo, need, fetch)
     name = repo.name.rpartition("/")[2] or "repo"
     if name in session.state.checkouts:
         name = f"{name}-{len(session.state.checkouts) + 1}"
     pinned = snapshot.repo.model_copy(update={"url": repo.url}).model_dump()
-    return ev.CheckedOut(
-        name=name, repo=pinned, commit=snapshot.commit, files=len(await snapshot.list_files())
-    ), snapshot
+    files = len(await snapshot.list_files())
+    return ev.CheckedOut(name=name, repo=pinned, commit=snapshot.commit, files=files, is_public=is_public), snapshot
 
 
 async def open_snapshot(session: Session, name: str) -> Snapshot:

@@ -61,7 +61,10 @@ async def read_linked_issue(session: Session, link: IssueLink) -> str:
         raise Problem(f"Codeplot cannot read issues on {repo.host}. Its operator can say what kind of host that is.")
 
     async def read(target: Repo, auth: Auth) -> str:
-        return format_issue(await read_issue(target, auth.token, link))
+        issue = await read_issue(target, auth.token, link)
+        if auth.token:
+            session.emit(ev.PrivateIssueRead())
+        return format_issue(issue)
 
     need = build_api_need(repo, f"read #{link.number} of {repo.name}")
     return await asyncio.to_thread(

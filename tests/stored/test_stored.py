@@ -73,8 +73,8 @@ def holds(now, then):
     return now == then
 
 
-def test_the_present_schema_has_a_sample():
-    assert SAMPLES[-1].stem == schema.HEAD
+def test_each_earlier_schema_and_each_table_has_a_sample():
+    assert {f"{number:04}" for number in range(1, int(schema.HEAD))} <= {sample.stem for sample in SAMPLES}
     sampled = {json.loads(line)["table"] for sample in SAMPLES for line in sample.read_text().splitlines()[1:]}
     assert set(tables.metadata.tables) - sampled == set()
 

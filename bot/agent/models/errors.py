@@ -22,6 +22,7 @@ _STATUS_OF_TYPE = {
     "throttlingexception": 429,
     "overloaded": 529,
 }
+_INVALID_ID = "model identifier is invalid"
 
 
 class ModelProblem(Problem):
@@ -42,6 +43,10 @@ class NeedsOperator(ModelProblem):
 
 class SearchRefused(NeedsOperator):
     """The organisation has turned web search off. The same request without it may do."""
+
+
+class UnknownModelId(ModelProblem):
+    """The provider has no model under this id. It may have it under another."""
 
 
 class ModelUnavailable(ModelProblem):
@@ -117,8 +122,12 @@ def _explain_request_failure(status: int, detail: str, model: str) -> ModelProbl
         return ImageRefused(refused_content, "bad context")
     if status == 400 and "signature" in detail:
         return ContextRefused(refused_content, "bad context")
-    if status == 404 or "model identifier is invalid" in detail:
-        return ModelProblem(
+    if status == 400 and re.search("(api|anthropic)[ _-]version", detail):
+        fault = f"{model} is too old for the version of the API that Codeplot uses."
+        return NeedsOperator(fault, "choose a newer model in CODEPLOT_MODEL and CODEPLOT_FAST_MODEL", "model version")
+    if status == 404 or _INVALID_ID in detail:
+        kind = UnknownModelId if _INVALID_ID in detail else ModelProblem
+        return kind(
             f"There is no model named {model}. Choose another by saying “model NAME” or “model default”, "
             "or ask whoever runs Codeplot to check CODEPLOT_MODEL and CODEPLOT_FAST_MODEL.",
             "unknown model",

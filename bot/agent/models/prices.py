@@ -57,6 +57,8 @@ class PriceListing:
 
     window: int | None = None
     prices: Prices | None = None
+    was_read: bool = True
+    """False if the look-up failed, which is not to be remembered."""
 
 
 @cache

@@ -38,8 +38,8 @@ class Provider:
     has_models_api: bool = False
     searches: bool = True
     """It offers web search."""
-    model_id: Callable[[str], str] = str
-    """Its own id for a model's name."""
+    list_model_ids: Callable[[Settings, str], list[str]] = lambda _, name: [name]
+    """Lists its own ids for a model's name. Each is used only if it does not know those before. It runs on a thread."""
 
     def check_settings(self, settings: Settings) -> None:
         """Raise BadSetting if the provider's extra or one of its settings is missing."""

@@ -32,3 +32,12 @@ async def open_host_api(
         remembered=remembered,
     ) as calls:
         yield api(calls, repo.project)
+
+
+async def is_known_to_be_public(repo: Repo) -> bool:
+    """Returns whether the host tells someone with no token that the repository is public."""
+    try:
+        async with open_host_api(repo, None) as api:
+            return not await api.is_private()
+    except Problem:
+        return False

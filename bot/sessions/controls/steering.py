@@ -238,6 +238,8 @@ async def _set_model(session: Session, person: Person, argument: str) -> None:
     facts = await model.load_facts(name)
     if not facts.listed and (await model.load_facts(settings.model)).listed:
         raise Problem(f"The API has no model named {name}.")
+    if uncounted := await model.explain_uncounted_cost(name):
+        raise Problem(uncounted)
     configure_session(session, ev.Configured(person=person, model=name))
     session.emit(ev.Noted(text=f"{person.name} switched to {name}, with a context budget of {facts.budget:,} tokens."))
     if session.state.controls.halt and session.state.controls.halt.reason in ("failure", "context"):

@@ -221,7 +221,7 @@ def explain_if_held(session: Session, person: Person, what: str) -> None:
 def _describe_how_to_resume(session: Session, person: Person) -> str:
     state = session.state
     if state.controls.is_capped and not state.is_owner_or_admin(person):
-        return f"A token cap is reached, and only {state.started.owner.name} or an admin can continue."
+        return f"A cap is reached, and only {state.started.owner.name} or an admin can continue."
     if state.controls.stopped:
         return "I am stopped; say “resume” to go on."
     if state.controls.paused or not state.controls.halt:

@@ -32,7 +32,9 @@ from storage import patches
 from storage.database import Database
 from storage.values import Source
 
-_FIX = re.compile(r"\b(fix|bug|mend|repair)", re.IGNORECASE)
+_FIX = re.compile(
+    r"\b((hot|bug)?fix(e[sd]|ing)?|bugs?(?! report| track)|(mend|repair)(s|ed|ing)?)\b(?!-)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, kw_only=True)

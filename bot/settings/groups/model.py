@@ -20,8 +20,9 @@ class ModelSettings(Group):
     effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"] | None, Lower] = Field(
         None, description="How hard the agents think: `low`, `medium`, `high`, `xhigh` or `max`."
     )
-    web_search: Annotated[Literal["auto", "off"], Lower] = Field(
-        "auto", description="`auto` offers runs web search until the API refuses it; or `off`."
+    web_search: Annotated[Literal["auto", "on", "off"], Lower] = Field(
+        "auto",
+        description="`auto` offers a run web search while all that it has read is public; `on` always; or `off`.",
     )
     pack_tokens: Count = Field(30_000, ge=0, description="The largest pack that goes to the model whole.")
     model_patience: Duration = Field(600, ge=0, description="How long an overloaded or unreachable model is retried.")

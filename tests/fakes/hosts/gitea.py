@@ -147,6 +147,9 @@ class GiteaRepository:
         git(folder, "remote", "add", "origin", self.clone_url.replace("//", f"//ben:{server.tokens['ben']}@"))
         git(folder, "push", "--quiet", "origin", "main")
 
+    def make_public(self):
+        self._server.call("ana", "PATCH", self._api, private=False)
+
     def commit(self, files, branch="main", message="Change some files"):
         self.git("switch", "--quiet", branch)
         commit(self._clone, files, message=message)

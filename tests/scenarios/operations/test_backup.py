@@ -11,7 +11,8 @@ import pytest
 from bot.cli import doctor_checks
 from bot.server_lock import hold_server_lock
 from bot.settings import Settings
-from storage import archive, backups, schema, sessions
+from bot.workers.job_queue import JobQueue
+from storage import archive, backups, jobs, schema, sessions
 from storage.database import Database
 from storage.secrets import credentials
 from tests.command_line import Shell
@@ -101,17 +102,18 @@ async def test_a_dump_of_postgres_restores_its_sessions(postgres, postgres_url, 
     assert len(await bot.services.db.read(archive.find_sessions, None, archive.Query(words="which reads"), 5)) == 1
 
 
-async def test_the_first_release_is_checked_and_upgraded_with_its_sessions_waiting(database_url, tmp_path):
-    header, *rows = map(json.loads, SAMPLES[0].read_text().splitlines())
+@pytest.mark.parametrize("sample", SAMPLES[:2], ids=lambda path: path.stem)
+async def test_an_older_database_is_checked_and_upgraded_with_its_sessions_waiting(sample, database_url, tmp_path):
+    header, *rows = map(json.loads, sample.read_text().splitlines())
     values = {"DATABASE_URL": database_url or "", "CODEPLOT_ENCRYPTION_KEYS": header["sample_key"]}
     shell = Shell(tmp_path / "home", tmp_path, **values)
     assert "no Codeplot tables yet" in (await shell.run("migrate", "--check")).out
     assert not (shell.data_dir / "codeplot.db").exists()
 
     db = Database(Settings.from_values(values).database_url, shell.data_dir)
-    await db.write(restore, "0001", rows)
+    await db.write(restore, sample.stem, rows)
     checked = (await shell.run("migrate", "--check")).words
-    assert f"from schema 0001 to {schema.HEAD}" in checked
+    assert f"from schema {sample.stem} to {schema.HEAD}" in checked
     assert ("Stop every replica" if database_url else "Stop the server") in checked
     settings = Settings.from_values(values | {"CODEPLOT_DATA_DIR": str(shell.data_dir)})
     assert await doctor_checks.check_encryption_key(settings) == "opens 1 stored credential"
@@ -120,9 +122,27 @@ async def test_the_first_release_is_checked_and_upgraded_with_its_sessions_waiti
     if not database_url:
         with hold_server_lock(settings):  # The older server.
             assert "Stop it first" in (await shell.run("sessions", "list")).err
-    assert await db.read(schema.read_version) == "0001"
+    assert await db.read(schema.read_version) == sample.stem
 
-    assert (await shell.run("migrate")).code == 0
+    if database_url:
+        await db.write(jobs.upgrade)
+        async with jobs.create_pool(db.engine) as pool:
+            older_replica = JobQueue(pool, "sessions", 20)
+            await older_replica.open()
+            await older_replica.send_heartbeat()
+            refused = await shell.run("migrate")
+            assert refused.code == 1 and "Stop every `codeplot serve`" in refused.words
+            assert await db.read(schema.read_version) == sample.stem
+            await older_replica.unregister()
+        assert (await shell.run("migrate")).code == 0
+    else:
+        copy = shell.data_dir / f"codeplot.db.before-{schema.HEAD}"
+        copy.write_text("In the way")
+        assert "could not be copied first" in (await shell.run("stats")).words
+        assert await db.read(schema.read_version) == sample.stem
+        copy.unlink()
+        assert str(copy) in (await shell.run("stats")).err
+        assert backups.restore(copy, tmp_path / "restored.db").schema == sample.stem
     assert "would change nothing" in (await shell.run("migrate", "--check")).words
     stored = [line["row"] for line in rows if line["table"] == "codeplot_sessions"]
     states = [(await db.read(sessions.get, row["id"])).state for row in stored]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli import doctor_checks, model_checks
+from bot.cli import doctor_checks, installer_checks, model_checks
 from bot.cli.verdicts import Caution
 from bot.dotenv_file import read_dotenv
 from bot.errors import Problem
@@ -20,6 +20,7 @@ from tests.fakes.loopback import free_port
 from tests.fakes.model import clouds, spend_limit
 from tests.fakes.postgres import unprivileged_account
 from tests.harness import ENCRYPTION_KEY, eventually
+from tests.record_tools import written
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ async def test_each_lasting_refusal_is_named_with_its_remedy(model):
     model.script(spend_limit(), role="Doctor")
     with pytest.raises(Problem, match=r"monthly spend limit. Raise the limit"):
         await examined(model)
-    with pytest.raises(Caution, match="cannot count qwen3"):
+    with pytest.raises(Problem, match="cannot count qwen3"):
         await examined(model, CODEPLOT_MODEL="qwen3", CODEPLOT_DAILY_COST_CAP="5")
     model.unknown_models = {"our-deployment"}
     with pytest.raises(Problem, match="does not list our-deployment"):
@@ -69,6 +70,20 @@ async def test_a_compatible_server_that_cuts_the_context_gets_a_warning(model):
     model.cuts_at = 4_096
     with pytest.raises(Caution, match="cut the context: it read 4,096"):
         await examined(model, CODEPLOT_CONTEXT_WINDOW="32k")
+
+
+async def test_an_installer_that_cannot_start_in_the_sandbox_is_named(with_sandbox, tmp_path, monkeypatch):
+    settings = Settings(data_dir=tmp_path / "data")
+    toolchain = written(tmp_path / "toolchain", {"bin/uv": "#!/bin/sh\nexit 0\n", "bin/npm": "#!/bin/sh\nexit 0\n"})
+    for name in ("corepack", "pnpm"):
+        shutil.copy(toolchain / "bin/npm", toolchain / "bin" / name)
+    for program in toolchain.glob("bin/*"):
+        program.chmod(0o755)
+    settings = settings.model_copy(update={"sandbox_mounts": [toolchain]})
+    assert "npm, pnpm, Yarn" in await installer_checks.check_installers(settings)
+    (toolchain / "bin/uv").write_text("#!/bin/sh\nexec /opt/manager/bin/run uv\n")
+    with pytest.raises(Caution, match=r"^uv does not start in the sandbox .*/opt/manager.*CODEPLOT_SANDBOX_MOUNTS"):
+        await installer_checks.check_installers(settings)
 
 
 async def test_ubuntus_refusal_of_the_sandbox_is_recognised(tmp_path, monkeypatch):

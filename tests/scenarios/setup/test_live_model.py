@@ -64,16 +64,32 @@ async def test_a_run_loses_no_word_and_its_reviewers_use_the_cache(serve, model,
 
 
 async def test_bedrock_is_offered_no_web_search(serve, model, ana):
-    await serve(CODEPLOT_AUTONOMY=9, **clouds.settings_for("bedrock", model.url))
+    await serve(CODEPLOT_AUTONOMY=9, CODEPLOT_WEB_SEARCH="on", **clouds.settings_for("bedrock", model.url))
     model.script("Ready.")
     await (await ana.start("run write notes")).wait_for("Ready.")
-    assert (
-        model.requests[0].model == "global.anthropic.claude-sonnet-5-6" and "web_search" not in model.requests[0].tools
-    )
+    assert model.requests[0].model == "eu.anthropic.claude-sonnet-5-6" and "web_search" not in model.requests[0].tools
+
+
+async def test_web_search_is_offered_only_while_all_that_was_read_is_public(serve, gitea, repo, model, ana):
+    bot = await serve(**gitea.settings, CODEPLOT_REPO=gitea.clone_url, CODEPLOT_AUTONOMY=10)
+    agreeable(model)
+
+    async def list_offers(words, *steps):
+        earlier = len(model.requests_of("Forge"))
+        model.script(*steps, "Ready.", role="Forge")
+        await (await ana.start(f"run {words}")).wait_for("Ready.")
+        return ["web_search" in request.tools for request in model.requests_of("Forge")[earlier:]]
+
+    gitea.make_public()
+    assert await list_offers("look around") == [True]
+    await bot.restart(CODEPLOT_ALLOWED_REPOS=f"{gitea.settings['CODEPLOT_ALLOWED_REPOS']},{repo}")
+    assert await list_offers(f"compare it with {repo}", planned() + call("git_clone", url=str(repo))) == [True, False]
+    await bot.restart(CODEPLOT_REPO=repo)
+    assert await list_offers("look around") == [False]
 
 
 async def test_a_run_goes_on_without_a_web_search_that_is_turned_off(serve, model, ana):
-    await serve(CODEPLOT_AUTONOMY=9)
+    await serve(CODEPLOT_AUTONOMY=9, CODEPLOT_WEB_SEARCH="on")
     model.search_allowed = False
     model.always("Ready.")
     for _ in range(2):
@@ -82,7 +98,7 @@ async def test_a_run_goes_on_without_a_web_search_that_is_turned_off(serve, mode
 
 
 async def test_a_search_beside_a_read_survives_a_reminder_and_a_message(serve, model, ana):
-    bot = await serve(CODEPLOT_AUTONOMY=9)
+    bot = await serve(CODEPLOT_AUTONOMY=9, CODEPLOT_WEB_SEARCH="on")
     gate, both = Gate(), search("redis ttl") + READ
     model.script(READ, READ, both, reply(both, gate=gate), "Heard you.")
     thread = await ana.start("run look into caching")

@@ -1,11 +1,13 @@
 """Prices, the cache's lifetime, and what is known of a model without a Models API."""
 
 import io
+from unittest.mock import Mock
 
 import pytest
 from PIL import Image
 
 from bot.agent.model_client import ModelClient
+from bot.agent.models.bedrock import BEDROCK
 from bot.agent.models.caching import choose_lifetime
 from bot.agent.models.facts import infer_facts_from_name
 from bot.agent.models.prices import Prices, look_up_listing, read_prices
@@ -14,6 +16,7 @@ from bot.errors import Problem
 from bot.sessions.conversation.images import MAX_BYTES, shrink_image
 from bot.settings import BadSetting, Settings
 from tests.fakes.documents import picture
+from tests.fakes.model import clouds
 
 PRICES = '{"café": {"input": 2, "output": 10}}'
 
@@ -117,3 +120,46 @@ def test_a_small_image_is_kept_and_a_phones_photo_is_scaled_upright():
     Image.new("1", (8_000, 8_000)).save(vast, "PNG")
     with pytest.raises(Problem, match="50 million pixels"):
         shrink_image(vast.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("region", "name", "asked_for"),
+    [
+        ("eu-west-1", "claude-haiku-4-5", "eu.anthropic.claude-haiku-4-5-20251001-v1:0"),
+        ("us-east-2", "claude-opus-4-6", "us.anthropic.claude-opus-4-6-v1"),
+        ("ap-northeast-1", "claude-sonnet-4-5-20250929", "jp.anthropic.claude-sonnet-4-5-20250929-v1:0"),
+        ("ap-south-1", "claude-haiku-5-5", "apac.anthropic.claude-haiku-5-5"),  # The fake has no profile for India.
+        ("sa-east-1", "claude-sonnet-5-6", "global.anthropic.claude-sonnet-5-6"),
+        ("eu-west-1", "global.anthropic.claude-sonnet-5-6", "global.anthropic.claude-sonnet-5-6"),
+    ],
+)
+async def test_a_plain_name_on_bedrock_gets_its_real_id_in_the_regions_geography(
+    region, name, asked_for, model, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(clouds, "AWS_REGION", region)
+    values = {key: value or "" for key, value in clouds.settings_for("bedrock", model.url).items()}
+    client = ModelClient(Settings.from_values(values))
+    model.always("Hello.")
+    await client.generate_reply(name, "You are Doctor.", [], [{"role": "user", "content": "Hello"}], 10, cache=False)
+    assert (await client.load_facts(name)).prices
+    await client.close()
+    assert [request.model for request in model.requests] == [asked_for]
+    assert len(model.violations) == (region == "ap-south-1")
+    model.violations.clear()
+
+
+def test_the_region_of_a_profile_decides_the_geography_too(monkeypatch, tmp_path):
+    (tmp_path / "config").write_text("[profile team]\nregion = eu-north-1\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.delenv("AWS_DEFAULT_REGION", raising=False)
+    ids = BEDROCK.list_model_ids(Settings.from_values({"AWS_PROFILE": "team"}), "claude-sonnet-5-6")
+    assert ids[0] == "eu.anthropic.claude-sonnet-5-6"
+
+
+async def test_a_failed_look_up_of_prices_is_tried_again(model, monkeypatch):
+    client = ModelClient(Settings.from_values({"ANTHROPIC_API_KEY": model.api_key, "ANTHROPIC_BASE_URL": model.url}))
+    with monkeypatch.context() as patched:
+        patched.setattr("bot.agent.model_client.look_up_listing", Mock(side_effect=OSError("Too many open files")))
+        assert (await client.load_facts("claude-sonnet-5-6")).prices is None
+    assert (await client.load_facts("claude-sonnet-5-6")).prices
+    await client.close()
