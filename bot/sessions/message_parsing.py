@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.sessions.conversation.ticks import NUMBER_LIST, format_ticks, parse_ticks
+from bot.sessions.ticks import NUMBER_LIST, format_ticks, parse_ticks
 from storage.inbox import Attachment, Control, Item, Message
 from storage.secrets.redaction import Redactor
 from storage.values import Request

@@ -17,8 +17,8 @@ from bot.register.markups.markdown import MARKDOWN
 from bot.repository.repo import Repo
 from bot.sessions.controls import task_tree
 from bot.sessions.conversation.messages import HAD_SECRET
-from bot.sessions.conversation.ticks import format_ticks
 from bot.sessions.start.sequels import ADVICE
+from bot.sessions.ticks import format_ticks
 from bot.terminal.screen import Prose, render_diff, render_line, render_marked
 from bot.wording import clip_to_line, format_code_block, format_count
 from storage import events as ev

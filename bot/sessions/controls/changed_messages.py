@@ -5,8 +5,8 @@ from bot.agent.state.histories import TrackedRequest
 from bot.sessions.controls.steering import archive_session
 from bot.sessions.conversation import votes
 from bot.sessions.conversation.messages import HAD_SECRET, format_speaker, resolve_mentions
-from bot.sessions.conversation.ticks import parse_ticks
 from bot.sessions.message_parsing import parse_choice, spell_out_answer
+from bot.sessions.ticks import parse_ticks
 from storage import events as ev
 from storage.inbox import Edit
 from storage.values import Person

@@ -9,8 +9,8 @@ from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest, format_preference
 from bot.errors import Problem
 from bot.sessions.conversation import votes
-from bot.sessions.conversation.ticks import Ticks, format_ticks, parse_ticks
 from bot.sessions.message_parsing import add_option_labels, parse_choice, spell_out_answer
+from bot.sessions.ticks import Ticks, format_ticks, parse_ticks
 from storage import events as ev
 from storage import memory, sessions
 from storage.inbox import Response

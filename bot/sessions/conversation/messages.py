@@ -16,7 +16,6 @@ from bot.sessions.conversation.answers import (
 )
 from bot.sessions.conversation.attachments import read_attachments
 from bot.sessions.conversation.task_lines import apply_task_lines
-from bot.sessions.conversation.ticks import Ticks, parse_ticks
 from bot.sessions.conversation.votes import warn_if_uncounted
 from bot.sessions.message_parsing import (
     MENTION,
@@ -29,6 +28,7 @@ from bot.sessions.message_parsing import (
     parse_choice,
     parse_tasks,
 )
+from bot.sessions.ticks import Ticks, parse_ticks
 from storage import events as ev
 from storage.inbox import Control, Directive, Message
 from storage.values import Person, Section

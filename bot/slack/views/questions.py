@@ -4,7 +4,7 @@ import re
 
 from bot.agent.kinds import ROLES_BY_NAME
 from bot.agent.state.histories import TrackedRequest
-from bot.sessions.conversation.ticks import format_ticks
+from bot.sessions.ticks import format_ticks
 from bot.slack.text import escape_and_clip
 from bot.slack.views import votes
 from bot.slack.views.blocks import (

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.sessions.conversation.ticks import Ticks, parse_ticks
+from bot.sessions.ticks import Ticks, parse_ticks
 from storage.values import Option, Request
 
 OPTIONS = [Option(label=label) for label in ("A CDN", "Replicas", "More RAM")]
