@@ -27,6 +27,8 @@ HANDOVER_SECONDS = 0.5
 """How long a stopping replica waits for each stage of leaving the queue."""
 MAX_ADDS_AT_ONCE = 2
 """A flood of wakes must leave connections free for fetching and for heartbeats."""
+MAX_FETCHES_AT_ONCE = 4
+"""A fetch takes several turns of the event loop, so on a busy server one at a time cannot keep up."""
 
 
 class JobDispatcher:
@@ -41,6 +43,7 @@ class JobDispatcher:
         self._running = TaskDispatcher(work, limit)
         self._jobs: dict[int | None, Job] = {}
         """The jobs whose locks this replica holds, by id."""
+        self._fetches_at_once = 1
         self._should_fetch = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._serving: asyncio.Task[None]
@@ -95,20 +98,31 @@ class JobDispatcher:
                     await self._queue.send_heartbeat()
                     await self._reconcile_own_jobs()
                     await self._take_over_stalled_jobs()
-                await self._start_next_job()
+                await self._start_waiting_jobs()
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(POLL_SECONDS, self._heartbeat_seconds)):
                     await self._should_fetch.wait()
 
-    async def _start_next_job(self) -> None:
-        if self._is_closing or len(self._running.active_keys) >= self._limit:
+    async def _start_waiting_jobs(self) -> None:
+        """Fetch and start jobs: one, or several side by side while the fetches keep finding some."""
+        room = self._limit - len(self._running.active_keys)
+        if self._is_closing or room <= 0:
             return  # A job that could not start here is left to the other replicas.
-        job = await self._queue.fetch_job()
-        if job:
-            self._jobs[job.id] = job
-            await self._running.wake(str(job.lock))
-            self._start_task(self._finish_job_after_work(job))
-            self._should_fetch.set()
+        count = min(self._fetches_at_once, room)
+        started = await asyncio.gather(*(self._start_next_job() for _ in range(count)))
+        self._fetches_at_once = min(sum(started) + 1, MAX_FETCHES_AT_ONCE)
+
+    async def _start_next_job(self) -> bool:
+        """Fetch one job and start its work. Returns whether there was one."""
+        async with self._queue.tolerate_outage():
+            job = await self._queue.fetch_job()
+            if job:
+                self._jobs[job.id] = job
+                await self._running.wake(str(job.lock))
+                self._start_task(self._finish_job_after_work(job))
+                self._should_fetch.set()
+                return True
+        return False
 
     async def _finish_job_after_work(self, job: Job) -> None:
         await self._running.wait_until_idle(str(job.lock))
