@@ -45,7 +45,7 @@ async def test_all_must_sign_and_a_concern_blocks(bot, model, ana, ben, cy, admi
     model.script(adr(decision="Keep each page for one minute.", revises=["decision"]))
     await ana.say(thread, "Make it one minute")
     second = await thread.wait_for("Awaiting @Ben @Cy · ✋ 1 open concern, from Dara")
-    assert "Signed by" not in second.text and "Prices would be stale" in model.requests[-1].text
+    assert "Signed by" not in second.text and "Prices would be stale" in model.requests_of("Architect")[-1].text
     await give_reason(cy, second, "Raise a concern", "Nobody is on call")
     on_call = await thread.wait_for("Cy raised a concern")
     await ben.click(second, "Approve")
@@ -63,7 +63,7 @@ async def test_all_must_sign_and_a_concern_blocks(bot, model, ana, ben, cy, admi
     record = (await thread.file(".md", count=3)).text
     assert "Dara raised a concern: Prices would be stale. Ana overruled it: Finance accepts a minute." in record
     assert "Cy raised a concern: Nobody is on call. Cy withdrew it." in record and "approved by Ben, Cy" in record
-    assert len(model.requests) == 2
+    assert len(model.requests_of("Architect")) == 2
 
 
 async def test_an_approver_who_has_left_does_not_block(bot, model, ana, ben, cy):

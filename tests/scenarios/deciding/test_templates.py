@@ -23,7 +23,7 @@ async def test_a_template_starts_a_session_by_name_and_from_the_picker(bot, slac
 
     by_name = await ana.start("template `API-change` drop the v1 prices")
     await by_name.wait_for("Awaiting @Ben @Cy")
-    assert "Ana: Keep old clients working.\n\ndrop the v1 prices" in model.requests[-1].text
+    assert "Ana: Keep old clients working.\n\ndrop the v1 prices" in model.requests_of("Architect")[-1].text
     await ben.say(by_name, "new-session")
     afresh = await ben.new_thread()
     await ben.say(afresh, "drop the v2 prices too")

@@ -21,7 +21,7 @@ async def test_a_bad_citation_goes_back_twice_and_is_then_shown_as_unverified(bo
     model.always(adr(citations=["shop/nothing.py", f"{VIEWS}:900-910"]))
     thread = await ana.start("dev add a cache")
     summary = await thread.wait_for("ADR 1")
-    assert len(model.requests) == 3 and "shop/nothing.py" in model.requests[1].last
+    assert len(model.requests_of("Architect")) == 3 and "shop/nothing.py" in model.requests[1].last
     assert "2 unverified" in summary.text and "unverified" in (await thread.file(".md")).text.lower()
 
 
@@ -208,7 +208,7 @@ async def test_submodules_and_lfs_files_are_said_to_be_unfetched(bot, repo, mode
     model.script(*(look for look, _ in looks), adr(citations=["libs/pay", "data/prices.csv"]))
     assert "unverified" not in (await (await ana.start("dev add a cache")).wait_for("ADR 1")).text
     assert "submodules, whose files you cannot see: libs/pay" in model.requests[0].text
-    for request, (_, words) in zip(model.requests[1:], looks, strict=True):
+    for request, (_, words) in zip(model.requests_of("Architect")[1:], looks, strict=True):
         assert words in request.last
 
 

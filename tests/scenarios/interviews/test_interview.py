@@ -43,7 +43,7 @@ async def test_two_people_are_interviewed_to_an_adr(serve, database_url, mode, m
     rows = {who: [line for line in document.text.splitlines() if who in line] for who in ("Ana", "Ben")}
     assert any("Product pages" in row for row in rows["Ben"]) and any("An hour at night" in row for row in rows["Ben"])
     assert any("Redis" in row for row in rows["Ana"])
-    assert len(model.requests) == 5  # One for each answer, and one for the read.
+    assert len(model.requests_of("Architect")) == 5  # One for each answer, and one for the read.
 
 
 async def test_a_product_manager_writes_a_prd(bot, model, ana):
@@ -258,7 +258,7 @@ async def test_of_two_typed_answers_the_first_is_recorded_and_the_second_is_told
     for person, words in [(ana, "pause"), (ana, "The home page"), (ben, "No, the cart"), (ana, "resume")]:
         await person.say(thread, words)
     assert "**The home page**" in (await thread.file(".md")).text
-    assert "Ben: No, the cart" in model.requests[-1].last
+    assert "Ben: No, the cart" in model.requests_of("Architect")[-1].last
     await ben.private_note("Ana answered “Which reads should get faster first?” first")
 
 

@@ -61,7 +61,7 @@ async def test_numbers_are_free_and_one_that_is_taken_is_renumbered(bot, github,
     assert proposed(github) == [RECORD.replace("0001", "0004")]
     assert "Keep every product page" in github.git("show", f"{github.pull().branch}:{proposed(github)[0]}")
     await eventually(lambda: not taken.now.buttons)
-    assert len(model.requests) == 2 and "4" in github.pull().title
+    assert len(model.requests_of("Architect")) == 2 and "4" in github.pull().title
 
 
 async def test_a_ticket_from_early_in_a_long_thread_leads_the_subject(serve, github, model, ana):
@@ -133,7 +133,9 @@ async def test_peoples_edits_outlive_a_rename_a_conflict_and_the_merge(bot, gith
     await ana.click(thread.saying("version 3 ·")[0], "Publish")
     await thread.wait_for("Nothing was pushed")
     fourth = await thread.wait_for("version 4 ·")
-    assert "after five minutes at most" in model.requests[-1].last and github.tip_of(pull.branch) == theirs
+    assert (
+        "after five minutes at most" in model.requests_of("Architect")[-1].last and github.tip_of(pull.branch) == theirs
+    )
     await ana.click(fourth, "Publish")
     await thread.wait_for("published the branch", count=3)
     wanted = "Keep every product page in Redis. It expires after two minutes at most."
@@ -175,7 +177,9 @@ async def test_a_branch_of_the_first_release_is_updated(bot, github, model, ana,
     await revise_and_publish(thread, model, ana, 2, consequences=["Prices can be old."])
     await thread.card_says(f"Pull request {1 + is_merged} · open")
     record = github.git("show", f"{branch}:{RECORD}")
-    assert "Keep every product page" in model.requests[-1].last and proposed(github, 1 + is_merged) == [RECORD]
+    assert "Keep every product page" in model.requests_of("Architect")[-1].last and proposed(github, 1 + is_merged) == [
+        RECORD
+    ]
     assert "Keep every product page" in record and "Prices can be old." in record
 
 
