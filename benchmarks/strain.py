@@ -52,8 +52,8 @@ async def watches(rig: Rig) -> list[Figure]:
         busy.append(await _take_turn(ours, threads[len(busy) % len(threads)]))
     usual = mean(idle) * 1000
     return [
-        Figure("A turn beside 8 watches and a big push: mean, against idle", mean(busy) * 1000, "ms", usual, 3),
-        Figure("The slowest such turn, against the slowest idle one", max(busy) * 1000, "ms", max(idle) * 1000),
+        Figure("The mean turn beside 8 watches and a push, against idle", mean(busy) * 1000, "ms", usual, 3),
+        Figure("The slowest such turn, against idle", max(busy) * 1000, "ms", usual),
         Figure("Checks made of that push", len(checks.read_text()), "", at_most=1, at_least=1),
     ]
 

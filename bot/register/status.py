@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from bot.register.outline import Outline, Section
@@ -57,7 +58,9 @@ def read_status_text(outline: Outline) -> str:
 def _read_status_section(section: Section, outline: Outline) -> str:
     """Read a section's opening status or, if later lines change that, the line that decides."""
     body = range(section.body, min(section.end, section.body + _MAX_SECTION_LINES))
-    labelled = [place.text for place in _find_labelled_places("status", outline, body)]
+    labelled = [
+        text for place in _find_labelled_places("status", outline, body) for text in _read_column(place, outline)
+    ]
     paragraphs = _split_paragraphs([outline.lines[at][:_MAX_LINE_CHARACTERS] for at in body], outline)
     if not labelled and not paragraphs:
         return _read_empty_section(section, outline)
@@ -74,6 +77,18 @@ def _read_status_section(section: Section, outline: Outline) -> str:
     whole = ". ".join(text.rstrip(".") for text in history)
     status = classify_status(whole)
     return next((text for text in history if classify_status(text) == status), whole)
+
+
+def _read_column(place: ValuePlace, outline: Outline) -> list[str]:
+    """Read a value or, if it is the first of a table's column with several rows, each row's with its date."""
+    roles = outline.read_column_roles(max(place.line - 2, 0))
+    rows = list(takewhile(lambda line: "|" in line, outline.lines[place.line : place.line + _MAX_SECTION_LINES]))
+    if "status" not in roles or len(rows) < 2:
+        return [place.text]
+    columns = [roles.index(role) for role in ("status", "date") if role in roles]
+    return [
+        " ".join(cells[at].strip() for at in columns if at < len(cells)) for cells in (row.split("|") for row in rows)
+    ]
 
 
 def _says_superseded(text: str) -> bool:

@@ -22,16 +22,16 @@ _WORDS: dict[Status, str] = {
     r"|vorgeschlagen|entwurf|offen|brouillon|en attente|en cours|propuest[oa]|borrador|pendiente|rascunho|bozza"
     r"|voorgesteld|предложено|черновик|提案中?|提议|草案|承認待ち|検討中|제안됨?|초안",
     "accepted": r"accept(?:ed|ée?)?|approved?|implemented|implementable|adopt(?:ed|ée?)|final|done|active|agreed"
-    r"|decided(?! against)|merged|completed?|ratified|in force|in effect|amended|approuvée?|validée?"
-    r"|akzeptiert|angenommen"
-    r"|entschieden|beschlossen|genehmigt|aceptad[oa]|aprobad[oa]|aceit[oa]|aprovad[oa]|accettat[oa]|approvat[oa]"
-    r"|geaccepteerd|принято?|(?:承認|採用)(?:済み?)?|已?接受|已?采纳|(?:승인|채택|수락)됨?",
+    r"|decided(?! against)|merged|completed?|ratified|in (?:force|effect|use)|amended|approuvée?|validée?|akzeptiert"
+    r"|angenommen|entschieden|beschlossen|genehmigt|aceptad[oa]|aprobad[oa]|aceit[oa]|aprovad[oa]|accettat[oa]"
+    r"|approvat[oa]|geaccepteerd|принято?|(?:承認|採用)(?:済み?)?|已?接受|已?采纳|(?:승인|채택|수락)됨?",
     "rejected": r"rejected|declined|withdrawn|abandoned|cancell?ed|dropped|refused|denied|discarded|scrapped|shelved"
     r"|vetoed|won['\u2019]?t (?:do|fix)|decided against|abgelehnt|verworfen|zurückgezogen|rejetée?|refusée?|abandonnée?"
     r"|annulée?|rechazad[oa]|descartad[oa]|rejeitad[oa]|rifiutat[oa]|afgewezen|отклонено|却下|不採用|已?拒绝|(?:거부|기각)됨?",
     "deprecated": r"deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|rescinded|repealed|reversed"
-    r"|overturned|invalid(?:ated)?|inactive|expired|lapsed|void|discontinued|sunset(?:ted)?|rolled back|veraltet"
-    r"|aufgehoben|widerrufen|obsolète|dépréciée?|révoquée?|obsolet[oa]|revocad[oa]|устарело|отменено|廃止|非推奨|已?弃用|폐기됨?",
+    r"|removed|overturned|invalid(?:ated)?|inactive|expired|lapsed|void|discontinued|sunset(?:ted)?|rolled back"
+    r"|veraltet|aufgehoben|widerrufen|obsolète|dépréciée?|révoquée?|obsolet[oa]|revocad[oa]"
+    r"|устарело|отменено|廃止|非推奨|已?弃用|폐기됨?",
     "superseded": r"super[sc]e+ded|replaced|ersetzt|abgelöst|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|대체됨",
 }
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
@@ -53,28 +53,35 @@ _NO_LONGER = r"(?i)\b(?:no longer|not? \w+ any ?more|nicht mehr|plus en vigueur|
 _NOT = r"(?i)(?:\b(?:not|never|non|pas|nicht|no|não|niet|не)|n['\u2019]t)\W*$"
 _AFTER_ACCEPTANCE = (
     rf"(?i)\s*(?:$|[^\w\s?]|\d|(?:{_TURN}|{_MONTH}|by|on|in|at|as|via|and|after|with|for|following|during|per|from|see"
-    r"|unanimously|not (?:yet )?implemented|super[sc]edes|amends|le|par|am|von|durch|el|por|em|il|da|op|door)\b)"
+    r"|without|last|today|yesterday|replacing|super[sc]ed(?:es|ing)|amends"
+    r"|unanimously|not (?:yet )?implemented|le|par|am|von|durch|el|por|em|il|da|op|door)\b)"
 )
 _CONDITION = (
     r"(?i)\b(?:if|once|when|unless|until|provided|providing|assuming|subject to|as soon as|as long as|contingent"
     r"|condition\w*|in principle|in theory|provisional\w*|tentativ\w+|depend(?:s|ing|ent) on|pending|awaiting|waiting"
     r"|(?:needs?|requires?) (?:\w+ ){0,3}(?:approval|sign\w*)|after (?:\w+ ){1,3}(?:signs|approves|agrees|confirms)"
-    r"|for (?:review|discussion|consideration)|as an? (?:draft|proposal)|not (?:yet |been )*(?!implemented)\w+"
+    r"|for (?:review|discussion|consideration)|as an? (?:draft|proposal)|not yet|not been|tbc|proviso|nobody"
+    r"|(?:still|yet) (?:has|have|needs?|must|to)|to be (?:confirmed|signed|ratified)|after (?:\w+ ){1,3}ha(?:s|ve)"
     r"|si|sous réserve|dès que|une fois|wenn|falls|sobald|sofern|vorbehalt\w*|cuando|sujet[oa] a|quando|если)\b"
-    r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|条件|待"
+    r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|条件|待|❌"
+    r"|(?:^|[,;(\u2013—-]|\bbut|\band)\s*(?:(?:it )?is )?not (?!super|deprec|replac|reject)|\W(?:draft|wip)\W*$"
 )
 # What follows these is about the work or a later look at the decision, and is no condition of it.
 _BESIDE_THE_DECISION = (
-    r"(?i)(?:\b(?:pending|awaiting) )?\b(?:implementation|roll-?out|migration)\b.*|\b(?:revisit|reconsider|re-?evaluat"
+    r"(?i)(?:\b(?:pending|awaiting) |[^\w\s] ?(?:the )?)(?:implementation|roll-?out|migration)\b.*"
+    r"|\b(?:revisit|reconsider|re-?evaluat"
     r"|review (?:if|when|once)|(?:to|will|may) be (?:super[sc]eded|replaced|reviewed|revisited)"
-    r"|(?:does|do) not|not (?:yet )?(?:fully )?(?:implemented|started|built|done)).*"
+    r"|not (?:yet )?(?:fully )?(?:implemented|started|built|done)).*"
 )
 _LATER_CONDITION = r"(?i)[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effect\w*|binding|applies|valid))\b"
 _SHORT_TURN = r"(?i)\b(?:but|however|then|later|subsequently|mais|puis|aber|pero)\W+(?:[^\W\d]++\W*+){1,3}[\W\d]*$"
 _HARMLESS_TURN = r"(?i)amend|updat|revis|extend|clarif|confirm|refin|implement|review"
 _STILL_OPEN = r"(?i)on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting"
 _OBJECT = r"(?i)\s+(?:the|an?|our|its|all|adr)\b(?! (?:following|next|same|few|day|week|month|year))"
+_NAME = rf"\s+(?!(?i:{_MONTH}|by|in|on)\b)[A-Z]+[a-z]"
+_BY_THE_TEAM = r"(?i)(?:^|\W)we (?:have |later |since )*$"
 _OTHER_SUBJECT = r"(?i)\b(?:options?|alternatives?|old|older|previous|earlier|former|other|which|adr\W?\d+)\b"
+_IN_THE_PAST_OR_ADJECTIVE = r"(?i)\b(?:previously|originally|initially|the|an?) $"
 _CHOICE = r"(?i)\W*(?:[|/]|\bor\b|\bou\b|\boder\b)\W*"
 _MOVES_ON = r"(?i)\b(?:then|later|now|finally)\b|→|[-=]>"
 
@@ -104,13 +111,19 @@ def classify_status(words: str) -> Status:
     for statement in _read_statements(text, found):
         if current is None or _is_overruled(current, statement):
             current = statement
-    if re.search(_NO_LONGER, _cut_first_sentence(text)) and (
-        current is None or current.status in ("accepted", "unknown")
-    ):
+    if _says_no_longer(text) and (current is None or current.status in ("accepted", "unknown")):
         return "deprecated"
     if current is None:
         return "unknown"
     return current.status
+
+
+def _says_no_longer(text: str) -> bool:
+    """Whether the first sentence says "no longer", or a later one says so of the record."""
+    first, *later = re.split(_SENTENCE_END, text)
+    return bool(re.search(_NO_LONGER, first)) or any(
+        re.search(_NO_LONGER, each) and is_status_statement(each) for each in later
+    )
 
 
 def is_status_statement(line: str) -> bool:
@@ -118,6 +131,8 @@ def is_status_statement(line: str) -> bool:
     if no_longer := re.search(_NO_LONGER, line):
         return bool(re.fullmatch(_ABOUT_THE_RECORD, line[: no_longer.start()]))
     word = re.search(_WORD, line)
+    if word and _is_said_of_the_record(line[: word.start()], line[word.end() :]):
+        return True
     if word is None or not re.fullmatch(_ABOUT_THE_RECORD, re.sub(_NOT, "", line[: word.start()])):
         return False
     rest = line[word.end() :]
@@ -177,13 +192,26 @@ def _read_word(word: re.Match[str], lead: str, rest: str, *, is_first: bool) -> 
         return None
     if is_first:
         return status
-    if status in RETIRED and (re.match(_OBJECT, rest) or re.search(_OTHER_SUBJECT, lead)):
+    if status in RETIRED and _is_about_something_else(lead, rest):
         return None
+    if _is_said_of_the_record(lead, rest):
+        return status
     if re.fullmatch(_ABOUT_THE_RECORD, lead) and not re.match(_BESIDE_THE_DECISION, word[0] + rest):
         return status
     if status == "proposed":
         return None
     return "unknown"
+
+
+def _is_about_something_else(lead: str, rest: str) -> bool:
+    """Whether a word such as "replaced" has another subject or object than the record as it is today."""
+    has_object = re.match(_OBJECT, rest) or re.match(_NAME, rest)
+    return bool(has_object or re.search(_OTHER_SUBJECT, lead) or re.search(_IN_THE_PAST_OR_ADJECTIVE, lead))
+
+
+def _is_said_of_the_record(lead: str, rest: str) -> bool:
+    """Whether the words around a verb are like those of "we abandoned this approach"."""
+    return bool(re.search(_BY_THE_TEAM, lead) and re.match(r"\s+(?:this|it)\b", rest))
 
 
 def _read_acceptance(word: str, lead: str, rest: str, *, is_first: bool) -> Status | None:

@@ -24,6 +24,7 @@ NOT_IN_FORCE = {
     "rejected": [
         "Not accepted",
         "Dropped",
+        "Accepted\n\nUpdate 2024: we abandoned this approach.",
         "Refusé",
         "**Not** approved",
         "Nicht akzeptiert",
@@ -38,6 +39,11 @@ NOT_IN_FORCE = {
     ],
     "proposed": [
         "To be decided",
+        "Accepted (to be confirmed)",
+        "Accepted, legal still has to sign",
+        "Accepted, but not binding",
+        "Accepted (draft)",
+        "Accepted for implementation once legal signs",
         "Accepted once legal signs",
         "Approved, subject to a security review",
         "Accepted (pending sign-off)",
@@ -53,6 +59,10 @@ NOT_IN_FORCE = {
     ],
     "deprecated": [
         "Revoked",
+        "Accepted\n\nDeprecated Q3 2024",
+        "Accepted. No longer applies.",
+        "Implemented, since removed",
+        "| Date | Status |\n|--|--|\n| 2023-01-01 | Accepted |\n| 2023-02-01 | Deprecated |",
         "No longer active",
         "Accepted, but no longer applies",
         "Accepted 2021, reversed 2023",
@@ -71,6 +81,7 @@ NOT_IN_FORCE = {
         "Accepted or rejected",
         "~~Accepted~~",
         "Hylätty",
+        "Accepted, but does not apply",
         "Ikke accepted",
         "Almost accepted",
         "If legal signs, accepted",
@@ -100,6 +111,12 @@ ACCEPTED = [
     "Accepted, to be superseded when v2 ships",
     "Akzeptiert am 25.01.2024",
     "承認済み",
+    "Accepted (replaced MySQL with Postgres)",
+    "Accepted (replaces the deprecated client)",
+    "Accepted without objections (previously rejected)",
+    "Accepted. We rejected Kafka.",
+    "Accepted (2024-03-01) after a debate that was not easy, with a\nsecurity review (2024-04-02) to follow.",
+    "| Date | Status |\n|--|--|\n| 2023-01-01 | Proposed |\n| 2023-02-01 | Accepted |",
 ]
 
 
