@@ -73,7 +73,7 @@ async def deploy_codeplot(case: Case, clone: Path, models: Models, scratch: Path
             variables = environment(slack, model, scratch / "data", github.clone_url, **settings, **registries)
             server = Subprocess(slack, variables, scratch / "server", command)
             stack.push_async_callback(server.kill)
-            await server.start()
+            await server.start(ready=lambda: slack.delivery.connections)
         yield Deployment(slack, github, server)
 
 
