@@ -26,6 +26,19 @@ def update_tables(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry
             # A subagent's report names no model. Its tokens were counted for the day as it spent them.
             case ev.Spent(tokens=tokens, dollars=dollars, model=model) if model:
                 usage.add(db, session_id, entry.at, tokens, dollars or 0)
+    _index_entries(db, session_id, entries)
+
+
+def replace_texts(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> None:
+    """Bring the search index and the requests up to date with entries that were rewritten."""
+    for entry in entries:
+        search.remove_texts(db, session_id, entry.seq)
+        if isinstance(entry.event, ev.Asked):
+            requests.reword(db, session_id, entry.event.request)
+    _index_entries(db, session_id, entries)
+
+
+def _index_entries(db: sa.Connection, session_id: str, entries: Sequence[ev.Entry]) -> None:
     texts = [(entry.seq, text) for entry in entries for text in _list_searchable_texts(entry.event) if text]
     search.index_texts(db, session_id, texts)
 

@@ -110,6 +110,8 @@ class Configured(Event):
     quorum: Quorum | None = None
     writes_allowed: bool | None = None
     named_hosts: list[str] | None = None
+    guests_have_spoken: bool | None = None
+    """For a subagent: its parent has had a guest's words, so its own task may hold them."""
 
 
 class Halted(Event):
@@ -229,6 +231,37 @@ class Reworded(Event):
     """What they are offered to change their answer to."""
 
 
+class MessageErased(Event):
+    """A deleted message was erased from the events before this one, so whoever holds those reads them again.
+
+    Read by the state and the thread.
+    """
+
+    ts: str
+    withdraws_version: bool = False
+    """The newest draft or result drew on it."""
+
+
+class GuestWaits(Event):
+    """A guest's message, click or form is kept, unread, until a member lets them in.
+
+    Read by the state and the thread.
+    """
+
+    person: Person
+    item_type: str
+    item: Json
+    """The inbox item. Empty once its message is deleted."""
+    ts: str = ""
+
+
+class GuestLetIn(Event):
+    """A member let a guest take part in this session. Read by the state and the thread."""
+
+    person: Person
+    guest: Person
+
+
 class DiscussionRead(Event):
     """What people said in the thread before the session joined it, as far as the agent was given it.
 
@@ -277,6 +310,8 @@ class Told(Event):
     section: Section = "recent"
     wake: bool = False
     images: list[Json] = []
+    message_ts: str = ""
+    """For an attachment, the message that it came with."""
 
 
 class Replied(Event):
@@ -573,7 +608,7 @@ class Drafted(Event):
     diff: str = ""
     """Against the version before."""
     confirm_publish: bool = False
-    """The channel is private, and the repository is not known to be."""
+    """No longer read. `AudienceChecked` has taken its place."""
 
 
 class Signed(Event):
@@ -649,6 +684,12 @@ class Approved(Event):
     description: str = ""
 
 
+class AudienceChecked(Event):
+    """The hosts were asked whether all the session's repositories are private. Read by the state and the thread."""
+
+    is_private: bool
+
+
 class Published(Event):
     """A draft or a run's result was pushed to a branch, with a pull request where one could be opened.
 
@@ -672,9 +713,43 @@ class Published(Event):
     title: str = ""
     description: str = ""
     number: int | None = None
+    record_path: str = ""
+    record_text: str = ""
+    """A document as that commit has it, with people's edits and under the name that they gave it."""
 
 
 # After Publish
+
+
+class RecordEdited(Event):
+    """People have changed the words of a published document, which clears its signatures.
+
+    Read by the state, the thread and the terminal.
+    """
+
+    repo: str
+    version: int
+    """The draft that was published."""
+    path: str
+    text: str
+    """The whole file. Empty if it was deleted."""
+    diff: str
+    """Against what the thread had seen."""
+    gist: str
+    is_merged: bool
+    signers: list[str]
+    """The names of those whose signatures it cleared."""
+
+    @property
+    def news(self) -> str:
+        """What happened, and what follows from it, for the team."""
+        if self.is_merged:
+            news = f"Someone has changed {self.path}, and it is merged with that change."
+        else:
+            news = f"Someone has changed {self.path} on its branch."
+        if self.signers:
+            news += f" The approval of {', '.join(self.signers)} was for other words, and no longer counts."
+        return news
 
 
 class ReviewMoved(Event):

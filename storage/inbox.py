@@ -8,11 +8,19 @@ import sqlalchemy as sa
 from storage.database import build_insert, insert_new
 from storage.events import CheckedOut, Configured, FeedbackArrived, Installed, NumberTaken, ReviewMoved, Started
 from storage.tables import dismissed, inbox, sessions
-from storage.values import Alert, AlertOutcome, Outcome, Stored, Value
+from storage.values import Alert, AlertOutcome, Json, Outcome, Stored, Value
+
+REPORTS = ("status", "tasks", "debt", "help")
 
 
 class Item(Stored):
     """Something that waits in a session's inbox. It is stored under its class and field names."""
+
+
+class PersonItem(Item):
+    """Something that a person did. Each passes the gate for guests before it is handled."""
+
+    user: str
 
 
 class Attachment(Value):
@@ -39,10 +47,9 @@ class Begin(Item):
     alert: Alert | None = None
 
 
-class Message(Item):
+class Message(PersonItem):
     """A person wrote in the session's thread."""
 
-    user: str
     text: str
     """Mentions are still in the form `<@ID>`."""
     ts: str = ""
@@ -57,30 +64,32 @@ class Message(Item):
     """It mentions the bot."""
 
 
-class Edit(Item):
+class Edit(PersonItem):
     """A message was edited, or deleted."""
 
-    user: str
     ts: str
     text: str
     """Empty if it was deleted."""
     had_secret: bool = False
 
 
-class Control(Item):
+class Control(PersonItem):
     """A person gave a command such as pause or stop, by typing it or with a button."""
 
-    user: str
     name: str
     argument: str = ""
     words: str = ""
     """What was typed, which may be an option's label too. Empty for a button, and after a `!`."""
 
+    @property
+    def asks_for_report(self) -> bool:
+        """Whether it only asks how things stand. Code answers that, and the model is not sent it."""
+        return self.name in REPORTS or (self.name == "autonomy" and not self.argument)
 
-class Response(Item):
+
+class Response(PersonItem):
     """A click or a form, on a request."""
 
-    user: str
     request_id: str
     action: Literal[
         "choose",
@@ -110,16 +119,21 @@ class Response(Item):
     had_secret: bool = False
 
 
-class Verdict(Item):
+class Verdict(PersonItem):
     """A click on a draft, a run's result or a review's feedback."""
 
-    user: str
     action: Literal["approve", "reject", "concern", "withdraw", "overrule", "publish", "renumber", "address", "pick"]
     version: int
     """The number of the draft, the result, the feedback or the concern."""
     comment_id: str = ""
     reason: str = ""
     had_secret: bool = False
+
+
+class Admission(PersonItem):
+    """A click on the button that lets a guest take part."""
+
+    guest: str
 
 
 class BuildNews(Item):
@@ -138,12 +152,12 @@ class ReviewNews(Item):
     taken: NumberTaken | None = None
     paused: str = ""
     """Why following cannot go on."""
+    was_pushed_to: bool = False
 
 
-class Ruling(Item):
+class Ruling(PersonItem):
     """A click on an alert of the drift watch."""
 
-    user: str
     how: AlertOutcome
     reason: str = ""
 
@@ -160,6 +174,17 @@ class Idle(Item):
     seq: int
 
 
+class DeletedText(Value):
+    """A deleted message, and what marks a copy of it."""
+
+    author: str
+    texts: list[str]
+    """Each of its wordings, and its files."""
+    words: list[str]
+    runs: list[str]
+    images: list[Json] = []
+
+
 class Directive(Item):
     """From a session to its subagent, or from a subagent under which a person changed the whole session."""
 
@@ -167,6 +192,7 @@ class Directive(Item):
     stop: bool = False
     said: str = ""
     """What a person wrote in the thread while the subagent waited for one."""
+    erase: DeletedText | None = None
 
 
 class AgentProgress(Item):
@@ -189,7 +215,9 @@ class AgentReport(Item):
     dollars: float = 0
 
 
-TYPES: dict[str, type[Item]] = {kind.type: kind for kind in Item.__subclasses__()}
+TYPES: dict[str, type[Item]] = {
+    kind.type: kind for kind in [*Item.__subclasses__(), *PersonItem.__subclasses__()] if kind is not PersonItem
+}
 
 
 _MAX_KEYS_PER_QUERY = 500

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from storage.events import TYPES, ContextStarted, Entry, Event, Told
+from storage.events import TYPES, ContextStarted, Entry, Event, MessageErased, Told
 from storage.tables import events, sessions
 
 MODEL_ONLY = (Told, ContextStarted)
@@ -32,6 +32,18 @@ def append(db: sa.Connection, session_id: str, last: int, entries: Sequence[Entr
         raise Stale(session_id)
     if entries:
         db.execute(_INSERT, [_build_row(session_id, entry) for entry in entries])
+
+
+def rewrite(db: sa.Connection, session_id: str, entries: Sequence[Entry]) -> None:
+    """Replace the content of stored events. Only the erasure of a deleted message does this."""
+    for entry in entries:
+        stored = events.update().filter_by(session_id=session_id, seq=entry.seq)
+        db.execute(stored.values(data=entry.event.model_dump_json()))
+
+
+def has_erasure(entries: Sequence[Entry]) -> bool:
+    """Whether these entries say that earlier ones were rewritten, so that a state which was read before is stale."""
+    return any(isinstance(entry.event, MessageErased) for entry in entries)
 
 
 def read(db: sa.Connection, session_id: str, after: int = 0) -> list[Entry]:

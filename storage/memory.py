@@ -1,7 +1,7 @@
 """What later sessions in a channel should know. It never leaves the channel that it was said in."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -55,5 +55,14 @@ def forget(db: sa.Connection, channel: str, memory_id: int) -> bool:
     return db.execute(memories.delete().where(memories.c.channel == channel, memories.c.id == memory_id)).rowcount > 0
 
 
-def forget_decision(db: sa.Connection, session_id: str) -> None:
-    db.execute(memories.delete().where(memories.c.session_id == session_id, memories.c.kind == "decision"))
+def forget_decision(db: sa.Connection, session_id: str, since: float = 0) -> None:
+    """Delete the decision that a session has had remembered since this time."""
+    own = memories.delete().filter_by(session_id=session_id, kind="decision")
+    db.execute(own.where(memories.c.created_at >= since))
+
+
+def forget_matching(db: sa.Connection, session_id: str, matches: Callable[[str], bool]) -> None:
+    """Delete those of a session's memories whose text matches."""
+    for found in list_for_sessions(db, [session_id]):
+        if matches(found.text):
+            forget(db, found.channel, found.id)

@@ -26,6 +26,11 @@ def add(db: sa.Connection, session_id: str, request: Request, at: float) -> None
     db.execute(_ADD, values)
 
 
+def reword(db: sa.Connection, session_id: str, request: Request) -> None:
+    stored = requests.update().filter_by(session_id=session_id, id=request.id)
+    db.execute(stored.values(question=request.question.replace("\0", "")))
+
+
 def settle(db: sa.Connection, session_id: str, request_id: str, at: float) -> None:
     """Close a request and cancel its deadline, or raise Stale if it is closed already.
 

@@ -64,6 +64,11 @@ def index_texts(db: sa.Connection, session_id: str, texts: Sequence[tuple[int, s
         db.execute(_INSERT, rows)
 
 
+def remove_texts(db: sa.Connection, session_id: str, seq: int) -> None:
+    """Take an event's texts out of the index."""
+    db.execute(passages.delete().filter_by(session_id=session_id, seq=seq))
+
+
 def select_matching(
     db: sa.Connection, wanted: Sequence[str], *, any_term: bool = False, before: int | None = None
 ) -> sa.Select[int, str]:

@@ -74,6 +74,11 @@ def get(db: sa.Connection, session_id: str) -> SessionRow | None:
     return next(iter(fetch_rows(db, _BY_ID, session=session_id)), None)
 
 
+def list_ids_in_thread(db: sa.Connection, channel: str, thread: str) -> list[str]:
+    """List the ids of all the sessions that a thread has had, without their subagents."""
+    return list(db.scalars(sa.select(sessions.c.id).filter_by(channel=channel, thread=thread, parent_id=None)))
+
+
 def find_in_thread(db: sa.Connection, channel: str, thread: str) -> SessionRow | None:
     """Find the newest top-level session of a thread."""
     # Subagents are left out here, because SQLite would answer `parent_id IS NULL` from that column's index.

@@ -76,6 +76,8 @@ def _explain_why_approval_is_needed(session: Session, step: Step) -> str:
     first = step[0].call
     if first.escalation:
         why = f"Anvil asks for a person: {first.escalation}"
+    elif any(assessment.follows_guest for _, assessment in step):
+        why = "A guest has taken part in this session, and this reaches beyond it, so a member approves it."
     else:
         reasons = list_step_reasons(session, step)
         why = f"At autonomy {session.state.controls.autonomy}, a person approves {' and '.join(reasons)}."

@@ -46,6 +46,8 @@ class Assessment:
     high_cost: bool = False
     data_loss: bool = False
     unnamed_host: bool = False
+    follows_guest: bool = False
+    """It is for members only, and a guest's words may have led to it."""
 
 
 def list_reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = False) -> list[str]:
@@ -68,6 +70,8 @@ def list_reasons_to_ask(level: int, call: Assessment, *, writes_allowed: bool = 
 
 def _list_reasons_at_any_level(call: Assessment) -> list[str]:
     reasons = []
+    if call.follows_guest:
+        reasons.append("a call that a guest may have asked for")
     if call.effects is None:
         reasons.append("a tool that does not declare its effects")
     if call.high_risk:

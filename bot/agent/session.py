@@ -97,6 +97,20 @@ class Session:
         """Have `change(connection, *args, **kwargs)` run in the transaction of the next commit."""
         self._unstored_changes.append(lambda db: change(db, *args, **kwargs))
 
+    def rewrite_log(self, stored: list[ev.Entry], rewritten: list[ev.Entry]) -> None:
+        """Read the state and the context afresh from the whole log as it is rewritten. The next commit stores that.
+
+        The caller then emits `MessageErased`, by which every other holder of the old events knows to read them again.
+        """
+        self.state = State()
+        self.context = Context()
+        for entry in rewritten:
+            self.context.apply(entry.event)
+            self.state.apply(entry)
+        changed = [new for old, new in zip(stored, rewritten, strict=True) if old != new]
+        self.on_commit(log.rewrite, self.id, changed)
+        self.on_commit(derived.replace_texts, self.id, changed)
+
     def send_to_session(self, session_id: str, item: inbox.Item) -> None:
         """Put an item in another session's inbox with the next commit, and then wake that session."""
         self.on_commit(inbox.add, session_id, f"sent:{uuid.uuid4()}", item)

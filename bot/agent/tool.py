@@ -82,6 +82,8 @@ class Tool(Generic[Input]):
     """After it, people are to speak, so a reply may hold only one such call."""
     schema: Json | None = None
     """A JSON Schema to send in place of that of `input`."""
+    is_for_members: bool = False
+    """It uses the team's access, or outlasts the session. Once a guest has spoken, a member approves each call."""
 
     @property
     def changes_things(self) -> bool:

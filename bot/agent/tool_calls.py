@@ -15,6 +15,7 @@ Nothing waits in memory. A call that stops for a review or a person starts again
 
 import json
 import logging
+from dataclasses import replace
 from typing import Any
 
 from bot.agent.approvals import AssessedCall, list_step_reasons, require_approval
@@ -106,7 +107,12 @@ def _require_active_task(session: Session, tool: Tool[Any]) -> None:
 
 def _is_supervised(session: Session, tool: Tool[Any]) -> bool:
     """Whether reviews and approvals can apply: not to a role that only reads, nor to a tool that only takes notes."""
-    return not session.role.interviews and tool.effects != NOTE
+    return _follows_guest(session, tool) or (not session.role.interviews and tool.effects != NOTE)
+
+
+def _follows_guest(session: Session, tool: Tool[Any]) -> bool:
+    """Whether a tool is for members only, and the model has had a guest's words. Then every role asks first."""
+    return tool.is_for_members and session.state.guests.have_spoken
 
 
 def _needs_review(session: Session, tool: Tool[Any], call: Call) -> bool:
@@ -179,8 +185,10 @@ async def _assess_later_changes(session: Session, first: Call, calls: list[Call]
 async def _assess_call(session: Session, tool: Tool[Any], call: Call) -> Assessment:
     """Work out what a call would do, without running it."""
     if tool.assess:
-        return await tool.assess(session, tool.parse_input(call.input))
-    return _build_default_assessment(tool, call)
+        assessment = await tool.assess(session, tool.parse_input(call.input))
+    else:
+        assessment = _build_default_assessment(tool, call)
+    return replace(assessment, follows_guest=_follows_guest(session, tool))
 
 
 def _build_default_assessment(tool: Tool[Any], call: Call) -> Assessment:

@@ -54,16 +54,19 @@ def collect_draft_facts(session: Session, report: Report, version: int, at: floa
     state = session.state
     name = get_main_checkout_name(session)
     source = parse_source_document(session)
-    left_open = state.asks.list_settled_as("unknown")
+    since = 0
+    if merged := state.following.merged_versions:
+        since = state.drafts[merged - 1].seq  # What was asked before that belongs to the merged record.
+    left_open = [asking for asking in state.asks.list_settled_as("unknown") if asking.seq > since]
     return DocumentFacts(
         owner=state.started.owner.name,
         date=datetime.fromtimestamp(at, UTC).date(),
         repo=get_session_repo(session),
         commit=state.checkouts[name].commit if name else "",
-        decisions=[_build_decided_question(asking) for asking in state.asks.decisions],
+        decisions=[_build_decided_question(asking) for asking in state.asks.decisions if asking.seq > since],
         revisions=[
             Revision(version=draft.drafted.version + 1, who=said.person.name, text=clip_to_line(said.text, 500))
-            for draft in state.drafts[: version - 1]
+            for draft in state.drafts[state.following.merged_versions : version - 1]
             for said in draft.comments
         ],
         open_questions=[asking.request.question for asking in left_open],

@@ -10,8 +10,8 @@ from bot.agent.session import Session
 from bot.agent.tool import Refused
 from bot.drafts.quoting import find_quotation
 from bot.errors import Problem
+from bot.workspace.memories import forget_decision
 from storage import events as ev
-from storage import memory
 
 
 class LateAnswer(BaseModel):
@@ -45,7 +45,7 @@ def record_late_answers(session: Session, answers: Sequence[LateAnswer]) -> bool
         except Problem as problem:
             raise Refused(f"An item of `settles` cannot be used: {problem}.") from None
         session.emit(ev.AnswerChanged(request_id=asking.request.id, person=message.person, answer=words))
-        session.on_commit(memory.forget_decision, session.id)
+        forget_decision(session)
         replies = [other.suggestion.text for other in asks.open.values() if other.suggestion]
         if words in [" ".join(reply.split()) for reply in replies]:
             took_the_reply = True

@@ -11,15 +11,17 @@ from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions.controls import consent, steering
 from bot.sessions.controls.changed_messages import handle_edit
+from bot.sessions.controls.deleted_messages import erase_parents_message, handle_deletion
 from bot.sessions.controls.draft_actions import handle_verdict
-from bot.sessions.conversation import answers
+from bot.sessions.conversation import answers, guests
 from bot.sessions.conversation.messages import HAD_SECRET, handle_message, is_option_label, record_hosts_and_links
 from bot.sessions.conversation.timeouts import handle_timeout
 from bot.sessions.pull_requests import feedback
+from bot.sessions.pull_requests.edited_records import check_published_record
 from bot.sessions.start.briefing import begin_session
 from bot.sessions.watch.alert_session import begin_alert_session, resolve_alert
 from bot.wording import format_duration
-from bot.workspace.subagents import handle_subagent_progress, handle_subagent_report
+from bot.workspace.subagents import direct_subagents, handle_subagent_progress, handle_subagent_report
 from storage import events as ev
 from storage import inbox, sessions
 from storage.database import Unavailable
@@ -30,7 +32,6 @@ log = logging.getLogger(__name__)
 
 SEND_AGAIN = "Something went wrong with the last message or click. Please send it again."
 
-FromPerson = inbox.Message | inbox.Control | inbox.Response | inbox.Verdict | inbox.Ruling | inbox.Edit
 NumberedItem = tuple[int, inbox.Item]
 """An inbox item, after the number by which it is marked as read."""
 
@@ -39,6 +40,9 @@ async def process_inbox(session: Session, items: list[NumberedItem]) -> None:
     """Handle these inbox items in order. The commit that stores their events also marks them as read."""
     handled: list[int] = []
     for number, item in _sort_messages(items):
+        if _is_deletion(item) and handled:
+            session.on_commit(inbox.mark_read, handled)  # It begins by committing what came before it.
+            handled = []
         try:
             await _handle_item(session, item)
         except (FrontEndUnavailable, Stale, *Unavailable):
@@ -57,6 +61,12 @@ async def process_inbox(session: Session, items: list[NumberedItem]) -> None:
         session.on_commit(inbox.mark_read, handled)
 
 
+def _is_deletion(item: inbox.Item) -> bool:
+    if isinstance(item, inbox.Directive):
+        return item.erase is not None
+    return isinstance(item, inbox.Edit) and not item.text
+
+
 def _sort_messages(items: list[NumberedItem]) -> list[NumberedItem]:
     """Put the messages in the order in which they were written, since Slack may deliver them out of order.
 
@@ -73,7 +83,9 @@ def _sort_messages(items: list[NumberedItem]) -> list[NumberedItem]:
 
 
 async def _handle_item(session: Session, item: inbox.Item) -> None:
-    if isinstance(item, FromPerson):
+    if isinstance(item, inbox.Edit) and _is_deletion(item):
+        await handle_deletion(session, item.ts)  # Whoever wrote it, and wherever they are now.
+    elif isinstance(item, inbox.PersonItem):
         await _handle_person_item(session, item)
     elif isinstance(item, inbox.Begin):
         await _handle_begin(session, item)
@@ -81,24 +93,34 @@ async def _handle_item(session: Session, item: inbox.Item) -> None:
         await _handle_system_item(session, item)
 
 
-async def _handle_person_item(session: Session, item: FromPerson) -> None:
+async def _handle_person_item(session: Session, item: inbox.PersonItem) -> None:
     """Handle a message, click or form from someone in the channel. If it is refused, they are told why in private."""
     front_end = session.services.front_end
     was_posted_in_thread = isinstance(item, inbox.Message) and not item.unseen
     if not was_posted_in_thread and not await front_end.may_act_in_channel(item.user, session.row.channel):
         return
     person = await front_end.look_up_person(item.user)
+    if isinstance(item, inbox.Control) and is_option_label(session, item):
+        item = inbox.Message(user=item.user, text=item.words, seen=session.state.seq)
     try:
-        await _dispatch_person_item(session, person, item)
+        if speaker := guests.screen_item(session, person, item):
+            await _dispatch_person_item(session, speaker, item)
+            await _let_in_invited_guest(session, speaker, item)
     except Problem as problem:
         session.emit(ev.Whispered(person=person, text=str(problem)))
 
 
-async def _dispatch_person_item(session: Session, person: Person, item: FromPerson) -> None:
+async def _let_in_invited_guest(session: Session, person: Person, item: inbox.PersonItem) -> None:
+    """If a member's item lets a guest in, handle all that the guest did while they waited."""
+    if guest := await guests.find_invited_guest(session, person, item):
+        for waiting in guests.let_in(session, person, guest):
+            await _handle_item(session, waiting)
+        direct_subagents(session, inbox.Directive(change=ev.Configured(guests_have_spoken=True)))
+
+
+async def _dispatch_person_item(session: Session, person: Person, item: inbox.PersonItem) -> None:
     """Reopen the session if the item calls for that, and pass the item to the handler for its type."""
     state = session.state
-    if isinstance(item, inbox.Control) and is_option_label(session, item):
-        item = inbox.Message(user=item.user, text=item.words)
     if (state.controls.stopped or state.controls.archived) and _needs_reopening(session, person, item):
         await _require_no_newer_session(session, item)
         if state.controls.archived:
@@ -109,7 +131,7 @@ async def _dispatch_person_item(session: Session, person: Person, item: FromPers
     await _call_handler(session, person, item)
 
 
-async def _call_handler(session: Session, person: Person, item: FromPerson) -> None:
+async def _call_handler(session: Session, person: Person, item: inbox.PersonItem) -> None:
     match item:
         case inbox.Response():
             await _handle_response(session, person, item)
@@ -144,18 +166,18 @@ async def _handle_response(session: Session, person: Person, response: inbox.Res
         answers.explain_if_held(session, person, "answer")
 
 
-def _needs_reopening(session: Session, person: Person, item: FromPerson) -> bool:
+def _needs_reopening(session: Session, person: Person, item: inbox.PersonItem) -> bool:
     """Whether an item takes the work up again. A look at the session, or a click that will be refused, does not."""
     if isinstance(item, inbox.Control):
-        return not person.guest and item.name not in ("archive", "new-session", *steering.REPORTS)
+        return item.name not in ("archive", "new-session", *inbox.REPORTS)
     if isinstance(item, inbox.Response) and (asking := session.state.asks.all.get(item.request_id)):
         if asking.request.kind == "approval" and not session.state.may_approve(person):
             return False
         return not asking.settlement or asking.request.kind == "question"
-    return not isinstance(item, inbox.Ruling | inbox.Edit)
+    return not isinstance(item, inbox.Ruling | inbox.Edit | inbox.Admission)
 
 
-async def _require_no_newer_session(session: Session, item: FromPerson) -> None:
+async def _require_no_newer_session(session: Session, item: inbox.PersonItem) -> None:
     """Raise Problem if a newer session is under way in the same thread.
 
     Replies go to a thread's newest session, so an answer to an older one's question would settle the newer's.
@@ -187,22 +209,32 @@ async def _handle_system_item(session: Session, item: inbox.Item) -> None:
             idle_for = format_duration(session.services.settings.archive_after)
             steering.archive_session(session, None, f"Archived after {idle_for} with no activity.")
         case inbox.Directive():
-            _handle_directive(session, item)
+            await _handle_directive(session, item)
         case inbox.AgentProgress():
             await handle_subagent_progress(session, item)
         case inbox.AgentReport():
             await handle_subagent_report(session, item)
         case inbox.ReviewNews():
-            feedback.handle_review_news(session, item)
+            await _handle_review_news(session, item)
         case inbox.BuildNews():
             session.emit(ev.Noted(text=item.text))
 
 
-def _handle_directive(session: Session, directive: inbox.Directive) -> None:
-    """Apply what a parent or a subagent passes on: a change of settings, a stop, or a person's words."""
+async def _handle_review_news(session: Session, news: inbox.ReviewNews) -> None:
+    """Log what a poll has found, and look at a published document that was pushed to or merged."""
+    feedback.handle_review_news(session, news)
+    is_merged = news.moved is not None and news.moved.state == "merged"
+    if session.state.drafts and (news.was_pushed_to or is_merged):
+        await check_published_record(session, is_merged=is_merged)
+
+
+async def _handle_directive(session: Session, directive: inbox.Directive) -> None:
+    """Apply what a parent or a subagent passes on: a change of settings, a stop, a deletion, or a person's words."""
     if directive.change:
         steering.configure_session(session, directive.change)
     elif directive.stop:
         steering.stop_session(session, None)
+    elif directive.erase:
+        await erase_parents_message(session, directive.erase)
     elif directive.said:
         session.emit(ev.Told(text=directive.said))

@@ -18,7 +18,7 @@ _WITH_ARGUMENT = re.compile(
     r"(autonomy)(?:\s+(-?\d+))?"
     # "model layer" is a message, so a name must look like one.
     r"|(model)\s+(default|fast|[a-z](?=\S*[\d:/])[\w.:/@-]*|claude-\S+)"
-    r"|(approvers)((?:[\s,]*(?:and\s+)?<@\w+>)+(?:[\s,]+(?:all|\d+))?|\s+none)",
+    r"|(approvers)((?:[\s,]*(?:and\s+)?(?:<@\w+>|(?:<!\w+>)?@[\w.-]+|<!\w+>))+(?:[\s,]+(?:all|\d+))?|\s+none)",
     re.IGNORECASE,
 )
 _NUMBERS = ("one", "two", "three", "four", "five", "six")

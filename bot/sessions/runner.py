@@ -25,6 +25,8 @@ from bot.sessions.controls import reports
 from bot.sessions.controls.refresh import refresh_checkout
 from bot.sessions.controls.steering import MID_STEP_CONTROLS
 from bot.sessions.inbox import SEND_AGAIN, NumberedItem, process_inbox
+from bot.sessions.pull_requests.audience import check_audience
+from bot.sessions.pull_requests.edited_records import check_published_record
 from bot.sessions.pull_requests.publish import publish_work
 from bot.sessions.pull_requests.published_files import give_edits_to_agent, post_revision_diff
 from bot.sessions.start.briefing import analyze_repository, greet_if_no_goal
@@ -75,9 +77,9 @@ async def advance_session(services: Services, key: str) -> None:
 
 async def _run_until_idle(session: Session, items: list[NumberedItem]) -> None:
     """Handle the inbox and take a step, in turn, for as long as there is work. Each is stored before the next."""
-    state = session.state
     while True:
         await process_inbox(session, items)
+        state = session.state  # The deletion of a message replaces it.
         greet_if_no_goal(session)
         await session.commit()
         if not state.has_work or session.services.closing:
@@ -141,9 +143,7 @@ async def _take_step(session: Session) -> None:
         elif limit := _find_reached_limit(session):
             end_work(session, "failed", f"It reached its {limit} limit. {reports.describe_partial_result(session)}")
         else:
-            await give_edits_to_agent(session)
-            await loop.run_step(session)
-            await post_revision_diff(session)
+            await _take_agent_step(session)
     except NeedsPerson as need:
         open_request(session, need.request.model_copy(update={"job": job}))
     except Halt as reached:
@@ -158,6 +158,20 @@ async def _take_step(session: Session) -> None:
         log.exception("A step failed")
         _report_internal_error(session, job)
     _finish_idle_subagent(session)
+
+
+async def _take_agent_step(session: Session) -> None:
+    """Take one step of the agent's loop, in the light of what has become of its published work."""
+    was_merged = session.state.is_merged
+    await give_edits_to_agent(session)
+    if session.state.is_merged and not was_merged:
+        await check_published_record(session, is_merged=True)
+        await session.commit()  # What is remembered of that record is stored before another can be begun.
+    version = session.state.version
+    await loop.run_step(session)
+    if session.state.version != version and not session.row.parent_id:
+        await check_audience(session)
+    await post_revision_diff(session)
 
 
 def _report_internal_error(session: Session, job: str | None) -> None:
@@ -209,7 +223,7 @@ async def _load_session(services: Services, key: str) -> _LoadedSession | None:
         state = State()
         context = Context()
     row, entries, items = await services.db.read(_read_stored_session, key, state.seq)
-    if row and identity and (row.identity != identity or row.seq < state.seq):
+    if row and identity and (row.identity != identity or row.seq < state.seq or event_log.has_erasure(entries)):
         return await _load_session(services, key)  # The cached state was not of this log, and is now dropped.
     if row is None or row.front_end != services.front_end.name or not (row.seq or items):
         return None

@@ -63,15 +63,6 @@ class Directory:
                 f"To allow that here, ask whoever runs Codeplot to add {channel} to CODEPLOT_SHARED_CHANNELS."
             )
 
-    async def is_private(self, channel: str) -> bool:
-        """True for a private channel or a direct message, and while Slack cannot say."""
-        try:
-            if channel not in self._is_open:
-                await self._fetch_channel(channel)
-        except (SlackRefused, Unreachable):
-            return True
-        return channel.startswith("D") or not self._is_open.get(channel)
-
     async def has_access(self, user: str, channel: str) -> bool:
         """Whether a user has access to a channel. Only a private channel's members are checked."""
         try:

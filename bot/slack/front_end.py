@@ -56,9 +56,6 @@ class Slack:
         self._thread_status = ThreadStatus(services.db, client)
         self._background: set[asyncio.Task[None]] = set()
 
-    async def is_private(self, channel: str) -> bool:
-        return await self.directory.is_private(channel)
-
     async def look_up_person(self, user: str) -> Person:
         if user == self.bot_user:
             return Person(id=user, name="Codeplot", guest=True)

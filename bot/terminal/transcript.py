@@ -163,6 +163,8 @@ def _render_pull_request_news(event: ev.Event, state: State) -> Shapes:
             yield render_line("The replies are posted.", "green")
         case ev.NumberTaken():
             yield render_line(f"{event.by} has taken this record's number. Publish gives it a free one.", "yellow")
+        case ev.RecordEdited():
+            yield from (render_line(event.news, "yellow"), render_diff(event.diff))
         case ev.RevisionCompared() if event.diff:
             yield from (
                 render_line("People have edited the published files. Publishing changes this:"),

@@ -95,10 +95,11 @@ async def find_fitting_credentials(
 def needs_consent(session: Session, credential: Credential) -> bool:
     """Return whether a person must agree before the session uses this credential."""
     state = session.state
+    # A job, such as publishing, is a member's doing. Anything else the model may have been talked into by a guest.
+    if state.guests.have_spoken and not state.next_job:
+        return credential.id not in state.guests.allowed_credentials
     if credential.id in state.asks.supplied:
         return False
-    if state.conversation.guest_spoke_last and session.role.leads_run:
-        return True  # A guest must not be able to talk a run into using the team's credentials.
     return not credential.without_asking and (
         session.role.interviews or state.controls.autonomy <= ASKS_UP_TO_LEVEL["credential"]
     )

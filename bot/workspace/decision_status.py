@@ -74,27 +74,43 @@ def is_awaiting_merge(publication: Publication, register: Register) -> bool:
     return bool(publication.path) and publication.path not in register.by_path
 
 
-def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[str, DocumentOutcome]:
-    """Read what became of the document of each remembered decision, by its session's id."""
-    ids = [found.session_id for found in memories if found.kind == "decision"]
-    published = {each.session_id: each for each in publications.list_for_sessions(db, ids)}
-    found = {}
-    for session_id in ids:
-        kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected, ev.Published)
-        events = [entry.event for entry in log.read_kinds(db, session_id, kinds)]
+def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[int, DocumentOutcome]:
+    """Read what became of the document of each remembered decision, by the memory's id."""
+    decisions = [found for found in memories if found.kind == "decision"]
+    listed = publications.list_for_sessions(db, [found.session_id for found in decisions])
+    published = {(each.session_id, each.branch): each for each in listed}
+    outcomes = {}
+    for found in decisions:
+        kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected, ev.Published, ev.TookIn)
+        entries = log.read_kinds(db, found.session_id, kinds)
+        events = _select_events_of_record(entries, found.created_at)
         verdicts = [event for event in events if isinstance(event, ev.Drafted | ev.Approved | ev.Rejected)]
         draft = next((event for event in reversed(events) if isinstance(event, ev.Drafted)), None)
-        if draft and isinstance(started := events[0], ev.Started):
-            found[session_id] = DocumentOutcome(
+        branch = next((event.branch for event in reversed(events) if isinstance(event, ev.Published)), "")
+        if draft and isinstance(started := entries[0].event, ev.Started):
+            outcomes[found.id] = DocumentOutcome(
                 repo=Repo.model_validate(started.repo) if started.repo else None,
                 title=str(draft.document.get("title", "")),
                 path=draft.path,
                 is_a_record=DOCUMENT_KINDS[draft.kind].has_house_style,
-                publication=published.get(session_id),
+                publication=published.get((found.session_id, branch)),
                 is_rejected=isinstance(verdicts[-1], ev.Rejected),
-                was_published=any(isinstance(event, ev.Published) for event in events),
+                was_published=bool(branch),
             )
-    return found
+    return outcomes
+
+
+def _select_events_of_record(entries: Sequence[ev.Entry], at: float) -> list[ev.Event]:
+    """Select the events of the record that a session was working on at this time. `TookIn` begins another."""
+    events: list[ev.Event] = []
+    for entry in entries:
+        if not isinstance(entry.event, ev.TookIn):
+            events.append(entry.event)
+        elif entry.at > at:
+            break
+        else:
+            events = []
+    return events
 
 
 def _normalize_title(title: str) -> str:

@@ -15,6 +15,11 @@ def save_memory(session: Session, kind: memory.Kind, text: str) -> None:
     session.on_commit(memory.add, session.id, session.row.channel, _get_repo_key(session), kind, text)
 
 
+def forget_decision(session: Session) -> None:
+    """Forget the decision that the session is working on. One that it has had merged before stays."""
+    session.on_commit(memory.forget_decision, session.id, session.state.record_begun_at)
+
+
 async def read_memories(session: Session) -> list[Memory]:
     """Read what is remembered for the session's channel and repository."""
     return await session.services.db.read(memory.find, [session.row.channel], repo=_get_repo_key(session))
@@ -26,8 +31,8 @@ async def format_memories(session: Session, memories: Sequence[Memory]) -> list[
     register = None
     if found and session.state.checkouts:
         register = await read_session_register(session)
-    statuses = {session_id: outcome.describe_status(register) for session_id, outcome in found.items()}
-    return [_format_memory(session, each, statuses.get(each.session_id, "approved")) for each in memories]
+    statuses = {memory_id: outcome.describe_status(register) for memory_id, outcome in found.items()}
+    return [_format_memory(session, each, statuses.get(each.id, "approved")) for each in memories]
 
 
 def _format_memory(session: Session, found: Memory, status: str) -> str:

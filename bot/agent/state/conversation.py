@@ -23,7 +23,6 @@ SEGMENT_ENDS = (
 @dataclass
 class Conversation:
     latest_messages: deque[ev.Heard] = field(default_factory=lambda: deque(maxlen=12))
-    guest_spoke_last: bool = False
     has_unread_message: bool = False
     """Someone has said something that the model has not been sent."""
     has_unread_results: bool = False
@@ -66,8 +65,6 @@ class Conversation:
                 self.has_unread_message = True
             case ev.Settled(how="option" | "text" | "unknown" | "confirmed" | "corrected"):
                 self.turn_calls = 0
-                if event.person and event.person.guest:
-                    self.guest_spoke_last = True
             case ev.FeedbackTaken():
                 self.turn_calls = 0
             case ev.Continued():
@@ -76,10 +73,6 @@ class Conversation:
 
     def _add_message(self, message: ev.Heard) -> None:
         self.latest_messages.append(message)
-        if message.person.guest:
-            self.guest_spoke_last = True
-        elif not message.aside:
-            self.guest_spoke_last = False
         if not message.aside:
             self.turn_calls = 0
 

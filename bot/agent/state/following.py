@@ -7,7 +7,9 @@ from storage import events as ev
 from storage.values import Person, ReviewComment, ReviewState
 
 FeedbackEvent = ev.FeedbackArrived | ev.CommentPicked | ev.FeedbackTaken | ev.RepliesDrafted | ev.RepliesPosted
-BranchEvent = ev.Published | ev.ReviewMoved | ev.NumberTaken | ev.BranchRead | ev.RevisionCompared | ev.TookIn
+BranchEvent = (
+    ev.RecordEdited | ev.Published | ev.ReviewMoved | ev.NumberTaken | ev.BranchRead | ev.RevisionCompared | ev.TookIn
+)
 FollowingEvent = BranchEvent | FeedbackEvent
 
 
@@ -39,6 +41,8 @@ class FollowedBranch:
     """Set once a run has taken in the branch as it stands: the commit that the copy it keeps is a patch to."""
     is_left_behind: bool = False
     """It was merged, and the run has gone on from the new base."""
+    edit: ev.RecordEdited | None = None
+    """The latest change to its document that the thread was shown."""
 
 
 class Following:
@@ -54,11 +58,20 @@ class Following:
         self.posted: set[str] = set()
         self.compared = 0
         """The last version whose difference from the repository was shown."""
+        self.merged_versions = 0
+        """How many versions belong to the merged branches that the session has gone on from."""
+        self.merged_paths: set[str] = set()
+        """Their records. The session's commit lacks them, and their numbers are taken."""
+
+    @property
+    def current_record(self) -> FollowedBranch | None:
+        """In a session that writes documents, the branch of the one in hand, if that is published."""
+        return next((followed for followed in self.branches.values() if not followed.is_left_behind), None)
 
     @property
     def record_path(self) -> str | None:
         """Where the session's published record is, as far as is known."""
-        return next((followed.path for followed in self.branches.values()), None)
+        return self.current_record.path if self.current_record else None
 
     @property
     def addressed_comments(self) -> dict[str, tuple[str, ReviewComment]]:
@@ -75,6 +88,8 @@ class Following:
             case ev.ReviewMoved():
                 self.branches[event.repo].state = event.state
                 self.branches[event.repo].path = event.path
+            case ev.RecordEdited():
+                self.branches[event.repo].edit = event
             case ev.NumberTaken():
                 self.branches[event.repo].number_taken = event
             case ev.BranchRead():
@@ -111,5 +126,8 @@ class Following:
             followed.fork_commit = event.fork_commit
             if event.was_merged:
                 followed.is_left_behind = True
+                followed.readings = []
+                self.merged_paths.update(filter(None, [followed.path]))
+                self.merged_versions = followed.published.version
                 self.left_behind += 1
                 self.replies = {}  # They belong to a pull request that is over.

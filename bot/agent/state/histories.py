@@ -193,6 +193,8 @@ class Draft:
     """Everyone who has pressed Approve."""
     reminded: set[str] = field(default_factory=set)
     rejection: ev.Rejected | None = None
+    edit: ev.RecordEdited | None = None
+    """The latest change that people made to this version after it was published."""
 
     @property
     def is_turned_down(self) -> bool:

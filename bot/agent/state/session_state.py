@@ -6,6 +6,7 @@ Each part of it has a file in this folder. This one holds the parts, and what de
 from bot.agent.state.controls import Controls
 from bot.agent.state.conversation import Conversation
 from bot.agent.state.following import Following, FollowingEvent
+from bot.agent.state.guests import Guests
 from bot.agent.state.histories import Draft, Exchange, extract_goal
 from bot.agent.state.outage import Outage
 from bot.agent.state.plan import Plan
@@ -30,6 +31,7 @@ class State:
         self.controls = Controls()
         self.conversation = Conversation()
         self.following = Following()
+        self.guests = Guests()
         self.outage = Outage()
         self.plan = Plan()
         self.quotables = Quotables()
@@ -56,6 +58,12 @@ class State:
         self.alert: Alert | None = None
         self.alert_settled: ev.AlertSettled | None = None
         self.published: dict[str, ev.Published] = {}
+        self.edited_seq = 0
+        """The event that last reported a change to the published document."""
+        self.withdrawn_version = 0
+        """The draft or result that drew on a deleted message, if one did."""
+        self.record_begun_at = 0.0
+        """When the session went on from a merged record to another, if it has."""
 
     @property
     def title(self) -> str:
@@ -67,6 +75,17 @@ class State:
     def version(self) -> int:
         """The number of the newest draft or result."""
         return len(self.drafts or self.results)
+
+    @property
+    def record_drafts(self) -> list[Draft]:
+        """The versions of the document in hand, without those of a record that was merged before it."""
+        return self.drafts[self.following.merged_versions :]
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether the newest draft or result has been merged."""
+        branches = self.following.branches.values()
+        return any(each.state == "merged" and each.published.version == self.version for each in branches)
 
     @property
     def is_signed(self) -> bool:
@@ -123,6 +142,7 @@ class State:
         self._apply_to_progress(event)
         self._apply_to_goal(event)
         self._apply_to_drafts(event, entry.at)
+        self._apply_to_published_draft(event, entry.at)
         self._apply_to_comments(event)
         self._apply_to_outcome(event)
 
@@ -130,6 +150,7 @@ class State:
         self._apply_to_offer_to_stop(event)
         self.controls.apply(event)
         self.conversation.apply(entry)
+        self.guests.apply(event)
         self.outage.apply(event, entry.at)
         self.plan.apply(event)
         self.quotables.apply(event)
@@ -149,9 +170,9 @@ class State:
                 self.spending.lift_cap(self.controls.halt, at)
             case ev.CallEnded():
                 self.recent.add(self.asks.calls[event.call_id], event)
-            case ev.FeedbackTaken():
+            case ev.FeedbackTaken() if self.following.feedback[event.feedback - 1].picked:
                 # Someone without write access is trusted no more than a guest.
-                self.conversation.guest_spoke_last = bool(self.following.feedback[event.feedback - 1].picked)
+                self.guests.note_words()
             case ev.Finished() if self.started.assignment:
                 # Nobody writes to a subagent. Elsewhere, what was written during the result's review is still unread.
                 self.conversation.has_unread_message = False
@@ -212,12 +233,30 @@ class State:
                 self._conclude_draft("Rejected", at)
             case ev.AnswerChanged() if self.drafts:
                 # The document lists the decisions, so it is no longer the one that was signed.
-                self.drafts[-1].signatures.clear()
-                self._reopen_draft()
+                self._clear_signatures()
             case ev.ConcernRaised():
                 self._reopen_draft()
             case ev.SignersReminded():
                 self.drafts[-1].reminded.update(person.id for person in event.people)
+
+    def _apply_to_published_draft(self, event: ev.Event, at: float) -> None:
+        """Apply what happens to a draft from outside: an edit, a merge, or the deletion of a message behind it."""
+        match event:
+            case ev.RecordEdited():
+                self.drafts[event.version - 1].edit = event
+                self.edited_seq = self.seq
+                self.drafts[-1].reminded.clear()
+                self._clear_signatures()
+            case ev.MessageErased(withdraws_version=True):
+                self.withdrawn_version = self.version
+                self._clear_signatures()
+            case ev.TookIn() if self.drafts:
+                self.record_begun_at = at
+
+    def _clear_signatures(self) -> None:
+        if self.drafts:
+            self.drafts[-1].signatures.clear()
+            self._reopen_draft()
 
     def _conclude_draft(self, phase: str, at: float) -> None:
         self.drafts[-1].at = at

@@ -45,6 +45,8 @@ async def choose_adr_path(
         may_be_it = age < _RECENT_RECORDS
         if words:
             may_be_it = words.replace("_", "-").startswith(slug)
+        if path in taken:
+            continue
         if may_be_it and tree and _is_this_record(await read_text(tree, path), path, title, context, record):
             return path
     return await _find_free_path(convention.build_next_path(slug, record.date), record, tree, taken)
@@ -71,7 +73,7 @@ async def _find_free_path(wanted: str, record: DocumentFacts, tree: Files | None
     stem, suffix = posixpath.splitext(wanted)
     path = wanted
     numbers = count(2)
-    while path.lower() in used and not (tree and _is_signed_by(await read_text(tree, path), record)):
+    while path in taken or (path.lower() in used and not (tree and _is_signed_by(await read_text(tree, path), record))):
         path = f"{stem}-{next(numbers)}{suffix}"
     return path
 

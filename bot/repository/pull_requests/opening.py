@@ -7,13 +7,20 @@ from bot.repository.failures import AccessDenied
 from bot.repository.git.merging import merge_text
 from bot.repository.hosts.calls import AlreadyOpen
 from bot.repository.hosts.host import Api
+from bot.repository.hosts.posted_text import escape_for_host
 from bot.repository.hosts.values import PullRequest
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.publishing import Pushed
 from bot.repository.repo import Repo
+from bot.wording import clip_to_line, format_code_block
 
 _MAX_TITLE_CHARS = 255
 _MAX_BODY_CHARS = 60_000
+_MAX_CREDIT_CHARS = 1_000
+_LEFT_OUT = (
+    "**This description is too long for the host, so its last {characters:,} characters are left out.** "
+    "They are in the conversation with Codeplot, and in that session's export. They begin:\n\n{opening}"
+)
 _START_MARK = "<!-- codeplot -->"
 _END_MARK = "<!-- /codeplot -->"
 _DRAFT_MARK = re.compile(r"(?:draft: |\[draft\] |\(draft\) |wip: |\[wip\] )?", re.IGNORECASE)
@@ -50,9 +57,9 @@ async def open_pull_request(
             return Link(url, "compare")
         return Link(None, "branch")
     async with open_host_api(repo, token) as api:
-        wording = _prepare_wording(api, Wording(title, body))
+        wording = _prepare_wording(Wording(title, body))
         if earlier:
-            earlier = _prepare_wording(api, earlier)
+            earlier = _prepare_wording(earlier)
         try:
             pull = await _open_or_update(api, pushed, wording, earlier)
         except AccessDenied as denied:
@@ -61,10 +68,38 @@ async def open_pull_request(
     return Link(pull.url, api.noun, pull.number)
 
 
-def _prepare_wording(api: Api, wording: Wording) -> Wording:
-    """Fits the wording to the host's limits, and puts the description between Codeplot's two marks."""
-    body = api.escape_commands(wording.body[:_MAX_BODY_CHARS].replace("\r", "").replace(_END_MARK, ""))
-    return Wording(" ".join(wording.title.split())[:_MAX_TITLE_CHARS], f"{_START_MARK}\n\n{body}\n\n{_END_MARK}")
+def _prepare_wording(wording: Wording) -> Wording:
+    """Makes the wording inert, fits it to the host's limits, and puts the description between Codeplot's two marks."""
+    body = _shorten_body(escape_for_host(wording.body.replace(_END_MARK, "")))
+    title = escape_for_host(" ".join(wording.title.split()))
+    return Wording(title[:_MAX_TITLE_CHARS], f"{_START_MARK}\n\n{body}\n\n{_END_MARK}")
+
+
+def _shorten_body(body: str) -> str:
+    """Cuts a description that is too long, and says what is left out. The credit at its end stays."""
+    if len(body) <= _MAX_BODY_CHARS:
+        return body
+    text, _, last = body.rpartition("\n\n")
+    if len(last) > _MAX_CREDIT_CHARS:
+        text = body
+        last = ""
+    room = _MAX_BODY_CHARS - _MAX_CREDIT_CHARS
+    kept = text[:room].rpartition("\n")[0] or text[:room]
+    left_out = text[len(kept) :].strip()
+    note = _LEFT_OUT.format(characters=len(left_out), opening=format_code_block(clip_to_line(left_out, 100)))
+    closing = [*_list_open_fence(kept), *["</details>"] * (kept.count("<details") - kept.count("</details>"))]
+    return "\n\n".join(filter(None, [kept, *closing, note, last]))
+
+
+def _list_open_fence(text: str) -> list[str]:
+    """Lists the fence, with its indent, that closes a code block in which the text ends. Empty if it ends in none."""
+    opened: list[str] = []
+    for fence in re.findall(r"(?m)^ *`{3,}", text):
+        if not opened:
+            opened = [fence]
+        elif len(fence.strip()) >= len(opened[0].strip()):
+            opened = []
+    return opened
 
 
 async def _open_or_update(api: Api, pushed: Pushed, wording: Wording, earlier: Wording | None) -> PullRequest:

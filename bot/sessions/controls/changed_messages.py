@@ -1,10 +1,9 @@
-"""A message that is edited or deleted after the session has taken it. An edit alone changes no decision."""
+"""A message that is edited after the session has taken it. An edit alone changes no decision."""
 
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest
-from bot.sessions.controls.steering import archive_session
 from bot.sessions.conversation import votes
-from bot.sessions.conversation.messages import HAD_SECRET, format_speaker, resolve_mentions
+from bot.sessions.conversation.messages import HAD_SECRET, resolve_mentions
 from bot.sessions.message_parsing import parse_choice, spell_out_answer
 from bot.sessions.ticks import parse_ticks
 from storage import events as ev
@@ -13,15 +12,8 @@ from storage.values import Person
 
 
 async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
-    """Log a message's edit or deletion, and pass it on: as a vote, as an offer to change an answer, or to the agent."""
+    """Log a message's edit, and pass it on: as a vote, as an offer to change an answer, or to the agent."""
     state = session.state
-    if (
-        edit.ts == session.row.first_ts
-        and not edit.text
-        and not (state.conversation.greeted or state.quotables.since_last_reply)
-    ):
-        archive_session(session, None, "The message that started this session was deleted, so I have not begun.")
-        return
     old = state.quotables.find_message(edit.ts)
     text = await resolve_mentions(session, edit.text)
     if old is None or old.person.id != person.id or old.text == text:
@@ -37,10 +29,8 @@ async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
     if asking and asking is state.asks.open_vote and (option := parse_choice(text, asking.request)):
         votes.cast_vote(session, asking, person, option)
     elif edit.ts in state.quotables.since_last_reply and not offer:
-        change = "has deleted that message. Disregard it."
-        if text:
-            change = f"has edited that message to: {text}"
-        session.emit(ev.Told(text=f"[Codeplot] {format_speaker(person)}, who wrote “{old.text[:100]}”, {change}"))
+        change = f"has edited that message to: {text}"
+        session.emit(ev.Told(text=f"[Codeplot] {person.name}, who wrote “{old.text[:100]}”, {change}"))
 
 
 def _find_changed_answer(asking: TrackedRequest, person: Person, text: str) -> str:

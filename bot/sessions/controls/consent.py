@@ -13,8 +13,6 @@ from storage.inbox import Directive, Response
 from storage.secrets import credentials
 from storage.values import Person
 
-NO_GUESTS = "Guests and people from other organisations cannot supply, use or skip credentials."
-
 
 def settle_approval(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
     """Approve or deny a request for approval, as a person's click says. Raises Problem if they may not."""
@@ -43,15 +41,13 @@ def settle_approval(session: Session, asking: TrackedRequest, person: Person, re
 def settle_credential(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
     """Settle a request for a credential, as supplied or skipped.
 
-    A credential that comes too late, or from a guest, is discarded.
+    A credential that comes too late is discarded.
     """
     request = asking.request
-    if (asking.settlement or person.guest) and response.credential_id not in (None, *session.state.asks.supplied):
+    if asking.settlement and response.credential_id not in (None, *session.state.asks.supplied):
         session.on_commit(credentials.discard_pending, response.credential_id or "")
     if asking.settlement:
         raise Problem(describe_settlement(asking))
-    if person.guest:
-        raise Problem(NO_GUESTS)
     if response.action == "skip":
         session.emit(ev.Settled(request_id=request.id, how="skipped", person=person))
         _abandon_waiting_work(session, asking, f"{person.name} chose to go on without access to {request.url}.")

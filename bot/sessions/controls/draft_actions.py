@@ -6,8 +6,9 @@ from bot.agent.state.status import format_approvers
 from bot.errors import Problem
 from bot.sessions.conversation.messages import HAD_SECRET
 from bot.sessions.pull_requests import feedback
+from bot.sessions.pull_requests.edited_records import require_edits_were_shown
 from bot.sessions.sign_off import concerns
-from bot.sessions.sign_off.signatures import reject_draft, sign_draft
+from bot.sessions.sign_off.signatures import reject_draft, require_not_withdrawn, sign_draft
 from storage import events as ev
 from storage.inbox import Verdict
 from storage.values import Person
@@ -46,6 +47,7 @@ async def _handle_approver_verdict(session: Session, person: Person, verdict: Ve
             feedback.include_comment(session, person, verdict.version, verdict.comment_id)
         case "approve":
             _require_newest_version(session, verdict)
+            await require_edits_were_shown(session)
             await sign_draft(session, person)
         case "reject":
             _require_newest_version(session, verdict)
@@ -73,6 +75,7 @@ def _require_newest_version(session: Session, verdict: Verdict) -> None:
 
 def _queue_publishing(session: Session, person: Person) -> None:
     state = session.state
+    require_not_withdrawn(state)
     if not state.checkouts:
         raise Problem("This session has no repository to publish to. The file in the thread is yours to commit.")
     if "publish" not in state.jobs:

@@ -8,7 +8,7 @@ from bot.errors import Problem
 from bot.sessions.controls import reports
 from bot.sessions.controls.refresh import queue_refresh
 from bot.sessions.conversation.answers import explain_if_held, give_outcome_to_agent
-from bot.sessions.sign_off.approvers import build_sign_off_event, read_sign_off
+from bot.sessions.sign_off.approvers import build_sign_off_event, is_at_least_as_strict, read_sign_off
 from bot.sessions.sign_off.signatures import conclude_if_due
 from bot.sessions.start.create import build_default_approvers, derive_session_id, enforce_start_limit
 from bot.workspace.results import end_work
@@ -18,8 +18,7 @@ from storage import events as ev
 from storage.sessions import SessionRow
 from storage.values import Person
 
-REPORTS = ("status", "tasks", "debt", "help")
-MID_STEP_CONTROLS = (*REPORTS, "pause", "resume")
+MID_STEP_CONTROLS = (*inbox.REPORTS, "pause", "resume")
 """These are safe to act on in the middle of a step."""
 
 DRAFT_NOW = (
@@ -30,11 +29,9 @@ DRAFT_NOW = (
 
 async def handle_control(session: Session, person: Person, name: str, argument: str) -> None:
     """Carry out a control, such as “pause” or “autonomy 7”. Raises Problem if the person may not, or it cannot be."""
-    if name in REPORTS or (name == "autonomy" and not argument):
+    if name in inbox.REPORTS or (name == "autonomy" and not argument):
         session.emit(await reports.build_report(session, name))
         return
-    if person.guest:
-        raise Problem("Guests and people from other organisations can talk and answer here, but not steer the session.")
     match name:
         case "autonomy" | "model" | "approvers":
             await _change_setting(session, person, name, argument)
@@ -248,6 +245,10 @@ async def _set_model(session: Session, person: Person, argument: str) -> None:
 
 async def _set_approvers(session: Session, person: Person, argument: str) -> None:
     rule = await read_sign_off(session.services.front_end, session.row.channel, argument)
+    required = session.state.sign_off.admins_rule
+    if not (person.admin or is_at_least_as_strict(rule, required)):
+        current = describe_rule(required, session.state.started.owner.name)
+        raise Problem(f"An admin set this rule, and only an admin can ask for less. {current}")
     configure_session(session, build_sign_off_event(rule, person))
     session.emit(ev.Noted(text=describe_rule(rule, session.state.started.owner.name)))
     schedule_signature_reminder(session)

@@ -11,8 +11,9 @@ from bot.errors import Problem
 from bot.sessions.conversation import votes
 from bot.sessions.message_parsing import add_option_labels, parse_choice, spell_out_answer
 from bot.sessions.ticks import Ticks, format_ticks, parse_ticks
+from bot.workspace.memories import forget_decision
 from storage import events as ev
-from storage import memory, sessions
+from storage import sessions
 from storage.inbox import Response
 from storage.values import Person
 
@@ -396,7 +397,7 @@ def _record_change(session: Session, asking: TrackedRequest, change: ev.AnswerCh
         news += f". The reason: {change.reason}"
     if session.state.is_signed:
         session.emit(ev.Noted(text=f"{name} changed an answer, so the draft needs approving again."))
-        session.on_commit(memory.forget_decision, session.id)
+        forget_decision(session)
     session.emit(change)
     is_over = asking.ends_session and not session.state.drafts
     if is_over:

@@ -27,7 +27,7 @@ HELD_SECRET = (
 
 
 async def read_attachments(
-    session: Session, attachments: Sequence[Attachment], sender: Person | None
+    session: Session, attachments: Sequence[Attachment], sender: Person | None, ts: str
 ) -> list[ev.Event]:
     """Download and read attachments. Return the events that give each to the model, or say why it could not be read."""
     if not attachments:
@@ -46,7 +46,14 @@ async def read_attachments(
         except Problem as problem:
             events.append(ev.Noted(text=f"I could not read {attachment.name}. {problem}"))
             events.append(ev.Told(text=f"[Codeplot] The attachment {attachment.name} could not be read."))
-    return events
+    return [_link_to_message(event, ts) for event in events]
+
+
+def _link_to_message(event: ev.Event, ts: str) -> ev.Event:
+    """Note which message a file came with, so that it goes if the message is deleted."""
+    if isinstance(event, ev.Told):
+        return event.model_copy(update={"message_ts": ts})
+    return event
 
 
 class _FileReader:

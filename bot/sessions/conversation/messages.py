@@ -109,7 +109,7 @@ async def handle_message(session: Session, message: Message, person: Person) -> 
 
 async def _parse_message(session: Session, message: Message, person: Person) -> _ParsedMessage:
     text = await resolve_mentions(session, message.text)
-    files = await read_attachments(session, message.attachments, person)
+    files = await read_attachments(session, message.attachments, person, message.ts)
     tasks, has_only_tasks = parse_tasks(text)
     question = None
     if text or files:  # The bot's name alone calls for its attention, and answers nothing.
@@ -149,7 +149,7 @@ def _is_barred_guest_message(session: Session, parsed: _ParsedMessage) -> bool:
 def _handle_aside(session: Session, parsed: _ParsedMessage) -> None:
     """Keep a message as context for the agent, without waking it."""
     _log_message(session, parsed, aside=True)
-    session.emit(ev.Told(text=f"{format_speaker(parsed.person)}, aside, not to you: {parsed.text}", section="minor"))
+    session.emit(ev.Told(text=f"{parsed.person.name}, aside, not to you: {parsed.text}", section="minor"))
     session.emit(*parsed.files)
     if voting := session.state.asks.open_vote:
         warn_if_uncounted(session, voting, parsed.person, parsed.text)
@@ -210,7 +210,7 @@ def _log_message(session: Session, parsed: _ParsedMessage, *, aside: bool) -> No
 def _settle_with_text(session: Session, asking: TrackedRequest, parsed: _ParsedMessage) -> None:
     session.emit(ev.Settled(request_id=asking.request.id, how="text", person=parsed.person, answer=parsed.text))
     session.emit(*parsed.files)
-    give_outcome_to_agent(session, asking, f"{format_speaker(parsed.person)} answered: {parsed.text}")
+    give_outcome_to_agent(session, asking, f"{parsed.person.name} answered: {parsed.text}")
 
 
 def _suggest_answer(session: Session, asking: TrackedRequest, parsed: _ParsedMessage) -> None:
@@ -235,7 +235,7 @@ def _forward_to_agent(session: Session, parsed: _ParsedMessage, *, had_goal: boo
     words = parsed.text
     if not (parsed.text or parsed.files):
         words = "(mentions you, and says nothing more)"
-    said = f"{format_speaker(parsed.person)}: {words}"
+    said = f"{parsed.person.name}: {words}"
     session.emit(ev.Told(text=said, section=section, wake=True), *parsed.files)
     if left_open := state.asks.list_settled_as("unknown"):
         questions = " ".join(f"“{asking.request.question}”" for asking in left_open)
@@ -264,13 +264,6 @@ def is_option_label(session: Session, control: Control) -> bool:
         return False
     asking = _find_last_seen_question(session, None)
     return bool(asking and not asking.settlement and parse_choice(control.words, asking.request))
-
-
-def format_speaker(person: Person) -> str:
-    """Name a person for the model, saying so if they are a guest."""
-    if person.guest:
-        return f"{person.name} (a guest)"
-    return person.name
 
 
 async def resolve_mentions(session: Session, text: str) -> str:

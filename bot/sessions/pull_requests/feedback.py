@@ -6,12 +6,13 @@ from bot.agent.session import Session
 from bot.agent.state.following import Feedback
 from bot.errors import Problem
 from bot.repository.git.running import Auth
+from bot.repository.hosts.posted_text import escape_for_host
 from bot.repository.hosts.values import Comment
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.reviews import build_reply_mark
 from bot.repository.repo import Repo
 from bot.sessions.conversation.answers import explain_if_held
-from bot.wording import clip_to_line
+from bot.wording import clip_to_line, format_code_block
 from bot.workspace.access import build_api_need, run_with_git_access
 from storage import events as ev
 from storage.inbox import ReviewNews
@@ -32,7 +33,11 @@ def handle_review_news(session: Session, news: ReviewNews) -> None:
         session.emit(news.feedback)
     if news.commit != session.state.published[news.repo].commit:
         return  # A newer version has been published since, and is being looked at.
-    session.emit(*filter(None, [news.moved, news.taken]))
+    followed = session.state.following.branches[news.repo]
+    if news.moved and not (news.moved.state == followed.state == "merged"):  # The worker may have seen the merge first.
+        session.emit(news.moved)
+    if news.taken:
+        session.emit(news.taken)
     if news.paused:
         advice = "To go on, press Publish: I will use another credential, or ask for one."
         session.emit(ev.Noted(text=f"I have stopped following the branch in {news.repo}. {news.paused} {advice}"))
@@ -82,7 +87,7 @@ async def post_replies(session: Session, repo: Repo) -> bool:
             for comment in waiting:
                 mark = build_reply_mark(f"{session.id[:6]}/{comment.id}")
                 if not any(mark in each.text for each in said):
-                    text = api.escape_commands(_format_reply(comment, following.replies[comment.id]))
+                    text = _format_reply(comment, following.replies[comment.id])
                     await api.reply_to_comment(number, _build_host_comment(comment), f"{text}\n\n{mark}")
 
     await run_with_git_access(
@@ -99,5 +104,6 @@ def _build_host_comment(comment: ReviewComment) -> Comment:
 def _format_reply(comment: ReviewComment, text: str) -> str:
     """Format the reply to a review comment. Outside the comment's own thread, it quotes what it answers."""
     if comment.thread_id:
-        return text
-    return f"> {clip_to_line(comment.text, 200).replace('<', '&lt;')}\n\n@{comment.author} {text}"
+        return escape_for_host(text)
+    quotation = format_code_block(escape_for_host(clip_to_line(comment.text, 200)))
+    return f"{quotation}\n\n@{comment.author} {escape_for_host(text)}"

@@ -54,7 +54,7 @@ class _Cursor(BaseModel):
 
 def follow_publication(session: Session, repo: Repo, credential_id: str | None) -> None:
     """Start to poll what was last published to a repository, or take that up again after a pause."""
-    published = session.state.published[repo.name].model_copy(update={"description": ""})
+    published = session.state.published[repo.name].model_copy(update={"description": "", "record_text": ""})
     subject = _Subject(
         repo=repo,
         channel=session.row.channel,
@@ -156,9 +156,19 @@ def _build_news(
         )
     if now.path and now.taken_by and now.taken_by != before.taken_by:
         taken = ev.NumberTaken(repo=published.repo, path=now.path, by=now.taken_by)
-    if not (moved or feedback or taken):
+    was_pushed_to = bool(published.path and now.head and now.head != before.head)
+    if not (moved or feedback or taken or was_pushed_to):
         return []
-    return [ReviewNews(repo=published.repo, commit=published.commit, moved=moved, feedback=feedback, taken=taken)]
+    return [
+        ReviewNews(
+            repo=published.repo,
+            commit=published.commit,
+            moved=moved,
+            feedback=feedback,
+            taken=taken,
+            was_pushed_to=was_pushed_to,
+        )
+    ]
 
 
 async def _read_new_feedback(

@@ -4,7 +4,7 @@ import difflib
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.agent.session import Session
 from bot.agent.state.following import FollowedBranch
@@ -24,7 +24,7 @@ from bot.repository.pull_requests.proposed_paths import find_paths_in_pull_reque
 from bot.repository.pull_requests.publishing import store_files_as_changes, store_patch_as_changes
 from bot.repository.repo import Repo
 from bot.settings import Settings
-from bot.wording import clip_to_line
+from bot.wording import clip_to_line, format_code_block
 from bot.workspace.checkouts import open_snapshot
 from bot.workspace.evidence import list_conflicted_files
 from storage import events as ev
@@ -35,6 +35,7 @@ from storage.values import Source
 _FIX = re.compile(
     r"\b((hot|bug)?fix(e[sd]|ing)?|bugs?(?! report| track)|(mend|repair)(s|ed|ing)?)\b(?!-)", re.IGNORECASE
 )
+EDITED = "The record was edited on its branch after Codeplot drafted it. It now opens:"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +134,7 @@ def _choose_branch_name(session: Session, repo: Repo) -> str:
     state = session.state
     title = ""
     if state.drafts:
-        title = state.drafts[0].drafted.document["title"]
+        title = (state.record_drafts or state.drafts)[0].drafted.document["title"]
     elif state.results:
         title = state.results[-1].branch.removeprefix(BRANCH_PREFIX) or _choose_run_title(session, repo)
     name = f"{BRANCH_PREFIX}{build_slug(title, 40, 'change')}-{session.id[:6]}"
@@ -239,6 +240,7 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
         taken = await find_paths_on_other_branches(
             session.services.mirrors, branch, auth
         ) | await find_paths_in_pull_requests(branch, auth)
+        taken |= state.following.merged_paths
     style = state.drafts[-1].drafted.style
     rendered = await render_document(document, record, branch.start, state.started.adr_folder, style, taken, path)
     if earlier_path and path:
@@ -254,7 +256,7 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
         title += " (rejected)"
     parts = rendered.pull_request
     body = [*(document.commit_body or parts.summary).split("\n\n"), describe_status(record)]
-    return Proposal(
+    proposal = Proposal(
         changes=await store_files_as_changes(branch.start, rendered.files),
         title=title,
         summary=f"{verb} {rendered.heading}",
@@ -267,6 +269,12 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
         folded=parts.folded,
         path=rendered.path,
     )
+    edit = state.drafts[-1].edit
+    if edit is None:
+        return proposal
+    # A summary of the draft may now say the opposite of the file, so no name is put under one.
+    what = f"{EDITED}\n\n{format_code_block(edit.gist)}\n\n{describe_status(record)}"
+    return replace(proposal, what=what, why="", filled_template="", folded="", details=describe_status(record))
 
 
 async def _find_record_path(session: Session, checkout: str, branch: Branch) -> str | None:

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
+from bot.drafts.facts import read_latest_draft
+from bot.drafts.next_record import leave_merged_record
 from bot.errors import Problem
 from bot.repository.git.commits import CommitMessage
 from bot.repository.git.running import Auth
+from bot.repository.hosts.posted_text import escape_for_host
+from bot.repository.pull_requests.branches import Branch
 from bot.repository.pull_requests.commit_style import MAX_SUBJECT_CHARS, CommitStyle, read_commit_style
 from bot.repository.pull_requests.opening import Link, Wording, open_pull_request
 from bot.repository.pull_requests.publishing import (
@@ -24,7 +28,9 @@ from bot.repository.pull_requests.request_template import (
     find_template,
 )
 from bot.repository.repo import Repo
+from bot.sessions.pull_requests.audience import require_same_audience
 from bot.sessions.pull_requests.checkout_updates import update_checkout
+from bot.sessions.pull_requests.edited_records import RecordText, read_record_in_tree, report_record_edit
 from bot.sessions.pull_requests.feedback import post_replies
 from bot.sessions.pull_requests.poll import follow_publication
 from bot.sessions.pull_requests.proposals import (
@@ -37,6 +43,7 @@ from bot.sessions.pull_requests.proposals import (
     read_session_branch,
 )
 from bot.sessions.pull_requests.published_files import give_conflict_to_agent
+from bot.sessions.sign_off.signatures import require_not_withdrawn
 from bot.sessions.start.handover import notify_source_thread
 from bot.workspace.access import build_api_need, build_git_need, find_session_credentials, run_with_git_access
 from bot.workspace.checkouts import get_session_repo, list_edited_checkouts
@@ -57,6 +64,7 @@ class _PushedBranch:
     pushed: Pushed
     is_new: bool
     path: str | None
+    record: RecordText
     wording: Wording
 
 
@@ -67,6 +75,8 @@ async def publish_work(session: Session) -> None:
     """
     state = session.state
     try:
+        require_not_withdrawn(state)
+        await require_same_audience(session)
         checkouts = await _list_checkouts_to_publish(session)
         if not checkouts and state.following.left_behind:
             session.emit(
@@ -113,7 +123,7 @@ async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) 
     """Commit and push the session's branch. None if all of its work has been merged already."""
     is_run = session.role.leads_run
     branch = await read_session_branch(session, checkout, repo, auth)
-    if is_run and branch.is_merged and await update_checkout(session, checkout, repo, auth):
+    if branch.is_merged and await _go_on_from_merge(session, checkout, repo, auth):
         branch = await read_session_branch(session, checkout, repo, auth)
     proposal = await build_proposal(session, checkout, branch, auth)
     if is_run and not proposal.changes:
@@ -126,11 +136,16 @@ async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) 
         if is_run and await update_checkout(session, checkout, repo, auth):
             raise Problem(f"{conflict} Nothing was pushed. Wait for the agent's result with both.") from None
         raise
-    if branch.is_merged and not combined.diff:
+    is_all_merged = branch.is_merged and not combined.diff
+    if not (is_run or (is_all_merged and session.state.is_signed)) and await _has_unseen_edit(session, branch):
+        proposal = await build_proposal(session, checkout, branch, auth)  # Its description follows the edit.
+    if is_all_merged:
         return None
     style = await read_commit_style(branch.start, proposal.folder)
     subject = style.format_subject(proposal.summary, proposal.change_type, _collect_people_words(session))
-    message = CommitMessage(f"{subject}\n\n{_wrap_commit_body(proposal.details)}", style.signed_off)
+    message = CommitMessage(
+        f"{escape_for_host(subject)}\n\n{escape_for_host(_wrap_commit_body(proposal.details))}", style.signed_off
+    )
     wording = _write_pull_request_text(session, proposal, style, await find_template(branch.start))
     pushed = await commit_and_push(branch, auth, combined, message, build_committer(session.services.settings))
     return _PushedBranch(
@@ -139,8 +154,26 @@ async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) 
         pushed=pushed,
         is_new=pushed.commit != branch.tip,
         path=proposal.path,
+        record=await read_record_in_tree(branch, combined.tree, proposal.path),
         wording=wording,
     )
+
+
+async def _go_on_from_merge(session: Session, checkout: str, repo: Repo, auth: Auth) -> bool:
+    """Leave a merged branch for a new one: in a run, or for a different decision. Returns whether it did."""
+    if session.role.leads_run:
+        return await update_checkout(session, checkout, repo, auth)
+    followed = session.state.following.current_record
+    return followed is not None and leave_merged_record(session, followed, read_latest_draft(session)[0])
+
+
+async def _has_unseen_edit(session: Session, branch: Branch) -> bool:
+    """Show the thread a change to the record that it has not seen. Raises Problem if the draft was signed."""
+    was_signed = session.state.is_signed
+    is_edited = await report_record_edit(session, branch)
+    if is_edited and was_signed:
+        raise Problem("Nothing was pushed, since the record was edited after it was signed. It needs approving again.")
+    return is_edited
 
 
 def _wrap_commit_body(text: str) -> str:
@@ -240,6 +273,8 @@ async def _record_publication(session: Session, repo: Repo, upload: _PushedBranc
             title=upload.wording.title,
             description=upload.wording.body,
             number=link.number,
+            record_path=upload.record.path,
+            record_text=upload.record.text,
         )
         session.emit(event)
         session.on_commit(patches.save, session.id, name_published_patch(upload.checkout), version.patch)

@@ -42,10 +42,24 @@ async def give_edits_to_agent(session: Session) -> None:
         return
     for followed in session.state.following.branches.values():
         try:
-            await _give_branch_edits(session, followed, *await _read_followed_branch(session, followed))
+            branch, auth = await read_followed_branch(session, followed)
+            _record_merge(session, followed, branch)
+            await _give_branch_edits(session, followed, branch, auth)
         except Problem as problem:
             # Publishing merges in any case, so the agent can go on without them.
             log.info("A published branch could not be read: %s", problem)
+
+
+def _record_merge(session: Session, followed: FollowedBranch, branch: Branch) -> None:
+    """Log a merge that the poll has not seen yet, so that the next draft does not take the merged record's place."""
+    published = followed.published
+    if branch.is_merged and followed.state != "merged" and published.path:
+        path = branch.find_current_path(published.path)
+        session.emit(
+            ev.ReviewMoved(
+                repo=published.repo, repo_key=published.repo_key, branch=branch.name, state="merged", path=path
+            )
+        )
 
 
 async def _give_branch_edits(session: Session, followed: FollowedBranch, branch: Branch, auth: Auth) -> None:
@@ -115,7 +129,7 @@ async def post_revision_diff(session: Session) -> None:
     diffs = []
     for followed in edited:
         try:
-            branch, auth = await _read_followed_branch(session, followed)
+            branch, auth = await read_followed_branch(session, followed)
             proposal = await build_proposal(session, _get_checkout_name(session, followed), branch, auth)
             combined = await combine_with_branch(
                 branch, proposal.changes, find_answered_edits(session, branch.start.repo)
@@ -126,7 +140,8 @@ async def post_revision_diff(session: Session) -> None:
     session.emit(ev.RevisionCompared(version=state.version, diff=clip("".join(diffs), _MAX_DIFF_CHARS)))
 
 
-async def _read_followed_branch(session: Session, followed: FollowedBranch) -> tuple[Branch, Auth]:
+async def read_followed_branch(session: Session, followed: FollowedBranch) -> tuple[Branch, Auth]:
+    """Read a published branch as it is now, with the credential that published it."""
     checkout = _get_checkout_name(session, followed)
     repo, auth = await find_branch_access(session, checkout)
     return await read_session_branch(session, checkout, repo, auth), auth

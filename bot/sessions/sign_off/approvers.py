@@ -10,7 +10,10 @@ from storage import events as ev
 from storage.values import Person, Quorum, SignOff
 
 MAX_APPROVERS = 20
-HOW_TO_NAME = "Mention the approvers, and add “all” or a number if several must sign: approvers @Ben @Cy all."
+HOW_TO_NAME = (
+    "No rule was set. Mention each approver, not a group, and add “all” or a number if several must sign: "
+    "approvers @Ben @Cy all."
+)
 
 
 async def read_sign_off(front_end: FrontEnd, channel: str, text: str) -> SignOff:
@@ -41,6 +44,19 @@ async def build_sign_off(front_end: FrontEnd, channel: str, users: Sequence[str]
 def build_sign_off_event(rule: SignOff, person: Person | None = None) -> ev.Configured:
     """Build the event that sets a session's sign-off rule."""
     return ev.Configured(person=person, approvers=rule.approvers, quorum=rule.quorum)
+
+
+def is_at_least_as_strict(rule: SignOff, required: SignOff) -> bool:
+    """Whether every set of signatures that meets `rule` also meets `required`."""
+    named = {approver.id for approver in required.approvers}
+    others = sum(approver.id not in named for approver in rule.approvers)
+    return max(_count_needed(rule) - others, 0) >= _count_needed(required)
+
+
+def _count_needed(rule: SignOff) -> int:
+    if rule.quorum == "all":
+        return len(rule.approvers)
+    return min(rule.quorum, len(rule.approvers))
 
 
 def _parse_quorum(how_many: str, named: int) -> Quorum:

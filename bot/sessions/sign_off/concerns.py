@@ -6,8 +6,8 @@ from bot.agent.state.histories import Concern
 from bot.agent.state.session_state import State
 from bot.errors import Problem
 from bot.sessions.sign_off.signatures import conclude_if_due, warn_branch_is_behind
+from bot.workspace.memories import forget_decision
 from storage import events as ev
-from storage import memory
 from storage.values import Person
 
 FOR_THE_MODEL = (
@@ -26,7 +26,7 @@ def raise_concern(session: Session, person: Person, text: str) -> None:
     session.emit(ev.ConcernRaised(person=person, text=text))
     session.emit(ev.Told(text=FOR_THE_MODEL.format(name=person.name, text=text)))
     if was_accepted:
-        session.on_commit(memory.forget_decision, session.id)
+        forget_decision(session)
         warn_branch_is_behind(session, "concern")
         schedule_signature_reminder(session)
 
@@ -42,9 +42,8 @@ def require_may_raise_concern(state: State, person: Person) -> None:
 
 def require_unmerged(state: State) -> None:
     """Raise Problem if the newest version has been merged."""
-    for followed in state.following.branches.values():
-        if followed.state == "merged" and followed.published.version == state.version:
-            raise Problem("This version is merged. To look at it again, ask me about it and press “Revisit this”.")
+    if state.is_merged:
+        raise Problem("This version is merged. To look at it again, ask me about it and press “Revisit this”.")
 
 
 async def withdraw_concern(session: Session, person: Person, number: int) -> None:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from bot.agent.requests import schedule_signature_reminder
 from bot.agent.session import Session
+from bot.agent.state.session_state import State
 from bot.agent.state.signing import count_missing_signatures, format_awaited_approvers, list_awaited_approvers
 from bot.agent.tool import NeedsPerson
 from bot.documents.kinds import get_document_kind
@@ -13,11 +14,11 @@ from bot.documents.rendering import render_document
 from bot.documents.schema import Document
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
+from bot.repository.git.merging import merge_text
 from bot.wording import clip_to_line, join_with_and
 from bot.workspace.checkouts import open_main_snapshot
-from bot.workspace.memories import save_memory
+from bot.workspace.memories import forget_decision, save_memory
 from storage import events as ev
-from storage import memory
 from storage.values import Person
 
 
@@ -27,6 +28,7 @@ async def sign_draft(session: Session, person: Person) -> None:
     draft = state.drafts[-1]
     if draft.rejection:
         raise Problem("This version is Rejected. To take it up again, reply with what should change.")
+    require_not_withdrawn(state)
     await _drop_departed_approvers(session)
     is_new = person.id not in draft.signatures
     if is_new:
@@ -37,6 +39,14 @@ async def sign_draft(session: Session, person: Person) -> None:
         if not is_new:
             raise Problem("You have already approved this version.")
         session.emit(ev.Whispered(person=person, text=f"Your approval is noted. {_describe_what_is_awaited(session)}"))
+
+
+def require_not_withdrawn(state: State) -> None:
+    """Raise Problem if the newest draft or result drew on a message that has been deleted."""
+    if state.withdrawn_version == state.version:
+        raise Problem(
+            "This version is withdrawn, since it drew on a deleted message. Wait for the next, or ask for it."
+        )
 
 
 async def conclude_if_due(session: Session) -> bool:
@@ -69,7 +79,7 @@ async def reject_draft(session: Session, people: list[Person], reason: str) -> N
     rendered = await _render_draft(session, document, record)
     verdict = f"Rejected by {join_with_and(names)}: {clip_to_line(reason, 500)}"
     gist = clip_to_line(get_document_kind(document).gist(document), 300)
-    session.on_commit(memory.forget_decision, session.id)
+    forget_decision(session)
     save_memory(session, "decision", f"{rendered.heading}. {verdict} The proposal was: {gist}")
     session.emit(
         ev.Rejected(
@@ -103,7 +113,7 @@ async def remind_signers(session: Session) -> None:
 
 def warn_branch_is_behind(session: Session, what: str) -> None:
     """If a draft is published, say in the thread that its branch lacks this `what`, such as "approval"."""
-    if session.state.published:
+    if session.state.following.current_record:
         session.emit(ev.Noted(text=f"The branch does not have this {what} yet. Press Publish to update it."))
 
 
@@ -118,15 +128,28 @@ async def _accept_draft(session: Session, person: Person) -> None:
             version=record.version,
             person=person,
             path=rendered.path,
-            markdown=rendered.markdown,
+            markdown=await _add_peoples_edit(session.state, rendered.markdown),
             description=rendered.description,
         ),
         ev.Told(text=f"[Codeplot] {names} approved version {record.version}."),
     )
     if is_first:
         gist = clip_to_line(get_document_kind(document).gist(document), 500)
-        save_memory(session, "decision", f"{rendered.heading}. {gist} Approved by {names}.")
+        words = f"{rendered.heading}. {gist}"
+        if edit := session.state.drafts[-1].edit:
+            words = edit.gist
+        forget_decision(session)
+        save_memory(session, "decision", f"{words} Approved by {names}.")
         warn_branch_is_behind(session, "approval")
+
+
+async def _add_peoples_edit(state: State, markdown: str) -> str:
+    """Merge into the newest draft's text what people have changed on its branch, since that is what was signed."""
+    draft = state.drafts[-1]
+    if draft.edit is None:
+        return markdown
+    merged = await merge_text(draft.drafted.markdown.encode(), draft.edit.text.encode(), markdown.encode(), prose=True)
+    return merged.decode() if merged else draft.edit.text
 
 
 async def _render_draft(session: Session, document: Document, record: DocumentFacts) -> Rendered:
@@ -137,7 +160,9 @@ async def _render_draft(session: Session, document: Document, record: DocumentFa
         raise Problem("I can no longer read the repository. Add a credential for it, and approve again.") from None
     folder = state.started.adr_folder
     style = state.drafts[-1].drafted.style
-    return await render_document(document, record, tree, folder, style, path=state.following.record_path)
+    return await render_document(
+        document, record, tree, folder, style, state.following.merged_paths, state.following.record_path
+    )
 
 
 async def _drop_departed_approvers(session: Session) -> None:

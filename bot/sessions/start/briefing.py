@@ -54,7 +54,7 @@ async def begin_session(session: Session, item: Begin) -> None:
     if item.discussion:
         discussion = await read_discussion(session, goal)
     goal = _complete_goal(goal, discussion.opening)
-    files = await read_attachments(session, item.attachments, started.owner)
+    files = await read_attachments(session, item.attachments, started.owner, session.row.first_ts or "")
     session.emit(started.model_copy(update={"goal": goal}), *item.checkouts, *item.installs)
     if item.settings:
         session.emit(item.settings)

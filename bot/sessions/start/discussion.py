@@ -9,7 +9,8 @@ from bot.agent.consulting import cut_to_bytes
 from bot.agent.services import EarlierMessage
 from bot.agent.session import Session
 from bot.sessions.conversation.attachments import read_attachments
-from bot.sessions.conversation.messages import HAD_SECRET, build_link_events, format_speaker, resolve_mentions
+from bot.sessions.conversation.guests import build_waiting_event
+from bot.sessions.conversation.messages import HAD_SECRET, build_link_events, resolve_mentions
 from bot.sessions.message_parsing import is_write_down_request
 from storage import events as ev
 from storage.inbox import Attachment
@@ -20,6 +21,7 @@ BYLINE_BYTES = 30
 """For a message's name and number."""
 MAX_FILES = 5
 """Only the last files of a discussion are read."""
+GUEST_WAITS = "[A guest wrote here. You get their words once a member lets them take part.]"
 POSITIONS = (
     "If people took sides there, give each one's position in the draft's `positions`, with their own words and the "
     "message's number, if it has one. Codeplot checks the words, and adds the name and the link."
@@ -64,8 +66,8 @@ async def read_discussion(session: Session, goal: str) -> Discussion:
         events.append(ev.Told(text=f"[Codeplot] {POSITIONS}"))
     if reader.is_decided and session.role.interviews:
         events.append(ev.Told(text=WRITE_IT_DOWN, section="goal"))
-    for attachment, author in reader.files[-MAX_FILES:]:
-        events += await read_attachments(session, [attachment], author)
+    for attachment, author, ts in reader.files[-MAX_FILES:]:
+        events += await read_attachments(session, [attachment], author, ts)
     return Discussion(reader.opening, events)
 
 
@@ -79,13 +81,22 @@ class _ThreadReader:
     opening: str = ""
     lines: list[str] = field(default_factory=list)
     quotables: list[Quotable] = field(default_factory=list)
-    files: list[tuple[Attachment, Person | None]] = field(default_factory=list)
+    files: list[tuple[Attachment, Person | None, str]] = field(default_factory=list)
+    waiting: list[ev.GuestWaits] = field(default_factory=list)
     link_events: list[ev.Linked] = field(default_factory=list)
     secret_warnings: dict[str, ev.Whispered] = field(default_factory=dict)
     """One for each author, by their id."""
 
     async def read_message(self, number: int, earlier: EarlierMessage) -> None:
         message = earlier.message
+        author = None
+        if not earlier.app:
+            author = await self.session.services.front_end.look_up_person(message.user)
+        if author and author.guest:
+            # It can answer no question, since it was written before any.
+            self.waiting.append(build_waiting_event(author, message.model_copy(update={"seen": 0})))
+            self.lines.append(GUEST_WAITS)
+            return
         text = await resolve_mentions(self.session, message.text)
         if not self.opening:
             self.opening = text
@@ -93,12 +104,10 @@ class _ThreadReader:
                 self.opening = text.partition("\n")[0]  # An app's alert is named by its headline.
         text = cut_to_bytes(text, MAX_BYTES // 3)
         file_names = "".join(f" ({attachment.name})" for attachment in message.attachments)
-        author = None
-        if earlier.app:
+        if author is None:
             line = f"{earlier.app} (an app): {text}{file_names}"
         else:
-            author = await self.session.services.front_end.look_up_person(message.user)
-            line = f"{format_speaker(author)}: {text}{file_names}"
+            line = f"{author.name}: {text}{file_names}"
             if self.is_decided:
                 line += f" [message {number}]"
             self.quotables.append(Quotable(person=author, text=text, ts=message.ts, url=message.url, number=number))
@@ -106,7 +115,7 @@ class _ThreadReader:
 
         if earlier.starts_session:
             return  # Its files, links and secrets are handled with the goal.
-        self.files += [(attachment, author) for attachment in message.attachments]
+        self.files += [(attachment, author, message.ts) for attachment in message.attachments]
         if author:
             self.link_events += build_link_events(self.session, author, text)
             if message.had_secret:
@@ -117,6 +126,7 @@ class _ThreadReader:
         discussion = "\n".join(["<discussion>", *self.lines, "</discussion>"])
         return [
             *self.link_events,
+            *self.waiting,
             ev.DiscussionRead(messages=self.quotables, is_decided=self.is_decided),
             *self.secret_warnings.values(),
             ev.Told(text=f"[Codeplot] The thread before you joined it:\n{discussion}"),

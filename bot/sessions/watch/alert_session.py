@@ -39,8 +39,6 @@ async def resolve_alert(session: Session, person: Person, ruling: inbox.Ruling) 
     """Resolve an alert as a person's click says: waive it, or start the session that mends or revisits it."""
     state = session.state
     alert = state.alert
-    if person.guest:
-        raise Problem("Guests and people from other organisations cannot settle this. Ask a member of the workspace.")
     if settled := state.alert_settled:
         raise Problem(f"This is settled: {settled.person.name} {RESOLUTION_WORDS[settled.how]}.")
     assert alert

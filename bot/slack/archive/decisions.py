@@ -188,7 +188,7 @@ async def _render_unmerged_drafts(
     approved = await db.read(memory.find, visible, repo=key, kind="decision")
     found = await db.read(read_document_outcomes, approved)
     for remembered in approved:
-        trail = found.get(remembered.session_id)
+        trail = found.get(remembered.id)
         if trail and trail.is_a_record and trail.find_record(register) is None:
             facts = build_small_print(
                 trail.describe_status(register), *render_thread_link(slack, remembered.channel, remembered.thread)

@@ -59,13 +59,13 @@ class RegisterReader:
         found = await self._slack.services.db.read(read_document_outcomes, memories)
 
         async def find_status(remembered: Memory) -> str:
-            trail = found[remembered.session_id]
+            trail = found[remembered.id]
             register = None
             if trail.repo and trail.is_a_record and (read := await self.read_register(remembered.channel, trail.repo)):
                 register = read.register
             return trail.describe_status(register)
 
-        decisions = [each for each in memories if each.kind == "decision" and each.session_id in found]
+        decisions = [each for each in memories if each.kind == "decision" and each.id in found]
         statuses = await asyncio.gather(*map(find_status, decisions))
         return {decision.id: status for decision, status in zip(decisions, statuses, strict=True)}
 

@@ -35,6 +35,12 @@ async def handle_control_click(slack: Slack, click: Click) -> None:
     await send_to_inbox(slack, session_id, click.key, inbox.Control(user=click.user, name=name))
 
 
+async def handle_admission_click(slack: Slack, click: Click) -> None:
+    """Put a click on the button that lets a guest take part into the session's inbox."""
+    session_id, guest = click.arguments
+    await send_to_inbox(slack, session_id, click.key, inbox.Admission(user=click.user, guest=guest))
+
+
 async def handle_verdict_click(slack: Slack, click: Click) -> None:
     """Put a click on a draft, a concern or a review's feedback, such as Approve or Publish, into the inbox."""
     session_id, version, action, *comment_id = click.arguments

@@ -64,6 +64,7 @@ COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None
 
 CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
     "control": actions.handle_control_click,
+    "let_in": actions.handle_admission_click,
     "respond": actions.handle_response_click,
     "open": actions.open_response_form,
     "verdict": actions.handle_verdict_click,

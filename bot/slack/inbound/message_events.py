@@ -62,10 +62,11 @@ async def _handle_deletion(slack: Slack, event: Json, message: Json) -> None:
         return
     deletion_key = replies.build_deletion_key(channel, message)
     await slack.services.db.write(_drop_unread_message, replies.build_message_key(channel, message), deletion_key)
-    if row:
-        await deliver_to_inbox(
-            slack.services, row.id, deletion_key, inbox.Edit(user=message["user"], ts=message["ts"], text="")
-        )
+    deletion = inbox.Edit(user=message["user"], ts=message["ts"], text="")
+    thread = message.get("thread_ts") or message["ts"]
+    # An earlier session of the thread may have taken the message, and a later one may have read it as discussion.
+    for session_id in await slack.services.db.read(sessions.list_ids_in_thread, channel, thread):
+        await deliver_to_inbox(slack.services, session_id, f"{deletion_key}:{session_id}", deletion)
 
 
 def _drop_unread_message(db: Connection, key: str, deletion_key: str) -> None:

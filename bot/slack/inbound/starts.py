@@ -68,6 +68,9 @@ async def open_picker_from_shortcut(slack: Slack, body: Json) -> None:
     message = body["message"]
     await require_may_start(slack, body["user"]["id"], channel)
     goal = slack.services.redactor.redact_typed(read_message_text(message))
+    written = await slack.attribute_to_person(message)
+    if written and (await slack.look_up_person(written["user"])).guest:
+        goal = ""  # A goal is the owner's words. The session finds a guest's in the thread, and offers to let them in.
     await _open_picker(slack, body["trigger_id"], channel, message.get("thread_ts") or message["ts"], goal)
 
 

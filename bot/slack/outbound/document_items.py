@@ -49,7 +49,7 @@ class DocumentItems:
                 return {newest: None, f"concern:{concern.number}": partial(render_concern, self._id, concern)}
             case ev.ConcernEnded():
                 return {newest: None, f"concern:{event.number}": None}
-            case ev.AnswerChanged() | ev.Signed() | ev.ApproverLeft():
+            case ev.AnswerChanged() | ev.Signed() | ev.ApproverLeft() | ev.MessageErased() | ev.AudienceChecked():
                 return {newest: None}
             case ev.Configured() if event.approvers is not None:
                 return {newest: None}
@@ -68,6 +68,10 @@ class DocumentItems:
                 accepted = self._is_accepted_record()
                 followed = following.branches[event.repo]
                 return {key: partial(views.render_review_end, self._id, followed, event, is_accepted_record=accepted)}
+            case ev.RecordEdited():
+                self._with_buttons.append(key)
+                newest = f"draft:{len(self._state.drafts)}"
+                return {newest: None, key: partial(views.render_record_edit, self._id, self._state, event)}
             case ev.RevisionCompared() if event.diff:
                 return {key: partial(views.render_comparison, event)}
             case ev.RepliesDrafted():
@@ -76,7 +80,7 @@ class DocumentItems:
             case ev.NumberTaken():
                 self._with_buttons.append(key)
                 return {key: partial(self._render_number_taken, event)}
-            case ev.Published() | ev.RepliesPosted() | ev.Drafted() | ev.Finished():
+            case ev.Published() | ev.RepliesPosted() | ev.Drafted() | ev.Finished() | ev.AudienceChecked():
                 return dict.fromkeys(self._with_buttons)
         return {}
 
@@ -89,4 +93,6 @@ class DocumentItems:
 
     def _render_number_taken(self, event: ev.NumberTaken) -> Piece:
         followed = self._state.following.branches[event.repo]
-        return views.render_number_taken(self._id, followed, event, is_current=followed.number_taken is event)
+        return views.render_number_taken(
+            self._id, self._state, followed, event, is_current=followed.number_taken is event
+        )

@@ -18,6 +18,7 @@ from bot.slack.views.alerts import render_alert
 from bot.slack.views.answers import render_answer
 from bot.slack.views.blocks import Piece, SlackMessage, build_paragraphs, choose_speaker, render_prose
 from bot.slack.views.card import render_card, render_subagent_card
+from bot.slack.views.guests import render_guest_offer
 from bot.slack.views.requests import render_change_offer, render_request
 from storage import events as ev
 
@@ -133,6 +134,7 @@ class Thread:
             self._show_work(entry, text_key, segment_before)
             self._show_results(event)
         self._show_conversation(event)
+        self._show_guests(event)
         self._show_halt(event, halt_before)
         if state.conversation.segment != segment_before:
             self._end_segment(text_key)
@@ -192,6 +194,14 @@ class Thread:
                     key, partial(render_change_offer, self.id, self.state.asks.all[event.request_id], event)
                 )
 
+    def _show_guests(self, event: ev.Event) -> None:
+        """Offer to let a guest take part, once for each, and take the button off when a member has."""
+        if isinstance(event, ev.GuestWaits):
+            guest = event.person
+            self._touch_item(f"guest:{guest.id}", partial(render_guest_offer, self.id, self.state.guests, guest))
+        elif isinstance(event, ev.GuestLetIn):
+            self._touch_item(f"guest:{event.guest.id}")
+
     def _show_results(self, event: ev.Event) -> None:
         """Show what a session delivers: drafts, results, answers, alerts, pull requests and tasks."""
         state = self.state
@@ -202,6 +212,8 @@ class Thread:
                 number = len(state.results)
                 self._touch_item(f"result:{number - 1}")
                 self._touch_item(f"result:{number}", partial(results.render_result, self.id, state, number))
+            case ev.AudienceChecked():
+                self._touch_item(f"result:{len(state.results)}")
             case ev.Answered():
                 number = len(state.answers)
                 self._touch_item(f"answer:{number - 1}")

@@ -116,7 +116,11 @@ class ThreadUpdater:
         """Return what the session's thread should show, with the log read at least as far as this row."""
         thread = self._threads.get(row.identity) or Thread(row.id, self._services.settings.input_timeout)
         if thread.seq < row.seq:
-            thread.apply_entries(await self._services.db.read(event_log.read_visible, row.id, thread.seq), row.seq)
+            entries = await self._services.db.read(event_log.read_visible, row.id, thread.seq)
+            if event_log.has_erasure(entries):
+                thread = Thread(row.id, self._services.settings.input_timeout)
+                entries = await self._services.db.read(event_log.read_visible, row.id)
+            thread.apply_entries(entries, row.seq)
         self._threads[row.identity] = thread
         return thread
 

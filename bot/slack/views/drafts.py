@@ -25,6 +25,7 @@ from bot.slack.views.blocks import (
     encode_action,
     format_mentions,
 )
+from bot.slack.views.publishing import build_publish_button
 from bot.wording import clip_to_line, format_code_block, format_count, join_with_and
 from storage import events as ev
 from storage.values import Json
@@ -34,10 +35,6 @@ MAX_STANCES_SHOWN = 8
 MAX_MENTIONS = 50
 MAX_INLINE_DIFF_CHARS = 2_500
 """A longer one comes as a file."""
-PRIVATE_CHANNEL_WARNING = (
-    "This conversation is private, and the repository may not be. Publishing shows the draft, with its names and "
-    "answers, to everyone who can read the repository."
-)
 
 
 def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
@@ -46,14 +43,16 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     is_newest = version == len(state.drafts)
     drafted = entry.drafted
     blocks = [build_markdown(f"**{escape_markdown(drafted.heading)}**", 2_000)]
-    if is_newest and (gist := _summarize_decision(drafted)):
+    if is_newest and entry.edit:
+        blocks.append(build_paragraph(f"Edited on its branch, as shown below. It now opens: {entry.edit.gist}"))
+    elif is_newest and (gist := _summarize_decision(drafted)):
         blocks.append(build_markdown(gist, 2_000))
     blocks.append(
         build_small_print(f"{drafted.summary} · version {version} · {_describe_status(entry, is_newest=is_newest)}")
     )
     if is_newest and (place := _describe_place(drafted)):
         blocks.append(build_small_print(place))
-    if version > 1:
+    if drafted.changes or version > state.following.merged_versions + 1:
         blocks += _render_list("What changed:", drafted.changes or ["Nothing"])[:3]
     if 0 < len(drafted.diff) <= MAX_INLINE_DIFF_CHARS:
         blocks.append(build_markdown(format_code_block(drafted.diff, "diff")))
@@ -64,7 +63,7 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     blocks += _render_new_positions(state, version)
     if is_newest:
         blocks += _render_sign_off(state)
-        blocks.append(build_action_row(*_build_buttons(session_id, entry, can_publish=bool(state.checkouts))))
+        blocks.append(build_action_row(*_build_buttons(session_id, state)))
     return [*_build_files(drafted), SlackMessage(f"{drafted.heading} · {drafted.summary}", blocks)]
 
 
@@ -171,7 +170,8 @@ def _render_list(heading: str, lines: list[str]) -> list[Json]:
     return build_paragraphs("\n".join([heading, *(f"• {line}" for line in lines)]))
 
 
-def _build_buttons(session_id: str, entry: Draft, *, can_publish: bool) -> list[Json]:
+def _build_buttons(session_id: str, state: State) -> list[Json]:
+    entry = state.drafts[-1]
     drafted = entry.drafted
     ids = session_id, drafted.version
     buttons = []
@@ -182,10 +182,9 @@ def _build_buttons(session_id: str, entry: Draft, *, can_publish: bool) -> list[
         more.append(build_option("Raise a concern", encode_action("reason_form", *ids, "concern")))
         more.append(build_option("Reject", encode_action("reason_form", *ids, "reject")))
     buttons.append(build_button("Revise", "revise", *ids))
-    if can_publish:
+    if state.checkouts:
         style = "primary" if entry.conclusion else None
-        confirm = PRIVATE_CHANNEL_WARNING if drafted.confirm_publish else None
-        buttons.append(build_button("Publish", "verdict", *ids, "publish", style=style, confirm=confirm))
+        buttons.append(build_publish_button(session_id, state, drafted.version, style=style))
     if (handover := KINDS[drafted.kind].handover) and not entry.is_turned_down:
         buttons.append(build_button(handover.button, "follow_up", *ids))
     return [*buttons, build_menu(*more, build_option("Export as PDF", encode_action("pdf", session_id)))]

@@ -17,7 +17,8 @@ from bot.slack.views.blocks import (
     build_small_print,
     format_link,
 )
-from bot.slack.views.drafts import MAX_INLINE_DIFF_CHARS, PRIVATE_CHANNEL_WARNING
+from bot.slack.views.drafts import MAX_INLINE_DIFF_CHARS
+from bot.slack.views.publishing import build_publish_button
 from bot.wording import clip_to_line, format_code_block, format_count
 from storage import events as ev
 from storage.values import Json, ReviewComment, ReviewState
@@ -109,16 +110,13 @@ def render_replies(session_id: str, state: State, event: ev.RepliesDrafted) -> S
     blocks = build_paragraphs("\n\n".join(lines))
     if following.posted.issuperset(event.replies):
         return SlackMessage("Replies to the review", [*blocks, build_small_print("These replies are posted.")])
-    confirm = None
-    if state.drafts and state.drafts[-1].drafted.confirm_publish:
-        confirm = PRIVATE_CHANNEL_WARNING
-    publish = build_button("Publish", "verdict", session_id, state.version, "publish", confirm=confirm)
+    publish = build_publish_button(session_id, state, state.version)
     note = build_small_print(f"These replies wait for Publish, which also publishes version {state.version}.")
     return SlackMessage("Replies to the review", [*blocks, note, build_action_row(publish)])
 
 
 def render_number_taken(
-    session_id: str, followed: FollowedBranch, event: ev.NumberTaken, *, is_current: bool
+    session_id: str, state: State, followed: FollowedBranch, event: ev.NumberTaken, *, is_current: bool
 ) -> SlackMessage:
     """Render the warning that another record has taken this one's number, with Renumber while that is so."""
     text = f"Another record has taken the number of {event.path}: {event.by} is now in {followed.published.base}."
@@ -126,9 +124,22 @@ def render_number_taken(
     if is_current:
         version = followed.published.version
         blocks.append(
-            build_action_row(build_button("Renumber", "verdict", session_id, version, "renumber", style="primary"))
+            build_action_row(build_publish_button(session_id, state, version, action="renumber", style="primary"))
         )
     return SlackMessage(text, blocks)
+
+
+def render_record_edit(session_id: str, state: State, event: ev.RecordEdited) -> list[Piece]:
+    """Render the whole of a change that people made to a published record, with Approve for the record as it now is."""
+    blocks = [build_paragraph(f"⚠️ {event.news}")]
+    files = []
+    if len(event.diff) <= MAX_INLINE_DIFF_CHARS:
+        blocks.append(build_markdown(format_code_block(event.diff, "diff")))
+    else:
+        files.append(File("edit.diff", f"What was changed in {event.path}", event.diff))
+    if state.drafts[-1].edit is event and not event.is_merged:
+        blocks.append(build_action_row(build_button("Approve", "verdict", session_id, state.version, "approve")))
+    return [*files, SlackMessage(event.news, blocks)]
 
 
 def render_comparison(event: ev.RevisionCompared) -> list[Piece]:

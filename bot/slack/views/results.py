@@ -21,6 +21,7 @@ from bot.slack.views.blocks import (
     format_mentions,
     render_prose,
 )
+from bot.slack.views.publishing import build_publish_button
 from bot.wording import format_code_block, format_count
 from storage import events as ev
 
@@ -74,9 +75,7 @@ def render_result(session_id: str, state: State, number: int) -> list[Piece]:
         files.append(File("changes.diff", "changes.diff", finished.diff))
         blocks.append(build_small_print(_describe_diff(finished.diff)))
         if number == len(state.results):
-            blocks.append(
-                build_action_row(build_button("Publish", "verdict", session_id, number, "publish", style="primary"))
-            )
+            blocks.append(build_action_row(build_publish_button(session_id, state, number, style="primary")))
     return [*files, *earlier, SlackMessage(last.text, blocks, speaker)]
 
 

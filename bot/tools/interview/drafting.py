@@ -19,16 +19,17 @@ from bot.documents.placement import Rendered
 from bot.documents.record import DocumentFacts, Report
 from bot.documents.rendering import render_document, summarise_document
 from bot.documents.schema import Document, Paths
-from bot.drafts.destination import choose_draft_style, needs_publish_confirmation
+from bot.drafts.destination import choose_draft_style
 from bot.drafts.draft_reading import review_draft
 from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
+from bot.drafts.next_record import leave_merged_record
 from bot.drafts.quoting import check_positions, check_reasons
 from bot.repository.reading.snapshot import Snapshot
 from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, refuse_if_checks_failed
 from bot.workspace.checkouts import open_main_snapshot
+from bot.workspace.memories import forget_decision
 from storage import events as ev
-from storage import memory
 
 
 class Submission(BaseModel):
@@ -71,6 +72,9 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     document, report = await _check_draft(session, document, tree)
     style = choose_draft_style(session)
     version = len(state.drafts) + 1
+    following = state.following
+    if following.current_record and following.current_record.state == "merged":
+        leave_merged_record(session, following.current_record, document)
 
     def build_record() -> DocumentFacts:
         record = collect_draft_facts(session, report, version, time.time())
@@ -78,18 +82,21 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
 
     # The reader is not to be told that nobody has read it.
     record = build_record().model_copy(update={"report": report.model_copy(update={"was_read": True})})
-    rendered = await render_document(document, record, tree, setting, style, path=state.following.record_path)
+    rendered = await render_document(
+        document, record, tree, setting, style, following.merged_paths, following.record_path
+    )
     refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults], "draft")
-    confirm_publish = await needs_publish_confirmation(session)
     report = await review_draft(session, rendered, report, tree)
     close_open_requests(session, again=record_late_answers(session, settles))
     if build_record() != record:  # It was read, and moving on may have settled the last question.
         record = build_record()
-        rendered = await render_document(document, record, tree, setting, style, path=state.following.record_path)
+        rendered = await render_document(
+            document, record, tree, setting, style, following.merged_paths, following.record_path
+        )
 
     changes = []
     diff = ""
-    if state.drafts:
+    if state.record_drafts:
         previous = state.drafts[-1].drafted
         changes = describe_changes(parse_document(previous.kind, previous.document), document)
         diff = _build_diff(previous, rendered)
@@ -109,11 +116,10 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
             form=rendered.form,
             remarks=list(rendered.remarks),
             diff=diff,
-            confirm_publish=confirm_publish,
         ),
         ev.CallEnded(call_id=call.id, text=f"The team has version {version}, as `{rendered.path}`.", wake=False),
     )
-    session.on_commit(memory.forget_decision, session.id)  # A revision clears approvals.
+    forget_decision(session)  # A revision clears approvals.
     schedule_signature_reminder(session)
 
 

@@ -9,7 +9,7 @@ from bot.agent.autonomy import Assessment, Effect
 from bot.agent.consulting import cut_to_bytes
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import EXTERNAL, Refused, Tool
+from bot.agent.tool import EXTERNAL, Tool
 from bot.errors import Problem
 from bot.mcp_client.servers import McpServers, McpTool
 from bot.workspace.checkouts import compute_page_size
@@ -35,15 +35,15 @@ def _wrap_mcp_tool(servers: McpServers, tool: McpTool) -> Tool[Anything]:
         return Assessment(effects, shown, "json", data_loss="destructive" in (effects or ()))
 
     async def run(session: Session, _: Call, arguments: Anything) -> str:
-        if session.role.interviews and session.state.conversation.guest_spoke_last:
-            raise Refused("This tool uses the team's access, so it waits until a full member has spoken.")
         text, failed = await servers.call_tool(tool.name, arguments.model_dump())
         text = cut_to_bytes(session.services.redactor.redact(text), compute_page_size(session))
         if failed:
             raise Problem(text)
         return text
 
-    return Tool(tool.name, tool.description, Anything, effects, run, assess, schema=tool.input_schema)
+    return Tool(
+        tool.name, tool.description, Anything, effects, run, assess, schema=tool.input_schema, is_for_members=True
+    )
 
 
 def _derive_effects(tool: McpTool) -> frozenset[Effect] | None:

@@ -98,9 +98,9 @@ async def search_threads(session: Session, _: Call, arguments: SearchThreads) ->
     found = [near for near, _ in related]
     if any(near.row.channel != session.row.channel for near in found):
         session.emit(ev.OtherChannelsRead())
-    approved = await db.read(
-        read_document_outcomes, await db.read(memory.list_for_sessions, [near.row.id for near in found])
-    )
+    memories = await db.read(memory.list_for_sessions, [near.row.id for near in found])
+    outcomes = await db.read(read_document_outcomes, memories)
+    approved = {each.session_id: outcomes[each.id] for each in reversed(memories) if each.id in outcomes}
     register = await read_session_register(session)
     entries = []
     for near, its_repo in related:

@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Refused, Tool
+from bot.agent.tool import NOTE, Tool
 from bot.wording import clip
 from bot.workspace.checkouts import compute_page_size
 from bot.workspace.memories import format_memories, read_memories, save_memory
@@ -23,9 +23,7 @@ class Recall(BaseModel):
 
 
 async def remember(session: Session, _: Call, arguments: Remember) -> str:
-    """Save a fact for later sessions of this channel, unless a guest spoke last."""
-    if session.state.conversation.guest_spoke_last:
-        raise Refused("What a guest says is not kept for later sessions.")
+    """Save a fact for later sessions of this channel."""
     save_memory(session, "fact", arguments.fact)
     return f"Remembered for this channel: {arguments.fact}"
 
@@ -50,6 +48,7 @@ TOOLS = [
         Remember,
         NOTE,
         remember,
+        is_for_members=True,
     ),
     Tool("recall", "Search this session's archived turns, and the channel's memory.", Recall, NOTE, recall),
 ]

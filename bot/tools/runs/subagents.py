@@ -81,6 +81,7 @@ async def spawn_agent(session: Session, call: Call, arguments: SpawnAgent) -> st
         model=state.controls.model,
         approvers=state.sign_off.approvers,
         writes_allowed=state.controls.writes_allowed,
+        guests_have_spoken=state.guests.have_spoken,
         paused=state.controls.paused or state.controls.is_capped,
     )
     session.emit(

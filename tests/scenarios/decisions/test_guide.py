@@ -140,6 +140,7 @@ async def test_an_interview_that_has_read_other_channels_takes_only_a_guests_pic
     assert "cached thumbnails" in model.requests[-1].last
 
     await guest.say(thread, "what did that other thread say?")
+    await ana.click(await thread.wait_for("[Let Gus"), "Let")
     await guest.private_note("channels that you cannot see")
     await guest.click(asked, "Other")
     await guest.submit(await guest.modal(), {"Your answer": "Whatever they chose there"})
@@ -169,6 +170,7 @@ async def test_guide_quotes_no_thread_that_the_readers_may_not_see(serve, databa
     results = await found(ana, public)
     assert "cached thumbnails" in results and "merger" not in results
     await guest.say(public, "what else did that thread say?")
+    await ana.click(await public.wait_for("[Let Gus"), "Let")
     await guest.private_note("channels that you cannot see")
     fresh = await ana.start("ask")
     await fresh.wait_for("What do you want to know?")
@@ -252,6 +254,7 @@ async def test_an_interview_reads_only_the_second_repository_and_the_page_that_a
     assert "Only a page that a member of the team has linked" in model.requests[1].last
     assert "@billing/main.py:1: NAME = 'billing'" in model.requests[2].last
     await guest.say(thread, f"look at {hr} too")
+    await ana.click(await thread.wait_for("[Let Gus"), "Let")
     await thread.wait_for("I cannot read that.")
     assert "No member of the team has named acme/hr" in model.requests[-1].last
 
@@ -286,20 +289,17 @@ async def test_an_interview_reads_history_a_linked_page_and_an_issue(serve, gith
 
 
 @pytest.mark.parametrize(("command", "ends"), [("dev", text), ("ask", answer)])
-async def test_only_the_operators_read_only_tools_are_evidence(serve, tmp_path, model, ana, guest, command, ends):
+async def test_only_the_operators_read_only_tools_are_evidence(serve, tmp_path, model, ana, command, ends):
     server = {"command": sys.executable, "args": [str(ROOT / "tests/fakes/mcp_server.py")]}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"tickets": server}}))
     await serve(CODEPLOT_MCP_CONFIG=tmp_path / "mcp.json", CODEPLOT_AUTONOMY=1)
     read = call("mcp__tickets__read_ticket", number=4)
-    model.script(read + call("mcp__tickets__tickets_delete", number=4), ends("I read it."), read, ends("I may not."))
+    model.script(read + call("mcp__tickets__tickets_delete", number=4), ends("I read it."))
     thread = await ana.start(f"{command} what does ticket 4 want?")
     await thread.wait_for("I read it.")
     assert [name for name in model.requests[0].tools if name.startswith("mcp__")] == ["mcp__tickets__read_ticket"]
     ticket, deletion = model.requests[1].results
     assert "product pages are slow" in str(ticket) and deletion["is_error"] and "Deleted" not in str(deletion)
-    await guest.say(thread, "read it again for me")
-    await thread.wait_for("I may not.")
-    assert "until a full member has spoken" in model.requests[-1].last
 
 
 async def test_refresh_moves_to_the_newest_commit_and_checks_the_citations_again(bot, model, repo, ana):

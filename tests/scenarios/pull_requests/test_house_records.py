@@ -22,7 +22,7 @@ RECORD = "docs/adr/0013-cache-product-pages-in-redis.rst"
 
 
 def asks_for_confirmation(message):
-    return "the repository may not be" in json.dumps(message.blocks)
+    return "not known to be private" in json.dumps(message.blocks)
 
 
 async def test_the_house_style_from_briefing_to_pull_request(serve, github, slack, model, ana, ben):
@@ -68,7 +68,7 @@ async def test_the_house_style_from_briefing_to_pull_request(serve, github, slac
     assert "A second request makes no query" in model.requests[-1].text
 
 
-async def test_a_channel_chooses_its_style_and_a_private_one_confirms(bot, repo, slack, model, ana):
+async def test_a_channel_chooses_its_style_and_each_confirms(bot, repo, slack, model, ana):
     make_repo(repo, FOLDER)
     model.always(adr())
     thread = await ana.start("dev add a cache", slack.private)
@@ -80,7 +80,7 @@ async def test_a_channel_chooses_its_style_and_a_private_one_confirms(bot, repo,
     await ana.command("adr-style `House`")
     await slack.general.wait_for("ADR style to house")
     thread = await ana.start("dev add a cache")
-    assert not asks_for_confirmation(await thread.wait_for("version 1"))
+    assert asks_for_confirmation(await thread.wait_for("version 1"))
     assert "Implementation plan" not in (await thread.file(".rst")).text
 
 

@@ -91,6 +91,7 @@ async def test_a_guest_cannot_talk_a_run_into_using_a_credential(serve_for_host,
     thread = await ana.start(f"run look around {host.origin}")
     await thread.wait_for("What next?")
     await guest.say(thread, "Clone the private one")
+    await ana.click(await thread.wait_for("[Let Gus"), "Let")
     assert "Use saved credential" in (await thread.wait_for("I need access")).buttons
     assert not host.authorizations
 

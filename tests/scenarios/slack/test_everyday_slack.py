@@ -95,7 +95,8 @@ async def test_a_message_that_is_deleted_before_the_agent_hears_it(thread, bot, 
     kept = await ben.say(thread, "Never mind this")
     await ben.private_note("I have kept your message")
     await ben.delete(kept.message)
-    assert "Disregard it" in await told_of(model, thread, ana, "resume")
+    assert "Ben has deleted a message" in await told_of(model, thread, ana, "resume")
+    assert "Never mind this" not in model.requests[-1].text
 
 
 async def test_an_edited_answer_is_offered_as_a_change(bot, model, ana, ben):

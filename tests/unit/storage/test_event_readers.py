@@ -14,6 +14,7 @@ READERS = {
     "bot/agent/redacting.py": None,  # Its last line takes every other event.
     "bot/agent/state/requests_and_calls.py": "asks",
     "bot/agent/state/following.py": None,  # mypy proves that it takes each event of its own union.
+    "bot/agent/state/guests.py": None,  # It takes every event, and knows a guest's by who made it.
     "bot/agent/state/plan.py": "plan",
     "bot/agent/state/quotables.py": None,  # A part of "state", for people's messages alone.
     "bot/agent/state/session_state.py": "state",
@@ -42,6 +43,11 @@ PASSED_OVER_BY = {
     "Heard": "context plan stats terminal",
     "Reworded": "context plan state stats terminal tables",
     "DiscussionRead": "context asks plan state stats archive slack terminal tables",
+    "MessageErased": "context asks plan stats archive slack terminal tables",
+    "GuestWaits": "context asks plan state stats archive terminal tables",
+    "GuestLetIn": "context asks plan state stats archive terminal tables",
+    "AudienceChecked": "context asks plan stats archive terminal tables",
+    "RecordEdited": "context asks plan stats archive slack tables",
     "Noted": "context asks plan state stats tables",
     "Whispered": "context asks plan state stats archive tables",
     "Greeted": "context asks plan stats tables",

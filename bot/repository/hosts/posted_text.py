@@ -1,0 +1,23 @@
+"""Making a text safe to post on a git host. It is posted with someone's token, and much of it is other people's."""
+
+import re
+
+_ZERO_WIDTH_SPACE = "\u200b"
+_COMMAND = re.compile(r"(?m)^([^\S\n]*)/")
+_MENTION = re.compile(r"(?<![A-Za-z0-9/])(@|&#0*64;|&#[xX]0*40;|&commat;)(?=[\w&])")
+"""An at sign inside a word or after a slash is part of an address."""
+
+
+def escape_commands(text: str) -> str:
+    """Keep each line from starting with a slash. GitLab and many bots obey a line such as /merge."""
+    return _COMMAND.sub(rf"\1{_ZERO_WIDTH_SPACE}/", re.sub(r"\r\n?", "\n", text))
+
+
+def escape_mentions(text: str) -> str:
+    """Keep each @name from notifying that account, or from commanding a bot. It looks the same."""
+    return _MENTION.sub(rf"\1{_ZERO_WIDTH_SPACE}", text)
+
+
+def escape_for_host(text: str) -> str:
+    """Make a text inert: it commands nothing, and notifies nobody."""
+    return escape_mentions(escape_commands(text))

@@ -1,0 +1,248 @@
+"""A message that is deleted after a session has taken it. It is erased from the log, with its copies."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.agent.erasing import MARK, Eraser, describe_deleted_text, list_strings
+from bot.agent.requests import withdraw_request
+from bot.agent.session import Session
+from bot.sessions.controls.steering import archive_session
+from bot.workspace.memories import forget_decision
+from storage import events as ev
+from storage import log, memory
+from storage.inbox import DeletedText, Directive
+from storage.values import Person
+
+DELETED = (
+    "[Codeplot] {name} has deleted a message. It is erased, and so is each copy of its words: {mark} shows where, "
+    "in files that you have read too. Do not repeat, guess or rely on what it said."
+)
+LOST_ANSWER = "[Codeplot] The answer to “{question}” was in that message, so it has none. Ask again if it matters."
+DELIVER_AGAIN = (
+    "[Codeplot] What you last delivered drew on that message, and is withdrawn. Deliver it again without, "
+    "and take it out of any file that you wrote."
+)
+WITHDRAWN = "The newest version drew on a message that has been deleted, so it is withdrawn. I will make another."
+STAYS_PUBLISHED = "What I published may draw on that message, and it stays there: {places}. Only you can remove it."
+_AFTER_A_MESSAGE = (ev.Told, ev.Noted, ev.Whispered, ev.TaskSaved, ev.TaskChosen, ev.Suggested, ev.Settled)
+"""The events that handling a message emits straight after its `Heard`."""
+
+
+async def handle_deletion(session: Session, ts: str) -> None:
+    """Erase a deleted message from the session and its subagents, and say what rested on it."""
+    state = session.state
+    is_first = ts == session.row.first_ts
+    if is_first and not (state.conversation.greeted or state.quotables.since_last_reply):
+        archive_session(session, None, "The message that started this session was deleted, so I have not begun.")
+    if not (is_first or state.quotables.find_message(ts) or any(each.ts == ts for each in state.guests.waiting)):
+        return
+    await session.commit()
+    entries = await session.services.db.read(log.read, session.id)
+    message = _LoggedMessage(entries, ts, is_first=is_first)
+    if message.author is None or not message.first_seq:
+        # The model never had it: it waited for a member, or it was erased before.
+        session.rewrite_log(entries, [message.remove_from(entry) for entry in entries])
+        session.emit(ev.MessageErased(ts=ts))
+        return
+    other_texts = [*message.list_other_texts(), *_list_fixed_texts(session)]
+    deleted = await asyncio.to_thread(describe_deleted_text, message.author, message.texts, other_texts)
+    deleted = deleted.model_copy(update={"images": message.images})
+    await _erase_and_go_on(session, entries, deleted, message)
+
+
+async def erase_parents_message(session: Session, deleted: DeletedText) -> None:
+    """Erase from a subagent's log the copies of a message that was deleted in its parent's thread."""
+    await session.commit()
+    entries = await session.services.db.read(log.read, session.id)
+    await _erase_and_go_on(session, entries, deleted, _LoggedMessage(entries, "", is_first=False))
+
+
+class _LoggedMessage:
+    """Where one message is in a log: in each of its wordings, its files, and the answer that it gave."""
+
+    def __init__(self, entries: Sequence[ev.Entry], ts: str, *, is_first: bool) -> None:
+        self.ts = ts
+        self.author: Person | None = None
+        self.first_seq = 0
+        """The first event that may hold a copy."""
+        self.texts: list[str] = []
+        self.images: list[dict[str, object]] = []
+        self.answered: set[str] = set()
+        """The requests that it settled."""
+        self._entries = entries
+        self._is_first = is_first
+        self._suggested: list[ev.Suggested] = []
+        self._reply_seq = 0
+        if ts:
+            for entry in entries:
+                self._read_entry(entry)
+        self.texts = sorted(filter(None, set(self.texts)), key=len, reverse=True)
+
+    def _read_entry(self, entry: ev.Entry) -> None:
+        event = entry.event
+        if isinstance(event, ev.Started) and self._is_first:
+            self._add_wording(event.owner, event.goal, entry.seq)
+        elif isinstance(event, ev.DiscussionRead):
+            for said in event.messages:
+                if said.ts == self.ts:
+                    self._add_wording(said.person, said.text, 1)  # The goal may have been taken from it.
+        elif isinstance(event, ev.Reworded) and event.ts == self.ts:
+            self._add_wording(event.person, event.text, entry.seq)
+        elif isinstance(event, ev.Heard) and event.ts == self.ts:
+            self._add_wording(event.person, event.text, entry.seq)
+            self._read_what_it_did(event, entry.seq)
+        elif isinstance(event, ev.Told) and event.message_ts == self.ts:
+            self.texts.append(event.text)
+            self.images += event.images
+        elif isinstance(event, ev.Settled | ev.AnswerChanged) and self._is_its_answer(event):
+            self.answered.add(event.request_id)
+
+    def _add_wording(self, author: Person, text: str, seq: int) -> None:
+        self.author = self.author or author
+        self.first_seq = self.first_seq or seq
+        self.texts.append(text)
+
+    def _read_what_it_did(self, heard: ev.Heard, seq: int) -> None:
+        """Find the answer that the message gave or suggested, and the agent's reply to it."""
+        later = self._entries[seq:]
+        for entry in later:
+            event = entry.event
+            if not isinstance(event, _AFTER_A_MESSAGE):
+                break
+            if isinstance(event, ev.Suggested):
+                self._suggested.append(event)
+                self.texts.append(event.text)
+                break
+            if isinstance(event, ev.Settled) and (event.request_id, event.person) == (heard.request_id, heard.person):
+                self.answered.add(event.request_id)
+        if not heard.aside:
+            self._reply_seq = next((entry.seq for entry in later if isinstance(entry.event, ev.Replied)), 0)
+
+    def _is_its_answer(self, answer: ev.Settled | ev.AnswerChanged) -> bool:
+        return any(
+            (typed.request_id, typed.person) == (answer.request_id, answer.person)
+            and not answer.option
+            and any(text and text in answer.answer for text in self.texts)
+            for typed in self._suggested
+        )
+
+    def list_other_texts(self) -> Iterator[str]:
+        """List what did not come from this message: all before it, the repository's briefing, and others' words."""
+        for entry in self._entries:
+            event = self.remove_from(entry).event
+            is_briefing = isinstance(event, ev.Told) and event.section == "retrieved"
+            is_a_message = isinstance(event, ev.Heard | ev.Reworded | ev.DiscussionRead)
+            if is_briefing or is_a_message or (entry.seq < self.first_seq and not isinstance(event, ev.GuestWaits)):
+                yield from list_strings(event)
+
+    def remove_from(self, entry: ev.Entry) -> ev.Entry:
+        """Return the entry without the message itself. Copies of it are for `Eraser`."""
+        if not self.ts:
+            return entry
+        return replace(entry, event=entry.event.model_copy(update=self._list_changes(entry)))
+
+    def _list_changes(self, entry: ev.Entry) -> dict[str, object]:
+        event = entry.event
+        if isinstance(event, ev.Started) and event.goal in self.texts:
+            return {"goal": ""}
+        if isinstance(event, ev.DiscussionRead):
+            return {"messages": [said for said in event.messages if said.ts != self.ts]}
+        if isinstance(event, ev.Heard | ev.Reworded | ev.GuestWaits) and event.ts == self.ts:
+            empty: dict[str, object] = {"text": "", "files": [], "offer": "", "item": {}}
+            return {name: value for name, value in empty.items() if name in type(event).model_fields}
+        if isinstance(event, ev.Told) and event.message_ts == self.ts:
+            return {"text": MARK, "images": [], "message_ts": ""}
+        if isinstance(event, ev.Replied) and entry.seq == self._reply_seq:
+            return {"content": [_remove_prose(block) for block in event.content]}
+        return {}
+
+
+def _remove_prose(block: dict[str, object]) -> dict[str, object]:
+    """Remove the agent's words from its reply to the message, since they may say it again in other words."""
+    if block["type"] == "text":
+        return {"type": "text", "text": MARK}
+    if isinstance(arguments := block.get("input"), dict) and arguments.get("reply"):
+        return block | {"input": arguments | {"reply": MARK}}
+    return block
+
+
+def _list_fixed_texts(session: Session) -> list[str]:
+    """List the prompt and the tools, whose words are ordinary ones that any later text may use."""
+    return [MARK, session.role.prompt, *(json.dumps(tool.spec) for tool in session.services.tools.values())]
+
+
+async def _erase_and_go_on(
+    session: Session, entries: list[ev.Entry], deleted: DeletedText, message: _LoggedMessage
+) -> None:
+    """Rewrite the log without the message, start a new context, and withdraw what drew on it."""
+    eraser = Eraser(deleted)
+    erased = await asyncio.to_thread(_erase_from_entries, entries, eraser, message)
+    before = session.state
+    session.rewrite_log(entries, erased)
+    state = session.state
+    lost = [state.asks.all[key] for key in sorted(message.answered) if state.asks.all[key].decider == message.author]
+    delivered = [
+        old.event != new.event or (bool(lost) and old.seq > message.first_seq)
+        for old, new in zip(entries, erased, strict=True)
+        if isinstance(old.event, ev.Drafted | ev.Finished)
+    ]
+    is_withdrawn = bool(delivered and delivered[-1]) and not (state.is_merged or state.started.assignment)
+
+    context = session.context
+    session.emit(
+        ev.MessageErased(ts=message.ts, withdraws_version=is_withdrawn),
+        ev.ContextStarted(fingerprint=context.fingerprint, budget=context.budget, overhead=context.overhead),
+        ev.Told(text=DELETED.format(name=deleted.author, mark=MARK)),
+    )
+    _end_changed_calls(session, {key: call.input for key, call in before.asks.calls.items()})
+    _drop_suggested_answer(session, message)
+    for asking in lost:
+        news = LOST_ANSWER.format(question=asking.request.question)
+        session.emit(ev.Retracted(request_id=asking.request.id), ev.Told(text=news, wake=not state.is_merged))
+    if is_withdrawn:
+        session.emit(ev.Noted(text=WITHDRAWN), ev.Told(text=DELIVER_AGAIN, wake=True))
+        forget_decision(session)
+    _say_what_stays_published(session, entries, message)
+    session.on_commit(memory.forget_matching, session.id, lambda text: eraser.erase_from_text(text) != text)
+    for entry in entries:
+        if isinstance(entry.event, ev.AgentSpawned):
+            session.send_to_session(entry.event.session_id, Directive(erase=deleted))
+
+
+def _erase_from_entries(entries: list[ev.Entry], eraser: Eraser, message: _LoggedMessage) -> list[ev.Entry]:
+    erased = []
+    for entry in map(message.remove_from, entries):
+        if entry.seq >= message.first_seq:
+            entry = replace(entry, event=eraser.erase_from_event(entry.event))
+        erased.append(entry)
+    return erased
+
+
+def _end_changed_calls(session: Session, inputs_before: dict[str, dict[str, object]]) -> None:
+    """End the waiting calls that held a copy, since they are no longer what the agent meant or a person was shown."""
+    asks = session.state.asks
+    why = "Not run: it held words of the deleted message."
+    for call in list(asks.calls.values()):
+        if call.id not in asks.calls or call.agent_id or call.input == inputs_before[call.id]:
+            continue
+        asking = asks.open.get(call.request_id or "")
+        if asking is None:
+            session.emit(ev.CallEnded(call_id=call.id, text=why, status="skipped"))
+        elif asking.request.kind == "approval":
+            withdraw_request(session, asking, why, wake=True)
+
+
+def _drop_suggested_answer(session: Session, message: _LoggedMessage) -> None:
+    """Log the deletion under the message's question, so that it does not become the answer when the agent goes on."""
+    request_id = session.state.quotables.questions.get(message.ts)
+    if message.author and request_id:
+        session.emit(ev.Reworded(person=message.author, ts=message.ts, text="", request_id=request_id))
+
+
+def _say_what_stays_published(session: Session, entries: list[ev.Entry], message: _LoggedMessage) -> None:
+    since = [entry.event for entry in entries[message.first_seq :] if isinstance(entry.event, ev.Published)]
+    if places := dict.fromkeys(each.url or f"{each.branch} in {each.repo}" for each in since):
+        text = f"{message.author.name if message.author else 'Someone'} deleted a message, and I have erased it."
+        session.emit(ev.Noted(text=f"{text} {STAYS_PUBLISHED.format(places=', '.join(places))}"))

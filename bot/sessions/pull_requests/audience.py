@@ -1,0 +1,46 @@
+"""Who can read what a session publishes. Publish asks first, unless the host says that the repository is private."""
+
+from bot.agent.session import Session
+from bot.agent.tool import NeedsPerson
+from bot.errors import Problem
+from bot.repository.git.running import Auth
+from bot.repository.pull_requests.host_api import open_host_api
+from bot.repository.repo import Repo
+from bot.workspace.access import build_git_need, run_with_git_access
+from bot.workspace.checkouts import get_session_repo
+from storage import events as ev
+
+MAY_BE_PUBLIC = (
+    "The host no longer says that the repository is private, so nothing was pushed and Publish now asks first."
+)
+
+
+async def check_audience(session: Session) -> None:
+    """Ask the hosts whether every repository of the session is private, and log the answer if it is new."""
+    state = session.state
+    is_private = bool(state.checkouts)
+    for name in state.checkouts:
+        is_private = is_private and await _is_known_to_be_private(session, get_session_repo(session, name))
+    if is_private != state.reach.publishes_in_private:
+        session.emit(ev.AudienceChecked(is_private=is_private))
+
+
+async def require_same_audience(session: Session) -> None:
+    """Raise Problem if Publish did not ask since the repository was private, and it is no longer known to be."""
+    if session.state.reach.publishes_in_private:
+        await check_audience(session)
+        if not session.state.reach.publishes_in_private:
+            raise Problem(MAY_BE_PUBLIC)
+
+
+async def _is_known_to_be_private(session: Session, repo: Repo | None) -> bool:
+    async def ask_host(target: Repo, auth: Auth) -> bool:
+        async with open_host_api(target, auth.token) as api:
+            return await api.is_private()
+
+    if repo is None or not repo.kind.api:
+        return False
+    try:
+        return await run_with_git_access(session, repo, build_git_need(repo, f"read {repo.name}"), ask_host)
+    except (NeedsPerson, Problem):
+        return False

@@ -1,0 +1,153 @@
+"""A signature covers the text that was signed. When people change a published record, it is signed again.
+
+`report_record_edit` is the one check. It runs when a poll sees a push or a merge, before a signature is taken, and
+before Codeplot pushes.
+"""
+
+import difflib
+import logging
+from typing import NamedTuple
+
+from bot.agent.requests import schedule_signature_reminder
+from bot.agent.session import Session
+from bot.agent.state.following import FollowedBranch
+from bot.decoding import decode
+from bot.documents.comparing import has_same_words
+from bot.errors import Problem
+from bot.register.cache import load_register
+from bot.repository.git.objects import TreeEntry, read_blob, read_entries
+from bot.repository.pull_requests.branches import Branch
+from bot.sessions.pull_requests.published_files import read_followed_branch
+from bot.wording import clip_to_line, join_with_and
+from bot.workspace.memories import forget_decision, save_memory
+from storage import events as ev
+from storage import sessions
+
+log = logging.getLogger(__name__)
+
+MAX_GIST_CHARS = 500
+SEE_THE_CHANGE = "Someone has changed the published record. Read the change in the thread, and then approve again."
+
+
+class RecordText(NamedTuple):
+    path: str
+    text: str
+
+
+async def check_published_record(session: Session, *, is_merged: bool = False) -> None:
+    """Read the session's published record, and report a change to it. If it was just merged, remember its words."""
+    followed = session.state.following.current_record
+    if followed is None:
+        return
+    try:
+        branch, _ = await read_followed_branch(session, followed)
+    except Problem as problem:
+        # Publish checks again, and cannot push without reading the branch.
+        log.info("A published record could not be read: %s", problem)
+        return
+    await report_record_edit(session, branch)
+    if is_merged:
+        await _remember_merged_record(session, followed, branch)
+
+
+async def require_edits_were_shown(session: Session) -> None:
+    """Raise Problem if the published record has a change that the thread did not show when Approve was pressed."""
+    seq = session.state.seq
+    await check_published_record(session)
+    edited_seq = session.state.edited_seq
+    row = await session.services.db.read(sessions.get, session.id)
+    is_thread_behind = row is not None and 0 < row.shown < edited_seq
+    if edited_seq > seq or is_thread_behind:
+        raise Problem(SEE_THE_CHANGE)
+
+
+async def report_record_edit(session: Session, branch: Branch) -> bool:
+    """Show the thread a change to the record that it has not seen, which clears the signatures. True if it did."""
+    state = session.state
+    followed = state.following.current_record
+    if followed is None or not (branch.tip or branch.is_merged):
+        return False
+    known = await _read_known_text(followed, branch)
+    if known is None:
+        return False
+    now = await _read_current_text(followed, branch)
+    now = now._replace(text=session.redactor.redact(now.text))
+    if has_same_words(known.path, session.redactor.redact(known.text), now.path, now.text):
+        return False
+    diff = difflib.unified_diff(known.text.splitlines(), now.text.splitlines(), known.path, now.path, n=1, lineterm="")
+    session.emit(
+        ev.RecordEdited(
+            repo=followed.published.repo,
+            version=followed.published.version or state.version,
+            path=now.path,
+            text=now.text,
+            diff="\n".join(diff),
+            gist=await _read_gist(session, branch, now),
+            is_merged=branch.is_merged,
+            signers=[person.name for person in state.drafts[-1].signatures.values()],
+        )
+    )
+    forget_decision(session)
+    schedule_signature_reminder(session)
+    return True
+
+
+async def read_record_in_tree(branch: Branch, tree: str, path: str | None) -> RecordText:
+    """Read a record from the tree that is pushed to its branch. A run has no record, so its text is empty."""
+    if path is None:
+        return RecordText("", "")
+    path = branch.find_current_path(path)
+    return RecordText(path, await _read_entry(branch, (await read_entries(branch.start.use_mirror(), tree)).get(path)))
+
+
+def _find_own_path(followed: FollowedBranch, branch: Branch) -> str | None:
+    """Find the record's path as Codeplot wrote it. What the first release published has none in the log."""
+    if followed.published.path:
+        return followed.published.path
+    added = [path for path, entry in branch.published.items() if entry]
+    return max(added, default=None, key=lambda path: any(map(str.isdigit, path)))
+
+
+async def _read_known_text(followed: FollowedBranch, branch: Branch) -> RecordText | None:
+    """Read the record as the thread last saw it: with the latest change that was shown, or as it was published."""
+    if followed.edit:
+        return RecordText(followed.edit.path, followed.edit.text)
+    path = _find_own_path(followed, branch)
+    if path is None:
+        return None
+    if followed.published.record_text:
+        return RecordText(followed.published.record_path, followed.published.record_text)
+    return RecordText(path, await _read_entry(branch, branch.published.get(path)))
+
+
+async def _read_current_text(followed: FollowedBranch, branch: Branch) -> RecordText:
+    path = branch.find_current_path(_find_own_path(followed, branch) or "")
+    return RecordText(path, await _read_entry(branch, (await branch.current.read_entries()).get(path)))
+
+
+async def _read_entry(branch: Branch, entry: TreeEntry | None) -> str:
+    if entry is None:
+        return ""
+    return decode(await read_blob(branch.start.use_mirror(), entry.blob)) or ""
+
+
+async def _read_gist(session: Session, branch: Branch, record: RecordText) -> str:
+    """Read a record's title and the opening of its decision, from the file itself."""
+    register = await load_register(branch.current, session.state.started.adr_folder)
+    if entry := register.by_path.get(record.path):
+        return f"{entry.title}. {entry.gist}"
+    return clip_to_line(record.text, MAX_GIST_CHARS)
+
+
+async def _remember_merged_record(session: Session, followed: FollowedBranch, branch: Branch) -> None:
+    """Replace what the channel remembers of the decision by the words of the merged file."""
+    state = session.state
+    draft = state.drafts[-1]
+    is_newest = followed.published.version == state.version
+    if is_newest and draft.rejection:
+        return  # Its words are unchanged, and its memory has the reason too.
+    forget_decision(session)
+    if gist := await _read_gist(session, branch, await _read_current_text(followed, branch)):
+        if is_newest and draft.approvals:
+            gist += f" Approved by {join_with_and(person.name for person in draft.signatures.values())}."
+        save_memory(session, "decision", gist)

@@ -1,0 +1,119 @@
+"""A deleted message is in no later model request, draft, memory or search."""
+
+import contextlib
+import json
+import random
+import sqlite3
+
+import pytest
+
+from tests.fakes.model import call, tell, text
+from tests.harness import eventually
+from tests.scenarios.publishing_steps import QUICKLY
+from tests.scenarios.steps import adr, logged, question, supply
+
+
+def stored(bot):
+    """All the rows of a bot on SQLite, but for the search index's own pages."""
+    with contextlib.closing(sqlite3.connect(bot.data_dir / "codeplot.db")) as db:
+        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return str([db.execute(f"SELECT * FROM {name}").fetchall() for name in tables if "_fts" not in name])
+
+
+def sent_since(model, count):
+    return json.dumps([request.body for request in model.requests[count:]], ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    ("words", "telling"),
+    [
+        ("Checkout, before the Initech merger is announced", "Initech"),
+        ("Die Kasse, wegen der Übernahme durch Globex", "Übernahme"),
+        ("合併の前に決済ページを速くしたい", "合併"),
+        ("Ask on +44 7700 900123", "900123"),
+    ],
+)
+async def test_a_deleted_answer_is_in_no_record_memory_or_search(bot, model, ana, ben, words, telling):
+    echo = tell(f"So: {words}") + call("remember", fact=f"Ben said: {words}")
+    model.script(question(), echo, question("How long?", "A minute", "An hour", context=f"Given {telling}."))
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    answer = await ben.say(thread, words)
+    await thread.wait_for("How long?")
+    before = len(model.requests)
+    model.script(text("I will go on without it."), adr())
+    await ben.delete(answer.message)
+    await thread.wait_for("I will go on without it.")
+    assert "“Which reads should get faster first?” was in that message" in model.requests[-1].last
+
+    await ana.say(thread, "draft")
+    record = (await thread.file(".md")).text
+    await ana.click(await thread.wait_for("version 1"), "Approve")
+    await eventually(lambda: logged(bot, "approved"))
+    assert telling not in record + sent_since(model, before) + stored(bot)
+    assert not thread.saying("answered by Ben")
+
+
+async def test_a_draft_that_drew_on_it_is_withdrawn_and_what_is_published_stays(serve, github, model, ana, ben):
+    await serve(**github.settings, **QUICKLY)
+    model.script(text("Why?"), adr(context="Initech doubles the load."), adr(context="The load will double."))
+    thread = await ana.start(f"dev {github.clone_url} add a cache")
+    await supply(ana, await thread.wait_for("I need access to read"), github.token)
+    await thread.wait_for("Why?")
+    said = await ben.say(thread, "We are buying Initech")
+    first = await thread.wait_for("version 1")
+    await ana.click(first, "Publish")
+    await thread.wait_for("published the branch")
+    await ana.say(thread, "pause")
+    await ben.delete(said.message)
+    assert github.pull().number and "stays there" in (await thread.wait_for("Ben deleted a message")).text
+    await ana.click(first, "Publish")
+    await ana.private_note("withdrawn")
+
+    await ana.say(thread, "resume")
+    await ana.click(await thread.wait_for("version 2 ·"), "Publish")
+    await thread.wait_for("published the branch", count=2)
+    assert "Initech" not in github.pull().body + github.git("diff", f"main...{github.pull().branch}")
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_no_word_of_a_deleted_message_is_used_later(serve, slack, model, ana, ben, seed):
+    """The model repeats all that it is told, in prose, questions and memories. Each message has a word of its own."""
+    bot = await serve()
+    chance = random.Random(seed)
+    ways = ["discussion", "goal", "answer", "aside", "task", "file", "edited"]
+    words = {way: chance.choice(["zq", "жщ", "ψξ"]) + f"w{chance.randrange(10**6)}" for way in ways}
+
+    def repeat(request):
+        heard = " ".join(word for word in words.values() if word in request.text) or "nothing"
+        number = len(model.requests)
+        fact = call("remember", fact=f"They said {heard}.")
+        return tell(f"I have {heard}.") + fact + question(f"Question {number}?", "This", "That", context=heard)
+
+    model.always(repeat)
+    opening = await ana.say(slack.general, "Pages are slow")
+    thread = opening.thread
+    said = {"discussion": await ben.say(thread, f"It is {words['discussion']}")}
+    said["goal"] = await ana.say(thread, f"{slack.mention} dev cache {words['goal']}")
+    await thread.wait_for("Question 1?")
+    said["aside"] = await ben.say(thread, f"aside: {words['aside']}")
+    said["task"] = await ben.say(thread, f"task: {words['task']}")
+    said["file"] = await ben.say(thread, "aside: see this", files={"notes.txt": words["file"]})
+    said["edited"] = await ben.say(thread, "aside: one moment")
+    await ben.edit(said["edited"].message, f"aside: {words['edited']}")
+    said["answer"] = await ben.say(thread, f"Only {words['answer']}")
+    await thread.wait_for("Question 2?")
+
+    kept = chance.choice(["discussion", "aside", "file"])
+    gone = [way for way in chance.sample(ways, len(ways)) if way != kept]
+    await ana.say(thread, "pause")
+    for way in gone:
+        await (ana if way == "goal" else ben).delete(said[way].message.now)
+    await eventually(lambda: logged(bot, "message_erased") == len(gone))
+    await bot.restart()
+    before = len(model.requests)
+    model.script(adr())
+    await ana.say(thread, "resume")
+    later = (await thread.file(".md")).text + sent_since(model, before) + stored(bot)
+    assert [way for way in gone if words[way] in later] == []
+    assert words[kept] in sent_since(model, before)
