@@ -35,6 +35,8 @@ class DocumentOutcome:
     is_rejected: bool = False
     was_published: bool = False
     """Whether the log says that it was published. What the first release published has no `publication`."""
+    other_paths: frozenset[str | None] = frozenset()
+    """The session's other records, which may have the same title."""
 
     def find_record(self, register: Register) -> RecordEntry | None:
         """Find its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
@@ -42,6 +44,7 @@ class DocumentOutcome:
         if published and published.state == "merged" and published.path in register.by_path:
             return register.by_path[published.path]
         titled = [entry for entry in register.entries if _normalize_title(entry.title) == _normalize_title(self.title)]
+        titled = [entry for entry in titled if entry.path not in self.other_paths]
         return max(reversed(titled), key=lambda entry: entry.path == self.path, default=None)
 
     def describe_status(self, register: Register | None) -> str:
@@ -96,6 +99,9 @@ def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[i
                 publication=published.get((found.session_id, branch)),
                 is_rejected=isinstance(verdicts[-1], ev.Rejected),
                 was_published=bool(branch),
+                other_paths=frozenset(
+                    each.path for each in listed if each.session_id == found.session_id and each.branch != branch
+                ),
             )
     return outcomes
 

@@ -154,7 +154,7 @@ async def test_no_word_of_a_guest_who_was_not_let_in_reaches_the_model(bot, slac
         await way(chance.choice([guest, outsider]))
     await ana.click(asked, "1 ")
     await thread.wait_for("Noted.")
-    model.script(call("recall", query="guestword How long"), adr())
+    model.script(call("recall", query="Gus Olga guest"), adr())
     await ana.say(thread, "draft")
     record = (await thread.file(".md")).text
     assert "guestword" not in everything_sent(model) + record
