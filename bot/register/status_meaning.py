@@ -136,7 +136,7 @@ def is_status_statement(line: str) -> bool:
     if word is None or not re.fullmatch(_ABOUT_THE_RECORD, re.sub(_NOT, "", line[: word.start()])):
         return False
     rest = line[word.end() :]
-    return bool(re.match(_AFTER_ACCEPTANCE, rest) or re.match(r"\s*(?:because|due to|until|pending)\b", rest))
+    return bool(re.match(_AFTER_ACCEPTANCE, rest) or re.match(r"\s*(?:because|due to|until|pending|[QH]\d)\b", rest))
 
 
 def _is_list_of_choices(text: str, found: list[re.Match[str]]) -> bool:
