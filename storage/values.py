@@ -271,6 +271,7 @@ class CheckFailure(Value):
     name: str
     summary: str = ""
     url: str = ""
+    log_end: str = ""
 
 
 class Part(Value):

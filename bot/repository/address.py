@@ -21,7 +21,7 @@ _SHORT_NAME = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+/?(@\S+)?", re.ASCII)
 _NO_SCHEME = re.compile(r"(\w[\w-]*(\.[\w-]+)+|localhost)(:\d+)?/.+")
 _SEGMENT = re.compile(r"[\w~.+%][\w~.+%-]*")
 _LOCAL = re.compile(r"/|~|file://|\.\.?(/|@|$)")
-_DISCUSSION = re.compile(r"/(issues|pulls?|merge_requests|pull-requests|discussions)/\d+")
+_DISCUSSION = re.compile(r"/(issues|work_items|pulls?|merge_requests|pull-requests|discussions)/\d+")
 
 
 def is_ref_name(name: str) -> bool:

@@ -142,7 +142,7 @@ class Repo(BaseModel):
         if self.is_local:
             return self.url
         path = self.path
-        if detect_host(self.hostname).ignores_case:
+        if re.search(detect_host(self.hostname).lower_case_keys, self.hostname):
             path = path.lower()
         return f"{self._web_host}/{path}"
 

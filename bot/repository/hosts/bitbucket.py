@@ -15,6 +15,7 @@ BITBUCKET = Host(
     hostnames=r"^(www\.|altssh\.)?bitbucket\.org$",
     aliases={"www.bitbucket.org": "bitbucket.org", "altssh.bitbucket.org": "bitbucket.org"},
     ignores_case=True,
+    lower_case_keys="bitbucket",
     depth=2,
     page=r"pull-requests/\d+(/|$)",
     pages=Pages(

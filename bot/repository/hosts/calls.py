@@ -1,16 +1,16 @@
-"""HTTP requests to a host's API: typed answers, paging, conditional requests, and what a refusal means."""
+"""HTTP requests to a host's API: typed answers, paging, redirects, conditional requests, and what a refusal means."""
 
 import asyncio
 import logging
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode, urlsplit
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bot.errors import Problem
 from bot.repository.failures import (
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MAX_ANSWER_BYTES = 16 * 1024 * 1024
+MAX_ANSWER_SECONDS = 180
+MAX_REDIRECTS = 4
 PAGE_SIZE = 50
 """The most that every host gives in one page."""
 
@@ -40,10 +42,17 @@ class Shape(BaseModel):
 
 
 S = TypeVar("S", bound=Shape)
+T = TypeVar("T")
+_Unwrap = Callable[[Any], list[Any]]
+"""Takes the list of objects out of an answer's JSON."""
 
 
 class AlreadyOpen(Problem):
     """The branch has an open pull request."""
+
+
+class TooLarge(Problem):
+    """The answer is larger than the host gives, or than Codeplot reads."""
 
 
 class Calls:
@@ -62,7 +71,8 @@ class Calls:
         size_field: str,
     ) -> None:
         self._client = client
-        self._address = address
+        self.address = address
+        """It changes when the host says that the repository has been renamed."""
         self._refusals = refusals
         self._secrets = secrets
         self._size_field = size_field
@@ -71,27 +81,40 @@ class Calls:
 
     async def read_one(self, path: str, shape: type[S]) -> S:
         """Reads one object."""
-        found, _ = await self._read_objects(path, shape, "")
+        found, _ = await self._read_objects(path, shape, lambda content: [_require(content, dict)])
         return found[0]
 
     async def read_list(self, path: str, shape: type[S]) -> list[S]:
         """Reads a list that the host gives in one answer."""
-        found, _ = await self._read_objects(path, shape, "")
+        found, _ = await self._read_objects(path, shape, lambda content: _require(content, list))
         return found
 
     async def read_pages(
-        self, path: str, shape: type[S], query: Mapping[str, str] | None = None, *, within: str = "", most: int = 1_000
+        self,
+        path: str,
+        shape: type[S],
+        query: Mapping[str, str] | None = None,
+        *,
+        within: str = "",
+        most: int = 1_000,
+        page_size: int = PAGE_SIZE,
     ) -> list[S]:
         """Reads a list page by page. `within` names the field that holds it, if it is not the whole answer."""
+
+        def unwrap(content: Any) -> list[Any]:
+            if within:
+                content = content[within] or []
+            return _require(content, list)
+
         found: list[S] = []
         number = 1
         while len(found) < most:
             # Pages are asked for by number: the token must not follow a link to wherever it leads.
-            asked = {**(query or {}), "page": number, self._size_field: PAGE_SIZE}
-            page, has_next = await self._read_objects(f"{path}?{urlencode(asked)}", shape, within)
+            asked = {**(query or {}), "page": number, self._size_field: page_size}
+            page, has_next = await self._read_objects(f"{path}?{urlencode(asked)}", shape, unwrap)
             found += page
             # A full page keeps its ETag when another comes after it, so the next one is always asked for.
-            if not page or not (has_next or len(page) >= PAGE_SIZE):
+            if not page or not (has_next or len(page) >= page_size):
                 break
             number += 1
         return found[:most]
@@ -99,61 +122,128 @@ class Calls:
     async def send_json(self, method: str, path: str, shape: type[S], **fields: Any) -> S:
         """Sends the fields as JSON, and returns the object that the host answers with."""
         response = await self._send_request(method, path, {}, fields)
-        return self._parse_objects(response, shape, "")[0]
+        return self._parse_objects(response, shape, lambda content: [_require(content, dict)])[0]
 
     async def read_text(self, path: str, accept: str = "text/plain") -> str:
         return (await self._send_request("GET", path, {"Accept": accept})).text
 
-    async def _read_objects(self, path: str, shape: type[S], within: str) -> tuple[list[S], bool]:
+    async def read_tail(self, path: str, most_bytes: int) -> bytes:
+        """Reads the end of a download of any size. It may be on another server, which is not given the token."""
+        tail = b""
+        # A small compressed piece could unpack to a very large one.
+        async with self._open_answer("GET", path, {"Accept-Encoding": "identity"}, may_leave_host=True) as streamed:
+            async for chunk in streamed.aiter_bytes():
+                tail = (tail + chunk)[-most_bytes:]
+        return tail
+
+    async def _read_objects(self, path: str, shape: type[S], unwrap: _Unwrap) -> tuple[list[S], bool]:
         """Reads the objects of one answer, from memory if they are unchanged, and whether there is a next page."""
         known = self.remembered.get(path)
         headers = {}
+        found: list[S] = []
         if known:
-            headers["If-None-Match"] = known["etag"]
+            with suppress(ValidationError):  # An earlier release may have kept fewer fields.
+                found = [shape.model_validate(each) for each in known["found"]]
+                headers["If-None-Match"] = known["etag"]
         response = await self._send_request("GET", path, headers)
-        if known and response.status_code == 304:
-            return [shape.model_validate(each) for each in known["found"]], known["has_next"]
-        found = self._parse_objects(response, shape, within)
+        if known and headers and response.status_code == 304:
+            return found, known["has_next"]
+        found = self._parse_objects(response, shape, unwrap)
         has_next = "next" in response.links
         if etag := response.headers.get("etag"):
             self.remembered[path] = {"etag": etag, "found": [each.model_dump() for each in found], "has_next": has_next}
         return found, has_next
 
-    def _parse_objects(self, response: "httpx.Response", shape: type[S], within: str) -> list[S]:
+    def _parse_objects(self, response: "httpx.Response", shape: type[S], unwrap: _Unwrap) -> list[S]:
         try:
-            content = response.json()
-            if within:
-                content = content[within] or []
-            if not isinstance(content, list):
-                content = [content]
-            return [shape.model_validate(each) for each in content]
-        except (ValueError, LookupError, TypeError) as error:
+            # Forgejo lists a pull request that it cannot load as null.
+            return [shape.model_validate(each) for each in unwrap(response.json()) if each is not None]
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise self._explain_unusable_answer(error) from None
 
     async def _send_request(
         self, method: str, path: str, headers: Mapping[str, str], fields: Mapping[str, Any] | None = None
     ) -> "httpx.Response":
+        async with self._open_answer(method, path, headers, fields) as streamed:
+            return await self._read_whole(streamed)
+
+    @asynccontextmanager
+    async def _open_answer(
+        self,
+        method: str,
+        path: str,
+        headers: Mapping[str, str],
+        fields: Mapping[str, Any] | None = None,
+        *,
+        may_leave_host: bool = False,
+    ) -> AsyncIterator["httpx.Response"]:
+        """Yields the answer to a request, with its content unread. Raises Problem unless it is a success."""
+        import httpx
+
+        try:
+            async with asyncio.timeout(MAX_ANSWER_SECONDS):
+                request = self._client.build_request(method, self.address + path, headers=headers, json=fields)
+                async with aclosing(await self._follow_redirects(request, may_leave_host)) as streamed:
+                    if not (streamed.is_success or streamed.status_code == 304):
+                        raise self._explain_refusal(await self._read_whole(streamed))
+                    if "html" in streamed.headers.get("content-type", ""):
+                        raise self._explain_web_page(streamed.status_code)
+                    yield streamed
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            raise self._explain_unusable_answer(error) from None
+
+    async def _follow_redirects(self, request: "httpx.Request", may_leave_host: bool) -> "httpx.Response":
+        """Sends a request, and again wherever it is redirected. The token stays with the server that it is for."""
+        home = request.url
+        for _ in range(MAX_REDIRECTS + 1):
+            response = await self._client.send(request, stream=True)
+            if response.next_request is None:
+                return response
+            await response.aclose()
+            # httpx's own next request would turn a POST into a GET.
+            target = response.next_request.url
+            is_home = (target.scheme, target.netloc) == (home.scheme, home.netloc)
+            if not (is_home or (may_leave_host and target.scheme in ("https", home.scheme))):
+                raise Problem(
+                    f"{self.server} redirects to another server, which Codeplot does not give the token. "
+                    "If the repository has moved, use its new address."
+                )
+            if not is_home:
+                request.headers.pop("Authorization", None)
+                request.headers.pop("Cookie", None)
+            elif response.status_code in (301, 308):
+                self._adopt_new_address(str(request.url), str(target))
+            request.url = target
+            request.headers["Host"] = target.netloc.decode()
+        raise Problem(f"{self.server} redirects in a loop.")
+
+    def _adopt_new_address(self, old_url: str, new_url: str) -> None:
+        """Sends later requests straight to a renamed repository. GitLab redirects reads, but refuses writes."""
+        below = old_url.removeprefix(self.address)
+        if new_url.endswith(below):
+            self.address = new_url.removesuffix(below)
+
+    async def _read_whole(self, streamed: "httpx.Response") -> "httpx.Response":
         import httpx
 
         content = bytearray()
-        try:
-            async with self._client.stream(method, self._address + path, headers=headers, json=fields) as streamed:
-                async for chunk in streamed.aiter_bytes():
-                    content += chunk
-                    if len(content) > MAX_ANSWER_BYTES:
-                        raise Problem(f"The answer of {self.server} is larger than {MAX_ANSWER_BYTES >> 20} MB.")
-        except httpx.HTTPError as error:
-            raise self._explain_unusable_answer(error) from None
+        async for chunk in streamed.aiter_bytes():
+            content += chunk
+            if len(content) > MAX_ANSWER_BYTES:
+                raise TooLarge(f"The answer of {self.server} is larger than {MAX_ANSWER_BYTES >> 20} MB.")
         streamed.headers.pop("content-encoding", None)  # The content is unpacked already.
-        response = httpx.Response(streamed.status_code, headers=streamed.headers, content=bytes(content))
-        if response.is_success or response.status_code == 304:
-            return response
-        raise self._explain_refusal(response)
+        return httpx.Response(streamed.status_code, headers=streamed.headers, content=bytes(content))
 
     def _explain_unusable_answer(self, error: Exception) -> Problem:
         # The error's own text can quote a header.
         logger.warning("A request to %s failed: %s", self.server, type(error).__name__)
         return Problem(f"{self.server} gave no usable answer. Try again.")
+
+    def _explain_web_page(self, status: int) -> Problem:
+        return Problem(
+            f"{self.server} answered {status} with a page that is not from its API. "
+            "A proxy or a sign-in page may be in the way."
+        )
 
     def _explain_refusal(self, response: "httpx.Response") -> Problem:
         """Turns an HTTP answer that is no success into the problem to show."""
@@ -166,10 +256,13 @@ class Calls:
             return _explain_rate_limit(self.server, headers)
         if known := find_known_refusal(self._refusals, said):
             return known
+        is_from_api = not said or said.lstrip().startswith("{")
+        if status in (401, 403, 404, 407) and not is_from_api:
+            return self._explain_web_page(status)  # It says nothing about the token.
         if status in (401, 403, 404):
             return AccessDenied(f"{self.server} does not let this token do that.", is_missing=status == 404)
-        if 300 <= status < 400:
-            return Problem(f"The repository has moved on {self.server}. Use its new address.")
+        if status == 406:
+            return TooLarge(f"{self.server} says that this is too large to send.")
         if status in (409, 422) and "already exists" in said:
             return AlreadyOpen(f"{self.server} says that the branch has an open request already.")
         logger.warning("%s answered %d: %s", self.server, status, summarize_errors(said))
@@ -177,6 +270,12 @@ class Calls:
             # These are about the request itself, such as a rule of the project, and trying again would not help.
             return Problem(f"{self.server} answered {status}: {summarize_errors(said)}")
         return Problem(f"{self.server} answered {status}.")
+
+
+def _require(content: Any, kind: type[T]) -> T:
+    if not isinstance(content, kind):
+        raise TypeError
+    return content
 
 
 def _explain_rate_limit(server: str, headers: "httpx.Headers") -> RateLimited:
@@ -205,7 +304,7 @@ async def open_calls(
     secrets: Sequence[str] = (),
     remembered: Mapping[str, Any] | None = None,
 ) -> AsyncIterator[Calls]:
-    """Yields an HTTP client for one address of a host's API. It sends the token, and follows no redirect."""
+    """Yields an HTTP client for one address of a host's API. It sends the token to that server alone."""
     certificates = await asyncio.to_thread(_load_certificates)
     import httpx
 

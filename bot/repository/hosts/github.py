@@ -1,14 +1,16 @@
 """GitHub, GitHub Enterprise Cloud and GitHub Enterprise Server, with a token or as an App."""
 
+import re
 import time
-from contextlib import suppress
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 from bot.errors import Problem
 from bot.repository.failures import AccessDenied, Refusal
-from bot.repository.hosts.calls import Shape, open_calls
+from bot.repository.hosts import github_checks
+from bot.repository.hosts.calls import Shape, TooLarge, open_calls
 from bot.repository.hosts.github_style import GitHubStyleApi, PostedComment, PullFields
-from bot.repository.hosts.host import Host, Pages
+from bot.repository.hosts.host import MAX_CHANGED_FILES, Host, Pages, join_file_diffs
 from bot.repository.hosts.values import Comment, Conversation, FailedCheck, PullRequest
 
 _REFUSALS = (
@@ -24,7 +26,8 @@ _REFUSALS = (
     ),
     Refusal(
         r"without .workflows?. (scope|permission)",
-        "The change touches a GitHub Actions workflow, which takes a token with the `workflow` scope.",
+        "The change touches a GitHub Actions workflow, which takes a token with the `workflow` scope, "
+        "or with write access to Workflows.",
         another_credential_helps=True,
     ),
     Refusal("No commits between", "The branch has been merged, and has nothing new."),
@@ -42,23 +45,10 @@ class _GitHubLineComment(PostedComment):
     in_reply_to_id: int | None = None
 
 
-class _CheckOutput(Shape):
-    title: str | None = None
-    summary: str | None = None
-
-
-class _CheckRun(Shape):
-    name: str
-    conclusion: str | None = None
-    html_url: str | None = None
-    output: _CheckOutput
-
-
-class _GitHubStatus(Shape):
-    context: str
-    state: str
-    description: str | None = None
-    target_url: str | None = None
+class _FilePatch(Shape):
+    filename: str
+    previous_filename: str | None = None
+    patch: str | None = None
 
 
 class _Permission(Shape):
@@ -106,6 +96,8 @@ class GitHubApi(GitHubStyleApi):
         return [post.build_comment("comment") for post in posts]
 
     async def read_conversation(self, pull: PullRequest) -> Conversation:
+        if pull.is_untouched:
+            return Conversation([])
         comments = await self.list_issue_comments(pull.number)
         verdicts = {}
         for review in await self.calls.read_pages(f"/pulls/{pull.number}/reviews", _GitHubReview):
@@ -121,18 +113,13 @@ class GitHubApi(GitHubStyleApi):
         return Conversation(comments, "CHANGES_REQUESTED" in verdicts.values())
 
     async def list_failed_checks(self, commit: str) -> list[FailedCheck]:
-        failed = []
-        # Checks and statuses each take a permission of their own, which a token may lack.
-        with suppress(AccessDenied):
-            for run in await self.calls.read_pages(f"/commits/{commit}/check-runs", _CheckRun, within="check_runs"):
-                if run.conclusion in ("failure", "timed_out", "action_required"):
-                    summary = "\n".join(filter(None, [run.output.title, run.output.summary]))
-                    failed.append(FailedCheck(run.name, summary, run.html_url or ""))
-        with suppress(AccessDenied):
-            for status in await self.calls.read_pages(f"/commits/{commit}/status", _GitHubStatus, within="statuses"):
-                if status.state in ("failure", "error"):
-                    failed.append(FailedCheck(status.context, status.description or "", status.target_url or ""))
-        return failed
+        return await github_checks.list_failed_checks(self.calls, commit, self.gaps)
+
+    async def list_annotations(self, check: FailedCheck) -> list[str]:
+        return await github_checks.list_annotations(self.calls, check)
+
+    async def read_log_end(self, check: FailedCheck) -> str:
+        return await github_checks.read_log_end(self.calls, check)
 
     async def may_write(self, account: str) -> bool:
         granted = await self.calls.read_one(f"/collaborators/{quote(account, safe='')}/permission", _Permission)
@@ -150,7 +137,12 @@ class GitHubApi(GitHubStyleApi):
         return (await self.calls.read_one(f"/git/ref/heads/{quote(branch)}", _Reference)).object.sha
 
     async def read_diff(self, number: int) -> str:
-        return await self.calls.read_text(f"/pulls/{number}", accept="application/vnd.github.diff")
+        try:
+            return await self.calls.read_text(f"/pulls/{number}", accept="application/vnd.github.diff")
+        except TooLarge:
+            # GitHub gives no whole diff of over 300 files or 20,000 lines.
+            files = await self.calls.read_pages(f"/pulls/{number}/files", _FilePatch, most=MAX_CHANGED_FILES)
+        return join_file_diffs([(file.previous_filename or file.filename, file.filename, file.patch) for file in files])
 
 
 async def _fetch_app_token(server_url: str, project: str, app_id: str, private_key: str) -> str:
@@ -163,22 +155,29 @@ async def _fetch_app_token(server_url: str, project: str, app_id: str, private_k
         proof = jwt.encode({"iat": now - 60, "exp": now + 480, "iss": app_id}, private_key, algorithm="RS256")
     except (jwt.PyJWTError, ValueError, TypeError):
         raise Problem("GITHUB_APP_PRIVATE_KEY is not an App's private key. Give the whole .pem file.") from None
-    async with open_calls(_build_api_root(server_url), proof, accept=GitHubApi.accept, refusals=_REFUSALS) as calls:
+    connect = partial(open_calls, token=proof, accept=GitHubApi.accept, refusals=_REFUSALS)
+    async with connect(GitHubApi.build_address(server_url, project)) as calls:
         try:
-            installation = await calls.read_one(f"/repos/{project}/installation", _Installation)
+            installation = await calls.read_one("/installation", _Installation)
         except AccessDenied as denied:
             cause = "GitHub does not accept its id and key."
             if denied.is_missing:
                 cause = f"It is not installed on {project}."
             raise AccessDenied(cause, cause=denied.cause or cause) from None
+    repository: dict[str, list[str] | list[int]] = {"repositories": [project.partition("/")[2]]}
+    # GitHub redirects a renamed repository to its id, and gives no token for the old name.
+    if renamed := re.search(r"/repositories/(\d+)$", calls.address):
+        repository = {"repository_ids": [int(renamed[1])]}
+    async with connect(_build_api_root(server_url)) as calls:
         path = f"/app/installations/{installation.id}/access_tokens"
-        return (await calls.send_json("POST", path, _InstallationToken, repositories=[project.partition("/")[2]])).token
+        return (await calls.send_json("POST", path, _InstallationToken, **repository)).token
 
 
 GITHUB = Host(
     name="github",
-    hostnames="github",
+    hostnames=r"github|\.ghe\.com$",
     ignores_case=True,
+    lower_case_keys="github",
     aliases={"www.github.com": "github.com", "ssh.github.com": "github.com"},
     depth=2,
     page=r"(tree|blob)/.|(pull|issues|discussions)/\d+(/|$)",

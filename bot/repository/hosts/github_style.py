@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import ClassVar
 
 from bot.repository.hosts.calls import Shape
-from bot.repository.hosts.host import MAX_OPEN_PULL_REQUESTS, Api
+from bot.repository.hosts.host import MAX_CHANGED_FILES, MAX_OPEN_PULL_REQUESTS, Api
 from bot.repository.hosts.values import Comment, Issue, PullRequest, PullRequestState
 
 
@@ -59,6 +59,7 @@ class PullFields(_IssueFields):
     merged_at: str | None = None
     head: _Side = _Side()
     base: _Side = _Side()
+    created_at: str | None = None
     updated_at: str = ""
     comments: int = 0
     review_comments: int = 0
@@ -73,6 +74,7 @@ class PullFields(_IssueFields):
             branch=self.head.ref,
             head=self.head.sha,
             activity=f"{self.updated_at} {self.comments} {self.review_comments}",
+            is_untouched=self.updated_at == self.created_at and not (self.comments or self.review_comments),
         )
 
     def _derive_state(self) -> PullRequestState:
@@ -127,7 +129,8 @@ class GitHubStyleApi(Api):
         return [fields.build_pull_request() for fields in found]
 
     async def list_changed_paths(self, number: int) -> list[str]:
-        return [file.filename for file in await self.calls.read_pages(f"/pulls/{number}/files", _ChangedFile, most=300)]
+        files = await self.calls.read_pages(f"/pulls/{number}/files", _ChangedFile, most=MAX_CHANGED_FILES)
+        return [file.filename for file in files]
 
     async def read_issue(self, number: int) -> Issue:
         fields = await self.calls.read_one(f"/issues/{number}", _IssueFields)

@@ -3,13 +3,16 @@
 import re
 from urllib.parse import quote
 
-from bot.repository.failures import Refusal
+from bot.repository.failures import AccessDenied, Refusal
 from bot.repository.hosts.calls import Shape
-from bot.repository.hosts.host import MAX_OPEN_PULL_REQUESTS, Api, Host, Pages
+from bot.repository.hosts.host import MAX_CHANGED_FILES, MAX_OPEN_PULL_REQUESTS, Api, Host, Pages, join_file_diffs
+from bot.repository.hosts.logs import TAIL_BYTES, extract_log_end
 from bot.repository.hosts.values import Comment, Conversation, FailedCheck, Issue, PullRequest, PullRequestState
 
 _DEVELOPER = 30
 """The lowest access level that may push."""
+_DIFFS_PER_PAGE = 20
+"""GitLab answers 500 when it is asked for more than 30."""
 _ENDED: dict[str, PullRequestState] = {"merged": "merged", "closed": "closed"}
 
 
@@ -60,6 +63,7 @@ class _NoteAuthor(Shape):
 class _NotePosition(Shape):
     new_path: str | None = None
     new_line: int | None = None
+    old_line: int | None = None
 
 
 class _Note(Shape):
@@ -80,6 +84,7 @@ class _Reviewer(Shape):
 
 
 class _GitLabStatus(Shape):
+    id: int
     name: str
     status: str
     allow_failure: bool = False
@@ -150,8 +155,21 @@ class GitLabApi(Api):
 
     async def list_failed_checks(self, commit: str) -> list[FailedCheck]:
         statuses = await self.calls.read_pages(f"/repository/commits/{commit}/statuses", _GitLabStatus)
-        failed = [status for status in statuses if status.status == "failed" and not status.allow_failure]
-        return [FailedCheck(status.name, status.description or "", status.target_url or "") for status in failed]
+        # A commit can have several pipelines, and the list has the jobs of each.
+        newest = {status.name: status for status in sorted(statuses, key=lambda status: status.id)}
+        return [
+            FailedCheck(status.name, status.description or "", status.target_url or "", job_id=status.id)
+            for status in newest.values()
+            if status.status == "failed" and not status.allow_failure
+        ]
+
+    async def read_log_end(self, check: FailedCheck) -> str:
+        try:
+            return extract_log_end(await self.calls.read_tail(f"/jobs/{check.job_id}/trace", TAIL_BYTES))
+        except AccessDenied as denied:
+            if denied.is_missing:
+                return ""  # The status is another service's, or that of a job that only starts a pipeline.
+            raise
 
     async def may_write(self, account: str) -> bool:
         return (await self.calls.read_one(f"/members/all/{account}", _Member)).access_level >= _DEVELOPER
@@ -176,12 +194,12 @@ class GitLabApi(Api):
         return [file.new_path for file in await self._list_file_diffs(number)]
 
     async def read_diff(self, number: int) -> str:
-        return "".join(
-            f"--- a/{file.old_path}\n+++ b/{file.new_path}\n{file.diff}" for file in await self._list_file_diffs(number)
-        )
+        files = await self._list_file_diffs(number)
+        return join_file_diffs([(file.old_path, file.new_path, file.diff) for file in files])
 
     async def _list_file_diffs(self, number: int) -> list[_FileDiff]:
-        return await self.calls.read_pages(f"/merge_requests/{number}/diffs", _FileDiff, most=300)
+        path = f"/merge_requests/{number}/diffs"
+        return await self.calls.read_pages(path, _FileDiff, most=MAX_CHANGED_FILES, page_size=_DIFFS_PER_PAGE)
 
     async def read_issue(self, number: int) -> Issue:
         fields = await self.calls.read_one(f"/issues/{number}", _GitLabIssue)
@@ -199,7 +217,7 @@ def _build_comment(note: _Note, thread: str, url: str) -> Comment:
         text=note.body,
         url=f"{url}#note_{note.id}",
         path=position.new_path or "",
-        line=position.new_line,
+        line=position.new_line or position.old_line,
         thread=thread,
     )
 
@@ -208,9 +226,10 @@ GITLAB = Host(
     name="gitlab",
     hostnames="gitlab",
     ignores_case=True,
+    lower_case_keys="gitlab",
     aliases={"www.gitlab.com": "gitlab.com", "altssh.gitlab.com": "gitlab.com"},
     # Older addresses lack the dash that comes before these today.
-    page=r"(tree|blob)/.|(merge_requests|issues)/\d+(/|$)",
+    page=r"(tree|blob)/.|(merge_requests|issues|work_items)/\d+(/|$)",
     pages=Pages(
         commit="-/commit/{commit}",
         file="-/blob/{commit}/{path}",

@@ -1,7 +1,7 @@
 """What Codeplot must know about a kind of git host."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -11,6 +11,8 @@ from bot.repository.hosts.values import Comment, Conversation, FailedCheck, Issu
 
 MAX_OPEN_PULL_REQUESTS = 100
 """How many open pull requests, the most recently changed first, are searched for a record's number."""
+MAX_CHANGED_FILES = 3_000
+"""The most files of one pull request that GitHub lists."""
 
 
 class Api(ABC):
@@ -24,6 +26,8 @@ class Api(ABC):
     def __init__(self, calls: Calls, project: str) -> None:
         self.calls = calls
         self.project = project
+        self.gaps: list[str] = []
+        """A sentence for each kind of thing that could not be read, and that a method went on without."""
 
     @staticmethod
     @abstractmethod
@@ -55,6 +59,14 @@ class Api(ABC):
     @abstractmethod
     async def list_failed_checks(self, commit: str) -> list[FailedCheck]: ...
 
+    async def list_annotations(self, check: FailedCheck) -> list[str]:
+        """Lists what a failed check says about lines of the code, its errors first."""
+        return []
+
+    async def read_log_end(self, check: FailedCheck) -> str:
+        """Reads the last lines of a failed check's log. Empty if the host has none."""
+        return ""
+
     @abstractmethod
     async def may_write(self, account: str) -> bool:
         """Whether an account may push to the repository."""
@@ -82,6 +94,17 @@ class Api(ABC):
 
     @abstractmethod
     async def read_issue(self, number: int) -> Issue: ...
+
+
+def join_file_diffs(files: Sequence[tuple[str, str, str | None]]) -> str:
+    """Joins each file's old path, new path and changes into one diff, which says what the host left out."""
+    parts = []
+    for old, new, changes in files:
+        shown = changes or "(The host shows no changed lines for this file.)"
+        parts += [f"--- a/{old}", f"+++ b/{new}", shown.removesuffix("\n")]
+    if len(files) >= MAX_CHANGED_FILES:
+        parts.append(f"(Only the first {MAX_CHANGED_FILES:,} files are listed.)")
+    return "\n".join(parts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +135,9 @@ class Host:
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names of its public server, such as the one that takes SSH on port 443."""
     ignores_case: bool = False
-    """Whether a repository is known by its path in lower case. Stored keys follow from this, so it never changes."""
+    """Whether it takes a repository's path in any letter case."""
+    lower_case_keys: str = "(?!)"
+    """A pattern for the host names whose repositories have keys in lower case. Keys are stored, so it never changes."""
     depth: int | None = None
     """How many segments a repository's path has, if that never varies."""
     page: str = "(?!)"

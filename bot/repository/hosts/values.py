@@ -20,6 +20,8 @@ class PullRequest:
     """The commit that checks run on, where that is not `head`."""
     activity: str = ""
     """Changes whenever someone comments or reviews."""
+    is_untouched: bool = False
+    """Whether the host says that nothing has happened to it since it was opened."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,10 @@ class FailedCheck:
     name: str
     summary: str
     url: str
+    job_id: int | None = None
+    """Set if the host may have a log of it."""
+    annotated_id: int | None = None
+    """Set if the host has annotations for it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,9 @@ from bot.repository.hosts.values import Issue
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.repo import Repo
 
-_LINK = re.compile(r"(?P<repo>[^\s<>|(`]+?)/(?P<page>issues|pulls?|merge_requests|pull-requests)/(?P<number>\d{1,9})\b")
+_LINK = re.compile(
+    r"(?P<repo>[^\s<>|(`]+?)/(?P<page>issues|work_items|pulls?|merge_requests|pull-requests)/(?P<number>\d{1,9})\b"
+)
 _MAX_WORD_CHARS = 2_000
 
 
@@ -32,7 +34,8 @@ def parse_issue_link(word: str) -> IssueLink | None:
         repo = parse_repo(found[0])
     except Problem:
         return None
-    return IssueLink(repo, int(found["number"]), is_pull_request=found["page"] != "issues", url=found[0])
+    is_pull_request = found["page"] not in ("issues", "work_items")
+    return IssueLink(repo, int(found["number"]), is_pull_request=is_pull_request, url=found[0])
 
 
 def prefix_goal_with_link(named_repo: str, goal: str) -> str:

@@ -1,20 +1,26 @@
 """Reading what is new in a pull request's review, with as few HTTP requests as will do."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from bot.repository.failures import AccessDenied
+from bot.errors import Problem
+from bot.repository.failures import AccessDenied, RateLimited
 from bot.repository.hosts.host import Api
-from bot.repository.hosts.values import Comment, PullRequest
+from bot.repository.hosts.values import Comment, FailedCheck, PullRequest
 from bot.wording import clip, clip_to_line
 from storage.values import CheckFailure, ReviewComment, ReviewState
 
 MAX_COMMENTS_AT_ONCE = 15
 """Comments in one message. The rest come with the next poll."""
 MAX_CHECKS_AT_ONCE = 10
+SUMMARY_LOG_LINES = 5
 MAX_COMMENT_CHARS = 2_000
+MAX_SUMMARY_CHARS = 2_700
+"""With the check's name, this fits one block of a Slack message."""
 _OWN_REPLY = re.compile(r"<!-- codeplot reply to \S+ -->\s*\Z")
 
 
@@ -66,17 +72,40 @@ async def read_review(api: Api, number: int, since: ReviewCursor) -> ReviewUpdat
     cursor.failing = [
         key for key in failing if key not in new[MAX_CHECKS_AT_ONCE:]
     ]  # The rest come with the next poll.
-    checks = [
-        CheckFailure(name=clip_to_line(check.name, 200), summary=clip(check.summary, MAX_COMMENT_CHARS), url=check.url)
-        for key, check in failing.items()
-        if key in new[:MAX_CHECKS_AT_ONCE]
-    ]
+    checks = [await _explain_failure(api, failing[key]) for key in new[:MAX_CHECKS_AT_ONCE]]
     state: ReviewState = "open"
     if cursor.changes_requested:
         state = "changes requested"
     elif failing:
         state = "checks failing"
     return ReviewUpdate(url=pull.url, head=pull.head, state=state, comments=comments, checks=checks, cursor=cursor)
+
+
+async def _explain_failure(api: Api, check: FailedCheck) -> CheckFailure:
+    """Reads why a check failed. Where it gives no reason of its own, the last lines of its log stand for one."""
+    annotations: list[str] = []
+    log_end = ""
+    with _note_gap(api, "annotations"):
+        annotations = await api.list_annotations(check)
+    with _note_gap(api, "log"):
+        log_end = await api.read_log_end(check)
+    summary = "\n".join(filter(None, [clip(check.summary, MAX_COMMENT_CHARS), *annotations]))
+    if not summary:
+        summary = "\n".join(log_end.splitlines()[-SUMMARY_LOG_LINES:])
+    return CheckFailure(
+        name=clip_to_line(check.name, 200), summary=clip(summary, MAX_SUMMARY_CHARS), url=check.url, log_end=log_end
+    )
+
+
+@contextmanager
+def _note_gap(api: Api, part: str) -> Iterator[None]:
+    """Notes that a part of a failed check cannot be read, and goes on, so that the failure itself is still told."""
+    try:
+        yield
+    except RateLimited:
+        raise
+    except Problem as problem:
+        api.gaps.append(f"I cannot read the {part} of a failed check, so the agent will go without. {problem}")
 
 
 async def _read_new_comments(api: Api, pull: PullRequest, cursor: ReviewCursor) -> list[ReviewComment]:

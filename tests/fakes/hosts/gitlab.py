@@ -12,6 +12,7 @@ USERS = {"bot": 1, "ben": 2, "olga": 3}
 class FakeGitLab(RestFake):
     name = "gitlab/acme/web/shop"
     api_root = "/gitlab/api/v4"
+    addresses = (PROJECT, "/projects/3")
     default_page_size = 20
 
     @property
@@ -20,6 +21,11 @@ class FakeGitLab(RestFake):
 
     def not_found(self):
         return Refused(404, {"message": "404 Not found"})
+
+    def refuse_old_name(self, request, url):
+        if request.method == "GET":
+            return Refused(301, f"This resource has been moved permanently to {url}.", {"Location": url})
+        return Refused(405, {"message": "Non GET methods are not allowed for moved projects"})
 
     def authenticate(self, request):
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -87,10 +93,10 @@ class FakeGitLab(RestFake):
 
     @route("GET", MERGE + "/diffs")
     def _diffs(self, request, number):
-        pull, diffs = self.numbered(number), []
-        for path in self.changed_paths(pull):
-            whole = self.git("diff", f"{pull.base}...{self.head_of(pull)}", "--", path)
-            diffs.append({"old_path": path, "new_path": path, "diff": whole[whole.index("@@") :] + "\n"})
+        if int(request.query.get("per_page", 0)) > 30:  # Not in the reference, but reported against GitLab 16 and 17.
+            raise Refused(500, {"message": "500 Internal Server Error"})
+        files = self.split_diff(self.numbered(number))
+        diffs = [{"old_path": path, "new_path": path, "diff": hunks} for path, hunks in files]
         return self.page(request, diffs)
 
     @route("GET", MERGE + "/reviewers")
@@ -122,15 +128,24 @@ class FakeGitLab(RestFake):
     def _statuses(self, request, commit):
         statuses = [
             {
-                "name": name,
-                "status": "success" if passes else "failed",
-                "description": summary or None,
+                "id": check.id,
+                "name": check.name,
+                "status": "success" if check.passes else "failed",
+                "description": check.summary or None,
                 "allow_failure": False,
                 "target_url": None,
             }
-            for name, (passes, summary) in self.checks.get(commit, {}).items()
+            for check in self.checks.get(commit, {}).values()
         ]
         return self.page(request, statuses)
+
+    @route("GET", PROJECT + r"/jobs/(\d+)/trace")
+    def _trace(self, request, job_id):
+        check = self.find_check(job_id)
+        if check.summary:
+            raise self.not_found()
+        section = "section_{}:1767607200:step_script\r\x1b[0K"
+        return 200, f"{section.format('start')}{check.log}\n{section.format('end')}\n", {}
 
     @route("GET", PROJECT + r"/members/all/(\d+)")
     def _member(self, request, user_id):

@@ -8,6 +8,7 @@ import threading
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from bot.repository.address import parse_repo
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.git_repos import commit, git
 
@@ -41,6 +42,18 @@ class Pull:
     notes: list = field(default_factory=list)
 
 
+@dataclass
+class Check:
+    """A job of the host's own CI. With a summary it is another service's check, which has no log on the host."""
+
+    id: int
+    name: str
+    passes: bool
+    summary: str
+    log: str
+    annotations: tuple  # (path, line, message)
+
+
 @dataclass(frozen=True)
 class Request:
     method: str
@@ -50,11 +63,15 @@ class Request:
     fields: dict
 
 
-def route(method, pattern, *, query=(), required=(), optional=()):
-    """Marks a method as the handler of a path. A parameter that the service does not document is a violation."""
+def route(method, pattern, *, query=(), required=(), optional=(), needs=None):
+    """Marks a method as the handler of a path. A parameter that the service does not document is a violation.
+
+    GitHub's parameters are checked against its description instead. `needs` is the permission that it takes there.
+    """
 
     def mark(handler):
         handler.route = method, re.compile(pattern), {*query, "page", "per_page"}, set(required), set(optional)
+        handler.needs = needs
         return handler
 
     return mark
@@ -64,6 +81,7 @@ class RestFake(GitHttpServer):
     name = "acme/shop"
     token = "the/Bots+token=4821"
     api_root = ""
+    addresses = ("", "")  # Of the repository in the API: by its name, and by its id.
     default_page_size = 0
 
     def __init__(self, files):
@@ -75,6 +93,7 @@ class RestFake(GitHttpServer):
         self.violations = []
         self.refuse = None  # Called with each Request. It may raise Refused.
         self.largest_page = 100
+        self.is_renamed = False
 
     def __enter__(self):
         super().__enter__()
@@ -82,7 +101,19 @@ class RestFake(GitHttpServer):
         self.web_url, self.bare = f"{self.origin}/{self.name}", self.path(self.name)
         return self
 
+    @property
+    def repo(self):
+        """The repository as Codeplot knows it."""
+        kind = type(self).__name__.removeprefix("Fake").lower()
+        server = self.host + self.api_root.partition("/api/")[0]
+        return parse_repo(self.clone_url).apply_host_settings({kind: [server]})
+
     # What people do
+
+    def open_change(self, files):
+        self.git("branch", "change", "main")
+        self.commit(files, "change")
+        return self.open_pull("change", "main", "A change", "")
 
     def commit(self, files, branch="main", message="Change some files"):
         commit(self.bare, files, branch=branch, message=message)
@@ -99,8 +130,14 @@ class RestFake(GitHttpServer):
     def said(self):
         return [note.text for note in self.pull().notes]
 
-    def check(self, name, passes, summary=""):
-        self.checks.setdefault(self.head_of(self.pull()), {})[name] = passes, summary
+    def check(self, name, passes, summary="", *, log="", annotations=()):
+        check = Check(next(self._ids), name, passes, summary, log, annotations)
+        self.checks.setdefault(self.head_of(self.pull()), {})[name] = check
+
+    def rename(self):
+        """From now on the old name is redirected, by the API and by git."""
+        self.is_renamed = True
+        self.redirect_to = f"{self.origin}/renamed"
 
     def merge(self, number=1):
         """Squashes it, and deletes the branch."""
@@ -140,6 +177,18 @@ class RestFake(GitHttpServer):
             raise self.not_found()
         return self.pull(int(number))
 
+    def find_check(self, check_id):
+        for checks in self.checks.values():
+            for check in checks.values():
+                if check.id == int(check_id):
+                    return check
+        raise self.not_found()
+
+    def split_diff(self, pull):
+        """Each changed path, with its hunks."""
+        files = self.git("diff", f"{pull.base}...{self.head_of(pull)}").split("diff --git ")[1:]
+        return [(file.partition("\n")[0].partition(" b/")[2], "".join(file.partition("@@")[1:])) for file in files]
+
     def add_note(self, pull, text, parent=None):
         pull.notes.append(Note(next(self._ids), "bot", text, parent=parent))
         return pull.notes[-1]
@@ -171,8 +220,7 @@ class RestFake(GitHttpServer):
     def _answer(self, request):
         if self.refuse:
             self.refuse(request)
-        self.authenticate(request)
-        status, content, headers = self._dispatch(request)
+        status, content, headers = self.respond(request)
         if isinstance(content, str):
             return status, content, headers
         text = json.dumps(content)
@@ -181,14 +229,30 @@ class RestFake(GitHttpServer):
             return 304, "", headers
         return status, text, headers
 
-    def _dispatch(self, request):
+    def respond(self, request):
+        """(status, content, headers). Raises Refused."""
+        self.authenticate(request)
+        path = self.resolve_path(request)
         for handler in vars(type(self)).values():
             if not hasattr(handler, "route"):
                 continue
-            method, pattern, query, required, optional = handler.route
-            if method == request.method and (found := pattern.fullmatch(request.path.removeprefix(self.api_root))):
-                if set(request.query) - query or not required <= set(request.fields) <= required | optional:
-                    self.violations.append(f"{method} {request.path} with {request.query} and {list(request.fields)}")
-                return handler(self, request, *found.groups())
+            method, pattern, *_ = handler.route
+            if method == request.method and (found := pattern.fullmatch(path)):
+                return self.run_handler(handler, request, path, found.groups())
         self.violations.append(f"There is no {request.method} {request.path}")
         raise self.not_found()
+
+    def run_handler(self, handler, request, path, groups):
+        _, _, query, required, optional = handler.route
+        if set(request.query) - query or not required <= set(request.fields) <= required | optional:
+            self.violations.append(f"{request.method} {path} with {request.query} and {list(request.fields)}")
+        return handler(self, request, *groups)
+
+    def resolve_path(self, request):
+        """The path below the API's root, with the repository by its first name. Redirects that name after a rename."""
+        path = request.path.removeprefix(self.api_root)
+        by_name, by_id = self.addresses
+        if self.is_renamed and path.startswith(by_name):
+            url = f"{self.origin}{self.api_root}{path.replace(by_name, by_id)}?{urlencode(request.query)}"
+            raise self.refuse_old_name(request, url.removesuffix("?"))
+        return path.replace(by_id, by_name)
