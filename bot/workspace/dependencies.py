@@ -124,6 +124,7 @@ class Dependencies:
                 folders=folders, files=built, credentials=sorted(set(used)), is_shared=not (patch or keep_changes)
             )
             contents.refusals = refusals
+            contents.has_copy = is_a_copy
             if fits_one_commit:
                 contents.commit = copy.commit
             if earlier:

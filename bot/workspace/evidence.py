@@ -60,7 +60,10 @@ async def _judge_tests(session: Session, name: str, checkout: Checkout) -> Check
         for path in await checkout.list_changed_paths()
     }
     ignored = [path for path in work.ignored_source.get(name, []) if path not in files]
-    evidence = SuiteEvidence(work.tests.get(name, []), await checkout.compute_digest(None), files, changes, ignored)
+    is_a_copy = name in work.installs and work.installs[name].has_copy
+    evidence = SuiteEvidence(
+        work.tests.get(name, []), await checkout.compute_digest(None), files, changes, ignored, is_a_copy
+    )
     return await asyncio.to_thread(evidence.judge_tests, _explain_missing_tests(session, files))
 
 

@@ -23,6 +23,7 @@ class SuiteEvidence:
     files: Sequence[str]
     changes: Mapping[str, FileChange]
     ignored_source: Sequence[str]
+    is_installed_as_copy: bool = False
 
     def judge_tests(self, why_none_ran: str) -> Check:
         """Say how the tests went, and all that speaks against a pass."""
@@ -70,6 +71,8 @@ class SuiteEvidence:
         if self.ignored_source:
             paths = clip(", ".join(self.ignored_source), 500)
             doubts.append(f"This source is not in the branch, because git ignores it: {paths}.")
+        if self.is_installed_as_copy and any(path.endswith(".py") and not is_test_file(path) for path in self.changes):
+            doubts.append("The project was installed as a copy, which the tests may have used in place of the changes.")
         return doubts
 
     def _list_open_failures(self, runs: Sequence[tuple[ev.SuiteRan, SuiteCommand]]) -> list[ev.SuiteRan]:

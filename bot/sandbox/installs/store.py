@@ -34,6 +34,8 @@ class InstallContents(BaseModel):
     """Whether other sessions may use it."""
     refusals: list[str] = []
     """What it asked for in vain, although it ended well."""
+    has_copy: bool = False
+    """It holds a copy of the project itself."""
 
 
 @dataclass(frozen=True)

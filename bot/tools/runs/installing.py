@@ -56,10 +56,13 @@ async def _install_dependencies(dependencies: Dependencies, arguments: InstallDe
     except InstallFailure as failure:
         session.emit(ev.InstallFailed(checkout=name, command=command, reason=clip_to_line(failure.reason, 300)))
         raise
+    contents = outcome.install.contents
     session.emit(
-        ev.Installed(checkout=name, commands=commands, key=outcome.key, refusals=outcome.install.contents.refusals)
+        ev.Installed(
+            checkout=name, commands=commands, key=outcome.key, refusals=contents.refusals, has_copy=contents.has_copy
+        )
     )
-    places = ", ".join([place for place in outcome.install.contents.folders if place != TOOLS][:10])
+    places = ", ".join([place for place in contents.folders if place != TOOLS][:10])
     if not places:
         return f"{outcome.report}\n\nIt made no `.venv` and no `node_modules`, so commands get nothing from it."
     return f"{outcome.report}\n\nCommands now have {places}, and its programs are on their path."

@@ -152,11 +152,16 @@ async def test_an_added_dependency_changes_the_lock_file_and_serves_no_other_ses
     [
         ({}, [install("uv pip install missing"), command("pytest")], "The install uv pip install missing failed"),
         ({}, [install("nopm install")], "nopm: command not found"),
+        ({}, [install("npm install browser")], "browsers.test/big.zip was not downloaded"),
+        ({}, [install("npm install quiet")], "may be incomplete: browsers.test/big.zip was not downloaded"),
         ({"go.mod": "module till\n"}, [], "no installer for a Go project"),
     ],
 )
 async def test_the_result_says_why_no_tests_ran(files, steps, why, registry, serve, forge, ana, tmp_path):
     needs("uv")
+    download = "python3 -c 'import urllib.request as r; r.urlopen(\"https://browsers.test/big.zip\")'"
+    registry.add_npm("browser", {}, scripts={"postinstall": download})
+    registry.add_npm("quiet", {}, scripts={"postinstall": f"{download} || true"})
     repo = make_repo(tmp_path / "till", {"README.md": "Till\n", **files})
     await serve(CODEPLOT_REPO=repo, CODEPLOT_AUTONOMY=10, **registry.settings)
     forge(planned() + write(), *steps, finish())

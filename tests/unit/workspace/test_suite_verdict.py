@@ -15,7 +15,7 @@ TWO = "def test_rate():\n    assert VAT == 20\n\ndef test_type():\n    assert ty
 ONE = TWO.partition("\n\n")[2]
 
 
-def judge(*commands, changes=None, output=""):
+def judge(*commands, changes=None, output="", is_a_copy=False):
     """A command that starts with "!!" failed."""
     runs = [
         ev.SuiteRan(
@@ -28,7 +28,7 @@ def judge(*commands, changes=None, output=""):
         for command in commands
     ]
     changed = {path: FileChange(*texts) for path, texts in (changes or {}).items()}
-    check = SuiteEvidence(runs, "now", FILES, changed, []).judge_tests("None ran.")
+    check = SuiteEvidence(runs, "now", FILES, changed, [], is_a_copy).judge_tests("None ran.")
     assert check.passed == check.text.startswith("passed")
     return check.text
 
@@ -83,6 +83,10 @@ def test_a_mark_makes_no_test_of_another_command(command):
 def test_some_of_the_tests_are_not_the_tests(command):
     assert "only some of the tests" in judge(command)
     assert "`make test` exited with 1, and was not run again" in judge("!!make test", command)
+
+
+def test_tests_that_may_have_imported_an_old_copy_prove_nothing():
+    assert "installed as a copy" in judge("pytest", changes={"shop/vat.py": ("19", "20")}, is_a_copy=True)
 
 
 def test_one_suite_does_not_answer_for_another():
