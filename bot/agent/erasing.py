@@ -6,7 +6,7 @@ A copy is the whole message, a run of its words, or a word that nothing else had
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from bot.agent.context.turns import THINKING_BLOCK_TYPES
 from storage import events as ev
@@ -76,6 +76,11 @@ def list_strings(content: Any) -> Iterator[str]:
             yield from list_strings(inner)
 
 
+def _is_literal(annotation: object) -> bool:
+    """Whether a field holds one of a few fixed words. With another there, the stored event would not open."""
+    return get_origin(annotation) is Literal or any(map(_is_literal, get_args(annotation)))
+
+
 class Eraser:
     """Replaces the copies of one deleted message."""
 
@@ -134,7 +139,7 @@ class Eraser:
             changes = {
                 name: self._erase_from_field(name, getattr(content, name))
                 for name, field in type(content).model_fields.items()
-                if get_origin(field.annotation) is not Literal
+                if not _is_literal(field.annotation)
             }
             return content.model_copy(update=changes)
         return content

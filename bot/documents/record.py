@@ -86,6 +86,8 @@ class DecidedQuestion(_Frozen):
     who: str
     when: datetime.datetime
     recommended: bool = False
+    is_typed: bool = False
+    """The answer is in the person's own words, and no option's label."""
     dissent: list[Dissent] = []
     earlier: list[ChangedAnswer] = []
     votes: list[VotesFor] = []

@@ -95,6 +95,7 @@ def _build_decided_question(asking: TrackedRequest) -> DecidedQuestion:
         question=asking.request.question,
         answer=asking.answer,
         who=asking.decider.name,
+        is_typed=asking.settlement.how == "text" and bool(asking.answer),
         when=datetime.fromtimestamp(asking.settled_at, UTC),
         recommended=asking.request.is_choice and asking.settlement.option == asking.request.recommended,
         dissent=[Dissent(who=dissent.person.name, text=dissent.text) for dissent in asking.dissent],

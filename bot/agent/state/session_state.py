@@ -62,6 +62,8 @@ class State:
         """The event that last reported a change to the published document."""
         self.withdrawn_version = 0
         """The draft or result that drew on a deleted message, if one did."""
+        self.has_merged_record = False
+        """Some version of the document in hand has been merged."""
         self.record_begun_at = 0.0
         """When the session went on from a merged record to another, if it has."""
 
@@ -252,6 +254,9 @@ class State:
                 self._clear_signatures()
             case ev.TookIn() if self.drafts:
                 self.record_begun_at = at
+                self.has_merged_record = False
+            case ev.ReviewMoved(state="merged") if self.following.current_record:
+                self.has_merged_record = True
 
     def _clear_signatures(self) -> None:
         if self.drafts:

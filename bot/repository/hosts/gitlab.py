@@ -1,6 +1,5 @@
 """GitLab, on gitlab.com or a server of one's own, which may be under a path."""
 
-import re
 from urllib.parse import quote
 
 from bot.repository.failures import AccessDenied, Refusal
@@ -71,6 +70,9 @@ class _Note(Shape):
     body: str
     author: _NoteAuthor
     system: bool = False
+    internal: bool = False
+    confidential: bool = False
+    """What older servers call an internal note."""
     position: _NotePosition | None = None
 
 
@@ -121,11 +123,6 @@ class GitLabApi(Api):
     def build_address(server_url: str, project: str) -> str:
         return f"{server_url}/api/v4/projects/{quote(project, safe='')}"
 
-    @staticmethod
-    def escape_commands(text: str) -> str:
-        # GitLab obeys a line such as /merge, with the rights of whoever gave the token.
-        return re.sub(r"(?m)^/", "\u200b/", text.replace("\r", ""))
-
     async def find_pull_requests(self, branch: str) -> list[PullRequest]:
         found = await self.calls.read_pages("/merge_requests", _MergeRequest, {"state": "all", "source_branch": branch})
         # The list also has merge requests from forks whose branch has the same name.
@@ -151,7 +148,13 @@ class GitLabApi(Api):
 
     async def _list_comments(self, subject: str, url: str) -> list[Comment]:
         threads = await self.calls.read_pages(f"{subject}/discussions", _NoteThread)
-        return [_build_comment(note, thread.id, url) for thread in threads for note in thread.notes if not note.system]
+        # Only a project's members may read an internal note, and a channel has other people in it.
+        return [
+            _build_comment(note, thread.id, url)
+            for thread in threads
+            for note in thread.notes
+            if not (note.system or note.internal or note.confidential)
+        ]
 
     async def list_failed_checks(self, commit: str) -> list[FailedCheck]:
         statuses = await self.calls.read_pages(f"/repository/commits/{commit}/statuses", _GitLabStatus)

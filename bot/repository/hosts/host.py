@@ -34,11 +34,6 @@ class Api(ABC):
     def build_address(server_url: str, project: str) -> str:
         """Builds the URL of a repository in the API."""
 
-    @staticmethod
-    def escape_commands(text: str) -> str:
-        """Rewrites a text so that the host does not take any of it for a command."""
-        return text
-
     @abstractmethod
     async def find_pull_requests(self, branch: str) -> list[PullRequest]:
         """Lists the pull requests from a branch of this repository, whatever their state."""

@@ -10,7 +10,7 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9/])(@|&#0*64;|&#[xX]0*40;|&commat;)(?=[\w&
 
 def escape_commands(text: str) -> str:
     """Keep each line from starting with a slash. GitLab and many bots obey a line such as /merge."""
-    return _COMMAND.sub(rf"\1{_ZERO_WIDTH_SPACE}/", re.sub(r"\r\n?", "\n", text))
+    return _COMMAND.sub(rf"\1{_ZERO_WIDTH_SPACE}/", text.replace("\r", ""))
 
 
 def escape_mentions(text: str) -> str:

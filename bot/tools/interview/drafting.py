@@ -73,7 +73,7 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     style = choose_draft_style(session)
     version = len(state.drafts) + 1
     following = state.following
-    if following.current_record and following.current_record.state == "merged":
+    if following.current_record and state.has_merged_record:
         leave_merged_record(session, following.current_record, document)
 
     def build_record() -> DocumentFacts:

@@ -109,6 +109,8 @@ class FakeGitLab(RestFake):
         notes = (self.issues[int(number)] if kind == "issues" else self.numbered(number)).notes
         pushed = {"id": 1, "body": "added 1 commit", "author": _user("ben"), "system": True}
         threads = [{"id": "d1", "individual_note": True, "notes": [pushed]}]
+        internal = {"id": 2, "body": "Only for the project's members", "author": _user("ben"), "system": False}
+        threads.append({"id": "d2", "individual_note": True, "notes": [internal | {"internal": True}]})
         for first in (note for note in notes if not note.parent):
             thread = [_note(note) for note in notes if first.id in (note.id, note.parent)]
             threads.append({"id": f"d{first.id}", "individual_note": len(thread) == 1, "notes": thread})

@@ -88,7 +88,7 @@ async def test_a_channels_approvers_and_the_plain_rule(bot, slack, model, ana, b
     thread, draft = await drafted(model, ana)
     assert "Awaiting @Ben @Cy" in draft.text
     await ben.click(draft, "Approve")
-    await ana.say(thread, "approvers none")
+    await admin.say(thread, "approvers none")
     await thread.card_says("Waiting for Ana to review")  # Ben's signature no longer counts.
 
     await ana.say(thread, f"approvers {ben.mention} {cy.mention}")

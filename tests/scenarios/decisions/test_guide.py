@@ -162,6 +162,8 @@ async def test_guide_quotes_no_thread_that_the_readers_may_not_see(serve, databa
         model.script(call("search_threads", query="why do we cache?"), answer(f"Answer {len(model.requests)}."))
         expected = f"Answer {len(model.requests)}."
         await person.say(thread, "why do we cache?")
+        if person is guest:
+            await ana.click(await thread.wait_for("[Let Gus"), "Let")
         await thread.wait_for(expected)
         return model.requests[-1].last
 

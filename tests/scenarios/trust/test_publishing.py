@@ -7,7 +7,7 @@ import pytest
 from tests.fakes.model import call
 from tests.harness import eventually
 from tests.scenarios.publishing_steps import QUICKLY, answer_each_comment, publish_a_record
-from tests.scenarios.steps import adr, agreeable, finish, planned, prd, supply, write
+from tests.scenarios.steps import adr, agreeable, finish, planned, prd, question, supply, write
 
 
 def confirmation(message, label="Publish"):
@@ -62,3 +62,23 @@ async def test_what_is_posted_commands_and_notifies_nobody(serve, github, model,
     posted = "\n".join([github.pull().body, reply, github.git("log", "-1", "--format=%B", github.pull().branch)])
     assert re.findall(r"(?<!\w)@\w+", posted) == ["@ben"] and not re.search(r"(?m)^\s*/", posted)
     assert re.match(r"```\w*\n.*fixes #7\n```", reply)
+
+
+async def test_peoples_words_are_fenced_in_the_description(serve, github, model, ana, ben):
+    await serve(**github.settings)
+    model.script(question(), adr())
+    thread = await ana.start(f"dev {github.clone_url} add a cache")
+    await supply(ana, await thread.wait_for("I need access to read"), github.token)
+    await thread.wait_for("Which reads")
+    await ben.say(thread, "Checkout, which closes #7")
+    await ana.click(await thread.wait_for("version 1"), "Publish")
+    await thread.wait_for("published the branch")
+    assert "`Checkout, which closes #7`" in github.pull().body
+
+
+async def test_gitlabs_internal_notes_stay_out_of_slack(serve, gitlab, model, ana):
+    await serve(**gitlab.settings, **QUICKLY)
+    thread, _ = await publish_a_record(gitlab, model, ana)
+    gitlab.comment("ben", "That is too long.")
+    await thread.wait_for("That is too long.")
+    assert not thread.saying("Only for the project's members"), "the fake has one on every merge request"

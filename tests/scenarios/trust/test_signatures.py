@@ -117,6 +117,19 @@ async def test_a_second_decision_is_a_second_record(serve, github, model, ana, t
     assert "under review" in memories[0] and "Keep each" in memories[1] and "under review" not in memories[1]
 
 
+async def test_a_second_decision_does_not_take_the_place_of_a_revision_of_the_merged_one(serve, github, model, ana):
+    bot = await serve(**github.settings)
+    thread, _ = await publish_a_record(github, model, ana)
+    github.merge()
+    model.script(adr(decision=DECISION.replace("five", "ten")), adr(title="Cache searches", decision="For a second."))
+    for version in (2, 3):
+        await ana.say(thread, "Next")
+        await ana.click(await thread.wait_for(f"version {version} ·"), "Publish")
+        await eventually(lambda count=version: logged(bot, "published") == count)
+    assert github.changed_paths(github.pull(2)) == [RECORD]
+    assert github.changed_paths(github.pull(3)) == ["docs/decisions/0002-cache-searches.md"]
+
+
 async def test_an_owner_can_only_tighten_an_admins_rule(bot, slack, ana, ben, cy, admin):
     await admin.command(f"approvers {ben.mention} {cy.mention} all")
     await slack.general.wait_for("Ben and Cy")

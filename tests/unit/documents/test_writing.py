@@ -140,7 +140,7 @@ async def test_the_opening_has_at_most_200_words_and_loses_nothing():
     parts = result.pull_request
     assert len(parts.opening.split()) <= MAX_OPENING_WORDS and "Is the key right?" in parts.opening
     assert "more, folded below" in parts.opening and all(each in result.description for each in objections)
-    assert "Ben gave the reason: They earn the money." in parts.folded and "Objection" not in result.markdown
+    assert "Ben gave the reason: `They earn the money.`" in parts.folded and "Objection" not in result.markdown
 
 
 async def test_a_prd_leaves_its_log_to_the_pull_request():
