@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,9 +31,10 @@ def build_template_writer(
         path = placement.path or await path_for(doc.title, record, tree)
         is_house = placement.style == "house"
         markdown = _load_template(template).render(_build_variables(doc, record, is_house=is_house)).strip() + "\n"
-        left_out = write_background(doc, record) if is_house else ()
-        files = {path: markdown.encode(errors="replace")}
-        return Rendered(path, f"{label}: {doc.title}", markdown, files, left_out=left_out)
+        rendered = Rendered(path, f"{label}: {doc.title}", markdown, {path: markdown.encode(errors="replace")})
+        if is_house:
+            return replace(rendered, left_out=(write_log(doc, record),), notes=(write_references(doc, record),))
+        return rendered
 
     return write
 
@@ -42,10 +44,19 @@ def load_macros(template: str, doc: Document, record: DocumentFacts, *, is_house
     return _load_template(template).make_module(_build_variables(doc, record, is_house=is_house) | more)
 
 
-def write_background(doc: Document, record: DocumentFacts) -> tuple[tuple[str, str], ...]:
-    """Write the log and the links to the cited lines, each after its title, for a pull request's description."""
-    macros = load_macros("shared.md.j2", doc, record, is_house=True)
-    return ("Questions and answers", macros.log()), ("Code references", macros.cited())
+def write_log(doc: Document, record: DocumentFacts) -> tuple[str, str]:
+    """Write who chose what, for a pull request, after its title.
+
+    What people said to a question of fact is in the document itself, so it is listed only if someone disputed it.
+    """
+    listed = [each for each in record.decisions if not each.is_fact or each.dissent or each.earlier]
+    macros = load_macros("shared.md.j2", doc, record.model_copy(update={"decisions": listed}), is_house=True)
+    return "Questions and answers", macros.log()
+
+
+def write_references(doc: Document, record: DocumentFacts) -> tuple[str, str]:
+    """Write the links to the cited lines, after their title."""
+    return "Code references", load_macros("shared.md.j2", doc, record, is_house=True).cited()
 
 
 def list_open_questions(doc: Document, record: DocumentFacts) -> list[str]:

@@ -49,9 +49,11 @@ class Rendered:
     """What approving it will change in other files."""
     left_out: tuple[tuple[str, str], ...] = ()
     """What the `house` style leaves to the pull request: each part's title, and its Markdown."""
+    notes: tuple[tuple[str, str], ...] = ()
+    """What the `house` style shows in the thread alone, since reviewers found it in their way. Titled likewise."""
     pull_request: Description = Description()
     description: str = ""
-    """The pull request's text as the thread is shown it. Empty if it adds nothing to the file."""
+    """The pull request's text and the notes, as the thread is shown them. Empty if it adds nothing to the file."""
     form: str = ""
     """Which file it takes after, such as "like 0012"."""
     faults: tuple[str, ...] = ()

@@ -86,6 +86,8 @@ class DecidedQuestion(_Frozen):
     who: str
     when: datetime.datetime
     recommended: bool = False
+    is_fact: bool = False
+    """It asked what the team knows, and not for a choice."""
     is_typed: bool = False
     """The answer is in the person's own words, and no option's label."""
     dissent: list[Dissent] = []

@@ -31,7 +31,8 @@ async def render_document(
     parts = write_description(doc, record, kind.gist(doc), rendered)
     description = ""
     if style == "house" or parts.template:
-        description = "\n\n".join(filter(None, [parts.opening, parts.template, parts.folded])) + "\n"
+        notes = [f"## {title} (not published)\n\n{text.strip()}" for title, text in rendered.notes if text.strip()]
+        description = "\n\n".join(filter(None, [parts.opening, parts.template, parts.folded, *notes])) + "\n"
     return replace(rendered, pull_request=parts, description=description)
 
 

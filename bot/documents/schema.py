@@ -127,6 +127,12 @@ class Document(Content):
         description="Opens the pull request's description: what is decided and the main reason, in two or "
         "three plain sentences and at most 70 words. Revise it whenever the document's substance changes.",
     )
+    subject: Text = Field(
+        "",
+        description="The pull request's title and the commit's subject, on one line, as a contributor here would "
+        "write it for a change that only adds a document. Follow the contributing guide and the recent log, with "
+        "their prefix and markers, such as `docs:`. Invent no ticket.",
+    )
     commit_body: Text = Field(
         "", description="The commit's message below its subject: why, in a short paragraph, as this repository's are."
     )

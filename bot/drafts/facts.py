@@ -98,6 +98,7 @@ def _build_decided_question(asking: TrackedRequest) -> DecidedQuestion:
         is_typed=asking.settlement.how == "text" and bool(asking.answer),
         when=datetime.fromtimestamp(asking.settled_at, UTC),
         recommended=asking.request.is_choice and asking.settlement.option == asking.request.recommended,
+        is_fact=asking.request.several,
         dissent=[Dissent(who=dissent.person.name, text=dissent.text) for dissent in asking.dissent],
         earlier=[ChangedAnswer(who=old.person.name, answer=old.answer) for old in asking.earlier if old.person],
         votes=_group_votes(asking, asking.settlement.option),

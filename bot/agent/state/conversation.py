@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bot.agent.models.caching import SHORT_LIFETIME_SECONDS
 from bot.agent.roles import ANVIL
 from storage import events as ev
+from storage.values import Json
 
 SEGMENT_ENDS = (
     ev.Heard,
@@ -38,6 +39,8 @@ class Conversation:
     """The second reader has the agent's draft or answer."""
     was_sent_back_by_reader: bool = False
     """The second reader has sent back the draft or answer that is being written. It may do that once."""
+    returned_fields: Json = field(default_factory=dict)
+    """The fields of a draft that went back to the model, so that it need send only those that it mends."""
     long_waits: deque[float] = field(default_factory=lambda: deque(maxlen=2))
     """The latest gaps between the agent's replies that outlasted the cache's short lifetime, in seconds."""
     segment: int = 0
@@ -109,6 +112,15 @@ class Conversation:
                 self.was_sent_back_by_reader = True
             case ev.Drafted() | ev.Answered():
                 self.was_sent_back_by_reader = False
+                self.returned_fields = {}
+
+    def keep_returned_fields(self, submission: Json) -> None:
+        """Keep the fields of a draft that was sent back. One that names what it revises adds to those kept."""
+        revised = submission.get("revises")
+        if revised and isinstance(revised, list):
+            self.returned_fields |= {name: value for name, value in submission.items() if name in revised}
+        else:
+            self.returned_fields = dict(submission)
 
     def _add_reply(self, reply: ev.Replied, seq: int) -> None:
         # What Anvil says does not answer for Forge.

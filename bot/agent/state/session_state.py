@@ -171,7 +171,10 @@ class State:
             case ev.Continued() if self.controls.halt:
                 self.spending.lift_cap(self.controls.halt, at)
             case ev.CallEnded():
-                self.recent.add(self.asks.calls[event.call_id], event)
+                call = self.asks.calls[event.call_id]
+                self.recent.add(call, event)
+                if event.status == "refused" and call.name.startswith("submit_"):
+                    self.conversation.keep_returned_fields(call.input)
             case ev.FeedbackTaken() if self.following.feedback[event.feedback - 1].picked:
                 # Someone without write access is trusted no more than a guest.
                 self.guests.note_words()

@@ -133,8 +133,8 @@ class Adr(Document):
         "a cost: name it, and who bears it. Do not restate the decision."
     )
     plan: Annotated[list[Step], BeforeValidator(coerce_list)] = Field(
-        description="A few brief, ordered steps that can each ship alone. They are for the pull request, so nothing "
-        "that is part of the decision may stand only here."
+        description="A few brief, ordered steps that can each ship alone. They are not part of the record, so nothing "
+        "of the decision may stand only here. Empty if it is built already."
     )
     citations: Paths = Field(description=CITATIONS)
     open_questions: Texts = Field([], description=OPEN_QUESTIONS)
@@ -145,8 +145,8 @@ class Adr(Document):
     proposals: Texts = Field(
         [],
         description="Details that the decision needs and that the team neither gave nor confirmed, a full sentence "
-        "each, and as few as will do. They follow the decision in the record, under one line that says so: do not "
-        "state them elsewhere.",
+        "each. They follow the decision, marked as undecided, which maintainers dislike: prefer an open question "
+        "with your suggestion in it.",
     )
     sections: Annotated[list[Filled], BeforeValidator(_coerce_sections)] = Field(
         [],

@@ -33,7 +33,7 @@ def build_adr_instructions(convention: Convention, style: Style) -> str:
             f"The ADR will be `{path}`, in {convention.writer.markup.name}, and the repository's first. Codeplot "
             "writes its title and status. After `context` and `decision`, write “Rejected alternatives”, "
             "“Consequences” and any other section that it needs in `sections`. Write in the tone of the repository's "
-            "own documents. Most decisions need 400 to 700 words."
+            "own documents. Most decisions need 600 to 900 words."
         )
         return "\n".join(filter(None, [first, _MARKING, _describe_folders(convention)]))
     lines = [
@@ -60,7 +60,7 @@ def build_adr_instructions(convention: Convention, style: Style) -> str:
     if convention.layout.says_because:
         lines.append('Where it says "Good, because" and "Bad, because", give one point a bullet, on its true side.')
     if convention.layout.names_chosen_option:
-        lines.append('Start `decision` with: Chosen option: "the title", because …')
+        lines.append('Start `decision` with: Chosen option: "its name among the options", because …')
     lines.append("A name in `sections` that is not listed here becomes a new section. Add one only if it is needed.")
     lines.append(_MARKING)
     lines.append("Leave out an optional section with nothing to say. Invent no names, reviews or tickets to fill one.")
@@ -96,8 +96,9 @@ def _describe_length(convention: Convention) -> str:
     if convention.median_words is None:
         return ""
     return (
-        f"Records here have about {convention.median_words} words. Take that as a guide: say each thing once, but "
-        "never drop a value, a rule or a reason to be shorter."
+        f"Records here have about {convention.median_words} words. Take that as a guide only: say each thing "
+        "once, but never drop a value, a rule, a reason or the explanation of one to be shorter. You may have "
+        f"{convention.word_limit} words."
     )
 
 

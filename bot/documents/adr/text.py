@@ -16,7 +16,7 @@ from bot.documents.adr.phrases import (
 from bot.documents.adr.sections import ArrangedSection, arrange_sections
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
-from bot.documents.filling import load_macros, write_background
+from bot.documents.filling import load_macros, write_log, write_references
 from bot.documents.placement import Style
 from bot.documents.prose import ModelText, format_code
 from bot.documents.record import DocumentFacts
@@ -122,7 +122,19 @@ class AdrText:
         plan = ""
         if not self._record.rejection:
             plan = self._macros.brief_plan()
-        return ("Implementation plan", plan), *write_background(self._doc, self._record)
+        positions = ""
+        if self._record.report.positions:
+            positions = self._macros.positions()
+        return ("Implementation plan", plan), ("Positions", positions), write_log(self._doc, self._record)
+
+    def write_notes(self) -> tuple[tuple[str, str], ...]:
+        """Write, as titled Markdown, what only the thread is shown: the whole plan, and links to the cited lines."""
+        if not self._is_house:
+            return ()
+        plan = ""
+        if self._doc.plan and not self._record.rejection:
+            plan = self._macros.plan()
+        return ("The plan in full", plan), write_references(self._doc, self._record)
 
     def list_unfilled(self) -> list[str]:
         """List the names of the sections and fields that the repository requires, and the model left out."""

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from bot.documents.adr.content import Adr
 from bot.documents.adr.status import mark_amended, mark_superseded
 from bot.documents.adr.text import AdrText, Related
+from bot.documents.conventions.book import add_to_table_of_contents, find_table_of_contents
 from bot.documents.conventions.finding import Convention, discover_convention, find_record
 from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index
@@ -79,11 +80,15 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         edit = partial(add_to_index, page=page, new=listed, records=convention.records, superseded=superseded)
         await change.edit_file(page, edit, "lists the records, and was not updated")
 
-    written = text.write_file()
-    shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)
     heading = f"ADR: {doc.title}"
     if number is not None:
         heading = f"ADR {number}: {doc.title}"
+    if tree and not convention.records and (contents := find_table_of_contents(await tree.list_files(), path)):
+        edit = partial(add_to_table_of_contents, page=contents, path=path, title=heading)
+        await change.edit_file(contents, edit, "is the table of contents, and was not updated")
+
+    written = text.write_file()
+    shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)
     return Rendered(
         path=path,
         heading=heading,
@@ -92,6 +97,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         remarks=(*convention.remarks, *shortfalls, *change.remarks),
         on_approval=tuple(postponed),
         left_out=text.write_left_out(),
+        notes=text.write_notes(),
         form=_describe_example(convention.example),
         faults=tuple(faults),
     )

@@ -71,12 +71,22 @@ class Prd(Document):
         "they help. Do not repeat the section's heading."
     )
     goals: Annotated[list[Goal], BeforeValidator(coerce_list)] = Field(description="What success is, and its measure.")
+    overview: Text = Field(
+        "",
+        description="What the user will see and do, in a paragraph or two, with one realistic example such as a "
+        "command or a screen. Say why it works this way and not the obvious other way. Markdown.",
+    )
     non_goals: Texts = Field(
         description="What a reader might expect and is left out on purpose, with the team's reason if it gave one."
     )
     user_stories: Texts = Field(description='Each as "As a …, I want …, so that …".')
     requirements: Annotated[list[Requirement], BeforeValidator(coerce_list)] = Field(
         description="Most important first."
+    )
+    risks: Texts = Field(
+        [],
+        description="What it costs or could break, and for whom, and what it depends on that is not confirmed. A "
+        "sentence or two each, those that the team accepts first.",
     )
     citations: Paths = Field(description=CITATIONS)
     open_questions: Texts = Field([], description=OPEN_QUESTIONS)

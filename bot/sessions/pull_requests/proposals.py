@@ -45,6 +45,8 @@ class Proposal:
     changes: Changes
     title: str
     """Of the pull request."""
+    is_title_a_subject: bool = False
+    """The title is written as a commit's subject already, so it needs no verb."""
     summary: str
     """The commit's subject, before it is put in the log's style."""
     details: str = ""
@@ -254,12 +256,21 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     title = rendered.heading
     if record.rejected_by:
         title += " (rejected)"
+    summary = f"{verb} {rendered.heading}"
+    # The model's subject cannot know of a rejection, nor of a number that has changed since it was written.
+    subject = " ".join(document.subject.split())
+    is_subject_usable = bool(subject) and not record.rejected_by and rendered.path == state.drafts[-1].drafted.path
+    if is_subject_usable:
+        title = subject
+        if not earlier_path:
+            summary = subject
     parts = rendered.pull_request
     body = [*(document.commit_body or parts.summary).split("\n\n"), describe_status(record)]
     proposal = Proposal(
         changes=await store_files_as_changes(branch.start, rendered.files),
         title=title,
-        summary=f"{verb} {rendered.heading}",
+        is_title_a_subject=is_subject_usable,
+        summary=summary,
         change_type="docs",
         details="\n\n".join(find_markup(".md").extract_text(paragraph) for paragraph in body),
         what=parts.opening,

@@ -190,7 +190,7 @@ def _write_pull_request_text(session: Session, proposal: Proposal, style: Commit
     remarks = list(proposal.remarks)
     # A squash merge makes the title the commit's subject, so it must pass the same gates.
     if style.is_conventional or style.has_tickets:
-        if proposal.path:
+        if proposal.path and not proposal.is_title_a_subject:
             title = f"Add {title}"
         title = style.format_subject(title, proposal.change_type, _collect_people_words(session))
     if style.has_tickets and not style.build_ticket_prefix(_collect_people_words(session)):

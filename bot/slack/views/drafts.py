@@ -125,7 +125,7 @@ def _build_files(drafted: ev.Drafted) -> list[File]:
     name = PurePosixPath(drafted.path).name
     files = [File(name, name, drafted.markdown)]
     if drafted.description:
-        files.append(File("pull-request.txt", "For the pull request's description", drafted.description))
+        files.append(File("pull-request.txt", "The pull request's description, and notes", drafted.description))
     if len(drafted.diff) > MAX_INLINE_DIFF_CHARS:
         files.append(File("revision.diff", f"Changes since version {drafted.version - 1}", drafted.diff))
     return files

@@ -41,23 +41,26 @@ class Submission(BaseModel):
     revises: Paths = Field(
         [],
         description="In a revision: the names of the fields that change. Every other field is kept exactly as it "
-        "was in the last version, whatever you send, so you may leave it out.",
+        "was when you last sent it, whatever you send, so you may leave it out.",
     )
     settles: LateAnswers = None
 
 
 async def _handle_submission(kind: DocumentKind[Any], session: Session, call: Call, submission: Submission) -> None:
-    """Submit the document of a call. A revision takes the fields that it does not name from the last draft."""
+    """Submit the document of a call. A revision takes the fields that it does not name from the last one sent."""
     content = submission.model_extra or {}
-    drafts = session.state.drafts
-    if submission.revises and drafts:
+    earlier = session.state.conversation.returned_fields
+    if session.state.drafts:
+        earlier = session.state.drafts[-1].drafted.document | earlier
+    if submission.revises and earlier:
         fields = kind.content.model_fields
         unusable = [name for name in submission.revises if name not in fields or name not in content]
         if unusable:
             raise Refused(
                 f"`revises` names {', '.join(unusable)}. Name only fields of this tool, and send each of them."
             )
-        content = drafts[-1].drafted.document | {name: content[name] for name in submission.revises}
+        kept = {name: value for name, value in earlier.items() if name not in Submission.model_fields}
+        content = kept | {name: content[name] for name in submission.revises}
     await submit_draft(session, call, parse_tool_input(kind.content, content), submission.settles or [])
 
 

@@ -15,7 +15,7 @@ from tests.unit.documents.samples import ADR, PRD, Files, adr, prd
 @pytest.mark.parametrize(("doc", "total"), [(adr(), 3), (prd(), 1)])
 async def test_a_sound_document_passes(doc, total):
     report = await check_document(doc, Files())
-    assert (report.problems, report.checked, report.total) == ([], total, total)
+    assert (report.problems, report.found, report.total) == ([], total, total)
     assert Report.model_validate_json(report.model_dump_json()) == report
     assert type(doc).model_validate_json(doc.model_dump_json()) == doc
 

@@ -1,0 +1,38 @@
+"""Give a repository's first record its place in a book's table of contents, without which the book leaves it out."""
+
+import posixpath
+import re
+from urllib.parse import quote
+
+from bot.documents.conventions.folders import list_folders_up_to_root
+from bot.documents.editing import edit_text_file
+from bot.documents.prose import escape_markdown
+
+_CONTENTS = ("SUMMARY.md", "_sidebar.md")
+"""The tables of contents of mdBook and GitBook, and of docsify."""
+_ENTRY = re.compile(r"([-*+]) +\[.*\]\(.*\)")
+
+
+def find_table_of_contents(files: list[str], path: str) -> str | None:
+    """Find the table of contents nearest above a path."""
+    folders = list_folders_up_to_root(posixpath.dirname(path))
+    pages = [page for page in files if posixpath.basename(page) in _CONTENTS and posixpath.dirname(page) in folders]
+    return max(pages, key=len, default=None)
+
+
+def add_to_table_of_contents(data: bytes, page: str, path: str, title: str) -> bytes:
+    """Add a record as the last chapter. A page that has no list of links, or that has this one, stays as it is."""
+    target = quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}")))
+
+    def add_chapter(text: str, newline: str) -> str:
+        lines = text.splitlines(keepends=True)
+        entries = [at for at, line in enumerate(lines) if _ENTRY.match(line.lstrip())]
+        if not entries or target in text:
+            return text
+        last = entries[-1]
+        bullet = lines[last].lstrip()[0]
+        lines[last] = lines[last].rstrip("\r\n") + newline
+        lines.insert(last + 1, f"{bullet} [{escape_markdown(title)}]({target}){newline}")
+        return "".join(lines)
+
+    return edit_text_file(data, add_chapter)
