@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.errors import Problem
@@ -32,6 +32,7 @@ from bot.sandbox.installs.stand_ins import add_stand_ins
 from bot.sandbox.limits import GB
 
 MAX_INSTALL_BYTES = 5 * GB
+_FETCH_OUTPUT_SHOWN = 1_500
 NO_REGISTRY_MESSAGE = (
     f"This server has no package registry ({', '.join(SETTINGS.values())}), so nothing can be installed."
 )
@@ -67,7 +68,11 @@ class Installer:
                 return fetched, recording.refusals
             await asyncio.to_thread(_move_downloads, bare_tree, work_tree, commands)
             script = build_install_script(commands[-1])
-            return await self._run_script(script, work_tree, recording.replay_answer, history), recording.refusals
+            result = await self._run_script(script, work_tree, recording.replay_answer, history)
+        if result.exit_code and fetched.exit_code and recording.refusals:
+            why = f"The fetch, which has only the manifests, failed first:\n{fetched.output[-_FETCH_OUTPUT_SHOWN:]}"
+            result = replace(result, output=f"{result.output}\n{why}")
+        return result, recording.refusals
 
     async def _run_script(
         self, script: str, work_tree: Path, handler: Handler, history: Path | None = None

@@ -79,6 +79,13 @@ async def test_a_script_runs_in_the_whole_checkout_and_one_that_downloads_is_tol
     assert failed.exit_code != 0 and why.startswith("browsers.test/big.zip was not downloaded") and "no network" in why
 
 
+async def test_a_script_that_calls_the_installer_is_told_that_the_fetch_lacked_it(registry, tmp_path):
+    files = projects.npm_project(registry) | {"install.sh": "npm ci"}
+    failed = await install(registry, tmp_path, files, "sh install.sh")
+    assert "was not downloaded" in failed.refusals[0] and not registry.requests
+    assert "install.sh" in failed.output.partition("only the manifests, failed first")[2]
+
+
 STATIC = '[project]\nname = "till"\nreadme = "README.md"\ndynamic = ["version"]\ndependencies = ["cents"]\n'
 HATCH = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
 HATCH += '[tool.hatch.version]\npath = "till/__init__.py"\n'
