@@ -788,6 +788,17 @@ class CommentPicked(Event):
     comment_id: str
 
 
+class CommentsEdited(Event):
+    """Comments of the `FeedbackArrived` of this number were edited or deleted before the agent was given them.
+
+    Read by the state, the thread and the terminal.
+    """
+
+    feedback: int
+    texts: dict[str, str]
+    """The new words, by the comment's id. Empty for a comment that was deleted."""
+
+
 class FeedbackTaken(Event):
     """Someone had the agent address the `FeedbackArrived` of this number.
 

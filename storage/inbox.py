@@ -153,6 +153,10 @@ class ReviewNews(Item):
     paused: str = ""
     """Why following cannot go on."""
     was_pushed_to: bool = False
+    edited_texts: dict[str, str] = {}
+    """The new words of comments that were reported before, by the comment's id."""
+    notices: list[str] = []
+    """What the poll could not read, in words for the thread."""
 
 
 class Ruling(PersonItem):

@@ -1,5 +1,6 @@
 """What is polled. Each is a row with a deadline and a cursor, which any replica may take up."""
 
+import sys
 from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
@@ -48,9 +49,9 @@ def get(db: sa.Connection, key: str) -> Poll | None:
     return Poll(*row)
 
 
-def count_active(db: sa.Connection, front_end: str) -> int:
-    """Count the polls that have neither ended nor been paused."""
-    mine = polls.c.front_end == front_end, polls.c.due_at.is_not(None)
+def count_active(db: sa.Connection, front_end: str, longest_wait: float = sys.float_info.max) -> int:
+    """Count the polls that have neither ended nor been paused, except those that wait longer than `longest_wait`."""
+    mine = polls.c.front_end == front_end, polls.c.due_at.is_not(None), polls.c.wait <= longest_wait
     return db.scalar(sa.select(sa.func.count()).where(*mine)) or 0
 
 

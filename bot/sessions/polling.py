@@ -44,7 +44,7 @@ class PollResult:
     wake: Sequence[str] = ()
     """The sessions that `writes` give work to."""
     pause_seconds: float = 0
-    """For how long the host wants to be left alone."""
+    """The least time until the next look, for instance because the host wants to be left alone."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,14 +98,17 @@ class Poller:
         services = self._services
         try:
             result = await self._fetch_result(poll)
+            longest_wait = self._interval * MAX_WAIT_INTERVALS
             wait = self._interval
             if not result.changed:
-                wait = min(max(poll.wait * 2, self._interval), self._interval * MAX_WAIT_INTERVALS)
+                wait = min(max(poll.wait * 2, self._interval), longest_wait)
+            wait = max(wait, result.pause_seconds)
             # With many polls each waits until all have had a turn, so that the busy ones cannot crowd out the quiet.
-            seconds_for_all = self._spacing * await services.db.read(polls.count_active, services.front_end.name)
+            # Those in a long pause, such as closed pull requests, take no turns.
+            taking_turns = await services.db.read(polls.count_active, services.front_end.name, longest_wait)
             due_at = None
             if not result.ended:
-                due_at = self._clock() + max(wait, seconds_for_all, result.pause_seconds)
+                due_at = self._clock() + max(wait, self._spacing * taking_turns)
             for session_id in await services.db.write(_store_result, poll, result, wait, due_at):
                 await services.workers.wake(session_id)
         except Unavailable:

@@ -143,6 +143,24 @@ def _render_note(text: str) -> Text:
     return render_line(text)
 
 
+def _render_review(event: ev.Event, state: State) -> Shapes:
+    match event:
+        case ev.FeedbackArrived():
+            yield from ("", render_line(f"New feedback on {event.url}", "bold"))
+            yield from (render_line(f"{comment.byline}: {comment.text}") for comment in event.comments)
+            yield from (render_line(f"{check.name} failed. {check.summary}", "red") for check in event.checks)
+        case ev.CommentsEdited():
+            for comment in state.following.feedback[event.feedback - 1].arrived.comments:
+                if comment.id in event.texts:
+                    yield render_line(f"{comment.byline} (edited): {event.texts[comment.id] or 'deleted'}")
+        case ev.RepliesDrafted():
+            for key, words in event.replies.items():
+                _, comment = state.following.addressed_comments[key]
+                yield render_line(f"To {comment.author}, once you publish: {words}")
+        case ev.RepliesPosted():
+            yield render_line("The replies are posted.", "green")
+
+
 def _render_pull_request_news(event: ev.Event, state: State) -> Shapes:
     match event:
         case ev.Published():
@@ -151,16 +169,8 @@ def _render_pull_request_news(event: ev.Event, state: State) -> Shapes:
             )
         case ev.ReviewMoved():
             yield render_line(f"{event.branch}: {event.state}", "dim")
-        case ev.FeedbackArrived():
-            yield from ("", render_line(f"New feedback on {event.url}", "bold"))
-            yield from (render_line(f"{comment.byline}: {comment.text}") for comment in event.comments)
-            yield from (render_line(f"{check.name} failed. {check.summary}", "red") for check in event.checks)
-        case ev.RepliesDrafted():
-            for key, words in event.replies.items():
-                _, comment = state.following.addressed_comments[key]
-                yield render_line(f"To {comment.author}, once you publish: {words}")
-        case ev.RepliesPosted():
-            yield render_line("The replies are posted.", "green")
+        case ev.FeedbackArrived() | ev.CommentsEdited() | ev.RepliesDrafted() | ev.RepliesPosted():
+            yield from _render_review(event, state)
         case ev.NumberTaken():
             yield render_line(f"{event.by} has taken this record's number. Publish gives it a free one.", "yellow")
         case ev.RecordEdited():

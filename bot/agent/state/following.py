@@ -6,11 +6,16 @@ from typing import assert_never
 from storage import events as ev
 from storage.values import Person, ReviewComment, ReviewState
 
-FeedbackEvent = ev.FeedbackArrived | ev.CommentPicked | ev.FeedbackTaken | ev.RepliesDrafted | ev.RepliesPosted
+FeedbackEvent = (
+    ev.FeedbackArrived | ev.CommentPicked | ev.CommentsEdited | ev.FeedbackTaken | ev.RepliesDrafted | ev.RepliesPosted
+)
 BranchEvent = (
     ev.RecordEdited | ev.Published | ev.ReviewMoved | ev.NumberTaken | ev.BranchRead | ev.RevisionCompared | ev.TookIn
 )
 FollowingEvent = BranchEvent | FeedbackEvent
+
+MAX_REQUIRED_REPLIES = 30
+"""Up to this many comments, the agent must reply to each. More replies would not fit in one answer of the model."""
 
 
 @dataclass
@@ -19,12 +24,20 @@ class Feedback:
 
     arrived: ev.FeedbackArrived
     picked: set[str] = field(default_factory=set)
+    edited: set[str] = field(default_factory=set)
     taken_by: Person | None = None
 
     @property
     def comments_for_agent(self) -> list[ReviewComment]:
         """The comments that the agent may be given: those of people with write access, and those that were picked."""
         return [comment for comment in self.arrived.comments if comment.may_write or comment.id in self.picked]
+
+    def apply_edits(self, texts: dict[str, str]) -> None:
+        """Give comments their new words, and drop those that have none. An edited one must be picked again."""
+        comments = [each.model_copy(update={"text": texts.get(each.id, each.text)}) for each in self.arrived.comments]
+        self.arrived = self.arrived.model_copy(update={"comments": [each for each in comments if each.text]})
+        self.edited.update(texts)
+        self.picked.difference_update(texts)
 
 
 @dataclass
@@ -111,6 +124,8 @@ class Following:
                     picked.remove(event.comment_id)
                 else:
                     picked.add(event.comment_id)
+            case ev.CommentsEdited():
+                self.feedback[event.feedback - 1].apply_edits(event.texts)
             case ev.FeedbackTaken():
                 self.feedback[event.feedback - 1].taken_by = event.person
             case ev.RepliesDrafted():

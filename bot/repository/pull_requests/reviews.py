@@ -1,9 +1,10 @@
 """Reading what is new in a pull request's review, with as few HTTP requests as will do."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
@@ -14,9 +15,8 @@ from bot.repository.hosts.values import Comment, FailedCheck, PullRequest
 from bot.wording import clip, clip_to_line
 from storage.values import CheckFailure, ReviewComment, ReviewState
 
-MAX_COMMENTS_AT_ONCE = 15
-"""Comments in one message. The rest come with the next poll."""
-MAX_CHECKS_AT_ONCE = 10
+MAX_EXPLAINED_CHECKS = 10
+"""Of more checks that fail at once, the rest come without annotations and logs."""
 SUMMARY_LOG_LINES = 5
 MAX_COMMENT_CHARS = 2_000
 MAX_SUMMARY_CHARS = 2_700
@@ -43,6 +43,8 @@ class ReviewCursor(BaseModel):
     """
     changes_requested: bool = False
     comment_ids: list[str] = []
+    checksums: dict[str, int] = {}
+    """Of each comment's text, by its id, to tell when it has been edited."""
     failing: list[str] = []
 
 
@@ -56,6 +58,7 @@ class ReviewUpdate:
     comments: list[ReviewComment]
     checks: list[CheckFailure]
     cursor: ReviewCursor
+    edited_texts: dict[str, str] = field(default_factory=dict)
 
 
 async def read_review(api: Api, number: int, since: ReviewCursor) -> ReviewUpdate:
@@ -65,30 +68,57 @@ async def read_review(api: Api, number: int, since: ReviewCursor) -> ReviewUpdat
     if pull.state != "open":
         return ReviewUpdate(url=pull.url, head=pull.head, state=pull.state, comments=[], checks=[], cursor=cursor)
     comments = []
+    edited_texts = {}
     if pull.activity != since.activity or not since.is_settled:
-        comments = await _read_new_comments(api, pull, cursor)
+        said = await _read_reviewers_comments(api, pull, cursor)
+        comments = await _pick_new_comments(api, said, since)
+        edited_texts = {
+            each.id: _tidy_text(each)
+            for each in said
+            if each.id in since.checksums and since.checksums[each.id] != cursor.checksums[each.id]
+        }
+        cursor.is_settled = pull.activity == since.activity and not comments
+        cursor.comment_ids = [*since.comment_ids, *(comment.id for comment in comments)]
     failing = {f"{pull.head} {check.name}": check for check in await api.list_failed_checks(pull.tested or pull.head)}
-    new = [key for key in failing if key not in since.failing]
-    cursor.failing = [
-        key for key in failing if key not in new[MAX_CHECKS_AT_ONCE:]
-    ]  # The rest come with the next poll.
-    checks = [await _explain_failure(api, failing[key]) for key in new[:MAX_CHECKS_AT_ONCE]]
+    cursor.failing = list(failing)
+    new = [check for key, check in failing.items() if key not in since.failing]
+    checks = [await _explain_failure(api, check) for check in new[:MAX_EXPLAINED_CHECKS]]
+    checks += [_build_check_failure(check, [], "") for check in new[MAX_EXPLAINED_CHECKS:]]
     state: ReviewState = "open"
     if cursor.changes_requested:
         state = "changes requested"
     elif failing:
         state = "checks failing"
-    return ReviewUpdate(url=pull.url, head=pull.head, state=state, comments=comments, checks=checks, cursor=cursor)
+    return ReviewUpdate(
+        url=pull.url,
+        head=pull.head,
+        state=state,
+        comments=comments,
+        checks=checks,
+        cursor=cursor,
+        edited_texts=edited_texts,
+    )
+
+
+async def read_comment_texts(api: Api, number: int) -> dict[str, str]:
+    """Reads the words that each comment on a pull request has now, by its id."""
+    conversation = await api.read_conversation(await api.read_pull_request(number))
+    return {comment.id: _tidy_text(comment) for comment in conversation.comments}
 
 
 async def _explain_failure(api: Api, check: FailedCheck) -> CheckFailure:
-    """Reads why a check failed. Where it gives no reason of its own, the last lines of its log stand for one."""
+    """Reads a failed check's annotations and the end of its log."""
     annotations: list[str] = []
     log_end = ""
     with _note_gap(api, "annotations"):
         annotations = await api.list_annotations(check)
     with _note_gap(api, "log"):
         log_end = await api.read_log_end(check)
+    return _build_check_failure(check, annotations, log_end)
+
+
+def _build_check_failure(check: FailedCheck, annotations: list[str], log_end: str) -> CheckFailure:
+    """Builds what is told of a failed check. Where it gives no reason, the last lines of its log stand for one."""
     summary = "\n".join(filter(None, [clip(check.summary, MAX_COMMENT_CHARS), *annotations]))
     if not summary:
         summary = "\n".join(log_end.splitlines()[-SUMMARY_LOG_LINES:])
@@ -108,16 +138,20 @@ def _note_gap(api: Api, part: str) -> Iterator[None]:
         api.gaps.append(f"I cannot read the {part} of a failed check, so the agent will go without. {problem}")
 
 
-async def _read_new_comments(api: Api, pull: PullRequest, cursor: ReviewCursor) -> list[ReviewComment]:
-    """Reads the comments that the cursor does not have, and moves the cursor past them."""
+async def _read_reviewers_comments(api: Api, pull: PullRequest, cursor: ReviewCursor) -> list[Comment]:
+    """Reads the comments that are not Codeplot's own, and notes in the cursor how the review stands."""
     conversation = await api.read_conversation(pull)
-    known = set(cursor.comment_ids)
     said = [each for each in conversation.comments if each.text.strip() and not _OWN_REPLY.search(each.text)]
-    new = [comment for comment in said if comment.id not in known][:MAX_COMMENTS_AT_ONCE]
-    cursor.is_settled = pull.activity == cursor.activity and not new
     cursor.activity = pull.activity
     cursor.changes_requested = conversation.changes_requested
-    cursor.comment_ids = [*cursor.comment_ids, *(comment.id for comment in new)]
+    cursor.checksums = {each.id: zlib.crc32(each.text.encode(errors="replace")) for each in said}
+    return said
+
+
+async def _pick_new_comments(api: Api, said: list[Comment], since: ReviewCursor) -> list[ReviewComment]:
+    """Picks the comments that the cursor does not have, and asks the host which of their authors may write."""
+    known = set(since.comment_ids)
+    new = [comment for comment in said if comment.id not in known]
     writers = {account: await _may_write(api, account) for account in {comment.account for comment in new}}
     return [_build_review_comment(comment, writers[comment.account]) for comment in new]
 
@@ -129,12 +163,16 @@ async def _may_write(api: Api, account: str) -> bool:
         return False  # Hosts answer so for someone who is no member.
 
 
+def _tidy_text(comment: Comment) -> str:
+    return clip(comment.text.replace("\r", "").strip(), MAX_COMMENT_CHARS)
+
+
 def _build_review_comment(comment: Comment, may_write: bool) -> ReviewComment:
     return ReviewComment(
         id=comment.id,
         author=clip_to_line(comment.author, 100),
         may_write=may_write,
-        text=clip(comment.text.replace("\r", "").strip(), MAX_COMMENT_CHARS),
+        text=_tidy_text(comment),
         place=clip_to_line(comment.place, 300),
         url=comment.url,
         thread_id=comment.thread,

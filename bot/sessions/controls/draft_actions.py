@@ -42,7 +42,7 @@ async def _handle_approver_verdict(session: Session, person: Person, verdict: Ve
     require_approver(state, person, verdict.action)
     match verdict.action:
         case "address":
-            feedback.give_feedback_to_agent(session, person, verdict.version)
+            await feedback.give_feedback_to_agent(session, person, verdict.version)
         case "pick":
             feedback.include_comment(session, person, verdict.version, verdict.comment_id)
         case "approve":

@@ -1,19 +1,23 @@
 """Following a published branch: its pull request through the host's API, or else the branch itself through git."""
 
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
 from bot.agent.services import Services
 from bot.agent.session import Session
 from bot.documents.conventions.series import has_same_number
-from bot.repository.failures import AccessDenied, GitProblem
+from bot.errors import Problem
+from bot.repository.failures import AccessDenied, GitProblem, RateLimited, Redirected
 from bot.repository.git.conflict_markers import find_conflicts
 from bot.repository.git.refs import list_refs
 from bot.repository.git.running import Auth
 from bot.repository.pull_requests.branches import Branch, LastPublication, find_merge_base, read_branch
 from bot.repository.pull_requests.host_api import open_host_api
-from bot.repository.pull_requests.reviews import ReviewCursor, read_review
+from bot.repository.pull_requests.reviews import ReviewCursor, read_comment_texts, read_review
 from bot.repository.repo import Repo
 from bot.repository.tree import decode_path
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
@@ -26,6 +30,11 @@ from storage import polls
 from storage.inbox import ReviewNews
 from storage.polls import Poll
 from storage.values import UNDER_REVIEW, CheckFailure, Json, ReviewState
+
+CLOSED_SECONDS = 30 * 86_400
+"""For how long a closed pull request is still polled, since it may be reopened."""
+CLOSED_WAIT_SHARE = 0.25
+"""The wait between two looks at it is this share of the time that it has been closed."""
 
 
 class _Subject(BaseModel):
@@ -50,6 +59,21 @@ class _Cursor(BaseModel):
     conflicts: list[str] = []
     review: ReviewCursor = ReviewCursor()
     remembered: Json = {}
+    closed_at: float | None = None
+    told_gaps: list[str] = []
+    has_failed: bool = False
+    """Whether the last look failed."""
+    is_failure_told: bool = False
+
+
+@dataclass
+class _Findings:
+    """What one look has found, apart from what its cursor holds."""
+
+    feedback: ev.FeedbackArrived | None = None
+    edited_texts: dict[str, str] = field(default_factory=dict)
+    gaps: list[str] = field(default_factory=list)
+    """A sentence for each thing that could not be read."""
 
 
 def follow_publication(session: Session, repo: Repo, credential_id: str | None) -> None:
@@ -62,7 +86,7 @@ def follow_publication(session: Session, repo: Repo, credential_id: str | None) 
         published=published,
         is_run=session.role.leads_run,
     )
-    key = _build_poll_key(session, repo)
+    key = _build_poll_key(session, repo.name)
     front_end = session.row.front_end
     session.on_commit(polls.start, key, PULL_REQUEST.name, front_end, subject.model_dump(mode="json"), session.id)
 
@@ -76,7 +100,7 @@ async def find_branch_access(session: Session, checkout: str) -> tuple[Repo, Aut
     channel = session.row.channel
     repo = get_session_repo(session, checkout)
     assert repo
-    if poll := await services.db.read(polls.get, _build_poll_key(session, repo)):
+    if poll := await services.db.read(polls.get, _build_poll_key(session, repo.name)):
         return await load_git_access(services, repo, channel, poll.subject["credential_id"])
     # It was published by a release that followed nothing.
     usable = [
@@ -87,27 +111,95 @@ async def find_branch_access(session: Session, checkout: str) -> tuple[Repo, Aut
     return await load_git_access(services, repo, channel, next(iter(usable), None))
 
 
-def _build_poll_key(session: Session, repo: Repo) -> str:
-    return f"pull-request:{session.id}:{repo.name}"
+async def fetch_comment_texts(session: Session, arrived: ev.FeedbackArrived) -> dict[str, str]:
+    """Fetch the words that these comments have now, by id, and "" for a deleted one. Empty if the host cannot say."""
+    services = session.services
+    poll = await services.db.read(polls.get, _build_poll_key(session, arrived.repo))
+    if not (poll and arrived.comments):
+        return {}
+    subject = _Subject.model_validate(poll.subject)
+    number = subject.published.number
+    if not (number and arrived.url.endswith(f"/{number}")):
+        return {}  # They are on an earlier pull request.
+    try:
+        repo, auth = await load_git_access(services, subject.repo, subject.channel, subject.credential_id)
+        async with open_host_api(repo, auth.token) as api:
+            texts = await read_comment_texts(api, number)
+    except Problem:
+        return {}
+    return {comment.id: session.redactor.redact(texts.get(comment.id, "")) for comment in arrived.comments}
+
+
+def _build_poll_key(session: Session, repo_name: str) -> str:
+    return f"pull-request:{session.id}:{repo_name}"
 
 
 async def _poll_publication(services: Services, poll: Poll) -> PollResult:
-    """Look once at a published branch, and return what is new since the poll's cursor."""
+    """Look once at a published branch, and return what is new since the poll's cursor, or that the look failed."""
     subject = _Subject.model_validate(poll.subject)
+    before = _reset_cursor_if_republished(subject.published, _Cursor.model_validate(poll.cursor))
+    now = before.model_copy(update={"has_failed": False, "is_failure_told": False})
+    try:
+        findings = await _read_publication(services, poll, subject, before, now)
+    except AccessDenied:
+        raise
+    except Problem as problem:
+        return _report_failure(poll, subject.published, before, problem)
+    news = _build_news(subject.published, before, now, findings)
+    now.told_gaps = list(dict.fromkeys([*before.told_gaps, *findings.gaps]))
+    return _build_result(poll, now, news, changed=bool(news) or now.head != before.head)
+
+
+def _report_failure(poll: Poll, published: ev.Published, cursor: _Cursor, problem: Problem) -> PollResult:
+    """Tell the thread once that the host cannot be read. A single failed look is told only if a pause follows."""
+    pause_seconds = 0.0
+    if isinstance(problem, RateLimited):
+        pause_seconds = problem.seconds
+    news = []
+    if (cursor.has_failed or pause_seconds) and not cursor.is_failure_told and cursor.state in UNDER_REVIEW:
+        cause = str(problem).removesuffix(" Try again.").replace("Try again", "I will try again")
+        notice = f"I cannot follow the branch in {published.repo} just now, and will catch up when I can. {cause}"
+        news.append(ReviewNews(repo=published.repo, commit=published.commit, notices=[notice]))
+        cursor.is_failure_told = True
+    cursor.has_failed = True
+    return _build_result(poll, cursor, news, pause_seconds=pause_seconds)
+
+
+def _build_result(
+    poll: Poll, cursor: _Cursor, news: list[ReviewNews], *, changed: bool = False, pause_seconds: float = 0
+) -> PollResult:
+    """Build a look's result. A merge ends the poll, and a closed pull request is looked at ever more rarely."""
+    ended = cursor.state == "merged"
+    if cursor.state == "closed":
+        looked_at = poll.due_at or time.time()
+        cursor.closed_at = cursor.closed_at or looked_at
+        seconds_closed = looked_at - cursor.closed_at
+        ended = seconds_closed >= CLOSED_SECONDS
+        pause_seconds = max(pause_seconds, min(seconds_closed * CLOSED_WAIT_SHARE, CLOSED_SECONDS - seconds_closed))
+    else:
+        cursor.closed_at = None
+    if ended:
+        cursor.remembered = {}
+    stored = cursor.model_dump(mode="json")
+    return PollResult(stored, changed=changed, ended=ended, items=news, pause_seconds=pause_seconds)
+
+
+async def _read_publication(
+    services: Services, poll: Poll, subject: _Subject, before: _Cursor, now: _Cursor
+) -> _Findings:
+    """Read the pull request, or else the branch, and move the cursor `now` on."""
     published = subject.published
     repo, auth = await load_git_access(services, subject.repo, subject.channel, subject.credential_id)
     repo = repo.model_copy(update={"ref": published.base, "folder": None})
-    before = _reset_cursor_if_republished(published, _Cursor.model_validate(poll.cursor))
-    now = before.model_copy()
-    feedback = None
+    findings = _Findings()
 
     if published.number and repo.kind.api and auth.token:
-        feedback = await _read_new_feedback(services, repo, auth, published, now)
+        findings = await _read_pull_request(services, repo, auth, published, now)
         if published.path and now.head != before.head:
-            with suppress(GitProblem):  # What the API has said must be told, even if a rename goes unseen.
-                now.path = (await _read_published_branch(services, poll, repo, auth, published, now)).find_current_path(
-                    published.path
-                )
+            # What the API has said must be told, even if the record's new name goes unseen.
+            with suppress(GitProblem), _note_redirect(findings):
+                branch = await _read_published_branch(services, poll, repo, auth, published, now)
+                now.path = branch.find_current_path(published.path)
     else:
         refs = await list_refs(repo, auth)
         now.head = refs.branches.get(published.branch)
@@ -117,20 +209,26 @@ async def _poll_publication(services: Services, poll: Poll) -> PollResult:
                 await _read_published_branch(services, poll, repo, auth, published, now), published, now
             )
 
-    ended = now.state not in UNDER_REVIEW
-    if ended:
-        now.remembered = {}
-    elif subject.is_run and (now.base_tip, now.head) != (before.base_tip, before.head):
-        with suppress(GitProblem):
+    if now.state not in UNDER_REVIEW:
+        return findings
+    if subject.is_run and (now.base_tip, now.head) != (before.base_tip, before.head):
+        with suppress(GitProblem), _note_redirect(findings):
             now.conflicts = await _find_conflicts(services, repo, auth, published)
         if now.conflicts and now.conflicts != before.conflicts:
-            feedback = _add_conflict_check(feedback, published, now.conflicts)
+            findings.feedback = _add_conflict_check(findings.feedback, published, now.conflicts)
     elif (now.base_tip, now.path) != (before.base_tip, before.path):
-        now.taken_by = await _find_number_clash(services, repo, auth, now)
-    news = _build_news(published, before, now, feedback)
-    return PollResult(
-        now.model_dump(mode="json"), changed=bool(news) or now.head != before.head, ended=ended, items=news
-    )
+        with _note_redirect(findings):
+            now.taken_by = await _find_number_clash(services, repo, auth, now)
+    return findings
+
+
+@contextmanager
+def _note_redirect(findings: _Findings) -> Iterator[None]:
+    """Go on without git if the repository has been renamed. The API follows a rename, and git does not."""
+    try:
+        yield
+    except Redirected as redirected:
+        findings.gaps.append(f"I still follow the pull request, but can no longer read its files. {redirected}")
 
 
 def _reset_cursor_if_republished(published: ev.Published, cursor: _Cursor) -> _Cursor:
@@ -142,12 +240,12 @@ def _reset_cursor_if_republished(published: ev.Published, cursor: _Cursor) -> _C
     if cursor.publication == publication:
         return cursor
     review = cursor.review.model_copy(update={"activity": ""})
-    return _Cursor(publication=publication, path=published.path, head=published.commit, review=review)
+    return _Cursor(
+        publication=publication, path=published.path, head=published.commit, review=review, told_gaps=cursor.told_gaps
+    )
 
 
-def _build_news(
-    published: ev.Published, before: _Cursor, now: _Cursor, feedback: ev.FeedbackArrived | None
-) -> list[ReviewNews]:
+def _build_news(published: ev.Published, before: _Cursor, now: _Cursor, findings: _Findings) -> list[ReviewNews]:
     """Build the inbox item for what has changed between two cursors. Empty if nothing has."""
     moved = taken = None
     if (now.state, now.path) != (before.state, before.path):
@@ -157,24 +255,27 @@ def _build_news(
     if now.path and now.taken_by and now.taken_by != before.taken_by:
         taken = ev.NumberTaken(repo=published.repo, path=now.path, by=now.taken_by)
     was_pushed_to = bool(published.path and now.head and now.head != before.head)
-    if not (moved or feedback or taken or was_pushed_to):
+    notices = [gap for gap in dict.fromkeys(findings.gaps) if gap not in before.told_gaps]
+    if not (moved or findings.feedback or taken or was_pushed_to or findings.edited_texts or notices):
         return []
     return [
         ReviewNews(
             repo=published.repo,
             commit=published.commit,
             moved=moved,
-            feedback=feedback,
+            feedback=findings.feedback,
             taken=taken,
             was_pushed_to=was_pushed_to,
+            edited_texts=findings.edited_texts,
+            notices=notices,
         )
     ]
 
 
-async def _read_new_feedback(
+async def _read_pull_request(
     services: Services, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
-) -> ev.FeedbackArrived | None:
-    """Read the pull request from the host's API, move the cursor on, and return the new comments and failed checks."""
+) -> _Findings:
+    """Read the pull request from the host's API, move the cursor on, and return what is new in its review."""
     assert published.number
     redact = services.redactor.redact_data
     async with open_host_api(repo, auth.token, cursor.remembered) as api:
@@ -184,16 +285,19 @@ async def _read_new_feedback(
                 cursor.base_tip = await api.read_branch_tip(published.base)
     remembered = api.calls.remembered
     if cursor.head and cursor.head != review.head:
-        remembered = {path: answer for path, answer in remembered.items() if cursor.head not in path}
+        remembered = {}  # Much of it is about the checks of the old commit.
     if remembered != cursor.remembered:
         cursor.remembered = redact(remembered)
     cursor.state = review.state
     cursor.head = review.head
     cursor.review = review.cursor
-    if not (review.comments or review.checks):
-        return None
-    feedback = ev.FeedbackArrived(repo=published.repo, url=review.url, comments=review.comments, checks=review.checks)
-    return ev.FeedbackArrived.model_validate(redact(feedback.model_dump()))
+    findings = _Findings(edited_texts=redact(review.edited_texts), gaps=api.gaps)
+    if review.comments or review.checks:
+        feedback = ev.FeedbackArrived(
+            repo=published.repo, url=review.url, comments=review.comments, checks=review.checks
+        )
+        findings.feedback = ev.FeedbackArrived.model_validate(redact(feedback.model_dump()))
+    return findings
 
 
 async def _read_published_branch(
@@ -211,6 +315,8 @@ def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: 
         cursor.state = "merged"
     elif branch.tip is None:
         cursor.state = "closed"
+    else:
+        cursor.state = "open"
     if published.path:
         cursor.path = branch.find_current_path(published.path)
 
@@ -249,6 +355,8 @@ def _add_conflict_check(
 
 
 async def _report_lost_access(services: Services, poll: Poll, reason: str) -> PollResult:
+    if poll.cursor.get("state") == "closed":
+        return PollResult(poll.cursor)  # The thread waits for nothing.
     published = _Subject.model_validate(poll.subject).published
     return PollResult(poll.cursor, items=[ReviewNews(repo=published.repo, commit=published.commit, paused=reason)])
 

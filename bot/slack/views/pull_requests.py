@@ -23,6 +23,11 @@ from bot.wording import clip_to_line, format_code_block, format_count
 from storage import events as ev
 from storage.values import Json, ReviewComment, ReviewState
 
+# With these, feedback of any size fits the 50 blocks of one message.
+MAX_SHOWN_COMMENTS = 15
+MAX_SHOWN_OUTSIDERS = 10
+MAX_SHOWN_CHECKS = 10
+
 ICONS: dict[ReviewState, str] = {
     "open": "🟢",
     "changes requested": "✋",
@@ -67,12 +72,27 @@ def render_feedback(session_id: str, number: int, entry: Feedback) -> SlackMessa
         counts.append(format_count(len(arrived.comments), "new comment"))
     if arrived.checks:
         counts.append(format_count(len(arrived.checks), "failed check"))
+    if not counts:
+        text = f"The new comments on {arrived.repo} were deleted."
+        return SlackMessage(text, [build_small_print(text)])
     text = " and ".join(counts)
     blocks = [build_section(f"💬 {text} on {format_link(arrived.url, arrived.repo)}")]
-    for comment in arrived.comments:
+    comments = _choose_shown_comments(arrived.comments)
+    checks = arrived.checks[:MAX_SHOWN_CHECKS]
+    for comment in comments:
         blocks += _render_comment(session_id, number, entry, comment)
-    for check in arrived.checks:
+    for check in checks:
         blocks.append(build_paragraph(f"❌ {check.name} failed. {check.summary}"))
+    notes = []
+    if hidden := len(arrived.comments) + len(arrived.checks) - len(comments) - len(checks):
+        notes.append(
+            f"The other {hidden} are on the pull request. Address gives the agent those too, "
+            "except comments of people without write access."
+        )
+    if any(check.log_end for check in arrived.checks):
+        notes.append("The agent also gets the end of each job's log.")
+    if notes:
+        blocks.append(build_small_print(" ".join(notes)))
     if entry.taken_by:
         blocks.append(build_small_print(f"{entry.taken_by.name} gave this to the agent."))
     else:
@@ -82,9 +102,20 @@ def render_feedback(session_id: str, number: int, entry: Feedback) -> SlackMessa
     return SlackMessage(f"{text} on {arrived.repo}", blocks)
 
 
+def _choose_shown_comments(comments: list[ReviewComment]) -> list[ReviewComment]:
+    """Choose the comments to show. Of many, both people with write access and people without it keep a share."""
+    if len(comments) <= MAX_SHOWN_COMMENTS:
+        return comments
+    by_writers = [comment for comment in comments if comment.may_write]
+    by_outsiders = [comment for comment in comments if not comment.may_write]
+    return by_writers[:MAX_SHOWN_COMMENTS] + by_outsiders[:MAX_SHOWN_OUTSIDERS]
+
+
 def _render_comment(session_id: str, number: int, entry: Feedback, comment: ReviewComment) -> list[Json]:
     """Render a review comment. One by someone without write access has a button that includes it for the agent."""
     words = f"{comment.byline}: {comment.text}"
+    if comment.id in entry.edited:
+        words = f"{comment.byline} (edited): {comment.text}"
     if comment.may_write:
         return [build_paragraph(words)]
     if comment.id in entry.picked:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
+from bot.agent.state.following import MAX_REQUIRED_REPLIES
 from bot.agent.state.histories import Call
 from bot.agent.tool import NOTE, Refused, Tool
 from storage import events as ev
@@ -18,13 +19,14 @@ class AnswerReview(BaseModel):
 
 
 async def answer_review(session: Session, _: Call, arguments: AnswerReview) -> str:
-    """Log the agent's replies to review comments. Refuses unless each waiting comment then has one."""
+    """Log the agent's replies to review comments. Unless very many wait, each of them must then have one."""
     following = session.state.following
     unanswered = [key for key in following.addressed_comments if key not in following.posted]
     replies = {reply.comment: reply.text for reply in arguments.replies}
     if unknown := [key for key in replies if key not in unanswered]:
         raise Refused(f"No comment {unknown[0]} waits for a reply. Those that do: {', '.join(unanswered) or 'none'}.")
-    if missing := [key for key in unanswered if key not in replies and key not in following.replies]:
+    missing = [key for key in unanswered if key not in replies and key not in following.replies]
+    if missing and len(unanswered) <= MAX_REQUIRED_REPLIES:
         raise Refused(f"Reply to each comment in one call. Missing: {', '.join(missing)}.")
     if replies:
         session.emit(ev.RepliesDrafted(replies=replies))

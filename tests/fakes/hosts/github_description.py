@@ -57,8 +57,9 @@ class Description:
             return self._resolve(functools.reduce(dict.get, node["$ref"].split("/")[1:], self._document))
         node = {key: self._resolve(value) for key, value in node.items() if key not in ("example", "examples")}
         if node.get("nullable") is True:
-            if "type" in node:
-                node["type"] = [node["type"], "null"]
+            if "type" not in node:
+                return {"nullable": True, "anyOf": [node, {"type": "null"}]}
+            node["type"] = [node["type"], "null"]
             if "enum" in node:
                 node["enum"] = [*node["enum"], None]
         return node

@@ -127,6 +127,11 @@ class RestFake(GitHttpServer):
     def comment(self, author, text, path=None, line=None, *, requests_changes=False):
         self.pull().notes.append(Note(next(self._ids), author, text, path, line, requests_changes=requests_changes))
 
+    def edit_comment(self, text, *, is_announced=True):
+        """Edits the last comment. Hosts do not promise that this changes when the pull request was last updated."""
+        self.pull().notes[-1].text = text
+        self.pull().edits += is_announced
+
     def said(self):
         return [note.text for note in self.pull().notes]
 

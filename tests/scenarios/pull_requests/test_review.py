@@ -7,6 +7,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from bot.repository.hosts.github import GITHUB
 from bot.sessions.archive.delete import delete_session
 from storage import polls, publications
 from storage.secrets import credentials
@@ -31,7 +32,7 @@ async def review_and_merge(forge, model, ana, ben, between_steps=nothing):
     forge.comment("ben", "Five minutes is too long for prices.", RECORD, 3)
     await between_steps()
     feedback = await thread.wait_for("Five minutes is too long")
-    assert f"ben, on {RECORD}:3" in feedback.text and len(model.requests) == 1
+    assert f"ben, on {RECORD}:3" in feedback.text and len(model.requests_of("Architect")) == 1
     await ben.click(feedback, "Address")
     await ben.private_note("Only Ana")
 
@@ -41,7 +42,10 @@ async def review_and_merge(forge, model, ana, ben, between_steps=nothing):
     replies = await thread.wait_for("These replies wait for Publish")
     comparison = await thread.wait_for("Publishing version 2 changes")
     assert "+Keep every rendered page in Redis. It expires after one minute." in comparison.text
-    assert "Keep every rendered page" in model.requests[1].last and "too long for prices" in model.requests[1].last
+    assert (
+        "Keep every rendered page" in model.requests_of("Architect")[1].last
+        and "too long for prices" in model.requests_of("Architect")[1].last
+    )
     assert not any("It is one minute now." in each for each in forge.said())
     await between_steps()
 
@@ -63,7 +67,7 @@ async def review_and_merge(forge, model, ana, ben, between_steps=nothing):
     await thread.card_says("request 1 · merged")
     await thread.wait_for("was merged")
     told = ["new comment", "failed check", "was merged"]
-    assert [len(thread.saying(words)) for words in told] == [1, 1, 1] and len(model.requests) == 3
+    assert [len(thread.saying(words)) for words in told] == [1, 1, 1] and len(model.requests_of("Architect")) == 3
     assert len(forge.pulls) == 1 and sum("It is one minute now." in each for each in forge.said()) == 1
 
 
@@ -105,7 +109,10 @@ async def test_an_outsiders_comment_goes_only_if_picked_and_a_link_is_read(serve
     model.script(answer_each_comment("/close\nRedis is there already."), text("Nothing changes."))
     await ana.click(first, "Address")
     await thread.wait_for("Nothing changes.")
-    assert "Memcached" in model.requests[1].last and model.requests[1].last.count("</feedback>") == 1
+    assert (
+        "Memcached" in model.requests_of("Architect")[1].last
+        and model.requests_of("Architect")[1].last.count("</feedback>") == 1
+    )
     await ana.click(await thread.wait_for("These replies wait"), "Publish")
     await thread.wait_for("These replies are posted")
 
@@ -124,12 +131,12 @@ async def test_a_quiet_poll_is_conditional_and_many_comments_all_arrive(serve, g
     github.largest_page = 7
     await serve(**github.settings, **QUICKLY)
     thread, _ = await publish_a_record(github, model, ana)
-    for number in range(20):
+    for number in range(15):
         github.comment("ben", f"Remark {number}.")
-    await thread.wait_for("Remark 19.")
-    assert all(len(thread.saying(f"Remark {number}.")) == 1 for number in range(20))
+    await thread.wait_for("Remark 14.")
+    assert all(len(thread.saying(f"Remark {number}.")) == 1 for number in range(15))
     await eventually(lambda: [status for _, status in github.api_requests[-12:]] == [304] * 12)
-    assert len(model.requests) == 1
+    assert len(model.requests_of("Architect")) == 1
 
 
 async def test_a_reply_whose_answer_is_lost_is_posted_once_and_deletion_ends_following(serve, github, model, ana):
@@ -152,7 +159,7 @@ async def test_a_reply_whose_answer_is_lost_is_posted_once_and_deletion_ends_fol
     await ana.click(replies, "Publish")
     await thread.wait_for("These replies are posted")
     assert [words.partition("\n\n<!--")[0] for words in github.said()[1:]] == [
-        "> Why Redis?\n\n@ben It is there already."
+        "```\nWhy Redis?\n```\n\n@ben It is there already."
     ]
 
     assert await bot.services.db.read(polls.count_active, "slack") == 1
@@ -221,6 +228,9 @@ async def test_a_github_app_publishes_where_it_is_allowed(serve, github, model, 
     thread, _ = await publish_a_record(github, model, ana, ask_for_token=False, title="Cache searches")
     github.pull(2).state = "closed"
     await thread.wait_for("closed without being merged")
+    github.rename()
+    renewed = await GITHUB.app_token(github.origin, "acme/shop", "41", pem.decode())
+    assert renewed in github.tokens
     assert not any(token in bot.log + str(ana.slack.everything_sent()) for token in github.tokens)
 
 

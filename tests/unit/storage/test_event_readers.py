@@ -87,6 +87,7 @@ PASSED_OVER_BY = {
     "ReviewMoved": "context asks plan stats archive slack",
     "FeedbackArrived": "context asks plan state stats archive slack tables",
     "CommentPicked": "context asks plan state stats archive slack terminal tables",
+    "CommentsEdited": "context asks plan state stats archive slack tables",
     "FeedbackTaken": "context asks plan stats slack terminal tables",
     "RepliesDrafted": "context asks plan state stats archive slack tables",
     "RepliesPosted": "context asks plan state stats archive slack tables",
