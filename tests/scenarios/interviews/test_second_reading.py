@@ -67,6 +67,21 @@ async def test_a_reader_that_fails_loses_no_draft_and_ticks_nothing(bot, model, 
     gate.release()
 
 
+async def test_a_draft_that_was_sent_back_is_mended_by_its_changed_fields_alone(bot, model, ana):
+    model.script(
+        adr(citations=["shop/nothing.py"]),
+        call("submit_adr", revises=["citations"], citations=[LINES]),
+        call("submit_adr", revises=["decision"], decision="Keep them for an hour."),
+        role="Architect",
+    )
+    model.script(problems("Ana said an hour."), role="Reader")
+    thread = await ana.start("dev add a cache")
+    shown = await thread.wait_for("citations checked")
+    written = (await thread.file(".md")).text
+    assert "Keep them for an hour." in written and "Prices can be five minutes old." in written
+    assert "nverified" not in shown.text
+
+
 async def test_a_revision_needs_a_reading_of_its_own(bot, model, ana):
     model.script(adr(), adr(decision="Keep them for an hour.", revises=["decision"]), role="Architect")
     thread = await ana.start("dev add a cache")

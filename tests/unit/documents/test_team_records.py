@@ -43,7 +43,7 @@ async def written(doc, files, style, **changes):
 
 @pytest.mark.parametrize("style", ["house", "full"])
 @pytest.mark.parametrize("name", NAMES)
-async def test_the_file_has_the_count_the_concerns_and_the_positions(name, style):
+async def test_the_count_the_concerns_and_the_positions_are_published(name, style):
     files = sample_files(name)
     result, text = await written(adr(), files, style, approved_by=["Ana"])
     for words in (
@@ -51,10 +51,13 @@ async def test_the_file_has_the_count_the_concerns_and_the_positions(name, style
         "We run it already",
         "Cy raised a concern: Stale prices. Ana overruled it: Finance agreed.",
         "Ben raised a concern: No backup. Ben withdrew it.",
-        "Ben, for a CDN: “A CDN costs us nothing.”",
     ):
         assert words in text
-    assert LINK in result.markdown
+    position = "Ben, for a CDN: “A CDN costs us nothing.”"
+    if style == "house":
+        assert position in result.pull_request.folded and LINK in result.pull_request.folded and position not in text
+    else:
+        assert position in text and LINK in result.markdown
     whole = f"{text} {result.description}"
     assert "Ben dissented, voting for “CDN”: Cheaper" in whole and "Cy dissented, voting for “CDN”." in whole
     assert ("Ben, Cy dissented." in text) == (style == "house")
