@@ -923,6 +923,8 @@ class Installed(Event):
     key: str
     refusals: list[str] = []
     """What the install asked for in vain, although it ended well."""
+    has_copy: bool = False
+    """The project itself was installed as a copy, which does not follow its edits."""
 
 
 class InstallFailed(Event):

@@ -60,7 +60,7 @@ async def _judge_tests(session: Session, name: str, checkout: Checkout) -> Check
         for path in await checkout.list_changed_paths()
     }
     ignored = [path for path in work.ignored_source.get(name, []) if path not in files]
-    is_a_copy = getattr(work.installs.get(name), "has_copy", False)
+    is_a_copy = name in work.installs and work.installs[name].has_copy
     evidence = SuiteEvidence(
         work.tests.get(name, []), await checkout.compute_digest(None), files, changes, ignored, is_a_copy
     )
