@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bot.documents.citations import split_ranges
+from bot.documents.conventions.book import edit_table_of_contents
 from bot.documents.mentions import split_citation
 from bot.documents.placement import Placement, Rendered
 from bot.documents.prose import ModelText, end_sentence, escape_markdown, format_code, place_after_label
@@ -31,7 +32,9 @@ def build_template_writer(
         path = placement.path or await path_for(doc.title, record, tree)
         is_house = placement.style == "house"
         markdown = _load_template(template).render(_build_variables(doc, record, is_house=is_house)).strip() + "\n"
-        rendered = Rendered(path, f"{label}: {doc.title}", markdown, {path: markdown.encode(errors="replace")})
+        heading = f"{label}: {doc.title}"
+        files = {path: markdown.encode(errors="replace"), **await edit_table_of_contents(tree, path, heading)}
+        rendered = Rendered(path, heading, markdown, files)
         if is_house:
             return replace(rendered, left_out=(write_log(doc, record),), notes=(write_references(doc, record),))
         return rendered

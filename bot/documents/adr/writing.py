@@ -8,7 +8,7 @@ from urllib.parse import quote
 from bot.documents.adr.content import Adr
 from bot.documents.adr.status import mark_amended, mark_superseded
 from bot.documents.adr.text import AdrText, Related
-from bot.documents.conventions.book import add_to_table_of_contents, find_table_of_contents
+from bot.documents.conventions.book import edit_table_of_contents
 from bot.documents.conventions.finding import Convention, discover_convention, find_record
 from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index
@@ -83,9 +83,8 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     heading = f"ADR: {doc.title}"
     if number is not None:
         heading = f"ADR {number}: {doc.title}"
-    if tree and not convention.records and (contents := find_table_of_contents(await tree.list_files(), path)):
-        edit = partial(add_to_table_of_contents, page=contents, path=path, title=heading)
-        await change.edit_file(contents, edit, "is the table of contents, and was not updated")
+    if not convention.records:
+        change.files |= await edit_table_of_contents(tree, path, heading)
 
     written = text.write_file()
     shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)

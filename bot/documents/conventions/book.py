@@ -1,4 +1,4 @@
-"""Give a repository's first record its place in a book's table of contents, without which the book leaves it out."""
+"""Give a document that no index lists its place in a book's table of contents, without which the book leaves it out."""
 
 import posixpath
 import re
@@ -7,10 +7,24 @@ from urllib.parse import quote
 from bot.documents.conventions.folders import list_folders_up_to_root
 from bot.documents.editing import edit_text_file
 from bot.documents.prose import escape_markdown
+from bot.documents.reading import list_files
+from bot.errors import Problem
+from bot.repository.tree import Files
 
 _CONTENTS = ("SUMMARY.md", "_sidebar.md")
 """The tables of contents of mdBook and GitBook, and of docsify."""
 _ENTRY = re.compile(r"([-*+]) +\[.*\]\(.*\)")
+
+
+async def edit_table_of_contents(tree: Files | None, path: str, title: str) -> dict[str, bytes]:
+    """Give the edited table of contents of the book that a document lies in, by its path. Empty if there is none."""
+    page = find_table_of_contents(await list_files(tree), path)
+    if tree is None or page is None:
+        return {}
+    try:
+        return {page: add_to_table_of_contents(await tree.read(page), page, path, title)}
+    except Problem:
+        return {}  # What cannot be read as text is no book's contents.
 
 
 def find_table_of_contents(files: list[str], path: str) -> str | None:

@@ -74,14 +74,18 @@ class Prd(Document):
     overview: Text = Field(
         "",
         description="What the user will see and do, in a paragraph or two, with one realistic example such as a "
-        "command or a screen. Say why it works this way and not the obvious other way. Markdown.",
+        "command or a screen. Give any phases, and the approach that the team has agreed. Markdown.",
     )
     non_goals: Texts = Field(
-        description="What a reader might expect and is left out on purpose, with the team's reason if it gave one."
+        description="What a reader might expect and is left out or put off, with the team's reason if it gave one."
     )
     user_stories: Texts = Field(description='Each as "As a …, I want …, so that …".')
     requirements: Annotated[list[Requirement], BeforeValidator(coerce_list)] = Field(
         description="Most important first."
+    )
+    other_approaches: Texts = Field(
+        [],
+        description="Each other way to meet the need that the team weighed, with the reason that it gave against it.",
     )
     risks: Texts = Field(
         [],

@@ -59,7 +59,10 @@ async def test_the_count_the_concerns_and_the_positions_are_published(name, styl
     else:
         assert position in text and LINK in result.markdown
     whole = f"{text} {result.description}"
-    assert "Ben dissented, voting for “CDN”: Cheaper" in whole and "Cy dissented, voting for “CDN”." in whole
+    assert (
+        "Ben dissented, voting for “CDN”: Cheaper" in whole.replace("`", "")
+        and "Cy dissented, voting for “CDN”." in whole
+    )
     assert ("Ben, Cy dissented." in text) == (style == "house")
     states_none = (name, style) == ("madr", "house")  # Like its neighbours.
     assert register(files | result.files)[result.path].status == ("unknown" if states_none else "accepted")
