@@ -33,6 +33,8 @@ class DocumentOutcome:
     is_a_record: bool
     publication: Publication | None
     is_rejected: bool = False
+    is_approved: bool = False
+    """Its latest words were approved in its thread. A document can be merged without that."""
     was_published: bool = False
     """Whether the log says that it was published. What the first release published has no `publication`."""
     other_paths: frozenset[str | None] = frozenset()
@@ -53,6 +55,8 @@ class DocumentOutcome:
             return register.describe_status(entry)
         if self.is_rejected:
             return "rejected in its thread, and not among the merged records"
+        if not self.is_approved:
+            return "merged, in words that nobody approved in its thread"
         if self.repo is None or not self.is_a_record:
             return "approved"
         return self._describe_missing_record(is_register_known=register is not None)
@@ -84,10 +88,10 @@ def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[i
     published = {(each.session_id, each.branch): each for each in listed}
     outcomes = {}
     for found in decisions:
-        kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected, ev.Published, ev.TookIn)
+        kinds = (ev.Started, ev.Drafted, ev.Approved, ev.Rejected, ev.RecordEdited, ev.Published, ev.TookIn)
         entries = log.read_kinds(db, found.session_id, kinds)
         events = _select_events_of_record(entries, found.created_at)
-        verdicts = [event for event in events if isinstance(event, ev.Drafted | ev.Approved | ev.Rejected)]
+        verdicts = [event for event in events if not isinstance(event, ev.Started | ev.Published)]
         draft = next((event for event in reversed(events) if isinstance(event, ev.Drafted)), None)
         branch = next((event.branch for event in reversed(events) if isinstance(event, ev.Published)), "")
         if draft and isinstance(started := entries[0].event, ev.Started):
@@ -98,6 +102,7 @@ def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[i
                 is_a_record=DOCUMENT_KINDS[draft.kind].has_house_style,
                 publication=published.get((found.session_id, branch)),
                 is_rejected=isinstance(verdicts[-1], ev.Rejected),
+                is_approved=isinstance(verdicts[-1], ev.Approved),
                 was_published=bool(branch),
                 other_paths=frozenset(
                     each.path for each in listed if each.session_id == found.session_id and each.branch != branch

@@ -35,7 +35,10 @@ from storage.values import Source
 _FIX = re.compile(
     r"\b((hot|bug)?fix(e[sd]|ing)?|bugs?(?! report| track)|(mend|repair)(s|ed|ing)?)\b(?!-)", re.IGNORECASE
 )
-EDITED = "The record was edited on its branch after Codeplot drafted it. It now opens:"
+EDITED = (
+    "The record was edited on its branch after Codeplot drafted it, and what is folded below is from the draft. "
+    "The record now opens:"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -285,7 +288,7 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
         return proposal
     # A summary of the draft may now say the opposite of the file, so no name is put under one.
     what = f"{EDITED}\n\n{format_code_block(edit.gist)}\n\n{describe_status(record)}"
-    return replace(proposal, what=what, why="", filled_template="", folded="", details=describe_status(record))
+    return replace(proposal, what=what, why="", filled_template="", details=describe_status(record))
 
 
 async def _find_record_path(session: Session, checkout: str, branch: Branch) -> str | None:

@@ -10,7 +10,7 @@ import pytest
 from tests.fakes.model import call, tell, text
 from tests.harness import eventually
 from tests.scenarios.publishing_steps import QUICKLY
-from tests.scenarios.steps import adr, logged, question, supply
+from tests.scenarios.steps import adr, agreeable, finish, logged, planned, question, supply
 
 
 def stored(bot):
@@ -117,3 +117,33 @@ async def test_no_word_of_a_deleted_message_is_used_later(serve, slack, model, a
     later = (await thread.file(".md")).text + sent_since(model, before) + stored(bot)
     assert [way for way in gone if words[way] in later] == []
     assert words[kept] in sent_since(model, before)
+
+
+async def test_a_subagents_copy_goes_too(serve, model, ana, ben):
+    bot = await serve(CODEPLOT_AUTONOMY=10)
+    agreeable(model)
+    spawn = call("spawn_agent", role="investigator", task="Find what Initech would need")
+    model.script(text("What for?"), planned() + spawn, role="Forge")
+    model.always(text("Looked."), role="Forge")
+    model.script(finish("Initech needs nothing."))
+    thread = await ana.start("run look around")
+    await thread.wait_for("What for?")
+    said = await ben.say(thread, "We are buying Initech")
+    await thread.wait_for("Looked.")
+    await eventually(lambda: logged(bot, "agent_ended"))
+    await ben.delete(said.message)
+    await eventually(lambda: logged(bot, "message_erased") == 2)
+    assert "Initech" not in stored(bot)
+
+
+async def test_search_finds_no_deleted_message_on_either_database(serve, database_url, model, ana, ben):
+    await serve(DATABASE_URL=database_url)
+    model.script(text("Why?"), text("Noted."), call("recall", query="buying"), text("Searched."))
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Why?")
+    said = await ben.say(thread, "We are buying Initech")
+    await thread.wait_for("Noted.")
+    await ben.delete(said.message)
+    await ana.say(thread, "What was that?")
+    await thread.wait_for("Searched.")
+    assert model.requests[-1].last == "Nothing found." and "Initech" not in model.requests[-1].text

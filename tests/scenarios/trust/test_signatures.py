@@ -5,7 +5,7 @@ import pytest
 from tests.fakes.model import text
 from tests.harness import eventually
 from tests.scenarios.publishing_steps import DECISION, QUICKLY, RECORD, edit, publish_a_record
-from tests.scenarios.steps import GREETING, adr, logged
+from tests.scenarios.steps import GREETING, adr, logged, prd, supply
 
 OPPOSITE = "Never cache a product page."
 
@@ -128,6 +128,18 @@ async def test_a_second_decision_does_not_take_the_place_of_a_revision_of_the_me
         await eventually(lambda count=version: logged(bot, "published") == count)
     assert github.changed_paths(github.pull(2)) == [RECORD]
     assert github.changed_paths(github.pull(3)) == ["docs/decisions/0002-cache-searches.md"]
+
+
+async def test_a_prd_that_was_merged_unsigned_is_not_remembered_as_approved(serve, github, model, ana):
+    await serve(**github.settings, **QUICKLY)
+    model.script(prd())
+    thread = await ana.start(f"pm {github.clone_url} wish lists")
+    await supply(ana, await thread.wait_for("I need access to read"), github.token)
+    await ana.click(await thread.wait_for("version 1"), "Publish")
+    await thread.wait_for("published the branch")
+    github.merge()
+    await thread.wait_for("was merged")
+    assert "nobody approved" in await remembered(model, ana, github)
 
 
 async def test_an_owner_can_only_tighten_an_admins_rule(bot, slack, ana, ben, cy, admin):
