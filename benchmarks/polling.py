@@ -19,7 +19,7 @@ from tests.scenarios.publishing_steps import QUICKLY, publish_a_record
 PULL_REQUESTS = 500
 MINUTES = 40
 SETTLED_AFTER = 18
-"""Minutes. Until then each pull request has its first two looks, which also read its comments."""
+"""Minutes. Until then each pull request has its first two looks."""
 COMMENT_EVERY = 20
 
 
@@ -44,7 +44,7 @@ async def following(rig: Rig) -> list[Figure]:
         Figure("Model calls for quiet polls", len(side.model.requests) - calls, "", at_most=0),
         Figure("Their requests that are not answered with 304", unconditional, "", at_most=0),
         Figure("Requests in the busiest minute, 500 pull requests", steady, "", at_most=299),
-        Figure("The same while all 500 are new", max(per_minute.values()), ""),
+        Figure("The same while all 500 are new", max(per_minute.values()), "", at_most=299),
         Figure(f"The longest that one of {len(delays)} comments goes unnoticed", max(delays), "s", at_most=600),
     ]
 

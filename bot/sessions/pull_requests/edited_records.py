@@ -44,6 +44,8 @@ async def check_published_record(session: Session, *, is_merged: bool = False) -
     except Problem as problem:
         # Publish checks again, and cannot push without reading the branch.
         log.info("A published record could not be read: %s", problem)
+        if is_merged:
+            session.emit(ev.Noted(text=f"I could not read the merged record, so an edit to it is unseen. {problem}"))
         return
     await report_record_edit(session, branch)
     if is_merged:

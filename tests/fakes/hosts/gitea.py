@@ -147,6 +147,11 @@ class GiteaRepository:
         git(folder, "remote", "add", "origin", self.clone_url.replace("//", f"//ben:{server.tokens['ben']}@"))
         git(folder, "push", "--quiet", "origin", "main")
 
+    def rename(self):
+        renamed = f"{self._api}-renamed"
+        self._server.call("ana", "PATCH", self._api, name=renamed.rpartition("/")[2])
+        self._api = renamed
+
     def make_public(self):
         self._server.call("ana", "PATCH", self._api, private=False)
 

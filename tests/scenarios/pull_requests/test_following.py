@@ -54,6 +54,15 @@ async def test_a_pull_request_is_renamed_closed_reopened_and_merged(serve, reque
     await thread.card_says("request 1 · merged")
     await thread.wait_for("was merged")
     assert len(thread.saying("can no longer read its files")) == 1
+    await thread.wait_for("could not read the merged record")
+
+
+async def test_a_real_gitea_is_followed_after_a_rename(serve, gitea, model, ana):
+    await serve(**gitea.settings, **QUICKLY)
+    thread, _ = await publish_a_record(gitea, model, ana)
+    gitea.rename()
+    await eventually(gitea.merge)
+    await thread.card_says("request 1 · merged")
 
 
 async def test_a_closed_pull_request_is_polled_ever_more_rarely_for_30_days(serve, github, model, ana):
