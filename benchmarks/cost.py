@@ -1,4 +1,4 @@
-"""What an interview and a run cost, on the fake model's bill, beside the first release."""
+"""What an interview and a run cost, on the fake model's bill. The run is compared with the first release's."""
 
 import io
 import subprocess
@@ -14,17 +14,24 @@ from tests.scenarios.steps import adr, agreeable, finish, planned, question
 RELEASED = "e32ec20"
 LINES = 14_000
 QUESTIONS, STEPS = 7, 10
+CITATIONS = 10
+MAX_INTERVIEW_DOLLARS = 0.338
+"""1.3 times the $0.26 that it costs with no read-back and no second reading."""
 ANSWERS_APART = 20 * 60
 THINKING = 500
 """Output tokens for each of the agent's replies, on both sides."""
 
 
 async def interview(rig: Rig) -> list[Figure]:
-    """Dollars for seven questions answered 20 minutes apart, against the first release."""
-    released = _unpack_release(rig)
-    repo, files = _repository(rig, released)
-    ours, theirs = [await _interview(await _side(rig, code, repo), files) for code in (ROOT, released)]
-    return [Figure(f"An interview of {QUESTIONS} questions, against the release", ours, "$", theirs, 0.2)]
+    """Dollars for seven questions answered 20 minutes apart, a read-back, a draft and its second reading."""
+    repo, files = _repository(rig, _unpack_release(rig))
+    side = await _side(rig, ROOT, repo)
+    side.model.recording = True
+    dollars = await _interview(side, files)
+    return [
+        Figure(f"An interview of {QUESTIONS} questions", dollars, "$", at_most=MAX_INTERVIEW_DOLLARS),
+        Figure("Model calls for the second reading", len(side.model.requests_of("Reader")), "", at_most=1, at_least=1),
+    ]
 
 
 async def run(rig: Rig) -> list[Figure]:
@@ -46,12 +53,19 @@ async def _interview(side: Side, files: list[str]) -> float:
     for number in range(QUESTIONS):
         reads = [call("read_file", path=path) for path in files[2 * number : 2 * number + 2]]
         side.model.script(_thought(*reads), _thought(question(f"Which way for part {number}?")))
-    side.model.script(reply(adr(), output_tokens=3_000))
+    statements = [f"Pages of kind {number} are kept for five minutes, and dropped on a change." for number in range(4)]
+    side.model.script(_thought(call("ask_question", question="May the record say this?", read_back=statements)))
+    citations = [f"{path}:1-40" for path in files[:CITATIONS]]
+    side.model.script(reply(adr(decision="We will keep each page. " * 140, citations=citations), output_tokens=3_000))
+    side.model.script(_thought(call("report_problems", problems=[])), role="Reader")
     thread = await side.slack.ana.start("dev Add a cache")
     for number in range(QUESTIONS):
         asked = await thread.wait_for(f"Which way for part {number}?", timeout=PATIENCE)
         side.model.skip(ANSWERS_APART)
         await side.slack.ana.click(asked, "1 ")
+    read_back = await thread.wait_for("May the record say this?", timeout=PATIENCE)
+    side.model.skip(ANSWERS_APART)
+    await side.slack.ana.click(read_back, "Confirm")
     await thread.wait_for("version 1", timeout=PATIENCE)
     return _bill(side, thread)
 
