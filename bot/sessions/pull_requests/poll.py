@@ -1,9 +1,7 @@
 """Following a published branch: its pull request through the host's API, or else the branch itself through git."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
@@ -11,16 +9,24 @@ from bot.agent.services import Services
 from bot.agent.session import Session
 from bot.documents.conventions.series import has_same_number
 from bot.errors import Problem
-from bot.repository.failures import AccessDenied, GitProblem, RateLimited, Redirected
+from bot.repository.failures import AccessDenied, GitProblem, Redirected
 from bot.repository.git.conflict_markers import find_conflicts
 from bot.repository.git.refs import list_refs
 from bot.repository.git.running import Auth
 from bot.repository.pull_requests.branches import Branch, LastPublication, find_merge_base, read_branch
 from bot.repository.pull_requests.host_api import open_host_api
-from bot.repository.pull_requests.reviews import ReviewCursor, read_comment_texts, read_review
+from bot.repository.pull_requests.reviews import read_comment_texts, read_review
 from bot.repository.repo import Repo
 from bot.repository.tree import decode_path
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
+from bot.sessions.pull_requests.poll_results import (
+    Cursor,
+    Findings,
+    build_news,
+    build_result,
+    report_failure,
+    reset_cursor_if_republished,
+)
 from bot.sessions.pull_requests.proposals import load_published_version
 from bot.wording import clip
 from bot.workspace.access import build_git_need, find_fitting_credentials, load_git_access
@@ -29,12 +35,7 @@ from storage import events as ev
 from storage import polls
 from storage.inbox import ReviewNews
 from storage.polls import Poll
-from storage.values import UNDER_REVIEW, CheckFailure, Json, ReviewState
-
-CLOSED_SECONDS = 30 * 86_400
-"""For how long a closed pull request is still polled, since it may be reopened."""
-CLOSED_WAIT_SHARE = 0.25
-"""The wait between two looks at it is this share of the time that it has been closed."""
+from storage.values import UNDER_REVIEW, CheckFailure
 
 
 class _Subject(BaseModel):
@@ -45,35 +46,6 @@ class _Subject(BaseModel):
     credential_id: str | None
     published: ev.Published
     is_run: bool = False
-
-
-class _Cursor(BaseModel):
-    """What the thread has been told about one publication."""
-
-    publication: str = ""
-    state: ReviewState = "open"
-    path: str | None = None
-    head: str | None = None
-    base_tip: str | None = None
-    taken_by: str | None = None
-    conflicts: list[str] = []
-    review: ReviewCursor = ReviewCursor()
-    remembered: Json = {}
-    closed_at: float | None = None
-    told_gaps: list[str] = []
-    has_failed: bool = False
-    """Whether the last look failed."""
-    is_failure_told: bool = False
-
-
-@dataclass
-class _Findings:
-    """What one look has found, apart from what its cursor holds."""
-
-    feedback: ev.FeedbackArrived | None = None
-    edited_texts: dict[str, str] = field(default_factory=dict)
-    gaps: list[str] = field(default_factory=list)
-    """A sentence for each thing that could not be read."""
 
 
 def follow_publication(session: Session, repo: Repo, credential_id: str | None) -> None:
@@ -137,61 +109,25 @@ def _build_poll_key(session: Session, repo_name: str) -> str:
 async def _poll_publication(services: Services, poll: Poll) -> PollResult:
     """Look once at a published branch, and return what is new since the poll's cursor, or that the look failed."""
     subject = _Subject.model_validate(poll.subject)
-    before = _reset_cursor_if_republished(subject.published, _Cursor.model_validate(poll.cursor))
+    before = reset_cursor_if_republished(subject.published, Cursor.model_validate(poll.cursor))
     now = before.model_copy(update={"has_failed": False, "is_failure_told": False})
     try:
         findings = await _read_publication(services, poll, subject, before, now)
     except AccessDenied:
         raise
     except Problem as problem:
-        return _report_failure(poll, subject.published, before, problem)
-    news = _build_news(subject.published, before, now, findings)
+        return report_failure(poll, subject.published, before, problem)
+    news = build_news(subject.published, before, now, findings)
     now.told_gaps = list(dict.fromkeys([*before.told_gaps, *findings.gaps]))
-    return _build_result(poll, now, news, changed=bool(news) or now.head != before.head)
+    return build_result(poll, now, news, changed=bool(news) or now.head != before.head)
 
 
-def _report_failure(poll: Poll, published: ev.Published, cursor: _Cursor, problem: Problem) -> PollResult:
-    """Tell the thread once that the host cannot be read. A single failed look is told only if a pause follows."""
-    pause_seconds = 0.0
-    if isinstance(problem, RateLimited):
-        pause_seconds = problem.seconds
-    news = []
-    if (cursor.has_failed or pause_seconds) and not cursor.is_failure_told and cursor.state in UNDER_REVIEW:
-        cause = str(problem).removesuffix(" Try again.").replace("Try again", "I will try again")
-        notice = f"I cannot follow the branch in {published.repo} just now, and will catch up when I can. {cause}"
-        news.append(ReviewNews(repo=published.repo, commit=published.commit, notices=[notice]))
-        cursor.is_failure_told = True
-    cursor.has_failed = True
-    return _build_result(poll, cursor, news, pause_seconds=pause_seconds)
-
-
-def _build_result(
-    poll: Poll, cursor: _Cursor, news: list[ReviewNews], *, changed: bool = False, pause_seconds: float = 0
-) -> PollResult:
-    """Build a look's result. A merge ends the poll, and a closed pull request is looked at ever more rarely."""
-    ended = cursor.state == "merged"
-    if cursor.state == "closed":
-        looked_at = poll.due_at or time.time()
-        cursor.closed_at = cursor.closed_at or looked_at
-        seconds_closed = looked_at - cursor.closed_at
-        ended = seconds_closed >= CLOSED_SECONDS
-        pause_seconds = max(pause_seconds, min(seconds_closed * CLOSED_WAIT_SHARE, CLOSED_SECONDS - seconds_closed))
-    else:
-        cursor.closed_at = None
-    if ended:
-        cursor.remembered = {}
-    stored = cursor.model_dump(mode="json")
-    return PollResult(stored, changed=changed, ended=ended, items=news, pause_seconds=pause_seconds)
-
-
-async def _read_publication(
-    services: Services, poll: Poll, subject: _Subject, before: _Cursor, now: _Cursor
-) -> _Findings:
+async def _read_publication(services: Services, poll: Poll, subject: _Subject, before: Cursor, now: Cursor) -> Findings:
     """Read the pull request, or else the branch, and move the cursor `now` on."""
     published = subject.published
     repo, auth = await load_git_access(services, subject.repo, subject.channel, subject.credential_id)
     repo = repo.model_copy(update={"ref": published.base, "folder": None})
-    findings = _Findings()
+    findings = Findings()
 
     if published.number and repo.kind.api and auth.token:
         findings = await _read_pull_request(services, repo, auth, published, now)
@@ -223,7 +159,7 @@ async def _read_publication(
 
 
 @contextmanager
-def _note_redirect(findings: _Findings) -> Iterator[None]:
+def _note_redirect(findings: Findings) -> Iterator[None]:
     """Go on without git if the repository has been renamed. The API follows a rename, and git does not."""
     try:
         yield
@@ -231,50 +167,9 @@ def _note_redirect(findings: _Findings) -> Iterator[None]:
         findings.gaps.append(f"I still follow the pull request, but can no longer read its files. {redirected}")
 
 
-def _reset_cursor_if_republished(published: ev.Published, cursor: _Cursor) -> _Cursor:
-    """Return the cursor to go on from, resetting it if there has been a new publication.
-
-    The state is then reported afresh, but not the comments that were reported before.
-    """
-    publication = f"{published.commit} {published.url} {published.start_commit} {published.version}"
-    if cursor.publication == publication:
-        return cursor
-    review = cursor.review.model_copy(update={"activity": ""})
-    return _Cursor(
-        publication=publication, path=published.path, head=published.commit, review=review, told_gaps=cursor.told_gaps
-    )
-
-
-def _build_news(published: ev.Published, before: _Cursor, now: _Cursor, findings: _Findings) -> list[ReviewNews]:
-    """Build the inbox item for what has changed between two cursors. Empty if nothing has."""
-    moved = taken = None
-    if (now.state, now.path) != (before.state, before.path):
-        moved = ev.ReviewMoved(
-            repo=published.repo, repo_key=published.repo_key, branch=published.branch, state=now.state, path=now.path
-        )
-    if now.path and now.taken_by and now.taken_by != before.taken_by:
-        taken = ev.NumberTaken(repo=published.repo, path=now.path, by=now.taken_by)
-    was_pushed_to = bool(published.path and now.head and now.head != before.head)
-    notices = [gap for gap in dict.fromkeys(findings.gaps) if gap not in before.told_gaps]
-    if not (moved or findings.feedback or taken or was_pushed_to or findings.edited_texts or notices):
-        return []
-    return [
-        ReviewNews(
-            repo=published.repo,
-            commit=published.commit,
-            moved=moved,
-            feedback=findings.feedback,
-            taken=taken,
-            was_pushed_to=was_pushed_to,
-            edited_texts=findings.edited_texts,
-            notices=notices,
-        )
-    ]
-
-
 async def _read_pull_request(
-    services: Services, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
-) -> _Findings:
+    services: Services, repo: Repo, auth: Auth, published: ev.Published, cursor: Cursor
+) -> Findings:
     """Read the pull request from the host's API, move the cursor on, and return what is new in its review."""
     assert published.number
     redact = services.redactor.redact_data
@@ -291,7 +186,7 @@ async def _read_pull_request(
     cursor.state = review.state
     cursor.head = review.head
     cursor.review = review.cursor
-    findings = _Findings(edited_texts=redact(review.edited_texts), gaps=api.gaps)
+    findings = Findings(edited_texts=redact(review.edited_texts), gaps=api.gaps)
     if review.comments or review.checks:
         feedback = ev.FeedbackArrived(
             repo=published.repo, url=review.url, comments=review.comments, checks=review.checks
@@ -301,7 +196,7 @@ async def _read_pull_request(
 
 
 async def _read_published_branch(
-    services: Services, poll: Poll, repo: Repo, auth: Auth, published: ev.Published, cursor: _Cursor
+    services: Services, poll: Poll, repo: Repo, auth: Auth, published: ev.Published, cursor: Cursor
 ) -> Branch:
     assert poll.session_id
     version = await load_published_version(services.db, poll.session_id, published)
@@ -309,7 +204,7 @@ async def _read_published_branch(
     return await read_branch(services.mirrors, repo, auth, published.branch, earlier)
 
 
-def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: _Cursor) -> None:
+def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: Cursor) -> None:
     """Update the cursor from the branch itself: whether it is merged or deleted, and where the record now is."""
     if branch.is_merged:
         cursor.state = "merged"
@@ -321,7 +216,7 @@ def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: 
         cursor.path = branch.find_current_path(published.path)
 
 
-async def _find_number_clash(services: Services, repo: Repo, auth: Auth, cursor: _Cursor) -> str | None:
+async def _find_number_clash(services: Services, repo: Repo, auth: Auth, cursor: Cursor) -> str | None:
     """Find the record in the base that has the same number as the published one, if there is one."""
     if not (cursor.path and cursor.base_tip):
         return None

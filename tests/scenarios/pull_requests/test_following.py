@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.sessions.pull_requests.poll import CLOSED_SECONDS
+from bot.sessions.pull_requests.poll_results import CLOSED_SECONDS
 from storage import polls
 from tests.fakes.hosts.github_permissions import Grant
 from tests.fakes.hosts.rest import Refused
