@@ -112,7 +112,7 @@ async def test_a_refusal_says_why_or_for_how_long(respx_mock):
     rule = {"message": "Validation Failed", "errors": [{"field": "base", "code": "invalid"}]}
     respx_mock.get(PULLS).respond(json=[])
     respx_mock.post(PULLS).side_effect = [httpx.Response(403, headers=reset), httpx.Response(422, json=rule)]
-    for words in ("again in 1 hour", "base"):
+    for words in ("again in 75 minutes", "base"):
         with pytest.raises(Problem, match=words):
             await open_for("acme/shop")
 
