@@ -4,16 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.errors import Problem
-from bot.repository.reading.versions import (
-    FileSet,
-    LocalGit,
-    WorkingFiles,
-    list_staged_files,
-    open_local_git,
-    read_change,
-    require_work_tree_root,
-    treat_all_as_added,
-)
+from bot.repository.reading.personal_git import PersonalGit, open_work_tree
+from bot.repository.reading.versions import FileSet, read_change, treat_all_as_added
+from bot.repository.reading.working_files import WorkingFiles, list_staged_files
 
 if TYPE_CHECKING:
     from bot.guards.check import CheckReport
@@ -23,7 +16,7 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
     """Check the whole work tree that holds a folder: what is new since the merge base or, with no base, all of it."""
     if base == "":
         raise Problem("`--base` is empty. Give a branch or a commit, or leave it out to report every match.")
-    with open_local_git(require_work_tree_root(folder)) as git:
+    with open_work_tree(folder) as git:
         version: FileSet
         if only_staged:
             version = list_staged_files(git)
@@ -31,23 +24,34 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
         else:
             version = WorkingFiles(git)
             diff_option = "--ignore-submodules"
-        comparing = None
-        if base and (start := _find_merge_base(git, base)):
+        comparisons = []
+        if base:
+            starts = _list_starting_commits(git, base)
             git.switch_off_filters()
-            comparing = git.start_command("diff-index", "-z", diff_option, start)
+            comparisons = [git.start_command("diff-index", "-z", diff_option, start) for start in starts]
         # The matchers are loaded while git walks the tree, which takes about as long.
         from bot.guards.check import check_change
 
-        if comparing is None:
-            change = treat_all_as_added(git, version)
-        else:
-            change = read_change(git, comparing)
-            if isinstance(version, WorkingFiles):
+        changes = [read_change(git, comparing) for comparing in comparisons]
+        if isinstance(version, WorkingFiles):
+            for change in changes:
                 change.touched.extend(version.untracked)
-        report = check_change(version, change)
+        report, *others = [check_change(version, change) for change in changes or [treat_all_as_added(git, version)]]
+        for other in others:
+            _keep_common_findings(report, other)
         if isinstance(version, WorkingFiles):
             report.notes += _describe_ignored_guards(git.folder, version)
         return report
+
+
+def _keep_common_findings(report: "CheckReport", other: "CheckReport") -> None:
+    """Take out of a merge's report what is not also new against another of its parents."""
+    common = {(breach.guard.name, hit) for breach in other.breaches for hit in breach.hits}
+    for breach in report.breaches:
+        breach.hits[:] = [hit for hit in breach.hits if (breach.guard.name, hit) in common]
+    report.breaches = [breach for breach in report.breaches if breach.hits]
+    report.notes = [note for note in report.notes if note not in report.news or note in other.news]
+    report.news = [note for note in report.news if note in other.news]
 
 
 def _describe_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
@@ -60,23 +64,36 @@ def _describe_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
     return [f"{path} is not run, since git ignores it." for path in on_disk if path not in version.paths]
 
 
-def _find_merge_base(git: LocalGit, base: str) -> str | None:
-    """Find the merge base of `base` and HEAD: None before the first commit. Raises Problem, with what to fetch."""
-    if found := git.try_command("merge-base", "--end-of-options", base, "HEAD"):
-        return found
-    if base == "HEAD":
-        return None
+def _list_starting_commits(git: PersonalGit, base: str) -> list[str]:
+    """List the commits that a match has to be missing from to be new: the merge base, or each parent of a merge.
+
+    There are none before the first commit. Raises Problem, with what to fetch.
+    """
+    merging = git.list_merging_commits()
+    # Given several commits after the first, git finds the merge base of the first and of their merge.
+    found = git.try_command("merge-base", "--end-of-options", base, "HEAD", *merging)
+    if base in ("HEAD", "@"):
+        return list(filter(None, [found, *merging]))
+    if found is None:
+        raise Problem(_explain_missing_base(git, base))
+    return [found]
+
+
+def _explain_missing_base(git: PersonalGit, base: str) -> str:
     advice = ""
     if git.try_command("rev-parse", "--is-shallow-repository") == "true":
         advice = (
             " This clone is shallow. Run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`."
         )
     if git.find_commit(base):
-        raise Problem(f"`{base}` and HEAD have no commit in common here.{advice}")
+        return f"`{base}` and HEAD have no commit in common here.{advice}"
     cause = f"`{base}` names no commit in this clone."
     if git.find_commit(f"origin/{base}"):
-        raise Problem(f"{cause} Use `--base origin/{base}`.")
+        return f"{cause} Use `--base origin/{base}`."
     if "~" not in base and "^" not in base:
-        branch = base.removeprefix("origin/")
-        cause += f" If it is a branch, run `git fetch origin {branch}:refs/remotes/origin/{branch}`."
-    raise Problem(cause + advice)
+        remote, _, branch = base.partition("/")
+        if not branch or remote not in ["origin", *(git.try_command("remote") or "").split()]:
+            remote = "origin"
+            branch = base
+        cause += f" If it is a branch, run `git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`."
+    return cause + advice

@@ -1,10 +1,9 @@
 """The five tools of `codeplot mcp`. Each call reads the files as they are then, and none changes anything."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, ParamSpec, TypeVar
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -17,96 +16,115 @@ from bot.guards.guard import Guard
 from bot.guards.rulebook import read_rulebook
 from bot.guards.scope import is_in_scope
 from bot.guards.working_tree import check_folder
+from bot.mcp_server.pages import Json, select_page, select_text_page
+from bot.mcp_server.places import Locator, Place, describe_work_trees
+from bot.mcp_server.roots import Roots
 from bot.register.entry import RecordEntry
 from bot.register.local import LocalRepository
 from bot.register.register import Register, build_record_json
 from bot.repository.reading.patterns import Globs
-from bot.repository.tree import clean_path
+from bot.repository.tree import is_within
 
-Json = dict[str, Any]
 P = ParamSpec("P")
 T = TypeVar("T")
 
-RECORDS_PER_PAGE = 200
+LIST_PAGE_CHARACTERS = 70_000
+MAX_CITED_PATHS = 200
 MAX_FOUND_RECORDS = 10
 INSTRUCTIONS = (
     "This repository keeps its design decisions as records. Before you change a file, call decisions_for with its "
-    "path. Before you choose a library, a pattern or an architecture, call search_decisions: the team may have decided "
-    "it, or rejected it. Only a record that is `in_force` binds you. Before you finish, call check_changes, and mend "
-    "what it reports or tell the user why the decision no longer fits."
+    "absolute path. Before you choose a library, a pattern or an architecture, call search_decisions: the team may "
+    "have decided it, or rejected it. Only a record that is `in_force` binds you. Before you finish, call "
+    "check_changes, and mend what it reports or tell the user why the decision no longer fits."
 )
+
+
+Page = Annotated[int, Field(ge=1)]
+Folder = Annotated[str | None, Field(description="The absolute path of the checkout or worktree in which you work.")]
 
 
 class Tools:
     """The tools that the server offers. Each public method's name and docstring are what a coding agent sees."""
 
     def __init__(self, repo: str | None) -> None:
-        self._repo = repo
+        self._locator = Locator(repo)
 
-    def list_decisions(self, status: str | None = None, page: Annotated[int, Field(ge=1)] = 1) -> Json:
-        """List the decision records, 200 to a page, or those of one status such as `accepted` or `rejected`."""
-        entries = self._read_register().list_records(status=status)
-        shown = entries[(page - 1) * RECORDS_PER_PAGE : page * RECORDS_PER_PAGE]
-        return {"total": len(entries), "page": page, "decisions": [_summarize_record(entry) for entry in shown]}
+    def list_decisions(self, roots: Roots, status: str | None = None, page: Page = 1, folder: Folder = None) -> Json:
+        """List the decision records, up to 200 to a page, or those of one status such as `accepted` or `rejected`."""
+        repository = self._locator.locate_repository(roots, folder)
+        entries = _read_register(repository).list_records(status=status)
+        shown = select_page({"decisions": [_summarize_record(entry) for entry in entries]}, page, LIST_PAGE_CHARACTERS)
+        return {"total": len(entries), "page": page} | shown | describe_work_trees(repository)
 
-    def search_decisions(self, query: str) -> Json:
+    def search_decisions(self, roots: Roots, query: str, folder: Folder = None) -> Json:
         """Find the records that bear on a plain question, such as "why do we use Redis?", the best first."""
-        return {
-            "decisions": [
-                _summarize_record(entry) | {"gist": entry.gist}
-                for entry in self._read_register().list_records(query)[:MAX_FOUND_RECORDS]
-            ]
-        }
+        repository = self._locator.locate_repository(roots, folder)
+        entries = _read_register(repository).list_records(query)[:MAX_FOUND_RECORDS]
+        found = [_summarize_record(entry) | {"gist": entry.gist} for entry in entries]
+        return {"decisions": found} | describe_work_trees(repository)
 
-    def read_decision(self, id: str | int) -> Json:
-        """Read one record whole, by its number or its path."""
-        register = self._read_register()
-        entry = register.find_record(str(id))
-        return build_record_json(entry) | {"text": register.read_text(entry)}
+    def read_decision(self, roots: Roots, id: str | int, page: Page = 1, folder: Folder = None) -> Json:
+        """Read one record, by its number or its path. A long one comes in pages."""
+        wanted = str(id)
+        if Path(wanted).is_absolute():
+            repository, wanted = self._locator.locate_path(roots, wanted)[0]
+        else:
+            repository = self._locator.locate_repository(roots, folder)
+        register = _read_register(repository)
+        entry = register.find_record(wanted)
+        facts = build_record_json(entry)
+        if len(entry.cites) > MAX_CITED_PATHS:
+            facts |= {"cites": facts["cites"][:MAX_CITED_PATHS], "cites_left_out": len(entry.cites) - MAX_CITED_PATHS}
+        return facts | select_text_page(register.read_text(entry), page)
 
-    def decisions_for(self, path: str) -> Json:
+    def decisions_for(self, roots: Roots, path: str, page: Page = 1) -> Json:
         """The records in force that cite or guard a file or folder, and the guards on it. The file may be new."""
-        place = LocalRepository.locate(self._repo)
-        if os.path.isabs(path) and Path(path).resolve().is_relative_to(place.folder):
-            path = str(Path(path).resolve().relative_to(place.folder))
-        path = clean_path(path)
-        with place.open_files() as version:
-            register = Register.read(version)
-            rulebook = read_rulebook(version)
-            files = [path, *(file for file in version.paths if not path or file.startswith(f"{path}/"))]
-        citing = register.find_records_citing(path)
-        entries = {entry.path: entry for entry in citing if entry.in_force}
-        applying = []
-        for guard in rulebook.in_force:
-            if any(_is_guarded(guard, file) for file in files):
-                applying.append({"guard": guard.name, "record": guard.record, "message": guard.message})
-                entries[guard.record] = register.by_path.get(guard.record, rulebook.records[guard.record])
-        answer: Json = {
-            "decisions": [_summarize_record(entry) | {"gist": entry.gist} for entry in entries.values()],
-            "guards": applying,
-            "bad_guards": [str(failure) for failure in rulebook.failures],
-        }
-        if unreadable := [_summarize_record(entry) for entry in citing if entry.has_unreadable_status]:
-            answer["unreadable_statuses"] = unreadable
-        return answer
+        *inner, outer = self._locator.locate_path(roots, path)
+        lists = _find_applying(outer)
+        for place in inner:
+            for name, items in _find_applying(place, {"folder": str(place.repository.folder)}).items():
+                lists[name] = [*items, *lists.get(name, [])]
+        return select_page(lists, page) | describe_work_trees(outer.repository)
 
-    def check_changes(self, base: str | None = None) -> Json:
+    def check_changes(self, roots: Roots, base: str | None = None, page: Page = 1, folder: Folder = None) -> Json:
         """Check the working tree against the guards. Reports what is new since `base`, by default HEAD."""
-        place = LocalRepository.locate(self._repo)
-        if place.commit is not None:
+        repository = self._locator.locate_repository(roots, folder)
+        if repository.commit is not None:
             raise Problem("This server reads a remote repository, which has no working tree to check.")
-        report = check_folder(place.folder, base or "HEAD")
-        return {
-            "summary": reports.summarize_report(report),
-            "breaches": reports.build_json_report(report),
-            "guards_checked": len(report.checked),
+        report = check_folder(repository.folder, base or "HEAD")
+        totals = {"summary": reports.summarize_report(report), "guards_checked": len(report.checked)}
+        lists: Json = {
             "bad_guards": [str(failure) for failure in report.failures],
+            "breaches": reports.build_json_report(report),
             "notes": report.notes,
         }
+        return totals | select_page(lists, page) | describe_work_trees(repository)
 
-    def _read_register(self) -> Register:
-        with LocalRepository.locate(self._repo).open_files() as version:
-            return Register.read(version)
+
+def _read_register(repository: LocalRepository) -> Register:
+    with repository.open_files() as version:
+        return Register.read(version)
+
+
+def _find_applying(place: Place, label: Json | None = None) -> Json:
+    """Find the guards and records that apply to a place, the guarded records first. Each gets the `label`'s fields."""
+    label = label or {}
+    with place.repository.open_files() as version:
+        register = Register.read(version)
+        rulebook = read_rulebook(version)
+        files = [place.path, *(file for file in version.paths if is_within(file, place.path))]
+    guards = [guard for guard in rulebook.in_force if any(_is_guarded(guard, file) for file in files)]
+    citing = register.find_records_citing(place.path)
+    entries = {guard.record: register.by_path.get(guard.record, rulebook.records[guard.record]) for guard in guards}
+    entries |= {entry.path: entry for entry in citing if entry.in_force}
+    lists: Json = {
+        "guards": [{"guard": guard.name, "record": guard.record, "message": guard.message} | label for guard in guards],
+        "bad_guards": [str(failure) for failure in rulebook.failures],
+        "decisions": [_summarize_record(entry) | {"gist": entry.gist} | label for entry in entries.values()],
+    }
+    if unreadable := [_summarize_record(entry) | label for entry in citing if entry.has_unreadable_status]:
+        lists["unreadable_statuses"] = unreadable
+    return lists
 
 
 def serve(repo: str | None) -> None:

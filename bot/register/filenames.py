@@ -15,9 +15,15 @@ _RECORD = re.compile(
     r"(?:(?P<date>(?:19|20)\d\d(?P<dash>-?)[01]\d(?P=dash)[0-3]\d)|(?P<number>\d{1,6}))"
     rf"(?:(?P<separator>[-_. ]+)(?P<slug>[^/]+))?(?P<page>/[^/]+)?(?P<suffix>{_SUFFIX})"
 )
+# In other languages the word may also begin a real title, such as "modelo de datos", so little may follow it.
+_TEMPLATE_WORD = (
+    r"template(?:[-_]\w+)?"
+    r"|(?:plantilla|vorlage|mod[eè]le|gabarit|modell?o|sjabloon|szablon|[sš]ablona?|skabelon|mall|skeleton|шаблон"
+    r"|テンプレート|模板|템플릿)(?:[-_](?:d[eio]?[-_])?(?:m?adr|d[eé]cis\w+))?"
+)
 _TEMPLATE = re.compile(
     r"[._]?(?:[a-z]{2,6}[-_])?(?:(?:m?adr|rfc)[-_]?)?(?:(?:0+|9{3,}|x+|n+|y+m+d+)[-_])?"
-    rf"(?:(?:m?adr|decision|record|rfc)[-_.])*template(?:[-_]\w+)?(?:/\w+)?(?:{_SUFFIX})"
+    rf"(?:(?:m?adr|decision|record|rfc)[-_.])*(?:{_TEMPLATE_WORD})(?:/\w+)?(?:{_SUFFIX})"
     rf"|(?:adr[-_]?)?(?:x{{3,}}|n{{3,}})[-_].*(?:{_SUFFIX})",
     re.IGNORECASE,
 )

@@ -6,7 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from bot.register.filenames import get_record_folder, is_front_page, is_template, parse_record_name, parse_record_number
+from bot.register.filenames import (
+    get_record_folder,
+    is_front_page,
+    is_template,
+    parse_record_name,
+    parse_record_number,
+    parse_record_prefix,
+)
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.reading import Read, read_text_or_empty
@@ -148,6 +155,21 @@ def is_like_record(outline: Outline) -> bool:
     if has_status:
         return has_context or has_decision or has_trade_offs
     return has_context and has_decision and has_trade_offs
+
+
+def is_named_for_records(folder: str) -> bool:
+    """Whether a folder's name, or that of the one above it, says that it holds records."""
+    return bool(_FOLDER.search(folder) or _FOLDER.search(posixpath.dirname(folder)))
+
+
+def is_only_named_like_record(path: str, read: Read) -> bool:
+    """Whether a page has "ADR" before its number but no part of a record, as a report on a decision's tests has."""
+    if "adr" not in parse_record_prefix(path):
+        return False
+    text = read_text_or_empty(read, path)
+    outline = Outline(text, path)
+    has_section = any(map(outline.find_section, ("context", "decision", "alternatives", "options", "consequences")))
+    return bool(text) and not has_section and classify_status(read_status_text(outline)) == "unknown"
 
 
 def list_record_pages(folder: str, paths: Iterable[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """List every decision record of a repository."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -9,7 +9,14 @@ from bot.register.cited_code import CodePaths
 from bot.register.dates import find_date, learn_date_order
 from bot.register.entry import RecordEntry, build_title_from_path, read_entry
 from bot.register.filenames import parse_record_name, parse_record_number
-from bot.register.folders import find_folders, is_like_record, list_record_pages, resolve_folder_setting
+from bot.register.folders import (
+    find_folders,
+    is_like_record,
+    is_named_for_records,
+    is_only_named_like_record,
+    list_record_pages,
+    resolve_folder_setting,
+)
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.reading import Read, read_record_text
@@ -22,22 +29,42 @@ MAX_RECORDS = 10_000
 def find_records(paths: Sequence[str], read: Read, folder_setting: str | None = None) -> dict[str, str]:
     """Find each page that may be a record, with its folder: folder by folder, and oldest first.
 
-    `folder_setting` names a folder to read besides those that are found. Only the files that `list_files_to_inspect`
-    names are read. Raises Problem past the limit.
+    `folder_setting` names a folder to read besides those that are found. Raises Problem past the limit.
     """
-    folders = {home.folder for home in find_folders(paths, read)}
+    homes = find_folders(paths, read)
+    certain = {home.folder for home in homes if home.tool or is_named_for_records(home.folder)}
     if (chosen := resolve_folder_setting("", folder_setting)) is not None:
-        folders.add(chosen)
+        certain.add(chosen)
+    folders = certain | {home.folder for home in homes}
     pages_below: dict[str, list[str]] = defaultdict(list)
     for path in paths:
         if path.endswith(SUFFIXES) and (folder := _find_outermost_folder(path, folders)) is not None:
             pages_below[folder].append(path)
-    records = {
-        path: folder for folder in sorted(pages_below) for path in list_record_pages(folder, pages_below[folder])
-    }
+    records = {}
+    for folder in sorted(pages_below):
+        pages = list_record_pages(folder, pages_below[folder])
+        look_alikes = _find_look_alikes(pages, read, is_certain=folder in certain)
+        records |= {path: folder for path in pages if path not in look_alikes}
     if len(records) > MAX_RECORDS:
         raise Problem(f"This repository has {len(records):,} decision records. The most that can be read is 10,000.")
     return records
+
+
+def _find_look_alikes(pages: list[str], read: Read, *, is_certain: bool) -> set[str]:
+    """Find the pages of a folder that are only named like records.
+
+    Where the folder is certain to hold records, or mostly does, they are those that take a real record's number.
+    """
+    if not is_certain:
+        bare = {path for path in pages if is_only_named_like_record(path, read)}
+        if len(bare) * 2 >= len(pages):
+            return bare
+    numbers = {path: parse_record_number(path) for path in pages}
+    uses = Counter(numbers.values())
+    sharing = [path for path in pages if uses[numbers[path]] > 1]
+    bare = {path for path in sharing if is_only_named_like_record(path, read)}
+    real_numbers = {numbers[path] for path in sharing if path not in bare}
+    return {path for path in bare if numbers[path] in real_numbers}
 
 
 def _find_outermost_folder(path: str, folders: set[str]) -> str | None:

@@ -5,13 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.repository.reading.versions import (
-    FileSet,
-    WorkingFiles,
-    list_committed_files,
-    open_local_git,
-    require_work_tree_root,
-)
+from bot.errors import Problem
+from bot.repository.reading.personal_git import find_work_tree_root, open_work_tree
+from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
+from bot.repository.reading.working_files import WorkingFiles
 
 
 class LocalRepository(NamedTuple):
@@ -26,17 +23,21 @@ class LocalRepository(NamedTuple):
         What is no folder is cloned.
         """
         folder = Path(repo or ".").expanduser()
-        if folder.is_dir():
-            return cls(require_work_tree_root(folder.resolve()))
-        return _clone_repository(repo or "")
+        if not folder.is_dir():
+            return _clone_repository(repo or "")
+        root = find_work_tree_root(folder)
+        if root is None:
+            raise Problem(f"{folder.resolve()} is not in a git repository. Name one with `--repo`.")
+        return cls(root)
 
     @contextmanager
     def open_files(self) -> Iterator[FileSet]:
         """Open the files of the commit or, with none, those of the work tree."""
-        with open_local_git(self.folder) as git:
-            if self.commit is None:
-                yield WorkingFiles(git)
-            else:
+        if self.commit is None:
+            with open_work_tree(self.folder) as personal:
+                yield WorkingFiles(personal)
+        else:
+            with open_local_git(self.folder) as git:
                 yield list_committed_files(git, self.commit)
 
 
@@ -46,7 +47,6 @@ def _clone_repository(address: str) -> LocalRepository:
 
     from platformdirs import user_cache_path
 
-    from bot.errors import Problem
     from bot.repository.address import parse_repo
     from bot.repository.clones.mirrors import Mirrors
     from bot.repository.failures import AccessDenied

@@ -47,7 +47,10 @@ async def run_program(
 
     def kill_group() -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+            if hasattr(os, "killpg"):
+                os.killpg(process.pid, signal.SIGKILL)
+            else:  # `decisions --repo URL` may run on Windows, which has no such groups.
+                process.kill()
 
     async def write_input(stream: asyncio.StreamWriter) -> None:
         with suppress(ConnectionError):

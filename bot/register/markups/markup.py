@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from textwrap import indent
 from typing import Literal, NamedTuple
 
-_DECORATION = re.compile(r"\\([^\w\s]|_)|\\ |[*`]|(?<!\w)_{1,2}(?=\w)|(?<=[^\s_])_{1,2}(?!\w)")
+_DECORATION = re.compile(
+    r"""
+    \\(?P<escaped>[^\w\s]|_)
+    | (?P<ticks>`++)(?P<code>[^`]++)(?P=ticks)
+    | (?<![\w./-])(?P<path>(?=[^\s_]*+_)[\w./-]*\.[a-z]{2,10}(?![\w/-]))  # Such as __init__.py, with no backticks.
+    | (?P<glob>(?<=/)\*\*?(?=[/.\s]|$)|(?<!\S)\*(?=\.\w))
+    | (?P<entity>&\#?\w{1,32};)
+    | \\[ ] | [*`] | (?<![\w./])_{1,2}(?=\w) | (?<=[^\s_])_{1,2}(?!\w)
+    """,
+    re.VERBOSE,
+)
 
 UNBREAKABLE_SPACE = "\x00"
 """Stands for a space at which a line may not be wrapped, until the text is finished."""
@@ -83,7 +93,14 @@ class Markup:
     def extract_text(self, text: str) -> str:
         """Extract the visible words of a short piece of markup, on one line."""
         text = self.links.sub(lambda link: (link["label"] or link["target"]).strip(), self.comments.sub("", text))
-        return " ".join(html.unescape(_DECORATION.sub(r"\1", text)).split())
+        return " ".join(_DECORATION.sub(_read_decoration, text).split())
+
+
+def _read_decoration(found: re.Match[str]) -> str:
+    """Read what a reader sees of a piece of markup. Code, paths and globs stay as they are written."""
+    if found["entity"]:
+        return html.unescape(found["entity"])
+    return found["escaped"] or found["code"] or found["path"] or found["glob"] or ""
 
 
 def write_indented_list(items: list[list[str]], form: ListForm) -> str:

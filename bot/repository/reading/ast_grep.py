@@ -1,5 +1,6 @@
 """Running the ast-grep program on copies of files, under limits, and with none of a repository's configuration."""
 
+import os
 import posixpath
 import shutil
 import subprocess
@@ -83,10 +84,13 @@ def run_command(folder: Path, command: str, *arguments: str, seconds: float) -> 
         raise Problem("The ast-grep program is missing. Install Codeplot again; it comes with it.")
     # With no configuration of its own, it would look for one in the folders above.
     (folder / "sgconfig.yml").write_text("ruleDirs: []\n")
+    words = [program, command, *arguments]
+    if os.name == "posix":
+        words = ["/bin/sh", "-c", _RUN_WITH_LIMITS, "sh", *words]
     with (folder / "output").open("w+b") as output:
         try:
             finished = subprocess.run(
-                ["/bin/sh", "-c", _RUN_WITH_LIMITS, "sh", program, command, *arguments],
+                words,
                 cwd=folder,
                 env={},
                 stdin=subprocess.DEVNULL,

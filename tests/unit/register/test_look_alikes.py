@@ -1,0 +1,53 @@
+"""Pages that only look like records, and words that only look like markup or like each other."""
+
+import pytest
+
+from bot.register.listing import find_records, read_records
+from bot.register.register import Register
+from tests.guard_samples import RECORD, RECORD_TEXT
+
+REPORT = "# Test report\n\nDate: 2024-05-01\n\n## Summary\n\nAll 40 cases pass.\n\n## Steps\n\nRun them.\n"
+
+
+def read_register(files):
+    data = {path: text.encode() for path, text in files.items()}
+    return Register(read_records(find_records(list(data), data.__getitem__), list(data), data.__getitem__), data)
+
+
+@pytest.mark.parametrize(
+    "path", ["qa/adr-0002-test-report.md", "ADR-7-notes.md", "docs/adr/qa/adr-0001-test-report.md"]
+)
+def test_a_page_that_is_only_named_after_a_record_is_none(path):
+    assert list(read_register({RECORD: RECORD_TEXT, path: REPORT}).by_path) == [RECORD]
+
+
+def test_a_record_needs_sections_only_outside_a_folder_of_records():
+    files = {"notes/adr-0001-a.md": RECORD_TEXT, "docs/adr/adr-0001-b.md": REPORT, "log/adr-0001-c.md": REPORT}
+    files |= {"notes/adr-0002-d.md": RECORD_TEXT, "notes/adr-0003-free-form.md": REPORT}
+    assert sorted(read_register(files | {".adr-dir": "log"}).by_path) == sorted(files)
+
+
+@pytest.mark.parametrize(
+    "name", ["0000-plantilla", "0000-plantilla-de-adr", "000-Vorlage", "adr-000-modèle", "0000-modelo", "0000-шаблон"]
+)
+def test_a_template_in_another_language_is_no_record(name):
+    real = "docs/adr/0002-modelo-de-datos.md"
+    assert list(read_register({f"docs/adr/{name}.md": RECORD_TEXT, real: RECORD_TEXT}).by_path) == [real]
+
+
+@pytest.mark.parametrize(
+    "code", ["httpx/_transports/default.py", "pkg/__init__.py", "__main__.py", "shop/**", "*.py", "self._pool"]
+)
+@pytest.mark.parametrize(("suffix", "quote"), [("md", "`"), ("md", ""), ("rst", "``")])
+def test_a_gist_keeps_code_as_it_is_written(code, suffix, quote):
+    text = f"Title\n=====\n\nDecision\n--------\n\nWe keep {quote}{code}{quote} **as** it _is now_.\n"
+    assert read_register({f"docs/adr/0001-a.{suffix}": text}).entries[0].gist == f"We keep {code} as it is now."
+
+
+@pytest.mark.parametrize("language", ["C#", "C++", "C", "F#"])
+def test_a_search_tells_languages_apart_by_their_signs(language):
+    files = {
+        f"docs/adr/000{number}-a.md": f"# Use {name}\n\n## Decision\n\nWe write {name}.\n"
+        for number, name in enumerate(["C#", "C", "F#", "C++"], 1)
+    }
+    assert [entry.title for entry in read_register(files).list_records(f"why {language}?")] == [f"Use {language}"]
