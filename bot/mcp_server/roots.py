@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from mcp.server.mcpserver import Context, ListRoots, Resolve
+from mcp.server.session import ServerSession
 from mcp.shared.exceptions import MCPError
 from mcp.types import ListRootsRequest, ListRootsResult
 from pydantic import ValidationError
@@ -20,7 +21,8 @@ async def _ask_for_roots(context: Context) -> ListRoots | ListRootsResult:
         if not context.session.can_send_request:
             return ListRoots()  # The newer protocol asks in the tool's result, which the library sees to.
         with suppress(MCPError, ValidationError):
-            return await context.session.send_request(ListRootsRequest(), ListRootsResult, _ANSWER_SECONDS)
+            session: ServerSession = context.session
+            return await session.send_request(ListRootsRequest(), ListRootsResult, _ANSWER_SECONDS)
     return ListRootsResult(roots=[])
 
 

@@ -128,6 +128,8 @@ def find_folders_by_content(paths: Iterable[str], read: Read) -> Counter[str]:
     """Find the folders of any name in which most of the newest numbered files read like records."""
     records: Counter[str] = Counter()
     for folder, numbered in _group_numbered_files(paths).items():
+        if len(numbered) < 2:
+            continue
         samples = numbered[-_SAMPLED_FILES:]
         alike = sum(is_like_record(Outline(read_text_or_empty(read, path), path)) for path in samples)
         if alike * 2 > len(samples):
@@ -136,12 +138,12 @@ def find_folders_by_content(paths: Iterable[str], read: Read) -> Counter[str]:
 
 
 def _group_numbered_files(paths: Iterable[str]) -> dict[str, list[str]]:
-    """Group numbered pages by folder, for the folders that have several and are not named for records."""
+    """Group numbered pages by folder, for the folders that are not named for records."""
     folders = defaultdict(list)
     for path in paths:
         if path.endswith(SUFFIXES) and parse_record_name(path) and not _FOREIGN.search(path):
             folders[get_record_folder(path)].append(path)
-    return {folder: sorted(found) for folder, found in folders.items() if len(found) > 1 and not _FOLDER.search(folder)}
+    return {folder: sorted(found) for folder, found in folders.items() if not _FOLDER.search(folder)}
 
 
 def is_like_record(outline: Outline) -> bool:
@@ -170,6 +172,16 @@ def is_only_named_like_record(path: str, read: Read) -> bool:
     outline = Outline(text, path)
     has_section = any(map(outline.find_section, ("context", "decision", "alternatives", "options", "consequences")))
     return bool(text) and not has_section and classify_status(read_status_text(outline)) == "unknown"
+
+
+def find_look_alike_folders(paths: Iterable[str], read: Read) -> set[str]:
+    """Find the folders of any other name whose newest numbered pages are all only named like records."""
+    return {
+        folder
+        for folder, numbered in _group_numbered_files(paths).items()
+        if not is_named_for_records(folder)
+        and all(is_only_named_like_record(path, read) for path in numbered[-_SAMPLED_FILES:])
+    }
 
 
 def list_record_pages(folder: str, paths: Iterable[str]) -> list[str]:

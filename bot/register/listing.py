@@ -40,7 +40,7 @@ def find_records(paths: Sequence[str], read: Read, folder_setting: str | None = 
     for path in paths:
         if path.endswith(SUFFIXES) and (folder := _find_outermost_folder(path, folders)) is not None:
             pages_below[folder].append(path)
-    records = {}
+    records: dict[str, str] = {}
     for folder in sorted(pages_below):
         pages = list_record_pages(folder, pages_below[folder])
         look_alikes = _find_look_alikes(pages, read, is_certain=folder in certain)

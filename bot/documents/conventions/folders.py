@@ -12,6 +12,7 @@ from bot.register.folders import (
     find_configured_folders,
     find_folders_by_content,
     find_folders_by_name,
+    find_look_alike_folders,
     list_files_to_inspect,
     list_record_pages,
     resolve_folder_setting,
@@ -66,9 +67,15 @@ async def choose_record_folders(
 def _find_existing_folder(level: str, files: list[str], read: Read, *, is_own: bool) -> str | None:
     """Find the folder of records that serves `level`. `is_own` says that the session was started on that level."""
     paths = list_paths_below(level, files)
+
+    def read_below(path: str) -> bytes:
+        return read(posixpath.join(level, path))
+
     records = find_folders_by_name(paths)
+    for folder in find_look_alike_folders(paths, read_below):
+        records.pop(folder, None)
     if not records:
-        records = find_folders_by_content(paths, lambda path: read(posixpath.join(level, path)))
+        records = find_folders_by_content(paths, read_below)
         records = _merge_categories(records, paths)
     # Seen from a package, a folder deep in some other part of the repository is another package's.
     folders = [folder for folder in records if is_own or "/" not in folder or _SHARED.match(folder)]

@@ -116,11 +116,11 @@ class LocalGit:
         self._reader.stdin.write(os.fsencode(f"{name}\n"))
         self._reader.stdin.flush()
         header = self._reader.stdout.readline().split()
-        if header[1:2] != [b"blob"]:
-            self._reader.communicate()
-            self._reader = None
-            raise MissingBlob("This clone lacks files of an earlier commit. Clone it without `--filter`.")
-        return _read_object(self._reader.stdout, int(header[2]), limit)
+        if header[1:2] == [b"blob"]:
+            return _read_object(self._reader.stdout, int(header[2]), limit)
+        self._reader.communicate()
+        self._reader = None
+        raise MissingBlob("This clone lacks files of an earlier commit. Clone it without `--filter`.")
 
     def fetch_blobs(self, names: Iterable[str]) -> None:
         """Fetches what a partial clone lacks of these objects. Only a person's own git does."""

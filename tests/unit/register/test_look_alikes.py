@@ -2,8 +2,11 @@
 
 import pytest
 
+from bot.documents.conventions.folders import choose_record_folders
 from bot.register.listing import find_records, read_records
 from bot.register.register import Register
+from bot.repository.clones.user_directory import WorkingTree
+from tests.fakes.git_repos import make_repository
 from tests.guard_samples import RECORD, RECORD_TEXT
 
 REPORT = "# Test report\n\nDate: 2024-05-01\n\n## Summary\n\nAll 40 cases pass.\n\n## Steps\n\nRun them.\n"
@@ -19,6 +22,12 @@ def read_register(files):
 )
 def test_a_page_that_is_only_named_after_a_record_is_none(path):
     assert list(read_register({RECORD: RECORD_TEXT, path: REPORT}).by_path) == [RECORD]
+
+
+@pytest.mark.parametrize(("text", "folders"), [(REPORT, []), (RECORD_TEXT, ["qa"])])
+async def test_a_new_record_goes_beside_records_and_not_beside_reports(tmp_path, text, folders):
+    tree = WorkingTree(make_repository(tmp_path / "shop", {"qa/adr-0002-test-report.md": text}))
+    assert [home.folder for home in await choose_record_folders(tree, await tree.list_files(), None, None)] == folders
 
 
 def test_a_record_needs_sections_only_outside_a_folder_of_records():
