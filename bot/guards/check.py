@@ -58,7 +58,7 @@ class CheckReport:
     unread: list[str] = field(default_factory=list)
     """The files in scope that could not be read whole. A note names them."""
     news: list[str] = field(default_factory=list)
-    """Those of the notes that say what the change does to the guards: a mend, a weakening or a waiver."""
+    """Those of the notes that say what the change does to the guards: a mend, a weakening, a waiver or a move."""
     left_out: list[str] = field(default_factory=list)
     """The files with a new match that are left out as tests, prose or generated code. A note names them."""
 
@@ -178,10 +178,10 @@ def _add_results(report: CheckReport, outcome: Outcome, guards: dict[Guard, Reco
     left_out = {hit for guard in guards for hit in outcome.left_out[guard]}
     report.left_out = sorted({hit.path for hit in left_out})
     if left_out:
-        report.notes.append(
-            f"Not reported: {format_count(len(report.left_out), 'file')} with a match, taken for tests, prose or "
-            f"generated code: {_list_paths(report.left_out)}. `all_files: true` in the guard takes those in."
-        )
+        report.notes.append(describe_left_out_files(report.left_out))
+    unedited = [guard for guard in guards if guard.path not in change.touched]  # An edited one may follow its files.
+    if moved_in := sorted({hit.path for guard in unedited for hit in outcome.moved_in[guard]}):
+        report.add_news(f"Not reported: old matches in files that moved into a guard's scope: {_list_paths(moved_in)}")
 
 
 def _note_waivers(report: CheckReport, waived: Sequence[tuple[Hit, str]]) -> None:
@@ -195,6 +195,13 @@ def _note_waivers(report: CheckReport, waived: Sequence[tuple[Hit, str]]) -> Non
 def describe_unread_files(paths: Sequence[str]) -> str:
     what = "Source that is not text, a `regex` guard's lines past 10,000 characters, links, and files over 2 MB,"
     return f"{what} are not read: {_list_paths(paths)}"
+
+
+def describe_left_out_files(paths: Sequence[str]) -> str:
+    return (
+        f"Not reported: {format_count(len(paths), 'file')} with a match, taken for tests, prose or "
+        f"generated code: {_list_paths(paths)}. `all_files: true` in the guard takes those in."
+    )
 
 
 def _list_paths(paths: Sequence[str]) -> str:

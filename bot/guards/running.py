@@ -25,6 +25,8 @@ class Outcome:
     """The matches whose waiver is new."""
     left_out: dict[Guard, list[Hit]] = field(default_factory=dict)
     """The new matches in files that are left out only as tests, prose or generated code."""
+    moved_in: dict[Guard, list[Hit]] = field(default_factory=dict)
+    """The old matches that enter the scope with their whole file."""
     failures: dict[Guard, BadGuard] = field(default_factory=dict)
     unread: set[str] = field(default_factory=set)
     """Files in scope that could not be read whole."""
@@ -143,7 +145,13 @@ def run_guards(
 def _add_new_matches(outcome: Outcome, guard: Guard, texts: _Texts, found: Matches, renames: Renames) -> None:
     """Compare a guard's matches before and after the change, and add the new ones to the outcome."""
     old = found.list_hits(guard, texts.before)
-    new = find_new_matches(old, found.list_hits(guard, texts.after), texts.in_scope_before, renames)
+    after = found.list_hits(guard, texts.after)
+    new = find_new_matches(old, after, texts.in_scope_before, renames)
+    outcome.moved_in[guard] = [
+        hit
+        for hit in set(after).difference(new)
+        if not hit.waived and renames.find_old_path(hit.path) not in texts.in_scope_before
+    ]
     outcome.new[guard] = [hit for hit in new if not hit.waived]
     outcome.waived[guard] = [hit for hit in new if hit.waived]
     left_out = find_new_matches(old, found.list_hits(guard, texts.left_out), (), renames)

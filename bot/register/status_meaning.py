@@ -30,6 +30,7 @@ _WORDS: dict[Status, str] = {
     r"|annulée?|rechazad[oa]|descartad[oa]|rejeitad[oa]|rifiutat[oa]|afgewezen|отклонено|却下|不採用|已?拒绝|(?:거부|기각)됨?",
     "deprecated": r"deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|rescinded|repealed|reversed"
     r"|removed|overturned|invalid(?:ated)?|inactive|expired|lapsed|void|discontinued|sunset(?:ted)?|rolled back"
+    r"|undone|unwound|backed out|walked back|overruled|annulled|moot|defunct|phased out"
     r"|veraltet|aufgehoben|widerrufen|obsolète|dépréciée?|révoquée?|obsolet[oa]|revocad[oa]"
     r"|устарело|отменено|廃止|非推奨|已?弃用|폐기됨?",
     "superseded": r"super[sc]e+ded|replaced|ersetzt|abgelöst|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|대체됨",
@@ -62,8 +63,10 @@ _CONDITION = (
     r"|(?:needs?|requires?) (?:\w+ ){0,3}(?:approval|sign\w*)|after (?:\w+ ){1,3}(?:signs|approves|agrees|confirms)"
     r"|for (?:review|discussion|consideration)|as an? (?:draft|proposal)|not yet|not been|tbc|proviso|nobody"
     r"|(?:still|yet) (?:has|have|needs?|must|to)|to be (?:confirmed|signed|ratified)|after (?:\w+ ){1,3}ha(?:s|ve)"
+    r"|on (?:\w+ )?(?:approval|sign-?off)|(?:approval|sign\S*) (?:is |still )*(?:outstanding|missing|required|needed)"
+    r"|unconfirmed|unsigned|unratified|(?<!not )(?:disputed|contested)|in dispute"
     r"|si|sous réserve|dès que|une fois|wenn|falls|sobald|sofern|vorbehalt\w*|cuando|sujet[oa] a|quando|если)\b"
-    r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|条件|待|❌"
+    r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|^\s*by\W*(?:tbd)?\W*$|条件|待|❌"
     r"|(?:^|[,;(\u2013—-]|\bbut|\band)\s*(?:(?:it )?is )?not (?!super|deprec|replac|reject)|\W(?:draft|wip)\W*$"
 )
 # What follows these is about the work or a later look at the decision, and is no condition of it.
@@ -77,7 +80,9 @@ _LATER_CONDITION = r"(?i)[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effe
 _SHORT_TURN = r"(?i)\b(?:but|however|then|later|subsequently|mais|puis|aber|pero)\W+(?:[^\W\d]++\W*+){1,3}[\W\d]*$"
 _HARMLESS_TURN = r"(?i)amend|updat|revis|extend|clarif|confirm|refin|implement|review"
 _STILL_OPEN = r"(?i)on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting"
-_OBJECT = r"(?i)\s+(?:the|an?|our|its|all|adr)\b(?! (?:following|next|same|few|day|week|month|year))"
+_OBJECT = (
+    r"(?i)\s+(?:the|an?|our|its|all|adr|options?|alternatives?)\b(?! (?:following|next|same|few|day|week|month|year))"
+)
 _NAME = rf"\s+(?!(?i:{_MONTH}|by|in|on)\b)[A-Z]+[a-z]"
 _BY_THE_TEAM = r"(?i)(?:^|\W)we (?:have |later |since )*$"
 _OTHER_SUBJECT = r"(?i)\b(?:options?|alternatives?|old|older|previous|earlier|former|other|which|adr\W?\d+)\b"
@@ -129,7 +134,9 @@ def _says_no_longer(text: str) -> bool:
 def is_status_statement(line: str) -> bool:
     """Whether a line starts by giving the record a status, as "2024-03-01: this ADR is deprecated" does."""
     if no_longer := re.search(_NO_LONGER, line):
-        return bool(re.fullmatch(_ABOUT_THE_RECORD, line[: no_longer.start()]))
+        lead = line[: no_longer.start()]
+        is_of_the_team = re.search(_BY_THE_TEAM, lead) and re.match(r" \w+ (?:this|it)\W*$", line[no_longer.end() :])
+        return bool(is_of_the_team or re.fullmatch(_ABOUT_THE_RECORD, lead))
     word = re.search(_WORD, line)
     if word and _is_said_of_the_record(line[: word.start()], line[word.end() :]):
         return True

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from bot.sandbox.command_risk import split_simple_commands
@@ -29,12 +29,26 @@ _TASK_RUNNER = r"(?:make|just|(?:npm|pnpm|yarn|bun)(?: run)?) "
 _NAMED_FOR_TESTS = r"\S*?(?<![a-z])(?:(?:run|unit)?tests?|specs?|checks?|ci|verify|e2e)(?![a-z])\S*"
 _MARKED_RUNNER = re.compile(rf"{_LAUNCHER}(?:{_INTERPRETER}|{_TASK_RUNNER})(?P<runner>{_NAMED_FOR_TESTS})(?: |$)")
 _SCRIPT_NAME = re.compile(r"run[_-]?tests?(\.\w+)?|tests?(\.\w+)?|test_\w+\.(py|sh)")
-_RUNS_NONE = {"--version", "--help", "-h", "--collect-only", "--co", "--listTests", "--no-run", "--fixtures"}
+_RUNS_NONE = {"--version", "--help", "-h", "--collect-only", "--co", "--listTests", "--no-run", "--fixtures", "-V"}
 _RUNS_NONE |= {"--dry-run", "--setup-only", "--setup-plan", "--list", "--markers", "--notest", "-DskipTests"}
-_SELECTING_OPTION = re.compile(
-    r"-k.*|-[mtg]$|-{1,2}(?:run|skip|short|Dtest|deselect|ignore\S*|lf|last-failed|f?grep|filter|tests?|example|tag"
-    r"|testNamePattern|testPath\w+|test-(?:name|skip)-pattern|test-only|onlyChanged|changed|shard|exclude\S*)(?:=|$)"
+_NAMED_FOR_OTHER_CHECKS = re.compile(r"lint|format|fmt|style|types?(?![a-z])|spell|licen[sc]e")
+# Runners have too many ways of leaving tests out to list them, so only options that are known to leave none out count.
+_HARMLESS_OPTION = re.compile(
+    r"--|-[qvxsb]+|-r[fEsxXpPaAN]+|-[jn]\d+|-W\S+|-B|--?(?:race|cover|count=\d+|failfast)"
+    r"|--(?:quiet|silent|verbose|no-header|no-summary|no-colors?|colors?|disable-warnings|showlocals|full-trace|buffer"
+    r"|exitfirst|bail|no-fail-fast|strict\S*|ff|failed-first|cache-clear|no-cache|cov\S*|no-cov|ci|run|runInBand|noinput"
+    r"|forceExit|detectOpenHandles|all|all-features|all-targets|workspaces?|recursive|release|locked|offline|nocapture"
+    r"|output-on-failure|batch-mode|no-daemon|parallel|doctest-modules|watch(?:All)?=false)"
 )
+_HARMLESS_OPTION_WITH_VALUE = re.compile(
+    r"-[npjW]|--?timeout|--(?:tb|color|maxfail|durations|capture|junit-?xml|log\S*|cov\S*|numprocesses|dist|basetemp"
+    r"|import-mode|verbosity|parallel|settings|reporters?|test-reporter|format|maxWorkers|workers|testTimeout)"
+)
+_NARROWS_THE_PROGRAM = re.compile(
+    r"\w*(?:ADDOPTS|FLAGS|OPTIMIZE|TESTS|FILTER|SKIP|ARGS|TOXENV|SPEC)\w*=.*|-(?:[inwxF]|OO?|pl|D.*)"
+    r"|--(?:just-print|ignore-errors|if-present|filter|workspace)(?:=.*)?|test[:_-](?!(?:all|ci|cov\w*|run)$)[\w:-]+"
+)
+_TAKES_TARGETS = re.compile(r"(?:make|just|mvnw?|gradlew?) ")
 _CHANGES_THE_STATUS = re.compile(r"(?:trap|exit|return|alias|function|eval|set \+\S*|if|while|until|!)(?: |$)")
 _HERE_DOCUMENT = re.compile(r"(?ms)<<-? ?['\"]?(\w+)['\"]?[^\n]*\n.*?^\s*\1$")
 _NEVER_STARTED = re.compile(
@@ -43,8 +57,12 @@ _NEVER_STARTED = re.compile(
 )
 _NONE_TO_RUN = re.compile(r"(?m)^Ran 0 tests|^No tests? (?:files )?found|^[#ℹ] tests 0$|^=* ?\d+ skipped(?= in )")
 _FAILURE_SUMMARY = re.compile(
-    r"(?m)^(?:=+ |Tests:? +)?[1-9]\d* failed\b.*|^FAILED \(.*|^[#ℹ] fail [1-9]\d*$|^ *[1-9]\d* failing$|^FAIL\t.*"
+    r"(?m)^ *(?:=+ |Tests:? +)?[1-9]\d* failed\b.*|^FAILED \(.*|^[#ℹ] fail [1-9]\d*$|^ *[1-9]\d* failing$|^FAIL\t.*"
+    r"|^(?:=+ )?(?:\d+ \w+, )*[1-9]\d* errors? in \d.*|^\d+ (?:examples?|runs|tests?),.* [1-9]\d* (?:failure|error).*"
+    r"|^(?:\[\w+\] )?Tests(?: run)?: \d+,.* (?:Failures|Errors): [1-9].*|^(?:test result: FAILED|Failed! ).*"
+    r"|^not ok \d+(?!.*# TODO).*"
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NOT_FOUND_EXIT_CODE = 127
 
 
@@ -60,30 +78,51 @@ class SuiteCommand:
     """Its words up to the runner's last."""
     arguments: tuple[str, ...]
     is_script: bool = False
+    exported: tuple[str, ...] = ()
+    """The variables that the command sets before it, as `NAME=value`."""
 
     def find_own_files(self, files: Collection[str]) -> list[str]:
         """Find the files of the checkout that this command is made of, such as a script."""
         return [path for path in map(self._resolve_path, self.program_words) if path in files]
 
     def selects_tests(self, test_files: Collection[str]) -> bool:
-        """Return whether it leaves out some tests, by an option, by a name, or by its paths among `test_files`."""
-        if any(map(_SELECTING_OPTION.match, self.arguments)):
+        """Return whether it may leave out some tests: by an option, a variable, a name or paths among `test_files`."""
+        operands = self._list_operands()
+        if operands is None or any(map(_NARROWS_THE_PROGRAM.fullmatch, self.exported + self.program_words)):
             return True
-        operands = [word for word in self.arguments if not word.startswith("-") and word not in ("discover", "run")]
-        if any("::" in word for word in operands) or (operands and self.runner.startswith("cargo")):
+        if self.folder.startswith(("/", "..")) or (operands and self.runner.startswith("cargo")):
             return True
-        named = [self._resolve_path(word) for word in operands if re.search(r"(?i)test|spec", word)]
-        named += [path for path in map(self._resolve_path, operands) if _select_files(test_files, path)]
+        named = list(map(self._resolve_path, operands))
         if self.is_script:
             named += self.find_own_files(test_files)
         if not named:
             named = [self.folder]
         selections = [_select_files(test_files, path) for path in named]
-        if named != [self.folder] and not all(selections):
+        if named != [self.folder] and not any(selections):
             return True  # It is a test's own name.
         selected = set().union(*selections)
         endings = {PurePosixPath(path).suffix for path in selected}
         return any(path not in selected and PurePosixPath(path).suffix in endings for path in test_files)
+
+    def _list_operands(self) -> list[str] | None:
+        """List the arguments that say which tests to run. Returns None if an option may leave some out."""
+        operands = []
+        previous = ""
+        for word in self.arguments:
+            if word.startswith("-"):
+                if not (_HARMLESS_OPTION.fullmatch(word) or _HARMLESS_OPTION_WITH_VALUE.fullmatch(word.split("=")[0])):
+                    return None
+            elif not self._is_beside_the_selection(word, previous):
+                operands.append(word)
+            previous = word
+        return operands
+
+    def _is_beside_the_selection(self, word: str, previous: str) -> bool:
+        """Whether a word is an option's value, a subcommand, a further target, or the 2 of `2>&1`."""
+        if "unittest" in self.runner and previous == "-p":
+            return False
+        is_target = bool(_TAKES_TARGETS.match(self.runner)) and "=" not in word
+        return is_target or word in ("discover", "run", "2") or bool(_HARMLESS_OPTION_WITH_VALUE.fullmatch(previous))
 
     def _resolve_path(self, word: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, word.removesuffix("..."))).removeprefix("/workspace/")
@@ -96,12 +135,25 @@ def parse_suite_command(command: str, *, is_marked: bool = False) -> SuiteComman
     of `true`, `grep` or `python -c`.
     """
     folder = "."
+    exported: list[str] = []
     for words, _ in _split_commands(command):
         if words[0] == "cd" and len(words) > 1:
             folder = posixpath.normpath(posixpath.join(folder, words[1].replace("/workspace", ".", 1)))
+        elif words[0] == "export":
+            exported += words[1:]
         elif found := _parse_runner(words, folder, is_marked):
-            return found
+            return replace(found, exported=tuple(exported))
     return None
+
+
+def has_step_after_tests(command: str) -> bool:
+    """Return whether a command goes on to something else once its last tests have passed."""
+    for words, separator in reversed(_split_commands(command)):
+        if "&&" in separator:
+            return True
+        if _parse_runner(words, ".", is_marked=True):
+            break
+    return False
 
 
 def may_hide_test_status(command: str, *, is_marked: bool = False) -> bool:
@@ -133,7 +185,7 @@ def find_why_no_tests_ran(exit_code: int, output: str) -> str:
 
 def find_reported_failure(output: str) -> str:
     """Find the line in which a test runner sums up its failures. A script may exit with 0 after it."""
-    found = _FAILURE_SUMMARY.search(output[-2_000:])
+    found = _FAILURE_SUMMARY.search(_COLOUR.sub("", output))
     if found is None:
         return ""
     return found[0].strip("= ")
@@ -159,6 +211,8 @@ def _parse_runner(words: list[str], folder: str, is_marked: bool) -> SuiteComman
         if not (is_marked or _SCRIPT_NAME.fullmatch(PurePosixPath(found["runner"]).name)):
             return None
     assert found
+    if _NAMED_FOR_OTHER_CHECKS.search(found["runner"].split()[-1]):
+        return None
     length = len(found[0].split())
     runner = found["runner"].removeprefix("./").replace(" run ", " ")
     return SuiteCommand(runner, folder, tuple(words[:length]), tuple(words[length:]), is_script)

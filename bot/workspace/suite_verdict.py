@@ -54,7 +54,7 @@ class SuiteEvidence:
             last, suite = whole[-1]
             command = quote_command(last.command)
         else:
-            doubts.insert(0, "It ran only some of the tests.")
+            doubts.insert(0, "It may have run only some of the tests.")
         doubts += [f"The run itself wrote or changed {path}." for path in self._find_changed_runner_files(suite)]
         if doubts:
             return _build_check(f"not proven. {command} exited with 0.", doubts)

@@ -13,7 +13,8 @@ from bot.wording import clip_to_line, format_count
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|tests?)\.\w+$|[._-](test|spec)\.\w+$|Tests?\.\w+$|(^|/)__tests__/[^/]+$")
 _TEST_NAME = re.compile(
-    r"^[ \t]*(?:async )?(?:def|func|(?:public )?(?:function|void)) +([Tt]est\w*)"
+    r"^[ \t]*(?:async )?(?:def|func|(?:public )?(?:function|void)) +([Tt]est\w*+)"
+    r"(?![^\n]*\n\s*return;?$)|^class (Test\w*)"
     r"|^[ \t]*[xf]?(?:it|test|specify)(?:\.\w+)*[ (]\s*(?:'([^'\n]+)'|\"([^\"\n]+)\"|`([^`\n]+)`)"
     r"|(?:#\[(?:\w+::)?test\]|@Test|\[(?:Fact|Test)\])[^({]{0,200}?(\w+)\(",
     re.MULTILINE,
@@ -21,19 +22,25 @@ _TEST_NAME = re.compile(
 _SKIP = re.compile(
     r"\b(?:mark|pytest|unittest|self)\.(?:skip|xfail|importorskip|expectedFailure|SkipTest)"
     r"|^[ \t]*@(?:skip|expectedFailure)"
-    r"|raise SkipTest|__test__ *= *False|\b(?:it|test|describe|suite|this|t)\.(?:skip|only|todo|failing|fixme|Skip)"
+    r"|raise SkipTest|__test__ *= *False|^del test|^(?:skip|pending)(?:\(|$)"
+    r"|\b(?:it|test|describe|suite|context|this|t)(?:\.\w+)?\.(?:skip|only|todo|failing|fails|fixme|Skip)"
     r"|^[ \t]*(?:xit|xtest|xdescribe|fit|fdescribe|skip|pending)\b[ (]+['\"]|\{ *(?:skip|todo) *:|#\[ignore"
     r"|@(?:Disabled|Ignore)\b|\[Ignore|Skip *= *\"|markTestSkipped|^//go:build ignore"
 )
 _SETTINGS_FILE = re.compile(
-    r"(^|/)(conftest\.py|pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|\.mocharc\S*|(jest|vitest?)\.config\S*)$"
+    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|\.mocharc\S*"
+    r"|(jest|vitest?)\.config\S*)$"
 )
 _LEAVES_OUT = re.compile(
     r"--deselect|--ignore|[ \"'=]-[km][ \"']|--collect-only|collect_ignore|norecursedirs|testpaths"
     r"|python_(files|functions)|pytest_(collection_modifyitems|ignore_collect|sessionfinish|runtest_makereport)"
     r"|testPathIgnorePatterns|testMatch|testRegex|^[ \t]*exclude *:"
 )
-_ASSERTION = re.compile(r"(?m)^[ \t]*(?:await )?(?:self\.)?(?:assert|expect\(|require\.|t\.(?:Error|Fatal))")
+_ASSERTION = re.compile(
+    r"(?m)^[ \t]*(?:await )?(?:self\.)?(?:assert|expect\(|require\.|t\.(?:Error|Fatal))"
+    r"(?!\w*[ (]?(?:[Tt]rue|1) ?(?:[),]|$))"
+)
+_COMMENTED_OUT = re.compile(r"(?ms)(\"{3}|'{3}).*?(?:\1|\Z)|^[ \t]*/\*.*?(?:\*/|\Z)")
 
 
 class FileChange(NamedTuple):
@@ -82,7 +89,7 @@ def _may_hold_tests(path: str, change: FileChange) -> bool:
 def _list_tests(path: str, text: str) -> list[str]:
     if classify_file(path) != "test" and not path.endswith(".rs"):  # Rust keeps its tests beside the code.
         return []
-    return ["".join(groups) for groups in _TEST_NAME.findall(text)]
+    return ["".join(groups) for groups in _TEST_NAME.findall(_COMMENTED_OUT.sub("", text))]
 
 
 def _count_removed_assertions(change: FileChange) -> int:

@@ -12,7 +12,7 @@ from bot.agent.kinds import WATCH
 from bot.agent.redacting import redact_value
 from bot.agent.services import Services
 from bot.errors import Problem
-from bot.guards.check import describe_unread_files
+from bot.guards.check import describe_left_out_files, describe_unread_files
 from bot.register.cache import load_register
 from bot.repository.failures import AccessDenied, RateLimited
 from bot.repository.git.refs import NoSuchRef
@@ -37,7 +37,7 @@ CODEPLOT = Person(id="codeplot", name="Codeplot")
 MAX_ALERTS = 5
 """From one look. The rest are named in one notice."""
 FAILURES_BEFORE_SAYING = 5
-MAX_REMEMBERED_UNREAD = 200
+MAX_REMEMBERED_FILES = 200
 HOW_TO_RESUME = "Type /codeplot watch to take it up where it stopped."
 
 
@@ -54,6 +54,8 @@ class Cursor(BaseModel):
     bad_guards: list[str] = []
     unread_told: list[str] = []
     """The latest files that the channel was told no guard could read."""
+    left_out_told: list[str] = []
+    """The latest files that the channel was told have a match, but are taken for tests, prose or generated code."""
     revisit_dates: dict[str, str] = {}
     revisits_told: dict[str, str] = {}
     failures: int = 0
@@ -135,7 +137,10 @@ class _Look:
         self.cursor.bad_guards = [failure.path for failure in report.failures]
         if unread := [path for path in report.unread if path not in self.cursor.unread_told]:
             self._add_notice(f"A change was not checked in full. {describe_unread_files(unread)}")
-            self.cursor.unread_told = [*self.cursor.unread_told, *unread][-MAX_REMEMBERED_UNREAD:]
+            self.cursor.unread_told = [*self.cursor.unread_told, *unread][-MAX_REMEMBERED_FILES:]
+        if left_out := [path for path in report.left_out if path not in self.cursor.left_out_told]:
+            self._add_notice(describe_left_out_files(left_out))
+            self.cursor.left_out_told = [*self.cursor.left_out_told, *left_out][-MAX_REMEMBERED_FILES:]
 
     async def _check_revisit_dates(self, snapshot: Snapshot) -> None:
         """Add an alert, once, for each record whose date to be revisited has come."""

@@ -17,6 +17,7 @@ from bot.sandbox.command_risk import rate_command
 from bot.sandbox.suite_commands import (
     find_reported_failure,
     find_why_no_tests_ran,
+    has_step_after_tests,
     may_hide_test_status,
     parse_suite_command,
 )
@@ -63,8 +64,10 @@ async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand
     before = await _read_foreign_files(session, name, checkout)
     files_before = await FileListing.from_checkout(checkout)
     script = arguments.command
+    tested_digest = ""
     if is_test:
         script = f"set -o pipefail; {script}"  # Without it, `pytest | tail` would pass whatever the tests did.
+        tested_digest = await _compute_digest_if_more_follows(checkout, arguments.command)
     result = await sandbox.run(script, checkout.path, writable=_may_write(session), given=given)
     report = "\n\n".join([await build_command_report(session, result, sandbox.limits), *notes])
     try:
@@ -84,13 +87,20 @@ async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand
             _record_tests(session, name, arguments.command, result, digest="")
         raise Problem(f"{report}\n\nThe command's changes to files were undone. {problem}".strip()) from None
     if is_test:
-        _record_tests(session, name, arguments.command, result, await checkout.compute_digest(None))
+        _record_tests(session, name, arguments.command, result, tested_digest or await checkout.compute_digest(None))
     files_after = await FileListing.from_checkout(checkout)
     if ignored := record_ignored_source(session, name, arguments.command, files_before, files_after):
         report += f"\n\ngit ignores these, so they will not be in the branch: {', '.join(ignored[:10])}"
     if result.ended_by or result.exit_code != 0:
         raise Problem(report)
     return report
+
+
+async def _compute_digest_if_more_follows(checkout: Checkout, command: str) -> str:
+    """Compute the files' digest before a command that goes on after its tests, since they miss what it then changes."""
+    if not has_step_after_tests(command):
+        return ""
+    return await checkout.compute_digest(None)
 
 
 async def _prepare_provisions(dependencies: Dependencies, checkout: Checkout) -> tuple[Provisions, list[str]]:

@@ -257,3 +257,16 @@ async def test_no_error_is_dismissed_and_no_guard_is_weakened_in_silence(serve, 
     await general.wait_for("gives way to the change's version")
     removal = commit(repo, {GUARD: None, "shop/views.py": "pass\n"})
     assert removal[:7] in (await general.wait_for("the change removes it")).text
+
+
+async def test_a_match_in_a_file_that_is_left_out_for_its_name_is_told_once(serve, slack, repo, ana):
+    bot = await serve(**QUICKLY)
+    await watching(ana, slack.general)
+    commit(repo, {"shop/vendor/payouts.py": BREACH, "shop/vendor/clean.py": "x = 1\n"})
+    await slack.general.wait_for(
+        "1 file with a match, taken for tests, prose or generated code: shop/vendor/payouts.py"
+    )
+    await checked_up_to(bot, slack.general, commit(repo, {"shop/vendor/payouts.py": BREACH * 2}))
+    commit(repo, {"shop/vendor/payouts.py": BREACH * 3, "shop/ab_test.py": BREACH})
+    await slack.general.wait_for("generated code: shop/ab_test.py")
+    assert len(told(slack.general, "payouts.py")) == 1

@@ -200,3 +200,10 @@ def test_a_sparse_checkout_takes_guards_and_records_from_git(repo, sparse):
     assert not (repo / RECORD).exists()
     assert found(repo) == ["shop/new.py:3"]
     assert found(repo, None) == ["shop/new.py:3", "shop/old.py:5"]
+
+
+@pytest.mark.parametrize("origin", ["shop/cache.py", "tools/flush.py"])
+def test_a_match_that_moves_into_the_scope_with_its_file_is_noted(repo, origin):
+    put(repo, {origin: None, "shop/payouts.py": GUARDED[origin]})
+    report = check_folder(repo, "HEAD")
+    assert findings(report) == [] and "moved into a guard's scope: shop/payouts.py" in report.news[0]

@@ -149,3 +149,80 @@ def test_source_that_git_ignores_is_told_from_what_a_build_makes(command, kept, 
     session = Mock(state=Mock(work=Work()))
     after = FileListing(set(kept), {ignored})
     assert bool(record_ignored_source(session, "shop", command, FileListing({"vat.json"}, set()), after)) == is_source
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("PYTEST_ADDOPTS='-k rate' pytest", "export PYTEST_ADDOPTS=--co && pytest", "pytest -o addopts='-k rate'"),
+        *(
+            "pytest -qk rate",
+            "pytest shop",
+            "pytest --suppress-tests-failed-exit-code",
+            "pytest @args.txt",
+            "pytest -V",
+        ),
+        *("python -O -m unittest", "python -m unittest discover -p 'test_v*'", "make -n test", "make -i test"),
+        *("make test ONLY=one", "make check-format", "npm test --if-present", "npm test -- cart", "npm test -w web"),
+        *("npm run test:lint", "npm run test:unit", "npx jest cart", "npx jest -o", "go test -list . ./...", "tox -l"),
+        *("cargo test --doc", "mvn test -Dmaven.test.skip=true", "mvn -DskipTests=true verify", "tox -e lint"),
+        *("rspec -e adds", "ctest -R one", "cd /tmp && pytest", "sh ci/check.sh --lint-only"),
+    ],
+)
+def test_a_command_that_is_not_known_to_run_every_test_proves_nothing(command):
+    assert not judge(command).startswith("passed")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("CI=1 uv run pytest -xvs --tb=short --maxfail 2 --cov=shop -ra", "pytest shop tests", "make -j4 test lint"),
+        *("go test -race -count=1 -timeout 60s ./...", "cargo test --workspace -- --nocapture", "mvn -B -q verify"),
+        *(
+            "npm test -- --runInBand --coverage",
+            "npm run test:ci",
+            "npx vitest run --reporter=dot",
+            "./run_tests.sh -v",
+        ),
+    ],
+)
+def test_options_that_leave_no_test_out_leave_a_pass_standing(command):
+    assert judge(command).startswith("passed")
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        *("test result: FAILED. 1 passed; 2 failed", "3 examples, 1 failure", "      Tests  1 failed | 2 passed (3)"),
+        *("[ERROR] Tests run: 4, Failures: 1, Errors: 0", "Tests: 3, Assertions: 3, Failures: 1.", "not ok 2 adds"),
+        *("=== 3 passed, 1 error in 0.1s ===", "Failed!  - Failed:     1, Passed: 3", "\x1b[31m1 failed\x1b[0m in 1s"),
+        pytest.param("1 failed, 2 passed in 1s\n" + "lint ok\n" * 400, id="far from the end"),
+    ],
+)
+def test_each_runners_summary_of_failures_is_known(output):
+    assert judge("sh ci/check.sh", output=output).startswith("failed")
+
+
+def test_a_summary_of_no_failures_is_no_failure():
+    output = "3 examples, 0 failures\nTests run: 4, Failures: 0, Errors: 0\nnot ok 2 later # TODO\n"
+    assert judge("sh ci/check.sh", output=output).startswith("passed")
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("tests/test_vat.py", TWO, TWO.replace("    assert VAT", "    return\n    assert VAT")),
+        ("tests/test_vat.py", TWO, TWO.replace("VAT == 20", "True")),
+        ("tests/test_vat.py", TWO, f'"""\n{TWO}"""\n'),
+        ("tests/test_vat.py", TWO, f"{TWO}del test_rate\n"),
+        ("tests/test_vat.py", "class TestVat:\n    def test_a(self): ...", "class Vat:\n    def test_a(self): ..."),
+        ("web/a.test.js", "it('adds', f)", "/*\nit('adds', f)\n*/"),
+        ("web/a.test.js", "it('adds', f)", "it.concurrent.skip('adds', f)"),
+        ("spec/a_spec.rb", "it 'adds' do\nend", "it 'adds' do\n  skip\nend"),
+        ("package.json", '{"jest": {}}', '{"jest": {"testPathIgnorePatterns": ["a"]}}'),
+        (".pytest.ini", "", "addopts = -k type"),
+    ],
+)
+def test_a_test_that_is_switched_off_in_a_less_usual_way_is_named(path, before, after):
+    verdict = judge("pytest", changes={path: (before, after)})
+    assert verdict.startswith("not proven") and path in verdict
