@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
 import ipaddress
 import socket
-import ssl
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from bot.errors import Problem
+from bot.network import describe_connection_failure, find_proxy, load_tls_context
 
 if TYPE_CHECKING:
     import httpx  # It brings rich and pygments with it, which an idle server does without.
@@ -35,6 +34,14 @@ class Page:
 
     url: str
     text: str
+
+
+@dataclass(frozen=True)
+class Route:
+    """How to reach a host: by its name through a proxy, or directly at the addresses that were checked."""
+
+    proxy: str | None = field(repr=False)
+    addresses: Sequence[str]
 
 
 class Unauthorized(Problem):
@@ -85,8 +92,8 @@ async def fetch_page(
                 # The headers come first: `header_for` may refuse the host, whose owner would learn of a look-up.
                 headers = await header_for(str(target))
                 port = target.port or _USUAL_PORTS[target.scheme]
-                addresses = await resolve_allowed_addresses(target.raw_host.decode(), port, listed_hosts, resolver)
-                async with _open_response(target, addresses, headers) as response:
+                route = await choose_route(str(target), target.raw_host.decode(), port, listed_hosts, resolver)
+                async with _open_response(target, route, headers) as response:
                     if response.has_redirect_location:
                         target = _parse_url(response.headers["location"], target)
                         continue
@@ -97,7 +104,7 @@ async def fetch_page(
         raise Problem(f"{_format_url(target)} did not load within {timeout:g} seconds.") from None
     except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
         # Not chained: the error's text can quote a header, and so a credential.
-        cause = "its certificate is not trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else type(error).__name__
+        cause = describe_connection_failure(error)
         raise Problem(f"{_format_url(target)} could not be loaded ({cause}).") from None
     raise Problem(f"{_format_url(target)} redirects more than {MAX_REDIRECTS} times.")
 
@@ -123,50 +130,54 @@ def _parse_url(text: str, came_from: httpx.URL | None = None) -> httpx.URL:
     return url.copy_with(fragment=None)
 
 
-async def resolve_allowed_addresses(
-    host: str, port: int, listed_hosts: Sequence[str], resolver: Resolver
-) -> Sequence[str]:
-    """Resolve a host's name. Raises Problem if it leads to a private network and is not listed."""
+async def choose_route(url: str, host: str, port: int, listed_hosts: Sequence[str], resolver: Resolver) -> Route:
+    """Choose how to reach a URL. Raises Problem if its host may lead to a private network and is not listed."""
+    proxy = find_proxy(url)
+    name = f"[{host}]" if ":" in host else host
+    is_listed = bool({host, name, f"{name}:{port}"} & {entry.lower() for entry in listed_hosts})
+    if proxy and is_listed:
+        return Route(proxy, [host])
     try:
         addresses = await resolver(host, port)
     except OSError:
         addresses = []
+    if not addresses and proxy:
+        raise Problem(
+            f"The host {host} was not found, so its address cannot be checked. "
+            "If only the proxy can find it, the operator can list it in CODEPLOT_FETCH_HOSTS."
+        )
     if not addresses:
         raise Problem(f"The host {host} was not found.")
-    name = f"[{host}]" if ":" in host else host
-    listed = {host, name, f"{name}:{port}"} & {entry.lower() for entry in listed_hosts}
-    if not listed and not all(map(is_public_address, addresses)):
+    if not is_listed and not all(map(is_public_address, addresses)):
         raise Problem(f"{host} is on a private network, and the operator has not listed it.")
-    return addresses
-
-
-@functools.cache
-def load_tls_context() -> ssl.SSLContext:
-    import httpx
-
-    return httpx.create_ssl_context()
+    if not proxy:
+        return Route(None, addresses)
+    # The proxy looks the name up again, and may get another answer. Only a certificate then proves who answers.
+    if not url.startswith("https:") and host not in addresses:
+        raise Problem(
+            f"Behind a proxy, plain http:// reaches only hosts that the operator has listed. Use https://{name}."
+        )
+    return Route(proxy, [host])
 
 
 @contextlib.asynccontextmanager
-async def _open_response(
-    url: httpx.URL, addresses: Sequence[str], credential: dict[str, str]
-) -> AsyncIterator[httpx.Response]:
-    """Send a GET to one of the addresses that were checked: a second look-up of the name could answer differently."""
+async def _open_response(url: httpx.URL, route: Route, credential: dict[str, str]) -> AsyncIterator[httpx.Response]:
+    """Send a GET by the route that was checked: a second look-up of the name could answer differently."""
     import httpx
 
     headers = {**HEADERS, **credential, "Host": url.netloc.decode()}
     extensions = {"sni_hostname": url.raw_host.decode()}
-    # A client for each hop, so that no cookie or connection passes between hosts. A proxy would resolve the name anew.
+    # A client for each hop, so that no cookie or connection passes between hosts.
     async with httpx.AsyncClient(
-        verify=load_tls_context(), trust_env=False, timeout=httpx.Timeout(None, connect=10)
+        proxy=route.proxy, verify=load_tls_context(), trust_env=False, timeout=httpx.Timeout(None, connect=10)
     ) as client:
-        for address in addresses:
+        for address in route.addresses:
             request = client.build_request("GET", url.copy_with(host=address), headers=headers, extensions=extensions)
             try:
                 response = await client.send(request, stream=True)
                 break
             except (httpx.ConnectError, httpx.ConnectTimeout):
-                if address == addresses[-1]:
+                if address == route.addresses[-1]:
                     raise
         async with contextlib.aclosing(response):
             yield response

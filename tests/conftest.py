@@ -3,13 +3,16 @@
 import contextlib
 import os
 import socket
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bot.network import load_tls_context
 from tests.fakes.loopback import guard_connect, guard_lookup
 from tests.fakes.model import FakeModel
 from tests.fakes.postgres import Postgres, find_binaries
+from tests.fakes.proxy import CompanyNetwork
 from tests.fakes.slack import FakeSlack
 from tests.harness import SHOP, InProcess, Subprocess, environment, make_repo
 
@@ -61,7 +64,8 @@ def isolated(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", guard_connect(socket.socket.connect, refused))
     monkeypatch.setattr(socket.socket, "connect_ex", guard_connect(socket.socket.connect_ex, refused))
     monkeypatch.setattr(socket, "getaddrinfo", guard_lookup(socket.getaddrinfo, refused))
-    yield
+    with mock.patch.dict(os.environ):  # Reading the settings exports those about proxies.
+        yield
     assert not refused, f"The test reached beyond loopback: {refused}"
 
 
@@ -79,6 +83,17 @@ async def model():
         yield fake
     if fake.violations:
         pytest.fail("The model's API would have refused:\n" + "\n".join(fake.violations), pytrace=False)
+
+
+@pytest.fixture
+async def network(tmp_path, monkeypatch):
+    """A real proxy and a private certificate authority, which this process is set to use."""
+    async with CompanyNetwork(tmp_path) as company:
+        for name, value in company.settings.items():
+            monkeypatch.setenv(name, value)
+        load_tls_context.cache_clear()
+        yield company
+    load_tls_context.cache_clear()
 
 
 def person_fixture(name):

@@ -23,6 +23,7 @@ from bot.agent.models.facts import DEFAULT_WINDOW_TOKENS, ModelFacts, infer_fact
 from bot.agent.models.prices import PriceListing, Prices, look_up_listing, read_prices
 from bot.agent.models.provider import SdkClient
 from bot.agent.reply import IncomingReply, Reply
+from bot.network import load_tls_context
 from bot.settings import Settings
 from storage.values import Json
 
@@ -267,7 +268,8 @@ class ModelClient:
 
         options = {
             "timeout": anthropic.Timeout(MAX_SILENCE_SECONDS, connect=10),
-            "http_client": anthropic.DefaultAioHttpClient(),  # The default's pool is slow with many streams open.
+            # The default's pool is slow with many streams open.
+            "http_client": anthropic.DefaultAioHttpClient(verify=load_tls_context()),
             "max_retries": 0,  # Its own retries would miss a stream that breaks, and repeat a lasting 429.
         }
         return self.provider.connect(self._settings, options)

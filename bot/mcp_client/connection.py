@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from bot.errors import Problem
 from bot.mcp_client.config import ServerConfig
+from bot.network import load_tls_context
+from bot.repository.git.environment import inherit_environment
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -122,20 +124,29 @@ class McpConnection:
             """Notes the HTTP status, which the SDK's error leaves out. It tells a wrong token from other failures."""
             self._refusal = f" (HTTP {response.status_code})" if response.is_error else ""
 
+        def build_http_client(*_: Any, **__: Any) -> httpx2.AsyncClient:
+            """Builds the client for either remote transport, in place of the one that the SDK would ask for."""
+            return httpx2.AsyncClient(
+                headers=dict(config.headers),
+                timeout=httpx2.Timeout(30, read=None),
+                verify=load_tls_context(),
+                event_hooks={"response": [note_status]},
+            )
+
         config = self._config
         self._refusal = ""
         if config.transport == "stdio":
             # Of our environment, the SDK passes on only PATH, HOME, USER, LOGNAME, SHELL and TERM.
+            environment = inherit_environment("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE") | dict(config.env)
             launch = StdioServerParameters(
-                command=config.command, args=list(config.args), env=dict(config.env), cwd=config.cwd
+                command=config.command, args=list(config.args), env=environment, cwd=config.cwd
             )
             transport = stdio_client(launch, errlog=stderr)
         elif config.transport == "sse":
-            transport = sse_client(config.url, headers=dict(config.headers))
+            transport = sse_client(config.url, httpx_client_factory=build_http_client)
         else:
-            http = httpx2.AsyncClient(headers=dict(config.headers), timeout=httpx2.Timeout(30, read=None))
-            http.event_hooks["response"].append(note_status)
-            transport = streamable_http_client(config.url, http_client=await stack.enter_async_context(http))
+            http = await stack.enter_async_context(build_http_client())
+            transport = streamable_http_client(config.url, http_client=http)
         return await stack.enter_async_context(Client(transport, cache=None))
 
 

@@ -1,6 +1,7 @@
 """All the settings as one value, made from variable names and their text."""
 
 import difflib
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -76,7 +77,8 @@ class Settings(
             held += [value for value in cloud_values if isinstance(value, SecretStr)]
         found = [secret.get_secret_value() for secret in (*held, *self.encryption_keys) if secret]
         gateways = (self.anthropic_bedrock_base_url, self.anthropic_vertex_base_url, self.anthropic_foundry_base_url)
-        for url in (self.database_url, self.repo, self.anthropic_base_url, *gateways, self.slack_api_url):
+        proxies = (os.environ.get("HTTPS_PROXY"), os.environ.get("HTTP_PROXY"))
+        for url in (self.database_url, self.repo, self.anthropic_base_url, *gateways, self.slack_api_url, *proxies):
             for pattern in (r"://[^:/@]*:(.+)@", r"[?&](?:ssl)?password=([^&]+)"):
                 if match := re.search(pattern, url or ""):
                     found += [match[1], unquote(match[1])]

@@ -8,6 +8,7 @@ import platformdirs
 from bot.dotenv_file import read_dotenv
 from bot.errors import Problem
 from bot.settings.indirect import CLOUD_SECRETS, INDIRECT, SECRETS, SLACK_SECRETS, STORAGE_SECRETS, read_secret
+from bot.settings.network import export_network_variables
 from bot.settings.schema import NAMES, BadSetting, Settings, strip_quotes
 
 
@@ -18,6 +19,7 @@ def find_config_file() -> Path:
 def load(*, terminal: bool = False, storage_only: bool = False) -> Settings:
     """Read the settings from the environment, `.env` and the user's config file.
 
+    The variables for proxies and certificates are exported, since libraries and child processes read them there.
     With `terminal`, `.env` and `DATABASE_URL` are ignored: they belong to the project that the person is working in.
     With `storage_only`, no file is read and no command is run for a secret that the database does not need.
     """
@@ -26,6 +28,7 @@ def load(*, terminal: bool = False, storage_only: bool = False) -> Settings:
     local = Path(".env")
     if not terminal and os.path.realpath(local) != os.path.realpath(find_config_file()):
         sources.append(_refuse_indirect(_read_file(local, warnings)))
+    warnings += export_network_variables(sources)
     sources.append(_read_environment())
     values = _merge_sources(sources)
     unused: list[str] = []

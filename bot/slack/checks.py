@@ -5,11 +5,13 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.errors import Problem
+from bot.network import describe_connection_failure
 from bot.settings import Settings
 from bot.slack.client import build_sdk_client
 from bot.slack.manifest import list_bot_scopes
 
 BOT_TOKEN_PLACE = "Install App → Bot User OAuth Token"
+REINSTALL = "Paste the output of `codeplot manifest` under App Manifest, and then reinstall the app."
 APP_TOKEN_PLACE = "Basic Information → App-Level Tokens, with the scope connections:write"
 
 
@@ -23,10 +25,7 @@ async def check_bot_token(settings: Settings) -> str:
     granted = {name.lower(): value for name, value in answer.headers.items()}.get("x-oauth-scopes")
     # A proxy may drop the header, and then the scopes cannot be told.
     if granted is not None and (lacking := sorted(set(list_bot_scopes()) - set(granted.replace(",", " ").split()))):
-        raise Problem(
-            f"The app lacks the scopes {', '.join(lacking)}. Paste the output of `codeplot manifest` under "
-            "App Manifest, and then reinstall the app."
-        )
+        raise Problem(f"The app lacks the scopes {', '.join(lacking)}. {REINSTALL}")
     bot = f"@{answer['user']} in {answer['team']}"
     if not granted:
         return f"{bot}, scopes not reported"
@@ -58,5 +57,8 @@ async def _call_with_token(settings: Settings, method: str, token: str, place: s
         if code in (None, "ratelimited", "internal_error", "service_unavailable"):
             raise Problem("Slack gave no proper answer. Try again in a minute, and check SLACK_API_URL.") from None
         raise Problem(f"Slack refused the token ({code}). The right one is under {place}.") from None
-    except (SlackClientError, aiohttp.ClientError, TimeoutError):
-        raise Problem("Slack could not be reached. Check the network, any proxy, and SLACK_API_URL.") from None
+    except (SlackClientError, aiohttp.ClientError, TimeoutError) as error:
+        cause = describe_connection_failure(error)
+        raise Problem(
+            f"Slack could not be reached ({cause}). Check the network, any proxy, and SLACK_API_URL."
+        ) from None

@@ -1,7 +1,6 @@
 """Calls to Slack's Web API. They are paced, and never sent again when it is unknown whether Slack took them."""
 
 import asyncio
-import urllib.request
 from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -14,6 +13,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot import metrics
 from bot.agent.services import FrontEndUnavailable
 from bot.errors import Problem
+from bot.network import describe_connection_failure, find_proxy, load_tls_context
 from bot.slack.pacing import Pacer
 from storage.inbox import Attachment
 from storage.values import Json
@@ -31,9 +31,11 @@ JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "chat.s
 class SlackRefused(Exception):
     """Slack answered no, and would again."""
 
-    def __init__(self, method: str, error: str) -> None:
+    def __init__(self, method: str, error: str, answer: Json | None = None) -> None:
         super().__init__(f"{method}: {error}")
+        self.method = method
         self.error = error
+        self.answer = answer or {}
 
 
 class Unreachable(FrontEndUnavailable):
@@ -44,23 +46,21 @@ class Throttled(FrontEndUnavailable):
     """Slack's rate limit holds this method back. The message is the method's name."""
 
 
-def find_proxy(url: str) -> str | None:
-    """Find the environment's proxy for a URL, if it has one.
-
-    Left to itself, Slack's SDK sends everything through any proxy in the environment, whatever NO_PROXY says.
-    """
-    parts = urlsplit(url)
-    proxy = urllib.request.getproxies().get(parts.scheme.replace("ws", "http"))
-    if not proxy or urllib.request.proxy_bypass(parts.netloc):
-        return None
-    return proxy
-
-
 def build_sdk_client(token: str, api_url: str, http: aiohttp.ClientSession | None = None) -> AsyncWebClient:
     # The SDK's own retry resends a post on a dropped connection, which doubles it.
-    sdk = AsyncWebClient(token, base_url=api_url, session=http, retry_handlers=[], timeout=TIMEOUT_SECONDS)
+    sdk = AsyncWebClient(
+        token, base_url=api_url, session=http, retry_handlers=[], timeout=TIMEOUT_SECONDS, ssl=load_tls_context()
+    )
+    # Left to itself, the SDK sends everything through any proxy in the environment, whatever NO_PROXY says.
     sdk.proxy = find_proxy(api_url)
     return sdk
+
+
+def open_http_session() -> aiohttp.ClientSession:
+    """Open the pool of connections that a Client uses."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=load_tls_context()), timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)
+    )
 
 
 class Client:
@@ -115,7 +115,7 @@ class Client:
                 if response.status >= 400:
                     raise Unreachable(f"an upload or response address answered {response.status}")
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(type(error).__name__) from None
+            raise Unreachable(describe_connection_failure(error)) from None
 
     async def download_file(self, attachment: Attachment, limit: int) -> bytes:
         """Download a file from Slack. Reading stops soon after `limit` bytes."""
@@ -161,7 +161,7 @@ class Client:
         except SlackApiError as error:
             raise self._classify_failure(method, error.response) from None
         except (aiohttp.ClientError, SlackClientError, TimeoutError, ValueError) as error:
-            raise Unreachable(f"{method}: {type(error).__name__}") from None
+            raise Unreachable(f"{method}: {describe_connection_failure(error)}") from None
         if not isinstance(response.data, dict):
             raise Unreachable(f"{method}: the answer was not JSON")
         self.token_refused = False
@@ -180,7 +180,7 @@ class Client:
             return Unreachable(f"{method}: {error or status}")
         if error in BAD_TOKEN_ERRORS:
             self.token_refused = True
-        return SlackRefused(method, error)
+        return SlackRefused(method, error, data)
 
 
 def _read_retry_after(response: Any) -> float:

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-import aiohttp
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
@@ -19,8 +18,9 @@ from tenacity import AsyncRetrying, RetryError, retry_if_exception_type, stop_af
 from bot import metrics
 from bot.agent.services import FrontEndUnavailable, Services
 from bot.errors import Problem
+from bot.network import find_proxy
 from bot.settings import BadSetting
-from bot.slack.client import TIMEOUT_SECONDS, Client, SlackRefused, Unreachable, find_proxy
+from bot.slack.client import Client, SlackRefused, Unreachable, open_http_session
 from bot.slack.front_end import Slack
 from bot.slack.inbound.catching_up import CatchUp, store_missed_replies
 from bot.slack.inbound.intake import route_payload
@@ -138,7 +138,7 @@ async def connect_to_slack(services: Services) -> AsyncIterator[Connection]:
     """Check the bot's token, make Slack the services' front end, and yield the connection, which is not yet open."""
     settings = services.settings
     assert settings.slack_bot_token
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)) as http:
+    async with open_http_session() as http:
         client = Client(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http, settings.slack_pace)
         services.front_end = slack = Slack(services, client, await _identify_bot(client), store_missed_replies)
         # Read before any work is taken up, which would make it the present.
@@ -159,9 +159,10 @@ async def _identify_bot(client: Client) -> Json:
         return await retrying(client.call, "auth.test")
     except SlackRefused as refusal:
         raise BadSetting(f"SLACK_BOT_TOKEN was refused by Slack ({refusal.error}).") from None
-    except RetryError:
+    except RetryError as error:
         raise Problem(
-            f"Slack cannot be reached at {client.sdk.base_url}. Check the network and SLACK_API_URL."
+            f"Slack cannot be reached at {client.sdk.base_url} ({error.last_attempt.exception()}). "
+            "Check the network and SLACK_API_URL."
         ) from None
 
 

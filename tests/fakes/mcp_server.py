@@ -7,7 +7,10 @@ import sys
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
+
+HOSTS = TransportSecuritySettings(allowed_hosts=["127.0.0.1:*", "tickets.test"])
 
 server = MCPServer("tickets", log_level="ERROR")
 
@@ -45,6 +48,6 @@ def crash() -> str:
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        server.run(sys.argv[1], port=int(sys.argv[2]))
+        server.run(sys.argv[1], port=int(sys.argv[2]), transport_security=HOSTS)
     else:
         server.run()

@@ -57,6 +57,8 @@ def build_git_environment(settings: Mapping[str, str], variables: Mapping[str, s
     environment = inherit_environment("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "TMPDIR") | _ENVIRONMENT | dict(variables)
     if "SSL_CERT_FILE" in environment:
         environment.setdefault("GIT_SSL_CAINFO", environment["SSL_CERT_FILE"])
+    if "SSL_CERT_DIR" in environment:
+        environment.setdefault("GIT_SSL_CAPATH", environment["SSL_CERT_DIR"])
     pairs = _SETTINGS | dict(settings)
     environment["GIT_CONFIG_COUNT"] = str(len(pairs))
     for number, (key, value) in enumerate(pairs.items()):

@@ -1,18 +1,19 @@
 """HTTP requests to a host's API: typed answers, paging, redirects, conditional requests, and what a refusal means."""
 
 import asyncio
+import importlib
 import logging
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
-from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bot.errors import Problem
+from bot.network import describe_connection_failure, load_tls_context
 from bot.repository.failures import (
     AccessDenied,
     RateLimited,
@@ -236,7 +237,7 @@ class Calls:
 
     def _explain_unusable_answer(self, error: Exception) -> Problem:
         # The error's own text can quote a header.
-        logger.warning("A request to %s failed: %s", self.server, type(error).__name__)
+        logger.warning("A request to %s failed: %s", self.server, describe_connection_failure(error))
         return Problem(f"{self.server} gave no usable answer. Try again.")
 
     def _explain_web_page(self, status: int) -> Problem:
@@ -316,9 +317,7 @@ async def open_calls(
         yield Calls(client, address, refusals, [*secrets, token or ""], remembered or {}, size_field)
 
 
-@cache
 def _load_certificates() -> ssl.SSLContext:
-    """Imports httpx and reads the system's certificates, which both take too long for the event loop."""
-    import httpx
-
-    return httpx.create_ssl_context()
+    """Imports httpx and reads the trusted certificates, which both take too long for the event loop."""
+    importlib.import_module("httpx")
+    return load_tls_context()

@@ -10,8 +10,9 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from bot.errors import Problem
+from bot.network import describe_connection_failure, load_tls_context
 from bot.sandbox.installs.registries import Registry
-from bot.web_fetch import MAX_REDIRECTS, Resolver, load_tls_context, resolve_allowed_addresses
+from bot.web_fetch import MAX_REDIRECTS, Resolver, Route, choose_route
 from storage.secrets.scope import Scope
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -70,6 +71,7 @@ class RegistryClient:
         self._listed = [*listed_hosts, *(f"{each.url.host_subcomponent}:{each.url.port}" for each in registries)]
         self._resolver = resolver
         self._names = _CheckedNames()
+        self._routes: dict[URL, Route] = {}
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=self._names, ssl=load_tls_context()),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -89,27 +91,45 @@ class RegistryClient:
         Each redirect is checked, and given the credential or not, as if it had been asked for.
         """
         for _ in range(MAX_REDIRECTS + 1):
-            await self._check_address(url)
+            route = await self._check_address(url)
             credential = {}
             if token:
                 credential = token.build_auth_header(registry, url)
             try:
                 response = await self._http.request(
-                    method, url.with_user(None), headers={**headers, **credential}, allow_redirects=False
+                    method,
+                    url.with_user(None),
+                    headers={**headers, **credential},
+                    allow_redirects=False,
+                    proxy=route.proxy,
                 )
             except (aiohttp.ClientError, TimeoutError) as error:
                 # Not chained: the error's text can quote a header, and so a credential.
-                raise Problem(f"{url.host} could not be reached ({type(error).__name__}).") from None
+                raise Problem(f"{url.host} could not be reached ({describe_connection_failure(error)}).") from None
             if response.status not in _REDIRECTS or "Location" not in response.headers:
                 return response
             response.release()
             url = url.join(URL(response.headers["Location"], encoded=True))
         raise Problem(f"{registry.url.host} redirects more than {MAX_REDIRECTS} times.")
 
-    async def _check_address(self, url: URL) -> None:
-        """Raise Problem unless a URL may be reached, and pin its host to the addresses that were checked."""
+    async def _check_address(self, url: URL) -> Route:
+        """Return the route to a URL, or raise Problem if it may not be reached. Tell the resolver what to answer."""
         if url.scheme not in ("http", "https") or not url.raw_host or not url.port:
             raise Problem("The registry leads to an address that is neither http:// nor https://.")
-        place = url.raw_host, url.port
-        if place not in self._names.addresses:
-            self._names.addresses[place] = await resolve_allowed_addresses(*place, self._listed, self._resolver)
+        if url.origin() not in self._routes:
+            route = await choose_route(str(url.origin()), url.raw_host, url.port, self._listed, self._resolver)
+            if route.proxy:
+                await self._admit_proxy(URL(route.proxy))
+            else:
+                self._names.addresses[url.raw_host, url.port] = route.addresses
+            self._routes[url.origin()] = route
+        return self._routes[url.origin()]
+
+    async def _admit_proxy(self, proxy: URL) -> None:
+        """Let the client find the proxy, wherever that is: the operator chose it."""
+        host = proxy.raw_host or ""
+        port = proxy.port or 0
+        try:
+            self._names.addresses[host, port] = await self._resolver(host, port)
+        except OSError:
+            raise Problem(f"The proxy {host} was not found. Check HTTPS_PROXY.") from None

@@ -189,3 +189,17 @@ async def test_the_older_sse_transport():
     config = {"t": ServerConfig("sse", url=f"http://127.0.0.1:{port}/sse")}
     async with listening("sse", port), started(config) as servers:
         assert "Ticket 3" in (await servers.call_tool("mcp__t__read_ticket", {"number": 3}))[0]
+
+
+async def test_an_sse_server_is_reached_through_the_proxy_and_a_local_one_is_told_of_it(network):
+    port = free_port()
+    config = ServerConfig(
+        "sse",
+        url=network.publish("tickets.test", f"http://127.0.0.1:{port}") + "/sse",
+        headers={"X-Api-Key": "opensesame"},
+    )
+    async with listening("sse", port), started({"t": config}) as servers:
+        assert (await about(servers))["headers"]["x-api-key"] == "opensesame"
+    assert set(network.asked) == {"tickets.test"}
+    async with started({"t": stdio()}) as servers:
+        assert network.settings.items() <= (await about(servers))["env"].items()

@@ -35,7 +35,7 @@ async def install(registry, folder, files, *commands, authorize=None):
         Registry.from_address("npm", f"{registry.url}/npm"),
         Registry.from_address("python", f"{registry.url}/simple"),
     ]
-    installer = Installer(await find_sandbox(), listed, [registry.files_url[7:]], authorize)
+    installer = Installer(await find_sandbox(), listed, [registry.files_url.partition("://")[2]], authorize)
     for count in range(1, len(commands) + 1):
         result, refusals = await installer.install(commands[:count], tree, files)
     return Installed(result.exit_code, result.output, refusals, tree)

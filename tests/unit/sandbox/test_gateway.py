@@ -11,6 +11,7 @@ from bot.sandbox.installs.registries import Registry
 from bot.sandbox.installs.registry_client import RegistryClient, RegistryToken
 from bot.sandbox.installs.scripts import CACHE
 from storage.secrets.scope import Scope
+from tests.fakes.proxy import PASSWORD
 from tests.fakes.registry import FakeRegistry
 from tests.unit.sandbox.installing import install
 
@@ -99,3 +100,31 @@ async def test_the_default_registries_are_the_servers_own_without_their_password
     registries._find_own_registry.cache_clear()
     assert [str(each.url) for each in found] == ["https://index.test/simple/", "https://npm.test/team/"]
     assert await registries.find_registries("off", "off") == []
+
+
+async def test_a_registry_that_only_the_proxy_reaches_is_used(tmp_path, network, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", network.url.replace("127.0.0.1", "localhost"))
+    async with FakeRegistry() as registry:
+        registry.url = network.publish("registry.test", registry.url)
+        registry.files_url = network.publish("files.test", registry.files_url)
+        registry.add_npm("cents", {"index.js": ""})
+        registry.add_wheel("money", {"money.py": ""})
+        files = {"package.json": '{"dependencies": {"cents": "1.0.0"}}'}
+        installed = await install(registry, tmp_path, files, "npm install && uv venv && uv pip install money && env")
+    assert (installed.exit_code, installed.refusals) == (0, []), installed.output
+    assert (installed.tree / "node_modules/cents/index.js").exists() and PASSWORD not in installed.output
+    assert set(network.asked) == {"registry.test", "files.test"}
+
+
+async def test_behind_a_proxy_a_redirect_to_a_private_address_is_still_refused(network):
+    async def resolver(host, port):
+        return ["127.0.0.1"]
+
+    async with FakeRegistry() as fake:
+        registry = Registry.from_address("npm", network.publish("registry.test", fake.url) + "/npm")
+        fake.redirect_to = network.publish("inner.test", fake.files_url) + "/secret"
+        client = RegistryClient([registry], [], resolver)
+        with pytest.raises(Problem, match="private network"):
+            await client.send_request("GET", registry, registry.url / "cents/-/cents-1.0.0.tgz", {}, None)
+        await client.close()
+    assert network.asked == ["registry.test"] and not fake.file_requests
