@@ -1,7 +1,8 @@
 """`codeplot doctor`."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,13 +11,19 @@ from bot.errors import Problem
 
 if TYPE_CHECKING:
     from bot.settings import Settings
+    from storage.secrets.redaction import Redactor
 
 Check = Callable[["Settings"], Awaitable[str]]
 COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
 
-def doctor() -> None:
-    """Check the set-up, and say how to mend it. Changes nothing."""
+def doctor(
+    rehearse: Annotated[
+        str | None,
+        typer.Option(metavar="CHANNEL", help="Also try each kind of Slack call, in one new thread of this channel."),
+    ] = None,
+) -> None:
+    """Check the set-up, and say how to mend it."""
     import asyncio
 
     from bot.settings import BadSetting, sources
@@ -28,11 +35,11 @@ def doctor() -> None:
             _print_verdict("FAIL", "settings", fault)
         print_text("The other checks need readable settings.")
         raise typer.Exit(1) from None
-    if not asyncio.run(_run_all_checks(settings)):
+    if not asyncio.run(_run_all_checks(settings, rehearse)):
         raise typer.Exit(1)
 
 
-async def _run_all_checks(settings: "Settings") -> bool:
+async def _run_all_checks(settings: "Settings", channel: str | None) -> bool:
     """Run each check that applies, print its verdict, and return whether none failed."""
     import logging
 
@@ -41,7 +48,9 @@ async def _run_all_checks(settings: "Settings") -> bool:
 
     logging.disable()  # The libraries would repeat each failure, unredacted.
     redactor = Redactor(settings.list_secrets())
-    uses_slack = bool(settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret)
+    uses_slack = channel is not None or bool(
+        settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret
+    )
     absent = sources.list_missing(settings, slack=uses_slack)
     for warning in settings.warnings:
         _print_verdict("warn", "settings", warning)
@@ -55,11 +64,39 @@ async def _run_all_checks(settings: "Settings") -> bool:
         _print_verdict("ok", "settings", "complete for the terminal; `codeplot serve` sets up Slack")
     is_healthy = not absent
     for name, check in _select_checks(settings, absent).items():
-        verdict, text = await _run_check(check, settings)
-        _print_verdict(verdict, name, redactor.redact(text))
-        if verdict == "FAIL":
-            is_healthy = False
+        is_healthy &= await _report_check(name, partial(check, settings), redactor)
+    if channel is not None and settings.slack_bot_token:
+        is_healthy &= await _rehearse(settings, channel, redactor)
     return is_healthy
+
+
+async def _rehearse(settings: "Settings", channel: str, redactor: "Redactor") -> bool:
+    """Make the bot's calls to Slack and to the git host, print each verdict, and return whether none failed."""
+    import platform
+    from importlib.metadata import version
+
+    from bot.cli.host_check import check_host_api
+    from bot.slack.rehearsal.steps import open_rehearsal, run_step
+
+    versions = ", ".join(f"{package} {version(package)}" for package in ("codeplot-slack", "slack-sdk"))
+    print_text(f"\nRehearsal with {versions} and Python {platform.python_version()}")
+    is_healthy = True
+    async with open_rehearsal(settings, channel) as rehearsal:
+        for name, step in rehearsal.list_steps():
+            is_healthy &= await _report_check(name, partial(run_step, step), redactor)
+    is_healthy &= await _report_check(
+        "git host", partial(check_host_api, settings, redactor, rehearsal.channel), redactor
+    )
+    print_text("Not tried: receiving events and clicks, opening forms and App Home, and direct messages.")
+    return is_healthy
+
+
+async def _report_check(name: str, check: Callable[[], Awaitable[str]], redactor: "Redactor") -> bool:
+    """Run one check, print what it found with no secret in it, and return whether it did not fail."""
+    verdict, text = await _run_check(check)
+    for line in redactor.redact(text).split("\n"):
+        _print_verdict(verdict, name, line)
+    return verdict != "FAIL"
 
 
 def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
@@ -87,12 +124,12 @@ def _select_checks(settings: "Settings", absent: list[str]) -> dict[str, Check]:
     }
 
 
-async def _run_check(check: Check, settings: "Settings") -> tuple[str, str]:
+async def _run_check(check: Callable[[], Awaitable[str]]) -> tuple[str, str]:
     """Run one check, and return its verdict ("ok", "warn" or "FAIL") and what it found."""
     from bot.cli.verdicts import Caution
 
     try:
-        return "ok", await check(settings)
+        return "ok", await check()
     except Caution as caution:
         return "warn", str(caution)
     except Problem as problem:

@@ -44,7 +44,7 @@ ALLOW_IN_APPARMOR = (
 )
 
 
-class _StoredData(NamedTuple):
+class StoredData(NamedTuple):
     schema_version: str | None
     encrypted: list[credentials.Credential]
 
@@ -62,7 +62,7 @@ async def check_data_folder(settings: Settings) -> str:
 
 async def check_database(settings: Settings) -> str:
     """Check that the database can be reached, takes writes, and has this version's schema."""
-    if (stored := await _probe_database(settings, try_writing=True)) is None:
+    if (stored := await probe_database(settings, try_writing=True)) is None:
         return "SQLite, to be made at the first start"
     version = stored.schema_version
     if version and version > schema.HEAD:
@@ -76,7 +76,7 @@ async def check_encryption_key(settings: Settings) -> str:
     """Check that the encryption key opens every stored credential, and that others cannot read its file."""
     keys = build_keys(settings)
     try:
-        stored = await _probe_database(settings)
+        stored = await probe_database(settings)
     except Problem:
         raise Caution("It cannot be tried until the database works.") from None
     sealed = stored.encrypted if stored else []
@@ -164,7 +164,7 @@ async def check_mcp_config(settings: Settings) -> str:
     return f"{format_count(len(servers), 'server')} configured, not started: {', '.join(servers)}"
 
 
-async def _probe_database(settings: Settings, *, try_writing: bool = False) -> _StoredData | None:
+async def probe_database(settings: Settings, *, try_writing: bool = False) -> StoredData | None:
     """Read the schema's version and the encrypted credentials. None if opening the database would create it."""
     file = find_sqlite_file(settings.database_url, settings.data_dir)
     if file and not file.exists():
@@ -186,7 +186,7 @@ async def _probe_database(settings: Settings, *, try_writing: bool = False) -> _
         raise Problem(f"It cannot be used ({describe_error(error)}). Check {file or 'DATABASE_URL'}.") from None
     finally:
         await db.close()
-    return _StoredData(version, [row for row in rows if row.ciphertext])
+    return StoredData(version, [row for row in rows if row.ciphertext])
 
 
 async def _read_program_version(command: list[str], advice: str) -> tuple[int, ...]:

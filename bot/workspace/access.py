@@ -15,6 +15,7 @@ from bot.errors import Problem
 from bot.repository.failures import AccessDenied, UnknownHostKey
 from bot.repository.git.running import Auth
 from bot.repository.repo import Repo
+from bot.settings import Settings
 from bot.workspace.app_tokens import DEFAULT_REPO_APP, build_default_app_credential, fetch_app_token
 from storage import channels
 from storage import events as ev
@@ -80,12 +81,15 @@ async def find_session_credentials(session: Session, need: AccessNeed) -> list[C
 async def find_fitting_credentials(
     services: Services, need: AccessNeed, channel: str, session_id: str | None = None
 ) -> list[Credential]:
-    """Find the stored credentials that fit a need and are in a channel's or session's reach.
+    """Find the stored credentials that fit a need and are in a channel's or session's reach, the best first."""
+    stored = await services.db.read(credentials.list_in_reach, channel, session_id)
+    return rank_fitting_credentials(services.settings, need, stored)
 
-    The App comes first, then the narrowest scope, and of equals the newest.
-    """
-    found = await services.db.read(credentials.list_in_reach, channel, session_id)
-    if app := build_default_app_credential(services.settings):
+
+def rank_fitting_credentials(settings: Settings, need: AccessNeed, stored: list[Credential]) -> list[Credential]:
+    """List the credentials that fit a need. The App comes first, then the narrowest scope, and of equals the newest."""
+    found = list(stored)
+    if app := build_default_app_credential(settings):
         found.append(app)
     return sorted(
         filter(need.accepts_credential, found), key=lambda each: (not each.is_app, -Scope.parse(each.scope).specificity)
@@ -257,7 +261,7 @@ async def _build_git_access(
         return repo.model_copy(update={"url": repo.ssh_url}), auth
     token = value
     if credential.is_app:
-        token = await fetch_app_token(services, repo)
+        token = await fetch_app_token(services.settings, services.redactor, repo)
     return repo.model_copy(update={"url": repo.https_url}), Auth(token=token, credential_id=credential.id)
 
 

@@ -2,13 +2,13 @@
 
 from async_lru import alru_cache
 
-from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.address import parse_repo
 from bot.repository.failures import AccessDenied
 from bot.repository.repo import Repo
 from bot.settings import Settings
 from storage.secrets.credentials import Credential
+from storage.secrets.redaction import Redactor
 from storage.secrets.scope import Scope
 
 DEFAULT_REPO_APP = "app_of_default_repo"
@@ -35,20 +35,20 @@ def build_default_app_credential(settings: Settings) -> Credential | None:
     )
 
 
-async def fetch_app_token(services: Services, repo: Repo) -> str:
+async def fetch_app_token(settings: Settings, redactor: Redactor, repo: Repo) -> str:
     """Fetch the GitHub App's token for one repository, and have it redacted from now on.
 
     Raises AccessDenied if the server has no App, or the App is not installed on the repository.
     """
-    app_id = services.settings.github_app_id
-    key = services.settings.github_app_private_key
+    app_id = settings.github_app_id
+    key = settings.github_app_private_key
     if not (app_id and key):
         cause = "The server has no GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY."
         raise AccessDenied(cause, cause=cause)
     token = await _fetch_cached_token(
         repo.model_copy(update={"ref": None, "folder": None}), app_id, key.get_secret_value()
     )
-    services.redactor.learn(token)
+    redactor.learn(token)
     return token
 
 

@@ -126,7 +126,7 @@ class Poster:
             attempts.append(_simplify_message(message))
         for attempt in attempts:
             try:
-                await self.client.call("chat.update", patient=False, **where, **_build_content(attempt))
+                await self.client.call("chat.update", patient=False, **where, **build_content(attempt))
             except SlackRefused as refusal:
                 _raise_if_shut_out(refusal)
                 if refusal.error == "message_not_found":
@@ -145,7 +145,7 @@ class Poster:
         if url is None or (form := replace_markdown_blocks(message)) is None:
             return False
         try:
-            await self.client.post_to_url(url, json={"replace_original": True, **_build_content(form)})
+            await self.client.post_to_url(url, json={"replace_original": True, **build_content(form)})
         except Unreachable as error:
             log.info("A click could not be marked through its response URL: %s", error)
             return False
@@ -171,7 +171,7 @@ class Poster:
 
     async def _send_message(self, key: str, message: SlackMessage) -> str:
         """Send a message to Slack, and return its timestamp, or NO_MESSAGE for a private one."""
-        where: Json = {"channel": self.channel, "thread_ts": self.thread, **_build_content(message)}
+        where: Json = {"channel": self.channel, "thread_ts": self.thread, **build_content(message)}
         if message.private_to:
             await self.client.call("chat.postEphemeral", user=message.private_to, **where)
             return NO_MESSAGE
@@ -219,27 +219,11 @@ class Poster:
             )
         except SlackRefused as refusal:
             _raise_if_shut_out(refusal, tolerated="missing_scope")
-            return await self._wait_for_file(file_id) or bool(
+            return await wait_for_file(self.client, file_id) or bool(
                 (await self._find_in_slack(key, file, Post(None, file_id))).ts
             )
-        await self._wait_for_file(file_id)  # Or the next message would get ahead of it.
+        await wait_for_file(self.client, file_id)  # Or the next message would get ahead of it.
         return True
-
-    async def _wait_for_file(self, file_id: str) -> bool:
-        """Wait for a file's message, which Slack posts some time after the upload returns. False if none comes."""
-
-        async def is_shared() -> bool:
-            return bool((await self.client.call("files.info", file=file_id))["file"].get("shares"))
-
-        polling = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_not_result(bool) | tenacity.retry_if_exception_type(Unreachable),
-            wait=tenacity.wait_exponential(multiplier=0.25, max=1.5),
-            stop=tenacity.stop_before_delay(FILE_APPEARS_WITHIN_SECONDS),
-        )
-        try:
-            return await polling(is_shared)
-        except (SlackRefused, tenacity.RetryError):
-            return False
 
     async def _post_file_as_text(self, key: str, file: File, seq: int) -> None:
         """Post a file's text as messages, for a workspace that forbids uploads."""
@@ -321,7 +305,24 @@ class Poster:
         return {"event_type": EVENT_TYPE, "event_payload": {"session": self.session_id, "key": key, **more}}
 
 
-def _build_content(message: SlackMessage) -> Json:
+async def wait_for_file(client: Client, file_id: str) -> bool:
+    """Wait for a file's message, which Slack posts some time after the upload returns. False if none comes."""
+
+    async def is_shared() -> bool:
+        return bool((await client.call("files.info", file=file_id))["file"].get("shares"))
+
+    polling = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_not_result(bool) | tenacity.retry_if_exception_type(Unreachable),
+        wait=tenacity.wait_exponential(multiplier=0.25, max=1.5),
+        stop=tenacity.stop_before_delay(FILE_APPEARS_WITHIN_SECONDS),
+    )
+    try:
+        return await polling(is_shared)
+    except (SlackRefused, tenacity.RetryError):
+        return False
+
+
+def build_content(message: SlackMessage) -> Json:
     """Build the arguments that carry a message's content, with its notification text cut to Slack's limit."""
     limit = 3_000
     text = escape_and_clip(message.text, limit)

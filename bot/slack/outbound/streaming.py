@@ -90,7 +90,7 @@ class Stream:
                 thread_ts=row.thread,
                 recipient_user_id=row.owner,
                 recipient_team_id=self._team,
-                chunks=_build_chunks(sent),
+                chunks=build_chunks(sent),
             )
         except SlackRefused:
             await self._db.write(posts.forget, row.id, self._key)
@@ -101,7 +101,7 @@ class Stream:
         while await self._is_open_after(APPEND_INTERVAL_SECONDS):
             text = self._get_stable_text()
             if text != sent and text.startswith(sent) and not client.pacer.compute_delay("chat.appendStream"):
-                chunks = _build_chunks(text[len(sent) :])
+                chunks = build_chunks(text[len(sent) :])
                 sent = text
                 await client.call(
                     "chat.appendStream", patient=False, channel=row.channel, ts=started["ts"], chunks=chunks
@@ -121,5 +121,5 @@ class Stream:
         return sanitize_markdown(whole_lines + newline + last_line).rstrip()[:MAX_MARKDOWN_CHARS]
 
 
-def _build_chunks(text: str) -> list[Json]:
+def build_chunks(text: str) -> list[Json]:
     return [{"type": "markdown_text", "text": text}]

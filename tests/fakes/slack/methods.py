@@ -6,9 +6,9 @@ from dataclasses import dataclass
 class Rejected(Exception):
     """Slack answers `ok: false`. With a `why`, the bot is to blame, and the test fails."""
 
-    def __init__(self, error, why=None):
+    def __init__(self, error, why=None, **details):
         super().__init__(error, why)
-        self.error, self.why = error, why
+        self.error, self.why, self.details = error, why, details
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ METHODS = {
         "channel_id thread_ts status", f"{AUTHOR} loading_messages", "chat:write", 600
     ),
     "auth.test": method("", "", "", 600),
+    "blocks.validate": method("", "blocks message view", "", 100),
     "chat.postMessage": method(
         "channel", f"{BODY} {AUTHOR} thread_ts reply_broadcast mrkdwn unfurl_links unfurl_media", "chat:write", 60
     ),
@@ -82,7 +83,7 @@ def check_call(name, args, scopes):
     if missing := [key for key in spec.required if args.get(key) is None or (args[key] == "" and key != "status")]:
         raise Rejected("invalid_arguments", f"missing arguments {sorted(missing)}")
     if spec.scopes and not spec.scopes & scopes:
-        raise Rejected("missing_scope", f"needs one of {sorted(spec.scopes)}")
+        raise Rejected("missing_scope", f"needs one of {sorted(spec.scopes)}", needed=",".join(sorted(spec.scopes)))
     if set(AUTHOR.split()) & set(args) and "chat:write.customize" not in scopes:
         raise Rejected("missing_scope", "a name or icon needs chat:write.customize")
     for key in ("ts", "thread_ts", "message_ts"):

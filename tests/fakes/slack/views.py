@@ -1,10 +1,10 @@
-"""The views.* methods: modals and App Home."""
+"""The views.* methods: modals and App Home. Also blocks.validate, which takes views too."""
 
 import time
 
 from tests.fakes.slack.content import View, with_ids
 from tests.fakes.slack.directory import person as find_person
-from tests.fakes.slack.limits import check_view, require
+from tests.fakes.slack.limits import check_blocks, check_view, require
 from tests.fakes.slack.methods import Rejected
 from tests.fakes.slack.workspace import APP, BOT_ID, TEAM
 
@@ -67,6 +67,20 @@ def publish_view(slack, args):
     return {"view": view.data}
 
 
+def validate(slack, args):
+    given = [key for key in ("blocks", "message", "view") if key in args]
+    require(len(given) == 1, "needs exactly one of blocks, message and view", "invalid_arguments")
+    try:
+        if "view" in args:
+            require(args["view"].get("type") in ("modal", "home"), "a view is a modal or a home")
+            check_view(args["view"], args["view"]["type"])
+        else:
+            check_blocks(args.get("message", args)["blocks"])
+    except Rejected as rejection:
+        errors = [{"code": "failed_constraint", "message": rejection.why, "pointer": "/blocks"}]
+        raise Rejected(f"invalid_{given[0]}", rejection.why, errors=errors) from None
+
+
 def settle(slack, view, answer):
     """Apply the ack of a view_submission."""
     person, action = view.person, answer.get("response_action")
@@ -87,6 +101,7 @@ def settle(slack, view, answer):
 
 
 HANDLERS = {
+    "blocks.validate": validate,
     "views.open": open_view,
     "views.push": push_view,
     "views.update": update_view,

@@ -11,7 +11,7 @@ from tests.fakes.slack.limits import require
 from tests.fakes.slack.methods import Rejected, check_call
 
 HANDLERS = chat.HANDLERS | directory.HANDLERS | views.HANDLERS | files.HANDLERS
-JSON_ARGUMENTS = {"blocks", "attachments", "metadata", "view", "files", "chunks"}
+JSON_ARGUMENTS = {"blocks", "attachments", "metadata", "view", "message", "files", "chunks"}
 
 
 def application(slack):
@@ -59,7 +59,8 @@ def outcome(slack, name, action):
         if not rejection.why:
             return {"ok": False, "error": rejection.error}
         slack.violations.append(f"{name}: {rejection.error}: {rejection.why}")
-        return {"ok": False, "error": rejection.error, "response_metadata": {"messages": [rejection.why]}}
+        details = rejection.details or {"response_metadata": {"messages": [rejection.why]}}
+        return {"ok": False, "error": rejection.error, **details}
     except (ValueError, TypeError, KeyError, AttributeError):
         slack.violations.append(f"{name}: malformed arguments:\n{traceback.format_exc()}")
         return {"ok": False, "error": "invalid_arguments"}

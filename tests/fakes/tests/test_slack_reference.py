@@ -24,6 +24,8 @@ def reference(name):
 def test_methods_take_what_slack_documents():
     assert set(HANDLERS) == set(METHODS)
     for name, ours in METHODS.items():
+        if name == "blocks.validate":  # Newer than the copy of the reference.
+            continue
         theirs = reference(f"methods/{name}.json")
         if "properties" not in theirs["args"]:  # One method's page is in an older form.
             required = [key for key, argument in theirs["args"].items() if argument["required"]]
