@@ -11,6 +11,7 @@ from bot.wording import join_with_and
 
 MAX_OPENING_WORDS = 200
 _MAX_SUMMARY_WORDS = 90
+_MAX_PROVENANCE_WORDS = 60
 _WORDS_FOR_LABELS = 25
 """Kept free for the lists' titles, and for the sentences that say that a list goes on."""
 
@@ -18,8 +19,9 @@ _WORDS_FOR_LABELS = 25
 def write_description(doc: Document, record: DocumentFacts, gist: str, rendered: Rendered) -> Description:
     """Write the parts of the description. What does not fit into the opening is folded, and the opening says so."""
     model_text = ModelText(record, links=True)
-    summary = _take_sentences(doc.summary or record.rejection or gist.strip().partition("\n\n")[0])
-    opening = [model_text.format_line(summary), describe_status(record)]
+    summary = _take_sentences(doc.summary or record.rejection or gist.strip().partition("\n\n")[0], _MAX_SUMMARY_WORDS)
+    provenance = model_text.format_line(_take_sentences(doc.provenance, _MAX_PROVENANCE_WORDS))
+    opening = [model_text.format_line(summary), f"{describe_status(record)} {provenance}".strip()]
     room = MAX_OPENING_WORDS - _WORDS_FOR_LABELS - len(" ".join(opening).split())
     lists = {
         "Please check": list(map(model_text.format_line, doc.to_check)),
@@ -76,12 +78,12 @@ def _join_names(names: list[str]) -> str:
     return join_with_and([escape_markdown(name) for name in names])
 
 
-def _take_sentences(text: str) -> str:
-    """Take as many whole sentences as a summary may have. A first one that is too long is cut."""
+def _take_sentences(text: str, max_words: int) -> str:
+    """Take as many whole sentences as fit. A first one that is too long is cut."""
     words = text.split()
-    if len(words) <= _MAX_SUMMARY_WORDS:
+    if len(words) <= max_words:
         return " ".join(words)
-    start = " ".join(words[:_MAX_SUMMARY_WORDS])
+    start = " ".join(words[:max_words])
     if sentences := re.match(r".*[.!?](?= |$)", start):
         return sentences[0]
     return f"{start}…"

@@ -136,10 +136,15 @@ class Document(Content):
     commit_body: Text = Field(
         "", description="The commit's message below its subject: why, in a short paragraph, as this repository's are."
     )
+    provenance: Text = Field(
+        "",
+        description="For the pull request, in a sentence or two: which parts of the document are the team's, and which "
+        "are your own reading of the code or the design, named so that a reviewer finds them.",
+    )
     to_check: Texts = Field(
         [],
-        description="For the pull request: up to three points where the reviewer's judgement is needed, a short "
-        "sentence each, such as a detail that you supplied or a conflict with another record. No general advice.",
+        description="For the pull request: the one or two points where the reviewer's judgement is needed, a short "
+        "sentence each, such as where the code differs from what someone said. Often none. No general advice.",
     )
     not_verified: Texts = Field(
         [],

@@ -134,7 +134,12 @@ class Adr(Document):
     )
     plan: Annotated[list[Step], BeforeValidator(coerce_list)] = Field(
         description="A few brief, ordered steps that can each ship alone. They are not part of the record, so nothing "
-        "of the decision may stand only here. Empty if it is built already."
+        "of the decision may stand only here. Empty, with `plan_is_mine`, if it is built already."
+    )
+    plan_is_mine: bool = Field(
+        False,
+        description="True if the team did not discuss the steps or ask for them. The plan then stays in the thread, "
+        "where it can be built, and is left out of the pull request.",
     )
     citations: Paths = Field(description=CITATIONS)
     open_questions: Texts = Field([], description=OPEN_QUESTIONS)
@@ -145,8 +150,8 @@ class Adr(Document):
     proposals: Texts = Field(
         [],
         description="Details that the decision needs and that the team neither gave nor confirmed, a full sentence "
-        "each. They follow the decision, marked as undecided, which maintainers dislike: prefer an open question "
-        "with your suggestion in it.",
+        "each. They follow the decision, marked as undecided, which maintainers dislike: prefer a plain open "
+        "question, or leave it to whoever builds it.",
     )
     sections: Annotated[list[Filled], BeforeValidator(_coerce_sections)] = Field(
         [],
@@ -171,7 +176,8 @@ class Adr(Document):
         "states. Invent no date or number.",
     )
     positions: Annotated[list[Position], BeforeValidator(coerce_list)] = Field(
-        [], description="Where people argued: one for each person who took a side. Codeplot adds the name and link."
+        [],
+        description="Only where people argued for different options: one for each side. Codeplot adds name and link.",
     )
     rejection: Text = Field(
         "",

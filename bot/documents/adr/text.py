@@ -120,7 +120,7 @@ class AdrText:
         if not self._is_house:
             return ()
         plan = ""
-        if not self._record.rejection:
+        if not self._record.rejection and not self._doc.plan_is_mine:
             plan = self._macros.brief_plan()
         positions = ""
         if self._record.report.positions:

@@ -13,7 +13,9 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
     """List an ADR's problems: missing content, requirements that no step covers, and unknown older records."""
     problems = list(_find_gaps(doc))
     if not doc.rejection:
-        problems += [*report_empty_fields(doc, "plan"), *_check_coverage(doc, around.requirement_ids)]
+        if not doc.plan_is_mine:  # The model may find that nothing is left to build.
+            problems += report_empty_fields(doc, "plan")
+        problems += _check_coverage(doc, around.requirement_ids)
     problems += await _check_scope(doc, around)
     if doc.relations or doc.folder:
         convention = await discover_convention(around.tree, around.folder_setting, around.within, chosen=doc.folder)

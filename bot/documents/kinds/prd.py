@@ -26,6 +26,7 @@ from bot.documents.schema import (
 from bot.repository.tree import Files
 
 _FOLDERS = re.compile(r"(?:(?:docs?|documentation|product)/(?:[^/]+/)?)?(?:prds?|product[-_]requirements)", re.I)
+_ASKS_FOR_A_METRIC = re.compile(r"metric|measur", re.IGNORECASE)
 _NO_SOURCE = re.compile(r"(?:|unknown|none|n/a|tbd|open|-|\?)\.?", re.IGNORECASE)
 
 
@@ -136,7 +137,8 @@ def _check_metrics(doc: Prd) -> Iterator[str]:
             lacks.append("number")
         if _NO_SOURCE.fullmatch(goal.source):
             lacks.append("source")
-        if lacks and not _is_named_in_question(goal, doc.open_questions):
+        asks_for_any_metric = not measured and any(map(_ASKS_FOR_A_METRIC.search, doc.open_questions))
+        if lacks and not asks_for_any_metric and not _is_named_in_question(goal, doc.open_questions):
             yield (
                 f"The metric for “{goal.metric or goal.goal}” has no {' and no '.join(lacks)}. "
                 "Give what the team said, or name the metric in an open question."

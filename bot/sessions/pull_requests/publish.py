@@ -193,7 +193,8 @@ def _write_pull_request_text(session: Session, proposal: Proposal, style: Commit
         if proposal.path and not proposal.is_title_a_subject:
             title = f"Add {title}"
         title = style.format_subject(title, proposal.change_type, _collect_people_words(session))
-    if style.has_tickets and not style.build_ticket_prefix(_collect_people_words(session)):
+    lacks_ticket = style.has_tickets and not style.build_ticket_prefix(_collect_people_words(session))
+    if lacks_ticket and not proposal.filled_template:  # A template that was filled in says so itself.
         remarks.append(NO_TICKET)
     link = find_goal_issue(session)
     answers = TemplateAnswers(

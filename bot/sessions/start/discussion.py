@@ -23,15 +23,15 @@ MAX_FILES = 5
 """Only the last files of a discussion are read."""
 GUEST_WAITS = "[A guest wrote here. You get their words once a member lets them take part.]"
 POSITIONS = (
-    "If people took sides there, give each one's position in the draft's `positions`, with their own words and the "
-    "message's number, if it has one. Codeplot checks the words, and adds the name and the link."
+    "If people argued for different options there, give each one's position in the draft's `positions`, with their "
+    "own words and the message's number, if it has one. Codeplot checks the words, and adds the name and the link."
 )
 WRITE_IT_DOWN = (
     "[Codeplot] The team has decided already, and wants the record. Do not reopen the choice, and skip the usual "
     "questions. Check what they said against the code, and ask only what a later reader will need and the "
     "discussion leaves unsaid: a value, the reason against an alternative, the accepted cost, or when to revisit. "
-    "Two questions at most, and none if it says all that. Include the position of whoever "
-    "asked, if they stated one."
+    "Two questions at most, and none if it says all that. A doubt that was raised and "
+    "answered is part of the record's reasoning, and no position."
 )
 
 
