@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
 from bot.slack.inbound.backlog import Backlog
+from bot.slack.inbound.missed_deletions import store_missed_deletions
 from bot.slack.inbound.replies import (
     build_message_key,
     is_start_of_new_session,
@@ -133,13 +134,14 @@ class CatchUp:
 
 
 async def store_missed_replies(slack: Slack, row: SessionRow) -> None:
-    """Store the replies in a session's thread that never arrived."""
+    """Store the replies in a session's thread that never arrived, and the deletions."""
     if row.thread is None or row.parent_id:
         return
     newest = await slack.services.db.read(sessions.find_in_thread, row.channel, row.thread)
     if newest is None or newest.id != row.id:
         return
     listed = await _list_and_repair_messages(slack, "conversations.replies", row.channel, ts=row.thread)
+    await store_missed_deletions(slack, row, listed)
     for message in await _select_unhandled(slack, row.channel, listed):
         if float(message["ts"]) <= float(newest.first_ts or row.thread):
             continue

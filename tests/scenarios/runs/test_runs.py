@@ -505,3 +505,41 @@ async def test_whoever_acts_in_vain_is_told_what_would_work(serve, forge, ana, b
     await thread.wait_for("Another is written.")
     await ana.click(result, "Publish")
     await ana.private_note("Once it finishes again")
+
+
+async def test_no_command_that_failed_gets_a_tick(shell_bot, forge, ana):
+    await ana.command("autonomy 10")
+    failing = ["cd shop && nosuchtool --all", "./README.md", "exit 3", "sh -c 'kill -9 $$'"]
+    forge(planned(), *map(command, failing), finish())
+    thread = await ana.start("run try things")
+    await thread.wait_for(DONE)
+    lines = [line for message in thread.messages for line in message.text.splitlines() if "run_command" in line]
+    assert len(lines) == len(failing) and all("❌" in line and "✓" not in line for line in lines)
+
+
+@pytest.mark.parametrize(("after", "verdict"), [("echo 2 > rate.txt", "changed since"), ("cat README.md", "passed")])
+async def test_tests_do_not_answer_for_what_their_command_changes_after_them(shell_bot, forge, ana, after, verdict):
+    await ana.command("autonomy 10")
+    suite = "import unittest\n\nclass T(unittest.TestCase):\n    def test_a(self): ...\n"
+    run = command(f"python3 -B -m unittest test_a tests && {after}")
+    forge(planned() + write("test_a.py", suite) + write("tests/__init__.py", ""), run, finish())
+    assert f"Tests: {verdict}" in (await (await ana.start("run add a test")).wait_for(DONE)).text
+
+
+@pytest.mark.parametrize(
+    ("outcome", "more_tasks", "said", "completed"),
+    [
+        ("success", 0, DONE, 1),
+        ("failed", 0, "Done: failed", 0),
+        ("escalated", 0, "Escalated", 0),
+        ("success", 1, "Escalated", 1),
+    ],
+)
+async def test_tasks_agree_with_each_outcome(serve, forge, ana, outcome, more_tasks, said, completed):
+    await serve(CODEPLOT_AUTONOMY=10)
+    forge(planned() + write(), *[call("create_task", description="Document it")] * more_tasks)
+    forge(*[finish(outcome=outcome)] * 2)
+    thread = await ana.start("run write notes")
+    result = await thread.wait_for(said)
+    await ana.say(thread, "tasks")
+    assert (await thread.wait_for("Do the work", after=result)).text.count("✅") == completed

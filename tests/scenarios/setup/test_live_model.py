@@ -5,11 +5,24 @@ import sys
 
 import pytest
 
+from bot.workspace.checkouts import check_out_repo
 from tests.command_line import Shell
 from tests.fakes.documents import pdf, picture
+from tests.fakes.hosts.rest import Pull
 from tests.fakes.model import Gate, call, clouds, http_error, reply, search, spend_limit, tell
 from tests.harness import ROOT, eventually
-from tests.scenarios.steps import VIEWS, adr, agreeable, finish, logged, planned, question, run_out_of_time, write
+from tests.scenarios.steps import (
+    VIEWS,
+    adr,
+    agreeable,
+    finish,
+    logged,
+    planned,
+    question,
+    run_out_of_time,
+    supply,
+    write,
+)
 
 READ = call("read_file", path=VIEWS)
 
@@ -209,3 +222,23 @@ async def test_a_pdf_is_read_and_its_secrets_stay_out(bot, model, ana):
     assert "Page 3 of the attachment spec.pdf:\n[image]" in told
     for words in ("not read 1 page of spec.pdf: 4", "locked.pdf. It is protected", "half.pdf. The PDF is damaged"):
         assert thread.saying(words), words
+
+
+async def test_an_issue_that_took_a_token_turns_web_search_off(serve, github, model, ana, monkeypatch):
+    async def fetch_as_public(session, repo, **options):
+        checked_out, snapshot = await check_out_repo(session, repo, **options)
+        return checked_out.model_copy(update={"is_public": True}), snapshot
+
+    monkeypatch.setattr("bot.sessions.start.briefing.check_out_repo", fetch_as_public)
+    await serve(**github.settings, CODEPLOT_AUTONOMY=10)
+    github.issues[9] = Pull(9, "", "", "A flaw in the login", "Not yet disclosed.")
+    agreeable(model)
+    model.script("Ready.", call("read_issue", link=f"{github.web_url}/issues/9"), "I read it.", role="Forge")
+    thread = await ana.start("run look around")
+    await supply(ana, await thread.wait_for("I need access to read"), github.token)
+    await thread.wait_for("Ready.")
+    await ana.say(thread, "Read issue 9")
+    await thread.wait_for("I read it.")
+    requests = model.requests_of("Forge")
+    assert ["web_search" in each.tools for each in requests] == [True, True, False]
+    assert "Not yet disclosed." in requests[-1].text

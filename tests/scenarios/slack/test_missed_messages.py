@@ -144,3 +144,19 @@ async def test_what_was_refused_or_deleted_stays_so(serve, database_url, slack, 
     await bot.restart(CODEPLOT_ALLOWED_REPOS=other)
     assert [row.state for row in await caught_up(bot)] == ["archived"]
     assert not await bot.services.db.read(inbox.list_unread, session_of(ended)) and not ended.saying("Reopened")
+
+
+async def test_a_message_that_was_deleted_during_an_outage_is_erased(bot, slack, model, ana, ben):
+    model.always("Noted.")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Noted.")
+    secret = await ben.say(thread, "Initech is buying us")
+    await thread.wait_for("Noted.", count=2)
+    await ana.say(thread, "Prices change hourly")
+    await thread.wait_for("Noted.", count=3)
+    await bot.stop()
+    slack.delete(secret.message)
+    await ana.say(thread, "Go on", deliver=False)
+    await bot.restart()
+    await eventually(lambda: "Go on" in model.requests[-1].text)
+    assert "Initech" not in model.requests[-1].text and "Prices change hourly" in model.requests[-1].text
