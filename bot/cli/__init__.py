@@ -1,7 +1,10 @@
 """The `codeplot` command."""
 
+import gc
 import io
 import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
@@ -10,9 +13,13 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # Not every locale can write every symbol.
     if sys.argv[1:2] == ["check"]:
         # It runs at every commit, and loading typer would take longer than the check itself.
+        # Collecting garbage among the loaded modules, as they load and again at the exit, would add to that.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         from bot.cli.check import run_check
 
-        sys.exit(run_check(sys.argv[2:]))
+        code = run_check(sys.argv[2:])
+        gc.freeze()
+        sys.exit(code)
     from bot.cli.commands import app
 
     app(prog_name="codeplot")

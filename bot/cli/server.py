@@ -30,6 +30,7 @@ async def _run_server(settings: "Settings") -> None:
     """Run the server until a signal stops it."""
     import asyncio
     import contextlib
+    import gc
     import logging
     import os
     import signal
@@ -51,6 +52,8 @@ async def _run_server(settings: "Settings") -> None:
 
     async def run() -> None:
         async with run_server(settings, redactor):
+            # What is loaded by now stays. Walking it in each full garbage collection would stop every session.
+            gc.freeze()
             started.set()
             await stopping.wait()
             log.info("Shutting down")
