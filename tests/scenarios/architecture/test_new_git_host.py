@@ -26,12 +26,14 @@ class ToyApi(Api):
     async def read_conversation(self, pull):
         return Conversation([])
 
+    async def is_private(self):
+        return True
+
     async def nothing(self, *_):
         return []
 
-    find_pull_requests = update_pull_request = list_failed_checks = may_write = reply_to_comment = is_private = (
-        read_branch_tip
-    ) = list_open_pull_requests = nothing
+    find_pull_requests = update_pull_request = list_failed_checks = may_write = reply_to_comment = nothing
+    read_branch_tip = list_open_pull_requests = nothing
     list_changed_paths = read_diff = read_issue = nothing
 
 
@@ -54,7 +56,7 @@ async def test_a_toy_host(serve_for_host, host, model, ana, monkeypatch):
     thread = await ana.start(f"dev {host.origin}/acme/shop/some/page add a cache")
     await supply(ana, await thread.wait_for("I need access"), host.token)
     draft = await thread.wait_for("version 1")
-    assert b"/shop/catalog/views.py#41~58" in (await thread.file(".md")).content
+    assert b"/shop/catalog/views.py#41~58" in (await thread.file(".txt")).content
     await ana.click(draft, "Publish")
     published = await thread.wait_for("Open the proposal")
     assert "https://toy.example/acme/shop/proposal/1" in published.links

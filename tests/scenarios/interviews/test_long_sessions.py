@@ -76,7 +76,7 @@ async def test_three_hundred_turns_in_a_small_window(bot, model, ana, ben):
 
 @pytest.mark.parametrize("summary", ["A log of timeouts.", http_error(400, "No.")], ids=["summarised", "summary fails"])
 async def test_one_message_larger_than_the_window(bot, model, ana, ben, summary):
-    model.window = 9_000
+    model.window = 16_000
     model.always(summary, role="Summariser")
     thread = await decide_first(model, ana, ben)
     model.script("I have read it.", role="Architect")
@@ -89,7 +89,7 @@ async def test_one_message_larger_than_the_window(bot, model, ana, ben, summary)
 
 
 async def test_a_goal_too_large_for_the_window(bot, model, ana):
-    model.window = 14_000
+    model.window = 19_000
     model.always("A log of timeouts.", role="Summariser")
     model.script("I have read it.", role="Architect")
     thread = await ana.start("dev")
@@ -111,14 +111,14 @@ async def test_a_prompt_that_the_api_finds_too_long(bot, model, ana, ben):
 
 
 async def test_switching_to_smaller_models(bot, model, ana, ben):
-    model.windows = {"claude-small-1": 14_000, "claude-tiny-1": 2_000}
+    model.windows = {"claude-small-1": 24_000, "claude-tiny-1": 2_000}
     model.always("They discussed the cache.", role="Summariser")
     thread = await decide_first(model, ana, ben)
     for turn in range(3):
         model.script(thinking("Hmm.") + text(f"Reply {turn}."), role="Architect")
         await ana.say(thread, WORDY * 50)
         await thread.wait_for(f"Reply {turn}.")
-    assert model.requests[-1].tokens > 14_000
+    assert model.requests[-1].tokens > 24_000
 
     await ana.say(thread, "model claude-tiny-1")
     await thread.wait_for("budget of 1,600")
@@ -131,7 +131,7 @@ async def test_switching_to_smaller_models(bot, model, ana, ben):
     await thread.wait_for("Smaller now.")
     request = model.requests_of("Architect")[-1]
     assert (
-        request.model == "claude-small-1" and request.tokens <= 11_200 // 2 + 1_000 and "Go on, please." in request.last
+        request.model == "claude-small-1" and request.tokens <= 19_200 // 2 + 1_000 and "Go on, please." in request.last
     )
     assert_remembers(request)
 

@@ -55,7 +55,7 @@ async def test_the_house_style_from_briefing_to_pull_request(serve, github, slac
     await thread.wait_for("published the branch")
     pull = github.pull(1)
     assert sorted(github.changed_paths(pull)) == sorted([RECORD, *FOLDER])
-    assert "A second request makes no query" in pull.body and "Approved by Ana." in pull.body
+    assert "1. Add the cache." in pull.body and "Approved by Ana." in pull.body
     assert github.git("show", f"{pull.branch}:{INDEX}").endswith(
         "0012-old-choice\n   0013-cache-product-pages-in-redis"
     )

@@ -209,6 +209,7 @@ async def test_guests_talk_and_answer_and_nothing_more(serve_for_host, host, sla
 
     await supply(ben, request, host.token)
     await person.click(await thread.wait_for("Which reads"), "2 ")
+    await ben.click(await thread.wait_for(f"[Let {person.name}"), "Let")
     draft = await thread.wait_for("ADR 1")
     for label in ("Approve", "Publish", "Build this plan"):
         await refused(person.click(draft, label))

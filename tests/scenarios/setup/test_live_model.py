@@ -53,9 +53,9 @@ async def test_an_interview_loses_no_word_on_any_platform(serve, model, ana, pro
     await thread.wait_for("of a budget of 800,000 tokens")
 
     assert not thread.saying("Let me look.") and {request.provider for request in model.requests} == {provider}
-    first, *later = model.requests
+    first, *later = turns = model.requests_of("Architect")
     assert (first.body["thinking"], first.body["output_config"]) == ({"type": "adaptive"}, {"effort": "low"})
-    assert [request.usage["cache_read_input_tokens"] for request in later] == [r.tokens for r in model.requests[:-1]]
+    assert [request.usage["cache_read_input_tokens"] for request in later] == [r.tokens for r in turns[:-1]]
 
 
 async def test_a_run_loses_no_word_and_its_reviewers_use_the_cache(serve, model, ana):

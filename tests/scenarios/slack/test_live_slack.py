@@ -97,7 +97,7 @@ async def test_the_thread_shows_a_status_while_the_agent_works(thread, slack, mo
     await ana.say(thread, "Go on")
     await eventually(lambda: status() == "is thinking…")
     gates[0].release()
-    await thread.wait_for("Read shop")
+    await thread.wait_for("Read 1 file")
     await eventually(lambda: status() == "is thinking…")  # The post had cleared it.
     await ana.say(thread, "stop")
     await thread.card_says("Stopped")

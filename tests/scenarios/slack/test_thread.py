@@ -49,7 +49,8 @@ async def test_a_message_is_one_turn_however_it_arrives(thread, slack, model, an
     await ana.say(thread, "also sent to the channel", broadcast=True)
     await thread.wait_for("Three.")
     await ana.delete(mention.message)
-    assert await heard_next(thread, model, ana) == "Ana: Go on"
+    notice, heard = (await heard_next(thread, model, ana)).rsplit("\n", 1)
+    assert "deleted" in notice and heard == "Ana: Go on"
 
 
 async def test_people_can_talk_among_themselves(thread, model, ana, ben):
