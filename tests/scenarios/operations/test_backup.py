@@ -148,3 +148,16 @@ async def test_an_older_database_is_checked_and_upgraded_with_its_sessions_waiti
     states = [(await db.read(sessions.get, row["id"])).state for row in stored]
     assert states == [row["state"] for row in stored] and "waiting" in states
     await db.close()
+
+
+@pytest.mark.parametrize("command", ["migrate", "sessions search cache", "credentials list"])
+async def test_whichever_command_upgrades_an_sqlite_file_names_its_copy(command, tmp_path):
+    header, *rows = map(json.loads, SAMPLES[1].read_text().splitlines())
+    shell = Shell(tmp_path / "home", tmp_path, CODEPLOT_ENCRYPTION_KEYS=header["sample_key"])
+    db = Database(None, shell.data_dir)
+    await db.write(restore, SAMPLES[1].stem, rows)
+    await db.close()
+    copy = shell.data_dir / f"codeplot.db.before-{schema.HEAD}"
+    ran = await shell.run(*command.split())
+    assert ran.code == 0 and str(copy) in ran.out + ran.err
+    assert backups.restore(copy, tmp_path / "restored.db").schema == SAMPLES[1].stem

@@ -58,6 +58,8 @@ async def test_a_model_with_no_price_shows_tokens(serve, model, ana):
     [
         {"CODEPLOT_MODEL": "qwen3-coder", "CODEPLOT_SESSION_COST_CAP": 5},
         {"CODEPLOT_FAST_MODEL": "qwen3-coder", "CODEPLOT_DAILY_COST_CAP": 5},
+        {"CODEPLOT_MODEL": "qwen3-coder", "CODEPLOT_DAILY_COST_CAP": "0.50"},
+        {"CODEPLOT_FAST_MODEL": "qwen3-coder", "CODEPLOT_SESSION_COST_CAP": 5, "CODEPLOT_DAILY_TOKEN_CAP": 1_000},
     ],
 )
 async def test_a_cap_that_cannot_count_a_model_stops_the_start(settings, serve):
@@ -98,3 +100,16 @@ async def test_the_cost_caps_pause_and_ask(serve, prices, slack, model, ana, ben
     other = await ben.start("dev something else")
     await ben.click(await other.wait_for("Today's cap of $1.00"), "Continue")
     await other.wait_for("Going on.")
+
+
+@pytest.mark.parametrize("name", ["deployment-2", "claude-nova-9", "llama3.1:8b-local"])
+async def test_a_switch_to_a_model_that_a_cap_cannot_count_is_refused(serve, model, ana, name):
+    await serve(CODEPLOT_DAILY_COST_CAP=5)
+    model.script("Hello.", "Still here.")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Hello.")
+    await ana.say(thread, f"model {name}")
+    await ana.say(thread, "Go on")
+    await thread.wait_for("Still here.")
+    await ana.private_note("CODEPLOT_PRICES")
+    assert name not in {request.model for request in model.requests}
