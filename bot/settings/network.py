@@ -7,8 +7,9 @@ range in NO_PROXY, and each has its own name for a file of certificates.
 import os
 import re
 from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
 
-from bot.settings.schema import strip_quotes
+from bot.settings.schema import BadSetting, strip_quotes
 
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY")
 _CERTIFICATE_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -30,6 +31,8 @@ def export_network_variables(files: Sequence[Mapping[str, str]]) -> list[str]:
         if proxy := given.get(name) or given.get("ALL_PROXY"):
             if "://" not in proxy:
                 proxy = f"http://{proxy}"
+            if not _is_proxy_address(proxy):
+                raise BadSetting(f"{name} must look like http://host:port, with any password percent-encoded")
             if not proxy.lower().startswith(("http://", "https://")):
                 warnings.append(f"{name} needs an http:// proxy. Only git can use another kind, such as SOCKS.")
             _export_in_both_cases(name, proxy)
@@ -37,6 +40,15 @@ def export_network_variables(files: Sequence[Mapping[str, str]]) -> list[str]:
     os.environ.pop("ALL_PROXY", None)
     os.environ.pop("all_proxy", None)
     return warnings
+
+
+def _is_proxy_address(text: str) -> bool:
+    """Whether an address has a host, a valid port and no stray `@`. A library's error would quote its password."""
+    try:
+        parts = urlsplit(text)
+        return bool(parts.hostname) and parts.port != 0 and "@" not in parts.path + parts.query + parts.fragment
+    except ValueError:
+        return False
 
 
 def _export_in_both_cases(name: str, value: str) -> None:

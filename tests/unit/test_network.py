@@ -10,7 +10,7 @@ from aiohttp import web
 
 from bot import network as outbound
 from bot.errors import Problem
-from bot.settings import sources
+from bot.settings import BadSetting, sources
 from bot.web_fetch import fetch_page, is_public_address
 from tests.fakes.loopback import listen
 from tests.fakes.proxy import PASSWORD
@@ -132,6 +132,16 @@ def test_each_way_to_name_a_proxy_reads_the_same(monkeypatch, variables):
         assert outbound.find_proxy(direct) is None
     for library in (httpx, httpx2):
         library.Client().close()  # Each reads the variables here, and raises at what it does not know.
+
+
+@pytest.mark.parametrize(
+    "address", ["http://me:hunter#22@proxy.test", "me:12/hunter@proxy.test", "http://", "hunter:port"]
+)
+def test_a_malformed_proxy_is_named_without_its_password(monkeypatch, address):
+    monkeypatch.setenv("HTTPS_PROXY", address)
+    with pytest.raises(BadSetting, match="HTTPS_PROXY must look like") as caught:
+        sources.load()
+    assert "hunter" not in str(caught.value)
 
 
 def test_the_variables_may_stand_in_a_settings_file_but_not_in_another_projects(tmp_path, monkeypatch):

@@ -8,6 +8,8 @@ from bot.agent.state.following import Feedback, FollowedBranch
 from bot.agent.state.guests import Guests
 from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
+from bot.sessions.archive.transcript import Transcript, TranscriptMessage
+from bot.slack.archive import pages
 from bot.slack.archive.listing import build_heading
 from bot.slack.archive.search import render_search_form
 from bot.slack.views import (
@@ -31,6 +33,7 @@ from bot.slack.views.blocks import Piece, SlackMessage
 from storage import archive, values
 from storage import events as ev
 from storage.secrets.credentials import Credential
+from storage.sessions import SessionRow
 from storage.templates import Template
 from storage.values import Json, Option, Person, Request
 
@@ -62,6 +65,7 @@ KEY = Credential(
     supplier="",
     supplier_name="Ana",
 )
+DIFF = "-one minute\n+five minutes"
 TEMPLATE = Template(name="cache", agent="dev", text=WORDS)
 
 
@@ -75,6 +79,9 @@ def list_sample_views() -> dict[str, Json]:
     """List the sample modals, and an App Home, by the name of their kind."""
     choice = _track_request()
     search = render_search_form(archive.Query(), with_box=True)
+    row = SessionRow(id=SESSION, front_end="slack", agent="dev", channel=CHANNEL, owner=PERSON.id)
+    said = TranscriptMessage(ANVIL.name, ANVIL.name, WORDS, attached=DIFF)
+    transcript = Transcript(row, WORDS, {"Agent": ANVIL.name}, [said, said], iterations=0)
     return {
         "start form": forms.render_start_form(CHANNEL, None, WORDS, [TEMPLATE.name]),
         "answer form": forms.render_response_form(SESSION, choice, "other"),
@@ -91,15 +98,18 @@ def list_sample_views() -> dict[str, Json]:
         "template form": templates.render_template_form(CHANNEL, TEMPLATE, for_admin=True),
         "list of credentials": blocks.build_modal("List", credentials.render_credential_list(CHANNEL, [(KEY, None)])),
         "list of templates": blocks.build_modal("List", templates.render_template_list(CHANNEL, [TEMPLATE])),
+        "transcript": pages.render_page(transcript, 0, [], note="", may_delete=True),
+        "replay": pages.render_replay_step(transcript, 1),
         "notice": blocks.render_notice(WORDS),
         "App Home": {"type": "home", "blocks": [build_heading("Browse"), blocks.DIVIDER, *search]},
     }
 
 
-def _build_state(agent: str, *events: ev.Event) -> State:
+def _build_state(agent: str, *events: ev.Event, assignment: values.Assignment | None = None) -> State:
     """Build the state of a session in which these events have happened."""
     state = State()
-    for seq, event in enumerate([ev.Started(agent=agent, owner=PERSON, goal=WORDS, autonomy=3), *events], 1):
+    started = ev.Started(agent=agent, owner=PERSON, goal=WORDS, autonomy=3, assignment=assignment)
+    for seq, event in enumerate([started, *events], 1):
         state.apply(ev.Entry(seq, 0, event))
     return state
 
@@ -136,15 +146,27 @@ def _render_interview() -> dict[str, Sequence[Piece]]:
         path=PATH,
         markdown=WORDS,
         summary="One decision",
-        diff="-one minute\n+five minutes",
+        diff=DIFF,
     )
     state = _build_state("dev", drafted, ev.ConcernRaised(person=PERSON, text=WORDS))
     guide = _build_state("ask", ev.Answered(text=WORDS, citations=[CITED]))
+    rejected = ev.Rejected(version=1, person=PERSON, names=[PERSON.name], reason=WORDS, path=PATH, markdown=WORDS)
+    reworded = ev.Reworded(person=PERSON, ts="", text=WORDS, request_id=CHOICE.id, offer=WORDS)
+    edit = ev.RecordEdited(
+        repo=PUBLISHED.repo, version=1, path=PATH, text=WORDS, diff=DIFF, gist=WORDS, is_merged=False, signers=[]
+    )
+    taken = ev.NumberTaken(repo=PUBLISHED.repo, path=PATH, by="0001-use-redis.md")
+    followed = FollowedBranch(PUBLISHED, PATH)
     return {
         "card": [card.render_card(SESSION, state)],
         "draft": drafts.render_draft(SESSION, state, 1),
         "concern": [concerns.render_concern(SESSION, state.sign_off.concerns[0])],
         "approval": drafts.render_approval(ev.Approved(version=1, person=PERSON, path=PATH, markdown=WORDS), []),
+        "rejection": drafts.render_rejection(rejected),
+        "edited record": pull_requests.render_record_edit(SESSION, state, edit),
+        "taken number": [pull_requests.render_number_taken(SESSION, state, followed, taken, is_current=True)],
+        "offer to change an answer": [requests.render_change_offer(SESSION, _track_request(), reworded)],
+        "relayed message": [results.render_relayed_message(ev.Heard(person=PERSON, text=WORDS))],
         "answer": answers.render_answer(SESSION, guide, 1),
         "offer to let a guest in": [guests.render_guest_offer(SESSION, Guests(), PERSON)],
         "note": [results.render_note(ev.Noted(text=WORDS, mention=[PERSON.id]))],
@@ -157,7 +179,11 @@ def _render_run() -> dict[str, Sequence[Piece]]:
     call = activity.CallLine("bash", "make test", {"command": "make test"}, status="ok", result="3 passed")
     progress = activity.Activity(ANVIL, started_at=0, segment=0, said=WORDS, calls={"c1": call})
     iteration = replace(progress, iteration=ev.IterationStarted(number=1, call_ids=["c1"]))
+    subagent = _build_state(
+        "investigator", assignment=values.Assignment(agent_id="a1", max_iterations=5, token_budget=1)
+    )
     return {
+        "subagent's card": [card.render_subagent_card(subagent, call.text)],
         "progress": [activity.render_activity(progress)],
         "iteration": [activity.render_activity(iteration)],
         "task tree": [results.render_task_tree(state)],
@@ -184,7 +210,14 @@ def _render_following() -> dict[str, Sequence[Piece]]:
     alert = values.Alert(kind="breach", record_name="ADR 1", record_url=URL, findings=[finding])
     merged = ev.ReviewMoved(repo=PUBLISHED.repo, repo_key="", branch=PUBLISHED.branch, state="merged")
     followed = FollowedBranch(PUBLISHED, PATH)
+    reviewed = _build_state("run", arrived)
+    reviewed.following.feedback[0].picked.add(comment.id)
+    reviewed.following.feedback[0].taken_by = PERSON
     return {
+        "replies to a review": [
+            pull_requests.render_replies(SESSION, reviewed, ev.RepliesDrafted(replies={comment.id: WORDS}))
+        ],
+        "comparison": pull_requests.render_comparison(ev.RevisionCompared(version=2, diff=DIFF)),
         "publication": [results.render_publication(PUBLISHED)],
         "review": [pull_requests.render_feedback(SESSION, 1, Feedback(arrived))],
         "merge": [pull_requests.render_review_end(SESSION, followed, merged, is_accepted_record=True)],
