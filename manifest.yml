@@ -44,6 +44,7 @@ settings:
     bot_events:
       - app_home_opened
       - app_mention
+      - channel_id_changed
       - channel_unarchive
       - group_unarchive
       - member_joined_channel

@@ -64,15 +64,6 @@ class Message(PersonItem):
     """It mentions the bot."""
 
 
-class Edit(PersonItem):
-    """A message was edited, or deleted."""
-
-    ts: str
-    text: str
-    """Empty if it was deleted."""
-    had_secret: bool = False
-
-
 class Control(PersonItem):
     """A person gave a command such as pause or stop, by typing it or with a button."""
 
@@ -85,6 +76,17 @@ class Control(PersonItem):
     def asks_for_report(self) -> bool:
         """Whether it only asks how things stand. Code answers that, and the model is not sent it."""
         return self.name in REPORTS or (self.name == "autonomy" and not self.argument)
+
+
+class Edit(PersonItem):
+    """A message was edited, or deleted."""
+
+    ts: str
+    text: str
+    """Empty if it was deleted."""
+    had_secret: bool = False
+    as_sent: Message | Control | None = None
+    """If the edit adds the bot's mention, what the message would have been had it been sent so."""
 
 
 class Response(PersonItem):

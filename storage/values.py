@@ -158,6 +158,8 @@ class Source(Value):
     url: str | None = None
     """Of its pull request."""
     approvers: list[Person] = []
+    is_edited: bool = False
+    """People changed it after it was published. `markdown` is then their file, and `document` only its title."""
 
 
 class Check(Value):

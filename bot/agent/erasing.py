@@ -22,6 +22,7 @@ _WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
 """Scripts that are written without spaces count a character as a word."""
 _IDEOGRAPH_PAIR = re.compile("[\u30a0-\u30ff\u3400-\u9fff] [\u30a0-\u30ff\u3400-\u9fff]")
 """In Chinese and Japanese, two such characters say about as much as a word does elsewhere."""
+_BEFORE_OWN_WORDS = (" — ", "In their own words: ", "”: ")
 
 OUTSIDE_FACTS = (
     *(ev.CheckedOut, ev.Installed, ev.TookIn, ev.BranchRead, ev.Spent, ev.JobEnded, ev.Configured),
@@ -100,7 +101,7 @@ class Eraser:
 
     def erase_from_text(self, text: str) -> str:
         """Return the text with a mark in the place of each copy."""
-        text = self._erase_after_byline(text)
+        text = self._erase_from_answer(self._erase_after_byline(text))
         matches = list(_WORD.finditer(text))
         copied = self._find_copied_words([match[0].casefold() for match in matches])
         pieces = []
@@ -118,6 +119,13 @@ class Eraser:
                 end = byline.end() + len(whole)
                 if text.startswith(whole, byline.end()) and not text[end : end + 1].isalnum():
                     text = text[: byline.end()] + MARK + text[end:]
+        return text
+
+    def _erase_from_answer(self, text: str) -> str:
+        """Erase the whole message where it ends an answer or a reason, as a person's own words."""
+        for whole in self._deleted.texts:
+            if text.endswith(whole) and text.removesuffix(whole).endswith(_BEFORE_OWN_WORDS):
+                return text.removesuffix(whole) + MARK
         return text
 
     def _find_copied_words(self, words: Sequence[str]) -> set[int]:

@@ -84,7 +84,7 @@ def collect_draft_facts(session: Session, report: Report, version: int, at: floa
 def parse_source_document(session: Session) -> Document | None:
     """Parse the document that this session was started from and designs, if there is one."""
     source = session.state.started.source
-    if source is None:
+    if source is None or source.is_edited:
         return None
     return parse_document(source.kind, source.document)
 

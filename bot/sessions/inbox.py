@@ -10,7 +10,7 @@ from bot.agent.services import FrontEndUnavailable
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions.controls import consent, steering
-from bot.sessions.controls.changed_messages import handle_edit
+from bot.sessions.controls.changed_messages import handle_edit, resolve_added_mention
 from bot.sessions.controls.deleted_messages import erase_parents_message, handle_deletion
 from bot.sessions.controls.draft_actions import handle_verdict
 from bot.sessions.conversation import answers, guests
@@ -100,6 +100,8 @@ async def _handle_person_item(session: Session, item: inbox.PersonItem) -> None:
     if not was_posted_in_thread and not await front_end.may_act_in_channel(item.user, session.row.channel):
         return
     person = await front_end.look_up_person(item.user)
+    if isinstance(item, inbox.Edit):
+        item = resolve_added_mention(session, item)
     if isinstance(item, inbox.Control) and is_option_label(session, item):
         item = inbox.Message(user=item.user, text=item.words, seen=session.state.seq)
     try:

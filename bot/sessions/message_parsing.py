@@ -1,10 +1,12 @@
 """Reading what people type: controls, choices, asides, tasks and the hosts that they name."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
+from bot.agent.state.histories import OTHER_QUESTION_MARKS
 from bot.sessions.ticks import NUMBER_LIST, format_ticks, parse_ticks
-from storage.inbox import Attachment, Control, Item, Message
+from storage.inbox import Attachment, Control, Message
 from storage.secrets.redaction import Redactor
 from storage.values import Request
 
@@ -25,11 +27,11 @@ _NUMBERS = ("one", "two", "three", "four", "five", "six")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _CHOICE = re.compile(
     r"(?:(?:ok|okay|yes|yeah),?\s+)?(?:(?:let'?s|i'd|i'll|i|we'll)\s+)?(?:(?:go (?:with|for)|pick|choose|take)\s+)?"
-    r"(?:the\s+)?(?:(?:option|number|no\.)\s*)?[#(:]?\s*(\w+)[):]?(?:\s+(?:one|option))?"
+    r"(?:the\s+)?(?:(?:option|number|no\.)\s*)?[#(:]?\s*(\w+?)[番번]?[):]?(?:\s+(?:one|option))?"
     r"(?:,?\s+(?:please|pls|thanks|it is|:\+1:))?"
 )
 # Not "2 hours" or "2, 3 or 4 days", where the number is an amount.
-_OPTION_NAMED = re.compile(r"\boption #?([1-6])\b|\A#?([1-6])(?=,? (?:but|because|since)\b)", re.IGNORECASE)
+_OPTION_NAMED = re.compile(r"\boption #?(\d)\b|\A#?(\d)(?=,? (?:but|because|since)\b)", re.IGNORECASE)
 _AFTER_OPTION_LIST = re.compile(
     r"\s*(?:$|[,.;:!?(—–-]|(?:but|because|since|and|both|together|are|were|apply|please)\b)|\s*\n", re.IGNORECASE
 )
@@ -40,6 +42,10 @@ _ASKS = re.compile(
     r"|explain|tell (?:me|us)|remind (?:me|us)|review|i wonder|any idea)\b",
     re.IGNORECASE,
 )
+# Thai, Japanese and Chinese put no space between words, and one word of Korean can be a whole question.
+_WHOLE_QUESTION = re.compile(rf"[{OTHER_QUESTION_MARKS}¿՞]|[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af][^\s/]{{0,80}}\?")
+_INVISIBLE_MARKS = re.compile("[\u200b\u200e\u200f\u061c\ufe0f\u20e3]")
+"""Marks of direction, and those that make a digit an emoji."""
 _EMPHASIS = re.compile(r"\A([*_`]{1,4})(.+?)[*_`]{1,4}(?!\w)", re.DOTALL)
 _WRITE_DOWN = re.compile(
     r"\b(?:write (?:this|that|it|(?:the|this|our) decision) (?:down|up)"
@@ -65,7 +71,7 @@ def build_inbox_item(
     attachments: Sequence[Attachment] = (),
     url: str = "",
     addressed: bool = False,
-) -> Item:
+) -> Message | Control:
     """Turn what a person typed into an inbox item: a control, or a message with any secret taken out."""
     clean = redactor.redact_typed(text)
     if clean == text and not attachments and (control := parse_control(text)):
@@ -129,8 +135,9 @@ def parse_choice(text: str, request: Request) -> int | None:
 
 def parse_leading_option(text: str) -> int | None:
     """Return the number of the option that a message begins with, as in "2, because it is simpler"."""
-    if match := _OPTION_NAMED.match(text):
-        return int(match[1] or match[2])
+    match = _OPTION_NAMED.match(text)
+    if match and 1 <= (number := int(match[1] or match[2])) <= len(_NUMBERS):
+        return number
     return None
 
 
@@ -164,9 +171,9 @@ def spell_out_answer(text: str, request: Request) -> str:
 def is_question_for_bot(text: str) -> bool:
     """Whether a message to the bot is a question or a request for a review, and not thanks or a greeting."""
     text = text.strip(" *_")
-    if "？" in text:
-        return True  # Such a script has no spaces between its words.
-    return len(text.split()) > 1 and bool(_ASKS.match(text) or re.search(r"\?(\s|$)", text))
+    if _WHOLE_QUESTION.search(text):
+        return True
+    return len(text.split()) > 1 and bool(_ASKS.match(text) or re.search(r"\?[!)\"”*_]*(\s|$)", text))
 
 
 def is_write_down_request(text: str) -> bool:
@@ -211,7 +218,14 @@ def find_named_hosts(text: str) -> list[str]:
     return ["".join(groups).lower().rstrip(".") for groups in _HOST.findall(own_words)]
 
 
+def normalize_digits(text: str) -> str:
+    """Write the digits of any script as 0 to 9."""
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+
+
 def _normalize_words(text: str) -> str:
     """Reduce a short text to lower-case words, without the marks around them, so that it can be compared."""
-    words = " ".join(text[:400].casefold().replace("(recommended)", "").replace("`", "").split())
-    return words.replace("’", "'").strip(" .!*_\"'“”")
+    plain = _INVISIBLE_MARKS.sub("", unicodedata.normalize("NFKC", text[:400]))
+    plain = normalize_digits(plain).casefold()
+    words = " ".join(plain.replace("(recommended)", "").replace("`", "").split())
+    return words.replace("’", "'").strip(" .。!*_\"'“”")

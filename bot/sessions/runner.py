@@ -7,6 +7,7 @@ inbox wakes it again.
 import asyncio
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from bot.agent import loop
@@ -90,7 +91,19 @@ async def _run_until_idle(session: Session, items: list[NumberedItem]) -> None:
         owes_greeting = not state.goal and not state.conversation.greeted
         if not state.has_work and not owes_greeting:
             return
-        items = await session.services.db.read(inbox.list_unread, session.id)
+        items = await _read_inbox(session)
+
+
+async def _read_inbox(session: Session) -> list[NumberedItem]:
+    """Read the unread items, and with them the channel's id, which may have changed while the session worked."""
+    row, items = await session.services.db.read(_read_row_and_inbox, session.id)
+    if row:
+        session.row = replace(session.row, channel=row.channel)
+    return items
+
+
+def _read_row_and_inbox(db: Connection, key: str) -> tuple[SessionRow | None, list[NumberedItem]]:
+    return sessions.get(db, key), inbox.list_unread(db, key)
 
 
 async def _take_interruptible_step(session: Session) -> None:
@@ -103,7 +116,7 @@ async def _take_interruptible_step(session: Session) -> None:
                 step.result()  # Raises what the step raised.
                 return
             try:
-                items = await session.services.db.read(inbox.list_unread, session.id)
+                items = await _read_inbox(session)
             except Unavailable:
                 continue  # The database may be back before the step has anything to store.
             with suppress(FrontEndUnavailable):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from bot.agent.state.histories import is_question
 from storage.values import Request
 
-_JOINER = r"(?:\s?[,，、]\s?(?:and |& ?)?| ?[&+] ?| and | )"
+_JOINER = r"(?:\s?[,，、،]\s?(?:and |& ?)?| ?[&+＆＋・と和و] ?| and |[ \u3000])"
 NUMBER_LIST = re.compile(rf"(?:(?:both|options?) )?#?\d(?:{_JOINER}#?\d){{0,9}}(?!\w|[.,]\d\d|\.\d)", re.IGNORECASE)
 # Not "2 and 3 are wrong" or "1: no, 2: yes", where a number is no tick.
 _OWN_WORDS = re.compile(r"[,.;]?\s+((?:because|since|and|also|plus|but)\b.+)", re.IGNORECASE | re.DOTALL)
-_NEW_SENTENCE = re.compile(r"(?:[,.;]\s+|\s*\n\s*)(\D.*)", re.DOTALL)
+_NEW_SENTENCE = re.compile(r"(?:[,.;،]\s+|。\s*|\s*\n\s*)(\D.*)", re.DOTALL)
 _ALL = re.compile(r"all(?: of (?:them|these|those|the above))?", re.IGNORECASE)
 
 
@@ -37,7 +37,7 @@ def parse_ticks(text: str, request: Request) -> Ticks | None:
     if not set(numbers) <= set(offered):
         return None
     rest = text[listed.end() :]
-    if not rest.strip(".! "):
+    if not rest.strip(".! 。！"):
         return Ticks(numbers)
     words = _OWN_WORDS.fullmatch(rest)
     if words is None and len(numbers) > 1:

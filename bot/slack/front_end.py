@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -49,6 +50,7 @@ class Slack:
         self.client = client
         self.me = me
         self.bot_user: str = me["user_id"]
+        self.started_at = time.time()
         self.directory = Directory(client, me, settings.admins, settings.shared_channels)
         self.sessions_to_catch_up: set[str] = set()
         """Sessions whose thread may hold replies that never reached this server."""

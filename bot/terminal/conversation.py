@@ -8,7 +8,9 @@ from bot.agent.context.turns import Context
 from bot.agent.services import Services
 from bot.agent.session import Session
 from bot.errors import Problem
+from bot.repository.repo import Repo
 from bot.sessions.delivery import deliver_to_inbox
+from bot.sessions.pull_requests.audience import describe_exposure
 from bot.sessions.start.handover import prepare_handover
 from bot.sessions.start.sequels import Sequel
 from bot.terminal import commands, saving, supplying, transcript
@@ -182,6 +184,7 @@ class TerminalConversation:
     async def _handle_choice(self, choice: MenuChoice) -> None:
         match choice.action:
             case Item() as item:
+                await self._confirm_if_it_publishes(item)
                 await self._send_item(item, self._menu.session_id if self._menu else None)
             case Sequel() as sequel:
                 self._next_session = NextSession(**vars(sequel))
@@ -199,6 +202,18 @@ class TerminalConversation:
                 await self._save_files(choice)
             case "quit":
                 self._exit_code = 0
+
+    async def _confirm_if_it_publishes(self, item: Item) -> None:
+        """Ask before a Publish whose result others may read, and raise Problem unless the answer is yes."""
+        if not (isinstance(item, Verdict) and item.action == "publish"):
+            return
+        # A branch in a local repository is pushed nowhere.
+        is_local = all(Repo.model_validate(each.repo).is_local for each in self._state.checkouts.values())
+        if not is_local and (warning := describe_exposure(self._state)):
+            self._screen.show(render_line(warning, "yellow"))
+            answer = await self._keyboard.ask_for_line("Type yes to publish") or ""
+            if answer.strip().casefold() not in ("y", "yes"):
+                raise Problem("Nothing was published.")
 
     async def _ask_for_text(self, choice: MenuChoice) -> None:
         label = "What should change?" if choice.word == "revise" else "Your answer"

@@ -6,6 +6,7 @@ from typing import Literal
 from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.documents.kinds import KINDS
+from bot.sessions.message_parsing import normalize_digits
 from bot.sessions.start import sequels
 from bot.wording import clip_to_line
 from storage.inbox import Control, Item, Response, Verdict
@@ -47,7 +48,7 @@ class Menu:
         """
         typed = " ".join(text.casefold().replace("’", "'").split()).removeprefix("/")
         for number, choice in enumerate(self.numbered, 1):
-            if typed == str(number) and not (piped and choice.word):
+            if normalize_digits(typed) == str(number) and not (piped and choice.word):
                 return choice
         return next((each for each in self.choices if each.word and typed in (each.word, each.label.casefold())), None)
 

@@ -136,8 +136,12 @@ class TrackedRequest:
         return bool(self.suggestion and not self.suggestion_replied_to and not is_question(self.suggestion.text))
 
 
+OTHER_QUESTION_MARKS = "？؟፧\u037e⁇﹖"
+"""Those of Chinese and Japanese, Arabic, Ethiopic and Greek, and two variants. No code or link holds one."""
+
+
 def is_question(text: str) -> bool:
-    return text.rstrip().endswith(("?", "？"))
+    return text.rstrip().rstrip("\u200e\u200f").endswith(("?", *OTHER_QUESTION_MARKS))
 
 
 @dataclass(frozen=True)

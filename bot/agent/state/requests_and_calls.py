@@ -196,7 +196,7 @@ class RequestsAndCalls:
                     _mark_suggestion_replied_to(tracked)
             case ev.Dissented():
                 self.all[event.request_id].dissent.append(event)
-            case ev.ReasonGiven():
+            case ev.ReasonGiven() if event.text:  # It is empty if it was the copy of a deleted message.
                 self.all[event.request_id].reasons.append(event)
             case ev.Referred():
                 self.all[event.request_id].colleague = event.colleague

@@ -3,12 +3,24 @@
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest
 from bot.sessions.conversation import votes
-from bot.sessions.conversation.messages import HAD_SECRET, resolve_mentions
-from bot.sessions.message_parsing import parse_choice, spell_out_answer
+from bot.sessions.conversation.messages import HAD_SECRET, resolve_mentions, suggest_answer
+from bot.sessions.message_parsing import parse_choice, parse_tasks, spell_out_answer
 from bot.sessions.ticks import parse_ticks
 from storage import events as ev
-from storage.inbox import Edit
+from storage.inbox import Edit, PersonItem
 from storage.values import Person
+
+
+def resolve_added_mention(session: Session, edit: Edit) -> PersonItem:
+    """Return the message as if it was sent anew, if its edit turns talk among people to the bot. Else the edit."""
+    quotables = session.state.quotables
+    old = quotables.find_message(edit.ts)
+    if edit.as_sent is None or old is None or edit.ts in quotables.for_agent or edit.ts == session.row.first_ts:
+        return edit
+    _, has_only_tasks = parse_tasks(old.text)
+    if has_only_tasks:
+        return edit  # They were added when it was sent.
+    return edit.as_sent
 
 
 async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
@@ -28,9 +40,23 @@ async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
     session.emit(ev.Reworded(person=person, ts=edit.ts, text=text, request_id=request_id, offer=offer))
     if asking and asking is state.asks.open_vote and (option := parse_choice(text, asking.request)):
         votes.cast_vote(session, asking, person, option)
-    elif edit.ts in state.quotables.since_last_reply and not offer:
-        change = f"has edited that message to: {text}"
-        session.emit(ev.Told(text=f"[Codeplot] {person.name}, who wrote “{old.text[:100]}”, {change}"))
+    elif not offer:
+        waiting = _find_question_left_open(session, asking, edit.ts)
+        if waiting:
+            suggest_answer(session, waiting, person, spell_out_answer(text, waiting.request))
+        news = f"[Codeplot] {person.name}, who wrote “{old.text[:100]}”, has edited that message to: {text}"
+        session.emit(ev.Told(text=news, wake=waiting is not None))
+
+
+def _find_question_left_open(session: Session, asking: TrackedRequest | None, ts: str) -> TrackedRequest | None:
+    """Find the question that a message was written under, if the agent has replied to it and still waits."""
+    state = session.state
+    if asking is None or ts in state.quotables.since_last_reply or state.controls.muted:
+        return None
+    current = state.asks.find_current_question(asking)
+    if current.settlement or current.vote or current.has_fresh_answer or current.request.kind != "question":
+        return None
+    return current
 
 
 def _find_changed_answer(asking: TrackedRequest, person: Person, text: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,11 +10,15 @@ from bot.agent.erasing import MARK, Eraser, describe_deleted_text, list_strings
 from bot.agent.requests import withdraw_request
 from bot.agent.session import Session
 from bot.sessions.controls.steering import archive_session
+from bot.sessions.start.create import derive_session_id
+from bot.sessions.start.handover import build_handover_key
+from bot.sessions.start.sequels import build_sequel_key
+from bot.sessions.ticks import parse_ticks
 from bot.workspace.memories import forget_decision
 from storage import events as ev
-from storage import log, memory
+from storage import log, memory, sessions
 from storage.inbox import DeletedText, Directive
-from storage.values import Person
+from storage.values import Person, Request
 
 DELETED = (
     "[Codeplot] {name} has deleted a message. It is erased, and so is each copy of its words: {mark} shows where, "
@@ -26,12 +31,21 @@ DELIVER_AGAIN = (
 )
 WITHDRAWN = "The newest version drew on a message that has been deleted, so it is withdrawn. I will make another."
 STAYS_PUBLISHED = "What I published may draw on that message, and it stays there: {places}. Only you can remove it."
-_AFTER_A_MESSAGE = (ev.Told, ev.Noted, ev.Whispered, ev.TaskSaved, ev.TaskChosen, ev.Suggested, ev.Settled)
+_AFTER_A_MESSAGE = (
+    ev.Told,
+    ev.Noted,
+    ev.Whispered,
+    ev.TaskSaved,
+    ev.TaskChosen,
+    ev.Suggested,
+    ev.Settled,
+    ev.AnswerChanged,
+)
 """The events that handling a message emits straight after its `Heard`."""
 
 
 async def handle_deletion(session: Session, ts: str) -> None:
-    """Erase a deleted message from the session and its subagents, and say what rested on it."""
+    """Erase a deleted message from the session and those that it led to, and say what rested on it."""
     state = session.state
     is_first = ts == session.row.first_ts
     if is_first and not (state.conversation.greeted or state.quotables.since_last_reply):
@@ -53,7 +67,7 @@ async def handle_deletion(session: Session, ts: str) -> None:
 
 
 async def erase_parents_message(session: Session, deleted: DeletedText) -> None:
-    """Erase from a subagent's log the copies of a message that was deleted in its parent's thread."""
+    """Erase the copies of a message that was deleted in the thread of the session that led to this one."""
     await session.commit()
     entries = await session.services.db.read(log.read, session.id)
     await _erase_and_go_on(session, entries, deleted, _LoggedMessage(entries, "", is_first=False))
@@ -75,6 +89,9 @@ class _LoggedMessage:
         self._is_first = is_first
         self._suggested: list[ev.Suggested] = []
         self._reply_seq = 0
+        self._requests: dict[str, Request] = {}
+        self._after_ticks: list[str] = []
+        """Its own words, where it began with the numbers of options."""
         if ts:
             for entry in entries:
                 self._read_entry(entry)
@@ -82,16 +99,17 @@ class _LoggedMessage:
 
     def _read_entry(self, entry: ev.Entry) -> None:
         event = entry.event
-        if isinstance(event, ev.Started) and self._is_first:
+        if isinstance(event, ev.Asked):
+            self._requests[event.request.id] = event.request
+        elif isinstance(event, ev.Started) and self._is_first:
             self._add_wording(event.owner, event.goal, entry.seq)
         elif isinstance(event, ev.DiscussionRead):
             for said in event.messages:
                 if said.ts == self.ts:
                     self._add_wording(said.person, said.text, 1)  # The goal may have been taken from it.
-        elif isinstance(event, ev.Reworded) and event.ts == self.ts:
+        elif isinstance(event, ev.Heard | ev.Reworded) and event.ts == self.ts:
             self._add_wording(event.person, event.text, entry.seq)
-        elif isinstance(event, ev.Heard) and event.ts == self.ts:
-            self._add_wording(event.person, event.text, entry.seq)
+            self._add_own_words(event)
             self._read_what_it_did(event, entry.seq)
         elif isinstance(event, ev.Told) and event.message_ts == self.ts:
             self.texts.append(event.text)
@@ -104,7 +122,15 @@ class _LoggedMessage:
         self.first_seq = self.first_seq or seq
         self.texts.append(text)
 
-    def _read_what_it_did(self, heard: ev.Heard, seq: int) -> None:
+    def _add_own_words(self, said: ev.Heard | ev.Reworded) -> None:
+        """Add the message without its ticks or its "aside:", which is how an answer or a reason holds it."""
+        self.texts.append(re.sub(r"(?i)^aside\s*:\s*", "", said.text))
+        request = self._requests.get(said.request_id)
+        if request and (ticks := parse_ticks(said.text, request)) and ticks.words:
+            self.texts.append(ticks.words)
+            self._after_ticks.append(ticks.words)
+
+    def _read_what_it_did(self, heard: ev.Heard | ev.Reworded, seq: int) -> None:
         """Find the answer that the message gave or suggested, and the agent's reply to it."""
         later = self._entries[seq:]
         for entry in later:
@@ -115,12 +141,15 @@ class _LoggedMessage:
                 self._suggested.append(event)
                 self.texts.append(event.text)
                 break
-            if isinstance(event, ev.Settled) and (event.request_id, event.person) == (heard.request_id, heard.person):
+            is_answer = isinstance(event, ev.Settled | ev.AnswerChanged)
+            if is_answer and (event.request_id, event.person) == (heard.request_id, heard.person):
                 self.answered.add(event.request_id)
-        if not heard.aside:
+        if isinstance(heard, ev.Heard) and not heard.aside:
             self._reply_seq = next((entry.seq for entry in later if isinstance(entry.event, ev.Replied)), 0)
 
     def _is_its_answer(self, answer: ev.Settled | ev.AnswerChanged) -> bool:
+        if answer.person == self.author and answer.ticked and answer.answer.endswith(tuple(self._after_ticks)):
+            return True
         return any(
             (typed.request_id, typed.person) == (answer.request_id, answer.person)
             and not answer.option
@@ -152,6 +181,14 @@ class _LoggedMessage:
         if isinstance(event, ev.Heard | ev.Reworded | ev.GuestWaits) and event.ts == self.ts:
             empty: dict[str, object] = {"text": "", "files": [], "offer": "", "item": {}}
             return {name: value for name, value in empty.items() if name in type(event).model_fields}
+        if isinstance(event, ev.ReasonGiven) and event.person == self.author and event.text in self.texts:
+            return {"text": ""}
+        if (
+            isinstance(event, ev.Settled | ev.AnswerChanged)
+            and event.person == self.author
+            and event.words in self.texts
+        ):
+            return {"words": ""}
         if isinstance(event, ev.Told) and event.message_ts == self.ts:
             return {"text": MARK, "images": [], "message_ts": ""}
         if isinstance(event, ev.Replied) and entry.seq == self._reply_seq:
@@ -209,6 +246,18 @@ async def _erase_and_go_on(
     for entry in entries:
         if isinstance(entry.event, ev.AgentSpawned):
             session.send_to_session(entry.event.session_id, Directive(erase=deleted))
+    for follower in _list_possible_followers(session.id, entries, since=message.first_seq):
+        if await session.services.db.read(sessions.get, follower):
+            session.send_to_session(follower, Directive(erase=deleted))
+
+
+def _list_possible_followers(session_id: str, entries: list[ev.Entry], *, since: int) -> list[str]:
+    """List the ids that sessions have if they were started from a draft or an answer that came after this event."""
+    drafts = [entry.event for entry in entries[since:] if isinstance(entry.event, ev.Drafted)]
+    answers = [entry.seq for entry in entries if isinstance(entry.event, ev.Answered)]
+    keys = [build_handover_key(session_id, drafted.version) for drafted in drafts]
+    keys += [build_sequel_key(session_id, number) for number, seq in enumerate(answers, 1) if seq > since]
+    return [derive_session_id(key) for key in keys]
 
 
 def _erase_from_entries(entries: list[ev.Entry], eraser: Eraser, message: _LoggedMessage) -> list[ev.Entry]:

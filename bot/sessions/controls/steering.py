@@ -209,7 +209,7 @@ async def _start_new_session(session: Session, person: Person) -> None:
 
 def parse_autonomy_level(text: str) -> int:
     """Read an autonomy level. Raises Problem unless it is a number from 1 to 10."""
-    if not (text.isascii() and text.isdigit() and len(text) < 3 and int(text) in autonomy.LEVELS):
+    if not (text.isdecimal() and len(text) < 3 and int(text) in autonomy.LEVELS):
         raise Problem("Autonomy is a whole number from 1 (ask about everything) to 10 (ask only when it must).")
     return int(text)
 

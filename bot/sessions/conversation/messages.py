@@ -175,7 +175,7 @@ def _handle_message_for_agent(session: Session, parsed: _ParsedMessage) -> None:
     elif unanswered and parsed.leaves_question_open:
         leave_question_open(session, unanswered, person)
     elif unanswered and _needs_agent_judgement(session, unanswered, parsed.text):
-        _suggest_answer(session, unanswered, parsed)
+        suggest_answer(session, unanswered, person, _word_answer(unanswered, parsed))
         _forward_to_agent(session, parsed, had_goal=had_goal)
     elif unanswered and not parsed.original.had_secret:
         _settle_with_text(session, unanswered, parsed)
@@ -213,13 +213,17 @@ def _settle_with_text(session: Session, asking: TrackedRequest, parsed: _ParsedM
     give_outcome_to_agent(session, asking, f"{parsed.person.name} answered: {parsed.text}")
 
 
-def _suggest_answer(session: Session, asking: TrackedRequest, parsed: _ParsedMessage) -> None:
+def _word_answer(asking: TrackedRequest, parsed: _ParsedMessage) -> str:
+    """Word a message as an answer: with the labels of the options that it names or, if it is empty, by its files."""
+    if answer := add_option_labels(parsed.text, asking.request):
+        return answer
+    return f"See {', '.join(attachment.name for attachment in parsed.original.attachments)}"
+
+
+def suggest_answer(session: Session, asking: TrackedRequest, person: Person, answer: str) -> None:
     """Keep free text as what becomes the question's answer, if the agent goes on without asking again."""
     request = asking.request
-    answer = add_option_labels(parsed.text, request)
-    if not answer:
-        answer = f"See {', '.join(attachment.name for attachment in parsed.original.attachments)}"
-    session.emit(ev.Suggested(request_id=request.id, person=parsed.person, text=answer))
+    session.emit(ev.Suggested(request_id=request.id, person=person, text=answer))
     call = session.state.asks.calls.get(request.call_id or "")
     if call and not call.deferred and request.kind == "question":
         text = FREE_TEXT_ON_READ_BACK if request.read_back else FREE_TEXT

@@ -1,6 +1,7 @@
 """Who can read what a session publishes. Publish asks first, unless the host says that the repository is private."""
 
 from bot.agent.session import Session
+from bot.agent.state.session_state import State
 from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.repository.git.running import Auth
@@ -10,9 +11,25 @@ from bot.workspace.access import build_git_need, run_with_git_access
 from bot.workspace.checkouts import get_session_repo
 from storage import events as ev
 
+WARNING = "The repository is not known to be private, so anyone may be able to read {what}. It cannot be taken back."
+OF_A_DOCUMENT = (
+    "the document and its pull request: the questions, people's names, answers, reasons and quoted words, "
+    "any replies to the review, and a link to this thread"
+)
+OF_A_RUN = (
+    "the changed files and their pull request: the summary, tasks from this thread, test results, "
+    "any replies to the review, your name, and a link to this thread"
+)
 MAY_BE_PUBLIC = (
     "The host no longer says that the repository is private, so nothing was pushed and Publish now asks first."
 )
+
+
+def describe_exposure(state: State) -> str | None:
+    """Say what Publish may make public. None if the repository is known to be private."""
+    if state.reach.publishes_in_private:
+        return None
+    return WARNING.format(what=OF_A_DOCUMENT if state.drafts else OF_A_RUN)
 
 
 async def check_audience(session: Session) -> None:

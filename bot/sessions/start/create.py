@@ -2,14 +2,15 @@
 
 import hashlib
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bot.agent.kinds import KINDS
+from bot.agent.kinds import ASK, KINDS
 from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.sign_off.approvers import build_sign_off_event
+from bot.sessions.start.reviews import find_reviewed_repo
 from bot.wording import clip_to_line
 from bot.workspace.allowed_repos import parse_default_repo, require_allowed_repo
 from storage import channels, inbox, sessions
@@ -73,6 +74,8 @@ async def start_session(services: Services, wanted: NewSession) -> tuple[Session
     if wanted.owner.guest:
         raise Problem("Guests and people from other organisations cannot start sessions. Ask a member to start one.")
     channel = await services.db.read(channels.get, wanted.channel)
+    if wanted.agent == ASK.command and not wanted.repo:
+        channel = _switch_to_reviewed_repo(services, channel, wanted.goal)
     guessed = bool(wanted.repo and wanted.repo.guessed)
     try:
         repo = await choose_repo(services, channel, wanted.repo)
@@ -115,6 +118,19 @@ async def start_session(services: Services, wanted: NewSession) -> tuple[Session
     is_new = await services.db.write(_store_session, row, wanted.key, begin)
     await services.workers.wake(row.id)
     return row, is_new
+
+
+def _switch_to_reviewed_repo(services: Services, channel: channels.Channel, question: str) -> channels.Channel:
+    """Return the channel's choices, with the repository of the pull request under review if that is another one."""
+    reviewed = find_reviewed_repo(question)
+    if reviewed is None:
+        return channel
+    own = parse_default_repo(services.settings)
+    if channel.repo:
+        own = Repo.model_validate_json(channel.repo)
+    if own and own.key == reviewed.key:
+        return channel
+    return replace(channel, repo=reviewed.model_dump_json(), adr_folder=None)
 
 
 def build_default_approvers(channel: channels.Channel, of_template: SignOff | None = None) -> ev.Configured | None:

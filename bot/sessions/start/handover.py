@@ -1,5 +1,8 @@
 """Handing a document to the next session, which designs or builds it."""
 
+import re
+
+from bot.agent.context.turns import Context
 from bot.agent.session import Session
 from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
@@ -7,10 +10,23 @@ from bot.documents.kinds import KINDS, parse_document
 from bot.documents.kinds.kind import Handover
 from bot.errors import Problem
 from bot.sessions.delivery import deliver_to_inbox
+from bot.sessions.pull_requests.edited_records import check_published_record
 from bot.workspace.tasks import CreateTask, add_task
 from storage import events as ev
+from storage import log, sessions
 from storage.inbox import BuildNews
 from storage.values import Source
+
+WAS_EDITED = (
+    "People have changed this document since it was drafted, and this is their text. The draft's plan was made for "
+    "other words, so you are not given it: work out the steps from this text."
+)
+_HEADING = re.compile(r"^[#=] +(\S.*)", re.MULTILINE)
+
+
+def build_handover_key(session_id: str, version: int) -> str:
+    """Build the key that starts the session to which a version of a draft is handed."""
+    return f"follow:{session_id}:{version}"
 
 
 def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
@@ -21,10 +37,14 @@ def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Hando
         raise Problem("This kind of document is not handed to another session.")
     if draft.is_turned_down:
         raise Problem("This proposal is turned down, so there is nothing to take further.")
+    if state.withdrawn_version == drafted.version:
+        raise Problem("This version drew on a message that has been deleted, so it is withdrawn. Wait for the next.")
+    if draft.edit and not draft.edit.text:
+        raise Problem("Someone has deleted the published record, so there is nothing to take further.")
     newest = draft.conclusion or drafted
     text = "\n".join(filter(None, [newest.markdown, drafted.description]))
     approvers = [state.started.owner, *state.sign_off.approvers, *(approval.person for approval in draft.approvals)]
-    return handover, Source(
+    source = Source(
         session_id=session_id,
         kind=drafted.kind,
         document=drafted.document,
@@ -34,6 +54,37 @@ def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Hando
         url=next((published.url for published in state.published.values()), None),
         approvers=list({person.id: person for person in approvers}.values()),
     )
+    return handover, _apply_edit(source, draft.edit)
+
+
+def _apply_edit(source: Source, edit: ev.RecordEdited | None) -> Source:
+    """Replace all of the draft's words by those of the file, if people have changed that."""
+    if edit is None:
+        return source
+    title = edit.path
+    if heading := _HEADING.search(edit.text):
+        title = heading[1].strip()
+    text = edit.text or "(The file has been deleted. Ask the team before you do anything.)"
+    changes = {"document": {"title": title}, "markdown": text, "heading": title, "path": edit.path, "is_edited": True}
+    return source.model_copy(update=changes)
+
+
+async def take_in_latest_edit(session: Session, started: ev.Started) -> ev.Started:
+    """Bring the document that a session starts from up to date with its branch, which a poll may not have read yet."""
+    source = started.source
+    services = session.services
+    if source is None or not source.path or not (row := await services.db.read(sessions.get, source.session_id)):
+        return started
+    state = State()
+    for entry in await services.db.read(log.read_visible, row.id):
+        state.apply(entry)
+    # Nothing is committed, so it is still that session's own worker that tells its thread.
+    await check_published_record(Session(services, row, state, Context()))
+    edited = _apply_edit(source, state.drafts[-1].edit)
+    handover = KINDS[source.kind].handover
+    if edited == source or handover is None:
+        return started
+    return started.model_copy(update={"source": edited, "goal": f"{handover.goal} {edited.heading}"})
 
 
 async def notify_source_thread(session: Session, published: ev.Published) -> None:
@@ -53,7 +104,9 @@ def receive_handover(session: Session, source: Source) -> None:
     approvers = [person for person in source.approvers if person.id != session.state.started.owner.id]
     if approvers and session.role.leads_run:
         session.emit(ev.Configured(approvers=approvers))
-    if steps := kind.plan(parse_document(source.kind, source.document)):
+    if source.is_edited:
+        text += f" {WAS_EDITED}"
+    elif steps := kind.plan(parse_document(source.kind, source.document)):
         for step in steps:
             notes = [f"Files: {', '.join([*step.files, *step.new_files])}. Done when: {step.done_when}"]
             add_task(session, CreateTask(description=step.title[:500] or "A step of the plan"), notes)

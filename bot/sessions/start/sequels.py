@@ -23,6 +23,11 @@ class Sequel:
     """What its agent is told before the goal."""
 
 
+def build_sequel_key(session_id: str, number: int) -> str:
+    """Build the key that starts the interview which follows Guide's answer of this number."""
+    return f"sequel:{session_id}:{number}"
+
+
 def choose_sequel_label(state: State, number: int) -> str:
     """Choose the label of the button that starts an interview from Guide's answer of this number."""
     if state.answers[number - 1].answered.record:

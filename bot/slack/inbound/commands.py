@@ -1,5 +1,8 @@
 """The commands that show or change a channel's settings, and help."""
 
+import re
+from contextlib import suppress
+
 from bot.agent import autonomy
 from bot.agent.kinds import KINDS
 from bot.agent.state.signing import describe_rule
@@ -9,6 +12,7 @@ from bot.repository.repo import Repo
 from bot.repository.tree import clean_path
 from bot.sessions.controls.reports import HELP
 from bot.sessions.controls.steering import parse_autonomy_level
+from bot.sessions.message_parsing import find_named_hosts
 from bot.sessions.sign_off.approvers import read_sign_off
 from bot.sessions.start.create import choose_repo
 from bot.slack.front_end import Slack
@@ -19,6 +23,9 @@ from storage import channels
 from storage.values import Json, SignOff
 
 RESET_WORDS = ("none", "default", "clear")
+GIVE_A_FOLDER = "Give a folder of the repository, from its root, such as docs/adr, or “default”."
+_NOT_A_FOLDER = re.compile(r"^~|^[A-Za-z]:|[\\*?<>]|\.(?:md|rst|adoc)$", re.IGNORECASE)
+"""A path on someone's own machine, a pattern, a mention or a record's file."""
 _STARTS = "\n".join(f"/codeplot {kind.command} [repository] [{kind.subject}]: {kind.help}" for kind in KINDS.values())
 USAGE = f"""\
 {_STARTS}
@@ -61,12 +68,25 @@ async def handle_adr_folder_command(slack: Slack, command: Command) -> str | Non
         return f"ADRs go to {folder or 'where the repository keeps them'}. Change it with /codeplot adr-folder PATH."
     folder = None
     if command.text.lower() not in RESET_WORDS:
-        folder = clean_path(command.text.strip("`'\"“”/ "))
-        if not folder or len(folder) > 200:
-            raise Problem("Give a folder of the repository, such as docs/adr, or “default”.")
+        folder = _parse_adr_folder(command.text)
     news = f"set this channel's ADR folder to {folder or 'the one that the repository uses'}."
     await _change_settings(slack, command, news, adr_folder=folder)
     return None
+
+
+def _parse_adr_folder(text: str) -> str:
+    """Read a folder inside a repository. Raises Problem, with what would work, for anything else."""
+    typed = text.strip("`'\"“”/ ")
+    if "://" in typed or typed.startswith(("www.", "git@")) or find_named_hosts(typed.partition("/")[0]):
+        advice = GIVE_A_FOLDER
+        with suppress(Problem):
+            if linked := parse_repo(typed).folder:
+                advice = f"For the folder that it leads to, type /codeplot adr-folder {linked}."
+        raise Problem(f"That is an address, not a folder. {advice} To change the repository, use /codeplot repo.")
+    folder = clean_path(typed)
+    if not folder or len(folder) > 200 or _NOT_A_FOLDER.search(folder):
+        raise Problem(GIVE_A_FOLDER)
+    return folder
 
 
 ADR_STYLES = {

@@ -23,7 +23,8 @@ async def start_sequel_to_answer(slack: Slack, click: Click) -> None:
     session_id, number = click.arguments
     row, state = await slack.load_session(session_id, click.user)
     sequel = sequels.build_answer_sequel(state, int(number))
-    await _start_sequel(slack, click, row.channel, state.started.repo, sequel, f"sequel:{row.id}:{number}")
+    key = sequels.build_sequel_key(row.id, int(number))
+    await _start_sequel(slack, click, row.channel, state.started.repo, sequel, key)
 
 
 async def start_guard_from_thread(slack: Slack, click: Click) -> None:

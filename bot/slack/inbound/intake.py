@@ -114,6 +114,7 @@ FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
 EVENTS: dict[str, Callable[[Slack, Json], Awaitable[None]]] = {
     "message": message_events.handle_message_event,
     **dict.fromkeys(message_events.RETURN_EVENTS, message_events.handle_return_to_channel),
+    "channel_id_changed": message_events.handle_new_channel_id,
     "app_mention": replies.handle_new_message,
     "app_home_opened": home.handle_home_opened,
 }

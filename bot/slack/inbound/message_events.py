@@ -1,4 +1,4 @@
-"""What happens to a message after it is sent, an edit or its deletion, and the bot's return to a channel."""
+"""What happens to a message, an edit or its deletion, and to a channel: a new id, or the bot's return."""
 
 from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.start.create import derive_session_id
@@ -6,6 +6,7 @@ from bot.slack.front_end import Slack
 from bot.slack.inbound import replies
 from bot.slack.text import read_message_text
 from storage import inbox, sessions
+from storage.channel_ids import move_channel
 from storage.database import Connection
 from storage.sessions import SessionRow
 from storage.values import Json
@@ -34,24 +35,52 @@ async def handle_return_to_channel(slack: Slack, event: Json) -> None:
     """Catch up with a channel that the bot is back in. Slack sends nothing of what was said while it was out."""
     if event["type"] == "member_joined_channel" and event.get("user") != slack.bot_user:
         return
-    slack.sessions_to_catch_up.update(await slack.services.db.read(sessions.list_live_in, slack.name, event["channel"]))
-    await slack.thread_updater.resume_channel(event["channel"])
+    await _catch_up_with_channel(slack, event["channel"])
+
+
+async def handle_new_channel_id(slack: Slack, event: Json) -> None:
+    """Move all that is stored for a channel to its new id, and post what could not be posted under the old one."""
+    channel = event["new_channel_id"]
+    await slack.services.db.write(move_channel, event["old_channel_id"], channel)
+    await _catch_up_with_channel(slack, channel)
+
+
+async def _catch_up_with_channel(slack: Slack, channel: str) -> None:
+    slack.sessions_to_catch_up.update(await slack.services.db.read(sessions.list_live_in, slack.name, channel))
+    await slack.thread_updater.resume_channel(channel)
 
 
 async def _handle_edit(slack: Slack, event: Json, before: Json, after: Json) -> None:
-    """Pass an edit to the thread's session, or start a session if the edit has made the message ask for one."""
+    """Pass an edit to the thread's session. One that turns a message to the bot is answered as if it was sent so."""
     row = await _find_session_of_message(slack, after)
+    written = await slack.attribute_to_person(after)
+    if written is None:
+        return
     direct = event.get("channel_type") == "im"
+    mention = f"<@{slack.bot_user}>"
+    adds_mention = mention in read_message_text(after) and mention not in read_message_text(before)
+    key = f"edit:{event['channel']}:{after['ts']}:{event['ts']}"
     wish = replies.parse_start_intent(slack, after, direct=direct)
-    if wish and row is None and not replies.parse_start_intent(slack, before, direct=direct):
-        if written := await slack.attribute_to_person(after):
-            # With others' messages around it, the session joins as of the edit, and reads them all first.
-            joins_at = event["ts"] if after.get("thread_ts") else None
+    is_new_wish = not replies.parse_start_intent(slack, before, direct=direct)
+    # With others' messages around it, a session joins as of the edit, and reads them all first.
+    joins_at = event["ts"] if after.get("thread_ts") else None
+    if row is None:
+        if wish and is_new_wish:
             await replies.start_from_message(slack, written, wish, show_refusal=True, joins_at=joins_at)
-    elif row and (typed := replies.strip_bot_mention(slack, after).text):
+        elif adds_mention and not wish:
+            replies.explain_how_to_start(slack, written)
+    elif wish and adds_mention and joins_at and replies.is_start_of_new_session(slack, row, after):
+        await replies.start_from_message(slack, written, wish, show_refusal=True, joins_at=joins_at, key=key)
+    elif (typed := replies.strip_bot_mention(slack, after).text) or adds_mention:
+        as_sent = None
+        if adds_mention:
+            as_sent = await replies.build_reply_item(slack, row, written, written_at=event["ts"])
         text = slack.services.redactor.redact_typed(typed)
-        edit = inbox.Edit(user=before["user"], ts=after["ts"], text=text, had_secret=text != typed)
-        await deliver_to_inbox(slack.services, row.id, f"edit:{row.channel}:{after['ts']}:{event['ts']}", edit)
+        # An edit with no text stands for a deletion.
+        edit = inbox.Edit(
+            user=before["user"], ts=after["ts"], text=text or "@Codeplot", had_secret=text != typed, as_sent=as_sent
+        )
+        await deliver_to_inbox(slack.services, row.id, key, edit)
 
 
 async def _handle_deletion(slack: Slack, event: Json, message: Json) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.agent.kinds import ASK, DEV, KINDS
 from bot.errors import Problem
+from bot.sessions.archive.delete import delete_session
 from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.message_parsing import build_inbox_item, is_question_for_bot, is_write_down_request, strip_emphasis
 from bot.sessions.start.create import NewSession, start_session
@@ -24,8 +25,8 @@ from storage.values import Json
 
 LATE_AFTER_SECONDS = 1
 """A reply that arrives later than this may have been typed before the newest question was posted."""
-RETRIED_AFTER_SECONDS = 30
-"""A mention that arrives later than this may have been deleted since."""
+RETRIED_AFTER_SECONDS = 5
+"""A mention that arrives later than this, or is older than the server, may have been deleted unnoticed."""
 TURN_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message")
 HOW_TO_START = (
     f"Ask me why something is as it is, or mention me with {join_with_or(KINDS)} and then your goal, "
@@ -91,12 +92,15 @@ async def _start_or_explain(slack: Slack, message: Json, *, direct: bool) -> Non
         if not await _is_deleted(slack, message):
             await start_from_message(slack, message, wish, show_refusal=may_send_note)
     elif may_send_note:
-        channel = message["channel"]
-        thread = message.get("thread_ts")
-        offer = build_action_row(
-            build_button("Start a session", "pick", channel, thread or message["ts"], style="primary")
-        )
-        slack.run_in_background(slack.post_private_note(channel, thread, message["user"], HOW_TO_START, offer))
+        explain_how_to_start(slack, message)
+
+
+def explain_how_to_start(slack: Slack, message: Json) -> None:
+    """Show the author of a mention that asks for nothing how to start a session."""
+    channel = message["channel"]
+    thread = message.get("thread_ts")
+    offer = build_action_row(build_button("Start a session", "pick", channel, thread or message["ts"], style="primary"))
+    slack.run_in_background(slack.post_private_note(channel, thread, message["user"], HOW_TO_START, offer))
 
 
 def is_start_of_new_session(slack: Slack, row: SessionRow, message: Json) -> bool:
@@ -147,7 +151,7 @@ async def _is_deleted(slack: Slack, message: Json) -> bool:
     ts = message["ts"]
     if await slack.services.db.read(inbox.is_dismissed, build_deletion_key(channel, message)):
         return True
-    if time.time() - float(ts) < RETRIED_AFTER_SECONDS:
+    if float(ts) > max(slack.started_at, time.time() - RETRIED_AFTER_SECONDS):
         return False
     around = {"ts": message.get("thread_ts") or ts, "oldest": ts, "latest": ts, "inclusive": True}
     try:
@@ -160,21 +164,27 @@ async def _is_deleted(slack: Slack, message: Json) -> bool:
 async def store_reply(slack: Slack, row: SessionRow, message: Json) -> None:
     """Put a reply into its session's inbox, unless it was written before the session began."""
     ts = message["ts"]
-    services = slack.services
-    if float(ts) <= float(row.first_ts or row.thread or 0):
-        return
+    if float(ts) > float(row.first_ts or row.thread or 0):
+        item = await build_reply_item(slack, row, message, written_at=ts)
+        await deliver_to_inbox(slack.services, row.id, build_message_key(row.channel, message), item)
+
+
+async def build_reply_item(
+    slack: Slack, row: SessionRow, message: Json, *, written_at: str
+) -> inbox.Message | inbox.Control:
+    """Build the inbox item for a message in a session's thread. `written_at` is its time, or that of its edit."""
+    ts = message["ts"]
     text, addressed = strip_bot_mention(slack, message)
-    item = build_inbox_item(
-        services.redactor,
+    return build_inbox_item(
+        slack.services.redactor,
         message["user"],
         text,
         ts=ts,
-        seen=await _find_last_seen_seq(slack, row, ts),
+        seen=await _find_last_seen_seq(slack, row, written_at),
         attachments=[parse_attachment(file) for file in list_message_files(message)],
         url=slack.build_permalink(row, ts),
         addressed=addressed or f"<@{slack.bot_user}>" in text,
     )
-    await deliver_to_inbox(services, row.id, build_message_key(row.channel, message), item)
 
 
 async def _find_last_seen_seq(slack: Slack, row: SessionRow, ts: str) -> int:
@@ -230,17 +240,20 @@ async def _find_thread_session(slack: Slack, channel: str, thread: str, event: J
 
 
 async def start_from_message(
-    slack: Slack, event: Json, wish: StartIntent, *, show_refusal: bool, joins_at: str | None = None
+    slack: Slack, event: Json, wish: StartIntent, *, show_refusal: bool, joins_at: str | None = None, key: str = ""
 ) -> SessionRow | None:
-    """Start the session that a message asks for. Returns None if that is refused.
+    """Start the session that a message asks for. Returns None if that is refused, or the message is deleted meanwhile.
 
-    What was said before `joins_at`, by default the message's own time, is read as the discussion so far.
+    What was said before `joins_at`, by default the message's own time, is read as the discussion so far. A message that
+    an earlier session has had needs a `key` other than its own.
     """
     channel = event["channel"]
     ts = event["ts"]
+    services = slack.services
+    deletion_key = build_deletion_key(channel, event)
     try:
         wanted = NewSession(
-            key=build_message_key(channel, event),
+            key=key or build_message_key(channel, event),
             agent=wish.kind,
             owner=await require_may_start(slack, event["user"], channel),
             channel=channel,
@@ -249,8 +262,9 @@ async def start_from_message(
             attachments=[parse_attachment(file) for file in list_message_files(event)],
         )
         wanted = add_repo_and_goal(wanted, wish.text) if wish.by_command else replace(wanted, goal=wish.text)
-        row, _ = await start_session(slack.services, wanted)
-        return row
+        if await services.db.read(inbox.is_dismissed, deletion_key):
+            return None
+        row, is_new = await start_session(services, wanted)
     except Problem as problem:
         await slack.services.db.write(inbox.dismiss, build_message_key(channel, event))
         if show_refusal:
@@ -258,3 +272,8 @@ async def start_from_message(
                 slack.post_private_note(channel, event.get("thread_ts"), event["user"], str(problem))
             )
         return None
+    # A deletion that was handled just before the session was stored has found no session to tell.
+    if is_new and await services.db.read(inbox.is_dismissed, deletion_key):
+        await delete_session(services.db, services.checkouts, row.id)
+        return None
+    return row

@@ -9,7 +9,7 @@ from bot.repository.address import parse_repo, split_leading_repo
 from bot.repository.pull_requests.issues import prefix_goal_with_link
 from bot.repository.repo import Repo
 from bot.sessions.start.create import NewSession, derive_session_id, start_session
-from bot.sessions.start.handover import prepare_handover
+from bot.sessions.start.handover import build_handover_key, prepare_handover
 from bot.sessions.start.templates import apply_template, find_template
 from bot.slack.front_end import Slack
 from bot.slack.payloads import BadField, Click, Command, Form
@@ -119,11 +119,11 @@ async def start_follow_up(slack: Slack, click: Click) -> None:
     draft = state.drafts[-1]
     handover, source = prepare_handover(row.id, draft, state)
     wanted = NewSession(
-        key=f"follow:{row.id}:{draft.drafted.version}",
+        key=build_handover_key(row.id, draft.drafted.version),
         agent=handover.agent,
         owner=owner,
         channel=row.channel,
-        goal=f"{handover.goal} {draft.drafted.heading}",
+        goal=f"{handover.goal} {source.heading}",
         repo=Repo.model_validate(state.started.repo) if state.started.repo else None,
         source=source,
     )

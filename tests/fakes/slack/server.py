@@ -79,6 +79,16 @@ class FakeSlack:
         self.channels[channel.id], self.names[channel.id] = channel, name
         return channel
 
+    async def change_channel_id(self, channel):
+        """Give a private channel a new id, as Slack does when someone begins to share it. The old one is not found."""
+        old_id = channel.id
+        channel.id = self.next_id("C")
+        self.channels[channel.id], self.names[channel.id] = channel, channel.name
+        self.channels[old_id] = Channel(self, old_id, channel.name, channel.kind, ())
+        event = {"type": "channel_id_changed", "old_channel_id": old_id, "new_channel_id": channel.id}
+        assert event["type"] in self.manifest["settings"]["event_subscriptions"]["bot_events"]
+        return await self.delivery.send(self.event(event | {"event_ts": self.next_ts()}))
+
     def next_id(self, prefix):
         return f"{prefix}{next(self._ids):08d}"
 

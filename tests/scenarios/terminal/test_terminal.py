@@ -13,7 +13,7 @@ from tests.command_line import CTRL_C, CTRL_D, DOWN, ENTER, Shell
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.model import Gate, ask, call, http_error, reply, text
 from tests.fakes.sshd import SshServer
-from tests.harness import files_in, git, make_repo
+from tests.harness import SHOP, files_in, git, make_repo
 
 ADR = {
     "title": "Cache product pages",
@@ -286,3 +286,13 @@ async def test_space_ticks_an_option_and_the_offer_to_stop_ends_the_session(shel
     pty.press(ENTER)
     await pty.sees("Ended with no record.")
     await pty.sees("Quit")
+
+
+@pytest.mark.parametrize("answer", ["yes", "no", ""])
+async def test_publish_asks_first_if_others_may_read_the_repository(shell, model, host, answer):
+    model.script(call("submit_adr", **ADR))
+    url = host.add("acme/open", SHOP)
+    ran = await shell.run("dev", "--repo", url, stdin=f"add a cache\npublish\n{answer}")
+    assert "anyone may be able to read" in ran.words
+    assert ("Nothing was published" in ran.words) == (answer != "yes")
+    assert ("credential that may write" in ran.words) == (answer == "yes")

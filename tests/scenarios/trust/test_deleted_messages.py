@@ -147,3 +147,28 @@ async def test_search_finds_no_deleted_message_on_either_database(serve, databas
     await ana.say(thread, "What was that?")
     await thread.wait_for("Searched.")
     assert model.requests[-1].last == "Nothing found." and "Initech" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("words", ["because Initech said so", "because slow"])
+@pytest.mark.parametrize("route", ["ticks", "why"])
+async def test_deleted_words_leave_ticks_and_reasons(bot, model, ana, ben, route, words):
+    asked = question("What was ruled out?", several=route != "why", recommended=1 if route == "why" else None)
+    model.script(asked, question("How long?", "A minute", "An hour"))
+    model.always(text("Noted."))
+    thread = await ana.start("dev add a cache, because it is slow")
+    first = await thread.wait_for("What was ruled out?")
+    if route == "why":
+        await ben.click(first, "1 ")
+        await thread.wait_for("How long?")
+        said = await ben.say(thread, f"aside: {words}")
+        await eventually(lambda: "Add why" in str(first.now.blocks))
+        await ben.click(first.now, "Add why")
+        form = await ben.modal()
+        await ben.submit(form, {form.data["blocks"][-1]["label"]["text"]: words})
+    else:
+        await ana.say(thread, "pause")
+        said = await ben.say(thread, f"1 and 2, {words}")
+    await eventually(lambda: logged(bot, {"ticks": "settled", "why": "reason_given"}[route]))
+    await ben.delete(said.message)
+    await eventually(lambda: logged(bot, "message_erased"))
+    assert words not in stored(bot)

@@ -32,3 +32,8 @@ def test_own_words_may_follow(words, ticks):
 )
 def test_these_are_left_for_the_agent_to_read(words):
     assert parse_ticks(words, FACT) is None
+
+
+@pytest.mark.parametrize("words", ["１，３。", "１\u3000３", "1と3", "١، ٣", "١ و ٣", "１＋３"])
+def test_ticks_count_in_any_script(words):
+    assert parse_ticks(words, FACT) == Ticks([1, 3])

@@ -5,6 +5,7 @@ from bot.sessions.message_parsing import (
     find_named_hosts,
     is_aside,
     is_dont_know,
+    is_question_for_bot,
     parse_choice,
     parse_control,
 )
@@ -108,3 +109,36 @@ def test_a_forwarded_message_names_no_host():
 )
 def test_several_numbers_are_logged_in_the_options_words(words, logged):
     assert add_option_labels(words, asked("Redis", "Memcached", "A CDN")) == logged
+
+
+@pytest.mark.parametrize(
+    "words", ["２", "２。", "＃２", "（２）", "٢", "۲", "२", "②", "2️⃣", "option ２", "\u200f٢", "２番"]
+)
+def test_a_number_counts_in_any_script(words):
+    assert parse_choice(words, asked("Product pages", "Search results")) == 2
+
+
+def test_a_number_in_another_script_gets_its_label():
+    assert add_option_labels("２, but later", asked("Pages", "Search")) == "２ (Search), but later"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "لماذا نستخدم Redis؟",
+        "چرا؟",
+        "なぜRedisを使うの?",
+        "为什么?请解释",
+        "왜요?",
+        "ทำไม?",
+        "¿por qué Redis",
+        "Redis?!  really",
+    ],
+)
+def test_a_question_is_known_in_any_script(words):
+    assert is_question_for_bot(words)
+
+
+@pytest.mark.parametrize("words", ["hello?", "ありがとう", "شكرا لك", "see https://example.com/a?b=1"])
+def test_these_ask_nothing(words):
+    assert not is_question_for_bot(words)
