@@ -17,7 +17,7 @@ from bot.sessions.conversation import answers, guests
 from bot.sessions.conversation.messages import HAD_SECRET, handle_message, is_option_label, record_hosts_and_links
 from bot.sessions.conversation.timeouts import handle_timeout
 from bot.sessions.pull_requests import feedback
-from bot.sessions.pull_requests.edited_records import check_published_record
+from bot.sessions.pull_requests.edited_records import check_published_record, take_in_latest_edit
 from bot.sessions.start.briefing import begin_session
 from bot.sessions.watch.alert_session import begin_alert_session, resolve_alert
 from bot.wording import format_duration
@@ -199,7 +199,8 @@ async def _handle_begin(session: Session, item: inbox.Begin) -> None:
     if item.alert:
         await begin_alert_session(session, item)
     else:
-        await begin_session(session, item)
+        started = await take_in_latest_edit(session, item.started)
+        await begin_session(session, item.model_copy(update={"started": started}))
 
 
 async def _handle_system_item(session: Session, item: inbox.Item) -> None:

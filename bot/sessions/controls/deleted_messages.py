@@ -141,8 +141,9 @@ class _LoggedMessage:
                 self._suggested.append(event)
                 self.texts.append(event.text)
                 break
-            is_answer = isinstance(event, ev.Settled | ev.AnswerChanged)
-            if is_answer and (event.request_id, event.person) == (heard.request_id, heard.person):
+            if not isinstance(event, ev.Settled | ev.AnswerChanged):
+                continue
+            if (event.request_id, event.person) == (heard.request_id, heard.person):
                 self.answered.add(event.request_id)
         if isinstance(heard, ev.Heard) and not heard.aside:
             self._reply_seq = next((entry.seq for entry in later if isinstance(entry.event, ev.Replied)), 0)

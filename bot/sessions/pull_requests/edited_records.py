@@ -8,19 +8,24 @@ import difflib
 import logging
 from typing import NamedTuple
 
+from bot.agent.context.turns import Context
 from bot.agent.requests import schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.following import FollowedBranch
+from bot.agent.state.session_state import State
 from bot.decoding import decode
 from bot.documents.comparing import has_same_words
+from bot.documents.kinds import KINDS
 from bot.errors import Problem
 from bot.register.cache import load_register
 from bot.repository.git.objects import TreeEntry, read_blob, read_entries
 from bot.repository.pull_requests.branches import Branch
 from bot.sessions.pull_requests.published_files import read_followed_branch
+from bot.sessions.start.handover import apply_edit
 from bot.wording import clip_to_line, join_with_and
 from bot.workspace.memories import forget_decision, save_memory
 from storage import events as ev
+from storage import log as event_log
 from storage import sessions
 
 log = logging.getLogger(__name__)
@@ -50,6 +55,24 @@ async def check_published_record(session: Session, *, is_merged: bool = False) -
     await report_record_edit(session, branch)
     if is_merged:
         await _remember_merged_record(session, followed, branch)
+
+
+async def take_in_latest_edit(session: Session, started: ev.Started) -> ev.Started:
+    """Bring the document that a session starts from up to date with its branch, which a poll may not have read yet."""
+    source = started.source
+    services = session.services
+    if source is None or not source.path or not (row := await services.db.read(sessions.get, source.session_id)):
+        return started
+    state = State()
+    for entry in await services.db.read(event_log.read_visible, row.id):
+        state.apply(entry)
+    # Nothing is committed, so it is still that session's own worker that tells its thread.
+    await check_published_record(Session(services, row, state, Context()))
+    edited = apply_edit(source, state.drafts[-1].edit)
+    handover = KINDS[source.kind].handover
+    if edited == source or handover is None:
+        return started
+    return started.model_copy(update={"source": edited, "goal": f"{handover.goal} {edited.heading}"})
 
 
 async def require_edits_were_shown(session: Session) -> None:

@@ -24,7 +24,7 @@ from bot.sessions.conversation.messages import HAD_SECRET, MAX_GOAL_CHARS, recor
 from bot.sessions.message_parsing import is_write_down_request
 from bot.sessions.start.create import IF_NOT_MEANT
 from bot.sessions.start.discussion import Discussion, read_discussion
-from bot.sessions.start.handover import receive_handover, take_in_latest_edit
+from bot.sessions.start.handover import receive_handover
 from bot.wording import clip_to_line, format_count
 from bot.workspace.checkouts import check_out_repo, get_main_checkout_name, get_session_repo
 from bot.workspace.linked_issues import build_linked_issue_events
@@ -48,7 +48,7 @@ class _CodeBriefing(NamedTuple):
 
 async def begin_session(session: Session, item: Begin) -> None:
     """Write a new session's first events: its goal, its settings, and what its agent is told to begin with."""
-    started = await take_in_latest_edit(session, item.started)
+    started = item.started
     goal = await resolve_mentions(session, started.goal)
     discussion = Discussion(opening="", events=[])
     if item.discussion:
@@ -104,8 +104,8 @@ def _brief_agent(session: Session, item: Begin, discussion: Discussion) -> None:
     else:
         session.emit(ev.Told(text=NO_REPOSITORY, section="retrieved"))
     session.emit(*discussion.events)
-    if source := session.state.started.source:
-        receive_handover(session, source)
+    if item.started.source:
+        receive_handover(session, item.started.source)
     if item.briefing:
         session.emit(ev.Told(text=f"[Codeplot] {item.briefing}"))
 

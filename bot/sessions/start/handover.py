@@ -2,7 +2,6 @@
 
 import re
 
-from bot.agent.context.turns import Context
 from bot.agent.session import Session
 from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
@@ -10,10 +9,8 @@ from bot.documents.kinds import KINDS, parse_document
 from bot.documents.kinds.kind import Handover
 from bot.errors import Problem
 from bot.sessions.delivery import deliver_to_inbox
-from bot.sessions.pull_requests.edited_records import check_published_record
 from bot.workspace.tasks import CreateTask, add_task
 from storage import events as ev
-from storage import log, sessions
 from storage.inbox import BuildNews
 from storage.values import Source
 
@@ -54,10 +51,10 @@ def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Hando
         url=next((published.url for published in state.published.values()), None),
         approvers=list({person.id: person for person in approvers}.values()),
     )
-    return handover, _apply_edit(source, draft.edit)
+    return handover, apply_edit(source, draft.edit)
 
 
-def _apply_edit(source: Source, edit: ev.RecordEdited | None) -> Source:
+def apply_edit(source: Source, edit: ev.RecordEdited | None) -> Source:
     """Replace all of the draft's words by those of the file, if people have changed that."""
     if edit is None:
         return source
@@ -67,24 +64,6 @@ def _apply_edit(source: Source, edit: ev.RecordEdited | None) -> Source:
     text = edit.text or "(The file has been deleted. Ask the team before you do anything.)"
     changes = {"document": {"title": title}, "markdown": text, "heading": title, "path": edit.path, "is_edited": True}
     return source.model_copy(update=changes)
-
-
-async def take_in_latest_edit(session: Session, started: ev.Started) -> ev.Started:
-    """Bring the document that a session starts from up to date with its branch, which a poll may not have read yet."""
-    source = started.source
-    services = session.services
-    if source is None or not source.path or not (row := await services.db.read(sessions.get, source.session_id)):
-        return started
-    state = State()
-    for entry in await services.db.read(log.read_visible, row.id):
-        state.apply(entry)
-    # Nothing is committed, so it is still that session's own worker that tells its thread.
-    await check_published_record(Session(services, row, state, Context()))
-    edited = _apply_edit(source, state.drafts[-1].edit)
-    handover = KINDS[source.kind].handover
-    if edited == source or handover is None:
-        return started
-    return started.model_copy(update={"source": edited, "goal": f"{handover.goal} {edited.heading}"})
 
 
 async def notify_source_thread(session: Session, published: ev.Published) -> None:
