@@ -233,12 +233,11 @@ async def test_an_issue_that_took_a_token_turns_web_search_off(serve, github, mo
     await serve(**github.settings, CODEPLOT_AUTONOMY=10)
     github.issues[9] = Pull(9, "", "", "A flaw in the login", "Not yet disclosed.")
     agreeable(model)
-    model.script("Ready.", call("read_issue", link=f"{github.web_url}/issues/9"), "I read it.", role="Forge")
-    thread = await ana.start("run look around")
+    model.script("Ready.", "I read it.", role="Forge")
+    await (await ana.start("run look around")).wait_for("Ready.")
+    thread = await ana.start(f"run {github.web_url}/issues/9")
     await supply(ana, await thread.wait_for("I need access to read"), github.token)
-    await thread.wait_for("Ready.")
-    await ana.say(thread, "Read issue 9")
     await thread.wait_for("I read it.")
     requests = model.requests_of("Forge")
-    assert ["web_search" in each.tools for each in requests] == [True, True, False]
+    assert ["web_search" in each.tools for each in requests] == [True, False]
     assert "Not yet disclosed." in requests[-1].text
