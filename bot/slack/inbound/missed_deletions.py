@@ -23,7 +23,7 @@ async def store_missed_deletions(slack: Slack, row: SessionRow, listed: list[Jso
 
 def _find_authors_of_taken_messages(db: Connection, session_id: str) -> dict[str, str]:
     """Find who wrote each message that a session's log holds, by the message's timestamp."""
-    authors = {}
+    authors: dict[str, str] = {}
     for entry in log.read_kinds(db, session_id, [ev.Heard, ev.GuestWaits, ev.DiscussionRead, ev.MessageErased]):
         event = entry.event
         if isinstance(event, ev.DiscussionRead):
@@ -40,7 +40,7 @@ async def _is_gone(slack: Slack, row: SessionRow, ts: str) -> bool:
     """Ask Slack for one message. Erasing cannot be undone, and the thread's list may be cut short or out of date."""
     if float(ts) < float(row.thread or ts):
         return False  # It was handed over from another thread.
-    around = {"ts": row.thread, "oldest": ts, "latest": ts, "inclusive": True}
+    around: Json = {"ts": row.thread, "oldest": ts, "latest": ts, "inclusive": True}
     try:
         page = await slack.client.call("conversations.replies", channel=row.channel, **around)
     except SlackRefused:
