@@ -9,7 +9,7 @@ from bot.errors import Problem
 from bot.guards.guard import FOLDER, KEYS, SYNTAX_KEYS, BadGuard, Guard, Level, SyntaxRule
 from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs, Regex
-from bot.repository.reading.versions import FileSet
+from bot.repository.reading.versions import FileSet, list_paths_under
 from bot.repository.tree import clean_path
 from bot.wording import join_with_or
 
@@ -24,7 +24,7 @@ _BARE_WORD = re.compile(r"(\(\?i\))?(\\b)?\w+(\\b)?")
 
 def find_guard_paths(version: FileSet) -> list[str]:
     """List a version's guard files. Raises BadGuard if there are too many."""
-    found = sorted(path for path in version.paths if path.startswith(_PREFIX) and _is_yaml(path) and version.has(path))
+    found = sorted(path for path in list_paths_under(version, _PREFIX) if _is_yaml(path) and version.has(path))
     if len(found) > MAX_GUARDS:
         raise BadGuard(FOLDER, f"it has {len(found):,} guards, and the most is {MAX_GUARDS}.")
     return found

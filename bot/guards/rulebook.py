@@ -12,7 +12,7 @@ from bot.register.folders import list_record_pages
 from bot.register.listing import read_records
 from bot.register.markups import SUFFIXES
 from bot.register.register import build_reader
-from bot.repository.reading.versions import FileSet
+from bot.repository.reading.versions import FileSet, list_paths_under
 from bot.wording import clip
 
 
@@ -78,7 +78,7 @@ def read_guarded_records(guards: Sequence[Guard], version: FileSet) -> dict[str,
     named = {guard.record for guard in guards if guard.record.endswith(SUFFIXES) and version.has(guard.record)}
     records: dict[str, str] = {}
     for folder in {get_record_folder(path) for path in named}:
-        neighbours = list_record_pages(folder, [path for path in version.paths if path.startswith(folder)])
+        neighbours = list_record_pages(folder, list_paths_under(version, folder))
         records |= {path: folder for path in neighbours if version.has(path)}
     records |= {path: get_record_folder(path) for path in named}
     return {entry.path: entry for entry in read_records(records, [], build_reader(version), known_records=named)}

@@ -169,6 +169,12 @@ class StoredFiles:
             return self._git.read_blob(self._blobs[path])
 
 
+def list_paths_under(version: FileSet, prefix: str) -> list[str]:
+    """Lists the paths of a version that start with a prefix."""
+    # `in` turns most paths down sooner than the method can be called, which a check of a large repository feels.
+    return [path for path in version.paths if prefix in path and path.startswith(prefix)]
+
+
 def list_committed_files(git: LocalGit, commit: str) -> StoredFiles:
     """Lists the files of a commit or a tree. An empty repository has no commit, and no files."""
     if not commit:
