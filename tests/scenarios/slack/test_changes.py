@@ -142,3 +142,15 @@ async def test_what_is_no_folder_is_refused_as_the_adr_folder(bot, slack, ana, t
     await ana.command(f"adr-folder {typed}")
     assert (await bot.services.db.read(channels.get, slack.general.id)).adr_folder is None
     await ana.private_note(advice)
+
+
+async def test_an_edit_that_adds_a_command_starts_a_session_after_one_has_ended(bot, model, ana, ben):
+    model.script(text("Under way."))
+    thread = await ana.start("dev")
+    await thread.wait_for(GREETING)
+    aside = await ana.say(thread, f"{ben.mention} pm wish lists")
+    await ana.say(thread, "archive")
+    await thread.card_says("Archived")
+    await ana.edit(aside.message, f"{ME} pm wish lists")
+    await thread.wait_for("Under way.")
+    assert sorted(row.agent for row in await list_sessions(bot)) == ["dev", "pm"]
