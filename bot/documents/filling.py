@@ -33,7 +33,8 @@ def build_template_writer(
         is_house = placement.style == "house"
         markdown = _load_template(template).render(_build_variables(doc, record, is_house=is_house)).strip() + "\n"
         heading = f"{label}: {doc.title}"
-        files = {path: markdown.encode(errors="replace"), **await edit_table_of_contents(tree, path, heading)}
+        contents = await edit_table_of_contents(tree, path, heading, f"{label}s")
+        files = {path: markdown.encode(errors="replace"), **contents}
         rendered = Rendered(path, heading, markdown, files)
         if is_house:
             return replace(rendered, left_out=(write_log(doc, record),), notes=(write_references(doc, record),))

@@ -84,7 +84,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     if number is not None:
         heading = f"ADR {number}: {doc.title}"
     if not convention.records:
-        change.files |= await edit_table_of_contents(tree, path, heading)
+        change.files |= await edit_table_of_contents(tree, path, heading, "Decision records")
 
     written = text.write_file()
     shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)

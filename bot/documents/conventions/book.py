@@ -16,13 +16,19 @@ _CONTENTS = ("SUMMARY.md", "_sidebar.md")
 _ENTRY = re.compile(r"([-*+]) +\[.*\]\(.*\)")
 
 
-async def edit_table_of_contents(tree: Files | None, path: str, title: str) -> dict[str, bytes]:
-    """Give the edited table of contents of the book that a document lies in, by its path. Empty if there is none."""
-    page = find_table_of_contents(await list_files(tree), path)
+async def edit_table_of_contents(tree: Files | None, path: str, title: str, part: str) -> dict[str, bytes]:
+    """Give the edited table of contents of the book that a document lies in, by its path. Empty if there is none.
+
+    In an mdBook, the document goes into a part with the title `part`. Other books have no such titles.
+    """
+    files = await list_files(tree)
+    page = find_table_of_contents(files, path)
     if tree is None or page is None:
         return {}
+    if not any(posixpath.basename(other) == "book.toml" for other in files):
+        part = ""
     try:
-        return {page: add_to_table_of_contents(await tree.read(page), page, path, title)}
+        return {page: add_to_table_of_contents(await tree.read(page), page, path, title, part)}
     except Problem:
         return {}  # What cannot be read as text is no book's contents.
 
@@ -34,7 +40,7 @@ def find_table_of_contents(files: list[str], path: str) -> str | None:
     return max(pages, key=len, default=None)
 
 
-def add_to_table_of_contents(data: bytes, page: str, path: str, title: str) -> bytes:
+def add_to_table_of_contents(data: bytes, page: str, path: str, title: str, part: str) -> bytes:
     """Add a record as the last chapter. A page that has no list of links, or that has this one, stays as it is."""
     target = quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}")))
 
@@ -47,6 +53,8 @@ def add_to_table_of_contents(data: bytes, page: str, path: str, title: str) -> b
         bullet = lines[last].lstrip()[0]
         lines[last] = lines[last].rstrip("\r\n") + newline
         lines.insert(last + 1, f"{bullet} [{escape_markdown(title)}]({target}){newline}")
+        if part and f"# {part}" not in text:
+            lines.insert(last + 1, f"{newline}# {part}{newline}{newline}")
         return "".join(lines)
 
     return edit_text_file(data, add_chapter)
