@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from benchmarks.rig import Side
 from bot.agent.services import Services
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.wiring import open_services, open_store
 from storage import derived, log, requests, sessions
 from storage import events as ev

@@ -13,7 +13,7 @@ from bot.monitoring import Monitor
 from bot.schedule import run_schedule
 from bot.server_lock import hold_server_lock
 from bot.sessions.runner import advance_session
-from bot.settings import BadSetting, Settings
+from bot.settings.schema import BadSetting, Settings
 from bot.settings.sources import list_missing
 from bot.slack.connection import Connection, connect_to_slack
 from bot.slack.outbound.thread_updater import ThreadUpdater

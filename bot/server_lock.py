@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from bot.errors import Problem
-from bot.settings import BadSetting, Settings
+from bot.settings.schema import BadSetting, Settings
 from storage.database import find_sqlite_file
 
 LOCK_TIMEOUT_SECONDS = 2

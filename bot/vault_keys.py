@@ -1,7 +1,7 @@
 """The vault's keys, as the settings give them."""
 
 from bot.decoding import read_text
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from storage.secrets.keys import Keys
 
 

@@ -14,7 +14,7 @@ from bot.repository.clones.checkout_store import Checkouts
 from bot.repository.clones.mirrors import Mirrors
 from bot.repository.reading.repomix import Packer, choose_repomix_command
 from bot.server_lock import hold_server_lock
-from bot.settings import BadSetting, Settings
+from bot.settings.schema import BadSetting, Settings
 from bot.tools.catalogue import open_tools
 from bot.vault_keys import build_keys
 from bot.workspace.allowed_repos import parse_default_repo

@@ -122,7 +122,7 @@ class InProcess(Server):
 
     async def _run(self, entered):
         from bot.app import run_server
-        from bot.settings import Settings
+        from bot.settings.schema import Settings
 
         handler = logging.FileHandler(self.log_path)
         logging.getLogger().addHandler(handler)

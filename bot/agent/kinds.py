@@ -25,7 +25,7 @@ class SessionKind:
     """In its own thread, a message that starts with the command is then a reply: "run the tests"."""
 
 
-KINDS: dict[str, SessionKind] = {}
+SESSION_KINDS: dict[str, SessionKind] = {}
 """The kinds, by command."""
 
 WATCH = "watch"
@@ -38,15 +38,15 @@ ROLES_BY_NAME: dict[str, Role] = {role.name: role for role in [*SUBAGENTS.values
 """The roles that people see at work, by the agent's name."""
 
 
-def register(kind: SessionKind) -> SessionKind:
+def register_session_kind(kind: SessionKind) -> SessionKind:
     """Add a kind of session. This must happen before a front end or the command line is imported."""
-    KINDS[kind.command] = kind
+    SESSION_KINDS[kind.command] = kind
     ROLES[kind.command] = kind.role
     ROLES_BY_NAME[kind.role.name] = kind.role
     return kind
 
 
-DEV = register(
+DEV = register_session_kind(
     SessionKind(
         command="dev",
         role=Role(
@@ -64,7 +64,7 @@ DEV = register(
     )
 )
 
-register(
+register_session_kind(
     SessionKind(
         command="pm",
         role=Role(
@@ -82,7 +82,7 @@ register(
     )
 )
 
-RUN = register(
+RUN = register_session_kind(
     SessionKind(
         command="run",
         role=Role("Forge", "🔨", "hammer", prompts=("forge", "ground"), tools=RUNNING, leads_run=True),
@@ -95,7 +95,7 @@ RUN = register(
     )
 )
 
-ASK = register(
+ASK = register_session_kind(
     SessionKind(
         command="ask",
         role=GUIDE,
@@ -108,7 +108,7 @@ ASK = register(
     )
 )
 
-GUARD = register(
+GUARD = register_session_kind(
     SessionKind(
         command="guard",
         role=Role(

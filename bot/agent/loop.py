@@ -14,7 +14,7 @@ from bot.agent.reply import Reply
 from bot.agent.requests import skip_queued_calls
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE
+from bot.agent.tool import SESSION_ONLY
 from bot.agent.tool_calls import advance_call
 from storage import events as ev
 from storage.values import Json
@@ -53,7 +53,7 @@ def _find_next_quick_call(session: Session) -> Call | None:
     if call is None:
         return None
     tool = session.services.tools.get(call.name)
-    if tool and tool.effects == NOTE:
+    if tool and tool.effects == SESSION_ONLY:
         return call
     return None
 

@@ -24,7 +24,7 @@ from bot.agent.models.prices import PriceListing, Prices, look_up_listing, read_
 from bot.agent.models.provider import SdkClient
 from bot.agent.reply import IncomingReply, Reply
 from bot.network import load_tls_context
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from storage.values import Json
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from bot.agent.tool import Tool
 from bot.repository.clones.checkout_store import Checkouts
 from bot.repository.clones.mirrors import Mirrors
 from bot.repository.reading.repomix import Packer
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from storage.database import Database
 from storage.events import Entry
 from storage.inbox import Attachment, Message
@@ -134,7 +134,7 @@ class Services:
     closing: bool = False
     front_end: FrontEnd = field(init=False)
     workers: Dispatcher = field(init=False)
-    warm: LRUCache[str, tuple[object, State, Context]] = field(
+    cached_sessions: LRUCache[str, tuple[object, State, Context]] = field(
         default_factory=lambda: build_session_cache(_estimate_size_in_events)
     )
     """Recent sessions' identities and what was last read of them, so that a turn reads only the end of the log."""

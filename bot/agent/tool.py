@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from bot.agent.autonomy import Assessment, Effect
 from bot.agent.roles import Role
 from bot.agent.state.histories import Call
-from bot.documents.kinds import KINDS
+from bot.documents.kinds import DOCUMENT_KINDS
 from bot.errors import Problem
 from bot.wording import clip_to_line
 from storage.values import Json, Request
@@ -21,7 +21,7 @@ CallingSession = Any
 """A `Session`. A session holds its tools, so this module cannot name that class; each tool's functions do."""
 
 # The usual values of `Tool.effects`.
-NOTE: frozenset[Effect] = frozenset({"note"})
+SESSION_ONLY: frozenset[Effect] = frozenset({"note"})
 """It touches only the session's own state, such as questions, drafts and tasks. It is never reviewed or approved."""
 READ: frozenset[Effect] = frozenset({"read"})
 """It reads and changes nothing. It is not reviewed, and is safe to repeat after a crash."""
@@ -36,7 +36,7 @@ SHOWN_BY_THEIR_RESULT = (
     "answer_review",
     "answer",
     "request_human_input",
-    *(kind.tool for kind in KINDS.values()),
+    *(kind.tool for kind in DOCUMENT_KINDS.values()),
     "finish",
 )
 """These calls show as what they deliver, and not at all if they are refused."""

@@ -26,7 +26,7 @@ from bot.agent.requests import open_request, skip_queued_calls
 from bot.agent.review import review_proposal
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, NeedsPerson, Refused, Tool
+from bot.agent.tool import SESSION_ONLY, NeedsPerson, Refused, Tool
 from bot.errors import Problem
 from storage import events as ev
 from storage.database import Unavailable
@@ -71,9 +71,9 @@ async def _check_and_run_call(session: Session, call: Call) -> str | None:
     if _is_supervised(session, tool):
         assessment = await _assess_call(session, tool, call)
         if _needs_review(session, tool, call):
-            await _review_step(session, call, assessment)
+            await _review_calls(session, call, assessment)
             return None
-        await _require_step_approval(session, call, assessment)
+        await _require_approval_of_calls(session, call, assessment)
         if _is_outdated(tool, call):
             skip_queued_calls(session, "a teammate wrote after it was reviewed. Propose it again if it still holds.")
             return None
@@ -107,7 +107,7 @@ def _require_active_task(session: Session, tool: Tool[Any]) -> None:
 
 def _is_supervised(session: Session, tool: Tool[Any]) -> bool:
     """Whether reviews and approvals can apply: not to a role that only reads, nor to a tool that only takes notes."""
-    return _follows_guest(session, tool) or (not session.role.interviews and tool.effects != NOTE)
+    return _follows_guest(session, tool) or (not session.role.interviews and tool.effects != SESSION_ONLY)
 
 
 def _follows_guest(session: Session, tool: Tool[Any]) -> bool:
@@ -123,17 +123,17 @@ def _is_outdated(tool: Tool[Any], call: Call) -> bool:
     """Whether someone wrote to the agent after this change was reviewed, and no person has let it go on."""
     # A deferred call has waited for a person, who then let it go on. It is not among the queued ones either.
     was_let_go_on = call.approved_for is not None or call.deferred
-    return call.overtaken and tool.changes_things and not was_let_go_on
+    return call.has_newer_message and tool.changes_things and not was_let_go_on
 
 
-async def _review_step(session: Session, first: Call, assessment: Assessment) -> None:
+async def _review_calls(session: Session, first: Call, assessment: Assessment) -> None:
     """Have this call reviewed, together with the later changes of its reply that have had no review."""
     undecided = [call for call in session.state.asks.calls_without_result if not call.decided]
     later = await _assess_later_changes(session, first, undecided)
     await review_proposal(session, [AssessedCall(first, assessment), *later])
 
 
-async def _require_step_approval(session: Session, call: Call, assessment: Assessment) -> None:
+async def _require_approval_of_calls(session: Session, call: Call, assessment: Assessment) -> None:
     """Raise NeedsPerson if the call lacks an approval that it needs. That request covers the rest of its step too."""
     if call.approved_with_step:
         return

@@ -11,7 +11,7 @@ from bot.wording import format_time
 
 if TYPE_CHECKING:
     from bot.sessions.archive.transcript import Transcript, TranscriptMessage
-    from bot.settings import Settings
+    from bot.settings.schema import Settings
     from bot.wiring import Store
     from storage.sessions import SessionRow
 

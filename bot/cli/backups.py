@@ -12,7 +12,7 @@ from bot.errors import Problem
 from bot.wording import format_count
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from bot.settings.schema import Settings
     from storage.backups import BackupContents
     from storage.secrets.keys import Keys
 

@@ -11,7 +11,7 @@ from bot.errors import Problem
 from bot.wording import format_count
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from bot.settings.schema import Settings
     from bot.wiring import Store
 
 app = typer.Typer(help="List, add, import, revoke and re-encrypt credentials.", no_args_is_help=True)

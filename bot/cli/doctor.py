@@ -10,7 +10,7 @@ from bot.cli.running import print_text
 from bot.errors import Problem
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from bot.settings.schema import Settings
     from storage.secrets.redaction import Redactor
 
 Check = Callable[["Settings"], Awaitable[str]]
@@ -26,7 +26,8 @@ def doctor(
     """Check the set-up, and say how to mend it."""
     import asyncio
 
-    from bot.settings import BadSetting, sources
+    from bot.settings import sources
+    from bot.settings.schema import BadSetting
 
     try:
         settings = sources.load()

@@ -20,7 +20,7 @@ from bot.repository.git.running import Auth
 from bot.repository.processes import run_program
 from bot.repository.reading.repomix import PINNED_PACKAGE, choose_repomix_command
 from bot.sandbox.bubblewrap import probe_sandbox
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.vault_keys import build_keys
 from bot.wording import format_count
 from bot.workspace.allowed_repos import parse_default_repo

@@ -15,7 +15,8 @@ from bot.cli.running import print_text
 from bot.cli.verdicts import Caution
 from bot.decoding import read_text
 from bot.errors import Problem
-from bot.settings import BadSetting, Settings, sources
+from bot.settings import sources
+from bot.settings.schema import BadSetting, Settings
 from storage.secrets.redaction import clean_token
 
 Check = Callable[[Settings], Awaitable[str]]

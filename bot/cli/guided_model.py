@@ -13,8 +13,7 @@ from bot.cli.model_checks import KEY_PLACE
 from bot.cli.running import print_text
 from bot.cli.verdicts import Caution, UnlistedModel
 from bot.errors import Problem
-from bot.settings import Settings
-from bot.settings.schema import NAMES
+from bot.settings.schema import NAMES, Settings
 from storage.secrets.redaction import clean_token
 
 ACCOUNT_FAILURES = ("spend limit", "model billing", "model effort")

@@ -9,7 +9,7 @@ from bot.repository.git.running import Auth
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.reviews import ReviewCursor, read_review
 from bot.repository.repo import Repo
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.vault_keys import build_keys
 from bot.wiring import open_database
 from bot.workspace.access import build_api_need, rank_fitting_credentials

@@ -3,7 +3,7 @@
 from bot.cli.verdicts import Caution
 from bot.repository.disk import make_scratch_folder
 from bot.sandbox.bubblewrap import Sandbox, probe_sandbox
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.wording import clip_to_line
 
 _ON_PATH = "Put it on the server's PATH, or name its folder in CODEPLOT_SANDBOX_MOUNTS."

@@ -8,7 +8,7 @@ from bot.agent.models.errors import ContextRefused, ModelProblem, ModelUnavailab
 from bot.agent.models.facts import ModelFacts
 from bot.cli.verdicts import Caution, UnlistedModel
 from bot.errors import Problem
-from bot.settings import BadSetting, Settings
+from bot.settings.schema import BadSetting, Settings
 
 KEY_PLACE = "https://console.anthropic.com/settings/keys"
 MODEL_ADVICE = {"model key": f"The API rejected the key. Make one at {KEY_PLACE}."}

@@ -10,7 +10,7 @@ from bot.errors import Problem
 from bot.terminal.inert import make_inert
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from bot.settings.schema import Settings
     from bot.wiring import Store
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ def exit_on_problem() -> Iterator[None]:
     try:
         yield
     except Problem as problem:
-        from bot.settings import BadSetting
+        from bot.settings.schema import BadSetting
 
         print_text(str(problem), err=True)
         raise typer.Exit(2 if isinstance(problem, BadSetting) else 1) from None

@@ -8,7 +8,7 @@ from bot.cli.running import exit_on_problem, print_text, run_with_store
 from bot.errors import Problem
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from bot.settings.schema import Settings
     from bot.wiring import Store
 
 LAST_SECONDS = 9
@@ -30,7 +30,6 @@ async def _run_server(settings: "Settings") -> None:
     """Run the server until a signal stops it."""
     import asyncio
     import contextlib
-    import gc
     import logging
     import os
     import signal
@@ -52,8 +51,6 @@ async def _run_server(settings: "Settings") -> None:
 
     async def run() -> None:
         async with run_server(settings, redactor):
-            # What is loaded by now stays. Walking it in each full garbage collection would stop every session.
-            gc.freeze()
             started.set()
             await stopping.wait()
             log.info("Shutting down")

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from bot.agent.kinds import KINDS
+from bot.agent.kinds import SESSION_KINDS
 from bot.cli.running import exit_on_problem, print_text
 
-PURPOSES = {kind.command: kind.terminal_help for kind in KINDS.values()}
+PURPOSES = {kind.command: kind.terminal_help for kind in SESSION_KINDS.values()}
 
 
 def build_session_command(agent: str) -> Callable[..., None]:

@@ -3,7 +3,8 @@
 import asyncio
 
 from bot.errors import Problem
-from bot.settings import Settings, sources
+from bot.settings import sources
+from bot.settings.schema import Settings
 from bot.wiring import open_database
 from bot.wording import format_count
 from storage import schema

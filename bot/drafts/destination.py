@@ -3,7 +3,7 @@
 from bot.agent.session import Session
 from bot.documents.adr.instructions import build_adr_instructions, build_template_instructions
 from bot.documents.conventions.finding import discover_convention
-from bot.documents.kinds import KINDS
+from bot.documents.kinds import DOCUMENT_KINDS
 from bot.documents.placement import Style
 from bot.repository.pull_requests.request_template import find_template
 from bot.repository.reading.snapshot import Snapshot
@@ -13,7 +13,7 @@ from storage import events as ev
 
 async def send_record_instructions(session: Session, tree: Snapshot) -> None:
     """Give an agent that will write a document the form of the repository's records and of its pull requests."""
-    kinds = [kind for kind in KINDS.values() if kind.tool in session.role.tools]
+    kinds = [kind for kind in DOCUMENT_KINDS.values() if kind.tool in session.role.tools]
     parts = []
     if any(kind.has_house_style for kind in kinds):
         convention = await discover_convention(tree, session.state.started.adr_folder, tree.repo.folder)

@@ -57,20 +57,22 @@ def collect_draft_facts(session: Session, report: Report, version: int, at: floa
     since = 0
     if merged := state.following.merged_versions:
         since = state.drafts[merged - 1].seq  # What was asked before that belongs to the merged record.
-    left_open = [asking for asking in state.asks.list_settled_as("unknown") if asking.seq > since]
+    left_open = [tracked for tracked in state.asks.list_settled_as("unknown") if tracked.seq > since]
     return DocumentFacts(
         owner=state.started.owner.name,
         date=datetime.fromtimestamp(at, UTC).date(),
         repo=get_session_repo(session),
         commit=state.checkouts[name].commit if name else "",
-        decisions=[_build_decided_question(asking) for asking in state.asks.decisions if asking.seq > since],
+        decisions=[_build_decided_question(tracked) for tracked in state.asks.decisions if tracked.seq > since],
         revisions=[
             Revision(version=draft.drafted.version + 1, who=said.person.name, text=clip_to_line(said.text, 500))
             for draft in state.drafts[state.following.merged_versions : version - 1]
             for said in draft.comments
         ],
-        open_questions=[asking.request.question for asking in left_open],
-        question_owners={asking.request.question: asking.colleague.name for asking in left_open if asking.colleague},
+        open_questions=[tracked.request.question for tracked in left_open],
+        question_owners={
+            tracked.request.question: tracked.colleague.name for tracked in left_open if tracked.colleague
+        },
         approved_by=[],
         left_unsigned=[person.name for person in state.sign_off.departed],
         concerns=[_build_raised_concern(concern) for concern in state.sign_off.concerns],
@@ -89,30 +91,30 @@ def parse_source_document(session: Session) -> Document | None:
     return parse_document(source.kind, source.document)
 
 
-def _build_decided_question(asking: TrackedRequest) -> DecidedQuestion:
-    assert asking.settlement and asking.decider
+def _build_decided_question(tracked: TrackedRequest) -> DecidedQuestion:
+    assert tracked.settlement and tracked.decider
     return DecidedQuestion(
-        question=asking.request.question,
-        answer=asking.answer,
-        who=asking.decider.name,
-        is_typed=asking.settlement.how == "text" and bool(asking.answer),
-        when=datetime.fromtimestamp(asking.settled_at, UTC),
-        recommended=asking.request.is_choice and asking.settlement.option == asking.request.recommended,
-        is_fact=asking.request.several,
-        dissent=[Dissent(who=dissent.person.name, text=dissent.text) for dissent in asking.dissent],
-        earlier=[ChangedAnswer(who=old.person.name, answer=old.answer) for old in asking.earlier if old.person],
-        votes=_group_votes(asking, asking.settlement.option),
-        reason=asking.settlement.reason,
-        reasons=[Dissent(who=given.person.name, text=given.text) for given in asking.reasons],
+        question=tracked.request.question,
+        answer=tracked.answer,
+        who=tracked.decider.name,
+        is_typed=tracked.settlement.how == "text" and bool(tracked.answer),
+        when=datetime.fromtimestamp(tracked.settled_at, UTC),
+        recommended=tracked.request.is_choice and tracked.settlement.option == tracked.request.recommended,
+        is_fact=tracked.request.several,
+        dissent=[Dissent(who=dissent.person.name, text=dissent.text) for dissent in tracked.dissent],
+        earlier=[ChangedAnswer(who=old.person.name, answer=old.answer) for old in tracked.earlier if old.person],
+        votes=_group_votes(tracked, tracked.settlement.option),
+        reason=tracked.settlement.reason,
+        reasons=[Dissent(who=given.person.name, text=given.text) for given in tracked.reasons],
     )
 
 
-def _group_votes(asking: TrackedRequest, chosen: int | None) -> list[VotesFor]:
+def _group_votes(tracked: TrackedRequest, chosen: int | None) -> list[VotesFor]:
     """Group a question's votes by option, the most popular first."""
     votes = []
-    for number, option in enumerate(asking.request.options, 1):
+    for number, option in enumerate(tracked.request.options, 1):
         if voters := [
-            Dissent(who=ballot.person.name, text=ballot.reason) for ballot in asking.list_ballots_for(number)
+            Dissent(who=ballot.person.name, text=ballot.reason) for ballot in tracked.list_ballots_for(number)
         ]:
             votes.append(VotesFor(option=option.label, voters=voters, is_chosen=number == chosen))
     return sorted(votes, key=lambda each: -len(each.voters))

@@ -33,18 +33,18 @@ def record_late_answers(session: Session, answers: Sequence[LateAnswer]) -> bool
     asks = session.state.asks
     took_the_reply = False
     for answer in answers:
-        questions = {asking.request.question: asking for asking in asks.all.values() if asking.settlement}
+        questions = {tracked.request.question: tracked for tracked in asks.all.values() if tracked.settlement}
         near = difflib.get_close_matches(answer.question, questions, n=1)
         if not near:
             raise Refused(f"`settles` names “{answer.question}”, which is no question that was left open.")
-        asking = questions[near[0]]
-        if not asking.is_left_open:
+        tracked = questions[near[0]]
+        if not tracked.is_left_open:
             continue  # An earlier try of this call has closed it.
         try:
             message, words = find_quotation(answer.quote, session.state.quotables.messages)
         except Problem as problem:
             raise Refused(f"An item of `settles` cannot be used: {problem}.") from None
-        session.emit(ev.AnswerChanged(request_id=asking.request.id, person=message.person, answer=words))
+        session.emit(ev.AnswerChanged(request_id=tracked.request.id, person=message.person, answer=words))
         forget_decision(session)
         replies = [other.suggestion.text for other in asks.open.values() if other.suggestion]
         if words in [" ".join(reply.split()) for reply in replies]:

@@ -151,19 +151,19 @@ async def _call_handler(session: Session, person: Person, item: inbox.PersonItem
 
 async def _handle_response(session: Session, person: Person, response: inbox.Response) -> None:
     """Handle a click or a form on a request: an approval, a credential request or a question."""
-    asking = session.state.asks.all.get(response.request_id)
-    if asking is None:
+    tracked = session.state.asks.all.get(response.request_id)
+    if tracked is None:
         raise Problem("That request no longer exists.")
     if response.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
     if response.text:
         record_hosts_and_links(session, person, response.text)
-    if asking.request.kind == "approval":
-        consent.settle_approval(session, asking, person, response)
-    elif asking.request.kind == "credential":
-        consent.settle_credential(session, asking, person, response)
+    if tracked.request.kind == "approval":
+        consent.settle_approval(session, tracked, person, response)
+    elif tracked.request.kind == "credential":
+        consent.settle_credential(session, tracked, person, response)
     else:
-        await answers.handle_question_response(session, asking, person, response)
+        await answers.handle_question_response(session, tracked, person, response)
     if response.action != "refer":
         answers.explain_if_held(session, person, "answer")
 
@@ -172,10 +172,10 @@ def _needs_reopening(session: Session, person: Person, item: inbox.PersonItem) -
     """Whether an item takes the work up again. A look at the session, or a click that will be refused, does not."""
     if isinstance(item, inbox.Control):
         return item.name not in ("archive", "new-session", *inbox.REPORTS)
-    if isinstance(item, inbox.Response) and (asking := session.state.asks.all.get(item.request_id)):
-        if asking.request.kind == "approval" and not session.state.may_approve(person):
+    if isinstance(item, inbox.Response) and (tracked := session.state.asks.all.get(item.request_id)):
+        if tracked.request.kind == "approval" and not session.state.may_approve(person):
             return False
-        return not asking.settlement or asking.request.kind == "question"
+        return not tracked.settlement or tracked.request.kind == "question"
     return not isinstance(item, inbox.Ruling | inbox.Edit | inbox.Admission)
 
 

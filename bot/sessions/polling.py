@@ -59,12 +59,12 @@ class PollKind:
     """Says why, after `look` has raised AccessDenied. The poll is then paused until it is started again."""
 
 
-KINDS: dict[str, PollKind] = {}
+POLL_KINDS: dict[str, PollKind] = {}
 
 
 def register_poll_kind(kind: PollKind) -> PollKind:
     """Add a kind of poll to those that the poller runs, and return it."""
-    KINDS[kind.name] = kind
+    POLL_KINDS[kind.name] = kind
     return kind
 
 
@@ -119,7 +119,7 @@ class Poller:
     async def _fetch_result(self, poll: Poll) -> PollResult:
         """Look at the polled thing. After a failure the cursor stays where it was."""
         try:
-            kind = KINDS[poll.kind]
+            kind = POLL_KINDS[poll.kind]
             return await kind.look(self._services, poll)
         except AccessDenied as denied:
             return replace(await kind.refused(self._services, poll, denied.cause or str(denied)), ended=True)

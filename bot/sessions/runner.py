@@ -230,8 +230,8 @@ async def _load_session(services: Services, key: str) -> _LoadedSession | None:
     If the state is still cached from its last run, only the newer events are read.
     """
     identity = None
-    if key in services.warm:
-        identity, state, context = services.warm.pop(key)
+    if key in services.cached_sessions:
+        identity, state, context = services.cached_sessions.pop(key)
     else:
         state = State()
         context = Context()
@@ -263,7 +263,7 @@ async def _release_session(session: Session) -> None:
     if session.state.controls.archived:
         await services.checkouts.remove_for_session(session.id)
     elif not (session.row.parent_id and session.state.finished):
-        services.warm[session.id] = session.row.identity, session.state, session.context
+        services.cached_sessions[session.id] = session.row.identity, session.state, session.context
 
 
 async def _recover_from_failed_commit(services: Services, key: str) -> None:

@@ -6,7 +6,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bot.errors import Problem
 from bot.network import describe_connection_failure
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.slack.client import build_sdk_client
 from bot.slack.manifest import list_bot_scopes
 

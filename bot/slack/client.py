@@ -74,14 +74,14 @@ class Client:
         """By channel and `ts`, for messages that were clicked. Each can replace its message at no cost in edits."""
         self._http = http
 
-    async def call(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
+    async def call(self, method: str, *, wait_if_throttled: bool = True, **arguments: Any) -> Json:
         """Call a Web API method, and return its answer.
 
-        A rate limit is waited out, or raises Throttled if not `patient`.
+        A rate limit is waited out, or raises Throttled if not `wait_if_throttled`.
         """
         arguments = {name: value for name, value in arguments.items() if value is not None}
         while True:
-            if not patient and self.pacer.get_blocked_seconds(method):
+            if not wait_if_throttled and self.pacer.get_blocked_seconds(method):
                 raise Throttled(method)
             delay = self.pacer.reserve_call(method, arguments.get("channel", ""))
             while delay:

@@ -19,7 +19,7 @@ from bot import metrics
 from bot.agent.services import FrontEndUnavailable, Services
 from bot.errors import Problem
 from bot.network import find_proxy
-from bot.settings import BadSetting
+from bot.settings.schema import BadSetting
 from bot.slack.client import Client, SlackRefused, Unreachable, open_http_session
 from bot.slack.front_end import Slack
 from bot.slack.inbound.catching_up import CatchUp, store_missed_replies

@@ -185,7 +185,7 @@ class Slack:
     async def open_modal(self, trigger_id: str, view: Json) -> str:
         """Open a modal, and return its id. Raises Problem if the trigger has expired."""
         try:
-            opened = await self.client.call("views.open", patient=False, trigger_id=trigger_id, view=view)
+            opened = await self.client.call("views.open", wait_if_throttled=False, trigger_id=trigger_id, view=view)
         except SlackRefused as refusal:
             if "trigger" not in refusal.error:
                 raise

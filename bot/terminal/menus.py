@@ -5,7 +5,7 @@ from typing import Literal
 
 from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
-from bot.documents.kinds import KINDS
+from bot.documents.kinds import DOCUMENT_KINDS
 from bot.sessions.message_parsing import normalize_digits
 from bot.sessions.start import sequels
 from bot.wording import clip_to_line
@@ -200,7 +200,7 @@ def _list_draft_choices(state: State, user: str, saved: bool) -> tuple[MenuChoic
         choices.append(
             MenuChoice("Publish", Verdict(user=user, action="publish", version=version), "publish", "as a branch")
         )
-    handover = KINDS[draft.drafted.kind].handover
+    handover = DOCUMENT_KINDS[draft.drafted.kind].handover
     if handover and not draft.is_turned_down:
         choices.append(MenuChoice(handover.button, "hand over", handover.word))
     if not draft.conclusion:

@@ -22,7 +22,7 @@ from bot.repository.repo import Repo
 from bot.sessions.conversation.timeouts import mark_idle
 from bot.sessions.runner import advance_session
 from bot.sessions.start.create import NewSession, derive_session_id, start_session
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.terminal.commands import read_recent_sessions
 from bot.terminal.conversation import NextSession, TerminalConversation
 from bot.terminal.front_end import NAME, SessionDispatcher, Terminal

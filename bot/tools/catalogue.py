@@ -9,7 +9,7 @@ from bot.agent.tool import Tool
 from bot.mcp_client.config import read_mcp_config
 from bot.mcp_client.servers import McpServers
 from bot.sandbox.bubblewrap import probe_sandbox
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.tools.interview import drafting, questions, review_replies
 from bot.tools.mcp.operator import build_operator_tools
 from bot.tools.research import answering, decisions, history, links, reading, remembering, remote

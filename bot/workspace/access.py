@@ -15,7 +15,7 @@ from bot.errors import Problem
 from bot.repository.failures import AccessDenied, UnknownHostKey
 from bot.repository.git.running import Auth
 from bot.repository.repo import Repo
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.workspace.app_tokens import DEFAULT_REPO_APP, build_default_app_credential, fetch_app_token
 from storage import channels
 from storage import events as ev

@@ -5,7 +5,7 @@ from bot.agent.tool import Refused
 from bot.errors import Problem
 from bot.repository.address import check_repo_allowed, parse_repo
 from bot.repository.repo import Repo
-from bot.settings import Settings
+from bot.settings.schema import Settings
 
 
 def parse_default_repo(settings: Settings) -> Repo | None:

@@ -6,7 +6,7 @@ from bot.errors import Problem
 from bot.repository.address import parse_repo
 from bot.repository.failures import AccessDenied
 from bot.repository.repo import Repo
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from storage.secrets.credentials import Credential
 from storage.secrets.redaction import Redactor
 from storage.secrets.scope import Scope

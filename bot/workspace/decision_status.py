@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.agent.kinds import KINDS as SESSION_KINDS
+from bot.agent.kinds import SESSION_KINDS as SESSION_KINDS
 from bot.agent.session import Session
-from bot.documents.kinds import KINDS as DOCUMENT_KINDS
+from bot.documents.kinds import DOCUMENT_KINDS as DOCUMENT_KINDS
 from bot.register.cache import load_register
 from bot.register.entry import RecordEntry
 from bot.register.register import Register

@@ -36,12 +36,14 @@ def build_remarks(session: Session) -> list[str]:
     """List what the team must know about the result, whatever the model's summary says."""
     state = session.state
     remarks = [
-        f"Nobody answered “{asking.request.question}”, so I guessed: {asking.answer}"
-        for asking in state.asks.list_settled_as("timeout")
+        f"Nobody answered “{tracked.request.question}”, so I guessed: {tracked.answer}"
+        for tracked in state.asks.list_settled_as("timeout")
     ]
-    latest = {asking.request.url: asking for asking in state.asks.all.values() if asking.request.kind == "credential"}
-    for url, asking in latest.items():
-        if not asking.settlement or asking.settlement.how != "supplied":
+    latest = {
+        tracked.request.url: tracked for tracked in state.asks.all.values() if tracked.request.kind == "credential"
+    }
+    for url, tracked in latest.items():
+        if not tracked.settlement or tracked.settlement.how != "supplied":
             remarks.append(f"Skipped for lack of access: {url}")
     if state.plan.debts:
         remarks.append(f"{format_count(len(state.plan.debts), 'shortcut')} not yet cleared. Say “debt” for the list.")

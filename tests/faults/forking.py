@@ -85,7 +85,7 @@ def load_ahead():
     from bot.agent.models.prices import look_up_listing
     from bot.documents import filling
     from bot.repository.hosts import calls
-    from bot.settings import Settings
+    from bot.settings.schema import Settings
     from storage.secrets import library
 
     for module in IMPORTED_AHEAD + (FOR_POSTGRES if "DATABASE_URL" in os.environ else []):

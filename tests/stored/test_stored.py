@@ -21,7 +21,7 @@ from bot.sessions.archive.exports import render_html, render_jsonl, render_markd
 from bot.sessions.archive.statistics import compute_statistics
 from bot.sessions.archive.transcript import read_transcript
 from bot.sessions.runner import advance_session
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.slack.outbound.thread import Thread
 from bot.wiring import open_services, open_store
 from bot.workers.local_dispatcher import TaskDispatcher

@@ -10,7 +10,8 @@ from aiohttp import web
 
 from bot import network as outbound
 from bot.errors import Problem
-from bot.settings import BadSetting, sources
+from bot.settings import sources
+from bot.settings.schema import BadSetting
 from bot.web_fetch import fetch_page, is_public_address
 from tests.fakes.loopback import listen
 from tests.fakes.proxy import PASSWORD

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from bot.agent.models.provider import Provider, SdkClient, reveal_secret
-from bot.settings import Settings
+from bot.settings.schema import Settings
 
 _GEOGRAPHIES = {
     "us-gov-": ("us-gov",),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bot.agent.models.provider import Provider, SdkClient, reveal_secret
-from bot.settings import Settings
+from bot.settings.schema import Settings
 
 
 def _build_client(settings: Settings, options: dict[str, Any]) -> SdkClient:

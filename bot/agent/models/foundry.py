@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from bot.agent.models.provider import Provider, SdkClient, reveal_secret
-from bot.settings import BadSetting, Settings
+from bot.settings.schema import BadSetting, Settings
 
 
 def _build_client(settings: Settings, options: dict[str, Any]) -> SdkClient:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from bot.decoding import read_text
-from bot.settings import BadSetting
+from bot.settings.schema import BadSetting
 
 Kind = Literal["input", "output", "cache_write", "cache_write_1h", "cache_read", "web_search"]
 INPUT_KINDS = ("input", "cache_write", "cache_write_1h", "cache_read")

@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from bot.settings import BadSetting, Settings
-from bot.settings.schema import NAMES
+from bot.settings.schema import NAMES, BadSetting, Settings
 
 SdkClient = Any
 """One of the SDK's asynchronous clients. Each has `messages`, but they share no type that says so."""

@@ -22,7 +22,7 @@ class Call:
     """The model was told that it is still pending."""
     decided: bool = False
     """Anvil has let it go on."""
-    overtaken: bool = False
+    has_newer_message: bool = False
     """Someone has written to the agent since the reviewers saw it."""
     escalation: str = ""
     """Why Anvil wants a person to approve it, if it does."""

@@ -82,7 +82,7 @@ class RequestsAndCalls:
             case ev.Heard(aside=False):
                 for call in self.calls.values():
                     if call.decided and not call.is_waiting:
-                        call.overtaken = True
+                        call.has_newer_message = True
 
     def _add_calls(self, reply: ev.Replied) -> None:
         blocks = reply.calls

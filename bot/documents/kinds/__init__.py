@@ -7,20 +7,20 @@ from bot.documents.kinds.kind import DocumentKind
 from bot.documents.kinds.prd import PRD
 from bot.documents.schema import Document
 
-KINDS: dict[str, DocumentKind[Any]] = {kind.name: kind for kind in (ADR, PRD)}
+DOCUMENT_KINDS: dict[str, DocumentKind[Any]] = {kind.name: kind for kind in (ADR, PRD)}
 
 
-def register_kind(kind: DocumentKind[Any]) -> DocumentKind[Any]:
+def register_document_kind(kind: DocumentKind[Any]) -> DocumentKind[Any]:
     """Add a kind. Code outside Codeplot must do so before it imports a front end or the command line."""
-    KINDS[kind.name] = kind
+    DOCUMENT_KINDS[kind.name] = kind
     return kind
 
 
 def get_document_kind(doc: Document) -> DocumentKind[Any]:
-    return next(kind for kind in KINDS.values() if type(doc) is kind.content)
+    return next(kind for kind in DOCUMENT_KINDS.values() if type(doc) is kind.content)
 
 
 def parse_document(kind: str, data: dict[str, Any]) -> Document:
     """Read a document's content. Raises pydantic's ValidationError when it has no usable shape."""
-    document: Document = KINDS[kind].content.model_validate(data)
+    document: Document = DOCUMENT_KINDS[kind].content.model_validate(data)
     return document

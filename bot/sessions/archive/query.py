@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple, get_args
 
 from bot.errors import Problem
-from bot.sessions.start.create import AGENTS
+from bot.sessions.start.create import START_COMMANDS
 from bot.wording import clip_to_line, join_with_or
 from storage import search
 from storage.archive import Query
@@ -43,7 +43,7 @@ def parse_query(text: str) -> Query:
             case "outcome":
                 query = replace(query, outcome=_parse_filter_choice(OUTCOMES, name, value))
             case "agent":
-                query = replace(query, agent=_parse_filter_choice(AGENTS, name, value))
+                query = replace(query, agent=_parse_filter_choice(START_COMMANDS, name, value))
             case "person":
                 query = replace(query, person=value.removeprefix("@"))
             case "after":

@@ -200,28 +200,28 @@ class _Tally:
             if isinstance(event, _OF_REQUESTS):
                 asks.apply(entry)
             if isinstance(event, ev.Settled) and event.person:
-                asking = asks.all[event.request_id]
-                self.waits[asking.request.kind].append(entry.at - asking.at)
+                tracked = asks.all[event.request_id]
+                self.waits[tracked.request.kind].append(entry.at - tracked.at)
             if isinstance(event, ev.Drafted):
                 drafted_at = entry.seq
         self._count_questions(asks, drafted_at)
 
     def _count_questions(self, asks: RequestsAndCalls, drafted_at: int) -> None:
         """Count the votes, the recommendations taken, and the questions before the draft numbered `drafted_at`."""
-        withdrawn = {asking.request.id for asking in asks.list_settled_as("withdrawn")}
+        withdrawn = {tracked.request.id for tracked in asks.list_settled_as("withdrawn")}
         questions = [
             asked
             for asked in asks.all.values()
             if asked.request.kind == "question" and asked.request.id not in withdrawn
         ]
-        for voted in (asking for asking in questions if asking.vote):
+        for voted in (tracked for tracked in questions if tracked.vote):
             self.deciding.update(votes=1, ballots=len(voted.ballots))
             if voted.settlement and voted.decider and voted.is_outvoted(voted.settlement.option):
                 self.deciding["against_the_count"] += 1
         if drafted_at:
-            self.questions.append(sum(asking.seq < drafted_at for asking in questions))
+            self.questions.append(sum(tracked.seq < drafted_at for tracked in questions))
         self.recommended += [
-            asking.settlement.option == asking.request.recommended
-            for asking in questions
-            if asking.settlement and asking.decider and asking.request.is_choice
+            tracked.settlement.option == tracked.request.recommended
+            for tracked in questions
+            if tracked.settlement and tracked.decider and tracked.request.is_choice
         ]

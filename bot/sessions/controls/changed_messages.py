@@ -33,44 +33,44 @@ async def handle_edit(session: Session, person: Person, edit: Edit) -> None:
     if edit.had_secret:
         session.emit(ev.Whispered(person=person, text=HAD_SECRET))
     request_id = state.quotables.questions.get(edit.ts, "")
-    asking = state.asks.all.get(request_id)
+    tracked = state.asks.all.get(request_id)
     offer = ""
-    if asking:
-        offer = _find_changed_answer(asking, person, text)
+    if tracked:
+        offer = _find_changed_answer(tracked, person, text)
     session.emit(ev.Reworded(person=person, ts=edit.ts, text=text, request_id=request_id, offer=offer))
-    if asking and asking is state.asks.open_vote and (option := parse_choice(text, asking.request)):
-        votes.cast_vote(session, asking, person, option)
+    if tracked and tracked is state.asks.open_vote and (option := parse_choice(text, tracked.request)):
+        votes.cast_vote(session, tracked, person, option)
     elif not offer:
-        waiting = _find_question_left_open(session, asking, edit.ts)
+        waiting = _find_question_left_open(session, tracked, edit.ts)
         if waiting:
             suggest_answer(session, waiting, person, spell_out_answer(text, waiting.request))
         news = f"[Codeplot] {person.name}, who wrote “{old.text[:100]}”, has edited that message to: {text}"
         session.emit(ev.Told(text=news, wake=waiting is not None))
 
 
-def _find_question_left_open(session: Session, asking: TrackedRequest | None, ts: str) -> TrackedRequest | None:
+def _find_question_left_open(session: Session, tracked: TrackedRequest | None, ts: str) -> TrackedRequest | None:
     """Find the question that a message was written under, if the agent has replied to it and still waits."""
     state = session.state
-    if asking is None or ts in state.quotables.since_last_reply or state.controls.muted:
+    if tracked is None or ts in state.quotables.since_last_reply or state.controls.muted:
         return None
-    current = state.asks.find_current_question(asking)
+    current = state.asks.find_current_question(tracked)
     if current.settlement or current.vote or current.has_fresh_answer or current.request.kind != "question":
         return None
     return current
 
 
-def _find_changed_answer(asking: TrackedRequest, person: Person, text: str) -> str:
+def _find_changed_answer(tracked: TrackedRequest, person: Person, text: str) -> str:
     """Return what the edited message would make the answer.
 
     Empty unless the current answer is this person's, and differs.
     """
-    request = asking.request
-    if not (asking.settlement and asking.settlement.person) or asking.settlement.person.id != person.id:
+    request = tracked.request
+    if not (tracked.settlement and tracked.settlement.person) or tracked.settlement.person.id != person.id:
         return ""
-    if request.kind != "question" or asking.vote or request.read_back:
+    if request.kind != "question" or tracked.vote or request.read_back:
         return ""
     answer = spell_out_answer(text, request)
-    if answer == asking.answer:
+    if answer == tracked.answer:
         return ""
     if parse_ticks(text, request):
         return text  # With its numbers, so that taking the offer ticks those options.

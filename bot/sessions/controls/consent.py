@@ -14,17 +14,17 @@ from storage.secrets import credentials
 from storage.values import Person
 
 
-def settle_approval(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
+def settle_approval(session: Session, tracked: TrackedRequest, person: Person, response: Response) -> None:
     """Approve or deny a request for approval, as a person's click says. Raises Problem if they may not."""
-    request = asking.request
-    if asking.settlement:
-        raise Problem(describe_settlement(asking))
+    request = tracked.request
+    if tracked.settlement:
+        raise Problem(describe_settlement(tracked))
     if not session.state.may_approve(person):
         raise Problem(f"Only {format_approvers(session.state)}, or an admin, can approve or deny this.")
     if response.action == "deny":
         session.emit(ev.Settled(request_id=request.id, how="denied", person=person))
         _abandon_waiting_work(
-            session, asking, f"{person.name} denied it. Do not propose it again unless they ask for it."
+            session, tracked, f"{person.name} denied it. Do not propose it again unless they ask for it."
         )
     elif response.action in ("approve", "allow_writes"):
         session.emit(ev.Settled(request_id=request.id, how="approved", person=person))
@@ -38,19 +38,19 @@ def settle_approval(session: Session, asking: TrackedRequest, person: Person, re
             session.emit(ev.Noted(text=f"{person.name} allowed file writes for the rest of this session."))
 
 
-def settle_credential(session: Session, asking: TrackedRequest, person: Person, response: Response) -> None:
+def settle_credential(session: Session, tracked: TrackedRequest, person: Person, response: Response) -> None:
     """Settle a request for a credential, as supplied or skipped.
 
     A credential that comes too late is discarded.
     """
-    request = asking.request
-    if asking.settlement and response.credential_id not in (None, *session.state.asks.supplied):
+    request = tracked.request
+    if tracked.settlement and response.credential_id not in (None, *session.state.asks.supplied):
         session.on_commit(credentials.discard_pending, response.credential_id or "")
-    if asking.settlement:
-        raise Problem(describe_settlement(asking))
+    if tracked.settlement:
+        raise Problem(describe_settlement(tracked))
     if response.action == "skip":
         session.emit(ev.Settled(request_id=request.id, how="skipped", person=person))
-        _abandon_waiting_work(session, asking, f"{person.name} chose to go on without access to {request.url}.")
+        _abandon_waiting_work(session, tracked, f"{person.name} chose to go on without access to {request.url}.")
     elif response.action == "supply" and (credential_id := response.credential_id or request.saved_credential):
         session.emit(ev.Settled(request_id=request.id, how="supplied", person=person, credential_id=credential_id))
 
@@ -63,9 +63,9 @@ def _may_later_calls_do_harm(session: Session) -> bool:
     return any(call.name in tools and tools[call.name].needs_review for call in session.state.asks.calls_without_result)
 
 
-def _abandon_waiting_work(session: Session, asking: TrackedRequest, why: str) -> None:
+def _abandon_waiting_work(session: Session, tracked: TrackedRequest, why: str) -> None:
     """End the tool call or the job that waited for a request which was denied or skipped."""
-    request = asking.request
+    request = tracked.request
     if request.call_id in session.state.asks.calls:
         session.emit(ev.CallEnded(call_id=request.call_id, text=f"Not run. {why}", status="skipped"))
         skip_covered_calls(session, request)

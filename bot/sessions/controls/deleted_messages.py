@@ -236,9 +236,9 @@ async def _erase_and_go_on(
     )
     _end_changed_calls(session, {key: call.input for key, call in before.asks.calls.items()})
     _drop_suggested_answer(session, message)
-    for asking in lost:
-        news = LOST_ANSWER.format(question=asking.request.question)
-        session.emit(ev.Retracted(request_id=asking.request.id), ev.Told(text=news, wake=not state.is_merged))
+    for tracked in lost:
+        news = LOST_ANSWER.format(question=tracked.request.question)
+        session.emit(ev.Retracted(request_id=tracked.request.id), ev.Told(text=news, wake=not state.is_merged))
     if is_withdrawn:
         session.emit(ev.Noted(text=WITHDRAWN), ev.Told(text=DELIVER_AGAIN, wake=True))
         forget_decision(session)
@@ -277,11 +277,11 @@ def _end_changed_calls(session: Session, inputs_before: dict[str, dict[str, obje
     for call in list(asks.calls.values()):
         if call.id not in asks.calls or call.agent_id or call.input == inputs_before[call.id]:
             continue
-        asking = asks.open.get(call.request_id or "")
-        if asking is None:
+        tracked = asks.open.get(call.request_id or "")
+        if tracked is None:
             session.emit(ev.CallEnded(call_id=call.id, text=why, status="skipped"))
-        elif asking.request.kind == "approval":
-            withdraw_request(session, asking, why, wake=True)
+        elif tracked.request.kind == "approval":
+            withdraw_request(session, tracked, why, wake=True)
 
 
 def _drop_suggested_answer(session: Session, message: _LoggedMessage) -> None:

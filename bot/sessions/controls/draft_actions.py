@@ -80,5 +80,5 @@ def _queue_publishing(session: Session, person: Person) -> None:
         raise Problem("This session has no repository to publish to. The file in the thread is yours to commit.")
     if "publish" not in state.jobs:
         session.emit(ev.JobQueued(job="publish", person=person))
-    elif any(asking.request.job == "publish" for asking in state.asks.open.values()):
+    elif any(tracked.request.job == "publish" for tracked in state.asks.open.values()):
         raise Problem("Publishing waits for the request in the thread, and goes on once that is settled.")

@@ -90,7 +90,7 @@ async def _move_to_commit(session: Session, checked_out: ev.CheckedOut, old: Sna
 def _list_citations(session: Session) -> list[str]:
     """List the citations in the session's questions, answers and newest draft."""
     state = session.state
-    texts = [cited.text for asking in state.asks.all.values() for cited in asking.request.citations]
+    texts = [cited.text for tracked in state.asks.all.values() for cited in tracked.request.citations]
     texts += [cited.text for each in state.answers for cited in each.answered.citations]
     if state.drafts:
         texts += [Citation.model_validate(each).label for each in state.drafts[-1].drafted.report.get("citations", [])]

@@ -101,9 +101,9 @@ def configure_session(session: Session, change: ev.Configured) -> None:
 def stop_session(session: Session, person: Person | None) -> None:
     """Stop the session and its subagents: withdraw its approvals, and end the tool calls that wait for nobody."""
     state = session.state
-    for asking in list(state.asks.open.values()):
-        if asking.request.kind == "approval" and asking.request.call_id:
-            withdraw_request(session, asking, "Not run: the session was stopped.", wake=True)
+    for tracked in list(state.asks.open.values()):
+        if tracked.request.kind == "approval" and tracked.request.call_id:
+            withdraw_request(session, tracked, "Not run: the session was stopped.", wake=True)
     for call in list(state.asks.calls.values()):
         if not call.request_id:
             if call.agent_id:
@@ -152,15 +152,15 @@ def _ask_for_draft(session: Session, person: Person) -> None:
     is_draft_last_word = state.drafts and state.drafts[-1].seq == state.conversation.spoke_at
     if is_draft_last_word and not (state.asks.open or state.has_work or state.controls.halt):
         raise Problem("The draft is in the thread. To revise it, reply with what should change.")
-    for asking in list(state.asks.open.values()):
-        if asking.request.kind != "question" or asking.has_fresh_answer:
+    for tracked in list(state.asks.open.values()):
+        if tracked.request.kind != "question" or tracked.has_fresh_answer:
             continue
-        if asking.request.read_back:
-            session.emit(ev.Settled(request_id=asking.request.id, how="skipped", person=person))
-            give_outcome_to_agent(session, asking, "Skipped, so none of the statements is confirmed.")
+        if tracked.request.read_back:
+            session.emit(ev.Settled(request_id=tracked.request.id, how="skipped", person=person))
+            give_outcome_to_agent(session, tracked, "Skipped, so none of the statements is confirmed.")
         else:
-            session.emit(ev.Settled(request_id=asking.request.id, how="unknown", person=person))
-            give_outcome_to_agent(session, asking, "Not answered. It is kept as an open question.")
+            session.emit(ev.Settled(request_id=tracked.request.id, how="unknown", person=person))
+            give_outcome_to_agent(session, tracked, "Not answered. It is kept as an open question.")
     session.emit(ev.Told(text=DRAFT_NOW.format(name=person.name), wake=True))
     explain_if_held(session, person, "request")
 
@@ -221,7 +221,7 @@ def _set_autonomy(session: Session, person: Person, argument: str) -> None:
         writes_allowed = False  # Lowering the level takes back "allow file writes", or it would not do what it says.
     configure_session(session, ev.Configured(person=person, autonomy=level, writes_allowed=writes_allowed))
     text = f"Set by {person.name}: {autonomy.describe_level(level)}"
-    has_open_approval = any(asking.request.kind == "approval" for asking in session.state.asks.open.values())
+    has_open_approval = any(tracked.request.kind == "approval" for tracked in session.state.asks.open.values())
     if has_open_approval or session.state.plan.agents_wait_for:
         text += " The step that is waiting still needs its click."
     session.emit(ev.Noted(text=text))

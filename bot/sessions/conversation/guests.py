@@ -89,16 +89,16 @@ def _refuse_what_is_for_members(session: Session, item: inbox.PersonItem) -> Non
 
 def _refuse_response_for_members(session: Session, response: inbox.Response) -> None:
     asks = session.state.asks
-    asking = asks.all.get(response.request_id)
-    if asking is None:
+    tracked = asks.all.get(response.request_id)
+    if tracked is None:
         return
-    if asking.request.kind == "credential":
+    if tracked.request.kind == "credential":
         if response.credential_id and response.credential_id not in asks.supplied:
             session.on_commit(credentials.discard_pending, response.credential_id)
         raise Problem(f"{GUESTS} cannot supply, use or skip credentials.")
-    if asking.request.kind == "approval":
+    if tracked.request.kind == "approval":
         raise Problem(f"{GUESTS} cannot approve or deny this.")
-    if response.action in VOTING_ACTIONS or (asking.vote and response.action == "choose"):
+    if response.action in VOTING_ACTIONS or (tracked.vote and response.action == "choose"):
         raise Problem(f"{GUESTS} cannot vote, or call a vote.")
 
 

@@ -82,10 +82,10 @@ class _ParsedMessage:
     @property
     def leaves_question_open(self) -> bool:
         """Whether it answers an interview's question with "I don't know"."""
-        asking = self.unanswered_question
-        if asking is None or asking.request.read_back or self.files:
+        tracked = self.unanswered_question
+        if tracked is None or tracked.request.read_back or self.files:
             return False
-        return asking.request.kind == "question" and is_dont_know(self.text)
+        return tracked.request.kind == "question" and is_dont_know(self.text)
 
     @property
     def ticks(self) -> Ticks | None:
@@ -207,22 +207,22 @@ def _log_message(session: Session, parsed: _ParsedMessage, *, aside: bool) -> No
     )
 
 
-def _settle_with_text(session: Session, asking: TrackedRequest, parsed: _ParsedMessage) -> None:
-    session.emit(ev.Settled(request_id=asking.request.id, how="text", person=parsed.person, answer=parsed.text))
+def _settle_with_text(session: Session, tracked: TrackedRequest, parsed: _ParsedMessage) -> None:
+    session.emit(ev.Settled(request_id=tracked.request.id, how="text", person=parsed.person, answer=parsed.text))
     session.emit(*parsed.files)
-    give_outcome_to_agent(session, asking, f"{parsed.person.name} answered: {parsed.text}")
+    give_outcome_to_agent(session, tracked, f"{parsed.person.name} answered: {parsed.text}")
 
 
-def _word_answer(asking: TrackedRequest, parsed: _ParsedMessage) -> str:
+def _word_answer(tracked: TrackedRequest, parsed: _ParsedMessage) -> str:
     """Word a message as an answer: with the labels of the options that it names or, if it is empty, by its files."""
-    if answer := add_option_labels(parsed.text, asking.request):
+    if answer := add_option_labels(parsed.text, tracked.request):
         return answer
     return f"See {', '.join(attachment.name for attachment in parsed.original.attachments)}"
 
 
-def suggest_answer(session: Session, asking: TrackedRequest, person: Person, answer: str) -> None:
+def suggest_answer(session: Session, tracked: TrackedRequest, person: Person, answer: str) -> None:
     """Keep free text as what becomes the question's answer, if the agent goes on without asking again."""
-    request = asking.request
+    request = tracked.request
     session.emit(ev.Suggested(request_id=request.id, person=person, text=answer))
     call = session.state.asks.calls.get(request.call_id or "")
     if call and not call.deferred and request.kind == "question":
@@ -242,7 +242,7 @@ def _forward_to_agent(session: Session, parsed: _ParsedMessage, *, had_goal: boo
     said = f"{parsed.person.name}: {words}"
     session.emit(ev.Told(text=said, section=section, wake=True), *parsed.files)
     if left_open := state.asks.list_settled_as("unknown"):
-        questions = " ".join(f"“{asking.request.question}”" for asking in left_open)
+        questions = " ".join(f"“{tracked.request.question}”" for tracked in left_open)
         session.emit(ev.Told(text=MAY_SETTLE.format(questions=questions), section="minor"))
     # A subagent shares the thread, and its approval may be what they are writing about.
     for agent in state.plan.running_agents:
@@ -266,8 +266,8 @@ def is_option_label(session: Session, control: Control) -> bool:
         or state.controls.archived
     ):
         return False
-    asking = _find_last_seen_question(session, None)
-    return bool(asking and not asking.settlement and parse_choice(control.words, asking.request))
+    tracked = _find_last_seen_question(session, None)
+    return bool(tracked and not tracked.settlement and parse_choice(control.words, tracked.request))
 
 
 async def resolve_mentions(session: Session, text: str) -> str:
@@ -300,9 +300,9 @@ def build_link_events(session: Session, person: Person, text: str) -> list[ev.Li
     return [ev.Linked(places=places)]
 
 
-def _needs_agent_judgement(session: Session, asking: TrackedRequest, text: str) -> bool:
+def _needs_agent_judgement(session: Session, tracked: TrackedRequest, text: str) -> bool:
     """Whether the agent says if free text was an answer. In a run it is one, unless it is a question back to Forge."""
-    request = asking.request
+    request = tracked.request
     return request.kind == "question" or (request.agent == session.role.name and is_question(text))
 
 
@@ -314,14 +314,14 @@ def _find_last_seen_question(session: Session, seen: int | None) -> TrackedReque
     state = session.state
     if seen is None:
         seen = state.seq
-    for asking in reversed(state.asks.all.values()):
-        if asking.seq > seen or asking.request.kind not in ("question", "clarification"):
+    for tracked in reversed(state.asks.all.values()):
+        if tracked.seq > seen or tracked.request.kind not in ("question", "clarification"):
             continue
-        current = state.asks.find_current_question(asking)
-        if current is not asking:
+        current = state.asks.find_current_question(tracked)
+        if current is not tracked:
             return current
-        has_agent_moved_on = asking.seq < state.conversation.spoke_at <= seen
-        if asking.settlement and (asking.request.kind != "question" or has_agent_moved_on):
+        has_agent_moved_on = tracked.seq < state.conversation.spoke_at <= seen
+        if tracked.settlement and (tracked.request.kind != "question" or has_agent_moved_on):
             return None
-        return asking
+        return tracked
     return None

@@ -33,60 +33,60 @@ async def handle_timeout(session: Session, timeout: inbox.Timeout) -> None:
         return
     if timeout.request_id == SIGN_OFF_DEADLINE:
         await remind_signers(session)
-    asking = state.asks.open.get(timeout.request_id)
-    if asking is None or (state.controls.paused and may_go_on_unanswered(session, asking.request)):
+    tracked = state.asks.open.get(timeout.request_id)
+    if tracked is None or (state.controls.paused and may_go_on_unanswered(session, tracked.request)):
         return
-    match asking.request.kind:
+    match tracked.request.kind:
         case "question":
-            _remind_of_question(session, asking)
+            _remind_of_question(session, tracked)
         case "clarification":
-            await _handle_clarification_timeout(session, asking, timeout)
+            await _handle_clarification_timeout(session, tracked, timeout)
         case "approval":
-            _remind_of_approval(session, asking)
+            _remind_of_approval(session, tracked)
         case "credential":
-            _handle_credential_timeout(session, asking)
+            _handle_credential_timeout(session, tracked)
 
 
-def _remind_of_question(session: Session, asking: TrackedRequest) -> None:
+def _remind_of_question(session: Session, tracked: TrackedRequest) -> None:
     state = session.state
     if state.controls.paused:
         return
-    if asking.vote:
-        session.emit(votes.build_reminder(state, asking))
+    if tracked.vote:
+        session.emit(votes.build_reminder(state, tracked))
     elif not state.controls.muted:
-        text = f"Reminder: I am waiting for an answer to “{asking.request.question}”"
+        text = f"Reminder: I am waiting for an answer to “{tracked.request.question}”"
         session.emit(ev.Noted(text=text, mention=[state.started.owner.id]))
 
 
-async def _handle_clarification_timeout(session: Session, asking: TrackedRequest, timeout: inbox.Timeout) -> None:
+async def _handle_clarification_timeout(session: Session, tracked: TrackedRequest, timeout: inbox.Timeout) -> None:
     """Settle a clarification with the agent's best guess, unless someone may have answered it."""
     if await _may_be_answered(session):
         session.send_to_session(session.id, timeout)  # To the back of the inbox.
         return
-    if asking.suggestion:
+    if tracked.suggestion:
         close_open_requests(session)  # “Can you use Postgres?” was an answer, and the agent has gone on with it.
         return
     waited = format_duration(session.services.settings.input_timeout)
-    guess = asking.request.best_guess
+    guess = tracked.request.best_guess
     session.emit(ev.Settled(request_id=timeout.request_id, how="timeout", answer=guess))
     session.emit(ev.Noted(text=f"Nobody answered in {waited}, so I am going on with my best guess: {guess}"))
-    give_outcome_to_agent(session, asking, f"Nobody answered in time. Go on with the announced guess: {guess}")
+    give_outcome_to_agent(session, tracked, f"Nobody answered in time. Go on with the announced guess: {guess}")
 
 
-def _remind_of_approval(session: Session, asking: TrackedRequest) -> None:
+def _remind_of_approval(session: Session, tracked: TrackedRequest) -> None:
     people = [session.state.started.owner, *session.state.sign_off.approvers]
-    text = f"Nothing has run. I am still waiting for an approval: {asking.request.question}"
+    text = f"Nothing has run. I am still waiting for an approval: {tracked.request.question}"
     session.emit(ev.Noted(text=text, mention=[person.id for person in people]))
 
 
-def _handle_credential_timeout(session: Session, asking: TrackedRequest) -> None:
+def _handle_credential_timeout(session: Session, tracked: TrackedRequest) -> None:
     """Let a run skip the step that needs a credential. Any other session reminds its owner."""
-    if asking.request.call_id and session.role.leads_run:
+    if tracked.request.call_id and session.role.leads_run:
         waited = format_duration(session.services.settings.input_timeout)
         text = f"No credential came in {waited}. I will skip that step if I can. A token is still accepted."
         session.emit(ev.Noted(text=text), ev.Told(text=GO_ON_WITHOUT, wake=True))
     else:
-        text = f"I am still waiting for access to {asking.request.url}. A token is still accepted, or choose Skip."
+        text = f"I am still waiting for access to {tracked.request.url}. A token is still accepted, or choose Skip."
         session.emit(ev.Noted(text=text, mention=[session.state.started.owner.id]))
 
 

@@ -17,41 +17,43 @@ NOT_COUNTED = "That is not counted as a vote. Click an option, or choose “Vote
 NEEDS_A_REASON = "Another option has more votes, so give a reason. It goes into the record."
 
 
-def open_vote(session: Session, asking: TrackedRequest, person: Person) -> None:
+def open_vote(session: Session, tracked: TrackedRequest, person: Person) -> None:
     """Put a question to a vote of the team, unless it is one already."""
     if person.guest:
         raise Problem(NO_GUESTS)
-    if not asking.request.is_choice:
+    if not tracked.request.is_choice:
         raise Problem("Only an interview's choice can be put to a vote.")
-    if not asking.vote:
-        session.emit(ev.VoteOpened(request_id=asking.request.id, person=person))
-        set_request_deadline(session, asking.request)
+    if not tracked.vote:
+        session.emit(ev.VoteOpened(request_id=tracked.request.id, person=person))
+        set_request_deadline(session, tracked.request)
 
 
-def cast_vote(session: Session, asking: TrackedRequest, person: Person, option: int, reason: str | None = None) -> None:
+def cast_vote(
+    session: Session, tracked: TrackedRequest, person: Person, option: int, reason: str | None = None
+) -> None:
     """Record a person's vote, in place of their earlier one.
 
     With no `reason`, the one that they gave for this same option stays.
     """
     if person.guest:
         raise Problem(NO_GUESTS)
-    if not 1 <= option <= len(asking.request.options):
+    if not 1 <= option <= len(tracked.request.options):
         raise Problem("That question has no such option.")
-    earlier = asking.ballots.get(person.id)
+    earlier = tracked.ballots.get(person.id)
     if reason is None:
         reason = ""
         if earlier and earlier.option == option:
             reason = earlier.reason
     reason = clip_to_line(reason, MAX_REASON_CHARS)
-    ballot = ev.VoteCast(request_id=asking.request.id, person=person, option=option, reason=reason)
+    ballot = ev.VoteCast(request_id=tracked.request.id, person=person, option=option, reason=reason)
     if ballot != earlier:
         session.emit(ballot)
 
 
-def warn_if_uncounted(session: Session, asking: TrackedRequest, person: Person, text: str) -> None:
+def warn_if_uncounted(session: Session, tracked: TrackedRequest, person: Person, text: str) -> None:
     """Warn the author of a reply that reads like a vote, and was taken as talk, that it is not in the count."""
-    option = parse_choice(text, asking.request) or parse_leading_option(text)
-    ballot = asking.ballots.get(person.id)
+    option = parse_choice(text, tracked.request) or parse_leading_option(text)
+    ballot = tracked.ballots.get(person.id)
     if option and not person.guest and not (ballot and ballot.option == option):
         session.emit(ev.Whispered(person=person, text=NOT_COUNTED))
 
@@ -62,27 +64,27 @@ def require_may_close_vote(state: State, person: Person) -> None:
         raise Problem(f"Only {state.started.owner.name}, who started this session, or an admin can decide the vote.")
 
 
-def require_reason(asking: TrackedRequest, option: int | None, reason: str) -> None:
+def require_reason(tracked: TrackedRequest, option: int | None, reason: str) -> None:
     """Raise Problem if a vote is closed against its count with no reason."""
-    if option and asking.is_outvoted(option) and not reason.strip():
+    if option and tracked.is_outvoted(option) and not reason.strip():
         raise Problem(NEEDS_A_REASON)
 
 
-def describe_count(asking: TrackedRequest) -> str:
+def describe_count(tracked: TrackedRequest) -> str:
     """Describe a vote's count, and the latest reasons that people gave, for the model."""
-    options = enumerate(asking.request.options, 1)
+    options = enumerate(tracked.request.options, 1)
     lines = [
-        f"{option.label}: {format_count(len(asking.list_ballots_for(number)), 'vote')}" for number, option in options
+        f"{option.label}: {format_count(len(tracked.list_ballots_for(number)), 'vote')}" for number, option in options
     ]
-    for ballot in [ballot for ballot in asking.ballots.values() if ballot.reason][-MAX_REASONS_FOR_MODEL:]:
-        lines.append(f"{ballot.person.name}, for {asking.request.options[ballot.option - 1].label}: {ballot.reason}")
+    for ballot in [ballot for ballot in tracked.ballots.values() if ballot.reason][-MAX_REASONS_FOR_MODEL:]:
+        lines.append(f"{ballot.person.name}, for {tracked.request.options[ballot.option - 1].label}: {ballot.reason}")
     return "\n".join(["The team voted. Codeplot puts the count and the dissent in the record.", *lines])
 
 
-def build_reminder(state: State, asking: TrackedRequest) -> ev.Noted:
+def build_reminder(state: State, tracked: TrackedRequest) -> ev.Noted:
     """Build the note that reminds the session's owner to close a vote."""
     text = (
-        f"Reminder: the vote on “{asking.request.question}” has {format_count(len(asking.ballots), 'vote')}, "
+        f"Reminder: the vote on “{tracked.request.question}” has {format_count(len(tracked.ballots), 'vote')}, "
         "and stays open until you close it."
     )
     return ev.Noted(text=text, mention=[state.started.owner.id])

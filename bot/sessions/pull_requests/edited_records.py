@@ -15,7 +15,7 @@ from bot.agent.state.following import FollowedBranch
 from bot.agent.state.session_state import State
 from bot.decoding import decode
 from bot.documents.comparing import has_same_words
-from bot.documents.kinds import KINDS
+from bot.documents.kinds import DOCUMENT_KINDS
 from bot.errors import Problem
 from bot.register.cache import load_register
 from bot.repository.git.objects import TreeEntry, read_blob, read_entries
@@ -69,7 +69,7 @@ async def take_in_latest_edit(session: Session, started: ev.Started) -> ev.Start
     # Nothing is committed, so it is still that session's own worker that tells its thread.
     await check_published_record(Session(services, row, state, Context()))
     edited = apply_edit(source, state.drafts[-1].edit)
-    handover = KINDS[source.kind].handover
+    handover = DOCUMENT_KINDS[source.kind].handover
     if edited == source or handover is None:
         return started
     return started.model_copy(update={"source": edited, "goal": f"{handover.goal} {edited.heading}"})

@@ -23,7 +23,7 @@ from bot.repository.pull_requests.branches import BRANCH_PREFIX, Branch, LastPub
 from bot.repository.pull_requests.proposed_paths import find_paths_in_pull_requests, find_paths_on_other_branches
 from bot.repository.pull_requests.publishing import store_files_as_changes, store_patch_as_changes
 from bot.repository.repo import Repo
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.wording import clip_to_line, format_code_block
 from bot.workspace.checkouts import open_snapshot
 from bot.workspace.evidence import list_conflicted_files

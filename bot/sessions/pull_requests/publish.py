@@ -294,5 +294,5 @@ def _get_publishing_person(session: Session) -> Person:
 def _collect_people_words(session: Session) -> str:
     """Join all that people have written in the session, where they may have named a ticket."""
     state = session.state
-    answers = [asking.answer for asking in state.asks.all.values() if asking.decider]
+    answers = [tracked.answer for tracked in state.asks.all.values() if tracked.decider]
     return " ".join([state.goal, *(message.text for message in state.quotables.messages), *answers])

@@ -4,7 +4,7 @@ import asyncio
 from typing import NamedTuple
 
 from bot.agent.context.turns import BYTES_PER_TOKEN, estimate_text_tokens
-from bot.agent.kinds import KINDS
+from bot.agent.kinds import SESSION_KINDS
 from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
 from bot.documents.adr.guidance import build_guidance
@@ -156,7 +156,7 @@ def greet_if_no_goal(session: Session) -> None:
     if repo := get_session_repo(session):
         checkout = state.checkouts[get_main_checkout_name(session) or ""]
         read = f"I have read {repo.name} ({format_count(checkout.files, 'file')})."
-    text = f"{read} {KINDS[session.row.agent].greeting}"
+    text = f"{read} {SESSION_KINDS[session.row.agent].greeting}"
     session.emit(ev.Greeted(text=text))
 
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bot.agent.kinds import ASK, KINDS
+from bot.agent.kinds import ASK, SESSION_KINDS
 from bot.agent.services import Services
 from bot.errors import Problem
 from bot.repository.repo import Repo
@@ -19,7 +19,7 @@ from storage.database import Connection
 from storage.sessions import SessionRow
 from storage.values import Finding, Person, SignOff, Source
 
-AGENTS = tuple(KINDS)
+START_COMMANDS = tuple(SESSION_KINDS)
 MAX_STARTS_PER_MINUTE = 30
 IF_NOT_MEANT = "If your first word was not meant as a repository, start again with another word before it."
 

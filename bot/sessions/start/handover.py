@@ -5,7 +5,7 @@ import re
 from bot.agent.session import Session
 from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
-from bot.documents.kinds import KINDS, parse_document
+from bot.documents.kinds import DOCUMENT_KINDS, parse_document
 from bot.documents.kinds.kind import Handover
 from bot.errors import Problem
 from bot.sessions.delivery import deliver_to_inbox
@@ -29,7 +29,7 @@ def build_handover_key(session_id: str, version: int) -> str:
 def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
     """Work out where a draft goes next, and what that session is given: the document, its place and its approvers."""
     drafted = draft.drafted
-    handover = KINDS[drafted.kind].handover
+    handover = DOCUMENT_KINDS[drafted.kind].handover
     if handover is None:
         raise Problem("This kind of document is not handed to another session.")
     if draft.is_turned_down:
@@ -77,7 +77,7 @@ async def notify_source_thread(session: Session, published: ev.Published) -> Non
 
 def receive_handover(session: Session, source: Source) -> None:
     """Brief the session that was handed a document. The steps of its plan become tasks."""
-    kind = KINDS[source.kind]
+    kind = DOCUMENT_KINDS[source.kind]
     assert kind.handover
     text = kind.handover.instruction
     approvers = [person for person in source.approvers if person.id != session.state.started.owner.id]

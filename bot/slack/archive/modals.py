@@ -23,7 +23,9 @@ async def open_loading_modal(slack: Slack, source: Command | Click, build: Build
     """
     loading = build_modal("Codeplot", [build_paragraph("Loading…")])
     if isinstance(source, Click) and source.modal_id:
-        pushed = await slack.client.call("views.push", patient=False, trigger_id=source.trigger_id, view=loading)
+        pushed = await slack.client.call(
+            "views.push", wait_if_throttled=False, trigger_id=source.trigger_id, view=loading
+        )
         view_id = pushed["view"]["id"]
     else:
         view_id = await slack.open_modal(source.trigger_id, loading)

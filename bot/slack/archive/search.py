@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.errors import Problem
 from bot.sessions.archive.query import OUTCOMES, SYNTAX, build_excerpt, parse_query
-from bot.sessions.start.create import AGENTS
+from bot.sessions.start.create import START_COMMANDS
 from bot.slack.archive.listing import read_page_number, render_page_buttons, render_session
 from bot.slack.archive.modals import open_loading_modal, replace_view
 from bot.slack.archive.visibility import list_visible_channels
@@ -67,7 +67,7 @@ def render_search_form(query: Query, *, with_box: bool) -> list[Json]:
     """
     filters = [
         _build_select("outcome", OUTCOMES, query.outcome),
-        _build_select("agent", AGENTS, query.agent),
+        _build_select("agent", START_COMMANDS, query.agent),
         _build_person_picker(query.person),
         _build_date_picker("after", query.after),
         _build_date_picker("before", query.before),
@@ -103,7 +103,7 @@ async def _build_results_view(slack: Slack, user: str, text: str, page: int, *, 
             when_empty = f"There are no sessions yet. {FIRST_STEPS}"
         if not found and query == Query(words=query.words) and '"' not in query.words:
             near = await slack.services.db.read(
-                nearest.find_nearest_sessions, channels, AGENTS, query.words, MAX_NEAREST
+                nearest.find_nearest_sessions, channels, START_COMMANDS, query.words, MAX_NEAREST
             )
     blocks = _render_results_head(query, in_home=in_home)
     shown = found[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]

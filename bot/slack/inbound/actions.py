@@ -58,8 +58,8 @@ async def open_response_form(slack: Slack, click: Click) -> None:
     """Open the form in which a person answers a request in their own words, refers it, disagrees or changes it."""
     session_id, request_id, action = click.arguments
     is_about_an_answer = action in ("disagree", "change", "why")
-    _, asking = await find_request(slack, click.user, session_id, request_id, must_be_open=not is_about_an_answer)
-    await slack.open_modal(click.trigger_id, render_response_form(session_id, asking, action))
+    _, tracked = await find_request(slack, click.user, session_id, request_id, must_be_open=not is_about_an_answer)
+    await slack.open_modal(click.trigger_id, render_response_form(session_id, tracked, action))
 
 
 async def submit_response_form(slack: Slack, form: Form) -> None:
@@ -100,11 +100,11 @@ async def find_request(
 ) -> tuple[SessionRow, TrackedRequest]:
     """Return a session's row and one of its requests. Raises Problem if either is gone, or the request is settled."""
     row, state = await slack.load_session(session_id, user)
-    if (asking := state.asks.all.get(request_id)) is None:
+    if (tracked := state.asks.all.get(request_id)) is None:
         raise Problem("That request no longer exists.")
-    if must_be_open and asking.settlement:
-        raise Problem(describe_settlement(asking))
-    return row, asking
+    if must_be_open and tracked.settlement:
+        raise Problem(describe_settlement(tracked))
+    return row, tracked
 
 
 async def send_to_inbox(slack: Slack, session_id: str, key: str, item: inbox.Item) -> None:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from bot.agent import autonomy
-from bot.agent.kinds import KINDS
+from bot.agent.kinds import SESSION_KINDS
 from bot.agent.state.signing import describe_rule
 from bot.errors import Problem
 from bot.repository.address import parse_repo
@@ -26,7 +26,9 @@ RESET_WORDS = ("none", "default", "clear")
 GIVE_A_FOLDER = "Give a folder of the repository, from its root, such as docs/adr, or “default”."
 _NOT_A_FOLDER = re.compile(r"^~|^[A-Za-z]:|[\\*?<>]|\.(?:md|rst|adoc)$", re.IGNORECASE)
 """A path on someone's own machine, a pattern, a mention or a record's file."""
-_STARTS = "\n".join(f"/codeplot {kind.command} [repository] [{kind.subject}]: {kind.help}" for kind in KINDS.values())
+_STARTS = "\n".join(
+    f"/codeplot {kind.command} [repository] [{kind.subject}]: {kind.help}" for kind in SESSION_KINDS.values()
+)
 USAGE = f"""\
 {_STARTS}
 /codeplot decisions [words]: list or search the repository's decision records

@@ -25,8 +25,8 @@ RESTRICTED_ACTION = "supply, use or list credentials"
 async def open_token_form(slack: Slack, click: Click) -> None:
     """Open the form that takes a token for a session's credential request."""
     person = await slack.directory.require_member(click.user, RESTRICTED_ACTION)
-    row, asking = await find_request(slack, click.user, *click.arguments)
-    request = asking.request
+    row, tracked = await find_request(slack, click.user, *click.arguments)
+    request = tracked.request
     kinds: tuple[Kind, ...]
     if request.is_git:
         kinds = ("git_token",)
@@ -44,10 +44,10 @@ async def open_ssh_form(slack: Slack, click: Click) -> None:
 
     person = await slack.directory.require_member(click.user, RESTRICTED_ACTION)
     db = slack.services.db
-    row, asking = await find_request(slack, click.user, *click.arguments)
-    url = _choose_url(asking.request, "ssh_key")
+    row, tracked = await find_request(slack, click.user, *click.arguments)
+    url = _choose_url(tracked.request, "ssh_key")
     # Opened again, the form shows the same key, since someone may be adding it right now.
-    key_id = _derive_credential_id(f"{row.id}:{asking.request.id}")
+    key_id = _derive_credential_id(f"{row.id}:{tracked.request.id}")
     private, public = make_deploy_key()
     fresh = Credential(
         id=key_id,
@@ -68,7 +68,7 @@ async def open_ssh_form(slack: Slack, click: Click) -> None:
     stored = [
         key for key in in_reach if key.kind == "ssh_key" and not key.is_expired and Scope.parse(key.scope).covers(url)
     ]
-    form = render_ssh_form(person, fresh, stored, channel=row.channel, session=row.id, request=asking.request.id)
+    form = render_ssh_form(person, fresh, stored, channel=row.channel, session=row.id, request=tracked.request.id)
     await slack.open_modal(click.trigger_id, form)
 
 
@@ -202,11 +202,11 @@ async def _revoke_credential(slack: Slack, person: Person, channel: str, credent
 
 async def _supply_pending_credential(slack: Slack, form: Form, person: Person, credential: Credential) -> None:
     """Store a credential for a session's request. It stays pending until the step that asked has tried it."""
-    row, asking = await find_request(slack, form.user, form.carried["session"], form.carried["request"])
+    row, tracked = await find_request(slack, form.user, form.carried["session"], form.carried["request"])
     credential = replace(
         _apply_form_terms(credential, form, person), status="pending", session_id=row.parent_id or row.id
     )
-    url = _choose_url(asking.request, credential.kind)
+    url = _choose_url(tracked.request, credential.kind)
     if not Scope.parse(credential.scope).covers(url):
         raise BadField("scope", f"This scope does not cover {url}.")
     await slack.services.db.write(credentials.replace_pending, credential)

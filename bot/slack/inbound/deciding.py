@@ -23,13 +23,13 @@ async def open_vote_form(slack: Slack, click: Click) -> None:
     """Open the form for voting with a reason, or the one for closing the vote."""
     session_id, request_id, action = click.arguments
     person = await slack.directory.require_member(click.user, "vote")
-    _, asking = await find_request(slack, click.user, session_id, request_id, must_be_open=action == "vote")
+    _, tracked = await find_request(slack, click.user, session_id, request_id, must_be_open=action == "vote")
     if action == "vote":
-        await slack.open_modal(click.trigger_id, render_vote_form(session_id, asking, click.user))
+        await slack.open_modal(click.trigger_id, render_vote_form(session_id, tracked, click.user))
         return
     _, state = await slack.load_session(session_id, click.user)
     votes.require_may_close_vote(state, person)
-    await slack.open_modal(click.trigger_id, render_closing_form(session_id, asking))
+    await slack.open_modal(click.trigger_id, render_closing_form(session_id, tracked))
 
 
 async def submit_vote_form(slack: Slack, form: Form) -> None:
@@ -40,9 +40,9 @@ async def submit_vote_form(slack: Slack, form: Form) -> None:
     option = parse_option_number(form)
     typed = form.values.get("text", "")
     if action == "close_vote":
-        _, asking = await find_request(slack, form.user, session_id, request_id, must_be_open=False)
+        _, tracked = await find_request(slack, form.user, session_id, request_id, must_be_open=False)
         try:
-            votes.require_reason(asking, option, typed)
+            votes.require_reason(tracked, option, typed)
         except Problem as problem:
             raise BadField("text", str(problem)) from None
     text = slack.services.redactor.redact_typed(typed)

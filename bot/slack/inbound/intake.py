@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from bot.agent.services import FrontEndUnavailable
 from bot.errors import Problem
-from bot.sessions.start.create import AGENTS
+from bot.sessions.start.create import START_COMMANDS
 from bot.slack.archive import decisions, home, memory, search, session_modal, stats
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack
@@ -43,7 +43,7 @@ ACK_WITHIN_SECONDS = 2.7
 TOO_SLOW_TEXT = "Slack or my database was too slow just now. If nothing appears in a moment, please try again."
 
 COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None]]] = {
-    **dict.fromkeys(AGENTS, starts.start_by_command),
+    **dict.fromkeys(START_COMMANDS, starts.start_by_command),
     "": starts.open_picker_from_command,
     "repo": commands.handle_repo_command,
     "adr-folder": commands.handle_adr_folder_command,
@@ -232,7 +232,7 @@ def _remember_response_url(slack: Slack, body: Json) -> None:
 
 def _quote_goal(slack: Slack, command: Command) -> str:
     """Quote the goal of a start that failed. Slack clears the box, so it would otherwise have to be typed again."""
-    if command.name not in AGENTS or " " not in command.text:
+    if command.name not in START_COMMANDS or " " not in command.text:
         return ""
     return f"\n\nYou wrote: {clip(slack.services.redactor.redact_typed(command.text), 4_000)}"
 

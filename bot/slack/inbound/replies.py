@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from typing import NamedTuple
 
-from bot.agent.kinds import ASK, DEV, KINDS
+from bot.agent.kinds import ASK, DEV, SESSION_KINDS
 from bot.errors import Problem
 from bot.sessions.archive.delete import delete_session
 from bot.sessions.delivery import deliver_to_inbox
@@ -29,10 +29,12 @@ RETRIED_AFTER_SECONDS = 5
 """A mention that arrives later than this, or is older than the server, may have been deleted unnoticed."""
 TURN_SUBTYPES = (None, "thread_broadcast", "file_share", "me_message")
 HOW_TO_START = (
-    f"Ask me why something is as it is, or mention me with {join_with_or(KINDS)} and then your goal, "
+    f"Ask me why something is as it is, or mention me with {join_with_or(SESSION_KINDS)} and then your goal, "
     "or use the button. To answer in a session, reply in its thread."
 )
-_START_COMMAND = re.compile(rf"/?(?:codeplot\s+)?({'|'.join(KINDS)})(?:[\s:,]+(.*))?", re.IGNORECASE | re.DOTALL)
+_START_COMMAND = re.compile(
+    rf"/?(?:codeplot\s+)?({'|'.join(SESSION_KINDS)})(?:[\s:,]+(.*))?", re.IGNORECASE | re.DOTALL
+)
 
 
 class StartIntent(NamedTuple):
@@ -110,7 +112,7 @@ def is_start_of_new_session(slack: Slack, row: SessionRow, message: Json) -> boo
     """
     if row.state not in ("done", "archived") or (wish := parse_start_intent(slack, message, direct=False)) is None:
         return False
-    return wish.by_command and not (wish.kind == row.agent and KINDS[wish.kind].command_is_a_verb)
+    return wish.by_command and not (wish.kind == row.agent and SESSION_KINDS[wish.kind].command_is_a_verb)
 
 
 async def start_from_missed_message(slack: Slack, message: Json, *, direct: bool) -> SessionRow | None:
@@ -198,7 +200,7 @@ async def _find_last_seen_seq(slack: Slack, row: SessionRow, ts: str) -> int:
     if all(posted and float(posted) <= float(ts) for posted in messages):
         return row.shown
     asks = (await slack.thread_updater.load_thread(row)).state.asks
-    asked = {build_request_key(key): asking for key, asking in asks.all.items()}
+    asked = {build_request_key(key): tracked for key, tracked in asks.all.items()}
     known = await slack.services.db.read(posts.find, row.id, asked)
     # Of a post that is not on record yet, all that is known is that it came after its request.
     posted = {key: float(post.ts or asked[key].at) for key, post in known.items() if post.ts != NO_MESSAGE}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from bot.agent.state.session_state import State
-from bot.documents.kinds import KINDS
+from bot.documents.kinds import DOCUMENT_KINDS
 from bot.slack.views import drafts
 from bot.slack.views import pull_requests as views
 from bot.slack.views.blocks import Piece
@@ -89,7 +89,7 @@ class DocumentItems:
         if not self._state.drafts:
             return False
         draft = self._state.drafts[-1]
-        return bool(draft.approvals) and KINDS[draft.drafted.kind].has_house_style
+        return bool(draft.approvals) and DOCUMENT_KINDS[draft.drafted.kind].has_house_style
 
     def _render_number_taken(self, event: ev.NumberTaken) -> Piece:
         followed = self._state.following.branches[event.repo]

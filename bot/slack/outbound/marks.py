@@ -36,16 +36,16 @@ def is_request_key(key: str) -> bool:
 
 def build_answer_mark(thread: Thread, item: ThreadItem) -> AnswerMark | None:
     """Build the mark for a question that a person has answered. None for any other item."""
-    asking = thread.state.asks.all.get(item.key.removeprefix(REQUEST_PREFIX))
-    if asking is None or asking.settlement is None:
+    tracked = thread.state.asks.all.get(item.key.removeprefix(REQUEST_PREFIX))
+    if tracked is None or tracked.settlement is None:
         return None
-    settled = asking.settlement
+    settled = tracked.settlement
     if settled.person is None or settled.how not in ("option", "text", "confirmed"):
         return None
     words = f"✓ {clip_to_line(settled.answer, 200)}, answered by {settled.person.name}"
     if settled.how == "confirmed":
         words = f"✓ Confirmed by {settled.person.name}"
-    elif asking.was_answered_by_message:
+    elif tracked.was_answered_by_message:
         words = f"✓ Answered by {settled.person.name}"
     if thread.last_new_item_seq > item.changed_seq:
         return AnswerMark(words, post_at=None)

@@ -116,7 +116,9 @@ class Poster:
         digest = compute_digest(message)
         if post.digest == STREAMING:
             with suppress(SlackRefused):  # Slack ends a stream by itself after some minutes.
-                await self.client.call("chat.stopStream", patient=False, **where, metadata=self._build_metadata(key))
+                await self.client.call(
+                    "chat.stopStream", wait_if_throttled=False, **where, metadata=self._build_metadata(key)
+                )
             await self.db.write(posts.record_edit, self.session_id, key, post, "")
             post = Post(post.ts, "")
         where["metadata"] = self._build_metadata(key, digest=digest)
@@ -126,7 +128,7 @@ class Poster:
             attempts.append(_simplify_message(message))
         for attempt in attempts:
             try:
-                await self.client.call("chat.update", patient=False, **where, **build_content(attempt))
+                await self.client.call("chat.update", wait_if_throttled=False, **where, **build_content(attempt))
             except SlackRefused as refusal:
                 _raise_if_shut_out(refusal)
                 if refusal.error == "message_not_found":

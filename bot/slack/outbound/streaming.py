@@ -85,7 +85,7 @@ class Stream:
         try:
             started = await client.call(
                 "chat.startStream",
-                patient=False,
+                wait_if_throttled=False,
                 channel=row.channel,
                 thread_ts=row.thread,
                 recipient_user_id=row.owner,
@@ -104,7 +104,7 @@ class Stream:
                 chunks = build_chunks(text[len(sent) :])
                 sent = text
                 await client.call(
-                    "chat.appendStream", patient=False, channel=row.channel, ts=started["ts"], chunks=chunks
+                    "chat.appendStream", wait_if_throttled=False, channel=row.channel, ts=started["ts"], chunks=chunks
                 )
 
     async def _is_open_after(self, seconds: float) -> bool:

@@ -181,9 +181,9 @@ class Thread:
                     key, partial(SlackMessage, event.text, build_paragraphs(event.text), private_to=event.person.id)
                 )
             case ev.Asked(request=request):
-                asking = self.state.asks.all[request.id]
+                tracked = self.state.asks.all[request.id]
                 self._touch_item(
-                    build_request_key(request.id), partial(render_request, self.id, asking, self._input_timeout)
+                    build_request_key(request.id), partial(render_request, self.id, tracked, self._input_timeout)
                 )
             case ev.Settled() | ev.Retracted() | ev.AnswerChanged() | ev.Dissented() | ev.VoteOpened() | ev.VoteCast():
                 self._touch_item(build_request_key(event.request_id))

@@ -85,4 +85,6 @@ class ThreadStatus:
             del self._trackers[session_id]
 
     async def _set_status(self, row: SessionRow, status: str) -> None:
-        await self._client.call(METHOD, patient=False, channel_id=row.channel, thread_ts=row.thread, status=status)
+        await self._client.call(
+            METHOD, wait_if_throttled=False, channel_id=row.channel, thread_ts=row.thread, status=status
+        )

@@ -9,7 +9,7 @@ from typing import Any
 
 from bot.agent.roles import ANVIL
 from bot.errors import Problem
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.slack.client import Client, SlackRefused, Unreachable, open_http_session
 from bot.slack.outbound import thread_status
 from bot.slack.outbound.posting import build_content, wait_for_file

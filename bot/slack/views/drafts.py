@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
 from bot.agent.state.signing import count_missing_signatures, list_awaited_approvers
-from bot.documents.kinds import KINDS, parse_document
+from bot.documents.kinds import DOCUMENT_KINDS, parse_document
 from bot.slack.text import escape_and_clip, escape_markdown
 from bot.slack.views.blocks import (
     File,
@@ -136,7 +136,7 @@ def _describe_place(drafted: ev.Drafted) -> str:
     sentences = []
     if drafted.form:
         sentences.append(f"{drafted.path}, {drafted.form}.")
-    if globs := KINDS[drafted.kind].scope(parse_document(drafted.kind, drafted.document)):
+    if globs := DOCUMENT_KINDS[drafted.kind].scope(parse_document(drafted.kind, drafted.document)):
         sentences.append(f"Applies to {clip_to_line(', '.join(globs), 500)}.")
     return " ".join(sentences)
 
@@ -156,7 +156,7 @@ def _describe_status(entry: Draft, *, is_newest: bool) -> str:
 
 def _summarize_decision(drafted: ev.Drafted) -> str:
     """Say what Approve would agree to, for someone who has not opened the file."""
-    kind = KINDS[drafted.kind]
+    kind = DOCUMENT_KINDS[drafted.kind]
     document = parse_document(drafted.kind, drafted.document)
     if reason := kind.rejection(document):
         text = f"Approving records this as Rejected: {reason}"
@@ -185,6 +185,6 @@ def _build_buttons(session_id: str, state: State) -> list[Json]:
     if state.checkouts:
         style = "primary" if entry.conclusion else None
         buttons.append(build_publish_button(session_id, state, drafted.version, style=style))
-    if (handover := KINDS[drafted.kind].handover) and not entry.is_turned_down:
+    if (handover := DOCUMENT_KINDS[drafted.kind].handover) and not entry.is_turned_down:
         buttons.append(build_button(handover.button, "follow_up", *ids))
     return [*buttons, build_menu(*more, build_option("Export as PDF", encode_action("pdf", session_id)))]

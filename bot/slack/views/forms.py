@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.agent.kinds import KINDS
+from bot.agent.kinds import SESSION_KINDS
 from bot.agent.state.histories import TrackedRequest
 from bot.slack.views.blocks import (
     build_choice,
@@ -15,7 +15,7 @@ from bot.slack.views.blocks import (
 )
 from storage.values import Json, Request
 
-AGENT_LABELS = {kind.command: kind.picker_label for kind in KINDS.values()}
+AGENT_LABELS = {kind.command: kind.picker_label for kind in SESSION_KINDS.values()}
 
 
 def render_start_form(channel: str, thread: str | None, goal: str, templates: Sequence[str]) -> Json:
@@ -35,9 +35,9 @@ def render_start_form(channel: str, thread: str | None, goal: str, templates: Se
     return build_modal("Start Codeplot", blocks, form="start", submit="Start", channel=channel, thread=thread)
 
 
-def render_response_form(session_id: str, asking: TrackedRequest, action: str) -> Json:
+def render_response_form(session_id: str, tracked: TrackedRequest, action: str) -> Json:
     """Render the form for a request's `action`: an answer in one's own words, dissent, a referral or a change."""
-    request = asking.request
+    request = tracked.request
     words = build_text_box(multiline=True)
     title = "Your answer"
     fields = [build_field("text", "Your answer", words)]

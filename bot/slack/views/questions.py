@@ -31,29 +31,29 @@ MAX_CHECKBOX_CHARS = 75
 MAX_REASONS_SHOWN = 6
 
 
-def render_open_question(session_id: str, asking: TrackedRequest, timeout: float) -> list[Json]:
+def render_open_question(session_id: str, tracked: TrackedRequest, timeout: float) -> list[Json]:
     """Render a question that waits for its answer."""
-    request = asking.request
+    request = tracked.request
     if request.read_back:
         return _render_open_read_back(session_id, request)
     if request.several:
-        return _render_open_fact(session_id, asking)
+        return _render_open_fact(session_id, tracked)
     ids = (session_id, request.id)
-    blocks = [_render_heading(asking), _render_body(request, with_options=True)]
+    blocks = [_render_heading(tracked), _render_body(request, with_options=True)]
     buttons = _build_option_buttons(session_id, request)
     if request.kind == "clarification":
         guess = f"If nobody answers in {format_duration(timeout)}, my best guess is: {request.best_guess}"
         custom = build_button("Custom response", "open", *ids, "other")
         return [*blocks, build_action_row(*buttons, custom), build_small_print(guess)]
-    if asking.vote:
-        return [*blocks, *votes.render_tally(asking), build_action_row(*buttons, votes.build_vote_menu(*ids))]
+    if tracked.vote:
+        return [*blocks, *votes.render_tally(tracked), build_action_row(*buttons, votes.build_vote_menu(*ids))]
     other = build_button("Other…", "open", *ids, "other")
     return [*blocks, build_action_row(*buttons, other, _build_question_menu(session_id, request))]
 
 
-def _render_open_fact(session_id: str, asking: TrackedRequest) -> list[Json]:
+def _render_open_fact(session_id: str, tracked: TrackedRequest) -> list[Json]:
     """Render checkboxes, a text box and Send. Slack sends what the fields hold with the click on Send."""
-    request = asking.request
+    request = tracked.request
     fits = all(
         _fits_checkbox(f"{number}. {option.label}") and _fits_checkbox(option.detail)
         for number, option in enumerate(request.options, 1)
@@ -68,7 +68,7 @@ def _render_open_fact(session_id: str, asking: TrackedRequest) -> list[Json]:
         boxes.append(box)
     send = build_button("Send", "respond", session_id, request.id, "tick", style="primary")
     return [
-        _render_heading(asking),
+        _render_heading(tracked),
         _render_body(request, with_options=not fits),
         build_field("ticked", "Tick any", {"type": "checkboxes", "options": boxes}, optional=True),
         build_field("text", "Your words", build_text_box(multiline=True), optional=True),
@@ -98,12 +98,12 @@ def _render_statements(request: Request) -> list[Json]:
     return build_paragraphs("\n".join(request.numbered_statements))
 
 
-def _render_heading(asking: TrackedRequest) -> Json:
-    request = asking.request
+def _render_heading(tracked: TrackedRequest) -> Json:
+    request = tracked.request
     if request.kind == "question":
-        facts = [asking.progress]
-        if asking.vote:
-            facts.append(f"🗳️ {asking.vote.person.name} asked the team")
+        facts = [tracked.progress]
+        if tracked.vote:
+            facts.append(f"🗳️ {tracked.vote.person.name} asked the team")
     else:
         facts = [f"{ROLES_BY_NAME[request.agent].icon} {request.agent} asks"]
         if request.urgency == "high":
@@ -181,44 +181,44 @@ def _build_question_menu(session_id: str, request: Request) -> Json:
     return build_menu(*options)
 
 
-def render_settled_question(session_id: str, asking: TrackedRequest) -> list[Json]:
+def render_settled_question(session_id: str, tracked: TrackedRequest) -> list[Json]:
     """Render a question with its answer, and what people have added since."""
-    request = asking.request
-    assert asking.settlement
-    if asking.settlement.how == "withdrawn":
+    request = tracked.request
+    assert tracked.settlement
+    if tracked.settlement.how == "withdrawn":
         return [build_small_print(f"Not answered, and replaced below: {request.question}")]
-    menu = _build_answer_menu(session_id, asking)
+    menu = _build_answer_menu(session_id, tracked)
     blocks = [
         build_markdown(_format_bold(request.question)),
         *_render_statements(request),
-        build_paragraph(describe_outcome(asking), menu),
+        build_paragraph(describe_outcome(tracked), menu),
     ]
-    if asking.vote:
-        blocks += votes.render_outcome(asking)
-    if asking.reasons:
-        shown = asking.reasons[-MAX_REASONS_SHOWN:]
+    if tracked.vote:
+        blocks += votes.render_outcome(tracked)
+    if tracked.reasons:
+        shown = tracked.reasons[-MAX_REASONS_SHOWN:]
         blocks.append(build_paragraph("\n".join(f"{why.person.name}: {clip_to_line(why.text, 400)}" for why in shown)))
-    notes = [f"Earlier, {old.person.name}: {clip_to_line(old.answer, 200)}" for old in asking.earlier if old.person]
-    notes += [f"{dissent.person.name} disagrees: {clip_to_line(dissent.text, 300)}" for dissent in asking.dissent]
+    notes = [f"Earlier, {old.person.name}: {clip_to_line(old.answer, 200)}" for old in tracked.earlier if old.person]
+    notes += [f"{dissent.person.name} disagrees: {clip_to_line(dissent.text, 300)}" for dissent in tracked.dissent]
     if notes:
         blocks.append(build_small_print("\n".join(notes)))
-    if request.is_choice and asking.decider and not asking.ends_session:
+    if request.is_choice and tracked.decider and not tracked.ends_session:
         blocks.append(build_action_row(build_button("Add why", "open", session_id, request.id, "why")))
     return blocks
 
 
-def describe_outcome(asking: TrackedRequest) -> str:
+def describe_outcome(tracked: TrackedRequest) -> str:
     """Say how a question was answered, and by whom. Words that stand in the thread as a message are not repeated."""
-    settled = asking.settlement
+    settled = tracked.settlement
     assert settled
     if settled.person is None:
         return f"⏱ Nobody answered, so I guessed: {settled.answer}"
     name = settled.person.name
     if settled.ticked:
-        ticks = format_ticks(settled.ticked, settled.words.removesuffix("."), asking.request)
+        ticks = format_ticks(settled.ticked, settled.words.removesuffix("."), tracked.request)
         return f"✓ {clip(ticks, 2_000)}, from {name}"
-    if asking.was_answered_by_message:
-        return _describe_typed_outcome(asking, name)
+    if tracked.was_answered_by_message:
+        return _describe_typed_outcome(tracked, name)
     words = clip(settled.answer.removesuffix("."), 2_000)
     return {
         "option": f"✓ {settled.answer}, chosen by {name}",
@@ -230,27 +230,27 @@ def describe_outcome(asking: TrackedRequest) -> str:
     }[settled.how]
 
 
-def _describe_typed_outcome(asking: TrackedRequest, name: str) -> str:
+def _describe_typed_outcome(tracked: TrackedRequest, name: str) -> str:
     """Point to a typed answer, with the options that it names by number, since their list is no longer shown."""
-    if asking.request.read_back:
+    if tracked.request.read_back:
         return f"Not confirmed: {name} replied below"
-    options = enumerate(asking.request.options, 1)
-    named = [f"{number}: {option.label}" for number, option in options if f"({option.label})" in asking.answer]
+    options = enumerate(tracked.request.options, 1)
+    named = [f"{number}: {option.label}" for number, option in options if f"({option.label})" in tracked.answer]
     if named:
         return f"✓ Answered by {name} below ({'; '.join(named)})"
     return f"✓ Answered by {name} below"
 
 
-def _build_answer_menu(session_id: str, asking: TrackedRequest) -> Json | None:
+def _build_answer_menu(session_id: str, tracked: TrackedRequest) -> Json | None:
     """Build the menu beside an interview's answer: Disagree, if a person gave it, and Change answer."""
-    request = asking.request
-    if request.kind != "question" or not (asking.answerer or asking.is_left_open):
+    request = tracked.request
+    if request.kind != "question" or not (tracked.answerer or tracked.is_left_open):
         return None
     ids = (session_id, request.id)
     options = []
-    if asking.answerer:
+    if tracked.answerer:
         options.append(build_option("Disagree", encode_action("open", *ids, "disagree")))
-    if asking.vote:
+    if tracked.vote:
         options.append(build_option("Change answer", encode_action("vote_form", *ids, "close_vote")))
     else:
         options.append(build_option("Change answer", encode_action("open", *ids, "change")))

@@ -22,29 +22,29 @@ from storage.values import Json
 MAX_INLINE_CALL_CHARS = MAX_MARKDOWN_CHARS // 2
 
 
-def render_request(session_id: str, asking: TrackedRequest, timeout: float) -> list[Piece]:
+def render_request(session_id: str, tracked: TrackedRequest, timeout: float) -> list[Piece]:
     """Render a request as it is now: with its buttons while it is open, and with its outcome once it is settled."""
-    request = asking.request
+    request = tracked.request
     speaker = choose_speaker(ROLES_BY_NAME[request.agent])
     if request.kind == "approval":
         message = SlackMessage(
-            f"Approval needed: {request.question}", _render_approval_request(session_id, asking), speaker
+            f"Approval needed: {request.question}", _render_approval_request(session_id, tracked), speaker
         )
         if len(request.shown) <= MAX_INLINE_CALL_CHARS:
             return [message]
         return [File(f"call-{request.id}.{request.language or 'txt'}", "The exact call", request.shown), message]
     if request.kind == "credential":
-        blocks = _render_credential_request(session_id, asking)
-    elif asking.settlement:
-        blocks = render_settled_question(session_id, asking)
+        blocks = _render_credential_request(session_id, tracked)
+    elif tracked.settlement:
+        blocks = render_settled_question(session_id, tracked)
     else:
-        blocks = render_open_question(session_id, asking, timeout)
+        blocks = render_open_question(session_id, tracked, timeout)
     return [SlackMessage(request.question, blocks, speaker)]
 
 
-def render_change_offer(session_id: str, asking: TrackedRequest, edit: ev.Reworded) -> SlackMessage:
+def render_change_offer(session_id: str, tracked: TrackedRequest, edit: ev.Reworded) -> SlackMessage:
     """Render the private offer to change an answer, for someone who has edited the message that gave it."""
-    text = f"You edited your answer to “{asking.request.question}”. Change it to “{clip_to_line(edit.offer, 500)}”?"
+    text = f"You edited your answer to “{tracked.request.question}”. Change it to “{clip_to_line(edit.offer, 500)}”?"
     take = build_button("Change answer", "respond", session_id, edit.request_id, "take_edit", style="primary")
     return SlackMessage(text, [build_paragraph(text), build_action_row(take)], private_to=edit.person.id)
 
@@ -56,9 +56,9 @@ def _get_settler_name(settled: ev.Settled) -> str:
     return settled.person.name
 
 
-def _render_approval_request(session_id: str, asking: TrackedRequest) -> list[Json]:
-    request = asking.request
-    settled = asking.settlement
+def _render_approval_request(session_id: str, tracked: TrackedRequest) -> list[Json]:
+    request = tracked.request
+    settled = tracked.settlement
     ids = (session_id, request.id)
     if len(request.shown) <= MAX_INLINE_CALL_CHARS:
         shown = format_code_block(request.shown, request.language)
@@ -81,9 +81,9 @@ def _render_approval_request(session_id: str, asking: TrackedRequest) -> list[Js
     return [*blocks, build_small_print(request.context), build_action_row(*buttons)]
 
 
-def _render_credential_request(session_id: str, asking: TrackedRequest) -> list[Json]:
-    request = asking.request
-    settled = asking.settlement
+def _render_credential_request(session_id: str, tracked: TrackedRequest) -> list[Json]:
+    request = tracked.request
+    settled = tracked.settlement
     ids = (session_id, request.id)
     blocks = [build_paragraph(f"🔑 {request.question}"), build_small_print(request.context)]
     if settled:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bot.agent.kinds import KINDS
+from bot.agent.kinds import SESSION_KINDS
 from bot.agent.state.signing import describe_rule
 from bot.slack.views.blocks import (
     build_action_row,
@@ -48,12 +48,12 @@ def describe_template(template: Template) -> str:
 
 def render_template_form(channel: str, template: Template | None, *, for_admin: bool) -> Json:
     """Render the form that changes a template, or makes one if none is given. Only an admin's has approvers."""
-    shown = template or Template(name="", agent=next(iter(KINDS)))
-    agents = [build_option(kind.picker_label, command) for command, kind in KINDS.items()]
+    shown = template or Template(name="", agent=next(iter(SESSION_KINDS)))
+    agents = [build_option(kind.picker_label, command) for command, kind in SESSION_KINDS.items()]
     level = build_text_box(str(shown.autonomy or ""))
     blocks = [
         build_field("name", "Name", build_text_box(shown.name), hint="One word, such as api-change."),
-        build_field("agent", "Agent", build_choice(agents, list(KINDS).index(shown.agent), "radio_buttons")),
+        build_field("agent", "Agent", build_choice(agents, list(SESSION_KINDS).index(shown.agent), "radio_buttons")),
         build_field("repo", "Repository", build_text_box(shown.repo), optional=True, hint="Empty: this channel's."),
         build_field("text", "Opening text", build_text_box(shown.text[:3_000], multiline=True), optional=True),
         build_field(

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from bot.agent.requests import close_open_requests, schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Refused, Tool, build_schema, parse_tool_input
+from bot.agent.tool import SESSION_ONLY, Refused, Tool, build_schema, parse_tool_input
 from bot.documents.changes import build_unified_diff, describe_changes
 from bot.documents.checks import check_document
-from bot.documents.kinds import KINDS, get_document_kind, parse_document
+from bot.documents.kinds import DOCUMENT_KINDS, get_document_kind, parse_document
 from bot.documents.kinds.kind import DocumentKind
 from bot.documents.placement import Rendered
 from bot.documents.record import DocumentFacts, Report
@@ -169,8 +169,14 @@ def _build_submit_tool(kind: DocumentKind[Any]) -> Tool[Submission]:
     schema["properties"] = build_schema(Submission)["properties"] | schema["properties"]
     description = f"{kind.submitting} Codeplot checks it, adds who decided what, and shows it to the team."
     return Tool(
-        kind.tool, description, Submission, NOTE, partial(_handle_submission, kind), ends_turn=True, schema=schema
+        kind.tool,
+        description,
+        Submission,
+        SESSION_ONLY,
+        partial(_handle_submission, kind),
+        ends_turn=True,
+        schema=schema,
     )
 
 
-TOOLS = [_build_submit_tool(kind) for kind in KINDS.values()]
+TOOLS = [_build_submit_tool(kind) for kind in DOCUMENT_KINDS.values()]

@@ -9,7 +9,7 @@ from bot.agent.clarification import Clarification
 from bot.agent.requests import close_open_requests, open_request, skip_queued_calls
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Refused, Tool
+from bot.agent.tool import SESSION_ONLY, Refused, Tool
 from bot.documents.citations import Citation, check_citations
 from bot.drafts.late_answers import LateAnswers, record_late_answers
 from bot.workspace.checkouts import get_main_checkout_name, get_session_repo, open_main_snapshot
@@ -241,7 +241,7 @@ def _link_citation(session: Session, found: Citation) -> Cited:
 
 async def request_human_input(session: Session, call: Call, arguments: Clarification) -> None:
     """Ask the team for input, and skip the calls that were queued behind this one."""
-    if any(asking.suggestion for asking in session.state.asks.open.values()):
+    if any(tracked.suggestion for tracked in session.state.asks.open.values()):
         close_open_requests(session, again=True)
     open_request(session, arguments.build_request(session.role.name, call.id))
     skip_queued_calls(session, "it was proposed before the answer. Propose it again if it still holds.")
@@ -259,16 +259,23 @@ TOOLS = [
         "`several`), or a read-back (`read_back`). Codeplot numbers them, and adds a place for people's own words and "
         "Don't know.",
         AskQuestion,
-        NOTE,
+        SESSION_ONLY,
         ask_question,
         ends_turn=True,
     ),
-    Tool("request_human_input", Clarification.__doc__ or "", AskForInput, NOTE, request_human_input, ends_turn=True),
+    Tool(
+        "request_human_input",
+        Clarification.__doc__ or "",
+        AskForInput,
+        SESSION_ONLY,
+        request_human_input,
+        ends_turn=True,
+    ),
     Tool(
         "tell_team",
         "Say something to the team in a reply that also calls other tools. Text beside a call may never reach them.",
         TellTeam,
-        NOTE,
+        SESSION_ONLY,
         tell_team,
     ),
 ]

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from bot.agent.session import Session
 from bot.agent.state.following import MAX_REQUIRED_REPLIES
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Refused, Tool
+from bot.agent.tool import SESSION_ONLY, Refused, Tool
 from storage import events as ev
 
 
@@ -39,7 +39,7 @@ TOOLS = [
         "Reply to the pull request comments that Codeplot has given you to address. The replies are posted with "
         "the revision, so each says what it changes, and promises nothing. To correct a reply, call this again.",
         AnswerReview,
-        NOTE,
+        SESSION_ONLY,
         answer_review,
     )
 ]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from bot.agent.roles import ANSWER_READER
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Tool
+from bot.agent.tool import SESSION_ONLY, Tool
 from bot.documents.citations import Citation, check_citations
 from bot.documents.record import NOT_READ
 from bot.drafts.second_reading import Reading, hold_second_reading, send_back_objections
@@ -214,4 +214,6 @@ def _find_subject_record(records: list[RecordEntry]) -> RecordEntry | None:
     return next((entry for entry in records if entry.status != "superseded"), None)
 
 
-TOOLS = [Tool("answer", "Give your answer. Codeplot checks its citations.", Answer, NOTE, answer, ends_turn=True)]
+TOOLS = [
+    Tool("answer", "Give your answer. Codeplot checks its citations.", Answer, SESSION_ONLY, answer, ends_turn=True)
+]

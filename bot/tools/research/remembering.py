@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Tool
+from bot.agent.tool import SESSION_ONLY, Tool
 from bot.wording import clip
 from bot.workspace.checkouts import compute_page_size
 from bot.workspace.memories import format_memories, read_memories, save_memory
@@ -46,9 +46,9 @@ TOOLS = [
         "remember",
         "Keep a lasting fact or preference that a teammate stated, for later sessions in this channel.",
         Remember,
-        NOTE,
+        SESSION_ONLY,
         remember,
         is_for_members=True,
     ),
-    Tool("recall", "Search this session's archived turns, and the channel's memory.", Recall, NOTE, recall),
+    Tool("recall", "Search this session's archived turns, and the channel's memory.", Recall, SESSION_ONLY, recall),
 ]

@@ -9,7 +9,7 @@ from bot.agent.budget import MAX_TURN_CALLS
 from bot.agent.roles import SUBAGENTS
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Refused, Tool
+from bot.agent.tool import SESSION_ONLY, Refused, Tool
 from bot.repository.tree import clean_path, is_within
 from storage import events as ev
 from storage import inbox, patches, sessions
@@ -134,5 +134,5 @@ TOOLS = [
         spawn_agent,
         assess_spawn,
     ),
-    Tool("wait_agent", "Wait for a background subagent, and get its result.", WaitAgent, NOTE, wait_agent),
+    Tool("wait_agent", "Wait for a background subagent, and get its result.", WaitAgent, SESSION_ONLY, wait_agent),
 ]

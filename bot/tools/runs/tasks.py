@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import NOTE, Refused, Tool
+from bot.agent.tool import SESSION_ONLY, Refused, Tool
 from bot.workspace.tasks import CreateTask, add_task, change_task, find_task
 from storage import events as ev
 from storage.values import Priority, TaskStatus
@@ -74,10 +74,20 @@ async def clear_debt(session: Session, _: Call, arguments: ClearDebt) -> str:
 
 
 TOOLS = [
-    Tool("create_task", "Add a task. Ids count up from task_1.", CreateTask, NOTE, create_task),
-    Tool("update_task_status", "Change a task's status, notes or priority.", UpdateTask, NOTE, update_task_status),
-    Tool("set_current_task", "Work on this task. A waiting one becomes active.", SetCurrent, NOTE, set_current_task),
-    Tool("list_tasks", "List the tasks.", ListTasks, NOTE, list_tasks),
-    Tool("record_debt", "Record scaffolding or a shortcut that should not stay.", RecordDebt, NOTE, record_debt),
-    Tool("clear_debt", "Say that recorded debt is gone.", ClearDebt, NOTE, clear_debt),
+    Tool("create_task", "Add a task. Ids count up from task_1.", CreateTask, SESSION_ONLY, create_task),
+    Tool(
+        "update_task_status", "Change a task's status, notes or priority.", UpdateTask, SESSION_ONLY, update_task_status
+    ),
+    Tool(
+        "set_current_task",
+        "Work on this task. A waiting one becomes active.",
+        SetCurrent,
+        SESSION_ONLY,
+        set_current_task,
+    ),
+    Tool("list_tasks", "List the tasks.", ListTasks, SESSION_ONLY, list_tasks),
+    Tool(
+        "record_debt", "Record scaffolding or a shortcut that should not stay.", RecordDebt, SESSION_ONLY, record_debt
+    ),
+    Tool("clear_debt", "Say that recorded debt is gone.", ClearDebt, SESSION_ONLY, clear_debt),
 ]

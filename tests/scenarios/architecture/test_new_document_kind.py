@@ -41,7 +41,7 @@ async def check(doc, around):
 
 
 path_for = partial(choose_path_by_title, folder="ops", usual=re.compile("runbooks"))
-runbook = documents.register_kind(
+runbook = documents.register_document_kind(
     DocumentKind(
         name="runbook",
         content=Runbook,
@@ -53,7 +53,7 @@ runbook = documents.register_kind(
         lists={"steps": ListItem("step")},
     )
 )
-sessions.register(
+sessions.register_session_kind(
     sessions.SessionKind(
         command="ops",
         role=Role("Docent", "🧯", "fire", prompts=(prompt,), tools=(*READING, runbook.tool), interviews=True),

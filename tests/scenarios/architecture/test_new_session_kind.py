@@ -12,11 +12,11 @@ from tests.fakes.model import call, text
 PROGRAM = """\
 from pathlib import Path
 
-from bot.agent.kinds import SessionKind, register
+from bot.agent.kinds import SessionKind, register_session_kind
 from bot.agent.roles import READING, Role
 
 prompt = str(Path(__file__).with_name("docent"))
-register(
+register_session_kind(
     SessionKind(
         command="tour",
         role=Role("Docent", "🗺️", "world_map", prompts=(prompt, "ground"), tools=READING, interviews=True),

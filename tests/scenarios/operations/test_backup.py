@@ -10,7 +10,7 @@ import pytest
 
 from bot.cli import doctor_checks
 from bot.server_lock import hold_server_lock
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.workers.job_queue import JobQueue
 from storage import archive, backups, jobs, schema, sessions
 from storage.database import Database

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bot.settings import BadSetting
+from bot.settings.schema import BadSetting
 from tests.fakes.model import billing, call, reply, search, text
 from tests.harness import eventually
 from tests.scenarios.steps import agreeable, finish, planned, question

@@ -14,7 +14,7 @@ from bot.cli import doctor_checks, installer_checks, model_checks
 from bot.cli.verdicts import Caution
 from bot.dotenv_file import read_dotenv
 from bot.errors import Problem
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from tests.command_line import CTRL_D, ENTER, Shell
 from tests.fakes.loopback import free_port
 from tests.fakes.model import clouds, spend_limit

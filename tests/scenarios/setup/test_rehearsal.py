@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bot.cli import doctor
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.slack.views import card
 from storage.secrets.redaction import Redactor
 from tests.command_line import Shell

@@ -14,7 +14,7 @@ from bot.agent.models.prices import Prices, look_up_listing, read_prices
 from bot.agent.models.provider import Provider
 from bot.errors import Problem
 from bot.sessions.conversation.images import MAX_BYTES, shrink_image
-from bot.settings import BadSetting, Settings
+from bot.settings.schema import BadSetting, Settings
 from tests.fakes.documents import picture
 from tests.fakes.model import clouds
 

@@ -9,9 +9,9 @@ from cryptography.fernet import Fernet
 
 from bot.dotenv_file import parse_dotenv, read_dotenv
 from bot.errors import Problem
-from bot.settings import BadSetting, Settings, sources
+from bot.settings import sources
 from bot.settings.forms import parse_duration
-from bot.settings.schema import NAMES
+from bot.settings.schema import NAMES, BadSetting, Settings
 from bot.settings.sources import list_missing, load
 from bot.slack.manifest import build_create_app_link, build_manifest, list_bot_scopes, render_manifest_yaml
 

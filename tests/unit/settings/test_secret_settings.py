@@ -3,8 +3,8 @@
 import pytest
 from cryptography.fernet import Fernet
 
-from bot.settings import BadSetting, Settings, indirect, sources
-from bot.settings.schema import NAMES
+from bot.settings import indirect, sources
+from bot.settings.schema import NAMES, BadSetting, Settings
 from bot.settings.sources import load
 
 

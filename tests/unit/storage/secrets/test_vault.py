@@ -5,7 +5,7 @@ import pytest
 from cryptography.fernet import Fernet
 
 from bot.errors import Problem
-from bot.settings import Settings
+from bot.settings.schema import Settings
 from bot.wiring import open_store
 from storage.secrets import credentials
 from storage.secrets.credentials import Credential
