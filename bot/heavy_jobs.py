@@ -60,11 +60,13 @@ def _wait_for_process(request: bytes) -> object:
         raise Problem(f"Reading the repository was stopped after {_TIMEOUT_SECONDS // 60} minutes.") from None
     if ended.returncode != 0:
         raise RuntimeError(f"A job ended with status {ended.returncode}: {ended.stderr.decode(errors='replace')}")
+    # codeplot: allow evaluate-no-text because only `_serve_one_job` writes these bytes
     return pickle.loads(ended.stdout)
 
 
 def _serve_one_job() -> None:
     os.nice(_NICENESS)
+    # codeplot: allow evaluate-no-text because only the server that started this process writes these bytes
     job, arguments = pickle.load(sys.stdin.buffer)
     try:
         result = job(*arguments)

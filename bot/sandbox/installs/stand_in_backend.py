@@ -132,10 +132,12 @@ def _evaluate_setup_call(script: ast.Module) -> dict[str, Any]:
     names = {"__file__": str(Path("setup.py").resolve()), "__name__": "__main__"}
     for statement in ast.fix_missing_locations(script).body:
         with suppress(Exception, SystemExit):
+            # codeplot: allow evaluate-no-text because this file runs only inside the sandbox
             exec(compile(ast.Module([statement], []), "setup.py", "exec"), names)
     arguments: dict[str, Any] = {}
     for keyword in keywords:
         with suppress(Exception):
+            # codeplot: allow evaluate-no-text because this file runs only inside the sandbox
             value = eval(compile(ast.Expression(keyword.value), "setup.py", "eval"), names)
             arguments.update({keyword.arg: value} if keyword.arg else value)
     return arguments

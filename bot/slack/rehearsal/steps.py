@@ -101,6 +101,7 @@ class Rehearsal:
 
     async def _start_thread(self) -> str:
         content = _format_content(OPENING)
+        # codeplot: allow post-through-the-log because a rehearsal has no session, and tries this very call
         posted = await self._client.call("chat.postMessage", channel=self.channel, metadata=METADATA, **content)
         self._thread = posted["ts"]
         return "started a thread"
