@@ -1,6 +1,7 @@
 """What a release stored must open, whole, in every later one.
 
 Each `NNNN.jsonl` holds the rows that scenarios left in a database of that schema. Never edit one: add another.
+An inbox row is emptied once it is read. Since 0003, some of each type are kept as they were before that.
 """
 
 import contextlib
@@ -36,7 +37,7 @@ from tests.scenarios.steps import question
 from tests.unit.documents.samples import Files
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.jsonl"))
-TOKENS = {"0001": "plain/Secret+4821=value", "0002": "the/Bots+token=4821"}
+TOKENS = {"0001": "plain/Secret+4821=value", "0002": "the/Bots+token=4821", "0003": "the/Bots+token=4821"}
 
 
 class Unseen:
@@ -73,8 +74,8 @@ def holds(now, then):
     return now == then
 
 
-def test_each_earlier_schema_and_each_table_has_a_sample():
-    assert {f"{number:04}" for number in range(1, int(schema.HEAD))} <= {sample.stem for sample in SAMPLES}
+def test_each_schema_and_each_table_has_a_sample():
+    assert {f"{number:04}" for number in range(1, int(schema.HEAD) + 1)} == {sample.stem for sample in SAMPLES}
     sampled = {json.loads(line)["table"] for sample in SAMPLES for line in sample.read_text().splitlines()[1:]}
     assert set(tables.metadata.tables) - sampled == set()
 
@@ -150,6 +151,10 @@ async def test_stored_sessions_open_and_go_on(sample, database_url, model, tmp_p
                 assert all(row.id in export(transcript) for export in (render_markdown, render_jsonl, render_html))
             if row.state == "waiting" and row.title and not (thread.state.controls.halt or thread.state.alert):
                 waiting.append(row)
+            unread = await db.read(inbox.list_unread, row.id)
+            items = [item["data"] for item in stored("inbox") if item["session_id"] == row.id and item["data"]]
+            assert holds([item.model_dump(mode="json") for _, item in unread], list(map(json.loads, items)))
+            await db.write(inbox.mark_read, [number for number, _ in unread])  # The log has them already.
         for then in stored("patches"):
             assert await db.read(patches.load, then["session_id"], then["checkout"]) == then["patch"].encode()
         for then in stored("templates"):
