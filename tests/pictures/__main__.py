@@ -1,6 +1,7 @@
 """Redraws docs/pictures from the blocks that the real server sends: `uv run python -m tests.pictures`.
 
-It needs Node, npm and Chromium. The blocks are drawn by slack-blocks-to-jsx, which is close to Slack and is not Slack.
+It needs Node, npm, Chromium and a colour emoji font, such as Noto Color Emoji. The blocks are drawn by
+slack-blocks-to-jsx, which is close to Slack and is not Slack.
 """
 
 import argparse
@@ -26,7 +27,7 @@ BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 WIDTHS = {"desktop": 820, "phone": 390}
 # A picture is scenes side by side, each with its width.
 PICTURES = {
-    "interview": [("asking", 560), ("drafted", 540)],
+    "interview": [("facts", 540), ("drafted", 560)],
     "token": [("refused", 500), ("form", 440)],
     "run": [("reviewed", 520), ("approving", 650)],
     "deciding": [("voting", 540), ("signing", 560)],

@@ -5,13 +5,15 @@ from tests.fakes.model import ask, call
 VIEWS = "shop/catalog/views.py"
 PAGE, SEARCH, SET_PRICE, QUERY = f"{VIEWS}:41-58", f"{VIEWS}:23-29", f"{VIEWS}:61-63", "shop/db.py:4-6"
 
-WHICH = ask(
-    "Which reads should get faster first?",
-    ("Product pages", "the busiest page, and products rarely change"),
-    ("Search results", "a full scan each time, but few searches repeat"),
+FACTS = call(
+    "ask_question",
+    question="Which of these are true of the shop today?",
+    options=["Product pages are the busiest", "Few searches repeat", "Prices change many times a day"],
+    several=True,
     context=f"`{PAGE}` runs three queries for each product page, and `{SEARCH}` scans the whole table.",
     citations=[PAGE, SEARCH],
     phase="Clarify",
+    questions_left=2,
 )
 STALE = ask(
     "How fresh must “in stock” be?",
@@ -20,6 +22,7 @@ STALE = ask(
     context=f"Prices change only in `{SET_PRICE}`, which can clear the cache. Nothing here writes stock.",
     citations=[SET_PRICE],
     phase="Validate",
+    questions_left=1,
 )
 WHERE = ask(
     "Where should the cache live?",
@@ -28,6 +31,15 @@ WHERE = ask(
     context="`pyproject.toml` lists no dependencies, and the code does not say how many processes serve the shop.",
     citations=["pyproject.toml"],
     phase="Propose",
+)
+READ_BACK = call(
+    "ask_question",
+    question="Before I draft, is this right?",
+    read_back=[
+        "A product and its average stars stay cached for five minutes.",
+        "If Redis is down, the page reads SQLite.",
+        "A cache in each process lost because a price change would clear one worker of the four.",
+    ],
 )
 ADR = call(
     "submit_adr",
@@ -75,29 +87,38 @@ async def interview(stage):
     """Returns the accepted ADR's file."""
     ana, ben, scene = stage.slack.ana, stage.slack.ben, stage.audience.scene
     reads = call("read_file", path=VIEWS) + call("read_file", path="shop/db.py")
-    stage.model.script(reads, WHICH, STALE, WHERE, ADR, role="Architect")
+    stage.model.script(reads, FACTS, STALE, WHERE, READ_BACK, ADR, role="Architect")
 
     thread = await stage.start(ana, "dev")
     await thread.wait_for("What do you want to build?")
     await thread.card_says("Waiting for a reply")
     await stage.say(ana, thread, "I want to add a caching layer.")
-    first = await thread.wait_for("Which reads")
+    facts = await thread.wait_for("Which of these are true")
     await thread.card_says("Waiting for an answer")
-    await stage.click(ben, first, "1 Product pages")
-    await thread.wait_for("chosen by Ben")
-    second = await thread.wait_for("How fresh")
+    await scene("facts", thread.card, facts)
+    await stage.audience.before(ben, "ticks 1 and 2, and clicks [Send]")
+    await ben.click(facts, "Send", {"Tick any": ["1.", "2."]})
+    await thread.wait_for("from Ben")
+    freshness = await thread.wait_for("How fresh")
     await thread.card_says("an answer · Validate")
-    await scene("asking", thread.card, first.now, second)
+    await scene("asking", thread.card, facts.now, freshness)
 
-    await stage.say(ana, thread, "1")
-    await thread.wait_for("chosen by Ana")
-    third = await thread.wait_for("Where should the cache live?")
+    await stage.click(ana, freshness, "1 Always live")
+    place = await thread.wait_for("Where should the cache live?")
     await thread.card_says("Propose")
+    await stage.click(ana, await thread.wait_for("chosen by Ana"), "Add why")
+    await ana.submit(await ana.modal("Why?"), {"Why?": "We must never sell what we do not have."})
+    await thread.wait_for("Ana: We must never sell")
+
     await stage.say(ben, thread, "Redis: we have four workers, and run it already.")
+    statements = await thread.wait_for("is this right?")
+    await thread.wait_for("Answered by Ben")
+    await scene("reading-back", *(message for message in thread.messages if message.ts >= place.ts))
+    await stage.click(ben, statements, "Confirm")
     draft = await thread.wait_for("ADR 1")
     await thread.card_says("review the draft")
-    await thread.wait_for("Answered by Ben")
-    await scene("drafted", *(message for message in thread.messages if message.ts >= third.ts))
+    await thread.wait_for("Confirmed by Ben")
+    await scene("drafted", freshness.now, *(message for message in thread.messages if message.ts >= statements.ts))
 
     await stage.click(ana, draft, "Approve")
     await thread.wait_for("It is Accepted")
