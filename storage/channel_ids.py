@@ -27,6 +27,7 @@ def move_channel(db: sa.Connection, old: str, new: str) -> None:
 
 
 def _move_settings(db: sa.Connection, old: str, new: str) -> None:
+    """Merge the settings of both ids under the new one. Where both have a value, the new id's wins."""
     merged: dict[str, object] = {}
     for channel in (old, new):
         for row in db.execute(channels.delete().where(channels.c.id == channel).returning(channels)).mappings().all():

@@ -1,4 +1,4 @@
-"""Appending to and reading a session's log."""
+"""Appending to and reading a session's log, and rewriting it to erase a deleted message."""
 
 from collections.abc import Collection, Sequence
 

@@ -7,6 +7,7 @@ from bot.wording import format_count, join_with_and
 from storage.values import Json
 
 _FILE_TOOLS = ("read_file", "outline_file")
+"""The tools that read the one file in their `path`. The line counts those files."""
 _SOURCES = {
     **dict.fromkeys((*_FILE_TOOLS, "list_files", "search_code"), "the code"),
     **dict.fromkeys(RECORDS, "the records"),
@@ -15,6 +16,7 @@ _SOURCES = {
     "read_link": "a link",
     "git_clone": "another repository",
 }
+"""Each built-in tool that only looks something up, and the words for what it reads."""
 
 
 def is_read(tool: str) -> bool:

@@ -1,7 +1,8 @@
 """A worker's hold on one session: its state, and the only way to change it, which is to append to its log.
 
 `emit` applies an event at once, in memory. `commit` stores all that was emitted since the last commit, in one
-transaction, and then notifies the front end, which shows it to people.
+transaction, and then notifies the front end, which shows it to people. The one exception to appending is
+`rewrite_log`, which erases a deleted message.
 """
 
 import asyncio

@@ -172,6 +172,7 @@ class DocumentFacts(_Frozen):
 
     @property
     def deciders(self) -> list[str]:
+        """The names of those who decided a question, approved or rejected, each once, or else the owner's."""
         names = [*(decision.who for decision in self.decisions), *self.approved_by, *self.rejected_by]
         return list(dict.fromkeys(names)) or [self.owner]
 

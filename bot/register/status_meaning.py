@@ -244,7 +244,7 @@ def _read_acceptance(word: str, lead: str, rest: str, *, is_first: bool) -> Stat
 
 
 def _read_negation(word: str) -> Status:
-    """Read "not" before a word of acceptance."""
+    """Give the status that "not" makes of a word of acceptance: "not active" is deprecated, "not final" proposed."""
     if re.match("active|in ", word, re.IGNORECASE):
         return "deprecated"
     if re.match("decided|final|agreed|entschieden", word, re.IGNORECASE):

@@ -109,6 +109,7 @@ def reduce_code(turns: list[Turn]) -> list[Turn]:
 
 
 def _reduce_read(part: Part, arguments: Json) -> Part:
+    """Reduce a result of `read_file` to its heading and the lines that declare something, if that is shorter."""
     heading, _, body = format_block(part.block).partition("\n")
     reduced = _reduce_to_declarations(body, f"read_file {json.dumps(arguments, ensure_ascii=False)} gives the rest")
     if reduced == body:

@@ -119,7 +119,7 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
 
 
 def _describe_section(heading: Heading) -> str:
-    """Say which field of the draft fills a section. It is empty for a section that Codeplot fills."""
+    """Write a list item that says which field of the draft fills a section, or "" if Codeplot fills it."""
     if heading.role in (None, "summary") and heading.is_optional:
         source = "`sections`, optional"
     elif heading.role in (None, "summary"):

@@ -81,6 +81,7 @@ async def _build_page(slack: Slack, user: str, session_id: str, number: int) -> 
 
 
 async def _render_page_for_user(slack: Slack, user: str, transcript: Transcript, number: int, note: str = "") -> Json:
+    """Render a page of a transcript, offering deletion if this user may delete it. The caller checks their access."""
     row = transcript.row
     where = render_thread_link(slack, row.channel, row.thread)
     return pages.render_page(transcript, number, where, note=note, may_delete=await _may_delete(slack, user, row))
