@@ -1,12 +1,14 @@
 """Who people are, and where a session may be held."""
 
+import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from async_lru import alru_cache
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 from bot.errors import Problem
-from bot.slack.client import Client, SlackRefused, Unreachable
+from bot.slack.client import Client, SlackRefused, Throttled, Unreachable
 from bot.wording import clip_to_line
 from storage.values import Json, Person
 
@@ -15,6 +17,21 @@ CACHE_SECONDS = 60
 INVITE_ME = (
     "I am not in this conversation. Type /invite @Codeplot here and try again, or send me a direct message instead."
 )
+
+
+class _Sharing(NamedTuple):
+    """Whether a channel was shared with another organisation, and when Slack said so, on the monotonic clock."""
+
+    is_shared: bool
+    seen_at: float
+
+
+def explain_barred_channel(channel: str) -> str:
+    """Say why no session is shown in a shared channel, and how to allow it."""
+    return (
+        "This channel is shared with another organisation, and a session shows code. "
+        f"To allow that here, ask whoever runs Codeplot to add {channel} to CODEPLOT_SHARED_CHANNELS."
+    )
 
 
 class Directory:
@@ -28,6 +45,7 @@ class Directory:
         self._cached_person = alru_cache(maxsize=5_000, ttl=CACHE_SECONDS)(self._fetch_person)
         self._humans: set[str] = set()
         self._is_open: TTLCache[str, bool] = TTLCache(5_000, CACHE_SECONDS)
+        self._sharing: LRUCache[str, _Sharing] = LRUCache(10_000)
 
     async def find_person(self, user: str) -> Person:
         """Look up a person. Raises while Slack cannot say, since nobody may be taken for a member on a guess."""
@@ -57,11 +75,29 @@ class Directory:
             raise
         if not info.get("is_member", info.get("is_im") or info.get("is_mpim")):
             raise Problem(INVITE_ME)
-        if (info.get("is_ext_shared") or info.get("is_pending_ext_shared")) and channel not in self._shared_channels:
-            raise Problem(
-                "This channel is shared with another organisation, and a session shows code. "
-                f"To allow that here, ask whoever runs Codeplot to add {channel} to CODEPLOT_SHARED_CHANNELS."
-            )
+        if await self.is_barred(channel):
+            raise Problem(explain_barred_channel(channel))
+
+    async def is_barred(self, channel: str) -> bool:
+        """Whether a channel is shared with another organisation, and the operator has not allowed that.
+
+        While Slack cannot say, its last answer stands. With none, this raises Unreachable or Throttled.
+        """
+        if channel in self._shared_channels:
+            return False
+        known = self._sharing.get(channel)
+        if known and time.monotonic() - known.seen_at < CACHE_SECONDS:
+            return known.is_shared
+        try:
+            return _is_shared(await self._fetch_channel(channel, wait_if_throttled=not known))
+        except (SlackRefused, Unreachable, Throttled) as failure:
+            if known:
+                return known.is_shared
+            if not isinstance(failure, SlackRefused):
+                raise
+            if failure.error in ("channel_not_found", "not_in_channel"):
+                return False  # Slack refuses a post there too, and that is dealt with where it happens.
+            raise Unreachable(str(failure)) from None
 
     async def has_access(self, user: str, channel: str) -> bool:
         """Whether a user has access to a channel. Only a private channel's members are checked."""
@@ -82,16 +118,19 @@ class Directory:
         """List the channels whose threads may be quoted here: the public ones, or none in a shared channel."""
         try:
             info = await self._fetch_channel(channel)
-            if info.get("is_ext_shared") or info.get("is_pending_ext_shared"):
+            if _is_shared(info):
                 return set()
             listed = self._client.list_items("users.conversations", "channels", types="public_channel")
             return {public["id"] async for public in listed}
         except (SlackRefused, Unreachable):
             return set()
 
-    async def _fetch_channel(self, channel: str) -> Json:
-        """Fetch a channel's details, and remember whether access to it needs a check of its members."""
-        info: Json = (await self._client.call("conversations.info", channel=channel))["channel"]
+    async def _fetch_channel(self, channel: str, *, wait_if_throttled: bool = True) -> Json:
+        """Fetch a channel's details. Remember whether it is shared, and whether only its members have access."""
+        info: Json = (
+            await self._client.call("conversations.info", wait_if_throttled=wait_if_throttled, channel=channel)
+        )["channel"]
+        self._sharing[channel] = _Sharing(_is_shared(info), time.monotonic())
         # Nobody leaves a direct message.
         self._is_open[channel] = bool(info.get("is_im") or not info.get("is_private"))
         return info
@@ -114,3 +153,8 @@ class Directory:
         guest = outsider or any(info.get(flag) for flag in limits)
         admin = not guest and bool(info.get("is_admin") or info.get("is_owner") or user in self._admins)
         return Person(id=user, name=clip_to_line(name or user, 80), guest=guest, admin=admin)
+
+
+def _is_shared(channel: Json) -> bool:
+    """Whether another organisation is in a channel, or has been invited to it."""
+    return bool(channel.get("is_ext_shared") or channel.get("is_pending_ext_shared"))

@@ -13,7 +13,7 @@ from bot.agent.state.session_state import State
 from bot.errors import Problem
 from bot.sessions.conversation.attachments import MAX_BYTES
 from bot.slack.client import Client, SlackRefused
-from bot.slack.directory import Directory
+from bot.slack.directory import Directory, explain_barred_channel
 from bot.slack.outbound.streaming import Stream
 from bot.slack.outbound.thread import build_prose_key
 from bot.slack.outbound.thread_status import ThreadStatus
@@ -54,7 +54,9 @@ class Slack:
         self.directory = Directory(client, me, settings.admins, settings.shared_channels)
         self.sessions_to_catch_up: set[str] = set()
         """Sessions whose thread may hold replies that never reached this server."""
-        self.thread_updater = ThreadUpdater(services, client, self.bot_user, self.sessions_to_catch_up.add)
+        self.thread_updater = ThreadUpdater(
+            services, client, self.directory, self.bot_user, self.sessions_to_catch_up.add
+        )
         self._thread_status = ThreadStatus(services.db, client)
         self._background: set[asyncio.Task[None]] = set()
 
@@ -164,10 +166,15 @@ class Slack:
         await self.thread_updater.handle_new_entries(row, entries)
 
     async def load_session(self, session_id: str, user: str) -> tuple[SessionRow, State]:
-        """Return a session's row and current state. Raises Problem if it is gone, or the user has left its channel."""
+        """Return a session's row and current state.
+
+        Raises Problem if it is gone, if the user has left its channel, or if they are a guest in a barred one.
+        """
         row = await self.services.db.read(sessions.get, session_id)
         if row is None or not row.seq or not await self.may_act_in_channel(user, row.channel):
             raise Problem(SESSION_GONE_TEXT)
+        if (await self.look_up_person(user)).guest and await self.directory.is_barred(row.channel):
+            raise Problem(explain_barred_channel(row.channel))
         return row, (await self.thread_updater.load_thread(row)).state
 
     async def post_private_note(self, channel: str, thread: str | None, user: str, text: str, *more: Json) -> None:

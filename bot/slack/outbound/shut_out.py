@@ -1,8 +1,9 @@
-"""Telling a person that their session cannot be shown, in a channel where only some may post."""
+"""Telling people that a session cannot be shown: only some may post in its channel, or the channel is shared."""
 
 import logging
 
 from bot.slack.client import Client, SlackRefused
+from bot.slack.directory import explain_barred_channel
 from storage.sessions import SessionRow
 
 log = logging.getLogger(__name__)
@@ -23,3 +24,9 @@ async def notify_owner(client: Client, row: SessionRow) -> None:
             await client.call("chat.postMessage", channel=row.owner, text=text)
         except SlackRefused as refusal:
             log.warning("The owner could not be told that posting is not allowed: %s", refusal)
+
+
+async def announce_held_posts(client: Client, channel: str, thread: str | None) -> None:
+    """Say, in a channel that has been shared or in one of its threads, that nothing more is posted there."""
+    text = f"I am holding back what I would post here, and nothing is lost. {explain_barred_channel(channel)}"
+    await client.call("chat.postMessage", channel=channel, thread_ts=thread, text=text)

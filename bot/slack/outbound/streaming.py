@@ -67,8 +67,8 @@ class Stream:
             log.exception("Streaming failed")
 
     async def _may_start(self, row: SessionRow) -> bool:
-        """Whether there is text to show, and no earlier message of the thread is still to be posted."""
-        if not row.thread:
+        """Whether there is text that may be shown, and no earlier message of the thread is still to be posted."""
+        if not row.thread or await self._updater.directory.is_barred(row.channel):
             return False
         thread = await self._updater.load_thread(row)
         return row.shown >= thread.last_new_item_seq and bool(self._get_stable_text())

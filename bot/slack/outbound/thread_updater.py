@@ -12,9 +12,10 @@ from bot import metrics
 from bot.agent.services import Dispatcher, FrontEndUnavailable, Services, build_session_cache
 from bot.logs import session_id as logged_session
 from bot.slack.client import Client, SlackRefused
+from bot.slack.directory import CACHE_SECONDS, Directory
 from bot.slack.outbound.posting import POSTING_RESTRICTED_ERRORS, THREAD_LOCKED, Poster
 from bot.slack.outbound.repairs import SuspectPost, repair_suspects
-from bot.slack.outbound.shut_out import notify_owner
+from bot.slack.outbound.shut_out import announce_held_posts, notify_owner
 from bot.slack.outbound.thread import Thread
 from bot.slack.outbound.thread_update import EDIT_DELAY_SECONDS, NextUpdate, ThreadUpdate
 from storage import log as event_log
@@ -49,6 +50,8 @@ class ChannelUpdate:
 
     channel: str
     slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_PARALLEL_UPDATES))
+    first_in_line: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while asking whether the channel is barred, so that its sessions share one answer."""
     tasks: dict[str, asyncio.Task[NextUpdate | None]] = field(default_factory=dict)
     """The latest update of each session, by the session's id."""
     has_posted: bool = False
@@ -63,16 +66,23 @@ class ThreadUpdater:
     dispatcher: Dispatcher
 
     def __init__(
-        self, services: Services, client: Client, bot_user: str, on_thread_found: Callable[[str], None]
+        self,
+        services: Services,
+        client: Client,
+        directory: Directory,
+        bot_user: str,
+        on_thread_found: Callable[[str], None],
     ) -> None:
         """`on_thread_found` gets the id of a session whose card was in Slack for a while before it was recorded."""
         self._services = services
         self._client = client
+        self.directory = directory
         self._bot_user = bot_user
         self._on_thread_found = on_thread_found
         self._threads: LRUCache[tuple[str, float], Thread] = build_session_cache(lambda thread: thread.seq)
         self._backoffs: LRUCache[str, Backoff] = LRUCache(10_000)
         self._sessions_with_notified_owner: LRUCache[str, bool] = LRUCache(10_000)
+        self._places_told_of_hold: LRUCache[tuple[str, str | None], bool] = LRUCache(10_000)
         self._suspects: set[SuspectPost] = set()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._wake_tasks: set[asyncio.Task[None]] = set()
@@ -185,6 +195,10 @@ class ThreadUpdater:
     async def _update_thread(self, row: SessionRow, channel_update: ChannelUpdate) -> NextUpdate | None:
         """Post one session's new messages, then make its edits. Returns None if the thread is up to date."""
         logged_session.set(row.id)
+        async with channel_update.first_in_line:
+            if await self.directory.is_barred(row.channel):
+                await self._announce_hold_once(row)
+                return NextUpdate(CACHE_SECONDS)
         async with channel_update.slots:
             update = await self._plan_update(row)
             try:
@@ -209,6 +223,13 @@ class ThreadUpdater:
                 raise FrontEndUnavailable("its parent's card is not posted yet")
             thread_ts = parent.thread
         return await ThreadUpdate.plan(self.build_poster(row, thread_ts), await self.load_thread(row), row.published)
+
+    async def _announce_hold_once(self, row: SessionRow) -> None:
+        """Say that posts are held: once in each thread, and once in the channel for all that has no thread yet."""
+        place = (row.channel, row.thread or None)
+        if not row.parent_id and place not in self._places_told_of_hold:
+            await announce_held_posts(self._client, *place)
+            self._places_told_of_hold[place] = True
 
     async def _notify_owner_if_shut_out(self, row: SessionRow, refusal: SlackRefused) -> None:
         """Send the session's owner a note, once, if the refusal means that the bot may not post in the channel."""

@@ -6,8 +6,10 @@ import pytest
 
 from bot.sessions.watch.poll import build_watch_key
 from storage import channels, memory, polls, sessions
+from tests.fakes.git_repos import commit, make_repository
 from tests.fakes.model import call, text
 from tests.fakes.slack.workspace import BOT_USER
+from tests.guard_samples import BREACH, GUARDED
 from tests.harness import eventually
 from tests.scenarios.steps import GREETING, adr, logged, question, supply
 
@@ -124,6 +126,43 @@ async def test_sessions_and_settings_follow_a_channels_new_id(serve, database_ur
     assert await db.read(memory.find, [channel.id]) and not await db.read(memory.find, [old_id])
     assert (await db.read(polls.get, build_watch_key(channel.id))).subject["channel"] == channel.id
     await (await ana.start("dev", channel)).wait_for("I have read acme/shop")
+
+
+@pytest.mark.parametrize("gets_new_id", [True, False])
+async def test_nothing_more_is_shown_in_a_channel_that_is_shared_until_the_operator_allows_it(
+    serve, tmp_path, monkeypatch, slack, model, ana, gets_new_id
+):
+    repo = make_repository(tmp_path / "guarded", GUARDED)
+    bot = await serve(CODEPLOT_REPO=repo, CODEPLOT_POLL_INTERVAL="0.1s")
+    channel = slack.private
+    await ana.command("watch", channel)
+    await channel.wait_for("turned on the drift watch")
+    model.script(text("Why?"))
+    thread = await ana.start("dev add a cache", channel)
+    await thread.wait_for("Why?")
+
+    channel.shared = True
+    if gets_new_id:
+        await slack.change_channel_id(channel)
+    else:
+        monkeypatch.setattr("bot.slack.directory.CACHE_SECONDS", 0)
+    model.script(text("The margin is 40%."))
+    await ana.say(thread, "It is slow")
+    await thread.wait_for(f"add {channel.id} to CODEPLOT_SHARED_CHANNELS")
+    await eventually(lambda: len(model.requests) == 2)
+    model.script(call("judge_findings", verdicts=[{"match": 1, "verdict": "breach", "reason": "It is a client."}]))
+    commit(repo, {"shop/carts.py": BREACH})
+
+    def list_posts(words):
+        return [message for message in channel.messages if words in message.text]
+
+    await eventually(lambda: [post for post in list_posts("holding back") if post not in thread.messages])
+    assert not list_posts("carts.py") and not thread.saying("margin")
+    assert len(thread.saying("holding back")) == 1
+
+    await bot.restart(CODEPLOT_SHARED_CHANNELS=channel.id)
+    await thread.wait_for("The margin is 40%.")
+    await channel.wait_for("carts.py")
 
 
 @pytest.mark.parametrize(
