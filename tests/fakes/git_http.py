@@ -23,6 +23,7 @@ class GitHttpServer:
         self.hide_private = False  # Answer 404 to a token without access, as GitHub does.
         self.rate_limited = False
         self.redirect_to = None  # Another origin.
+        self.renamed = {}  # The new name of a repository, by its old one.
         self.echo_authorization = False  # Fail, and quote the header in the error.
         self.on_request = None  # Called with the path, while the client waits.
         self.requests = []  # (method, path)
@@ -101,6 +102,9 @@ class _Handler(BaseHTTPRequestHandler):
             return 301, "Moved", {"Location": owner.redirect_to + self.path}
         if not suffix:
             return 301, "Moved", {"Location": self.path.replace("/info/refs", ".git/info/refs")}  # As GitLab does.
+        if name in owner.renamed and (token in owner.tokens or name not in owner.private):
+            return 301, "Moved", {"Location": f"{owner.origin}/{owner.renamed[name]}.git/{rest}"}
+        name = next((old for old, new in owner.renamed.items() if new == name), name)
         if owner.echo_authorization:
             return 500, f"Could not handle {header}, which is {token}", {}
         if token in owner.tokens or not (pushing or name in owner.private):
@@ -123,6 +127,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _backend(self, owner, body):
         path, _, query = self.path.partition("?")
+        for old, new in reversed(owner.renamed.items()):
+            path = path.replace(f"/{new}.git/", f"/{old}.git/")
         request = {
             "GIT_PROJECT_ROOT": str(owner.root),
             "GIT_HTTP_EXPORT_ALL": "1",

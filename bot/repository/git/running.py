@@ -2,12 +2,13 @@
 
 import base64
 import logging
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urljoin, urlsplit
 
 from bot.repository.failures import GitProblem, Redirected, mask_secrets, summarize_errors
 from bot.repository.git.command import build_git_command
@@ -20,6 +21,8 @@ from bot.repository.repo import Repo
 logger = logging.getLogger(__name__)
 
 _MAX_REMOTE_OUTPUT_BYTES = 64 * 1024 * 1024
+_MAX_REDIRECTS = 4
+_TRACED_LOCATION = re.compile(r"<= Recv header: location: *(\S+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -95,16 +98,55 @@ async def run_remote_git(
     git_dir: Path | None = None,
     timeout: float = 60,
 ) -> bytes:
-    """Runs ls-remote, fetch or push against the repository, and raises what a failure means."""
-    try:
-        return await _run_against_remote(repo, auth, command, refs, git_dir, timeout)
-    except Redirected:
-        if repo.url.endswith(".git"):
-            raise
-    # A self-hosted GitLab answers an address without the suffix by redirecting to the one with it.
-    return await _run_against_remote(
-        repo.model_copy(update={"url": f"{repo.url}.git"}), auth, command, refs, git_dir, timeout
+    """Runs ls-remote, fetch or push against the repository, and raises what a failure means.
+
+    It follows a redirect that stays on the same server, as after a rename. git itself would take the token anywhere.
+    """
+    for _ in range(_MAX_REDIRECTS + 1):
+        try:
+            return await _run_against_remote(repo, auth, command, refs, git_dir, timeout)
+        except Redirected:
+            moved_to = await _find_new_url(repo, auth)
+            if moved_to is None:
+                raise
+        repo = repo.model_copy(update={"url": moved_to})
+    raise Redirected(f"{repo.host} redirects in a loop.")
+
+
+async def _find_new_url(repo: Repo, auth: Auth) -> str | None:
+    """Finds the clone URL that the host redirects to. Returns None if that is not a repository on the same server."""
+    # git names the target only in its trace. That can hold the token, so it is never logged.
+    trace = {"GIT_ALLOW_PROTOCOL": repo.scheme, "GIT_TRACE_CURL": "1", "GIT_TRACE_CURL_NO_DATA": "1"}
+    settings = _build_token_settings(repo, auth)
+    finished = await run_git(
+        "ls-remote", "--", repo.url, "HEAD", settings=settings, env=trace, timeout=60, limit=_MAX_REMOTE_OUTPUT_BYTES
     )
+    location = _TRACED_LOCATION.search(finished.errors)
+    if location and (moved_to := _parse_location(repo.url, location[1])):
+        return moved_to
+    # A self-hosted GitLab redirects to the address with the suffix, and behind a proxy may misname its own server.
+    if not repo.url.endswith(".git"):
+        return f"{repo.url}.git"
+    return None
+
+
+def _parse_location(url: str, location: str) -> str | None:
+    """Reads a redirect's target as a clone URL on the same server as `url`. Returns None if it is none."""
+    home = urlsplit(url)
+    try:
+        target = urlsplit(urljoin(f"{url}/info/refs", location))
+    except ValueError:
+        return None
+    if (target.scheme, target.netloc) != (home.scheme, home.netloc) or not target.path.endswith("/info/refs"):
+        return None
+    return home._replace(path=target.path.removesuffix("/info/refs")).geturl()
+
+
+def _build_token_settings(repo: Repo, auth: Auth) -> dict[str, str]:
+    """Builds the setting that has git send the token, if there is one, to the repository's address alone."""
+    if not auth.token:
+        return {}
+    return {f"http.{repo.url}.extraHeader": f"Authorization: Basic {auth.encode_basic_auth(repo)}"}
 
 
 async def _run_against_remote(
@@ -124,8 +166,8 @@ async def _run_against_remote(
             env["GIT_SSH_COMMAND"] = await stack.enter_async_context(
                 prepare_ssh_command(auth.ssh_key, auth.known_hosts)
             )
-        elif auth.token:
-            settings[f"http.{repo.url}.extraHeader"] = f"Authorization: Basic {auth.encode_basic_auth(repo)}"
+        else:
+            settings = _build_token_settings(repo, auth)
         arguments += ["--", repo.url, *refs]
         finished = await run_git(
             *arguments, git_dir=git_dir, settings=settings, env=env, timeout=timeout, limit=_MAX_REMOTE_OUTPUT_BYTES

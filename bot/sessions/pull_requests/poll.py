@@ -160,7 +160,7 @@ async def _read_publication(services: Services, poll: Poll, subject: _Subject, b
 
 @contextmanager
 def _note_redirect(findings: Findings) -> Iterator[None]:
-    """Go on without git if the repository has been renamed. The API follows a rename, and git does not."""
+    """Go on without git if the host sends it to another server, or to a page that is no repository."""
     try:
         yield
     except Redirected as redirected:

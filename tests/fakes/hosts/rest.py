@@ -142,7 +142,8 @@ class RestFake(GitHttpServer):
     def rename(self):
         """From now on the old name is redirected, by the API and by git."""
         self.is_renamed = True
-        self.redirect_to = f"{self.origin}/renamed"
+        name = self.clone_url.removeprefix(f"{self.origin}/").removesuffix(".git")
+        self.renamed[name] = name.replace("shop", "store")
 
     def merge(self, number=1):
         """Squashes it, and deletes the branch."""

@@ -2,6 +2,9 @@
 
 import pytest
 
+from bot.repository.address import parse_repo
+from bot.repository.git.refs import list_refs
+from bot.repository.git.running import Auth
 from bot.sessions.pull_requests.poll_results import CLOSED_SECONDS
 from storage import polls
 from tests.fakes.hosts.github_permissions import Grant
@@ -45,7 +48,7 @@ async def test_a_pull_request_is_renamed_closed_reopened_and_merged(serve, reque
     forge.rename()
     forge.commit({"later.md": "Later"})
     edit(forge, forge.pull().branch, "five minutes", "one minute")
-    await thread.wait_for("can no longer read its files")
+    await eventually(lambda: any("/store.git/git-upload-pack" in path for _, path in forge.requests))
     forge.pull().state = "closed"
     await thread.wait_for("closed without being merged")
     forge.pull().state = "open"
@@ -53,14 +56,27 @@ async def test_a_pull_request_is_renamed_closed_reopened_and_merged(serve, reque
     forge.merge()
     await thread.card_says("request 1 · merged")
     await thread.wait_for("was merged")
-    assert len(thread.saying("can no longer read its files")) == 1
+    assert not thread.saying("can no longer read its files") and not thread.saying("could not read")
+
+
+async def test_a_merge_is_told_when_git_is_sent_to_another_server(serve, github, model, ana):
+    await serve(**github.settings, **QUICKLY)
+    thread, _ = await publish_a_record(github, model, ana)
+    github.redirect_to = github.origin.replace("127.0.0.1", "localhost")
+    github.commit({"later.md": "Later"})
+    edit(github, github.pull().branch, "five minutes", "one minute")
+    await thread.wait_for("can no longer read its files")
+    github.merge()
+    await thread.wait_for("was merged")
     await thread.wait_for("could not read the merged record")
+    assert len(thread.saying("can no longer read its files")) == 1
 
 
 async def test_a_real_gitea_is_followed_after_a_rename(serve, gitea, model, ana):
     await serve(**gitea.settings, **QUICKLY)
     thread, _ = await publish_a_record(gitea, model, ana)
     gitea.rename()
+    assert (await list_refs(parse_repo(gitea.clone_url), Auth(gitea.token))).branches
     await eventually(gitea.merge)
     await thread.card_says("request 1 · merged")
 

@@ -84,12 +84,27 @@ async def test_a_rate_limit_is_not_an_access_failure(server, mirrors, private):
         await mirrors.fetch_snapshot(private, Auth(TOKEN))
 
 
-async def test_a_redirect_is_not_followed(server, mirrors, private):
+async def test_a_redirect_to_another_server_is_not_followed(server, mirrors, private):
     with GitHttpServer() as elsewhere:
         server.redirect_to = elsewhere.origin
         with pytest.raises(GitProblem, match="redirects"):
             await mirrors.fetch_snapshot(private, Auth(TOKEN))
         assert elsewhere.requests == []
+
+
+@pytest.mark.parametrize("suffix", [".git", ""])
+async def test_a_renamed_repository_is_read_with_the_same_token(server, mirrors, private, suffix):
+    server.renamed[private.project] = "other/store"
+    snapshot = await mirrors.fetch_snapshot(Repo(url=private.url.removesuffix(".git") + suffix), Auth(TOKEN))
+    assert await snapshot.list_files() == ["a"]
+    with pytest.raises(AccessDenied):
+        await mirrors.fetch_snapshot(private, Auth())
+
+
+async def test_a_redirect_loop_ends(server, mirrors, private):
+    server.redirect_to = server.origin
+    with pytest.raises(GitProblem, match="redirects in a loop"):
+        await mirrors.fetch_snapshot(private, Auth(TOKEN))
 
 
 async def test_an_address_without_its_suffix_works(mirrors, private):
