@@ -34,6 +34,7 @@ MAX_ANSWER_SECONDS = 180
 MAX_REDIRECTS = 4
 PAGE_SIZE = 50
 """The most that every host gives in one page."""
+MAX_LIST_ITEMS = 10_000
 
 
 class Shape(BaseModel):
@@ -79,6 +80,7 @@ class Calls:
         self._size_field = size_field
         self.server = urlsplit(address).netloc
         self.remembered = dict(remembered)
+        self.gaps: list[str] = []
 
     async def read_one(self, path: str, shape: type[S]) -> S:
         """Reads one object."""
@@ -97,10 +99,13 @@ class Calls:
         query: Mapping[str, str] | None = None,
         *,
         within: str = "",
-        most: int = 1_000,
+        most: int = MAX_LIST_ITEMS,
         page_size: int = PAGE_SIZE,
     ) -> list[S]:
-        """Reads a list page by page. `within` names the field that holds it, if it is not the whole answer."""
+        """Reads a list page by page. `within` names the field that holds it, if it is not the whole answer.
+
+        A list that is cut at MAX_LIST_ITEMS is noted in `gaps`. A caller that asks for fewer says so itself.
+        """
 
         def unwrap(content: Any) -> list[Any]:
             if within:
@@ -118,6 +123,9 @@ class Calls:
             if not page or not (has_next or len(page) >= page_size):
                 break
             number += 1
+        if len(found) >= MAX_LIST_ITEMS:
+            name = path.rpartition("/")[2]
+            self.gaps.append(f"I read only the first {MAX_LIST_ITEMS:,} entries of a list of {name}.")
         return found[:most]
 
     async def send_json(self, method: str, path: str, shape: type[S], **fields: Any) -> S:

@@ -26,7 +26,7 @@ class Api(ABC):
     def __init__(self, calls: Calls, project: str) -> None:
         self.calls = calls
         self.project = project
-        self.gaps: list[str] = []
+        self.gaps = calls.gaps
         """A sentence for each kind of thing that could not be read, and that a method went on without."""
 
     @staticmethod

@@ -80,3 +80,5 @@ class Issue:
     url: str
     comments: list[Comment]
     diff: str = ""
+    gaps: tuple[str, ...] = ()
+    """A sentence for each part that was not read."""

@@ -1,7 +1,7 @@
 """Reading an issue or a pull request that someone linked to."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.errors import Problem
 from bot.repository.address import parse_repo
@@ -50,7 +50,8 @@ async def read_issue(repo: Repo, token: str | None, link: IssueLink) -> Issue:
     """Reads an issue's text and comments, and a pull request's diff. Raises AccessDenied if the token may not."""
     async with open_host_api(repo, token) as api:
         try:
-            return await _read_issue_or_pull_request(api, link)
+            issue = await _read_issue_or_pull_request(api, link)
+            return replace(issue, gaps=tuple(api.gaps))
         except AccessDenied as denied:
             if not denied.is_missing:
                 raise
@@ -70,7 +71,7 @@ async def _read_issue_or_pull_request(api: Api, link: IssueLink) -> Issue:
 
 def format_issue(issue: Issue) -> str:
     """Writes an issue and its comments as plain text, with the diff last."""
-    parts = [f"{issue.title} ({issue.state})\n{issue.url}", issue.body]
+    parts = [f"{issue.title} ({issue.state})\n{issue.url}", *issue.gaps, issue.body]
     parts += [f"{comment.byline}:\n{comment.text}" for comment in issue.comments if comment.text.strip()]
     if issue.diff:
         parts.append(f"The diff:\n{issue.diff}")

@@ -9,7 +9,7 @@ from bot.repository.failures import AccessDenied
 from bot.repository.hosts.logs import MAX_LOG_CHARS, extract_log_end
 from bot.repository.hosts.values import FailedCheck
 from bot.repository.pull_requests.host_api import open_host_api
-from bot.repository.pull_requests.issues import IssueLink, parse_issue_link, read_issue
+from bot.repository.pull_requests.issues import IssueLink, format_issue, parse_issue_link, read_issue
 from bot.repository.pull_requests.reviews import ReviewCursor, read_review
 from tests.fakes.hosts.github import FakeGitHub
 from tests.fakes.hosts.github_permissions import Grant
@@ -172,3 +172,18 @@ def test_a_host_under_ghe_com_is_github_and_keeps_its_stored_key(address):
     repo = parse_repo(address)
     assert repo.kind.api.build_address(repo.server_url, repo.project) == "https://api.octocorp.ghe.com/repos/Acme/shop"
     assert repo.key == "octocorp.ghe.com/Acme/shop"
+
+
+@pytest.mark.parametrize(("posted", "read"), [(1_020, 1_020), (10_020, 10_000)])
+async def test_a_long_list_of_comments_is_read_whole_or_said_to_be_cut(respx_mock, posted, read):
+    def answer(request):
+        first = (int(request.url.params["page"]) - 1) * 50
+        numbers = range(first, min(first + 50, posted))
+        return httpx.Response(200, json=[{"id": n, "body": "Hm.", "user": {"login": "ben"}} for n in numbers])
+
+    respx_mock.get(f"{API}/issues/7").respond(json=PULL | {"title": "Slow"})
+    respx_mock.get(f"{API}/issues/7/comments").mock(side_effect=answer)
+    link = parse_issue_link("https://github.com/acme/shop/issues/7")
+    issue = await read_issue(link.repo, "token", link)
+    assert len(issue.comments) == read
+    assert ("only the first 10,000 entries of a list of comments" in format_issue(issue)) == (read < posted)
