@@ -4,7 +4,6 @@ It needs no database, and loads only Python's own sqlite3.
 """
 
 import math
-import re
 import sqlite3
 import threading
 from collections import defaultdict
@@ -19,8 +18,6 @@ _MIN_PREFIX_CHARS = 5
 """A word of this length also finds the words that it begins: "postgres" finds "PostgreSQL"."""
 _SCORE_FOR_ANY_MATCH = 0.3
 _SCORE_FOR_TITLE_MATCH = 1.0
-_SHARP = re.compile(r"#(?<=\b[A-Za-z]#)(?![A-Za-z#])")
-_PLUS_PLUS = re.compile(r"\+\+(?<=[A-Za-z]\+\+)")
 _INSERT = "INSERT INTO texts (rowid, title, body) VALUES (?, ?, ?)"
 
 
@@ -43,7 +40,7 @@ class Index:
         with self._lock:
             try:
                 total = self._size + self._add_texts(more, first=self._size)
-                for word in pick_keywords(_spell_out_signs(question)):
+                for word in pick_keywords(question):
                     for place, score in self._score_word(word, total).items():
                         scores[place] += score
             finally:
@@ -79,9 +76,4 @@ class Index:
 
 
 def _join_words(text: str) -> str:
-    return " ".join(split_words(_spell_out_signs(text)))
-
-
-def _spell_out_signs(text: str) -> str:
-    """Write C# as "Csharp" and C++ as "Cpp". Signs are no part of a word, so both would be C."""
-    return _PLUS_PLUS.sub("pp ", _SHARP.sub("sharp ", text))
+    return " ".join(split_words(text))

@@ -7,6 +7,8 @@ import unicodedata
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,64}}")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_SHARP = re.compile(r"#(?<=(?<![a-z0-9])[a-z]#)(?![a-z#])")
+_PLUS_PLUS = re.compile(r"\+\+(?<=(?<![a-z0-9])[a-z]\+\+)")
 MAX_KEYWORDS = 24
 _FILLER = """
 a about after again all also an and any anyone are as at be because been before being but by can could decide decided
@@ -20,7 +22,12 @@ _FILLER_WORDS = frozenset(_FILLER.split())
 def split_words(text: str) -> list[str]:
     """Split a text into words, in lower case and without accents."""
     decomposed = unicodedata.normalize("NFKD", text.casefold())
-    return _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", decomposed)))
+    return _WORD.findall(_spell_out_signs(unicodedata.normalize("NFC", _ACCENT.sub("", decomposed))))
+
+
+def _spell_out_signs(text: str) -> str:
+    """Write c# as "csharp" and c++ as "cpp". Signs are no part of a word, so both would be c."""
+    return _PLUS_PLUS.sub("pp ", _SHARP.sub("sharp ", text))
 
 
 def pick_keywords(question: str) -> list[str]:

@@ -119,6 +119,10 @@ def _choose_part_starts(text: str, spans: list[_Span], width: int) -> list[int]:
 
 def _find_term(folded: str, term: str) -> _Span | None:
     """Find a term in a text, or else its stem: the index finds other forms of a word too, and those begin alike."""
+    if signed := re.fullmatch(r"([a-z])(sharp|pp)", term):
+        sign = "#" if signed[2] == "sharp" else "++"
+        if found := re.search(r"(?<![a-z0-9])" + re.escape(signed[1] + sign), folded):
+            return _Span(found.start(), found.end())
     for cut in (0, 3, 6):
         stems = [re.escape(word[: max(len(word) - cut, 4)]) for word in term.split()]
         if found := re.search(r"(?<![a-z0-9])" + r"[a-z]*+[\W_]*+".join(stems), folded):

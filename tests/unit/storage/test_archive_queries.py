@@ -4,7 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from bot.errors import Problem
@@ -185,6 +187,7 @@ def test_only_a_whole_filter_is_one():
         ("redis", ["in Redis"]),
         ("CAFE", ["Café"]),
         ("=>", ["x => y"]),
+        ("c#", ["in C#"]),
         ('"rate limit"', ["a rate limit"]),
         ("redis caching cafe", ["cache", "Redis", "Café"]),
     ],
@@ -196,8 +199,31 @@ def test_an_excerpt_shows_each_match(words, shown):
         "Keep it in Redis.",
         "Café.",
         "x => y",
+        "Write it in C#.",
         "Set a rate limit.",
     ]
     seen = build_excerpt((" Long ago." * 30 + "\n").join(sentences), words, 100)
     assert all(part in seen for part in shown)
     assert len(seen) <= 103
+
+
+async def test_c_sharp_and_c_plus_plus_are_not_c_in_old_threads_or_new_ones(database_url, tmp_path):
+    def store_as_before(connection):
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "migrations:")
+        command.upgrade(config, "0002")
+        record_interview(connection)
+        old = {"session_id": "interview", "seq": 1, "text": "Old code in C#", "words": "old code in c"}
+        connection.execute(tables.passages.insert().values(old))
+
+    database = Database(database_url and database_url.replace("postgresql:", "postgresql+psycopg:"), tmp_path)
+    try:
+        await database.write(store_as_before)
+        await database.write(schema.upgrade)
+        new = ["New code in C#.", "A driver in C", "An engine in C++17", "Then retries++ runs"]
+        await database.write(search.index_texts, "interview", [(1, text) for text in new])
+        expected = {"c#": [new[0], "Old code in C#"], "C": [new[1]], "c++": [new[2]], "retries runs": [new[3]]}
+        for query, texts in expected.items():
+            assert await database.read(search.search_session, "interview", query, 10) == texts
+    finally:
+        await database.close()
