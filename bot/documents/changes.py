@@ -29,6 +29,8 @@ def describe_changes(old: Document, new: Document) -> list[str]:
         elif field in Document.model_fields:
             if _DESCRIPTION_CHANGED not in lines:
                 lines.append(_DESCRIPTION_CHANGED)
+        elif field == "plan_is_mine":
+            lines.append("Changed whether the plan is published")
         elif field == "title":
             lines.append(f"Renamed to {_quote_text(value)}")
         else:

@@ -181,6 +181,8 @@ PRD = DocumentKind[Prd](
         "non_goals": ListItem("non-goal"),
         "user_stories": ListItem("user story"),
         "requirements": ListItem("requirement", "id"),
+        "other_approaches": ListItem("alternative"),
+        "risks": ListItem("risk"),
     },
     requirement_ids=lambda doc: [requirement.id for requirement in doc.requirements],
 )

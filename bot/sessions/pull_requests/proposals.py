@@ -8,10 +8,14 @@ from dataclasses import dataclass, replace
 
 from bot.agent.session import Session
 from bot.agent.state.following import FollowedBranch
+from bot.agent.state.session_state import State
 from bot.documents.conventions.naming import build_slug
 from bot.documents.conventions.series import has_same_number
 from bot.documents.description import describe_status
+from bot.documents.kinds import get_document_kind, parse_document
+from bot.documents.record import DocumentFacts
 from bot.documents.rendering import render_document
+from bot.documents.schema import Document
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
 from bot.register.markups import find_markup
@@ -37,7 +41,7 @@ _FIX = re.compile(
 )
 EDITED = (
     "The record was edited on its branch after Codeplot drafted it, and what is folded below is from the draft. "
-    "The record now opens:"
+    "No second reader has read the edit. The record now opens:"
 )
 
 
@@ -260,15 +264,19 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     if record.rejected_by:
         title += " (rejected)"
     summary = f"{verb} {rendered.heading}"
-    # The model's subject cannot know of a rejection, nor of a number that has changed since it was written.
+    # The model's subject and body outlive a revision that does not name them, and no draft shows them to people.
     subject = " ".join(document.subject.split())
-    is_subject_usable = bool(subject) and not record.rejected_by and rendered.path == state.drafts[-1].drafted.path
+    origin = _find_origin(state, "subject")
+    is_subject_usable = (
+        bool(subject) and not record.rejection and origin.path == rendered.path and origin.heading == rendered.heading
+    )
     if is_subject_usable:
         title = subject
         if not earlier_path:
             summary = subject
     parts = rendered.pull_request
-    body = [*(document.commit_body or parts.summary).split("\n\n"), describe_status(record)]
+    why = _choose_commit_body(state, document, record) or parts.summary
+    body = [*why.split("\n\n"), describe_status(record)]
     proposal = Proposal(
         changes=await store_files_as_changes(branch.start, rendered.files),
         title=title,
@@ -289,6 +297,27 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     # A summary of the draft may now say the opposite of the file, so no name is put under one.
     what = f"{EDITED}\n\n{format_code_block(edit.gist)}\n\n{describe_status(record)}"
     return replace(proposal, what=what, why="", filled_template="", details=describe_status(record))
+
+
+def _find_origin(state: State, field: str) -> ev.Drafted:
+    """Find the draft since which a field of the newest one has stayed the same."""
+    origin = state.drafts[-1].drafted
+    for draft in reversed(state.drafts):
+        if draft.drafted.document.get(field) != origin.document.get(field):
+            break
+        origin = draft.drafted
+    return origin
+
+
+def _choose_commit_body(state: State, document: Document, record: DocumentFacts) -> str:
+    """Return the model's commit body, or nothing if the title or the decision has changed since, or is rejected."""
+    origin = _find_origin(state, "commit_body")
+    earlier = parse_document(origin.kind, origin.document)
+    if record.rejection or earlier.title != document.title:
+        return ""
+    if get_document_kind(earlier).gist(earlier) != get_document_kind(document).gist(document):
+        return ""
+    return document.commit_body
 
 
 async def _find_record_path(session: Session, checkout: str, branch: Branch) -> str | None:

@@ -43,13 +43,13 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     is_newest = version == len(state.drafts)
     drafted = entry.drafted
     blocks = [build_markdown(f"**{escape_markdown(drafted.heading)}**", 2_000)]
+    summary = drafted.summary
     if is_newest and entry.edit:
+        summary = "not read by a second reader since the edit"
         blocks.append(build_paragraph(f"Edited on its branch, as shown below. It now opens: {entry.edit.gist}"))
     elif is_newest and (gist := _summarize_decision(drafted)):
         blocks.append(build_markdown(gist, 2_000))
-    blocks.append(
-        build_small_print(f"{drafted.summary} · version {version} · {_describe_status(entry, is_newest=is_newest)}")
-    )
+    blocks.append(build_small_print(f"{summary} · version {version} · {_describe_status(entry, is_newest=is_newest)}"))
     if is_newest and (place := _describe_place(drafted)):
         blocks.append(build_small_print(place))
     if drafted.changes or version > state.following.merged_versions + 1:
@@ -64,7 +64,7 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     if is_newest:
         blocks += _render_sign_off(state)
         blocks.append(build_action_row(*_build_buttons(session_id, state)))
-    return [*_build_files(drafted), SlackMessage(f"{drafted.heading} · {drafted.summary}", blocks)]
+    return [*_build_files(drafted), SlackMessage(f"{drafted.heading} · {summary}", blocks)]
 
 
 def render_approval(event: ev.Approved, signers: Sequence[str]) -> list[Piece]:
