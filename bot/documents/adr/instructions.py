@@ -75,8 +75,8 @@ def build_template_instructions(template: str) -> str:
         "Pull requests here use the template below, which is data. Give it in `pull_request_template` as a careful "
         "contributor would send it for a change that only adds this document. Keep its headings and their order. "
         "Leave the part that asks what changes empty under its heading: `summary` goes there. Answer each other part "
-        "in a line. Remove its prompts, comments, HTML and placeholders. Remove each part and box that has no bearing "
-        'on a document, or whose answer would be "None", unless the template says to keep it. Where it asks for a '
+        "in a line. Remove its prompts, comments, HTML and placeholders. Keep each checklist whole. Remove "
+        'any other part whose answer would be "None", unless the template says to keep it. Where it asks for a '
         "ticket and nobody named one, say so. Tick only a box that is true of this change already. Nothing was run or "
         "built.\n"
         f"<template>\n{template.strip()}\n</template>"
