@@ -41,19 +41,19 @@ async def run_server(settings: Settings, redactor: Redactor | None = None) -> As
         services = await stack.enter_async_context(open_services(settings, store))
         services.waits_out_outages = True
         connection = await stack.enter_async_context(connect_to_slack(services))
-        publisher = connection.slack.thread_updater
+        updater = connection.slack.thread_updater
 
         dispatch = _dispatch_as_tasks if store.db.is_sqlite else _dispatch_as_jobs
         is_taking_work = await stack.enter_async_context(
-            dispatch(services, partial(advance_session, services), publisher)
+            dispatch(services, partial(advance_session, services), updater)
         )
         stack.callback(setattr, services, "closing", True)
 
         await connection.open_socket()
         stack.push_async_callback(connection.close_socket)
         sweeps = (
-            publisher.wake_channels_behind,
-            publisher.repair_suspect_posts,
+            updater.wake_channels_behind,
+            updater.repair_suspect_posts,
             connection.catch_up.read_missed_replies,
             connection.catch_up.read_missed_starts,
         )
@@ -73,13 +73,13 @@ async def run_server(settings: Settings, redactor: Redactor | None = None) -> As
 
 @asynccontextmanager
 async def _dispatch_as_tasks(
-    services: Services, work: Work, publisher: ThreadUpdater
+    services: Services, work: Work, updater: ThreadUpdater
 ) -> AsyncIterator[Callable[[], bool]]:
     """Run sessions and Slack's posts as asyncio tasks. Yield a check of whether work is being taken."""
     settings = services.settings
     async with AsyncExitStack() as stack:
-        posting = TaskDispatcher(publisher.update_channel, settings.max_turns)
-        publisher.dispatcher = posting
+        posting = TaskDispatcher(updater.update_channel, settings.max_turns)
+        updater.dispatcher = posting
         stack.push_async_callback(posting.close, POST_GRACE_SECONDS)
         workers = TaskDispatcher(work, settings.max_turns)
         services.workers = workers
@@ -89,7 +89,7 @@ async def _dispatch_as_tasks(
 
 @asynccontextmanager
 async def _dispatch_as_jobs(
-    services: Services, work: Work, publisher: ThreadUpdater
+    services: Services, work: Work, updater: ThreadUpdater
 ) -> AsyncIterator[Callable[[], bool]]:
     """Run sessions and Slack's posts as Procrastinate jobs. Yield a check of whether work is being taken.
 
@@ -104,9 +104,9 @@ async def _dispatch_as_jobs(
         await pool.open()
         stack.push_async_callback(pool.close, 0.5)
         make_dispatcher = partial(JobDispatcher, pool, limit=settings.max_turns, takeover=settings.takeover_after)
-        posting = make_dispatcher("channels", publisher.update_channel, grace=POST_GRACE_SECONDS)
+        posting = make_dispatcher("channels", updater.update_channel, grace=POST_GRACE_SECONDS)
         workers = make_dispatcher("sessions", work, grace=settings.shutdown_grace)
-        publisher.dispatcher = posting
+        updater.dispatcher = posting
         services.workers = workers
         for each in (posting, workers):
             await each.start()

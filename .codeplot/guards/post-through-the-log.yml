@@ -1,5 +1,5 @@
 record: docs/decisions/0002-store-before-slack-is-told.md
-message: Emit an event and let the publisher post it, or a crash can lose or double the message.
+message: Emit an event and let the thread updater post it, or a crash can lose or double the message.
 level: error
 include: [/bot/]
 exclude:

@@ -62,7 +62,7 @@ def complete_upload(slack, args):
     for entry in args["files"]:
         file = slack.files.get(entry["id"])
         require(file and file.content is not None, f"nothing was uploaded as {entry['id']}", "file_not_found")
-        if file.title is not None:  # Two publishers that race rely on this, so it is nobody's fault.
+        if file.title is not None:  # Two replicas that race rely on this, so it is nobody's fault.
             raise Rejected("file_not_found")
         file.title = entry.get("title") or file.name
         described.append(describe(slack, file))

@@ -122,7 +122,7 @@ async def test_what_was_said_while_every_server_was_down_is_heard(serve, databas
     assert len(model.requests) == 2
 
 
-async def test_a_publisher_that_is_overtaken_while_it_uploads_doubles_no_file(bot, ana, monkeypatch):
+async def test_an_updater_that_is_overtaken_while_it_uploads_doubles_no_file(bot, ana, monkeypatch):
     thread = await ana.start("dev")
     await thread.wait_for("What do you want")
     db, front_end = bot.services.db, bot.services.front_end
@@ -180,7 +180,7 @@ async def test_a_double_whose_answer_was_lost_is_deleted_once_the_other_is_recor
 
 
 @pytest.mark.parametrize("where", ["thread", "channel"])
-async def test_a_double_whose_publisher_was_killed_is_deleted_at_the_next_start(bot, ana, where):
+async def test_a_double_whose_updater_was_killed_is_deleted_at_the_next_start(bot, ana, where):
     slow, quick, copies = await overtaken_posters(bot, ana, where)
     kept = await quick.post_once("a", ONCE, 0, IN_DOUBT)
     await slow._send_message("a", ONCE)
@@ -189,7 +189,7 @@ async def test_a_double_whose_publisher_was_killed_is_deleted_at_the_next_start(
     await eventually(lambda: copies() == [kept.ts])
 
 
-async def test_a_publisher_that_finds_two_copies_keeps_the_one_that_another_has_recorded(bot, ana):
+async def test_an_updater_that_finds_two_copies_keeps_the_one_that_another_has_recorded(bot, ana):
     slow, quick, copies = await overtaken_posters(bot, ana, "thread")
     await slow._send_message("a", ONCE)
     kept = await quick._record_post("a", await quick._send_message("a", ONCE), "")
@@ -198,7 +198,7 @@ async def test_a_publisher_that_finds_two_copies_keeps_the_one_that_another_has_
 
 
 @pytest.mark.parametrize("then", ["goes on", "loses the answer", "is killed"])
-async def test_an_old_edit_from_an_overtaken_publisher_is_undone(bot, slack, model, ana, then):
+async def test_an_old_edit_from_an_overtaken_updater_is_undone(bot, slack, model, ana, then):
     model.script(question("Which reads?"), "Noted.")
     thread = await ana.start("dev Add a cache")
     asked = await thread.wait_for("Which reads?")
