@@ -57,3 +57,12 @@ async def test_a_record_that_was_edited_on_its_branch_is_not_called_checked(serv
     await ana.click(draft, "Publish")
     await thread.wait_for("published the branch", count=2)
     assert "No second reader has read the edit" in github.pull().body
+
+
+async def test_an_accepted_draft_that_was_never_published_has_no_approve_and_nothing_undone(bot, model, ana):
+    model.script(adr())
+    thread = await ana.start("dev add a cache")
+    await ana.click(await thread.wait_for("version 1"), "Approve")
+    accepted = await thread.wait_for("Accepted · approved by Ana")
+    assert accepted.buttons == ["Revise", "Publish", "Build this plan"]
+    assert "Not done" not in accepted.text
