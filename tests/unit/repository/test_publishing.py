@@ -128,3 +128,11 @@ async def test_a_patch_is_pushed_on_its_own_commit_and_can_be_revised(server, re
     await checkout.write("cache.py", "CACHE = {}\n")
     assert await push() == await push() != first
     assert proposed(remote) == ["README.md", "cache.py"]
+
+
+async def test_a_branch_is_published_after_the_repository_is_renamed(server, remote, publish):
+    await publish()
+    server.renamed["acme/shop"] = "acme/store"
+    await publish(branch="codeplot/later", text="Cache for a minute")
+    assert git(remote, "show", "codeplot/later:adr/2-café.md") == "Cache for a minute"
+    assert ("POST", "/acme/store.git/git-receive-pack") in server.requests
