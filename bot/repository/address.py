@@ -125,8 +125,10 @@ def _parse_web_path(origin: str, host: str, url_path: str) -> Repo:
     _check_segments(path.split("/"))
     if detect_forge(host) and "/" not in path:
         raise Problem("That address names an owner but no repository. Give `owner/name`.")
+    if own[0] == "groups" and page and "/-/" in url_path:
+        raise Problem("That page belongs to a GitLab group, and to no repository. Give the repository's address first.")
     if detect_forge(host) or page:
-        # GitLab redirects an address without the suffix, and redirects are not followed.
+        # GitLab redirects an address without the suffix, which would slow each git command.
         path = path.removesuffix(".git") + ".git"
     page_ref, folder = _parse_page([unquote(segment) for segment in page])
     if ref is None:

@@ -187,3 +187,10 @@ async def test_a_long_list_of_comments_is_read_whole_or_said_to_be_cut(respx_moc
     issue = await read_issue(link.repo, "token", link)
     assert len(issue.comments) == read
     assert ("only the first 10,000 entries of a list of comments" in format_issue(issue)) == (read < posted)
+
+
+@pytest.mark.parametrize("page", ["work_items/12", "epics/3"])
+def test_a_gitlab_groups_page_is_no_repository(page):
+    url = f"https://gitlab.com/groups/acme/-/{page}"
+    with pytest.raises(Problem, match="GitLab group"):
+        split_leading_repo(f"{url} add a cache")
