@@ -65,7 +65,7 @@ async def test_every_thread_goes_on_after_a_kill(serve, database_url, slack, mod
     assert [len(room.messages) for room in rooms] == [1] * 5
     assert len(waiting.saying("Which reads?")) == len(asking.saying("Which store?")) == len(drafting.files) == 1
     assert not streaming.saying("A first thought") and not any(message.streaming for message in streaming.messages)
-    assert len(model.requests) == 8
+    assert len(model.requests_of("Architect")) == 8
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="another process's limits cannot be set here")

@@ -59,7 +59,7 @@ async def test_two_replicas_start_together_and_read_as_one(replica, sql, model, 
     await thread.until(lambda: len(thread.saying("✓")) == 9)
     shown = [message.text for message in thread.messages if message.from_bot][1:]  # After the card.
     assert all(words in text for words, text in zip(asked, shown, strict=False))
-    assert len(shown) == 9 + 2 and len(model.requests) == 10
+    assert len(shown) == 9 + 2 and len(model.requests_of("Architect")) == 10
     for each in replicas:
         assert "codeplot_ack_seconds_count 0.0" not in (await each.get("/metrics"))[1]
         assert "Traceback" not in each.log
