@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import tenacity
+from pydantic_core import to_json
 
 from bot import metrics
 from bot.agent.models import caching
@@ -179,6 +182,25 @@ class ModelClient:
             reply = Reply([*reply.content, *more.content], more.stop_reason, reply.context_tokens)
         return reply
 
+    @asynccontextmanager
+    async def _open_event_stream(self, client: SdkClient, body: Json) -> AsyncIterator[AsyncIterator[Any]]:
+        """Send a model request, and yield its reply's events as plain dicts.
+
+        `messages.create` copies the whole request and builds a typed object for each event. With it, the `reply`
+        benchmark on SQLite is 2.7 times the floor, against a target of 2.5.
+        """
+        from anthropic import AsyncStream
+
+        plain = AsyncStream[object]
+        if self.provider.takes_encoded_body:
+            content = to_json({**body, "stream": True})
+            events = await client.post("/v1/messages", content=content, cast_to=object, stream=True, stream_cls=plain)
+            async with events:
+                yield events
+        else:
+            async with client.messages.with_streaming_response.create(**body, stream=True) as response:
+                yield await response.parse(to=plain)
+
     async def _stream_reply(
         self, body: Json, report_usage: Callable[[IncomingReply], None], on_text: Callable[[str], None] | None
     ) -> Reply:
@@ -189,11 +211,11 @@ class ModelClient:
         has_response = False
         incoming = IncomingReply()
         try:
-            async with await client.messages.create(**body, stream=True) as events:
+            async with self._open_event_stream(client, body) as events:
                 has_response = True
                 async for event in events:
                     shown = incoming.text
-                    incoming.add_event(event.to_dict(warnings=False))  # Compatible servers may stray from the types.
+                    incoming.add_event(event)
                     if on_text and incoming.text != shown:
                         on_text(incoming.text)
             return incoming.build_reply()

@@ -28,4 +28,5 @@ ANTHROPIC = Provider(
     credentials="ANTHROPIC_API_KEY",
     address="ANTHROPIC_BASE_URL",
     has_models_api=True,
+    takes_encoded_body=True,
 )

@@ -35,6 +35,8 @@ class Provider:
     package: str = ""
     """A package that its extra installs, if it cannot work without."""
     has_models_api: bool = False
+    takes_encoded_body: bool = False
+    """Its client sends a request's body on without reading or changing it."""
     searches: bool = True
     """It offers web search."""
     list_model_ids: Callable[[Settings, str], list[str]] = lambda _, name: [name]
