@@ -71,10 +71,12 @@ class Side:
 
     async def turn(self, thread, words: str = "1") -> float:
         """Seconds from a person's reply to the bot's next message."""
+        calls_before = self.model.count
         due, began = len(thread.order) + 2, time.perf_counter()
         saying = asyncio.create_task(self.slack.ana.say(thread, words))
         await thread.until(lambda: len(thread.order) >= due, timeout=PATIENCE)
         took = time.perf_counter() - began
+        assert self.model.count > calls_before, "The bot posted without calling the model, so this timed a failure"
         receipt = await saying
         self.acks.append(receipt.seconds if receipt.acked else PATIENCE)
         return took
