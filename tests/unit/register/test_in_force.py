@@ -38,6 +38,9 @@ NOT_IN_FORCE = {
         "### Rejected",
     ],
     "proposed": [
+        "Accepted [ ]",
+        "Approved: [ ]",
+        "Accepted ☐",
         "To be decided",
         "Approved by: ___",
         "Accepted, disputed",
