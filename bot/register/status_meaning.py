@@ -66,7 +66,7 @@ _CONDITION = (
     r"|on (?:\w+ )?(?:approval|sign-?off)|(?:approval|sign\S*) (?:is |still )*(?:outstanding|missing|required|needed)"
     r"|unconfirmed|unsigned|unratified|(?<!not )(?:disputed|contested)|in dispute"
     r"|si|sous réserve|dès que|une fois|wenn|falls|sobald|sofern|vorbehalt\w*|cuando|sujet[oa] a|quando|если)\b"
-    r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|^\s*by\W*(?:tbd)?\W*$|条件|待|❌|^\W*(?:\[ \]|☐)"
+    r"|^\W*(?:no|false|tbd)\W*$|^\s*\?|^\s*by\W*(?:tbd)?\W*$|条件|待|❌|^\W*☐"
     r"|(?:^|[,;(\u2013—-]|\bbut|\band)\s*(?:(?:it )?is )?not (?!super|deprec|replac|reject)|\W(?:draft|wip)\W*$"
 )
 # What follows these is about the work or a later look at the decision, and is no condition of it.
