@@ -1,6 +1,8 @@
 """Put untrusted text into Markdown so that it stays inside the place it was given."""
 
+import posixpath
 import re
+from urllib.parse import quote
 
 from bot.documents.citations import Citation
 from bot.documents.mentions import CODE_SPAN, URL, WORD, split_citation
@@ -161,3 +163,8 @@ def _is_contained(text: str, level: int) -> bool:
         or (token.type == "heading_open" and int(token.tag[1]) < min(level, 6))
         for token in inner
     )
+
+
+def build_relative_link(target: str, source: str) -> str:
+    """Build the address by which the file `source` links to the file `target`. Both are paths from the root."""
+    return quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{source}")))

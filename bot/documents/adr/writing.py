@@ -1,9 +1,7 @@
 """Make the whole change that adds an ADR: the record, its line in the index, and the links from older records."""
 
-import posixpath
 from collections.abc import Callable
 from functools import partial
-from urllib.parse import quote
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.status import mark_amended, mark_superseded
@@ -14,7 +12,7 @@ from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index
 from bot.documents.conventions.naming import choose_adr_path
 from bot.documents.placement import Placement, Rendered
-from bot.documents.prose import escape_markdown, format_code
+from bot.documents.prose import build_relative_link, escape_markdown, format_code
 from bot.documents.reading import read_text
 from bot.documents.record import DocumentFacts
 from bot.errors import Problem
@@ -69,7 +67,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
                 mark,
                 path=old,
                 label=_choose_link_label(path, text.title, convention),
-                target=_build_relative_link(path, old),
+                target=build_relative_link(path, old),
             )
             await change.edit_file(old, edit, f"was not marked as {done}")
         elif not record.rejection:
@@ -121,7 +119,7 @@ async def _resolve_relations(
             older[old] = relation
             outline = Outline(await read_text(tree, old), old)
             label = _choose_link_label(old, outline.markup.extract_text(outline.name or ""), convention)
-            related.append(Related(relation, f"[{escape_markdown(label)}]({_build_relative_link(old, path)})"))
+            related.append(Related(relation, f"[{escape_markdown(label)}]({build_relative_link(old, path)})"))
     return related, older
 
 
@@ -163,7 +161,3 @@ def _describe_example(example: str | None) -> str:
     if name and name["number"]:
         return f"like {name['prefix'] or ''}{name['number']}"
     return f"like {get_record_stem(example)}"
-
-
-def _build_relative_link(target: str, source: str) -> str:
-    return quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{source}")))

@@ -1,12 +1,11 @@
-"""Give a document that no index lists its place in a book's table of contents, without which the book leaves it out."""
+"""Add a new document to a book's table of contents. A book publishes only the pages that are listed there."""
 
 import posixpath
 import re
-from urllib.parse import quote
 
 from bot.documents.conventions.folders import list_folders_up_to_root
 from bot.documents.editing import edit_text_file
-from bot.documents.prose import escape_markdown
+from bot.documents.prose import build_relative_link, escape_markdown
 from bot.documents.reading import list_files
 from bot.errors import Problem
 from bot.repository.tree import Files
@@ -42,7 +41,7 @@ def find_table_of_contents(files: list[str], path: str) -> str | None:
 
 def add_to_table_of_contents(data: bytes, page: str, path: str, title: str, part: str) -> bytes:
     """Add a record as the last chapter. A page that has no list of links, or that has this one, stays as it is."""
-    target = quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}")))
+    target = build_relative_link(path, page)
 
     def add_chapter(text: str, newline: str) -> str:
         lines = text.splitlines(keepends=True)
