@@ -10,12 +10,6 @@ from bot.documents.schema import Document
 DOCUMENT_KINDS: dict[str, DocumentKind[Any]] = {kind.name: kind for kind in (ADR, PRD)}
 
 
-def register_document_kind(kind: DocumentKind[Any]) -> DocumentKind[Any]:
-    """Add a kind. Code outside Codeplot must do so before it imports a front end or the command line."""
-    DOCUMENT_KINDS[kind.name] = kind
-    return kind
-
-
 def get_document_kind(doc: Document) -> DocumentKind[Any]:
     return next(kind for kind in DOCUMENT_KINDS.values() if type(doc) is kind.content)
 

@@ -41,7 +41,7 @@ async def check(doc, around):
 
 
 path_for = partial(choose_path_by_title, folder="ops", usual=re.compile("runbooks"))
-runbook = documents.register_document_kind(
+runbook = documents.DOCUMENT_KINDS["runbook"] = (
     DocumentKind(
         name="runbook",
         content=Runbook,
