@@ -72,7 +72,7 @@ def search(
         _print_json(entries)
         return
     found = [
-        f"{format_full_name(each)} ({register.describe_status(each)})\n    {each.path}\n    {each.gist}"
+        f"{format_full_name(each)} ({register.describe_status(each)})\n    {each.name}\n    {each.gist}"
         for each in entries
     ]
     print_text("\n\n".join(found) or _explain_no_results(register))
@@ -94,7 +94,7 @@ def show(
         typer.echo(json.dumps([registers.build_record_json(entry) | {"text": register.read_text(entry)}], indent=2))
     else:
         print_text(
-            f"{entry.path} ({register.describe_status(entry)})\n\n{entry.problem or register.read_text(entry).rstrip()}"
+            f"{entry.name} ({register.describe_status(entry)})\n\n{entry.problem or register.read_text(entry).rstrip()}"
         )
 
 

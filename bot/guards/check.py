@@ -127,7 +127,7 @@ def _check_against_both(before: Rulebook, after: Rulebook, version: FileSet, cha
 def _note_skipped(report: CheckReport, guards: Sequence[Guard], rulebook: Rulebook) -> None:
     for guard in guards:
         record = rulebook.records[guard.record]
-        report.notes.append(f"{guard.name} is skipped: its record, {record.path}, is {record.status}.")
+        report.notes.append(f"{guard.name} is skipped: its record, {record.name}, is {record.status}.")
 
 
 def _note_base_failures(report: CheckReport, failures: Sequence[BadGuard]) -> None:

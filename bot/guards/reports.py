@@ -27,7 +27,7 @@ def format_text_report(report: CheckReport, *, every_match: bool = False) -> str
     lines = []
     for breach, hit, message in _list_findings(report, every_match):
         lines.append(f"{decode_path(hit.path)}:{hit.line}: {breach.guard.level}: {message} [{breach.guard.name}]")
-        lines.append(f"    {format_full_name(breach.record)} ({breach.record.path})")
+        lines.append(f"    {format_full_name(breach.record)} ({breach.record.name})")
     if not (report.checked or report.notes or report.failures):
         return f"There are no guards in {FOLDER}."
     lines.append(summarize_report(report))
@@ -69,7 +69,7 @@ def build_json_report(report: CheckReport, *, every_match: bool = False) -> list
     return [
         {
             "guard": breach.guard.name,
-            "record": breach.record.path,
+            "record": breach.record.name,
             "level": breach.guard.level,
             "path": decode_path(hit.path),
             "line": hit.line,
@@ -95,7 +95,7 @@ def build_sarif_report(report: CheckReport, *, every_match: bool = False) -> Jso
         {
             "ruleId": breach.guard.name,
             "level": breach.guard.level,
-            "message": _build_sarif_message(f"{message} See {format_full_name(breach.record)} ({breach.record.path})."),
+            "message": _build_sarif_message(f"{message} See {format_full_name(breach.record)} ({breach.record.name})."),
             "locations": [_build_sarif_location(hit.path, hit.line)],
         }
         for breach, hit, message in _list_findings(report, every_match)

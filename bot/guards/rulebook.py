@@ -43,7 +43,7 @@ def build_rulebook(guards: Sequence[Guard], version: FileSet) -> Rulebook:
         elif record.problem:
             rulebook.failures.append(BadGuard(guard.path, f"its record cannot be read. {record.problem}"))
         elif record.has_unreadable_status:
-            cause = f"the status of its record, {record.path}, cannot be read: “{clip(record.status_text, 100)}”."
+            cause = f"the status of its record, {record.name}, cannot be read: “{clip(record.status_text, 100)}”."
             rulebook.failures.append(
                 BadGuard(guard.path, f"{cause} Start it with a word such as Accepted or Rejected.")
             )

@@ -115,8 +115,8 @@ def _find_applying(place: Place, label: Json | None = None) -> Json:
         files = [place.path, *(file for file in version.paths if is_within(file, place.path))]
     guards = [guard for guard in rulebook.in_force if any(_is_guarded(guard, file) for file in files)]
     citing = register.find_records_citing(place.path)
-    entries = {guard.record: register.by_path.get(guard.record, rulebook.records[guard.record]) for guard in guards}
-    entries |= {entry.path: entry for entry in citing if entry.in_force}
+    entries = {guard.record: register.by_name.get(guard.record, rulebook.records[guard.record]) for guard in guards}
+    entries |= {entry.name: entry for entry in citing if entry.in_force}
     lists: Json = {
         "guards": [{"guard": guard.name, "record": guard.record, "message": guard.message} | label for guard in guards],
         "bad_guards": [str(failure) for failure in rulebook.failures],

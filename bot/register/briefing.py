@@ -15,7 +15,7 @@ _NUMBERED = re.compile(r"(?:\b(?:ADR|record|decision|RFC)[ -]?|\A)(\d{1,9})\b", 
 def format_record_line(register: Register, entry: RecordEntry) -> str:
     """Format a record as a list item: its name, status, date and path, with its gist below."""
     facts = ", ".join(filter(None, [register.describe_status(entry), str(entry.date or "")]))
-    return f"- {clip(format_full_name(entry), 200)} ({facts}), `{entry.path}`\n  {entry.gist}".rstrip()
+    return f"- {clip(format_full_name(entry), 200)} ({facts}), `{entry.name}`\n  {entry.gist}".rstrip()
 
 
 def format_record_list(register: Register, entries: Sequence[RecordEntry], room: int) -> str:
@@ -42,17 +42,17 @@ def sort_by_relevance(register: Register, goal: str) -> list[RecordEntry]:
 def _find_relevant(register: Register, goal: str) -> list[RecordEntry]:
     """Find the records that the goal names by number or path or, if it names none, those that share its words."""
     numbers = {int(number) for number in _NUMBERED.findall(goal)}
-    named = [entry for entry in register.entries if entry.path in goal or entry.number in numbers]
+    named = [entry for entry in register.entries if entry.name in goal or entry.number in numbers]
     return named or register.list_records(goal)
 
 
 def _drop_duplicates(entries: list[RecordEntry]) -> list[RecordEntry]:
-    return list({entry.path: entry for entry in entries}.values())
+    return list({entry.name: entry for entry in entries}.values())
 
 
 def format_record_heading(register: Register, entry: RecordEntry) -> str:
     """Format a record's name, status and successors, which its own text may not give."""
-    facts = [f"{format_full_name(entry)}, `{entry.path}`. It is {register.describe_status(entry)}."]
+    facts = [f"{format_full_name(entry)}, `{entry.name}`. It is {register.describe_status(entry)}."]
     for relation, paths in (("Superseded by", entry.superseded_by), ("Amended by", entry.amended_by)):
         if paths:
             facts.append(f"{relation}: {', '.join(paths)}.")

@@ -20,7 +20,7 @@ _DECIDED_BY = re.compile(r"^Decided by (.{1,500}?)(?:[.;](?: |\r?$)|\r?$)", re.M
 
 @dataclass(frozen=True)
 class RecordEntry:
-    """What is known of one decision record. The four relations hold the paths of other records."""
+    """What is known of one decision record. The four relations hold the names of other records."""
 
     path: str
     folder: str
@@ -47,6 +47,19 @@ class RecordEntry:
     revisit_on: datetime.date | None = None
     problem: str | None = None
     """Why the file could not be read."""
+    anchor: str | None = None
+    """What tells it from the other entries of its file. None for a record that is a whole file."""
+    lines: range | None = None
+    """The lines of its file that such an entry takes, counted from 0."""
+    is_read_only: bool = False
+    """Whether it belongs to a spec tool. Codeplot never edits those, and ranks them below the others."""
+
+    @property
+    def name(self) -> str:
+        """What names the record everywhere: its path or, for one of several in a file, `path#anchor`."""
+        if self.anchor is None:
+            return self.path
+        return f"{self.path}#{self.anchor}"
 
     @property
     def in_force(self) -> bool:

@@ -40,7 +40,7 @@ class Outline:
 
     def __init__(self, text: str, path: str = "") -> None:
         self.markup = find_markup(path)
-        self.lines: list[str] = _LINE.findall(text)
+        self.lines: list[str] = split_lines(text)
         self.front_matter_rule = "---"
         if text.startswith("+++"):
             self.front_matter_rule = "+++"
@@ -129,6 +129,11 @@ class Outline:
 
     def read_section(self, section: Section) -> str:
         return "".join(self.lines[section.body : section.end]).strip()
+
+
+def split_lines(text: str) -> list[str]:
+    """Split a text into lines that keep their ends."""
+    return _LINE.findall(text)
 
 
 def is_title_field(name: str) -> bool:

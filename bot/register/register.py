@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
 from bot.register.listing import find_records, read_records
+from bot.register.outline import split_lines
 from bot.register.reading import Read, read_text_or_empty
 from bot.register.status_meaning import Status
 from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
@@ -31,7 +32,7 @@ class Register:
 
     def __init__(self, entries: Sequence[RecordEntry], files: Mapping[str, bytes]) -> None:
         self.entries = list(entries)
-        self.by_path = {entry.path: entry for entry in entries}
+        self.by_name = {entry.name: entry for entry in entries}
         self._files = files
 
     @classmethod
@@ -51,20 +52,24 @@ class Register:
         return cls(read_records(records, paths, read_and_keep), files)
 
     def read_text(self, entry: RecordEntry) -> str:
-        return read_text_or_empty(self._files.__getitem__, entry.path)
+        """Read a record's own text: its file or, for one of several in a file, its lines."""
+        text = read_text_or_empty(self._files.__getitem__, entry.path)
+        if entry.lines is None:
+            return text
+        return "".join(split_lines(text)[entry.lines.start : entry.lines.stop])
 
     def find_record(self, wanted: str) -> RecordEntry:
         """Find the record that a number, a path or a file's name means. Raises Problem for none, or several."""
         wanted = wanted.strip().strip("`").removeprefix("./")
-        if wanted in self.by_path:
-            return self.by_path[wanted]
+        if wanted in self.by_name:
+            return self.by_name[wanted]
         found = [entry for entry in self.entries if _is_named(entry, wanted)]
         if not found and (number := _NUMBER.fullmatch(wanted)):
             found = [entry for entry in self.entries if entry.number == int(number[1])]
         if not found:
             raise Problem(f"There is no decision record “{clip(wanted, 200)}”. Give its number or its path.")
         if len(found) > 1:
-            paths = ", ".join(entry.path for entry in found[:10])
+            paths = ", ".join(entry.name for entry in found[:10])
             raise Problem(f"“{wanted}” fits several records. Give the path of one: {paths}")
         return found[0]
 
@@ -111,20 +116,20 @@ class Register:
 
     def list_successors(self, entry: RecordEntry) -> list[RecordEntry]:
         """List the records that superseded this one, then those that superseded them, and so on."""
-        found = {entry.path: entry}
+        found = {entry.name: entry}
         waiting = list(entry.superseded_by)
         while waiting:
-            path = waiting.pop(0)
-            if path not in found and path in self.by_path:
-                found[path] = self.by_path[path]
-                waiting += found[path].superseded_by
+            name = waiting.pop(0)
+            if name not in found and name in self.by_name:
+                found[name] = self.by_name[name]
+                waiting += found[name].superseded_by
         return list(found.values())[1:]
 
     def describe_status(self, entry: RecordEntry) -> str:
         """Describe a record's status in a few words, with its successors: "superseded by ADR 20, then ADR 31"."""
         if successors := self.list_successors(entry):
-            direct = " and ".join(format_short_name(each) for each in successors if each.path in entry.superseded_by)
-            later = [format_short_name(each) for each in successors if each.path not in entry.superseded_by]
+            direct = " and ".join(format_short_name(each) for each in successors if each.name in entry.superseded_by)
+            later = [format_short_name(each) for each in successors if each.name not in entry.superseded_by]
             return ", then ".join([f"superseded by {direct}", *later[-3:]])
         if entry.problem:
             return "unreadable"
@@ -170,6 +175,7 @@ def build_record_json(entry: RecordEntry) -> dict[str, Any]:
     """Build the JSON object that scripts and coding agents get for a record. Fields are only ever added."""
     return {
         "path": entry.path,
+        "anchor": entry.anchor,
         "number": entry.number,
         "title": entry.title,
         "status": entry.status,
@@ -188,4 +194,6 @@ def build_record_json(entry: RecordEntry) -> dict[str, Any]:
 
 
 def _is_named(entry: RecordEntry, name: str) -> bool:
-    return f"/{entry.path}".endswith(f"/{name}") or f"/{posixpath.splitext(entry.path)[0]}".endswith(f"/{name}")
+    """Whether a name is the end of a record's name or path, with or without the suffix, or is its anchor."""
+    endings = (entry.name, entry.path, posixpath.splitext(entry.path)[0])
+    return any(f"/{ending}".endswith(f"/{name}") for ending in endings) or name.removeprefix("#") == entry.anchor

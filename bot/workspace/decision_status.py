@@ -43,8 +43,8 @@ class DocumentOutcome:
     def find_record(self, register: Register) -> RecordEntry | None:
         """Find its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
         published = self.publication
-        if published and published.state == "merged" and published.path in register.by_path:
-            return register.by_path[published.path]
+        if published and published.state == "merged" and published.path in register.by_name:
+            return register.by_name[published.path]
         titled = [entry for entry in register.entries if _normalize_title(entry.title) == _normalize_title(self.title)]
         titled = [entry for entry in titled if entry.path not in self.other_paths]
         return max(reversed(titled), key=lambda entry: entry.path == self.path, default=None)
@@ -78,7 +78,7 @@ def is_awaiting_merge(publication: Publication, register: Register) -> bool:
 
     The register decides, since the poll may not yet have seen a merge that git shows.
     """
-    return bool(publication.path) and publication.path not in register.by_path
+    return bool(publication.path) and publication.path not in register.by_name
 
 
 def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[int, DocumentOutcome]:

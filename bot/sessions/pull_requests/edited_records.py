@@ -159,7 +159,7 @@ async def _read_entry(branch: Branch, entry: TreeEntry | None) -> str:
 async def _read_gist(session: Session, branch: Branch, record: RecordText) -> str:
     """Read a record's title and the opening of its decision, from the file itself."""
     register = await load_register(branch.current, session.state.started.adr_folder)
-    if entry := register.by_path.get(record.path):
+    if entry := register.by_name.get(record.path):
         return f"{entry.title}. {entry.gist}"
     return clip_to_line(record.text, MAX_GIST_CHARS)
 

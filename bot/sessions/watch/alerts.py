@@ -46,7 +46,7 @@ async def build_breach_alerts(report: CheckReport, snapshot: Snapshot, redactor:
         if breach.is_weakening:
             alerts.append(await _build_weakening_notice(breach, snapshot))
         else:
-            by_record[breach.record.path].append(breach)
+            by_record[breach.record.name].append(breach)
     for breaches in by_record.values():
         places = [(breach, hit) for breach in breaches for hit in _select_hits(breach)]
         findings = [await _build_finding(snapshot, breach, hit, redactor) for breach, hit in places[:MAX_FINDINGS]]
@@ -122,7 +122,7 @@ def _find_gone_code(
     alerts = []
     for entry in register.entries:
         cited = set(entry.cites)
-        if old_entry := old_register.by_path.get(entry.path):
+        if old_entry := old_register.by_name.get(entry.name):
             cited.update(old_entry.cites)
         gone = sorted(path for path in cited if path in before)
         if entry.in_force and gone and not any(path in after for path in cited):
@@ -133,7 +133,7 @@ def _find_gone_code(
 
 def collect_revisit_dates(register: Register) -> dict[str, str]:
     """Map the path of each record in force to the date on which it is to be revisited, if it has one."""
-    return {entry.path: str(entry.revisit_on) for entry in register.entries if entry.in_force and entry.revisit_on}
+    return {entry.name: str(entry.revisit_on) for entry in register.entries if entry.in_force and entry.revisit_on}
 
 
 def find_due_revisits(dates: dict[str, str], reported: dict[str, str], today: datetime.date) -> Iterator[str]:
@@ -174,4 +174,4 @@ def _attach_record(entry: RecordEntry, snapshot: Snapshot, alert: Alert) -> Aler
     """Add a record's path, name and link to an alert."""
     url = snapshot.repo.build_file_link(snapshot.commit, entry.path)
     name = clip_to_line(format_full_name(entry), 200)
-    return alert.model_copy(update={"record": entry.path, "record_name": name, "record_url": url})
+    return alert.model_copy(update={"record": entry.name, "record_name": name, "record_url": url})

@@ -148,7 +148,7 @@ class _Look:
         today = datetime.now(UTC).date()
         for path in list(alerts.find_due_revisits(cursor.revisit_dates, cursor.revisits_told, today)):
             register = await load_register(snapshot, self.channel.adr_folder)
-            if entry := register.by_path.get(path):
+            if entry := register.by_name.get(path):
                 self.new_alerts.append(alerts.build_revisit_alert(entry, snapshot))
             cursor.revisits_told[path] = cursor.revisit_dates[path]
 

@@ -146,7 +146,7 @@ def render_record(slack: Slack, channel: str, snapshot: Snapshot, register: Regi
     """Render a decision record as an item of a list, with Guard this if it is in force."""
     guard = None
     if entry.in_force:
-        guard = build_button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.path)
+        guard = build_button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.name)
     text = slack.services.redactor.redact(
         f"{STATUS_ICONS[entry.status]} {clip(format_full_name(entry), 200)}\n{entry.gist}".rstrip()
     )
@@ -157,11 +157,11 @@ def render_record(slack: Slack, channel: str, snapshot: Snapshot, register: Regi
         ("amended by", entry.amended_by),
     ):
         if paths:
-            facts.append(f"{relation} {', '.join(format_short_name(register.by_path[path]) for path in paths[:5])}")
+            facts.append(f"{relation} {', '.join(format_short_name(register.by_name[path]) for path in paths[:5])}")
     url = snapshot.repo.build_file_link(snapshot.commit, entry.path)
-    source: str | Json = entry.path
+    source: str | Json = entry.name
     if url:
-        source = build_mrkdwn(format_link(url, entry.path))
+        source = build_mrkdwn(format_link(url, entry.name))
     return [build_paragraph(text, guard), build_small_print(" · ".join(filter(None, facts)), source)]
 
 

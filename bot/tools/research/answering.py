@@ -89,8 +89,8 @@ class _AnswerSources:
         is_main = checkout == get_main_checkout_name(self._session)
         if found.problem or checkout is None:
             self._add_unverified(found.text, found.problem or "This session has no repository.")
-        elif is_main and found.path in self._register.by_path:
-            self._add_record(self._register.by_path[found.path])
+        elif is_main and found.path in self._register.by_name:
+            self._add_record(self._register.by_name[found.path])
         else:
             label = found.label if is_main else f"@{checkout}/{found.label}"
             self._add_verified(label, self._build_link(checkout, found.path, found.first, found.last))

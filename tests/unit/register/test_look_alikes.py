@@ -21,7 +21,7 @@ def read_register(files):
     "path", ["qa/adr-0002-test-report.md", "ADR-7-notes.md", "docs/adr/qa/adr-0001-test-report.md"]
 )
 def test_a_page_that_is_only_named_after_a_record_is_none(path):
-    assert list(read_register({RECORD: RECORD_TEXT, path: REPORT}).by_path) == [RECORD]
+    assert list(read_register({RECORD: RECORD_TEXT, path: REPORT}).by_name) == [RECORD]
 
 
 @pytest.mark.parametrize(("text", "folders"), [(REPORT, []), (RECORD_TEXT, ["qa"])])
@@ -33,7 +33,7 @@ async def test_a_new_record_goes_beside_records_and_not_beside_reports(tmp_path,
 def test_a_record_needs_sections_only_outside_a_folder_of_records():
     files = {"notes/adr-0001-a.md": RECORD_TEXT, "docs/adr/adr-0001-b.md": REPORT, "log/adr-0001-c.md": REPORT}
     files |= {"notes/adr-0002-d.md": RECORD_TEXT, "notes/adr-0003-free-form.md": REPORT}
-    assert sorted(read_register(files | {".adr-dir": "log"}).by_path) == sorted(files)
+    assert sorted(read_register(files | {".adr-dir": "log"}).by_name) == sorted(files)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_record_needs_sections_only_outside_a_folder_of_records():
 )
 def test_a_template_in_another_language_is_no_record(name):
     real = "docs/adr/0002-modelo-de-datos.md"
-    assert list(read_register({f"docs/adr/{name}.md": RECORD_TEXT, real: RECORD_TEXT}).by_path) == [real]
+    assert list(read_register({f"docs/adr/{name}.md": RECORD_TEXT, real: RECORD_TEXT}).by_name) == [real]
 
 
 @pytest.mark.parametrize(
