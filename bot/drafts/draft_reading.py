@@ -1,12 +1,12 @@
 """The second reading of a draft: what its reader is shown, and how the result enters the draft's report."""
 
 from bot.agent.consulting import compute_max_brief_bytes
-from bot.agent.roles import DRAFT_READER
+from bot.agent.roles import DRAFT_READER, FIRST_DRAFT_READER
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
 from bot.documents.placement import Rendered
 from bot.documents.record import Report
-from bot.drafts.second_reading import Reading, hold_second_reading, send_back_objections
+from bot.drafts.second_reading import Reading, ReportProblemsAndEdits, hold_second_reading, send_back_objections
 from bot.drafts.sources import read_cited_source
 from bot.repository.tree import Tree
 from bot.wording import clip
@@ -24,9 +24,17 @@ async def review_draft(session: Session, rendered: Rendered, report: Report, tre
     text = _describe_draft(rendered)
     room_bytes = await compute_max_brief_bytes(session, DRAFT_READER) // 2
     text += "\n\n" + _describe_conversation(session.state, room_bytes)
-    reading = await hold_second_reading(session, DRAFT_READER, text, sources)
+    if _is_first_try(session.state):
+        reading = await hold_second_reading(session, FIRST_DRAFT_READER, text, sources, ReportProblemsAndEdits)
+    else:
+        reading = await hold_second_reading(session, DRAFT_READER, text, sources)
     send_back_objections(session, reading, "draft")
     return _add_reading(report, reading)
+
+
+def _is_first_try(state: State) -> bool:
+    """Whether a draft may still be edited for its wording. Once people have seen one, it changes only as they ask."""
+    return not state.record_drafts and not state.conversation.was_sent_back_by_reader
 
 
 def _add_reading(report: Report, reading: Reading) -> Report:

@@ -153,7 +153,7 @@ class _Tally:
                     self.failures["no access"] += 1
                 case ev.Halted():
                     self.failures[event.cause or event.reason] += 1
-                case ev.ChecksFailed():
+                case ev.ChecksFailed() if event.problems:  # An editor's advice alone is no failure.
                     self.failures["failed checks"] += 1
                 case ev.Replied():
                     tool_names.update((call["id"], call["name"]) for call in event.calls)
