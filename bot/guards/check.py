@@ -6,10 +6,14 @@ from pathlib import Path
 
 from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
 from bot.guards.guard_file import get_guard_name
-from bot.guards.rulebook import Rulebook, build_rulebook, read_rulebook
+from bot.guards.inheriting import read_joined_rulebook
+from bot.guards.rulebook import Rulebook, build_rulebook
 from bot.guards.running import Outcome, run_guards
 from bot.guards.weakening import Edit, find_edits, touches_only_guards_and_records
 from bot.register.entry import RecordEntry
+from bot.register.inheritance.config import CONFIG_PATH
+from bot.register.inheritance.sources import OpenSource
+from bot.register.inheritance.stored_sources import NO_SOURCES, StoredSources, open_stored_sources
 from bot.register.markups import SUFFIXES
 from bot.repository.reading.versions import (
     Change,
@@ -67,30 +71,42 @@ class CheckReport:
         self.notes.append(note)
 
 
-def check_change(version: FileSet, change: Change) -> CheckReport:
-    """Check a change against the guards and records of its base, and against the guards that it adds or edits.
+def check_change(
+    version: FileSet, change: Change, open_source: OpenSource, open_base_source: OpenSource, repo_names: Sequence[str]
+) -> CheckReport:
+    """Check a change against the guards, records and config of its base, and against the guards that it adds or edits.
 
     `version` is the state after the change.
     """
-    after = read_rulebook(version)
+    after = read_joined_rulebook(version, open_source, repo_names)
+    if not change.has_base or not _may_alter_guards(change, after):
+        return check_against_rulebook(after, version, change)
+    before = read_joined_rulebook(FilesBefore(version, change), open_base_source, repo_names)
+    return _check_against_both(before, after, version, change)
+
+
+def _may_alter_guards(change: Change, after: Rulebook) -> bool:
+    # A change does not list a submodule that moves to another commit.
+    if any(source.folder for source in after.inheritance.config.inherits):
+        return True
     changed = [*change.touched, *change.before.paths]
-    if not change.has_base or not any(path.startswith(FOLDER) or path.endswith(SUFFIXES) for path in changed):
-        return _check_against_rulebook(after, version, change)
-    return _check_against_both(read_rulebook(FilesBefore(version, change)), after, version, change)
+    return any(path.startswith((FOLDER, CONFIG_PATH)) or path.endswith(SUFFIXES) for path in changed)
 
 
-def check_commits(git_dir: Path, old: str, new: str) -> CheckReport:
+def check_commits(git_dir: Path, old: str, new: str, sources: StoredSources = NO_SOURCES) -> CheckReport:
     """Check the change from one commit or tree to another."""
-    with open_local_git(git_dir) as git:
-        return check_change(list_committed_files(git, new), compare_commits(git, old, new))
+    with open_local_git(git_dir) as git, open_stored_sources(sources) as (open_source, open_base_source):
+        version = list_committed_files(git, new)
+        return check_change(version, compare_commits(git, old, new), open_source, open_base_source, sources.repo_names)
 
 
 def check_against_guards(guards: Sequence[Guard], version: FileSet, change: Change) -> CheckReport:
     """Run those of the given guards whose record is in force in `version`."""
-    return _check_against_rulebook(build_rulebook(guards, version), version, change)
+    return check_against_rulebook(build_rulebook(guards, version), version, change)
 
 
-def _check_against_rulebook(rulebook: Rulebook, version: FileSet, change: Change) -> CheckReport:
+def check_against_rulebook(rulebook: Rulebook, version: FileSet, change: Change) -> CheckReport:
+    """Run the guards of one rulebook over a change, whatever the change does to them."""
     outcome = run_guards(rulebook.in_force, version, change)
     report = CheckReport(failures=[*rulebook.failures, *outcome.failures.values()])
     _note_skipped(report, rulebook.skipped, rulebook)

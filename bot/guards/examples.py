@@ -9,7 +9,7 @@ from bot.wording import clip_to_line, join_with_or
 
 
 class Examples:
-    """A guard's examples, as texts to run it on. Making them raises BadGuard if it has no file in scope."""
+    """A guard's examples, as texts to run it on. Making them raises BadGuard if it lacks a file in scope."""
 
     def __init__(self, guard: Guard, listing: PathIndex) -> None:
         self._guard = guard
@@ -56,6 +56,10 @@ def _find_endings_in_scope(guard: Guard, listing: PathIndex) -> list[str]:
     in_use = [endings[0] for endings in choices if next(listing.find_paths_in_scope(guard, endings), None)]
     if in_use:
         return in_use
+    if guard.source is not None:
+        return []
+    if not guard.needs_file_in_scope:
+        return [choices[0][0]]
     advice = "Check `include` and `exclude`."
     if not guard.all_files:
         advice += " Tests, prose and generated files are in scope only with `all_files: true`."

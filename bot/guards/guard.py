@@ -1,5 +1,6 @@
 """What a guard is, and what it finds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ KEYS = (
     "record",
     "message",
     "level",
+    "repos",
     "include",
     "exclude",
     "all_files",
@@ -29,14 +31,19 @@ Level = Literal["warning", "error"]
 class BadGuard(Problem):
     """A guard that cannot be used. Its text starts with the guard's file."""
 
-    def __init__(self, path: str, cause: str) -> None:
+    def __init__(self, path: str, cause: str, source: str | None = None) -> None:
         super().__init__(f"{path}: {cause}")
         self.path = path
-        self._cause = cause
+        self.cause = cause
+        self.source = source
 
-    def __reduce__(self) -> tuple[type["BadGuard"], tuple[str, str]]:
+    def __reduce__(self) -> tuple[type["BadGuard"], tuple[str, str, str | None]]:
         """Let a report that holds it be passed between processes."""
-        return BadGuard, (self.path, self._cause)
+        return type(self), (self.path, self.cause, self.source)
+
+
+class UnreadGuards(BadGuard):
+    """Inherited guards that could not even be read, since their source is missing or the config is bad."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,17 @@ class Guard:
     all_files: bool
     breaks: tuple[str, ...]
     fine: tuple[str, ...]
+    repos: Globs | None = None
+    """The repositories that it is limited to, in lower case."""
+    source: str | None = None
+    """The inherited repository that holds it. Its name, path and record then start with that name, as in `arch:`."""
+    needs_file_in_scope: bool = True
+
+    def applies_to_repo(self, repo_names: Sequence[str]) -> bool:
+        """Whether it applies to a repository of these names. One whose name is unknown is held to every guard."""
+        if self.repos is None or not repo_names:
+            return True
+        return any(self.repos.matches_path(name.lower()) for name in repo_names)
 
 
 class NeighbouringLines(NamedTuple):

@@ -35,7 +35,9 @@ def _is_yaml(path: str) -> bool:
 
 
 def get_guard_name(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
+    """Get a guard's name from its path. An inherited one keeps its source's name, as in `arch:no-redis`."""
+    source = path[: max(path.find(FOLDER), 0)]
+    return source + posixpath.splitext(posixpath.basename(path))[0]
 
 
 def read_guard(path: str, data: bytes) -> Guard:
@@ -72,6 +74,7 @@ def _build_guard(path: str, fields: Mapping[str, Any]) -> Guard:
         all_files=all_files,
         breaks=_read_texts(examples, "breaks"),
         fine=_read_texts(examples, "fine"),
+        repos=_read_globs({"repos": [glob.lower() for glob in _read_texts(fields, "repos")]}, "repos"),
     )
     if not guard.breaks:
         raise ValueError("it needs an example under `examples: breaks`, since a rule that matches nothing says nothing")

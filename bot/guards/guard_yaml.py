@@ -7,11 +7,10 @@ import yaml
 
 from bot.decoding import SETTINGS_ENCODINGS, decode
 from bot.guards.guard import KEYS
+from bot.plain_yaml import LOADER, refuse_costly_yaml
 
 MAX_BYTES = 64_000
-_MAX_DEPTH = 40
 _MAX_KEYS = 100
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def read_fields(data: bytes) -> dict[str, Any]:
@@ -22,8 +21,8 @@ def read_fields(data: bytes) -> dict[str, Any]:
     if text is None:
         raise ValueError("it is not a text file")
     try:
-        _refuse_costly_yaml(text)
-        fields = yaml.load(text, _LOADER)
+        refuse_costly_yaml(text, _MAX_KEYS)
+        fields = yaml.load(text, LOADER)
     except yaml.MarkedYAMLError as error:
         where = ""
         if error.problem_mark:
@@ -36,34 +35,6 @@ def read_fields(data: bytes) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise ValueError("it must be a mapping, with `record`, `message`, a rule and `examples`")
     return {key: value for key, value in fields.items() if value is not None}
-
-
-def _refuse_costly_yaml(text: str) -> None:
-    """Refuse aliases (they multiply a file), depth (it overflows the stack) and a repeated key (it hides one)."""
-    open_nodes: list[list[str] | None] = []  # For a mapping, its keys and values so far, in turn.
-    for event in yaml.parse(text, _LOADER):
-        if isinstance(event, yaml.AliasEvent):
-            raise ValueError("it uses a YAML alias. Put a glob that starts with `*` in quotes")
-        if isinstance(event, yaml.NodeEvent) and open_nodes and open_nodes[-1] is not None:
-            _add_to_mapping(open_nodes[-1], getattr(event, "value", ""))
-        if isinstance(event, yaml.MappingStartEvent):
-            open_nodes.append([])
-        elif isinstance(event, yaml.SequenceStartEvent):
-            open_nodes.append(None)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            open_nodes.pop()
-        if len(open_nodes) > _MAX_DEPTH:
-            raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
-
-
-def _add_to_mapping(keys_and_values: list[str], value: str) -> None:
-    """Add a mapping's next key or value. Raises ValueError for a repeated key, and for too many."""
-    is_key = len(keys_and_values) % 2 == 0
-    if is_key and value in keys_and_values[::2]:
-        raise ValueError(f"it has `{value}` twice")
-    if len(keys_and_values) > 2 * _MAX_KEYS:
-        raise ValueError(f"it has a mapping of more than {_MAX_KEYS} keys")
-    keys_and_values.append(value)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -1,11 +1,11 @@
 """A check's report as text, as JSON and as SARIF."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
 from bot.guards.check import Breach, CheckReport
-from bot.guards.guard import FOLDER, Hit
+from bot.guards.guard import FOLDER, BadGuard, Hit, UnreadGuards
 from bot.register.register import format_full_name
 from bot.repository.tree import decode_path
 from bot.wording import clip, format_count
@@ -43,7 +43,7 @@ def summarize_report(report: CheckReport) -> str:
     matches = sum(len(breach.hits) for breach in report.breaches)
     checked = f"{format_count(len(report.checked), 'guard')} checked"
     if report.failures:
-        checked = f"The check is incomplete: {format_count(len(report.failures), 'guard')} could not be run. {checked}"
+        checked = f"The check is incomplete: {_describe_failures(report.failures)}. {checked}"
     if matches:
         return f"{checked}: {format_count(matches, 'finding')}."
     if report.failures or not report.checked:
@@ -51,6 +51,15 @@ def summarize_report(report: CheckReport) -> str:
     if passed_over := len({*report.unread, *report.left_out}):
         return f"{checked}: no breach in what was read, with {format_count(passed_over, 'file')} left out."
     return f"{checked}: no breach."
+
+
+def _describe_failures(failures: Sequence[BadGuard]) -> str:
+    parts = []
+    if bad := sum(not isinstance(failure, UnreadGuards) for failure in failures):
+        parts.append(f"{format_count(bad, 'guard')} could not be run")
+    if bad < len(failures):
+        parts.append("inherited guards could not be read")
+    return ", and ".join(parts)
 
 
 def format_short_report(report: CheckReport) -> str:
@@ -70,6 +79,7 @@ def build_json_report(report: CheckReport, *, every_match: bool = False) -> list
         {
             "guard": breach.guard.name,
             "record": breach.record.name,
+            "source": breach.guard.source,
             "level": breach.guard.level,
             "path": decode_path(hit.path),
             "line": hit.line,

@@ -9,6 +9,7 @@ from bot.guards.guard_file import find_guard_paths, get_guard_name, read_guard
 from bot.register.entry import RecordEntry
 from bot.register.filenames import get_record_folder
 from bot.register.folders import list_record_pages
+from bot.register.inheritance.sources import Inheritance
 from bot.register.listing import read_records
 from bot.register.markups import SUFFIXES
 from bot.register.register import build_reader
@@ -24,6 +25,9 @@ class Rulebook:
     in_force: list[Guard] = field(default_factory=list)
     skipped: list[Guard] = field(default_factory=list)
     failures: list[BadGuard] = field(default_factory=list)
+    for_others: list[Guard] = field(default_factory=list)
+    """Those in force whose `repos` leaves this repository out."""
+    inheritance: Inheritance = field(default_factory=Inheritance)
 
 
 def read_rulebook(version: FileSet) -> Rulebook:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 _WAIVER = re.compile(
-    r"codeplot\s*:\s*allow\s+[`'\"]?([\w.-]+)[`'\"]?[\s,:]+because[\s:]+(?=(\W{0,3}\w.{0,200}))", re.IGNORECASE
+    r"codeplot\s*:\s*allow\s+[`'\"]?((?:[\w-]+:)?[\w.-]+)[`'\"]?[\s,:]+because[\s:]+(?=(\W{0,3}\w.{0,200}))",
+    re.IGNORECASE,
 )
 _COMMENT_STARTS = ("#", "//", "/*", "*", "--", "<!--", ";", "%", "{/*", "{#", "(*")
 _MAX_COMMENT_LINES = 5
@@ -15,7 +16,7 @@ def find_waiver(name: str, lines: Sequence[str], first: int, last: int) -> str:
     """Find the reason for which a match on these lines, counted from 0, is waived for a guard. Empty if it is not."""
     for line in (lines[first], lines[last], *_read_comment_above(lines, first)):
         for waiver in _WAIVER.finditer(line[-_MAX_LINE_CHARACTERS:]):
-            if waiver[1].lower() == name.lower():
+            if waiver[1].lower() in (name.lower(), name.lower().rpartition(":")[2]):
                 return waiver[2].strip()
     return ""
 

@@ -31,12 +31,15 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
             comparisons = [git.start_command("diff-index", "-z", diff_option, start) for start in starts]
         # The matchers are loaded while git walks the tree, which takes about as long.
         from bot.guards.check import check_change
+        from bot.register.inheritance.stored_sources import NO_SOURCES, open_stored_sources
 
         changes = [read_change(git, comparing) for comparing in comparisons]
         if isinstance(version, WorkingFiles):
             for change in changes:
                 change.touched.extend(version.untracked)
-        report, *others = [check_change(version, change) for change in changes or [treat_all_as_added(git, version)]]
+        with open_stored_sources(NO_SOURCES) as openers:
+            changes = changes or [treat_all_as_added(git, version)]
+            report, *others = [check_change(version, change, *openers, ()) for change in changes]
         for other in others:
             _keep_common_findings(report, other)
         if isinstance(version, WorkingFiles):

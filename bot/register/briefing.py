@@ -10,6 +10,7 @@ from bot.wording import clip, format_count
 _MAX_WHOLE_RECORDS = 3
 _COUNT_LINE_CHARACTERS = 70
 _NUMBERED = re.compile(r"(?:\b(?:ADR|record|decision|RFC)[ -]?|\A)(\d{1,9})\b", re.IGNORECASE)
+_INHERITED = re.compile(r"\b([\w-]{1,40}):(\d{1,9})\b")
 
 
 def format_record_line(register: Register, entry: RecordEntry) -> str:
@@ -41,8 +42,9 @@ def sort_by_relevance(register: Register, goal: str) -> list[RecordEntry]:
 
 def _find_relevant(register: Register, goal: str) -> list[RecordEntry]:
     """Find the records that the goal names by number or path or, if it names none, those that share its words."""
-    numbers = {int(number) for number in _NUMBERED.findall(goal)}
-    named = [entry for entry in register.entries if entry.name in goal or entry.number in numbers]
+    cited: set[tuple[str | None, int]] = {(None, int(number)) for number in _NUMBERED.findall(goal)}
+    cited |= {(source, int(number)) for source, number in _INHERITED.findall(goal)}
+    named = [entry for entry in register.entries if entry.name in goal or (entry.source, entry.number) in cited]
     return named or register.list_records(goal)
 
 

@@ -53,13 +53,18 @@ class RecordEntry:
     """The lines of its file that such an entry takes, counted from 0."""
     is_read_only: bool = False
     """Whether it belongs to a spec tool. Codeplot never edits those, and ranks them below the others."""
+    source: str | None = None
+    """The name of the inherited repository that holds it, and in which its `path` is. None for a local record."""
 
     @property
     def name(self) -> str:
-        """What names the record everywhere: its path or, for one of several in a file, `path#anchor`."""
-        if self.anchor is None:
-            return self.path
-        return f"{self.path}#{self.anchor}"
+        """What names the record everywhere: its path, with any `#anchor` after it and any `source:` before it."""
+        name = self.path
+        if self.anchor is not None:
+            name = f"{name}#{self.anchor}"
+        if self.source is not None:
+            name = f"{self.source}:{name}"
+        return name
 
     @property
     def in_force(self) -> bool:

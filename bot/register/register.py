@@ -158,9 +158,11 @@ def build_reader(version: FileSet) -> Read:
 
 
 def format_short_name(entry: RecordEntry) -> str:
-    """Name a record as "ADR 12" or, if it has no number, by its title in quotes."""
+    """Name a record as "ADR 12" or "arch:12" or, if it has no number, by its title in quotes."""
     if entry.number is None:
         return f"“{clip(entry.title, 80)}”"
+    if entry.source is not None:
+        return f"{entry.source}:{entry.number}"
     return f"ADR {entry.number}"
 
 
@@ -168,7 +170,7 @@ def format_full_name(entry: RecordEntry) -> str:
     """Name a record as "ADR 12: Title" or, if it has no number, by its title."""
     if entry.number is None:
         return entry.title
-    return f"ADR {entry.number}: {entry.title}"
+    return f"{format_short_name(entry)}: {entry.title}"
 
 
 def build_record_json(entry: RecordEntry) -> dict[str, Any]:
@@ -176,6 +178,7 @@ def build_record_json(entry: RecordEntry) -> dict[str, Any]:
     return {
         "path": entry.path,
         "anchor": entry.anchor,
+        "source": entry.source,
         "number": entry.number,
         "title": entry.title,
         "status": entry.status,

@@ -1,0 +1,76 @@
+"""One rulebook of a repository's own guards and of those that it inherits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.errors import Problem
+from bot.guards.guard import BadGuard, Guard, UnreadGuards
+from bot.guards.rulebook import Rulebook, read_rulebook
+from bot.register.inheritance.config import CONFIG_PATH, BadConfig
+from bot.register.inheritance.joining import mark_as_inherited
+from bot.register.inheritance.sources import Inheritance, OpenSource, describe_missing_source, open_inheritance
+from bot.repository.reading.versions import FileSet
+
+
+def read_joined_rulebook(version: FileSet, open_source: OpenSource, repo_names: Sequence[str]) -> Rulebook:
+    """Read the guards that a version is held to. A bad config and a missing source are among the failures.
+
+    `repo_names` has the repository's `owner/name`, or several if it has several remotes.
+    """
+    rulebook = read_rulebook(version)
+    try:
+        rulebook.inheritance = open_inheritance(version, open_source)
+    except BadConfig as error:
+        rulebook.failures.append(UnreadGuards(f"{CONFIG_PATH}, line {error.line}", error.cause))
+    if rulebook.inheritance.config.governs:
+        rulebook.in_force = [replace(guard, needs_file_in_scope=False) for guard in rulebook.in_force]
+    _add_sources(rulebook, rulebook.inheritance)
+    _set_aside_for_others(rulebook, repo_names)
+    return rulebook
+
+
+def read_central_rulebook(central: FileSet, name: str, repo_names: Sequence[str]) -> Rulebook:
+    """Read the guards that a central repository holds a governed one to, whatever that one's config says."""
+    rulebook = Rulebook({})
+    _add_inherited(rulebook, read_rulebook(central), name)
+    _set_aside_for_others(rulebook, repo_names)
+    return rulebook
+
+
+def _set_aside_for_others(rulebook: Rulebook, repo_names: Sequence[str]) -> None:
+    rulebook.for_others = [guard for guard in rulebook.in_force if not guard.applies_to_repo(repo_names)]
+    rulebook.in_force = [guard for guard in rulebook.in_force if guard.applies_to_repo(repo_names)]
+
+
+def _add_sources(rulebook: Rulebook, inheritance: Inheritance) -> None:
+    for source in inheritance.config.inherits:
+        cause = inheritance.missing.get(source.name)
+        if cause is None:
+            try:
+                _add_inherited(rulebook, read_rulebook(inheritance.opened[source.name]), source.name)
+                continue
+            except Problem as problem:
+                cause = str(problem)
+        place = f"{CONFIG_PATH}, line {source.line}"
+        rulebook.failures.append(UnreadGuards(place, describe_missing_source(source.name, cause), source.name))
+
+
+def _add_inherited(rulebook: Rulebook, inherited: Rulebook, source: str) -> None:
+    """Add a source's guards. Their names start with the source's, so no local guard or record takes their place."""
+    rulebook.records |= {
+        f"{source}:{name}": mark_as_inherited(entry, source) for name, entry in inherited.records.items()
+    }
+    rulebook.in_force += [mark_guard_as_inherited(guard, source) for guard in inherited.in_force]
+    rulebook.skipped += [mark_guard_as_inherited(guard, source) for guard in inherited.skipped]
+    rulebook.failures += [BadGuard(f"{source}:{failure.path}", failure.cause, source) for failure in inherited.failures]
+
+
+def mark_guard_as_inherited(guard: Guard, source: str) -> Guard:
+    return replace(
+        guard,
+        source=source,
+        name=f"{source}:{guard.name}",
+        path=f"{source}:{guard.path}",
+        record=f"{source}:{guard.record}",
+        needs_file_in_scope=False,
+    )

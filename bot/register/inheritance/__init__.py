@@ -1,0 +1,1 @@
+"""Decisions that one repository inherits from others: the config file, the sources it names, and their records."""
