@@ -160,6 +160,8 @@ class Source(Value):
     approvers: list[Person] = []
     is_edited: bool = False
     """People changed it after it was published. `markdown` is then their file, and `document` only its title."""
+    steps: list[Json] | None = None
+    """The part of its plan that this session builds, where the plan reaches beyond its own session's repository."""
 
 
 class Check(Value):

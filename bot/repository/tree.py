@@ -1,6 +1,6 @@
 """What it means to read a set of files, whether they are a commit or an edited checkout."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
@@ -106,6 +106,14 @@ def clean_path(path: str) -> str:
 def is_within(path: str, folder: str) -> bool:
     """Whether a clean path is the folder or lies under it, by whole segments."""
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def split_repository_prefix(path: str, names: Container[str]) -> tuple[str | None, str]:
+    """Splits `@name/path` into the name and the path. Any other path, such as `@types/a.ts`, has None for a name."""
+    name, _, rest = path.removeprefix("@").partition("/")
+    if path.startswith("@") and name in names:
+        return name, rest
+    return None, path
 
 
 def decode_path(path: str) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.agent.context.turns import Context
 from bot.agent.services import Services
@@ -36,6 +36,10 @@ class NextSession:
     goal: str = ""
     source: Source | None = None
     briefing: str = ""
+    repo: Repo | None = None
+    """None for the terminal's own."""
+    others: tuple["NextSession", ...] = ()
+    """Those that are stored with it, and wait until someone resumes them."""
 
 
 class TerminalConversation:
@@ -290,8 +294,12 @@ class TerminalConversation:
 
     def _build_handover(self) -> NextSession:
         """Build the session that takes the newest draft further, such as a run that carries out an ADR."""
-        handover, source = prepare_handover(self._row.id, self._state.drafts[-1], self._state)
-        return NextSession(handover.agent, source.document["title"], source)
+        handover, recipients = prepare_handover(self._row.id, self._state.drafts[-1], self._state)
+        first, *others = [
+            NextSession(handover.agent, each.source.document["title"], each.source, each.briefing, each.repo)
+            for each in recipients
+        ]
+        return replace(first, others=tuple(others))
 
     async def _send_item(self, item: Item, session_id: str | None = None) -> None:
         """Put an item into the inbox of this session, or of one of its subagents."""

@@ -89,10 +89,11 @@ async def _run_one_session(
             else:
                 if repo and repo.is_local and await has_uncommitted_changes(repo.url):
                     screen.show(render_line(UNCOMMITTED, "yellow"))
-                wanted = NewSession(
-                    key=key, owner=terminal.me, channel=_name_channel(repo), repo=repo, **vars(upcoming)
-                )
-                row, _ = await start_session(services, wanted)
+                row = await _start_next_session(services, terminal, key, repo, upcoming)
+                for other in upcoming.others:
+                    waiting = await _start_next_session(services, terminal, f"{NAME}:{uuid.uuid4()}", repo, other)
+                    assert other.repo
+                    screen.show_unwrapped(f"For {other.repo.name}: codeplot {waiting.agent} --resume {waiting.id}")
             conversation = TerminalConversation(services, terminal, dispatcher, screen, keyboard, row)
             if row is upcoming:
                 await conversation.resume_session(text)
@@ -104,6 +105,23 @@ async def _run_one_session(
             if row:
                 screen.show("")
                 screen.show_unwrapped(f"To come back to this session: codeplot {row.agent} --resume {row.id}")
+
+
+async def _start_next_session(
+    services: Services, terminal: Terminal, key: str, own_repo: Repo | None, upcoming: NextSession
+) -> SessionRow:
+    wanted = NewSession(
+        key=key,
+        agent=upcoming.agent,
+        owner=terminal.me,
+        channel=_name_channel(own_repo),
+        goal=upcoming.goal,
+        repo=upcoming.repo or own_repo,
+        source=upcoming.source,
+        briefing=upcoming.briefing,
+    )
+    row, _ = await start_session(services, wanted)
+    return row
 
 
 def _lock_session(services: Services, session_id: str) -> AbstractAsyncContextManager[bool]:

@@ -10,7 +10,7 @@ from bot.repository.git.running import Auth
 from bot.repository.pull_requests.host_api import is_known_to_be_public
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
-from bot.repository.tree import Tree
+from bot.repository.tree import Tree, split_repository_prefix
 from bot.wording import format_count
 from bot.workspace.access import build_git_need, run_with_git_access
 from storage import events as ev
@@ -35,8 +35,8 @@ def locate_path(session: Session, path: str) -> tuple[str, str]:
 
     `@name/…` is in a repository that was cloned later. Any other path is in the main one.
     """
-    name, _, rest = path.removeprefix("@").partition("/")
-    if path.startswith("@") and name in session.state.checkouts:
+    name, rest = split_repository_prefix(path, session.state.checkouts)
+    if name:
         return name, rest
     if (main := get_main_checkout_name(session)) is None:
         raise Refused("This session has no repository, so there are no files.")

@@ -256,7 +256,8 @@ def _list_possible_followers(session_id: str, entries: list[ev.Entry], *, since:
     """List the ids that sessions have if they were started from a draft or an answer that came after this event."""
     drafts = [entry.event for entry in entries[since:] if isinstance(entry.event, ev.Drafted)]
     answers = [entry.seq for entry in entries if isinstance(entry.event, ev.Answered)]
-    keys = [build_handover_key(session_id, drafted.version) for drafted in drafts]
+    checkouts = {"", *(entry.event.name for entry in entries if isinstance(entry.event, ev.CheckedOut))}
+    keys = [build_handover_key(session_id, drafted.version, name) for drafted in drafts for name in checkouts]
     keys += [build_sequel_key(session_id, number) for number, seq in enumerate(answers, 1) if seq > since]
     return [derive_session_id(key) for key in keys]
 

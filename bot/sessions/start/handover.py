@@ -1,14 +1,17 @@
 """Handing a document to the next session, which designs or builds it."""
 
 import re
+from typing import NamedTuple
 
 from bot.agent.session import Session
 from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
 from bot.documents.kinds import DOCUMENT_KINDS, parse_document
-from bot.documents.kinds.kind import Handover
+from bot.documents.kinds.kind import Handover, PlannedStep
 from bot.errors import Problem
+from bot.repository.repo import Repo
 from bot.sessions.delivery import deliver_to_inbox
+from bot.sessions.start.plan_parts import divide_plan
 from bot.workspace.tasks import CreateTask, add_task
 from storage import events as ev
 from storage.inbox import BuildNews
@@ -18,15 +21,54 @@ WAS_EDITED = (
     "People have changed this document since it was drafted, and this is their text. The draft's plan was made for "
     "other words, so you are not given it: work out the steps from this text."
 )
+ONE_PART = (
+    "Build only what belongs in this repository, {name}. Any other that the plan changes has a run of its own. "
+    "In the document, this repository's paths {paths}."
+)
 _HEADING = re.compile(r"^[#=] +(\S.*)", re.MULTILINE)
 
 
-def build_handover_key(session_id: str, version: int) -> str:
-    """Build the key that starts the session to which a version of a draft is handed."""
-    return f"follow:{session_id}:{version}"
+class Recipient(NamedTuple):
+    """A session that a draft is handed to."""
+
+    key: str
+    repo: Repo | None
+    source: Source
+    briefing: str = ""
 
 
-def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
+def build_handover_key(session_id: str, version: int, checkout: str = "") -> str:
+    """Build the key that starts a session to which a version of a draft is handed. The main checkout is not named."""
+    return f"follow:{session_id}:{version}:{checkout}".removesuffix(":")
+
+
+def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Handover, list[Recipient]]:
+    """Work out the sessions that take a draft further: one in each repository that its plan changes."""
+    handover, source = _build_source(session_id, draft, state)
+    drafted = draft.drafted
+    own_repo = Repo.model_validate(state.started.repo) if state.started.repo else None
+    whole = Recipient(build_handover_key(session_id, drafted.version), own_repo, source)
+    names = list(state.checkouts)
+    if len(names) < 2:
+        return handover, [whole]
+    parts = divide_plan(DOCUMENT_KINDS[drafted.kind].plan(parse_document(drafted.kind, drafted.document)), names)
+    if list(parts) == names[:1]:
+        return handover, [whole]
+    recipients = []
+    for name, steps in parts.items():
+        checked_out = state.checkouts[name]
+        repo = Repo.model_validate(checked_out.repo)
+        key = whole.key
+        paths = f"have no prefix, or `@{name}/`"
+        if name != names[0]:
+            key = build_handover_key(session_id, drafted.version, name)
+            paths = f"start with `@{name}/`, which you leave out"
+        part = source.model_copy(update={"steps": [step._asdict() for step in steps]})
+        recipients.append(Recipient(key, repo, part, ONE_PART.format(name=repo.name, paths=paths)))
+    return handover, recipients
+
+
+def _build_source(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
     """Work out where a draft goes next, and what that session is given: the document, its place and its approvers."""
     drafted = draft.drafted
     handover = DOCUMENT_KINDS[drafted.kind].handover
@@ -63,7 +105,7 @@ def apply_edit(source: Source, edit: ev.RecordEdited | None) -> Source:
         title = heading[1].strip()
     text = edit.text or "(The file has been deleted. Ask the team before you do anything.)"
     changes = {"document": {"title": title}, "markdown": text, "heading": title, "path": edit.path, "is_edited": True}
-    return source.model_copy(update=changes)
+    return source.model_copy(update=changes | {"steps": None})
 
 
 async def notify_source_thread(session: Session, published: ev.Published) -> None:
@@ -73,6 +115,12 @@ async def notify_source_thread(session: Session, published: ev.Published) -> Non
         text = f"This plan is built in {published.url or published.branch}, which {published.person.name} published."
         key = f"built:{session.id}:{published.repo}:{published.branch}:{published.kind}"
         await deliver_to_inbox(session.services, source.session_id, key, BuildNews(text=text))
+
+
+def _list_own_steps(source: Source) -> list[PlannedStep]:
+    if source.steps is not None:
+        return [PlannedStep(**step) for step in source.steps]
+    return DOCUMENT_KINDS[source.kind].plan(parse_document(source.kind, source.document))
 
 
 def receive_handover(session: Session, source: Source) -> None:
@@ -85,7 +133,7 @@ def receive_handover(session: Session, source: Source) -> None:
         session.emit(ev.Configured(approvers=approvers))
     if source.is_edited:
         text += f" {WAS_EDITED}"
-    elif steps := kind.plan(parse_document(source.kind, source.document)):
+    elif steps := _list_own_steps(source):
         for step in steps:
             notes = [f"Files: {', '.join([*step.files, *step.new_files])}. Done when: {step.done_when}"]
             add_task(session, CreateTask(description=step.title[:500] or "A step of the plan"), notes)

@@ -7,15 +7,15 @@ from dataclasses import replace
 from bot.errors import Problem
 from bot.repository.address import parse_repo, split_leading_repo
 from bot.repository.pull_requests.issues import prefix_goal_with_link
-from bot.repository.repo import Repo
 from bot.sessions.start.create import NewSession, derive_session_id, start_session
-from bot.sessions.start.handover import build_handover_key, prepare_handover
+from bot.sessions.start.handover import prepare_handover
 from bot.sessions.start.templates import apply_template, find_template
 from bot.slack.front_end import Slack
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.text import read_message_text
 from bot.slack.views.blocks import render_notice
 from bot.slack.views.forms import render_start_form
+from bot.wording import join_with_and
 from storage import sessions, templates
 from storage.values import Json, Person
 
@@ -117,24 +117,25 @@ async def start_follow_up(slack: Slack, click: Click) -> None:
     if int(version) != len(state.drafts):
         raise Problem(f"That button belongs to version {version}. Use the one on the newest draft.")
     draft = state.drafts[-1]
-    handover, source = prepare_handover(row.id, draft, state)
-    wanted = NewSession(
-        key=build_handover_key(row.id, draft.drafted.version),
-        agent=handover.agent,
-        owner=owner,
-        channel=row.channel,
-        goal=f"{handover.goal} {source.heading}",
-        repo=Repo.model_validate(state.started.repo) if state.started.repo else None,
-        source=source,
-    )
-    await start_by_click(slack, click, wanted)
+    handover, recipients = prepare_handover(row.id, draft, state)
+    goal = f"{handover.goal} {recipients[0].source.heading}"
+    wanted = [
+        NewSession(agent=handover.agent, owner=owner, channel=row.channel, goal=goal, **recipient._asdict())
+        for recipient in recipients
+    ]
+    await start_by_click(slack, click, *wanted)
 
 
-async def start_by_click(slack: Slack, click: Click, wanted: NewSession) -> None:
-    """Start a session in a thread of its own, and say so where the person clicked."""
-    _, is_new = await start_session(slack.services, wanted)
-    text = "I have started that in a new thread in the channel." if is_new else "That has its own thread already."
+async def start_by_click(slack: Slack, click: Click, *wanted: NewSession) -> None:
+    """Start sessions, each in a thread of its own, and say so where the person clicked."""
+    new = [each for each in wanted if (await start_session(slack.services, each))[1]]
+    text = "That has its own thread already."
+    if new and len(wanted) > 1:
+        names = join_with_and([each.repo.name for each in new if each.repo])
+        text = f"I have started that in {names}, each in a new thread in the channel."
+    elif new:
+        text = "I have started that in a new thread in the channel."
     if click.channel:
-        slack.run_in_background(slack.post_private_note(wanted.channel, click.thread, click.user, text))
+        slack.run_in_background(slack.post_private_note(wanted[0].channel, click.thread, click.user, text))
     else:
         slack.run_in_background(slack.show_modal(click, render_notice(text)))
