@@ -90,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             self.close_connection = True  # The client was cancelled.
 
-    do_POST = do_PATCH = do_PUT = do_GET
+    do_POST = do_PATCH = do_PUT = do_DELETE = do_GET
 
     def _refusal(self, owner, header):
         name, suffix, rest = self.path.lstrip("/").partition(".git/")

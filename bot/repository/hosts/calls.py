@@ -133,6 +133,9 @@ class Calls:
         response = await self._send_request(method, path, {}, fields)
         return self._parse_objects(response, shape, lambda content: [_require(content, dict)])[0]
 
+    async def delete(self, path: str) -> None:
+        await self._send_request("DELETE", path, {})
+
     async def read_text(self, path: str, accept: str = "text/plain") -> str:
         return (await self._send_request("GET", path, {"Accept": accept})).text
 

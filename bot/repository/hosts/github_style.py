@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from bot.repository.hosts.calls import Shape
 from bot.repository.hosts.host import MAX_CHANGED_FILES, MAX_OPEN_PULL_REQUESTS, Api
-from bot.repository.hosts.values import Comment, Issue, PullRequest, PullRequestState
+from bot.repository.hosts.values import Comment, CommitStatus, Issue, PullRequest, PullRequestState
 
 
 class Account(Shape):
@@ -57,6 +57,8 @@ class _IssueFields(Shape):
 
 class PullFields(_IssueFields):
     merged_at: str | None = None
+    user: Account | None = None
+    draft: bool = False
     head: _Side = _Side()
     base: _Side = _Side()
     created_at: str | None = None
@@ -65,6 +67,7 @@ class PullFields(_IssueFields):
     review_comments: int = 0
 
     def build_pull_request(self) -> PullRequest:
+        author = (self.user or Account()).login
         return PullRequest(
             number=self.number,
             url=self.html_url,
@@ -75,6 +78,11 @@ class PullFields(_IssueFields):
             head=self.head.sha,
             activity=f"{self.updated_at} {self.comments} {self.review_comments}",
             is_untouched=self.updated_at == self.created_at and not (self.comments or self.review_comments),
+            base=self.base.ref,
+            author=author,
+            account=author,
+            is_draft=self.draft,
+            is_from_fork=self.head.repo != self.base.repo,
         )
 
     def _derive_state(self) -> PullRequestState:
@@ -91,6 +99,10 @@ class _Visibility(Shape):
 
 class _ChangedFile(Shape):
     filename: str
+
+
+def _build_comment_path(comment_id: str) -> str:
+    return f"/issues/comments/{comment_id.removeprefix('comment-')}"
 
 
 class GitHubStyleApi(Api):
@@ -118,7 +130,21 @@ class GitHubStyleApi(Api):
         return (await self.calls.read_one(f"/pulls/{number}", PullFields)).build_pull_request()
 
     async def reply_to_comment(self, number: int, comment: Comment, text: str) -> None:
-        await self.calls.send_json("POST", f"/issues/{number}/comments", PostedComment, body=text)
+        await self.create_comment(number, text)
+
+    async def create_comment(self, number: int, text: str) -> str:
+        posted = await self.calls.send_json("POST", f"/issues/{number}/comments", PostedComment, body=text)
+        return posted.build_comment("comment").id
+
+    async def edit_comment(self, number: int, comment_id: str, text: str) -> None:
+        await self.calls.send_json("PATCH", _build_comment_path(comment_id), PostedComment, body=text)
+
+    async def delete_comment(self, number: int, comment_id: str) -> None:
+        await self.calls.delete(_build_comment_path(comment_id))
+
+    async def set_commit_status(self, pull: PullRequest, status: CommitStatus) -> None:
+        fields = {"context": status.name, "state": status.state, "description": status.description}
+        await self.calls.send_json("POST", f"/statuses/{pull.head}", Shape, **fields)
 
     async def is_private(self) -> bool:
         return (await self.calls.read_one("", _Visibility)).private

@@ -6,7 +6,15 @@ from bot.repository.failures import AccessDenied, Refusal
 from bot.repository.hosts.calls import Shape
 from bot.repository.hosts.host import MAX_CHANGED_FILES, MAX_OPEN_PULL_REQUESTS, Api, Host, Pages, join_file_diffs
 from bot.repository.hosts.logs import TAIL_BYTES, extract_log_end
-from bot.repository.hosts.values import Comment, Conversation, FailedCheck, Issue, PullRequest, PullRequestState
+from bot.repository.hosts.values import (
+    Comment,
+    CommitStatus,
+    Conversation,
+    FailedCheck,
+    Issue,
+    PullRequest,
+    PullRequestState,
+)
 
 _DEVELOPER = 30
 """The lowest access level that may push."""
@@ -27,8 +35,16 @@ class _Pipeline(Shape):
     sha: str
 
 
+class _User(Shape):
+    id: int
+    username: str
+
+
 class _MergeRequest(_GitLabIssue):
+    author: _User | None = None
+    draft: bool = False
     source_branch: str = ""
+    target_branch: str = ""
     source_project_id: int | None = None
     target_project_id: int | None = None
     sha: str | None = None
@@ -41,6 +57,7 @@ class _MergeRequest(_GitLabIssue):
         tested = ""
         if self.head_pipeline:
             tested = self.head_pipeline.sha
+        author = self.author or _User(id=0, username="ghost")
         return PullRequest(
             number=self.iid,
             url=self.web_url,
@@ -51,12 +68,12 @@ class _MergeRequest(_GitLabIssue):
             head=self.sha or "",
             tested=tested,
             activity=f"{self.updated_at} {self.user_notes_count}",
+            base=self.target_branch,
+            author=author.username,
+            account=str(author.id),
+            is_draft=self.draft,
+            is_from_fork=self.source_project_id != self.target_project_id,
         )
-
-
-class _NoteAuthor(Shape):
-    id: int
-    username: str
 
 
 class _NotePosition(Shape):
@@ -68,7 +85,7 @@ class _NotePosition(Shape):
 class _Note(Shape):
     id: int
     body: str
-    author: _NoteAuthor
+    author: _User
     system: bool = False
     internal: bool = False
     confidential: bool = False
@@ -182,6 +199,25 @@ class GitLabApi(Api):
             "POST", f"/merge_requests/{number}/discussions/{comment.thread}/notes", _Note, body=text
         )
 
+    async def create_comment(self, number: int, text: str) -> str:
+        note = await self.calls.send_json("POST", f"/merge_requests/{number}/notes", _Note, body=text)
+        return f"note-{note.id}"
+
+    async def edit_comment(self, number: int, comment_id: str, text: str) -> None:
+        await self.calls.send_json("PUT", _build_note_path(number, comment_id), _Note, body=text)
+
+    async def delete_comment(self, number: int, comment_id: str) -> None:
+        await self.calls.delete(_build_note_path(number, comment_id))
+
+    async def set_commit_status(self, pull: PullRequest, status: CommitStatus) -> None:
+        # GitLab has no state for a check that could not be made. The description tells the two apart.
+        fields = {"name": status.name, "state": "failed", "description": status.description}
+        if status.state == "success":
+            fields["state"] = "success"
+        if pull.is_from_fork:
+            fields["ref"] = f"refs/merge-requests/{pull.number}/head"  # No branch of this project has the commit.
+        await self.calls.send_json("POST", f"/statuses/{pull.head}", Shape, **fields)
+
     async def is_private(self) -> bool:
         return (await self.calls.read_one("", _Project)).visibility == "private"
 
@@ -209,6 +245,10 @@ class GitLabApi(Api):
         comments = await self._list_comments(f"/issues/{number}", fields.web_url)
         body = fields.description or ""
         return Issue(title=fields.title, body=body, state=fields.state, url=fields.web_url, comments=comments)
+
+
+def _build_note_path(number: int, comment_id: str) -> str:
+    return f"/merge_requests/{number}/notes/{comment_id.removeprefix('note-')}"
 
 
 def _build_comment(note: _Note, thread: str, url: str) -> Comment:

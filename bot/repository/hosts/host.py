@@ -5,14 +5,16 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from bot.errors import Problem
 from bot.repository.failures import Refusal
 from bot.repository.hosts.calls import Calls
-from bot.repository.hosts.values import Comment, Conversation, FailedCheck, Issue, PullRequest
+from bot.repository.hosts.values import Comment, CommitStatus, Conversation, FailedCheck, Issue, PullRequest
 
 MAX_OPEN_PULL_REQUESTS = 100
-"""How many open pull requests, the most recently changed first, are searched for a record's number."""
+"""How many open pull requests, the most recently changed first, are reviewed, or searched for a record's number."""
 MAX_CHANGED_FILES = 3_000
 """The most files of one pull request that GitHub lists."""
+_CANNOT_REVIEW = "Codeplot cannot post a review on this kind of host."
 
 
 class Api(ABC):
@@ -68,6 +70,20 @@ class Api(ABC):
 
     @abstractmethod
     async def reply_to_comment(self, number: int, comment: Comment, text: str) -> None: ...
+
+    async def create_comment(self, number: int, text: str) -> str:
+        """Comments on a whole pull request, and returns the id that `read_conversation` gives that comment."""
+        raise Problem(_CANNOT_REVIEW)
+
+    async def edit_comment(self, number: int, comment_id: str, text: str) -> None:
+        raise Problem(_CANNOT_REVIEW)
+
+    async def delete_comment(self, number: int, comment_id: str) -> None:
+        raise Problem(_CANNOT_REVIEW)
+
+    async def set_commit_status(self, pull: PullRequest, status: CommitStatus) -> None:
+        """Sets a status on a pull request's head."""
+        raise Problem(_CANNOT_REVIEW)
 
     @abstractmethod
     async def is_private(self) -> bool: ...

@@ -22,6 +22,22 @@ class PullRequest:
     """Changes whenever someone comments or reviews."""
     is_untouched: bool = False
     """Whether the host says that nothing has happened to it since it was opened."""
+    base: str = ""
+    """The branch that it is to be merged into."""
+    author: str = ""
+    account: str = ""
+    """What `Api.may_write` knows the author by."""
+    is_draft: bool = False
+    is_from_fork: bool = False
+
+
+@dataclass(frozen=True)
+class CommitStatus:
+    """A check's result on a commit. `error` means that the check could not be made."""
+
+    name: str
+    state: Literal["success", "failure", "error"]
+    description: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -155,6 +155,26 @@ class GiteaRepository:
     def make_public(self):
         self._server.call("ana", "PATCH", self._api, private=False)
 
+    def propose(self, branch, files, *, author="ben", is_draft=False):
+        """Opens a pull request from a new branch, and returns its number."""
+        self.git("branch", branch, "main")
+        git(self._clone, "push", "--quiet", "origin", branch)
+        self.commit(files, branch)
+        title = f"Change {branch}"
+        if is_draft:
+            title = f"WIP: {title}"
+        return self._server.call(author, "POST", f"{self._api}/pulls", head=branch, base="main", title=title)["number"]
+
+    def mark_ready(self, number):
+        title = self.pull(number).title.removeprefix("WIP: ")
+        self._server.call("ben", "PATCH", f"{self._api}/pulls/{number}", title=title)
+
+    def list_statuses(self, commit):
+        """The name, state and description of each status that was set on a commit, the oldest first."""
+        found = self._server.call("ben", "GET", f"{self._api}/commits/{commit}/statuses")
+        found.sort(key=lambda each: each["id"])
+        return [(each["context"], each["status"], each["description"]) for each in found]
+
     def commit(self, files, branch="main", message="Change some files"):
         self.git("switch", "--quiet", branch)
         commit(self._clone, files, message=message)

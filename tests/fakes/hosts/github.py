@@ -136,6 +136,8 @@ class FakeGitHub(RestFake):
             "title": pull.title,
             "body": pull.body or None,
             "merged_at": self.updated_at(pull) if pull.state == "merged" else None,
+            "user": {"login": pull.author},
+            "draft": pull.is_draft,
             "created_at": "2026-01-05T10:00:00Z",
             "updated_at": self.updated_at(pull),
             "head": {"ref": pull.branch, "sha": self.head_of(pull), "repo": {"id": 1}},
@@ -228,6 +230,26 @@ class FakeGitHub(RestFake):
     @route("POST", REPO + r"/issues/(\d+)/comments", needs="Issues: write, Pull requests: write")
     def _comment(self, request, number):
         return 201, self._post(self.add_note(self.numbered(number), request.fields["body"])), {}
+
+    @route("PATCH", REPO + r"/issues/comments/(\d+)", needs="Issues: write, Pull requests: write")
+    def _edit_comment(self, request, comment):
+        _, note = self.find_note(comment)
+        note.text = request.fields["body"]
+        return 200, self._post(note), {}
+
+    @route("DELETE", REPO + r"/issues/comments/(\d+)", needs="Issues: write, Pull requests: write")
+    def _delete_comment(self, request, comment):
+        pull, note = self.find_note(comment)
+        pull.notes.remove(note)
+        return 204, "", {}
+
+    @route("POST", REPO + r"/statuses/(\w+)", needs="Commit statuses: write")
+    def _set_status(self, request, commit):
+        fields = request.fields
+        if len(fields["description"]) > 140 or max(fields["description"]) > "\uffff":
+            raise _invalid("The description is too long, or has a character of four bytes.")
+        self.statuses.append((commit, fields["context"], fields["state"], fields["description"]))
+        return 201, {"id": len(self.statuses), **fields}, {}
 
     @route("GET", REPO + r"/commits/(\w+)/check-runs", needs="Checks: read")
     def _check_runs(self, request, commit):

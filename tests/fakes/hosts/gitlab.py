@@ -41,6 +41,8 @@ class FakeGitLab(RestFake):
             "state": "opened" if pull.state == "open" else pull.state,
             "title": pull.title,
             "description": pull.body,
+            "author": _user(pull.author),
+            "draft": pull.is_draft,
             "source_branch": pull.branch,
             "target_branch": pull.base,
             "source_project_id": 3,
@@ -119,6 +121,30 @@ class FakeGitLab(RestFake):
     @route("POST", MERGE + r"/discussions/d(\d+)/notes", required=["body"])
     def _reply(self, request, number, first):
         return 201, _note(self.add_note(self.numbered(number), self._obey(request.fields["body"]), int(first))), {}
+
+    @route("POST", MERGE + "/notes", required=["body"])
+    def _comment(self, request, number):
+        return 201, _note(self.add_note(self.numbered(number), self._obey(request.fields["body"]))), {}
+
+    @route("PUT", MERGE + r"/notes/(\d+)", required=["body"])
+    def _edit_comment(self, request, number, note_id):
+        _, note = self.find_note(note_id)
+        note.text = self._obey(request.fields["body"])
+        return 200, _note(note), {}
+
+    @route("DELETE", MERGE + r"/notes/(\d+)")
+    def _delete_comment(self, request, number, note_id):
+        pull, note = self.find_note(note_id)
+        pull.notes.remove(note)
+        return 204, "", {}
+
+    @route("POST", PROJECT + r"/statuses/(\w+)", required=["state"], optional=["name", "ref", "description"])
+    def _set_status(self, request, commit):
+        fields = request.fields
+        if fields["state"] not in ("pending", "running", "success", "failed", "canceled", "skipped"):
+            raise Refused(400, {"error": "state does not have a valid value"})
+        self.statuses.append((commit, fields["name"], fields["state"], fields["description"]))
+        return 201, {"id": len(self.statuses), "sha": commit, "name": fields["name"], "status": fields["state"]}, {}
 
     @route("GET", PROJECT + r"/issues/(\d+)")
     def _issue(self, request, number):

@@ -40,6 +40,8 @@ class Pull:
     head: str = ""
     edits: int = 0
     notes: list = field(default_factory=list)
+    author: str = "ben"
+    is_draft: bool = False
 
 
 @dataclass
@@ -89,6 +91,7 @@ class RestFake(GitHttpServer):
         self._files, self._ids, self._lock = files, itertools.count(100), threading.RLock()
         self.tokens.add(self.token)
         self.pulls, self.issues, self.checks = [], {}, {}
+        self.statuses = []  # (commit, name, state, description)
         self.api_requests = []  # (Request, status)
         self.violations = []
         self.refuse = None  # Called with each Request. It may raise Refused.
@@ -115,6 +118,23 @@ class RestFake(GitHttpServer):
         self.commit(files, "change")
         return self.open_pull("change", "main", "A change", "")
 
+    def propose(self, branch, files, *, author="ben", is_draft=False):
+        """Opens a pull request from a new branch, and returns its number."""
+        self.git("branch", branch, "main")
+        self.commit(files, branch)
+        with self._lock:
+            pull = self.open_pull(branch, "main", f"Change {branch}", "")
+            pull.author = author
+            pull.is_draft = is_draft
+        return pull.number
+
+    def mark_ready(self, number):
+        self.pull(number).is_draft = False
+
+    def list_statuses(self, commit):
+        """The name, state and description of each status that was set on a commit, the oldest first."""
+        return [tuple(status) for on, *status in self.statuses if on == commit]
+
     def commit(self, files, branch="main", message="Change some files"):
         commit(self.bare, files, branch=branch, message=message)
 
@@ -132,8 +152,8 @@ class RestFake(GitHttpServer):
         self.pull().notes[-1].text = text
         self.pull().edits += is_announced
 
-    def said(self):
-        return [note.text for note in self.pull().notes]
+    def said(self, number=1):
+        return [note.text for note in self.pull(number).notes]
 
     def check(self, name, passes, summary="", *, log="", annotations=()):
         check = Check(next(self._ids), name, passes, summary, log, annotations)
@@ -198,6 +218,14 @@ class RestFake(GitHttpServer):
     def add_note(self, pull, text, parent=None):
         pull.notes.append(Note(next(self._ids), "bot", text, parent=parent))
         return pull.notes[-1]
+
+    def find_note(self, note_id):
+        """A comment, after its pull request."""
+        for pull in self.pulls:
+            for note in pull.notes:
+                if note.id == int(note_id):
+                    return pull, note
+        raise self.not_found()
 
     def changed_paths(self, pull):
         return self.git("diff", "--name-only", f"{pull.base}...{self.head_of(pull)}").splitlines()

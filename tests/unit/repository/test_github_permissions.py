@@ -10,6 +10,7 @@ import pytest
 from bot.repository.failures import AccessDenied, find_known_refusal
 from bot.repository.hosts.github import GITHUB
 from bot.repository.hosts.host import Api
+from bot.repository.hosts.values import CommitStatus
 from bot.repository.pull_requests.host_api import open_host_api
 from tests.fakes.git_repos import ENVIRONMENT, commit, git
 from tests.fakes.hosts.github import FakeGitHub
@@ -75,6 +76,10 @@ async def call_everything(github, branch):
         comments = (await api.read_conversation(pull)).comments
         for comment in (comments[0], comments[-1]):
             await api.reply_to_comment(1, comment, "Done.")
+        comment_id = await api.create_comment(1, "One finding.")
+        await api.edit_comment(1, comment_id, "Resolved.")
+        await api.delete_comment(1, comment_id)
+        await api.set_commit_status(pull, CommitStatus("codeplot/decisions", "success", "1 guard ran."))
         for check in await api.list_failed_checks(pull.head):
             await api.list_annotations(check)
             await api.read_log_end(check)
