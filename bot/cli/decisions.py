@@ -18,7 +18,10 @@ RepoOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print an array of objects.")]
 StatusOption = Annotated[str | None, typer.Option("--status", help="Only records of this status, such as accepted.")]
-NO_RECORDS = "I found no decision records here. `codeplot dev` writes the first one."
+NO_RECORDS = (
+    "I found no decision records here. `codeplot decisions suggest` finds likely decisions in the history, "
+    "and `codeplot dev` writes the first record."
+)
 
 
 @app.callback(invoke_without_command=True)
@@ -96,6 +99,19 @@ def show(
         print_text(
             f"{entry.name} ({register.describe_status(entry)})\n\n{entry.problem or register.read_text(entry).rstrip()}"
         )
+
+
+@app.command()
+def suggest(
+    repo: RepoOption = None,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the changes in the history that look like decisions, the best first."""
+    from bot.cli.suggestions import print_suggestions
+
+    with exit_on_problem():
+        print_suggestions(repo, limit, as_json)
 
 
 def mcp(repo: RepoOption = None) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.repository.git.command import limit_to_path
 from bot.repository.git.commits import BRANCH_TRAILER
 from bot.repository.git.running import read_git_output
-from bot.repository.reading.history import is_bot_author
+from bot.repository.reading.bot_authors import is_bot_author
 from bot.repository.reading.snapshot import Snapshot
 from bot.wording import shorten
 

@@ -18,7 +18,6 @@ _TIMEOUT_SECONDS = 45
 _MAX_OUTPUT_BYTES = 4 * 1024 * 1024
 _FORMAT = "--format=%x1e%H%x00%aN%x00%as%x00%s%x00%b%x00"
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
-_BOT_AUTHOR = re.compile(r"\[bot\]|dependabot|renovate|[ _-]bot$|^github.actions$", re.IGNORECASE)
 _RELATIVE = re.compile(r"(HEAD|[0-9a-fA-F]{7,64})((?:[~^]\d{0,6}){0,8})")
 
 
@@ -29,11 +28,6 @@ class Commit(NamedTuple):
     subject: str
     body: str
     files: list[str]
-
-
-def is_bot_author(name: str) -> bool:
-    """Whether a commit's author is a program, such as Dependabot."""
-    return bool(_BOT_AUTHOR.search(name))
 
 
 async def resolve_commit(snapshot: Snapshot, ref: str) -> str | None:

@@ -13,6 +13,7 @@ from bot.agent.tool import READ, Tool
 from bot.errors import Problem
 from bot.repository.failures import GitProblem
 from bot.repository.reading import history
+from bot.repository.reading.bot_authors import is_bot_author
 from bot.repository.reading.history import Commit
 from bot.repository.reading.snapshot import Snapshot
 from bot.tools.research.reading import ReadFile, format_numbered_page, read_redacted_lines
@@ -75,7 +76,7 @@ def _drop_older_bot_commits(commits: list[Commit]) -> tuple[list[Commit], int]:
     """Of a list that is too long to show, drop all but the newest few commits of bots. Also returns how many went."""
     if len(commits) <= NEWEST_SHOWN + OLDEST_SHOWN:
         return commits, 0
-    by_bots = [commit.id for commit in commits if history.is_bot_author(commit.author)]
+    by_bots = [commit.id for commit in commits if is_bot_author(commit.author)]
     dropped = set(by_bots[BOT_COMMITS_SHOWN:])
     return [commit for commit in commits if commit.id not in dropped], len(dropped)
 

@@ -1,0 +1,84 @@
+"""What `codeplot decisions suggest` prints."""
+
+import json
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from bot.history.describing import Suggestion
+from bot.history.suggesting import Suggestions, suggest_decisions
+from bot.register.local import LocalRepository
+from bot.terminal.inert import make_inert
+from bot.wording import format_count, join_with_and
+
+PROGRESS_AFTER_SECONDS = 2.0
+_JSON_FIELDS = ("title", "date", "authors", "evidence", "commits")
+
+
+def print_suggestions(repo: str | None, limit: int, as_json: bool) -> None:
+    """Print the changes that look like decisions. Notes go to standard error. Raises Problem."""
+    with _show_progress() as report_progress:
+        repository = LocalRepository.locate(repo)
+        suggestions = suggest_decisions(repository.folder, repository.commit, limit, report_progress)
+    if as_json:
+        text = json.dumps(
+            [{name: getattr(each, name) for name in _JSON_FIELDS} for each in suggestions.found], indent=2
+        )
+    else:
+        text = make_inert(_format_suggestions(suggestions))
+    sys.stdout.write(f"{text}\n")
+    sys.stdout.flush()
+    for note in suggestions.notes:
+        sys.stderr.write(f"{make_inert(note)}\n")
+
+
+def _format_suggestions(suggestions: Suggestions) -> str:
+    commits = format_count(suggestions.commits_read, "commit")
+    if not suggestions.commits_read:
+        return "This repository has no commits yet, so there is no history to suggest decisions from."
+    if not suggestions.found:
+        return (
+            f"I found no change that looks like a decision in {commits}. "
+            "I look for dependencies, tools and folders of code that were added and are still there."
+        )
+    entries = [_format_entry(number, each) for number, each in enumerate(suggestions.found, start=1)]
+    opening = f"I read {commits}. These changes look like decisions that still stand, the likeliest first."
+    return "\n\n".join([opening, *entries])
+
+
+def _format_entry(number: int, suggestion: Suggestion) -> str:
+    lines = [f"{number:>2}. {suggestion.title}", f"    {suggestion.date}, by {join_with_and(suggestion.authors)}"]
+    return "\n".join(lines + [f"    - {line}" for line in suggestion.evidence])
+
+
+@contextmanager
+def _show_progress() -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes the number of commits read, which is shown every two seconds on standard error."""
+    done = threading.Event()
+    commits_read = 0
+
+    def note_progress(count: int) -> None:
+        nonlocal commits_read
+        commits_read = count
+
+    def show_until_done() -> None:
+        ending = "\r" if sys.stderr.isatty() else "\n"
+        line = ""
+        while not done.wait(PROGRESS_AFTER_SECONDS):
+            line = "Reading the history…"
+            if commits_read:
+                line += f" {format_count(commits_read, 'commit')} so far"
+            sys.stderr.write(line + ending)
+            sys.stderr.flush()
+        if line and sys.stderr.isatty():
+            sys.stderr.write(f"{' ' * len(line)}\r")
+            sys.stderr.flush()
+
+    thread = threading.Thread(target=show_until_done)
+    thread.start()
+    try:
+        yield note_progress
+    finally:
+        done.set()
+        thread.join()
