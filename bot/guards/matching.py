@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.guards.guard import BadGuard, Guard, Hit, NeighbouringLines, SyntaxRule
-from bot.guards.scope import find_grammar
+from bot.guards.languages import extract_code, find_grammar
 from bot.guards.statements import read_statement_words
 from bot.guards.waivers import find_waiver
 from bot.repository.reading import ast_grep
@@ -120,7 +120,7 @@ def _scan_with_ast_grep(work: TextsByGuard) -> Iterator[tuple[Guard, SourceText,
         for grammar in guard.matcher.grammars:
             rules.append({**guard.matcher.config, "id": f"{number}-{grammar}", "language": grammar})
         for source in work[guard]:
-            if found := find_grammar(guard.matcher, source.path):
+            if found := find_grammar(guard.matcher, source.path, source.text):
                 name = names.setdefault((source, found), f"files/{len(names)}{ast_grep.ENDINGS_BY_GRAMMAR[found][0]}")
                 wanted[f"{number}-{found}", name] = guard, source
     with tempfile.TemporaryDirectory(prefix="codeplot-check-") as scratch:
@@ -128,7 +128,7 @@ def _scan_with_ast_grep(work: TextsByGuard) -> Iterator[tuple[Guard, SourceText,
         (folder / "files").mkdir()
         for (source, _), name in names.items():
             # ast-grep's own way to suppress a match needs no reason, so it is not honoured.
-            text = "\n".join(source.lines).replace("ast-grep-ignore", "ast-grep_ignore")
+            text = extract_code(source.path, "\n".join(source.lines)).replace("ast-grep-ignore", "ast-grep_ignore")
             (folder / name).write_bytes(text.encode(errors="replace"))
         documents = (json.dumps(rule, default=str, skipkeys=True, ensure_ascii=False) for rule in rules)
         (folder / "rules.yml").write_bytes("\n---\n".join(documents).encode(errors="replace"))

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from bot.decoding import decode
 from bot.guards.comparing import Renames, find_new_matches
 from bot.guards.examples import Examples
-from bot.guards.guard import BadGuard, Guard, Hit
+from bot.guards.guard import BadGuard, Guard, Hit, SyntaxRule
+from bot.guards.languages import find_grammar, find_grammar_by_name, holds_unparsed_code, may_be_script
 from bot.guards.matching import Matches, SourceText, find_matches
-from bot.guards.scope import PathIndex, has_generated_mark, is_in_scope, is_within_reach
+from bot.guards.scope import PathIndex, has_generated_mark, has_role_in_scope, is_covered_by_globs
 from bot.repository.reading import ast_grep
 from bot.repository.reading.patterns import MAX_LINE_CHARS, Globs, Regex
 from bot.repository.reading.versions import Change, FileSet
@@ -40,6 +41,23 @@ class _SourceReader:
         self._read: dict[str, SourceText | None] = {}
         self.unread: set[str] = set()
 
+    def select_within_reach(self, guard: Guard, paths: Iterable[str]) -> list[str]:
+        """Select the files that a guard would look at if it had `all_files`."""
+        covered = [path for path in paths if is_covered_by_globs(guard, path)]
+        if isinstance(guard.matcher, SyntaxRule):
+            return [path for path in covered if self._may_be_in_language(guard.matcher, path)]
+        return covered
+
+    def _may_be_in_language(self, rule: SyntaxRule, path: str) -> bool:
+        if find_grammar_by_name(rule, path) or holds_unparsed_code(rule, path):
+            return True
+        if not may_be_script(path):
+            return False
+        source = self._read_source(path)
+        if source is None:
+            return path in self.unread and "." not in path.rpartition("/")[2]
+        return find_grammar(rule, path, source.text) is not None
+
     def read_for_guard(self, guard: Guard, paths: Iterable[str]) -> list[SourceText]:
         if isinstance(guard.matcher, Globs):
             return [SourceText(path, "") for path in paths]
@@ -50,7 +68,7 @@ class _SourceReader:
             self._read[path] = None
             data = self._version.read(path)
             text = decode(data or b"")
-            if data is None or (text is None and ast_grep.find_grammar(path)):
+            if data is None or (text is None and (ast_grep.find_grammar(path) or data.startswith(b"#!"))):
                 self.unread.add(path)
             elif text:
                 self._read[path] = SourceText(path, text)
@@ -78,22 +96,27 @@ class _ChangeReader:
         self.unread: set[str] = set()
 
     def read_texts(self, guard: Guard) -> _Texts:
-        paths = [path for path in self._change.touched if is_within_reach(guard, path)]
-        in_scope = {path for path in paths if is_in_scope(guard, path)}
-        if not guard.include:
-            paths = sorted(in_scope)
+        paths = self._new_sources.select_within_reach(guard, self._change.touched)
+        in_scope = {path for path in paths if has_role_in_scope(guard, path)}
+        if isinstance(guard.matcher, SyntaxRule):
+            unparsed = {path for path in paths if holds_unparsed_code(guard.matcher, path)}
+            self.unread |= unparsed & in_scope
+            paths = [path for path in paths if path not in unparsed]
         after = []
         left_out = []
         for source in self._new_sources.read_for_guard(guard, paths):
             if source.path in in_scope and (guard.all_files or not has_generated_mark(source.text)):
                 after.append(source)
-            else:
+            elif source.path != guard.record:  # A record may well quote what it forbids.
                 left_out.append(source)
         self.unread |= self._new_sources.unread & in_scope
         if isinstance(guard.matcher, Regex):
             self.unread.update(source.path for source in after if max(map(len, source.lines)) > MAX_LINE_CHARS)
         old_paths = self._change.before.paths
-        in_scope_before = {path for path in old_paths if after and is_in_scope(guard, path)}
+        in_scope_before = set()
+        if after:
+            within_reach = self._old_sources.select_within_reach(guard, old_paths)
+            in_scope_before = {path for path in within_reach if has_role_in_scope(guard, path)}
         origins = {self.renames.find_old_path(source.path) for source in [*after, *left_out]}.intersection(old_paths)
         before = self._old_sources.read_for_guard(guard, sorted(in_scope_before | origins))
         if not guard.all_files:
@@ -117,7 +140,7 @@ def run_guards(
             listings |= dict.fromkeys(of_base, PathIndex([*version.paths, *change.before.paths]))
         for guard, listing in listings.items():
             try:
-                examples[guard] = Examples(guard, listing)
+                examples[guard] = Examples(guard, listing, version)
             except BadGuard as failure:
                 outcome.failures[guard] = failure
         guards = list(examples)

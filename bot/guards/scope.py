@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bot.guards.guard import Guard, SyntaxRule
-from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
+from bot.guards.languages import find_grammar_by_name
 from bot.repository.reading.file_roles import classify_file
 from bot.repository.reading.patterns import Globs
 
@@ -28,6 +28,12 @@ class PathIndex:
                 if path.endswith(endings) and is_in_scope(guard, path):
                     yield path
 
+    def find_covered_paths(self, guard: Guard) -> Iterator[str]:
+        """Yield the paths that a guard's globs and roles take in, in whatever language. It tries every path."""
+        for path in self._find_paths_containing(""):
+            if is_covered_by_globs(guard, path) and has_role_in_scope(guard, path):
+                yield path
+
     def _find_paths_containing(self, part: str) -> Iterator[str]:
         end = 0
         while True:
@@ -48,30 +54,20 @@ def is_covered_by_globs(guard: Guard, path: str) -> bool:
     return not path.startswith(".codeplot/") and not (guard.exclude and guard.exclude.matches_path(path))
 
 
-def is_within_reach(guard: Guard, path: str) -> bool:
-    """Whether a guard would look at a file if it had `all_files`."""
-    if isinstance(guard.matcher, SyntaxRule) and find_grammar(guard.matcher, path) is None:
-        return False
-    return is_covered_by_globs(guard, path)
-
-
 def is_in_scope(guard: Guard, path: str) -> bool:
-    """Whether a guard looks at a file. Without `all_files`, it looks only at source code."""
-    if not is_within_reach(guard, path):
+    """Whether a file's path shows that a guard looks at it. A script may be in scope by its first line too."""
+    if isinstance(guard.matcher, SyntaxRule) and find_grammar_by_name(guard.matcher, path) is None:
         return False
+    return is_covered_by_globs(guard, path) and has_role_in_scope(guard, path)
+
+
+def has_role_in_scope(guard: Guard, path: str) -> bool:
+    """Whether a guard looks at files of this one's role. Without `all_files`, it looks only at source code."""
     role = classify_file(path)
     if role == "source" or guard.all_files:
         return True
     # A guard that forbids `vendor/` or `*.md` is about such files, as its examples show.
     return isinstance(guard.matcher, Globs) and role in map(classify_file, guard.breaks)
-
-
-def find_grammar(rule: SyntaxRule, path: str) -> str | None:
-    """Find which of a rule's grammars parses a file, by the file's ending."""
-    for grammar in rule.grammars:
-        if path.endswith(ENDINGS_BY_GRAMMAR[grammar]):
-            return grammar
-    return None
 
 
 def has_generated_mark(text: str) -> bool:

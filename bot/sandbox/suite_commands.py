@@ -50,6 +50,7 @@ _NARROWS_THE_PROGRAM = re.compile(
 )
 _TAKES_TARGETS = re.compile(r"(?:make|just|mvnw?|gradlew?) ")
 _CHANGES_THE_STATUS = re.compile(r"(?:trap|exit|return|alias|function|eval|set \+\S*|if|while|until|!)(?: |$)")
+_CHANGES_NO_FILE = {"cd", "export", "set", "source", ".", "echo", "ls", "pwd", "cat", "head", "tail", "grep", "tee"}
 _HERE_DOCUMENT = re.compile(r"(?ms)<<-? ?['\"]?(\w+)['\"]?[^\n]*\n.*?^\s*\1$")
 _NEVER_STARTED = re.compile(
     r"(?m)No module named '?(?:pytest|tox|nox|nose2|coverage)'?$|Missing script: .*|no test specified"
@@ -154,6 +155,17 @@ def has_step_after_tests(command: str) -> bool:
         if _parse_runner(words, ".", is_marked=True):
             break
     return False
+
+
+def may_change_files_and_back(command: str) -> bool:
+    """Return whether a command has steps on both sides of some tests, so that those may have run on other files."""
+    steps = ""
+    for words, _ in _split_commands(command):
+        if _parse_runner(words, ".", is_marked=True):
+            steps += "T"
+        elif words[0] not in _CHANGES_NO_FILE or any(word in (">", ">>", ">|") for word in words):
+            steps += "-"
+    return bool(re.search("-T+-", steps))
 
 
 def may_hide_test_status(command: str, *, is_marked: bool = False) -> bool:

@@ -4,7 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.sandbox.suite_commands import SuiteCommand, may_hide_test_status, parse_suite_command
+from bot.sandbox.suite_commands import (
+    SuiteCommand,
+    may_change_files_and_back,
+    may_hide_test_status,
+    parse_suite_command,
+)
 from bot.wording import clip, clip_to_line
 from bot.workspace.weakened_tests import FileChange, is_test_file, list_weakened_tests
 from storage import events as ev
@@ -55,7 +60,7 @@ class SuiteEvidence:
             command = quote_command(last.command)
         else:
             doubts.insert(0, "It may have run only some of the tests.")
-        doubts += [f"The run itself wrote or changed {path}." for path in self._find_changed_runner_files(suite)]
+        doubts += self._list_doubts_about_the_command(last.command, suite)
         if doubts:
             return _build_check(f"not proven. {command} exited with 0.", doubts)
         return Check(passed=True, text=f"passed. {command} exited with 0, and nothing has changed since.")
@@ -73,6 +78,12 @@ class SuiteEvidence:
             doubts.append(f"This source is not in the branch, because git ignores it: {paths}.")
         if self.is_installed_as_copy and any(path.endswith(".py") and not is_test_file(path) for path in self.changes):
             doubts.append("The project was installed as a copy, which the tests may have used in place of the changes.")
+        return doubts
+
+    def _list_doubts_about_the_command(self, command: str, suite: SuiteCommand) -> list[str]:
+        doubts = [f"The run itself wrote or changed {path}." for path in self._find_changed_runner_files(suite)]
+        if may_change_files_and_back(command):
+            doubts.append("Its other steps may have changed files for the tests, and changed them back.")
         return doubts
 
     def _list_open_failures(self, runs: Sequence[tuple[ev.SuiteRan, SuiteCommand]]) -> list[ev.SuiteRan]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from bot.repository.reading.file_roles import classify_file
 from bot.wording import clip_to_line, format_count
+from bot.workspace.lost_cases import count_cases, list_collected_tests, parse_python
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|tests?)\.\w+$|[._-](test|spec)\.\w+$|Tests?\.\w+$|(^|/)__tests__/[^/]+$")
 _TEST_NAME = re.compile(
@@ -65,6 +66,7 @@ def list_weakened_tests(changes: Mapping[str, FileChange]) -> list[str]:
         for name in _list_tests(path, change.after)
     )
     lost_assertions = sum(_count_removed_assertions(change) for path, change in changes.items() if is_test_file(path))
+    dropped_cases = _count_dropped_cases(changes)
     found = []
     for path, change in changes.items():
         names_before = Counter(_list_tests(path, change.before))
@@ -76,6 +78,8 @@ def list_weakened_tests(changes: Mapping[str, FileChange]) -> list[str]:
             found.append(f"removed {path}")
         elif is_test_file(path) and lost_assertions > 0 and (count := _count_removed_assertions(change)) > 0:
             found.append(f"removed {format_count(count, 'assertion')} from {path}")
+        if dropped_cases[path] and not gone:
+            found.append(f"removed {format_count(dropped_cases[path], 'case')} from {path}")
         found += [f"added `{clip_to_line(line, 80)}` to {path}" for line in _list_added_skips(path, change)]
         found += [f"changed the script “{name}” in {path}" for name in _list_changed_test_scripts(path, change)]
     return found
@@ -83,12 +87,30 @@ def list_weakened_tests(changes: Mapping[str, FileChange]) -> list[str]:
 
 def _may_hold_tests(path: str, change: FileChange) -> bool:
     """Return whether a runner would find tests in a file. Renaming a test file is a way of removing its tests."""
-    return is_test_file(path) or bool(change.before) or path.endswith(".rs")
+    return is_test_file(path) or bool(_list_tests(path, change.before)) or path.endswith(".rs")
+
+
+def _is_test_code(path: str) -> bool:
+    return classify_file(path) == "test" or path.endswith(".rs")  # Rust keeps its tests beside the code.
+
+
+def _count_dropped_cases(changes: Mapping[str, FileChange]) -> Counter[str]:
+    """Count the cases that each file's tables lose. A case that only moves to another file stays."""
+    lost: dict[str, Counter[str]] = {}
+    gained: Counter[str] = Counter()
+    for path in filter(_is_test_code, changes):
+        before = count_cases(path, changes[path].before)
+        after = count_cases(path, changes[path].after)
+        lost[path] = before - after
+        gained += Counter({name: count for name, count in after.items() if not before[name]})
+    return Counter({path: (cases - gained).total() for path, cases in lost.items()})
 
 
 def _list_tests(path: str, text: str) -> list[str]:
-    if classify_file(path) != "test" and not path.endswith(".rs"):  # Rust keeps its tests beside the code.
+    if not _is_test_code(path):
         return []
+    if module := parse_python(path, text):
+        return list_collected_tests(module)
     return ["".join(groups) for groups in _TEST_NAME.findall(_COMMENTED_OUT.sub("", text))]
 
 
@@ -100,7 +122,7 @@ def _list_added_skips(path: str, change: FileChange) -> list[str]:
     added = Counter(map(str.strip, change.after.splitlines())) - Counter(map(str.strip, change.before.splitlines()))
     if _SETTINGS_FILE.search(path):
         return [line for line in added if _SKIP.search(line) or _LEAVES_OUT.search(line)]
-    if classify_file(path) == "test" or path.endswith(".rs"):
+    if _is_test_code(path):
         return [line for line in added if _SKIP.search(line)]
     return []
 
