@@ -209,7 +209,10 @@ def _note_waivers(report: CheckReport, waived: Sequence[tuple[Hit, str]]) -> Non
 
 
 def describe_unread_files(paths: Sequence[str]) -> str:
-    what = "Source that is not text, a `regex` guard's lines past 10,000 characters, links, and files over 2 MB,"
+    what = (
+        "Source that is not text, a `rule` guard's notebooks and templates, "
+        "a `regex` guard's lines past 10,000 characters, links, and files over 2 MB,"
+    )
     return f"{what} are not read: {_list_paths(paths)}"
 
 

@@ -6,6 +6,7 @@ from bot.guards import reports
 from bot.guards.working_tree import check_folder
 from tests.fakes.git_repos import commit, make_repository
 from tests.guard_samples import BREACH, GUARD, GUARDED, RECORD, RECORD_TEXT
+from tests.unit.guards.test_base import REGEX
 from tests.unit.guards.test_guards import guard, put
 
 CALL = "connect(1);\n"
@@ -71,9 +72,9 @@ def test_python_that_cannot_be_parsed_is_named(repo, path):
     assert report.unread == [path] and "no breach." not in reports.summarize_report(report)
 
 
-@pytest.mark.parametrize("matcher", [{}, {"regex": r"redis\.Redis\("}], ids=["rule", "regex"])
+@pytest.mark.parametrize("matcher", [{}, REGEX], ids=["rule", "regex"])
 def test_a_guard_with_no_include_counts_what_it_leaves_out(repo, matcher):
-    commit(repo, {GUARD: guard(include=None, **matcher)})
+    commit(repo, {GUARD: guard(**matcher | {"include": None})})
     files = dict.fromkeys(["vendor/pay.py", "shop/third_party/a.py", "shop/ab_test.py", "dist/b.py"], BREACH)
     put(repo, files | {RECORD: f"{RECORD_TEXT}\nNobody calls `redis.Redis()`.\n"})
     assert check_folder(repo, "HEAD").left_out == sorted(files)
