@@ -1,0 +1,1 @@
+"""Which code each record governs. `matching` answers for a path, and the other modules work the scopes out."""
