@@ -12,6 +12,7 @@ from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.workspace.access import build_git_need, find_fitting_credentials, load_git_access
 from bot.workspace.allowed_repos import require_allowed_repo
+from bot.workspace.organisation.inheritance import Fetched, InheritedSources, open_sources
 from storage import channels
 
 T = TypeVar("T")
@@ -44,6 +45,20 @@ async def run_with_channel_access(
         f"This channel has no credential for {repo.name} that works and may be used without asking. "
         "Add one with /codeplot credentials, or run /codeplot ask, which asks for one."
     )
+
+
+async def fetch_for_channel(services: Services, channel: str, repo: Repo) -> Fetched:
+    """Fetch a repository with a channel's access. The remote is always asked: a cached clone grants nothing."""
+
+    async def fetch(target: Repo, auth: Auth) -> Fetched:
+        return Fetched(await services.mirrors.fetch_snapshot(target, auth), is_private=auth != Auth())
+
+    return await run_with_channel_access(services, channel, repo, fetch)
+
+
+async def read_channel_inheritance(services: Services, channel: str, snapshot: Snapshot) -> InheritedSources:
+    """Open what a commit inherits with a channel's access. What is not allowed, or not open to it, is missing."""
+    return await open_sources(snapshot, lambda _, repo: fetch_for_channel(services, channel, repo))
 
 
 async def read_channel_register(services: Services, channel: str, repo: Repo) -> tuple[Snapshot, Register]:

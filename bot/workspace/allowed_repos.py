@@ -8,6 +8,10 @@ from bot.repository.repo import Repo
 from bot.settings.schema import Settings
 
 
+class NotAllowed(Problem):
+    """The operator does not let this server read the repository."""
+
+
 def parse_default_repo(settings: Settings) -> Repo | None:
     """Parse the repository that CODEPLOT_REPO names, if it is set."""
     if not settings.repo:
@@ -16,8 +20,11 @@ def parse_default_repo(settings: Settings) -> Repo | None:
 
 
 def require_allowed_repo(repo: Repo, settings: Settings) -> Repo:
-    """Return the repository if the operator lets people name it, and raise Problem otherwise."""
-    check_repo_allowed(repo, settings.allowed_repos, parse_default_repo(settings))
+    """Return the repository if the operator lets people name it, and raise NotAllowed otherwise."""
+    try:
+        check_repo_allowed(repo, settings.allowed_repos, parse_default_repo(settings))
+    except Problem as problem:
+        raise NotAllowed(str(problem)) from None
     return repo
 
 
