@@ -29,6 +29,7 @@ from benchmarks import (
     strain,
 )
 from benchmarks.rig import Rig
+from benchmarks.suggestions import speed as suggestion_speed
 from tests.fakes.postgres import Postgres, find_binaries
 
 ON_EACH_DATABASE = [
@@ -45,6 +46,7 @@ ON_ONE = [
     long_sessions.cache,
     decisions.register,
     decisions.check,
+    suggestion_speed.suggest,
     strain.watches,
     strain.starts,
     records.malformed,

@@ -36,7 +36,9 @@ async def register(rig: Rig) -> list[Figure]:
     """`codeplot decisions list`, against parsing the same files with markdown-it."""
     few, many = (make_records(rig.folder / str(size), size) for size in (1_000, 10_000))
     listing = [*CODEPLOT, "decisions", "list"]
-    floor, ours, large = await _medians(5, ([sys.executable, "-c", PARSE_ALL], few), (listing, few), (listing, many))
+    floor, ours, large = await measure_medians(
+        5, ([sys.executable, "-c", PARSE_ALL], few), (listing, few), (listing, many)
+    )
     return [
         Figure("Listing 1,000 records, against markdown-it", ours, "s", floor, 1.5),
         Figure("Listing 10,000 records, against 1,000", large, "s", ours, 12),
@@ -51,14 +53,14 @@ async def check(rig: Rig) -> list[Figure]:
     changed = git(small, "diff", "--name-only", "HEAD^").split()
     once = [sys.executable, "-c", RUN_ONCE, AST_GREP, "scan", "--rule", str(rules), "--json", *changed]
     checking = [*CODEPLOT, "check", "--base", "HEAD^"]
-    floor, ours, tenfold = await _medians(15, (once, small), (checking, small), (checking, large))
+    floor, ours, tenfold = await measure_medians(15, (once, small), (checking, small), (checking, large))
     return [
         Figure("A check in 5,000 files, against one run of ast-grep", ours * 1000, "ms", floor * 1000, 6),
         Figure("The same in 50,000 files, against 5,000", tenfold * 1000, "ms", ours * 1000, 1.5),
     ]
 
 
-async def _medians(rounds: int, *commands: tuple[list[str], Path]) -> list[float]:
+async def measure_medians(rounds: int, *commands: tuple[list[str], Path]) -> list[float]:
     """The commands take turns, after one round that warms the caches, Python's own bytecode among them."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 

@@ -17,20 +17,17 @@ _JSON_FIELDS = ("title", "date", "authors", "evidence", "commits")
 
 
 def print_suggestions(repo: str | None, limit: int, as_json: bool) -> None:
-    """Print the changes that look like decisions. Notes go to standard error. Raises Problem."""
+    """Print the changes that look like decisions. With JSON, the notes go to standard error. Raises Problem."""
     with _show_progress() as report_progress:
         repository = LocalRepository.locate(repo)
         suggestions = suggest_decisions(repository.folder, repository.commit, limit, report_progress)
     if as_json:
-        text = json.dumps(
-            [{name: getattr(each, name) for name in _JSON_FIELDS} for each in suggestions.found], indent=2
-        )
+        objects = [{name: getattr(each, name) for name in _JSON_FIELDS} for each in suggestions.found]
+        sys.stdout.write(f"{json.dumps(objects, indent=2)}\n")
+        sys.stderr.writelines(f"{make_inert(note)}\n" for note in suggestions.notes)
     else:
-        text = make_inert(_format_suggestions(suggestions))
-    sys.stdout.write(f"{text}\n")
-    sys.stdout.flush()
-    for note in suggestions.notes:
-        sys.stderr.write(f"{make_inert(note)}\n")
+        text = "\n\n".join([_format_suggestions(suggestions), *suggestions.notes])
+        sys.stdout.write(f"{make_inert(text)}\n")
 
 
 def _format_suggestions(suggestions: Suggestions) -> str:

@@ -1,7 +1,6 @@
 """Putting a candidate into words: its title, who made it, and the evidence."""
 
 import os
-import posixpath
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -10,14 +9,15 @@ from bot.history.ecosystems.containers import CONTAINERS
 from bot.history.files import NewFolder
 from bot.history.packages import NewPackage
 from bot.history.paths import Tool
-from bot.history.ranking import Candidate
+from bot.history.ranking import Candidate, only_declares
 from bot.history.walking import PLAIN_LOG, Commit
 from bot.repository.reading.bot_authors import is_bot_author
 from bot.repository.reading.versions import LocalGit
 from bot.wording import clip_to_line, format_count, join_with_and
 
 _MAX_AUTHORS = 5
-_MAX_SCOPE = 5
+_MAX_PATHS = 5
+_SHORT_BRANCH_COMMITS = 5
 _MAX_LINE = 240
 _NAMES_IN_TITLE = 3
 _NAMES_IN_EVIDENCE = 6
@@ -49,7 +49,7 @@ def describe_candidates(git: LocalGit, group: list[Candidate]) -> Suggestion:
     """Describes a change, and those that follow it in its group, as one suggestion."""
     main = group[0]
     stories = [_read_story(git, each.commit) for each in group]
-    evidence = _list_evidence(main)
+    evidence = _list_evidence(group)
     evidence += [f"Commit {each.commit.id[:8]}: {story.subject}" for each, story in zip(group, stories, strict=True)]
     authors = dict.fromkeys(author for story in stories for author in story.authors)
     paths = dict.fromkeys([finding.path for finding in main.findings] or main.code)
@@ -59,7 +59,7 @@ def describe_candidates(git: LocalGit, group: list[Candidate]) -> Suggestion:
         [clean_line(author) for author in authors][:_MAX_AUTHORS],
         [clean_line(line) for line in evidence],
         [each.commit.id for each in group],
-        [clean_line(path) for path in paths][:_MAX_SCOPE],
+        [clean_line(path) for path in paths][:_MAX_PATHS],
     )
 
 
@@ -79,51 +79,78 @@ def _read_story(git: LocalGit, commit: Commit) -> _Story:
     if not entries or not _DEFAULT_MERGE_SUBJECT.match(commit.subject):
         return _Story(authors, commit.subject)
     titles = [line for line in entries[0][3:4] if line.strip() and not _TRAILER.match(line)]
-    subject = [*titles, *(lines[2] for lines in reversed(branch)), commit.subject][0]
+    if len(branch) <= _SHORT_BRANCH_COMMITS:
+        titles += [lines[2] for lines in reversed(branch)]
+    if not titles:
+        return _Story(authors, commit.subject)
+    subject = titles[0]
     if number := _PULL_REQUEST.search("\n".join(entries[0])):
         subject = f"{subject} ({number[1]})"
     return _Story(authors, subject)
 
 
 def _write_title(candidate: Candidate, subject: str) -> str:
-    packages = [each.what for each in candidate.findings if isinstance(each.what, NewPackage)]
-    if not candidate.commit.parents and packages:
-        return f"Start with {_join_names([each.package.short_name for each in packages], _NAMES_IN_TITLE)}"
     if not candidate.findings:
         return f"Add code for “{clip_to_line(subject, 80)}”"
+    packages = [each.what for each in candidate.findings if isinstance(each.what, NewPackage)]
+    if packages and not candidate.commit.parents:
+        return f"Start the project with {_join_names(_name_packages(packages, subject), _NAMES_IN_TITLE)}"
     main = candidate.findings[0]
     if isinstance(main.what, Tool):
         return main.what.title
     if isinstance(main.what, NewFolder):
-        name = posixpath.basename(main.path)
-        return f"Give {name} a folder of its own, {main.path}/" if "/" in main.path else f"Add the folder {name}/"
-    if main.what.package.ecosystem == CONTAINERS.name:
-        return f"Run {_spell_name(main.what.package.name, subject)} as a service"
-    peers = [each.what for each in candidate.findings if each.weight >= main.weight - 1]
-    names = [_spell_name(each.package.short_name, subject) for each in peers if isinstance(each, NewPackage)]
-    names = list({name.lower(): name for name in names}.values())
-    purpose = ""
-    if not main.what.is_runtime:
-        purpose = "development "
+        return f"Create the module {main.path}"
+    peers = [
+        what
+        for weight, what, _ in candidate.findings
+        if isinstance(what, NewPackage) and weight >= main.weight - 1 and _name_role(what) == _name_role(main.what)
+    ]
+    names = _name_packages(peers, subject)
+    role, roles = _name_role(main.what)
+    verb = "Add"
+    if only_declares(packages, candidate.code_count):
+        verb = "Declare"
     if len(names) == 1:
-        return f"Add {names[0]} as a {purpose}dependency"
-    return f"Add {_join_names(names, _NAMES_IN_TITLE)} as {purpose}dependencies"
+        return f"{verb} {names[0]} as a {role}"
+    return f"{verb} {_join_names(names, _NAMES_IN_TITLE)} as {roles}"
+
+
+def _name_role(new: NewPackage) -> tuple[str, str]:
+    """Says what a package is to the project, in the singular and the plural."""
+    if new.package.ecosystem == CONTAINERS.name:
+        return "service in Docker Compose", "services in Docker Compose"
+    if new.is_runtime:
+        return "dependency", "dependencies"
+    return "development dependency", "development dependencies"
+
+
+def _name_packages(packages: list[NewPackage], subject: str) -> list[str]:
+    """Names packages for a title. It leaves out one such as `devise-security`, whose family is named already."""
+    all_names = {each.package.short_name.lower() for each in packages}
+    names: dict[str, str] = {}
+    for each in packages:
+        name = each.package.short_name
+        lower = name.lower()
+        if not any(lower[: found.start()] in all_names for found in re.finditer("[-_./]", lower)):
+            family = lower.partition("/")[0] if lower.startswith("@") else lower
+            names.setdefault(family, name)
+    return [_spell_name(name, subject) for name in names.values()]
 
 
 def _spell_name(name: str, subject: str) -> str:
     """Spells a package's name with the capitals that its commit gave it, such as "Redis"."""
-    if name.islower() and (found := re.search(rf"(?<= ){re.escape(name)}\b", subject, re.IGNORECASE)):
-        return found[0]
-    return name
+    later_words = subject[:_MAX_LINE].split()[1:]  # The first has a capital in any case.
+    return next((word for word in later_words if word.lower() == name), name)
 
 
-def _list_evidence(candidate: Candidate) -> list[str]:
+def _list_evidence(group: list[Candidate]) -> list[str]:
+    candidate = group[0]
     lines = []
     if not candidate.commit.parents:
         lines.append("This was in the first commit already, so the history does not say who chose it, or when")
     by_file: dict[str, list[str]] = {}
     others = []
-    for _, what, path in candidate.findings:
+    for _, what, path in (finding for each in group for finding in each.findings):
         if isinstance(what, NewPackage):
             by_file.setdefault(path, []).append(what.package.name)
         elif isinstance(what, Tool):
@@ -133,7 +160,7 @@ def _list_evidence(candidate: Candidate) -> list[str]:
     lines += [f"Added {_join_names(names, _NAMES_IN_EVIDENCE)} to {path}" for path, names in by_file.items()][:3]
     if by_file and candidate.removed:
         lines.append(f"Removed {_join_names([each.name for each in candidate.removed], _NAMES_IN_EVIDENCE)}")
-    lines += others[:4]
+    lines += others[:3]
     if candidate.code_count == 1:
         lines.append(f"Added {candidate.code[0]}")
     elif candidate.code_count:

@@ -1,6 +1,7 @@
 """Following today's dependencies back through the history, to the change that brought each one in."""
 
 import posixpath
+import re
 from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,11 +11,15 @@ from bot.history.ecosystems.catalogue import MAX_DEPENDENCY_FILE_BYTES, Dependen
 from bot.history.walking import FileEdit
 from bot.repository.reading.versions import LocalGit, MissingBlob
 
+_MAX_BROKEN_VERSIONS = 5
+_MALFORMED = "malformed"
+
 
 class NewPackage(NamedTuple):
     package: Package
     path: str
     is_runtime: bool
+    is_in_new_file: bool
 
 
 class PackageChanges(NamedTuple):
@@ -37,7 +42,8 @@ class PackageTracker:
         self._untraced: set[Package] = set()
         self._runtime: set[Package] = set()
         self._unreadable_today: set[str] = set()
-        self._unfetched: list[FileEdit] = []
+        self._expected: list[FileEdit] = []
+        self._earlier_blobs: dict[str, str] = {}
         self._can_fetch = True
         self.unreadable: dict[str, str] = {}
         """Why a version of a file could not be read, by path."""
@@ -57,16 +63,17 @@ class PackageTracker:
 
     def expect(self, edits: list[FileEdit]) -> None:
         """Names the files that are read next, so that a partial clone can fetch them all at once."""
-        self._unfetched = edits
+        self._expected = edits
+        self._earlier_blobs = {edit.after: edit.before for edit in edits}
 
     def step_back(self, edits: list[FileEdit]) -> PackageChanges:
         """Undoes one commit's edits, and says what they changed."""
         gained: dict[Package, str] = {}
         lost: dict[Package, bool] = {}
         for path, blob, _ in edits:
-            before = self._read(path, blob)
+            before = self._read(path, blob) or self._estimate_broken_version(path, blob)
             if before is None:
-                continue  # A broken version counts as unchanged, so that its repair adds nothing.
+                continue  # It counts as unchanged, so that its repair adds nothing.
             if path in self._unreadable_today:
                 self._unreadable_today.remove(path)
                 self._trace(before)
@@ -78,10 +85,26 @@ class PackageTracker:
             self._replace(path, before)
         new = sorted(each for each in gained if each in self._untraced and not self._uses[each])
         self._untraced.difference_update(new)
+        new_files = {edit.path for edit in edits if not edit.before}
+        added = [NewPackage(each, gained[each], each in self._runtime, gained[each] in new_files) for each in new]
         return PackageChanges(
-            [NewPackage(each, gained[each], each in self._runtime) for each in new if each not in self._own],
+            [each for each in added if each.package not in self._own],
             sorted(each for each, is_gone in lost.items() if is_gone and each not in gained and each not in self._own),
         )
+
+    def _estimate_broken_version(self, path: str, blob: str) -> DependencyFile | None:
+        """Estimates what a malformed version named: what the last sound one did, and the later packages in its text."""
+        if self.unreadable[path] != _MALFORMED or path not in self._files:
+            return None
+        words = set(re.split(r"[^\w@./-]+", (self._read_blob(blob) or b"").decode(errors="replace").lower()))
+        named = {each for each in self._files[path].packages if each.short_name.lower() in words}
+        for _ in range(_MAX_BROKEN_VERSIONS):
+            if blob not in self._earlier_blobs:
+                break
+            blob = self._earlier_blobs[blob]
+            if sound := self._read(path, blob):
+                return sound._replace(packages=sound.packages | named)
+        return None
 
     def _trace(self, content: DependencyFile) -> None:
         self._untraced |= content.packages
@@ -108,7 +131,7 @@ class PackageTracker:
             return None
         content = read_dependency_file(path, data)
         if content is None:
-            self.unreadable[path] = "malformed"
+            self.unreadable[path] = _MALFORMED
         return content
 
     def _read_blob(self, blob: str) -> bytes | None:
@@ -117,7 +140,7 @@ class PackageTracker:
         with suppress(MissingBlob):
             return self._git.read_blob(blob, MAX_DEPENDENCY_FILE_BYTES)
         try:
-            self._git.fetch_blobs({each for edit in self._unfetched for each in (edit.before, edit.after) if each})
+            self._git.fetch_blobs({each for edit in self._expected for each in (edit.before, edit.after) if each})
             return self._git.read_blob(blob, MAX_DEPENDENCY_FILE_BYTES)
         except Problem:
             self._can_fetch = False

@@ -99,6 +99,6 @@ def find_tool(path: str) -> Tool | None:
     if path.endswith(_CODE_ENDINGS) and not path.endswith(_TOOL_CODE_ENDINGS):
         return None
     found = _TOOL_FILE.search(path)
-    if not found or not found.lastindex or is_borrowed(path):
+    if not found or not found.lastindex or is_borrowed(path) or path.startswith("contrib/"):
         return None
     return TOOLS[found.lastindex - 1]

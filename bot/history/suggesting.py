@@ -12,8 +12,9 @@ from typing import NamedTuple
 from bot.history.describing import Suggestion, clean_line, describe_candidates
 from bot.history.ecosystems.catalogue import is_dependency_file
 from bot.history.files import FileChanges, FileTracker
+from bot.history.grouping import group_candidates
 from bot.history.packages import PackageChanges, PackageTracker
-from bot.history.ranking import Candidate, assess_change, group_candidates
+from bot.history.ranking import Candidate, assess_change
 from bot.history.walking import Commit, Step, is_cut_off, list_files, read_pages
 from bot.repository.reading.bot_authors import is_bot_author
 from bot.repository.reading.personal_git import open_work_tree
@@ -54,7 +55,7 @@ def suggest_decisions(
                     report_progress(walk.commits_read)
             # The sort is stable, so of two equal changes the later one comes first.
             walk.candidates = heapq.nlargest(max(limit, _MIN_CANDIDATES_KEPT), walk.candidates, lambda each: each.score)
-        found = [describe_candidates(git, group) for group in group_candidates(walk.candidates, limit)]
+        found = [describe_candidates(git, group) for group in group_candidates(walk.candidates)[:limit]]
         return Suggestions(found, walk.commits_read, walk.list_notes())
 
 

@@ -28,7 +28,9 @@ _DEPENDENCY_FILE = re.compile("(?:^|/)(?:" + "|".join(f"({pattern})" for pattern
 # Most paths are turned down by their ending, which is far quicker than the pattern.
 _ENDINGS = (".txt", ".in", ".toml", ".json", ".xml", ".mod", ".gradle", ".kts", ".cfg", "setup.py", "file", "gems.rb")
 _ENDINGS_OF_ALL = (*_ENDINGS, ".gemspec", "proj", ".props", ".config", ".yml", ".yaml")
-_DEVELOPMENT_PATH = re.compile(r"(?<![a-z])(?:dev|develop|development|tests?|testing|docs?|lint|ci|local|tools)\b")
+_DEVELOPMENT_PATH = re.compile(
+    r"(?<![a-z])(?:dev(?:elop|elopment|container)?|tests?|testing|docs?|lint|ci|local)(?![a-z])"
+)
 _PACKAGE_NAME = re.compile(r"[@\w][\w@./:~+-]{0,199}", re.ASCII)
 
 

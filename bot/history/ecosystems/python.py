@@ -48,8 +48,9 @@ def _read_pyproject(text: str) -> Declared:
     development += get_table(poetry, "dev-dependencies")
     for group in get_table(poetry, "group").values():
         development += get_table(group, "dependencies")
-    own = list_strings(project.get("name"), poetry.get("name"))
-    return Declared(_parse_names(runtime), _parse_names(development), _parse_names(own))
+    own = _parse_names(list_strings(project.get("name"), poetry.get("name")))
+    # An extra may name the project itself, to include its other extras.
+    return Declared(set(_parse_names(runtime)) - set(own), set(_parse_names(development)) - set(own), own)
 
 
 def _split_extras(extras: dict[str, object]) -> tuple[list[str], list[str]]:
