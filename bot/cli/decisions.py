@@ -1,6 +1,8 @@
 """`codeplot decisions` and `codeplot mcp`: a repository's register, with no settings, key or database."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +11,7 @@ from bot.cli.running import exit_on_problem, print_text
 
 if TYPE_CHECKING:
     from bot.register.entry import RecordEntry
+    from bot.register.local import OpenDecisions
     from bot.register.register import Register
 
 app = typer.Typer(help="List, search and read a repository's decision records.")
@@ -37,19 +40,21 @@ def _list_by_default(
 @app.command("list")
 def list_records(repo: RepoOption = None, status: StatusOption = None, as_json: JsonOption = False) -> None:
     """List every record, folder by folder."""
-    with exit_on_problem():
-        register = _read_register(repo)
+    with _open_decisions(repo) as opened:
+        register = opened.register
         entries = register.list_records(status=status)
     if as_json:
         _print_json(entries)
         return
     lines = []
-    folder = None
+    heading = None
     for entry in entries:
-        if entry.folder != folder:
-            folder = entry.folder
-            lines.append(f"{folder or '.'}/")
-        number = "" if entry.number is None else entry.number
+        if (its_heading := _format_heading(entry, opened.sources.ages)) != heading:
+            heading = its_heading
+            lines.append(heading)
+        number = "" if entry.number is None else str(entry.number)
+        if number and entry.source:
+            number = f"{entry.source}:{number}"
         line = f"{number:>6}  {entry.status:<10}  {entry.date or ''!s:<10}  {entry.title}"
         if entry.superseded_by or entry.problem or entry.has_unreadable_status:
             line += f" ({register.describe_status(entry)})"
@@ -68,8 +73,8 @@ def search(
     """Find the records that bear on a question, the best first."""
     from bot.register.register import format_full_name
 
-    with exit_on_problem():
-        register = _read_register(repo)
+    with _open_decisions(repo) as opened:
+        register = opened.register
         entries = register.list_records(" ".join(words), status)[:limit]
     if as_json:
         _print_json(entries)
@@ -83,15 +88,15 @@ def search(
 
 @app.command()
 def show(
-    wanted: Annotated[str, typer.Argument(metavar="ID", help="A number or a path.")],
+    wanted: Annotated[str, typer.Argument(metavar="ID", help="A number, a path, or a name such as arch:17.")],
     repo: RepoOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print a record, after a line on where it stands."""
     from bot.register import register as registers
 
-    with exit_on_problem():
-        register = _read_register(repo)
+    with _open_decisions(repo) as opened:
+        register = opened.register
         entry = register.find_record(wanted)
     if as_json:
         typer.echo(json.dumps([registers.build_record_json(entry) | {"text": register.read_text(entry)}], indent=2))
@@ -114,6 +119,15 @@ def suggest(
         print_suggestions(repo, limit, as_json)
 
 
+@app.command()
+def sync(repo: RepoOption = None) -> None:
+    """Fetch the repositories that .codeplot/config.yml inherits from, with your own git credentials."""
+    from bot.cli.syncing import sync_sources
+
+    with exit_on_problem():
+        sync_sources(repo)
+
+
 def mcp(repo: RepoOption = None) -> None:
     """Serve the register and the check to a coding agent, as an MCP server on standard input and output."""
     from bot.mcp_server.server import serve
@@ -122,12 +136,25 @@ def mcp(repo: RepoOption = None) -> None:
         serve(repo)
 
 
-def _read_register(repo: str | None) -> "Register":
+@contextmanager
+def _open_decisions(repo: str | None) -> "Iterator[OpenDecisions]":
+    """Open a repository, and warn of each source that is missing or may be out of date. A Problem ends the command."""
     from bot.register.local import LocalRepository
-    from bot.register.register import Register
 
-    with LocalRepository.locate(repo).open_files() as version:
-        return Register.read(version)
+    with exit_on_problem(), LocalRepository.locate(repo).open_decisions() as opened:
+        for warning in opened.warnings:
+            print_text(warning, err=True)
+        yield opened
+
+
+def _format_heading(entry: "RecordEntry", ages: dict[str, str]) -> str:
+    """Name a record's folder and, if it is inherited, its source and the age of the copy."""
+    heading = f"{entry.folder or '.'}/"
+    if entry.source:
+        heading = f"{entry.source}:{heading}"
+    if entry.source in ages:
+        heading += f" (fetched {ages[entry.source]})"
+    return heading
 
 
 def _explain_no_results(register: "Register") -> str:

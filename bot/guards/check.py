@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
+from bot.guards.guard import FOLDER, BadGuard, Guard, Hit, UnreadGuards
 from bot.guards.guard_file import get_guard_name
-from bot.guards.inheriting import read_joined_rulebook
+from bot.guards.inheriting import describe_limited_guards, prove_guards_for_others, read_joined_rulebook
 from bot.guards.rulebook import Rulebook, build_rulebook
 from bot.guards.running import Outcome, run_guards
 from bot.guards.weakening import Edit, find_edits, touches_only_guards_and_records
@@ -38,7 +38,7 @@ class Breach:
     record: RecordEntry
     hits: list[Hit]
     is_weakening: bool = False
-    """Whether the finding is that the change weakens the guard. Its one hit is then the guard's file."""
+    """Whether the finding is that the change weakens the guard. Its one hit is then its file, or the config."""
 
     @property
     def has_too_many_matches(self) -> bool:
@@ -80,9 +80,13 @@ def check_change(
     """
     after = read_joined_rulebook(version, open_source, repo_names)
     if not change.has_base or not _may_alter_guards(change, after):
-        return check_against_rulebook(after, version, change)
-    before = read_joined_rulebook(FilesBefore(version, change), open_base_source, repo_names)
-    return _check_against_both(before, after, version, change)
+        report = check_against_rulebook(after, version, change)
+    else:
+        before = read_joined_rulebook(FilesBefore(version, change), open_base_source, repo_names)
+        report = _check_against_both(before, after, version, change)
+    report.failures += prove_guards_for_others(after, version)
+    report.notes += describe_limited_guards(after, repo_names)
+    return report
 
 
 def _may_alter_guards(change: Change, after: Rulebook) -> bool:
@@ -117,18 +121,25 @@ def check_against_rulebook(rulebook: Rulebook, version: FileSet, change: Change)
 def _check_against_both(before: Rulebook, after: Rulebook, version: FileSet, change: Change) -> CheckReport:
     """Check a change that may alter the guards or their records."""
     touched = set(change.touched)
-    untouched = {guard.path: guard for guard in after.in_force if guard.path not in touched}
+    # A source that was opened once for both versions is the same in both.
+    altered = {
+        name for name, files in after.inheritance.opened.items() if files is not before.inheritance.opened.get(name)
+    }
+    untouched = {
+        guard.path: guard for guard in after.in_force if guard.path not in touched and guard.source not in altered
+    }
     old_guards = [untouched.get(guard.path, guard) for guard in before.in_force]
     only_old = [guard for guard in old_guards if guard not in after.in_force]
     outcome = run_guards([*only_old, *after.in_force], version, change, of_base=only_old)
 
     report = CheckReport(failures=list(after.failures))
     report.failures += [outcome.failures[guard] for guard in after.in_force if guard in outcome.failures]
-    _note_base_failures(
-        report, [*before.failures, *(outcome.failures[guard] for guard in only_old if guard in outcome.failures)]
-    )
+    unread = [failure for failure in before.failures if isinstance(failure, UnreadGuards) and failure.source]
+    failed = [*before.failures, *(outcome.failures[guard] for guard in only_old if guard in outcome.failures)]
+    _note_base_failures(report, [failure for failure in failed if failure not in unread])
+    _add_unread_sources(report, unread, before, version, change)
     running = {guard: before.records[guard.record] for guard in only_old if guard in outcome.new}
-    edits = list(find_edits(list(running), after, version, change))
+    edits = list(find_edits(list(running), before, after, version, change))
     for edit in edits:
         if not edit.weakening and edit.successor in outcome.new:
             del running[edit.guard]
@@ -154,6 +165,22 @@ def _note_base_failures(report: CheckReport, failures: Sequence[BadGuard]) -> No
             report.add_news(f"A guard of the base cannot be run, so it gives way to the change's version. {failure}")
 
 
+def _add_unread_sources(
+    report: CheckReport, failures: Sequence[BadGuard], before: Rulebook, version: FileSet, change: Change
+) -> None:
+    """Fail a check for each source that is missing only at the base, unless there is no code to hold to its guards."""
+    still_missing = {failure.source for failure in report.failures if isinstance(failure, UnreadGuards)}
+    for failure in failures:
+        if failure.source in still_missing:
+            continue
+        alters = f"the change drops or alters `{failure.source}`, whose guards at the base could not be read"
+        if touches_only_guards_and_records(before, version, change):
+            report.add_news(f"{CONFIG_PATH}: {alters}.")
+        else:
+            cause = f"{alters}. Do that in a change of its own. At the base: {failure.cause}"
+            report.failures.append(UnreadGuards(CONFIG_PATH, cause, failure.source))
+
+
 def _add_weakenings(
     report: CheckReport, edits: Sequence[Edit], before: Rulebook, version: FileSet, change: Change
 ) -> None:
@@ -168,9 +195,10 @@ def _add_weakenings(
         else:
             message = f"This guard is weakened: the change {edit.weakening}. Do that in a change of its own."
             record = before.records[guard.record]
-            report.breaches.append(
-                Breach(replace(guard, message=message), record, [Hit(guard.path, 1)], is_weakening=True)
-            )
+            place = guard.path
+            if guard.source is not None:
+                place = CONFIG_PATH
+            report.breaches.append(Breach(replace(guard, message=message), record, [Hit(place, 1)], is_weakening=True))
 
 
 def _add_results(report: CheckReport, outcome: Outcome, guards: dict[Guard, RecordEntry], change: Change) -> None:

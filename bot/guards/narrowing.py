@@ -25,6 +25,8 @@ class Narrowing:
             return "lowers it to a warning"
         if old.all_files and not new.all_files:
             return "turns off its `all_files`"
+        if old.source is None and not _covers_same_repos(old.repos, new.repos):
+            return "narrows its `repos`"
         if not _is_as_wide(old.matcher, new.matcher):
             return "rewrites what it matches, which may narrow it"
         if lost := next(self._find_lost_paths(old, new), None):
@@ -53,6 +55,12 @@ class Narrowing:
         """Whether a glob names just one of the two places of a file that the change moves."""
         globs = Globs([glob])
         return any(globs.matches_path(new) != globs.matches_path(old) for new, old in self._old_paths.items())
+
+
+def _covers_same_repos(old: Globs | None, new: Globs | None) -> bool:
+    if new is None:
+        return True
+    return old is not None and _is_as_wide(old, new)
 
 
 def _list_globs(globs: Globs | None) -> list[str]:

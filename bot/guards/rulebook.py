@@ -29,6 +29,19 @@ class Rulebook:
     """Those in force whose `repos` leaves this repository out."""
     inheritance: Inheritance = field(default_factory=Inheritance)
 
+    def add_guard(self, guard: Guard, record: RecordEntry) -> None:
+        """Put a guard where its record's status says that it belongs."""
+        self.records[guard.record] = record
+        if record.problem:
+            self.failures.append(BadGuard(guard.path, f"its record cannot be read. {record.problem}"))
+        elif record.has_unreadable_status:
+            cause = f"the status of its record, {record.name}, cannot be read: “{clip(record.status_text, 100)}”."
+            self.failures.append(BadGuard(guard.path, f"{cause} Start it with a word such as Accepted or Rejected."))
+        elif record.in_force:
+            self.in_force.append(guard)
+        else:
+            self.skipped.append(guard)
+
 
 def read_rulebook(version: FileSet) -> Rulebook:
     guards, failures = read_guards(version)
@@ -44,17 +57,8 @@ def build_rulebook(guards: Sequence[Guard], version: FileSet) -> Rulebook:
         record = rulebook.records.get(guard.record)
         if record is None:
             rulebook.failures.append(BadGuard(guard.path, _explain_missing_record(guard.record, version)))
-        elif record.problem:
-            rulebook.failures.append(BadGuard(guard.path, f"its record cannot be read. {record.problem}"))
-        elif record.has_unreadable_status:
-            cause = f"the status of its record, {record.name}, cannot be read: “{clip(record.status_text, 100)}”."
-            rulebook.failures.append(
-                BadGuard(guard.path, f"{cause} Start it with a word such as Accepted or Rejected.")
-            )
-        elif record.in_force:
-            rulebook.in_force.append(guard)
         else:
-            rulebook.skipped.append(guard)
+            rulebook.add_guard(guard, record)
     return rulebook
 
 

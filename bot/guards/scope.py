@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from bot.guards.guard import Guard, SyntaxRule
+from bot.guards.guard import FOLDER, Guard, SyntaxRule
 from bot.guards.languages import find_grammar_by_name
 from bot.repository.reading.file_roles import classify_file
 from bot.repository.reading.patterns import Globs
@@ -51,7 +51,10 @@ def is_covered_by_globs(guard: Guard, path: str) -> bool:
     """Whether a guard's `include` takes a path in, and its `exclude` does not leave it out."""
     if guard.include and not guard.include.matches_path(path):
         return False
-    return not path.startswith(".codeplot/") and not (guard.exclude and guard.exclude.matches_path(path))
+    is_inherited_guard = f"/{FOLDER}/" in path and path.endswith((".yml", ".yaml"))
+    if path.startswith(".codeplot/") or is_inherited_guard:
+        return False
+    return not (guard.exclude and guard.exclude.matches_path(path))
 
 
 def is_in_scope(guard: Guard, path: str) -> bool:

@@ -1,5 +1,6 @@
 """Checking a person's own checkout."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,11 @@ if TYPE_CHECKING:
     from bot.guards.check import CheckReport
 
 
-def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -> "CheckReport":
-    """Check the whole work tree that holds a folder: what is new since the merge base or, with no base, all of it."""
+def check_folder(folder: Path, base: str | None, *, only_staged: bool = False, offline: bool = False) -> "CheckReport":
+    """Check the whole work tree that holds a folder: what is new since the merge base or, with no base, all of it.
+
+    `offline` refreshes no inherited repository.
+    """
     if base == "":
         raise Problem("`--base` is empty. Give a branch or a commit, or leave it out to report every match.")
     with open_work_tree(folder) as git:
@@ -24,6 +28,7 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
         else:
             version = WorkingFiles(git)
             diff_option = "--ignore-submodules"
+        starts = []
         comparisons = []
         if base:
             starts = _list_starting_commits(git, base)
@@ -31,15 +36,21 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False) -
             comparisons = [git.start_command("diff-index", "-z", diff_option, start) for start in starts]
         # The matchers are loaded while git walks the tree, which takes about as long.
         from bot.guards.check import check_change
-        from bot.register.inheritance.stored_sources import NO_SOURCES, open_stored_sources
+        from bot.register.inheritance.personal_sources import PersonalSources
 
         changes = [read_change(git, comparing) for comparing in comparisons]
         if isinstance(version, WorkingFiles):
             for change in changes:
                 change.touched.extend(version.untracked)
-        with open_stored_sources(NO_SOURCES) as openers:
-            changes = changes or [treat_all_as_added(git, version)]
-            report, *others = [check_change(version, change, *openers, ()) for change in changes]
+        changes_by_start = dict(zip(starts, changes, strict=True)) or {"": treat_all_as_added(git, version)}
+        with PersonalSources(git, offline=offline) as sources:
+            report, *others = [
+                check_change(
+                    version, change, sources.open_source, partial(sources.open_source_at, start), sources.repo_names
+                )
+                for start, change in changes_by_start.items()
+            ]
+        report.notes += sources.notes
         for other in others:
             _keep_common_findings(report, other)
         if isinstance(version, WorkingFiles):

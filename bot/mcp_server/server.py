@@ -13,14 +13,14 @@ from pydantic import Field
 from bot.errors import Problem
 from bot.guards import reports
 from bot.guards.guard import Guard
-from bot.guards.rulebook import read_rulebook
+from bot.guards.inheriting import read_joined_rulebook
 from bot.guards.scope import is_in_scope
 from bot.guards.working_tree import check_folder
 from bot.mcp_server.pages import Json, select_page, select_text_page
 from bot.mcp_server.places import Locator, Place, describe_work_trees
 from bot.mcp_server.roots import Roots
 from bot.register.entry import RecordEntry
-from bot.register.local import LocalRepository
+from bot.register.local import LocalRepository, OpenDecisions
 from bot.register.register import Register, build_record_json
 from bot.repository.reading.patterns import Globs
 from bot.repository.tree import is_within
@@ -52,30 +52,32 @@ class Tools:
     def list_decisions(self, roots: Roots, status: str | None = None, page: Page = 1, folder: Folder = None) -> Json:
         """List the decision records, up to 200 to a page, or those of one status such as `accepted` or `rejected`."""
         repository = self._locator.locate_repository(roots, folder)
-        entries = _read_register(repository).list_records(status=status)
+        register, warnings = _read_register(repository)
+        entries = register.list_records(status=status)
         shown = select_page({"decisions": [_summarize_record(entry) for entry in entries]}, page, LIST_PAGE_CHARACTERS)
-        return {"total": len(entries), "page": page} | shown | describe_work_trees(repository)
+        return {"total": len(entries), "page": page} | shown | warnings | describe_work_trees(repository)
 
     def search_decisions(self, roots: Roots, query: str, folder: Folder = None) -> Json:
         """Find the records that bear on a plain question, such as "why do we use Redis?", the best first."""
         repository = self._locator.locate_repository(roots, folder)
-        entries = _read_register(repository).list_records(query)[:MAX_FOUND_RECORDS]
+        register, warnings = _read_register(repository)
+        entries = register.list_records(query)[:MAX_FOUND_RECORDS]
         found = [_summarize_record(entry) | {"gist": entry.gist} for entry in entries]
-        return {"decisions": found} | describe_work_trees(repository)
+        return {"decisions": found} | warnings | describe_work_trees(repository)
 
     def read_decision(self, roots: Roots, id: str | int, page: Page = 1, folder: Folder = None) -> Json:
-        """Read one record, by its number or its path. A long one comes in pages."""
+        """Read one record, by its number or its path, or an inherited one as `arch:17`. A long one comes in pages."""
         wanted = str(id)
         if Path(wanted).is_absolute():
             repository, wanted = self._locator.locate_path(roots, wanted)[0]
         else:
             repository = self._locator.locate_repository(roots, folder)
-        register = _read_register(repository)
+        register, warnings = _read_register(repository)
         entry = register.find_record(wanted)
         facts = build_record_json(entry)
         if len(entry.cites) > MAX_CITED_PATHS:
             facts |= {"cites": facts["cites"][:MAX_CITED_PATHS], "cites_left_out": len(entry.cites) - MAX_CITED_PATHS}
-        return facts | select_text_page(register.read_text(entry), page)
+        return facts | select_text_page(register.read_text(entry), page) | warnings
 
     def decisions_for(self, roots: Roots, path: str, page: Page = 1) -> Json:
         """The records in force that cite or guard a file or folder, and the guards on it. The file may be new."""
@@ -101,18 +103,26 @@ class Tools:
         return totals | select_page(lists, page) | describe_work_trees(repository)
 
 
-def _read_register(repository: LocalRepository) -> Register:
-    with repository.open_files() as version:
-        return Register.read(version)
+def _read_register(repository: LocalRepository) -> tuple[Register, Json]:
+    """Read a repository's register, and the fields that tell an agent what it may lack."""
+    with repository.open_decisions() as opened:
+        return opened.register, _build_warnings(opened)
+
+
+def _build_warnings(opened: OpenDecisions) -> Json:
+    if not opened.warnings:
+        return {}
+    return {"warnings": opened.warnings}
 
 
 def _find_applying(place: Place, label: Json | None = None) -> Json:
     """Find the guards and records that apply to a place, the guarded records first. Each gets the `label`'s fields."""
     label = label or {}
-    with place.repository.open_files() as version:
-        register = Register.read(version)
-        rulebook = read_rulebook(version)
-        files = [place.path, *(file for file in version.paths if is_within(file, place.path))]
+    with place.repository.open_decisions() as opened:
+        register = opened.register
+        rulebook = read_joined_rulebook(opened.files, opened.sources.open_source, opened.sources.repo_names)
+        warnings = _build_warnings(opened)
+        files = [place.path, *(file for file in opened.files.paths if is_within(file, place.path))]
     guards = [guard for guard in rulebook.in_force if any(_is_guarded(guard, file) for file in files)]
     citing = register.find_records_citing(place.path)
     entries = {guard.record: register.by_name.get(guard.record, rulebook.records[guard.record]) for guard in guards}
@@ -124,7 +134,7 @@ def _find_applying(place: Place, label: Json | None = None) -> Json:
     }
     if unreadable := [_summarize_record(entry) | label for entry in citing if entry.has_unreadable_status]:
         lists["unreadable_statuses"] = unreadable
-    return lists
+    return lists | warnings
 
 
 def serve(repo: str | None) -> None:
@@ -169,7 +179,12 @@ def _is_guarded(guard: Guard, path: str) -> bool:
 
 def _summarize_record(entry: RecordEntry) -> Json:
     whole = build_record_json(entry)
-    fields = ("path", "number", "title", "status", "date", "supersedes", "superseded_by", "in_force")
+    fields: tuple[str, ...] = ("path", "number", "title", "status", "date", "supersedes", "superseded_by", "in_force")
+    if entry.source is not None:
+        whole["id"] = entry.name
+        fields += ("id", "source")
+    if entry.amended_by:
+        fields += ("amended_by",)
     if entry.has_unreadable_status:
         return {name: whole[name] for name in (*fields, "status_text")}
     return {name: whole[name] for name in fields}

@@ -2,19 +2,48 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from bot.errors import Problem
+from bot.register.inheritance.joining import JoinedRegister, read_joined_register
+from bot.register.inheritance.personal_sources import PersonalSources
+from bot.register.inheritance.sources import Inheritance, describe_missing_source, open_inheritance
 from bot.repository.reading.personal_git import find_work_tree_root, open_work_tree
 from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
 from bot.repository.reading.working_files import WorkingFiles
+
+
+class OpenDecisions:
+    """A repository's files and its sources, for as long as they are open."""
+
+    def __init__(self, files: FileSet, sources: PersonalSources) -> None:
+        self.files = files
+        self.sources = sources
+
+    @cached_property
+    def inheritance(self) -> Inheritance:
+        return open_inheritance(self.files, self.sources.open_source)
+
+    @cached_property
+    def register(self) -> JoinedRegister:
+        """Its own records and the inherited ones. Raises Problem for a bad config."""
+        return read_joined_register(self.files, self.inheritance)
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each source that is missing, or may be out of date."""
+        missing = [describe_missing_source(name, cause) for name, cause in self.inheritance.missing.items()]
+        return [*missing, *self.sources.notes]
 
 
 class LocalRepository(NamedTuple):
     folder: Path
     """A work tree, or a clone that has none."""
     commit: str | None = None
+    url: str | None = None
+    """What a clone with no work tree was cloned from."""
 
     @classmethod
     def locate(cls, repo: str | None) -> "LocalRepository":
@@ -31,14 +60,14 @@ class LocalRepository(NamedTuple):
         return cls(root)
 
     @contextmanager
-    def open_files(self) -> Iterator[FileSet]:
-        """Open the files of the commit or, with none, those of the work tree."""
+    def open_decisions(self, *, offline: bool = False) -> Iterator[OpenDecisions]:
+        """Open the files of the commit or, with none, those of the work tree. `offline` refreshes no source."""
         if self.commit is None:
-            with open_work_tree(self.folder) as personal:
-                yield WorkingFiles(personal)
+            with open_work_tree(self.folder) as personal, PersonalSources(personal, offline=offline) as sources:
+                yield OpenDecisions(WorkingFiles(personal), sources)
         else:
-            with open_local_git(self.folder) as git:
-                yield list_committed_files(git, self.commit)
+            with open_local_git(self.folder) as git, PersonalSources(git, offline=offline, url=self.url) as sources:
+                yield OpenDecisions(list_committed_files(git, self.commit), sources)
 
 
 def _clone_repository(address: str) -> LocalRepository:
@@ -58,4 +87,4 @@ def _clone_repository(address: str) -> LocalRepository:
         snapshot = asyncio.run(Mirrors(user_cache_path("codeplot")).fetch_snapshot(readable, Auth()))
     except AccessDenied:
         raise Problem(f"{repo.name} is private, or does not exist. Clone it, and run this in the clone.") from None
-    return LocalRepository(snapshot.mirror, snapshot.commit)
+    return LocalRepository(snapshot.mirror, snapshot.commit, readable.url)

@@ -22,8 +22,13 @@ _VERB = re.compile(
     re.IGNORECASE,
 )
 _KINDS: tuple[RelationKind, ...] = ("supersedes", "superseded_by", "amends", "amended_by")
+_INHERITED = re.compile(
+    r"(?!(?:by|link|xref|ADR):)[A-Za-z][\w-]{0,39}:"
+    r"(?:[\w./-]*\.(?:mdx?|rst|adoc)(?:#[\w-]+)?|[A-Za-z-]*\d+)\b"
+)
 _REFERENCE = re.compile(
-    r"(?<![\w./#-])(?:[\w./-]*\d[\w./-]*\.(?:mdx?|rst|adoc)\b|\d{3,8}-[a-z][\w-]*"
+    rf"(?<![\w./#-])(?:{_INHERITED.pattern}|"
+    r"[\w./-]*\d[\w./-]*\.(?:mdx?|rst|adoc)\b|\d{3,8}-[a-z][\w-]*"
     r"|(?:[A-Z]{2,6}-)?(?i:m?adr|rfc|dr|decision)(?:-[A-Za-z]+)?[-_ ]?#?\d{1,6}\b|0\d{1,5}(?![\w-]))"
 )
 _ONLY_NUMBERS = re.compile(r"(?:[ _-]by)?[\s:=*|\[\"']*+(\d{1,6}(?:(?:, ?| and )\d{1,6})*)[\s.|\]\"']*+")
@@ -93,10 +98,7 @@ def _classify_verb(verb: re.Match[str], line: str) -> RelationKind | None:
 
 def _read_references(kind: RelationKind, text: str, outline: Outline) -> Iterator[Relation]:
     """Yield a relation for each record that a text names, by a link, a file's name or a number."""
-    found = [
-        (link.span(), (link["target"], *_REFERENCE.findall(link["label"] or "")[:1]))
-        for link in outline.markup.links.finditer(text)
-    ]
+    found = [(link.span(), _read_link_references(link)) for link in outline.markup.links.finditer(text)]
     unlinked = outline.markup.links.sub(_blank_out, text)
     unlinked = re.sub(r"https?://\S+", _blank_out, unlinked)
     pattern = _REFERENCE
@@ -111,6 +113,14 @@ def _read_references(kind: RelationKind, text: str, outline: Outline) -> Iterato
             yield Relation("amends", references)
         else:
             yield Relation(kind, references)
+
+
+def _read_link_references(link: re.Match[str]) -> tuple[str, ...]:
+    """Read a link's target and the record that its label names. A label such as `arch:17` counts alone."""
+    labelled = tuple(_REFERENCE.findall(link["label"] or "")[:1])
+    if labelled and _INHERITED.fullmatch(labelled[0]):
+        return labelled
+    return (link["target"], *labelled)
 
 
 def _blank_out(found: re.Match[str]) -> str:
@@ -130,6 +140,8 @@ class RecordFinder:
 
     def find(self, reference: str, source: str) -> str | None:
         """Find the one record that a reference in the record `source` means."""
+        if _INHERITED.fullmatch(reference):
+            return None
         target = unquote(reference).partition("#")[0].rstrip("/") or reference
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), target))
         for path in (beside, target.lstrip("/")):

@@ -44,6 +44,13 @@ class Source:
             return self.repo.key
         return f"{self.repo.key}@{self.repo.ref}"
 
+    @property
+    def written(self) -> str:
+        """The very URL and ref that are fetched, or the folder."""
+        if self.repo is None:
+            return self.folder
+        return "@".join(filter(None, [self.repo.url, self.repo.ref]))
+
 
 @dataclass(frozen=True)
 class GovernedRepo:

@@ -1,13 +1,17 @@
 """One register of a repository's own records and of those that it inherits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
 from bot.register.inheritance.config import Config
 from bot.register.inheritance.sources import Inheritance, describe_missing_source
+from bot.register.outline import Outline
 from bot.register.register import Register
+from bot.register.relations import RelationKind, read_relations
 from bot.repository.reading.versions import FileSet
 from bot.repository.tree import is_within
 from bot.wording import clip
@@ -32,6 +36,35 @@ class JoinedRegister(Register):
         for name, register in sources.items():
             entries += [mark_as_inherited(entry, name) for entry in register.entries]
         super().__init__(entries, {})
+        if sources:
+            self._link_to_inherited(self._own_index.entries)
+
+    def _link_to_inherited(self, own_entries: Sequence[RecordEntry]) -> None:
+        """Fill in what local records say of inherited ones. One that claims to supersede only amends."""
+        for entry in own_entries:
+            for kind, other in self._read_inherited_relations(entry):
+                if kind in ("superseded_by", "amended_by"):
+                    self._add_relation(entry.name, kind, other)
+                    continue
+                self._add_relation(entry.name, "amends", other)
+                if entry.in_force:
+                    self._add_relation(other, "amended_by", entry.name)
+        self.entries = list(self.by_name.values())
+
+    def _read_inherited_relations(self, entry: RecordEntry) -> Iterator[tuple[RelationKind, str]]:
+        """Yield each relation that a local record states to an inherited one, with that one's name."""
+        text = self._own.read_text(entry)
+        if not any(f"{name}:" in text for name in self.sources):
+            return
+        for kind, (reference, *_) in read_relations(Outline(text, entry.path)):
+            if reference.partition(":")[0] in self.sources:
+                with suppress(Problem):
+                    yield kind, self.find_record(reference).name
+
+    def _add_relation(self, name: str, kind: RelationKind, other: str) -> None:
+        entry = self.by_name[name]
+        changes: dict[str, Any] = {kind: tuple(dict.fromkeys([*getattr(entry, kind), other]))}
+        self.by_name[name] = replace(entry, **changes)
 
     def read_text(self, entry: RecordEntry) -> str:
         if entry.source is None:
