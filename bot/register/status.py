@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from bot.register.outline import Outline, Section
+from bot.register.remarks import takes_decision_back
 from bot.register.roles import classify_heading
 from bot.register.status_meaning import RETIRED, classify_status, is_status_statement
 
@@ -73,7 +74,7 @@ def _read_status_section(section: Section, outline: Outline) -> str:
     texts = [text for text in texts if text and (_says_superseded(text) or not _RELATION.match(text))]
     if not texts:
         return ""
-    history = [texts[0], *(text for text in texts[1:] if is_status_statement(text) or _says_superseded(text))]
+    history = [texts[0], *filter(_may_change_status, texts[1:])]
     whole = ". ".join(text.rstrip(".") for text in history)
     status = classify_status(whole)
     return next((text for text in history if classify_status(text) == status), whole)
@@ -89,6 +90,10 @@ def _read_column(place: ValuePlace, outline: Outline) -> list[str]:
     return [
         " ".join(cells[at].strip() for at in columns if at < len(cells)) for cells in (row.split("|") for row in rows)
     ]
+
+
+def _may_change_status(paragraph: str) -> bool:
+    return is_status_statement(paragraph) or _says_superseded(paragraph) or takes_decision_back(paragraph)
 
 
 def _says_superseded(text: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from bot.register.dates import find_date
 from bot.register.parts import is_part_superseded
+from bot.register.remarks import MONTH, find_unknown_remarks, has_qualifying_word
 
 Status = Literal["proposed", "accepted", "rejected", "deprecated", "superseded", "unknown"]
 
@@ -26,8 +27,9 @@ _WORDS: dict[Status, str] = {
     r"|angenommen|entschieden|beschlossen|genehmigt|aceptad[oa]|aprobad[oa]|aceit[oa]|aprovad[oa]|accettat[oa]"
     r"|approvat[oa]|geaccepteerd|принято?|(?:承認|採用)(?:済み?)?|已?接受|已?采纳|(?:승인|채택|수락)됨?",
     "rejected": r"rejected|declined|withdrawn|abandoned|cancell?ed|dropped|refused|denied|discarded|scrapped|shelved"
-    r"|vetoed|won['\u2019]?t (?:do|fix)|decided against|abgelehnt|verworfen|zurückgezogen|rejetée?|refusée?|abandonnée?"
-    r"|annulée?|rechazad[oa]|descartad[oa]|rejeitad[oa]|rifiutat[oa]|afgewezen|отклонено|却下|不採用|已?拒绝|(?:거부|기각)됨?",
+    r"|vetoed|retracted|won['\u2019]?t (?:do|fix)|decided against|abgelehnt|verworfen|zurückgezogen|rejetée?"
+    r"|refusée?|abandonnée?|annulée?|rechazad[oa]|descartad[oa]|rejeitad[oa]"
+    r"|rifiutat[oa]|afgewezen|отклонено|却下|不採用|已?拒绝|(?:거부|기각)됨?",
     "deprecated": r"deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|rescinded|repealed|reversed"
     r"|removed|overturned|invalid(?:ated)?|inactive|expired|lapsed|void|discontinued|sunset(?:ted)?|rolled back"
     r"|undone|unwound|backed out|walked back|overruled|annulled|moot|defunct|phased out"
@@ -35,14 +37,13 @@ _WORDS: dict[Status, str] = {
     r"|устарело|отменено|廃止|非推奨|已?弃用|폐기됨?",
     "superseded": r"super[sc]e+ded|replaced|ersetzt|abgelöst|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|대체됨",
 }
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _TURN = r"but|however|then|later|now|since|subsequently|eventually|mais|puis|aber|dann|später|pero|luego|mas|но"
 # These stay text, and `re` compiles each when it is first used: `codeplot check` mostly meets a plain "Accepted".
 _WORD = r"(?i)\b(?:" + "|".join(f"(?P<{status}>{words})" for status, words in _WORDS.items()) + r")\b"
 _CLAUSE_END = rf"(?i)[.!?](?:\s|$)|[;,()。、\u2013—→]|\s-+>?\s|[-=]>|\b(?:and|(?=(?:{_TURN})\b))"
 _SENTENCE_END = r"(?i)[.!](?:\s|$)|。"
 _ABOUT_THE_RECORD = (
-    rf"(?i)(?:[\W\d_]|\b(?:{_TURN}|{_MONTH}|this|it|the|adr|rfc|decision|record|document|proposal|status|is|was|has|been"
+    rf"(?i)(?:[\W\d_]|\b(?:{_TURN}|{MONTH}|this|it|the|adr|rfc|decision|record|document|proposal|status|is|was|has|been"
     r"|currently|already|formally|fully|finally|unanimously|officially|effectively|partially|partly|originally"
     r"|initially|still|in|on|under|as|of|update|note|warning)\b)*+"
 )
@@ -53,7 +54,7 @@ _NOT_YET = (
 _NO_LONGER = r"(?i)\b(?:no longer|not? \w+ any ?more|nicht mehr|plus en vigueur|ya no)\b"
 _NOT = r"(?i)(?:\b(?:not|never|non|pas|nicht|no|não|niet|не)|n['\u2019]t)\W*$"
 _AFTER_ACCEPTANCE = (
-    rf"(?i)\s*(?:$|[^\w\s?]|\d|(?:{_TURN}|{_MONTH}|by|on|in|at|as|via|and|after|with|for|following|during|per|from|see"
+    rf"(?i)\s*(?:$|[^\w\s?]|\d|(?:{_TURN}|{MONTH}|by|on|in|at|as|via|and|after|with|for|following|during|per|from|see"
     r"|without|last|today|yesterday|replacing|super[sc]ed(?:es|ing)|amends"
     r"|unanimously|not (?:yet )?implemented|le|par|am|von|durch|el|por|em|il|da|op|door)\b)"
 )
@@ -77,13 +78,11 @@ _BESIDE_THE_DECISION = (
     r"|not (?:yet )?(?:fully )?(?:implemented|started|built|done)).*"
 )
 _LATER_CONDITION = r"(?i)[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effect\w*|binding|applies|valid))\b"
-_SHORT_TURN = r"(?i)\b(?:but|however|then|later|subsequently|mais|puis|aber|pero)\W+(?:[^\W\d]++\W*+){1,3}[\W\d]*$"
-_HARMLESS_TURN = r"(?i)amend|updat|revis|extend|clarif|confirm|refin|implement|review"
 _STILL_OPEN = r"(?i)on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting"
 _OBJECT = (
     r"(?i)\s+(?:the|an?|our|its|all|adr|options?|alternatives?)\b(?! (?:following|next|same|few|day|week|month|year))"
 )
-_NAME = rf"\s+(?!(?i:{_MONTH}|by|in|on)\b)[A-Z]+[a-z]"
+_NAME = rf"\s+(?!(?i:{MONTH}|by|in|on)\b)[A-Z]+[a-z]"
 _BY_THE_TEAM = r"(?i)(?:^|\W)we (?:have |later |since )*$"
 _OTHER_SUBJECT = r"(?i)\b(?:options?|alternatives?|old|older|previous|earlier|former|other|which|adr\W?\d+)\b"
 _IN_THE_PAST_OR_ADJECTIVE = r"(?i)\b(?:previously|originally|initially|the|an?) $"
@@ -233,12 +232,13 @@ def _read_acceptance(word: str, lead: str, rest: str, *, is_first: bool) -> Stat
         if is_first:
             return "unknown"
         return None
-    sentence = re.sub(_BESIDE_THE_DECISION, "", _cut_first_sentence(rest))
+    sentence, *later_sentences = (re.sub(_BESIDE_THE_DECISION, "", each) for each in re.split(_SENTENCE_END, rest))
     later = re.search(_LATER_CONDITION, rest)
     if re.search(_CONDITION, sentence) or (later and re.search(_CONDITION, rest[later.start() :])):
         return "proposed"
-    turn = re.search(_SHORT_TURN, sentence)
-    if not re.match(_AFTER_ACCEPTANCE, sentence) or (turn and not re.search(_HARMLESS_TURN, turn[0])):
+    # A remark with a status word of its own is read as a statement, in its turn.
+    unknown = [each for each in find_unknown_remarks(sentence, later_sentences) if not _states_status(each)]
+    if unknown or not re.match(_AFTER_ACCEPTANCE, sentence):
         return "unknown"
     return "accepted"
 
@@ -254,8 +254,8 @@ def _read_negation(word: str) -> Status:
     return "rejected"
 
 
-def _cut_first_sentence(text: str) -> str:
-    return re.split(_SENTENCE_END, text, maxsplit=1)[0]
+def _states_status(remark: str) -> bool:
+    return bool(re.search(_WORD, remark) or re.search(_NO_LONGER, remark)) and not has_qualifying_word(remark)
 
 
 def _read_time(text: str) -> str:

@@ -1,0 +1,85 @@
+"""Words after an acceptance keep a record in force only if they are known to be harmless."""
+
+import pytest
+
+from tests.unit.register.test_in_force import read, with_status
+
+QUALIFIED = [
+    "Accepted, should the budget allow",
+    "Accepted, barring objections",
+    "Accepted, on the understanding that legal agrees",
+    "Accepted, in the event that the pilot succeeds",
+    "Accepted, so long as costs stay flat",
+    "Accepted, upon sign-off by the CTO",
+    "Accepted, modulo legal",
+    "Accepted (needs a second vote)",
+    "Accepted, ratification outstanding",
+    "Accepted, only to be thrown out by the board",
+    "Accepted, scratch that",
+    "Accepted, Nixed In March",
+    "Accepted - we changed our minds",
+    "Accepted, however the board went the other way in the spring",
+    "Accepted and then quietly binned by the new platform team",
+    "Accepted by mistake",
+    "Accepted in error",
+    "Accepted by the team should the board agree",
+    "Accepted on the assumption that funding arrives",
+    "Accepted for now, parked",
+    "Accepted 2021, killed 2023",
+    "Accepted: just kidding",
+    "Accepted. We changed our minds.",
+    "Accepted. Do not follow this.",
+    "Accepted. This decision was thrown out in May.",
+    "Accepted. Contingent on funding.",
+    "Accepted. Killed in 2023.",
+    "Accepted\n\nUpdate: we changed our minds.",
+    "Accepted with a veto from security",
+    "Accepted (legal to confirm)",
+    "Accepted. We have since moved away from this approach.",
+    "Accepted. Only valid after the audit passes.",
+    "Akzeptiert, unter der Bedingung, dass der Vorstand zustimmt",
+    "Angenommen, inzwischen zurückgenommen",
+    "Akzeptiert am 25.01.2024 und wieder gekippt",
+    "Accepté, à condition que le budget soit voté",
+    "Accepté par l'équipe à condition que le budget soit voté",
+    "Accepté, retiré depuis",
+    "Aceptado, siempre que haya presupuesto",
+    "Aprobado, anulado en marzo",
+    "Aceito, desde que o jurídico concorde",
+    "Accettato, purché il budget sia confermato",
+    "Geaccepteerd, mits de directie instemt",
+    "Принято, при условии согласования",
+    "承認済み、その後撤回",
+    "已接受，但已撤销",
+    "승인됨, 이후 철회",
+    "Accepted, jos hallitus suostuu",
+]
+PLAIN = [
+    "Accepted, 3 March 2024",
+    "Accepted (Ana Lima, Ben Okafor)",
+    "Accepted by Ana, Ben and Chidi",
+    "Accepted by the platform team and the security guild",
+    "Accepted, see the minutes",
+    "Accepted and implemented in v2.3",
+    "Accepted (amended 2024-05-01)",
+    "Accepted, with minor changes",
+    "Accepted (retroactively documented)",
+    "Accepted - rollout in progress",
+    "Accepted (PR #123)",
+    "Accepted ✅",
+    "Accepted. The client lives in shop/cache.py.",
+    "Accepted. Implemented in the March release.",
+    "Accepté le 3 mars 2024, par Ana",
+]
+
+
+@pytest.mark.parametrize("words", QUALIFIED)
+def test_an_acceptance_with_a_condition_or_a_reversal_is_not_in_force(words):
+    (entry,) = read({"adr/0001-a.md": with_status(words)})
+    assert not entry.in_force
+
+
+@pytest.mark.parametrize("words", PLAIN)
+def test_who_when_and_how_far_the_work_is_leave_it_in_force(words):
+    (entry,) = read({"adr/0001-a.md": with_status(words)})
+    assert entry.in_force
