@@ -12,7 +12,7 @@ from bot.repository.repo import Repo
 from bot.settings.schema import Settings
 from bot.vault_keys import build_keys
 from bot.wiring import open_database
-from bot.workspace.access import build_api_need, rank_fitting_credentials
+from bot.workspace.access import build_api_need, limit_redirects, rank_fitting_credentials
 from bot.workspace.allowed_repos import parse_default_repo
 from bot.workspace.app_tokens import fetch_app_token
 from storage import schema
@@ -29,7 +29,8 @@ async def check_host_api(settings: Settings, redactor: Redactor, channel: str) -
     repo = repo.apply_host_settings(settings.git_servers)
     if repo.kind.api is None:
         return f"not tried: Codeplot knows no API for {repo.name}"
-    token = await _find_token(settings, redactor, repo, channel)
+    credential, token = await _find_token(settings, redactor, repo, channel)
+    repo = limit_redirects(repo, settings, credential)
     try:
         return await _read_as_following(repo, token)
     except AccessDenied as denied:
@@ -58,26 +59,28 @@ async def _read_as_following(repo: Repo, token: str | None) -> str:
     return read
 
 
-async def _find_token(settings: Settings, redactor: Redactor, repo: Repo, channel: str) -> str | None:
-    """Find the token that a session in the channel would try first without asking, and have it redacted."""
+async def _find_token(
+    settings: Settings, redactor: Redactor, repo: Repo, channel: str
+) -> tuple[Credential | None, str | None]:
+    """Find the credential that a session in the channel would try first without asking, and its token, redacted."""
     stored = await probe_database(settings)
     if stored is None or stored.schema_version != schema.HEAD:
-        if _choose_credential(settings, repo, []):
-            return await fetch_app_token(settings, redactor, repo)
-        return None
+        if credential := _choose_credential(settings, repo, []):
+            return credential, await fetch_app_token(settings, redactor, repo)
+        return None, None
     db = open_database(settings)
     try:
         credential = _choose_credential(settings, repo, await db.read(credentials.list_in_reach, channel))
     finally:
         await db.close()
     if credential is None:
-        return None
+        return None, None
     if credential.is_app:
-        return await fetch_app_token(settings, redactor, repo)
+        return credential, await fetch_app_token(settings, redactor, repo)
     keys = build_keys(settings)
     if keys.is_from_file and not keys.file.exists():  # Decrypting would make a new key.
-        return None
-    return Vault(db, keys, redactor).decrypt(credential)
+        return None, None
+    return credential, Vault(db, keys, redactor).decrypt(credential)
 
 
 def _choose_credential(settings: Settings, repo: Repo, stored: list[Credential]) -> Credential | None:

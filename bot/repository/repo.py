@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
+from typing import NamedTuple
 from urllib.parse import SplitResult, quote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -32,6 +33,15 @@ def format_hostname(hostname: str) -> str:
     return hostname
 
 
+class RedirectLimits(NamedTuple):
+    """Where a host may lead Codeplot when it says that a repository has moved."""
+
+    allowed_repos: tuple[str, ...]
+    default_url: str | None
+    scope: str | None
+    """That of the credential in use, such as `github.com/acme/*`."""
+
+
 class Repo(BaseModel):
     """The address of a repository, perhaps with a ref and a folder in it.
 
@@ -47,6 +57,8 @@ class Repo(BaseModel):
     stated_forge: str | None = Field(default=None, exclude=True)
     server_path: str = Field(default="", exclude=True)
     """The path that the host itself is served under, such as `/gitlab`."""
+    redirect_limits: RedirectLimits | None = Field(default=None, exclude=True)
+    """Set by the server together with the credential. A person's own command has none."""
 
     def apply_host_settings(self, servers: Mapping[str, Collection[str]]) -> "Repo":
         """Returns a copy that knows which kind of host the operator says its server is.

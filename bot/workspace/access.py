@@ -14,8 +14,9 @@ from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.repository.failures import AccessDenied, UnknownHostKey
 from bot.repository.git.running import Auth
-from bot.repository.repo import Repo
+from bot.repository.repo import RedirectLimits, Repo
 from bot.settings.schema import Settings
+from bot.workspace.allowed_repos import parse_default_repo
 from bot.workspace.app_tokens import DEFAULT_REPO_APP, build_default_app_credential, fetch_app_token
 from storage import channels
 from storage import events as ev
@@ -209,7 +210,7 @@ async def run_with_git_access(
         if credential is None:
             if repo.is_ssh:
                 raise AccessDenied("SSH needs a key.")
-            return await operation(repo, Auth())
+            return await operation(limit_redirects(repo, services.settings, None), Auth())
         return await operation(*await _build_git_access(services, repo, session.row.channel, credential, value))
 
     try:
@@ -234,7 +235,7 @@ async def load_git_access(services: Services, repo: Repo, channel: str, credenti
     """
     repo = repo.apply_host_settings(services.settings.git_servers)
     if credential_id is None:
-        return repo, Auth()
+        return limit_redirects(repo, services.settings, None), Auth()
     if credential_id == DEFAULT_REPO_APP:
         credential = build_default_app_credential(services.settings)
     else:
@@ -255,6 +256,7 @@ async def _build_git_access(
     services: Services, repo: Repo, channel: str, credential: Credential, value: str
 ) -> tuple[Repo, Auth]:
     """Return the repository at the address that suits a credential, SSH or HTTPS, and the secret for git."""
+    repo = limit_redirects(repo, services.settings, credential)
     if credential.kind == "ssh_key":
         known_hosts = await services.db.read(channels.read_trusted_hosts, channel)
         auth = Auth(ssh_key=value, known_hosts=known_hosts, credential_id=credential.id)
@@ -263,6 +265,17 @@ async def _build_git_access(
     if credential.is_app:
         token = await fetch_app_token(services.settings, services.redactor, repo)
     return repo.model_copy(update={"url": repo.https_url}), Auth(token=token, credential_id=credential.id)
+
+
+def limit_redirects(repo: Repo, settings: Settings, credential: Credential | None) -> Repo:
+    """Return a copy that follows a move only to a repository that is allowed, and that the credential covers."""
+    limits = RedirectLimits(tuple(settings.allowed_repos), None, None)
+    if default := parse_default_repo(settings):
+        limits = limits._replace(default_url=default.url)
+    # The App's token for the default repository opens no other, whatever that one is called by now.
+    if credential and credential.id != DEFAULT_REPO_APP:
+        limits = limits._replace(scope=str(Scope.parse(credential.scope)))
+    return repo.model_copy(update={"redirect_limits": limits})
 
 
 def parse_host(url: str) -> str:

@@ -16,6 +16,7 @@ from bot.repository.git.environment import SAFE_SETTINGS
 from bot.repository.git.errors import explain_git_failure
 from bot.repository.git.ssh import build_unknown_host_error, prepare_ssh_command
 from bot.repository.processes import ProgramResult, run_program
+from bot.repository.redirects import check_move_allowed
 from bot.repository.repo import Repo
 
 logger = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ async def run_remote_git(
 ) -> bytes:
     """Runs ls-remote, fetch or push against the repository, and raises what a failure means.
 
-    It follows a redirect that stays on the same server, as after a rename. git itself would take the token anywhere.
+    It follows a rename within the same server and the repository's limits. git itself would take the token anywhere.
     """
     for _ in range(_MAX_REDIRECTS + 1):
         try:
@@ -109,6 +110,7 @@ async def run_remote_git(
             moved_to = await _find_new_url(repo, auth)
             if moved_to is None:
                 raise
+        check_move_allowed(repo, moved_to)
         repo = repo.model_copy(update={"url": moved_to})
     raise Redirected(f"{repo.host} redirects in a loop.")
 

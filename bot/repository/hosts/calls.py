@@ -3,12 +3,13 @@
 import asyncio
 import importlib
 import logging
+import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -32,6 +33,11 @@ logger = logging.getLogger(__name__)
 MAX_ANSWER_BYTES = 16 * 1024 * 1024
 MAX_ANSWER_SECONDS = 180
 MAX_REDIRECTS = 4
+_REPOSITORY_IN_A_PATH = re.compile(
+    r"/(?:(?:repositories|projects)/\d+|repos/(?P<name>[^/]+/[^/]+)|projects/(?P<quoted>[^/]+))(?=/|$)"
+)
+CheckMove = Callable[[str], None]
+"""Is given the project that a redirect leads to, such as `acme/store`, and raises Problem if it may not be followed."""
 PAGE_SIZE = 50
 """The most that every host gives in one page."""
 MAX_LIST_ITEMS = 10_000
@@ -57,6 +63,11 @@ class TooLarge(Problem):
     """The answer is larger than the host gives, or than Codeplot reads."""
 
 
+class _Named(Shape):
+    full_name: str = ""
+    path_with_namespace: str = ""
+
+
 class Calls:
     """Makes HTTP requests below one address.
 
@@ -71,7 +82,9 @@ class Calls:
         secrets: Sequence[str],
         remembered: Mapping[str, Any],
         size_field: str,
+        check_move: CheckMove | None,
     ) -> None:
+        self._check_move = check_move
         self._client = client
         self.address = address
         """It changes when the host says that the repository has been renamed."""
@@ -205,7 +218,7 @@ class Calls:
             raise self._explain_unusable_answer(error) from None
 
     async def _follow_redirects(self, request: "httpx.Request", may_leave_host: bool) -> "httpx.Response":
-        """Sends a request, and again wherever it is redirected. The token stays with the server that it is for."""
+        """Sends a request, and again wherever it is redirected. The token stays with the repository that it is for."""
         home = request.url
         for _ in range(MAX_REDIRECTS + 1):
             response = await self._client.send(request, stream=True)
@@ -220,7 +233,7 @@ class Calls:
                     f"{self.server} redirects to another server, which Codeplot does not give the token. "
                     "If the repository has moved, use its new address."
                 )
-            if not is_home:
+            if not (is_home and await self._is_allowed_repository(target)):
                 request.headers.pop("Authorization", None)
                 request.headers.pop("Cookie", None)
             elif response.status_code in (301, 308):
@@ -228,6 +241,30 @@ class Calls:
             request.url = target
             request.headers["Host"] = target.netloc.decode()
         raise Problem(f"{self.server} redirects in a loop.")
+
+    async def _is_allowed_repository(self, target: "httpx.URL") -> bool:
+        """Returns whether a redirect on the same server leads to a repository. Raises Problem for a forbidden one."""
+        if self._check_move is None:
+            return True
+        path = target.raw_path.decode().partition("?")[0]
+        found = _REPOSITORY_IN_A_PATH.search(path)
+        if found is None or ".." in unquote(path).split("/"):
+            return False
+        address = str(target.copy_with(raw_path=path[: found.end()].encode()))
+        if address != self.address:
+            self._check_move(found["name"] or unquote(found["quoted"] or "") or await self._read_name(address))
+        return True
+
+    async def _read_name(self, address: str) -> str:
+        """Reads the name of a repository whose address is an id. GitHub and GitLab redirect to those."""
+        async with aclosing(await self._client.send(self._client.build_request("GET", address), stream=True)) as answer:
+            response = await self._read_whole(answer)
+        if not response.is_success:
+            raise self._explain_refusal(response)
+        named = self._parse_objects(response, _Named, lambda content: [_require(content, dict)])[0]
+        if name := named.full_name or named.path_with_namespace:
+            return name
+        raise Problem(f"{self.server} redirects to a repository that it does not name. Use its new address.")
 
     def _adopt_new_address(self, old_url: str, new_url: str) -> None:
         """Sends later requests straight to a renamed repository. GitLab redirects reads, but refuses writes."""
@@ -315,6 +352,7 @@ async def open_calls(
     refusals: Sequence[Refusal] = (),
     secrets: Sequence[str] = (),
     remembered: Mapping[str, Any] | None = None,
+    check_move: CheckMove | None = None,
 ) -> AsyncIterator[Calls]:
     """Yields an HTTP client for one address of a host's API. It sends the token to that server alone."""
     certificates = await asyncio.to_thread(_load_certificates)
@@ -325,7 +363,7 @@ async def open_calls(
         # A token may have been given as user:token.
         headers["Authorization"] = f"Bearer {token.partition(':')[2] or token}"
     async with httpx.AsyncClient(headers=headers, verify=certificates, follow_redirects=False, timeout=30) as client:
-        yield Calls(client, address, refusals, [*secrets, token or ""], remembered or {}, size_field)
+        yield Calls(client, address, refusals, [*secrets, token or ""], remembered or {}, size_field, check_move)
 
 
 def _load_certificates() -> ssl.SSLContext:

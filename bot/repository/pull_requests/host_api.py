@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from bot.errors import Problem
 from bot.repository.git.running import Auth
 from bot.repository.hosts.calls import open_calls
 from bot.repository.hosts.host import Api
+from bot.repository.redirects import check_move_allowed
 from bot.repository.repo import Repo
 
 
@@ -22,6 +24,9 @@ async def open_host_api(
     api = repo.kind.api
     if api is None:
         raise Problem(f"Codeplot knows no API for {repo.name}. The operator can say what kind of host it is on.")
+    check_move = None
+    if repo.redirect_limits:
+        check_move = partial(_check_move_to_project, repo)
     async with open_calls(
         api.build_address(repo.server_url, repo.project),
         token,
@@ -30,8 +35,13 @@ async def open_host_api(
         refusals=repo.kind.refusals,
         secrets=Auth(token).list_secret_forms(repo),
         remembered=remembered,
+        check_move=check_move,
     ) as calls:
         yield api(calls, repo.project)
+
+
+def _check_move_to_project(repo: Repo, project: str) -> None:
+    check_move_allowed(repo, f"{repo.server_url}/{project}.git")
 
 
 async def is_known_to_be_public(repo: Repo) -> bool:

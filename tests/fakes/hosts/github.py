@@ -158,7 +158,7 @@ class FakeGitHub(RestFake):
 
     @route("GET", REPO, needs="Metadata: read")
     def _repository(self, request):
-        return 200, {"id": 1, "private": True}, {}
+        return 200, {"id": 1, "full_name": self.current_project, "private": True}, {}
 
     @route("GET", REPO + "/pulls", needs="Pull requests: read")
     def _list(self, request):

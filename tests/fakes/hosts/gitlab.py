@@ -59,7 +59,7 @@ class FakeGitLab(RestFake):
 
     @route("GET", PROJECT)
     def _project(self, request):
-        return 200, {"id": 3, "visibility": "private"}, {}
+        return 200, {"id": 3, "path_with_namespace": self.current_project, "visibility": "private"}, {}
 
     @route("GET", PROJECT + "/merge_requests", query=["state", "order_by", "sort", "source_branch", "target_branch"])
     def _list(self, request):

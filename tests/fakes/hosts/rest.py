@@ -159,6 +159,12 @@ class RestFake(GitHttpServer):
         check = Check(next(self._ids), name, passes, summary, log, annotations)
         self.checks.setdefault(self.head_of(self.pull()), {})[name] = check
 
+    @property
+    def current_project(self):
+        if self.is_renamed:
+            return self.repo.project.replace("shop", "store")
+        return self.repo.project
+
     def rename(self):
         """From now on the old name is redirected, by the API and by git."""
         self.is_renamed = True
