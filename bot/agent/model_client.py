@@ -12,7 +12,7 @@ import tenacity
 from pydantic_core import to_json
 
 from bot import metrics
-from bot.agent.models import caching
+from bot.agent.models import caching, cut_context
 from bot.agent.models.catalogue import PROVIDERS
 from bot.agent.models.errors import (
     ModelProblem,
@@ -58,6 +58,7 @@ class ModelClient:
         self._client: SdkClient = None
         self._facts: dict[str, ModelFacts] = {}
         self._model_ids: dict[str, list[str]] = {}
+        self._tokens_read_whole: dict[str, int] = {}
         self._facts_lock = asyncio.Lock()
         self._connect_lock = asyncio.Lock()
 
@@ -120,7 +121,8 @@ class ModelClient:
 
         `cache` marks the messages as a growing conversation. `on_text` is given all the text so far.
         """
-        prices = (await self.load_facts(name)).prices
+        facts = await self.load_facts(name)
+        prices = facts.prices
 
         def report_usage(incoming: IncomingReply) -> None:
             if on_billed:
@@ -140,9 +142,35 @@ class ModelClient:
             body["thinking"] = {"type": "adaptive"}
         if effort:
             body["output_config"] = {"effort": effort}
-        return await self._stream_under_a_known_id(
+        reply = await self._stream_under_a_known_id(
             name, partial(self._stream_through_pauses, body, report_usage, on_text)
         )
+        if self.provider.has_models_api and self._settings.anthropic_base_url and not facts.listed:
+            sent = cut_context.estimate_fewest_tokens(system, tools, messages)
+            if cut_context.is_counted_short(reply.context_tokens, sent):
+                await self._require_room_for(name, sent, report_usage)
+        return reply
+
+    async def _require_room_for(self, name: str, tokens: int, report_usage: Callable[[IncomingReply], None]) -> None:
+        """Raise ContextCut if a compatible server cuts a text of this size.
+
+        A low count alone proves nothing, since some servers count only what their cache lacks. Such a server is tried
+        again only once the context has grown by a quarter.
+        """
+        if tokens <= self._tokens_read_whole.get(name, 0) * 1.25:
+            return
+        text = cut_context.build_probe_text(tokens)
+        body = {
+            "max_tokens": 1,
+            "system": [{"type": "text", "text": cut_context.PROBE_PROMPT}],
+            "messages": [{"role": "user", "content": [{"type": "text", "text": text}]}],
+        }
+        probe = await self._stream_under_a_known_id(
+            name, partial(self._stream_through_pauses, body, report_usage, None)
+        )
+        if cut_context.is_counted_short(probe.context_tokens, tokens):
+            raise cut_context.ContextCut(probe.context_tokens, tokens)
+        self._tokens_read_whole[name] = tokens
 
     async def _stream_under_a_known_id(self, name: str, stream: Callable[[str], Awaitable[Reply]]) -> Reply:
         """Stream a reply under the first of a model's ids that the provider knows, and keep to that id from then on."""

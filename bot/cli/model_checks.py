@@ -1,9 +1,8 @@
 """`doctor`'s check of the models. Only a real request shows a spend limit or a feature that is turned off."""
 
-import secrets
-
 from bot.agent.budget import WEB_SEARCH
 from bot.agent.model_client import ModelClient
+from bot.agent.models.cut_context import PROBE_PROMPT, REMEDY, ContextCut, build_probe_text
 from bot.agent.models.errors import ContextRefused, ModelProblem, ModelUnavailable, NeedsOperator, SearchRefused
 from bot.agent.models.facts import ModelFacts
 from bot.cli.verdicts import Caution, UnlistedModel
@@ -13,7 +12,6 @@ from bot.settings.schema import BadSetting, Settings
 KEY_PLACE = "https://console.anthropic.com/settings/keys"
 MODEL_ADVICE = {"model key": f"The API rejected the key. Make one at {KEY_PLACE}."}
 """For Anthropic's own API, by the cause of a failure."""
-SYSTEM = "You are Doctor, a check of the connection. Answer with the word OK, and use no tool."
 MAX_TOKENS = 32
 PROBE_WORDS = 12_000
 """About as many tokens as the first request of an interview."""
@@ -68,32 +66,29 @@ async def _try_window(client: ModelClient, settings: Settings, facts: ModelFacts
             f"This server has no Models API, so {facts.window:,} tokens are assumed. Set CODEPLOT_CONTEXT_WINDOW."
         )
     words = min(PROBE_WORDS, facts.budget // 2)
-    remedy = "Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set CODEPLOT_CONTEXT_WINDOW to match."
     try:
-        # The random start keeps the server from counting only what its cache lacks.
-        read = await _send_probe(client, settings.model, secrets.token_hex(8) + " word" * words)
+        await _send_probe(client, settings.model, build_probe_text(words))
     except ContextRefused:
-        return [*cautions, f"The server refused a request of {words:,} tokens as too long. {remedy}"]
-    if 0 < read < words * 0.9:
-        cautions.append(f"The server cut the context: it read {read:,} of at least {words:,} tokens. {remedy}")
+        cautions.append(f"The server refused a request of {words:,} tokens as too long, so {REMEDY}.")
+    except ContextCut as cut:
+        cautions.append(cut.for_operator)
     return cautions
 
 
 async def _send_probe(
     client: ModelClient, name: str, text: str, *, think: bool = False, effort: str | None = None, search: bool = False
-) -> int:
-    """Send a model one message, and return how many tokens it read."""
+) -> None:
+    """Send a model one message."""
     messages = [{"role": "user", "content": [{"type": "text", "text": text}]}]
     tools = [WEB_SEARCH] if search else []
     try:
-        reply = await client.generate_reply(
-            name, SYSTEM, tools, messages, MAX_TOKENS, think=think, effort=effort, lifetime="1h"
+        await client.generate_reply(
+            name, PROBE_PROMPT, tools, messages, MAX_TOKENS, think=think, effort=effort, lifetime="1h"
         )
     except ModelProblem as problem:
         if problem.cause == "unknown model":
             raise UnlistedModel(_describe_unlisted_models(name)) from None
         raise
-    return reply.context_tokens
 
 
 def _describe_unlisted_models(names: str) -> str:
