@@ -1,5 +1,6 @@
 """The readers that this project wrote, each with the pieces of its syntax, for the fuzz test and its benchmark."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
@@ -9,11 +10,13 @@ from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index
 from bot.errors import Problem
 from bot.guards.guard_file import read_guard
+from bot.history.ecosystems.catalogue import read_dependency_file
 from bot.register.listing import find_records, read_records
 from bot.repository.address import parse_repo, split_leading_repo
 from bot.sessions import message_parsing
 from storage.secrets.redaction import Redactor
 from storage.values import Option, Request
+from tests.dependency_samples import SAMPLES
 from tests.guard_samples import GUARD, GUARD_TEXT
 
 ANYWHERE = [
@@ -140,6 +143,16 @@ def _guard(start):
     return Reader(read, YAML + ANYWHERE)
 
 
+def _dependency_file(path):
+    """The text follows the first line of the format's sample."""
+    first, _, rest = SAMPLES[path].text.partition("\n")
+
+    def read(text):
+        return read_dependency_file(path, f"{first}\n{text}\n{rest}".encode(errors="replace"))
+
+    return Reader(read, [*dict.fromkeys(re.findall(r"\w+\W?|\W", SAMPLES[path].text)), *ANYWHERE])
+
+
 def _address(text):
     with suppress(Problem):
         parse_repo(text)
@@ -177,4 +190,5 @@ READERS = {
     "edited guards": _guard(GUARD_TEXT),
     "repository addresses": Reader(_address, ADDRESS + ANYWHERE),
     "typed messages": Reader(_typed, WORDS + ANYWHERE),
+    **{path: _dependency_file(path) for path in SAMPLES},
 }

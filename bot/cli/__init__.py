@@ -21,6 +21,13 @@ def main() -> None:
         code = run_check(sys.argv[2:])
         gc.freeze()
         sys.exit(code)
+    if sys.argv[1:3] == ["decisions", "suggest"]:
+        # Loading typer would take longer than reading 2,000 commits.
+        from bot.cli.suggestions import run_suggest
+
+        code = run_suggest(sys.argv[3:])
+        gc.freeze()
+        sys.exit(code)
     from bot.cli.commands import app
 
     app(prog_name="codeplot")

@@ -106,17 +106,17 @@ def show(
         )
 
 
-@app.command()
-def suggest(
-    repo: RepoOption = None,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 10,
-    as_json: JsonOption = False,
-) -> None:
+@app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def suggest(context: typer.Context, repo: RepoOption = None, as_json: JsonOption = False) -> None:
     """Find the changes in the history that look like decisions, the best first."""
-    from bot.cli.suggestions import print_suggestions
+    from bot.cli.suggestions import run_suggest
 
-    with exit_on_problem():
-        print_suggestions(repo, limit, as_json)
+    arguments = list(context.args)
+    if repo:
+        arguments.append(f"--repo={repo}")
+    if as_json:
+        arguments.append("--json")
+    raise typer.Exit(run_suggest(arguments))
 
 
 @app.command()

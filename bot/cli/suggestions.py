@@ -1,14 +1,16 @@
-"""What `codeplot decisions suggest` prints."""
+"""`codeplot decisions suggest`. It needs no settings, key or network, and loads little, as `codeplot check` does."""
 
+import argparse
 import json
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
+from bot.errors import Problem
 from bot.history.describing import Suggestion
 from bot.history.suggesting import Suggestions, suggest_decisions
-from bot.register.local import LocalRepository
 from bot.terminal.inert import make_inert
 from bot.wording import format_count, join_with_and
 
@@ -16,18 +18,48 @@ PROGRESS_AFTER_SECONDS = 2.0
 _JSON_FIELDS = ("title", "date", "authors", "evidence", "commits")
 
 
-def print_suggestions(repo: str | None, limit: int, as_json: bool) -> None:
-    """Print the changes that look like decisions. With JSON, the notes go to standard error. Raises Problem."""
-    with _show_progress() as report_progress:
-        repository = LocalRepository.locate(repo)
-        suggestions = suggest_decisions(repository.folder, repository.commit, limit, report_progress)
-    if as_json:
+def run_suggest(arguments: Sequence[str]) -> int:
+    """Print the changes that look like decisions, and return the exit code. With JSON, notes go to standard error."""
+    parser = _build_parser()
+    options = parser.parse_args(arguments)
+    if options.limit < 1:
+        parser.error("--limit must be at least 1")
+    try:
+        with _show_progress() as report_progress:
+            suggestions = suggest_decisions(*_locate_history(options.repo), options.limit, report_progress)
+    except Problem as problem:
+        sys.stderr.write(f"{make_inert(str(problem))}\n")
+        return 1
+    if options.json:
         objects = [{name: getattr(each, name) for name in _JSON_FIELDS} for each in suggestions.found]
         sys.stdout.write(f"{json.dumps(objects, indent=2)}\n")
         sys.stderr.writelines(f"{make_inert(note)}\n" for note in suggestions.notes)
     else:
         text = "\n\n".join([_format_suggestions(suggestions), *suggestions.notes])
         sys.stdout.write(f"{make_inert(text)}\n")
+    return 0
+
+
+def _build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "codeplot decisions suggest",
+        description="Find the changes in the history that look like decisions, the best first.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--repo", metavar="R", help="A path, a URL or owner/name. By default, this folder's.")
+    parser.add_argument("--limit", metavar="N", type=int, default=10, help="How many to show; 10 by default.")
+    parser.add_argument("--json", action="store_true", help="Print an array of objects.")
+    return parser
+
+
+def _locate_history(repo: str | None) -> tuple[Path, str | None]:
+    """Find the folder to read, and the commit if it is a clone in the user's cache."""
+    if repo is None:
+        return Path.cwd(), None
+    from bot.register.local import LocalRepository
+
+    repository = LocalRepository.locate(repo)
+    return repository.folder, repository.commit
 
 
 def _format_suggestions(suggestions: Suggestions) -> str:

@@ -12,7 +12,6 @@ from bot.history.walking import FileEdit
 from bot.repository.reading.versions import LocalGit, MissingBlob
 
 _MAX_BROKEN_VERSIONS = 5
-_MALFORMED = "malformed"
 
 
 class NewPackage(NamedTuple):
@@ -41,10 +40,12 @@ class PackageTracker:
         self._own: set[Package] = set()
         self._untraced: set[Package] = set()
         self._runtime: set[Package] = set()
-        self._unreadable_today: set[str] = set()
+        self._unknown: set[str] = set()
+        """The files that cannot be read as they were at this commit."""
+        self._broken_today: set[str] = set()
         self._expected: list[FileEdit] = []
         self._earlier_blobs: dict[str, str] = {}
-        self._can_fetch = True
+        self._lacks_blobs = False
         self.unreadable: dict[str, str] = {}
         """Why a version of a file could not be read, by path."""
 
@@ -55,7 +56,8 @@ class PackageTracker:
         for path, _, blob in files:
             content = self._read(path, blob)
             if content is None:
-                self._unreadable_today.add(path)
+                self._unknown.add(path)
+                self._broken_today.add(path)
                 continue
             self._replace(path, content)
             if not _is_compiled(path, paths):
@@ -73,10 +75,13 @@ class PackageTracker:
         for path, blob, _ in edits:
             before = self._read(path, blob) or self._estimate_broken_version(path, blob)
             if before is None:
-                continue  # It counts as unchanged, so that its repair adds nothing.
-            if path in self._unreadable_today:
-                self._unreadable_today.remove(path)
-                self._trace(before)
+                self._unknown.add(path)  # It counts as unchanged, so that its repair adds nothing.
+                continue
+            if path in self._unknown:
+                self._unknown.remove(path)  # What differs may have come with any of the unread versions.
+                if path in self._broken_today:
+                    self._broken_today.remove(path)
+                    self._trace(before)  # The last sound version stands in for today's.
             else:
                 after = self._files.get(path, DependencyFile())
                 gained |= dict.fromkeys(after.packages - before.packages, path)
@@ -93,8 +98,8 @@ class PackageTracker:
         )
 
     def _estimate_broken_version(self, path: str, blob: str) -> DependencyFile | None:
-        """Estimates what a malformed version named: what the last sound one did, and the later packages in its text."""
-        if self.unreadable[path] != _MALFORMED or path not in self._files:
+        """Estimates what a broken version named: what the last sound one did, and the later packages in its text."""
+        if self._lacks_blobs or path not in self._files:
             return None
         words = set(re.split(r"[^\w@./-]+", (self._read_blob(blob) or b"").decode(errors="replace").lower()))
         named = {each for each in self._files[path].packages if each.short_name.lower() in words}
@@ -131,11 +136,11 @@ class PackageTracker:
             return None
         content = read_dependency_file(path, data)
         if content is None:
-            self.unreadable[path] = _MALFORMED
+            self.unreadable[path] = "malformed"
         return content
 
     def _read_blob(self, blob: str) -> bytes | None:
-        if not self._can_fetch:
+        if self._lacks_blobs:
             raise MissingBlob  # Each miss would cost a process.
         with suppress(MissingBlob):
             return self._git.read_blob(blob, MAX_DEPENDENCY_FILE_BYTES)
@@ -143,7 +148,7 @@ class PackageTracker:
             self._git.fetch_blobs({each for edit in self._expected for each in (edit.before, edit.after) if each})
             return self._git.read_blob(blob, MAX_DEPENDENCY_FILE_BYTES)
         except Problem:
-            self._can_fetch = False
+            self._lacks_blobs = True
             raise MissingBlob from None
 
 

@@ -10,7 +10,7 @@ from bot.history.packages import NewPackage, PackageChanges
 from bot.history.paths import Tool
 from bot.history.walking import Commit
 
-_MIN_SCORE = 1.0
+_MIN_SCORE = 0.6
 _FILES_KEPT = 20
 _PACKAGES_IN_A_LIST = 4
 
@@ -45,6 +45,7 @@ class Candidate(NamedTuple):
 
     score: float
     commit: Commit
+    later_commits: int
     findings: list[Finding]
     """The weightiest first."""
     removed: list[Package]
@@ -53,7 +54,7 @@ class Candidate(NamedTuple):
     code_count: int
 
 
-def assess_change(commit: Commit, packages: PackageChanges, files: FileChanges) -> Candidate | None:
+def assess_change(commit: Commit, later_commits: int, packages: PackageChanges, files: FileChanges) -> Candidate | None:
     """Scores what a commit brought in. Returns None if that is too little to be a decision."""
     if not (packages.added or files.tools or files.folders or len(files.code) > 2):
         return None
@@ -65,14 +66,23 @@ def assess_change(commit: Commit, packages: PackageChanges, files: FileChanges) 
     findings.sort(key=lambda finding: -finding.weight)
     # Each further finding counts for less, so that ten small packages do not outweigh one database.
     score = sum(finding.weight * 0.4**place for place, finding in enumerate(findings[:5]))
-    score += min(0.8 * math.log2(1 + len(files.code)), 3)
+    score += min(0.35 * math.log2(1 + len(files.code)), 1.5)
     if packages.added and packages.removed:
         score += 1
     if _UPKEEP.search(commit.subject) or only_declares(packages.added, len(files.code)):
         score *= 0.7
+    if not commit.parents:
+        score *= 0.6  # It may be an import of years of work, about which the history knows nothing.
     if score < _MIN_SCORE:
         return None
-    return Candidate(score, commit, findings, packages.removed, files.code[:_FILES_KEPT], len(files.code))
+    return Candidate(
+        score, commit, later_commits, findings, packages.removed, files.code[:_FILES_KEPT], len(files.code)
+    )
+
+
+def rank_candidates(candidates: list[Candidate], commits_in_all: int) -> list[Candidate]:
+    """Sorts candidates, the best first. The earliest gain a little, since all later work rests on them."""
+    return sorted(candidates, key=lambda each: -each.score - (each.later_commits / commits_in_all) ** 3)
 
 
 def only_declares(packages: list[NewPackage], code_count: int) -> bool:

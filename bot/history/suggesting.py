@@ -4,8 +4,8 @@ It walks back from today, so it only ever follows what still stands, and keeps l
 server calls it through `bot.heavy_jobs.run_in_process`.
 """
 
-import heapq
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from bot.history.ecosystems.catalogue import is_dependency_file
 from bot.history.files import FileChanges, FileTracker
 from bot.history.grouping import group_candidates
 from bot.history.packages import PackageChanges, PackageTracker
-from bot.history.ranking import Candidate, assess_change
-from bot.history.walking import Commit, Step, is_cut_off, list_files, read_pages
+from bot.history.ranking import Candidate, assess_change, rank_candidates
+from bot.history.walking import Commit, HistoryReader, Step, is_cut_off, list_files
 from bot.repository.reading.bot_authors import is_bot_author
 from bot.repository.reading.personal_git import open_work_tree
 from bot.repository.reading.versions import LocalGit, open_local_git
@@ -46,16 +46,14 @@ def suggest_decisions(
         newest = git.find_commit("HEAD") if commit is None else commit
         if not newest:
             return Suggestions([], 0, [])
-        walk = _Walk(git, newest)
-        for page in read_pages(git, newest):
-            walk.packages.expect([edit for step in page for edit in step.dependency_files])
-            for step in page:
-                walk.step_back(step)
+        with closing(HistoryReader(git, newest)) as history:
+            walk = _Walk(git, newest)
+            for page in history.read_pages():
+                walk.follow_page(page, max(limit, _MIN_CANDIDATES_KEPT))
                 if report_progress:
                     report_progress(walk.commits_read)
-            # The sort is stable, so of two equal changes the later one comes first.
-            walk.candidates = heapq.nlargest(max(limit, _MIN_CANDIDATES_KEPT), walk.candidates, lambda each: each.score)
-        found = [describe_candidates(git, group) for group in group_candidates(walk.candidates)[:limit]]
+        groups = group_candidates(rank_candidates(walk.candidates, walk.commits_read))
+        found = [describe_candidates(git, group) for group in groups[:limit]]
         return Suggestions(found, walk.commits_read, walk.list_notes())
 
 
@@ -66,7 +64,7 @@ class _Walk:
         self._git = git
         self._files = FileTracker()
         self._cut_off_at: Commit | None = None
-        self.packages = PackageTracker(git)
+        self._packages = PackageTracker(git)
         self.candidates: list[Candidate] = []
         self.commits_read = 0
         dependency_files = []
@@ -74,10 +72,17 @@ class _Walk:
             self._files.add_file_of_today(file.path)
             if is_dependency_file(file.path):
                 dependency_files.append(file)
-        self.packages.start_from(dependency_files)
+        self._packages.start_from(dependency_files)
 
-    def step_back(self, step: Step) -> None:
-        self.commits_read += 1
+    def follow_page(self, page: list[Step], candidates_kept: int) -> None:
+        self._packages.expect([edit for step in page for edit in step.dependency_files])
+        for step in page:
+            self._step_back(step)
+            self.commits_read += 1
+        self.candidates.sort(key=lambda each: -each.score)
+        del self.candidates[candidates_kept:]
+
+    def _step_back(self, step: Step) -> None:
         if is_cut_off(self._git, step.commit):
             self._cut_off_at = step.commit  # It seems to add every file, but what it really changed is unknown.
             return
@@ -85,11 +90,11 @@ class _Walk:
             return
         packages = PackageChanges([], [])
         if step.dependency_files:
-            packages = self.packages.step_back(step.dependency_files)
+            packages = self._packages.step_back(step.dependency_files)
         files = FileChanges([], [], {})
         if step.added or step.deleted:
             files = self._files.step_back(step.added, step.deleted)
-        candidate = assess_change(step.commit, packages, files)
+        candidate = assess_change(step.commit, self.commits_read, packages, files)
         if candidate and not _is_by_bot(step.commit):
             self.candidates.append(candidate)
 
@@ -100,7 +105,7 @@ class _Walk:
                 f"This clone is shallow, so I could see only {format_count(self.commits_read, 'commit')}, back to "
                 f"{self._cut_off_at.date}. `git fetch --unshallow` brings the rest."
             )
-        unreadable = [f"{clean_line(path)} ({why})" for path, why in self.packages.unreadable.items()]
+        unreadable = [f"{clean_line(path)} ({why})" for path, why in self._packages.unreadable.items()]
         if len(unreadable) > _MAX_FILES_NAMED:
             unreadable[_MAX_FILES_NAMED:] = [f"and {len(unreadable) - _MAX_FILES_NAMED:,} more"]
         if unreadable:

@@ -1,6 +1,7 @@
 """Reading the first-parent history from git, the newest commit first, a page at a time."""
 
 import os
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,20 +44,41 @@ class Step(NamedTuple):
     dependency_files: list[FileEdit]
 
 
-def read_pages(git: LocalGit, newest: str) -> Iterator[list[Step]]:
-    """Yields the history behind a commit. Raises Problem if git cannot read it."""
-    start = [newest]
-    while start:
-        process = git.start_command(*PLAIN_LOG, *_CHANGES, _FORMAT, f"--max-count={COMMITS_PER_PAGE}", *start, "--")
-        output, errors = process.communicate()
-        if process.returncode != 0:
-            raise Problem(
-                f"git could not read the history: {summarize_errors(errors.decode(errors='replace'))} "
-                "If this clone was made with `--filter=tree:0`, clone it again without that."
-            )
-        page = _parse_page(os.fsdecode(output))
-        yield page
-        start = page[-1].commit.parents[:1]
+class HistoryReader:
+    """The history behind a commit. git prepares each page while the caller works on the one before. Close it."""
+
+    def __init__(self, git: LocalGit, newest: str) -> None:
+        self._git = git
+        self._ask_for_page(newest)
+
+    def _ask_for_page(self, commit: str) -> None:
+        count = f"--max-count={COMMITS_PER_PAGE}"
+        self._process = self._git.start_command(*PLAIN_LOG, *_CHANGES, _FORMAT, count, commit, "--")
+        self._receiver = threading.Thread(target=self._receive)
+        self._receiver.start()
+
+    def _receive(self) -> None:
+        self._output, self._errors = self._process.communicate()
+
+    def read_pages(self) -> Iterator[list[Step]]:
+        """Yields the pages, the newest first. Raises Problem if git cannot read one."""
+        has_more = True
+        while has_more:
+            self._receiver.join()
+            if self._process.returncode != 0:
+                raise Problem(
+                    f"git could not read the history: {summarize_errors(self._errors.decode(errors='replace'))} "
+                    "If this clone was made with `--filter=tree:0`, clone it again without that."
+                )
+            page = _parse_page(os.fsdecode(self._output))
+            has_more = bool(page[-1].commit.parents)
+            if has_more:
+                self._ask_for_page(page[-1].commit.parents[0])
+            yield page
+
+    def close(self) -> None:
+        self._process.kill()
+        self._receiver.join()
 
 
 def _parse_page(output: str) -> list[Step]:
