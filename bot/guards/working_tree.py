@@ -71,11 +71,15 @@ def _keep_common_findings(report: "CheckReport", other: "CheckReport") -> None:
 def _describe_ignored_guards(root: Path, version: WorkingFiles) -> list[str]:
     """Name the guards that git ignores. They reach neither CI nor the watch, so they are not run here either."""
     from bot.guards.guard import FOLDER
+    from bot.register.inheritance.config import CONFIG_PATH
 
     if (root / FOLDER).resolve() != root.resolve() / FOLDER:
         return [f"{FOLDER} is behind a link, so no guard in it is run."]
     on_disk = sorted(f"{FOLDER}/{file.name}" for file in (root / FOLDER).glob("*.y*ml"))
-    return [f"{path} is not run, since git ignores it." for path in on_disk if path not in version.paths]
+    notes = [f"{path} is not run, since git ignores it." for path in on_disk if path not in version.paths]
+    if CONFIG_PATH not in version.paths and (root / CONFIG_PATH).exists():
+        notes.append(f"{CONFIG_PATH} is not read, since git ignores it.")
+    return notes
 
 
 def _list_starting_commits(git: PersonalGit, base: str) -> list[str]:

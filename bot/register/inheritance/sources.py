@@ -7,6 +7,8 @@ from bot.errors import Problem
 from bot.register.inheritance.config import CONFIG_PATH, BadConfig, Config, Source
 from bot.repository.reading.versions import FileSet, list_paths_under
 
+_MISNAMED_CONFIG = ".codeplot/config.yaml"
+
 OpenSource = Callable[[Source], FileSet]
 """Gives the files of a URL or a submodule. It raises Problem for one that is missing, with words that anyone who can
 read the config may see, and BadConfig for one that is the repository itself."""
@@ -43,6 +45,8 @@ class FolderFiles:
 def read_config(version: FileSet) -> Config:
     """Read a version's config, which is empty if it has no such file. Raises BadConfig."""
     if not version.has(CONFIG_PATH):
+        if version.has(_MISNAMED_CONFIG):
+            raise BadConfig(1, f"there is no such file, and {_MISNAMED_CONFIG} is not read. Rename that")
         return Config()
     from bot.register.inheritance.config_file import parse_config
 
