@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.history.ecosystems.containers import CONTAINERS
 from bot.history.files import NewFolder
+from bot.history.grouping import list_name_prefixes
 from bot.history.packages import NewPackage
 from bot.history.paths import Tool
 from bot.history.ranking import Candidate, only_declares
@@ -100,16 +101,18 @@ def _write_title(candidate: Candidate, subject: str) -> str:
         return main.what.title
     if isinstance(main.what, NewFolder):
         return f"Create the module {main.path}"
+    verb = "Add"
+    least_weight = main.weight - 1
+    if only_declares(packages, candidate.code_count):
+        verb = "Declare"
+        least_weight = 0
     peers = [
         what
         for weight, what, _ in candidate.findings
-        if isinstance(what, NewPackage) and weight >= main.weight - 1 and _name_role(what) == _name_role(main.what)
+        if isinstance(what, NewPackage) and weight >= least_weight and _name_role(what) == _name_role(main.what)
     ]
     names = _name_packages(peers, subject)
     role, roles = _name_role(main.what)
-    verb = "Add"
-    if only_declares(packages, candidate.code_count):
-        verb = "Declare"
     if len(names) == 1:
         return f"{verb} {names[0]} as a {role}"
     return f"{verb} {_join_names(names, _NAMES_IN_TITLE)} as {roles}"
@@ -130,9 +133,10 @@ def _name_packages(packages: list[NewPackage], subject: str) -> list[str]:
     names: dict[str, str] = {}
     for each in packages:
         name = each.package.short_name
-        lower = name.lower()
-        if not any(lower[: found.start()] in all_names for found in re.finditer("[-_./]", lower)):
-            family = lower.partition("/")[0] if lower.startswith("@") else lower
+        family = name.lower()
+        if family.startswith("@"):
+            family = family.partition("/")[0]
+        if all_names.isdisjoint(list_name_prefixes(name.lower())):
             names.setdefault(family, name)
     return [_spell_name(name, subject) for name in names.values()]
 

@@ -54,4 +54,9 @@ def _list_parent_topics(candidate: Candidate) -> list[str]:
     if topic.endswith("/"):
         # A new folder under `src/` is a decision of its own. One under `src/payments/` is a part of that.
         return [topic[: found.end()] for found in re.finditer("/", topic)][1:]
-    return [topic, *(topic[: found.start()] for found in re.finditer("[-_./]", topic))]
+    return [topic, *list_name_prefixes(topic)]
+
+
+def list_name_prefixes(name: str) -> list[str]:
+    """Lists the names that a package's name extends: `a` and `a-b` for `a-b-c`."""
+    return [name[: found.start()] for found in re.finditer("[-_./]", name)]

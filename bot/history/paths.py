@@ -76,7 +76,7 @@ TOOLS = (
     Tool("Update dependencies with Renovate", r"\.?renovate(?:rc)?\.json5?", _HELPER),
     Tool("Check each commit with pre-commit", r"\.pre-commit-config\.yaml", _HELPER),
     Tool("Lint with golangci-lint", r"\.golangci\.(?:ya?ml|toml)", _HELPER),
-    Tool("Develop in a dev container", r"\.?devcontainer\.json", _HELPER),
+    Tool("Develop in a dev container", r"\.devcontainer(?:/.+|\.json)", _HELPER),
 )
 _TOOL_FILE = re.compile("(?:^|/)(?:" + "|".join(f"({tool.pattern})" for tool in TOOLS) + r")\Z")
 _TOOL_CODE_ENDINGS = (".tf", ".proto", ".graphql")

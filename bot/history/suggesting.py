@@ -41,9 +41,11 @@ def suggest_decisions(
     `folder` is a clone, read at `commit`, or a person's own work tree if that is None. An empty `commit` is an empty
     repository. `report_progress` is told now and then how many commits have been read.
     """
-    opened = open_work_tree(folder) if commit is None else open_local_git(folder)
-    with opened as git:
-        newest = git.find_commit("HEAD") if commit is None else commit
+    open_repository = open_work_tree if commit is None else open_local_git
+    with open_repository(folder) as git:
+        newest = commit
+        if commit is None:
+            newest = git.find_commit("HEAD")
         if not newest:
             return Suggestions([], 0, [])
         with closing(HistoryReader(git, newest)) as history:

@@ -26,8 +26,10 @@ _FILE_KINDS = [
 ]
 _DEPENDENCY_FILE = re.compile("(?:^|/)(?:" + "|".join(f"({pattern})" for pattern, _, _ in _FILE_KINDS) + r")\Z")
 # Most paths are turned down by their ending, which is far quicker than the pattern.
-_ENDINGS = (".txt", ".in", ".toml", ".json", ".xml", ".mod", ".gradle", ".kts", ".cfg", "setup.py", "file", "gems.rb")
-_ENDINGS_OF_ALL = (*_ENDINGS, ".gemspec", "proj", ".props", ".config", ".yml", ".yaml")
+_ENDINGS = (
+    *(".txt", ".in", ".toml", ".json", ".xml", ".mod", ".gradle", ".kts", ".cfg", ".gemspec", ".props", ".config"),
+    *(".yml", ".yaml", "proj", "file", "setup.py", "gems.rb"),
+)
 _DEVELOPMENT_PATH = re.compile(
     r"(?<![a-z])(?:dev(?:elop|elopment|container)?|tests?|testing|docs?|lint|ci|local)(?![a-z])"
 )
@@ -52,7 +54,7 @@ class DependencyFile(NamedTuple):
 
 def is_dependency_file(path: str) -> bool:
     """Whether a path is one of the project's own dependency files, and not that of an example or of copied code."""
-    return path.endswith(_ENDINGS_OF_ALL) and _find_reader(path) is not None
+    return path.endswith(_ENDINGS) and _find_reader(path) is not None
 
 
 @lru_cache(maxsize=4096)

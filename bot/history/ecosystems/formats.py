@@ -1,6 +1,7 @@
 """The parsers that several ecosystems share. Each is loaded when it is first needed, and raises ValueError."""
 
 import json
+import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,8 +25,6 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def _has_long_key(line: str) -> bool:
-    import re
-
     # Quoted text counts as one letter. The dots of a key then have no comma or equals sign between them.
     bare = re.sub(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?""", "x", line)
     return any(part.count(".") > _MAX_TOML_KEY_PARTS for part in re.split("[,=]", bare))

@@ -75,8 +75,9 @@ def _read_setup_cfg(text: str) -> Declared:
 
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True, default_section="")
     try:
-        # The parser needs quadratic time for a long run of spaces.
-        parser.read_string(re.sub(r"[^\S\n]{40,}", " " * 40, text))
+        # The parser needs quadratic time for a long run of spaces, and for many lines that have a value but no key.
+        lines = re.sub(r"[^\S\n]{40,}", " " * 40, text).split("\n")
+        parser.read_file(line for line in lines if not line.lstrip().startswith(("=", ":")))
     except (configparser.Error, AttributeError) as error:  # The latter is for a continued line that has no value.
         raise ValueError(str(error)) from None
     extras: dict[str, object] = {}
