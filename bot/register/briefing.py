@@ -37,7 +37,8 @@ def format_record_list(register: Register, entries: Sequence[RecordEntry], room:
 
 def sort_by_relevance(register: Register, goal: str) -> list[RecordEntry]:
     """List every record: those that bear on the goal first, then the others, newest first."""
-    return _drop_duplicates([*_find_relevant(register, goal), *reversed(register.entries)])
+    others = sorted(register.entries[::-1], key=lambda entry: entry.is_read_only)
+    return _drop_duplicates([*_find_relevant(register, goal), *others])
 
 
 def _find_relevant(register: Register, goal: str) -> list[RecordEntry]:

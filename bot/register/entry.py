@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass
 
 from bot.register.dates import has_date
-from bot.register.filenames import get_record_stem, parse_record_name, parse_record_number
+from bot.register.filenames import STATUS_FOLDERS, get_record_stem, parse_record_name, parse_record_number
+from bot.register.markups.markup import Markup
 from bot.register.outline import Outline
 from bot.register.status import find_value_places, read_status_text
 from bot.register.status_meaning import Status, classify_status
 
 _GIST_CHARACTERS = 300
 _MAX_NAMES = 30
-_STATUS_FOLDERS = ("proposed", "draft", "rejected", "declined", "withdrawn", "deprecated", "obsolete", "superseded")
 _REVISIT = re.compile(r"^[-*_ ]*+Revisit(?: this)?[*_]*+:?[*_]*+ ++(\S.{0,500})", re.MULTILINE)
 _LEFT_BLANK = re.compile(r"n/?a|none|tbd|nobody yet|-*|\{.*\}|\([^()]*\)|list everyone.*", re.IGNORECASE)
 _DECIDED_BY = re.compile(r"^Decided by (.{1,500}?)(?:[.;](?: |\r?$)|\r?$)", re.MULTILINE)
@@ -53,6 +53,8 @@ class RecordEntry:
     """The lines of its file that such an entry takes, counted from 0."""
     is_read_only: bool = False
     """Whether it belongs to a spec tool. Codeplot never edits those, and ranks them below the others."""
+    needs_status: bool = False
+    """Whether it is a proposal, such as a PEP, which is in force only if it says so."""
     source: str | None = None
     """The name of the inherited repository that holds it, and in which its `path` is. None for a local record."""
 
@@ -69,7 +71,7 @@ class RecordEntry:
     @property
     def in_force(self) -> bool:
         """Whether the decision applies. Many records state no status, and those count as accepted."""
-        states_none = self.status == "unknown" and not self.status_text
+        states_none = self.status == "unknown" and not self.status_text and not self.needs_status
         return (self.status == "accepted" or states_none) and self.problem is None
 
     @property
@@ -80,7 +82,7 @@ class RecordEntry:
 
 def read_entry(path: str, folder: str, outline: Outline, text: str) -> RecordEntry:
     """Read what a record says of itself. Its title still has its number, and dates and relations are left out."""
-    status_text = read_status_text(outline) or _read_status_folder(path)
+    status_text = read_status_text(outline) or read_status_folder(path)
     revisit = _read_value("revisit", outline)
     if not revisit and "Revisit" in text and (sentence := _REVISIT.search(text)):
         revisit = outline.markup.extract_text(sentence[1])
@@ -96,7 +98,7 @@ def read_entry(path: str, folder: str, outline: Outline, text: str) -> RecordEnt
         status_text=status_text,
         date_text=_find_date_text(path, outline, status_text),
         deciders=_read_deciders(outline, text),
-        gist=_read_gist(outline),
+        gist=read_gist(outline),
         revisit=revisit,
     )
 
@@ -116,9 +118,9 @@ def _read_value(role: str, outline: Outline) -> str:
     return next(filter(None, values), "")
 
 
-def _read_status_folder(path: str) -> str:
+def read_status_folder(path: str) -> str:
     """Read the status that a record has from being filed in a folder such as `rejected/`."""
-    return next((name.capitalize() for name in path.split("/")[-3:-1] if name.lower() in _STATUS_FOLDERS), "")
+    return next((name.capitalize() for name in path.split("/")[-3:-1] if name.lower() in STATUS_FOLDERS), "")
 
 
 def _find_date_text(path: str, outline: Outline, status_text: str) -> str:
@@ -162,15 +164,21 @@ def _read_people(role: str, outline: Outline) -> str:
     return outline.markup.extract_text(", ".join(filter(None, names)))
 
 
-def _read_gist(outline: Outline) -> str:
+def read_gist(outline: Outline) -> str:
     """Read the opening words of the decision or, without one, of the first section that has a sentence."""
     sections = [outline.find_section(role) for role in ("decision", "summary", "context")]
     first = [section for section in outline.sections[:4] if section != outline.find_section("status")]
     for section in filter(None, [*sections, *first, outline.title]):
         opening = "".join(outline.lines[section.body : min(section.end, section.body + 12)])
-        words = outline.markup.extract_text(opening[: _GIST_CHARACTERS * 2])
-        if " " in words or words.endswith((".", "。")):  # One bare word is a picture's caption.
-            if len(words) <= _GIST_CHARACTERS:
-                return words
-            return words[:_GIST_CHARACTERS].rsplit(" ", 1)[0] + "…"
+        words = extract_gist(opening, outline.markup)
+        if " " in words or words.endswith((".", "。", "…")):  # One bare word is a picture's caption.
+            return words
     return ""
+
+
+def extract_gist(text: str, markup: Markup) -> str:
+    """Extract a text's opening words, as plain text on one line."""
+    words = markup.extract_text(text[: _GIST_CHARACTERS * 2])
+    if len(words) <= _GIST_CHARACTERS:
+        return words
+    return words[:_GIST_CHARACTERS].rsplit(" ", 1)[0] + "…"

@@ -5,6 +5,8 @@ import re
 
 from bot.register.markups import SUFFIXES
 
+STATUS_FOLDERS = ("proposed", "draft", "rejected", "declined", "withdrawn", "deprecated", "obsolete", "superseded")
+
 _SUFFIX = "|".join(map(re.escape, SUFFIXES))
 _PREFIX = (
     r"(?:[A-Z]{2,6}(?:[-_][A-Za-z]{1,20}){0,3}|(?i:(?:[a-z]{2,12}[-_])?(?:m?adr|dr|decision|rfc)))[-_ ]?"
@@ -12,7 +14,7 @@ _PREFIX = (
 )
 _RECORD = re.compile(
     rf"(?P<prefix>{_PREFIX})?"
-    r"(?:(?P<date>(?:19|20)\d\d(?P<dash>-?)[01]\d(?P=dash)[0-3]\d)|(?P<number>\d{1,6}))"
+    r"(?:(?P<date>(?:19|20)\d\d(?P<dash>-?)[01]\d(?P=dash)[0-3]\d)|(?P<number>\d{1,6})(?:(?<=\d{3})[a-z](?=[-_]))?)"
     rf"(?:(?P<separator>[-_. ]+)(?P<slug>[^/]+))?(?P<page>/[^/]+)?(?P<suffix>{_SUFFIX})"
 )
 # In other languages the word may also begin a real title, such as "modelo de datos", so little may follow it.
@@ -24,7 +26,7 @@ _TEMPLATE_WORD = (
 _TEMPLATE = re.compile(
     r"[._]?(?:[a-z]{2,6}[-_])?(?:(?:m?adr|rfc)[-_]?)?(?:(?:0+|9{3,}|x+|n+|y+m+d+)[-_])?"
     rf"(?:(?:m?adr|decision|record|rfc)[-_.])*(?:{_TEMPLATE_WORD})(?:/\w+)?(?:{_SUFFIX})"
-    rf"|(?:adr[-_]?)?(?:x{{3,}}|n{{3,}})[-_].*(?:{_SUFFIX})",
+    rf"|(?:adr[-_]?)?(?:x{{3,}}|n{{3,}})[-_].*(?:{_SUFFIX})|[a-z]{{1,3}}ep-(?:x{{3,}}|n{{3,}})(?:{_SUFFIX})",
     re.IGNORECASE,
 )
 _FRONT_PAGE = re.compile(r"(?:readme|_?index|toc)\.\w+", re.IGNORECASE)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from bot.register.filenames import (
+    STATUS_FOLDERS,
     get_record_folder,
     is_front_page,
     is_template,
@@ -43,13 +44,30 @@ class RecordFolder(NamedTuple):
     tool: Tool | None = None
 
 
+def is_foreign(path: str) -> bool:
+    """Whether a file is vendored, an example or part of a test, so that it holds none of the team's decisions."""
+    return bool(_FOREIGN.search(path))
+
+
 def find_folders(paths: Sequence[str], read: Read) -> list[RecordFolder]:
     """Find the folders of records: by a tool's settings, by their names, or by what their numbered files hold."""
     own = [path for path in paths if not _FOREIGN.search(path)]
     homes = {home.folder: home for home in find_configured_folders(own, read).values()}
     for folder in [*find_folders_by_name(own), *find_folders_by_content(own, read)]:
         homes.setdefault(folder, RecordFolder(folder))
+    for folder in _find_status_folders(own, list(homes)):
+        homes.setdefault(folder, RecordFolder(folder))
     return sorted(homes.values(), key=lambda home: home.folder)
+
+
+def _find_status_folders(paths: Sequence[str], found: list[str]) -> list[str]:
+    """Find the folders such as `withdrawn/` beside one such as `accepted/`, however few records they have."""
+    names = (*STATUS_FOLDERS, "accepted", "final")
+    parents = {posixpath.dirname(folder) for folder in found if posixpath.basename(folder) in names}
+    if not parents:
+        return []
+    siblings = {posixpath.join(parent, name) for parent in parents for name in names}
+    return [folder for folder in _group_numbered_files(paths) if folder in siblings]
 
 
 def list_files_to_inspect(paths: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """List every decision record of a repository."""
 
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,15 +9,18 @@ from bot.errors import Problem
 from bot.register.cited_code import CodePaths
 from bot.register.dates import find_date, learn_date_order
 from bot.register.entry import RecordEntry, build_title_from_path, read_entry
-from bot.register.filenames import parse_record_name, parse_record_number
+from bot.register.filenames import is_front_page, is_template, parse_record_name, parse_record_number
 from bot.register.folders import (
     find_folders,
+    is_foreign,
     is_like_record,
     is_named_for_records,
     is_only_named_like_record,
     list_record_pages,
     resolve_folder_setting,
 )
+from bot.register.layout_records import EntryFinder, ParsedRecord, parse_layout_records, read_companion
+from bot.register.layouts import ONE_FILE_LOG, find_layout
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.reading import Read, read_record_text
@@ -45,9 +49,28 @@ def find_records(paths: Sequence[str], read: Read, folder_setting: str | None = 
         pages = list_record_pages(folder, pages_below[folder])
         look_alikes = _find_look_alikes(pages, read, is_certain=folder in certain)
         records |= {path: folder for path in pages if path not in look_alikes}
-    if len(records) > MAX_RECORDS:
-        raise Problem(f"This repository has {len(records):,} decision records. The most that can be read is 10,000.")
+    records |= _find_layout_files(paths, records)
+    _refuse_too_many(len(records))
     return records
+
+
+def _refuse_too_many(count: int) -> None:
+    if count > MAX_RECORDS:
+        raise Problem(f"This repository has {count:,} decision records. The most that can be read is 10,000.")
+
+
+def _find_layout_files(paths: Sequence[str], records: dict[str, str]) -> dict[str, str]:
+    """Find the further files that may hold decisions, each with its folder. Those of spec tools come last."""
+    used_folders = set(records.values())
+    found = []
+    for path in paths:
+        layout = find_layout(path)
+        if layout is None or path in records or is_foreign(path) or is_template(path):
+            continue
+        is_index = layout is ONE_FILE_LOG and is_front_page(path) and posixpath.dirname(path) in used_folders
+        if not is_index:
+            found.append((layout.is_read_only, path, layout.find_folder(path)))
+    return {path: folder for _, path, folder in sorted(found)}
 
 
 def _find_look_alikes(pages: list[str], read: Read, *, is_certain: bool) -> set[str]:
@@ -85,21 +108,42 @@ def read_records(
     entries: list[RecordEntry] = []
     stated: dict[str, list[Relation]] = {}
     for path, folder in records.items():
-        try:
-            text = read_record_text(read, path)
-        except Problem as problem:
-            if path in known_records or parse_record_name(path):
-                entries.append(
-                    RecordEntry(
-                        path, folder, parse_record_number(path), build_title_from_path(path), problem=str(problem)
-                    )
-                )
-            continue
-        outline = Outline(text, path)
-        if path in known_records or parse_record_name(path) or is_like_record(outline):
-            entries.append(replace(read_entry(path, folder, outline, text), cites=code.find_cited_paths(text, path)))
-            stated[path] = list(read_relations(outline))
-    return _fill_in_relations(_fill_in_dates(_strip_titles(entries)), stated)
+        for entry, relations, text in _read_file(path, folder, read, is_known=path in known_records):
+            entries.append(replace(entry, cites=code.find_cited_paths(text, path)))
+            stated[entry.name] = relations
+    _refuse_too_many(len(entries))
+    return _fill_in_relations(_fill_in_dates(_drop_summaries(_strip_titles(entries))), stated)
+
+
+def _read_file(path: str, folder: str, read: Read, *, is_known: bool) -> list[ParsedRecord]:
+    """Read the records that a file holds: those of its layout, or else the one that it is."""
+    layout = find_layout(path)
+    is_numbered = folder != path and parse_record_name(path) is not None
+    try:
+        text = read_record_text(read, path)
+    except Problem as problem:
+        if not (is_known or is_numbered or layout):
+            return []
+        entry = RecordEntry(path, folder, parse_record_number(path), build_title_from_path(path), problem=str(problem))
+        return [ParsedRecord(entry, [], "")]
+    # `01-architecture-decisions.md` among numbered records is one of them.
+    may_have_layout = not (is_numbered and layout is ONE_FILE_LOG and is_named_for_records(folder))
+    if may_have_layout and (parsed := parse_layout_records(path, text, read_companion(path, read))):
+        return parsed
+    if layout and not is_known and folder == layout.find_folder(path) and not is_named_for_records(folder):
+        return []  # Its name alone brought it here.
+    outline = Outline(text, path)
+    if is_known or is_numbered or (folder != path and is_like_record(outline)):
+        return [ParsedRecord(read_entry(path, folder, outline, text), list(read_relations(outline)), text)]
+    return []
+
+
+def _drop_summaries(entries: list[RecordEntry]) -> list[RecordEntry]:
+    """Leave out each entry of a log that only lists a record which has a file of its own."""
+    titles = {entry.title.casefold() for entry in entries if entry.anchor is None}
+    return [
+        entry for entry in entries if entry.anchor is None or entry.is_read_only or entry.title.casefold() not in titles
+    ]
 
 
 def _fill_in_dates(entries: list[RecordEntry]) -> list[RecordEntry]:
@@ -124,15 +168,26 @@ def _strip_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
     for entry in entries:
         titles[entry.folder].append(entry.title)
     leads = {folder: find_shared_lead(found) for folder, found in titles.items()}
-    return [replace(entry, title=strip_title(entry.title, entry.number, leads[entry.folder])) for entry in entries]
+    return [
+        entry if entry.anchor else replace(entry, title=strip_title(entry.title, entry.number, leads[entry.folder]))
+        for entry in entries
+    ]
 
 
-def _resolve_relations(path: str, relations: list[Relation], finder: RecordFinder) -> list[tuple[str, str]]:
-    """Pair each relation's kind with the path of the other record."""
+def _resolve_relations(
+    entry: RecordEntry, relations: list[Relation], in_logs: EntryFinder, files: RecordFinder
+) -> list[tuple[str, str]]:
+    """Pair each relation's kind with the name of the other record."""
+
+    def find(reference: str) -> str | None:
+        if entry.anchor and reference.startswith("#"):
+            return in_logs.find(reference, entry)
+        return in_logs.find(reference, entry) or files.find(reference, entry.path)
+
     resolved: list[tuple[str, str]] = []
     for kind, references in relations:
-        other = next(filter(None, (finder.find(reference, path) for reference in references)), None)
-        if other is not None and other != path:
+        other = next(filter(None, map(find, references)), None)
+        if other is not None and other != entry.name:
             resolved.append((kind, other))
     # Front matter may list a record as superseded, where the text says that only a part of it is.
     amended = {other for kind, other in resolved if kind == "amends"}
@@ -141,29 +196,31 @@ def _resolve_relations(path: str, relations: list[Relation], finder: RecordFinde
 
 def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relation]]) -> list[RecordEntry]:
     """Fill in each relation on both records, whichever of them states it."""
-    status = {entry.path: entry.status for entry in entries}
-    unreadable = {entry.path for entry in entries if entry.has_unreadable_status}
-    finder = RecordFinder(status)
+    status = {entry.name: entry.status for entry in entries}
+    unreadable = {entry.name for entry in entries if entry.has_unreadable_status}
+    in_logs = EntryFinder(entries)
+    files = RecordFinder(entry.path for entry in entries if entry.anchor is None)
     links: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for path, relations in stated.items():
-        for kind, other in _resolve_relations(path, relations, finder):
-            links[path, kind][other] = None
+    for source in entries:
+        name = source.name
+        for kind, other in _resolve_relations(source, stated[name], in_logs, files):
+            links[name, kind][other] = None
             # A proposal supersedes nothing until it is accepted, unless the old record already says so.
-            is_proposal = status[path] in ("proposed", "rejected") or path in unreadable
+            is_proposal = status[name] in ("proposed", "rejected") or name in unreadable
             if kind in ("supersedes", "amends") and is_proposal and status[other] != "superseded":
                 continue
-            links[other, _INVERSE_RELATION[kind]][path] = None
+            links[other, _INVERSE_RELATION[kind]][name] = None
 
     def fill_in(entry: RecordEntry) -> RecordEntry:
-        successors = tuple(links[entry.path, "superseded_by"])
+        successors = tuple(links[entry.name, "superseded_by"])
         if successors and entry.status != "rejected":
             entry = replace(entry, status="superseded")
         return replace(
             entry,
-            supersedes=tuple(links[entry.path, "supersedes"]),
+            supersedes=tuple(links[entry.name, "supersedes"]),
             superseded_by=successors,
-            amends=tuple(links[entry.path, "amends"]),
-            amended_by=tuple(links[entry.path, "amended_by"]),
+            amends=tuple(links[entry.name, "amends"]),
+            amended_by=tuple(links[entry.name, "amended_by"]),
         )
 
     return [fill_in(entry) for entry in entries]

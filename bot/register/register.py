@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
 from bot.register.listing import find_records, read_records
+from bot.register.names import find_by_name
 from bot.register.outline import split_lines
 from bot.register.reading import Read, read_text_or_empty
 from bot.register.status_meaning import Status
@@ -34,6 +35,7 @@ class Register:
         self.entries = list(entries)
         self.by_name = {entry.name: entry for entry in entries}
         self._files = files
+        self._lines_by_file: dict[str, list[str]] = {}
 
     @classmethod
     def read(cls, version: FileSet, folder_setting: str | None = None) -> Self:
@@ -53,19 +55,24 @@ class Register:
 
     def read_text(self, entry: RecordEntry) -> str:
         """Read a record's own text: its file or, for one of several in a file, its lines."""
-        text = read_text_or_empty(self._files.__getitem__, entry.path)
         if entry.lines is None:
-            return text
-        return "".join(split_lines(text)[entry.lines.start : entry.lines.stop])
+            return read_text_or_empty(self._files.__getitem__, entry.path)
+        if entry.path not in self._lines_by_file:
+            self._lines_by_file[entry.path] = split_lines(read_text_or_empty(self._files.__getitem__, entry.path))
+        return "".join(self._lines_by_file[entry.path][entry.lines.start : entry.lines.stop])
 
     def find_record(self, wanted: str) -> RecordEntry:
         """Find the record that a number, a path or a file's name means. Raises Problem for none, or several."""
         wanted = wanted.strip().strip("`").removeprefix("./")
         if wanted in self.by_name:
             return self.by_name[wanted]
+        if by_anchor := find_by_name(self.entries, wanted):
+            return by_anchor
         found = [entry for entry in self.entries if _is_named(entry, wanted)]
         if not found and (number := _NUMBER.fullmatch(wanted)):
             found = [entry for entry in self.entries if entry.number == int(number[1])]
+            # A log's own numbers, and a proposal's, do not make those of the folders' records ambiguous.
+            found = [entry for entry in found if entry.anchor is None and not entry.needs_status] or found
         if not found:
             raise Problem(f"There is no decision record “{clip(wanted, 200)}”. Give its number or its path.")
         if len(found) > 1:
@@ -104,7 +111,8 @@ class Register:
                 scored.append((score, self.entries[place]))
             else:
                 scored.append((score * _WEIGHT_IF_NOT_IN_FORCE, self.entries[place]))
-        return [found for _, found in sorted(scored, key=lambda pair: -pair[0])]
+        ranked = [found for _, found in sorted(scored, key=lambda pair: -pair[0])]
+        return sorted(ranked, key=lambda found: isinstance(found, RecordEntry) and found.is_read_only)
 
     def find_records_citing(self, path: str) -> list[RecordEntry]:
         """Find the records that name a file, a folder above it, or something in it."""
@@ -137,6 +145,8 @@ class Register:
             return entry.status
         if entry.status_text:
             return f"not in force: its status “{clip(entry.status_text, 60)}” cannot be read"
+        if entry.needs_status:
+            return "not in force: no status was found"
         return "no status stated"
 
 

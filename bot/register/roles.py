@@ -8,8 +8,8 @@ _ROLES = {
     "status": r"^(status|state|statut|état|estado|estatus|situação|stato|zustand|stav|stan|durum|tila|állapot|статус"
     r"|состояние|ステータス|状态|状態|狀態|상태|(adr|rfc|decision|current|document|approval|record)[ _-]status"
     r"|status (history|of this \w+))$",
-    "date": r"^(date|datum|fecha|data|дата|日付|日期|created|last updated|(decision|start|creation) date)$",
-    "deciders": r"^(deciders?|decision.makers?|decided by|participants|entscheider|décideurs)$",
+    "date": r"^(date|datum|fecha|data|дата|日付|日期|날짜|created|last updated|(decision|start|creation) date)$",
+    "deciders": r"^(deciders?|decision.makers?|decided by|participants|entscheider|décideurs|결정자)$",
     "owner": r"^(authors?|owners?|autor(en|es)?|auteurs?)$",
     "approvers": r"^(approv(ers?|als?|ed by)|sign.?offs?)$",
     "supersedes": r"^(super[sc]edes|replaces)$",
@@ -27,12 +27,13 @@ _ROLES = {
     "options": r"\b(options|optionen|opciones|opções)\b|選択肢",
     "consequences": r"consequ|conséqu|konsequenz|consecuenc|conseguenz|implications|trade.?offs|impact$"
     r"|последств|影響|影响|后果|結果",
-    "context": r"context|kontext|contesto|background|problem|motivation|^why|^issue$|контекст|背景|コンテキスト|上下文",
+    "context": r"context|kontext|contesto|background|problem|motivation|^why|^issue$|контекст"
+    r"|背景|배경|コンテキスト|上下文",
     "plan": r"^(implementation|plan$|rollout|next steps|action items|umsetzung)",
     "questions": r"(open|unresolved) (questions|issues)",
     "references": r"references|^links|more information",
     "decision": r"d[eé]cisi|decisão|entscheidung|solution|proposal|^what we|^(how|design|what it is)$"
-    r"|решение|決定|决策|决定",
+    r"|решение|決定|决策|决定|^결정$",
 }
 _PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
 _MAX_NAME_CHARACTERS = 200

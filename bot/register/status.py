@@ -239,6 +239,6 @@ def _strip_markup(text: str, outline: Outline) -> str:
     not_struck_out = re.sub(r"~~[^~]*~~|<(del|s|strike)>.*?</\1>", "", text)
     if not_struck_out != text and not re.search(r"[^\W\d_]", not_struck_out):
         return f"Struck out: {outline.markup.extract_text(text).strip('~ ')}"
-    not_struck_out = re.sub(r"!\[[^\]]*\]\([^)]*/badge/(?:adr|status)[-/](\w+)[^)]*\)", r"\1", not_struck_out)
+    not_struck_out = re.sub(r"(?i)!\[[^\]]*\]\([^)]*/badge/(?:adr|status)[-/](\w+)[^)]*\)", r"\1", not_struck_out)
     not_struck_out = re.sub(r"\[ \]\s*$", "☐", not_struck_out)  # An empty box must outlast the removal of brackets.
     return re.sub(r'[\["\]]', "", outline.markup.extract_text(not_struck_out)).strip(" '_-")

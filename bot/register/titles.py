@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 _NUMBER = re.compile(
-    r"\[?(?P<label>[A-Za-z]{2,8}(?:[-_][A-Za-z]{1,20}){0,3}[-_ ]?#?)?(?P<number>\d{1,8})"
+    r"\[?(?P<label>[A-Za-z]{2,8}(?:[-_][A-Za-z]{1,20}){0,3}[-_ ]?#?)?(?P<number>\d{1,8})(?:[a-z](?=[.:]))?"
     r"(?P<after>\]?[.:)]? +(?:[-–—:|] +)?|\]?:)"
 )
 _LABEL = re.compile(r"(?:m?adr|dr|rfc|decision|architecture decision record)\b", re.IGNORECASE)

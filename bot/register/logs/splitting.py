@@ -1,0 +1,142 @@
+"""Split a file into the entries that it holds, and give each an anchor."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.register.logs.headings import NAMED_FOR_DECISIONS, build_tree, find_entries_at, find_entries_below
+from bot.register.logs.labels import parse_label
+from bot.register.logs.log_entry import Group, LogEntry
+from bot.register.names import build_anchor
+from bot.register.outline import Outline
+from bot.register.status_meaning import is_status_statement
+
+_SECTION_OF_DECISIONS = re.compile(rf"{NAMED_FOR_DECISIONS.pattern}|decision$", re.IGNORECASE)
+_FENCE = re.compile(r"\s*+(?:[-*+] +)?(`{3,}+(?!.*`)|~{3,}+)")
+_PLACEHOLDER = re.compile(
+    r"\W*+|[\[<{][^\[\]<>{}]*[\]>}]|(?:(?:short|decision|the|brief) )*(?:title|decision)|example\b.{0,3}:.*"
+    r"|tbd|none( yet)?\.?|.*\b(?:YYYY|X{3,}|N{3,})\b.*|(?:adr |decision )?(?:log )?template\b.{0,10}",
+    re.IGNORECASE,
+)
+
+
+class LogFile:
+    """A file that may hold many decisions. Its `lines` are blank where the file has code or comments."""
+
+    def __init__(self, text: str, path: str) -> None:
+        self.outline = Outline(text, path)
+        self.lines = _blank_code_and_comments(self.outline.lines)
+        self.root = build_tree(self.outline.headings, self.outline.front_matter_end, len(self.lines))
+
+    def find_entries(self) -> list[LogEntry]:
+        """Find the entries of a file that is a log from top to bottom."""
+        top = self.root
+        if len(top.children) == 1 and top.children[0].section is self.outline.title and self._has_title():
+            top = top.children[0]
+        entries = find_entries_below(self.lines, top, Group())
+        if not entries:
+            entries = find_entries_below(self.lines, top, Group(is_named_for_decisions=True))
+        return self._name_entries(_drop_the_unlike(entries))
+
+    def find_entries_in_sections(self) -> list[LogEntry]:
+        """Find the entries of a document that has sections such as "Decisions" among its others."""
+        entries = []
+        waiting = list(reversed(self.root.children))
+        while waiting:
+            node = waiting.pop()
+            label = parse_label(node.section.name)
+            if label.says_decision:
+                entries += find_entries_at(self.lines, node, Group())
+            elif node.section is not self.outline.title and _SECTION_OF_DECISIONS.search(label.title):
+                entries += _drop_the_unlike(find_entries_below(self.lines, node, Group(is_named_for_decisions=True)))
+            else:
+                waiting += reversed(node.children)
+        return self._name_entries(entries)
+
+    def _name_entries(self, entries: Sequence[LogEntry]) -> list[LogEntry]:
+        """Give each entry an anchor. One that repeats gets `-1`, `-2` and so on, as on a git host."""
+        uses: Counter[str] = Counter()
+        named = []
+        for entry in entries:
+            anchor = first_choice = build_anchor(self.outline.markup.extract_text(_choose_words(entry))) or "decision"
+            while uses[anchor]:
+                anchor = f"{first_choice}-{uses[first_choice]}"
+                uses[first_choice] += 1
+            uses[anchor] += 1
+            named.append(replace(entry, anchor=anchor))
+        return named
+
+    def _has_title(self) -> bool:
+        """Whether the one heading at the top names the file. In a new log, it may be the first entry."""
+        return not re.match(r"[A-Z]{1,6}[- ]?\d|\d{4}-\d\d", self.outline.name or "")
+
+
+def _choose_words(entry: LogEntry) -> str:
+    if entry.heading:
+        return re.sub(r"<[^<>]*>|\{#[\w-]+\}", "", entry.heading.name[:500])
+    return f"{entry.label.prefix}{entry.label.digits} {entry.label.title}"
+
+
+def _drop_the_unlike(entries: list[LogEntry]) -> list[LogEntry]:
+    """Leave out placeholders and, where most headings are plainly entries, what only introduces or lists them."""
+    entries = [entry for entry in entries if not _is_placeholder(entry)]
+    headings = [entry for entry in entries if entry.form == "heading"]
+    sure = [entry for entry in headings if _is_sure(entry)]
+    others = [entry for entry in entries if entry.form != "heading"]
+    has_ids = any(entry.label.prefix for entry in sure)
+    if has_ids or len(sure) * 2 > len(headings):
+        headings = [entry for entry in headings if _is_sure(entry) or _stands_among(entry, sure, has_ids=has_ids)]
+    elif not sure and sum(map(_is_sure, others)) > len(headings):
+        headings = []
+    if headings:
+        listed = {(entry.label.prefix, entry.label.number) for entry in headings if entry.label.digits}
+        numbers = {entry.label.number for entry in headings}
+        titles = {entry.label.title.lower() for entry in headings}
+        others = [
+            entry
+            for entry in others
+            if (_is_sure(entry) or entry.group.is_named_for_decisions or entry.lines.start > headings[0].lines.start)
+            and (entry.label.prefix, entry.label.number) not in listed
+            and not (entry.form == "row" and entry.label.digits and entry.label.number in numbers)
+            and entry.label.title.lower() not in titles
+        ]
+    return sorted(headings + others, key=lambda entry: entry.lines.start)
+
+
+def _stands_among(entry: LogEntry, sure: list[LogEntry], *, has_ids: bool) -> bool:
+    """Whether a plain heading has its place among the entries: under a status or a date, or between two of them."""
+    if entry.group.status or entry.group.date:
+        return True
+    return not has_ids and sure[0].lines.start < entry.lines.start < sure[-1].lines.start
+
+
+def _is_sure(entry: LogEntry) -> bool:
+    has_fields = any(field.role in ("reason", "status", "date") for field in entry.fields)
+    return entry.is_marked or has_fields or bool(entry.label.digits) or entry.form == "row"
+
+
+def _is_placeholder(entry: LogEntry) -> bool:
+    """Whether an entry is a template's, or explains a status as in "**Accepted**: in force"."""
+    title = entry.label.title.strip("*_` ")
+    return bool(_PLACEHOLDER.fullmatch(title)) or (" " not in title and is_status_statement(title))
+
+
+def _blank_code_and_comments(lines: Sequence[str]) -> list[str]:
+    visible = []
+    closing = ""
+    for line in lines:
+        fence = _FENCE.match(line)
+        is_hidden = bool(closing)
+        if closing:
+            if (closing == "-->" and closing in line) or (fence and fence[1].startswith(closing)):
+                closing = ""
+        elif fence:
+            is_hidden = True
+            closing = fence[1]
+        elif line.lstrip().startswith("<!--"):
+            is_hidden = True
+            if "-->" not in line:
+                closing = "-->"
+        visible.append("\n" if is_hidden else line)
+    return visible

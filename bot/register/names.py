@@ -1,0 +1,71 @@
+"""Name one of the entries of a file as `path#anchor`, and find the entry that an anchor means."""
+
+import re
+from collections.abc import Sequence
+
+from bot.register.entry import RecordEntry
+from bot.register.markups import SUFFIXES
+
+_ID = r"(?:[a-z]{1,12}-{0,2}){0,3}(\d{1,6})"
+_DATE = r"\d{4}-\d\d-\d\d-+"
+
+
+def split_record_name(name: str) -> tuple[str, str | None]:
+    """Split a record's name into its file and its anchor, which is None for a whole file."""
+    path, _, anchor = name.rpartition("#")
+    if path.endswith(SUFFIXES) and anchor and not name.endswith(SUFFIXES):
+        return path, anchor
+    return name, None
+
+
+def get_record_file(name: str) -> str:
+    return split_record_name(name)[0]
+
+
+def build_anchor(words: str) -> str:
+    """Make of a heading's words the anchor that git hosts give it."""
+    return re.sub(r"[^\w -]", "", words.strip().lower()).replace(" ", "-")
+
+
+def parse_anchor_number(anchor: str) -> int | None:
+    """Read the number that an anchor of a numbered log starts with, as in `d-004-cache-pages`."""
+    if found := re.match(rf"(?:{_DATE})?{_ID}(?:-|$)", anchor):
+        return int(found[1])
+    return None
+
+
+def find_by_anchor(entries: Sequence[RecordEntry], anchor: str) -> RecordEntry | None:
+    """Find among a file's entries the one that an anchor means.
+
+    Its title alone will do, and so will its number. So a name outlasts a new number, or a status in the heading.
+    """
+    anchor = anchor.lower()
+    words = _squeeze_hyphens(anchor)
+    found = [entry for entry in entries if entry.anchor == anchor]
+    if not found:
+        found = [entry for entry in entries if _build_title_anchor(entry) == words]
+    if not found and (number := re.fullmatch(_ID, anchor)):
+        found = [entry for entry in entries if entry.number == int(number[1])]
+    if not found and (lead := re.match(rf"{_DATE}(?:{_ID}-)?|{_ID}-", words)):
+        found = [entry for entry in entries if _build_title_anchor(entry) == words[lead.end() :]]
+    if len(found) != 1:
+        return None
+    return found[0]
+
+
+def find_by_name(entries: Sequence[RecordEntry], name: str) -> RecordEntry | None:
+    """Find the entry that `path#anchor` means. The path may lack its first folders."""
+    path, anchor = split_record_name(name)
+    if anchor is None:
+        return None
+    in_file = [entry for entry in entries if entry.name.startswith(f"{path}#")]
+    in_file = in_file or [entry for entry in entries if f"/{path}#" in entry.name]
+    return find_by_anchor(in_file, anchor)
+
+
+def _build_title_anchor(entry: RecordEntry) -> str:
+    return _squeeze_hyphens(build_anchor(entry.title))
+
+
+def _squeeze_hyphens(anchor: str) -> str:
+    return re.sub(r"-+", "-", anchor).strip("-")
