@@ -37,7 +37,8 @@ def format_record_list(register: Register, entries: Sequence[RecordEntry], room:
 
 def sort_by_relevance(register: Register, goal: str) -> list[RecordEntry]:
     """List every record: those that bear on the goal first, then the others, newest first."""
-    others = sorted(register.entries[::-1], key=lambda entry: entry.is_read_only)
+    newest_first = reversed(register.entries)
+    others = sorted(newest_first, key=lambda entry: entry.is_read_only)
     return _drop_duplicates([*_find_relevant(register, goal), *others])
 
 

@@ -128,13 +128,17 @@ def _read_file(path: str, folder: str, read: Read, *, is_known: bool) -> list[Pa
         return [ParsedRecord(entry, [], "")]
     # `01-architecture-decisions.md` among numbered records is one of them.
     may_have_layout = not (is_numbered and layout is ONE_FILE_LOG and is_named_for_records(folder))
-    if may_have_layout and (parsed := parse_layout_records(path, text, read_companion(path, read))):
+    parsed = []
+    if may_have_layout:
+        parsed = parse_layout_records(path, text, read_companion(path, read))
+    # A guard may name a whole log as its record.
+    if parsed and not (is_known and parsed[0].entry.anchor):
         return parsed
     if layout and not is_known and folder == layout.find_folder(path) and not is_named_for_records(folder):
         return []  # Its name alone brought it here.
     outline = Outline(text, path)
     if is_known or is_numbered or (folder != path and is_like_record(outline)):
-        return [ParsedRecord(read_entry(path, folder, outline, text), list(read_relations(outline)), text)]
+        return [*parsed, ParsedRecord(read_entry(path, folder, outline, text), list(read_relations(outline)), text)]
     return []
 
 

@@ -17,8 +17,8 @@ def _read_research(path: str, text: str, _: str) -> list[FoundRecord]:
     records = []
     for entry in log.find_entries():
         decision = entry.find_field("decision")
-        if not (decision or entry.label.says_decision):
-            continue
+        if entry.form == "row" or not (decision or entry.label.says_decision):
+            continue  # A table only sums up the decisions above it.
         record = describe_entry(log, entry)
         # The heading is the question, unless it calls itself the decision.
         if decision and not entry.label.says_decision:

@@ -19,8 +19,8 @@ NAMED_FOR_DECISIONS = re.compile(
 _ASIDE = re.compile(
     r"(?:(?:adr|decision|entry|record|log|status|quick) )*(?:templates?|format|index|legend|values|key|summary)"
     r"|(?:template|format) (?:for|of) .*|how (?:to|we) (?:use|add|read|write|record|update|make)\b.*"
-    r"|(?:adding|writing|recording) .{0,12}(?:decisions?|entr\w+|adrs?)|(?:table of )?contents|toc|overview|introduction"
-    r"|purpose|about(?: this \w+)?|usage|conventions|rules|guidelines|instructions|see also"
+    r"|(?:adding|writing|recording) .{0,12}(?:decisions?|entr\w+|adrs?)|(?:table of )?contents|toc|overview"
+    r"|introduction|purpose|about(?: this \w+)?|usage|conventions|rules|guidelines|instructions|see also"
     r"|conclusions?|appendix.*|glossary|licen[sc]e|todo|next steps|related \w+"
     r"|open questions|statuses|(?:revision|change) \w+",
     re.IGNORECASE,
