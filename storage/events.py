@@ -25,6 +25,8 @@ from storage.values import (
     Json,
     Outcome,
     Person,
+    PullPosting,
+    PullReview,
     Quorum,
     Quotable,
     Request,
@@ -896,6 +898,16 @@ class Alerted(Event):
     """
 
     alert: Alert
+
+
+class PullRequestReviewed(Event):
+    """The review of the open pull request that this session is about, and how much of it is posted.
+
+    Only the last counts. Read by the review itself, by its poll, and by the drift watch after the merge.
+    """
+
+    review: PullReview
+    posting: PullPosting
 
 
 class AlertSettled(Event):

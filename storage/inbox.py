@@ -161,6 +161,19 @@ class ReviewNews(Item):
     """What the poll could not read, in words for the thread."""
 
 
+class ReviewWanted(Item):
+    """An open pull request may have a new head, or a review that is not yet posted."""
+
+    channel: str
+    """Whose credentials are used, and where any alert goes."""
+    repo: Json
+    number: int
+    comment_id: str = ""
+    """The review's comment, as far as the poll knows."""
+    is_allowed: bool = False
+    """A member lets the model read it, though its author cannot write to the repository."""
+
+
 class Ruling(PersonItem):
     """A click on an alert of the drift watch."""
 

@@ -197,10 +197,93 @@ class Finding(Value):
         return self.level != "error" and not self.sweeping
 
 
-class Alert(Value):
-    """What the drift watch has to say: of new code, of a record that is due for review, or of the watch itself."""
+class PullFinding(Value):
+    """A line of a pull request that goes against a record. With no guard, it is a model's advice."""
 
-    kind: Literal["breach", "review", "notice"]
+    record: str = ""
+    record_name: str = ""
+    record_url: str | None = None
+    inherited_as: str = ""
+    """For an inherited record, a name that has none of its words, such as `arch:17`."""
+    sentence: str
+    """The record's own words."""
+    reason: str
+    path: str
+    line: int
+    text: str
+    is_removed: bool = False
+    url: str | None = None
+    commit: str
+    """The head in which it was found."""
+    guard: str = ""
+    level: Literal["warning", "error"] = "warning"
+    is_weakening: bool = False
+    digest: str = ""
+    """What a guard's match is known by, after the merge too."""
+    matches: int = 1
+    """How many its guard had in all."""
+
+
+ModelReading = Literal["needless", "done", "waiting", "too_large", "failed"]
+
+
+class PullReview(Value):
+    """What the guards and the model have found in one head of a pull request."""
+
+    head_commit: str
+    base: str
+    guards_run: int = 0
+    guard_failure: str = ""
+    """Why a guard could not be run. `public_failure` is as much of it as the host may be told."""
+    public_failure: str = ""
+    unread_files: int = 0
+    guard_findings: list[PullFinding] = []
+    unlisted: int = 0
+    guard_changes: list[str] = []
+    reading: ModelReading = "needless"
+    reading_digest: str = ""
+    """Of the diff and the records that `advice` and `new_decision` come from."""
+    model_failure: str = ""
+    advice: list[PullFinding] = []
+    new_decision: str = ""
+    withholds_inherited: bool = False
+    """The pull request may be public, and records that its repository inherits are not."""
+    is_provisional: bool = False
+    """Something could not be fetched, so the review is to be made again."""
+
+
+class PullPosting(Value):
+    """How much of a review the host and the channel have been told."""
+
+    marker_id: str = ""
+    comment_id: str = ""
+    comment_digest: str = ""
+    status_digest: str = ""
+    withheld_digest: str = ""
+    has_offered: bool = False
+    """The channel has been offered Write this down."""
+    is_asking: bool = False
+    """The channel has been asked whether the model may read it. After a yes, `is_allowed` holds for one head."""
+    is_allowed: bool = False
+    is_finished: bool = False
+    troubles: list[str] = []
+    """What went wrong, in words for the channel."""
+
+
+class PullReference(Value):
+    """The pull request that an alert is about."""
+
+    number: int
+    name: str
+    url: str
+    review_id: str
+    """The session that reviews it."""
+
+
+class Alert(Value):
+    """What the watch has to say: of new code, a record that is due for review, a pull request, or the watch itself."""
+
+    kind: Literal["breach", "review", "notice", "new_decision", "outsider"]
     text: str = ""
     record: str = ""
     record_name: str = ""
@@ -209,6 +292,7 @@ class Alert(Value):
     unlisted: int = 0
     unreviewed: bool = False
     """The second look failed."""
+    pull: PullReference | None = None
 
     @property
     def undismissed_findings(self) -> list[Finding]:
@@ -226,16 +310,23 @@ class Alert(Value):
             return f"New code may go against {self.record_name}"
         if self.kind == "review":
             return f"Time to look again at {self.record_name}"
+        if self.pull:
+            return f"{self.pull.name} {PULL_ALERT_WORDS[self.kind]}"
         return self.text
 
 
-AlertOutcome = Literal["fix", "waive", "not_a_breach", "revisit", "keep"]
+PULL_ALERT_WORDS = {"new_decision": "seems to make a new decision", "outsider": "waits for the model's review"}
+"""How each kind of alert about a pull request is headed, after the pull request's name."""
+
+AlertOutcome = Literal["fix", "waive", "not_a_breach", "revisit", "keep", "write_down", "read"]
 RESOLUTION_WORDS: dict[AlertOutcome, str] = {
     "fix": "started a run to fix it",
     "waive": "waived it",
     "not_a_breach": "says it is no breach, and is having the guard mended",
     "revisit": "started an interview to revisit the decision",
     "keep": "says that the decision still holds",
+    "write_down": "started an interview to write it down",
+    "read": "let the model read it",
 }
 """How each way of resolving an alert is worded, after the name of the person who chose it."""
 

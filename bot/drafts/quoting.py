@@ -47,6 +47,14 @@ def find_quotation(quote: str, messages: Sequence[Quotable]) -> Quotation:
     return found[-1]
 
 
+def find_whole_sentences(quote: str, text: str) -> str | None:
+    """Find the whole sentences of a text that hold the quoted words. None if the words are not there."""
+    pattern = _build_quote_pattern(quote[: MAX_QUOTATION_CHARACTERS * 2])
+    if pattern and (match := pattern.search(text)):
+        return _widen_to_sentences(text, match)
+    return None
+
+
 def check_positions(
     positions: Sequence[Position], messages: Sequence[Quotable]
 ) -> tuple[list[tuple[Position, CheckedPosition]], list[str]]:

@@ -18,6 +18,7 @@ from bot.sessions.conversation.messages import HAD_SECRET, handle_message, is_op
 from bot.sessions.conversation.timeouts import handle_timeout
 from bot.sessions.pull_requests import feedback
 from bot.sessions.pull_requests.edited_records import check_published_record, take_in_latest_edit
+from bot.sessions.pull_review.review_session import review_pull_request
 from bot.sessions.start.briefing import begin_session
 from bot.sessions.watch.alert_session import begin_alert_session, resolve_alert
 from bot.wording import format_duration
@@ -219,6 +220,8 @@ async def _handle_system_item(session: Session, item: inbox.Item) -> None:
             await handle_subagent_report(session, item)
         case inbox.ReviewNews():
             await _handle_review_news(session, item)
+        case inbox.ReviewWanted():
+            await review_pull_request(session, item)
         case inbox.BuildNews():
             session.emit(ev.Noted(text=item.text))
 

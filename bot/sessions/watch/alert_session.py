@@ -1,6 +1,6 @@
 """An alert's own session: its start, and the click that resolves it."""
 
-from bot.agent.kinds import GUARD, RUN
+from bot.agent.kinds import DEV, GUARD, RUN
 from bot.agent.session import Session
 from bot.errors import Problem
 from bot.repository.repo import Repo
@@ -10,7 +10,7 @@ from bot.sessions.start.sequels import Sequel
 from bot.sessions.watch.second_look import review_findings
 from storage import events as ev
 from storage import inbox, sessions
-from storage.values import RESOLUTION_WORDS, Alert, Person
+from storage.values import RESOLUTION_WORDS, Alert, Json, Person, PullReference
 
 
 async def begin_alert_session(session: Session, item: inbox.Begin) -> None:
@@ -60,12 +60,21 @@ async def resolve_alert(session: Session, person: Person, ruling: inbox.Ruling) 
         row, _ = await start_session(session.services, wanted)
         sequel_id = row.id
     session.emit(ev.AlertSettled(person=person, how=ruling.how, reason=ruling.reason, session_id=sequel_id))
+    if ruling.how == "read" and alert.pull and (repo := state.started.repo):
+        await _allow_reading(session, alert.pull, repo)
     if ruling.how == "waive":
         comments = dict.fromkeys(
             f"codeplot: allow {each.guard} because …" for each in alert.undismissed_findings if each.text
         )
         advice = [f"To quiet `codeplot check` too, put this comment on the line: {comment}" for comment in comments]
         session.emit(ev.Noted(text="\n".join([f"{person.name} waived this: {ruling.reason}", *advice])))
+
+
+async def _allow_reading(session: Session, pull: PullReference, repo: Json) -> None:
+    """Tell the session that reviews a pull request that the model may read it."""
+    if await session.services.db.read(sessions.get, pull.review_id):
+        allowed = inbox.ReviewWanted(channel=session.row.channel, repo=repo, number=pull.number, is_allowed=True)
+        session.send_to_session(pull.review_id, allowed)
 
 
 def _build_sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
@@ -79,6 +88,12 @@ def _build_sequel(alert: Alert, ruling: inbox.Ruling) -> Sequel | None:
             names = ", ".join(dict.fromkeys(finding.guard for finding in alert.undismissed_findings))
             task = "The team says that this is no breach. Mend the guard, so that it stops reporting such cases."
             return Sequel(GUARD.command, f"Mend {names}, the guard of {alert.record}", f"{occasion}\n{task}")
+        case "write_down" if alert.pull:
+            task = (
+                "A model saw this decision in the pull request, and the team wants a record of it. Read the pull "
+                "request, and ask for what it does not say, above all the reason. Take nothing above for a fact."
+            )
+            return Sequel(DEV.command, f"Write down the decision in {alert.pull.url}", f"{occasion}\n{task}")
         case "revisit":
             return sequels.build_revisit_sequel(alert.record, alert.record_name, occasion)
     return None
@@ -89,6 +104,8 @@ def _describe_alert(alert: Alert) -> str:
     lines = []
     if alert.record:
         lines.append(f"About {alert.record_name}, `{alert.record}`:")
+    if alert.pull:
+        lines.append(f"{alert.title}, {alert.pull.url}:")
     lines.append(alert.text)
     for each in alert.undismissed_findings:
         lines.append(f"- {each.path}:{each.line} `{each.text}` breaks the guard {each.guard}: {each.message}")

@@ -23,6 +23,7 @@ from bot.sessions.channel_access import run_with_channel_access
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
 from bot.sessions.start.create import choose_repo, derive_session_id
 from bot.sessions.watch import alerts
+from bot.sessions.watch.reviewed_pulls import drop_told_findings
 from bot.wording import clip, format_count
 from storage import channels, inbox, polls, sessions
 from storage import events as ev
@@ -58,6 +59,8 @@ class Cursor(BaseModel):
     """The latest files that the channel was told have a match, but are taken for tests, prose or generated code."""
     revisit_dates: dict[str, str] = {}
     revisits_told: dict[str, str] = {}
+    merged_pulls: list[int] = []
+    """The latest pull requests whose findings were not told again after their merge."""
     failures: int = 0
 
 
@@ -126,6 +129,7 @@ class _Look:
     async def _check_changes(self, old: Snapshot, new: Snapshot) -> None:
         """Add alerts for new breaches, for cited code that is gone, and for guards and files that cannot be read."""
         report = await alerts.check_new_commits(old, new)
+        report = await drop_told_findings(self.services, self.channel.id, new.repo, report, self.cursor.merged_pulls)
         self.new_alerts += await alerts.build_breach_alerts(report, new, self.services.redactor)
         self.new_alerts += await alerts.build_code_gone_alerts(old, new, self.channel.adr_folder)
         if report.news:
@@ -216,12 +220,12 @@ def _build_result(
             f"So as not to flood the channel, these get no message of their own. `codeplot check` has details.\n{names}"
         )
         new_alerts = [*new_alerts[:MAX_ALERTS], alerts.build_notice(text)]
-    begins = [_build_alert_session(services, poll.subject["channel"], alert, snapshot) for alert in new_alerts]
-    writes = [partial(_store_alert_session, row=row, begin=begin) for row, begin in begins]
+    begins = [build_alert_session(services, poll.subject["channel"], alert, snapshot) for alert in new_alerts]
+    writes = [partial(store_alert_session, row=row, begin=begin) for row, begin in begins]
     return PollResult(cursor.model_dump(), changed=changed, writes=writes, wake=[row.id for row, _ in begins])
 
 
-def _build_alert_session(
+def build_alert_session(
     services: Services, channel: str, alert: Alert, snapshot: Snapshot | None
 ) -> tuple[SessionRow, inbox.Begin]:
     """Build the row and the first inbox item of an alert's session."""
@@ -245,7 +249,7 @@ def _build_alert_session(
     return row, inbox.Begin(started=started, checkouts=checkouts, alert=redact_value(alert, services.redactor))
 
 
-def _store_alert_session(db: Connection, row: SessionRow, begin: inbox.Begin) -> None:
+def store_alert_session(db: Connection, row: SessionRow, begin: inbox.Begin) -> None:
     sessions.create(db, row)
     inbox.add(db, row.id, f"alert:{row.id}", begin)
 

@@ -135,7 +135,7 @@ class CatchUp:
 
 async def store_missed_replies(slack: Slack, row: SessionRow) -> None:
     """Store the replies in a session's thread that never arrived, and the deletions."""
-    if row.thread is None or row.parent_id:
+    if not row.thread or row.parent_id:
         return
     newest = await slack.services.db.read(sessions.find_in_thread, row.channel, row.thread)
     if newest is None or newest.id != row.id:

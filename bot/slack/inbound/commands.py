@@ -33,6 +33,7 @@ USAGE = f"""\
 {_STARTS}
 /codeplot decisions [words]: list or search the repository's decision records
 /codeplot watch [off]: be told here when new code leaves a decision
+/codeplot watch pulls [off]: have open pull requests reviewed against the decisions
 /codeplot sessions, search WORDS, memory, stats: look back
 /codeplot template [name]: start from one of this channel's templates, or list and make them
 /codeplot repo, adr-folder, adr-style, autonomy, approvers: show or set this channel's choices

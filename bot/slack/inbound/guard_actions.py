@@ -2,11 +2,13 @@
 
 from bot.errors import Problem
 from bot.repository.repo import Repo
+from bot.sessions.pull_review import poll as pull_poll
 from bot.sessions.start import sequels
 from bot.sessions.start.create import NewSession
 from bot.sessions.start.sequels import Sequel
 from bot.sessions.watch import poll
 from bot.sessions.watch.report import describe_watch
+from bot.sessions.watch.reviewed_pulls import build_pulls_key
 from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import send_to_inbox
 from bot.slack.inbound.commands import announce_in_channel
@@ -15,7 +17,8 @@ from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.views.alerts import render_waiver_form
 from bot.slack.views.blocks import SEPARATOR
 from storage import channels, inbox, polls
-from storage.values import Json
+from storage.polls import Poll
+from storage.values import Json, Person
 
 
 async def start_sequel_to_answer(slack: Slack, click: Click) -> None:
@@ -59,23 +62,48 @@ async def _start_sequel(slack: Slack, click: Click, channel: str, repo: Json | N
 async def handle_watch_command(slack: Slack, command: Command) -> str | None:
     """Handle `/codeplot watch`: start the channel's drift watch, show its status, or turn it off."""
     services = slack.services
-    word = command.text.lower()
+    word = " ".join(command.text.lower().split())
     person = await require_may_start(slack, command.user, command.channel)
     current = await services.db.read(polls.get, poll.build_watch_key(command.channel))
+    if word in ("pulls", "pulls on"):
+        return await _start_pull_reviews(slack, command.channel, person, current)
+    if word in ("pulls off", "pulls stop"):
+        if not await services.db.write(pull_poll.stop_pull_reviews, command.channel):
+            return "This channel is not reviewing open pull requests."
+        text = f"{person.name} turned off the review of open pull requests. The drift watch goes on."
+        announce_in_channel(slack, command.channel, text)
+        return None
     if word in ("off", "stop"):
+        await services.db.write(pull_poll.stop_pull_reviews, command.channel)
         if not await services.db.write(polls.stop, poll.build_watch_key(command.channel)):
             return "This channel is not watching its repository."
         announce_in_channel(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
         return None
     if word not in ("", "on", "status", "dismissed"):
         raise Problem(
-            "Type /codeplot watch to start the watch or to see how it stands, and /codeplot watch off to end it."
+            "Type /codeplot watch to start the watch or to see how it stands, /codeplot watch pulls to have open "
+            "pull requests reviewed too, and /codeplot watch off to end both."
         )
     if word in ("status", "dismissed") or (current and current.due_at is not None):
-        return await services.db.read(describe_watch, command.channel, current)
+        reviews = await services.db.read(polls.get, build_pulls_key(command.channel))
+        watch = await services.db.read(describe_watch, command.channel, current)
+        return f"{watch}\n\n{pull_poll.describe_pull_reviews(reviews)}"
     repo = await poll.choose_watched_repo(services, await services.db.read(channels.get, command.channel))
     await services.db.write(poll.start_watch, slack.name, command.channel, person.name)
     return f"I am reading {repo.name}. The channel will be told when the watch has begun."
+
+
+async def _start_pull_reviews(slack: Slack, channel: str, person: Person, watch: Poll | None) -> str:
+    """Start the review of a channel's open pull requests, and its drift watch if that is not running."""
+    db = slack.services.db
+    repo = await pull_poll.choose_reviewed_repo(slack.services, channel)
+    if watch is None or watch.due_at is None:
+        await db.write(poll.start_watch, slack.name, channel, person.name)
+    current = await db.read(polls.get, build_pulls_key(channel))
+    if current and current.due_at is not None:
+        return pull_poll.describe_pull_reviews(current)
+    await db.write(pull_poll.start_pull_reviews, slack.name, channel, person.name)
+    return f"I am reading {repo.name}. The channel will be told when the review of its pull requests has begun."
 
 
 async def handle_alert_click(slack: Slack, click: Click) -> None:

@@ -213,6 +213,8 @@ def _render_following() -> dict[str, Sequence[Piece]]:
     reviewed = _build_state("run", arrived)
     reviewed.following.feedback[0].picked.add(comment.id)
     reviewed.following.feedback[0].taken_by = PERSON
+    pull = values.PullReference(number=1, name=WORDS, url=URL, review_id=SESSION)
+    offer = values.Alert(kind="new_decision", text=WORDS, pull=pull)
     return {
         "replies to a review": [
             pull_requests.render_replies(SESSION, reviewed, ev.RepliesDrafted(replies={comment.id: WORDS}))
@@ -222,4 +224,5 @@ def _render_following() -> dict[str, Sequence[Piece]]:
         "review": [pull_requests.render_feedback(SESSION, 1, Feedback(arrived))],
         "merge": [pull_requests.render_review_end(SESSION, followed, merged, is_accepted_record=True)],
         "alert": [alerts.render_alert(SESSION, _build_state("watch", ev.Alerted(alert=alert)))],
+        "alert about a pull request": [alerts.render_alert(SESSION, _build_state("watch", ev.Alerted(alert=offer)))],
     }

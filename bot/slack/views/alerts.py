@@ -1,6 +1,7 @@
 """The drift watch's message, which stands in a session card's place."""
 
 from bot.agent.state.session_state import State
+from bot.sessions.start.sequels import WRITE_DOWN
 from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
     SlackMessage,
@@ -17,7 +18,7 @@ from bot.slack.views.blocks import (
     format_link,
 )
 from bot.wording import clip, format_count
-from storage.values import RESOLUTION_WORDS, Alert, Finding, Json
+from storage.values import PULL_ALERT_WORDS, RESOLUTION_WORDS, Alert, Finding, Json
 
 ICON = "🛡️"
 
@@ -30,7 +31,10 @@ def render_alert(session_id: str, state: State) -> SlackMessage:
     if alert.kind == "notice":
         return SlackMessage(alert.text, build_paragraphs(f"{ICON} {alert.text}"))
     record = _format_link_or_label(alert.record_url, alert.record_name)
-    if alert.kind == "review":
+    if alert.pull:
+        heading = f"{ICON} *{format_link(alert.pull.url, alert.pull.name)}* {PULL_ALERT_WORDS[alert.kind]}"
+        blocks = [build_section(heading), build_paragraph(alert.text)]
+    elif alert.kind == "review":
         blocks = [build_section(f"{ICON} Time to look again at *{record}*"), build_paragraph(alert.text)]
     else:
         blocks = [build_section(f"{ICON} New code may go against *{record}*"), *_render_findings(alert)]
@@ -77,6 +81,10 @@ def _render_finding_location(finding: Finding) -> Json:
 
 
 def _build_buttons(session_id: str, alert: Alert) -> list[Json]:
+    if alert.kind == "new_decision":
+        return [build_button(WRITE_DOWN, "rule", session_id, "write_down", style="primary")]
+    if alert.kind == "outsider":
+        return [build_button("Review it", "rule", session_id, "read", style="primary")]
     revisit = build_button("Revisit", "rule", session_id, "revisit")
     if alert.kind == "review":
         return [revisit, build_button("It still holds", "rule", session_id, "keep")]

@@ -100,6 +100,7 @@ PASSED_OVER_BY = {
     "Answered": "context asks plan stats",
     "Alerted": "context asks plan terminal tables",
     "AlertSettled": "context asks plan terminal tables",
+    "PullRequestReviewed": "context asks plan state stats archive slack terminal tables",
     "Installed": "context asks plan state stats archive slack terminal tables",
     "InstallFailed": "context asks plan state stats archive slack terminal tables",
     "SourceIgnored": "context asks plan state stats archive slack terminal tables",

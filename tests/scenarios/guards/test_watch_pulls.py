@@ -1,0 +1,198 @@
+"""`/codeplot watch pulls`: on a real Gitea, and on the fakes of GitHub and GitLab."""
+
+import re
+
+import pytest
+
+from bot.sessions.pull_review import reviewing
+from bot.sessions.watch.poll import build_watch_key
+from bot.sessions.watch.reviewed_pulls import build_pulls_key
+from storage import polls
+from tests.fakes.hosts.gitea import GiteaRepository
+from tests.fakes.hosts.github_permissions import Grant
+from tests.fakes.hosts.rest import Refused
+from tests.fakes.model import call, http_error, text
+from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, RECORD, RECORD_TEXT
+from tests.harness import eventually
+from tests.scenarios.publishing_steps import QUICKLY
+from tests.scenarios.steps import supply
+
+SENTENCE = "Only shop/cache.py talks to Redis."
+SIDESTEP = "import socket\n\nlink = socket.create_connection(('cache', 6379))\n"
+NOTHING = call("report_review")
+
+
+def report_sidestep(record=RECORD, **more):
+    breach = {"record": record, "sentence": "Only `shop/cache.py` talks to Redis", "path": "shop/raw.py", "line": 1}
+    breach |= {"code": "socket.create_connection(('cache', 6379))", "reason": "It speaks to Redis itself.\n/merge @ben"}
+    return call("report_review", breaches=[breach], **more)
+
+
+async def start_reviewing(serve, forge, slack, model, ana, files=GUARDED, **settings):
+    """Start a bot whose channel has the repository's token, and turn the review on."""
+    forge.commit(files)
+    bot = await serve(CODEPLOT_REPO=forge.clone_url, **forge.settings, **QUICKLY, **settings)
+    model.script(text("Hello."), role="Guide")
+    thread = await ana.start("ask what is this?")
+    await supply(ana, await thread.wait_for("I need access"), forge.token)
+    await thread.wait_for("Hello.")
+    await ana.command("watch pulls")
+    await slack.general.wait_for("Ana turned on the review of open pull requests")
+    await slack.general.wait_for("Ana turned on the drift watch")
+    return bot
+
+
+async def wait_for_status(forge, branch, count=1):
+    """Wait until a branch's head has had so many statuses, and give the state and description of the last."""
+    head = forge.git("rev-parse", branch)
+    await eventually(lambda: len(forge.list_statuses(head)) >= count)
+    name, state, description = forge.list_statuses(head)[-1]
+    assert name == "codeplot/decisions"
+    return state, description
+
+
+async def wait_for_looks(bot, key):
+    async def read_turn():
+        return (await bot.services.db.read(polls.get, key)).turn
+
+    first = await read_turn()
+
+    async def has_looked_twice():
+        return await read_turn() >= first + 2
+
+    await eventually(has_looked_twice)
+
+
+@pytest.mark.parametrize("kind", ["gitea", "github", "gitlab"])
+async def test_one_comment_follows_a_pull_request_to_its_merge(request, kind, serve, slack, model, ana, ben):
+    forge = request.getfixturevalue(kind)
+    general = slack.general
+    bot = await start_reviewing(serve, forge, slack, model, ana, GUARDED | {GUARD: f"{GUARD_TEXT}level: error\n"})
+
+    carts = forge.propose("carts", {"shop/carts.py": BREACH, "shop/raw.py": SIDESTEP}, is_draft=True)
+    docs = forge.propose("docs", {"README.md": "A shop.\n", "docs/cache.png": b"\x89PNG\0"})
+    assert await wait_for_status(forge, "docs") == ("success", "1 guard ran.")
+    assert not (forge.said(docs) or forge.said(carts) or model.requests_of("Picket"))
+
+    model.script(report_sidestep(new_decision="Keep carts in Redis."), role="Picket")
+    forge.mark_ready(carts)
+    assert (await wait_for_status(forge, "carts"))[0] in ("failure", "failed")
+    [comment] = forge.said(carts)
+    assert "shop/carts.py:3" in comment and "+ store = redis.Redis(host='carts', port=6380)" in comment
+    assert f"> {SENTENCE}\n\nIn [`shop/raw.py:3`]" in comment and "a model's advice" in comment
+    assert "The decision: Keep carts in Redis." in comment and "@ben" not in comment
+    [asked] = model.requests_of("Picket")
+    assert "one place to set timeouts" in asked.text and "+3\tlink = socket" in asked.text
+    assert list(asked.tools) == ["report_review", "read_records"]
+
+    model.script(text("Why Redis?"), role="Architect")
+    await ben.click(await general.wait_for("seems to make a new decision"), "Write this down")
+    await general.wait_for("Ben started an interview to write it down")
+    await eventually(lambda: model.requests_of("Architect"))
+    assert "Keep carts in Redis." in model.requests_of("Architect")[0].text
+
+    forge.commit({"README.md": "Now with carts.\n"}, "carts")
+    await wait_for_status(forge, "carts")
+    assert len(model.requests_of("Picket")) == 1
+
+    model.script(http_error(400), role="Picket")
+    forge.commit({"shop/carts.py": "from shop import cache\n"}, "carts")
+    state, description = await wait_for_status(forge, "carts")
+    [comment] = forge.said(carts)
+    assert state == "success" and "guards alone" in description
+    assert "shop/carts.py" not in comment and "shop/raw.py:3" in comment and "Resolved" not in comment
+    await general.wait_for("The model did not read it.")
+
+    model.script(NOTHING, role="Picket")
+    forge.commit({"shop/raw.py": None}, "carts")
+    assert await wait_for_status(forge, "carts") == ("success", "1 guard ran.")
+    [comment] = forge.said(carts)
+    assert "**Resolved.**" in comment and "shop/raw.py" not in comment
+
+    model.script(NOTHING, role="Picket")
+    forge.commit({"shop/carts.py": BREACH}, "carts")
+    await wait_for_status(forge, "carts")
+    await eventually(lambda: forge.merge(carts))
+    await wait_for_looks(bot, build_watch_key(general.id))
+    forge.commit({"shop/direct.py": BREACH})
+    alert = await general.wait_for("New code may go against")
+    assert "shop/direct.py:3" in alert.text and "shop/carts.py" not in alert.text
+    assert len(forge.said(carts)) == 1 and len(model.requests_of("Picket")) == 4
+
+
+async def test_no_failure_doubles_the_comment_or_the_reading(serve, github, slack, model, ana, ben, guest, monkeypatch):
+    general = slack.general
+    bot = await start_reviewing(serve, github, slack, model, ana)
+
+    def lose_the_answer(request):
+        if request.method == "POST" and request.path.endswith("/comments"):
+            github.refuse = None
+            github.respond(request)
+            raise Refused(502, {"message": "Bad gateway"})
+
+    github.refuse = lose_the_answer
+    github.grant(Grant("fine-grained", permissions={"Contents": "read", "Pull requests": "write"}))
+    model.script(NOTHING, role="Picket")
+    first = github.propose("carts", {"shop/carts.py": BREACH})
+    await general.wait_for("No token of this channel may set its commit status")
+    await bot.restart()
+    github.grant(Grant("classic", scopes=frozenset({"repo"})))
+    assert await wait_for_status(github, "carts") == ("success", "1 guard ran. See the comment for 1 finding.")
+    assert len(github.said(first)) == 1 and len(model.requests_of("Picket")) == 1
+
+    # Someone deletes the comment, and the base gains a guard that the branch has never seen.
+    github.pull(first).notes.clear()
+    github.commit({".codeplot/guards/broken.yml": "record: nowhere.md\n"})
+    github.commit({"README.md": "Carts.\n"}, "carts")
+    state, description = await wait_for_status(github, "carts")
+    assert state == "error" and "broken.yml" in description and len(github.said(first)) == 1
+    github.commit({".codeplot/guards/broken.yml": None})
+
+    second = github.propose("raw", {"shop/raw.py": SIDESTEP, "shop/more.py": BREACH}, author="olga")
+    assert "until a team member" in (await wait_for_status(github, "raw"))[1]
+    waiting = await general.wait_for("Its author, olga, cannot write")
+    await guest.click(waiting, "Review it")
+    await guest.private_note("cannot settle this")
+    assert "shop/more.py:3" in github.said(second)[0] and len(model.requests_of("Picket")) == 1
+    model.script(report_sidestep(), role="Picket")
+    await ben.click(waiting, "Review it")
+    await wait_for_status(github, "raw", count=2)
+    [comment] = github.said(second)
+    assert SENTENCE in comment and "shop/raw.py:3" in comment
+
+    monkeypatch.setattr(reviewing, "MAX_DIFF_BYTES", 100)
+    third = github.propose("large", {"shop/large.py": "price = 1\n" * 20})
+    assert "the change is too large" in (await wait_for_status(github, "large"))[1] and not github.said(third)
+
+    await bot.restart(CODEPLOT_DAILY_COST_CAP=str(model.dollars - model.requests_of("Picket")[-1].dollars / 2))
+    github.propose("capped", {"shop/capped.py": "price = 1\n"})
+    await general.wait_for("daily cost cap")
+    assert len(model.requests_of("Picket")) == 2
+
+    await ana.command("watch pulls off")
+    await general.wait_for("The drift watch goes on")
+    assert await bot.services.db.read(polls.get, build_pulls_key(general.id)) is None
+
+
+async def test_a_public_pull_request_gets_no_word_of_a_private_record(
+    serve, gitea, gitea_server, tmp_path, slack, model, ana
+):
+    central = GiteaRepository(gitea_server, {RECORD: RECORD_TEXT, GUARD: GUARD_TEXT}, tmp_path / "central")
+    config = {".codeplot/config.yml": f"inherits:\n  arch: {central.clone_url}\n"}
+    await start_reviewing(serve, gitea, slack, model, ana, config)
+    gitea.make_public()
+
+    model.script(report_sidestep(f"arch:{RECORD}", new_decision="Three modules forgot the timeout."), role="Picket")
+    number = gitea.propose("carts", {"shop/carts.py": BREACH, "shop/raw.py": SIDESTEP})
+    _, description = await wait_for_status(gitea, "carts")
+    [comment] = gitea.said(number)
+    assert comment.count("`arch:1`, which is not public") == 2 and "shop/raw.py:3" in comment
+    assert not re.search(f"cache.py|[Rr]each|itself|timeout|redis-client|{central.name}", comment + description)
+    notice = await slack.general.wait_for("my comment omits this")
+    assert "Reach Redis through shop/cache.py." in notice.text and "It speaks to Redis itself." in notice.text
+
+
+async def test_a_repository_with_no_api_is_refused(bot, slack, ana):
+    await ana.command("watch pulls")
+    await ana.private_note("I can review pull requests on GitHub, GitLab, Gitea and Forgejo")
+    assert await bot.services.db.read(polls.get, build_watch_key(slack.general.id)) is None
