@@ -1,4 +1,4 @@
-"""`codeplot check`. It needs no settings, key or network, and loads little, since it may run at every commit."""
+"""`codeplot check`. It needs no settings or key, and loads little, since it may run at every commit."""
 
 import argparse
 import json
@@ -44,7 +44,7 @@ def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "codeplot check",
         description="Check the working tree against the guards in .codeplot/guards.",
-        epilog="Exit 1 on a breach of an `error` guard, and 2 on a bad guard or ref.",
+        epilog="Exit 1 on a breach of an `error` guard, and 2 on a bad guard, config or ref, or a missing source.",
         allow_abbrev=False,
     )
     parser.add_argument("--base", metavar="REF", help="Report only what is new since the merge base with this ref.")

@@ -45,6 +45,7 @@ def _parse_yaml(data: bytes) -> yaml.Node | None:
     text = decode(data, SETTINGS_ENCODINGS)
     if text is None:
         raise BadConfig(1, "it is not a text file")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # Text that is copied from a web page has these.
     if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
         raise BadConfig(len(text[: control.end()].splitlines()), "it holds a control character")
     try:
@@ -56,6 +57,8 @@ def _parse_yaml(data: bytes) -> yaml.Node | None:
         line = 1
         if error.problem_mark:
             line = min(error.problem_mark.line + 1, len(text.splitlines()))
+        if re.match(r" *\t", text.splitlines()[line - 1]):
+            raise BadConfig(line, "it is indented with a tab, and YAML takes only spaces") from None
         raise BadConfig(line, f"it is not valid YAML: {error.problem}") from None
     return root
 
@@ -162,7 +165,10 @@ def _list_items(node: yaml.Node | None, otherwise: str) -> list[yaml.Node]:
 def _read_text(node: yaml.Node, expected: str) -> str:
     if not isinstance(node, yaml.ScalarNode) or node.tag == _NULL or not node.value.strip():
         raise BadConfig(_get_line(node), f"it needs {expected} here, as text")
-    return str(node.value).strip()
+    text = str(node.value).strip()
+    if text.startswith(("“", "‘", "„")):
+        raise BadConfig(_get_line(node), "it has typographic quotes. Use straight ones")
+    return text
 
 
 def _get_line(node: yaml.Node) -> int:

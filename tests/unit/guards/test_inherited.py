@@ -143,6 +143,16 @@ def test_a_guard_may_be_for_some_repositories(vendored, remote, is_held):
     assert "no breach" not in reports.summarize_report(report)
 
 
+@pytest.mark.parametrize(
+    ("repos", "is_weaker"), [(["acme/*", "other/*"], False), (None, False), (["acme/shop"], True), (["acme/b*"], True)]
+)
+def test_narrowing_the_repositories_of_a_guard_weakens_it(tmp_path, repos, is_weaker):
+    repo = make_repository(tmp_path / "shop", SHOP | CENTRAL | {GUARD: guard(repos=["acme/*"])})
+    git(repo, "remote", "add", "origin", "https://git.example.com/acme/shop.git")
+    put(repo, CODE | {GUARD: guard(repos=repos)})
+    assert bool(found(repo)) == is_weaker
+
+
 def test_no_file_in_scope_is_an_error_only_for_a_guard_that_is_for_this_repository_alone(tmp_path, vendored):
     put(vendored, {VIEWS: None})
     assert not list_failures(vendored)

@@ -43,6 +43,10 @@ def test_it_reads_the_same_however_it_was_saved(encoding, line_end):
     assert parse_config(WHOLE.replace("\n", line_end).encode(encoding)) == parse_config(WHOLE.encode())
 
 
+def test_it_may_be_copied_from_a_web_page():
+    assert parse_config(WHOLE.replace(" ", "\xa0").encode()) == parse_config(WHOLE.encode())
+
+
 @pytest.mark.parametrize("text", ["", "# Nothing yet\n", "---\n", "inherits:\ngoverns:\nscopes:\n", "inherits: {}"])
 def test_it_may_say_nothing(text):
     config = parse_config(text.encode())
@@ -79,7 +83,8 @@ MISTAKES = [
     ("scopes:\n  1: []\n  2:\n", 3, "`[]` means no code"),
     ("scopes:\n  1: [[a]]\n", 2, "a glob"),
     ("scopes:\n  1: &all [a]\n  2: *all\n", 3, "alias"),
-    (f"inherits:\n\tarch: {URL}\n", 2, "not valid YAML"),
+    (f"inherits:\n\tarch: {URL}\n", 2, "indented with a tab"),
+    ("scopes:\n  1: [“shop/**”]\n", 2, "typographic quotes"),
     ("governs: []\n---\nscopes: {}\n", 2, "not valid YAML"),
     ("governs: []\nscopes: {a: [b\x7f]}\n", 2, "control character"),
     ("governs: []\nscopes: " + "[" * 5000, 2, "nest"),
