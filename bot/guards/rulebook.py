@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.guards.guard import BadGuard, Guard
 from bot.guards.guard_file import find_guard_paths, get_guard_name, read_guard
@@ -12,6 +12,7 @@ from bot.register.folders import list_record_pages
 from bot.register.inheritance.sources import Inheritance
 from bot.register.listing import read_records
 from bot.register.markups import SUFFIXES
+from bot.register.names import find_by_name, get_record_file, split_record_name
 from bot.register.register import build_reader
 from bot.repository.reading.versions import FileSet, list_paths_under
 from bot.wording import clip
@@ -58,7 +59,7 @@ def build_rulebook(guards: Sequence[Guard], version: FileSet) -> Rulebook:
         if record is None:
             rulebook.failures.append(BadGuard(guard.path, _explain_missing_record(guard.record, version)))
         else:
-            rulebook.add_guard(guard, record)
+            rulebook.add_guard(replace(guard, record=record.name), record)
     return rulebook
 
 
@@ -79,7 +80,7 @@ def read_guards(version: FileSet) -> tuple[list[Guard], list[BadGuard]]:
 
 
 def read_guarded_records(guards: Sequence[Guard], version: FileSet) -> dict[str, RecordEntry]:
-    """Read the guards' records and their neighbours, by path.
+    """Read the guards' records and their neighbours, by name.
 
     The neighbours matter because a newer record may be alone in saying that it supersedes one.
     """
@@ -89,10 +90,17 @@ def read_guarded_records(guards: Sequence[Guard], version: FileSet) -> dict[str,
         neighbours = list_record_pages(folder, list_paths_under(version, folder))
         records |= {path: folder for path in neighbours if version.has(path)}
     records |= {path: get_record_folder(path) for path in named}
-    return {entry.path: entry for entry in read_records(records, [], build_reader(version), known_records=named)}
+    in_logs = {guard.record for guard in guards if get_record_file(guard.record) != guard.record}
+    records |= {path: path for path in map(get_record_file, in_logs) if version.has(path)}
+    entries = read_records(records, [], build_reader(version), known_records=named)
+    by_name = {entry.name: entry for entry in entries}
+    return by_name | {name: entry for name in in_logs if (entry := find_by_name(entries, name))}
 
 
 def _explain_missing_record(record: str, version: FileSet) -> str:
+    log, anchor = split_record_name(record)
+    if anchor and version.has(log):
+        return f"its record, {record}, is no entry of {log}. `codeplot decisions list` names the entries."
     if version.has(record):
         return f"its record, {record}, is not a Markdown, reStructuredText or AsciiDoc file."
     name = posixpath.basename(record).lstrip("0123456789")

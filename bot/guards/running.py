@@ -11,6 +11,7 @@ from bot.guards.guard import BadGuard, Guard, Hit, SyntaxRule
 from bot.guards.languages import find_grammar, find_grammar_by_name, holds_unparsed_code, may_be_script
 from bot.guards.matching import Matches, SourceText, find_matches
 from bot.guards.scope import PathIndex, has_generated_mark, has_role_in_scope, is_covered_by_globs
+from bot.register.names import get_record_file
 from bot.repository.reading import ast_grep
 from bot.repository.reading.patterns import MAX_LINE_CHARS, Globs, Regex
 from bot.repository.reading.versions import Change, FileSet
@@ -107,7 +108,7 @@ class _ChangeReader:
         for source in self._new_sources.read_for_guard(guard, paths):
             if source.path in in_scope and (guard.all_files or not has_generated_mark(source.text)):
                 after.append(source)
-            elif source.path != guard.record:  # A record may well quote what it forbids.
+            elif source.path != get_record_file(guard.record):  # A record may well quote what it forbids.
                 left_out.append(source)
         self.unread |= self._new_sources.unread & in_scope
         if isinstance(guard.matcher, Regex):

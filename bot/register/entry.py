@@ -51,6 +51,8 @@ class RecordEntry:
     """What tells it from the other entries of its file. None for a record that is a whole file."""
     lines: range | None = None
     """The lines of its file that such an entry takes, counted from 0."""
+    header: str = ""
+    """For such an entry, its fields and relations, written as the header of an ordinary record in Markdown."""
     is_read_only: bool = False
     """Whether it belongs to a spec tool. Codeplot never edits those, and ranks them below the others."""
     needs_status: bool = False

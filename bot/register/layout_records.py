@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from bot.register.entry import RecordEntry, build_title_from_path, extract_gist, read_entry
 from bot.register.layouts import find_layout
 from bot.register.markups import find_markup
-from bot.register.names import find_by_anchor
+from bot.register.names import find_by_anchor, split_record_name
 from bot.register.outline import Outline, split_lines
 from bot.register.reading import Read, read_text_or_empty
 from bot.register.relations import Relation, read_relations
@@ -56,6 +56,7 @@ def parse_layout_records(path: str, text: str, companion: str = "") -> list[Pars
         )
         own_text = text
         if found.lines is not None:
+            entry = replace(entry, header=page)
             own_text = "".join(lines[found.lines.start : found.lines.stop])
         parsed.append(ParsedRecord(entry, list(read_relations(outline)), own_text))
     return parsed
@@ -64,6 +65,17 @@ def parse_layout_records(path: str, text: str, companion: str = "") -> list[Pars
 def parse_log_entries(path: str, text: str) -> list[RecordEntry]:
     """Parse the entries of one file, without their relations."""
     return [parsed.entry for parsed in parse_layout_records(path, text)]
+
+
+def extract_record_text(name: str, file_text: str) -> str:
+    """Extract the text of the record with this name from that of its file. It is empty if the entry is not there."""
+    path, anchor = split_record_name(name)
+    if anchor is None:
+        return file_text
+    entry = find_by_anchor(parse_log_entries(path, file_text), anchor)
+    if entry is None or entry.lines is None:
+        return ""
+    return "".join(split_lines(file_text)[entry.lines.start : entry.lines.stop])
 
 
 class EntryFinder:

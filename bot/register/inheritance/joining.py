@@ -53,7 +53,7 @@ class JoinedRegister(Register):
 
     def _read_inherited_relations(self, entry: RecordEntry) -> Iterator[tuple[RelationKind, str]]:
         """Yield each relation that a local record states to an inherited one, with that one's name."""
-        text = self._own.read_text(entry)
+        text = entry.header or self._own.read_text(entry)
         if not any(f"{name}:" in text for name in self.sources):
             return
         for kind, (reference, *_) in read_relations(Outline(text, entry.path)):

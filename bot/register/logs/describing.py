@@ -64,7 +64,7 @@ def _read_first_paragraph(text: str) -> str:
     """Read a field's first line, and the lines that only continue its sentence."""
     first, *others = text[:1000].splitlines() or [""]
     for line in others:
-        if not re.match(r"\s*[a-z\[(]", line):
+        if not re.match(r"\s*(?:[a-z\[(]|[-*+] `)", line):
             break
         first += f" {line.strip()}"
     return first

@@ -7,15 +7,19 @@ from typing import NamedTuple
 
 from bot.register.roles import classify_heading
 
-HEADER_ROLES = ("status", "date", "deciders", "owner", "approvers", "supersedes", "superseded by", "amends", "revisit")
+HEADER_ROLES = (
+    *("status", "date", "deciders", "owner", "approvers"),
+    *("supersedes", "superseded by", "amends", "revisit", "applies to"),
+)
 
 _OWN_ROLES = {
     "decision": r"(?:final |the |our )?(?:decision(?: made| outcome)?|choice)|decided|chose|chosen(?: \w+)?|resolution"
     r"|what(?: we (?:chose|decided|did))?|决[策定]|決[策定]|결정|решение|decisi[oó]n|décision|decisão|entscheidung",
     "reason": r"why(?: (?:this|it|not|now|we chose)\b.{0,20})?|rationale|reason(?:s|ing)?|justifications?|because"
     r"|理由|原因|근거|이유|причина|почему|motivo|razón|raison|begründung",
+    "applies to": r"applies[ -]to|files|paths|globs",
     "other": r"risks?|notes?|evidence|costs?|scope|sources?|questions?|examples?|related(?: \w+)?|affect(?:s|ed \w+)"
-    r"|applies[ _]to|files|paths|globs|mitigations?|follow.?ups?|verification|validation|results?|outcomes?|effects?"
+    r"|mitigations?|follow.?ups?|verification|validation|results?|outcomes?|effects?"
     r"|pros|cons|findings?|details|pattern|id|tags?|tickets?|reversal(?: \w+)?|reversib\w+|constraints?",
 }
 _FILLERS = ("considered", "and", "&", "/", "the", "other", "notes", "statement", "accepted", "key", "evaluated")

@@ -33,6 +33,6 @@ def read_declared_scopes(entries: Sequence[RecordEntry], register: Register, ver
     for entry in entries:
         if entry.name in configured:
             declared[entry.name] = configured[entry.name]
-        elif (globs := read_declared_globs(register.read_text(entry), entry.path)) is not None:
+        elif (globs := read_declared_globs(entry.header or register.read_text(entry), entry.path)) is not None:
             declared[entry.name] = globs
     return declared

@@ -13,6 +13,8 @@ from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
 from bot.decoding import decode
 from bot.errors import Problem
+from bot.register.layout_records import extract_record_text
+from bot.register.names import get_record_file
 from bot.repository.tree import Files
 from bot.wording import clip, clip_to_line
 from bot.workspace.checkouts import open_main_snapshot
@@ -70,7 +72,8 @@ async def review_findings(session: Session, alert: Alert) -> Alert:
 
 async def build_review_brief(alert: Alert, tree: Files, redactor: Redactor) -> str:
     """Write what the model is given for its second look: the record, and the code around each finding."""
-    record = cut_to_bytes(await _read_redacted_text(alert.record, tree, redactor), MAX_RECORD_BYTES)
+    file_text = await _read_redacted_text(get_record_file(alert.record), tree, redactor)
+    record = cut_to_bytes(await asyncio.to_thread(extract_record_text, alert.record, file_text), MAX_RECORD_BYTES)
     matches = [
         await _describe_finding(number, finding, tree, redactor) for number, finding in enumerate(alert.findings, 1)
     ]

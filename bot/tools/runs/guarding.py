@@ -12,6 +12,8 @@ from bot.guards.guard_file import read_guard
 from bot.guards.rulebook import read_guards
 from bot.guards.trial import Proof, Trial, try_guards
 from bot.heavy_jobs import run_in_process, run_on_heavy_thread
+from bot.register.filenames import get_record_stem
+from bot.register.names import split_record_name
 from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs
 from bot.repository.reading.snapshot import Snapshot
@@ -98,11 +100,16 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
     diff = await _write_guard_files(
         session, snapshot, {proof.guard.path: files[proof.guard.path] for proof in trial.proofs}
     )
-    records = dict.fromkeys(proof.guard.record.rpartition("/")[2].rpartition(".")[0] for proof in trial.proofs)
+    records = dict.fromkeys(_shorten_record_name(proof.guard.record) for proof in trial.proofs)
     verb = "Mend the guards of" if session.state.started.false_alarms else "Guard"
     summary = "\n\n".join(filter(None, [arguments.summary, *described, *left_out]))
     _deliver_proposal(session, call, summary, diff, clip_to_line(f"{verb} {', '.join(records)}", 100))
     return None
+
+
+def _shorten_record_name(name: str) -> str:
+    path, anchor = split_record_name(name)
+    return anchor or get_record_stem(path)
 
 
 async def _prove_guards(
