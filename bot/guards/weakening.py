@@ -84,8 +84,16 @@ def touches_only_guards_and_records(before: Rulebook, version: FileSet, change: 
     not_code += [source.folder for source in before.inheritance.config.inherits if source.folder]
     changed = {*change.touched, *change.before.paths}
     others = [path for path in changed if not any(is_within(path, place) for place in not_code)]
-    if not all(path.endswith(SUFFIXES) for path in others):
+    if not all(path.endswith(SUFFIXES) or _is_unaltered(path, version, change) for path in others):
         return False
+    others = [path for path in others if path.endswith(SUFFIXES) and not _is_unaltered(path, version, change)]
     folders = {record.folder for record in before.records.values() if record.source is None}
     folders.update(find_records(list(version.paths), build_reader(version)).values())
     return all(any(is_within(path, folder) for folder in folders) for path in others)
+
+
+def _is_unaltered(path: str, version: FileSet, change: Change) -> bool:
+    """Whether a file is as it was. git lists one on disk as changed if it was only saved again, or copied."""
+    old = change.before.read(path)
+    new = version.read(path)
+    return old is not None and new is not None and old.splitlines() == new.splitlines()

@@ -1,5 +1,7 @@
 """A change is judged by its base, and the check says what it did not check."""
 
+import os
+
 import pytest
 
 from bot.guards import reports
@@ -53,6 +55,12 @@ def test_a_weakened_guard_is_a_finding_with_code_and_a_note_without(repo, files)
     assert findings(check_folder(repo, "HEAD")) == [(GUARD, "error")]
     put(repo, {"shop/views.py": BREACH})
     assert sorted(findings(check_folder(repo, "HEAD"))) == [(GUARD, "error"), ("shop/views.py", "error")]
+
+
+def test_a_file_that_was_only_saved_again_is_no_change_to_the_code(repo):
+    put(repo, {GUARD: None})
+    os.utime(repo / "shop/views.py", (1, 1))
+    assert findings(check_folder(repo, "HEAD")) == []
 
 
 NO_WEAKER = {
