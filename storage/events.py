@@ -197,6 +197,10 @@ class CheckedOut(Event):
     files: int
     is_public: bool = False
     """Its host said so. It is asked only where that decides whether the agent may search the web."""
+    is_private: bool = False
+    """It took a credential to read."""
+    inherited_as: str = ""
+    """Its name in the main repository's config, if the session has it since that inherits from it."""
 
 
 # What people and Codeplot say

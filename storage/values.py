@@ -160,6 +160,10 @@ class Source(Value):
     approvers: list[Person] = []
     is_edited: bool = False
     """People changed it after it was published. `markdown` is then their file, and `document` only its title."""
+    is_elsewhere: bool = False
+    """It is kept in another repository than this session's."""
+    is_private: bool = False
+    """It is kept in a private repository, and this session's is not one."""
     steps: list[Json] | None = None
     """The part of its plan that this session builds, where the plan reaches beyond its own session's repository."""
 
@@ -169,6 +173,8 @@ class Check(Value):
 
     passed: bool
     text: str
+    public_text: str = ""
+    """What a public pull request says instead, if `text` may have words of a private repository."""
 
 
 class Finding(Value):

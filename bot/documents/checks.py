@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bot.documents.citations import check_citations
+from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds import get_document_kind
 from bot.documents.kinds.kind import CheckContext
 from bot.documents.mentions import PathListing, mask_code, normalise_path
 from bot.documents.reading import list_files
 from bot.documents.record import Report
 from bot.documents.schema import Document
-from bot.repository.tree import Tree
+from bot.repository.tree import Files, Tree
 
 _PLACEHOLDER = re.compile(
     r"\b(?:TBD|TBC|TODO|FIXME|XXX+)\b(?! (?:comments?|lists?|items?|apps?|markers?)\b)|\?{3,}|\b[XN]{1,2} ?%"
@@ -21,7 +22,7 @@ _PLACEHOLDER = re.compile(
 )
 _NOT_PROSE = (
     *("citations", "files", "new_files", "covers", "supersedes", "amends", "category", "folder", "applies_to"),
-    *("id", "slug", "quote", "said", "message"),
+    *("repository", "id", "slug", "quote", "said", "message"),
 )
 _FOR_THE_PULL_REQUEST = tuple(Document.model_fields)
 """These fields may name the document's own file, and so cite nothing."""
@@ -34,26 +35,35 @@ async def check_document(
     requirement_ids: Sequence[str] = (),
     folder_setting: str | None = None,
     within: str | None = None,
+    code: JoinedTree | None = None,
 ) -> Report:
     """Check a draft's citations, placeholders and new files, and what its kind requires.
 
-    `requirement_ids` are those of the document that it designs. The last two arguments are for `discover_convention`.
+    `tree` is where it goes, and `code` is what it may cite and plan for, if that is more. `requirement_ids` are those
+    of the document that it designs. `folder_setting` and `within` are for `discover_convention`.
     """
     kind = get_document_kind(doc)
     steps = kind.plan(doc)
     new_files = [path for step in steps for path in step.new_files]
+    if code:
+        new_files = [code.remove_own_prefix(path) for path in new_files]
     passages = list(_list_passages(doc.model_dump(), ""))
     citations = await check_citations(
-        [*doc.citations, *(path for step in steps for path in step.files)],
+        [*doc.citations, *(path for step in steps for path in step.files), *_list_inherited_names(doc, code)],
         "\n\n".join(_close_open_fence(text) for place, text in passages if not place.startswith(_FOR_THE_PULL_REQUEST)),
-        tree,
+        code or tree,
         new_files=new_files,
     )
     problems = [citation.problem for citation in citations if citation.problem]
     problems += _find_placeholders(passages)
-    problems += await kind.check(doc, CheckContext(tree, requirement_ids, folder_setting, within))
-    problems += await _check_new_files(new_files, tree)
+    problems += await kind.check(doc, CheckContext(tree, requirement_ids, folder_setting, within, code))
+    problems += await _check_new_files(new_files, code or tree)
     return Report(problems=list(dict.fromkeys(problems)), citations=citations)
+
+
+def _list_inherited_names(doc: Document, code: JoinedTree | None) -> list[str]:
+    """List the inherited records that a document amends, which count as its citations."""
+    return [name for name in getattr(doc, "amends", []) if code and code.is_inherited_name(name)]
 
 
 def _list_passages(value: Any, place: str) -> Iterator[tuple[str, str]]:
@@ -83,7 +93,7 @@ def _find_placeholders(passages: list[tuple[str, str]]) -> Iterator[str]:
             yield f"`{place}` holds the placeholder “{found[0]}”. Write the content, or make it an open question."
 
 
-async def _check_new_files(new_files: list[str], tree: Tree | None) -> list[str]:
+async def _check_new_files(new_files: list[str], tree: Files | None) -> list[str]:
     """Report each file that a plan calls new, and that exists or lies outside the repository."""
     if not new_files:
         return []

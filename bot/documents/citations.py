@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ConfigDict
 
 from bot.decoding import decode
+from bot.documents.joined_tree import JoinedTree
 from bot.documents.mentions import PathListing, find_mentioned_paths, normalise_path, split_citation
 from bot.documents.reading import list_files
 from bot.errors import Problem
 from bot.repository.reading.unfetched import refuse_submodule
-from bot.repository.tree import Tree
+from bot.repository.tree import Files, Tree
 from bot.wording import format_count
 
 
@@ -25,9 +26,15 @@ class Citation(BaseModel):
     first: int | None = None
     last: int | None = None
     problem: str | None = None
+    is_elsewhere: bool = False
+    """It is an inherited record, or a place in another repository. `path` then starts with that one's `@name/`."""
+    url: str | None = None
+    """The link of such a place."""
 
     @property
     def label(self) -> str:
+        if self.is_elsewhere:
+            return self.text
         if self.first is None:
             return self.path
         if self.last == self.first:
@@ -36,7 +43,7 @@ class Citation(BaseModel):
 
 
 async def check_citations(
-    citations: Sequence[str], prose: str, tree: Tree | None, *, new_files: Sequence[str] = ()
+    citations: Sequence[str], prose: str, tree: Tree | JoinedTree | None, *, new_files: Sequence[str] = ()
 ) -> list[Citation]:
     """Check each place that is cited, in the list or in the prose. Files still to be made are left out."""
     listing = PathListing(await list_files(tree))
@@ -45,24 +52,39 @@ async def check_citations(
     cited = list(listed)
     if tree:
         cited += find_mentioned_paths(prose, listing)
+    if isinstance(tree, JoinedTree):
+        cited += tree.find_inherited_names(prose)
     results: dict[str, Citation] = {}
     for text in dict.fromkeys(cited):
-        path, first, last = split_citation(text)
-        if path not in listing:
-            if first is None and (path in planned or planned.find_ending_with(path)):
+        try:
+            path, first, last = split_citation(tree.resolve_citation(text) if isinstance(tree, JoinedTree) else text)
+        except Problem as unknown:
+            results[text] = Citation(text=text, path=text, problem=f"`{text}` cannot be cited. {unknown}")
+            continue
+        if path not in listing and first is None and (path in planned or planned.find_ending_with(path)):
+            continue
+        # Prose may shorten a path. The list is for machines too, and may not.
+        if path not in listing and text not in listed:
+            matches = listing.find_ending_with(path)
+            if len(matches) == 1:
+                path = matches[0]
+            elif matches and first is None:
                 continue
-            # Prose may shorten a path. The list is for machines too, and may not.
-            if text not in listed:
-                matches = listing.find_ending_with(path)
-                if len(matches) == 1:
-                    path = matches[0]
-                elif matches and first is None:
-                    continue
-        citation = Citation(text=text, path=listing.files.get(path, path), first=first, last=last)
+        citation = _mark_if_elsewhere(
+            Citation(text=text, path=listing.files.get(path, path), first=first, last=last), tree
+        )
         if citation.label not in results:
             problem = await _find_problem(citation, path, listing, tree)
             results[citation.label] = citation.model_copy(update={"problem": problem})
     return list(results.values())
+
+
+def _mark_if_elsewhere(citation: Citation, tree: Tree | JoinedTree | None) -> Citation:
+    """Give its link to a citation of an inherited record, or of another repository."""
+    if isinstance(tree, JoinedTree) and (tree.is_inherited_name(citation.text) or tree.is_elsewhere(citation.path)):
+        url = tree.build_link(citation.path, citation.first, citation.last)
+        return citation.model_copy(update={"is_elsewhere": True, "url": url})
+    return citation
 
 
 def split_ranges(citation: str) -> list[str]:
@@ -73,7 +95,9 @@ def split_ranges(citation: str) -> list[str]:
     return [f"{match[1]}:{lines.strip()}" for lines in match[2].split(",")]
 
 
-async def _find_problem(citation: Citation, path: str, listing: PathListing, tree: Tree | None) -> str | None:
+async def _find_problem(
+    citation: Citation, path: str, listing: PathListing, tree: Tree | JoinedTree | None
+) -> str | None:
     """Say what is wrong with a citation, or return None if it holds."""
     if tree is None:
         return f"`{citation.text}` cannot be checked, because this session has no repository."
@@ -84,7 +108,9 @@ async def _find_problem(citation: Citation, path: str, listing: PathListing, tre
     return await _check_lines(citation, path, listing, tree)
 
 
-async def _check_unlisted_path(citation: Citation, path: str, listing: PathListing, tree: Tree) -> str | None:
+async def _check_unlisted_path(
+    citation: Citation, path: str, listing: PathListing, tree: Tree | JoinedTree
+) -> str | None:
     """Say why a path that the tree does not list cannot be cited. Only a submodule's own folder can."""
     submodules = await tree.list_submodules()
     try:
@@ -99,7 +125,7 @@ async def _check_unlisted_path(citation: Citation, path: str, listing: PathListi
     return f"`{path}` does not exist at this commit."
 
 
-async def _check_lines(citation: Citation, path: str, listing: PathListing, tree: Tree) -> str | None:
+async def _check_lines(citation: Citation, path: str, listing: PathListing, tree: Files) -> str | None:
     """Say what is wrong with the lines that a citation gives, if it gives any."""
     if citation.first is None or citation.last is None:
         return None

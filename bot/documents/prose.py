@@ -142,10 +142,13 @@ class ModelText:
         if citation.problem:
             return f"{format_code(text)} (unverified)"
         if not self._links:
-            path, first, _ = split_citation(text)
-            return format_code(text if first is None else path)
+            path, _, _ = split_citation(text)
+            return format_code(text if citation.first is None else path)
         repo = self._record.repo
-        if repo and (url := repo.build_file_link(self._record.commit, citation.path, citation.first, citation.last)):
+        url = citation.url
+        if repo and not citation.is_elsewhere:
+            url = repo.build_file_link(self._record.commit, citation.path, citation.first, citation.last)
+        if url:
             return f"[{format_code(text)}]({url})"
         return format_code(text)
 

@@ -27,6 +27,9 @@ async def render_document(
     The numbers of the paths in `taken` are skipped. With `path`, the document goes exactly there.
     """
     kind = get_document_kind(doc)
+    if kind.repository(doc) and record.repo:  # The session's folders are those of its own repository.
+        folder_setting = None
+        record = record.model_copy(update={"repo": record.repo.model_copy(update={"folder": None})})
     rendered = await kind.write(doc, record, tree, Placement(folder_setting, style, taken, path))
     parts = write_description(doc, record, kind.gist(doc), rendered)
     description = ""

@@ -8,14 +8,14 @@ from bot.documents.placement import Rendered
 from bot.documents.record import Report
 from bot.drafts.second_reading import Reading, ReportProblemsAndEdits, hold_second_reading, send_back_objections
 from bot.drafts.sources import read_cited_source
-from bot.repository.tree import Tree
+from bot.repository.tree import Files
 from bot.wording import clip
 
 MAX_CHARS_PER_MESSAGE = 6_000
 HOW_IT_WAS_SAID = {"typed": "wrote", "reason": "gave as a reason", "ticked": "ticked", "confirmed": "confirmed"}
 
 
-async def review_draft(session: Session, rendered: Rendered, report: Report, tree: Tree | None) -> Report:
+async def review_draft(session: Session, rendered: Rendered, report: Report, tree: Files | None) -> Report:
     """Have a draft read, and return its report with the result. Raises Refused to send it back to its writer."""
     sources = []
     if tree:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.documents.citations import Citation
 from bot.documents.reading import read_text
-from bot.repository.tree import Tree, is_within
+from bot.repository.tree import Files, is_within
 
 LINES_AROUND_A_RANGE = 5
 
@@ -20,7 +20,7 @@ class Source:
     """The citation picks out this very text, as a range of lines does. Such sources are shown first."""
 
 
-async def read_cited_source(tree: Tree, citation: Citation, label: str) -> Source:
+async def read_cited_source(tree: Files, citation: Citation, label: str) -> Source:
     """Read what a citation points to: its lines with a few around them, a whole file, or a folder's list of files."""
     names = (citation.path, citation.path.rpartition("/")[2])
     text = await read_text(tree, citation.path)

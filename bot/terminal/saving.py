@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bot.agent.session import Session
 from bot.agent.state.histories import Draft
 from bot.documents.rendering import render_document
+from bot.drafts.destination import get_destination_name, open_destination
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
 from bot.register.filenames import get_record_stem, parse_record_name
@@ -18,7 +19,7 @@ from bot.repository.clones.checkout_files import Worktree
 from bot.repository.clones.user_directory import WorkingTree, find_repo_root
 from bot.repository.tree import NoSuchFile
 from bot.sessions.archive.pdf_export import render_draft_pdf
-from bot.workspace.checkouts import get_session_repo, list_edited_checkouts, open_main_snapshot
+from bot.workspace.checkouts import get_session_repo, list_edited_checkouts
 from storage import patches
 
 
@@ -30,7 +31,7 @@ class PlacedFile(NamedTuple):
 
 async def save_document(session: Session) -> AsyncIterator[str]:
     """Write the final document into the local repository, or else into the current folder. Yields what was done."""
-    repo = get_session_repo(session)
+    repo = get_session_repo(session, get_destination_name(session.state))
     root = None
     if repo and repo.is_local:
         root = await find_repo_root(repo.url)
@@ -58,7 +59,7 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
         *read_latest_draft(session), WorkingTree(root), session.state.started.adr_folder, draft.drafted.style
     )
     files = _open_folder(root)
-    commit = await open_main_snapshot(session)
+    commit = await open_destination(session, read_latest_draft(session)[0])
     yield _write_and_report(files, rendered.path, rendered.files[rendered.path])
     for path, data in rendered.files.items():
         if path == rendered.path:

@@ -59,17 +59,21 @@ async def check_out_repo(session: Session, repo: Repo, *, approved: bool = False
     )
     decides_on_search = session.role.leads_run and session.services.settings.web_search == "auto"
 
-    async def fetch(target: Repo, auth: Auth) -> tuple[Snapshot, bool]:
+    async def fetch(target: Repo, auth: Auth) -> tuple[Snapshot, bool, bool]:
         fetched = await session.services.mirrors.fetch_snapshot(target, auth)
-        return fetched, decides_on_search and auth == Auth() and await is_known_to_be_public(target)
+        is_private = auth != Auth()
+        return fetched, is_private, decides_on_search and not is_private and await is_known_to_be_public(target)
 
-    snapshot, is_public = await run_with_git_access(session, repo, need, fetch)
+    snapshot, is_private, is_public = await run_with_git_access(session, repo, need, fetch)
     name = repo.name.rpartition("/")[2] or "repo"
     if name in session.state.checkouts:
         name = f"{name}-{len(session.state.checkouts) + 1}"
     pinned = snapshot.repo.model_copy(update={"url": repo.url}).model_dump()
     files = len(await snapshot.list_files())
-    return ev.CheckedOut(name=name, repo=pinned, commit=snapshot.commit, files=files, is_public=is_public), snapshot
+    checked_out = ev.CheckedOut(
+        name=name, repo=pinned, commit=snapshot.commit, files=files, is_public=is_public, is_private=is_private
+    )
+    return checked_out, snapshot
 
 
 async def open_snapshot(session: Session, name: str) -> Snapshot:

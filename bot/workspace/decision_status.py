@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from bot.agent.kinds import SESSION_KINDS as SESSION_KINDS
 from bot.agent.session import Session
 from bot.documents.kinds import DOCUMENT_KINDS as DOCUMENT_KINDS
-from bot.register.cache import load_register
 from bot.register.entry import RecordEntry
+from bot.register.inheritance.joining import JoinedRegister
 from bot.register.register import Register
 from bot.repository.repo import Repo
-from bot.workspace.checkouts import open_main_snapshot
+from bot.workspace.organisation.session_sources import open_session_sources
 from storage import events as ev
 from storage import log, publications
 from storage.database import Connection
@@ -39,18 +39,24 @@ class DocumentOutcome:
     """Whether the log says that it was published. What the first release published has no `publication`."""
     other_paths: frozenset[str | None] = frozenset()
     """The session's other records, which may have the same title."""
+    source: str | None = None
+    """The inherited repository that it was written for."""
 
     def find_record(self, register: Register) -> RecordEntry | None:
         """Find its record by path once it is merged, and otherwise by title. A reviewer may have changed either."""
         published = self.publication
-        if published and published.state == "merged" and published.path in register.by_name:
-            return register.by_name[published.path]
+        if published and published.state == "merged":
+            name = ":".join(filter(None, [self.source, published.path]))
+            if name in register.by_name:
+                return register.by_name[name]
         titled = [entry for entry in register.entries if _normalize_title(entry.title) == _normalize_title(self.title)]
-        titled = [entry for entry in titled if entry.path not in self.other_paths]
+        titled = [entry for entry in titled if entry.source == self.source and entry.path not in self.other_paths]
         return max(reversed(titled), key=lambda entry: entry.path == self.path, default=None)
 
     def describe_status(self, register: Register | None) -> str:
         """Give the document's status in a few words. `register` is None where the repository could not be read."""
+        if isinstance(register, JoinedRegister) and self.source in register.missing:
+            register = None
         if register and self.repo and self.is_a_record and (entry := self.find_record(register)):
             return register.describe_status(entry)
         if self.is_rejected:
@@ -104,6 +110,7 @@ def read_document_outcomes(db: Connection, memories: Sequence[Memory]) -> dict[i
                 is_rejected=isinstance(verdicts[-1], ev.Rejected),
                 is_approved=isinstance(verdicts[-1], ev.Approved),
                 was_published=bool(branch),
+                source=draft.document.get("repository") or None,
                 other_paths=frozenset(
                     each.path for each in listed if each.session_id == found.session_id and each.branch != branch
                 ),
@@ -129,11 +136,11 @@ def _normalize_title(title: str) -> str:
 
 
 async def read_session_register(session: Session) -> Register:
-    """Read the decision records at the session's commit. With no repository, there are none."""
-    snapshot = await open_main_snapshot(session)
-    if snapshot is None:
+    """Read the decision records at the session's commit, and the inherited ones. With no repository, none."""
+    inherited = await open_session_sources(session)
+    if inherited is None:
         return Register([], {})
-    return await load_register(snapshot, session.state.started.adr_folder)
+    return await inherited.load_register(session.state.started.adr_folder)
 
 
 def list_discussion_kinds() -> list[str]:

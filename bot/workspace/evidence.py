@@ -14,6 +14,8 @@ from bot.repository.git.conflict_markers import has_conflict_markers
 from bot.repository.tree import Tree
 from bot.wording import clip_to_line
 from bot.workspace.checkouts import list_edited_checkouts, open_checkout, open_snapshot
+from bot.workspace.organisation.inheritance import InheritedSources
+from bot.workspace.organisation.session_sources import open_session_sources
 from bot.workspace.suite_verdict import SuiteEvidence, quote_command
 from bot.workspace.weakened_tests import FileChange
 from storage.values import Check, Outcome, Task, TaskStatus
@@ -45,9 +47,9 @@ async def build_run_checks(session: Session) -> list[Check]:
         checks.append(Check(passed=tests.passed, text=f"Tests{where}: {tests.text}"))
         if fault := _describe_install_fault(work, name):
             checks.append(Check(passed=False, text=f"Dependencies{where}: {fault}"))
-        if name in changed and await _has_guards(session, name, checkout):
-            passed, verdict = await _run_guards(checkout)
-            checks.append(Check(passed=passed, text=f"Guards{where}: {verdict}"))
+        inherited = await open_session_sources(session, name)
+        if inherited and name in changed and await _has_guards(inherited, checkout):
+            checks.append(await _run_guards(checkout, inherited, f"Guards{where}"))
     return checks
 
 
@@ -82,10 +84,11 @@ def _describe_install_fault(work: Work, name: str) -> str:
     return ""
 
 
-async def _has_guards(session: Session, name: str, checkout: Checkout) -> bool:
+async def _has_guards(inherited: InheritedSources, checkout: Checkout) -> bool:
     """Return whether there are guards before the run's changes or after them. It may have deleted them all."""
-    base = await open_snapshot(session, name)
-    return any(path.startswith(FOLDER) for path in [*await base.list_files(), *await checkout.list_files()])
+    if inherited.config.inherits or inherited.config_error:
+        return True
+    return any(path.startswith(FOLDER) for path in [*await inherited.own.list_files(), *await checkout.list_files()])
 
 
 def _explain_missing_tests(session: Session, files: list[str]) -> str:
@@ -97,17 +100,18 @@ def _explain_missing_tests(session: Session, files: list[str]) -> str:
     return "No test command was run."
 
 
-async def _run_guards(checkout: Checkout) -> tuple[bool, str]:
-    """Run what `codeplot check` would on the run's changes. Returns whether they pass, and a summary."""
+async def _run_guards(checkout: Checkout, inherited: InheritedSources, label: str) -> Check:
+    """Run what `codeplot check` would on the run's changes."""
     from bot.guards.cache import load_check
-    from bot.guards.reports import format_short_report
+    from bot.guards.reports import format_short_report, summarize_report
 
     try:
-        report = await load_check(*await checkout.store_trees())
+        report = await load_check(*await checkout.store_trees(), inherited.list_stored())
     except Problem as problem:
-        return False, f"not checked. {problem}"
+        return Check(passed=False, text=f"{label}: not checked. {problem}")
     passed = bool(report.checked) and not (report.breaches or report.failures or report.unread)
-    return passed, format_short_report(report)
+    public_text = f"{label}: {summarize_report(report)}" if inherited.private_names else ""
+    return Check(passed=passed, text=f"{label}: {format_short_report(report)}", public_text=public_text)
 
 
 async def list_conflicted_files(session: Session, name: str) -> list[str]:

@@ -164,6 +164,9 @@ class Adr(Document):
     folder: str | None = Field(
         None, description="Where Codeplot named several folders of records: that of the package which this is about."
     )
+    repository: Title = Field(
+        "", description="Where Codeplot named inherited repositories: the name of the one that this record belongs in."
+    )
     applies_to: Paths = Field(
         [],
         description="The code that this decision governs, as a few globs in the form of .gitignore, such as "
@@ -194,6 +197,7 @@ class Adr(Document):
             tidied["title"] = re.sub(r"^[#\s]*ADR[- ]?\d*\s*[:.–—]\s+", "", title)
         for relation in ("supersedes", "amends"):
             names = [name for item in coerce_list(fields.get(relation)) for name in _split_references(str(item))]
+            names = [name.removeprefix(f"{fields.get('repository')}:") for name in names]
             tidied[relation] = [name for name in names if name.lower() not in ("none", "null", "n/a")]
         if len(tidied["supersedes"]) < 2:
             tidied["supersedes"] = next(iter(tidied["supersedes"]), None)

@@ -50,7 +50,8 @@ async def build_guidance(
     # A session on one package is not bound by its neighbours' records.
     others: set[str] = set()
     if within:
-        others = set(register.by_name).difference(convention.records, convention.wider_records)
+        own = {entry.name for entry in register.entries if entry.source is None}
+        others = own.difference(convention.records, convention.wider_records)
     rules = await _read_rule_files(tree, within)
     notes = _describe_submodules(await tree.list_submodules())
     room = max_chars - len(notes) - 4

@@ -111,7 +111,8 @@ async def _resolve_relations(
     older = {}
     for relation, name in doc.relations:
         old = await find_record(name, tree, convention)
-        if tree is None and record.commit:  # It was looked for when the draft was checked.
+        is_inherited = any(each.text == name and each.is_elsewhere for each in record.report.citations)
+        if is_inherited or (tree is None and record.commit):  # It was looked for when the draft was checked.
             related.append(Related(relation, escape_markdown(name)))
         elif tree is None or old is None:
             related.append(Related(relation, f"{escape_markdown(name)} (unverified)"))

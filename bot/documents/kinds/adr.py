@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from bot.documents.adr.content import Adr
 from bot.documents.adr.writing import write_adr
 from bot.documents.conventions.finding import discover_convention, find_record
+from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, PlannedStep, report_empty_fields
 from bot.documents.schema import normalise_requirement_id
+from bot.errors import Problem
 
 
 async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
@@ -22,9 +24,20 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
         if doc.folder and convention.folders and doc.folder.strip("`/ ") not in convention.folders:
             problems.append(f"`folder` is `{doc.folder}`, which is none of {', '.join(convention.folders)}.")
         for relation, name in doc.relations:
-            if not await find_record(name, around.tree, convention):
+            if around.code and around.code.is_inherited_name(name):
+                problems += _check_inherited_relation(relation, name, around.code)
+            elif not await find_record(name, around.tree, convention):
                 problems.append(f"`{relation}` is `{name}`, which names no one existing ADR. Give its path.")
     return problems
+
+
+def _check_inherited_relation(relation: str, name: str, code: JoinedTree) -> Iterator[str]:
+    try:
+        code.resolve_citation(name)
+    except Problem as problem:
+        yield f"`{relation}` is `{name}`. {problem}"
+    if relation == "supersedes":
+        yield f"Only a record of its own repository can supersede `{name}`. Use `amends`, or set `repository`."
 
 
 async def _check_scope(doc: Adr, around: CheckContext) -> list[str]:
@@ -32,6 +45,8 @@ async def _check_scope(doc: Adr, around: CheckContext) -> list[str]:
     if around.tree is None or not doc.applies_to:
         return []
     paths = [*await around.tree.list_files(), *(path for step in doc.plan for path in step.new_files)]
+    if around.code:  # An organisation's record governs their code.
+        paths = [around.code.remove_any_prefix(path) for path in [*paths, *await around.code.list_files()]]
     return [
         f"`applies_to` has `{glob}`, which matches no file in the repository or in the plan's `new_files`."
         for glob in doc.applies_to
@@ -98,6 +113,7 @@ ADR = DocumentKind[Adr](
     rejection=lambda doc: doc.rejection,
     positions=lambda doc: doc.positions,
     alternatives=lambda doc: doc.rejected_alternatives,
+    repository=lambda doc: doc.repository,
     scope=lambda doc: doc.applies_to,
     plan=lambda doc: [PlannedStep(step.title, step.files, step.new_files, step.done_when) for step in doc.plan],
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from bot.documents.adr.content import Alternative, Position
+from bot.documents.joined_tree import JoinedTree
 from bot.documents.placement import Placement, Rendered
 from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
@@ -21,6 +22,8 @@ class CheckContext(NamedTuple):
     """Those of the document that it designs."""
     folder_setting: str | None = None
     within: str | None = None
+    code: JoinedTree | None = None
+    """All the repositories that its session has read. `tree` is the one that it goes to."""
 
 
 class PlannedStep(NamedTuple):
@@ -80,6 +83,8 @@ class DocumentKind(Generic[D]):
     """The quotations in its field `positions`, which are checked against the thread."""
     alternatives: Callable[[D], list[Alternative]] = lambda _: []
     """Those in its field `rejected_alternatives`, whose `said` is checked against the team's words."""
+    repository: Callable[[D], str] = lambda _: ""
+    """The name in its field `repository`: the inherited repository that it goes to, if not to the session's own."""
     scope: Callable[[D], list[str]] = lambda _: []
     """The globs of the files that it governs."""
 

@@ -9,6 +9,7 @@ from bot.register.cache import load_register
 from bot.repository.git import objects
 from bot.repository.reading.snapshot import Snapshot
 from bot.sessions.pull_requests.checkout_updates import merge_base_branch
+from bot.sessions.start.organisation import refresh_sources
 from bot.wording import clip, format_count
 from bot.workspace.checkouts import (
     check_out_repo,
@@ -50,6 +51,7 @@ async def refresh_checkout(session: Session) -> None:
     except Problem as problem:
         session.emit(ev.JobEnded(job="refresh"), ev.Noted(text=f"I could not refresh, and stay where I was. {problem}"))
         return
+    await refresh_sources(session, session.state.checkouts[get_main_checkout_name(session) or ""], new)
     if new.commit == old.commit:
         session.emit(ev.JobEnded(job="refresh"), ev.Noted(text=f"{new.commit[:7]} is still the newest commit."))
         return

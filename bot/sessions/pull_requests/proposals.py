@@ -31,6 +31,7 @@ from bot.settings.schema import Settings
 from bot.wording import clip_to_line, format_code_block
 from bot.workspace.checkouts import open_snapshot
 from bot.workspace.evidence import list_conflicted_files
+from bot.workspace.organisation.private_words import is_open_to_anyone
 from storage import events as ev
 from storage import patches
 from storage.database import Database
@@ -179,14 +180,18 @@ async def _build_run_proposal(session: Session, checkout: str, branch: Branch) -
     subject, _, body = (result.commit_message or title).strip().partition("\n")
     if branch.is_under_way and not result.commit_message:
         subject = _extract_first_sentence(result.summary)
-    checks = "\n".join(f"- {check.text}" for check in result.checks)
+    is_public = any(check.public_text for check in result.checks) and await is_open_to_anyone(session, checkout)
+    checks = "\n".join(f"- {(is_public and check.public_text) or check.text}" for check in result.checks)
+    source = state.started.source
     steps = ""
     builds = ""
-    if not state.following.left_behind:  # Else the plan was reported in the pull request that has been merged.
+    if source and source.is_private:
+        builds = "This builds a decision that is kept in a private repository."
+    elif not state.following.left_behind:  # Else the plan was reported in the pull request that has been merged.
         if result.steps:
             steps = "\n".join(["**The plan**", "", *(f"- {step}" for step in result.steps)])
-        if state.started.source:
-            builds = await _describe_built_record(state.started.source, branch)
+        if source:
+            builds = await _describe_built_record(source, branch)
     patch = await session.services.db.read(patches.load, session.id, checkout)
     return Proposal(
         changes=await store_patch_as_changes(branch.start, patch),
@@ -215,7 +220,7 @@ def _choose_run_title(session: Session, repo: Repo) -> str:
         results = results[followed.published.version :] or results[-1:]
     if titles := [result.title for result in results if result.title]:
         return clip_to_line(titles[-1], 72)
-    if (source := state.started.source) and not state.following.left_behind:
+    if (source := state.started.source) and not (source.is_private or state.following.left_behind):
         return clip_to_line(str(source.document["title"]), 72)
     return _extract_first_sentence(results[0].summary)
 
@@ -228,7 +233,7 @@ async def _describe_built_record(source: Source, branch: Branch) -> str:
     """Name the record that a run builds, with a link to its file if that is merged, and else to its pull request."""
     name = source.heading or source.document["title"]
     url = source.url
-    if source.path in await branch.start.list_files():
+    if not source.is_elsewhere and source.path in await branch.start.list_files():
         url = branch.start.repo.build_file_link(branch.start.commit, source.path)
         name = f"{name} (`{source.path}`)"
     if url:

@@ -28,7 +28,11 @@ from bot.repository.pull_requests.request_template import (
     find_template,
 )
 from bot.repository.repo import Repo
-from bot.sessions.pull_requests.audience import require_same_audience
+from bot.sessions.pull_requests.audience import (
+    list_checkouts_to_publish,
+    require_no_private_words,
+    require_same_audience,
+)
 from bot.sessions.pull_requests.checkout_updates import update_checkout
 from bot.sessions.pull_requests.edited_records import RecordText, read_record_in_tree, report_record_edit
 from bot.sessions.pull_requests.feedback import post_replies
@@ -46,7 +50,7 @@ from bot.sessions.pull_requests.published_files import give_conflict_to_agent
 from bot.sessions.sign_off.signatures import require_not_withdrawn
 from bot.sessions.start.handover import notify_source_thread
 from bot.workspace.access import build_api_need, build_git_need, find_session_credentials, run_with_git_access
-from bot.workspace.checkouts import get_session_repo, list_edited_checkouts
+from bot.workspace.checkouts import get_session_repo
 from bot.workspace.linked_issues import find_goal_issue
 from storage import events as ev
 from storage import patches
@@ -77,7 +81,9 @@ async def publish_work(session: Session) -> None:
     try:
         require_not_withdrawn(state)
         await require_same_audience(session)
-        checkouts = await _list_checkouts_to_publish(session)
+        checkouts = await list_checkouts_to_publish(session)
+        for checkout in checkouts:
+            await require_no_private_words(session, checkout)
         if not checkouts and state.following.left_behind:
             session.emit(
                 ev.Whispered(person=_get_publishing_person(session), text="All of that has been merged already.")
@@ -91,13 +97,6 @@ async def publish_work(session: Session) -> None:
     except Problem as problem:
         session.emit(ev.Noted(text=f"I could not finish publishing. {problem} Press Publish to try again."))
     session.emit(ev.JobEnded(job="publish"))
-
-
-async def _list_checkouts_to_publish(session: Session) -> list[str]:
-    """Name the main checkout for a document, and each edited one for a run."""
-    if session.state.drafts:
-        return list(session.state.checkouts)[:1]
-    return await list_edited_checkouts(session)
 
 
 async def _publish_checkout(session: Session, checkout: str) -> None:

@@ -12,11 +12,11 @@ from bot.documents.placement import Rendered
 from bot.documents.record import DocumentFacts
 from bot.documents.rendering import render_document
 from bot.documents.schema import Document
+from bot.drafts.destination import open_destination
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
 from bot.repository.git.merging import merge_text
 from bot.wording import clip_to_line, join_with_and
-from bot.workspace.checkouts import open_main_snapshot
 from bot.workspace.memories import forget_decision, save_memory
 from storage import events as ev
 from storage.values import Person
@@ -155,7 +155,7 @@ async def _add_peoples_edit(state: State, markdown: str) -> str:
 async def _render_draft(session: Session, document: Document, record: DocumentFacts) -> Rendered:
     state = session.state
     try:
-        tree = await open_main_snapshot(session)
+        tree = await open_destination(session, document)
     except NeedsPerson:
         raise Problem("I can no longer read the repository. Add a credential for it, and approve again.") from None
     folder = state.started.adr_folder

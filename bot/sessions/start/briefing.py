@@ -13,7 +13,6 @@ from bot.drafts.destination import send_record_instructions
 from bot.errors import Problem
 from bot.heavy_jobs import run_on_heavy_thread
 from bot.register.briefing import describe_records
-from bot.register.cache import load_register
 from bot.repository.reading.file_tree import render_file_tree
 from bot.repository.reading.pack_size import is_surely_too_large
 from bot.repository.reading.snapshot import Snapshot
@@ -25,10 +24,13 @@ from bot.sessions.message_parsing import is_write_down_request
 from bot.sessions.start.create import IF_NOT_MEANT
 from bot.sessions.start.discussion import Discussion, read_discussion
 from bot.sessions.start.handover import receive_handover
+from bot.sessions.start.organisation import build_organisation_events
 from bot.wording import clip_to_line, format_count
 from bot.workspace.checkouts import check_out_repo, get_main_checkout_name, get_session_repo
 from bot.workspace.linked_issues import build_linked_issue_events
 from bot.workspace.memories import format_memories, read_memories
+from bot.workspace.organisation.inheritance import InheritedSources
+from bot.workspace.organisation.session_sources import check_out_sources
 from storage import events as ev
 from storage.inbox import Begin
 from storage.usage import format_day
@@ -126,22 +128,24 @@ async def analyze_repository(session: Session) -> None:
         _check_out_first_commit(session, repo), services.model.load_facts(session.model)
     )
     room = min(MAX_BRIEFING_CHARS, int(facts.budget * BYTES_PER_TOKEN) // 12)
+    sources, inherited = await check_out_sources(session, checked_out, snapshot)
     code, rules = await asyncio.gather(
         _describe_code(session, snapshot, min(services.settings.pack_tokens, facts.budget // 4), room),
-        _describe_rules(session, snapshot, room),
+        _describe_rules(session, inherited, room),
     )
 
     intro = f"[Codeplot] The repository is {repo.name} at {checked_out.commit[:7] or 'no commit'}."
     if snapshot.repo.folder:
         intro += f" The team is working in its folder {snapshot.repo.folder}."
-    session.emit(checked_out, ev.Told(text=f"{intro} {code.text}", section="retrieved"))
+    session.emit(checked_out, *sources, ev.Told(text=f"{intro} {code.text}", section="retrieved"))
+    session.emit(*build_organisation_events(session, inherited))
     if rules:
         session.emit(ev.Told(text=rules, section="retrieved"))
     session.emit(*await build_linked_issue_events(session))
     await _give_channel_memories(session, room // 2)
     if code.warning:
         session.emit(ev.Noted(text=code.warning))
-    await send_record_instructions(session, snapshot)
+    await send_record_instructions(session, inherited)
     session.emit(ev.JobEnded(job="analyze"))
     if session.state.goal:
         session.emit(ev.Told(text="[Codeplot] Now take up the team's goal.", section="minor", wake=True))
@@ -197,12 +201,13 @@ async def _describe_code(session: Session, snapshot: Snapshot, max_tokens: int, 
     return _CodeBriefing(text, warning)
 
 
-async def _describe_rules(session: Session, snapshot: Snapshot, room: int) -> str:
+async def _describe_rules(session: Session, inherited: InheritedSources, room: int) -> str:
     """Describe for the model what the repository has decided, and the rules that it sets. Empty if there are none."""
+    snapshot = inherited.own
     within = snapshot.repo.folder
     adr_folder = session.state.started.adr_folder
     goal = session.state.goal
-    register = await load_register(snapshot, adr_folder)
+    register = await inherited.load_register(adr_folder)
     if session.role.about_records:
         return f"[Codeplot] {await run_on_heavy_thread(describe_records, register, goal, room)}"
     convention = await discover_convention(snapshot, adr_folder, within)

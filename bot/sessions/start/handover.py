@@ -8,6 +8,7 @@ from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
 from bot.documents.kinds import DOCUMENT_KINDS, parse_document
 from bot.documents.kinds.kind import Handover, PlannedStep
+from bot.drafts.destination import get_destination_name
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.delivery import deliver_to_inbox
@@ -52,7 +53,8 @@ def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Hando
     if len(names) < 2:
         return handover, [whole]
     parts = divide_plan(DOCUMENT_KINDS[drafted.kind].plan(parse_document(drafted.kind, drafted.document)), names)
-    if list(parts) == names[:1]:
+    home = state.checkouts[get_destination_name(state) or ""]
+    if list(parts) == names[:1] == [home.name]:
         return handover, [whole]
     recipients = []
     for name, steps in parts.items():
@@ -63,7 +65,13 @@ def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Hando
         if name != names[0]:
             key = build_handover_key(session_id, drafted.version, name)
             paths = f"start with `@{name}/`, which you leave out"
-        part = source.model_copy(update={"steps": [step._asdict() for step in steps]})
+        part = source.model_copy(
+            update={
+                "steps": [step._asdict() for step in steps],
+                "is_private": home.is_private and not (checked_out.is_private or repo.is_local),
+                "is_elsewhere": name != home.name,
+            }
+        )
         recipients.append(Recipient(key, repo, part, ONE_PART.format(name=repo.name, paths=paths)))
     return handover, recipients
 
@@ -131,6 +139,8 @@ def receive_handover(session: Session, source: Source) -> None:
     approvers = [person for person in source.approvers if person.id != session.state.started.owner.id]
     if approvers and session.role.leads_run:
         session.emit(ev.Configured(approvers=approvers))
+    if source.is_private:
+        text += " The document is private and this repository is not: use none of its words in what you publish."
     if source.is_edited:
         text += f" {WAS_EDITED}"
     elif steps := _list_own_steps(source):

@@ -7,6 +7,8 @@ from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
 from bot.agent.state.signing import count_missing_signatures, list_awaited_approvers
 from bot.documents.kinds import DOCUMENT_KINDS, parse_document
+from bot.drafts.destination import get_destination_name
+from bot.repository.repo import Repo
 from bot.slack.text import escape_and_clip, escape_markdown
 from bot.slack.views.blocks import (
     File,
@@ -50,7 +52,7 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     elif is_newest and (gist := _summarize_decision(drafted)):
         blocks.append(build_markdown(gist, 2_000))
     blocks.append(build_small_print(f"{summary} · version {version} · {_describe_status(entry, is_newest=is_newest)}"))
-    if is_newest and (place := _describe_place(drafted)):
+    if is_newest and (place := _describe_place(state, drafted)):
         blocks.append(build_small_print(place))
     if drafted.changes or version > state.following.merged_versions + 1:
         blocks += _render_list("What changed:", drafted.changes or ["Nothing"])[:3]
@@ -131,9 +133,13 @@ def _build_files(drafted: ev.Drafted) -> list[File]:
     return files
 
 
-def _describe_place(drafted: ev.Drafted) -> str:
+def _describe_place(state: State, drafted: ev.Drafted) -> str:
     """Say where the document goes, which record it takes after, and which code it governs."""
     sentences = []
+    destination = get_destination_name(state, parse_document(drafted.kind, drafted.document))
+    if destination and state.checkouts[destination].inherited_as:
+        repo = Repo.model_validate(state.checkouts[destination].repo)
+        sentences.append(f"It is the organisation's decision, so Publish sends it to {repo.name}.")
     if drafted.form:
         sentences.append(f"{drafted.path}, {drafted.form}.")
     if globs := DOCUMENT_KINDS[drafted.kind].scope(parse_document(drafted.kind, drafted.document)):

@@ -13,22 +13,24 @@ from bot.agent.state.histories import Call
 from bot.agent.tool import SESSION_ONLY, Refused, Tool, build_schema, parse_tool_input
 from bot.documents.changes import build_unified_diff, describe_changes
 from bot.documents.checks import check_document
+from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds import DOCUMENT_KINDS, get_document_kind, parse_document
 from bot.documents.kinds.kind import DocumentKind
 from bot.documents.placement import Rendered
 from bot.documents.record import DocumentFacts, Report
 from bot.documents.rendering import render_document, summarise_document
 from bot.documents.schema import Document, Paths
-from bot.drafts.destination import choose_draft_style
+from bot.drafts.destination import check_destination, choose_draft_style, get_destination_name, open_destination
 from bot.drafts.draft_reading import review_draft
+from bot.drafts.exposure import list_exposures, remove_private_links
 from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
 from bot.drafts.next_record import leave_merged_record
 from bot.drafts.quoting import check_positions, check_reasons
 from bot.repository.reading.snapshot import Snapshot
 from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, refuse_if_checks_failed
-from bot.workspace.checkouts import open_main_snapshot
 from bot.workspace.memories import forget_decision
+from bot.workspace.organisation.session_sources import open_cited_tree
 from storage import events as ev
 
 
@@ -68,12 +70,15 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     """Check and render a document, log it as the next draft, and ask the team to sign it."""
     refuse_during_a_vote(session)
     state = session.state
-    tree = await open_main_snapshot(session)
+    document = check_destination(session, document)
+    destination = get_destination_name(state, document)
+    tree = await open_destination(session, document)
+    code = await open_cited_tree(session)
     kind = get_document_kind(document)
     setting = state.started.adr_folder
     document, unsaid = _check_reasons(session, document)
-    document, report = await _check_draft(session, document, tree)
-    style = choose_draft_style(session)
+    document, report = await _check_draft(session, document, tree, code)
+    style = choose_draft_style(session, destination)
     version = len(state.drafts) + 1
     following = state.following
     if following.current_record and state.has_merged_record:
@@ -88,8 +93,9 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     rendered = await render_document(
         document, record, tree, setting, style, following.merged_paths, following.record_path
     )
-    refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults], "draft")
-    report = await review_draft(session, rendered, report, tree)
+    exposed = await list_exposures(session, document)
+    refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults, *exposed], "draft")
+    report = await review_draft(session, rendered, report, code)
     close_open_requests(session, again=record_late_answers(session, settles))
     if build_record() != record:  # It was read, and moving on may have settled the last question.
         record = build_record()
@@ -135,7 +141,9 @@ def _check_reasons(session: Session, document: Document) -> tuple[Document, list
     return document, unsaid
 
 
-async def _check_draft(session: Session, document: Document, tree: Snapshot | None) -> tuple[Document, Report]:
+async def _check_draft(
+    session: Session, document: Document, tree: Snapshot | None, code: JoinedTree | None
+) -> tuple[Document, Report]:
     """Check a document's quotations, citations and content. Returns it without misquoted positions, and the report."""
     requirement_ids = []
     if source := parse_source_document(session):
@@ -145,15 +153,18 @@ async def _check_draft(session: Session, document: Document, tree: Snapshot | No
     )
     if misquoted:
         document = document.model_copy(update={"positions": [position for position, _ in holding]})
+    goes_elsewhere = bool(get_document_kind(document).repository(document))
     found = await check_document(
         document,
         tree,
         requirement_ids=requirement_ids,
-        folder_setting=session.state.started.adr_folder,
+        folder_setting=None if goes_elsewhere else session.state.started.adr_folder,
         within=tree.repo.folder if tree else None,
+        code=code,
     )
+    citations = await remove_private_links(session, document, found.citations)
     positions = [checked for _, checked in holding]
-    return document, Report(problems=[*found.problems, *misquoted], citations=found.citations, positions=positions)
+    return document, Report(problems=[*found.problems, *misquoted], citations=citations, positions=positions)
 
 
 def _build_diff(previous: ev.Drafted, rendered: Rendered) -> str:

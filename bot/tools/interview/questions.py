@@ -12,7 +12,8 @@ from bot.agent.state.histories import Call
 from bot.agent.tool import SESSION_ONLY, Refused, Tool
 from bot.documents.citations import Citation, check_citations
 from bot.drafts.late_answers import LateAnswers, record_late_answers
-from bot.workspace.checkouts import get_main_checkout_name, get_session_repo, open_main_snapshot
+from bot.workspace.checkouts import get_main_checkout_name, get_session_repo
+from bot.workspace.organisation.session_sources import open_cited_tree
 from storage import events as ev
 from storage.values import Cited, Option, Request
 
@@ -222,11 +223,9 @@ async def _check_question_citations(
     prose = "\n".join([arguments.question, context])
     # A question may speak of a file that is yet to be written, so in the options only a cited line is a claim.
     lines = re.findall(r"[\w./-]+\.\w+:\d+(?:-\d+)?", " ".join(f"{option.label} {option.detail}" for option in options))
-    if not (arguments.citations or lines or re.search(r"\w[./]\w", prose)):
+    if not (arguments.citations or lines or re.search(r"\w[./]\w|\w:\d", prose)):
         return []
-    return await check_citations(
-        arguments.citations or [], "\n".join([prose, *lines]), await open_main_snapshot(session)
-    )
+    return await check_citations(arguments.citations or [], "\n".join([prose, *lines]), await open_cited_tree(session))
 
 
 def _link_citation(session: Session, found: Citation) -> Cited:
@@ -235,6 +234,8 @@ def _link_citation(session: Session, found: Citation) -> Cited:
     name = get_main_checkout_name(session)
     if repo is None or name is None or found.problem:
         return Cited(text=found.text, verified=False)
+    if found.is_elsewhere:
+        return Cited(text=found.text, url=found.url)
     commit = session.state.checkouts[name].commit
     return Cited(text=found.text, url=repo.build_file_link(commit, found.path, found.first, found.last))
 

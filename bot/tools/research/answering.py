@@ -23,10 +23,11 @@ from bot.workspace.checkouts import (
     get_main_checkout_name,
     get_session_repo,
     locate_path,
-    open_main_snapshot,
     open_snapshot,
 )
 from bot.workspace.decision_status import read_session_register
+from bot.workspace.organisation.inheritance import InheritedSources
+from bot.workspace.organisation.session_sources import open_cited_tree, open_session_sources
 from storage import events as ev
 from storage.values import Cited
 
@@ -51,7 +52,8 @@ class Answer(BaseModel):
 class _AnswerSources:
     """Checks citations one by one, and keeps each in the form in which people see it."""
 
-    def __init__(self, session: Session, register: Register) -> None:
+    def __init__(self, session: Session, register: Register, inherited: InheritedSources | None) -> None:
+        self._inherited = inherited
         self._session = session
         self._register = register
         self.cited: dict[str, Cited] = {}
@@ -66,13 +68,17 @@ class _AnswerSources:
         if _URL.fullmatch(citation):
             self._add_link(citation)
             return
-        if _RECORD.fullmatch(citation):
+        if _RECORD.fullmatch(citation) or self._is_inherited(citation):
             self._add_record_by_number(citation)
             return
         commit = _COMMIT.fullmatch(citation)
         if commit and await self._add_commit(commit[1]):
             return
         await self._add_path(citation)
+
+    def _is_inherited(self, citation: str) -> bool:
+        sources = self._inherited.config.inherits if self._inherited else ()
+        return any(citation.startswith(f"{source.name}:") for source in sources)
 
     async def _add_path(self, citation: str) -> None:
         name = None
@@ -109,7 +115,8 @@ class _AnswerSources:
             if each not in self.records:
                 self.records.append(each)
                 label = f"{clip_to_line(format_full_name(each), 100)} ({self._register.describe_status(each)})"
-                self._add_verified(label, self._build_link(get_main_checkout_name(self._session), each.path))
+                assert self._inherited
+                self._add_verified(label, self._inherited.build_record_link(each))
                 names = (format_short_name(each), each.path, each.path.rpartition("/")[2])
                 self.texts.append(Source(label, self._register.read_text(each), names, is_exact=True))
 
@@ -170,7 +177,7 @@ class _AnswerSources:
 
 async def answer(session: Session, call: Call, arguments: Answer) -> None:
     """Check everything that an answer cites or names, and give the answer to the team."""
-    sources = _AnswerSources(session, await read_session_register(session))
+    sources = _AnswerSources(session, await read_session_register(session), await open_session_sources(session))
     for citation in arguments.citations:
         await sources.add_citation(citation)
     # The text may name what is gone, or what a pull request adds, as long as the model has seen it somewhere.
@@ -180,7 +187,7 @@ async def answer(session: Session, call: Call, arguments: Answer) -> None:
     for url in _URL.findall(arguments.text):
         if not sources.was_shown(url):
             await sources.add_citation(url)
-    for found in await check_citations([], arguments.text, await open_main_snapshot(session)):
+    for found in await check_citations([], arguments.text, await open_cited_tree(session)):
         if found.problem and not sources.was_shown(found.path):
             await sources.add_place(found, get_main_checkout_name(session))
     refuse_if_checks_failed(session, sources.problems, "answer")

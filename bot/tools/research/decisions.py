@@ -23,6 +23,8 @@ from bot.workspace.decision_status import (
     read_document_outcomes,
     read_session_register,
 )
+from bot.workspace.organisation.other_threads import drop_closed_threads
+from bot.workspace.organisation.session_sources import open_session_sources
 from storage import events as ev
 from storage import log, memory, nearest, publications
 from storage.database import Connection
@@ -95,7 +97,9 @@ async def search_threads(session: Session, _: Call, arguments: SearchThreads) ->
     channels = await _list_quotable_channels(session)
     repo = get_session_repo(session)
     related = await db.read(_find_related_threads, session.id, repo, channels, arguments.query)
-    found = [near for near, _ in related]
+    inherited = await open_session_sources(session)
+    found = await db.read(drop_closed_threads, [near for near, _ in related], session.row.channel, inherited)
+    related = [(near, its_repo) for near, its_repo in related if near in found]
     if any(near.row.channel != session.row.channel for near in found):
         session.emit(ev.OtherChannelsRead())
     memories = await db.read(memory.list_for_sessions, [near.row.id for near in found])

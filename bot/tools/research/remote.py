@@ -24,6 +24,7 @@ from bot.workspace.access import (
 )
 from bot.workspace.allowed_repos import require_allowed_repo, require_named_repo
 from bot.workspace.checkouts import check_out_repo, compute_page_size, cut_page
+from bot.workspace.organisation.session_sources import is_governed
 from storage.secrets.credentials import Credential
 from storage.secrets.scope import Scope
 
@@ -48,7 +49,7 @@ async def assess_clone(session: Session, arguments: GitClone) -> Assessment:
 async def git_clone(session: Session, call: Call, arguments: GitClone) -> str:
     """Check out another repository in this session, and outline its files."""
     repo = require_allowed_repo(parse_repo(arguments.url), session.services.settings)
-    if session.role.interviews:
+    if session.role.interviews and not await is_governed(session, repo):
         require_named_repo(session, repo)
     checked_out, snapshot = await check_out_repo(session, repo, approved=call.approved_for is not None)
     files = await asyncio.to_thread(render_file_tree, await snapshot.list_files(), compute_page_size(session) // 4)
