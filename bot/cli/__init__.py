@@ -11,14 +11,12 @@ def main() -> None:
     """Run the command line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every locale can write every symbol.
-    if sys.argv[1:2] == ["check"]:
-        # It runs at every commit, and loading typer would take longer than the check itself.
+    if sys.argv[1:2] == ["check"] or sys.argv[1:] == ["hook"]:
+        # These run at every commit and at every read, and loading typer would take longer than their own work.
         # Collecting garbage among the loaded modules, as they load and again at the exit, would add to that:
         # the `check` benchmark gave 6.4 times without these two calls and 5.3 with them, against a target of 6.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        from bot.cli.check import run_check
-
-        code = run_check(sys.argv[2:])
+        code = _run_frequent_command()
         gc.freeze()
         sys.exit(code)
     if sys.argv[1:3] == ["decisions", "suggest"]:
@@ -31,3 +29,15 @@ def main() -> None:
     from bot.cli.commands import app
 
     app(prog_name="codeplot")
+
+
+def _run_frequent_command() -> int:
+    """Run `check` or `hook`, and return the exit code."""
+    if sys.argv[1] == "hook":
+        from bot.cli.hook import print_hook_answer
+
+        print_hook_answer()
+        return 0
+    from bot.cli.check import run_check
+
+    return run_check(sys.argv[2:])

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import archive, backups, credentials, decisions, doctor, server, terminal
+from bot.cli import agents, archive, backups, credentials, decisions, doctor, server, terminal
 
 app = typer.Typer(
     name="codeplot",
@@ -19,6 +19,8 @@ for agent, purpose in terminal.PURPOSES.items():
     app.command(agent, help=purpose)(terminal.build_session_command(agent))
 app.add_typer(decisions.app, name="decisions")
 app.command()(decisions.mcp)
+app.add_typer(agents.app, name="agents")
+app.command()(agents.hook)
 app.command()(server.serve)
 app.command()(doctor.doctor)
 app.command()(server.manifest)

@@ -1,12 +1,13 @@
 """Checking a person's own checkout."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.errors import Problem
 from bot.repository.reading.personal_git import PersonalGit, open_work_tree
-from bot.repository.reading.versions import FileSet, read_change, treat_all_as_added
+from bot.repository.reading.versions import Change, FileSet, read_change, treat_all_as_added
 from bot.repository.reading.working_files import WorkingFiles, list_staged_files
 
 if TYPE_CHECKING:
@@ -21,41 +22,51 @@ def check_folder(folder: Path, base: str | None, *, only_staged: bool = False, o
     if base == "":
         raise Problem("`--base` is empty. Give a branch or a commit, or leave it out to report every match.")
     with open_work_tree(folder) as git:
-        version: FileSet
-        if only_staged:
-            version = list_staged_files(git)
-            diff_option = "--cached"
-        else:
-            version = WorkingFiles(git)
-            diff_option = "--ignore-submodules"
-        starts = []
-        comparisons = []
-        if base:
-            starts = _list_starting_commits(git, base)
-            git.switch_off_filters()
-            comparisons = [git.start_command("diff-index", "-z", diff_option, start) for start in starts]
-        # The matchers are loaded while git walks the tree, which takes about as long.
-        from bot.guards.check import check_change
-        from bot.register.inheritance.personal_sources import PersonalSources
+        version = list_staged_files(git) if only_staged else WorkingFiles(git)
+        starts = _list_starting_commits(git, base) if base else []
+        return check_since_commits(git, version, starts, offline=offline)
 
-        changes = [read_change(git, comparing) for comparing in comparisons]
-        if isinstance(version, WorkingFiles):
-            for change in changes:
-                change.touched.extend(version.untracked)
-        changes_by_start = dict(zip(starts, changes, strict=True)) or {"": treat_all_as_added(git, version)}
-        with PersonalSources(git, offline=offline) as sources:
-            report, *others = [
-                check_change(
-                    version, change, sources.open_source, partial(sources.open_source_at, start), sources.repo_names
-                )
-                for start, change in changes_by_start.items()
-            ]
-        report.notes += sources.notes
-        for other in others:
-            _keep_common_findings(report, other)
-        if isinstance(version, WorkingFiles):
-            report.notes += _describe_ignored_guards(git.folder, version)
-        return report
+
+def check_since_commits(
+    git: PersonalGit,
+    version: FileSet,
+    starts: Sequence[str],
+    *,
+    offline: bool,
+    narrow: Callable[[Change], Change] | None = None,
+) -> "CheckReport":
+    """Check what the files on disk, or the staged ones, have that is new against each of some commits.
+
+    With no commit, all of it is new. `narrow` takes out of a change what is not to be judged.
+    """
+    diff_option = "--ignore-submodules" if isinstance(version, WorkingFiles) else "--cached"
+    if starts:
+        git.switch_off_filters()
+    comparisons = [git.start_command("diff-index", "-z", diff_option, start) for start in starts]
+    # The matchers are loaded while git walks the tree, which takes about as long.
+    from bot.guards.check import check_change
+    from bot.register.inheritance.personal_sources import PersonalSources
+
+    changes = [read_change(git, comparing) for comparing in comparisons]
+    if isinstance(version, WorkingFiles):
+        for change in changes:
+            change.touched.extend(version.untracked)
+    if narrow:
+        changes = list(map(narrow, changes))
+    changes_by_start = dict(zip(starts, changes, strict=True)) or {"": treat_all_as_added(git, version)}
+    with PersonalSources(git, offline=offline) as sources:
+        report, *others = [
+            check_change(
+                version, change, sources.open_source, partial(sources.open_source_at, start), sources.repo_names
+            )
+            for start, change in changes_by_start.items()
+        ]
+    report.notes += sources.notes
+    for other in others:
+        _keep_common_findings(report, other)
+    if isinstance(version, WorkingFiles):
+        report.notes += _describe_ignored_guards(git.folder, version)
+    return report
 
 
 def _keep_common_findings(report: "CheckReport", other: "CheckReport") -> None:

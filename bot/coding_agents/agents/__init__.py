@@ -1,0 +1,1 @@
+"""One record for each coding agent, and their catalogue."""
