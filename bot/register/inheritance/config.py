@@ -1,8 +1,7 @@
 """What a repository says in `.codeplot/config.yml`. The file is data, and grants nothing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot.errors import Problem
 
@@ -25,8 +24,7 @@ class BadConfig(Problem):
         return BadConfig, (self.line, self.cause)
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """A repository whose decisions are inherited: another one, or a folder or submodule of this one."""
 
     name: str
@@ -52,23 +50,20 @@ class Source:
         return "@".join(filter(None, [self.repo.url, self.repo.ref]))
 
 
-@dataclass(frozen=True)
-class GovernedRepo:
+class GovernedRepo(NamedTuple):
     repo: "Repo"
     line: int
 
 
-@dataclass(frozen=True)
-class DeclaredScope:
+class DeclaredScope(NamedTuple):
     """The globs of the code that a record governs. With none, it governs no code."""
 
     globs: tuple[str, ...]
     line: int
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     inherits: tuple[Source, ...] = ()
     governs: tuple[GovernedRepo, ...] = ()
-    scopes: Mapping[str, DeclaredScope] = field(default_factory=dict)
+    scopes: Mapping[str, DeclaredScope] = {}
     """By the record's name as it is written: a path, a number or `arch:17`."""
