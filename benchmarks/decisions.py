@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import yaml
 
@@ -47,7 +49,7 @@ async def register(rig: Rig) -> list[Figure]:
 
 async def check(rig: Rig) -> list[Figure]:
     """`codeplot check --base` with 20 guards, against starting Python and running ast-grep once."""
-    small, large = (_guarded(rig.folder / str(size), size) for size in (5_000, 50_000))
+    small, large = (make_guarded(rig.folder / str(size), size) for size in (5_000, 50_000))
     rules = rig.folder / "rules.yml"
     rules.write_text(yaml.safe_dump_all({"id": str(n), "language": "python", "rule": _rule(n)} for n in range(GUARDS)))
     changed = git(small, "diff", "--name-only", "HEAD^").split()
@@ -60,16 +62,29 @@ async def check(rig: Rig) -> list[Figure]:
     ]
 
 
-async def measure_medians(rounds: int, *commands: tuple[list[str], Path]) -> list[float]:
+class Command(NamedTuple):
+    words: list[str]
+    folder: Path
+    make_input: Callable[[], str] = str
+    expected: str = ""
+    """Words of its output, without which it has not done the work that is timed."""
+
+
+async def measure_medians(rounds: int, *commands: Command | tuple[list[str], Path]) -> list[float]:
     """The commands take turns, after one round that warms the caches, Python's own bytecode among them."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
-    def seconds(command: list[str], folder: Path) -> float:
+    def seconds(command: Command) -> float:
+        given = command.make_input().encode()
         began = time.perf_counter()
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-        return time.perf_counter() - began
+        ended = subprocess.run(
+            command.words, cwd=command.folder, env=environment, input=given, check=True, capture_output=True
+        )
+        elapsed = time.perf_counter() - began
+        assert command.expected.encode() in ended.stdout, ended.stdout
+        return elapsed
 
-    samples = [[await asyncio.to_thread(seconds, *each) for each in commands] for _ in range(rounds + 1)]
+    samples = [[await asyncio.to_thread(seconds, Command(*each)) for each in commands] for _ in range(rounds + 1)]
     return [median(column) for column in zip(*samples[1:], strict=True)]
 
 
@@ -88,7 +103,7 @@ def _rule(number: int) -> dict:
     return {"pattern": f"library{number}.connect($$$)"}
 
 
-def _guarded(path: Path, size: int) -> Path:
+def make_guarded(path: Path, size: int) -> Path:
     """A repository whose last commit edits three files, one of them in each guard's scope, and brings in one breach."""
     files = {f"app{n % 50}/part{n // 1000}/views{n}.py": f"# {n}\n{SHOP[VIEWS]}" for n in range(size)}
     for number in range(GUARDS):
