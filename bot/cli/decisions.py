@@ -106,6 +106,37 @@ def show(
         )
 
 
+@app.command("for")
+def list_governing(
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A file or a folder. It need not exist yet.")],
+    repo: RepoOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the records in force that govern a file or folder, the most specific first."""
+    from bot.guards.governing import find_records_for
+    from bot.guards.inheriting import read_joined_rulebook
+    from bot.register.register import build_record_json, format_full_name
+
+    with _open_decisions(repo) as opened:
+        wanted = opened.resolve_path(path)
+        rulebook = read_joined_rulebook(opened.files, opened.sources.open_source, opened.sources.repo_names)
+        found = find_records_for(wanted, opened.files, opened.register, rulebook)
+    for failure in rulebook.failures:
+        if failure.source not in opened.inheritance.missing:  # That was warned of already.
+            print_text(str(failure), err=True)
+    if as_json:
+        typer.echo(json.dumps([build_record_json(entry) | {"scope": origin} for entry, origin in found], indent=2))
+    elif found:
+        shown = (
+            f"{format_full_name(each)} ({origin} scope)\n    {each.name}\n    {each.gist}" for each, origin in found
+        )
+        print_text("\n\n".join(shown))
+    elif opened.register.entries:
+        print_text(f"I found no record in force that governs {wanted or 'this repository'}.")
+    else:
+        print_text(NO_RECORDS)
+
+
 @app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def suggest(context: typer.Context, repo: RepoOption = None, as_json: JsonOption = False) -> None:
     """Find the changes in the history that look like decisions, the best first."""

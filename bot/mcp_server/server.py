@@ -12,6 +12,7 @@ from pydantic import Field
 
 from bot.errors import Problem
 from bot.guards import reports
+from bot.guards.governing import find_records_for, list_files_inside
 from bot.guards.guard import Guard
 from bot.guards.inheriting import read_joined_rulebook
 from bot.guards.scope import is_in_scope
@@ -22,8 +23,9 @@ from bot.mcp_server.roots import Roots
 from bot.register.entry import RecordEntry
 from bot.register.local import LocalRepository, OpenDecisions
 from bot.register.register import Register, build_record_json
+from bot.register.scope.matching import find_governing
+from bot.register.scope.reading import read_record_scopes
 from bot.repository.reading.patterns import Globs
-from bot.repository.tree import is_within
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -80,7 +82,7 @@ class Tools:
         return facts | select_text_page(register.read_text(entry), page) | warnings
 
     def decisions_for(self, roots: Roots, path: str, page: Page = 1) -> Json:
-        """The records in force that cite or guard a file or folder, and the guards on it. The file may be new."""
+        """The records in force that govern a file or folder, the most specific first, and its guards. It may be new."""
         *inner, outer = self._locator.locate_path(roots, path)
         lists = _find_applying(outer)
         for place in inner:
@@ -116,24 +118,28 @@ def _build_warnings(opened: OpenDecisions) -> Json:
 
 
 def _find_applying(place: Place, label: Json | None = None) -> Json:
-    """Find the guards and records that apply to a place, the guarded records first. Each gets the `label`'s fields."""
+    """Find the guards and records that apply to a place, the most specific first. Each gets the `label`'s fields."""
     label = label or {}
     with place.repository.open_decisions() as opened:
         register = opened.register
         rulebook = read_joined_rulebook(opened.files, opened.sources.open_source, opened.sources.repo_names)
         warnings = _build_warnings(opened)
-        files = [place.path, *(file for file in opened.files.paths if is_within(file, place.path))]
-    guards = [guard for guard in rulebook.in_force if any(_is_guarded(guard, file) for file in files)]
-    citing = register.find_records_citing(place.path)
-    entries = {guard.record: register.by_name.get(guard.record, rulebook.records[guard.record]) for guard in guards}
-    entries |= {entry.name: entry for entry in citing if entry.in_force}
+        inside = list_files_inside(place.path, opened.files.paths)
+        governing = find_records_for(place.path, opened.files, register, rulebook)
+        unreadable = [entry for entry in register.entries if entry.has_unreadable_status]
+        might_govern = find_governing(read_record_scopes(unreadable, register, opened.files), place.path, inside)
+    guards = [guard for guard in rulebook.in_force if any(_is_guarded(guard, file) for file in [place.path, *inside])]
     lists: Json = {
         "guards": [{"guard": guard.name, "record": guard.record, "message": guard.message} | label for guard in guards],
         "bad_guards": [str(failure) for failure in rulebook.failures],
-        "decisions": [_summarize_record(entry) | {"gist": entry.gist} | label for entry in entries.values()],
+        "decisions": [
+            _summarize_record(entry) | {"gist": entry.gist, "scope": origin} | label for entry, origin in governing
+        ],
     }
-    if unreadable := [_summarize_record(entry) | label for entry in citing if entry.has_unreadable_status]:
-        lists["unreadable_statuses"] = unreadable
+    if might_govern:
+        lists["unreadable_statuses"] = [
+            _summarize_record(register.by_name[each.record]) | label for each in might_govern
+        ]
     return lists | warnings
 
 

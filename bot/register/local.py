@@ -1,5 +1,6 @@
 """The repository that a command without a database reads: a folder as it is on disk, or a commit of any other."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -13,12 +14,14 @@ from bot.register.inheritance.sources import Inheritance, describe_missing_sourc
 from bot.repository.reading.personal_git import find_work_tree_root, open_work_tree
 from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
 from bot.repository.reading.working_files import WorkingFiles
+from bot.repository.tree import clean_path
 
 
 class OpenDecisions:
     """A repository's files and its sources, for as long as they are open."""
 
-    def __init__(self, files: FileSet, sources: PersonalSources) -> None:
+    def __init__(self, files: FileSet, sources: PersonalSources, work_tree: Path | None = None) -> None:
+        self._work_tree = work_tree
         self.files = files
         self.sources = sources
 
@@ -36,6 +39,19 @@ class OpenDecisions:
         """A sentence for each source that is missing, or may be out of date."""
         missing = [describe_missing_source(name, cause) for name, cause in self.inheritance.missing.items()]
         return [*missing, *self.sources.notes]
+
+    def resolve_path(self, typed: str) -> str:
+        """Give the path from the root that a person means. It starts at the working directory, if that is inside."""
+        if self._work_tree is None:
+            return clean_path(typed)
+        root = self._work_tree.resolve()
+        start = Path.cwd().resolve()
+        if not start.is_relative_to(root):
+            start = root
+        full = Path(os.path.realpath(start / os.path.expanduser(typed)))
+        if not full.is_relative_to(root):
+            raise Problem(f"{full} is outside the repository {root}. Name its repository with `--repo`.")
+        return clean_path(full.relative_to(root).as_posix())
 
 
 class LocalRepository(NamedTuple):
@@ -64,7 +80,7 @@ class LocalRepository(NamedTuple):
         """Open the files of the commit or, with none, those of the work tree. `offline` refreshes no source."""
         if self.commit is None:
             with open_work_tree(self.folder) as personal, PersonalSources(personal, offline=offline) as sources:
-                yield OpenDecisions(WorkingFiles(personal), sources)
+                yield OpenDecisions(WorkingFiles(personal), sources, self.folder)
         else:
             with open_local_git(self.folder) as git, PersonalSources(git, offline=offline, url=self.url) as sources:
                 yield OpenDecisions(list_committed_files(git, self.commit), sources)

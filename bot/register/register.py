@@ -15,7 +15,7 @@ from bot.register.outline import split_lines
 from bot.register.reading import Read, read_text_or_empty
 from bot.register.status_meaning import Status
 from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
-from bot.repository.tree import NoSuchFile, is_within
+from bot.repository.tree import NoSuchFile
 from bot.wording import clip, join_with_or
 
 if TYPE_CHECKING:
@@ -113,14 +113,6 @@ class Register:
                 scored.append((score * _WEIGHT_IF_NOT_IN_FORCE, self.entries[place]))
         ranked = [found for _, found in sorted(scored, key=lambda pair: -pair[0])]
         return sorted(ranked, key=lambda found: isinstance(found, RecordEntry) and found.is_read_only)
-
-    def find_records_citing(self, path: str) -> list[RecordEntry]:
-        """Find the records that name a file, a folder above it, or something in it."""
-        return [
-            entry
-            for entry in self.entries
-            if any(is_within(path, cited.rstrip("/")) or is_within(cited, path) for cited in entry.cites)
-        ]
 
     def list_successors(self, entry: RecordEntry) -> list[RecordEntry]:
         """List the records that superseded this one, then those that superseded them, and so on."""

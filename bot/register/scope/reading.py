@@ -8,7 +8,7 @@ from bot.register.entry import RecordEntry
 from bot.register.inheritance.sources import read_config
 from bot.register.register import Register
 from bot.register.scope.declared import normalize_globs, read_declared_globs
-from bot.register.scope.inferring import infer_globs
+from bot.register.scope.inference.inferring import infer_globs
 from bot.register.scope.matching import Scope
 from bot.repository.reading.versions import FileSet
 

@@ -104,6 +104,11 @@ class LocalGit:
             return None
         return os.fsdecode(output).removesuffix("\n")
 
+    def grep_files(self, regex: str, where: str) -> list[str]:
+        """Lists the files with a match in a commit, or where an option of `git grep` says. None match if git fails."""
+        found = self.try_command("grep", "-z", "-l", "-I", "-i", "-E", "--no-color", "-e", regex, where) or ""
+        return found.split("\0")[:-1]
+
     def find_commit(self, ref: str) -> str | None:
         """Finds the id of the commit that a ref names, if it names one."""
         return self.try_command("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
@@ -145,8 +150,9 @@ def open_local_git(folder: Path) -> Iterator[LocalGit]:
 class StoredFiles:
     """Files that git holds, each known by the id of its content."""
 
-    def __init__(self, git: LocalGit, blobs: dict[str, str]) -> None:
+    def __init__(self, git: LocalGit, blobs: dict[str, str], commit: str = "--cached") -> None:
         self._git = git
+        self._commit = commit
         self._blobs = blobs
 
     @property
@@ -168,6 +174,10 @@ class StoredFiles:
             self._git.fetch_blobs(self._blobs[other] for other in following[:_MAX_FETCHED_FILES])
             return self._git.read_blob(self._blobs[path])
 
+    def find_files_matching(self, regex: str) -> list[str]:
+        """Finds the text files that have a match, in any case, for an extended regular expression."""
+        return [path.removeprefix(f"{self._commit}:") for path in self._git.grep_files(regex, self._commit)]
+
 
 def list_paths_under(version: FileSet, prefix: str) -> list[str]:
     """Lists the paths of a version that start with a prefix."""
@@ -179,17 +189,18 @@ def list_committed_files(git: LocalGit, commit: str) -> StoredFiles:
     """Lists the files of a commit or a tree. An empty repository has no commit, and no files."""
     if not commit:
         return StoredFiles(git, {})
-    return parse_file_listing(git, git.read_fields(git.start_command("ls-tree", "-r", "-z", commit)), blob_column=2)
+    rows = git.read_fields(git.start_command("ls-tree", "-r", "-z", commit))
+    return parse_file_listing(git, rows, blob_column=2, commit=commit)
 
 
-def parse_file_listing(git: LocalGit, rows: list[str], blob_column: int) -> StoredFiles:
+def parse_file_listing(git: LocalGit, rows: list[str], blob_column: int, commit: str = "--cached") -> StoredFiles:
     """Reads the rows of `git ls-tree` or `git ls-files --stage`, less the submodules."""
     blobs = {}
     for row in rows:
         facts, _, path = row.partition("\t")
         if not facts.startswith(_SUBMODULE):
             blobs[path] = facts.split()[blob_column]
-    return StoredFiles(git, blobs)
+    return StoredFiles(git, blobs, commit)
 
 
 def read_change(git: LocalGit, comparing: subprocess.Popen[bytes]) -> Change:

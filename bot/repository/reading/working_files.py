@@ -41,14 +41,22 @@ class WorkingFiles:
         rows = self._git.read_fields(self._git.start_command("ls-files", "-z", "-t", "--stage"))
         return parse_file_listing(self._git, [row[2:] for row in rows if row.startswith("S ")], blob_column=1)
 
-    def read(self, path: str) -> bytes | None:
+    def read_from_disk(self, path: str) -> bytes | None:
+        """Reads a file as `read` does, but never from git. Raises OSError."""
         place = os.path.normpath(os.path.join(self._root, path))
+        facts = os.lstat(place)
+        if os.path.realpath(place) != place or not stat.S_ISREG(facts.st_mode) or facts.st_size > MAX_FILE_BYTES:
+            return None
+        with open(place, "rb") as file:
+            return file.read()
+
+    def find_files_matching(self, regex: str) -> list[str]:
+        """Finds the text files on disk that have a match, in any case, for an extended regular expression."""
+        return self._git.grep_files(regex, "--untracked")
+
+    def read(self, path: str) -> bytes | None:
         try:
-            facts = os.lstat(place)
-            if os.path.realpath(place) != place or not stat.S_ISREG(facts.st_mode) or facts.st_size > MAX_FILE_BYTES:
-                return None
-            with open(place, "rb") as file:
-                return file.read()
+            return self.read_from_disk(path)
         except (FileNotFoundError, NotADirectoryError):
             return self._sparse.read(path)
         except OSError as error:

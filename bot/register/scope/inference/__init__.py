@@ -1,0 +1,1 @@
+"""Inferring what a record governs from its words, the repository's paths and its code. No model is asked."""
