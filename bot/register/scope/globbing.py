@@ -68,7 +68,7 @@ def _matches_name(pattern: str, name: str) -> bool:
 
 def _translate_for_fnmatch(pattern: str) -> str:
     """Rewrite git's `\\*` and `[^a]` as `[*]` and `[!a]`."""
-    translated = []
+    translated: list[str] = []
     characters = iter(pattern)
     for character in characters:
         if character == "\\":

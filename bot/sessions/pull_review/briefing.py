@@ -8,6 +8,7 @@ from bot.agent.consulting import cut_to_bytes
 from bot.register.briefing import format_record_heading, format_record_line
 from bot.register.entry import RecordEntry
 from bot.register.register import Register
+from bot.register.scope.matching import Scope, find_governing
 from bot.repository.hosts.values import PullRequest
 from bot.sessions.pull_review.change import FileDiff
 from bot.wording import clip, clip_to_line, format_count
@@ -22,12 +23,12 @@ _MIN_WORD_LETTERS = 3
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
-def rank_records(register: Register, diffs: Sequence[FileDiff]) -> list[RecordEntry]:
+def rank_records(register: Register, scopes: Sequence[Scope], diffs: Sequence[FileDiff]) -> list[RecordEntry]:
     """List the records in force: those that govern a changed file, then those that share its words, then the rest."""
     scores: Counter[str] = Counter()
     for diff in diffs:
-        for entry in register.find_records_citing(diff.path):
-            scores[entry.name] = 1
+        for governing in find_governing(scopes, diff.path):
+            scores[governing.record] = 1
     text = "\n".join(f"{diff.path} {' '.join(line.text for line in diff.lines)}" for diff in diffs)
     counts = Counter(split_words(_CAMEL_HUMP.sub(" ", text)))
     words = [word for word, _ in counts.most_common() if len(word) >= _MIN_WORD_LETTERS and word.isalpha()]

@@ -19,6 +19,7 @@ from bot.sessions.pull_review.triage import changes_only_versions, is_code
 from bot.sessions.watch.reviewed_pulls import MAX_NEWS_CHARACTERS, hash_texts
 from bot.wording import clip_to_line
 from bot.workspace.organisation.inheritance import InheritedSources
+from bot.workspace.scopes import load_scopes
 from storage.secrets.redaction import Redactor
 from storage.values import ModelReading, PullFinding, PullReview
 
@@ -142,7 +143,8 @@ class Reviewer:
         room = await self.reader.measure_room() // 2
         if len(text.encode()) > room + MAX_CHANGED_RECORD_BYTES:
             raise DiffTooLarge
-        ranked = await run_on_heavy_thread(briefing.rank_records, register, diffs)
+        scopes = await load_scopes(self.base, register)
+        ranked = await run_on_heavy_thread(briefing.rank_records, register, scopes, diffs)
         background = await run_on_heavy_thread(briefing.describe_records, register, ranked, room)
         shown = {path for diff in diffs for path in (diff.path, diff.old_path)}
         others = [path for path in map(decode_path, change.paths) if path not in shown]

@@ -64,9 +64,8 @@ class Likeness:
         repeated = {term for term in subject.counts.keys() & by_whole_name.keys() if subject.counts[term] > 1}
         groups = [self._places.by_term.get(term, []) for term in sorted(subject.title_terms)]
         groups += [by_whole_name.get(term, []) for term in sorted(subject.title_terms)]
-        groups = sorted(groups, key=len) + sorted(
-            (by_whole_name[term] for term in sorted(repeated - EMPTY_TERMS)), key=len
-        )
+        groups.sort(key=len)
+        groups += sorted((by_whole_name[term] for term in sorted(repeated - EMPTY_TERMS)), key=len)
         room = _MAX_CANDIDATES
         for group in groups:
             if len(group) <= room:

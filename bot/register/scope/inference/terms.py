@@ -34,8 +34,8 @@ without
 """
 _IN_ANY_REPOSITORY = """
 adr app application base cmd code com common config configuration core data default doc feature file format helper index
-init internal java lib library main management module name org package pkg project resource shared source src system tool
-type util utility value
+init internal java lib library main management module name org package pkg project resource shared source src system
+tool type util utility value
 """
 EMPTY_TERMS = frozenset(split_terms(_FILLER + _IN_ANY_REPOSITORY))
 """The terms that say nothing about which code is meant."""
