@@ -112,7 +112,6 @@ tuning:
       - 9b60e72bd79ffff6788f92d6663eec5b93e165f8
       docs/adr/0041-react-hook-form.md:
       - 736355b3a3551e1bc0f89952fb31ee9b11094b84
-fresh:
   cisagov/manage.get.gov:
     commit: 839b758608cc7a3f14fb30611c3f994b954dba24
     records:
@@ -184,3 +183,100 @@ fresh:
       - 151f9b447880b8c63a20444624e17c82f74f78dd
       docs/adr/0016-publishing-times-and-change-history.md:
       - 038ac05af38e1eb2d707672abbebd09e594481a6
+fresh:
+  HHS/Head-Start-TTADP:
+    commit: bd0a699f6a77864c67df59b822777821da8b6c64
+    records:
+      docs/adr/0002-deployment-of-frontend.md:
+      - f36fca557318d30fe1b9d8001b5388e9bae3909c
+      docs/adr/0003-configuration-by-environment-variable.md:
+      - 1c5e7243344c80229cd74328662971f6352ace85
+      docs/adr/0004-application-logging.md:
+      - 1c5e7243344c80229cd74328662971f6352ace85
+      docs/adr/0005-hses-oauth2-integration-backend.md:
+      - 1c5e7243344c80229cd74328662971f6352ace85
+      docs/adr/0006-database.md:
+      - 1c5e7243344c80229cd74328662971f6352ace85
+      docs/adr/0008-api-documentation.md:
+      - fea3f82e92d2aa929ffe4a392da5dba33f24a4a4
+      docs/adr/0009-security-scans.md:
+      - 0ead72efe3b136b1a287eb2341d3e56b211079e1
+      docs/adr/0010-bdd-testing.md:
+      - 97205f38e03801fee067a18c553029adf3b9be51
+      docs/adr/0011-monitoring.md:
+      - 742896c695199ee6d4ec3c3afaef00b9ab85c3de
+      docs/adr/0012-malware-scanning.md:
+      - d38fba4fb8cd9e063d9aea2063e9a14f938563b3
+      docs/adr/0013-add-job-queue-and-worker.md:
+      - 598ba0f1b8c86dcfd6fb926c9354412ec169e0ad
+      docs/adr/0015-external-facing-api-design-and-implementation.md:
+      - cbf03828a649848ba8c2b6aaf819d7232f6ba030
+      docs/adr/0020-react-app-eol-replace.md:
+      - 419e921239398e6b3b1b20ac698521698b730033
+      docs/adr/0021-collab-mvp-schema-design.md:
+      - e331f05a646a89ef14cfc1d10e140f466d61778f
+      docs/adr/0024-schema-validation-with-joi.md:
+      - 5d3f586e2619058e49af434949897c746db01063
+      docs/adr/0024-switch-eslint-to-biome-linting.md:
+      - 30e0d3cc9bae62c8a422998fbe1836f4266521e3
+      docs/adr/0025-review-metrics-framework.md:
+      - cf2ba00175c0068a1eddc6af5365e658fcef90d8
+      docs/adr/0026-semgrep-sast-baseline.md:
+      - cfa5a6c9f9675a486397a743a50ecfb125b76041
+      docs/adr/0027-security-findings-register.md:
+      - 57e9fad129e89ec3bbe2bea062b20fb6dd415dfb
+      docs/adr/0028-shared-types-package.md:
+      - 8d6ede443fd8728622d5b4f618ef09623c66f894
+      docs/adr/0029-release-inventory-baseline-reconciliation.md:
+      - cab9cc3307c0a37192147c765ee53ba75d9699b7
+  GSA-TTS/FAC:
+    commit: fe766b09799c4c9f5ba231973aaf642c6cf21155
+    records:
+      docs/architecture/decisions/0003-initial-architecture.md:
+      - b4786aa66d894ef06725ea4cbfa6158fb59b9551
+      docs/architecture/decisions/0004-use-drf-for-the-api.md:
+      - 178afea5e0adf83784087562f958f993ca8e7f44
+      docs/architecture/decisions/0007-use-github-actions-for-ci.md:
+      - 84dd8f46356c9ba0ee039932a3abb83eb751b482
+      docs/architecture/decisions/0010-use-sam-api-for-uei-validation.md:
+      - d847cf6d25ee4f6f1dbc2edbe408e27cc382afb4
+      docs/architecture/decisions/0011-bulk-data-uploads.md:
+      - 6a47ea0b11e9641473b2b623480d1b827604819a
+      docs/architecture/decisions/0013-submission-statuses.md:
+      - 515ac1282149f59c661cf5927c6faa35a1784026
+      docs/architecture/decisions/0015-certify-audit-submission-path.md:
+      - 515ac1282149f59c661cf5927c6faa35a1784026
+      docs/architecture/decisions/0016-file-uploads.md:
+      - 779c825d23a9adeb8a8f27837790f54bb4c2cac9
+      docs/architecture/decisions/0021-switch-to-unified-django-web-app.md:
+      - 019680c320572394acfba8f5f2c2748d48de38b1
+      docs/architecture/decisions/0022-use-iac-for-environment-access.md:
+      - c5e9ec2c8c2a65c5840eaa8e9fa49a9c1134b77f
+      docs/architecture/decisions/0023-store-submission-data-as-json.md:
+      - 32c1cde4f9b5ce571992ba9178d1f4bcc28c15a2
+      docs/architecture/decisions/0024-store-uploaded-excel-files.md:
+      - 9a5b62b581db0a16bbe4673be2212ab0a2e82426
+      docs/architecture/decisions/0027-jsonnet-schema.md:
+      - 364b63993696ad783bdc9e1b6343b85934390c43
+      docs/architecture/decisions/0030-tribal-audit-permissions.md:
+      - 11eea7f32999dd74fa31866579a66c4fbfb492ee
+      docs/architecture/decisions/0031-user-access-management.md:
+      - 653cf28afed77bcd95c75f05c483d60653126c66
+      docs/architecture/decisions/0032-track-deletion-with-other-models.md:
+      - 51e1e1b8825c49a96a935d01ed72db0fc861ccf2
+      docs/architecture/decisions/0034-handling-invalid-audit-report-during-migration.md:
+      - 890059099019d156cd3382e2013dd83e6bb234e0
+      docs/architecture/decisions/0035-migrating-data-from-census-to-gsa.md:
+      - bfd444dfcbab7a9b5db111f1a489888f8f5672a3
+      docs/architecture/decisions/0036-access-deletion.md:
+      - ac78e19231042714a47c4b6e7dc1a256bb4e702b
+      docs/architecture/decisions/0037-validation-waivers.md:
+      - 414f9932b3797de68c7271ba0b471c9b834062ce
+      docs/architecture/decisions/0038-data-migration-change-record.md:
+      - c19b83c692f3cb61b9bd51ae4a9a708a0047bd3e
+      docs/architecture/decisions/0041-in-progress-audit-deletion-workflow.md:
+      - dfd3a104c40e60872c855f24d5f143905cae360a
+      docs/architecture/decisions/0043-data-representation-iteration.md:
+      - c8fe007f5584fef22f688be0cbc717258262ffa4
+      docs/architecture/decisions/0046-convert-dissemination-combined.md:
+      - 41d105e873b038db5411c2b036d9877853ea8857
