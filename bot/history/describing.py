@@ -18,6 +18,7 @@ from bot.wording import clip_to_line, format_count, join_with_and
 
 _MAX_AUTHORS = 5
 _MAX_PATHS = 5
+_MANY_EDITS = 20
 _SHORT_BRANCH_COMMITS = 5
 _MAX_LINE = 240
 _NAMES_IN_TITLE = 3
@@ -92,7 +93,7 @@ def _read_story(git: LocalGit, commit: Commit) -> _Story:
 
 def _write_title(candidate: Candidate, subject: str) -> str:
     if not candidate.findings:
-        return f"Add code for “{clip_to_line(subject, 80)}”"
+        return f"Add {candidate.code[0]}, for “{clip_to_line(subject, 80)}”"
     packages = [each.what for each in candidate.findings if isinstance(each.what, NewPackage)]
     if packages and not candidate.commit.parents:
         return f"Start the project with {_join_names(_name_packages(packages, subject), _NAMES_IN_TITLE)}"
@@ -169,6 +170,8 @@ def _list_evidence(group: list[Candidate]) -> list[str]:
         lines.append(f"Added {candidate.code[0]}")
     elif candidate.code_count:
         lines.append(f"Added {candidate.code_count:,} source files that are still there, such as {candidate.code[0]}")
+    if candidate.later_edits >= _MANY_EDITS:
+        lines.append(f"That code has been edited {candidate.later_edits:,} times since")
     return list(dict.fromkeys(lines))
 
 

@@ -18,9 +18,12 @@ class FileChanges(NamedTuple):
     """What a change added that is still there, under today's paths."""
 
     code: list[str]
+    """The most edited first."""
     folders: list[NewFolder]
     tools: dict[Tool, str]
     """Each with a file that shows it."""
+    later_edits: int
+    """How often later changes edited that code."""
 
 
 class FileTracker:
@@ -30,6 +33,8 @@ class FileTracker:
         self._paths_today: dict[str, str] = {}
         self._folder_sizes: Counter[str] = Counter()
         self._folder_sizes_today: Counter[str] = Counter()
+        self._edits: Counter[str] = Counter()
+        """How often each file was edited after this commit, by today's path."""
         self._tool_files: Counter[Tool] = Counter()
         self._untraced_tools: set[Tool] = set()
 
@@ -42,6 +47,11 @@ class FileTracker:
         if tool := find_tool(path):
             self._tool_files[tool] += 1
             self._untraced_tools.add(tool)
+
+    def count_edits(self, paths: list[str]) -> None:
+        for path in paths:
+            if today := self._paths_today.get(path):
+                self._edits[today] += 1
 
     def step_back(self, added: list[FileEdit], deleted: list[FileEdit]) -> FileChanges:
         """Undoes one commit's additions and deletions, and says what they brought in."""
@@ -61,7 +71,9 @@ class FileTracker:
                 self._paths_today[origins[path]] = today
             elif today:
                 code[path] = today
-        return FileChanges(list(code.values()), self._find_new_folders(code, origins), tools)
+        most_edited = sorted(code.values(), key=lambda path: -self._edits[path])
+        later_edits = sum(self._edits[path] for path in most_edited)
+        return FileChanges(most_edited, self._find_new_folders(code, origins), tools, later_edits)
 
     def _undo_tools(self, added: list[FileEdit], deleted: list[FileEdit]) -> dict[Tool, str]:
         self._tool_files.update(filter(None, (find_tool(edit.path) for edit in deleted)))

@@ -12,6 +12,7 @@ from bot.history.walking import FileEdit
 from bot.repository.reading.versions import LocalGit, MissingBlob
 
 _MAX_BROKEN_VERSIONS = 5
+_VERSION_NUMBER = re.compile(rb"\.\d[\d.]*")
 
 
 class NewPackage(NamedTuple):
@@ -43,6 +44,7 @@ class PackageTracker:
         self._unknown: set[str] = set()
         """The files that cannot be read as they were at this commit."""
         self._broken_today: set[str] = set()
+        self._last_parsed: dict[str, tuple[int, DependencyFile]] = {}
         self._expected: list[FileEdit] = []
         self._earlier_blobs: dict[str, str] = {}
         self._lacks_blobs = False
@@ -116,6 +118,8 @@ class PackageTracker:
         self._runtime |= content.runtime
 
     def _replace(self, path: str, content: DependencyFile) -> None:
+        if self._files.get(path) is content:
+            return
         old = self._files.pop(path, DependencyFile())
         self._uses.update(content.packages - old.packages)
         self._uses.subtract(old.packages - content.packages)
@@ -134,9 +138,15 @@ class PackageTracker:
         if data is None:
             self.unreadable[path] = f"over {MAX_DEPENDENCY_FILE_BYTES // 1000} kB"
             return None
+        # Most edits only change version numbers, and parsing takes far longer than seeing that.
+        outline = hash(_VERSION_NUMBER.sub(b"0", data))
+        if path in self._last_parsed and self._last_parsed[path][0] == outline:
+            return self._last_parsed[path][1]
         content = read_dependency_file(path, data)
         if content is None:
             self.unreadable[path] = "malformed"
+        else:
+            self._last_parsed[path] = (outline, content)
         return content
 
     def _read_blob(self, blob: str) -> bytes | None:

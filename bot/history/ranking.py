@@ -10,7 +10,8 @@ from bot.history.packages import NewPackage, PackageChanges
 from bot.history.paths import Tool
 from bot.history.walking import Commit
 
-_MIN_SCORE = 0.6
+_MIN_FILES = 3
+_MIN_LATER_EDITS = 10
 _FILES_KEPT = 20
 _PACKAGES_IN_A_LIST = 4
 
@@ -52,11 +53,13 @@ class Candidate(NamedTuple):
     code: list[str]
     """The first few of the source files that it added and that are still there."""
     code_count: int
+    later_edits: int
 
 
 def assess_change(commit: Commit, later_commits: int, packages: PackageChanges, files: FileChanges) -> Candidate | None:
     """Scores what a commit brought in. Returns None if that is too little to be a decision."""
-    if not (packages.added or files.tools or files.folders or len(files.code) > 2):
+    has_much_code = len(files.code) >= _MIN_FILES or files.later_edits >= _MIN_LATER_EDITS
+    if not (packages.added or files.tools or files.folders or has_much_code):
         return None
     said = _split_words(commit.subject)
     replaced = {word for each in packages.removed for word in _split_words(each.short_name)}
@@ -67,17 +70,15 @@ def assess_change(commit: Commit, later_commits: int, packages: PackageChanges, 
     # Each further finding counts for less, so that ten small packages do not outweigh one database.
     score = sum(finding.weight * 0.4**place for place, finding in enumerate(findings[:5]))
     score += min(0.35 * math.log2(1 + len(files.code)), 1.5)
+    score += _weigh_later_work(files.later_edits, findings)
     if packages.added and packages.removed:
         score += 1
     if _UPKEEP.search(commit.subject) or only_declares(packages.added, len(files.code)):
         score *= 0.7
     if not commit.parents:
         score *= 0.6  # It may be an import of years of work, about which the history knows nothing.
-    if score < _MIN_SCORE:
-        return None
-    return Candidate(
-        score, commit, later_commits, findings, packages.removed, files.code[:_FILES_KEPT], len(files.code)
-    )
+    code = files.code[:_FILES_KEPT]
+    return Candidate(score, commit, later_commits, findings, packages.removed, code, len(files.code), files.later_edits)
 
 
 def rank_candidates(candidates: list[Candidate], commits_in_all: int) -> list[Candidate]:
@@ -105,6 +106,14 @@ def _weigh_package(new: NewPackage, said: set[str], replaced: set[str]) -> float
         weight += 1.5
     if words & said:
         weight += 1.5  # The package is what the change was about.
+    return weight
+
+
+def _weigh_later_work(later_edits: int, findings: list[Finding]) -> float:
+    """Weighs how much was later built on a change's code, which shows a design that needed no package."""
+    weight = 0.35 * math.log2(1 + later_edits)
+    if findings and isinstance(findings[0].what, NewPackage):
+        return weight * 0.3  # A large feature does not make the small package that came with it a decision.
     return weight
 
 

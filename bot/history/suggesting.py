@@ -23,6 +23,8 @@ from bot.wording import format_count
 
 _MIN_CANDIDATES_KEPT = 1_000
 _MAX_FILES_NAMED = 3
+# Left to itself, git maps whole packs into memory.
+_LITTLE_MEMORY = {"core.packedGitWindowSize": "1m", "core.packedGitLimit": "6m", "core.deltaBaseCacheLimit": "8m"}
 
 
 class Suggestions(NamedTuple):
@@ -43,6 +45,7 @@ def suggest_decisions(
     """
     open_repository = open_work_tree if commit is None else open_local_git
     with open_repository(folder) as git:
+        git.add_settings(_LITTLE_MEMORY)
         newest = commit
         if commit is None:
             newest = git.find_commit("HEAD")
@@ -88,12 +91,13 @@ class _Walk:
         if is_cut_off(self._git, step.commit):
             self._cut_off_at = step.commit  # It seems to add every file, but what it really changed is unknown.
             return
+        self._files.count_edits(step.modified)
         if not (step.added or step.deleted or step.dependency_files):
             return
         packages = PackageChanges([], [])
         if step.dependency_files:
             packages = self._packages.step_back(step.dependency_files)
-        files = FileChanges([], [], {})
+        files = FileChanges([], [], {}, 0)
         if step.added or step.deleted:
             files = self._files.step_back(step.added, step.deleted)
         candidate = assess_change(step.commit, self.commits_read, packages, files)

@@ -42,6 +42,7 @@ class Step(NamedTuple):
     added: list[FileEdit]
     deleted: list[FileEdit]
     dependency_files: list[FileEdit]
+    modified: list[str]
 
 
 class HistoryReader:
@@ -89,14 +90,16 @@ def _parse_page(output: str) -> list[Step]:
             _add_file(steps[-1], field, next(fields))
         else:
             commit_id, parents, date, author, subject = field.split("\n", 4)
-            steps.append(Step(Commit(commit_id, parents.split(), date, author, subject), [], [], []))
+            steps.append(Step(Commit(commit_id, parents.split(), date, author, subject), [], [], [], []))
     return steps
 
 
 def _add_file(step: Step, facts: str, path: str) -> None:
     names_packages = is_dependency_file(path)
-    if facts[-1] == "M" and not names_packages:
-        return
+    if facts[-1] == "M":
+        step.modified.append(path)
+        if not names_packages:
+            return
     old_mode, new_mode, before, after, _ = facts.lstrip("\n:").split()
     if not old_mode.startswith(_REGULAR_FILE):
         before = ""

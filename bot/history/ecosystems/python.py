@@ -9,6 +9,7 @@ from functools import lru_cache
 from bot.history.ecosystems.ecosystem import Declared, Ecosystem
 from bot.history.ecosystems.formats import get_table, list_strings, parse_toml
 
+_MAX_BRACES = 2_000
 _DEVELOPMENT_EXTRA = re.compile(r"dev|test|lint|doc|typ|check|ci$", re.IGNORECASE)
 _COMMENT_OR_OPTION = re.compile(r"(?:^|\s)(?:#|--|\\$)")
 _EGG = re.compile(r"[#&]egg=([\w.-]+)")
@@ -90,6 +91,8 @@ def _read_setup_cfg(text: str) -> Declared:
 
 def _read_setup_py(text: str) -> Declared:
     """Reads the lists that are written out in a setup script, in the call itself or in a variable that it names."""
+    if text.count("{") > _MAX_BRACES:
+        raise ValueError("too many braces")  # Python 3.11 needs quadratic time for the fields of an f-string.
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes = list(ast.walk(ast.parse(text)))

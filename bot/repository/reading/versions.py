@@ -76,8 +76,13 @@ class LocalGit:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._settings: dict[str, str] = {}
         self._started: list[subprocess.Popen[bytes]] = []
         self._reader: subprocess.Popen[bytes] | None = None
+
+    def add_settings(self, settings: dict[str, str]) -> None:
+        """Gives git these settings in each command from now on."""
+        self._settings |= settings
 
     def start_command(self, *arguments: str) -> subprocess.Popen[bytes]:
         """Starts a git command, and returns without waiting. `close` ends it if it is still running."""
@@ -87,7 +92,7 @@ class LocalGit:
         return process
 
     def _build_command(self, arguments: Sequence[str]) -> GitCommand:
-        return build_git_command(arguments, {}, {})
+        return build_git_command(arguments, self._settings, {})
 
     def read_fields(self, process: subprocess.Popen[bytes]) -> list[str]:
         """Waits for a git command that was given `-z`, and splits its output."""

@@ -71,3 +71,7 @@ def test_a_toml_key_of_very_many_parts_is_refused_and_a_long_line_is_not():
     assert read_dependency_file("Cargo.toml", b"a." * 5_000 + b"a = 1") is None
     assert read_dependency_file("Cargo.toml", b'",".' * 5_000 + b"a = 1") is None
     assert read_dependency_file("Cargo.toml", b'a = "' + b"a." * 5_000 + b'"') is not None
+
+
+def test_a_setup_script_with_an_endless_f_string_is_refused():
+    assert read_dependency_file("setup.py", b'f"' + b"{a}" * 100_000 + b'"') is None

@@ -101,6 +101,16 @@ def test_what_only_moved_keeps_its_first_commit(history):
     }
 
 
+def test_code_that_much_was_built_on_is_suggested_without_a_package_or_a_folder(history):
+    history.commit("Import", modules("shop", 2))
+    ledger = history.commit("Book every payment twice", {"shop/ledger.py": "0"})
+    history.commit("Format prices", {"shop/prices.py": "0"})
+    for number in range(1, 11):
+        history.commit("Work", {"shop/ledger.py": str(number)}, day=100)
+    commits = [commit for each in history.suggest().values() for commit in each.commits]
+    assert ledger in commits and len(commits) == 2
+
+
 def test_a_monorepo_has_each_choice_once_and_none_of_its_own_packages(history):
     kafka = history.commit("Events", {"apps/api/package.json": package_json("kafkajs", name="api")})
     history.commit("Share", {"libs/ui/package.json": package_json(name="ui")})
