@@ -9,7 +9,7 @@ from collections.abc import Iterator
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 # These stay text, and `re` compiles each when it is first used.
 _REMARK_END = (
-    r"(?i)[;,:()|、\uff0c\uff1b\uff08\uff09\u2013—→]|\s[-/]+>?\s|[-=]>"
+    r"(?i)[;,:()|·、\uff0c\uff1b\uff08\uff09\u2013—→]|\s[-/]+>?\s|[-=]>"
     r"|\b(?:and|but|however|then|though|although|yet(?! (?:impl|fully))|und|aber|et|mais|pero)\b"
 )
 _FILLER = (
@@ -18,15 +18,21 @@ _FILLER = (
     r"|\b[a-z]{1,4}[-#]?\d\w*|(?<=\d)(?:st|nd|rd|th)\b)*+"
 )
 _BY_SOMEONE = r"(?i)\W*(?:by|par|von|durch|por|da|door|owners?|deciders?|authors?)\b"
-_NAMES = r"\W*(?:(?:@\w|[A-ZÀ-Þ])[\w.'\u2019-]*+\W*+|\d+\W*+)+"
-_ONE_MORE_PARTY = rf"{_NAMES}|\W*(?:the|our) (?:[\w-]+(?<!ed)\b\W*+){{1,3}}"
+_NAMES = r"\W*(?:(?:@\w|[A-ZÀ-Þ])[\w.'\u2019-]*+\W*+|\d++\W*+)++"
+_ONE_MORE_PARTY = rf"{_NAMES}|\W*(?:the|our) (?:[\w-]++(?<!ed)\W*+){{1,3}}"
 _VERB_AS_A_NAME = r"\b[A-Z][a-z]{2,}ed\b|\b[A-Z]{3,}ED\b"
 _DATE_ABROAD = r"(?i)\W*(?:le|am|el|em|il|op) \d+\.? (?:de )?\w+ (?:de )?\d{4}\W*"
 _HARMLESS_START = (
     r"(?i)\W*(?:(?:see|cf|per|via|refs?|who|with|without|for|from|date|we (?:will|use|chose)|super[sc]ed(?:es|ing)"
     r"|replac(?:es|ing)|relate[sd]|builds on|depends on adr|as part|as an?)\b"
     r"|(?:[\w-]+ ){0,2}(?:amend|updat|revis|exten[ds]|clarif|confirm|refin|implement|review|document|record|roll-?out"
-    r"|rolled out|migrat|ship|deploy|releas|deliver|land|built|live\b|phase|stage|step|version|verif|validat|test))"
+    r"|rolled out|migrat|ship|deploy|releas|deliver|land|built|live\b|phase|stage|step|version|verif|validat|test"
+    r"|track|applie[ds]|clos(?:es|ing)|moved to|checked|locked|frozen|settled))"
+)
+_REFERENCE = r"#\d|\b[A-Z]+-?\d|\b[A-Z][a-z]+ \d{1,3}\b|`"
+_PAST_TENSE = r"(?i)\b\w{2,}ed\b"
+_WHOSE_DECISION = (
+    r"(?i)\W*(?:design|mvp|(?:(?:owner|architect|maintainer|operator|team|plan)\S* )+(?:decision|ruling|call))\b"
 )
 _OCCASION = (
     r"(?i)\b(?:meeting|call|session|vote|discussion|debate|workshop|sprint|retro|forum|board|committee|council|guild"
@@ -37,11 +43,11 @@ _QUALIFIES = (
     r"(?i)\b(?:should|would|must|might|barring|upon|so long|insofar|mistake\w*|error|accident\w*|wrongly|assumption"
     r"|understanding|in (?:the )?(?:event|case)|caveats?|reservations?|outstanding|needs?|needed|against|except|only to"
     r"|veto|stopped|to (?:ratify|confirm|approve|sign|agree|decide)"
-    r"|nothing|none|no one|never|failed|que|dass|che|mits|indien|bedingung)\b"
+    r"|wrong|nothing|none|no one|never|failed|que|dass|che|mits|indien|bedingung)\b"
 )
 _THE_RECORD = r"(?:this|it|(?:this|the) (?:adr|decision|record|proposal|approach|plan))"
 _TAKES_IT_BACK = (
-    rf"(?i)\W*(?:(?:update|note|edit|however|but|later|[\d-]+)\W+)*(?:we (?:have |later |since )*changed? our minds?"
+    rf"(?i)\W*(?:(?:update|note|edit|however|but|later|\d++)\W++)*+(?:we (?:have |later |since )*changed? our minds?"
     rf"|(?:please |we )?(?:do not|don['\u2019]t|never|stopped) \w+ {_THE_RECORD}\W*$"
     rf"|(?:please )?(?:ignore|disregard) {_THE_RECORD}\W*$"
     rf"|{_THE_RECORD} (?:was|is|has been|got) (?:later |since |now )?"
@@ -90,6 +96,8 @@ def _is_harmless(remark: str) -> bool:
     if not words or re.fullmatch(_DATE_ABROAD, remark):
         return True
     if re.match(_BY_SOMEONE, words) or re.match(_HARMLESS_START, words):
+        return True
+    if re.match(_WHOSE_DECISION, words) or (re.search(_REFERENCE, remark) and not re.search(_PAST_TENSE, remark)):
         return True
     is_a_group = len(words.split()) <= 3 and re.search(rf"{_OCCASION}\W*$", words)
     if is_a_group or (re.match(_AT_AN_OCCASION, remark) and re.search(_OCCASION, remark)):

@@ -21,6 +21,10 @@ _RELATION = re.compile(
 _NEW_ITEM = re.compile(r"\s*(?:[-*+] |\||\d+\. |\W*\w[\w ]{0,24}[*_]*:)")
 _CHECKBOX = re.compile(r"\s*(?:[-*+] )?\[([ xX])\] ")
 _BOLD_LABEL = re.compile(r"\s*(?:[-*+] )?(?:\*\*|__)?Status(?:\*\*|__|\s+[-\u2013—=])\s+(\S.*?)\s*$", re.IGNORECASE)
+_LABEL_ALONE = re.compile(r"\s*(?:\* - |\||<t[hd]>|<dt>)?[\s*]*Status[\s*:]*(?:</\w+>\s*)?", re.IGNORECASE)
+_VALUE_BELOW = re.compile(r"\s*(?:- |: |\||<[td]d>)\s*(\S.*?)(?:</\w+>)?\s*")
+# "Superseded: no" and "Superseded: ADR 3" are fields of a template.
+_SUPERSEDED_WITH_A_REASON = re.compile(r"superseded: (?!adr)(?:[^\W\d]\S* ){5}", re.IGNORECASE)
 _BADGE = re.compile(r"/badge/(?:adr|status)[-/](\w+)", re.IGNORECASE)
 _TITLE_TAG = re.compile(r"[\[(]([^\W\d][^\])]{2,40})[\])]|^([A-Z]{5,}):")
 _SUPERSEDES_THIS = re.compile(
@@ -162,7 +166,9 @@ def _read_banners(outline: Outline) -> Iterator[str]:
             yield "Superseded"
         elif is_status_statement(line[:_MAX_LINE_CHARACTERS]) and not re.match(r"\W*\w+[ _-]\w+[*_ ]*[:|]", line):
             words = _strip_markup(line, outline).lstrip("> ")
-            if classify_status(words) in RETIRED and not _NO_STATUS.match(words):
+            if _SUPERSEDED_WITH_A_REASON.match(words):
+                yield "Superseded"
+            elif classify_status(words) in RETIRED and not _NO_STATUS.match(words):
                 yield words
 
 
@@ -223,14 +229,26 @@ def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> l
     if lines is None:
         lines = outline.header
     for at in lines:
-        if role == "status" and not places and (bold := _BOLD_LABEL.match(outline.lines[at][:_MAX_LINE_CHARACTERS])):
-            places.append(ValuePlace(at, bold.start(1), bold[1]))
+        if role == "status" and not places:
+            places += _find_status_without_colon(outline, at)
         roles = outline.read_column_roles(at)
         if role in roles:
             cells = outline.lines[at + 2].split("|")[: roles.index(role) + 1]
             text = cells[-1].strip()
             places.append(ValuePlace(at + 2, len("|".join(cells).rstrip()) - len(text), text))
     return places
+
+
+def _find_status_without_colon(outline: Outline, at: int) -> list[ValuePlace]:
+    """Find the status after a bold label on this line, or on the next line in a list table or a definition list."""
+    line = outline.lines[at][:_MAX_LINE_CHARACTERS]
+    if bold := _BOLD_LABEL.match(line):
+        return [ValuePlace(at, bold.start(1), bold[1])]
+    if at + 1 < len(outline.lines) and _LABEL_ALONE.fullmatch(line):
+        below = _VALUE_BELOW.fullmatch(outline.lines[at + 1][:_MAX_LINE_CHARACTERS])
+        if below:
+            return [ValuePlace(at + 1, below.start(1), below[1])]
+    return []
 
 
 def _strip_markup(text: str, outline: Outline) -> str:

@@ -107,7 +107,7 @@ def classify_status(words: str) -> Status:
         return "unknown"
     if words.lower() == "accepted":
         return "accepted"
-    text = re.sub(r"<?https?://\S+", "", words).replace("_", " ")
+    text = re.sub(r"<?https?://\S*[^\s.,;]", "", words).replace("_", " ")
     found = list(re.finditer(_WORD, text))
     if _is_list_of_choices(text, found):
         return "unknown"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.unit.register.test_in_force import read, with_status
+from tests.unit.register.test_in_force import BODY, read, with_status
 
 QUALIFIED = [
     "Accepted, should the budget allow",
@@ -26,6 +26,11 @@ QUALIFIED = [
     "Accepted on the assumption that funding arrives",
     "Accepted for now, parked",
     "Accepted 2021, killed 2023",
+    "Accepted, killed in #12",
+    "Accepted (Stale)",
+    f"Accepted. {'1-' * 100}x",
+    f"Accepted, Ab {'1' * 100} x",
+    "Accepted, wrong decision",
     "Accepted: just kidding",
     "Accepted. We changed our minds.",
     "Accepted. Do not follow this.",
@@ -66,6 +71,11 @@ PLAIN = [
     "Accepted (retroactively documented)",
     "Accepted - rollout in progress",
     "Accepted (PR #123)",
+    "Accepted (tracked in #12)",
+    "Accepted and applied in v2 of the client",
+    "Accepted (plan item B2), the owner's decision",
+    "Accepted (Week 9, 2024-03-01)",
+    "Implemented in <https://git.example/7>. The limit went from ten to twenty in the same change.",
     "Accepted ✅",
     "Accepted. The client lives in shop/cache.py.",
     "Accepted. Implemented in the March release.",
@@ -83,3 +93,25 @@ def test_an_acceptance_with_a_condition_or_a_reversal_is_not_in_force(words):
 def test_who_when_and_how_far_the_work_is_leave_it_in_force(words):
     (entry,) = read({"adr/0001-a.md": with_status(words)})
     assert entry.in_force
+
+
+@pytest.mark.parametrize(
+    ("path", "header"),
+    [
+        ("adr/0001-a.rst", "A\n###\n\n.. list-table::\n\n   * - Status\n     - {}\n   * - Type\n     - Process\n"),
+        ("adr/0001-a.adoc", "= A\n\n|===\n|Status\n|{}\n|===\n"),
+        ("adr/0001-a.md", "# A\n\nStatus\n: {}\n"),
+        ("adr/0001-a.md", "# A\n\n<table><tr>\n<th>Status</th>\n<td>{}</td>\n</tr></table>\n"),
+    ],
+)
+def test_a_status_may_stand_on_the_line_below_its_label(path, header):
+    statuses = [read({path: header.format(word) + BODY})[0].status for word in ("Deferred", "Accepted")]
+    assert statuses == ["proposed", "accepted"]
+
+
+@pytest.mark.parametrize(
+    ("banner", "in_force"),
+    [("**Superseded:** The proxy was switched off last year, and we call the API.", False), ("Superseded: no", True)],
+)
+def test_a_banner_may_say_why_a_record_is_superseded(banner, in_force):
+    assert read({"adr/0001-a.md": f"# A\n\n{banner}\n{BODY}"})[0].in_force == in_force
