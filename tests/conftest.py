@@ -1,5 +1,6 @@
 """Fixtures for every test. tests/README.md shows them in use."""
 
+import asyncio
 import contextlib
 import os
 import socket
@@ -154,3 +155,9 @@ async def serve(slack, model, repo, tmp_path):
 @pytest.fixture
 async def bot(serve):
     return await serve()
+
+
+@pytest.fixture
+def checks_on_a_thread(monkeypatch):
+    """Spares a test that makes many checks the start of a process for each."""
+    monkeypatch.setattr("bot.guards.cache.run_in_process", asyncio.to_thread)

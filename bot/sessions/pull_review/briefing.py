@@ -1,8 +1,10 @@
 """What the reviewing model is given: the records in force, the nearest of them in full, and the change."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from bot.agent.consulting import cut_to_bytes
 from bot.register.briefing import format_record_heading, format_record_line
@@ -23,12 +25,15 @@ _MIN_WORD_LETTERS = 3
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
+class RecordsGiven(NamedTuple):
+    parts: list[str]
+    whole_names: list[str]
+    """The records that are among the parts in full."""
+
+
 def rank_records(register: Register, scopes: Sequence[Scope], diffs: Sequence[FileDiff]) -> list[RecordEntry]:
     """List the records in force: those that govern a changed file, then those that share its words, then the rest."""
-    scores: Counter[str] = Counter()
-    for diff in diffs:
-        for governing in find_governing(scopes, diff.path):
-            scores[governing.record] = 1
+    governing = {each.record for diff in diffs for each in find_governing(scopes, diff.path)}
     text = "\n".join(f"{diff.path} {' '.join(line.text for line in diff.lines)}" for diff in diffs)
     counts = Counter(split_words(_CAMEL_HUMP.sub(" ", text)))
     words = [word for word, _ in counts.most_common() if len(word) >= _MIN_WORD_LETTERS and word.isalpha()]
@@ -38,26 +43,26 @@ def rank_records(register: Register, scopes: Sequence[Scope], diffs: Sequence[Fi
         for place, entry in enumerate(register.list_records(" ".join(words[first : first + MAX_KEYWORDS]))):
             places[entry.name] = min(place, places.get(entry.name, place))
     in_force = [entry for entry in reversed(register.entries) if entry.in_force]
-    return sorted(in_force, key=lambda entry: (-scores[entry.name], places.get(entry.name, len(register.entries))))
+    return sorted(
+        in_force, key=lambda entry: (entry.is_read_only, entry.name not in governing, places.get(entry.name, math.inf))
+    )
 
 
-def describe_records(register: Register, ranked: Sequence[RecordEntry], room: int) -> list[str]:
+def describe_records(register: Register, ranked: Sequence[RecordEntry], room: int) -> RecordsGiven:
     """Describe the records within `room` bytes: each in brief, and the first ones in full.
 
     The parts keep the register's order, so that they are the same, and cached, for most changes to a small register.
     """
     if not ranked:
-        return ["The repository has no decision records in force."]
+        return RecordsGiven(["The repository has no decision records in force."], [])
     brief = _take_fitting({entry.name: format_record_line(register, entry) for entry in ranked}, room // 3)
     listing = "\n".join(brief[entry.name] for entry in register.entries if entry.name in brief)
     if rest := len(ranked) - len(brief):
         listing += f"\n({format_count(rest, 'more record')}, further from this change, not shown.)"
     whole = {entry.name: format_whole_record(register, entry) for entry in ranked[: len(brief)]}
     whole = _take_fitting(whole, room - len(listing.encode()))
-    return [
-        f"The decision records in force, in brief:\n{listing}",
-        *(whole[entry.name] for entry in register.entries if entry.name in whole),
-    ]
+    names = [entry.name for entry in register.entries if entry.name in whole]
+    return RecordsGiven([f"The decision records in force, in brief:\n{listing}", *map(whole.__getitem__, names)], names)
 
 
 def _take_fitting(texts: dict[str, str], room: int) -> dict[str, str]:

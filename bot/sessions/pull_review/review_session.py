@@ -24,7 +24,7 @@ from bot.sessions.channel_access import read_channel_inheritance, run_with_chann
 from bot.sessions.channel_api import call_host_api
 from bot.sessions.pull_review import channel_alerts, comment
 from bot.sessions.pull_review.posting import create_comment_once, edit_comment
-from bot.sessions.pull_review.reviewing import Reviewer, build_failed_review
+from bot.sessions.pull_review.reviewing import SEE_LOG, Reviewer, build_failed_review
 from bot.sessions.pull_review.session_reader import SessionReader
 from bot.sessions.watch.poll import CODEPLOT, build_alert_session
 from bot.sessions.watch.reviewed_pulls import build_pulls_key, hash_texts, read_last_review
@@ -120,6 +120,11 @@ class _Review:
             review = await self._make_review(earlier)
         except Problem as problem:
             review = build_failed_review(self._pull, earlier, str(problem))
+        except Unavailable:
+            raise
+        except Exception:
+            log.exception("The guards could not be run on a pull request")
+            review = build_failed_review(self._pull, earlier, SEE_LOG)
         if not review.is_provisional:
             self._update_posting(is_allowed=False)
         return redact_value(review, self._services.redactor)

@@ -1,5 +1,6 @@
 """Reviewing one head of a pull request: the guards first, then the model if the change calls for it."""
 
+import logging
 from dataclasses import dataclass
 
 from bot.agent.consulting import cut_to_bytes
@@ -23,6 +24,8 @@ from bot.workspace.scopes import load_scopes
 from storage.secrets.redaction import Redactor
 from storage.values import ModelReading, PullFinding, PullReview
 
+log = logging.getLogger(__name__)
+
 MAX_CODE_FILES = 100
 MAX_DIFF_BYTES = 60_000
 """Past either limit, the guards alone check a change. The diff gets at most half of what a smaller model can take."""
@@ -31,6 +34,7 @@ MAX_GUARD_FINDINGS = 15
 MAX_MODEL_FINDINGS = 5
 MAX_GUARD_CHANGES = 12
 MAX_CAUSE_CHARACTERS = 300
+SEE_LOG = "The cause is in the server's log."
 INHERITED_GUARD_FAILED = "an inherited guard, or its repository, cannot be read."
 
 
@@ -62,9 +66,11 @@ class Reviewer:
         except DiffTooLarge:
             return _keep_earlier_advice(review, self.earlier, "too_large")
         except Problem as problem:
-            return _keep_earlier_advice(review, self.earlier, "failed").model_copy(
-                update={"model_failure": str(problem)}
-            )
+            cause = str(problem)
+        except Exception:  # Trying again would pay for the same answer, and hold back what the guards have found.
+            log.exception("The reading of a pull request failed")
+            cause = SEE_LOG
+        return _keep_earlier_advice(review, self.earlier, "failed").model_copy(update={"model_failure": cause})
 
     def _build_guard_review(self, report: CheckReport, change: PullChange) -> PullReview:
         findings = list(build_guard_findings(report, self.base, change))
@@ -145,11 +151,13 @@ class Reviewer:
             raise DiffTooLarge
         scopes = await load_scopes(self.base, register)
         ranked = await run_on_heavy_thread(briefing.rank_records, register, scopes, diffs)
-        background = await run_on_heavy_thread(briefing.describe_records, register, ranked, room)
+        given = await run_on_heavy_thread(briefing.describe_records, register, ranked, room)
         shown = {path for diff in diffs for path in (diff.path, diff.old_path)}
         others = [path for path in map(decode_path, change.paths) if path not in shown]
         brief = briefing.describe_change(self.pull, text, others, review.guard_findings)
-        return await ask_for_review(self.reader, register, background, brief)
+        if len(given.whole_names) < len(ranked):
+            brief = f"You have only these records in full: {', '.join(given.whole_names)}\n\n{brief}"
+        return await ask_for_review(self.reader, register, given.parts, brief)
 
     def _add_advice(
         self, review: PullReview, change: PullChange, diffs: list[FileDiff], report: ReportReview, digest: str

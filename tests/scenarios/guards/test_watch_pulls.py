@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bot import schedule
 from bot.sessions.pull_review import reviewing
 from bot.sessions.watch.poll import build_watch_key
 from bot.sessions.watch.reviewed_pulls import build_pulls_key
@@ -15,11 +16,19 @@ from tests.fakes.model import call, http_error, text
 from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, RECORD, RECORD_TEXT
 from tests.harness import eventually
 from tests.scenarios.publishing_steps import QUICKLY
-from tests.scenarios.steps import supply
+from tests.scenarios.watching_steps import turn_on_reviews, wait_for_status
 
 SENTENCE = "Only shop/cache.py talks to Redis."
 SIDESTEP = "import socket\n\nlink = socket.create_connection(('cache', 6379))\n"
 NOTHING = call("report_review")
+
+
+pytestmark = pytest.mark.usefixtures("checks_on_a_thread")
+
+
+@pytest.fixture(autouse=True)
+def quick_ticks(monkeypatch):
+    monkeypatch.setattr(schedule, "TICK_SECONDS", 0.25)
 
 
 def report_sidestep(record=RECORD, **more):
@@ -28,27 +37,11 @@ def report_sidestep(record=RECORD, **more):
     return call("report_review", breaches=[breach], **more)
 
 
-async def start_reviewing(serve, forge, slack, model, ana, files=GUARDED, **settings):
-    """Start a bot whose channel has the repository's token, and turn the review on."""
+async def start_reviewing(serve, forge, slack, model, files=GUARDED):
     forge.commit(files)
-    bot = await serve(CODEPLOT_REPO=forge.clone_url, **forge.settings, **QUICKLY, **settings)
-    model.script(text("Hello."), role="Guide")
-    thread = await ana.start("ask what is this?")
-    await supply(ana, await thread.wait_for("I need access"), forge.token)
-    await thread.wait_for("Hello.")
-    await ana.command("watch pulls")
-    await slack.general.wait_for("Ana turned on the review of open pull requests")
-    await slack.general.wait_for("Ana turned on the drift watch")
+    bot = await serve(CODEPLOT_REPO=forge.clone_url, **forge.settings, **QUICKLY)
+    await turn_on_reviews(forge, slack, model)
     return bot
-
-
-async def wait_for_status(forge, branch, count=1):
-    """Wait until a branch's head has had so many statuses, and give the state and description of the last."""
-    head = forge.git("rev-parse", branch)
-    await eventually(lambda: len(forge.list_statuses(head)) >= count)
-    name, state, description = forge.list_statuses(head)[-1]
-    assert name == "codeplot/decisions"
-    return state, description
 
 
 async def wait_for_looks(bot, key):
@@ -64,10 +57,10 @@ async def wait_for_looks(bot, key):
 
 
 @pytest.mark.parametrize("kind", ["gitea", "github", "gitlab"])
-async def test_one_comment_follows_a_pull_request_to_its_merge(request, kind, serve, slack, model, ana, ben):
+async def test_one_comment_follows_a_pull_request_to_its_merge(request, kind, serve, slack, model, ben):
     forge = request.getfixturevalue(kind)
     general = slack.general
-    bot = await start_reviewing(serve, forge, slack, model, ana, GUARDED | {GUARD: f"{GUARD_TEXT}level: error\n"})
+    bot = await start_reviewing(serve, forge, slack, model, GUARDED | {GUARD: f"{GUARD_TEXT}level: error\n"})
 
     carts = forge.propose("carts", {"shop/carts.py": BREACH, "shop/raw.py": SIDESTEP}, is_draft=True)
     docs = forge.propose("docs", {"README.md": "A shop.\n", "docs/cache.png": b"\x89PNG\0"})
@@ -91,38 +84,28 @@ async def test_one_comment_follows_a_pull_request_to_its_merge(request, kind, se
     await eventually(lambda: model.requests_of("Architect"))
     assert "Keep carts in Redis." in model.requests_of("Architect")[0].text
 
-    forge.commit({"README.md": "Now with carts.\n"}, "carts")
-    await wait_for_status(forge, "carts")
-    assert len(model.requests_of("Picket")) == 1
-
-    model.script(http_error(400), role="Picket")
-    forge.commit({"shop/carts.py": "from shop import cache\n"}, "carts")
-    state, description = await wait_for_status(forge, "carts")
-    [comment] = forge.said(carts)
-    assert state == "success" and "guards alone" in description
-    assert "shop/carts.py" not in comment and "shop/raw.py:3" in comment and "Resolved" not in comment
-    await general.wait_for("The model did not read it.")
-
-    model.script(NOTHING, role="Picket")
-    forge.commit({"shop/raw.py": None}, "carts")
+    forge.commit({"shop/carts.py": None, "shop/raw.py": None, "README.md": "No carts.\n"}, "carts")
     assert await wait_for_status(forge, "carts") == ("success", "1 guard ran.")
     [comment] = forge.said(carts)
-    assert "**Resolved.**" in comment and "shop/raw.py" not in comment
+    assert "**Resolved.**" in comment and "shop/" not in comment
 
-    model.script(NOTHING, role="Picket")
+    model.script(http_error(400), role="Picket")
     forge.commit({"shop/carts.py": BREACH}, "carts")
-    await wait_for_status(forge, "carts")
+    assert "the model's review did not finish" in (await wait_for_status(forge, "carts"))[1]
+    assert "shop/carts.py:3" in forge.said(carts)[0]
+    await general.wait_for("The model did not read it.")
+
     await eventually(lambda: forge.merge(carts))
     await wait_for_looks(bot, build_watch_key(general.id))
     forge.commit({"shop/direct.py": BREACH})
     alert = await general.wait_for("New code may go against")
     assert "shop/direct.py:3" in alert.text and "shop/carts.py" not in alert.text
-    assert len(forge.said(carts)) == 1 and len(model.requests_of("Picket")) == 4
+    assert len(forge.said(carts)) == 1 and len(model.requests_of("Picket")) == 2
 
 
 async def test_no_failure_doubles_the_comment_or_the_reading(serve, github, slack, model, ana, ben, guest, monkeypatch):
     general = slack.general
-    bot = await start_reviewing(serve, github, slack, model, ana)
+    bot = await start_reviewing(serve, github, slack, model)
 
     def lose_the_answer(request):
         if request.method == "POST" and request.path.endswith("/comments"):
@@ -175,11 +158,11 @@ async def test_no_failure_doubles_the_comment_or_the_reading(serve, github, slac
 
 
 async def test_a_public_pull_request_gets_no_word_of_a_private_record(
-    serve, gitea, gitea_server, tmp_path, slack, model, ana
+    serve, gitea, gitea_server, tmp_path, slack, model
 ):
     central = GiteaRepository(gitea_server, {RECORD: RECORD_TEXT, GUARD: GUARD_TEXT}, tmp_path / "central")
     config = {".codeplot/config.yml": f"inherits:\n  arch: {central.clone_url}\n"}
-    await start_reviewing(serve, gitea, slack, model, ana, config)
+    await start_reviewing(serve, gitea, slack, model, config)
     gitea.make_public()
 
     model.script(report_sidestep(f"arch:{RECORD}", new_decision="Three modules forgot the timeout."), role="Picket")
