@@ -18,7 +18,7 @@ _DEPENDENCIES = re.compile(r"(^|/)(node_modules|site-packages|\.?venv|\.tox|\.no
 _BUILD = re.compile(
     r"\b(make|cmake|tsc|npm|npx|pnpm|yarn|cargo|go|mvnw?|gradlew?|dotnet|setup\.py|coverage|-m build)\b"
 )
-_PLACES_FILES = re.compile(r"\b(mv|cp|tee|rsync|ln|touch)\b|>\s*[\w.\"']")
+_PLACES_FILES = re.compile(r"\b(mv|cp|tee|rsync|ln|touch)\b|(?:^|[;&|] *)install |>\s*[\w.\"']")
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,10 @@ def record_ignored_source(
 ) -> list[str]:
     """Log the source that a command has put where git ignores it, and return it. What a build makes is no source."""
     new = after.ignored - before.ignored
-    vanished = {PurePosixPath(path).name for path in before.kept - after.kept}
-    added = {path for path in new if PurePosixPath(path).name in vanished}
+    vanished = [PurePosixPath(path) for path in before.kept - after.kept]
+    names = {path.name for path in vanished}
+    endings = {path.suffix for path in vanished if path.suffix}  # A file may be renamed as it moves.
+    added = {path for path in new if PurePosixPath(path).name in names or PurePosixPath(path).suffix in endings}
     is_build = _BUILD.search(command) or parse_suite_command(command)
     if not is_build or _PLACES_FILES.search(command):
         added.update(filter(_SOURCE.search, new))
