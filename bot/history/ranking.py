@@ -23,13 +23,17 @@ _DESIGN_WORDS = re.compile(
     r"|(?<!f)orm$|prisma|hibernate|entityframework|migrat|flyway|liquibase|aws|boto|azure|storage|stripe|sentry|mail"
     r"|telemetry|prometheus|feature|i18n|router|\bmux$|redux|guice|netty|jetty|spring-boot|axum|actix|tokio|\bgin$"
     r"|^(?:vite|webpack|jest|vitest|cypress|pytest|rspec|tailwindcss)$|playwright"
+    r"|relic|datadog|dd-?trace|rollbar|bugsnag|honeybadger|serilog|logback|winston|logrus|structlog|launchdarkly|flipper"
+    r"|sequelize|knex|drizzle|dapper|diesel|mediatr|masstransit|hangfire|quartz|dramatiq|resque|devise|pundit|okta|htmx"
+    r"|restframework|openapi|swagger|pydantic|cucumber|puppeteer|selenium|storybook|testcontainers|biome|turbo|stimulus"
+    r"|^(?:bull(?:mq)?|rq|joi|zod|yup|pino|eslint|prettier|ruff|mypy|rubocop|typescript|esbuild|rollup)$"
 )
 # And those of packages that only serve another one, or are too small to be weighed by a team.
 _ACCESSORY = re.compile(
     r"^@types/|^types-|-stubs\b|plugin|preset|loader$|polyfill|^eslint-|^@babel/|^rubocop-|^system\.|^golang\.org/x/"
-    r"|icons?\b|font|^is-|^pry\b|debug|\buuid$|^(?:classnames|clsx|prop-types|glob|tslib|core-js|six|typing-extensions)$"
+    r"|icons?\b|font|^is-|^pry\b|debug|\buuid$|mock|prop-types|^(?:classnames|clsx|glob|tslib|core-js|six|typing-extensions)$"
 )
-_UPKEEP = re.compile(r"\b(?:bump|upgrade|update|fix|revert|pin|lint|typo)(?:e?[sd])?\b", re.IGNORECASE)
+_UPKEEP = re.compile(r"\b(?:bump|upgrad|updat|fix|revert|pin|typo|clean-?up|dep)(?:e|e?[sd]|ing)?\b", re.IGNORECASE)
 _COMMON_WORDS = {"api", "app", "client", "core", "com", "for", "github", "lib", "org", "sdk", "test", "the", "and"}
 
 
@@ -68,7 +72,7 @@ def assess_change(commit: Commit, later_commits: int, packages: PackageChanges, 
     findings += [Finding(_weigh_folder(folder), folder, folder.path) for folder in files.folders]
     findings.sort(key=lambda finding: -finding.weight)
     # Each further finding counts for less, so that ten small packages do not outweigh one database.
-    score = sum(finding.weight * 0.4**place for place, finding in enumerate(findings[:5]))
+    score = sum(finding.weight * 0.2**place for place, finding in enumerate(findings[:5]))
     score += min(0.35 * math.log2(1 + len(files.code)), 1.5)
     score += _weigh_later_work(files.later_edits, findings)
     if packages.added and packages.removed:
@@ -103,7 +107,7 @@ def _weigh_package(new: NewPackage, said: set[str], replaced: set[str]) -> float
     if new.is_runtime:
         weight += 1.5
     if name in FRAMEWORKS or _DESIGN_WORDS.search(name):
-        weight += 1.5
+        weight += 3
     if words & said:
         weight += 1.5  # The package is what the change was about.
     return weight
@@ -111,7 +115,7 @@ def _weigh_package(new: NewPackage, said: set[str], replaced: set[str]) -> float
 
 def _weigh_later_work(later_edits: int, findings: list[Finding]) -> float:
     """Weighs how much was later built on a change's code, which shows a design that needed no package."""
-    weight = 0.35 * math.log2(1 + later_edits)
+    weight = 0.2 * math.log2(1 + later_edits)
     if findings and isinstance(findings[0].what, NewPackage):
         return weight * 0.3  # A large feature does not make the small package that came with it a decision.
     return weight
@@ -119,7 +123,7 @@ def _weigh_later_work(later_edits: int, findings: list[Finding]) -> float:
 
 def _weigh_folder(folder: NewFolder) -> float:
     """Weighs a folder by what it has grown into, and by how near the root it is."""
-    return min(0.5 + 0.7 * math.log2(1 + folder.files_today), 4.5) * 0.9 ** min(folder.path.count("/"), 4)
+    return min(0.5 + 0.7 * math.log2(1 + folder.files_today), 4.5) * 0.75 ** min(folder.path.count("/"), 4)
 
 
 def _split_words(text: str) -> set[str]:
