@@ -183,7 +183,6 @@ tuning:
       - 151f9b447880b8c63a20444624e17c82f74f78dd
       docs/adr/0016-publishing-times-and-change-history.md:
       - 038ac05af38e1eb2d707672abbebd09e594481a6
-fresh:
   HHS/Head-Start-TTADP:
     commit: bd0a699f6a77864c67df59b822777821da8b6c64
     records:
@@ -280,3 +279,52 @@ fresh:
       - c8fe007f5584fef22f688be0cbc717258262ffa4
       docs/architecture/decisions/0046-convert-dissemination-combined.md:
       - 41d105e873b038db5411c2b036d9877853ea8857
+fresh:
+  weather-gov/weather.gov:
+    commit: b349070f124ffef88c934c422824cb9939b46b8b
+    records:
+      docs/architecture/decisions/0008-we-use-containers-for-development-testing-and-production.md:
+      - 1691ebe55cdc8143b1263a6ed0ca22bdb8742548
+      ? docs/architecture/decisions/0013-we-use-saml-to-allow-forecasters-and-website-administrators-to-login-to-the-cms-using-their-noaa-account.md
+      : - 899ed76a7214f14b9abbf710d2d2cc189e7f328d
+      docs/architecture/decisions/0014-we-will-store-and-use-our-own-geospatial-data.md:
+      - 8a6020bdf0c801a5cb85b637f9bda01425942ee3
+      docs/architecture/decisions/0015-we-will-use-newrelic-for-performance-metrics.md:
+      - 8a6020bdf0c801a5cb85b637f9bda01425942ee3
+      docs/architecture/decisions/0017-we-will-use-an-interoperability-layer-between-the-nws-public-api-and-the-website.md:
+      - 8a6020bdf0c801a5cb85b637f9bda01425942ee3
+      docs/architecture/decisions/0018-we-will-bundle-our-custom-javascript-into-page-specific-bundles.md:
+      - 31fe9f1faf345ca9be221b902a1323349dd58f7d
+      docs/architecture/decisions/0020-we-will-use-django-and-wagtail-as-our-web-stack.md:
+      - a2477eb5999dcca5ff5db97fee3e7df696b80c90
+      docs/architecture/decisions/0021-we-will-use-automated-tools-to-help-maintain-code-quality.md:
+      - 035bd8379a27c681549616c09cb8fffa766f5399
+      docs/architecture/decisions/0022-we-will-manage-spatial-tables-with-django-orm.md:
+      - 06bcb7fadba5628516488e419b1ff4537e800a85
+      docs/architecture/decisions/0023-we-will-use-just-as-a-task-runner.md:
+      - c82f2fdcc9fd958de0f11bf97588cc32f341996d
+      docs/architecture/decisions/0024-we-will-use-html-sanitizer.md:
+      - 71f35ca227a01776d1964d9cb3e767cd0c5da5d2
+      docs/architecture/decisions/0025-we-will-use-gitlab-cicd.md:
+      - 8a6020bdf0c801a5cb85b637f9bda01425942ee3
+      docs/architecture/decisions/0026-we-will-use-django-translations.md:
+      - 36507e63b1e9f8fda09c22decfd04dd4e81f256b
+      docs/architecture/decisions/0027-we-will-use-redis-for-interop-cache.md:
+      - c1031460eb14b49f4bfa15760450de0b3454f22d
+      docs/architecture/decisions/0028-we-will-use-pino-for-logging.md:
+      - 1f6dde27d24a5e7c188b052f986e00c86de1ff6e
+      docs/architecture/decisions/0029-we-will-use-geobuf-for-spatial-data.md:
+      - c6bbfea137cb4d5e738a8d6cf8e02b548ec44a01
+  DFE-Digital/teaching-vacancies:
+    commit: 98445ab0cf893afe7c9411c761b013f23de8984d
+    records:
+      documentation/adr/0002_replace_google_sheets_with_big_query.md:
+      - 122881743a122e79bf8100867386d509dd547e28
+      documentation/adr/0007_use_devise_for_authentication.md:
+      - 962f8fb5a556747db8993970d7a24a90f030612d
+      documentation/adr/0009_build_job_applications_rather_than_buy_cots.md:
+      - 4b69ae4125966b07048eb1b232b3371e1badfa72
+      documentation/adr/0010_migrate_from_algolia_to_postgres.md:
+      - b9e212f939c4cf88516bad2e8eaa21f0bbad959a
+      documentation/adr/0011_use_devcontainers.md:
+      - 6f131e5daade2919722699574eff773cadc5a18c
