@@ -201,6 +201,8 @@ def _build_filters(query: Query) -> list[sa.ColumnElement[bool]]:
         filters.append(sessions.c.outcome == query.outcome)
     if query.agent:
         filters.append(sessions.c.agent == query.agent)
+    else:  # A pull request's review and a dismissed alert have no thread, and would crowd out people's sessions.
+        filters.append(sessions.c.thread.is_distinct_from(""))
     if query.person:
         named = participants.c.name.istartswith(query.person, autoescape=True)
         took_part = participants.c.session_id == sessions.c.id, sa.or_(participants.c.person == query.person, named)

@@ -1,6 +1,10 @@
 """`/codeplot watch pulls`: on a real Gitea, and on the fakes of GitHub and GitLab."""
 
+import asyncio
+import os
 import re
+import signal
+from functools import partial
 
 import pytest
 
@@ -155,6 +159,29 @@ async def test_no_failure_doubles_the_comment_or_the_reading(serve, github, slac
     await ana.command("watch pulls off")
     await general.wait_for("The drift watch goes on")
     assert await bot.services.db.read(polls.get, build_pulls_key(general.id)) is None
+
+
+async def test_a_replica_finishes_the_review_of_one_that_was_killed_as_it_posted(
+    serve, postgres_url, github, slack, model
+):
+    github.commit(GUARDED)
+    settings = {"CODEPLOT_REPO": github.clone_url, "DATABASE_URL": postgres_url, "CODEPLOT_TAKEOVER_AFTER": "2s"}
+    start_replica = partial(serve, process=True, **settings, **github.settings, **QUICKLY)
+    first = await start_replica()
+    await turn_on_reviews(github, slack, model)
+
+    def kill_the_poster(request):
+        if request.method == "POST" and request.path.endswith("/comments"):
+            github.refuse = None
+            os.kill(first.pid, signal.SIGKILL)
+
+    github.refuse = kill_the_poster
+    model.script(report_sidestep(), role="Picket")
+    github.propose("raw", {"shop/raw.py": SIDESTEP})
+    await eventually(github.said)
+    await asyncio.gather(start_replica(), start_replica())
+    await wait_for_status(github, "raw")
+    assert len(github.said()) == 1 and len(model.requests_of("Picket")) == 1
 
 
 async def test_a_public_pull_request_gets_no_word_of_a_private_record(
