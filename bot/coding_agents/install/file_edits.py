@@ -1,5 +1,6 @@
 """Edits to a repository's files. All are planned before any is made, so a file that cannot be read changes nothing."""
 
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -32,11 +33,15 @@ def plan_edit(root: Path, path: str, rewrite: Rewrite) -> FileEdit:
         new_text = rewrite(old_text)
         if new_text is None:
             return FileEdit(path, before, None)
+        if any(folder.is_file() for folder in (root / path).parents):
+            raise ValueError("a file stands where its folder should be")
         return FileEdit(path, before, encoding.mark + new_text.encode(encoding.codec))
     except OSError as error:
         cause = error.strerror
     except RecursionError:
         cause = "it is nested too deeply"
+    except json.JSONDecodeError as error:
+        cause = f"it is not valid JSON ({error.msg}, at line {error.lineno}, column {error.colno})"
     except ValueError as error:
         cause = str(error)
     raise Problem(f"{path} cannot be edited: {cause}. No file was changed.")
@@ -50,7 +55,7 @@ def _read_file(root: Path, path: str) -> bytes | None:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise ValueError("it is larger than 2 MB")
         return file.read_bytes()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 

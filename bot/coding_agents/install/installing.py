@@ -14,17 +14,18 @@ from bot.coding_agents.install.hook_settings import add_hooks, remove_hooks
 from bot.coding_agents.install.mcp_settings import add_server, remove_server
 from bot.coding_agents.install.rule_files import Rule, plan_rule_edits, read_rules
 from bot.errors import Problem
-from bot.repository.reading.personal_git import find_work_tree_root
-from bot.wording import join_with_and, join_with_or
+from bot.repository.reading.personal_git import find_work_tree_root, open_work_tree
+from bot.wording import clip, join_with_and, join_with_or
 
 
 def install_agents(folder: Path, names: Sequence[str]) -> list[str]:
     root = _find_root(folder)
     agents = _require_agents(names, root)
-    lines = _apply_edits(root, _plan_install(root, agents))
-    if not lines:
+    edits = _plan_install(root, agents)
+    if not edits:
         return [_describe_current(agents)]
-    advice = [agent.advice for agent in agents if agent.advice]
+    lines = _apply_edits(root, edits)
+    advice = _describe_ignored_files(root, edits) + [agent.advice for agent in agents if agent.advice]
     return [*lines, "", "Commit these files, so that each teammate's agent gets the decisions.", *advice]
 
 
@@ -88,6 +89,16 @@ def _apply_edits(root: Path, edits: list[FileEdit]) -> list[str]:
     for edit in edits:
         apply_edit(root, edit)
     return [f"{_choose_word(edit, 'Wrote', 'Updated', 'Deleted')} {edit.path}" for edit in edits]
+
+
+def _describe_ignored_files(root: Path, edits: list[FileEdit]) -> list[str]:
+    """Say which written files would not reach a commit. Many repositories ignore an agent's whole folder."""
+    written = [edit.path for edit in edits if edit.after is not None]
+    with open_work_tree(root) as git:
+        ignored = (git.try_command("check-ignore", "--", *written) or "").splitlines()
+    if not ignored:
+        return []
+    return [f"git ignores {clip(join_with_and(ignored), 300)}. To commit such a file, use `git add --force`."]
 
 
 def _choose_word(edit: FileEdit, added: str, changed: str, deleted: str) -> str:

@@ -2,16 +2,20 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
+from bot.cli.syncing import sync_sources
 from bot.coding_agents.delivery import MAX_BYTES
 from bot.coding_agents.hook.running import run_hook
+from bot.register.inheritance.copies import SourceCopy
 from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, RECORD, RECORD_TEXT
-from tests.harness import ROOT, git, make_repo
+from tests.harness import ROOT, files_in, git, make_repo
 
 DECISION = "Only shop/cache.py talks to Redis."
 VIEWS = "shop/views.py"
@@ -275,6 +279,49 @@ def test_a_file_in_a_submodule_gets_the_decisions_of_both_repositories(agent, re
 
     assert "Pure functions" in delivery
     assert DECISION in delivery
+
+
+def test_inherited_decisions_come_from_the_copy_which_only_a_sync_renews(agent, repo, tmp_path, monkeypatch):
+    for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    central = make_repo(tmp_path / "central", {RECORD: RECORD_TEXT, GUARD: GUARD_TEXT.replace("shop/**", "web/**")})
+    save(repo, ".codeplot/config.yml", f"inherits:\n  arch: {central.as_uri()}\n")
+
+    def sync():
+        with mock.patch.dict(os.environ):
+            del os.environ["GIT_ALLOW_PROTOCOL"], os.environ["GIT_NO_LAZY_FETCH"]  # The hook has set them.
+            sync_sources(str(repo))
+
+    assert agent.read("web/a.py") == ""
+    assert "codeplot decisions sync" in agent.notice
+    sync()
+    assert f"arch:{RECORD}" in agent.read("web/a.py")
+
+    save(central, RECORD, RECORD_TEXT.replace("talks", "sings"))
+    commit(central)
+    monkeypatch.setattr(SourceCopy, "is_due", lambda copy: True)
+    monkeypatch.setattr(SourceCopy, "fetch", mock.create_autospec(SourceCopy.fetch, side_effect=SourceCopy.fetch))
+    agent.start()
+    save(repo, "web/a.py", BREACH)
+    assert agent.read("web/a.py") == ""
+    assert "web/a.py:3" in agent.stop()
+    assert not SourceCopy.fetch.called
+    sync()
+    assert "sings to Redis" in agent.read("web/a.py")
+
+
+def test_a_partial_clone_fetches_nothing_for_a_hook(repo, tmp_path):
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--quiet", "--filter=blob:none", "--sparse", repo.as_uri(), "partial")
+    objects = tmp_path / "partial/.git/objects"
+    before = files_in(objects)
+    agent = Agent(tmp_path / "partial")
+
+    agent.start()
+
+    assert "hook failed" in agent.notice
+    assert agent.edit(VIEWS) == agent.stop() == ""
+    assert files_in(objects) == before
 
 
 @pytest.mark.parametrize(

@@ -145,6 +145,18 @@ def test_settings_that_cannot_be_parsed_are_named_and_nothing_is_changed(repo, p
     assert read_tree(repo) == before
 
 
+def test_a_file_in_the_place_of_a_folder_stops_the_install_and_not_the_removal(repo):
+    save(repo, ".codex", "")
+    with pytest.raises(Problem, match="a file stands where its folder should be"):
+        install_agents(repo, ["claude", "codex"])
+    assert remove_agents(repo, []) == ["There is nothing of Codeplot's to remove."]
+
+
+def test_the_install_says_which_files_git_ignores(repo):
+    save(repo, ".gitignore", ".claude/\n")
+    assert any(line.startswith(f"git ignores {SETTINGS}. ") for line in install_agents(repo, ["claude"]))
+
+
 def test_no_link_leads_the_install_out_of_the_repository(repo, tmp_path):
     (tmp_path / "personal").mkdir()
     (repo / ".claude").symlink_to(tmp_path / "personal")
