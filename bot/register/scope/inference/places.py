@@ -9,6 +9,8 @@ from bot.register.scope.inference.terms import EMPTY_TERMS, split_terms
 from bot.repository.reading.file_roles import classify_file
 
 _NOT_CODE = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico", ".pdf", ".drawio", ".woff", ".woff2", ".ttf")
+# What `codeplot agents install` writes names the records, and must not change the scopes that it was written from.
+_OWN_FILES = (".codeplot/", ".claude/", ".codex/", ".cursor/", ".mcp.json", ".vscode/mcp.json")
 _SIDE_FOLDERS = re.compile(r"(?:^|/)(migrations|migrate|samples?|examples?|stubs|fakes?)/", re.IGNORECASE)
 _BIG_SHARE = 0.2
 _NEVER_BIG_FILES = 12
@@ -41,7 +43,7 @@ class Places:
         in_folder: Counter[str] = Counter()
         for path in paths:
             role = classify_file(path)
-            if role not in ("source", "test") or path.endswith(_NOT_CODE) or path.startswith(".codeplot/"):
+            if role not in ("source", "test") or path.endswith(_NOT_CODE) or path.startswith(_OWN_FILES):
                 continue
             self.sizes[path] = 1
             in_folder[path.rpartition("/")[0]] += 1
