@@ -9,8 +9,11 @@ from pydantic import BaseModel, ConfigDict
 from bot.decoding import decode
 from bot.documents.joined_tree import JoinedTree
 from bot.documents.mentions import PathListing, find_mentioned_paths, normalise_path, split_citation
-from bot.documents.reading import list_files
+from bot.documents.reading import list_files, read_text
 from bot.errors import Problem
+from bot.heavy_jobs import run_on_heavy_thread
+from bot.register.layout_records import parse_log_entries
+from bot.register.names import find_by_anchor, split_record_name
 from bot.repository.reading.unfetched import refuse_submodule
 from bot.repository.tree import Files, Tree
 from bot.wording import format_count
@@ -57,7 +60,7 @@ async def check_citations(
     results: dict[str, Citation] = {}
     for text in dict.fromkeys(cited):
         try:
-            path, first, last = split_citation(tree.resolve_citation(text) if isinstance(tree, JoinedTree) else text)
+            path, first, last = await _locate_citation(text, listing, tree)
         except Problem as unknown:
             results[text] = Citation(text=text, path=text, problem=f"`{text}` cannot be cited. {unknown}")
             continue
@@ -77,6 +80,23 @@ async def check_citations(
             problem = await _find_problem(citation, path, listing, tree)
             results[citation.label] = citation.model_copy(update={"problem": problem})
     return list(results.values())
+
+
+async def _locate_citation(
+    text: str, listing: PathListing, tree: Tree | JoinedTree | None
+) -> tuple[str, int | None, int | None]:
+    """Find the file, the first line and the last line that are cited. Raises Problem for an unknown record."""
+    if isinstance(tree, JoinedTree):
+        text = tree.resolve_citation(text)
+    name, first, last = split_citation(text)
+    path, anchor = split_record_name(name)
+    if tree is None or anchor is None or path not in listing:
+        return name, first, last
+    entries = await run_on_heavy_thread(parse_log_entries, path, await read_text(tree, path))
+    entry = find_by_anchor(entries, anchor)
+    if entry is None or entry.lines is None:
+        raise Problem(f"`{path}` has no such decision. Give its lines instead.")
+    return path, entry.lines.start + 1, entry.lines.stop
 
 
 def _mark_if_elsewhere(citation: Citation, tree: Tree | JoinedTree | None) -> Citation:

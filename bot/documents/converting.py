@@ -75,7 +75,7 @@ class MarkupWriter:
         markup = self.markup
         match node.type:
             case "paragraph" | "heading":
-                return self._wrap_line(markup.write_line(build_spans(node.children[0])), depth)
+                return self.wrap_line(markup.write_line(build_spans(node.children[0])), depth)
             case "fence" | "code_block" if node.content.strip():
                 language = re.match(r"[A-Za-z][\w+#-]{0,20}|", node.info.strip(), re.ASCII)
                 code = "\n".join(line.expandtabs(4).rstrip() for line in node.content.splitlines()).strip("\n")
@@ -94,7 +94,7 @@ class MarkupWriter:
             case _:
                 return ""
 
-    def _wrap_line(self, line: str, depth: int) -> str:
+    def wrap_line(self, line: str, depth: int) -> str:
         if self.width is None:
             return line
         width = max(self.width - depth * _INDENT, 20)

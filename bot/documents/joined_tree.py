@@ -75,5 +75,5 @@ class JoinedTree:
         text = text.strip("` ")
         if self.is_inherited_name(text):
             entry = self.register.find_record(text)
-            return self.source_roots[text.partition(":")[0]] + entry.path
+            return self.source_roots[text.partition(":")[0]] + entry.name.partition(":")[2]
         return self.remove_own_prefix(text)

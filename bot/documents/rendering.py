@@ -33,7 +33,7 @@ async def render_document(
     rendered = await kind.write(doc, record, tree, Placement(folder_setting, style, taken, path))
     parts = write_description(doc, record, kind.gist(doc), rendered)
     description = ""
-    if style == "house" or parts.template:
+    if style == "house" or parts.template or rendered.left_out:
         notes = [f"## {title} (not published)\n\n{text.strip()}" for title, text in rendered.notes if text.strip()]
         description = "\n\n".join(filter(None, [parts.opening, parts.template, parts.folded, *notes])) + "\n"
     return replace(rendered, pull_request=parts, description=description)

@@ -73,8 +73,14 @@ def extract_record_text(name: str, file_text: str) -> str:
     if anchor is None:
         return file_text
     entry = find_by_anchor(parse_log_entries(path, file_text), anchor)
-    if entry is None or entry.lines is None:
+    if entry is None:
         return ""
+    return extract_entry_text(entry, file_text)
+
+
+def extract_entry_text(entry: RecordEntry, file_text: str) -> str:
+    if entry.lines is None:
+        return file_text
     return "".join(split_lines(file_text)[entry.lines.start : entry.lines.stop])
 
 

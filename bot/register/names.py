@@ -1,12 +1,14 @@
 """Name one of the entries of a file as `path#anchor`, and find the entry that an anchor means."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 
 from bot.register.entry import RecordEntry
 from bot.register.markups import SUFFIXES
 
-_ID = r"(?:[a-z]{1,12}-{0,2}){0,3}(\d{1,6})"
+_ID = r"(?:[^\W\d_]{1,12}-{0,2}){0,3}(\d{1,6})"
+_MAX_BASENAME_CHARACTERS = 80
 _DATE = r"\d{4}-\d\d-\d\d-+"
 
 
@@ -20,6 +22,14 @@ def split_record_name(name: str) -> tuple[str, str | None]:
 
 def get_record_file(name: str) -> str:
     return split_record_name(name)[0]
+
+
+def get_record_basename(name: str) -> str:
+    """Get the name under which a record is saved alone: its file's or, for an entry, its anchor with a suffix."""
+    path, anchor = split_record_name(name)
+    if anchor is None:
+        return posixpath.basename(path)
+    return anchor[:_MAX_BASENAME_CHARACTERS] + posixpath.splitext(path)[1]
 
 
 def build_anchor(words: str) -> str:

@@ -15,6 +15,7 @@ from bot.drafts.destination import get_destination_name, open_destination
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
 from bot.register.filenames import get_record_stem, parse_record_name
+from bot.register.names import get_record_basename, get_record_file
 from bot.repository.clones.checkout_files import Worktree
 from bot.repository.clones.user_directory import WorkingTree, find_repo_root
 from bot.repository.tree import NoSuchFile
@@ -47,7 +48,7 @@ def _save_in_current_folder(draft: Draft) -> Iterator[str]:
     """Write the document, and its pull request's description if it has one. Yields what was done."""
     final = draft.conclusion or draft.drafted
     folder = _open_folder(Path.cwd())
-    yield _write_and_report(folder, posixpath.basename(final.path), final.markdown.encode())
+    yield _write_and_report(folder, get_record_basename(final.path), final.markdown.encode())
     if description := final.description or draft.drafted.description:
         yield _write_and_report(folder, f"{get_record_stem(final.path)}-pull-request.md", description.encode())
 
@@ -60,19 +61,22 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
     )
     files = _open_folder(root)
     commit = await open_destination(session, read_latest_draft(session)[0])
-    yield _write_and_report(files, rendered.path, rendered.files[rendered.path])
+    if get_record_file(rendered.path) == rendered.path:  # An entry of a log only changes a file, as below.
+        yield _write_and_report(files, rendered.path, rendered.files[rendered.path])
     for path, data in rendered.files.items():
         if path == rendered.path:
             continue
         _, present = files.load_content(path)
         if present == data:
+            if path == get_record_file(rendered.path):
+                yield f"It is in {path} already."
             continue
         committed = None
         if commit:
             with suppress(NoSuchFile):
                 committed = await commit.read(path)
         # An index may hold the line of a record that is not yet committed, and only gains one more.
-        if present == committed or not parse_record_name(path):
+        if present == committed or path == get_record_file(rendered.path) or not parse_record_name(path):
             files.save(path, data)
             yield f"Updated {path}."
         else:

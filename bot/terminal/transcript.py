@@ -14,6 +14,7 @@ from bot.agent.state.session_state import State
 from bot.agent.tool import SHOWN_BY_THEIR_RESULT, describe_call
 from bot.register.markups import find_markup
 from bot.register.markups.markdown import MARKDOWN
+from bot.register.names import get_record_file
 from bot.repository.repo import Repo
 from bot.sessions.controls import task_tree
 from bot.sessions.conversation.messages import HAD_SECRET
@@ -304,7 +305,7 @@ def _render_draft(event: ev.Drafted) -> Shapes:
 
 def _convert_to_markdown(event: ev.Drafted) -> str:
     """Return a draft as Markdown. One in another markup is shown as its source, in a code block."""
-    if find_markup(event.path) is MARKDOWN:
+    if find_markup(get_record_file(event.path)) is MARKDOWN:
         return event.markdown
     return format_code_block(event.markdown)
 

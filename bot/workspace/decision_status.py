@@ -50,8 +50,8 @@ class DocumentOutcome:
             if name in register.by_name:
                 return register.by_name[name]
         titled = [entry for entry in register.entries if _normalize_title(entry.title) == _normalize_title(self.title)]
-        titled = [entry for entry in titled if entry.source == self.source and entry.path not in self.other_paths]
-        return max(reversed(titled), key=lambda entry: entry.path == self.path, default=None)
+        titled = [entry for entry in titled if entry.source == self.source and entry.name not in self.other_paths]
+        return max(reversed(titled), key=lambda entry: entry.name == self.path, default=None)
 
     def describe_status(self, register: Register | None) -> str:
         """Give the document's status in a few words. `register` is None where the repository could not be read."""

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
+from bot.documents.logs.instructions import build_log_instructions
 from bot.documents.placement import Style
 from bot.register.markups import find_markup
 
@@ -26,6 +27,13 @@ _MARKING = (
 
 
 def build_adr_instructions(convention: Convention, style: Style) -> str:
+    """Describe the next record to the model, whether it is a file or an entry of a log."""
+    if convention.log:
+        return f"{build_log_instructions(convention)}\n{_MARKING}"
+    return _describe_next_file(convention, style)
+
+
+def _describe_next_file(convention: Convention, style: Style) -> str:
     """Describe the next record to the model: its path, its markup and, if there is one to take after, its form."""
     path = convention.build_next_path("SLUG", datetime.now(UTC).date())
     if convention.example is None:

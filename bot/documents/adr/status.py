@@ -52,8 +52,8 @@ def _plan_status_changes(
 ) -> list[tuple[ValuePlace, str]]:
     """Pair each place with its new text. The link goes into the field for successors, or else into the status."""
     if successor_field is None:
-        return [(place, _build_superseded_status(place.text.strip("\"'"), link)) for place in places]
-    changes = [(place, _build_superseded_status(place.text.strip("\"'"), None)) for place in places]
+        return [(place, build_superseded_status(place.text.strip("\"'"), link)) for place in places]
+    changes = [(place, build_superseded_status(place.text.strip("\"'"), None)) for place in places]
     successors = link
     if re.search(r"\d", successor_field.text):
         successors = f"{successor_field.text}, {link}"
@@ -124,7 +124,7 @@ def _insert_paragraph(lines: list[str], at: int, paragraph: str, newline: str) -
     lines.insert(at, paragraph + newline)
 
 
-def _build_superseded_status(old: str, link: str | None) -> str:
+def build_superseded_status(old: str, link: str | None) -> str:
     """Build the status that replaces `old`. With no link, the record names its successor in a field of its own."""
     has_successor = SUPERSEDED.search(old) and re.search(r"\d|\]\(", old)
     if has_successor and link:

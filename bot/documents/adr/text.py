@@ -18,7 +18,7 @@ from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
 from bot.documents.filling import load_macros, write_log, write_references
 from bot.documents.placement import Style
-from bot.documents.prose import ModelText, format_code
+from bot.documents.prose import ModelText, escape_markdown, format_code
 from bot.documents.record import DocumentFacts
 from bot.register.outline import Outline
 
@@ -114,6 +114,15 @@ class AdrText:
         if not self._is_house:
             blocks += [manner.markup.rule, manner.convert_text(self._macros.footer())]
         return "\n\n".join(filter(None, blocks)) + "\n"
+
+    def list_sections(self) -> list[tuple[ArrangedSection, str]]:
+        """List the sections that have text, each with that text, for a caller that lays them out itself."""
+        return [(part, body) for part, body in zip(self._parts, self._bodies, strict=True) if body]
+
+    def write_value(self, role: str) -> str:
+        """Write what a header field with this role states. It is empty if there is nothing to state."""
+        markdown = self._facts.markdown.get(role) or escape_markdown(self._facts.words.get(role, ""))
+        return self._manner.convert_line(markdown)
 
     def write_left_out(self) -> tuple[tuple[str, str], ...]:
         """Write, as titled Markdown for the pull request, what the house style keeps out of the file."""

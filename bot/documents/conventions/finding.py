@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from statistics import median
 
 from pydantic import SkipValidation
@@ -16,7 +17,11 @@ from bot.documents.conventions.learning import learn_layout
 from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_markup_writer
 from bot.documents.conventions.series import Series, learn_series
 from bot.documents.converting import MarkupWriter
+from bot.documents.logs.choosing import choose_log
+from bot.documents.logs.form import LogForm, learn_log_form
 from bot.documents.reading import list_files, read_text
+from bot.errors import Problem
+from bot.register.cache import load_register
 from bot.register.filenames import (
     get_record_filename,
     get_record_folder,
@@ -26,6 +31,7 @@ from bot.register.filenames import (
 )
 from bot.register.folders import RecordFolder, Tool, is_like_record, list_record_pages
 from bot.register.markups import find_markup
+from bot.register.names import split_record_name
 from bot.register.outline import Outline
 from bot.repository.tree import Files, is_within
 
@@ -48,6 +54,8 @@ class Convention(Series):
     categories: list[str] = []
     indexes: list[str] = []
     """The pages that list the records."""
+    log: str | None = None
+    """The one-file log that takes the next record, where the repository has no folder of them."""
     layout: Layout
     writer: SkipValidation[MarkupWriter] = learn_markup_writer([], ".md", "")
     newline: str = "\n"
@@ -95,6 +103,9 @@ async def discover_convention(
         folder_setting = chosen.strip("`/ ")
     home, *wider = await choose_record_folders(tree, files, folder_setting, within) or [RecordFolder(DEFAULT_FOLDER)]
     records = await _list_records(tree, files, home.folder)
+    has_folder = bool(records or folder_setting or home.tool)
+    if tree and (log := await _find_log(tree, files, within, without, has_folder=has_folder)):
+        return _describe_log(log, await _read_lint_settings(tree, files, posixpath.dirname(log.path)))
     wider_records = [path for other in reversed(wider) for path in await _list_records(tree, files, other.folder)]
     categories = {
         get_record_folder(path).removeprefix(f"{home.folder}/")
@@ -151,6 +162,33 @@ async def discover_convention(
     )
 
 
+async def _find_log(
+    tree: Files, files: list[str], within: str | None, own_name: str | None, *, has_folder: bool
+) -> LogForm | None:
+    """Find the log that a record goes into. One that has a name already stays where that says."""
+    path, anchor = split_record_name(own_name or "")
+    if anchor:
+        if log := learn_log_form(path, await read_text(tree, path)):
+            return log
+        raise Problem(f"`{path}` is gone, or has no entries any more, so `{own_name}` cannot be added to it.")
+    if has_folder or own_name:
+        return None
+    return await choose_log(tree, files, within)
+
+
+def _describe_log(form: LogForm, lint_settings: str) -> Convention:
+    lines = form.log.outline.lines
+    texts = ["".join(lines[entry.lines.start : entry.lines.stop]) for entry in form.peers[-_RECORDS_FOR_LENGTH:]]
+    return Convention(
+        folder=posixpath.dirname(form.path),
+        log=form.path,
+        layout=form.build_layout(),
+        writer=learn_markup_writer(["".join(lines)], form.path, lint_settings),
+        example=f"{form.path}#{form.newest.anchor}",
+        median_words=int(median(len(text.split()) for text in texts)),
+    )
+
+
 def _build_default_series(folder: str, templates: list[str], tool: Tool | None) -> Series:
     """Build the pattern of names for a folder that has no record yet."""
     ending = ".md"
@@ -170,10 +208,21 @@ async def find_record(reference: str, tree: Files | None, convention: Convention
     found = [path for path in known if reference in (get_record_filename(path), get_record_stem(path))]
     if not found and (number := re.fullmatch(r"([A-Za-z][A-Za-z_ -]{1,30})?#?(\d{1,8})(?:[.:]? .*)?", reference)):
         found = _find_by_number(known, prefix=number[1], number=int(number[2]))
+    if not found and tree:
+        return await _find_in_other_layouts(reference, tree)
     # Each folder counts for itself, so a number that two of them have is not guessed at.
     if len(found) != 1:
         return None
     return found[0]
+
+
+async def _find_in_other_layouts(reference: str, tree: Files) -> str | None:
+    """Find the name of the entry of a log, the decision of a spec tool or the proposal that a reference means."""
+    with suppress(Problem):
+        entry = (await load_register(tree)).find_record(reference)
+        if entry.anchor or entry.needs_status:
+            return entry.name
+    return None
 
 
 def _find_by_number(paths: list[str], prefix: str | None, number: int) -> list[str]:

@@ -78,12 +78,17 @@ def _find_existing_folder(level: str, files: list[str], read: Read, *, is_own: b
         records = find_folders_by_content(paths, read_below)
         records = _merge_categories(records, paths)
     # Seen from a package, a folder deep in some other part of the repository is another package's.
-    folders = [folder for folder in records if is_own or "/" not in folder or _SHARED.match(folder)]
+    folders = [folder for folder in records if is_own or serves_whole_level(folder)]
     if not folders:
         return None
     # In a monorepo, the folder nearest the top is the one for the whole project.
     best = min(folders, key=lambda folder: (not records[folder], max(folder.count("/"), 1), -records[folder], folder))
     return posixpath.join(level, best).rstrip("/")
+
+
+def serves_whole_level(path: str) -> bool:
+    """Whether a path lies at the top or in the documentation, and so belongs to no one package."""
+    return "/" not in path or bool(_SHARED.match(path))
 
 
 def _merge_categories(records: Counter[str], paths: list[str]) -> Counter[str]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from bot.register.entry import read_gist
 from bot.register.filenames import parse_record_number
-from bot.register.layouts.layout import FoundRecord, RecordLayout
+from bot.register.found_record import FoundRecord
+from bot.register.layouts.layout import RecordLayout
 from bot.register.outline import Outline
 from bot.register.titles import strip_title
 

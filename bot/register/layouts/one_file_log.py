@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from bot.register.layouts.layout import FoundRecord, RecordLayout
+from bot.register.found_record import FoundRecord
+from bot.register.layouts.layout import RecordLayout
 
 if TYPE_CHECKING:
     from bot.register.logs.log_entry import LogEntry
@@ -23,6 +24,11 @@ _NOT_THE_TEAMS_OWN = re.compile(
     r"(?:^|/)(?:_?templates?|skills|commands|prompts|_?posts|blog|samples?|i18n|locales?)/|template", re.IGNORECASE
 )
 _UNDECIDED = re.compile(r"(?:^|/)(?:open|pending|proposed|deferred)[-_ ][^/]*$", re.IGNORECASE)
+
+
+def is_main_log(path: str) -> bool:
+    """Whether a file has one of the usual names for the log of all a project's decisions."""
+    return bool(_USUAL_NAME.search(path)) and not _NOT_THE_TEAMS_OWN.search(path)
 
 
 def find_log_entries(log: "LogFile", path: str) -> "list[LogEntry]":

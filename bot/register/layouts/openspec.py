@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from bot.register.layouts.layout import FoundRecord, RecordLayout
+from bot.register.found_record import FoundRecord
+from bot.register.layouts.layout import RecordLayout
 from bot.register.status_meaning import RETIRED, classify_status
 
 _ARCHIVED = re.compile(r"/changes/archive/(\d{4}-\d\d-\d\d)?")

@@ -3,7 +3,8 @@
 import re
 
 from bot.register.entry import read_gist, read_status_folder
-from bot.register.layouts.layout import FoundRecord, RecordLayout
+from bot.register.found_record import FoundRecord
+from bot.register.layouts.layout import RecordLayout
 from bot.register.outline import Outline
 from bot.register.roles import classify_heading
 from bot.register.status import read_status_text

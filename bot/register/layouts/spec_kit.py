@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from bot.register.layouts.layout import FoundRecord, RecordLayout
+from bot.register.found_record import FoundRecord
+from bot.register.layouts.layout import RecordLayout
 
 
 def _read_research(path: str, text: str, _: str) -> list[FoundRecord]:

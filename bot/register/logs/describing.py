@@ -2,7 +2,7 @@
 
 import re
 
-from bot.register.layouts.layout import FoundRecord
+from bot.register.found_record import FoundRecord
 from bot.register.logs.fields import HEADER_ROLES, read_fields
 from bot.register.logs.log_entry import LogEntry
 from bot.register.logs.splitting import LogFile

@@ -9,7 +9,7 @@ from bot.register.logs.headings import NAMED_FOR_DECISIONS, build_tree, find_ent
 from bot.register.logs.labels import parse_label
 from bot.register.logs.log_entry import Group, LogEntry
 from bot.register.names import build_anchor
-from bot.register.outline import Outline
+from bot.register.outline import Outline, Section
 from bot.register.status_meaning import is_status_statement
 
 _SECTION_OF_DECISIONS = re.compile(rf"{NAMED_FOR_DECISIONS.pattern}|decision$", re.IGNORECASE)
@@ -32,7 +32,7 @@ class LogFile:
     def find_entries(self) -> list[LogEntry]:
         """Find the entries of a file that is a log from top to bottom."""
         top = self.root
-        if len(top.children) == 1 and top.children[0].section is self.outline.title and self._has_title():
+        if len(top.children) == 1 and _is_title(top.children[0].section):
             top = top.children[0]
         entries = find_entries_below(self.lines, top, Group())
         if not entries:
@@ -48,7 +48,7 @@ class LogFile:
             label = parse_label(node.section.name)
             if label.says_decision:
                 entries += find_entries_at(self.lines, node, Group())
-            elif node.section is not self.outline.title and _SECTION_OF_DECISIONS.search(label.title):
+            elif node.section.level > 1 and _SECTION_OF_DECISIONS.search(label.title):
                 entries += _drop_the_unlike(find_entries_below(self.lines, node, Group(is_named_for_decisions=True)))
             else:
                 waiting += reversed(node.children)
@@ -67,9 +67,10 @@ class LogFile:
             named.append(replace(entry, anchor=anchor))
         return named
 
-    def _has_title(self) -> bool:
-        """Whether the one heading at the top names the file. In a new log, it may be the first entry."""
-        return not re.match(r"[A-Z]{1,6}[- ]?\d|\d{4}-\d\d", self.outline.name or "")
+
+def _is_title(heading: Section) -> bool:
+    """Whether the one heading at the top names the file. In a new log, it may be the first entry."""
+    return heading.level == 1 and not parse_label(heading.name).digits
 
 
 def _choose_words(entry: LogEntry) -> str:

@@ -6,20 +6,19 @@ before Codeplot pushes.
 
 import difflib
 import logging
-from typing import NamedTuple
 
 from bot.agent.context.turns import Context
 from bot.agent.requests import schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.following import FollowedBranch
 from bot.agent.state.session_state import State
-from bot.decoding import decode
 from bot.documents.comparing import has_same_words
 from bot.documents.kinds import DOCUMENT_KINDS
 from bot.errors import Problem
 from bot.register.cache import load_register
-from bot.repository.git.objects import TreeEntry, read_blob, read_entries
+from bot.register.names import split_record_name
 from bot.repository.pull_requests.branches import Branch
+from bot.sessions.pull_requests.log_entries import RecordText, read_current_record, read_file_text
 from bot.sessions.pull_requests.published_files import read_followed_branch
 from bot.sessions.start.handover import apply_edit
 from bot.wording import clip_to_line, join_with_and
@@ -32,11 +31,6 @@ log = logging.getLogger(__name__)
 
 MAX_GIST_CHARS = 500
 SEE_THE_CHANGE = "Someone has changed the published record. Read the change in the thread, and then approve again."
-
-
-class RecordText(NamedTuple):
-    path: str
-    text: str
 
 
 async def check_published_record(session: Session, *, is_merged: bool = False) -> None:
@@ -121,8 +115,7 @@ async def read_record_in_tree(branch: Branch, tree: str, path: str | None) -> Re
     """Read a record from the tree that is pushed to its branch. A run has no record, so its text is empty."""
     if path is None:
         return RecordText("", "")
-    path = branch.find_current_path(path)
-    return RecordText(path, await _read_entry(branch, (await read_entries(branch.start.use_mirror(), tree)).get(path)))
+    return await read_current_record(branch, path, tree)
 
 
 def _find_own_path(followed: FollowedBranch, branch: Branch) -> str | None:
@@ -142,18 +135,14 @@ async def _read_known_text(followed: FollowedBranch, branch: Branch) -> RecordTe
         return None
     if followed.published.record_text:
         return RecordText(followed.published.record_path, followed.published.record_text)
-    return RecordText(path, await _read_entry(branch, branch.published.get(path)))
+    return RecordText(path, await read_file_text(branch.start.use_mirror(), branch.published.get(path)))
 
 
 async def _read_current_text(followed: FollowedBranch, branch: Branch) -> RecordText:
-    path = branch.find_current_path(_find_own_path(followed, branch) or "")
-    return RecordText(path, await _read_entry(branch, (await branch.current.read_entries()).get(path)))
-
-
-async def _read_entry(branch: Branch, entry: TreeEntry | None) -> str:
-    if entry is None:
-        return ""
-    return decode(await read_blob(branch.start.use_mirror(), entry.blob)) or ""
+    name = _find_own_path(followed, branch) or ""
+    if followed.edit and split_record_name(name)[1]:
+        name = followed.edit.path  # People may have changed the entry's title, and with it its name.
+    return await read_current_record(branch, name)
 
 
 async def _read_gist(session: Session, branch: Branch, record: RecordText) -> str:

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from bot.agent.services import Services
 from bot.agent.session import Session
-from bot.documents.conventions.series import has_same_number
 from bot.errors import Problem
+from bot.register.names import get_record_file
 from bot.repository.failures import AccessDenied, GitProblem, Redirected
 from bot.repository.git.conflict_markers import find_conflicts
 from bot.repository.git.refs import list_refs
@@ -19,6 +19,7 @@ from bot.repository.pull_requests.reviews import read_comment_texts, read_review
 from bot.repository.repo import Repo
 from bot.repository.tree import decode_path
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
+from bot.sessions.pull_requests.log_entries import find_current_name, find_number_clash
 from bot.sessions.pull_requests.poll_results import (
     Cursor,
     Findings,
@@ -135,13 +136,13 @@ async def _read_publication(services: Services, poll: Poll, subject: _Subject, b
             # What the API has said must be told, even if the record's new name goes unseen.
             with suppress(GitProblem), _note_redirect(findings):
                 branch = await _read_published_branch(services, poll, repo, auth, published, now)
-                now.path = branch.find_current_path(published.path)
+                now.path = await find_current_name(branch, published.path)
     else:
         refs = await list_refs(repo, auth)
         now.head = refs.branches.get(published.branch)
         now.base_tip = refs.branches.get(published.base)
         if (now.head, now.base_tip) != (before.head, before.base_tip):
-            _update_cursor_from_branch(
+            await _update_cursor_from_branch(
                 await _read_published_branch(services, poll, repo, auth, published, now), published, now
             )
 
@@ -155,6 +156,9 @@ async def _read_publication(services: Services, poll: Poll, subject: _Subject, b
     elif (now.base_tip, now.path) != (before.base_tip, before.path):
         with _note_redirect(findings):
             now.taken_by = await _find_number_clash(services, repo, auth, now)
+        if not now.taken_by:
+            with suppress(GitProblem), _note_redirect(findings):
+                findings.gaps += await _explain_conflict_in_log(services, repo, auth, published)
     return findings
 
 
@@ -204,7 +208,7 @@ async def _read_published_branch(
     return await read_branch(services.mirrors, repo, auth, published.branch, earlier)
 
 
-def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: Cursor) -> None:
+async def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: Cursor) -> None:
     """Update the cursor from the branch itself: whether it is merged or deleted, and where the record now is."""
     if branch.is_merged:
         cursor.state = "merged"
@@ -213,7 +217,7 @@ def _update_cursor_from_branch(branch: Branch, published: ev.Published, cursor: 
     else:
         cursor.state = "open"
     if published.path:
-        cursor.path = branch.find_current_path(published.path)
+        cursor.path = await find_current_name(branch, published.path)
 
 
 async def _find_number_clash(services: Services, repo: Repo, auth: Auth, cursor: Cursor) -> str | None:
@@ -223,7 +227,18 @@ async def _find_number_clash(services: Services, repo: Repo, auth: Auth, cursor:
     base = await services.mirrors.find_cached_snapshot(repo, cursor.base_tip) or await services.mirrors.fetch_snapshot(
         repo, auth
     )
-    return next((other for other in await base.list_files() if has_same_number(cursor.path, other)), None)
+    return await find_number_clash(cursor.path, base)
+
+
+async def _explain_conflict_in_log(services: Services, repo: Repo, auth: Auth, published: ev.Published) -> list[str]:
+    """Say, if it is so, that another entry has been merged at the place in the log where this one goes."""
+    log = get_record_file(published.path or "")
+    if log == (published.path or "") or log not in await _find_conflicts(services, repo, auth, published):
+        return []
+    return [
+        f"`{log}` has changed in {published.base}, and {published.commit[:7]} now conflicts with it. "
+        "Press Publish to bring the branch up to date."
+    ]
 
 
 async def _find_conflicts(services: Services, repo: Repo, auth: Auth, published: ev.Published) -> list[str]:

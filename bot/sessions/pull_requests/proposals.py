@@ -10,7 +10,6 @@ from bot.agent.session import Session
 from bot.agent.state.following import FollowedBranch
 from bot.agent.state.session_state import State
 from bot.documents.conventions.naming import build_slug
-from bot.documents.conventions.series import has_same_number
 from bot.documents.description import describe_status
 from bot.documents.kinds import get_document_kind, parse_document
 from bot.documents.record import DocumentFacts
@@ -19,14 +18,15 @@ from bot.documents.schema import Document
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
 from bot.register.markups import find_markup
+from bot.register.names import get_record_file
 from bot.repository.git.commits import Committer
 from bot.repository.git.merging import AnsweredEdits
 from bot.repository.git.objects import Changes
 from bot.repository.git.running import Auth
 from bot.repository.pull_requests.branches import BRANCH_PREFIX, Branch, LastPublication, OwnFiles, read_branch
-from bot.repository.pull_requests.proposed_paths import find_paths_in_pull_requests, find_paths_on_other_branches
 from bot.repository.pull_requests.publishing import store_files_as_changes, store_patch_as_changes
 from bot.repository.repo import Repo
+from bot.sessions.pull_requests.log_entries import find_current_name, find_number_clash, find_taken_names
 from bot.settings.schema import Settings
 from bot.wording import clip_to_line, format_code_block
 from bot.workspace.checkouts import open_snapshot
@@ -70,7 +70,7 @@ class Proposal:
     """What follows the template in the description."""
     remarks: Sequence[str] = ()
     path: str | None = None
-    """The record's file, if it is one."""
+    """The record's name, if it is one."""
 
     @property
     def folder(self) -> str:
@@ -233,8 +233,8 @@ async def _describe_built_record(source: Source, branch: Branch) -> str:
     """Name the record that a run builds, with a link to its file if that is merged, and else to its pull request."""
     name = source.heading or source.document["title"]
     url = source.url
-    if not source.is_elsewhere and source.path in await branch.start.list_files():
-        url = branch.start.repo.build_file_link(branch.start.commit, source.path)
+    if not source.is_elsewhere and get_record_file(source.path) in await branch.start.list_files():
+        url = branch.start.repo.build_file_link(branch.start.commit, get_record_file(source.path))
         name = f"{name} (`{source.path}`)"
     if url:
         return f"This builds [{name}]({url})."
@@ -248,12 +248,10 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     earlier_path = await _find_record_path(session, checkout, branch)
     path = earlier_path
     taken: set[str] = set()
-    if path and not branch.is_merged and any(has_same_number(path, other) for other in await branch.start.list_files()):
+    if path and not branch.is_merged and await find_number_clash(path, branch.start):
         path = None
     if path is None:
-        taken = await find_paths_on_other_branches(
-            session.services.mirrors, branch, auth
-        ) | await find_paths_in_pull_requests(branch, auth)
+        taken = await find_taken_names(session.services.mirrors, branch, auth)
         taken |= state.following.merged_paths
     style = state.drafts[-1].drafted.style
     rendered = await render_document(document, record, branch.start, state.started.adr_folder, style, taken, path)
@@ -328,8 +326,8 @@ def _choose_commit_body(state: State, document: Document, record: DocumentFacts)
 async def _find_record_path(session: Session, checkout: str, branch: Branch) -> str | None:
     """Find where the published record is now, if there is one."""
     followed = session.state.following.branches.get(branch.start.repo.name)
-    if followed and followed.published.path and followed.published.path in branch.published:
-        return branch.find_current_path(followed.published.path)
+    if followed and followed.published.path and get_record_file(followed.published.path) in branch.published:
+        return await find_current_name(branch, followed.published.path)
     # The log does not say, so it is the file that Codeplot's commits added.
     read = await (await open_snapshot(session, checkout)).read_entries()
     added = [path for path, entry in branch.published.items() if entry and path not in read]

@@ -34,8 +34,9 @@ from bot.sessions.pull_requests.audience import (
     require_same_audience,
 )
 from bot.sessions.pull_requests.checkout_updates import update_checkout
-from bot.sessions.pull_requests.edited_records import RecordText, read_record_in_tree, report_record_edit
+from bot.sessions.pull_requests.edited_records import read_record_in_tree, report_record_edit
 from bot.sessions.pull_requests.feedback import post_replies
+from bot.sessions.pull_requests.log_entries import RecordText
 from bot.sessions.pull_requests.poll import follow_publication
 from bot.sessions.pull_requests.proposals import (
     Proposal,

@@ -5,12 +5,15 @@ import logging
 from bot.agent.session import Session
 from bot.agent.state.following import FollowedBranch
 from bot.decoding import decode
+from bot.documents.comparing import has_same_words
 from bot.errors import Problem
+from bot.register.names import get_record_file, split_record_name
 from bot.repository.git.running import Auth
 from bot.repository.pull_requests.branches import Branch
 from bot.repository.pull_requests.publishing import Conflict, combine_with_branch
 from bot.repository.tree import NoSuchFile
 from bot.sessions.pull_requests.checkout_updates import update_checkouts_before_answering
+from bot.sessions.pull_requests.log_entries import find_current_name, read_current_record
 from bot.sessions.pull_requests.poll import find_branch_access
 from bot.sessions.pull_requests.proposals import build_proposal, find_answered_edits, read_session_branch
 from bot.wording import clip
@@ -43,18 +46,18 @@ async def give_edits_to_agent(session: Session) -> None:
     for followed in session.state.following.branches.values():
         try:
             branch, auth = await read_followed_branch(session, followed)
-            _record_merge(session, followed, branch)
+            await _record_merge(session, followed, branch)
             await _give_branch_edits(session, followed, branch, auth)
         except Problem as problem:
             # Publishing merges in any case, so the agent can go on without them.
             log.info("A published branch could not be read: %s", problem)
 
 
-def _record_merge(session: Session, followed: FollowedBranch, branch: Branch) -> None:
+async def _record_merge(session: Session, followed: FollowedBranch, branch: Branch) -> None:
     """Log a merge that the poll has not seen yet, so that the next draft does not take the merged record's place."""
     published = followed.published
     if branch.is_merged and followed.state != "merged" and published.path:
-        path = branch.find_current_path(published.path)
+        path = await find_current_name(branch, published.path)
         session.emit(
             ev.ReviewMoved(
                 repo=published.repo, repo_key=published.repo_key, branch=branch.name, state="merged", path=path
@@ -65,7 +68,10 @@ def _record_merge(session: Session, followed: FollowedBranch, branch: Branch) ->
 async def _give_branch_edits(session: Session, followed: FollowedBranch, branch: Branch, auth: Auth) -> None:
     """Give the agent the files that people have edited on one branch, unless it has seen those edits."""
     now = await branch.current.read_entries()
-    own = [path for path in branch.published if followed.published.path in (None, path)]
+    name = followed.published.path
+    if await _is_unedited_entry(session, followed, branch):
+        return
+    own = [path for path in branch.published if name is None or get_record_file(name) == path]
     edited = [
         branch.find_current_path(path)
         for path in own
@@ -81,6 +87,15 @@ async def _give_branch_edits(session: Session, followed: FollowedBranch, branch:
             return
     if edited:
         await _give_files_to_agent(session, branch, edited, CHANGED, wake=False)
+
+
+async def _is_unedited_entry(session: Session, followed: FollowedBranch, branch: Branch) -> bool:
+    """Whether the record is an entry of a log, and whatever has changed in that log lies outside it."""
+    published = followed.published
+    if split_record_name(published.record_path)[1] is None or followed.readings:
+        return False
+    now = await read_current_record(branch, published.record_path)
+    return has_same_words(published.record_path, published.record_text, now.path, session.redactor.redact(now.text))
 
 
 async def give_conflict_to_agent(session: Session, conflict: Conflict) -> None:
@@ -99,7 +114,7 @@ async def _give_files_to_agent(session: Session, branch: Branch, paths: list[str
     whole = []
     room = compute_page_size(session) * 2
     for path in paths[:_MAX_FILES]:
-        text = await _read_branch_file(branch, path)
+        text = await _read_branch_file(session, branch, path)
         if text is not None and len(text) <= room:
             whole.append(path)
         shown = clip(text or "(It is empty, or cannot be shown.)", max(room, 200))
@@ -110,8 +125,14 @@ async def _give_files_to_agent(session: Session, branch: Branch, paths: list[str
         session.emit(ev.BranchRead(repo=branch.start.repo.name, commit=branch.current.commit, paths=whole))
 
 
-async def _read_branch_file(branch: Branch, path: str) -> str | None:
-    """Read a file from the branch. A deleted one gives a sentence that says so, and an unreadable one None."""
+async def _read_branch_file(session: Session, branch: Branch, path: str) -> str | None:
+    """Read a file from the branch. A deleted one gives a sentence that says so, and an unreadable one None.
+
+    Of a log, only the session's own entry is read.
+    """
+    log, anchor = split_record_name(session.state.following.record_path or "")
+    if anchor and branch.find_current_path(log) == path:
+        return (await read_current_record(branch, f"{log}#{anchor}")).text or "(Its entry has been deleted.)"
     try:
         return decode(await branch.current.read(path))
     except NoSuchFile:

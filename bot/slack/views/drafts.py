@@ -1,13 +1,13 @@
 """A draft in the thread: its files, what it is, what changed, and its buttons."""
 
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from bot.agent.state.histories import Draft
 from bot.agent.state.session_state import State
 from bot.agent.state.signing import count_missing_signatures, list_awaited_approvers
 from bot.documents.kinds import DOCUMENT_KINDS, parse_document
 from bot.drafts.destination import get_destination_name
+from bot.register.names import get_record_basename
 from bot.repository.repo import Repo
 from bot.slack.text import escape_and_clip, escape_markdown
 from bot.slack.views.blocks import (
@@ -72,14 +72,14 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
 def render_approval(event: ev.Approved, signers: Sequence[str]) -> list[Piece]:
     """Render the accepted document's file, and a line that says who approved it."""
     text = f"✓ {join_with_and(signers) or event.person.name} approved version {event.version}. It is Accepted."
-    name = PurePosixPath(event.path).name
+    name = get_record_basename(event.path)
     return [File(name, f"{name} (accepted)", event.markdown), SlackMessage(text, [build_paragraph(text)])]
 
 
 def render_rejection(event: ev.Rejected) -> list[Piece]:
     """Render the rejected document's file, and a line that says who rejected it and why."""
     text = f"✕ {join_with_and(event.names)} rejected version {event.version}: {event.reason}"
-    name = PurePosixPath(event.path).name
+    name = get_record_basename(event.path)
     return [File(name, f"{name} (rejected)", event.markdown), SlackMessage(text, build_paragraphs(text))]
 
 
@@ -124,7 +124,7 @@ def _render_sign_off(state: State) -> list[Json]:
 
 
 def _build_files(drafted: ev.Drafted) -> list[File]:
-    name = PurePosixPath(drafted.path).name
+    name = get_record_basename(drafted.path)
     files = [File(name, name, drafted.markdown)]
     if drafted.description:
         files.append(File("pull-request.txt", "The pull request's description, and notes", drafted.description))

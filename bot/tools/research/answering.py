@@ -14,6 +14,7 @@ from bot.drafts.second_reading import Reading, hold_second_reading, send_back_ob
 from bot.drafts.sources import Source, read_cited_source
 from bot.errors import Problem
 from bot.register.entry import RecordEntry
+from bot.register.names import find_by_name
 from bot.register.register import Register, format_full_name, format_short_name
 from bot.repository.pull_requests.issues import parse_issue_link
 from bot.repository.reading import history
@@ -71,6 +72,9 @@ class _AnswerSources:
         if _RECORD.fullmatch(citation) or self._is_inherited(citation):
             self._add_record_by_number(citation)
             return
+        if entry := find_by_name(self._register.entries, citation):
+            self._add_record(entry)
+            return
         commit = _COMMIT.fullmatch(citation)
         if commit and await self._add_commit(commit[1]):
             return
@@ -117,7 +121,7 @@ class _AnswerSources:
                 label = f"{clip_to_line(format_full_name(each), 100)} ({self._register.describe_status(each)})"
                 assert self._inherited
                 self._add_verified(label, self._inherited.build_record_link(each))
-                names = (format_short_name(each), each.path, each.path.rpartition("/")[2])
+                names = (format_short_name(each), each.name, each.name.rpartition("/")[2])
                 self.texts.append(Source(label, self._register.read_text(each), names, is_exact=True))
 
     async def _add_commit(self, commit_id: str) -> bool:
@@ -208,7 +212,7 @@ async def answer(session: Session, call: Call, arguments: Answer) -> None:
                 for label, cited in sources.cited.items()
             ],
             cautions=list(reading.objections) if reading.is_complete else [NOT_READ],
-            record=subject.path if subject else None,
+            record=subject.name if subject else None,
             record_name=format_full_name(subject) if subject else "",
             in_force=bool(subject and subject.in_force),
             advice=bool(arguments.advice) or reviews,

@@ -85,7 +85,7 @@ async def read_decision(session: Session, _: Call, arguments: ReadDecision) -> s
     if entry.problem:
         raise Problem(entry.problem)
     text = await asyncio.to_thread(session.services.redactor.redact, register.read_text(entry))
-    page = format_numbered_page(session, entry.path, text.removesuffix("\n").split("\n"), arguments.start, None)
+    page = format_numbered_page(session, entry.name, text.removesuffix("\n").split("\n"), arguments.start, None)
     return f"{briefing.format_record_heading(register, entry)}\n{page}"
 
 
