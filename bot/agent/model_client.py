@@ -12,7 +12,8 @@ import tenacity
 from pydantic_core import to_json
 
 from bot import metrics
-from bot.agent.models import caching, cut_context
+from bot.agent import cut_context
+from bot.agent.models import caching
 from bot.agent.models.catalogue import PROVIDERS
 from bot.agent.models.errors import (
     ModelProblem,

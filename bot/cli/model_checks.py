@@ -1,8 +1,8 @@
 """`doctor`'s check of the models. Only a real request shows a spend limit or a feature that is turned off."""
 
 from bot.agent.budget import WEB_SEARCH
+from bot.agent.cut_context import PROBE_PROMPT, REMEDY, ContextCut, build_probe_text
 from bot.agent.model_client import ModelClient
-from bot.agent.models.cut_context import PROBE_PROMPT, REMEDY, ContextCut, build_probe_text
 from bot.agent.models.errors import ContextRefused, ModelProblem, ModelUnavailable, NeedsOperator, SearchRefused
 from bot.agent.models.facts import ModelFacts
 from bot.cli.verdicts import Caution, UnlistedModel

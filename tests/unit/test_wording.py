@@ -23,6 +23,7 @@ def test_a_length_of_time_is_not_rounded_into_another(minutes, said):
     "title",
     [
         "Add test fixtures",
+        "Support fixed prices",
         "Add a fixed-width font",
         "Report to Bugsnag",
         "Add Mendeley export",

@@ -38,7 +38,8 @@ from storage.database import Database
 from storage.values import Source
 
 _FIX = re.compile(
-    r"\b((hot|bug)?fix(e[sd]|ing)?|bugs?(?! report| track)|(mend|repair)(s|ed|ing)?)\b(?!-)", re.IGNORECASE
+    r"\b((hot|bug)?fix(es|ing)?|^fixed|fixed(?= (the|an?)\b)|bugs?(?! report| track)|(mend|repair)(s|ed|ing)?)\b(?!-)",
+    re.IGNORECASE,
 )
 EDITED = (
     "The record was edited on its branch after Codeplot drafted it, and what is folded below is from the draft. "

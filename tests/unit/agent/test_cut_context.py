@@ -2,8 +2,8 @@
 
 import pytest
 
+from bot.agent.cut_context import PROBE_PROMPT
 from bot.agent.model_client import ModelClient
-from bot.agent.models.cut_context import PROBE_PROMPT
 from bot.agent.models.errors import NeedsOperator
 from bot.settings.schema import Settings
 
