@@ -30,6 +30,8 @@ def run_suggest(arguments: Sequence[str]) -> int:
     except Problem as problem:
         sys.stderr.write(f"{make_inert(str(problem))}\n")
         return 1
+    except KeyboardInterrupt:
+        return 130
     if options.json:
         objects = [{name: getattr(each, name) for name in _JSON_FIELDS} for each in suggestions.found]
         sys.stdout.write(f"{json.dumps(objects, indent=2)}\n")

@@ -17,7 +17,9 @@ _BORROWED_FOLDER = re.compile(
     r"(?:^|/)(?:_*(?:examples?|samples?|demos?|fixtures?|testdata|test_data)_*|\.?venv)/(?!.*\.(?:java|kt|scala)$)",
     re.IGNORECASE,
 )
-_ROUTINE_FOLDER = re.compile(r"(?:^|/)(?:migrat\w*|db/data|versions|locales?|i18n|static|public|assets|icons)/")
+_ROUTINE_FOLDER = re.compile(
+    r"(?:^|/)(?:migrat\w*|\w+_migrations|db/data|versions|locales?|i18n|static|public|assets|icons)/"
+)
 
 
 class Tool(NamedTuple):
