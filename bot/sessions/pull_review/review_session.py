@@ -136,7 +136,8 @@ class _Review:
         inherited = await read_channel_inheritance(services, channel.id, snapshot)
         # Earlier findings may be carried over, so what was withheld once stays so.
         withholds = bool(earlier and earlier.withholds_inherited)
-        if inherited.private_names or inherited.missing:
+        is_on_the_server = any(each.snapshot.repo.is_local for each in inherited.opened.values())
+        if inherited.private_names or inherited.missing or is_on_the_server:
             withholds = withholds or not await self._call_host(lambda api: api.is_private())
         reviewer = Reviewer(
             pull=self._pull,
