@@ -84,6 +84,8 @@ class Started(Event):
     """The drift watch started it. Its alert takes the place of a card."""
     false_alarms: list[Finding] = []
     """What the guards that it mends must stop reporting."""
+    private_words: list[str] = []
+    """What it was told of a private repository's record, and must not publish to a public one."""
     template: str = ""
     """The name of the channel's template that it was started from."""
 

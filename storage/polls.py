@@ -49,6 +49,13 @@ def get(db: sa.Connection, key: str) -> Poll | None:
     return Poll(*row)
 
 
+def list_with_prefix(db: sa.Connection, prefix: str) -> list[Poll]:
+    """List the polls whose key starts with `prefix`."""
+    return [
+        Poll(*row) for row in db.execute(sa.select(*_COLUMNS).where(polls.c.key.startswith(prefix, autoescape=True)))
+    ]
+
+
 def count_active(db: sa.Connection, front_end: str, longest_wait: float = sys.float_info.max) -> int:
     """Count the polls that have neither ended nor been paused, except those that wait longer than `longest_wait`."""
     mine = polls.c.front_end == front_end, polls.c.due_at.is_not(None), polls.c.wait <= longest_wait

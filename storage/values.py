@@ -286,6 +286,16 @@ class PullReference(Value):
     """The session that reviews it."""
 
 
+class RecordHome(Value):
+    """Where an inherited record is kept, and what it says."""
+
+    repo: Json
+    name: str
+    """What it is called there."""
+    text: str
+    is_private: bool = False
+
+
 class Alert(Value):
     """What the watch has to say: of new code, a record that is due for review, a pull request, or the watch itself."""
 
@@ -299,6 +309,15 @@ class Alert(Value):
     unreviewed: bool = False
     """The second look failed."""
     pull: PullReference | None = None
+    home: RecordHome | None = None
+    """Set if the record is not in the repository of the code."""
+    governed: str = ""
+    """The repository of the code, if the channel's own governs it."""
+
+    @property
+    def place(self) -> str:
+        """The words that follow the record's name in the heading."""
+        return f", in {self.governed}" if self.governed else ""
 
     @property
     def undismissed_findings(self) -> list[Finding]:
@@ -313,7 +332,7 @@ class Alert(Value):
     @property
     def title(self) -> str:
         if self.kind == "breach":
-            return f"New code may go against {self.record_name}"
+            return f"New code may go against {self.record_name}{self.place}"
         if self.kind == "review":
             return f"Time to look again at {self.record_name}"
         if self.pull:

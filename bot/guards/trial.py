@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.guards.check import check_against_guards
+from bot.guards.check import check_against_rulebook
 from bot.guards.guard import BadGuard, Guard, Hit
+from bot.guards.rulebook import Rulebook, build_rulebook
 from bot.guards.running import run_guards
 from bot.guards.scope import is_in_scope
 from bot.repository.reading.versions import (
@@ -20,6 +21,15 @@ from bot.repository.reading.versions import (
 
 REPLAYED_COMMITS = 100
 _REPLAY_SECONDS = 30
+_ELSEWHERE_SECONDS = 600
+
+
+class Target(NamedTuple):
+    """A commit of a governed repository."""
+
+    git_dir: Path
+    commit: str
+    repo_name: str
 
 
 class PastCommit(NamedTuple):
@@ -52,24 +62,43 @@ def try_guards(folder: Path, commit: str, guards: Sequence[Guard]) -> Trial:
     """Run guards on all the files of a commit, then on each recent commit until the time is up."""
     with open_local_git(folder) as git:
         version = list_committed_files(git, commit)
-        report = check_against_guards(guards, version, treat_all_as_added(git, version))
-        today = {breach.guard: breach.hits for breach in report.breaches}
-        proofs = {
-            guard: Proof(guard, [path for path in version.paths if is_in_scope(guard, path)], today.get(guard, []))
-            for guard in report.checked
-        }
-        failed = {failure.path for failure in report.failures}
-        skipped = [guard for guard in guards if guard not in proofs and guard.path not in failed]
-        failures = [*report.failures, *(BadGuard(guard.path, "its record is not in force.") for guard in skipped)]
-        trial = Trial(list(proofs.values()), failures)
-        deadline = time.monotonic() + _REPLAY_SECONDS
-        for past, new in replay_commits(git, list_recent_commits(git, commit, REPLAYED_COMMITS), list(proofs)):
-            trial.replayed += 1
-            for guard, hits in new.items():
-                proofs[guard].would_have_reported.append((past, hits))
-            if time.monotonic() > deadline:
-                break
-        return trial
+        return _try_rulebook(git, commit, build_rulebook(guards, version), _REPLAY_SECONDS)
+
+
+def try_guards_elsewhere(folder: Path, commit: str, guards: Sequence[Guard], targets: Sequence[Target]) -> list[Trial]:
+    """Try a central repository's guards on those that it governs, in order, and stop early if the time is up."""
+    with open_local_git(folder) as git:
+        rulebook = build_rulebook(guards, list_committed_files(git, commit))
+    trials = []
+    deadline = time.monotonic() + _ELSEWHERE_SECONDS
+    for target in targets:
+        applying = [guard for guard in rulebook.in_force if guard.applies_to_repo([target.repo_name])]
+        with open_local_git(target.git_dir) as git:
+            there = Rulebook(rulebook.records, applying)
+            trials.append(_try_rulebook(git, target.commit, there, _REPLAY_SECONDS / len(targets)))
+        if time.monotonic() > deadline:
+            break
+    return trials
+
+
+def _try_rulebook(git: LocalGit, commit: str, rulebook: Rulebook, replay_seconds: float) -> Trial:
+    version = list_committed_files(git, commit)
+    report = check_against_rulebook(rulebook, version, treat_all_as_added(git, version))
+    today = {breach.guard: breach.hits for breach in report.breaches}
+    proofs = {
+        guard: Proof(guard, [path for path in version.paths if is_in_scope(guard, path)], today.get(guard, []))
+        for guard in report.checked
+    }
+    failures = [*report.failures, *(BadGuard(guard.path, "its record is not in force.") for guard in rulebook.skipped)]
+    trial = Trial(list(proofs.values()), failures)
+    deadline = time.monotonic() + replay_seconds
+    for past, new in replay_commits(git, list_recent_commits(git, commit, REPLAYED_COMMITS), list(proofs)):
+        trial.replayed += 1
+        for guard, hits in new.items():
+            proofs[guard].would_have_reported.append((past, hits))
+        if time.monotonic() > deadline:
+            break
+    return trial
 
 
 def list_recent_commits(git: LocalGit, tip: str, count: int) -> list[PastCommit]:

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from bot.agent.services import Services
-from bot.register.cache import load_register
 from bot.register.register import Register
 from bot.repository.failures import AccessDenied, UnknownHostKey
 from bot.repository.git.running import Auth
@@ -61,10 +60,8 @@ async def read_channel_inheritance(services: Services, channel: str, snapshot: S
     return await open_sources(snapshot, lambda _, repo: fetch_for_channel(services, channel, repo))
 
 
-async def read_channel_register(services: Services, channel: str, repo: Repo) -> tuple[Snapshot, Register]:
-    """Read a repository's newest commit, and its records.
-
-    The remote is asked each time, since a cached clone grants nothing.
-    """
-    snapshot = await run_with_channel_access(services, channel, repo, services.mirrors.fetch_snapshot)
-    return snapshot, await load_register(snapshot, (await services.db.read(channels.get, channel)).adr_folder)
+async def read_channel_register(services: Services, channel: str, repo: Repo) -> tuple[InheritedSources, Register]:
+    """Read a repository's newest commit and what it inherits, and the records of both."""
+    fetched = await fetch_for_channel(services, channel, repo)
+    inherited = await read_channel_inheritance(services, channel, fetched.snapshot)
+    return inherited, await inherited.load_register((await services.db.read(channels.get, channel)).adr_folder)

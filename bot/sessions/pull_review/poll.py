@@ -16,7 +16,8 @@ from bot.sessions.channel_api import call_host_api
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
 from bot.sessions.pull_review.comment import STATUS_NAME
 from bot.sessions.watch.alerts import build_notice
-from bot.sessions.watch.poll import CODEPLOT, build_alert_session, choose_watched_repo, store_alert_session
+from bot.sessions.watch.poll import choose_watched_repo
+from bot.sessions.watch.results import CODEPLOT, build_alert_session, store_alert_session
 from bot.sessions.watch.reviewed_pulls import (
     MAX_REMEMBERED_PULLS,
     PullsCursor,

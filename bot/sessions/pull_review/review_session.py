@@ -26,7 +26,7 @@ from bot.sessions.pull_review import channel_alerts, comment
 from bot.sessions.pull_review.posting import create_comment_once, edit_comment
 from bot.sessions.pull_review.reviewing import SEE_LOG, Reviewer, build_failed_review
 from bot.sessions.pull_review.session_reader import SessionReader
-from bot.sessions.watch.poll import CODEPLOT, build_alert_session
+from bot.sessions.watch.results import CODEPLOT, build_alert_session
 from bot.sessions.watch.reviewed_pulls import build_pulls_key, hash_texts, read_last_review
 from storage import channels, inbox, polls, sessions
 from storage import events as ev

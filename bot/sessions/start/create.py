@@ -41,6 +41,7 @@ class NewSession:
     attachments: list[inbox.Attachment] = field(default_factory=list)
     briefing: str = ""
     false_alarms: list[Finding] = field(default_factory=list)
+    private_words: list[str] = field(default_factory=list)
     template: str = ""
     autonomy: int | None = None
     sign_off: SignOff | None = None
@@ -95,6 +96,7 @@ async def start_session(services: Services, wanted: NewSession) -> tuple[Session
         adr_style=channel.adr_style,
         source=wanted.source,
         false_alarms=wanted.false_alarms,
+        private_words=wanted.private_words,
         template=wanted.template,
     )
     begin = inbox.Begin(

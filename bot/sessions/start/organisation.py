@@ -1,6 +1,7 @@
 """What an agent is told of the repositories that its own inherits from, or governs."""
 
 from bot.agent.session import Session
+from bot.agent.state.session_state import State
 from bot.documents.kinds.adr import ADR
 from bot.repository.reading.snapshot import Snapshot
 from bot.wording import clip, format_count, join_with_and
@@ -8,6 +9,7 @@ from bot.workspace.checkouts import get_main_checkout_name
 from bot.workspace.organisation.inheritance import InheritedSources
 from bot.workspace.organisation.session_sources import check_out_sources, find_source_checkout
 from storage import events as ev
+from storage.values import Json
 
 INHERITS = (
     "This repository inherits the decisions of {names}. They bind it as its own do, so say so first when the goal "
@@ -66,6 +68,18 @@ def _describe_sources(session: Session, inherited: InheritedSources) -> list[str
     if inherited.private_names and not main.is_private and not inherited.own.repo.is_local:
         lines += [PRIVATE.format(names=f"`{name}`") for name in sorted(inherited.private_names)]
     return lines
+
+
+def locate_guarded_record(state: State, record: str) -> tuple[Json | None, str]:
+    """Find the repository of a record that a session has cited or published, and the record's name there."""
+    source, _, within = record.partition(":")
+    if name := find_source_checkout(state, source):
+        return state.checkouts[name].repo, within
+    for followed in state.following.branches.values():
+        checked_out = state.checkouts.get(followed.published.checkout)
+        if followed.path == record and checked_out and checked_out.inherited_as:
+            return checked_out.repo, record
+    return state.started.repo, record
 
 
 async def refresh_sources(session: Session, main: ev.CheckedOut, own: Snapshot) -> None:

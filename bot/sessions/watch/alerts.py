@@ -7,39 +7,80 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from async_lru import alru_cache
+from pydantic import BaseModel
 
+from bot.documents.reading import read_text
 from bot.errors import Problem
-from bot.guards.cache import load_check
-from bot.guards.check import Breach, CheckReport
+from bot.guards.check import Breach, CheckReport, describe_left_out_files, describe_unread_files
 from bot.guards.guard import Hit
 from bot.guards.guard_file import find_guard_paths
 from bot.heavy_jobs import run_on_heavy_thread
 from bot.register.cache import load_register
 from bot.register.cited_code import CodePaths
 from bot.register.entry import RecordEntry
+from bot.register.inheritance.sources import FolderFiles
+from bot.register.layout_records import extract_record_text
 from bot.register.register import Register, format_full_name
+from bot.repository.clones.mirrors import Mirrors
+from bot.repository.git.running import Auth
 from bot.repository.reading import history
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.reading.versions import list_committed_files, open_local_git
+from bot.repository.repo import Repo
 from bot.repository.tree import decode_path
 from bot.wording import clip, clip_to_line, format_count
+from bot.workspace.organisation.inheritance import InheritedSources
 from storage.secrets.redaction import Redactor
-from storage.values import Alert, Finding
+from storage.values import Alert, Finding, RecordHome
 
 MAX_FINDINGS = 10
 """In one message. What is past it is counted."""
+MAX_REMEMBERED_FILES = 200
+MAX_RECORD_CHARS = 16_000
 
 
-async def check_new_commits(old: Snapshot, new: Snapshot) -> CheckReport:
-    """Run the guards on what changed between two commits.
+class ToldOfChecks(BaseModel):
+    """The part of a poll's cursor that keeps a fault of the checks from being told twice."""
 
-    It compares the two trees and not the commits between them, so a rebase or a revert brings nothing in.
-    """
-    return await load_check(new.use_mirror(), old.commit, new.commit)
+    bad_guards: list[str] = []
+    unread_told: list[str] = []
+    """The latest files that the channel was told no guard could read."""
+    left_out_told: list[str] = []
+    """The latest files that the channel was told have a match, but are taken for tests, prose or generated code."""
 
 
-async def build_breach_alerts(report: CheckReport, snapshot: Snapshot, redactor: Redactor) -> list[Alert]:
+def describe_check(report: CheckReport, commit: str, told: ToldOfChecks, redactor: Redactor) -> list[str]:
+    """Say what a commit does to the guards, and which guards and files cannot be read. `told` gains what is said."""
+    texts = []
+    if report.news:
+        listed = clip(redactor.redact("\n".join(report.news)), 2_500)
+        texts.append(f"What came with {commit[:7]} changes what the guards report:\n{listed}")
+    if newly_bad := [str(failure) for failure in report.failures if failure.path not in told.bad_guards]:
+        listed = clip("\n".join(newly_bad), 1_500)
+        texts.append(f"{format_count(len(newly_bad), 'guard')} cannot be run until mended:\n{listed}")
+    told.bad_guards = [failure.path for failure in report.failures]
+    if unread := [path for path in report.unread if path not in told.unread_told]:
+        texts.append(f"A change was not checked in full. {describe_unread_files(unread)}")
+        told.unread_told = [*told.unread_told, *unread][-MAX_REMEMBERED_FILES:]
+    if left_out := [path for path in report.left_out if path not in told.left_out_told]:
+        texts.append(describe_left_out_files(left_out))
+        told.left_out_told = [*told.left_out_told, *left_out][-MAX_REMEMBERED_FILES:]
+    return texts
+
+
+async def fetch_earlier_commit(mirrors: Mirrors, repo: Repo, auth: Auth, commit: str) -> Snapshot:
+    """Fetch the commit of the last look. Raises NoSuchRef if a force-push took it away before the server had it."""
+    return await mirrors.find_cached_snapshot(repo, commit) or await mirrors.fetch_snapshot(repo, auth, commit)
+
+
+def build_rewrite_notice(repo: Repo, commit: str) -> Alert:
+    text = f"The history of {repo.name} was rewritten, so what came after {commit[:7]} could not be checked."
+    return build_notice(f"{text} I go on from its newest commit.")
+
+
+async def build_breach_alerts(report: CheckReport, inherited: InheritedSources, redactor: Redactor) -> list[Alert]:
     """Build one alert for each record whose guards the report finds broken, and a notice for each weakened guard."""
+    snapshot = inherited.own
     by_record: defaultdict[str, list[Breach]] = defaultdict(list)
     alerts = []
     for breach in report.breaches:
@@ -51,8 +92,21 @@ async def build_breach_alerts(report: CheckReport, snapshot: Snapshot, redactor:
         places = [(breach, hit) for breach in breaches for hit in _select_hits(breach)]
         findings = [await _build_finding(snapshot, breach, hit, redactor) for breach, hit in places[:MAX_FINDINGS]]
         alert = _attach_record(breaches[0].record, snapshot, Alert(kind="breach", findings=findings))
+        if breaches[0].record.source:
+            alert = await _attach_source(breaches[0].record, inherited, alert, redactor)
         alerts.append(alert.model_copy(update={"unlisted": len(places) - len(findings)}))
     return alerts
+
+
+async def _attach_source(entry: RecordEntry, inherited: InheritedSources, alert: Alert, redactor: Redactor) -> Alert:
+    """Add where an inherited record is kept, and its text, which the watched repository does not have."""
+    opened = inherited.opened[entry.source or ""]
+    repo, name = inherited.locate_record_name(entry.name)
+    snapshot, path = inherited.locate_record(entry)
+    text = await asyncio.to_thread(extract_record_text, name, await read_text(snapshot, path))
+    text = clip(await asyncio.to_thread(redactor.redact, text), MAX_RECORD_CHARS)
+    home = RecordHome(repo=repo.model_dump(), name=name, text=text, is_private=opened.is_private)
+    return alert.model_copy(update={"home": home, "record_url": inherited.build_record_link(entry)})
 
 
 async def _build_weakening_notice(breach: Breach, snapshot: Snapshot) -> Alert:
@@ -147,22 +201,30 @@ def build_revisit_alert(entry: RecordEntry, snapshot: Snapshot) -> Alert:
     )
 
 
-async def build_opening_notice(by: str, snapshot: Snapshot) -> Alert:
-    """Build the notice that someone has turned the watch on, with the count of the repository's guards."""
+async def build_opening_notice(by: str, inherited: InheritedSources) -> Alert:
+    """Build the notice that someone has turned the watch on, with the count of guards, and what is missing."""
+    snapshot = inherited.own
 
-    def count_guards() -> int:
-        with open_local_git(snapshot.use_mirror()) as git:
-            return len(find_guard_paths(list_committed_files(git, snapshot.commit)))
+    def count_guards(of: Snapshot, folder: str) -> int:
+        with open_local_git(of.use_mirror()) as git:
+            version = list_committed_files(git, of.commit)
+            return len(find_guard_paths(FolderFiles(version, folder) if folder else version))
 
     guards = 0
     if snapshot.commit:
-        guards = await asyncio.to_thread(count_guards)
-    text = f"{by} turned on the drift watch for {snapshot.repo.name}, on {snapshot.branch or 'its default branch'}."
+        guards = await asyncio.to_thread(count_guards, snapshot, "")
+    for opened in inherited.opened.values():
+        guards += await asyncio.to_thread(count_guards, opened.snapshot, opened.folder)
+    sentences = [
+        f"{by} turned on the drift watch for {snapshot.repo.name}, on {snapshot.branch or 'its default branch'}."
+    ]
     if guards:
-        return build_notice(
-            f"{text} It has {format_count(guards, 'guard')}, and I will say here when new code breaks one."
-        )
-    return build_notice(f"{text} It has no guards yet: /codeplot decisions offers Guard this on each record in force.")
+        sentences.append(f"It has {format_count(guards, 'guard')}, and I will say here when new code breaks one.")
+    else:
+        sentences.append("It has no guards yet: /codeplot decisions offers Guard this on each record in force.")
+    if inherited.config.governs:
+        sentences.append(f"The watch covers the {len(inherited.config.governs):,} that it governs too.")
+    return build_notice(" ".join([*sentences, *inherited.describe_problems()]))
 
 
 def build_notice(text: str) -> Alert:

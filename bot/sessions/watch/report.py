@@ -32,7 +32,14 @@ def _describe_poll(poll: Poll | None) -> str:
     but = ""
     if cursor.bad_guards:
         but = f", but not by {clip(', '.join(cursor.bad_guards), 300)}, which cannot be run"
-    return f"Watching {cursor.branch}, checked up to {cursor.commit[:7]}{but}. Type /codeplot watch off to end it."
+    governed = ""
+    if cursor.governed:
+        governed = f" The watch covers the {cursor.governed:,} that it governs"
+        if cursor.failing_told:
+            governed += f", except {clip(', '.join(cursor.failing_told), 300)}"
+        governed += "."
+    watching = f"Watching {cursor.branch}, checked up to {cursor.commit[:7]}{but}."
+    return f"{watching}{governed} Type /codeplot watch off to end it."
 
 
 def _list_dismissed_findings(db: Connection, channel: str) -> list[str]:

@@ -72,12 +72,18 @@ async def review_findings(session: Session, alert: Alert) -> Alert:
 
 async def build_review_brief(alert: Alert, tree: Files, redactor: Redactor) -> str:
     """Write what the model is given for its second look: the record, and the code around each finding."""
-    file_text = await _read_redacted_text(get_record_file(alert.record), tree, redactor)
-    record = cut_to_bytes(await asyncio.to_thread(extract_record_text, alert.record, file_text), MAX_RECORD_BYTES)
+    record = cut_to_bytes(await _read_record(alert, tree, redactor), MAX_RECORD_BYTES)
     matches = [
         await _describe_finding(number, finding, tree, redactor) for number, finding in enumerate(alert.findings, 1)
     ]
     return "\n\n".join([f"<record>\n{alert.record}\n\n{record}\n</record>", *matches])
+
+
+async def _read_record(alert: Alert, tree: Files, redactor: Redactor) -> str:
+    if alert.home:
+        return alert.home.text
+    file_text = await _read_redacted_text(get_record_file(alert.record), tree, redactor)
+    return await asyncio.to_thread(extract_record_text, alert.record, file_text)
 
 
 async def _read_redacted_text(path: str, tree: Files, redactor: Redactor) -> str:

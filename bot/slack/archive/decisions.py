@@ -1,6 +1,7 @@
 """`/codeplot decisions`: the register of a channel's repository, and search across its records and the threads."""
 
 from functools import partial
+from urllib.parse import quote
 
 from bot.errors import Problem
 from bot.heavy_jobs import run_on_heavy_thread
@@ -11,6 +12,7 @@ from bot.sessions.archive.query import build_excerpt
 from bot.sessions.channel_access import read_channel_register
 from bot.sessions.start.create import choose_repo
 from bot.sessions.start.sequels import GUARD_THIS
+from bot.sessions.watch.compliance import read_governed_compliance
 from bot.slack.archive.listing import (
     build_heading,
     read_page_number,
@@ -37,6 +39,8 @@ from bot.slack.views.blocks import (
 )
 from bot.wording import clip, format_count
 from bot.workspace.decision_status import is_awaiting_merge, list_discussion_kinds, read_document_outcomes
+from bot.workspace.organisation.inheritance import InheritedSources
+from bot.workspace.organisation.other_threads import drop_closed_threads
 from storage import channels, memory, nearest, publications
 from storage.values import UNDER_REVIEW, Json
 
@@ -93,16 +97,23 @@ async def _build_view(slack: Slack, user: str, channel: str, words: str, status:
         repo = await choose_repo(services, await services.db.read(channels.get, channel))
     if repo is None:
         raise Problem("This channel has no repository. Set one with /codeplot repo.")
-    snapshot, register = await read_channel_register(services, channel, repo)
+    inherited, register = await read_channel_register(services, channel, repo)
+    snapshot = inherited.own
+    compliance = await read_governed_compliance(services, channel, snapshot)
+    threads = await _find_threads(slack, visible, channel, inherited, words, status)
+    found = await _rank_records_and_threads(register, threads, words, status)
 
-    found = await _find_records_and_threads(slack, visible, register, words, status)
-
-    blocks = [build_paragraph(summarize_register(snapshot, register)), build_action_row(_build_status_filter(status))]
+    blocks = [build_paragraph(summarize_register(inherited, register))]
+    if compliance:
+        blocks.append(build_paragraph(compliance.describe_overall()))
+    blocks.append(build_action_row(_build_status_filter(status)))
     if words:
         blocks.append(build_paragraph(f"Best first, for: {words}"))
     for each in found[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]:
         if isinstance(each, RecordEntry):
-            blocks += render_record(slack, channel, snapshot, register, each)
+            blocks += render_record(slack, channel, inherited, register, each)
+            if compliance and (where := compliance.describe_record(each.name)):
+                blocks.append(build_small_print(where))
         else:
             passage = services.redactor.redact(each.passages[0])
             blocks += render_session(slack, each.row, build_excerpt(passage, words))
@@ -114,17 +125,29 @@ async def _build_view(slack: Slack, user: str, channel: str, words: str, status:
     return build_modal("Decisions", blocks, channel=channel, words=words)
 
 
-async def _find_records_and_threads(
-    slack: Slack, visible: set[str], register: Register, words: str, status: str
+def list_newest_first(entries: list[RecordEntry]) -> list[RecordEntry]:
+    """List a repository's own records, newest first, and then the inherited ones."""
+    newest_first = entries[::-1]
+    return sorted(newest_first, key=lambda entry: entry.source or "")
+
+
+async def _find_threads(
+    slack: Slack, visible: set[str], channel: str, inherited: InheritedSources, words: str, status: str
+) -> list[nearest.NearSession]:
+    """Find the threads that bear on the words of a search. They have no status, so a filter leaves none."""
+    if status or not words:
+        return []
+    db = slack.services.db
+    threads = await db.read(nearest.find_nearest_sessions, visible, list_discussion_kinds(), words, PAGE_SIZE)
+    return await db.read(drop_closed_threads, threads, channel, inherited)
+
+
+async def _rank_records_and_threads(
+    register: Register, threads: list[nearest.NearSession], words: str, status: str
 ) -> list[RecordEntry | nearest.NearSession]:
-    """List the records, newest first, or rank them for `words`. With no status, threads are ranked among them."""
+    """List the records, newest first, or rank them for `words`, with the threads among them."""
     if not words:
-        return [*reversed(register.list_records(status=status))]
-    threads = []
-    if not status:
-        threads = await slack.services.db.read(
-            nearest.find_nearest_sessions, visible, list_discussion_kinds(), words, PAGE_SIZE
-        )
+        return [*list_newest_first(register.list_records(status=status))]
     if not threads:
         return [*await run_on_heavy_thread(register.list_records, words, status)]
     texts = [(thread.row.title, " ".join(thread.passages)) for thread in threads]
@@ -133,8 +156,16 @@ async def _find_records_and_threads(
     return [threads[each] if isinstance(each, int) else each for each in ranked]
 
 
-def summarize_register(snapshot: Snapshot, register: Register) -> str:
-    """Name the repository and its commit, and count its records by status."""
+def summarize_register(inherited: InheritedSources, register: Register) -> str:
+    """Name the repository and its commit, count its records by status, and say what it inherits or is missing."""
+    sources = [
+        f"It inherits `{name}` from {opened.folder or opened.snapshot.repo.name} @ {opened.snapshot.commit[:7]}."
+        for name, opened in inherited.opened.items()
+    ]
+    return clip("\n".join([_count_records(inherited.own, register), *inherited.describe_problems(), *sources]), 2_900)
+
+
+def _count_records(snapshot: Snapshot, register: Register) -> str:
     where = f"{snapshot.repo.name} @ {snapshot.commit[:7] or 'no commit'}"
     if not register.entries:
         return f"{where}. {NO_RECORDS}"
@@ -142,11 +173,13 @@ def summarize_register(snapshot: Snapshot, register: Register) -> str:
     return f"{where}: " + ", ".join(f"{number:,} {status}" for status, number in counts.items() if number)
 
 
-def render_record(slack: Slack, channel: str, snapshot: Snapshot, register: Register, entry: RecordEntry) -> list[Json]:
+def render_record(
+    slack: Slack, channel: str, inherited: InheritedSources, register: Register, entry: RecordEntry
+) -> list[Json]:
     """Render a decision record as an item of a list, with Guard this if it is in force."""
     guard = None
     if entry.in_force:
-        guard = build_button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], entry.name)
+        guard = _build_guard_button(channel, inherited, entry)
     text = slack.services.redactor.redact(
         f"{STATUS_ICONS[entry.status]} {clip(format_full_name(entry), 200)}\n{entry.gist}".rstrip()
     )
@@ -158,11 +191,21 @@ def render_record(slack: Slack, channel: str, snapshot: Snapshot, register: Regi
     ):
         if paths:
             facts.append(f"{relation} {', '.join(format_short_name(register.by_name[path]) for path in paths[:5])}")
-    url = snapshot.repo.build_file_link(snapshot.commit, entry.path)
+    url = inherited.build_record_link(entry)
     source: str | Json = entry.name
     if url:
         source = build_mrkdwn(format_link(url, entry.name))
     return [build_paragraph(text, guard), build_small_print(" · ".join(filter(None, facts)), source)]
+
+
+def _build_guard_button(channel: str, inherited: InheritedSources, entry: RecordEntry) -> Json:
+    """Build Guard this. An inherited record is guarded in its own repository, for all that inherit it."""
+    snapshot, _ = inherited.locate_record(entry)
+    repo, name = inherited.locate_record_name(entry.name)
+    if snapshot is inherited.own:
+        return build_button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], name)
+    address = quote(repo.url), quote(repo.ref or "")
+    return build_button(GUARD_THIS, "guard_source", channel, snapshot.commit[:12], *address, name)
 
 
 def _build_status_filter(chosen: str) -> Json:

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from bot.slack.archive.decisions import render_record, summarize_register
+from bot.slack.archive.decisions import list_newest_first, render_record, summarize_register
 from bot.slack.archive.listing import build_heading, render_memory, render_session
 from bot.slack.archive.modals import update_home
 from bot.slack.archive.registers import ChannelRegister, RegisterReader
@@ -86,8 +86,8 @@ def _render_section(title: str, items: list[list[Json]], *, when_empty: str) -> 
 
 def _render_register(slack: Slack, channel_register: ChannelRegister) -> list[Json]:
     """Render a repository's count of records, and its newest few."""
-    channel, snapshot, register = channel_register
-    blocks = [build_paragraph(summarize_register(snapshot, register), build_button("Browse", "decisions", channel))]
-    for entry in reversed(register.entries[-MAX_RECORDS_PER_REPOSITORY:]):
-        blocks += render_record(slack, channel, snapshot, register, entry)
+    channel, inherited, register = channel_register
+    blocks = [build_paragraph(summarize_register(inherited, register), build_button("Browse", "decisions", channel))]
+    for entry in list_newest_first(register.entries)[:MAX_RECORDS_PER_REPOSITORY]:
+        blocks += render_record(slack, channel, inherited, register, entry)
     return blocks

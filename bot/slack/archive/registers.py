@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from bot.errors import Problem
 from bot.register.register import Register
-from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.sessions.channel_access import read_channel_register
 from bot.sessions.start.create import choose_repo
 from bot.slack.front_end import Slack
 from bot.workspace.decision_status import read_document_outcomes
+from bot.workspace.organisation.inheritance import InheritedSources
 from storage import channels
 from storage.memory import Memory
 
@@ -21,7 +21,7 @@ READ_TIMEOUT_SECONDS = 5
 
 class ChannelRegister(NamedTuple):
     channel: str
-    snapshot: Snapshot
+    inherited: InheritedSources
     register: Register
 
 

@@ -1,13 +1,17 @@
 """Commands and clicks that uphold a decision: what follows Guide's answer, Guard this, and the drift watch."""
 
+from urllib.parse import unquote
+
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.pull_review import poll as pull_poll
 from bot.sessions.start import sequels
 from bot.sessions.start.create import NewSession
+from bot.sessions.start.organisation import locate_guarded_record
 from bot.sessions.start.sequels import Sequel
 from bot.sessions.watch import poll
 from bot.sessions.watch.report import describe_watch
+from bot.sessions.watch.results import build_watch_key
 from bot.sessions.watch.reviewed_pulls import build_pulls_key
 from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import send_to_inbox
@@ -35,19 +39,28 @@ async def start_guard_from_thread(slack: Slack, click: Click) -> None:
     session_id, *path = click.arguments
     row, state = await slack.load_session(session_id, click.user)
     record = SEPARATOR.join(path)
-    await _start_sequel(
-        slack, click, row.channel, state.started.repo, sequels.build_guard_sequel(record), f"guard:{row.id}:{record}"
-    )
+    repo, name = locate_guarded_record(state, record)
+    await _start_sequel(slack, click, row.channel, repo, sequels.build_guard_sequel(name), f"guard:{row.id}:{record}")
 
 
 async def start_guard_from_register(slack: Slack, click: Click) -> None:
     """Start a session that writes a guard, from “Guard this” in the list of a repository's records."""
     channel, commit, *path = click.arguments
+    await _start_guard(slack, click, channel, None, commit, SEPARATOR.join(path))
+
+
+async def start_guard_in_source(slack: Slack, click: Click) -> None:
+    """Start a session that writes a guard, in the repository of an inherited record, from “Guard this” in the list."""
+    channel, commit, url, ref, *path = click.arguments
+    repo = Repo(url=unquote(url), ref=unquote(ref) or None)
+    await _start_guard(slack, click, channel, repo.model_dump(), commit, SEPARATOR.join(path))
+
+
+async def _start_guard(slack: Slack, click: Click, channel: str, repo: Json | None, commit: str, record: str) -> None:
     if not await slack.may_act_in_channel(click.user, channel):
         raise Problem("You are no longer in that channel.")
-    record = SEPARATOR.join(path)
     await _start_sequel(
-        slack, click, channel, None, sequels.build_guard_sequel(record), f"guard:{channel}:{commit}:{record}"
+        slack, click, channel, repo, sequels.build_guard_sequel(record), f"guard:{channel}:{commit}:{record}"
     )
 
 
@@ -64,7 +77,7 @@ async def handle_watch_command(slack: Slack, command: Command) -> str | None:
     services = slack.services
     word = " ".join(command.text.lower().split())
     person = await require_may_start(slack, command.user, command.channel)
-    current = await services.db.read(polls.get, poll.build_watch_key(command.channel))
+    current = await services.db.read(polls.get, build_watch_key(command.channel))
     if word in ("pulls", "pulls on"):
         return await _start_pull_reviews(slack, command.channel, person, current)
     if word in ("pulls off", "pulls stop"):
@@ -75,7 +88,7 @@ async def handle_watch_command(slack: Slack, command: Command) -> str | None:
         return None
     if word in ("off", "stop"):
         await services.db.write(pull_poll.stop_pull_reviews, command.channel)
-        if not await services.db.write(polls.stop, poll.build_watch_key(command.channel)):
+        if not await services.db.write(poll.stop_watch, command.channel):
             return "This channel is not watching its repository."
         announce_in_channel(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
         return None

@@ -78,6 +78,7 @@ CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
     "sequel": guard_actions.start_sequel_to_answer,
     "guard": guard_actions.start_guard_from_thread,
     "guard_record": guard_actions.start_guard_from_register,
+    "guard_source": guard_actions.start_guard_in_source,
     "rule": guard_actions.handle_alert_click,
     "waive": guard_actions.open_waiver_form,
     "decisions": decisions.open_register,

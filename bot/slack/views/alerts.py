@@ -37,7 +37,10 @@ def render_alert(session_id: str, state: State) -> SlackMessage:
     elif alert.kind == "review":
         blocks = [build_section(f"{ICON} Time to look again at *{record}*"), build_paragraph(alert.text)]
     else:
-        blocks = [build_section(f"{ICON} New code may go against *{record}*"), *_render_findings(alert)]
+        blocks = [
+            build_section(f"{ICON} New code may go against *{record}*{escape_and_clip(alert.place, 300)}"),
+            *_render_findings(alert),
+        ]
     if settled:
         why = "."
         if settled.reason:

@@ -1,5 +1,6 @@
 """Proposing guards. Code proves each one, and the team sees only those that pass, as a change to publish."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -7,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Refused, Tool
-from bot.guards.guard import FOLDER, BadGuard, Guard, Hit
+from bot.guards.guard import FOLDER, BadGuard, Guard
 from bot.guards.guard_file import read_guard
 from bot.guards.rulebook import read_guards
 from bot.guards.trial import Proof, Trial, try_guards
@@ -18,10 +19,13 @@ from bot.repository.reading.ast_grep import ENDINGS_BY_GRAMMAR
 from bot.repository.reading.patterns import Globs
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.reading.versions import list_committed_files, open_local_git
-from bot.repository.tree import decode_path
 from bot.tools.interview.questions import refuse_if_checks_failed
-from bot.wording import clip_to_line, format_count, format_inline_code, join_with_or
+from bot.wording import clip_to_line, format_count, join_with_or
 from bot.workspace.checkouts import get_main_checkout_name, get_session_repo, open_main_snapshot, save_checkout
+from bot.workspace.guard_proofs import describe_governed_proofs, describe_proof, find_governed_proof
+from bot.workspace.organisation.governed_trials import GovernedTrial, try_on_governed
+from bot.workspace.organisation.governing import list_governed_repos
+from bot.workspace.organisation.private_words import is_open_to_anyone
 from bot.workspace.results import end_work
 from storage import events as ev
 from storage.values import Finding
@@ -45,6 +49,7 @@ class GuardFile(BaseModel):
     record: str = Field(description="The path of the record that it serves.")
     message: str = Field(max_length=300, description="One sentence for whoever breaks it: what to do instead.")
     level: Literal["warning", "error"] | None = None
+    repos: list[str] | None = Field(None, description="Globs on owner/name, to limit it to some governed repositories.")
     include: list[str] | None = Field(None, description="Globs, as in .gitignore.")
     exclude: list[str] | None = None
     all_files: bool | None = Field(None, description="Also tests, prose, and generated or vendored files.")
@@ -85,10 +90,18 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
             session, call, f"**This decision cannot be checked by rule.** {arguments.summary}".strip(), ""
         )
         return None
-    files, trial = await _prove_guards(snapshot, arguments.guards, session.state.started.false_alarms)
+    snapshot = replace(snapshot, repo=get_session_repo(session) or snapshot.repo)
+    files, trial, governed = await _prove_guards(session, snapshot, arguments.guards)
     problems = [str(failure) for failure in trial.failures]
     shown = SHOWN_TO_THE_MODEL if arguments.dry_run else SHOWN_TO_THE_TEAM
-    described = [_describe_proof(session, proof, trial.replayed, shown) for proof in trial.proofs]
+    # The proof goes into the pull request, so that of a private repository stays out of a public one's.
+    withheld = []
+    if governed and await is_open_to_anyone(session, get_main_checkout_name(session) or ""):
+        withheld = [each for each in governed if each.is_private and each.trial]
+    published = [each for each in governed if each not in withheld]
+    described = [_describe_guard(proof, snapshot, trial.replayed, published, shown) for proof in trial.proofs]
+    if withheld:
+        described.append(f"The proof on {format_count(len(withheld), 'private one')} of those governed is left out.")
     if arguments.dry_run:
         return "\n\n".join([*problems, *described, "The team has seen nothing yet."])
     refuse_if_checks_failed(session, problems, "proposal")
@@ -103,6 +116,9 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
     records = dict.fromkeys(_shorten_record_name(proof.guard.record) for proof in trial.proofs)
     verb = "Mend the guards of" if session.state.started.false_alarms else "Guard"
     summary = "\n\n".join(filter(None, [arguments.summary, *described, *left_out]))
+    for proof in trial.proofs if withheld else []:
+        lines = describe_governed_proofs(proof.guard.path, withheld, shown)
+        session.emit(ev.Noted(text="\n".join([f"For this thread only, {proof.guard.name}:", *lines])))
     _deliver_proposal(session, call, summary, diff, clip_to_line(f"{verb} {', '.join(records)}", 100))
     return None
 
@@ -113,9 +129,12 @@ def _shorten_record_name(name: str) -> str:
 
 
 async def _prove_guards(
-    snapshot: Snapshot, wanted: list[GuardFile], false_alarms: list[Finding]
-) -> tuple[dict[str, str], Trial]:
-    """Try the guards on their examples and the repository. Returns each one's file text by path, and the trial."""
+    session: Session, snapshot: Snapshot, wanted: list[GuardFile]
+) -> tuple[dict[str, str], Trial, list[GovernedTrial]]:
+    """Try the guards on their examples, the repository and those that it governs.
+
+    Returns each one's file text by path, the trial here, and the trials there.
+    """
     from bot.guards.guard_yaml import write_fields
 
     def read_existing() -> dict[str, Guard]:
@@ -123,6 +142,7 @@ async def _prove_guards(
             return {guard.name: guard for guard in read_guards(list_committed_files(git, snapshot.commit))[0]}
 
     existing = await run_on_heavy_thread(read_existing)
+    repos = await list_governed_repos(snapshot)
     files: dict[str, str] = {}
     guards = []
     failures = []
@@ -133,16 +153,30 @@ async def _prove_guards(
             if path in files or (present and present.record != each.record):
                 raise BadGuard(path, "another guard has this name.")
             files[path] = write_fields(each.model_dump(exclude_defaults=True))
-            guards.append(read_guard(path, files[path].encode()))
+            guards.append(replace(read_guard(path, files[path].encode()), needs_file_in_scope=not repos))
         except BadGuard as failure:
             failures.append(failure)
     trial = await run_in_process(try_guards, snapshot.use_mirror(), snapshot.commit, guards)
     trial.failures += failures
+    governed = await try_on_governed(session, snapshot, repos, [proof.guard for proof in trial.proofs])
     for proof in list(trial.proofs):
-        if cause := _explain_unmended_alarm(proof, existing.get(proof.guard.name), false_alarms):
+        everywhere = _join_proofs(proof, snapshot, governed)
+        cause = _explain_unmended_alarm(everywhere, existing.get(proof.guard.name), session.state.started.false_alarms)
+        if repos and not (everywhere.files_in_scope or isinstance(proof.guard.matcher, Globs)):
+            cause = "no file is in its scope, here or in a governed repository that could be read."
+        if cause:
             trial.proofs.remove(proof)
             trial.failures.append(BadGuard(proof.guard.path, cause))
-    return files, trial
+    return files, trial, governed
+
+
+def _join_proofs(own: Proof, snapshot: Snapshot, governed: list[GovernedTrial]) -> Proof:
+    """Join a guard's files and findings in all the repositories that it applies to."""
+    proofs = [proof for each in governed if (proof := find_governed_proof(each, own.guard.path))]
+    if not governed or own.guard.applies_to_repo([snapshot.repo.project]):
+        proofs.append(own)
+    paths = [path for proof in proofs for path in proof.files_in_scope]
+    return Proof(own.guard, paths, [hit for proof in proofs for hit in proof.today])
 
 
 def _explain_unmended_alarm(proof: Proof, old: Guard | None, false_alarms: list[Finding]) -> str | None:
@@ -172,59 +206,17 @@ def _deliver_proposal(session: Session, call: Call, summary: str, diff: str, tit
     end_work(session, "success", summary, diff, title=title)
 
 
-def _describe_proof(session: Session, proof: Proof, replayed: int, shown: int) -> str:
-    """Describe a guard's examples, scope and findings, today and in recent commits, in Markdown."""
+def _describe_guard(proof: Proof, snapshot: Snapshot, replayed: int, governed: list[GovernedTrial], shown: int) -> str:
+    """Describe a guard and its proof in Markdown. A central repository that it does not concern is left out."""
     guard = proof.guard
-    scope = proof.files_in_scope
     lines = [
         f"**{guard.name}** ({guard.level}): {guard.message}",
         f"- It passes its {format_count(len(guard.breaks) + len(guard.fine), 'example')}.",
     ]
-    if isinstance(guard.matcher, Globs):
-        globs = [format_inline_code(glob) for glob in guard.matcher.globs]
-        lines.append(f"- It forbids new files at{_format_first_few(globs, shown)}")
-    else:
-        paths = [format_inline_code(decode_path(path)) for path in scope]
-        lines.append(f"- In scope: {format_count(len(scope), 'file')}{_format_first_few(paths, 3)}")
-    if proof.today:
-        places = _format_first_few([_format_hit(session, hit) for hit in proof.today], shown)
-        lines.append(
-            f"- Today it finds {format_count(len(proof.today), 'place')}, "
-            f"which a check of new changes leaves be{places}"
-        )
-    else:
-        lines.append("- Today it finds nothing.")
-    past = [
-        f"{commit.id[:7]} {format_inline_code(clip_to_line(commit.subject, 60))} ({format_count(len(hits), 'place')})"
-        for commit, hits in proof.would_have_reported
-    ]
-    commits = _format_first_few(past, shown)
-    lines.append(
-        f"- Of the last {format_count(replayed, 'commit')}, it would have reported {len(past) or 'none'}{commits}"
-    )
-    return "\n".join(lines)
-
-
-def _format_hit(session: Session, hit: Hit) -> str:
-    repo = get_session_repo(session)
-    path = decode_path(hit.path)
-    shown = format_inline_code(f"{path}:{hit.line}")
-    if repo is None:
-        return shown
-    commit = session.state.checkouts[get_main_checkout_name(session) or ""].commit
-    if url := repo.build_file_link(commit, path, hit.line):
-        return f"[{shown}]({url})"
-    return shown
-
-
-def _format_first_few(items: list[str], most: int) -> str:
-    """Format the end of a sentence, which names the first few items and counts the rest."""
-    if not items:
-        return "."
-    listed = ", ".join(items[:most])
-    if len(items) > most:
-        return f": {listed}, and {len(items) - most:,} more."
-    return f": {listed}."
+    has_scope_here = bool(proof.files_in_scope) or isinstance(guard.matcher, Globs)
+    if guard.needs_file_in_scope or (has_scope_here and guard.applies_to_repo([snapshot.repo.project])):
+        lines += describe_proof(proof, snapshot, replayed, shown)
+    return "\n".join([*lines, *describe_governed_proofs(guard.path, governed, shown)])
 
 
 TOOLS = [

@@ -40,7 +40,7 @@ async def explain_private_words(session: Session, checkout: str, text: str) -> s
     """Say which private words a text would make public if it went to a checkout's repository. None if it is safe."""
     source = session.state.started.source
     private = [name for name, each in session.state.checkouts.items() if each.is_private and name != checkout]
-    texts = []
+    texts = [Text(words, words) for words in session.state.started.private_words]
     if source and source.is_private:
         texts.append(Text(str(source.document["title"]), source.markdown))
     if not (private or texts) or not await is_open_to_anyone(session, checkout):

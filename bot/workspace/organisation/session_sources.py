@@ -18,6 +18,14 @@ from bot.workspace.organisation.inheritance import NOT_OPEN, Fetched, InheritedS
 from storage import events as ev
 
 
+async def check_out_named_repo(session: Session, repo: Repo) -> tuple[ev.CheckedOut, Snapshot]:
+    """Fetch a repository that a config names, if it is allowed and open to the session. Nobody is asked for access."""
+    try:
+        return await check_out_repo(session, require_allowed_repo(repo, session.services.settings))
+    except NeedsPerson:
+        raise AccessDenied(NOT_OPEN) from None
+
+
 async def check_out_sources(
     session: Session, main: ev.CheckedOut, own: Snapshot
 ) -> tuple[list[ev.CheckedOut], InheritedSources]:
@@ -25,10 +33,7 @@ async def check_out_sources(
     events: dict[str, ev.CheckedOut] = {}
 
     async def fetch(source: Source, repo: Repo) -> Fetched:
-        try:
-            checked_out, snapshot = await check_out_repo(session, require_allowed_repo(repo, session.services.settings))
-        except NeedsPerson:
-            raise AccessDenied(NOT_OPEN) from None
+        checked_out, snapshot = await check_out_named_repo(session, repo)
         name = find_source_checkout(session.state, source.name) or source.name
         if name == main.name or (name in session.state.checkouts and not session.state.checkouts[name].inherited_as):
             name = f"{name}.inherited"

@@ -214,7 +214,7 @@ async def test_no_fault_or_missing_branch_hides_a_breach(serve, slack, model, re
     await general.wait_for("shop/carts.py:3")
 
     with monkeypatch.context() as faulty:
-        faulty.setattr(alerts, "check_new_commits", None)
+        faulty.setattr(alerts, "build_breach_alerts", None)
         commit(repo, {"shop/odd\tname.py": BREACH})
         await general.wait_for("The cause is in the server's log")
     assert "by an unknown author" in (await general.wait_for("name.py:3")).text
