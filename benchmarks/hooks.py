@@ -66,11 +66,12 @@ def _use_tool(repo: Path, event: str, tool: str) -> Command:
 
 
 def _make_governed(path: Path, size: int) -> Path:
-    """A repository in which half the records declare a scope, and the others name a file, from which it is inferred."""
+    """A repository in which half the records declare a scope. Each of the others has one inferred from ten files."""
     files = {f"app{n % 50}/part{n // 1000}/views{n}.py": "PAGE_SIZE = 20\n" for n in range(size)}
     for number in range(RECORDS):
         header = f"Applies to: app{number % 50}/**\n\n" * (number % 2)
-        decision = f"We page the results in `app{number % 50}/part0/views{number}.py`.\n\n{PARAGRAPH * 2}"
+        named = [f"`app{n % 50}/part0/views{n % 1000}.py`" for n in range(number, number + 10)]
+        decision = f"We page the results in {', '.join(named)}.\n\n{PARAGRAPH * 2}"
         sections = f"## Status\n\nAccepted\n\n## Context\n\n{PARAGRAPH * 4}## Decision\n\n{decision}"
         files[f"docs/adr/{number + 1:04}-choice.md"] = f"# {number + 1}. Café choice {number}\n\n{header}{sections}"
     return make_repo(path, files)

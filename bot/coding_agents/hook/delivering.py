@@ -9,7 +9,7 @@ from bot.coding_agents.hook.event import Event
 from bot.coding_agents.hook.index import Index, load_index
 from bot.coding_agents.hook.session import Session, StartingPoint
 from bot.coding_agents.hook.work_trees import WorkTree, find_work_trees
-from bot.register.scope.matching import Governing, find_governing
+from bot.register.scope.matching import Governing
 
 _AT_THE_START = "Codeplot: the team has recorded these decisions for the whole repository."
 _AFTER_A_READ = "Codeplot: the team has recorded these decisions for what you just read."
@@ -55,7 +55,7 @@ def answer_tool(event: Event, files: list[tuple[WorkTree, str]]) -> Answer:
 
     found: list[tuple[Governing, Index, str]] = []
     for tree, file in files:
-        found += [(each, indexes[tree], file) for each in find_governing(indexes[tree].scopes, tree.format_path(file))]
+        found += [(each, indexes[tree], file) for each in indexes[tree].find_governing(tree.format_path(file))]
     found.sort(key=lambda each: -each[0].specificity)
     text = ""
     if found:

@@ -1,11 +1,12 @@
 """A work tree's scopes and decisions, kept in a file so that a hook need not read the records."""
 
+from itertools import accumulate
 from typing import Any
 
 from bot.coding_agents.delivery import Decision
 from bot.coding_agents.hook.state_files import list_watched_names, load_json, read_stamp, save_json
 from bot.coding_agents.hook.work_trees import WorkTree
-from bot.register.scope.matching import Scope
+from bot.register.scope.matching import Governing, Scope, find_governing
 
 
 class Index:
@@ -14,6 +15,17 @@ class Index:
         self.scopes = list(map(Scope._make, saved["scopes"]))
         self.failures: list[str] = saved["failures"]
         self._decisions = saved["decisions"]
+        self._is_literal: list[bool] = saved["is_literal"]
+
+    def find_governing(self, path: str) -> list[Governing]:
+        """Find the records that govern a file. Most scopes only list places, and are ruled out without matching."""
+        places = set(accumulate(f"/{name}" for name in path.split("/")))
+        candidates = [
+            scope
+            for scope, is_literal in zip(self.scopes, self._is_literal, strict=True)
+            if not is_literal or not places.isdisjoint(scope.globs)
+        ]
+        return find_governing(candidates, path)
 
     def get_decision(self, name: str, is_declared: bool) -> Decision:
         return Decision._make(self._decisions[name])._replace(is_inferred=not is_declared)

@@ -18,6 +18,7 @@ from bot.register.inheritance.config import CONFIG_PATH
 from bot.register.inheritance.personal_sources import PersonalSources
 from bot.register.local import OpenDecisions
 from bot.register.markups import SUFFIXES
+from bot.register.scope.globbing import is_plain
 from bot.repository.reading.personal_git import PersonalGit, open_work_tree
 from bot.repository.reading.versions import FileSet
 from bot.repository.reading.working_files import WorkingFiles
@@ -69,11 +70,17 @@ def build_index(tree: WorkTree) -> dict[str, Any]:
         watched_files = [*(os.path.join(tree.root, path) for path in watched), *_list_head_files(git, tree)]
         return governance._asdict() | {
             "head": find_head(git),
+            "is_literal": [all(map(_is_literal_place, scope.globs)) for scope in governance.scopes],
             "failures": failures,
             "endings": _WATCHED_ENDINGS,
             "files": {file: _stamp_file(file, began) for file in watched_files},
             "folders": {folder: _stamp_folder(folder, began) for folder in folders},
         }
+
+
+def _is_literal_place(glob: str) -> bool:
+    """Whether a glob spells out one file or folder from the root, as `/shop/cache.py` does."""
+    return glob.startswith("/") and is_plain(glob) and "" not in glob.split("/")[1:]
 
 
 def _list_source_files(opened: OpenDecisions) -> Iterable[str]:

@@ -97,6 +97,13 @@ def test_a_decision_is_given_once_to_each_context(agent, repo):
     assert git(repo, "status", "--porcelain", "--ignored") == ""
 
 
+@pytest.mark.parametrize("glob", ["/site", "/site/", "/site/a/b.py", "/site//a", "/s*e", "site/a"])
+def test_each_way_to_name_a_place_governs_it_and_nothing_beside_it(agent, repo, glob):
+    save(repo, "docs/adr/0002-site.md", make_record("2. Static site", [glob]))
+    assert agent.read("sites/a/b.py") == ""
+    assert "Static site" in agent.read("site/a/b.py")
+
+
 def test_reads_at_the_same_moment_give_a_decision_once(repo):
     Agent(repo).start()
     with ThreadPoolExecutor(8) as pool:
