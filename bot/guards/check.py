@@ -7,7 +7,7 @@ from pathlib import Path
 from bot.guards.guard import FOLDER, BadGuard, Guard, Hit, UnreadGuards
 from bot.guards.guard_file import get_guard_name
 from bot.guards.inheriting import describe_limited_guards, prove_guards_for_others, read_joined_rulebook
-from bot.guards.rulebook import Rulebook, build_rulebook
+from bot.guards.rulebook import Rulebook
 from bot.guards.running import Outcome, run_guards
 from bot.guards.weakening import Edit, find_edits, touches_only_guards_and_records
 from bot.register.entry import RecordEntry
@@ -102,11 +102,6 @@ def check_commits(git_dir: Path, old: str, new: str, sources: StoredSources = NO
     with open_local_git(git_dir) as git, open_stored_sources(sources) as (open_source, open_base_source):
         version = list_committed_files(git, new)
         return check_change(version, compare_commits(git, old, new), open_source, open_base_source, sources.repo_names)
-
-
-def check_against_guards(guards: Sequence[Guard], version: FileSet, change: Change) -> CheckReport:
-    """Run those of the given guards whose record is in force in `version`."""
-    return check_against_rulebook(build_rulebook(guards, version), version, change)
 
 
 def check_against_rulebook(rulebook: Rulebook, version: FileSet, change: Change) -> CheckReport:

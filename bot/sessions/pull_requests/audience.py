@@ -44,7 +44,7 @@ async def list_checkouts_to_publish(session: Session) -> list[str]:
 
 
 async def require_no_private_words(session: Session, checkout: str) -> None:
-    """Raise Problem if the newest draft or result would take a private record's words to a public repository."""
+    """Raise Problem if the newest draft, result or replies would take a private record's words to the public."""
     state = session.state
     if state.drafts:
         causes = await list_exposures(session, read_latest_draft(session)[0])
@@ -54,6 +54,8 @@ async def require_no_private_words(session: Session, checkout: str) -> None:
         added = [line for line in diff.split("\n") if line.startswith("+")]
         words = [result.summary, result.title, result.branch, result.commit_message, *result.remarks, *added]
         causes = list(filter(None, [await explain_private_words(session, checkout, "\n".join(words))]))
+    if replies := "\n".join(state.following.replies.values()):
+        causes += filter(None, [await explain_private_words(session, checkout, replies)])
     if causes:
         raise Problem(f"Nothing was pushed. {causes[0]} Ask for a version without them.")
 

@@ -15,6 +15,7 @@ from bot.documents.kinds import get_document_kind, parse_document
 from bot.documents.record import DocumentFacts
 from bot.documents.rendering import render_document
 from bot.documents.schema import Document
+from bot.drafts.exposure import withhold_private_words
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
 from bot.register.markups import find_markup
@@ -246,6 +247,7 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     """Render the newest draft for a branch. It keeps its published path, unless another record has taken its number."""
     state = session.state
     document, record = read_latest_draft(session)
+    record = await withhold_private_words(session, checkout, record)
     earlier_path = await _find_record_path(session, checkout, branch)
     path = earlier_path
     taken: set[str] = set()

@@ -36,20 +36,25 @@ async def is_open_to_anyone(session: Session, checkout: str) -> bool:
     return not session.state.checkouts[checkout].is_private or await is_known_to_be_public(repo)
 
 
-async def explain_private_words(session: Session, checkout: str, text: str) -> str | None:
-    """Say which private words a text would make public if it went to a checkout's repository. None if it is safe."""
+async def find_private_passages(session: Session, checkout: str, text: str) -> list[str]:
+    """Find the private words that a text would make public if it went to a checkout's repository."""
     source = session.state.started.source
     private = [name for name, each in session.state.checkouts.items() if each.is_private and name != checkout]
     texts = [Text(words, words) for words in session.state.started.private_words]
     if source and source.is_private:
         texts.append(Text(str(source.document["title"]), source.markdown))
     if not (private or texts) or not await is_open_to_anyone(session, checkout):
-        return None
+        return []
     for name in private:
         if not await is_open_to_anyone(session, name):
             texts += await _read_texts(await open_snapshot(session, name))
     public = await _read_texts(await open_snapshot(session, checkout))
-    passages = await run_on_heavy_thread(find_repeated_passages, text, texts, public)
+    return await run_on_heavy_thread(find_repeated_passages, text, texts, public)
+
+
+async def explain_private_words(session: Session, checkout: str, text: str) -> str | None:
+    """Say which private words a text would make public in a checkout's repository. None if it is safe."""
+    passages = await find_private_passages(session, checkout, text)
     if not passages:
         return None
     quoted = ", ".join(f"“{passage}”" for passage in passages[:MAX_NAMED])
@@ -74,7 +79,7 @@ async def _read_texts(snapshot: Snapshot) -> list[Text]:
 
 
 def find_repeated_passages(text: str, private: Sequence[Text], public: Sequence[Text]) -> list[str]:
-    """Find a passage or the title of each private text that `text` repeats, whatever its case and punctuation.
+    """Find the passages and titles of private texts that `text` repeats, whatever its case and punctuation.
 
     What a public text has too, such as a template's sentence, is no secret.
     """
@@ -82,8 +87,13 @@ def find_repeated_passages(text: str, private: Sequence[Text], public: Sequence[
     runs = {run for length in range(MIN_TITLE_WORDS, PASSAGE_WORDS + 1) for run in _list_runs(words, length)}
     for each in public:
         runs.difference_update(_list_passages(each))
-    found = (next((run for run in _list_passages(each) if run in runs), None) for each in private)
-    return list(dict.fromkeys(" ".join(run) for run in found if run))
+    return list(dict.fromkeys(" ".join(run) for each in private for run in _list_passages(each) if run in runs))
+
+
+def has_passage(text: str, passages: Sequence[str]) -> bool:
+    """Return whether a text has one of the passages that `find_repeated_passages` gave."""
+    words = f" {' '.join(_split_words(text))} "
+    return any(f" {passage} " in words for passage in passages)
 
 
 def _list_passages(text: Text) -> Iterator[tuple[str, ...]]:

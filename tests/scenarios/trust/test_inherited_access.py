@@ -3,13 +3,13 @@
 import pytest
 
 from bot.workspace.organisation.private_words import Text, find_repeated_passages
-from tests.fakes.git_repos import commit, git
+from tests.fakes.git_repos import commit
 from tests.fakes.model import call, text
 from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, RECORD, RECORD_TEXT
 from tests.harness import SHOP
 from tests.scenarios.guards.test_watch import checked_up_to, judged, watching
 from tests.scenarios.publishing_steps import QUICKLY
-from tests.scenarios.steps import adr, agreeable, finish, planned, write
+from tests.scenarios.steps import adr, agreeable, finish, planned, question, write
 
 CONFIG = ".codeplot/config.yml"
 SECRET = "Zanzibar"
@@ -76,32 +76,42 @@ async def test_a_source_that_another_channel_has_read_is_missing_here(serve_for_
     await thread.wait_for("`arch` is now read at")
 
 
-async def test_private_words_are_not_published_to_a_public_repository(serve_for_host, host, site, slack, model, ana):
-    await serve_for_host(CODEPLOT_REPO=site, CODEPLOT_AUTONOMY="10")
-    await add_token(ana, host, slack.general)
-    quoting = adr(decision=f"We cache pages, although {SENTENCE.lower()}")
-    model.always(quoting, role="Architect")
+async def test_private_words_are_not_published_to_a_public_repository(serve, github, slack, model, ana):
+    central = github.add("board/architecture", CENTRAL, private=True)
+    github.commit({CONFIG: f"inherits:\n  arch: {central}\n"})
+    github.private.remove(github.name)
+    await serve(**github.settings, CODEPLOT_REPO=github.clone_url, CODEPLOT_AUTONOMY="10")
+    await add_token(ana, github, slack.general)
+    model.script(question(f"It says: {SENTENCE} Go on?", "Yes", "No"), role="Architect")
+    model.always(adr(decision=f"We cache pages, although {SENTENCE.lower()}"), role="Architect")
     thread = await ana.start("dev cache the product pages")
+    await ana.click(await thread.wait_for("Go on?"), "1 ")
     await ana.click(await thread.wait_for("version 1"), "Publish")
     await thread.wait_for("Nothing was pushed. Anyone can read the repository")
-    assert "repeats words of a private record" in model.requests_of("Architect")[1].last
-    assert not git(host.path("acme/site"), "branch", "--list", "codeplot/*")
+    assert "repeats words of a private record" in model.requests_of("Architect")[2].last
+    assert not github.git("branch", "--list", "codeplot/*")
 
     model.script(adr(decision="We cache pages, as an exception to arch:1.", amends=["arch:1"]), role="Architect")
     await ana.say(thread, "Leave its words out")
     await ana.click(await thread.wait_for("version 2"), "Publish")
-    await thread.wait_for("🚀")
-    published = git(host.path("acme/site"), "log", "--patch", "--branches=codeplot/*", "--not", "main")
-    assert "Would amend arch:1" in published
-    assert SECRET not in published and "board/architecture" not in published
+    await thread.wait_for("published the branch")
+    assert "quotes a private record" in github.pull().body
 
     agreeable(model)
     model.script(planned() + write("shop/carts.py", BREACH), finish(f"Done. {MESSAGE}"), role="Forge")
     run = await ana.start("run keep carts in Redis")
-    result = await run.wait_for("breaks arch:redis-client")
-    await ana.click(await run.until(lambda: next((m for m in run.messages if "Publish" in m.buttons), None)), "Publish")
+    await ana.click(await run.wait_for("Done: success"), "Publish")
     await run.wait_for("Nothing was pushed. Anyone can read the repository")
-    assert MESSAGE in result.text
+    assert f"breaks arch:redis-client: {MESSAGE}" in run.transcript()
+    model.script(finish("Carts are kept in Redis."), role="Forge")
+    await ana.say(run, "Leave its words out")
+    await ana.click(await run.wait_for("Carts are kept in Redis."), "Publish")
+    await run.wait_for("published the branch")
+    assert "1 guard checked: 1 finding" in github.pull(2).body
+
+    published = github.git("log", "--patch", "--branches=codeplot/*", "--not", "main") + str(github.pulls)
+    assert "Would amend arch:1" in published
+    assert not [word for word in (SECRET, SECRET.lower(), "board/architecture", "redis-client") if word in published]
 
 
 @pytest.mark.parametrize(
