@@ -115,8 +115,8 @@ GUARD = register_session_kind(
             "Warden",
             "🛡️",
             "shield",
-            prompts=("warden", "ground"),
-            tools=(*READING, *RECORDS, *HISTORY, "recall", "propose_guards"),
+            prompts=("warden", "warden-scopes", "ground"),
+            tools=(*READING, *RECORDS, *HISTORY, "recall", "propose_guards", "list_unscoped_records", "propose_scopes"),
             interviews=True,
             about_records=True,
         ),
@@ -124,7 +124,8 @@ GUARD = register_session_kind(
         help="get rules that report when new code leaves a decision",
         picker_label="Guard a decision: rules that report new code which leaves it",
         terminal_help="Have guards proposed for a decision record.",
-        greeting="Which record should I guard? Give its number or its path.",
+        greeting="Which record should I guard? Give its number or its path. Or say “scopes”, and I will propose "
+        "which code each record governs.",
         command_is_a_verb=True,
     )
 )

@@ -10,7 +10,7 @@ _FILE_TOOLS = ("read_file", "outline_file")
 """The tools that read the one file in their `path`. The line counts those files."""
 _SOURCES = {
     **dict.fromkeys((*_FILE_TOOLS, "list_files", "search_code"), "the code"),
-    **dict.fromkeys(RECORDS, "the records"),
+    **dict.fromkeys((*RECORDS, "list_unscoped_records"), "the records"),
     **dict.fromkeys(HISTORY, "the history"),
     **dict.fromkeys(("search_threads", "recall"), "earlier threads"),
     "read_link": "a link",

@@ -13,7 +13,7 @@ from bot.settings.schema import Settings
 from bot.tools.interview import drafting, questions, review_replies
 from bot.tools.mcp.operator import build_operator_tools
 from bot.tools.research import answering, decisions, history, links, reading, remembering, remote
-from bot.tools.runs import base_merging, editing, finishing, guarding, subagents, tasks
+from bot.tools.runs import base_merging, editing, finishing, guarding, scoping, subagents, tasks
 from bot.tools.runs.installing import build_install_tool
 from bot.tools.runs.shell import build_shell_tool
 from storage.secrets.redaction import Redactor
@@ -36,6 +36,7 @@ TOOL_MODULES: list[Any] = [
     links,
     answering,
     guarding,
+    scoping,
     base_merging,
 ]
 

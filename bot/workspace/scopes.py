@@ -4,14 +4,32 @@ from pathlib import Path
 
 from async_lru import alru_cache
 
-from bot.guards.governing import read_scopes
+from bot.agent.session import Session
+from bot.guards.governing import list_files_inside, read_scopes
 from bot.guards.inheriting import read_joined_rulebook
 from bot.heavy_jobs import run_on_heavy_thread
 from bot.register.inheritance.stored_sources import StoredSources, open_stored_sources
 from bot.register.register import Register
-from bot.register.scope.matching import Scope
+from bot.register.scope.matching import Governing, Scope, find_governing
 from bot.repository.reading.versions import list_committed_files, open_local_git
+from bot.repository.tree import clean_path
+from bot.workspace.checkouts import locate_path
 from bot.workspace.organisation.inheritance import InheritedSources
+from bot.workspace.organisation.session_sources import open_session_sources
+
+
+async def find_session_governing(session: Session, path: str) -> tuple[Register, list[Governing]]:
+    """Find the records that govern a file or folder of a session, at its commit. Returns their register too."""
+    checkout, path = locate_path(session, path)
+    inherited = await open_session_sources(session, checkout)
+    assert inherited
+    register = await inherited.load_register(session.state.started.adr_folder)
+    scopes = [scope for scope in await load_scopes(inherited, register) if scope.record in register.by_name]
+    if not scopes:
+        return register, []
+    path = clean_path(path)
+    paths = await inherited.own.list_files()
+    return register, await run_on_heavy_thread(lambda: find_governing(scopes, path, list_files_inside(path, paths)))
 
 
 async def load_scopes(inherited: InheritedSources, register: Register) -> list[Scope]:

@@ -64,7 +64,7 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             need = "required" if field.needs_the_model else "optional"
             lines.append(f"- The header's “{field.name}”: `sections`, {need}, a few words such as “{field.example}”")
     if not convention.layout.has_place_for(SCOPE):
-        lines.append("The header has no field for `applies_to`, so let the decision say which code it covers.")
+        lines.append("The header has no field for `applies_to`, so let the decision name those paths, in backticks.")
     if convention.layout.says_because:
         lines.append('Where it says "Good, because" and "Bad, because", give one point a bullet, on its true side.')
     if convention.layout.names_chosen_option:

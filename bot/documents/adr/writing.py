@@ -4,6 +4,7 @@ from functools import partial
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.relating import FileChanges, choose_link_label, resolve_relations
+from bot.documents.adr.scope import add_scope_to_config
 from bot.documents.adr.text import AdrText
 from bot.documents.conventions.book import edit_table_of_contents
 from bot.documents.conventions.finding import Convention, discover_convention
@@ -24,7 +25,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     )
     convention = await learn(taken=placement.taken, without=placement.path)
     if tree and convention.log:
-        return await write_log_entry(doc, record, tree, placement, convention)
+        return await add_scope_to_config(await write_log_entry(doc, record, tree, placement, convention), doc, tree)
     path = placement.path or await choose_adr_path(
         doc.title, record, tree, convention, doc.context, placement.taken, doc.slug
     )
@@ -51,7 +52,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
 
     written = text.write_file()
     shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)
-    return Rendered(
+    rendered = Rendered(
         path=path,
         heading=heading,
         markdown=written,
@@ -63,6 +64,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         form=_describe_example(convention.example),
         faults=tuple(faults),
     )
+    return await add_scope_to_config(rendered, doc, tree)
 
 
 def _find_shortfalls(

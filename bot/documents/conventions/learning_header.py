@@ -5,10 +5,10 @@ import re
 from bot.documents.conventions.layout import SCOPE, HeaderField
 from bot.register.outline import Outline, is_title_field
 from bot.register.roles import classify_heading
+from bot.register.scope.declared import SCOPE_FIELD
 
 _FROM_THE_LOG = ("status", "date", "deciders", "owner", "approvers")
 _SOMETIMES_KNOWN = ("supersedes", "superseded by", "amends", "revisit")
-_SCOPE_NAME = re.compile(r"applies[ _-]to|paths|files|globs", re.IGNORECASE)
 _BLANK = re.compile(r"""["(]?(?:n/?a|none|-|leave blank)[")]?""", re.IGNORECASE)
 _OPTIONAL = re.compile(r"optional|remove|if any|if applicable", re.IGNORECASE)
 _TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
@@ -32,7 +32,7 @@ def learn_front_matter(model: Outline, records: list[Outline], width: int) -> li
             changes: dict[str, object] = {"role": "bare title" if is_bare else "title"}
         elif role in _FROM_THE_LOG:
             changes = {"is_list": is_list and role not in ("status", "date")}
-        elif _SCOPE_NAME.fullmatch(name):
+        elif SCOPE_FIELD.fullmatch(name):
             changes = {"role": SCOPE, "is_list": is_list}
         elif name == "id" and (mark := re.fullmatch(rf"([\w-]*?)(?:\d{{{width}}}|[NX]{{3,}})", value)):
             changes = {"role": "id", "stem": mark[1]}
@@ -87,7 +87,7 @@ def _learn_field(match: re.Match[str], records: list[Outline], *, is_template: b
         return HeaderField(before=before, role="title", after=after, name=name)
     if role in _FROM_THE_LOG:
         return HeaderField(before=before, role=role, after=after, name=name)
-    if _SCOPE_NAME.fullmatch(name):
+    if SCOPE_FIELD.fullmatch(name):
         return HeaderField(before=before, role=SCOPE, after=after, name=name, is_optional=True)
     values = _list_field_values(name, records)
     is_usual = len(values) > 1 and len(values) * 2 > len(records)

@@ -6,14 +6,14 @@ from bot.register.outline import Outline
 from bot.register.scope.matching import WHOLE_REPOSITORY
 from bot.repository.reading.patterns import MAX_GLOBS
 
-FIELD_NAME = re.compile(r"applies[ _-]to|paths|files|globs", re.IGNORECASE)
+SCOPE_FIELD = re.compile(r"applies[ _-]to|paths|files|globs", re.IGNORECASE)
 NO_CODE = "no code"
 
-_MAY_HAVE_FIELD = re.compile(rf"(?:{FIELD_NAME.pattern})[*_ \t]{{0,40}}[:：=|]", re.IGNORECASE)
+_MAY_HAVE_FIELD = re.compile(rf"(?:{SCOPE_FIELD.pattern})[*_ \t]{{0,40}}[:：=|]", re.IGNORECASE)
 _EVERYTHING = re.compile(
     r"(?:the )?(?:whole|entire) (?:repo(?:sitory)?|code ?base|project)|all(?: files| code)?|everything", re.IGNORECASE
 )
-_NOTHING = re.compile(rf"{NO_CODE}|none|nothing|\[ *\]", re.IGNORECASE)
+_NOTHING = re.compile(rf"{NO_CODE}|none|nothing", re.IGNORECASE)
 _ITEM = re.compile(r"\s*[-*+] +(.+)")
 _IN_BACKTICKS = re.compile(r"`+([^`]+)`+")
 _VALUE = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|((?:\{[^{}]*\}|[^,;])+))""")
@@ -29,11 +29,11 @@ def read_declared_globs(text: str, path: str) -> list[str] | None:
     for line, field in outline.find_fields():
         is_front_matter = line < outline.front_matter_end
         is_nested = is_front_matter and field["before"][0].isspace()
-        if is_nested or not FIELD_NAME.fullmatch(field["name"].strip("_")):
+        if is_nested or not SCOPE_FIELD.fullmatch(field["name"].strip("_")):
             continue
         values = _read_values(outline, line, field["value"])
-        words = " ".join(values).strip("\"'`. ")
-        if _NOTHING.fullmatch(words):
+        words = " ".join(values).strip("[]\"'`. ")
+        if _NOTHING.fullmatch(words) or "".join(values).replace(" ", "") == "[]":
             return []
         if _EVERYTHING.fullmatch(words):
             return [WHOLE_REPOSITORY]

@@ -25,6 +25,7 @@ from bot.workspace.decision_status import (
 )
 from bot.workspace.organisation.other_threads import drop_closed_threads
 from bot.workspace.organisation.session_sources import open_session_sources
+from bot.workspace.scopes import find_session_governing
 from storage import events as ev
 from storage import log, memory, nearest, publications
 from storage.database import Connection
@@ -38,6 +39,7 @@ MAX_CANDIDATE_THREADS = 30
 class ListDecisions(BaseModel):
     query: str | None = Field(None, description="A plain question or a few words. The best records come first.")
     status: Status | None = None
+    path: str | None = Field(None, description="Instead, a file or folder: the records in force that govern it.")
 
 
 class ReadDecision(BaseModel):
@@ -51,6 +53,8 @@ class SearchThreads(BaseModel):
 
 async def list_decisions(session: Session, _: Call, arguments: ListDecisions) -> str:
     """List the records that best match a query, or else all from the newest, and then the unmerged ones."""
+    if arguments.path:
+        return await _list_governing(session, arguments.path)
     register = await read_session_register(session)
     entries = await run_on_heavy_thread(register.list_records, arguments.query or None, arguments.status)
     if arguments.query:
@@ -60,6 +64,17 @@ async def list_decisions(session: Session, _: Call, arguments: ListDecisions) ->
     nothing = "No record matches." if register.entries else "This repository has no decision records."
     listed = briefing.format_record_list(register, entries, compute_page_size(session) // 2) or nothing
     return "\n\n".join(filter(None, [listed, await _describe_unmerged_records(session, register)]))
+
+
+async def _list_governing(session: Session, path: str) -> str:
+    """List the records in force that govern a file or folder, the most specific first."""
+    register, found = await find_session_governing(session, path)
+    if not found:
+        return "No record's scope covers that path. A search by words may still find one that bears on it."
+    declared = ", ".join(each.record for each in found if each.is_declared) or "none"
+    entries = [register.by_name[each.record] for each in found]
+    listed = briefing.format_record_list(register, entries, compute_page_size(session) // 2)
+    return f"{listed}\nThese declare their scope: {clip(declared, 1_000)}. Any other was inferred."
 
 
 async def _describe_unmerged_records(session: Session, register: Register) -> str:

@@ -1,20 +1,25 @@
 """Writing, editing and deleting files in the session's own checkout."""
 
 import asyncio
+from contextlib import suppress
 
 from pydantic import BaseModel, Field
 
 from bot.agent.autonomy import Assessment, Effect
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import WRITE, Refused, Tool
+from bot.agent.tool import WRITE, NeedsPerson, Refused, Tool
 from bot.decoding import decode
 from bot.errors import Problem
+from bot.register.register import format_full_name
 from bot.repository.clones.checkout import Checkout
 from bot.repository.tree import clean_path, is_within
+from bot.wording import clip_to_line
 from bot.workspace.checkouts import get_main_checkout_name, locate_path, open_checkout, save_checkout
+from bot.workspace.scopes import find_session_governing
 from storage.secrets.redaction import REDACTED
 
+MAX_NAMED_RECORDS = 3
 DELETE: frozenset[Effect] = frozenset({"write", "destructive"})
 REDACTED_TEXT_WARNING = (
     f"It now holds the text {REDACTED}, which is not the secret that it stands for. If you meant a value there, "
@@ -63,9 +68,19 @@ async def apply_change(session: Session, _: Call, change: Change) -> str:
         return f"Deleted {change.path}."
     # A credential that the server holds is redacted even in what the agent writes.
     written = change.content if isinstance(change, WriteFile) else change.new
+    sentences = [f"Saved {change.path}."]
     if REDACTED in written:
-        return f"Saved {change.path}. {REDACTED_TEXT_WARNING}"
-    return f"Saved {change.path}."
+        sentences.append(REDACTED_TEXT_WARNING)
+    with suppress(Problem, NeedsPerson):  # The file is saved, whether or not the records can be read.
+        sentences += await _name_governing_records(session, change.path)
+    return " ".join(sentences)
+
+
+async def _name_governing_records(session: Session, path: str) -> list[str]:
+    """Name the few records that govern a file most specifically. Those for all the code are in the briefing."""
+    register, found = await find_session_governing(session, path)
+    entries = [register.by_name[each.record] for each in found if each.specificity][:MAX_NAMED_RECORDS]
+    return [f"Keep it in line with {clip_to_line(format_full_name(entry), 120)} (`{entry.name}`)." for entry in entries]
 
 
 def explain_write_refusal(session: Session, name: str, path: str) -> str | None:

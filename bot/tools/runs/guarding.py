@@ -21,12 +21,12 @@ from bot.repository.reading.snapshot import Snapshot
 from bot.repository.reading.versions import list_committed_files, open_local_git
 from bot.tools.interview.questions import refuse_if_checks_failed
 from bot.wording import clip_to_line, format_count, join_with_or
-from bot.workspace.checkouts import get_main_checkout_name, get_session_repo, open_main_snapshot, save_checkout
+from bot.workspace.checkouts import get_main_checkout_name, get_session_repo, open_main_snapshot
 from bot.workspace.guard_proofs import describe_governed_proofs, describe_proof, find_governed_proof
 from bot.workspace.organisation.governed_trials import GovernedTrial, try_on_governed
 from bot.workspace.organisation.governing import list_governed_repos
 from bot.workspace.organisation.private_words import is_open_to_anyone
-from bot.workspace.results import end_work
+from bot.workspace.proposals import deliver_proposal, write_proposed_files
 from storage import events as ev
 from storage.values import Finding
 
@@ -86,9 +86,7 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
     if snapshot is None or not snapshot.commit:
         raise Refused("This session has no repository, so there is nothing to guard.")
     if not arguments.guards:
-        _deliver_proposal(
-            session, call, f"**This decision cannot be checked by rule.** {arguments.summary}".strip(), ""
-        )
+        deliver_proposal(session, call, f"**This decision cannot be checked by rule.** {arguments.summary}".strip(), "")
         return None
     snapshot = replace(snapshot, repo=get_session_repo(session) or snapshot.repo)
     files, trial, governed = await _prove_guards(session, snapshot, arguments.guards)
@@ -110,7 +108,7 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
             f"No guard passed, so the team has seen nothing. Mend them, or propose none. {' '.join(problems)}"
         )
     left_out = [f"Left out, since it failed its proof: {problem}" for problem in problems]
-    diff = await _write_guard_files(
+    diff = await write_proposed_files(
         session, snapshot, {proof.guard.path: files[proof.guard.path] for proof in trial.proofs}
     )
     records = dict.fromkeys(_shorten_record_name(proof.guard.record) for proof in trial.proofs)
@@ -119,7 +117,7 @@ async def propose_guards(session: Session, call: Call, arguments: ProposeGuards)
     for proof in trial.proofs if withheld else []:
         lines = describe_governed_proofs(proof.guard.path, withheld, shown)
         session.emit(ev.Noted(text="\n".join([f"For this thread only, {proof.guard.name}:", *lines])))
-    _deliver_proposal(session, call, summary, diff, clip_to_line(f"{verb} {', '.join(records)}", 100))
+    deliver_proposal(session, call, summary, diff, clip_to_line(f"{verb} {', '.join(records)}", 100))
     return None
 
 
@@ -189,21 +187,6 @@ def _explain_unmended_alarm(proof: Proof, old: Guard | None, false_alarms: list[
         if alarm.path in proof.files_in_scope and set(proof.guard.fine) <= set(old.fine):
             return f"its `fine` examples lack the case of {alarm.path}:{alarm.line}. Add it."
     return None
-
-
-async def _write_guard_files(session: Session, snapshot: Snapshot, files: dict[str, str]) -> str:
-    """Make these files the session's only change, and return its diff."""
-    name = get_main_checkout_name(session) or ""
-    checkout = await session.services.checkouts.open(session.id, name, snapshot, b"")
-    for path, text in files.items():
-        await checkout.write(path, text)
-    await save_checkout(session, name, checkout)
-    return await checkout.render_diff()
-
-
-def _deliver_proposal(session: Session, call: Call, summary: str, diff: str, title: str = "") -> None:
-    session.emit(ev.CallEnded(call_id=call.id, text=f"The team has this, with the proof:\n{summary}", wake=False))
-    end_work(session, "success", summary, diff, title=title)
 
 
 def _describe_guard(proof: Proof, snapshot: Snapshot, replayed: int, governed: list[GovernedTrial], shown: int) -> str:
