@@ -2,7 +2,18 @@
 
 import sqlalchemy as sa
 
-from storage.tables import channels, credentials, dismissed, inbox, known_hosts, memories, polls, sessions, templates
+from storage.tables import (
+    channels,
+    credentials,
+    dismissed,
+    episode_terms,
+    inbox,
+    known_hosts,
+    memories,
+    polls,
+    sessions,
+    templates,
+)
 
 
 def move_channel(db: sa.Connection, old: str, new: str) -> None:
@@ -10,7 +21,7 @@ def move_channel(db: sa.Connection, old: str, new: str) -> None:
 
     The news may come late or twice, so whatever was set under the new id meanwhile stays.
     """
-    for table in (sessions, memories, credentials):
+    for table in (sessions, memories, episode_terms, credentials):
         db.execute(table.update().where(table.c.channel == old).values(channel=new))
     for table, name in ((templates, "name"), (known_hosts, "line")):
         taken = list(db.scalars(sa.select(table.c[name]).where(table.c.channel == new)))

@@ -268,9 +268,12 @@ def list_unread(db: sa.Connection, session_id: str) -> list[tuple[int, Item]]:
     return [(number, TYPES[kind].model_validate_json(data)) for number, kind, data in rows]
 
 
-def dismiss(db: sa.Connection, key: str) -> None:
-    """Record that the item with this key is not wanted, so that reading its thread again does not bring it back."""
-    insert_new(db, dismissed, {"key": key})
+def dismiss(db: sa.Connection, key: str) -> bool:
+    """Record that the item with this key is not wanted, so that reading its thread again does not bring it back.
+
+    Returns False if that was recorded already.
+    """
+    return insert_new(db, dismissed, {"key": key})
 
 
 def is_dismissed(db: sa.Connection, key: str) -> bool:

@@ -7,9 +7,9 @@ metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
-def _build_session_column(*, primary_key: bool = False) -> sa.Column[str]:
+def _build_session_column(*, primary_key: bool = False, nullable: bool = False) -> sa.Column[str]:
     target = sa.ForeignKey("codeplot_sessions.id", ondelete="CASCADE")
-    return sa.Column("session_id", sa.Text, target, nullable=False, primary_key=primary_key)
+    return sa.Column("session_id", sa.Text, target, nullable=nullable, primary_key=primary_key)
 
 
 def _build_partial_index(name: str, *columns: str, where: str) -> sa.Index:
@@ -144,15 +144,27 @@ memories = sa.Table(
     "codeplot_memories",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    _build_session_column(),
+    _build_session_column(nullable=True),  # Empty for what was said outside any session.
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("repo", sa.Text, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
-    sa.Index("codeplot_memories_place", "channel", "repo"),
+    sa.Column("message_thread", sa.Text),
+    sa.Column("message_ts", sa.Text),  # Of the message that asked to have it remembered, if one did.
+    sa.Index("codeplot_memories_place", "channel", "kind", "repo"),
     sa.Index("codeplot_memories_session", "session_id"),
     sqlite_autoincrement=True,  # An old Forget button must never name a newer memory.
+)
+
+episode_terms = sa.Table(
+    "codeplot_episode_terms",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("term", sa.Text, primary_key=True),
+    sa.Column("memory_id", Serial, sa.ForeignKey("codeplot_memories.id", ondelete="CASCADE"), primary_key=True),
+    sa.Index("codeplot_episode_terms_memory", "memory_id"),
 )
 
 usage = sa.Table(

@@ -159,13 +159,23 @@ def has_step_after_tests(command: str) -> bool:
 
 def may_change_files_and_back(command: str) -> bool:
     """Return whether a command has steps on both sides of some tests, so that those may have run on other files."""
+    return bool(re.search("-T+-", _outline_steps(command)))
+
+
+def is_only_tests(command: str) -> bool:
+    """Return whether a command runs tests, and has no other step that could change files."""
+    return set(_outline_steps(command)) == {"T"}
+
+
+def _outline_steps(command: str) -> str:
+    """Outline a command with a "T" for each step that runs tests, and a "-" for each other that may change files."""
     steps = ""
     for words, _ in _split_commands(command):
         if _parse_runner(words, ".", is_marked=True):
             steps += "T"
         elif words[0] not in _CHANGES_NO_FILE or any(word in (">", ">>", ">|") for word in words):
             steps += "-"
-    return bool(re.search("-T+-", steps))
+    return steps
 
 
 def may_hide_test_status(command: str, *, is_marked: bool = False) -> bool:

@@ -31,6 +31,7 @@ from bot.sessions.pull_requests.edited_records import check_published_record
 from bot.sessions.pull_requests.publish import publish_work
 from bot.sessions.pull_requests.published_files import give_edits_to_agent, post_revision_diff
 from bot.sessions.start.briefing import analyze_repository, greet_if_no_goal
+from bot.workspace.episodes.briefing import give_episodes
 from bot.workspace.results import end_work
 from bot.workspace.subagents import halt_session
 from storage import events as ev
@@ -180,6 +181,7 @@ async def _take_agent_step(session: Session) -> None:
     if session.state.is_merged and not was_merged:
         await check_published_record(session, is_merged=True)
         await session.commit()  # What is remembered of that record is stored before another can be begun.
+    await give_episodes(session)
     version = session.state.version
     await loop.run_step(session)
     if session.state.version != version and not session.row.parent_id:

@@ -8,11 +8,13 @@ from bot.workspace.decision_status import read_document_outcomes, read_session_r
 from storage import memory
 from storage.memory import Memory
 
+MAX_FACT_CHARS = 500
+
 
 def save_memory(session: Session, kind: memory.Kind, text: str) -> None:
     """Save a fact or decision, redacted, for later sessions of the same channel and repository."""
     text = session.services.redactor.redact(text)
-    session.on_commit(memory.add, session.id, session.row.channel, _get_repo_key(session), kind, text)
+    session.on_commit(memory.add, session.id, session.row.channel, get_repo_key(session), kind, text)
 
 
 def forget_decision(session: Session) -> None:
@@ -22,7 +24,7 @@ def forget_decision(session: Session) -> None:
 
 async def read_memories(session: Session) -> list[Memory]:
     """Read what is remembered for the session's channel and repository."""
-    return await session.services.db.read(memory.find, [session.row.channel], repo=_get_repo_key(session))
+    return await session.services.db.read(memory.find, [session.row.channel], repo=get_repo_key(session))
 
 
 async def format_memories(session: Session, memories: Sequence[Memory]) -> list[str]:
@@ -41,7 +43,8 @@ def _format_memory(session: Session, found: Memory, status: str) -> str:
     return f"- {label}: {found.text} (source: {source})"
 
 
-def _get_repo_key(session: Session) -> str:
+def get_repo_key(session: Session) -> str:
+    """Return the key under which memories of the session's repository are stored."""
     repo = session.state.started.repo
     if not repo:
         return ""

@@ -3,6 +3,7 @@
 from bot.agent.requests import close_open_requests, skip_queued_calls
 from bot.agent.session import Session
 from bot.wording import format_count
+from bot.workspace.episodes.keeping import keep_episode
 from storage import events as ev
 from storage import inbox
 from storage.values import Outcome
@@ -21,6 +22,7 @@ def deliver_result(session: Session, result: ev.Finished) -> None:
     close_open_requests(session)
     skip_queued_calls(session, "the work had ended.", wake=False)
     session.emit(result)
+    keep_episode(session)
     if (assignment := state.started.assignment) and session.row.parent_id:
         report = inbox.AgentReport(
             agent_id=assignment.agent_id,

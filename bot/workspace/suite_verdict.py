@@ -40,16 +40,16 @@ class SuiteEvidence:
             return _build_check(f"not run. {why_none_ran}", doubts)
         last, suite = runs[-1]
         command = quote_command(last.command)
-        failures = [f"{_describe_failure(run)}, and was not run again." for run in self._list_open_failures(runs)]
+        failures = [f"{describe_failure(run)}, and was not run again." for run in self._list_open_failures(runs)]
         if last.not_started:
             return _build_check(
                 f"not run. {command} did not start them: {last.not_started.rstrip('.')}.", [*failures, *doubts]
             )
         has_changed = last.digest != self.digest
-        if _has_failed(last):
+        if has_failed(last):
             if has_changed:
                 doubts.insert(0, "Files have changed since.")
-            return _build_check(f"failed. {_describe_failure(last)}.", [*failures, *doubts])
+            return _build_check(f"failed. {describe_failure(last)}.", [*failures, *doubts])
         if failures:
             return _build_check("failed.", [*failures, f"Later, {command} exited with 0.", *doubts])
         if has_changed:
@@ -93,7 +93,7 @@ class SuiteEvidence:
             if run.not_started:
                 continue
             failures = {earlier: each for earlier, each in failures.items() if not self._is_repeated(earlier, suite)}
-            if _has_failed(run):
+            if has_failed(run):
                 failures[suite] = run
         return [run for run in failures.values() if run is not runs[-1][0]]
 
@@ -125,11 +125,11 @@ def _parse_real_suite(command: str) -> SuiteCommand | None:
     return parse_suite_command(command, is_marked=True)
 
 
-def _has_failed(run: ev.SuiteRan) -> bool:
+def has_failed(run: ev.SuiteRan) -> bool:
     return run.exit_code != 0 or bool(run.reported_failure)
 
 
-def _describe_failure(run: ev.SuiteRan) -> str:
+def describe_failure(run: ev.SuiteRan) -> str:
     if run.exit_code == 0:
         return f"{quote_command(run.command)} exited with 0 but reported “{run.reported_failure}”"
     return f"{quote_command(run.command)} exited with {run.exit_code}"

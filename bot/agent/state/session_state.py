@@ -8,6 +8,7 @@ from bot.agent.state.conversation import Conversation
 from bot.agent.state.following import Following, FollowingEvent
 from bot.agent.state.guests import Guests
 from bot.agent.state.histories import Draft, Exchange, extract_goal
+from bot.agent.state.lessons import Lessons
 from bot.agent.state.outage import Outage
 from bot.agent.state.plan import Plan
 from bot.agent.state.quotables import Quotables
@@ -32,6 +33,7 @@ class State:
         self.conversation = Conversation()
         self.following = Following()
         self.guests = Guests()
+        self.lessons = Lessons()
         self.outage = Outage()
         self.plan = Plan()
         self.quotables = Quotables()
@@ -153,6 +155,7 @@ class State:
         self.controls.apply(event)
         self.conversation.apply(entry)
         self.guests.apply(event)
+        self.lessons.apply(event, self.goal, follows_guest=self.guests.have_spoken)
         self.outage.apply(event, entry.at)
         self.plan.apply(event)
         self.quotables.apply(event)

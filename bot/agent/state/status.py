@@ -16,7 +16,7 @@ def compute_status(state: State, *, context_low: bool) -> ev.StatusChanged:
         waiting_for = _describe_wait(state)
     outcome = None
     if name in ("done", "archived"):
-        outcome = _compute_outcome(state)
+        outcome = compute_outcome(state)
     return ev.StatusChanged(state=name, waiting_for=waiting_for, outcome=outcome, context_low=context_low)
 
 
@@ -80,7 +80,8 @@ def _describe_request_wait(state: State, tracked: TrackedRequest) -> str:
     return "an answer"
 
 
-def _compute_outcome(state: State) -> Outcome:
+def compute_outcome(state: State) -> Outcome:
+    """Work out how a session has ended, or would have if it ended now."""
     if state.finished and state.results:
         return state.results[-1].outcome
     if state.drafts or state.finished:

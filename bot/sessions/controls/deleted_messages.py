@@ -14,6 +14,7 @@ from bot.sessions.start.create import derive_session_id
 from bot.sessions.start.handover import build_handover_key
 from bot.sessions.start.sequels import build_sequel_key
 from bot.sessions.ticks import parse_ticks
+from bot.workspace.episodes.keeping import revise_episode
 from bot.workspace.memories import forget_decision
 from storage import events as ev
 from storage import log, memory, sessions
@@ -244,6 +245,9 @@ async def _erase_and_go_on(
         forget_decision(session)
     _say_what_stays_published(session, entries, message)
     session.on_commit(memory.forget_matching, session.id, lambda text: eraser.erase_from_text(text) != text)
+    if message.ts:
+        session.on_commit(memory.forget_said, session.row.channel, message.ts)
+    await revise_episode(session)
     for entry in entries:
         if isinstance(entry.event, ev.AgentSpawned):
             session.send_to_session(entry.event.session_id, Directive(erase=deleted))

@@ -11,6 +11,7 @@ from bot.sessions.conversation.answers import explain_if_held, give_outcome_to_a
 from bot.sessions.sign_off.approvers import build_sign_off_event, is_at_least_as_strict, read_sign_off
 from bot.sessions.sign_off.signatures import conclude_if_due
 from bot.sessions.start.create import build_default_approvers, derive_session_id, enforce_start_limit
+from bot.workspace.episodes.keeping import keep_episode
 from bot.workspace.results import end_work
 from bot.workspace.subagents import direct_subagents
 from storage import channels, inbox, sessions, templates
@@ -117,11 +118,14 @@ def stop_session(session: Session, person: Person | None) -> None:
     if session.row.parent_id and not state.finished:
         end_work(session, "failed", f"It was stopped. {reports.describe_partial_result(session)}")
     session.emit(ev.Stopped(person=person))
+    keep_episode(session)
 
 
 def archive_session(session: Session, person: Person | None, why: str) -> None:
     """Archive the session, stop its subagents, and post `why` in the thread. Does nothing if it is archived."""
     if not session.state.controls.archived:
+        if not (session.state.finished or session.state.controls.stopped):
+            keep_episode(session)
         direct_subagents(session, inbox.Directive(stop=True))
         session.emit(ev.Archived(person=person), ev.Noted(text=f"{why} Reply here to reopen it."))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.agent.services import FrontEnd
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest, is_question
 from bot.sessions.conversation.answers import (
@@ -15,6 +16,7 @@ from bot.sessions.conversation.answers import (
     tick_options,
 )
 from bot.sessions.conversation.attachments import read_attachments
+from bot.sessions.conversation.remembering import parse_fact, remember_in_session
 from bot.sessions.conversation.task_lines import apply_task_lines
 from bot.sessions.conversation.votes import warn_if_uncounted
 from bot.sessions.message_parsing import (
@@ -96,9 +98,12 @@ class _ParsedMessage:
 
 
 async def handle_message(session: Session, message: Message, person: Person) -> None:
-    """Log a person's message, and act on it: as an aside, a change of tasks, an answer, or words for the agent."""
+    """Log a person's message, and act on it: as a memory, an aside, a change of tasks, an answer, or other words."""
     parsed = await _parse_message(session, message, person)
-    if _is_for_colleagues(session, parsed):
+    if message.addressed and not parsed.files and (fact := parse_fact(parsed.text)):
+        _log_message(session, parsed, aside=True)
+        remember_in_session(session, person, fact, message.ts)
+    elif _is_for_colleagues(session, parsed):
         _handle_aside(session, parsed)
     elif _is_barred_guest_message(session, parsed):
         session.emit(ev.Whispered(person=person, text=NOT_FOR_GUESTS))
@@ -272,8 +277,13 @@ def is_option_label(session: Session, control: Control) -> bool:
 
 async def resolve_mentions(session: Session, text: str) -> str:
     """Replace each `<@ID>` in a text with that person's name."""
+    return await replace_mentions(session.services.front_end, text)
+
+
+async def replace_mentions(front_end: FrontEnd, text: str) -> str:
+    """Replace mentions as `resolve_mentions` does, where there is no session."""
     users = list(dict.fromkeys(MENTION.findall(text)))[:MAX_MENTIONS]
-    names = {user: (await session.services.front_end.look_up_person(user)).name for user in users}
+    names = {user: (await front_end.look_up_person(user)).name for user in users}
     return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", text)
 
 

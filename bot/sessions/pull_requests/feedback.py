@@ -15,6 +15,7 @@ from bot.sessions.conversation.answers import explain_if_held
 from bot.sessions.pull_requests.poll import fetch_comment_texts
 from bot.wording import clip, clip_to_line, format_code_block
 from bot.workspace.access import build_api_need, run_with_git_access
+from bot.workspace.episodes.keeping import revise_episode
 from storage import events as ev
 from storage.inbox import ReviewNews
 from storage.values import Json, Person, ReviewComment
@@ -92,6 +93,7 @@ async def give_feedback_to_agent(session: Session, person: Person, number: int) 
         request += f" {TOO_MANY}"
     text = f"{request}\n<feedback>\n{data}\n</feedback>"
     session.emit(ev.FeedbackTaken(person=person, feedback=number), ev.Told(text=text, wake=True))
+    await revise_episode(session)
     explain_if_held(session, person, "click")
 
 

@@ -16,6 +16,7 @@ from bot.slack.views.blocks import (
     format_link,
 )
 from bot.wording import format_time
+from bot.workspace.episodes.episode import Episode
 from storage.memory import Memory
 from storage.sessions import SessionRow
 from storage.values import Json
@@ -41,13 +42,16 @@ def render_session(slack: Slack, row: SessionRow, detail: str = "") -> list[Json
 
 def render_memory(slack: Slack, found: Memory, control: Json, status: str) -> list[Json]:
     """Render a memory as an item of a list, with the button `control` beside it."""
-    kind = f"Decision, {status}" if found.kind == "decision" else "Noted"
+    kind = {"decision": f"Decision, {status}", "fact": "Noted", "episode": "Episode"}[found.kind]
+    text = found.text
+    if found.kind == "episode":
+        text = Episode.model_validate_json(text).describe()
     # A repository on the server's disk goes by its name, as it does on the card.
     repo = found.repo
     if repo.startswith("/"):
         repo = PurePosixPath(repo).name
     facts = " · ".join(filter(None, [kind, repo, format_time(found.created_at)]))
-    text = slack.services.redactor.redact(found.text).replace("`", "")
+    text = slack.services.redactor.redact(text).replace("`", "")
     return [
         build_paragraph(text, control),
         build_small_print(facts, *render_thread_link(slack, found.channel, found.thread)),

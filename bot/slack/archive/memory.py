@@ -14,8 +14,8 @@ from storage import memory
 from storage.values import Json
 
 PAGE_SIZE = 25
-NOTHING = "Nothing is remembered here. Approved decisions, and facts that you tell a session to remember, will be."
-INTRO = "Later sessions in this channel, on the same repository, are told this."
+NOTHING = "Nothing is remembered here. Approved decisions and runs will be, and so is “@Codeplot remember that …”."
+INTRO = "Later sessions in this channel, on the same repository, are told this. Only runs are told of episodes."
 
 
 async def handle_command(slack: Slack, command: Command) -> None:
@@ -41,7 +41,10 @@ async def _build_view(slack: Slack, user: str, channel: str, page: int, forgetti
         raise Problem(NOTHING)
     if forgetting is not None:
         await db.write(memory.forget, channel, forgetting)
-    found = await db.read(memory.find, [channel], limit=(page + 1) * PAGE_SIZE + 1)
+    wanted = (page + 1) * PAGE_SIZE + 1
+    # Episodes come last, since there is one for each run.
+    found = await db.read(memory.find, [channel], limit=wanted)
+    found += await db.read(memory.find, [channel], kind="episode", limit=wanted - len(found))
     page = min(page, max(len(found) - 1, 0) // PAGE_SIZE)
     blocks = [build_small_print(INTRO) if found else build_paragraph(NOTHING)]
     shown = found[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]

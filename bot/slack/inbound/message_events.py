@@ -3,9 +3,9 @@
 from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.start.create import derive_session_id
 from bot.slack.front_end import Slack
-from bot.slack.inbound import replies
+from bot.slack.inbound import remembering, replies
 from bot.slack.text import read_message_text
-from storage import inbox, sessions
+from storage import inbox, memory, sessions
 from storage.channel_ids import move_channel
 from storage.database import Connection
 from storage.sessions import SessionRow
@@ -57,6 +57,10 @@ async def _handle_edit(slack: Slack, event: Json, before: Json, after: Json) -> 
     if written is None:
         return
     direct = event.get("channel_type") == "im"
+    if replies.parse_fact_to_remember(slack, before, direct=direct):
+        await remembering.follow_edit(slack, after, replies.parse_fact_to_remember(slack, after, direct=direct))
+    if row is None and await replies.remember_if_asked(slack, written, direct=direct):
+        return
     mention = f"<@{slack.bot_user}>"
     adds_mention = mention in read_message_text(after) and mention not in read_message_text(before)
     key = f"edit:{event['channel']}:{after['ts']}:{event['ts']}"
@@ -91,6 +95,7 @@ async def _handle_deletion(slack: Slack, event: Json, message: Json) -> None:
         return
     deletion_key = replies.build_deletion_key(channel, message)
     await slack.services.db.write(_drop_unread_message, replies.build_message_key(channel, message), deletion_key)
+    await slack.services.db.write(memory.forget_said, channel, message["ts"])
     deletion = inbox.Edit(user=message["user"], ts=message["ts"], text="")
     thread = message.get("thread_ts") or message["ts"]
     # An earlier session of the thread may have taken the message, and a later one may have read it as discussion.

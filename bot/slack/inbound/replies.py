@@ -8,11 +8,13 @@ from typing import NamedTuple
 from bot.agent.kinds import ASK, DEV, SESSION_KINDS
 from bot.errors import Problem
 from bot.sessions.archive.delete import delete_session
+from bot.sessions.conversation.remembering import parse_fact
 from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.message_parsing import build_inbox_item, is_question_for_bot, is_write_down_request, strip_emphasis
 from bot.sessions.start.create import NewSession, start_session
 from bot.slack.client import SlackRefused
 from bot.slack.front_end import Slack, parse_attachment
+from bot.slack.inbound.remembering import remember_in_channel
 from bot.slack.inbound.starts import add_repo_and_goal, require_may_start
 from bot.slack.outbound.repairs import NO_MESSAGE
 from bot.slack.outbound.thread import build_request_key
@@ -90,11 +92,29 @@ async def _start_or_explain(slack: Slack, message: Json, *, direct: bool) -> Non
     # A mention arrives twice, as `message` and as `app_mention`, and its author should get only one note.
     event_with_note = "message" if direct else "app_mention"
     may_send_note = message["type"] == event_with_note
+    if await remember_if_asked(slack, message, direct=direct):
+        return
     if wish := parse_start_intent(slack, message, direct=direct):
         if not await _is_deleted(slack, message):
             await start_from_message(slack, message, wish, show_refusal=may_send_note)
     elif may_send_note:
         explain_how_to_start(slack, message)
+
+
+def parse_fact_to_remember(slack: Slack, message: Json, *, direct: bool) -> str:
+    """Return what a message asks the bot to remember. Empty if it is not to the bot, or asks for something else."""
+    text, addressed = strip_bot_mention(slack, message)
+    if not (addressed or direct):
+        return ""
+    return parse_fact(text)
+
+
+async def remember_if_asked(slack: Slack, message: Json, *, direct: bool) -> bool:
+    """Keep the fact of a message that is outside any session. Returns whether the message asks for that."""
+    fact = parse_fact_to_remember(slack, message, direct=direct)
+    if fact and not await _is_deleted(slack, message):
+        await remember_in_channel(slack, message, fact, build_message_key(message["channel"], message))
+    return bool(fact)
 
 
 def explain_how_to_start(slack: Slack, message: Json) -> None:
@@ -116,7 +136,9 @@ def is_start_of_new_session(slack: Slack, row: SessionRow, message: Json) -> boo
 
 
 async def start_from_missed_message(slack: Slack, message: Json, *, direct: bool) -> SessionRow | None:
-    """Start the session that a missed message asked for."""
+    """Start the session that a missed message asked for, or keep the fact that it asked to have remembered."""
+    if await remember_if_asked(slack, message, direct=direct):
+        return None
     wish = parse_start_intent(slack, message, direct=direct)
     if wish is None:
         return None

@@ -7,7 +7,7 @@ from bot.agent.state.histories import Call
 from bot.agent.tool import SESSION_ONLY, Tool
 from bot.wording import clip
 from bot.workspace.checkouts import compute_page_size
-from bot.workspace.memories import format_memories, read_memories, save_memory
+from bot.workspace.memories import MAX_FACT_CHARS, format_memories, read_memories, save_memory
 from storage import search
 from storage.words import split_words
 
@@ -15,7 +15,9 @@ MAX_RECALLED = 6
 
 
 class Remember(BaseModel):
-    fact: str = Field(min_length=1, max_length=500, description="One sentence that stands alone. Say who said it.")
+    fact: str = Field(
+        min_length=1, max_length=MAX_FACT_CHARS, description="One sentence that stands alone. Say who said it."
+    )
 
 
 class Recall(BaseModel):

@@ -1,0 +1,69 @@
+"""“@Codeplot remember that …” where there is no session, and what an edit does to such a memory."""
+
+from contextlib import suppress
+
+from bot.errors import Problem
+from bot.sessions.conversation.messages import replace_mentions
+from bot.sessions.conversation.remembering import describe_kept_fact, word_memory
+from bot.sessions.start.create import choose_repo
+from bot.slack.front_end import Slack
+from bot.slack.text import escape_and_clip
+from bot.slack.views.blocks import build_paragraphs, build_small_print
+from storage import channels, inbox, memory
+from storage.database import Connection
+from storage.values import Json
+
+HOW_TO_FORGET = "/codeplot memory lists what I remember here, and lets you forget it."
+
+
+async def remember_in_channel(slack: Slack, message: Json, fact: str, key: str) -> None:
+    """Keep a fact for the channel's repository, or for any if it has none. `key` keeps a redelivery from counting."""
+    services = slack.services
+    said = memory.Said(
+        session_id=None, channel=message["channel"], thread=message.get("thread_ts") or message["ts"], ts=message["ts"]
+    )
+    try:
+        await slack.directory.require_channel(said.channel)
+        fact = await _clean_fact(slack, fact)
+        text = word_memory(await slack.look_up_person(message["user"]), fact)
+        repo = await choose_repo(services, await services.db.read(channels.get, said.channel))
+    except Problem as problem:
+        if await services.db.write(inbox.dismiss, key):
+            note = slack.post_private_note(said.channel, message.get("thread_ts"), message["user"], str(problem))
+            slack.run_in_background(note)
+        return
+    if await services.db.write(_store_once, key, said, repo.key if repo else "", text):
+        slack.run_in_background(_confirm(slack, said, describe_kept_fact(fact)))
+
+
+async def follow_edit(slack: Slack, message: Json, fact: str) -> None:
+    """Give a message's memory the new fact, or forget it if the message now has none that may be kept."""
+    text = ""
+    if fact:
+        with suppress(Problem):
+            text = word_memory(await slack.look_up_person(message["user"]), await _clean_fact(slack, fact))
+    if text:
+        await slack.services.db.write(memory.reword_said, message["channel"], message["ts"], text)
+    else:
+        await slack.services.db.write(memory.forget_said, message["channel"], message["ts"])
+
+
+async def _clean_fact(slack: Slack, fact: str) -> str:
+    """Take out secrets, and put names in place of mentions."""
+    return await replace_mentions(slack, slack.services.redactor.redact_typed(fact))
+
+
+def _store_once(db: Connection, key: str, said: memory.Said, repo: str, text: str) -> bool:
+    """Store a memory, unless its message was handled before or has been deleted."""
+    is_new = inbox.dismiss(db, key)
+    if is_new:
+        memory.add_said(db, said, repo, text)
+    return is_new
+
+
+async def _confirm(slack: Slack, said: memory.Said, text: str) -> None:
+    content = {
+        "text": escape_and_clip(text, 3_000),
+        "blocks": [*build_paragraphs(text), build_small_print(HOW_TO_FORGET)],
+    }
+    await slack.client.call("chat.postMessage", channel=said.channel, thread_ts=said.thread, **content)

@@ -1,0 +1,135 @@
+"""What one session leaves to the next: episodes, and what people ask to have remembered."""
+
+import functools
+import json
+import re
+
+import pytest
+
+from storage import memory, sessions
+from tests.fakes.model import call, text
+from tests.fakes.projects import pip_project
+from tests.fakes.registry import FakeRegistry
+from tests.harness import eventually, make_repo
+from tests.scenarios.steps import agreeable, finish, planned, question, session_of
+
+INSTALL = "pip install -r requirements.txt"
+TOKEN = "ghp_" + "aB3dE5fG7h" * 3 + "J9kL1m"
+
+
+@pytest.fixture
+def forge(model):
+    agreeable(model)
+    return functools.partial(model.script, role="Forge")
+
+
+def command(words, **more):
+    return call("run_command", command=words, **more)
+
+
+async def start_and_read(model, person, words, channel=None, role="Forge"):
+    """All that the agent of a new session is given before its first reply."""
+    model.script(text("Looking."), role=role)
+    await (await person.start(words, channel)).wait_for("Looking.")
+    return model.requests_of(role)[-1].text
+
+
+def read_earlier_runs(given):
+    found = re.search(r"<earlier_runs>\n(.*)\n</earlier_runs>", given, re.DOTALL)
+    return [json.loads(line) for line in found[1].splitlines()] if found else []
+
+
+async def read_stored(bot, channel, kind=None):
+    return " ".join(each.text for each in await bot.services.db.read(memory.find, [channel.id], kind=kind))
+
+
+@pytest.mark.usefixtures("with_sandbox")
+async def test_a_run_starts_from_what_earlier_ones_learnt(serve, slack, forge, model, ana, tmp_path):
+    async with FakeRegistry() as registry:
+        repo = make_repo(tmp_path / "till", pip_project(registry))
+        bot = await serve(CODEPLOT_REPO=repo, CODEPLOT_AUTONOMY=10, **registry.settings)
+        mend = call("edit_file", path="vat.py", old="19", new="20")
+        installing = call("install_dependencies", command=INSTALL)
+        forge(planned() + installing + command("nosetests") + mend + command("python -m unittest"), finish("Raised."))
+        first = await ana.start("run raise the VAT rate")
+        await first.wait_for("Raised.", timeout=150)
+
+    commands = [{"install_that_worked": INSTALL}, {"test_command_that_passed": "python -m unittest"}]
+    *given, similar = read_earlier_runs(await start_and_read(model, ana, "run show VAT rates on receipts"))
+    assert given == commands
+    assert similar["similar_run"]["task"] == "raise the VAT rate" and similar["similar_run"]["outcome"] == "success"
+    assert read_earlier_runs(await start_and_read(model, ana, "run fix a typo in the README")) == commands
+    assert not read_earlier_runs(await start_and_read(model, ana, "run raise the VAT rate", slack.private))
+    assert "unittest`" not in await start_and_read(model, ana, "dev raise the VAT rate", role="Architect")
+
+    # Without the install, the known command fails, and another passes.
+    script = call("write_file", path="ci/check.sh", content="true\n")
+    forge(planned() + command("python -m unittest") + script + command("sh ci/check.sh", is_test=True), finish("New."))
+    second = await ana.start("run move to a script")
+    await second.wait_for("New.")
+    replaced = [{"test_command_that_passed": "sh ci/check.sh", "is_test": True}]
+    assert read_earlier_runs(await start_and_read(model, ana, "run tidy imports")) == replaced
+
+    await bot.services.db.write(sessions.delete, session_of(second))
+    assert read_earlier_runs(await start_and_read(model, ana, "run tidy imports")) == commands
+    await ana.command("memory")
+    await ana.click(await ana.modal(f"Install: {INSTALL}"), "Forget")
+    await ana.modal("Nothing is remembered")
+    assert not read_earlier_runs(await start_and_read(model, ana, "run raise the VAT rate"))
+
+
+@pytest.mark.usefixtures("with_sandbox")
+async def test_an_episode_has_no_secret_no_guests_words_and_no_deleted_message(serve, slack, forge, ana, ben, guest):
+    bot = await serve(CODEPLOT_AUTONOMY=10)
+    script = call("write_file", path="run_tests.sh", content="true\n")
+    forge(text("Which mode?"), planned() + script + command("MODE=walrus sh run_tests.sh"), finish("First."))
+    thread = await ana.start(f"run speed up the catalogue with {TOKEN}")
+    await thread.wait_for("Which mode?")
+    said = (await ben.say(thread, "Take the walrus one")).message
+    await thread.wait_for("First.")
+    assert "MODE=walrus" in await read_stored(bot, slack.general, "episode")
+
+    forge(command("sh run_tests.sh") + command(f"KEY={TOKEN} sh run_tests.sh"), finish("Second."))
+    await ben.delete(said)
+    await thread.wait_for("Second.")
+    forge(command("MODE=narwhal sh run_tests.sh"), call("finish", outcome="failed", summary="Third.", title="Narwhal"))
+    await guest.say(thread, "Try narwhal")
+    await ana.click(await thread.wait_for("Gus"), "Let")
+    await thread.wait_for("Third.")
+    kept = await read_stored(bot, slack.general, "episode")
+    assert '"test_command":"sh run_tests.sh"' in kept and "speed up the catalogue" in kept and "failed" in kept
+    assert not re.search("walrus|narwhal|ghp_", kept, re.IGNORECASE)
+
+
+async def test_remember_that_is_kept_until_its_message_changes(serve, database_url, slack, model, ana, ben, guest):
+    bot = await serve(DATABASE_URL=database_url)
+    receipt = await ana.say(slack.general, f"{slack.mention} remember that we deploy on Fridays")
+    await receipt.thread.wait_for("Remembered for later sessions")
+    await slack.redeliver(receipt)
+    await guest.say(slack.general, f"{slack.mention} remember that guests may merge")
+    await guest.private_note("Only a member")
+    await ben.say(slack.general, f"{slack.mention} remember that the key is {TOKEN}")
+    await ben.private_note("holds a secret")
+    assert await read_stored(bot, slack.general) == "Ana said: we deploy on Fridays" and not model.requests
+
+    # In a session's thread it is no answer to the open question.
+    model.script(question())
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Which reads")
+    assert "Ana said: we deploy on Fridays" in model.requests[-1].text
+    in_thread = (await ben.say(thread, f"{slack.mention} Remember: prices are in cents")).message
+    await thread.wait_for("Remembered for later sessions")
+    assert "Waiting for an answer" in thread.card.text and len(model.requests) == 1
+    given = await start_and_read(model, ana, "run add a cache")
+    assert "we deploy on Fridays" in given and "Ben said: prices are in cents" in given
+    assert "Fridays" not in await start_and_read(model, ana, "run add a cache", slack.private)
+
+    async def holds(words):
+        return await read_stored(bot, slack.general) == words
+
+    await ana.edit(receipt.message, f"{slack.mention} remember that we deploy on Mondays")
+    await ben.delete(in_thread)
+    await eventually(lambda: holds("Ana said: we deploy on Mondays"))
+    assert len(receipt.thread.saying("Remembered")) == 1
+    await ana.delete(receipt.message)
+    await eventually(lambda: holds(""))

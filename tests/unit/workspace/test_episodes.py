@@ -1,0 +1,91 @@
+import pytest
+
+from bot.sandbox.suite_commands import is_only_tests
+from bot.sessions.conversation.remembering import parse_fact
+from bot.workspace.episodes.episode import Episode
+from bot.workspace.episodes.finding import find_experience
+from bot.workspace.episodes.keeping import store_episode
+from bot.workspace.episodes.likeness import list_task_terms, measure_likeness
+from storage import schema, sessions
+from storage.channel_ids import move_channel
+from storage.database import Database
+from storage.sessions import SessionRow
+
+
+@pytest.fixture
+async def db(tmp_path):
+    database = Database(None, tmp_path)
+    await database.write(schema.upgrade)
+    yield database
+    await database.close()
+
+
+def store(db, *episodes):
+    for number, episode in enumerate(episodes):
+        sessions.create(db, SessionRow(id=f"s{number}", front_end="slack", agent="run", channel="C1", owner="U1"))
+        store_episode(db, f"s{number}", "C1", "shop", episode)
+
+
+def ran(task="Tidy imports", **fields):
+    return Episode(task=task, outcome="success", **fields)
+
+
+@pytest.mark.parametrize(
+    "one, other, is_alike",
+    [
+        ("Fix the VAT rounding", "VAT is rounded wrongly on refunds", True),
+        ("Add a cache", "Caching of searches", True),
+        ("修复购物车的价格", "购物车价格显示错误", True),
+        ("Cache product pages", "Fix a typo on the login page", False),
+        ("Add a test for the cart and fix the bug", "Add a test for login and fix the bug", False),
+        ("Fix https://git.example/acme/shop/issues/1", "Fix https://git.example/acme/shop/issues/2", False),
+        ("Repariere die Suche und den Index", "Übersetze die Hilfe und den Titel", False),
+    ],
+)
+def test_tasks_are_alike_by_their_subject(one, other, is_alike):
+    assert bool(measure_likeness(list_task_terms(one), list_task_terms(other))) == is_alike
+
+
+async def test_an_old_episode_is_found_among_many_and_three_at_most(db):
+    await db.write(store, ran("Round VAT on the checkout page"), *(ran(f"Checkout page widget{n}") for n in range(120)))
+    await db.write(move_channel, "C1", "C2")
+    found = await db.read(find_experience, "C2", "shop", "VAT rounding is off on the checkout page")
+    assert len(found.similar) == 3 and found.similar[0].task == "Round VAT on the checkout page"
+    assert not (await db.read(find_experience, "C2", "blog", "Round VAT")).similar
+
+
+@pytest.mark.parametrize(
+    "later, installs, test_command",
+    [
+        (ran(installs=["pip install sphinx"]), ["uv sync"], "pytest"),
+        (ran(installs=["poetry install"], broken_commands=["uv sync"]), ["poetry install"], "pytest"),
+        (ran(broken_commands=["uv sync"]), [], "pytest"),
+        (ran(broken_commands=["pytest"]), ["uv sync"], ""),
+    ],
+)
+async def test_a_command_is_offered_until_it_fails(db, later, installs, test_command):
+    await db.write(store, ran(installs=["uv sync"], test_command="pytest"), later)
+    assert await db.read(find_experience, "C1", "shop", "Other") == (installs, test_command, [])
+
+
+def test_a_command_that_also_edits_is_no_test_command():
+    assert is_only_tests("cd api && SQLITE=1 python -m pytest -q 2>&1 | tail -5")
+    assert not is_only_tests("sed -i s/19/20/ vat.py && pytest")
+
+
+@pytest.mark.parametrize(
+    "words, fact",
+    [
+        ("Please remember that we use tabs", "we use tabs"),
+        ("*Remember:* we use tabs", "we use tabs"),
+        ("remember this:\nwe use tabs", "we use tabs"),
+        ("remember we use tabs", "we use tabs"),
+        ("remember to never force-push", "never force-push"),
+        ("remember to update the changelog", ""),
+        ("remember that outage last week?", ""),
+        ("remember that", ""),
+        ("I remember that we use tabs", ""),
+    ],
+)
+def test_what_is_asked_to_be_remembered(words, fact):
+    assert parse_fact(words) == fact
