@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from bot.register.entry import RecordEntry, build_title_from_path, extract_gist, read_entry
 from bot.register.layouts import find_layout
 from bot.register.markups import find_markup
-from bot.register.names import find_by_anchor, split_record_name
+from bot.register.names import AnchorIndex, find_by_anchor, split_record_name
 from bot.register.outline import Outline, split_lines
 from bot.register.reading import Read, read_text_or_empty
 from bot.register.relations import Relation, read_relations
@@ -88,14 +88,14 @@ class EntryFinder:
     """Finds a record by an anchor, or by its number within a log or a series of proposals."""
 
     def __init__(self, entries: Sequence[RecordEntry]) -> None:
-        self._names = {entry.name for entry in entries}
-        self._by_file: dict[str, list[RecordEntry]] = defaultdict(list)
+        by_file: dict[str, list[RecordEntry]] = defaultdict(list)
         self._by_number: dict[tuple[str, int | None], list[str]] = defaultdict(list)
         for entry in entries:
             if entry.anchor is not None:
-                self._by_file[entry.path].append(entry)
+                by_file[entry.path].append(entry)
             if entry.anchor is not None or entry.needs_status:
                 self._by_number[entry.folder, entry.number].append(entry.name)
+        self._anchors = {path: AnchorIndex(in_file) for path, in_file in by_file.items()}
 
     def find(self, reference: str, source: RecordEntry) -> str | None:
         """Find the name of the one record that a reference in `source` means."""
@@ -105,8 +105,6 @@ class EntryFinder:
         target, _, anchor = unquote(reference).partition("#")
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source.path), target))
         for path in (beside, target.lstrip("/") or source.path):
-            if f"{path}#{anchor}" in self._names:
-                return f"{path}#{anchor}"
-            if anchor and (found := find_by_anchor(self._by_file.get(path, []), anchor)):
+            if anchor and path in self._anchors and (found := self._anchors[path].find(anchor)):
                 return found.name
         return None

@@ -134,8 +134,9 @@ def _read_file(path: str, folder: str, read: Read, *, is_known: bool) -> list[Pa
     # A guard may name a whole log as its record.
     if parsed and not (is_known and parsed[0].entry.anchor):
         return parsed
-    if layout and not is_known and folder == layout.find_folder(path) and not is_named_for_records(folder):
-        return []  # Its name alone brought it here.
+    is_here_by_name_alone = layout is not None and (folder == layout.find_folder(path) or is_front_page(path))
+    if is_here_by_name_alone and not is_known and not is_named_for_records(folder):
+        return []
     outline = Outline(text, path)
     if is_known or is_numbered or (folder != path and is_like_record(outline)):
         return [*parsed, ParsedRecord(read_entry(path, folder, outline, text), list(read_relations(outline)), text)]

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from bot.register.entry import RecordEntry
 from bot.register.markups import SUFFIXES
 
-_ID = r"(?:[^\W\d_]{1,12}-{0,2}){0,3}(\d{1,6})"
+_ID = r"(?:[^\W\d_]{1,12}+-{0,2}){0,3}(\d{1,6})"
 _MAX_BASENAME_CHARACTERS = 80
 _DATE = r"\d{4}-\d\d-\d\d-+"
 
@@ -44,23 +45,37 @@ def parse_anchor_number(anchor: str) -> int | None:
     return None
 
 
-def find_by_anchor(entries: Sequence[RecordEntry], anchor: str) -> RecordEntry | None:
-    """Find among a file's entries the one that an anchor means.
+class AnchorIndex:
+    """Finds among a file's entries the one that an anchor means.
 
     Its title alone will do, and so will its number. So a name outlasts a new number, or a status in the heading.
     """
-    anchor = anchor.lower()
-    words = _squeeze_hyphens(anchor)
-    found = [entry for entry in entries if entry.anchor == anchor]
-    if not found:
-        found = [entry for entry in entries if _build_title_anchor(entry) == words]
-    if not found and (number := re.fullmatch(_ID, anchor)):
-        found = [entry for entry in entries if entry.number == int(number[1])]
-    if not found and (lead := re.match(rf"{_DATE}(?:{_ID}-)?|{_ID}-", words)):
-        found = [entry for entry in entries if _build_title_anchor(entry) == words[lead.end() :]]
-    if len(found) != 1:
-        return None
-    return found[0]
+
+    def __init__(self, entries: Sequence[RecordEntry]) -> None:
+        self._by_anchor = {entry.anchor: entry for entry in entries}
+        self._by_title: dict[str, list[RecordEntry]] = defaultdict(list)
+        self._by_number: dict[int | None, list[RecordEntry]] = defaultdict(list)
+        for entry in entries:
+            self._by_title[_squeeze_hyphens(build_anchor(entry.title))].append(entry)
+            self._by_number[entry.number].append(entry)
+
+    def find(self, anchor: str) -> RecordEntry | None:
+        anchor = anchor.lower()
+        if anchor in self._by_anchor:
+            return self._by_anchor[anchor]
+        words = _squeeze_hyphens(anchor)
+        found = self._by_title.get(words)
+        if not found and (number := re.fullmatch(_ID, anchor)):
+            found = self._by_number.get(int(number[1]))
+        if not found and (lead := re.match(rf"{_DATE}(?:{_ID}-)?|{_ID}-", words)):
+            found = self._by_title.get(words[lead.end() :])
+        if not found or len(found) > 1:
+            return None
+        return found[0]
+
+
+def find_by_anchor(entries: Sequence[RecordEntry], anchor: str) -> RecordEntry | None:
+    return AnchorIndex(entries).find(anchor)
 
 
 def find_by_name(entries: Sequence[RecordEntry], name: str) -> RecordEntry | None:
@@ -71,10 +86,6 @@ def find_by_name(entries: Sequence[RecordEntry], name: str) -> RecordEntry | Non
     in_file = [entry for entry in entries if entry.name.startswith(f"{path}#")]
     in_file = in_file or [entry for entry in entries if f"/{path}#" in entry.name]
     return find_by_anchor(in_file, anchor)
-
-
-def _build_title_anchor(entry: RecordEntry) -> str:
-    return _squeeze_hyphens(build_anchor(entry.title))
 
 
 def _squeeze_hyphens(anchor: str) -> str:

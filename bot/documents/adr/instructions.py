@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
+from bot.documents.adr.logs.instructions import build_log_instructions
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
-from bot.documents.logs.instructions import build_log_instructions
 from bot.documents.placement import Style
 from bot.register.markups import find_markup
 

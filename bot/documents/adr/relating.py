@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from bot.documents.adr.content import Adr
+from bot.documents.adr.entry_status import mark_entry
 from bot.documents.adr.status import mark_amended, mark_superseded
 from bot.documents.adr.text import Related
 from bot.documents.conventions.finding import Convention, find_record
-from bot.documents.logs.marking import mark_entry
 from bot.documents.prose import build_relative_link, escape_markdown, format_code
 from bot.documents.reading import read_text
 from bot.documents.record import DocumentFacts

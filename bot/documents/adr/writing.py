@@ -3,6 +3,7 @@
 from functools import partial
 
 from bot.documents.adr.content import Adr
+from bot.documents.adr.logs.writing import write_log_entry
 from bot.documents.adr.relating import FileChanges, choose_link_label, resolve_relations
 from bot.documents.adr.scope import add_scope_to_config
 from bot.documents.adr.text import AdrText
@@ -11,7 +12,6 @@ from bot.documents.conventions.finding import Convention, discover_convention
 from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index
 from bot.documents.conventions.naming import choose_adr_path
-from bot.documents.logs.writing import write_log_entry
 from bot.documents.placement import Placement, Rendered
 from bot.documents.record import DocumentFacts
 from bot.register.filenames import get_record_stem, is_template, parse_record_name, parse_record_number

@@ -15,10 +15,10 @@ from bot.documents.conventions.indexes import find_indexes
 from bot.documents.conventions.layout import Layout
 from bot.documents.conventions.learning import learn_layout
 from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_markup_writer
+from bot.documents.conventions.log_choice import choose_log
+from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.documents.conventions.series import Series, learn_series
 from bot.documents.converting import MarkupWriter
-from bot.documents.logs.choosing import choose_log
-from bot.documents.logs.form import LogForm, learn_log_form
 from bot.documents.reading import list_files, read_text
 from bot.errors import Problem
 from bot.register.cache import load_register

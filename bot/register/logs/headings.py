@@ -22,7 +22,8 @@ _ASIDE = re.compile(
     r"|(?:adding|writing|recording) .{0,12}(?:decisions?|entr\w+|adrs?)|(?:table of )?contents|toc|overview"
     r"|introduction|purpose|about(?: this \w+)?|usage|conventions|rules|guidelines|instructions|see also"
     r"|conclusions?|appendix.*|glossary|licen[sc]e|todo|next steps|related \w+"
-    r"|open questions|statuses|(?:revision|change) \w+",
+    r"|open questions|statuses|(?:revision|change) (?:notes|history|log)|schema|summary of .*|.* decisions? summary"
+    r"|known (?:gaps|issues|limitations)|limitations|lessons learn\w+|future \w+|目[录錄次]|목차|inhalt|índice",
     re.IGNORECASE,
 )
 _STATUS_GROUP = re.compile(
@@ -80,7 +81,8 @@ def find_entries_at(lines: Sequence[str], node: Node, outer: Group) -> list[LogE
     words = re.sub(r"^\W+|[*_:]", "", label.title)
     fields = _read_own_fields(lines, node)
     group = _enter_group(outer, node.section, label, words)
-    is_aside = not label.is_marked and (_ASIDE.fullmatch(words) or classify_field(words))
+    is_piece = classify_field(words) and not group.is_named_for_decisions
+    is_aside = not label.is_marked and (_ASIDE.fullmatch(words) or is_piece)
     if is_aside and group.status == outer.status and not (label.digits and fields):
         return []
     own = _find_in_own_text(lines, node, group)
@@ -89,7 +91,7 @@ def find_entries_at(lines: Sequence[str], node: Node, outer: Group) -> list[LogE
     if is_group_name and not label.is_marked and not (label.digits and _has_signs_of_an_entry(fields)):
         return own + below
     entry = _build_entry(lines, node, label, fields, outer)
-    if _groups_entries(entry, own, below):
+    if _groups_entries(entry, label, own, below):
         return own + below
     return [entry]
 
@@ -104,9 +106,8 @@ def _enter_group(outer: Group, section: Section, label: Label, words: str) -> Gr
     return group
 
 
-def _groups_entries(entry: LogEntry, own: list[LogEntry], below: list[LogEntry]) -> bool:
+def _groups_entries(entry: LogEntry, label: Label, own: list[LogEntry], below: list[LogEntry]) -> bool:
     """Whether a heading only groups the entries in its `own` text and under the headings `below` it."""
-    label = entry.label
     if label.prefix:
         return any(each.label.prefix == label.prefix for each in below)
     if label.date and label.title:
@@ -122,7 +123,7 @@ def _groups_entries(entry: LogEntry, own: list[LogEntry], below: list[LogEntry])
     if leading and (not label.title or leading[0].form == "row" or _are_statements(own, label)):
         return True
     if _has_signs_of_an_entry(entry.fields) or label.is_marked:
-        return not label.title
+        return not entry.label.title
     if below:
         return len(entry.opening.split()) <= _MAX_INTRODUCTION_WORDS
     return not entry.opening and not entry.fields

@@ -89,7 +89,10 @@ def _parse_start(at: int, text: str) -> _Start | None:
         label = parse_label(bold["words"].rstrip(":："))
         rest = text[bold.end() :]
         if not label.title:
-            label = label._replace(title=cut_to_title(rest))
+            dated = parse_label(rest)
+            if dated.date and not dated.digits:
+                rest = rest[len(dated.lead) :]
+            label = label._replace(title=cut_to_title(rest), date=label.date or dated.date)
         return _Start(at, label, rest)
     label = parse_label(text)
     rest = text[len(label.lead) :]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.errors import Problem
 from bot.register.logs.headings import NAMED_FOR_DECISIONS, build_tree, find_entries_at, find_entries_below
 from bot.register.logs.labels import parse_label
 from bot.register.logs.log_entry import Group, LogEntry
@@ -13,6 +14,7 @@ from bot.register.outline import Outline, Section
 from bot.register.status_meaning import is_status_statement
 
 _SECTION_OF_DECISIONS = re.compile(rf"{NAMED_FOR_DECISIONS.pattern}|decision$", re.IGNORECASE)
+_MAX_ENTRIES = 10_000
 _FENCE = re.compile(r"\s*+(?:[-*+] +)?(`{3,}+(?!.*`)|~{3,}+)")
 _PLACEHOLDER = re.compile(
     r"\W*+|[\[<{][^\[\]<>{}]*[\]>}]|(?:(?:short|decision|the|brief) )*(?:title|decision)|example\b.{0,3}:.*"
@@ -25,6 +27,7 @@ class LogFile:
     """A file that may hold many decisions. Its `lines` are blank where the file has code or comments."""
 
     def __init__(self, text: str, path: str) -> None:
+        self._path = path
         self.outline = Outline(text, path)
         self.lines = _blank_code_and_comments(self.outline.lines)
         self.root = build_tree(self.outline.headings, self.outline.front_matter_end, len(self.lines))
@@ -56,6 +59,8 @@ class LogFile:
 
     def _name_entries(self, entries: Sequence[LogEntry]) -> list[LogEntry]:
         """Give each entry an anchor. One that repeats gets `-1`, `-2` and so on, as on a git host."""
+        if len(entries) > _MAX_ENTRIES:
+            raise Problem(f"`{self._path}` has {len(entries):,} decisions. The most that can be read is 10,000.")
         uses: Counter[str] = Counter()
         named = []
         for entry in entries:
@@ -91,18 +96,30 @@ def _drop_the_unlike(entries: list[LogEntry]) -> list[LogEntry]:
     elif not sure and sum(map(_is_sure, others)) > len(headings):
         headings = []
     if headings:
-        listed = {(entry.label.prefix, entry.label.number) for entry in headings if entry.label.digits}
-        numbers = {entry.label.number for entry in headings}
-        titles = {entry.label.title.lower() for entry in headings}
+        others = _drop_listed(others, headings)
+        # Bold words above plain headings introduce the log. Beside sure ones, they are notes wherever they stand.
         others = [
             entry
             for entry in others
-            if (_is_sure(entry) or entry.group.is_named_for_decisions or entry.lines.start > headings[0].lines.start)
-            and (entry.label.prefix, entry.label.number) not in listed
-            and not (entry.form == "row" and entry.label.digits and entry.label.number in numbers)
-            and entry.label.title.lower() not in titles
+            if _is_sure(entry)
+            or entry.group.is_named_for_decisions
+            or (not sure and entry.lines.start > headings[0].lines.start)
         ]
     return sorted(headings + others, key=lambda entry: entry.lines.start)
+
+
+def _drop_listed(others: list[LogEntry], headings: list[LogEntry]) -> list[LogEntry]:
+    """Leave out the rows and items that only list an entry which has a heading of its own."""
+    ids = {(entry.label.prefix, entry.label.number) for entry in headings if entry.label.digits}
+    numbers = {entry.label.number for entry in headings}
+    titles = {entry.label.title.lower() for entry in headings}
+    return [
+        entry
+        for entry in others
+        if (entry.label.prefix, entry.label.number) not in ids
+        and not (entry.form == "row" and entry.label.digits and entry.label.number in numbers)
+        and entry.label.title.lower() not in titles
+    ]
 
 
 def _stands_among(entry: LogEntry, sure: list[LogEntry], *, has_ids: bool) -> bool:
@@ -139,5 +156,5 @@ def _blank_code_and_comments(lines: Sequence[str]) -> list[str]:
             is_hidden = True
             if "-->" not in line:
                 closing = "-->"
-        visible.append("\n" if is_hidden else line)
+        visible.append("\n" if is_hidden else line.replace("\xa0", " "))
     return visible

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.decoding import decode
+from bot.documents.conventions.log_form import name_claimed_entries
 from bot.documents.conventions.series import has_same_number
-from bot.documents.logs.form import name_claimed_entries
 from bot.documents.reading import read_text
 from bot.heavy_jobs import run_on_heavy_thread
 from bot.register.entry import RecordEntry

@@ -5,7 +5,7 @@ import pytest
 from bot.documents.adr.instructions import build_adr_instructions
 from bot.documents.citations import check_citations
 from bot.documents.conventions.finding import discover_convention
-from bot.documents.logs.form import name_claimed_entries
+from bot.documents.conventions.log_form import name_claimed_entries
 from bot.documents.rendering import render_document
 from bot.register.listing import find_records, read_records
 from tests.unit.documents.samples import Files, adr, record_of

@@ -4,8 +4,8 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from bot.documents.conventions.log_form import LogForm
 from bot.documents.converting import MarkupWriter
-from bot.documents.logs.form import LogForm
 from bot.register.logs.fields import Field
 from bot.register.logs.items import ITEM_MARKER
 from bot.register.logs.labels import DATE, Label

@@ -1,8 +1,8 @@
 """Mark an entry of a log as superseded or amended, and leave the other entries as they are."""
 
 from bot.documents.adr.status import build_superseded_status
+from bot.documents.conventions.log_form import learn_log_form
 from bot.documents.editing import edit_text_file
-from bot.documents.logs.form import learn_log_form
 from bot.errors import Problem
 from bot.register.logs.items import ITEM_MARKER
 from bot.register.logs.log_entry import LogEntry

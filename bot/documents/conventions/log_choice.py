@@ -3,7 +3,7 @@
 import posixpath
 
 from bot.documents.conventions.folders import list_folders_up_to_root, list_paths_below, serves_whole_level
-from bot.documents.logs.form import LogForm, learn_log_form
+from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.documents.reading import read_text
 from bot.register.folders import is_foreign
 from bot.register.layouts.one_file_log import is_main_log

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from bot.documents.adr.content import Adr
+from bot.documents.adr.logs.entry_text import EntryContent, write_entry
+from bot.documents.adr.logs.inserting import insert_entry
 from bot.documents.adr.relating import FileChanges, resolve_relations
 from bot.documents.adr.text import AdrText, Related
 from bot.documents.conventions.finding import Convention
+from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.documents.editing import edit_text_file
-from bot.documents.logs.entry_text import EntryContent, write_entry
-from bot.documents.logs.form import LogForm, learn_log_form
-from bot.documents.logs.inserting import insert_entry
 from bot.documents.placement import Placement, Rendered
 from bot.documents.prose import escape_markdown
 from bot.documents.reading import read_text

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from bot.documents.logs.entry_text import EntryContent, renew_id_and_date
-from bot.documents.logs.form import LogForm, learn_log_form
+from bot.documents.adr.logs.entry_text import EntryContent, renew_id_and_date
+from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.errors import Problem
 from bot.register.logs.labels import Label
 from bot.register.logs.log_entry import LogEntry
