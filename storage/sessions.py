@@ -158,6 +158,12 @@ def list_live_in(db: sa.Connection, front_end: str, channel: str) -> list[str]:
     return list(db.scalars(sa.select(sessions.c.id).where(*here, LIVE)))
 
 
+def list_ids_of_kind(db: sa.Connection, channel: str, agent: str) -> list[str]:
+    """List the ids of a channel's sessions of one kind, archived ones too, the oldest first."""
+    here = sessions.c.channel == channel, sessions.c.agent == agent
+    return list(db.scalars(sa.select(sessions.c.id).where(*here).order_by(sessions.c.created_at)))
+
+
 def list_family(db: sa.Connection, session_id: str) -> list[str]:
     """List the ids of a session and its subagents."""
     return [session_id, *db.scalars(sa.select(sessions.c.id).where(sessions.c.parent_id == session_id))]

@@ -30,12 +30,14 @@ WRITE: frozenset[Effect] = frozenset({"write"})
 EXTERNAL: frozenset[Effect] = frozenset({"external"})
 """It calls an outside service."""
 
+ASKING = ("ask_question", "request_human_input", "offer_picks", "ask_reason")
+"""The result of each of these calls is the team's answer."""
+
 SHOWN_BY_THEIR_RESULT = (
-    "ask_question",
+    *ASKING,
     "tell_team",
     "answer_review",
     "answer",
-    "request_human_input",
     *(kind.tool for kind in DOCUMENT_KINDS.values()),
     "finish",
 )

@@ -1,13 +1,13 @@
 """The second reading of a draft: what its reader is shown, and how the result enters the draft's report."""
 
 from bot.agent.consulting import compute_max_brief_bytes
-from bot.agent.roles import DRAFT_READER, FIRST_DRAFT_READER
+from bot.agent.roles import DRAFT_READER, FIRST_DRAFT_READER, SURVEY_READER
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
 from bot.documents.placement import Rendered
 from bot.documents.record import Report
 from bot.drafts.second_reading import Reading, ReportProblemsAndEdits, hold_second_reading, send_back_objections
-from bot.drafts.sources import read_cited_source
+from bot.drafts.sources import Source, read_cited_source
 from bot.repository.tree import Files
 from bot.wording import clip
 
@@ -15,8 +15,13 @@ MAX_CHARS_PER_MESSAGE = 6_000
 HOW_IT_WAS_SAID = {"typed": "wrote", "reason": "gave as a reason", "ticked": "ticked", "confirmed": "confirmed"}
 
 
-async def review_draft(session: Session, rendered: Rendered, report: Report, tree: Files | None) -> Report:
-    """Have a draft read, and return its report with the result. Raises Refused to send it back to its writer."""
+async def review_draft(
+    session: Session, rendered: Rendered, report: Report, tree: Files | None, survey_sources: list[Source] | None
+) -> Report:
+    """Have a draft read, and return its report with the result. Raises Refused to send it back to its writer.
+
+    A survey comes with the sources of its reasons. It has a reader of its own, who asks for nothing that is unknown.
+    """
     sources = []
     if tree:
         found = [citation for citation in report.citations if citation.problem is None]
@@ -24,7 +29,9 @@ async def review_draft(session: Session, rendered: Rendered, report: Report, tre
     text = _describe_draft(rendered)
     room_bytes = await compute_max_brief_bytes(session, DRAFT_READER) // 2
     text += "\n\n" + _describe_conversation(session.state, room_bytes)
-    if _is_first_try(session.state):
+    if survey_sources is not None:
+        reading = await hold_second_reading(session, SURVEY_READER, text, [*sources, *survey_sources])
+    elif _is_first_try(session.state):
         reading = await hold_second_reading(session, FIRST_DRAFT_READER, text, sources, ReportProblemsAndEdits)
     else:
         reading = await hold_second_reading(session, DRAFT_READER, text, sources)
@@ -41,7 +48,7 @@ def _add_reading(report: Report, reading: Reading) -> Report:
     result = {
         "was_read": reading.is_complete,
         "objections": list(reading.objections),
-        "confirmed": sorted(reading.confirmed),
+        "confirmed": sorted(reading.confirmed & {citation.label for citation in report.citations}),
     }
     return report.model_copy(update=result)
 

@@ -37,7 +37,7 @@ def find_quotation(quote: str, messages: Sequence[Quotable]) -> Quotation:
     pattern = _build_quote_pattern(quote)
     found = []
     for message in messages:
-        own_words = _QUOTED_LINE.sub("\0", message.text)  # What someone quotes or forwards is not their own.
+        own_words = remove_quoted_lines(message.text)
         if pattern and (match := pattern.search(own_words)):
             found.append(Quotation(message, _widen_to_sentences(own_words, match)))
     if not found:
@@ -85,7 +85,7 @@ def check_reasons(
     alternatives: Sequence[Alternative], team_words: Sequence[TeamWords]
 ) -> tuple[list[Alternative], list[str]]:
     """Check each alternative's `said`. Returns them all, without the words that fail, and what is wrong with those."""
-    texts = [_QUOTED_LINE.sub("\0", words.text) for words in team_words]
+    texts = [remove_quoted_lines(words.text) for words in team_words]
     checked = []
     problems = []
     for alternative in alternatives:
@@ -103,14 +103,30 @@ def check_reasons(
 def _find_fault_in_said(alternative: Alternative, texts: Sequence[str]) -> str:
     if not alternative.said:
         return ""
-    for passage in _PASSAGE_BREAK.split(alternative.said):
-        pattern = _build_quote_pattern(passage)
-        if pattern and not any(map(pattern.search, texts)):
-            return f"has “{clip_to_line(passage, MAX_QUOTATION_CHARACTERS)}”, which no teammate wrote or confirmed"
-    beyond_the_name = alternative.said.lower().replace(alternative.option.lower(), "")
-    if sum(map(str.isalpha, beyond_the_name)) < _MIN_REASON_LETTERS:
+    if passage := find_missing_passage(alternative.said, texts):
+        return f"has “{clip_to_line(passage, MAX_QUOTATION_CHARACTERS)}”, which no teammate wrote or confirmed"
+    if not gives_a_reason(alternative.said, alternative.option):
         return f"is “{alternative.said}”, which gives no reason"
     return ""
+
+
+def remove_quoted_lines(message: str) -> str:
+    """Take out of a message what its author quotes or forwards, which is not their own."""
+    return _QUOTED_LINE.sub("\0", message)
+
+
+def find_missing_passage(said: str, texts: Sequence[str]) -> str | None:
+    """Find the first of the quoted passages that none of the texts holds."""
+    for passage in _PASSAGE_BREAK.split(said):
+        pattern = _build_quote_pattern(passage)
+        if pattern and not any(map(pattern.search, texts)):
+            return passage
+    return None
+
+
+def gives_a_reason(said: str, name: str) -> bool:
+    """Whether quoted words say enough, beyond the name of what they are about, to be a reason."""
+    return sum(map(str.isalpha, said.lower().replace(name.lower(), ""))) >= _MIN_REASON_LETTERS
 
 
 def _build_quote_pattern(quote: str) -> re.Pattern[str] | None:

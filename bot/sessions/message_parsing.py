@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from bot.agent.state.histories import OTHER_QUESTION_MARKS
-from bot.sessions.ticks import NUMBER_LIST, format_ticks, parse_ticks
+from bot.sessions.ticks import NUMBER_LIST, OPTION_NUMBER, format_ticks, parse_ticks
 from storage.inbox import Attachment, Control, Message
 from storage.secrets.redaction import Redactor
 from storage.values import Request
@@ -23,8 +23,8 @@ _WITH_ARGUMENT = re.compile(
     r"|(approvers)((?:[\s,]*(?:and\s+)?(?:<@\w+>|(?:<!\w+>)?@[\w.-]+|<!\w+>))+(?:[\s,]+(?:all|\d+))?|\s+none)",
     re.IGNORECASE,
 )
-_NUMBERS = ("one", "two", "three", "four", "five", "six")
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _CHOICE = re.compile(
     r"(?:(?:ok|okay|yes|yeah),?\s+)?(?:(?:let'?s|i'd|i'll|i|we'll)\s+)?(?:(?:go (?:with|for)|pick|choose|take)\s+)?"
     r"(?:the\s+)?(?:(?:option|number|no\.)\s*)?[#(:]?\s*(\w+?)[番번]?[):]?(?:\s+(?:one|option))?"
@@ -154,8 +154,8 @@ def add_option_labels(text: str, request: Request) -> str:
         return f"{match[0]} ({request.options[number - 1].label})"
 
     listed = NUMBER_LIST.match(text)
-    if listed and len(re.findall(r"\d", listed[0])) > 1 and _AFTER_OPTION_LIST.match(text, listed.end()):
-        return re.sub(r"(\d)", add_label, listed[0]) + _OPTION_NAMED.sub(add_label, text[listed.end() :])
+    if listed and len(re.findall(OPTION_NUMBER, listed[0])) > 1 and _AFTER_OPTION_LIST.match(text, listed.end()):
+        return re.sub(f"({OPTION_NUMBER})", add_label, listed[0]) + _OPTION_NAMED.sub(add_label, text[listed.end() :])
     return _OPTION_NAMED.sub(add_label, text)
 
 

@@ -8,7 +8,10 @@ from bot.agent.state.histories import is_question
 from storage.values import Request
 
 _JOINER = r"(?:\s?[,，、،]\s?(?:and |& ?)?| ?[&+＆＋・と和و] ?| and |[ \u3000])"
-NUMBER_LIST = re.compile(rf"(?:(?:both|options?) )?#?\d(?:{_JOINER}#?\d){{0,9}}(?!\w|[.,]\d\d|\.\d)", re.IGNORECASE)
+OPTION_NUMBER = r"(?:10|\d)"
+NUMBER_LIST = re.compile(
+    rf"(?:(?:both|options?) )?#?{OPTION_NUMBER}(?:{_JOINER}#?{OPTION_NUMBER}){{0,9}}(?!\w|[.,]\d\d|\.\d)", re.IGNORECASE
+)
 # Not "2 and 3 are wrong" or "1: no, 2: yes", where a number is no tick.
 _OWN_WORDS = re.compile(r"[,.;]?\s+((?:because|since|and|also|plus|but)\b.+)", re.IGNORECASE | re.DOTALL)
 _NEW_SENTENCE = re.compile(r"(?:[,.;،]\s+|。\s*|\s*\n\s*)(\D.*)", re.DOTALL)
@@ -33,7 +36,7 @@ def parse_ticks(text: str, request: Request) -> Ticks | None:
     listed = NUMBER_LIST.match(text)
     if listed is None:
         return None
-    numbers = sorted({int(digit) for digit in re.findall(r"\d", listed[0])})
+    numbers = sorted({int(number) for number in re.findall(OPTION_NUMBER, listed[0])})
     if not set(numbers) <= set(offered):
         return None
     rest = text[listed.end() :]

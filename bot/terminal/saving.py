@@ -66,6 +66,9 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
     for path, data in rendered.files.items():
         if path == rendered.path:
             continue
+        if files.create(path, data):  # A further record of a survey.
+            yield f"Wrote {path}"
+            continue
         _, present = files.load_content(path)
         if present == data:
             if path == get_record_file(rendered.path):

@@ -49,7 +49,7 @@ class DocumentOutcome:
             name = ":".join(filter(None, [self.source, published.path]))
             if name in register.by_name:
                 return register.by_name[name]
-        titled = [entry for entry in register.entries if _normalize_title(entry.title) == _normalize_title(self.title)]
+        titled = [entry for entry in register.entries if normalize_title(entry.title) == normalize_title(self.title)]
         titled = [entry for entry in titled if entry.source == self.source and entry.name not in self.other_paths]
         return max(reversed(titled), key=lambda entry: entry.name == self.path, default=None)
 
@@ -131,7 +131,8 @@ def _select_events_of_record(entries: Sequence[ev.Entry], at: float) -> list[ev.
     return events
 
 
-def _normalize_title(title: str) -> str:
+def normalize_title(title: str) -> str:
+    """Reduce a title to its letters and digits, for comparing."""
     return "".join(filter(str.isalnum, title.casefold()))
 
 

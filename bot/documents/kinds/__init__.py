@@ -5,9 +5,10 @@ from typing import Any
 from bot.documents.kinds.adr import ADR
 from bot.documents.kinds.kind import DocumentKind
 from bot.documents.kinds.prd import PRD
+from bot.documents.kinds.survey import SURVEY
 from bot.documents.schema import Document
 
-DOCUMENT_KINDS: dict[str, DocumentKind[Any]] = {kind.name: kind for kind in (ADR, PRD)}
+DOCUMENT_KINDS: dict[str, DocumentKind[Any]] = {kind.name: kind for kind in (ADR, PRD, SURVEY)}
 
 
 def get_document_kind(doc: Document) -> DocumentKind[Any]:

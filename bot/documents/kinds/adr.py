@@ -18,7 +18,7 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
         if not doc.plan_is_mine:  # The model may find that nothing is left to build.
             problems += report_empty_fields(doc, "plan")
         problems += _check_coverage(doc, around.requirement_ids)
-    problems += await _check_scope(doc, around)
+    problems += await check_scope(doc.applies_to, [path for step in doc.plan for path in step.new_files], around)
     if doc.relations or doc.folder:
         convention = await discover_convention(around.tree, around.folder_setting, around.within, chosen=doc.folder)
         if doc.folder and convention.folders and doc.folder.strip("`/ ") not in convention.folders:
@@ -40,16 +40,16 @@ def _check_inherited_relation(relation: str, name: str, code: JoinedTree) -> Ite
         yield f"Only a record of its own repository can supersede `{name}`. Use `amends`, or set `repository`."
 
 
-async def _check_scope(doc: Adr, around: CheckContext) -> list[str]:
+async def check_scope(globs: Sequence[str], new_files: Sequence[str], around: CheckContext) -> list[str]:
     """Report each glob of `applies_to` that matches no file, whether existing or planned."""
-    if around.tree is None or not doc.applies_to:
+    if around.tree is None or not globs:
         return []
-    paths = [*await around.tree.list_files(), *(path for step in doc.plan for path in step.new_files)]
+    paths = [*await around.tree.list_files(), *new_files]
     if around.code:  # An organisation's record governs their code.
         paths = [around.code.remove_any_prefix(path) for path in [*paths, *await around.code.list_files()]]
     return [
         f"`applies_to` has `{glob}`, which matches no file in the repository or in the plan's `new_files`."
-        for glob in doc.applies_to
+        for glob in globs
         if not _matches_any(glob.removeprefix("!"), paths)
     ]
 

@@ -87,6 +87,8 @@ class DocumentKind(Generic[D]):
     """The name in its field `repository`: the inherited repository that it goes to, if not to the session's own."""
     scope: Callable[[D], list[str]] = lambda _: []
     """The globs of the files that it governs."""
+    record_titles: Callable[[D], list[str]] = lambda _: []
+    """Where it is written as several records, their titles."""
 
     @property
     def tool(self) -> str:

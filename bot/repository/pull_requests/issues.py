@@ -11,6 +11,7 @@ from bot.repository.hosts.values import Issue
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.repo import Repo
 
+DIFF_HEADING = "The diff:\n"
 _LINK = re.compile(
     r"(?P<repo>[^\s<>|(`]+?)/(?P<page>issues|work_items|pulls?|merge_requests|pull-requests)/(?P<number>\d{1,9})\b"
 )
@@ -74,5 +75,5 @@ def format_issue(issue: Issue) -> str:
     parts = [f"{issue.title} ({issue.state})\n{issue.url}", *issue.gaps, issue.body]
     parts += [f"{comment.byline}:\n{comment.text}" for comment in issue.comments if comment.text.strip()]
     if issue.diff:
-        parts.append(f"The diff:\n{issue.diff}")
+        parts.append(DIFF_HEADING + issue.diff)
     return "\n\n".join(filter(None, parts))

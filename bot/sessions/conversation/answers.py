@@ -7,6 +7,7 @@ step, in which the model asks its next question.
 from bot.agent.requests import close_open_requests, schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest, format_preference
+from bot.agent.tool import ASKING
 from bot.errors import Problem
 from bot.sessions.conversation import votes
 from bot.sessions.message_parsing import add_option_labels, parse_choice, spell_out_answer
@@ -207,7 +208,7 @@ def give_outcome_to_agent(session: Session, tracked: TrackedRequest, text: str) 
         session.emit(ev.CallEnded(call_id=call.id, text=text, wake=False), ev.Noted(text=NO_RECORD))
     elif call is None:
         session.emit(ev.Told(text=f"[Codeplot] On “{request.question}”: {text}", wake=True))
-    elif call.name in ("ask_question", "request_human_input"):
+    elif call.name in ASKING:
         session.emit(ev.CallEnded(call_id=call.id, text=text))
     else:
         text = f"Not run: {request.agent} first asked “{request.question}” {text}\nPropose again with that in mind."

@@ -18,8 +18,10 @@ from bot.errors import Problem
 from bot.register.cache import load_register
 from bot.register.names import split_record_name
 from bot.repository.pull_requests.branches import Branch
-from bot.sessions.pull_requests.log_entries import RecordText, read_current_record, read_file_text
+from bot.sessions.pull_requests.log_entries import RecordText, read_file_text
+from bot.sessions.pull_requests.proposals import Proposal
 from bot.sessions.pull_requests.published_files import read_followed_branch
+from bot.sessions.pull_requests.several_records import list_further_records, read_records_as_one
 from bot.sessions.start.handover import apply_edit
 from bot.wording import clip_to_line, join_with_and
 from bot.workspace.memories import forget_decision, save_memory
@@ -89,7 +91,7 @@ async def report_record_edit(session: Session, branch: Branch) -> bool:
     known = await _read_known_text(followed, branch)
     if known is None:
         return False
-    now = await _read_current_text(followed, branch)
+    now = await _read_current_text(state, followed, branch)
     now = now._replace(text=session.redactor.redact(now.text))
     if has_same_words(known.path, session.redactor.redact(known.text), now.path, now.text):
         return False
@@ -111,11 +113,12 @@ async def report_record_edit(session: Session, branch: Branch) -> bool:
     return True
 
 
-async def read_record_in_tree(branch: Branch, tree: str, path: str | None) -> RecordText:
+async def read_record_in_tree(state: State, branch: Branch, tree: str, proposal: Proposal) -> RecordText:
     """Read a record from the tree that is pushed to its branch. A run has no record, so its text is empty."""
-    if path is None:
+    if proposal.path is None:
         return RecordText("", "")
-    return await read_current_record(branch, path, tree)
+    added = [path for path, entry in proposal.changes.items() if entry]
+    return await read_records_as_one(branch, proposal.path, list_further_records(state, proposal.path, added), tree)
 
 
 def _find_own_path(followed: FollowedBranch, branch: Branch) -> str | None:
@@ -138,16 +141,21 @@ async def _read_known_text(followed: FollowedBranch, branch: Branch) -> RecordTe
     return RecordText(path, await read_file_text(branch.start.use_mirror(), branch.published.get(path)))
 
 
-async def _read_current_text(followed: FollowedBranch, branch: Branch) -> RecordText:
+async def _read_current_text(state: State, followed: FollowedBranch, branch: Branch) -> RecordText:
     name = _find_own_path(followed, branch) or ""
     if followed.edit and split_record_name(name)[1]:
         name = followed.edit.path  # People may have changed the entry's title, and with it its name.
-    return await read_current_record(branch, name)
+    added = [path for path, entry in branch.published.items() if entry]
+    return await read_records_as_one(branch, name, list_further_records(state, name, added))
 
 
 async def _read_gist(session: Session, branch: Branch, record: RecordText) -> str:
-    """Read a record's title and the opening of its decision, from the file itself."""
+    """Read a record's title and the opening of its decision, from the file itself. Of several, only the titles."""
     register = await load_register(branch.current, session.state.started.adr_folder)
+    further = list_further_records(session.state, record.path, branch.published)
+    if further:
+        entries = [register.by_name.get(name) for name in [record.path, *map(branch.find_current_path, further)]]
+        return "; ".join(entry.title for entry in entries if entry) + "."
     if entry := register.by_name.get(record.path):
         return f"{entry.title}. {entry.gist}"
     return clip_to_line(record.text, MAX_GIST_CHARS)
@@ -161,7 +169,7 @@ async def _remember_merged_record(session: Session, followed: FollowedBranch, br
     if is_newest and draft.rejection:
         return  # Its words are unchanged, and its memory has the reason too.
     forget_decision(session)
-    if gist := await _read_gist(session, branch, await _read_current_text(followed, branch)):
+    if gist := await _read_gist(session, branch, await _read_current_text(state, followed, branch)):
         if is_newest and draft.approvals:
             gist += f" Approved by {join_with_and(person.name for person in draft.signatures.values())}."
         save_memory(session, "decision", gist)

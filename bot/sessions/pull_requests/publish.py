@@ -154,7 +154,7 @@ async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) 
         pushed=pushed,
         is_new=pushed.commit != branch.tip,
         path=proposal.path,
-        record=await read_record_in_tree(branch, combined.tree, proposal.path),
+        record=await read_record_in_tree(session.state, branch, combined.tree, proposal),
         wording=wording,
     )
 

@@ -16,6 +16,7 @@ from bot.sessions.pull_requests.checkout_updates import update_checkouts_before_
 from bot.sessions.pull_requests.log_entries import find_current_name, read_current_record
 from bot.sessions.pull_requests.poll import find_branch_access
 from bot.sessions.pull_requests.proposals import build_proposal, find_answered_edits, read_session_branch
+from bot.sessions.pull_requests.several_records import list_further_records
 from bot.wording import clip
 from bot.workspace.checkouts import compute_page_size, get_main_checkout_name
 from storage import events as ev
@@ -72,6 +73,7 @@ async def _give_branch_edits(session: Session, followed: FollowedBranch, branch:
     if await _is_unedited_entry(session, followed, branch):
         return
     own = [path for path in branch.published if name is None or get_record_file(name) == path]
+    own += list_further_records(session.state, name or "", branch.published)
     edited = [
         branch.find_current_path(path)
         for path in own

@@ -9,6 +9,7 @@ from bot.agent.session import Session
 from bot.agent.tool import NeedsPerson
 from bot.documents.adr.guidance import build_guidance
 from bot.documents.conventions.finding import discover_convention
+from bot.documents.kinds.survey import SURVEY
 from bot.drafts.destination import send_record_instructions
 from bot.errors import Problem
 from bot.heavy_jobs import run_on_heavy_thread
@@ -25,6 +26,7 @@ from bot.sessions.start.create import IF_NOT_MEANT
 from bot.sessions.start.discussion import Discussion, read_discussion
 from bot.sessions.start.handover import receive_handover
 from bot.sessions.start.organisation import build_organisation_events
+from bot.sessions.start.survey_briefing import give_suggestions_to_agent
 from bot.wording import clip_to_line, format_count
 from bot.workspace.checkouts import check_out_repo, get_main_checkout_name, get_session_repo
 from bot.workspace.linked_issues import build_linked_issue_events
@@ -146,6 +148,8 @@ async def analyze_repository(session: Session) -> None:
     if code.warning:
         session.emit(ev.Noted(text=code.warning))
     await send_record_instructions(session, inherited)
+    if SURVEY.tool in session.role.tools:
+        await give_suggestions_to_agent(session, room)
     session.emit(ev.JobEnded(job="analyze"))
     if session.state.goal:
         session.emit(ev.Told(text="[Codeplot] Now take up the team's goal.", section="minor", wake=True))

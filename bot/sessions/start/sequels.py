@@ -70,3 +70,12 @@ def build_revisit_sequel(record: str, name: str, occasion: str) -> Sequel:
 def build_guard_sequel(record: str) -> Sequel:
     """Build the session that writes a guard for the record at this path."""
     return Sequel(GUARD.command, f"Guard {record}")
+
+
+def build_survey_guard_sequel(titles: list[str]) -> Sequel:
+    """Build the session that writes guards for the records that a survey has added."""
+    task = (
+        "These records were written afterwards, and most describe the code without forbidding anything. Guard only "
+        "those whose words rule something out, all in one proposal, and say which you left."
+    )
+    return Sequel(GUARD.command, f"Guard these records: {'; '.join(titles)}", task)

@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 from bot.errors import Problem
 from bot.repository.repo import Repo
+from bot.sessions.pull_requests.several_records import list_record_titles
 from bot.sessions.pull_review import poll as pull_poll
 from bot.sessions.start import sequels
 from bot.sessions.start.create import NewSession
@@ -40,7 +41,10 @@ async def start_guard_from_thread(slack: Slack, click: Click) -> None:
     row, state = await slack.load_session(session_id, click.user)
     record = SEPARATOR.join(path)
     repo, name = locate_guarded_record(state, record)
-    await _start_sequel(slack, click, row.channel, repo, sequels.build_guard_sequel(name), f"guard:{row.id}:{record}")
+    sequel = sequels.build_guard_sequel(name)
+    if titles := list_record_titles(state):
+        sequel = sequels.build_survey_guard_sequel(titles)
+    await _start_sequel(slack, click, row.channel, repo, sequel, f"guard:{row.id}:{record}")
 
 
 async def start_guard_from_register(slack: Slack, click: Click) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 
 from bot.agent.state.session_state import State
 from bot.documents.kinds import DOCUMENT_KINDS
+from bot.sessions.pull_requests.several_records import list_record_titles
 from bot.slack.views import drafts
 from bot.slack.views import pull_requests as views
 from bot.slack.views.blocks import Piece
@@ -89,7 +90,8 @@ class DocumentItems:
         if not self._state.drafts:
             return False
         draft = self._state.drafts[-1]
-        return bool(draft.approvals) and DOCUMENT_KINDS[draft.drafted.kind].has_house_style
+        is_record = DOCUMENT_KINDS[draft.drafted.kind].has_house_style or list_record_titles(self._state)
+        return bool(draft.approvals and is_record)
 
     def _render_number_taken(self, event: ev.NumberTaken) -> Piece:
         followed = self._state.following.branches[event.repo]

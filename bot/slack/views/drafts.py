@@ -142,6 +142,8 @@ def _describe_place(state: State, drafted: ev.Drafted) -> str:
         sentences.append(f"It is the organisation's decision, so Publish sends it to {repo.name}.")
     if drafted.form:
         sentences.append(f"{drafted.path}, {drafted.form}.")
+    if len(DOCUMENT_KINDS[drafted.kind].record_titles(parse_document(drafted.kind, drafted.document))) > 1:
+        sentences.append(f"The file above holds them all. Publish adds each as its own record, from {drafted.path} on.")
     if globs := DOCUMENT_KINDS[drafted.kind].scope(parse_document(drafted.kind, drafted.document)):
         sentences.append(f"Applies to {clip_to_line(', '.join(globs), 500)}.")
     return " ".join(sentences)

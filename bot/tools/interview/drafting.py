@@ -20,6 +20,7 @@ from bot.documents.placement import Rendered
 from bot.documents.record import DocumentFacts, Report
 from bot.documents.rendering import render_document, summarise_document
 from bot.documents.schema import Document, Paths
+from bot.documents.survey.content import Survey
 from bot.drafts.destination import check_destination, choose_draft_style, get_destination_name, open_destination
 from bot.drafts.draft_reading import review_draft
 from bot.drafts.exposure import list_exposures, remove_private_links
@@ -27,6 +28,7 @@ from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
 from bot.drafts.next_record import leave_merged_record
 from bot.drafts.quoting import check_positions, check_reasons
+from bot.drafts.survey_evidence import check_survey_evidence
 from bot.repository.reading.snapshot import Snapshot
 from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, refuse_if_checks_failed
 from bot.workspace.memories import forget_decision
@@ -77,7 +79,13 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     kind = get_document_kind(document)
     setting = state.started.adr_folder
     document, unsaid = _check_reasons(session, document)
+    survey_sources = None
+    if isinstance(document, Survey):
+        document, unsaid, survey_sources = await check_survey_evidence(session, document)
     document, report = await _check_draft(session, document, tree, code)
+    if survey_sources is not None:  # Its records would not show that a reason was left out, so the draft says it.
+        report = report.model_copy(update={"problems": [*report.problems, *unsaid]})
+        unsaid = []
     style = choose_draft_style(session, destination)
     version = len(state.drafts) + 1
     following = state.following
@@ -95,7 +103,7 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     )
     exposed = await list_exposures(session, document)
     refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults, *exposed], "draft")
-    report = await review_draft(session, rendered, report, code)
+    report = await review_draft(session, rendered, report, code, survey_sources)
     close_open_requests(session, again=record_late_answers(session, settles))
     if build_record() != record:  # It was read, and moving on may have settled the last question.
         record = build_record()

@@ -1,7 +1,6 @@
 """The repository's past: its log, blame, and single commits."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,7 +10,6 @@ from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Tool
 from bot.errors import Problem
-from bot.repository.failures import GitProblem
 from bot.repository.reading import history
 from bot.repository.reading.bot_authors import is_bot_author
 from bot.repository.reading.history import Commit
@@ -20,6 +18,7 @@ from bot.tools.research.reading import ReadFile, format_numbered_page, read_reda
 from bot.wording import clip, clip_to_line, format_count
 from bot.workspace.access import build_git_need, run_with_git_access
 from bot.workspace.checkouts import compute_page_size, cut_page, locate_path, open_snapshot
+from bot.workspace.survey.commits import fetch_whole_history
 
 NEWEST_SHOWN = 15
 OLDEST_SHOWN = 5
@@ -121,13 +120,7 @@ async def _open_with_history(session: Session, path: str) -> tuple[Snapshot, str
     """Open the repository that a path is in, with all the history that can be had. Also returns the path within it."""
     name, path = locate_path(session, path)
     snapshot = await open_snapshot(session, name)
-    mirrors = session.services.mirrors
-    if snapshot.is_shallow:
-        need = build_git_need(snapshot.repo, f"read the history of {snapshot.repo.name}")
-        with suppress(GitProblem):  # The result then says that the history is cut short.
-            await run_with_git_access(
-                session, snapshot.repo, need, lambda repo, auth: mirrors.fetch_history(repo, auth, snapshot.commit)
-            )
+    await fetch_whole_history(session, snapshot)
     return snapshot, path
 
 

@@ -1,0 +1,1 @@
+"""A survey: several short records of decisions that were made long ago, written as one change."""

@@ -1,0 +1,1 @@
+"""What a survey reads: the commits behind a decision, and what earlier surveys have settled."""
