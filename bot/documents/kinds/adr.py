@@ -9,6 +9,8 @@ from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, PlannedStep, report_empty_fields
 from bot.documents.schema import normalise_requirement_id
 from bot.errors import Problem
+from bot.register.scope.checking import explain_bad_glob
+from bot.register.scope.declared import NO_CODE, normalize_globs
 
 
 async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
@@ -42,25 +44,14 @@ def _check_inherited_relation(relation: str, name: str, code: JoinedTree) -> Ite
 
 async def check_scope(globs: Sequence[str], new_files: Sequence[str], around: CheckContext) -> list[str]:
     """Report each glob of `applies_to` that matches no file, whether existing or planned."""
-    if around.tree is None or not globs:
+    if around.tree is None or list(globs) in ([], [NO_CODE]):
         return []
     paths = [*await around.tree.list_files(), *new_files]
     if around.code:  # An organisation's record governs their code.
         paths = [around.code.remove_any_prefix(path) for path in [*paths, *await around.code.list_files()]]
-    return [
-        f"`applies_to` has `{glob}`, which matches no file in the repository or in the plan's `new_files`."
-        for glob in globs
-        if not _matches_any(glob.removeprefix("!"), paths)
-    ]
-
-
-def _matches_any(glob: str, paths: list[str]) -> bool:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return any(GitIgnoreSpec.from_lines([glob]).match_files(paths))
-    except ValueError:
-        return False
+    paths.sort()
+    causes = filter(None, (explain_bad_glob(glob, paths) for glob in normalize_globs(list(globs))))
+    return [f"In `applies_to`, {cause}. Name files of the repository, or the plan's `new_files`." for cause in causes]
 
 
 def _find_gaps(doc: Adr) -> Iterator[str]:
