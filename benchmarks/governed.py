@@ -17,6 +17,8 @@ from tests.guard_samples import GUARDED, UNGUARDED
 
 REPOSITORIES = 500
 CHANNEL = "C0CENTRAL"
+START = 1_000
+"""Of the simulated clock."""
 MEASURED_MINUTES = 30
 """Two whole rounds, and a little more."""
 GITHUB_REQUESTS_AN_HOUR = 5_000
@@ -55,7 +57,7 @@ async def _start_as_checked(services) -> None:
     """Start the watch, check one governed repository, and give its cursor to the rest, which have the same commit."""
     db = services.db
     await db.write(start_watch, "slack", CHANNEL, "Ana")
-    for now in (0, 1):
+    for now in (START - 2, START - 1):
         poller = Poller(services, lambda now=now: now)
         await poller.start_due_polls()
         await asyncio.gather(*poller.looks.values())
@@ -67,12 +69,12 @@ async def _start_as_checked(services) -> None:
 
 
 async def _simulate(services, host) -> tuple[Counter, Counter]:
-    now = 0
+    now = START
     poller = Poller(services, lambda: now)
     per_minute = Counter()
     first_request = len(host.requests)
     for second in range(MEASURED_MINUTES * 60):
-        now = 2 + second
+        now = START + second
         before = len(host.requests)
         await poller.start_due_polls()
         await asyncio.gather(*poller.looks.values())
