@@ -3,11 +3,13 @@
 from bot.sessions.watch import compliance, governed_polls
 from bot.sessions.watch.governed_poll import build_governed_prefix
 from storage import polls
+from tests.command_line import Shell
 from tests.fakes.git_repos import commit, git, make_repository
 from tests.fakes.model import text
 from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, RECORD, RECORD_TEXT, UNGUARDED
 from tests.harness import SHOP, eventually
 from tests.scenarios.guards.test_watch import FIELDS, QUICKLY, judged, propose, watching
+from tests.scenarios.steps import VIEWS, adr
 from tests.scenarios.trust.test_inherited_access import CONFIG, add_token
 
 CENTRAL = {RECORD: RECORD_TEXT, GUARD: GUARD_TEXT}
@@ -89,3 +91,18 @@ async def test_a_folder_and_a_submodule_are_inherited(serve_for_host, host, tmp_
     await (await ana.new_thread()).wait_for("Which rule?")
     assert "The repository is acme/architecture" in model.requests[0].text
     assert f"Guard {RECORD}" in model.requests[0].text
+
+
+async def test_the_terminal_builds_a_plan_in_one_repository_and_leaves_a_run_for_the_other(host, tmp_path, model):
+    central = host.add("acme/architecture", CENTRAL)
+    clone = make_repository(tmp_path / "site", SHOP | {CONFIG: f"inherits: {{arch: '{central}'}}"})
+    settings = {"ANTHROPIC_API_KEY": model.api_key, "ANTHROPIC_BASE_URL": model.url}
+    shell = Shell(tmp_path / "home", clone, **settings, CODEPLOT_ALLOWED_REPOS=host.origin)
+    plan = [{"title": "Change both", "files": [VIEWS, f"@arch/{GUARD}"], "done_when": "The check passes."}]
+    model.script(adr(plan=plan), role="Architect")
+    model.always(text("Building."), role="Forge")
+    ran = await shell.run("dev", "add a cache", stdin="approve\nbuild\n")
+    command = ran.out.partition("For acme/architecture: codeplot ")[2].split()[:3]
+    assert "Building." in (await shell.run(*command)).words
+    first, second = (request.text for request in model.requests_of("Forge"))
+    assert "The repository is site" in first and "The repository is acme/architecture" in second
