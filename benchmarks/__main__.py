@@ -29,6 +29,7 @@ from benchmarks import (
     records,
     redaction,
     repository,
+    runs,
     strain,
 )
 from benchmarks.rig import Rig
@@ -63,6 +64,8 @@ ON_ONE = [
     cost.interview,
     cost.run,
     installs.install,
+    runs.shell,
+    runs.episodes,
 ]
 BENCHMARKS = {each.__name__: each for each in [*ON_EACH_DATABASE, *ON_ONE]}
 

@@ -108,7 +108,10 @@ async def open_current_tree(session: Session, name: str) -> Tree:
 async def open_checkout(session: Session, name: str, holder: str | None = None) -> Checkout:
     """Open the session's editable checkout, or that of the subagent whose session id is `holder`."""
     patch = await session.services.db.read(patches.load, holder or session.id, name)
-    return await session.services.checkouts.open(holder or session.id, name, await open_snapshot(session, name), patch)
+    snapshot = await open_snapshot(session, name)
+    checkout = await session.services.checkouts.open(holder or session.id, name, snapshot, patch)
+    checkout.scanner.reuses_scans = True  # Only its own methods and the shell change it, and both tell its scanner.
+    return checkout
 
 
 async def save_checkout(session: Session, name: str, checkout: Checkout) -> None:

@@ -1,12 +1,10 @@
 """Noticing source that a command puts where git ignores it, and so keeps off the branch."""
 
 import re
-from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Self
 
 from bot.agent.session import Session
-from bot.repository.clones.checkout import Checkout
+from bot.repository.clones.checkout import ListingChanges
 from bot.sandbox.suite_commands import parse_suite_command
 from storage import events as ev
 
@@ -21,25 +19,12 @@ _BUILD = re.compile(
 _PLACES_FILES = re.compile(r"\b(mv|cp|tee|rsync|ln|touch)\b|(?:^|[;&|] *)install |>\s*[\w.\"']")
 
 
-@dataclass(frozen=True)
-class FileListing:
-    """A checkout's files at one moment: those that the branch would have, and those that git ignores."""
-
-    kept: set[str]
-    ignored: set[str]
-
-    @classmethod
-    async def from_checkout(cls, checkout: Checkout) -> Self:
-        kept, ignored = await checkout.list_kept_and_ignored_files()
-        return cls(kept, {path for path in ignored if not _DEPENDENCIES.search(path)})
-
-
 def record_ignored_source(
-    session: Session, name: str, command: str, before: FileListing, after: FileListing
+    session: Session, name: str, command: str, before: ListingChanges, after: ListingChanges
 ) -> list[str]:
     """Log the source that a command has put where git ignores it, and return it. What a build makes is no source."""
-    new = after.ignored - before.ignored
-    vanished = [PurePosixPath(path) for path in before.kept - after.kept]
+    new = {path for path in after.ignored - before.ignored if not _DEPENDENCIES.search(path)}
+    vanished = [PurePosixPath(path) for path in (after.deleted - before.deleted) | (before.added - after.added)]
     names = {path.name for path in vanished}
     endings = {path.suffix for path in vanished if path.suffix}  # A file may be renamed as it moves.
     added = {path for path in new if PurePosixPath(path).name in names or PurePosixPath(path).suffix in endings}

@@ -16,6 +16,7 @@ from bot.errors import Problem
 from bot.repository.clones.checkout_files import Worktree
 from bot.repository.clones.edits import encode_like_original, render_diff, replace_text
 from bot.repository.clones.ignoring import find_ignored_paths
+from bot.repository.clones.scanning import Scanner
 from bot.repository.disk import hash_to_name, write_atomically
 from bot.repository.git import objects
 from bot.repository.git.objects import Changes, TreeEntry
@@ -43,6 +44,14 @@ class _PlannedChange(NamedTuple):
     after: bytes
 
 
+class ListingChanges(NamedTuple):
+    """How the list of a checkout's files differs from its commit's."""
+
+    added: set[str]
+    deleted: set[str]
+    ignored: set[str]
+
+
 class Checkout:
     """A commit's files on disk, as a `Tree` that a session can change.
 
@@ -61,18 +70,26 @@ class Checkout:
         self._submodules = sorted(tracked.keys() - self._tracked.keys())
         self._written = set(written)  # These count even where .gitignore would leave them out.
         self._worktree = Worktree(self.path, objects.detect_hash_algorithm(tree))
+        self.scanner = Scanner(self._git_dir, self._worktree, self._tracked, self._submodules)
 
     def _resolve_path(self, path: str) -> str:
         """Checks a path that someone gave, and finds the form in which it is on disk."""
         return find_stored_path(clean_path(path), self._tracked)
 
     async def list_files(self) -> list[str]:
-        return await asyncio.to_thread(sorted, map(decode_path, await self._scan_files()))
+        changes = await self._find_changes()
+        return await asyncio.to_thread(
+            lambda: sorted(decode_path(path) for path, entry in (self._tracked | changes).items() if entry)
+        )
 
-    async def list_kept_and_ignored_files(self) -> tuple[set[str], set[str]]:
-        """Lists the files that a commit would have, and those on disk that git's rules leave out."""
-        found, left_out = await self._scan_all_files()
-        return set(map(decode_path, found.keys() - left_out)), set(map(decode_path, left_out))
+    async def compare_listing(self) -> ListingChanges:
+        """Lists the files that have come and gone since the commit, and those that git's rules leave out."""
+        changes, left_out = await self.scanner.scan(self._written)
+        return ListingChanges(
+            added={decode_path(path) for path in changes if path not in self._tracked},
+            deleted={decode_path(path) for path, entry in changes.items() if entry is None},
+            ignored=set(map(decode_path, left_out)),
+        )
 
     async def list_submodules(self) -> list[str]:
         return [decode_path(path) for path in self._submodules]
@@ -110,7 +127,8 @@ class Checkout:
     async def delete(self, path: str) -> None:
         path = self._resolve_path(path)
         await asyncio.to_thread(self._read_before_deletion, path)
-        await asyncio.to_thread(self._worktree.delete, path)
+        with self.scanner.expect_changes():
+            await asyncio.to_thread(self._worktree.delete, path)
 
     async def preview_change(
         self, path: str, *, content: str | None = None, old: str | None = None, new: str | None = None
@@ -132,9 +150,7 @@ class Checkout:
         def read_wanted_entries() -> Changes:
             found = self._worktree.scan_files().items()
             return {
-                path: self._worktree.compute_entry(path, status)
-                for path, status in found
-                if _is_within_any(path, wanted)
+                path: self._worktree.compute_entry(path, mark) for path, mark in found if _is_within_any(path, wanted)
             }
 
         return _hash_changes("", await asyncio.to_thread(read_wanted_entries))
@@ -160,7 +176,10 @@ class Checkout:
                 self._worktree.delete(path)
             return [decode_path(path) for path in outward]
 
-        return await asyncio.to_thread(drop)
+        if not links:
+            return []
+        with self.scanner.expect_changes():
+            return await asyncio.to_thread(drop)
 
     async def store_trees(self) -> tuple[Path, str, str]:
         """Stores the files as they are now. Returns git's folder, the commit's tree, and the new tree."""
@@ -205,7 +224,8 @@ class Checkout:
                     self._worktree.save(path, file.data, file.mode)
                     self._written.add(path)
 
-        await asyncio.to_thread(copy)
+        with self.scanner.expect_changes():
+            await asyncio.to_thread(copy)
 
     async def save_state(self, patch: bytes, changes: Changes) -> None:
         """Notes that the commit with this patch gives the files as they are now."""
@@ -222,8 +242,10 @@ class Checkout:
         self, path: str, content: str | None = None, old: str | None = None, new: str | None = None
     ) -> None:
         path = self._resolve_path(path)
-        await asyncio.to_thread(lambda: self._worktree.save(path, self._plan_change(path, content, old, new).after))
-        self._written.add(path)
+        planned = await asyncio.to_thread(self._plan_change, path, content, old, new)
+        with self.scanner.expect_changes():
+            await asyncio.to_thread(self._worktree.save, path, planned.after)
+            self._written.add(path)
 
     def _plan_change(self, path: str, content: str | None, old: str | None, new: str | None) -> _PlannedChange:
         """Works out a file's bytes before and after a write or an edit, and changes nothing."""
@@ -250,29 +272,8 @@ class Checkout:
         except Problem:
             return b"\0"  # Too large to show, so it is shown as a binary file is.
 
-    async def _scan_files(self) -> dict[str, os.stat_result]:
-        """Lists the files on disk, less the new ones that are ignored or lie in a submodule."""
-        found, left_out = await self._scan_all_files()
-        for path in left_out:
-            del found[path]
-        return found
-
-    async def _scan_all_files(self) -> tuple[dict[str, os.stat_result], set[str]]:
-        found = await asyncio.to_thread(self._worktree.scan_files)
-        new = found.keys() - self._tracked.keys() - self._written
-        left_out = await find_ignored_paths(self._git_dir, self._worktree, found, new)
-        if self._submodules:
-            left_out.update(path for path in new if _is_within_any(path, self._submodules))
-        return found, left_out
-
     async def _find_changes(self) -> Changes:
-        present = await self._scan_files()
-
-        def compare() -> Changes:
-            now = {path: self._worktree.compute_entry(path, status) for path, status in present.items()}
-            return {path: now.get(path) for path in {*now, *self._tracked} if now.get(path) != self._tracked.get(path)}
-
-        return await asyncio.to_thread(compare)
+        return (await self.scanner.scan(self._written)).changes
 
     def _measure_sizes(self, changes: Changes) -> dict[str, int]:
         return {path: os.lstat(self.path / path).st_size for path, entry in changes.items() if entry}

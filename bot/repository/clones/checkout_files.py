@@ -25,6 +25,9 @@ _CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _MAX_HASHED_BYTES = 256 * 1024 * 1024
 _MAX_FILES = 1_000_000
 
+FileMark = tuple[int, int, int, int]
+"""A file's inode, size, mtime and ctime. A named tuple would take as long to make as the file's status to read."""
+
 
 class FileContent(NamedTuple):
     """A file as git would store it. The data of a symlink is where it points."""
@@ -34,8 +37,8 @@ class FileContent(NamedTuple):
 
 
 class _HashedFile(NamedTuple):
-    mark: tuple[int, ...]
-    """The inode, the size and the times that the file had when it was hashed."""
+    mark: FileMark
+    """What the file had when it was hashed."""
     entry: TreeEntry
 
 
@@ -155,35 +158,32 @@ class Worktree:
                 with self._open_parent(path) as (folder, name):
                     os.rmdir(name, dir_fd=folder)
 
-    def scan_files(self) -> dict[str, os.stat_result]:
-        """Lists every regular file and symlink that git could track, each with its status."""
-        found = {}
+    def scan_files(self) -> dict[str, FileMark]:
+        """Lists every regular file and symlink that git could track, each with its mark."""
+        found: dict[str, FileMark] = {}
         waiting = [""]
         while waiting:
             prefix = waiting.pop()
-            with suppress(OSError), os.scandir(os.path.join(self.root, prefix)) as items:
-                for item in items:
-                    status = item.stat(follow_symlinks=False)
-                    is_link = stat.S_ISLNK(status.st_mode)
-                    if is_git_name(item.name) or (is_link and item.name.lower() == ".gitmodules"):
-                        continue
-                    if stat.S_ISDIR(status.st_mode):
-                        waiting.append(f"{prefix}{item.name}/")
-                    elif is_link or stat.S_ISREG(status.st_mode):
-                        found[prefix + item.name] = status
+            with suppress(OSError):
+                # By a descriptor, the kernel need not walk the whole path again for each file.
+                folder = os.open(os.path.join(self.root, prefix), _FOLDER_FLAGS)
+                try:
+                    _scan_folder(folder, prefix, found, waiting)
+                finally:
+                    os.close(folder)
             if len(found) + len(waiting) > _MAX_FILES:
                 raise Problem(f"The checkout holds more than {_MAX_FILES:,} files. Delete those that are not needed.")
         return found
 
-    def compute_entry(self, path: str, status: os.stat_result) -> TreeEntry:
+    def compute_entry(self, path: str, mark: FileMark) -> TreeEntry:
         """Computes the mode and blob id that git would give a file. It is read again only if it has been touched."""
-        mark = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         known = self._hashed.get(path)
         if known and known.mark == mark:
             return known.entry
+        _, size, _, changed_ns = mark
         # Timestamps are coarse: a file touched a moment ago could change again under the same mark.
-        is_old_enough = time.time_ns() - status.st_ctime_ns > 1_000_000_000
-        if status.st_size > _MAX_HASHED_BYTES:
+        is_old_enough = time.time_ns() - changed_ns > 1_000_000_000
+        if size > _MAX_HASHED_BYTES:
             return TreeEntry(FILE, repr(mark))
         mode, data = self.load_content(path, _MAX_HASHED_BYTES)
         digest = hashlib.new(self._algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
@@ -192,6 +192,28 @@ class Worktree:
         if is_old_enough:
             self._hashed[path] = _HashedFile(mark, entry)
         return entry
+
+    def is_hashed(self, path: str, mark: FileMark) -> bool:
+        """Whether a file's entry is known for as long as it has this mark."""
+        return path in self._hashed and self._hashed[path].mark == mark
+
+
+def _scan_folder(folder: int, prefix: str, found: dict[str, FileMark], waiting: list[str]) -> None:
+    """Adds a folder's files to `found`, and its folders to `waiting`. This loop is most of what a command costs."""
+    with os.scandir(folder) as items:
+        for item in items:
+            name = item.name
+            if (name[0] in ".gG" or not name.isascii()) and _is_kept_for_git(item):
+                continue
+            if item.is_file(follow_symlinks=False) or item.is_symlink():
+                status = item.stat(follow_symlinks=False)
+                found[prefix + name] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            elif item.is_dir(follow_symlinks=False):
+                waiting.append(f"{prefix}{name}/")
+
+
+def _is_kept_for_git(item: os.DirEntry[str]) -> bool:
+    return is_git_name(item.name) or (item.is_symlink() and item.name.lower() == ".gitmodules")
 
 
 def is_outward_target(link: str, target: str) -> bool:

@@ -26,7 +26,7 @@ async def find_ignored_paths(
 
     def copy_rules(target: Path) -> None:
         for path in present:
-            if path.rpartition("/")[2] == ".gitignore":
+            if path.endswith("/.gitignore") or path == ".gitignore":
                 with suppress(Problem, OSError):
                     file = worktree.load_content(path)
                     if file.mode != SYMLINK:

@@ -62,8 +62,9 @@ class Install:
             variables=variables,
         )
 
-    def add_built_files(self, work_tree: Path) -> None:
-        """Copy into a checkout those of the install's built files that it lacks."""
+    def add_built_files(self, work_tree: Path) -> bool:
+        """Copy into a checkout those of the install's built files that it lacks. Returns whether it lacked any."""
+        lacked_any = False
         source = Worktree(self.home / "tree", "sha1")
         target = Worktree(work_tree, "sha1")
         for path in self.contents.files:
@@ -71,6 +72,8 @@ class Install:
                 if target.find_file_type(path) is None:
                     mode, data = source.load_content(path, 1 << 30)
                     target.save(path, data, mode)
+                    lacked_any = True
+        return lacked_any
 
     def copy_into(self, work_tree: Path) -> None:
         """Copy the install into a checkout, writable, so that another install can add to it."""

@@ -26,7 +26,7 @@ from bot.wording import clip_to_line
 from bot.workspace.checkouts import open_checkout, open_snapshot, resolve_checkout_name, save_checkout
 from bot.workspace.command_reports import build_command_report
 from bot.workspace.dependencies import Dependencies, InstallFailure
-from bot.workspace.ignored_source import FileListing, record_ignored_source
+from bot.workspace.ignored_source import record_ignored_source
 from storage import events as ev
 
 DESCRIPTION = (
@@ -62,13 +62,14 @@ async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand
     checkout = await open_checkout(session, name)
     given, notes = await _prepare_provisions(Dependencies(session, sandbox, name), checkout)
     before = await _read_foreign_files(session, name, checkout)
-    files_before = await FileListing.from_checkout(checkout)
+    files_before = await checkout.compare_listing()
     script = arguments.command
     tested_digest = ""
     if is_test:
         script = f"set -o pipefail; {script}"  # Without it, `pytest | tail` would pass whatever the tests did.
         tested_digest = await _compute_digest_if_more_follows(checkout, arguments.command)
-    result = await sandbox.run(script, checkout.path, writable=_may_write(session), given=given)
+    with checkout.scanner.expect_changes():
+        result = await sandbox.run(script, checkout.path, writable=_may_write(session), given=given)
     report = "\n\n".join([await build_command_report(session, result, sandbox.limits), *notes])
     try:
         if result.ended_by == "disk":
@@ -88,7 +89,7 @@ async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand
         raise Problem(f"{report}\n\nThe command's changes to files were undone. {problem}".strip()) from None
     if is_test:
         _record_tests(session, name, arguments.command, result, tested_digest or await checkout.compute_digest(None))
-    files_after = await FileListing.from_checkout(checkout)
+    files_after = await checkout.compare_listing()
     if ignored := record_ignored_source(session, name, arguments.command, files_before, files_after):
         report += f"\n\ngit ignores these, so they will not be in the branch: {', '.join(ignored[:10])}"
     if result.ended_by or result.exit_code != 0:
@@ -111,7 +112,8 @@ async def _prepare_provisions(dependencies: Dependencies, checkout: Checkout) ->
     notes = []
     try:
         if install := await dependencies.load_current_install():
-            await asyncio.to_thread(install.add_built_files, checkout.path)
+            if await asyncio.to_thread(install.add_built_files, checkout.path):
+                checkout.scanner.forget_scan()
             given = install.provisions
     except InstallFailure as failure:
         notes.append(f"The dependencies had to be installed again, and that failed. {failure.reason}")

@@ -3,8 +3,9 @@ from unittest.mock import Mock
 import pytest
 
 from bot.agent.state.work import Work
+from bot.repository.clones.checkout import ListingChanges
 from bot.sandbox.suite_commands import find_reported_failure
-from bot.workspace.ignored_source import FileListing, record_ignored_source
+from bot.workspace.ignored_source import record_ignored_source
 from bot.workspace.suite_verdict import SuiteEvidence
 from bot.workspace.weakened_tests import FileChange
 from storage import events as ev
@@ -151,8 +152,9 @@ def test_ordinary_changes_leave_a_pass_standing(changes):
 )
 def test_source_that_git_ignores_is_told_from_what_a_build_makes(command, kept, ignored, is_source):
     session = Mock(state=Mock(work=Work()))
-    after = FileListing(set(kept), {ignored})
-    assert bool(record_ignored_source(session, "shop", command, FileListing({"vat.json"}, set()), after)) == is_source
+    after = ListingChanges(set(), {"vat.json"} - set(kept), {ignored})
+    before = ListingChanges(set(), set(), set())
+    assert bool(record_ignored_source(session, "shop", command, before, after)) == is_source
 
 
 @pytest.mark.parametrize(
