@@ -108,14 +108,14 @@ def read_records(
     entries: list[RecordEntry] = []
     stated: dict[str, list[Relation]] = {}
     for path, folder in records.items():
-        for entry, relations, text in _read_file(path, folder, read, is_known=path in known_records):
+        for entry, relations, text in parse_record_file(path, folder, read, is_known=path in known_records):
             entries.append(replace(entry, cites=code.find_cited_paths(text, path)))
             stated[entry.name] = relations
     _refuse_too_many(len(entries))
     return _fill_in_relations(_fill_in_dates(_drop_summaries(_strip_titles(entries))), stated)
 
 
-def _read_file(path: str, folder: str, read: Read, *, is_known: bool) -> list[ParsedRecord]:
+def parse_record_file(path: str, folder: str, read: Read, *, is_known: bool) -> list[ParsedRecord]:
     """Read the records that a file holds: those of its layout, or else the one that it is."""
     layout = find_layout(path)
     is_numbered = folder != path and parse_record_name(path) is not None
@@ -179,7 +179,7 @@ def _strip_titles(entries: list[RecordEntry]) -> list[RecordEntry]:
     ]
 
 
-def _resolve_relations(
+def resolve_relations(
     entry: RecordEntry, relations: list[Relation], in_logs: EntryFinder, files: RecordFinder
 ) -> list[tuple[str, str]]:
     """Pair each relation's kind with the name of the other record."""
@@ -208,7 +208,7 @@ def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relati
     links: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for source in entries:
         name = source.name
-        for kind, other in _resolve_relations(source, stated[name], in_logs, files):
+        for kind, other in resolve_relations(source, stated[name], in_logs, files):
             links[name, kind][other] = None
             # A proposal supersedes nothing until it is accepted, unless the old record already says so.
             is_proposal = status[name] in ("proposed", "rejected") or name in unreadable

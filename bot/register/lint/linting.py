@@ -1,0 +1,35 @@
+"""Look for every kind of fault in a repository's own records."""
+
+from bot.register.inheritance.joining import JoinedRegister
+from bot.register.lint.finding import Finding
+from bot.register.lint.indexes import find_index_faults, find_listed_records, list_possible_indexes
+from bot.register.lint.links import find_dead_links, find_dead_paths, find_dead_scope_names
+from bot.register.lint.numbers import find_number_faults
+from bot.register.lint.pages import read_shown_lines
+from bot.register.lint.places import Places
+from bot.register.lint.statuses import find_status_faults
+from bot.register.lint.successions import find_succession_faults
+from bot.repository.reading.versions import FileSet
+
+
+def lint_register(register: JoinedRegister, version: FileSet) -> list[Finding]:
+    """List the faults by file and line. Inherited records, and those of spec tools, are their owners' to mend."""
+    entries = [entry for entry in register.entries if entry.source is None and not entry.is_read_only]
+    places = Places(version)
+    findings = [
+        *find_number_faults(entries),
+        *find_status_faults(entries, register),
+        *find_succession_faults(entries, register, version),
+        *find_dead_scope_names(register),
+    ]
+    pages = {path: read_shown_lines(places.read_text(path), path) for path in {entry.path for entry in entries}}
+    for entry in entries:
+        findings += find_dead_paths(entry, pages[entry.path], places)
+    for page, records in list_possible_indexes(entries, list(version.paths)).items():
+        lines = read_shown_lines(places.read_text(page), page)
+        if listed := find_listed_records(page, lines, records, places):
+            findings += find_index_faults(page, lines, records, listed)
+            pages[page] = lines
+    for page, lines in pages.items():
+        findings += find_dead_links(page, lines, places, register)
+    return sorted(set(findings))
