@@ -107,7 +107,9 @@ class InheritedSources:
 
     def build_record_link(self, entry: RecordEntry) -> str | None:
         snapshot, path = self.locate_record(entry)
-        return snapshot.repo.build_file_link(snapshot.commit, path)
+        if entry.lines is None:
+            return snapshot.repo.build_file_link(snapshot.commit, path)
+        return snapshot.repo.build_file_link(snapshot.commit, path, entry.lines.start + 1, entry.lines.stop)
 
     def list_stored(self, base: "InheritedSources | None" = None) -> StoredSources:
         """List the opened sources as a check takes them. `base` has those of the commit before the change."""

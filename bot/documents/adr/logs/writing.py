@@ -99,7 +99,7 @@ def _gather_content(
     fields = form.list_fields()
     roles = {field.role for field in fields}
     values = {field.name: text.write_value(field.role or "") for field in fields if field.role in HEADER_ROLES}
-    opening = []
+    opening: list[str] = []
     sections = []
     for part, body in text.list_sections():
         if any(field.name == part.heading and field.role != "title" for field in fields):
