@@ -62,6 +62,7 @@ ON_ONE = [
     pull_reviews.pulls,
     job_logs.logs,
     cost.interview,
+    cost.survey,
     cost.run,
     installs.install,
     runs.shell,

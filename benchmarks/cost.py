@@ -1,20 +1,22 @@
-"""What an interview and a run cost, on the fake model's bill. The run is compared with the first release's."""
+"""What an interview, a survey and a run cost, on the fake model's bill."""
 
 import io
 import subprocess
 import tarfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks.figure import Figure
 from benchmarks.rig import PATIENCE, Rig, Side
 from tests.fakes.model import call, reply
-from tests.harness import ROOT, SHOP, make_repo
+from tests.harness import ROOT, SHOP, git, make_repo
 from tests.scenarios.steps import adr, agreeable, finish, planned, question
 
 RELEASED = "e32ec20"
 LINES = 14_000
 QUESTIONS, STEPS = 7, 10
 CITATIONS = 10
+RECORDS = 10
 MAX_INTERVIEW_DOLLARS = 0.338
 """1.3 times the $0.26 that it costs with no read-back and no second reading."""
 ANSWERS_APART = 20 * 60
@@ -32,6 +34,15 @@ async def interview(rig: Rig) -> list[Figure]:
         Figure(f"An interview of {QUESTIONS} questions", dollars, "$", at_most=MAX_INTERVIEW_DOLLARS),
         Figure("Model calls for the second reading", len(side.model.requests_of("Reader")), "", at_most=1, at_least=1),
     ]
+
+
+async def survey(rig: Rig) -> list[Figure]:
+    """Dollars for a survey of ten records, each with a question answered 20 minutes later, against an interview."""
+    repo, files = _repository(rig, _unpack_release(rig))
+    ours, theirs = [
+        await script(await _side(rig, ROOT, repo), files) for script in (partial(_survey, repo), _interview)
+    ]
+    return [Figure(f"A survey of {RECORDS} records, against an interview", ours, "$", theirs, at_most=3)]
 
 
 async def run(rig: Rig) -> list[Figure]:
@@ -66,6 +77,35 @@ async def _interview(side: Side, files: list[str]) -> float:
     read_back = await thread.wait_for("May the record say this?", timeout=PATIENCE)
     side.model.skip(ANSWERS_APART)
     await side.slack.ana.click(read_back, "Confirm")
+    await thread.wait_for("version 1", timeout=PATIENCE)
+    return _bill(side, thread)
+
+
+async def _survey(repo: Path, side: Side, files: list[str]) -> float:
+    """Read a file and search once for each pick, read each one's history, and ask for every reason."""
+    commit = git(repo, "rev-parse", "HEAD")
+    paths = {f"Keep part {number} in a module of its own": path for number, path in enumerate(files[:RECORDS], 1)}
+    searches = [call("search_code", pattern=f"import .*{Path(path).stem}") for path in paths.values()]
+    side.model.script(_thought(*searches), _thought(*(call("read_file", path=path) for path in paths.values())))
+    side.model.script(_thought(call("offer_picks", picks=[{"title": title, "commit": commit} for title in paths])))
+    side.model.script(_thought(*(call("git_log", path=path) for path in paths.values())))
+    why = "It changed every week, and took the rest with it."
+    records = []
+    for number, (title, path) in enumerate(paths.items(), 1):
+        side.model.script(_thought(call("ask_reason", pick=number, commit=commit, question=f"Why part {number}?")))
+        words = {"title": title, "context": "The part does one job. " * 10, "decision": "It has one module. " * 25}
+        places = {"commits": [commit], "applies_to": [path], "citations": [f"{path}:1-40"]}
+        records.append(words | places | {"reasons": [{"text": why, "said": why}]})
+    side.model.script(reply(call("submit_survey", records=records), output_tokens=5_000))
+    side.model.script(_thought(call("report_problems", problems=[])), role="Reader")
+    thread = await side.slack.ana.start("survey")
+    await thread.wait_for("should be recorded?", timeout=PATIENCE)
+    side.model.skip(ANSWERS_APART)
+    await side.slack.ana.say(thread, "all")
+    for number in range(1, RECORDS + 1):
+        asked = await thread.wait_for(f"Why part {number}?", timeout=PATIENCE)
+        side.model.skip(ANSWERS_APART)
+        await side.slack.ana.click(asked, "Send", {"Your words": why})
     await thread.wait_for("version 1", timeout=PATIENCE)
     return _bill(side, thread)
 

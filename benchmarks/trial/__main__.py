@@ -25,8 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     for command in (run, report):
         command.add_argument("output", type=Path, help="the folder of this round's results")
         command.add_argument("cases", nargs="+", help="sets (tuning, fresh, pm, write-down), cases or cases' files")
-    run.add_argument("--relay", type=Path, metavar="DIR", help="hand the model's requests to players, through files")
-    run.add_argument("--model", default="claude-sonnet-5-6", help="plays every part, with ANTHROPIC_API_KEY")
+    add_model_arguments(run)
     run.add_argument(
         "--clones", type=Path, metavar="DIR", help="holds or gets OWNER+NAME.git; by default OUTPUT/clones"
     )
@@ -34,6 +33,11 @@ def parse_arguments() -> argparse.Namespace:
     run.add_argument("--only", choices=WRITERS, help="run just this writer")
     run.add_argument("--seed", type=int, default=1, help="fixes the order in which the judges see the writers")
     return parser.parse_args()
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--relay", type=Path, metavar="DIR", help="hand the model's requests to players, through files")
+    parser.add_argument("--model", default="claude-sonnet-5-6", help="plays every part, with ANTHROPIC_API_KEY")
 
 
 def choose_models(arguments: argparse.Namespace, cases: list[Case]) -> Models:

@@ -23,7 +23,7 @@ class Case(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str
-    kind: Literal["dev", "pm", "write-down"] = "dev"
+    kind: Literal["dev", "pm", "write-down", "survey"] = "dev"
     repository: str
     """Its owner/name on GitHub."""
     commit: str

@@ -41,9 +41,12 @@ class Deployment:
 
     def is_busy(self) -> bool:
         """Tell whether a session has something left to read, to do or to post. The card can lag behind that."""
+        return bool(self.query_database(BUSY_SESSIONS))
+
+    def query_database(self, query: str) -> list[tuple]:
         address = f"{(self.server.data_dir / 'codeplot.db').as_uri()}?mode=ro"
         with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
-            return bool(database.execute(BUSY_SESSIONS).fetchall())
+            return database.execute(query).fetchall()
 
 
 @contextlib.asynccontextmanager

@@ -155,7 +155,7 @@ async def _wait_briefly(condition: Callable[[], bool]) -> None:
         await asyncio.sleep(POLL_SECONDS)
 
 
-async def _start_session(case: Case, deployment: Deployment) -> Thread:
+async def start_session(case: Case, deployment: Deployment) -> Thread:
     slack = deployment.slack
     if not case.thread:
         return await slack.ana.start(f"{case.kind} {case.goal}", timeout=SLACK_PATIENCE_SECONDS)
@@ -171,5 +171,5 @@ async def _start_session(case: Case, deployment: Deployment) -> Thread:
 
 async def write_with_codeplot(case: Case, clone: Path, models: Models, scratch: Path) -> Work:
     async with deploy_codeplot(case, clone, models, scratch) as deployment:
-        thread = await _start_session(case, deployment)
+        thread = await start_session(case, deployment)
         return await CodeplotWriter(case, models, deployment, thread).write()

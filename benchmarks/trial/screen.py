@@ -106,7 +106,7 @@ def assign_entries(surface: Surface, entries: Form) -> tuple[dict[str, Any], For
 
 def _read_number(label: str) -> str:
     """Give the number that a label such as "2. Redis" starts with, or nothing."""
-    found = re.match(r"(\d)\.?(?:\s|$)", label)
+    found = re.match(r"(\d+)\.?(?:\s|$)", label)
     return found[1] if found else ""
 
 

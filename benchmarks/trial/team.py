@@ -30,7 +30,8 @@ class Click(Form):
 
 class Team:
     def __init__(self, case: Case, models: Models) -> None:
-        system = [read_prompt("team"), f"Your notes on {case.repository}:\n\n{case.sheet.strip()}"]
+        prompt = read_prompt("survey_team" if case.kind == "survey" else "team")
+        system = [prompt, f"Your notes on {case.repository}:\n\n{case.sheet.strip()}"]
         tools = {"say": Say, "click": Click, "submit_form": Form}
         self._conversation = Conversation(models, "team", case.name, system, tools)
         self._opening = f"So far, in the conversation:\n\n{case.opening}\n\nSince then:\n\n"

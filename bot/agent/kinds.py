@@ -19,8 +19,10 @@ class SessionKind:
     """Its line in `/codeplot help`."""
     picker_label: str
     terminal_help: str
-    greeting: str
+    greeting: str = ""
     """What it asks when it is started with no text."""
+    default_goal: str = ""
+    """Its goal when it is started with no text, so that it asks for none. Such a kind needs a repository."""
     command_is_a_verb: bool = False
     """In its own thread, a message that starts with the command is then a reply: "run the tests"."""
 
@@ -126,6 +128,29 @@ GUARD = register_session_kind(
         terminal_help="Have guards proposed for a decision record.",
         greeting="Which record should I guard? Give its number or its path. Or say “scopes”, and I will propose "
         "which code each record governs.",
+        command_is_a_verb=True,
+    )
+)
+
+register_session_kind(
+    SessionKind(
+        command="survey",
+        role=Role(
+            "Surveyor",
+            "🔭",
+            "telescope",
+            prompts=("survey", "ground"),
+            tools=(
+                *(*READING, *RECORDS, *HISTORY, "read_link", "remember", "recall"),
+                *("offer_picks", "ask_reason", "submit_survey", "answer_review"),
+            ),
+            interviews=True,
+        ),
+        subject="focus",
+        help="record up to ten decisions that were never written down",
+        picker_label="Survey a repository: records of its past decisions",
+        terminal_help="Record up to ten decisions that were never written down.",
+        default_goal="Record this repository's past decisions",
         command_is_a_verb=True,
     )
 )

@@ -10,7 +10,7 @@ from bot.mcp_client.config import read_mcp_config
 from bot.mcp_client.servers import McpServers
 from bot.sandbox.bubblewrap import probe_sandbox
 from bot.settings.schema import Settings
-from bot.tools.interview import drafting, questions, review_replies
+from bot.tools.interview import drafting, questions, review_replies, surveying
 from bot.tools.mcp.operator import build_operator_tools
 from bot.tools.research import answering, decisions, history, links, reading, remembering, remote
 from bot.tools.runs import base_merging, editing, finishing, guarding, scoping, subagents, tasks
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 TOOL_MODULES: list[Any] = [
     questions,
     drafting,
+    surveying,
     reading,
     editing,
     remote,

@@ -84,7 +84,11 @@ async def start_session(services: Services, wanted: NewSession) -> tuple[Session
         if guessed:
             raise Problem(f"{problem} {IF_NOT_MEANT}") from None
         raise Problem(str(problem)) from None
-    goal = services.redactor.redact_typed(wanted.goal).strip()
+    default_goal = SESSION_KINDS[wanted.agent].default_goal
+    if default_goal and not repo:
+        raise Problem(f"That needs a repository. Name one after `{wanted.agent}`, or set this channel's.")
+    typed = services.redactor.redact_typed(wanted.goal).strip()
+    goal = typed or default_goal
     started = ev.Started(
         agent=wanted.agent,
         owner=wanted.owner,
@@ -102,7 +106,7 @@ async def start_session(services: Services, wanted: NewSession) -> tuple[Session
     begin = inbox.Begin(
         started=started,
         discussion=wanted.thread is not None,
-        had_secret=goal != wanted.goal.strip(),
+        had_secret=typed != wanted.goal.strip(),
         attachments=wanted.attachments,
         briefing=wanted.briefing,
         settings=build_default_approvers(channel, wanted.sign_off),

@@ -44,7 +44,10 @@ async def find_past_commit(snapshot: Snapshot, commit_id: str) -> Commit:
         found = await history.resolve_commit(snapshot, commit_id)
     if found is None or await history.list_commits(snapshot, "--max-count=1", found, f"^{snapshot.commit}", "--"):
         raise Problem(f"`{clip_to_line(commit_id, 70)}` is no commit in this branch's history.")
-    return await history.read_commit(snapshot, found)
+    commit = await history.read_commit(snapshot, found)
+    if merged := await history.resolve_commit(snapshot, f"{found}^2"):  # Whoever merged a branch did not write it.
+        return commit._replace(author=(await history.read_commit(snapshot, merged)).author)
+    return commit
 
 
 async def is_first_commit(snapshot: Snapshot, commit_id: str) -> bool:

@@ -19,7 +19,7 @@ from tests.fakes.waiting import PATIENCE, Changes
 
 ROLES = {"Architect", "Product manager", "Forge", "Scout", "Loom", "Anvil", "Summariser"}
 ROLES |= {"Investigator", "Test writer", "Refactorer", "Documenter", "Fixer", "Doctor"}
-ROLES |= {"Guide", "Warden", "Lookout", "Picket", "Reader"}
+ROLES |= {"Guide", "Warden", "Surveyor", "Lookout", "Picket", "Reader"}
 MAX_BYTES = 32 * 10**6
 NO_SEARCH = "Web search is not enabled for this organization."
 NO_WORKSPACE = "anthropic-workspace-id is required when authenticating with an identity-linked API key"
