@@ -25,6 +25,7 @@ _NICENESS = 5
 
 _threads = ThreadPoolExecutor(MAX_THREADS, "heavy-job")
 _process_waiters = ThreadPoolExecutor(MAX_PROCESSES, "heavy-process")
+_report_waiter = ThreadPoolExecutor(1, "heavy-report")
 
 
 async def run_on_heavy_thread(job: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -43,21 +44,32 @@ def wait_for_loop(work: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop)
 
 async def run_in_process(job: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     """Run a module's function in a process of its own, whose memory is given back. A Problem is raised again here."""
+    return await _run_with_waiter(_process_waiters, "Reading the repository", job, *arguments)
+
+
+async def run_report_in_process(job: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    """Run a job that goes through the whole archive as `run_in_process` does. Such jobs wait only for each other."""
+    return await _run_with_waiter(_report_waiter, "Reading the archive", job, *arguments)
+
+
+async def _run_with_waiter(
+    waiters: ThreadPoolExecutor, work: str, job: Callable[[*Arguments], T], *arguments: *Arguments
+) -> T:
     request = pickle.dumps((job, arguments))
-    result = await asyncio.get_running_loop().run_in_executor(_process_waiters, _wait_for_process, request)
+    result = await asyncio.get_running_loop().run_in_executor(waiters, _wait_for_process, work, request)
     if isinstance(result, Problem):
         raise result
     return cast(T, result)
 
 
-def _wait_for_process(request: bytes) -> object:
+def _wait_for_process(work: str, request: bytes) -> object:
     # `-P` keeps the working directory, which may be anyone's repository, off the path.
     command = [sys.executable, "-P", "-m", __name__]
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     try:
         ended = subprocess.run(command, input=request, env=variables, capture_output=True, timeout=_TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
-        raise Problem(f"Reading the repository was stopped after {_TIMEOUT_SECONDS // 60} minutes.") from None
+        raise Problem(f"{work} was stopped after {_TIMEOUT_SECONDS // 60} minutes.") from None
     if ended.returncode != 0:
         raise RuntimeError(f"A job ended with status {ended.returncode}: {ended.stderr.decode(errors='replace')}")
     # codeplot: allow evaluate-no-text because only `_serve_one_job` writes these bytes

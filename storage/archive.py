@@ -96,9 +96,10 @@ def list_waiting_for(
     return found[:limit]
 
 
-def list_all(db: sa.Connection, channels: Channels) -> list[SessionRow]:
-    """List every session in the channels, subagents included."""
-    return fetch_rows(db, sessions.select().where(_build_channel_filter(db, channels)))
+def list_all(db: sa.Connection, channels: Channels, since: float | None = None) -> list[SessionRow]:
+    """List every session in the channels, or those that began since a time, subagents included."""
+    began_since = sessions.c.created_at >= (since or 0)
+    return fetch_rows(db, sessions.select().where(_build_channel_filter(db, channels), began_since))
 
 
 def _find_sessions_with_words(

@@ -58,7 +58,6 @@ class Database:
         self.write_failed_at = -math.inf
         self._readers = ThreadPoolExecutor(reader_count, "database-read")
         self._browsers = ThreadPoolExecutor(2, "database-browse")
-        self._reporter = ThreadPoolExecutor(1, "database-report")
         self._writers = ThreadPoolExecutor(writer_count, "database-write")
         self._writes = Batcher(self.engine, self._writers, writer_count)
 
@@ -74,10 +73,6 @@ class Database:
     async def browse(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a query that can be slow, such as a search, on threads that no conversation waits for."""
         return await self._read_on(self._browsers, lambda connection: query(connection, *args, **kwargs))
-
-    async def report(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a query that goes through the whole archive, on a thread of its own, one at a time."""
-        return await self._read_on(self._reporter, lambda connection: query(connection, *args, **kwargs))
 
     async def _read_on(self, threads: ThreadPoolExecutor, query: Callable[[sa.Connection], T]) -> T:
         def run() -> T:
@@ -99,8 +94,7 @@ class Database:
         await self._writes.wait_until_idle()
         await asyncio.to_thread(self._writers.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
-        for threads in (self._browsers, self._reporter):
-            await asyncio.to_thread(threads.shutdown, cancel_futures=True)
+        await asyncio.to_thread(self._browsers.shutdown, cancel_futures=True)
         self.engine.dispose()
         self._reader.dispose()
 

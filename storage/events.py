@@ -763,7 +763,7 @@ class RecordEdited(Event):
 class ReviewMoved(Event):
     """A published branch or its pull request has a new state, or its record a new path.
 
-    Read by the state, the thread, the terminal and the table of publications.
+    Read by the state, the thread, the terminal, statistics and the table of publications.
     """
 
     repo: str
@@ -771,6 +771,8 @@ class ReviewMoved(Event):
     branch: str
     state: ReviewState
     path: str | None = None
+    has_others_commits: bool = False
+    """A run's branch is no longer at the commit that was published. For a record, `RecordEdited` tells of changes."""
 
 
 class FeedbackArrived(Event):

@@ -61,6 +61,19 @@ def read_kinds(db: sa.Connection, session_id: str, kinds: Collection[type[Event]
     return _read_entries(db, _READ.where(events.c.type.in_([kind.type for kind in kinds])), session_id, 0)
 
 
+def read_kinds_of_sessions(
+    db: sa.Connection, session_ids: Collection[str], kinds: Collection[type[Event]]
+) -> dict[str, list[Entry]]:
+    """Read all the events of these kinds for each of a few hundred sessions at most, in one query."""
+    query = sa.select(events.c.session_id, events.c.seq, events.c.at, events.c.type, events.c.data).where(
+        events.c.session_id.in_(session_ids), events.c.type.in_([kind.type for kind in kinds])
+    )
+    logs: dict[str, list[Entry]] = {session_id: [] for session_id in session_ids}
+    for session_id, seq, at, kind, data in db.execute(query.order_by(events.c.session_id, events.c.seq)):
+        logs[session_id].append(Entry(seq, at, TYPES[kind].model_validate_json(data)))
+    return logs
+
+
 def _build_row(session_id: str, entry: Entry) -> dict[str, object]:
     data = entry.event.model_dump_json()
     return {"session_id": session_id, "seq": entry.seq, "at": entry.at, "type": entry.event.type, "data": data}

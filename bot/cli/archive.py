@@ -10,6 +10,7 @@ from bot.errors import Problem
 from bot.wording import format_time
 
 if TYPE_CHECKING:
+    from bot.sessions.archive.selection import Selection
     from bot.sessions.archive.transcript import Transcript, TranscriptMessage
     from bot.settings.schema import Settings
     from bot.wiring import Store
@@ -70,10 +71,8 @@ def replay(session_id: Id) -> None:
 def export(session_id: Id, form: Annotated[Format, typer.Option("--format")] = Format.MD) -> None:
     """Write a session to standard output as Markdown, JSONL or one HTML file."""
     from bot.sessions.archive.exports import FORMATS
-    from bot.terminal.inert import make_inert
 
-    # As bytes, because the file is UTF-8 whatever the terminal's encoding is.
-    typer.echo(make_inert(FORMATS[form](_load_transcript(session_id))).encode(errors="replace"), nl=False)
+    _print_file(FORMATS[form](_load_transcript(session_id)))
 
 
 @app.command()
@@ -92,18 +91,60 @@ def delete(session_id: Id, yes: Annotated[bool, typer.Option("--yes", "-y", help
     print_text(f"Deleted {row.id}.")
 
 
-def stats(as_json: AsJson = False) -> None:
-    """Show outcomes, questions, interventions, failures and tokens."""
+def stats(
+    since: Annotated[
+        str, typer.Option(metavar="WHEN", help="A date such as 2026-01-31, or a duration such as 30d.")
+    ] = "all",
+    repo: Annotated[str | None, typer.Option(metavar="R", help="One repository: its name, URL or path.")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="ID", help="One Slack channel, such as C012AB3CD.")] = None,
+    html: Annotated[bool, typer.Option("--html", help="Print the dashboard, as one HTML file.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show outcomes, pull requests, failures, waiting and cost."""
     import json
 
+    from bot.sessions.archive.dashboard.page import render_dashboard
     from bot.sessions.archive.statistics import compute_statistics, describe_statistics
 
-    figures = run_with_store(lambda _, store: store.db.read(compute_statistics, None))
-    if as_json:
-        typer.echo(json.dumps(figures, indent=2))
-        return
-    sections = ["\n  ".join([title, *(lines or ["none"])]) for title, lines in describe_statistics(figures).items()]
-    print_text("\n\n".join(sections))
+    with exit_on_problem():
+        if html and as_json:
+            raise Problem("Choose one of --html and --json.")
+        selection = _read_selection(since, repo, channel)
+
+    async def work(_: "Settings", store: "Store") -> None:
+        statistics = await store.db.read(compute_statistics, selection)
+        if html:
+            _print_file(render_dashboard(statistics, selection, store.redactor))
+        elif as_json:
+            typer.echo(json.dumps(statistics.figures, indent=2))
+        else:
+            sections = describe_statistics(statistics.figures)
+            print_text("\n\n".join("\n  ".join([title, *(lines or ["none"])]) for title, lines in sections.items()))
+
+    run_with_store(work)
+
+
+def _read_selection(since: str, repo: str | None, channel: str | None) -> "Selection":
+    import re
+    from dataclasses import replace
+
+    from bot.sessions.archive.selection import Selection, parse_repo_choice, parse_since
+
+    selection = Selection(since=parse_since(since))
+    if repo is not None:
+        selection = replace(selection, repo=parse_repo_choice(repo))
+    if channel is not None:
+        if not re.fullmatch(r"[CDG][A-Z0-9_]+", channel):
+            raise Problem("--channel takes a channel's id, such as C012AB3CD. Slack shows it in the channel's details.")
+        selection = replace(selection, channels=[channel], place=f"in the channel {channel}")
+    return selection
+
+
+def _print_file(content: str) -> None:
+    """Print a file as bytes, because it is UTF-8 whatever the terminal's encoding is."""
+    from bot.terminal.inert import make_inert
+
+    typer.echo(make_inert(content).encode(errors="replace"), nl=False)
 
 
 def _print_found_sessions(text: str, as_json: bool, limit: int | None, if_none: str) -> None:

@@ -19,6 +19,7 @@ from bot.documents.record import DocumentFacts
 from bot.documents.rendering import render_document
 from bot.register.cache import load_register
 from bot.sessions.archive.exports import render_html, render_jsonl, render_markdown
+from bot.sessions.archive.selection import Selection
 from bot.sessions.archive.statistics import compute_statistics
 from bot.sessions.archive.transcript import read_transcript
 from bot.sessions.runner import advance_session
@@ -164,7 +165,7 @@ async def test_stored_sessions_open_and_go_on(sample, database_url, model, tmp_p
         assert store.vault.decrypt(credential) == TOKENS[sample.stem]
 
         services.front_end, services.workers = Unseen(), TaskDispatcher(None, 1)
-        figures = await db.read(compute_statistics, None)
+        figures = (await db.read(compute_statistics, Selection())).figures
         if sample.stem == "0001":  # It kept no kinds of token apart.
             assert figures["unpriced_tokens"] == figures["tokens"] > 0 and not figures["dollars"]
         asks_again = question("Where were we?", again=True, reply="Welcome back.")

@@ -1,13 +1,19 @@
 """Figures about a set of sessions, computed from their logs."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from statistics import mean, median
+from typing import NamedTuple
 
 from bot.agent.kinds import ROLES
 from bot.agent.state.cost import Cost
 from bot.agent.state.requests_and_calls import RequestsAndCalls
+from bot.repository.repo import Repo
+from bot.sessions.archive.facts import FATES, SIGN_OFF, SessionFacts, count_failures, count_fates, list_spending
 from bot.sessions.archive.query import OUTCOMES
+from bot.sessions.archive.selection import Selection
 from bot.wording import format_count, format_dollars, format_duration
 from storage import archive, log
 from storage import events as ev
@@ -16,6 +22,7 @@ from storage.sessions import SessionRow
 from storage.values import Json
 
 MAX_FAILURE_CAUSES = 5
+SESSIONS_PER_QUERY = 100
 FINDINGS = {
     "fix": "sent to a run",
     "waive": "waived",
@@ -35,33 +42,91 @@ DECIDING = {
     "rejections": "drafts rejected",
 }
 _OF_REQUESTS = (ev.Asked, ev.Settled, ev.Retracted, ev.AnswerChanged, ev.VoteOpened, ev.VoteCast)
-_OF_DRAFTS = (ev.Signed, ev.ConcernRaised, ev.ConcernEnded, ev.Rejected)
-_COUNTED = (*_OF_REQUESTS, *_OF_DRAFTS, ev.Spent, ev.Halted, ev.ChecksFailed, ev.Drafted, ev.Alerted, ev.AlertSettled)
+_OF_DRAFTS = (ev.Drafted, ev.Signed, ev.ConcernRaised, ev.ConcernEnded, ev.Approved, ev.Rejected)
+_OF_REPOSITORIES = (ev.Started, ev.CheckedOut, ev.Published, ev.ReviewMoved, ev.RecordEdited)
+_OF_ALERTS = (ev.Alerted, ev.AlertSettled)
+_COUNTED = (*_OF_REQUESTS, *_OF_DRAFTS, *_OF_REPOSITORIES, *_OF_ALERTS, ev.Spent, ev.Halted, ev.ChecksFailed)
 _OF_TOOLS = (ev.Replied, ev.CallEnded)
 """Bulky, and so read only for sessions that act."""
 
 
-def compute_statistics(db: Connection, channels: archive.Channels) -> Json:
-    """Compute the figures of `codeplot stats` from the logs of these channels' sessions."""
+class Statistics(NamedTuple):
+    figures: Json
+    """The totals, as `codeplot stats --json` prints them."""
+    sessions: list[SessionFacts]
+
+
+def compute_statistics(db: Connection, selection: Selection) -> Statistics:
+    """Compute the figures of the selected sessions from their logs. A subagent's work counts for its parent."""
     tally = _Tally()
-    for row in archive.list_all(db, channels):
-        kinds: list[type[ev.Event]] = list(_COUNTED)
-        if not ROLES[row.agent].interviews:
-            kinds += _OF_TOOLS
-        tally.add_session(row, log.read_kinds(db, row.id, kinds))
-    waits = [wait for of_kind in tally.waits.values() for wait in of_kind]
+    sessions = []
+    for row, logs in _read_logs(db, archive.list_all(db, selection.channels, selection.since)):
+        repos = _list_repos(logs[0])
+        if selection.repo:
+            repos = list(filter(selection.repo.matches, repos))
+            if not repos:
+                continue
+        facts = SessionFacts(row.agent, row.outcome or "open", row.created_at, repos[0].name if repos else "")
+        for entries in logs:
+            facts.add_log(entries)
+            tally.add_log(entries)
+        sessions.append(facts)
+    return Statistics(_build_figures(sessions, tally), sessions)
+
+
+def _read_logs(db: Connection, rows: list[SessionRow]) -> Iterator[tuple[SessionRow, list[list[ev.Entry]]]]:
+    """Yield each top-level session with what is counted of its log, followed by that of each subagent's."""
+    subagents = defaultdict(list)
+    for row in rows:
+        subagents[row.parent_id].append(row)
+    parents = subagents.pop(None, [])
+    for first in range(0, len(parents), SESSIONS_PER_QUERY):
+        families = [[row, *subagents.get(row.id, [])] for row in parents[first : first + SESSIONS_PER_QUERY]]
+        batch = [row for family in families for row in family]
+        interviews = [row.id for row in batch if ROLES[row.agent].interviews]
+        others = [row.id for row in batch if not ROLES[row.agent].interviews]
+        logs = log.read_kinds_of_sessions(db, interviews, _COUNTED)
+        logs |= log.read_kinds_of_sessions(db, others, _COUNTED + _OF_TOOLS)
+        for family in families:
+            yield family[0], [logs[row.id] for row in family]
+
+
+def _list_repos(entries: list[ev.Entry]) -> list[Repo]:
+    """List the repositories that a session worked on, its own first. One that it only inherits from is not one."""
+    events = [entry.event for entry in entries]
+    addresses = [event.repo for event in events if isinstance(event, ev.CheckedOut) and not event.inherited_as]
+    if not addresses:  # It could not read the one that it was given.
+        addresses = [event.repo for event in events if isinstance(event, ev.Started) and event.repo]
+    return [_build_repo(address["url"]) for address in addresses]
+
+
+@lru_cache(maxsize=1_000)
+def _build_repo(url: str) -> Repo:
+    return Repo(url=url)
+
+
+def _build_figures(sessions: list[SessionFacts], tally: "_Tally") -> Json:
+    outcomes_by_agent: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for session in sessions:
+        outcomes_by_agent[session.agent][session.outcome] += 1
+    all_waits = [wait for session in sessions for wait in session.waits]
+    answers = [wait for wait in all_waits if wait.kind != SIGN_OFF]
+    waits = [wait.seconds for wait in answers]
+    fates = count_fates(sessions)
     return {
-        "sessions": sum(outcomes.total() for outcomes in tally.outcomes.values()),
+        "sessions": len(sessions),
         "outcomes": {
             agent: {outcome: outcomes[outcome] for outcome in (*OUTCOMES, "open")}
-            for agent, outcomes in sorted(tally.outcomes.items())
+            for agent, outcomes in sorted(outcomes_by_agent.items())
         },
         "documents": len(tally.questions),
         "questions_per_document": round(mean(tally.questions), 1) if tally.questions else None,
         "recommendations": {"answered": len(tally.recommended), "taken": sum(tally.recommended)},
-        "interventions": {kind: len(of_kind) for kind, of_kind in sorted(tally.waits.items())},
+        "interventions": dict(sorted(Counter(wait.kind for wait in answers).items())),
         "median_seconds_to_answer": round(median(waits), 1) if waits else None,
-        "failures": dict(tally.failures.most_common(MAX_FAILURE_CAUSES)),
+        "seconds_waiting": round(sum(wait.seconds for wait in all_waits), 1),
+        "pull_requests": {fate.replace(" ", "_"): fates[fate] for fate in FATES},
+        "failures": dict(count_failures(sessions).most_common(MAX_FAILURE_CAUSES)),
         "findings": {outcome: tally.findings[outcome] for outcome in FINDINGS},
         "deciding": {name: tally.deciding[name] for name in DECIDING},
         "tokens": tally.tokens.total(),
@@ -81,7 +146,7 @@ def describe_statistics(figures: Json) -> dict[str, list[str]]:
     """Put the figures into words, as lines under headings."""
     documents = format_count(figures["documents"], "document")
     if questions := figures["questions_per_document"]:
-        documents += f", after {questions:g} questions each"
+        documents += f", after {questions:g} {'question' if questions == 1 else 'questions'} each"
     recommendations = []
     if answered := figures["recommendations"]["answered"]:
         taken = figures["recommendations"]["taken"]
@@ -89,12 +154,16 @@ def describe_statistics(figures: Json) -> dict[str, list[str]]:
     interventions = [format_count(number, kind) for kind, number in figures["interventions"].items()]
     if (wait := figures["median_seconds_to_answer"]) is not None:
         interventions.append(f"Median time to answer: {format_duration(wait)}")
+    if figures["seconds_waiting"]:
+        interventions.append(f"Time spent waiting for people: {format_duration(figures['seconds_waiting'])}")
+    pulls = [f"{fate.replace('_', ' ')}: {number:,}" for fate, number in figures["pull_requests"].items() if number]
     return {
         format_count(figures["sessions"], "session"): [
             f"{agent}: " + ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items() if number)
             for agent, outcomes in figures["outcomes"].items()
         ],
         "Documents": [documents],
+        "Pull requests": pulls,
         "Recommendations": recommendations,
         "Deciding": [f"{DECIDING[name]}: {number:,}" for name, number in figures["deciding"].items() if number],
         "Human interventions": interventions,
@@ -122,43 +191,22 @@ def _format_cost_lines(figures: Json) -> list[str]:
 class _Tally:
     """The running counts over all the sessions added so far."""
 
-    outcomes: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     questions: list[int] = field(default_factory=list)
     """For each document, the questions before its latest version."""
     recommended: list[bool] = field(default_factory=list)
-    waits: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    failures: Counter[str] = field(default_factory=Counter)
     findings: Counter[str] = field(default_factory=Counter)
     deciding: Counter[str] = field(default_factory=Counter)
     tokens: Counter[str] = field(default_factory=Counter)
     cache_reads: int = 0
     costs: defaultdict[str, Cost] = field(default_factory=lambda: defaultdict(Cost))
 
-    def add_session(self, row: SessionRow, entries: list[ev.Entry]) -> None:
-        """Count one session, from the entries of its log."""
-        if not row.parent_id:
-            self.outcomes[row.agent][row.outcome or "open"] += 1
+    def add_log(self, entries: list[ev.Entry]) -> None:
+        """Count the entries of one log."""
         self._count_requests(entries)
         events = [entry.event for entry in entries]
-        self._count_failures(events)
         self._count_sign_offs(events)
         self._count_findings(events)
         self._count_spending(events)
-
-    def _count_failures(self, events: list[ev.Event]) -> None:
-        tool_names: dict[str, str] = {}
-        for event in events:
-            match event:
-                case ev.Asked() if event.request.kind == "credential":
-                    self.failures["no access"] += 1
-                case ev.Halted():
-                    self.failures[event.cause or event.reason] += 1
-                case ev.ChecksFailed() if event.problems:  # An editor's advice alone is no failure.
-                    self.failures["failed checks"] += 1
-                case ev.Replied():
-                    tool_names.update((call["id"], call["name"]) for call in event.calls)
-                case ev.CallEnded(status="failed"):
-                    self.failures[f"{tool_names[event.call_id]} failed"] += 1
 
     def _count_sign_offs(self, events: list[ev.Event]) -> None:
         for event in events:
@@ -185,23 +233,19 @@ class _Tally:
                     self.findings[event.how] += open_findings
 
     def _count_spending(self, events: list[ev.Event]) -> None:
-        for event in events:
-            if isinstance(event, ev.Spent) and event.model:  # With no model it repeats what a subagent's log holds.
-                self.tokens[event.agent] += event.tokens
-                self.cache_reads += event.cache_reads
-                self.costs[event.agent].add(event)
+        for spent in list_spending(events):
+            self.tokens[spent.agent] += spent.tokens
+            self.cache_reads += spent.cache_reads
+            self.costs[spent.agent].add(spent)
 
     def _count_requests(self, entries: list[ev.Entry]) -> None:
-        """Count how long each request waited for a person, and what became of the questions."""
+        """Count what became of the questions."""
         asks = RequestsAndCalls()
         drafted_at = 0
         for entry in entries:
             event = entry.event
             if isinstance(event, _OF_REQUESTS):
                 asks.apply(entry)
-            if isinstance(event, ev.Settled) and event.person:
-                tracked = asks.all[event.request_id]
-                self.waits[tracked.request.kind].append(entry.at - tracked.at)
             if isinstance(event, ev.Drafted):
                 drafted_at = entry.seq
         self._count_questions(asks, drafted_at)

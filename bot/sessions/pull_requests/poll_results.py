@@ -102,7 +102,12 @@ def build_news(published: ev.Published, before: Cursor, now: Cursor, findings: F
     moved = taken = None
     if (now.state, now.path) != (before.state, before.path):
         moved = ev.ReviewMoved(
-            repo=published.repo, repo_key=published.repo_key, branch=published.branch, state=now.state, path=now.path
+            repo=published.repo,
+            repo_key=published.repo_key,
+            branch=published.branch,
+            state=now.state,
+            path=now.path,
+            has_others_commits=not published.path and now.head not in (None, published.commit),
         )
     if now.path and now.taken_by and now.taken_by != before.taken_by:
         taken = ev.NumberTaken(repo=published.repo, path=now.path, by=now.taken_by)

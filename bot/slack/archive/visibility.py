@@ -11,6 +11,11 @@ from storage.sessions import SessionRow
 
 async def list_visible_channels(slack: Slack, user: str) -> set[str]:
     """List the channels whose sessions a user may see: their own and, unless they are a guest, the public ones."""
+    return set(await name_visible_channels(slack, user))
+
+
+async def name_visible_channels(slack: Slack, user: str) -> dict[str, str]:
+    """Find the name of each channel that `list_visible_channels` lists, by its id. A direct message has none."""
     own, public = await asyncio.gather(list_own_channels(slack, user), _list_public_channels(slack, user))
     return own | public
 
@@ -29,21 +34,22 @@ async def require_visible_session(slack: Slack, user: str, session_id: str) -> S
     return row
 
 
-async def list_own_channels(slack: Slack, user: str) -> set[str]:
-    """List the channels that a user is in. Of private ones and DMs, Slack lists those that the bot is in too."""
+async def list_own_channels(slack: Slack, user: str) -> dict[str, str]:
+    """List a user's channels, as names by id. Of private ones and DMs, Slack lists those that the bot is in too."""
     try:
         return await _list_channels(slack, user=user, types="public_channel,private_channel,mpim,im")
     except SlackRefused as refusal:
         if refusal.error not in ("user_not_found", "user_not_visible"):
             raise
-        return set()
+        return {}
 
 
-async def _list_public_channels(slack: Slack, user: str) -> set[str]:
+async def _list_public_channels(slack: Slack, user: str) -> dict[str, str]:
     if (await slack.look_up_person(user)).guest:
-        return set()
+        return {}
     return await _list_channels(slack, types="public_channel")
 
 
-async def _list_channels(slack: Slack, **which: str) -> set[str]:
-    return {channel["id"] async for channel in slack.client.list_items("users.conversations", "channels", **which)}
+async def _list_channels(slack: Slack, **which: str) -> dict[str, str]:
+    listed = slack.client.list_items("users.conversations", "channels", **which)
+    return {channel["id"]: channel.get("name", "") async for channel in listed}

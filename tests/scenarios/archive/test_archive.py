@@ -11,6 +11,7 @@ from bot.schedule import Clock
 from bot.sessions.archive.delete import delete_session
 from bot.sessions.archive.exports import FORMATS
 from storage import archive, inbox, memory, sessions
+from storage import events as ev
 from storage.values import Person
 from tests.fakes.model import ask, call
 from tests.harness import eventually, files_in
@@ -298,3 +299,30 @@ async def test_stats(bot, slack, model, ana, ben):
 
     page = await click(ana, await command(ana, "search agent:dev"), "Open")
     assert "if a < b:\n    cache()" in (await click(ana, page, "Read all")).text
+
+
+def last_dashboard(person):
+    (file,) = person.dm.messages[-1].files
+    return person.slack.files[file["id"]].text
+
+
+async def test_the_dashboard_goes_to_the_asker_and_holds_what_they_may_see(serve, database_url, slack, ana, ben):
+    bot = await serve(DATABASE_URL=database_url)
+    hidden = slack.add_channel("walrus-works", [ana], kind="private_channel")
+    for channel, repo, days in [(slack.general, "shop", 1), (slack.general, "till", 50), (hidden, "walrus", 1)]:
+        checkout = ev.CheckedOut(name="main", repo={"url": f"https://github.com/acme/{repo}"}, commit="0", files=1)
+        at = time.time() - days * 86_400
+        await past(bot, repo, "Go", checkout, owner=ana, channel=channel, at=at, state="archived")
+
+    assert "Sessions: 1 " in (await command(ben, "stats 30d")).text
+    await eventually(lambda: ben.dm.messages)
+    page = last_dashboard(ben)
+    assert "<svg" in page and "acme/shop" in page and "acme/till" not in page and "walrus" not in page
+    assert not slack.general.messages and not ana.dm.messages
+    assert "no channel of that name" in (await command(ben, "stats #walrus-works")).text
+    await ben.command("stats soon")
+    await ben.private_note("cannot read that period")
+
+    slack.faults.error("conversations.open", "user_not_visible")
+    text = (await command(ana, f"stats <#{hidden.id}|> acme/walrus")).text
+    assert "Sessions on acme/walrus in #walrus-works" in text and "Sessions: 1 " in text and "could not send" in text

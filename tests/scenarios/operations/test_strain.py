@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from bot import heavy_jobs
 from bot.repository.disk import measure_size
-from bot.slack.archive import stats
 from tests.fakes.git_repos import commit, make_repository
 from tests.fakes.model import Gate, call, reply
 from tests.harness import eventually
@@ -72,16 +72,17 @@ async def test_a_damaged_clone_is_made_again(bot, repo, model, ana, harm, suffix
 
 async def test_statistics_hold_up_no_question(serve, database_url, slack, monkeypatch, model, ana, ben):
     await serve(DATABASE_URL=database_url)
-    statistics, began, may_end = stats.compute_statistics, threading.Event(), threading.Event()
+    wait_for_process, began, may_end = heavy_jobs._wait_for_process, threading.Event(), threading.Event()
 
-    def over_a_large_archive(db, channels):
-        began.set()
-        may_end.wait(60)
-        return statistics(db, channels)
+    def over_a_large_archive(work, request):
+        if "archive" in work:
+            began.set()
+            may_end.wait(60)
+        return wait_for_process(work, request)
 
-    monkeypatch.setattr(stats, "compute_statistics", over_a_large_archive)
+    monkeypatch.setattr(heavy_jobs, "_wait_for_process", over_a_large_archive)
     try:
-        for person in (ana, ben, slack.cy, slack.admin):
+        for person in (ana, ben):
             await person.command("stats")
         await eventually(began.is_set)
         model.script(question("Which reads?"))

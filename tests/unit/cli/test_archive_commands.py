@@ -130,6 +130,8 @@ def test_stats(codeplot):
         "recommendations": {"answered": 2, "taken": 1},
         "interventions": {"question": 2},
         "median_seconds_to_answer": 2,
+        "seconds_waiting": 5,
+        "pull_requests": {"merged_as_written": 0, "merged_after_changes": 0, "closed": 0, "open": 0},
         "failures": {"model overloaded": 1, "run_command failed": 1},
         "findings": dict.fromkeys(FINDINGS, 0),
         "deciding": dict.fromkeys(DECIDING, 0),

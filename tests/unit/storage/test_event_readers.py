@@ -18,6 +18,7 @@ READERS = {
     "bot/agent/state/plan.py": "plan",
     "bot/agent/state/quotables.py": None,  # A part of "state", for people's messages alone.
     "bot/agent/state/session_state.py": "state",
+    "bot/sessions/archive/facts.py": None,  # A part of "stats", which lists the events that it is given.
     "bot/sessions/archive/statistics.py": "stats",
     "bot/sessions/archive/transcript.py": "archive",
     "bot/slack/outbound/document_items.py": None,  # A part of "slack", for documents alone.
@@ -28,7 +29,7 @@ READERS = {
 PARTS_OF_THE_STATE = {"controls.py", "conversation.py", "outage.py", "reach.py", "sign_off.py"}
 
 PASSED_OVER_BY = {
-    "Started": "context asks plan stats slack",
+    "Started": "context asks plan slack",
     "StatusChanged": "context asks plan stats archive slack tables",
     "Configured": "context asks plan stats archive slack terminal",
     "Halted": "context asks plan tables",
@@ -39,7 +40,7 @@ PASSED_OVER_BY = {
     "Reopened": "context asks plan stats archive slack terminal tables",
     "JobQueued": "context asks plan stats archive slack terminal tables",
     "JobEnded": "context asks plan stats archive slack terminal tables",
-    "CheckedOut": "context asks plan stats slack tables",
+    "CheckedOut": "context asks plan slack tables",
     "Heard": "context plan stats terminal",
     "Reworded": "context plan state stats terminal tables",
     "DiscussionRead": "context asks plan state stats archive slack terminal tables",
@@ -47,7 +48,7 @@ PASSED_OVER_BY = {
     "GuestWaits": "context asks plan state stats archive terminal tables",
     "GuestLetIn": "context asks plan state stats archive terminal tables",
     "AudienceChecked": "context asks plan stats archive terminal tables",
-    "RecordEdited": "context asks plan stats archive slack tables",
+    "RecordEdited": "context asks plan archive slack tables",
     "Noted": "context asks plan state stats tables",
     "Whispered": "context asks plan state stats archive tables",
     "Greeted": "context asks plan stats tables",
@@ -82,9 +83,9 @@ PASSED_OVER_BY = {
     "ConcernRaised": "context asks plan slack terminal",
     "ConcernEnded": "context asks plan slack terminal",
     "Rejected": "context asks plan slack",
-    "Approved": "context asks plan stats slack tables",
-    "Published": "context asks plan stats",
-    "ReviewMoved": "context asks plan stats archive slack",
+    "Approved": "context asks plan slack tables",
+    "Published": "context asks plan",
+    "ReviewMoved": "context asks plan archive slack",
     "FeedbackArrived": "context asks plan state stats archive slack tables",
     "CommentPicked": "context asks plan state stats archive slack terminal tables",
     "CommentsEdited": "context asks plan state stats archive slack tables",

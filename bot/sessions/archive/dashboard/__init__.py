@@ -1,0 +1,1 @@
+"""The dashboard: statistics over time, as one HTML file that loads nothing."""
