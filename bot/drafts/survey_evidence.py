@@ -16,6 +16,7 @@ from bot.repository.pull_requests.issues import DIFF_HEADING, IssueLink
 from bot.repository.reading.history import Commit
 from bot.repository.reading.snapshot import Snapshot
 from bot.wording import clip, clip_to_line
+from bot.workspace.checkouts import get_session_repo
 from bot.workspace.linked_issues import read_linked_issue
 from bot.workspace.survey.commits import COMMIT_ID, describe_change, find_past_commit, open_surveyed_repository
 
@@ -101,7 +102,7 @@ class _Checker:
             return [await self._read_issue(int(number[1]))]
         if COMMIT_ID.fullmatch(source):
             commit = await find_past_commit(self._snapshot, source)
-            link = link_commit(describe_change(self._session, commit), self._snapshot.repo)
+            link = link_commit(describe_change(self._session, commit), get_session_repo(self._session))
             return [_Origin(f"From commit {link}.", self._read_message(commit))]
         path = source.partition(":")[0]
         if text := await read_text(self._snapshot, path):

@@ -13,6 +13,7 @@ from bot.errors import Problem
 from bot.repository.reading.snapshot import Snapshot
 from bot.tools.interview.questions import WordsForTeam
 from bot.wording import clip_to_line
+from bot.workspace.checkouts import get_session_repo
 from bot.workspace.decision_status import normalize_title
 from bot.workspace.survey.commits import describe_change, find_past_commit, open_surveyed_repository
 from bot.workspace.survey.settled import PICKS_PHASE, SettledDecisions, read_settled_decisions
@@ -93,10 +94,8 @@ async def ask_reason(session: Session, call: Call, arguments: AskReason) -> None
         change = describe_change(session, await find_past_commit(snapshot, arguments.commit))
     except Problem as problem:
         raise Refused(str(problem)) from None
-    context = (
-        f"{escape_markdown(change.author)} made the change on {change.date}, in {link_commit(change, snapshot.repo)}. "
-        "Write what you know, or tick the box."
-    )
+    made = f"made the change on {change.date}, in {link_commit(change, get_session_repo(session))}"
+    context = f"{escape_markdown(change.author)} {made}. Write what you know, or tick the box."
     close_open_requests(session, again=bool(arguments.again))
     request = _build_request(session, call, " ".join(arguments.question.split()), [Option(label=NOT_RECORDED)], phase)
     open_request(session, request.model_copy(update={"context": context, "questions_left": arguments.questions_left}))
