@@ -79,7 +79,7 @@ class Checkout:
     async def list_files(self) -> list[str]:
         changes = await self._find_changes()
         return await asyncio.to_thread(
-            lambda: sorted(decode_path(path) for path, entry in (self._tracked | changes).items() if entry)
+            lambda: sorted(decode_path(path) for path, entry in {**self._tracked, **changes}.items() if entry)
         )
 
     async def compare_listing(self) -> ListingChanges:

@@ -68,7 +68,7 @@ class Scanner:
         return {path for path, mark in found.items() if self._unchanged.get(path) != mark}
 
     def _compare(self, found: dict[str, FileMark], touched: set[str]) -> Changes:
-        changes: Changes = {path: None for path in self._tracked if path not in found}
+        changes: dict[str, TreeEntry | None] = {path: None for path in self._tracked if path not in found}
         for path in touched:
             entry = self._worktree.compute_entry(path, found[path])
             if entry != self._tracked.get(path):

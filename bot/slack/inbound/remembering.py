@@ -1,14 +1,14 @@
 """“@Codeplot remember that …” where there is no session, and what an edit does to such a memory."""
 
 from contextlib import suppress
+from functools import partial
 
 from bot.errors import Problem
 from bot.sessions.conversation.messages import replace_mentions
 from bot.sessions.conversation.remembering import describe_kept_fact, word_memory
 from bot.sessions.start.create import choose_repo
 from bot.slack.front_end import Slack
-from bot.slack.text import escape_and_clip
-from bot.slack.views.blocks import build_paragraphs, build_small_print
+from bot.slack.views.blocks import build_small_print
 from storage import channels, inbox, memory
 from storage.database import Connection
 from storage.values import Json
@@ -22,6 +22,7 @@ async def remember_in_channel(slack: Slack, message: Json, fact: str, key: str) 
     said = memory.Said(
         session_id=None, channel=message["channel"], thread=message.get("thread_ts") or message["ts"], ts=message["ts"]
     )
+    tell = partial(slack.post_private_note, said.channel, message.get("thread_ts"), message["user"])
     try:
         await slack.directory.require_channel(said.channel)
         fact = await _clean_fact(slack, fact)
@@ -29,11 +30,10 @@ async def remember_in_channel(slack: Slack, message: Json, fact: str, key: str) 
         repo = await choose_repo(services, await services.db.read(channels.get, said.channel))
     except Problem as problem:
         if await services.db.write(inbox.dismiss, key):
-            note = slack.post_private_note(said.channel, message.get("thread_ts"), message["user"], str(problem))
-            slack.run_in_background(note)
+            slack.run_in_background(tell(str(problem)))
         return
     if await services.db.write(_store_once, key, said, repo.key if repo else "", text):
-        slack.run_in_background(_confirm(slack, said, describe_kept_fact(fact)))
+        slack.run_in_background(tell(describe_kept_fact(fact), build_small_print(HOW_TO_FORGET)))
 
 
 async def follow_edit(slack: Slack, message: Json, fact: str) -> None:
@@ -59,11 +59,3 @@ def _store_once(db: Connection, key: str, said: memory.Said, repo: str, text: st
     if is_new:
         memory.add_said(db, said, repo, text)
     return is_new
-
-
-async def _confirm(slack: Slack, said: memory.Said, text: str) -> None:
-    content = {
-        "text": escape_and_clip(text, 3_000),
-        "blocks": [*build_paragraphs(text), build_small_print(HOW_TO_FORGET)],
-    }
-    await slack.client.call("chat.postMessage", channel=said.channel, thread_ts=said.thread, **content)
