@@ -33,6 +33,7 @@ from storage.values import (
     ReviewComment,
     ReviewState,
     Section,
+    SessionOutcome,
     SessionState,
     Source,
     Stored,
@@ -95,7 +96,7 @@ class StatusChanged(Event):
 
     state: SessionState
     waiting_for: str = ""
-    outcome: Outcome | None = None
+    outcome: SessionOutcome | None = None
     context_low: bool = False
 
 
@@ -817,6 +818,14 @@ class FeedbackTaken(Event):
 
     person: Person
     feedback: int
+
+
+class RuleKept(Event):
+    """A member had the rule in a reviewer's comment remembered. Read by the state and the thread."""
+
+    person: Person
+    feedback: int
+    comment_id: str
 
 
 class RepliesDrafted(Event):

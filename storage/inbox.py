@@ -124,7 +124,9 @@ class Response(PersonItem):
 class Verdict(PersonItem):
     """A click on a draft, a run's result or a review's feedback."""
 
-    action: Literal["approve", "reject", "concern", "withdraw", "overrule", "publish", "renumber", "address", "pick"]
+    action: Literal[
+        "approve", "reject", "concern", "withdraw", "overrule", "publish", "renumber", "address", "pick", "remember"
+    ]
     version: int
     """The number of the draft, the result, the feedback or the concern."""
     comment_id: str = ""

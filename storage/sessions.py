@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from storage import inbox
 from storage.database import insert_new
 from storage.tables import credentials, participants, sessions
-from storage.values import Outcome, Person, SessionState
+from storage.values import Person, SessionOutcome, SessionState
 
 MAX_SESSIONS_PER_TICK = 200
 
@@ -29,7 +29,7 @@ class SessionRow:
     owner: str
     title: str = ""
     state: SessionState = "analyzing"
-    outcome: Outcome | None = None
+    outcome: SessionOutcome | None = None
     busy: int = 0
     """1 while a worker has steps left to take."""
     seq: int = 0

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict
 Json = dict[str, Any]
 SessionState = Literal["analyzing", "working", "waiting", "paused", "done", "archived"]
 Outcome = Literal["success", "failed", "escalated"]
+SessionOutcome = Literal[Outcome, "stopped"]
+"""A session that a person stopped has neither succeeded nor failed."""
 Priority = Literal["high", "medium", "low"]
 TaskStatus = Literal["waiting", "active", "blocked", "completed", "abandoned"]
 ReviewState = Literal["open", "changes requested", "checks failing", "merged", "closed"]
@@ -142,6 +144,8 @@ class Task(Value):
     notes: list[str] = []
     parent_id: str | None = None
     related_to_goal: bool = True
+    is_planned: bool = False
+    """It is a step of the plan that the run builds."""
     created_at: float
     updated_at: float
 
@@ -166,6 +170,8 @@ class Source(Value):
     """It is kept in a private repository, and this session's is not one."""
     steps: list[Json] | None = None
     """The part of its plan that this session builds, where the plan reaches beyond its own session's repository."""
+    requirements: list[str] = []
+    """Those that its plan is to meet, each with its acceptance criteria."""
 
 
 class Check(Value):

@@ -1,10 +1,9 @@
-"""What code knows about a run's work, whatever the agent says of it: the tests, the guards and the tasks."""
+"""What code knows about a run's work, whatever the agent says of it: the tests and the guards."""
 
 import asyncio
 from contextlib import suppress
 
 from bot.agent.session import Session
-from bot.agent.state.plan import Plan
 from bot.agent.state.work import Work
 from bot.decoding import decode
 from bot.errors import Problem
@@ -12,16 +11,13 @@ from bot.guards.guard import FOLDER
 from bot.repository.clones.checkout import Checkout
 from bot.repository.git.conflict_markers import has_conflict_markers
 from bot.repository.tree import Tree
-from bot.wording import clip_to_line
 from bot.workspace.checkouts import list_edited_checkouts, open_checkout, open_snapshot
 from bot.workspace.organisation.inheritance import InheritedSources
 from bot.workspace.organisation.session_sources import open_session_sources
 from bot.workspace.suite_verdict import SuiteEvidence, quote_command
 from bot.workspace.weakened_tests import FileChange
-from storage.values import Check, Outcome, Task, TaskStatus
+from storage.values import Check
 
-_CLOSED_STATUSES = ("completed", "abandoned")
-_STEP_STATES = {"completed": "Done", "abandoned": "Dropped", "blocked": "Blocked"}
 _LANGUAGES_WITHOUT_INSTALLER = {
     "go.mod": "Go",
     "Cargo.toml": "Rust",
@@ -122,34 +118,3 @@ async def list_conflicted_files(session: Session, name: str) -> list[str]:
             if has_conflict_markers(await (await open_checkout(session, name)).read(path)):
                 marked.append(path)
     return marked
-
-
-def list_unfinished_tasks(plan: Plan, outcome: Outcome) -> list[Task]:
-    """List the goal's open tasks. One that has subtasks is judged by them, unless it is blocked."""
-    parents = {task.parent_id for task in plan.tasks.values()}
-    tasks = [task for task in plan.tasks.values() if task.id not in parents or task.status == "blocked"]
-    return [
-        task
-        for task in tasks
-        if task.related_to_goal and _compute_task_status(plan, task, outcome) not in _CLOSED_STATUSES
-    ]
-
-
-def describe_steps(plan: Plan, outcome: Outcome) -> list[str]:
-    """Say what became of each top-level task, with the agent's last note on it."""
-    lines = []
-    for task in plan.tasks.values():
-        if task.related_to_goal and task.parent_id is None:
-            state = _STEP_STATES.get(_compute_task_status(plan, task, outcome), "Not done")
-            line = f"{state}: {task.description}"
-            if len(task.notes) > 1:  # The first note is the plan's own.
-                line += f" ({clip_to_line(task.notes[-1], 300)})"
-            lines.append(line)
-    return lines
-
-
-def _compute_task_status(plan: Plan, task: Task, outcome: Outcome) -> TaskStatus:
-    """Return a task's status. The one in hand counts as completed if the agent finishes with a success."""
-    if task.status == "active" and outcome == "success" and task.id == plan.current_id:
-        return "completed"
-    return task.status

@@ -17,13 +17,15 @@ class CreateTask(BaseModel):
     parent_id: str | None = None
 
 
-def add_task(session: Session, wanted: CreateTask, notes: list[str] | None = None) -> Task:
-    """Add a task to the session's plan, under the next free id."""
+def add_task(session: Session, wanted: CreateTask, step_note: str = "") -> Task:
+    """Add a task to the session's plan, under the next free id. With `step_note` it is a step of a document's plan."""
     if wanted.parent_id:
         find_task(session, wanted.parent_id)
     now = time.time()
     number = len(session.state.plan.tasks) + 1
-    task = Task(id=f"task_{number}", created_at=now, updated_at=now, notes=notes or [], **wanted.model_dump())
+    task = Task(id=f"task_{number}", created_at=now, updated_at=now, **wanted.model_dump())
+    if step_note:
+        task = task.model_copy(update={"notes": [step_note], "is_planned": True})
     session.emit(ev.TaskSaved(task=task))
     return task
 

@@ -23,6 +23,8 @@ def build_pinned_parts(state: State, budget: int = 0) -> list[Part]:
         if assignment.files:
             files = f"You may write only: {', '.join(assignment.files)}"
         parts.append(build_text_part(f"{_cut_to_opening(assignment.context, room // 2)}\n{files}".strip(), "goal"))
+    if state.started.source and (requirements := "\n".join(state.started.source.requirements)):
+        parts.append(build_text_part(f"The requirements to meet:\n{_cut_to_opening(requirements, room // 2)}", "goal"))
     if working := _format_working_state(state):
         parts.append(build_text_part(working, "state"))
     if debt := format_debt_reminder(state):

@@ -7,7 +7,13 @@ from storage import events as ev
 from storage.values import Person, ReviewComment, ReviewState
 
 FeedbackEvent = (
-    ev.FeedbackArrived | ev.CommentPicked | ev.CommentsEdited | ev.FeedbackTaken | ev.RepliesDrafted | ev.RepliesPosted
+    ev.FeedbackArrived
+    | ev.CommentPicked
+    | ev.CommentsEdited
+    | ev.FeedbackTaken
+    | ev.RepliesDrafted
+    | ev.RepliesPosted
+    | ev.RuleKept
 )
 BranchEvent = (
     ev.RecordEdited | ev.Published | ev.ReviewMoved | ev.NumberTaken | ev.BranchRead | ev.RevisionCompared | ev.TookIn
@@ -26,6 +32,8 @@ class Feedback:
     picked: set[str] = field(default_factory=set)
     edited: set[str] = field(default_factory=set)
     taken_by: Person | None = None
+    rules_kept_by: dict[str, Person] = field(default_factory=dict)
+    """Who had the rule in a comment remembered, by the comment's id."""
 
     @property
     def comments_for_agent(self) -> list[ReviewComment]:
@@ -128,6 +136,8 @@ class Following:
                 self.feedback[event.feedback - 1].apply_edits(event.texts)
             case ev.FeedbackTaken():
                 self.feedback[event.feedback - 1].taken_by = event.person
+            case ev.RuleKept():
+                self.feedback[event.feedback - 1].rules_kept_by[event.comment_id] = event.person
             case ev.RepliesDrafted():
                 self.replies.update(event.replies)
             case ev.RepliesPosted():

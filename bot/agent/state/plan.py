@@ -14,6 +14,8 @@ class Plan:
         self.current_id: str | None = None
         self.delivered: set[str] = set()
         """The tasks that the agent completed by finishing with a success."""
+        self.is_at_rest = False
+        """The run has finished or was stopped, so nobody works on a task that is still active."""
         self.debts: dict[str, ev.DebtRecorded] = {}
         self.debts_recorded = 0
         self.agents: dict[str, ev.AgentSpawned] = {}
@@ -39,6 +41,8 @@ class Plan:
         return ""
 
     def apply(self, event: ev.Event) -> None:
+        if isinstance(event, ev.Finished | ev.Stopped | ev.IterationStarted | ev.Continued | ev.TaskChosen):
+            self.is_at_rest = isinstance(event, ev.Finished | ev.Stopped)
         match event:
             case ev.TaskSaved():
                 self._save_task(event.task, by_finish=event.by_finish)

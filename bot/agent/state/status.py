@@ -5,7 +5,7 @@ from bot.agent.state.session_state import State
 from bot.agent.state.signing import format_awaited_approvers
 from bot.wording import join_with_or
 from storage import events as ev
-from storage.values import Outcome, SessionState
+from storage.values import SessionOutcome, SessionState
 
 
 def compute_status(state: State, *, context_low: bool) -> ev.StatusChanged:
@@ -80,7 +80,7 @@ def _describe_request_wait(state: State, tracked: TrackedRequest) -> str:
     return "an answer"
 
 
-def compute_outcome(state: State) -> Outcome:
+def compute_outcome(state: State) -> SessionOutcome:
     """Work out how a session has ended, or would have if it ended now."""
     if state.finished and state.results:
         return state.results[-1].outcome
@@ -88,6 +88,6 @@ def compute_outcome(state: State) -> Outcome:
         return "success"
     if state.controls.halt and state.controls.halt.reason == "failure":
         return "failed"
-    if state.controls.stopped and not state.controls.halt and not state.asks.open:
-        return "failed"
+    if state.controls.stopped:
+        return "stopped"
     return "escalated"

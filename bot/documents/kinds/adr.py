@@ -106,5 +106,7 @@ ADR = DocumentKind[Adr](
     alternatives=lambda doc: doc.rejected_alternatives,
     repository=lambda doc: doc.repository,
     scope=lambda doc: doc.applies_to,
-    plan=lambda doc: [PlannedStep(step.title, step.files, step.new_files, step.done_when) for step in doc.plan],
+    plan=lambda doc: [
+        PlannedStep(step.title, step.files, step.new_files, step.done_when, step.covers) for step in doc.plan
+    ],
 )

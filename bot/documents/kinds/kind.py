@@ -33,6 +33,8 @@ class PlannedStep(NamedTuple):
     files: Sequence[str]
     new_files: Sequence[str]
     done_when: str
+    covers: Sequence[str] = ()
+    """The ids of the requirements that it meets."""
 
 
 class ListItem(NamedTuple):
@@ -77,6 +79,8 @@ class DocumentKind(Generic[D]):
     lists: Mapping[str, ListItem] = field(default_factory=dict)
     plan: Callable[[D], list[PlannedStep]] = lambda _: []
     requirement_ids: Callable[[D], list[str]] = lambda _: []
+    requirements: Callable[[D], list[str]] = lambda _: []
+    """Each as a line, with its id and its acceptance criteria."""
     rejection: Callable[[D], str] = lambda _: ""
     """Why it says no to its own proposal, if it does. Approving it then makes it Rejected."""
     positions: Callable[[D], list[Position]] = lambda _: []

@@ -52,6 +52,9 @@ class Requirement(Content):
         False, description="True if it is your idea, and the team neither asked for it nor confirmed it. Marked so."
     )
 
+    def describe(self) -> str:
+        return f"{self.id}: {self.text} Criteria: {' '.join(self.acceptance_criteria)}"
+
     @classmethod
     def _parse_text(cls, text: str) -> dict[str, Any]:
         match = re.match(r"([A-Z]+-\d+)[:.]?\s+(.+)", text, re.DOTALL)
@@ -184,5 +187,6 @@ PRD = DocumentKind[Prd](
         "other_approaches": ListItem("alternative"),
         "risks": ListItem("risk"),
     },
+    requirements=lambda doc: [requirement.describe() for requirement in doc.requirements],
     requirement_ids=lambda doc: [requirement.id for requirement in doc.requirements],
 )

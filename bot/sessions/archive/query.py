@@ -12,10 +12,10 @@ from bot.wording import clip_to_line, join_with_or
 from storage import search
 from storage.archive import Query
 from storage.sessions import SessionRow
-from storage.values import Outcome
+from storage.values import SessionOutcome
 from storage.words import split_words as words_in
 
-OUTCOMES: tuple[str, ...] = get_args(Outcome)
+OUTCOMES: tuple[str, ...] = get_args(SessionOutcome)
 SYNTAX = "Narrow a search with outcome:success, agent:dev, person:Ana, after:2026-01-31 or before:2026-03-01."
 
 _FILTER = re.compile(

@@ -1,11 +1,11 @@
-"""Clicks on a draft, a run's result or a review's feedback. A concern is for any member, the rest for approvers."""
+"""Clicks on a draft, a run's result or a review's feedback. Most are for approvers only."""
 
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
 from bot.agent.state.status import format_approvers
 from bot.errors import Problem
 from bot.sessions.conversation.messages import HAD_SECRET
-from bot.sessions.pull_requests import feedback
+from bot.sessions.pull_requests import feedback, lasting_rules
 from bot.sessions.pull_requests.edited_records import require_edits_were_shown
 from bot.sessions.sign_off import concerns
 from bot.sessions.sign_off.signatures import reject_draft, require_not_withdrawn, sign_draft
@@ -27,6 +27,8 @@ async def handle_verdict(session: Session, person: Person, verdict: Verdict) -> 
             await concerns.withdraw_concern(session, person, verdict.version)
         case "overrule":
             await concerns.overrule_concern(session, person, verdict.version, verdict.reason)
+        case "remember":
+            lasting_rules.keep_rule(session, person, verdict.version, verdict.comment_id)
         case _:
             await _handle_approver_verdict(session, person, verdict)
 

@@ -8,6 +8,7 @@ from storage.values import Task
 
 MAX_HEIGHT = 24
 STATUS_ICONS = {"active": "▶️", "waiting": "⬜", "blocked": "⛔", "completed": "✅", "abandoned": "✖️"}
+UNFINISHED_ICON = "⏸️"
 PRIORITY_COLOURS = {"high": "🔴", "medium": "🟡", "low": "🟢"}
 INDENT = "\u2003\u2002"
 MAX_DEPTH = 5
@@ -17,8 +18,9 @@ BAR_WIDTH = 5
 
 def format_header(plan: Plan) -> str:
     """Format the line that counts the tasks by their status."""
-    counts = Counter(task.status for task in plan.tasks.values())
-    others = [f"{counts[status]} {status}" for status in ("active", "blocked", "abandoned") if counts[status]]
+    counts: Counter[str] = Counter(task.status for task in plan.tasks.values())
+    names = {"active": "unfinished" if plan.is_at_rest else "active", "blocked": "blocked", "abandoned": "abandoned"}
+    others = [f"{counts[status]} {name}" for status, name in names.items() if counts[status]]
     return " · ".join([f"Tasks: {counts['completed']} of {len(plan.tasks)} completed", *others])
 
 
@@ -37,10 +39,9 @@ def render_lines(plan: Plan, height: int = MAX_HEIGHT) -> list[str]:
     stack = [(task, 0) for task in reversed(children[None])]
     while stack:
         task, depth = stack.pop()
-        is_current = task.id == plan.current_id
-        if is_current:
+        if task.id == plan.current_id:
             current_row = len(rows)
-        rows.append(_format_task(task, min(depth, MAX_DEPTH), children[task.id], task.id in expanded, is_current))
+        rows.append(_format_task(plan, task, min(depth, MAX_DEPTH), children[task.id], task.id in expanded))
         if task.id in expanded:
             stack += [(child, depth + 1) for child in reversed(children[task.id])]
     return _crop_rows(rows, current_row, height)
@@ -70,8 +71,11 @@ def _crop_rows(rows: list[str], focus: int, height: int) -> list[str]:
     return shown
 
 
-def _format_task(task: Task, depth: int, children: list[Task], expanded: bool, current: bool) -> str:
-    text = f"{INDENT * depth}{STATUS_ICONS[task.status]} {PRIORITY_COLOURS[task.priority]} {task.id} "
+def _format_task(plan: Plan, task: Task, depth: int, children: list[Task], expanded: bool) -> str:
+    icon = STATUS_ICONS[task.status]
+    if task.status == "active" and plan.is_at_rest:
+        icon = UNFINISHED_ICON
+    text = f"{INDENT * depth}{icon} {PRIORITY_COLOURS[task.priority]} {task.id} "
     text += clip_to_line(task.description, 60)
     if children:
         done = sum(child.status == "completed" for child in children)
@@ -79,6 +83,6 @@ def _format_task(task: Task, depth: int, children: list[Task], expanded: bool, c
         text += f" {'▰' * filled}{'▱' * (BAR_WIDTH - filled)} {done}/{len(children)}"
         if not expanded:
             text += " ▸"
-    if current and task.status not in ("completed", "abandoned"):
+    if task.id == plan.current_id and not plan.is_at_rest and task.status not in ("completed", "abandoned"):
         text += " ← current"
     return text

@@ -26,6 +26,10 @@ ONE_PART = (
     "Build only what belongs in this repository, {name}. Any other that the plan changes has a run of its own. "
     "In the document, this repository's paths {paths}."
 )
+MEET_REQUIREMENTS = (
+    "[Codeplot] The plan was made for these requirements. A step is done only when the criteria of those that it covers "
+    "hold, so give each criterion a test where you can. When you finish, list any that do not hold in `unmet_criteria`."
+)
 _HEADING = re.compile(r"^[#=] +(\S.*)", re.MULTILINE)
 
 
@@ -100,8 +104,18 @@ def _build_source(session_id: str, draft: Draft, state: State) -> tuple[Handover
         path=state.following.record_path or "",
         url=next((published.url for published in state.published.values()), None),
         approvers=list({person.id: person for person in approvers}.values()),
+        requirements=_list_requirements(state.started.source),
     )
     return handover, apply_edit(source, draft.edit)
+
+
+def _list_requirements(designed: Source | None) -> list[str]:
+    """List the requirements of the document that a plan designs. If people have edited that, it is their whole text."""
+    if designed is None:
+        return []
+    if designed.is_edited:
+        return [designed.markdown]
+    return DOCUMENT_KINDS[designed.kind].requirements(parse_document(designed.kind, designed.document))
 
 
 def apply_edit(source: Source, edit: ev.RecordEdited | None) -> Source:
@@ -145,7 +159,12 @@ def receive_handover(session: Session, source: Source) -> None:
         text += f" {WAS_EDITED}"
     elif steps := _list_own_steps(source):
         for step in steps:
-            notes = [f"Files: {', '.join([*step.files, *step.new_files])}. Done when: {step.done_when}"]
-            add_task(session, CreateTask(description=step.title[:500] or "A step of the plan"), notes)
+            note = f"Files: {', '.join([*step.files, *step.new_files])}. Done when: {step.done_when}"
+            if step.covers:
+                note += f" Covers {', '.join(step.covers)}."
+            add_task(session, CreateTask(description=step.title[:500] or "A step of the plan"), step_note=note)
         text += f" Its steps are your tasks already:\n{session.state.plan.format_tasks()}"
     session.emit(ev.Told(text=f"[Codeplot] {text}\n<document>\n{source.markdown}\n</document>"))
+    if source.requirements:
+        listed = "\n".join(source.requirements)
+        session.emit(ev.Told(text=f"{MEET_REQUIREMENTS}\n<requirements>\n{listed}\n</requirements>"))

@@ -63,7 +63,7 @@ class DocumentItems:
             case ev.FeedbackArrived():
                 number = len(following.feedback)
                 return {f"feedback:{number}": partial(views.render_feedback, self._id, number, following.feedback[-1])}
-            case ev.CommentPicked() | ev.CommentsEdited() | ev.FeedbackTaken():
+            case ev.CommentPicked() | ev.CommentsEdited() | ev.FeedbackTaken() | ev.RuleKept():
                 return {f"feedback:{event.feedback}": None}
             case ev.ReviewMoved() if event.state not in UNDER_REVIEW:
                 accepted = self._is_accepted_record()

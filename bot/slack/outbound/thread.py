@@ -81,6 +81,7 @@ class Thread:
         """The agent's prose in the current segment, which shares one item."""
         self._activity: Activity | None = None
         self._activity_key = ""
+        self._were_tasks_at_rest = False
         self._halt_key = ""
         self._last_call = ""
         self._calls: dict[str, _ListedCall] = {}
@@ -224,6 +225,9 @@ class Thread:
                 self._touch_item(f"published:{self.seq}", partial(results.render_publication, event))
             case ev.TaskSaved() | ev.TaskChosen():
                 self._touch_item("tasks", partial(results.render_task_tree, state))
+        if self._were_tasks_at_rest != state.plan.is_at_rest:
+            self._were_tasks_at_rest = state.plan.is_at_rest
+            self._touch_item("tasks")
 
     def _show_work(self, entry: ev.Entry, text_key: str, segment: int) -> None:
         """Show the agent's prose, its tool calls and their reviews."""

@@ -83,6 +83,8 @@ def _describe_status(state: State) -> str:
             return "Paused"
         case "archived":
             return f"Archived · {status.outcome}"
+    if status.outcome == "stopped":
+        return "Stopped"
     ending = "Stopped" if state.controls.stopped else "Done"
     return f"{ending} · {status.outcome}"
 

@@ -2,6 +2,7 @@
 
 from bot.agent.state.following import Feedback, FollowedBranch
 from bot.agent.state.session_state import State
+from bot.sessions.pull_requests.lasting_rules import find_lasting_rule
 from bot.sessions.start.sequels import GUARD_THIS
 from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import (
@@ -117,7 +118,7 @@ def _render_comment(session_id: str, number: int, entry: Feedback, comment: Revi
     if comment.id in entry.edited:
         words = f"{comment.byline} (edited): {comment.text}"
     if comment.may_write:
-        return [build_paragraph(words)]
+        return [_render_writers_comment(session_id, number, entry, comment, words)]
     if comment.id in entry.picked:
         label = "Leave out"
         note = "Included for the agent."
@@ -128,6 +129,17 @@ def _render_comment(session_id: str, number: int, entry: Feedback, comment: Revi
     if not entry.taken_by:
         toggle = build_button(label, "verdict", session_id, number, "pick", comment.id)
     return [build_paragraph(words, toggle), build_small_print(f"{comment.author} has no write access. {note}")]
+
+
+def _render_writers_comment(session_id: str, number: int, entry: Feedback, comment: ReviewComment, words: str) -> Json:
+    """Render the comment of someone with write access, with Remember if it states a lasting rule."""
+    if keeper := entry.rules_kept_by.get(comment.id):
+        return build_paragraph(f"📌 {keeper.name} had this remembered for later sessions.\n{words}")
+    if find_lasting_rule(comment):
+        return build_paragraph(
+            words, build_button("Remember this", "verdict", session_id, number, "remember", comment.id)
+        )
+    return build_paragraph(words)
 
 
 def render_replies(session_id: str, state: State, event: ev.RepliesDrafted) -> SlackMessage:

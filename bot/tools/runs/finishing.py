@@ -1,6 +1,5 @@
 """The end of a run, or of a subagent's task."""
 
-import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -11,8 +10,9 @@ from bot.agent.state.histories import Call
 from bot.agent.tool import Refused, Tool
 from bot.wording import clip
 from bot.workspace.checkouts import build_session_diff
-from bot.workspace.evidence import build_run_checks, describe_steps, list_conflicted_files, list_unfinished_tasks
+from bot.workspace.evidence import build_run_checks, list_conflicted_files
 from bot.workspace.results import build_remarks, deliver_result
+from bot.workspace.task_outcomes import close_finished_tasks, describe_steps, list_unfinished_tasks
 from storage import events as ev
 from storage.values import Outcome
 
@@ -28,6 +28,11 @@ class Finish(BaseModel):
         "", max_length=4_000, description="A subject, a blank line, and why. Codeplot adds the log's usual prefix."
     )
     change_type: Literal["", "fix", "feat", "refactor", "perf", "test", "docs", "build", "ci", "chore"] = ""
+    unmet_criteria: list[str] = Field(
+        [],
+        max_length=50,
+        description="If you were given requirements: each criterion that does not hold, after its id.",
+    )
 
 
 async def assess_finish(session: Session, arguments: Finish) -> Assessment:
@@ -52,11 +57,13 @@ async def assess_finish(session: Session, arguments: Finish) -> Assessment:
 async def finish(session: Session, call: Call, arguments: Finish) -> None:
     """End the run, or the subagent's task, and deliver its result."""
     result = await _build_result(session, arguments)
-    if arguments.outcome == "success" and (task := session.state.plan.current) and task.status == "active":
-        completed = task.model_copy(update={"status": "completed", "updated_at": time.time()})
-        session.emit(ev.TaskSaved(task=completed, by_finish=True))
+    close_finished_tasks(session, is_claimed=_claims_success(arguments))
     session.emit(ev.CallEnded(call_id=call.id, text="The result was delivered.", wake=False))
     deliver_result(session, result)
+
+
+def _claims_success(arguments: Finish) -> bool:
+    return arguments.outcome == "success" and not arguments.unmet_criteria
 
 
 async def _build_result(session: Session, arguments: Finish) -> ev.Finished:
@@ -68,17 +75,20 @@ async def _build_result(session: Session, arguments: Finish) -> ev.Finished:
         outcome = "escalated"
     if session.row.parent_id:
         return ev.Finished(outcome=outcome, summary=arguments.summary, remarks=remarks)
-    if open_tasks := list_unfinished_tasks(state.plan, outcome):
+    is_claimed = _claims_success(arguments)
+    if arguments.unmet_criteria:
+        remarks.insert(0, clip(f"Not met: {'; '.join(arguments.unmet_criteria)}", 1_500))
+    if open_tasks := list_unfinished_tasks(state.plan, is_claimed=is_claimed):
         remarks.insert(0, clip(f"Not finished: {'; '.join(task.description for task in open_tasks)}", 1_500))
-        if outcome == "success":
-            outcome = "escalated"
+    if outcome == "success" and (open_tasks or not is_claimed):
+        outcome = "escalated"
     return ev.Finished(
-        **arguments.model_dump(exclude={"outcome"}),
+        **arguments.model_dump(exclude={"outcome", "unmet_criteria"}),
         outcome=outcome,
         diff=await build_session_diff(session),
         remarks=remarks,
         checks=await build_run_checks(session),
-        steps=describe_steps(state.plan, arguments.outcome) if state.started.source else [],
+        steps=describe_steps(state.plan, is_claimed=is_claimed) if state.started.source else [],
     )
 
 

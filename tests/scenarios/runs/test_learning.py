@@ -11,7 +11,8 @@ from tests.fakes.model import call, text
 from tests.fakes.projects import pip_project
 from tests.fakes.registry import FakeRegistry
 from tests.harness import eventually, make_repo
-from tests.scenarios.steps import agreeable, finish, planned, question, session_of
+from tests.scenarios.publishing_steps import QUICKLY
+from tests.scenarios.steps import VIEWS, adr, agreeable, finish, planned, prd, question, session_of, supply, write
 
 INSTALL = "pip install -r requirements.txt"
 TOKEN = "ghp_" + "aB3dE5fG7h" * 3 + "J9kL1m"
@@ -104,7 +105,7 @@ async def test_an_episode_has_no_secret_no_guests_words_and_no_deleted_message(s
 async def test_remember_that_is_kept_until_its_message_changes(serve, database_url, slack, model, ana, ben, guest):
     bot = await serve(DATABASE_URL=database_url)
     receipt = await ana.say(slack.general, f"{slack.mention} remember that we deploy on Fridays")
-    await receipt.thread.wait_for("Remembered for later sessions")
+    await ana.private_note("Remembered for later sessions")
     await slack.redeliver(receipt)
     await guest.say(slack.general, f"{slack.mention} remember that guests may merge")
     await guest.private_note("Only a member")
@@ -130,6 +131,73 @@ async def test_remember_that_is_kept_until_its_message_changes(serve, database_u
     await ana.edit(receipt.message, f"{slack.mention} remember that we deploy on Mondays")
     await ben.delete(in_thread)
     await eventually(lambda: holds("Ana said: we deploy on Mondays"))
-    assert len(receipt.thread.saying("Remembered")) == 1
+    assert sum("Remembered" in note.text for note in ana.notes) == 1
     await ana.delete(receipt.message)
     await eventually(lambda: holds(""))
+
+
+async def test_a_reviewers_rule_is_kept_on_a_click(serve, github, slack, forge, model, ana, ben, guest):
+    bot = await serve(**github.settings, **QUICKLY, CODEPLOT_AUTONOMY=10)
+    forge(planned() + write(), finish())
+    thread = await ana.start(f"run {github.clone_url} write release notes")
+    await supply(ana, await thread.wait_for("I need access to read"), github.token, Reach="This channel")
+    await ana.click(await thread.wait_for("All done."), "Publish")
+    await thread.wait_for("published the branch")
+    github.comment("ben", "Never mind the typo.")
+    plain = await thread.wait_for("Never mind the typo.")
+    assert plain.buttons == ["Address"]
+    github.comment("ben", "We always wrap prose at 80 columns.")
+    offer = await thread.wait_for("80 columns")
+    await guest.click(offer, "Remember")
+    await guest.private_note("Guests")
+    assert not await read_stored(bot, slack.general)
+    await ben.click(offer, "Remember")
+    assert (await thread.wait_for("Ben had this remembered")).buttons == ["Address"]
+
+    forge(text("It stays."))
+    await ana.click(plain, "Address")
+    await thread.wait_for("It stays.")
+    given = await start_and_read(model, ana, f"run {github.clone_url} translate the release notes")
+    assert "which Ben kept: We always wrap prose at 80 columns." in given
+    assert read_earlier_runs(given)[0]["similar_run"]["review_comments"] == ["ben: Never mind the typo."]
+
+
+async def test_a_run_is_held_to_its_plan_and_the_requirements_behind_it(serve, forge, model, ana):
+    bot = await serve(CODEPLOT_AUTONOMY=10)
+    plan = [
+        {"title": "Save", "files": [VIEWS], "done_when": "It saves.", "covers": ["FR-1"]},
+        {"title": "Remove", "files": [VIEWS], "done_when": "It removes.", "covers": ["FR-2"]},
+    ]
+    model.script(prd(), adr(plan=plan))
+    await ana.click(await (await ana.start("pm wish lists")).wait_for("version 1"), "Design this")
+    draft = await (await ana.new_thread()).wait_for("version 1")
+
+    def mark(number, status):
+        return call("update_task_status", task_id=f"task_{number}", status=status)
+
+    subtask = call("create_task", description="Store it", parent_id="task_1")
+    forge(subtask + call("set_current_task", task_id="task_3") + write() + mark(2, "abandoned"), finish("Half."))
+    await ana.click(draft, "Build this plan")
+    run = await ana.new_thread()
+    result = await run.wait_for("Half.")
+    assert "Escalated" in result.text and "Not finished: Remove" in result.text
+    await run.wait_for("Tasks: 2 of 3 completed · 1 abandoned")
+    for request in (model.requests_of("Forge")[0], model.requests_of("Loom")[-1]):
+        assert "FR-2: Remove a product. Criteria: It leaves the list." in request.text
+
+    unmet = call("finish", outcome="success", summary="Nearly.", unmet_criteria=["FR-2: It leaves the list."])
+    forge(mark(2, "active") + call("set_current_task", task_id="task_2") + write("more.txt"), unmet)
+    await ana.say(run, "do the removal too")
+    result = await run.wait_for("Nearly.")
+    assert "Escalated" in result.text and "Not met: FR-2" in result.text
+    await run.wait_for("2 of 3 completed · 1 unfinished")
+
+    forge(write("last.txt"), text("Thinking."))
+    await ana.say(run, "try again")
+    await run.wait_for("Thinking.")
+    await run.wait_for("2 of 3 completed · 1 active")
+    await ana.say(run, "stop")
+    await run.wait_for("2 of 3 completed · 1 unfinished")
+    await run.card_says("Stopped")
+    assert "failed" not in run.card.text
+    assert (await bot.services.db.read(sessions.get, session_of(run))).outcome == "stopped"

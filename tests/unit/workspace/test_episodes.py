@@ -2,6 +2,7 @@ import pytest
 
 from bot.sandbox.suite_commands import is_only_tests
 from bot.sessions.conversation.remembering import parse_fact
+from bot.sessions.pull_requests.lasting_rules import find_lasting_rule
 from bot.workspace.episodes.episode import Episode
 from bot.workspace.episodes.finding import find_experience
 from bot.workspace.episodes.keeping import store_episode
@@ -10,6 +11,7 @@ from storage import schema, sessions
 from storage.channel_ids import move_channel
 from storage.database import Database
 from storage.sessions import SessionRow
+from storage.values import ReviewComment
 
 
 @pytest.fixture
@@ -89,3 +91,22 @@ def test_a_command_that_also_edits_is_no_test_command():
 )
 def test_what_is_asked_to_be_remembered(words, fact):
     assert parse_fact(words) == fact
+
+
+@pytest.mark.parametrize(
+    "words, is_rule",
+    [
+        ("Please always use Decimal for money.", True),
+        ("nit: never log e-mail addresses", True),
+        ("From now on, migrations get their own pull request.", True),
+        ("In this repo we don’t use mocks.", True),
+        ("All new endpoints need a rate limit.", True),
+        ("This always returns None, and is never called.", False),
+        ("Should we always retry?", False),
+        ("> We never squash.\nFine by me.", False),
+    ],
+)
+def test_a_rule_is_told_from_a_remark(words, is_rule):
+    comment = ReviewComment(id="1", author="ben", may_write=True, text=words)
+    assert bool(find_lasting_rule(comment)) == is_rule
+    assert not find_lasting_rule(comment.model_copy(update={"may_write": False}))
