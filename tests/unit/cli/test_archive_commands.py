@@ -121,7 +121,7 @@ def test_markup_in_messages_stays_text(codeplot, form):
 
 
 def test_stats(codeplot):
-    nothing = {"success": 0, "failed": 0, "escalated": 0, "open": 0}
+    nothing = {"success": 0, "failed": 0, "escalated": 0, "stopped": 0, "open": 0}
     assert json.loads(codeplot("stats", "--json")) == {
         "sessions": 2,
         "outcomes": {"dev": nothing | {"success": 1}, "run": nothing | {"failed": 1}},

@@ -175,7 +175,7 @@ async def test_deleting_a_session_empties_every_table(db):
 def test_only_a_whole_filter_is_one():
     assert parse_query('"agent:smith" user-agent:curl after: x').words == '"agent:smith" user-agent:curl after: x'
     assert parse_query("a outcome:Success b") == Query(words="a b", outcome="success")
-    for text, hint in [("outcome:good", "success, failed or escalated"), ("after:monday", "2026-01-31")]:
+    for text, hint in [("outcome:good", "success, failed, escalated or stopped"), ("after:monday", "2026-01-31")]:
         with pytest.raises(Problem, match=hint):
             parse_query(text)
 
