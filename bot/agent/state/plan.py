@@ -43,6 +43,9 @@ class Plan:
     def apply(self, event: ev.Event) -> None:
         if isinstance(event, ev.Finished | ev.Stopped | ev.IterationStarted | ev.Continued | ev.TaskChosen):
             self.is_at_rest = isinstance(event, ev.Finished | ev.Stopped)
+        self._apply_change(event)
+
+    def _apply_change(self, event: ev.Event) -> None:
         match event:
             case ev.TaskSaved():
                 self._save_task(event.task, by_finish=event.by_finish)

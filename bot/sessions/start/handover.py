@@ -27,8 +27,9 @@ ONE_PART = (
     "In the document, this repository's paths {paths}."
 )
 MEET_REQUIREMENTS = (
-    "[Codeplot] The plan was made for these requirements. A step is done only when the criteria of those that it covers "
-    "hold, so give each criterion a test where you can. When you finish, list any that do not hold in `unmet_criteria`."
+    "[Codeplot] The plan was made for these requirements. A step is done only when the criteria of those that it "
+    "covers hold, so give each criterion a test where you can. When you finish, list any that do not hold in "
+    "`unmet_criteria`."
 )
 _HEADING = re.compile(r"^[#=] +(\S.*)", re.MULTILINE)
 
