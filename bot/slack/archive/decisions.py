@@ -21,20 +21,18 @@ from bot.slack.archive.listing import (
     render_thread_link,
 )
 from bot.slack.archive.modals import open_loading_modal, replace_view
+from bot.slack.archive.record_filter import RecordFilter, read_chosen_filter, render_filter, split_typed_filter
+from bot.slack.archive.record_text import identify_record, render_record_text
 from bot.slack.archive.visibility import list_visible_channels
 from bot.slack.front_end import Slack
 from bot.slack.payloads import Click, Command, read_carried_values
 from bot.slack.views.blocks import (
     build_action_row,
     build_button,
-    build_choice,
     build_modal,
     build_mrkdwn,
-    build_option,
     build_paragraph,
-    build_plain_text,
     build_small_print,
-    encode_action,
     format_link,
 )
 from bot.wording import clip, format_count
@@ -46,7 +44,6 @@ from storage.values import UNDER_REVIEW, Json
 
 PAGE_SIZE = 15
 MAX_UNMERGED_SHOWN = 8
-ANY = "any"
 STATUS_ICONS = {
     "accepted": "✅",
     "proposed": "📝",
@@ -59,54 +56,86 @@ NO_RECORDS = "It has no decision records yet. Type /codeplot dev to write the fi
 
 
 async def handle_command(slack: Slack, command: Command) -> None:
-    """Open the register in a modal, filtered by the status or searched for the words that were typed."""
+    """Open the register in a modal, filtered by the status and dates or searched for the words that were typed."""
     await slack.directory.require_member(command.user, "read the register")
     await slack.directory.require_channel(command.channel)
-    words = slack.services.redactor.redact_typed(command.text)[:300]
-    status = ""
-    if words.lower() in STATUSES:
-        status = words.lower()
-        words = ""
+    words, chosen = split_typed_filter(slack.services.redactor.redact_typed(command.text)[:300])
     await open_loading_modal(
-        slack, command, partial(_build_view, slack, command.user, command.channel, words, status, 0)
+        slack, command, partial(_build_view, slack, command.user, command.channel, words, chosen, 0)
     )
 
 
 async def open_register(slack: Slack, click: Click) -> None:
     """Open a channel's register in a modal, from Browse on App Home."""
-    await open_loading_modal(slack, click, partial(_build_view, slack, click.user, click.arguments[0], "", "", 0))
+    build = partial(_build_view, slack, click.user, click.arguments[0], "", RecordFilter(), 0)
+    await open_loading_modal(slack, click, build)
 
 
 async def refresh_register(slack: Slack, click: Click) -> None:
     """Show the register again after its filter was changed, or a page turned."""
     carried = read_carried_values(click.view or {})
-    status = str(click.values.get(encode_action("register", "status")) or ANY).replace(ANY, "")
+    chosen = read_chosen_filter(click)
     page = read_page_number(click)
     replace_view(
-        slack, click, partial(_build_view, slack, click.user, carried["channel"], carried["words"], status, page)
+        slack, click, partial(_build_view, slack, click.user, carried["channel"], carried["words"], chosen, page)
     )
 
 
-async def _build_view(slack: Slack, user: str, channel: str, words: str, status: str, page: int) -> Json:
-    """Build one page of the register: records, and threads if words are searched for, then the unmerged drafts."""
+async def open_record(slack: Slack, click: Click) -> None:
+    """Open a record's whole text in a modal, from Read."""
+    channel, record_id = click.arguments
+    await open_loading_modal(slack, click, partial(_build_record_view, slack, click.user, channel, record_id, 0))
+
+
+async def turn_record_page(slack: Slack, click: Click) -> None:
+    channel, record_id, page = click.arguments
+    replace_view(slack, click, partial(_build_record_view, slack, click.user, channel, record_id, int(page)))
+
+
+async def _read_register(slack: Slack, user: str, visible: set[str], channel: str) -> tuple[InheritedSources, Register]:
+    """Read the register of a channel's repository for a person. Raises Problem if they may not see it."""
     services = slack.services
-    visible = await list_visible_channels(slack, user)
     await slack.directory.require_member(user, "read the register")
     repo = None
     if channel in visible:
         repo = await choose_repo(services, await services.db.read(channels.get, channel))
     if repo is None:
         raise Problem("This channel has no repository. Set one with /codeplot repo.")
-    inherited, register = await read_channel_register(services, channel, repo)
+    return await read_channel_register(services, channel, repo)
+
+
+async def _build_record_view(slack: Slack, user: str, channel: str, record_id: str, page: int) -> Json:
+    """Build one page of a record's text, as it is in the repository now."""
+    inherited, register = await _read_register(slack, user, await list_visible_channels(slack, user), channel)
+    redact = slack.services.redactor.redact
+
+    def render() -> Json:
+        entry = next((entry for entry in register.entries if identify_record(entry) == record_id), None)
+        if entry is None:
+            raise Problem("That record is no longer in the register. It may have been renamed.")
+        head = [build_heading(redact(format_full_name(entry))), _render_facts(slack, inherited, register, entry)]
+        head += _render_guard_row(channel, inherited, entry)
+        return render_record_text(head, redact(entry.problem or register.read_text(entry)), channel, record_id, page)
+
+    return await run_on_heavy_thread(render)
+
+
+async def _build_view(slack: Slack, user: str, channel: str, words: str, chosen: RecordFilter, page: int) -> Json:
+    """Build one page of the register: records, and threads if words are searched for, then the unmerged drafts."""
+    services = slack.services
+    visible = await list_visible_channels(slack, user)
+    inherited, register = await _read_register(slack, user, visible, channel)
     snapshot = inherited.own
     compliance = await read_governed_compliance(services, channel, snapshot)
-    threads = await _find_threads(slack, visible, channel, inherited, words, status)
-    found = await _rank_records_and_threads(register, threads, words, status)
+    threads = []
+    if words and not chosen.is_set:  # A thread has neither a status nor a record's date.
+        threads = await _find_threads(slack, visible, channel, inherited, words)
+    found = await _rank_records_and_threads(register, threads, words, chosen)
 
     blocks = [build_paragraph(summarize_register(inherited, register))]
     if compliance:
         blocks.append(build_paragraph(compliance.describe_overall()))
-    blocks.append(build_action_row(_build_status_filter(status)))
+    blocks += render_filter(chosen, register.entries)
     if words:
         blocks.append(build_paragraph(f"Best first, for: {words}"))
     for each in found[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]:
@@ -114,13 +143,14 @@ async def _build_view(slack: Slack, user: str, channel: str, words: str, status:
             blocks += render_record(slack, channel, inherited, register, each)
             if compliance and (where := compliance.describe_record(each.name)):
                 blocks.append(build_small_print(where))
+            blocks += _render_guard_row(channel, inherited, each)
         else:
             passage = services.redactor.redact(each.passages[0])
             blocks += render_session(slack, each.row, build_excerpt(passage, words))
     if not found and (words or register.entries):
         blocks.append(build_paragraph("Nothing matches. /codeplot ask also looks in the code and its history."))
     blocks += render_page_buttons(page, len(found) > (page + 1) * PAGE_SIZE, "register", "page")
-    if not (words or status or page):
+    if not (words or chosen.is_set or page):
         blocks += await _render_unmerged_drafts(slack, visible, snapshot, register)
     return build_modal("Decisions", blocks, channel=channel, words=words)
 
@@ -132,24 +162,22 @@ def list_newest_first(entries: list[RecordEntry]) -> list[RecordEntry]:
 
 
 async def _find_threads(
-    slack: Slack, visible: set[str], channel: str, inherited: InheritedSources, words: str, status: str
+    slack: Slack, visible: set[str], channel: str, inherited: InheritedSources, words: str
 ) -> list[nearest.NearSession]:
-    """Find the threads that bear on the words of a search. They have no status, so a filter leaves none."""
-    if status or not words:
-        return []
+    """Find the threads that bear on the words of a search."""
     db = slack.services.db
     threads = await db.read(nearest.find_nearest_sessions, visible, list_discussion_kinds(), words, PAGE_SIZE)
     return await db.read(drop_closed_threads, threads, channel, inherited)
 
 
 async def _rank_records_and_threads(
-    register: Register, threads: list[nearest.NearSession], words: str, status: str
+    register: Register, threads: list[nearest.NearSession], words: str, chosen: RecordFilter
 ) -> list[RecordEntry | nearest.NearSession]:
     """List the records, newest first, or rank them for `words`, with the threads among them."""
     if not words:
-        return [*list_newest_first(register.list_records(status=status))]
+        return [*list_newest_first(chosen.keep_matching(register.entries))]
     if not threads:
-        return [*await run_on_heavy_thread(register.list_records, words, status)]
+        return [*chosen.keep_matching(await run_on_heavy_thread(register.list_records, words))]
     texts = [(thread.row.title, " ".join(thread.passages)) for thread in threads]
     ranked = await run_on_heavy_thread(register.rank_with_other_texts, words, texts)
     # A number stands for the text at that index.
@@ -176,13 +204,16 @@ def _count_records(snapshot: Snapshot, register: Register) -> str:
 def render_record(
     slack: Slack, channel: str, inherited: InheritedSources, register: Register, entry: RecordEntry
 ) -> list[Json]:
-    """Render a decision record as an item of a list, with Guard this if it is in force."""
-    guard = None
-    if entry.in_force:
-        guard = _build_guard_button(channel, inherited, entry)
+    """Render a decision record as an item of a list, with Read."""
     text = slack.services.redactor.redact(
         f"{STATUS_ICONS[entry.status]} {clip(format_full_name(entry), 200)}\n{entry.gist}".rstrip()
     )
+    read = build_button("Read", "record", channel, identify_record(entry))
+    return [build_paragraph(text, read), _render_facts(slack, inherited, register, entry)]
+
+
+def _render_facts(slack: Slack, inherited: InheritedSources, register: Register, entry: RecordEntry) -> Json:
+    """Render a record's status, date, deciders, relations and link, as a line of small print."""
     facts = [register.describe_status(entry), str(entry.date or ""), clip(", ".join(entry.deciders), 150)]
     for relation, paths in (
         ("supersedes", entry.supersedes),
@@ -195,7 +226,14 @@ def render_record(
     source: str | Json = entry.name
     if url:
         source = build_mrkdwn(format_link(url, entry.name))
-    return [build_paragraph(text, guard), build_small_print(" · ".join(filter(None, facts)), source)]
+    return build_small_print(slack.services.redactor.redact(" · ".join(filter(None, facts))), source)
+
+
+def _render_guard_row(channel: str, inherited: InheritedSources, entry: RecordEntry) -> list[Json]:
+    """Render Guard this, for a record that is in force."""
+    if not entry.in_force:
+        return []
+    return [build_action_row(_build_guard_button(channel, inherited, entry))]
 
 
 def _build_guard_button(channel: str, inherited: InheritedSources, entry: RecordEntry) -> Json:
@@ -206,12 +244,6 @@ def _build_guard_button(channel: str, inherited: InheritedSources, entry: Record
         return build_button(GUARD_THIS, "guard_record", channel, snapshot.commit[:12], name)
     address = quote(repo.url), quote(repo.ref or "")
     return build_button(GUARD_THIS, "guard_source", channel, snapshot.commit[:12], *address, name)
-
-
-def _build_status_filter(chosen: str) -> Json:
-    options = [build_option("Any status", ANY), *(build_option(status, status) for status in STATUSES)]
-    element = build_choice(options, [ANY, *STATUSES].index(chosen or ANY))
-    return element | {"action_id": encode_action("register", "status"), "placeholder": build_plain_text("Status")}
 
 
 async def _render_unmerged_drafts(

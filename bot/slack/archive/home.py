@@ -1,8 +1,9 @@
-"""App Home: what waits for a person, what is going on, and what was decided."""
+"""App Home: what waits on whom, what is going on, and what was decided."""
 
 import asyncio
 from functools import partial
 
+from bot.sessions.archive.waiting import describe_waits
 from bot.slack.archive.decisions import list_newest_first, render_record, summarize_register
 from bot.slack.archive.listing import build_heading, render_memory, render_session
 from bot.slack.archive.modals import update_home
@@ -43,7 +44,8 @@ async def _build_home(slack: Slack, user: str) -> Json:
         row
         for row in await db.read(archive.list_active, channels, slack.name, MAX_WAITING + MAX_ACTIVE)
         if row.id not in listed
-    ]
+    ][:MAX_ACTIVE]
+    waits = await db.read(describe_waits, [*listed, *(row.id for row in active)])
     decisions = await db.read(memory.find, channels, kind="decision", limit=MAX_DECISIONS)
     registers = RegisterReader(slack)
     own_channel_ids = []
@@ -59,9 +61,12 @@ async def _build_home(slack: Slack, user: str) -> Json:
     # On a phone the filters fill the first screen, so they go below what waits.
     box, filters = render_search_form(archive.Query(), with_box=True)
     blocks.append(box)
-    items = [render_session(slack, found.row, clip_to_line(found.passage, 300)) for found in waiting]
+    items = [
+        render_session(slack, found.row, f"{clip_to_line(found.passage, 300)}\n{waits[found.row.id]}".strip())
+        for found in waiting
+    ]
     blocks += _render_section("Waiting for you", items, when_empty="Nothing waits for you.")
-    items = [render_session(slack, row) for row in active[:MAX_ACTIVE]]
+    items = [render_session(slack, row, waits[row.id]) for row in active]
     none_active = "No others are under way." if waiting else "None is under way."
     blocks += _render_section("Active sessions", items, when_empty=none_active)
     items = [

@@ -83,6 +83,8 @@ CLICKS: dict[str, Callable[[Slack, Click], Awaitable[None]]] = {
     "waive": guard_actions.open_waiver_form,
     "decisions": decisions.open_register,
     "register": decisions.refresh_register,
+    "record": decisions.open_record,
+    "record_page": decisions.turn_record_page,
     "provide_token": credentials.open_token_form,
     "use_ssh": credentials.open_ssh_form,
     "add_credential": credentials.open_add_form,

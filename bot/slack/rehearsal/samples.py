@@ -11,6 +11,8 @@ from bot.agent.state.session_state import State
 from bot.sessions.archive.transcript import Transcript, TranscriptMessage
 from bot.slack.archive import pages
 from bot.slack.archive.listing import build_heading
+from bot.slack.archive.record_filter import RecordFilter, render_filter
+from bot.slack.archive.record_text import render_record_text
 from bot.slack.archive.search import render_search_form
 from bot.slack.views import (
     activity,
@@ -100,6 +102,8 @@ def list_sample_views() -> dict[str, Json]:
         "list of templates": blocks.build_modal("List", templates.render_template_list(CHANNEL, [TEMPLATE])),
         "transcript": pages.render_page(transcript, 0, [], note="", may_delete=True),
         "replay": pages.render_replay_step(transcript, 1),
+        "register's filter": blocks.build_modal("Decisions", render_filter(RecordFilter(after="2026-01-31"), [])),
+        "decision record": render_record_text([build_heading(WORDS)], WORDS * 1_000, CHANNEL, "1", 0),
         "notice": blocks.render_notice(WORDS),
         "App Home": {"type": "home", "blocks": [build_heading("Browse"), blocks.DIVIDER, *search]},
     }

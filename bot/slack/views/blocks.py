@@ -73,7 +73,12 @@ def _build_section(text: Json, accessory: Json | None) -> Json:
 
 def build_paragraphs(text: str) -> list[Json]:
     """Build blocks for plain text of any length, up to what one message holds."""
-    pieces = [piece for piece in escape_and_split(text, 3_000) if piece.strip()][:40]
+    return split_into_paragraphs(text)[:40]
+
+
+def split_into_paragraphs(text: str) -> list[Json]:
+    """Split plain text into as many blocks as it takes."""
+    pieces = [piece for piece in escape_and_split(text, 3_000) if piece.strip()]
     return [{"type": "section", "text": {"type": "plain_text", "text": piece, "emoji": False}} for piece in pieces]
 
 

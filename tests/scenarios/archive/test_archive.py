@@ -10,7 +10,7 @@ import pytest
 from bot.schedule import Clock
 from bot.sessions.archive.delete import delete_session
 from bot.sessions.archive.exports import FORMATS
-from storage import archive, inbox, memory, sessions
+from storage import archive, inbox, memory, sessions, tables
 from storage import events as ev
 from storage.values import Person
 from tests.fakes.model import ask, call
@@ -161,7 +161,25 @@ async def test_app_home(bot, slack, model, ana, ben, cy):
         home = await person.open_home()
         assert sorted(order, key=home.text.index) == order
         assert any(thread.ts.replace(".", "") in url for url in home.links)
+        assert "Waiting for an answer from Ana or a teammate." in home.text
     assert "1. Redis (Recommended)" in (await click(cy, home, "Open")).text
+
+
+async def test_app_home_names_whom_each_session_waits_on(bot, model, ana, cy):
+    model.script(ask("Which store?", "Redis", "Memcached"), adr())
+    thread = await ana.start("dev add a cache")
+    asked = await thread.wait_for("Which store?")
+    await ana.click(asked, "Ask a colleague")
+    await ana.submit(await ana.modal("Who"), {"Who": cy})
+    await thread.wait_for("would like your answer")
+    text = (await cy.open_home()).text
+    assert text.index("Waiting for an answer from Cy.") < text.index("Active sessions")
+
+    await cy.click(asked, "1 ")
+    await thread.card_says("to review the draft")
+    days_ago = time.time() - 3 * 86_400
+    await bot.services.db.write(lambda db: db.execute(tables.events.update().values(at=days_ago)))
+    assert "Waiting for Ana to review the draft (3 days so far)." in (await cy.open_home()).text
 
 
 async def test_search_by_words_outcome_agent_person_and_date(serve, database_url, ana, ben):
