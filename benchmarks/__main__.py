@@ -8,6 +8,7 @@ import sys
 import tempfile
 from contextlib import AsyncExitStack, nullcontext
 from pathlib import Path
+from unittest import mock
 
 from benchmarks import (
     allowance,
@@ -49,7 +50,11 @@ ON_ONE = [
     allowance.streams,
     long_sessions.cache,
     decisions.register,
+    decisions.tenfold,
+    decisions.reparsing,
     decisions.check,
+    decisions.beside,
+    decisions.regex,
     hooks.hook,
     suggestion_speed.suggest,
     strain.watches,
@@ -74,6 +79,7 @@ BENCHMARKS = {each.__name__: each for each in [*ON_EACH_DATABASE, *ON_ONE]}
 async def measure(benchmark, postgres, label: str) -> bool:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="codeplot-benchmark-")))
+        stack.enter_context(mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")))
         figures = await benchmark(Rig(stack, folder, postgres))
     for figure in figures:
         print(f"{benchmark.__name__:<10}{label:<9}{figure}", flush=True)

@@ -1,5 +1,6 @@
 """How the readers' time and memory grow on input that repeats a piece of their own syntax."""
 
+import os
 import random
 import time
 import tracemalloc
@@ -18,6 +19,7 @@ NOTICED_SECONDS, NOTICED_BYTES = 0.01, 200_000
 
 async def readers(_: Rig) -> list[Figure]:
     """The worst growth for each character, at 16,000 characters against 4,000. Quadratic growth gives 4."""
+    os.environ["XDG_CACHE_HOME"] = os.devnull  # A record that is in the parse cache would not be read.
     figures, chance = [], random.Random(1)
     for name, (read, pieces) in READERS.items():
         units = [*pieces, *("".join(chance.sample(pieces, 2)) for _ in range(PAIRS))]

@@ -5,6 +5,7 @@ import contextlib
 import os
 import socket
 from unittest import mock
+from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -52,7 +53,7 @@ def pytest_make_collect_report():
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch):
+def isolated(monkeypatch, tmp_path_factory):
     """Keep the developer's settings out of each test, and the test off the network."""
     for name in list(os.environ):
         ours = name.startswith(("SLACK_", "ANTHROPIC_", "CODEPLOT_", "AWS_", "CLOUD", "GOOGLE_", "AZURE_")) or name in (
@@ -61,6 +62,7 @@ def isolated(monkeypatch):
         )
         if ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid4().hex))
     refused = []
     monkeypatch.setattr(socket.socket, "connect", guard_connect(socket.socket.connect, refused))
     monkeypatch.setattr(socket.socket, "connect_ex", guard_connect(socket.socket.connect_ex, refused))

@@ -21,6 +21,7 @@ _SECONDS_PER_MEGABYTE = 3
 _MAX_NEIGHBOUR_DISTANCE_LINES = 3
 """How many lines from a match its neighbours may be."""
 _MAX_TEXT_CHARACTERS = 1000
+_LINES_PER_SEARCH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +77,23 @@ def _find_regex_matches(guard: Guard, regex: Regex, sources: Sequence[SourceText
     seconds = _compute_time_limit(sources)
     deadline = time.monotonic() + seconds
     for source in sources:
-        for number, line in enumerate(source.lines):
-            if (text := regex.find_match(line)) is not None:
+        for number, text in _search_lines(regex, source.lines):
+            if text is not None:
                 found.hits[guard, source].append(_build_hit(guard, source, number, number, text))
             if time.monotonic() > deadline:
                 cause = f"its `regex` was stopped, since it takes more than {seconds:.0f} seconds."
                 found.failures[guard] = BadGuard(guard.path, cause)
                 return
+
+
+def _search_lines(regex: Regex, lines: list[str]) -> Iterator[tuple[int, str | None]]:
+    """Yield a line's number and its match, if any, after each search. One search rules out most blocks of lines."""
+    for first in range(0, len(lines), _LINES_PER_SEARCH):
+        block = lines[first : first + _LINES_PER_SEARCH]
+        if regex.may_match_any(block):
+            yield from enumerate(map(regex.find_match, block), first)
+        else:
+            yield first, None
 
 
 def _find_syntax_matches(work: TextsByGuard, found: Matches) -> None:

@@ -7,14 +7,10 @@ from dataclasses import dataclass, field, replace
 from bot.guards.guard import BadGuard, Guard
 from bot.guards.guard_file import find_guard_paths, get_guard_name, read_guard
 from bot.register.entry import RecordEntry
-from bot.register.filenames import get_record_folder
-from bot.register.folders import list_record_pages
 from bot.register.inheritance.sources import Inheritance
-from bot.register.listing import read_records
-from bot.register.markups import SUFFIXES
-from bot.register.names import find_by_name, get_record_file, split_record_name
-from bot.register.register import build_reader
-from bot.repository.reading.versions import FileSet, list_paths_under
+from bot.register.named_records import read_named_records
+from bot.register.names import split_record_name
+from bot.repository.reading.versions import FileSet
 from bot.wording import clip
 
 
@@ -80,21 +76,8 @@ def read_guards(version: FileSet) -> tuple[list[Guard], list[BadGuard]]:
 
 
 def read_guarded_records(guards: Sequence[Guard], version: FileSet) -> dict[str, RecordEntry]:
-    """Read the guards' records and their neighbours, by name.
-
-    The neighbours matter because a newer record may be alone in saying that it supersedes one.
-    """
-    named = {guard.record for guard in guards if guard.record.endswith(SUFFIXES) and version.has(guard.record)}
-    records: dict[str, str] = {}
-    for folder in {get_record_folder(path) for path in named}:
-        neighbours = list_record_pages(folder, list_paths_under(version, folder))
-        records |= {path: folder for path in neighbours if version.has(path)}
-    records |= {path: get_record_folder(path) for path in named}
-    in_logs = {guard.record for guard in guards if get_record_file(guard.record) != guard.record}
-    records |= {path: path for path in map(get_record_file, in_logs) if version.has(path)}
-    entries = read_records(records, [], build_reader(version), known_records=named)
-    by_name = {entry.name: entry for entry in entries}
-    return by_name | {name: entry for name in in_logs if (entry := find_by_name(entries, name))}
+    """Read the guards' records, by the names that the guards give them."""
+    return read_named_records({guard.record for guard in guards}, version)
 
 
 def _explain_missing_record(record: str, version: FileSet) -> str:

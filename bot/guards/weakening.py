@@ -8,9 +8,8 @@ from bot.guards.guard_file import get_guard_name
 from bot.guards.narrowing import Narrowing
 from bot.guards.rulebook import Rulebook, read_guarded_records
 from bot.register.inheritance.config import CONFIG_PATH, Config
-from bot.register.listing import find_records
 from bot.register.markups import SUFFIXES
-from bot.register.register import build_reader
+from bot.register.reading import build_reader
 from bot.register.status_meaning import RETIRED
 from bot.repository.reading.versions import Change, FileSet
 from bot.repository.tree import is_within
@@ -87,6 +86,8 @@ def touches_only_guards_and_records(before: Rulebook, version: FileSet, change: 
     if not all(path.endswith(SUFFIXES) or _is_unaltered(path, version, change) for path in others):
         return False
     others = [path for path in others if path.endswith(SUFFIXES) and not _is_unaltered(path, version, change)]
+    from bot.register.listing import find_records
+
     folders = {record.folder for record in before.records.values() if record.source is None}
     folders.update(find_records(list(version.paths), build_reader(version)).values())
     return all(any(is_within(path, folder) for folder in folders) for path in others)

@@ -15,6 +15,17 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".drawio"
 _MAX_PATH_CHARACTERS = 400
 
 
+def list_mentions(text: str) -> list[str]:
+    """List the words of a text that may be paths, each once. One that stands in backticks keeps the first."""
+    mentions: dict[str, None] = {}
+    for found in _CANDIDATE.finditer(text):
+        word = found[0][:_MAX_PATH_CHARACTERS].removeprefix("link:").rstrip("./")
+        if text[found.start() - 1 : found.start()] == "`":
+            word = f"`{word}"
+        mentions[word] = None
+    return list(mentions)
+
+
 class CodePaths:
     """The files and folders of a repository. They show which of a record's words are citations."""
 
@@ -29,13 +40,11 @@ class CodePaths:
     def __contains__(self, path: str) -> bool:
         return path in self._known
 
-    def find_cited_paths(self, text: str, source: str) -> tuple[str, ...]:
+    def find_cited_paths(self, mentions: Iterable[str], source: str) -> tuple[str, ...]:
         """Find the paths that the record `source` cites, in order. A file in backticks counts even if it is gone."""
         cited: dict[str, None] = {}
-        for found in _CANDIDATE.finditer(text):
-            is_quoted = text[found.start() - 1 : found.start()] == "`"
-            word = found[0][:_MAX_PATH_CHARACTERS].removeprefix("link:").rstrip("./")
-            path = self._resolve_path(word, source, is_quoted=is_quoted)
+        for word in mentions:
+            path = self._resolve_path(word.removeprefix("`"), source, is_quoted=word.startswith("`"))
             if path and not path.lower().endswith((*SUFFIXES, *_PICTURES)):
                 cited[path] = None
         return tuple(cited)

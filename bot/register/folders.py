@@ -17,6 +17,7 @@ from bot.register.filenames import (
 )
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
+from bot.register.parse_cache import recall
 from bot.register.reading import Read, read_text_or_empty
 from bot.register.status import read_status_text
 from bot.register.status_meaning import classify_status
@@ -149,10 +150,15 @@ def find_folders_by_content(paths: Iterable[str], read: Read) -> Counter[str]:
         if len(numbered) < 2:
             continue
         samples = numbered[-_SAMPLED_FILES:]
-        alike = sum(is_like_record(Outline(read_text_or_empty(read, path), path)) for path in samples)
+        alike = sum(_is_file_like_record(path, read) for path in samples)
         if alike * 2 > len(samples):
             records[folder] = len(numbered)
     return records
+
+
+def _is_file_like_record(path: str, read: Read) -> bool:
+    text = read_text_or_empty(read, path)
+    return recall(("like a record", path, text), lambda: is_like_record(Outline(text, path)))
 
 
 def _group_numbered_files(paths: Iterable[str]) -> dict[str, list[str]]:
@@ -187,9 +193,12 @@ def is_only_named_like_record(path: str, read: Read) -> bool:
     if "adr" not in parse_record_prefix(path):
         return False
     text = read_text_or_empty(read, path)
-    outline = Outline(text, path)
+    return bool(text) and recall(("no part of a record", path, text), lambda: _has_no_record_part(Outline(text, path)))
+
+
+def _has_no_record_part(outline: Outline) -> bool:
     has_section = any(map(outline.find_section, ("context", "decision", "alternatives", "options", "consequences")))
-    return bool(text) and not has_section and classify_status(read_status_text(outline)) == "unknown"
+    return not has_section and classify_status(read_status_text(outline)) == "unknown"
 
 
 def find_look_alike_folders(paths: Iterable[str], read: Read) -> set[str]:

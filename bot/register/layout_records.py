@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from bot.register.cited_code import list_mentions
 from bot.register.entry import RecordEntry, build_title_from_path, extract_gist, read_entry
 from bot.register.layouts import find_layout
 from bot.register.markups import find_markup
@@ -22,7 +23,8 @@ class ParsedRecord(NamedTuple):
 
     entry: RecordEntry
     relations: list[Relation]
-    text: str
+    mentions: list[str]
+    """Its words that may be paths of code."""
 
 
 def read_companion(path: str, read: Read) -> str:
@@ -58,7 +60,7 @@ def parse_layout_records(path: str, text: str, companion: str = "") -> list[Pars
         if found.lines is not None:
             entry = replace(entry, header=page)
             own_text = "".join(lines[found.lines.start : found.lines.stop])
-        parsed.append(ParsedRecord(entry, list(read_relations(outline)), own_text))
+        parsed.append(ParsedRecord(entry, list(read_relations(outline)), list_mentions(own_text)))
     return parsed
 
 

@@ -4,11 +4,13 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from bot.errors import Problem
-from bot.register.cited_code import CodePaths
+from bot.register.cited_code import CodePaths, list_mentions
 from bot.register.dates import find_date, learn_date_order
 from bot.register.entry import RecordEntry, build_title_from_path, read_entry
+from bot.register.entry_json import dump_entry, load_entry
 from bot.register.filenames import is_front_page, is_template, parse_record_name, parse_record_number
 from bot.register.folders import (
     find_folders,
@@ -23,6 +25,7 @@ from bot.register.layout_records import EntryFinder, ParsedRecord, parse_layout_
 from bot.register.layouts import ONE_FILE_LOG, find_layout
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
+from bot.register.parse_cache import recall
 from bot.register.reading import Read, read_record_text
 from bot.register.relations import RecordFinder, Relation, read_relations
 from bot.register.titles import find_shared_lead, strip_title
@@ -108,8 +111,8 @@ def read_records(
     entries: list[RecordEntry] = []
     stated: dict[str, list[Relation]] = {}
     for path, folder in records.items():
-        for entry, relations, text in parse_record_file(path, folder, read, is_known=path in known_records):
-            entries.append(replace(entry, cites=code.find_cited_paths(text, path)))
+        for entry, relations, mentions in parse_record_file(path, folder, read, is_known=path in known_records):
+            entries.append(replace(entry, cites=code.find_cited_paths(mentions, path)))
             stated[entry.name] = relations
     _refuse_too_many(len(entries))
     return _fill_in_relations(_fill_in_dates(_drop_summaries(_strip_titles(entries))), stated)
@@ -117,20 +120,37 @@ def read_records(
 
 def parse_record_file(path: str, folder: str, read: Read, *, is_known: bool) -> list[ParsedRecord]:
     """Read the records that a file holds: those of its layout, or else the one that it is."""
-    layout = find_layout(path)
-    is_numbered = folder != path and parse_record_name(path) is not None
     try:
         text = read_record_text(read, path)
     except Problem as problem:
-        if not (is_known or is_numbered or layout):
+        if not (is_known or _is_numbered(path, folder) or find_layout(path)):
             return []
         entry = RecordEntry(path, folder, parse_record_number(path), build_title_from_path(path), problem=str(problem))
-        return [ParsedRecord(entry, [], "")]
+        return [ParsedRecord(entry, [], [])]
+    companion = read_companion(path, read)
+
+    def parse_to_json() -> list[Any]:
+        records = _parse_record_text(path, folder, text, companion, is_known=is_known)
+        return [[dump_entry(entry), relations, mentions] for entry, relations, mentions in records]
+
+    return [
+        ParsedRecord(load_entry(fields), [Relation(kind, tuple(names)) for kind, names in relations], mentions)
+        for fields, relations, mentions in recall(("file", path, folder, str(is_known), text, companion), parse_to_json)
+    ]
+
+
+def _is_numbered(path: str, folder: str) -> bool:
+    return folder != path and parse_record_name(path) is not None
+
+
+def _parse_record_text(path: str, folder: str, text: str, companion: str, *, is_known: bool) -> list[ParsedRecord]:
+    layout = find_layout(path)
+    is_numbered = _is_numbered(path, folder)
     # `01-architecture-decisions.md` among numbered records is one of them.
     may_have_layout = not (is_numbered and layout is ONE_FILE_LOG and is_named_for_records(folder))
     parsed = []
     if may_have_layout:
-        parsed = parse_layout_records(path, text, read_companion(path, read))
+        parsed = parse_layout_records(path, text, companion)
     # A guard may name a whole log as its record.
     if parsed and not (is_known and parsed[0].entry.anchor):
         return parsed
@@ -139,7 +159,8 @@ def parse_record_file(path: str, folder: str, read: Read, *, is_known: bool) -> 
         return []
     outline = Outline(text, path)
     if is_known or is_numbered or (folder != path and is_like_record(outline)):
-        return [*parsed, ParsedRecord(read_entry(path, folder, outline, text), list(read_relations(outline)), text)]
+        entry = read_entry(path, folder, outline, text)
+        return [*parsed, ParsedRecord(entry, list(read_relations(outline)), list_mentions(text))]
     return []
 
 
@@ -216,7 +237,11 @@ def _fill_in_relations(entries: list[RecordEntry], stated: dict[str, list[Relati
                 continue
             links[other, _INVERSE_RELATION[kind]][name] = None
 
+    related = {name for name, _ in links}
+
     def fill_in(entry: RecordEntry) -> RecordEntry:
+        if entry.name not in related:
+            return entry
         successors = tuple(links[entry.name, "superseded_by"])
         if successors and entry.status != "rejected":
             entry = replace(entry, status="superseded")

@@ -1,14 +1,30 @@
 """Read a record's text through a function that the caller supplies."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from bot.decoding import decode
 from bot.errors import Problem
+
+if TYPE_CHECKING:
+    from bot.repository.reading.versions import FileSet
 
 MAX_RECORD_BYTES = 1024 * 1024
 
 Read = Callable[[str], bytes]
 """Gives a file's bytes from its path. It may raise OSError, KeyError or Problem."""
+
+
+def build_reader(version: "FileSet") -> Read:
+    """Build a function that reads a version's files, and raises Problem for one that it cannot."""
+
+    def read(path: str) -> bytes:
+        data = version.read(path)
+        if data is None:
+            raise Problem(f"`{path}` is too large to read, or is no ordinary file.")
+        return data
+
+    return read
 
 
 def read_record_text(read: Read, path: str) -> str:

@@ -12,10 +12,9 @@ from bot.register.entry import RecordEntry
 from bot.register.listing import find_records, read_records
 from bot.register.names import find_by_name
 from bot.register.outline import split_lines
-from bot.register.reading import Read, read_text_or_empty
+from bot.register.reading import build_reader, read_text_or_empty
 from bot.register.status_meaning import Status
 from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
-from bot.repository.tree import NoSuchFile
 from bot.wording import clip, join_with_or
 
 if TYPE_CHECKING:
@@ -145,18 +144,6 @@ class Register:
 def read_commit_register(git_dir: Path, commit: str, folder_setting: str | None) -> Register:
     with open_local_git(git_dir) as git:
         return Register.read(list_committed_files(git, commit), folder_setting)
-
-
-def build_reader(version: FileSet) -> Read:
-    """Build a function that reads a version's files, and raises NoSuchFile for one that it cannot."""
-
-    def read(path: str) -> bytes:
-        data = version.read(path)
-        if data is None:
-            raise NoSuchFile(f"`{path}` is too large to read, or is no ordinary file.")
-        return data
-
-    return read
 
 
 def format_short_name(entry: RecordEntry) -> str:

@@ -10,6 +10,7 @@ from bot.register.entry import RecordEntry
 from bot.register.inheritance.config import Config
 from bot.register.inheritance.sources import Inheritance, describe_missing_source
 from bot.register.outline import Outline
+from bot.register.parse_cache import recall
 from bot.register.register import Register
 from bot.register.relations import RelationKind, read_relations
 from bot.repository.reading.versions import FileSet
@@ -56,7 +57,8 @@ class JoinedRegister(Register):
         text = entry.header or self._own.read_text(entry)
         if not any(f"{name}:" in text for name in self.sources):
             return
-        for kind, (reference, *_) in read_relations(Outline(text, entry.path)):
+        relations = recall(("relations", entry.path, text), lambda: list(read_relations(Outline(text, entry.path))))
+        for kind, (reference, *_) in relations:
             if reference.partition(":")[0] in self.sources:
                 with suppress(Problem):
                     yield kind, self.find_record(reference).name

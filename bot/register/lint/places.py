@@ -8,8 +8,7 @@ from functools import cached_property
 from bot.register.cited_code import CodePaths
 from bot.register.lint.pages import Link
 from bot.register.markups import SUFFIXES
-from bot.register.reading import read_text_or_empty
-from bot.register.register import build_reader
+from bot.register.reading import build_reader, read_text_or_empty
 from bot.repository.reading.versions import FileSet
 
 

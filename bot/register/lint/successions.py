@@ -7,7 +7,8 @@ from bot.register.entry import RecordEntry
 from bot.register.layout_records import EntryFinder
 from bot.register.lint.finding import Finding, find_line, find_status_line
 from bot.register.listing import parse_record_file, resolve_relations
-from bot.register.register import Register, build_reader
+from bot.register.reading import build_reader
+from bot.register.register import Register
 from bot.register.relations import RecordFinder, Relation
 from bot.register.status_meaning import classify_status
 from bot.repository.reading.versions import FileSet

@@ -3,6 +3,7 @@
 import re
 
 from bot.register.outline import Outline
+from bot.register.parse_cache import recall
 from bot.register.scope.matching import WHOLE_REPOSITORY
 from bot.repository.reading.patterns import MAX_GLOBS
 
@@ -25,7 +26,10 @@ def read_declared_globs(text: str, path: str) -> list[str] | None:
     """Read the globs that a record declares. They are none for "no code". Returns None if it declares nothing."""
     if not _MAY_HAVE_FIELD.search(text):
         return None
-    outline = Outline(text, path)
+    return recall(("declared scope", path, text), lambda: _read_scope_field(Outline(text, path)))
+
+
+def _read_scope_field(outline: Outline) -> list[str] | None:
     for line, field in outline.find_fields():
         is_front_matter = line < outline.front_matter_end
         is_nested = is_front_matter and field["before"][0].isspace()

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 MAX_GLOBS = 100
 _MAX_GLOB_CHARS = 500
 _MAX_PROGRAM_SIZE = 20_000
 MAX_LINE_CHARS = 10_000
 _WILDCARD = re.compile(r"[*?/]|\[.*]|\\.")
+_SEES_TEXT_ENDS = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-")
+"""Syntax with which a line may match by itself, and not among others."""
 
 
 class Regex:
@@ -30,6 +34,19 @@ class Regex:
 
     def __reduce__(self) -> tuple[type["Regex"], tuple[str]]:
         return Regex, (self.source,)
+
+    @cached_property
+    def _compiled_for_lines(self) -> Any:
+        import re2
+
+        return re2.compile(b"(?m)" + self._compiled.pattern, self._compiled.options)
+
+    def may_match_any(self, lines: Sequence[str]) -> bool:
+        """Whether `find_match` may find something in one of these lines. It takes one search for them all."""
+        text = "\n".join(lines)
+        if len(text) > MAX_LINE_CHARS or _SEES_TEXT_ENDS.search(self.source):
+            return True
+        return self._compiled_for_lines.search(text.encode(errors="replace")) is not None
 
     def find_match(self, line: str) -> str | None:
         """Finds the text of the first match in a line's first 10,000 characters."""

@@ -55,9 +55,9 @@ class FilesBefore:
     def __init__(self, after: FileSet, change: Change) -> None:
         self._after = after
         self._changed = change.before
-        touched = set(change.touched)
+        self._touched = set(change.touched)
         self.paths = dict.fromkeys(
-            [*(path for path in after.paths if path not in touched), *change.before.paths]
+            [*(path for path in after.paths if path not in self._touched), *change.before.paths]
         ).keys()
 
     def has(self, path: str) -> bool:
@@ -69,6 +69,17 @@ class FilesBefore:
         if self.has(path):
             return self._after.read(path)
         return None
+
+    def stamp_files(self, prefix: str) -> str | None:
+        """Stamps files by the version after the change, and by what the change does to them."""
+        after = stamp_files(self._after, prefix)
+        changed = stamp_files(self._changed, prefix)
+        touched = sorted(path for path in self._touched if path.startswith(prefix))
+        if after is None or changed is None:
+            return None
+        if not changed and not touched:
+            return after
+        return ascii([after, changed, touched])
 
 
 class LocalGit:
@@ -179,6 +190,13 @@ class StoredFiles:
             self._git.fetch_blobs(self._blobs[other] for other in following[:_MAX_FETCHED_FILES])
             return self._git.read_blob(self._blobs[path])
 
+    def get_blob(self, path: str) -> str | None:
+        return self._blobs.get(path)
+
+    def stamp_files(self, prefix: str) -> str:
+        """Stamps files by the ids of their contents."""
+        return "".join(f"{path}\0{self._blobs[path]}\0" for path in list_paths_under(self, prefix))
+
     def find_files_matching(self, regex: str) -> list[str]:
         """Finds the text files that have a match, in any case, for an extended regular expression."""
         return [path.removeprefix(f"{self._commit}:") for path in self._git.grep_files(regex, self._commit)]
@@ -188,6 +206,14 @@ def list_paths_under(version: FileSet, prefix: str) -> list[str]:
     """Lists the paths of a version that start with a prefix."""
     # `in` turns most paths down sooner than the method can be called, which a check of a large repository feels.
     return [path for path in version.paths if prefix in path and path.startswith(prefix)]
+
+
+def stamp_files(version: FileSet, prefix: str) -> str | None:
+    """Builds a text that changes whenever a file whose path has this prefix does. Returns None if it cannot."""
+    if not hasattr(version, "stamp_files"):
+        return None
+    stamp: str | None = version.stamp_files(prefix)
+    return stamp
 
 
 def list_committed_files(git: LocalGit, commit: str) -> StoredFiles:

@@ -2,13 +2,17 @@
 
 import os
 import stat
+import time
 from collections.abc import Collection
 from functools import cached_property
 
 from bot.errors import Problem
 from bot.repository.reading.personal_git import PersonalGit
-from bot.repository.reading.versions import StoredFiles, parse_file_listing
+from bot.repository.reading.versions import StoredFiles, list_paths_under, parse_file_listing
 from bot.repository.tree import MAX_FILE_BYTES
+
+_CLOCK_STEP_NANOSECONDS = 2 * 10**9
+"""The coarsest clock of a file system. Two writes within one step may leave the same time on a file."""
 
 
 class WorkingFiles:
@@ -47,8 +51,23 @@ class WorkingFiles:
         facts = os.lstat(place)
         if os.path.realpath(place) != place or not stat.S_ISREG(facts.st_mode) or facts.st_size > MAX_FILE_BYTES:
             return None
-        with open(place, "rb") as file:
+        with open(place, "rb", buffering=0) as file:
             return file.read()
+
+    def stamp_files(self, prefix: str) -> str | None:
+        """Stamps files by their sizes and times, as git does. Returns None if one was written only just now."""
+        settled = time.time_ns() - _CLOCK_STEP_NANOSECONDS
+        stamps = [self._root]
+        for path in list_paths_under(self, prefix):
+            try:
+                facts = os.lstat(f"{self._root}/{path}")
+            except OSError:
+                stamps.append(f"{path}\0{self._sparse.get_blob(path)}")
+                continue
+            if facts.st_ctime_ns > settled or facts.st_mtime_ns > settled:
+                return None
+            stamps.append(f"{path}\0{facts.st_ino} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}")
+        return "\0".join(stamps)
 
     def find_files_matching(self, regex: str) -> list[str]:
         """Finds the text files on disk that have a match, in any case, for an extended regular expression."""

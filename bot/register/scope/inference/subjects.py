@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bot.register.entry import RecordEntry
 from bot.register.outline import Outline
+from bot.register.parse_cache import recall
 from bot.register.roles import classify_heading
 from bot.register.scope.inference.terms import EMPTY_TERMS, join_neighbours, split_terms
 
@@ -40,8 +41,8 @@ class Subject:
 
 
 def read_subject(entry: RecordEntry, text: str) -> Subject:
-    outline = Outline(text[:_MAX_CHARACTERS], entry.path)
-    kept, decision = _select_sections(outline)
+    text = text[:_MAX_CHARACTERS]
+    kept, decision = recall(("subject", entry.path, text), lambda: _select_sections(Outline(text, entry.path)))
     words = _URL.sub(" ", kept)
     title = split_terms(entry.title)
     terms = split_terms(words)

@@ -1,0 +1,133 @@
+"""A record is parsed once for its content, and no state of the cache changes an answer."""
+
+import os
+import re
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from bot.mcp_server.server import Tools
+from bot.register import parse_cache
+from bot.register.named_records import read_named_records
+from bot.register.outline import Outline
+from bot.register.register import read_commit_register
+from bot.repository.reading import working_files
+from bot.repository.reading.personal_git import open_work_tree
+from bot.repository.reading.versions import FilesBefore, compare_commits, list_committed_files, open_local_git
+from tests.harness import git, make_repo
+from tests.unit.register.test_lint import LOG, ONE, TWO, write_record
+
+FILES = {
+    ONE: write_record("Use Redis", "Accepted\n\nDate: 2024-03-01\nDeciders: Ana, Bo", "See `shop/cache.py` and lib/x."),
+    TWO: write_record("Use Valkey", "Accepted\n\nSupersedes 0003").replace(
+        "## Status", "Applies to: shop/\n\n## Status"
+    ),
+    "rfcs/0001-a.md": write_record("A"),
+    "rfcs/0002-b.md": write_record("B"),
+    "DECISIONS.md": LOG.format(2, "Supersedes D-001.").replace("Use", "Try"),
+    "keps/sig-a/12-b/README.md": "# KEP-12: B\n\n## Summary\n\nWe do so.\n",
+    "keps/sig-a/12-b/kep.yaml": "status: implemented\n",
+    "shop/cache.py": "",
+}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return make_repo(tmp_path / "shop", FILES)
+
+
+@pytest.fixture
+def parses():
+    with mock.patch.object(Outline, "__init__", autospec=True, side_effect=Outline.__init__) as spy:
+        yield spy
+
+
+def commit(repo: Path, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        (repo / path).parent.mkdir(exist_ok=True)
+        (repo / path).write_text(text)
+    git(repo, "add", "--all")
+    git(repo, "commit", "--quiet", "--message", "A change")
+
+
+def read_entries(repo: Path) -> dict:
+    return read_commit_register(repo, "HEAD", None).by_name
+
+
+def test_a_commit_that_touches_no_record_has_nothing_parsed_again(repo, parses):
+    tools = Tools(str(repo))
+
+    def ask() -> tuple:
+        return read_entries(repo), tools.search_decisions([], "Redis"), tools.decisions_for([], "shop/cache.py")
+
+    first = ask()
+    assert len(first[0]) == 7
+    assert parses.call_count >= 7
+    commit(repo, {"other.py": ""})
+    parses.reset_mock()
+    assert ask() == first
+    assert parses.call_count == 0
+
+
+def test_what_depends_on_other_files_follows_them(repo):
+    assert read_entries(repo)[ONE].cites == ("shop/cache.py",)
+    commit(repo, {"lib/x": "", "keps/sig-a/12-b/kep.yaml": "status: rejected\n"})
+    entries = read_entries(repo)
+    assert entries[ONE].cites == ("shop/cache.py", "lib/x")
+    assert entries["keps/sig-a/12-b/README.md"].status == "rejected"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"accepted", b"rejected"), bytes.swapcase],
+)
+def test_a_damaged_cache_changes_no_answer(repo, damage):
+    first = read_entries(repo)
+    files = list(Path(parse_cache.find_cache_folder()).iterdir())
+    assert len(files) > 5
+    for file in files:
+        file.write_bytes(damage(file.read_bytes()))
+    assert read_entries(repo) == first
+
+
+def test_a_cache_that_cannot_be_written_changes_no_answer(repo, monkeypatch):
+    first = read_entries(repo)
+    monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
+    assert read_entries(repo) == first
+
+
+def test_the_cache_is_private_and_keeps_to_its_size(monkeypatch):
+    monkeypatch.setattr(parse_cache, "MAX_BLOCKS", 10)
+    for number in range(50):
+        assert parse_cache.recall([str(number)], lambda: "parsed") == "parsed"
+    folder = Path(parse_cache.find_cache_folder())
+    assert folder.stat().st_mode & 0o077 == 0
+    assert 2 < len(list(folder.iterdir())) <= 11
+
+
+@pytest.mark.parametrize("clock_step", [0, 10**12])
+def test_a_neighbour_that_retires_a_named_record_is_seen_at_once(repo, monkeypatch, clock_step):
+    monkeypatch.setattr(working_files, "_CLOCK_STEP_NANOSECONDS", clock_step)
+
+    def read_status() -> str:
+        with open_work_tree(repo) as personal:
+            return read_named_records([ONE], working_files.WorkingFiles(personal))[ONE].status
+
+    assert [read_status(), read_status()] == ["accepted", "accepted"]
+    before = (repo / TWO).stat()
+    (repo / TWO).write_text(re.sub("0003", "0001", FILES[TWO]))
+    os.utime(repo / TWO, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert read_status() == "superseded"
+    (repo / TWO).unlink()
+    assert read_status() == "accepted"
+
+
+@pytest.mark.parametrize("path", [TWO, "docs/adr/0004-new.md"])
+def test_the_base_of_a_change_keeps_its_own_answer(repo, path):
+    commit(repo, {path: write_record("New", "Accepted\n\nSupersedes 0001")})
+    with open_local_git(repo) as local:
+        after = list_committed_files(local, "HEAD")
+        before = FilesBefore(after, compare_commits(local, "HEAD^", "HEAD"))
+        statuses = [read_named_records([ONE], version)[ONE].status for version in (after, before, after, before)]
+    assert statuses == ["superseded", "accepted"] * 2
