@@ -23,16 +23,16 @@ def propose(*globs):
 
 
 async def test_proposed_scopes_reach_guide_and_a_run(serve, github, slack, model, ana):
-    await serve(**github.settings)
+    await serve(**github.settings, CODEPLOT_AUTONOMY=10)
     github.commit(FILES, "main")
     model.script(call("list_unscoped_records"), propose("shpo/**"), propose("shop/basket/**"), role="Warden")
     thread = await ana.start(f"guard {github.clone_url} scopes", slack.private)
     await supply(ana, await thread.wait_for("I need access to read"), github.token, Reach="This channel")
     proposal = await thread.wait_for("Check the first.")
     listed, refused = (request.last for request in model.requests_of("Warden")[1:])
-    assert "Guessed from its words: /shop/carts.py" in listed and "Log as JSON" not in listed, listed
+    assert "Guessed from its words: /shop/cart.py, /shop/carts.py" in listed and "Log as JSON" not in listed
     assert "`shpo/**` matches no file" in refused
-    assert "shop/basket/** (1 file)" in proposal.text and "Review in pairs: no code" in proposal.text
+    assert "`shop/basket/**` (1 file)" in proposal.text and "Review in pairs: no code" in proposal.text
 
     await ana.click(proposal, "Publish")
     await thread.wait_for("published the branch")

@@ -21,6 +21,7 @@ _MIN_SHARE_OF_BEST = 0.55
 _MAX_PLACES = 20
 _MAX_CANDIDATES = 200
 _MAX_FOLDERS_OF_RARE_WORD = 5
+_MAX_SHARE_OF_RARE_WORD = 0.15
 
 # What each kind of evidence is worth, against a term of the title in a place's own name.
 _IN_TEXT_ONLY = 0.6
@@ -124,7 +125,8 @@ class Likeness:
 
     def _keep_if_rare(self, term: str, files: Collection[str]) -> Collection[str]:
         """Keep the files that have a term, unless it is all over the code, or names of files already point at it."""
-        if len(files) > _MAX_CANDIDATES or len(self._places.by_term.get(term, ())) > 2:
+        most = min(_MAX_CANDIDATES, max(1, len(self._places.sources) * _MAX_SHARE_OF_RARE_WORD))
+        if len(files) > most or len(self._places.by_term.get(term, ())) > 2:
             return ()
         if len({file.rpartition("/")[0] for file in files}) > _MAX_FOLDERS_OF_RARE_WORD:
             return ()
