@@ -89,6 +89,13 @@ def join_with_and(names: Iterable[str]) -> str:
     return f"{', '.join(listed[:-1])} and {listed[-1]}"
 
 
+def suggest_correction(typed: str, known: Iterable[str]) -> str:
+    """Ask whether the most similar known name was meant, with a space before the question. Empty if none is similar."""
+    import difflib  # A hook imports this module at every read of a file.
+
+    return "".join(f" Did you mean “{name}”?" for name in difflib.get_close_matches(typed, list(known), n=1))
+
+
 def format_time(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 

@@ -5,10 +5,13 @@ from typing import Annotated
 import typer
 
 from bot.cli import agents, archive, backups, credentials, decisions, doctor, server, terminal
+from bot.cli.grouped_help import GroupedCommands
 
 app = typer.Typer(
     name="codeplot",
     help="Interviews your team, checks its claims against the code, and writes the decision record.",
+    epilog="`codeplot COMMAND --help` says more about one command.",
+    cls=GroupedCommands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # They can show local variables, and those can be secrets.

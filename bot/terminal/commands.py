@@ -4,9 +4,9 @@ import re
 import time
 
 from bot.errors import Problem
-from bot.sessions.message_parsing import build_inbox_item, parse_control
+from bot.sessions.message_parsing import PLAIN_CONTROLS, build_inbox_item, parse_control
 from bot.terminal.front_end import NAME
-from bot.wording import format_duration
+from bot.wording import format_duration, suggest_correction
 from storage import sessions
 from storage.database import Database
 from storage.inbox import Control, Item
@@ -43,8 +43,16 @@ def parse_line(redactor: Redactor, user: str, text: str, seen: int) -> Item:
         if parse_control(text[1:]):
             text = text[1:]
         elif re.fullmatch(r"/[\w-]*|/(?:model|autonomy|resume) \S+", text):
-            raise Problem("That is not a command. /help lists them.")
+            raise Problem(f"That is not a command.{_suggest_command(text.casefold())} /help lists them.")
     return build_inbox_item(redactor, user, text, seen=seen)
+
+
+def _suggest_command(typed: str) -> str:
+    """Suggest the command that a mistyped one is like. Empty if only its argument is wrong."""
+    known = [f"/{name}" for name in (*PLAIN_CONTROLS, *TERMINAL_COMMANDS, "autonomy", "model")]
+    if typed.partition(" ")[0] in known:
+        return ""
+    return suggest_correction(typed, known)
 
 
 async def read_recent_sessions(db: Database) -> list[SessionRow]:

@@ -1,16 +1,15 @@
-"""The commands that show or change a channel's settings, and help."""
+"""The commands that show or change a channel's settings, one at a time."""
 
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 from bot.agent import autonomy
-from bot.agent.kinds import SESSION_KINDS
 from bot.agent.state.signing import describe_rule
 from bot.errors import Problem
 from bot.repository.address import parse_repo
 from bot.repository.repo import Repo
 from bot.repository.tree import clean_path
-from bot.sessions.controls.reports import HELP
 from bot.sessions.controls.steering import parse_autonomy_level
 from bot.sessions.message_parsing import find_named_hosts
 from bot.sessions.sign_off.approvers import read_sign_off
@@ -19,6 +18,7 @@ from bot.slack.front_end import Slack
 from bot.slack.payloads import Command
 from bot.slack.text import escape
 from bot.slack.views.blocks import build_paragraphs
+from bot.wording import suggest_correction
 from storage import channels
 from storage.values import Json, SignOff
 
@@ -26,23 +26,16 @@ RESET_WORDS = ("none", "default", "clear")
 GIVE_A_FOLDER = "Give a folder of the repository, from its root, such as docs/adr, or “default”."
 _NOT_A_FOLDER = re.compile(r"^~|^[A-Za-z]:|[\\*?<>]|\.(?:md|rst|adoc)$", re.IGNORECASE)
 """A path on someone's own machine, a pattern, a mention or a record's file."""
-_STARTS = "\n".join(
-    f"/codeplot {kind.command} [repository] [{kind.subject}]: {kind.help}" for kind in SESSION_KINDS.values()
-)
-USAGE = f"""\
-{_STARTS}
-/codeplot decisions [words]: list or search the repository's decision records
-/codeplot watch [off]: be told here when new code leaves a decision
-/codeplot watch pulls [off]: have open pull requests reviewed against the decisions
-/codeplot sessions, search WORDS, memory, stats: look back
-/codeplot template [name]: start from one of this channel's templates, or list and make them
-/codeplot repo, adr-folder, adr-style, autonomy, approvers: show or set this channel's choices
-/codeplot credentials: list, add and revoke tokens
-In a thread that is under way, write “@Codeplot dev” and I read the discussion first."""
 
 
-async def show_help(_: Slack, __: Command) -> str:
-    return f"{USAGE}\n\nIn a session's thread:\n{HELP}"
+class Change(NamedTuple):
+    """A new value for one of a channel's settings."""
+
+    name: str
+    """Its field in `channels.Channel`."""
+    value: object
+    news: str
+    """What the channel is told, after the name of whoever made it."""
 
 
 async def handle_repo_command(slack: Slack, command: Command) -> str | None:
@@ -54,14 +47,18 @@ async def handle_repo_command(slack: Slack, command: Command) -> str | None:
         if current is None:
             return f"This channel has no repository. {how_to_set}"
         return f"Sessions here read {_describe_repo(current)}. {how_to_set}"
+    await change_settings(slack, command.user, command.channel, await parse_repo_change(slack, command.text))
+    return None
+
+
+async def parse_repo_change(slack: Slack, text: str) -> Change:
     named = None
     stored = None
-    if command.text.lower() not in RESET_WORDS:
-        named = parse_repo(command.text)
+    if text.lower() not in RESET_WORDS:
+        named = parse_repo(text)
         stored = named.model_dump_json()
-    chosen = await choose_repo(slack.services, channels.Channel(command.channel), named)
-    await _change_settings(slack, command, f"set this channel's repository to {_describe_repo(chosen)}.", repo=stored)
-    return None
+    chosen = await choose_repo(slack.services, channels.Channel(id=""), named)
+    return Change("repo", stored, f"set this channel's repository to {_describe_repo(chosen)}.")
 
 
 async def handle_adr_folder_command(slack: Slack, command: Command) -> str | None:
@@ -69,12 +66,16 @@ async def handle_adr_folder_command(slack: Slack, command: Command) -> str | Non
     if not command.text:
         folder = (await slack.services.db.read(channels.get, command.channel)).adr_folder
         return f"ADRs go to {folder or 'where the repository keeps them'}. Change it with /codeplot adr-folder PATH."
-    folder = None
-    if command.text.lower() not in RESET_WORDS:
-        folder = _parse_adr_folder(command.text)
-    news = f"set this channel's ADR folder to {folder or 'the one that the repository uses'}."
-    await _change_settings(slack, command, news, adr_folder=folder)
+    await change_settings(slack, command.user, command.channel, await parse_adr_folder_change(slack, command.text))
     return None
+
+
+async def parse_adr_folder_change(_: Slack, text: str) -> Change:
+    folder = None
+    if text.lower() not in RESET_WORDS:
+        folder = _parse_adr_folder(text)
+    news = f"set this channel's ADR folder to {folder or 'the one that the repository uses'}."
+    return Change("adr_folder", folder, news)
 
 
 def _parse_adr_folder(text: str) -> str:
@@ -101,29 +102,38 @@ ADR_STYLES = {
 
 async def handle_adr_style_command(slack: Slack, command: Command) -> str | None:
     """Show or set how much the channel's decision records hold."""
-    word = command.text.strip("`'\"“”*_. ").lower()
     if not command.text:
         style = (await slack.services.db.read(channels.get, command.channel)).adr_style
         return f"The ADR style here is {ADR_STYLES[style]}. Change it with /codeplot adr-style house|full|default."
+    await change_settings(slack, command.user, command.channel, await parse_adr_style_change(slack, command.text))
+    return None
+
+
+async def parse_adr_style_change(_: Slack, text: str) -> Change:
+    word = text.strip("`'\"“”*_. ").lower()
     chosen = None if word in RESET_WORDS else word
     if chosen not in ADR_STYLES:
-        raise Problem("The ADR style is house, full or default.")
-    await _change_settings(slack, command, f"set this channel's ADR style to {ADR_STYLES[chosen]}.", adr_style=chosen)
-    return None
+        suggestion = suggest_correction(word, ("house", "full", "default"))
+        raise Problem(f"The ADR style is house, full or default.{suggestion}")
+    return Change("adr_style", chosen, f"set this channel's ADR style to {ADR_STYLES[chosen]}.")
 
 
 async def handle_autonomy_command(slack: Slack, command: Command) -> str | None:
     """Show or set the autonomy of new runs in the channel."""
-    default = slack.services.settings.autonomy
     if not command.text:
-        level = (await slack.services.db.read(channels.get, command.channel)).autonomy or default
-        return f"{autonomy.describe_level(level)} Change it with /codeplot autonomy N."
-    chosen = None
-    if command.text.lower() not in RESET_WORDS:
-        chosen = parse_autonomy_level(command.text)
-    news = f"changed the autonomy of new runs in this channel. {autonomy.describe_level(chosen or default)}"
-    await _change_settings(slack, command, news, autonomy=chosen)
+        level = (await slack.services.db.read(channels.get, command.channel)).autonomy
+        present = autonomy.describe_level(level or slack.services.settings.autonomy)
+        return f"{present} Change it with /codeplot autonomy N."
+    await change_settings(slack, command.user, command.channel, await parse_autonomy_change(slack, command.text))
     return None
+
+
+async def parse_autonomy_change(slack: Slack, text: str) -> Change:
+    chosen = None
+    if text.lower() not in RESET_WORDS:
+        chosen = parse_autonomy_level(text)
+    meaning = autonomy.describe_level(chosen or slack.services.settings.autonomy)
+    return Change("autonomy", chosen, f"changed the autonomy of new runs in this channel. {meaning}")
 
 
 async def handle_approvers_command(slack: Slack, command: Command) -> str | None:
@@ -132,22 +142,30 @@ async def handle_approvers_command(slack: Slack, command: Command) -> str | None
         stored = (await slack.services.db.read(channels.get, command.channel)).sign_off
         present = describe_rule(SignOff.model_validate_json(stored or "{}"), "a session's owner")
         return f"{present} An admin can change that with /codeplot approvers @a @b [all|N], or none."
-    if not (await slack.look_up_person(command.user)).admin:
-        raise Problem("Only an admin can set a channel's approvers. For your own session, say it in its thread.")
+    await require_may_set_approvers(slack, command.user)
     rule = SignOff()
     if command.text.lower() not in RESET_WORDS:
         rule = await read_sign_off(slack, command.channel, command.text)
-    news = f"changed the approvers of new sessions in this channel. {describe_rule(rule, 'the owner')}"
-    await _change_settings(slack, command, news, sign_off=rule.model_dump_json() if rule.approvers else None)
+    await change_settings(slack, command.user, command.channel, build_approvers_change(rule))
     return None
 
 
-async def _change_settings(slack: Slack, command: Command, news: str, **values: object) -> None:
-    """Store new settings for the channel, and announce there who changed what."""
-    person = await slack.directory.require_member(command.user, "change a channel's settings")
-    await slack.directory.require_channel(command.channel)
-    await slack.services.db.write(channels.update, command.channel, **values)
-    announce_in_channel(slack, command.channel, f"{person.name} {news}")
+async def require_may_set_approvers(slack: Slack, user: str) -> None:
+    if not (await slack.look_up_person(user)).admin:
+        raise Problem("Only an admin can set a channel's approvers. For your own session, say it in its thread.")
+
+
+def build_approvers_change(rule: SignOff) -> Change:
+    news = f"changed the approvers of new sessions in this channel. {describe_rule(rule, 'the owner')}"
+    return Change("sign_off", rule.model_dump_json() if rule.approvers else None, news)
+
+
+async def change_settings(slack: Slack, user: str, channel: str, *changes: Change) -> None:
+    """Store new settings for a channel, and announce there who changed what."""
+    person = await slack.directory.require_member(user, "change a channel's settings")
+    await slack.directory.require_channel(channel)
+    await slack.services.db.write(channels.update, channel, **{change.name: change.value for change in changes})
+    announce_in_channel(slack, channel, "\n".join(f"{person.name} {change.news}" for change in changes))
 
 
 def announce_in_channel(slack: Slack, channel: str, news: str) -> None:

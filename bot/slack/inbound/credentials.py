@@ -11,6 +11,7 @@ from bot.slack.front_end import Slack
 from bot.slack.inbound.actions import find_request, send_to_inbox
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.views.credentials import render_app_form, render_credential_list, render_ssh_form, render_token_form
+from bot.wording import suggest_correction
 from bot.workspace.access import WEB_KINDS
 from storage import inbox
 from storage.secrets import credentials
@@ -172,7 +173,12 @@ async def handle_command(slack: Slack, command: Command) -> list[Json] | str | N
             uses = [next(iter(await db.read(credentials.list_uses, each.id, 1)), None) for each in found]
             return render_credential_list(command.channel, list(zip(found, uses, strict=True)))
     # What was typed is not repeated, since it may be a token.
-    raise Problem("Use /codeplot credentials, with add, app or revoke ID if you like. A token goes only into the form.")
+    first_word = command.text.lower().split()[0]
+    options = ("add", "app", "list", "revoke")
+    advice = "Use /codeplot credentials, with add, app or revoke ID if you like. A token goes only into the form."
+    if first_word not in options:
+        advice += suggest_correction(first_word, options)
+    raise Problem(advice)
 
 
 async def open_add_form(slack: Slack, click: Click) -> None:

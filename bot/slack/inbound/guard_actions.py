@@ -21,6 +21,7 @@ from bot.slack.inbound.starts import require_may_start, start_by_click
 from bot.slack.payloads import BadField, Click, Command, Form
 from bot.slack.views.alerts import render_waiver_form
 from bot.slack.views.blocks import SEPARATOR
+from bot.wording import suggest_correction
 from storage import channels, inbox, polls
 from storage.polls import Poll
 from storage.values import Json, Person
@@ -97,7 +98,9 @@ async def handle_watch_command(slack: Slack, command: Command) -> str | None:
         announce_in_channel(slack, command.channel, f"{person.name} turned off this channel's drift watch.")
         return None
     if word not in ("", "on", "status", "dismissed"):
+        suggestion = suggest_correction(word, ("on", "off", "status", "dismissed", "pulls", "pulls off"))
         raise Problem(
+            f"The watch has no such option.{suggestion} "
             "Type /codeplot watch to start the watch or to see how it stands, /codeplot watch pulls to have open "
             "pull requests reviewed too, and /codeplot watch off to end both."
         )

@@ -5,7 +5,6 @@ be lost before it returns, and leaves slow work to the session's worker or to `S
 """
 
 import asyncio
-import difflib
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -25,9 +24,11 @@ from bot.slack.inbound import (
     guard_actions,
     message_events,
     replies,
+    settings_form,
     starts,
     templates,
 )
+from bot.slack.inbound.help import explain_unknown_command, show_help
 from bot.slack.payloads import BadField, Click, Command, Form, parse_click, parse_command, parse_form
 from bot.slack.text import escape_and_clip
 from bot.slack.views.blocks import build_paragraphs, render_notice
@@ -45,6 +46,7 @@ TOO_SLOW_TEXT = "Slack or my database was too slow just now. If nothing appears 
 COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None]]] = {
     **dict.fromkeys(START_COMMANDS, starts.start_by_command),
     "": starts.open_picker_from_command,
+    "settings": settings_form.open_settings_form,
     "repo": commands.handle_repo_command,
     "adr-folder": commands.handle_adr_folder_command,
     "adr-style": commands.handle_adr_style_command,
@@ -58,7 +60,7 @@ COMMANDS: dict[str, Callable[[Slack, Command], Awaitable[list[Json] | str | None
     "search": search.handle_command,
     "memory": memory.handle_command,
     "stats": stats.show_statistics,
-    "help": commands.show_help,
+    "help": show_help,
 }
 """The handler of each word that may follow /codeplot. What it returns, text or blocks, is shown to the author alone."""
 
@@ -107,6 +109,7 @@ FORMS: dict[str, Callable[[Slack, Form], Awaitable[None]]] = {
     "response": actions.submit_response_form,
     "vote": deciding.submit_vote_form,
     "reason": deciding.submit_reason_form,
+    "settings": settings_form.submit_settings_form,
     "template": templates.submit_template_form,
     "credential": credentials.submit_credential_form,
     "ssh": credentials.submit_ssh_form,
@@ -199,8 +202,7 @@ async def _handle_command(slack: Slack, command: Command) -> Json | None:
     """Run a slash command, and return the reply that only its author sees, if there is one."""
     handler = COMMANDS.get(command.name)
     if handler is None:
-        near = "".join(f" Did you mean “{name}”?" for name in difflib.get_close_matches(command.name, COMMANDS, n=1))
-        return _render_private_reply(f"I do not know that command.{near}\n\n{commands.USAGE}")
+        return _render_private_reply(explain_unknown_command(command.name, COMMANDS))
     outcome = await _run_handler(handler(slack, command), timeout=ACK_WITHIN_SECONDS)
     if isinstance(outcome, _Failure):
         return _render_private_reply(outcome.reason + _quote_goal(slack, command))

@@ -78,7 +78,7 @@ async def submit_template_form(slack: Slack, form: Form) -> None:
         repo=await _check_repo_field(slack, channel, form.values.get("repo", "")),
         text=text,
         autonomy=_parse_autonomy_field(form.values.get("autonomy", "")),
-        sign_off=await _parse_sign_off_fields(slack, channel, form) if person.admin else None,
+        sign_off=await parse_sign_off_fields(slack, channel, form) if person.admin else None,
     )
     await db.write(templates.save, channel, template, replacing=old_name)
     announce_in_channel(slack, channel, f"{person.name} saved the template {describe_template(template)}")
@@ -116,7 +116,8 @@ def _parse_autonomy_field(typed: str) -> int | None:
         raise BadField("autonomy", str(problem)) from None
 
 
-async def _parse_sign_off_fields(slack: Slack, channel: str, form: Form) -> SignOff | None:
+async def parse_sign_off_fields(slack: Slack, channel: str, form: Form) -> SignOff | None:
+    """Read a form's approvers, and how many must sign. None if both fields are empty."""
     users = form.values.get("approvers") or []
     how_many = form.values.get("quorum", "").lower()
     if not users and not how_many:

@@ -61,17 +61,18 @@ def render_template_form(channel: str, template: Template | None, *, for_admin: 
         ),
     ]
     if for_admin:
-        blocks += _build_sign_off_fields(shown.sign_off or SignOff())
+        blocks += build_sign_off_fields(shown.sign_off or SignOff(), when_empty="this channel's")
     return build_modal("Template", blocks, form="template", submit="Save", channel=channel, name=shown.name)
 
 
-def _build_sign_off_fields(rule: SignOff) -> list[Json]:
+def build_sign_off_fields(rule: SignOff, *, when_empty: str) -> list[Json]:
+    """Build a form's fields for the approvers, and for how many of them must sign."""
     people: Json = {"type": "multi_users_select"}
     if rule.approvers:
         people["initial_users"] = [approver.id for approver in rule.approvers]
     hint = "“all” or a number. Empty: one approval is enough."
     return [
-        build_field("approvers", "Approvers", people, optional=True, hint="Empty: this channel's."),
+        build_field("approvers", "Approvers", people, optional=True, hint=f"Empty: {when_empty}."),
         build_field("quorum", "How many must sign", build_text_box(str(rule.quorum or "")), optional=True, hint=hint),
     ]
 

@@ -6,13 +6,17 @@ from urllib.parse import unquote
 import pytest
 import typer.main
 from markdown_it import MarkdownIt
+from typer.testing import CliRunner
 
 from bot.agent import autonomy
 from bot.cli.commands import app
+from bot.errors import Problem
 from bot.sessions import message_parsing
 from bot.sessions.controls.reports import HELP
-from bot.slack.inbound.commands import USAGE
+from bot.slack.inbound.help import USAGE
 from bot.slack.inbound.intake import COMMANDS
+from bot.terminal.commands import parse_line
+from storage.secrets.redaction import Redactor
 from tests.harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -101,3 +105,50 @@ def test_each_relative_link_leads_to_a_file(page):
     targets += re.findall(r'<(?:a|img)\b[^>]*\b(?:href|src)="([^"]+)"', text)
     paths = [unquote(target.partition("#")[0]) for target in targets if not re.match(r"\w+:", target)]
     assert [path for path in paths if not (page.parent / path).exists()] == []
+
+
+def test_the_help_in_slack_leads_with_five_commands():
+    assert USAGE.partition("\n\n")[0].count("/codeplot") == 5 and "Other commands" not in USAGE
+
+
+def test_the_help_in_the_terminal_leads_with_five_commands_and_groups_each_of_the_others():
+    shown = CliRunner().invoke(app, ["--help"]).output
+    groups = [re.findall(r"^  ([a-z]+) ", part, re.M) for part in shown.partition("Start here:")[2].split("\n\n")]
+    assert len(groups[0]) == 5 and "Other commands" not in shown
+    assert sorted(name for group in groups for name in group) == sorted(CLI)
+    assert CliRunner().invoke(app, ["help"]).output == shown
+
+
+RELEASED_IN_THE_TERMINAL = (
+    "dev, pm, run, ask, guard, mcp, serve, doctor, manifest, migrate, backup, restore, stats, "
+    "decisions list, decisions search, decisions show, sessions list, sessions search, sessions show, "
+    "sessions replay, sessions export, sessions delete, credentials list, credentials add, credentials import, "
+    "credentials revoke, credentials rotate, check"
+)
+RELEASED_IN_SLACK = (
+    "adr-folder adr-style approvers ask autonomy credentials decisions dev guard help memory pm repo run search "
+    "sessions stats template watch"
+)
+
+
+@pytest.mark.parametrize("command", RELEASED_IN_THE_TERMINAL.split(", "))
+def test_each_released_command_still_answers_in_the_terminal(command):
+    result = CliRunner().invoke(app, [*command.split(), "--help"])
+    assert result.exit_code == 0 and f"codeplot {command}" in result.output
+
+
+def test_each_released_command_still_has_its_handler_in_slack():
+    assert set(RELEASED_IN_SLACK.split()) <= set(COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("docter", "doctor"), ("decisions serch", "search"), ("agents instal", "install")]
+)
+def test_a_mistyped_command_gets_a_suggestion_in_the_terminal(typed, meant):
+    result = CliRunner().invoke(app, typed.split())
+    assert result.exit_code == 2 and f"Did you mean '{meant}'" in result.output
+
+
+def test_a_mistyped_control_gets_a_suggestion_in_the_terminal():
+    with pytest.raises(Problem, match="Did you mean “/pause”"):
+        parse_line(Redactor(), "ana", "/pasue", 0)
