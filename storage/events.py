@@ -173,12 +173,12 @@ class Reopened(Event):
 
 
 class JobQueued(Event):
-    """Work that code does without the model is due: reading the repository, reading it again, or publishing.
+    """Work that code does without the model is due: reading the repository, publishing or handing off.
 
     Read by the state.
     """
 
-    job: Literal["analyze", "refresh", "publish"]
+    job: Literal["analyze", "refresh", "publish", "hand_off"]
     person: Person | None = None
 
 
@@ -725,6 +725,41 @@ class Published(Event):
     record_path: str = ""
     record_text: str = ""
     """A document as that commit has it, with people's edits and under the name that they gave it."""
+
+
+class IssuePosted(Event):
+    """Hand off opened a plan's issue on the host, or brought it up to date.
+
+    Read by the state, the thread, the terminal and the transcript.
+    """
+
+    person: Person
+    key: str
+    """The same for each version of one record."""
+    repo: str
+    number: int
+    url: str
+    title: str
+    description: str
+    is_update: bool = False
+
+    @property
+    def news(self) -> str:
+        """What happened, for the team."""
+        if self.is_update:
+            return f"{self.person.name} brought issue #{self.number} in {self.repo} up to date."
+        return f"{self.person.name} handed the plan off as issue #{self.number} in {self.repo}."
+
+
+class IssueWritten(Event):
+    """Hand off could not post a plan's issue, and gave it as a file.
+
+    Read by the state, the thread, the terminal and the transcript.
+    """
+
+    person: Person
+    name: str
+    text: str
 
 
 # After Publish

@@ -125,7 +125,17 @@ class Verdict(PersonItem):
     """A click on a draft, a run's result or a review's feedback."""
 
     action: Literal[
-        "approve", "reject", "concern", "withdraw", "overrule", "publish", "renumber", "address", "pick", "remember"
+        "approve",
+        "reject",
+        "concern",
+        "withdraw",
+        "overrule",
+        "publish",
+        "renumber",
+        "hand_off",
+        "address",
+        "pick",
+        "remember",
     ]
     version: int
     """The number of the draft, the result, the feedback or the concern."""

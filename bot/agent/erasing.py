@@ -27,6 +27,7 @@ _BEFORE_OWN_WORDS = (" — ", "In their own words: ", "”: ")
 OUTSIDE_FACTS = (
     *(ev.CheckedOut, ev.Installed, ev.TookIn, ev.BranchRead, ev.Spent, ev.JobEnded, ev.Configured),
     *(ev.Published, ev.ReviewMoved, ev.NumberTaken, ev.FeedbackArrived, ev.RecordEdited, ev.Alerted),
+    ev.IssuePosted,
 )
 """These say what is so in a repository or on its host. A deletion does not change that."""
 OWN_WORDS = (ev.Heard, ev.Reworded, ev.DiscussionRead, ev.GuestWaits)

@@ -186,7 +186,7 @@ async def _require_no_newer_session(session: Session, item: inbox.PersonItem) ->
     Replies go to a thread's newest session, so an answer to an older one's question would settle the newer's.
     """
     row = session.row
-    if row.thread is None or isinstance(item, inbox.Verdict) or "publish" in session.state.jobs:
+    if row.thread is None or isinstance(item, inbox.Verdict) or session.state.publishing_person:
         return
     newest = await session.services.db.read(sessions.find_in_thread, row.channel, row.thread)
     if newest and newest.id != row.id and newest.state not in ("done", "archived"):

@@ -18,13 +18,14 @@ from bot.agent.models.errors import ModelProblem
 from bot.agent.requests import open_request
 from bot.agent.services import FrontEndUnavailable, Services
 from bot.agent.session import Session
-from bot.agent.state.session_state import State
+from bot.agent.state.session_state import PUBLISHING_JOBS, State
 from bot.agent.tool import NeedsPerson
 from bot.errors import Problem
 from bot.logs import session_id
 from bot.sessions.controls import reports
 from bot.sessions.controls.refresh import refresh_checkout
 from bot.sessions.controls.steering import MID_STEP_CONTROLS
+from bot.sessions.hand_off.job import hand_off_plan
 from bot.sessions.inbox import SEND_AGAIN, NumberedItem, process_inbox
 from bot.sessions.pull_requests.audience import check_audience
 from bot.sessions.pull_requests.edited_records import check_published_record
@@ -45,7 +46,7 @@ log = logging.getLogger(__name__)
 
 INBOX_CHECK_SECONDS = 1
 """How often the inbox is read while a step runs."""
-JOBS = {"analyze": analyze_repository, "refresh": refresh_checkout, "publish": publish_work}
+JOBS = {"analyze": analyze_repository, "refresh": refresh_checkout, "publish": publish_work, "hand_off": hand_off_plan}
 INTERNAL_ERROR = (
     "Something went wrong inside Codeplot. Nothing is lost. Retry; if it happens again, its log has the details."
 )
@@ -191,8 +192,8 @@ async def _take_agent_step(session: Session) -> None:
 
 def _report_internal_error(session: Session, job: str | None) -> None:
     """Halt the session after a step has crashed. If it was publishing, only that job ends."""
-    if job == "publish":
-        session.emit(ev.JobEnded(job="publish"), ev.Noted(text=f"I could not publish. {INTERNAL_ERROR}"))
+    if job in PUBLISHING_JOBS:
+        session.emit(ev.JobEnded(job=job), ev.Noted(text=f"I could not publish. {INTERNAL_ERROR}"))
     else:
         session.emit(ev.Halted(reason="failure", text=INTERNAL_ERROR, cause="internal error"))
 

@@ -79,6 +79,8 @@ def describe_activity(state: State) -> str:
         return "Pausing after this step…"
     if state.next_job == "publish":
         return "Publishing…"
+    if state.next_job == "hand_off":
+        return "Handing off…"
     if not state.seq or state.next_job:
         return "Analyzing codebase…"
     if state.outage.text:
@@ -168,6 +170,8 @@ def _render_pull_request_news(event: ev.Event, state: State) -> Shapes:
             yield render_line(
                 f"Published to {event.repo}, on the branch {event.branch}. {event.url or ''}".strip(), "green"
             )
+        case ev.IssuePosted():
+            yield render_line(f"{event.news} {event.url}", "green")
         case ev.ReviewMoved():
             yield render_line(f"{event.branch}: {event.state}", "dim")
         case ev.FeedbackArrived() | ev.CommentsEdited() | ev.RepliesDrafted() | ev.RepliesPosted():

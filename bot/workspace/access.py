@@ -187,7 +187,7 @@ async def _try_stored(
 
 
 async def _record_use(session: Session, need: AccessNeed, credential: Credential) -> None:
-    person = session.state.jobs.get("publish") or session.state.started.owner
+    person = session.state.publishing_person or session.state.started.owner
     use = Use(session.id, person.name, need.url, time.time())
     await session.services.db.write(credentials.record_use, credential.id, use)
 

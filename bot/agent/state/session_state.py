@@ -7,6 +7,7 @@ from bot.agent.state.controls import Controls
 from bot.agent.state.conversation import Conversation
 from bot.agent.state.following import Following, FollowingEvent
 from bot.agent.state.guests import Guests
+from bot.agent.state.hand_offs import HandOffs
 from bot.agent.state.histories import Draft, Exchange, extract_goal
 from bot.agent.state.lessons import Lessons
 from bot.agent.state.outage import Outage
@@ -23,6 +24,9 @@ from bot.wording import clip_to_line
 from storage import events as ev
 from storage.values import Alert, Person, Request
 
+PUBLISHING_JOBS = ("publish", "hand_off")
+"""The jobs that put a session's work on a host, each after a person's click."""
+
 
 class State:
     started: ev.Started
@@ -33,6 +37,7 @@ class State:
         self.conversation = Conversation()
         self.following = Following()
         self.guests = Guests()
+        self.hand_offs = HandOffs()
         self.lessons = Lessons()
         self.outage = Outage()
         self.plan = Plan()
@@ -103,9 +108,15 @@ class State:
         return next((job for job in self.jobs if job not in waiting), None)
 
     @property
+    def publishing_person(self) -> Person | None:
+        """The person whose Publish or Hand off is running, or else is queued."""
+        due = [job for job in (self.next_job, *self.jobs) if job in PUBLISHING_JOBS]
+        return next((self.jobs[job] for job in due if job), None)
+
+    @property
     def has_work(self) -> bool:
         """Whether a worker could take a step now, with nothing new in the inbox."""
-        if self.next_job == "publish" and not self.controls.archived:
+        if self.next_job in PUBLISHING_JOBS and not self.controls.archived:
             return True  # A person asked for it just now, and it needs no model.
         if self.controls.is_held or self.controls.archived or self.outage.is_delaying:
             return False
@@ -155,6 +166,7 @@ class State:
         self.controls.apply(event)
         self.conversation.apply(entry)
         self.guests.apply(event)
+        self.hand_offs.apply(entry)
         self.lessons.apply(event, self.goal, follows_guest=self.guests.have_spoken)
         self.outage.apply(event, entry.at)
         self.plan.apply(event)

@@ -107,6 +107,7 @@ ADR = DocumentKind[Adr](
     repository=lambda doc: doc.repository,
     scope=lambda doc: doc.applies_to,
     plan=lambda doc: [
-        PlannedStep(step.title, step.files, step.new_files, step.done_when, step.covers) for step in doc.plan
+        PlannedStep(step.title, step.files, step.new_files, step.done_when, step.covers, step.description)
+        for step in doc.plan
     ],
 )

@@ -35,6 +35,7 @@ class PlannedStep(NamedTuple):
     done_when: str
     covers: Sequence[str] = ()
     """The ids of the requirements that it meets."""
+    description: str = ""
 
 
 class ListItem(NamedTuple):

@@ -30,6 +30,7 @@ _REFUSALS = (
         "or with write access to Workflows.",
         another_credential_helps=True,
     ),
+    Refusal("Issues (are|has been) disabled", "The repository has issues turned off."),
     Refusal("No commits between", "The branch has been merged, and has nothing new."),
 )
 

@@ -1,6 +1,7 @@
 """The part of GitHub's API that other hosts have copied."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 from bot.repository.hosts.calls import Shape
@@ -53,6 +54,16 @@ class _IssueFields(Shape):
     state: str
     title: str = ""
     body: str | None = None
+
+    def build_issue(self, comments: Sequence[Comment] = ()) -> Issue:
+        return Issue(
+            number=self.number,
+            title=self.title,
+            body=self.body or "",
+            state=self.state,
+            url=self.html_url,
+            comments=list(comments),
+        )
 
 
 class PullFields(_IssueFields):
@@ -160,7 +171,15 @@ class GitHubStyleApi(Api):
 
     async def read_issue(self, number: int) -> Issue:
         fields = await self.calls.read_one(f"/issues/{number}", _IssueFields)
-        comments = await self.list_issue_comments(number)
-        return Issue(
-            title=fields.title, body=fields.body or "", state=fields.state, url=fields.html_url, comments=comments
-        )
+        return fields.build_issue(await self.list_issue_comments(number))
+
+    async def list_recent_issues(self, since: str) -> list[Issue]:
+        found = await self.calls.read_pages("/issues", _IssueFields, {"state": "all", "since": since})
+        return [fields.build_issue() for fields in found]
+
+    async def create_issue(self, title: str, body: str) -> Issue:
+        return (await self.calls.send_json("POST", "/issues", _IssueFields, title=title, body=body)).build_issue()
+
+    async def update_issue(self, number: int, title: str, body: str) -> Issue:
+        fields = await self.calls.send_json("PATCH", f"/issues/{number}", _IssueFields, title=title, body=body)
+        return fields.build_issue()

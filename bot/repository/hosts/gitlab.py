@@ -1,5 +1,6 @@
 """GitLab, on gitlab.com or a server of one's own, which may be under a path."""
 
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from bot.repository.failures import AccessDenied, Refusal
@@ -29,6 +30,16 @@ class _GitLabIssue(Shape):
     state: str
     title: str = ""
     description: str | None = None
+
+    def build_issue(self, comments: Sequence[Comment] = ()) -> Issue:
+        return Issue(
+            number=self.iid,
+            title=self.title,
+            body=self.description or "",
+            state=self.state,
+            url=self.web_url,
+            comments=list(comments),
+        )
 
 
 class _Pipeline(Shape):
@@ -242,9 +253,19 @@ class GitLabApi(Api):
 
     async def read_issue(self, number: int) -> Issue:
         fields = await self.calls.read_one(f"/issues/{number}", _GitLabIssue)
-        comments = await self._list_comments(f"/issues/{number}", fields.web_url)
-        body = fields.description or ""
-        return Issue(title=fields.title, body=body, state=fields.state, url=fields.web_url, comments=comments)
+        return fields.build_issue(await self._list_comments(f"/issues/{number}", fields.web_url))
+
+    async def list_recent_issues(self, since: str) -> list[Issue]:
+        found = await self.calls.read_pages("/issues", _GitLabIssue, {"scope": "all", "created_after": since})
+        return [fields.build_issue() for fields in found]
+
+    async def create_issue(self, title: str, body: str) -> Issue:
+        fields = await self.calls.send_json("POST", "/issues", _GitLabIssue, title=title, description=body)
+        return fields.build_issue()
+
+    async def update_issue(self, number: int, title: str, body: str) -> Issue:
+        fields = await self.calls.send_json("PUT", f"/issues/{number}", _GitLabIssue, title=title, description=body)
+        return fields.build_issue()
 
 
 def _build_note_path(number: int, comment_id: str) -> str:

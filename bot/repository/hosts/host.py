@@ -15,6 +15,7 @@ MAX_OPEN_PULL_REQUESTS = 100
 MAX_CHANGED_FILES = 3_000
 """The most files of one pull request that GitHub lists."""
 _CANNOT_REVIEW = "Codeplot cannot post a review on this kind of host."
+_CANNOT_OPEN_ISSUE = "Codeplot cannot open an issue on this kind of host."
 
 
 class Api(ABC):
@@ -105,6 +106,16 @@ class Api(ABC):
 
     @abstractmethod
     async def read_issue(self, number: int) -> Issue: ...
+
+    async def list_recent_issues(self, since: str) -> list[Issue]:
+        """Lists at least the issues opened since a time in ISO 8601, whatever their state, without their comments."""
+        raise Problem(_CANNOT_OPEN_ISSUE)
+
+    async def create_issue(self, title: str, body: str) -> Issue:
+        raise Problem(_CANNOT_OPEN_ISSUE)
+
+    async def update_issue(self, number: int, title: str, body: str) -> Issue:
+        raise Problem(_CANNOT_OPEN_ISSUE)
 
 
 def join_file_diffs(files: Sequence[tuple[str, str, str | None]]) -> str:

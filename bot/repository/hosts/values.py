@@ -90,6 +90,7 @@ class FailedCheck:
 class Issue:
     """An issue or a pull request, as one reads it. Only a pull request has a diff."""
 
+    number: int = 0
     title: str
     body: str
     state: str

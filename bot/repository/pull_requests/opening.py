@@ -1,14 +1,16 @@
-"""Opening the one pull request or merge request for a pushed branch."""
+"""Opening the one pull request or merge request for a pushed branch, and the one issue for a plan."""
 
 import re
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
+from bot.errors import Problem
 from bot.repository.failures import AccessDenied
 from bot.repository.git.merging import merge_text
 from bot.repository.hosts.calls import AlreadyOpen
 from bot.repository.hosts.host import Api
 from bot.repository.hosts.posted_text import escape_for_host
-from bot.repository.hosts.values import PullRequest
+from bot.repository.hosts.values import Issue, PullRequest
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.publishing import Pushed
 from bot.repository.repo import Repo
@@ -21,6 +23,8 @@ _LEFT_OUT = (
     "**This description is too long for the host, so its last {characters:,} characters are left out.** "
     "They are in the conversation with Codeplot, and in that session's export. They begin:\n\n{opening}"
 )
+_CLOCK_DIFFERENCE_SECONDS = 3_600
+"""How far a host's clock may be behind."""
 _START_MARK = "<!-- codeplot -->"
 _END_MARK = "<!-- /codeplot -->"
 _DRAFT_MARK = re.compile(r"(?:draft: |\[draft\] |\(draft\) |wip: |\[wip\] )?", re.IGNORECASE)
@@ -38,7 +42,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Wording:
-    """The title and the description of a pull request."""
+    """The title and the description of a pull request or an issue."""
 
     title: str
     body: str
@@ -66,6 +70,39 @@ async def open_pull_request(
             words = f"The branch is pushed, but this token may not open a {api.noun} on {repo.name}."
             raise AccessDenied(words, cause=denied.cause) from None
     return Link(pull.url, api.noun, pull.number)
+
+
+async def open_issue(api: Api, wording: Wording, *, key: str, first_tried_at: float) -> Issue:
+    """Opens an issue, unless an earlier try has. A hidden mark with `key` finds that one, whose answer was lost."""
+    wording = _prepare_wording(wording)
+    mark = f"<!-- codeplot issue {key} -->"
+    since = datetime.fromtimestamp(first_tried_at - _CLOCK_DIFFERENCE_SECONDS, UTC)
+    recent = await api.list_recent_issues(f"{since:%Y-%m-%dT%H:%M:%SZ}")
+    if marked := [issue for issue in recent if mark in issue.body]:
+        original = min(marked, key=lambda issue: issue.number)  # Anyone can copy its text into a later one.
+        return await _update_issue(api, original, wording, None)
+    return await api.create_issue(wording.title, f"{wording.body}\n\n{mark}")
+
+
+async def revise_issue(api: Api, number: int, wording: Wording, earlier: Wording) -> Issue:
+    """Brings an issue up to date, and keeps what people have made of its `earlier` wording.
+
+    Raises Problem if their changes leave no room for the new one.
+    """
+    current = await api.read_issue(number)
+    wording = _prepare_wording(wording)
+    revised = await _update_issue(api, current, wording, _prepare_wording(earlier))
+    if revised.body == current.body and wording.body not in revised.body.replace("\r", ""):
+        raise Problem(f"Someone has edited the parts of {current.url} that would change, so I left it as it is.")
+    return revised
+
+
+async def _update_issue(api: Api, issue: Issue, wording: Wording, earlier: Wording | None) -> Issue:
+    title = _update_title(issue, wording, earlier)
+    body = await _update_body(issue, wording, earlier)
+    if (title, body) == (issue.title, issue.body):
+        return issue
+    return await api.update_issue(issue.number, title, body)
 
 
 def _prepare_wording(wording: Wording) -> Wording:
@@ -126,25 +163,25 @@ async def _update_existing(api: Api, pushed: Pushed, wording: Wording, earlier: 
     return next((pull for pull in found if pull.state == "merged" and pull.head == pushed.commit), None)
 
 
-def _update_title(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
+def _update_title(current: PullRequest | Issue, wording: Wording, earlier: Wording | None) -> str:
     """Chooses the title after an update. One that someone has rewritten stays, and so does a mark such as `WIP:`."""
-    unmarked = _DRAFT_MARK.sub("", pull.title, count=1)
+    unmarked = _DRAFT_MARK.sub("", current.title, count=1)
     if earlier and unmarked != earlier.title:
-        return pull.title
-    return (pull.title.removesuffix(unmarked) + wording.title)[:_MAX_TITLE_CHARS]
+        return current.title
+    return (current.title.removesuffix(unmarked) + wording.title)[:_MAX_TITLE_CHARS]
 
 
-async def _update_body(pull: PullRequest, wording: Wording, earlier: Wording | None) -> str:
+async def _update_body(current: PullRequest | Issue, wording: Wording, earlier: Wording | None) -> str:
     """Renews Codeplot's part of the description. What people wrote around that part, or in it, stays."""
-    before, started, rest = pull.body.partition(_START_MARK)
+    before, started, rest = current.body.partition(_START_MARK)
     inside, ended, after = rest.partition(_END_MARK)
     if not (started and ended):
-        return pull.body
+        return current.body
     if earlier is None:
         return before + wording.body + after
-    current = (_START_MARK + inside + _END_MARK).replace("\r", "")
-    sides = [text.encode(errors="replace") for text in (earlier.body, current, wording.body)]
+    present = (_START_MARK + inside + _END_MARK).replace("\r", "")
+    sides = [text.encode(errors="replace") for text in (earlier.body, present, wording.body)]
     merged = await merge_text(*sides, prose=True)
     if merged is None:
-        return pull.body
+        return current.body
     return before + merged.decode() + after

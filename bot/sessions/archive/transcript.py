@@ -122,6 +122,7 @@ class _Reader:
         return (
             self._describe_person_event(event)
             or self._describe_deciding_event(event)
+            or self._describe_publishing(event)
             or self._describe_agent_event(event)
             or self._describe_result(event)
         )
@@ -184,10 +185,18 @@ class _Reader:
                 return _build_human_message(
                     event.person, f"{RESOLUTION_WORDS[event.how].capitalize()}. {event.reason}", "answer"
                 )
+        return None
+
+    def _describe_publishing(self, event: ev.Event) -> TranscriptMessage | None:
+        match event:
             case ev.Published():
                 return _build_human_message(
                     event.person, f"Published {event.branch} to {event.repo}. {event.url or ''}", "answer"
                 )
+            case ev.IssuePosted():
+                return _build_human_message(event.person, f"Handed the plan off in {event.url}", "answer")
+            case ev.IssueWritten():
+                return _build_human_message(event.person, f"Handed the plan off as {event.name}.", "answer")
             case ev.FeedbackTaken():
                 return _build_human_message(
                     event.person, "Gave the agent the pull request's feedback to address.", "answer"

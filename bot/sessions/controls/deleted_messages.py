@@ -297,7 +297,9 @@ def _drop_suggested_answer(session: Session, message: _LoggedMessage) -> None:
 
 
 def _say_what_stays_published(session: Session, entries: list[ev.Entry], message: _LoggedMessage) -> None:
-    since = [entry.event for entry in entries[message.first_seq :] if isinstance(entry.event, ev.Published)]
-    if places := dict.fromkeys(each.url or f"{each.branch} in {each.repo}" for each in since):
+    since = [entry.event for entry in entries[message.first_seq :]]
+    branches = [each.url or f"{each.branch} in {each.repo}" for each in since if isinstance(each, ev.Published)]
+    issues = [each.url for each in since if isinstance(each, ev.IssuePosted)]
+    if places := dict.fromkeys([*branches, *issues]):
         text = f"{message.author.name if message.author else 'Someone'} deleted a message, and I have erased it."
         session.emit(ev.Noted(text=f"{text} {STAYS_PUBLISHED.format(places=', '.join(places))}"))

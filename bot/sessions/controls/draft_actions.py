@@ -1,5 +1,7 @@
 """Clicks on a draft, a run's result or a review's feedback. Most are for approvers only."""
 
+from typing import Literal
+
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
 from bot.agent.state.status import format_approvers
@@ -41,7 +43,7 @@ def require_approver(state: State, person: Person, deed: str) -> None:
 
 async def _handle_approver_verdict(session: Session, person: Person, verdict: Verdict) -> None:
     state = session.state
-    require_approver(state, person, verdict.action)
+    require_approver(state, person, verdict.action.replace("_", " "))
     match verdict.action:
         case "address":
             await feedback.give_feedback_to_agent(session, person, verdict.version)
@@ -60,6 +62,9 @@ async def _handle_approver_verdict(session: Session, person: Person, verdict: Ve
         case "publish":
             _require_newest_version(session, verdict)
             _queue_publishing(session, person)
+        case "hand_off":
+            _require_newest_version(session, verdict)
+            _queue_job(session, person, "hand_off")
         case "renumber":
             if verdict.version != state.version:
                 raise Problem("There is a newer version. Publishing that gives it a free number too.")
@@ -80,7 +85,13 @@ def _queue_publishing(session: Session, person: Person) -> None:
     require_not_withdrawn(state)
     if not state.checkouts:
         raise Problem("This session has no repository to publish to. The file in the thread is yours to commit.")
-    if "publish" not in state.jobs:
-        session.emit(ev.JobQueued(job="publish", person=person))
-    elif any(tracked.request.job == "publish" for tracked in state.asks.open.values()):
+    _queue_job(session, person, "publish")
+
+
+def _queue_job(session: Session, person: Person, job: Literal["publish", "hand_off"]) -> None:
+    """Queue a job, unless an earlier click has."""
+    state = session.state
+    if job not in state.jobs:
+        session.emit(ev.JobQueued(job=job, person=person))
+    elif any(tracked.request.job == job for tracked in state.asks.open.values()):
         raise Problem("Publishing waits for the request in the thread, and goes on once that is settled.")

@@ -24,15 +24,24 @@ OF_A_RUN = (
     "the changed files and their pull request: the summary, tasks from this thread, test results, "
     "any replies to the review, your name, and a link to this thread"
 )
+OF_AN_ISSUE = (
+    "the issue: the whole record with its names and quoted words, the requirements, the plan, the guards, "
+    "and a link to this thread"
+)
 MAY_BE_PUBLIC = (
-    "The host no longer says that the repository is private, so nothing was pushed and Publish now asks first."
+    "The host no longer says that the repository is private, so nothing was pushed or posted, "
+    "and the button now asks first."
 )
 
 
-def describe_exposure(state: State) -> str | None:
-    """Say what Publish may make public. None if the repository is known to be private."""
+def describe_exposure(state: State, action: str = "publish") -> str | None:
+    """Say what Publish or Hand off may make public. None if the repository is known to be private."""
     if state.reach.publishes_in_private:
         return None
+    if action == "hand_off":
+        if all(Repo.model_validate(each.repo).is_local for each in state.checkouts.values()):
+            return None  # It gives a file.
+        return WARNING.format(what=OF_AN_ISSUE)
     return WARNING.format(what=OF_A_DOCUMENT if state.drafts else OF_A_RUN)
 
 

@@ -48,9 +48,16 @@ def build_handover_key(session_id: str, version: int, checkout: str = "") -> str
     return f"follow:{session_id}:{version}:{checkout}".removesuffix(":")
 
 
+def has_plan_to_hand_off(draft: Draft) -> bool:
+    """Whether a draft has a plan that is still to be built."""
+    drafted = draft.drafted
+    steps = DOCUMENT_KINDS[drafted.kind].plan(parse_document(drafted.kind, drafted.document))
+    return bool(steps) and not draft.is_turned_down
+
+
 def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Handover, list[Recipient]]:
     """Work out the sessions that take a draft further: one in each repository that its plan changes."""
-    handover, source = _build_source(session_id, draft, state)
+    handover, source = build_source(session_id, draft, state)
     drafted = draft.drafted
     own_repo = Repo.model_validate(state.started.repo) if state.started.repo else None
     whole = Recipient(build_handover_key(session_id, drafted.version), own_repo, source)
@@ -81,7 +88,7 @@ def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Hando
     return handover, recipients
 
 
-def _build_source(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
+def build_source(session_id: str, draft: Draft, state: State) -> tuple[Handover, Source]:
     """Work out where a draft goes next, and what that session is given: the document, its place and its approvers."""
     drafted = draft.drafted
     handover = DOCUMENT_KINDS[drafted.kind].handover

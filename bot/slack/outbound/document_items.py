@@ -30,7 +30,9 @@ class DocumentItems:
 
     def find_changes(self, event: ev.Event) -> ItemChanges:
         """Find the items that an event makes or changes. Call it after the event is applied to the state."""
-        return self._find_draft_changes(event) | self._find_pull_request_changes(event)
+        return (
+            self._find_draft_changes(event) | self._find_issue_changes(event) | self._find_pull_request_changes(event)
+        )
 
     def _find_draft_changes(self, event: ev.Event) -> ItemChanges:
         state = self._state
@@ -54,6 +56,15 @@ class DocumentItems:
                 return {newest: None}
             case ev.Configured() if event.approvers is not None:
                 return {newest: None}
+        return {}
+
+    def _find_issue_changes(self, event: ev.Event) -> ItemChanges:
+        key = f"issue:{self._state.seq}"
+        match event:
+            case ev.IssuePosted():
+                return {key: partial(drafts.render_issue, event)}
+            case ev.IssueWritten():
+                return {key: partial(drafts.render_issue_file, event)}
         return {}
 
     def _find_pull_request_changes(self, event: ev.Event) -> ItemChanges:

@@ -20,6 +20,7 @@ from bot.slack.views import (
     answers,
     blocks,
     card,
+    channel_settings,
     concerns,
     credentials,
     drafts,
@@ -34,6 +35,7 @@ from bot.slack.views import (
 from bot.slack.views.blocks import Piece, SlackMessage
 from storage import archive, values
 from storage import events as ev
+from storage.channels import Channel
 from storage.secrets.credentials import Credential
 from storage.sessions import SessionRow
 from storage.templates import Template
@@ -97,6 +99,7 @@ def list_sample_views() -> dict[str, Json]:
         "token form": credentials.render_token_form(PERSON, ["git_token", "ssh_key"], KEY.scope, session=SESSION),
         "GitHub App form": credentials.render_app_form(PERSON, CHANNEL),
         "SSH form": credentials.render_ssh_form(PERSON, KEY, [replace(KEY, id="stored")], session=SESSION),
+        "settings form": channel_settings.render_settings_form(Channel(CHANNEL), None, 3, for_admin=True),
         "template form": templates.render_template_form(CHANNEL, TEMPLATE, for_admin=True),
         "list of credentials": blocks.build_modal("List", credentials.render_credential_list(CHANNEL, [(KEY, None)])),
         "list of templates": blocks.build_modal("List", templates.render_template_list(CHANNEL, [TEMPLATE])),
@@ -161,12 +164,15 @@ def _render_interview() -> dict[str, Sequence[Piece]]:
     )
     taken = ev.NumberTaken(repo=PUBLISHED.repo, path=PATH, by="0001-use-redis.md")
     followed = FollowedBranch(PUBLISHED, PATH)
+    issue = ev.IssuePosted(person=PERSON, key="", repo=PUBLISHED.repo, number=2, url=URL, title=WORDS, description="")
     return {
         "card": [card.render_card(SESSION, state)],
         "draft": drafts.render_draft(SESSION, state, 1),
         "concern": [concerns.render_concern(SESSION, state.sign_off.concerns[0])],
         "approval": drafts.render_approval(ev.Approved(version=1, person=PERSON, path=PATH, markdown=WORDS), []),
         "rejection": drafts.render_rejection(rejected),
+        "issue": [drafts.render_issue(issue)],
+        "issue as a file": drafts.render_issue_file(ev.IssueWritten(person=PERSON, name="issue.md", text=WORDS)),
         "edited record": pull_requests.render_record_edit(SESSION, state, edit),
         "taken number": [pull_requests.render_number_taken(SESSION, state, followed, taken, is_current=True)],
         "offer to change an answer": [requests.render_change_offer(SESSION, _track_request(), reworded)],

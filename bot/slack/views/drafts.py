@@ -9,6 +9,7 @@ from bot.documents.kinds import DOCUMENT_KINDS, parse_document
 from bot.drafts.destination import get_destination_name
 from bot.register.names import get_record_basename
 from bot.repository.repo import Repo
+from bot.sessions.start.handover import has_plan_to_hand_off
 from bot.slack.text import escape_and_clip, escape_markdown
 from bot.slack.views.blocks import (
     File,
@@ -25,6 +26,7 @@ from bot.slack.views.blocks import (
     build_section,
     build_small_print,
     encode_action,
+    format_link,
     format_mentions,
 )
 from bot.slack.views.publishing import build_publish_button
@@ -81,6 +83,18 @@ def render_rejection(event: ev.Rejected) -> list[Piece]:
     text = f"✕ {join_with_and(event.names)} rejected version {event.version}: {event.reason}"
     name = get_record_basename(event.path)
     return [File(name, f"{name} (rejected)", event.markdown), SlackMessage(text, build_paragraphs(text))]
+
+
+def render_issue(event: ev.IssuePosted) -> SlackMessage:
+    """Render the news that a plan was handed off, with a link to its issue."""
+    markup = f"📋 {escape_and_clip(event.news, 800)} {format_link(event.url, 'Open the issue')}"
+    return SlackMessage(event.news, [build_section(markup)])
+
+
+def render_issue_file(event: ev.IssueWritten) -> list[Piece]:
+    """Render the issue that could not be posted as a file, and a line that says what to do with it."""
+    text = f"{event.person.name} handed the plan off as a file. Give it to a coding agent, or paste it into an issue."
+    return [File(event.name, event.name, event.text), SlackMessage(text, [build_paragraph(text)])]
 
 
 def _render_new_positions(state: State, version: int) -> list[Json]:
@@ -195,4 +209,6 @@ def _build_buttons(session_id: str, state: State) -> list[Json]:
         buttons.append(build_publish_button(session_id, state, drafted.version, style=style))
     if (handover := DOCUMENT_KINDS[drafted.kind].handover) and not entry.is_turned_down:
         buttons.append(build_button(handover.button, "follow_up", *ids))
+    if has_plan_to_hand_off(entry):
+        buttons.append(build_publish_button(session_id, state, drafted.version, action="hand_off"))
     return [*buttons, build_menu(*more, build_option("Export as PDF", encode_action("pdf", session_id)))]

@@ -193,6 +193,13 @@ class GiteaRepository:
             for each in found
         ]
 
+    def list_issues(self):
+        found = reversed(self._server.call("ben", "GET", f"{self._api}/issues?state=all&type=issues"))
+        return [Pull(each["number"], "", "", each["title"], each["body"]) for each in found]
+
+    def edit_issue(self, number, body):
+        self._server.call("ben", "PATCH", f"{self._api}/issues/{number}", body=body)
+
     def pull(self, number=1):
         return self.pulls[number - 1]
 

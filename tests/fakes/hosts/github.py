@@ -218,9 +218,28 @@ class FakeGitHub(RestFake):
 
     @route("GET", REPO + r"/issues/(\d+)", needs="Issues: read")
     def _issue(self, request, number):
+        return 200, self._describe_issue(self.issues[int(number)]), {}
+
+    @route("GET", REPO + "/issues", needs="Issues: read")
+    def _list_issues(self, request):
+        wanted = request.query.get("state", "open")
+        found = [issue for issue in reversed(self.list_issues()) if wanted in ("all", issue.state)]
+        return self.page(request, [self._describe_issue(issue) for issue in found])
+
+    @route("POST", REPO + "/issues", needs="Issues: write")
+    def _create_issue(self, request):
+        return 201, self._describe_issue(self.open_issue(request.fields["title"], request.fields["body"])), {}
+
+    @route("PATCH", REPO + r"/issues/(\d+)", needs="Issues: write, Pull requests: write")
+    def _update_issue(self, request, number):
         issue = self.issues[int(number)]
-        fields = {"number": issue.number, "state": "open", "title": issue.title, "body": issue.body}
-        return 200, fields | {"html_url": f"{self.web_url}/issues/{number}"}, {}
+        issue.title = request.fields.get("title", issue.title)
+        issue.body = request.fields.get("body", issue.body)
+        return 200, self._describe_issue(issue), {}
+
+    def _describe_issue(self, issue):
+        fields = {"number": issue.number, "state": issue.state, "title": issue.title, "body": issue.body}
+        return fields | {"html_url": f"{self.web_url}/issues/{issue.number}"}
 
     @route("GET", REPO + r"/issues/(\d+)/comments", needs="Issues: read, Pull requests: read")
     def _comments(self, request, number):

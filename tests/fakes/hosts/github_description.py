@@ -134,6 +134,8 @@ def _complete(value, schema):
         return [_complete(each, schema.get("items", {})) for each in value]
     if not isinstance(value, dict):
         return value
+    for part in schema.get("allOf", []):
+        value = _complete(value, part)
     schema = schema.get("oneOf", [schema])[0]
     properties = schema.get("properties", {})
     blanks = {name: _build_blank(properties[name]) for name in schema.get("required", []) if name not in value}

@@ -148,9 +148,28 @@ class FakeGitLab(RestFake):
 
     @route("GET", PROJECT + r"/issues/(\d+)")
     def _issue(self, request, number):
+        return 200, self._describe_issue(self.issues[int(number)]), {}
+
+    @route("GET", PROJECT + "/issues", query=["scope", "state", "created_after", "updated_after"])
+    def _list_issues(self, request):
+        return self.page(request, [self._describe_issue(issue) for issue in reversed(self.list_issues())])
+
+    @route("POST", PROJECT + "/issues", required=["title"], optional=["description"])
+    def _create_issue(self, request):
+        issue = self.open_issue(request.fields["title"], self._obey(request.fields["description"]))
+        return 201, self._describe_issue(issue), {}
+
+    @route("PUT", PROJECT + r"/issues/(\d+)", optional=["title", "description", "state_event"])
+    def _update_issue(self, request, number):
         issue = self.issues[int(number)]
-        fields = {"iid": issue.number, "state": "opened", "title": issue.title, "description": issue.body}
-        return 200, fields | {"web_url": f"{self.web_url}/-/issues/{number}"}, {}
+        issue.title = request.fields.get("title", issue.title)
+        issue.body = self._obey(request.fields.get("description", issue.body))
+        return 200, self._describe_issue(issue), {}
+
+    def _describe_issue(self, issue):
+        state = "opened" if issue.state == "open" else issue.state
+        fields = {"iid": issue.number, "state": state, "title": issue.title, "description": issue.body}
+        return fields | {"web_url": f"{self.web_url}/-/issues/{issue.number}"}
 
     @route("GET", PROJECT + r"/repository/commits/(\w+)/statuses", query=["ref", "stage", "name", "all"])
     def _statuses(self, request, commit):

@@ -204,6 +204,17 @@ class RestFake(GitHttpServer):
         self.pulls.append(Pull(len(self.pulls) + 1, branch, base, title, body))
         return self.pulls[-1]
 
+    def open_issue(self, title, body):
+        number = next(self._ids)
+        self.issues[number] = Pull(number, "", "", title, body)
+        return self.issues[number]
+
+    def list_issues(self):
+        return list(self.issues.values())
+
+    def edit_issue(self, number, body):
+        self.issues[number].body = body
+
     def numbered(self, number):
         if not 0 < int(number) <= len(self.pulls):
             raise self.not_found()

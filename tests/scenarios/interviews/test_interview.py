@@ -38,7 +38,7 @@ async def test_two_people_are_interviewed_to_an_adr(serve, database_url, mode, m
 
     summary = await thread.wait_for("ADR 1: Cache product pages in Redis")
     assert "3 answers" in summary.text
-    assert summary.buttons == ["Approve", "Revise", "Publish", "Build this plan"]
+    assert summary.buttons == ["Approve", "Revise", "Publish", "Build this plan", "Hand off"]
     document = await thread.file("0001-cache-product-pages-in-redis.md")
     rows = {who: [line for line in document.text.splitlines() if who in line] for who in ("Ana", "Ben")}
     assert any("Product pages" in row for row in rows["Ben"]) and any("An hour at night" in row for row in rows["Ben"])

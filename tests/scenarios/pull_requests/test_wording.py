@@ -64,5 +64,5 @@ async def test_an_accepted_draft_that_was_never_published_has_no_approve_and_not
     thread = await ana.start("dev add a cache")
     await ana.click(await thread.wait_for("version 1"), "Approve")
     accepted = await thread.wait_for("Accepted · approved by Ana")
-    assert accepted.buttons == ["Revise", "Publish", "Build this plan"]
+    assert accepted.buttons == ["Revise", "Publish", "Build this plan", "Hand off"]
     assert "Not done" not in accepted.text

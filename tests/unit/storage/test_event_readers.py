@@ -15,6 +15,7 @@ READERS = {
     "bot/agent/state/requests_and_calls.py": "asks",
     "bot/agent/state/following.py": None,  # mypy proves that it takes each event of its own union.
     "bot/agent/state/guests.py": None,  # It takes every event, and knows a guest's by who made it.
+    "bot/agent/state/hand_offs.py": None,  # A part of "state", for Hand off alone.
     "bot/agent/state/plan.py": "plan",
     "bot/agent/state/quotables.py": None,  # A part of "state", for people's messages alone.
     "bot/agent/state/session_state.py": "state",
@@ -85,6 +86,8 @@ PASSED_OVER_BY = {
     "Rejected": "context asks plan slack",
     "Approved": "context asks plan slack tables",
     "Published": "context asks plan",
+    "IssuePosted": "context asks plan state stats slack tables",
+    "IssueWritten": "context asks plan state stats slack terminal tables",
     "ReviewMoved": "context asks plan archive slack",
     "FeedbackArrived": "context asks plan state stats archive slack tables",
     "CommentPicked": "context asks plan state stats archive slack terminal tables",

@@ -1,0 +1,1 @@
+"""Hand off: a draft's plan as one issue that any coding agent or person can work from."""
