@@ -125,7 +125,12 @@ class Outline:
 
     @cached_property
     def _by_role(self) -> dict[str | None, Section]:
-        return {classify_heading(section.name): section for section in reversed(self.sections)}
+        by_role = {classify_heading(section.name): section for section in reversed(self.sections)}
+        # Deep in a design, "State" or "Status" names a part of the system.
+        statuses = [section for section in self.sections if classify_heading(section.name) == "status"]
+        if statuses:
+            by_role["status"] = min(statuses, key=lambda section: section.level)
+        return by_role
 
     def read_section(self, section: Section) -> str:
         return "".join(self.lines[section.body : section.end]).strip()

@@ -31,11 +31,14 @@ _HARMLESS_START = (
 )
 _REFERENCE = r"#\d|\b[A-Z]+-?\d|\b[A-Z][a-z]+ \d{1,3}\b|`"
 _PAST_TENSE = r"(?i)\b\w{2,}ed\b"
+_ROLE = r"(?:owner|architect|maintainer|operator|team|user|customer)"
 _WHOSE_DECISION = (
-    r"(?i)\W*(?:design|mvp|(?:(?:owner|architect|maintainer|operator|team|plan)\S* )+(?:decision|ruling|call))\b"
+    rf"(?i)\W*(?:design|mvp|(?:(?:{_ROLE}|plan)\S* )+(?:decision|ruling|call)|{_ROLE}[- ](?:reported|requested))\b"
 )
+_WHO_ASKED_FOR_IT = rf"(?i)\({_ROLE}(?::|-reported|-requested| chose| picked| asked)[^()]*+\)?"
 _OCCASION = (
     r"(?i)\b(?:meeting|call|session|vote|discussion|debate|workshop|sprint|retro|forum|board|committee|council|guild"
+    r"|brainstorm(?:ing)?"
     r"|team|production|pull request|pr|mr|issue|ticket|commit|adr|rfc|spike|prototype|pilot|trial)s?\b"
 )
 _AT_AN_OCCASION = r"(?i)\W*(?:on|in|at|during|after|following|pr|mr|issue|ticket|commit|adr|rfc)\b"
@@ -65,6 +68,7 @@ def find_unknown_remarks(sentence: str, later_sentences: list[str]) -> Iterator[
     A long later sentence is taken for prose about the decision, unless it plainly takes the decision back.
     """
     is_list_of_parties = False
+    sentence = re.sub(_WHO_ASKED_FOR_IT, _drop_if_prose, sentence)
     for remark in re.split(_REMARK_END, re.sub(r"\([\d\W]{4,20}\)", "", sentence)):
         if is_list_of_parties and re.fullmatch(_ONE_MORE_PARTY, remark):
             continue
@@ -77,6 +81,15 @@ def find_unknown_remarks(sentence: str, later_sentences: list[str]) -> Iterator[
             yield later
         elif is_short:
             yield from find_unknown_remarks(later, [])
+
+
+def _drop_if_prose(aside: re.Match[str]) -> str:
+    """Drop a long aside on who asked for a decision and why, unless it might qualify the decision or take it back."""
+    words = aside[0].partition(" ")[2]
+    is_short = len(words.split()) <= _MAX_WORDS_OF_A_VERDICT
+    if is_short or has_qualifying_word(words) or takes_decision_back(words) or re.search(r"(?i)\bnot\b|n't", words):
+        return aside[0]
+    return ""
 
 
 def takes_decision_back(sentence: str) -> bool:

@@ -143,7 +143,7 @@ def _starts_statement(line: str) -> bool:
 def _read_empty_section(section: Section, outline: Outline) -> str:
     """Read a status that is a heading below the section's own, or a template's list that is left in a comment."""
     below = next((each for each in outline.sections if each.start == section.end), None)
-    if below and below.level > section.level:
+    if below and below.level > section.level and not below.name.lower().endswith(" status"):
         return _strip_markup(below.name, outline)
     comment = " ".join(outline.read_section(section)[:_MAX_LINE_CHARACTERS].split())
     if "accepted" in comment.lower():

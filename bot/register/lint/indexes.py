@@ -11,6 +11,7 @@ from bot.register.lint.finding import Finding
 from bot.register.lint.pages import read_links
 from bot.register.lint.places import Places
 from bot.register.markups import SUFFIXES, find_markup
+from bot.register.names import AnchorIndex
 from bot.register.roles import classify_heading
 from bot.register.status_meaning import classify_status, is_status_statement
 from bot.repository.tree import is_within
@@ -70,6 +71,25 @@ def find_listed_records(
     return {}
 
 
+def find_log_index_faults(page: str, lines: list[str], entries: Sequence[RecordEntry]) -> Iterator[Finding]:
+    """Yield the faults of a table or a list that stands in a log, outside its entries, and lists most of them."""
+    inside = {at for entry in entries for at in entry.lines or ()}
+    lines = ["\n" if at in inside else line for at, line in enumerate(lines)]
+    anchors = AnchorIndex(entries)
+    by_number = {entry.number: entry for entry in entries}
+    has_unique_numbers = len(by_number) == len(entries)
+    listed: dict[int, RecordEntry] = {}
+    for link in read_links(lines, page):
+        if link.path == page and _ITEM.match(lines[link.line - 1]) and (entry := anchors.find(link.anchor)):
+            listed.setdefault(link.line, entry)
+    for at, line in enumerate(lines, 1):
+        number = _NUMBER_CELL.fullmatch(_read_cells(line, page)[0])
+        if "|" in line and number and has_unique_numbers and int(number[1]) in by_number:
+            listed.setdefault(at, by_number[int(number[1])])
+    if 2 * len({entry.name for entry in listed.values()}) > max(len(entries), 2):
+        yield from find_index_faults(page, lines, entries, listed)
+
+
 def find_index_faults(
     page: str, lines: list[str], records: Sequence[RecordEntry], listed: dict[int, RecordEntry]
 ) -> Iterator[Finding]:
@@ -80,6 +100,7 @@ def find_index_faults(
         if "unknown" not in (meant, entry.status) and meant != entry.status:
             message = f"The index says “{stated[:80]}”, but {entry.name} is {entry.status}. Correct one of them."
             yield Finding(page, at, "index", message)
+    yield from _find_rows_without_record(page, lines, records, listed)
     text = "".join(lines)
     if _LISTS_ALL.search(text):
         return
@@ -87,9 +108,29 @@ def find_index_faults(
     names = {entry.name for entry in listed.values()}
     folders = {entry.folder for entry in listed.values()}
     for entry in records:
-        is_named = entry.name in names or get_record_stem(entry.path) in words
+        is_named = entry.name in names or (entry.anchor is None and get_record_stem(entry.path) in words)
         if not is_named and entry.folder in folders:
             yield Finding(page, max(listed), "index", f"The index leaves out {entry.name}. Add its line.")
+
+
+def _find_rows_without_record(
+    page: str, lines: list[str], records: Sequence[RecordEntry], listed: dict[int, RecordEntry]
+) -> Iterator[Finding]:
+    """Yield each row with no link that lists as accepted a number which no record has."""
+    numbers = {entry.number for entry in records}
+    linking = {link.line for link in read_links(lines, page)}
+    unknown = {}
+    follows_record = False
+    for at, line in enumerate(lines, 1):
+        follows_record = "|" in line and (follows_record or at in listed)
+        number = _NUMBER_CELL.fullmatch(_read_cells(line, page)[0])
+        has_link = at in linking or "://" in line
+        if follows_record and number and int(number[1]) not in numbers and at not in listed and not has_link:
+            unknown[at] = int(number[1])
+    for at, number_given in unknown.items():
+        if any(classify_status(cell) == "accepted" for cell in _read_cells(lines[at - 1], page)[1:]):
+            message = f"The index lists record {number_given}, and there is none. Add it, or take out its line."
+            yield Finding(page, at, "index", message)
 
 
 def _read_statuses(page: str, lines: list[str], listed: dict[int, RecordEntry]) -> Iterator[tuple[int, str]]:

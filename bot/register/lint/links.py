@@ -68,7 +68,7 @@ def find_dead_paths(entry: RecordEntry, lines: list[str], places: Places) -> Ite
 
 def _is_expected_here(path: str, places: Places) -> bool:
     """Whether a path starts in one of the repository's folders, and is no short form of a longer one."""
-    is_elsewhere = places.find_by_ending(path) or places.is_in_other_tree(path)
+    is_elsewhere = places.find_by_ending(path) or places.is_in_other_tree(path) or places.is_in_source_folder(path)
     return not is_elsewhere and not _MADE_BY_TOOLS.search(path) and path.partition("/")[0] in places.known
 
 

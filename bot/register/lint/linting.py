@@ -2,7 +2,12 @@
 
 from bot.register.inheritance.joining import JoinedRegister
 from bot.register.lint.finding import Finding
-from bot.register.lint.indexes import find_index_faults, find_listed_records, list_possible_indexes
+from bot.register.lint.indexes import (
+    find_index_faults,
+    find_listed_records,
+    find_log_index_faults,
+    list_possible_indexes,
+)
 from bot.register.lint.links import find_dead_links, find_dead_paths, find_dead_scope_names
 from bot.register.lint.numbers import find_number_faults
 from bot.register.lint.pages import read_shown_lines
@@ -25,6 +30,8 @@ def lint_register(register: JoinedRegister, version: FileSet) -> list[Finding]:
     pages = {path: read_shown_lines(places.read_text(path), path) for path in {entry.path for entry in entries}}
     for entry in entries:
         findings += find_dead_paths(entry, pages[entry.path], places)
+    for log in {entry.path for entry in entries if entry.anchor is not None}:
+        findings += find_log_index_faults(log, pages[log], [entry for entry in entries if entry.path == log])
     for page, records in list_possible_indexes(entries, list(version.paths)).items():
         lines = read_shown_lines(places.read_text(page), page)
         if listed := find_listed_records(page, lines, records, places):

@@ -49,6 +49,11 @@ class Places:
         namesakes = self._by_name.get(posixpath.basename(ending).lower(), [])
         return next((path for path in namesakes if f"/{path}".endswith(f"/{ending}")), None)
 
+    def is_in_source_folder(self, path: str) -> bool:
+        """Whether a path is that of a file less its `src` or `include`, as an import would name it."""
+        namesakes = self._by_name.get(posixpath.basename(path).lower(), [])
+        return any(re.sub("/(?:src|include)/", "/", other) == path for other in namesakes)
+
     def is_in_other_tree(self, path: str) -> bool:
         """Whether a path leads into a submodule or through a symbolic link, whose files are not listed."""
         parts = path.split("/")

@@ -63,7 +63,8 @@ def _compare_sides(
         yield Finding(old.path, find_status_line(old, register), "succession", f"{message}, with a link to that one.")
     elif ("supersedes", old.name) not in stated[new.name] and not _says_so_in_prose(new, old, register):
         message = f"{old.name} says that this record supersedes it, and this one does not. Add “Supersedes”"
-        yield Finding(new.path, find_status_line(new, register), "succession", f"{message}, with a link to that one.")
+        advice = "with a link to that one, or correct that one."
+        yield Finding(new.path, find_status_line(new, register), "succession", f"{message}, {advice}")
 
 
 def _says_so_in_prose(entry: RecordEntry, other: RecordEntry, register: Register) -> bool:
@@ -73,6 +74,9 @@ def _says_so_in_prose(entry: RecordEntry, other: RecordEntry, register: Register
 
 
 def _is_mentioned(entry: RecordEntry, text: str) -> bool:
+    file_names = re.findall(r"(?<![\w-])[\w-]++\.[a-z]++", text)
+    if entry.anchor is None and any(entry.path.endswith(name) for name in file_names):
+        return True
     if entry.number is None:
         return entry.title.casefold() in text.casefold()
     return bool(re.search(rf"(?:[A-Za-z]{{2}}[-_ :`#]{{0,2}}|[A-Z]-?|#|(?<![\d-])0)0*+{entry.number}(?!\d)", text))

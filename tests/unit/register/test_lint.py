@@ -15,6 +15,10 @@ TABLE = "# Decisions\n\n| No. | Title | Status |\n|---|---|---|\n"
 ROW_ONE = "| [1](0001-use-redis.md) | Use Redis | Accepted |\n"
 ROW_TWO = "| [2](0002-use-valkey.md) | Use Valkey | Accepted |\n"
 LOG = "# Decisions\n\n## D-001: Use Redis\n\nStatus: Accepted\n\nIt is fast.\n\n## D-00{}: Use Valkey\n\n{}\n"
+INDEXED_LOG = (
+    f"{TABLE}| [D-001](#d-001-try-redis) | Try Redis | Accepted |\n| D-002 | Try Valkey | Rejected |\n\n"
+    "## D-001: Try Redis\n\nStatus: Accepted\n\nIt is fast.\n\n## D-002: Try Valkey\n\nStatus: Rejected\n\nIt is new.\n"
+)
 
 
 def write_record(title: str, status: str = "Accepted", decision: str = "We do so.") -> str:
@@ -56,6 +60,9 @@ FAULTS = [
     ({INDEX: TABLE + ROW_ONE + ROW_TWO.replace("Accepted", "Proposed")}, (INDEX, 6, "index")),
     ({INDEX: "- [Redis](0001-use-redis.md) (rejected)\n- [Valkey](0002-use-valkey.md)\n"}, (INDEX, 1, "index")),
     ({INDEX: TABLE + ROW_ONE + ROW_TWO + "| [3](0003-gone.md) | Gone | Accepted |\n"}, (INDEX, 7, "link")),
+    ({INDEX: TABLE + ROW_ONE + ROW_TWO + "| 3 | Gone | Accepted |\n| 4 | To come | Draft |\n"}, (INDEX, 7, "index")),
+    ({"DECISIONS.md": INDEXED_LOG.replace("Valkey | Rejected", "Valkey | Accepted")}, ("DECISIONS.md", 6, "index")),
+    ({"DECISIONS.md": f"{INDEXED_LOG}\n## D-003: Try X\n\nIt is new.\n"}, ("DECISIONS.md", 6, "index")),
     ({ONE: write_record("Use Redis", "{proposed | accepted}")}, (ONE, 5, "status")),
     ({ONE: write_record("Use Redis", "Ask the team").replace("\n", "\r\n")}, (ONE, 5, "status")),
 ]
@@ -80,6 +87,13 @@ def test_what_only_looks_like_a_fault_is_none(tmp_path):
         "docs/adr/0002-use-valkey.de.md": write_record("Valkey nutzen"),
         "docs/adr/0003-idea.md": write_record("An idea", "Proposed\n\nSupersedes ADR-0004"),
         "docs/adr/0004-plain.md": "# No status\n\nWe do so.\n",
+        "docs/adr/0005-api.md": "# An API\n\n## Design\n\n### State\n\nA struct.\n\n## Status\n\nAccepted\n",
+        "docs/adr/0006-roll-out.md": "# Roll out\n\n## Design\n\n### Status\n\n#### Policy Status\n\nA field.\n",
+        "docs/adr/0007-menu.md": write_record("A menu", decision="It is in `shop/menu.h`."),
+        "shop/src/menu.h": "",
+        "docs/adr/2024-01-01-old.md": write_record("Old", "Superseded by [it](2024-02-01-new.md)"),
+        "docs/adr/2024-02-01-new.md": write_record("New", decision="This supersedes `-old.md`."),
+        "DECISIONS.md": INDEXED_LOG,
         "web/docs/adr/0001-use-vue.md": write_record("Use Vue"),
         INDEX: "Copy [the first record](0001-use-redis.md) to start one.\n",
     }

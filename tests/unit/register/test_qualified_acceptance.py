@@ -57,6 +57,11 @@ QUALIFIED = [
     "承認済み、その後撤回",
     "已接受，但已撤销",
     "승인됨, 이후 철회",
+    "Accepted (owner: parked)",
+    "Accepted (owner: we do not want this after all)",
+    "Accepted (owner: fine by me if the budget is there)",
+    "Accepted (owner: fine on the assumption that it is cheap)",
+    "Accepted (owner: we changed our minds about all that)",
     "Accepted, jos hallitus suostuu",
 ]
 PLAIN = [
@@ -76,6 +81,9 @@ PLAIN = [
     "Accepted (plan item B2), the owner's decision",
     "Accepted (Week 9, 2024-03-01)",
     "Implemented in <https://git.example/7>. The limit went from ten to twenty in the same change.",
+    "Accepted (user-reported bug)",
+    "Accepted (owner: the page is slow and hard to read)",
+    "Approved (brainstorming), pending implementation plan",
     "Accepted ✅",
     "Accepted. The client lives in shop/cache.py.",
     "Accepted. Implemented in the March release.",
