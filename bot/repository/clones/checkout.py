@@ -67,10 +67,10 @@ class Checkout:
         self._git_dir = home / "git"
         self._tree = tree
         self._tracked = {path: entry for path, entry in tracked.items() if entry.mode != objects.SUBMODULE}
-        self._submodules = sorted(tracked.keys() - self._tracked.keys())
+        self._submodules = {path: tracked[path] for path in sorted(tracked.keys() - self._tracked.keys())}
         self._written = set(written)  # These count even where .gitignore would leave them out.
         self._worktree = Worktree(self.path, objects.detect_hash_algorithm(tree))
-        self.scanner = Scanner(self._git_dir, self._worktree, self._tracked, self._submodules)
+        self.scanner = Scanner(self._git_dir, self._worktree, self._tracked, list(self._submodules))
 
     def _resolve_path(self, path: str) -> str:
         """Checks a path that someone gave, and finds the form in which it is on disk."""
@@ -115,7 +115,7 @@ class Checkout:
         for path, size in sizes.items():
             if size > MAX_FILE_BYTES:
                 searchable[path] = None
-        return await self._store_tree(searchable)
+        return await self._store_tree(self._tree, searchable)
 
     async def write(self, path: str, content: str) -> None:
         await self._write_or_edit(path, content=content)
@@ -183,7 +183,7 @@ class Checkout:
 
     async def store_trees(self) -> tuple[Path, str, str]:
         """Stores the files as they are now. Returns git's folder, the commit's tree, and the new tree."""
-        return self._git_dir, self._tree, await self._store_tree(await self._find_changes())
+        return self._git_dir, self._tree, await self._store_tree(self._tree, await self._find_changes())
 
     async def fingerprint_changes(self) -> dict[str, str]:
         """Maps each changed file to a text that differs whenever the file does."""
@@ -278,10 +278,10 @@ class Checkout:
     def _measure_sizes(self, changes: Changes) -> dict[str, int]:
         return {path: os.lstat(self.path / path).st_size for path, entry in changes.items() if entry}
 
-    async def _store_tree(self, changes: Changes) -> str:
-        """Stores the commit's tree with these changes from the disk, and returns its id."""
+    async def _store_tree(self, tree: str, changes: Changes) -> str:
+        """Stores a tree with these changes from the disk, and returns the new id."""
         if not changes:
-            return self._tree
+            return tree
         sizes = await asyncio.to_thread(self._measure_sizes, changes)
         if sum(sizes.values()) > 5 * MAX_PATCH_BYTES:
             raise _build_size_error(sizes)
@@ -290,14 +290,17 @@ class Checkout:
         )
         blobs = await objects.store_blobs(self._git_dir, [file.data for file in loaded])
         stored = {path: TreeEntry(file.mode, blob) for path, file, blob in zip(sizes, loaded, blobs, strict=True)}
-        return await objects.apply_changes(self._git_dir, self._tree, {path: stored.get(path) for path in changes})
+        return await objects.apply_changes(self._git_dir, tree, {path: stored.get(path) for path in changes})
 
     async def _diff_against_commit(self, changes: Changes, *options: str) -> bytes:
+        """Compares trees of the changed files alone, so the time does not grow with the repository."""
         if not changes:
             return b""
-        return await read_git_output(
-            self._git_dir, "diff-tree", "-r", *options, self._tree, await self._store_tree(changes)
-        )
+        # A submodule is never among the changes, but it goes if a file takes the place of its folder.
+        entries = self._submodules | {path: self._tracked[path] for path in changes if path in self._tracked}
+        old = await objects.apply_changes(self._git_dir, objects.compute_empty_tree_id(self._tree), entries)
+        new = await self._store_tree(old, changes)
+        return await read_git_output(self._git_dir, "diff-tree", "-r", *options, old, new)
 
 
 def _is_within_any(path: str, folders: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """Reading and making git's objects by plumbing alone, which needs no work tree and consults no attributes."""
 
 import asyncio
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -35,6 +36,11 @@ def detect_hash_algorithm(example_id: str) -> str:
     if len(example_id) == 64:
         return "sha256"
     return "sha1"
+
+
+def compute_empty_tree_id(like: str) -> str:
+    """Computes the id of the tree with no files, which git knows without storing it."""
+    return hashlib.new(detect_hash_algorithm(like), b"tree 0\0", usedforsecurity=False).hexdigest()
 
 
 async def create_repository(git_dir: Path, like: str) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from bot.errors import Problem
 from bot.repository.clones.checkout_store import Checkouts
-from bot.repository.git.running import Auth
+from bot.repository.git.running import Auth, read_git_output
 from bot.repository.repo import Repo
 from bot.repository.tree import Match, NoSuchFile
 from tests.fakes.git_repos import git, make_repository
@@ -194,3 +194,21 @@ async def test_a_checkout_says_what_was_not_fetched(tmp_path, mirrors, data_dir)
         and await checkout.list_submodules() == ["pay"]
         and not await checkout.build_patch()
     )
+
+
+async def test_a_patch_is_that_of_the_whole_trees(tmp_path, mirrors, checkouts):
+    path = make_repository(tmp_path / "shop", {"a": "file\n", "b/c": "folder\n", "kept.py": "kept\n"})
+    for submodule in ("vendor/pay", "themes/dark"):
+        git(path, "update-index", "--add", "--cacheinfo", f"160000,{'b' * 40},{submodule}")
+    git(path, "commit", "--quiet", "--message", "Add submodules")
+    snapshot = await mirrors.fetch_snapshot(Repo(url=str(path)), Auth())
+    checkout = await checkouts.open("s1", "main", snapshot, b"")
+    await checkout.delete("a")
+    await checkout.write("a/inner", "file\n")
+    for folder in ("b", "vendor"):
+        shutil.rmtree(checkout.path / folder)
+        (checkout.path / folder).write_text("now a file\n")
+    git_dir, old, new = await checkout.store_trees()
+    whole = await read_git_output(git_dir, "diff-tree", "-r", "--binary", "--full-index", "--no-renames", old, new)
+    assert await checkout.build_patch() == whole and b"vendor/pay" in whole
+    assert "rename from a\nrename to a/inner" in await checkout.render_diff()
