@@ -36,7 +36,7 @@ async def watches(rig: Rig) -> list[Figure]:
         await ours.slack.admin.command(f"repo {repo}", channel)
         await ours.slack.admin.command("watch", channel)
         await channel.wait_for("turned on the drift watch")
-    idle = [await _take_turn(ours, threads[number % len(threads)]) for number in range(IDLE_TURNS)]
+    idle = [await take_turn(ours, threads[number % len(threads)]) for number in range(IDLE_TURNS)]
 
     def push() -> None:
         for path, text in (files | {"shop/carts.py": BREACH}).items():
@@ -49,7 +49,7 @@ async def watches(rig: Rig) -> list[Figure]:
     deadline = time.monotonic() + PATIENCE
     while not all(any("shop/carts.py" in message.text for message in each.messages) for each in channels):
         assert time.monotonic() < deadline, "A channel was never told of the breach."
-        busy.append(await _take_turn(ours, threads[len(busy) % len(threads)]))
+        busy.append(await take_turn(ours, threads[len(busy) % len(threads)]))
     usual = mean(idle) * 1000
     return [
         Figure("The mean turn beside 8 watches and a push, against idle", mean(busy) * 1000, "ms", usual, 3),
@@ -67,7 +67,7 @@ def _count_comparisons(rig: Rig, log) -> str:
     return f"{program.parent}{os.pathsep}{os.environ['PATH']}"
 
 
-async def _take_turn(side: Side, thread) -> float:
+async def take_turn(side: Side, thread) -> float:
     await asyncio.sleep(PAUSE_SECONDS)
     return await side.turn(thread)
 
