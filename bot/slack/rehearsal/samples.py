@@ -204,8 +204,9 @@ def _render_run() -> dict[str, Sequence[Piece]]:
 
 def _render_following() -> dict[str, Sequence[Piece]]:
     comment = values.ReviewComment(id="1", author="ben", may_write=False, text=WORDS)
+    rule = values.ReviewComment(id="2", author="ana", may_write=True, text="We always keep prices in cents.")
     arrived = ev.FeedbackArrived(
-        repo=PUBLISHED.repo, url=URL, comments=[comment], checks=[values.CheckFailure(name="tests")]
+        repo=PUBLISHED.repo, url=URL, comments=[comment, rule], checks=[values.CheckFailure(name="tests")]
     )
     finding = values.Finding(
         guard="cache",
