@@ -41,7 +41,7 @@ def main(review=None):
             picture = ROOT / "docs/pictures/dashboard.png"
             tab.open(write_dashboard(Path(folder), 1_400, 150), 1180)
             tab.photograph(picture, down_to="#chart-3")
-            Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
+            Image.open(picture).convert("RGB").quantize(256).save(picture, optimize=True)
             return
         Path(review).mkdir(parents=True, exist_ok=True)
         for sessions, days in DAYS_BY_SESSIONS.items():

@@ -7,11 +7,20 @@ from itertools import chain
 from statistics import median
 
 from bot.agent.kinds import WATCH
-from bot.sessions.archive.dashboard.measures import Share, group_by_kind, measure_success, name_kind, sum_dollars
+from bot.sessions.archive.dashboard.measures import (
+    KIND_NAMES,
+    MIN_COUNT_FOR_PERCENT,
+    Share,
+    format_total_dollars,
+    group_by_kind,
+    measure_success,
+    name_kind,
+    sum_dollars,
+)
 from bot.sessions.archive.dashboard.timeline import Timeline
 from bot.sessions.archive.facts import AFTER_CHANGES, AS_WRITTEN, SIGN_OFF, SessionFacts, count_failures, count_fates
 from bot.sessions.archive.statistics import MAX_FAILURE_CAUSES
-from bot.wording import format_count, format_dollars, format_duration
+from bot.wording import format_count, format_duration
 
 MIN_TASKS_FOR_A_TREND = 20
 MIN_POINTS_FOR_A_TREND = 5
@@ -30,10 +39,14 @@ _OUTCOME_COLOURS = {
     "Failed": "red",
     "Stopped": "brown",
     "Open": "grey",
-    name_kind(WATCH): "violet",
+    name_kind(WATCH): "teal",
 }
 _FATE_COLOURS = {AS_WRITTEN: "green", AFTER_CHANGES: "blue", "closed": "red", "open": "grey"}
 _PLAIN_COLOURS = ("blue", "amber", "violet", "teal", "pink", "brown", "grey")
+_KIND_COLOURS = dict(
+    zip(KIND_NAMES.values(), ("amber", "pink", "blue", "violet", "brown", "grey", "teal"), strict=True)
+)
+"""A kind of task has the same colour in each chart, whatever the period."""
 _WAIT_NAMES = {"question": "answers", "clarification": "answers", "approval": "approvals", "credential": "access"}
 
 Sessions = list[SessionFacts]
@@ -66,8 +79,7 @@ class Chart:
 
 def list_charts(timeline: Timeline) -> list[Chart]:
     sessions = [*chain(*timeline.steps)]
-    # A kind of task has the same colour in each chart.
-    kind_colours = _choose_colours(group_by_kind(sessions))
+    kind_colours = {kind: _KIND_COLOURS.get(kind, "grey") for kind in group_by_kind(sessions)}
     return [
         _chart_outcomes(timeline, sessions),
         _chart_success(timeline, sessions, kind_colours),
@@ -85,9 +97,16 @@ def _chart_outcomes(timeline: Timeline, sessions: Sessions) -> Chart:
     success = measure_success(sessions)
     title = "No task has ended yet"
     if success.whole:
-        title = f"{success} of ended tasks succeeded{_describe_trend(timeline)}"
+        title = f"{_describe_part(success, 'ended task')} succeeded{_describe_trend(timeline)}"
     series = _build_series(timeline, count, _OUTCOME_COLOURS)
     return Chart("Outcomes", title, f"Sessions a {timeline.unit}", series)
+
+
+def _describe_part(share: Share, noun: str) -> str:
+    """Say "80% of ended tasks" or, of a few, "2 of 3 ended tasks"."""
+    if share.whole < MIN_COUNT_FOR_PERCENT:
+        return f"{share.part} of {format_count(int(share.whole), noun)}"
+    return f"{share} of {noun}s"
 
 
 def _name_outcome(session: SessionFacts) -> str:
@@ -116,8 +135,13 @@ def _chart_success(timeline: Timeline, sessions: Sessions, colours: Mapping[str,
         return Chart(topic, "No task has ended yet")
     worst = ranked[0]
     best = ranked[-1]
-    title = f"{best} succeed most often ({shares[best]}), and {worst.lower()} least ({shares[worst]})"
-    if str(shares[best]) == str(shares[worst]):
+    title = (
+        f"{best} succeed most often ({shares[best].describe_count()}), "
+        f"and {worst.lower()} least ({shares[worst].describe_count()})"
+    )
+    if best == worst:
+        title = f"Only {best.lower()} have ended, and {shares[best].describe_count()} succeeded"
+    elif str(shares[best]) == str(shares[worst]):
         title = f"Each kind of task succeeds {shares[best]} of the time"
     steps = [group_by_kind(step) for step in timeline.steps]
     series = [
@@ -141,7 +165,7 @@ def _chart_pull_requests(timeline: Timeline, sessions: Sessions) -> Chart:
         return Chart("Pull requests", "Nothing has been published yet")
     title = "No pull request has been merged or closed yet"
     if settled:
-        title = f"{Share(fates[AS_WRITTEN], settled)} of finished pull requests were merged as written"
+        title = f"{_describe_part(Share(fates[AS_WRITTEN], settled), 'finished pull request')} merged as written"
     series = _build_series(timeline, count_fates, _FATE_COLOURS)
     return Chart("Pull requests", title, f"Pull requests a {timeline.unit}", series)
 
@@ -159,7 +183,7 @@ def _chart_failures(timeline: Timeline, sessions: Sessions) -> Chart:
         return counts
 
     cause, number = failures.most_common(1)[0]
-    title = f"“{cause}” leads, with {number:,} of {format_count(failures.total(), 'failure')}"
+    title = f"The commonest failure is “{cause}” ({number:,} of {failures.total():,})"
     series = _build_series(timeline, count, _choose_colours(commonest) | {_OTHER_CAUSES: "grey"})
     return Chart("Commonest failures", title, f"Failed steps and halts a {timeline.unit}", series)
 
@@ -195,7 +219,7 @@ def _chart_cost(timeline: Timeline, sessions: Sessions, colours: Mapping[str, st
     if not dollars:
         return Chart("Cost", "No cost with a known price is on record")
     dearest = max(totals, key=totals.__getitem__)
-    title = f"{dearest} took {Share(totals[dearest], dollars)} of the {format_dollars(dollars)} spent"
+    title = f"{dearest} took {Share(totals[dearest], dollars)} of the {format_total_dollars(dollars)} spent"
     return Chart("Cost", title, f"US dollars a {timeline.unit}", _build_series(timeline, count, colours), "${:,.2f}")
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.sessions.archive.dashboard.measures import Share, measure_success
+from bot.sessions.archive.dashboard.measures import format_total_dollars, measure_success
 from bot.sessions.archive.facts import AFTER_CHANGES, AS_WRITTEN, count_fates
 from bot.sessions.archive.statistics import Statistics
 from bot.wording import format_count, format_dollars, format_duration
@@ -22,16 +22,10 @@ def list_headlines(statistics: Statistics) -> list[Headline]:
     return [
         Headline("Sessions", f"{figures['sessions']:,}", f"{format_count(figures['documents'], 'document')} drafted"),
         Headline("Succeeded", str(success), f"of {format_count(int(success.whole), 'ended task')}"),
-        Headline("Pull requests merged", f"{merged:,}", _describe_merges(Share(fates[AS_WRITTEN], merged))),
+        Headline("Pull requests merged", f"{merged:,}", f"{fates[AS_WRITTEN]:,} as written"),
         _build_wait_headline(statistics),
         _build_cost_headline(statistics),
     ]
-
-
-def _describe_merges(as_written: Share) -> str:
-    if not as_written.whole:
-        return "none yet"
-    return f"{as_written} of them as written"
 
 
 def _build_wait_headline(statistics: Statistics) -> Headline:
@@ -49,6 +43,6 @@ def _build_cost_headline(statistics: Statistics) -> Headline:
         tokens = f"{format_count(unpriced, 'token')} of unknown price"
         if not dollars:
             return Headline("Cost", "–", tokens)
-        return Headline("Cost", format_dollars(dollars), f"and {tokens}")
+        return Headline("Cost", format_total_dollars(dollars), f"and {tokens}")
     each = dollars / max(figures["sessions"], 1)
-    return Headline("Cost", format_dollars(dollars), f"{format_dollars(each)} a session")
+    return Headline("Cost", format_total_dollars(dollars), f"{format_dollars(each)} a session")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from bot.agent.kinds import WATCH
 from bot.sessions.archive.facts import SessionFacts
+from bot.wording import format_dollars
 
-_KIND_NAMES = {
+KIND_NAMES = {
     "dev": "Design interviews",
     "pm": "Product interviews",
     "run": "Runs",
@@ -17,6 +18,8 @@ _KIND_NAMES = {
     WATCH: "Reviews and alerts",
 }
 _RATED_OUTCOMES = ("success", "failed", "escalated")
+MIN_COUNT_FOR_PERCENT = 10
+MIN_DOLLARS_WITHOUT_CENTS = 1_000
 
 
 class Share(NamedTuple):
@@ -37,9 +40,22 @@ class Share(NamedTuple):
             return f"{min(max(self.percent, 1), 99):.0f}%"
         return f"{self.percent:.0f}%"
 
+    def describe_count(self) -> str:
+        """Format a share of things that are counted. Of a few it is "2 of 3", since a percentage would overstate it."""
+        if self.whole < MIN_COUNT_FOR_PERCENT:
+            return f"{self.part} of {self.whole}"
+        return str(self)
+
+
+def format_total_dollars(dollars: float) -> str:
+    """Format a sum for a headline or a title, without cents if it is large."""
+    if dollars >= MIN_DOLLARS_WITHOUT_CENTS:
+        return f"${dollars:,.0f}"
+    return format_dollars(dollars)
+
 
 def name_kind(agent: str) -> str:
-    return _KIND_NAMES.get(agent, agent)
+    return KIND_NAMES.get(agent, agent)
 
 
 def measure_success(sessions: Iterable[SessionFacts]) -> Share:

@@ -7,6 +7,7 @@ from importlib import resources
 from itertools import chain
 from typing import NamedTuple
 
+from bot.agent.kinds import WATCH
 from bot.agent.state.cost import Cost
 from bot.sessions.archive.dashboard.charts import OUTCOME_NAMES, list_charts
 from bot.sessions.archive.dashboard.drawing import draw_chart
@@ -78,7 +79,8 @@ def _build_table(heading: str, groups: dict[str, list[SessionFacts]]) -> _Table:
 
 
 def _format_cells(sessions: list[SessionFacts]) -> list[str]:
-    outcomes = Counter(session.outcome for session in sessions)
+    # A review or an alert is no task, and so has no outcome.
+    outcomes = Counter(session.outcome for session in sessions if session.agent != WATCH)
     fates = count_fates(sessions)
     cost = Cost(sum_dollars(sessions), sum(session.cost.unpriced_tokens for session in sessions))
     return [

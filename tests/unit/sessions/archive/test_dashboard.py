@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise, product
 
 import pytest
 from typer.testing import CliRunner
@@ -15,7 +16,7 @@ from typer.testing import CliRunner
 from bot.cli.commands import app
 from bot.errors import Problem
 from bot.sessions.archive.dashboard.timeline import build_timeline
-from bot.sessions.archive.exports import render_jsonl
+from bot.sessions.archive.exports import render_jsonl, render_markdown
 from bot.sessions.archive.facts import SessionFacts
 from bot.sessions.archive.selection import parse_since
 from bot.sessions.archive.transcript import read_transcript
@@ -25,6 +26,7 @@ from storage.database import Database
 from storage.secrets.redaction import Redactor
 from tests.browser import CHROMIUM, open_browser
 from tests.busy_team import moved, published, record_team, url_of
+from tests.conftest import IN_CI
 from tests.past_sessions import MARKUP, called, record, record_run
 
 DAY = 86_400
@@ -69,7 +71,8 @@ def read_numbers(html, chart):
 
 def test_the_figures_agree_with_a_count_of_the_exports(store):
     def export_all(db):
-        return [json.loads(render_jsonl(read_transcript(db, row, Redactor()))) for row in archive.list_all(db, None)]
+        transcripts = [read_transcript(db, row, Redactor()) for row in archive.list_all(db, None)]
+        return [json.loads(render_jsonl(each)) | {"markdown": render_markdown(each)} for each in transcripts]
 
     store(record_team, 120, 40)
     since = (datetime.now(UTC) - timedelta(20)).date().isoformat()
@@ -88,7 +91,25 @@ def test_the_figures_agree_with_a_count_of_the_exports(store):
     assert sum(outcomes["Succeeded"]) == sum(session["outcome"] == "success" for session in exported)
     pulls = {name.replace(" ", "_"): sum(column) for name, column in read_numbers(html, 3).items()}
     assert pulls == +Counter(totals["pull_requests"])
-    assert sum(map(sum, read_numbers(html, 6).values())) == pytest.approx(totals["dollars"])
+    said = [message["content"] for session in exported for message in session["messages"]]
+    assert sum(pulls.values()) == sum("Published cache" in session["markdown"] for session in exported)
+    failures = read_numbers(html, 4)
+    assert sum(failures.pop("run_command failed")) == sum("failed" in text for text in said) > 0
+    assert sum(map(sum, failures.values())) == said.count("It stopped.") > 0
+
+    waited = 0
+    for session in exported:
+        for asked, answered in pairwise(session["messages"]):
+            if asked["kind"] in ("request", "result") and answered["agent"] == "human":
+                began, ended = (datetime.fromisoformat(each["timestamp"]) for each in (asked, answered))
+                waited += (ended - began).total_seconds()
+    assert totals["seconds_waiting"] == pytest.approx(waited, abs=1)
+    unit = 3_600 if "Hours a day" in html else 60
+    assert sum(map(sum, read_numbers(html, 5).values())) == pytest.approx(waited / unit, abs=1)
+
+    costs = [float(re.search(r"Cost:\*\* \W+([\d.]+)", session["markdown"])[1]) for session in exported]
+    assert sum(map(sum, read_numbers(html, 6).values())) == pytest.approx(sum(costs))
+    assert totals["dollars"] == pytest.approx(sum(costs))
 
 
 def test_a_period_a_repository_and_a_channel_narrow_the_figures(store):
@@ -164,6 +185,9 @@ def test_the_server_does_not_load_the_charting_library():
 
 INSPECT = """({
     overflow: document.documentElement.scrollWidth - innerWidth,
+    cut: [...document.querySelectorAll('.groups .scroll')].filter(each => each.scrollWidth > each.clientWidth).length,
+    wrapped: [...document.querySelectorAll('.value')].filter(
+        each => each.offsetHeight > 2 * parseFloat(getComputedStyle(each).fontSize)).length,
     active: document.querySelectorAll('script, img, a, iframe, link, [href], [src]').length,
     text: document.body.innerText,
     ground: getComputedStyle(document.body).backgroundColor,
@@ -182,31 +206,54 @@ INSPECT = """({
 })"""
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_the_page_in_a_browser(store, tmp_path):
-    empty, full = tmp_path / "empty.html", tmp_path / "full.html"
-    empty.write_text(stats("--html"), "utf-8")
+@pytest.fixture(scope="module")
+def tab():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    with open_browser() as opened:
+        yield opened
+
+
+def look_at(tab, page, charts):
+    """Check the page on a phone and on a desktop, light and dark, and return its text."""
+    grounds = set()
+    for width, scheme in product((360, 1280), ("light", "dark")):
+        tab.open(page, width, scheme)
+        tab.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+        seen = tab.evaluate(INSPECT)
+        assert [each["request"]["url"] for each in tab.list_events("Network.requestWillBeSent")] == [page.as_uri()]
+        assert not tab.list_events("Log.entryAdded")
+        assert [fault for fault in ("overflow", "active", "cut", "wrapped") if seen[fault]] == [], width
+        assert seen["charts"] == [dict.fromkeys(["parts", "colours", "legible", "apart"], True)] * charts
+        grounds.add(seen["ground"])
+    assert len(grounds) == 2
+    return seen["text"]
+
+
+@pytest.mark.parametrize(
+    ("sessions", "days", "charts", "words"),
+    [
+        (0, 1, 0, "No sessions yet"),
+        (5, 6, 5, "2 of 3 ended tasks succeeded"),
+        pytest.param(20_000, 700, 6, "20,000", marks=pytest.mark.skipif(not IN_CI, reason="It takes ten seconds")),
+    ],
+)
+def test_the_page_in_a_browser(tab, store, tmp_path, sessions, days, charts, words):
+    store(record_team, sessions, days)
+    page = tmp_path / "dashboard.html"
+    page.write_text(stats("--html"), "utf-8")
+    assert words in look_at(tab, page, charts)
+
+
+def test_names_stay_text_in_a_browser(tab, store, tmp_path):
     store(record_team, 600, 500)
     names = [MARKUP, f"x{'W' * 300}", TOKEN]
     failures = [event for name in names for n in range(99) for event in called(f"{name}{n}", name, status="failed")]
     checkout = ev.CheckedOut(name="main", repo={"url": "/srv/<img src=x onerror=alert(1)>"}, commit="0", files=1)
     store(record, "odd", "Odd names", checkout, *failures, agent="run", outcome="failed")
-    full.write_text(stats("--html"), "utf-8")
-    assert TOKEN not in full.read_text("utf-8") and "http:" not in full.read_text("utf-8")
-
-    grounds = set()
-    with open_browser() as tab:
-        for page, width, scheme in [(empty, 360, "light"), (full, 360, "dark"), (full, 1280, "light")]:
-            tab.open(page, width, scheme)
-            tab.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
-            seen = tab.evaluate(INSPECT)
-            assert [each["request"]["url"] for each in tab.list_events("Network.requestWillBeSent")] == [page.as_uri()]
-            assert not tab.list_events("Log.entryAdded")
-            assert (seen["overflow"], seen["active"]) == (0, 0)
-            grounds.add(seen["ground"])
-            if page == empty:
-                assert "No sessions yet" in seen["text"]
-            else:
-                assert seen["charts"] == [dict.fromkeys(["parts", "colours", "legible", "apart"], True)] * 6
-                assert MARKUP[:40] in seen["text"] and "<img src=x onerror=alert(1)>" in seen["text"]
-    assert len(grounds) == 2
+    html = stats("--html")
+    assert TOKEN not in html and "http:" not in html
+    page = tmp_path / "dashboard.html"
+    page.write_text(html, "utf-8")
+    text = look_at(tab, page, 6)
+    assert MARKUP[:40] in text and "<img src=x onerror=alert(1)>" in text
