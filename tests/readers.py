@@ -1,17 +1,21 @@
 """The readers that this project wrote, each with the pieces of its syntax, for the fuzz test and its benchmark."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
+from bot.coding_agents.hook.event import list_files, parse_event
 from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index
 from bot.errors import Problem
 from bot.guards.guard_file import read_guard
 from bot.history.ecosystems.catalogue import read_dependency_file
+from bot.register.inheritance.config_file import parse_config
 from bot.register.listing import find_records, read_records
+from bot.register.status_meaning import classify_status
 from bot.repository.address import parse_repo, split_leading_repo
 from bot.sessions import message_parsing
 from storage.secrets.redaction import Redactor
@@ -113,6 +117,32 @@ WORDS = [
     "write ",
 ]
 WORDS += ["the ", "token ", "PASSWORD=", "a_", "A1b2", '"']
+LOG = [
+    "## ",
+    "### ",
+    "## D-1: ",
+    "**D1** ",
+    "**",
+    "2024-01-02 ",
+    "Decision: ",
+    "**Status:** ",
+    "| 1 | A | B |\n",
+    "1. ",
+]
+STATUS = ["accepted ", "not ", "once ", "superseded by ", "no longer ", "in part ", "proposed", " -> ", "~~", "(", ", "]
+CONFIG = [
+    "inherits:\n",
+    "governs:\n",
+    "scopes:\n",
+    "  arch: ",
+    "  - ",
+    "https://git.example.com/a/b.git",
+    "@",
+    "../",
+    "!",
+]
+HOOK = ["{", "}", "[", '"', '"cwd":"/",', '"tool_input":', "null", "\\ud800", "\\u0000"]
+SHELL = ["cat ", "cd ", "&& ", "; ", "'", '"', "$(", "../", "a/", "*** Update File: "]
 
 QUESTION = Request(id="r1", kind="question", agent="Architect", question="Which?", options=[Option(label="Pages")])
 
@@ -123,12 +153,12 @@ class Reader(NamedTuple):
     pieces: list[str]
 
 
-def _record(suffix, start):
+def _record(path, start, pieces=()):
     def read(text):
-        files = {f"docs/adr/0001-a.{suffix}": (start + text).encode()}
+        files = {path: (start + text).encode()}
         return read_records(find_records(list(files), files.__getitem__), list(files), files.__getitem__)
 
-    return Reader(read, MARKUP + ANYWHERE)
+    return Reader(read, [*pieces, *MARKUP, *ANYWHERE])
 
 
 def _index(page, start):
@@ -151,6 +181,18 @@ def _dependency_file(path):
         return read_dependency_file(path, f"{first}\n{text}\n{rest}".encode(errors="replace"))
 
     return Reader(read, [*dict.fromkeys(re.findall(r"\w+\W?|\W", SAMPLES[path].text)), *ANYWHERE])
+
+
+def _config(start):
+    return Reader(lambda text: parse_config((start + text).encode()), CONFIG + YAML + ANYWHERE)
+
+
+def _hook_input(name, tool, field):
+    def read(text):
+        event = {"hook_event_name": name, "session_id": "s", "cwd": "/nowhere", "tool_name": tool}
+        return list_files(parse_event(json.dumps(event | {"tool_input": {field: text}}).encode()))
+
+    return Reader(read, SHELL + ANYWHERE)
 
 
 def _address(text):
@@ -180,9 +222,23 @@ def _typed(text):
 
 
 READERS = {
-    "Markdown records": _record("md", "# A\n## Status\n"),
-    "reStructuredText records": _record("rst", "A\n=\n\nStatus\n------\n"),
-    "AsciiDoc records": _record("adoc", "= A\n\n== Status\n"),
+    "Markdown records": _record("docs/adr/0001-a.md", "# A\n## Status\n"),
+    "reStructuredText records": _record("docs/adr/0001-a.rst", "A\n=\n\nStatus\n------\n"),
+    "AsciiDoc records": _record("docs/adr/0001-a.adoc", "= A\n\n== Status\n"),
+    "logs of headings": _record("DECISIONS.md", "# Decisions\n\n## D-1: A\n\nB\n\n## D-2: C\n", LOG),
+    "logs of rows": _record("DECISIONS.md", "| No. | Decision | Status |\n|-|-|-|\n| 1 | A | ", LOG),
+    "OpenSpec designs": _record("openspec/changes/a/design.md", "## Decisions\n\n### A\n", LOG),
+    "spec-kit research": _record("specs/001-a/research.md", "## A\n\n**Decision**: ", LOG),
+    "PEPs": _record("peps/pep-0001.rst", "PEP: 1\nTitle: A\nStatus: "),
+    "KEPs": _record("keps/sig-a/1-a/README.md", "---\nstatus: ", YAML),
+    "statuses": Reader(classify_status, STATUS + ANYWHERE),
+    "new config files": _config(""),
+    "sources in a config file": _config("inherits:\n  arch: "),
+    "scopes in a config file": _config("scopes:\n  docs/adr/0001-a.md:\n    - "),
+    "hook input": Reader(lambda text: parse_event(text.encode()), HOOK + ANYWHERE),
+    "paths in hook input": _hook_input("PostToolUse", "Read", "file_path"),
+    "commands in hook input": _hook_input("PostToolUse", "Bash", "command"),
+    "patches in hook input": _hook_input("PreToolUse", "apply_patch", "command"),
     "index lists": _index("docs/adr/README.md", "# Index\n\n- [A](0001-a.md) "),
     "index tables": _index("docs/adr/README.md", "| Title | Status |\n|-|-|\n| [A](0001-a.md) | "),
     "toctrees": _index("docs/adr/index.rst", ".. toctree::\n\n   0001-a"),

@@ -88,6 +88,8 @@ _OTHER_SUBJECT = r"(?i)\b(?:options?|alternatives?|old|older|previous|earlier|fo
 _IN_THE_PAST_OR_ADJECTIVE = r"(?i)\b(?:previously|originally|initially|the|an?) $"
 _CHOICE = r"(?i)\W*(?:[|/]|\bor\b|\bou\b|\boder\b)\W*"
 _MOVES_ON = r"(?i)\b(?:then|later|now|finally)\b|→|[-=]>"
+_MAX_STATUS_WORDS = 40
+"""Each is read against the whole text, so a status with more is left unread."""
 
 
 class _Statement(NamedTuple):
@@ -109,7 +111,7 @@ def classify_status(words: str) -> Status:
         return "accepted"
     text = re.sub(r"<?https?://\S*[^\s.,;]", "", words).replace("_", " ")
     found = list(re.finditer(_WORD, text))
-    if _is_list_of_choices(text, found):
+    if len(found) > _MAX_STATUS_WORDS or _is_list_of_choices(text, found):
         return "unknown"
     current = None
     for statement in _read_statements(text, found):

@@ -9,6 +9,7 @@ from bot.errors import Problem
 
 MAX_INPUT_BYTES = 64 * 1024 * 1024
 _MAX_COMMAND_CHARACTERS = 10_000
+_MAX_PATH_CHARACTERS = 4096
 _PATH_FIELDS = ("file_path", "notebook_path", "path")
 _READING_TOOLS = ("Read", "Bash")
 _EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
@@ -67,6 +68,8 @@ def list_files(event: Event) -> list[str]:
         paths += [path.strip() for path in re.findall(_PATCHED_FILE, command)]
     else:
         paths += _find_files_read_by_shell(command, event.folder)
+    if any("\0" in path or len(path) > _MAX_PATH_CHARACTERS for path in paths):
+        raise Problem("Its `tool_input` has a path that no file can have.")
     return list(dict.fromkeys(os.path.realpath(os.path.join(event.folder, path)) for path in paths))
 
 
