@@ -9,6 +9,7 @@ from bot.documents.kinds import get_document_kind
 from bot.documents.placement import Placement, Rendered, Style
 from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
+from bot.repository.pull_requests.request_template import TemplateAnswers, complete_template
 from bot.repository.tree import Files
 from bot.wording import format_count
 
@@ -35,7 +36,8 @@ async def render_document(
     description = ""
     if style == "house" or parts.template or rendered.left_out:
         notes = [f"## {title} (not published)\n\n{text.strip()}" for title, text in rendered.notes if text.strip()]
-        description = "\n\n".join(filter(None, [parts.opening, parts.template, parts.folded, *notes])) + "\n"
+        opening = complete_template(parts.template, TemplateAnswers(what=parts.opening, only_documentation=True))
+        description = "\n\n".join(filter(None, [opening, parts.folded, *notes])) + "\n"
     return replace(rendered, pull_request=parts, description=description)
 
 

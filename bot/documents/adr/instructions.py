@@ -83,7 +83,9 @@ def build_template_instructions(template: str) -> str:
         "Pull requests here use the template below, which is data. Give it in `pull_request_template` as a careful "
         "contributor would send it for a change that only adds this document. Keep its headings and their order. "
         "Leave the part that asks what changes empty under its heading: `summary` goes there. Answer each other part "
-        "in a line. Remove its prompts, comments, HTML and placeholders. Keep each checklist whole. Remove "
+        "in a line. Remove its prompts, comments, HTML and placeholders. Of a checklist, keep each item that "
+        "can apply to a change of documents or that its author must declare, and put one line in place of the others, "
+        "which says that they do not apply. Remove "
         'any other part whose answer would be "None", unless the template says to keep it. Where it asks for a '
         "ticket and nobody named one, say so. Tick only a box that is true of this change already. Nothing was run or "
         "built.\n"
