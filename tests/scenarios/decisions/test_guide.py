@@ -77,6 +77,21 @@ async def test_guide_answers_from_records_of_each_status_and_the_team_revisits_o
     assert "Ben: did we ever think of a broker?\nGuide: It was turned down." in briefing and KAFKA in briefing
 
 
+async def test_guide_reads_and_cites_one_entry_of_a_log(bot, slack, model, repo, ana):
+    log = "# Decisions\n\n## D-011: Use Celery\n\n**Decision:** Jobs wait in a queue.\n\n"
+    log += "## D-012: Use Sentry\n\n**Status:** Rejected\n\n**Decision:** Errors leave the building.\n"
+    commit(repo, {"DECISIONS.md": log})
+    model.script(
+        call("read_decision", id="DECISIONS.md#d-012"),
+        answer("It was turned down.", "DECISIONS.md#d-099"),
+        answer("It was turned down.", "DECISIONS.md#d-012-use-sentry"),
+    )
+    said = await (await ask(ana, slack, "why no Sentry?")).wait_for("It was turned down.")
+    assert "Errors leave the building" in model.requests[1].last and "Jobs wait" not in model.requests[1].last
+    assert "d-099" in model.requests[2].last and "d-099" not in said.text
+    assert "✓ ADR 12: Use Sentry (rejected)" in said.text and "Celery" not in said.text
+
+
 async def test_guide_uses_history_and_nothing_invented_is_shown_as_checked(bot, slack, model, repo, ana):
     reason = "Retry three times\n\nThe payment gateway drops one call in fifty."
     brought_in = commit(repo, {"shop/pay.py": "RETRIES = 3\n", "uv.lock": "pinned = 1\n"}, message=reason)
