@@ -24,6 +24,7 @@ class WorkingFiles:
     def __init__(self, git: PersonalGit) -> None:
         self._git = git
         self._root = os.path.realpath(git.folder)
+        self._real_folders: dict[str, str] = {}
         # Both listings run while the caller does other work.
         self._tracked_listing = git.start_command("ls-files", "-z")
         self._untracked_listing = git.start_command("ls-files", "-z", "--others", "--exclude-standard")
@@ -49,7 +50,10 @@ class WorkingFiles:
         """Reads a file as `read` does, but never from git. Raises OSError."""
         place = os.path.normpath(os.path.join(self._root, path))
         facts = os.lstat(place)
-        if os.path.realpath(place) != place or not stat.S_ISREG(facts.st_mode) or facts.st_size > MAX_FILE_BYTES:
+        folder = os.path.dirname(place)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        if self._real_folders[folder] != folder or not stat.S_ISREG(facts.st_mode) or facts.st_size > MAX_FILE_BYTES:
             return None
         with open(place, "rb", buffering=0) as file:
             return file.read()
