@@ -13,6 +13,7 @@ from tests.fakes.git_repos import make_repository
 from tests.fakes.model import call
 from tests.guard_samples import BREACH, GUARDED, RECORD
 from tests.harness import ROOT, git
+from tests.scenarios.decisions.test_survey import offer
 from tests.scenarios.steps import adr, question
 
 pytestmark = [
@@ -58,7 +59,7 @@ def codeplot(request, clone, tmp_path):
     return str(environment / "bin" / "codeplot")
 
 
-async def test_an_installed_codeplot_interviews_asks_lists_and_checks(codeplot, serve, tmp_path, model, ana, ben):
+async def test_an_installed_codeplot_works_outside_the_checkout(codeplot, serve, tmp_path, model, ana, ben):
     manifest = subprocess.run([codeplot, "manifest"], cwd="/", capture_output=True, text=True, check=True)
     assert "/codeplot" in manifest.stdout
     model.script(question(), adr())
@@ -85,8 +86,8 @@ async def test_an_installed_codeplot_interviews_asks_lists_and_checks(codeplot, 
     # As `uv tool install` leaves it: the environment's own programs are not on the PATH.
     env = server.env | {"PATH": os.defpath, "HOME": str(tmp_path), "LANG": "C.UTF-8", "CODEPLOT_REPO": ""}
 
-    async def run(*arguments):
-        options = {"cwd": project, "env": env, "input": "", "capture_output": True, "text": True}
+    async def run(*arguments, typed=""):
+        options = {"cwd": project, "env": env, "input": typed, "capture_output": True, "text": True}
         ran = await asyncio.to_thread(subprocess.run, [codeplot, *arguments], **options)
         assert ran.returncode == 0, ran.stderr
         return ran.stdout
@@ -96,6 +97,12 @@ async def test_an_installed_codeplot_interviews_asks_lists_and_checks(codeplot, 
     assert [each["path"] for each in breaches] == ["shop/carts.py"]
     model.script(call("answer", text="For the timeouts.", citations=["1"]), role="Guide")
     assert "For the timeouts." in await run("ask", "why one client?")
+    read = {"tool_name": "Read", "tool_input": {"file_path": "shop/carts.py"}}
+    event = {"hook_event_name": "PostToolUse", "session_id": "s", "cwd": str(project), **read}
+    assert "Reach Redis through the cache module" in await run("hook", typed=json.dumps(event))
+    model.script(offer(("Keep carts in Redis", git(project, "rev-parse", "HEAD"))), role="Surveyor")
+    assert "Keep carts in Redis" in await run("survey")
+    assert "<svg" in await run("stats", "--html")
     async with mcp.Client(mcp.StdioServerParameters(command=codeplot, args=["mcp"], cwd=project, env=env)) as client:
         assert (await client.call_tool("list_decisions", {})).structured_content["decisions"][0]["path"] == RECORD
         assert (await client.call_tool("check_changes", {})).structured_content["breaches"]
