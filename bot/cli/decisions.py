@@ -23,7 +23,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print an array of obje
 StatusOption = Annotated[str | None, typer.Option("--status", help="Only records of this status, such as accepted.")]
 NO_RECORDS = (
     "I found no decision records here. `codeplot decisions suggest` finds likely decisions in the history, "
-    "and `codeplot dev` writes the first record."
+    "and `codeplot survey` records them."
 )
 
 

@@ -15,6 +15,7 @@ from bot.terminal.inert import make_inert
 from bot.wording import format_count, join_with_and
 
 PROGRESS_AFTER_SECONDS = 2.0
+NEXT_STEP = "To record them, with your team's reasons, run `codeplot survey`. It needs a model key."
 _JSON_FIELDS = ("title", "date", "authors", "evidence", "commits")
 
 
@@ -75,7 +76,7 @@ def _format_suggestions(suggestions: Suggestions) -> str:
         )
     entries = [_format_entry(number, each) for number, each in enumerate(suggestions.found, start=1)]
     opening = f"I read {commits}. These changes look like decisions that still stand, the likeliest first."
-    return "\n\n".join([opening, *entries])
+    return "\n\n".join([opening, *entries, NEXT_STEP])
 
 
 def _format_entry(number: int, suggestion: Suggestion) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bot.agent.session import Session
 from bot.agent.state.histories import Draft
 from bot.documents.rendering import render_document
+from bot.documents.survey.content import Survey
 from bot.drafts.destination import get_destination_name, open_destination
 from bot.drafts.facts import read_latest_draft
 from bot.errors import Problem
@@ -20,8 +21,11 @@ from bot.repository.clones.checkout_files import Worktree
 from bot.repository.clones.user_directory import WorkingTree, find_repo_root
 from bot.repository.tree import NoSuchFile
 from bot.sessions.archive.pdf_export import render_draft_pdf
+from bot.sessions.pull_requests.several_records import list_further_records
 from bot.workspace.checkouts import get_session_repo, list_edited_checkouts
 from storage import patches
+
+AFTER_SURVEY = "Commit the records. `codeplot guard` then has Warden propose rules that report code which leaves them."
 
 
 class PlacedFile(NamedTuple):
@@ -37,18 +41,35 @@ async def save_document(session: Session) -> AsyncIterator[str]:
     if repo and repo.is_local:
         root = await find_repo_root(repo.url)
     if root is None:
-        for report in _save_in_current_folder(session.state.drafts[-1]):
+        for report in _save_in_current_folder(session.state.drafts[-1], await _render_each_record(session)):
             yield report
     else:
         async for report in _save_in_repository(session, root):
             yield report
+        document, facts = read_latest_draft(session)
+        if isinstance(document, Survey) and facts.approved_by:
+            yield AFTER_SURVEY
 
 
-def _save_in_current_folder(draft: Draft) -> Iterator[str]:
+async def _render_each_record(session: Session) -> dict[str, bytes]:
+    """Return the newest draft's text by its record's name. A survey's records each have their own, unless in a log."""
+    draft = session.state.drafts[-1]
+    final = draft.conclusion or draft.drafted
+    document, facts = read_latest_draft(session)
+    if not isinstance(document, Survey) or get_record_file(final.path) != final.path:
+        return {final.path: final.markdown.encode()}
+    tree = await open_destination(session, document)
+    rendered = await render_document(document, facts, tree, session.state.started.adr_folder, draft.drafted.style)
+    paths = [rendered.path, *list_further_records(session.state, rendered.path, rendered.files)]
+    return {path: rendered.files[path] for path in paths}
+
+
+def _save_in_current_folder(draft: Draft, records: dict[str, bytes]) -> Iterator[str]:
     """Write the document, and its pull request's description if it has one. Yields what was done."""
     final = draft.conclusion or draft.drafted
     folder = _open_folder(Path.cwd())
-    yield _write_and_report(folder, get_record_basename(final.path), final.markdown.encode())
+    for name, data in records.items():
+        yield _write_and_report(folder, get_record_basename(name), data)
     if description := final.description or draft.drafted.description:
         yield _write_and_report(folder, f"{get_record_stem(final.path)}-pull-request.md", description.encode())
 
@@ -56,11 +77,12 @@ def _save_in_current_folder(draft: Draft) -> Iterator[str]:
 async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str]:
     """Write the document, and update its index and the records that it supersedes. Yields what was done."""
     draft = session.state.drafts[-1]
+    document, facts = read_latest_draft(session)
     rendered = await render_document(
-        *read_latest_draft(session), WorkingTree(root), session.state.started.adr_folder, draft.drafted.style
+        document, facts, WorkingTree(root), session.state.started.adr_folder, draft.drafted.style
     )
     files = _open_folder(root)
-    commit = await open_destination(session, read_latest_draft(session)[0])
+    commit = await open_destination(session, document)
     if get_record_file(rendered.path) == rendered.path:  # An entry of a log only changes a file, as below.
         yield _write_and_report(files, rendered.path, rendered.files[rendered.path])
     for path, data in rendered.files.items():

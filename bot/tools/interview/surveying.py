@@ -74,7 +74,7 @@ async def offer_picks(session: Session, call: Call, arguments: OfferPicks) -> No
         raise Refused("\n".join(["The team has not seen the picks. Mend these or leave them out:", *problems]))
     close_open_requests(session, again=bool(arguments.again))
     request = _build_request(session, call, WHICH_TO_RECORD, options, PICKS_PHASE)
-    context = "Those that you leave unticked are not proposed again. If one is missing, name it."
+    context = "Those that you leave unticked are not proposed again. Name any that is missing, or say “none”."
     open_request(session, request.model_copy(update={"context": context, "citations": commits}))
 
 

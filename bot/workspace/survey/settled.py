@@ -22,6 +22,7 @@ from storage.sessions import SessionRow
 PICKS_PHASE = "Picks"
 """Marks the question that offers the picks. Its citations are their commits, in the order of its options."""
 _SHORT_ID = re.compile(rf"`([0-9a-f]{{{SHORT_ID_LENGTH}}})`")
+_NONE = re.compile(r"\s*(?:none|neither)(?: of (?:them|these|those|the above))?(?:,? thanks)?[.!\s]*", re.IGNORECASE)
 
 
 class EarlierPick(NamedTuple):
@@ -74,15 +75,25 @@ def _list_settled_picks(state: State) -> Iterator[EarlierPick]:
     is_over = bool(published and published.state != "closed") or bool(state.drafts and state.drafts[-1].rejection)
     for tracked in state.asks.all.values():
         request = tracked.request
-        if request.phase != PICKS_PHASE or not tracked.decider:
+        if request.phase != PICKS_PHASE:
+            continue
+        wants_none = _is_answered_with_none(tracked) and not state.drafts
+        if not tracked.decider and not wants_none:
             continue
         for number, (option, cited) in enumerate(zip(request.options, request.citations, strict=True), 1):
-            if is_over or not _is_wanted(state, tracked, number, cited.text):
+            if wants_none or is_over or not _is_wanted(state, tracked, number, cited.text):
                 yield EarlierPick(option.label, cited.text)
 
 
+def _is_answered_with_none(tracked: TrackedRequest) -> bool:
+    """Whether the answer is "none". A typed one leaves the question open, since the agent has nothing to go on to."""
+    if tracked.decider:
+        return bool(_NONE.fullmatch(tracked.answer))
+    return bool(tracked.suggestion and not tracked.settlement and _NONE.fullmatch(tracked.suggestion.text))
+
+
 def _is_wanted(state: State, tracked: TrackedRequest, number: int, short_id: str) -> bool:
-    """Whether the team may want a pick. An answer in words alone turns none down until a draft leaves it out."""
+    """Whether the team may want a pick. Other words with no tick turn it down only once a draft leaves it out."""
     assert tracked.settlement
     ticked = tracked.settlement.ticked
     if ticked and number not in ticked:

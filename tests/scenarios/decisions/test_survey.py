@@ -1,13 +1,17 @@
 """A survey takes a repository from no records to one pull request of them, and invents no reason."""
 
 import asyncio
+import time
+from pathlib import Path
 
+from bot.schedule import Clock
+from storage import sessions
 from tests.command_line import Shell
 from tests.fakes.git_repos import commit
 from tests.fakes.model import call, text
 from tests.harness import SHOP, eventually, git
 from tests.scenarios.publishing_steps import QUICKLY, edit
-from tests.scenarios.steps import supply
+from tests.scenarios.steps import session_of, supply
 from tests.unit.coding_agents.test_hook import Agent
 
 CARTS = "Keep carts in Redis"
@@ -82,6 +86,13 @@ async def test_a_survey_goes_from_nothing_to_merged_records(serve, gitea, slack,
     asked = await thread.wait_for("Why Docker?")
     assert "is not asked twice" in model.requests[-1].last
 
+    async def is_archived_after_eight_days():
+        await bot.services.db.write(sessions.update, session_of(thread), updated_at=time.time() - 8 * 86_400)
+        await Clock(bot.services).tick()
+        return thread.saying("Archived after")
+
+    await eventually(is_archived_after_eight_days)
+
     from_ben = {"text": "The session table probably locked up on Black Friday.", "said": WHY_CARTS}
     from_commit = {"text": WHY_MAIL, "said": WHY_MAIL, "source": mail[:8]}
     invented = {"text": "Deployments had to be repeatable.", "said": "deployments had to be repeatable"}
@@ -142,6 +153,19 @@ async def test_a_survey_goes_from_nothing_to_merged_records(serve, gitea, slack,
     assert refused.last.count("It has a record, or the team has turned it down") == 2 and "SQLite" not in refused.last
 
 
+async def test_the_answer_none_turns_every_pick_down_and_other_words_do_not(bot, repo, model, ana):
+    picks = offer((CARTS, git(repo, "rev-parse", "HEAD")))
+    for answer in ("Let me ask Ben first.", "None of these."):
+        model.script(picks, text("Very well."), role="Surveyor")
+        thread = await ana.start("survey")
+        await thread.wait_for("should be recorded?")
+        await ana.say(thread, answer)
+        await thread.wait_for("Very well.")
+    model.script(picks, text("Nothing is left."), role="Surveyor")
+    await (await ana.start("survey")).wait_for("Nothing is left.")
+    assert "turned it down" in model.requests[-1].last
+
+
 async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path, repo, model):
     old = "# 1. No caches\n\nDate: 2020-01-01\n\n## Status\n\nAccepted\n\n## Context\n\nA.\n\n## Decision\n\nNone.\n"
     index = "# Decisions\n\n- [1. No caches](0001-no-caches.md)\n"
@@ -166,6 +190,7 @@ async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path
     finally:
         shell.close()
     assert "Wrote doc/adr/0003-ship-as-a-docker-image.md" in done.out, done.out
+    assert "`codeplot guard`" in done.out
     written = (repo / "doc/adr/0002-keep-carts-in-redis.md").read_text()
     assert written.startswith(f"# 2. {CARTS}\n\nDate: 2021-03-04\n\n## Status\n\nAccepted")
     assert "As Ana Lima recalled it" in written and "This applies to `shop/carts/store.py`." in written
@@ -175,3 +200,16 @@ async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path
         f"- [3. {DOCKER}](0003-ship-as-a-docker-image.md)",
     ]
     assert f"in any words:\n- {MAIL}" in model.requests[-2].text and "turned it down" in model.requests[-1].last
+
+
+async def test_a_remote_repositorys_records_are_saved_each_in_its_own_file(tmp_path, model, host):
+    url = host.add("acme/open", SHOP)
+    root = git(tmp_path, "ls-remote", url, "HEAD").split()[0]
+    model.script(submit(record(CARTS, root, "README.md"), record(MAIL, root, "README.md")))
+    folder = tmp_path / "elsewhere"
+    folder.mkdir()
+    shell = Shell(tmp_path / "home", folder, ANTHROPIC_API_KEY=model.api_key, ANTHROPIC_BASE_URL=model.url)
+    done = await shell.run("survey", "--repo", url, stdin="approve\n")
+    assert f"Wrote {Path(SECOND).name}" in done.out, done.out
+    first, second = ((folder / Path(path).name).read_text() for path in (FIRST, SECOND))
+    assert CARTS in first and MAIL not in first and MAIL in second and "Accepted" in second

@@ -71,6 +71,7 @@ def test_a_newcomer_is_led_to_the_suggestions_and_needs_no_settings(history):
     text = run_codeplot(history.path, "suggest").stdout
     assert "Add redis as a dependency\n    2024-01-02, by Zoë\n    - Added redis to requirements.txt\n" in text
     assert "Build a container image with Docker" in text and "\x1b" not in text
+    assert "`codeplot survey`" in text
     for arguments in (["suggest", "--json", "--repo", "shop"], ["--json", "--repo", "shop", "suggest"]):
         (found,) = json.loads(run_codeplot(history.path.parent, *arguments, "--limit", "1").stdout)
         assert list(found) == ["title", "date", "authors", "evidence", "commits"]
