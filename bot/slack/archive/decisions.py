@@ -52,7 +52,7 @@ STATUS_ICONS = {
     "superseded": "⏭️",
     "unknown": "📄",
 }
-NO_RECORDS = "It has no decision records yet. Type /codeplot dev to write the first."
+NO_RECORDS = "It has no decision records yet. Type /codeplot survey for past decisions, or /codeplot dev for a new one."
 
 
 async def handle_command(slack: Slack, command: Command) -> None:
