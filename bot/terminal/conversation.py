@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from bot.agent.context.turns import Context
 from bot.agent.services import Services
 from bot.agent.session import Session
+from bot.agent.state.session_state import PUBLISHING_JOBS
 from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.delivery import deliver_to_inbox
@@ -114,6 +115,8 @@ class TerminalConversation:
             self._view.show_entry(key, entry)
             if isinstance(entry.event, ev.Approved | ev.Rejected):
                 await self._handle_input(MenuChoice("", "save"))
+            elif isinstance(entry.event, ev.IssueWritten):
+                await self._handle_input(MenuChoice("", "issue"))
 
     async def _wait_for_input_or_change(self) -> Input | None:
         """Wait until the person gives some input, which is returned, or the session changes."""
@@ -202,18 +205,18 @@ class TerminalConversation:
                 await self._ask_for_credential(choice)
             case "reject":
                 await self._reject_draft()
-            case "save" | "patch" | "pdf":
+            case "save" | "patch" | "pdf" | "issue":
                 await self._save_files(choice)
             case "quit":
                 self._exit_code = 0
 
     async def _confirm_if_it_publishes(self, item: Item) -> None:
-        """Ask before a Publish whose result others may read, and raise Problem unless the answer is yes."""
-        if not (isinstance(item, Verdict) and item.action == "publish"):
+        """Ask before a Publish or Hand off whose result others may read, and raise Problem unless the answer is yes."""
+        if not (isinstance(item, Verdict) and item.action in PUBLISHING_JOBS):
             return
         # A branch in a local repository is pushed nowhere.
         is_local = all(Repo.model_validate(each.repo).is_local for each in self._state.checkouts.values())
-        if not is_local and (warning := describe_exposure(self._state)):
+        if not is_local and (warning := describe_exposure(self._state, item.action)):
             self._screen.show(render_line(warning, "yellow"))
             answer = await self._keyboard.ask_for_line("Type yes to publish") or ""
             if answer.strip().casefold() not in ("y", "yes"):
@@ -276,10 +279,13 @@ class TerminalConversation:
         )
 
     async def _save_files(self, choice: MenuChoice) -> None:
-        """Write the PDF, the document or the patches, whichever was chosen, and print where they are."""
+        """Write the PDF, the issue, the document or the patches, whichever was chosen, and print where they are."""
         session = self._build_read_only_session()
         if choice.action == "pdf":
             self._screen.show_unwrapped(await saving.save_pdf(session))
+            return
+        if choice.action == "issue":
+            self._screen.show_unwrapped(saving.save_issue(session))
             return
         save = saving.save_document if choice.action == "save" else saving.save_patches
         self._save_failed = True  # It stays so if saving raises, and then decides the exit code.

@@ -8,11 +8,12 @@ from bot.agent.state.session_state import State
 from bot.documents.kinds import DOCUMENT_KINDS
 from bot.sessions.message_parsing import normalize_digits
 from bot.sessions.start import sequels
+from bot.sessions.start.handover import has_plan_to_hand_off
 from bot.wording import clip_to_line
 from storage.inbox import Control, Item, Response, Verdict
 from storage.values import Request
 
-TerminalAction = Literal["write", "why", "token", "ssh", "hand over", "save", "patch", "reject", "pdf", "quit"]
+TerminalAction = Literal["write", "why", "token", "ssh", "hand over", "save", "patch", "reject", "pdf", "issue", "quit"]
 """What the terminal does itself, where a choice is not simply sent to the session."""
 
 
@@ -203,6 +204,9 @@ def _list_draft_choices(state: State, user: str, saved: bool) -> tuple[MenuChoic
     handover = DOCUMENT_KINDS[draft.drafted.kind].handover
     if handover and not draft.is_turned_down:
         choices.append(MenuChoice(handover.button, "hand over", handover.word))
+    if has_plan_to_hand_off(draft):
+        hand_off = Verdict(user=user, action="hand_off", version=version)
+        choices.append(MenuChoice("Hand off", hand_off, "hand off", "as an issue"))
     if not draft.conclusion:
         choices.append(MenuChoice("Reject", "reject", "reject", "and write the file, with your reason"))
     choices.append(MenuChoice("Export as PDF", "pdf", "pdf"))

@@ -116,6 +116,13 @@ async def save_pdf(session: Session) -> str:
     return f"{_write_and_report(_open_folder(Path.cwd()), name, pdf.content)}\n{pdf.warning}".strip()
 
 
+def save_issue(session: Session) -> str:
+    """Write a plan's issue into the current folder, and say where it is."""
+    issue = session.state.hand_offs.file
+    assert issue
+    return _write_and_report(_open_folder(Path.cwd()), issue.name, issue.text.encode())
+
+
 async def save_patches(session: Session) -> AsyncIterator[str]:
     """Write a patch for each changed checkout into the current folder. Yields how to apply each."""
     names = await list_edited_checkouts(session)

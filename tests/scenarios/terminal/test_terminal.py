@@ -80,6 +80,10 @@ async def test_an_interview_ends_with_the_adr_in_the_repository(shell, model, re
     await pty.sees("Build this plan")
     pty.type("1")
     await pty.sees("Wrote docs/decisions/0001-cache-product-pages.md")
+    await pty.sees("Hand off")
+    pty.type("hand off")
+    await pty.sees("Wrote 0001-cache-product-pages-issue.md")
+    assert "Approved by Ana Lima" in (repo / "0001-cache-product-pages-issue.md").read_text()
     pty.press(CTRL_D)
     assert await pty.exit_code() == 0
     written = (repo / "docs/decisions/0001-cache-product-pages.md").read_text()
