@@ -1,6 +1,7 @@
 """Copying the embedded database into one file, and back. Neither migrates it."""
 
 import os
+import re
 import sqlite3
 import tempfile
 from contextlib import closing, suppress
@@ -97,8 +98,8 @@ def _read_contents(file: Path) -> BackupContents:
 
 def _has_rows(db: sqlite3.Connection) -> bool:
     listed = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-    # The search index has rows of its own even when it is empty.
-    tables = [name for [name] in listed if name != VERSION_TABLE and "search" not in name and "fts" not in name]
+    # SQLite's own tables and the search index have rows even in an empty database.
+    tables = [name for [name] in listed if name != VERSION_TABLE and not re.search("^sqlite_|search|fts", name)]
     return any(db.execute(f'SELECT 1 FROM "{name}" LIMIT 1').fetchone() for name in tables)
 
 

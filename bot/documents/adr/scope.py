@@ -5,7 +5,6 @@ from functools import partial
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.relating import FileChanges
-from bot.documents.config_scopes import write_scopes
 from bot.documents.placement import Rendered
 from bot.register.inheritance.config import CONFIG_PATH
 from bot.register.scope.declared import NO_CODE, normalize_globs, read_declared_globs
@@ -19,6 +18,8 @@ async def add_scope_to_config(rendered: Rendered, doc: Adr, tree: Files | None) 
     globs = normalize_globs([glob for glob in doc.applies_to if glob != NO_CODE])
     if read_declared_globs(rendered.markdown, rendered.path) == globs:
         return rendered
+    from bot.documents.config_scopes import write_scopes
+
     change = FileChanges(tree)
     edit = partial(write_scopes, scopes={rendered.path: globs})
     await change.edit_file(CONFIG_PATH, edit, "was not given this record's scope")

@@ -8,7 +8,6 @@ from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import READ, Refused, Tool
 from bot.decoding import decode
-from bot.documents.config_scopes import write_scopes
 from bot.documents.prose import escape_markdown
 from bot.errors import Problem
 from bot.heavy_jobs import run_on_heavy_thread
@@ -146,6 +145,8 @@ def _check_scopes(
 
 def _write_config(inherited: InheritedSources, register: Register, present: bytes, scopes: dict[str, list[str]]) -> str:
     """Write the scopes into the config file. A record that is in it already keeps the name that it has there."""
+    from bot.documents.config_scopes import write_scopes
+
     written_as = {}
     for name in inherited.config.scopes:
         try:

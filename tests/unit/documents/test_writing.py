@@ -103,7 +103,7 @@ async def test_a_scope_goes_only_into_a_header_that_has_a_place_for_it():
 
 async def test_a_glob_must_match_an_existing_or_a_planned_file():
     [problem] = (await check_document(adr(applies_to=["shop/**", "shop/cache.py", "shpo/**"]), Files())).problems
-    assert "`shpo/**`, which matches no file" in problem
+    assert "`shpo/**` matches no file" in problem
 
 
 async def test_the_model_chooses_the_folder_of_a_package():
