@@ -56,7 +56,7 @@ def _drop_duplicates(entries: list[RecordEntry]) -> list[RecordEntry]:
 
 def format_record_heading(register: Register, entry: RecordEntry) -> str:
     """Format a record's name, status and successors, which its own text may not give."""
-    facts = [f"{format_full_name(entry)}, `{entry.name}`. It is {register.describe_status(entry)}."]
+    facts = [f"{format_full_name(entry)}, `{entry.name}`. Status: {register.describe_status(entry)}."]
     for relation, paths in (("Superseded by", entry.superseded_by), ("Amended by", entry.amended_by)):
         if paths:
             facts.append(f"{relation}: {', '.join(paths)}.")
