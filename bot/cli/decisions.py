@@ -113,23 +113,27 @@ def list_governing(
     as_json: JsonOption = False,
 ) -> None:
     """List the records in force that govern a file or folder, the most specific first."""
-    from bot.guards.governing import find_records_for
-    from bot.guards.inheriting import read_joined_rulebook
     from bot.register.register import build_record_json, format_full_name
 
     with _open_decisions(repo) as opened:
         wanted = opened.resolve_path(path)
-        rulebook = read_joined_rulebook(opened.files, opened.sources.open_source, opened.sources.repo_names)
-        found = find_records_for(wanted, opened.files, opened.register, rulebook)
-    for failure in rulebook.failures:
-        if failure.source not in opened.inheritance.missing:  # That was warned of already.
-            print_text(str(failure), err=True)
+        found = [(entry, origin, "") for entry, origin in _find_governing(opened, wanted)]
+    if submodule := opened.find_submodule(wanted):
+        folder, within = submodule
+        with _open_decisions(str(folder)) as inner:
+            found[:0] = [(entry, origin, str(folder)) for entry, origin in _find_governing(inner, within)]
+    objects = []
+    shown = []
+    for entry, origin, home in found:
+        objects.append(build_record_json(entry) | {"scope": origin})
+        name = entry.name
+        if home:
+            objects[-1]["folder"] = home
+            name += f" in {home}"
+        shown.append(f"{format_full_name(entry)} ({origin} scope)\n    {name}\n    {entry.gist}")
     if as_json:
-        typer.echo(json.dumps([build_record_json(entry) | {"scope": origin} for entry, origin in found], indent=2))
+        typer.echo(json.dumps(objects, indent=2))
     elif found:
-        shown = (
-            f"{format_full_name(each)} ({origin} scope)\n    {each.name}\n    {each.gist}" for each, origin in found
-        )
         print_text("\n\n".join(shown))
     elif opened.register.entries:
         print_text(f"I found no record in force that governs {wanted or 'this repository'}.")
@@ -197,6 +201,18 @@ def _open_decisions(repo: str | None) -> "Iterator[OpenDecisions]":
         for warning in opened.warnings:
             print_text(warning, err=True)
         yield opened
+
+
+def _find_governing(opened: "OpenDecisions", path: str) -> "list[tuple[RecordEntry, str]]":
+    """Find the records that govern a path, each with the origin of its scope, and warn of bad guards."""
+    from bot.guards.governing import find_records_for
+    from bot.guards.inheriting import read_joined_rulebook
+
+    rulebook = read_joined_rulebook(opened.files, opened.sources.open_source, opened.sources.repo_names)
+    for failure in rulebook.failures:
+        if failure.source not in opened.inheritance.missing:  # That was warned of already.
+            print_text(str(failure), err=True)
+    return find_records_for(path, opened.files, opened.register, rulebook)
 
 
 def _format_heading(entry: "RecordEntry", ages: dict[str, str]) -> str:

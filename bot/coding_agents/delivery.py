@@ -27,6 +27,8 @@ class Decision(NamedTuple):
     guards: str
     """The messages of its guards."""
     is_inferred: bool
+    repo: str = ""
+    """The folder of its repository, if `codeplot decisions` would read another one in the agent's folder."""
 
 
 def format_data_line(fields: Mapping[str, str]) -> str:
@@ -55,6 +57,8 @@ def select_fitting(decisions: Sequence[Decision], shortest: int) -> list[Decisio
 def format_delivery(opening: str, shown: Sequence[Decision], left_out: int, listing_command: str) -> str:
     """Format decisions that `select_fitting` chose, with texts as long as there is room for."""
     closing = "`codeplot decisions show RECORD` prints one whole."
+    if any(decision.repo for decision in shown):
+        closing = "`codeplot decisions show RECORD [--repo REPO]` prints one whole."
     if left_out:
         closing = f"{format_count(left_out, 'more decision')} left out: `{listing_command}` lists all. {closing}"
     for length in (WHOLE, (WHOLE + BRIEF) // 2, BRIEF, TITLE_ONLY):
@@ -67,6 +71,8 @@ def format_delivery(opening: str, shown: Sequence[Decision], left_out: int, list
 
 def _format_decision(decision: Decision, length: int) -> str:
     fields = {"record": clip_to_bytes(decision.name, 250), "title": clip_to_bytes(decision.title, 120)}
+    if decision.repo:
+        fields["repo"] = clip_to_bytes(decision.repo, 150)
     if length:
         fields |= {"decision": clip_to_bytes(decision.gist, length), "guard": clip_to_bytes(decision.guards, length)}
     if decision.is_inferred:

@@ -40,6 +40,17 @@ class OpenDecisions:
         missing = [describe_missing_source(name, cause) for name, cause in self.inheritance.missing.items()]
         return [*missing, *self.sources.notes]
 
+    def find_submodule(self, path: str) -> tuple[Path, str] | None:
+        """Find the checked-out submodule that holds a path from the root. Returns its folder, and the path in it."""
+        if self._work_tree is None:
+            return None
+        root = self._work_tree.resolve()
+        full = root / path
+        for folder in [full, *full.parents]:
+            if root in folder.parents and os.path.lexists(folder / ".git"):
+                return folder, clean_path(full.relative_to(folder).as_posix())
+        return None
+
     def resolve_path(self, typed: str) -> str:
         """Give the path from the root that a person means. It starts at the working directory, if that is inside."""
         if self._work_tree is None:

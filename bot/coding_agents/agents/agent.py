@@ -12,6 +12,8 @@ class HookFile:
     reading_tools: str
     """A pattern for the names of the tools that read a file."""
     editing_tools: str
+    has_batch_event: bool = False
+    """Whether the agent tells when all the calls of one answer have ended, and the model reads their results."""
 
 
 @dataclass(frozen=True)

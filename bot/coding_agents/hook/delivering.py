@@ -1,5 +1,6 @@
 """Give an agent the decisions that it has not seen: at the start, after a read, and before an edit."""
 
+import json
 import os
 from collections.abc import Sequence
 
@@ -16,6 +17,10 @@ _AFTER_A_READ = "Codeplot: the team has recorded these decisions for what you ju
 _BEFORE_AN_EDIT = (
     "Codeplot held this edit once, to show the team's decisions for it. If it keeps to them, make it again as it is."
 )
+_IN_THE_SAME_BATCH = (
+    "Codeplot held this edit once, since it was sent before you could read the team's decisions for it. They came with "
+    "the result of an earlier call. If it keeps to them, make it again as it is."
+)
 _NEW_CONTEXT_SOURCES = ("compact", "clear")
 _MAX_PATH_BYTES = 80
 
@@ -31,8 +36,9 @@ def answer_start(event: Event, trees: list[WorkTree]) -> Answer:
         session.remove_old_sessions()
     if event.fields.get("source") in _NEW_CONTEXT_SOURCES:
         sessions[-1].context.clear()
+    is_new = event.fields.get("source") == "startup"
     # Inferred scopes follow the code, whose edits the index does not watch.
-    indexes = [load_index(tree, rebuild=event.fields.get("source") == "startup") for tree in trees]
+    indexes = [load_index(tree, _name_repo(tree, event), rebuild=is_new) for tree in trees]
     decisions = []
     for index in indexes:
         everywhere = [scope for scope in index.scopes if scope.is_whole_repository]
@@ -44,7 +50,7 @@ def answer_start(event: Event, trees: list[WorkTree]) -> Answer:
 
 def answer_tool(event: Event, files: list[tuple[WorkTree, str]]) -> Answer:
     """Give the decisions that govern some files, each of which comes with a work tree that holds it."""
-    indexes = {tree: load_index(tree) for tree in dict.fromkeys(tree for tree, _ in files)}
+    indexes = {tree: load_index(tree, _name_repo(tree, event)) for tree in dict.fromkeys(tree for tree, _ in files)}
     home = Session((find_work_trees(event.folder) or [files[0][0]])[-1], event)
     for tree, index in indexes.items():
         session = Session(tree, event)
@@ -63,7 +69,19 @@ def answer_tool(event: Event, files: list[tuple[WorkTree, str]]) -> Answer:
         opening = _BEFORE_AN_EDIT if event.is_edit else _AFTER_A_READ
         command = _format_listing_command({file for _, _, file in found}, event.folder)
         text = _deliver(home, opening, decisions, command, BRIEF)
+        if event.is_edit and home.reports_batches and any(home.unread.has(*_identify(each)) for each in decisions):
+            # The same edit is never held twice, even if the end of the batch is not reported.
+            is_first_try = home.unread.add(json.dumps(event.fields["tool_input"], sort_keys=True))
+            if is_first_try and not text:
+                text = _IN_THE_SAME_BATCH
     return Answer(text, _describe_new_failures(home, event, list(indexes.values())))
+
+
+def _name_repo(tree: WorkTree, event: Event) -> str:
+    """Name a work tree as `--repo` takes it, such as a submodule by its folder. The agent's own has no name."""
+    if tree in find_work_trees(event.folder)[:1]:
+        return ""
+    return os.path.relpath(tree.root, os.path.realpath(event.folder))
 
 
 def _deliver(session: Session, opening: str, decisions: Sequence[Decision], command: str, shortest: int) -> str:
@@ -82,6 +100,9 @@ def _deliver(session: Session, opening: str, decisions: Sequence[Decision], comm
     shown = [decision for decision in fitting if session.context.add(*_identify(decision))]
     if not shown:
         return ""
+    if opening != _AT_THE_START:
+        for decision in shown:
+            session.unread.add(*_identify(decision))
     return format_delivery(opening, shown, len(unseen) - len(fitting), command)
 
 

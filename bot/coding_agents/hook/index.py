@@ -10,7 +10,8 @@ from bot.register.scope.matching import Governing, Scope, find_governing
 
 
 class Index:
-    def __init__(self, saved: dict[str, Any]) -> None:
+    def __init__(self, repo: str, saved: dict[str, Any]) -> None:
+        self._repo = repo
         self.head: str = saved["head"]
         self.scopes = list(map(Scope._make, saved["scopes"]))
         self.failures: list[str] = saved["failures"]
@@ -28,11 +29,11 @@ class Index:
         return find_governing(candidates, path)
 
     def get_decision(self, name: str, is_declared: bool) -> Decision:
-        return Decision._make(self._decisions[name])._replace(is_inferred=not is_declared)
+        return Decision._make(self._decisions[name])._replace(is_inferred=not is_declared, repo=self._repo)
 
 
-def load_index(tree: WorkTree, *, rebuild: bool = False) -> Index:
-    """Load the index. It is built again if anything that it was made from has changed."""
+def load_index(tree: WorkTree, repo: str, *, rebuild: bool = False) -> Index:
+    """Load the index, whose decisions are to name `repo`. It is built again if what it was made from has changed."""
     saved = load_json(tree.index_file)
     made_by = [tree.root, read_stamp(__file__)]  # An upgrade of Codeplot writes this file anew.
     if rebuild or not isinstance(saved, dict) or saved.get("made_by") != made_by or not _is_current(tree, saved):
@@ -40,7 +41,7 @@ def load_index(tree: WorkTree, *, rebuild: bool = False) -> Index:
 
         saved = build_index(tree) | {"made_by": made_by}
         save_json(tree.index_file, saved)
-    return Index(saved)
+    return Index(repo, saved)
 
 
 def _is_current(tree: WorkTree, saved: dict[str, Any]) -> bool:

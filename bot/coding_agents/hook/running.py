@@ -35,6 +35,11 @@ def _answer_event(event: Event) -> Answer:
         from bot.coding_agents.hook.stopping import answer_stop
 
         return answer_stop(event, _require_work_trees(event))
+    if event.name == "PostToolBatch":
+        from bot.coding_agents.hook.session import Session
+
+        for tree in find_work_trees(event.folder)[-1:]:
+            Session(tree, event).end_batch()
     if not (event.is_read or event.is_edit):
         return Answer()
     files = [(tree, file) for file in list_files(event) for tree in find_work_trees(os.path.dirname(file))]

@@ -28,6 +28,9 @@ class Session:
         self._edited_folder = os.path.join(self._folder, "edited")
         self.context = Marks(os.path.join(self._folder, f"context-{hash_words(event.subagent)}"))
         """What the agent was given since its last compaction."""
+        self.unread = Marks(os.path.join(self._folder, f"unread-{hash_words(event.subagent)}"))
+        """What it was given during the current batch of calls, and so has yet to read."""
+        self._batch_mark = ("batch", event.subagent)
         self.told = Marks(os.path.join(self._folder, "told"))
         """The findings and failures that were reported."""
         self.returns = Marks(os.path.join(self._folder, "returns"))
@@ -36,6 +39,15 @@ class Session:
     @property
     def has_start(self) -> bool:
         return os.path.exists(self._start_file)
+
+    @property
+    def reports_batches(self) -> bool:
+        """Whether the agent has been seen to tell of the end of a batch. If not, `unread` is never emptied."""
+        return self.told.has(*self._batch_mark)
+
+    def end_batch(self) -> None:
+        self.told.add(*self._batch_mark)
+        self.unread.clear()
 
     def load_start(self) -> StartingPoint | None:
         if saved := load_json(self._start_file):

@@ -40,7 +40,10 @@ def remove_hooks(text: str | None, file: HookFile) -> str | None:
 
 
 def _list_matchers(file: HookFile) -> dict[str, str | None]:
-    return {"SessionStart": None, "PostToolUse": file.reading_tools, "PreToolUse": file.editing_tools, "Stop": None}
+    matchers = {"SessionStart": None, "PostToolUse": file.reading_tools, "PreToolUse": file.editing_tools, "Stop": None}
+    if file.has_batch_event:
+        matchers["PostToolBatch"] = None
+    return matchers
 
 
 def _read_groups(settings: JsonText, event: str) -> list[dict[str, Any]]:

@@ -64,6 +64,11 @@ def shell(command):
     return {"do": "shell", "command": command}
 
 
+def together(*steps):
+    """Several calls in one answer of the model."""
+    return {"do": "together", "steps": steps}
+
+
 def say(text):
     return {"do": "say", "text": text}
 

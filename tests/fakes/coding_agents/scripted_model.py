@@ -14,33 +14,52 @@ from pathlib import Path
 OUT_OF_STEPS = {"do": "say", "text": "The script has ended."}
 
 
-def build_claude_events(step):
-    """Answer in Anthropic's Messages API, with Claude Code's own tools."""
+def list_parts(step):
+    """List what the model does in one answer."""
+    return step.get("steps", [step])
+
+
+def build_claude_block(step):
+    """Build the start of one block of an answer, and its content."""
+    if step["do"] == "say":
+        return {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}
     path = str(Path(step.get("path", "")).absolute())
     calls = {
         "read": ("Read", {"file_path": path}),
         "write": ("Write", {"file_path": path, "content": step.get("text")}),
         "shell": ("Bash", {"command": step.get("command")}),
     }
-    if step["do"] in calls:
-        name, arguments = calls[step["do"]]
-        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
-        stop_reason = "tool_use"
-    else:
-        block = {"type": "text", "text": ""}
-        delta = {"type": "text_delta", "text": step["text"]}
-        stop_reason = "end_turn"
+    name, arguments = calls[step["do"]]
+    block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
+    return block, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+
+
+def build_claude_events(step):
+    """Answer in Anthropic's Messages API, with Claude Code's own tools."""
     usage = {"input_tokens": 10, "output_tokens": 10}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": "scripted"}
+    events = [{"type": "message_start", "message": message | {"content": [], "usage": usage}}]
+    for index, (block, delta) in enumerate(map(build_claude_block, list_parts(step))):
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
+    stop_reason = "end_turn" if step["do"] == "say" else "tool_use"
     return [
-        {"type": "message_start", "message": message | {"content": [], "usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *events,
         {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage},
         {"type": "message_stop"},
     ]
+
+
+def build_codex_call(step):
+    if step["do"] == "write":
+        added = "".join(f"+{line}\n" for line in step["text"].splitlines())
+        patch = f"*** Begin Patch\n*** Add File: {step['path']}\n{added}*** End Patch"
+        return f"tools.apply_patch({json.dumps(patch)})"
+    command = step.get("command") or f"sed -n '1,200p' {step['path']}"
+    return f"tools.exec_command({json.dumps({'cmd': command})})"
 
 
 def build_codex_events(step):
@@ -48,14 +67,7 @@ def build_codex_events(step):
     if step["do"] == "say":
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step["text"]}]}
     else:
-        if step["do"] == "write":
-            added = "".join(f"+{line}\n" for line in step["text"].splitlines())
-            patch = f"*** Begin Patch\n*** Add File: {step['path']}\n{added}*** End Patch"
-            call = f"tools.apply_patch({json.dumps(patch)})"
-        else:
-            command = step.get("command") or f"sed -n '1,200p' {step['path']}"
-            call = f"tools.exec_command({json.dumps({'cmd': command})})"
-        code = f"text(await {call});"
+        code = " ".join(f"text(await {build_codex_call(part)});" for part in list_parts(step))
         item = {"type": "custom_tool_call", "call_id": f"call_{uuid.uuid4().hex}", "name": "exec", "input": code}
     tokens = step.get("tokens", 10)
     usage = {"input_tokens": tokens, "output_tokens": 0, "total_tokens": tokens}

@@ -4,7 +4,7 @@ import pytest
 
 from bot.coding_agents.agents.catalogue import CODING_AGENTS
 from bot.coding_agents.install.installing import install_agents
-from tests.fakes.coding_agents import RealAgent, read, say, shell, write
+from tests.fakes.coding_agents import RealAgent, read, say, shell, together, write
 from tests.guard_samples import GUARDED
 from tests.harness import git, make_repo
 
@@ -47,6 +47,17 @@ def test_the_decision_arrives_once_and_before_the_first_edit(agent):
     assert retried.files["shop/carts.py"] == "CARTS = []\n"
     assert last.files[VIEWS] == NEW_VIEWS
     assert last.conversation.count(DECISION) == 1
+
+
+def test_no_edit_of_several_sent_at_once_lands_before_the_decision(agent):
+    edits = together(write("shop/carts.py", "CARTS = []\n"), write("shop/orders.py", "ORDERS = []\n"))
+
+    _, _, refused, retried = agent.run(shell("ls"), edits, edits, say("Done."))
+
+    assert DECISION in refused.conversation
+    assert not {"shop/carts.py", "shop/orders.py"} & refused.files.keys()
+    assert {"shop/carts.py", "shop/orders.py"} <= retried.files.keys()
+    assert retried.conversation.count(DECISION) == 1
 
 
 def test_a_read_brings_the_decision_and_spares_the_edit_its_refusal(agent):

@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
+from typer.testing import CliRunner
 
+from bot.cli.decisions import app as decisions_app
 from bot.cli.syncing import sync_sources
 from bot.coding_agents.delivery import MAX_BYTES
 from bot.coding_agents.hook.running import run_hook
@@ -102,6 +104,16 @@ def test_each_way_to_name_a_place_governs_it_and_nothing_beside_it(agent, repo, 
     save(repo, "docs/adr/0002-site.md", make_record("2. Static site", [glob]))
     assert agent.read("sites/a/b.py") == ""
     assert "Static site" in agent.read("site/a/b.py")
+
+
+def test_edits_of_one_batch_wait_for_a_decision_that_is_not_yet_read_and_each_only_once(agent):
+    agent.send("PostToolBatch")
+    assert DECISION in agent.read(VIEWS)
+    assert "before you could read" in agent.edit("shop/carts.py")
+    assert agent.edit("shop/carts.py") == agent.edit("site/new.py") == ""
+    agent.send("PostToolBatch")
+    assert agent.answer == {}
+    assert agent.edit("shop/orders.py") == ""
 
 
 def test_reads_at_the_same_moment_give_a_decision_once(repo):
@@ -284,8 +296,12 @@ def test_a_file_in_a_submodule_gets_the_decisions_of_both_repositories(agent, re
 
     delivery = agent.edit("shop/library/money.py")
 
-    assert "Pure functions" in delivery
-    assert DECISION in delivery
+    named = {each["title"]: each.get("repo") for each in list_data(delivery)}
+    assert named == {"Pure functions": "shop/library", "Reach Redis through the cache module": None}
+    assert "--repo REPO" in delivery
+    listed = CliRunner().invoke(decisions_app, ["for", "shop/library/money.py", "--json", "--repo", str(repo)])
+    folders = {each["title"]: each.get("folder") for each in json.loads(listed.stdout)}
+    assert folders == named | {"Pure functions": str(repo / "shop/library")}
 
 
 def test_inherited_decisions_come_from_the_copy_which_only_a_sync_renews(agent, repo, tmp_path, monkeypatch):
