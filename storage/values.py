@@ -256,6 +256,8 @@ class PullReview(Value):
     reading_digest: str = ""
     """Of the diff and the records that `advice` and `new_decision` come from."""
     model_failure: str = ""
+    is_failure_passing: bool = False
+    """The model was out of reach, or a daily cap was reached, so a later try may succeed."""
     advice: list[PullFinding] = []
     new_decision: str = ""
     withholds_inherited: bool = False
@@ -277,6 +279,10 @@ class PullPosting(Value):
     is_asking: bool = False
     """The channel has been asked whether the model may read it. After a yes, `is_allowed` holds for one head."""
     is_allowed: bool = False
+    retries: int = 0
+    """How often the model was asked again about this head."""
+    retry_at: float = 0
+    """When it is next asked, or 0."""
     is_finished: bool = False
     troubles: list[str] = []
     """What went wrong, in words for the channel."""

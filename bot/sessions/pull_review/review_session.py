@@ -5,6 +5,7 @@ Each step is stored before the next, and asking again does only what is left. So
 
 import logging
 import secrets
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
@@ -38,6 +39,10 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+FIRST_RETRY_INTERVALS = 15
+MAX_RETRIES = 7
+"""The wait doubles each time. At the default interval the tries span more than a day, and so outlast a daily cap."""
+
 
 async def review_pull_request(session: Session, wanted: inbox.ReviewWanted) -> None:
     """Review a pull request's head unless that is done, and post what is not yet posted."""
@@ -55,12 +60,13 @@ async def review_pull_request(session: Session, wanted: inbox.ReviewWanted) -> N
         posting = last.posting.model_copy(update={"is_asking": False, "is_allowed": True})
         last = last.model_copy(update={"posting": posting})
         session.emit(last)
-    if await services.db.read(polls.get, build_pulls_key(wanted.channel)) is None:
+    poll = await services.db.read(polls.get, build_pulls_key(wanted.channel))
+    if poll is None:
         return  # It has been turned off meanwhile.
     try:
         pull = await call_host_api(services, wanted.channel, repo, lambda api: api.read_pull_request(wanted.number))
         if pull.state == "open" and not pull.is_draft:
-            await _Review(session, wanted, pull, last).run()
+            await _Review(session, wanted, pull, last, is_governed=poll.cursor.get("repo") != repo.key).run()
     except (Stale, *Unavailable):
         raise
     except Problem as problem:
@@ -73,8 +79,15 @@ class _Review:
     """One worker's turn at a pull request."""
 
     def __init__(
-        self, session: Session, wanted: inbox.ReviewWanted, pull: PullRequest, last: ev.PullRequestReviewed | None
+        self,
+        session: Session,
+        wanted: inbox.ReviewWanted,
+        pull: PullRequest,
+        last: ev.PullRequestReviewed | None,
+        *,
+        is_governed: bool,
     ) -> None:
+        self._is_governed = is_governed
         self._session = session
         self._services = session.services
         self._wanted = wanted
@@ -92,7 +105,7 @@ class _Review:
         if review.guard_failure:
             troubles.append(f"Not every guard could be run. {review.guard_failure}")
         if review.model_failure:
-            troubles.append(f"The model did not read it. {review.model_failure}")
+            troubles.append(f"The model did not read it. {review.model_failure} {self._describe_next_reading()}")
         is_finished = not review.is_provisional
         for what, post in (("comment on it", self._post_comment), ("set its commit status", self._post_status)):
             await self._store(review)
@@ -107,14 +120,22 @@ class _Review:
         self._update_posting(is_finished=is_finished, troubles=troubles)
         await self._store(review)
 
+    def _describe_next_reading(self) -> str:
+        if self._posting.retry_at:
+            return "I will try again."
+        return "It is read at its next push."
+
     async def _get_or_make_review(self) -> PullReview:
         earlier = None
         if self._last:
             earlier = self._last.review
         if earlier and (earlier.head_commit, earlier.base) == (self._pull.head, self._pull.base):
             is_let_through = self._posting.is_allowed and earlier.reading == "waiting"
-            if not (earlier.is_provisional or is_let_through):
+            is_retry_due = 0 < self._posting.retry_at <= time.time()
+            if not (earlier.is_provisional or is_let_through or is_retry_due):
                 return earlier
+        else:
+            self._update_posting(retries=0)
         self._update_posting(is_finished=False)
         try:
             review = await self._make_review(earlier)
@@ -125,9 +146,19 @@ class _Review:
         except Exception:
             log.exception("The guards could not be run on a pull request")
             review = build_failed_review(self._pull, earlier, SEE_LOG)
-        if not review.is_provisional:
+        self._plan_retry(review)
+        if not (review.is_provisional or self._posting.retry_at):
             self._update_posting(is_allowed=False)
         return redact_value(review, self._services.redactor)
+
+    def _plan_retry(self, review: PullReview) -> None:
+        """Note when to ask the model again, if its failure may pass."""
+        retries = self._posting.retries
+        if not review.is_failure_passing or retries >= MAX_RETRIES:
+            self._update_posting(retry_at=0)
+            return
+        wait = self._services.settings.poll_interval * FIRST_RETRY_INTERVALS * 2**retries
+        self._update_posting(retries=retries + 1, retry_at=time.time() + wait)
 
     async def _make_review(self, earlier: PullReview | None) -> PullReview:
         services = self._services
@@ -142,7 +173,7 @@ class _Review:
         reviewer = Reviewer(
             pull=self._pull,
             base=inherited,
-            register=await inherited.load_register(channel.adr_folder),
+            register=await inherited.load_register(None if self._is_governed else channel.adr_folder),
             reader=SessionReader(self._session),
             redactor=services.redactor,
             may_use_model=self._posting.is_allowed or await self._is_author_trusted(),

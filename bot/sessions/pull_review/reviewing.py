@@ -38,6 +38,10 @@ SEE_LOG = "The cause is in the server's log."
 INHERITED_GUARD_FAILED = "an inherited guard, or its repository, cannot be read."
 
 
+class PassingFailure(Problem):
+    """The model gave no answer, for a cause that passes by itself."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reviewer:
     """Reviews one head. It posts and stores nothing."""
@@ -66,11 +70,11 @@ class Reviewer:
         except DiffTooLarge:
             return _keep_earlier_advice(review, self.earlier, "too_large")
         except Problem as problem:
-            cause = str(problem)
+            failure = {"model_failure": str(problem), "is_failure_passing": isinstance(problem, PassingFailure)}
         except Exception:  # Trying again would pay for the same answer, and hold back what the guards have found.
             log.exception("The reading of a pull request failed")
-            cause = SEE_LOG
-        return _keep_earlier_advice(review, self.earlier, "failed").model_copy(update={"model_failure": cause})
+            failure = {"model_failure": SEE_LOG}
+        return _keep_earlier_advice(review, self.earlier, "failed").model_copy(update=failure)
 
     def _build_guard_review(self, report: CheckReport, change: PullChange) -> PullReview:
         findings = list(build_guard_findings(report, self.base, change))
@@ -184,7 +188,8 @@ def build_failed_review(pull: PullRequest, earlier: PullReview | None, cause: st
     cause = clip_to_line(cause, MAX_CAUSE_CHARACTERS)
     review = earlier or PullReview(head_commit=pull.head, base=pull.base)
     fields = {"head_commit": pull.head, "base": pull.base, "guard_failure": cause, "public_failure": cause}
-    return review.model_copy(update={**fields, "is_provisional": True, "reading": "failed", "model_failure": ""})
+    unread = {"reading": "failed", "model_failure": "", "is_failure_passing": False}
+    return review.model_copy(update={**fields, **unread, "is_provisional": True})
 
 
 def _keep_earlier_advice(review: PullReview, earlier: PullReview | None, reading: ModelReading) -> PullReview:

@@ -8,9 +8,11 @@ from pydantic import BaseModel
 
 from bot.agent import budget
 from bot.agent.consulting import compute_max_brief_bytes, consult_role
+from bot.agent.models.errors import ModelUnavailable
 from bot.agent.roles import PICKET, Role
 from bot.agent.session import Session
 from bot.errors import Problem
+from bot.sessions.pull_review.reviewing import PassingFailure
 from bot.wording import format_duration
 
 TIMEOUT_SECONDS = 300
@@ -31,6 +33,11 @@ class SessionReader:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 return await consult_role(self._session, role, brief, forms, background)
         except budget.Halt as halt:
-            raise Problem(f"It was not asked, because of this: {halt.event.cause}.") from None
+            text = f"It was not asked, because of this: {halt.event.cause}."
+            if halt.event.reason == "daily_cap":
+                raise PassingFailure(text) from None
+            raise Problem(text) from None
+        except ModelUnavailable as problem:
+            raise PassingFailure(problem.fault) from None
         except TimeoutError:
             raise Problem(f"It did not answer within {format_duration(TIMEOUT_SECONDS)}.") from None

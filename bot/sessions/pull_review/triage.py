@@ -18,13 +18,18 @@ _NOT_CODE_NAME = re.compile(
     r"|(mkdocs|\.readthedocs)\.ya?ml"
 )
 _TEXT_THAT_IS_CODE = re.compile(r"requirements|constraints|cmakelists|runtime|packages|conanfile|templates/")
+_SCHEMA_IN_SPEC = re.compile(r"(^|/)spec/([^/]*(openapi|swagger|asyncapi)[^/]*\.(ya?ml|json)|[^/]+\.(proto|graphql))$")
+"""A folder named `spec` holds tests as a rule, but also the schemas of APIs."""
 _VERSION = re.compile(r"\b[0-9a-f]{7,}\b|\d[\w.+-]*|[\^~]")
 
 
 def is_code(path: str) -> bool:
     """Whether a file is source, a schema, a list of dependencies or infrastructure, going by its path."""
     lower = path.lower()
-    if classify_file(path) != "source" or is_within(path, CODEPLOT_FOLDER) or "issue_template/" in lower:
+    role = classify_file(path)
+    if role == "test" and _SCHEMA_IN_SPEC.search(lower):
+        return True
+    if role != "source" or is_within(path, CODEPLOT_FOLDER) or "issue_template/" in lower:
         return False
     if lower.endswith(".txt"):
         return bool(_TEXT_THAT_IS_CODE.search(lower))

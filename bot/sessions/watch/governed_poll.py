@@ -23,6 +23,7 @@ from bot.sessions.channel_access import fetch_for_channel, run_with_channel_acce
 from bot.sessions.polling import PollKind, PollResult, register_poll_kind
 from bot.sessions.watch import alerts
 from bot.sessions.watch.results import FAILURES_BEFORE_SAYING, build_result, build_watch_key
+from bot.sessions.watch.reviewed_pulls import drop_told_findings
 from bot.workspace.allowed_repos import NotAllowed
 from bot.workspace.organisation.governing import (
     load_central_guards,
@@ -59,6 +60,8 @@ class GovernedCursor(alerts.ToldOfChecks):
     digest: str | None = None
     """That of the guards which `compliance` comes from. They may be newer than the subject's."""
     compliance: Compliance | None = None
+    merged_pulls: list[int] = []
+    """The latest pull requests whose findings were not told again after their merge."""
     problem: str = ""
     """Why the last look failed."""
     failures: int = 0
@@ -120,6 +123,8 @@ class _Look:
                 self.new_alerts.append(alerts.build_rewrite_notice(repo, cursor.commit))
             else:
                 report = await load_governed_check(governance, cursor.commit)
+                channel = self.subject.channel
+                report = await drop_told_findings(self.services, channel, new.repo, report, cursor.merged_pulls)
                 name = governance.source_name
                 opened = OpenedSource(Source(name, 0, self.subject.central), *central)
                 await self._add_alerts(report, InheritedSources(new, opened={name: opened}))

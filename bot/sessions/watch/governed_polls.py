@@ -32,6 +32,7 @@ MAX_ASKED_AT_ONCE = 20
 """Up to this many governed repositories are asked together. More are left to their polls, which are paced."""
 SECONDS_PER_REPO = 1.6
 """A look takes two requests, so a round at this pace stays under the 5,000 an hour that GitHub allows a token."""
+_MISSING = "These governed repositories are missing, so I am not checking them:"
 _PAUSE_STEP = 10
 """The pause follows the count of repositories in such steps, so that one more does not restart every poll."""
 
@@ -96,10 +97,10 @@ def _list_failing(governed: Sequence[Poll]) -> dict[str, str]:
     return failing
 
 
-def describe_failing_repos(failing: dict[str, str]) -> str:
+def describe_failing_repos(failing: dict[str, str], opening: str = _MISSING) -> str:
     """Say which governed repositories are not being checked, with those that have the same cause on one line."""
     by_cause: dict[str, list[str]] = {}
     for name, cause in failing.items():
         by_cause.setdefault(cause, []).append(name)
     lines = [f"• {clip(', '.join(names), 600)}: {cause}" for cause, names in by_cause.items()]
-    return clip("\n".join(["These governed repositories are missing, so I am not checking them:", *lines]), 2_500)
+    return clip("\n".join([opening, *lines]), 2_500)

@@ -11,6 +11,7 @@ from bot.agent.services import Services
 from bot.errors import Problem
 from bot.guards.check import Breach, CheckReport
 from bot.guards.guard import Hit
+from bot.repository.disk import hash_to_name
 from bot.repository.hosts.host import Api
 from bot.repository.repo import Repo
 from bot.sessions.channel_api import call_host_api
@@ -31,6 +32,8 @@ class SeenPull(BaseModel):
     head: str
     base: str
     is_finished: bool = False
+    retry_at: float = 0
+    """When the model is next asked, after a failure that passes."""
     comment_id: str = ""
     """A copy, which outlives a session that is deleted while its pull request is open."""
 
@@ -47,11 +50,24 @@ class PullsCursor(BaseModel):
     """The day on which the channel was last told of each."""
     remembered: Json = {}
     failures: int = 0
+    why_unreviewed: str = ""
+    """Of a governed repository: why its pull requests are not reviewed."""
+    is_governing_told: bool = False
+    """Of a central repository: the channel was told that the governed ones are reviewed too."""
+    unreviewed_told: list[str] = []
 
 
 def build_pulls_key(channel: str) -> str:
     """Return the key under which a channel's review of pull requests is stored among the polls."""
     return f"pulls:{channel}"
+
+
+def build_governed_pulls_prefix(channel: str) -> str:
+    return f"governed-pulls:{channel}:"
+
+
+def build_governed_pulls_key(channel: str, repo: Repo) -> str:
+    return build_governed_pulls_prefix(channel) + hash_to_name(repo.key, repo.host)
 
 
 def derive_review_id(repo: Repo, number: int) -> str:
@@ -104,7 +120,7 @@ async def _is_merged(api: Api, number: int) -> bool:
 
 def _read_posted_reviews(db: Connection, channel: str, repo: Repo) -> dict[int, PullReview]:
     """Read the last review of each pull request that the channel has lately seen, if its comment is posted."""
-    poll = polls.get(db, build_pulls_key(channel))
+    poll = polls.get(db, build_governed_pulls_key(channel, repo)) or polls.get(db, build_pulls_key(channel))
     if poll is None:
         return {}
     reviews = {}

@@ -165,6 +165,16 @@ class GiteaRepository:
             title = f"WIP: {title}"
         return self._server.call(author, "POST", f"{self._api}/pulls", head=branch, base="main", title=title)["number"]
 
+    def propose_from_fork(self, branch, files):
+        """Has olga open a pull request from her fork. Returns its number and its head, which no branch here has."""
+        fork = self._server.call("olga", "POST", f"{self._api}/forks", name=self.name.partition("/")[2])
+        self.git("switch", "--quiet", "--detach", "main")
+        head = commit(self._clone, files)
+        address = fork["clone_url"].replace("//", f"//olga:{self._server.tokens['olga']}@")
+        git(self._clone, "push", "--quiet", address, f"HEAD:refs/heads/{branch}")
+        fields = {"head": f"olga:{branch}", "base": "main", "title": f"Change {branch}"}
+        return self._server.call("olga", "POST", f"{self._api}/pulls", **fields)["number"], head
+
     def mark_ready(self, number):
         title = self.pull(number).title.removeprefix("WIP: ")
         self._server.call("ben", "PATCH", f"{self._api}/pulls/{number}", title=title)

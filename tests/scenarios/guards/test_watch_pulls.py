@@ -9,9 +9,10 @@ from functools import partial
 import pytest
 
 from bot import schedule
-from bot.sessions.pull_review import reviewing
+from bot.sessions.pull_review import review_session, reviewing
+from bot.sessions.watch.governed_poll import build_governed_prefix
 from bot.sessions.watch.poll import build_watch_key
-from bot.sessions.watch.reviewed_pulls import build_pulls_key
+from bot.sessions.watch.reviewed_pulls import build_governed_pulls_prefix, build_pulls_key
 from storage import polls
 from tests.fakes.hosts.gitea import GiteaRepository
 from tests.fakes.hosts.github_permissions import Grant
@@ -19,6 +20,7 @@ from tests.fakes.hosts.rest import Refused
 from tests.fakes.model import call, http_error, text
 from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, RECORD, RECORD_TEXT
 from tests.harness import eventually
+from tests.scenarios.guards.test_watch import judged
 from tests.scenarios.publishing_steps import QUICKLY
 from tests.scenarios.watching_steps import turn_on_reviews, wait_for_status
 
@@ -200,6 +202,60 @@ async def test_a_public_pull_request_gets_no_word_of_a_private_record(
     assert not re.search(f"cache.py|[Rr]each|itself|timeout|redis-client|{central.name}", comment + description)
     notice = await slack.general.wait_for("my comment omits this")
     assert "Reach Redis through shop/cache.py." in notice.text and "It speaks to Redis itself." in notice.text
+
+
+async def test_a_fork_is_checked_at_once_and_read_after_a_click_and_an_outage(
+    serve, gitea, slack, model, ben, monkeypatch
+):
+    monkeypatch.setattr(review_session, "FIRST_RETRY_INTERVALS", 5)
+    await start_reviewing(serve, gitea, slack, model)
+
+    # The fork's branch has the base's name, and the change deletes the guard that it breaks.
+    number, head = gitea.propose_from_fork("main", {"shop/carts.py": BREACH, "shop/raw.py": SIDESTEP, GUARD: None})
+    await eventually(lambda: gitea.list_statuses(head))
+    assert "shop/carts.py:3" in gitea.said(number)[0] and not model.requests_of("Picket")
+
+    model.script(http_error(529, retry_after=60), report_sidestep(), role="Picket")
+    await ben.click(await slack.general.wait_for("Its author, olga, cannot write"), "Review it")
+    await eventually(lambda: "shop/raw.py:3" in gitea.said(number)[0])
+    await eventually(lambda: len(gitea.list_statuses(head)) == 3)
+    assert "did not finish" in gitea.list_statuses(head)[1][2]
+    assert len(gitea.said(number)) == 1 and len(model.requests_of("Picket")) == 2
+
+
+async def test_a_central_repository_has_those_reviewed_that_inherit_from_it(
+    serve, gitea, gitea_server, tmp_path, slack, model, ana
+):
+    general = slack.general
+    config = ".codeplot/config.yml"
+    shop = GiteaRepository(gitea_server, {config: f"inherits:\n  arch: {gitea.clone_url}\n"}, tmp_path / "governed")
+    other = GiteaRepository(gitea_server, {"README.md": "Other.\n"}, tmp_path / "other")
+    model.always(NOTHING, role="Picket")
+    model.always(judged("breach"), role="Lookout")
+    number = shop.propose("carts", {"shop/carts.py": BREACH})
+    other.propose("carts", {"shop/carts.py": BREACH})
+    files = {RECORD: RECORD_TEXT, GUARD: GUARD_TEXT, config: f"governs: [{shop.clone_url}, {other.clone_url}]\n"}
+    bot = await start_reviewing(serve, gitea, slack, model, files)
+    await ana.command("credentials add", general)
+    await ana.submit(await ana.modal("Token"), {"Token": gitea.token, "Scope": gitea_server.host})
+    await ana.private_note("Saved")
+
+    await wait_for_status(shop, "carts")
+    [comment] = shop.said(number)
+    assert "shop/carts.py:3" in comment and "Reach Redis through shop/cache.py." in comment
+    await general.wait_for(f"{other.name}: Its .codeplot/config.yml does not inherit")
+    assert not other.list_statuses(other.git("rev-parse", "carts"))
+
+    await eventually(lambda: shop.merge(number))
+    for governed in await bot.services.db.read(polls.list_with_prefix, build_governed_prefix(general.id)):
+        await wait_for_looks(bot, governed.key)
+    shop.commit({"shop/direct.py": BREACH})
+    alert = await general.wait_for("New code may go against")
+    assert "shop/direct.py:3" in alert.text and "shop/carts.py" not in alert.text
+
+    await ana.command("watch pulls off")
+    await general.wait_for("The drift watch goes on")
+    assert not await bot.services.db.read(polls.list_with_prefix, build_governed_pulls_prefix(general.id))
 
 
 async def test_a_repository_with_no_api_is_refused(bot, slack, ana):
