@@ -60,7 +60,7 @@ async def test_guide_answers_from_records_of_each_status_and_the_team_revisits_o
 
     await ben.say(thread, "and MySQL?")
     second = await thread.wait_for("MySQL no longer holds.")
-    assert "It is superseded by ADR 2" in model.requests_of("Guide")[2].last
+    assert "Status: superseded by ADR 2" in model.requests_of("Guide")[2].last
     assert "ADR 1: Use MySQL (superseded by ADR 2)" in second.text and "ADR 2: Use PostgreSQL (accepted)" in second.text
     await ben.say(thread, f"{slack.mention} did we ever think of a broker?")
     third = await thread.wait_for("It was turned down.")
