@@ -125,7 +125,7 @@ class Adr(Document):
         "nothing on who agreed or approved."
     )
     rejected_alternatives: Annotated[list[Alternative], BeforeValidator(coerce_list)] = Field(
-        description="At least one. Every other way that the team weighed, then any that a newcomer would ask about."
+        description="Every other way that the team weighed. At least one, which may be to leave things as they are."
     )
     consequences: Texts = Field(
         description='What gets easier and what gets harder, each in a full sentence or two that start "Good: ", '

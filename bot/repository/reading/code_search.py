@@ -71,8 +71,8 @@ def _build_regex_matcher(pattern: str) -> _Matcher:
         regex = Regex(_PIECE.sub(lambda piece: _FOR_RE2.get(piece[0], piece[0]), pattern))
     except ValueError:
         return _build_text_matcher(pattern)
-    extended = _PIECE.sub(lambda piece: _FOR_GIT.get(piece[0], piece[0]), pattern.removeprefix("(?i)"))
-    case = "--ignore-case" if pattern.startswith("(?i)") else "--no-ignore-case"
+    extended = _PIECE.sub(lambda piece: _FOR_GIT.get(piece[0], piece[0]), pattern.replace("(?i)", ""))
+    case = "--ignore-case" if "(?i)" in pattern else "--no-ignore-case"
     return _Matcher(regex.find_match_start, ["--extended-regexp", case, "-e", extended])
 
 

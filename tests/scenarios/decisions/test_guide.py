@@ -351,7 +351,7 @@ async def test_a_search_says_what_it_cut_and_one_huge_file_hides_no_other(bot, m
     commit(repo, files | {f"tests/t{number}.py": "needle\n" * 9 for number in range(200)})
     searches = [
         {"pattern": "needle"},
-        {"pattern": "(?i)NEEDLE", "exclude": ["*.js", "tests"], "context": 1},
+        {"pattern": "haystack|(?i)NEEDLE", "exclude": ["*.js", "tests"], "context": 1},
         {"pattern": "針"},
     ]
     model.script(*(call("search_code", **each) for each in searches), text("Done."))
