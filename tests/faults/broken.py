@@ -48,4 +48,28 @@ def effects():
     tool_calls._check_and_run_call = insist
 
 
-BREAKS = {each.__name__: each for each in (deduplication, reconciliation, effects)}
+def objections():
+    """What the second reader finds never reaches the writer."""
+    from bot.drafts import draft_reading
+
+    draft_reading.send_back_objections = lambda *_: None
+
+
+def markers():
+    """A comment whose answer was lost is not looked for on the host."""
+    from bot.sessions.pull_review import posting
+
+    async def find_nothing(*_):
+        return []
+
+    posting._list_comments_with = find_nothing
+
+
+def quotations():
+    """The words that people give under a question are not found again."""
+    from bot.drafts import survey_evidence
+
+    survey_evidence.find_missing_passage = lambda said, *_, **__: said
+
+
+BREAKS = {each.__name__: each for each in (deduplication, reconciliation, effects, objections, markers, quotations)}

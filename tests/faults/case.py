@@ -21,10 +21,25 @@ class Case:
     async def prepare(run):
         """Sets up what all cases of the kind need, before the faults begin."""
 
+    def list_problems(self, request):
+        """What the second reader finds in a draft."""
+        return []
+
     def transcript(self):
         if self.thread:
             return self.thread.transcript()
         return self.slack.explain(f"It has no thread in #{self.channel.name}", self.channel.messages[-5:])
+
+    def _chance(self, likelihood, *what):
+        """The same for a seed, in whatever order things happen."""
+        return random.Random(repr((self.run.seed, self.name, what))).random() < likelihood
+
+    def _check_heard_once(self, words, requests):
+        counts = {text.count(words) for text in requests} or {0}
+        return [f"“{words}” was heard {count} times" for count in counts - {1}]
+
+    def _check_posted_once(self, posts_by_name):
+        return [f"{name} was posted {len(posts)} times" for name, posts in posts_by_name.items() if len(posts) != 1]
 
     def _member(self, name):
         person = self.slack.add_person(name)

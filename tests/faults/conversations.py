@@ -1,7 +1,6 @@
 """An interview or a run of the fault run: what its person and its model do, and what must be true afterwards."""
 
 import asyncio
-import random
 from collections import Counter
 
 from tests.fakes.model import call, reply
@@ -22,10 +21,6 @@ class Conversation(Case):
         """Each with the step at which it was made."""
         self.approved, self.effects, self.early = set(), Counter(), []
         self._broken_streams = set()
-
-    def _chance(self, likelihood, *what):
-        """The same for a seed, in whatever order things happen."""
-        return random.Random(repr((self.run.seed, self.name, what))).random() < likelihood
 
     def _words(self, step):
         return f"{self.run.site}/{self.name}/{step}" if self.is_run else f"Question {step} of {self.name}?"
@@ -107,16 +102,13 @@ class Conversation(Case):
     def faults(self):
         # Not just the last request: that may be an old one, from a replica that was frozen while another went on.
         for made_at, remark in self.remarks:
-            counts = {text.count(remark) for step, text in self.requests if step > made_at} or {0}
-            yield from (f"“{remark}” was heard {count} times" for count in counts - {1})
+            yield from self._check_heard_once(remark, [text for step, text in self.requests if step > made_at])
         once = {self._words(step): self._asking(step) for step in range(STEPS)}
         once["the card"] = [card for card in self.channel.messages if f"by {self.person.name}\n" in card.text]
         if not self.is_run:
             once |= {f"thought {step}": self.thread.saying(f"Thought {step}.") for step in range(STEPS + 1)}
             once |= {"the draft": self.thread.files[:-1], "the acceptance": self.thread.saying("It is Accepted.")}
-        for what, messages in once.items():
-            if len(messages) != 1:
-                yield f"{what} was posted {len(messages)} times"
+        yield from self._check_posted_once(once)
         for step in range(STEPS * self.is_run):
             reported = any(f"Effect {step} done" in text for _, text in self.requests)
             if self.effects[step] > 1 or (reported and not self.effects[step]):

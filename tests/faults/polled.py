@@ -8,23 +8,16 @@ from tests.fakes.hosts.rest import Note
 from tests.fakes.model import call
 from tests.faults.case import Case
 from tests.guard_samples import BREACH
-from tests.scenarios.steps import adr, supply
+from tests.scenarios.steps import adr
 
 
-class Review(Case):
+class Publication(Case):
     """A record is published, gets comments, and its pull request is closed."""
 
     kind = "pull requests"
 
-    @staticmethod
-    async def prepare(run):
-        """Gives the channel a token before the faults begin, since a form does not outlive its server."""
-        thread = await run.slack.ana.start(f"dev {run.github.clone_url}", run.reviewed)
-        await supply(run.slack.ana, await thread.wait_for("I need access", timeout=60), run.github.token)
-        await thread.wait_for("What do you want to build?", timeout=60)
-
     def __init__(self, run, number, channel):
-        super().__init__(run, number, run.reviewed, run.slack.ana)
+        super().__init__(run, number, run.hosted, run.slack.ana)
         self.title = f"Cache page {number} in Redis"
         self.card_words = self.title  # The goal and the draft both have them, whichever the card shows first.
         self.comments = [f"Comment {letter} on page {number}." for letter in "ab"]

@@ -7,24 +7,29 @@ import random
 import re
 import signal
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import AsyncExitStack, suppress
 
 from aiohttp import web
 
 from tests.fakes.hosts.github import FakeGitHub
+from tests.fakes.hosts.rest import Refused
 from tests.fakes.loopback import listen
-from tests.fakes.model import FakeModel, call
+from tests.fakes.model import FakeModel, call, reply
 from tests.fakes.slack import FakeSlack
 from tests.faults.conversations import Conversation
 from tests.faults.forking import ForkedServer
-from tests.faults.polled import Breach, Review
+from tests.faults.polled import Breach, Publication
+from tests.faults.pull_reviews import PullReview
+from tests.faults.read_backs import ReadBack
+from tests.faults.surveys import Survey
 from tests.faults.votes import Vote
 from tests.guard_samples import GUARDED
 from tests.harness import SHOP, environment, eventually, make_repo
+from tests.scenarios.steps import GREETING, supply
 
 METHODS = ["chat.postMessage"] * 3 + ["chat.update", "conversations.replies", "files.completeUploadExternal"]
-KINDS = [Conversation] * 4 + [Review, Breach, Vote]
+KINDS = [Conversation] * 4 + [Publication, Breach, Vote, ReadBack, PullReview, Survey]
 """One case of each entry is under way at all times, so that every fault meets work of every kind."""
 CASES_TO_A_CHANNEL = 14
 KILLS_TO_A_RESTART = 10
@@ -41,6 +46,7 @@ STALL = 150
 TIME_TO_DELETE = 30
 UNAVOIDABLE = ("Retry-After", "expired_trigger_id")
 """A new process, or the other replica, has not been told to wait. A click's trigger runs out during a freeze."""
+NEW_TEXT = re.compile(r"/(comments|issues)$")
 OWN_ERROR = re.compile(r" (?:ERROR|CRITICAL) +((?:bot|storage)\b.*)")
 """Every fault here is one that Codeplot expects, so an error that it logs is a bug, even if a retry hides it."""
 
@@ -56,6 +62,7 @@ class FaultRun:
         self._last_fault_at = self._began_at + minutes * 60
         self._random = random.Random(seed)
         self._cases, self._channels = {}, {}
+        self._losses = defaultdict(lambda: itertools.cycle([True, False]))
         self._under_way = {}  # When each case began.
 
     async def play(self):
@@ -67,14 +74,16 @@ class FaultRun:
             site.router.add_get("/{case}/{step}", self._effect)
             runner, self.site = await listen(site)
             stack.push_async_callback(runner.cleanup)
-            self.reviewed, self.watched = self.slack.add_channel("reviewed"), self.slack.add_channel("watched")
-            self.github = stack.enter_context(FakeGitHub(SHOP))
+            self.hosted, self.watched = self.slack.add_channel("hosted"), self.slack.add_channel("watched")
+            self.github = stack.enter_context(FakeGitHub(SHOP | GUARDED))
+            self.github.refuse = self._upset_host
             self._script_model()
 
             self.repo = make_repo(self.folder / "shop", SHOP | GUARDED)
             replicas = 2 if self.postgres else 1
             servers = [await stack.enter_async_context(self._server(number)) for number in range(replicas)]
             await asyncio.gather(*(server.start() for server in servers))
+            await self._supply_token()
             for kind in dict.fromkeys(self.kinds):
                 await kind.prepare(self)
             async with asyncio.TaskGroup() as tasks:
@@ -88,6 +97,12 @@ class FaultRun:
             self._judge_logs(servers)
             self._count_slack_faults()
             return self.faults
+
+    async def _supply_token(self):
+        """Gives the channel `hosted` a token before the faults begin, since a form does not outlive its server."""
+        thread = await self.slack.ana.start(f"dev {self.github.clone_url}", self.hosted)
+        await supply(self.slack.ana, await thread.wait_for("I need access", timeout=60), self.github.token)
+        await thread.wait_for(GREETING, timeout=60)
 
     async def _play_cases(self, place, upsetting):
         """Plays one case after another of the kind at this place, until the faults have ended."""
@@ -166,7 +181,7 @@ class FaultRun:
                 await eventually(lambda case=case: case not in self._under_way, STALL)
 
     async def _doubtful_moment(self):
-        """Waits until just after Slack, the model or the site has taken a call, which is when the most is in doubt."""
+        """Waits until just after Slack, the model, the site or the host has taken a call: the most is in doubt then."""
         first_call = len(self.slack.calls)
         counter, most = self._random.choice(
             [
@@ -174,6 +189,7 @@ class FaultRun:
                 (lambda: sum(each.method == "chat.postMessage" for each in self.slack.calls[first_call:]), 6),
                 (lambda: self.model.count, 4),
                 (lambda: self.happened["effects"], 1),
+                (lambda: self.happened["writes to the host"], 2),
             ]
         )
         due, deadline = counter() + self._random.randint(1, most), time.monotonic() + LONGEST_LULL
@@ -211,6 +227,16 @@ class FaultRun:
         if self._random.random() < 0.5:
             faults.rate_limit(pick(), 1)
 
+    def _upset_host(self, request):
+        """Carries out every other new comment or issue, from the first on, and answers that it failed."""
+        if request.method == "GET":
+            return
+        self.happened["writes to the host"] += 1
+        if request.method == "POST" and (found := NEW_TEXT.search(request.path)) and next(self._losses[found[1]]):
+            self.github.respond(request)
+            self.happened["answers that the host lost"] += 1
+            raise Refused(502, {"message": "Bad gateway"})
+
     def _count_slack_faults(self):
         errors = Counter(each.error for each in self.slack.calls)
         self.happened.update({"429s": errors["ratelimited"], "500s": errors["http_500"]})
@@ -219,10 +245,18 @@ class FaultRun:
     def _script_model(self):
         self.model.recording = False
         self.model.hides_text = False  # Streamed prose has to survive the kills too.
-        self.model.always(lambda request: self._cases[re.search(r"case-\d+", request.text)[0]].reply(request))
+        self.model.always(lambda request: self._find_case(request).reply(request))
+        self.model.always(self._read_draft, role="Reader")
         self.model.always(call("decide", action="execute", reason="Go on."), role="Anvil")
         for role in ("Scout", "Loom"):
             self.model.always(call("review", verdict="approve", reason="Sound."), role=role)
+
+    def _find_case(self, request):
+        return self._cases[re.search(r"case-\d+", request.text)[0]]
+
+    def _read_draft(self, request):
+        """Takes a moment, so that kills meet readings that are under way."""
+        return reply(call("report_problems", problems=self._find_case(request).list_problems(request)), delay=0.2)
 
     async def _effect(self, request):
         self.happened["effects"] += 1
