@@ -56,13 +56,14 @@ def objections():
 
 
 def markers():
-    """A comment whose answer was lost is not looked for on the host."""
+    """A comment or an issue whose answer was lost is not looked for on the host."""
+    from bot.repository.hosts.github_style import GitHubStyleApi
     from bot.sessions.pull_review import posting
 
     async def find_nothing(*_):
         return []
 
-    posting._list_comments_with = find_nothing
+    posting._list_comments_with = GitHubStyleApi.list_recent_issues = find_nothing
 
 
 def quotations():

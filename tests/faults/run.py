@@ -19,6 +19,7 @@ from tests.fakes.model import FakeModel, call, reply
 from tests.fakes.slack import FakeSlack
 from tests.faults.conversations import Conversation
 from tests.faults.forking import ForkedServer
+from tests.faults.hand_offs import HandOff
 from tests.faults.polled import Breach, Publication
 from tests.faults.pull_reviews import PullReview
 from tests.faults.read_backs import ReadBack
@@ -29,7 +30,7 @@ from tests.harness import SHOP, environment, eventually, make_repo
 from tests.scenarios.steps import GREETING, supply
 
 METHODS = ["chat.postMessage"] * 3 + ["chat.update", "conversations.replies", "files.completeUploadExternal"]
-KINDS = [Conversation] * 4 + [Publication, Breach, Vote, ReadBack, PullReview, Survey]
+KINDS = [Conversation] * 4 + [Publication, Breach, Vote, ReadBack, PullReview, Survey, HandOff]
 """One case of each entry is under way at all times, so that every fault meets work of every kind."""
 CASES_TO_A_CHANNEL = 14
 KILLS_TO_A_RESTART = 10

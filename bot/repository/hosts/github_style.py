@@ -180,6 +180,9 @@ class GitHubStyleApi(Api):
     async def create_issue(self, title: str, body: str) -> Issue:
         return (await self.calls.send_json("POST", "/issues", _IssueFields, title=title, body=body)).build_issue()
 
+    async def close_issue(self, number: int) -> None:
+        await self.calls.send_json("PATCH", f"/issues/{number}", _IssueFields, state="closed")
+
     async def update_issue(self, number: int, title: str, body: str) -> Issue:
         fields = await self.calls.send_json("PATCH", f"/issues/{number}", _IssueFields, title=title, body=body)
         return fields.build_issue()

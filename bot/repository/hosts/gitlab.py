@@ -263,6 +263,9 @@ class GitLabApi(Api):
         fields = await self.calls.send_json("POST", "/issues", _GitLabIssue, title=title, description=body)
         return fields.build_issue()
 
+    async def close_issue(self, number: int) -> None:
+        await self.calls.send_json("PUT", f"/issues/{number}", _GitLabIssue, state_event="close")
+
     async def update_issue(self, number: int, title: str, body: str) -> Issue:
         fields = await self.calls.send_json("PUT", f"/issues/{number}", _GitLabIssue, title=title, description=body)
         return fields.build_issue()

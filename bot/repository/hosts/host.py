@@ -114,6 +114,9 @@ class Api(ABC):
     async def create_issue(self, title: str, body: str) -> Issue:
         raise Problem(_CANNOT_OPEN_ISSUE)
 
+    async def close_issue(self, number: int) -> None:
+        raise Problem(_CANNOT_OPEN_ISSUE)
+
     async def update_issue(self, number: int, title: str, body: str) -> Issue:
         raise Problem(_CANNOT_OPEN_ISSUE)
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 from bot.errors import Problem
 from bot.repository.failures import AccessDenied
@@ -11,6 +12,7 @@ from bot.repository.hosts.calls import AlreadyOpen
 from bot.repository.hosts.host import Api
 from bot.repository.hosts.posted_text import escape_for_host
 from bot.repository.hosts.values import Issue, PullRequest
+from bot.repository.pull_requests.doubles import post_without_double
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.publishing import Pushed
 from bot.repository.repo import Repo
@@ -77,11 +79,17 @@ async def open_issue(api: Api, wording: Wording, *, key: str, first_tried_at: fl
     wording = _prepare_wording(wording)
     mark = f"<!-- codeplot issue {key} -->"
     since = datetime.fromtimestamp(first_tried_at - _CLOCK_DIFFERENCE_SECONDS, UTC)
-    recent = await api.list_recent_issues(f"{since:%Y-%m-%dT%H:%M:%SZ}")
-    if marked := [issue for issue in recent if mark in issue.body]:
-        original = min(marked, key=lambda issue: issue.number)  # Anyone can copy its text into a later one.
+
+    async def list_marked() -> list[tuple[Issue, str]]:
+        recent = await api.list_recent_issues(f"{since:%Y-%m-%dT%H:%M:%SZ}")
+        return [(issue, issue.body) for issue in sorted(recent, key=lambda issue: issue.number) if mark in issue.body]
+
+    if marked := await list_marked():
+        original, _ = marked[0]  # Anyone can copy its text into a later one.
         return await _update_issue(api, original, wording, None)
-    return await api.create_issue(wording.title, f"{wording.body}\n\n{mark}")
+    body = f"{wording.body}\n\n{mark}"
+    post = partial(api.create_issue, wording.title, body)
+    return await post_without_double(body, post, list_marked, lambda double: api.close_issue(double.number))
 
 
 async def revise_issue(api: Api, number: int, wording: Wording, earlier: Wording) -> Issue:

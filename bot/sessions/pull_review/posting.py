@@ -1,7 +1,10 @@
 """Keeping the one comment on a pull request up to date."""
 
+from functools import partial
+
 from bot.repository.failures import AccessDenied
 from bot.repository.hosts.host import Api
+from bot.repository.pull_requests.doubles import post_without_double
 
 
 async def edit_comment(api: Api, number: int, comment_id: str, text: str) -> bool:
@@ -10,7 +13,7 @@ async def edit_comment(api: Api, number: int, comment_id: str, text: str) -> boo
         await api.edit_comment(number, comment_id, text)
     except AccessDenied as denied:
         # A host may say the same of a comment that is another account's, and a second one would double that.
-        if not denied.is_missing or comment_id in await _list_comments_with(api, number, ""):
+        if not denied.is_missing or comment_id in dict(await _list_comments_with(api, number, "")):
             raise
         return False
     return True
@@ -23,20 +26,18 @@ async def create_comment_once(api: Api, number: int, text: str, marker_id: str, 
     """
     marker = f"<!-- codeplot-review {marker_id} -->"
     text = f"{text}\n\n{marker}"
-    if marked := await _list_comments_with(api, number, marker):
-        await api.edit_comment(number, marked[0], text)
-        return marked[0]
+    list_marked = partial(_list_comments_with, api, number, marker)
+    if marked := await list_marked():
+        first, _ = marked[0]
+        await api.edit_comment(number, first, text)
+        return first
     if not is_needed:
         return ""
-    created = await api.create_comment(number, text)
-    # A replica that was frozen, and whose work another took over, may have posted at the same moment.
-    first, *_ = [*await _list_comments_with(api, number, marker), created]
-    if first != created:
-        await api.delete_comment(number, created)
-    return first
+    post = partial(api.create_comment, number, text)
+    return await post_without_double(text, post, list_marked, partial(api.delete_comment, number))
 
 
-async def _list_comments_with(api: Api, number: int, words: str) -> list[str]:
-    """List the ids of a pull request's comments that hold these words, the oldest first."""
+async def _list_comments_with(api: Api, number: int, words: str) -> list[tuple[str, str]]:
+    """List the ids and texts of a pull request's comments that hold these words, the oldest first."""
     conversation = await api.read_conversation(await api.read_pull_request(number))
-    return [comment.id for comment in conversation.comments if words in comment.text]
+    return [(comment.id, comment.text) for comment in conversation.comments if words in comment.text]

@@ -235,6 +235,7 @@ class FakeGitHub(RestFake):
         issue = self.issues[int(number)]
         issue.title = request.fields.get("title", issue.title)
         issue.body = request.fields.get("body", issue.body)
+        issue.state = request.fields.get("state", issue.state)
         return 200, self._describe_issue(issue), {}
 
     def _describe_issue(self, issue):

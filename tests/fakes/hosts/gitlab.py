@@ -164,6 +164,8 @@ class FakeGitLab(RestFake):
         issue = self.issues[int(number)]
         issue.title = request.fields.get("title", issue.title)
         issue.body = self._obey(request.fields.get("description", issue.body))
+        if request.fields.get("state_event") == "close":
+            issue.state = "closed"
         return 200, self._describe_issue(issue), {}
 
     def _describe_issue(self, issue):

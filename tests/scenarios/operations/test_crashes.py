@@ -10,7 +10,11 @@ import pytest
 from tests.fakes.model import Gate, reply
 from tests.faults.broken import BREAKS
 from tests.faults.conversations import Conversation
+from tests.faults.hand_offs import HandOff
+from tests.faults.pull_reviews import PullReview
+from tests.faults.read_backs import ReadBack
 from tests.faults.run import FaultRun
+from tests.faults.surveys import Survey
 from tests.harness import eventually
 from tests.scenarios.steps import adr, question
 
@@ -114,10 +118,17 @@ async def test_a_short_fault_run_keeps_every_invariant(request, database_url, tm
     assert await run.play() == []
     assert run.happened["kills"] == 2 and run.happened["dropped connections"] and run.happened["effects"]
     assert run.happened["freezes"] == run.happened["SIGTERMs"] == 1
-    assert all(run.happened[f"{kind} finished"] for kind in ("votes", "pull requests", "watched commits"))
+    assert run.happened["answers that the host lost"] >= 2
+    kinds = ("votes", "pull requests", "watched commits", "read-backs", "reviews", "surveys", "hand-offs")
+    assert all(run.happened[f"{kind} finished"] for kind in kinds)
 
 
 async def test_the_fault_run_fails_when_invariants_are_broken(tmp_path):
-    faults = "\n".join(await FaultRun(tmp_path, seed=1, kills=0, kinds=[Conversation] * 4, broken=BREAKS).play())
-    for complaint in ("was heard 2 times", "was posted 2 times", "ran 2 times"):
+    kinds = [Conversation] * 4 + [ReadBack, PullReview, Survey, HandOff]
+    faults = "\n".join(await FaultRun(tmp_path, seed=1, kills=0, kinds=kinds, broken=BREAKS).play())
+    for complaint in (
+        *("was heard 2 times", "? was posted 2 times", "ran 2 times"),
+        *("the draft was shown before it was mended", "the records hold the reason 0 times"),
+        *("the review's comment was posted 2 times", "the issue was posted 2 times"),
+    ):
         assert complaint in faults

@@ -3,11 +3,14 @@
 import asyncio
 import re
 import threading
+import time
 
 import pytest
 
 from bot.errors import Problem
 from bot.repository.hosts.calls import Calls
+from bot.repository.pull_requests.host_api import open_host_api
+from bot.repository.pull_requests.opening import Wording, open_issue
 from tests.fakes.hosts.gitea import GiteaRepository
 from tests.fakes.hosts.rest import Refused
 from tests.fakes.model import text
@@ -46,9 +49,7 @@ async def test_one_issue_is_opened_and_kept_up_to_date(request, serve, model, an
     with monkeypatch.context() as patch:
         patch.setattr(Calls, "send_json", lose_the_answer)
         await ana.click(draft, "Hand off")
-        await thread.wait_for("The answer was lost.")
-    await ana.click(draft, "Hand off")
-    await thread.wait_for(HANDED_OFF)
+        await thread.wait_for(HANDED_OFF)
     await ana.click(draft, "Hand off")
     await ana.private_note("handed off already")
     [issue] = forge.list_issues()
@@ -69,10 +70,10 @@ async def test_one_issue_is_opened_and_kept_up_to_date(request, serve, model, an
 async def test_a_kill_after_the_host_took_the_issue_opens_no_second(serve, github, model, ana, monkeypatch):
     taken = threading.Event()
     killed = threading.Event()
-    open_issue = github.open_issue
+    take_issue = github.open_issue
 
     def open_and_hang(title, body):
-        issue = open_issue(title, body)
+        issue = take_issue(title, body)
         taken.set()
         killed.wait(30)
         return issue
@@ -88,6 +89,27 @@ async def test_a_kill_after_the_host_took_the_issue_opens_no_second(serve, githu
     await bot.restart()
     await thread.wait_for(HANDED_OFF)
     assert len(github.list_issues()) == len(thread.saying(HANDED_OFF)) == 1
+
+
+@pytest.mark.parametrize("kind, is_answer_lost", [("gitea", False), ("github", True), ("gitlab", False)])
+async def test_an_overtaken_replica_closes_the_issue_that_it_doubled(request, monkeypatch, kind, is_answer_lost):
+    forge = request.getfixturevalue(kind)
+    async with open_host_api(forge.repo, forge.token) as api:
+        create_issue = api.create_issue
+
+        async def create_after_the_other_replica(title, body):
+            await create_issue(title, body)
+            await create_issue("A person's copy", f"I take this.\n\n{body}")
+            double = await create_issue(title, body)
+            if is_answer_lost:
+                raise Problem("The answer was lost.")
+            return double
+
+        monkeypatch.setattr(api, "create_issue", create_after_the_other_replica)
+        kept = await open_issue(api, Wording("Build it", "The plan."), key="4f", first_tried_at=time.time())
+        issues = sorted(await api.list_recent_issues("2020-01-01T00:00:00Z"), key=lambda issue: issue.number)
+    assert kept.number == issues[0].number
+    assert [issue.state == "closed" for issue in issues] == [False, False, True]
 
 
 async def test_with_no_api_it_gives_a_file_with_the_requirements(bot, model, ana):

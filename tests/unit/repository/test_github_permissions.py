@@ -73,6 +73,7 @@ async def call_everything(github, branch):
         await api.list_recent_issues("2026-01-05T10:00:00Z")
         issue = await api.create_issue("Title", "")
         await api.update_issue(issue.number, "Title", "Steps")
+        await api.close_issue(issue.number)
         await api.read_branch_tip("main")
         await api.is_private()
         await api.may_write("ben")

@@ -147,7 +147,8 @@ async def test_the_words_of_a_change_stay_text_on_the_host(repo):
     assert not [mark for mark in ("](", "://", "<img", "\n/", "@ben", "@olga") if mark in text]
 
 
-async def test_of_two_comments_that_are_posted_at_once_the_later_is_deleted():
+@pytest.mark.parametrize("is_answer_lost", [False, True])
+async def test_of_two_comments_that_are_posted_at_once_the_later_is_deleted(is_answer_lost):
     class RacedApi:
         comments = {}
 
@@ -160,7 +161,9 @@ async def test_of_two_comments_that_are_posted_at_once_the_later_is_deleted():
             )
 
         async def create_comment(self, number, text):
-            self.comments |= {"the other's": text, "mine": text}
+            self.comments |= {"the other's": text, "a quotation": f"> {text}", "mine": text}
+            if is_answer_lost:
+                raise Problem("The host answered 502.")
             return "mine"
 
         async def delete_comment(self, number, comment_id):
@@ -168,7 +171,7 @@ async def test_of_two_comments_that_are_posted_at_once_the_later_is_deleted():
 
     api = RacedApi()
     assert await create_comment_once(api, 1, "A finding.", "4f", is_needed=True) == "the other's"
-    assert list(api.comments) == ["the other's"]
+    assert list(api.comments) == ["the other's", "a quotation"]
 
 
 async def test_the_trial_counts_comments_verdicts_and_planted_breaches(repo, tmp_path, monkeypatch):
