@@ -1,4 +1,4 @@
-"""Play interviews, votes, runs, pull requests and a watch through faults, and check what must still hold."""
+"""Play each kind of session, and a watch, through faults, and check what must still hold."""
 
 import argparse
 import asyncio

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from bot.errors import Problem
+from bot.repository.address import parse_repo
 from bot.repository.hosts.calls import Calls
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.opening import Wording, open_issue
@@ -94,7 +95,8 @@ async def test_a_kill_after_the_host_took_the_issue_opens_no_second(serve, githu
 @pytest.mark.parametrize("kind, is_answer_lost", [("gitea", False), ("github", True), ("gitlab", False)])
 async def test_an_overtaken_replica_closes_the_issue_that_it_doubled(request, monkeypatch, kind, is_answer_lost):
     forge = request.getfixturevalue(kind)
-    async with open_host_api(forge.repo, forge.token) as api:
+    repo = parse_repo(forge.clone_url).apply_host_settings({kind: [forge.settings[f"CODEPLOT_{kind.upper()}_HOSTS"]]})
+    async with open_host_api(repo, forge.token) as api:
         create_issue = api.create_issue
 
         async def create_after_the_other_replica(title, body):
