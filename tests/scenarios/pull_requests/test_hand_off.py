@@ -95,8 +95,8 @@ async def test_a_kill_after_the_host_took_the_issue_opens_no_second(serve, githu
 @pytest.mark.parametrize("kind, is_answer_lost", [("gitea", False), ("github", True), ("gitlab", False)])
 async def test_an_overtaken_replica_closes_the_issue_that_it_doubled(request, monkeypatch, kind, is_answer_lost):
     forge = request.getfixturevalue(kind)
-    repo = parse_repo(forge.clone_url).apply_host_settings({kind: [forge.settings[f"CODEPLOT_{kind.upper()}_HOSTS"]]})
-    async with open_host_api(repo, forge.token) as api:
+    server = forge.settings[f"CODEPLOT_{kind.upper()}_HOSTS"].removeprefix("http://")
+    async with open_host_api(parse_repo(forge.clone_url).apply_host_settings({kind: [server]}), forge.token) as api:
         create_issue = api.create_issue
 
         async def create_after_the_other_replica(title, body):
