@@ -24,6 +24,7 @@ _VERB_AS_A_NAME = r"\b[A-Z][a-z]{2,}ed\b|\b[A-Z]{3,}ED\b"
 _DATE_ABROAD = r"(?i)\W*(?:le|am|el|em|il|op) \d+\.? (?:de )?\w+ (?:de )?\d{4}\W*"
 _HARMLESS_START = (
     r"(?i)\W*(?:(?:see|cf|per|via|refs?|who|with|without|for|from|date|we (?:will|use|chose)|super[sc]ed(?:es|ing)"
+    r"|ready (?:for|to) (?:implement\w*|build|plan\w*)"
     r"|replac(?:es|ing)|relate[sd]|builds on|depends on adr|as part|as an?)\b"
     r"|(?:[\w-]+ ){0,2}(?:amend|updat|revis|exten[ds]|clarif|confirm|refin|implement|review|document|record|roll-?out"
     r"|rolled out|migrat|ship|deploy|releas|deliver|land|built|live\b|phase|stage|step|version|verif|validat|test"
@@ -35,7 +36,6 @@ _ROLE = r"(?:owner|architect|maintainer|operator|team|user|customer)"
 _WHOSE_DECISION = (
     rf"(?i)\W*(?:design|mvp|(?:(?:{_ROLE}|plan)\S* )+(?:decision|ruling|call)|{_ROLE}[- ](?:reported|requested))\b"
 )
-_WHO_ASKED_FOR_IT = rf"(?i)\({_ROLE}(?::|-reported|-requested| chose| picked| asked)[^()]*+\)?"
 _OCCASION = (
     r"(?i)\b(?:meeting|call|session|vote|discussion|debate|workshop|sprint|retro|forum|board|committee|council|guild"
     r"|brainstorm(?:ing)?"
@@ -45,6 +45,7 @@ _AT_AN_OCCASION = r"(?i)\W*(?:on|in|at|during|after|following|pr|mr|issue|ticket
 _QUALIFIES = (
     r"(?i)\b(?:should|would|must|might|barring|upon|so long|insofar|mistake\w*|error|accident\w*|wrongly|assumption"
     r"|understanding|in (?:the )?(?:event|case)|caveats?|reservations?|outstanding|needs?|needed|against|except|only to"
+    r"|dead|no chance|(?:does|did|will)(?: not|n['\u2019]t) work|scrap|shelve|hold off|parked"
     r"|veto|stopped|to (?:ratify|confirm|approve|sign|agree|decide)"
     r"|wrong|nothing|none|no one|never|failed|que|dass|che|mits|indien|bedingung)\b"
 )
@@ -68,7 +69,6 @@ def find_unknown_remarks(sentence: str, later_sentences: list[str]) -> Iterator[
     A long later sentence is taken for prose about the decision, unless it plainly takes the decision back.
     """
     is_list_of_parties = False
-    sentence = re.sub(_WHO_ASKED_FOR_IT, _drop_if_prose, sentence)
     for remark in re.split(_REMARK_END, re.sub(r"\([\d\W]{4,20}\)", "", sentence)):
         if is_list_of_parties and re.fullmatch(_ONE_MORE_PARTY, remark):
             continue
@@ -81,15 +81,6 @@ def find_unknown_remarks(sentence: str, later_sentences: list[str]) -> Iterator[
             yield later
         elif is_short:
             yield from find_unknown_remarks(later, [])
-
-
-def _drop_if_prose(aside: re.Match[str]) -> str:
-    """Drop a long aside on who asked for a decision and why, unless it might qualify the decision or take it back."""
-    words = aside[0].partition(" ")[2]
-    is_short = len(words.split()) <= _MAX_WORDS_OF_A_VERDICT
-    if is_short or has_qualifying_word(words) or takes_decision_back(words) or re.search(r"(?i)\bnot\b|n't", words):
-        return aside[0]
-    return ""
 
 
 def takes_decision_back(sentence: str) -> bool:

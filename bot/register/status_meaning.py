@@ -80,7 +80,8 @@ _BESIDE_THE_DECISION = (
 _LATER_CONDITION = r"(?i)[.!]\s+(?:only|subject to|provided|(?:\w+ ){0,3}(?:effect\w*|binding|applies|valid))\b"
 _STILL_OPEN = r"(?i)on hold|deferred|postponed|paused|suspended|reopened|pending|awaiting|waiting"
 _OBJECT = (
-    r"(?i)\s+(?:the|an?|our|its|all|adr|options?|alternatives?)\b(?! (?:following|next|same|few|day|week|month|year))"
+    r"(?i)\s+(?:the|an?|our|its|all|adr|options?|alternatives?)\b"
+    r"(?! (?:following|next|same|few|day|week|month|year|(?:whole|entire) thing|decision\W*$))"
 )
 _NAME = rf"\s+(?!(?i:{MONTH}|by|in|on)\b)[A-Z]+[a-z]"
 _BY_THE_TEAM = r"(?i)(?:^|\W)we (?:have |later |since )*$"
@@ -88,6 +89,13 @@ _OTHER_SUBJECT = r"(?i)\b(?:options?|alternatives?|old|older|previous|earlier|fo
 _IN_THE_PAST_OR_ADJECTIVE = r"(?i)\b(?:previously|originally|initially|the|an?) $"
 _CHOICE = r"(?i)\W*(?:[|/]|\bor\b|\bou\b|\boder\b)\W*"
 _MOVES_ON = r"(?i)\b(?:then|later|now|finally)\b|→|[-=]>"
+_DOCUMENT = r"(?:design|spec|specification|plan|decision|proposal|approach|architecture)"
+_ACCEPTED_DOCUMENT = (
+    rf"(?i)^\W*(?:(?P<before>approved|accepted) {_DOCUMENT}|{_DOCUMENT} (?P<after>approved|accepted))\b"
+    rf"|^\W*{_DOCUMENT} \((?P<aside>(?:approved|accepted)\b[^()]*)\)"
+)
+_BEING_BUILT = r"(?i)implementing\.?"
+"""The step between `implementable` and `implemented`. With any other word, it may be about something else."""
 _MAX_STATUS_WORDS = 40
 """Each is read against the whole text, so a status with more is left unread."""
 
@@ -107,9 +115,11 @@ def classify_status(words: str) -> Status:
     """Find which of the six statuses a record's own words mean. Of a history, it is the latest."""
     if not words:
         return "unknown"
-    if words.lower() == "accepted":
+    if words.lower() == "accepted" or re.fullmatch(_BEING_BUILT, words):
         return "accepted"
     text = re.sub(r"<?https?://\S*[^\s.,;]", "", words).replace("_", " ")
+    # "Approved design" and "Design approved" are read as "Approved", so that what follows may still qualify them.
+    text = re.sub(_ACCEPTED_DOCUMENT, r"\g<before>\g<after>\g<aside>", text)
     found = list(re.finditer(_WORD, text))
     if len(found) > _MAX_STATUS_WORDS or _is_list_of_choices(text, found):
         return "unknown"
