@@ -23,10 +23,11 @@ from bot.register.folders import (
 )
 from bot.register.layout_records import EntryFinder, ParsedRecord, parse_layout_records, read_companion
 from bot.register.layouts import ONE_FILE_LOG, find_layout
+from bot.register.layouts.one_file_log import is_prose
 from bot.register.markups import SUFFIXES
 from bot.register.outline import Outline
 from bot.register.parse_cache import recall
-from bot.register.reading import Read, read_record_text
+from bot.register.reading import Read, read_record_text, read_text_or_empty
 from bot.register.relations import RecordFinder, Relation, read_relations
 from bot.register.titles import find_shared_lead, strip_title
 
@@ -52,7 +53,7 @@ def find_records(paths: Sequence[str], read: Read, folder_setting: str | None = 
         pages = list_record_pages(folder, pages_below[folder])
         look_alikes = _find_look_alikes(pages, read, is_certain=folder in certain)
         records |= {path: folder for path in pages if path not in look_alikes}
-    records |= _find_layout_files(paths, records)
+    records |= _find_layout_files(paths, records, read)
     _refuse_too_many(len(records))
     return records
 
@@ -62,7 +63,7 @@ def _refuse_too_many(count: int) -> None:
         raise Problem(f"This repository has {count:,} decision records. The most that can be read is 10,000.")
 
 
-def _find_layout_files(paths: Sequence[str], records: dict[str, str]) -> dict[str, str]:
+def _find_layout_files(paths: Sequence[str], records: dict[str, str], read: Read) -> dict[str, str]:
     """Find the further files that may hold decisions, each with its folder. Those of spec tools come last."""
     used_folders = set(records.values())
     found = []
@@ -70,10 +71,21 @@ def _find_layout_files(paths: Sequence[str], records: dict[str, str]) -> dict[st
         layout = find_layout(path)
         if layout is None or path in records or is_foreign(path) or is_template(path):
             continue
-        is_index = layout is ONE_FILE_LOG and is_front_page(path) and posixpath.dirname(path) in used_folders
-        if not is_index:
+        if layout is not ONE_FILE_LOG or not _only_describes_records(path, used_folders, read):
             found.append((layout.is_read_only, path, layout.find_folder(path)))
     return {path: folder for _, path, folder in sorted(found)}
+
+
+def _only_describes_records(path: str, folders: set[str], read: Read) -> bool:
+    """Whether a page that is named like a log is a folder's index, or prose that lies beside a folder or names it."""
+    level = posixpath.dirname(path)
+    if is_front_page(path) and level in folders:
+        return True
+    if not folders:
+        return False
+    text = read_text_or_empty(read, path)
+    is_beside = any(posixpath.dirname(folder) == level or ("/" in folder and folder in text) for folder in folders)
+    return is_beside and recall(("prose", path, text), lambda: is_prose(path, text))
 
 
 def _find_look_alikes(pages: list[str], read: Read, *, is_certain: bool) -> set[str]:

@@ -23,6 +23,14 @@ _USUAL_NAME = re.compile(
 _NOT_THE_TEAMS_OWN = re.compile(
     r"(?:^|/)(?:_?templates?|skills|commands|prompts|_?posts|blog|samples?|i18n|locales?)/|template", re.IGNORECASE
 )
+_CHOICE_IN_A_TITLE = re.compile(
+    r"^(?:use|adopt|keep|prefer|choose|drop|store|run|no|never|don['\u2019]t|do not)\b"
+    r"|\b(?:over|vs|instead of|, not)\b",
+    re.IGNORECASE,
+)
+_CHOICE_IN_A_TEXT = re.compile(
+    r"\bwe (?:will|use|chose|picked|decided|went|keep|store|run)\b|\bchosen\b", re.IGNORECASE
+)
 _UNDECIDED = re.compile(r"(?:^|/)(?:open|pending|proposed|deferred)[-_ ][^/]*$", re.IGNORECASE)
 
 
@@ -39,6 +47,20 @@ def find_log_entries(log: "LogFile", path: str) -> "list[LogEntry]":
     if _USUAL_NAME.search(path):
         return entries
     return [entry for entry in entries if entry.is_marked]
+
+
+def is_prose(path: str, text: str) -> bool:
+    """Whether a page has only plain headings, of which most state no choice, as a page of a manual has."""
+    from bot.register.logs.splitting import LogFile, is_surely_an_entry
+
+    entries = find_log_entries(LogFile(text, path), path)
+    if any(is_surely_an_entry(entry) or entry.group.status or entry.group.date for entry in entries):
+        return False
+    choices = sum(
+        bool(_CHOICE_IN_A_TITLE.search(entry.label.title) or _CHOICE_IN_A_TEXT.search(entry.opening))
+        for entry in entries
+    )
+    return choices * 2 < len(entries)
 
 
 def _read_log(path: str, text: str, _: str) -> list[FoundRecord]:

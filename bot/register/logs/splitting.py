@@ -88,12 +88,14 @@ def _drop_the_unlike(entries: list[LogEntry]) -> list[LogEntry]:
     """Leave out placeholders and, where most headings are plainly entries, what only introduces or lists them."""
     entries = [entry for entry in entries if not _is_placeholder(entry)]
     headings = [entry for entry in entries if entry.form == "heading"]
-    sure = [entry for entry in headings if _is_sure(entry)]
+    sure = [entry for entry in headings if is_surely_an_entry(entry)]
     others = [entry for entry in entries if entry.form != "heading"]
     has_ids = any(entry.label.prefix for entry in sure)
     if has_ids or len(sure) * 2 > len(headings):
-        headings = [entry for entry in headings if _is_sure(entry) or _stands_among(entry, sure, has_ids=has_ids)]
-    elif not sure and sum(map(_is_sure, others)) > len(headings):
+        headings = [
+            entry for entry in headings if is_surely_an_entry(entry) or _stands_among(entry, sure, has_ids=has_ids)
+        ]
+    elif not sure and sum(map(is_surely_an_entry, others)) > len(headings):
         headings = []
     if headings:
         others = _drop_listed(others, headings)
@@ -101,7 +103,7 @@ def _drop_the_unlike(entries: list[LogEntry]) -> list[LogEntry]:
         others = [
             entry
             for entry in others
-            if _is_sure(entry)
+            if is_surely_an_entry(entry)
             or entry.group.is_named_for_decisions
             or (not sure and entry.lines.start > headings[0].lines.start)
         ]
@@ -129,7 +131,8 @@ def _stands_among(entry: LogEntry, sure: list[LogEntry], *, has_ids: bool) -> bo
     return not has_ids and sure[0].lines.start < entry.lines.start < sure[-1].lines.start
 
 
-def _is_sure(entry: LogEntry) -> bool:
+def is_surely_an_entry(entry: LogEntry) -> bool:
+    """Whether it has a number, a date, a labelled piece or a row, which a heading of any other page lacks."""
     has_fields = any(field.role in ("reason", "status", "date") for field in entry.fields)
     return entry.is_marked or has_fields or bool(entry.label.digits) or entry.form == "row"
 

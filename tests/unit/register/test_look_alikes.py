@@ -60,3 +60,26 @@ def test_a_search_tells_languages_apart_by_their_signs(language):
         for number, name in enumerate(["C#", "C", "F#", "C++"], 1)
     }
     assert [entry.title for entry in read_register(files).list_records(f"why {language}?")] == [f"Use {language}"]
+
+
+MANUAL = "# Decisions\n\nThey are in docs/adr.\n\n## Reading them\n\nOpen one.\n\n## In Slack\n\nType the command.\n"
+
+
+@pytest.mark.parametrize("path", ["docs/decisions.md", "docs/adr.md", "DECISIONS.md"])
+def test_a_page_of_prose_about_a_folder_of_records_is_no_log(path):
+    assert list(read_register({RECORD: RECORD_TEXT, path: MANUAL}).by_name) == [RECORD]
+
+
+@pytest.mark.parametrize(
+    ("path", "entry"),
+    [
+        ("docs/decisions.md", "## Use one queue\n\nTwo were too many.\n"),
+        ("docs/decisions.md", "## Queues\n\nWe chose one.\n"),
+        ("docs/decisions.md", "## D-4: Queues\n\nOne.\n"),
+        ("docs/decisions.md", "## Queues\n\n**Status:** Accepted\n"),
+        ("worker/DECISIONS.md", "## Queues\n\nOne is enough.\n"),
+    ],
+)
+def test_a_log_stays_one_in_a_repository_that_has_a_folder_too(path, entry):
+    register = read_register({RECORD: RECORD_TEXT, path: f"# Decisions\n\n{entry}"})
+    assert [each.path for each in register.entries] == [RECORD, path]
