@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -11,7 +12,7 @@ from platformdirs import user_cache_path
 from bot.errors import Problem
 from bot.register.inheritance.config import Source
 from bot.repository.failures import AccessDenied
-from bot.repository.reading.personal_fetch import MissingRef, PersonalFetch
+from bot.repository.reading.personal_fetch import MissingCredential, MissingRef, PersonalFetch
 from bot.repository.reading.versions import open_local_git
 
 REFRESH_SECONDS = 3600
@@ -29,6 +30,7 @@ class SourceCopy:
         self._fetched = self._folder / "fetched"  # It holds the commit, and its time is that of the fetch.
         self._failed = self._folder / "failed"  # It is there if the last try failed, and its time is that try's.
         self._refused = self._folder / "refused"  # It holds a refusal, until a fetch succeeds.
+        self._typed = self._folder / "typed"  # It is there if the person may have to type a password for each fetch.
 
     def read_commit(self) -> str:
         """Read the commit that was last fetched. Empty if there is none."""
@@ -63,11 +65,25 @@ class SourceCopy:
         except OSError as error:
             raise Problem(f"{self._folder} could not be written: {error.strerror}.") from None
 
+    def note_whether_password_is_needed(self, without_password: PersonalFetch) -> None:
+        """Note whether the fetch that has just succeeded took a password, by trying it without one."""
+        with suppress(Problem, OSError):
+            try:
+                without_password.fetch_commit(self._repo, self.git_dir)
+            except MissingCredential:
+                self._typed.touch()
+            else:
+                self._typed.unlink(missing_ok=True)
+
     def _fetch_and_note(self, fetching: PersonalFetch) -> None:
         try:
             self._replace_if_damaged()
             commit = fetching.fetch_commit(self._repo, self.git_dir)
         except Problem as problem:
+            if isinstance(problem, MissingCredential) and self._typed.exists() and not fetching.may_prompt:
+                # The host has not turned the person away: git could not ask them.
+                _write_note(self._failed, "It takes a password, so run `codeplot decisions sync` to refresh it.")
+                raise
             _write_note(self._failed, str(problem))
             if isinstance(problem, AccessDenied | MissingRef):
                 _write_note(self._refused, str(problem))

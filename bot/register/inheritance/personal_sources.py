@@ -94,12 +94,17 @@ class PersonalSources(ExitStack):
 
         record_consent(self._git_dir, source)
         copy = SourceCopy(source)
+        fetching = PersonalFetch(self._git.folder, _SYNC_SECONDS, may_prompt=os.isatty(0))
         try:
-            copy.fetch(PersonalFetch(self._git.folder, _SYNC_SECONDS, may_prompt=os.isatty(0)))
+            copy.fetch(fetching)
         except Problem as problem:
             if copy.read_commit() and not copy.read_refusal():
                 raise Problem(f"{problem} The copy fetched {_format_age(copy.measure_age())} is used.") from None
             raise
+        if fetching.may_prompt:
+            copy.note_whether_password_is_needed(
+                PersonalFetch(self._git.folder, _REFRESH_SECONDS, may_prompt=False, uses_helpers=False)
+            )
         return f"{source.name}: fetched {source.written}, at {copy.read_commit()[:12]}."
 
     def refuse_self(self, source: Source) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.errors import Problem
+from bot.repository.failures import AccessDenied
 from bot.repository.git.environment import SAFE_SETTINGS
 from bot.repository.reading.versions import open_local_git
 
@@ -23,6 +24,7 @@ _CLONE_VARIABLE = re.compile(r"GIT_(DIR|WORK_TREE|COMMON_DIR|CONFIG|INDEX_FILE|\
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 _SHORT_COMMIT = re.compile(r"[0-9a-f]{7,39}")
 _NO_SUCH_REF = re.compile(r"couldn't find remote ref|not our ref|unadvertised object")
+_NO_CREDENTIAL = re.compile(r"could not read (Username|Password)|Permission denied \(")
 _PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -30,17 +32,28 @@ class MissingRef(Problem):
     """The remote answered, and has no such branch, tag or commit."""
 
 
-class PersonalFetch:
-    """Fetches as git would in the person's `clone`. All its fetches together end within `seconds`."""
+class MissingCredential(AccessDenied):
+    """The remote wants a password or a key, and git had none that it could use without asking."""
 
-    def __init__(self, clone: Path, seconds: float, *, may_prompt: bool) -> None:
+
+class PersonalFetch:
+    """Fetches as git would in the person's `clone`. All its fetches together end within `seconds`.
+
+    Without `uses_helpers`, no program is asked for a password.
+    """
+
+    def __init__(self, clone: Path, seconds: float, *, may_prompt: bool, uses_helpers: bool = True) -> None:
         self._clone = clone
         self._deadline = time.monotonic() + seconds
-        self._may_prompt = may_prompt
+        self.may_prompt = may_prompt
         self._environment = {name: value for name, value in os.environ.items() if not _CLONE_VARIABLE.fullmatch(name)}
         self._environment["LC_ALL"] = "C"
         if not may_prompt:
             self._environment |= _NO_PROMPTS
+        self._settings = dict(SAFE_SETTINGS)
+        if not uses_helpers:
+            self._environment["GIT_ASKPASS"] = ""
+            self._settings["credential.helper"] = ""
 
     @property
     def seconds_left(self) -> float:
@@ -68,7 +81,7 @@ class PersonalFetch:
 
         environment = dict(self._environment)
         options = []
-        for number, (key, value) in enumerate([*self._list_clone_settings(git_dir), *SAFE_SETTINGS.items()]):
+        for number, (key, value) in enumerate([*self._list_clone_settings(git_dir), *self._settings.items()]):
             environment[f"CODEPLOT_GIT_VALUE_{number}"] = value
             options.append(f"--config-env={key}=CODEPLOT_GIT_VALUE_{number}")
         fetching = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", depth, "--", repo.url, *refspecs]
@@ -81,7 +94,10 @@ class PersonalFetch:
         errors = _PASSWORD.sub("", ended.stderr.decode(errors="replace"))
         if _NO_SUCH_REF.search(errors):
             raise _build_missing_ref(repo)
-        raise explain_git_failure(repo, errors, pushing=False)
+        problem = explain_git_failure(repo, errors, pushing=False)
+        if isinstance(problem, AccessDenied) and _NO_CREDENTIAL.search(errors):
+            raise MissingCredential(str(problem))
+        raise problem
 
     def _list_clone_settings(self, git_dir: Path) -> list[tuple[str, str]]:
         """List the settings for access that hold only in the clone: its own, and those of an `includeIf`."""
@@ -106,7 +122,7 @@ class PersonalFetch:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            start_new_session=not self._may_prompt,
+            start_new_session=not self.may_prompt,
         )
         with process:
             try:
@@ -118,7 +134,7 @@ class PersonalFetch:
 
     def _stop_git(self, process: subprocess.Popen[bytes]) -> None:
         """Stop git and, where it leads a group, its helpers. Asked like this, it removes its lock files."""
-        if self._may_prompt or not hasattr(os, "killpg"):
+        if self.may_prompt or not hasattr(os, "killpg"):
             process.terminate()
         else:
             os.killpg(process.pid, signal.SIGTERM)

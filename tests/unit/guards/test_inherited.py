@@ -295,3 +295,23 @@ def test_the_credentials_of_the_clone_are_used_also_from_a_hook(synced, server, 
     monkeypatch.setenv("GIT_DIR", str(synced / ".git"))
     sync_sources(str(synced))
     assert set(server.credentials) == {"ana:a-token"} and not (synced / ".git/shallow").exists()
+
+
+def test_a_source_whose_password_is_typed_serves_until_the_host_refuses_it(home, synced, server, monkeypatch):
+    server.private.add("acme/arch")
+    server.tokens.add("a-token")
+    typing = home / "typing"
+    typing.write_text("#!/bin/sh\necho a-token\n")
+    typing.chmod(0o700)
+    with monkeypatch.context() as at_a_terminal:
+        at_a_terminal.setattr("os.isatty", lambda _: True)
+        at_a_terminal.setenv("GIT_ASKPASS", str(typing))
+        sync_sources(str(synced))
+    pass_hours(home, 2)
+    report = check_folder(synced, None)
+    assert not report.failures and "fetched 2 hours ago. It takes a password" in report.notes[0]
+
+    server.tokens.clear()
+    monkeypatch.setenv("GIT_ASKPASS", str(typing))
+    pass_hours(home, 2)
+    assert "refused access" in list_failures(synced)
