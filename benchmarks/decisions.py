@@ -74,11 +74,11 @@ async def beside(rig: Rig) -> list[Figure]:
     """`codeplot check --base` beside 10,000 records, against beside one."""
     one = make_guarded(rig.folder / "one", 5_000)
     many = make_guarded(rig.folder / "many", 5_000, write_records(range(2, 10_001)))
-    [first] = await measure_medians(1, Command(CHECK, many, _empty_cache))
+    first_alone, first = await measure_medians(5, *(Command(CHECK, repo, _empty_cache) for repo in (one, many)))
     alone, crowded = await measure_medians(15, (CHECK, one), (CHECK, many))
     return [
         Figure("A check beside 10,000 records, against beside one", crowded * 1000, "ms", alone * 1000, 1.5),
-        Figure("The same with an empty cache", first * 1000, "ms", alone * 1000),
+        Figure("The same with an empty cache", first * 1000, "ms", first_alone * 1000, 1.5),
     ]
 
 

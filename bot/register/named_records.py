@@ -40,15 +40,19 @@ def read_named_records(names: Collection[str], version: FileSet) -> dict[str, Re
 
 
 def _read_with_neighbours(files: set[str], in_logs: set[str], version: FileSet) -> dict[str, RecordEntry]:
-    from bot.register.folders import list_record_pages
     from bot.register.listing import read_records
+    from bot.register.neighbours import list_neighbours
 
+    read = build_reader(version)
     records: dict[str, str] = {}
     for folder in sorted({get_record_folder(path) for path in files}):
-        neighbours = list_record_pages(folder, list_paths_under(version, folder))
+        paths = list_paths_under(version, f"{folder}/")
+        if not folder:
+            paths = [path for path in version.paths if "/" not in path]
+        neighbours = list_neighbours(files, folder, paths, read)
         records |= {path: folder for path in neighbours if version.has(path)}
     records |= {path: get_record_folder(path) for path in files}
     records |= {path: path for path in map(get_record_file, in_logs)}
-    entries = read_records(records, [], build_reader(version), known_records=files)
+    entries = read_records(records, [], read, known_records=files)
     found = {entry.name: entry for entry in entries if entry.name in files}
     return found | {name: entry for name in in_logs if (entry := find_by_name(entries, name))}

@@ -21,6 +21,8 @@ _VERB = re.compile(
     r"|relate[sd]|see also|before that|would supersede|would amend)(?![a-z])",
     re.IGNORECASE,
 )
+VERB_STEMS = ("supers", "superc", "replace", "amend", "update", "refine", "extend", "clarifie")
+"""Each verb that states a relation has one of these."""
 _KINDS: tuple[RelationKind, ...] = ("supersedes", "superseded_by", "amends", "amended_by")
 _INHERITED = re.compile(
     r"(?!(?:by|link|xref|ADR):)[A-Za-z][\w-]{0,39}:"

@@ -11,7 +11,7 @@ from bot.mcp_server.server import Tools
 from bot.register import parse_cache
 from bot.register.named_records import read_named_records
 from bot.register.outline import Outline
-from bot.register.register import read_commit_register
+from bot.register.register import Register, read_commit_register
 from bot.repository.reading import working_files
 from bot.repository.reading.personal_git import open_work_tree
 from bot.repository.reading.versions import FilesBefore, compare_commits, list_committed_files, open_local_git
@@ -131,3 +131,28 @@ def test_the_base_of_a_change_keeps_its_own_answer(repo, path):
         before = FilesBefore(after, compare_commits(local, "HEAD^", "HEAD"))
         statuses = [read_named_records([ONE], version)[ONE].status for version in (after, before, after, before)]
     assert statuses == ["superseded", "accepted"] * 2
+
+
+@pytest.mark.parametrize(
+    ("statement", "encoding", "status"),
+    [
+        ("Supersedes 7", "utf-8", "superseded"),
+        ("SUPERSEDES ADR-0007", "utf-16", "superseded"),
+        ("Replaces:\n\n- ADR 90\n- [the old way](0007-caf%C3%A9.md)", "utf-8", "superseded"),
+        ("Supersedes [it](0007-café.md)", "cp1252", "superseded"),
+        ("Supersedes [ADR-7](0080-choice.md)", "utf-8", "accepted"),
+        ("Supersedes ADR-70", "utf-8", "accepted"),
+        ("Amends ADR 7", "utf-8", "accepted"),
+    ],
+)
+def test_in_a_large_folder_only_what_bears_on_a_named_record_is_parsed(tmp_path, statement, encoding, status):
+    named = "docs/adr/0007-café.md"
+    texts = {f"docs/adr/{number:04}-choice.md": write_record("Other", "Accepted") for number in range(8, 120)}
+    repo = make_repo(tmp_path / "large", texts | {named: write_record("Old", "Accepted")})
+    (repo / "docs/adr/0200-new.md").write_text(write_record("New", f"Accepted\n\n{statement}"), encoding=encoding)
+    with open_work_tree(repo) as personal:
+        version = working_files.WorkingFiles(personal)
+        with mock.patch.object(Outline, "__init__", autospec=True, side_effect=Outline.__init__) as parse:
+            entry = read_named_records([named], version)[named]
+        assert entry == Register.read(version).by_name[named]
+    assert entry.status == status and parse.call_count < 20
