@@ -160,9 +160,9 @@ class GitHubStyleApi(Api):
     async def is_private(self) -> bool:
         return (await self.calls.read_one("", _Visibility)).private
 
-    async def list_open_pull_requests(self) -> list[PullRequest]:
+    async def list_open_pull_requests(self, most: int = MAX_OPEN_PULL_REQUESTS) -> list[PullRequest]:
         query = {"state": "open", **self.newest_first}
-        found = await self.calls.read_pages("/pulls", PullFields, query, most=MAX_OPEN_PULL_REQUESTS)
+        found = await self.calls.read_pages("/pulls", PullFields, query, most=most)
         return [fields.build_pull_request() for fields in found]
 
     async def list_changed_paths(self, number: int) -> list[str]:

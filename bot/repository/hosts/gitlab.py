@@ -235,9 +235,9 @@ class GitLabApi(Api):
     async def read_branch_tip(self, branch: str) -> str:
         return (await self.calls.read_one(f"/repository/branches/{quote(branch, safe='')}", _GitLabBranch)).commit.id
 
-    async def list_open_pull_requests(self) -> list[PullRequest]:
+    async def list_open_pull_requests(self, most: int = MAX_OPEN_PULL_REQUESTS) -> list[PullRequest]:
         query = {"state": "opened", "order_by": "updated_at"}
-        found = await self.calls.read_pages("/merge_requests", _MergeRequest, query, most=MAX_OPEN_PULL_REQUESTS)
+        found = await self.calls.read_pages("/merge_requests", _MergeRequest, query, most=most)
         return [each.build_pull_request() for each in found]
 
     async def list_changed_paths(self, number: int) -> list[str]:

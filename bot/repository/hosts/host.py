@@ -94,8 +94,8 @@ class Api(ABC):
         """Reads the id of a branch's newest commit."""
 
     @abstractmethod
-    async def list_open_pull_requests(self) -> list[PullRequest]:
-        """Lists at most MAX_OPEN_PULL_REQUESTS open pull requests, the most recently changed first."""
+    async def list_open_pull_requests(self, most: int = MAX_OPEN_PULL_REQUESTS) -> list[PullRequest]:
+        """Lists up to `most` open pull requests, the most recently changed first."""
 
     @abstractmethod
     async def list_changed_paths(self, number: int) -> list[str]:

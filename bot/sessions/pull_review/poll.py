@@ -37,6 +37,7 @@ from storage.database import Connection
 from storage.polls import Poll
 from storage.sessions import SessionRow
 
+MAX_FOLLOWED_PULLS = 1_000
 MAX_REVIEWS_PER_LOOK = 5
 FAILURES_BEFORE_SAYING = 5
 HOW_TO_RESUME = "Type /codeplot watch pulls to take it up again."
@@ -146,7 +147,7 @@ class _Look:
         self.cursor.failures = 0
 
     async def _list_open(self, api: Api) -> list[PullRequest]:
-        listed = await api.list_open_pull_requests()
+        listed = await api.list_open_pull_requests(MAX_FOLLOWED_PULLS)
         if api.calls.remembered != self.cursor.remembered:
             self.cursor.remembered = self._services.redactor.redact_data(api.calls.remembered)
         return listed

@@ -258,6 +258,16 @@ async def test_a_central_repository_has_those_reviewed_that_inherit_from_it(
     assert not await bot.services.db.read(polls.list_with_prefix, build_governed_pulls_prefix(general.id))
 
 
+async def test_a_pull_request_behind_a_hundred_newer_ones_is_reviewed(serve, github, slack, model):
+    github.propose("docs", {"README.md": "A shop.\n"})
+    for _ in range(100):
+        draft = github.open_pull("gone", "main", "A draft", "")
+        draft.is_draft = True
+        draft.head = "0" * 40
+    await start_reviewing(serve, github, slack, model)
+    assert (await wait_for_status(github, "docs"))[0] == "success"
+
+
 async def test_a_repository_with_no_api_is_refused(bot, slack, ana):
     await ana.command("watch pulls")
     await ana.private_note("I can review pull requests on GitHub, GitLab, Gitea and Forgejo")

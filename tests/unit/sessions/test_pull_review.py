@@ -72,6 +72,7 @@ def repo(tmp_path):
 
 def test_what_counts_as_code():
     code = "a.py db/schema.sql package.json requirements/dev.txt Dockerfile .github/workflows/ci.yml infra/main.tf"
+    code += " api/spec/openapi.yaml"
     other = "README.md docs/conf.py notes.txt logo.svg LICENSE .github/CODEOWNERS mkdocs.yml tests/test_a.py uv.lock"
     assert [path for path in f"{code} {other} {GUARD}".split() if is_code(path)] == code.split()
 
