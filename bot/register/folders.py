@@ -147,13 +147,22 @@ def find_folders_by_content(paths: Iterable[str], read: Read) -> Counter[str]:
     """Find the folders of any name in which most of the newest numbered files read like records."""
     records: Counter[str] = Counter()
     for folder, numbered in _group_numbered_files(paths).items():
-        if len(numbered) < 2:
+        if len(numbered) == 1 and not _is_whole_first_record(numbered[0], read):
             continue
         samples = numbered[-_SAMPLED_FILES:]
         alike = sum(_is_file_like_record(path, read) for path in samples)
         if alike * 2 > len(samples):
             records[folder] = len(numbered)
     return records
+
+
+def _is_whole_first_record(path: str, read: Read) -> bool:
+    """Whether a page has the number 1, a status, a context and a decision, so that it needs no neighbour as proof."""
+    if parse_record_number(path) != 1:
+        return False
+    outline = Outline(read_text_or_empty(read, path), path)
+    has_sections = outline.find_section("context") and outline.find_section("decision")
+    return bool(has_sections) and classify_status(read_status_text(outline)) != "unknown"
 
 
 def _is_file_like_record(path: str, read: Read) -> bool:

@@ -114,7 +114,7 @@ class Adr(Document):
     slug: Title = Field("", description="The words of the file's name, with no number, as short as its neighbours'.")
     context: Text = Field(
         description="The problem, what prompted it and the constraints, for a reader who was not in the thread, with "
-        "the incidents and figures that the team gave. Say how the code works today, naming files and symbols in "
+        "the incidents and figures that the team gave. Say how it works today, with the names of code in "
         "backticks, without line numbers. Markdown: paragraphs, and lists, tables or code where they help. Do not "
         "repeat the section's heading."
     )
@@ -176,8 +176,7 @@ class Adr(Document):
     revisit: Text = Field(
         "",
         description='When to look at this again, as the end of the sentence "Revisit this …": "if pages '
-        'become personal", "on 2031-03-01". Take it from what the team said, or from an assumption that the decision '
-        "states. Invent no date or number.",
+        'become personal", "on 2031-03-01". Only if the team named it.',
     )
     positions: Annotated[list[Position], BeforeValidator(coerce_list)] = Field(
         [],

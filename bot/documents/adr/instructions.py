@@ -41,7 +41,7 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             f"The ADR will be `{path}`, in {convention.writer.markup.name}, and the repository's first. Codeplot "
             "writes its title and status. After `context` and `decision`, write “Rejected alternatives”, "
             "“Consequences” and any other section that it needs in `sections`. Write in the tone of the repository's "
-            "own documents. Most decisions need 500 to 800 words."
+            "own documents. Most decisions need 400 to 700 words."
         )
         return "\n".join(filter(None, [first, _MARKING, _describe_folders(convention)]))
     lines = [
@@ -64,7 +64,9 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             need = "required" if field.needs_the_model else "optional"
             lines.append(f"- The header's “{field.name}”: `sections`, {need}, a few words such as “{field.example}”")
     if not convention.layout.has_place_for(SCOPE):
-        lines.append("The header has no field for `applies_to`, so let the decision name those paths, in backticks.")
+        lines.append(
+            "The header has no field for `applies_to`, so name its main folder or file once in the text, in backticks."
+        )
     if convention.layout.says_because:
         lines.append('Where it says "Good, because" and "Bad, because", give one point a bullet, on its true side.')
     if convention.layout.names_chosen_option:

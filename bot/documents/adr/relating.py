@@ -88,7 +88,7 @@ def choose_link_label(path: str, title: str, convention: Convention) -> str:
     """Choose the text of a link to a record. log4brains takes that for the record's slug."""
     if convention.tool == "log4brains" or not title:
         return get_record_stem(path)
-    return title
+    return title.replace("`", "")
 
 
 async def _read_title(tree: Files, name: str) -> str:

@@ -83,3 +83,13 @@ def test_a_page_of_prose_about_a_folder_of_records_is_no_log(path):
 def test_a_log_stays_one_in_a_repository_that_has_a_folder_too(path, entry):
     register = read_register({RECORD: RECORD_TEXT, path: f"# Decisions\n\n{entry}"})
     assert [each.path for each in register.entries] == [RECORD, path]
+
+
+def test_a_whole_first_record_is_found_alone_in_a_folder_of_any_name():
+    whole = "# 1. Use Redis\n\n## Status\n\nAccepted\n\n## Context\n\nIt is slow.\n\n## Decision\n\nUse Redis.\n"
+    files = {
+        "docs/arch/001-redis.md": whole,
+        "docs/guide/001-intro.md": "# Intro\n\nStatus: draft\n\n## Background\n\nHello.\n",
+        "docs/notes/017-redis.md": whole,
+    }
+    assert list(read_register(files).by_name) == ["docs/arch/001-redis.md"]
