@@ -19,8 +19,8 @@ from storage.channels import Channel
 from storage.values import Json, SignOff
 
 _STYLES = {
-    "default": "Default: house if the repository has records and pull requests",
-    "house": "House: as short as the repository's own records",
+    "default": "Default: house if there will be a pull request, and otherwise full",
+    "house": "House: the plan and the answers go into the pull request",
     "full": "Full: the plan and the answers are in the file too",
 }
 
