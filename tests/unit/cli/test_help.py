@@ -1,6 +1,7 @@
 """The help texts and the manual say what the code does."""
 
 import re
+from itertools import pairwise
 from urllib.parse import unquote
 
 import pytest
@@ -97,14 +98,33 @@ def test_each_command_that_a_page_names_exists(page):
                 assert found[2] in CLI[found[1]].commands, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_each_relative_link_leads_to_a_file(page):
+def relative_links_in(page):
+    """Each link's file and anchor."""
     text = page.read_text(encoding="utf-8")
     tokens = [token for block in MarkdownIt().enable("table").parse(text) for token in block.children or []]
     targets = [token.attrs.get("href") or token.attrs.get("src") or "" for token in tokens]
     targets += re.findall(r'<(?:a|img)\b[^>]*\b(?:href|src)="([^"]+)"', text)
-    paths = [unquote(target.partition("#")[0]) for target in targets if not re.match(r"\w+:", target)]
-    assert [path for path in paths if not (page.parent / path).exists()] == []
+    parts = [unquote(target).partition("#") for target in targets if target and not re.match(r"\w+:", target)]
+    return [(page.parent / (path or page.name), anchor) for path, _, anchor in parts]
+
+
+def anchors_in(page):
+    blocks = MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    headings = [inline.content for opening, inline in pairwise(blocks) if opening.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_relative_link_leads_to_a_file_and_a_heading(page):
+    links = relative_links_in(page)
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [(file.name, anchor) for file, anchor in links if anchor and anchor not in anchors_in(file)] == []
+
+
+def test_the_readmes_table_lists_every_page():
+    readme, *pages = PAGES
+    listed = re.findall(r"\(docs/([\w-]+\.md)\)", readme.read_text(encoding="utf-8").partition("## Manual")[2])
+    assert set(listed) == {page.name for page in pages}
 
 
 def test_the_help_in_slack_leads_with_five_commands():
