@@ -189,7 +189,14 @@ class RestFake(GitHttpServer):
 
     def tip_of(self, branch):
         ref = self.bare / "refs" / "heads" / branch
-        return ref.read_text().strip() if ref.is_file() else None
+        if ref.is_file():
+            return ref.read_text().strip()
+        if not (self.bare / "packed-refs").exists():  # git packs them by itself after many pushes.
+            return None
+        tips = dict(
+            line.split()[::-1] for line in self.git("for-each-ref", "--format=%(objectname) %(refname)").splitlines()
+        )
+        return tips.get(f"refs/heads/{branch}")
 
     def head_of(self, pull):
         if pull.state == "open":
