@@ -921,6 +921,17 @@ class OtherChannelsRead(Event):
     """The agent has been given threads of other channels, which a guest cannot see. Read by the state."""
 
 
+class ThreadsQuoted(Event):
+    """The agent is given words from other threads: memories, episodes or the results of a search.
+
+    Read when a message of one of those threads is deleted.
+    """
+
+    thread_ids: list[str]
+    call_id: str = ""
+    """The call whose result holds the words. Without one, they are told in the section "memory"."""
+
+
 class PrivateIssueRead(Event):
     """The agent has been given an issue or a pull request that took a token to read. Read by the state."""
 

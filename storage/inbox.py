@@ -224,6 +224,8 @@ class Directive(Item):
     said: str = ""
     """What a person wrote in the thread while the subagent waited for one."""
     erase: DeletedText | None = None
+    is_quoted: bool = False
+    """The message to erase is from a thread that the session has only quoted, through memory or a search."""
 
 
 class AgentProgress(Item):

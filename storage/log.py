@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from storage.events import TYPES, ContextStarted, Entry, Event, MessageErased, Told
+from storage.events import TYPES, ContextStarted, Entry, Event, MessageErased, ThreadsQuoted, Told
 from storage.tables import events, sessions
 
+MAX_CLOCK_SKEW_SECONDS = 3_600
 MODEL_ONLY = (Told, ContextStarted)
 """The bulky events, which only the model's context is made from."""
 
@@ -72,6 +73,13 @@ def read_kinds_of_sessions(
     for session_id, seq, at, kind, data in db.execute(query.order_by(events.c.session_id, events.c.seq)):
         logs[session_id].append(Entry(seq, at, TYPES[kind].model_validate_json(data)))
     return logs
+
+
+def list_sessions_quoting(db: sa.Connection, thread: str) -> list[str]:
+    """List the ids of the sessions that were given words from a thread. Its id is the time at which it began."""
+    active = sa.select(sessions.c.id).where(sessions.c.updated_at > float(thread) - MAX_CLOCK_SKEW_SECONDS)
+    quoting = events.c.type == ThreadsQuoted.type, events.c.data.contains(f'"{thread}"', autoescape=True)
+    return list(db.scalars(sa.select(events.c.session_id).where(events.c.session_id.in_(active), *quoting).distinct()))
 
 
 def _build_row(session_id: str, entry: Entry) -> dict[str, object]:

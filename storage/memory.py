@@ -88,9 +88,9 @@ def list_episode_ids(db: sa.Connection, channel: str, repo: str, term: str, limi
     return list(db.scalars(query.order_by(episode_terms.c.memory_id.desc()).limit(limit)))
 
 
-def read_texts(db: sa.Connection, ids: Collection[int]) -> list[str]:
-    """Read the texts of these memories, the newest first."""
-    return list(db.scalars(sa.select(memories.c.text).where(memories.c.id.in_(ids)).order_by(memories.c.id.desc())))
+def list_by_ids(db: sa.Connection, ids: Collection[int]) -> list[Memory]:
+    """List these memories, the newest first."""
+    return [Memory(**row) for row in db.execute(_ALL.where(memories.c.id.in_(ids))).mappings()]
 
 
 def forget_episode(db: sa.Connection, session_id: str) -> None:

@@ -61,6 +61,16 @@ def describe_deleted_text(author: Person, texts: Sequence[str], other_texts: Ite
     return DeletedText(author=author.name, texts=list(texts), words=sorted(words), runs=sorted(runs))
 
 
+def narrow_to_quotation(deleted: DeletedText, quotation: str, other_texts: Iterable[str]) -> DeletedText:
+    """Work out what marks a copy in a session that has only had a quotation of the message, from another thread.
+
+    Its work is its own, and may share ordinary words by chance. So a word alone counts only as a name or a number.
+    """
+    narrowed = describe_deleted_text(Person(id="", name=deleted.author), deleted.texts, other_texts)
+    names = {word.casefold() for word in _WORD.findall(quotation) if not (word.isalpha() and word.islower())}
+    return narrowed.model_copy(update={"words": sorted(names.intersection(narrowed.words))})
+
+
 def _list_runs(words: Sequence[str], length: int) -> Iterator[str]:
     return (" ".join(words[start : start + length]) for start in range(len(words) - length + 1))
 

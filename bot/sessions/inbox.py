@@ -11,7 +11,7 @@ from bot.agent.session import Session
 from bot.errors import Problem
 from bot.sessions.controls import consent, steering
 from bot.sessions.controls.changed_messages import handle_edit, resolve_added_mention
-from bot.sessions.controls.deleted_messages import erase_parents_message, handle_deletion
+from bot.sessions.controls.deleted_messages import erase_parents_message, erase_quoted_message, handle_deletion
 from bot.sessions.controls.draft_actions import handle_verdict
 from bot.sessions.conversation import answers, guests
 from bot.sessions.conversation.messages import HAD_SECRET, handle_message, is_option_label, record_hosts_and_links
@@ -240,6 +240,8 @@ async def _handle_directive(session: Session, directive: inbox.Directive) -> Non
         steering.configure_session(session, directive.change)
     elif directive.stop:
         steering.stop_session(session, None)
+    elif directive.erase and directive.is_quoted:
+        await erase_quoted_message(session, directive.erase)
     elif directive.erase:
         await erase_parents_message(session, directive.erase)
     elif directive.said:

@@ -1,10 +1,11 @@
 """Saving and reading what is remembered for a session's channel and repository."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bot.agent.session import Session
 from bot.repository.repo import Repo
 from bot.workspace.decision_status import read_document_outcomes, read_session_register
+from storage import events as ev
 from storage import memory
 from storage.memory import Memory
 
@@ -25,6 +26,12 @@ def forget_decision(session: Session) -> None:
 async def read_memories(session: Session) -> list[Memory]:
     """Read what is remembered for the session's channel and repository."""
     return await session.services.db.read(memory.find, [session.row.channel], repo=get_repo_key(session))
+
+
+def note_quoted_threads(session: Session, threads: Iterable[str | None], call_id: str = "") -> None:
+    """Log which threads the agent is given words from, so that it loses those of a message that is deleted there."""
+    if thread_ids := sorted({thread for thread in threads if thread}):
+        session.emit(ev.ThreadsQuoted(thread_ids=thread_ids, call_id=call_id))
 
 
 async def format_memories(session: Session, memories: Sequence[Memory]) -> list[str]:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.agent.erasing import MARK, Eraser, describe_deleted_text, list_strings
+from bot.agent.erasing import MARK, Eraser, describe_deleted_text, list_strings, narrow_to_quotation
 from bot.agent.requests import withdraw_request
 from bot.agent.session import Session
 from bot.sessions.controls.steering import archive_session
+from bot.sessions.conversation.remembering import parse_fact
 from bot.sessions.start.create import derive_session_id
 from bot.sessions.start.handover import build_handover_key
 from bot.sessions.start.sequels import build_sequel_key
@@ -74,6 +75,36 @@ async def erase_parents_message(session: Session, deleted: DeletedText) -> None:
     await _erase_and_go_on(session, entries, deleted, _LoggedMessage(entries, "", is_first=False))
 
 
+async def erase_quoted_message(session: Session, deleted: DeletedText) -> None:
+    """Erase a message that was deleted in another thread, if memory or a search has brought it into this session."""
+    await session.commit()
+    entries = await session.services.db.read(log.read, session.id)
+    cleaned = await asyncio.to_thread(_erase_from_quotations, entries, Eraser(deleted))
+    quotations = [old for old, new in zip(entries, cleaned, strict=True) if old != new]
+    if not quotations:
+        return
+    message = _LoggedMessage(entries, "", is_first=False)
+    message.first_seq = quotations[0].seq
+    quoted = " ".join(text for entry in quotations for text in list_strings(entry.event))
+    other_texts = [*message.list_other_texts(), *_list_fixed_texts(session)]
+    narrowed = await asyncio.to_thread(narrow_to_quotation, deleted, quoted, other_texts)
+    session.rewrite_log(entries, cleaned)
+    await _erase_and_go_on(session, cleaned, narrowed, message)
+
+
+def _erase_from_quotations(entries: list[ev.Entry], eraser: Eraser) -> list[ev.Entry]:
+    """Erase a message from the events that bring words from other threads."""
+    calls = {entry.event.call_id for entry in entries if isinstance(entry.event, ev.ThreadsQuoted)}
+    erased = []
+    for entry in entries:
+        event = entry.event
+        is_memory = isinstance(event, ev.Told) and event.section == "memory"
+        if is_memory or (isinstance(event, ev.CallEnded) and event.call_id in calls):
+            entry = replace(entry, event=eraser.erase_from_event(event))
+        erased.append(entry)
+    return erased
+
+
 class _LoggedMessage:
     """Where one message is in a log: in each of its wordings, its files, and the answer that it gave."""
 
@@ -124,7 +155,8 @@ class _LoggedMessage:
         self.texts.append(text)
 
     def _add_own_words(self, said: ev.Heard | ev.Reworded) -> None:
-        """Add the message without its ticks or its "aside:", which is how an answer or a reason holds it."""
+        """Add the message without its ticks, "aside:" or "remember that", as an answer, a reason or a fact has it."""
+        self.texts.append(parse_fact(said.text))
         self.texts.append(re.sub(r"(?i)^aside\s*:\s*", "", said.text))
         request = self._requests.get(said.request_id)
         if request and (ticks := parse_ticks(said.text, request)) and ticks.words:
@@ -248,12 +280,22 @@ async def _erase_and_go_on(
     if message.ts:
         session.on_commit(memory.forget_said, session.row.channel, message.ts)
     await revise_episode(session)
+    await _pass_on_deletion(session, entries, deleted, since=message.first_seq)
+
+
+async def _pass_on_deletion(session: Session, entries: list[ev.Entry], deleted: DeletedText, *, since: int) -> None:
+    """Have the message erased in the subagents, in the sessions started from this one, and in those that quoted it."""
+    db = session.services.db
     for entry in entries:
         if isinstance(entry.event, ev.AgentSpawned):
             session.send_to_session(entry.event.session_id, Directive(erase=deleted))
-    for follower in _list_possible_followers(session.id, entries, since=message.first_seq):
-        if await session.services.db.read(sessions.get, follower):
+    for follower in _list_possible_followers(session.id, entries, since=since):
+        if await db.read(sessions.get, follower):
             session.send_to_session(follower, Directive(erase=deleted))
+    if session.row.thread and not session.row.parent_id:
+        for other in await db.read(log.list_sessions_quoting, session.row.thread):
+            if other != session.id:
+                session.send_to_session(other, Directive(erase=deleted, is_quoted=True))
 
 
 def _list_possible_followers(session_id: str, entries: list[ev.Entry], *, since: int) -> list[str]:

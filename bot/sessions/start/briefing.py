@@ -30,7 +30,7 @@ from bot.sessions.start.survey_briefing import give_suggestions_to_agent
 from bot.wording import clip_to_line, format_count
 from bot.workspace.checkouts import check_out_repo, get_main_checkout_name, get_session_repo
 from bot.workspace.linked_issues import build_linked_issue_events
-from bot.workspace.memories import format_memories, read_memories
+from bot.workspace.memories import format_memories, note_quoted_threads, read_memories
 from bot.workspace.organisation.inheritance import InheritedSources
 from bot.workspace.organisation.session_sources import check_out_sources
 from storage import events as ev
@@ -236,6 +236,7 @@ async def _give_channel_memories(session: Session, room: int) -> None:
             "[Codeplot] From earlier sessions in this channel. When you rely on one in the thread, link to its source. "
             "In a document, state the fact and leave Slack links out, since its readers may not be able to open them:"
         )
+        note_quoted_threads(session, [found.thread for found in decisions_first[: len(lines)]])
         session.emit(ev.Told(text="\n".join([intro, *lines]), section="memory"))
 
 

@@ -96,6 +96,8 @@ async def _handle_deletion(slack: Slack, event: Json, message: Json) -> None:
     deletion_key = replies.build_deletion_key(channel, message)
     await slack.services.db.write(_drop_unread_message, replies.build_message_key(channel, message), deletion_key)
     await slack.services.db.write(memory.forget_said, channel, message["ts"])
+    if fact := replies.parse_fact_to_remember(slack, message, direct=event.get("channel_type") == "im"):
+        await remembering.erase_fact_from_sessions(slack, message, fact, deletion_key)
     deletion = inbox.Edit(user=message["user"], ts=message["ts"], text="")
     thread = message.get("thread_ts") or message["ts"]
     # An earlier session of the thread may have taken the message, and a later one may have read it as discussion.

@@ -1,15 +1,17 @@
-"""“@Codeplot remember that …” where there is no session, and what an edit does to such a memory."""
+"""“@Codeplot remember that …” where there is no session, and what an edit or a deletion does to such a memory."""
 
 from contextlib import suppress
 from functools import partial
 
+from bot.agent.erasing import describe_deleted_text
 from bot.errors import Problem
 from bot.sessions.conversation.messages import replace_mentions
 from bot.sessions.conversation.remembering import describe_kept_fact, word_memory
+from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.start.create import choose_repo
 from bot.slack.front_end import Slack
 from bot.slack.views.blocks import build_small_print
-from storage import channels, inbox, memory
+from storage import channels, inbox, log, memory
 from storage.database import Connection
 from storage.values import Json
 
@@ -46,6 +48,20 @@ async def follow_edit(slack: Slack, message: Json, fact: str) -> None:
         await slack.services.db.write(memory.reword_said, message["channel"], message["ts"], text)
     else:
         await slack.services.db.write(memory.forget_said, message["channel"], message["ts"])
+
+
+async def erase_fact_from_sessions(slack: Slack, message: Json, fact: str, deletion_key: str) -> None:
+    """Have the fact of a deleted message erased in each session that was told it."""
+    services = slack.services
+    told = await services.db.read(log.list_sessions_quoting, message.get("thread_ts") or message["ts"])
+    if not told:
+        return
+    author = await slack.look_up_person(message["user"])
+    # It was told as it was said, so no single word of it has to be looked for among the other memories.
+    deleted = describe_deleted_text(author, [await _clean_fact(slack, fact)], []).model_copy(update={"words": []})
+    directive = inbox.Directive(erase=deleted, is_quoted=True)
+    for session_id in told:
+        await deliver_to_inbox(services, session_id, f"{deletion_key}:quoted:{session_id}", directive)
 
 
 async def _clean_fact(slack: Slack, fact: str) -> str:

@@ -23,6 +23,7 @@ from bot.workspace.decision_status import (
     read_document_outcomes,
     read_session_register,
 )
+from bot.workspace.memories import note_quoted_threads
 from bot.workspace.organisation.other_threads import drop_closed_threads
 from bot.workspace.organisation.session_sources import open_session_sources
 from bot.workspace.scopes import find_session_governing
@@ -104,7 +105,7 @@ async def read_decision(session: Session, _: Call, arguments: ReadDecision) -> s
     return f"{briefing.format_record_heading(register, entry)}\n{page}"
 
 
-async def search_threads(session: Session, _: Call, arguments: SearchThreads) -> str:
+async def search_threads(session: Session, call: Call, arguments: SearchThreads) -> str:
     """Quote the earlier threads that best match a query, each with the status of its document."""
     if session.row.parent_id:
         raise Refused("A subagent sees only its task and its files.")
@@ -117,6 +118,7 @@ async def search_threads(session: Session, _: Call, arguments: SearchThreads) ->
     related = [(near, its_repo) for near, its_repo in related if near in found]
     if any(near.row.channel != session.row.channel for near in found):
         session.emit(ev.OtherChannelsRead())
+    note_quoted_threads(session, [near.row.thread for near in found], call.id)
     memories = await db.read(memory.list_for_sessions, [near.row.id for near in found])
     outcomes = await db.read(read_document_outcomes, memories)
     approved = {each.session_id: outcomes[each.id] for each in reversed(memories) if each.id in outcomes}

@@ -7,7 +7,7 @@ from bot.agent.state.histories import Call
 from bot.agent.tool import SESSION_ONLY, Tool
 from bot.wording import clip
 from bot.workspace.checkouts import compute_page_size
-from bot.workspace.memories import MAX_FACT_CHARS, format_memories, read_memories, save_memory
+from bot.workspace.memories import MAX_FACT_CHARS, format_memories, note_quoted_threads, read_memories, save_memory
 from storage import search
 from storage.words import split_words
 
@@ -30,15 +30,15 @@ async def remember(session: Session, _: Call, arguments: Remember) -> str:
     return f"Remembered for this channel: {arguments.fact}"
 
 
-async def recall(session: Session, _: Call, arguments: Recall) -> str:
+async def recall(session: Session, call: Call, arguments: Recall) -> str:
     """Search the channel's memory and this session's archived turns. A subagent gets only its own turns."""
     wanted = set(split_words(arguments.query))
     known = []
     if not session.row.parent_id:
         known = await read_memories(session)
-    found = await format_memories(
-        session, [item for item in known if wanted.intersection(split_words(item.text))][:MAX_RECALLED]
-    )
+    matching = [item for item in known if wanted.intersection(split_words(item.text))][:MAX_RECALLED]
+    note_quoted_threads(session, [item.thread for item in matching], call.id)
+    found = await format_memories(session, matching)
     found += await session.services.db.read(search.search_session, session.id, arguments.query, MAX_RECALLED)
     return clip("\n---\n".join(dict.fromkeys(found)), compute_page_size(session)) or "Nothing found."
 

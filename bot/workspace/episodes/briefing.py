@@ -7,7 +7,7 @@ from bot.agent.state.lessons import EPISODES_INTRO
 from bot.sandbox.suite_commands import parse_suite_command
 from bot.workspace.episodes.finding import Experience, find_experience
 from bot.workspace.episodes.keeping import get_task
-from bot.workspace.memories import get_repo_key
+from bot.workspace.memories import get_repo_key, note_quoted_threads
 from storage import events as ev
 from storage.values import Json
 
@@ -30,6 +30,7 @@ async def give_episodes(session: Session) -> None:
         # Written so, no text can close the tag around it.
         data = "\n".join(json.dumps(record, ensure_ascii=False) for record in records).replace("</", "<\\/")
         text = f"{EPISODES_INTRO} {HOW_TO_USE}\n<earlier_runs>\n{data}\n</earlier_runs>"
+        note_quoted_threads(session, found.threads)
         session.emit(ev.Told(text=text, section="memory"))
 
 

@@ -22,17 +22,22 @@ class Experience(NamedTuple):
     installs: list[str]
     test_command: str
     similar: list[Episode]
+    threads: list[str | None]
+    """Those of the runs that it was chosen from."""
 
 
 def find_experience(db: Connection, channel: str, repo: str, task: str) -> Experience:
     """Find what the runs of a channel on a repository have learnt that bears on a task."""
-    newest = memory.list_episode_ids(db, channel, repo, HAS_COMMANDS, MAX_CANDIDATES)
-    installs, test_command = _choose_commands(_read_episodes(db, newest))
-    return Experience(installs, test_command, _find_similar(db, channel, repo, list_task_terms(task)))
+    newest = memory.list_by_ids(db, memory.list_episode_ids(db, channel, repo, HAS_COMMANDS, MAX_CANDIDATES))
+    terms = list_task_terms(task)
+    candidates = memory.list_by_ids(db, _list_candidate_ids(db, channel, repo, terms))
+    installs, test_command = _choose_commands(_parse_episodes(newest))
+    similar = _choose_similar(_parse_episodes(candidates), terms)
+    return Experience(installs, test_command, similar, [each.thread for each in (*newest, *candidates)])
 
 
-def _read_episodes(db: Connection, ids: Sequence[int]) -> list[Episode]:
-    return [Episode.model_validate_json(text) for text in memory.read_texts(db, ids)]
+def _parse_episodes(memories: Sequence[memory.Memory]) -> list[Episode]:
+    return [Episode.model_validate_json(each.text) for each in memories]
 
 
 def _choose_commands(newest_first: Sequence[Episode]) -> tuple[list[str], str]:
@@ -50,13 +55,16 @@ def _choose_commands(newest_first: Sequence[Episode]) -> tuple[list[str], str]:
     return newest_installs, ""
 
 
-def _find_similar(db: Connection, channel: str, repo: str, terms: set[str]) -> list[Episode]:
+def _list_candidate_ids(db: Connection, channel: str, repo: str, terms: set[str]) -> list[int]:
     weights: defaultdict[int, float] = defaultdict(float)
     for term in sorted(terms):
         ids = memory.list_episode_ids(db, channel, repo, term, MAX_PER_TERM)
         for episode_id in ids:
             weights[episode_id] += 1 / len(ids)  # A rare term says more.
-    candidates = sorted(weights, key=lambda episode_id: (weights[episode_id], episode_id))[-MAX_CANDIDATES:]
-    scored = [(measure_likeness(terms, list_episode_terms(each)), each) for each in _read_episodes(db, candidates)]
+    return sorted(weights, key=lambda episode_id: (weights[episode_id], episode_id))[-MAX_CANDIDATES:]
+
+
+def _choose_similar(candidates: Sequence[Episode], terms: set[str]) -> list[Episode]:
+    scored = [(measure_likeness(terms, list_episode_terms(each)), each) for each in candidates]
     scored.sort(key=lambda pair: -pair[0])
     return [episode for likeness, episode in scored[:MAX_SIMILAR] if likeness]

@@ -172,3 +172,47 @@ async def test_deleted_words_leave_ticks_and_reasons(bot, model, ana, ben, route
     await ben.delete(said.message)
     await eventually(lambda: logged(bot, "message_erased"))
     assert words not in stored(bot)
+
+
+@pytest.mark.parametrize("route", ["remember", "remember in a thread", "recall", "episode", "search"])
+async def test_a_session_that_had_it_from_memory_or_a_search_loses_it_too(bot, slack, model, ana, ben, route):
+    agreeable(model)
+    words = "we are buying Initech in spring"
+    look_up = {"recall": call("recall", query="spring"), "search": call("search_threads", query="buying spring")}
+    role = "Forge" if route == "episode" else "Architect"
+    if route in ("remember", "recall"):
+        said = await ben.say(slack.general, f"{slack.mention} remember that {words}")
+        await ben.private_note("Remembered")
+    elif route == "episode":
+        model.script(planned() + finish("Looked."), role="Forge")
+        said = await ben.say(slack.general, f"{slack.mention} run add a cache, as {words}")
+        await said.thread.wait_for("Looked.")
+    else:
+        model.script(text("Why?"), *[text("Noted.")] * (route == "search"))
+        first = await ana.start("dev tidy the logs")
+        await first.wait_for("Why?")
+        said = await ben.say(first, words if route == "search" else f"{slack.mention} remember that {words}")
+        await first.wait_for("Noted." if route == "search" else "Remembered")
+    model.script(*filter(None, [look_up.get(route)]), text("So Initech needs it by spring."), role=role)
+    second = await ana.start(f"{'run' if route == 'episode' else 'dev'} add a cache for the spring sale")
+    await second.wait_for("needs it by spring")
+    assert words in model.requests_of(role)[-1].text
+
+    await ben.delete(said.message)
+    await eventually(lambda: "Initech" not in stored(bot))
+    model.script(text("Going on."), role=role)
+    await ana.say(second, "Go on")
+    await second.wait_for("Going on.")
+    later = model.requests_of(role)[-1].text
+    assert "Initech" not in later and "the spring sale" in later and "needs it by spring" in later
+
+
+async def test_a_short_fact_leaves_the_thread_in_which_it_was_said(bot, slack, model, ana, ben):
+    model.script(text("Why?"))
+    thread = await ana.start("dev should we use a cache, or never")
+    await thread.wait_for("Why?")
+    said = await ben.say(thread, f"{slack.mention} remember that we never cache")
+    await thread.wait_for("Remembered")
+    await ben.delete(said.message)
+    await eventually(lambda: logged(bot, "message_erased"))
+    assert "we never cache" not in stored(bot)

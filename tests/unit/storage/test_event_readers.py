@@ -101,6 +101,7 @@ PASSED_OVER_BY = {
     "RevisionCompared": "context asks plan state stats archive slack tables",
     "PrivateIssueRead": "context asks plan stats archive slack terminal tables",
     "OtherChannelsRead": "context asks plan stats archive slack terminal tables",
+    "ThreadsQuoted": "context asks plan state stats archive slack terminal tables",
     "Linked": "context asks plan stats archive slack terminal tables",
     "Answered": "context asks plan stats",
     "Alerted": "context asks plan terminal tables",

@@ -67,7 +67,7 @@ async def test_an_old_episode_is_found_among_many_and_three_at_most(db):
 )
 async def test_a_command_is_offered_until_it_fails(db, later, installs, test_command):
     await db.write(store, ran(installs=["uv sync"], test_command="pytest"), later)
-    assert await db.read(find_experience, "C1", "shop", "Other") == (installs, test_command, [])
+    assert (await db.read(find_experience, "C1", "shop", "Other"))[:3] == (installs, test_command, [])
 
 
 def test_a_command_that_also_edits_is_no_test_command():
