@@ -1,7 +1,7 @@
 """Running a central repository's guards on a repository that it governs, whatever that one's own config says."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,8 @@ class Compliance(NamedTuple):
     matches: dict[str, int]
     incomplete: list[str]
     """The records of which a guard could not be run, or could not read a file."""
+    left_out: Sequence[str] = ()
+    """The records of which a guard has a match in a file that is taken for a test, prose or generated code."""
 
 
 def read_central_guards(git_dir: Path, commit: str) -> CentralGuards:
@@ -68,12 +70,15 @@ def measure_compliance(governance: Governance) -> Compliance:
     found = {breach.guard: len(breach.hits) for breach in report.breaches}
     matches: dict[str, int] = {}
     incomplete = set()
+    left_out = set()
     for guard in rulebook.in_force:
         record = rulebook.records[guard.record].name.partition(":")[2]
         matches[record] = matches.get(record, 0) + found.get(guard, 0)
         if guard not in report.checked or any(is_covered_by_globs(guard, path) for path in report.unread):
             incomplete.add(record)
-    return Compliance(matches, sorted(incomplete))
+        if any(is_covered_by_globs(guard, path) for path in report.left_out):
+            left_out.add(record)
+    return Compliance(matches, sorted(incomplete), sorted(left_out))
 
 
 @contextmanager

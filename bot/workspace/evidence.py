@@ -105,7 +105,8 @@ async def _run_guards(checkout: Checkout, inherited: InheritedSources, label: st
         report = await load_check(*await checkout.store_trees(), inherited.list_stored())
     except Problem as problem:
         return Check(passed=False, text=f"{label}: not checked. {problem}")
-    passed = bool(report.checked) and not (report.breaches or report.failures or report.unread)
+    # News is what the run itself did to the guards, such as to waive one.
+    passed = bool(report.checked) and not (report.breaches or report.failures or report.unread or report.news)
     public_text = f"{label}: {summarize_report(report)}" if inherited.private_names else ""
     return Check(passed=passed, text=f"{label}: {format_short_report(report)}", public_text=public_text)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bot.repository.reading.file_roles import classify_file
 from bot.wording import clip_to_line, format_count
-from bot.workspace.lost_cases import count_cases, list_collected_tests, parse_python
+from bot.workspace.lost_cases import Case, count_cases, list_collected_tests, parse_python
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|tests?)\.\w+$|[._-](test|spec)\.\w+$|Tests?\.\w+$|(^|/)__tests__/[^/]+$")
 _TEST_NAME = re.compile(
@@ -79,7 +79,7 @@ def list_weakened_tests(changes: Mapping[str, FileChange]) -> list[str]:
         elif is_test_file(path) and lost_assertions > 0 and (count := _count_removed_assertions(change)) > 0:
             found.append(f"removed {format_count(count, 'assertion')} from {path}")
         if dropped_cases[path] and not gone:
-            found.append(f"removed {format_count(dropped_cases[path], 'case')} from {path}")
+            found.append(f"removed or replaced {format_count(dropped_cases[path], 'case')} in {path}")
         found += [f"added `{clip_to_line(line, 80)}` to {path}" for line in _list_added_skips(path, change)]
         found += [f"changed the script “{name}” in {path}" for name in _list_changed_test_scripts(path, change)]
     return found
@@ -96,13 +96,13 @@ def _is_test_code(path: str) -> bool:
 
 def _count_dropped_cases(changes: Mapping[str, FileChange]) -> Counter[str]:
     """Count the cases that each file's tables lose. A case that only moves to another file stays."""
-    lost: dict[str, Counter[str]] = {}
-    gained: Counter[str] = Counter()
+    lost: dict[str, Counter[Case]] = {}
+    gained: Counter[Case] = Counter()
     for path in filter(_is_test_code, changes):
         before = count_cases(path, changes[path].before)
         after = count_cases(path, changes[path].after)
         lost[path] = before - after
-        gained += Counter({name: count for name, count in after.items() if not before[name]})
+        gained += after - before
     return Counter({path: (cases - gained).total() for path, cases in lost.items()})
 
 

@@ -27,6 +27,7 @@ _LEFT_OUT = (
 )
 _CLOCK_DIFFERENCE_SECONDS = 3_600
 """How far a host's clock may be behind."""
+_WAS_EDITED = "**People have edited the text below.** An approval covers the record, and not their edits."
 _START_MARK = "<!-- codeplot -->"
 _END_MARK = "<!-- /codeplot -->"
 _DRAFT_MARK = re.compile(r"(?:draft: |\[draft\] |\(draft\) |wip: |\[wip\] )?", re.IGNORECASE)
@@ -108,9 +109,15 @@ async def revise_issue(api: Api, number: int, wording: Wording, earlier: Wording
 async def _update_issue(api: Api, issue: Issue, wording: Wording, earlier: Wording | None) -> Issue:
     title = _update_title(issue, wording, earlier)
     body = await _update_body(issue, wording, earlier)
+    if body != issue.body and _remove_ticks(wording.body) not in _remove_ticks(body) and _WAS_EDITED not in body:
+        body = f"{_WAS_EDITED}\n\n{body}"
     if (title, body) == (issue.title, issue.body):
         return issue
     return await api.update_issue(issue.number, title, body)
+
+
+def _remove_ticks(body: str) -> str:
+    return re.sub(r"- \[[xX]\]", "- [ ]", body)
 
 
 def _prepare_wording(wording: Wording) -> Wording:

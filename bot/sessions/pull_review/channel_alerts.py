@@ -18,7 +18,7 @@ def build_new_decision_offer(review: PullReview, reference: PullReference) -> Al
 def build_reading_request(pull: PullRequest, reference: PullReference) -> Alert:
     text = (
         f"Its author, {clip_to_line(pull.author, 80)}, cannot write to the repository. "
-        "The guards have checked it, and the model reads it only if a member says so."
+        "The model reads it only if a member says so."
     )
     return Alert(kind="outsider", text=text, pull=reference)
 

@@ -13,9 +13,9 @@ MAX_DESCRIPTION_CHARACTERS = 140
 HEADING = "### Codeplot: this change and the recorded decisions"
 _FOUR_BYTE_CHARACTER = re.compile("[^\x00-\uffff]")
 _WHY_NOT_READ: dict[ModelReading, str] = {
-    "too_large": "Checked by the guards alone: the change is too large for the model.",
-    "waiting": "Checked by the guards alone, until a team member lets the model read it.",
-    "failed": "Checked by the guards alone: the model's review did not finish.",
+    "too_large": "Not read: the change is too large for the model.",
+    "waiting": "Not read, until a team member lets the model read it.",
+    "failed": "Not read: the model's review did not finish.",
 }
 
 

@@ -117,19 +117,32 @@ class Reviewer:
         diffs = []
         if paths:
             diffs = await read_diffs(change, paths, self.redactor)
+        review = review.model_copy(update={"advice": self._list_unread_advice(paths, diffs)})
         if not diffs or (is_bot_author(self.pull.author) and changes_only_versions(diffs)):
             return review
         diff_text = "\n\n".join(diff.render() for diff in diffs)
         if len(diff_text.encode()) > MAX_DIFF_BYTES:
             raise DiffTooLarge
         changed_records = await self._describe_changed_records(change)
-        digest = hash_texts(diff_text, changed_records, *map(self.register.read_text, self.register.entries))
+        unread = [finding.path for finding in review.advice]
+        digest = await run_on_heavy_thread(self._hash_reading, diff_text, changed_records, *unread)
         if self.earlier and self.earlier.reading_digest == digest:
             return _keep_earlier_advice(review, self.earlier, "done")
         if not self.may_use_model:
             return _keep_earlier_advice(review, self.earlier, "waiting")
         report = await self._ask_model(review, change, diffs, f"{diff_text}\n\n{changed_records}".strip())
-        return self._add_advice(review, change, diffs, report, digest)
+        return await run_on_heavy_thread(self._add_advice, review, change, diffs, report, digest)
+
+    def _list_unread_advice(self, paths: list[str], diffs: list[FileDiff]) -> list[PullFinding]:
+        """List the earlier advice on files that are still changed, and can no longer be read. It is not resolved."""
+        if self.earlier is None:
+            return []
+        unread = set(map(decode_path, paths)) - {path for diff in diffs for path in (diff.path, diff.old_path)}
+        return [finding for finding in self.earlier.advice if finding.path in unread]
+
+    def _hash_reading(self, *texts: str) -> str:
+        """Hash all that the model would read: these texts, and the records."""
+        return hash_texts(*texts, *map(self.register.read_text, self.register.entries))
 
     async def _describe_changed_records(self, change: PullChange) -> str:
         """Describe what the change does to the records, since it may write down or allow what its code does."""
@@ -177,7 +190,7 @@ class Reviewer:
             update={
                 "reading": "done",
                 "reading_digest": digest,
-                "advice": list(advice.values())[:MAX_MODEL_FINDINGS],
+                "advice": [*advice.values(), *review.advice][:MAX_MODEL_FINDINGS],
                 "new_decision": clip_to_line(report.new_decision, 300),
             }
         )

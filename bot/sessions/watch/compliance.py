@@ -58,6 +58,7 @@ class GovernedCompliance:
             return ""
         broken = []
         unchecked = []
+        passed_over = []
         clean = 0
         for name, result in self.results.items():
             if isinstance(result, str) or record in result.incomplete:
@@ -66,13 +67,16 @@ class GovernedCompliance:
                 continue
             if count := result.matches[record]:
                 broken.append(f"{name} ({format_count(count, 'place')})")
+            elif record in result.left_out:
+                passed_over.append(name)
             elif record not in result.incomplete:
                 clean += 1
-        parts = []
-        if broken:
-            parts.append(f"⚠️ Broken today in {_list_names(broken)}.")
-        if unchecked:
-            parts.append(f"Could not be checked: {_list_names(unchecked)}.")
+        lists = {
+            "⚠️ Broken today in": broken,
+            "Could not be checked:": unchecked,
+            "Matches only in files taken for tests, prose or generated code:": passed_over,
+        }
+        parts = [f"{label} {_list_names(names)}." for label, names in lists.items() if names]
         if clean:
             parts.append(f"No breach in {clean:,} of {len(self.results):,}.")
         return " ".join(parts) or "Its guards apply to none of the governed repositories."

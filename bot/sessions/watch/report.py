@@ -38,7 +38,7 @@ def _describe_poll(poll: Poll | None) -> str:
         if cursor.failing_told:
             governed += f", except {clip(', '.join(cursor.failing_told), 300)}"
         governed += "."
-    watching = f"Watching {cursor.branch}, checked up to {cursor.commit[:7]}{but}."
+    watching = f"Watching {cursor.branch}, and will check what comes after {cursor.commit[:7]}{but}."
     return f"{watching}{governed} Type /codeplot watch off to end it."
 
 

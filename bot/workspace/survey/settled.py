@@ -8,9 +8,9 @@ from typing import NamedTuple
 from bot.agent.session import Session
 from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
-from bot.documents.reading import read_text
 from bot.documents.survey.content import SHORT_ID_LENGTH, Survey
-from bot.register.names import get_record_file
+from bot.heavy_jobs import run_on_heavy_thread
+from bot.register.register import Register
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
 from bot.workspace.decision_status import normalize_title, read_session_register
@@ -47,11 +47,15 @@ class SettledDecisions:
 async def read_settled_decisions(session: Session, snapshot: Snapshot) -> SettledDecisions:
     """Read what the repository's records cover, and what the channel's other surveys of it have settled."""
     picks = await session.services.db.read(_read_earlier_picks, session.row, snapshot.repo.key)
-    entries = (await read_session_register(session)).entries
+    return await run_on_heavy_thread(_collect_settled, picks, await read_session_register(session))
+
+
+def _collect_settled(picks: list[EarlierPick], register: Register) -> SettledDecisions:
     short_ids = {pick.short_id for pick in picks}
-    for path in {get_record_file(entry.path) for entry in entries if not entry.source}:
-        short_ids.update(_SHORT_ID.findall(await read_text(snapshot, path)))
-    titles = [*(pick.title for pick in picks), *(entry.title for entry in entries)]
+    for entry in register.entries:
+        if not entry.source:
+            short_ids.update(_SHORT_ID.findall(register.read_text(entry)))
+    titles = [*(pick.title for pick in picks), *(entry.title for entry in register.entries)]
     return SettledDecisions(picks, set(map(normalize_title, titles)), short_ids)
 
 

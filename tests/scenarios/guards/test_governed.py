@@ -1,5 +1,8 @@
 """A central repository's watch over many, its public proofs, and sources that are folders or submodules."""
 
+import pytest
+
+from bot.guards.governed import Governance, measure_compliance, read_central_guards
 from bot.sessions.watch import compliance, governed_polls
 from bot.sessions.watch.governed_poll import build_governed_prefix
 from storage import polls
@@ -106,3 +109,13 @@ async def test_the_terminal_builds_a_plan_in_one_repository_and_leaves_a_run_for
     assert "Building." in (await shell.run(*command)).words
     first, second = (request.text for request in model.requests_of("Forge"))
     assert "The repository is site" in first and "The repository is acme/architecture" in second
+
+
+@pytest.mark.parametrize("path", ["shop/vendor/payouts.py", "shop/ab_test.py"])
+def test_a_match_in_a_file_that_is_left_out_is_no_all_clear(tmp_path, path):
+    central = make_repository(tmp_path / "central", CENTRAL)
+    carts = make_repository(tmp_path / "carts", {path: BREACH})
+    at_central = (central / ".git", git(central, "rev-parse", "HEAD"))
+    found = measure_compliance(Governance(*at_central, "arch", carts / ".git", git(carts, "rev-parse", "HEAD"), "a/c"))
+    said = compliance.GovernedCompliance(read_central_guards(*at_central), {"a/c": found}).describe_record(RECORD)
+    assert said == "Matches only in files taken for tests, prose or generated code: a/c."

@@ -252,7 +252,7 @@ async def test_no_error_is_dismissed_and_no_guard_is_weakened_in_silence(serve, 
     commit(repo, {GUARD: "record: [\n"})
     await general.wait_for("cannot be run until mended")
     await ana.command("watch")
-    assert f"but not by {GUARD}" in (await ana.private_note("checked up to")).text
+    assert f"but not by {GUARD}" in (await ana.private_note("will check what comes after")).text
     commit(repo, {GUARD: GUARD_TEXT})
     await general.wait_for("gives way to the change's version")
     removal = commit(repo, {GUARD: None, "shop/views.py": "pass\n"})

@@ -66,6 +66,15 @@ async def test_one_issue_is_opened_and_kept_up_to_date(request, serve, model, an
     await thread.wait_for("up to date")
     [issue] = forge.list_issues()
     assert all(part in issue.body for part in ("Ben takes this.", "- [x]", "an hour")) and "everyone" not in issue.body
+    assert "People have edited" not in issue.body
+
+    forge.edit_issue(issue.number, issue.body.replace("makes no query", "may make any query"))
+    await ana.click(await thread.wait_for("version 2 ·"), "Approve")
+    await thread.wait_for("It is Accepted")
+    await ana.click(await thread.wait_for("version 2 ·"), "Hand off")
+    await thread.wait_for("up to date", count=2)
+    [issue] = forge.list_issues()
+    assert re.search(r"(?s)not their edits.*Approved by Ana.*may make any query", issue.body)
 
 
 async def test_a_kill_after_the_host_took_the_issue_opens_no_second(serve, github, model, ana, monkeypatch):

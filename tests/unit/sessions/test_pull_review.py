@@ -17,6 +17,7 @@ from bot.sessions.pull_review.reviewing import Reviewer, build_failed_review
 from bot.sessions.pull_review.triage import is_code
 from bot.workspace.organisation.inheritance import InheritedSources
 from storage.secrets.redaction import Redactor
+from storage.values import PullReview
 from tests.fakes.git_repos import commit, git, make_repository
 from tests.guard_samples import BREACH, GUARD, GUARD_TEXT, GUARDED, OLD, RECORD, RECORD_TEXT, UNGUARDED
 
@@ -103,6 +104,20 @@ async def test_a_breach_is_posted_only_with_the_records_sentence_and_a_changed_l
         assert later.reading == "failed" and later.advice == first.advice
     assert "as found at" in comment.render_comment(later)
     assert not (await review(repo, {"shop/more.py": ""}, ScriptedReader(ReportReview()), earlier=later)).advice
+
+
+@pytest.mark.parametrize("others", [{}, {"shop/more.py": "n = 1\n"}])
+async def test_advice_is_not_resolved_by_making_its_file_unreadable(repo, others):
+    first = await review(repo, {"shop/raw.py": RAW}, ScriptedReader(report()))
+    padded = {"shop/raw.py": RAW + "# padding\n" * 220_000}
+    later = await review(repo, padded | others, ScriptedReader(ReportReview()), earlier=first)
+    assert later.advice == first.advice and "Resolved" not in comment.render_comment(later)
+
+
+@pytest.mark.parametrize("reading", ["too_large", "waiting", "failed"])
+def test_a_change_that_no_guard_and_no_model_saw_is_not_called_checked(reading):
+    unseen = PullReview(head_commit="a" * 40, base="main", reading=reading)
+    assert "checked" not in comment.build_status(unseen).description.lower()
 
 
 async def test_an_old_branch_is_held_to_the_guards_that_its_base_has_now(tmp_path):

@@ -1,5 +1,7 @@
 """A test that keeps its name, and loses its cases, its body or its place in the run, is no pass."""
 
+import re
+
 import pytest
 
 from tests.unit.workspace.test_suite_verdict import ONE, TWO, judge
@@ -34,6 +36,28 @@ def test_a_dropped_case_is_named_and_an_added_one_is_not(path, marked):
     assert verdict.startswith("not proven") and path in verdict
     assert judge("pytest", changes={path: (start + end, start + case + end)}).startswith("passed")
     assert judge("pytest", changes={path: (start + case + end, f"\n{start}{case}{end}")}).startswith("passed")
+
+
+@pytest.mark.parametrize(("path", "marked"), TABLES.values(), ids=TABLES)
+def test_a_case_that_is_swapped_for_another_is_named(path, marked):
+    start, _, rest = marked.partition("<")
+    case, _, end = rest.partition(">")
+    other = re.sub(r"\d|postgres", "7", case)
+    verdict = judge("pytest", changes={path: (start + case + end, start + other + end)})
+    assert ("removed or replaced" in verdict) == ("range" not in marked)
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        (PYTHON, '@mark.parametrize("n", [("DE", 19), (0, [1, 2])])', "@mark.parametrize('m', [(0, []), ('DE', 20,)])"),
+        (PYTHON, '@mark.parametrize("n", [Rate.OLD])', '@mark.parametrize("n", [Rate.NEW])'),
+        ("web/a.test.js", "test.each([['DE', 19]])('a', f)", 'test.each([\n  ["DE", 20,],\n])("a", f)'),
+        ("Shop.Tests/VatTests.cs", "[InlineData(1, 19)]", "[InlineData(1, 20)]"),
+    ],
+)
+def test_a_case_may_expect_another_result_or_be_written_otherwise(path, before, after):
+    assert judge("pytest", changes={path: (f"{before}\n{RATE}", f"{after}\n{RATE}")}).startswith("passed")
 
 
 @pytest.mark.parametrize(
