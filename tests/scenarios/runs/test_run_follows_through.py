@@ -6,9 +6,9 @@ import pytest
 
 from tests.fakes.model import call, text
 from tests.guard_samples import BREACH, GUARDED
-from tests.harness import eventually
+from tests.harness import eventually, make_repo
 from tests.scenarios.publishing_steps import QUICKLY, answer_each_comment, publish_a_record
-from tests.scenarios.steps import VIEWS, agreeable, write
+from tests.scenarios.steps import VIEWS, agreeable, planned, write
 
 pytestmark = pytest.mark.usefixtures("with_sandbox")
 CACHE = "shop/page_cache.py"
@@ -142,3 +142,14 @@ async def test_a_plan_is_built_reviewed_merged_and_built_upon(serve, gitea, mode
     linked = await ana.start(f"run {gitea.web_url}/pulls/3 what is this?")
     await linked.wait_for("It is about the cache.")
     assert "Raise C" in model.requests_of("Forge")[-1].text and gitea.name in linked.card.text
+
+
+@pytest.mark.parametrize(
+    ("code", "mark"), [("n = 1\n", "✅"), (f"{BREACH.strip()}  # codeplot: allow redis-client because I say so\n", "⚠️")]
+)
+async def test_a_run_that_waives_its_own_breach_gets_no_tick(serve, model, ana, tmp_path, code, mark):
+    await serve(CODEPLOT_REPO=make_repo(tmp_path / "guarded", GUARDED), CODEPLOT_AUTONOMY=10)
+    agreeable(model)
+    model.script(planned() + write("shop/carts.py", code), done("Carts are in."), role="Forge")
+    result = await (await ana.start("run add carts")).wait_for("Carts are in.")
+    assert f"{mark} Guards: 1 guard checked: no breach" in result.text

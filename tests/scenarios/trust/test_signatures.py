@@ -21,7 +21,15 @@ async def remembered(model, ana, github):
     return model.requests[-1].text.partition("From earlier sessions")[2].partition("(source:")[0]
 
 
-@pytest.mark.parametrize(("old", "new"), [(DECISION, OPPOSITE), ("five minutes", "fifty minutes")])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (DECISION, OPPOSITE),
+        ("five minutes", "fifty minutes"),
+        ("Keep each", "Do not keep each"),
+        ("five minutes", "五十分"),
+    ],
+)
 async def test_approvers_see_a_pushed_change_before_they_sign(serve, github, model, ana, old, new):
     await serve(**github.settings)
     thread, draft = await publish_a_record(github, model, ana)
