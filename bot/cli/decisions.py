@@ -216,8 +216,10 @@ def _find_governing(opened: "OpenDecisions", path: str) -> "list[tuple[RecordEnt
 
 
 def _format_heading(entry: "RecordEntry", ages: dict[str, str]) -> str:
-    """Name a record's folder and, if it is inherited, its source and the age of the copy."""
+    """Name a record's folder or log and, if it is inherited, its source and the age of the copy."""
     heading = f"{entry.folder or '.'}/"
+    if entry.folder == entry.path:
+        heading = entry.path
     if entry.source:
         heading = f"{entry.source}:{heading}"
     if entry.source in ages:

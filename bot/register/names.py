@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -35,7 +36,8 @@ def get_record_basename(name: str) -> str:
 
 def build_anchor(words: str) -> str:
     """Make of a heading's words the anchor that git hosts give it."""
-    return re.sub(r"[^\w -]", "", words.strip().lower()).replace(" ", "-")
+    composed = unicodedata.normalize("NFC", words)  # Some editors save an accent apart from its letter.
+    return re.sub(r"[^\w -]", "", composed.strip().lower()).replace(" ", "-")
 
 
 def parse_anchor_number(anchor: str) -> int | None:
@@ -60,7 +62,7 @@ class AnchorIndex:
             self._by_number[entry.number].append(entry)
 
     def find(self, anchor: str) -> RecordEntry | None:
-        anchor = anchor.lower()
+        anchor = unicodedata.normalize("NFC", anchor.lower())
         if anchor in self._by_anchor:
             return self._by_anchor[anchor]
         words = _squeeze_hyphens(anchor)

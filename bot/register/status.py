@@ -21,6 +21,9 @@ _RELATION = re.compile(
 _NEW_ITEM = re.compile(r"\s*(?:[-*+] |\||\d+\. |\W*\w[\w ]{0,24}[*_]*:)")
 _CHECKBOX = re.compile(r"\s*(?:[-*+] )?\[([ xX])\] ")
 _BOLD_LABEL = re.compile(r"\s*(?:[-*+] )?(?:\*\*|__)?Status(?:\*\*|__|\s+[-\u2013—=])\s+(\S.*?)\s*$", re.IGNORECASE)
+_HTML_ROW = re.compile(
+    r"<t[dh]\b[^<>]*+>(?:\s|<\w+>)*+status:?(?:\s|</\w+>)*+<td\b[^<>]*+>(?:\s|<\w+>)*+([^<>]*[^<>\s])", re.IGNORECASE
+)
 _LABEL_ALONE = re.compile(r"\s*(?:\* - |\||<t[hd]>|<dt>)?[\s*]*Status[\s*:]*(?:</\w+>\s*)?", re.IGNORECASE)
 _VALUE_BELOW = re.compile(r"\s*(?:- |: |\||<[td]d>)\s*(\S.*?)(?:</\w+>)?\s*")
 # "Superseded: no" and "Superseded: ADR 3" are fields of a template.
@@ -240,10 +243,10 @@ def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> l
 
 
 def _find_status_without_colon(outline: Outline, at: int) -> list[ValuePlace]:
-    """Find the status after a bold label on this line, or on the next line in a list table or a definition list."""
+    """Find the status after a bold label or an HTML cell, or on the next line in a list table or a definition list."""
     line = outline.lines[at][:_MAX_LINE_CHARACTERS]
-    if bold := _BOLD_LABEL.match(line):
-        return [ValuePlace(at, bold.start(1), bold[1])]
+    if beside := _BOLD_LABEL.match(line) or _HTML_ROW.search(line):
+        return [ValuePlace(at, beside.start(1), beside[1])]
     if at + 1 < len(outline.lines) and _LABEL_ALONE.fullmatch(line):
         below = _VALUE_BELOW.fullmatch(outline.lines[at + 1][:_MAX_LINE_CHARACTERS])
         if below:

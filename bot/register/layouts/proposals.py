@@ -20,6 +20,7 @@ _FIELD = re.compile(
     r"(?P<value>[^|\r\n]*+(?:\r?\n[ \t]++(?![-*:]|\w+:)\S.*+)*+)",
     re.MULTILINE,
 )
+_HTML_FIELD = re.compile(r"<tr>\s*+<t[dh]>\s*+(?P<name>[A-Za-z]{2,20}+)\s*+</t[dh]>\s*+<td>(?P<value>[^<>]*+)")
 _RELATIONS = ("supersedes", "superseded by")
 _HEADER_LINES = 80
 
@@ -50,7 +51,8 @@ def _read_header(outline: Outline) -> dict[str, str]:
     """Read the fields above the first section, by their names in lower case."""
     stated: dict[str, str] = {}
     end = min(max(outline.header.stop, outline.front_matter_end), _HEADER_LINES)
-    for field in _FIELD.finditer("".join(line[:500] for line in outline.lines[:end])):
+    header = "".join(line[:500] for line in outline.lines[:end])
+    for field in [*_FIELD.finditer(header), *_HTML_FIELD.finditer(header)]:
         if value := " ".join(field["value"].split()):
             stated.setdefault(field["name"].lower(), value)
     return stated

@@ -186,3 +186,17 @@ def test_a_proposal_is_in_force_only_if_it_says_so():
         "Nodes": "not in force: no status was found",
     }
     assert {entry.title for entry in register.entries if entry.in_force} == {"New gateways", "Logs", "Pods"}
+
+
+def test_a_proposal_may_keep_its_fields_in_an_html_table():
+    rows = {"Title": "Sign packages", "Status": "Rejected", "Created": "May 20, 2022"}
+    table = "".join(f"<tr><td> {name} </td><td> {value} </td></tr>\n" for name, value in rows.items())
+    (entry,) = Register.read(Version({"cep-0009.md": f"<table>\n{table}</table>\n\n## Abstract\n\nSign.\n"})).entries
+    assert (entry.title, entry.status, entry.date) == ("Sign packages", "rejected", date(2022, 5, 20))
+
+
+@pytest.mark.parametrize("saved", ["caf\xe9", "cafe\u0301"])
+@pytest.mark.parametrize("typed", ["caf\xe9", "cafe\u0301"])
+def test_an_anchor_is_the_same_however_its_accents_are_saved(saved, typed):
+    register = Register.read(Version({LOG: f"# Decisions\n\n## D-1: Open the {saved}\n\nAt nine.\n"}))
+    assert register.find_record(f"{LOG}#open-the-{typed}").anchor == "d-1-open-the-caf\xe9"

@@ -132,10 +132,11 @@ def test_who_when_and_how_far_the_work_is_leave_it_in_force(words):
         ("adr/0001-a.rst", "A\n###\n\n.. list-table::\n\n   * - Status\n     - {}\n   * - Type\n     - Process\n"),
         ("adr/0001-a.adoc", "= A\n\n|===\n|Status\n|{}\n|===\n"),
         ("adr/0001-a.md", "# A\n\nStatus\n: {}\n"),
+        ("adr/0001-a.md", "# A\n\n<table>\n<tr><th><b>Status</b></th><td> {} </td></tr>\n</table>\n"),
         ("adr/0001-a.md", "# A\n\n<table><tr>\n<th>Status</th>\n<td>{}</td>\n</tr></table>\n"),
     ],
 )
-def test_a_status_may_stand_on_the_line_below_its_label(path, header):
+def test_a_status_may_stand_below_its_label_or_in_the_next_cell(path, header):
     statuses = [read({path: header.format(word) + BODY})[0].status for word in ("Deferred", "Accepted")]
     assert statuses == ["proposed", "accepted"]
 
