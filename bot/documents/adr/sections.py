@@ -26,7 +26,7 @@ _OUTCOMES = ("consequences", "positive", "negative")
 _OWN_HEADINGS = {
     "alternatives": r"\balternatives\b|options considered|(considered|rejected|other) options",
     "consequences": r"\bconsequences\b",
-    "questions": r"(open|unresolved) (questions|issues)",
+    "questions": r"(open|unresolved) (questions?|issues?)",
 }
 """How a heading that the model made up is known to stand for one of its lists. "Configuration options" does not."""
 _STAND_INS = {"alternatives": "options", "consequences": "positive"}

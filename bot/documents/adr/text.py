@@ -249,7 +249,8 @@ class AdrText:
         text = "\n".join(part.text for part in self._parts)
         if re.search(r"\d{4}-\d\d-\d\d", self._doc.revisit):
             return bool(re.search(r"^Revisit ", text, re.MULTILINE))
-        return "revisit" in " ".join([text, *(part.heading for part in self._parts if part.text)]).lower()
+        headings = [part.heading for part in self._parts if part.text]
+        return bool(re.search("revisit|reconsider|re-?evaluat", " ".join([text, *headings]), re.IGNORECASE))
 
     def _has_filled_subsection(self, at: int) -> bool:
         for part, body in zip(self._parts[at + 1 :], self._bodies[at + 1 :], strict=True):
