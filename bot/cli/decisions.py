@@ -157,18 +157,15 @@ def suggest(context: typer.Context, repo: RepoOption = None, as_json: JsonOption
 @app.command()
 def lint(repo: RepoOption = None, as_json: JsonOption = False) -> None:
     """Find what makes the register untrue, such as a number used twice or a dead link. Exit 1 if there is any."""
-    from bot.register.lint.linting import lint_register
-    from bot.wording import format_count
+    from bot.register.lint.linting import lint_register, summarize_lint
 
     with _open_decisions(repo) as opened:
         findings = lint_register(opened.register, opened.files)
-        count = sum(entry.source is None and not entry.is_read_only for entry in opened.register.entries)
     if as_json:
         typer.echo(json.dumps([finding._asdict() for finding in findings], indent=2))
     elif findings or opened.register.entries:
         lines = [f"{each.path}:{each.line}: {each.kind}: {each.message}" for each in findings]
-        total = f"I found {format_count(len(findings), 'fault')} in this repository's {format_count(count, 'record')}."
-        print_text("\n".join([*lines, total]))
+        print_text("\n".join([*lines, summarize_lint(opened.register, findings)]))
     else:
         print_text(NO_RECORDS)
     if findings:

@@ -1,5 +1,6 @@
 """Look for every kind of fault in a repository's own records."""
 
+from bot.register.entry import RecordEntry
 from bot.register.inheritance.joining import JoinedRegister
 from bot.register.lint.finding import Finding
 from bot.register.lint.indexes import (
@@ -15,11 +16,12 @@ from bot.register.lint.places import Places
 from bot.register.lint.statuses import find_status_faults
 from bot.register.lint.successions import find_succession_faults
 from bot.repository.reading.versions import FileSet
+from bot.wording import format_count, join_with_and
 
 
 def lint_register(register: JoinedRegister, version: FileSet) -> list[Finding]:
     """List the faults by file and line. Inherited records, and those of spec tools, are their owners' to mend."""
-    entries = [entry for entry in register.entries if entry.source is None and not entry.is_read_only]
+    entries = _list_own_records(register)
     places = Places(version)
     findings = [
         *find_number_faults(entries),
@@ -40,3 +42,20 @@ def lint_register(register: JoinedRegister, version: FileSet) -> list[Finding]:
     for page, lines in pages.items():
         findings += find_dead_links(page, lines, places, register)
     return sorted(set(findings))
+
+
+def summarize_lint(register: JoinedRegister, findings: list[Finding]) -> str:
+    """Count the faults, the records that were checked, and those that were not."""
+    own = len(_list_own_records(register))
+    inherited = sum(entry.source is not None for entry in register.entries)
+    summary = "This repository has no record that I can check."
+    if own or findings:
+        summary = f"I found {format_count(len(findings), 'fault')} in this repository's {format_count(own, 'record')}."
+    skipped = {"OpenSpec or spec-kit decision": len(register.entries) - own - inherited, "inherited record": inherited}
+    if parts := [format_count(count, noun) for noun, count in skipped.items() if count]:
+        summary += f" Not checked: {join_with_and(parts)}."
+    return summary
+
+
+def _list_own_records(register: JoinedRegister) -> list[RecordEntry]:
+    return [entry for entry in register.entries if entry.source is None and not entry.is_read_only]

@@ -47,9 +47,10 @@ async def _build_home(slack: Slack, user: str) -> Json:
     ][:MAX_ACTIVE]
     waits = await db.read(describe_waits, [*listed, *(row.id for row in active)])
     decisions = await db.read(memory.find, channels, kind="decision", limit=MAX_DECISIONS)
-    registers = RegisterReader(slack)
+    viewer = await slack.look_up_person(user)
+    registers = RegisterReader(slack, viewer)
     own_channel_ids = []
-    if not (await slack.look_up_person(user)).guest:
+    if not viewer.guest:
         own_channel_ids = sorted(await list_own_channels(slack, user))
     statuses, channel_registers = await asyncio.gather(
         registers.find_decision_statuses(decisions), registers.read_channel_registers(own_channel_ids, MAX_REPOSITORIES)

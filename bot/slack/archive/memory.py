@@ -48,7 +48,7 @@ async def _build_view(slack: Slack, user: str, channel: str, page: int, forgetti
     page = min(page, max(len(found) - 1, 0) // PAGE_SIZE)
     blocks = [build_small_print(INTRO) if found else build_paragraph(NOTHING)]
     shown = found[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]
-    statuses = await RegisterReader(slack).find_decision_statuses(shown)
+    statuses = await RegisterReader(slack, await slack.look_up_person(user)).find_decision_statuses(shown)
     for each in shown:
         control = build_button(
             "Forget", "forget", channel, page, each.id, confirm="Later sessions will not be told this."

@@ -15,6 +15,7 @@ from bot.workspace.decision_status import read_document_outcomes
 from bot.workspace.organisation.inheritance import InheritedSources
 from storage import channels
 from storage.memory import Memory
+from storage.values import Person
 
 READ_TIMEOUT_SECONDS = 5
 
@@ -26,10 +27,11 @@ class ChannelRegister(NamedTuple):
 
 
 class RegisterReader:
-    """Reads registers for one view, asking each remote once for each channel."""
+    """Reads registers for one view, asking each remote once for each channel. For a guest it reads none."""
 
-    def __init__(self, slack: Slack) -> None:
+    def __init__(self, slack: Slack, viewer: Person) -> None:
         self._slack = slack
+        self._viewer = viewer
         self._reads: dict[tuple[str, str, str | None], asyncio.Future[ChannelRegister | None]] = {}
 
     async def read_register(self, channel: str, repo: Repo) -> ChannelRegister | None:
@@ -37,6 +39,8 @@ class RegisterReader:
 
         A slow clone goes on, and the next view has it.
         """
+        if self._viewer.guest:
+            return None
         key = channel, repo.key, repo.ref
         if key not in self._reads:
             self._reads[key] = asyncio.get_running_loop().create_future()

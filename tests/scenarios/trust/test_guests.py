@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from bot.slack.archive import registers
 from tests.fakes.model import call, text
 from tests.harness import ROOT, eventually
 from tests.scenarios.steps import VIEWS, adr, agreeable, logged, planned, question
@@ -159,3 +160,18 @@ async def test_no_word_of_a_guest_who_was_not_let_in_reaches_the_model(bot, slac
     record = (await thread.file(".md")).text
     assert "guestword" not in everything_sent(model) + record
     assert logged(bot, "guest_waits") >= len(ways) and len(thread.saying("[Let ")) == 2
+
+
+async def test_a_guests_look_at_the_memory_reads_no_repository(bot, model, ana, guest, monkeypatch):
+    model.script(adr())
+    await ana.click(await (await ana.start("dev add a cache")).wait_for("version 1"), "Approve")
+    await eventually(lambda: logged(bot, "approved"))
+    reads = []
+    read_register = registers.read_channel_register
+    monkeypatch.setattr(registers, "read_channel_register", lambda *place: reads.append(place) or read_register(*place))
+    await guest.command("memory")
+    await guest.modal("its status today could not be read")
+    assert not reads
+    await ana.command("memory")
+    await ana.modal("approved in its thread only")
+    assert reads

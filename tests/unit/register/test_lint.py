@@ -108,3 +108,17 @@ def test_the_report_says_what_to_do(tmp_path):
         f"{ONE}:13: link: The link to ../../cache.py is dead. If it is now shop/cache.py, point there.",
         "I found 1 fault in this repository's 2 records.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("files", "opening"),
+    [
+        ({}, "This repository has no record that I can check."),
+        (SOUND, "I found 0 faults in this repository's 2 records."),
+    ],
+)
+def test_the_report_says_what_was_not_checked(tmp_path, files, opening):
+    research = {"specs/001-a/research.md": "# Research\n\n## Which cache?\n\n**Decision**: See [this](gone.md)\n"}
+    repo = make_repo(tmp_path / "r", files | research)
+    result = CliRunner().invoke(app, ["decisions", "--repo", str(repo), "lint"])
+    assert result.stdout == f"{opening} Not checked: 1 OpenSpec or spec-kit decision.\n"
