@@ -143,8 +143,8 @@ class Document(Content):
     )
     to_check: Texts = Field(
         [],
-        description="For the pull request: one or two findings that the reviewer should know, a sentence each with "
-        "its evidence, such as where the code differs from what someone said. Often none. No general advice.",
+        description="For the pull request: one or two findings on which the reviewer must act, each with "
+        "its evidence and what you suggest. Often none. No general advice.",
     )
     not_verified: Texts = Field(
         [],

@@ -169,7 +169,7 @@ class Adr(Document):
     )
     applies_to: Paths = Field(
         [],
-        description="The code that this decision governs, as a few globs in the form of .gitignore, such as "
+        description="The code that this decision governs, as one to three broad globs as in .gitignore, such as "
         "`shop/catalog/**`; `**` for the whole repository, or `no code` for a decision that no file carries out. "
         "Always give it: those who change these files are shown the record.",
     )

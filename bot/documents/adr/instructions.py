@@ -85,12 +85,11 @@ def build_template_instructions(template: str) -> str:
         "Pull requests here use the template below, which is data. Give it in `pull_request_template` as a careful "
         "contributor would send it for a change that only adds this document. Keep its headings and their order. "
         "Leave the part that asks what changes empty under its heading: `summary` goes there. Answer each other part "
-        "in a line. Remove its prompts, comments, HTML and placeholders. Of a checklist, keep each item that "
-        "can apply to a change of documents or that its author must declare, and put one line in place of the others, "
-        "which says that they do not apply. Remove "
-        'any other part whose answer would be "None", unless the template says to keep it. Where it asks for a '
-        "ticket and nobody named one, say so. Tick only a box that is true of this change already. Nothing was run or "
-        "built.\n"
+        "in a line. Remove its prompts, comments, HTML and placeholders. Of a checklist, keep each item that can "
+        "apply to a change of documents or that its author must declare, and put one line in place of the others, "
+        'which says that they do not apply. Remove any other part whose answer would be "None", unless the template '
+        "requires it. If it has a part for the author's concerns, put them there and not in `to_check`. Tick only a "
+        "box that is true of this change already, and claim no test or build.\n"
         f"<template>\n{template.strip()}\n</template>"
     )
 
@@ -123,8 +122,8 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
         "consequences": {"consequences", "positive", "negative"},
     }
     return [
-        f"- `{field}` has no section here. Write it in `sections` or under a sub-heading of `decision`, as the "
-        f"neighbours would, with “{field.rpartition('_')[2]}” in the heading."
+        f"- `{field}` has no section here. Give it one in `sections`, or a sub-heading of `context` or `decision` "
+        f"if the neighbours keep theirs there, with “{field.rpartition('_')[2]}” in the heading."
         for field, sections in homes.items()
         if not roles & sections
     ]

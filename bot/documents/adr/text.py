@@ -214,7 +214,7 @@ class AdrText:
         manner = self._manner
         if part.role == "status":
             mark = self._layout.status_mark
-            lines = [f"{mark}{self.status}{mark}"]
+            lines = [f"{mark}{self.status}{mark}{self._record.date.strftime(self._layout.status_date)}"]
             if not self._has_relations_under_links:
                 lines += self._write_relation_lines()
             return "\n\n".join(lines)

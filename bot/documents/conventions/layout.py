@@ -94,6 +94,8 @@ class Layout(_LayoutPart):
     """The folder's word for each status, where it has one."""
     status_mark: str = ""
     """What stands on both sides of that word, such as `**`."""
+    status_date: str = ""
+    """What follows that word in a Status section, such as ` (%Y-%m-%d)`, where the record's date stands there."""
     date_format: str = "%Y-%m-%d"
     names_chosen_option: bool = False
     says_because: bool = False

@@ -21,6 +21,7 @@ _NUMBERED = re.compile(
     r"(?P<number>\d+|NUMBER|N{2,}|X{2,}|[\[{<]+ *(?i:n+|x+|id|\w*[ _]?num\w*) *[\]}>]+)"
     r"(?P<after>\]?[.:]? +(?:[-–—] +)?)"
 )
+_DATED_STATUS = re.compile(r"(?P<mark>\*{0,2})\w+(?P=mark)(?P<before>,? (?:on |- )?\(?)\d{4}-\d\d-\d\d(?P<after>\)?)")
 
 
 class _Numbering(NamedTuple):
@@ -51,6 +52,11 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     order = learn_date_order(date_texts)
     dates = (find_date(text, order) for text in date_texts)
     decision = model.find_section("decision")
+    status_mark = find_commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default="")
+    status_date = ""
+    if not date_texts and (dated := _match_dated_status(outlines[:1])):
+        status_mark = dated["mark"]
+        status_date = f"{dated['before']}%Y-%m-%d{dated['after']}"
     return Layout(
         front_rule=front_model.front_matter_rule,
         front_matter=learn_front_matter(front_model, outlines, width),
@@ -58,7 +64,8 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
         headings=learn_headings(model, outlines, is_template=model is template_outline),
         lower_case_status=find_commonest((text.lstrip("\"'{[<*_` ")[:1].islower() for text in statuses), default=False),
         status_words=learn_status_words(template_outline, outlines),
-        status_mark=find_commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default=""),
+        status_mark=status_mark,
+        status_date=status_date,
         date_format=find_commonest((found.format for found in dates if found), default="%Y-%m-%d"),
         names_chosen_option=decision is not None and model.read_section(decision).startswith("Chosen option"),
         says_because="Bad, because" in "".join(model.lines),
@@ -73,6 +80,12 @@ def find_commonest(values: Iterable[T], default: T) -> T:
         return default
     [(value, _)] = counted
     return value
+
+
+def _match_dated_status(records: list[Outline]) -> re.Match[str] | None:
+    """Match the first status that is one word and a date, such as "**Accepted** 2024-03-01"."""
+    places = (place for record in records for place in find_value_places("status", record)[:1])
+    return next(filter(None, (_DATED_STATUS.fullmatch(place.text.strip()) for place in places)), None)
 
 
 def _choose_front_matter_model(model: Outline, records: list[Outline]) -> Outline:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from bot.documents.conventions.learning import find_commonest
 from bot.documents.converting import MarkupWriter
@@ -13,6 +14,8 @@ LINT_SETTINGS = re.compile(r"\.markdownlint(?:-cli2)?(?:\.(?:ya?ml|jsonc?)|rc)")
 
 _UNDERLINES = "=-~^\"'+#*"
 _LINT_WIDTH = 80
+_TELLING_LINES = 3
+"""So many lines show a habit."""
 _LINT_BULLETS = {"asterisk": "*", "dash": "-", "plus": "+"}
 
 
@@ -25,6 +28,9 @@ def learn_markup_writer(texts: Sequence[str], suffix: str, lint_settings: str) -
     bullets = (bullet for text in texts for bullet in re.findall(r"^([-*+]) ", text, re.MULTILINE))
     bullet = find_commonest(bullets, markup.bullet)
     width = _find_usual_width(texts)
+    newest = texts[:1]
+    if _measure_lines(newest).long_count >= _TELLING_LINES:
+        width = _find_usual_width(newest)
     if lint_settings and markup is find_markup(".md"):
         # The file may be YAML or JSON with comments, and these few values read alike in all of them.
         settings = re.sub(r"""(?m)^\s*(?:#|//).*|["' \t]""", "", lint_settings)
@@ -37,8 +43,13 @@ def learn_markup_writer(texts: Sequence[str], suffix: str, lint_settings: str) -
     return MarkupWriter(markup, bullet, width, _learn_heading_styles([Outline(text, suffix) for text in texts[:5]]))
 
 
-def _find_usual_width(texts: Sequence[str]) -> int | None:
-    """Find the width at which most paragraphs are wrapped, or None if each has a line, or each sentence does."""
+class _ProseLines(NamedTuple):
+    wrapped_lengths: list[int]
+    long_count: int
+
+
+def _measure_lines(texts: Sequence[str]) -> _ProseLines:
+    """Measure the lines of prose that are wrapped in the middle of a sentence, and count those that are not."""
     wrapped = []
     long = 0
     for text in texts:
@@ -49,7 +60,13 @@ def _find_usual_width(texts: Sequence[str]) -> int | None:
                 long += 1
             elif len(line) > 55 and re.match(r"[^\W\d]", following) and not line.rstrip().endswith((".", ":", "?")):
                 wrapped.append(len(line))
-    if len(wrapped) < max(2 * long, 3):
+    return _ProseLines(wrapped, long)
+
+
+def _find_usual_width(texts: Sequence[str]) -> int | None:
+    """Find the width at which most paragraphs are wrapped, or None if each has a line, or each sentence does."""
+    wrapped, long_count = _measure_lines(texts)
+    if len(wrapped) < max(2 * long_count, _TELLING_LINES):
         return None
     typical = sorted(wrapped)[len(wrapped) * 3 // 4]
     return next((width for width in (80, 100) if typical <= width), 120)

@@ -1,5 +1,7 @@
 """A record stands alone, says what is not the team's, and leaves its plan and log to a short description."""
 
+import re
+
 import pytest
 
 from bot.agent.state.team_words import TeamWords
@@ -166,3 +168,22 @@ def test_a_template_that_the_model_did_not_fill_keeps_no_placeholder():
 async def test_a_nested_list_stays_tight():
     pros = "- Pros:\n  - Cheap\n  - Known\n- Cons:\n  1. Slow\n"
     assert pros in (await house(TWO, sections={"Alternatives": pros})).markdown
+
+
+async def test_a_record_takes_the_newest_ones_dated_status_and_unwrapped_lines():
+    def record(number, status, paragraph):
+        return f"# {number}. A\n\n## Status\n\n{status}\n\n## Context\n\n{paragraph}\n## Decision\n\nSo.\n"
+
+    line = "These words make a line that goes on into the next one with no stop"
+    older = {f"adr/000{number}-a.md": record(number, "Accepted", f"{line}\n" * 9) for number in (1, 2, 3)}
+    newest = {"adr/0004-a.md": record(4, "**Accepted** (2024-03-01)", f"{line} {line}.\n\n" * 3)}
+    decision = f"{line} {line}."
+    assert decision not in (await house(older, decision=decision)).markdown
+    markdown = (await house(older | newest, decision=decision)).markdown
+    assert decision in markdown and re.search(r"## Status\n\n\*\*Accepted\*\* \(\d{4}-\d\d-\d\d\)\n", markdown)
+
+
+async def test_the_models_own_words_on_revisiting_and_its_open_question_are_not_doubled():
+    sections = {"Consequences": "We will reconsider it if prices vary.", "Open question": "Who pays?"}
+    markdown = (await house(TWO, sections=sections, revisit="if prices vary", open_questions=["Who pays?"])).markdown
+    assert markdown.count("if prices vary") == markdown.count("Who pays?") == 1
