@@ -176,6 +176,8 @@ async def _assess_later_changes(session: Session, first: Call, calls: list[Call]
             continue
         try:
             assessment = await _assess_call(session, tool, call)
+        except Refused:
+            continue  # In its turn it is refused, or else reviewed and approved by itself.
         except Problem:
             assessment = _build_default_assessment(tool, call)  # It may depend on earlier calls.
         assessed.append(AssessedCall(call, assessment))

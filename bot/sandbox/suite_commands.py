@@ -52,6 +52,11 @@ _TAKES_TARGETS = re.compile(r"(?:make|just|mvnw?|gradlew?) ")
 _CHANGES_THE_STATUS = re.compile(r"(?:trap|exit|return|alias|function|eval|set \+\S*|if|while|until|!)(?: |$)")
 _CHANGES_NO_FILE = {"cd", "export", "set", "source", ".", "echo", "ls", "pwd", "cat", "head", "tail", "grep", "tee"}
 _HERE_DOCUMENT = re.compile(r"(?ms)<<-? ?['\"]?(\w+)['\"]?[^\n]*\n.*?^\s*\1$")
+_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
+_QUOTED_OR_SUBSTITUTION = re.compile(rf"""(?s){_QUOTED}|\$\((?P<inner>(?:{_QUOTED}|[^()'"\\])*)\)""")
+_SUBSTITUTED = "$SUBSTITUTED"
+"""Stands for a `$(…)` that runs no tests."""
+_MAX_NESTED_SUBSTITUTIONS = 3
 _NEVER_STARTED = re.compile(
     r"(?m)No module named '?(?:pytest|tox|nox|nose2|coverage)'?$|Missing script: .*|no test specified"
     r"|no tests ran|Failed to spawn: .*"
@@ -171,6 +176,8 @@ def _outline_steps(command: str) -> str:
     """Outline a command with a "T" for each step that runs tests, and a "-" for each other that may change files."""
     steps = ""
     for words, _ in _split_commands(command):
+        if any(_SUBSTITUTED in word for word in words):
+            steps += "-"
         if _parse_runner(words, ".", is_marked=True):
             steps += "T"
         elif words[0] not in _CHANGES_NO_FILE or any(word in (">", ">>", ">|") for word in words):
@@ -189,8 +196,8 @@ def may_hide_test_status(command: str, *, is_marked: bool = False) -> bool:
             return True
         if words[-1].endswith("$"):  # The tests would run inside `$(…)`.
             return True
-    separators = [separator.strip("()\n") for _, separator in parts[runners[0] :]]
-    return separators[-1] == "&" or any(each not in ("&&", "|", "|&") for each in separators[:-1])
+    *between, last = [separator.strip("()\n") for _, separator in parts[runners[0] :]]
+    return "&" in last or any(each not in ("&&", "|", "|&") for each in between)
 
 
 def find_why_no_tests_ran(exit_code: int, output: str) -> str:
@@ -214,7 +221,26 @@ def find_reported_failure(output: str) -> str:
 
 
 def _split_commands(command: str) -> list[tuple[list[str], str]]:
-    return [(words, separator) for words, separator in split_simple_commands(_HERE_DOCUMENT.sub("", command)) if words]
+    """Split a command into its steps, each with all that stands between it and the next, such as `)&&`."""
+    command = _HERE_DOCUMENT.sub("", command)
+    for _ in range(_MAX_NESTED_SUBSTITUTIONS):
+        command = _QUOTED_OR_SUBSTITUTION.sub(_replace_substitution, command)
+    steps: list[tuple[list[str], str]] = []
+    for words, separator in split_simple_commands(command):
+        if words:
+            steps.append((words, separator))
+        elif steps:
+            steps[-1] = (steps[-1][0], steps[-1][1] + separator)
+    return steps
+
+
+def _replace_substitution(found: re.Match[str]) -> str:
+    """Make one word of a `$(…)`, so that the step around it stays whole. One that runs tests is left as it is."""
+    if found["inner"] is None:
+        return found[0]
+    if any(words and _parse_runner(words, ".", is_marked=True) for words, _ in split_simple_commands(found["inner"])):
+        return found[0]
+    return _SUBSTITUTED
 
 
 def _parse_runner(words: list[str], folder: str, is_marked: bool) -> SuiteCommand | None:

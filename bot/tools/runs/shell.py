@@ -36,7 +36,7 @@ DESCRIPTION = (
 )
 HIDDEN_STATUS_REFUSAL = (
     "Not run: what stands around the tests would hide their exit status, which goes into the result. "
-    "Put the tests last, or join what follows with `&&` or a pipe."
+    "Put the tests last, or join what follows with `&&` or a pipe. Use no `||`, `if`, `trap` or `exit` before them."
 )
 
 

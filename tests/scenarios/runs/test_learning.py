@@ -65,9 +65,14 @@ async def test_a_run_starts_from_what_earlier_ones_learnt(serve, slack, forge, m
 
     # Without the install, the known command fails, and another passes.
     script = call("write_file", path="ci/check.sh", content="true\n")
-    forge(planned() + command("python -m unittest") + script + command("sh ci/check.sh", is_test=True), finish("New."))
+    tests = command("sh ci/check.sh", is_test=True) + command("pytest || echo hidden")
+    forge(planned() + command("python -m unittest") + script + tests, finish("New."))
     second = await ana.start("run move to a script")
     await second.wait_for("New.")
+    assert "would hide their exit status" in model.requests_of("Forge")[-1].text
+    proposals = [each.last.rpartition("<proposal>")[2] for each in model.requests_of("Loom")]
+    [review] = [each for each in proposals if "write_file" in each]
+    assert "sh ci/check.sh" in review and "echo hidden" not in review  # What will be refused is not reviewed.
     replaced = [{"test_command_that_passed": "sh ci/check.sh", "is_test": True}]
     assert read_earlier_runs(await start_and_read(model, ana, "run tidy imports")) == replaced
 

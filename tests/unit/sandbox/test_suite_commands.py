@@ -1,6 +1,6 @@
 import pytest
 
-from bot.sandbox.suite_commands import find_why_no_tests_ran, may_hide_test_status, parse_suite_command
+from bot.sandbox.suite_commands import find_why_no_tests_ran, is_only_tests, may_hide_test_status, parse_suite_command
 
 TESTS = [
     *("pytest", "cd api && .venv/bin/pytest -q", "uv run --no-sync pytest", "python3 -B -m unittest discover"),
@@ -13,6 +13,9 @@ TESTS = [
         "sh run_tests.sh",
         "./scripts/test",
         "corepack pnpm test",
+        "d=$(mktemp -d) && cp -r data $d && pytest",
+        "PYTHONPATH=$(dirname $(pwd)) pytest -n $(nproc) | tail",
+        "(cd web && yarn test) && (cd api && pytest) | tail",
     ),
 ]
 OTHERS = [
@@ -42,6 +45,11 @@ def test_another_command_is_none(command):
         "true || pytest",
         "trap 'exit 0' EXIT; pytest",
         "echo $(pytest)",
+        "d=$(mktemp -d) && echo $(cd $(pwd) && pytest)",
+        "pytest -k '$(' || true; echo ')'",
+        "d=$(mktemp -d) || pytest",
+        "(true) || pytest",
+        "(pytest) &",
         "set +o pipefail; pytest | tail",
         "pytest() { true; }; pytest",
         "sh run_tests.sh; echo $?",
@@ -49,6 +57,14 @@ def test_another_command_is_none(command):
 )
 def test_what_would_hide_a_failure_is_noticed(command):
     assert may_hide_test_status(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["pytest $(cat some)", "PYTEST_ADDOPTS=$(cat some) pytest", "pytest -n $(nproc) tests/test_a.py"]
+)
+def test_a_substitution_may_leave_tests_out_or_change_files(command):
+    assert parse_suite_command(command).selects_tests(["tests/test_a.py", "tests/test_b.py"])
+    assert not is_only_tests(command)
 
 
 def test_a_runner_that_never_started_is_told_from_a_failure():
