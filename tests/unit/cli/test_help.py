@@ -162,7 +162,11 @@ def test_each_released_command_still_has_its_handler_in_slack():
 
 
 @pytest.mark.parametrize(
-    ("typed", "meant"), [("docter", "doctor"), ("decisions serch", "search"), ("agents instal", "install")]
+    ("typed", "meant"),
+    [
+        *(("docter", "doctor"), ("decisions serch", "search"), ("agents instal", "install"), ("survy", "survey")),
+        *(("suggest", "decisions suggest"), ("sugest", "decisions suggest"), ("install", "agents install")),
+    ],
 )
 def test_a_mistyped_command_gets_a_suggestion_in_the_terminal(typed, meant):
     result = CliRunner().invoke(app, typed.split())
