@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from bot.documents.kinds import get_document_kind, parse_document
+from bot.documents.kinds import DOCUMENT_KINDS, get_document_kind, parse_document
 from bot.documents.record import DocumentFacts
 from bot.documents.rendering import render_document
 from bot.register.cache import load_register
@@ -30,6 +30,7 @@ from bot.workers.local_dispatcher import TaskDispatcher
 from bot.workspace.decision_status import read_document_outcomes
 from storage import inbox, log, memory, patches, schema, search, sessions, tables, templates
 from storage.database import Database
+from storage.events import TYPES as EVENT_TYPES
 from storage.events import Drafted
 from storage.secrets import credentials
 from storage.values import Person
@@ -79,6 +80,16 @@ def test_each_schema_and_each_table_has_a_sample():
     assert {f"{number:04}" for number in range(1, int(schema.HEAD) + 1)} == {sample.stem for sample in SAMPLES}
     sampled = {json.loads(line)["table"] for sample in SAMPLES for line in sample.read_text().splitlines()[1:]}
     assert set(tables.metadata.tables) - sampled == set()
+
+
+def test_each_type_of_event_inbox_item_and_draft_has_a_sample():
+    lines = [json.loads(line) for sample in SAMPLES for line in sample.read_text().splitlines()[1:]]
+    logged = [line["row"] for line in lines if line["table"] == "codeplot_events"]
+    unread = [line["row"] for line in lines if line["table"] == "codeplot_inbox" and line["row"]["data"]]
+    drafts = [Drafted.model_validate_json(row["data"]) for row in logged if row["type"] == Drafted.type]
+    assert set(EVENT_TYPES) - {row["type"] for row in logged} == set()
+    assert set(inbox.TYPES) - {row["type"] for row in unread} == set()
+    assert set(DOCUMENT_KINDS) - {draft.kind for draft in drafts} == set()
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
