@@ -83,7 +83,7 @@ async def _post_issue(session: Session, person: Person, repo: Repo, wording: Wor
                 return await revise_issue(api, earlier.number, wording, Wording(earlier.title, earlier.description))
             return await open_issue(api, wording, key=key, first_tried_at=state.hand_offs.first_tried_at)
 
-    need = build_api_need(repo, f"open an issue on {repo.name}", anonymous=False)
+    need = build_api_need(repo, f"open an issue on {repo.name}, with a token that may write issues", anonymous=False)
     issue = await run_with_git_access(session, repo, need, post)
     session.emit(
         ev.IssuePosted(

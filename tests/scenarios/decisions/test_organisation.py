@@ -111,6 +111,16 @@ async def test_a_decision_of_the_organisation_is_made_guarded_watched_and_built(
         and f"Mend redis-client, the guard of {NEW_RECORD}" in model.requests[-1].text
     )
 
+    # The plan is handed off as one issue, beside its record.
+    await ana.click(draft.now, "Hand off")
+    await thread.wait_for("handed the plan off as issue")
+    [issue] = arch.list_issues()
+    _, for_shop, for_carts, *guards = issue.body.split("### In ")
+    assert shop.name in for_shop and STEPS[0] in for_shop and STEPS[1] not in for_shop
+    assert carts.name in for_carts and STEPS[1] in for_carts and "Changes: `shop/old.py`" in for_carts
+    assert len(guards) == 2 and all("redis-client" in each for each in guards)
+    assert not shop.list_issues() and not carts.list_issues()
+
     # Each repository that the plan changes gets a run, with its own steps.
     model.always(text("Building."), role="Forge")
     since = slack.next_ts()

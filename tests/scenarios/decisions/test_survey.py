@@ -11,7 +11,7 @@ from tests.fakes.git_repos import commit
 from tests.fakes.model import call, text
 from tests.harness import SHOP, eventually, git
 from tests.scenarios.publishing_steps import QUICKLY, edit
-from tests.scenarios.steps import session_of, supply
+from tests.scenarios.steps import logged, session_of, supply
 from tests.unit.coding_agents.test_hook import Agent
 
 CARTS = "Keep carts in Redis"
@@ -126,7 +126,8 @@ async def test_a_survey_goes_from_nothing_to_merged_records(serve, gitea, slack,
     await ana.click(draft, "Approve")
     await thread.wait_for("It is Accepted")
     await ana.click(draft, "Publish")
-    await eventually(lambda: "Accepted" in gitea.git("show", f"{pull.branch}:{THIRD}"))
+    await eventually(lambda: logged(bot, "published") == 2)
+    assert "Accepted" in gitea.git("show", f"{pull.branch}:{THIRD}")
     await eventually(lambda: asyncio.to_thread(gitea.merge))
     merged = await thread.wait_for("was merged")
     assert "a catalog, carts and mail" in gitea.git("show", f"main:{SECOND}") and len(gitea.pulls) == 1
@@ -185,7 +186,7 @@ async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path
     shell = Shell(tmp_path / "home", repo, ANTHROPIC_API_KEY=model.api_key, ANTHROPIC_BASE_URL=model.url)
     (shell.home / ".gitconfig").write_text("[user]\nname = Ana Lima\n")
     try:
-        done = await shell.run("survey", stdin=f"1 and 3\n{WHY_CARTS}\napprove\n")
+        done = await shell.run("survey", stdin=f"1 and 3\n{WHY_CARTS}\napprove\npublish\n")
         await shell.run("survey", stdin="")
     finally:
         shell.close()
@@ -199,7 +200,12 @@ async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path
         f"- [2. {CARTS}](0002-keep-carts-in-redis.md)",
         f"- [3. {DOCKER}](0003-ship-as-a-docker-image.md)",
     ]
-    assert f"in any words:\n- {MAIL}" in model.requests[-2].text and "turned it down" in model.requests[-1].last
+    branch = git(repo, "branch", "--list", "codeplot/*", "--format=%(refname:short)")
+    published = git(repo, "diff", "--name-only", f"main...{branch}").split()
+    assert branch in done.out and [Path(path).name[:4] for path in published] == ["0002", "0003", "READ"]
+    assert all(git(repo, "show", f"{branch}:{path}") == (repo / path).read_text().strip() for path in published)
+    assert f"in any words:\n- {CARTS}\n- {MAIL}\n- {DOCKER}" in model.requests[-2].text
+    assert "turned it down" in model.requests[-1].last
 
 
 async def test_a_remote_repositorys_records_are_saved_each_in_its_own_file(tmp_path, model, host):

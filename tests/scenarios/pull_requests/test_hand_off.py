@@ -13,6 +13,7 @@ from bot.repository.hosts.calls import Calls
 from bot.repository.pull_requests.host_api import open_host_api
 from bot.repository.pull_requests.opening import Wording, open_issue
 from tests.fakes.hosts.gitea import GiteaRepository
+from tests.fakes.hosts.github_permissions import Grant
 from tests.fakes.hosts.rest import Refused
 from tests.fakes.model import text
 from tests.guard_samples import GUARD, GUARDED
@@ -152,6 +153,17 @@ async def test_a_host_that_refuses_says_why_and_the_file_stands_in(serve, github
     await ana.click(draft, "Hand off")
     await thread.wait_for("has issues turned off")
     assert thread.saying("as a file")
+
+    # A token that may not write issues is asked for again, and the hand-off goes on with the new one.
+    github.refuse = None
+    github.grant(Grant("fine-grained", permissions={"Contents": "write", "Pull requests": "write"}))
+    await ana.click(draft, "Hand off")
+    request = await thread.wait_for("I need access to open an issue on acme/shop")
+    assert "may write issues" in request.text and not github.list_issues() and len(thread.saying("as a file")) == 1
+    github.grant(Grant("fine-grained", permissions={"Contents": "write", "Issues": "write"}))
+    await supply(ana, request, github.token)
+    await thread.wait_for(HANDED_OFF)
+    assert len(github.list_issues()) == 1
 
 
 async def test_a_record_that_reviewers_edited_is_handed_off_as_they_left_it(serve, github, model, ana):
