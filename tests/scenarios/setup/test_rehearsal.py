@@ -109,3 +109,9 @@ async def test_a_private_repository_without_a_credential_is_a_warning_and_nothin
     [line] = await rehearse("general", CODEPLOT_REPO=github.clone_url, **github.settings)
     assert line.startswith("warn git host") and "codeplot credentials add" in line
     assert not (tmp_path / "data").exists()
+
+
+async def test_a_server_of_an_unknown_kind_is_a_warning_that_names_the_setting(rehearse, github):
+    [line] = await rehearse("general", CODEPLOT_REPO=github.clone_url)
+    assert line.startswith("warn git host") and "no pull request" in line and "CODEPLOT_GITHUB_HOSTS" in line
+    assert await rehearse("general", CODEPLOT_REPO=ROOT) == []
