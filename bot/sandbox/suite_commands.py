@@ -53,7 +53,7 @@ _CHANGES_THE_STATUS = re.compile(r"(?:trap|exit|return|alias|function|eval|set \
 _CHANGES_NO_FILE = {"cd", "export", "set", "source", ".", "echo", "ls", "pwd", "cat", "head", "tail", "grep", "tee"}
 _HERE_DOCUMENT = re.compile(r"(?ms)<<-? ?['\"]?(\w+)['\"]?[^\n]*\n.*?^\s*\1$")
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
-_QUOTED_OR_SUBSTITUTION = re.compile(rf"""(?s){_QUOTED}|\$\((?P<inner>(?:{_QUOTED}|[^()'"\\])*)\)""")
+_QUOTED_OR_SUBSTITUTION = re.compile(rf"""(?s){_QUOTED}|\$\((?P<inner>\([^()]*\)|(?:{_QUOTED}|[^()'"\\])*)\)""")
 _SUBSTITUTED = "$SUBSTITUTED"
 """Stands for a `$(…)` that runs no tests."""
 _MAX_NESTED_SUBSTITUTIONS = 3

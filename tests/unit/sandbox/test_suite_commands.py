@@ -14,6 +14,7 @@ TESTS = [
         "./scripts/test",
         "corepack pnpm test",
         "d=$(mktemp -d) && cp -r data $d && pytest",
+        "n=$((1 + 2)) && pytest -n $n",
         "PYTHONPATH=$(dirname $(pwd)) pytest -n $(nproc) | tail",
         "(cd web && yarn test) && (cd api && pytest) | tail",
     ),
