@@ -143,6 +143,11 @@ def _chart_success(timeline: Timeline, sessions: Sessions, colours: Mapping[str,
         title = f"Only {best.lower()} have ended, and {shares[best].describe_count()} succeeded"
     elif str(shares[best]) == str(shares[worst]):
         title = f"Each kind of task succeeds {shares[best]} of the time"
+    elif shares[ranked[-2]].percent == shares[best].percent or shares[ranked[1]].percent == shares[worst].percent:
+        title = (
+            f"Success ranges from {shares[worst].describe_count()} for {worst.lower()} "
+            f"to {shares[best].describe_count()} for {best.lower()}"
+        )
     steps = [group_by_kind(step) for step in timeline.steps]
     series = [
         Series(kind, colours[kind], _list_percents([measure_success(step.get(kind, [])) for step in steps]))

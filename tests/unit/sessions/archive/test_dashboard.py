@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 from bot.cli.commands import app
 from bot.errors import Problem
+from bot.sessions.archive.dashboard.charts import list_charts
 from bot.sessions.archive.dashboard.timeline import build_timeline
 from bot.sessions.archive.exports import render_jsonl, render_markdown
 from bot.sessions.archive.facts import SessionFacts
@@ -257,3 +258,9 @@ def test_names_stay_text_in_a_browser(tab, store, tmp_path):
     page.write_text(html, "utf-8")
     text = look_at(tab, page, 6)
     assert MARKUP[:40] in text and "<img src=x onerror=alert(1)>" in text
+
+
+def test_no_kind_is_said_to_succeed_most_often_when_another_does_as_well():
+    outcomes = [("run", "success"), ("survey", "success"), ("dev", "success"), ("dev", "failed")]
+    timeline = build_timeline([SessionFacts(agent, outcome, 0, "") for agent, outcome in outcomes], 0)
+    assert list_charts(timeline)[1].title == "Success ranges from 1 of 2 for design interviews to 1 of 1 for surveys"
