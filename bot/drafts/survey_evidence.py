@@ -71,7 +71,7 @@ class _Checker:
 
     async def _read_change(self, commit_id: str) -> Change:
         commit = await find_past_commit(self._snapshot, commit_id)
-        change = describe_change(self._session, commit)
+        change = await describe_change(self._session, self._snapshot, commit)
         source = Source(f"commit {change.short_id}", clip(self._read_message(commit), MAX_SOURCE_CHARS))
         if source not in self.sources:
             self.sources.append(source)
@@ -102,7 +102,8 @@ class _Checker:
             return [await self._read_issue(int(number[1]))]
         if COMMIT_ID.fullmatch(source):
             commit = await find_past_commit(self._snapshot, source)
-            link = link_commit(describe_change(self._session, commit), get_session_repo(self._session))
+            change = await describe_change(self._session, self._snapshot, commit)
+            link = link_commit(change, get_session_repo(self._session))
             return [_Origin(f"From commit {link}.", self._read_message(commit))]
         path = source.partition(":")[0]
         if text := await read_text(self._snapshot, path):

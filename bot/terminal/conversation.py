@@ -12,7 +12,7 @@ from bot.errors import Problem
 from bot.repository.repo import Repo
 from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.pull_requests.audience import describe_exposure
-from bot.sessions.start.handover import prepare_handover
+from bot.sessions.start.handover import is_discarded, prepare_handover
 from bot.sessions.start.sequels import Sequel
 from bot.terminal import commands, saving, supplying, transcript
 from bot.terminal.following import SessionView
@@ -113,7 +113,7 @@ class TerminalConversation:
         while self._terminal.unshown:
             key, entry = self._terminal.unshown.pop(0)
             self._view.show_entry(key, entry)
-            if isinstance(entry.event, ev.Approved | ev.Rejected):
+            if isinstance(entry.event, ev.Approved | ev.Rejected) and not is_discarded(self._state.drafts[-1]):
                 await self._handle_input(MenuChoice("", "save"))
             elif isinstance(entry.event, ev.IssueWritten):
                 await self._handle_input(MenuChoice("", "issue"))

@@ -8,7 +8,7 @@ from bot.agent.state.session_state import State
 from bot.documents.kinds import DOCUMENT_KINDS
 from bot.sessions.message_parsing import normalize_digits
 from bot.sessions.start import sequels
-from bot.sessions.start.handover import has_plan_to_hand_off
+from bot.sessions.start.handover import has_plan_to_hand_off, is_discarded
 from bot.wording import clip_to_line
 from storage.inbox import Control, Item, Response, Verdict
 from storage.values import Request
@@ -194,20 +194,21 @@ def _list_draft_choices(state: State, user: str, saved: bool) -> tuple[MenuChoic
     if not draft.conclusion:
         approve = Verdict(user=user, action="approve", version=version)
         choices.append(MenuChoice("Approve", approve, "approve", "and write the file"))
-    elif not saved:
+    elif not (saved or is_discarded(draft)):
         choices.append(MenuChoice("Write the file", "save", "save"))
     choices.append(MenuChoice("Revise", "write", "revise"))
     if state.checkouts:
         choices.append(
             MenuChoice("Publish", Verdict(user=user, action="publish", version=version), "publish", "as a branch")
         )
-    handover = DOCUMENT_KINDS[draft.drafted.kind].handover
-    if handover and not draft.is_turned_down:
-        choices.append(MenuChoice(handover.button, "hand over", handover.word))
+    kind = DOCUMENT_KINDS[draft.drafted.kind]
+    if kind.handover and not draft.is_turned_down:
+        choices.append(MenuChoice(kind.handover.button, "hand over", kind.handover.word))
     if has_plan_to_hand_off(draft):
         hand_off = Verdict(user=user, action="hand_off", version=version)
         choices.append(MenuChoice("Hand off", hand_off, "hand off", "as an issue"))
     if not draft.conclusion:
-        choices.append(MenuChoice("Reject", "reject", "reject", "and write the file, with your reason"))
+        effect = "and write the file, with your reason" if kind.records_rejection else "and write nothing"
+        choices.append(MenuChoice("Reject", "reject", "reject", effect))
     choices.append(MenuChoice("Export as PDF", "pdf", "pdf"))
     return (*choices, *_list_why_choices(state), QUIT)

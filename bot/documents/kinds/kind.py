@@ -77,6 +77,8 @@ class DocumentKind(Generic[D]):
     handover: Handover | None = None
     has_house_style: bool = False
     """Whether it takes the form of the repository's records, about which the model is then told."""
+    records_rejection: bool = True
+    """Whether a rejected draft says so in its text. If not, there is nothing to write or publish."""
     lists: Mapping[str, ListItem] = field(default_factory=dict)
     plan: Callable[[D], list[PlannedStep]] = lambda _: []
     requirement_ids: Callable[[D], list[str]] = lambda _: []

@@ -39,6 +39,7 @@ SURVEY = DocumentKind[Survey](
     gist=lambda doc: "; ".join(record.title for record in doc.records) + ".",
     check=_check_survey,
     write=write_survey,
+    records_rejection=False,
     lists={"records": ListItem("record", "title")},
     record_titles=lambda doc: [record.title for record in doc.records],
 )

@@ -24,6 +24,8 @@ class Change(BaseModel):
     date: datetime.date
     author: str
     subject: str
+    is_cut_off: bool = False
+    """A shallow clone begins with it. It then seems to add all that came before, so its date and author say nothing."""
 
     @property
     def short_id(self) -> str:

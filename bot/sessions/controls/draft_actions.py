@@ -11,6 +11,7 @@ from bot.sessions.pull_requests import feedback, lasting_rules
 from bot.sessions.pull_requests.edited_records import require_edits_were_shown
 from bot.sessions.sign_off import concerns
 from bot.sessions.sign_off.signatures import reject_draft, require_not_withdrawn, sign_draft
+from bot.sessions.start.handover import is_discarded
 from storage import events as ev
 from storage.inbox import Verdict
 from storage.values import Person
@@ -85,6 +86,8 @@ def _queue_publishing(session: Session, person: Person) -> None:
     require_not_withdrawn(state)
     if not state.checkouts:
         raise Problem("This session has no repository to publish to. The file in the thread is yours to commit.")
+    if state.drafts and is_discarded(state.drafts[-1]) and not state.following.current_record:
+        raise Problem("These records were rejected, so there is nothing to publish. Reply to get another version.")
     _queue_job(session, person, "publish")
 
 

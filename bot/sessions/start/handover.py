@@ -55,6 +55,11 @@ def has_plan_to_hand_off(draft: Draft) -> bool:
     return bool(steps) and not draft.is_turned_down
 
 
+def is_discarded(draft: Draft) -> bool:
+    """Whether a draft was rejected and leaves no record of that, as a survey does."""
+    return bool(draft.rejection) and not DOCUMENT_KINDS[draft.drafted.kind].records_rejection
+
+
 def prepare_handover(session_id: str, draft: Draft, state: State) -> tuple[Handover, list[Recipient]]:
     """Work out the sessions that take a draft further: one in each repository that its plan changes."""
     handover, source = build_source(session_id, draft, state)

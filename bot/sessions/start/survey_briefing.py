@@ -33,6 +33,8 @@ async def give_suggestions_to_agent(session: Session, room: int) -> None:
 
 
 async def _list_suggestions(session: Session, snapshot: Snapshot, settled: SettledDecisions) -> str:
+    if not snapshot.commit:
+        return "The repository has no commits yet, so there is nothing to record. Tell the team so."
     limit = MAX_SUGGESTIONS + len(settled.short_ids)
     suggestions = await run_in_process(suggest_decisions, snapshot.use_mirror(), snapshot.commit, limit)
     if snapshot.is_shallow:

@@ -68,6 +68,8 @@ async def offer_picks(session: Session, call: Call, arguments: OfferPicks) -> No
             problems.append(f"- “{pick.title}”: {problem}")
             continue
         detail = f"{change.date}, by {clip_to_line(change.author, 40)}, in {change.short_id}"
+        if change.is_cut_off:
+            detail = f"{change.date} or earlier, by someone whom this shallow clone does not show"
         options.append(Option(label=" ".join(pick.title.split()), detail=detail))
         commits.append(Cited(text=change.short_id))
     if problems:
@@ -82,7 +84,7 @@ async def _check_pick(session: Session, snapshot: Snapshot, settled: SettledDeci
     commit = await find_past_commit(snapshot, pick.commit)
     if normalize_title(pick.title) in settled.titles or await settled.has_commit(snapshot, commit.id):
         raise Problem("It has a record, or the team has turned it down.")
-    return describe_change(session, commit)
+    return await describe_change(session, snapshot, commit)
 
 
 async def ask_reason(session: Session, call: Call, arguments: AskReason) -> None:
@@ -91,14 +93,20 @@ async def ask_reason(session: Session, call: Call, arguments: AskReason) -> None
     _refuse_if_answered(session, phase, again=bool(arguments.again))
     snapshot = await open_surveyed_repository(session)
     try:
-        change = describe_change(session, await find_past_commit(snapshot, arguments.commit))
+        change = await describe_change(session, snapshot, await find_past_commit(snapshot, arguments.commit))
     except Problem as problem:
         raise Refused(str(problem)) from None
-    made = f"made the change on {change.date}, in {link_commit(change, get_session_repo(session))}"
-    context = f"{escape_markdown(change.author)} {made}. Write what you know, or tick the box."
+    context = f"{_describe_origin(session, change)} Write what you know, or tick the box."
     close_open_requests(session, again=bool(arguments.again))
     request = _build_request(session, call, " ".join(arguments.question.split()), [Option(label=NOT_RECORDED)], phase)
     open_request(session, request.model_copy(update={"context": context, "questions_left": arguments.questions_left}))
+
+
+def _describe_origin(session: Session, change: Change) -> str:
+    if change.is_cut_off:
+        return f"It was there already on {change.date}, and this shallow clone does not show who made the change."
+    link = link_commit(change, get_session_repo(session))
+    return f"{escape_markdown(change.author)} made the change on {change.date}, in {link}."
 
 
 def _build_request(session: Session, call: Call, question: str, options: list[Option], phase: str) -> Request:

@@ -55,7 +55,7 @@ async def is_first_commit(snapshot: Snapshot, commit_id: str) -> bool:
     return await history.resolve_commit(snapshot, f"{commit_id}^") is None
 
 
-def describe_change(session: Session, commit: Commit) -> Change:
+async def describe_change(session: Session, snapshot: Snapshot, commit: Commit) -> Change:
     """Take from a commit what a record states of it, redacted."""
     redact = session.services.redactor.redact
     return Change(
@@ -63,4 +63,5 @@ def describe_change(session: Session, commit: Commit) -> Change:
         date=datetime.date.fromisoformat(commit.date),
         author=clip_to_line(redact(commit.author), 60),
         subject=clip_to_line(redact(commit.subject), 120),
+        is_cut_off=snapshot.is_shallow and await is_first_commit(snapshot, commit.id),
     )

@@ -154,7 +154,7 @@ async def test_a_survey_goes_from_nothing_to_merged_records(serve, gitea, slack,
     assert refused.last.count("It has a record, or the team has turned it down") == 2 and "SQLite" not in refused.last
 
 
-async def test_the_answer_none_turns_every_pick_down_and_other_words_do_not(bot, repo, model, ana):
+async def test_the_answer_none_turns_every_pick_down_and_other_words_do_not(bot, serve, repo, model, ana, tmp_path):
     picks = offer((CARTS, git(repo, "rev-parse", "HEAD")))
     for answer in ("Let me ask Ben first.", "None of these."):
         model.script(picks, text("Very well."), role="Surveyor")
@@ -165,6 +165,14 @@ async def test_the_answer_none_turns_every_pick_down_and_other_words_do_not(bot,
     model.script(picks, text("Nothing is left."), role="Surveyor")
     await (await ana.start("survey")).wait_for("Nothing is left.")
     assert "turned it down" in model.requests[-1].last
+
+    git(tmp_path, "init", "--quiet", "empty")
+    await bot.stop()
+    await serve(CODEPLOT_REPO=tmp_path / "empty")
+    model.script(text("It has no history."), role="Surveyor")
+    thread = await ana.start("survey")
+    await thread.wait_for("It has no history.")
+    assert "has no commits yet" in model.requests[-1].text and not thread.saying("could not")
 
 
 async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path, repo, model):
@@ -206,6 +214,20 @@ async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path
     assert all(git(repo, "show", f"{branch}:{path}") == (repo / path).read_text().strip() for path in published)
     assert f"in any words:\n- {CARTS}\n- {MAIL}\n- {DOCKER}" in model.requests[-2].text
     assert "turned it down" in model.requests[-1].last
+
+
+async def test_a_shallow_clone_names_no_decider_and_a_rejected_survey_leaves_nothing(tmp_path, repo, model):
+    *_, tip = add_history(repo)
+    clone = tmp_path / "shallow"
+    git(tmp_path, "clone", "--quiet", "--depth=1", repo.as_uri(), clone)
+    why = call("ask_reason", pick=1, commit=tip, question="Why Redis?")
+    model.script(offer((CARTS, tip)), why, submit(record(CARTS, tip, "shop/carts/store.py")))
+    shell = Shell(tmp_path / "home", clone, ANTHROPIC_API_KEY=model.api_key, ANTHROPIC_BASE_URL=model.url)
+    done = await shell.run("survey", stdin="1\n1\nreject\nNot now\npublish\n")
+    assert "Ben" not in done.words and "Date: 2023" not in done.words, done.out
+    for said in ("2023-07-08 or earlier", "Deciders: not recorded", "stood already on 2023", "nothing to publish"):
+        assert said in done.words, done.out
+    assert not git(clone, "status", "--short") and not git(clone, "branch", "--list", "codeplot/*")
 
 
 async def test_a_remote_repositorys_records_are_saved_each_in_its_own_file(tmp_path, model, host):
