@@ -125,7 +125,7 @@ def _write_brief(text: str, sources: list[Source], shown: list[Source]) -> str:
     parts = [text, "# The sources"]
     parts += [f'<source label="{source.label}">\n{source.text}\n</source>' for source in shown]
     if left_out := [source.label for source in sources if source not in shown]:
-        parts.append(f"These exist, and are too long to show, so say nothing of them: {', '.join(left_out)}")
+        parts.append(f"These are too long to show whole, so judge only their lines above: {', '.join(left_out)}")
     if not sources:
         parts.append("Nothing is cited.")
     return "\n\n".join(parts)

@@ -184,8 +184,8 @@ class Adr(Document):
     )
     rejection: Text = Field(
         "",
-        description="Only if the team decided against the proposal: its reason. `title` and `decision` then say what "
-        "was proposed, `consequences` what it would have brought, and `plan` is empty.",
+        description="Only if the team decided against the proposal: its reason, in plain text. `title` and "
+        "`decision` then say what was proposed, `consequences` what it would have brought, and `plan` is empty.",
     )
 
     @classmethod

@@ -20,6 +20,8 @@ _FIELDS = {
     "questions": "`open_questions`, or your own text in `sections`",
     "references": "`sections`, with the records, issues and pages that a reader would follow",
 }
+_STUB_WORDS = 50
+"""Records that are shorter are stubs, and no guide to length."""
 _MARKING = (
     "Codeplot adds one sentence that names the alternatives with no `said` as analysis, and one that marks "
     "`proposals`, so write no such labels. It adds `revisit` as a sentence, unless your text says when to revisit."
@@ -65,7 +67,7 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             lines.append(f"- The header's “{field.name}”: `sections`, {need}, a few words such as “{field.example}”")
     if not convention.layout.has_place_for(SCOPE):
         lines.append(
-            "The header has no field for `applies_to`, so name its main folder or file once in the text, in backticks."
+            "The header has no field for `applies_to`, so name its main paths in the text, where that is natural."
         )
     if convention.layout.says_because:
         lines.append('Where it says "Good, because" and "Bad, because", give one point a bullet, on its true side.')
@@ -105,7 +107,7 @@ def _describe_folders(convention: Convention) -> str:
 
 
 def _describe_length(convention: Convention) -> str:
-    if convention.median_words is None:
+    if convention.median_words is None or convention.median_words < _STUB_WORDS:
         return ""
     return (
         f"Records here have about {convention.median_words} words. Take that as a guide, and keep a small "
@@ -123,7 +125,7 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
     }
     return [
         f"- `{field}` has no section here. Give it one in `sections`, or a sub-heading of `context` or `decision` "
-        f"if the neighbours keep theirs there, with “{field.rpartition('_')[2]}” in the heading."
+        f"if the neighbours keep theirs there. Use their heading, or one with “{field.rpartition('_')[2]}” in it."
         for field, sections in homes.items()
         if not roles & sections
     ]

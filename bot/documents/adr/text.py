@@ -21,6 +21,7 @@ from bot.documents.placement import Style
 from bot.documents.prose import ModelText, escape_markdown, format_code
 from bot.documents.record import DocumentFacts
 from bot.register.outline import Outline
+from bot.register.scope.matching import WHOLE_REPOSITORY
 
 
 class Related(NamedTuple):
@@ -193,6 +194,8 @@ class AdrText:
             lists[SCOPE] = doc.applies_to
             words[SCOPE] = ", ".join(doc.applies_to)
             markdown[SCOPE] = ", ".join(map(format_code, doc.applies_to))
+        if doc.applies_to == [WHOLE_REPOSITORY]:
+            markdown[SCOPE] = "the whole repository"
         if doc.revisit:
             markdown["revisit"] = format_line(doc.revisit)
         for relation in {related.relation for related in self._related}:

@@ -12,6 +12,7 @@ from bot.documents.description import MAX_OPENING_WORDS
 from bot.documents.record import Dissent, Report
 from bot.documents.rendering import render_document
 from bot.drafts.quoting import check_reasons
+from bot.register.scope.declared import read_declared_globs
 from bot.repository.pull_requests.request_template import TemplateAnswers, complete_template, fill_in_template
 from storage.values import Person
 from tests.unit.documents.samples import DECISION, Files, adr, prd, record_of
@@ -187,3 +188,9 @@ async def test_the_models_own_words_on_revisiting_and_its_open_question_are_not_
     sections = {"Consequences": "We will reconsider it if prices vary.", "Open question": "Who pays?"}
     markdown = (await house(TWO, sections=sections, revisit="if prices vary", open_questions=["Who pays?"])).markdown
     assert markdown.count("if prices vary") == markdown.count("Who pays?") == 1
+
+
+async def test_a_scope_of_everything_is_written_in_words():
+    result = await house({}, applies_to=["**"])
+    assert "Applies to: the whole repository" in result.markdown
+    assert read_declared_globs(result.markdown, result.path) == ["**"]
