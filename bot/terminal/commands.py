@@ -15,13 +15,20 @@ from storage.sessions import SessionRow
 
 MAX_RECENT_SESSIONS = 1_000
 MAX_LISTED_SESSIONS = 15
-TERMINAL_COMMANDS = {"quit": "quit", "exit": "quit", "sessions": "sessions"}
+TERMINAL_COMMANDS = {
+    "quit": "quit",
+    "exit": "quit",
+    "sessions": "sessions",
+    "change": "change",
+    "change answer": "change",
+}
 HELP = """\
 Choose with the arrow keys or a number, or answer in your own words. Alt+Enter starts a new line.
 Ctrl+C pauses, and a second one quits. Nothing is lost by quitting.
 
 /pause /resume /stop: hold the work, go on, or cancel what is running
 /draft: write the document now
+/change: change an earlier answer
 /refresh: move to the newest commit, and check the citations again
 /status /tasks /debt: where things stand
 /autonomy N, /model NAME: how much a run asks, and which model works

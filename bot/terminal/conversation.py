@@ -14,7 +14,7 @@ from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.pull_requests.audience import describe_exposure
 from bot.sessions.start.handover import is_discarded, prepare_handover
 from bot.sessions.start.sequels import Sequel
-from bot.terminal import commands, saving, supplying, transcript
+from bot.terminal import changing, commands, saving, supplying, transcript
 from bot.terminal.following import SessionView
 from bot.terminal.front_end import SessionDispatcher, Terminal
 from bot.terminal.keyboard import Input, Keyboard, Scene, Signal, TickedAnswer
@@ -175,11 +175,17 @@ class TerminalConversation:
         if isinstance(item, Message):
             text = item.text  # Without its secrets.
         self._screen.show(*transcript.render_typed_text(text))
+        await self._handle_or_send_item(item)
+
+    async def _handle_or_send_item(self, item: Item) -> None:
+        """Carry out a command that is the terminal's own, and send anything else to the session."""
         match item:
             case Control(name="quit"):
                 self._exit_code = 0
             case Control(name="help"):
                 self._screen.show(render_line(commands.HELP))
+            case Control(name="change"):
+                await self._change_answer()
             case Control(name="sessions"):
                 self._screen.show(render_line(await commands.format_session_list(self._services.db, self._row)))
             case Control(name="new-session"):
@@ -207,8 +213,8 @@ class TerminalConversation:
                 await self._reject_draft()
             case "save" | "patch" | "pdf" | "issue":
                 await self._save_files(choice)
-            case "quit":
-                self._exit_code = 0
+            case "quit" | "change" as command:
+                await self._handle_or_send_item(Control(user=self._user, name=command))
 
     async def _confirm_if_it_publishes(self, item: Item) -> None:
         """Ask before a Publish or Hand off whose result others may read, and raise Problem unless the answer is yes."""
@@ -252,6 +258,13 @@ class TerminalConversation:
         await self._send_item(
             Response(user=self._user, request_id=tracked.request.id, action="why", text=text, had_secret=text != typed)
         )
+
+    async def _change_answer(self) -> None:
+        """Ask which earlier answer is to change and to what, and send that."""
+        request = await changing.ask_which_question(self._keyboard, self._screen, self._state)
+        if request and (typed := await changing.ask_for_new_answer(self._keyboard, self._screen, request)):
+            text = self._services.redactor.redact_typed(typed)
+            await self._send_item(changing.build_change(request, self._user, text, had_secret=text != typed))
 
     async def _ask_for_credential(self, choice: MenuChoice) -> None:
         """Ask for a token or an SSH key, store it, and offer it to the request that the menu is for."""

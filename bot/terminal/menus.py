@@ -13,7 +13,9 @@ from bot.wording import clip_to_line
 from storage.inbox import Control, Item, Response, Verdict
 from storage.values import Request
 
-TerminalAction = Literal["write", "why", "token", "ssh", "hand over", "save", "patch", "reject", "pdf", "issue", "quit"]
+TerminalAction = Literal[
+    "write", "why", "change", "token", "ssh", "hand over", "save", "patch", "reject", "pdf", "issue", "quit"
+]
 """What the terminal does itself, where a choice is not simply sent to the session."""
 
 
@@ -65,7 +67,7 @@ def build_session_menu(session_id: str, state: State, user: str, *, saved: bool)
         return Menu(session_id, (_build_resume_choice(state, user), QUIT), "")
     if state.asks.open:
         menu = build_request_menu(session_id, next(reversed(state.asks.open.values())), user)
-        return replace(menu, choices=(*menu.choices, *_list_why_choices(state)))
+        return replace(menu, choices=(*menu.choices, *_list_earlier_answer_choices(state)))
     if state.drafts:
         return Menu(
             session_id,
@@ -130,11 +132,14 @@ def find_last_choice(state: State) -> TrackedRequest | None:
     return next((tracked for tracked in reversed(state.asks.decisions) if tracked.request.is_choice), None)
 
 
-def _list_why_choices(state: State) -> list[MenuChoice]:
-    """List Add why, or nothing if no choice is answered."""
+def _list_earlier_answer_choices(state: State) -> list[MenuChoice]:
+    """List Add why and Change answer, each only if there is an answer that it applies to."""
+    choices = []
     if tracked := find_last_choice(state):
-        return [MenuChoice("Add why", "why", "add why", clip_to_line(tracked.answer, 60))]
-    return []
+        choices.append(MenuChoice("Add why", "why", "add why", clip_to_line(tracked.answer, 60)))
+    if any(each.is_changeable for each in state.asks.all.values()):
+        choices.append(MenuChoice("Change answer", "change", "change answer"))
+    return choices
 
 
 def _list_approval_choices(request: Request, user: str) -> tuple[MenuChoice, ...]:
@@ -211,4 +216,4 @@ def _list_draft_choices(state: State, user: str, saved: bool) -> tuple[MenuChoic
         effect = "and write the file, with your reason" if kind.records_rejection else "and write nothing"
         choices.append(MenuChoice("Reject", "reject", "reject", effect))
     choices.append(MenuChoice("Export as PDF", "pdf", "pdf"))
-    return (*choices, *_list_why_choices(state), QUIT)
+    return (*choices, *_list_earlier_answer_choices(state), QUIT)

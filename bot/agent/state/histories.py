@@ -105,6 +105,11 @@ class TrackedRequest:
         return self.decider
 
     @property
+    def is_changeable(self) -> bool:
+        """Whether Change answer is offered: it is an interview's question that a person answered or left open."""
+        return self.request.kind == "question" and bool(self.answerer or self.is_left_open)
+
+    @property
     def was_answered_by_message(self) -> bool:
         """Whether its answer is what someone typed in the thread."""
         if self.settlement is None or self.settlement.how not in ("text", "corrected"):

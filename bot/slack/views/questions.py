@@ -244,7 +244,7 @@ def _describe_typed_outcome(tracked: TrackedRequest, name: str) -> str:
 def _build_answer_menu(session_id: str, tracked: TrackedRequest) -> Json | None:
     """Build the menu beside an interview's answer: Disagree, if a person gave it, and Change answer."""
     request = tracked.request
-    if request.kind != "question" or not (tracked.answerer or tracked.is_left_open):
+    if not tracked.is_changeable:
         return None
     ids = (session_id, request.id)
     options = []

@@ -201,6 +201,7 @@ async def test_piped_lines_number_the_adr_from_the_working_tree_and_overwrite_no
     assert "an hour" in (repo / "doc/adr/0003-cache-product-pages-2.md").read_text()
     assert "Superseded by" in (repo / "doc/adr/0001-no-caches.md").read_text()
     assert "codeplot/cache-product-pages" in git(repo, "branch") and resume_id(ran.out)
+    assert "_HOSTS" not in ran.out, "A folder is no server"
 
 
 async def test_a_proposal_is_rejected_with_a_reason_and_exported(shell, model, repo):
@@ -265,17 +266,24 @@ FACT = call("ask_question", question="Ruled out?", options=["A CDN", "Replicas",
 READ_BACK = call("ask_question", question="Is this right?", read_back=["Pages expire after 300 s."])
 
 
-async def test_piped_lines_tick_add_why_and_confirm(shell, model):
+async def test_piped_lines_tick_add_why_confirm_and_change_answers(shell, model):
     reads = call("read_file", path="README.md") + call("search_code", pattern="def .*page") + call("git_log")
-    model.script(reads, FACT, QUESTION, ask("How long?", "A minute", "A day"), READ_BACK, text("Noted."))
-    typed = "1 and 3, because of the bill\n1\nadd why\nMost of our traffic\nuntil it changes\nconfirm\n"
+    model.script(reads, FACT, QUESTION, ask("How long?", "A minute", "A day"), READ_BACK, *[text("Noted.")] * 6)
+    typed = "/change\n1 and 3, because of the bill\n1\nadd why\nMost of our traffic\nuntil it changes\n"
+    typed += "change answer\n9\nconfirm\n/change\n1\n1 and 2, because of lag\n/change\n1\n3\n/change\n3\n2\n"
+    typed += "/change\n2\nOnly the home page\n/change\n4\nIt is 60 s\n"
     ran = await shell.run("dev", "add a cache", stdin=typed)
     assert (ran.code, ran.err) == (0, "")
     assert "Read 1 file and the history" in ran.out and "search_code" not in ran.out
     assert "✓ A CDN; More RAM" in ran.out and "1. Pages expire after 300 s." in ran.out
-    assert ran.out.count("of the bill") == ran.out.count("until it changes") == 1
+    before = ran.out.partition("1. Ruled out? →")[0]
+    assert before.count("of the bill") == before.count("until it changes") == 1
     heard = model.requests[-1].text
     assert "with “Product pages”: Most of our traffic" in heard and "confirmed every statement" in heard
+    assert "No question has been answered yet." in ran.out and "no answer was changed" in ran.out
+    assert "from “A CDN; Replicas — because of lag” to: More RAM" in heard
+    assert "from “until it changes” to: A day" in heard and "from “Product pages” to: Only the home page" in heard
+    assert "took back the confirmation of “Is this right?”, and corrects: It is 60 s" in heard
 
 
 async def test_space_ticks_an_option_and_the_offer_to_stop_ends_the_session(shell, model):
