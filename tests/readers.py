@@ -18,6 +18,7 @@ from bot.register.listing import find_records, read_records
 from bot.register.status_meaning import classify_status
 from bot.repository.address import parse_repo, split_leading_repo
 from bot.sessions import message_parsing
+from bot.sessions.conversation.remembering import parse_fact
 from storage.secrets.redaction import Redactor
 from storage.values import Option, Request
 from tests.dependency_samples import SAMPLES
@@ -210,6 +211,7 @@ def _typed(text):
         message_parsing.is_question_for_bot,
         message_parsing.is_write_down_request,
         message_parsing.is_dont_know,
+        lambda words: parse_fact(f"remember that {words}"),
     ):
         read(text)
     for read in (

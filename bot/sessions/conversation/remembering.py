@@ -16,15 +16,52 @@ _REQUEST = re.compile(
     r"(?:[\s,]+(?:that|this(?=\s?:))\b|\s?[:,]|\s+to(?=\s+(?:always|never)\b)|(?=\s+(?:we|our)\b))[*_]{0,2}[\s:,]+",
     re.IGNORECASE,
 )
+_QUESTION = re.compile(r"\?[!*_]{0,3}(?:\s|$)|？")
+# "That" points at something past if a single word follows it, or a noun such as these with no article and no verb.
+_PAST_EVENT = re.compile(
+    r"[a-z]+(?:[.!,;…]|$)"
+    r"|(?:(?!(?:i|we|you|they|it|an?|the|our|each|every|any|no|per|for|in|on|to)\s)[\w'’-]+\s){0,2}"
+    r"(?:outage|incident|bug|crash|issue|problem|time|day|thread|discussion|conversation|meeting|decision|idea|thing"
+    r"|change|migration|release|pr|pull request|ticket|adr)"
+    r"(?=[.!,;:…]|$|\s(?:[—–-]|(?:last|yesterday|from|when|where|we|you|i|with|in|on|about|and|back|a|two|\d+)\b))"
+    r"(?![^.,;\n]*\b(?:is|are|must|should|always|never)\b)",
+    re.IGNORECASE,
+)
+_FURTHER_REQUEST = re.compile(
+    r"(?:[,.;!…—–]\s{0,3}|\n|\s-\s)(?:(?:and|so|now|then|please|pls),?\s){0,3}"
+    r"(?:(?:can|could|would|will) you|let['’]?s"
+    r"|(?:write|draft|record|document|create|open|propose|fix|explain|tell|show|help|find|look|investigate|review"
+    r"|summari[sz]e)\s(?:an?|the|it|this|that|one|me|us|up|down|out|into|why|what|how))\b",
+    re.IGNORECASE,
+)
+_STANDING_RULE = re.compile(r"(?:if|when|whenever|before|after|for|always|never)\b", re.IGNORECASE)
 
 
 def parse_fact(text: str) -> str:
-    """Return what a message asks to have remembered. Empty if it does not, as "remember that outage?" does not."""
+    """Return what a message asks to have remembered. Empty if it does not, or if it is a reminder."""
     text = text.strip()
     request = _REQUEST.match(text)
-    if request is None or text.endswith(("?", "？")):
+    if request is None or is_reminder(text):
         return ""
     return text[request.end() :].strip()
+
+
+def is_reminder(text: str) -> bool:
+    """Whether a message begins like a fact to remember, but is for the agent.
+
+    It calls something to mind, as "remember that outage last week" does, or goes on to a question or a request.
+    """
+    text = text.strip()
+    request = _REQUEST.match(text)
+    if request is None:
+        return False
+    rest = text[request.end() :]
+    if _QUESTION.search(rest):
+        return True
+    if _STANDING_RULE.match(rest):  # "When a test is flaky, open an issue" asks for nothing now.
+        return False
+    points_back = request[0].lower().rstrip().endswith("that") and _PAST_EVENT.match(rest)
+    return bool(points_back or _FURTHER_REQUEST.search(rest))
 
 
 def word_memory(person: Person, fact: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bot.agent.kinds import ASK, DEV, SESSION_KINDS
 from bot.errors import Problem
 from bot.sessions.archive.delete import delete_session
-from bot.sessions.conversation.remembering import parse_fact
+from bot.sessions.conversation.remembering import is_reminder, parse_fact
 from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.message_parsing import build_inbox_item, is_question_for_bot, is_write_down_request, strip_emphasis
 from bot.sessions.start.create import NewSession, start_session
@@ -36,6 +36,9 @@ HOW_TO_START = (
 )
 _START_COMMAND = re.compile(
     rf"/?(?:codeplot\s+)?({'|'.join(SESSION_KINDS)})(?:[\s:,]+(.*))?", re.IGNORECASE | re.DOTALL
+)
+_ASKS_FOR_RECORD = re.compile(
+    r"\b(?:write|draft|create)(?: up)? (?:an?|the) (?:ADR|(?:decision )?record)\b", re.IGNORECASE
 )
 
 
@@ -146,7 +149,7 @@ async def start_from_missed_message(slack: Slack, message: Json, *, direct: bool
 
 
 def parse_start_intent(slack: Slack, message: Json, *, direct: bool) -> StartIntent | None:
-    """Work out which session a message asks for. None unless it is a command or a question to the bot."""
+    """Work out which session a message asks for. None unless it is a command, a question or a reminder."""
     text, addressed = strip_bot_mention(slack, message)
     command = _START_COMMAND.fullmatch(strip_emphasis(text))
     if command and (addressed or direct):
@@ -155,7 +158,9 @@ def parse_start_intent(slack: Slack, message: Json, *, direct: bool) -> StartInt
     is_to_the_bot = addressed or direct or question != text
     if is_to_the_bot and message.get("thread_ts") and is_write_down_request(question):
         return StartIntent(DEV.command, question.strip(), by_command=False)
-    if is_to_the_bot and is_question_for_bot(question):
+    if is_to_the_bot and is_reminder(question) and _ASKS_FOR_RECORD.search(question):
+        return StartIntent(DEV.command, question.strip(), by_command=False)
+    if is_to_the_bot and (is_question_for_bot(question) or is_reminder(question)):
         return StartIntent(ASK.command, question.strip(), by_command=False)
     return None
 

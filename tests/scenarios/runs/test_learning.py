@@ -120,9 +120,9 @@ async def test_remember_that_is_kept_until_its_message_changes(serve, database_u
 
     # In a session's thread it is no answer to the open question.
     model.script(question())
-    thread = await ana.start("dev add a cache")
+    thread = (await ana.say(slack.general, f"{slack.mention} remember that outage last week, write an ADR")).thread
     await thread.wait_for("Which reads")
-    assert "Ana said: we deploy on Fridays" in model.requests[-1].text
+    assert "Ana said: we deploy on Fridays" in model.requests[-1].text and "write an ADR" in model.requests[-1].text
     in_thread = (await ben.say(thread, f"{slack.mention} Remember: prices are in cents")).message
     await thread.wait_for("Remembered for later sessions")
     assert "Waiting for an answer" in thread.card.text and len(model.requests) == 1
