@@ -6,8 +6,8 @@ from bot.errors import Problem
 from bot.repository.failures import AccessDenied
 from bot.repository.git.refs import list_refs
 from bot.repository.git.running import Auth
-from bot.repository.hosts.plain import PLAIN
 from bot.repository.pull_requests.host_api import open_host_api
+from bot.repository.pull_requests.opening import explain_unknown_host
 from bot.repository.pull_requests.reviews import ReviewCursor, read_review
 from bot.repository.repo import Repo
 from bot.settings.schema import Settings
@@ -28,12 +28,8 @@ async def check_host_api(settings: Settings, redactor: Redactor, channel: str) -
     if (repo := parse_default_repo(settings)) is None:
         return "not tried: there is no default repository"
     repo = repo.apply_host_settings(settings.git_servers)
-    if repo.kind is PLAIN and not repo.is_local:
-        names = ", ".join(f"CODEPLOT_{kind.upper()}_HOSTS" for kind in settings.git_servers)
-        raise Caution(
-            f"Codeplot cannot tell what kind of server {repo.host} is, so Publish will push a branch and open no "
-            f"pull request. If one of these settings fits, list the server in it: {names}."
-        )
+    if reason := explain_unknown_host(repo, settings.git_servers):
+        raise Caution(reason)
     if repo.kind.api is None:
         return f"not tried: Codeplot knows no API for {repo.name}"
     credential, token = await _find_token(settings, redactor, repo, channel)

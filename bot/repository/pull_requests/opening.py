@@ -1,6 +1,7 @@
 """Opening the one pull request or merge request for a pushed branch, and the one issue for a plan."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -10,6 +11,7 @@ from bot.repository.failures import AccessDenied
 from bot.repository.git.merging import merge_text
 from bot.repository.hosts.calls import AlreadyOpen
 from bot.repository.hosts.host import Api
+from bot.repository.hosts.plain import PLAIN
 from bot.repository.hosts.posted_text import escape_for_host
 from bot.repository.hosts.values import Issue, PullRequest
 from bot.repository.pull_requests.doubles import post_without_double
@@ -73,6 +75,17 @@ async def open_pull_request(
             words = f"The branch is pushed, but this token may not open a {api.noun} on {repo.name}."
             raise AccessDenied(words, cause=denied.cause) from None
     return Link(pull.url, api.noun, pull.number)
+
+
+def explain_unknown_host(repo: Repo, kinds: Iterable[str]) -> str:
+    """Say why a server of no known kind gets no pull request, and name each kind's setting. Empty for any other."""
+    if repo.kind is not PLAIN or repo.is_local:
+        return ""
+    names = ", ".join(f"CODEPLOT_{kind.upper()}_HOSTS" for kind in kinds)
+    return (
+        f"Codeplot cannot tell what kind of server {repo.host} is, so Publish pushes a branch and opens no "
+        f"pull request. If one of these settings fits, the operator can list the server in it: {names}."
+    )
 
 
 async def open_issue(api: Api, wording: Wording, *, key: str, first_tried_at: float) -> Issue:

@@ -13,7 +13,7 @@ from bot.repository.git.running import Auth
 from bot.repository.hosts.posted_text import escape_for_host
 from bot.repository.pull_requests.branches import Branch
 from bot.repository.pull_requests.commit_style import MAX_SUBJECT_CHARS, CommitStyle, read_commit_style
-from bot.repository.pull_requests.opening import Link, Wording, open_pull_request
+from bot.repository.pull_requests.opening import Link, Wording, explain_unknown_host, open_pull_request
 from bot.repository.pull_requests.publishing import (
     Conflict,
     Pushed,
@@ -278,6 +278,9 @@ async def _record_publication(session: Session, repo: Repo, upload: _PushedBranc
             record_text=upload.record.text,
         )
         session.emit(event)
+        is_new_branch = earlier is None or earlier.branch != pushed.branch
+        if is_new_branch and (reason := explain_unknown_host(repo, session.services.settings.git_servers)):
+            session.emit(ev.Noted(text=reason))
         session.on_commit(patches.save, session.id, name_published_patch(upload.checkout), version.patch)
         await notify_source_thread(session, event)
     follow_publication(session, repo, auth.credential_id)

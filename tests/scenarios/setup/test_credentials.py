@@ -130,6 +130,8 @@ async def test_a_deploy_key_works_once_the_host_key_is_approved(serve, model, an
         again = await ana.start(f"dev {url} add a cache")
         await ana.click(await again.wait_for("ADR 1"), "Publish")
         await again.wait_for("published the branch codeplot/cache-product-pages")
+        reason = await again.wait_for("opens no pull request")
+        assert "CODEPLOT_GITHUB_HOSTS, CODEPLOT_GITLAB_HOSTS, CODEPLOT_GITEA_HOSTS" in reason.text
 
 
 async def test_words_are_heard_and_skip_goes_on_without_the_code(serve_for_host, host, model, ana, ben):
