@@ -31,7 +31,7 @@ def summarize_reads(calls: Iterable[tuple[str, Json]]) -> str:
     for tool, arguments in calls:
         if tool in _FILE_TOOLS:
             paths.add(str(arguments.get("path")))
-        sources.append(_name_source(tool))
+        sources.append(name_source(tool))
     if not sources:
         return "Could not read what I looked for"
     if paths:
@@ -39,7 +39,8 @@ def summarize_reads(calls: Iterable[tuple[str, Json]]) -> str:
     return f"Read {join_with_and(dict.fromkeys(sources))}"
 
 
-def _name_source(tool: str) -> str:
+def name_source(tool: str) -> str:
+    """Name what a tool reads, for one that only looks something up."""
     if tool in _SOURCES:
         return _SOURCES[tool]
     return tool.split("__")[1]  # The name that the operator gave the MCP server.

@@ -1,10 +1,11 @@
 """What one session adds to the figures that are shown over time: its failures, waits, cost and pull requests."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bot.agent.reads import is_read, name_source
 from bot.agent.state.cost import Cost
 from storage import events as ev
 from storage.values import ReviewState
@@ -13,6 +14,15 @@ AS_WRITTEN = "merged as written"
 AFTER_CHANGES = "merged after changes"
 FATES = (AS_WRITTEN, AFTER_CHANGES, "closed", "open")
 SIGN_OFF = "sign-off"
+
+_TOOL_STEPS = {
+    "run_command": "a command",
+    "install_dependencies": "an install",
+    "web_fetch": "fetching a page",
+    "merge_base": "merging the base branch",
+    **dict.fromkeys(("write_file", "edit_file", "delete_file"), "changing a file"),
+    **dict.fromkeys(("spawn_agent", "wait_agent"), "a subagent"),
+}
 
 
 class Wait(NamedTuple):
@@ -52,6 +62,25 @@ def list_spending(events: list[ev.Event]) -> list[ev.Spent]:
 
 def count_failures(sessions: Iterable[SessionFacts]) -> Counter[str]:
     return Counter(cause for session in sessions for cause in session.failures)
+
+
+def word_failures(counts: Mapping[str, int]) -> Counter[str]:
+    """Put counted failures into words for people. The JSON figures keep the tools' own names."""
+    worded: Counter[str] = Counter()
+    for cause, number in counts.items():
+        worded[_word_failure(cause)] += number
+    return worded
+
+
+def _word_failure(cause: str) -> str:
+    tool, _, rest = cause.partition(" ")
+    if rest != "failed":
+        return cause
+    if tool.startswith("mcp__"):
+        return f"a call to {name_source(tool)} failed"
+    if is_read(tool):
+        return f"reading {name_source(tool)} failed"
+    return f"{_TOOL_STEPS.get(tool, 'another step')} failed"
 
 
 def count_fates(sessions: Iterable[SessionFacts]) -> Counter[str]:

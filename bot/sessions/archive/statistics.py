@@ -11,7 +11,15 @@ from bot.agent.kinds import ROLES
 from bot.agent.state.cost import Cost
 from bot.agent.state.requests_and_calls import RequestsAndCalls
 from bot.repository.repo import Repo
-from bot.sessions.archive.facts import FATES, SIGN_OFF, SessionFacts, count_failures, count_fates, list_spending
+from bot.sessions.archive.facts import (
+    FATES,
+    SIGN_OFF,
+    SessionFacts,
+    count_failures,
+    count_fates,
+    list_spending,
+    word_failures,
+)
 from bot.sessions.archive.query import OUTCOMES
 from bot.sessions.archive.selection import Selection
 from bot.wording import format_count, format_dollars, format_duration
@@ -156,6 +164,7 @@ def describe_statistics(figures: Json) -> dict[str, list[str]]:
         interventions.append(f"Median time to answer: {format_duration(wait)}")
     if figures["seconds_waiting"]:
         interventions.append(f"Time spent waiting for people: {format_duration(figures['seconds_waiting'])}")
+    failures = word_failures(figures["failures"])
     pulls = [f"{fate.replace('_', ' ')}: {number:,}" for fate, number in figures["pull_requests"].items() if number]
     return {
         format_count(figures["sessions"], "session"): [
@@ -167,7 +176,7 @@ def describe_statistics(figures: Json) -> dict[str, list[str]]:
         "Recommendations": recommendations,
         "Deciding": [f"{DECIDING[name]}: {number:,}" for name, number in figures["deciding"].items() if number],
         "Human interventions": interventions,
-        "Commonest failures": [f"{cause}: {number:,}" for cause, number in figures["failures"].items()],
+        "Commonest failures": [f"{cause}: {number:,}" for cause, number in failures.most_common()],
         "Drift findings": [f"{FINDINGS[how]}: {number:,}" for how, number in figures["findings"].items() if number],
         "Cost": _format_cost_lines(figures),
         "Tokens": [

@@ -18,7 +18,15 @@ from bot.sessions.archive.dashboard.measures import (
     sum_dollars,
 )
 from bot.sessions.archive.dashboard.timeline import Timeline
-from bot.sessions.archive.facts import AFTER_CHANGES, AS_WRITTEN, SIGN_OFF, SessionFacts, count_failures, count_fates
+from bot.sessions.archive.facts import (
+    AFTER_CHANGES,
+    AS_WRITTEN,
+    SIGN_OFF,
+    SessionFacts,
+    count_failures,
+    count_fates,
+    word_failures,
+)
 from bot.sessions.archive.statistics import MAX_FAILURE_CAUSES
 from bot.wording import format_count, format_duration
 
@@ -176,14 +184,14 @@ def _chart_pull_requests(timeline: Timeline, sessions: Sessions) -> Chart:
 
 
 def _chart_failures(timeline: Timeline, sessions: Sessions) -> Chart:
-    failures = count_failures(sessions)
+    failures = word_failures(count_failures(sessions))
     if not failures:
         return Chart("Commonest failures", "No failure is on record")
     commonest = dict(failures.most_common(MAX_FAILURE_CAUSES))
 
     def count(step: Sessions) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for cause, number in count_failures(step).items():
+        for cause, number in word_failures(count_failures(step)).items():
             counts[cause if cause in commonest else _OTHER_CAUSES] += number
         return counts
 

@@ -95,7 +95,7 @@ def test_the_figures_agree_with_a_count_of_the_exports(store):
     said = [message["content"] for session in exported for message in session["messages"]]
     assert sum(pulls.values()) == sum("Published cache" in session["markdown"] for session in exported)
     failures = read_numbers(html, 4)
-    assert sum(failures.pop("run_command failed")) == sum("failed" in text for text in said) > 0
+    assert sum(failures.pop("a command failed")) == sum("failed" in text for text in said) > 0
     assert sum(map(sum, failures.values())) == said.count("It stopped.") > 0
 
     waited = 0
