@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.markdown import Markdown
 from rich.segment import Segment
@@ -15,6 +16,8 @@ from bot.terminal.inert import make_inert
 
 MAX_WIDTH_COLUMNS = 100
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_FOLD_TAG = re.compile(r"^(?:<details(?: open)?>|</details>$)\n?", re.MULTILINE)
+_FOLD_TITLE = re.compile(r"^<summary>(.*)</summary>$", re.MULTILINE)
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "diff ": "bold", "@@": "cyan", "+": "green", "-": "red"}
 
 
@@ -70,9 +73,19 @@ def _choose_diff_style(row: str) -> str:
     return ""
 
 
+def _open_folds(state: StateCore) -> None:
+    """Take the `<details>` tags from around folded text, and make its title bold. Code is left as it is."""
+    for token in state.tokens:
+        if token.type == "inline":
+            token.content = _FOLD_TITLE.sub(r"**\1**", _FOLD_TAG.sub("", token.content))
+
+
+_PARSER.core.ruler.before("inline", "open_folds", _open_folds)
+
+
 @dataclass(frozen=True)
 class Prose:
-    """Markdown. HTML in it is shown as written, and so are the addresses of links."""
+    """Markdown, with its folds open. Other HTML in it is shown as written, and so are the addresses of links."""
 
     text: str
 
