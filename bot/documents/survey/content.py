@@ -24,8 +24,8 @@ class Change(BaseModel):
     date: datetime.date
     author: str
     subject: str
-    is_cut_off: bool = False
-    """A shallow clone begins with it. It then seems to add all that came before, so its date and author say nothing."""
+    is_first_commit: bool = False
+    """The history begins with it. It may be an import or a shallow clone's edge, so its date and author say nothing."""
 
     @property
     def short_id(self) -> str:

@@ -90,7 +90,7 @@ def _build_past_facts(decision: PastDecision, facts: DocumentFacts) -> DocumentF
     """Give a record the date and author of its first commit, and of the session only its status and its checks."""
     date = facts.date
     author = ""
-    if decision.changes and not decision.changes[0].is_cut_off:
+    if decision.changes and not decision.changes[0].is_first_commit:
         date = decision.changes[0].date
         author = decision.changes[0].author
     # A team that rejects the draft says nothing against the decisions, so no record becomes Rejected.
@@ -141,9 +141,9 @@ def _write_evidence(decision: PastDecision, facts: DocumentFacts) -> str:
     opening = f"This record was written afterwards, in {facts.date.year}"
     if not decision.changes:
         return f"{opening}. The date of the decision is not known."
-    if (first := decision.changes[0]).is_cut_off:
+    if (first := decision.changes[0]).is_first_commit:
         there = f"The decision stood already on {first.date}, in {link_commit(first, facts.repo)}"
-        return f"{opening}. {there}. Earlier history could not be read, so its date is not known."
+        return f"{opening}. {there}. The history that could be read begins there, so its date is not known."
     lines = [
         f"- {link_commit(change, facts.repo)}, {change.date}, {escape_markdown(change.author)}: "
         f"{escape_markdown(change.subject)}"

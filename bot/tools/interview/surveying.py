@@ -68,8 +68,8 @@ async def offer_picks(session: Session, call: Call, arguments: OfferPicks) -> No
             problems.append(f"- “{pick.title}”: {problem}")
             continue
         detail = f"{change.date}, by {clip_to_line(change.author, 40)}, in {change.short_id}"
-        if change.is_cut_off:
-            detail = f"{change.date} or earlier, by someone whom this shallow clone does not show"
+        if change.is_first_commit:
+            detail = f"{change.date} or earlier, by someone whom the history does not show"
         options.append(Option(label=" ".join(pick.title.split()), detail=detail))
         commits.append(Cited(text=change.short_id))
     if problems:
@@ -103,8 +103,8 @@ async def ask_reason(session: Session, call: Call, arguments: AskReason) -> None
 
 
 def _describe_origin(session: Session, change: Change) -> str:
-    if change.is_cut_off:
-        return f"It was there already on {change.date}, and this shallow clone does not show who made the change."
+    if change.is_first_commit:
+        return f"It was there already on {change.date}, and the history does not show who made the change."
     link = link_commit(change, get_session_repo(session))
     return f"{escape_markdown(change.author)} made the change on {change.date}, in {link}."
 

@@ -63,5 +63,5 @@ async def describe_change(session: Session, snapshot: Snapshot, commit: Commit) 
         date=datetime.date.fromisoformat(commit.date),
         author=clip_to_line(redact(commit.author), 60),
         subject=clip_to_line(redact(commit.subject), 120),
-        is_cut_off=snapshot.is_shallow and await is_first_commit(snapshot, commit.id),
+        is_first_commit=await is_first_commit(snapshot, commit.id),
     )

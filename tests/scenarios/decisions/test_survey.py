@@ -4,6 +4,8 @@ import asyncio
 import time
 from pathlib import Path
 
+import pytest
+
 from bot.schedule import Clock
 from storage import sessions
 from tests.command_line import Shell
@@ -216,10 +218,16 @@ async def test_a_survey_in_the_terminal_follows_the_repositorys_records(tmp_path
     assert "turned it down" in model.requests[-1].last
 
 
-async def test_a_shallow_clone_names_no_decider_and_a_rejected_survey_leaves_nothing(tmp_path, repo, model):
+@pytest.mark.parametrize("is_squashed", [False, True], ids=["shallow", "squashed"])
+async def test_a_first_commit_names_no_decider_and_a_rejected_survey_leaves_nothing(tmp_path, repo, model, is_squashed):
     *_, tip = add_history(repo)
     clone = tmp_path / "shallow"
     git(tmp_path, "clone", "--quiet", "--depth=1", repo.as_uri(), clone)
+    if is_squashed:
+        git(clone, "checkout", "--quiet", "--orphan", "imported")
+        git(clone, "commit", "--quiet", f"--reuse-message={tip}")
+        git(clone, "fetch", "--quiet", "--unshallow")
+        tip = git(clone, "rev-parse", "HEAD")
     why = call("ask_reason", pick=1, commit=tip, question="Why Redis?")
     model.script(offer((CARTS, tip)), why, submit(record(CARTS, tip, "shop/carts/store.py")))
     shell = Shell(tmp_path / "home", clone, ANTHROPIC_API_KEY=model.api_key, ANTHROPIC_BASE_URL=model.url)
@@ -227,6 +235,8 @@ async def test_a_shallow_clone_names_no_decider_and_a_rejected_survey_leaves_not
     assert "Ben" not in done.words and "Date: 2023" not in done.words, done.out
     for said in ("2023-07-08 or earlier", "Deciders: not recorded", "stood already on 2023", "nothing to publish"):
         assert said in done.words, done.out
+    assert "The records" in done.out.partition("For the pull request's description:")[2]
+    assert "details>" not in done.out and "summary>" not in done.out
     assert not git(clone, "status", "--short") and not git(clone, "branch", "--list", "codeplot/*")
 
 
