@@ -79,8 +79,11 @@ async def hold_second_reading(
 
 
 def send_back_objections(session: Session, reading: Reading, what: str) -> None:
-    """Send a draft or an answer back to its writer with what the reader found, by raising Refused. Only once."""
-    if not (reading.objections or reading.edits) or session.state.conversation.was_sent_back_by_reader:
+    """Send a draft or an answer back to its writer with what the reader found, by raising Refused.
+
+    Problems go back only once. A return with edits alone does not count, since an edit may bring a problem in.
+    """
+    if not (reading.objections or reading.edits) or session.state.conversation.has_had_objections:
         return
     session.emit(ev.ChecksFailed(problems=list(reading.objections), by_reader=True))
     lines = [f"The team has not seen this {what}. A second reader saw only it, its sources and what people said."]
@@ -90,7 +93,9 @@ def send_back_objections(session: Session, reading: Reading, what: str) -> None:
     if reading.edits:
         lines.append("It advises these edits. Make those that improve the document, and keep it one piece of prose.")
         lines += [f"- {edit}" for edit in reading.edits]
-    lines.append("Invent nothing, and send it again. Problems that the reader finds then are shown to the team.")
+    lines.append("Invent nothing, and send it again.")
+    if reading.objections:
+        lines.append("Problems that the reader finds then are shown to the team.")
     raise Refused("\n".join(lines))
 
 

@@ -38,7 +38,9 @@ class Conversation:
     is_being_read: bool = False
     """The second reader has the agent's draft or answer."""
     was_sent_back_by_reader: bool = False
-    """The second reader has sent back the draft or answer that is being written. It may do that once."""
+    """The second reader has sent back the draft or answer that is being written, if only with edits."""
+    has_had_objections: bool = False
+    """It has sent that one back with problems, which it may do once."""
     returned_fields: Json = field(default_factory=dict)
     """The fields of a draft that went back to the model, so that it need send only those that it mends."""
     long_waits: deque[float] = field(default_factory=lambda: deque(maxlen=2))
@@ -110,8 +112,10 @@ class Conversation:
                 self.is_being_read = False
             case ev.ChecksFailed(by_reader=True):
                 self.was_sent_back_by_reader = True
+                self.has_had_objections = bool(event.problems)
             case ev.Drafted() | ev.Answered():
                 self.was_sent_back_by_reader = False
+                self.has_had_objections = False
                 self.returned_fields = {}
 
     def keep_returned_fields(self, submission: Json) -> None:

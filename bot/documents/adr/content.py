@@ -184,7 +184,8 @@ class Adr(Document):
     )
     rejection: Text = Field(
         "",
-        description="Only if the team decided against the proposal: its reason, in plain text. `title` and "
+        description="Only if the team decided against the proposal: its reason, as a plain sentence that can "
+        "follow “Rejected by NAME:”, with what it will do instead. Codeplot adds “The proposal was:”. `title` and "
         "`decision` then say what was proposed, `consequences` what it would have brought, and `plan` is empty.",
     )
 
