@@ -12,7 +12,7 @@ import pyte
 
 from tests.harness import ROOT, eventually
 
-CODEPLOT = [sys.executable, "-m", "bot"]
+CODEPLOT = [sys.executable, "-P", "-m", "tests.quick_start"]
 UP, DOWN, ENTER, CTRL_C, CTRL_D = "\x1b[A", "\x1b[B", "\r", "\x03", "\x04"
 PATIENCE = 60
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import socket
 from unittest import mock
@@ -11,12 +12,16 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bot.network import load_tls_context
+from tests.command_line import CODEPLOT
 from tests.fakes.loopback import guard_connect, guard_lookup
 from tests.fakes.model import FakeModel
 from tests.fakes.postgres import Postgres, find_binaries
 from tests.fakes.proxy import CompanyNetwork
 from tests.fakes.slack import FakeSlack
 from tests.harness import SHOP, InProcess, Subprocess, environment, make_repo
+from tests.quick_start import ALLOCATIONS_BETWEEN_COLLECTIONS
+
+gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 IN_CI = os.environ.get("CODEPLOT_CI") == "1"
 # CI can neither grant a kernel's namespaces nor ship other people's data, and installs no Java for one test.
@@ -141,8 +146,10 @@ async def serve(slack, model, repo, tmp_path):
         # Replicas share a database and nothing else.
         data_dir = folder / "data" if overrides.get("DATABASE_URL") else tmp_path / "data"
         env = environment(slack, model, data_dir, repo, mode, **overrides)
-        command = command or (process if isinstance(process, list) else None)
-        server = Subprocess(slack, env, folder, command) if process or command else InProcess(slack, env, folder)
+        if process is True:
+            process = [*CODEPLOT, "serve"]
+        command = command or process
+        server = Subprocess(slack, env, folder, command) if command else InProcess(slack, env, folder)
         servers.append(server)
         return await server.start(ready)
 

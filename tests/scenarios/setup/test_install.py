@@ -47,14 +47,26 @@ def clone(tmp_path):
     return folder
 
 
-@pytest.fixture(params=["wheel", "git"])
-def codeplot(request, clone, tmp_path):
-    source, environment = f"git+file://{clone}", tmp_path / "environment"
-    if request.param == "wheel":
-        uv("build", "--python", PYTHON, "--out-dir", tmp_path / "dist", cwd=clone)
-        (source,) = (tmp_path / "dist").glob("*.whl")
+def read_installed_files(environment):
+    """Codeplot's own files, by their path, without the notes on where they came from."""
+    [record] = environment.glob("lib/*/site-packages/codeplot*.dist-info/RECORD")
+    packages = record.parent.parent
+    names = [line.partition(",")[0] for line in record.read_text().splitlines()]
+    return {name: (packages / name).read_bytes() for name in names if ".dist-info/" not in name}
+
+
+@pytest.fixture
+def codeplot(clone, tmp_path):
+    """The program from a wheel. A git URL must install the very same files."""
+    environment = tmp_path / "environment"
+    install = ["pip", "install", "--python", environment, "--constraints", ROOT / "constraints.txt"]
     uv("venv", "--python", PYTHON, environment, cwd=tmp_path)
-    uv("pip", "install", "--python", environment, "--constraints", ROOT / "constraints.txt", source, cwd=tmp_path)
+    uv(*install, f"git+file://{clone}", cwd=tmp_path)
+    from_git = read_installed_files(environment)
+    uv("pip", "uninstall", "--python", environment, "codeplot-slack", cwd=tmp_path)
+    uv("build", "--python", PYTHON, "--out-dir", tmp_path / "dist", cwd=clone)
+    uv(*install, *(tmp_path / "dist").glob("*.whl"), cwd=tmp_path)
+    assert "bot/app.py" in from_git and read_installed_files(environment) == from_git
     shutil.rmtree(clone)
     return str(environment / "bin" / "codeplot")
 
