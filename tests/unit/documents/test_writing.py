@@ -94,7 +94,7 @@ async def test_a_first_record_has_its_deciders_and_scope_and_the_second_follows_
     assert "- Applies to: `shop/catalog/**`\n" in first.markdown
     assert "the team has not decided on: keys are hashed." in first.markdown and "Codeplot" not in first.markdown
     second = await house(first.files, title="Other", applies_to=["**"])
-    assert "- Applies to: `**`\n" in second.markdown
+    assert "- Applies to: the whole repository\n" in second.markdown
 
 
 async def test_a_scope_goes_only_into_a_header_that_has_a_place_for_it():
