@@ -36,7 +36,8 @@ async def test_the_house_style_from_briefing_to_pull_request(serve, github, slac
     first = await thread.wait_for("version 1")
 
     assert "`docs/adr/0013-SLUG.rst`, in reStructuredText" in model.requests[0].text
-    assert "Records here have about 19 words" in model.requests[0].text and "may have 1000" in model.requests[2].last
+    assert "Records here have about" not in model.requests[0].text  # At 19 words, they are stubs.
+    assert "may have 1000" in model.requests[2].last
     assert thread.saying("Here it is.") and f"{RECORD}, like 0012" in first.text
     assert "Not done" not in first.text
     assert not asks_for_confirmation(first), "the host says that the repository is private"

@@ -194,3 +194,8 @@ async def test_a_scope_of_everything_is_written_in_words():
     result = await house({}, applies_to=["**"])
     assert "Applies to: the whole repository" in result.markdown
     assert read_declared_globs(result.markdown, result.path) == ["**"]
+
+
+async def test_the_model_is_told_the_length_of_its_neighbours():
+    convention = await discover_convention(Files({"adr/0001-a.md": f"# 1. A\n{BODY}" + "word " * 300}), None)
+    assert f"Records here have about {convention.median_words} words" in build_adr_instructions(convention, "house")
