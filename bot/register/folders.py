@@ -160,7 +160,11 @@ def _is_whole_first_record(path: str, read: Read) -> bool:
     """Whether a page has the number 1, a status, a context and a decision, so that it needs no neighbour as proof."""
     if parse_record_number(path) != 1:
         return False
-    outline = Outline(read_text_or_empty(read, path), path)
+    text = read_text_or_empty(read, path)
+    return recall(("a whole record", path, text), lambda: _has_status_context_and_decision(Outline(text, path)))
+
+
+def _has_status_context_and_decision(outline: Outline) -> bool:
     has_sections = outline.find_section("context") and outline.find_section("decision")
     return bool(has_sections) and classify_status(read_status_text(outline)) != "unknown"
 

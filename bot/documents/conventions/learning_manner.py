@@ -15,7 +15,7 @@ LINT_SETTINGS = re.compile(r"\.markdownlint(?:-cli2)?(?:\.(?:ya?ml|jsonc?)|rc)")
 _UNDERLINES = "=-~^\"'+#*"
 _LINT_WIDTH = 80
 _TELLING_LINES = 3
-"""So many lines show a habit."""
+"""The fewest lines from which we conclude that a team wraps its prose, or that it does not."""
 _LINT_BULLETS = {"asterisk": "*", "dash": "-", "plus": "+"}
 
 
