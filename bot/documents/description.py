@@ -20,11 +20,11 @@ def write_description(doc: Document, record: DocumentFacts, gist: str, rendered:
     """Write the parts of the description. What does not fit into the opening is folded, and the opening says so."""
     model_text = ModelText(record, links=True)
     summary = _take_sentences(doc.summary or record.rejection or gist.strip().partition("\n\n")[0], _MAX_SUMMARY_WORDS)
-    provenance = model_text.format_line(_take_sentences(doc.provenance, _MAX_PROVENANCE_WORDS))
-    opening = [model_text.format_line(summary), f"{describe_status(record)} {provenance}".strip()]
+    notes = [_take_sentences(doc.provenance, _MAX_PROVENANCE_WORDS), *doc.to_check]
+    opening = [model_text.format_line(summary), describe_status(record)]
     room = MAX_OPENING_WORDS - _WORDS_FOR_LABELS - len(" ".join(opening).split())
     lists = {
-        "Please check": list(map(model_text.format_line, doc.to_check)),
+        "For reviewers": [model_text.format_line(note) for note in notes if note],
         "Not verified": [
             *map(escape_markdown, record.report.unverified),
             *map(model_text.format_line, doc.not_verified),

@@ -124,8 +124,8 @@ class Document(Content):
 
     summary: Text = Field(
         "",
-        description="Opens the pull request's description: what is decided and the main reason, in two or "
-        "three plain sentences and at most 70 words. Revise it whenever the document's substance changes.",
+        description="Opens the pull request's description: what is decided and the main reason, in two "
+        "plain sentences and at most 45 words. Revise it whenever the document's substance changes.",
     )
     subject: Text = Field(
         "",
@@ -138,13 +138,13 @@ class Document(Content):
     )
     provenance: Text = Field(
         "",
-        description="For the pull request, in a sentence or two: which parts of the document are the team's, and which "
-        "are your own reading of the code or the design, named so that a reviewer finds them.",
+        description="For the pull request, in a sentence: the points in the document that are your own reading of "
+        "the code or the design, named so that a reviewer finds them. It starts with “I added”.",
     )
     to_check: Texts = Field(
         [],
-        description="For the pull request: one or two findings on which the reviewer must act, each with "
-        "its evidence and what you suggest. Often none. No general advice.",
+        description="For the pull request: up to three short notes for the reviewer, such as a finding with its "
+        "evidence and what you suggest. No general advice.",
     )
     not_verified: Texts = Field(
         [],

@@ -62,6 +62,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         left_out=text.write_left_out(),
         notes=text.write_notes(),
         form=_describe_example(convention.example),
+        example=convention.example,
         faults=tuple(faults),
     )
     return await add_scope_to_config(rendered, doc, tree)

@@ -4,6 +4,7 @@ import pytest
 
 from bot.drafts import second_reading
 from tests.fakes.model import Gate, call, http_error, reply, text
+from tests.harness import make_repo
 from tests.scenarios.steps import VIEWS, adr, prd, question
 
 LINES = f"{VIEWS}:41-58"
@@ -109,6 +110,15 @@ async def test_only_the_first_draft_is_edited_and_only_its_writer_sees_the_edits
         False,
         False,
     ]
+
+
+async def test_the_editor_is_shown_the_record_that_the_draft_takes_after(bot, model, repo, ana):
+    neighbour = "# 1. Render pages\n\n## Context\n\nPages are plain.\n\n## Decision\n\nRender them on the server.\n"
+    make_repo(repo, {"doc/adr/0001-render-pages.md": neighbour})
+    model.script(adr(), role="Architect")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("citations checked")
+    assert f'<document path="doc/adr/0001-render-pages.md">\n{neighbour}' in model.requests_of("Reader")[0].last
 
 
 async def test_a_revision_needs_a_reading_of_its_own(bot, model, ana):
