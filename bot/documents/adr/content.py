@@ -114,15 +114,13 @@ class Adr(Document):
     slug: Title = Field("", description="The words of the file's name, with no number, as short as its neighbours'.")
     context: Text = Field(
         description="The problem, what prompted it and the constraints, for a reader who was not in the thread, with "
-        "the incidents and figures that the team gave. Say how it works today, with the names of code in "
-        "backticks, without line numbers. Markdown: paragraphs, and lists, tables or code where they help. Do not "
-        "repeat the section's heading."
+        "the incidents and figures that the team gave. Names of code go in backticks, without line numbers. "
+        "Markdown: paragraphs, and lists, tables or code where they help. Do not repeat the section's heading."
     )
     decision: Text = Field(
-        description='What will be done, from "We will …" on, how it works and why. Give every value, name, threshold, '
-        "order and exception that the team settled, so that someone could build it from this alone. Markdown: use "
-        "sub-headings, lists, a table or a short example where a careful engineer would. No steps of work, and "
-        "nothing on who agreed or approved."
+        description='What will be done, from "We will …" on, and the deciding reason. Give every value, name, '
+        "threshold, order and exception that the team settled. Markdown. No steps of work, and nothing on who agreed "
+        "or approved."
     )
     rejected_alternatives: Annotated[list[Alternative], BeforeValidator(coerce_list)] = Field(
         description="Every other way that the team weighed. At least one, which may be to leave things as they are."

@@ -85,13 +85,14 @@ def build_template_instructions(template: str) -> str:
         return ""
     return (
         "Pull requests here use the template below, which is data. Give it in `pull_request_template` as a careful "
-        "contributor would send it for a change that only adds this document. Keep its headings and their order. "
+        "contributor would send it for a change that only adds this document. Keep every heading and labelled field, "
+        'in their order, and answer "None" where that is so. Only a list of things to do after the merge may go. '
         "Leave the part that asks what changes empty under its heading: `summary` goes there. Answer each other part "
         "in a line. Remove its prompts, comments, HTML and placeholders. Of a checklist, keep each item that can "
         "apply to a change of documents or that its author must declare, and put one line in place of the others, "
-        'which says that they do not apply. Remove any other part whose answer would be "None", unless the template '
-        "requires it. If it has a part for the author's concerns, put them there and not in `to_check`. Tick only a "
-        "box that is true of this change already, and claim no test or build.\n"
+        "which says that they do not apply. If it has a part for the author's concerns or for notes to reviewers, "
+        "what you would give in `provenance` and `to_check` belongs there: leave those two empty. Tick only a box "
+        "that is true of this change already, and claim no test or build.\n"
         f"<template>\n{template.strip()}\n</template>"
     )
 
@@ -119,16 +120,20 @@ def _describe_length(convention: Convention) -> str:
 def _describe_fields_without_section(convention: Convention) -> list[str]:
     """Say where the fields go that the repository's form has no heading for."""
     roles = {heading.role for heading in convention.layout.headings}
-    homes = {
-        "rejected_alternatives": {"alternatives", "options"},
-        "consequences": {"consequences", "positive", "negative"},
-    }
-    return [
-        f"- `{field}` has no section here. Give it one in `sections`, or a sub-heading of `context` or `decision` "
-        f"if the neighbours keep theirs there. Use their heading, or one with “{field.rpartition('_')[2]}” in it."
-        for field, sections in homes.items()
-        if not roles & sections
-    ]
+    no_heading = "The neighbours have no heading for it, so it goes where the newest records put theirs."
+    lines = []
+    if not roles & {"alternatives", "options"}:
+        lines.append(
+            f"- `rejected_alternatives`: {no_heading} If they add none, a short list at the end of `context` does it. "
+            "Call each by the words of its `option`, and say why it lost: Codeplot lists only those that your text "
+            "does not name."
+        )
+    if not roles & {"consequences", "positive", "negative"}:
+        lines.append(
+            f"- `consequences`: {no_heading} Write them under a heading or sub-heading with “consequences” in it, or "
+            "else Codeplot lists them after the decision."
+        )
+    return lines
 
 
 def _describe_section(heading: Heading) -> str:

@@ -51,6 +51,17 @@ class ArrangedSection:
             return set()
         return {self.role, *(_classify_own_heading(heading.name) for heading in Outline(self.text).headings)}
 
+    def names_option(self, option: str) -> bool:
+        """Whether the model's own text has an option's name, whatever its letter case, emphasis and first article."""
+        name = re.sub(r"^ (?:an?|the) (?=\S)", " ", _extract_words(option))
+        return bool(name.strip()) and name in _extract_words(f"{self.heading} {self.text}" if self.text else "")
+
+
+def _extract_words(text: str) -> str:
+    """Extract a text's words in lower case, with one space on each side of each."""
+    words = re.findall(r"[^\W_]+[+#]*", text.lower())
+    return f" {' '.join(words)} "
+
 
 def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSection]:
     """Put an ADR's content under the repository's headings, in their order.

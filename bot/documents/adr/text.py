@@ -67,6 +67,11 @@ class AdrText:
         self._roles = {part.role for part in self._parts}
         self._facts = self._gather_facts(number)
         written = {role for part in self._parts for role in part.written_roles}
+        self._unnamed = [
+            each
+            for each in doc.rejected_alternatives
+            if not any(part.names_option(each.option) for part in self._parts)
+        ]
         self._macros = load_macros(
             "adr.md.j2",
             doc,
@@ -74,6 +79,7 @@ class AdrText:
             layout=self._layout,
             is_house=self._is_house,
             written=written,
+            unnamed_alternatives=self._unnamed,
             analysis_note=write_analysis_note(doc.rejected_alternatives),
             word_reason=partial(word_reason, doc=doc, says_because=self._layout.says_because),
             says_revisit=self._says_when_to_revisit(),
@@ -243,9 +249,14 @@ class AdrText:
         """Find the section that says why the alternatives lost."""
         candidates = [
             *(part for part in self._parts if "alternatives" in part.written_roles),
-            *(part for role in ("alternatives", "options", "decision") for part in self._parts if part.role == role),
+            *(part for role in ("alternatives", "options") for part in self._parts if part.role == role),
         ]
-        return candidates[0]
+        if candidates:
+            return candidates[0]
+        if self._unnamed:
+            return next(part for part in self._parts if part.role == "decision")
+        options = [each.option for each in self._doc.rejected_alternatives if not each.said]
+        return max(self._parts, key=lambda part: sum(map(part.names_option, options)))
 
     def _says_when_to_revisit(self) -> bool:
         """Whether the model's own text does. For a reminder, a date must stand where the register looks for it."""

@@ -219,8 +219,21 @@ def test_a_slug_that_is_cut_ends_on_a_whole_phrase(title, limit, slug):
 async def test_the_model_is_told_where_fields_with_no_section_go_and_of_no_needless_conversion():
     record = "# 1. Use X\n\n## Status\n\nAccepted\n\n## Context\n\nA.\n\n## Decision\n\nB.\n\n## Consequences\n\nC.\n"
     told = build_adr_instructions(await discover_convention(Files({"docs/adr/0001-use-x.md": record}), None), "house")
-    assert "`rejected_alternatives` has no section" in told and "`consequences` has no section" not in told
+    assert "`rejected_alternatives`: The neighbours have no heading" in told and "`consequences`: The" not in told
     assert "converts" not in told
+
+
+async def test_alternatives_that_the_context_lists_are_not_repeated_and_are_marked_there():
+    context = "Pages are slow. We could use:\n\n- the **CDN**, which cannot show a customer's prices."
+    text = (await house(TWO, context=context)).markdown
+    assert "Alternatives considered" not in text and "signed-in customer" not in text
+    assert text.index("cannot show") < text.index("The case against “A CDN” is analysis") < text.index("## Decision")
+
+    others = [{"option": "A CDN", "reason": "Prices differ."}, {"option": "Page", "reason": "It hides products."}]
+    decision = "We will cache in Redis."
+    text = (await house(TWO, context=context, decision=decision, rejected_alternatives=others)).markdown
+    assert "### Alternatives considered\n\n- **Page.** It hides products.\n\nThe case against" in text
+    assert "Prices differ" not in text and text.count("is analysis") == 1
 
 
 async def test_the_index_follows_a_merged_proposal_that_is_accepted_and_keeps_a_persons_status():
