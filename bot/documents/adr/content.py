@@ -182,9 +182,15 @@ class Adr(Document):
     )
     rejection: Text = Field(
         "",
-        description="Only if the team decided against the proposal: its reason, as a plain sentence that can "
-        "follow “Rejected by NAME:”, with what it will do instead. Codeplot adds “The proposal was:”. `title` and "
-        "`decision` then say what was proposed, `consequences` what it would have brought, and `plan` is empty.",
+        description="Only if the team decided against the proposal: its reason, in one plain sentence for the thread. "
+        "`title` then names the proposal, `decision` gives it in a sentence, `consequences` are those of saying no, "
+        "and `plan` is empty.",
+    )
+    rejection_text: Text = Field(
+        "",
+        description="Always with `rejection`: the record's whole decision section, printed in place of `decision`, "
+        'to be read straight through. From "We will not …" on: why, what was proposed, and what is done instead. '
+        "Markdown. Nothing on who rejected it.",
     )
 
     @classmethod
@@ -192,6 +198,8 @@ class Adr(Document):
         tidied = dict(fields)
         if tidied.get("rejection"):
             tidied["plan"] = []
+        else:
+            tidied["rejection_text"] = ""
         if isinstance(title := fields.get("title"), str):
             tidied["title"] = re.sub(r"^[#\s]*ADR[- ]?\d*\s*[:.–—]\s+", "", title)
         for relation in ("supersedes", "amends"):
@@ -201,6 +209,11 @@ class Adr(Document):
         if len(tidied["supersedes"]) < 2:
             tidied["supersedes"] = next(iter(tidied["supersedes"]), None)
         return tidied
+
+    @property
+    def decision_text(self) -> str:
+        """What the record's decision section says."""
+        return self.rejection_text or self.decision
 
     @property
     def relations(self) -> list[tuple[str, str]]:

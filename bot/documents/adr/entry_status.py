@@ -2,6 +2,7 @@
 
 from bot.documents.adr.status import build_superseded_status
 from bot.documents.conventions.log_form import learn_log_form
+from bot.documents.conventions.status_signs import StatusSigns
 from bot.documents.editing import edit_text_file
 from bot.errors import Problem
 from bot.register.logs.items import ITEM_MARKER
@@ -24,7 +25,7 @@ def mark_entry(data: bytes, name: str, relation: str, label: str, target: str) -
         if any(link in line and "uperseded" in line for line in lines[entry.lines.start : entry.lines.stop]):
             return text
         if relation == "supersedes":
-            _write_superseded(lines, entry, link, newline)
+            _write_superseded(lines, entry, link, form.build_layout().status_signs, newline)
         elif f"Amended by {link}" not in "".join(lines[entry.lines.start : entry.lines.stop]):
             _add_sentence(lines, entry, f"Amended by {link}.", newline)
         return "".join(lines)
@@ -32,7 +33,7 @@ def mark_entry(data: bytes, name: str, relation: str, label: str, target: str) -
     return edit_text_file(data, mark)
 
 
-def _write_superseded(lines: list[str], entry: LogEntry, link: str, newline: str) -> None:
+def _write_superseded(lines: list[str], entry: LogEntry, link: str, signs: StatusSigns, newline: str) -> None:
     status = entry.find_field("status")
     if status is None and entry.heading:
         lines[entry.heading.body - 1] = lines[entry.heading.body - 1].rstrip("\r\n") + newline
@@ -45,7 +46,7 @@ def _write_superseded(lines: list[str], entry: LogEntry, link: str, newline: str
         old = status.value
         if status.opening.count("**") % 2:  # The bold that the label opens ends after the value.
             old = old.rstrip("*")
-        new = build_superseded_status(old, link)
+        new = build_superseded_status(old, link, signs)
         if entry.form == "row":
             new = new.replace("|", "\\|")
         line = lines[status.line]

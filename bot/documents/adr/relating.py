@@ -8,6 +8,7 @@ from bot.documents.adr.entry_status import mark_entry
 from bot.documents.adr.status import mark_amended, mark_superseded
 from bot.documents.adr.text import Related
 from bot.documents.conventions.finding import Convention, find_record
+from bot.documents.conventions.status_signs import NO_SIGNS, StatusSigns
 from bot.documents.prose import build_relative_link, escape_markdown, format_code
 from bot.documents.reading import read_text
 from bot.documents.record import DocumentFacts
@@ -19,7 +20,6 @@ from bot.register.names import get_record_file, split_record_name
 from bot.register.outline import Outline
 from bot.repository.tree import Files
 
-_MARK_FUNCTIONS = {"supersedes": mark_superseded, "amends": mark_amended}
 _PARTICIPLES = {"supersedes": "superseded", "amends": "amended"}
 
 
@@ -42,7 +42,9 @@ class FileChanges:
         except Problem as problem:
             self.remarks.append(f"{format_code(name)} {not_done}: {str(problem).rstrip('.')}.")
 
-    async def mark_older_records(self, older: dict[str, str], record: DocumentFacts, name: str, label: str) -> None:
+    async def mark_older_records(
+        self, older: dict[str, str], record: DocumentFacts, name: str, label: str, signs: StatusSigns = NO_SIGNS
+    ) -> None:
         """Link each older record to the new one, `name`, once that is accepted."""
         for old, relation in older.items():
             done = _PARTICIPLES[relation]
@@ -54,9 +56,12 @@ class FileChanges:
                 self.postponed.append(f"{format_code(old)} is marked as {done} once this is approved.")
                 continue
             target = _build_record_link(name, path)
-            edit = partial(_MARK_FUNCTIONS[relation], path=old, label=label, target=target)
             if anchor:
                 edit = partial(mark_entry, name=old, relation=relation, label=label, target=target)
+            elif relation == "supersedes":
+                edit = partial(mark_superseded, path=old, label=label, target=target, signs=signs)
+            else:
+                edit = partial(mark_amended, path=old, label=label, target=target)
             await self.edit_file(old, edit, f"was not marked as {done}")
 
 

@@ -77,7 +77,7 @@ def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSec
     sections = _place_own_sections(doc, headings, layout)
     _add_heading(headings, "questions")
     given = {heading.text.lower(): "" for heading in headings if heading.role in (None, "summary")}
-    texts = {"context": _take_sections(doc.context, given), "decision": _take_sections(doc.decision, given)}
+    texts = {"context": _take_sections(doc.context, given), "decision": _take_sections(doc.decision_text, given)}
     for name, text in sections:
         given[name] = f"{given.get(name, '')}\n\n{text}".strip()
     parts = []

@@ -3,15 +3,18 @@
 import json
 import re
 
+from bot.documents.conventions.status_signs import NO_SIGNS, StatusSigns, remove_signs
 from bot.documents.editing import edit_text_file
 from bot.errors import Problem
 from bot.register.outline import Outline, Section
 from bot.register.status import SUPERSEDED, ValuePlace, find_value_places
 
 
-def mark_superseded(data: bytes, path: str, label: str, target: str) -> bytes:
+def mark_superseded(data: bytes, path: str, label: str, target: str, signs: StatusSigns = NO_SIGNS) -> bytes:
     """Change a record's status to a link to its successor. Raises Problem if that cannot be done."""
-    return edit_text_file(data, lambda text, newline: _write_superseded(Outline(text, path), label, target, newline))
+    return edit_text_file(
+        data, lambda text, newline: _write_superseded(Outline(text, path), label, target, signs, newline)
+    )
 
 
 def mark_amended(data: bytes, path: str, label: str, target: str) -> bytes:
@@ -19,7 +22,7 @@ def mark_amended(data: bytes, path: str, label: str, target: str) -> bytes:
     return edit_text_file(data, lambda text, newline: _write_amended(Outline(text, path), label, target, newline))
 
 
-def _write_superseded(outline: Outline, label: str, target: str, newline: str) -> str:
+def _write_superseded(outline: Outline, label: str, target: str, signs: StatusSigns, newline: str) -> str:
     lines = outline.lines
     link = outline.markup.write_link(label, target)
     if any(SUPERSEDED.search(line) and (target in line or link in line) for line in lines):
@@ -32,7 +35,7 @@ def _write_superseded(outline: Outline, label: str, target: str, newline: str) -
         place for place in find_value_places("superseded by", outline) if outline.front_matter_end <= place.line
     ]
     own_field = next((place for place in own_fields if place.line in outline.header), None)
-    changes = _plan_status_changes(places, own_field, link)
+    changes = _plan_status_changes(places, own_field, link, signs)
     # From the right, so that two cells of one row do not move each other.
     for place, new in sorted(changes, reverse=True):
         _replace_value(outline, place, new)
@@ -48,12 +51,12 @@ def _write_superseded(outline: Outline, label: str, target: str, newline: str) -
 
 
 def _plan_status_changes(
-    places: list[ValuePlace], successor_field: ValuePlace | None, link: str
+    places: list[ValuePlace], successor_field: ValuePlace | None, link: str, signs: StatusSigns
 ) -> list[tuple[ValuePlace, str]]:
     """Pair each place with its new text. The link goes into the field for successors, or else into the status."""
     if successor_field is None:
-        return [(place, build_superseded_status(place.text.strip("\"'"), link)) for place in places]
-    changes = [(place, build_superseded_status(place.text.strip("\"'"), None)) for place in places]
+        return [(place, build_superseded_status(place.text.strip("\"'"), link, signs)) for place in places]
+    changes = [(place, build_superseded_status(place.text.strip("\"'"), None, signs)) for place in places]
     successors = link
     if re.search(r"\d", successor_field.text):
         successors = f"{successor_field.text}, {link}"
@@ -124,16 +127,18 @@ def _insert_paragraph(lines: list[str], at: int, paragraph: str, newline: str) -
     lines.insert(at, paragraph + newline)
 
 
-def build_superseded_status(old: str, link: str | None) -> str:
+def build_superseded_status(old: str, link: str | None, signs: StatusSigns) -> str:
     """Build the status that replaces `old`. With no link, the record names its successor in a field of its own."""
     has_successor = SUPERSEDED.search(old) and re.search(r"\d|\]\(", old)
     if has_successor and link:
         return f"{old.rstrip('.')}, and by {link}"
     if has_successor:
         return old
+    old = remove_signs(old)
     new = "Superseded"
     if old[:1].islower():
         new = "superseded"
+    new = signs.add_sign(new)
     if old.startswith("**"):
         new = f"**{new}**"
     if link:

@@ -85,8 +85,9 @@ class AdrText:
             says_revisit=self._says_when_to_revisit(),
             revisit_sentence=write_revisit_sentence(doc.revisit),
             roles=self._roles,
+            describes_rejected_proposal=bool(record.rejection) and not doc.rejection_text,
             words=self._facts.words,
-            opening_sentence=re.split(r"(?<=[.!?])\s", record.rejection or doc.decision, maxsplit=1)[0],
+            opening_sentence=re.split(r"(?<=[.!?])\s", doc.rejection_text or record.rejection or doc.decision)[0],
             as_clause=partial(format_as_clause, doc=doc),
         )
         self._bodies = [self._write_body(part) for part in self._parts]
@@ -97,7 +98,8 @@ class AdrText:
 
     @property
     def status(self) -> str:
-        return self._facts.words["status"]
+        """The folder's word for the record's status, without its sign."""
+        return self._layout.choose_status_word(self._record.status)
 
     def write_file(self) -> str:
         """Write the whole record, in its folder's markup. Optional sections with no text are left out."""
@@ -223,7 +225,7 @@ class AdrText:
         manner = self._manner
         if part.role == "status":
             mark = self._layout.status_mark
-            lines = [f"{mark}{self.status}{mark}{self._record.date.strftime(self._layout.status_date)}"]
+            lines = [f"{mark}{self._facts.words['status']}{mark}{self._record.date.strftime(self._layout.status_date)}"]
             if not self._has_relations_under_links:
                 lines += self._write_relation_lines()
             return "\n\n".join(lines)

@@ -18,6 +18,7 @@ from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_marku
 from bot.documents.conventions.log_choice import choose_log
 from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.documents.conventions.series import Series, learn_series
+from bot.documents.conventions.status_signs import learn_folder_signs
 from bot.documents.converting import MarkupWriter
 from bot.documents.reading import list_files, read_text
 from bot.errors import Problem
@@ -144,6 +145,12 @@ async def discover_convention(
         median_words = int(median(len(text.split()) for text in texts.values()))
     uses_crlf = bool(examples) and all("\r\n" in text for text in examples)
     fallback = _choose_fallback_layout(home, series)
+    layout = learn_layout(template_text, sample_texts, fallback, series.width, series.ending)
+    signs = learn_folder_signs(
+        Outline(template_text, series.ending),
+        [Outline(text, path) for path, text in texts.items()],
+        [await read_text(tree, page) for page in indexes],
+    )
     return Convention(
         **series.model_dump(),
         records=records,
@@ -152,7 +159,7 @@ async def discover_convention(
         has_own_format=not examples and fallback == layouts.DEFAULT,
         categories=sorted(categories),
         indexes=indexes,
-        layout=learn_layout(template_text, sample_texts, fallback, series.width, series.ending),
+        layout=layout.model_copy(update={"status_signs": signs}),
         writer=learn_markup_writer(examples, series.ending, await _read_lint_settings(tree, files, folder)),
         newline="\r\n" if uses_crlf else "\n",
         tool=home.tool,

@@ -6,6 +6,7 @@ import re
 from datetime import date
 from typing import NamedTuple
 
+from bot.documents.conventions.status_signs import NO_SIGNS, StatusSigns, remove_signs
 from bot.register.dates import DateOrder, find_date
 from bot.register.filenames import get_record_folder, get_record_stem, parse_record_number
 from bot.register.markups import find_markup
@@ -28,6 +29,7 @@ class IndexEntry(NamedTuple):
     day: date
     date_order: DateOrder = "day first"
     """How the index's other lines write a date such as 02/06/2024."""
+    signs: StatusSigns = NO_SIGNS
 
 
 def write_similar_line(line: str, old: str, new: IndexEntry, page: str, head: list[str]) -> str | None:
@@ -46,13 +48,45 @@ def write_similar_line(line: str, old: str, new: IndexEntry, page: str, head: li
     return rewriter.rewrite_toctree_entry(line)
 
 
-def replace_row_status(line: str, path: str, status: str) -> str:
-    """Give a table's row another status. Any other line stays as it is."""
+def read_line_statuses(line: str, path: str, signs: StatusSigns) -> list[str]:
+    """Read the statuses that a record's line gives it, in a cell or by a sign."""
+    cells = [cell for cell in line.split("|") if get_record_stem(path) not in cell]
+    return [*map(classify_status, cells), *filter(None, map(signs.find_status, line.split()))]
+
+
+def replace_line_status(line: str, path: str, status: str, signs: StatusSigns) -> str:
+    """Give a record's line another status, if it has a cell or a sign for that."""
     cells = line.split("|")
+    if len(cells) <= 2:
+        return _replace_status_sign(line, status, signs)
     for at, cell in enumerate(cells):
-        if len(cells) > 2 and get_record_stem(path) not in cell and _is_status(cell):
-            cells[at] = _pad_like_cell(_match_case(status, cell), cell)
+        if get_record_stem(path) in cell:
+            cells[at] = _replace_status_sign(cell, status, signs)
+        elif _is_status(cell) or signs.find_status(cell):
+            cells[at] = _pad_like_cell(_write_status_like(status, cell, signs), cell)
     return "|".join(cells)
+
+
+def _replace_status_sign(text: str, status: str, signs: StatusSigns) -> str:
+    """Replace the sign of a status in a text, and the word beside it. Any other sign stays."""
+    pieces = re.split(r"(?<= )", text)
+    at = next((at for at, piece in enumerate(pieces) if signs.find_status(piece)), None)
+    if at is None:
+        return text
+    if re.fullmatch(r"\w+\s*", following := "".join(pieces[at + 1 :])) and _is_status(following):
+        pieces[at + 1] = re.sub(r"\w+", _match_case(status, following), pieces[at + 1])
+    return "".join(pieces[:at]) + signs.replace_sign("".join(pieces[at:]), status)
+
+
+def _write_status_like(status: str, like: str, signs: StatusSigns) -> str:
+    """Write a status as another is written: as a word, as a sign, or as both."""
+    old_word = remove_signs(like).strip()
+    word = _match_case(status, old_word)
+    if old_word == like.strip():
+        return word
+    if old_word:
+        return signs.add_sign(word)
+    return signs.replace_sign(like.strip(), status) or word
 
 
 class _LineRewriter:
@@ -144,7 +178,7 @@ class _LineRewriter:
             return None
         before = text[: link.start()]
         after = text[link.end() :]
-        if re.search(r"\w", before):
+        if re.search(r"\w", remove_signs(before)):
             if not self._mark.fullmatch(before.strip("*")):
                 return None
             before = before.replace(before.strip("*"), self._rewrite_label(before.strip("*")))
@@ -154,8 +188,13 @@ class _LineRewriter:
             label = self._rewrite_label(old_label)
         written = self._rewrite_link(link, label)
         closing, separator, rest = re.findall(r"^(\**)([\s:–—-]*)(.*)", after)[0]
-        if _is_status(rest):
-            closing += separator + re.sub(r"\w[\w ]*", _match_case(self._new.status, rest), rest, count=1)
+        signs = self._new.signs
+        before = _replace_status_sign(before, self._new.status, signs)
+        if signs.find_status(rest):
+            closing += separator + _write_status_like(self._new.status, rest, signs)
+        elif _is_status(rest):
+            status = _write_status_like(self._new.status, rest, signs)
+            closing += separator + re.sub(r"\w[\w ]*", status, remove_signs(rest), count=1)
         elif rest and needs_title and self._new.title not in label:
             closing += separator + self._markup.escape_text(self._new.title)
         return f"{before}{written}{closing}"
@@ -196,8 +235,8 @@ class _LineRewriter:
                 text = links[at]
             elif len(old) < 25 and (day := find_date(old, self._new.date_order)):
                 text = f"{self._new.day:{day.format}}"
-            elif _is_status(old) or classify_heading(column) == "status":
-                text = _match_case(self._new.status, old)
+            elif _is_status(old) or self._new.signs.find_status(old) or classify_heading(column) == "status":
+                text = _write_status_like(self._new.status, old, self._new.signs)
             elif self._mark.fullmatch(old) or old == get_record_stem(self._old):
                 text = self._rewrite_label(old)
             elif old and not has_title and (_TITLE_COLUMN.search(column) or not head):

@@ -5,7 +5,13 @@ import re
 from collections.abc import Sequence
 
 from bot.documents.conventions.folders import list_folders_up_to_root
-from bot.documents.conventions.index_lines import IndexEntry, replace_row_status, write_similar_line
+from bot.documents.conventions.index_lines import (
+    IndexEntry,
+    read_line_statuses,
+    replace_line_status,
+    write_similar_line,
+)
+from bot.documents.conventions.status_signs import read_status_signs
 from bot.documents.editing import edit_text_file
 from bot.documents.reading import read_text
 from bot.errors import Problem
@@ -65,16 +71,18 @@ def _add_to_index_text(
     lines = outline.lines
     if any(_GENERATED.search(line[:500]) and not _find_lines_naming(records, [line]) for line in lines):
         raise Problem("it is generated. Generate it again")
+    signs = read_status_signs(lines)
+    signs = signs.model_copy(update={"by_status": new.signs.by_status | signs.by_status})
     for path, at in _find_lines_naming(superseded, lines):
-        lines[at] = replace_row_status(lines[at], path, "Superseded")
+        lines[at] = replace_line_status(lines[at], path, "Superseded", signs)
     if listed := _find_lines_naming([new.path], lines):
         # It was merged as a proposal, and may have been decided since. Any other status is a person's, and stays.
         for _, at in listed:
-            cells = [cell for cell in lines[at].split("|") if get_record_stem(new.path) not in cell]
-            if classify_status(new.status) != "proposed" and "proposed" in map(classify_status, cells):
-                lines[at] = replace_row_status(lines[at], new.path, new.status)
+            statuses = read_line_statuses(lines[at], new.path, signs)
+            if classify_status(new.status) != "proposed" and "proposed" in statuses:
+                lines[at] = replace_line_status(lines[at], new.path, new.status, signs)
         return "".join(lines)
-    new = new._replace(date_order=learn_date_order(lines) or new.date_order)
+    new = new._replace(date_order=learn_date_order(lines) or new.date_order, signs=signs)
     age = {path: at for at, path in enumerate(records)}
     found = [
         (path, at)

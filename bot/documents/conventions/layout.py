@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from bot.documents.conventions.status_signs import NO_SIGNS, StatusSigns
+
 SCOPE = "applies to"
 """The role of the header field that names the files which a record governs."""
 
@@ -92,6 +94,7 @@ class Layout(_LayoutPart):
     lower_case_status: bool = False
     status_words: dict[str, str] = {}
     """The folder's word for each status, where it has one."""
+    status_signs: StatusSigns = NO_SIGNS
     status_mark: str = ""
     """What stands on both sides of that word, such as `**`."""
     status_date: str = ""
@@ -107,6 +110,10 @@ class Layout(_LayoutPart):
         return f"{self.title_lead}{self.title_before}{number:0{self.title_digits}}{self.title_after}{title}"
 
     def format_status(self, status: str) -> str:
+        """Write a status such as "Accepted" as the folder does, with its sign."""
+        return self.status_signs.add_sign(self.choose_status_word(status))
+
+    def choose_status_word(self, status: str) -> str:
         """Give the folder's word for a status such as "Accepted"."""
         word = self.status_words.get(status.lower(), status)
         if self.lower_case_status:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from bot.documents.conventions.layout import HeaderField, Layout
 from bot.documents.conventions.learning_header import learn_fields, learn_front_matter
 from bot.documents.conventions.learning_headings import find_most_typical, learn_headings
+from bot.documents.conventions.status_signs import remove_signs
 from bot.documents.conventions.status_words import learn_status_words
 from bot.register.dates import find_date, learn_date_order
 from bot.register.outline import Outline
@@ -47,7 +48,8 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     if outlines and not model.find_fields():
         header_model = outlines[0]
     front_model = _choose_front_matter_model(model, outlines)
-    statuses = [place.text for outline in (model, *outlines) for place in find_value_places("status", outline)[:1]]
+    places = [place for outline in (model, *outlines) for place in find_value_places("status", outline)[:1]]
+    statuses = [remove_signs(place.text) for place in places]
     date_texts = [place.text for outline in outlines for place in find_value_places("date", outline)[:1]]
     order = learn_date_order(date_texts)
     dates = (find_date(text, order) for text in date_texts)
@@ -85,7 +87,7 @@ def find_commonest(values: Iterable[T], default: T) -> T:
 def _match_dated_status(records: list[Outline]) -> re.Match[str] | None:
     """Match the first status that is one word and a date, such as "**Accepted** 2024-03-01"."""
     places = (place for record in records for place in find_value_places("status", record)[:1])
-    return next(filter(None, (_DATED_STATUS.fullmatch(place.text.strip()) for place in places)), None)
+    return next(filter(None, (_DATED_STATUS.fullmatch(remove_signs(place.text).strip()) for place in places)), None)
 
 
 def _choose_front_matter_model(model: Outline, records: list[Outline]) -> Outline:

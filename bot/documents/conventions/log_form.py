@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from bot.documents.conventions.layout import HeaderField, Heading, Layout
 from bot.documents.conventions.learning import find_commonest
+from bot.documents.conventions.status_signs import learn_status_signs, remove_signs
 from bot.register.dates import find_date
 from bot.register.layouts.one_file_log import find_log_entries
 from bot.register.logs.fields import HEADER_ROLES, Field
@@ -82,6 +83,8 @@ class LogForm:
         if self.newest.form != "heading":
             header.append(HeaderField(before="", role="revisit"))
         statuses = [each.value.strip("*_ .") for entry in self.peers for each in entry.fields if each.role == "status"]
+        signs = learn_status_signs(statuses, [], [])
+        statuses = [remove_signs(status) for status in statuses]
         words = {classify_status(word): word for word in statuses if word.isalpha()}
         return Layout(
             front_rule="---",
@@ -89,6 +92,7 @@ class LogForm:
             fields=header,
             headings=self._build_headings(fields),
             status_words={"accepted": words["accepted"]} if "accepted" in words else {},
+            status_signs=signs,
             lower_case_status=find_commonest((word.islower() for word in statuses), default=False),
             date_format=self._find_date_format(),
         )

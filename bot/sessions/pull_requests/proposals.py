@@ -274,7 +274,10 @@ async def _build_document_proposal(session: Session, checkout: str, branch: Bran
     subject = " ".join(document.subject.split())
     origin = _find_origin(state, "subject")
     is_subject_usable = (
-        bool(subject) and not record.rejection and origin.path == rendered.path and origin.heading == rendered.heading
+        bool(subject)
+        and bool(origin.document.get("rejection")) == bool(record.rejection)
+        and origin.path == rendered.path
+        and origin.heading == rendered.heading
     )
     if is_subject_usable:
         title = subject
@@ -316,10 +319,10 @@ def _find_origin(state: State, field: str) -> ev.Drafted:
 
 
 def _choose_commit_body(state: State, document: Document, record: DocumentFacts) -> str:
-    """Return the model's commit body, or nothing if the title or the decision has changed since, or is rejected."""
+    """Return the model's commit body, or nothing if the title, the decision or its rejection has changed since."""
     origin = _find_origin(state, "commit_body")
     earlier = parse_document(origin.kind, origin.document)
-    if record.rejection or earlier.title != document.title:
+    if get_document_kind(earlier).rejection(earlier) != record.rejection or earlier.title != document.title:
         return ""
     if get_document_kind(earlier).gist(earlier) != get_document_kind(document).gist(document):
         return ""

@@ -43,6 +43,26 @@ async def test_an_outdated_subject_or_commit_body_is_not_published(
     assert (BODY in message) is has_body
 
 
+async def test_the_models_own_rejection_is_published_in_its_own_words(serve, github, slack, model, ana):
+    await serve(**github.settings)
+    subject = "Record why pages are not cached"
+    words = {"rejection": "It costs too much.", "rejection_text": "We will not cache pages: Redis costs too much."}
+    model.script(adr(subject=subject, commit_body="The idea keeps coming back.", **words))
+    thread = await ana.start(f"dev {github.clone_url} add a cache", slack.private)
+    await supply(ana, await thread.wait_for("I need access to read"), github.token)
+    draft = await thread.wait_for("version 1")
+    await ana.click(draft, "Approve")
+    await thread.wait_for("rejected version 1")
+    await ana.click(draft, "Publish")
+    await thread.wait_for("published the branch")
+
+    pull = github.pull(1)
+    message = github.git("log", "-1", "--format=%B", pull.branch)
+    assert pull.title == subject and "Rejected by Ana." in pull.body and "not lost" not in pull.body
+    assert message.startswith(f"{subject}\n\nThe idea keeps coming back.\n\nRejected by Ana.\n")
+    assert "+## Decision\n+\n+We will not cache pages" in github.git("show", pull.branch)
+
+
 async def test_a_record_that_was_edited_on_its_branch_is_not_called_checked(serve, github, model, ana):
     await serve(**github.settings)
     thread, draft = await publish_a_record(github, model, ana)

@@ -84,6 +84,33 @@ async def test_a_rejected_record_has_its_reason_and_no_plan_and_replaces_nothing
     assert "Implementation plan" not in result.description
 
 
+REASON = "Nobody can run Redis."
+PROSE = "We will not cache pages, since nobody can run Redis. The idea was to keep each for five minutes."
+
+
+@pytest.mark.parametrize("name, style", [("madr", "house"), ("openedx", "house"), ("log4brains", "full")])
+async def test_the_models_rejection_is_its_own_prose(name, style):
+    files = sample_files(name)
+    doc = adr(rejection=REASON, rejection_text=PROSE)
+    result, text = await written(doc, files, style, rejected_by=["Ana"], rejection=REASON)
+    entry = register(files | result.files)[result.path]
+    assert PROSE in text and entry.status == "rejected" and "We will not cache" in entry.gist
+    for words in ("Rejected by", "The proposal was", "Had it been", "Chosen option", "We will cache"):
+        assert words not in text
+    assert "Rejected by Ana." in result.pull_request.opening
+
+
+async def test_a_persons_own_reason_follows_the_models_rejection():
+    doc = adr(rejection=REASON, rejection_text=PROSE)
+    _, text = await written(doc, {}, "house", rejected_by=["Ana"], rejection="Pages are fast.")
+    assert f"{PROSE} Rejected by Ana: Pages are fast." in text
+
+
+async def test_a_rejection_that_is_taken_back_leaves_the_proposal():
+    _, text = await written(adr(rejection="", rejection_text=PROSE), {}, "house", approved_by=["Ana"])
+    assert "We will cache each" in text and "We will not" not in text
+
+
 async def test_a_rejected_prd():
     result, _ = await written(prd(), {}, "full", rejected_by=["Ana"], rejection="Too few buyers.")
     assert "- Status: Rejected" in result.markdown and "\n\nRejected by Ana: Too few buyers.\n\n## " in result.markdown

@@ -72,7 +72,7 @@ def _find_earlier_version(form: LogForm, doc: Adr, placement: Placement) -> LogE
         return None
     entry = next(each for each in form.entries if each.anchor == found.anchor)
     own_words = _extract_letters("".join(form.log.lines[entry.lines.start : entry.lines.stop]))
-    if anchor or _extract_letters(doc.decision)[:_COMPARED_LETTERS] in own_words:
+    if anchor or _extract_letters(doc.decision_text)[:_COMPARED_LETTERS] in own_words:
         return entry
     return None
 
