@@ -98,6 +98,21 @@ class Mirrors:
             if (mirror / "shallow").exists():
                 await self._fetch_within_limits(mirror, repo, auth, [f"+{commit}:refs/incoming"], "--unshallow")
 
+    async def fetch_branches(self, repo: Repo, auth: Auth, prefix: str) -> dict[str, str]:
+        """Fetches, all at once, the branches whose names start with a prefix. Returns each one's tip, by its name.
+
+        The clone must exist already.
+        """
+        mirror = self._locate_mirror(repo)
+        async with hold_lock(mirror), self._clone_slots:
+            await asyncio.to_thread(_clear_leftovers, mirror)
+            await self._fetch_within_limits(mirror, repo, auth, [f"+refs/heads/{prefix}*:refs/branches/{prefix}*"])
+            await _repack_if_scattered(mirror)
+            listed = await read_git_output(
+                mirror, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/branches/{prefix}"
+            )
+        return dict(line.split(" ") for line in os.fsdecode(listed).split("\n") if line)
+
     async def _discard_if_damaged(self, mirror: Path, commit: str) -> None:
         """Removes a damaged mirror. One that lacks the commit is checked at another, since a fetch builds on that."""
         held: str | None = commit
@@ -122,11 +137,7 @@ class Mirrors:
             found = await self._download_by_id(mirror, target, auth)
         if found:
             await read_git_output(mirror, "update-ref", f"refs/pinned/{found}", found)
-        packs = mirror / "objects" / "pack"
-        if len(os.listdir(packs)) > _MAX_PACK_FILES and measure_free_bytes(mirror) > await asyncio.to_thread(
-            measure_size, packs
-        ):
-            await run_git("repack", "-d", "-q", "-n", "--geometric=2", git_dir=mirror, timeout=CLONE_TIMEOUT_SECONDS)
+        await _repack_if_scattered(mirror)
         return found
 
     async def _download_by_id(self, mirror: Path, target: ResolvedRef, auth: Auth) -> str | None:
@@ -171,6 +182,15 @@ class Mirrors:
             await _clean_up_stopped_fetch(mirror)
             raise DiskShort
         fetch.result()
+
+
+async def _repack_if_scattered(mirror: Path) -> None:
+    """Joins the packs that many fetches have left, if the disk has room for it."""
+    packs = mirror / "objects" / "pack"
+    if len(os.listdir(packs)) <= _MAX_PACK_FILES:
+        return
+    if measure_free_bytes(mirror) > await asyncio.to_thread(measure_size, packs):
+        await run_git("repack", "-d", "-q", "-n", "--geometric=2", git_dir=mirror, timeout=CLONE_TIMEOUT_SECONDS)
 
 
 async def _clean_up_stopped_fetch(mirror: Path) -> None:
