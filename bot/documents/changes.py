@@ -34,7 +34,7 @@ def describe_changes(old: Document, new: Document) -> list[str]:
         elif field == "title":
             lines.append(f"Renamed to {_quote_text(value)}")
         else:
-            lines.append(_describe_text_change(field, _format_value(was), _format_value(value)))
+            lines.append(_describe_text_change(field.replace("_", " "), _format_value(was), _format_value(value)))
     if len(lines) > _MAX_LINES:
         return [*lines[: _MAX_LINES - 1], f"{len(lines) - _MAX_LINES + 1} more changes"]
     return lines
@@ -75,10 +75,10 @@ def _describe_text_change(field: str, old: str, new: str) -> str:
     removed = " ".join(before[old_start:old_end])
     added = " ".join(after[start:end])
     if removed and added:
-        return f"{field.title()}: {_quote_text(removed)} is now {_quote_text(added)}"
+        return f"{field.capitalize()}: {_quote_text(removed)} is now {_quote_text(added)}"
     if added:
-        return f"{field.title()}: added {_quote_text(added)}"
-    return f"{field.title()}: removed {_quote_text(removed)}"
+        return f"{field.capitalize()}: added {_quote_text(added)}"
+    return f"{field.capitalize()}: removed {_quote_text(removed)}"
 
 
 def _describe_list_changes(old: list[Any], new: list[Any], noun: str, key: str | None) -> Iterator[str]:

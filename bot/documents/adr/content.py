@@ -1,7 +1,7 @@
 """What the model submits for an ADR."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -20,6 +20,7 @@ from bot.documents.schema import (
 )
 
 _NEW = re.compile(r"\s*[(\[]new(?: file)?[)\]]$|^(?:new:|[(\[]new[)\]])\s*", re.IGNORECASE)
+_ENDINGS = {"markdown": "md", "restructuredtext": "rst", "asciidoc": "adoc"}
 
 
 class Alternative(Content):
@@ -160,8 +161,11 @@ class Adr(Document):
     )
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
     folder: str | None = Field(
-        None, description="Where Codeplot named several folders of records: that of the package which this is about."
+        None,
+        description="Where Codeplot named several folders of records: that of the package which this is about. For a "
+        "first record: its folder, if not the one named.",
     )
+    markup: Literal["md", "rst", "adoc"] | None = Field(None, description="For a first record only: its file's ending.")
     repository: Title = Field(
         "", description="Where Codeplot named inherited repositories: the name of the one that this record belongs in."
     )
@@ -200,6 +204,9 @@ class Adr(Document):
             tidied["plan"] = []
         else:
             tidied["rejection_text"] = ""
+        if isinstance(markup := fields.get("markup"), str):
+            name = markup.strip("`. ").lower()
+            tidied["markup"] = _ENDINGS.get(name, name) or None
         if isinstance(title := fields.get("title"), str):
             tidied["title"] = re.sub(r"^[#\s]*ADR[- ]?\d*\s*[:.–—]\s+", "", title)
         for relation in ("supersedes", "amends"):

@@ -7,6 +7,7 @@ from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
 from bot.documents.placement import Style
 from bot.register.markups import find_markup
+from bot.repository.tree import is_within
 
 _FIELDS = {
     "context": "`context`",
@@ -45,7 +46,9 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             "“Consequences” and any other section that it needs in `sections`. Write in the tone of the repository's "
             "own documents. Most decisions need 400 to 700 words."
         )
-        return "\n".join(filter(None, [first, _MARKING, _describe_folders(convention)]))
+        return "\n".join(
+            filter(None, [first, _describe_first_place(convention), _MARKING, _describe_folders(convention)])
+        )
     lines = [
         f"The ADR will be `{path}`, in {convention.writer.markup.name}, like `{convention.example}`. Read that first, "
         "and write as its author would: in its language and tone, with lists, tables and sub-headings as it uses "
@@ -95,6 +98,36 @@ def build_template_instructions(template: str) -> str:
         "that is true of this change already, and claim no test or build.\n"
         f"<template>\n{template.strip()}\n</template>"
     )
+
+
+def _describe_first_place(convention: Convention) -> str:
+    """Say what code has seen of the other documents, and how to put a first record among them."""
+    seen = convention.documentation
+    lines = []
+    fitting = []
+    if seen:
+        markup = find_markup(seen.suffix).name
+        if seen.tool:
+            lines.append(f"`{seen.folder}/` is a {seen.tool} tree in {markup}.")
+        else:
+            lines.append(f"The documents are in `{seen.folder}/`, in {markup}.")
+        if convention.is_folder_open and not is_within(convention.folder, seen.folder):
+            fitting.append(f"`folder` to `{seen.folder}/decisions`")
+        if seen.suffix != ".md" and (convention.is_folder_open or is_within(convention.folder, seen.folder)):
+            fitting.append(f"`markup` to `{seen.suffix.lstrip('.')}`")
+    if fitting:
+        lines.append(f"So that path does not fit: set {' and '.join(fitting)}.")
+    if convention.is_folder_open:
+        lines.append(
+            "A first record sets the place for all later ones. If you have seen a better one, name it in `folder`, "
+            "ending in `decisions` or `adr`, and in `markup`."
+        )
+    if lines:
+        lines.append(
+            "Write Markdown in any case: Codeplot converts it, and adds the record to the documents' table of "
+            "contents if it finds one."
+        )
+    return " ".join(lines)
 
 
 def _describe_folders(convention: Convention) -> str:

@@ -1,5 +1,6 @@
 """Make the whole change that adds an ADR: the record, its line in the index, and the links from older records."""
 
+import posixpath
 from functools import partial
 
 from bot.documents.adr.content import Adr
@@ -7,12 +8,13 @@ from bot.documents.adr.logs.writing import write_log_entry
 from bot.documents.adr.relating import FileChanges, choose_link_label, resolve_relations
 from bot.documents.adr.scope import add_scope_to_config
 from bot.documents.adr.text import AdrText
-from bot.documents.conventions.book import edit_table_of_contents
+from bot.documents.conventions.contents import list_first_record
 from bot.documents.conventions.finding import Convention, discover_convention
 from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index
 from bot.documents.conventions.naming import choose_adr_path
 from bot.documents.placement import Placement, Rendered
+from bot.documents.prose import format_code
 from bot.documents.record import DocumentFacts
 from bot.register.filenames import get_record_stem, is_template, parse_record_name, parse_record_number
 from bot.repository.tree import Files
@@ -21,7 +23,13 @@ from bot.repository.tree import Files
 async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     """Write an ADR as its repository would, with the edits to its indexes and to the records that it replaces."""
     learn = partial(
-        discover_convention, tree, placement.folder_setting, record.folder, chosen=doc.folder, category=doc.category
+        discover_convention,
+        tree,
+        placement.folder_setting,
+        record.folder,
+        chosen=doc.folder,
+        category=doc.category,
+        first_suffix=_choose_first_suffix(doc, placement),
     )
     convention = await learn(taken=placement.taken, without=placement.path)
     if tree and convention.log:
@@ -49,7 +57,8 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     if number is not None:
         heading = f"ADR {number}: {doc.title}"
     if not convention.records:
-        change.files |= await edit_table_of_contents(tree, path, heading, "Decision records")
+        change.files |= await list_first_record(tree, path, heading)
+        change.remarks += _describe_refused_move(doc, path, convention)
 
     written = text.write_file()
     shortfalls, faults = _find_shortfalls(doc, text, len(written.split()), convention, placement)
@@ -67,6 +76,22 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         faults=tuple(faults),
     )
     return await add_scope_to_config(rendered, doc, tree)
+
+
+def _choose_first_suffix(doc: Adr, placement: Placement) -> str:
+    """Choose the markup for a first record. One that is published keeps its path, and so its markup."""
+    if placement.path:
+        return posixpath.splitext(placement.path)[1]
+    return f".{doc.markup or 'md'}"
+
+
+def _describe_refused_move(doc: Adr, path: str, convention: Convention) -> list[str]:
+    """Say that a first record has stayed where it was published, if the model has since named another place."""
+    has_other_folder = doc.folder and convention.folder != posixpath.dirname(path)
+    has_other_markup = doc.markup and not path.endswith(doc.markup)
+    if convention.is_folder_open and (has_other_folder or has_other_markup):
+        return [f"The record stays at {format_code(path)}, since it is published there."]
+    return []
 
 
 def _find_shortfalls(

@@ -10,6 +10,7 @@ from pydantic import SkipValidation
 
 from bot.documents.conventions import layout as layouts
 from bot.documents.conventions.cache import run_as_heavy_job
+from bot.documents.conventions.first_place import choose_first_folder, tidy_folder_name
 from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root, list_package_folders
 from bot.documents.conventions.indexes import find_indexes
 from bot.documents.conventions.layout import Layout
@@ -18,6 +19,7 @@ from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_marku
 from bot.documents.conventions.log_choice import choose_log
 from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.documents.conventions.series import Series, learn_series
+from bot.documents.conventions.sites import Documentation, find_documentation
 from bot.documents.conventions.status_signs import learn_folder_signs
 from bot.documents.converting import MarkupWriter
 from bot.documents.reading import list_files, read_text
@@ -35,8 +37,6 @@ from bot.register.markups import find_markup
 from bot.register.names import split_record_name
 from bot.register.outline import Outline
 from bot.repository.tree import Files, is_within
-
-DEFAULT_FOLDER = "docs/decisions"
 
 _RECORDS_FOR_LAYOUT = 10
 _RECORDS_FOR_LENGTH = 40
@@ -65,6 +65,10 @@ class Convention(Series):
     """The newest record beside which the next one will stand, or else the template."""
     has_own_format: bool = False
     """Whether the layout is Codeplot's, since the repository has none to follow."""
+    is_folder_open: bool = False
+    """Whether nothing says where the records go, so that the model may name a folder for the first."""
+    documentation: Documentation | None = None
+    """The other documents, where there is no record or template to take after."""
     median_words: int | None = None
     remarks: list[str] = []
     """What could not be understood."""
@@ -85,6 +89,7 @@ async def discover_convention(
     *,
     chosen: str | None = None,
     category: str | None = None,
+    first_suffix: str = ".md",
     taken: Collection[str] = (),
     without: str | None = None,
 ) -> Convention:
@@ -92,6 +97,7 @@ async def discover_convention(
 
     `folder_setting` is the channel's ADR folder, and `within` is the folder that the session was started on.
     `chosen` and `category` are the model's choices, and count only if they are among those that it was offered.
+    A first record may have a new folder as `chosen`, and has `first_suffix` unless a template or a tool decides.
 
     The numbers of the paths in `taken` are skipped. The record at `without` is not learnt from.
     """
@@ -100,9 +106,10 @@ async def discover_convention(
     folders = []
     if not folder_setting:
         folders = list_package_folders(files)
-    if chosen and chosen.strip("`/ ") in folders:
-        folder_setting = chosen.strip("`/ ")
-    home, *wider = await choose_record_folders(tree, files, folder_setting, within) or [RecordFolder(DEFAULT_FOLDER)]
+    if tidy_folder_name(chosen) in folders:
+        folder_setting = tidy_folder_name(chosen)
+    known = await choose_record_folders(tree, files, folder_setting, within)
+    home, *wider = known or [RecordFolder(await choose_first_folder(tree, files, chosen, within))]
     records = await _list_records(tree, files, home.folder)
     has_folder = bool(records or folder_setting or home.tool)
     if tree and (log := await _find_log(tree, files, within, without, has_folder=has_folder)):
@@ -119,7 +126,7 @@ async def discover_convention(
         folder = posixpath.join(home.folder, category)
 
     templates = _list_templates(files, home, wider)
-    series = learn_series(folder, records, taken, _build_default_series(folder, templates, home.tool))
+    series = learn_series(folder, records, taken, _build_default_series(folder, templates, home.tool, first_suffix))
     markup = find_markup(series.ending)
     template = next((path for path in templates if find_markup(path) is markup), None)
 
@@ -140,11 +147,11 @@ async def discover_convention(
     indexes = []
     if tree:
         indexes = await find_indexes(tree, files, home.folder, folder, records)
-    median_words = None
-    if texts:
-        median_words = int(median(len(text.split()) for text in texts.values()))
     uses_crlf = bool(examples) and all("\r\n" in text for text in examples)
     fallback = _choose_fallback_layout(home, series)
+    documentation = None
+    if not (records or templates or home.tool):
+        documentation = await find_documentation(tree, files)
     layout = learn_layout(template_text, sample_texts, fallback, series.width, series.ending)
     signs = learn_folder_signs(
         Outline(template_text, series.ending),
@@ -157,6 +164,8 @@ async def discover_convention(
         wider_records=[path for path in dict.fromkeys(wider_records) if path not in records],
         folders=folders,
         has_own_format=not examples and fallback == layouts.DEFAULT,
+        is_folder_open=not (known or records or templates),
+        documentation=documentation,
         categories=sorted(categories),
         indexes=indexes,
         layout=layout.model_copy(update={"status_signs": signs}),
@@ -164,9 +173,15 @@ async def discover_convention(
         newline="\r\n" if uses_crlf else "\n",
         tool=home.tool,
         example=next(iter(samples), template),
-        median_words=median_words,
+        median_words=_measure_median_words(texts.values()),
         remarks=remarks,
     )
+
+
+def _measure_median_words(texts: Collection[str]) -> int | None:
+    if not texts:
+        return None
+    return int(median(len(text.split()) for text in texts))
 
 
 async def _find_log(
@@ -192,15 +207,16 @@ def _describe_log(form: LogForm, lint_settings: str) -> Convention:
         layout=form.build_layout(),
         writer=learn_markup_writer(["".join(lines)], form.path, lint_settings),
         example=f"{form.path}#{form.newest.anchor}",
-        median_words=int(median(len(text.split()) for text in texts)),
+        median_words=_measure_median_words(texts),
     )
 
 
-def _build_default_series(folder: str, templates: list[str], tool: Tool | None) -> Series:
+def _build_default_series(folder: str, templates: list[str], tool: Tool | None, ending: str) -> Series:
     """Build the pattern of names for a folder that has no record yet."""
-    ending = ".md"
     if templates:
         ending = posixpath.splitext(templates[0])[1]
+    elif tool:
+        ending = ".md"
     if tool == "log4brains":
         return Series(folder=folder, ending=ending, date_format="%Y%m%d", next_number=None)
     return Series(folder=folder, ending=ending)

@@ -28,11 +28,12 @@ _GENERATED = re.compile(
     r"|<!-- *adrlog\b|> *(?:\S*/)?(?:README|index)\.\w+",
     re.IGNORECASE,
 )
+_BARE_ENTRY = re.compile(r""" *[-*+] +(?:\[.*\]\(\S+\)|".*": \S+)|\s*[\w./-]+""")
 _MAX_PAGES = 20
 
 
 async def find_indexes(tree: Files, files: list[str], home: str, folder: str, records: list[str]) -> list[str]:
-    """Find the pages in and above `folder` that name most of the records. One link may be only an example."""
+    """Find the pages in and above `folder` that name most of the records. One link in prose may be an example."""
     above = list_folders_up_to_root(folder)
     known = set(records)
     pages = [
@@ -46,9 +47,20 @@ async def find_indexes(tree: Files, files: list[str], home: str, folder: str, re
             continue
         text = await read_text(tree, page)
         named = sum(get_record_stem(path) in text for path in covered)
-        if 2 * named > len(covered) and (is_inside or named > 1):
+        if 2 * named > len(covered) and (is_inside or named > 1 or _is_listed_as_entry(covered, text)):
             indexes.append(page)
     return indexes
+
+
+def _is_listed_as_entry(records: list[str], text: str) -> bool:
+    """Whether a line holds a record's entry in a table of contents and nothing more, as a first record is given."""
+    lines = text.splitlines()
+    return any(_BARE_ENTRY.fullmatch(lines[at][:500]) for _, at in _find_lines_naming(records, lines))
+
+
+def is_generated(line: str) -> bool:
+    """Whether a line says that a tool writes its page."""
+    return bool(_GENERATED.search(line[:500]))
 
 
 def _may_be_index(path: str, home: str) -> bool:
@@ -69,7 +81,7 @@ def _add_to_index_text(
     outline: Outline, page: str, new: IndexEntry, records: Sequence[str], superseded: Sequence[str], newline: str
 ) -> str:
     lines = outline.lines
-    if any(_GENERATED.search(line[:500]) and not _find_lines_naming(records, [line]) for line in lines):
+    if any(is_generated(line) and not _find_lines_naming(records, [line]) for line in lines):
         raise Problem("it is generated. Generate it again")
     signs = read_status_signs(lines)
     signs = signs.model_copy(update={"by_status": new.signs.by_status | signs.by_status})

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.writing import write_adr
-from bot.documents.conventions.finding import discover_convention, find_record
+from bot.documents.conventions.finding import Convention, discover_convention, find_record
+from bot.documents.conventions.first_place import tidy_folder_name
 from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, PlannedStep, report_empty_fields
 from bot.documents.schema import normalise_requirement_id
@@ -23,14 +24,25 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
     problems += await check_scope(doc.applies_to, [path for step in doc.plan for path in step.new_files], around)
     if doc.relations or doc.folder:
         convention = await discover_convention(around.tree, around.folder_setting, around.within, chosen=doc.folder)
-        if doc.folder and convention.folders and doc.folder.strip("`/ ") not in convention.folders:
-            problems.append(f"`folder` is `{doc.folder}`, which is none of {', '.join(convention.folders)}.")
+        if doc.folder:
+            problems += _check_folder(tidy_folder_name(doc.folder), convention)
         for relation, name in doc.relations:
             if around.code and around.code.is_inherited_name(name):
                 problems += _check_inherited_relation(relation, name, around.code)
             elif not await find_record(name, around.tree, convention):
                 problems.append(f"`{relation}` is `{name}`, which names no one existing ADR. Give its path.")
     return problems
+
+
+def _check_folder(folder: str, convention: Convention) -> Iterator[str]:
+    """Yield a problem if the model had a choice of folders, and named one that cannot be used."""
+    if convention.folders and folder not in convention.folders:
+        yield f"`folder` is `{folder}`, which is none of {', '.join(convention.folders)}."
+    elif convention.is_folder_open and folder != convention.folder:
+        yield (
+            f"`folder` is `{folder}`, where Codeplot would not find the record again. Name a new folder among the "
+            "documents whose last part is `decisions` or `adr`, or leave `folder` out."
+        )
 
 
 def _check_inherited_relation(relation: str, name: str, code: JoinedTree) -> Iterator[str]:
