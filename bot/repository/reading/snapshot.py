@@ -2,8 +2,12 @@
 
 import asyncio
 import os
+import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from cachetools import TTLCache
 
 from bot.errors import Problem
 from bot.repository.git import objects
@@ -22,6 +26,14 @@ from bot.repository.tree import (
     decode_path,
     find_stored_path,
 )
+
+_MAX_KEPT_ENTRIES = 150_000
+"""Of all commits together: about 50 MB."""
+_recent_entries: TTLCache[tuple[Path, str], Mapping[str, objects.TreeEntry]] = TTLCache(
+    _MAX_KEPT_ENTRIES, ttl=60, getsizeof=len
+)
+"""One draft or publication asks for a commit's files dozens of times, also from the threads of heavy jobs."""
+_recent_entries_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -48,11 +60,19 @@ class Snapshot:
     def is_shallow(self) -> bool:
         return (self.mirror / "shallow").exists()
 
-    async def read_entries(self) -> dict[str, objects.TreeEntry]:
+    async def read_entries(self) -> Mapping[str, objects.TreeEntry]:
         """Reads the mode and the blob id of each file and submodule, by path."""
         if not self.commit:
             return {}
-        return await objects.read_entries(self.use_mirror(), self.commit)
+        key = (self.use_mirror(), self.commit)
+        with _recent_entries_lock:
+            entries = _recent_entries.get(key)
+        if entries is None:
+            entries = await objects.read_entries(*key)
+            if len(entries) <= _MAX_KEPT_ENTRIES:
+                with _recent_entries_lock:
+                    _recent_entries[key] = entries
+        return entries
 
     async def list_files(self) -> list[str]:
         rows = (await self.read_entries()).items()
