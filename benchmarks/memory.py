@@ -15,18 +15,15 @@ TURNS_A_THREAD = 10
 async def idle(rig: Rig) -> list[Figure]:
     """Memory at rest, and the time to start."""
     ours, floor = await rig.codeplot(CODEPLOT_REPO=rig.shop()), await rig.floor()
-    starts, fresh = {ours: [], floor: []}, {}
+    starts = {ours: [], floor: []}
     for side in [ours, floor] * 3:
         await side.server.kill()
         starts[side].append(await side.start())
     for side in starts:
-        await side.settle()
-        fresh[side] = side.megabytes
         await side.turn(await side.open_thread())
         await side.settle()
     return [
         Figure("Idle memory after a turn, against the floor", ours.megabytes, "MB", floor.megabytes, 1.75),
-        Figure("Idle memory before any turn, against the floor", fresh[ours], "MB", fresh[floor]),
         Figure("Time to start, against the floor", median(starts[ours]), "s", median(starts[floor])),
     ]
 

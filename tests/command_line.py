@@ -3,16 +3,15 @@
 import asyncio
 import contextlib
 import os
-import signal
-import sys
+import select
+import termios
 from dataclasses import dataclass
 
-import pexpect
 import pyte
 
+from tests.forks import CODEPLOT, Process
 from tests.harness import ROOT, eventually
 
-CODEPLOT = [sys.executable, "-P", "-m", "tests.quick_start"]
 UP, DOWN, ENTER, CTRL_C, CTRL_D = "\x1b[A", "\x1b[B", "\r", "\x03", "\x04"
 PATIENCE = 60
 
@@ -43,16 +42,21 @@ class Shell:
         return {name: str(value) for name, value in (self.env | settings).items() if value is not None}
 
     async def run(self, *arguments, stdin="", **settings):
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            *CODEPLOT, *arguments, cwd=self.cwd, env=self._environment(settings), stdin=pipe, stdout=pipe, stderr=pipe
+        (reads_input, feeds), (out, writes_out), (err, writes_err) = os.pipe(), os.pipe(), os.pipe()
+        streams = [reads_input, writes_out, writes_err]
+        process = await asyncio.to_thread(
+            Process, [*CODEPLOT, *arguments], self.cwd, self._environment(settings), streams
         )
+        for descriptor in streams:
+            os.close(descriptor)
         try:
-            out, err = await asyncio.wait_for(process.communicate(stdin.encode()), PATIENCE)
+            async with asyncio.timeout(PATIENCE):
+                await write_pipe(feeds, stdin)
+                printed = await asyncio.gather(read_pipe(out), read_pipe(err))
+                await process.wait()
         finally:
-            if process.returncode is None:
-                process.kill()
-        return Ran(process.returncode, out.decode(), err.decode())
+            process.kill()
+        return Ran(process.returncode, *printed)
 
     def open(self, *arguments, command=CODEPLOT, columns=100, **settings):
         self.ptys.append(Pty([*command, *arguments], self.cwd, self._environment(settings), columns))
@@ -61,32 +65,56 @@ class Shell:
     def close(self):
         for pty in self.ptys:
             print(pty.text)  # Shown when the test fails.
-            pty.child.kill(signal.SIGKILL)
-            pty.child.wait()  # `close` gives it only a tenth of a second, too little on a busy machine.
-            pty.child.close()
+            pty.close()
+        self.ptys.clear()
+
+
+async def write_pipe(descriptor, text):
+    """Starts to write the text, and closes the pipe after it."""
+    pipe, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, os.fdopen(descriptor, "wb"))
+    pipe.write(text.encode())
+    pipe.close()
+
+
+async def read_pipe(descriptor):
+    reader = asyncio.StreamReader()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, os.fdopen(descriptor, "rb"))
+    return (await reader.read()).decode()
 
 
 class Pty:
     def __init__(self, command, cwd, env, columns, rows=30):
-        self.child = pexpect.spawn(command[0], command[1:], cwd=cwd, env=env, dimensions=(rows, columns))
-        self.child.delaybeforesend = None
+        self._keyboard, terminal = os.openpty()
+        termios.tcsetwinsize(terminal, (rows, columns))
+        self.child = Process(command, cwd, env, [terminal] * 3)
+        os.close(terminal)
         self.screen = pyte.HistoryScreen(columns, rows, history=5_000)
         self._stream = pyte.ByteStream(self.screen)
         self.raw = b""
+        self._text = ""
 
     @property
     def text(self):
         """The scrollback and the screen."""
-        with contextlib.suppress(pexpect.TIMEOUT, pexpect.EOF, ValueError):
-            while data := self.child.read_nonblocking(1 << 16, timeout=0):
-                self.raw += data
-                self._stream.feed(data)
-        rows = [*self.screen.history.top, *(self.screen.buffer[y] for y in range(self.screen.lines))]
-        return "\n".join("".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in rows).rstrip()
+        if data := self._read_new_output():
+            self.raw += data
+            self._stream.feed(data)
+            rows = [*self.screen.history.top, *(self.screen.buffer[y] for y in range(self.screen.lines))]
+            lines = ["".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in rows]
+            self._text = "\n".join(lines).rstrip()
+        return self._text
+
+    def _read_new_output(self):
+        output = b""
+        with contextlib.suppress(OSError):  # Linux's way to say that the other end is closed.
+            while select.select([self._keyboard], [], [], 0)[0] and (data := os.read(self._keyboard, 1 << 16)):
+                output += data
+        return output
 
     async def sees(self, words, count=1):
         def seen():
-            alive = self.child.isalive()
+            alive = self.child.returncode is None
             found = " ".join(self.text.split()).count(words) >= count
             assert found or alive, f"It exited before showing “{words}”"
             return found
@@ -94,11 +122,15 @@ class Pty:
         await eventually(seen, PATIENCE, f"no “{words}”")
 
     def press(self, *keys):
-        self.child.send("".join(keys))
+        os.write(self._keyboard, "".join(keys).encode())
 
     def type(self, text):
         self.press(text, ENTER)
 
     async def exit_code(self):
-        await eventually(lambda: self.text is not None and not self.child.isalive(), PATIENCE, "it did not exit")
-        return self.child.exitstatus
+        await eventually(lambda: self.text is not None and self.child.returncode is not None, PATIENCE, "no exit")
+        return self.child.returncode
+
+    def close(self):
+        self.child.kill()
+        os.close(self._keyboard)

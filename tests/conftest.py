@@ -12,15 +12,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bot.network import load_tls_context
-from tests.command_line import CODEPLOT
 from tests.fakes.loopback import guard_connect, guard_lookup
 from tests.fakes.model import FakeModel
 from tests.fakes.postgres import Postgres, find_binaries
 from tests.fakes.proxy import CompanyNetwork
 from tests.fakes.slack import FakeSlack
+from tests.forks import Forked
 from tests.harness import SHOP, InProcess, Subprocess, environment, make_repo
-from tests.quick_start import ALLOCATIONS_BETWEEN_COLLECTIONS
 
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 IN_CI = os.environ.get("CODEPLOT_CI") == "1"
@@ -138,7 +138,7 @@ def database_url(request):
 
 @pytest.fixture
 async def serve(slack, model, repo, tmp_path):
-    """Start a bot. `process` is True for `python -m bot serve`, or a command; other keywords are settings."""
+    """Start a bot. `process` gives it its own, and `command` runs another program. Other keywords are settings."""
     servers = []
 
     async def start(mode="socket", process=False, command=None, ready=None, **overrides):
@@ -146,10 +146,12 @@ async def serve(slack, model, repo, tmp_path):
         # Replicas share a database and nothing else.
         data_dir = folder / "data" if overrides.get("DATABASE_URL") else tmp_path / "data"
         env = environment(slack, model, data_dir, repo, mode, **overrides)
-        if process is True:
-            process = [*CODEPLOT, "serve"]
-        command = command or process
-        server = Subprocess(slack, env, folder, command) if command else InProcess(slack, env, folder)
+        if command:
+            server = Subprocess(slack, env, folder, command)
+        elif process:
+            server = Forked(slack, env, folder)
+        else:
+            server = InProcess(slack, env, folder)
         servers.append(server)
         return await server.start(ready)
 

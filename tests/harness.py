@@ -160,14 +160,19 @@ class Subprocess(Server):
     async def _launch(self):
         self.process = await self._spawn()
 
-    async def _spawn(self, **streams):
+    @property
+    def variables(self):
+        """The process's whole environment."""
         basics = {"PATH": os.environ["PATH"], "HOME": str(self.folder), "LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
         if self.command[0] == sys.executable:
             basics["PYTHONPATH"] = str(ROOT)  # This checkout, whichever one is installed.
+        return basics | self.env
+
+    async def _spawn(self, **streams):
         with self.log_path.open("ab") as log:
             streams = {"stdin": asyncio.subprocess.DEVNULL, "stdout": log, "stderr": log} | streams
             return await asyncio.create_subprocess_exec(
-                *self.command, env=basics | self.env, cwd=self.folder, start_new_session=True, **streams
+                *self.command, env=self.variables, cwd=self.folder, start_new_session=True, **streams
             )
 
     def _check_alive(self):

@@ -26,6 +26,7 @@ from bot.agent.models.errors import (
 from bot.agent.models.facts import DEFAULT_WINDOW_TOKENS, ModelFacts, infer_facts_from_name, parse_model_description
 from bot.agent.models.prices import PriceListing, Prices, look_up_listing, read_prices
 from bot.agent.models.provider import SdkClient
+from bot.agent.models.sdk import load_sdk
 from bot.agent.reply import IncomingReply, Reply
 from bot.network import load_tls_context
 from bot.settings.schema import Settings
@@ -305,7 +306,6 @@ class ModelClient:
 
     async def _connect(self) -> SdkClient:
         """Return the SDK's client, which is made on first use."""
-        # The SDK takes a second to load and doubles an idle server's memory, so it waits for the first session.
         async with self._connect_lock:
             if self._client is None:
                 try:
@@ -315,6 +315,7 @@ class ModelClient:
         return self._client
 
     def _build_client(self) -> SdkClient:
+        load_sdk()
         import anthropic
 
         options = {

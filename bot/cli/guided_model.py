@@ -9,6 +9,7 @@ from pydantic import SecretStr
 from bot.agent.models.catalogue import PROVIDERS
 from bot.agent.models.errors import ModelProblem
 from bot.agent.models.provider import Provider
+from bot.agent.models.sdk import start_loading_sdk
 from bot.cli.model_checks import KEY_PLACE
 from bot.cli.running import print_text
 from bot.cli.verdicts import Caution, UnlistedModel
@@ -25,6 +26,7 @@ def ask_model_settings(settings: Settings, check: Callable[[Settings], str]) -> 
 
     Returns the settings with the answers in them, and the answers by their settings' names.
     """
+    start_loading_sdk()
     while True:
         try:
             answers = _ask_provider(settings)

@@ -37,6 +37,7 @@ async def _run_server(settings: "Settings") -> None:
     import threading
 
     from bot import logs
+    from bot.agent.models.sdk import start_loading_sdk
     from bot.app import run_server
     from storage.secrets.redaction import Redactor
 
@@ -52,6 +53,7 @@ async def _run_server(settings: "Settings") -> None:
     async def run() -> None:
         async with run_server(settings, redactor):
             started.set()
+            start_loading_sdk()
             await stopping.wait()
             log.info("Shutting down")
 

@@ -2,6 +2,7 @@
 
 import re
 
+from tests.harness import eventually
 from tests.scenarios.steps import question
 
 NOT_NEEDED_YET = {
@@ -14,6 +15,7 @@ NOT_NEEDED_YET = {
 async def test_an_idle_server_has_not_loaded_what_it_has_not_used(bot, serve, model, ana):
     await bot.stop()  # It has made the schema, for which Alembic is needed.
     server = await serve(process=True, PYTHONPROFILEIMPORTTIME=1)
+    await eventually(lambda: re.search(r"(?m)\| +anthropic$", server.log), 60, "the SDK waits for a first turn")
     model.script(question(), question("For how long?"))
     thread = await ana.start("dev add a cache")
     await ana.click(await thread.wait_for("Which reads"), "1 ")

@@ -211,7 +211,7 @@ async def test_a_query_that_hangs_does_not_keep_a_stopping_server(replica, postg
     import psycopg
 
     program = "from bot.cli import main, server; server.LAST_SECONDS = 1; main()"
-    bot = await replica(process=[sys.executable, "-c", program, "serve"], CODEPLOT_SHUTDOWN_GRACE="0.5s")
+    bot = await replica(command=[sys.executable, "-c", program, "serve"], CODEPLOT_SHUTDOWN_GRACE="0.5s")
     with psycopg.connect(postgres_url) as other:
         other.execute("LOCK TABLE codeplot_sessions")
         await eventually(lambda: other.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchall())

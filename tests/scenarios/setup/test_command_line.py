@@ -8,7 +8,7 @@ from cryptography.fernet import Fernet
 
 from bot.dotenv_file import read_dotenv
 from bot.repository.git.ssh_keys import make_deploy_key
-from tests.command_line import CTRL_D, ENTER, Shell
+from tests.command_line import CTRL_C, CTRL_D, ENTER, Shell
 from tests.fakes.loopback import free_port
 from tests.harness import environment
 
@@ -65,7 +65,7 @@ async def test_the_guided_set_up_checks_each_answer_and_starts(shell, slack, mod
     pty.type("acme/shop")
     await pty.sees("Codeplot is running")
     await (await ana.start("dev")).wait_for("I have read shop")
-    pty.child.sendintr()
+    pty.press(CTRL_C)
     assert await pty.exit_code() == 0
 
     assert saved.stat().st_mode & 0o777 == 0o600 and saved.read_text().startswith("# Mine\n")

@@ -124,7 +124,7 @@ async def test_ctrl_c_pauses_then_quits_and_one_terminal_at_a_time_resumes(shell
     await again.sees(f"{resume_id(other.out)} pm")
     again.type("/new-session")
     await again.sees("What do you want to build?")
-    again.child.kill(signal.SIGTERM)
+    again.child.send_signal(signal.SIGTERM)
     assert await again.exit_code() == 0
 
 
