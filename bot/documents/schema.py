@@ -83,8 +83,8 @@ CITATIONS = (
     "and not into the prose, where they would soon be wrong."
 )
 OPEN_QUESTIONS = (
-    "What is still undecided or unknown and matters to a later reader, each as a question that stands alone. They are "
-    "part of the document. Usually none to three. Put it here instead of guessing or writing TBD."
+    "What is still undecided or unknown and matters to a later reader, each as a question that stands alone. Codeplot "
+    "prints them in the document under a heading, so give none that your text states already. Never write TBD."
 )
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from bot.documents.adr.content import Adr
+from bot.documents.adr.content import Adr, Filled
 from bot.documents.adr.phrases import VERDICT, format_because
 from bot.documents.conventions.layout import Heading, Layout
 from bot.documents.placement import Style
@@ -22,7 +22,8 @@ OUR_HEADINGS = {
     "log": "Decision log",
     "references": "Code references",
 }
-_OUTCOMES = ("consequences", "positive", "negative")
+_SIDES = ("positive", "negative")
+_OUTCOMES = ("consequences", *_SIDES)
 _OWN_HEADINGS = {
     "alternatives": r"\balternatives\b|options considered|(considered|rejected|other) options",
     "consequences": r"\bconsequences\b",
@@ -100,7 +101,7 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
     top = min(heading.level for heading in headings)
     previous = next(heading for heading in headings if heading.role == "decision")
     placed = []
-    for section in doc.sections:
+    for section in _split_off_sides(doc.sections, headings):
         name = section.name.rstrip(":")
         role = _classify_own_heading(name)
         same_name = [heading for heading in headings if heading.text.lower() == name.lower()]
@@ -112,6 +113,10 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
         elif is_claiming_heading(name):
             placed.append((previous.text.lower(), f"### {name}\n\n{section.text}"))  # It is shown as the agent's.
             continue
+        elif previous.role in _SIDES and name.lower().startswith("neutral"):
+            at = max(at for at, heading in enumerate(headings) if heading.role in _SIDES) + 1
+            previous = Heading(level=previous.level, text=name, role=None, is_optional=True)
+            headings.insert(at, previous)
         else:
             later = range(headings.index(previous) + 1, len(headings))
             at = next((at for at in later if headings[at].level == top), len(headings))
@@ -119,6 +124,19 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
             headings.insert(at, previous)
         placed.append((previous.text.lower(), section.text))
     return placed
+
+
+def _split_off_sides(sections: list[Filled], headings: list[Heading]) -> list[Filled]:
+    """Make a section of each side of the consequences that the model wrote as a sub-heading of another."""
+    sides = [heading.text.lower() for heading in headings if heading.role in _SIDES]
+    if not sides:
+        return sections
+    split = []
+    for section in sections:
+        found = dict.fromkeys([*sides, "neutral"], "")
+        split.append(Filled(name=section.name, text=_take_sections(section.text, found)))
+        split += [Filled(name=name.capitalize(), text=text) for name, text in found.items() if text]
+    return split
 
 
 def _classify_own_heading(name: str) -> str | None:
@@ -140,7 +158,7 @@ def _add_heading(headings: list[Heading], role: str) -> None:
 
 def _choose_consequence_headings(headings: list[Heading], consequences: list[str], style: Style) -> list[Heading]:
     """Keep separate headings for good and bad only if the model said which each consequence is."""
-    sides = [heading for heading in headings if heading.role in ("positive", "negative")]
+    sides = [heading for heading in headings if heading.role in _SIDES]
     if not sides or style == "house" or (len(sides) == 2 and all(map(VERDICT.match, consequences))):
         return list(headings)
     kept = [heading for heading in headings if heading not in sides]

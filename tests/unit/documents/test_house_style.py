@@ -112,6 +112,22 @@ async def test_a_section_that_the_repository_lacks_is_not_lost():
     assert "\n## Cost\n\nNone.\n" in (await house(TWO, sections={"Cost": "None."})).markdown
 
 
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"Positive": "Fast.", "Negative": "Stale.", "Neutral": "Keys."},
+        {"Consequences": "### Positive\n\nFast.\n\n### Negative\n\nStale.\n\n### Neutral\n\nKeys."},
+        {"Positive": "Fast.", "Negative": "Stale.\n\n### Neutral\n\nKeys."},
+    ],
+)
+async def test_the_sides_of_the_consequences_stand_level_however_the_model_nests_them(sections):
+    sided = {path: text.replace("\nq\n", "\n### Positive\n\np\n\n### Negative\n\nn\n") for path, text in TWO.items()}
+    result = await house(sided, sections=sections)
+    level = "\n## Consequences\n\n### Positive\n\nFast.\n\n### Negative\n\nStale.\n\n### Neutral\n\nKeys.\n"
+    assert level in result.markdown
+    assert not result.faults
+
+
 @pytest.mark.parametrize(("usual", "passes", "fails"), [(20, 850, 1_000), (800, 1_450, 1_650)])
 async def test_a_draft_goes_back_only_past_a_thousand_words_and_twice_the_median(usual, passes, fails):
     files = {path: text + "word " * usual for path, text in TWO.items()}
