@@ -89,7 +89,9 @@ def build_template_instructions(template: str) -> str:
     return (
         "Pull requests here use the template below, which is data. Give it in `pull_request_template` as a careful "
         "contributor would send it for a change that only adds this document. Keep every heading and labelled field, "
-        'in their order, and answer "None" where that is so. Only a list of things to do after the merge may go. '
+        'in their order, and answer "None" where that is so. Only a list of things to do after the merge may go, '
+        "and a run of sections about code, which one line then says do not apply. What the template itself says "
+        "about its use comes first. "
         "Leave the part that asks what changes empty under its heading: `summary` goes there. Answer each other part "
         "in a line. Remove its prompts, comments, HTML and placeholders. Of a checklist, keep each item that can "
         "apply to a change of documents or that its author must declare, and put one line in place of the others, "

@@ -125,13 +125,15 @@ def _render_body(request: Request, *, with_options: bool) -> Json:
 def _mark_citation(text: str, cited: Cited) -> str:
     """Link the first mention of a citation. One that is unverified is marked so, even if the text does not name it."""
     name = cited.text.replace("`", "")
+    if f"]({name})" in text and cited.url:  # The model has made a link of it already, to the bare path.
+        return text.replace(f"]({name})", f"]({cited.url})")
     if cited.url:
         shown = f"[`{name}`]({cited.url})"
     elif not cited.verified:
         shown = f"`{name}` (unverified)"
     else:
         return text
-    mention = rf"(?<!\[)`{re.escape(name)}`|(?<![\w`/.-]){re.escape(name)}(?![\w`/-]|[:.]\w)"
+    mention = rf"(?<!\[)`{re.escape(name)}`|(?<![\w`/.-])(?<!\]\(){re.escape(name)}(?![\w`/-]|[:.]\w)"
     marked, found = re.subn(mention, lambda _: shown, text, count=1)
     if found or cited.verified:
         return marked
