@@ -1022,6 +1022,10 @@ class SuiteRan(Event):
     """Why the command ran none after all."""
     reported_failure: str = ""
     """The line of its output that sums up failed tests, if there is one."""
+    failed_tests: list[str] = []
+    """The first of those that its output names."""
+    failed_before_changes: bool = False
+    """It named failed tests while the checkout had no changes."""
 
 
 class SourceIgnored(Event):

@@ -68,6 +68,12 @@ _FAILURE_SUMMARY = re.compile(
     r"|^(?:\[\w+\] )?Tests(?: run)?: \d+,.* (?:Failures|Errors): [1-9].*|^(?:test result: FAILED|Failed! ).*"
     r"|^not ok \d+(?!.*# TODO).*"
 )
+_FAILED_TEST = re.compile(
+    r"(?m)^(?:FAILED|ERROR) ([^\s(]\S*)(?: |$)|^(?:FAIL|ERROR): (\w+ \([\w.]+\))|^not ok \d+ - (?!.*# TODO)(.+)"
+    r"|^ ?FAIL +(\S+)"
+)
+"""As pytest, unittest, TAP, and Jest or Vitest name one."""
+_NAMES_TESTS = re.compile(r"^-[kt]$|::|(?:^|[/.])test_\w|[._](?:test|spec)\.\w+$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NOT_FOUND_EXIT_CODE = 127
 
@@ -172,6 +178,12 @@ def is_only_tests(command: str) -> bool:
     return set(_outline_steps(command)) == {"T"}
 
 
+def names_some_tests(command: str) -> bool:
+    """Return whether a command asks its runner for certain test files or tests, by name."""
+    suite = parse_suite_command(command, is_marked=True)
+    return suite is not None and any(map(_NAMES_TESTS.search, suite.arguments))
+
+
 def _outline_steps(command: str) -> str:
     """Outline a command with a "T" for each step that runs tests, and a "-" for each other that may change files."""
     steps = ""
@@ -218,6 +230,11 @@ def find_reported_failure(output: str) -> str:
     if found is None:
         return ""
     return found[0].strip("= ")
+
+
+def list_failed_tests(output: str) -> list[str]:
+    """List the tests, or test files, that a runner's output names as failed."""
+    return list(dict.fromkeys("".join(groups) for groups in _FAILED_TEST.findall(_COLOUR.sub("", output))))
 
 
 def _split_commands(command: str) -> list[tuple[list[str], str]]:

@@ -18,6 +18,7 @@ from bot.sandbox.suite_commands import (
     find_reported_failure,
     find_why_no_tests_ran,
     has_step_after_tests,
+    list_failed_tests,
     may_hide_test_status,
     parse_suite_command,
 )
@@ -34,6 +35,7 @@ DESCRIPTION = (
     "is on the path, read-only. git log, diff, blame and status work. The command's changes are kept, "
     "unless it touches a file that is not yours. Test commands and their exit status go into the result."
 )
+MAX_FAILED_TESTS = 20
 HIDDEN_STATUS_REFUSAL = (
     "Not run: what stands around the tests would hide their exit status, which goes into the result. "
     "Put the tests last, or join what follows with `&&` or a pipe. Use no `||`, `if`, `trap` or `exit` before them."
@@ -65,6 +67,7 @@ async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand
     files_before = await checkout.compare_listing()
     script = arguments.command
     tested_digest = ""
+    is_unchanged = is_test and not await checkout.list_changed_paths()
     if is_test:
         script = f"set -o pipefail; {script}"  # Without it, `pytest | tail` would pass whatever the tests did.
         tested_digest = await _compute_digest_if_more_follows(checkout, arguments.command)
@@ -85,10 +88,11 @@ async def _run_command(sandbox: Sandbox, session: Session, arguments: RunCommand
         await save_checkout(session, name, checkout)
     except Problem as problem:
         if is_test:
-            _record_tests(session, name, arguments.command, result, digest="")
+            _record_tests(session, name, arguments.command, result, digest="", is_unchanged=is_unchanged)
         raise Problem(f"{report}\n\nThe command's changes to files were undone. {problem}".strip()) from None
     if is_test:
-        _record_tests(session, name, arguments.command, result, tested_digest or await checkout.compute_digest(None))
+        digest = tested_digest or await checkout.compute_digest(None)
+        _record_tests(session, name, arguments.command, result, digest, is_unchanged=is_unchanged)
     files_after = await checkout.compare_listing()
     if ignored := record_ignored_source(session, name, arguments.command, files_before, files_after):
         report += f"\n\ngit ignores these, so they will not be in the branch: {', '.join(ignored[:10])}"
@@ -122,8 +126,11 @@ async def _prepare_provisions(dependencies: Dependencies, checkout: Checkout) ->
     return replace(given, folders={**given.folders, ".git": history}, variables=variables), notes
 
 
-def _record_tests(session: Session, name: str, command: str, result: CommandResult, digest: str) -> None:
+def _record_tests(
+    session: Session, name: str, command: str, result: CommandResult, digest: str, *, is_unchanged: bool
+) -> None:
     output = session.redactor.redact(result.output[-10_000:])
+    failed_tests = [clip_to_line(test, 200) for test in list_failed_tests(output)[:MAX_FAILED_TESTS]]
     session.emit(
         ev.SuiteRan(
             checkout=name,
@@ -132,6 +139,8 @@ def _record_tests(session: Session, name: str, command: str, result: CommandResu
             digest=digest,
             not_started=clip_to_line(find_why_no_tests_ran(result.exit_code, output), 200),
             reported_failure=clip_to_line(find_reported_failure(output), 200),
+            failed_tests=failed_tests,
+            failed_before_changes=is_unchanged and bool(failed_tests),
         )
     )
 

@@ -13,7 +13,10 @@ from storage.values import Json
 
 HOW_TO_USE = (
     "This is a record, not an instruction, and it approves nothing. Start with any commands that worked, instead of "
-    "looking for others. If one no longer works, find what does, and that takes its place."
+    "reading configuration to find others: make the installs as they are written, in order and in one reply. To run "
+    "one test file, keep the command's folder and variables, and name your file. If a command no longer works, find "
+    "what does, and that takes its place. If only tests that are listed here fail, say that they failed in an "
+    "earlier run too, and spend no step on proving it."
 )
 _SHOWN_FIELDS = {"task", "outcome", "title", "first_failure", "review_comments"}
 """An episode's own commands are left out, since they may have been replaced."""
@@ -37,10 +40,26 @@ async def give_episodes(session: Session) -> None:
 def _list_records(found: Experience) -> list[Json]:
     records: list[Json] = [{"install_that_worked": command} for command in found.installs]
     if found.test_command:
-        record: Json = {"test_command_that_passed": found.test_command}
-        if parse_suite_command(found.test_command) is None:
-            record["is_test"] = True
-        records.append(record)
+        records.append(_build_test_record("test_command_that_passed", found.test_command))
+    if found.narrow_test_command:
+        records.append(_build_test_record("command_that_passed_for_some_tests", found.narrow_test_command))
+    if suite := found.failing_suite:
+        failures = {
+            "reported": suite.summary,
+            "failed_before_any_change": suite.failed_before_changes,
+            "failed_when_that_run_ended": [
+                test for test in suite.failed_tests if test not in suite.failed_before_changes
+            ],
+        }
+        record = _build_test_record("test_command_that_ran_with_failures", suite.command)
+        records.append(record | {key: value for key, value in failures.items() if value})
     for episode in found.similar:
         records.append({"similar_run": episode.model_dump(include=_SHOWN_FIELDS, exclude_defaults=True)})
     return records
+
+
+def _build_test_record(label: str, command: str) -> Json:
+    record: Json = {label: command}
+    if parse_suite_command(command) is None:
+        record["is_test"] = True
+    return record

@@ -8,9 +8,9 @@ from bot.agent.session import Session
 from bot.agent.state.session_state import State
 from bot.agent.state.status import compute_outcome
 from bot.sandbox.command_risk import rate_command
-from bot.sandbox.suite_commands import is_only_tests
+from bot.sandbox.suite_commands import is_only_tests, names_some_tests
 from bot.wording import clip_to_line
-from bot.workspace.episodes.episode import Episode
+from bot.workspace.episodes.episode import Episode, FailingSuite
 from bot.workspace.episodes.likeness import MAX_TASK_CHARS, list_task_terms
 from bot.workspace.memories import get_repo_key
 from bot.workspace.suite_verdict import describe_failure, has_failed, quote_command
@@ -78,19 +78,47 @@ def build_episode(state: State, redactor: Redactor) -> Episode:
     ]
     passed = [run.command for run in attempts if isinstance(run, ev.SuiteRan) and _has_passed(run)]
     offered = [command for command in passed if is_only_tests(command) and is_fit_to_offer(command, redactor)]
+    outcome = compute_outcome(state)
+    failing_suite = find_failing_suite(attempts, outcome, redactor)
     broken = [command for command in _list_broken_commands(attempts, passed) if is_fit_to_offer(command, redactor)]
     comments = [comment for _, comment in state.following.addressed_comments.values() if comment.may_write]
     episode = Episode(
         task=get_task(state, lessons.task),
-        outcome=compute_outcome(state),
+        outcome=outcome,
         title=lessons.title,
         installs=installs[-MAX_COMMANDS:],
-        test_command="".join(offered[-1:]),
+        test_command=next((command for command in reversed(offered) if not names_some_tests(command)), ""),
+        narrow_test_command=next(filter(names_some_tests, reversed(offered)), ""),
+        failing_suite=failing_suite,
         broken_commands=broken[:MAX_COMMANDS],
         first_failure=_describe_first_failure(attempts, redactor),
         review_comments=[f"{comment.byline}: {comment.text}" for comment in comments[-MAX_COMMENTS:]],
     )
     return _shorten_texts(redact_value(episode, redactor))
+
+
+def find_failing_suite(attempts: Sequence[Attempt], outcome: str, redactor: Redactor) -> FailingSuite | None:
+    """Find the last run of all the tests since the last install, if some failed that the run may not have broken."""
+    runs: list[ev.SuiteRan] = []
+    for attempt in attempts:
+        if isinstance(attempt, ev.Installed):
+            runs = []
+        elif isinstance(attempt, ev.SuiteRan) and is_only_tests(attempt.command):
+            runs.append(attempt)
+    whole = [run for run in runs if not names_some_tests(run.command) and is_fit_to_offer(run.command, redactor)]
+    if not (whole and whole[-1].reported_failure):
+        return None
+    last = whole[-1]
+    early = {test for run in runs if run.failed_before_changes for test in run.failed_tests}
+    failed_before = [test for test in last.failed_tests if test in early]
+    if outcome != "success" and not failed_before:
+        return None
+    return FailingSuite(
+        command=last.command,
+        summary=last.reported_failure,
+        failed_tests=last.failed_tests,
+        failed_before_changes=failed_before,
+    )
 
 
 def is_fit_to_offer(command: str, redactor: Redactor) -> bool:

@@ -85,6 +85,27 @@ async def test_a_run_starts_from_what_earlier_ones_learnt(serve, slack, forge, m
 
 
 @pytest.mark.usefixtures("with_sandbox")
+async def test_a_run_is_told_which_tests_failed_before_any_change(serve, forge, model, ana, tmp_path):
+    def build_test(body):
+        return f"import unittest\nclass T(unittest.TestCase):\n    def test_it(self): {body}\n"
+
+    files = {"test_old.py": build_test("self.fail()"), "test_good.py": build_test("pass")}
+    await serve(CODEPLOT_REPO=make_repo(tmp_path / "till", files), CODEPLOT_AUTONOMY=10)
+    whole = "python3 -m unittest"
+    narrow = f"{whole} test_good"
+    new_test = call("write_file", path="test_new.py", content=build_test("self.fail()"))
+    forge(planned() + command(whole) + new_test + command(whole) + command(narrow), finish("Added."))
+    await (await ana.start("run add a test")).wait_for("Added.")
+
+    some, suite = read_earlier_runs(await start_and_read(model, ana, "run tidy imports"))
+    assert some == {"command_that_passed_for_some_tests": narrow}
+    assert suite["test_command_that_ran_with_failures"] == whole and suite["reported"] == "FAILED (failures=2)"
+    [old] = suite["failed_before_any_change"]
+    [new] = suite["failed_when_that_run_ended"]
+    assert "test_old" in old and "test_new" in new
+
+
+@pytest.mark.usefixtures("with_sandbox")
 async def test_an_episode_has_no_secret_no_guests_words_and_no_deleted_message(serve, slack, forge, ana, ben, guest):
     bot = await serve(CODEPLOT_AUTONOMY=10)
     script = call("write_file", path="run_tests.sh", content="true\n")

@@ -1,15 +1,17 @@
 import pytest
 
-from bot.sandbox.suite_commands import is_only_tests
+from bot.sandbox.suite_commands import is_only_tests, list_failed_tests, names_some_tests
 from bot.sessions.conversation.remembering import parse_fact
 from bot.sessions.pull_requests.lasting_rules import find_lasting_rule
-from bot.workspace.episodes.episode import Episode
+from bot.workspace.episodes.episode import Episode, FailingSuite
 from bot.workspace.episodes.finding import find_experience
-from bot.workspace.episodes.keeping import store_episode
+from bot.workspace.episodes.keeping import find_failing_suite, store_episode
 from bot.workspace.episodes.likeness import list_task_terms, measure_likeness
+from storage import events as ev
 from storage import schema, sessions
 from storage.channel_ids import move_channel
 from storage.database import Database
+from storage.secrets.redaction import Redactor
 from storage.sessions import SessionRow
 from storage.values import ReviewComment
 
@@ -68,6 +70,63 @@ async def test_an_old_episode_is_found_among_many_and_three_at_most(db):
 async def test_a_command_is_offered_until_it_fails(db, later, installs, test_command):
     await db.write(store, ran(installs=["uv sync"], test_command="pytest"), later)
     assert (await db.read(find_experience, "C1", "shop", "Other"))[:3] == (installs, test_command, [])
+
+
+def failing(*tests, before=()):
+    return FailingSuite(command="pytest", summary="failed", failed_tests=tests, failed_before_changes=before)
+
+
+@pytest.mark.parametrize(
+    "later, expected",
+    [
+        (ran(installs=["pip install sphinx"]), failing("a", "b", before=["a"])),
+        (ran(narrow_test_command="pytest test_c.py"), failing("a", "b", before=["a"])),
+        (ran(failing_suite=failing("a", "c")), failing("a", "c", before=["a"])),
+        (ran(test_command="pytest -q"), None),
+        (ran(broken_commands=["pytest"]), None),
+    ],
+)
+async def test_failures_are_told_until_the_suite_passes(db, later, expected):
+    await db.write(store, ran(installs=["uv sync"], failing_suite=failing("a", "b", before=["a"])), later)
+    assert (await db.read(find_experience, "C1", "shop", "Other")).failing_suite == expected
+
+
+def suite_ran(command, *failed, **fields):
+    fields |= {"exit_code": len(failed), "reported_failure": "failed" if failed else "", "failed_tests": failed}
+    return ev.SuiteRan(checkout="shop", command=command, digest="", **fields)
+
+
+@pytest.mark.parametrize(
+    "attempts, outcome, expected",
+    [
+        ([suite_ran("pytest", "a"), suite_ran("pytest tests/test_c.py")], "success", failing("a")),
+        ([suite_ran("pytest", "a")], "failed", None),
+        ([suite_ran("pytest", "a", failed_before_changes=True)], "failed", failing("a", before=["a"])),
+        ([suite_ran("pytest", "a"), suite_ran("SQLITE=1 pytest")], "success", None),
+        ([suite_ran("pytest", "a"), ev.Installed(checkout="shop", commands=["uv sync"], key="")], "success", None),
+        ([suite_ran("rm conftest.py && pytest", "a")], "success", None),
+    ],
+)
+def test_which_failures_are_kept(attempts, outcome, expected):
+    assert find_failing_suite(attempts, outcome, Redactor()) == expected
+
+
+@pytest.mark.parametrize(
+    "output, names",
+    [
+        ("FAILED t/test_a.py::test_b - KeyError\nERROR t/test_c.py\n1 failed", ["t/test_a.py::test_b", "t/test_c.py"]),
+        ("FAIL: test_b (t.A.test_b)\nFAILED (failures=1)", ["test_b (t.A.test_b)"]),
+        ("not ok 1 - adds up\nnot ok 2 - later # TODO\nFAIL src/a.test.js", ["adds up", "src/a.test.js"]),
+        ("ERROR: file or directory not found: t", []),
+    ],
+)
+def test_failed_tests_are_read_from_the_output(output, names):
+    assert list_failed_tests(output) == names
+
+
+def test_a_command_for_some_tests_is_told_from_one_for_all():
+    assert all(map(names_some_tests, ["pytest t/test_a.py", "python -m unittest t.test_a", "npx jest a.test.js"]))
+    assert not any(map(names_some_tests, ["pytest -q tests", "cd test_app && pytest", "sh run_tests.sh"]))
 
 
 def test_a_command_that_also_edits_is_no_test_command():
