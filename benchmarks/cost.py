@@ -30,9 +30,11 @@ async def interview(rig: Rig) -> list[Figure]:
     side = await _side(rig, ROOT, repo)
     side.model.recording = True
     dollars = await _interview(side, files)
+    edited = await _interview(await _side(rig, ROOT, repo), files, is_edited=True)
     return [
         Figure(f"An interview of {QUESTIONS} questions", dollars, "$", at_most=MAX_INTERVIEW_DOLLARS),
         Figure("Model calls for the second reading", len(side.model.requests_of("Reader")), "", at_most=1, at_least=1),
+        Figure("The interview with a round of edits", edited, "$"),
     ]
 
 
@@ -60,7 +62,7 @@ async def run(rig: Rig) -> list[Figure]:
     return figures
 
 
-async def _interview(side: Side, files: list[str]) -> float:
+async def _interview(side: Side, files: list[str], *, is_edited: bool = False) -> float:
     for number in range(QUESTIONS):
         reads = [call("read_file", path=path) for path in files[2 * number : 2 * number + 2]]
         side.model.script(_thought(*reads), _thought(question(f"Which way for part {number}?")))
@@ -68,6 +70,11 @@ async def _interview(side: Side, files: list[str]) -> float:
     side.model.script(_thought(call("ask_question", question="May the record say this?", read_back=statements)))
     citations = [f"{path}:1-40" for path in files[:CITATIONS]]
     side.model.script(reply(adr(decision="We will keep each page. " * 140, citations=citations), output_tokens=3_000))
+    if is_edited:
+        edits = ["Say what the pages are kept for, and cut the sentence that repeats it. " * 4] * 4
+        side.model.script(reply(call("report_problems", problems=[], edits=edits), output_tokens=1_000), role="Reader")
+        revision = call("submit_adr", revises=["decision"], decision="We will cache each page. " * 140)
+        side.model.script(reply(revision, output_tokens=1_500))
     side.model.script(_thought(call("report_problems", problems=[])), role="Reader")
     thread = await side.slack.ana.start("dev Add a cache")
     for number in range(QUESTIONS):
