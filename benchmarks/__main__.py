@@ -34,6 +34,7 @@ from benchmarks import (
     runs,
     strain,
 )
+from benchmarks.commands.timing import commands
 from benchmarks.rig import Rig
 from benchmarks.suggestions import speed as suggestion_speed
 from tests.fakes.postgres import Postgres, find_binaries
@@ -74,6 +75,7 @@ ON_ONE = [
     installs.install,
     runs.shell,
     runs.episodes,
+    commands,
 ]
 BENCHMARKS = {each.__name__: each for each in [*ON_EACH_DATABASE, *ON_ONE]}
 
