@@ -56,7 +56,7 @@ CASES = [
     Case("hook", "Reach Redis", _HOOK_EVENT),
     Case("agents install claude cursor", "claude"),
     *(Case(f"{command} {GOAL}", ANSWER) for command in SESSION_KINDS),
-    Case("sessions list", "Add a"),
+    Case("sessions list", "There are more"),
     Case("sessions search word3 word40", "Add a queue"),
     Case("sessions show long0", "You wrote"),
     Case("sessions replay long0", "You wrote"),

@@ -35,7 +35,7 @@ CASES = [
     Case("autonomy default", "channel", "changed the autonomy"),
     Case("approvers", "note", "An admin can change"),
     Case("credentials", "note", "team2"),
-    Case("sessions", "modal", "Add a"),
+    Case("sessions", "modal", "[Open]"),
     Case("search word3 word40", "modal", "Add a queue"),
     Case("memory", "modal", "Tuesdays"),
     Case("stats", "modal", "I have sent you the dashboard"),
