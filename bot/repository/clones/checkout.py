@@ -6,7 +6,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -59,7 +59,7 @@ class Checkout:
     """
 
     def __init__(
-        self, home: Path, commit: str, tree: str, tracked: dict[str, TreeEntry], written: Sequence[str]
+        self, home: Path, commit: str, tree: str, tracked: Mapping[str, TreeEntry], written: Sequence[str]
     ) -> None:
         self.path = home / "work"
         self.commit = commit

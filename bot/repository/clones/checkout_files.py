@@ -180,22 +180,27 @@ class Worktree:
         known = self._hashed.get(path)
         if known and known.mark == mark:
             return known.entry
-        _, size, _, changed_ns = mark
-        # Timestamps are coarse: a file touched a moment ago could change again under the same mark.
-        is_old_enough = time.time_ns() - changed_ns > 1_000_000_000
+        _, size, _, _ = mark
+        is_reliable = is_mark_reliable(mark)
         if size > _MAX_HASHED_BYTES:
             return TreeEntry(FILE, repr(mark))
         mode, data = self.load_content(path, _MAX_HASHED_BYTES)
         digest = hashlib.new(self._algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
         digest.update(data)
         entry = TreeEntry(mode, digest.hexdigest())
-        if is_old_enough:
+        if is_reliable:
             self._hashed[path] = _HashedFile(mark, entry)
         return entry
 
     def is_hashed(self, path: str, mark: FileMark) -> bool:
         """Whether a file's entry is known for as long as it has this mark."""
         return path in self._hashed and self._hashed[path].mark == mark
+
+
+def is_mark_reliable(mark: FileMark) -> bool:
+    """Whether a change from now on would give a file another mark. Timestamps are too coarse for one just touched."""
+    _, _, _, changed_ns = mark
+    return time.time_ns() - changed_ns > 1_000_000_000
 
 
 def _scan_folder(folder: int, prefix: str, found: dict[str, FileMark], waiting: list[str]) -> None:

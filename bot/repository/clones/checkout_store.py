@@ -88,6 +88,7 @@ async def _build_checkout(home: Path, snapshot: Snapshot, patch: bytes) -> Check
     patched = await objects.apply_patch(git_dir, tree, patch)
     await objects.export_tree(git_dir, patched, home / "work")
     changes = await objects.compare_trees(git_dir, tree, patched)
-    checkout = Checkout(home, snapshot.commit, tree, await objects.read_entries(git_dir, tree), list(changes))
+    checkout = Checkout(home, snapshot.commit, tree, await snapshot.read_entries(), list(changes))
+    await checkout.scanner.note_exported_files(changes)
     await checkout.save_state(patch, changes)
     return checkout

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.repository.clones.checkout_files import FileMark, Worktree
+from bot.repository.clones.checkout_files import FileMark, Worktree, is_mark_reliable
 from bot.repository.clones.ignoring import find_ignored_paths
 from bot.repository.git.objects import Changes, TreeEntry
 from bot.repository.tree import is_within
@@ -33,6 +33,22 @@ class Scanner:
         self._unchanged: dict[str, FileMark] = {}
         self._last_scan: Scan | None = None
         self._generation = 0
+
+    async def note_exported_files(self, patched: Changes) -> None:
+        """Notes that the files, but for the `patched` ones, are as the commit has them, so that no scan reads them.
+
+        It must be called when git has just written them, before anything else can.
+        """
+
+        def list_unchanged() -> dict[str, FileMark]:
+            found = self._worktree.scan_files().items()
+            return {
+                path: mark
+                for path, mark in found
+                if path in self._tracked and path not in patched and is_mark_reliable(mark)
+            }
+
+        self._unchanged = await asyncio.to_thread(list_unchanged)
 
     def forget_scan(self) -> None:
         """Makes the next scan look at the disk, even if one is under way now."""

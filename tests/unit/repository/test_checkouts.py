@@ -1,10 +1,15 @@
+import asyncio
 import os
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from bot.errors import Problem
+from bot.repository.clones import checkout_files
+from bot.repository.clones.checkout_files import Worktree
 from bot.repository.clones.checkout_store import Checkouts
 from bot.repository.git.running import Auth, read_git_output
 from bot.repository.repo import Repo
@@ -212,3 +217,48 @@ async def test_a_patch_is_that_of_the_whole_trees(tmp_path, mirrors, checkouts):
     whole = await read_git_output(git_dir, "diff-tree", "-r", "--binary", "--full-index", "--no-renames", old, new)
     assert await checkout.build_patch() == whole and b"vendor/pay" in whole
     assert "rename from a\nrename to a/inner" in await checkout.render_diff()
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The paths of the files that checkouts read. Their clock is ahead, as if writing the files had taken long."""
+    paths = []
+    load_content = Worktree.load_content
+
+    def note_and_load(worktree, path, *limit):
+        paths.append(path)
+        return load_content(worktree, path, *limit)
+
+    monkeypatch.setattr(Worktree, "load_content", note_and_load)
+    monkeypatch.setattr(checkout_files, "time", SimpleNamespace(time_ns=lambda: time.time_ns() + 2 * 10**9))
+    return paths
+
+
+async def test_a_new_checkout_reads_only_the_files_of_its_patch(reads, checkouts, checkout, snapshot):
+    assert (await checkout.list_changed_paths(), reads) == ([], [])
+    await checkout.write("app.py", "a = 2\nb = 1\n")
+    patch = await checkout.build_patch()
+    reads.clear()
+    other = await checkouts.open("s2", "main", snapshot, patch)
+    assert (await other.list_changed_paths(), reads) == (["app.py"], ["app.py"])
+
+
+async def test_changes_that_keep_sizes_and_times_are_seen_in_files_never_read(reads, snapshot_of, checkouts):
+    snapshot = await snapshot_of({"a/x": "1", "b/x": "2", "c": "3", "d": "4"})
+    checkout = await checkouts.open("s1", "main", snapshot, b"")
+    await asyncio.sleep(0.02)  # The file system's clock moves in steps.
+    for old, new in (("a", "swap"), ("b", "a"), ("swap", "b")):
+        (checkout.path / old).rename(checkout.path / new)
+    before = (checkout.path / "c").stat()
+    (checkout.path / "c").write_text("5")
+    os.utime(checkout.path / "c", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert await checkout.list_changed_paths() == ["a/x", "b/x", "c"]
+    assert "d" not in reads
+
+
+async def test_a_file_that_was_exported_a_moment_ago_is_read(reads, checkouts, snapshot, monkeypatch):
+    began_ns = time.time_ns()
+    monkeypatch.setattr(checkout_files, "time", SimpleNamespace(time_ns=lambda: began_ns))
+    checkout = await checkouts.open("s1", "main", snapshot, b"")
+    assert await checkout.list_changed_paths() == []
+    assert sorted(reads) == sorted(FILES)
