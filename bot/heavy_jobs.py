@@ -14,6 +14,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 from bot.errors import Problem
+from bot.garbage import collect_garbage_seldom
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -78,6 +79,7 @@ def _wait_for_process(work: str, request: bytes) -> object:
 
 def _serve_one_job() -> None:
     os.nice(_NICENESS)
+    collect_garbage_seldom()
     # codeplot: allow evaluate-no-text because only the server that started this process writes these bytes
     job, arguments = pickle.load(sys.stdin.buffer)
     try:

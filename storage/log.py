@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from storage.events import TYPES, ContextStarted, Entry, Event, MessageErased, ThreadsQuoted, Told
+from storage.events import TYPES, CallEnded, ContextStarted, Entry, Event, MessageErased, ThreadsQuoted, Told
 from storage.tables import events, sessions
 
 MAX_CLOCK_SKEW_SECONDS = 3_600
@@ -70,9 +70,15 @@ def read_kinds_of_sessions(
         events.c.session_id.in_(session_ids), events.c.type.in_([kind.type for kind in kinds])
     )
     logs: dict[str, list[Entry]] = {session_id: [] for session_id in session_ids}
-    for session_id, seq, at, kind, data in db.execute(query.order_by(events.c.session_id, events.c.seq)):
+    for session_id, seq, at, kind, data in db.execute(query.order_by(events.c.session_id, events.c.seq)).all():
         logs[session_id].append(Entry(seq, at, TYPES[kind].model_validate_json(data)))
     return logs
+
+
+def list_sessions_with_failed_calls(db: sa.Connection, session_ids: Collection[str]) -> set[str]:
+    """List those of a few hundred sessions in which a tool call may have failed, without parsing any result."""
+    failed = events.c.type == CallEnded.type, events.c.data.contains('"failed"')
+    return set(db.scalars(sa.select(events.c.session_id).where(events.c.session_id.in_(session_ids), *failed)))
 
 
 def list_sessions_quoting(db: sa.Connection, thread: str) -> list[str]:

@@ -4,7 +4,7 @@ import gc
 import io
 import sys
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+from bot.garbage import collect_garbage_seldom
 
 
 def main() -> None:
@@ -15,7 +15,7 @@ def main() -> None:
         # These run at every commit and at every read, and loading typer would take longer than their own work.
         # Collecting garbage among the loaded modules, as they load and again at the exit, would add to that:
         # the `check` benchmark gave 6.4 times without these two calls and 5.3 with them, against a target of 6.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collect_garbage_seldom()
         code = _run_frequent_command()
         gc.freeze()
         sys.exit(code)
@@ -26,6 +26,8 @@ def main() -> None:
         code = run_suggest(sys.argv[3:])
         gc.freeze()
         sys.exit(code)
+    if sys.argv[1:2] != ["serve"]:
+        collect_garbage_seldom()
     from bot.cli.commands import app
 
     app(prog_name="codeplot")

@@ -55,7 +55,7 @@ _OF_REPOSITORIES = (ev.Started, ev.CheckedOut, ev.Published, ev.ReviewMoved, ev.
 _OF_ALERTS = (ev.Alerted, ev.AlertSettled)
 _COUNTED = (*_OF_REQUESTS, *_OF_DRAFTS, *_OF_REPOSITORIES, *_OF_ALERTS, ev.Spent, ev.Halted, ev.ChecksFailed)
 _OF_TOOLS = (ev.Replied, ev.CallEnded)
-"""Bulky, and so read only for sessions that act."""
+"""Bulky, and so read only for sessions that act, and in which a call has failed."""
 
 
 class Statistics(NamedTuple):
@@ -91,10 +91,10 @@ def _read_logs(db: Connection, rows: list[SessionRow]) -> Iterator[tuple[Session
     for first in range(0, len(parents), SESSIONS_PER_QUERY):
         families = [[row, *subagents.get(row.id, [])] for row in parents[first : first + SESSIONS_PER_QUERY]]
         batch = [row for family in families for row in family]
-        interviews = [row.id for row in batch if ROLES[row.agent].interviews]
-        others = [row.id for row in batch if not ROLES[row.agent].interviews]
-        logs = log.read_kinds_of_sessions(db, interviews, _COUNTED)
-        logs |= log.read_kinds_of_sessions(db, others, _COUNTED + _OF_TOOLS)
+        acting = [row.id for row in batch if not ROLES[row.agent].interviews]
+        failing = log.list_sessions_with_failed_calls(db, acting)
+        logs = log.read_kinds_of_sessions(db, [row.id for row in batch if row.id not in failing], _COUNTED)
+        logs |= log.read_kinds_of_sessions(db, failing, _COUNTED + _OF_TOOLS)
         for family in families:
             yield family[0], [logs[row.id] for row in family]
 

@@ -62,6 +62,8 @@ def _clean_names(sessions: list[SessionFacts], redactor: Redactor) -> list[Sessi
     """Redact and clip the names of repositories and failures, which are the only words that code did not write."""
     names = {name for session in sessions for name in (session.repo, *session.failures)}
     cleaned = {name: clip_to_line(redactor.redact(name), MAX_NAME_CHARS) for name in names}
+    if all(name == clean for name, clean in cleaned.items()):
+        return sessions
     return [
         replace(session, repo=cleaned[session.repo], failures=[cleaned[cause] for cause in session.failures])
         for session in sessions

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise, product
+from unittest import mock
 
 import pytest
 from typer.testing import CliRunner
@@ -264,3 +265,11 @@ def test_no_kind_is_said_to_succeed_most_often_when_another_does_as_well():
     outcomes = [("run", "success"), ("survey", "success"), ("dev", "success"), ("dev", "failed")]
     timeline = build_timeline([SessionFacts(agent, outcome, 0, "") for agent, outcome in outcomes], 0)
     assert list_charts(timeline)[1].title == "Success ranges from 1 of 2 for design interviews to 1 of 1 for surveys"
+
+
+def test_only_runs_with_a_failed_call_have_their_results_parsed(store):
+    store(record, "fine", "Fine", *called("c1", "read_file", result='The test "failed".'), agent="run")
+    store(record, "bad", "Bad", *called("c1", "run_command", status="failed"), *called("c2", "read_file"), agent="run")
+    with mock.patch.object(ev.CallEnded, "model_validate_json", side_effect=ev.CallEnded.model_validate_json) as parse:
+        assert json.loads(stats("--json"))["failures"] == {"run_command failed": 1}
+    assert parse.call_count == 2
