@@ -14,7 +14,7 @@ from bot.register.names import find_by_name
 from bot.register.outline import split_lines
 from bot.register.reading import build_reader, read_text_or_empty
 from bot.register.status_meaning import Status
-from bot.repository.reading.versions import FileSet, list_committed_files, open_local_git
+from bot.repository.reading.versions import FileSet, StoredFiles, list_committed_files, open_local_git
 from bot.wording import clip, join_with_or
 
 if TYPE_CHECKING:
@@ -41,15 +41,18 @@ class Register:
         """Read the records among a version's files. `folder_setting` names one more folder to look in."""
         paths = list(version.paths)
         read = build_reader(version)
-        files = {}
-
-        def read_and_keep(path: str) -> bytes:
-            files[path] = read(path)
-            return files[path]
-
         records = {
             path: folder for path, folder in find_records(paths, read, folder_setting).items() if version.has(path)
         }
+        files = {}
+        if isinstance(version, StoredFiles):
+            files = version.read_together(list(records))
+
+        def read_and_keep(path: str) -> bytes:
+            if path not in files:
+                files[path] = read(path)
+            return files[path]
+
         return cls(read_records(records, paths, read_and_keep), files)
 
     def read_text(self, entry: RecordEntry) -> str:

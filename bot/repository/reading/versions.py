@@ -6,7 +6,7 @@ It blocks, and loads little, because `codeplot check` runs at every commit. The 
 import os
 import subprocess
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
@@ -18,6 +18,8 @@ from bot.repository.tree import MAX_FILE_BYTES
 _SUBMODULE = "160000"
 _NO_FILE = ("000000", _SUBMODULE)
 _MAX_FETCHED_FILES = 500
+_BLOBS_PER_REQUEST = 50
+"""Their ids fit in the smallest pipe, so asking for them cannot wait on git while git waits on us."""
 
 
 class MissingBlob(Problem):
@@ -131,17 +133,25 @@ class LocalGit:
 
     def read_blob(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         """Reads the bytes of an object. Returns None if they are more than the limit."""
+        return self.read_blobs([name], limit)[0]
+
+    def read_blobs(self, names: Sequence[str], limit: int = MAX_FILE_BYTES) -> list[bytes | None]:
+        """Reads a few objects as `read_blob` does, with one request to git."""
         if self._reader is None:
             self._reader = self.start_command("cat-file", "--batch")
         assert self._reader.stdin and self._reader.stdout
-        self._reader.stdin.write(os.fsencode(f"{name}\n"))
+        self._reader.stdin.write(os.fsencode("".join(f"{name}\n" for name in names)))
         self._reader.stdin.flush()
-        header = self._reader.stdout.readline().split()
-        if header[1:2] == [b"blob"]:
-            return _read_object(self._reader.stdout, int(header[2]), limit)
-        self._reader.communicate()
-        self._reader = None
-        raise MissingBlob("This clone lacks files of an earlier commit. Clone it without `--filter`.")
+        answers = self._reader.stdout
+        contents = []
+        for _ in names:
+            header = answers.readline().split()
+            if header[1:2] != [b"blob"]:
+                self._reader.communicate()
+                self._reader = None
+                raise MissingBlob("This clone lacks files of an earlier commit. Clone it without `--filter`.")
+            contents.append(_read_object(answers, int(header[2]), limit))
+        return contents
 
     def fetch_blobs(self, names: Iterable[str]) -> None:
         """Fetches what a partial clone lacks of these objects. Only a person's own git does."""
@@ -189,6 +199,16 @@ class StoredFiles:
             following = sorted(other for other in self._blobs if other >= path and other.endswith(ending))
             self._git.fetch_blobs(self._blobs[other] for other in following[:_MAX_FETCHED_FILES])
             return self._git.read_blob(self._blobs[path])
+
+    def read_together(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Reads many of its files sooner than one by one. It skips a large one, and stops where the clone lacks one."""
+        files: dict[str, bytes] = {}
+        with suppress(MissingBlob):
+            for first in range(0, len(paths), _BLOBS_PER_REQUEST):
+                batch = paths[first : first + _BLOBS_PER_REQUEST]
+                contents = self._git.read_blobs([self._blobs[path] for path in batch])
+                files |= {path: data for path, data in zip(batch, contents, strict=True) if data is not None}
+        return files
 
     def get_blob(self, path: str) -> str | None:
         return self._blobs.get(path)

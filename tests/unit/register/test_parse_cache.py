@@ -12,6 +12,7 @@ from bot.register import parse_cache
 from bot.register.named_records import read_named_records
 from bot.register.outline import Outline
 from bot.register.register import Register, read_commit_register
+from bot.register.scope.inference import subjects
 from bot.repository.reading import working_files
 from bot.repository.reading.personal_git import open_work_tree
 from bot.repository.reading.versions import FilesBefore, compare_commits, list_committed_files, open_local_git
@@ -156,3 +157,31 @@ def test_in_a_large_folder_only_what_bears_on_a_named_record_is_parsed(tmp_path,
             entry = read_named_records([named], version)[named]
         assert entry == Register.read(version).by_name[named]
     assert entry.status == status and parse.call_count < 20
+
+
+def test_the_words_of_a_record_are_counted_once(repo):
+    tools = Tools(str(repo))
+    with mock.patch.object(subjects, "split_terms", side_effect=subjects.split_terms) as split:
+        first = tools.decisions_for([], "shop/cache.py")
+        assert any("shop/cache.py" in call.args[0] for call in split.call_args_list)
+        split.reset_mock()
+        assert tools.decisions_for([], "shop/cache.py") == first
+    titles = {entry.title for entry in read_entries(repo).values()}
+    assert {call.args[0] for call in split.call_args_list} <= titles
+
+
+def test_records_that_are_read_together_keep_their_own_texts(tmp_path):
+    files = {f"docs/adr/{number:04}-a.md": write_record(f"Choice {number}") for number in range(1, 121)}
+    files["docs/adr/0060-a.md"] = "x" * 3_000_000
+    register = read_commit_register(make_repo(tmp_path / "many", files), "HEAD", None)
+    assert [entry.number for entry in register.entries if entry.problem] == [60]
+    texts = {entry.path: register.read_text(entry) for entry in register.entries}
+    assert texts == files | {"docs/adr/0060-a.md": ""}
+
+
+def test_a_record_that_the_clone_lacks_leaves_the_others_readable(repo):
+    blob = git(repo, "rev-parse", f"HEAD:{ONE}")
+    (repo / ".git" / "objects" / blob[:2] / blob[2:]).unlink()
+    entries = read_entries(repo)
+    assert [name for name, entry in entries.items() if entry.problem] == [ONE]
+    assert entries[TWO].title == "Use Valkey"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import TypedDict
 
 from bot.register.entry import RecordEntry
 from bot.register.outline import Outline
@@ -40,24 +41,47 @@ class Subject:
     identifiers: frozenset[str]
 
 
+class _Words(TypedDict):
+    """The fields of a subject that come from the record's text alone, as the cache keeps them."""
+
+    text: str
+    decision: str
+    decision_terms: list[str]
+    counts: dict[str, int]
+    paths: list[str]
+    identifiers: list[str]
+
+
 def read_subject(entry: RecordEntry, text: str) -> Subject:
     text = text[:_MAX_CHARACTERS]
-    kept, decision = recall(("subject", entry.path, text), lambda: _select_sections(Outline(text, entry.path)))
-    words = _URL.sub(" ", kept)
+    words = recall(("subject", entry.path, text), lambda: _read_words(Outline(text, entry.path)))
     title = split_terms(entry.title)
+    return Subject(
+        entry=entry,
+        text=words["text"],
+        decision=words["decision"],
+        title_terms=frozenset([*title, *join_neighbours(title)]) - EMPTY_TERMS,
+        title_pairs=frozenset(join_neighbours(title)),
+        decision_terms=frozenset(words["decision_terms"]),
+        counts=Counter(words["counts"]),
+        paths=frozenset(words["paths"]),
+        identifiers=frozenset(words["identifiers"]),
+    )
+
+
+def _read_words(outline: Outline) -> _Words:
+    kept, decision = _select_sections(outline)
+    words = _URL.sub(" ", kept)
     terms = split_terms(words)
     quoted = _QUOTED.findall(words)
     paths = {word.rstrip(".") for word in _PATH.findall(words) if "/" in word or "." in word.rstrip(".")}
-    return Subject(
-        entry=entry,
+    return _Words(
         text=kept,
         decision=decision,
-        title_terms=frozenset([*title, *join_neighbours(title)]) - EMPTY_TERMS,
-        title_pairs=frozenset(join_neighbours(title)),
-        decision_terms=frozenset(split_terms(decision[:_OPENING_CHARACTERS])) - EMPTY_TERMS,
+        decision_terms=list(set(split_terms(decision[:_OPENING_CHARACTERS])) - EMPTY_TERMS),
         counts=Counter([*terms, *join_neighbours(terms)]),
-        paths=frozenset(paths | {word for word in quoted if _CAPITALISED.fullmatch(word)}),
-        identifiers=frozenset([*_IDENTIFIER.findall(words), *_CAPITALISED.findall(" ".join(quoted))]),
+        paths=list(paths | {word for word in quoted if _CAPITALISED.fullmatch(word)}),
+        identifiers=list({*_IDENTIFIER.findall(words), *_CAPITALISED.findall(" ".join(quoted))}),
     )
 
 
