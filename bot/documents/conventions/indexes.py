@@ -82,7 +82,7 @@ def _add_to_index_text(
 ) -> str:
     lines = outline.lines
     if any(is_generated(line) and not _find_lines_naming(records, [line]) for line in lines):
-        raise Problem("it is generated. Generate it again")
+        raise Problem("it is generated, so its own tool will add this record")
     signs = read_status_signs(lines)
     signs = signs.model_copy(update={"by_status": new.signs.by_status | signs.by_status})
     for path, at in _find_lines_naming(superseded, lines):

@@ -97,7 +97,7 @@ async def test_the_models_rejection_is_its_own_prose(name, style):
     assert PROSE in text and entry.status == "rejected" and "We will not cache" in entry.gist
     for words in ("Rejected by", "The proposal was", "Had it been", "Chosen option", "We will cache"):
         assert words not in text
-    assert "Rejected by Ana." in result.pull_request.opening
+    assert "Ana decided against the proposal" in result.pull_request.opening
 
 
 async def test_a_persons_own_reason_follows_the_models_rejection():
