@@ -22,6 +22,8 @@ _MAX_PATTERN_CHARS = 2000
 _MAX_LINE_CHARS = 300
 _MAX_FILE_BYTES = 32 * 1024 * 1024
 _SEARCH_SECONDS = 20
+_FILES_THAT_SHARE_ROOM = 4
+"""Where fewer files match, each shows more of its matches."""
 _RANK_BY_ROLE = {"source": 0, "prose": 1, "test": 1, "generated": 2}
 _UTF16_MARKS = ("^\udcff\udcfe", "^\udcfe\udcff")
 _PIECE = re.compile(r"\\.|\[[^]]*]|\(\?:")
@@ -126,6 +128,8 @@ def _collect_matches(
     except ValueError as error:
         raise Problem(f"`exclude` cannot be used: {error}.") from None
     paths = sorted((path for path in [*matching, *possible] if not excluded.matches_path(path)), key=_rank_source_first)
+    if 0 < len(paths) < _FILES_THAT_SHARE_ROOM:
+        search = search._replace(per_file=search.per_file * _FILES_THAT_SHARE_ROOM // len(paths))
     shown = []
     left = []
     room = search.room

@@ -367,6 +367,13 @@ async def test_a_search_says_what_it_cut_and_one_huge_file_hides_no_other(bot, m
     assert "針の注文" in japanese and "src/wide.txt" in japanese
 
 
+async def test_a_search_that_matches_one_file_shows_more_of_it(bot, model, repo, ana):
+    commit(repo, {"src/errors.py": "".join(f"raise Needle({number})\n" + "pass\n" * 7 for number in range(12))})
+    model.script(call("search_code", pattern="Needle", context=3), text("Done."))
+    await (await ana.start("dev find it")).wait_for("Done.")
+    assert "Needle(11)" in model.requests[1].last and "more matching lines" not in model.requests[1].last
+
+
 async def test_a_shallow_clone_says_so_and_is_deepened_once_it_can_be(serve, model, repo, tmp_path, ana):
     commit(repo, {"a.txt": "a\n"}, message="The older change")
     commit(repo, {"b.txt": "b\n"})
