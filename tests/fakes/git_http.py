@@ -79,6 +79,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         owner, header = self.server.owner, self.headers.get("Authorization")
         body = self._body()
+        if len(body) < int(self.headers.get("Content-Length", 0)):
+            self.close_connection = True  # The client died between its headers and its body.
+            return
         owner.requests.append((self.command, self.path))
         if header:
             owner.authorizations.append(header)
