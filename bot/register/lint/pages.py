@@ -13,6 +13,7 @@ from bot.register.markups import find_markup
 from bot.register.markups.asciidoc import ASCIIDOC
 from bot.register.markups.markdown import MARKDOWN
 from bot.register.outline import split_lines
+from bot.register.parse_cache import recall
 
 _MAX_LINE_CHARACTERS = 5_000
 _CODE_SPAN = re.compile(r"(?<!`)(`++)[^`]++\1(?![`_])")
@@ -21,6 +22,8 @@ _OTHER_LINKS = re.compile(
     r"|\b(?:href|src)=\"(?P<tagged>[^\"]++)\"|^\s*+\.\. (?:image|figure|include):: ++(?P<directive>\S++)"
     r"|^(?:image|include)::(?P<macro>[^\s\[]++)\["
 )
+_SIGN_OF_LINK = re.compile(r'\][(:]|="|::')
+"""Each line of Markdown with a link has one of these. Most lines have none, and are spared the slower patterns."""
 _NOT_A_PATH = re.compile(r"^(?:[a-z][a-z\d+.-]*:(?!\d)|//|[^/]*@)|[{}$<>*…]|\.\.\.|XXX|NNN|YYY", re.IGNORECASE)
 
 
@@ -39,9 +42,8 @@ def read_shown_lines(text: str, path: str) -> list[str]:
     markup = find_markup(path)
     if markup is MARKDOWN:
         lines = split_lines(text)
-        for token in _get_parser().parse(text):
-            if token.type in ("fence", "code_block") and token.map:
-                lines[token.map[0] : token.map[1]] = ["\n"] * (token.map[1] - token.map[0])
+        for start, end in recall(("code blocks", text), lambda: _find_code_blocks(text)):
+            lines[start:end] = ["\n"] * (end - start)
         text = re.sub(r"(?s)(?<!`)<!--.*?(?:-->|\Z)", _keep_line_ends, "".join(lines))
     elif markup is ASCIIDOC:
         text = re.sub(r"(?ms)^(-{4}|\.{4}|/{4})\r?$.*?(?:^\1\r?$|\Z)|^//[^\n]*", _keep_line_ends, text)
@@ -49,6 +51,11 @@ def read_shown_lines(text: str, path: str) -> list[str]:
         block = r"(?m)^( *+)(?:\.\. (?:code|sourcecode)\b.*|(?!\.\. ).*::\r?)\n(?:(?:\1 .*|\r?)\n)*+"
         text = re.sub(block, _keep_line_ends, text)
     return [line[:_MAX_LINE_CHARACTERS] for line in split_lines(text)]
+
+
+def _find_code_blocks(text: str) -> list[list[int]]:
+    """Find the first line of each code block of a page in Markdown, and the line after its last."""
+    return [token.map for token in _get_parser().parse(text) if token.type in ("fence", "code_block") and token.map]
 
 
 @cache
@@ -79,6 +86,8 @@ def _read_line_links(line: str, path: str) -> Iterator[tuple[str, str]]:
     """Yield each label and target."""
     markup = find_markup(path)
     if markup is MARKDOWN:
+        if not _SIGN_OF_LINK.search(line):
+            return
         line = _CODE_SPAN.sub(lambda code: re.sub(r"[\[\]=]", " ", code[0]), line)
     for link in markup.links.finditer(line):
         target = link["target"]

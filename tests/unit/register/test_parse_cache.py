@@ -6,9 +6,12 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from markdown_it import MarkdownIt
 
 from bot.mcp_server.server import Tools
 from bot.register import parse_cache
+from bot.register.lint.linting import lint_register
+from bot.register.local import LocalRepository
 from bot.register.named_records import read_named_records
 from bot.register.outline import Outline
 from bot.register.register import Register, read_commit_register
@@ -185,3 +188,17 @@ def test_a_record_that_the_clone_lacks_leaves_the_others_readable(repo):
     entries = read_entries(repo)
     assert [name for name, entry in entries.items() if entry.problem] == [ONE]
     assert entries[TWO].title == "Use Valkey"
+
+
+def test_a_second_lint_parses_no_page_and_still_leaves_out_code_blocks(repo):
+    commit(repo, {"rfcs/0002-b.md": write_record("B") + "\n```\n[shown](sample.md)\n```\n\n[real](gone.md)\n"})
+
+    def list_dead_links() -> list[str]:
+        with LocalRepository(repo).open_decisions() as opened:
+            findings = lint_register(opened.register, opened.files)
+        return [each.message for each in findings if each.path == "rfcs/0002-b.md" and each.kind == "link"]
+
+    [message] = list_dead_links()
+    assert "gone.md" in message
+    with mock.patch.object(MarkdownIt, "parse", side_effect=AssertionError):
+        assert list_dead_links() == [message]
