@@ -30,6 +30,7 @@ _OWN_HEADINGS = {
     "questions": r"(open|unresolved) (questions?|issues?)",
 }
 """How a heading that the model made up is known to stand for one of its lists. "Configuration options" does not."""
+_OPENING_HEADING = re.compile(r"abstract|summary|tl;dr", re.IGNORECASE)
 _STAND_INS = {"alternatives": "options", "consequences": "positive"}
 
 
@@ -95,7 +96,7 @@ def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSec
 def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> list[tuple[str, str]]:
     """Find or add a heading for each section that the model wrote. Returns each text after its heading, in lower case.
 
-    A new heading follows the section that the model wrote before it, or else the decision.
+    A new heading follows the section that the model wrote before it, or else the decision. A summary comes first.
     """
     fields = {header_field.name.lower() for header_field in layout.fields + layout.front_matter}
     top = min(heading.level for heading in headings)
@@ -117,6 +118,11 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
             at = max(at for at, heading in enumerate(headings) if heading.role in _SIDES) + 1
             previous = Heading(level=previous.level, text=name, role=None, is_optional=True)
             headings.insert(at, previous)
+        elif _OPENING_HEADING.fullmatch(name):
+            at = next(at for at, heading in enumerate(headings) if heading.role == "context")
+            headings.insert(at, Heading(level=top, text=name, role="summary", is_optional=True))
+            placed.append((name.lower(), section.text))
+            continue
         else:
             later = range(headings.index(previous) + 1, len(headings))
             at = next((at for at in later if headings[at].level == top), len(headings))

@@ -112,6 +112,12 @@ async def test_a_section_that_the_repository_lacks_is_not_lost():
     assert "\n## Cost\n\nNone.\n" in (await house(TWO, sections={"Cost": "None."})).markdown
 
 
+async def test_a_summary_that_the_repository_lacks_comes_first():
+    result = await house(TWO, sections={"Abstract": "We cache.", "Cost": "None."})
+    headings = [section.name for section in Outline(result.markdown).sections if section.level == 2]
+    assert headings[:5] == ["Status", "Abstract", "Context", "Decision", "Cost"]
+
+
 @pytest.mark.parametrize(
     "sections",
     [
