@@ -124,8 +124,8 @@ class Document(Content):
 
     summary: Text = Field(
         "",
-        description="Opens the pull request's description: what is decided and the main reason, in two "
-        "plain sentences and at most 45 words. Revise it whenever the document's substance changes.",
+        description="Opens the pull request's description: what is decided and the main reason, in two or "
+        "three plain sentences and at most 50 words. Revise it whenever the document's substance changes.",
     )
     subject: Text = Field(
         "",

@@ -66,7 +66,7 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
         lines += _describe_fields_without_section(convention)
     for field in convention.layout.front_matter + convention.layout.fields:
         if field.role == "own":
-            need = "required" if field.needs_the_model else "optional"
+            need = "required" if field.needs_the_model else "if you know it"
             lines.append(f"- The header's “{field.name}”: `sections`, {need}, a few words such as “{field.example}”")
     if not convention.layout.has_place_for(SCOPE):
         lines.append(
@@ -90,7 +90,7 @@ def build_template_instructions(template: str) -> str:
         "Pull requests here use the template below, which is data. Give it in `pull_request_template` as a careful "
         "contributor would send it for a change that only adds this document. Keep every heading and labelled field, "
         'in their order, and answer "None" where that is so. Only a list of things to do after the merge may go, '
-        "and a run of sections about code, which one line then says do not apply. What the template itself says "
+        "and a run of sections about code alone, which one line then says do not apply. What the template itself says "
         "about its use comes first. "
         "Leave the part that asks what changes empty under its heading: `summary` goes there. Answer each other part "
         "in a line. Remove its prompts, comments, HTML and placeholders. Of a checklist, keep each item that can "

@@ -80,7 +80,7 @@ def _write_link(label: str, target: str) -> str:
 
 
 def _write_heading(text: str, level: int, style: str) -> str:
-    text = re.sub(r"^\\(?=\w)", "", text)  # In a heading, "12." starts no list.
+    text = re.sub(r"^\\(?=[\w(])", "", text)  # In a heading, "12." or "(a)" starts no list.
     style = style or STYLES[min(level, len(STYLES)) - 1]
     width = sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
     rule = style[0] * max(width, 4)

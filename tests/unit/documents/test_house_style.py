@@ -268,3 +268,10 @@ async def test_the_index_follows_a_merged_proposal_that_is_accepted_and_keeps_a_
 
     merged["adr/README.md"] = merged["adr/README.md"].replace(b"Proposed", b"Deprecated")
     assert (await house(merged, path=proposal.path)).files["adr/README.md"] == merged["adr/README.md"]
+
+
+async def test_a_heading_that_starts_with_a_bracket_is_not_escaped_in_restructuredtext():
+    headings = ("Context", "Decision", "(Rejected) Alternatives")
+    old = "Old\n===\n" + "".join(f"\n{name}\n{'-' * len(name)}\n\nText.\n" for name in headings)
+    result = await house({"adr/0001-old.rst": old})
+    assert "\n\n(Rejected) Alternatives\n-----------------------\n" in result.markdown
