@@ -28,6 +28,7 @@ from bot.slack.outbound.thread import Thread
 from bot.wiring import open_services, open_store
 from bot.workers.local_dispatcher import TaskDispatcher
 from bot.workspace.decision_status import read_document_outcomes
+from bot.workspace.episodes.episode import Episode
 from storage import inbox, log, memory, patches, schema, search, sessions, tables, templates
 from storage.database import Database
 from storage.events import TYPES as EVENT_TYPES
@@ -90,6 +91,24 @@ def test_each_type_of_event_inbox_item_and_draft_has_a_sample():
     assert set(EVENT_TYPES) - {row["type"] for row in logged} == set()
     assert set(inbox.TYPES) - {row["type"] for row in unread} == set()
     assert set(DOCUMENT_KINDS) - {draft.kind for draft in drafts} == set()
+
+
+def test_each_field_of_an_event_a_draft_and_an_episode_has_a_sample():
+    lines = [json.loads(line) for sample in SAMPLES for line in sample.read_text().splitlines()[1:]]
+    models = [*EVENT_TYPES.values(), *(kind.content for kind in DOCUMENT_KINDS.values()), Episode]
+    lacking = {model: set(model.model_fields) for model in models}
+    for line in lines:
+        row = line["row"]
+        if line["table"] == "codeplot_events":
+            event = json.loads(row["data"])
+            lacking[EVENT_TYPES[row["type"]]] -= set(event)
+            if row["type"] == Drafted.type:
+                lacking[DOCUMENT_KINDS[event["kind"]].content] -= set(event["document"])
+        elif line["table"] == "codeplot_memories" and row["kind"] == "episode":
+            episode = json.loads(row["text"])
+            assert holds(Episode.model_validate(episode).model_dump(mode="json"), episode)
+            lacking[Episode] -= set(episode)
+    assert {model: fields for model, fields in lacking.items() if fields} == {}
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
