@@ -160,8 +160,8 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
     if not roles & {"alternatives", "options"}:
         lines.append(
             f"- `rejected_alternatives`: {no_heading} If they add none, a short list at the end of `context` does it. "
-            "Call each by the words of its `option`, and say why it lost: Codeplot lists only those that your text "
-            "does not name."
+            "Call each by the words of its `option`, and say why it lost in the words of its `reason`: Codeplot "
+            "lists each one whose name or reason your text lacks."
         )
     if not roles & {"consequences", "positive", "negative"}:
         lines.append(

@@ -53,17 +53,6 @@ class ArrangedSection:
             return set()
         return {self.role, *(_classify_own_heading(heading.name) for heading in Outline(self.text).headings)}
 
-    def names_option(self, option: str) -> bool:
-        """Whether the model's own text has an option's name, whatever its letter case, emphasis and first article."""
-        name = re.sub(r"^ (?:an?|the) (?=\S)", " ", _extract_words(option))
-        return bool(name.strip()) and name in _extract_words(f"{self.heading} {self.text}" if self.text else "")
-
-
-def _extract_words(text: str) -> str:
-    """Extract a text's words in lower case, with one space on each side of each."""
-    words = re.findall(r"[^\W_]+[+#]*", text.lower())
-    return f" {' '.join(words)} "
-
 
 def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSection]:
     """Put an ADR's content under the repository's headings, in their order.
@@ -133,15 +122,23 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
 
 
 def _split_off_sides(sections: list[Filled], headings: list[Heading]) -> list[Filled]:
-    """Make a section of each side of the consequences that the model wrote as a sub-heading of another."""
+    """Make a section of each side that the model wrote as a sub-heading of the consequences, or of another side.
+
+    The same words in any other section stay there, since an alternative has its good and bad sides too.
+    """
     sides = [heading.text.lower() for heading in headings if heading.role in _SIDES]
     if not sides:
         return sections
+    outcomes = [heading.text.lower() for heading in headings if heading.role in _OUTCOMES]
     split = []
     for section in sections:
         found = dict.fromkeys([*sides, "neutral"], "")
+        name = section.name.rstrip(":").lower()
+        if name not in {*found, *outcomes} and _classify_own_heading(name) != "consequences":
+            split.append(section)
+            continue
         split.append(Filled(name=section.name, text=_take_sections(section.text, found)))
-        split += [Filled(name=name.capitalize(), text=text) for name, text in found.items() if text]
+        split += [Filled(name=side.capitalize(), text=text) for side, text in found.items() if text]
     return split
 
 

@@ -13,6 +13,7 @@ from bot.documents.adr.phrases import (
     write_analysis_note,
     write_revisit_sentence,
 )
+from bot.documents.adr.reasons import explains_alternative, is_comparison, list_unexplained
 from bot.documents.adr.sections import ArrangedSection, arrange_sections
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
@@ -67,11 +68,7 @@ class AdrText:
         self._roles = {part.role for part in self._parts}
         self._facts = self._gather_facts(number)
         written = {role for part in self._parts for role in part.written_roles}
-        self._unnamed = [
-            each
-            for each in doc.rejected_alternatives
-            if not any(part.names_option(each.option) for part in self._parts)
-        ]
+        self._unexplained = list_unexplained(self._parts, doc.rejected_alternatives)
         self._macros = load_macros(
             "adr.md.j2",
             doc,
@@ -79,7 +76,7 @@ class AdrText:
             layout=self._layout,
             is_house=self._is_house,
             written=written,
-            unnamed_alternatives=self._unnamed,
+            unexplained_alternatives=self._unexplained,
             analysis_note=write_analysis_note(doc.rejected_alternatives),
             word_reason=partial(word_reason, doc=doc, says_because=self._layout.says_because),
             says_revisit=self._says_when_to_revisit(),
@@ -90,6 +87,7 @@ class AdrText:
             opening_sentence=re.split(r"(?<=[.!?])\s", doc.rejection_text or record.rejection or doc.decision)[0],
             as_clause=partial(format_as_clause, doc=doc),
         )
+        self._part_with_reasons = self._find_part_with_reasons()
         self._bodies = [self._write_body(part) for part in self._parts]
 
     @property
@@ -234,7 +232,9 @@ class AdrText:
             blocks.append(manner.convert_text(self._macros.after_decision(part), part.level))
         if part.role == "consequences":
             blocks.append(manner.convert_text(self._macros.revisit(), part.level))
-        if part is self._find_part_with_reasons():
+        if part is self._part_with_reasons:
+            if is_comparison(part) and not self._lists_all_reasons():
+                blocks.append(manner.convert_text(self._macros.left_out_reasons(), part.level))
             note = manner.convert_text(self._macros.mark_analysis())
             # After sub-headings, it would seem to be about the last option alone.
             has_subheadings = part.role == "alternatives" and Outline(self._macros.section(part)).headings
@@ -255,10 +255,15 @@ class AdrText:
         ]
         if candidates:
             return candidates[0]
-        if self._unnamed:
+        if self._unexplained:
             return next(part for part in self._parts if part.role == "decision")
-        options = [each.option for each in self._doc.rejected_alternatives if not each.said]
-        return max(self._parts, key=lambda part: sum(map(part.names_option, options)))
+        analysed = [each for each in self._doc.rejected_alternatives if not each.said]
+        return max(self._parts, key=lambda part: sum(explains_alternative(part, each) for each in analysed))
+
+    def _lists_all_reasons(self) -> bool:
+        """Whether the list of options is Codeplot's own, and is the place for their reasons."""
+        options = [part for part in self._parts if part.role == "options"]
+        return bool(options) and "alternatives" not in self._roles and not any(part.text for part in options)
 
     def _says_when_to_revisit(self) -> bool:
         """Whether the model's own text does. For a reminder, a date must stand where the register looks for it."""

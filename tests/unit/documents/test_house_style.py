@@ -134,6 +134,14 @@ async def test_the_sides_of_the_consequences_stand_level_however_the_model_nests
     assert not result.faults
 
 
+async def test_the_sides_of_an_alternative_do_not_become_consequences():
+    sided = {path: text.replace("\nq\n", "\n### Positive\n\np\n\n### Negative\n\nn\n") for path, text in TWO.items()}
+    alternative = "### A CDN\n\n#### Positive\n\nNear.\n\n#### Negative\n\nCostly."
+    result = await house(sided, sections={"Alternatives": alternative, "Positive": "Fast.", "Negative": "Stale."})
+    assert alternative in result.markdown
+    assert "\n### Positive\n\nFast.\n\n### Negative\n\nStale.\n" in result.markdown
+
+
 @pytest.mark.parametrize(("usual", "passes", "fails"), [(20, 850, 1_000), (800, 1_450, 1_650)])
 async def test_a_draft_goes_back_only_past_a_thousand_words_and_twice_the_median(usual, passes, fails):
     files = {path: text + "word " * usual for path, text in TWO.items()}
@@ -246,16 +254,47 @@ async def test_the_model_is_told_where_fields_with_no_section_go_and_of_no_needl
 
 
 async def test_alternatives_that_the_context_lists_are_not_repeated_and_are_marked_there():
-    context = "Pages are slow. We could use:\n\n- the **CDN**, which cannot show a customer's prices."
+    context = "Pages are slow. We could use:\n\n- the **CDN**, which cannot show a signed-in user's prices."
     text = (await house(TWO, context=context)).markdown
     assert "Alternatives considered" not in text and "signed-in customer" not in text
     assert text.index("cannot show") < text.index("The case against “A CDN” is analysis") < text.index("## Decision")
 
-    others = [{"option": "A CDN", "reason": "Prices differ."}, {"option": "Page", "reason": "It hides products."}]
+    others = [{"option": "A CDN", "reason": "Users' prices vary."}, {"option": "Page", "reason": "It hides products."}]
     decision = "We will cache in Redis."
     text = (await house(TWO, context=context, decision=decision, rejected_alternatives=others)).markdown
     assert "### Alternatives considered\n\n- **Page.** It hides products.\n\nThe case against" in text
-    assert "Prices differ" not in text and text.count("is analysis") == 1
+    assert "prices vary" not in text and text.count("is analysis") == 1
+
+
+SIGNED_IN = "Pages show prices for the signed-in customer."
+
+
+@pytest.mark.parametrize(
+    ("context", "reason"),
+    [
+        ("Our images already come from a CDN.", SIGNED_IN),
+        ("Pages are slow, and the CDN serves only images.", "Too slow."),
+        (f"A CDN will not do. {SIGNED_IN}", f"{SIGNED_IN} Legal forbids another vendor."),
+    ],
+)
+async def test_an_alternative_that_is_mentioned_without_its_whole_reason_is_listed(context, reason):
+    others = [{"option": "A CDN", "reason": reason, "said": reason}]
+    text = (await house(TWO, context=context, rejected_alternatives=others)).markdown
+    assert f"### Alternatives considered\n\n- **A CDN.** {reason}\n" in text
+
+
+@pytest.mark.parametrize("heading", ["Considered Options", "Alternatives"])
+@pytest.mark.parametrize("is_usual", [True, False])
+async def test_the_teams_reason_is_added_to_a_comparison_that_lacks_it(heading, is_usual):
+    files = TWO
+    if is_usual:
+        files = {path: text.replace("## Decision", f"## {heading}\n\no\n\n## Decision") for path, text in TWO.items()}
+    others = [{"option": "A CDN", "reason": SIGNED_IN, "said": SIGNED_IN}]
+    text = (await house(files, sections={heading: "- Redis\n- A CDN"}, rejected_alternatives=others)).markdown
+    assert text.count(SIGNED_IN) == 1 and text.index(heading) < text.index(SIGNED_IN)
+
+    reworded = {heading: "- Redis\n- An edge cache, which cannot hold each customer's own prices."}
+    assert SIGNED_IN not in (await house(files, sections=reworded, rejected_alternatives=others)).markdown
 
 
 async def test_the_index_follows_a_merged_proposal_that_is_accepted_and_keeps_a_persons_status():

@@ -42,7 +42,9 @@ def alternative(option, **more):
 async def test_a_reason_that_is_not_the_teams_is_marked_once(alternatives, note, sections):
     markdown = (await house(TWO, rejected_alternatives=alternatives, sections=sections)).markdown
     assert markdown.count("analysis") == bool(note) and (note or "") in markdown
-    assert ("It costs more" in markdown) != bool(sections), "the model's own section replaces the list"
+    # The model's own section replaces the list, but for a reason of the team's that it lacks.
+    listed = [each for each in alternatives if each.get("said") or not sections]
+    assert markdown.count("It costs more") == len(listed)
 
 
 @pytest.mark.parametrize(
