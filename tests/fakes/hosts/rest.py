@@ -12,6 +12,9 @@ from bot.repository.address import parse_repo
 from tests.fakes.git_http import GitHttpServer
 from tests.fakes.git_repos import commit, git
 
+FIRST_ISSUE = 10_000
+"""Far above the pull requests, since no issue on GitHub has the number of one."""
+
 
 class Refused(Exception):
     def __init__(self, status, content, headers=None):
@@ -212,7 +215,7 @@ class RestFake(GitHttpServer):
         return self.pulls[-1]
 
     def open_issue(self, title, body):
-        number = next(self._ids)
+        number = FIRST_ISSUE + len(self.issues)
         self.issues[number] = Pull(number, "", "", title, body)
         return self.issues[number]
 
