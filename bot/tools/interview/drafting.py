@@ -63,6 +63,10 @@ async def _handle_submission(kind: DocumentKind[Any], session: Session, call: Ca
             raise Refused(
                 f"`revises` names {', '.join(unusable)}. Name only fields of this tool, and send each of them."
             )
+        changes_reason = {"decision", "rejection"}.intersection(submission.revises)
+        stays_rejected = (earlier | content).get("rejection") and earlier.get("rejection_text")
+        if changes_reason and stays_rejected and "rejection_text" not in submission.revises:
+            raise Refused("The record prints `rejection_text` as its decision. Revise that too.")
         kept = {name: value for name, value in earlier.items() if name not in Submission.model_fields}
         content = kept | {name: content[name] for name in submission.revises}
     await submit_draft(session, call, parse_tool_input(kind.content, content), submission.settles or [])

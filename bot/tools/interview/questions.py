@@ -219,13 +219,19 @@ async def ask_question(session: Session, call: Call, arguments: AskQuestion) -> 
 async def _check_question_citations(
     session: Session, arguments: AskQuestion, context: str, options: list[Option]
 ) -> list[Citation]:
-    """Check the files and lines that a question cites or mentions against the repository."""
+    """Check the files and lines that a question cites or mentions against the repository.
+
+    A file that a teammate has named may be one that they propose, so it need not exist.
+    """
     prose = "\n".join([arguments.question, context])
     # A question may speak of a file that is yet to be written, so in the options only a cited line is a claim.
     lines = re.findall(r"[\w./-]+\.\w+:\d+(?:-\d+)?", " ".join(f"{option.label} {option.detail}" for option in options))
     if not (arguments.citations or lines or re.search(r"\w[./]\w|\w:\d", prose)):
         return []
-    return await check_citations(arguments.citations or [], "\n".join([prose, *lines]), await open_cited_tree(session))
+    said = " ".join(words.text for words in session.state.list_team_words())
+    proposed = [name.rstrip(".") for name in re.findall(r"[\w./-]+", said) if "." in name or "/" in name]
+    tree = await open_cited_tree(session)
+    return await check_citations(arguments.citations or [], "\n".join([prose, *lines]), tree, new_files=proposed)
 
 
 def _link_citation(session: Session, found: Citation) -> Cited:

@@ -30,10 +30,12 @@ async def read_link(session: Session, call: Call, arguments: ReadLink) -> str:
 
 
 def _parse_issue_number(session: Session, text: str) -> IssueLink | None:
-    """Parse `#12` or `12` as an issue of the session's own repository."""
-    number = text.strip().removeprefix("#")
+    """Parse `#12`, `12` or `acme/shop#12` as an issue of the session's own repository."""
+    name, _, number = text.strip().rpartition("#")
     repo = get_session_repo(session)
-    if repo is None or not (number.isascii() and number.isdigit() and len(number) < 10):
+    if repo is None or name.lower() not in ("", repo.name.lower()):
+        return None
+    if not (number.isascii() and number.isdigit() and len(number) < 10):
         return None
     return IssueLink(repo=repo, number=int(number), is_pull_request=False)
 

@@ -155,3 +155,30 @@ async def test_the_offer_to_stop_ends_the_session_and_a_reply_takes_it_up(bot, m
     await ana.say(thread, "Let us write one after all.")
     await thread.wait_for("Which name?")
     await thread.card_says("Waiting for an answer")
+
+
+async def test_a_question_may_name_a_file_that_a_teammate_proposed_and_no_other_that_is_missing(bot, model, ana):
+    model.script(ask_fact("Is `shop/gone.py` in use?"), ask_fact("What goes into `shop/limits.py`?"))
+    thread = await ana.start("dev keep the limits in shop/limits.py.")
+    asked = await thread.wait_for("What goes into")
+    assert "shop/gone.py" in model.requests[1].last and len(model.requests) == 2
+    assert "unverified" not in asked.text
+
+
+async def test_a_guests_ticks_and_reason_wait_for_a_member_and_are_then_marked(bot, model, ana, guest):
+    model.script(ask_fact(), ask("Which store?", "Redis", "Memcached"), ask("Which pages?", "All", "Some"))
+    model.script(text("Noted."))
+    thread = await ana.start("dev add a cache")
+    await guest.click(await thread.wait_for("ruled out?"), "Send", {"Tick any": ["1."], "Your words": "It leaks."})
+    await guest.private_note("waits until a member")
+    assert len(model.requests) == 1
+    await ana.click(await thread.wait_for("take part"), "Let")
+    await guest.click(await thread.wait_for("Which store?"), "1 ")
+    assert "(a guest) ticked: A CDN\nIn their own words: It leaks." in model.requests[1].last
+    last = await thread.wait_for("Which pages?")
+    await guest.click(await thread.wait_for("✓ Redis"), "Add why")
+    await guest.submit(await guest.modal("Why?"), {"Why?": "We run it already."})
+    await thread.wait_for("(a guest): We run it already.")
+    await ana.click(last, "1 ")
+    await thread.wait_for("Noted.")
+    assert "We run it already." in model.requests[-1].last

@@ -1,19 +1,24 @@
 """What an interview gets when it reads issues, history and earlier threads."""
 
+import pytest
+
 from tests.fakes.git_repos import commit, git
 from tests.fakes.model import call, text
 from tests.harness import make_repo
 from tests.scenarios.steps import VIEWS, question, supply
 
 
-async def test_an_issue_that_does_not_exist_is_not_found_and_nobody_is_asked_for_a_token(serve, github, model, ana):
+@pytest.mark.parametrize("url", ["#1808", "acme/shop#1808"])
+async def test_an_issue_that_does_not_exist_is_not_found_and_nobody_is_asked_for_a_token(
+    serve, github, model, ana, url
+):
     def refuse(request):
         if "/issues/1808" in request.path:
             raise github.not_found()
 
     github.refuse = refuse
     await serve(**github.settings)
-    model.script(call("read_link", url="#1808"), question())
+    model.script(call("read_link", url=url), question())
     thread = await ana.start(f"dev {github.clone_url} faster pages")
     await supply(ana, await thread.wait_for("I need access to read"), github.token)
     await thread.wait_for("Which reads")

@@ -157,3 +157,18 @@ async def test_guides_sources_are_ticked_only_if_the_reader_let_them_pass(bot, m
     assert LINES in shown and DATABASE in shown
     assert caution in shown if caution else "⚠️" not in shown
     assert "why a pool?" in model.requests_of("Reader")[0].text
+
+
+async def test_a_rejections_reason_is_not_revised_without_the_text_that_the_record_prints(bot, model, ana):
+    model.script(
+        adr(rejection="It costs too much.", rejection_text="We will not cache pages: it costs too much."),
+        call("submit_adr", revises=["rejection"], rejection="Pages are fast."),
+        call("submit_adr", revises=["rejection", "rejection_text"], rejection="Fast.", rejection_text="They are fast."),
+        role="Architect",
+    )
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("version 1")
+    await ana.say(thread, "The reason is that pages are fast.")
+    await thread.wait_for("version 2")
+    assert "Revise that too" in model.requests_of("Architect")[2].last
+    assert "They are fast." in (await thread.file(".md", count=2)).text

@@ -286,6 +286,16 @@ async def test_piped_lines_tick_add_why_confirm_and_change_answers(shell, model)
     assert "took back the confirmation of “Is this right?”, and corrects: It is 60 s" in heard
 
 
+async def test_a_question_of_fact_and_a_read_back_are_answered_after_a_resume(shell, model):
+    model.script(FACT, READ_BACK, text("Noted."))
+    first = await shell.run("dev", "add a cache")
+    session = resume_id(first.out)
+    await shell.run("dev", "--resume", session, stdin="1 and 3\n")
+    assert "ticked: A CDN; More RAM" in model.requests[-1].last
+    last = await shell.run("dev", "--resume", session, stdin="confirm\n")
+    assert "1. Pages expire after 300 s." in last.out and "confirmed every statement" in model.requests[-1].last
+
+
 async def test_space_ticks_an_option_and_the_offer_to_stop_ends_the_session(shell, model):
     model.script(FACT, ask("Stop here?", "No record", "Go on", stop_option=1))
     pty = shell.open("dev", "add a cache")
