@@ -11,10 +11,10 @@ from bot.register.markups import find_markup
 from bot.register.names import split_record_name
 
 
-def mark_entry(data: bytes, name: str, relation: str, label: str, target: str) -> bytes:
+def mark_entry(data: bytes, name: str, relation: str, label: str, target: str, *, in_sphinx: bool = False) -> bytes:
     """Link the entry `name` to the record that `supersedes` or `amends` it. Raises Problem if it is not there."""
     path, anchor = split_record_name(name)
-    link = find_markup(path).write_link(label, target)
+    link = find_markup(path, in_sphinx=in_sphinx).write_link(label, target)
 
     def mark(text: str, newline: str) -> str:
         form = learn_log_form(path, text)

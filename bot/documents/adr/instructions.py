@@ -163,7 +163,14 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
             "Call each by the words of its `option`, and say why it lost in the words of its `reason`: Codeplot "
             "lists each one whose name or reason your text lacks."
         )
-    if not roles & {"consequences", "positive", "negative"}:
+    if convention.layout.opens_with_context:
+        lines.append("- `context`: it stands under the title with no heading, so give it no sub-headings.")
+    if convention.layout.has_consequences_in_decision:
+        lines.append(
+            "- `consequences`: the template has them in the decision's section, and Codeplot lists them at its end. "
+            "Write no heading for them, and do not repeat them in `decision`."
+        )
+    elif not roles & {"consequences", "positive", "negative"}:
         lines.append(
             f"- `consequences`: {no_heading} Write them under a heading or sub-heading with “consequences” in it, or "
             "else Codeplot lists them after the decision."

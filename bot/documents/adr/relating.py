@@ -1,5 +1,6 @@
 """Find the older records that an ADR supersedes or amends, and mark them."""
 
+import posixpath
 from collections.abc import Callable
 from functools import partial
 
@@ -8,9 +9,10 @@ from bot.documents.adr.entry_status import mark_entry
 from bot.documents.adr.status import mark_amended, mark_superseded
 from bot.documents.adr.text import Related
 from bot.documents.conventions.finding import Convention, find_record
+from bot.documents.conventions.sites import is_in_sphinx_tree
 from bot.documents.conventions.status_signs import NO_SIGNS, StatusSigns
 from bot.documents.prose import build_relative_link, escape_markdown, format_code
-from bot.documents.reading import read_text
+from bot.documents.reading import list_files, read_text
 from bot.documents.record import DocumentFacts
 from bot.errors import Problem
 from bot.register.filenames import get_record_stem
@@ -62,7 +64,8 @@ class FileChanges:
                 edit = partial(mark_superseded, path=old, label=label, target=target, signs=signs)
             else:
                 edit = partial(mark_amended, path=old, label=label, target=target)
-            await self.edit_file(old, edit, f"was not marked as {done}")
+            in_sphinx = is_in_sphinx_tree(posixpath.dirname(path), await list_files(self._tree))
+            await self.edit_file(old, partial(edit, in_sphinx=in_sphinx), f"was not marked as {done}")
 
 
 async def resolve_relations(

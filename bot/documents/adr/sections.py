@@ -63,6 +63,9 @@ def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSec
     needed_roles = ["context", "decision"]
     if style == "full":
         needed_roles = list(OUR_HEADINGS)
+    if layout.opens_with_context:
+        top = min((heading.level for heading in headings), default=2)
+        headings.insert(0, Heading(level=top, text=OUR_HEADINGS["context"], role="context", is_optional=True))
     for role in needed_roles:
         _add_heading(headings, role)
     sections = _place_own_sections(doc, headings, layout)

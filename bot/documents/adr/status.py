@@ -6,25 +6,29 @@ import re
 from bot.documents.conventions.status_signs import NO_SIGNS, StatusSigns, remove_signs
 from bot.documents.editing import edit_text_file
 from bot.errors import Problem
+from bot.register.markups import find_markup
 from bot.register.outline import Outline, Section
 from bot.register.status import SUPERSEDED, ValuePlace, find_value_places
 
 
-def mark_superseded(data: bytes, path: str, label: str, target: str, signs: StatusSigns = NO_SIGNS) -> bytes:
+def mark_superseded(
+    data: bytes, path: str, label: str, target: str, signs: StatusSigns = NO_SIGNS, *, in_sphinx: bool = False
+) -> bytes:
     """Change a record's status to a link to its successor. Raises Problem if that cannot be done."""
+    link = find_markup(path, in_sphinx=in_sphinx).write_link(label, target)
     return edit_text_file(
-        data, lambda text, newline: _write_superseded(Outline(text, path), label, target, signs, newline)
+        data, lambda text, newline: _write_superseded(Outline(text, path), link, target, signs, newline)
     )
 
 
-def mark_amended(data: bytes, path: str, label: str, target: str) -> bytes:
+def mark_amended(data: bytes, path: str, label: str, target: str, *, in_sphinx: bool = False) -> bytes:
     """Add to a record a link to the one that amends it. Its status stays. Raises Problem if that cannot be done."""
-    return edit_text_file(data, lambda text, newline: _write_amended(Outline(text, path), label, target, newline))
+    link = find_markup(path, in_sphinx=in_sphinx).write_link(label, target)
+    return edit_text_file(data, lambda text, newline: _write_amended(Outline(text, path), link, newline))
 
 
-def _write_superseded(outline: Outline, label: str, target: str, signs: StatusSigns, newline: str) -> str:
+def _write_superseded(outline: Outline, link: str, target: str, signs: StatusSigns, newline: str) -> str:
     lines = outline.lines
-    link = outline.markup.write_link(label, target)
     if any(SUPERSEDED.search(line) and (target in line or link in line) for line in lines):
         return "".join(lines)
     if any(line.startswith("+--") for line in lines[: outline.header.stop]):
@@ -63,9 +67,9 @@ def _plan_status_changes(
     return [*changes, (successor_field, successors)]
 
 
-def _write_amended(outline: Outline, label: str, target: str, newline: str) -> str:
+def _write_amended(outline: Outline, link: str, newline: str) -> str:
     lines = outline.lines
-    sentence = f"Amended by {outline.markup.write_link(label, target)}"
+    sentence = f"Amended by {link}"
     if any(sentence in line for line in lines):
         return "".join(lines)
     if section := outline.find_section("status"):

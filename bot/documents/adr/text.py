@@ -22,6 +22,8 @@ from bot.documents.placement import Style
 from bot.documents.prose import ModelText, escape_markdown, format_code
 from bot.documents.record import DocumentFacts
 from bot.register.outline import Outline
+from bot.register.roles import classify_heading
+from bot.register.scope.declared import SCOPE_FIELD
 from bot.register.scope.matching import WHOLE_REPOSITORY
 
 
@@ -108,7 +110,9 @@ class AdrText:
         if not self._is_house:
             blocks.append(manner.convert_text(self._macros.notices()))
         for at, (part, body) in enumerate(zip(self._parts, self._bodies, strict=True)):
-            if (
+            if at == 0 and self._needs_no_heading(part, body):
+                blocks.append(body)
+            elif (
                 body
                 or part.role in ("context", "decision")
                 or _is_required_of_model(part)
@@ -167,6 +171,15 @@ class AdrText:
     def _has_relations_under_links(self) -> bool:
         """log4brains reads a record's relations from the list under "Links"."""
         return self._convention.tool == "log4brains"
+
+    def _needs_no_heading(self, part: ArrangedSection, body: str) -> bool:
+        """Whether a section is the context, and can stand under the title without being read as part of the header."""
+        if not (self._is_house and self._layout.opens_with_context and part.role == "context"):
+            return False
+        outline = Outline(f"\n{body}", self._convention.ending)
+        names = (match["name"] for _, match in outline.find_fields(range(len(outline.lines))))
+        has_fields = any(classify_heading(name) or SCOPE_FIELD.fullmatch(name) for name in names)
+        return not outline.headings and not has_fields
 
     def _list_roles_to_state(self) -> list[str]:
         """List the fields to write even where the neighbours have none. A record with no status is in force."""

@@ -49,7 +49,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     await change.mark_older_records(older, record, path, choose_link_label(path, text.title, convention), signs)
     superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
     for page in convention.indexes:
-        listed = IndexEntry(path, doc.title, text.status, record.date, signs=signs)
+        listed = IndexEntry(path, doc.title, text.status, record.date, signs=signs, full_title=text.title)
         edit = partial(add_to_index, page=page, new=listed, records=convention.records, superseded=superseded)
         await change.edit_file(page, edit, "lists the records, and was not updated")
 

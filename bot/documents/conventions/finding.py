@@ -19,7 +19,7 @@ from bot.documents.conventions.learning_manner import LINT_SETTINGS, learn_marku
 from bot.documents.conventions.log_choice import choose_log
 from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.documents.conventions.series import Series, learn_series
-from bot.documents.conventions.sites import Documentation, find_documentation
+from bot.documents.conventions.sites import Documentation, find_documentation, is_in_sphinx_tree
 from bot.documents.conventions.status_signs import learn_folder_signs
 from bot.documents.converting import MarkupWriter
 from bot.documents.reading import list_files, read_text
@@ -113,7 +113,7 @@ async def discover_convention(
     records = await _list_records(tree, files, home.folder)
     has_folder = bool(records or folder_setting or home.tool)
     if tree and (log := await _find_log(tree, files, within, without, has_folder=has_folder)):
-        return _describe_log(log, await _read_lint_settings(tree, files, posixpath.dirname(log.path)))
+        return await _describe_log(log, tree, files)
     wider_records = [path for other in reversed(wider) for path in await _list_records(tree, files, other.folder)]
     categories = {
         get_record_folder(path).removeprefix(f"{home.folder}/")
@@ -169,7 +169,7 @@ async def discover_convention(
         categories=sorted(categories),
         indexes=indexes,
         layout=layout.model_copy(update={"status_signs": signs}),
-        writer=learn_markup_writer(examples, series.ending, await _read_lint_settings(tree, files, folder)),
+        writer=await _learn_writer(tree, files, folder, examples, series.ending),
         newline="\r\n" if uses_crlf else "\n",
         tool=home.tool,
         example=next(iter(samples), template),
@@ -198,14 +198,15 @@ async def _find_log(
     return await choose_log(tree, files, within)
 
 
-def _describe_log(form: LogForm, lint_settings: str) -> Convention:
+async def _describe_log(form: LogForm, tree: Files, files: list[str]) -> Convention:
+    folder = posixpath.dirname(form.path)
     lines = form.log.outline.lines
     texts = ["".join(lines[entry.lines.start : entry.lines.stop]) for entry in form.peers[-_RECORDS_FOR_LENGTH:]]
     return Convention(
-        folder=posixpath.dirname(form.path),
+        folder=folder,
         log=form.path,
         layout=form.build_layout(),
-        writer=learn_markup_writer(["".join(lines)], form.path, lint_settings),
+        writer=await _learn_writer(tree, files, folder, ["".join(lines)], form.path),
         example=f"{form.path}#{form.newest.anchor}",
         median_words=_measure_median_words(texts),
     )
@@ -292,6 +293,13 @@ def _choose_fallback_layout(home: RecordFolder, series: Series) -> str:
     if series.date_format:
         return layouts.LOG4BRAINS
     return layouts.DEFAULT
+
+
+async def _learn_writer(
+    tree: Files | None, files: list[str], folder: str, texts: list[str], suffix: str
+) -> MarkupWriter:
+    lint_settings = await _read_lint_settings(tree, files, folder)
+    return learn_markup_writer(texts, suffix, lint_settings, in_sphinx=is_in_sphinx_tree(folder, files))
 
 
 async def _read_lint_settings(tree: Files | None, files: list[str], folder: str) -> str:

@@ -17,6 +17,7 @@ from bot.register.status_meaning import classify_status
 _ITEM = re.compile(r"\s*(?:[-*+.]+|#\.|(?P<ordinal>\d+)\.) +")
 _TOCTREE_ENTRY = re.compile(r"(?P<indent>\s*)(?:(?P<label>[^<>]+) <[^\s<>]+>|[\w./-]+)\s*")
 _YAML_ENTRY = re.compile(r"(?P<indent>\s*- )(?:(?P<label>.+): +)?\S+\s*")
+_OWN_NUMBER = re.compile(r"(?P<before>(?:ADR[- ]?)?)(?P<digits>0?\d{1,3})(?P<after>[.:)] +)")
 _TITLE_COLUMN = re.compile(r"title|name|decision|description|summary|topic|subject", re.IGNORECASE)
 
 
@@ -30,6 +31,8 @@ class IndexEntry(NamedTuple):
     date_order: DateOrder = "day first"
     """How the index's other lines write a date such as 02/06/2024."""
     signs: StatusSigns = NO_SIGNS
+    full_title: str = ""
+    """The title as the record has it, with any number."""
 
 
 def write_similar_line(line: str, old: str, new: IndexEntry, page: str, head: list[str]) -> str | None:
@@ -159,13 +162,18 @@ class _LineRewriter:
         """Name the new record as the old one is named: by its file's name, its number, its title or both."""
         if get_record_stem(self._old) in old_label and " " not in old_label:
             return old_label.replace(get_record_stem(self._old), get_record_stem(self._new.path))
-        mark = self._mark.match(old_label)
+        mark = self._mark.match(old_label) or _OWN_NUMBER.match(old_label)
         if mark is None:
             return self._new.title
+        # An index may count for itself, as it does after a gap in the files' numbers.
+        step = 1
+        old_number = parse_record_number(self._old)
+        if old_number is not None:
+            step = (parse_record_number(self._new.path) or 0) - old_number
         width = 1
         if mark["digits"].startswith("0"):
             width = len(mark["digits"])
-        number = f"{mark['before']}{parse_record_number(self._new.path) or 0:0{width}}{mark['after']}"
+        number = f"{mark['before']}{int(mark['digits']) + step:0{width}}{mark['after']}"
         has_title = mark.end() < len(old_label)
         if has_title:
             return number + self._new.title

@@ -13,12 +13,13 @@ from bot.documents.conventions.index_lines import (
 )
 from bot.documents.conventions.status_signs import read_status_signs
 from bot.documents.editing import edit_text_file
+from bot.documents.prose import build_relative_link
 from bot.documents.reading import read_text
 from bot.errors import Problem
 from bot.register.dates import learn_date_order
 from bot.register.filenames import get_record_folder, get_record_stem, is_front_page, is_template, parse_record_name
 from bot.register.markups import SUFFIXES
-from bot.register.outline import Outline
+from bot.register.outline import Outline, Section
 from bot.register.status_meaning import classify_status
 from bot.repository.tree import Files, is_within
 
@@ -29,11 +30,15 @@ _GENERATED = re.compile(
     re.IGNORECASE,
 )
 _BARE_ENTRY = re.compile(r""" *[-*+] +(?:\[.*\]\(\S+\)|".*": \S+)|\s*[\w./-]+""")
+_CONTENTS_HEADING = re.compile(r"(?:(?:table of )?contents|index|(?:list of )?(?:ADRs|records)):?", re.IGNORECASE)
 _MAX_PAGES = 20
 
 
 async def find_indexes(tree: Files, files: list[str], home: str, folder: str, records: list[str]) -> list[str]:
-    """Find the pages in and above `folder` that name most of the records. One link in prose may be an example."""
+    """Find the pages in and above `folder` that name most of the records, or have a table of contents for them.
+
+    One link in prose may be an example.
+    """
     above = list_folders_up_to_root(folder)
     known = set(records)
     pages = [
@@ -43,13 +48,40 @@ async def find_indexes(tree: Files, files: list[str], home: str, folder: str, re
     for page in sorted(pages, key=len, reverse=True)[:_MAX_PAGES]:
         is_inside = is_within(page, home)
         covered = [path for path in records if not is_inside or is_within(path, posixpath.dirname(page))]
-        if not covered:
+        is_own_front_page = bool(home) and posixpath.dirname(page) == home and is_front_page(page)
+        if not covered and not is_own_front_page:
             continue
         text = await read_text(tree, page)
         named = sum(get_record_stem(path) in text for path in covered)
-        if 2 * named > len(covered) and (is_inside or named > 1 or _is_listed_as_entry(covered, text)):
+        names_most = 2 * named > len(covered) and (is_inside or named > 1 or _is_listed_as_entry(covered, text))
+        if names_most or (is_own_front_page and _has_contents_for(records, Outline(text, page))):
             indexes.append(page)
     return indexes
+
+
+def _list_contents_sections(page: Outline) -> list[Section]:
+    return [section for section in page.sections if _CONTENTS_HEADING.fullmatch(section.name)]
+
+
+def _has_contents_for(records: list[str], page: Outline) -> bool:
+    """Whether a page has a table of contents that is still empty, or that lists some of the records."""
+    bodies = (page.lines[section.body : section.end] for section in _list_contents_sections(page))
+    return any(not "".join(body).strip() or _find_lines_naming(records, body) for body in bodies)
+
+
+def _start_contents(outline: Outline, page: str, new: IndexEntry, records: Sequence[str], newline: str) -> str:
+    """Write the first line of an empty table of contents. Raises Problem if the page is no such index."""
+    lines = outline.lines
+    for section in _list_contents_sections(outline):
+        if "".join(lines[section.body : section.end]).strip() or _find_lines_naming(records, lines):
+            continue
+        link = outline.markup.write_link(new.full_title or new.title, build_relative_link(new.path, page))
+        above = "".join(lines[: section.body]).rstrip("\r\n")
+        below = "".join(lines[section.end :])
+        if below:
+            below = newline + below
+        return f"{above}{newline}{newline}{outline.markup.bullet} {link}{newline}{below}"
+    raise Problem("I could not tell where its line belongs. Add it by hand")
 
 
 def _is_listed_as_entry(records: list[str], text: str) -> bool:
@@ -116,7 +148,7 @@ def _add_to_index_text(
             lines[place - 1] = lines[place - 1].rstrip("\r\n") + newline
         lines.insert(place, written + newline)
         return "".join(lines)
-    raise Problem("I could not tell where its line belongs. Add it by hand")
+    return _start_contents(outline, page, new, records, newline)
 
 
 def _find_lines_naming(records: Sequence[str], lines: list[str]) -> list[tuple[str, int]]:

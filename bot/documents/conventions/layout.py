@@ -100,6 +100,10 @@ class Layout(_LayoutPart):
     status_date: str = ""
     """What follows that word in a Status section, such as ` (%Y-%m-%d)`, where the record's date stands there."""
     date_format: str = "%Y-%m-%d"
+    opens_with_context: bool = False
+    """Whether the context stands under the title, with no heading of its own."""
+    has_consequences_in_decision: bool = False
+    """Whether the template asks for the consequences in the decision's section, with no heading of their own."""
     names_chosen_option: bool = False
     says_because: bool = False
     """Whether consequences read "Good, because …"."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from bot.documents.conventions.layout import HeaderField, Layout
 from bot.documents.conventions.learning_header import learn_fields, learn_front_matter
-from bot.documents.conventions.learning_headings import find_most_typical, learn_headings
+from bot.documents.conventions.learning_headings import ENOUGH_RECORDS, OUTCOMES, find_most_typical, learn_headings
 from bot.documents.conventions.status_signs import remove_signs
 from bot.documents.conventions.status_words import learn_status_words
 from bot.register.dates import find_date, learn_date_order
@@ -19,10 +19,11 @@ T = TypeVar("T", bound=Hashable)
 
 _NUMBERED = re.compile(
     r"(?P<before>\[?(?:[A-Z]{2,6}-)?[A-Za-z]{2,8}[-_ ]?#?)??"
-    r"(?P<number>\d+|NUMBER|N{2,}|X{2,}|[\[{<]+ *(?i:n+|x+|id|\w*[ _]?num\w*) *[\]}>]+)"
+    r"(?P<number>\d+|NUMBER|N{2,}|X{2,}|[\[{<]+ *(?i:n+|x+|id|\w*[ _-]?num\w*) *[\]}>]+)"
     r"(?P<after>\]?[.:]? +(?:[-–—] +)?)"
 )
 _DATED_STATUS = re.compile(r"(?P<mark>\*{0,2})\w+(?P=mark)(?P<before>,? (?:on |- )?\(?)\d{4}-\d\d-\d\d(?P<after>\)?)")
+_MIN_OPENING_WORDS = 20
 
 
 class _Numbering(NamedTuple):
@@ -59,19 +60,28 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     if not date_texts and (dated := _match_dated_status(outlines[:1])):
         status_mark = dated["mark"]
         status_date = f"{dated['before']}%Y-%m-%d{dated['after']}"
+    headings = learn_headings(model, outlines, is_template=model is template_outline)
+    roles = {heading.role for heading in headings}
+    decision_text = ""
+    if decision:
+        decision_text = model.read_section(decision)
     return Layout(
         front_rule=front_model.front_matter_rule,
         front_matter=learn_front_matter(front_model, outlines, width),
         fields=learn_fields(header_model, outlines, is_template=header_model is template_outline),
-        headings=learn_headings(model, outlines, is_template=model is template_outline),
+        headings=headings,
+        opens_with_context="context" not in roles and _has_opening_prose(model),
+        has_consequences_in_decision=(
+            model is template_outline and roles.isdisjoint(OUTCOMES) and "consequence" in decision_text.lower()
+        ),
         lower_case_status=find_commonest((text.lstrip("\"'{[<*_` ")[:1].islower() for text in statuses), default=False),
         status_words=learn_status_words(template_outline, outlines),
         status_mark=status_mark,
         status_date=status_date,
         date_format=find_commonest((found.format for found in dates if found), default="%Y-%m-%d"),
-        names_chosen_option=decision is not None and model.read_section(decision).startswith("Chosen option"),
+        names_chosen_option=decision_text.startswith("Chosen option"),
         says_because="Bad, because" in "".join(model.lines),
-        **_learn_title_form(outlines, model, width),
+        **_learn_title_form(outlines, model, width, is_template=model is template_outline),
     )
 
 
@@ -82,6 +92,16 @@ def find_commonest(values: Iterable[T], default: T) -> T:
         return default
     [(value, _)] = counted
     return value
+
+
+def _has_opening_prose(model: Outline) -> bool:
+    """Whether the context, or a template's placeholder for it, stands between the title and the first section."""
+    fields = dict(model.find_fields())
+    lines = (model.lines[at] for at in range(model.title_end, model.header.stop) if at not in fields)
+    words = model.markup.extract_text("".join(lines)[:2000]).lower()
+    if any(re.search(r"motivation|problem|background|summary|abstract", each.name.lower()) for each in model.sections):
+        return False  # Such a section holds the context, so the opening is something else.
+    return "context" in words or len(words.split()) >= _MIN_OPENING_WORDS
 
 
 def _match_dated_status(records: list[Outline]) -> re.Match[str] | None:
@@ -105,7 +125,7 @@ def _choose_front_matter_model(model: Outline, records: list[Outline]) -> Outlin
     return model
 
 
-def _learn_title_form(records: list[Outline], model: Outline, width: int) -> dict[str, Any]:
+def _learn_title_form(records: list[Outline], model: Outline, width: int, *, is_template: bool) -> dict[str, Any]:
     """Learn the fields of a layout that say how a title is written."""
     named = [outline for outline in records if outline.name] or [model]
     titles = [outline.name or "" for outline in named]
@@ -113,6 +133,8 @@ def _learn_title_form(records: list[Outline], model: Outline, width: int) -> dic
     before, digits, after = find_commonest(
         (_read_numbering(title.removeprefix(lead), width) for title in titles), _Numbering()
     )
+    if not digits and is_template and len(records) < ENOUGH_RECORDS:
+        before, digits, after = _read_numbering((model.name or "").removeprefix(lead), width)
     levels = (outline.title.level if outline.title else 0 for outline in named if outline.name)
     return {
         "title_level": find_commonest(levels, default=1),

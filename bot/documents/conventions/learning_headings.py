@@ -9,11 +9,11 @@ from bot.register.roles import classify_heading
 from bot.wording import clip_to_line
 
 _CORE = ("status", "context", "decision", "consequences", "positive", "negative", "alternatives", "options")
-_OUTCOMES = ("consequences", "positive", "negative")
+OUTCOMES = ("consequences", "positive", "negative")
 _FILLED_BY_THE_MODEL = ("drivers", "supersedes", "superseded by", "amends")
 _MARK = re.compile(r"\s*(?:<!--.*?-->|[(\[]optional[)\]])", re.IGNORECASE)
 _OPTIONAL_HINT = re.compile(r"\W*(?:optional|if |maybe )|.*\bthis section is optional", re.IGNORECASE)
-_ENOUGH_RECORDS = 3
+ENOUGH_RECORDS = 3
 """With this many records, what they do counts for more than what the template says."""
 
 
@@ -44,16 +44,16 @@ def learn_headings(model: Outline, records: list[Outline], *, is_template: bool)
         is_usual = times > 1 and times * 2 > len(records)
         if section.level > top:
             # Deeper headings are mostly one record's own: its options, its steps.
-            is_outcome = role in _OUTCOMES and parent_role in ("decision", "consequences")
+            is_outcome = role in OUTCOMES and parent_role in ("decision", "consequences")
             if not is_outcome or role in holders or any(heading.role == role for heading in headings):
-                if not (is_template and parent_role == "decision"):
+                if not (is_template and parent_role in ("decision", "consequences")):
                     continue
                 role = None
         elif role in _FILLED_BY_THE_MODEL or holders.get(role) is not section:
             role = None
         if not (is_template or is_usual or role in _CORE):
             continue
-        is_neglected = len(records) >= _ENOUGH_RECORDS and times * 2 < len(records)
+        is_neglected = len(records) >= ENOUGH_RECORDS and times * 2 < len(records)
         if section.level > top and role is None:
             is_neglected = not is_usual
         headings.append(_build_heading(model, at, role, is_template=is_template, is_neglected=is_neglected))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import yaml
 
+from bot.documents.conventions.folders import list_folders_up_to_root
 from bot.documents.reading import read_text
 from bot.register.folders import is_foreign, resolve_folder_setting
 from bot.register.markups import SUFFIXES, find_markup
@@ -45,14 +46,26 @@ async def find_documentation(tree: Files | None, files: list[str]) -> Documentat
     return Documentation(folder, _find_usual_suffix(folder, pages))
 
 
+def is_in_sphinx_tree(folder: str, files: list[str]) -> bool:
+    """Whether a folder, or one above it, has Sphinx's settings and a first page."""
+    return any(
+        posixpath.join(level, "conf.py") in files and _find_sphinx_first_page(level, files)
+        for level in list_folders_up_to_root(folder)
+    )
+
+
+def _find_sphinx_first_page(folder: str, files: list[str]) -> str | None:
+    pages = (posixpath.join(folder, name) for name in ("index.rst", "index.md", "contents.rst"))
+    return next((page for page in pages if page in files), None)
+
+
 async def _find_sphinx_tree(tree: Files | None, files: list[str]) -> Documentation | None:
     settings = [
         path for path in files if path.endswith("/conf.py") and DOCUMENTS_FOLDER.match(path) and not is_foreign(path)
     ]
     for path in sorted(settings, key=len):
         folder = posixpath.dirname(path)
-        pages = [f"{folder}/{name}" for name in ("index.rst", "index.md", "contents.rst")]
-        if page := next((page for page in pages if page in files), None):
+        if page := _find_sphinx_first_page(folder, files):
             built: tuple[str, ...] = (".rst",)
             if _MARKDOWN_EXTENSIONS.search(await read_text(tree, path)):
                 built += (".md",)

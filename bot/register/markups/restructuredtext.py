@@ -1,10 +1,12 @@
-"""reStructuredText, as Sphinx reads it.
+"""reStructuredText, as docutils reads it, and as Sphinx does.
 
 Headings are found line by line. docutils would run a file's `include` directives, and is many times slower.
 """
 
 import re
 import unicodedata
+from dataclasses import replace
+from functools import partial
 from textwrap import indent
 
 from bot.register.markups.markup import UNBREAKABLE_SPACE, FoundHeading, Markup, Span, write_indented_list
@@ -38,10 +40,10 @@ def _find_headings(lines: list[str]) -> list[FoundHeading]:
     return headings
 
 
-def _write_line(spans: tuple[Span, ...]) -> str:
+def _write_line(spans: tuple[Span, ...], *, in_sphinx: bool = False) -> str:
     line = ""
     for previous, span in zip((None, *spans), spans, strict=False):
-        written = _write_span(span)
+        written = _write_span(span, in_sphinx=in_sphinx)
         # Inline markup must stand apart from its neighbours. An escaped space parts them, and is not shown.
         touches_before = span.kind != "text" and re.search(r"[^\s(\[{/-]$", line)
         touches_after = previous and previous.kind != "text" and re.match(r"[^\s.,;!?)\]}/'\"-]", written)
@@ -53,7 +55,7 @@ def _write_line(spans: tuple[Span, ...]) -> str:
     return line
 
 
-def _write_span(span: Span) -> str:
+def _write_span(span: Span, *, in_sphinx: bool) -> str:
     """Write one span. Markup cannot nest here, so the outer one wins."""
     if span.kind == "text":
         return _SPECIAL.sub(r"\\\g<0>", span.text)
@@ -70,11 +72,11 @@ def _write_span(span: Span) -> str:
         case "emphasis":
             return f"*{text}*"
         case "link":
-            return _write_link(text.replace("<", "\\<"), span.target)
+            return _write_link(text.replace("<", "\\<"), span.target, in_sphinx=in_sphinx)
 
 
-def _write_link(label: str, target: str) -> str:
-    if target.endswith(".rst") and "://" not in target:
+def _write_link(label: str, target: str, *, in_sphinx: bool) -> str:
+    if in_sphinx and target.endswith(".rst") and "://" not in target:
         return f":doc:`{label}{UNBREAKABLE_SPACE}<{target.removesuffix('.rst')}>`"
     return f"`{label}{UNBREAKABLE_SPACE}<{re.sub('_$', '%5F', target)}>`__"
 
@@ -127,3 +129,5 @@ RESTRUCTUREDTEXT = Markup(
     rule="----",
     bullet="-",
 )
+SPHINX = replace(RESTRUCTUREDTEXT, write_line=partial(_write_line, in_sphinx=True))
+"""Links to other pages with the `:doc:` role, which only Sphinx knows."""

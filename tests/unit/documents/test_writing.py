@@ -173,13 +173,16 @@ async def test_a_nested_list_stays_tight():
     assert pros in (await house(TWO, sections={"Alternatives": pros})).markdown
 
 
-async def test_a_record_takes_the_newest_ones_dated_status_and_unwrapped_lines():
+async def test_a_record_takes_the_newest_ones_dated_status_and_the_two_newest_ones_unwrapped_lines():
     def record(number, status, paragraph):
         return f"# {number}. A\n\n## Status\n\n{status}\n\n## Context\n\n{paragraph}\n## Decision\n\nSo.\n"
 
     line = "These words make a line that goes on into the next one with no stop"
     older = {f"adr/000{number}-a.md": record(number, "Accepted", f"{line}\n" * 9) for number in (1, 2, 3)}
-    newest = {"adr/0004-a.md": record(4, "**Accepted** (2024-03-01)", f"{line} {line}.\n\n" * 3)}
+    newest = {
+        "adr/0004-a.md": record(4, "Accepted", f"{line} {line}.\n\n" * 3),
+        "adr/0005-a.md": record(5, "**Accepted** (2024-03-01)", f"{line} {line}.\n\n" * 3),
+    }
     decision = f"{line} {line}."
     assert decision not in (await house(older, decision=decision)).markdown
     markdown = (await house(older | newest, decision=decision)).markdown

@@ -1,0 +1,101 @@
+"""A new record takes its wrapping, numbers, links and headings from its folder."""
+
+import pytest
+
+from bot.documents.adr.instructions import build_adr_instructions
+from bot.documents.conventions.finding import discover_convention
+from tests.unit.documents.samples import Files
+from tests.unit.documents.test_house_style import TITLE, TWO, house, register
+
+LINE = "These words make a line that goes on into the next one with no stop"
+WRAPPED = f"{LINE}\n{LINE}\nat all."
+UNWRAPPED = f"{LINE} {LINE}.\n\n" * 9
+SIDES = "## Context\n\n## Decision\n\n## Consequences\n\n### Positive\n\n### Negative\n\n### Neutral\n"
+BARE = {
+    "adr/template.md": "# [title]\n\n[the context]\n\n## Considered Options\n\n"
+    "## Decision Outcome\n\n* [the choice]\n* [its consequences]\n"
+}
+
+
+def write_records(*paragraphs):
+    return {
+        f"adr/000{number}-a.md": f"# Queues\n\n## Context\n\n{paragraph}\n\n## Decision\n\nSo.\n"
+        for number, paragraph in enumerate(paragraphs, 1)
+    }
+
+
+@pytest.mark.parametrize(
+    ("oldest_first", "width"),
+    [
+        ([WRAPPED], 80),
+        ([f"{LINE}\nat all."], None),
+        ([WRAPPED, WRAPPED, UNWRAPPED], 80),
+        ([WRAPPED, UNWRAPPED, WRAPPED, UNWRAPPED], None),
+        ([UNWRAPPED, UNWRAPPED, WRAPPED], None),
+        ([UNWRAPPED, UNWRAPPED, UNWRAPPED, WRAPPED, WRAPPED], 80),
+    ],
+)
+async def test_the_newest_record_decides_on_wrapping_unless_it_is_an_exception(oldest_first, width):
+    assert (await discover_convention(Files(write_records(*oldest_first)), None)).writer.width == width
+
+
+@pytest.mark.parametrize(("count", "title"), [(1, f"# ADR 0002: {TITLE}\n"), (3, f"# {TITLE}\n")])
+async def test_the_templates_numbered_title_holds_until_three_records_have_none(count, title):
+    files = write_records(*["Why."] * count) | {"adr/template.md": f"# ADR {{ADR-NUMBER}}: {{NAME}}\n\n{SIDES}"}
+    assert (await house(files)).markdown.startswith(title)
+
+
+async def test_the_templates_neutral_consequences_are_offered_and_may_stay_out():
+    files = {"adr/template.md": f"# Title\n\n{SIDES}"}
+    convention = await discover_convention(Files(files), None)
+    assert "“Neutral”: `sections`, optional" in build_adr_instructions(convention, "house")
+    assert "Neutral" not in (await house(files)).markdown
+    assert (await house(files, sections={"Neutral": "Keys change."})).markdown.count("### Neutral\n\nKeys change.") == 1
+
+
+async def test_an_empty_table_of_contents_gets_its_first_line_and_then_its_second():
+    files = TWO | {"adr/README.md": "# Records\n\n## Table of Contents:\n\n## Help\n\nAsk.\n"}
+    first = await house(files)
+    line = f"- [3. {TITLE}]({first.path.removeprefix('adr/')})\n"
+    assert first.files["adr/README.md"].decode() == f"# Records\n\n## Table of Contents:\n\n{line}\n## Help\n\nAsk.\n"
+    second = await house(files | first.files, title="Use queues")
+    assert f"{line}- [4. Use queues](" in second.files["adr/README.md"].decode()
+
+
+async def test_a_table_of_the_pages_own_contents_is_left_alone():
+    result = await house(TWO | {"adr/README.md": "# Records\n\n## Contents\n\n- [Help](#help)\n\n## Help\n"})
+    assert "adr/README.md" not in result.files and not result.remarks
+
+
+@pytest.mark.parametrize(("label", "new"), [("1. Old", f"2. {TITLE}"), ("2025: a plan", TITLE), ("5 queues", TITLE)])
+async def test_an_index_that_counts_for_itself_goes_on_counting(label, new):
+    index = f"- [First](0001-old-1.md)\n- [{label}](0002-old-2.md)\n"
+    result = await house(TWO | {"adr/README.md": index})
+    assert result.files["adr/README.md"].decode().startswith(f"{index}- [{new}](")
+
+
+@pytest.mark.parametrize("relation", ["supersedes", "amends"])
+@pytest.mark.parametrize("site", ["", "docs", "docs/manual"])
+async def test_the_doc_role_is_only_for_records_that_sphinx_builds(relation, site):
+    old = "docs/decisions/0001-old.rst"
+    files = {old: "Old\n===\n\nStatus\n------\n\nAccepted\n\nContext\n-------\n\nWhy.\n\nDecision\n--------\n\nSo.\n"}
+    if site:
+        files |= {f"{site}/conf.py": "", f"{site}/index.rst": "Manual\n======\n"}
+    result = await house(files, **{relation: "1"})
+    for text in (result.markdown, result.files[old].decode()):
+        assert (":doc:`" in text) == (site == "docs")
+        assert (".rst>`__" in text) == (site != "docs")
+    if relation == "supersedes":
+        assert register(files | result.files)[old].status == "superseded"
+
+
+async def test_a_template_with_no_headings_for_context_and_consequences_gets_none():
+    markdown = (await house(BARE, context="Pages are slow.")).markdown
+    assert markdown.startswith(f"# {TITLE}\n\nPages are slow.\n\n## Considered Options\n")
+    assert "# Consequences" not in markdown and "Redis is one more service to run." in markdown
+    assert "Write no heading for them" in build_adr_instructions(await discover_convention(Files(BARE), None), "house")
+
+
+@pytest.mark.parametrize("context", ["Slow.\n\nApplies to: `shop/**`", "Slow.\n\n### Load\n\nHigh."])
+async def test_a_context_that_would_be_read_as_the_header_keeps_its_heading(context):
+    assert (await house(BARE, context=context)).markdown.startswith(f"# {TITLE}\n\n## Context\n")
