@@ -68,7 +68,7 @@ def assert_text_stayed_text(html):
 
 @pytest.mark.parametrize("style", ["house", "full"])
 async def test_sphinx(tmp_path, style):
-    files = sample_files("openedx")
+    files = sample_files("openedx") | {"docs/decisions/conf.py": ""}
     # The sample's records refer to pages that it lacks, so only those that stand alone are built.
     files, path = await change(files, style, supersedes="7", amends="1")
     kept = {name: files[name] for name in files if re.search(r"/00(01|07|19)-", name)}

@@ -142,10 +142,10 @@ async def test_the_model_can_fill_a_templates_own_section():
     ("old", "was", "now"),
     [
         (NYGARD.replace("\n", "\r\n") + "caf\xe9  ", "Accepted", "Superseded by [13. {}]({})"),
-        ("---\nstatus: accepted\n---\n# Old\n## Decision\n", "accepted", '"superseded by [{}]({})"'),
-        ("# Old\n\n- Status: accepted <!-- x -->\n\n## Decision\n", "accepted", "superseded by [{}]({})"),
-        ("# Old\n\n| A | B |\n|-|-|\n| Status | Accepted |\n## Decision\n", "Accepted", "Superseded by [{}]({})"),
-        ("# Old\n\n## Decision\n", "# Old\n", "# Old\n\nStatus: Superseded by [{}]({})\n"),
+        ("---\nstatus: accepted\n---\n# Old\n## Decision\n", "accepted", '"superseded by [13. {}]({})"'),
+        ("# Old\n\n- Status: accepted <!-- x -->\n\n## Decision\n", "accepted", "superseded by [13. {}]({})"),
+        ("# Old\n\n| A | B |\n|-|-|\n| Status | Accepted |\n## Decision\n", "Accepted", "Superseded by [13. {}]({})"),
+        ("# Old\n\n## Decision\n", "# Old\n", "# Old\n\nStatus: Superseded by [13. {}]({})\n"),
     ],
 )
 async def test_superseding_changes_only_the_status(old, was, now):
