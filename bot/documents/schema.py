@@ -139,8 +139,7 @@ class Document(Content):
     provenance: Text = Field(
         "",
         description="For the pull request, in a sentence: the points in the document that are your own reading of "
-        "the code or the design, named so that a reviewer finds them. "
-        "It starts with “These are my inferences, so please check them:”.",
+        "the code or the design, named so that a reviewer finds them. It starts with “I added”.",
     )
     to_check: Texts = Field(
         [],
