@@ -78,6 +78,8 @@ def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFa
         items = [item.strip() for item in value.split(",")]
     elif field.role not in facts.words:
         return ""
+    elif field.least_number:
+        return field.before + str(max(int(facts.words["number"]), field.least_number))
     else:
         value = field.stem + facts.words[field.role]
         items = facts.lists.get(field.role, [])

@@ -59,6 +59,8 @@ class HeaderField(_LayoutPart):
     after: str = ""
     stem: str = ""
     """What an id has before its number."""
+    least_number: int = 0
+    """For a position in a site's menu, which may run ahead of the records' numbers: the first that is free."""
     is_list: bool = False
     name: str = ""
     blank: str = ""

@@ -36,8 +36,11 @@ def learn_front_matter(model: Outline, records: list[Outline], width: int) -> li
             changes = {"role": SCOPE, "is_list": is_list}
         elif name == "id" and (mark := re.fullmatch(rf"([\w-]*?)(?:\d{{{width}}}|[NX]{{3,}})", value)):
             changes = {"role": "id", "stem": mark[1]}
-        elif name in ("nav_order", "sidebar_position", "number", "weight"):
+        elif name == "number":
             changes = {"role": "number"}
+        elif name in ("nav_order", "sidebar_position", "weight"):
+            positions = [int(each) for each in values if re.fullmatch(r"[0-9]{1,9}", each)]
+            changes = {"role": "number", "least_number": max(positions, default=-1) + 1}
         elif name in ("parent", "layout") or (value and is_in_all and len(set(values)) == 1):
             changes = {"role": None, "before": match[0]}
         else:

@@ -11,6 +11,8 @@ _MAX_TEMPLATE_CHARS = 20_000
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->[ \t]*\n?", re.DOTALL)
 _HEADING = re.compile(r"^(#{1,6} .*|\*\*[^*\n]+\*\*:?[ \t]*|[^\s#-].*\n(?:===+|---+))$", re.MULTILINE)
+_PLAIN_LABEL = re.compile(r"^(\w[^\n:]{0,80}:)[ \t]*$", re.MULTILINE)
+"""A line such as "Changes in this pull request:", which some templates have in place of a heading."""
 _BOX = re.compile(r"^([ \t]*[-*+] +)\[[ xX]?\] *(.*)$", re.MULTILINE)
 _UNFINISHED_REFERENCE = re.compile(r"(?im)^[ \t*-]*(fixes|closes|resolves):? *#? *([(<\[{].*)?$\n?")
 _DOCUMENTATION = re.compile(r"\W*(/kind )?doc(s|umentation)( (update|change|only))?\W*(\(.*\))?", re.IGNORECASE)
@@ -69,9 +71,14 @@ def complete_template(filled: str, answers: TemplateAnswers) -> str:
             return box[0]
         return _render_checkbox(box[1], box[2], answers)
 
-    parts = _HEADING.split(_BOX.sub(check_box, filled))
-    headings = range(1, len(parts), 2)
-    place = next((at + 1 for at in headings if _classify_heading(parts[at]) == "what"), 0)
+    text = _BOX.sub(check_box, filled)
+    for label in (_HEADING, _PLAIN_LABEL):
+        parts = label.split(text)
+        place = next((at + 1 for at in range(1, len(parts), 2) if _classify_heading(parts[at]) == "what"), 0)
+        if place:
+            break
+    else:
+        parts = _HEADING.split(text)
     parts.insert(place, answers.what)
     return "\n\n".join(part.strip() for part in parts if part.strip())
 

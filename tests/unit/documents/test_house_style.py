@@ -314,3 +314,12 @@ async def test_a_heading_that_starts_with_a_bracket_is_not_escaped_in_restructur
     old = "Old\n===\n" + "".join(f"\n{name}\n{'-' * len(name)}\n\nText.\n" for name in headings)
     result = await house({"adr/0001-old.rst": old})
     assert "\n\n(Rejected) Alternatives\n-----------------------\n" in result.markdown
+
+
+@pytest.mark.parametrize(("ahead", "position"), [(0, 3), (1, 4)])
+async def test_a_position_in_a_sites_menu_comes_after_the_neighbours(ahead, position):
+    files = {
+        path: f"---\nsidebar_position: {number + ahead}\n---\n\n{text}"
+        for number, (path, text) in enumerate(TWO.items(), 1)
+    }
+    assert (await house(files)).markdown.startswith(f"---\nsidebar_position: {position}\n---\n")

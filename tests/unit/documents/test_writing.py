@@ -204,3 +204,10 @@ async def test_a_scope_of_everything_is_written_in_words():
 async def test_the_model_is_told_the_length_of_its_neighbours():
     convention = await discover_convention(Files({"adr/0001-a.md": f"# 1. A\n{BODY}" + "word " * 300}), None)
     assert f"Records here have about {convention.median_words} words" in build_adr_instructions(convention, "house")
+
+
+def test_the_summary_goes_under_a_plain_label_where_no_heading_asks_for_it():
+    filled = "# SHOP-12\n\nChanges in this pull request:\n\nReviewed with:\n\nNobody"
+    assert complete_template(filled, TemplateAnswers(what="We cache.")) == (
+        "# SHOP-12\n\nChanges in this pull request:\n\nWe cache.\n\nReviewed with:\n\nNobody"
+    )
