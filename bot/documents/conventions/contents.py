@@ -8,8 +8,6 @@ from fnmatch import fnmatchcase
 from functools import partial
 from itertools import takewhile
 
-import yaml
-
 from bot.documents.conventions.book import edit_table_of_contents
 from bot.documents.conventions.folders import list_folders_up_to_root
 from bot.documents.conventions.indexes import is_generated
@@ -103,6 +101,8 @@ def _find_toctree_body(lines: list[str], start: int) -> list[int]:
 
 def _add_to_nav(target: str, title: str, text: str, newline: str) -> str:
     """Add a page at the end of MkDocs' `nav`, in a part for the records."""
+    import yaml
+
     nav = find_yaml_value(text, "nav")
     if not isinstance(nav, yaml.SequenceNode) or nav.flow_style or not nav.value:
         raise Problem("it has no list under `nav`")

@@ -3,15 +3,16 @@
 import posixpath
 import re
 from collections import Counter
-from typing import Literal, NamedTuple
-
-import yaml
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from bot.documents.conventions.folders import list_folders_up_to_root
 from bot.documents.reading import read_text
 from bot.register.folders import is_foreign, resolve_folder_setting
 from bot.register.markups import SUFFIXES, find_markup
 from bot.repository.tree import Files, is_within
+
+if TYPE_CHECKING:
+    import yaml
 
 DOCUMENTS_FOLDER = re.compile(r"(?:docs?|documentation)(?:/|$)", re.IGNORECASE)
 
@@ -86,8 +87,10 @@ async def _find_mkdocs_site(tree: Files | None, files: list[str]) -> Documentati
     return Documentation(folder, ".md", "MkDocs", page, (".md",))
 
 
-def find_yaml_value(text: str, key: str) -> yaml.Node | None:
+def find_yaml_value(text: str, key: str) -> "yaml.Node | None":
     """Find the node of a top-level key. Nothing is constructed, so the tags that MkDocs allows do no harm."""
+    import yaml
+
     try:
         root = yaml.compose(text, yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError):

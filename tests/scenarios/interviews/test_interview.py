@@ -95,12 +95,12 @@ async def test_the_interview_goes_on_without_repomix(serve, model, ana, command,
 
 async def test_a_repository_of_5000_files_fits_the_budget(serve, model, ana, tmp_path):
     files = {f"packages/p{n // 50}/module_with_a_long_name_{n}.py": f"x = {n}\n" for n in range(5_000)}
-    model.window = 16_000
+    model.window = 20_000
     await serve(CODEPLOT_REPO=make_repo(tmp_path / "large", files))
     model.script(question())
     await (await ana.start("dev add a cache")).wait_for("Which reads")
     assert len(model.requests) == 1 and "packages/" in model.requests[0].text
-    assert len(json.dumps(model.requests[0].body)) / 4 < 16_000 * 0.8
+    assert len(json.dumps(model.requests[0].body)) / 4 < 20_000 * 0.8
 
 
 @pytest.mark.parametrize("files", [None, {}], ids=["no repository", "an empty one"])

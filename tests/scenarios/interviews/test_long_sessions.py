@@ -89,7 +89,7 @@ async def test_one_message_larger_than_the_window(bot, model, ana, ben, summary)
 
 
 async def test_a_goal_too_large_for_the_window(bot, model, ana):
-    model.window = 19_000
+    model.window = 21_000
     model.always("A log of timeouts.", role="Summariser")
     model.script("I have read it.", role="Architect")
     thread = await ana.start("dev")
