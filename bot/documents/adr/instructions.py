@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from bot.documents.adr.logs.instructions import build_log_instructions
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
+from bot.documents.conventions.learning_headings import OUTCOMES
 from bot.documents.placement import Style
 from bot.register.markups import find_markup
 from bot.repository.tree import is_within
@@ -170,7 +171,7 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
             "- `consequences`: the template has them in the decision's section, and Codeplot lists them at its end. "
             "Write no heading for them, and do not repeat them in `decision`."
         )
-    elif not roles & {"consequences", "positive", "negative"}:
+    elif roles.isdisjoint(OUTCOMES):
         lines.append(
             f"- `consequences`: {no_heading} Write them under a heading or sub-heading with “consequences” in it, or "
             "else Codeplot lists them after the decision."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from bot.documents.adr.content import Adr, Filled
 from bot.documents.adr.phrases import VERDICT, format_because
 from bot.documents.conventions.layout import Heading, Layout
+from bot.documents.conventions.learning_headings import OUTCOMES
 from bot.documents.placement import Style
 from bot.documents.prose import is_claiming_heading
 from bot.register.outline import Outline
@@ -23,7 +24,6 @@ OUR_HEADINGS = {
     "references": "Code references",
 }
 _SIDES = ("positive", "negative")
-_OUTCOMES = ("consequences", *_SIDES)
 _OWN_HEADINGS = {
     "alternatives": r"\balternatives\b|options considered|(considered|rejected|other) options",
     "consequences": r"\bconsequences\b",
@@ -79,7 +79,7 @@ def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSec
         pieces = [texts.get(heading.role or "", ""), given.get(heading.text.lower(), "")]
         text = "\n\n".join(filter(None, pieces))
         parts.append(ArrangedSection(heading.level, heading.text, heading.role, text, form=heading))
-    if any(part.written_roles.intersection(_OUTCOMES) for part in parts):
+    if any(part.written_roles.intersection(OUTCOMES) for part in parts):
         return parts
     items = _sort_consequences(doc, {heading.role for heading in headings}, layout, style)
     return [replace(part, items=items.get(part.role, [])) for part in parts]
@@ -132,7 +132,7 @@ def _split_off_sides(sections: list[Filled], headings: list[Heading]) -> list[Fi
     sides = [heading.text.lower() for heading in headings if heading.role in _SIDES]
     if not sides:
         return sections
-    outcomes = [heading.text.lower() for heading in headings if heading.role in _OUTCOMES]
+    outcomes = [heading.text.lower() for heading in headings if heading.role in OUTCOMES]
     split = []
     for section in sections:
         found = dict.fromkeys([*sides, "neutral"], "")
