@@ -1,4 +1,4 @@
-"""Codeplot as a writer: the team talks to it in a Slack thread, and its draft is approved and published unchanged."""
+"""Codeplot as a writer: the team talks to it in a Slack thread, and its first draft is published unchanged."""
 
 import asyncio
 import time
@@ -21,6 +21,10 @@ POLL_SECONDS = 0.2
 QUIET_SECONDS = 1.0
 CONTROL_SECONDS = 15
 """How long something that the team expects may take to appear, while the server seems idle."""
+APPROVE_OR_NOT = (
+    "(The draft is finished, and is published as it is. Click Approve first if your team has made this decision. Click "
+    "Publish without approving only if your notes say that it is still a proposal.)"
+)
 
 
 class ImpossibleAction(Exception):
@@ -40,6 +44,10 @@ class CodeplotWriter:
         while True:
             news = await self._wait_for_news()
             if draft := self._find_finished_draft():
+                actions = await self._team.choose_actions(f"{news}\n\n{APPROVE_OR_NOT}", outcomes)
+                if any(isinstance(action, Click) and action.label.startswith("Approve") for action in actions):
+                    await self._ana.click(draft, "Approve")
+                    await self._wait_until_idle()
                 return await self._publish(draft)
             actions = await self._team.choose_actions(news or "Nothing new. The assistant waits for you.", outcomes)
             outcomes = await self._perform_all(actions)
@@ -72,8 +80,6 @@ class CodeplotWriter:
 
     async def _publish(self, draft: Message) -> Work:
         github = self._deployment.github
-        await self._ana.click(draft, "Approve")
-        await self._wait_until_idle()
         await self._ana.click(self._find_finished_draft() or draft, "Publish")
         await _wait_briefly(lambda: bool(github.pulls))
         await self._wait_until_idle()

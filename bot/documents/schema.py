@@ -125,7 +125,7 @@ class Document(Content):
     summary: Text = Field(
         "",
         description="Opens the pull request's description: what is decided and the main reason, in two or "
-        "three plain sentences and at most 50 words. Revise it whenever the document's substance changes.",
+        "three plain sentences and at most 60 words. Revise it whenever the document's substance changes.",
     )
     subject: Text = Field(
         "",
@@ -138,8 +138,8 @@ class Document(Content):
     )
     provenance: Text = Field(
         "",
-        description="For the pull request, in a sentence: the points in the document that are your own reading of "
-        "the code or the design, named so that a reviewer finds them. It starts with “I added”.",
+        description="For the pull request, in a sentence or two: which points of the document are your own inferences "
+        "from the code or the design, named so that a reviewer finds and can check them.",
     )
     to_check: Texts = Field(
         [],

@@ -1,9 +1,10 @@
 """What the model submits for an ADR."""
 
 import re
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from bot.documents.schema import (
     CITATIONS,
@@ -175,6 +176,7 @@ class Adr(Document):
         "`shop/catalog/**`; `**` for the whole repository, or `no code` for a decision that no file carries out. "
         "Always give it: those who change these files are shown the record.",
     )
+    decided_on: date | None = Field(None, description="Only if the team named the very day. It dates the record.")
     revisit: Text = Field(
         "",
         description='When to look at this again, as the end of the sentence "Revisit this …": "if pages '
@@ -207,6 +209,7 @@ class Adr(Document):
         if isinstance(markup := fields.get("markup"), str):
             name = markup.strip("`. ").lower()
             tidied["markup"] = _ENDINGS.get(name, name) or None
+        tidied["decided_on"] = fields.get("decided_on") or None
         if isinstance(title := fields.get("title"), str):
             tidied["title"] = re.sub(r"^[#\s]*ADR[- ]?\d*\s*[:.–—]\s+", "", title)
         for relation in ("supersedes", "amends"):
@@ -216,6 +219,14 @@ class Adr(Document):
         if len(tidied["supersedes"]) < 2:
             tidied["supersedes"] = next(iter(tidied["supersedes"]), None)
         return tidied
+
+    @field_validator("decided_on")
+    @classmethod
+    def _refuse_future_day(cls, day: date | None) -> date | None:
+        latest_today = datetime.now(UTC).date() + timedelta(days=1)  # The team may live east of Greenwich.
+        if day and day > latest_today:
+            raise ValueError("that day has not come yet")
+        return day
 
     @property
     def decision_text(self) -> str:

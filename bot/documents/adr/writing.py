@@ -22,6 +22,8 @@ from bot.repository.tree import Files
 
 async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     """Write an ADR as its repository would, with the edits to its indexes and to the records that it replaces."""
+    if doc.decided_on:
+        record = record.model_copy(update={"date": doc.decided_on})
     learn = partial(
         discover_convention,
         tree,

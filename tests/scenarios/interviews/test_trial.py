@@ -24,6 +24,7 @@ class Script:
 
     def __init__(self):
         self.requests = []
+        self.last_click = "Approve"
 
     def __call__(self, body):
         tools = {tool["name"]: tool for tool in body.get("tools", [])}
@@ -60,6 +61,8 @@ class Script:
         if "Where to?" in news:
             return call("say", text="In Redis, please.")
         number = int(news.rpartition("Message ")[2].split(":")[0].split(",")[0])
+        if "The draft is finished" in news:
+            return call("click", message=number, label=self.last_click)
         if "How long?" in news:
             return call("click", message=number, label="Other", text="Five minutes")
         if "Right?" in news:
@@ -147,8 +150,12 @@ async def test_a_round_by_relay_and_another_by_api_that_reuses_the_general_agent
             assert "codeplot" not in text.lower() and "slack.com" not in text and "127.0.0.1" not in text
 
     script.requests.clear()
+    script.last_click = "Publish"
     model.always(lambda request: script(request.body))
     api = {"ANTHROPIC_API_KEY": model.api_key, "ANTHROPIC_BASE_URL": model.url}
     again = await run_trial(tmp_path / "second", *common, "--general-from", tmp_path / "first", **api)
     assert "| Preferred by the maintainer | 1 of 1 | 0 of 1 |" in again
     assert not any("shell" in tools for tools, _ in script.requests)
+    for round_name, status in (("first", "Accepted"), ("second", "Proposed")):
+        work = json.loads((tmp_path / round_name / "cache" / "codeplot.json").read_text())
+        assert f"## Status\n\n{status}" in work["pull_request"]["record"]

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from pydantic import ValidationError
 
 from bot.documents.record import CheckedPosition, DecidedQuestion, Dissent, RaisedConcern, VotesFor
 from bot.documents.rendering import render_document
@@ -114,3 +115,16 @@ async def test_a_rejection_that_is_taken_back_leaves_the_proposal():
 async def test_a_rejected_prd():
     result, _ = await written(prd(), {}, "full", rejected_by=["Ana"], rejection="Too few buyers.")
     assert "- Status: Rejected" in result.markdown and "\n\nRejected by Ana: Too few buyers.\n\n## " in result.markdown
+
+
+@pytest.mark.parametrize("name", NAMES)
+async def test_an_older_decision_is_dated_by_the_day_that_the_team_named(name):
+    files = sample_files(name)
+    result, _ = await written(adr(decided_on="2024-05-17"), files, "full", approved_by=["Ana"])
+    assert str(register(files | result.files)[result.path].date) == "2024-05-17"
+
+
+@pytest.mark.parametrize("day", ["2999-01-01", "May 2022"])
+def test_a_day_of_decision_that_is_vague_or_yet_to_come_is_refused(day):
+    with pytest.raises(ValidationError, match="decided_on"):
+        adr(decided_on=day)
