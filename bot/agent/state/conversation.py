@@ -41,8 +41,10 @@ class Conversation:
     """The second reader has sent back the draft or answer that is being written, if only with edits."""
     has_had_objections: bool = False
     """It has sent that one back with problems, which it may do once."""
-    returned_fields: Json = field(default_factory=dict)
-    """The fields of a draft that went back to the model, so that it need send only those that it mends."""
+    has_checked_reply: bool = False
+    """What the latest reply submitted got as far as the checks or the second reader, and went back from there."""
+    returned_submissions: list[Json] = field(default_factory=list)
+    """The submissions that went back to the model since the last draft, so that it need send only what it mends."""
     long_waits: deque[float] = field(default_factory=lambda: deque(maxlen=2))
     """The latest gaps between the agent's replies that outlasted the cache's short lifetime, in seconds."""
     segment: int = 0
@@ -105,6 +107,8 @@ class Conversation:
                 self.has_unread_results = False
 
     def _apply_to_reading(self, event: ev.Event) -> None:
+        if isinstance(event, ev.ChecksFailed):
+            self.has_checked_reply = True
         match event:
             case ev.ReadingStarted():
                 self.is_being_read = True
@@ -116,21 +120,22 @@ class Conversation:
             case ev.Drafted() | ev.Answered():
                 self.was_sent_back_by_reader = False
                 self.has_had_objections = False
-                self.returned_fields = {}
+                self.returned_submissions = []
 
-    def keep_returned_fields(self, submission: Json) -> None:
-        """Keep the fields of a draft that was sent back. One that names what it revises adds to those kept."""
-        revised = submission.get("revises")
-        if revised and isinstance(revised, list):
-            self.returned_fields |= {name: value for name, value in submission.items() if name in revised}
-        else:
-            self.returned_fields = dict(submission)
+    def keep_returned_submission(self, submission: Json) -> None:
+        """Keep a submission that went back. Its replacements count only if the draft that they made was checked."""
+        if submission.get("replacements") and not self.has_checked_reply:
+            if not submission.get("revises"):
+                return
+            submission = submission | {"replacements": []}
+        self.returned_submissions.append(submission)
 
     def _add_reply(self, reply: ev.Replied, seq: int) -> None:
         # What Anvil says does not answer for Forge.
         if reply.agent != ANVIL.name:
             self.has_unread_message = False
         self.has_unread_results = False
+        self.has_checked_reply = False
         self.greeted = True
         self.turn_calls += 1
         if reply.stop_reason in ("end_turn", "tool_use"):

@@ -189,7 +189,7 @@ class State:
                 call = self.asks.calls[event.call_id]
                 self.recent.add(call, event)
                 if event.status == "refused" and call.name.startswith("submit_"):
-                    self.conversation.keep_returned_fields(call.input)
+                    self.conversation.keep_returned_submission(call.input)
             case ev.FeedbackTaken() if self.following.feedback[event.feedback - 1].picked:
                 # Someone without write access is trusted no more than a guest.
                 self.guests.note_words()

@@ -1,6 +1,7 @@
 """The architecture decision record, with its plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import Any
 
 from bot.documents.adr.content import Adr
 from bot.documents.adr.writing import write_adr
@@ -88,12 +89,21 @@ def _check_coverage(doc: Adr, requirement_ids: Sequence[str]) -> Iterator[str]:
         yield f"The plan covers {', '.join(unknown)}, which the PRD does not have."
 
 
+def _check_revision(earlier: Mapping[str, Any], doc: Adr, revised: Set[str]) -> str:
+    """Ask for `rejection_text` if a rejection's reason was revised without it, since the record would not change."""
+    stays_rejected = doc.rejection and earlier.get("rejection_text")
+    if stays_rejected and revised & {"decision", "rejection"} and "rejection_text" not in revised:
+        return "The record prints `rejection_text` as its decision. Revise that too."
+    return ""
+
+
 ADR = DocumentKind[Adr](
     name="adr",
     content=Adr,
     submitting="Submit the decision record and its plan.",
     gist=lambda doc: doc.decision,
     check=_check_adr,
+    check_revision=_check_revision,
     write=write_adr,
     has_house_style=True,
     handover=Handover(

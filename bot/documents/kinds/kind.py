@@ -1,8 +1,8 @@
 """What Codeplot knows of one kind of document."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from bot.documents.adr.content import Alternative, Position
 from bot.documents.joined_tree import JoinedTree
@@ -80,6 +80,8 @@ class DocumentKind(Generic[D]):
     records_rejection: bool = True
     """Whether a rejected draft says so in its text. If not, there is nothing to write or publish."""
     lists: Mapping[str, ListItem] = field(default_factory=dict)
+    check_revision: Callable[[Mapping[str, Any], D, Set[str]], str] = lambda _earlier, _doc, _revised: ""
+    """Given the earlier fields, the new document and the names of those revised: what else must be revised, if any."""
     plan: Callable[[D], list[PlannedStep]] = lambda _: []
     requirement_ids: Callable[[D], list[str]] = lambda _: []
     requirements: Callable[[D], list[str]] = lambda _: []

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from bot.agent.requests import close_open_requests, schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
-from bot.agent.tool import SESSION_ONLY, Refused, Tool, build_schema, parse_tool_input
+from bot.agent.tool import SESSION_ONLY, Refused, Tool, build_schema
 from bot.documents.changes import build_unified_diff, describe_changes
 from bot.documents.checks import check_document
 from bot.documents.joined_tree import JoinedTree
@@ -19,7 +17,7 @@ from bot.documents.kinds.kind import DocumentKind
 from bot.documents.placement import Rendered
 from bot.documents.record import DocumentFacts, Report
 from bot.documents.rendering import render_document, summarise_document
-from bot.documents.schema import Document, Paths
+from bot.documents.schema import Document
 from bot.documents.survey.content import Survey
 from bot.drafts.destination import check_destination, choose_draft_style, get_destination_name, open_destination
 from bot.drafts.draft_reading import review_draft
@@ -28,6 +26,7 @@ from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
 from bot.drafts.next_record import leave_merged_record
 from bot.drafts.quoting import check_positions, check_reasons
+from bot.drafts.revising import Revision, build_document
 from bot.drafts.survey_evidence import check_survey_evidence
 from bot.repository.reading.snapshot import Snapshot
 from bot.tools.interview.questions import WordsForTeam, refuse_during_a_vote, refuse_if_checks_failed
@@ -36,40 +35,23 @@ from bot.workspace.organisation.session_sources import open_cited_tree
 from storage import events as ev
 
 
-class Submission(BaseModel):
+class Submission(Revision):
     """A call of `submit_adr` or the like. Its other fields are the document's."""
 
-    model_config = ConfigDict(extra="allow")
-
     reply: WordsForTeam = None
-    revises: Paths = Field(
-        [],
-        description="In a revision: the names of the fields that change. Every other field is kept exactly as it "
-        "was when you last sent it, whatever you send, so you may leave it out.",
-    )
     settles: LateAnswers = None
 
 
 async def _handle_submission(kind: DocumentKind[Any], session: Session, call: Call, submission: Submission) -> None:
-    """Submit the document of a call. A revision takes the fields that it does not name from the last one sent."""
-    content = submission.model_extra or {}
-    earlier = session.state.conversation.returned_fields
-    if session.state.drafts:
-        earlier = session.state.drafts[-1].drafted.document | earlier
-    if submission.revises and earlier:
-        fields = kind.content.model_fields
-        unusable = [name for name in submission.revises if name not in fields or name not in content]
-        if unusable:
-            raise Refused(
-                f"`revises` names {', '.join(unusable)}. Name only fields of this tool, and send each of them."
-            )
-        changes_reason = {"decision", "rejection"}.intersection(submission.revises)
-        stays_rejected = (earlier | content).get("rejection") and earlier.get("rejection_text")
-        if changes_reason and stays_rejected and "rejection_text" not in submission.revises:
-            raise Refused("The record prints `rejection_text` as its decision. Revise that too.")
-        kept = {name: value for name, value in earlier.items() if name not in Submission.model_fields}
-        content = kept | {name: content[name] for name in submission.revises}
-    await submit_draft(session, call, parse_tool_input(kind.content, content), submission.settles or [])
+    """Submit the document of a call. If that is refused, say whether the call's replacements were made."""
+    try:
+        await submit_draft(session, call, build_document(kind, session.state, submission), submission.settles or [])
+    except Refused as refusal:
+        if not submission.replacements:
+            raise
+        if session.state.conversation.has_checked_reply:
+            raise Refused(f"{refusal}\nYour replacements were made. Do not repeat them.") from None
+        raise Refused(f"{refusal}\nNo replacement was made, so send them all again.") from None
 
 
 async def submit_draft(session: Session, call: Call, document: Document, settles: Sequence[LateAnswer]) -> None:
@@ -190,7 +172,11 @@ def _build_submit_tool(kind: DocumentKind[Any]) -> Tool[Submission]:
     for name in Document.model_fields:
         schema["properties"][name] = schema["properties"].pop(name)
     schema["properties"] = build_schema(Submission)["properties"] | schema["properties"]
-    description = f"{kind.submitting} Codeplot checks it, adds who decided what, and shows it to the team."
+    needed = ", ".join(schema.pop("required"))  # A revision needs none of them.
+    description = (
+        f"{kind.submitting} Codeplot checks it, adds who decided what, and shows it to the team. "
+        f"A first draft needs {needed}."
+    )
     return Tool(
         kind.tool,
         description,

@@ -1,0 +1,80 @@
+"""A revision sends only the passages or the fields that change."""
+
+from tests.fakes.model import call
+from tests.scenarios.steps import VIEWS, adr, question
+
+
+def revise(*pairs, **fields):
+    return call("submit_adr", replacements=[{"old": old, "new": new} for old, new in pairs], **fields)
+
+
+async def test_replacements_add_up_over_returns_a_restart_and_a_request_for_a_change(bot, model, ana):
+    model.script(
+        adr(citations=["shop/nothing.py"]),
+        revise(("five minutes", "ten minutes"), revises=["citations"], citations=[f"{VIEWS}:41-58"]),
+        revise(("ten minutes old", "ten minutes old at most")),
+        question("Is Redis shared?"),
+        role="Architect",
+    )
+    model.script(
+        call("report_problems", problems=[], edits=["Say that it is a limit."]),
+        call("report_problems", problems=["Ana said an hour."]),
+        role="Reader",
+    )
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("Is Redis shared?")
+    assert "Your replacements were made" in model.requests_of("Architect")[3].last
+    await bot.restart()
+    model.script(revise(("ten minutes", "an hour")), revise(("each rendered", "each")), role="Architect")
+    await ana.say(thread, "Yes")
+    await thread.wait_for("version 1")
+    await ana.say(thread, "Drop the word rendered")
+    await thread.wait_for("version 2")
+    written = (await thread.file(".md", count=2)).text
+    assert "Keep each product page in Redis for an hour." in written
+    assert "Prices can be an hour old at most." in written and "nothing.py" not in written
+
+
+async def test_a_refused_revision_loses_nothing_and_can_be_sent_again(bot, model, ana):
+    longer = ("five minutes old", "five minutes old at most")
+    model.script(
+        adr(citations=["shop/nothing.py"]),
+        revise(longer, ("six minutes", "x"), revises=["citations"], citations=[f"{VIEWS}:41-58"]),
+        revise((" ", "x")),
+        revise(longer, title="Other"),
+        revise(longer),
+        role="Architect",
+    )
+    thread = await ana.start("dev add a cache")
+    shown = await thread.wait_for("version 1")
+    missing, blank, unnamed = [request.last for request in model.requests_of("Architect")[2:]]
+    assert "“six minutes” is not in the text" in missing and "No replacement was made" in missing
+    assert "replacements.0.old" in blank and "You sent title" in unnamed
+    assert "Prices can be five minutes old at most." in (await thread.file(".md")).text
+    assert "nverified" not in shown.text and "Cache product pages in Redis" in shown.text
+
+
+async def test_a_first_draft_needs_the_fields_that_the_schema_leaves_optional(bot, model, ana):
+    fields = {"title": "Cache pages", "context": "They are slow."}
+    model.script(revise(("a", "b")), call("submit_adr", **fields), adr(), role="Architect")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("version 1")
+    _, nothing, partial = model.requests_of("Architect")
+    assert "title: Field required" in nothing.last and "decision: Field required" in partial.last
+    [tool] = [tool for tool in partial.body["tools"] if tool["name"] == "submit_adr"]
+    assert "required" not in tool["input_schema"] and "needs title, context, decision" in tool["description"]
+
+
+async def test_a_rejections_reason_is_not_replaced_without_the_text_that_the_record_prints(bot, model, ana):
+    model.script(
+        adr(rejection="It costs too much.", rejection_text="We will not cache pages, given the cost."),
+        revise(("It costs too much", "Pages are fast")),
+        revise(("It costs too much", "Pages are fast"), ("given the cost", "which are fast")),
+        role="Architect",
+    )
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("version 1")
+    await ana.say(thread, "The reason is that pages are fast.")
+    await thread.wait_for("version 2")
+    assert "Revise that too" in model.requests_of("Architect")[2].last
+    assert "We will not cache pages, which are fast." in (await thread.file(".md", count=2)).text
