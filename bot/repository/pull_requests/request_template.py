@@ -11,7 +11,7 @@ _MAX_TEMPLATE_CHARS = 20_000
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->[ \t]*\n?", re.DOTALL)
 _HEADING = re.compile(r"^(#{1,6} .*|\*\*[^*\n]+\*\*:?[ \t]*|[^\s#-].*\n(?:===+|---+))$", re.MULTILINE)
-_PLAIN_LABEL = re.compile(r"^(\w[^\n:]{0,80}:)[ \t]*$", re.MULTILINE)
+_PLAIN_LABEL = re.compile(r"^((?:[-*] +|\d+\. +)?[*_]{0,2}\w[^\n:?]{0,80}[:?][*_]{0,2})[ \t]*$", re.MULTILINE)
 """A line such as "Changes in this pull request:", which some templates have in place of a heading."""
 _BOX = re.compile(r"^([ \t]*[-*+] +)\[[ xX]?\] *(.*)$", re.MULTILINE)
 _UNFINISHED_REFERENCE = re.compile(r"(?im)^[ \t*-]*(fixes|closes|resolves):? *#? *([(<\[{].*)?$\n?")
@@ -72,15 +72,44 @@ def complete_template(filled: str, answers: TemplateAnswers) -> str:
         return _render_checkbox(box[1], box[2], answers)
 
     text = _BOX.sub(check_box, filled)
-    for label in (_HEADING, _PLAIN_LABEL):
-        parts = label.split(text)
-        place = next((at + 1 for at in range(1, len(parts), 2) if _classify_heading(parts[at]) == "what"), 0)
-        if place:
-            break
-    else:
-        parts = _HEADING.split(text)
-    parts.insert(place, answers.what)
+    place = _find_place_of_summary(text)
+    parts = [*_HEADING.split(text[:place]), answers.what, *_HEADING.split(text[place:])]
     return "\n\n".join(part.strip() for part in parts if part.strip())
+
+
+def _find_place_of_summary(filled: str) -> int:
+    """Finds the end of the heading or label that asks what changes, or 0 if none does.
+
+    The model leaves that part empty, so an empty part is the likeliest, however its heading is worded.
+    """
+    headings = list(_HEADING.finditer(filled))
+    starts = {heading.start() for heading in headings}
+    parts = headings + [label for label in _PLAIN_LABEL.finditer(filled) if label.start() not in starts]
+    starts = {part.start() for part in parts}
+    empty = [part for part in parts if _is_left_empty(part, starts)]
+    candidates = [
+        *(part for part in empty if _classify_heading(part[0]) == "what"),
+        *(part for part in parts if _classify_heading(part[0]) == "what"),
+        *(part for part in empty if re.search(_TOPICS["what"], part[0], re.IGNORECASE)),
+        *(part for part in empty if _classify_heading(part[0]) in ("why", "")),
+    ]
+    if not candidates:
+        return 0
+    return candidates[0].end()
+
+
+def _is_left_empty(part: re.Match[str], starts: set[int]) -> bool:
+    """Whether nothing stands under a heading or label: no text, and no part of its own. `starts` are those of all."""
+    following = part.string[part.end() :].lstrip()
+    if not following:
+        return True
+    is_next_part = len(part.string) - len(following) in starts
+    return is_next_part and _read_depth(following) <= _read_depth(part[0])
+
+
+def _read_depth(heading: str) -> int:
+    """Reads a heading's level. A label is deeper than any heading."""
+    return len(heading) - len(heading.lstrip("#")) or 7
 
 
 def fill_in_template(template: str, answers: TemplateAnswers) -> str:
