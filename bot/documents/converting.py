@@ -20,6 +20,7 @@ _SAFE_TARGET = re.compile(r"(?:https?://|mailto:|(?![\w+.-]*:))[\w./%#?=&:+~@,;(
 # The space before a word that would mean something else at the start of a line.
 _RISKY_BREAK = re.compile(r" (?=[-+#>=|:./<~_'•]|\*+(?: |$)|(?:\d+|[A-Za-z]|[ivxIVX]+)[.)](?: |$)|[A-Z]+: )")
 _INDENT = 3
+_MAX_UNBROKEN_LABEL = 30
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,11 @@ class MarkupWriter:
         markup = self.markup
         match node.type:
             case "paragraph" | "heading":
-                return self.wrap_line(markup.write_line(build_spans(node.children[0])), depth)
-            case "fence" | "code_block" if node.content.strip():
-                language = re.match(r"[A-Za-z][\w+#-]{0,20}|", node.info.strip(), re.ASCII)
-                code = "\n".join(line.expandtabs(4).rstrip() for line in node.content.splitlines()).strip("\n")
-                return markup.write_code_block(code, language[0] if language else "")
+                line, _ = self._convert_line_and_code(node, node.next_sibling)
+                return self.wrap_line(line, depth)
+            case "fence" | "code_block":
+                _, block = self._convert_line_and_code(node.previous_sibling, node)
+                return block
             case "bullet_list" | "ordered_list":
                 form = ListForm(node.type == "ordered_list", self.bullet, depth)
                 items = [blocks for item in node.children if (blocks := self._convert_children(item, depth + 1))]
@@ -94,13 +95,34 @@ class MarkupWriter:
             case _:
                 return ""
 
+    def _convert_line_and_code(
+        self, first: "SyntaxTreeNode | None", second: "SyntaxTreeNode | None"
+    ) -> tuple[str, str]:
+        """Convert a paragraph and the code after it. Either is empty if its node is something else."""
+        line = ""
+        block = ""
+        if first and (first.type == "paragraph" or (first.type == "heading" and first.level > 0)):
+            line = self.markup.write_line(build_spans(first.children[0]))
+        if second and second.type in ("fence", "code_block") and second.content.strip():
+            language = re.match(r"[A-Za-z][\w+#-]{0,20}|", second.info.strip(), re.ASCII)
+            code = "\n".join(row.expandtabs(4).rstrip() for row in second.content.splitlines()).strip("\n")
+            block = self.markup.write_code_block(code, language[0] if language else "")
+        if line and block:
+            return self.markup.lead_into_code(line, block)
+        return line, block
+
     def wrap_line(self, line: str, depth: int) -> str:
         if self.width is None:
             return line
         width = max(self.width - depth * _INDENT, 20)
-        return textwrap.fill(
-            _RISKY_BREAK.sub(UNBREAKABLE_SPACE, line), width, break_long_words=False, break_on_hyphens=False
-        )
+        line = self.markup.links.sub(_keep_short_link_whole, _RISKY_BREAK.sub(UNBREAKABLE_SPACE, line))
+        return textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+
+
+def _keep_short_link_whole(link: re.Match[str]) -> str:
+    if len(link["label"] or "") > _MAX_UNBROKEN_LABEL:
+        return link[0]
+    return link[0].replace(" ", UNBREAKABLE_SPACE)
 
 
 def build_spans(parent: "SyntaxTreeNode", *, in_link: bool = False) -> tuple[Span, ...]:

@@ -94,6 +94,8 @@ def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFa
 
 def _write_fields(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> str:
     written = [line for field in layout.fields if (line := _write_field(field, layout, manner, facts)) is not None]
+    # A template's header may have other bullets than the records, and linters want one kind in a file.
+    written = [re.sub(r"^[-*+](?= )", manner.bullet, line) for line in written]
     lines = []
     for line, following in pairwise([*written, ""]):
         if not following:

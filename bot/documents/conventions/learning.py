@@ -51,6 +51,10 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     front_model = _choose_front_matter_model(model, outlines)
     places = [place for outline in (model, *outlines) for place in find_value_places("status", outline)[:1]]
     statuses = [remove_signs(place.text) for place in places]
+    chosen = statuses
+    if any("|" in template_outline.lines[place.line] for place in find_value_places("status", template_outline)[:1]):
+        chosen = statuses[1:]  # A template lists its choices in lower case, however the records write them.
+    are_lower_case = [text.lstrip("\"'{[<*_` ")[:1].islower() for text in chosen or statuses]
     date_texts = [place.text for outline in outlines for place in find_value_places("date", outline)[:1]]
     order = learn_date_order(date_texts)
     dates = (find_date(text, order) for text in date_texts)
@@ -74,7 +78,7 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
         has_consequences_in_decision=(
             model is template_outline and roles.isdisjoint(OUTCOMES) and "consequence" in decision_text.lower()
         ),
-        lower_case_status=find_commonest((text.lstrip("\"'{[<*_` ")[:1].islower() for text in statuses), default=False),
+        lower_case_status=find_commonest(are_lower_case, default=False),
         status_words=learn_status_words(template_outline, outlines),
         status_mark=status_mark,
         status_date=status_date,
@@ -130,9 +134,11 @@ def _learn_title_form(records: list[Outline], model: Outline, width: int, *, is_
     named = [outline for outline in records if outline.name] or [model]
     titles = [outline.name or "" for outline in named]
     lead = find_shared_lead([*titles, model.name or ""])
-    before, digits, after = find_commonest(
-        (_read_numbering(title.removeprefix(lead), width) for title in titles), _Numbering()
-    )
+    # Both are learnt together, since a folder that has gone from one to the other has no title with both.
+    forms = ((title.startswith(lead), _read_numbering(title.removeprefix(lead), width)) for title in titles)
+    has_lead, (before, digits, after) = find_commonest(forms, (True, _Numbering()))
+    if not has_lead and digits:
+        lead = ""
     if not digits and is_template and len(records) < ENOUGH_RECORDS:
         before, digits, after = _read_numbering((model.name or "").removeprefix(lead), width)
     levels = (outline.title.level if outline.title else 0 for outline in named if outline.name)

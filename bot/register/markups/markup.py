@@ -75,6 +75,8 @@ class Markup:
     """Writes a heading from its text, level and style."""
     write_code_block: Callable[[str, str], str]
     """Writes a block of code from its text and language."""
+    lead_into_code: Callable[[str, str], tuple[str, str]] = lambda line, block: (line, block)
+    """Fits a paragraph's line and the block of code after it to each other."""
     write_list: Callable[[list[list[str]], ListForm], str]
     """Writes a list from the blocks of each item."""
     write_quotation: Callable[[str], str]

@@ -16,6 +16,12 @@ _SPECIAL = re.compile(r"[\\*`|]|_(?![^\W_])|(?<=:):$")
 # What may start a list, a field, a directive, an option, a table or a rule.
 _BLOCK_START = re.compile(r"[^\w\\\"“‘']|[\"']{2}|(?:\d+|[A-Za-z]|[ivxlcdm]+|[IVXLCDM]+)[.)](?: |$)")
 STYLES = "=-~^\"'+"
+_LANGUAGES = (
+    *("bash", "c", "console", "cpp", "csharp", "css", "diff", "go", "html", "http", "ini", "java", "javascript", "js"),
+    *("json", "kotlin", "php", "py", "python", "ruby", "rust", "sh", "shell", "sql", "ts", "typescript", "xml", "yaml"),
+)
+"""Names that old versions of Pygments know too."""
+_MAX_HIGHLIGHTED_CHARS = 4_000
 
 
 def _find_headings(lines: list[str]) -> list[FoundHeading]:
@@ -92,9 +98,31 @@ def _write_heading(text: str, level: int, style: str) -> str:
     return f"{text}\n{rule}"
 
 
-def _write_code_block(text: str, _language: str) -> str:
-    """Write a literal block. Sphinx warns of a language that it does not know, or of code that is not valid in it."""
+def _write_code_block(text: str, language: str) -> str:
+    """Write a block with its language, or else a literal block."""
+    if _can_highlight(text, language.lower()):
+        return f".. code-block:: {language.lower()}\n\n{indent(text, '   ')}"
     return f"::\n\n{indent(text, '   ')}"
+
+
+def _can_highlight(code: str, language: str) -> bool:
+    """Whether Pygments reads code with no error. Sphinx warns otherwise, and a warning fails many builds."""
+    if language not in _LANGUAGES or len(code) > _MAX_HIGHLIGHTED_CHARS:
+        return False
+    from pygments.lexers import get_lexer_by_name
+    from pygments.token import Error
+
+    return not any(kind is Error for kind, _ in get_lexer_by_name(language).get_tokens(code))
+
+
+def _lead_into_code(line: str, block: str) -> tuple[str, str]:
+    """Move a literal block's `::` to the end of the paragraph before it, where authors put it."""
+    if not block.startswith("::\n\n"):
+        return line, block
+    mark = " ::"  # After a space, it is not shown.
+    if re.search(r"[^\\:\s]:$", line):
+        mark = ":"
+    return line + mark, block.removeprefix("::\n\n")
 
 
 def _write_table(rows: list[list[str]]) -> str:
@@ -122,6 +150,7 @@ RESTRUCTUREDTEXT = Markup(
     write_line=_write_line,
     write_heading=_write_heading,
     write_code_block=_write_code_block,
+    lead_into_code=_lead_into_code,
     write_list=write_indented_list,
     # The empty comment keeps the quotation out of a list or a literal block above it.
     write_quotation=lambda text: f"..\n\n{indent(text, '   ')}",

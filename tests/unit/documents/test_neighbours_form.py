@@ -4,8 +4,11 @@ import pytest
 
 from bot.documents.adr.instructions import build_adr_instructions
 from bot.documents.conventions.finding import discover_convention
+from bot.documents.converting import MarkupWriter
+from bot.register.markups import find_markup
+from bot.repository.pull_requests.request_template import TemplateAnswers, complete_template
 from tests.unit.documents.samples import Files
-from tests.unit.documents.test_house_style import TITLE, TWO, house, register
+from tests.unit.documents.test_house_style import BODY, TITLE, TWO, house, register
 
 LINE = "These words make a line that goes on into the next one with no stop"
 WRAPPED = f"{LINE}\n{LINE}\nat all."
@@ -99,3 +102,55 @@ async def test_a_template_with_no_headings_for_context_and_consequences_gets_non
 @pytest.mark.parametrize("context", ["Slow.\n\nApplies to: `shop/**`", "Slow.\n\n### Load\n\nHigh."])
 async def test_a_context_that_would_be_read_as_the_header_keeps_its_heading(context):
     assert (await house(BARE, context=context)).markdown.startswith(f"# {TITLE}\n\n## Context\n")
+
+
+@pytest.mark.parametrize(
+    ("markdown", "written"),
+    [
+        ("So:\n\n```Python\nA = 1\n```", "So:\n\n.. code-block:: python\n\n   A = 1"),
+        ("So:\n\n```json\n{a: …}\n```", "So::\n\n   {a: …}"),
+        ("So.\n\n```unknown\nA\n```", "So. ::\n\n   A"),
+        ("So::\n\n```\nA\n```", "So:\\: ::\n\n   A"),
+        ("- So:\n\n  ```\n  A\n  ```", "- So::\n\n     A"),
+        ("So:\n\n```\n```\n\nNext.", "So:\n\nNext."),
+        ("## So\n\n```\nA\n```", "So\n----\n\n::\n\n   A"),
+    ],
+)
+def test_code_in_restructuredtext_keeps_a_language_that_it_is_valid_in(markdown, written):
+    assert MarkupWriter(find_markup(".rst"), "-").convert_text(markdown) == written
+
+
+def test_wrapping_keeps_a_short_link_on_one_line():
+    written = MarkupWriter(find_markup(".md"), "-", 80).convert_text(f"{LINE} in [the report](a.md) of May.")
+    assert written == f"{LINE} in\n[the report](a.md) of May."
+
+
+async def test_a_title_takes_the_newer_form_and_no_mixture_of_two():
+    titles = [*(f"Decision Record: Old {word}" for word in "abc"), "4. Newer", "5. Newer", "6. Newest"]
+    files = {f"adr/000{number}-a.md": f"# {title}\n{BODY}" for number, title in enumerate(titles, 1)}
+    assert (await house(files)).markdown.startswith(f"# 7. {TITLE}\n")
+
+
+async def test_the_header_has_the_records_capitals_and_bullets_where_the_template_differs():
+    files = {
+        "adr/template.md": f"# Title\n\n* Status: [proposed | accepted]\n{BODY}",
+        "adr/0001-a.md": f"# Queues\n\n- Status: Accepted\n{BODY}\n- One\n",
+    }
+    assert (await house(files)).markdown.startswith(f"# {TITLE}\n\n- Status: Accepted\n")
+
+
+@pytest.mark.parametrize(
+    "completed",
+    [
+        "# SHOP-12\n\nWhat does this change?\n\nWe cache.",
+        "## Summary and related issue\n\nWe cache.\n\n## Testing\n\nNone.",
+        "## Ticket\n\nNone.\n\n## Beschreibung\n\nWe cache.",
+        "## Overview\n\n### Ticket\n\nNone.\n\n### Changes\n\nWe cache.",
+        "## What should reviewers know?\n\nNothing.\n\n## What changes?\n\nWe cache.",
+        "## Description\n\nWe cache.\n\nSee the record.\n\n## Screenshots",
+        "We cache.\n\n## Testing\n\n## Checklist\n\nDone:\n- [ ] Tests pass",
+    ],
+)
+def test_the_summary_goes_into_the_part_that_the_model_left_empty(completed):
+    filled = completed.replace("We cache.", "")
+    assert complete_template(filled, TemplateAnswers(what="We cache.")) == completed
