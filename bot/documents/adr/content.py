@@ -130,7 +130,7 @@ class Adr(Document):
     consequences: Texts = Field(
         description='What gets easier and what gets harder, each in a full sentence or two that start "Good: ", '
         '"Bad: " or "Neutral: ". Codeplot turns that label into the form that the repository uses. Every decision has '
-        "a cost: name it, and who bears it. Do not restate the decision."
+        "a cost: name it, and who bears it. Do not restate the decision. Empty if `sections` has them."
     )
     plan: Annotated[list[Step], BeforeValidator(coerce_list)] = Field(
         description="A few brief, ordered steps that can each ship alone. They are not part of the record, so nothing "
@@ -157,8 +157,9 @@ class Adr(Document):
         [],
         description="Every section but the context and the decision, in order, written as you want it to stand in the "
         "file, and the header fields that Codeplot named. A section that you write here replaces the plain list that "
-        "Codeplot would make from `rejected_alternatives`, `consequences` or `open_questions`. Fill those all the "
-        "same, briefly and with the same names for the options, and revise both together.",
+        "Codeplot would make from `rejected_alternatives`, `consequences` or `open_questions`. Fill "
+        "`rejected_alternatives` and `open_questions` all the same, briefly and with the same names for the options, "
+        "and revise both together.",
     )
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
     folder: str | None = Field(

@@ -79,10 +79,19 @@ def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSec
         pieces = [texts.get(heading.role or "", ""), given.get(heading.text.lower(), "")]
         text = "\n\n".join(filter(None, pieces))
         parts.append(ArrangedSection(heading.level, heading.text, heading.role, text, form=heading))
-    if any(part.written_roles.intersection(OUTCOMES) for part in parts):
+    if _include_consequences(parts):
         return parts
     items = _sort_consequences(doc, {heading.role for heading in headings}, layout, style)
     return [replace(part, items=items.get(part.role, [])) for part in parts]
+
+
+def has_written_consequences(doc: Adr, layout: Layout) -> bool:
+    """Whether the model's own text gives the consequences, so that neither style would print its list of them."""
+    return all(_include_consequences(arrange_sections(doc, layout, style)) for style in ("house", "full"))
+
+
+def _include_consequences(parts: list[ArrangedSection]) -> bool:
+    return any(part.written_roles.intersection(OUTCOMES) for part in parts)
 
 
 def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from bot.documents.adr.content import Adr
+from bot.documents.adr.sections import has_written_consequences
 from bot.documents.adr.writing import write_adr
 from bot.documents.conventions.finding import Convention, discover_convention, find_record
 from bot.documents.conventions.first_place import tidy_folder_name
@@ -18,6 +19,8 @@ from bot.register.scope.declared import NO_CODE, normalize_globs
 async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
     """List an ADR's problems: missing content, requirements that no step covers, and unknown older records."""
     problems = list(_find_gaps(doc))
+    if not doc.consequences:
+        problems += await _check_written_consequences(doc, around)
     if not doc.rejection:
         if not doc.plan_is_mine:  # The model may find that nothing is left to build.
             problems += report_empty_fields(doc, "plan")
@@ -33,6 +36,16 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
             elif not await find_record(name, around.tree, convention):
                 problems.append(f"`{relation}` is `{name}`, which names no one existing ADR. Give its path.")
     return problems
+
+
+async def _check_written_consequences(doc: Adr, around: CheckContext) -> list[str]:
+    """Report a problem unless the model's own text has a section that stands for the list of consequences."""
+    convention = await discover_convention(
+        around.tree, around.folder_setting, around.within, chosen=doc.folder, category=doc.category
+    )
+    if has_written_consequences(doc, convention.layout):
+        return []
+    return ["`consequences` is empty. Fill it, or write them in `sections` under a heading with that word."]
 
 
 def _check_folder(folder: str, convention: Convention) -> Iterator[str]:
@@ -68,7 +81,7 @@ async def check_scope(globs: Sequence[str], new_files: Sequence[str], around: Ch
 
 
 def _find_gaps(doc: Adr) -> Iterator[str]:
-    yield from report_empty_fields(doc, "title", "context", "decision", "consequences")
+    yield from report_empty_fields(doc, "title", "context", "decision")
     if not doc.rejected_alternatives:
         yield "There is no rejected alternative. Give at least one real option, and why it lost."
     for alternative in doc.rejected_alternatives:

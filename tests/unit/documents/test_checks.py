@@ -39,6 +39,9 @@ async def test_a_sound_document_passes(doc, total):
         (adr(rejected_alternatives=["Memcached"]), "has no reason"),
         (adr(decision="The lifetime is TBD."), "placeholder “TBD”"),
         (adr(consequences=["[Insert the cost here]"]), "`consequences[0]` holds the placeholder"),
+        (adr(consequences=[]), "`consequences` is empty"),
+        (adr(consequences=[], sections={"Notes": "It is fast."}), "`consequences` is empty"),
+        (adr(consequences=[], sections={"Consequences": ""}), "`consequences` is empty"),
         (adr(supersedes=4), "no one existing ADR"),
         (prd(requirements=["FR-2: Rename a search"]), "FR-2 has no acceptance criterion"),
         (prd(requirements=PRD["requirements"] * 2), "2 requirements have the id FR-1"),
@@ -51,6 +54,11 @@ async def test_a_sound_document_passes(doc, total):
 async def test_each_check_can_fail(doc, problem):
     [found] = (await check_document(doc, Files())).problems
     assert problem in found
+
+
+@pytest.mark.parametrize("sections", [{"Consequences": "Prices age."}, {"Notes": "### Consequences\n\nPrices age."}])
+async def test_consequences_in_a_section_need_no_list(sections):
+    assert not (await check_document(adr(consequences=[], sections=sections), Files())).problems
 
 
 async def test_words_that_only_look_like_placeholders():

@@ -19,5 +19,7 @@ def build_log_instructions(convention: Convention) -> str:
         for heading in convention.layout.headings
         if not heading.is_optional
     ]
-    lines.append("Give the alternatives and the consequences all the same. The pull request has what the entry lacks.")
+    lines.append(
+        "Give the alternatives all the same, and the consequences once. The pull request has what the entry lacks."
+    )
     return "\n".join(lines)
