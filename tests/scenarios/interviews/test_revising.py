@@ -78,3 +78,13 @@ async def test_a_rejections_reason_is_not_replaced_without_the_text_that_the_rec
     await thread.wait_for("version 2")
     assert "Revise that too" in model.requests_of("Architect")[2].last
     assert "We will not cache pages, which are fast." in (await thread.file(".md", count=2)).text
+
+
+async def test_consequences_that_stand_only_in_a_section_are_printed_and_revised(bot, model, ana):
+    sections = [{"name": "Consequences", "text": "- Pages are faster.\n- Redis needs memory."}]
+    model.script(adr(consequences=[], sections=sections), revise(("Pages are faster.", "")), role="Architect")
+    model.script(call("report_problems", problems=[], edits=["Cut the first consequence."]), role="Reader")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("citations checked")
+    written = (await thread.file(".md")).text
+    assert "## Consequences\n\n- Redis needs memory.\n" in written and "None recorded" not in written
