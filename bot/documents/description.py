@@ -12,7 +12,7 @@ from bot.wording import join_with_and
 MAX_OPENING_WORDS = 200
 _MAX_SUMMARY_WORDS = 90
 _MAX_PROVENANCE_WORDS = 60
-_WORDS_FOR_LABELS = 25
+_WORDS_FOR_LABELS = 28
 """Kept free for the lists' titles, and for the sentences that say that a list goes on."""
 
 
@@ -29,7 +29,8 @@ def write_description(doc: Document, record: DocumentFacts, gist: str, rendered:
             *map(escape_markdown, record.report.unverified),
             *map(model_text.format_line, doc.not_verified),
         ],
-        "Not done": [*rendered.remarks, *rendered.on_approval],
+        "Not done": [remark for remark in rendered.remarks if remark not in rendered.left_to_tools],
+        "Other files": [*rendered.on_approval, *rendered.left_to_tools],
     }
     overflow = []
     for title, items in lists.items():

@@ -45,6 +45,8 @@ class Rendered:
     """Every file that changes: the document first, then an index and the records that it supersedes or amends."""
     remarks: tuple[str, ...] = ()
     """What was not done, and a reviewer of the files should know."""
+    left_to_tools: tuple[str, ...] = ()
+    """Those of the remarks that are about a generated file, and so name no fault."""
     on_approval: tuple[str, ...] = ()
     """What approving it will change in other files."""
     left_out: tuple[tuple[str, str], ...] = ()

@@ -55,7 +55,9 @@ class FileChanges:
             if record.rejection or (layout and layout.is_read_only):
                 continue  # A spec tool's file stays as it is. The new record alone states the relation.
             if record.status != "Accepted":
-                self.postponed.append(f"{format_code(old)} is marked as {done} once this is approved.")
+                self.postponed.append(
+                    f"{format_code(old)} stays as it is for now, and is marked as {done} once this is approved."
+                )
                 continue
             target = _build_record_link(name, path)
             if anchor:

@@ -10,11 +10,13 @@ from bot.documents.adr.scope import add_scope_to_config
 from bot.documents.adr.text import AdrText
 from bot.documents.conventions.contents import list_first_record
 from bot.documents.conventions.finding import Convention, discover_convention
+from bot.documents.conventions.generators import describe_generated_index
 from bot.documents.conventions.index_lines import IndexEntry
-from bot.documents.conventions.indexes import add_to_index
+from bot.documents.conventions.indexes import add_to_index, is_generated_index
 from bot.documents.conventions.naming import choose_adr_path
 from bot.documents.placement import Placement, Rendered
 from bot.documents.prose import format_code
+from bot.documents.reading import read_text
 from bot.documents.record import DocumentFacts
 from bot.register.filenames import get_record_stem, is_template, parse_record_name, parse_record_number
 from bot.repository.tree import Files
@@ -50,7 +52,11 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     signs = convention.layout.status_signs
     await change.mark_older_records(older, record, path, choose_link_label(path, text.title, convention), signs)
     superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
+    generated = []
     for page in convention.indexes:
+        if is_generated_index(await read_text(tree, page), convention.records):
+            generated.append(await describe_generated_index(tree, page))
+            continue
         listed = IndexEntry(path, doc.title, text.status, record.date, signs=signs, full_title=text.title)
         edit = partial(add_to_index, page=page, new=listed, records=convention.records, superseded=superseded)
         await change.edit_file(page, edit, "lists the records, and was not updated")
@@ -69,7 +75,8 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         heading=heading,
         markdown=written,
         files={path: written.replace("\n", convention.newline).encode(errors="replace"), **change.files},
-        remarks=(*convention.remarks, *shortfalls, *change.remarks),
+        remarks=(*convention.remarks, *shortfalls, *change.remarks, *generated),
+        left_to_tools=tuple(generated),
         on_approval=tuple(change.postponed),
         left_out=text.write_left_out(),
         notes=text.write_notes(),

@@ -95,6 +95,11 @@ def is_generated(line: str) -> bool:
     return bool(_GENERATED.search(line[:500]))
 
 
+def is_generated_index(text: str, records: Sequence[str]) -> bool:
+    """Whether an index says that a tool writes it. The same words in a record's title do not."""
+    return any(is_generated(line) and not _find_lines_naming(records, [line]) for line in text.splitlines())
+
+
 def _may_be_index(path: str, home: str) -> bool:
     if posixpath.basename(path) in _NAVIGATION:
         return True
@@ -113,8 +118,6 @@ def _add_to_index_text(
     outline: Outline, page: str, new: IndexEntry, records: Sequence[str], superseded: Sequence[str], newline: str
 ) -> str:
     lines = outline.lines
-    if any(is_generated(line) and not _find_lines_naming(records, [line]) for line in lines):
-        raise Problem("it is generated, so its own tool will add this record")
     signs = read_status_signs(lines)
     signs = signs.model_copy(update={"by_status": new.signs.by_status | signs.by_status})
     for path, at in _find_lines_naming(superseded, lines):

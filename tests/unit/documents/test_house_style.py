@@ -220,7 +220,7 @@ async def test_an_index_by_status():
 @pytest.mark.parametrize(
     ("more", "remark"),
     [
-        ({"adr/README.md": "<!-- adrlog -->\n- [A](0001-old-1.md)\n- [B](0002-old-2.md)\n"}, "it is generated"),
+        ({"adr/README.md": "<!-- adrlog -->\n- [A](0001-old-1.md)\n- [B](0002-old-2.md)\n"}, "is generated"),
         ({"adr/README.md": "We chose [this](0001-old-1.md), and\nthen [that](0002-old-2.md).\n"}, "Add it by hand"),
         ({"adr/template.md": bytes(range(256))}, "`adr/template.md` has no sections"),
         ({"adr/0001-old-1.md": bytes(range(256)) * 4}, "was not marked as superseded: it is not text"),

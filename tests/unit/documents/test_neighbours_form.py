@@ -154,3 +154,31 @@ async def test_the_header_has_the_records_capitals_and_bullets_where_the_templat
 def test_the_summary_goes_into_the_part_that_the_model_left_empty(completed):
     filled = completed.replace("We cache.", "")
     assert complete_template(filled, TemplateAnswers(what="We cache.")) == completed
+
+
+HOOKS = "- id: markdownlint\n  args: [adr]\n- id: gen-api\n  args: [api]\n- id: gen-docs\n  args: [adr]\n"
+
+
+@pytest.mark.parametrize(
+    ("mark", "hooks", "note"),
+    [
+        ('<!-- adrlog -- Refresh it using "adr-log -i", or via "npm" -->', HOOKS, ": `adr-log -i` adds this record"),
+        ("Made so: `adr generate toc > README.md`.", "", ": `adr generate toc > README.md` adds this record"),
+        ("<!-- adrlog -->", HOOKS, ": the pre-commit hook `gen-docs` adds this record"),
+        ("<!-- adrlog -->", "", ": `adr-log` adds this record"),
+        ("<!-- Do not edit. -->", "", ", so it is left to its tool."),
+    ],
+)
+async def test_a_generated_index_stays_and_the_description_names_its_tool(mark, hooks, note):
+    index = f"{mark}\n\n- [A](0001-old-1.md)\n- [B](0002-old-2.md)\n"
+    result = await house(TWO | {"adr/README.md": index, ".pre-commit-config.yaml": hooks})
+    assert list(result.files) == [result.path]
+    assert f"**Other files:** `adr/README.md` is generated{note}" in result.description
+    assert "Not done" not in result.description
+
+
+async def test_a_proposal_says_that_the_older_record_waits_and_calls_that_no_fault():
+    result = await house(TWO, approved=False, supersedes="1")
+    assert list(result.files) == [result.path]
+    assert "**Other files:** `adr/0001-old-1.md` stays as it is for now" in result.description
+    assert "Not done" not in result.description
