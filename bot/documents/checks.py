@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(
 )
 _NOT_PROSE = (
     *("citations", "files", "new_files", "covers", "supersedes", "amends", "category", "folder", "applies_to"),
-    *("repository", "id", "slug", "quote", "said", "message"),
+    *("repository", "id", "slug", "new_words", "quote", "said", "message"),
     *("commits", "changes", "source", "attribution"),
 )
 _FOR_THE_PULL_REQUEST = tuple(Document.model_fields)

@@ -167,6 +167,7 @@ class Adr(Document):
         description="Where Codeplot named several folders of records: that of the package which this is about. For a "
         "first record: its folder, if not the one named.",
     )
+    new_words: Paths = Field([], description="Only where Codeplot named a spell checker's word list.")
     markup: Literal["md", "rst", "adoc"] | None = Field(None, description="For a first record only: its file's ending.")
     repository: Title = Field(
         "", description="Where Codeplot named inherited repositories: the name of the one that this record belongs in."

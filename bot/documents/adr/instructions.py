@@ -33,8 +33,16 @@ _MARKING = (
 def build_adr_instructions(convention: Convention, style: Style) -> str:
     """Describe the next record to the model, whether it is a file or an entry of a log."""
     if convention.log:
-        return f"{build_log_instructions(convention)}\n{_MARKING}"
-    return _describe_next_file(convention, style)
+        form = f"{build_log_instructions(convention)}\n{_MARKING}"
+    else:
+        form = _describe_next_file(convention, style)
+    if not convention.word_list:
+        return form
+    return (
+        f"{form}\nA spell checker reads the record. In `new_words`, give each word of its prose that an English "
+        "dictionary lacks (products, acronyms, jargon), one an item and spelt as it stands there. Codeplot adds those "
+        f"that `{convention.word_list}` lacks to it, so you need not read that file or warn of it."
+    )
 
 
 def _describe_next_file(convention: Convention, style: Style) -> str:

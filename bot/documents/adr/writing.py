@@ -7,6 +7,7 @@ from bot.documents.adr.content import Adr
 from bot.documents.adr.logs.writing import write_log_entry
 from bot.documents.adr.relating import FileChanges, choose_link_label, resolve_relations
 from bot.documents.adr.scope import add_scope_to_config
+from bot.documents.adr.spelling import add_words_to_list
 from bot.documents.adr.text import AdrText
 from bot.documents.conventions.contents import list_first_record
 from bot.documents.conventions.finding import Convention, discover_convention
@@ -37,7 +38,8 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     )
     convention = await learn(taken=placement.taken, without=placement.path)
     if tree and convention.log:
-        return await add_scope_to_config(await write_log_entry(doc, record, tree, placement, convention), doc, tree)
+        entry = await write_log_entry(doc, record, tree, placement, convention)
+        return await _add_settings(entry, doc, tree, convention)
     path = placement.path or await choose_adr_path(
         doc.title, record, tree, convention, doc.context, placement.taken, doc.slug
     )
@@ -84,7 +86,13 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         example=convention.example,
         faults=tuple(faults),
     )
-    return await add_scope_to_config(rendered, doc, tree)
+    return await _add_settings(rendered, doc, tree, convention)
+
+
+async def _add_settings(rendered: Rendered, doc: Adr, tree: Files | None, convention: Convention) -> Rendered:
+    """Add the record's scope and its new words to the files in which the repository keeps those."""
+    with_scope = await add_scope_to_config(rendered, doc, tree)
+    return await add_words_to_list(with_scope, doc, tree, convention.word_list)
 
 
 def _choose_first_suffix(doc: Adr, placement: Placement) -> str:

@@ -21,6 +21,7 @@ from bot.documents.conventions.log_form import LogForm, learn_log_form
 from bot.documents.conventions.series import Series, learn_series
 from bot.documents.conventions.sites import Documentation, find_documentation, is_in_sphinx_tree
 from bot.documents.conventions.status_signs import learn_folder_signs
+from bot.documents.conventions.word_lists import find_word_list
 from bot.documents.converting import MarkupWriter
 from bot.documents.reading import list_files, read_text
 from bot.errors import Problem
@@ -55,6 +56,8 @@ class Convention(Series):
     categories: list[str] = []
     indexes: list[str] = []
     """The pages that list the records."""
+    word_list: str | None = None
+    """The file of words that the repository's spell checker accepts."""
     log: str | None = None
     """The one-file log that takes the next record, where the repository has no folder of them."""
     layout: Layout
@@ -168,6 +171,7 @@ async def discover_convention(
         documentation=documentation,
         categories=sorted(categories),
         indexes=indexes,
+        word_list=find_word_list(files, folder),
         layout=layout.model_copy(update={"status_signs": signs}),
         writer=await _learn_writer(tree, files, folder, examples, series.ending),
         newline="\r\n" if uses_crlf else "\n",
@@ -205,6 +209,7 @@ async def _describe_log(form: LogForm, tree: Files, files: list[str]) -> Convent
     return Convention(
         folder=folder,
         log=form.path,
+        word_list=find_word_list(files, folder),
         layout=form.build_layout(),
         writer=await _learn_writer(tree, files, folder, ["".join(lines)], form.path),
         example=f"{form.path}#{form.newest.anchor}",
