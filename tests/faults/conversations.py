@@ -92,10 +92,16 @@ class Conversation(Case):
     def _asking(self, step):
         return [m for m in self.thread.saying(self._words(step)) if not self.is_run or "Approval" in m.text]
 
+    def _accepted_files(self):
+        return [file for file in self.thread.files if file.title.endswith("(accepted)")]
+
     def _settled(self):
-        ending = "All fetched." if self.is_run else "It is Accepted."
+        if self.is_run:
+            ended = self.thread.saying("All fetched.")
+        else:
+            ended = self.thread.saying("Accepted · approved by") and self._accepted_files()
         shown = all("✓" in self._asking(step)[-1].text for step in range(STEPS))
-        return shown and self.thread.saying(ending) and not any(message.streaming for message in self.thread.messages)
+        return shown and ended and not any(message.streaming for message in self.thread.messages)
 
     # The verdict
 
@@ -107,7 +113,7 @@ class Conversation(Case):
         once["the card"] = [card for card in self.channel.messages if f"by {self.person.name}\n" in card.text]
         if not self.is_run:
             once |= {f"thought {step}": self.thread.saying(f"Thought {step}.") for step in range(STEPS + 1)}
-            once |= {"the draft": self.thread.files[:-1], "the acceptance": self.thread.saying("It is Accepted.")}
+            once |= {"the draft": self.thread.files[:-1], "the acceptance": self._accepted_files()}
         yield from self._check_posted_once(once)
         for step in range(STEPS * self.is_run):
             reported = any(f"Effect {step} done" in text for _, text in self.requests)

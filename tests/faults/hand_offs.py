@@ -32,7 +32,7 @@ class HandOff(Case):
 
     async def _hand_off(self, version, news):
         """Clicks again each time that the thread says that the host has failed."""
-        drafts = await self._wait(lambda: self.thread.saying(f"version {version} ·"))
+        drafts = await self._wait(lambda: self.thread.saying(f"· version {version}"))
         while not self.thread.saying(news):
             failures = len(self.thread.saying(FAILED))
             await self._insist(await self.person.click(drafts[0], "Hand off"))

@@ -29,7 +29,7 @@ class Publication(Case):
         await self._start(f"dev {self.run.github.clone_url} {self.title}")
         [draft] = await self._wait(lambda: self.thread.saying("[Publish]"))
         await self._insist(await self.person.click(draft, "Publish"))
-        await self._wait(lambda: self.thread.saying("published the branch"))
+        await self._wait(lambda: self.thread.saying("🚀"))
         pull = self._pulls()[0]
         for comment in self.comments:
             pull.notes.append(Note(next(self.run.github._ids), "ben", comment))
@@ -46,7 +46,7 @@ class Publication(Case):
             yield f"{len(self._pulls())} pull requests were opened"
         if (cards := sum(self.title in card.text for card in self.channel.messages)) != 1:
             yield f"the card was posted {cards} times"
-        for words in ("published the branch", *self.comments, "was closed without being merged"):
+        for words in ("🚀", *self.comments, "was closed without being merged"):
             if (count := len(self.thread.saying(words))) != 1:
                 yield f"“{words}” was posted {count} times"
 

@@ -46,7 +46,7 @@ class Survey(Case):
         await self._insist(await self.person.click(asked[0], "Send", {"Your words": self.reason}))
         drafts = await self._wait(self._drafts)
         await self._insist(await self.person.click(drafts[0], "Publish"))
-        await self._wait(lambda: self.thread.saying("published the branch"))
+        await self._wait(lambda: self.thread.saying("🚀"))
         for pull in self._pulls():
             pull.state = "closed"
         self.finished = True
@@ -66,7 +66,7 @@ class Survey(Case):
             yield from self._check_heard_once(words, [text for step, text in self.requests if step >= first_step])
         once = {"the list of picks": self._offers(), "the question": self.thread.saying(self.question)}
         once |= {"the draft": self._drafts(), "the survey's pull request": self._pulls()}
-        yield from self._check_posted_once(once | {"its link": self.thread.saying("published the branch")})
+        yield from self._check_posted_once(once | {"its link": self.thread.saying("🚀")})
         for pull in self._pulls()[:1]:
             paths = self.github.changed_paths(pull)
             if len(paths) != 2:

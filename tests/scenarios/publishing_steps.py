@@ -18,7 +18,7 @@ async def publish_a_record(forge, model, person, *, ref="", ask_for_token=True, 
         await supply(person, await thread.wait_for("I need access to read"), forge.token)
     draft = await thread.wait_for("version 1")
     await person.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     return thread, draft
 
 

@@ -121,8 +121,8 @@ async def interview(stage):
     await scene("drafted", freshness.now, *(message for message in thread.messages if message.ts >= statements.ts))
 
     await stage.click(ana, draft, "Approve")
-    await thread.wait_for("It is Accepted")
+    accepted = await thread.file(".md", count=2)
     await thread.wait_for("approved by Ana")
     await thread.card_says("Done")
     await scene("accepted", *thread.messages)
-    return await thread.file(".md", count=2)
+    return accepted

@@ -60,7 +60,7 @@ async def keep(stage, thread):
 
 
 async def _merge(stage, thread):
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     await stage.audience.before(stage.slack.ben, "merges the branch")
     git(stage.repo, "merge", "--quiet", git(stage.repo, "branch", "--no-merged", "main", "--format=%(refname)"))
     await thread.wait_for("was merged")

@@ -27,12 +27,15 @@ class DocumentItems:
         self._state = state
         self._with_buttons: list[str] = []
         """The items whose buttons depend on the newest version, and on what is published."""
+        self._previous_event: ev.Event | None = None
 
     def find_changes(self, event: ev.Event) -> ItemChanges:
         """Find the items that an event makes or changes. Call it after the event is applied to the state."""
-        return (
+        changes = (
             self._find_draft_changes(event) | self._find_issue_changes(event) | self._find_pull_request_changes(event)
         )
+        self._previous_event = event
+        return changes
 
     def _find_draft_changes(self, event: ev.Event) -> ItemChanges:
         state = self._state
@@ -40,6 +43,8 @@ class DocumentItems:
         match event:
             case ev.Drafted(version=version):
                 return {f"draft:{version - 1}": None, newest: partial(drafts.render_draft, self._id, state, version)}
+            case ev.Approved() if self._has_owner_just_approved_alone():
+                return {newest: None, f"approved:{state.seq}": partial(drafts.render_accepted_file, event)}
             case ev.Approved():
                 signers = []
                 if len(state.drafts[-1].approvals) == 1:
@@ -57,6 +62,13 @@ class DocumentItems:
             case ev.Configured() if event.approvers is not None:
                 return {newest: None}
         return {}
+
+    def _has_owner_just_approved_alone(self) -> bool:
+        """Whether the owner's own click accepted the draft, and no approver waits for the news."""
+        state = self._state
+        if not isinstance(self._previous_event, ev.Signed) or state.sign_off.approvers:
+            return False
+        return list(state.drafts[-1].signatures) == [state.started.owner.id]
 
     def _find_issue_changes(self, event: ev.Event) -> ItemChanges:
         key = f"issue:{self._state.seq}"

@@ -222,7 +222,7 @@ class Thread:
             case ev.Alerted() | ev.AlertSettled() if state.alert and state.alert.is_posted:
                 self._touch_item(CARD, partial(render_alert, self.id, state))
             case ev.Published():
-                self._touch_item(f"published:{self.seq}", partial(results.render_publication, event))
+                self._touch_item(f"published:{self.seq}", partial(results.render_publication, state, event))
             case ev.TaskSaved() | ev.TaskChosen():
                 self._touch_item("tasks", partial(results.render_task_tree, state))
         if self._were_tasks_at_rest != state.plan.is_at_rest:

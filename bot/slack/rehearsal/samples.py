@@ -231,7 +231,7 @@ def _render_following() -> dict[str, Sequence[Piece]]:
             pull_requests.render_replies(SESSION, reviewed, ev.RepliesDrafted(replies={comment.id: WORDS}))
         ],
         "comparison": pull_requests.render_comparison(ev.RevisionCompared(version=2, diff=DIFF)),
-        "publication": [results.render_publication(PUBLISHED)],
+        "publication": [results.render_publication(reviewed, PUBLISHED)],
         "review": [pull_requests.render_feedback(SESSION, 1, Feedback(arrived))],
         "merge": [pull_requests.render_review_end(SESSION, followed, merged, is_accepted_record=True)],
         "alert": [alerts.render_alert(SESSION, _build_state("watch", ev.Alerted(alert=alert)))],

@@ -1,5 +1,6 @@
 """A draft in the thread: its files, what it is, what changed, and its buttons."""
 
+import re
 from collections.abc import Sequence
 
 from bot.agent.state.histories import Draft
@@ -39,6 +40,8 @@ MAX_STANCES_SHOWN = 8
 MAX_MENTIONS = 50
 MAX_INLINE_DIFF_CHARS = 2_500
 """A longer one comes as a file."""
+NAMING_THE_RECORD = re.compile(r"Adds (?:ADR|PRD)[ -]?\d*: +(?=\S)")
+"""How a summary may open. The pull request needs that, but in the thread the heading above has just said it."""
 
 
 def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
@@ -53,7 +56,7 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
         blocks.append(build_paragraph(f"Edited on its branch, as shown below. It now opens: {entry.edit.gist}"))
     elif is_newest and (gist := _summarize_decision(drafted)):
         blocks.append(build_markdown(gist, 2_000))
-    blocks.append(build_small_print(f"{summary} · version {version} · {_describe_status(entry, is_newest=is_newest)}"))
+    blocks.append(build_small_print(f"{summary} · version {version}"))
     if is_newest and (place := _describe_place(state, drafted)):
         blocks.append(build_small_print(place))
     if drafted.changes or version > state.following.merged_versions + 1:
@@ -66,16 +69,22 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
         blocks += _render_list("Not done:", [remark.replace("`", "") for remark in drafted.remarks])[:2]
     blocks += _render_new_positions(state, version)
     if is_newest:
-        blocks += _render_sign_off(state)
+        blocks += [*_render_sign_off(state), _render_status(session_id, entry)]
         blocks.append(build_action_row(*_build_buttons(session_id, state)))
+    else:
+        blocks.append(build_small_print(_describe_replacement(entry)))
     return [*_build_files(drafted), SlackMessage(f"{drafted.heading} · {summary}", blocks)]
 
 
 def render_approval(event: ev.Approved, signers: Sequence[str]) -> list[Piece]:
     """Render the accepted document's file, and a line that says who approved it."""
     text = f"✓ {join_with_and(signers) or event.person.name} approved version {event.version}. It is Accepted."
+    return [render_accepted_file(event), SlackMessage(text, [build_paragraph(text)])]
+
+
+def render_accepted_file(event: ev.Approved) -> File:
     name = get_record_basename(event.path)
-    return [File(name, f"{name} (accepted)", event.markdown), SlackMessage(text, [build_paragraph(text)])]
+    return File(name, f"{name} (accepted)", event.markdown)
 
 
 def render_rejection(event: ev.Rejected) -> list[Piece]:
@@ -163,12 +172,22 @@ def _describe_place(state: State, drafted: ev.Drafted) -> str:
     return " ".join(sentences)
 
 
-def _describe_status(entry: Draft, *, is_newest: bool) -> str:
-    if not is_newest:
-        replaced = f"Replaced by version {entry.drafted.version + 1}"
-        if entry.signatures:
-            return f"{replaced}, which needs approving again"
-        return replaced
+def _describe_replacement(entry: Draft) -> str:
+    replaced = f"Replaced by version {entry.drafted.version + 1}"
+    if entry.signatures:
+        return f"{replaced}, which needs approving again"
+    return replaced
+
+
+def _render_status(session_id: str, entry: Draft) -> Json:
+    """Render the status with Approve beside it, so that an approval changes this line and moves no other button."""
+    approve = None
+    if not entry.conclusion:
+        approve = build_button("Approve", "verdict", session_id, entry.drafted.version, "approve", style="primary")
+    return build_paragraph(_describe_status(entry), approve)
+
+
+def _describe_status(entry: Draft) -> str:
     if entry.rejection:
         return f"Rejected by {join_with_and(entry.rejection.names)}"
     if entry.approvals:
@@ -183,9 +202,17 @@ def _summarize_decision(drafted: ev.Drafted) -> str:
     if reason := kind.rejection(document):
         text = f"Approving records this as Rejected: {reason}"
     else:
-        text = document.summary or kind.gist(document)
+        text = _drop_record_name(document.summary) or kind.gist(document)
     first_paragraph, _, _ = text.strip().partition("\n\n")
     return clip_to_line(first_paragraph, MAX_GIST_CHARS)
+
+
+def _drop_record_name(summary: str) -> str:
+    """Take an opening such as "Adds ADR 2:" off a summary. A plain word that then comes first gets a capital."""
+    opening = NAMING_THE_RECORD.match(summary)
+    if opening is None:
+        return summary
+    return re.sub(r"^[a-z-]+(?=,? )", lambda word: word[0].capitalize(), summary[opening.end() :])
 
 
 def _render_list(heading: str, lines: list[str]) -> list[Json]:
@@ -198,8 +225,6 @@ def _build_buttons(session_id: str, state: State) -> list[Json]:
     ids = session_id, drafted.version
     buttons = []
     more = []
-    if not entry.conclusion:
-        buttons.append(build_button("Approve", "verdict", *ids, "approve", style="primary"))
     if not entry.rejection:
         more.append(build_option("Raise a concern", encode_action("reason_form", *ids, "concern")))
         more.append(build_option("Reject", encode_action("reason_form", *ids, "reject")))

@@ -87,8 +87,10 @@ def _describe_diff(diff: str) -> str:
     return f"{format_count(files, 'file')} changed, +{added} −{removed}"
 
 
-def render_publication(event: ev.Published) -> SlackMessage:
-    """Render the news that a branch was published, with a link to its pull request."""
+def render_publication(state: State, event: ev.Published) -> SlackMessage:
+    """Render the news of a publication: a link to its pull request, or the branch's name if it has none."""
+    if event.number and event.url:
+        return _render_published_pull_request(state, event, event.url)
     text = f"{event.person.name} published the branch {event.branch} to {event.repo}."
     markup = f"🚀 {escape_and_clip(text, 800)}"
     if not event.url:
@@ -97,6 +99,15 @@ def render_publication(event: ev.Published) -> SlackMessage:
     if event.kind == "compare":
         label = "Compare it and open a pull request"
     return SlackMessage(f"{text} {event.url}", [build_section(f"{markup} {format_link(event.url, label)}")])
+
+
+def _render_published_pull_request(state: State, event: ev.Published, url: str) -> SlackMessage:
+    """Render who published which pull request. Its repository is named unless it is the one on the card."""
+    name = f"{event.kind} {event.number}"
+    markup = f"🚀 {escape_and_clip(event.person.name, 200)} published {format_link(url, name)}"
+    if event.checkout != next(iter(state.checkouts), None):
+        markup += f" in {escape_and_clip(event.repo, 200)}"
+    return SlackMessage(f"{event.person.name} published {name} in {event.repo}. {url}", [build_section(markup)])
 
 
 def render_task_tree(state: State) -> SlackMessage:

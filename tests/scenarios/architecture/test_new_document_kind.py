@@ -97,7 +97,7 @@ async def test_a_toy_kind_of_document(serve, program, model, ana, repo):
     assert not thread.saying("submit_runbook")
     await ana.click(second, "Approve")
     await ana.click(second, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     [branch] = git(repo, "branch", "--list", "codeplot/*", "--format=%(refname:short)").split()
     assert "Accepted\n\n- Restart\n- Call Ben" in git(repo, "show", f"{branch}:ops/slow-pages.md")
 

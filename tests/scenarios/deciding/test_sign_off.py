@@ -107,7 +107,7 @@ async def test_a_rejected_proposal_is_published_and_found_again(bot, repo, model
     await ben.click(draft, "Reject")
     await ben.private_note("can reject this")
     await give_reason(ana, draft, "Reject", "Nobody can run Redis")
-    ended = await thread.wait_for("version 1 · Rejected by Ana")
+    ended = await thread.wait_for("Rejected by Ana")
     assert not {"Approve", "Build this plan"} & set(ended.buttons)
     await ana.click(draft, "Build this plan")
     await ana.private_note("turned down")
@@ -117,7 +117,7 @@ async def test_a_rejected_proposal_is_published_and_found_again(bot, repo, model
     assert "Decision (rejected in its thread" in model.requests[-1].text
 
     await ana.click(ended, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     branch = git(repo, "branch", "--list", "--format=%(refname:short)", "codeplot/*").strip()
     git(repo, "merge", "--ff-only", branch)
     [path] = git(repo, "diff", "--name-only", "--diff-filter=A", "HEAD~").split()
@@ -149,3 +149,26 @@ async def test_a_draft_as_a_pdf(bot, slack, model, ana, ben):
     [file] = ben.dm.messages[0].thread.files
     words = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(file.content)).pages)
     assert "Кэшировать страницы" in words and "A second request makes no query." in words
+
+
+async def test_an_approval_is_announced_unless_the_owner_has_just_given_it_alone(bot, model, ana, ben, admin):
+    thread, draft = await drafted(model, ana)
+    await ana.click(draft, "Approve")
+    accepted = await thread.wait_for("Accepted · approved by Ana")
+    assert set(accepted.text.splitlines()) - set(draft.text.splitlines()) == {"Accepted · approved by Ana"}
+    await thread.file(".md", count=2)
+    await give_reason(ben, draft, "Raise a concern", "Too soon")
+    concern = await thread.wait_for("Ben raised a concern")
+    assert not thread.saying("It is Accepted")
+    await ben.click(concern, "Withdraw")
+    await thread.wait_for("Ana approved version 1. It is Accepted.")
+
+    thread, draft = await drafted(model, ana)
+    await admin.click(draft, "Approve")
+    await thread.wait_for(f"{admin.name} approved version 1. It is Accepted.")
+
+
+async def test_a_draft_names_its_record_once(bot, model, ana):
+    model.script(adr(summary="Adds ADR 1: product pages are cached."))
+    draft = await (await ana.start("dev add a cache")).wait_for("version 1")
+    assert "\nProduct pages are cached.\n" in draft.text and draft.text.count("ADR 1") == 1

@@ -235,7 +235,7 @@ async def test_each_view_shows_the_truth_as_a_record_is_published_merged_and_sup
     thread = await ana.start("dev add a cache")
     draft = await thread.wait_for("ADR 4")
     await ana.click(draft, "Approve")
-    await thread.wait_for("It is Accepted")
+    await thread.wait_for("Accepted · approved by Ana")
     await everywhere("not merged: it was approved in its thread only")
     await ana.click(draft, "Publish")
     await thread.wait_for("🚀")

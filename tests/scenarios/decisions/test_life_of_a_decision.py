@@ -25,7 +25,7 @@ async def test_a_decision_is_guarded_and_each_breach_is_told_once(serve, postgre
     draft = await thread.wait_for("version 1")
     await ana.click(draft, "Approve")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     await eventually(lambda: asyncio.to_thread(gitea.merge))
 
     model.script(propose(GUARD | {"rule": {"pattern": "redis.Client($$$)"}}), propose(GUARD), role="Warden")
@@ -33,7 +33,7 @@ async def test_a_decision_is_guarded_and_each_breach_is_told_once(serve, postgre
     guarding = await ana.new_thread()
     await ana.click(await guarding.wait_for("Today it finds 1 place"), "Publish")
     assert "should break it, and does not" in model.requests[-1].last
-    await guarding.wait_for("published the branch")
+    await guarding.wait_for("🚀")
     assert "would have reported 1" in gitea.pull(2).body
     await eventually(lambda: asyncio.to_thread(gitea.merge, 2))
     await ana.command("watch")
@@ -76,7 +76,7 @@ async def test_a_decision_is_guarded_and_each_breach_is_told_once(serve, postgre
     await ana.click(await mending.wait_for("Mended."), "Publish")
     unchanged, no_example = (request.last for request in model.requests_of("Warden")[-2:])
     assert "still reports shop/health.py:3" in unchanged and "lack the case" in no_example
-    await mending.wait_for("published the branch")
+    await mending.wait_for("🚀")
     assert "+    - redis.Redis(host='health')" in gitea.git("diff", f"main...{gitea.pull(3).branch}")
 
     model.script(adr(title="Let any module use Redis", supersedes="1"), role="Architect")

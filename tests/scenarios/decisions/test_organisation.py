@@ -57,7 +57,7 @@ async def test_a_decision_of_the_organisation_is_made_guarded_watched_and_built(
     assert "nverified" not in draft.text
     await ana.click(draft, "Approve")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     assert not shop.pulls
     assert arch.git("diff", "--name-only", f"main...{arch.pull().branch}").split() == [NO_CACHES, NEW_RECORD]
     await eventually(lambda: asyncio.to_thread(arch.merge))
@@ -69,7 +69,7 @@ async def test_a_decision_of_the_organisation_is_made_guarded_watched_and_built(
     guarding = await ana.new_thread()
     proposal = await guarding.wait_for("One guard.")
     await ana.click(proposal, "Publish")
-    await guarding.wait_for("published the branch")
+    await guarding.wait_for("🚀")
     proof = {
         line.split("`")[1]: line for line in arch.pull(2).body.split("\n") if line.startswith("- I") and "`" in line
     }

@@ -35,7 +35,7 @@ async def test_proposed_scopes_reach_guide_and_a_run(serve, github, slack, model
     assert "`shop/basket/**` (1 file)" in proposal.text and "Review in pairs: no code" in proposal.text
 
     await ana.click(proposal, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     assert github.changed_paths(github.pull(1)) == [CONFIG]
     config = github.git("show", f"{github.pull(1).branch}:{CONFIG}")
     assert config.splitlines() == ["# Ours", "scopes:", f'  {CARTS}: ["shop/basket/**"]', f"  {REVIEWS}: []"]

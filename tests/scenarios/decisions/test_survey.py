@@ -114,7 +114,7 @@ async def test_a_survey_goes_from_nothing_to_merged_records(serve, gitea, slack,
     assert f"They stand in {mail[:8]}" in reading.text and "Never ask for a reason" in str(reading.body["system"])
 
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     [pull] = gitea.pulls
     assert gitea.git("diff", "--name-only", f"main...{pull.branch}").split() == [FIRST, SECOND, THIRD]
     first, second, third = (gitea.git("show", f"{pull.branch}:{path}") for path in (FIRST, SECOND, THIRD))
@@ -126,7 +126,7 @@ async def test_a_survey_goes_from_nothing_to_merged_records(serve, gitea, slack,
     edit(gitea, pull.branch, "a catalog and carts", "a catalog, carts and mail", SECOND)
     await thread.wait_for("a catalog, carts and mail")  # A signature covers each record, and not only the first.
     await ana.click(draft, "Approve")
-    await thread.wait_for("It is Accepted")
+    await thread.wait_for("Accepted · approved by Ana")
     await ana.click(draft, "Publish")
     await eventually(lambda: logged(bot, "published") == 2)
     assert "Accepted" in gitea.git("show", f"{pull.branch}:{THIRD}")

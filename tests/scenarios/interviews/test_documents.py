@@ -43,7 +43,7 @@ async def test_the_agent_reads_the_rules_and_the_old_record_is_superseded(bot, r
     assert all(words in model.requests[0].text for words in ("Use no cache.", "Add no new services.", "conflicts"))
     await ana.click(summary, "Approve")
     await ana.click(summary, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     [branch] = branches(repo)
     assert git(repo, "diff", "--numstat", "main", branch, "--", "doc/adr/0012-render-pages.md").split()[1] == "1"
     assert "0013-cache-product-pages-in-redis.md" in git(repo, "show", f"{branch}:doc/adr/0012-render-pages.md")
@@ -71,7 +71,7 @@ async def test_revising_and_approving(bot, model, ana, ben, cy, admin):
 
     await ben.click(second, "Revise")
     await ben.submit(await ben.modal(), {"What should change": "Use the CDN"})
-    assert "Proposed" in (await thread.wait_for("version 3 ·")).text
+    assert "Proposed" in (await thread.wait_for("· version 3")).text
     await thread.card_says("Waiting for Ana or Cy")
     assert not second.now.buttons
 
@@ -86,9 +86,9 @@ async def test_a_changed_answer_clears_the_approval(bot, repo, model, ana, ben):
     await ben.click(await thread.wait_for("chosen by Ben"), "Change answer")
     await ben.submit(await ben.modal(), {"New answer": "2 "})
     await thread.wait_for("needs approving again")
-    await thread.wait_for("version 1 · Proposed")
+    await thread.until(lambda: "\nProposed\n[Approve]" in draft.now.text, "the approval taken back")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     published = git(repo, "diff", "main", *branches(repo))
     assert "Search results" in published and "approved by" not in published
 
@@ -155,19 +155,19 @@ async def test_publishing_gives_one_branch_and_one_pull_request(serve_for_host, 
     await asyncio.gather(ana.click(draft, "Publish"), ana.click(draft, "Publish"))
     await supply(ben, await thread.wait_for("I need access to push"), "a-read-only-token")
     await supply(ben, await thread.wait_for("was rejected"), host.token)
-    assert f"{host.origin}/acme/shop/pull/7" in (await thread.wait_for("Open the pull request")).links
+    assert f"{host.origin}/acme/shop/pull/7" in (await thread.wait_for("published pull request 7")).links
     await ana.click(draft, "Publish")
     await ana.private_note("published already")
     [branch] = branches(remote)
     assert git(remote, "diff", "--name-only", "main", branch).split() == [
         "docs/decisions/0002-cache-product-pages-in-redis.md"
     ]
-    assert github[0]["title"].startswith("ADR 2") and len(thread.saying("published the branch")) == 1
+    assert github[0]["title"].startswith("ADR 2") and len(thread.saying("🚀")) == 1
 
     commit(remote, {"REVIEW.md": "Ben's note\n"}, branch=branch)
     await ana.say(thread, "Make it one minute")
     await ana.click(await thread.wait_for("What changed"), "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     assert branches(remote) == [branch] and len(github) == 1 and git(remote, "rev-parse", "main") == main
     assert "Ben's note" in git(remote, "show", f"{branch}:REVIEW.md")
     await ana.click(thread.saying("What changed")[0], "Approve")
@@ -183,7 +183,7 @@ async def test_a_session_on_a_package_writes_to_its_log(serve_for_host, host, gi
     thread = await ana.start(f"dev {host.origin}/acme/shop/tree/main/api add a cache")
     await supply(ben, await thread.wait_for("I need access to read"), host.token)
     await ana.click(await thread.wait_for("ADR 13"), "Publish")
-    await thread.wait_for("Open the pull request")
+    await thread.wait_for("published pull request 7")
     assert all(path in model.requests[0].text for path in ("`docs/adr/0040-a.md`", "`api/adr/0012-pages.md`"))
     record = git(remote, "show", f"{branches(remote)[0]}:api/adr/0013-cache-product-pages-in-redis.md")
     assert "/blob/" not in record and "unverified" not in record
@@ -220,7 +220,7 @@ async def test_a_crash_while_publishing_gives_one_branch(serve, repo, slack, mod
     await eventually(lambda: list((repo / ".git/refs/heads").glob("codeplot/*")))
     await bot.kill()
     await bot.start()
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     [branch] = branches(repo)
     assert git(repo, "rev-list", "--count", f"main..{branch}").strip() == "1"
 
@@ -247,8 +247,8 @@ async def test_a_token_that_can_push_but_not_propose_still_gives_a_link(serve_fo
     await supply(ben, await thread.wait_for("I need access to read"), "a-contents-only-token")
     await ana.click(await thread.wait_for("ADR 1"), "Publish")
     request = await thread.wait_for("I need access to open a pull request")
-    assert "/compare/" in str(thread.saying("published the branch")[0].links) and "Use SSH" not in request.buttons
+    assert "/compare/" in str(thread.saying("🚀")[0].links) and "Use SSH" not in request.buttons
     await ana.click(thread.saying("version 1")[0], "Publish")
     await ana.private_note("Publishing waits for the request")
     await supply(ben, request, host.token)
-    await thread.wait_for("Open the pull request")
+    await thread.wait_for("published pull request 7")

@@ -212,7 +212,7 @@ async def test_asking_again_after_a_draft_takes_back_no_decision(bot, model, ana
     await thread.wait_for("ADR 1")
     await ana.say(thread, "hmm, no")
     await ana.click(await thread.wait_for("What should change?"), "1 ")
-    assert "2 answers" in (await thread.wait_for("version 2 ·")).text
+    assert "2 answers" in (await thread.wait_for("· version 2")).text
 
 
 async def test_what_can_have_no_effect_yet_is_said_so(bot, slack, model, ana, ben, admin):

@@ -63,16 +63,16 @@ async def test_one_issue_is_opened_and_kept_up_to_date(request, serve, model, an
     forge.edit_issue(issue.number, "Ben takes this.\n\n" + issue.body.replace("- [ ]", "- [x]"))
     model.script(adr(decision="Keep each page for an hour."))
     await ana.say(thread, "Make it an hour")
-    await ana.click(await thread.wait_for("version 2 ·"), "Hand off")
+    await ana.click(await thread.wait_for("· version 2"), "Hand off")
     await thread.wait_for("up to date")
     [issue] = forge.list_issues()
     assert all(part in issue.body for part in ("Ben takes this.", "- [x]", "an hour")) and "everyone" not in issue.body
     assert "People have edited" not in issue.body
 
     forge.edit_issue(issue.number, issue.body.replace("makes no query", "may make any query"))
-    await ana.click(await thread.wait_for("version 2 ·"), "Approve")
-    await thread.wait_for("It is Accepted")
-    await ana.click(await thread.wait_for("version 2 ·"), "Hand off")
+    await ana.click(await thread.wait_for("· version 2"), "Approve")
+    await thread.wait_for("Accepted · approved by Ana")
+    await ana.click(await thread.wait_for("· version 2"), "Hand off")
     await thread.wait_for("up to date", count=2)
     [issue] = forge.list_issues()
     assert re.search(r"(?s)not their edits.*Approved by Ana.*may make any query", issue.body)
@@ -183,7 +183,7 @@ async def test_a_deleted_message_is_not_handed_off_and_what_was_posted_is_named(
     model.script(adr(decision="Initech gets a cache."))
     model.always(text("I will redraft."))
     said = await ben.say(thread, "We are buying Initech")
-    draft = await thread.wait_for("version 2 ·")
+    draft = await thread.wait_for("· version 2")
     await ana.click(draft, "Hand off")
     await thread.wait_for(HANDED_OFF)
     await ben.delete(said.message)
@@ -209,7 +209,7 @@ async def test_a_public_issue_is_asked_for_first_and_has_no_private_words(serve,
 
     model.script(adr())
     await ana.say(thread, "Leave that out")
-    await ana.click(await thread.wait_for("version 2 ·"), "Hand off")
+    await ana.click(await thread.wait_for("· version 2"), "Hand off")
     await thread.wait_for(HANDED_OFF)
     [issue] = shop.list_issues()
     assert "1 guard not listed here" in issue.body and SECRET not in issue.body and "redis-client" not in issue.body

@@ -47,13 +47,13 @@ async def test_the_house_style_from_briefing_to_pull_request(serve, github, slac
 
     model.script(call("submit_adr", revises=["consequences"], consequences=["Prices can be a minute old."], title="X"))
     await ana.say(thread, "make it a minute")
-    second = await thread.wait_for("version 2 ·")
+    second = await thread.wait_for("· version 2")
     assert "-- Prices can be five minutes old.\n+- Prices can be a minute old." in second.text
     assert "Cache product pages in Redis" in second.text and "Renamed" not in second.text
 
     await ana.click(second, "Approve")
     await ana.click(second, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     pull = github.pull(1)
     assert sorted(github.changed_paths(pull)) == sorted([RECORD, *FOLDER])
     assert "1. Add the cache." in pull.body and "Approved by Ana." in pull.body
@@ -97,7 +97,7 @@ async def test_replies_to_a_review_confirm_as_the_draft_that_they_publish_does(
     thread = await ana.start(f"dev {github.clone_url} add a cache", slack.private)
     await supply(ana, await thread.wait_for("I need access to read"), github.token)
     await ana.click(await thread.wait_for("version 1"), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     github.comment("ben", "That is too long.")
     await ana.click(await thread.wait_for("That is too long."), "Address")
     assert asks_for_confirmation(await thread.wait_for("which also publishes version 2"))
@@ -129,7 +129,7 @@ async def test_a_first_record_with_checked_reasons_and_a_filled_template(serve, 
     accepted = await thread.wait_for("Accepted · approved by")
     assert "[Approve]" not in accepted.text
     await ana.click(accepted, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     pull = github.pull(1)
     assert "## Summary\n\nPages are cached." in pull.body and "## Ticket\n\nThere is none.\n\n<details>" in pull.body
     assert "\n\nPages were slow.\n" in github.git("log", "-1", "--format=%B", pull.branch)

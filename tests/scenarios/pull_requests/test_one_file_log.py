@@ -30,16 +30,16 @@ async def test_two_threads_and_a_colleague_add_to_one_log(bot, github, model, an
     assert list_headings(github, github.pull(3).branch)[-1] == "## D-004: Cache searches"
 
     await ana.click(first_draft, "Approve")
-    await first.wait_for("It is Accepted")
+    await first.wait_for("Accepted · approved by Ana")
     await ana.click(first_draft, "Publish")
-    await first.wait_for("published the branch", count=2)
+    await first.wait_for("🚀", count=2)
     github.merge(1)
     await first.card_says("merged")
     assert "Proposed" not in github.git("show", f"main:{LOG}")
 
     await second.wait_for("Press Publish to bring the branch up to date")
     await ana.click(second_draft, "Publish")
-    await second.wait_for("published the branch", count=2)
+    await second.wait_for("🚀", count=2)
     github.merge(3)
     await second.card_says("merged")
     assert list_headings(github, "main") == [
@@ -58,14 +58,14 @@ async def test_a_reviewers_title_outlasts_a_new_number_and_a_revision(bot, githu
     edit(github, branch, "each rendered", "every", LOG)
     github.commit({LOG: f"{START}\n## D-002: Use Rust\n\n**Decision:** So.\n\n**Why:** Speed.\n"})
     await ana.click(await thread.wait_for("Another record has taken the number"), "Renumber")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     assert list_headings(github, branch)[1:] == ["## D-002: Use Rust", "## D-003: Cache pages"]
 
     edit(github, branch, "Cache pages", "Cache product pages", LOG)
     model.script(adr(title="Cache pages", decision=f"{DECISION} A new price drops it."))
     await ana.say(thread, "Say what a new price does")
-    await ana.click(await thread.wait_for("version 2 ·"), "Publish")
-    await thread.wait_for("published the branch", count=3)
+    await ana.click(await thread.wait_for("· version 2"), "Publish")
+    await thread.wait_for("🚀", count=3)
     github.merge()
     assert list_headings(github, "main")[1:] == ["## D-002: Use Rust", "## D-003: Cache product pages"]
     assert "A new price drops it." in github.git("show", f"main:{LOG}")

@@ -43,7 +43,7 @@ def proposed(github, number=1):
 async def revise_and_publish(thread, model, ana, version, **fields):
     model.script(adr(**{"decision": DECISION, **fields}))
     await ana.say(thread, "Please revise it")
-    await ana.click(await thread.wait_for(f"version {version} ·"), "Publish")
+    await ana.click(await thread.wait_for(f"· version {version}"), "Publish")
 
 
 async def test_numbers_are_free_and_one_that_is_taken_is_renumbered(bot, github, model, ana):
@@ -57,7 +57,7 @@ async def test_numbers_are_free_and_one_that_is_taken_is_renumbered(bot, github,
     github.commit({"docs/decisions/0001-use-sqlite.md": "# 1. Use SQLite\n\n## Status\n\nAccepted\n"})
     taken = await thread.wait_for("Another record has taken the number")
     await ana.click(taken, "Renumber")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     assert proposed(github) == [RECORD.replace("0001", "0004")]
     assert "Keep every product page" in github.git("show", f"{github.pull().branch}:{proposed(github)[0]}")
     await eventually(lambda: not taken.now.buttons)
@@ -74,7 +74,7 @@ async def test_a_ticket_from_early_in_a_long_thread_leads_the_subject(serve, git
     for words in ["this is SHOP-41", *(f"remark {number}" for number in range(12))]:
         await ana.say(thread, f"aside: {words}")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     assert github.git("log", "-1", "--format=%s", github.pull().branch).startswith("SHOP-41: ")
 
 
@@ -117,7 +117,7 @@ async def test_peoples_edits_outlive_a_rename_a_conflict_and_the_merge(bot, gith
     text = github.git("show", f"{pull.branch}:{RECORD}") + "\n"
     github.commit({RECORD: None, renamed: text.replace("each rendered", "every")}, pull.branch)
     await revise_and_publish(thread, model, ana, 2, consequences=["Prices can be old."])
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     record = github.git("show", f"{pull.branch}:{renamed}")
     assert proposed(github) == [renamed] and "Keep every product page" in record and "Prices can be old." in record
     assert pull.title == "Ben's title" and "Ben was here." in pull.body
@@ -130,14 +130,14 @@ async def test_peoples_edits_outlive_a_rename_a_conflict_and_the_merge(bot, gith
     model.script(
         adr(decision=DECISION.replace("five minutes", "two minutes at most"), consequences=["Prices can be old."])
     )
-    await ana.click(thread.saying("version 3 ·")[0], "Publish")
+    await ana.click(thread.saying("· version 3")[0], "Publish")
     await thread.wait_for("Nothing was pushed")
-    fourth = await thread.wait_for("version 4 ·")
+    fourth = await thread.wait_for("· version 4")
     assert (
         "after five minutes at most" in model.requests_of("Architect")[-1].last and github.tip_of(pull.branch) == theirs
     )
     await ana.click(fourth, "Publish")
-    await thread.wait_for("published the branch", count=3)
+    await thread.wait_for("🚀", count=3)
     wanted = "Keep every product page in Redis. It expires after two minutes at most."
     assert wanted in github.git("show", f"{pull.branch}:{renamed}")
 
@@ -193,7 +193,7 @@ async def test_renumbering_takes_in_the_base_so_that_the_index_merges(bot, githu
     index += "- [Use SQLite](0002-use-sqlite.md)\n"
     github.commit({f"{folder}/README.md": index, f"{folder}/0002-use-sqlite.md": record.format("2. Use SQLite")})
     await ana.click(await thread.wait_for("has taken the number"), "Renumber")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     github.merge()
     ours = "- [Cache product pages in Redis](0003-cache-product-pages-in-redis.md)"
     assert github.git("show", f"main:{folder}/README.md") == index + ours

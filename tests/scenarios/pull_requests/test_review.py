@@ -49,7 +49,7 @@ async def review_and_merge(forge, model, ana, ben, between_steps=nothing):
     assert not any("It is one minute now." in each for each in forge.said())
     await between_steps()
 
-    await ana.click(await thread.wait_for("version 2 ·"), "Publish")
+    await ana.click(await thread.wait_for("· version 2"), "Publish")
     await between_steps()
     await thread.wait_for("These replies are posted")
     assert "Keep every rendered page in Redis. It expires after one minute." in forge.git("show", f"{branch}:{RECORD}")
@@ -119,10 +119,10 @@ async def test_an_outsiders_comment_goes_only_if_picked_and_a_link_is_read(serve
     forge.comment("ben", "Name the owner.", requests_changes=True)
     await thread.card_says("changes requested")
     await thread.wait_for("Name the owner.")
-    assert len(thread.saying("published the branch")) == 1 and len(thread.saying("new comment")) == 2
+    assert len(thread.saying("🚀")) == 1 and len(thread.saying("new comment")) == 2
 
     model.script(text("I have read it."))
-    [url] = thread.saying("published the branch")[0].links
+    [url] = thread.saying("🚀")[0].links
     await (await ana.start(f"dev {url} is this right?")).wait_for("I have read it.")
     assert "Name the owner." in model.requests[-1].text and f"+{DECISION}" in model.requests[-1].text
 
@@ -266,6 +266,6 @@ async def test_a_run_follows_its_pull_request_and_keeps_what_people_pushed(serve
     model.script(call("edit_file", path="notes.txt", old="line 8", new="the end"), finish("Mended."), role="Forge")
     await ana.click(await thread.wait_for("tests failed"), "Address")
     await ana.click(await thread.wait_for("Mended."), "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     notes = github.git("show", f"{github.pull().branch}:notes.txt")
     assert notes.startswith("Ben's line") and notes.endswith("the end")

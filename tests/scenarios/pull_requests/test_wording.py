@@ -29,12 +29,12 @@ async def test_an_outdated_subject_or_commit_body_is_not_published(
     await supply(ana, await thread.wait_for("I need access to read"), github.token)
     await thread.wait_for("version 1")
     await ana.say(thread, "change it")
-    second = await thread.wait_for("version 2 ·")
+    second = await thread.wait_for("· version 2")
     if "rejection" in revision:
         await ana.click(second, "Approve")
         await thread.wait_for("rejected version 2")
     await ana.click(second, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
 
     pull = github.pull(1)
     message = github.git("log", "-1", "--format=%B", pull.branch)
@@ -54,7 +54,7 @@ async def test_the_models_own_rejection_is_published_in_its_own_words(serve, git
     await ana.click(draft, "Approve")
     await thread.wait_for("rejected version 1")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
 
     pull = github.pull(1)
     message = github.git("log", "-1", "--format=%B", pull.branch)
@@ -75,7 +75,7 @@ async def test_a_record_that_was_edited_on_its_branch_is_not_called_checked(serv
     await ana.click(await thread.wait_for("has changed"), "Approve")
     await thread.wait_for("does not have this approval yet")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     assert "No second reader has read the edit" in github.pull().body
 
 

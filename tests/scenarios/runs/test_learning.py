@@ -168,7 +168,7 @@ async def test_a_reviewers_rule_is_kept_on_a_click(serve, github, slack, forge, 
     thread = await ana.start(f"run {github.clone_url} write release notes")
     await supply(ana, await thread.wait_for("I need access to read"), github.token, Reach="This channel")
     await ana.click(await thread.wait_for("All done."), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     github.comment("ben", "Never mind the typo.")
     plain = await thread.wait_for("Never mind the typo.")
     assert plain.buttons == ["Address"]

@@ -26,7 +26,7 @@ def change(old, new, path=CACHE):
 async def publish(person, thread, summary):
     result = await thread.wait_for(summary)
     await person.click(result, "Publish")
-    await thread.wait_for("published the branch", after=result)
+    await thread.wait_for("🚀", after=result)
 
 
 @pytest.mark.timeout(600)

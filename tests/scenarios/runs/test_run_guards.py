@@ -66,7 +66,7 @@ async def test_what_the_agent_writes_and_runs_is_kept_and_real_secrets_stay_hidd
     assert "postgres:postgres@db" in approval.text and "guest99" in approval.text
     await ana.click(approval, "Approve")
     await ana.click(await thread.wait_for("Done: success"), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     _, output, refusals, read = [request.last for request in model.requests_of("Forge")]
     assert MADE_UP in output and 'TOKEN = "[redacted]"' in output and "test-token-123" in read
     assert refusals.count("holds a secret") == 2 and "q7Zk2" not in model.requests[-1].text

@@ -124,7 +124,7 @@ async def test_build_this_plan_survives_losing_its_checkouts(shell_bot, repo, fo
     assert "+PAGE_SIZE = 50" in (await thread.file("changes.diff")).text
     await thread.wait_for("Tasks: 1 of 1 completed")
     await ana.click(result, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     branch = git(repo, "branch", "--list", "codeplot/*").strip()
     assert git(repo, "diff", "--name-only", "main", branch).split() == ["check.sh", "made.txt", VIEWS]
     assert len(thread.saying(ASKS)) == 0 and len(thread.saying("Approved by Ana")) == 1

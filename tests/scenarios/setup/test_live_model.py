@@ -47,7 +47,7 @@ async def test_an_interview_loses_no_word_on_any_platform(serve, model, ana, pro
     await ana.click(await thread.wait_for("Which reads", after=answer), "1 ")
     await thread.wait_for("version 1", after=await thread.wait_for("Product pages it is."))
     await ana.say(thread, "Make it a minute. Is that safe?")
-    await thread.wait_for("version 2 ·", after=await thread.wait_for("Yes, a minute is safe."))
+    await thread.wait_for("· version 2", after=await thread.wait_for("Yes, a minute is safe."))
     await thread.card_says("$0.0")
     await ana.say(thread, "status")
     await thread.wait_for("of a budget of 800,000 tokens")

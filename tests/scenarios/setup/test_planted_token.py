@@ -102,7 +102,7 @@ async def test_no_token_is_found_anywhere(serve_for_host, database_url, host, ap
     await thread.wait_for("Noted.")
     await ana.say(thread, "draft")
     await ana.click(await thread.wait_for("ADR 1"), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     await ben.command(f"credentials add {TYPED}")
     await ben.command(f"dev https://ben:{TYPED}@github.com/acme/shop do it")
 

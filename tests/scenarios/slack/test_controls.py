@@ -104,7 +104,7 @@ async def test_a_channel_has_its_own_repository_folder_and_autonomy(serve, slack
     model.script(adr())
     thread = await ana.start("dev CI/CD is slow")
     await ana.click(await thread.wait_for("ADR 1"), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     assert "Ana: CI/CD is slow" in model.requests[0].text
     await (await ana.start("run")).card_says("autonomy 7")
     await (await ana.start("dev", slack.private)).card_says("shop @")

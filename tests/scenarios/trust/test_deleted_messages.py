@@ -63,7 +63,7 @@ async def test_a_draft_that_drew_on_it_is_withdrawn_and_what_is_published_stays(
     said = await ben.say(thread, "We are buying Initech")
     first = await thread.wait_for("version 1")
     await ana.click(first, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     await ana.say(thread, "pause")
     await ben.delete(said.message)
     assert github.pull().number and "stays there" in (await thread.wait_for("Ben deleted a message")).text
@@ -71,8 +71,8 @@ async def test_a_draft_that_drew_on_it_is_withdrawn_and_what_is_published_stays(
     await ana.private_note("withdrawn")
 
     await ana.say(thread, "resume")
-    await ana.click(await thread.wait_for("version 2 ·"), "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await ana.click(await thread.wait_for("· version 2"), "Publish")
+    await thread.wait_for("🚀", count=2)
     assert "Initech" not in github.pull().body + github.git("diff", f"main...{github.pull().branch}")
 
 

@@ -94,7 +94,7 @@ async def test_private_words_are_not_published_to_a_public_repository(serve, git
     model.script(adr(decision="We cache pages, as an exception to arch:1.", amends=["arch:1"]), role="Architect")
     await ana.say(thread, "Leave its words out")
     await ana.click(await thread.wait_for("version 2"), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     assert "quotes a private record" in github.pull().body
 
     agreeable(model)
@@ -106,7 +106,7 @@ async def test_private_words_are_not_published_to_a_public_repository(serve, git
     model.script(finish("Carts are kept in Redis."), role="Forge")
     await ana.say(run, "Leave its words out")
     await ana.click(await run.wait_for("Carts are kept in Redis."), "Publish")
-    await run.wait_for("published the branch")
+    await run.wait_for("🚀")
     assert "1 guard checked: 1 finding" in github.pull(2).body
 
     published = github.git("log", "--patch", "--branches=codeplot/*", "--not", "main") + str(github.pulls)

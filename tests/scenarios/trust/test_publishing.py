@@ -46,7 +46,7 @@ async def test_a_repository_that_has_become_public_is_not_pushed_to_unasked(serv
     await eventually(lambda: confirmation(draft))
     assert "codeplot/" not in github.git("branch")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
 
 
 async def test_what_is_posted_commands_and_notifies_nobody(serve, github, model, ana):
@@ -72,7 +72,7 @@ async def test_peoples_words_are_fenced_in_the_description(serve, github, model,
     await thread.wait_for("Which reads")
     await ben.say(thread, "Checkout, which closes #7")
     await ana.click(await thread.wait_for("version 1"), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     assert "`Checkout, which closes #7`" in github.pull().body
 
 

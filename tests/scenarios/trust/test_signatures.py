@@ -42,7 +42,7 @@ async def test_approvers_see_a_pushed_change_before_they_sign(serve, github, mod
     await ana.click(change, "Approve")
     await thread.wait_for("does not have this approval yet")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     assert new in on_branch(github) and "Accepted" in on_branch(github)
     assert new in github.pull().body and DECISION not in github.pull().body
     assert new in await remembered(model, ana, github)
@@ -70,7 +70,7 @@ async def test_whitespace_and_a_new_number_keep_the_signatures(serve, github, mo
     tidied = f"{title.replace('1', '7')}\n{rest.replace('Redis. It', 'Redis.  It')}\n"
     github.commit({RECORD: None, renamed: tidied}, github.pull().branch)
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     assert "Accepted" in on_branch(github, renamed) and not logged(bot, "record_edited")
 
 
@@ -80,7 +80,7 @@ async def test_a_change_that_is_merged_is_told_and_remembered(serve, github, mod
     thread, draft = await publish_a_record(github, model, ana)
     await ana.click(draft, "Approve")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     if not is_seen_before_the_merge:
         await bot.stop()
     edit(github, github.pull().branch, DECISION, OPPOSITE)
@@ -105,14 +105,14 @@ async def test_a_second_decision_is_a_second_record(serve, github, model, ana, t
     thread, draft = await publish_a_record(github, model, ana)
     await ana.click(draft, "Approve")
     await ana.click(draft, "Publish")
-    await thread.wait_for("published the branch", count=2)
+    await thread.wait_for("🚀", count=2)
     github.merge()
     first = github.git("show", f"main:{RECORD}")
     if is_merge_seen:
         await thread.wait_for("was merged")
     model.script(adr(title=title, decision="Results of a search are held for ten seconds."))
     await ana.say(thread, "now write the second one")
-    second = await thread.wait_for("version 2 ·")
+    second = await thread.wait_for("· version 2")
     await ana.click(second, "Approve")
     await ana.click(second, "Publish")
     await eventually(lambda: logged(bot, "published") == 3)
@@ -132,7 +132,7 @@ async def test_a_second_decision_does_not_take_the_place_of_a_revision_of_the_me
     model.script(adr(decision=DECISION.replace("five", "ten")), adr(title="Cache searches", decision="For a second."))
     for version in (2, 3):
         await ana.say(thread, "Next")
-        await ana.click(await thread.wait_for(f"version {version} ·"), "Publish")
+        await ana.click(await thread.wait_for(f"· version {version}"), "Publish")
         await eventually(lambda count=version: logged(bot, "published") == count)
     assert github.changed_paths(github.pull(2)) == [RECORD]
     assert github.changed_paths(github.pull(3)) == ["docs/decisions/0002-cache-searches.md"]
@@ -144,7 +144,7 @@ async def test_a_prd_that_was_merged_unsigned_is_not_remembered_as_approved(serv
     thread = await ana.start(f"pm {github.clone_url} wish lists")
     await supply(ana, await thread.wait_for("I need access to read"), github.token)
     await ana.click(await thread.wait_for("version 1"), "Publish")
-    await thread.wait_for("published the branch")
+    await thread.wait_for("🚀")
     github.merge()
     await thread.wait_for("was merged")
     assert "nobody approved" in await remembered(model, ana, github)
