@@ -7,9 +7,11 @@ from bot.documents.description import write_description
 from bot.documents.filling import list_open_questions
 from bot.documents.kinds import get_document_kind
 from bot.documents.placement import Placement, Rendered, Style
+from bot.documents.prose import format_code
 from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
 from bot.repository.pull_requests.request_template import TemplateAnswers, complete_template
+from bot.repository.reading.snapshot import Snapshot
 from bot.repository.tree import Files
 from bot.wording import format_count
 
@@ -32,6 +34,7 @@ async def render_document(
         folder_setting = None
         record = record.model_copy(update={"repo": record.repo.model_copy(update={"folder": None})})
     rendered = await kind.write(doc, record, tree, Placement(folder_setting, style, taken, path))
+    rendered = await _leave_out_symlinks(rendered, tree)
     parts = write_description(doc, record, kind.gist(doc), rendered)
     description = ""
     if style == "house" or parts.template or rendered.left_out:
@@ -39,6 +42,17 @@ async def render_document(
         opening = complete_template(parts.template, TemplateAnswers(what=parts.opening, only_documentation=True))
         description = "\n\n".join(filter(None, [opening, parts.folded, *notes])) + "\n"
     return replace(rendered, pull_request=parts, description=description)
+
+
+async def _leave_out_symlinks(rendered: Rendered, tree: Files | None) -> Rendered:
+    """Drop the edit to an index or a word list that is a symbolic link, which would stop the whole commit."""
+    _, *others = rendered.files
+    if not others or not isinstance(tree, Snapshot):
+        return rendered
+    links = sorted(set(others).intersection(await tree.list_symlinks()))
+    files = {path: data for path, data in rendered.files.items() if path not in links}
+    remarks = [f"{format_code(path)} was not updated: it is a link to another file." for path in links]
+    return replace(rendered, files=files, remarks=(*rendered.remarks, *remarks))
 
 
 def summarise_document(doc: Document, record: DocumentFacts) -> str:

@@ -90,6 +90,10 @@ class Snapshot:
         rows = (await self.read_entries()).items()
         return sorted(decode_path(path) for path, row in rows if row.mode == objects.SUBMODULE)
 
+    async def list_symlinks(self) -> list[str]:
+        rows = (await self.read_entries()).items()
+        return [decode_path(path) for path, row in rows if row.mode == objects.SYMLINK]
+
     async def read(self, path: str) -> bytes:
         path = clean_path(path)
         missing = NoSuchFile(f"There is no file `{path}` in {self.repo.name}.")

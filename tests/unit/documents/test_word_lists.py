@@ -1,10 +1,16 @@
 """A record's new words go into the list that its repository's spell checker accepts."""
 
+from pathlib import Path
+
 import pytest
 
 from bot.documents.adr.instructions import build_adr_instructions
 from bot.documents.conventions.finding import discover_convention
-from tests.unit.documents.samples import Files
+from bot.documents.rendering import render_document
+from bot.repository.reading.snapshot import Snapshot
+from bot.repository.repo import Repo
+from tests.fakes.git_repos import git, make_repository
+from tests.unit.documents.samples import Files, adr, record_of
 from tests.unit.documents.test_house_style import TWO, house
 
 WORDS = ["Redis", "CDN"]
@@ -53,3 +59,13 @@ async def test_a_list_that_is_not_text_is_left_alone_and_said():
     result = await house(TWO | {".spelling": bytes(range(256))}, new_words=WORDS)
     assert list(result.files) == [result.path]
     assert "`.spelling` was not given this record's words" in result.remarks[0]
+
+
+async def test_a_list_that_is_a_symbolic_link_is_left_alone_and_said(tmp_path):
+    repo = tmp_path / "shop"
+    make_repository(repo, TWO | {"words.txt": "API\n", ".spelling": Path("words.txt")})
+    tree = Snapshot(Repo(url=str(repo)), git(repo, "rev-parse", "main"), "main", repo / ".git")
+    doc = adr(new_words=WORDS)
+    result = await render_document(doc, await record_of(doc, Files()), tree, None, "house")
+    assert list(result.files) == [result.path]
+    assert result.remarks == ("`.spelling` was not updated: it is a link to another file.",)
