@@ -143,7 +143,7 @@ class Document(Content):
     )
     to_check: Texts = Field(
         [],
-        description="For the pull request: up to three short notes for the reviewer, such as a finding with its "
+        description="For the pull request: up to two short notes for the reviewer, such as a finding with its "
         "evidence and what you suggest. No general advice.",
     )
     not_verified: Texts = Field(

@@ -79,7 +79,7 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             lines.append(f"- The header's “{field.name}”: `sections`, {need}, a few words such as “{field.example}”")
     if not convention.layout.has_place_for(SCOPE):
         lines.append(
-            "The header has no field for `applies_to`, so name its main paths in the text, where that is natural."
+            "The header has no field for `applies_to`, so name its main paths in the text, if that is natural."
         )
     if convention.layout.says_because:
         lines.append('Where it says "Good, because" and "Bad, because", give one point a bullet, on its true side.')
@@ -131,7 +131,7 @@ def _describe_first_place(convention: Convention) -> str:
     if convention.is_folder_open:
         lines.append(
             "A first record sets the place for all later ones. If you have seen a better one, name it in `folder`, "
-            "ending in `decisions` or `adr`, and in `markup`."
+            "ending in `decisions` or `adr`. Set `markup` to that of the other documents, such as the README."
         )
     if lines:
         lines.append(
