@@ -38,7 +38,7 @@ def write_description(doc: Document, record: DocumentFacts, gist: str, rendered:
         room -= sum(len(item.split()) + 1 for item in shown)
         if rest := items[len(shown) :]:
             overflow.append((f"{title}, continued", _format_bullets(rest)))
-            shown.append(f"{len(rest)} more, folded below.")
+            shown.append(f"{len(rest)} more, folded below." if shown else "See the folded list below.")
         if len(shown) == 1:
             opening.append(f"**{title}:** {shown[0]}")
         elif shown:

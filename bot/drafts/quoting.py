@@ -100,6 +100,16 @@ def check_reasons(
     return checked, problems
 
 
+def check_deciders(names: Sequence[str], team_words: Sequence[TeamWords]) -> list[str]:
+    """Report each name of a decider that no teammate wrote or confirmed."""
+    texts = [remove_quoted_lines(words.text) for words in team_words]
+    return [
+        f"`decided_by` has “{clip_to_line(name, 100)}”, whom no teammate named. Copy the names, or leave it out."
+        for name in names
+        if not any(find_whole_sentences(name, text) for text in texts)
+    ]
+
+
 def _find_fault_in_said(alternative: Alternative, texts: Sequence[str]) -> str:
     if not alternative.said:
         return ""

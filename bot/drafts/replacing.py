@@ -12,7 +12,7 @@ from bot.documents.schema import Document, Text, Texts
 from bot.wording import clip_to_line
 from storage.values import Json
 
-_NOT_PROSE = frozenset({"said", "quote", "slug", "repository"})
+_NOT_PROSE = frozenset({"said", "quote", "slug", "repository", "decided_by"})
 _TEXT_VALIDATOR = get_args(Text)[1]
 _TEXT_LIST = get_args(Texts)[0]
 _LAST_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\Z", re.MULTILINE)
@@ -139,12 +139,9 @@ def _compile_passage(passage: str) -> re.Pattern[str]:
 
 def _trim_new_text(replacement: Replacement) -> str:
     """Drop the whitespace that both passages have at an end, since the text keeps its own there."""
-    new = replacement.new
-    if replacement.old[0].isspace():
-        new = new.lstrip()
-    if replacement.old[-1].isspace():
-        new = new.rstrip()
-    return new
+    old = replacement.old
+    new = replacement.new.removeprefix(old.removesuffix(old.lstrip()))
+    return new.removesuffix(old.removeprefix(old.rstrip()))
 
 
 def _close_gap(before: str, after: str) -> str:

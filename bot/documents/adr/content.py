@@ -179,6 +179,7 @@ class Adr(Document):
         "Always give it: those who change these files are shown the record.",
     )
     decided_on: date | None = Field(None, description="Only if the team named the very day. It dates the record.")
+    decided_by: Texts = Field([], description="Only if a teammate said who decided: those names, as they were written.")
     revisit: Text = Field(
         "",
         description='When to look at this again, as the end of the sentence "Revisit this …": "if pages '

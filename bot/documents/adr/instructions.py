@@ -168,7 +168,8 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
     lines = []
     if not roles & {"alternatives", "options"}:
         lines.append(
-            f"- `rejected_alternatives`: {no_heading} If they add none, write “Alternatives considered” in `sections`. "
+            f"- `rejected_alternatives`: {no_heading} If they add none, end `context` with a list of the options, "
+            "each with a bold label, or, if they need a paragraph each, write “Alternatives considered” in `sections`. "
             "Call each by the words of its `option`, and say why it lost in the words of its `reason`: Codeplot "
             "lists each one whose name or reason your text lacks."
         )

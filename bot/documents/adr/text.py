@@ -17,6 +17,7 @@ from bot.documents.adr.reasons import explains_alternative, is_comparison, list_
 from bot.documents.adr.sections import ArrangedSection, arrange_sections
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
+from bot.documents.conventions.learning_headings import OUTCOMES
 from bot.documents.filling import load_macros, write_log, write_references
 from bot.documents.placement import Style
 from bot.documents.prose import ModelText, escape_markdown, format_code
@@ -58,6 +59,7 @@ class AdrText:
         self._record = record
         self._convention = convention
         self._related = related
+        self._deciders = doc.decided_by or record.deciders
         self._manner = convention.writer
         self._is_house = style == "house"
         self._layout = add_missing_fields(
@@ -78,12 +80,14 @@ class AdrText:
             layout=self._layout,
             is_house=self._is_house,
             written=written,
+            has_written_outcomes=not written.isdisjoint(OUTCOMES),
             unexplained_alternatives=self._unexplained,
             analysis_note=write_analysis_note(doc.rejected_alternatives),
             word_reason=partial(word_reason, doc=doc, says_because=self._layout.says_because),
             says_revisit=self._says_when_to_revisit(),
             revisit_sentence=write_revisit_sentence(doc.revisit),
             roles=self._roles,
+            deciders=self._deciders,
             describes_rejected_proposal=bool(record.rejection) and not doc.rejection_text,
             words=self._facts.words,
             opening_sentence=re.split(r"(?<=[.!?])\s", doc.rejection_text or record.rejection or doc.decision)[0],
@@ -196,7 +200,7 @@ class AdrText:
         doc = self._doc
         record = self._record
         layout = self._layout
-        lists = {"deciders": record.deciders, "owner": [record.owner], "approvers": record.approved_by}
+        lists = {"deciders": self._deciders, "owner": [record.owner], "approvers": record.approved_by}
         words = {role: ", ".join(names) or "nobody yet" for role, names in lists.items()} | {
             "status": layout.format_status(record.status),
             "date": f"{record.date:{layout.date_format}}",

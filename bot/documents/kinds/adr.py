@@ -132,6 +132,7 @@ ADR = DocumentKind[Adr](
         "plan": ListItem("step", "title"),
         "amends": ListItem("amended record"),
         "applies_to": ListItem("governed path"),
+        "decided_by": ListItem("decider"),
         "proposals": ListItem("proposal"),
         "sections": ListItem("section", "name"),
         "positions": ListItem("position", "stance"),
@@ -139,6 +140,7 @@ ADR = DocumentKind[Adr](
     rejection=lambda doc: doc.rejection,
     positions=lambda doc: doc.positions,
     alternatives=lambda doc: doc.rejected_alternatives,
+    deciders=lambda doc: doc.decided_by,
     repository=lambda doc: doc.repository,
     scope=lambda doc: doc.applies_to,
     plan=lambda doc: [

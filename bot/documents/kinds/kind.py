@@ -92,6 +92,8 @@ class DocumentKind(Generic[D]):
     """The quotations in its field `positions`, which are checked against the thread."""
     alternatives: Callable[[D], list[Alternative]] = lambda _: []
     """Those in its field `rejected_alternatives`, whose `said` is checked against the team's words."""
+    deciders: Callable[[D], list[str]] = lambda _: []
+    """The names in its field `decided_by`, which are checked against the team's words."""
     repository: Callable[[D], str] = lambda _: ""
     """The name in its field `repository`: the inherited repository that it goes to, if not to the session's own."""
     scope: Callable[[D], list[str]] = lambda _: []

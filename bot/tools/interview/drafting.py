@@ -25,7 +25,7 @@ from bot.drafts.exposure import list_exposures, remove_private_links
 from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
 from bot.drafts.next_record import leave_merged_record
-from bot.drafts.quoting import check_positions, check_reasons
+from bot.drafts.quoting import check_deciders, check_positions, check_reasons
 from bot.drafts.revising import Revision, build_document
 from bot.drafts.survey_evidence import check_survey_evidence
 from bot.repository.reading.snapshot import Snapshot
@@ -64,7 +64,7 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     code = await open_cited_tree(session)
     kind = get_document_kind(document)
     setting = state.started.adr_folder
-    document, unsaid = _check_reasons(session, document)
+    document, unsaid = _check_team_words(session, document)
     survey_sources = None
     if isinstance(document, Survey):
         document, unsaid, survey_sources = await check_survey_evidence(session, document)
@@ -126,13 +126,16 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     schedule_signature_reminder(session)
 
 
-def _check_reasons(session: Session, document: Document) -> tuple[Document, list[str]]:
-    """Check the words that each reason rests on. Returns the document without those that nobody said, and why."""
-    alternatives = get_document_kind(document).alternatives(document)
-    checked, unsaid = check_reasons(alternatives, session.state.list_team_words())
+def _check_team_words(session: Session, document: Document) -> tuple[Document, list[str]]:
+    """Check the reasons and the deciders against the team's words. Returns the document without the unsaid, and why."""
+    kind = get_document_kind(document)
+    team_words = session.state.list_team_words()
+    checked, unsaid = check_reasons(kind.alternatives(document), team_words)
     if unsaid:
         document = document.model_copy(update={"rejected_alternatives": checked})
-    return document, unsaid
+    if unnamed := check_deciders(kind.deciders(document), team_words):
+        document = document.model_copy(update={"decided_by": []})
+    return document, [*unsaid, *unnamed]
 
 
 async def _check_draft(
