@@ -96,7 +96,7 @@ class _Replacer:
                 self.faults.append(f"{both} overlap in `{place}`. Make them one.")
         for start, end, replacement in reversed(matches):
             if replacement.new.strip():
-                text = text[:start] + _trim_new_text(replacement) + text[end:]
+                text = _insert_new_text(text[:start], replacement, text[end:])
             else:
                 text = _close_gap(text[:start], text[end:])
         return text.strip()
@@ -137,11 +137,15 @@ def _compile_passage(passage: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _trim_new_text(replacement: Replacement) -> str:
-    """Drop the whitespace that both passages have at an end, since the text keeps its own there."""
+def _insert_new_text(before: str, replacement: Replacement, after: str) -> str:
+    """Put a new passage between two texts. They keep their own whitespace, unless the passage changes it."""
     old = replacement.old
-    new = replacement.new.removeprefix(old.removesuffix(old.lstrip()))
-    return new.removesuffix(old.removeprefix(old.rstrip()))
+    new = replacement.new.removeprefix(old.removesuffix(old.lstrip())).removesuffix(old.removeprefix(old.rstrip()))
+    if new[0].isspace():
+        before = before.rstrip()
+    if new[-1].isspace():
+        after = after.lstrip()
+    return before + new + after
 
 
 def _close_gap(before: str, after: str) -> str:

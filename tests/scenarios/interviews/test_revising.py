@@ -88,3 +88,13 @@ async def test_consequences_that_stand_only_in_a_section_are_printed_and_revised
     await thread.wait_for("citations checked")
     written = (await thread.file(".md")).text
     assert "## Consequences\n\n- Redis needs memory.\n" in written and "None recorded" not in written
+
+
+async def test_deciders_are_named_only_as_a_teammate_named_them(bot, model, ana):
+    mended = call("submit_adr", revises=["decided_by"], decided_by=["Dara", "the platform team"])
+    model.script(adr(decided_by=["Dara", "Eve"]), mended, role="Architect")
+    thread = await ana.start("dev add a cache, as Dara and the platform team decided")
+    await thread.wait_for("citations checked")
+    sent_back = model.requests_of("Architect")[1].last
+    assert "“Eve”, whom no teammate named" in sent_back and "“Dara”" not in sent_back
+    assert "Deciders: Dara, the platform team\n" in (await thread.file(".md")).text

@@ -128,7 +128,7 @@ async def test_a_summary_that_the_repository_lacks_comes_first():
 )
 async def test_the_sides_of_the_consequences_stand_level_however_the_model_nests_them(sections):
     sided = {path: text.replace("\nq\n", "\n### Positive\n\np\n\n### Negative\n\nn\n") for path, text in TWO.items()}
-    result = await house(sided, sections=sections)
+    result = await house(sided, sections=sections, consequences=[])
     level = "\n## Consequences\n\n### Positive\n\nFast.\n\n### Negative\n\nStale.\n\n### Neutral\n\nKeys.\n"
     assert level in result.markdown
     assert not result.faults

@@ -25,6 +25,7 @@ def record(**fields):
         ("页面缓存五分钟。", [("五分钟", "一小时")], "页面缓存一小时。"),
         ("Red, then blue.", [("Red", "blue"), ("blue", "Red")], "blue, then Red."),
         ("One. Two. Three.", [(" Two. ", " 2. ")], "One. 2. Three."),
+        ("- One. Two.", [(" Two.", "\n- Two.")], "- One.\n- Two."),
         ("One. Two. Three.", [("Two.", "")], "One. Three."),
         ("One. Two. Three. Four.", [("Two.", ""), ("Three.", "")], "One. Four."),
         ("A. One. Two.\n\nB.", [("One.", ""), ("Two.", "")], "A.\n\nB."),
