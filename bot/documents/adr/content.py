@@ -124,6 +124,14 @@ class Adr(Document):
         "threshold, order and exception that the team settled. Markdown. No steps of work, and nothing on who agreed "
         "or approved."
     )
+    sections: Annotated[list[Filled], BeforeValidator(_coerce_sections)] = Field(
+        [],
+        description="Every section but the context and the decision, in order, written as you want it to stand in the "
+        "file, and the header fields that Codeplot named. A section that you write here replaces the plain list that "
+        "Codeplot would make from `rejected_alternatives`, `consequences` or `open_questions`. Fill "
+        "`rejected_alternatives` and `open_questions` all the same, briefly and with the same names for the options, "
+        "and revise both together.",
+    )
     rejected_alternatives: Annotated[list[Alternative], BeforeValidator(coerce_list)] = Field(
         description="Every other way that the team weighed. At least one, which may be to leave things as they are."
     )
@@ -152,14 +160,6 @@ class Adr(Document):
         description="Details that the decision needs and that the team neither gave nor confirmed, a full sentence "
         "each. They follow the decision, marked as undecided, which maintainers dislike: prefer a plain open "
         "question, or leave it to whoever builds it.",
-    )
-    sections: Annotated[list[Filled], BeforeValidator(_coerce_sections)] = Field(
-        [],
-        description="Every section but the context and the decision, in order, written as you want it to stand in the "
-        "file, and the header fields that Codeplot named. A section that you write here replaces the plain list that "
-        "Codeplot would make from `rejected_alternatives`, `consequences` or `open_questions`. Fill "
-        "`rejected_alternatives` and `open_questions` all the same, briefly and with the same names for the options, "
-        "and revise both together.",
     )
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
     folder: str | None = Field(

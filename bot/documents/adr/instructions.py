@@ -53,7 +53,7 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             f"The ADR will be `{path}`, in {convention.writer.markup.name}, and the repository's first. Codeplot "
             "writes its title and status. After `context` and `decision`, write “Rejected alternatives”, "
             "“Consequences” and any other section that it needs in `sections`. Write in the tone of the repository's "
-            "own documents. Most decisions need 400 to 700 words."
+            "own documents. Most decisions need 350 to 600 words."
         )
         return "\n".join(
             filter(None, [first, _describe_first_place(convention), _MARKING, _describe_folders(convention)])
@@ -168,8 +168,8 @@ def _describe_fields_without_section(convention: Convention) -> list[str]:
     lines = []
     if not roles & {"alternatives", "options"}:
         lines.append(
-            f"- `rejected_alternatives`: {no_heading} If they add none, end `context` with a list of the options, "
-            "each with a bold label, or, if they need a paragraph each, write “Alternatives considered” in `sections`. "
+            f"- `rejected_alternatives`: {no_heading} If they add none, end `context` with a list of all the options, "
+            "or, if they need a paragraph each, write “Alternatives considered” in `sections`. "
             "Call each by the words of its `option`, and say why it lost in the words of its `reason`: Codeplot "
             "lists each one whose name or reason your text lacks."
         )
