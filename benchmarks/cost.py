@@ -1,7 +1,6 @@
 """What an interview, a survey and a run cost, on the fake model's bill."""
 
 import io
-import json
 import subprocess
 import tarfile
 from functools import partial
@@ -23,23 +22,7 @@ MAX_INTERVIEW_DOLLARS = 0.338
 ANSWERS_APART = 20 * 60
 THINKING = 500
 """Output tokens for each of the agent's replies, on both sides."""
-EDITS = {
-    "It was decided that a cache should be introduced in front of the product pages in order to improve speed.": (
-        "We will cache each product page in Redis, because a page runs three queries and most visits repeat one."
-    ),
-    "Entries expire after a suitable time. This makes sure that they do not stay in the cache for too long.": (
-        "An entry expires after five minutes."
-    ),
-    "As noted above, the purpose of the cache is to make the product pages faster for those who visit them.": "",
-    "When something changes, the relevant entries are invalidated by the code that is responsible for it.": (
-        "Saving a product drops its page in every language. A bulk import drops all pages once, at its end."
-    ),
-    "There may be some impact on freshness, which the team considers to be an acceptable trade-off.": (
-        "A price that is changed directly in the database can be five minutes old on its page."
-    ),
-}
-"""The passages that the editor objects to, each with what takes its place."""
-DECISION = " ".join(f"{passage} {'We will keep each page. ' * 24}".strip() for passage in EDITS)
+DECISION = "We will keep each page. " * 140
 
 
 async def interview(rig: Rig) -> list[Figure]:
@@ -48,11 +31,9 @@ async def interview(rig: Rig) -> list[Figure]:
     side = await _side(rig, ROOT, repo)
     side.model.recording = True
     dollars = await _interview(side, files)
-    edited = await _interview(await _side(rig, ROOT, repo), files, is_edited=True)
     return [
         Figure(f"An interview of {QUESTIONS} questions", dollars, "$", at_most=MAX_INTERVIEW_DOLLARS),
         Figure("Model calls for the second reading", len(side.model.requests_of("Reader")), "", at_most=1, at_least=1),
-        Figure("The interview with a round of edits", edited, "$", at_most=MAX_INTERVIEW_DOLLARS),
     ]
 
 
@@ -80,7 +61,7 @@ async def run(rig: Rig) -> list[Figure]:
     return figures
 
 
-async def _interview(side: Side, files: list[str], *, is_edited: bool = False) -> float:
+async def _interview(side: Side, files: list[str]) -> float:
     for number in range(QUESTIONS):
         reads = [call("read_file", path=path) for path in files[2 * number : 2 * number + 2]]
         side.model.script(_thought(*reads), _thought(question(f"Which way for part {number}?")))
@@ -88,12 +69,6 @@ async def _interview(side: Side, files: list[str], *, is_edited: bool = False) -
     side.model.script(_thought(call("ask_question", question="May the record say this?", read_back=statements)))
     citations = [f"{path}:1-40" for path in files[:CITATIONS]]
     side.model.script(reply(adr(decision=DECISION, citations=citations), output_tokens=3_000))
-    if is_edited:
-        edits = [f"Replace “{old}” with “{new}”" for old, new in EDITS.items()]
-        side.model.script(reply(call("report_problems", problems=[], edits=edits), output_tokens=1_000), role="Reader")
-        replacements = [{"old": old, "new": new} for old, new in EDITS.items()]
-        tokens = THINKING + len(json.dumps(replacements)) // 4
-        side.model.script(reply(call("submit_adr", replacements=replacements), output_tokens=tokens))
     side.model.script(_thought(call("report_problems", problems=[])), role="Reader")
     thread = await side.slack.ana.start("dev Add a cache")
     for number in range(QUESTIONS):

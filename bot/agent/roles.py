@@ -86,7 +86,6 @@ GUIDE = Role(
 )
 ANSWER_READER = Role("Reader", "", "", ("reader",), ("report_problems",))
 DRAFT_READER = Role("Reader", "", "", ("reader", "reader-of-drafts"), ("report_problems",))
-FIRST_DRAFT_READER = Role("Reader", "", "", ("reader", "reader-of-drafts", "editor"), ("report_problems",))
 SURVEY_READER = Role("Reader", "", "", ("reader", "reader-of-surveys"), ("report_problems",))
 LOOKOUT = Role("Lookout", "", "", ("second-look",), ("judge_findings",), fast=True)
 PICKET = Role("Picket", "", "", ("pull-review",), ("report_review", "read_records"))

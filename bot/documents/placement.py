@@ -58,7 +58,5 @@ class Rendered:
     """The pull request's text and the notes, as the thread is shown them. Empty if it adds nothing to the file."""
     form: str = ""
     """Which file it takes after, such as "like 0012"."""
-    example: str | None = None
-    """That file's path."""
     faults: tuple[str, ...] = ()
     """What the model could do to make it more like its neighbours."""

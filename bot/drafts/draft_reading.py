@@ -1,19 +1,17 @@
 """The second reading of a draft: what its reader is shown, and how the result enters the draft's report."""
 
 from bot.agent.consulting import compute_max_brief_bytes
-from bot.agent.roles import DRAFT_READER, FIRST_DRAFT_READER, SURVEY_READER
+from bot.agent.roles import DRAFT_READER, SURVEY_READER
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
 from bot.documents.placement import Rendered
-from bot.documents.reading import read_text
 from bot.documents.record import Report
-from bot.drafts.second_reading import Reading, ReportProblemsAndEdits, hold_second_reading, send_back_objections
+from bot.drafts.second_reading import Reading, hold_second_reading, send_back_objections
 from bot.drafts.sources import Source, read_cited_source
 from bot.repository.tree import Files
 from bot.wording import clip
 
 MAX_CHARS_PER_MESSAGE = 6_000
-MAX_NEIGHBOUR_CHARS = 6_000
 HOW_IT_WAS_SAID = {"typed": "wrote", "reason": "gave as a reason", "ticked": "ticked", "confirmed": "confirmed"}
 
 
@@ -23,7 +21,6 @@ async def review_draft(
     report: Report,
     *,
     code: Files | None,
-    destination: Files | None,
     survey_sources: list[Source] | None,
 ) -> Report:
     """Have a draft read, and return its report with the result. Raises Refused to send it back to its writer.
@@ -39,18 +36,10 @@ async def review_draft(
     text += "\n\n" + _describe_conversation(session.state, room_bytes)
     if survey_sources is not None:
         reading = await hold_second_reading(session, SURVEY_READER, text, [*sources, *survey_sources])
-    elif _is_first_try(session.state):
-        text += await _describe_neighbour(rendered, destination)
-        reading = await hold_second_reading(session, FIRST_DRAFT_READER, text, sources, ReportProblemsAndEdits)
     else:
         reading = await hold_second_reading(session, DRAFT_READER, text, sources)
     send_back_objections(session, reading, "draft")
     return _add_reading(report, reading)
-
-
-def _is_first_try(state: State) -> bool:
-    """Whether a draft may still be edited for its wording. Once people have seen one, it changes only as they ask."""
-    return not state.record_drafts and not state.conversation.was_sent_back_by_reader
 
 
 def _add_reading(report: Report, reading: Reading) -> Report:
@@ -70,14 +59,6 @@ def _describe_draft(rendered: Rendered) -> str:
             f"<description>\n{rendered.description}\n</description>"
         )
     return "\n\n".join(parts)
-
-
-async def _describe_neighbour(rendered: Rendered, destination: Files | None) -> str:
-    """Show the editor the record that the draft takes after, if there is one."""
-    if destination is None or rendered.example is None:
-        return ""
-    text = clip(await read_text(destination, rendered.example), MAX_NEIGHBOUR_CHARS)
-    return f'\n\n# A neighbour, for its form alone\n\n<document path="{rendered.example}">\n{text}\n</document>'
 
 
 def _describe_conversation(state: State, room_bytes: int) -> str:

@@ -23,8 +23,6 @@ TIME_LIMIT_SECONDS = 180
 MAX_SOURCE_BYTES = 48_000
 """About 12,000 tokens, which keeps a reading to a few cents."""
 MAX_OBJECTION_CHARS = 500
-MAX_EDITS = 8
-MAX_EDIT_CHARS = 1_000
 
 
 class ReportProblems(BaseModel):
@@ -36,12 +34,6 @@ class ReportProblems(BaseModel):
     )
 
 
-class ReportProblemsAndEdits(ReportProblems):
-    """Report what must be mended, and what would make it better. Give empty lists when all is well."""
-
-    edits: list[str] = Field([], description="For the writer alone: a change that would make the document better.")
-
-
 @dataclass(frozen=True)
 class Reading:
     """What came of a second reading. One that failed is not complete, and confirms nothing."""
@@ -50,13 +42,9 @@ class Reading:
     objections: tuple[str, ...] = ()
     confirmed: frozenset[str] = frozenset()
     """The labels of the sources that were shown whole and not objected to. Only these earn a tick."""
-    edits: tuple[str, ...] = ()
-    """An editor's advice. It disputes no source, and people never see it."""
 
 
-async def hold_second_reading(
-    session: Session, role: Role, text: str, sources: list[Source], form: type[ReportProblems] = ReportProblems
-) -> Reading:
+async def hold_second_reading(session: Session, role: Role, text: str, sources: list[Source]) -> Reading:
     """Have a text read beside its sources, in one model call. A reader that fails gives an incomplete reading."""
     await check_caps(session)
     session.emit(ev.ReadingStarted())
@@ -66,37 +54,26 @@ async def hold_second_reading(
             room_bytes = await compute_max_brief_bytes(session, role) - len(text.encode())
             shown = choose_sources(sources, min(room_bytes, MAX_SOURCE_BYTES))
             brief = _write_brief(text, sources, shown)
-            report = await consult_role(session, role, brief, {"report_problems": form})
+            report = await consult_role(session, role, brief, {"report_problems": ReportProblems})
     except (ModelProblem, TimeoutError) as problem:
         log.warning("The second reading failed: %r", problem)
         return Reading()
     objections = tuple(clip_to_line(each, MAX_OBJECTION_CHARS) for each in report.problems if each.strip())
     confirmed = {source.label for source in shown} - find_disputed_labels(objections, sources)
-    edits: tuple[str, ...] = ()
-    if isinstance(report, ReportProblemsAndEdits):
-        edits = tuple(clip_to_line(each, MAX_EDIT_CHARS) for each in report.edits[:MAX_EDITS] if each.strip())
-    return Reading(is_complete=True, objections=objections, confirmed=frozenset(confirmed), edits=edits)
+    return Reading(is_complete=True, objections=objections, confirmed=frozenset(confirmed))
 
 
 def send_back_objections(session: Session, reading: Reading, what: str) -> None:
-    """Send a draft or an answer back to its writer with what the reader found, by raising Refused.
-
-    Problems go back only once. A return with edits alone does not count, since an edit may bring a problem in.
-    """
-    if not (reading.objections or reading.edits) or session.state.conversation.has_had_objections:
+    """Send a draft or an answer back to its writer with the reader's objections, by raising Refused. Only once."""
+    if not reading.objections or session.state.conversation.was_sent_back_by_reader:
         return
     session.emit(ev.ChecksFailed(problems=list(reading.objections), by_reader=True))
-    lines = [f"The team has not seen this {what}. A second reader saw only it, its sources and what people said."]
-    if reading.objections:
-        lines.append("It found these problems. Mend what is right. If a claim is true, cite the lines that show it.")
-        lines += [f"- {objection}" for objection in reading.objections]
-    if reading.edits:
-        lines.append("It advises these edits. Make those that improve the document, and keep it one piece of prose.")
-        lines += [f"- {edit}" for edit in reading.edits]
-    lines.append("Invent nothing, and send it again.")
-    if reading.objections:
-        lines.append("Problems that the reader finds then are shown to the team.")
-    raise Refused("\n".join(lines))
+    listed = "".join(f"\n- {objection}" for objection in reading.objections)
+    raise Refused(
+        f"The team has not seen this {what}. A second reader, who saw only it, its sources and what people said, "
+        f"found:{listed}\nMend what is right, invent nothing to do so, and send it again. If a claim is true, cite the "
+        "lines that show it. What the reader finds then is shown to the team."
+    )
 
 
 def find_disputed_labels(objections: tuple[str, ...], sources: list[Source]) -> set[str]:

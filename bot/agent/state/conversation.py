@@ -38,9 +38,7 @@ class Conversation:
     is_being_read: bool = False
     """The second reader has the agent's draft or answer."""
     was_sent_back_by_reader: bool = False
-    """The second reader has sent back the draft or answer that is being written, if only with edits."""
-    has_had_objections: bool = False
-    """It has sent that one back with problems, which it may do once."""
+    """The second reader has sent back the draft or answer that is being written, which it may do once."""
     has_checked_reply: bool = False
     """What the latest reply submitted got as far as the checks or the second reader, and went back from there."""
     returned_submissions: list[Json] = field(default_factory=list)
@@ -116,10 +114,8 @@ class Conversation:
                 self.is_being_read = False
             case ev.ChecksFailed(by_reader=True):
                 self.was_sent_back_by_reader = True
-                self.has_had_objections = bool(event.problems)
             case ev.Drafted() | ev.Answered():
                 self.was_sent_back_by_reader = False
-                self.has_had_objections = False
                 self.returned_submissions = []
 
     def keep_returned_submission(self, submission: Json) -> None:

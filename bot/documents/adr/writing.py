@@ -83,7 +83,6 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         left_out=text.write_left_out(),
         notes=text.write_notes(),
         form=_describe_example(convention.example),
-        example=convention.example,
         faults=tuple(faults),
     )
     return await _add_settings(rendered, doc, tree, convention)

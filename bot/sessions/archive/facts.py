@@ -96,7 +96,7 @@ def _list_failures(events: list[ev.Event]) -> list[str]:
                 causes.append("no access")
             case ev.Halted():
                 causes.append(event.cause or event.reason)
-            case ev.ChecksFailed() if event.problems:  # An editor's advice alone is no failure.
+            case ev.ChecksFailed():
                 causes.append("failed checks")
             case ev.Replied():
                 tool_names.update((call["id"], call["name"]) for call in event.calls)

@@ -89,7 +89,7 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     )
     exposed = await list_exposures(session, document)
     refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults, *exposed], "draft")
-    report = await review_draft(session, rendered, report, code=code, destination=tree, survey_sources=survey_sources)
+    report = await review_draft(session, rendered, report, code=code, survey_sources=survey_sources)
     close_open_requests(session, again=record_late_answers(session, settles))
     if build_record() != record:  # It was read, and moving on may have settled the last question.
         record = build_record()

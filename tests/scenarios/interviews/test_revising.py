@@ -12,20 +12,17 @@ async def test_replacements_add_up_over_returns_a_restart_and_a_request_for_a_ch
     model.script(
         adr(citations=["shop/nothing.py"]),
         revise(("five minutes", "ten minutes"), revises=["citations"], citations=[f"{VIEWS}:41-58"]),
-        revise(("ten minutes old", "ten minutes old at most")),
+        revise(("ten minutes old", "ten minutes old at most"), revises=["citations"], citations=["shop/nothing.py"]),
         question("Is Redis shared?"),
         role="Architect",
     )
-    model.script(
-        call("report_problems", problems=[], edits=["Say that it is a limit."]),
-        call("report_problems", problems=["Ana said an hour."]),
-        role="Reader",
-    )
+    model.script(call("report_problems", problems=["Ten minutes is only a limit."]), role="Reader")
     thread = await ana.start("dev add a cache")
     await thread.wait_for("Is Redis shared?")
     assert "Your replacements were made" in model.requests_of("Architect")[3].last
     await bot.restart()
-    model.script(revise(("ten minutes", "an hour")), revise(("each rendered", "each")), role="Architect")
+    mended = revise(("ten minutes", "an hour"), revises=["citations"], citations=[f"{VIEWS}:41-58"])
+    model.script(mended, revise(("each rendered", "each")), role="Architect")
     await ana.say(thread, "Yes")
     await thread.wait_for("version 1")
     await ana.say(thread, "Drop the word rendered")
@@ -83,7 +80,7 @@ async def test_a_rejections_reason_is_not_replaced_without_the_text_that_the_rec
 async def test_consequences_that_stand_only_in_a_section_are_printed_and_revised(bot, model, ana):
     sections = [{"name": "Consequences", "text": "- Pages are faster.\n- Redis needs memory."}]
     model.script(adr(consequences=[], sections=sections), revise(("Pages are faster.", "")), role="Architect")
-    model.script(call("report_problems", problems=[], edits=["Cut the first consequence."]), role="Reader")
+    model.script(call("report_problems", problems=["Nothing shows that pages are faster."]), role="Reader")
     thread = await ana.start("dev add a cache")
     await thread.wait_for("citations checked")
     written = (await thread.file(".md")).text

@@ -4,7 +4,6 @@ import pytest
 
 from bot.drafts import second_reading
 from tests.fakes.model import Gate, call, http_error, reply, text
-from tests.harness import make_repo
 from tests.scenarios.steps import VIEWS, adr, prd, question
 
 LINES = f"{VIEWS}:41-58"
@@ -81,44 +80,6 @@ async def test_a_draft_that_was_sent_back_is_mended_by_its_changed_fields_alone(
     written = (await thread.file(".md")).text
     assert "Keep them for an hour." in written and "Prices can be five minutes old." in written
     assert "nverified" not in shown.text
-
-
-async def test_only_the_first_draft_is_edited_and_only_its_writer_sees_the_edits(bot, model, ana):
-    model.script(
-        adr(),
-        call("submit_adr", revises=["decision"], decision="We will use Redis, since it is cheap."),
-        call("submit_adr", revises=["decision"], decision="We will use Redis, since it is there already."),
-        call("submit_adr", revises=["decision"], decision="Keep them for an hour."),
-        role="Architect",
-    )
-    model.script(
-        call("report_problems", problems=[], edits=["Open with the deciding reason."]),
-        call("report_problems", problems=["Nobody said that it is cheap."]),
-        role="Reader",
-    )
-    thread = await ana.start("dev add a cache")
-    shown = await thread.wait_for("citations checked")
-    assert "Open with the deciding reason." in model.requests_of("Architect")[1].last
-    assert "Nobody said that it is cheap." in model.requests_of("Architect")[2].last
-    assert "deciding reason" not in shown.text and "nverified" not in shown.text
-    await ana.say(thread, "make it an hour")
-    await thread.wait_for("version 2")
-    is_editing = ["also its editor" in reading.system for reading in model.requests_of("Reader")]
-    assert is_editing == [
-        True,
-        False,
-        False,
-        False,
-    ]
-
-
-async def test_the_editor_is_shown_the_record_that_the_draft_takes_after(bot, model, repo, ana):
-    neighbour = "# 1. Render pages\n\n## Context\n\nPages are plain.\n\n## Decision\n\nRender them on the server.\n"
-    make_repo(repo, {"doc/adr/0001-render-pages.md": neighbour})
-    model.script(adr(), role="Architect")
-    thread = await ana.start("dev add a cache")
-    await thread.wait_for("citations checked")
-    assert f'<document path="doc/adr/0001-render-pages.md">\n{neighbour}' in model.requests_of("Reader")[0].last
 
 
 async def test_a_revision_needs_a_reading_of_its_own(bot, model, ana):
