@@ -75,8 +75,8 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
         lines += _describe_fields_without_section(convention)
     for field in convention.layout.front_matter + convention.layout.fields:
         if field.role == "own":
-            need = "required" if field.needs_the_model else "if you know it"
-            lines.append(f"- The header's “{field.name}”: `sections`, {need}, a few words such as “{field.example}”")
+            need = "required" if field.needs_the_model else "and nowhere else, if you know it"
+            lines.append(f"- The header's “{field.name}”: in `sections`, {need}; a value such as “{field.example}”")
     if not convention.layout.has_place_for(SCOPE):
         lines.append(
             "The header has no field for `applies_to`, so name its main paths in the text, if that is natural."

@@ -33,9 +33,9 @@ def list_unexplained(parts: Sequence[ArrangedSection], alternatives: Sequence[Al
 
 
 def _names_option(text: str, option: str) -> bool:
-    """Whether a text has an option's name, whatever its letter case, emphasis and first article."""
-    name = re.sub(r"^(?:an?|the) ", "", " ".join(split_words(option)))
-    return bool(name) and f" {name} " in f" {' '.join(split_words(text))} "
+    """Whether a text has each keyword of an option's name, in any order and form."""
+    name = set(map(stem_word, pick_keywords(option) or split_words(option)))
+    return bool(name) and name <= set(map(stem_word, split_words(text)))
 
 
 def _holds_reason(text: str, alternative: Alternative, share: float) -> bool:
