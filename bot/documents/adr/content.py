@@ -129,7 +129,7 @@ class Adr(Document):
         description="Every section but the context and the decision, in order, written as you want it to stand in the "
         "file, and the header fields that Codeplot named. A section that you write here replaces the plain list that "
         "Codeplot would make from `rejected_alternatives`, `consequences` or `open_questions`. Fill "
-        "`rejected_alternatives` and `open_questions` all the same, briefly and with the same names for the options, "
+        "`rejected_alternatives` all the same, briefly and with the same names for the options, "
         "and revise both together.",
     )
     rejected_alternatives: Annotated[list[Alternative], BeforeValidator(coerce_list)] = Field(

@@ -266,6 +266,12 @@ async def test_alternatives_that_the_context_lists_are_not_repeated_and_are_mark
     assert "prices vary" not in text and text.count("is analysis") == 1
 
 
+async def test_an_alternative_is_known_by_its_words_in_any_order():
+    context = "Pages are slow. We could keep them in git, but pages are painful to manage there."
+    others = [{"option": "Pages in git", "reason": "They are painful to manage.", "said": "painful to manage"}]
+    assert "Alternatives considered" not in (await house(TWO, context=context, rejected_alternatives=others)).markdown
+
+
 SIGNED_IN = "Pages show prices for the signed-in customer."
 
 
