@@ -59,7 +59,7 @@ def write_description(doc: Document, record: DocumentFacts, gist: str, rendered:
 def describe_status(record: DocumentFacts) -> str:
     """Say in a sentence or two who has approved or rejected the document, or who is still to."""
     if record.rejected_by:
-        return f"{_join_names(record.rejected_by)} decided against the proposal that it describes."
+        return f"It records a proposal that {_join_names(record.rejected_by)} turned down."
     if record.approved_by:
         status = f"Approved by {_join_names(record.approved_by)}."
     else:

@@ -192,7 +192,7 @@ class AdrText:
             roles += ["status", "date"]
         elif self._record.status != "Accepted":
             roles.append("status")
-        if self._doc.applies_to and self._convention.has_own_format:
+        if self._doc.applies_to and self._convention.has_own_format and not self._doc.rejection:
             roles.append(SCOPE)
         return roles
 

@@ -30,6 +30,8 @@ def learn_markup_writer(
     bullets = (bullet for text in texts for bullet in re.findall(r"^([-*+]) ", text, re.MULTILINE))
     bullet = find_commonest(bullets, markup.bullet)
     width = _find_usual_width(texts)
+    if not texts and suffix == ".rst":
+        width = _LINT_WIDTH  # Its writers and linters expect wrapped lines.
     if lint_settings and markup is find_markup(".md"):
         # The file may be YAML or JSON with comments, and these few values read alike in all of them.
         settings = re.sub(r"""(?m)^\s*(?:#|//).*|["' \t]""", "", lint_settings)
