@@ -58,8 +58,8 @@ async def test_the_models_own_rejection_is_published_in_its_own_words(serve, git
 
     pull = github.pull(1)
     message = github.git("log", "-1", "--format=%B", pull.branch)
-    assert pull.title == subject and "Ana decided against the proposal" in pull.body
-    assert message.startswith(f"{subject}\n\nThe idea keeps coming back.\n\nAna decided against the proposal")
+    assert pull.title == subject and "It records a proposal that Ana turned down" in pull.body
+    assert message.startswith(f"{subject}\n\nThe idea keeps coming back.\n\nIt records a proposal that Ana turned down")
     assert "+## Decision\n+\n+We will not cache pages" in github.git("show", pull.branch)
 
 

@@ -127,3 +127,14 @@ async def test_the_documents_own_index_comes_before_the_readme():
     result = await house(files, folder="doc/decisions")
     assert "README.md" not in result.files
     assert result.files["doc/README.md"].decode().endswith(f"(health.md)\n* [ADR 1: {TITLE}](decisions/{FIRST}.md)\n")
+
+
+@pytest.mark.parametrize("markup, is_wrapped", [("rst", True), ("md", False)])
+async def test_a_first_record_is_wrapped_only_in_restructuredtext(markup, is_wrapped):
+    text = (await house({}, markup=markup, context="Pages are slow. " * 20)).markdown
+    assert (max(map(len, text.splitlines())) <= 80) == is_wrapped
+
+
+async def test_a_first_record_that_turns_a_proposal_down_governs_no_code():
+    assert "Applies to" in (await house({}, applies_to=["**"])).markdown
+    assert "Applies to" not in (await house({}, applies_to=["**"], rejection="It costs too much.")).markdown

@@ -98,7 +98,7 @@ async def test_the_models_rejection_is_its_own_prose(name, style):
     assert PROSE in text and entry.status == "rejected" and "We will not cache" in entry.gist
     for words in ("Rejected by", "The proposal was", "Had it been", "Chosen option", "We will cache"):
         assert words not in text
-    assert "Ana decided against the proposal" in result.pull_request.opening
+    assert "It records a proposal that Ana turned down" in result.pull_request.opening
 
 
 async def test_a_persons_own_reason_follows_the_models_rejection():
