@@ -15,7 +15,9 @@ from bot.documents.schema import Document
 from bot.repository.tree import Files, Tree
 
 _PLACEHOLDER = re.compile(
-    r"\b(?:TBD|TBC|TODO|FIXME|XXX+)\b(?! (?:comments?|lists?|items?|apps?|markers?)\b)|\?{3,}|\b[XN]{1,2} ?%"
+    # "The TODO in settings.py" and "TODO comments" speak of the code's own.
+    r"\b(?:TBD|TBC|XXX+|(?<!\b[Aa] )(?<!\b[Tt]he )(?<!\b[Ii]ts )(?<!'s )(?:TODO|FIXME))\b"
+    r"(?! (?:comments?|lists?|items?|apps?|markers?)\b)|\?{3,}|\b[XN]{1,2} ?%"
     r"|(?i:\btbd\b|lorem ipsum|\bto be (?:determined|decided|defined|filled in)\b(?= *(?:[.)]|later|$))"
     r"|[\[<{](?:insert|describe|placeholder|fill in|your|todo)\b[^\]>}\n]{0,80}[\]>}](?!\()"
     r"|\A(?:not discussed\.?|\.{3}|…|n/a|-|\?|todo|placeholder)\Z)"

@@ -64,6 +64,8 @@ async def test_consequences_in_a_section_need_no_list(sections):
 async def test_words_that_only_look_like_placeholders():
     doc = adr(decision="Remove the TODO comments and `TBD` from the [your account](https://x.test) page.")
     assert not (await check_document(doc, Files())).problems
+    doc = adr(to_check=["A TODO asks for this record. The FIXME beside it, and the module's TODO, stay."])
+    assert not (await check_document(doc, Files())).problems
 
 
 async def test_a_plan_covers_the_requirements_of_its_prd():
