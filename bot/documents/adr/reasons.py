@@ -18,18 +18,23 @@ def is_comparison(part: ArrangedSection) -> bool:
     return bool(part.written_roles & {"alternatives", "options"})
 
 
-def explains_alternative(part: ArrangedSection, alternative: Alternative) -> bool:
-    """Whether a section's text gives an alternative's reason. A mention of its name is not enough."""
-    if is_comparison(part):
-        return _holds_reason(part.text, alternative, _SHARE_IN_COMPARISON)
-    is_named = _names_option(f"{part.heading} {part.text}", alternative.option)
-    return is_named and _holds_reason(part.text, alternative, _SHARE_IN_PROSE)
+def explains_alternative(parts: Sequence[ArrangedSection], alternative: Alternative) -> bool:
+    """Whether these sections give an alternative's reason between them. A mention of its name is not enough."""
+    written = [part for part in parts if part.text]
+    text = " ".join(f"{part.heading} {part.text}" for part in written)
+    if not _names_option(text, alternative.option):
+        written = [part for part in written if is_comparison(part)]
+    name = set(map(stem_word, split_words(alternative.option)))
+    for sentence in re.split(r"(?<=[.!?])\s+|\n", alternative.reason):
+        stems = set(map(stem_word, pick_keywords(sentence)))
+        if stems and not any(_holds_keywords(part, stems - name or stems) for part in written):
+            return False
+    return bool(written)
 
 
 def list_unexplained(parts: Sequence[ArrangedSection], alternatives: Sequence[Alternative]) -> list[Alternative]:
     """List the alternatives whose reasons the model's own text lacks."""
-    written = [part for part in parts if part.text]
-    return [each for each in alternatives if not any(explains_alternative(part, each) for part in written)]
+    return [each for each in alternatives if not explains_alternative(parts, each)]
 
 
 def _names_option(text: str, option: str) -> bool:
@@ -38,13 +43,8 @@ def _names_option(text: str, option: str) -> bool:
     return bool(name) and name <= set(map(stem_word, split_words(text)))
 
 
-def _holds_reason(text: str, alternative: Alternative, share: float) -> bool:
-    """Whether, for each sentence of the reason, one paragraph has more than this share of its keywords."""
-    paragraphs = [set(map(stem_word, split_words(paragraph))) for paragraph in text.split("\n\n")]
-    name = set(map(stem_word, split_words(alternative.option)))
-    for sentence in re.split(r"(?<=[.!?])\s+|\n", alternative.reason):
-        stems = set(map(stem_word, pick_keywords(sentence)))
-        stems = stems - name or stems
-        if stems and all(len(stems & paragraph) <= share * len(stems) for paragraph in paragraphs):
-            return False
-    return True
+def _holds_keywords(part: ArrangedSection, stems: set[str]) -> bool:
+    """Whether one paragraph of a section has enough of a sentence's keywords to be saying the same."""
+    share = _SHARE_IN_COMPARISON if is_comparison(part) else _SHARE_IN_PROSE
+    paragraphs = (set(map(stem_word, split_words(paragraph))) for paragraph in part.text.split("\n\n"))
+    return any(len(stems & paragraph) > share * len(stems) for paragraph in paragraphs)

@@ -275,7 +275,7 @@ class AdrText:
         if self._unexplained:
             return next(part for part in self._parts if part.role == "decision")
         analysed = [each for each in self._doc.rejected_alternatives if not each.said]
-        return max(self._parts, key=lambda part: sum(explains_alternative(part, each) for each in analysed))
+        return max(self._parts, key=lambda part: sum(explains_alternative([part], each) for each in analysed))
 
     def _lists_all_reasons(self) -> bool:
         """Whether the list of options is Codeplot's own, and is the place for their reasons."""

@@ -272,6 +272,22 @@ async def test_an_alternative_is_known_by_its_words_in_any_order():
     assert "Alternatives considered" not in (await house(TWO, context=context, rejected_alternatives=others)).markdown
 
 
+async def test_a_reason_that_is_spread_over_sections_is_not_repeated():
+    reason = "It may well be better, but nobody has tried one. Redis is already running."
+    others = [{"option": "A CDN", "reason": reason, "said": reason}]
+    for changes in (
+        {"sections": {"Alternatives": "A CDN may well be better, but nobody has tried one."}},
+        {"context": "A CDN may well be better, but nobody has tried one."},
+    ):
+        result = await house(TWO, decision="Redis is already running.", rejected_alternatives=others, **changes)
+        assert result.markdown.count("already running") == 1
+
+
+async def test_a_chosen_option_that_the_model_set_in_bold_is_not_named_twice():
+    result = await house(sample_files("madr"), decision='**Chosen option: "Redis"**, because we run it.')
+    assert result.markdown.count("Chosen option") == 1
+
+
 SIGNED_IN = "Pages show prices for the signed-in customer."
 
 
