@@ -9,6 +9,7 @@ from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds import get_document_kind
 from bot.documents.kinds.kind import CheckContext
 from bot.documents.mentions import PathListing, mask_code, normalise_path
+from bot.documents.prose import find_claim
 from bot.documents.reading import list_files
 from bot.documents.record import Report
 from bot.documents.schema import Document
@@ -58,8 +59,13 @@ async def check_document(
         new_files=new_files,
     )
     problems = [citation.problem for citation in citations if citation.problem]
-    problems += _find_placeholders(passages)
-    problems += await kind.check(doc, CheckContext(tree, requirement_ids, folder_setting, within, code))
+    around = CheckContext(tree, requirement_ids, folder_setting, within, code)
+    blank = []
+    if kind.list_blank_fields:
+        blank = await kind.list_blank_fields(doc, around)
+    problems += _find_placeholders([(place, text) for place, text in passages if place not in blank])
+    problems += _find_claims(passages)
+    problems += await kind.check(doc, around)
     problems += await _check_new_files(new_files, code or tree)
     return Report(problems=list(dict.fromkeys(problems)), citations=citations)
 
@@ -94,6 +100,13 @@ def _find_placeholders(passages: list[tuple[str, str]]) -> Iterator[str]:
     for place, text in passages:
         if not place.startswith("open_questions") and (found := _PLACEHOLDER.search(mask_code(text))):
             yield f"`{place}` holds the placeholder “{found[0]}”. Write the content, or make it an open question."
+
+
+def _find_claims(passages: list[tuple[str, str]]) -> Iterator[str]:
+    """Ask for other words where the document would have to mark the model's as not coming from the log."""
+    for place, text in passages:
+        if not place.startswith(_FOR_THE_PULL_REQUEST) and not place.endswith(".name") and (claim := find_claim(text)):
+            yield f"A line of `{place}` starts with “{claim}”, which only Codeplot may state. Reword it."
 
 
 async def _check_new_files(new_files: list[str], tree: Files | None) -> list[str]:

@@ -5,9 +5,10 @@ import re
 from urllib.parse import quote
 
 from bot.documents.citations import Citation
-from bot.documents.mentions import CODE_SPAN, URL, WORD, split_citation
+from bot.documents.mentions import CODE_SPAN, URL, WORD, mask_code, split_citation
 from bot.documents.record import DocumentFacts
 from bot.register.markups.markdown import BLOCK_START, get_markdown_parser, write_code_span
+from bot.register.outline import Outline
 from bot.register.roles import classify_heading
 
 _PIECE = re.compile(
@@ -18,7 +19,8 @@ _SPECIAL = re.compile(
     rf"{CODE_SPAN}|https?://[\w./%#?=&:+~-]+|(?P<mark>[\\`*\[\]<~$]|(?<!\w)_|_(?![^\W_])|&(?=#?\w+;))"
 )
 _CLAIM = re.compile(
-    r"^([ \t>|]*(?:(?:[-*+]|\d+\.) +)?)(?=[*_]*(?:status\W{1,8}(?:accepted|approved|proposed|super[sc]eded|rejected)"
+    r"^([ \t>|]*(?:(?:[-*+]|\d+\.) +)?)(?=[*_]*(?P<claim>"
+    r"status\W{1,8}(?:accepted|approved|proposed|super[sc]eded|rejected)"
     r"|(?:approved|accepted|rejected|decided|signed.off) by\b|(?:deciders|approvers|decision.makers|decision log)\b"
     r"|written with codeplot))",
     re.IGNORECASE | re.MULTILINE,
@@ -43,6 +45,13 @@ def format_code(text: str) -> str:
 def is_claiming_heading(name: str) -> bool:
     """Whether a heading could pass for a fact from the log, such as the status or who approved."""
     return classify_heading(name) in _FROM_THE_LOG or bool(_CLAIMING_HEADING.match(name))
+
+
+def find_claim(markdown: str) -> str:
+    """Find the first line or heading that could pass for a fact from the log. Empty if there is none."""
+    if found := _CLAIM.search(mask_code(markdown)):
+        return found["claim"]
+    return next((heading.name for heading in Outline(markdown).headings if is_claiming_heading(heading.name)), "")
 
 
 def end_sentence(text: str) -> str:

@@ -77,6 +77,7 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
         if field.role == "own":
             need = "required" if field.needs_the_model else "and nowhere else, if you know it"
             lines.append(f"- The header's “{field.name}”: in `sections`, {need}; a value such as “{field.example}”")
+    lines.append(_describe_author_field(convention.layout.author_field))
     if not convention.layout.has_place_for(SCOPE):
         lines.append(
             "The header has no field for `applies_to`, so name its main paths in the text, if that is natural."
@@ -139,6 +140,15 @@ def _describe_first_place(convention: Convention) -> str:
             "contents if it finds one."
         )
     return " ".join(lines)
+
+
+def _describe_author_field(name: str) -> str:
+    if not name:
+        return ""
+    return (
+        f"- “{name}”: Codeplot names the session's owner. Only if a teammate named others for it, give those names in "
+        "`sections`, with commas between them."
+    )
 
 
 def _describe_folders(convention: Convention) -> str:

@@ -90,6 +90,15 @@ def has_written_consequences(doc: Adr, layout: Layout) -> bool:
     return all(_include_consequences(arrange_sections(doc, layout, style)) for style in ("house", "full"))
 
 
+def list_named_authors(doc: Adr, layout: Layout) -> list[str]:
+    """List the names that the model gave for the record's author field."""
+    given = [
+        section.text for section in doc.sections if section.name.rstrip(":").lower() == layout.author_field.lower()
+    ]
+    names = (name.strip("-* ") for text in given for name in re.split(r"[,\n]", text))
+    return list(filter(None, names))
+
+
 def _include_consequences(parts: list[ArrangedSection]) -> bool:
     return any(part.written_roles.intersection(OUTCOMES) for part in parts)
 
@@ -99,7 +108,6 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
 
     A new heading follows the section that the model wrote before it, or else the decision. A summary comes first.
     """
-    fields = {header_field.name.lower() for header_field in layout.fields + layout.front_matter}
     top = min(heading.level for heading in headings)
     previous = next(heading for heading in headings if heading.role == "decision")
     placed = []
@@ -108,7 +116,9 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
         role = _classify_own_heading(name)
         same_name = [heading for heading in headings if heading.text.lower() == name.lower()]
         same_role = [heading for heading in headings if role and heading.role == role]
-        if not section.text or (name.lower() in fields and not same_name):
+        if name.lower() == layout.author_field.lower():
+            continue  # Codeplot writes these names, also where they have a section.
+        if not section.text or (name.lower() in layout.field_names and not same_name):
             continue
         if same_name or same_role:
             previous = (same_name or same_role)[0]

@@ -14,7 +14,7 @@ from bot.documents.adr.phrases import (
     write_revisit_sentence,
 )
 from bot.documents.adr.reasons import explains_alternative, is_comparison, list_unexplained
-from bot.documents.adr.sections import ArrangedSection, arrange_sections
+from bot.documents.adr.sections import ArrangedSection, arrange_sections, list_named_authors
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
 from bot.documents.conventions.learning_headings import OUTCOMES
@@ -200,7 +200,8 @@ class AdrText:
         doc = self._doc
         record = self._record
         layout = self._layout
-        lists = {"deciders": self._deciders, "owner": [record.owner], "approvers": record.approved_by}
+        authors = list_named_authors(doc, layout) or [record.owner]
+        lists = {"deciders": self._deciders, "owner": authors, "approvers": record.approved_by}
         words = {role: ", ".join(names) or "nobody yet" for role, names in lists.items()} | {
             "status": layout.format_status(record.status),
             "date": f"{record.date:{layout.date_format}}",

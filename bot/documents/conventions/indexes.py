@@ -31,13 +31,15 @@ _GENERATED = re.compile(
 )
 _BARE_ENTRY = re.compile(r""" *[-*+] +(?:\[.*\]\(\S+\)|".*": \S+)|\s*[\w./-]+""")
 _CONTENTS_HEADING = re.compile(r"(?:(?:table of )?contents|index|(?:list of )?(?:ADRs|records)):?", re.IGNORECASE)
+_PARTIALS = re.compile(r"(?:(?P<level>.*?)/)??_?(?:partials|includes|snippets)/.+")
+_ABOUT_RECORDS = re.compile(r"adr|decision|rfc|nav", re.IGNORECASE)
 _MAX_PAGES = 20
 
 
 async def find_indexes(tree: Files, files: list[str], home: str, folder: str, records: list[str]) -> list[str]:
     """Find the pages in and above `folder` that name most of the records, or have a table of contents for them.
 
-    One link in prose may be an example.
+    The partials that those pages may include count too. One link in prose may be an example.
     """
     above = list_folders_up_to_root(folder)
     known = set(records)
@@ -45,7 +47,8 @@ async def find_indexes(tree: Files, files: list[str], home: str, folder: str, re
         path for path in files if posixpath.dirname(path) in above and path not in known and _may_be_index(path, home)
     ]
     indexes = []
-    for page in sorted(pages, key=len, reverse=True)[:_MAX_PAGES]:
+    pages = sorted(pages, key=len, reverse=True)[:_MAX_PAGES]
+    for page in dict.fromkeys([*pages, *_list_partials(files, above, known)]):
         is_inside = is_within(page, home)
         covered = [path for path in records if not is_inside or is_within(path, posixpath.dirname(page))]
         is_own_front_page = bool(home) and posixpath.dirname(page) == home and is_front_page(page)
@@ -57,6 +60,17 @@ async def find_indexes(tree: Files, files: list[str], home: str, folder: str, re
         if names_most or (is_own_front_page and _has_contents_for(records, Outline(text, page))):
             indexes.append(page)
     return indexes
+
+
+def _list_partials(files: list[str], levels: Sequence[str], records: set[str]) -> list[str]:
+    """List the pieces of pages that are kept in these folders, as in Antora's `partials`, likeliest first."""
+    partials = [
+        path
+        for path in files
+        if path.endswith(SUFFIXES) and (found := _PARTIALS.fullmatch(path)) and (found["level"] or "") in levels
+        if path not in records and not is_template(path)
+    ]
+    return sorted(partials, key=lambda path: not _ABOUT_RECORDS.search(posixpath.basename(path)))[:_MAX_PAGES]
 
 
 def _list_contents_sections(page: Outline) -> list[Section]:

@@ -110,6 +110,21 @@ class Layout(_LayoutPart):
     says_because: bool = False
     """Whether consequences read "Good, because …"."""
 
+    @property
+    def author_field(self) -> str:
+        """The name of the field or section that says who wrote a record. Empty if there is none."""
+        names = [field.name for field in self.front_matter + self.fields if field.role == "owner"]
+        names += ["Authors" for field in self.fields for cell in field.cells if cell.role == "owner"]
+        names += [heading.text for heading in self.headings if heading.role == "owner"]
+        return next(iter(names), "")
+
+    @property
+    def field_names(self) -> set[str]:
+        """The names of the header's fields, in lower case."""
+        return {
+            name.lower() for name in (self.author_field, *(field.name for field in self.front_matter + self.fields))
+        }
+
     def format_title(self, number: int | None, title: str) -> str:
         if number is None or not self.title_digits:
             return self.title_lead + title

@@ -9,7 +9,7 @@ from bot.register.scope.declared import SCOPE_FIELD
 
 _FROM_THE_LOG = ("status", "date", "deciders", "owner", "approvers")
 _SOMETIMES_KNOWN = ("supersedes", "superseded by", "amends", "revisit")
-_BLANK = re.compile(r"""["(]?(?:n/?a|none|-|leave blank)[")]?""", re.IGNORECASE)
+BLANK = re.compile(r"""["(]?(?:n/?a|none|-|leave blank)[")]?""", re.IGNORECASE)
 _OPTIONAL = re.compile(r"optional|remove|if any|if applicable", re.IGNORECASE)
 _TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
 
@@ -96,7 +96,7 @@ def _learn_field(match: re.Match[str], records: list[Outline], *, is_template: b
     is_usual = len(values) > 1 and len(values) * 2 > len(records)
     if not (is_template or is_usual):
         return None
-    blanks = [text for text in (value, *values) if _BLANK.fullmatch(text)]
+    blanks = [text for text in (value, *values) if BLANK.fullmatch(text)]
     if name.islower() and before.startswith(":") and set(values) == {value}:
         return HeaderField(before=match[0], role=None)  # A setting of the page, such as AsciiDoc's `:toc:`.
     if role not in _SOMETIMES_KNOWN:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 
 from bot.documents.conventions.layout import Heading
 from bot.register.outline import Outline, Section
@@ -13,6 +14,8 @@ OUTCOMES = ("consequences", "positive", "negative")
 _FILLED_BY_THE_MODEL = ("drivers", "supersedes", "superseded by", "amends")
 _MARK = re.compile(r"\s*(?:<!--.*?-->|[(\[]optional[)\]])", re.IGNORECASE)
 _OPTIONAL_HINT = re.compile(r"\W*(?:optional|if |maybe )|.*\bthis section is optional", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"[\[{<]|(?:option|alternative|solution|approach) (?:[XYN]\b|[\[{<])", re.IGNORECASE)
+"""How a heading starts that stands for one of the writer's choice."""
 ENOUGH_RECORDS = 3
 """With this many records, what they do counts for more than what the template says."""
 
@@ -33,20 +36,22 @@ def learn_headings(model: Outline, records: list[Outline], *, is_template: bool)
     holders = _choose_role_holders([section for section in model.sections if section.level == top], uses)
     headings: list[Heading] = []
     parent_role = None
+    # These belong under the writer's own heading, so they stay where the writer puts them.
+    under_placeholders = [part for each in _list_placeholders(model, top) for part in _list_subsections(model, each)]
     for at, section in enumerate(model.sections):
         text = _strip_heading_marks(section)
         role = classify_heading(section.name)
         if section.level == top:
             parent_role = role
-        if re.match(r"[\[{<]", text):
-            continue  # It stands for a heading of the writer's choice.
+        if _PLACEHOLDER.match(text):
+            continue
         times = uses[text.lower()]
         is_usual = times > 1 and times * 2 > len(records)
         if section.level > top:
             # Deeper headings are mostly one record's own: its options, its steps.
             is_outcome = role in OUTCOMES and parent_role in ("decision", "consequences")
             if not is_outcome or role in holders or any(heading.role == role for heading in headings):
-                if not (is_template and parent_role in ("decision", "consequences")):
+                if not (is_template and parent_role in ("decision", "consequences")) or section in under_placeholders:
                     continue
                 role = None
         elif role in _FILLED_BY_THE_MODEL or holders.get(role) is not section:
@@ -67,6 +72,7 @@ def _build_heading(model: Outline, at: int, role: str | None, *, is_template: bo
     hint = ""
     if is_template:
         hint = clip_to_line(model.markup.extract_text(model.read_section(section)[:1000]), 200)
+        hint += _describe_placeholder(model, section)
     return Heading(
         level=section.level,
         text=model.markup.extract_text(_strip_heading_marks(section)),
@@ -76,6 +82,26 @@ def _build_heading(model: Outline, at: int, role: str | None, *, is_template: bo
         anchor=_find_anchor(model, section),
         has_subheadings=any(other.level > section.level for other in following),
     )
+
+
+def _list_subsections(model: Outline, parent: Section) -> list[Section]:
+    following = model.sections[model.sections.index(parent) + 1 :]
+    return list(takewhile(lambda section: section.level > parent.level, following))
+
+
+def _list_placeholders(model: Outline, below: int) -> list[Section]:
+    """List the headings deeper than a level that stand for one of the writer's choice, such as "Option X"."""
+    return [section for section in model.sections if section.level > below and _PLACEHOLDER.match(section.name)]
+
+
+def _describe_placeholder(model: Outline, parent: Section) -> str:
+    """Say which headings a template has under a section's first placeholder. Empty if it has none."""
+    inside = _list_subsections(model, parent)
+    for placeholder in _list_placeholders(model, parent.level):
+        if placeholder in inside and (parts := _list_subsections(model, placeholder)):
+            names = clip_to_line(", ".join(part.name for part in parts), 200)
+            return f" Then comes a sub-heading of your own for “{placeholder.name[:80]}”, and under it: {names}."
+    return ""
 
 
 def _assign_decision_heading(headings: list[Heading], top: int) -> list[Heading]:
@@ -94,7 +120,7 @@ def _choose_role_holders(sections: list[Section], uses: Counter[str]) -> dict[st
     """Choose the section for each role. Of two such as "Design" and "Decision", it is the one more in use."""
     holders: dict[str | None, Section] = {}
     for section in sorted(sections, key=lambda section: -uses[_strip_heading_marks(section).lower()]):
-        if not re.match(r"[\[{<]", section.name):
+        if not _PLACEHOLDER.match(section.name):
             holders.setdefault(classify_heading(section.name), section)
     return holders
 

@@ -10,11 +10,13 @@ from bot.documents.conventions.folders import list_folders_up_to_root, list_path
 from bot.documents.editing import edit_text_file
 from bot.documents.mentions import URL, mask_code
 
+_SETTINGS_FOLDER = r"(?:\.(?:github|gitlab|config|ci|cspell|spellcheck)|ci)/(?:[\w.-]+/){0,2}"
 _WORD_LIST = re.compile(
+    rf"(?:{_SETTINGS_FOLDER})?(?:"
     r"\.spelling"  # mdspell
-    r"|(?:\.github/)?\.?wordlist\.txt"  # PySpelling
-    r"|spelling_wordlist\.txt"  # Sphinx
-    r"|(?:\.cspell/)?project-words\.txt"  # CSpell
+    r"|\.?wordlist\.txt"  # PySpelling
+    r"|\.?spell(?:ing|check)[_-]wordlist\.txt"  # Sphinx
+    r"|project-words\.txt)"  # CSpell
     r"|\.github/actions/spell(?:ing|-check)/expect\.txt"  # check-spelling
     r"|(?:[\w.-]+/){1,3}(?:Vocab|config/vocabularies)/[\w-]+/accept\.txt"  # Vale
 )
@@ -25,8 +27,8 @@ _MAX_WORDS = 40
 def find_word_list(files: list[str], folder: str) -> str | None:
     """Find the word list that is nearest to a folder of records."""
     for level in list_folders_up_to_root(folder):
-        if found := next(filter(_WORD_LIST.fullmatch, list_paths_below(level, files)), None):
-            return posixpath.join(level, found)
+        if found := list(filter(_WORD_LIST.fullmatch, list_paths_below(level, files))):
+            return posixpath.join(level, min(found, key=lambda path: path.count("/")))
     return None
 
 

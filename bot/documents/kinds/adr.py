@@ -8,8 +8,11 @@ from bot.documents.adr.sections import has_written_consequences
 from bot.documents.adr.writing import write_adr
 from bot.documents.conventions.finding import Convention, discover_convention, find_record
 from bot.documents.conventions.first_place import tidy_folder_name
+from bot.documents.conventions.layout import Layout
+from bot.documents.conventions.learning_header import BLANK
 from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, PlannedStep, report_empty_fields
+from bot.documents.prose import is_claiming_heading
 from bot.documents.schema import normalise_requirement_id
 from bot.errors import Problem
 from bot.register.scope.checking import explain_bad_glob
@@ -19,6 +22,7 @@ from bot.register.scope.declared import NO_CODE, normalize_globs
 async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
     """List an ADR's problems: missing content, requirements that no step covers, and unknown older records."""
     problems = list(_find_gaps(doc))
+    problems += await _check_section_names(doc, around)
     if not doc.consequences:
         problems += await _check_written_consequences(doc, around)
     if not doc.rejection:
@@ -40,12 +44,37 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
 
 async def _check_written_consequences(doc: Adr, around: CheckContext) -> list[str]:
     """Report a problem unless the model's own text has a section that stands for the list of consequences."""
+    if has_written_consequences(doc, await _discover_layout(doc, around)):
+        return []
+    return ["`consequences` is empty. Fill it, or write them in `sections` under a heading with that word."]
+
+
+async def _discover_layout(doc: Adr, around: CheckContext) -> Layout:
     convention = await discover_convention(
         around.tree, around.folder_setting, around.within, chosen=doc.folder, category=doc.category
     )
-    if has_written_consequences(doc, convention.layout):
+    return convention.layout
+
+
+async def _list_blank_fields(doc: Adr, around: CheckContext) -> list[str]:
+    """List the places where the model says "N/A" or the like for a field of the header."""
+    blank = {at: section.name for at, section in enumerate(doc.sections) if BLANK.fullmatch(section.text)}
+    if not blank:
         return []
-    return ["`consequences` is empty. Fill it, or write them in `sections` under a heading with that word."]
+    fields = (await _discover_layout(doc, around)).field_names
+    return [f"sections[{at}].text" for at, name in blank.items() if name.rstrip(":").lower() in fields]
+
+
+async def _check_section_names(doc: Adr, around: CheckContext) -> list[str]:
+    """Report each section that the model added under a name that could pass for a fact from the log."""
+    names = [section.name.rstrip(":") for section in doc.sections if section.text and is_claiming_heading(section.name)]
+    if not names:
+        return []
+    layout = await _discover_layout(doc, around)
+    known = layout.field_names | {heading.text.lower() for heading in layout.headings}
+    return [
+        f"Only Codeplot may write a section named “{name}”. Rename it." for name in names if name.lower() not in known
+    ]
 
 
 def _check_folder(folder: str, convention: Convention) -> Iterator[str]:
@@ -116,6 +145,7 @@ ADR = DocumentKind[Adr](
     submitting="Submit the decision record and its plan.",
     gist=lambda doc: doc.decision,
     check=_check_adr,
+    list_blank_fields=_list_blank_fields,
     check_revision=_check_revision,
     write=write_adr,
     has_house_style=True,

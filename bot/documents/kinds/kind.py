@@ -74,6 +74,8 @@ class DocumentKind(Generic[D]):
     check: Callable[[D, CheckContext], Awaitable[list[str]]]
     """Finds what is missing. Citations and placeholders are checked for every kind alike."""
     write: Callable[[D, DocumentFacts, Files | None, Placement], Awaitable[Rendered]]
+    list_blank_fields: Callable[[D, CheckContext], Awaitable[list[str]]] | None = None
+    """Finds the places where "N/A" is the form's own way to leave a field blank, and so no placeholder."""
     handover: Handover | None = None
     has_house_style: bool = False
     """Whether it takes the form of the repository's records, about which the model is then told."""

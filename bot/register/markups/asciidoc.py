@@ -10,6 +10,8 @@ _DELIMITER = re.compile(r"-{4,}|\.{4,}|/{4,}|\+{4,}|```")
 _SPECIAL = re.compile(
     r"[\[\]{*`+^~\\|]|(?<![^\W_])_|_(?![^\W_])|#(?!\w)|&(?=#?\w+;)|<(?=<)|\((?=\(|[CR]\)|TM\))|:(?=:)|;(?=;)|-(?=-)"
 )
+# These end a literal, or are read before it is: as a table's cell, a list's term, an anchor or another passthrough.
+_UNSAFE_AS_LITERAL = re.compile(r"[+`\\|\[\]]|\$\$|(?:::|;;)(?!\w)")
 _BLOCK_START = re.compile(r"[-.=/:'<>#•]|\w+[.)](?: |$)|[A-Z]+: ")
 _DIRECTIVE = re.compile(r"^(?=(?:include|ifn?def|ifeval|endif)::)", re.MULTILINE)
 
@@ -56,14 +58,26 @@ def _write_span(span: Span, *, touches: bool) -> str:
         case "link":
             return _write_link(span, touches=touches)
         case "code":
-            code = re.sub(
-                r"(?<=[-=])>|<(?=[-=])|\.(?=\.\.)", _write_character_reference, _escape_text(span.text.strip())
-            )
-            return _enclose_text(code.replace(" ", UNBREAKABLE_SPACE), "`", touches=touches)
+            return _write_code(span.text.strip(), touches=touches)
         case "strong":
             return _enclose_text(_join_spans(span.inner), "*", touches=touches)
         case "emphasis":
             return _enclose_text(_join_spans(span.inner), "_", touches=touches)
+
+
+def _write_code(text: str, *, touches: bool) -> str:
+    """Write inline code. Marks in it stay readable between plus signs, where those are sure to protect them."""
+    code = re.sub(r"(?<=[-=])>|<(?=[-=])|\.(?=\.\.)", _write_character_reference, _escape_text(text))
+    if code != text and not touches and not _UNSAFE_AS_LITERAL.search(text):
+        code = f"+{text}+"
+    return _enclose_text(code.replace(" ", UNBREAKABLE_SPACE), "`", touches=touches)
+
+
+def _read_code(code: str) -> str:
+    """Read inline code as it is shown: a literal without its plus signs, and other code with its characters."""
+    if literal := re.fullmatch(r"\+(.+)\+", code):
+        return literal[1]
+    return re.sub(r"&#(\d{2,3});", lambda found: chr(int(found[1])), code)
 
 
 def _write_link(span: Span, *, touches: bool) -> str:
@@ -145,4 +159,5 @@ ASCIIDOC = Markup(
     write_table=_write_table,
     rule="'" * 3,
     bullet="*",
+    read_code=_read_code,
 )

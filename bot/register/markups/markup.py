@@ -68,6 +68,8 @@ class Markup:
     """Matches what a reader of the rendered page does not see."""
     anchor: re.Pattern[str]
     """Matches a line that gives a heading a name to link to."""
+    read_code: Callable[[str], str] = lambda code: code
+    """Reads what is shown for the text between the backticks of inline code."""
 
     write_line: Callable[[tuple[Span, ...]], str]
     """Writes a line, escaping its text so that nothing in it is taken for markup."""
@@ -95,14 +97,15 @@ class Markup:
     def extract_text(self, text: str) -> str:
         """Extract the visible words of a short piece of markup, on one line."""
         text = self.links.sub(lambda link: (link["label"] or link["target"]).strip(), self.comments.sub("", text))
-        return " ".join(_DECORATION.sub(_read_decoration, text).split())
+        return " ".join(_DECORATION.sub(self._read_decoration, text).split())
 
-
-def _read_decoration(found: re.Match[str]) -> str:
-    """Read what a reader sees of a piece of markup. Code, paths and globs stay as they are written."""
-    if found["entity"]:
-        return html.unescape(found["entity"])
-    return found["escaped"] or found["code"] or found["path"] or found["glob"] or ""
+    def _read_decoration(self, found: re.Match[str]) -> str:
+        """Read what a reader sees of a piece of markup. Paths and globs stay as they are written."""
+        if found["entity"]:
+            return html.unescape(found["entity"])
+        if found["code"]:
+            return self.read_code(found["code"])
+        return found["escaped"] or found["path"] or found["glob"] or ""
 
 
 def write_indented_list(items: list[list[str]], form: ListForm) -> str:

@@ -41,7 +41,7 @@ def _read_scope_field(outline: Outline) -> list[str] | None:
             return []
         if _EVERYTHING.fullmatch(words):
             return [WHOLE_REPOSITORY]
-        if globs := [glob for value in values for glob in _split_value(value)]:
+        if globs := [outline.markup.read_code(glob) for value in values for glob in _split_value(value)]:
             return normalize_globs(globs)
     return None
 
