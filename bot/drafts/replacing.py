@@ -18,6 +18,9 @@ _TEXT_LIST = get_args(Texts)[0]
 _LAST_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\Z", re.MULTILINE)
 _WORD_CHARACTER = "[0-9A-Za-zÀ-ɏ]"
 """Scripts that put no space between words are left out, so that a passage in one can start anywhere."""
+_WORD_START = rf"(?<!{_WORD_CHARACTER})(?<!{_WORD_CHARACTER}[-–._])(?<!/)(?<![0-9][,:])"
+_WORD_END = rf"(?!{_WORD_CHARACTER}|[._/]{_WORD_CHARACTER}|(?<=[0-9])[-–,:][0-9])"
+"""A figure, a name in code and a path are each one word: "1.5", "100,000", `read_timeout`, `shop/redis.py`."""
 
 
 class Replacement(BaseModel):
@@ -131,9 +134,9 @@ def _compile_passage(passage: str) -> re.Pattern[str]:
     words = passage.split()
     pattern = r"\s+".join(map(re.escape, words))
     if re.match(_WORD_CHARACTER, words[0][0]):
-        pattern = f"(?<!{_WORD_CHARACTER}){pattern}"
+        pattern = _WORD_START + pattern
     if re.match(_WORD_CHARACTER, words[-1][-1]):
-        pattern = f"{pattern}(?!{_WORD_CHARACTER})"
+        pattern += _WORD_END
     return re.compile(pattern)
 
 

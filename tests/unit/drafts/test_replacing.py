@@ -22,6 +22,11 @@ def record(**fields):
     [
         ("Keep it\nfor  a day.", [("it for\n  a day", r"it \1 (an hour)")], r"Keep it \1 (an hour)."),
         ("5 days, not 15 days.", [("5 days", "6 days")], "6 days, not 15 days."),
+        ("5 days, not 1.5 days or 3-5 days.", [("5 days", "6 days")], "6 days, not 1.5 days or 3-5 days."),
+        ("Not 100,000 or 100.5, but 100.", [("100", "200")], "Not 100,000 or 100.5, but 200."),
+        ("five days of twenty-five days", [("five days", "a day")], "a day of twenty-five days"),
+        ("A _timeout_, `read_timeout`.", [("timeout", "limit")], "A _limit_, `read_timeout`."),
+        ("redis: `a/redis.py`, https://redis.io", [("redis", "Redis")], "Redis: `a/redis.py`, https://redis.io"),
         ("页面缓存五分钟。", [("五分钟", "一小时")], "页面缓存一小时。"),
         ("Red, then blue.", [("Red", "blue"), ("blue", "Red")], "blue, then Red."),
         ("One. Two. Three.", [(" Two. ", " 2. ")], "One. 2. Three."),
