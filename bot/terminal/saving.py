@@ -19,7 +19,8 @@ from bot.register.filenames import get_record_stem, parse_record_name
 from bot.register.names import get_record_basename, get_record_file
 from bot.repository.clones.checkout_files import Worktree
 from bot.repository.clones.user_directory import WorkingTree, find_repo_root
-from bot.repository.tree import NoSuchFile
+from bot.repository.git.objects import SYMLINK
+from bot.repository.tree import Files, NoSuchFile
 from bot.sessions.archive.pdf_export import render_draft_pdf
 from bot.sessions.pull_requests.several_records import list_further_records
 from bot.workspace.checkouts import get_session_repo, list_edited_checkouts
@@ -91,15 +92,15 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
         if files.create(path, data):  # A further record of a survey.
             yield f"Wrote {path}"
             continue
-        _, present = files.load_content(path)
+        mode, present = files.load_content(path)
+        if mode == SYMLINK:
+            yield f"{path} was not updated: it is a link to another file."
+            continue
         if present == data:
             if path == get_record_file(rendered.path):
                 yield f"It is in {path} already."
             continue
-        committed = None
-        if commit:
-            with suppress(NoSuchFile):
-                committed = await commit.read(path)
+        committed = await _read_committed(commit, path)
         # An index may hold the line of a record that is not yet committed, and only gains one more.
         if present == committed or path == get_record_file(rendered.path) or not parse_record_name(path):
             files.save(path, data)
@@ -108,6 +109,13 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
             yield f"{path} differs from the commit, so I left it alone. Link it to the new record yourself."
     for remark in rendered.remarks:
         yield remark
+
+
+async def _read_committed(commit: Files | None, path: str) -> bytes | None:
+    if commit:
+        with suppress(NoSuchFile):
+            return await commit.read(path)
+    return None
 
 
 async def save_pdf(session: Session) -> str:

@@ -223,6 +223,14 @@ async def test_the_index_and_each_superseded_record_are_written_too(shell, model
     assert all("Superseded by [3. Cache product pages]" in (repo / path).read_text() for path in records)
 
 
+async def test_a_word_list_that_is_a_symbolic_link_stays_one(shell, model, repo):
+    make_repo(repo, {"doc/adr/0001-old.md": OLD_ADR, "tools/words": "Django\n"})
+    (repo / ".spelling").symlink_to("tools/words")
+    model.script(call("submit_adr", **ADR, new_words=["CDN"]))
+    ran = await shell.run("dev", "add a cache", stdin="approve\n")
+    assert (repo / ".spelling").read_text() == "Django\n" and ".spelling was not updated" in ran.words
+
+
 async def test_an_edited_record_is_not_superseded_and_the_plan_can_be_built(shell, model, repo):
     make_repo(repo, {"doc/adr/0001-no-caches.md": OLD_ADR})
     (repo / "doc/adr/0001-no-caches.md").write_text(OLD_ADR + "Mine.\n")
