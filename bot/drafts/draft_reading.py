@@ -53,6 +53,11 @@ def _add_reading(report: Report, reading: Reading) -> Report:
 
 def _describe_draft(rendered: Rendered) -> str:
     parts = [f'# The draft\n\n<document path="{rendered.path}">\n{rendered.markdown}\n</document>']
+    if rendered.decided_on:
+        parts.append(
+            f"Its writer, and not Codeplot, gave {rendered.decided_on} as the day of the decision. "
+            "Report that unless someone named the day, if only as “yesterday” or the like."
+        )
     if rendered.description:
         parts.append(
             "Its pull request will say this. A later reader will not see it.\n\n"

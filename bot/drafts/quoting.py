@@ -101,8 +101,8 @@ def check_reasons(
 
 
 def check_deciders(names: Sequence[str], team_words: Sequence[TeamWords]) -> list[str]:
-    """Report each name of a decider that no teammate wrote or confirmed."""
-    texts = [remove_quoted_lines(words.text) for words in team_words]
+    """Report each name of a decider that no teammate wrote or confirmed. A guest cannot say who decided."""
+    texts = [remove_quoted_lines(words.text) for words in team_words if not words.person.guest]
     return [
         f"`decided_by` has “{clip_to_line(name, 100)}”, whom no teammate named. Copy the names, or leave it out."
         for name in names

@@ -1,6 +1,7 @@
 """Make the whole change that adds an ADR: the record, its line in the index, and the links from older records."""
 
 import posixpath
+from dataclasses import replace
 from functools import partial
 
 from bot.documents.adr.content import Adr
@@ -25,8 +26,15 @@ from bot.repository.tree import Files
 
 async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     """Write an ADR as its repository would, with the edits to its indexes and to the records that it replaces."""
+    if record.rejection and not doc.rejection:
+        # People turned the draft down, which is not the decision whose day and deciders it gives.
+        doc = doc.model_copy(update={"decided_on": None, "decided_by": []})
     if doc.decided_on:
         record = record.model_copy(update={"date": doc.decided_on})
+    return replace(await _write_change(doc, record, tree, placement), decided_on=doc.decided_on)
+
+
+async def _write_change(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     learn = partial(
         discover_convention,
         tree,

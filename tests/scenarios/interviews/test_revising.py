@@ -95,3 +95,15 @@ async def test_deciders_are_named_only_as_a_teammate_named_them(bot, model, ana)
     sent_back = model.requests_of("Architect")[1].last
     assert "“Eve”, whom no teammate named" in sent_back and "“Dara”" not in sent_back
     assert "Deciders: Dara, the platform team\n" in (await thread.file(".md")).text
+
+
+async def test_the_second_reader_is_told_of_a_day_that_the_writer_gave(bot, model, ana):
+    model.script(
+        adr(decided_on="2024-05-17"), call("submit_adr", revises=["decided_on"], decided_on=None), role="Architect"
+    )
+    model.script(call("report_problems", problems=["Nobody named 17 May."]), role="Reader")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("citations checked")
+    first, second = model.requests_of("Reader")
+    assert "gave 2024-05-17 as the day of the decision" in first.text and "day of the decision" not in second.text
+    assert "2024-05-17" not in (await thread.file(".md")).text

@@ -128,3 +128,17 @@ async def test_an_older_decision_is_dated_by_the_day_that_the_team_named(name):
 def test_a_day_of_decision_that_is_vague_or_yet_to_come_is_refused(day):
     with pytest.raises(ValidationError, match="decided_on"):
         adr(decided_on=day)
+
+
+@pytest.mark.parametrize("name", NAMES)
+async def test_a_single_decider_that_the_team_named_is_in_the_record(name):
+    _, text = await written(adr(decided_by=["the platform team"]), sample_files(name), "house", approved_by=["Ana"])
+    assert "the platform team" in text
+
+
+@pytest.mark.parametrize("rejection", ["", "Too costly."])
+async def test_a_rejection_has_the_named_day_and_deciders_only_if_the_draft_recorded_it(rejection):
+    doc = adr(decided_on="2024-05-17", decided_by=["the platform team"], rejection=rejection)
+    result, text = await written(doc, sample_files("log4brains"), "house", rejected_by=["Ana"], rejection="Too costly.")
+    found = ["the platform team" in text, "2024-05-17" in text, "20240517" in result.path]
+    assert found == [bool(rejection)] * 3
