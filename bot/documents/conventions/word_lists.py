@@ -21,6 +21,8 @@ _WORD_LIST = re.compile(
     r"|(?:[\w.-]+/){1,3}(?:Vocab|config/vocabularies)/[\w-]+/accept\.txt"  # Vale
 )
 _WORD = re.compile(r"[^\W\d_][^\W_]{1,39}(?:['-][^\W_]{1,20}){0,3}")
+_NO_ENTRY = re.compile(r"\s*(?:#|$)|personal_ws-")
+"""A comment, a blank line, or Aspell's header, which must stay first."""
 _MAX_WORDS = 40
 
 
@@ -49,7 +51,7 @@ def _add_words_to_text(text: str, words: Sequence[str], newline: str) -> str:
     # In mdspell's list, the words after a line " - FILE" count for that file alone.
     end = next((at for at, line in enumerate(lines) if line.startswith(" - ")), len(lines))
     for word in words:
-        listed = {at: entry for at, line in enumerate(lines[:end]) if (entry := line.strip()) and entry[0] != "#"}
+        listed = {at: line.strip() for at, line in enumerate(lines[:end]) if not _NO_ENTRY.match(line)}
         if word in listed.values() or word.lower() in listed.values():
             continue
         place = _find_place_of_word(word, listed, end)

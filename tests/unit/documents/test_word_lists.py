@@ -6,6 +6,7 @@ import pytest
 
 from bot.documents.adr.instructions import build_adr_instructions
 from bot.documents.conventions.finding import discover_convention
+from bot.documents.conventions.word_lists import add_words
 from bot.documents.rendering import render_document
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
@@ -69,3 +70,8 @@ async def test_a_list_that_is_a_symbolic_link_is_left_alone_and_said(tmp_path):
     result = await render_document(doc, await record_of(doc, Files()), tree, None, "house")
     assert list(result.files) == [result.path]
     assert result.remarks == ("`.spelling` was not updated: it is a link to another file.",)
+
+
+@pytest.mark.parametrize("listed", [b"", b"Redis\n"])
+def test_aspells_header_stays_first(listed):
+    assert add_words(b"personal_ws-1.1 en 0\n" + listed, ["CDN"]) == b"personal_ws-1.1 en 0\nCDN\n" + listed
