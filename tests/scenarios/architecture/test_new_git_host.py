@@ -58,7 +58,7 @@ async def test_a_toy_host(serve_for_host, host, model, ana, monkeypatch):
     draft = await thread.wait_for("version 1")
     assert b"/shop/catalog/views.py#41~58" in (await thread.file(".txt")).content
     await ana.click(draft, "Publish")
-    published = await thread.wait_for("Open the proposal")
+    published = await thread.wait_for("published proposal 1")
     assert "https://toy.example/acme/shop/proposal/1" in published.links
     assert "product pages" in PROPOSALS[0].title
     assert set(host.credentials) == {f"toy-user:{host.token}"}
