@@ -20,6 +20,8 @@ _TICKET = r"\b[A-Z][A-Z0-9]+-\d+\b"
 _NO_TICKET = r"(?i:no-?(?:jira|ticket|issue|task))"
 _TICKET_FIRST = re.compile(rf"(?P<open>[\[(]?)(?P<ticket>{_TICKET}|{_NO_TICKET})(?P<close>[\])]?(?::| -)? )")
 _AREA = re.compile(r"\[[\w./ -]+\]:? |[\w./-]+: ")
+_LAST_MARKER = re.compile(r" \[[^\[\]]{1,30}\]$")
+"""Such as "[skip ci]". Tools read it, so it is neither reworded nor cut."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class CommitStyle:
         `change_type` is a Conventional Commits type. `said` is what people wrote, which may name a ticket.
         """
         summary = " ".join(summary.split()).rstrip(".")
+        marker = "".join(_LAST_MARKER.findall(summary))
+        summary = summary.removesuffix(marker)
         prefix = ""
         if self.is_conventional:
             if typed := _CONVENTIONAL.fullmatch(summary):
@@ -64,8 +68,8 @@ class CommitStyle:
             summary = first.lower() + space + rest
         if ":" in prefix:
             summary = summary.replace(": ", " - ")
-        summary = shorten(summary, max(MAX_SUBJECT_CHARS - len(prefix), 1))
-        return (prefix + summary).rstrip(".,;: ") or "Update"
+        summary = shorten(summary, max(MAX_SUBJECT_CHARS - len(prefix) - len(marker), 1))
+        return ((prefix + summary).rstrip(".,;: ") or "Update") + marker
 
     def build_ticket_prefix(self, said: str) -> str:
         """Builds the start of a subject that names a ticket, as the log does.

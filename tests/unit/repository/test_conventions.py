@@ -114,3 +114,9 @@ def test_a_pull_requests_url_names_its_repository_on_any_host(host, page):
     link = parse_issue_link(f"https://{host}/acme/shop/{page}")
     assert link.repo == parse_repo(f"https://{host}/acme/shop/{page}")
     assert (link.repo.url, link.number, link.is_pull_request) == (f"https://{host}/acme/shop.git", 12, True)
+
+
+def test_a_marker_at_the_end_of_a_long_subject_stays_whole():
+    summary = "docs(adr): use an asynchronous client for storage in the web app [load test: skip]"
+    subject = CommitStyle(["feat: a"]).format_subject(summary, "docs")
+    assert subject == "docs(adr): use an asynchronous client for storage [load test: skip]"
