@@ -100,11 +100,11 @@ def check_reasons(
     return checked, problems
 
 
-def check_deciders(names: Sequence[str], team_words: Sequence[TeamWords]) -> list[str]:
-    """Report each name of a decider that no teammate wrote or confirmed. A guest cannot say who decided."""
+def check_names(field: str, names: Sequence[str], team_words: Sequence[TeamWords]) -> list[str]:
+    """Report each name in a field that no teammate wrote or confirmed. A guest cannot say who decided."""
     texts = [remove_quoted_lines(words.text) for words in team_words if not words.person.guest]
     return [
-        f"`decided_by` has “{clip_to_line(name, 100)}”, whom no teammate named. Copy the names, or leave it out."
+        f"`{field}` has “{clip_to_line(name, 100)}”, whom no teammate named. Copy the names, or leave it out."
         for name in names
         if not any(find_whole_sentences(name, text) for text in texts)
     ]

@@ -10,6 +10,7 @@ from bot.documents.conventions.learning_headings import OUTCOMES
 from bot.documents.placement import Style
 from bot.documents.prose import is_claiming_heading
 from bot.register.outline import Outline
+from bot.register.roles import classify_heading
 
 OUR_HEADINGS = {
     "context": "Context",
@@ -90,13 +91,23 @@ def has_written_consequences(doc: Adr, layout: Layout) -> bool:
     return all(_include_consequences(arrange_sections(doc, layout, style)) for style in ("house", "full"))
 
 
+def list_authors(section: Filled) -> list[str]:
+    """List the names in a section such as "Authors". "Owners" gives none, since it may be prose about the code."""
+    name = section.name.rstrip(":").lower()
+    if classify_heading(name) != "owner" or name.startswith("owner"):
+        return []
+    return _split_names(section.text)
+
+
+def _split_names(text: str) -> list[str]:
+    names = (name.strip("-* ") for name in re.split(r"[,\n]| and ", text))
+    return list(filter(None, names))
+
+
 def list_named_authors(doc: Adr, layout: Layout) -> list[str]:
     """List the names that the model gave for the record's author field."""
-    given = [
-        section.text for section in doc.sections if section.name.rstrip(":").lower() == layout.author_field.lower()
-    ]
-    names = (name.strip("-* ") for text in given for name in re.split(r"[,\n]", text))
-    return list(filter(None, names))
+    given = [each for each in doc.sections if each.name.rstrip(":").lower() == layout.author_field.lower()]
+    return [name for section in given for name in _split_names(section.text)]
 
 
 def _include_consequences(parts: list[ArrangedSection]) -> bool:

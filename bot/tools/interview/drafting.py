@@ -9,6 +9,8 @@ from bot.agent.requests import close_open_requests, schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import SESSION_ONLY, Refused, Tool, build_schema
+from bot.documents.adr.content import Adr
+from bot.documents.adr.sections import list_authors
 from bot.documents.changes import build_unified_diff, describe_changes
 from bot.documents.checks import check_document
 from bot.documents.joined_tree import JoinedTree
@@ -25,7 +27,7 @@ from bot.drafts.exposure import list_exposures, remove_private_links
 from bot.drafts.facts import collect_draft_facts, parse_source_document
 from bot.drafts.late_answers import LateAnswer, LateAnswers, record_late_answers
 from bot.drafts.next_record import leave_merged_record
-from bot.drafts.quoting import check_deciders, check_positions, check_reasons
+from bot.drafts.quoting import check_names, check_positions, check_reasons
 from bot.drafts.revising import Revision, build_document
 from bot.drafts.survey_evidence import check_survey_evidence
 from bot.repository.reading.snapshot import Snapshot
@@ -127,14 +129,22 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
 
 
 def _check_team_words(session: Session, document: Document) -> tuple[Document, list[str]]:
-    """Check the reasons and the deciders against the team's words. Returns the document without the unsaid, and why."""
+    """Check the reasons and the names against the team's words. Returns the document without the unsaid, and why."""
     kind = get_document_kind(document)
     team_words = session.state.list_team_words()
     checked, unsaid = check_reasons(kind.alternatives(document), team_words)
     if unsaid:
         document = document.model_copy(update={"rejected_alternatives": checked})
-    if unnamed := check_deciders(kind.deciders(document), team_words):
+    if unnamed := check_names("decided_by", kind.deciders(document), team_words):
         document = document.model_copy(update={"decided_by": []})
+    if isinstance(document, Adr):
+        kept = []
+        for section in document.sections:
+            if faults := check_names(section.name, list_authors(section), team_words):
+                unnamed += faults
+            else:
+                kept.append(section)
+        document = document.model_copy(update={"sections": kept})
     return document, [*unsaid, *unnamed]
 
 

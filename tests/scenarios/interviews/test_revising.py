@@ -107,3 +107,14 @@ async def test_the_second_reader_is_told_of_a_day_that_the_writer_gave(bot, mode
     first, second = model.requests_of("Reader")
     assert "gave 2024-05-17 as the day of the decision" in first.text and "day of the decision" not in second.text
     assert "2024-05-17" not in (await thread.file(".md")).text
+
+
+async def test_an_author_whom_no_teammate_named_is_sent_back(bot, model, ana):
+    owners = {"name": "Owners", "text": "Each cache has a team that maintains it."}
+    mended = call("submit_adr", revises=["sections"], sections=[owners])
+    model.script(adr(sections=[{"name": "Authors", "text": "Dara, Eve"}, owners]), mended, role="Architect")
+    thread = await ana.start("dev add a cache, with Dara as the author")
+    await thread.wait_for("citations checked")
+    sent_back = model.requests_of("Architect")[1].last
+    assert "`Authors` has “Eve”, whom no teammate named" in sent_back
+    assert "“Dara”" not in sent_back and "`Owners`" not in sent_back
