@@ -1,6 +1,7 @@
 """Make the whole change that adds an ADR: the record, its line in the index, and the links from older records."""
 
 import posixpath
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -29,8 +30,6 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     if record.rejection and not doc.rejection:
         # People turned the draft down, which is not the decision whose day and deciders it gives.
         doc = doc.model_copy(update={"decided_on": None, "decided_by": []})
-    if doc.decided_on:
-        record = record.model_copy(update={"date": doc.decided_on})
     return replace(await _write_change(doc, record, tree, placement), decided_on=doc.decided_on)
 
 
@@ -45,6 +44,8 @@ async def _write_change(doc: Adr, record: DocumentFacts, tree: Files | None, pla
         first_suffix=_choose_first_suffix(doc, placement),
     )
     convention = await learn(taken=placement.taken, without=placement.path)
+    if doc.decided_on and not _dates_the_file(convention):
+        record = record.model_copy(update={"date": doc.decided_on})
     if tree and convention.log:
         entry = await write_log_entry(doc, record, tree, placement, convention)
         return await _add_settings(entry, doc, tree, convention)
@@ -100,6 +101,12 @@ async def _add_settings(rendered: Rendered, doc: Adr, tree: Files | None, conven
     """Add the record's scope and its new words to the files in which the repository keeps those."""
     with_scope = await add_scope_to_config(rendered, doc, tree)
     return await add_words_to_list(with_scope, doc, tree, convention.word_list)
+
+
+def _dates_the_file(convention: Convention) -> bool:
+    """Whether the header says when the file was made or changed, which the day of an older decision is not."""
+    fields = convention.layout.front_matter + convention.layout.fields
+    return any(field.role == "date" and re.search("creat|updated", field.name.lower()) for field in fields)
 
 
 def _choose_first_suffix(doc: Adr, placement: Placement) -> str:

@@ -29,11 +29,14 @@ class ToyApi(Api):
     async def is_private(self):
         return True
 
+    async def read_branch_tip(self, *_):
+        return None
+
     async def nothing(self, *_):
         return []
 
     find_pull_requests = update_pull_request = list_failed_checks = may_write = reply_to_comment = nothing
-    read_branch_tip = list_open_pull_requests = nothing
+    list_open_pull_requests = nothing
     list_changed_paths = read_diff = read_issue = nothing
 
 

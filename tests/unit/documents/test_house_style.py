@@ -352,3 +352,11 @@ async def test_a_requirements_own_list_is_kept_apart_from_its_criteria():
     doc = prd(requirements=[{"id": "FR-1", "text": text, "acceptance_criteria": ["Each gets one email."]}])
     written = (await render_document(doc, await record_of(doc, Files()), Files(), None, "house")).markdown
     assert "  - removed\n\n  Acceptance criteria:\n\n  - Each gets one email.\n" in written
+
+
+@pytest.mark.parametrize(
+    "field, day", [("Date", "2024-05-17"), ("Created", "2025-01-31"), ("Last updated", "2025-01-31")]
+)
+async def test_the_day_of_an_older_decision_is_not_given_as_that_of_the_file(field, day):
+    files = {path: text.replace("## Status", f"{field}: 2020-01-01\n\n## Status") for path, text in TWO.items()}
+    assert f"{field}: {day}\n" in (await house(files, decided_on="2024-05-17")).markdown
