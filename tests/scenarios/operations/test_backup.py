@@ -32,9 +32,12 @@ async def test_a_backup_under_load_restores_every_session_and_credential(serve_f
     asked = await private.wait_for("Question 0?")
 
     backing_up = asyncio.create_task(shell.run("backup", "saved.db", "--key", "saved.key"))
-    while not backing_up.done():
+    for _ in range(25):  # One person may start 30 sessions a minute.
         await (await ana.start("dev Keep the server busy")).wait_for("Question")
-    assert "and 1 credential to saved.db" in backing_up.result().words
+        await asyncio.wait([backing_up], timeout=0.2)
+        if backing_up.done():
+            break
+    assert "and 1 credential to saved.db" in (await backing_up).words
     backup, key = tmp_path / "saved.db", tmp_path / "saved.key"
     assert key.read_bytes().strip() not in backup.read_bytes() and host.token.encode() not in backup.read_bytes()
     assert backup.stat().st_mode & 0o777 == key.stat().st_mode & 0o777 == 0o600
