@@ -85,6 +85,11 @@ class Filled(Content):
         description="Markdown, without the heading itself. Sub-headings, nested lists, tables and code are all kept."
     )
 
+    @property
+    def heading(self) -> str:
+        """Its name, without the colon that the model may copy from a field."""
+        return self.name.rstrip(":")
+
 
 class Position(Content):
     expected = ("stance",)

@@ -24,10 +24,12 @@ def explains_alternative(parts: Sequence[ArrangedSection], alternative: Alternat
     text = " ".join(f"{part.heading} {part.text}" for part in written)
     if not _names_option(text, alternative.option):
         written = [part for part in written if is_comparison(part)]
+    paragraphs = [paragraph for part in written for paragraph in _stem_paragraphs(part)]
     name = set(map(stem_word, split_words(alternative.option)))
     for sentence in re.split(r"(?<=[.!?])\s+|\n", alternative.reason):
         stems = set(map(stem_word, pick_keywords(sentence)))
-        if stems and not any(_holds_keywords(part, stems - name or stems) for part in written):
+        stems = stems - name or stems
+        if stems and not any(len(stems & words) > share * len(stems) for words, share in paragraphs):
             return False
     return bool(written)
 
@@ -43,8 +45,7 @@ def _names_option(text: str, option: str) -> bool:
     return bool(name) and name <= set(map(stem_word, split_words(text)))
 
 
-def _holds_keywords(part: ArrangedSection, stems: set[str]) -> bool:
-    """Whether one paragraph of a section has enough of a sentence's keywords to be saying the same."""
+def _stem_paragraphs(part: ArrangedSection) -> list[tuple[set[str], float]]:
+    """List each paragraph's stems, with the share of a sentence's keywords that it must exceed to say the same."""
     share = _SHARE_IN_COMPARISON if is_comparison(part) else _SHARE_IN_PROSE
-    paragraphs = (set(map(stem_word, split_words(paragraph))) for paragraph in part.text.split("\n\n"))
-    return any(len(stems & paragraph) > share * len(stems) for paragraph in paragraphs)
+    return [(set(map(stem_word, split_words(paragraph))), share) for paragraph in part.text.split("\n\n")]

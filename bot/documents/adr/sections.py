@@ -93,7 +93,7 @@ def has_written_consequences(doc: Adr, layout: Layout) -> bool:
 
 def list_authors(section: Filled) -> list[str]:
     """List the names in a section such as "Authors". "Owners" gives none, since it may be prose about the code."""
-    name = section.name.rstrip(":").lower()
+    name = section.heading.lower()
     if classify_heading(name) != "owner" or name.startswith("owner"):
         return []
     return _split_names(section.text)
@@ -106,7 +106,7 @@ def _split_names(text: str) -> list[str]:
 
 def list_named_authors(doc: Adr, layout: Layout) -> list[str]:
     """List the names that the model gave for the record's author field."""
-    given = [each for each in doc.sections if each.name.rstrip(":").lower() == layout.author_field.lower()]
+    given = [each for each in doc.sections if each.heading.lower() == layout.author_field.lower()]
     return [name for section in given for name in _split_names(section.text)]
 
 
@@ -123,7 +123,7 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
     previous = next(heading for heading in headings if heading.role == "decision")
     placed = []
     for section in _split_off_sides(doc.sections, headings):
-        name = section.name.rstrip(":")
+        name = section.heading
         role = _classify_own_heading(name)
         same_name = [heading for heading in headings if heading.text.lower() == name.lower()]
         same_role = [heading for heading in headings if role and heading.role == role]
@@ -166,7 +166,7 @@ def _split_off_sides(sections: list[Filled], headings: list[Heading]) -> list[Fi
     split = []
     for section in sections:
         found = dict.fromkeys([*sides, "neutral"], "")
-        name = section.name.rstrip(":").lower()
+        name = section.heading.lower()
         if name not in {*found, *outcomes} and _classify_own_heading(name) != "consequences":
             split.append(section)
             continue

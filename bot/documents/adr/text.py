@@ -212,7 +212,7 @@ class AdrText:
         }
         format_line = ModelText(record).format_line
         own = {field.name.lower() for field in layout.fields + layout.front_matter if field.role == "own"}
-        given = {section.name.lower().rstrip(":"): section.text for section in doc.sections if section.text}
+        given = {section.heading.lower(): section.text for section in doc.sections if section.text}
         markdown = {name: format_line(text) for name, text in given.items() if name in own}
         if doc.applies_to:
             lists[SCOPE] = doc.applies_to

@@ -58,16 +58,16 @@ async def _discover_layout(doc: Adr, around: CheckContext) -> Layout:
 
 async def _list_blank_fields(doc: Adr, around: CheckContext) -> list[str]:
     """List the places where the model says "N/A" or the like for a field of the header."""
-    blank = {at: section.name for at, section in enumerate(doc.sections) if BLANK.fullmatch(section.text)}
+    blank = {at: section.heading for at, section in enumerate(doc.sections) if BLANK.fullmatch(section.text)}
     if not blank:
         return []
     fields = (await _discover_layout(doc, around)).field_names
-    return [f"sections[{at}].text" for at, name in blank.items() if name.rstrip(":").lower() in fields]
+    return [f"sections[{at}].text" for at, name in blank.items() if name.lower() in fields]
 
 
 async def _check_section_names(doc: Adr, around: CheckContext) -> list[str]:
     """Report each section that the model added under a name that could pass for a fact from the log."""
-    names = [section.name.rstrip(":") for section in doc.sections if section.text and is_claiming_heading(section.name)]
+    names = [section.heading for section in doc.sections if section.text and is_claiming_heading(section.name)]
     if not names:
         return []
     layout = await _discover_layout(doc, around)
