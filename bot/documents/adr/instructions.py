@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from bot.documents.adr.logs.instructions import build_log_instructions
+from bot.documents.adr.sections import is_author_heading
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.layout import SCOPE, Heading
 from bot.documents.conventions.learning_headings import OUTCOMES
@@ -143,7 +144,7 @@ def _describe_first_place(convention: Convention) -> str:
 
 
 def _describe_author_field(name: str) -> str:
-    if not name:
+    if not is_author_heading(name):
         return ""
     return (
         f"- “{name}”: Codeplot names the session's owner. Only if a teammate named others for it, give those names in "

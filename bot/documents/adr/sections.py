@@ -91,23 +91,23 @@ def has_written_consequences(doc: Adr, layout: Layout) -> bool:
     return all(_include_consequences(arrange_sections(doc, layout, style)) for style in ("house", "full"))
 
 
+def is_author_heading(name: str) -> bool:
+    """Whether a name such as "Authors" credits people. "Owners" does not, since it may head prose about the code."""
+    return classify_heading(name.lower()) == "owner" and not name.lower().startswith("owner")
+
+
 def list_authors(section: Filled) -> list[str]:
-    """List the names in a section such as "Authors". "Owners" gives none, since it may be prose about the code."""
-    name = section.heading.lower()
-    if classify_heading(name) != "owner" or name.startswith("owner"):
+    """List the names in a section that credits authors. These are checked against the team's words."""
+    if not is_author_heading(section.heading):
         return []
-    return _split_names(section.text)
-
-
-def _split_names(text: str) -> list[str]:
-    names = (name.strip("-* ") for name in re.split(r"[,\n]| and ", text))
+    names = (name.strip("-* ") for name in re.split(r"[,\n]| and ", section.text))
     return list(filter(None, names))
 
 
 def list_named_authors(doc: Adr, layout: Layout) -> list[str]:
     """List the names that the model gave for the record's author field."""
     given = [each for each in doc.sections if each.heading.lower() == layout.author_field.lower()]
-    return [name for section in given for name in _split_names(section.text)]
+    return [name for section in given for name in list_authors(section)]
 
 
 def _include_consequences(parts: list[ArrangedSection]) -> bool:

@@ -360,3 +360,9 @@ async def test_a_requirements_own_list_is_kept_apart_from_its_criteria():
 async def test_the_day_of_an_older_decision_is_not_given_as_that_of_the_file(field, day):
     files = {path: text.replace("## Status", f"{field}: 2020-01-01\n\n## Status") for path, text in TWO.items()}
     assert f"{field}: {day}\n" in (await house(files, decided_on="2024-05-17")).markdown
+
+
+@pytest.mark.parametrize("field, name", [("Author", "Eve"), ("Owner", "Ana")])
+async def test_only_a_field_whose_names_are_checked_takes_them_from_the_model(field, name):
+    files = {path: text.replace("## Status", f"{field}: Ben\n\n## Status") for path, text in TWO.items()}
+    assert f"{field}: {name}\n" in (await house(files, sections={field: "Eve"})).markdown
