@@ -7,6 +7,7 @@ import random
 import re
 import signal
 import time
+import traceback
 from collections import Counter, defaultdict
 from contextlib import AsyncExitStack, suppress
 
@@ -44,6 +45,8 @@ SLOW = 60
 """Seconds after which a case is left in peace: there are no more faults until it ends."""
 STALL = 150
 """Seconds after which a case is given up."""
+LOG_LINES_SHOWN = 40
+"""Of each server, when a case is given up. CI keeps nothing but what is printed."""
 TIME_TO_DELETE = 30
 UNAVOIDABLE = ("Retry-After", "expired_trigger_id")
 """A new process, or the other replica, has not been told to wait. A click's trigger runs out during a freeze."""
@@ -63,6 +66,7 @@ class FaultRun:
         self._last_fault_at = self._began_at + minutes * 60
         self._random = random.Random(seed)
         self._cases, self._channels = {}, {}
+        self._servers = []
         self._losses = defaultdict(lambda: itertools.cycle([True, False]))
         self._under_way = {}  # When each case began.
 
@@ -82,20 +86,20 @@ class FaultRun:
 
             self.repo = make_repo(self.folder / "shop", SHOP | GUARDED)
             replicas = 2 if self.postgres else 1
-            servers = [await stack.enter_async_context(self._server(number)) for number in range(replicas)]
-            await asyncio.gather(*(server.start() for server in servers))
+            self._servers = [await stack.enter_async_context(self._server(number)) for number in range(replicas)]
+            await asyncio.gather(*(server.start() for server in self._servers))
             await self._supply_token()
             for kind in dict.fromkeys(self.kinds):
                 await kind.prepare(self)
             async with asyncio.TaskGroup() as tasks:
-                upsetting = tasks.create_task(self._upset(servers))
+                upsetting = tasks.create_task(self._upset())
                 for place in range(len(self.kinds)):
                     tasks.create_task(self._play_cases(place, upsetting))
 
             for case in self._cases.values():
                 if case.finished:
                     self._judge(case)  # Again, since a double may come late.
-            self._judge_logs(servers)
+            self._judge_logs()
             self._count_slack_faults()
             return self.faults
 
@@ -111,16 +115,25 @@ class FaultRun:
             case = self.kinds[place](self, number, self._channel_for(number))
             self._cases[case.name], self._under_way[case] = case, time.monotonic()
             try:
-                await asyncio.wait_for(case.play(), STALL)
-                await self._let_doubles_go(case)
-            except TimeoutError:
-                self._report(f"{case.name} of the {case.kind} did not finish:\n{case.transcript()}")
+                async with asyncio.timeout(STALL):
+                    await case.play()
+            except TimeoutError as timeout:
+                self._report_stall(case, timeout)
             else:
+                await self._let_doubles_go(case)
                 self.happened[f"{case.kind} finished"] += 1
                 self._judge(case)
             del self._under_way[case]
             if upsetting.done():
                 return
+
+    def _report_stall(self, case, timeout):
+        """Reports what the case was waiting for and what its thread shows, and prints the end of each server's log."""
+        waits = "".join(traceback.format_tb((timeout.__cause__ or timeout).__traceback__))
+        self._report(f"{case.name} of the {case.kind} did not finish:\n{waits}{case.transcript()}")
+        for server in self._servers:
+            last_lines = server.log.splitlines()[-LOG_LINES_SHOWN:]
+            self._say("\n".join([f"The log of {server.folder.name} ends:", *last_lines]))
 
     async def _let_doubles_go(self, case):
         """An overtaken replica may double a post, which is then deleted. So replicas get time for that, in peace."""
@@ -144,8 +157,8 @@ class FaultRun:
             if not any(excuse in violation for excuse in UNAVOIDABLE):
                 self._report(violation)
 
-    def _judge_logs(self, servers):
-        for server in servers:
+    def _judge_logs(self):
+        for server in self._servers:
             for error in OWN_ERROR.findall(server.log):
                 self._report(f"{server.folder.name} logged an error: {error}")
 
@@ -157,18 +170,18 @@ class FaultRun:
     def _say(self, text):
         print(f"{time.monotonic() - self._began_at:5.0f} s  {text}", flush=True)
 
-    async def _upset(self, servers):
+    async def _upset(self):
         self._upset_slack()
         for number in range(self.kills):
             if time.monotonic() > self._last_fault_at:
                 return
-            await self._kill(self._random.choice(servers), number)
+            await self._kill(self._random.choice(self._servers), number)
             if number % KILLS_TO_A_FREEZE == 0:
-                await self._freeze(self._random.choice(servers))
+                await self._freeze(self._random.choice(self._servers))
             elif number % KILLS_TO_A_FREEZE == 1:
-                await self._terminate(self._random.choice(servers))
+                await self._terminate(self._random.choice(self._servers))
             if self.happened["kills"] % KILLS_TO_A_REPORT == 0:
-                self._judge_logs(servers)
+                self._judge_logs()
                 finished = sum(case.finished for case in self._cases.values())
                 self._say(f"{self.happened['kills']} kills, {finished} cases finished, {len(self.faults)} broken")
             await self._spare_slow_cases()

@@ -1,7 +1,9 @@
 """A real server process is killed, or loses its disk, and the threads go on."""
 
+import asyncio
 import contextlib
 import json
+import math
 import resource
 import sqlite3
 
@@ -17,6 +19,9 @@ from tests.faults.run import FaultRun
 from tests.faults.surveys import Survey
 from tests.harness import eventually
 from tests.scenarios.steps import adr, question
+
+outlasts_the_fault_run = pytest.mark.timeout(1200)
+"""Longer than all of a short run's own limits together, so that a stall ends in the run's report."""
 
 
 async def test_every_thread_goes_on_after_a_kill(serve, database_url, slack, model, ana, ben):
@@ -112,6 +117,7 @@ async def test_what_the_database_refuses_halts_the_session_instead_of_looping(bo
         await thread.wait_for("Going on.")
 
 
+@outlasts_the_fault_run
 async def test_a_short_fault_run_keeps_every_invariant(request, database_url, tmp_path):
     postgres = database_url and request.getfixturevalue("postgres")
     run = FaultRun(tmp_path, seed=1, kills=2, postgres=postgres, database_url=database_url)
@@ -123,12 +129,21 @@ async def test_a_short_fault_run_keeps_every_invariant(request, database_url, tm
     assert all(run.happened[f"{kind} finished"] for kind in kinds)
 
 
+@outlasts_the_fault_run
 async def test_the_fault_run_fails_when_invariants_are_broken(tmp_path):
     kinds = [Conversation] * 4 + [ReadBack, PullReview, Survey, HandOff]
-    faults = "\n".join(await FaultRun(tmp_path, seed=1, kills=0, kinds=kinds, broken=BREAKS).play())
-    for complaint in (
+    run = FaultRun(tmp_path, seed=1, kills=0, kinds=kinds, broken=BREAKS)
+    complaints = (
         *("was heard 2 times", "? was posted 2 times", "ran 2 times"),
         *("the draft was shown before it was mended", "the records hold the reason 0 times"),
         *("the review's comment was posted 2 times", "the issue was posted 2 times"),
-    ):
-        assert complaint in faults
+    )
+
+    def list_missing():
+        return [complaint for complaint in complaints if complaint not in "\n".join(run.faults)]
+
+    async with asyncio.TaskGroup() as tasks:
+        playing = tasks.create_task(run.play())
+        await eventually(lambda: playing.done() or not list_missing(), math.inf)
+        playing.cancel()  # Broken code may also stall a case, which is not worth waiting for.
+    assert list_missing() == []
