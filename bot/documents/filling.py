@@ -1,20 +1,15 @@
 """Fill the Markdown templates in `templates/`."""
 
 import re
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bot.documents.citations import split_ranges
-from bot.documents.conventions.book import edit_table_of_contents
 from bot.documents.mentions import split_citation
-from bot.documents.placement import Placement, Rendered
 from bot.documents.prose import ModelText, end_sentence, escape_markdown, format_code, place_after_label
 from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
-from bot.repository.tree import Files
 from bot.wording import format_count, format_time, join_with_and
 
 if TYPE_CHECKING:
@@ -23,24 +18,9 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def build_template_writer(
-    template: str | Path, label: str, path_for: Callable[[str, DocumentFacts, Files | None], Awaitable[str]]
-) -> Callable[[Document, DocumentFacts, Files | None, Placement], Awaitable[Rendered]]:
-    """Build the writer of a kind of document that is one Markdown file. `path_for` is given the title."""
-
-    async def write(doc: Document, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
-        path = placement.path or await path_for(doc.title, record, tree)
-        is_house = placement.style == "house"
-        markdown = _load_template(template).render(_build_variables(doc, record, is_house=is_house)).strip() + "\n"
-        heading = f"{label}: {doc.title}"
-        contents = await edit_table_of_contents(tree, path, heading, f"{label}s")
-        files = {path: markdown.encode(errors="replace"), **contents}
-        rendered = Rendered(path, heading, markdown, files)
-        if is_house:
-            return replace(rendered, left_out=(write_log(doc, record),), notes=(write_references(doc, record),))
-        return rendered
-
-    return write
+def fill_template(template: str | Path, doc: Document, record: DocumentFacts, *, is_house: bool) -> str:
+    """Write the text of a whole template."""
+    return _load_template(template).render(_build_variables(doc, record, is_house=is_house))
 
 
 def load_macros(template: str, doc: Document, record: DocumentFacts, *, is_house: bool, **more: Any) -> Any:
@@ -75,6 +55,12 @@ def list_open_questions(doc: Document, record: DocumentFacts) -> list[str]:
 
 def _normalise_question(question: str) -> str:
     return re.sub(r"\W+", "", question.lower())
+
+
+def _has_result(criterion: str) -> bool:
+    """Whether an acceptance criterion reads "situation → result", with its one arrow outside any code."""
+    situation, *results = criterion.split(" → ")
+    return len(results) == 1 and situation.count("`") % 2 == 0
 
 
 def _build_variables(doc: Document, record: DocumentFacts, *, is_house: bool) -> dict[str, Any]:
@@ -118,4 +104,5 @@ def _build_environment() -> "Environment":
     environment.filters |= {"plain": escape_markdown, "code": format_code, "moment": format_time, "count": format_count}
     environment.filters["and_list"] = lambda items: join_with_and(list(items))
     environment.filters |= {"sentence": end_sentence, "after_label": place_after_label}
+    environment.tests["has_result"] = _has_result
     return environment

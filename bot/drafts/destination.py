@@ -8,6 +8,7 @@ from bot.documents.conventions.finding import discover_convention
 from bot.documents.kinds import DOCUMENT_KINDS, get_document_kind, parse_document
 from bot.documents.placement import Style
 from bot.documents.schema import Document
+from bot.documents.sibling_writing import build_sibling_instructions
 from bot.repository.pull_requests.request_template import find_template
 from bot.repository.reading.snapshot import Snapshot
 from bot.repository.repo import Repo
@@ -70,6 +71,10 @@ async def send_record_instructions(session: Session, inherited: InheritedSources
     if any(kind.has_house_style for kind in kinds):
         convention = await discover_convention(tree, session.state.started.adr_folder, tree.repo.folder)
         parts.append(build_adr_instructions(convention, choose_draft_style(session)))
+    for sibling in filter(None, (kind.sibling for kind in kinds)):
+        parts.append(
+            await build_sibling_instructions(sibling, tree, session.state.started.adr_folder, tree.repo.folder)
+        )
     if kinds and tree.repo.kind.api:
         parts.append(build_template_instructions(await find_template(tree)))
     if any(kind.has_house_style for kind in kinds):

@@ -9,7 +9,7 @@ STATUS_FOLDERS = ("proposed", "draft", "rejected", "declined", "withdrawn", "dep
 
 _SUFFIX = "|".join(map(re.escape, SUFFIXES))
 _PREFIX = (
-    r"(?:[A-Z]{2,6}(?:[-_][A-Za-z]{1,20}){0,3}|(?i:(?:[a-z]{2,12}[-_])?(?:m?adr|dr|decision|rfc)))[-_ ]?"
+    r"(?:[A-Z]{2,6}(?:[-_][A-Za-z]{1,20}){0,3}|(?i:(?:[a-z]{2,12}[-_])?(?:m?adr|dr|decision|rfc|prd)))[-_ ]?"
     r"|[a-z]{2,5}[-_](?=0\d\d)"
 )
 _RECORD = re.compile(

@@ -24,11 +24,15 @@ from bot.register.status_meaning import classify_status
 
 Tool = Literal["adr-tools", "log4brains"]
 
+PRD_FOLDER_NAMES = r"prds?|product[-_]requirements"
+
 _FOLDER = re.compile(
     r"(?:^|/)(?:\.?adrs?|(?:(?:architect|design|tech)\w*[-_ ])?decisions?(?:[-_ ](?:records?|logs?))?"
     r"|(?:architektur)?entscheidungen|decisiones|decis[oõ]es|décisions)$",
     re.IGNORECASE,
 )
+# A numbered PRD has a status, a problem and open questions, as a record has, but it is no decision.
+_PRD_FOLDER = re.compile(rf"(?:^|/)(?:{PRD_FOLDER_NAMES})$", re.IGNORECASE)
 _DOCUMENTATION = re.compile(r"(?:docs?|documentation|architecture)/|\.?adrs?$", re.IGNORECASE)
 _FOREIGN = re.compile(r"(?:^|/)(?:node_modules|vendor|third[-_]party|[\w-]*tests?|testdata|fixtures|examples?)/")
 _ATTACHMENTS = re.compile(r"(?:^|/)(?:assets|attachments|diagrams|images?|img|templates)/")
@@ -175,12 +179,16 @@ def _is_file_like_record(path: str, read: Read) -> bool:
 
 
 def _group_numbered_files(paths: Iterable[str]) -> dict[str, list[str]]:
-    """Group numbered pages by folder, for the folders that are not named for records."""
+    """Group numbered pages by folder, for the folders that are named neither for records nor for PRDs."""
     folders = defaultdict(list)
     for path in paths:
         if path.endswith(SUFFIXES) and parse_record_name(path) and not _FOREIGN.search(path):
             folders[get_record_folder(path)].append(path)
-    return {folder: sorted(found) for folder, found in folders.items() if not _FOLDER.search(folder)}
+    return {
+        folder: sorted(found)
+        for folder, found in folders.items()
+        if not (_FOLDER.search(folder) or _PRD_FOLDER.search(folder))
+    }
 
 
 def is_like_record(outline: Outline) -> bool:

@@ -16,7 +16,7 @@ from bot.documents.conventions.finding import Convention, discover_convention
 from bot.documents.conventions.generators import describe_generated_index
 from bot.documents.conventions.index_lines import IndexEntry
 from bot.documents.conventions.indexes import add_to_index, is_generated_index
-from bot.documents.conventions.naming import choose_adr_path
+from bot.documents.conventions.naming import choose_record_path
 from bot.documents.placement import Placement, Rendered
 from bot.documents.prose import format_code
 from bot.documents.reading import read_text
@@ -49,7 +49,7 @@ async def _write_change(doc: Adr, record: DocumentFacts, tree: Files | None, pla
     if tree and convention.log:
         entry = await write_log_entry(doc, record, tree, placement, convention)
         return await _add_settings(entry, doc, tree, convention)
-    path = placement.path or await choose_adr_path(
+    path = placement.path or await choose_record_path(
         doc.title, record, tree, convention, doc.context, placement.taken, doc.slug
     )
     if path in convention.records and not placement.path:

@@ -41,12 +41,11 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     """
     outlines = [outline for text in records if (outline := Outline(text, suffix)).sections]
     template_outline = Outline(template, suffix)
-    model = template_outline
-    if not template_outline.sections:
-        model = find_most_typical(outlines) or Outline(fallback)
-    # A template may leave out the header that all the records have.
+    found = template_outline if template_outline.sections else find_most_typical(outlines)
+    model = found or Outline(fallback)
+    # A template may leave out the header that all the records have. A lone page with other sections still has one.
     header_model = model
-    if outlines and not model.find_fields():
+    if outlines and (not model.find_fields() or (found is None and outlines[0].find_fields())):
         header_model = outlines[0]
     front_model = _choose_front_matter_model(model, outlines)
     places = [place for outline in (model, *outlines) for place in find_value_places("status", outline)[:1]]

@@ -2,12 +2,10 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Collection
 from itertools import count
 
 from bot.documents.conventions.finding import Convention
-from bot.documents.conventions.folders import list_folders_up_to_root, list_paths_below
 from bot.documents.reading import list_files, read_text
 from bot.documents.record import DocumentFacts
 from bot.register.filenames import get_record_stem, parse_record_name
@@ -28,7 +26,7 @@ def build_slug(title: str, limit: int = 60, otherwise: str = "untitled") -> str:
     return shorten(slugify(title, replacements=spelt), limit, gap="-") or otherwise
 
 
-async def choose_adr_path(
+async def choose_record_path(
     title: str,
     record: DocumentFacts,
     tree: Files | None,
@@ -37,7 +35,7 @@ async def choose_adr_path(
     taken: Collection[str] = (),
     short_name: str = "",
 ) -> str:
-    """Choose an ADR's path: its own if the tree has it already, or else the next free one."""
+    """Choose a document's path: its own if the tree has it already, or else the next free one."""
     slug = build_slug(short_name or title)
     for age, path in enumerate(reversed(convention.records)):
         name = parse_record_name(path)
@@ -50,20 +48,6 @@ async def choose_adr_path(
         if may_be_it and tree and _is_this_record(await read_text(tree, path), path, title, context, record):
             return path
     return await _find_free_path(convention.build_next_path(slug, record.date), record, tree, taken)
-
-
-async def choose_path_by_title(
-    title: str, record: DocumentFacts, tree: Files | None, folder: str, usual: re.Pattern[str]
-) -> str:
-    """Choose a path in the nearest existing folder that `usual` matches, or else in `folder`."""
-    files = await list_files(tree)
-    existing = (
-        posixpath.join(level, found)
-        for level in list_folders_up_to_root(record.folder)
-        for found, _ in Counter(map(posixpath.dirname, list_paths_below(level, files))).most_common()
-        if usual.fullmatch(found)
-    )
-    return await _find_free_path(f"{next(existing, folder)}/{build_slug(title)}.md", record, tree, ())
 
 
 async def _find_free_path(wanted: str, record: DocumentFacts, tree: Files | None, taken: Collection[str]) -> str:

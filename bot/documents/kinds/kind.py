@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bot.documents.adr.content import Alternative, Position
+from bot.documents.conventions.siblings import Sibling
 from bot.documents.joined_tree import JoinedTree
 from bot.documents.placement import Placement, Rendered
 from bot.documents.record import DocumentFacts
@@ -79,6 +80,8 @@ class DocumentKind(Generic[D]):
     handover: Handover | None = None
     has_house_style: bool = False
     """Whether it takes the form of the repository's records, about which the model is then told."""
+    sibling: Sibling | None = None
+    """Where it is kept, if it is no record. The model is then told its path."""
     records_rejection: bool = True
     """Whether a rejected draft says so in its text. If not, there is nothing to write or publish."""
     lists: Mapping[str, ListItem] = field(default_factory=dict)

@@ -7,10 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from bot.documents.conventions.naming import choose_path_by_title
-from bot.documents.filling import build_template_writer
+from bot.documents.conventions.siblings import Sibling
 from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, report_empty_fields
-from bot.documents.record import DocumentFacts
 from bot.documents.schema import (
     CITATIONS,
     OPEN_QUESTIONS,
@@ -23,9 +21,10 @@ from bot.documents.schema import (
     Title,
     coerce_list,
 )
-from bot.repository.tree import Files
+from bot.documents.sibling_writing import build_sibling_writer
+from bot.register.folders import PRD_FOLDER_NAMES
 
-_FOLDERS = re.compile(r"(?:(?:docs?|documentation|product)/(?:[^/]+/)?)?(?:prds?|product[-_]requirements)", re.I)
+_SIBLING = Sibling("PRD", PRD_FOLDER_NAMES)
 _ASKS_FOR_A_METRIC = re.compile(r"metric|measur", re.IGNORECASE)
 _NO_SOURCE = re.compile(r"(?:|unknown|none|n/a|tbd|open|-|\?)\.?", re.IGNORECASE)
 
@@ -45,9 +44,12 @@ class Requirement(Content):
 
     id: RequirementId = Field(description="FR-1, FR-2 and so on. Keep each id the same across revisions.")
     text: Text = Field(
-        description="One thing that the product must do, with each value and limit that the team gave, and not how."
+        description="What the product must do, as one short sentence in bold. Then each value, limit and reason that "
+        "the team gave for it."
     )
-    acceptance_criteria: Texts = Field(description="At least one observable result that a tester could pass or fail.")
+    acceptance_criteria: Texts = Field(
+        description="One to three cases that a tester could pass or fail, each as “situation → result”."
+    )
     proposed: bool = Field(
         False, description="True if it is your idea, and the team neither asked for it nor confirmed it. Marked so."
     )
@@ -160,17 +162,14 @@ def _is_named_in_question(goal: Goal, questions: list[str]) -> bool:
     )
 
 
-async def choose_prd_path(title: str, record: DocumentFacts, tree: Files | None) -> str:
-    return await choose_path_by_title(title, record, tree, "docs/prd", _FOLDERS)
-
-
 PRD = DocumentKind[Prd](
     name="prd",
     content=Prd,
     submitting="Submit the product requirements.",
     gist=lambda doc: doc.problem,
     check=_check_prd,
-    write=build_template_writer("prd.md.j2", "PRD", choose_prd_path),
+    write=build_sibling_writer(_SIBLING, "prd.md.j2"),
+    sibling=_SIBLING,
     handover=Handover(
         button="Design this",
         word="design",

@@ -12,16 +12,14 @@ from tests.harness import git
 from tests.scenarios.steps import VIEWS
 
 PROGRAM = """\
-import re
-from functools import partial
 from pathlib import Path
 
 from bot.agent import kinds as sessions
 from bot.agent.roles import READING, Role
 from bot.documents import kinds as documents
-from bot.documents.filling import build_template_writer
 from bot.documents.kinds.kind import DocumentKind, Handover, ListItem, report_empty_fields
-from bot.documents.conventions.naming import choose_path_by_title
+from bot.documents.conventions.siblings import Sibling
+from bot.documents.sibling_writing import build_sibling_writer
 from bot.documents.schema import Document
 
 here = Path(__file__).parent
@@ -40,7 +38,6 @@ async def check(doc, around):
     return list(report_empty_fields(doc, "steps"))
 
 
-path_for = partial(choose_path_by_title, folder="ops", usual=re.compile("runbooks"))
 runbook = documents.DOCUMENT_KINDS["runbook"] = (
     DocumentKind(
         name="runbook",
@@ -48,7 +45,7 @@ runbook = documents.DOCUMENT_KINDS["runbook"] = (
         submitting="Submit the runbook.",
         gist=lambda doc: doc.symptom,
         check=check,
-        write=build_template_writer(here / "runbook.md.j2", "Runbook", path_for),
+        write=build_sibling_writer(Sibling("Runbook", "runbooks?"), here / "runbook.md.j2"),
         handover=Handover(button="Automate it", word="automate", agent="run", goal="Do", instruction="Script it."),
         lists={"steps": ListItem("step")},
     )
@@ -68,10 +65,7 @@ from bot.cli import main
 
 main()
 """
-TEMPLATE = (
-    "# {{ doc.title | plain }}\n\n{{ record.status }}\n\n"
-    "{% for step in doc.steps %}- {{ md.format_line(step) }}\n{% endfor %}"
-)
+TEMPLATE = "{% for step in doc.steps %}- {{ md.format_line(step) }}\n{% endfor %}"
 
 
 @pytest.fixture
@@ -99,7 +93,8 @@ async def test_a_toy_kind_of_document(serve, program, model, ana, repo):
     await ana.click(second, "Publish")
     await thread.wait_for("🚀")
     [branch] = git(repo, "branch", "--list", "codeplot/*", "--format=%(refname:short)").split()
-    assert "Accepted\n\n- Restart\n- Call Ben" in git(repo, "show", f"{branch}:ops/slow-pages.md")
+    written = git(repo, "show", f"{branch}:docs/runbook/slow-pages.md")
+    assert "- Status: Accepted\n" in written and "\n\n- Restart\n- Call Ben" in written
 
     model.script(text("Scripting."), role="Forge")
     await ana.click(second, "Automate it")
@@ -112,4 +107,4 @@ async def test_a_toy_kind_of_document(serve, program, model, ana, repo):
         *program, "ops", "slow", cwd=repo, env={**os.environ, **bot.env}, stdin=PIPE, stdout=PIPE
     )
     assert "Scripting the wait." in (await process.communicate(b"approve\nautomate\n"))[0].decode()
-    assert "- Wait" in (repo / "ops/slow-pages.md").read_text()
+    assert "- Wait" in (repo / "docs/runbook/slow-pages.md").read_text()

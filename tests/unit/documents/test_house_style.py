@@ -12,7 +12,7 @@ from bot.documents.rendering import render_document
 from bot.register.listing import find_records, read_records
 from bot.register.outline import Outline
 from tests.real_records import NAMES, expected, sample_files
-from tests.unit.documents.samples import Files, adr, prd, record_of
+from tests.unit.documents.samples import Files, adr, record_of
 
 TITLE = "Cache product pages"
 BODY = "\n## Context\n\nc\n\n## Decision\n\nd\n\n## Consequences\n\nq\n"
@@ -345,13 +345,6 @@ async def test_a_position_in_a_sites_menu_comes_after_the_neighbours(ahead, posi
         for number, (path, text) in enumerate(TWO.items(), 1)
     }
     assert (await house(files)).markdown.startswith(f"---\nsidebar_position: {position}\n---\n")
-
-
-async def test_a_requirements_own_list_is_kept_apart_from_its_criteria():
-    text = "Subscribers are told when a page is:\n\n- moved\n- removed"
-    doc = prd(requirements=[{"id": "FR-1", "text": text, "acceptance_criteria": ["Each gets one email."]}])
-    written = (await render_document(doc, await record_of(doc, Files()), Files(), None, "house")).markdown
-    assert "  - removed\n\n  Acceptance criteria:\n\n  - Each gets one email.\n" in written
 
 
 @pytest.mark.parametrize(

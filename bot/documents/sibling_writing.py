@@ -1,0 +1,68 @@
+"""Write a document that is kept beside the decision records, such as a PRD, from its Markdown template."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bot.documents.adr.header import HeaderFacts, add_missing_fields, write_header
+from bot.documents.conventions.book import edit_table_of_contents
+from bot.documents.conventions.finding import Convention
+from bot.documents.conventions.naming import choose_record_path
+from bot.documents.conventions.siblings import HEADER_ROLES, Sibling
+from bot.documents.filling import fill_template, write_log, write_references
+from bot.documents.placement import Placement, Rendered
+from bot.documents.record import DocumentFacts
+from bot.documents.schema import Document
+from bot.register.filenames import parse_record_number
+from bot.repository.tree import Files
+
+Writer = Callable[[Document, DocumentFacts, Files | None, Placement], Awaitable[Rendered]]
+
+
+def build_sibling_writer(sibling: Sibling, template: str | Path) -> Writer:
+    """Build the writer of a kind of document whose template gives all that follows the header."""
+
+    async def write(doc: Document, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
+        convention = await sibling.discover_convention(
+            tree, placement.folder_setting, record.folder, placement.taken, placement.path
+        )
+        is_house = placement.style == "house"
+        body = fill_template(template, doc, record, is_house=is_house).strip()
+        if is_house and convention.example:
+            body = convention.writer.convert_text(body)
+        path = placement.path or await choose_record_path(doc.title, record, tree, convention, body, placement.taken)
+        markdown = f"{_write_header(doc.title, record, convention, path)}\n\n{body}\n"
+        heading = f"{sibling.label}: {doc.title}"
+        contents = await edit_table_of_contents(tree, path, heading, f"{sibling.label}s")
+        files = {path: markdown.replace("\n", convention.newline).encode(errors="replace"), **contents}
+        rendered = Rendered(path, heading, markdown, files)
+        if is_house:
+            return replace(rendered, left_out=(write_log(doc, record),), notes=(write_references(doc, record),))
+        return rendered
+
+    return write
+
+
+async def build_sibling_instructions(
+    sibling: Sibling, tree: Files, records_setting: str | None, within: str | None
+) -> str:
+    """Tell the model where its document will be, so that its links lead somewhere."""
+    convention = await sibling.discover_convention(tree, records_setting, within)
+    path = convention.build_next_path("SLUG", datetime.now(UTC).date())
+    place = f"The {sibling.label} will be `{path}`, so link to files by paths relative to that."
+    if convention.records:
+        return f"{place} Read `{convention.records[-1]}` first, and write in its language and tone."
+    return f"{place} It is the repository's first."
+
+
+def _write_header(title: str, record: DocumentFacts, convention: Convention, path: str) -> str:
+    layout = add_missing_fields(convention.layout, list(HEADER_ROLES), prefers_front_matter=True)
+    words = {
+        "title": layout.format_title(parse_record_number(path), title),
+        "bare title": title,
+        "status": layout.format_status(record.status),
+        "owner": record.owner,
+        "date": f"{record.date:{layout.date_format}}",
+    }
+    return write_header(layout, convention.writer, HeaderFacts(words, {"owner": [record.owner]}, {}))
