@@ -12,6 +12,8 @@ from tests.fakes.slack.people import Person
 from tests.fakes.slack.workspace import Thread
 
 MENU = "[⋯]"
+_NUMBER = re.compile(r"(\d+)(?:\.\s+|\.?$)")
+"""An option's number, as in "2. Redis" or a bare "2". The figures in "2 replicas" and "2.5 s" are none."""
 
 
 class Screen:
@@ -104,20 +106,19 @@ def assign_entries(surface: Surface, entries: Form) -> tuple[dict[str, Any], For
     return values, Form(ticks=ticks, text=text)
 
 
-def _read_number(label: str) -> str:
-    """Give the number that a label such as "2. Redis" starts with, or nothing."""
-    found = re.match(r"(\d+)\.?(?:\s|$)", label)
-    return found[1] if found else ""
+def _split_number(label: str) -> tuple[str, str]:
+    """Split a label into its number, if it has one, and its words without their marks of emphasis."""
+    plain = label.replace("*", "")
+    if found := _NUMBER.match(plain):
+        return found[1], plain[found.end() :]
+    return "", plain
 
 
 def _find_option(tick: str, offered: list[str]) -> str | None:
-    """Find the label that starts with these words, with or without its number and its marks of emphasis."""
-    wanted = tick.replace("*", "")
-    numbered = [label for label in offered if _read_number(label) and _read_number(label) == _read_number(wanted)]
-    if numbered:
-        return numbered[0]
-    for label in offered:
-        plain = label.replace("*", "")
-        if plain.startswith(wanted) or plain.lstrip("0123456789. ").startswith(wanted):
-            return label
-    return None
+    """Find the label that has a tick's number, or else the one that starts with its words."""
+    wanted_number, wanted = _split_number(tick)
+    options = [(label, *_split_number(label)) for label in offered]
+    matches = [label for label, number, _ in options if number and number == wanted_number]
+    matches += [label for label, _, words in options if words.startswith(wanted or wanted_number)]
+    matches += [label for label, number, words in options if wanted and f"{number} {words}".startswith(wanted)]
+    return next(iter(matches), None)

@@ -1,3 +1,5 @@
+import pytest
+
 from benchmarks.trial.counting import count_read, count_typed, count_words
 from benchmarks.trial.screen import Screen, assign_entries
 from benchmarks.trial.team import Form
@@ -39,3 +41,27 @@ def test_ticks_and_text_find_their_fields_and_the_rest_is_left_over():
     values, left_over = assign_entries(form, Form(ticks=["Slow pages", "3", "Taste"], text="And locks"))
     assert values == {"Which?": ["1. *Slow* pages", "3. Outages"], "More": "And locks"}
     assert left_over == Form(ticks=["Taste"])
+
+
+NUMBERED = ("1. *3 replicas* are too few", "2. 30 days", "3. 1.5 s at most", "4. 2", "10. Cost")
+UNNUMBERED = ("3 replicas", "3 zones", "30 days")
+
+
+@pytest.mark.parametrize(
+    "labels, tick, ticked",
+    [
+        (NUMBERED, "3 replicas", "1. *3 replicas* are too few"),
+        (NUMBERED, "30 days", "2. 30 days"),
+        (NUMBERED, "1.5 s", "3. 1.5 s at most"),
+        (NUMBERED, "2", "2. 30 days"),
+        (NUMBERED, "2 30 days", "2. 30 days"),
+        (NUMBERED, "10. What it costs", "10. Cost"),
+        (NUMBERED, "3 zones", None),
+        (UNNUMBERED, "3 zones", "3 zones"),
+    ],
+)
+def test_a_figure_that_starts_a_tick_is_not_taken_for_the_options_number(labels, tick, ticked):
+    element = {"type": "checkboxes", "options": [{"text": {"text": label}, "value": label} for label in labels]}
+    form = View(None, {"blocks": [{"type": "input", "label": {"text": "Which?"}, "element": element}]}, {})
+    values, _ = assign_entries(form, Form(ticks=[tick]))
+    assert values.get("Which?", [None]) == [ticked]
