@@ -33,15 +33,27 @@ def build_document(kind: DocumentKind[Any], state: State, revision: Revision) ->
     if state.drafts:
         drafted = state.drafts[-1].drafted.document
     earlier = _replay_submissions(kind, drafted, state.conversation.returned_submissions)
-    sent = revision.model_extra or {}
-    if not earlier or not (revision.revises or revision.replacements):
-        return _apply_replacements(kind, sent, revision.replacements, [])[0]
-    _check_named_fields(kind, revision)
-    fields = earlier | {name: sent[name] for name in revision.revises}
-    document, changed = _apply_replacements(kind, fields, revision.replacements, revision.revises)
-    if fault := kind.check_revision(earlier, document, {*revision.revises, *changed}):
+    is_revision = _is_revision(earlier, revision)
+    if is_revision:
+        _check_named_fields(kind, revision)
+    fields, revised = _merge_fields(earlier, revision)
+    document, changed = _apply_replacements(kind, fields, revision.replacements, revised)
+    if is_revision and (fault := kind.check_revision(earlier, document, {*revised, *changed})):
         raise Refused(fault)
     return document
+
+
+def _is_revision(earlier: Json, revision: Revision) -> bool:
+    """Whether a submission changes the earlier fields. Otherwise it stands for a whole document."""
+    return bool(earlier and (revision.revises or revision.replacements))
+
+
+def _merge_fields(earlier: Json, revision: Revision) -> tuple[Json, list[str]]:
+    """Return a submission's fields before its replacements are made, and the names of those that it revises."""
+    sent = revision.model_extra or {}
+    if not _is_revision(earlier, revision):
+        return sent, []
+    return earlier | {name: sent[name] for name in revision.revises if name in sent}, revision.revises
 
 
 def _check_named_fields(kind: DocumentKind[Any], revision: Revision) -> None:
@@ -74,22 +86,17 @@ def _replay_submissions(kind: DocumentKind[Any], fields: Json, submissions: Sequ
 
 
 def _replay_submission(kind: DocumentKind[Any], earlier: Json, revision: Revision) -> Json:
-    sent = revision.model_extra or {}
-    if earlier and (revision.revises or revision.replacements):
-        fields = earlier | {name: sent[name] for name in revision.revises if name in sent}
-        skipped = revision.revises
-    else:
-        fields = _choose_whole_fields(kind, earlier, sent)
-        skipped = []
+    fields, revised = _merge_fields(earlier, revision)
+    if not _is_revision(earlier, revision) and not _is_whole_document(kind, fields):
+        fields = earlier | fields  # Only a whole document takes the place of the earlier one.
     if not revision.replacements:
         return fields
-    return _apply_replacements(kind, fields, revision.replacements, skipped)[0].model_dump(mode="json")
+    return _apply_replacements(kind, fields, revision.replacements, revised)[0].model_dump(mode="json")
 
 
-def _choose_whole_fields(kind: DocumentKind[Any], earlier: Json, sent: Json) -> Json:
-    """Let a whole document take the place of the earlier one. Anything less only adds to it."""
+def _is_whole_document(kind: DocumentKind[Any], fields: Json) -> bool:
     try:
-        parse_tool_input(kind.content, sent)
+        parse_tool_input(kind.content, fields)
     except Refused:
-        return earlier | sent
-    return sent
+        return False
+    return True
