@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+
+from pydantic import BaseModel
 
 from bot.documents.citations import check_citations
 from bot.documents.joined_tree import JoinedTree
@@ -12,7 +13,7 @@ from bot.documents.mentions import PathListing, mask_code, normalise_path
 from bot.documents.prose import find_claim
 from bot.documents.reading import list_files
 from bot.documents.record import Report
-from bot.documents.schema import Document
+from bot.documents.schema import Document, list_prose_fields
 from bot.repository.tree import Files, Tree
 
 _PLACEHOLDER = re.compile(
@@ -22,11 +23,6 @@ _PLACEHOLDER = re.compile(
     r"|(?i:\btbd\b|lorem ipsum|\bto be (?:determined|decided|defined|filled in)\b(?= *(?:[.)]|later|$))"
     r"|[\[<{](?:insert|describe|placeholder|fill in|your|todo)\b[^\]>}\n]{0,80}[\]>}](?!\()"
     r"|\A(?:not discussed\.?|\.{3}|…|n/a|-|\?|todo|placeholder)\Z)"
-)
-_NOT_PROSE = (
-    *("citations", "files", "new_files", "covers", "supersedes", "amends", "category", "folder", "applies_to"),
-    *("repository", "id", "slug", "new_words", "quote", "said", "message"),
-    *("commits", "changes", "source", "attribution"),
 )
 _FOR_THE_PULL_REQUEST = tuple(Document.model_fields)
 """These fields may name the document's own file, and so cite nothing."""
@@ -51,7 +47,7 @@ async def check_document(
     new_files = [path for step in steps for path in step.new_files]
     if code:
         new_files = [code.remove_own_prefix(path) for path in new_files]
-    passages = list(_list_passages(doc.model_dump(), ""))
+    passages = list(_list_passages(doc, ""))
     citations = await check_citations(
         [*doc.citations, *(path for step in steps for path in step.files), *_list_inherited_names(doc, code)],
         "\n\n".join(_close_open_fence(text) for place, text in passages if not place.startswith(_FOR_THE_PULL_REQUEST)),
@@ -75,17 +71,18 @@ def _list_inherited_names(doc: Document, code: JoinedTree | None) -> list[str]:
     return [name for name in getattr(doc, "amends", []) if code and code.is_inherited_name(name)]
 
 
-def _list_passages(value: Any, place: str) -> Iterator[tuple[str, str]]:
+def _list_passages(content: BaseModel, prefix: str) -> Iterator[tuple[str, str]]:
     """Yield each piece of prose in a document's fields after its place, such as `plan[0].title`."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if key not in _NOT_PROSE:
-                yield from _list_passages(item, f"{place}.{key}".removeprefix("."))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _list_passages(item, f"{place}[{index}]")
-    elif value and isinstance(value, str):
-        yield place, value
+    prose = list_prose_fields(content)
+    for name, value in content:
+        items = {prefix + name: value}
+        if isinstance(value, list):
+            items = {f"{prefix}{name}[{index}]": item for index, item in enumerate(value)}
+        for place, item in items.items():
+            if isinstance(item, BaseModel):
+                yield from _list_passages(item, f"{place}.")
+            elif item and name in prose:
+                yield place, item
 
 
 def _close_open_fence(text: str) -> str:

@@ -7,7 +7,7 @@ them is still shown.
 import contextlib
 import json
 import re
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -77,6 +77,11 @@ Texts = Annotated[list[Text], BeforeValidator(coerce_list)]
 Paths = Annotated[list[Annotated[str, AfterValidator(lambda path: path.strip("` "))]], BeforeValidator(coerce_names)]
 RequirementId = Annotated[str, AfterValidator(normalise_requirement_id)]
 
+_NOT_PROSE = frozenset({"said", "quote", "slug", "repository", "decided_by"})
+"""Fields of text that hold a quotation or a name."""
+_TEXT_VALIDATOR = get_args(Text)[1]
+_TEXT_LIST = get_args(Texts)[0]
+
 CITATIONS = (
     "The code behind each claim that the document makes about the code, as `path:first-last` or `path` from the "
     "repository's root. Cite only what you have read: each one is checked against the commit. Line numbers go here "
@@ -86,6 +91,16 @@ OPEN_QUESTIONS = (
     "What is still undecided or unknown and matters to a later reader, each as a question that stands alone. Codeplot "
     "prints them in the document under a heading, so give none that your text states already. Never write TBD."
 )
+
+
+def list_prose_fields(content: BaseModel) -> list[str]:
+    """List the fields that hold the writer's own text, or a list of such texts. Paths, ids and quotations do not."""
+    fields = type(content).model_fields
+    fixed = _NOT_PROSE
+    if "said" in fields:
+        fixed |= {"source"}  # Where the quotation stands.
+    texts = [name for name, each in fields.items() if _TEXT_VALIDATOR in each.metadata or each.annotation == _TEXT_LIST]
+    return [name for name in texts if name not in fixed]
 
 
 class Content(BaseModel):

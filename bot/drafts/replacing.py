@@ -3,18 +3,15 @@
 import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from bot.agent.tool import Refused
-from bot.documents.schema import Document, Text, Texts
+from bot.documents.schema import Document, list_prose_fields
 from bot.wording import clip_to_line
 from storage.values import Json
 
-_NOT_PROSE = frozenset({"said", "quote", "slug", "repository", "decided_by"})
-_TEXT_VALIDATOR = get_args(Text)[1]
-_TEXT_LIST = get_args(Texts)[0]
 _LAST_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\Z", re.MULTILINE)
 _WORD_CHARACTER = "[0-9A-Za-zÀ-ɏ]"
 """Scripts that put no space between words are left out, so that a passage in one can start anywhere."""
@@ -64,7 +61,7 @@ class _Replacer:
 
     def edit_fields(self, content: BaseModel, prefix: str, skipped: Collection[str] = ()) -> Json:
         fields = content.model_dump(mode="json")
-        prose = _list_prose_fields(content)
+        prose = list_prose_fields(content)
         for name, value in content:
             if name in skipped:
                 continue
@@ -83,7 +80,7 @@ class _Replacer:
                     kept.append(text)
                 continue
             fields = self.edit_fields(item, f"{place}.{index}.")
-            body = _list_prose_fields(item)
+            body = list_prose_fields(item)
             if "text" in body:  # A section's heading is nothing without it.
                 body = ["text"]
             had_text = any(getattr(item, name) for name in body)
@@ -117,16 +114,6 @@ class _Replacer:
             else:
                 matches.append(_Match(match.start(), match.end(), replacement))
         return sorted(matches, key=lambda match: match.start)
-
-
-def _list_prose_fields(content: BaseModel) -> list[str]:
-    """List the fields that hold the writer's own text, or a list of such texts."""
-    fields = type(content).model_fields
-    fixed = _NOT_PROSE
-    if "said" in fields:
-        fixed |= {"source"}  # Where the quotation stands.
-    texts = [name for name, each in fields.items() if _TEXT_VALIDATOR in each.metadata or each.annotation == _TEXT_LIST]
-    return [name for name in texts if name not in fixed]
 
 
 def _compile_passage(passage: str) -> re.Pattern[str]:

@@ -147,3 +147,9 @@ def test_what_a_revision_changed():
         "Removed step “Add the cache client”",
         "Removed open question “Who is on call for Redis?”",
     ]
+
+
+async def test_the_source_of_a_metric_is_checked_as_prose():
+    goal = {"goal": "Speed", "target": "200 ms", "source": "The timer in `shop/gone.py:12`"}
+    problems = (await check_document(prd(goals=[goal]), Files())).problems
+    assert any("shop/gone.py" in problem for problem in problems)
