@@ -4,14 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from bot.documents.adr.content import Adr
-from bot.documents.adr.sections import has_written_consequences
+from bot.documents.adr.sections import has_written_consequences, list_authors
 from bot.documents.adr.writing import write_adr
 from bot.documents.conventions.finding import Convention, discover_convention, find_record
 from bot.documents.conventions.first_place import tidy_folder_name
 from bot.documents.conventions.layout import Layout
 from bot.documents.conventions.learning_header import BLANK
 from bot.documents.joined_tree import JoinedTree
-from bot.documents.kinds.kind import CheckContext, DocumentKind, Handover, ListItem, PlannedStep, report_empty_fields
+from bot.documents.kinds.kind import (
+    Attribution,
+    CheckContext,
+    DocumentKind,
+    Handover,
+    ListItem,
+    PlannedStep,
+    report_empty_fields,
+)
 from bot.documents.prose import is_claiming_heading
 from bot.documents.schema import normalise_requirement_id
 from bot.errors import Problem
@@ -139,6 +147,23 @@ def _check_revision(earlier: Mapping[str, Any], doc: Adr, revised: Set[str]) -> 
     return ""
 
 
+def _list_attributions(doc: Adr) -> list[Attribution]:
+    """List the deciders and the authors, where the model gave them."""
+    found = []
+    if doc.decided_by:
+        found.append(Attribution("decided_by", doc.decided_by))
+    for section in doc.sections:
+        if authors := list_authors(section):
+            found.append(Attribution(section.name, authors))
+    return found
+
+
+def _remove_attribution(doc: Adr, attribution: Attribution) -> Adr:
+    if attribution.field == "decided_by":
+        return doc.model_copy(update={"decided_by": []})
+    return doc.model_copy(update={"sections": [each for each in doc.sections if each.name != attribution.field]})
+
+
 ADR = DocumentKind[Adr](
     name="adr",
     content=Adr,
@@ -170,7 +195,8 @@ ADR = DocumentKind[Adr](
     rejection=lambda doc: doc.rejection,
     positions=lambda doc: doc.positions,
     alternatives=lambda doc: doc.rejected_alternatives,
-    deciders=lambda doc: doc.decided_by,
+    attributions=_list_attributions,
+    remove_attribution=_remove_attribution,
     repository=lambda doc: doc.repository,
     scope=lambda doc: doc.applies_to,
     plan=lambda doc: [

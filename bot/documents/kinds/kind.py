@@ -47,6 +47,14 @@ class ListItem(NamedTuple):
     """The field that names an item, if it has fields."""
 
 
+class Attribution(NamedTuple):
+    """Something that Codeplot would take from the log, such as who decided, and that the model gives instead."""
+
+    field: str
+    """The field or the section that holds it."""
+    names: Sequence[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Handover:
     """The session that a document can be handed to."""
@@ -97,8 +105,9 @@ class DocumentKind(Generic[D]):
     """The quotations in its field `positions`, which are checked against the thread."""
     alternatives: Callable[[D], list[Alternative]] = lambda _: []
     """Those in its field `rejected_alternatives`, whose `said` is checked against the team's words."""
-    deciders: Callable[[D], list[str]] = lambda _: []
-    """The names in its field `decided_by`, which are checked against the team's words."""
+    attributions: Callable[[D], list[Attribution]] = lambda _: []
+    """Each is checked against the team's words."""
+    remove_attribution: Callable[[D, Attribution], D] = lambda doc, _: doc
     repository: Callable[[D], str] = lambda _: ""
     """The name in its field `repository`: the inherited repository that it goes to, if not to the session's own."""
     scope: Callable[[D], list[str]] = lambda _: []

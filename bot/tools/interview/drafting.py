@@ -9,8 +9,6 @@ from bot.agent.requests import close_open_requests, schedule_signature_reminder
 from bot.agent.session import Session
 from bot.agent.state.histories import Call
 from bot.agent.tool import SESSION_ONLY, Refused, Tool, build_schema
-from bot.documents.adr.content import Adr
-from bot.documents.adr.sections import list_authors
 from bot.documents.changes import build_unified_diff, describe_changes
 from bot.documents.checks import check_document
 from bot.documents.joined_tree import JoinedTree
@@ -135,17 +133,11 @@ def _check_team_words(session: Session, document: Document) -> tuple[Document, l
     checked, unsaid = check_reasons(kind.alternatives(document), team_words)
     if unsaid:
         document = document.model_copy(update={"rejected_alternatives": checked})
-    if unnamed := check_names("decided_by", kind.deciders(document), team_words):
-        document = document.model_copy(update={"decided_by": []})
-    if isinstance(document, Adr):
-        kept = []
-        for section in document.sections:
-            if faults := check_names(section.name, list_authors(section), team_words):
-                unnamed += faults
-            else:
-                kept.append(section)
-        document = document.model_copy(update={"sections": kept})
-    return document, [*unsaid, *unnamed]
+    for attribution in kind.attributions(document):
+        if unnamed := check_names(attribution.field, attribution.names, team_words):
+            document = kind.remove_attribution(document, attribution)
+            unsaid += unnamed
+    return document, unsaid
 
 
 async def _check_draft(
