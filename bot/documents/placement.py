@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date
 from typing import Literal
 
 Style = Literal["house", "full"]
@@ -59,7 +58,5 @@ class Rendered:
     """The pull request's text and the notes, as the thread is shown them. Empty if it adds nothing to the file."""
     form: str = ""
     """Which file it takes after, such as "like 0012"."""
-    decided_on: date | None = None
-    """Its date, if the model gave that as the day of the decision."""
     faults: tuple[str, ...] = ()
     """What the model could do to make it more like its neighbours."""

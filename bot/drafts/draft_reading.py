@@ -1,11 +1,15 @@
 """The second reading of a draft: what its reader is shown, and how the result enters the draft's report."""
 
+from typing import NamedTuple
+
 from bot.agent.consulting import compute_max_brief_bytes
 from bot.agent.roles import DRAFT_READER, SURVEY_READER
 from bot.agent.session import Session
 from bot.agent.state.session_state import State
+from bot.documents.kinds import get_document_kind
 from bot.documents.placement import Rendered
 from bot.documents.record import Report
+from bot.documents.schema import Document
 from bot.drafts.second_reading import Reading, hold_second_reading, send_back_objections
 from bot.drafts.sources import Source, read_cited_source
 from bot.repository.tree import Files
@@ -15,15 +19,26 @@ MAX_CHARS_PER_MESSAGE = 6_000
 HOW_IT_WAS_SAID = {"typed": "wrote", "reason": "gave as a reason", "ticked": "ticked", "confirmed": "confirmed"}
 
 
+class ReviewedDraft(NamedTuple):
+    """A draft after its second reading."""
+
+    document: Document
+    """Without the attributions that the reader did not bear out."""
+    report: Report
+    omissions: list[str]
+    """A sentence for each of those, which the report has among its problems too."""
+
+
 async def review_draft(
     session: Session,
+    document: Document,
     rendered: Rendered,
     report: Report,
     *,
     code: Files | None,
     survey_sources: list[Source] | None,
-) -> Report:
-    """Have a draft read, and return its report with the result. Raises Refused to send it back to its writer.
+) -> ReviewedDraft:
+    """Have a draft read, and return it with the result. Raises Refused to send it back to its writer.
 
     A survey comes with the sources of its reasons. It has a reader of its own, who asks for nothing that is unknown.
     """
@@ -37,13 +52,27 @@ async def review_draft(
     if survey_sources is not None:
         reading = await hold_second_reading(session, SURVEY_READER, text, [*sources, *survey_sources])
     else:
-        reading = await hold_second_reading(session, DRAFT_READER, text, sources)
+        claims = [each.claim for each in get_document_kind(document).attributions(document)]
+        reading = await hold_second_reading(session, DRAFT_READER, text, sources, claims)
     send_back_objections(session, reading, "draft")
-    return _add_reading(report, reading)
+    document, omissions = _remove_doubtful_attributions(document, reading)
+    return ReviewedDraft(document, _add_reading(report, reading, omissions), omissions)
 
 
-def _add_reading(report: Report, reading: Reading) -> Report:
+def _remove_doubtful_attributions(document: Document, reading: Reading) -> tuple[Document, list[str]]:
+    """Take out the names and the day that a reading did not bear out. Returns the document, and what it lost."""
+    kind = get_document_kind(document)
+    omissions = []
+    for attribution in kind.attributions(document):
+        if attribution.claim not in reading.borne_out:
+            document = kind.remove_attribution(document, attribution)
+            omissions.append(f"What the draft said of {attribution.subject} is left out: no second reader bore it out.")
+    return document, omissions
+
+
+def _add_reading(report: Report, reading: Reading, omissions: list[str]) -> Report:
     result = {
+        "problems": [*report.problems, *omissions],
         "was_read": reading.is_complete,
         "objections": list(reading.objections),
         "confirmed": sorted(reading.confirmed & {citation.label for citation in report.citations}),
@@ -53,11 +82,6 @@ def _add_reading(report: Report, reading: Reading) -> Report:
 
 def _describe_draft(rendered: Rendered) -> str:
     parts = [f'# The draft\n\n<document path="{rendered.path}">\n{rendered.markdown}\n</document>']
-    if rendered.decided_on:
-        parts.append(
-            f"Its writer, and not Codeplot, gave {rendered.decided_on} as the day of the decision. "
-            "Report that unless someone named the day, if only as “yesterday” or the like."
-        )
     if rendered.description:
         parts.append(
             "Its pull request will say this. A later reader will not see it.\n\n"

@@ -101,7 +101,10 @@ def check_reasons(
 
 
 def check_names(field: str, names: Sequence[str], team_words: Sequence[TeamWords]) -> list[str]:
-    """Report each name in a field that no teammate wrote or confirmed. A guest cannot say who decided."""
+    """Report each name in a field that no teammate wrote or confirmed. A guest cannot say who decided.
+
+    That a name was written does not show what was said of that person, which the second reader checks.
+    """
     texts = [remove_quoted_lines(words.text) for words in team_words if not words.person.guest]
     return [
         f"`{field}` has “{clip_to_line(name, 100)}”, whom no teammate named. Copy the names, or leave it out."

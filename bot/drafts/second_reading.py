@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
@@ -34,6 +36,12 @@ class ReportProblems(BaseModel):
     )
 
 
+class ReportProblemsAndClaims(ReportProblems):
+    """Report what must be mended, with an empty list when all is well, and say which numbered claims hold."""
+
+    borne_out: list[int] = Field(description="The numbers of the claims that a member's words clearly bear out.")
+
+
 @dataclass(frozen=True)
 class Reading:
     """What came of a second reading. One that failed is not complete, and confirms nothing."""
@@ -42,10 +50,21 @@ class Reading:
     objections: tuple[str, ...] = ()
     confirmed: frozenset[str] = frozenset()
     """The labels of the sources that were shown whole and not objected to. Only these earn a tick."""
+    borne_out: frozenset[str] = frozenset()
+    """The claims that the reader vouched for. Its silence on one is not enough."""
 
 
-async def hold_second_reading(session: Session, role: Role, text: str, sources: list[Source]) -> Reading:
-    """Have a text read beside its sources, in one model call. A reader that fails gives an incomplete reading."""
+async def hold_second_reading(
+    session: Session, role: Role, text: str, sources: list[Source], claims: Sequence[str] = ()
+) -> Reading:
+    """Have a text read beside its sources, in one model call. A reader that fails gives an incomplete reading.
+
+    `claims` are sentences on which the reader must give a verdict, from what people said.
+    """
+    form = ReportProblems
+    if claims:
+        form = ReportProblemsAndClaims
+        text += "\n\n" + _describe_claims(claims)
     await check_caps(session)
     session.emit(ev.ReadingStarted())
     await session.commit()  # So that the card says what is going on.
@@ -54,13 +73,14 @@ async def hold_second_reading(session: Session, role: Role, text: str, sources: 
             room_bytes = await compute_max_brief_bytes(session, role) - len(text.encode())
             shown = choose_sources(sources, min(room_bytes, MAX_SOURCE_BYTES))
             brief = _write_brief(text, sources, shown)
-            report = await consult_role(session, role, brief, {"report_problems": ReportProblems})
+            report = await consult_role(session, role, brief, {"report_problems": form})
     except (ModelProblem, TimeoutError) as problem:
         log.warning("The second reading failed: %r", problem)
         return Reading()
     objections = tuple(clip_to_line(each, MAX_OBJECTION_CHARS) for each in report.problems if each.strip())
     confirmed = {source.label for source in shown} - find_disputed_labels(objections, sources)
-    return Reading(is_complete=True, objections=objections, confirmed=frozenset(confirmed))
+    borne_out = frozenset(claim for number, claim in enumerate(claims, 1) if number in report.borne_out)
+    return Reading(is_complete=True, objections=objections, confirmed=frozenset(confirmed), borne_out=borne_out)
 
 
 def send_back_objections(session: Session, reading: Reading, what: str) -> None:
@@ -101,6 +121,17 @@ def _find_named_labels(objection: str, sources: list[Source]) -> set[str]:
 def _match_name(name: str) -> re.Pattern[str]:
     """Build a pattern for a name that is not part of a longer one, so that `a.py:1` is not found in `a.py:12`."""
     return re.compile(rf"(?<![\w/.-]){re.escape(name)}(?![\w-])")
+
+
+def _describe_claims(claims: Sequence[str]) -> str:
+    listed = "\n".join(f"{number}. {' '.join(claim.split())}" for number, claim in enumerate(claims, 1))
+    return (
+        f"# Claims to check\n\nThe writer, and not Codeplot, put these into the draft:\n\n{listed}\n\n"
+        "Give a claim's number in `borne_out` only if a member, and not a guest, said or confirmed just that, of every "
+        "name in it, and nobody took it back. Someone who objected, proposed, was asked or was merely mentioned did "
+        f"not decide. A day may have been named as “yesterday” or the like: today is {datetime.now(UTC).date()}. "
+        "Report each other claim as a problem."
+    )
 
 
 def _write_brief(text: str, sources: list[Source], shown: list[Source]) -> str:

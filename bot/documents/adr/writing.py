@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from dataclasses import replace
 from functools import partial
 
 from bot.documents.adr.content import Adr
@@ -30,10 +29,6 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     if record.rejection and not doc.rejection:
         # People turned the draft down, which is not the decision whose day and deciders it gives.
         doc = doc.model_copy(update={"decided_on": None, "decided_by": []})
-    return replace(await _write_change(doc, record, tree, placement), decided_on=doc.decided_on)
-
-
-async def _write_change(doc: Adr, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
     learn = partial(
         discover_convention,
         tree,

@@ -25,6 +25,7 @@ from bot.documents.schema import normalise_requirement_id
 from bot.errors import Problem
 from bot.register.scope.checking import explain_bad_glob
 from bot.register.scope.declared import NO_CODE, normalize_globs
+from bot.wording import join_with_and
 
 
 async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
@@ -148,19 +149,26 @@ def _check_revision(earlier: Mapping[str, Any], doc: Adr, revised: Set[str]) -> 
 
 
 def _list_attributions(doc: Adr) -> list[Attribution]:
-    """List the deciders and the authors, where the model gave them."""
+    """List the deciders, the day and the authors, where the model gave them."""
     found = []
     if doc.decided_by:
-        found.append(Attribution("decided_by", doc.decided_by))
+        claim = f"The decision was made by {join_with_and(doc.decided_by)}."
+        found.append(Attribution("decided_by", "who decided", claim, doc.decided_by))
+    if doc.decided_on:
+        claim = f"The decision was made on {doc.decided_on}."
+        found.append(Attribution("decided_on", "the day of the decision", claim))
     for section in doc.sections:
         if authors := list_authors(section):
-            found.append(Attribution(section.name, authors))
+            claim = f"The record is to name {join_with_and(authors)} under “{section.heading}”."
+            found.append(Attribution(section.name, "its authors", claim, authors))
     return found
 
 
 def _remove_attribution(doc: Adr, attribution: Attribution) -> Adr:
     if attribution.field == "decided_by":
         return doc.model_copy(update={"decided_by": []})
+    if attribution.field == "decided_on":
+        return doc.model_copy(update={"decided_on": None})
     return doc.model_copy(update={"sections": [each for each in doc.sections if each.name != attribution.field]})
 
 

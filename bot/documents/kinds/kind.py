@@ -52,7 +52,11 @@ class Attribution(NamedTuple):
 
     field: str
     """The field or the section that holds it."""
-    names: Sequence[str]
+    subject: str
+    """What it is about, in words for people: "who decided"."""
+    claim: str
+    """What it says, in a sentence for the second reader."""
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +110,7 @@ class DocumentKind(Generic[D]):
     alternatives: Callable[[D], list[Alternative]] = lambda _: []
     """Those in its field `rejected_alternatives`, whose `said` is checked against the team's words."""
     attributions: Callable[[D], list[Attribution]] = lambda _: []
-    """Each is checked against the team's words."""
+    """Each stays only if a member wrote its names, and the second reader finds that what was said bears it out."""
     remove_attribution: Callable[[D, Attribution], D] = lambda doc, _: doc
     repository: Callable[[D], str] = lambda _: ""
     """The name in its field `repository`: the inherited repository that it goes to, if not to the session's own."""

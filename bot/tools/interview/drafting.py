@@ -89,9 +89,11 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     )
     exposed = await list_exposures(session, document)
     refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults, *exposed], "draft")
-    report = await review_draft(session, rendered, report, code=code, survey_sources=survey_sources)
+    document, report, omissions = await review_draft(
+        session, document, rendered, report, code=code, survey_sources=survey_sources
+    )
     close_open_requests(session, again=record_late_answers(session, settles))
-    if build_record() != record:  # It was read, and moving on may have settled the last question.
+    if omissions or build_record() != record:  # It was read, and moving on may have settled the last question.
         record = build_record()
         rendered = await render_document(
             document, record, tree, setting, style, following.merged_paths, following.record_path
@@ -103,6 +105,7 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
         previous = state.drafts[-1].drafted
         changes = describe_changes(parse_document(previous.kind, previous.document), document)
         diff = _build_diff(previous, rendered)
+    outcome = " ".join([f"The team has version {version}, as `{rendered.path}`.", *omissions])
     session.emit(
         ev.Drafted(
             version=version,
@@ -120,7 +123,7 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
             remarks=list(rendered.remarks),
             diff=diff,
         ),
-        ev.CallEnded(call_id=call.id, text=f"The team has version {version}, as `{rendered.path}`.", wake=False),
+        ev.CallEnded(call_id=call.id, text=outcome, wake=False),
     )
     forget_decision(session)  # A revision clears approvals.
     schedule_signature_reminder(session)

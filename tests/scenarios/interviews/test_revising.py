@@ -1,6 +1,8 @@
 """A revision sends only the passages or the fields that change."""
 
-from tests.fakes.model import call
+import pytest
+
+from tests.fakes.model import call, http_error, text
 from tests.scenarios.steps import VIEWS, adr, question
 
 
@@ -87,26 +89,51 @@ async def test_consequences_that_stand_only_in_a_section_are_printed_and_revised
     assert "## Consequences\n\n- Redis needs memory.\n" in written and "None recorded" not in written
 
 
+def verdict(*problems, borne_out=()):
+    return call("report_problems", problems=list(problems), borne_out=list(borne_out))
+
+
 async def test_deciders_are_named_only_as_a_teammate_named_them(bot, model, ana):
     mended = call("submit_adr", revises=["decided_by"], decided_by=["Dara", "the platform team"])
     model.script(adr(decided_by=["Dara", "Eve"]), mended, role="Architect")
+    model.script(verdict(borne_out=[1]), role="Reader")
     thread = await ana.start("dev add a cache, as Dara and the platform team decided")
     await thread.wait_for("citations checked")
     sent_back = model.requests_of("Architect")[1].last
     assert "“Eve”, whom no teammate named" in sent_back and "“Dara”" not in sent_back
+    assert "1. The decision was made by Dara and the platform team." in model.requests_of("Reader")[0].text
     assert "Deciders: Dara, the platform team\n" in (await thread.file(".md")).text
 
 
-async def test_the_second_reader_is_told_of_a_day_that_the_writer_gave(bot, model, ana):
-    model.script(
-        adr(decided_on="2024-05-17"), call("submit_adr", revises=["decided_on"], decided_on=None), role="Architect"
-    )
-    model.script(call("report_problems", problems=["Nobody named 17 May."]), role="Reader")
-    thread = await ana.start("dev add a cache")
-    await thread.wait_for("citations checked")
-    first, second = model.requests_of("Reader")
-    assert "gave 2024-05-17 as the day of the decision" in first.text and "day of the decision" not in second.text
-    assert "2024-05-17" not in (await thread.file(".md")).text
+@pytest.mark.parametrize(
+    "reading",
+    [verdict("Nobody said that she decided."), verdict(), verdict(borne_out=[0, 4]), http_error(403)],
+    ids=["objects", "is silent", "gives other numbers", "fails"],
+)
+async def test_names_and_a_day_that_the_reader_did_not_bear_out_are_left_out(bot, model, ana, reading):
+    authors = [{"name": "Authors", "text": "Eve"}]
+    model.always(adr(decided_by=["Eve"], decided_on="2024-05-17", sections=authors), role="Architect")
+    model.always(reading, role="Reader")
+    thread = await ana.start("dev add a cache, though Eve objected")
+    shown = await thread.wait_for("version 1")
+    assert "who decided" in shown.text and "is left out" in shown.text
+    await ana.click(shown, "Approve")
+    for count in (1, 2):
+        written = (await thread.file(".md", count=count)).text
+        assert "Deciders: Ana\n" in written and "Eve\n" not in written and "2024-05-17" not in written
+
+
+async def test_a_day_that_is_borne_out_stays_when_the_deciders_go(bot, model, ana):
+    model.script(adr(decided_by=["Eve"], decided_on="2024-05-17"), text("Noted."), role="Architect")
+    model.script(verdict(borne_out=[2]), role="Reader")
+    thread = await ana.start("dev add a cache, as we decided on 17 May 2024, though Eve objected")
+    await thread.wait_for("version 1")
+    assert "2. The decision was made on 2024-05-17." in model.requests_of("Reader")[0].text
+    written = (await thread.file(".md")).text
+    assert "Deciders: Ana\n" in written and "2024-05-17" in written
+    await ana.say(thread, "Thanks")
+    await thread.wait_for("Noted.")
+    assert "who decided is left out" in model.requests_of("Architect")[1].text
 
 
 async def test_an_author_whom_no_teammate_named_is_sent_back(bot, model, ana):
