@@ -1,10 +1,12 @@
 """The second reading of a draft: what its reader is shown, and how the result enters the draft's report."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bot.agent.consulting import compute_max_brief_bytes
 from bot.agent.roles import DRAFT_READER, SURVEY_READER
 from bot.agent.session import Session
+from bot.agent.state.histories import TrackedRequest
 from bot.agent.state.session_state import State
 from bot.documents.kinds import get_document_kind
 from bot.documents.placement import Rendered
@@ -35,6 +37,7 @@ async def review_draft(
     rendered: Rendered,
     report: Report,
     *,
+    reply: str | None,
     code: Files | None,
     survey_sources: list[Source] | None,
 ) -> ReviewedDraft:
@@ -46,7 +49,7 @@ async def review_draft(
     if code:
         found = [citation for citation in report.citations if citation.problem is None]
         sources = [await read_cited_source(code, citation, citation.label) for citation in found]
-    text = _describe_draft(rendered)
+    text = _describe_draft(rendered, _list_replies(session.state, reply))
     room_bytes = await compute_max_brief_bytes(session, DRAFT_READER) // 2
     text += "\n\n" + _describe_conversation(session.state, room_bytes)
     if survey_sources is not None:
@@ -80,24 +83,45 @@ def _add_reading(report: Report, reading: Reading, omissions: list[str]) -> Repo
     return report.model_copy(update=result)
 
 
-def _describe_draft(rendered: Rendered) -> str:
+def _list_replies(state: State, reply: str | None) -> list[str]:
+    """List what the writer told the team with this draft. A reply is not repeated after the draft went back."""
+    replies = [*(each.get("reply") for each in state.conversation.returned_submissions), reply]
+    return [clip(text, MAX_CHARS_PER_MESSAGE) for text in replies if text and isinstance(text, str)]
+
+
+def _describe_draft(rendered: Rendered, replies: list[str]) -> str:
     parts = [f'# The draft\n\n<document path="{rendered.path}">\n{rendered.markdown}\n</document>']
     if rendered.description:
         parts.append(
             "Its pull request will say this. A later reader will not see it.\n\n"
             f"<description>\n{rendered.description}\n</description>"
         )
+    if replies:
+        said = "\n\n".join(replies)
+        parts.append(
+            "Its writer said this to the team with it, in the thread alone. Check its claims too, unless it goes on to "
+            f"correct them. It is no teammate's word.\n\n<reply>\n{said}\n</reply>"
+        )
     return "\n\n".join(parts)
 
 
+def _describe_options(tracked: TrackedRequest) -> Iterator[str]:
+    """Give the option of a choice that was clicked, or the facts that were offered and not ticked."""
+    request = tracked.request
+    settled = tracked.settlement
+    if settled is None or settled.person is None or settled.how == "unknown":
+        return
+    options = {number: option.full_text for number, option in enumerate(request.options, 1)}
+    if request.several:
+        if unticked := [text for number, text in options.items() if number not in settled.ticked]:
+            yield f"- {settled.person.name} left unticked, under “{request.question}”: {' | '.join(unticked)}"
+    elif settled.option is not None:
+        yield f"- {settled.person.name} clicked, under “{request.question}”: {options[settled.option]}"
+
+
 def _describe_conversation(state: State, room_bytes: int) -> str:
-    """Give the goal, the options that were clicked, and what people wrote or confirmed: the latest, if not all fits."""
-    lines = []
-    for tracked in state.asks.all.values():
-        settled = tracked.settlement
-        if settled and settled.person and settled.option is not None and not tracked.request.several:
-            option = tracked.request.options[settled.option - 1]
-            lines.append(f"- {settled.person.name} clicked, under “{tracked.request.question}”: {option.full_text}")
+    """Give the goal, the options chosen and passed over, and what people said: the latest, if not all fits."""
+    lines = [line for tracked in state.asks.all.values() for line in _describe_options(tracked)]
     for words in state.list_team_words():
         under = f", under “{words.question}”" if words.question else ""
         lines.append(

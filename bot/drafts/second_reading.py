@@ -15,7 +15,7 @@ from bot.agent.models.errors import ModelProblem
 from bot.agent.roles import Role
 from bot.agent.session import Session
 from bot.agent.tool import Refused
-from bot.drafts.sources import Source, choose_sources
+from bot.drafts.sources import Source, choose_sources, merge_excerpts
 from bot.wording import clip_to_line
 from storage import events as ev
 
@@ -136,7 +136,7 @@ def _describe_claims(claims: Sequence[str]) -> str:
 
 def _write_brief(text: str, sources: list[Source], shown: list[Source]) -> str:
     parts = [text, "# The sources"]
-    parts += [f'<source label="{source.label}">\n{source.text}\n</source>' for source in shown]
+    parts += [f'<source label="{source.label}">\n{source.text}\n</source>' for source in merge_excerpts(shown)]
     if left_out := [source.label for source in sources if source not in shown]:
         parts.append(f"These are too long to show whole, so judge only their lines above: {', '.join(left_out)}")
     if not sources:

@@ -45,7 +45,8 @@ class Submission(Revision):
 async def _handle_submission(kind: DocumentKind[Any], session: Session, call: Call, submission: Submission) -> None:
     """Submit the document of a call. If that is refused, say whether the call's replacements were made."""
     try:
-        await submit_draft(session, call, build_document(kind, session.state, submission), submission.settles or [])
+        document = build_document(kind, session.state, submission)
+        await submit_draft(session, call, document, submission.settles or [], submission.reply)
     except Refused as refusal:
         if not submission.replacements:
             raise
@@ -54,7 +55,9 @@ async def _handle_submission(kind: DocumentKind[Any], session: Session, call: Ca
         raise Refused(f"{refusal}\nNo replacement was made, so send them all again.") from None
 
 
-async def submit_draft(session: Session, call: Call, document: Document, settles: Sequence[LateAnswer]) -> None:
+async def submit_draft(
+    session: Session, call: Call, document: Document, settles: Sequence[LateAnswer], reply: str | None
+) -> None:
     """Check and render a document, log it as the next draft, and ask the team to sign it."""
     refuse_during_a_vote(session)
     state = session.state
@@ -90,7 +93,7 @@ async def submit_draft(session: Session, call: Call, document: Document, settles
     exposed = await list_exposures(session, document)
     refuse_if_checks_failed(session, [*report.problems, *unsaid, *rendered.faults, *exposed], "draft")
     document, report, omissions = await review_draft(
-        session, document, rendered, report, code=code, survey_sources=survey_sources
+        session, document, rendered, report, reply=reply, code=code, survey_sources=survey_sources
     )
     close_open_requests(session, again=record_late_answers(session, settles))
     if omissions or build_record() != record:  # It was read, and moving on may have settled the last question.

@@ -133,3 +133,36 @@ async def test_a_rejections_reason_is_not_revised_without_the_text_that_the_reco
     await thread.wait_for("version 2")
     assert "Revise that too" in model.requests_of("Architect")[2].last
     assert "They are fast." in (await thread.file(".md", count=2)).text
+
+
+async def test_the_reader_sees_what_was_left_unticked(bot, model, ana):
+    options = [{"label": label} for label in ("Slow pages", "Outages", "The bill")]
+    model.script(call("ask_question", question="What hurts?", options=options, several=True), adr(), role="Architect")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("What hurts?")
+    await ana.say(thread, "1 and 3")
+    await thread.wait_for("citations checked")
+    [reading] = model.requests_of("Reader")
+    assert "Ana ticked, under “What hurts?”: The bill" in reading.text
+    assert "Ana left unticked, under “What hurts?”: Outages\n" in reading.text
+
+
+async def test_the_reader_sees_the_reply_also_after_the_draft_went_back(bot, model, ana):
+    mended = call("submit_adr", revises=["decision"], decision="Keep them for an hour.", reply="I meant 2 GB.")
+    model.script(adr(reply="Redis has 20 GB free."), mended, role="Architect")
+    model.script(problems("The cost is not given."), role="Reader")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("citations checked")
+    first, second = model.requests_of("Reader")
+    assert "<reply>\nRedis has 20 GB free.\n</reply>" in first.text
+    assert "<reply>\nRedis has 20 GB free.\n\nI meant 2 GB.\n</reply>" in second.text
+
+
+async def test_a_file_that_is_cited_whole_and_by_lines_is_shown_once(bot, model, repo, ana):
+    model.script(adr(citations=[LINES, VIEWS]), role="Architect")
+    thread = await ana.start("dev add a cache")
+    await thread.wait_for("2 of 2 citations checked")
+    [reading] = model.requests_of("Reader")
+    line = (repo / VIEWS).read_text().splitlines()[49]
+    assert f"\n50\t{line}\n" in reading.text
+    assert reading.text.count(f"{line}\n") == (repo / VIEWS).read_text().count(f"{line}\n")

@@ -37,3 +37,10 @@ def test_a_source_is_shown_whole_or_not_at_all_and_ranges_go_first():
     small = Source("b.py", "x" * 30)
     large = Source("c.py", "x" * 50)
     assert choose_sources([large, small, Source("image.png", ""), lines], 100) == [lines, small]
+
+
+def test_a_whole_file_takes_no_room_for_the_lines_that_its_excerpts_took():
+    lines = Source("a.py:1", "1\t" + "x" * 200, is_exact=True, lines=range(1, 2))
+    whole = Source("a.py", "x" * 200 + "\nmore")
+    assert choose_sources([whole, lines], 250) == [lines, whole]
+    assert choose_sources([whole, lines], 210) == [lines]
