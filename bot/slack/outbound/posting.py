@@ -7,7 +7,7 @@ that was announced and never recorded is unconfirmed, and is looked for in Slack
 import hashlib
 import json
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -71,6 +71,17 @@ class Poster:
     suspects: set[SuspectPost] = field(default_factory=set)
     """Collects each post that may have been doubled, or edited out of turn, to be repaired later."""
 
+    async def read_posts(self, keys: Collection[str]) -> dict[str, Post]:
+        """Read the records of those posts that have these keys.
+
+        If one is posted and no thread is known here, another replica has started it, and later posts must go there.
+        """
+        known = await self.db.read(posts.find, self.session_id, keys)
+        is_thread_missed = self.thread is None and any(post.ts for post in known.values())
+        if is_thread_missed and (row := await self.db.read(sessions.get, self.session_id)):
+            self.thread = row.thread
+        return known
+
     async def post_once(
         self, key: str, piece: Piece, seq: int, unconfirmed_post: Post | None, heading: str = ""
     ) -> Post:
@@ -86,7 +97,7 @@ class Poster:
         if isinstance(piece, File):
             return await self._upload_file(key, piece, seq, unconfirmed_post)
         if unconfirmed_post is None and not await self.db.write(posts.announce, self.session_id, key, seq):
-            return (await self.db.read(posts.find, self.session_id, [key]))[key]  # Another replica announced it first.
+            return (await self.read_posts([key]))[key]  # Another replica announced it first.
         message = piece
         if heading:
             message = replace(piece, blocks=[build_small_print(heading), *piece.blocks])
@@ -232,7 +243,7 @@ class Poster:
         pieces = {
             f"{key}~{number}": piece for number, piece in enumerate(render_prose(format_code_block(file.content))[:20])
         }
-        known = await self.db.read(posts.find, self.session_id, pieces)
+        known = await self.read_posts(pieces)
         for name, piece in pieces.items():
             if name not in known or not known[name].ts:
                 await self.post_once(name, piece, seq, known.get(name))

@@ -66,7 +66,7 @@ class ThreadUpdate:
         marks = {item.key: mark for item in items if (mark := build_answer_mark(thread, item))}
 
         keys = [*wanted, *emptied_keys, *map(build_mark_key, marks)]
-        known = await poster.db.read(posts.find, poster.session_id, keys)
+        known = await poster.read_posts(keys)
         update = cls(poster, from_seq, to_seq, known)
         for key in emptied_keys:
             if key in known:

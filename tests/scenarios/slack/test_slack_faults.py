@@ -256,6 +256,35 @@ async def test_a_round_planned_before_an_answer_does_not_take_its_mark_away(serv
     assert "✓ Product pages" in asked.now.text
 
 
+@pytest.mark.parametrize("overtaken", ["before it looks at the posts", "before it posts"])
+async def test_an_updater_that_missed_the_posting_of_the_card_posts_under_it(bot, slack, model, ana, overtaken):
+    db, updater = bot.services.db, bot.services.front_end.thread_updater
+    held = Gate()
+    updater._start_due_updates = lambda _: held.hold()  # The test plays both replicas.
+    model.script(question("Which reads?"))
+    await ana.command("dev Add a cache")
+
+    async def asking():
+        rows = await db.read(sessions.list_behind, "slack", slack.general.id)
+        return next((row for row in rows if row.state == "waiting"), None)
+
+    row = await eventually(asking)
+    quick = await updater._plan_update(row)
+    del quick.new[1:]  # It gets no further than the card.
+    if overtaken == "before it posts":
+        slow = await updater._plan_update(row)
+        await quick.post_new_messages()
+    else:
+        await quick.post_new_messages()
+        slow = await updater._plan_update(row)
+    await slow.post_new_messages()
+    held.release()
+
+    [card] = slack.general.messages
+    assert len(card.thread.saying("Which reads?")) == 1
+    assert (await db.read(sessions.get, row.id)).thread == card.ts
+
+
 async def found_nothing(*_):
     return IN_DOUBT
 
