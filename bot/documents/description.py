@@ -29,7 +29,7 @@ def write_description(doc: Document, record: DocumentFacts, gist: str, rendered:
             *map(escape_markdown, record.report.unverified),
             *map(model_text.format_line, doc.not_verified),
         ],
-        "Not done": [remark for remark in rendered.remarks if remark not in rendered.left_to_tools],
+        "Not done": list(rendered.remarks),
         "Other files": [*rendered.on_approval, *rendered.left_to_tools],
     }
     overflow = []

@@ -46,7 +46,7 @@ class Rendered:
     remarks: tuple[str, ...] = ()
     """What was not done, and a reviewer of the files should know."""
     left_to_tools: tuple[str, ...] = ()
-    """Those of the remarks that are about a generated file, and so name no fault."""
+    """A sentence for each generated file, which is left alone on purpose."""
     on_approval: tuple[str, ...] = ()
     """What approving it will change in other files."""
     left_out: tuple[tuple[str, str], ...] = ()

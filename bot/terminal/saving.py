@@ -107,7 +107,7 @@ async def _save_in_repository(session: Session, root: Path) -> AsyncIterator[str
             yield f"Updated {path}."
         else:
             yield f"{path} differs from the commit, so I left it alone. Link it to the new record yourself."
-    for remark in rendered.remarks:
+    for remark in (*rendered.remarks, *rendered.left_to_tools):
         yield remark
 
 

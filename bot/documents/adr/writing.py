@@ -81,7 +81,7 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         heading=heading,
         markdown=written,
         files={path: written.replace("\n", convention.newline).encode(errors="replace"), **change.files},
-        remarks=(*convention.remarks, *shortfalls, *change.remarks, *generated),
+        remarks=(*convention.remarks, *shortfalls, *change.remarks),
         left_to_tools=tuple(generated),
         on_approval=tuple(change.postponed),
         left_out=text.write_left_out(),

@@ -72,6 +72,7 @@ async def write_survey(doc: Survey, facts: DocumentFacts, tree: Files | None, pl
         markdown="\n".join(each.markdown for each in written),
         files=changed.files,
         remarks=tuple(dict.fromkeys(remark for each in written for remark in each.remarks)),
+        left_to_tools=tuple(dict.fromkeys(note for each in written for note in each.left_to_tools)),
         left_out=(("The records", listing), write_log(doc, facts.model_copy(update={"open_questions": []}))),
         notes=(write_references(doc, facts),),
         form="",

@@ -123,7 +123,7 @@ async def submit_draft(
             style=style,
             description=rendered.description,
             form=rendered.form,
-            remarks=list(rendered.remarks),
+            remarks=[*rendered.remarks, *rendered.left_to_tools],
             diff=diff,
         ),
         ev.CallEnded(call_id=call.id, text=outcome, wake=False),

@@ -103,7 +103,8 @@ async def test_front_matter_keeps_its_shape():
 async def test_a_reviewer_is_told_what_is_left_to_do():
     files = ROOT | {"docs/adr/README.md": "<!-- adrlog -->\n- [Whole](0004-whole.md)", "docs/adr/index.md": "Welcome"}
     result = await rendered(adr(supersedes="4"), files)
-    [index] = result.remarks
+    [index] = result.left_to_tools
+    assert not result.remarks
     assert "`docs/adr/README.md` is generated" in index and "once this is approved" in result.on_approval[0]
 
 

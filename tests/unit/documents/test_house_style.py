@@ -228,7 +228,7 @@ async def test_an_index_by_status():
 )
 async def test_what_cannot_be_understood_is_left_alone_and_said(more, remark):
     result = await house(TWO | more, supersedes="1")
-    assert not set(more) & set(result.files) and remark in " ".join(result.remarks)
+    assert not set(more) & set(result.files) and remark in " ".join(result.remarks + result.left_to_tools)
     assert result.markdown.startswith(f"# 3. {TITLE}\n")
 
 
