@@ -614,6 +614,8 @@ class Drafted(Event):
     """Which file it takes after, such as "like 0012"."""
     remarks: list[str] = []
     """What will not be done when it is published."""
+    left_to_tools: list[str] = []
+    """A sentence for each generated file, which is left alone on purpose."""
     diff: str = ""
     """Against the version before."""
     confirm_publish: bool = False

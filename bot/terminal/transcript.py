@@ -301,7 +301,7 @@ def _render_draft(event: ev.Drafted) -> Shapes:
     yield render_line(event.summary)
     if event.form:
         yield render_line(f"{event.path}, {event.form}")
-    for change in [*event.changes, *event.remarks]:
+    for change in [*event.changes, *event.remarks, *event.left_to_tools]:
         yield render_marked("•", render_line(change))
     for problem in [*event.report.get("problems", []), *event.report.get("objections", [])]:
         yield render_marked("!", render_line(f"Unverified: {problem}"), "yellow")

@@ -65,8 +65,9 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
         blocks.append(build_markdown(format_code_block(drafted.diff, "diff")))
     if problems := [*drafted.report.get("problems", []), *drafted.report.get("objections", [])]:
         blocks += _render_list("⚠️ Unverified:", problems)[:2]
-    if drafted.remarks:
-        blocks += _render_list("Not done:", [remark.replace("`", "") for remark in drafted.remarks])[:2]
+    for heading, notes in {"Not done:": drafted.remarks, "Other files:": drafted.left_to_tools}.items():
+        if notes:
+            blocks += _render_list(heading, [note.replace("`", "") for note in notes])[:2]
     blocks += _render_new_positions(state, version)
     if is_newest:
         blocks += [*_render_sign_off(state), _render_status(session_id, entry)]

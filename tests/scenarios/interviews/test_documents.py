@@ -253,3 +253,11 @@ async def test_a_token_that_can_push_but_not_propose_still_gives_a_link(serve_fo
     await ana.private_note("Publishing waits for the request")
     await supply(ben, request, host.token)
     await thread.wait_for("published pull request 7")
+
+
+async def test_a_generated_index_is_not_listed_as_something_that_was_not_done(bot, repo, model, ana):
+    index = "<!-- adrlog -->\n- [Render](0012-render-pages.md)\n"
+    make_repo(repo, {"doc/adr/0012-render-pages.md": OLD_ADR.encode(), "doc/adr/README.md": index})
+    model.script(adr())
+    shown = await (await ana.start("dev add a cache")).wait_for("version 1")
+    assert "Other files:\n• doc/adr/README.md is generated" in shown.text and "Not done" not in shown.text
