@@ -56,6 +56,11 @@ def format_inline_code(text: str) -> str:
     return f"{ticks} {words} {ticks}"
 
 
+def remove_backticks(text: str) -> str:
+    """Take the marks of inline code out of a text that is to be shown plain."""
+    return text.replace("`", "")
+
+
 def _measure_longest_backtick_run(text: str) -> int:
     return max((len(run) for run in re.findall("`+", text)), default=0)
 

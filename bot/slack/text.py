@@ -12,6 +12,7 @@ MAX_MARKDOWN_CHARS = 11_000
 _ANGLED = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 _FENCE = re.compile(r"(?: {0,3}|\s*(?=```))(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _SPAN = re.compile(r"(?<![`\\])(`+)(?!`)[^\n]*?[^`\n]\1(?!`)")
+_MARKDOWN_MARK = re.compile(r"([\\`*_\[\]~|])")
 _BROADCAST = re.compile(r"@(?=(?:channel|here|everyone)\b)")
 _QUOTE = re.compile(r"^(?:\s*>)+")
 _MENTION_OR_IMAGE = re.compile(r"<(?=[!@#][\w^]+[|>])|!(?=\[)")
@@ -186,7 +187,18 @@ def sanitize_markdown(text: str) -> str:
 
 def escape_markdown(text: str) -> str:
     """Turn plain text into one line of Markdown that shows it as it is."""
-    return re.sub(r"([\\`*_\[\]~|])", r"\\\1", " ".join(text.split()))
+    return _MARKDOWN_MARK.sub(r"\\\1", " ".join(text.split()))
+
+
+def escape_all_but_code(text: str) -> str:
+    """Turn a title into one line of Markdown that shows its inline code as code, and the rest as it is."""
+    line = " ".join(text.split())
+    pieces = []
+    at = 0
+    for span in _SPAN.finditer(line):
+        pieces += [_MARKDOWN_MARK.sub(r"\\\1", line[at : span.start()]), span[0]]
+        at = span.end()
+    return "".join([*pieces, _MARKDOWN_MARK.sub(r"\\\1", line[at:])])
 
 
 def split_markdown(text: str, limit: int = MAX_MARKDOWN_CHARS) -> list[str]:

@@ -20,7 +20,7 @@ from bot.agent.state.sign_off import SignOff
 from bot.agent.state.spending import Spending
 from bot.agent.state.team_words import TeamWords, list_words_under_question
 from bot.agent.state.work import Work, WorkEvent
-from bot.wording import clip_to_line
+from bot.wording import clip_to_line, remove_backticks
 from storage import events as ev
 from storage.values import Alert, Person, Request
 
@@ -77,7 +77,7 @@ class State:
     @property
     def title(self) -> str:
         if self.drafts:
-            return self.drafts[-1].drafted.heading
+            return remove_backticks(self.drafts[-1].drafted.heading)
         return clip_to_line(self.goal, 120)
 
     @property

@@ -35,7 +35,7 @@ from bot.slack.views.blocks import (
     build_small_print,
     format_link,
 )
-from bot.wording import clip, format_count
+from bot.wording import clip, format_count, remove_backticks
 from bot.workspace.decision_status import is_awaiting_merge, list_discussion_kinds, read_document_outcomes
 from bot.workspace.organisation.inheritance import InheritedSources
 from bot.workspace.organisation.other_threads import drop_closed_threads
@@ -259,7 +259,7 @@ async def _render_unmerged_drafts(
             if each.url:
                 links.insert(0, build_mrkdwn(format_link(each.url, "Pull request")))
             facts = build_small_print(f"Under review: {each.state}", *links)
-            drafts[each.session_id] = [build_paragraph(each.title), facts]
+            drafts[each.session_id] = [build_paragraph(remove_backticks(each.title)), facts]
     approved = await db.read(memory.find, visible, repo=key, kind="decision")
     found = await db.read(read_document_outcomes, approved)
     for remembered in approved:
@@ -268,7 +268,7 @@ async def _render_unmerged_drafts(
             facts = build_small_print(
                 trail.describe_status(register), *render_thread_link(slack, remembered.channel, remembered.thread)
             )
-            drafts.setdefault(remembered.session_id, [build_paragraph(trail.title), facts])
+            drafts.setdefault(remembered.session_id, [build_paragraph(remove_backticks(trail.title)), facts])
     if not drafts:
         return []
     blocks = [

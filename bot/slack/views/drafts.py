@@ -11,7 +11,7 @@ from bot.drafts.destination import get_destination_name
 from bot.register.names import get_record_basename
 from bot.repository.repo import Repo
 from bot.sessions.start.handover import has_plan_to_hand_off
-from bot.slack.text import escape_and_clip, escape_markdown
+from bot.slack.text import escape_all_but_code, escape_and_clip
 from bot.slack.views.blocks import (
     File,
     Piece,
@@ -31,7 +31,7 @@ from bot.slack.views.blocks import (
     format_mentions,
 )
 from bot.slack.views.publishing import build_publish_button
-from bot.wording import clip_to_line, format_code_block, format_count, join_with_and
+from bot.wording import clip_to_line, format_code_block, format_count, join_with_and, remove_backticks
 from storage import events as ev
 from storage.values import Json
 
@@ -49,7 +49,7 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
     entry = state.drafts[version - 1]
     is_newest = version == len(state.drafts)
     drafted = entry.drafted
-    blocks = [build_markdown(f"**{escape_markdown(drafted.heading)}**", 2_000)]
+    blocks = [build_markdown(f"**{escape_all_but_code(drafted.heading)}**", 2_000)]
     summary = drafted.summary
     if is_newest and entry.edit:
         summary = "not read by a second reader since the edit"
@@ -67,14 +67,14 @@ def render_draft(session_id: str, state: State, version: int) -> list[Piece]:
         blocks += _render_list("⚠️ Unverified:", problems)[:2]
     for heading, notes in {"Not done:": drafted.remarks, "Other files:": drafted.left_to_tools}.items():
         if notes:
-            blocks += _render_list(heading, [note.replace("`", "") for note in notes])[:2]
+            blocks += _render_list(heading, [remove_backticks(note) for note in notes])[:2]
     blocks += _render_new_positions(state, version)
     if is_newest:
         blocks += [*_render_sign_off(state), _render_status(session_id, entry)]
         blocks.append(build_action_row(*_build_buttons(session_id, state)))
     else:
         blocks.append(build_small_print(_describe_replacement(entry)))
-    return [*_build_files(drafted), SlackMessage(f"{drafted.heading} · {summary}", blocks)]
+    return [*_build_files(drafted), SlackMessage(f"{remove_backticks(drafted.heading)} · {summary}", blocks)]
 
 
 def render_approval(event: ev.Approved, signers: Sequence[str]) -> list[Piece]:

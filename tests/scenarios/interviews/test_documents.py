@@ -261,3 +261,12 @@ async def test_a_generated_index_is_not_listed_as_something_that_was_not_done(bo
     model.script(adr())
     shown = await (await ana.start("dev add a cache")).wait_for("version 1")
     assert "Other files:\n• doc/adr/README.md is generated" in shown.text and "Not done" not in shown.text
+
+
+async def test_code_in_a_title_is_shown_as_code_or_without_its_backticks(bot, model, ana):
+    model.script(adr(title="Cache *all* of `product_page` in Redis"))
+    thread = await ana.start("dev add a cache")
+    shown = await thread.wait_for("version 1")
+    assert shown.data["blocks"][0]["text"] == r"**ADR 1: Cache \*all\* of `product_page` in Redis**"
+    assert "`" not in shown.data["text"]
+    await thread.card_says("of product_page in")
