@@ -60,8 +60,9 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
     superseded = [old for old, relation in older.items() if relation == "supersedes" and old in change.files]
     generated = []
     for page in convention.indexes:
-        if is_generated_index(await read_text(tree, page), convention.records):
-            generated.append(await describe_generated_index(tree, page))
+        index = await read_text(tree, page)
+        if is_generated_index(index, convention.records):
+            generated.append(await describe_generated_index(tree, page, index))
             continue
         listed = IndexEntry(path, doc.title, text.status, record.date, signs=signs, full_title=text.title)
         edit = partial(add_to_index, page=page, new=listed, records=convention.records, superseded=superseded)

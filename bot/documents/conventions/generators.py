@@ -17,9 +17,9 @@ _HOOK = re.compile(r"^ *- +id: *['\"]?(?P<name>[\w.-]+)", re.MULTILINE)
 _WRITES_AN_INDEX = re.compile(r"(?<![a-z])(?:gen(?:erate)?|toc|index|adr-?log)(?![a-z])")
 
 
-async def describe_generated_index(tree: Files | None, page: str) -> str:
+async def describe_generated_index(tree: Files | None, page: str, text: str) -> str:
     """Say in a sentence that an index is left to its tool, and how the record gets into it."""
-    lines = [line[:500] for line in (await read_text(tree, page)).splitlines() if is_generated(line)]
+    lines = [line[:500] for line in text.splitlines() if is_generated(line)]
     start = f"{format_code(page)} is generated"
     if command := next(filter(None, map(_COMMAND.search, lines)), None):
         return f"{start}: {format_code(command['quoted'] or command['redirected'])} adds this record to it."
