@@ -6,9 +6,8 @@ from typing import Any
 from bot.documents.adr.content import Adr
 from bot.documents.adr.sections import has_written_consequences, list_authors
 from bot.documents.adr.writing import write_adr
-from bot.documents.conventions.finding import Convention, discover_convention, find_record
+from bot.documents.conventions.finding import Convention, find_record
 from bot.documents.conventions.first_place import tidy_folder_name
-from bot.documents.conventions.layout import Layout
 from bot.documents.conventions.learning_header import BLANK
 from bot.documents.joined_tree import JoinedTree
 from bot.documents.kinds.kind import (
@@ -40,7 +39,7 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
         problems += _check_coverage(doc, around.requirement_ids)
     problems += await check_scope(doc.applies_to, [path for step in doc.plan for path in step.new_files], around)
     if doc.relations or doc.folder:
-        convention = await discover_convention(around.tree, around.folder_setting, around.within, chosen=doc.folder)
+        convention = await around.find_convention(doc)
         if doc.folder:
             problems += _check_folder(tidy_folder_name(doc.folder), convention)
         for relation, name in doc.relations:
@@ -53,16 +52,9 @@ async def _check_adr(doc: Adr, around: CheckContext) -> list[str]:
 
 async def _check_written_consequences(doc: Adr, around: CheckContext) -> list[str]:
     """Report a problem unless the model's own text has a section that stands for the list of consequences."""
-    if has_written_consequences(doc, await _discover_layout(doc, around)):
+    if has_written_consequences(doc, (await around.find_convention(doc)).layout):
         return []
     return ["`consequences` is empty. Fill it, or write them in `sections` under a heading with that word."]
-
-
-async def _discover_layout(doc: Adr, around: CheckContext) -> Layout:
-    convention = await discover_convention(
-        around.tree, around.folder_setting, around.within, chosen=doc.folder, category=doc.category
-    )
-    return convention.layout
 
 
 async def _list_blank_fields(doc: Adr, around: CheckContext) -> list[str]:
@@ -70,7 +62,7 @@ async def _list_blank_fields(doc: Adr, around: CheckContext) -> list[str]:
     blank = {at: section.heading for at, section in enumerate(doc.sections) if BLANK.fullmatch(section.text)}
     if not blank:
         return []
-    fields = (await _discover_layout(doc, around)).field_names
+    fields = (await around.find_convention(doc)).layout.field_names
     return [f"sections[{at}].text" for at, name in blank.items() if name.lower() in fields]
 
 
@@ -79,7 +71,7 @@ async def _check_section_names(doc: Adr, around: CheckContext) -> list[str]:
     names = [section.heading for section in doc.sections if section.text and is_claiming_heading(section.name)]
     if not names:
         return []
-    layout = await _discover_layout(doc, around)
+    layout = (await around.find_convention(doc)).layout
     known = layout.field_names | {heading.text.lower() for heading in layout.headings}
     return [
         f"Only Codeplot may write a section named “{name}”. Rename it." for name in names if name.lower() not in known

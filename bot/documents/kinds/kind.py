@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Se
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from bot.documents.adr.content import Alternative, Position
+from bot.documents.adr.content import Adr, Alternative, Position
+from bot.documents.conventions.finding import Convention, discover_convention
 from bot.documents.conventions.siblings import Sibling
 from bot.documents.joined_tree import JoinedTree
 from bot.documents.placement import Placement, Rendered
@@ -15,7 +16,8 @@ from bot.repository.tree import Files
 D = TypeVar("D", bound=Document)
 
 
-class CheckContext(NamedTuple):
+@dataclass
+class CheckContext:
     """What a draft is checked against."""
 
     tree: Files | None
@@ -25,6 +27,15 @@ class CheckContext(NamedTuple):
     within: str | None = None
     code: JoinedTree | None = None
     """All the repositories that its session has read. `tree` is the one that it goes to."""
+    _convention: Convention | None = field(default=None, init=False)
+
+    async def find_convention(self, doc: Adr) -> Convention:
+        """Find how records are kept where the draft goes. It is looked up once, and only if a check needs it."""
+        if self._convention is None:
+            self._convention = await discover_convention(
+                self.tree, self.folder_setting, self.within, chosen=doc.folder, category=doc.category
+            )
+        return self._convention
 
 
 class PlannedStep(NamedTuple):

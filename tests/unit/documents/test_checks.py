@@ -153,3 +153,20 @@ async def test_the_source_of_a_metric_is_checked_as_prose():
     goal = {"goal": "Speed", "target": "200 ms", "source": "The timer in `shop/gone.py:12`"}
     problems = (await check_document(prd(goals=[goal]), Files())).problems
     assert any("shop/gone.py" in problem for problem in problems)
+
+
+async def test_the_checks_of_a_draft_look_up_the_convention_once():
+    class CountedFiles(Files):
+        reads = 0
+
+        async def read(self, path):
+            self.reads += path == "adr/template.md"
+            return await super().read(path)
+
+    async def count_reads(doc):
+        tree = CountedFiles({"adr/template.md": "# Title\n\n## Context\n\n## Decision\n"})
+        await check_document(doc, tree)
+        return tree.reads
+
+    sections = [{"name": "Ticket", "text": "N/A"}, {"name": "Approved by", "text": "Nobody"}]
+    assert await count_reads(adr(consequences=[], sections=sections)) == await count_reads(adr(consequences=[])) > 0
