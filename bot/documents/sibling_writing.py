@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.documents.adr.header import HeaderFacts, add_missing_fields, write_header
-from bot.documents.conventions.book import edit_table_of_contents
+from bot.documents.conventions.contents import list_first_record
 from bot.documents.conventions.finding import Convention
 from bot.documents.conventions.naming import choose_record_path
 from bot.documents.conventions.siblings import HEADER_ROLES, Sibling
@@ -14,7 +14,8 @@ from bot.documents.filling import fill_template, write_log, write_references
 from bot.documents.placement import Placement, Rendered
 from bot.documents.record import DocumentFacts
 from bot.documents.schema import Document
-from bot.register.filenames import parse_record_number
+from bot.register.filenames import get_record_stem, parse_record_number
+from bot.register.markups import find_markup
 from bot.repository.tree import Files
 
 Writer = Callable[[Document, DocumentFacts, Files | None, Placement], Awaitable[Rendered]]
@@ -29,12 +30,12 @@ def build_sibling_writer(sibling: Sibling, template: str | Path) -> Writer:
         )
         is_house = placement.style == "house"
         body = fill_template(template, doc, record, is_house=is_house).strip()
-        if is_house and convention.example:
+        if (is_house and convention.example) or convention.writer.markup is not find_markup(".md"):
             body = convention.writer.convert_text(body)
         path = placement.path or await choose_record_path(doc.title, record, tree, convention, body, placement.taken)
         markdown = f"{_write_header(doc.title, record, convention, path)}\n\n{body}\n"
         heading = f"{sibling.label}: {doc.title}"
-        contents = await edit_table_of_contents(tree, path, heading, f"{sibling.label}s")
+        contents = await _list_in_contents(tree, path, heading, f"{sibling.label}s", convention.records)
         files = {path: markdown.replace("\n", convention.newline).encode(errors="replace"), **contents}
         rendered = Rendered(path, heading, markdown, files)
         if is_house:
@@ -51,9 +52,21 @@ async def build_sibling_instructions(
     convention = await sibling.discover_convention(tree, records_setting, within)
     path = convention.build_next_path("SLUG", datetime.now(UTC).date())
     place = f"The {sibling.label} will be `{path}`, so link to files by paths relative to that."
+    if convention.writer.markup is not find_markup(".md"):
+        place += " Write Markdown all the same: Codeplot converts it."
     if convention.records:
         return f"{place} Read `{convention.records[-1]}` first, and write in its language and tone."
     return f"{place} It is the repository's first."
+
+
+async def _list_in_contents(
+    tree: Files | None, path: str, heading: str, part: str, earlier: list[str]
+) -> dict[str, bytes]:
+    """Give the edited table of contents by its path. One that leaves out the document before this one is not edited."""
+    contents = await list_first_record(tree, path, heading, part)
+    if not earlier:
+        return contents
+    return {page: data for page, data in contents.items() if get_record_stem(earlier[-1]).encode() in data}
 
 
 def _write_header(title: str, record: DocumentFacts, convention: Convention, path: str) -> str:

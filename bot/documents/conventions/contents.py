@@ -29,13 +29,16 @@ _MIN_LISTED_DOCUMENTS = 2
 _Edit = Callable[[str, str], str]
 
 
-async def list_first_record(tree: Files | None, path: str, title: str) -> dict[str, bytes]:
-    """Give the one table of contents that now lists the record, by its path. Empty if none can safely be extended."""
+async def list_first_record(tree: Files | None, path: str, title: str, part: str = _PART) -> dict[str, bytes]:
+    """Give the one table of contents that now lists the record, by its path. Empty if none can safely be extended.
+
+    `part` is the title under which it is listed, where the contents have such titles.
+    """
     if tree is None:
         return {}
-    if book := await edit_table_of_contents(tree, path, title, _PART):
+    if book := await edit_table_of_contents(tree, path, title, part):
         return book
-    for page, edit in await _list_edits(tree, path, title):
+    for page, edit in await _list_edits(tree, path, title, part):
         try:
             data = await tree.read(page)
             edited = edit_text_file(data, partial(_edit_unless_generated, edit))
@@ -47,7 +50,7 @@ async def list_first_record(tree: Files | None, path: str, title: str) -> dict[s
     return {}
 
 
-async def _list_edits(tree: Files, path: str, title: str) -> list[tuple[str, _Edit]]:
+async def _list_edits(tree: Files, path: str, title: str, part: str) -> list[tuple[str, _Edit]]:
     """List the pages that may take the line, the best first. Each edit raises Problem if its page has no place."""
     files = await list_files(tree)
     edits: list[tuple[str, _Edit]] = []
@@ -57,7 +60,7 @@ async def _list_edits(tree: Files, path: str, title: str) -> list[tuple[str, _Ed
         if site.tool == "Sphinx":
             edits.append((site.contents_page, partial(_add_to_toctree, posixpath.splitext(target)[0])))
         else:
-            edits.append((site.contents_page, partial(_add_to_nav, target, title)))
+            edits.append((site.contents_page, partial(_add_to_nav, target, title, part)))
     pages = [page for page in files if page.endswith(".md") and is_front_page(page)]
     for folder in list_folders_up_to_root(posixpath.dirname(path)):
         edits += [
@@ -99,7 +102,7 @@ def _find_toctree_body(lines: list[str], start: int) -> list[int]:
     return list(takewhile(lambda at: lines[at][0].isspace(), following))
 
 
-def _add_to_nav(target: str, title: str, text: str, newline: str) -> str:
+def _add_to_nav(target: str, title: str, part: str, text: str, newline: str) -> str:
     """Add a page at the end of MkDocs' `nav`, in a part for the records."""
     import yaml
 
@@ -113,10 +116,10 @@ def _add_to_nav(target: str, title: str, text: str, newline: str) -> str:
     end = len(_split_lines(text[: nav.end_mark.index]))
     last = max(at for at in range(end) if lines[at].strip() and not lines[at].lstrip().startswith("#"))
     indent = " " * nav.start_mark.column
-    part = f"{indent}- {_PART}:"
+    part_line = f"{indent}- {part}:"
     added = [f"{indent}    - {json.dumps(title, ensure_ascii=False)}: {target}"]
-    if lines[nav.value[-1].start_mark.line].rstrip() != part:
-        added.insert(0, part)
+    if lines[nav.value[-1].start_mark.line].rstrip() != part_line:
+        added.insert(0, part_line)
     edited = _insert_lines(lines, last, added, newline)
     after = find_yaml_value(edited, "nav")
     if after is None or len(after.value) != len(nav.value) + len(added) - 1:

@@ -1,7 +1,7 @@
 """Find the place and the form of a document that is no decision record, such as a PRD.
 
 It takes after the earlier documents of its kind. The first takes after the repository's decision records, and gets a
-folder beside theirs. Only its name, its header and its typing follow them: its sections are its own.
+folder beside theirs. Only its name, its markup and its header follow them: its sections are its own.
 """
 
 import posixpath
@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from bot.documents.conventions.finding import Convention, discover_convention
 from bot.documents.conventions.folders import list_folders_up_to_root, list_paths_below
 from bot.documents.conventions.layout import HeaderField, Layout
+from bot.documents.conventions.learning_manner import learn_markup_writer
 from bot.documents.conventions.series import Series, learn_series
-from bot.documents.conventions.sites import DOCUMENTS_FOLDER
+from bot.documents.conventions.sites import DOCUMENTS_FOLDER, is_in_sphinx_tree
 from bot.documents.reading import list_files
 from bot.register.folders import list_record_pages
+from bot.register.markups import SUFFIXES
 from bot.repository.tree import Files
 
 HEADER_ROLES = ("status", "owner", "date")
@@ -45,21 +47,21 @@ class Sibling:
         files = await list_files(tree)
         records = await discover_convention(tree, records_setting, within)
         folder = self._find_existing_folder(files, within) or self._choose_first_folder(records)
-        pages = [path for path in list_record_pages(folder, files) if path.endswith(".md")]
+        pages = list_record_pages(folder, files)
         series = learn_series(folder, pages, taken, self._build_first_series(folder, records))
-        model = records
-        if set(pages) - {without}:
-            model = await discover_convention(tree, folder, within, without=without)
-        plain = Convention(**series.model_dump(), records=pages, layout=self._build_plain_layout())
-        if model.log or not (model.example or "").endswith(".md"):
-            return plain
-        followed = {"example": model.example, "writer": model.writer, "newline": model.newline}
-        return plain.model_copy(update=followed | {"layout": self._adapt_layout(model.layout)})
+        suffix = posixpath.splitext(without or f"next{series.ending}")[1]
+        writer = learn_markup_writer([], suffix, "", in_sphinx=is_in_sphinx_tree(folder, files))
+        plain = Convention(**series.model_dump(), records=pages, layout=self._build_plain_layout(), writer=writer)
+        for model in (await discover_convention(tree, folder, within, without=without), records):
+            if model.example and model.example.endswith(suffix) and not model.log:
+                followed = {"example": model.example, "writer": model.writer, "newline": model.newline}
+                return plain.model_copy(update=followed | {"layout": self._adapt_layout(model.layout)})
+        return plain
 
     def _find_existing_folder(self, files: list[str], within: str | None) -> str | None:
         """Find the folder of this kind that is nearest to the session's own."""
         usual = re.compile(rf"(?:(?:docs?|documentation|product)/(?:[^/]+/)?)?(?:{self.folder_names})", re.IGNORECASE)
-        pages = [path for path in files if path.endswith((".md", ".gitkeep"))]
+        pages = [path for path in files if path.endswith((*SUFFIXES, ".gitkeep"))]
         for level in list_folders_up_to_root(within):
             for folder, _ in Counter(map(posixpath.dirname, list_paths_below(level, pages))).most_common():
                 if usual.fullmatch(folder):
@@ -80,8 +82,11 @@ class Sibling:
 
     def _build_first_series(self, folder: str, records: Convention) -> Series:
         """Number or date the files as the records are. With no folder of records, a file is named by its title."""
+        ending = posixpath.splitext(records.example or "")[1] or ".md"
+        if records.documentation:
+            ending = records.documentation.suffix
         if records.log or not records.records:
-            return Series(folder=folder, next_number=None)
+            return Series(folder=folder, ending=ending, next_number=None)
         label = self.label
         if records.prefix.islower():
             label = label.lower()
@@ -91,6 +96,7 @@ class Sibling:
             width=records.width,
             separator=records.separator,
             word_separator=records.word_separator,
+            ending=ending,
             date_format=records.date_format,
             next_number=records.next_number and 1,
         )

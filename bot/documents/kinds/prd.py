@@ -68,7 +68,7 @@ class Requirement(Content):
 class Prd(Document):
     """A product requirements document. Status, date, names and the answers are added from the log."""
 
-    expected = ("goals", "non_goals", "user_stories", "requirements", "citations")
+    expected = ("goals", "non_goals", "requirements", "citations")
 
     title: Title = Field(description="The feature's name, in a few words.")
     problem: Text = Field(
@@ -80,14 +80,19 @@ class Prd(Document):
     overview: Text = Field(
         "",
         description="What the user will see and do, in a paragraph or two, with one realistic example such as a "
-        "command or a screen. Give any phases, and the approach that the team has agreed. Markdown.",
+        "command or a screen. Give the approach that the team has agreed. Markdown.",
     )
     non_goals: Texts = Field(
         description="What a reader might expect and is left out or put off, with the team's reason if it gave one."
     )
-    user_stories: Texts = Field(description='Each as "As a …, I want …, so that …".')
+    user_stories: Texts = Field(
+        [], description='Only where kinds of user want different things. Each as "As a …, I want …, so that …".'
+    )
     requirements: Annotated[list[Requirement], BeforeValidator(coerce_list)] = Field(
         description="Most important first."
+    )
+    release: Text = Field(
+        "", description="How it reaches users: the order, any gate or migration, and what must be updated. Markdown."
     )
     other_approaches: Texts = Field(
         [],
@@ -122,7 +127,7 @@ async def _check_prd(doc: Prd, _: CheckContext) -> list[str]:
 
 
 def _find_gaps(doc: Prd) -> Iterator[str]:
-    yield from report_empty_fields(doc, "title", "problem", "goals", "user_stories", "requirements")
+    yield from report_empty_fields(doc, "title", "problem", "goals", "requirements")
     for requirement in doc.requirements:
         if not requirement.acceptance_criteria:
             yield f"{requirement.id} has no acceptance criterion. Give a result that a tester could pass or fail."

@@ -40,7 +40,8 @@ MAX_STANCES_SHOWN = 8
 MAX_MENTIONS = 50
 MAX_INLINE_DIFF_CHARS = 2_500
 """A longer one comes as a file."""
-NAMING_THE_RECORD = re.compile(r"Adds (?:ADR|PRD)[ -]?\d*: +(?=\S)")
+SENTENCE_BREAK = re.compile(r"(?<=[\w`)\]]{2}\.)(?<!\bvs\.)\s+(?=[A-Z])")
+NAMING_THE_RECORD = re.compile(r"(?:This adds|Adds) (?:ADR|PRD)[ -]?\d*: +(?=\S)")
 """How a summary may open. The pull request needs that, but in the thread the heading above has just said it."""
 
 
@@ -203,7 +204,9 @@ def _summarize_decision(drafted: ev.Drafted) -> str:
     if reason := kind.rejection(document):
         text = f"Approving records this as Rejected: {reason}"
     else:
-        text = _drop_record_name(document.summary) or kind.gist(document)
+        # The rest of the summary is for the pull request's reviewers.
+        first_sentence = SENTENCE_BREAK.split(document.summary)[0]
+        text = _drop_record_name(first_sentence) or kind.gist(document)
     first_paragraph, _, _ = text.strip().partition("\n\n")
     return clip_to_line(first_paragraph, MAX_GIST_CHARS)
 

@@ -1,7 +1,9 @@
 """Signatures, concerns and a rejection."""
 
 import io
+import re
 
+import pytest
 from pypdf import PdfReader
 
 from tests.fakes.model import text
@@ -140,8 +142,9 @@ async def test_an_interview_that_ends_in_no(bot, model, ana):
     assert "Rejected by Ana" in (await thread.file(".md", count=2)).text and not logged(bot, "approved")
 
 
-async def test_a_draft_as_a_pdf(bot, slack, model, ana, ben):
-    model.script(adr(title="Кэшировать страницы"))
+@pytest.mark.parametrize("markup", ["md", "rst"])
+async def test_a_draft_as_a_pdf(bot, slack, model, ana, ben, markup):
+    model.script(adr(title="Кэшировать страницы", markup=markup, context="`Redis` is there.\n\n### Load\n\nHigh."))
     thread = await ana.start("dev add a cache")
     await ben.click(await thread.wait_for("version 1"), "Export as PDF")
     await ben.private_note(".pdf in a direct message")
@@ -149,6 +152,7 @@ async def test_a_draft_as_a_pdf(bot, slack, model, ana, ben):
     [file] = ben.dm.messages[0].thread.files
     words = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(file.content)).pages)
     assert "Кэшировать страницы" in words and "A second request makes no query." in words
+    assert "Load" in words and not re.search(r"[~^=`]{2}", words)
 
 
 async def test_an_approval_is_announced_unless_the_owner_has_just_given_it_alone(bot, model, ana, ben, admin):
@@ -168,7 +172,7 @@ async def test_an_approval_is_announced_unless_the_owner_has_just_given_it_alone
     await thread.wait_for(f"{admin.name} approved version 1. It is Accepted.")
 
 
-async def test_a_draft_names_its_record_once(bot, model, ana):
-    model.script(adr(summary="Adds ADR 1: product pages are cached."))
+async def test_a_draft_names_its_record_once_and_gives_only_the_decision(bot, model, ana):
+    model.script(adr(summary="Adds ADR 1: product pages are cached, e.g. In Stock. This changes documents only."))
     draft = await (await ana.start("dev add a cache")).wait_for("version 1")
-    assert "\nProduct pages are cached.\n" in draft.text and draft.text.count("ADR 1") == 1
+    assert "\nProduct pages are cached, e.g. In Stock.\n" in draft.text and draft.text.count("ADR 1") == 1

@@ -50,11 +50,6 @@ BOLD = two_records("docs/adrs/000{}-old.md", "# ADR {}: Old\n\n**Date**: 2020-01
             "prd/0001-saved-searches.md",
             PLAIN,
         ),
-        (
-            {"docs/adr/0001-old.rst": "Old\n===\n\nStatus\n------\n\nAccepted\n"},
-            "docs/prd/0001-saved-searches.md",
-            PLAIN,
-        ),
     ],
 )
 async def test_the_first_prd_takes_after_the_records(files, path, header):
@@ -110,4 +105,29 @@ async def test_the_writer_is_told_the_path_and_the_newest_neighbour():
 async def test_the_criteria_are_one_table(files, criteria, rows):
     text = "Subscribers are told when a page is:\n\n- moved\n- removed"
     written = (await write(files, prd(requirements=[{"text": text, "acceptance_criteria": criteria}]))).markdown
-    assert "  - removed\n\n### Acceptance criteria\n" in written and f"|\n{rows}\n## Non-goals" in written
+    assert "  - removed\n\n## Acceptance criteria\n" in written and f"|\n{rows}\n## Non-goals" in written
+
+
+SPHINX = {"docs/conf.py": "", "docs/index.rst": "Shop\n====\n\n.. toctree::\n\n   usage\n", "docs/usage.rst": ""}
+RST_RECORD = {"docs/decisions/0001-old.rst": "Old\n###\n\nStatus\n******\n\nAccepted\n\nContext\n*******\n\nc\n"}
+
+
+@pytest.mark.parametrize("style", ["house", "full"])
+@pytest.mark.parametrize(
+    ("records", "name", "line"), [({}, "saved-searches", "-"), (RST_RECORD, "0001-saved-searches", "*")]
+)
+async def test_a_prd_takes_the_markup_of_the_documents_and_is_listed_among_them(records, name, line, style):
+    first = await write(SPHINX | records, style=style)
+    assert first.path == f"docs/prd/{name}.rst" and f"\nProblem\n{line * 7}\n" in first.markdown
+    assert "## " not in first.markdown and f"   usage\n   prd/{name}\n".encode() in first.files["docs/index.rst"]
+
+    merged = SPHINX | records | {path: data.decode() for path, data in first.files.items()}
+    assert b"alerts\n" in (await write(merged, prd(title="Alerts"))).files["docs/index.rst"]
+    unlisted = await write(merged | SPHINX, prd(title="Alerts"))
+    assert list(unlisted.files) == [unlisted.path]
+
+
+async def test_user_stories_and_the_release_have_a_section_only_if_there_are_any():
+    assert "## User stories" not in (await write({}, prd(user_stories=[]))).markdown
+    assert "## Release" not in (await write({})).markdown
+    assert "\n## Release\n\nBehind a gate.\n" in (await write({}, prd(release="Behind a gate."))).markdown

@@ -151,7 +151,7 @@ async def test_the_opening_has_at_most_200_words_and_loses_nothing():
 async def test_a_prd_leaves_its_log_to_the_pull_request():
     doc = prd(requirements=[{"text": "Saves.", "acceptance_criteria": ["It is listed."], "proposed": True}])
     result = await render_document(doc, await record_of(doc, Files()), Files(), None, "house")
-    assert "FR-1 is a suggestion" in result.markdown and "- FR-1. Saves.\n" in result.markdown
+    assert "FR-1 is a suggestion" in result.markdown and "- FR-1 (suggested). Saves.\n" in result.markdown
     for words in ("Which reads", "#L12-L30"):
         assert words in result.description and words not in result.markdown
 
