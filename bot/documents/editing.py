@@ -18,5 +18,5 @@ def edit_text_file(data: bytes, change: Callable[[str, str], str]) -> bytes:
         text = data[len(encoding.mark) :].decode(encoding.codec)
     except UnicodeError:
         raise Problem("it is not text that I can read") from None
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
     return encoding.mark + change(text, newline).encode(encoding.codec, "xmlcharrefreplace")

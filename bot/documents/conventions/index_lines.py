@@ -16,7 +16,6 @@ from bot.register.status_meaning import classify_status
 
 _ITEM = re.compile(r"\s*(?:[-*+.]+|#\.|(?P<ordinal>\d+)\.) +")
 _TOCTREE_ENTRY = re.compile(r"(?P<indent>\s*)(?:(?P<label>[^<>]+) <[^\s<>]+>|[\w./-]+)\s*")
-_YAML_ENTRY = re.compile(r"(?P<indent>\s*- )(?:(?P<label>.+): +)?\S+\s*")
 _OWN_NUMBER = re.compile(r"(?P<before>(?:ADR[- ]?)?)(?P<digits>0?\d{1,3})(?P<after>[.:)] +)")
 _TITLE_COLUMN = re.compile(r"title|name|decision|description|summary|topic|subject", re.IGNORECASE)
 
@@ -106,16 +105,14 @@ class _LineRewriter:
         )
 
     def rewrite_yaml_entry(self, line: str) -> str | None:
-        entry = _YAML_ENTRY.fullmatch(line)
-        if entry is None:
-            return None
-        target = self._rewrite_target(line.split()[-1].strip("\"'"))
+        old_label, old_target = _parse_yaml_entry(line)
+        target = self._rewrite_target(old_target)
         if target is None:
             return None
-        if not entry["label"]:
-            return entry["indent"] + target
-        label = self._rewrite_label(entry["label"].strip("\"'"))
-        return f"{entry['indent']}{json.dumps(label, ensure_ascii=False)}: {target}"
+        bullet = line.partition("-")[0] + "- "
+        if not old_label:
+            return bullet + target
+        return f"{bullet}{json.dumps(self._rewrite_label(old_label), ensure_ascii=False)}: {target}"
 
     def rewrite_list_item(self, item: re.Match[str]) -> str | None:
         """Rewrite the line whose bullet or ordinal `item` matched."""
@@ -254,6 +251,24 @@ class _LineRewriter:
                 text = ""
             written.append(_pad_like_cell(text.replace("|", "\\|"), cell))
         return "|".join(written)
+
+
+def _parse_yaml_entry(line: str) -> tuple[str, str]:
+    """Read the label and the target of a line such as `- Title: page.md`. Both are empty if it is no such entry."""
+    import yaml
+
+    try:
+        parsed = yaml.load(line, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        return "", ""
+    match parsed:
+        case [str(target)]:
+            return "", target
+        case [dict(entry)] if len(entry) == 1:
+            [(label, target)] = entry.items()
+            if isinstance(target, str):
+                return label, target
+    return "", ""
 
 
 def _is_status(text: str) -> bool:

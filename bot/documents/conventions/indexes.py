@@ -156,7 +156,7 @@ def _add_to_index_text(
         written = write_similar_line(lines[at].rstrip("\r\n"), path, new, page, _read_table_head(outline, at))
         if written is None:
             continue
-        others = [line for other, line in found if other != path and abs(line - at) <= 2]
+        others = [line for other, line in found if age[other] < age[path] and abs(line - at) <= 2]
         is_newest_first = bool(others) and min(others) > at
         place = at
         if not is_newest_first:
@@ -198,9 +198,16 @@ def _read_table_head(outline: Outline, line: int) -> list[str]:
 
 
 def _find_end_of_item(lines: list[str], at: int) -> int:
-    """Find the line after an entry and whatever is indented under it."""
-    depth = len(lines[at]) - len(lines[at].lstrip())
+    """Find the line after an entry and whatever is nested under it."""
     end = at + 1
-    while end < len(lines) and lines[end].strip() and len(lines[end]) - len(lines[end].lstrip()) > depth:
+    while end < len(lines) and lines[end].strip() and _measure_depth(lines[end]) > _measure_depth(lines[at]):
         end += 1
     return end
+
+
+def _measure_depth(line: str) -> tuple[int, int]:
+    """Measure how deep a line is nested: by its indent, and then by AsciiDoc's repeated bullet, as in `***`."""
+    indent = len(line) - len(line.lstrip())
+    if bullet := re.match(r"\s*(\*+) ", line):
+        return indent, len(bullet[1])
+    return indent, 1

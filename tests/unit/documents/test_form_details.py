@@ -8,7 +8,7 @@ from bot.documents.conventions.finding import discover_convention
 from bot.register.markups.asciidoc import ASCIIDOC
 from bot.register.scope.declared import read_declared_globs
 from tests.unit.documents.samples import Files, adr
-from tests.unit.documents.test_house_style import BODY, TWO, house
+from tests.unit.documents.test_house_style import BODY, TITLE, TWO, house
 
 TEMPLATE = "adr/0000-template.md"
 ANTORA = {
@@ -104,3 +104,29 @@ async def test_a_word_list_is_found_in_a_folder_of_settings(path):
 def test_asciidocs_inline_code_is_read_as_it_is_shown(code):
     assert read_declared_globs(f"= Title\n\n* Applies to: `{code}`\n\n== Context\n", "adr/1-a.adoc") == ["src/**"]
     assert ASCIIDOC.extract_text(f"Lint `{code}`") == "Lint src/**"
+
+
+ONE = "* xref:adr/ADR001-old_1.adoc[]"
+BOTH = f"{ONE}\n* xref:adr/ADR002-old_2.adoc[]"
+
+
+@pytest.mark.parametrize(
+    "above, below, newline",
+    [
+        (f"{BOTH}\n** xref:notes.adoc[]\n*** xref:more.adoc[]", "* xref:other.adoc[]", "\n"),
+        (ONE, "// * xref:adr/ADR002-old_2.adoc[]", "\n"),
+        (BOTH, "* xref:other.adoc[]", "\r"),
+    ],
+    ids=["pages under the last record", "a record in a comment", "carriage returns"],
+)
+async def test_the_line_in_an_antora_list_follows_the_last_record_and_its_pages(above, below, newline):
+    page = "modules/dev/nav.adoc"
+    result = await house(ANTORA | {page: f"{above}\n{below}\n".replace("\n", newline)})
+    added = f"* xref:adr/{result.path.rpartition('/')[2]}[]"
+    assert result.files[page].decode() == f"{above}\n{added}\n{below}\n".replace("\n", newline)
+
+
+async def test_entries_of_mkdocs_may_have_comments_and_a_label_may_have_a_hash():
+    nav = "nav:\n  - One: adr/0001-old-1.md  # kept\n  - 'Two: #b': adr/0002-old-2.md  # see #12\n"
+    result = await house(TWO | {"mkdocs.yml": nav})
+    assert result.files["mkdocs.yml"].decode() == f'{nav}  - "{TITLE}": {result.path}\n'
