@@ -61,7 +61,7 @@ async def hold_second_reading(
 
     `claims` are sentences on which the reader must give a verdict, from what people said.
     """
-    form = ReportProblems
+    form: type[ReportProblems] = ReportProblems
     if claims:
         form = ReportProblemsAndClaims
         text += "\n\n" + _describe_claims(claims)
