@@ -59,8 +59,8 @@ async def search_files(git_dir: Path, tree: str, search: Search) -> SearchResult
     matcher = _build_regex_matcher(pattern)
     matching = await _list_matching_files(git_dir, tree, folder, "-I", *matcher.git_options)
     if matching is None:
-        matcher = _build_text_matcher(pattern)
-        matching = await _list_matching_files(git_dir, tree, folder, "-I", *matcher.git_options) or []
+        # It has a form that git's extended expressions lack, such as `(?i:word)`.
+        matching = await _list_matching_files(git_dir, tree, folder, "-I", "--perl-regexp", "-e", pattern) or []
     possible = set(await _list_files_in_other_encodings(git_dir, tree, folder, pattern)).difference(matching)
     return await asyncio.to_thread(_collect_matches, git_dir, tree, search, matcher.locate, matching, possible)
 

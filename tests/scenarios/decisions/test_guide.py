@@ -353,10 +353,12 @@ async def test_a_search_says_what_it_cut_and_one_huge_file_hides_no_other(bot, m
         {"pattern": "needle"},
         {"pattern": "haystack|(?i)NEEDLE", "exclude": ["*.js", "tests"], "context": 1},
         {"pattern": "針"},
+        {"pattern": "haystack|(?i:NEEDLE) = ", "path": "src"},
     ]
     model.script(*(call("search_code", **each) for each in searches), text("Done."))
     await (await ana.start("dev find it")).wait_for("Done.")
-    everything, narrowed, japanese = (request.last for request in model.requests[1:])
+    everything, narrowed, japanese, with_flags = (request.last for request in model.requests[1:])
+    assert "src/z.py:2: needle = 2" in with_flags
     assert "src/z.py:2: needle = 2" in everything and "src/wide.txt:1: needle 針" in everything
     assert (
         "x+needle" in everything
