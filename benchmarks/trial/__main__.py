@@ -24,7 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     report = commands.add_parser("report", help="print the table, and write report.md and reasons.md")
     for command in (run, report):
         command.add_argument("output", type=Path, help="the folder of this round's results")
-        command.add_argument("cases", nargs="+", help="sets (tuning, fresh, pm, write-down), cases or cases' files")
+        command.add_argument("cases", nargs="+", help="sets such as fresh, cases or cases' files")
     add_model_arguments(run)
     run.add_argument(
         "--clones", type=Path, metavar="DIR", help="holds or gets OWNER+NAME.git; by default OUTPUT/clones"
