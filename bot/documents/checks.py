@@ -50,7 +50,7 @@ async def check_document(
     passages = list(_list_passages(doc, ""))
     citations = await check_citations(
         [*doc.citations, *(path for step in steps for path in step.files), *_list_inherited_names(doc, code)],
-        "\n\n".join(_close_open_fence(text) for place, text in passages if not place.startswith(_FOR_THE_PULL_REQUEST)),
+        "\n\n".join(_close_open_fence(text) for place, text in passages if _may_cite(place)),
         code or tree,
         new_files=new_files,
     )
@@ -64,6 +64,11 @@ async def check_document(
     problems += await kind.check(doc, around)
     problems += await _check_new_files(new_files, code or tree)
     return Report(problems=list(dict.fromkeys(problems)), citations=citations)
+
+
+def _may_cite(place: str) -> bool:
+    """Whether a path in this passage is said to exist. One in an acceptance criterion is a test's input."""
+    return not place.startswith(_FOR_THE_PULL_REQUEST) and ".acceptance_criteria[" not in place
 
 
 def _list_inherited_names(doc: Document, code: JoinedTree | None) -> list[str]:

@@ -68,7 +68,7 @@ class Requirement(Content):
 class Prd(Document):
     """A product requirements document. Status, date, names and the answers are added from the log."""
 
-    expected = ("goals", "non_goals", "requirements", "citations")
+    expected = ("goals", "requirements", "citations")
 
     title: Title = Field(description="The feature's name, in a few words.")
     problem: Text = Field(
@@ -83,7 +83,7 @@ class Prd(Document):
         "command or a screen. Give the approach that the team has agreed. Markdown.",
     )
     non_goals: Texts = Field(
-        description="What a reader might expect and is left out or put off, with the team's reason if it gave one."
+        [], description="What a reader might expect and is left out or put off, with the team's reason if it gave one."
     )
     user_stories: Texts = Field(
         [], description='Only where kinds of user want different things. Each as "As a …, I want …, so that …".'

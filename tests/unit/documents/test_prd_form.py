@@ -127,6 +127,21 @@ async def test_a_prd_takes_the_markup_of_the_documents_and_is_listed_among_them(
     assert list(unlisted.files) == [unlisted.path]
 
 
+async def test_an_approval_leaves_out_what_is_suggested():
+    doc = prd(requirements=[{"text": "Saves.", "acceptance_criteria": ["Saved → Listed"], "proposed": True}])
+    facts = await record_of(doc, Files(), approved_by=["Ana"])
+    written = (await render_document(doc, facts, Files(), None, "house")).markdown
+    assert "The approval does not cover FR-1" in written and "| FR-1 (suggested) | Saved | Listed |" in written
+
+
+async def test_a_path_in_a_criterion_is_an_example_and_one_in_a_requirement_is_a_citation():
+    example = "`shop/catalog/mine.py` is saved."
+    as_case = prd(requirements=[{"text": "Saves.", "acceptance_criteria": [example]}])
+    as_claim = prd(requirements=[{"text": example, "acceptance_criteria": ["It is listed."]}])
+    assert not (await record_of(as_case, Files())).report.problems
+    assert "mine.py" in (await record_of(as_claim, Files())).report.problems[0]
+
+
 async def test_user_stories_and_the_release_have_a_section_only_if_there_are_any():
     assert "## User stories" not in (await write({}, prd(user_stories=[]))).markdown
     assert "## Release" not in (await write({})).markdown
