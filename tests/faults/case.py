@@ -48,10 +48,12 @@ class Case:
 
     async def _start(self, command):
         receipt = await self.person.command(f"{command} {self.name}", self.channel)
-        while self.thread is None:
+        while self.thread is None or self.thread.card is None:
             await self._insist(receipt)
             with suppress(AssertionError):  # It may have been told to try again.
                 self.thread = (await self.channel.wait_for(self.card_words, timeout=5)).thread
+                # A card that two replicas have posted either gets the replies, or is deleted as the double.
+                await self.thread.until(lambda: len(self.thread.messages) != 1, timeout=math.inf)
             receipt.acked = False
 
     async def _insist(self, receipt):

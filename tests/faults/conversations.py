@@ -21,6 +21,7 @@ class Conversation(Case):
         """Each with the step at which it was made."""
         self.approved, self.effects, self.early = set(), Counter(), []
         self._broken_streams = set()
+        self._typed_answers = {}
 
     def _words(self, step):
         return f"{self.run.site}/{self.name}/{step}" if self.is_run else f"Question {step} of {self.name}?"
@@ -68,15 +69,20 @@ class Conversation(Case):
             self.approved.add(step)
             if self.is_run or self._random.random() < 0.5:
                 await self._insist(await self.person.click(asked[0], "Approve" if self.is_run else "1 "))
-            elif (typed := await self.person.say(self.thread, "1")).acked:
-                await self._insist(typed)
             else:
-                self.run.happened["answers left to the catch-up"] += 1
+                await self._type_answer(step)
         if not self.is_run:
             draft = await self._wait(lambda: self.thread.saying("[Build this plan]"))
             await self._insist(await self.person.click(draft[0], "Approve"))
         await self._wait(lambda: "Done · success" in self.thread.card.text and self._settled())
         self.finished = True
+
+    async def _type_answer(self, step):
+        self._typed_answers[step] = typed = await self.person.say(self.thread, "1")
+        if typed.acked:
+            await self._insist(typed)
+        else:
+            self.run.happened["answers left to the catch-up"] += 1
 
     async def _remark(self, step):
         """Two messages, delivered in the wrong order."""
@@ -95,12 +101,17 @@ class Conversation(Case):
     def _accepted_files(self):
         return [file for file in self.thread.files if file.title.endswith("(accepted)")]
 
+    def _shows_answer(self, step):
+        """An answer that was typed under a double, above the copy that was kept, is rightly heard as a mere message."""
+        asked, typed = self._asking(step)[-1], self._typed_answers.get(step)
+        return "✓" in asked.text or (typed is not None and typed.ts < asked.ts)
+
     def _settled(self):
         if self.is_run:
             ended = self.thread.saying("All fetched.")
         else:
             ended = self.thread.saying("Accepted · approved by") and self._accepted_files()
-        shown = all("✓" in self._asking(step)[-1].text for step in range(STEPS))
+        shown = all(map(self._shows_answer, range(STEPS)))
         return shown and ended and not any(message.streaming for message in self.thread.messages)
 
     # The verdict

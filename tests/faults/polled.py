@@ -27,7 +27,7 @@ class Publication(Case):
 
     async def play(self):
         await self._start(f"dev {self.run.github.clone_url} {self.title}")
-        [draft] = await self._wait(lambda: self.thread.saying("[Publish]"))
+        [draft, *_] = await self._wait(lambda: self.thread.saying("[Publish]"))
         await self._insist(await self.person.click(draft, "Publish"))
         await self._wait(lambda: self.thread.saying("🚀"))
         pull = self._pulls()[0]

@@ -11,6 +11,7 @@ class ReadBack(Case):
     def __init__(self, run, number, channel):
         super().__init__(run, number, channel)
         self.statements = [f"Page {number} expires after {seconds} s." for seconds in (300, 60)]
+        self.questions = [f"Is the {which} reading of page {number} right?" for which in ("first", "second")]
         self.correction = f"No, page {number} may be a minute old at most."
         self.objection = f"The draft for page {number} says five minutes."
         self.mended = f"Keep page {number} in Redis for one minute."
@@ -22,7 +23,7 @@ class ReadBack(Case):
         step = request.text.count("ask_question({") + request.text.count("submit_adr({")
         self.requests.append((step, request.text))
         if step < len(self.statements):
-            return call("ask_question", question="Is this right?", read_back=[self.statements[step]])
+            return call("ask_question", question=self.questions[step], read_back=[self.statements[step]])
         if self.objection in request.text:
             return call("submit_adr", revises=["decision"], decision=self.mended)
         return adr()
@@ -53,7 +54,8 @@ class ReadBack(Case):
         heard_from = {self.correction: 1, "confirmed every statement": 2, self.objection: 3}
         for words, first_step in heard_from.items():
             yield from self._check_heard_once(words, [text for step, text in self.requests if step >= first_step])
-        once = {f"“{statement}”": self.thread.saying(statement) for statement in self.statements}
+        # Not by their statements: a correction under a copy that is then deleted leaves only the question's words.
+        once = {f"“{question}”": self.thread.saying(question) for question in self.questions}
         yield from self._check_posted_once(once | {"the draft": self._drafts(), "its file": self.thread.files})
         if not all(self.mended in file.text for file in self.thread.files):
             yield "the draft was shown before it was mended"

@@ -20,24 +20,25 @@ class Vote(Case):
 
     async def play(self):
         await self._start("dev")
-        [asked] = await self._wait(lambda: self.thread.saying(self.words))
+        [asked, *_] = await self._wait(lambda: self.thread.saying(self.words))
         await self._insist(await self.person.click(asked, "Ask the team"))
-        [vote] = await self._wait(lambda: self.thread.saying("Nobody has voted yet"))
+        [vote, *_] = await self._wait(lambda: self.thread.saying("Nobody has voted yet"))
         await asyncio.gather(*(self._cast(voter, vote, "1 ") for voter in self.voters))
         await self._wait(lambda: self.thread.saying("Product pages: 3 votes"))
         await self._cast(self.voters[0], vote, "2 ")
         await self._wait(lambda: self.thread.saying("Product pages: 2 votes"))
-        await self._close(vote)
+        await self._close()
         await self._wait(lambda: self.thread.files)
         self.finished = True
 
     async def _cast(self, voter, vote, option):
         await self._insist(await voter.click(vote, option))
 
-    async def _close(self, vote):
+    async def _close(self):
         """A form does not open while the server is down, so the owner tries until it does. Once sent, it must count."""
         while True:
-            if not (await self.person.click(vote.now, "Close the vote")).acked:
+            [vote, *_] = self.thread.saying("Product pages: 2 votes")
+            if not (await self.person.click(vote, "Close the vote")).acked:
                 await asyncio.sleep(0.2)
                 continue
             with suppress(AssertionError):
