@@ -67,7 +67,6 @@ class Session:
     @property
     def cache_lifetime(self) -> Lifetime:
         """How long the prompt cache is to live, given how long this session's people have lately taken to answer."""
-        """How long the prompt cache is asked to keep this session's context."""
         return choose_lifetime(self.state.conversation.long_waits, waits_for_people=self.role.interviews)
 
     def emit(self, *events: ev.Event) -> None:
@@ -116,6 +115,16 @@ class Session:
         """Put an item in another session's inbox with the next commit, and then wake that session."""
         self.on_commit(inbox.add, session_id, f"sent:{uuid.uuid4()}", item)
         self._sessions_to_wake.append(session_id)
+
+    async def require_current(self) -> None:
+        """Raise Stale if another worker has advanced the session. Call it just before a write to the outside.
+
+        A commit finds that out too, but cannot take back what was done before it.
+        """
+        async with self._commit_lock:
+            stored = await self.services.db.read(sessions.get, self.id)
+            if stored is None or stored.seq != self.row.seq:
+                raise log.Stale(self.id)
 
     async def commit(self) -> None:
         """Store all that was emitted since the last commit. Raises Stale if another worker has advanced the session."""

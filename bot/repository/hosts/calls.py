@@ -6,7 +6,7 @@ import logging
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote, urlencode, urlsplit
@@ -38,6 +38,8 @@ _REPOSITORY_IN_A_PATH = re.compile(
 )
 CheckMove = Callable[[str], None]
 """Is given the project that a redirect leads to, such as `acme/store`, and raises Problem if it may not be followed."""
+CheckWrite = Callable[[], Awaitable[None]]
+"""Is awaited just before each write, and raises if the write is no longer wanted."""
 PAGE_SIZE = 50
 """The most that every host gives in one page."""
 MAX_LIST_ITEMS = 10_000
@@ -83,8 +85,10 @@ class Calls:
         remembered: Mapping[str, Any],
         size_field: str,
         check_move: CheckMove | None,
+        check_write: CheckWrite | None,
     ) -> None:
         self._check_move = check_move
+        self._check_write = check_write
         self._client = client
         self.address = address
         """It changes when the host says that the repository has been renamed."""
@@ -143,11 +147,14 @@ class Calls:
 
     async def send_json(self, method: str, path: str, shape: type[S], **fields: Any) -> S:
         """Sends the fields as JSON, and returns the object that the host answers with."""
+        if self._check_write:
+            await self._check_write()
         response = await self._send_request(method, path, {}, fields)
         return self._parse_objects(response, shape, lambda content: [_require(content, dict)])[0]
 
-    async def delete(self, path: str) -> None:
-        await self._send_request("DELETE", path, {})
+    async def take_back(self, method: str, path: str, **fields: Any) -> None:
+        """Deletes or closes a double. `check_write` is not asked, since it is an overtaken worker that must do this."""
+        await self._send_request(method, path, {}, fields or None)
 
     async def read_text(self, path: str, accept: str = "text/plain") -> str:
         return (await self._send_request("GET", path, {"Accept": accept})).text
@@ -353,6 +360,7 @@ async def open_calls(
     secrets: Sequence[str] = (),
     remembered: Mapping[str, Any] | None = None,
     check_move: CheckMove | None = None,
+    check_write: CheckWrite | None = None,
 ) -> AsyncIterator[Calls]:
     """Yields an HTTP client for one address of a host's API. It sends the token to that server alone."""
     certificates = await asyncio.to_thread(_load_certificates)
@@ -363,7 +371,8 @@ async def open_calls(
         # A token may have been given as user:token.
         headers["Authorization"] = f"Bearer {token.partition(':')[2] or token}"
     async with httpx.AsyncClient(headers=headers, verify=certificates, follow_redirects=False, timeout=30) as client:
-        yield Calls(client, address, refusals, [*secrets, token or ""], remembered or {}, size_field, check_move)
+        hidden = [*secrets, token or ""]
+        yield Calls(client, address, refusals, hidden, remembered or {}, size_field, check_move, check_write)
 
 
 def _load_certificates() -> ssl.SSLContext:

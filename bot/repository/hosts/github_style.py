@@ -151,7 +151,7 @@ class GitHubStyleApi(Api):
         await self.calls.send_json("PATCH", _build_comment_path(comment_id), PostedComment, body=text)
 
     async def delete_comment(self, number: int, comment_id: str) -> None:
-        await self.calls.delete(_build_comment_path(comment_id))
+        await self.calls.take_back("DELETE", _build_comment_path(comment_id))
 
     async def set_commit_status(self, pull: PullRequest, status: CommitStatus) -> None:
         fields = {"context": status.name, "state": status.state, "description": status.description}
@@ -181,7 +181,7 @@ class GitHubStyleApi(Api):
         return (await self.calls.send_json("POST", "/issues", _IssueFields, title=title, body=body)).build_issue()
 
     async def close_issue(self, number: int) -> None:
-        await self.calls.send_json("PATCH", f"/issues/{number}", _IssueFields, state="closed")
+        await self.calls.take_back("PATCH", f"/issues/{number}", state="closed")
 
     async def update_issue(self, number: int, title: str, body: str) -> Issue:
         fields = await self.calls.send_json("PATCH", f"/issues/{number}", _IssueFields, title=title, body=body)

@@ -218,7 +218,7 @@ class GitLabApi(Api):
         await self.calls.send_json("PUT", _build_note_path(number, comment_id), _Note, body=text)
 
     async def delete_comment(self, number: int, comment_id: str) -> None:
-        await self.calls.delete(_build_note_path(number, comment_id))
+        await self.calls.take_back("DELETE", _build_note_path(number, comment_id))
 
     async def set_commit_status(self, pull: PullRequest, status: CommitStatus) -> None:
         # GitLab has no state for a check that could not be made. The description tells the two apart.
@@ -264,7 +264,7 @@ class GitLabApi(Api):
         return fields.build_issue()
 
     async def close_issue(self, number: int) -> None:
-        await self.calls.send_json("PUT", f"/issues/{number}", _GitLabIssue, state_event="close")
+        await self.calls.take_back("PUT", f"/issues/{number}", state_event="close")
 
     async def update_issue(self, number: int, title: str, body: str) -> Issue:
         fields = await self.calls.send_json("PUT", f"/issues/{number}", _GitLabIssue, title=title, description=body)

@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.errors import Problem
 from bot.repository.git.running import Auth
-from bot.repository.hosts.calls import open_calls
+from bot.repository.hosts.calls import CheckWrite, open_calls
 from bot.repository.hosts.host import Api
 from bot.repository.redirects import check_move_allowed
 from bot.repository.repo import Repo
@@ -15,7 +15,7 @@ from bot.repository.repo import Repo
 
 @asynccontextmanager
 async def open_host_api(
-    repo: Repo, token: str | None, remembered: Mapping[str, Any] | None = None
+    repo: Repo, token: str | None, remembered: Mapping[str, Any] | None = None, *, check_write: CheckWrite | None = None
 ) -> AsyncIterator[Api]:
     """Yields the API of the repository's host. Raises Problem if Codeplot knows none for it.
 
@@ -36,6 +36,7 @@ async def open_host_api(
         secrets=Auth(token).list_secret_forms(repo),
         remembered=remembered,
         check_move=check_move,
+        check_write=check_write,
     ) as calls:
         yield api(calls, repo.project)
 

@@ -9,7 +9,7 @@ from functools import partial
 from bot.errors import Problem
 from bot.repository.failures import AccessDenied
 from bot.repository.git.merging import merge_text
-from bot.repository.hosts.calls import AlreadyOpen
+from bot.repository.hosts.calls import AlreadyOpen, CheckWrite
 from bot.repository.hosts.host import Api
 from bot.repository.hosts.plain import PLAIN
 from bot.repository.hosts.posted_text import escape_for_host
@@ -54,7 +54,14 @@ class Wording:
 
 
 async def open_pull_request(
-    repo: Repo, token: str | None, pushed: Pushed, *, title: str, body: str, earlier: Wording | None = None
+    repo: Repo,
+    token: str | None,
+    pushed: Pushed,
+    *,
+    title: str,
+    body: str,
+    earlier: Wording | None = None,
+    check_write: CheckWrite | None = None,
 ) -> Link:
     """Opens a pull request, or updates the one that is open. Where neither can be done, gives the next best link.
 
@@ -65,7 +72,7 @@ async def open_pull_request(
         if url:
             return Link(url, "compare")
         return Link(None, "branch")
-    async with open_host_api(repo, token) as api:
+    async with open_host_api(repo, token, check_write=check_write) as api:
         wording = _prepare_wording(Wording(title, body))
         if earlier:
             earlier = _prepare_wording(earlier)

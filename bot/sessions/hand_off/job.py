@@ -78,7 +78,7 @@ async def _post_issue(session: Session, person: Person, repo: Repo, wording: Wor
         return
 
     async def post(target: Repo, auth: Auth) -> Issue:
-        async with open_host_api(target, auth.token) as api:
+        async with open_host_api(target, auth.token, check_write=session.require_current) as api:
             if earlier:
                 return await revise_issue(api, earlier.number, wording, Wording(earlier.title, earlier.description))
             return await open_issue(api, wording, key=key, first_tried_at=state.hand_offs.first_tried_at)

@@ -131,7 +131,7 @@ async def post_replies(session: Session, repo: Repo) -> bool:
     number = published.number
 
     async def post(target: Repo, auth: Auth) -> None:
-        async with open_host_api(target, auth.token) as api:
+        async with open_host_api(target, auth.token, check_write=session.require_current) as api:
             said = (await api.read_conversation(await api.read_pull_request(number))).comments
             for comment in waiting:
                 mark = build_reply_mark(f"{session.id[:6]}/{comment.id}")

@@ -147,6 +147,7 @@ async def _push_branch(session: Session, checkout: str, repo: Repo, auth: Auth) 
         f"{escape_for_host(subject)}\n\n{escape_for_host(_wrap_commit_body(proposal.details))}", style.signed_off
     )
     wording = _write_pull_request_text(session, proposal, style, await find_template(branch.start))
+    await session.require_current()
     pushed = await commit_and_push(branch, auth, combined, message, build_committer(session.services.settings))
     return _PushedBranch(
         checkout=checkout,
@@ -227,7 +228,13 @@ async def _open_or_update_pull_request(session: Session, repo: Repo, upload: _Pu
 
     async def open_with(target: Repo, auth: Auth) -> tuple[Link, Auth]:
         link = await open_pull_request(
-            target, auth.token, upload.pushed, title=wording.title, body=wording.body, earlier=earlier
+            target,
+            auth.token,
+            upload.pushed,
+            title=wording.title,
+            body=wording.body,
+            earlier=earlier,
+            check_write=session.require_current,
         )
         return link, auth
 

@@ -251,7 +251,9 @@ class _Review:
             self._update_posting(status_digest=digest)
 
     async def _call_host(self, operation: Callable[[Api], Awaitable[T]]) -> T:
-        return await call_host_api(self._services, self._wanted.channel, self._repo, operation)
+        return await call_host_api(
+            self._services, self._wanted.channel, self._repo, operation, check_write=self._session.require_current
+        )
 
     def _update_posting(self, **fields: object) -> None:
         self._posting = self._posting.model_copy(update=fields)
