@@ -32,6 +32,14 @@ _OWN_HEADINGS = {
 }
 """How a heading that the model made up is known to stand for one of its lists. "Configuration options" does not."""
 _OPENING_HEADING = re.compile(r"abstract|summary|tl;dr", re.IGNORECASE)
+_AFTER_DECISION = (*OUTCOMES, "plan", "proposals", "questions", "unverified", "log", "references", "revisit")
+"""The roles of the sections that a reader understands only once the decision is known."""
+_CLOSING_HEADING = re.compile(
+    r"\b(risks?|mitigations?|questions|follow.?ups?|future|plan|rollback|verif\w+|(up|down)grad\w+)\b", re.IGNORECASE
+)
+"""How other such sections are known."""
+_GROUNDS_HEADING = re.compile(r"(decision|selection) criteria|requirements|constraints|(non.)?goals", re.IGNORECASE)
+"""How a section is known that, like the drivers, says what the options are judged by."""
 _STAND_INS = {"alternatives": "options", "consequences": "positive"}
 
 
@@ -117,7 +125,7 @@ def _include_consequences(parts: list[ArrangedSection]) -> bool:
 def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> list[tuple[str, str]]:
     """Find or add a heading for each section that the model wrote. Returns each text after its heading, in lower case.
 
-    A new heading follows the section that the model wrote before it, or else the decision. A summary comes first.
+    A summary comes first. `_find_place` says where any other new heading goes.
     """
     top = min(heading.level for heading in headings)
     previous = next(heading for heading in headings if heading.role == "decision")
@@ -146,12 +154,35 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
             placed.append((name.lower(), section.text))
             continue
         else:
-            later = range(headings.index(previous) + 1, len(headings))
-            at = next((at for at in later if headings[at].level == top), len(headings))
-            previous = Heading(level=top, text=name, role=role, is_optional=True)
-            headings.insert(at, previous)
+            added = Heading(level=top, text=name, role=role, is_optional=True)
+            headings.insert(_find_place(added, previous, headings), added)
+            if _gives_grounds(name):
+                placed.append((name.lower(), section.text))
+                continue
+            previous = added
         placed.append((previous.text.lower(), section.text))
     return placed
+
+
+def _find_place(added: Heading, previous: Heading, headings: list[Heading]) -> int:
+    """Find the index for a heading that the repository lacks. It follows `previous`, the section written before it.
+
+    But drivers come before the options and the decision, and what results from the decision comes after it.
+    """
+    roles = [heading.role for heading in headings]
+    tops = [at for at, heading in enumerate(headings) if heading.level == added.level]
+    after = headings.index(previous)
+    if _gives_grounds(added.text):
+        choices = [at for at in tops if roles[at] in ("options", "alternatives", "decision")]
+        return next((at for at in choices if at > roles.index("context")), roles.index("context") + 1)
+    role = added.role or classify_heading(added.text)
+    if role in _AFTER_DECISION or (role is None and _CLOSING_HEADING.search(added.text)):
+        after = max(after, roles.index("decision"))
+    return next((at for at in tops if at > after), len(headings))
+
+
+def _gives_grounds(name: str) -> bool:
+    return classify_heading(name) == "drivers" or bool(_GROUNDS_HEADING.fullmatch(name))
 
 
 def _split_off_sides(sections: list[Filled], headings: list[Heading]) -> list[Filled]:
@@ -188,7 +219,11 @@ def _add_heading(headings: list[Heading], role: str) -> None:
     later = ["references"]
     if role in ("context", "decision", "alternatives"):
         later = order[order.index(role) + 1 :]
-    at = next((at for at, h in enumerate(headings) if h.role in later and h.level == top), len(headings))
+    start = 0
+    if role in _AFTER_DECISION:
+        start = next((at for at, heading in enumerate(headings) if heading.role == "decision"), 0)
+    places = (at for at in range(start, len(headings)) if headings[at].role in later and headings[at].level == top)
+    at = next(places, len(headings))
     headings.insert(at, Heading(level=top, text=OUR_HEADINGS[role], role=role, is_optional=True))
 
 
