@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 _DATE = re.compile(
     r"(?P<iso>\d{4}-\d\d-\d\d)|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
-    r"|\d\d?(?:st|nd|rd|th)?[- ][A-Za-z]{3,9},?[- ]\d{4}|\b[A-Za-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}"
+    r"|\d\d?(?:st|nd|rd|th)?[- ][A-Za-z]{3,9},?[- ]\d{4}|(?<![^\W_])[A-Za-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}"
 )
+_BARE_DATE = re.compile(rf"(?P<mark>[*_]{{0,2}})(?P<date>{_DATE.pattern})(?P=mark)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]\d{4}")
 _MONTHS = 12
 _FORMATS = (
@@ -40,6 +41,22 @@ def find_date(text: str, order: DateOrder | None = None) -> WrittenDate | None:
         with suppress(ValueError):
             return WrittenDate(datetime.strptime(written, form).replace(tzinfo=UTC).date(), form)
     return None
+
+
+def find_date_format(text: str, order: DateOrder | None) -> str | None:
+    """Find the `strftime` format of a text that is only a date, or only a month and a year."""
+    if _DATE.fullmatch(text) and (found := find_date(text, order)):
+        return found.format
+    for form in ("%B %Y", "%b %Y", "%B, %Y", "%Y-%m"):
+        with suppress(ValueError):
+            datetime.strptime(text, form).replace(tzinfo=UTC)
+            return form
+    return None
+
+
+def match_bare_date(line: str) -> re.Match[str] | None:
+    """Match a line that is only a `date`, with or without a `mark` of emphasis on both sides."""
+    return _BARE_DATE.fullmatch(line.rstrip())
 
 
 def has_date(text: str) -> bool:

@@ -55,7 +55,7 @@ def is_foreign(path: str) -> bool:
 
 
 def find_folders(paths: Sequence[str], read: Read) -> list[RecordFolder]:
-    """Find the folders of records: by a tool's settings, by their names, or by what their numbered files hold."""
+    """Find the folders of records: by a tool's settings, by their names, or by what their pages hold."""
     own = [path for path in paths if not _FOREIGN.search(path)]
     homes = {home.folder: home for home in find_configured_folders(own, read).values()}
     for folder in [*find_folders_by_name(own), *find_folders_by_content(own, read)]:
@@ -77,7 +77,8 @@ def _find_status_folders(paths: Sequence[str], found: list[str]) -> list[str]:
 
 def list_files_to_inspect(paths: Sequence[str]) -> list[str]:
     """List the files that `find_folders` may read, for a caller that has to fetch them first."""
-    samples = [path for records in _group_numbered_files(paths).values() for path in records[-_SAMPLED_FILES:]]
+    groups = [*_group_numbered_files(paths).values(), *_group_unnumbered_pages(paths).values()]
+    samples = [path for pages in groups for path in pages[-_SAMPLED_FILES:]]
     return [*(path for path in paths if path.endswith(_SETTINGS_FILES)), *samples]
 
 
@@ -147,17 +148,26 @@ def find_folders_by_name(paths: Iterable[str]) -> Counter[str]:
     return records
 
 
-def find_folders_by_content(paths: Iterable[str], read: Read) -> Counter[str]:
-    """Find the folders of any name in which most of the newest numbered files read like records."""
+def find_folders_by_content(paths: Sequence[str], read: Read) -> Counter[str]:
+    """Find the folders of any name in which most of the newest numbered files read like records.
+
+    Pages with no number count too, in a folder that is named for records, such as a blog's `content/decisions`.
+    """
     records: Counter[str] = Counter()
     for folder, numbered in _group_numbered_files(paths).items():
         if len(numbered) == 1 and not _is_whole_first_record(numbered[0], read):
             continue
-        samples = numbered[-_SAMPLED_FILES:]
-        alike = sum(_is_file_like_record(path, read) for path in samples)
-        if alike * 2 > len(samples):
+        if _are_mostly_like_records(numbered, read):
             records[folder] = len(numbered)
+    for folder, pages in _group_unnumbered_pages(paths).items():
+        if _are_mostly_like_records(pages, read):
+            records[folder] = len(pages)
     return records
+
+
+def _are_mostly_like_records(pages: list[str], read: Read) -> bool:
+    samples = pages[-_SAMPLED_FILES:]
+    return sum(_is_file_like_record(path, read) for path in samples) * 2 > len(samples)
 
 
 def _is_whole_first_record(path: str, read: Read) -> bool:
@@ -189,6 +199,16 @@ def _group_numbered_files(paths: Iterable[str]) -> dict[str, list[str]]:
         for folder, found in folders.items()
         if not (_FOLDER.search(folder) or _PRD_FOLDER.search(folder))
     }
+
+
+def _group_unnumbered_pages(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Group pages by folder, for the folders that are named for records but have no numbered page to prove it."""
+    folders = defaultdict(list)
+    for path in paths:
+        if path.endswith(SUFFIXES) and _FOLDER.search(folder := posixpath.dirname(path)) and not _FOREIGN.search(path):
+            folders[folder].append(path)
+    unnumbered = (folder for folder, pages in folders.items() if not any(map(parse_record_name, pages)))
+    return {folder: pages for folder in unnumbered if (pages := list_record_pages(folder, folders[folder]))}
 
 
 def is_like_record(outline: Outline) -> bool:

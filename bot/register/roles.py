@@ -8,7 +8,8 @@ _ROLES = {
     "status": r"^(status|state|statut|état|estado|estatus|situação|stato|zustand|stav|stan|durum|tila|állapot|статус"
     r"|состояние|ステータス|状态|状態|狀態|상태|(adr|rfc|decision|current|document|approval|record)[ _-]status"
     r"|status (history|of this \w+))$",
-    "date": r"^(date|datum|fecha|data|дата|日付|日期|날짜|created|last updated|(decision|start|creation) date)$",
+    "date": r"^(date|datum|fecha|data|дата|日付|日期|날짜|created|last[ _-]updated"
+    r"|(decision|start|creation)[ _-]date)$",
     "deciders": r"^(deciders?|decision.makers?|decided by|participants|entscheider|décideurs|결정자)$",
     "owner": r"^(authors?|owners?|autor(en|es)?|auteurs?)$",
     "approvers": r"^(approv(ers?|als?|ed by)|sign.?offs?)$",

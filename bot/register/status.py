@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from bot.register.dates import match_bare_date
 from bot.register.outline import Outline, Section
 from bot.register.remarks import takes_decision_back
 from bot.register.roles import classify_heading
@@ -207,6 +208,8 @@ def find_value_places(role: str, outline: Outline) -> list[ValuePlace]:
     places = _find_labelled_places(role, outline, None)
     section = outline.find_section(role)
     if section is None:
+        if role == "date" and not places:
+            return _find_bare_date(outline)
         return places
     body = range(section.body, section.end)
     if labelled := _find_labelled_places(role, outline, body):
@@ -219,6 +222,14 @@ def find_value_places(role: str, outline: Outline) -> list[ValuePlace]:
     if SUPERSEDED.search(text) or not _NO_STATUS.match(line[:_MAX_LINE_CHARACTERS]):
         places.append(ValuePlace(first, line.index(text), text))
     return places
+
+
+def _find_bare_date(outline: Outline) -> list[ValuePlace]:
+    """Find a date that has no label, on the first line under the title."""
+    first = next((at for at in outline.header[outline.title_end :] if outline.lines[at].strip()), None)
+    if first is not None and (bare := match_bare_date(outline.lines[first])):
+        return [ValuePlace(first, bare.start("date"), bare["date"])]
+    return []
 
 
 def _find_labelled_places(role: str, outline: Outline, lines: range | None) -> list[ValuePlace]:

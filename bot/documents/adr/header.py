@@ -35,9 +35,12 @@ def add_missing_fields(layout: Layout, roles: list[str], *, prefers_front_matter
         added = [HeaderField(before=role.replace(" ", "_") + sign, role=role) for role in missing]
         return layout.model_copy(update={"front_matter": layout.front_matter + added, "lower_case_status": True})
     fields = list(layout.fields)
+    # A date that has no label is known only by standing first.
+    after_date = next((at + 1 for at, field in enumerate(fields) if field.role == "date"), 0)
     for role in reversed(missing):
         if last is None:
-            fields[:0] = [HeaderField(before="", role=None), HeaderField(before=f"{role.capitalize()}: ", role=role)]
+            added = [HeaderField(before="", role=None), HeaderField(before=f"{role.capitalize()}: ", role=role)]
+            fields[after_date:after_date] = added
         else:
             like = fields[last]
             before = like.before.replace(like.name, role.capitalize(), 1)
@@ -55,7 +58,8 @@ def write_header(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> st
         title = manner.convert_heading(escape_markdown(facts.words["title"]), layout.title_level)
         # AsciiDoc's attributes must stay right under the title.
         are_attributes = fields.startswith(":") and layout.fields[0].before.startswith(":")
-        if are_attributes:
+        has_date_right_below = any(field.role == "date" and not field.name for field in layout.fields[:1])
+        if are_attributes or has_date_right_below:
             blocks.append(f"{title}\n{fields}")
         else:
             blocks.append(f"{title}\n\n{fields}")

@@ -100,7 +100,8 @@ async def discover_convention(
 
     `folder_setting` is the channel's ADR folder, and `within` is the folder that the session was started on.
     `chosen` and `category` are the model's choices, and count only if they are among those that it was offered.
-    A first record may have a new folder as `chosen`, and has `first_suffix` unless a template or a tool decides.
+    Where no folder is found, `chosen` may be a new one or one that holds records.
+    A first record has `first_suffix` unless a template or a tool decides.
 
     The numbers of the paths in `taken` are skipped. The record at `without` is not learnt from.
     """
@@ -147,6 +148,7 @@ async def discover_convention(
         remarks.append(f"The template `{template}` has no sections that I can read, so it was not followed.")
     elif newest and not any(Outline(text, series.ending).sections for text in examples) and newest != [without]:
         remarks.append("The existing records have no sections that I can read, so this one has the usual ones.")
+    remarks += _describe_unknown_folder(home, known, records)
     indexes = []
     if tree:
         indexes = await find_indexes(tree, files, home.folder, folder, records)
@@ -180,6 +182,16 @@ async def discover_convention(
         median_words=_measure_median_words(texts.values()),
         remarks=remarks,
     )
+
+
+def _describe_unknown_folder(home: RecordFolder, known: list[RecordFolder], records: list[str]) -> list[str]:
+    """Say that the register does not read a folder of records which only the model found."""
+    if known or not records:
+        return []
+    return [
+        f"I do not find the records in `{home.folder}` by myself. To have me read them, and this one, make that "
+        "the ADR folder in `/codeplot settings`."
+    ]
 
 
 def _measure_median_words(texts: Collection[str]) -> int | None:

@@ -10,7 +10,7 @@ from bot.documents.conventions.learning_header import learn_fields, learn_front_
 from bot.documents.conventions.learning_headings import ENOUGH_RECORDS, OUTCOMES, find_most_typical, learn_headings
 from bot.documents.conventions.status_signs import remove_signs
 from bot.documents.conventions.status_words import learn_status_words
-from bot.register.dates import find_date, learn_date_order
+from bot.register.dates import find_date, find_date_format, learn_date_order
 from bot.register.outline import Outline
 from bot.register.status import find_value_places
 from bot.register.titles import find_shared_lead
@@ -22,7 +22,10 @@ _NUMBERED = re.compile(
     r"(?P<number>\d+|NUMBER|N{2,}|X{2,}|[\[{<]+ *(?i:n+|x+|id|\w*[ _-]?num\w*) *[\]}>]+)"
     r"(?P<after>\]?[.:]? +(?:[-–—] +)?)"
 )
-_DATED_STATUS = re.compile(r"(?P<mark>\*{0,2})\w+(?P=mark)(?P<before>,? (?:on |- )?\(?)\d{4}-\d\d-\d\d(?P<after>\)?)")
+_DATED_STATUS = re.compile(
+    r"(?P<mark>\*{0,2})\w+(?P=mark)(?P<before>[,:]? (?:on |in |[-–—] )?[(*_]{0,2})"
+    r"(?P<date>[A-Za-z\d][A-Za-z\d ,./-]{4,18}\d)(?P<after>[)*_]{0,2}\.?)"
+)
 _MIN_OPENING_WORDS = 20
 
 
@@ -46,7 +49,7 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     # A template may leave out the header that all the records have. A lone page with other sections still has one.
     header_model = model
     if outlines and (not model.find_fields() or (found is None and outlines[0].find_fields())):
-        header_model = outlines[0]
+        header_model = _choose_header_record(outlines)
     front_model = _choose_front_matter_model(model, outlines)
     places = [place for outline in (model, *outlines) for place in find_value_places("status", outline)[:1]]
     statuses = [remove_signs(place.text) for place in places]
@@ -60,9 +63,8 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
     decision = model.find_section("decision")
     status_mark = find_commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default="")
     status_date = ""
-    if not date_texts and (dated := _match_dated_status(outlines[:1])):
-        status_mark = dated["mark"]
-        status_date = f"{dated['before']}%Y-%m-%d{dated['after']}"
+    if not date_texts and (dated := _learn_dated_status(outlines)):
+        status_mark, status_date = dated
     headings = learn_headings(model, outlines, is_template=model is template_outline)
     roles = {heading.role for heading in headings}
     decision_text = ""
@@ -107,10 +109,28 @@ def _has_opening_prose(model: Outline) -> bool:
     return "context" in words or len(words.split()) >= _MIN_OPENING_WORDS
 
 
-def _match_dated_status(records: list[Outline]) -> re.Match[str] | None:
-    """Match the first status that is one word and a date, such as "**Accepted** 2024-03-01"."""
-    places = (place for record in records for place in find_value_places("status", record)[:1])
-    return next(filter(None, (_DATED_STATUS.fullmatch(remove_signs(place.text).strip()) for place in places)), None)
+def _choose_header_record(records: list[Outline]) -> Outline:
+    """Choose whose header to follow: the newest record's, unless that lacks the date which most of them give."""
+    dated = [record for record in records if find_value_places("date", record)]
+    if len(dated) * 2 > len(records) and not records[0].find_fields():
+        return dated[0]
+    return records[0]
+
+
+def _learn_dated_status(records: list[Outline]) -> tuple[str, str] | None:
+    """Learn the mark and the date's form from a status such as "**Accepted** 2024-03-01" or "Accepted (May 2024)".
+
+    Returns None unless the newest record dates its status, or most of them do.
+    """
+    texts = [remove_signs(place.text).strip() for each in records for place in find_value_places("status", each)[:1]]
+    order = learn_date_order(texts)
+    forms = {}
+    for at, text in enumerate(texts):
+        if (dated := _DATED_STATUS.fullmatch(text)) and (date_format := find_date_format(dated["date"], order)):
+            forms[at] = dated["mark"], f"{dated['before']}{date_format}{dated['after']}"
+    if 0 in forms or len(forms) * 2 > len(texts):
+        return forms[min(forms)]
+    return None
 
 
 def _choose_front_matter_model(model: Outline, records: list[Outline]) -> Outline:
@@ -123,7 +143,10 @@ def _choose_front_matter_model(model: Outline, records: list[Outline]) -> Outlin
     if any(place.line < model.front_matter_end for place in statuses) or not with_front_matter:
         return model
     is_usual = len(with_front_matter) > 1 and len(with_front_matter) * 2 > len(records)
-    if is_usual or (records[0].front_matter_end and not statuses):
+    # Where only front matter ever gives a status, that is the folder's way to give one.
+    with_status = [record for record in records if find_value_places("status", record)]
+    is_only_way = not statuses and with_status == with_front_matter and len(with_status) * 2 >= len(records)
+    if is_usual or is_only_way or (records[0].front_matter_end and not statuses):
         return with_front_matter[0]
     return model
 

@@ -3,9 +3,11 @@
 import re
 
 from bot.documents.conventions.layout import SCOPE, HeaderField
+from bot.register.dates import match_bare_date
 from bot.register.outline import Outline, is_title_field
 from bot.register.roles import classify_heading
 from bot.register.scope.declared import SCOPE_FIELD
+from bot.register.status import find_value_places
 
 _FROM_THE_LOG = ("status", "date", "deciders", "owner", "approvers")
 _SOMETIMES_KNOWN = ("supersedes", "superseded by", "amends", "revisit")
@@ -54,6 +56,7 @@ def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -
     """Learn the header's fields, with the blank lines, table heads and headings among them. Prose is left out."""
     matches = dict(model.find_fields())
     heading_lines = {at for heading in model.headings for at in range(heading.start, heading.body)}
+    date_lines = {place.line for place in find_value_places("date", model)}
     fields: list[HeaderField] = []
     in_columns = False
     for at in range(model.title_end, model.header.stop):
@@ -69,6 +72,8 @@ def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -
         elif match and _is_rewritable(line, model):
             if field := _learn_field(match, records, is_template=is_template):
                 fields.append(field)
+        elif at in date_lines and (bare := match_bare_date(line)):
+            fields.append(HeaderField(before=bare["mark"], role="date", after=bare["mark"]))
         elif not line or is_frame or at in heading_lines or model.markup.anchor.fullmatch(line):
             fields.append(HeaderField(before=line, role=None))
     return fields if any(field.role for field in fields) else []

@@ -1,0 +1,88 @@
+"""A record is dated as its neighbours are, and joins them also where their names have no number."""
+
+from datetime import date
+
+import pytest
+
+from bot.documents.checks import check_document
+from tests.unit.documents.samples import Files, adr
+from tests.unit.documents.test_house_style import BODY, TITLE, house, register
+
+UNNUMBERED = ("queues", "search")
+
+
+def build_records(*headers):
+    return {f"adr/000{n}-old.md": f"# Old {n}\n{header}\n{BODY}" for n, header in enumerate(headers, 1)}
+
+
+@pytest.mark.parametrize(
+    ("headers", "written"),
+    [
+        (["2023-04-05", "2023-05-06"], "2025-01-31"),
+        (["\n19-04-2023", "\n06-05-2023"], "\n31-01-2025"),
+        (["\n_April 5, 2023_"], "\n_January 31, 2025_"),
+        (["\n2023-04-05", "\n2023-05-06", ""], "\n2025-01-31"),
+    ],
+)
+@pytest.mark.parametrize("approved", [True, False])
+async def test_a_date_with_no_label_is_followed_and_read_back(headers, written, approved):
+    files = build_records(*headers)
+    result = await house(files, approved=approved)
+    assert result.markdown.startswith(f"# {TITLE}\n{written}\n\n")
+    entry = register(files | result.files)[result.path]
+    assert entry.date == date(2025, 1, 31)
+    assert (entry.status == "proposed") is not approved
+
+
+async def test_a_date_in_the_opening_words_is_not_the_records_date():
+    files = build_records("\nThe old service ends on\n2023-04-05")
+    assert register(files)["adr/0001-old.md"].date is None
+    assert "2025-01-31" not in (await house(files)).markdown
+
+
+@pytest.mark.parametrize(
+    ("statuses", "written"),
+    [
+        (["Accepted", "Accepted July 2021"], "Accepted January 2025"),
+        (["Accepted (3 March 2021)"], "Accepted (31 January 2025)"),
+        (["Accepted on 2021-03-04", "Accepted on 2021-03-05", "Accepted"], "Accepted on 2025-01-31"),
+        (["Accepted July 2021", "Accepted", "Accepted"], "Accepted"),
+        (["Accepted for release 2021"], "Accepted"),
+    ],
+)
+async def test_a_status_is_dated_as_the_newest_is_or_as_most_are(statuses, written):
+    files = build_records(*(f"\n## Status\n\n{status}" for status in statuses))
+    assert f"## Status\n\n{written}\n\n" in (await house(files)).markdown
+
+
+async def test_front_matter_is_followed_where_no_record_gives_a_status_in_another_way():
+    front = "---\ntitle: Old 1\ncreation-date: 2021-03-04\nstatus: accepted\n---\n"
+    files = build_records("", "")
+    files["adr/0001-old.md"] = front + files["adr/0001-old.md"]
+    text = (await house(files, approved=False)).markdown
+    assert text.startswith(f"---\ntitle: {TITLE}\ncreation-date: 2025-01-31\nstatus: proposed\n---\n")
+
+
+async def test_unnumbered_records_are_found_in_a_folder_named_for_them_wherever_it_lies():
+    files = {f"web/content/decisions/{name}.md": f"---\ntitle: {name}\n---\n{BODY}" for name in UNNUMBERED}
+    result = await house(files)
+    assert result.path == "web/content/decisions/cache-product-pages.md"
+    assert result.markdown.startswith(f"---\ntitle: {TITLE}\n---\n\n## Context")
+    assert set(register(files | result.files)) == {*files, result.path}
+
+
+@pytest.mark.parametrize(
+    ("folder", "body"), [("web/content/decisions", "\n## Usage\n\nCall it.\n"), ("examples/decisions", BODY)]
+)
+async def test_other_pages_in_such_a_folder_are_not_records(folder, body):
+    files = {f"{folder}/{name}.md": f"# {name}\n{body}" for name in UNNUMBERED}
+    assert not register(files)
+    assert (await house(files, folder=folder)).path.startswith("docs/decisions/0001-")
+
+
+async def test_a_folder_of_any_name_that_the_writer_names_is_followed_if_it_holds_records():
+    files = {f"notes/choices/{name}.md": f"# {name}\n{BODY}" for name in UNNUMBERED}
+    assert not (await check_document(adr(folder="notes/choices"), Files(files))).problems
+    result = await house(files, folder="notes/choices")
+    assert result.path == "notes/choices/cache-product-pages.md"
+    assert any("ADR folder" in remark for remark in result.remarks)
