@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from bot.register.dates import match_bare_date
+from bot.register.dates import has_date, match_bare_date
 from bot.register.outline import Outline, Section
 from bot.register.remarks import takes_decision_back
 from bot.register.roles import classify_heading
@@ -22,6 +22,8 @@ _RELATION = re.compile(
 _NEW_ITEM = re.compile(r"\s*(?:[-*+] |\||\d+\. |\W*\w[\w ]{0,24}[*_]*:)")
 _CHECKBOX = re.compile(r"\s*(?:[-*+] )?\[([ xX])\] ")
 _BOLD_LABEL = re.compile(r"\s*(?:[-*+] )?(?:\*\*|__)?Status(?:\*\*|__|\s+[-\u2013—=])\s+(\S.*?)\s*$", re.IGNORECASE)
+_DATE_LABEL = re.compile(r"(?:(?:[-*+] )?[*_]{0,2}Date[*_]{0,2}(?: +[-\u2013—=])?|v\d[\d.]*,) +(\S.{5,18}\d)\s*")
+"""A date after a label with no colon, or after the version on AsciiDoc's revision line."""
 _HTML_ROW = re.compile(
     r"<t[dh]\b[^<>]*+>(?:\s|<\w+>)*+status:?(?:\s|</\w+>)*+<td\b[^<>]*+>(?:\s|<\w+>)*+([^<>]*[^<>\s])", re.IGNORECASE
 )
@@ -209,7 +211,7 @@ def find_value_places(role: str, outline: Outline) -> list[ValuePlace]:
     section = outline.find_section(role)
     if section is None:
         if role == "date" and not places:
-            return _find_bare_date(outline)
+            return _find_date_without_colon(outline) or _find_bare_date(outline)
         return places
     body = range(section.body, section.end)
     if labelled := _find_labelled_places(role, outline, body):
@@ -222,6 +224,11 @@ def find_value_places(role: str, outline: Outline) -> list[ValuePlace]:
     if SUPERSEDED.search(text) or not _NO_STATUS.match(line[:_MAX_LINE_CHARACTERS]):
         places.append(ValuePlace(first, line.index(text), text))
     return places
+
+
+def _find_date_without_colon(outline: Outline) -> list[ValuePlace]:
+    labelled = ((at, _DATE_LABEL.fullmatch(outline.lines[at][:_MAX_LINE_CHARACTERS])) for at in outline.header)
+    return [ValuePlace(at, found.start(1), found[1]) for at, found in labelled if found and has_date(found[1])]
 
 
 def _find_bare_date(outline: Outline) -> list[ValuePlace]:

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 from bot.documents.conventions.layout import HeaderField, Layout
 from bot.documents.converting import MarkupWriter
@@ -29,13 +29,15 @@ def add_missing_fields(layout: Layout, roles: list[str], *, prefers_front_matter
     """Give a layout a field for each of these roles that it has no place for, in the form of its other fields."""
     in_rows = {cell.role for field in layout.fields for cell in field.cells}
     missing = [role for role in roles if not layout.has_place_for(role) and role not in in_rows]
-    last = max((at for at, field in enumerate(layout.fields) if field.name), default=None)
+    # A field with no colon is no pattern for another, which could not be read back.
+    labelled = (at for at, field in enumerate(layout.fields) if field.name and re.search(r"[:：|]", field.before))
+    last = max(labelled, default=None)
     if missing and last is None and layout.front_matter and prefers_front_matter:
         sign = ": " if layout.front_rule == "---" else " = "
         added = [HeaderField(before=role.replace(" ", "_") + sign, role=role) for role in missing]
         return layout.model_copy(update={"front_matter": layout.front_matter + added, "lower_case_status": True})
     fields = list(layout.fields)
-    # A date that has no label is known only by standing first.
+    # A date that has no label is known only by standing first, so nothing goes before it.
     after_date = next((at + 1 for at, field in enumerate(fields) if field.role == "date"), 0)
     for role in reversed(missing):
         if last is None:
@@ -53,13 +55,14 @@ def write_header(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> st
     blocks = []
     if anchor := layout.title_anchor:
         blocks.append(anchor.before + facts.words[anchor.role or "number"] + anchor.after)
-    fields = _write_fields(layout, manner, facts)
+    byline = _list_byline(layout)
+    fields = _write_fields(layout.model_copy(update={"fields": layout.fields[len(byline) :]}), manner, facts)
     if layout.title_level:
         title = manner.convert_heading(escape_markdown(facts.words["title"]), layout.title_level)
         # AsciiDoc's attributes must stay right under the title.
-        are_attributes = fields.startswith(":") and layout.fields[0].before.startswith(":")
-        has_date_right_below = any(field.role == "date" and not field.name for field in layout.fields[:1])
-        if are_attributes or has_date_right_below:
+        are_attributes = fields.startswith(":") and layout.fields[len(byline)].before.startswith(":")
+        title = "\n".join([title, *(_write_field(field, layout, manner, facts) or "" for field in byline)])
+        if are_attributes:
             blocks.append(f"{title}\n{fields}")
         else:
             blocks.append(f"{title}\n\n{fields}")
@@ -69,6 +72,17 @@ def write_header(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> st
     if front_matter:
         blocks.insert(0, "\n".join([layout.front_rule, *front_matter, layout.front_rule]))
     return "\n\n".join(block.strip() for block in blocks if block.strip())
+
+
+def _list_byline(layout: Layout) -> list[HeaderField]:
+    """List the lines with no label, for the author and the date, that stand right under the title."""
+    if not layout.title_level:
+        return []
+    return list(takewhile(_has_no_label, layout.fields))
+
+
+def _has_no_label(field: HeaderField) -> bool:
+    return field.role in ("owner", "date") and not (field.name and field.name in field.before)
 
 
 def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFacts) -> str:

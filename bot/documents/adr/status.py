@@ -107,6 +107,10 @@ def _replace_value(outline: Outline, place: ValuePlace, new: str) -> None:
 
 def _find_line_below_title(outline: Outline) -> int:
     at = outline.title_end
+    # A date with no label is known only by its place, so nothing goes between it and the title.
+    for place in find_value_places("date", outline):
+        if place.line in outline.header[at:] and not re.search(r"[:：|]", outline.lines[place.line]):
+            at = place.line + 1
     # AsciiDoc's attributes must stay right under the title.
     while at < len(outline.lines) and outline.lines[at].startswith(":"):
         at += 1

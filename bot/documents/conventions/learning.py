@@ -58,8 +58,9 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
         chosen = statuses[1:]  # A template lists its choices in lower case, however the records write them.
     are_lower_case = [text.lstrip("\"'{[<*_` ")[:1].islower() for text in chosen or statuses]
     date_texts = [place.text for outline in outlines for place in find_value_places("date", outline)[:1]]
-    order = learn_date_order(date_texts)
-    dates = (find_date(text, order) for text in date_texts)
+    written_dates = date_texts or _list_changelog_lines(outlines)
+    order = learn_date_order(written_dates)
+    dates = (find_date(text, order) for text in written_dates)
     decision = model.find_section("decision")
     status_mark = find_commonest((re.findall(r"^(?:\*\*?|__?|`)?", text)[0] for text in statuses), default="")
     status_date = ""
@@ -107,6 +108,12 @@ def _has_opening_prose(model: Outline) -> bool:
     if any(re.search(r"motivation|problem|background|summary|abstract", each.name.lower()) for each in model.sections):
         return False  # Such a section holds the context, so the opening is something else.
     return "context" in words or len(words.split()) >= _MIN_OPENING_WORDS
+
+
+def _list_changelog_lines(records: list[Outline]) -> list[str]:
+    """List the first line of each record's changelog, which shows how dates are written where no field does."""
+    sections = ((record, record.find_section("changelog")) for record in records)
+    return [record.read_section(section).partition("\n")[0] for record, section in sections if section]
 
 
 def _choose_header_record(records: list[Outline]) -> Outline:

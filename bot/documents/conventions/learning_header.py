@@ -4,6 +4,7 @@ import re
 
 from bot.documents.conventions.layout import SCOPE, HeaderField
 from bot.register.dates import match_bare_date
+from bot.register.markups.asciidoc import ASCIIDOC
 from bot.register.outline import Outline, is_title_field
 from bot.register.roles import classify_heading
 from bot.register.scope.declared import SCOPE_FIELD
@@ -13,6 +14,8 @@ _FROM_THE_LOG = ("status", "date", "deciders", "owner", "approvers")
 _SOMETIMES_KNOWN = ("supersedes", "superseded by", "amends", "revisit")
 BLANK = re.compile(r"""["(]?(?:n/?a|none|-|leave blank)[")]?""", re.IGNORECASE)
 _OPTIONAL = re.compile(r"optional|remove|if any|if applicable", re.IGNORECASE)
+_LABEL_WITHOUT_COLON = re.compile(r"(?:[-*+] )?[*_]{0,2}(?P<name>Status|Date)[*_]{0,2} +(?:[-\u2013—=] +)?")
+_REVISION_LINE = re.compile(r"v\d[\d.]*, \S.*")
 _TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
 
 
@@ -54,29 +57,56 @@ def learn_front_matter(model: Outline, records: list[Outline], width: int) -> li
 
 def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -> list[HeaderField]:
     """Learn the header's fields, with the blank lines, table heads and headings among them. Prose is left out."""
-    matches = dict(model.find_fields())
+    matches = {
+        at: match
+        for at, match in model.find_fields()
+        if not model.is_table_head(at) or classify_heading(match["name"]) in _FROM_THE_LOG
+    }
     heading_lines = {at for heading in model.headings for at in range(heading.start, heading.body)}
-    date_lines = {place.line for place in find_value_places("date", model)}
+    without_colon = _learn_lines_without_colon(model) | _learn_byline(model)
     fields: list[HeaderField] = []
     in_columns = False
     for at in range(model.title_end, model.header.stop):
         line = model.lines[at].rstrip()
         in_columns = bool(model.read_column_roles(at)) or (in_columns and "|" in line)
         match = matches.get(at)
-        if model.is_table_head(at) and match and classify_heading(match["name"]) not in _FROM_THE_LOG:
-            match = None
         is_frame = model.is_table_head(at) or model.is_table_head(at - 1) or _TABLE_FRAME.fullmatch(line)
-        if in_columns and not is_frame:
+        if at in without_colon:
+            fields.append(without_colon[at])
+        elif in_columns and not is_frame:
             if model.read_column_roles(at - 2):
                 fields.append(_learn_row(line, model.read_column_roles(at - 2), is_template=is_template))
         elif match and _is_rewritable(line, model):
             if field := _learn_field(match, records, is_template=is_template):
                 fields.append(field)
-        elif at in date_lines and (bare := match_bare_date(line)):
-            fields.append(HeaderField(before=bare["mark"], role="date", after=bare["mark"]))
         elif not line or is_frame or at in heading_lines or model.markup.anchor.fullmatch(line):
             fields.append(HeaderField(before=line, role=None))
     return fields if any(field.role for field in fields) else []
+
+
+def _learn_lines_without_colon(model: Outline) -> dict[int, HeaderField]:
+    """Learn, by their numbers, the lines such as "**Status** Accepted", and a date that has no label."""
+    fields = {}
+    for role in ("status", "date"):
+        for place in find_value_places(role, model):
+            line = model.lines[place.line]
+            if label := _LABEL_WITHOUT_COLON.fullmatch(line[: place.column]):
+                fields[place.line] = HeaderField(before=label[0], role=role, name=label["name"])
+            elif role == "date" and (bare := match_bare_date(line)):
+                fields[place.line] = HeaderField(before=bare["mark"], role=role, after=bare["mark"])
+    return fields
+
+
+def _learn_byline(model: Outline) -> dict[int, HeaderField]:
+    """Learn, by their numbers, AsciiDoc's lines for the author and the revision, which stand right under the title."""
+    at = model.title_end
+    lines = [line.rstrip() for line in model.lines[at : at + 2]]
+    if model.markup is not ASCIIDOC or len(lines) < 2 or not lines[0] or not _REVISION_LINE.fullmatch(lines[1]):
+        return {}
+    version = "v1.0, "
+    if lines[1].startswith("v0"):
+        version = "v0.1, "
+    return {at: HeaderField(before="", role="owner", name="Authors"), at + 1: HeaderField(before=version, role="date")}
 
 
 def _is_rewritable(line: str, model: Outline) -> bool:

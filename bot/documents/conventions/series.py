@@ -50,6 +50,9 @@ def learn_series(folder: str, records: Sequence[str], taken: Iterable[str], defa
             )
         return Series(folder=folder, ending=posixpath.splitext(records[-1])[1], next_number=None)
     own = [name for path, name in names.items() if get_record_folder(path) == folder] or list(names.values())
+    if default.date_format:
+        # The folder's tool names records by date, so any numbered ones are from before it did.
+        own = [name for name in own if name["date"]] or own
     # The commonest style wins, so one stray `2024-notes.md` decides nothing. A tie goes to the newest.
     [(style, _)] = Counter(map(_classify_name, reversed(own))).most_common(1)
     usual = [name for name in own if _classify_name(name) == style]

@@ -86,3 +86,49 @@ async def test_a_folder_of_any_name_that_the_writer_names_is_followed_if_it_hold
     result = await house(files, folder="notes/choices")
     assert result.path == "notes/choices/cache-product-pages.md"
     assert any("ADR folder" in remark for remark in result.remarks)
+
+
+@pytest.mark.parametrize(
+    ("header", "written"),
+    [
+        ("**Date** 2023-04-05\n\n**Status** Accepted", "**Date** 2025-01-31\n\n**Status** Proposed"),
+        ("Date 19/04/2023", "Date 31/01/2025\n\nStatus: Proposed"),
+        ("- Date - 2023-04-05\n- Status - Accepted", "- Date - 2025-01-31\n- Status - Proposed"),
+    ],
+)
+async def test_labels_with_no_colon_are_followed_and_read_back(header, written):
+    files = build_records(f"\n{header}")
+    result = await house(files, approved=False)
+    assert result.markdown.startswith(f"# {TITLE}\n\n{written}\n\n## Context")
+    entry = register(files | result.files)[result.path]
+    assert (entry.date, entry.status) == (date(2025, 1, 31), "proposed")
+
+
+@pytest.mark.parametrize(
+    ("attribute", "written"), [(":status: accepted\n", ":status: proposed"), ("", "\nStatus: Proposed")]
+)
+async def test_asciidoc_gets_its_author_and_revision_lines(attribute, written):
+    old = f"= Old\nCy Lee <cy@example.com>\nv0.3, 19.04.2023\n{attribute}{BODY.replace('##', '==')}"
+    files = {"adr/0001-old.adoc": old}
+    result = await house(files, approved=False)
+    assert result.markdown.startswith(f"= {TITLE}\nAna\nv0.1, 31.01.2025\n{written}\n\n== Context")
+    assert register(files | result.files)[result.path].date == date(2025, 1, 31)
+
+
+async def test_a_changelog_is_dated_as_the_others_are():
+    files = build_records("\n## Changelog\n\n- 19.04.2023: First draft", "\n## Changelog\n\n- 02.05.2023: First draft")
+    assert "## Changelog\n\n- 31.01.2025: " in (await house(files)).markdown
+
+
+async def test_a_log4brains_folder_that_has_gone_from_numbers_to_dates_stays_with_dates():
+    files = build_records("", "", "") | {"adr/20240102-newer.md": f"# Newer\n{BODY}"}
+    assert (await house(files)).path == "adr/0004-cache-product-pages.md"
+    files[".log4brains.yml"] = "project:\n  adrFolder: adr\n"
+    assert (await house(files)).path == "adr/20250131-cache-product-pages.md"
+
+
+@pytest.mark.parametrize("header", ["2023-04-05", "\n2023-04-05"])
+async def test_a_superseded_record_keeps_its_date_with_no_label(header):
+    files = build_records(header)
+    entry = register(files | (await house(files, supersedes=["adr/0001-old.md"])).files)["adr/0001-old.md"]
+    assert (entry.date, entry.status) == (date(2023, 4, 5), "superseded")
