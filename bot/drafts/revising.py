@@ -60,7 +60,7 @@ def _check_named_fields(kind: DocumentKind[Any], revision: Revision) -> None:
     """Raise Refused if `revises` names a field that was not sent, or is missing beside fields that were."""
     sent = [name for name in revision.model_extra or {} if name in kind.content.model_fields]
     if unusable := [name for name in revision.revises if name not in sent]:
-        raise Refused(f"`revises` names {', '.join(unusable)}. Name only fields of this tool, and send each of them.")
+        raise Refused(f"`revises` names {', '.join(unusable)}. Send each field that you name, as null to empty it.")
     if sent and not revision.revises:
         raise Refused(f"You sent {', '.join(sent)} beside `replacements`. Name each in `revises`, or leave it out.")
 

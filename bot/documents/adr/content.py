@@ -181,9 +181,12 @@ class Adr(Document):
         [],
         description="The code that this decision governs, as one to three broad globs as in .gitignore, such as "
         "`shop/catalog/**`; `**` for the whole repository, or `no code` for a decision that no file carries out. "
-        "Always give it: those who change these files are shown the record.",
+        "Those who change these files are shown the record. Leave it out only if that code is in no repository that "
+        "you have read.",
     )
-    decided_on: date | None = Field(None, description="Only if the team named the very day. It dates the record.")
+    decided_on: date | None = Field(
+        None, description="Only if the team named the very day on which it decided or proposed this."
+    )
     decided_by: Texts = Field([], description="Only if a teammate said who decided: those names, as they were written.")
     revisit: Text = Field(
         "",

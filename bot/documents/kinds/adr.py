@@ -147,7 +147,7 @@ def _list_attributions(doc: Adr) -> list[Attribution]:
         claim = f"The decision was made by {join_with_and(doc.decided_by)}."
         found.append(Attribution("decided_by", "who decided", claim, doc.decided_by))
     if doc.decided_on:
-        claim = f"The decision was made on {doc.decided_on}."
+        claim = f"It was decided, or put forward as a proposal, on {doc.decided_on}."
         found.append(Attribution("decided_on", "the day of the decision", claim))
     for section in doc.sections:
         if authors := list_authors(section):

@@ -128,7 +128,7 @@ async def test_a_day_that_is_borne_out_stays_when_the_deciders_go(bot, model, an
     model.script(verdict(borne_out=[2]), role="Reader")
     thread = await ana.start("dev add a cache, as we decided on 17 May 2024, though Eve objected")
     await thread.wait_for("version 1")
-    assert "2. The decision was made on 2024-05-17." in model.requests_of("Reader")[0].text
+    assert "2. It was decided, or put forward as a proposal, on 2024-05-17." in model.requests_of("Reader")[0].text
     written = (await thread.file(".md")).text
     assert "Deciders: Ana\n" in written and "2024-05-17" in written
     await ana.say(thread, "Thanks")
