@@ -18,6 +18,7 @@ BOILERPLATE = (
 BOILERPLATE_LINE = re.compile(rf"{LINE_START}(?:{'|'.join(BOILERPLATE)})\n?", re.IGNORECASE | re.MULTILINE)
 THREAD = r"https://[\w.-]+\.slack\.com/[^\s)>\]\[]*"
 REPLACEMENTS = (
+    (rf" \(\[message\]\({THREAD}\)\)", ""),  # After a quotation.
     (rf"\[([^\[\]]*)\]\({THREAD}\)", r"\1"),  # Markdown
     (rf"`([^`<]*?)\s*<{THREAD}>`__?", r"\1"),  # reStructuredText
     (rf"{THREAD}\[([^\]]*)\]", r"\1"),  # AsciiDoc

@@ -25,6 +25,7 @@ Describes acme/shop at commit abc1234, where 3 of 3 cited paths and line ranges 
         ("It was not read by a second reader, so nobody has held it.", "Nobody has held it."),
         ("Signed-off-by: Codeplot <c@example.org>", "Signed-off-by: The author <author@example.org>"),
         (f"Ana [said so]({THREAD}).", "Ana said so."),
+        (f"Ana said so ([message]({THREAD})).", "Ana said so."),
         (f"Ana `said so <{THREAD}>`__.", "Ana said so."),
         (f"Ana {THREAD}[said so].", "Ana said so."),
         ("Proposed by the Architect. Codeplot checked it.", "Proposed by the author. The author checked it."),
