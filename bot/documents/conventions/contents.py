@@ -7,6 +7,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from bot.documents.conventions.book import edit_table_of_contents
 from bot.documents.conventions.folders import list_folders_up_to_root
@@ -20,10 +21,14 @@ from bot.register.filenames import is_front_page
 from bot.register.markups.markdown import get_markdown_parser
 from bot.repository.tree import Files
 
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
+
 _PART = "Decision records"
 _TOCTREE = re.compile(r"\.\. toctree::\s*|(?P<fence>`{3,}|:{3,})\{toctree\}\s*")
 _FOR_DEVELOPERS = re.compile(r":caption:.*(?:decision|architect|design|develop|contribut|internal)", re.IGNORECASE)
-_LINKED_ITEM = re.compile(r"(?P<bullet> *[-*+] +)\**\[[^\]]+\]\((?:\./)?(?P<target>[\w./%-]+\.(?:md|rst|adoc))[#)]")
+_BULLET = re.compile(r" *[-*+] +|")
+_DOCUMENT_LINK = re.compile(r"([\w./%-]+\.(?:md|rst|adoc))(?:#.*)?")
 _MIN_LISTED_DOCUMENTS = 2
 
 _Edit = Callable[[str, str], str]
@@ -138,17 +143,21 @@ def _add_to_list(page: str, path: str, title: str, text: str, newline: str) -> s
     for node in reversed(SyntaxTreeNode(get_markdown_parser(html=True).parse(text)).children):
         if node.type != "bullet_list" or node.map is None:
             continue
-        links = [_LINKED_ITEM.match(lines[item.map[0]]) for item in node.children if item.map]
-        documents = [link for link in links if link and _is_document(link["target"], page)]
-        if len(documents) >= _MIN_LISTED_DOCUMENTS and 2 * len(documents) > len(links):
+        documents = sum(_starts_with_document(item, page) for item in node.children)
+        if documents >= _MIN_LISTED_DOCUMENTS and 2 * documents > len(node.children):
             last = max(at for at in range(*node.map) if lines[at].strip())
-            item = f"{documents[-1]['bullet']}[{escape_markdown(title)}]({target})"
+            item = f"{_BULLET.findall(lines[node.map[0]])[0]}[{escape_markdown(title)}]({target})"
             return _insert_lines(lines, last, [item], newline)
     raise Problem("it has no list of documents")
 
 
-def _is_document(target: str, page: str) -> bool:
-    return bool(DOCUMENTS_FOLDER.match(posixpath.normpath(posixpath.join(posixpath.dirname(page), target))))
+def _starts_with_document(item: "SyntaxTreeNode", page: str) -> bool:
+    """Whether a list's item starts with a link to one of the repository's documents, inline or by reference."""
+    first = next((node for node in item.walk() if node.type == "link" or (node.type == "text" and node.content)), None)
+    link = first and _DOCUMENT_LINK.fullmatch(str(first.attrs.get("href", "")))
+    if not link:
+        return False
+    return bool(DOCUMENTS_FOLDER.match(posixpath.normpath(posixpath.join(posixpath.dirname(page), link[1]))))
 
 
 def _split_lines(text: str) -> list[str]:

@@ -138,3 +138,10 @@ async def test_a_first_record_is_wrapped_only_in_restructuredtext(markup, is_wra
 async def test_a_first_record_that_turns_a_proposal_down_governs_no_code():
     assert "Applies to" in (await house({}, applies_to=["**"])).markdown
     assert "Applies to" not in (await house({}, applies_to=["**"], rejection="It costs too much.")).markdown
+
+
+async def test_a_list_of_links_by_reference_gets_the_first_record():
+    readme = "- [Schemas]\n- **[Health][checks]**\n\n[Schemas]: doc/schemas.md\n[checks]: ./doc/health.md#top\n"
+    result = await house(DOC | {"README.md": readme}, folder="doc/decisions")
+    line = f"- [ADR 1: {TITLE}](doc/decisions/{FIRST}.md)\n"
+    assert result.files["README.md"].decode() == readme.replace("**\n", f"**\n{line}")
