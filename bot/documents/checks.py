@@ -24,6 +24,7 @@ _PLACEHOLDER = re.compile(
     r"|[\[<{](?:insert|describe|placeholder|fill in|your|todo)\b[^\]>}\n]{0,80}[\]>}](?!\()"
     r"|\A(?:not discussed\.?|\.{3}|…|n/a|-|\?|todo|placeholder)\Z)"
 )
+_CHECKLIST_ITEM = re.compile(r"^ *[-*+] +\[[ xX]\] .*", re.MULTILINE)
 _FOR_THE_PULL_REQUEST = tuple(Document.model_fields)
 """These fields may name the document's own file, and so cite nothing."""
 
@@ -100,6 +101,8 @@ def _close_open_fence(text: str) -> str:
 
 def _find_placeholders(passages: list[tuple[str, str]]) -> Iterator[str]:
     for place, text in passages:
+        if place == "pull_request_template":  # A checklist's items are in the repository's own words.
+            text = _CHECKLIST_ITEM.sub("", text)
         if not place.startswith("open_questions") and (found := _PLACEHOLDER.search(mask_code(text))):
             yield f"`{place}` holds the placeholder “{found[0]}”. Write the content, or make it an open question."
 

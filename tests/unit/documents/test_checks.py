@@ -61,6 +61,12 @@ async def test_consequences_in_a_section_need_no_list(sections):
     assert not (await check_document(adr(consequences=[], sections=sections), Files())).problems
 
 
+async def test_a_placeholder_in_the_pull_request_template_counts_only_outside_its_checklist():
+    listed = await check_document(adr(pull_request_template="- [ ] The title starts with SHOP-XXX"), Files())
+    unfilled = await check_document(adr(pull_request_template="Ticket: SHOP-XXX"), Files())
+    assert not listed.problems and "placeholder “XXX”" in unfilled.problems[0]
+
+
 async def test_words_that_only_look_like_placeholders():
     doc = adr(decision="Remove the TODO comments and `TBD` from the [your account](https://x.test) page.")
     assert not (await check_document(doc, Files())).problems
