@@ -54,8 +54,9 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
             f"The ADR will be `{path}`, in {convention.writer.markup.name}, and the repository's first. Codeplot "
             "writes its title and status. After `context` and `decision`, write “Rejected alternatives”, "
             "“Consequences” and any other section that it needs in `sections`. Write in the tone of the repository's "
-            "own documents. Most decisions need 350 to 600 words. Its header shows `applies_to`, so give only what "
-            "your text plainly speaks of, and say in `to_check` that the line names the code which the record governs."
+            "own documents. Most decisions need 350 to 600 words. Its header shows `applies_to`, so give the folders "
+            "that will carry the decision out, `**` if that is not known yet, and nothing if they are in other "
+            "repositories."
         )
         return "\n".join(
             filter(None, [first, _describe_first_place(convention), _MARKING, _describe_folders(convention)])

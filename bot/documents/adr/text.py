@@ -24,7 +24,7 @@ from bot.documents.prose import ModelText, escape_markdown, format_code
 from bot.documents.record import DocumentFacts
 from bot.register.outline import Outline
 from bot.register.roles import classify_heading
-from bot.register.scope.declared import SCOPE_FIELD
+from bot.register.scope.declared import NO_CODE, SCOPE_FIELD
 from bot.register.scope.matching import WHOLE_REPOSITORY
 
 
@@ -220,6 +220,8 @@ class AdrText:
             markdown[SCOPE] = ", ".join(map(format_code, doc.applies_to))
         if doc.applies_to == [WHOLE_REPOSITORY]:
             markdown[SCOPE] = "the whole repository"
+        if doc.applies_to == [NO_CODE]:
+            markdown[SCOPE] = NO_CODE
         if doc.revisit:
             markdown["revisit"] = format_line(doc.revisit)
         for relation in {related.relation for related in self._related}:
