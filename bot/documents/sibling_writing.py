@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from bot.documents.adr.header import HeaderFacts, add_missing_fields, write_header
@@ -25,15 +26,17 @@ def build_sibling_writer(sibling: Sibling, template: str | Path) -> Writer:
     """Build the writer of a kind of document whose template gives all that follows the header."""
 
     async def write(doc: Document, record: DocumentFacts, tree: Files | None, placement: Placement) -> Rendered:
-        convention = await sibling.discover_convention(
-            tree, placement.folder_setting, record.folder, placement.taken, placement.path
-        )
+        learn = partial(sibling.discover_convention, tree, placement.folder_setting, record.folder, placement.taken)
+        convention = await learn(placement.path)
         is_house = placement.style == "house"
         body = fill_template(template, doc, record, is_house=is_house).strip()
+        opening = body.partition("\n|")[0]  # A table has other words in another markup.
+        path = placement.path or await choose_record_path(doc.title, record, tree, convention, opening, placement.taken)
+        if path in convention.records and not placement.path:
+            convention = await learn(path)  # It was saved before, and is no model for itself.
         if (is_house and convention.example) or convention.writer.markup is not find_markup(".md"):
             body = convention.writer.convert_text(body)
-        path = placement.path or await choose_record_path(doc.title, record, tree, convention, body, placement.taken)
-        markdown = f"{_write_header(doc.title, record, convention, path)}\n\n{body}\n"
+        markdown = f"{_write_header(sibling.label, doc.title, record, convention, path)}\n\n{body}\n"
         heading = f"{sibling.label}: {doc.title}"
         contents = await _list_in_contents(tree, path, heading, f"{sibling.label}s", convention.records)
         files = {path: markdown.replace("\n", convention.newline).encode(errors="replace"), **contents}
@@ -69,10 +72,13 @@ async def _list_in_contents(
     return {page: data for page, data in contents.items() if get_record_stem(earlier[-1]).encode() in data}
 
 
-def _write_header(title: str, record: DocumentFacts, convention: Convention, path: str) -> str:
+def _write_header(label: str, title: str, record: DocumentFacts, convention: Convention, path: str) -> str:
     layout = add_missing_fields(convention.layout, list(HEADER_ROLES), prefers_front_matter=True)
+    number = parse_record_number(path)
+    if number is None and not layout.title_lead:
+        layout = layout.model_copy(update={"title_lead": f"{label}: "})
     words = {
-        "title": layout.format_title(parse_record_number(path), title),
+        "title": layout.format_title(number, title),
         "bare title": title,
         "status": layout.format_status(record.status),
         "owner": record.owner,

@@ -32,14 +32,17 @@ _FOLDER = re.compile(
     re.IGNORECASE,
 )
 # A numbered PRD has a status, a problem and open questions, as a record has, but it is no decision.
-_PRD_FOLDER = re.compile(rf"(?:^|/)(?:{PRD_FOLDER_NAMES})$", re.IGNORECASE)
+_PRD_NAME = re.compile(rf"(?:{PRD_FOLDER_NAMES})(?:[-_ ]?#?\d.*)?", re.IGNORECASE)
 _DOCUMENTATION = re.compile(r"(?:docs?|documentation|architecture)/|\.?adrs?$", re.IGNORECASE)
 _FOREIGN = re.compile(r"(?:^|/)(?:node_modules|vendor|third[-_]party|[\w-]*tests?|testdata|fixtures|examples?)/")
 _ATTACHMENTS = re.compile(r"(?:^|/)(?:assets|attachments|diagrams|images?|img|templates)/")
+_INSTRUCTIONS = re.compile(r"(?:^|/)(?:templates?|skills|commands|prompts)/")
+"""The folders of pages that show how to write a record, and so have its sections."""
 # What adr-tools and MADR call the record that they start a log with.
 _FIRST_RECORD = re.compile(r"record.architecture.decisions|use.(?:madr|markdown.\w+.decision.records)", re.IGNORECASE)
 _SETTINGS_FILES = (".log4brains.yml", ".adr-dir")
 _SAMPLED_FILES = 5
+_MIN_UNNUMBERED_RECORDS = 2
 
 
 class RecordFolder(NamedTuple):
@@ -52,6 +55,25 @@ class RecordFolder(NamedTuple):
 def is_foreign(path: str) -> bool:
     """Whether a file is vendored, an example or part of a test, so that it holds none of the team's decisions."""
     return bool(_FOREIGN.search(path))
+
+
+def is_named_like_prd(name: str) -> bool:
+    """Whether a path or a reference such as "PRD 3" is named for PRDs. `prd/adr` is not: the innermost name counts."""
+    for part in reversed(name.split("/")):
+        if _PRD_NAME.fullmatch(part):
+            return True
+        if _FOLDER.search(part) or "adr" in parse_record_prefix(part):
+            return False
+    return False
+
+
+def is_prd_among_records(path: str, folder: str, text: str) -> bool:
+    """Whether a page in a folder of records is a PRD. One that has a decision is not: `prd` may mean production."""
+    return is_named_like_prd(path) and not is_named_like_prd(folder) and not _has_decision(path, text)
+
+
+def _has_decision(path: str, text: str) -> bool:
+    return recall(("a decision", path, text), lambda: Outline(text, path).find_section("decision") is not None)
 
 
 def find_folders(paths: Sequence[str], read: Read) -> list[RecordFolder]:
@@ -152,6 +174,7 @@ def find_folders_by_content(paths: Sequence[str], read: Read) -> Counter[str]:
     """Find the folders of any name in which most of the newest numbered files read like records.
 
     Pages with no number count too, in a folder that is named for records, such as a blog's `content/decisions`.
+    Several of them must have a decision, since a module of that name may have notes that look much like records.
     """
     records: Counter[str] = Counter()
     for folder, numbered in _group_numbered_files(paths).items():
@@ -160,7 +183,8 @@ def find_folders_by_content(paths: Sequence[str], read: Read) -> Counter[str]:
         if _are_mostly_like_records(numbered, read):
             records[folder] = len(numbered)
     for folder, pages in _group_unnumbered_pages(paths).items():
-        if _are_mostly_like_records(pages, read):
+        decisions = sum(_has_decision(path, read_text_or_empty(read, path)) for path in pages[-_SAMPLED_FILES:])
+        if decisions >= _MIN_UNNUMBERED_RECORDS and _are_mostly_like_records(pages, read):
             records[folder] = len(pages)
     return records
 
@@ -189,16 +213,12 @@ def _is_file_like_record(path: str, read: Read) -> bool:
 
 
 def _group_numbered_files(paths: Iterable[str]) -> dict[str, list[str]]:
-    """Group numbered pages by folder, for the folders that are named neither for records nor for PRDs."""
+    """Group numbered pages other than PRDs by folder, for the folders that are not named for records."""
     folders = defaultdict(list)
     for path in paths:
-        if path.endswith(SUFFIXES) and parse_record_name(path) and not _FOREIGN.search(path):
+        if path.endswith(SUFFIXES) and parse_record_name(path) and not (is_foreign(path) or is_named_like_prd(path)):
             folders[get_record_folder(path)].append(path)
-    return {
-        folder: sorted(found)
-        for folder, found in folders.items()
-        if not (_FOLDER.search(folder) or _PRD_FOLDER.search(folder))
-    }
+    return {folder: sorted(found) for folder, found in folders.items() if not _FOLDER.search(folder)}
 
 
 def _group_unnumbered_pages(paths: Iterable[str]) -> dict[str, list[str]]:
@@ -207,7 +227,11 @@ def _group_unnumbered_pages(paths: Iterable[str]) -> dict[str, list[str]]:
     for path in paths:
         if path.endswith(SUFFIXES) and _FOLDER.search(folder := posixpath.dirname(path)) and not _FOREIGN.search(path):
             folders[folder].append(path)
-    unnumbered = (folder for folder, pages in folders.items() if not any(map(parse_record_name, pages)))
+    unnumbered = (
+        folder
+        for folder, pages in folders.items()
+        if not (any(map(parse_record_name, pages)) or _INSTRUCTIONS.search(folder))
+    )
     return {folder: pages for folder in unnumbered if (pages := list_record_pages(folder, folders[folder]))}
 
 

@@ -18,6 +18,7 @@ from bot.register.folders import (
     is_like_record,
     is_named_for_records,
     is_only_named_like_record,
+    is_prd_among_records,
     list_record_pages,
     resolve_folder_setting,
 )
@@ -156,6 +157,8 @@ def _is_numbered(path: str, folder: str) -> bool:
 
 
 def _parse_record_text(path: str, folder: str, text: str, companion: str, *, is_known: bool) -> list[ParsedRecord]:
+    if not is_known and is_prd_among_records(path, folder, text):
+        return []
     layout = find_layout(path)
     is_numbered = _is_numbered(path, folder)
     # `01-architecture-decisions.md` among numbered records is one of them.

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 STATUSES: tuple[str, ...] = get_args(Status)
 
-_NUMBER = re.compile(r"[a-z -]{0,20}#?0*(\d{1,9})", re.IGNORECASE)
+_NUMBER = re.compile(r"(?!prd)[a-z -]{0,20}#?0*(\d{1,9})", re.IGNORECASE)
 _SEARCHED_CHARACTERS = 100_000
 _WEIGHT_IF_NOT_IN_FORCE = 0.9
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from bot.register.filenames import get_record_folder, get_record_stem, parse_record_number, parse_record_prefix
+from bot.register.folders import is_named_like_prd
 from bot.register.outline import Outline
 from bot.register.parts import is_part_named, is_part_superseded
 
@@ -31,7 +32,7 @@ _INHERITED = re.compile(
 _REFERENCE = re.compile(
     rf"(?<![\w./#-])(?:{_INHERITED.pattern}|"
     r"[\w./-]*\d[\w./-]*\.(?:mdx?|rst|adoc)\b|\d{3,8}-[a-z][\w-]*"
-    r"|(?:[A-Z]{2,6}-)?(?i:m?adr|rfc|dr|decision)(?:-[A-Za-z]+)?[-_ ]?#?\d{1,6}\b|0\d{1,5}(?![\w-]))"
+    r"|(?:[A-Z]{2,6}-)?(?i:m?adr|rfc|dr|decision)(?:-[A-Za-z]+)?[-_ ]?#?\d{1,6}\b|(?<!PRD )0\d{1,5}(?![\w-]))"
 )
 _ONLY_NUMBERS = re.compile(r"(?:[ _-]by)?[\s:=*|\[\"']*+(\d{1,6}(?:(?:, ?| and )\d{1,6})*)[\s.|\]\"']*+")
 _NOT_SO = re.compile(r"\b(?:not(?: yet)?|never|(?:to|will|may|might|would|could) be) $", re.IGNORECASE)
@@ -149,6 +150,8 @@ class RecordFinder:
         for path in (beside, target.lstrip("/")):
             if path in self._paths:
                 return path
+        if is_named_like_prd(target):  # A record may have the same number, and the same name too.
+            return None
         found = self._by_stem.get(get_record_stem(target)) or self._by_stem.get(posixpath.basename(target), [])
         mark = re.fullmatch(r"([A-Za-z_ -]*)#?(\d{1,6})", reference)
         if not found and mark:

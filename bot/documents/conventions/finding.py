@@ -33,7 +33,14 @@ from bot.register.filenames import (
     is_template,
     parse_record_name,
 )
-from bot.register.folders import RecordFolder, Tool, is_like_record, list_record_pages
+from bot.register.folders import (
+    RecordFolder,
+    Tool,
+    is_like_record,
+    is_named_like_prd,
+    is_prd_among_records,
+    list_record_pages,
+)
 from bot.register.markups import find_markup
 from bot.register.names import split_record_name
 from bot.register.outline import Outline
@@ -244,9 +251,13 @@ async def find_record(reference: str, tree: Files | None, convention: Convention
     """Find the one existing ADR that a path, a file name or a number names."""
     reference = reference.strip("` ").removeprefix("./")
     known = [*convention.records, *convention.wider_records]
-    if reference in known or (tree and parse_record_name(reference) and reference in await tree.list_files()):
+    if reference in known:
         return reference
     found = [path for path in known if reference in (get_record_filename(path), get_record_stem(path))]
+    if not found and is_named_like_prd(reference):
+        return None
+    if tree and parse_record_name(reference) and reference in await tree.list_files():
+        return reference
     if not found and (number := re.fullmatch(r"([A-Za-z][A-Za-z_ -]{1,30})?#?(\d{1,8})(?:[.:]? .*)?", reference)):
         found = _find_by_number(known, prefix=number[1], number=int(number[2]))
     if not found and tree:
@@ -277,6 +288,9 @@ def _find_by_number(paths: list[str], prefix: str | None, number: int) -> list[s
 async def _list_records(tree: Files | None, files: list[str], folder: str) -> list[str]:
     """List a folder's records, oldest first. Pages with no number count only where no page has one."""
     pages = list_record_pages(folder, files)
+    for path in list(filter(is_named_like_prd, pages)):
+        if not is_named_like_prd(folder) and is_prd_among_records(path, folder, await read_text(tree, path)):
+            pages.remove(path)
     if numbered := list(filter(parse_record_name, pages)):
         return numbered
     if tree is None:

@@ -5,7 +5,7 @@ import re
 from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root
 from bot.documents.reading import read_text
 from bot.register.filenames import get_record_folder
-from bot.register.folders import RecordFolder, is_foreign, is_like_record, list_record_pages
+from bot.register.folders import RecordFolder, is_foreign, is_like_record, is_named_like_prd, list_record_pages
 from bot.register.outline import Outline
 from bot.repository.tree import Files
 
@@ -23,7 +23,7 @@ def tidy_folder_name(name: str | None) -> str:
 async def choose_first_folder(tree: Files | None, files: list[str], chosen: str | None, within: str | None) -> str:
     """Choose the model's folder if it holds records, or is free and would be found again. Or else the default."""
     folder = tidy_folder_name(chosen)
-    if not _PLAIN_PATH.fullmatch(folder):
+    if not _PLAIN_PATH.fullmatch(folder) or is_named_like_prd(folder):
         return DEFAULT_FOLDER
     if pages := list_record_pages(folder, files):
         if await _holds_records(tree, folder, pages):

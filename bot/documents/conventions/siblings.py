@@ -17,13 +17,14 @@ from bot.documents.conventions.learning_manner import learn_markup_writer
 from bot.documents.conventions.series import Series, learn_series
 from bot.documents.conventions.sites import DOCUMENTS_FOLDER, is_in_sphinx_tree
 from bot.documents.reading import list_files
-from bot.register.folders import list_record_pages
+from bot.register.folders import is_named_for_records, list_record_pages
 from bot.register.markups import SUFFIXES
 from bot.repository.tree import Files
 
 HEADER_ROLES = ("status", "owner", "date")
 
 _WORDS = re.compile(r"[^\W\d_](?:.*[^\W\d_])?")
+_OTHER_ENVIRONMENTS = ("dev", "stg", "staging", "tst", "qa", "uat", "acc")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Sibling:
         """Learn where the next one goes, and how it looks. The arguments are as for a decision record."""
         files = await list_files(tree)
         records = await discover_convention(tree, records_setting, within)
-        folder = self._find_existing_folder(files, within) or self._choose_first_folder(records)
+        folder = self._find_existing_folder(files, within) or self._choose_first_folder(records, files)
         pages = list_record_pages(folder, files)
         series = learn_series(folder, pages, taken, self._build_first_series(folder, records))
         suffix = posixpath.splitext(without or f"next{series.ending}")[1]
@@ -64,16 +65,18 @@ class Sibling:
         pages = [path for path in files if path.endswith((*SUFFIXES, ".gitkeep"))]
         for level in list_folders_up_to_root(within):
             for folder, _ in Counter(map(posixpath.dirname, list_paths_below(level, pages))).most_common():
-                if usual.fullmatch(folder):
+                if usual.fullmatch(folder) and not _is_environment(posixpath.join(level, folder), files):
                     return posixpath.join(level, folder)
         return None
 
-    def _choose_first_folder(self, records: Convention) -> str:
+    def _choose_first_folder(self, records: Convention, files: list[str]) -> str:
         """Choose `prds` beside `adrs`, or else a folder among the documents."""
         name = self.label.lower()
         parent, records_name = posixpath.split(records.folder)
-        if records.example and re.fullmatch("adrs?", records_name):
-            return posixpath.join(parent, records_name.replace("adr", name))
+        beside = posixpath.join(parent, records_name.replace("adr", name))
+        is_free = not (is_named_for_records(parent) or _is_environment(beside, files))
+        if records.example and re.fullmatch("adrs?", records_name) and is_free:
+            return beside
         if records.documentation:
             return posixpath.join(records.documentation.folder, name)
         if documents := DOCUMENTS_FOLDER.match(records.folder):
@@ -125,3 +128,12 @@ class Sibling:
     def _build_plain_layout(self) -> Layout:
         fields = [HeaderField(before=f"- {role.title()}: ", role=role, name=role.title()) for role in HEADER_ROLES]
         return Layout(front_rule="---", front_matter=[], fields=fields, headings=[], title_lead=f"{self.label}: ")
+
+
+def _is_environment(folder: str, files: list[str]) -> bool:
+    """Whether a folder `prd` is that of production, since one such as `stg` stands beside it. `docs/prd` never is."""
+    parent, name = posixpath.split(folder)
+    if name != "prd" or DOCUMENTS_FOLDER.fullmatch(posixpath.basename(parent)):
+        return False
+    others = tuple(posixpath.join(parent, other, "") for other in _OTHER_ENVIRONMENTS)
+    return any(path.startswith(f"{folder}/") for path in files) and any(path.startswith(others) for path in files)

@@ -1,6 +1,5 @@
 """Handing a document to the next session, which designs or builds it."""
 
-import re
 from typing import NamedTuple
 
 from bot.agent.session import Session
@@ -10,6 +9,8 @@ from bot.documents.kinds import DOCUMENT_KINDS, parse_document
 from bot.documents.kinds.kind import Handover, PlannedStep
 from bot.drafts.destination import get_destination_name
 from bot.errors import Problem
+from bot.register.names import get_record_file
+from bot.register.outline import Outline
 from bot.repository.repo import Repo
 from bot.sessions.delivery import deliver_to_inbox
 from bot.sessions.start.plan_parts import divide_plan
@@ -31,7 +32,6 @@ MEET_REQUIREMENTS = (
     "covers hold, so give each criterion a test where you can. When you finish, list any that do not hold in "
     "`unmet_criteria`."
 )
-_HEADING = re.compile(r"^[#=] +(\S.*)", re.MULTILINE)
 
 
 class Recipient(NamedTuple):
@@ -135,9 +135,7 @@ def apply_edit(source: Source, edit: ev.RecordEdited | None) -> Source:
     """Replace all of the draft's words by those of the file, if people have changed that."""
     if edit is None:
         return source
-    title = edit.path
-    if heading := _HEADING.search(edit.text):
-        title = heading[1].strip()
+    title = Outline(edit.text, get_record_file(edit.path)).name or edit.path
     text = edit.text or "(The file has been deleted. Ask the team before you do anything.)"
     changes = {"document": {"title": title}, "markdown": text, "heading": title, "path": edit.path, "is_edited": True}
     return source.model_copy(update=changes | {"steps": None})

@@ -132,3 +132,16 @@ async def test_a_superseded_record_keeps_its_date_with_no_label(header):
     files = build_records(header)
     entry = register(files | (await house(files, supersedes=["adr/0001-old.md"])).files)["adr/0001-old.md"]
     assert (entry.date, entry.status) == (date(2023, 4, 5), "superseded")
+
+
+@pytest.mark.parametrize(
+    ("paths", "body"),
+    [
+        (["src/decisions/NOTES.md"], BODY),
+        (["src/decisions/engine.md", "src/decisions/rules.md"], "\n## Background\n\nb\n\n## Open questions\n\nq\n"),
+        ([".claude/skills/adr/SKILL.md", ".claude/skills/adr/reference.md"], BODY),
+        (["generator/templates/docs/adr/short.md", "generator/templates/docs/adr/long.md"], BODY),
+    ],
+)
+def test_notes_instructions_and_templates_in_a_folder_named_for_records_are_not_in_force(paths, body):
+    assert not register(dict.fromkeys(paths, f"# Title\n{body}"))
