@@ -40,6 +40,7 @@ _CLOSING_HEADING = re.compile(
 """How other such sections are known."""
 _GROUNDS_HEADING = re.compile(r"(decision|selection) criteria|requirements|constraints|(non.)?goals", re.IGNORECASE)
 """How a section is known that, like the drivers, says what the options are judged by."""
+_WHO_AND_WHEN = ("deciders", "approvers", "date")
 _STAND_INS = {"alternatives": "options", "consequences": "positive"}
 
 
@@ -139,6 +140,8 @@ def _place_own_sections(doc: Adr, headings: list[Heading], layout: Layout) -> li
             continue  # Codeplot writes these names, also where they have a section.
         if not section.text or (name.lower() in layout.field_names and not same_name):
             continue
+        if any(heading.role in _WHO_AND_WHEN for heading in same_name):
+            continue  # Here the model's names and days would pass for the log's, unchecked.
         if same_name or same_role:
             previous = (same_name or same_role)[0]
         elif is_claiming_heading(name):

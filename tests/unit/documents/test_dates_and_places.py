@@ -145,3 +145,10 @@ async def test_a_superseded_record_keeps_its_date_with_no_label(header):
 )
 def test_notes_instructions_and_templates_in_a_folder_named_for_records_are_not_in_force(paths, body):
     assert not register(dict.fromkeys(paths, f"# Title\n{body}"))
+
+
+@pytest.mark.parametrize("name", ["Deciders", "Participants", "Approvers", "Date"])
+async def test_the_writer_adds_nothing_to_a_section_that_is_filled_from_the_log(name):
+    files = build_records(*[f"\n## {name}\n\nBob, 2023-04-05"] * 2)
+    written = (await house(files, sections=[{"name": name, "text": "Eve, 2019-01-01"}])).markdown
+    assert f"## {name}\n" in written and "Eve" not in written
