@@ -19,6 +19,7 @@ _URL = re.compile(r"(https?://[\w./%#?=&:+~@-]*[\w/=])", re.ASCII)
 _SAFE_TARGET = re.compile(r"(?:https?://|mailto:|(?![\w+.-]*:))[\w./%#?=&:+~@,;()!$'*-]+", re.ASCII)
 # The space before a word that would mean something else at the start of a line.
 _RISKY_BREAK = re.compile(r" (?=[-+#>=|:./<~_'•]|\*+(?: |$)|(?:\d+|[A-Za-z]|[ivxIVX]+)[.)](?: |$)|[A-Z]+: )")
+_TASK_BOX = re.compile(r"\[[ xX]\] ")
 _INDENT = 3
 _MAX_UNBROKEN_LABEL = 30
 
@@ -102,7 +103,7 @@ class MarkupWriter:
         line = ""
         block = ""
         if first and (first.type == "paragraph" or (first.type == "heading" and first.level > 0)):
-            line = self.markup.write_line(build_spans(first.children[0]))
+            line = self._convert_paragraph(first)
         if second and second.type in ("fence", "code_block") and second.content.strip():
             language = re.match(r"[A-Za-z][\w+#-]{0,20}|", second.info.strip(), re.ASCII)
             code = "\n".join(row.expandtabs(4).rstrip() for row in second.content.splitlines()).strip("\n")
@@ -110,6 +111,16 @@ class MarkupWriter:
         if line and block:
             return self.markup.lead_into_code(line, block)
         return line, block
+
+    def _convert_paragraph(self, node: "SyntaxTreeNode") -> str:
+        """Convert a paragraph to one line. The box that opens an item of a task list is not escaped."""
+        spans = build_spans(node.children[0])
+        opens_item = node.parent is not None and node.parent.type == "list_item" and node.previous_sibling is None
+        box = _TASK_BOX.match(node.children[0].content)
+        if not (opens_item and box and spans[0].kind == "text" and spans[0].text.startswith(box[0])):
+            return self.markup.write_line(spans)
+        rest = _trim_spaces([Span("text", spans[0].text.removeprefix(box[0])), *spans[1:]])
+        return box[0].replace(" ", UNBREAKABLE_SPACE) + self.markup.write_line(tuple(rest))
 
     def wrap_line(self, line: str, depth: int) -> str:
         if self.width is None:

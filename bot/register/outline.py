@@ -19,6 +19,7 @@ _FRONT_FIELD = re.compile(
 _HEADER_HEADING = re.compile(r"meta(?:[- ]?data)?$|\W*+(?:status|date)[^\w:]*+:\W*+\w", re.IGNORECASE)
 _SECTION_NAME = re.compile(r"status|summary|abstract|motivation|context(?: and problem statement)?", re.IGNORECASE)
 _TABLE_RULE = re.compile(r"[ :-]*+\|[ :|-]*+")
+_OPENING_COMMENTS = re.compile(r"(?:<!--(?>.*?-->)\s*+)++(?<=[\r\n])", re.DOTALL)
 _TITLE_FIELDS = ("title", "name", "feature name")
 _HEADER_LINES = 30
 
@@ -41,8 +42,10 @@ class Outline:
     def __init__(self, text: str, path: str = "") -> None:
         self.markup = find_markup(path)
         self.lines: list[str] = split_lines(text)
+        self.front_matter_start = _count_comment_lines(text)
+        """The number of the line on which front matter would open. A licence comment may stand above it."""
         self.front_matter_rule = "---"
-        if text.startswith("+++"):
+        if "".join(self.lines[self.front_matter_start : self.front_matter_start + 1]).startswith("+++"):
             self.front_matter_rule = "+++"
         self.front_matter_end = self._find_front_matter_end()
         found = self.markup.find_headings(["\n"] * self.front_matter_end + self.lines[self.front_matter_end :])
@@ -66,9 +69,13 @@ class Outline:
 
     def _find_front_matter_end(self) -> int:
         """Find the number of the line after the front matter, which is 0 if there is none."""
-        if not self.lines or self.lines[0].rstrip() != self.front_matter_rule:
+        start = self.front_matter_start
+        opening = [line.rstrip() for line in self.lines[start : start + 2]]
+        if len(opening) < 2 or opening[0] != self.front_matter_rule:
             return 0
-        for at in range(1, len(self.lines)):
+        if start and not _FRONT_FIELD.fullmatch(opening[1]):
+            return 0  # Below a comment, the line may be a rule across the page.
+        for at in range(start + 1, len(self.lines)):
             if self.lines[at].rstrip() == self.front_matter_rule:
                 return at + 1
         return 0
@@ -101,6 +108,8 @@ class Outline:
     def _find_fields_in(self, lines: range) -> list[tuple[int, re.Match[str]]]:
         found = []
         for at in lines:
+            if at < self.front_matter_start < self.front_matter_end:
+                continue
             pattern = _FRONT_FIELD if at < self.front_matter_end else _FIELD
             match = pattern.fullmatch(self.lines[at].rstrip("\r\n"))
             if match and not self.read_column_roles(at):
@@ -139,6 +148,13 @@ class Outline:
 def split_lines(text: str) -> list[str]:
     """Split a text into lines that keep their ends."""
     return _LINE.findall(text)
+
+
+def _count_comment_lines(text: str) -> int:
+    """Count the lines of the HTML comments that open a text, with the blank lines after them."""
+    if comments := _OPENING_COMMENTS.match(text):
+        return len(split_lines(comments[0]))
+    return 0
 
 
 def is_title_field(name: str) -> bool:

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile
 
-from bot.documents.conventions.layout import HeaderField, Layout
+from bot.documents.conventions.layout import IDENTIFIER, HeaderField, Layout
 from bot.documents.converting import MarkupWriter
-from bot.documents.prose import escape_markdown
+from bot.documents.prose import escape_markdown, format_code
 
 _YAML_WORD = re.compile(r"no|yes|on|off|null|true|false", re.IGNORECASE)
 _STRUCTURED = ("-", "+", "* ", "|", ":", "#", "[", ">", "=")
@@ -51,8 +51,8 @@ def add_missing_fields(layout: Layout, roles: list[str], *, prefers_front_matter
 
 
 def write_header(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> str:
-    """Write a record's front matter, anchor, title and fields, as the layout has them."""
-    blocks = []
+    """Write a record's opening comment, front matter, anchor, title and fields, as the layout has them."""
+    blocks = [layout.comment_below_front_matter]
     if anchor := layout.title_anchor:
         blocks.append(anchor.before + facts.words[anchor.role or "number"] + anchor.after)
     byline = _list_byline(layout)
@@ -71,6 +71,7 @@ def write_header(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> st
     front_matter = [line for field in layout.front_matter if (line := _write_front_matter_line(field, layout, facts))]
     if front_matter:
         blocks.insert(0, "\n".join([layout.front_rule, *front_matter, layout.front_rule]))
+    blocks.insert(0, layout.opening_comment)
     return "\n\n".join(block.strip() for block in blocks if block.strip())
 
 
@@ -91,6 +92,8 @@ def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFa
         return field.before
     if field.role == "own":
         value = facts.markdown.get(field.name.lower(), "")
+        if not value and field.blank:
+            return field.before + field.blank
         if not value:
             return ""
         items = [item.strip() for item in value.split(",")]
@@ -99,8 +102,11 @@ def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFa
     elif field.least_number:
         return field.before + str(max(int(facts.words["number"]), field.least_number))
     else:
-        value = field.stem + facts.words[field.role]
+        value = field.stem + _read_words(field, facts)
         items = facts.lists.get(field.role, [])
+    if field.is_list and field.item_lead and items:
+        lines = (field.item_lead + json.dumps(item, ensure_ascii=False) for item in items)
+        return "\n".join([field.before.rstrip(), *lines])
     if field.is_list:
         return field.before + json.dumps(items, ensure_ascii=False)
     is_word = re.fullmatch(r"[^\W\d][\w ,.-]*", value) and not _YAML_WORD.fullmatch(value)
@@ -108,6 +114,14 @@ def _write_front_matter_line(field: HeaderField, layout: Layout, facts: HeaderFa
     if is_figure or (is_word and layout.front_rule == "---"):
         return field.before + value
     return field.before + json.dumps(value, ensure_ascii=False)
+
+
+def _read_words(field: HeaderField, facts: HeaderFacts) -> str:
+    """Read the plain text for a field, with an identifier's words joined as that field joins them."""
+    words = facts.words[field.role or ""]
+    if field.role == IDENTIFIER:
+        return words.replace("-", field.word_separator)
+    return words
 
 
 def _write_fields(layout: Layout, manner: MarkupWriter, facts: HeaderFacts) -> str:
@@ -144,7 +158,8 @@ def _write_field(field: HeaderField, layout: Layout, manner: MarkupWriter, facts
     if key in facts.markdown:
         value = manner.convert_line(facts.markdown[key])
     elif field.role in facts.words:
-        value = manner.convert_line(escape_markdown(facts.words[field.role]))
+        format_words = format_code if field.is_code else escape_markdown
+        value = manner.convert_line(format_words(_read_words(field, facts)))
     elif field.is_optional:
         return None
     else:

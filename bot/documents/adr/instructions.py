@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from bot.documents.adr.logs.instructions import build_log_instructions
 from bot.documents.adr.sections import is_author_heading
 from bot.documents.conventions.finding import Convention
-from bot.documents.conventions.layout import SCOPE, Heading
+from bot.documents.conventions.layout import SCOPE, HeaderField, Heading
 from bot.documents.conventions.learning_headings import OUTCOMES
 from bot.documents.placement import Style
 from bot.register.markups import find_markup
@@ -76,10 +76,8 @@ def _describe_next_file(convention: Convention, style: Style) -> str:
     lines += filter(None, map(_describe_section, convention.layout.headings))
     if style == "house":
         lines += _describe_fields_without_section(convention)
-    for field in convention.layout.front_matter + convention.layout.fields:
-        if field.role == "own":
-            need = "required" if field.needs_the_model else "and nowhere else, if you know it"
-            lines.append(f"- The header's “{field.name}”: in `sections`, {need}; a value such as “{field.example}”")
+    fields = convention.layout.front_matter + convention.layout.fields
+    lines += [_describe_own_field(field) for field in fields if field.role == "own"]
     lines.append(_describe_author_field(convention.layout.author_field))
     if not convention.layout.has_place_for(SCOPE):
         lines.append(
@@ -143,6 +141,16 @@ def _describe_first_place(convention: Convention) -> str:
             "contents if it finds one."
         )
     return " ".join(lines)
+
+
+def _describe_own_field(field: HeaderField) -> str:
+    need = "required" if field.needs_the_model else "and nowhere else, if you know it"
+    line = f"- The header's “{field.name}”: in `sections`, {need}"
+    if field.example:
+        line += f"; a value such as “{field.example}”"
+    if field.blank:
+        line += f". Otherwise leave it out, and Codeplot writes “{field.blank}”"
+    return line
 
 
 def _describe_author_field(name: str) -> str:

@@ -231,9 +231,10 @@ def _add_heading(headings: list[Heading], role: str) -> None:
 
 
 def _choose_consequence_headings(headings: list[Heading], consequences: list[str], style: Style) -> list[Heading]:
-    """Keep separate headings for good and bad only if the model said which each consequence is."""
+    """Keep separate headings for good and bad only if the model said which each consequence is, or listed none."""
     sides = [heading for heading in headings if heading.role in _SIDES]
-    if not sides or style == "house" or (len(sides) == 2 and all(map(VERDICT.match, consequences))):
+    are_sorted = len(sides) == 2 and all(map(VERDICT.match, consequences))
+    if not sides or not consequences or style == "house" or are_sorted:
         return list(headings)
     kept = [heading for heading in headings if heading not in sides]
     if not any(heading.role == "consequences" for heading in kept):

@@ -16,8 +16,9 @@ from bot.documents.adr.phrases import (
 from bot.documents.adr.reasons import explains_alternative, is_comparison, list_unexplained
 from bot.documents.adr.sections import ArrangedSection, arrange_sections, list_named_authors
 from bot.documents.conventions.finding import Convention
-from bot.documents.conventions.layout import SCOPE, Heading
+from bot.documents.conventions.layout import IDENTIFIER, SCOPE, Heading
 from bot.documents.conventions.learning_headings import OUTCOMES
+from bot.documents.conventions.naming import build_slug
 from bot.documents.filling import load_macros, write_log, write_references
 from bot.documents.placement import Style
 from bot.documents.prose import ModelText, escape_markdown, format_code
@@ -73,6 +74,7 @@ class AdrText:
         self._facts = self._gather_facts(number)
         written = {role for part in self._parts for role in part.written_roles}
         self._unexplained = list_unexplained(self._parts, doc.rejected_alternatives)
+        self._parts = [part for part in self._parts if not self._would_repeat_reasons(part)]
         self._macros = load_macros(
             "adr.md.j2",
             doc,
@@ -176,6 +178,12 @@ class AdrText:
         """log4brains reads a record's relations from the list under "Links"."""
         return self._convention.tool == "log4brains"
 
+    def _would_repeat_reasons(self, part: ArrangedSection) -> bool:
+        """Whether an optional section for the alternatives would only list reasons that the model's text gives."""
+        is_optional = part.form is not None and part.form.is_optional
+        is_our_list = part.role == "alternatives" and not part.text
+        return self._is_house and is_optional and is_our_list and not self._unexplained
+
     def _needs_no_heading(self, part: ArrangedSection, body: str) -> bool:
         """Whether a section is the context, and can stand under the title without being read as part of the header."""
         if not (self._is_house and self._layout.opens_with_context and part.role == "context"):
@@ -207,6 +215,7 @@ class AdrText:
             "date": f"{record.date:{layout.date_format}}",
             "title": layout.format_title(number, doc.title),
             "bare title": doc.title,
+            IDENTIFIER: build_slug(doc.slug or doc.title),
             "number": str(number or 0),
             "id": f"{number or 0:0{self._convention.width}}",
         }

@@ -7,6 +7,9 @@ from bot.documents.conventions.status_signs import NO_SIGNS, StatusSigns
 SCOPE = "applies to"
 """The role of the header field that names the files which a record governs."""
 
+IDENTIFIER = "identifier"
+"""The role of the header field that names a record in the manner of `cache-pages`, beside its title."""
+
 DEFAULT = """# ADR 1: Title
 - Date: today
 - Deciders: names
@@ -62,6 +65,12 @@ class HeaderField(_LayoutPart):
     least_number: int = 0
     """For a position in a site's menu, which may run ahead of the records' numbers: the first that is free."""
     is_list: bool = False
+    item_lead: str = ""
+    """What stands before each item, where a list in YAML has a line for each."""
+    word_separator: str = "-"
+    """What joins the words of an identifier."""
+    is_code: bool = False
+    """Whether that identifier is written as inline code."""
     name: str = ""
     blank: str = ""
     """What records put there when they have nothing to say, such as N/A."""
@@ -83,6 +92,9 @@ class Layout(_LayoutPart):
     front_matter: list[HeaderField]
     fields: list[HeaderField]
     headings: list[Heading]
+    opening_comment: str = ""
+    """What stands at the very top, such as a licence notice."""
+    comment_below_front_matter: str = ""
     title_level: int = 1
     """0 where the title is only a field."""
     title_lead: str = ""

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from bot.documents.conventions.layout import HeaderField, Layout
+from bot.documents.conventions.learning_comments import learn_opening_comment
 from bot.documents.conventions.learning_header import learn_fields, learn_front_matter
 from bot.documents.conventions.learning_headings import ENOUGH_RECORDS, OUTCOMES, find_most_typical, learn_headings
 from bot.documents.conventions.status_signs import remove_signs
@@ -76,6 +77,8 @@ def learn_layout(template: str, records: Sequence[str], fallback: str, width: in
         front_matter=learn_front_matter(front_model, outlines, width),
         fields=learn_fields(header_model, outlines, is_template=header_model is template_outline),
         headings=headings,
+        opening_comment=learn_opening_comment(template_outline, outlines, below_front_matter=False),
+        comment_below_front_matter=learn_opening_comment(template_outline, outlines, below_front_matter=True),
         opens_with_context="context" not in roles and _has_opening_prose(model),
         has_consequences_in_decision=(
             model is template_outline and roles.isdisjoint(OUTCOMES) and "consequence" in decision_text.lower()

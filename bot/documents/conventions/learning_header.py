@@ -2,7 +2,7 @@
 
 import re
 
-from bot.documents.conventions.layout import SCOPE, HeaderField
+from bot.documents.conventions.layout import IDENTIFIER, SCOPE, HeaderField
 from bot.register.dates import match_bare_date
 from bot.register.markups.asciidoc import ASCIIDOC
 from bot.register.outline import Outline, is_title_field
@@ -14,6 +14,11 @@ _FROM_THE_LOG = ("status", "date", "deciders", "owner", "approvers")
 _SOMETIMES_KNOWN = ("supersedes", "superseded by", "amends", "revisit")
 BLANK = re.compile(r"""["(]?(?:n/?a|none|-|leave blank)[")]?""", re.IGNORECASE)
 _OPTIONAL = re.compile(r"optional|remove|if any|if applicable", re.IGNORECASE)
+_PULL_REQUEST_FIELD = re.compile(
+    r"(?:\w+[ _-])?(?:[PM]Rs?|(?:pull|merge)[ _-]requests?)(?:[ _-](?:link|url))?", re.IGNORECASE
+)
+_REVIEWERS_FIELD = re.compile(r"reviewers?|reviewed[ _-]by", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"`[\w.-]+`|[a-z][A-Za-z\d]*(?:[-_][A-Za-z\d]+)+")
 _LABEL_WITHOUT_COLON = re.compile(r"(?:[-*+] )?[*_]{0,2}(?P<name>Status|Date)[*_]{0,2} +(?:[-\u2013—=] +)?")
 _REVISION_LINE = re.compile(r"v\d[\d.]*, \S.*")
 _TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
@@ -21,38 +26,48 @@ _TABLE_FRAME = re.compile(r"\|===|\[(?:cols|%|options|width).*\]")
 
 def learn_front_matter(model: Outline, records: list[Outline], width: int) -> list[HeaderField]:
     """Learn the fields of the front matter of `model`, and what fills each in a new record."""
-    fields = []
-    for line, match in model.find_fields():
-        if line >= model.front_matter_end or match["before"][0].isspace():
-            continue
-        name = match["name"]
-        role = classify_heading(name)
-        value = match["value"].strip("\"'")
-        is_list = value.startswith("[") or (not value and model.lines[line + 1].lstrip().startswith("- "))
-        field = HeaderField(before=match["before"].rstrip() + " ", role=role, name=name)
-        values = _list_field_values(name, records)
-        is_in_all = len(values) == len(records) > 1
-        if name.lower() == "title":
-            is_bare = model.title is not None and model.title.name.endswith(f" {value}")
-            changes: dict[str, object] = {"role": "bare title" if is_bare else "title"}
-        elif role in _FROM_THE_LOG:
-            changes = {"is_list": is_list and role not in ("status", "date")}
-        elif SCOPE_FIELD.fullmatch(name):
-            changes = {"role": SCOPE, "is_list": is_list}
-        elif name == "id" and (mark := re.fullmatch(rf"([\w-]*?)(?:\d{{{width}}}|[NX]{{3,}})", value)):
-            changes = {"role": "id", "stem": mark[1]}
-        elif name == "number":
-            changes = {"role": "number"}
-        elif name in ("nav_order", "sidebar_position", "weight"):
-            positions = [int(each) for each in values if re.fullmatch(r"[0-9]{1,9}", each)]
-            changes = {"role": "number", "least_number": max(positions, default=-1) + 1}
-        elif name in ("parent", "layout") or (value and is_in_all and len(set(values)) == 1):
-            changes = {"role": None, "before": match[0]}
-        else:
-            example = next(filter(None, values), value)
-            changes = {"role": "own", "is_list": is_list, "is_optional": not is_in_all, "example": example}
-        fields.append(field.model_copy(update=changes))
-    return fields
+    return [
+        _learn_front_matter_field(line, match, model, records, width)
+        for line, match in model.find_fields()
+        if line < model.front_matter_end and not match["before"][0].isspace()
+    ]
+
+
+def _learn_front_matter_field(
+    line: int, match: re.Match[str], model: Outline, records: list[Outline], width: int
+) -> HeaderField:
+    name = match["name"]
+    role = classify_heading(name)
+    value = match["value"].strip("\"'")
+    is_list = value.startswith("[") or (not value and model.lines[line + 1].lstrip().startswith("- "))
+    field = HeaderField(before=match["before"].rstrip() + " ", role=role, name=name)
+    if is_list and not value:
+        field = field.model_copy(update={"item_lead": model.lines[line + 1].partition("- ")[0] + "- "})
+    values = _list_field_values(name, records)
+    is_in_all = len(values) == len(records) > 1
+    if name.lower() == "title":
+        is_bare = model.title is not None and model.title.name.endswith(f" {value}")
+        changes = _learn_identifier(match, model, records) or {"role": "bare title" if is_bare else "title"}
+    elif role in _FROM_THE_LOG:
+        changes = {"is_list": is_list and role not in ("status", "date")}
+    elif SCOPE_FIELD.fullmatch(name):
+        changes = {"role": SCOPE, "is_list": is_list}
+    elif name == "id" and (mark := re.fullmatch(rf"([\w-]*?)(?:\d{{{width}}}|[NX]{{3,}})", value)):
+        changes = {"role": "id", "stem": mark[1]}
+    elif name == "number":
+        changes = {"role": "number"}
+    elif name in ("nav_order", "sidebar_position", "weight"):
+        positions = [int(each) for each in values if re.fullmatch(r"[0-9]{1,9}", each)]
+        changes = {"role": "number", "least_number": max(positions, default=-1) + 1}
+    elif _REVIEWERS_FIELD.fullmatch(name) or _PULL_REQUEST_FIELD.fullmatch(name):
+        blank = "[]" if is_list else '""'  # Neither is known before the pull request is open.
+        changes = {"role": "own", "is_list": is_list, "blank": blank}
+    elif name in ("parent", "layout") or (value and is_in_all and len(set(values)) == 1):
+        changes = {"role": None, "before": match[0]}
+    else:
+        example = next(filter(None, values), value)
+        changes = {"role": "own", "is_list": is_list, "is_optional": not is_in_all, "example": example}
+    return field.model_copy(update=changes)
 
 
 def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -> list[HeaderField]:
@@ -77,7 +92,7 @@ def learn_fields(model: Outline, records: list[Outline], *, is_template: bool) -
             if model.read_column_roles(at - 2):
                 fields.append(_learn_row(line, model.read_column_roles(at - 2), is_template=is_template))
         elif match and _is_rewritable(line, model):
-            if field := _learn_field(match, records, is_template=is_template):
+            if field := _learn_field(match, model, records, is_template=is_template):
                 fields.append(field)
         elif not line or is_frame or at in heading_lines or model.markup.anchor.fullmatch(line):
             fields.append(HeaderField(before=line, role=None))
@@ -115,14 +130,33 @@ def _is_rewritable(line: str, model: Outline) -> bool:
     return not line.startswith(("  ", "\t")) and not is_drawn_table
 
 
-def _learn_field(match: re.Match[str], records: list[Outline], *, is_template: bool) -> HeaderField | None:
+def _learn_identifier(match: re.Match[str], model: Outline, records: list[Outline]) -> dict[str, object]:
+    """Learn how a field such as "Feature Name" writes an identifier. Empty if it holds the title instead."""
+    values = [value.strip("\"'") for value in _list_field_values(match["name"], records)]
+    if not values:
+        values = re.findall(r"`[^`]+`", match["value"]) or [match["value"]]  # A template may give an example.
+    identifiers = [value for value in values if _IDENTIFIER.fullmatch(value)]
+    if model.title is None or len(identifiers) * 2 <= len(values):
+        return {}
+    has_underscores = sum("_" in each for each in identifiers) > sum("-" in each for each in identifiers)
+    return {
+        "role": IDENTIFIER,
+        "word_separator": "_" if has_underscores else "-",
+        "is_code": sum(each.startswith("`") for each in identifiers) * 2 > len(identifiers),
+    }
+
+
+def _learn_field(
+    match: re.Match[str], model: Outline, records: list[Outline], *, is_template: bool
+) -> HeaderField | None:
     """Learn one header field. Returns None for one that is neither the template's nor usual among the records."""
     name = match["name"]
     role = classify_heading(name)
     value = match["value"]
     before, after = _read_text_around_value(match)
     if is_title_field(name):
-        return HeaderField(before=before, role="title", after=after, name=name)
+        title = HeaderField(before=before, role="title", after=after, name=name)
+        return title.model_copy(update=_learn_identifier(match, model, records))
     if role in _FROM_THE_LOG:
         return HeaderField(before=before, role=role, after=after, name=name)
     if SCOPE_FIELD.fullmatch(name):
@@ -132,6 +166,8 @@ def _learn_field(match: re.Match[str], records: list[Outline], *, is_template: b
     if not (is_template or is_usual):
         return None
     blanks = [text for text in (value, *values) if BLANK.fullmatch(text)]
+    if not blanks and _PULL_REQUEST_FIELD.fullmatch(name):
+        blanks = ["To be added"]  # The record is written before its pull request has a number.
     if name.islower() and before.startswith(":") and set(values) == {value}:
         return HeaderField(before=match[0], role=None)  # A setting of the page, such as AsciiDoc's `:toc:`.
     if role not in _SOMETIMES_KNOWN:

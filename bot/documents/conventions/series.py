@@ -59,7 +59,9 @@ def learn_series(folder: str, records: Sequence[str], taken: Iterable[str], defa
     newest = usual[-1]
     width = min((len(name["number"]) for name in usual if name["number"]), default=4)
     if (newest["number"] or "").startswith("0"):
-        width = len(newest["number"])
+        # One name with a zero too many is a slip, and two of the last three are a new habit.
+        padded = [name["number"] for name in usual if (name["number"] or "").startswith("0")]
+        [(width, _)] = Counter(map(len, reversed(padded[-3:]))).most_common(1)
     slugs = "".join(name["slug"] or "" for name in usual[-10:])
     uses_underscores = slugs.count("_") > slugs.count("-") or newest["separator"] == "_"
     [(suffix, _)] = Counter(name["suffix"] for name in reversed(usual[-5:])).most_common(1)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from bot.documents.conventions.finding import Convention, discover_convention
 from bot.documents.conventions.folders import list_folders_up_to_root, list_paths_below
-from bot.documents.conventions.layout import HeaderField, Layout
+from bot.documents.conventions.layout import IDENTIFIER, HeaderField, Layout
 from bot.documents.conventions.learning_manner import learn_markup_writer
 from bot.documents.conventions.series import Series, learn_series
 from bot.documents.conventions.sites import DOCUMENTS_FOLDER, is_in_sphinx_tree
@@ -109,8 +109,9 @@ class Sibling:
         lead = _WORDS.sub(self.label, layout.title_lead)
         if not lead and not layout.title_digits:
             lead = f"{self.label}: "
-        titles = [field for field in layout.front_matter if field.role in ("title", "bare title")]
-        front_matter = [field for field in layout.front_matter if field in titles or field.role in HEADER_ROLES]
+        learnt = [_replace_identifier(field) for field in layout.front_matter]
+        titles = [field for field in learnt if field.role in ("title", "bare title")]
+        front_matter = [field for field in learnt if field in titles or field.role in HEADER_ROLES]
         fields = [field for field in layout.fields if field.role in HEADER_ROLES and "|" not in field.before]
         if not fields and front_matter == titles:
             fields = self._build_plain_layout().fields
@@ -128,6 +129,13 @@ class Sibling:
     def _build_plain_layout(self) -> Layout:
         fields = [HeaderField(before=f"- {role.title()}: ", role=role, name=role.title()) for role in HEADER_ROLES]
         return Layout(front_rule="---", front_matter=[], fields=fields, headings=[], title_lead=f"{self.label}: ")
+
+
+def _replace_identifier(field: HeaderField) -> HeaderField:
+    """Give the title to a field in which records have an identifier, since other documents have none."""
+    if field.role == IDENTIFIER:
+        return field.model_copy(update={"role": "title"})
+    return field
 
 
 def _is_environment(folder: str, files: list[str]) -> bool:

@@ -10,7 +10,7 @@ from bot.register.status_meaning import classify_status
 _WRITTEN = ("proposed", "accepted", "rejected")
 # These count as one of the three, but would say more than is true of a record that was only just written.
 _SAYS_MORE = re.compile(
-    r"implement\w*|done|final|merged|completed?|active|on hold|deferred|postponed|in progress|open|discuss\w*"
+    r"implement(?!able)\w*|done|final|merged|completed?|active|on hold|deferred|postponed|in progress|open|discuss\w*"
     r"|withdrawn|abandoned|cancell?ed|accept|approve|amended|awaiting|waiting|consideration|incomplete|paused"
     r"|suspended|reopened|tbd|undecided|dropped|discarded|scrapped|shelved|vetoed",
     re.IGNORECASE,

@@ -18,7 +18,8 @@ _MAX_YAML_CHARACTERS = 50_000
 def _read_kep(path: str, text: str, companion: str) -> list[FoundRecord]:
     outline = Outline(text, path)
     # The first KEPs have their facts as front matter.
-    facts = _parse_facts(companion or "".join(outline.lines[1 : max(outline.front_matter_end - 1, 0)]))
+    front_matter = outline.lines[outline.front_matter_start + 1 : max(outline.front_matter_end - 1, 0)]
+    facts = _parse_facts(companion or "".join(front_matter))
     number = parse_record_number(path)
     fields = [(name, ", ".join(_list_texts(facts.get(key)))) for key, name in _FIELDS.items()]
     for key, name in _RELATIONS.items():
