@@ -161,13 +161,29 @@ def find_folders_by_name(paths: Iterable[str]) -> Counter[str]:
         if _FOLDER.search(folder):
             if name:
                 records[folder] += 1
-            elif _DOCUMENTATION.match(folder):
+            elif _DOCUMENTATION.match(folder) or _awaits_first_record(path):
                 records.setdefault(folder, 0)
         elif name and _FOLDER.search(posixpath.dirname(folder)):
             records[posixpath.dirname(folder)] += 1
         elif name and ("adr" in (name["prefix"] or "").lower() or _FIRST_RECORD.fullmatch(name["slug"] or "")):
             records[folder] += 1
     return records
+
+
+def _awaits_first_record(path: str) -> bool:
+    """Whether a page in a folder that is named for records is their template or their introduction.
+
+    A module called `decisions` may have a README too, so that counts only at the top, under a name of several words.
+    """
+    folder = posixpath.dirname(path)
+    if is_template(path):
+        return not holds_instructions(folder)
+    return is_front_page(path) and bool(re.fullmatch(r"\w+(?:[-_ ]\w+)+", folder))
+
+
+def holds_instructions(folder: str) -> bool:
+    """Whether a folder is one of templates or prompts, or lies in one, so that no record belongs there."""
+    return bool(_INSTRUCTIONS.search(f"{folder}/"))
 
 
 def find_folders_by_content(paths: Sequence[str], read: Read) -> Counter[str]:

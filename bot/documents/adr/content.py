@@ -169,8 +169,8 @@ class Adr(Document):
     category: str | None = Field(None, description="Where Codeplot named category folders: the one that fits, if any.")
     folder: str | None = Field(
         None,
-        description="Where Codeplot named several folders of records: that of the package which this is about. For a "
-        "first record: its folder, if not the one named.",
+        description="The folder for the record, if not the one named: any that holds records or their template, or "
+        "a new one for a first record.",
     )
     new_words: Paths = Field([], description="Only where Codeplot named a spell checker's word list.")
     markup: Literal["md", "rst", "adoc"] | None = Field(None, description="For a first record only: its file's ending.")

@@ -10,8 +10,13 @@ from pydantic import SkipValidation
 
 from bot.documents.conventions import layout as layouts
 from bot.documents.conventions.cache import run_as_heavy_job
-from bot.documents.conventions.first_place import choose_first_folder, tidy_folder_name
-from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root, list_package_folders
+from bot.documents.conventions.first_place import choose_first_folder, find_chosen_folder, tidy_folder_name
+from bot.documents.conventions.folders import (
+    choose_record_folders,
+    list_categories,
+    list_folder_choices,
+    list_folders_up_to_root,
+)
 from bot.documents.conventions.indexes import find_indexes
 from bot.documents.conventions.layout import Layout
 from bot.documents.conventions.learning import learn_layout
@@ -60,6 +65,10 @@ class Convention(Series):
     """Those of the folders further out, such as the whole repository's for a package."""
     folders: list[str] = []
     """The folders of records that the model may choose from, where the repository has several."""
+    may_choose_folder: bool = False
+    """Whether the model may name any folder that holds records or their template, since the channel has set none."""
+    is_choice_refused: bool = False
+    """Whether it named one that cannot take the record."""
     categories: list[str] = []
     indexes: list[str] = []
     """The pages that list the records."""
@@ -106,19 +115,20 @@ async def discover_convention(
     """Learn where a repository keeps its ADRs, how it names them and how it lays them out.
 
     `folder_setting` is the channel's ADR folder, and `within` is the folder that the session was started on.
-    `chosen` and `category` are the model's choices, and count only if they are among those that it was offered.
-    Where no folder is found, `chosen` may be a new one or one that holds records.
+    `chosen` and `category` are the model's choices. Unless the channel has set a folder, `chosen` may be any that
+    holds records or their template, and a new one where none is found. `category` must be among those offered.
     A first record has `first_suffix` unless a template or a tool decides.
 
     The numbers of the paths in `taken` are skipped. The record at `without` is not learnt from.
     """
 
     files = await list_files(tree)
+    chosen = tidy_folder_name(chosen)
+    may_choose_folder = not folder_setting
     folders = []
-    if not folder_setting:
-        folders = list_package_folders(files)
-    if tidy_folder_name(chosen) in folders:
-        folder_setting = tidy_folder_name(chosen)
+    if may_choose_folder:
+        folders = await list_folder_choices(tree, files)
+        folder_setting = await find_chosen_folder(tree, files, chosen, folders)
     known = await choose_record_folders(tree, files, folder_setting, within)
     home, *wider = known or [RecordFolder(await choose_first_folder(tree, files, chosen, within))]
     records = await _list_records(tree, files, home.folder)
@@ -126,12 +136,10 @@ async def discover_convention(
     if tree and (log := await _find_log(tree, files, within, without, has_folder=has_folder)):
         return await _describe_log(log, tree, files)
     wider_records = [path for other in reversed(wider) for path in await _list_records(tree, files, other.folder)]
-    categories = {
-        get_record_folder(path).removeprefix(f"{home.folder}/")
-        for path in records
-        if get_record_folder(path) != home.folder
-    }
-    category = (category or "").strip("`/ ").removeprefix(f"{home.folder}/")
+    categories = list_categories(home.folder, records)
+    if may_choose_folder and chosen.removeprefix(f"{home.folder}/") in categories:
+        category = chosen
+    category = tidy_folder_name(category).removeprefix(f"{home.folder}/")
     folder = home.folder
     if category in categories:
         folder = posixpath.join(home.folder, category)
@@ -150,12 +158,11 @@ async def discover_convention(
     if template:
         template_text = await read_text(tree, template)
     examples = list(filter(None, [*sample_texts, template_text]))
-    remarks = []
-    if template and not Outline(template_text, template).sections:
-        remarks.append(f"The template `{template}` has no sections that I can read, so it was not followed.")
-    elif newest and not any(Outline(text, series.ending).sections for text in examples) and newest != [without]:
-        remarks.append("The existing records have no sections that I can read, so this one has the usual ones.")
-    remarks += _describe_unknown_folder(home, known, records)
+    remarks = _describe_unread_form(
+        template, template_text, examples, series, has_records=newest not in ([], [without])
+    )
+    if may_choose_folder and folder_setting and folder_setting not in folders and not home.tool:
+        remarks.append(_describe_unknown_folder(home))
     indexes = []
     if tree:
         indexes = await find_indexes(tree, files, home.folder, folder, records)
@@ -174,11 +181,13 @@ async def discover_convention(
         **series.model_dump(),
         records=records,
         wider_records=[path for path in dict.fromkeys(wider_records) if path not in records],
-        folders=folders,
+        folders=folders if set(folders) - {home.folder} else [],
+        may_choose_folder=may_choose_folder,
+        is_choice_refused=may_choose_folder and chosen not in ("", home.folder, folder),
         has_own_format=not examples and fallback == layouts.DEFAULT,
         is_folder_open=not (known or records or templates),
         documentation=documentation,
-        categories=sorted(categories),
+        categories=categories,
         indexes=indexes,
         word_list=find_word_list(files, folder),
         layout=layout.model_copy(update={"status_signs": signs}),
@@ -191,14 +200,23 @@ async def discover_convention(
     )
 
 
-def _describe_unknown_folder(home: RecordFolder, known: list[RecordFolder], records: list[str]) -> list[str]:
+def _describe_unread_form(
+    template: str | None, template_text: str, examples: list[str], series: Series, *, has_records: bool
+) -> list[str]:
+    """Say that the template, or else the records, have no sections to take after."""
+    if template and not Outline(template_text, template).sections:
+        return [f"The template `{template}` has no sections that I can read, so it was not followed."]
+    if has_records and not any(Outline(text, series.ending).sections for text in examples):
+        return ["The existing records have no sections that I can read, so this one has the usual ones."]
+    return []
+
+
+def _describe_unknown_folder(home: RecordFolder) -> str:
     """Say that the register does not read a folder of records which only the model found."""
-    if known or not records:
-        return []
-    return [
+    return (
         f"I do not find the records in `{home.folder}` by myself. To have me read them, and this one, make that "
         "the ADR folder in `/codeplot settings`."
-    ]
+    )
 
 
 def _measure_median_words(texts: Collection[str]) -> int | None:
@@ -244,6 +262,8 @@ def _build_default_series(folder: str, templates: list[str], tool: Tool | None, 
         ending = ".md"
     if tool == "log4brains":
         return Series(folder=folder, ending=ending, date_format="%Y%m%d", next_number=None)
+    if templates and (zeros := re.match(r"0{2,6}(?=[-_])", get_record_filename(templates[0]))):
+        return Series(folder=folder, ending=ending, width=len(zeros[0]))
     return Series(folder=folder, ending=ending)
 
 

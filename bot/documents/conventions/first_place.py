@@ -1,11 +1,18 @@
-"""Decide whether a repository's first record may go into the folder that the model named."""
+"""Decide whether a record may go into the folder that the model named."""
 
 import re
 
 from bot.documents.conventions.folders import choose_record_folders, list_folders_up_to_root
 from bot.documents.reading import read_text
-from bot.register.filenames import get_record_folder
-from bot.register.folders import RecordFolder, is_foreign, is_like_record, is_named_like_prd, list_record_pages
+from bot.register.filenames import get_record_folder, is_template
+from bot.register.folders import (
+    RecordFolder,
+    holds_instructions,
+    is_foreign,
+    is_like_record,
+    is_named_like_prd,
+    list_record_pages,
+)
 from bot.register.outline import Outline
 from bot.repository.tree import Files
 
@@ -20,14 +27,24 @@ def tidy_folder_name(name: str | None) -> str:
     return (name or "").strip("`/ ").removeprefix("./")
 
 
-async def choose_first_folder(tree: Files | None, files: list[str], chosen: str | None, within: str | None) -> str:
-    """Choose the model's folder if it holds records, or is free and would be found again. Or else the default."""
-    folder = tidy_folder_name(chosen)
-    if not _PLAIN_PATH.fullmatch(folder) or is_named_like_prd(folder):
-        return DEFAULT_FOLDER
-    if pages := list_record_pages(folder, files):
-        if await _holds_records(tree, folder, pages):
-            return folder
+async def find_chosen_folder(tree: Files | None, files: list[str], chosen: str, choices: list[str]) -> str | None:
+    """Find the existing folder of records that the model named, or whose category it named. None if there is none."""
+    if chosen in choices:
+        return chosen
+    if not _is_usable_name(chosen):
+        return None
+    pages = list_record_pages(chosen, files)
+    for above in list_folders_up_to_root(chosen):
+        if above in choices and pages:
+            return above
+    if await _holds_records(tree, chosen, pages) or await _holds_template(tree, chosen, files):
+        return chosen
+    return None
+
+
+async def choose_first_folder(tree: Files | None, files: list[str], folder: str, within: str | None) -> str:
+    """Choose the model's folder if it is free and would be found again. Or else the default."""
+    if not _is_usable_name(folder) or list_record_pages(folder, files):
         return DEFAULT_FOLDER
     if not set(files).isdisjoint(list_folders_up_to_root(folder)):
         return DEFAULT_FOLDER
@@ -36,6 +53,22 @@ async def choose_first_folder(tree: Files | None, files: list[str], chosen: str 
     if found[:1] != [RecordFolder(folder)]:
         return DEFAULT_FOLDER
     return folder
+
+
+def _is_usable_name(folder: str) -> bool:
+    return bool(_PLAIN_PATH.fullmatch(folder)) and not is_named_like_prd(folder)
+
+
+async def _holds_template(tree: Files | None, folder: str, files: list[str]) -> bool:
+    """Whether a folder has the template of a record. That of an issue or of a blog post lacks its sections."""
+    if holds_instructions(folder) or is_foreign(f"{folder}/"):
+        return False
+    for path in files:
+        if get_record_folder(path) == folder and is_template(path):
+            outline = Outline(await read_text(tree, path), path)
+            if any(map(outline.find_section, ("decision", "alternatives", "options", "consequences"))):
+                return True
+    return False
 
 
 async def _holds_records(tree: Files | None, folder: str, pages: list[str]) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from bot.documents.reading import prefetch_files
-from bot.register.filenames import parse_record_number
+from bot.register.filenames import get_record_folder, get_record_stem, is_front_page, is_template, parse_record_number
 from bot.register.folders import (
     RecordFolder,
     find_configured_folders,
@@ -18,7 +18,7 @@ from bot.register.folders import (
     resolve_folder_setting,
 )
 from bot.register.reading import Read
-from bot.repository.tree import Files, is_within
+from bot.repository.tree import Files
 
 _SHARED = re.compile(
     r"\.|[^/]*(?:\bdoc(?:s|umentation)?\b|architect|site\b|wiki|handbook)|(?:design|adrs?|decisions?)/", re.IGNORECASE
@@ -37,13 +37,33 @@ def list_paths_below(level: str, files: Iterable[str]) -> list[str]:
     return [path.removeprefix(prefix) for path in files if path.startswith(prefix)]
 
 
-def list_package_folders(files: list[str]) -> list[str]:
-    """List the folders of records, without their categories, if there are several, as in a monorepo."""
-    found = [folder for folder, records in find_folders_by_name(files).items() if records and folder]
-    folders = [folder for folder in found if not any(other != folder and is_within(folder, other) for other in found)]
-    if len(folders) < 2:
-        return []
-    return sorted(folders)
+async def list_folder_choices(tree: Files | None, files: list[str]) -> list[str]:
+    """List every folder of records, without its categories: a monorepo's, each group's, and that of proposals."""
+    read = await prefetch_files(tree, list_files_to_inspect(files))
+    named = find_folders_by_name(files)
+    look_alikes = find_look_alike_folders(files, read)
+    ready = {posixpath.dirname(path) for path in files if is_template(path) or is_front_page(path)}
+    found = {folder for folder, records in named.items() if (records or folder in ready) and folder not in look_alikes}
+    found = _drop_inner_folders(found - {""})
+    by_content = Counter(
+        {folder: count for folder, count in find_folders_by_content(files, read).items() if folder not in named}
+    )
+    return sorted(found | (_drop_inner_folders({*found, *_merge_categories(by_content, files)} - {""})))
+
+
+def _drop_inner_folders(folders: set[str]) -> set[str]:
+    return {folder for folder in folders if folders.isdisjoint(list_folders_up_to_root(folder)[1:])}
+
+
+def list_categories(folder: str, records: list[str]) -> list[str]:
+    """List the folders below `folder` that hold records, but for the directory that a record has to itself."""
+    own = {
+        posixpath.dirname(path)
+        for path in records
+        if get_record_stem(path) == posixpath.basename(posixpath.dirname(path))
+    }
+    below = {get_record_folder(path) for path in records} - {folder}
+    return sorted(name.removeprefix(f"{folder}/") for name in below if own.isdisjoint(list_folders_up_to_root(name)))
 
 
 async def choose_record_folders(

@@ -80,13 +80,16 @@ async def _check_section_names(doc: Adr, around: CheckContext) -> list[str]:
 
 def _check_folder(folder: str, convention: Convention) -> Iterator[str]:
     """Yield a problem if the model had a choice of folders, and named one that cannot be used."""
-    if convention.folders and folder not in convention.folders:
-        yield f"`folder` is `{folder}`, which is none of {', '.join(convention.folders)}."
-    elif convention.is_folder_open and folder != convention.folder:
+    if not convention.is_choice_refused:
+        return
+    if convention.is_folder_open:
         yield (
             f"`folder` is `{folder}`, where Codeplot would not find the record again. Name a new folder among the "
             "documents whose last part is `decisions` or `adr`, or leave `folder` out."
         )
+    else:
+        choices = ", ".join(convention.folders or [convention.folder])
+        yield f"`folder` is `{folder}`, which is none of {choices}, nor another folder of records."
 
 
 def _check_inherited_relation(relation: str, name: str, code: JoinedTree) -> Iterator[str]:

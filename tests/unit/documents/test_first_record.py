@@ -36,7 +36,7 @@ async def test_the_model_is_told_what_code_has_seen_and_which_place_fits():
     )
     assert "set `folder` to `site/decisions`." in await tell({"mkdocs.yml": "docs_dir: site\n"})
     assert "does not fit" not in await tell({})
-    assert "`folder`" not in await tell(DOC, "adr") and "`folder`" not in await tell(DOC | TWO)
+    assert "`folder`" not in await tell(DOC, "adr") and "A first record" not in await tell(DOC | TWO)
 
 
 @pytest.mark.parametrize("markup, suffix", [(None, "md"), ("reStructuredText", "rst"), (".adoc", "adoc")])
