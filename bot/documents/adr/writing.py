@@ -4,10 +4,12 @@ import posixpath
 import re
 from functools import partial
 
+from bot.documents.adr.companion import CompanionFacts, add_companion
 from bot.documents.adr.content import Adr
 from bot.documents.adr.logs.writing import write_log_entry
 from bot.documents.adr.relating import FileChanges, choose_link_label, resolve_relations
 from bot.documents.adr.scope import add_scope_to_config
+from bot.documents.adr.sections import list_named_authors
 from bot.documents.adr.spelling import add_words_to_list
 from bot.documents.adr.text import AdrText
 from bot.documents.conventions.contents import list_first_record
@@ -90,6 +92,9 @@ async def write_adr(doc: Adr, record: DocumentFacts, tree: Files | None, placeme
         form=_describe_example(convention.example),
         faults=tuple(faults),
     )
+    authors = list_named_authors(doc, convention.layout) or [record.owner]
+    facts = CompanionFacts(doc.title, record.status, record.date, authors)
+    rendered = await add_companion(rendered, facts, tree, convention.records)
     return await _add_settings(rendered, doc, tree, convention)
 
 
