@@ -163,12 +163,19 @@ def _describe_author_field(name: str) -> str:
 
 
 def _describe_folders(convention: Convention) -> str:
-    if not convention.folders:
+    """Say which other folders may take the record."""
+    if not convention.may_choose_folder or convention.is_folder_open:
         return ""
+    choice = (
+        "If the record belongs elsewhere, set `folder` to any existing folder that holds records or their template, "
+        "and read the newest record or the template there. The name and the form then follow that folder."
+    )
+    if not convention.folders:
+        return choice
     return (
-        f"This repository keeps records in several folders: {', '.join(convention.folders[:50])}. If the decision is "
-        "about one package, set `folder` to that package's, and read the newest record there. The name and the form "
-        "then follow that folder."
+        f"This repository keeps records in several folders: {', '.join(convention.folders[:50])}. The path above is "
+        "only a default: choose the folder of the package, the group or the kind of record that this one belongs to. "
+        f"{choice}"
     )
 
 

@@ -55,6 +55,7 @@ async def test_each_groups_folder_is_offered_and_followed():
 
 async def test_any_folder_with_a_records_template_is_followed():
     files = PROPOSALS | {"notes/choices/template.md": TEMPLATE}
+    assert "any existing folder" in await tell(files)
     result = await house(files, folder="notes/choices")
     assert result.path == f"notes/choices/0001-{NAME}.md"
     assert any("ADR folder" in remark for remark in result.remarks)
