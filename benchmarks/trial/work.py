@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from benchmarks.trial.case import TrialError
+from bot.register.markups import SUFFIXES
 from tests.fakes.git_repos import git
 
 WRITERS = ("codeplot", "general")
@@ -36,10 +37,11 @@ class Work(BaseModel):
 
 
 def collect_pull_request(repository: Path, base: str, head: str, title: str, description: str) -> PullRequest:
-    """Read a branch. Its record is the longest file that it adds, templates and indexes aside."""
+    """Read a branch. Its record is the longest page that it adds: a template or an index only if there is no other."""
     added = git(repository, "diff", "--name-only", "--no-renames", "--diff-filter=A", base, head).splitlines()
-    candidates = [path for path in added if not NOT_A_RECORD.search(PurePosixPath(path).name)]
-    texts = {path: git(repository, "show", f"{head}:{path}") for path in candidates or added}
+    pages = [path for path in added if path.endswith(SUFFIXES)]
+    candidates = [path for path in pages if not NOT_A_RECORD.search(PurePosixPath(path).name)]
+    texts = {path: git(repository, "show", f"{head}:{path}") for path in candidates or pages or added}
     if not texts:
         raise TrialError("The pull request adds no file.")
     record_path = max(texts, key=lambda path: len(texts[path]))

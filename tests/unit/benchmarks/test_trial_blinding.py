@@ -2,6 +2,8 @@ import pytest
 
 from benchmarks.trial.blinding import blind_text, shuffle_writers
 from benchmarks.trial.case import find_cases
+from benchmarks.trial.work import collect_pull_request
+from tests.fakes.git_repos import commit, make_repository
 
 THREAD = "https://acme.slack.com/archives/C1/p17?thread_ts=1.7&cid=C1"
 FOOTER = f"""
@@ -47,3 +49,9 @@ def test_the_order_is_fixed_by_the_seed_and_varies_between_cases():
     assert orders == [shuffle_writers(case, "maintainer", 1) for case in cases]
     assert orders != [shuffle_writers(case, "maintainer", 2) for case in cases]
     assert {tuple(order) for order in orders} == {("codeplot", "general"), ("general", "codeplot")}
+
+
+def test_a_record_with_a_folder_of_its_own_is_its_readme(tmp_path):
+    repo = make_repository(tmp_path / "shop", {"a.py": ""})
+    commit(repo, {"ideas/cache/README.md": "# Cache\n", "ideas/cache/metadata.yaml": "status: provisional\n"})
+    assert collect_pull_request(repo, "HEAD~", "HEAD", "Cache", "").record_path == "ideas/cache/README.md"
