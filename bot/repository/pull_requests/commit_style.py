@@ -60,7 +60,7 @@ class CommitStyle:
         elif self.has_tickets:
             if not _TICKET_FIRST.match(summary):
                 prefix = self.build_ticket_prefix(said)
-        elif _is_usual_start(self.subjects, _AREA) and not _AREA.match(summary):
+        elif _is_usual_start(self.subjects, _AREA) and not (_AREA.match(summary) or _CONVENTIONAL.match(summary)):
             prefix = _find_commonest([area.group() for area in _match_each(self.nearby, _AREA.match)])
         first, space, rest = summary.partition(" ")
         # commitlint takes even an acronym at the start for sentence case.

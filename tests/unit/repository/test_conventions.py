@@ -120,3 +120,9 @@ def test_a_marker_at_the_end_of_a_long_subject_stays_whole():
     summary = "docs(adr): use an asynchronous client for storage in the web app [load test: skip]"
     subject = CommitStyle(["feat: a"]).format_subject(summary, "docs")
     assert subject == "docs(adr): use an asynchronous client for storage [load test: skip]"
+
+
+def test_a_subject_with_a_type_and_a_scope_gets_no_second_prefix():
+    subjects = ["Tree: add carets", "Docs: say why", "Docs: mend a link"]
+    written = CommitStyle(subjects, subjects, False).format_subject("docs(adr-17): cache pages", "docs")
+    assert written == "docs(adr-17): cache pages"
