@@ -31,6 +31,7 @@ _OWN_HEADINGS = {
     "questions": r"(open|unresolved) (questions?|issues?)",
 }
 """How a heading that the model made up is known to stand for one of its lists. "Configuration options" does not."""
+_LEGAL_HEADING = re.compile(r"copyright|licen[cs]e", re.IGNORECASE)
 _OPENING_HEADING = re.compile(r"abstract|summary|tl;dr", re.IGNORECASE)
 _AFTER_DECISION = (*OUTCOMES, "plan", "proposals", "questions", "unverified", "log", "references", "revisit")
 """The roles of the sections that a reader understands only once the decision is known."""
@@ -80,6 +81,10 @@ def arrange_sections(doc: Adr, layout: Layout, style: Style) -> list[ArrangedSec
         _add_heading(headings, role)
     sections = _place_own_sections(doc, headings, layout)
     _add_heading(headings, "questions")
+    for last in layout.headings[-1:]:
+        if _LEGAL_HEADING.fullmatch(last.text):  # It still closes the record, whatever was added.
+            headings.remove(last)
+            headings.append(last)
     given = {heading.text.lower(): "" for heading in headings if heading.role in (None, "summary")}
     texts = {"context": _take_sections(doc.context, given), "decision": _take_sections(doc.decision_text, given)}
     for name, text in sections:

@@ -359,3 +359,9 @@ async def test_the_day_of_an_older_decision_is_not_given_as_that_of_the_file(fie
 async def test_only_a_field_whose_names_are_checked_takes_them_from_the_model(field, name):
     files = {path: text.replace("## Status", f"{field}: Ben\n\n## Status") for path, text in TWO.items()}
     assert f"{field}: {name}\n" in (await house(files, sections={field: "Eve"})).markdown
+
+
+async def test_a_closing_copyright_stays_below_the_sections_that_are_added():
+    files = {path: f"{text}\n## Copyright\n\nPublic domain.\n" for path, text in TWO.items()}
+    written = (await house(files, sections={"Copyright": "Public domain."}, open_questions=["Who pays?"])).markdown
+    assert written.endswith("- Who pays?\n\n## Copyright\n\nPublic domain.\n")
