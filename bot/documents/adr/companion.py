@@ -7,12 +7,11 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, NamedTuple
 
-import yaml
-
 from bot.documents.placement import Rendered
 from bot.documents.prose import format_code
 from bot.documents.reading import list_files, read_text
 from bot.register.filenames import is_front_page, parse_record_name
+from bot.register.layouts.kep import parse_facts
 from bot.repository.tree import Files
 from bot.wording import join_with_and
 
@@ -20,7 +19,6 @@ _NAME = re.compile(r"(?:meta(?:data)?|[a-z]{1,3}ep|adr|rfc|proposal|status)\.(?:
 _DATE_KEY = re.compile(r"date|creation[-_]date|created|(?:last[-_])?updated")
 _KEP_WORDS = {"Proposed": "provisional", "Accepted": "implementable", "Rejected": "rejected"}
 _SAMPLED_RECORDS = 10
-_MAX_CHARACTERS = 20_000
 
 
 class CompanionFacts(NamedTuple):
@@ -34,6 +32,8 @@ class CompanionFacts(NamedTuple):
 
 async def add_companion(rendered: Rendered, facts: CompanionFacts, tree: Files | None, records: list[str]) -> Rendered:
     """Add the file of facts that most of a record's neighbours have, and say what it lacks, or that it is missing."""
+    import yaml
+
     if not is_front_page(rendered.path):
         return rendered
     files = await list_files(tree)
@@ -46,7 +46,7 @@ async def add_companion(rendered: Rendered, facts: CompanionFacts, tree: Files |
         return _add_remark(rendered, f"The {name} beside this record was not updated.")
     samples = []
     if path.endswith((".yaml", ".yml")):
-        samples = [fields for example in examples if (fields := _parse_fields(await read_text(tree, example)))]
+        samples = [fields for example in examples if (fields := parse_facts(await read_text(tree, example)))]
     keys = Counter(key for fields in samples for key in fields)
     usual = [key for key, count in keys.items() if count * 2 > len(samples)]
     known = {key: value for key in usual if (value := _choose_value(key, samples, facts, rendered.path))}
@@ -72,17 +72,6 @@ def _list_companions(records: list[str], files: list[str]) -> list[str]:
         if count * 2 > len(directories):
             return [posixpath.join(directory, name) for directory in directories if (directory, name) in found]
     return []
-
-
-def _parse_fields(text: str) -> dict[str, Any]:
-    """Parse YAML with every value as text. Faulty YAML has no fields."""
-    try:
-        fields = yaml.load(text[:_MAX_CHARACTERS], Loader=yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        return {}
-    if not isinstance(fields, dict):
-        return {}
-    return fields
 
 
 def _choose_value(key: str, samples: list[dict[str, Any]], facts: CompanionFacts, path: str) -> object:

@@ -19,7 +19,7 @@ def _read_kep(path: str, text: str, companion: str) -> list[FoundRecord]:
     outline = Outline(text, path)
     # The first KEPs have their facts as front matter.
     front_matter = outline.lines[outline.front_matter_start + 1 : max(outline.front_matter_end - 1, 0)]
-    facts = _parse_facts(companion or "".join(front_matter))
+    facts = parse_facts(companion or "".join(front_matter))
     number = parse_record_number(path)
     fields = [(name, ", ".join(_list_texts(facts.get(key)))) for key, name in _FIELDS.items()]
     for key, name in _RELATIONS.items():
@@ -31,7 +31,7 @@ def _read_kep(path: str, text: str, companion: str) -> list[FoundRecord]:
     return [FoundRecord(title=title, number=number, fields=fields, decision=read_gist(outline))]
 
 
-def _parse_facts(text: str) -> dict[str, Any]:
+def parse_facts(text: str) -> dict[str, Any]:
     """Parse YAML with every value as text. Faulty YAML states nothing."""
     import yaml
 
