@@ -75,7 +75,8 @@ async def _list_in_contents(
 def _write_header(label: str, title: str, record: DocumentFacts, convention: Convention, path: str) -> str:
     layout = add_missing_fields(convention.layout, list(HEADER_ROLES), prefers_front_matter=True)
     number = parse_record_number(path)
-    if number is None and not layout.title_lead:
+    shows_number = number is not None and layout.title_digits > 0
+    if not shows_number and not layout.title_lead:
         layout = layout.model_copy(update={"title_lead": f"{label}: "})
     words = {
         "title": layout.format_title(number, title),

@@ -246,7 +246,7 @@ def _group_unnumbered_pages(paths: Iterable[str]) -> dict[str, list[str]]:
     unnumbered = (
         folder
         for folder, pages in folders.items()
-        if not (any(map(parse_record_name, pages)) or _INSTRUCTIONS.search(folder))
+        if not (any(map(parse_record_name, pages)) or holds_instructions(folder))
     )
     return {folder: pages for folder in unnumbered if (pages := list_record_pages(folder, folders[folder]))}
 

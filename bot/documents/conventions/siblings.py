@@ -106,9 +106,6 @@ class Sibling:
 
     def _adapt_layout(self, layout: Layout) -> Layout:
         """Keep the title's form, and those fields that any document has. A table of fields is not kept."""
-        lead = _WORDS.sub(self.label, layout.title_lead)
-        if not lead and not layout.title_digits:
-            lead = f"{self.label}: "
         learnt = [_replace_identifier(field) for field in layout.front_matter]
         titles = [field for field in learnt if field.role in ("title", "bare title")]
         front_matter = [field for field in learnt if field in titles or field.role in HEADER_ROLES]
@@ -120,7 +117,7 @@ class Sibling:
             "fields": fields,
             "headings": [],
             "title_level": 0 if titles and not layout.title_level else 1,
-            "title_lead": lead,
+            "title_lead": _WORDS.sub(self.label, layout.title_lead),
             "title_before": _WORDS.sub(self.label, layout.title_before),
             "title_anchor": None,
         }
@@ -128,7 +125,7 @@ class Sibling:
 
     def _build_plain_layout(self) -> Layout:
         fields = [HeaderField(before=f"- {role.title()}: ", role=role, name=role.title()) for role in HEADER_ROLES]
-        return Layout(front_rule="---", front_matter=[], fields=fields, headings=[], title_lead=f"{self.label}: ")
+        return Layout(front_rule="---", front_matter=[], fields=fields, headings=[])
 
 
 def _replace_identifier(field: HeaderField) -> HeaderField:
