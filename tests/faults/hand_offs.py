@@ -32,11 +32,22 @@ class HandOff(Case):
 
     async def _hand_off(self, version, news):
         """Clicks again each time that the thread says that the host has failed."""
+
+        def is_replaced():
+            """Code that is broken on purpose may hear the wish twice, and draft one version more."""
+            return self.run.broken and self.thread.saying(f"Replaced by version {version + 1}")
+
+        def has_ended(failures):
+            return self.thread.saying(news) or self.thread.saying(FAILED)[failures:] or is_replaced()
+
         drafts = await self._wait(lambda: self.thread.saying(f"· version {version}"))
         while not self.thread.saying(news):
+            if is_replaced():
+                await self._hand_off(version + 1, news)
+                return
             failures = len(self.thread.saying(FAILED))
             await self._insist(await self.person.click(drafts[0], "Hand off"))
-            await self._wait(lambda seen=failures: self.thread.saying(news) or self.thread.saying(FAILED)[seen:])
+            await self._wait(lambda seen=failures: has_ended(seen))
 
     def faults(self):
         issues = [issue for issue in self.run.github.list_issues() if self.title in issue.title]
